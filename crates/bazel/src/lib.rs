@@ -1,0 +1,1 @@
+//! Loads and analyses Bazel workspaces for unbazel.

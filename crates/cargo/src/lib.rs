@@ -1,0 +1,1 @@
+//! The Cargo back end of unbazel.

@@ -1,0 +1,1 @@
+//! The CMake back end of unbazel.

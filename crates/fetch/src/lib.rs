@@ -1,0 +1,1 @@
+//! Downloads, checksums, archives and patches for unbazel.

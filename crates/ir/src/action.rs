@@ -1,0 +1,33 @@
+//! Commands that make files.
+
+use crate::{File, List, TargetId};
+
+/// Runs in the execution root, with its outputs absent and their folders present. A directory
+/// output is present and empty. Afterwards every output file is executable, as under Bazel.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Action {
+    pub outputs: Vec<File>,
+    /// Every file that it reads, the programs of `tools` included.
+    pub inputs: List<File>,
+    /// Executable targets that it runs. Each needs its runfiles tree at `PROGRAM.runfiles`.
+    pub tools: List<TargetId>,
+    /// What to tell the user while it runs.
+    pub message: Option<String>,
+    pub command: Command,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Command {
+    /// A whole Bash script, with its own `set -e`, arguments and variables: the pieces whose
+    /// conditions hold, joined with nothing between them.
+    Shell { script: List<String> },
+    /// A program with its words, which no shell may see. The first word is a path in the execution
+    /// root, an absolute path, or a name to find on `PATH`.
+    Run { argv: Vec<String>, env: Vec<(String, String)> },
+    /// Writes the only output.
+    Write { content: String },
+    /// Copies `template` to the only output, replacing literal text, one pair after another.
+    Template { template: File, substitutions: Vec<(String, String)> },
+    /// Makes the only output a link to `target`, or a copy of it.
+    Symlink { target: File },
+}

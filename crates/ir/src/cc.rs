@@ -1,0 +1,175 @@
+//! C, C++ and assembly targets.
+//!
+//! As under Bazel, each of them also searches its repository's source and generated roots for
+//! quoted includes, before any other folder, and passes both on to its dependents.
+
+use crate::{Condition, ExecPath, File, List, PackageId, RelPath, TargetId};
+
+/// One argument of the compiler or linker.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Word(pub Vec<Piece>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Piece {
+    Text(String),
+    /// A path that Bazel's tool would find from the execution root, and ours must find from anywhere.
+    Path(ExecPath),
+}
+
+impl Word {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self(vec![Piece::Text(text.into())])
+    }
+
+    /// The word, if it has no path in it.
+    pub fn as_text(&self) -> Option<&str> {
+        match self.0.as_slice() {
+            [Piece::Text(text)] => Some(text),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Language {
+    C,
+    Cxx,
+    /// `.S`, which is preprocessed, and `.s` and `.asm`, which are not.
+    Assembly,
+}
+
+impl Language {
+    /// The language that Bazel compiles a file of `srcs` as. `None` if it is not compiled.
+    pub fn of(extension: &str) -> Option<Self> {
+        match extension {
+            "c" => Some(Self::C),
+            "cc" | "cpp" | "cxx" | "c++" | "C" | "cu" | "cl" => Some(Self::Cxx),
+            "S" | "s" | "asm" => Some(Self::Assembly),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IncludeKind {
+    /// `-iquote`
+    Quote,
+    /// `-I`
+    Plain,
+    /// `-isystem`
+    System,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Include {
+    pub kind: IncludeKind,
+    pub folder: ExecPath,
+}
+
+/// `strip_include_prefix` and `include_prefix`: each of `hdrs`, and no other file, gets a second
+/// path in a folder that is searched with `-I`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct VirtualIncludes {
+    /// From the root of the header's repository.
+    pub strip: RelPath,
+    pub prefix: RelPath,
+}
+
+impl VirtualIncludes {
+    /// `None` if the header is not below `strip`.
+    pub fn path_of(&self, header: &File) -> Option<RelPath> {
+        Some(self.prefix.child(header.location.path.below(&self.strip)?))
+    }
+}
+
+/// A `glob()` over an archive that was not at hand, for the generated build to evaluate.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Glob {
+    pub package: PackageId,
+    /// Bazel's patterns, relative to the package.
+    pub include: Vec<String>,
+    pub exclude: Vec<String>,
+    /// Folders below the package that the overlay makes packages of. The glob enters neither these
+    /// nor any other folder that has a BUILD or BUILD.bazel file.
+    pub subpackages: Vec<RelPath>,
+}
+
+/// An object, archive or shared library that is linked as it is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Prebuilt {
+    pub file: File,
+    pub linkage: Linkage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Linkage {
+    /// Counts as one of the target's own compiled sources.
+    Object,
+    Static,
+    /// An archive whose unreferenced members are kept.
+    WholeArchive,
+    /// Must also be found when the program runs.
+    Shared,
+}
+
+/// What libraries and programs have in common. A compiler sees, in this order: `defines` (own,
+/// then inherited), `local_defines`, the project's options, `copts`, then `conlyopts` or `cxxopts`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cc {
+    /// Files to compile: each has a [`Language`].
+    pub srcs: List<File>,
+    /// Globs that add to `srcs` those of their files that have a [`Language`].
+    pub src_globs: List<Glob>,
+    /// Never compiled, whatever their names. Generated ones must exist before any dependent compiles.
+    pub hdrs: List<File>,
+    /// Like `hdrs`, but without virtual includes: `textual_hdrs`, the headers of `srcs`, and
+    /// `additional_compiler_inputs`.
+    pub other_hdrs: List<File>,
+    pub prebuilt: List<Prebuilt>,
+    /// Libraries: each is a [`Kind::CcLibrary`](crate::Kind) or a [`Kind::External`](crate::Kind).
+    pub deps: List<TargetId>,
+    /// Linked by dependents too, but seen only by this target's own sources.
+    pub implementation_deps: List<TargetId>,
+    /// `NAME` or `NAME=VALUE`, unquoted. Dependents get them too.
+    pub defines: List<String>,
+    pub local_defines: List<String>,
+    /// Dependents get them too.
+    pub includes: List<Include>,
+    /// Order and repeats matter, here and in the other options.
+    pub copts: List<Word>,
+    pub conlyopts: List<Word>,
+    pub cxxopts: List<Word>,
+    /// They reach the link of every dependent program.
+    pub linkopts: List<Word>,
+    /// Files that `linkopts` name, which must exist before such a link.
+    pub linker_inputs: List<File>,
+}
+
+/// `cc_library`, `cc_import`, an alias of a library, or the `CcInfo` of a custom rule.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CcLibrary {
+    pub cc: Cc,
+    pub alwayslink: Condition,
+    /// At most one holds in a configuration.
+    pub virtual_includes: List<VirtualIncludes>,
+    /// Where the static archive must appear, if some target uses it as a file.
+    pub archive: Option<File>,
+}
+
+impl CcLibrary {
+    pub fn new(cc: Cc) -> Self {
+        Self { cc, alwayslink: Condition::never(), virtual_includes: List::new(), archive: None }
+    }
+}
+
+/// `cc_binary` or `cc_test`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CcBinary {
+    pub cc: Cc,
+    /// Where the result must appear, under Bazel's name for it on Linux.
+    pub output: File,
+    /// A shared object that holds its deps, and may leave symbols undefined.
+    pub linkshared: bool,
+    /// Where this is false, Bazel links each library as a shared object of its own.
+    pub linkstatic: Condition,
+}

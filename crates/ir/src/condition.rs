@@ -1,0 +1,304 @@
+//! Boolean formulas over settings: what `select()` becomes.
+
+use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Not;
+use std::sync::Arc;
+
+use crate::{Label, Setting, TargetId, Value};
+
+/// What an [`Atom`] asks of its setting.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Test {
+    Is(Value),
+    /// One item of a list is this.
+    Has(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Atom {
+    pub setting: Setting,
+    pub test: Test,
+    /// Every value that the setting can have, where that is known. Not part of the atom's identity.
+    pub domain: Option<Arc<[Value]>>,
+}
+
+impl Atom {
+    pub fn holds_for(&self, value: &Value) -> bool {
+        match &self.test {
+            Test::Is(wanted) => wanted == value,
+            Test::Has(item) => value.items().contains(item),
+        }
+    }
+}
+
+impl PartialEq for Atom {
+    fn eq(&self, other: &Self) -> bool {
+        self.setting == other.setting && self.test == other.test
+    }
+}
+
+impl Eq for Atom {}
+
+impl Hash for Atom {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.setting, &self.test).hash(state);
+    }
+}
+
+/// One name always stands for one formula, so a back end can define it once.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ConditionName {
+    /// A `config_setting`, or a group or an alias of them.
+    Setting(Label),
+    /// This target can be built. Only long formulas get such a name.
+    Buildable(TargetId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Expr {
+    Always,
+    Never,
+    Atom(Atom),
+    Named(ConditionName, Condition),
+    Not(Condition),
+    All(Vec<Condition>),
+    Any(Vec<Condition>),
+}
+
+#[derive(Debug)]
+struct Node {
+    expr: Expr,
+    /// Cached, because formulas share their parts and can be huge when unfolded.
+    hash: u64,
+    unfolded_size: u32,
+}
+
+/// A formula, cheap to clone. Equality is by structure; the default always holds.
+#[derive(Clone, Default)]
+pub struct Condition(Option<Arc<Node>>);
+
+impl Condition {
+    pub const ALWAYS: Condition = Condition(None);
+
+    fn new(expr: Expr) -> Self {
+        let mut hasher = DefaultHasher::new();
+        expr.hash(&mut hasher);
+        let parts = expr.parts().iter().map(Condition::unfolded_size);
+        let unfolded_size = parts.fold(1, u32::saturating_add);
+        Self(Some(Arc::new(Node { expr, hash: hasher.finish(), unfolded_size })))
+    }
+
+    pub fn never() -> Self {
+        Self::new(Expr::Never)
+    }
+
+    pub fn constant(holds: bool) -> Self {
+        if holds { Self::ALWAYS } else { Self::never() }
+    }
+
+    pub fn is(setting: Setting, value: impl Into<Value>) -> Self {
+        let modes = || ["fastbuild", "dbg", "opt"].map(Value::from).into();
+        let domain = (setting == Setting::CompilationMode).then(modes);
+        Self::atom(Atom { setting, test: Test::Is(value.into()), domain })
+    }
+
+    pub fn has(setting: Setting, item: &str) -> Self {
+        Self::atom(Atom { setting, test: Test::Has(item.to_owned()), domain: None })
+    }
+
+    pub fn atom(atom: Atom) -> Self {
+        match &atom.domain {
+            Some(domain) if !domain.iter().any(|value| atom.holds_for(value)) => Self::never(),
+            Some(domain) if domain.iter().all(|value| atom.holds_for(value)) => Self::ALWAYS,
+            _ => Self::new(Expr::Atom(atom)),
+        }
+    }
+
+    /// Gives the formula a name, unless it is a constant.
+    pub fn named(self, name: ConditionName) -> Self {
+        if self.is_always() || self.is_never() { self } else { Self::new(Expr::Named(name, self)) }
+    }
+
+    pub fn all(parts: impl IntoIterator<Item = Condition>) -> Self {
+        Self::combine(parts, true)
+    }
+
+    pub fn any(parts: impl IntoIterator<Item = Condition>) -> Self {
+        Self::combine(parts, false)
+    }
+
+    fn combine(parts: impl IntoIterator<Item = Condition>, all: bool) -> Self {
+        let mut kept = indexmap::IndexSet::new();
+        for part in parts {
+            match (part.expr(), all) {
+                (Expr::Always, true) | (Expr::Never, false) => {}
+                (Expr::Always, false) | (Expr::Never, true) => return part,
+                (Expr::All(inner), true) | (Expr::Any(inner), false) => {
+                    kept.extend(inner.iter().cloned())
+                }
+                _ => drop(kept.insert(part)),
+            }
+        }
+        if kept.iter().any(|part| matches!(part.expr(), Expr::Not(inner) if kept.contains(inner))) {
+            return Self::constant(!all);
+        }
+        let mut kept: Vec<_> = kept.into_iter().collect();
+        match kept.len() {
+            0 => Self::constant(all),
+            1 => kept.remove(0),
+            _ if all => Self::new(Expr::All(kept)),
+            _ => Self::new(Expr::Any(kept)),
+        }
+    }
+
+    pub fn and(&self, other: &Condition) -> Self {
+        match (self.is_always(), other.is_always()) {
+            (true, _) => other.clone(),
+            (_, true) => self.clone(),
+            _ => Self::all([self.clone(), other.clone()]),
+        }
+    }
+
+    pub fn or(&self, other: &Condition) -> Self {
+        Self::any([self.clone(), other.clone()])
+    }
+
+    pub fn expr(&self) -> &Expr {
+        self.0.as_ref().map_or(&Expr::Always, |node| &node.expr)
+    }
+
+    /// Whether this is the constant. [`Condition::simplified`] finds the ones in disguise.
+    pub fn is_always(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn is_never(&self) -> bool {
+        matches!(self.expr(), Expr::Never)
+    }
+
+    /// How many atoms and names a back end would print.
+    pub fn length(&self) -> usize {
+        match self.expr() {
+            Expr::Atom(_) | Expr::Named(..) => 1,
+            expr => expr.parts().iter().map(Condition::length).sum(),
+        }
+    }
+
+    pub(crate) fn unfolded_size(&self) -> u32 {
+        self.0.as_ref().map_or(0, |node| node.unfolded_size)
+    }
+
+    /// Replaces atoms. A name is dropped where its formula changes.
+    pub fn substitute(&self, replace: &impl Fn(&Atom) -> Option<Condition>) -> Self {
+        match self.expr() {
+            Expr::Always | Expr::Never => self.clone(),
+            Expr::Atom(atom) => replace(atom).unwrap_or_else(|| self.clone()),
+            Expr::Named(_, inner) => Some(inner.substitute(replace))
+                .filter(|new| new != inner)
+                .unwrap_or_else(|| self.clone()),
+            Expr::Not(inner) => !inner.substitute(replace),
+            Expr::All(parts) => Self::all(parts.iter().map(|part| part.substitute(replace))),
+            Expr::Any(parts) => Self::any(parts.iter().map(|part| part.substitute(replace))),
+        }
+    }
+
+    /// Evaluates the formula, given the truth of each atom.
+    pub fn holds(&self, truth: &impl Fn(&Atom) -> bool) -> bool {
+        match self.expr() {
+            Expr::Always => true,
+            Expr::Never => false,
+            Expr::Atom(atom) => truth(atom),
+            Expr::Named(_, inner) => inner.holds(truth),
+            Expr::Not(inner) => !inner.holds(truth),
+            Expr::All(parts) => parts.iter().all(|part| part.holds(truth)),
+            Expr::Any(parts) => parts.iter().any(|part| part.holds(truth)),
+        }
+    }
+}
+
+impl Expr {
+    /// The formulas directly inside this one, a name's definition included.
+    pub fn parts(&self) -> &[Condition] {
+        match self {
+            Self::Always | Self::Never | Self::Atom(_) => &[],
+            Self::Named(_, inner) | Self::Not(inner) => std::slice::from_ref(inner),
+            Self::All(parts) | Self::Any(parts) => parts,
+        }
+    }
+}
+
+impl Not for &Condition {
+    type Output = Condition;
+
+    /// Moves the negation down to atoms and names, where redundant parts are easiest to see.
+    fn not(self) -> Condition {
+        match self.expr() {
+            Expr::Always => Condition::never(),
+            Expr::Never => Condition::ALWAYS,
+            Expr::Not(inner) => inner.clone(),
+            Expr::All(parts) => Condition::any(parts.iter().map(Not::not)),
+            Expr::Any(parts) => Condition::all(parts.iter().map(Not::not)),
+            Expr::Atom(_) | Expr::Named(..) => Condition::new(Expr::Not(self.clone())),
+        }
+    }
+}
+
+impl Not for Condition {
+    type Output = Condition;
+
+    fn not(self) -> Condition {
+        !&self
+    }
+}
+
+impl PartialEq for Condition {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            (Some(a), Some(b)) => Arc::ptr_eq(a, b) || (a.hash == b.hash && a.expr == b.expr),
+            (a, b) => a.is_none() && b.is_none(),
+        }
+    }
+}
+
+impl Eq for Condition {}
+
+impl Hash for Condition {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_ref().map(|node| node.hash).hash(state);
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (parts, word) = match self.expr() {
+            Expr::Always => return f.write_str("always"),
+            Expr::Never => return f.write_str("never"),
+            Expr::Atom(Atom { setting, test: Test::Is(value), .. }) => {
+                return write!(f, "{setting}={value}");
+            }
+            Expr::Atom(Atom { setting, test: Test::Has(item), .. }) => {
+                return write!(f, "{setting} has {item}");
+            }
+            Expr::Named(ConditionName::Setting(label), _) => return label.fmt(f),
+            Expr::Named(ConditionName::Buildable(id), _) => return write!(f, "buildable({id})"),
+            Expr::Not(inner) => return write!(f, "not {inner}"),
+            Expr::All(parts) => (parts, " and "),
+            Expr::Any(parts) => (parts, " or "),
+        };
+        for (index, part) in parts.iter().enumerate() {
+            f.write_str(if index == 0 { "" } else { word })?;
+            match part.expr() {
+                Expr::All(_) | Expr::Any(_) => write!(f, "({part})")?,
+                _ => part.fmt(f)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,110 @@
+//! Files, and where they lie in the execution root.
+//!
+//! Commands keep the paths that Bazel would give them, so a back end makes this layout real:
+//! `pkg/x` and `external/REPO/pkg/x` for sources, and the same below `bazel-out/VARIANT/bin`
+//! for generated files.
+
+use std::fmt;
+
+use crate::{RelPath, Repo, TargetId, Variant};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Root {
+    Source,
+    Bin(Variant),
+}
+
+impl Root {
+    /// Its path in the execution root.
+    pub fn path(&self) -> RelPath {
+        match self {
+            Self::Source => RelPath::default(),
+            Self::Bin(variant) => {
+                RelPath::default().child(&format!("bazel-out/{}/bin", variant.name()))
+            }
+        }
+    }
+}
+
+/// A file or folder of a repository, or of its generated counterpart.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ExecPath {
+    pub root: Root,
+    pub repo: Repo,
+    pub path: RelPath,
+}
+
+impl ExecPath {
+    pub fn source(repo: Repo, path: RelPath) -> Self {
+        Self { root: Root::Source, repo, path }
+    }
+
+    /// Its path in the execution root, as `$(execpath)` gives it.
+    pub fn exec_path(&self) -> RelPath {
+        let root = self.root.path();
+        if self.repo.is_main() {
+            root.child(&self.path)
+        } else {
+            root.child(&format!("external/{}/{}", self.repo.canonical(), self.path))
+        }
+    }
+
+    /// Its path from the main repository's runfiles folder, as `$(rootpath)` gives it.
+    pub fn short_path(&self) -> String {
+        if self.repo.is_main() {
+            self.path.to_string()
+        } else {
+            format!("../{}/{}", self.repo.canonical(), self.path)
+        }
+    }
+
+    /// Its path in a runfiles tree, as `$(rlocationpath)` gives it.
+    pub fn runfiles_path(&self, workspace_name: &str) -> RelPath {
+        let repo = if self.repo.is_main() { workspace_name } else { self.repo.canonical() };
+        RelPath::default().child(repo).child(&self.path)
+    }
+}
+
+impl fmt::Debug for ExecPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.exec_path().fmt(f)
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct File {
+    pub location: ExecPath,
+    /// The target that makes it: by an action, or as its own program or archive. `None` for a source.
+    pub owner: Option<TargetId>,
+    /// A folder that an action fills, from `declare_directory`.
+    pub is_directory: bool,
+}
+
+impl File {
+    pub fn source(repo: Repo, path: RelPath) -> Self {
+        Self { location: ExecPath::source(repo, path), owner: None, is_directory: false }
+    }
+
+    /// The output `name` of `owner`, in its package.
+    pub fn generated(owner: &TargetId, name: &str) -> Self {
+        let package = &owner.label.package;
+        let root = Root::Bin(owner.variant.clone());
+        let location =
+            ExecPath { root, repo: package.repo.clone(), path: package.path.child(name) };
+        Self { location, owner: Some(owner.clone()), is_directory: false }
+    }
+
+    pub fn exec_path(&self) -> RelPath {
+        self.location.exec_path()
+    }
+
+    pub fn extension(&self) -> &str {
+        self.location.path.extension()
+    }
+}
+
+impl fmt::Debug for File {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.location.fmt(f)
+    }
+}

@@ -1,0 +1,40 @@
+//! What a Bazel build means, in terms that every back end can translate.
+//!
+//! Analysis has already split words, expanded Make variables and resolved `select()` into
+//! [`Condition`]s, so a back end only has to spell things. Nothing here does I/O.
+
+mod action;
+mod cc;
+mod condition;
+mod diagnostic;
+mod file;
+mod file_set;
+mod guarded;
+mod label;
+mod outcome;
+mod path;
+mod project;
+mod repository;
+mod setting;
+mod solver;
+mod target;
+
+pub use action::{Action, Command};
+pub use cc::{
+    Cc, CcBinary, CcLibrary, Glob, Include, IncludeKind, Language, Linkage, Piece, Prebuilt,
+    VirtualIncludes, Word,
+};
+pub use condition::{Atom, Condition, ConditionName, Expr, Test};
+pub use diagnostic::{Diagnostic, Frame, Severity, Span};
+pub use file::{ExecPath, File, Root};
+pub use file_set::{Emitted, FileSet, Layout, OutputFile, Ownership};
+pub use guarded::{Guarded, List};
+pub use label::{Label, LabelError, PackageId, Repo, RepoName, UnresolvedLabel};
+pub use outcome::{Gap, Outcome, Status, Subject};
+pub use path::RelPath;
+pub use project::{Baseline, Package, Project};
+pub use repository::{Checksum, Contents, Repository, RepositorySource, Step};
+pub use setting::{Configuration, Setting, SettingInfo, SettingType, Value, Variant};
+pub use target::{
+    CMakePackage, CargoDependency, External, Kind, PyBinary, Runfiles, Target, TargetId, TestRun,
+};

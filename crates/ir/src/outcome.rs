@@ -1,0 +1,90 @@
+//! What became of each target, and why.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Label, List, PackageId, Repo};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub label: Label,
+    /// The name of its rule; `package` for a package that could not be loaded.
+    pub rule: String,
+    /// Whether the patterns name it. Otherwise it is here because something needs it.
+    pub requested: bool,
+    pub status: Status,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// Translated, except under the conditions of these gaps.
+    Converted { except: List<Arc<Gap>> },
+    /// Something outside the build stands in for it, as the text says.
+    Mapped(String),
+    /// Left out on purpose, as the text says.
+    Excluded(String),
+    /// The gap is in the target itself.
+    Unsupported(Arc<Gap>),
+    /// It needs something that has these gaps. Never empty.
+    Blocked(Vec<Arc<Gap>>),
+}
+
+impl Status {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Converted { .. } => "converted",
+            Self::Mapped(_) => "mapped",
+            Self::Excluded(_) => "excluded",
+            Self::Unsupported(_) => "unsupported",
+            Self::Blocked(_) => "blocked",
+        }
+    }
+}
+
+/// A root cause: something that Bazel accepts and we cannot translate.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Gap {
+    pub subject: Subject,
+    /// A clause that names no path of the machine, since lists of gaps are committed.
+    pub reason: String,
+}
+
+impl Gap {
+    pub fn new(subject: Subject, reason: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { subject, reason: reason.into() })
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.subject, self.reason)
+    }
+}
+
+/// What a gap is about, which decides the line of `unbazel.toml` that would settle it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Subject {
+    /// A label in a repository that is out of reach. Gaps of one repository share their reason.
+    Unreachable(Label),
+    /// A repository that is out of reach.
+    Repository(Repo),
+    /// A .bzl file that is out of reach.
+    Load(Label),
+    /// A rule that has no translation, by name.
+    Rule(String),
+    /// A package that could not be loaded.
+    Package(PackageId),
+    /// One target or source file.
+    Target(Label),
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unreachable(label) | Self::Load(label) | Self::Target(label) => label.fmt(f),
+            Self::Repository(repo) => repo.fmt(f),
+            Self::Rule(name) => name.fmt(f),
+            Self::Package(package) => package.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Where the generated build gets each repository's files.
+
+use std::collections::BTreeMap;
+
+use crate::{ExecPath, RelPath, Repo};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Repository {
+    pub repo: Repo,
+    pub source: RepositorySource,
+    /// What it calls the repositories that it can see, for the `_repo_mapping` of runfiles.
+    /// Empty under WORKSPACE.
+    pub mapping: BTreeMap<String, Repo>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RepositorySource {
+    /// A folder, as a path from the workspace root that may begin with `..`. The main repository is
+    /// `.`; for any other, the user of the generated build can name another folder.
+    Local(String),
+    /// Made by these steps, in order, starting from an empty folder.
+    Steps(Vec<Step>),
+    /// Known only through mappings, or an overlay whose archive is unknown. If the build needs
+    /// any of its files, its user must name a folder.
+    Absent,
+}
+
+/// Paths are relative to the repository. Steps that only serve Bazel (BUILD files) are left out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Downloads `file_name` from the first address that works, and unpacks it over `into`.
+    Archive {
+        urls: Vec<String>,
+        checksum: Checksum,
+        file_name: String,
+        strip_prefix: RelPath,
+        into: RelPath,
+    },
+    Download {
+        urls: Vec<String>,
+        checksum: Checksum,
+        path: RelPath,
+        executable: bool,
+    },
+    /// Checks out a commit, and keeps what is below `strip_prefix`.
+    Git {
+        remote: String,
+        commit: String,
+        strip_prefix: RelPath,
+        submodules: bool,
+    },
+    /// Applies a unified diff in `folder`, as `patch -pSTRIP` does.
+    Patch {
+        diff: Contents,
+        strip: usize,
+        folder: RelPath,
+    },
+    Write {
+        path: RelPath,
+        content: Vec<u8>,
+        executable: bool,
+    },
+    /// Links to a source file or folder of this repository, or of one listed before it.
+    Link {
+        path: RelPath,
+        target: ExecPath,
+    },
+    /// Removes a file or a folder, if it is there.
+    Delete {
+        path: RelPath,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Contents {
+    /// A source file of the main repository.
+    File(RelPath),
+    Inline(Vec<u8>),
+}
+
+/// The SHA-256 digest of a download, in lower-case hex, whichever digest the workspace gave.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Checksum(pub String);

@@ -1,0 +1,136 @@
+//! The variables of a configuration: everything that `select()` or a rule can read.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Label, List};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Setting {
+    /// Its values are names in `@platforms//os`, aliases resolved: `linux`, `osx`, `windows`.
+    Os,
+    /// Its values are names in `@platforms//cpu`, aliases resolved: `x86_64`, `aarch64`.
+    Cpu,
+    /// `gcc`, `clang`, `msvc-cl`, `clang-cl`, `mingw-gcc` or `emscripten`.
+    Compiler,
+    /// `fastbuild`, `dbg` or `opt`.
+    CompilationMode,
+    /// Any other `constraint_setting`. Its values are the labels of its `constraint_value`s.
+    Constraint(Label),
+    /// `--define=NAME=…`. Unset differs from every value.
+    Define(String),
+    /// A build setting. A Boolean one is `true` or `false`; a `label_flag` holds a label.
+    Flag(Label),
+    /// One of Bazel's own options, by its long name: `copt`, `test_tag_filters`, `stamp`.
+    Option(String),
+}
+
+impl Setting {
+    pub fn option(name: &str) -> Self {
+        Self::Option(name.to_owned())
+    }
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Os => f.write_str("os"),
+            Self::Cpu => f.write_str("cpu"),
+            Self::Compiler => f.write_str("compiler"),
+            Self::CompilationMode => f.write_str("--compilation_mode"),
+            Self::Constraint(label) => label.fmt(f),
+            Self::Define(name) => write!(f, "--define={name}"),
+            Self::Flag(label) => write!(f, "--{label}"),
+            Self::Option(name) => write!(f, "--{name}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Value {
+    One(String),
+    /// The whole sequence of a list or of a repeated flag.
+    Many(Vec<String>),
+}
+
+impl Value {
+    pub fn items(&self) -> &[String] {
+        match self {
+            Self::One(item) => std::slice::from_ref(item),
+            Self::Many(items) => items,
+        }
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::One(text.to_owned())
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::One(item) => f.write_str(item),
+            Self::Many(items) => write!(f, "{items:?}"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SettingType {
+    Bool,
+    Text,
+    /// Holds a [`Value::Many`]. Its items may be empty or contain any character.
+    List,
+}
+
+/// A setting that the converted build lets its user choose.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SettingInfo {
+    pub setting: Setting,
+    pub kind: SettingType,
+    /// The default, `.bazelrc` applied. The last entry whose condition holds counts; with none, the
+    /// setting is unset. Conditions here test only [`Setting::Os`].
+    pub default: List<Value>,
+    /// The only values that the build can take. Any other must stop it with a message.
+    pub allowed: Option<Vec<Value>>,
+    /// Whether `allowed` lists what the workspace happens to name, rather than what the setting
+    /// declares. If so, the message says to add the value under `[flags]` in `unbazel.toml`.
+    pub extensible: bool,
+    /// The comment above the setting in its BUILD file.
+    pub doc: Vec<String>,
+}
+
+/// What some Bazel flags set, `--config` expanded. For Bazel's own repeated options (`copt`,
+/// `cxxopt`, `conlyopt`, `linkopt`, `test_arg`, `test_env`) it has only what they add to the
+/// [`Baseline`](crate::Baseline); for any other setting it has the whole value.
+pub type Configuration = BTreeMap<Setting, Value>;
+
+/// The settings that a transition has pinned. The default variant pins none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Variant(Option<Arc<(String, Configuration)>>);
+
+impl Variant {
+    /// `name` must follow from `pins` alone, and have only letters, digits and `-`.
+    pub fn new(name: String, pins: Configuration) -> Self {
+        Self((!pins.is_empty()).then(|| Arc::new((name, pins))))
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.as_ref().map_or("default", |variant| &variant.0)
+    }
+
+    pub fn pins(&self) -> impl Iterator<Item = (&Setting, &Value)> {
+        self.0.iter().flat_map(|variant| &variant.1)
+    }
+
+    pub fn get(&self, setting: &Setting) -> Option<&Value> {
+        self.0.as_ref()?.1.get(setting)
+    }
+}

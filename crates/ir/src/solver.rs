@@ -1,0 +1,223 @@
+//! Reasoning about conditions: which can hold together, and what can be left out of one.
+//!
+//! The search is bounded. Past the bound a formula counts as satisfiable, which can leave a
+//! condition longer than it need be but never changes what it means.
+
+use crate::{Atom, Condition, Expr, Setting, Test, Value};
+
+const MAX_VISITS: u32 = 100_000;
+/// Formulas longer than this are not shortened: doing so is quadratic in their length.
+const MAX_SIMPLIFIED_LENGTH: usize = 64;
+
+impl Condition {
+    /// False only if no configuration satisfies this.
+    pub fn is_satisfiable(&self) -> bool {
+        let mut search = Search { assumed: Vec::new(), visits: 0 };
+        self.is_always() || search.satisfies(self)
+    }
+
+    /// True only if `other` holds wherever this does.
+    pub fn implies(&self, other: &Condition) -> bool {
+        other.is_always() || self == other || !self.and(&!other).is_satisfiable()
+    }
+
+    /// True only if the two never hold together.
+    pub fn excludes(&self, other: &Condition) -> bool {
+        !self.and(other).is_satisfiable()
+    }
+
+    pub fn simplified(&self) -> Condition {
+        self.given(&Condition::ALWAYS)
+    }
+
+    /// A formula, no longer than this, that agrees with it wherever `context` holds.
+    pub fn given(&self, context: &Condition) -> Condition {
+        if self.is_always() || self.is_never() || self.length() > MAX_SIMPLIFIED_LENGTH {
+            return self.clone();
+        }
+        if context.excludes(self) {
+            return Condition::never();
+        }
+        if context.implies(self) {
+            return Condition::ALWAYS;
+        }
+        let (mut parts, all) = match self.expr() {
+            Expr::All(parts) => (parts.clone(), true),
+            Expr::Any(parts) => (parts.clone(), false),
+            _ => return self.clone(),
+        };
+        // A part matters only where its siblings leave the result open.
+        for index in (0..parts.len()).rev() {
+            let siblings = parts.iter().enumerate().filter(|(other, _)| *other != index);
+            let open =
+                Condition::all(siblings.map(|(_, part)| if all { part.clone() } else { !part }));
+            parts[index] = parts[index].given(&context.and(&open));
+        }
+        if all { Condition::all(parts) } else { Condition::any(parts) }
+    }
+}
+
+struct Search<'a> {
+    assumed: Vec<(&'a Atom, bool)>,
+    visits: u32,
+}
+
+impl<'a> Search<'a> {
+    fn satisfies(&mut self, formula: &'a Condition) -> bool {
+        self.visits = self.visits.saturating_add(formula.unfolded_size());
+        if self.visits > MAX_VISITS {
+            return true;
+        }
+        let atom = match self.evaluate(formula) {
+            Ok(result) => return result,
+            Err(atom) => atom,
+        };
+        [true, false].into_iter().any(|truth| {
+            self.assumed.push((atom, truth));
+            let found = self.is_consistent(atom, truth) && self.satisfies(formula);
+            self.assumed.pop();
+            found
+        })
+    }
+
+    /// The formula's value under the assumptions, or an atom that it still depends on.
+    fn evaluate(&self, formula: &'a Condition) -> Result<bool, &'a Atom> {
+        let (parts, decisive) = match formula.expr() {
+            Expr::Always => return Ok(true),
+            Expr::Never => return Ok(false),
+            Expr::Atom(atom) => {
+                return self
+                    .assumed
+                    .iter()
+                    .find(|(a, _)| *a == atom)
+                    .map(|(_, truth)| *truth)
+                    .ok_or(atom);
+            }
+            Expr::Named(_, inner) => return self.evaluate(inner),
+            Expr::Not(inner) => return self.evaluate(inner).map(|truth| !truth),
+            Expr::All(parts) => (parts, false),
+            Expr::Any(parts) => (parts, true),
+        };
+        let mut result = Ok(!decisive);
+        for part in parts {
+            match self.evaluate(part) {
+                Ok(truth) if truth == decisive => return Ok(decisive),
+                Err(atom) if result.is_ok() => result = Err(atom),
+                _ => {}
+            }
+        }
+        result
+    }
+
+    fn is_consistent(&self, newest: &Atom, truth: bool) -> bool {
+        let related = || self.assumed.iter().filter(|(atom, _)| atom.setting == newest.setting);
+        let fits = |value: &Value| related().all(|(atom, truth)| atom.holds_for(value) == *truth);
+        let value = related().find_map(|(atom, truth)| match &atom.test {
+            Test::Is(value) if *truth => Some(value),
+            _ => None,
+        });
+        let has_value = match (value, related().find_map(|(atom, _)| atom.domain.as_ref())) {
+            (Some(value), _) => fits(value),
+            (None, Some(domain)) => domain.iter().any(fits),
+            (None, None) => true,
+        };
+        let newest = (newest, truth);
+        has_value
+            && !self
+                .assumed
+                .iter()
+                .any(|&other| no_toolchain(newest, other) || no_toolchain(other, newest))
+    }
+}
+
+/// Pairs of facts that no real toolchain has. Without them, most selects that mix compilers with
+/// platforms would be ambiguous somewhere, and would put a condition on all their dependents.
+fn no_toolchain((first, holds): (&Atom, bool), (second, truth): (&Atom, bool)) -> bool {
+    let (true, Test::Is(Value::One(a)), Test::Is(Value::One(b))) =
+        (holds, &first.test, &second.test)
+    else {
+        return false;
+    };
+    let for_windows = matches!(a.as_str(), "msvc-cl" | "clang-cl" | "mingw-gcc" | "msys-gcc");
+    let wasm = |cpu: &str| cpu.starts_with("wasm");
+    let wasm_os = |os: &str| matches!(os, "emscripten" | "wasi" | "none");
+    match (&first.setting, &second.setting) {
+        (Setting::Compiler, Setting::Os) if for_windows => truth != (b == "windows"),
+        (Setting::Compiler, Setting::Os) if a == "emscripten" => truth && !wasm_os(b),
+        (Setting::Compiler, Setting::Cpu) if for_windows => truth && wasm(b),
+        (Setting::Cpu, Setting::Os) if wasm(a) => truth && !wasm_os(b),
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn define(name: u8, value: u8) -> Condition {
+        Condition::is(Setting::Define(name.to_string()), value.to_string().as_str())
+    }
+
+    #[test]
+    fn a_setting_has_one_value() {
+        let os = |name| Condition::is(Setting::Os, name);
+        assert!(os("linux").excludes(&os("windows")));
+        assert_eq!(os("linux").and(&!os("windows")).simplified(), os("linux"));
+        assert!(Condition::is(Setting::Compiler, "msvc-cl").implies(&os("windows")));
+    }
+
+    #[test]
+    fn a_closed_setting_has_one_of_its_values() {
+        let modes =
+            ["dbg", "opt", "fastbuild"].map(|mode| Condition::is(Setting::CompilationMode, mode));
+        assert!(Condition::any(modes).simplified().is_always());
+    }
+
+    #[test]
+    fn a_whole_list_decides_its_items() {
+        let flag = || Setting::option("copt");
+        let whole = Condition::is(flag(), Value::Many(vec!["-a".into(), "-b".into()]));
+        assert!(whole.implies(&Condition::has(flag(), "-b")));
+        assert!(whole.excludes(&Condition::has(flag(), "-c")));
+        assert!(!Condition::has(flag(), "-a").excludes(&Condition::has(flag(), "-b")));
+    }
+
+    fn formulas() -> impl Strategy<Value = Condition> {
+        (0..3u8, 0..2u8).prop_map(|(name, value)| define(name, value)).prop_recursive(
+            4,
+            16,
+            3,
+            |inner| {
+                prop_oneof![
+                    inner.clone().prop_map(|part| !part),
+                    prop::collection::vec(inner.clone(), 2..4).prop_map(Condition::all),
+                    prop::collection::vec(inner, 2..4).prop_map(Condition::any),
+                ]
+            },
+        )
+    }
+
+    fn truth_table(formula: &Condition) -> Vec<bool> {
+        let holds = |world: u32, atom: &Atom| {
+            let Setting::Define(name) = &atom.setting else { unreachable!() };
+            atom.holds_for(&Value::One((world / 3u32.pow(name.parse().unwrap()) % 3).to_string()))
+        };
+        (0..27).map(|world| formula.holds(&|atom| holds(world, atom))).collect()
+    }
+
+    proptest! {
+        #[test]
+        fn satisfiability_agrees_with_the_truth_table(formula in formulas()) {
+            prop_assert_eq!(formula.is_satisfiable(), truth_table(&formula).contains(&true));
+        }
+
+        #[test]
+        fn simplifying_keeps_the_meaning(formula in formulas(), context in formulas()) {
+            let short = formula.given(&context);
+            prop_assert!(short.length() <= formula.length());
+            prop_assert_eq!(truth_table(&short.and(&context)), truth_table(&formula.and(&context)));
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Analysed targets.
+
+use std::fmt;
+
+use crate::{Action, Cc, CcBinary, CcLibrary, Condition, File, Label, List, RelPath, Variant};
+
+/// A label, in the configuration that transitions have pinned for it.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TargetId {
+    pub label: Label,
+    pub variant: Variant,
+}
+
+impl From<Label> for TargetId {
+    fn from(label: Label) -> Self {
+        Self { label, variant: Variant::default() }
+    }
+}
+
+impl fmt::Display for TargetId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.label.fmt(f)?;
+        if self.variant.is_default() { Ok(()) } else { write!(f, " ({})", self.variant.name()) }
+    }
+}
+
+impl fmt::Debug for TargetId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Every target that this one names, directly or as the owner of a file, is in the project, and
+/// exists wherever both `when` and the condition of that mention hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub id: TargetId,
+    /// The name of its rule: `cc_library`, `genrule`.
+    pub rule: String,
+    /// The macro that the BUILD file called, if it did not call the rule itself.
+    pub generator: Option<String>,
+    /// The comments above and inside its call, a line each, without the `#`.
+    pub comment: Vec<String>,
+    /// Where it can be built. The conditions inside it take this for granted.
+    pub when: Condition,
+    /// Whether a plain build makes it (and runs it, if it is a test). Otherwise it is `manual`, or is
+    /// here only because something needs it.
+    pub by_default: bool,
+    pub testonly: bool,
+    /// Whether its visibility is `//visibility:public`.
+    pub public: bool,
+    pub tags: Vec<String>,
+    pub kind: Kind,
+    /// What building it means: the files of its `DefaultInfo`.
+    pub files: List<File>,
+    /// Only the ones that something needs have to run. Two make the same file only under
+    /// conditions that exclude each other.
+    pub actions: List<Action>,
+    /// The program, if it is executable. At most one holds in a configuration.
+    pub executable: List<File>,
+    pub runfiles: Runfiles,
+    pub test: Option<TestRun>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// No more than its files, actions and runfiles: a genrule, a filegroup, a `py_library`, a shell
+    /// script, most custom rules.
+    Files,
+    CcLibrary(Box<CcLibrary>),
+    CcBinary(Box<CcBinary>),
+    PyBinary(PyBinary),
+    /// A library that comes from outside the build.
+    External(External),
+}
+
+impl Kind {
+    pub fn cc(&self) -> Option<&Cc> {
+        match self {
+            Self::CcLibrary(library) => Some(&library.cc),
+            Self::CcBinary(binary) => Some(&binary.cc),
+            _ => None,
+        }
+    }
+}
+
+/// `py_binary` or `py_test`. The back end writes `launcher`, which finds its runfiles (beside it, or
+/// the tree that it is in) and runs `main` there. Before the standard library, Python searches the
+/// root of the tree, then `imports`, then each repository's folder; it does not search `main`'s own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PyBinary {
+    pub launcher: File,
+    /// One holds in a configuration.
+    pub main: List<File>,
+    /// Folders of the runfiles tree, those of all its deps included.
+    pub imports: List<RelPath>,
+    /// Whether each folder of the tree that has Python code or a `.so` in or below it, other than
+    /// the root, gets an empty `__init__.py` if it has none.
+    pub create_init: bool,
+}
+
+/// What stands in for a mapped label. With no field set, it is a library that adds nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct External {
+    pub cmake: Option<CMakePackage>,
+    pub cargo: Option<CargoDependency>,
+    /// pkg-config modules, for a back end that has no entry of its own above.
+    pub pkg_config: Vec<String>,
+    /// System libraries, as `-l` names them, for a back end that has nothing better.
+    pub link: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CMakePackage {
+    /// The name for `find_package`. `None` if the targets are there already.
+    pub package: Option<String>,
+    pub components: Vec<String>,
+    pub targets: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CargoDependency {
+    pub package: String,
+    pub version: Option<String>,
+    pub features: Vec<String>,
+    pub default_features: bool,
+}
+
+/// The files that a target needs when it, or a program that depends on it, runs.
+///
+/// A tree has each file at its [`runfiles_path`](crate::ExecPath::runfiles_path), and a
+/// `_repo_mapping` file at its root. A program's own file is among its runfiles.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Runfiles {
+    pub files: List<File>,
+    /// Files under another path, from the root of the tree.
+    pub symlinks: List<(RelPath, File)>,
+    /// Targets whose runfiles are included. None of them has empty runfiles.
+    pub deps: List<TargetId>,
+}
+
+impl Runfiles {
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.symlinks.is_empty() && self.deps.is_empty()
+    }
+}
+
+/// How a test's executable is run: in the main repository's folder of its runfiles tree, with the
+/// variables of Bazel's test encyclopedia.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TestRun {
+    pub args: List<String>,
+    /// Of two entries with one name, the later counts.
+    pub env: List<(String, String)>,
+    /// One holds in a configuration. 1 means that the test is not sharded.
+    pub shards: List<u32>,
+    /// In seconds.
+    pub timeout: u32,
+    /// `small`, `medium`, `large` or `enormous`. Tag filters match it like a tag.
+    pub size: String,
+    pub flaky: bool,
+}
+
+impl Target {
+    /// A target that has nothing in it yet.
+    pub fn new(id: TargetId, rule: &str) -> Self {
+        Self {
+            id,
+            rule: rule.to_owned(),
+            generator: None,
+            comment: Vec::new(),
+            when: Condition::ALWAYS,
+            by_default: false,
+            testonly: false,
+            public: false,
+            tags: Vec::new(),
+            kind: Kind::Files,
+            files: List::new(),
+            actions: List::new(),
+            executable: List::new(),
+            runfiles: Runfiles::default(),
+            test: None,
+        }
+    }
+
+    /// Every file that it reads or passes on, in any configuration, with repeats.
+    pub fn mentioned_files(&self) -> Vec<&File> {
+        let mut files: Vec<&File> = self.files.values().chain(self.executable.values()).collect();
+        files.extend(self.runfiles.files.values());
+        files.extend(self.runfiles.symlinks.values().map(|(_, file)| file));
+        files.extend(self.actions.values().flat_map(|action| action.inputs.values()));
+        if let Some(cc) = self.kind.cc() {
+            let lists = [&cc.srcs, &cc.hdrs, &cc.other_hdrs, &cc.linker_inputs];
+            files.extend(lists.into_iter().flat_map(List::values));
+            files.extend(cc.prebuilt.values().map(|prebuilt| &prebuilt.file));
+        }
+        files
+    }
+
+    /// Every other target that it needs, in any configuration, with repeats.
+    pub fn dependencies(&self) -> Vec<&TargetId> {
+        let mut ids: Vec<&TargetId> = Vec::new();
+        if let Some(cc) = self.kind.cc() {
+            ids.extend(cc.deps.values().chain(cc.implementation_deps.values()));
+        }
+        ids.extend(self.runfiles.deps.values());
+        ids.extend(self.actions.values().flat_map(|action| action.tools.values()));
+        ids.extend(self.mentioned_files().into_iter().filter_map(|file| file.owner.as_ref()));
+        ids.retain(|id| **id != self.id);
+        ids
+    }
+}

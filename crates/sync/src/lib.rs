@@ -1,0 +1,1 @@
+//! Writes unbazel's output without touching what people wrote.
