@@ -1,1 +1,3 @@
 //! Loads and analyses Bazel workspaces for unbazel.
+
+mod preludes;

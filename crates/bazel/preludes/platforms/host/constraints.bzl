@@ -1,0 +1,3 @@
+"""The host is whichever machine builds the result, so it has no fixed constraints."""
+
+HOST_CONSTRAINTS = []

@@ -1,0 +1,3 @@
+//! End-to-end tests: each runs the real binary in a temporary workspace. One module an area.
+
+mod support;
