@@ -15,6 +15,7 @@ mod outcome;
 mod path;
 mod project;
 mod repository;
+mod rust;
 mod setting;
 mod solver;
 mod target;
@@ -34,6 +35,7 @@ pub use outcome::{Gap, Outcome, Status, Subject};
 pub use path::RelPath;
 pub use project::{Baseline, Package, Project};
 pub use repository::{Checksum, Contents, Repository, RepositorySource, Step};
+pub use rust::{BuildScript, CrateDep, CrateKind, RustCrate};
 pub use setting::{Configuration, Setting, SettingInfo, SettingType, Value, Variant};
 pub use target::{
     CMakePackage, CargoDependency, External, Kind, PyBinary, Runfiles, Target, TargetId, TestRun,

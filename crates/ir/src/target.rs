@@ -70,6 +70,7 @@ pub enum Kind {
     CcLibrary(Box<CcLibrary>),
     CcBinary(Box<CcBinary>),
     PyBinary(PyBinary),
+    Rust(Box<crate::RustCrate>),
     /// A library that comes from outside the build.
     External(External),
 }
@@ -194,6 +195,9 @@ impl Target {
             files.extend(lists.into_iter().flat_map(List::values));
             files.extend(cc.prebuilt.values().map(|prebuilt| &prebuilt.file));
         }
+        if let Kind::Rust(rust) = &self.kind {
+            files.extend(rust.files());
+        }
         files
     }
 
@@ -202,6 +206,9 @@ impl Target {
         let mut ids: Vec<&TargetId> = Vec::new();
         if let Some(cc) = self.kind.cc() {
             ids.extend(cc.deps.values().chain(cc.implementation_deps.values()));
+        }
+        if let Kind::Rust(rust) = &self.kind {
+            ids.extend(rust.dependencies());
         }
         ids.extend(self.runfiles.deps.values());
         ids.extend(self.actions.values().flat_map(|action| action.tools.values()));

@@ -1,0 +1,101 @@
+//! The targets of rules_rust.
+
+use crate::{File, List, TargetId, Word};
+
+/// One run of rustc or rustdoc. A test of another crate already has all that it inherits.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RustCrate {
+    pub kind: CrateKind,
+    /// The name that its code and its dependents know it by.
+    pub name: String,
+    pub edition: String,
+    pub version: String,
+    pub root: File,
+    /// The text of `root`, if it is a source file that was at hand. A back end that has to put a
+    /// root of its own in front needs the inner attributes.
+    pub root_text: Option<String>,
+    /// Written and generated files lie side by side when it is compiled, `compile_data` too.
+    pub srcs: List<File>,
+    pub compile_data: List<File>,
+    pub deps: List<CrateDep>,
+    /// C and C++ libraries, which reach the link of every dependent program.
+    pub native_deps: List<TargetId>,
+    /// Each is a [`CrateKind::BuildScript`]. At most one holds in a configuration.
+    pub build_script: List<TargetId>,
+    /// They belong to this target alone.
+    pub features: List<String>,
+    pub rustc_flags: List<Word>,
+    pub rustc_env: List<(String, Word)>,
+    /// Where the program or library must appear, if some target uses it as a file.
+    pub output: File,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CrateKind {
+    Library,
+    ProcMacro,
+    /// Like a [`CrateKind::Library`] and a [`CrateKind::SharedLibrary`], it may be among the
+    /// `deps` of C and C++.
+    StaticLibrary,
+    SharedLibrary,
+    Binary,
+    Test {
+        /// The crate whose unit tests these are.
+        of: Option<TargetId>,
+        /// Whether libtest supplies `main`.
+        harness: bool,
+    },
+    /// Runs the examples in a library's documentation. Its `deps` are only those that it adds.
+    DocTest {
+        of: TargetId,
+    },
+    BuildScript(BuildScript),
+}
+
+/// How `cargo_build_script` runs its program: in its package, once for each crate that lists it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct BuildScript {
+    pub env: List<(String, Word)>,
+    pub data: List<File>,
+    /// Executable targets that it runs.
+    pub tools: List<TargetId>,
+    /// Cargo's `links` key.
+    pub links: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CrateDep {
+    /// A library or procedural macro, or a [`Kind::External`](crate::Kind) that names a package.
+    pub target: TargetId,
+    /// The name that replaces the crate's own.
+    pub alias: Option<String>,
+}
+
+impl RustCrate {
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        let data = self.script().into_iter().flat_map(|script| script.data.values());
+        [&self.root]
+            .into_iter()
+            .chain(self.srcs.values())
+            .chain(self.compile_data.values())
+            .chain(data)
+    }
+
+    pub fn dependencies(&self) -> impl Iterator<Item = &TargetId> {
+        let documented = match &self.kind {
+            CrateKind::DocTest { of } => Some(of),
+            _ => None,
+        };
+        let tools = self.script().into_iter().flat_map(|script| script.tools.values());
+        let crates = self.deps.values().map(|dep| &dep.target);
+        let others = self.native_deps.values().chain(self.build_script.values());
+        crates.chain(others).chain(documented).chain(tools)
+    }
+
+    pub fn script(&self) -> Option<&BuildScript> {
+        match &self.kind {
+            CrateKind::BuildScript(script) => Some(script),
+            _ => None,
+        }
+    }
+}
