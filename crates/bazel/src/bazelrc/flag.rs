@@ -1,0 +1,145 @@
+//! Turns words into flags.
+
+use std::collections::BTreeMap;
+
+use unbazel_ir::{Diagnostic, Span};
+
+#[derive(Clone, Debug)]
+pub(super) struct Word {
+    pub text: String,
+    /// `None` on a command line.
+    pub span: Option<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Flag {
+    pub name: FlagName,
+    /// `None` for a bare `--x`. `--nox` has the value `false`.
+    pub value: Option<String>,
+    /// `None` on a command line.
+    pub span: Option<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum FlagName {
+    /// One of Bazel's own options, by its long name.
+    Option(String),
+    /// The label of a build setting, as written.
+    Setting(String),
+}
+
+impl Flag {
+    pub fn is(&self, option: &str) -> bool {
+        matches!(&self.name, FlagName::Option(name) if name == option)
+    }
+
+    /// Its value as a Boolean option.
+    pub fn is_on(&self) -> bool {
+        let off = ["false", "0", "no", "f", "n"];
+        !self.value.as_ref().is_some_and(|value| off.contains(&value.to_lowercase().as_str()))
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        let error = Diagnostic::error("invalid-flag", message);
+        Diagnostic { span: self.span.clone().map(Box::new), ..error }
+    }
+
+    pub(super) fn unaliased(mut self, aliases: &BTreeMap<String, String>) -> Self {
+        let FlagName::Option(name) = &self.name else { return self };
+        if let Some(label) = aliases.get(name) {
+            self.name = FlagName::Setting(label.clone());
+        } else if let Some(label) = aliases.get(&format!("no{name}")).filter(|_| !self.is_on()) {
+            // An alias such as `notify` was mistaken for a negation.
+            (self.name, self.value) = (FlagName::Setting(label.clone()), None);
+        }
+        self
+    }
+}
+
+/// Options whose value may be the next word, whatever that looks like.
+#[rustfmt::skip]
+const TAKES_VALUE: &[&str] = &[
+    "action_env", "android_platforms", "aspects", "build_tag_filters", "compilation_mode",
+    "compiler", "config", "conlyopt", "copt", "cpu", "crosstool_top", "custom_malloc", "cxxopt",
+    "define", "distdir", "dynamic_mode", "extra_execution_platforms", "extra_toolchains",
+    "features", "flag_alias", "host_action_env", "host_compilation_mode", "host_conlyopt",
+    "host_copt", "host_cpu", "host_crosstool_top", "host_cxxopt", "host_features", "host_javacopt",
+    "host_linkopt", "host_per_file_copt", "host_platform", "javacopt", "jobs", "jvmopt", "linkopt",
+    "objccopt", "output_groups", "override_module", "override_repository", "per_file_copt",
+    "platforms", "protocopt", "registry", "repo_env", "run_under", "strip", "stripopt", "test_arg",
+    "test_env", "test_filter", "test_lang_filters", "test_size_filters", "test_tag_filters",
+    "test_timeout", "test_timeout_filters",
+];
+
+fn long_name(short: &str) -> Option<&'static str> {
+    match short {
+        "c" => Some("compilation_mode"),
+        "j" => Some("jobs"),
+        "k" => Some("keep_going"),
+        "s" => Some("subcommands"),
+        "t" => Some("cache_test_results"),
+        _ => None,
+    }
+}
+
+fn is_label(text: &str) -> bool {
+    text.starts_with("//") || text.starts_with(['@', ':'])
+}
+
+/// The flags among `words`. Target patterns are left out.
+pub(super) fn parse(words: &[Word]) -> Result<Vec<Flag>, Diagnostic> {
+    let mut flags = Vec::new();
+    let mut words = words.iter().peekable();
+    // A `--` ends the flags of its own line only.
+    let mut ended = None;
+    while let Some(Word { text, span }) = words.next() {
+        let line = span.as_ref().map(|span| (&span.file, span.line));
+        if text == "--" {
+            ended = Some(line);
+        }
+        if ended == Some(line) || is_label(text.strip_prefix('-').unwrap_or(text)) {
+            continue;
+        }
+        let mut flag =
+            Flag { name: FlagName::Option(text.clone()), value: None, span: span.clone() };
+        let Some((name, value)) = split(text) else {
+            if span.is_some() && !text.starts_with('-') {
+                continue;
+            }
+            return Err(flag.error(format!("'{text}' is not a flag of Bazel")));
+        };
+        flag.value = value.map(str::to_owned);
+        if is_label(name) {
+            flag.name = FlagName::Setting(name.to_owned());
+        } else {
+            flag.name = FlagName::Option(name.to_owned());
+            let known = TAKES_VALUE.contains(&name);
+            // Bazel has over a thousand options. For the rest, a plain word can only be a value.
+            let plain = |next: &Word| !next.text.starts_with('-') && !is_label(&next.text);
+            if value.is_none() {
+                flag.value = words.next_if(|next| known || plain(next)).map(|w| w.text.clone());
+            }
+            if known && flag.value.is_none() {
+                return Err(flag.error(format!("{text} needs a value")));
+            }
+        }
+        flags.push(flag);
+    }
+    Ok(flags)
+}
+
+/// The name of a flag, and its value if the same word has it.
+fn split(text: &str) -> Option<(&str, Option<&str>)> {
+    let Some(long) = text.strip_prefix("--") else {
+        let short = text.strip_prefix('-')?;
+        return match short.strip_suffix('-') {
+            Some(short) => Some((long_name(short)?, Some("false"))),
+            None => Some((long_name(short)?, None)),
+        };
+    };
+    Some(match (long.split_once('='), long.strip_prefix("no")) {
+        (Some((name, value)), _) => (name, Some(value)),
+        (None, Some(name)) => (name, Some("false")),
+        (None, None) => (long, None),
+    })
+}
