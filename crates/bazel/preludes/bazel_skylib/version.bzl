@@ -1,0 +1,3 @@
+"""The release of skylib whose interface this prelude has."""
+
+version = "1.8.1"

@@ -1,0 +1,1 @@
+cc_shared_library = native.cc_shared_library

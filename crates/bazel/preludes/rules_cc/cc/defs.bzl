@@ -1,0 +1,12 @@
+"""The C and C++ rules and providers."""
+
+load("//cc/common:builtins.bzl", "builtins")
+
+cc_binary = native.cc_binary
+cc_import = native.cc_import
+cc_library = native.cc_library
+cc_shared_library = native.cc_shared_library
+cc_test = native.cc_test
+
+CcInfo = builtins.CcInfo
+cc_common = builtins.cc_common

@@ -1,0 +1,1 @@
+license = unbazel.metadata_rule("license")

@@ -1,0 +1,1 @@
+license_kind = unbazel.metadata_rule("license_kind")

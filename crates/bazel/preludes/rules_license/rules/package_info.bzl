@@ -1,0 +1,1 @@
+package_info = unbazel.metadata_rule("package_info")

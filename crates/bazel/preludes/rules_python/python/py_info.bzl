@@ -1,0 +1,3 @@
+load(":builtins.bzl", "builtins")
+
+PyInfo = builtins.PyInfo
