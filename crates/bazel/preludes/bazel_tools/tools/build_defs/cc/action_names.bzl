@@ -1,0 +1,40 @@
+"""The older home of rules_cc's action_names.bzl."""
+
+load("@rules_cc//cc:action_names.bzl", _GROUPS = "ACTION_NAME_GROUPS", _NAMES = "ACTION_NAMES")
+
+ACTION_NAMES = _NAMES
+ACTION_NAME_GROUPS = _GROUPS
+
+ASSEMBLE_ACTION_NAME = _NAMES.assemble
+C_COMPILE_ACTION_NAME = _NAMES.c_compile
+CC_FLAGS_MAKE_VARIABLE_ACTION_NAME = _NAMES.cc_flags_make_variable
+CLIF_MATCH_ACTION_NAME = _NAMES.clif_match
+CPP_COMPILE_ACTION_NAME = _NAMES.cpp_compile
+CPP_HEADER_PARSING_ACTION_NAME = _NAMES.cpp_header_parsing
+CPP_LINK_DYNAMIC_LIBRARY_ACTION_NAME = _NAMES.cpp_link_dynamic_library
+CPP_LINK_EXECUTABLE_ACTION_NAME = _NAMES.cpp_link_executable
+CPP_LINK_NODEPS_DYNAMIC_LIBRARY_ACTION_NAME = _NAMES.cpp_link_nodeps_dynamic_library
+CPP_LINK_STATIC_LIBRARY_ACTION_NAME = _NAMES.cpp_link_static_library
+CPP_MODULE_CODEGEN_ACTION_NAME = _NAMES.cpp_module_codegen
+CPP_MODULE_COMPILE_ACTION_NAME = _NAMES.cpp_module_compile
+LINKSTAMP_COMPILE_ACTION_NAME = _NAMES.linkstamp_compile
+LTO_BACKEND_ACTION_NAME = _NAMES.lto_backend
+LTO_INDEX_FOR_DYNAMIC_LIBRARY_ACTION_NAME = _NAMES.lto_index_for_dynamic_library
+LTO_INDEX_FOR_EXECUTABLE_ACTION_NAME = _NAMES.lto_index_for_executable
+LTO_INDEX_FOR_NODEPS_DYNAMIC_LIBRARY_ACTION_NAME = _NAMES.lto_index_for_nodeps_dynamic_library
+LTO_INDEXING_ACTION_NAME = _NAMES.lto_indexing
+OBJC_COMPILE_ACTION_NAME = _NAMES.objc_compile
+OBJC_EXECUTABLE_ACTION_NAME = _NAMES.objc_executable
+OBJC_FULLY_LINK_ACTION_NAME = _NAMES.objc_fully_link
+OBJCPP_COMPILE_ACTION_NAME = _NAMES.objcpp_compile
+OBJCPP_EXECUTABLE_ACTION_NAME = _NAMES.objcpp_executable
+PREPROCESS_ASSEMBLE_ACTION_NAME = _NAMES.preprocess_assemble
+STRIP_ACTION_NAME = _NAMES.strip
+
+ALL_CC_COMPILE_ACTION_NAMES = _GROUPS.all_cc_compile_actions
+ALL_CC_LINK_ACTION_NAMES = _GROUPS.all_cc_link_actions
+ALL_CPP_COMPILE_ACTION_NAMES = _GROUPS.all_cpp_compile_actions
+CC_LINK_EXECUTABLE_ACTION_NAMES = _GROUPS.cc_link_executable_actions
+DYNAMIC_LIBRARY_LINK_ACTION_NAMES = _GROUPS.dynamic_library_link_actions
+NODEPS_DYNAMIC_LIBRARY_LINK_ACTION_NAMES = _GROUPS.nodeps_dynamic_library_link_actions
+TRANSITIVE_LINK_ACTION_NAMES = _GROUPS.transitive_link_actions
