@@ -1,1 +1,24 @@
-//! Writes unbazel's output without touching what people wrote.
+//! Puts generated files on disk without touching what people wrote.
+//!
+//! Take the [`Lock`], make a [`plan`], and [apply](Plan::apply) it. Planning only reads, and finds
+//! every conflict before anything is written. Nothing here knows what the files mean.
+
+mod apply;
+mod change;
+mod disk;
+mod eject;
+mod lock;
+mod manifest;
+mod marks;
+mod plan;
+mod revise;
+mod text;
+mod toml;
+
+pub use change::{Change, ChangeKind};
+pub use disk::write_atomically;
+pub use eject::{eject, eject_packages};
+pub use lock::Lock;
+pub use manifest::{STATE_FOLDER, owned_files};
+pub use plan::{Output, Plan, foreign_files, plan};
+pub use text::{digest, normalized, unified_diff};

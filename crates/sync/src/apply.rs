@@ -1,0 +1,104 @@
+//! Carries out a plan, so that however the run ends each file is wholly old or wholly new.
+//!
+//! The journal is written first, then every new file beside its place. Only when all of that has
+//! fitted on the disk are they renamed, the manifest last, and the journal removed.
+
+use std::fs;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use unbazel_ir::Diagnostic;
+
+use crate::disk::{self, failure};
+use crate::manifest::JOURNAL;
+use crate::{Change, Plan, STATE_FOLDER};
+
+impl Plan {
+    pub fn apply(self) -> Result<(), Diagnostic> {
+        if self.changes.is_empty() && self.interrupted.is_none() {
+            return Ok(());
+        }
+        for path in self.interrupted.iter().flat_map(|journal| &journal.staged) {
+            let _ = disk::remove(&disk::staged(&self.workspace.join(path)));
+        }
+        let mut made = Vec::new();
+        if let Err(error) = self.stage(&mut made) {
+            self.unstage(&made);
+            return Err(error.with_help("nothing was changed".to_owned()));
+        }
+        self.commit().map_err(|error| error.with_help("run the command again to finish".to_owned()))
+    }
+
+    fn place(&self, change: &Change) -> Utf8PathBuf {
+        self.workspace.join(&change.path)
+    }
+
+    /// Adds the folders that it makes to `made`, outermost first.
+    fn stage(&self, made: &mut Vec<Utf8PathBuf>) -> Result<(), Diagnostic> {
+        let mut journal = self.interrupted.clone().unwrap_or_default();
+        journal.staged.extend(self.changes.iter().map(|change| change.path.clone()));
+        journal.claims.extend(self.claims.iter().cloned());
+        let path = self.workspace.join(JOURNAL);
+        make_parents(&path, made)
+            .and_then(|()| disk::write_atomically(&path, journal.text().as_bytes()))
+            .map_err(|error| failure("write", JOURNAL, &error))?;
+
+        for change in &self.changes {
+            let Some(contents) = &change.after else { continue };
+            let path = self.place(change);
+            make_parents(&path, made)
+                .and_then(|()| disk::stage(&path, contents, change.executable))
+                .map_err(|error| failure("write", &change.path, &error))?;
+        }
+        // An editor does not take our lock.
+        for change in &self.changes {
+            let found =
+                disk::read(&self.place(change)).map_err(|e| failure("read", &change.path, &e))?;
+            if found != change.before {
+                let message = format!("{} changed while unbazel was running", change.path);
+                return Err(Diagnostic::error("edited-output", message));
+            }
+        }
+        Ok(())
+    }
+
+    /// Best effort: the error that brought us here is the one to report.
+    fn unstage(&self, made: &[Utf8PathBuf]) {
+        for change in &self.changes {
+            let _ = disk::remove(&disk::staged(&self.place(change)));
+        }
+        if self.interrupted.is_none() {
+            let _ = disk::remove(&self.workspace.join(JOURNAL));
+        }
+        for folder in made.iter().rev() {
+            let _ = fs::remove_dir(folder);
+        }
+    }
+
+    fn commit(&self) -> Result<(), Diagnostic> {
+        for change in &self.changes {
+            let path = self.place(change);
+            match change.after {
+                Some(_) => fs::rename(disk::staged(&path), &path),
+                None => disk::remove(&path),
+            }
+            .map_err(|error| failure("replace", &change.path, &error))?;
+        }
+        // Removing a folder fails unless it is empty.
+        for (folder, path) in &self.vacated {
+            let mut parents = std::iter::successors(path.parent(), |path| path.parent());
+            parents.all(|it| !it.is_empty() && fs::remove_dir(folder.join(it.as_str())).is_ok());
+        }
+        disk::remove(&self.workspace.join(JOURNAL)).map_err(|e| failure("remove", JOURNAL, &e))?;
+        let _ = fs::remove_dir(self.workspace.join(STATE_FOLDER));
+        Ok(())
+    }
+}
+
+fn make_parents(path: &Utf8Path, made: &mut Vec<Utf8PathBuf>) -> std::io::Result<()> {
+    let missing: Vec<&Utf8Path> = path.ancestors().skip(1).take_while(|it| !it.exists()).collect();
+    for folder in missing.into_iter().rev() {
+        fs::create_dir(folder)?;
+        made.push(folder.to_owned());
+    }
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! One file that a plan would create, change or delete.
+
+use crate::text::{first_difference, unified_diff};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChangeKind {
+    Create,
+    Update,
+    Delete,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// From the workspace root. It begins with `..` if the output lies outside.
+    pub path: String,
+    /// `None` for unbazel's own records, such as the manifest.
+    pub back_end: Option<String>,
+    /// The package that the file translates, as `//a/b`.
+    pub package: Option<String>,
+    pub before: Option<Vec<u8>>,
+    pub after: Option<Vec<u8>>,
+    pub executable: bool,
+}
+
+impl Change {
+    pub fn kind(&self) -> ChangeKind {
+        match (&self.before, &self.after) {
+            (None, _) => ChangeKind::Create,
+            (_, None) => ChangeKind::Delete,
+            _ => ChangeKind::Update,
+        }
+    }
+
+    pub fn diff(&self) -> String {
+        if self.before == self.after {
+            return format!(
+                "diff --git a/{0} b/{0}\nold mode 100644\nnew mode 100755\n",
+                self.path
+            );
+        }
+        unified_diff(&self.path, self.before.as_deref(), self.after.as_deref())
+    }
+
+    /// The first line of the present file that changes, from 1.
+    pub fn line(&self) -> usize {
+        let [before, after] =
+            [&self.before, &self.after].map(|it| it.as_deref().unwrap_or_default());
+        first_difference(before, after)
+    }
+}

@@ -1,0 +1,191 @@
+//! The committed record of which files are ours, and the journal that extends it during a run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use toml_edit::{DocumentMut, Item, Table, value};
+use unbazel_ir::{Diagnostic, RelPath};
+
+use crate::disk::{self, failure};
+use crate::text::{has_digest, normalized};
+
+/// Our folder in the workspace root.
+pub const STATE_FOLDER: &str = ".unbazel";
+pub(crate) const MANIFEST: &str = ".unbazel/manifest.toml";
+pub(crate) const JOURNAL: &str = ".unbazel/journal.toml";
+const VERSION: i64 = 1;
+
+/// How to tell whether a file is still as we wrote it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Proof {
+    /// Its end mark has the digest, so the manifest does not change with every edit.
+    Marks,
+    Digest(String),
+    /// The TOML that we generated, which is the base of the next merge.
+    Generated(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Record {
+    pub package: Option<String>,
+    pub proof: Proof,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct OutputId {
+    pub back_end: String,
+    /// From the workspace root; empty for the root itself.
+    pub folder: String,
+}
+
+impl OutputId {
+    /// The path of one of its files from the workspace root.
+    pub fn path(&self, file: &str) -> String {
+        if self.folder.is_empty() { file.to_owned() } else { format!("{}/{file}", self.folder) }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Manifest {
+    /// Packages that people have taken over.
+    pub ejected: BTreeSet<String>,
+    pub outputs: BTreeMap<OutputId, BTreeMap<RelPath, Record>>,
+}
+
+#[derive(Deserialize)]
+struct StoredManifest {
+    #[serde(default)]
+    ejected: BTreeSet<String>,
+    #[serde(default)]
+    output: Vec<StoredOutput>,
+}
+
+#[derive(Deserialize)]
+struct StoredOutput {
+    back_end: String,
+    folder: String,
+    files: BTreeMap<String, Record>,
+}
+
+/// What a run is about to write. If it is cut short, this says which of its files are ours.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Journal {
+    /// Every file that it may have staged, from the workspace root.
+    pub staged: BTreeSet<String>,
+    pub claims: Vec<Claim>,
+}
+
+/// Counts as a record of the manifest if the file has this digest.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Claim {
+    pub output: OutputId,
+    pub file: String,
+    pub digest: String,
+    pub record: Record,
+}
+
+impl Journal {
+    pub fn text(&self) -> String {
+        format!("version = {VERSION}\n{}", toml_edit::ser::to_string(self).unwrap_or_default())
+    }
+}
+
+impl Manifest {
+    /// The manifest with what an interrupted run got done, and that run's journal.
+    pub fn read(workspace: &Utf8Path) -> Result<(Self, Option<Journal>), Diagnostic> {
+        let mut manifest = Self::default();
+        if let Some(stored) = read::<StoredManifest>(workspace, MANIFEST)? {
+            manifest.ejected = stored.ejected;
+            for StoredOutput { back_end, folder, files } in stored.output {
+                let folder = if folder == "." { String::new() } else { folder };
+                let records = manifest.outputs.entry(OutputId { back_end, folder }).or_default();
+                for (file, record) in files {
+                    records.insert(file_path(MANIFEST, &file)?, record);
+                }
+            }
+        }
+        let journal = read::<Journal>(workspace, JOURNAL)?;
+        for claim in journal.iter().flat_map(|journal| &journal.claims) {
+            let path = file_path(JOURNAL, &claim.file)?;
+            let Ok(Some(found)) = disk::read(&workspace.join(claim.output.path(&path))) else {
+                continue;
+            };
+            let records = manifest.outputs.entry(claim.output.clone()).or_default();
+            if has_digest(&found, &claim.digest) {
+                records.insert(path, claim.record.clone());
+            }
+        }
+        Ok((manifest, journal))
+    }
+
+    /// A line or a block for each file, so that git can merge it.
+    pub fn text(&self) -> String {
+        let mut document = DocumentMut::new();
+        document["version"] = value(VERSION);
+        if !self.ejected.is_empty() {
+            document["ejected"] = value(toml_edit::Array::from_iter(&self.ejected));
+        }
+        let mut outputs = toml_edit::ArrayOfTables::new();
+        for (id, records) in self.outputs.iter().filter(|(_, records)| !records.is_empty()) {
+            let mut files = Table::new();
+            for (path, record) in records {
+                let record = record.serialize(toml_edit::ser::ValueSerializer::new());
+                files.insert(path, record.map_or(Item::None, Item::Value));
+            }
+            let mut output = Table::new();
+            output["back_end"] = value(&id.back_end);
+            output["folder"] = value(if id.folder.is_empty() { "." } else { &id.folder });
+            output["files"] = Item::Table(files);
+            outputs.push(output);
+        }
+        document["output"] = Item::ArrayOfTables(outputs);
+        format!("# The files that unbazel wrote. Commit this with them.\n{document}")
+    }
+}
+
+/// The files that we wrote or staged, which a `glob` must not see.
+pub fn owned_files(workspace: &Utf8Path) -> BTreeSet<RelPath> {
+    // Planning reports a manifest that cannot be read.
+    let (manifest, journal) = Manifest::read(workspace).unwrap_or_default();
+    let written =
+        manifest.outputs.iter().flat_map(|(id, files)| files.keys().map(|it| id.path(it)));
+    let staged = journal.iter().flat_map(|journal| &journal.staged);
+    let staged = staged.map(|path| disk::staged(Utf8Path::new(path)));
+    let all = written.chain(staged.map(Utf8PathBuf::into_string));
+    all.filter_map(|path| RelPath::new(&path.replace('\\', "/"))).collect()
+}
+
+fn file_path(stored_in: &str, text: &str) -> Result<RelPath, Diagnostic> {
+    let path = RelPath::new(text).filter(|path| !path.is_empty());
+    path.ok_or_else(|| damaged(stored_in, &format!("'{text}' is not a path inside the output")))
+}
+
+fn damaged(name: &str, problem: &str) -> Diagnostic {
+    Diagnostic::error("bad-manifest", format!("{name} is damaged: {}", problem.trim_end()))
+        .with_help(
+            "restore it from version control, or delete it and run `unbazel sync`".to_owned(),
+        )
+}
+
+fn read<T: DeserializeOwned>(workspace: &Utf8Path, name: &str) -> Result<Option<T>, Diagnostic> {
+    let bytes = disk::read(&workspace.join(name)).map_err(|error| failure("read", name, &error))?;
+    let Some(bytes) = bytes else { return Ok(None) };
+    let text = String::from_utf8_lossy(&normalized(&bytes)).into_owned();
+    let document = toml_edit::Document::parse(text).map_err(|e| damaged(name, &e.to_string()))?;
+    match document.get("version").and_then(Item::as_integer) {
+        Some(VERSION) => {}
+        None => return Err(damaged(name, "it has no format version")),
+        Some(version) => {
+            let message =
+                format!("{name} has format version {version}, and this unbazel reads {VERSION}");
+            return Err(
+                Diagnostic::error("bad-manifest", message).with_help("upgrade unbazel".to_owned())
+            );
+        }
+    }
+    toml_edit::de::from_document(document).map(Some).map_err(|e| damaged(name, &e.to_string()))
+}

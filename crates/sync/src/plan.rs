@@ -1,0 +1,318 @@
+//! Works out what has to change on disk, and what stands in the way.
+
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use unbazel_ir::{Diagnostic, FileSet, OutputFile, Ownership, RelPath, Span};
+
+use crate::Change;
+use crate::disk::{self, Found, failure};
+use crate::manifest::{Claim, Journal, MANIFEST, Manifest, OutputId, Record};
+use crate::revise::{self, State};
+use crate::text::{digest, is_same, lines, with_line_ends_of};
+
+/// What one back end generated, and where it goes.
+#[derive(Clone, Debug)]
+pub struct Output<'a> {
+    pub back_end: &'a str,
+    /// Absolute.
+    pub folder: Utf8PathBuf,
+    pub files: &'a FileSet,
+}
+
+impl Output<'_> {
+    fn id(&self, workspace: &Utf8Path) -> OutputId {
+        OutputId { back_end: self.back_end.to_owned(), folder: disk::way(workspace, &self.folder) }
+    }
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub(crate) workspace: Utf8PathBuf,
+    /// In the order in which they are made: the manifest is last.
+    pub(crate) changes: Vec<Change>,
+    pub(crate) warnings: Vec<Diagnostic>,
+    pub(crate) claims: Vec<Claim>,
+    /// The journal of a run that did not finish.
+    pub(crate) interrupted: Option<Journal>,
+    /// Files that go, or have gone, each with the output folder that ends the pruning of its parents.
+    pub(crate) vacated: Vec<(Utf8PathBuf, RelPath)>,
+}
+
+impl Plan {
+    pub(crate) fn new(workspace: &Utf8Path, interrupted: Option<Journal>) -> Self {
+        Self {
+            workspace: workspace.to_owned(),
+            changes: Vec::new(),
+            warnings: Vec::new(),
+            claims: Vec::new(),
+            interrupted,
+            vacated: Vec::new(),
+        }
+    }
+
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// About files that are left behind.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// Writes (or with `None` deletes) one of unbazel's own records, such as `unbazel.toml`, in the
+    /// same transaction. `path` is from the workspace root. Line ends alone are no change.
+    pub fn also_write(&mut self, path: &str, contents: Option<Vec<u8>>) -> Result<(), Diagnostic> {
+        let before =
+            disk::read(&self.workspace.join(path)).map_err(|e| failure("read", path, &e))?;
+        let after = match (&before, contents) {
+            (None, None) => return Ok(()),
+            (Some(before), Some(after)) if is_same(before, &after) => return Ok(()),
+            (Some(before), Some(after)) => Some(with_line_ends_of(before, after)),
+            (_, after) => after,
+        };
+        let change = Change {
+            path: path.to_owned(),
+            back_end: None,
+            package: None,
+            before,
+            after,
+            executable: false,
+        };
+        let manifest = self.changes.iter().position(|change| change.path == MANIFEST);
+        self.changes.insert(manifest.unwrap_or(self.changes.len()), change);
+        Ok(())
+    }
+}
+
+/// Reads only. With `force`, edits to generated text are undone instead of being conflicts; a file
+/// that we never wrote is a conflict all the same. Back ends that are not among `outputs` are left
+/// as they are.
+pub fn plan(
+    workspace: &Utf8Path,
+    outputs: &[Output],
+    force: bool,
+) -> Result<Plan, Vec<Diagnostic>> {
+    let (last, interrupted) = Manifest::read(workspace).map_err(|error| vec![error])?;
+    let mut planner = Planner {
+        plan: Plan::new(workspace, interrupted),
+        next: last.clone(),
+        last: &last,
+        wanted: BTreeMap::new(),
+        force,
+    };
+    let ids: Vec<OutputId> = outputs.iter().map(|output| output.id(workspace)).collect();
+    planner.next.outputs.retain(|id, _| !ids.contains(id));
+
+    let mut errors = Vec::new();
+    for (id, output) in ids.iter().zip(outputs) {
+        for (path, file) in output.files.iter().filter(|(_, file)| !is_ejected(&last, file)) {
+            errors.extend(planner.want(id, &output.folder, path, file).err());
+        }
+    }
+    for (id, output) in ids.iter().zip(outputs) {
+        for (path, record) in last.outputs.get(id).into_iter().flatten() {
+            errors.extend(planner.retire(id, &output.folder, path, record).err());
+        }
+    }
+    planner.note_moves(&ids);
+
+    let Planner { mut plan, next, .. } = planner;
+    plan.changes.sort_by(|a, b| a.path.cmp(&b.path));
+    plan.changes.dedup_by(|a, b| a.path == b.path);
+    errors.extend(plan.also_write(MANIFEST, Some(next.text().into_bytes())).err());
+    if errors.is_empty() { Ok(plan) } else { Err(errors) }
+}
+
+/// The paths in `output` at which something lies that we did not write.
+pub fn foreign_files(workspace: &Utf8Path, output: &Output) -> Vec<RelPath> {
+    let (manifest, _) = Manifest::read(workspace).unwrap_or_default();
+    let records = manifest.outputs.get(&output.id(workspace));
+    let is_foreign = |path: &RelPath, file| match disk::inspect(&output.folder, path) {
+        Ok(Found::File { contents, .. }) => {
+            !records.is_some_and(|it| it.contains_key(path))
+                && !revise::is_recognised(file, &contents)
+        }
+        Ok(Found::Obstacle(_)) => true,
+        Ok(Found::Nothing) | Err(_) => false,
+    };
+    let files = output.files.iter().filter(|(_, file)| !is_ejected(&manifest, file));
+    files.filter(|(path, file)| is_foreign(path, file)).map(|(path, _)| path.clone()).collect()
+}
+
+fn is_ejected(manifest: &Manifest, file: &OutputFile) -> bool {
+    file.package.as_ref().is_some_and(|package| manifest.ejected.contains(&package.to_string()))
+}
+
+struct Planner<'a> {
+    plan: Plan,
+    last: &'a Manifest,
+    next: Manifest,
+    /// The files that the outputs have now, by their path from the workspace root.
+    wanted: BTreeMap<String, (&'a OutputId, &'a OutputFile)>,
+    force: bool,
+}
+
+impl<'a> Planner<'a> {
+    fn want(
+        &mut self,
+        id: &'a OutputId,
+        folder: &Utf8Path,
+        path: &RelPath,
+        file: &'a OutputFile,
+    ) -> Result<(), Diagnostic> {
+        let shown = id.path(path);
+        let package = file.package.as_ref().map(ToString::to_string);
+        let record = Record { package: package.clone(), proof: revise::proof(file) };
+        self.next.outputs.entry(id.clone()).or_default().insert(path.clone(), record.clone());
+        if let Some((other, theirs)) = self.wanted.insert(shown.clone(), (id, file))
+            && theirs.contents != file.contents
+        {
+            let message = format!("{} and {} both generate {shown}", other.back_end, id.back_end);
+            let help = "give them different output folders".to_owned();
+            return Err(Diagnostic::error("output-collision", message).with_help(help));
+        }
+
+        let last = self.last.outputs.get(id).and_then(|records| records.get(path));
+        let (before, after, conflict) = match inspect(folder, path, &shown)? {
+            Found::Nothing => (None, revise::fresh(file), None),
+            Found::Obstacle(clause) => return Err(foreign(&shown, &clause)),
+            Found::File { contents, .. }
+                if last.is_none() && !revise::is_recognised(file, &contents) =>
+            {
+                return Err(foreign(&shown, "a file is there that unbazel did not write"));
+            }
+            Found::File { contents, executable } => {
+                let revision = revise::revise(file, &contents, last.map(|record| &record.proof));
+                if revision.contents == contents && (executable || !file.executable) {
+                    return Ok(());
+                }
+                (Some(contents), revision.contents, revision.conflict)
+            }
+        };
+        let claim =
+            Claim { output: id.clone(), file: path.to_string(), digest: digest(&after), record };
+        let change = Change {
+            path: shown,
+            back_end: Some(id.back_end.clone()),
+            package,
+            before,
+            after: Some(after),
+            executable: file.executable,
+        };
+        if let Some(problem) = conflict.filter(|_| !self.force) {
+            return Err(edited(&change, &problem, file.ownership));
+        }
+        self.plan.claims.push(claim);
+        self.plan.changes.push(change);
+        Ok(())
+    }
+
+    /// Deletes a file of the last run if it is no longer wanted and has nothing of people's in it.
+    fn retire(
+        &mut self,
+        id: &OutputId,
+        folder: &Utf8Path,
+        path: &RelPath,
+        record: &Record,
+    ) -> Result<(), Diagnostic> {
+        let shown = id.path(path);
+        let is_shared = || {
+            let mut others =
+                self.next.outputs.iter().filter(|(other, _)| other.folder == id.folder);
+            others.any(|(_, records)| records.contains_key(path))
+        };
+        let is_ejected = record.package.as_ref().is_some_and(|it| self.last.ejected.contains(it));
+        if self.wanted.contains_key(&shown) || is_ejected || is_shared() {
+            return Ok(());
+        }
+        match inspect(folder, path, &shown)? {
+            Found::Obstacle(_) => return Ok(()),
+            Found::Nothing => {}
+            Found::File { contents, .. } => match revise::state(&contents, &record.proof) {
+                state if state == State::AsWritten || state == State::Edited && self.force => {
+                    self.plan.changes.push(Change {
+                        path: shown,
+                        back_end: Some(id.back_end.clone()),
+                        package: record.package.clone(),
+                        before: Some(contents),
+                        after: None,
+                        executable: false,
+                    });
+                }
+                _ => {
+                    // It stays on record, so that it is updated if its package comes back.
+                    self.next
+                        .outputs
+                        .entry(id.clone())
+                        .or_default()
+                        .insert(path.clone(), record.clone());
+                    let message =
+                        format!("{shown} is no longer generated, but stays because it was edited");
+                    let help = "delete it once you have saved what you need".to_owned();
+                    self.plan
+                        .warnings
+                        .push(Diagnostic::warning("left-behind", message).with_help(help));
+                    return Ok(());
+                }
+            },
+        }
+        self.plan.vacated.push((folder.to_owned(), path.clone()));
+        Ok(())
+    }
+
+    /// Nothing is deleted outside the present outputs, so one that moved stays until people delete it.
+    fn note_moves(&mut self, present: &[OutputId]) {
+        self.next.outputs.retain(|id, records| {
+            if present.contains(id) || present.iter().all(|it| it.back_end != id.back_end) {
+                return true;
+            }
+            let exists = |path: &RelPath| self.plan.workspace.join(id.path(path)).exists();
+            let remains = records.keys().any(exists);
+            if remains {
+                let folder = if id.folder.is_empty() { "the source tree" } else { &id.folder };
+                let message =
+                    format!("the {} output in {folder} is no longer kept up to date", id.back_end);
+                let help = format!("delete its files, which {MANIFEST} lists");
+                self.plan
+                    .warnings
+                    .push(Diagnostic::warning("left-behind", message).with_help(help));
+            }
+            remains
+        });
+    }
+}
+
+pub(crate) fn inspect(folder: &Utf8Path, path: &RelPath, shown: &str) -> Result<Found, Diagnostic> {
+    disk::inspect(folder, path).map_err(|error| failure("read", shown, &error))
+}
+
+fn foreign(path: &str, clause: &str) -> Diagnostic {
+    Diagnostic::error("foreign-file", format!("cannot write {path}: {clause}"))
+        .with_help("move it away, or convert into another folder with `--out DIR`".to_owned())
+}
+
+fn edited(change: &Change, problem: &str, ownership: Ownership) -> Diagnostic {
+    let line = change.line();
+    let text =
+        lines(change.before.as_deref().unwrap_or_default()).nth(line - 1).unwrap_or_default();
+    let text = String::from_utf8_lossy(text).trim_end().to_owned();
+    let span = Span { file: change.path.clone(), line, columns: (0, text.chars().count()), text };
+    let mut ways = vec!["make it in the Bazel files".to_owned()];
+    match ownership {
+        Ownership::Marked(_) => ways.push("move it below the end mark".to_owned()),
+        Ownership::Toml => ways.push("mark the value `# keep`".to_owned()),
+        Ownership::Verbatim => {}
+    }
+    ways.extend(
+        change.package.iter().map(|it| format!("take the package over with `unbazel eject {it}`")),
+    );
+    let help = format!(
+        "to keep the edit, {}\n`unbazel sync --force` would change the file like this:\n{}",
+        ways.join(", or "),
+        change.diff().trim_end(),
+    );
+    Diagnostic::error("edited-output", format!("cannot update {}: {problem}", change.path))
+        .at(span)
+        .with_help(help)
+}

@@ -1,0 +1,127 @@
+//! Which files may be written and deleted.
+
+use std::fs;
+
+use unbazel_sync::{Output, eject, eject_packages, foreign_files, owned_files};
+
+use crate::{Workspace, file_set};
+
+const FILES: &[(&str, &str)] = &[
+    ("a/b/list.txt", "one\n"),
+    ("a/b/Cargo.toml", "a = 1\n"),
+    ("a/b/data.bin", "1"),
+    ("top.txt", "top\n"),
+];
+const TOP: &[(&str, &str)] = &[("top.txt", "top\n")];
+
+#[test]
+fn a_foreign_file_is_never_overwritten() {
+    for (path, _) in FILES {
+        let workspace = Workspace::new();
+        workspace.write(path, "theirs\n");
+        assert_eq!(workspace.plan_in("", FILES, true).unwrap_err()[0].code, "foreign-file");
+        let output =
+            Output { back_end: "test", folder: workspace.root.clone(), files: &file_set(FILES) };
+        assert_eq!(foreign_files(&workspace.root, &output)[0].as_str(), *path);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn nothing_is_written_through_a_link() {
+    let (workspace, elsewhere) = (Workspace::new(), Workspace::new());
+    std::os::unix::fs::symlink(&elsewhere.root, workspace.root.join("a")).unwrap();
+    assert!(workspace.conflict(FILES).message.ends_with("a is a symbolic link"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_script_that_lost_its_mode_gets_it_back() {
+    use std::os::unix::fs::PermissionsExt;
+    let files = [("run.sh", "#!/bin/sh\n")];
+    let workspace = Workspace::with(&files);
+    let path = workspace.root.join("run.sh");
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+    assert_eq!(workspace.sync(&files), ["run.sh"]);
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o750);
+}
+
+#[test]
+fn stale_files_and_their_folders_go() {
+    let workspace = Workspace::with(FILES);
+    assert_eq!(owned_files(&workspace.root).len(), FILES.len());
+    workspace.sync(TOP);
+    assert_eq!(workspace.tree(), Workspace::with(TOP).tree());
+}
+
+#[test]
+fn a_stale_file_that_was_edited_stays() {
+    for (path, _) in &FILES[..3] {
+        let workspace = Workspace::with(FILES);
+        workspace.append(path, "mine = 1\n");
+        workspace.sync(TOP);
+        assert!(workspace.read(path).ends_with("mine = 1\n"));
+        assert_eq!(workspace.plan(TOP).unwrap().warnings()[0].code, "left-behind");
+    }
+}
+
+#[test]
+fn a_lost_manifest_is_made_again() {
+    let workspace = Workspace::with(FILES);
+    fs::remove_dir_all(workspace.root.join(".unbazel")).unwrap();
+    assert_eq!(workspace.sync(FILES), [".unbazel/manifest.toml"]);
+}
+
+#[test]
+fn a_manifest_that_cannot_be_trusted_is_an_error() {
+    for (old, new, problem) in [
+        ("version = 1", "version = 2", "format version 2"),
+        ("version = 1", "<<<<<<<", "line 2"),
+        ("\"top.txt\"", "\"../top.txt\"", "not a path inside the output"),
+    ] {
+        let workspace = Workspace::with(FILES);
+        workspace.replace(".unbazel/manifest.toml", old, new);
+        let message = workspace.conflict(FILES).message;
+        assert!(message.contains(problem), "{message}");
+    }
+}
+
+#[test]
+fn an_output_that_moved_is_left_alone() {
+    let workspace = Workspace::with(TOP);
+    let plan = workspace.plan_in("../outside", FILES, false).unwrap();
+    assert_eq!(plan.warnings().len(), 1);
+    plan.apply().unwrap();
+    assert_eq!(workspace.read("top.txt"), workspace.read("../outside/top.txt"));
+}
+
+#[test]
+fn an_edit_during_the_run_is_not_lost() {
+    let workspace = Workspace::with(TOP);
+    let plan = workspace.plan(&[("new/list.txt", ""), ("top.txt", "new\n")]).unwrap();
+    workspace.append("top.txt", "mine\n");
+    let before = workspace.tree();
+    assert_eq!(plan.apply().unwrap_err().code, "edited-output");
+    assert_eq!(workspace.tree(), before);
+}
+
+#[test]
+fn an_ejected_package_is_neither_written_nor_deleted() {
+    let workspace = Workspace::with(FILES);
+    assert!(eject_packages(&workspace.root, &["//nope".into()]).is_err());
+    eject_packages(&workspace.root, &["//a/b".into()]).unwrap().apply().unwrap();
+    workspace.sync(&[("a/b/list.txt", "two\n")]);
+    workspace.force(TOP);
+    assert_eq!(workspace.read("a/b/list.txt"), "one\n");
+}
+
+#[test]
+fn ejecting_leaves_the_plain_files() {
+    let workspace = Workspace::with(FILES);
+    workspace.append("top.txt", "mine\n");
+    eject(&workspace.root).unwrap().apply().unwrap();
+    let plain = Workspace::new();
+    FILES.iter().for_each(|(path, text)| plain.write(path, text));
+    plain.append("top.txt", "mine\n");
+    assert_eq!(workspace.tree(), plain.tree());
+}
