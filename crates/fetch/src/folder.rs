@@ -1,0 +1,127 @@
+//! A folder that can be changed only inside itself.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+
+use crate::Error;
+
+/// Paths are relative and slash-separated. One that climbs out, by `..` or through a link, is
+/// refused; a link at the path itself is replaced, never followed.
+#[derive(Clone, Debug)]
+pub struct Folder {
+    /// Has no link in it.
+    root: Utf8PathBuf,
+}
+
+impl Folder {
+    /// Makes the folder if it is not there.
+    pub fn create(path: &Utf8Path) -> Result<Self, Error> {
+        let root = fs::create_dir_all(path).and_then(|()| path.canonicalize_utf8());
+        Ok(Self { root: root.map_err(Error::io("create", path))? })
+    }
+
+    pub fn root(&self) -> &Utf8Path {
+        &self.root
+    }
+
+    /// Where `path` lies, once the links among its folders are followed.
+    pub(crate) fn locate(&self, path: &str) -> Result<Utf8PathBuf, Error> {
+        let mut place = self.root.clone();
+        for component in Utf8Path::new(path).components() {
+            if place.is_symlink() {
+                place = self.follow(&place, path)?;
+            }
+            match component {
+                Utf8Component::CurDir => {}
+                Utf8Component::Normal(name) => place.push(name),
+                Utf8Component::ParentDir if place != self.root => _ = place.pop(),
+                _ => return Err(Error::Escape { path: path.to_owned() }),
+            }
+        }
+        Ok(place)
+    }
+
+    /// Like `locate`, but follows a link at the path itself too.
+    pub(crate) fn resolve(&self, path: &str) -> Result<Utf8PathBuf, Error> {
+        let place = self.locate(path)?;
+        if place.is_symlink() { self.follow(&place, path) } else { Ok(place) }
+    }
+
+    fn follow(&self, link: &Utf8Path, path: &str) -> Result<Utf8PathBuf, Error> {
+        let target = link.canonicalize_utf8().ok().filter(|target| target.starts_with(&self.root));
+        target.ok_or_else(|| Error::Escape { path: path.to_owned() })
+    }
+
+    /// Makes room for a new file or link.
+    fn vacate(&self, path: &str) -> Result<Utf8PathBuf, Error> {
+        let place = self.locate(path)?;
+        match fs::remove_file(&place) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                fs::create_dir_all(place.parent().unwrap_or(&self.root))
+            }
+            removed => removed,
+        }
+        .map_err(Error::io("write", path.as_ref()))?;
+        Ok(place)
+    }
+
+    /// The folder `path` inside this one, which is made if need be.
+    pub fn subfolder(&self, path: &str) -> Result<Self, Error> {
+        Self::create(&self.resolve(path)?)
+    }
+
+    /// Returns the number of bytes written.
+    pub fn write(
+        &self,
+        path: &str,
+        mut content: impl Read,
+        executable: bool,
+    ) -> Result<u64, Error> {
+        let mut options = File::options();
+        options.write(true).create_new(true);
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(
+            &mut options,
+            if executable { 0o777 } else { 0o666 },
+        );
+        let file = options.open(self.vacate(path)?);
+        let written = file.and_then(|mut file| io::copy(&mut content, &mut file));
+        written.map_err(Error::io("write", path.as_ref()))
+    }
+
+    /// The target may lie anywhere, since nothing is written through a link that leads out.
+    pub fn link(&self, path: &str, target: &Utf8Path) -> Result<(), Error> {
+        let place = self.vacate(path)?;
+        #[cfg(unix)]
+        let linked = std::os::unix::fs::symlink(target, place);
+        #[cfg(windows)]
+        let linked = if place.with_file_name(target).is_dir() {
+            std::os::windows::fs::symlink_dir(target, place)
+        } else {
+            std::os::windows::fs::symlink_file(target, place)
+        };
+        linked.map_err(Error::io("link", path.as_ref()))
+    }
+
+    /// Removes a file, a link or a whole folder. Says whether there was one.
+    pub fn delete(&self, path: &str) -> Result<bool, Error> {
+        let place = self.locate(path)?;
+        let Ok(metadata) = place.symlink_metadata() else { return Ok(false) };
+        let removed =
+            if metadata.is_dir() { fs::remove_dir_all(place) } else { fs::remove_file(place) };
+        removed.map(|()| true).map_err(Error::io("delete", path.as_ref()))
+    }
+
+    pub fn rename(&self, from: &str, to: &str) -> Result<(), Error> {
+        fs::rename(self.locate(from)?, self.vacate(to)?).map_err(Error::io("move", from.as_ref()))
+    }
+}
+
+pub fn is_executable(metadata: &Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0;
+    #[cfg(not(unix))]
+    return metadata.is_file();
+}

@@ -1,0 +1,145 @@
+//! One HTTP request, with its redirects.
+//!
+//! Redirects are followed here and not by the client, since each host has its own proxy and login.
+
+use std::env;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use ureq::http::Uri;
+use ureq::{Agent, Proxy};
+
+use crate::{Downloader, Login, Request};
+
+const MAX_REDIRECTS: usize = 20;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug, Default)]
+pub struct Proxies {
+    pub http: Option<String>,
+    pub https: Option<String>,
+    /// Hosts and domains that are reached directly, separated by commas.
+    pub no_proxy: String,
+}
+
+impl Proxies {
+    pub fn from_env() -> Self {
+        let get = |name: &str| {
+            let names = [name.to_owned(), name.to_uppercase()];
+            names.iter().find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()))
+        };
+        Self {
+            http: get("http_proxy").or_else(|| get("all_proxy")),
+            https: get("https_proxy").or_else(|| get("all_proxy")),
+            no_proxy: get("no_proxy").unwrap_or_default(),
+        }
+    }
+
+    fn for_uri(&self, uri: &Uri) -> Option<&str> {
+        let host = uri.host()?;
+        let direct = self.no_proxy.split(',').map(str::trim).any(|entry| {
+            let domain = entry.trim_start_matches(['*', '.']);
+            let subdomain = host.strip_suffix(domain);
+            entry == "*" || subdomain.is_some_and(|sub| sub.is_empty() || sub.ends_with('.'))
+        });
+        let proxy = if uri.scheme_str() == Some("https") { &self.https } else { &self.http };
+        proxy.as_deref().filter(|_| !direct)
+    }
+}
+
+pub(crate) struct Failure {
+    pub reason: String,
+    /// Whether the same request may work in a moment.
+    pub transient: bool,
+}
+
+impl Failure {
+    pub(crate) fn permanent(reason: impl ToString) -> Self {
+        Self { reason: reason.to_string(), transient: false }
+    }
+}
+
+impl From<ureq::Error> for Failure {
+    fn from(error: ureq::Error) -> Self {
+        use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+        let transient = matches!(&error, ureq::Error::Io(error) if matches!(
+            error.kind(),
+            BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof
+        ));
+        Self { reason: error.to_string(), transient }
+    }
+}
+
+pub(crate) fn get(
+    downloader: &Downloader,
+    request: &Request,
+    url: &str,
+    sink: &mut impl Write,
+) -> Result<(), Failure> {
+    let first: Uri = url.parse().map_err(Failure::permanent)?;
+    let mut uri = first.clone();
+    for _ in 0..=MAX_REDIRECTS {
+        let proxy = downloader.proxies.for_uri(&uri).map(Proxy::new).transpose()?;
+        let agent: Agent = Agent::config_builder()
+            .proxy(proxy)
+            .max_redirects(0)
+            .http_status_as_error(false)
+            .user_agent(concat!("unbazel/", env!("CARGO_PKG_VERSION")))
+            .accept_encoding("identity")
+            .timeout_connect(Some(CONNECT_TIMEOUT))
+            .timeout_per_read(Some(READ_TIMEOUT))
+            .build()
+            .into();
+        let mut call = agent.get(&uri);
+        for (name, value) in &request.headers {
+            call = call.header(name, value);
+        }
+        // What was meant for one server is never shown to another.
+        let same_server = uri.scheme() == first.scheme() && uri.authority() == first.authority();
+        let given = request.authorization.get(url).filter(|_| same_server).cloned();
+        let from_netrc = || downloader.netrc.login(uri.host()?).map(Login::basic);
+        if let Some(authorization) = given.or_else(from_netrc) {
+            call = call.header("Authorization", authorization);
+        }
+        let mut response = call.call()?;
+        let status = response.status();
+        if status.is_success() {
+            return match io::copy(&mut response.body_mut().as_reader(), sink) {
+                Ok(_) => Ok(()),
+                Err(error) => Err(Failure {
+                    reason: format!("the download broke off: {error}"),
+                    transient: true,
+                }),
+            };
+        }
+        let location = response.headers().get("Location").and_then(|value| value.to_str().ok());
+        let Some(location) = location.filter(|_| status.is_redirection()) else {
+            let transient = status.is_server_error() || matches!(status.as_u16(), 408 | 429);
+            return Err(Failure { reason: status.to_string(), transient });
+        };
+        let next: Uri = resolve(&uri, location).parse().map_err(Failure::permanent)?;
+        let downgrade = uri.scheme_str() == Some("https") && next.scheme_str() != Some("https");
+        if downgrade && request.digest.is_none() {
+            return Err(Failure::permanent("it redirects from https to http, and has no checksum"));
+        }
+        uri = next;
+    }
+    Err(Failure::permanent("too many redirects"))
+}
+
+/// The address that a `Location` header means.
+fn resolve(base: &Uri, location: &str) -> String {
+    let scheme = base.scheme_str().unwrap_or_default();
+    let authority = base.authority().map_or("", |authority| authority.as_str());
+    if location.split('/').next().is_some_and(|first| first.ends_with(':')) {
+        location.to_owned()
+    } else if location.starts_with("//") {
+        format!("{scheme}:{location}")
+    } else if location.starts_with('/') {
+        format!("{scheme}://{authority}{location}")
+    } else {
+        let folder = base.path().rsplit_once('/').map_or("", |(folder, _)| folder);
+        format!("{scheme}://{authority}{folder}/{location}")
+    }
+}

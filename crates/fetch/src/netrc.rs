@@ -1,0 +1,65 @@
+//! Logins from a `.netrc` file.
+
+use std::{env, fs};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Login {
+    pub login: String,
+    pub password: String,
+}
+
+impl Login {
+    /// The value of an `Authorization` header.
+    pub fn basic(&self) -> String {
+        format!("Basic {}", BASE64_STANDARD.encode(format!("{}:{}", self.login, self.password)))
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Netrc {
+    /// In the file's order. The `default` entry has no host.
+    entries: Vec<(Option<String>, Login)>,
+}
+
+impl Netrc {
+    /// The file that `NETRC` names, or else `~/.netrc`. Empty if there is none.
+    pub fn of_user() -> Self {
+        let path = env::var_os("NETRC").map(Into::into);
+        let path = path.or_else(|| Some(env::home_dir()?.join(".netrc")));
+        Self::parse(&path.and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default())
+    }
+
+    pub fn parse(text: &str) -> Self {
+        // A macro runs from `macdef` to the next empty line.
+        let mut in_macro = false;
+        let lines = text.lines().map(str::trim).filter(|line| {
+            in_macro = line.starts_with("macdef") || in_macro && !line.is_empty();
+            !in_macro && !line.starts_with('#')
+        });
+        let mut words = lines.flat_map(str::split_whitespace);
+        let mut entries = Vec::new();
+        while let Some(word) = words.next() {
+            if word == "default" {
+                entries.push((None, Login::default()));
+                continue;
+            }
+            let value = words.next().unwrap_or_default().to_owned();
+            match (word, entries.last_mut()) {
+                ("machine", _) => entries.push((Some(value), Login::default())),
+                ("login", Some((_, entry))) => entry.login = value,
+                ("password", Some((_, entry))) => entry.password = value,
+                _ => {}
+            }
+        }
+        Self { entries }
+    }
+
+    pub fn login(&self, host: &str) -> Option<&Login> {
+        let find =
+            |host: Option<&str>| self.entries.iter().find(|entry| entry.0.as_deref() == host);
+        find(Some(host)).or_else(|| find(None)).map(|(_, login)| login)
+    }
+}

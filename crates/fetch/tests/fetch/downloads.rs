@@ -1,0 +1,166 @@
+use std::fs;
+use std::time::Duration;
+
+use unbazel_fetch::{Digest, Downloader, Error, Netrc, Request};
+
+use crate::Scratch;
+use crate::server::{Server, answer, ok, redirect};
+
+const BODY: &str = "abc";
+const SHA512: &str = "sha512-3a81oZNherrMQXNJriBBMRLm+k6JqX6iCp7u5ktV05ohkpkqJ0/BqDa6PCOj/uu9RU1EI2Q86A4qmslPpUyknw==";
+
+fn setup() -> (Scratch, Downloader) {
+    let scratch = Scratch::new();
+    let downloader =
+        Downloader { pause: Duration::ZERO, ..Downloader::new(scratch.root.join("cache")) };
+    (scratch, downloader)
+}
+
+fn request(urls: &[String]) -> Request {
+    Request { urls: urls.to_vec(), digest: Some(Digest::of(BODY.as_bytes())), ..Request::default() }
+}
+
+fn get(downloader: &Downloader, request: &Request) -> String {
+    fs::read_to_string(downloader.get(request).unwrap().path).unwrap()
+}
+
+#[test]
+fn redirects_are_followed() {
+    let (_scratch, downloader) = setup();
+    let other = Server::start(vec![ok(BODY)]);
+    let server = Server::start(vec![redirect("b"), redirect("/c"), redirect(&other.url("/d"))]);
+    assert_eq!(get(&downloader, &request(&[server.url("/x/a")])), BODY);
+    assert_eq!(server.paths(), ["/x/a", "/x/b", "/c"]);
+}
+
+#[test]
+fn endless_redirects_are_given_up() {
+    let (_scratch, downloader) = setup();
+    let server = Server::start(vec![redirect("/a"); 21]);
+    let error = downloader.get(&request(&[server.url("/a")])).unwrap_err();
+    assert!(error.to_string().ends_with("too many redirects"), "{error}");
+}
+
+#[test]
+fn a_missing_or_wrong_file_moves_on_to_the_next_mirror() {
+    let (_scratch, downloader) = setup();
+    let server = Server::start(vec![answer("404 Not Found", "", ""), ok("other"), ok(BODY)]);
+    let urls = ["/a", "/b", "/c"].map(|path| server.url(path));
+    assert_eq!(get(&downloader, &request(&urls)), BODY);
+    assert_eq!(server.paths(), ["/a", "/b", "/c"]);
+}
+
+#[test]
+fn a_cut_off_body_and_a_busy_server_are_tried_again() {
+    let (_scratch, downloader) = setup();
+    let cut = ok(BODY).replace(BODY, "a");
+    let server = Server::start(vec![cut, answer("503 Busy", "", ""), ok(BODY)]);
+    let unpinned = Request { digest: None, ..request(&[server.url("/a")]) };
+    assert_eq!(get(&downloader, &unpinned), BODY);
+}
+
+#[test]
+fn a_body_that_is_always_cut_off_is_out_of_reach() {
+    let (_scratch, downloader) = setup();
+    let server = Server::start(vec![ok(BODY).replace(BODY, "a"); 4]);
+    let error = downloader.get(&request(&[server.url("/a")])).unwrap_err();
+    assert!(matches!(error, Error::Unreachable { .. }), "{error}");
+    assert_eq!(server.paths().len(), 4);
+}
+
+#[test]
+fn a_wrong_digest_names_both_and_keeps_nothing() {
+    let (_scratch, downloader) = setup();
+    let server = Server::start(vec![ok("other")]);
+    let error = downloader.get(&request(&[server.url("/a")])).unwrap_err().to_string();
+    for body in [BODY, "other"] {
+        assert!(error.contains(&Digest::of(body.as_bytes()).hex()), "{error}");
+    }
+    assert_eq!(downloader.cache.read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn the_cache_answers_offline_for_any_kind_of_digest() {
+    for digest in [Some(Digest::of(BODY.as_bytes())), Digest::from_integrity(SHA512).ok(), None] {
+        let (_scratch, online) = setup();
+        let offline = Downloader { offline: true, ..online.clone() };
+        let server = Server::start(vec![ok(BODY)]);
+        let request = Request { digest, ..request(&[server.url("/a")]) };
+        assert!(matches!(offline.get(&request), Err(Error::Unreachable { .. })));
+        assert_eq!(online.get(&request).unwrap().sha256, Digest::of(BODY.as_bytes()));
+        assert_eq!(get(&offline, &request), BODY);
+        assert_eq!(server.paths().len(), 1);
+    }
+}
+
+#[test]
+fn a_damaged_copy_is_downloaded_again() {
+    let (_scratch, downloader) = setup();
+    let server = Server::start(vec![ok(BODY), ok(BODY)]);
+    let request = request(&[server.url("/a")]);
+    fs::write(downloader.get(&request).unwrap().path, "damaged").unwrap();
+    assert_eq!(get(&downloader, &request), BODY);
+}
+
+#[test]
+fn local_files_work_offline() {
+    let (scratch, mut downloader) = setup();
+    downloader.offline = true;
+    let url = format!("file://{}", scratch.file("a b", BODY)).replace(' ', "%20");
+    assert_eq!(get(&downloader, &request(&[url])), BODY);
+}
+
+#[test]
+fn a_distdir_is_used_only_for_the_right_bytes() {
+    let (scratch, mut downloader) = setup();
+    let server = Server::start(Vec::new());
+    scratch.file("stale/a.zip", "other");
+    scratch.file("good/a.zip", BODY);
+    downloader.distdirs = vec![scratch.root.join("stale"), scratch.root.join("good")];
+    assert_eq!(get(&downloader, &request(&[server.url("/v1/a.zip?raw")])), BODY);
+}
+
+#[test]
+fn a_proxy_is_used_except_for_the_hosts_of_no_proxy() {
+    let proxy = Server::start(vec![ok(BODY)]);
+    let server = Server::start(vec![ok(BODY)]);
+    for (no_proxy, counts) in [("localhost", (1, 0)), ("localhost, 127.0.0.1", (1, 1))] {
+        let (_scratch, mut downloader) = setup();
+        downloader.proxies.http = Some(proxy.address.clone());
+        downloader.proxies.no_proxy = no_proxy.to_owned();
+        assert_eq!(get(&downloader, &request(&[server.url("/a")])), BODY);
+        assert_eq!((proxy.paths().len(), server.paths().len()), counts);
+    }
+}
+
+#[test]
+fn netrc_gives_the_login_of_the_host() {
+    let (_scratch, mut downloader) = setup();
+    downloader.netrc = Netrc::parse(
+        "# A comment.\nmachine localhost login no password no\nmacdef init\nmachine 127.0.0.1\n\n\
+         machine 127.0.0.1\n  login user\n  password secret\n",
+    );
+    let server = Server::start(vec![ok(BODY)]);
+    get(&downloader, &request(&[server.url("/a")]));
+    assert!(server.requests()[0].contains("Basic dXNlcjpzZWNyZXQ="));
+}
+
+#[test]
+fn a_token_does_not_follow_a_redirect_to_another_server() {
+    let (_scratch, downloader) = setup();
+    let other = Server::start(vec![ok(BODY)]);
+    let server = Server::start(vec![redirect(&other.url("/b"))]);
+    let mut request = request(&[server.url("/a")]);
+    request.authorization.insert(server.url("/a"), "Bearer token".to_owned());
+    get(&downloader, &request);
+    assert!(server.requests()[0].contains("Bearer token"));
+    assert!(!other.requests()[0].contains("Bearer token"));
+}
+
+#[test]
+fn malformed_checksums_are_refused() {
+    assert!(Digest::from_sha256("abc").is_err());
+    assert!(Digest::from_sha256(&"é".repeat(32)).is_err());
+    assert!(Digest::from_integrity("sha256-YWJj").is_err());
+    assert!(Digest::from_integrity(&SHA512.replace("sha512", "md5")).is_err());
+}
