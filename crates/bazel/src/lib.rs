@@ -8,3 +8,5 @@ mod pattern;
 
 pub use mapping::{Library, MappedTo, Mappings, Replacement, RepositoryChoice, RuleMapping};
 pub use pattern::{Pattern, Scope};
+
+mod dialect;

@@ -1,0 +1,119 @@
+//! Turns the `starlark` crate's errors into diagnostics.
+
+use std::collections::HashSet;
+
+use starlark::ErrorKind;
+use starlark::eval::CallStack;
+use unbazel_ir::{Diagnostic, Frame};
+
+use super::splice::span;
+use super::text::from_starlark;
+
+pub(super) const SYNTAX_ERROR: &str = "syntax-error";
+const EVALUATION_ERROR: &str = "evaluation-error";
+
+/// The functions that stand in for syntax. The user wrote no call of them.
+const HELPERS: &[&str] = &["__method", "__augment", "__or", "__percent", "__multiply"];
+
+/// A native function may fail with a [`Diagnostic`], which keeps all that it has. If that has a
+/// place of its own, the call becomes its next frame.
+pub(crate) fn diagnose(error: &starlark::Error) -> Diagnostic {
+    let mut diagnostic = describe(error.kind());
+    let here = error.span().map(span);
+    let mut calls = frames(error.call_stack());
+    match (&diagnostic.span, here) {
+        (None, here) => {
+            let here = here.or_else(|| calls.first().map(|call| call.span.clone()));
+            diagnostic.span = here.map(Box::new);
+        }
+        (Some(_), Some(here)) if calls.is_empty() => {
+            calls.push(Frame { span: here, note: "reached from here".to_owned() });
+        }
+        _ => {}
+    }
+    // The failing call is shown already, and recursion would repeat its frames many times.
+    let frames = diagnostic.frames.iter().map(|frame| &frame.span);
+    let mut shown: HashSet<_> = frames.chain(diagnostic.span.as_deref()).cloned().collect();
+    diagnostic.frames.extend(calls.into_iter().filter(|call| shown.insert(call.span.clone())));
+    diagnostic
+}
+
+/// A frame for each call that the user wrote, innermost first.
+pub(crate) fn frames(stack: &CallStack) -> Vec<Frame> {
+    let calls = stack.frames.iter().rev().filter(|call| !HELPERS.contains(&call.name.as_str()));
+    calls
+        .filter_map(|call| {
+            let note = format!("in the call of {}", call.name);
+            Some(Frame { span: span(call.location.as_ref()?), note })
+        })
+        .collect()
+}
+
+fn describe(kind: &ErrorKind) -> Diagnostic {
+    let (code, cause) = match kind {
+        ErrorKind::Fail(cause) => {
+            return Diagnostic::error("fail", from_starlark(&cause.to_string()));
+        }
+        ErrorKind::StackOverflow(_) => {
+            let message = format!("calls are nested more than {} deep", super::MAX_CALL_DEPTH);
+            return Diagnostic::error(EVALUATION_ERROR, message)
+                .with_help("a Starlark function may not call itself".to_owned());
+        }
+        ErrorKind::Parser(cause) => (SYNTAX_ERROR, cause),
+        ErrorKind::Scope(cause) => ("undefined-name", cause),
+        ErrorKind::Value(cause)
+        | ErrorKind::Function(cause)
+        | ErrorKind::Native(cause)
+        | ErrorKind::Other(cause) => (EVALUATION_ERROR, cause),
+        other => return Diagnostic::error(EVALUATION_ERROR, other.to_string()),
+    };
+    if let Some(diagnostic) = cause.downcast_ref::<Diagnostic>() {
+        return diagnostic.clone();
+    }
+    let text = format!("{cause:#}");
+    let text = from_starlark(&text);
+    let (message, help) = match text.split_once(", did you mean `") {
+        Some((message, rest)) => (message, Some(suggest(rest.trim_end_matches(['`', '?'])))),
+        None => (&*text, None),
+    };
+    Diagnostic::error(code, reword(message)).with_help(help)
+}
+
+/// Puts the crate's most common messages in Bazel's words, and the rest in our style.
+fn reword(message: &str) -> String {
+    let between = |before: &str, after: &str| message.strip_prefix(before)?.strip_suffix(after);
+    if let Some(name) = between("Variable `", "` not found") {
+        format!("name '{name}' is not defined")
+    } else if let Some(rest) = message.strip_prefix("Parse error: ") {
+        format!("syntax error: {rest}")
+    } else if message == "Immutable" {
+        "this value is frozen: nothing can change it once its .bzl file has loaded".to_owned()
+    } else {
+        let mut message = message.to_owned();
+        let first = message.split(' ').next().unwrap_or_default();
+        if first.len() > 1 && first.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) {
+            message[..1].make_ascii_lowercase();
+        }
+        message
+    }
+}
+
+fn suggest(word: &str) -> String {
+    format!("did you mean '{word}'?")
+}
+
+/// Suggests the known word that is nearest to a misspelt one, if any is near.
+pub(crate) fn did_you_mean<'a>(
+    word: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
+    let limit = word.len().div_ceil(3).min(4);
+    let lower = word.to_lowercase();
+    known
+        .into_iter()
+        .filter(|known| *known != word && known.len().abs_diff(word.len()) <= limit)
+        .map(|known| (strsim::osa_distance(&lower, &known.to_lowercase()), known))
+        .filter(|(distance, _)| *distance <= limit && *distance < word.len())
+        .min()
+        .map(|(_, nearest)| suggest(nearest))
+}
