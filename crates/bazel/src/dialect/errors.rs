@@ -13,7 +13,7 @@ pub(super) const SYNTAX_ERROR: &str = "syntax-error";
 const EVALUATION_ERROR: &str = "evaluation-error";
 
 /// The functions that stand in for syntax. The user wrote no call of them.
-const HELPERS: &[&str] = &["__method", "__augment", "__or", "__percent", "__multiply"];
+const HELPERS: &[&str] = &["__method", "__augment", "__or", "__and", "__percent", "__multiply"];
 
 /// A native function may fail with a [`Diagnostic`], which keeps all that it has. If that has a
 /// place of its own, the call becomes its next frame.

@@ -15,7 +15,7 @@ use super::methods::{call, replace_set};
 use super::repr::{repr, to_str};
 
 pub(super) static REPLACEMENTS: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
-    let pairs = [("|", "__or"), ("%", "__percent"), ("*", "__multiply")];
+    let pairs = [("|", "__or"), ("&", "__and"), ("%", "__percent"), ("*", "__multiply")];
     pairs.into_iter().map(|(operator, name)| (operator.to_owned(), name.to_owned())).collect()
 });
 
@@ -30,6 +30,10 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<Value<'v>> {
         or(x, y, eval)
+    }
+
+    fn __and<'v>(x: Value<'v>, y: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
+        and(x, y, heap)
     }
 
     fn __percent<'v>(x: Value<'v>, y: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
@@ -60,7 +64,7 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
                 return call(x, "update", &[y], eval).map(|_| x);
             }
             "|" => or(x, y, eval),
-            "&" => x.bit_and(y, heap),
+            "&" => and(x, y, heap),
             "^" => x.bit_xor(y, heap),
             "-" => x.sub(y, heap),
             _ => percent(x, y, heap),
@@ -81,6 +85,14 @@ fn or<'v>(
         return eval.eval_function(reflected, &[x], &[]);
     }
     x.bit_or(y, eval.heap())
+}
+
+/// The crate orders an intersection as the right set, and Bazel as the left.
+fn and<'v>(x: Value<'v>, y: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
+    match (x.get_type(), y.get_type()) {
+        ("set", "set") => y.bit_and(x, heap),
+        _ => x.bit_and(y, heap),
+    }
 }
 
 /// Writes `%s` and `%r` as Bazel does, and leaves numbers to the crate.

@@ -65,6 +65,8 @@ struct Level {
     /// Where the latest operand began, with all its suffixes.
     operand: usize,
     commas: usize,
+    /// The lambdas that are still in their parameters.
+    lambdas: usize,
     has_colon: bool,
     has_keyword: bool,
     /// Bounds on the depth of the syntax tree: around the current item, and within it.
@@ -79,6 +81,21 @@ enum Previous {
     Operand,
     Dot(usize),
     Attribute(Attribute),
+}
+
+/// Where the scanner is in the first line of a `def`.
+#[derive(Clone, Copy, Default)]
+enum Signature {
+    #[default]
+    Outside,
+    Parameter,
+    DefaultValue,
+    /// A type, with the brackets open and the edits made before it.
+    Annotation {
+        start: usize,
+        brackets: usize,
+        edits: usize,
+    },
 }
 
 #[derive(Default)]
@@ -98,6 +115,7 @@ struct Scanner<'a> {
     elifs: usize,
     /// The statement has become a call, which still needs its `)`.
     is_augmented: bool,
+    signature: Signature,
 }
 
 impl Scanner<'_> {
@@ -137,6 +155,7 @@ impl Scanner<'_> {
             _ => {
                 self.line.get_or_insert(start);
                 self.statement.get_or_insert(start);
+                self.follow_signature(byte, start);
                 self.previous = self.token(byte, start)?;
                 self.token_end = self.at;
                 if self.level.base + self.level.chain + self.indent + self.elifs > MAX_DEPTH {
@@ -165,6 +184,7 @@ impl Scanner<'_> {
             self.edit(self.token_end..self.token_end, ")");
         }
         self.statement = None;
+        self.signature = Signature::Outside;
         self.level = Level::default();
         self.previous = Previous::Other;
     }
@@ -206,6 +226,33 @@ impl Scanner<'_> {
         }
     }
 
+    /// Erases the types in a `def`. Bazel 9 ignores them, and the crate would resolve their names.
+    fn follow_signature(&mut self, byte: u8, at: usize) {
+        let depth = self.outer.len();
+        if let Signature::Annotation { start, brackets, edits } = self.signature {
+            if depth != brackets || !b",=):".contains(&byte) {
+                return;
+            }
+            self.found.edits.truncate(edits);
+            let mut from = start;
+            for (offset, _) in self.source[start..at].match_indices('\n') {
+                self.edit(from..start + offset, "\\");
+                from = start + offset + 1;
+            }
+            self.edit(from..at, "");
+            self.signature = Signature::Parameter;
+        }
+        self.signature = match (self.signature, depth, byte) {
+            (Signature::Outside, ..) | (_, 0, b':') => Signature::Outside,
+            (Signature::Parameter, 1, b':') | (_, 0, b'-') => {
+                Signature::Annotation { start: at, brackets: depth, edits: self.found.edits.len() }
+            }
+            (_, 1, b'=') => Signature::DefaultValue,
+            (_, 1, b',') if self.level.lambdas == 0 => Signature::Parameter,
+            (same, ..) => same,
+        };
+    }
+
     fn operand(&mut self, start: usize) -> Previous {
         self.level.operand = start;
         Previous::Operand
@@ -218,10 +265,14 @@ impl Scanner<'_> {
                 self.at += 1;
                 return self.string(start, start + 1);
             }
+            "def" => self.signature = Signature::Parameter,
             "elif" => self.elifs += 1,
             // These nest across commas.
-            "lambda" | "for" => self.level.base += 1,
-            "and" | "or" | "not" | "in" | "if" | "else" | "return" | "def" => self.level.chain += 1,
+            word @ ("lambda" | "for") => {
+                self.level.base += 1;
+                self.level.lambdas += usize::from(word == "lambda");
+            }
+            "and" | "or" | "not" | "in" | "if" | "else" | "return" => self.level.chain += 1,
             word => {
                 // Ordinary names to Bazel, but reserved by the crate.
                 if matches!(word, "async" | "await") {
@@ -334,6 +385,7 @@ impl Scanner<'_> {
             }
             b':' => {
                 self.level.has_colon = true;
+                self.level.lambdas = self.level.lambdas.saturating_sub(1);
                 if self.outer.is_empty() {
                     self.statement = None;
                 }
@@ -342,7 +394,7 @@ impl Scanner<'_> {
             b'|' | b'&' | b'^' | b'-' | b'%' if has_equals => self.augment(start),
             _ => {
                 self.level.chain += 1;
-                self.found.has_operators |= matches!(byte, b'|' | b'%' | b'*');
+                self.found.has_operators |= matches!(byte, b'|' | b'&' | b'%' | b'*');
             }
         }
     }
