@@ -1,0 +1,182 @@
+//! `Cargo.toml` files.
+
+use std::collections::BTreeMap;
+
+use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, Value, value};
+use unbazel_ir::{Condition, RelPath};
+
+use crate::conditions::cfg;
+use crate::edges::{Need, Needs};
+use crate::plan::{Package, Plan};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Section {
+    Normal,
+    Build,
+    Dev,
+}
+
+pub struct Manifest {
+    pub package: Package,
+    document: DocumentMut,
+    /// By key: what it is, and the conditions under which it is needed.
+    dependencies: BTreeMap<(Section, String), Vec<(InlineTable, Vec<Condition>)>>,
+}
+
+impl Manifest {
+    pub fn new(package: &Package, description: &str, version: &str, edition: &str) -> Self {
+        let mut manifest = Self {
+            package: package.clone(),
+            document: DocumentMut::new(),
+            dependencies: BTreeMap::new(),
+        };
+        manifest.set(&["package"], "name", &package.name);
+        manifest.set(&["package"], "description", description);
+        manifest.set(&["package"], "version", version);
+        manifest.set(&["package"], "edition", edition);
+        manifest.set(&["package"], "publish", false);
+        manifest
+    }
+
+    /// For a package whose Rust is all ours.
+    pub fn generated(package: &Package, description: &str) -> Self {
+        Self::new(package, description, "0.0.0", "2021")
+    }
+
+    pub fn set(&mut self, path: &[&str], key: &str, item: impl Into<Value>) {
+        table(&mut self.document, path)[key] = value(item);
+    }
+
+    /// The way from the package to a path of the output folder.
+    pub fn way_to(&self, path: &RelPath) -> String {
+        path.relative_to(&self.package.folder)
+    }
+
+    /// Adds `[lib]`, or one more `[[bin]]` or `[[test]]`.
+    pub fn add_target<'a>(
+        &mut self,
+        kind: &str,
+        fields: impl IntoIterator<Item = (&'a str, Value)>,
+    ) {
+        let target = Table::from_iter(fields);
+        if kind == "lib" {
+            self.document[kind] = Item::Table(target);
+        } else if let Item::ArrayOfTables(all) =
+            self.document.entry(kind).or_insert(ArrayOfTables::new().into())
+        {
+            all.push(target);
+        }
+    }
+
+    pub fn depend(&mut self, section: Section, key: &str, source: InlineTable, when: &Condition) {
+        let sources = self.dependencies.entry((section, key.to_owned())).or_default();
+        match sources.iter_mut().find(|found| found.0.to_string() == source.to_string()) {
+            Some(found) => found.1.push(when.clone()),
+            None => sources.push((source, vec![when.clone()])),
+        }
+    }
+
+    pub fn depend_on_package(
+        &mut self,
+        section: Section,
+        key: &str,
+        package: &Package,
+        when: &Condition,
+    ) {
+        let mut source = InlineTable::new();
+        if key != package.name {
+            source.insert("package", package.name.as_str().into());
+        }
+        source.insert("path", self.way_to(&package.folder).into());
+        self.depend(section, key, source, when);
+    }
+
+    /// Depends on an entry of `[workspace.dependencies]`.
+    pub fn inherit(&mut self, section: Section, key: &str, when: &Condition) {
+        let mut source = InlineTable::from_iter([("workspace", true)]);
+        source.set_dotted(true);
+        self.depend(section, key, source, when);
+    }
+
+    /// Depends on the wrappers and repositories that the build script reads. `key` gives a package
+    /// its key. Returns the packages of the tools.
+    pub fn supply<'a>(
+        &mut self,
+        plan: &'a Plan,
+        needs: &Needs,
+        key: impl Fn(&str) -> String,
+    ) -> Vec<&'a Package> {
+        self.inherit(Section::Build, "project", &Condition::ALWAYS);
+        let mut tools = BTreeMap::new();
+        for need in needs {
+            let repository = need.value.repository().and_then(|repo| plan.repositories.get(repo));
+            let wrapper = need.value.target().and_then(|id| plan.wrappers.get(id));
+            let Some(package) =
+                repository.or(wrapper).filter(|found| found.name != self.package.name)
+            else {
+                continue;
+            };
+            match need.value {
+                Need::Listed(_) | Need::Crate(_) => {}
+                // The script names a tool, so it must be there on every platform.
+                Need::Tool(_) => {
+                    self.depend_on_package(
+                        Section::Build,
+                        &package.name,
+                        package,
+                        &Condition::ALWAYS,
+                    );
+                    tools.insert(&package.name, package);
+                }
+                _ => self.depend_on_package(
+                    Section::Normal,
+                    &key(&package.name),
+                    package,
+                    &need.when,
+                ),
+            }
+        }
+        tools.into_values().collect()
+    }
+
+    pub fn into_document(mut self) -> DocumentMut {
+        let mut rows = BTreeMap::new();
+        for ((section, key), sources) in self.dependencies {
+            for (source, conditions) in sources {
+                rows.insert((cfg(&Condition::any(conditions)), section, key.clone()), source);
+            }
+        }
+        for ((platform, section, key), source) in rows {
+            let section = match section {
+                Section::Normal => "dependencies",
+                Section::Build => "build-dependencies",
+                Section::Dev => "dev-dependencies",
+            };
+            let path = match &platform {
+                Some(platform) => vec!["target", platform, section],
+                None => vec![section],
+            };
+            table(&mut self.document, &path)[&key] = value(source);
+        }
+        self.document
+    }
+}
+
+/// The table at this path, made if need be.
+pub fn table<'a>(document: &'a mut DocumentMut, path: &[&str]) -> &'a mut Table {
+    path.iter().fold(document.as_table_mut(), |parent, key| {
+        let mut child = Table::new();
+        child.set_implicit(true);
+        let child = parent.entry(key).or_insert(Item::Table(child));
+        child.as_table_mut().expect("only tables are put on such paths")
+    })
+}
+
+/// An array with an item on each line, so that adding one changes one line.
+pub fn lines(items: impl IntoIterator<Item = impl Into<Value>>) -> Array {
+    let mut array = Array::from_iter(items);
+    array.iter_mut().for_each(|item| item.decor_mut().set_prefix("\n    "));
+    array.set_trailing("\n");
+    array.set_trailing_comma(true);
+    array
+}

@@ -1,0 +1,62 @@
+//! Names that Cargo, Rust and the environment accept, each given out once.
+
+use std::collections::BTreeSet;
+
+use unbazel_ir::{Label, TargetId};
+
+/// Names that differ only in case, or in `-` and `_`, count as one: they would share a folder on
+/// some systems, a crate name or a variable.
+#[derive(Default)]
+pub struct Names(BTreeSet<String>);
+
+impl Names {
+    pub fn reserving<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        Self(names.into_iter().map(snake).collect())
+    }
+
+    /// `wanted` if it is free, and otherwise that with a digest of `owner`, so that the name does
+    /// not depend on how many others wanted it.
+    pub fn claim(&mut self, wanted: &str, owner: &str) -> String {
+        let mut name = wanted.to_owned();
+        let is_reserved = |name: &str| syn::parse_str::<syn::Ident>(name).is_err() || name == "gen";
+        while is_reserved(&snake(&name)) || !self.0.insert(snake(&name)) {
+            name = format!("{name}-{:06x}", digest(owner) & 0xff_ffff);
+        }
+        name
+    }
+}
+
+/// FNV-1a, which unlike the standard hasher is the same in every release.
+fn digest(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
+/// The letters, digits and underscores of `text`, with a hyphen for each run of anything else.
+pub fn kebab(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("x{name}") }
+}
+
+pub fn snake(name: &str) -> String {
+    name.replace('-', "_").to_ascii_lowercase()
+}
+
+pub fn shouted(name: &str) -> String {
+    snake(name).to_ascii_uppercase()
+}
+
+/// `//net/http:client` is `net-http-client`, and `@zlib//:zlib` is `zlib`.
+pub fn of_label(label: &Label) -> String {
+    let repo = Some(label.repo().name()).filter(|name| !name.is_empty());
+    let mut words: Vec<&str> = repo.into_iter().chain(label.package.path.segments()).collect();
+    if words.last() != Some(&&*label.name) {
+        words.push(&label.name);
+    }
+    kebab(&words.join("/"))
+}
+
+pub fn of_target(id: &TargetId) -> String {
+    let name = of_label(&id.label).to_ascii_lowercase();
+    if id.variant.is_default() { name } else { format!("{name}-{}", id.variant.name()) }
+}

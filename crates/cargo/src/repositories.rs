@@ -1,0 +1,124 @@
+//! A package for each external repository, which provides its folder once for all its users.
+
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+use unbazel_ir::{Condition, Contents, ExecPath, RelPath, Repo, RepositorySource, Step};
+
+use crate::code::{option, rust_file};
+use crate::edges;
+use crate::manifest::{Manifest, Section};
+use crate::plan::{Plan, globbed_repositories, linked_repositories};
+use crate::workspace::Workspace;
+use crate::{script, wrapper};
+
+pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
+    for repository in &plan.project.repositories {
+        let repo = &repository.repo;
+        let Some(package) = plan.repositories.get(repo) else { continue };
+        let label = repo.to_string();
+        let mut manifest = Manifest::generated(package, &label);
+        wrapper::make_library(plan, &mut manifest, workspace);
+        manifest.inherit(Section::Build, "project", &Condition::ALWAYS);
+        for other in linked_repositories(&repository.source).filter(|other| *other != repo) {
+            if let Some(other) = plan.repositories.get(other) {
+                manifest.depend_on_package(Section::Normal, &other.name, other, &Condition::ALWAYS);
+            }
+        }
+        let name = ExecPath::source(repo.clone(), RelPath::default()).exec_path().to_string();
+        let variable = plan.conditions.settings.folder_variable(repo);
+        let body = match &repository.source {
+            RepositorySource::Steps(steps) => {
+                let patches = steps.iter().filter_map(|step| match step {
+                    Step::Patch { diff: Contents::File(file), .. } => Some(file.as_str()),
+                    _ => None,
+                });
+                let argument = if steps.is_empty() { quote!(_) } else { quote!(files) };
+                let steps = steps.iter().map(|found| step(repo, found));
+                quote!(target.repository(#name, #variable, &[#(#patches),*], |#argument| { #(files.#steps;)* });)
+            }
+            source => {
+                let folder = option(match source {
+                    RepositorySource::Local(folder) => Some(folder),
+                    _ => None,
+                });
+                quote!(target.local_repository(#name, #variable, #folder);)
+            }
+        };
+        let main = script::main(plan, &label, &Condition::ALWAYS, &needed(plan, repo), body);
+        workspace.add(package.folder.child("build.rs"), rust_file(&[label], main), &[]);
+        workspace.add_package(manifest, &[]);
+    }
+}
+
+/// Where a plain build reads the repository. Elsewhere it is not downloaded.
+fn needed(plan: &Plan, repo: &Repo) -> Condition {
+    let repositories = plan.project.repositories.iter().filter(|other| other.repo != *repo);
+    if repositories
+        .flat_map(|other| linked_repositories(&other.source))
+        .any(|linked| linked == repo)
+    {
+        return Condition::ALWAYS;
+    }
+    let mut reasons = Vec::new();
+    for target in plan.project.targets() {
+        let needs = edges::all(target);
+        let reads = needs.iter().filter(|need| need.value.repository() == Some(repo));
+        let globs = globbed_repositories(target).filter(|found| *found == repo);
+        let when = Condition::any(
+            reads.map(|need| need.when.clone()).chain(globs.map(|_| Condition::ALWAYS)),
+        );
+        let reason =
+            Condition::all([when, plan.reach.buildable(target), plan.reach.needed(target).clone()]);
+        if reason.is_always() {
+            return reason;
+        }
+        reasons.push(reason);
+    }
+    Condition::any(reasons).simplified()
+}
+
+fn step(repo: &Repo, step: &Step) -> TokenStream {
+    match step {
+        Step::Archive { urls, checksum, file_name, strip_prefix, into } => {
+            let (sha256, strip_prefix, into) = (&checksum.0, strip_prefix.as_str(), into.as_str());
+            quote!(extract(&[#(#urls),*], #sha256, #file_name, #strip_prefix, #into))
+        }
+        Step::Download { urls, checksum, path, executable } => {
+            let (sha256, path) = (&checksum.0, path.as_str());
+            quote!(download(&[#(#urls),*], #sha256, #path, #executable))
+        }
+        Step::Git { remote, commit, strip_prefix, submodules } => {
+            let strip_prefix = strip_prefix.as_str();
+            quote!(git(#remote, #commit, #strip_prefix, #submodules))
+        }
+        Step::Patch { diff, strip, folder } => {
+            let (strip, folder) = (Literal::usize_unsuffixed(*strip), folder.as_str());
+            match diff {
+                Contents::File(file) => {
+                    let file = file.as_str();
+                    quote!(patch(#file, #strip, #folder))
+                }
+                Contents::Inline(diff) => {
+                    let diff = Literal::byte_string(diff);
+                    quote!(apply(#diff, #strip, #folder))
+                }
+            }
+        }
+        Step::Write { path, content, executable } => {
+            let (path, content) = (path.as_str(), Literal::byte_string(content));
+            quote!(write(#path, #content, #executable))
+        }
+        Step::Link { path, target } if target.repo == *repo => {
+            let (path, original) = (path.as_str(), target.path.as_str());
+            quote!(link_within(#path, #original))
+        }
+        Step::Link { path, target } => {
+            let (path, original) = (path.as_str(), target.exec_path().to_string());
+            quote!(link(#path, #original))
+        }
+        Step::Delete { path } => {
+            let path = path.as_str();
+            quote!(delete(#path))
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! The statements of build scripts, which hand a target's attributes to the support crate.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use unbazel_ir::{
+    Action, Cc, Command, Condition, ExecPath, File, Glob, IncludeKind, Kind, Linkage, List,
+    RelPath, Root, Setting, Target, TargetId, TestRun,
+};
+
+use crate::code::{self, Literal, identifier, option, path, slice};
+use crate::plan::{Package, Plan};
+
+/// A whole script. `body` runs where the target can be built, and is needed or asked for.
+pub fn main(
+    plan: &Plan,
+    label: &str,
+    buildable: &Condition,
+    needed: &Condition,
+    body: TokenStream,
+) -> TokenStream {
+    let unbuildable = plan.conditions.expression(&!buildable);
+    let unbuildable =
+        (!buildable.is_always()).then(|| quote!(if #unbuildable { return target.finish(); }));
+    let unneeded = (!needed.is_always()).then(|| {
+        let skip = quote!(if !PROJECT.manual() {
+            return target.finish();
+        });
+        plan.conditions.guard(&!needed, skip)
+    });
+    let mutable = (!body.is_empty()).then(|| quote!(mut));
+    quote! {
+        use project::*;
+
+        fn main() {
+            let #mutable target = Target::new(&PROJECT, #label);
+            #unbuildable
+            #unneeded
+            #body
+            target.finish();
+        }
+    }
+}
+
+/// The script of a target, with the comment that it has in its BUILD file.
+pub fn file(
+    plan: &Plan,
+    target: &Target,
+    tools: &[&Package],
+    body: TokenStream,
+) -> unbazel_ir::OutputFile {
+    let tools: Vec<_> = tools.iter().map(|package| identifier(&package.name)).collect();
+    let tools = (!tools.is_empty()).then(|| quote!(target.tools(&[#(::#tools::OUT_DIR),*]);));
+    let pins = target.id.variant.pins();
+    let pins = pins
+        .filter(|(setting, _)| matches!(setting, Setting::Option(_) | Setting::CompilationMode));
+    let pins = pins.map(|(setting, value)| {
+        let (name, items) = (setting.to_string(), value.items());
+        quote!(target.pin(#name, &[#(#items),*]);)
+    });
+    let (label, reach) = (target.id.to_string(), &plan.reach);
+    let main = main(
+        plan,
+        &label,
+        &reach.buildable(target),
+        reach.needed(target),
+        quote!(#(#pins)* #tools #body),
+    );
+    let mut doc = vec![format!("{} {label}", target.generator.as_ref().unwrap_or(&target.rule))];
+    doc.extend(target.comment.first().map(|_| String::new()));
+    doc.extend(target.comment.iter().cloned());
+    code::rust_file(&doc, main)
+}
+
+pub fn pair((name, value): &(String, String)) -> TokenStream {
+    quote!((#name, #value))
+}
+
+pub fn labels<'a>(plan: &Plan<'a>, ids: &'a List<TargetId>) -> List<String> {
+    plan.labels(ids.iter().map(|id| (id.when.clone(), &id.value)))
+}
+
+/// The actions that something needs, each after those whose outputs it reads.
+pub fn actions<'a>(plan: &Plan<'a>, target: &'a Target) -> TokenStream {
+    let is_used =
+        |action: &Action| action.outputs.iter().any(|file| plan.used_files.contains(file));
+    let mut waiting: Vec<_> =
+        target.actions.iter().filter(|action| is_used(&action.value)).collect();
+    let mut statements = TokenStream::new();
+    while !waiting.is_empty() {
+        let is_pending = |file: &File| {
+            file.owner.as_ref() == Some(&target.id)
+                && waiting.iter().any(|other| other.value.outputs.contains(file))
+        };
+        let ready = waiting.iter().position(|action| !action.value.inputs.values().any(is_pending));
+        let next = waiting.remove(ready.unwrap_or(0));
+        statements.extend(plan.conditions.guard(&next.when, action(plan, &next.value)));
+    }
+    statements
+}
+
+fn action<'a>(plan: &Plan<'a>, action: &'a Action) -> TokenStream {
+    let outputs = |folders: bool| -> Vec<String> {
+        action.outputs.iter().filter(|file| file.is_directory == folders).map(path).collect()
+    };
+    let files = Literal::new(&plan.conditions, "Action")
+        .all("outputs", &outputs(false))
+        .all("directories", &outputs(true))
+        .list("inputs", &action.inputs, path)
+        .texts("tools", &labels(plan, &action.tools));
+    let command = match &action.command {
+        Command::Shell { script } => {
+            let pieces = slice(&plan.conditions, script, String::clone);
+            quote!(Command::Shell(#pieces))
+        }
+        Command::Run { argv, env } => {
+            let env = env.iter().map(pair);
+            quote!(Command::Run { argv: &[#(#argv),*], env: &[#(#env),*] })
+        }
+        Command::Write { content } => quote!(Command::Write(#content)),
+        Command::Template { template, substitutions } => {
+            let (template, pairs) = (path(template), substitutions.iter().map(pair));
+            quote!(Command::Template { template: #template, substitutions: &[#(#pairs),*] })
+        }
+        Command::Symlink { target } => {
+            let original = path(target);
+            quote!(Command::Copy(#original))
+        }
+    };
+    quote!(target.action(#files, #command);)
+}
+
+/// What the target is, if that is C, C++, Python or a library of the machine.
+pub fn kind<'a>(plan: &'a Plan<'a>, target: &'a Target) -> TokenStream {
+    let conditions = &plan.conditions;
+    match &target.kind {
+        Kind::CcLibrary(library) => {
+            let mut renamed = List::new();
+            for rule in &library.virtual_includes {
+                let names = library
+                    .cc
+                    .hdrs
+                    .filter_map(|file| Some((rule.value.path_of(file)?.to_string(), path(file))));
+                renamed.extend_when(&rule.when, &names);
+            }
+            let cc = cc(plan, target, &library.cc)
+                .list("virtual_hdrs", &renamed, pair)
+                .condition("alwayslink", &library.alwayslink);
+            let archive = option(library.archive.as_ref().map(path));
+            quote!(target.cc_library(#cc, #archive);)
+        }
+        Kind::CcBinary(binary) => {
+            let (cc, output) = (cc(plan, target, &binary.cc), path(&binary.output));
+            let method =
+                identifier(if binary.linkshared { "cc_shared_object" } else { "cc_binary" });
+            quote!(target.#method(#cc, #output);)
+        }
+        Kind::PyBinary(python) => {
+            let python = Literal::new(conditions, "Python")
+                .value("launcher", path(&python.launcher))
+                .list("main", &python.main, path)
+                .list("imports", &python.imports, RelPath::to_string)
+                .value_if(python.create_init, "create_init", true);
+            quote!(target.py_binary(#python);)
+        }
+        Kind::External(external) if external.pkg_config.len() + external.link.len() > 0 => {
+            let library = Literal::new(conditions, "SystemLibrary")
+                .all("pkg_config", &external.pkg_config)
+                .all("link", &external.link);
+            quote!(target.system_library(#library);)
+        }
+        Kind::Files | Kind::External(_) | Kind::Rust(_) => TokenStream::new(),
+    }
+}
+
+fn cc<'a>(plan: &'a Plan<'a>, target: &Target, cc: &'a Cc) -> Literal<'a> {
+    let mut hdrs = cc.hdrs.clone();
+    hdrs.extend(cc.other_hdrs.clone());
+    let root = |root| {
+        let repo = target.id.label.repo().clone();
+        code::folder(&ExecPath { root, repo, path: RelPath::default() })
+    };
+    let (sources, generated) = (root(Root::Source), root(Root::Bin(target.id.variant.clone())));
+    let is_usual = target.id.label.repo().is_main() && target.id.variant.is_default();
+    Literal::new(&plan.conditions, "Cc")
+        .list("srcs", &cc.srcs, path)
+        .list("globs", &cc.src_globs, |found| glob(plan, found))
+        .list("hdrs", &hdrs, path)
+        .list("prebuilt", &cc.prebuilt, |prebuilt| {
+            let file = path(&prebuilt.file);
+            match prebuilt.linkage {
+                Linkage::Object => quote!(Prebuilt::Object(#file)),
+                Linkage::Static => quote!(Prebuilt::Static(#file)),
+                Linkage::WholeArchive => quote!(Prebuilt::WholeArchive(#file)),
+                Linkage::Shared => quote!(Prebuilt::Shared(#file)),
+            }
+        })
+        .texts("defines", &cc.defines)
+        .texts("local_defines", &cc.local_defines)
+        .list("includes", &cc.includes, |include| {
+            let folder = code::folder(&include.folder);
+            match include.kind {
+                IncludeKind::Quote => quote!(Include::Quote(#folder)),
+                IncludeKind::Plain => quote!(Include::Plain(#folder)),
+                IncludeKind::System => quote!(Include::System(#folder)),
+            }
+        })
+        .list("copts", &cc.copts, code::word)
+        .list("conlyopts", &cc.conlyopts, code::word)
+        .list("cxxopts", &cc.cxxopts, code::word)
+        .list("linkopts", &cc.linkopts, code::word)
+        .list("linker_inputs", &cc.linker_inputs, path)
+        .texts("deps", &labels(plan, &cc.deps))
+        .texts("implementation_deps", &labels(plan, &cc.implementation_deps))
+        .value_if(!is_usual, "roots", quote!(Some([#sources, #generated])))
+}
+
+fn glob<'a>(plan: &'a Plan<'a>, glob: &Glob) -> Literal<'a> {
+    let package = ExecPath::source(glob.package.repo.clone(), glob.package.path.clone());
+    let subpackages: Vec<&str> = glob.subpackages.iter().map(RelPath::as_str).collect();
+    Literal::new(&plan.conditions, "Glob")
+        .value("package", code::folder(&package))
+        .all("include", &glob.include)
+        .all("exclude", &glob.exclude)
+        .all("subpackages", &subpackages)
+}
+
+/// Leaves out the target's own program, which the support crate adds where there is one.
+pub fn runfiles<'a>(plan: &Plan<'a>, target: &'a Target) -> TokenStream {
+    let mut files = target.runfiles.files.clone();
+    files.retain(|file| {
+        !target.executable.iter().any(|program| program == file)
+            && !matches!(&target.kind, Kind::Rust(rust) if rust.output == file.value)
+    });
+    let runfiles = Literal::new(&plan.conditions, "Runfiles")
+        .list("files", &files, path)
+        .list("symlinks", &target.runfiles.symlinks, |(name, file)| {
+            pair(&(name.to_string(), path(file)))
+        })
+        .texts("deps", &labels(plan, &target.runfiles.deps));
+    if runfiles.is_empty() { TokenStream::new() } else { quote!(target.runfiles(#runfiles);) }
+}
+
+pub fn test<'a>(plan: &'a Plan<'a>, target: &Target, test: &TestRun) -> Literal<'a> {
+    let number = |number: &u32| proc_macro2::Literal::u32_unsuffixed(*number);
+    let mut shards = test.shards.clone();
+    shards.retain(|count| count.value > 1);
+    Literal::new(&plan.conditions, "Test")
+        .texts("args", &test.args)
+        .list("env", &test.env, pair)
+        .list("shards", &shards, number)
+        .value("size", &test.size)
+        .value("timeout", number(&test.timeout))
+        .all("tags", &target.tags)
+        .value_if(test.flaky, "flaky", true)
+}

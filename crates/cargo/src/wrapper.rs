@@ -1,0 +1,123 @@
+//! The package of a target that is not Rust, or that hands a Rust target to one that is not.
+
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+use toml_edit::Value;
+use unbazel_ir::{Condition, Kind, Target, TestRun};
+
+use crate::code::{identifier, path, rust_file, slice};
+use crate::manifest::{Manifest, Section};
+use crate::names::{Names, kebab};
+use crate::plan::{Plan, generated, globbed_repositories};
+use crate::workspace::Workspace;
+use crate::{rust, script};
+
+pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspace<'a>) {
+    let Some(package) = plan.wrappers.get(&target.id) else { return };
+    let is_rust = matches!(target.kind, Kind::Rust(_));
+    let mut manifest = Manifest::generated(package, &target.id.to_string());
+    let test = target.test.as_ref().filter(|_| !is_rust);
+    let is_program = target.test.is_none() && !is_rust && !target.executable.is_empty();
+    if plan.depended_on.contains(&target.id) || (test.is_none() && !is_program) {
+        make_library(plan, &mut manifest, workspace);
+    }
+    let tools = manifest.supply(plan, &plan.wrapper_needs(target), str::to_owned);
+    for repository in globbed_repositories(target).filter_map(|repo| plan.repositories.get(repo)) {
+        manifest.depend_on_package(
+            Section::Normal,
+            &repository.name,
+            repository,
+            &Condition::ALWAYS,
+        );
+    }
+
+    let mut body = script::actions(plan, target);
+    body.extend(script::kind(plan, target));
+    body.extend(rust::artifact(plan, target));
+    body.extend(script::runfiles(plan, target));
+    if !target.executable.is_empty() && !(is_rust && target.test.is_some()) {
+        let program = slice(&plan.conditions, &target.executable, path);
+        body.extend(quote!(target.executable(#program);));
+    }
+    if let Some(test) = test {
+        let run = script::test(plan, target, test);
+        let run = quote!(target.test(#run););
+        // Being needed by another target is no reason to run.
+        let is_only_needed = !target.by_default && !plan.reach.needed(target).is_never();
+        body.extend(if is_only_needed { quote!(if PROJECT.manual() { #run }) } else { run });
+        manifest.add_target(
+            "test",
+            [("name", package.name.as_str().into()), ("path", "test.rs".into())],
+        );
+        manifest.inherit(Section::Dev, "unbazel-support", &Condition::ALWAYS);
+        let file = rust_file(&[format!("Runs {}.", target.id)], launchers(target, test));
+        workspace.add(package.folder.child("test.rs"), file, &[target]);
+    } else if is_program {
+        let main = generated("program.rs");
+        let fields =
+            [("name", package.name.as_str().into()), ("path", manifest.way_to(&main).into())];
+        manifest.add_target(
+            "bin",
+            fields.into_iter().chain([("test", false.into()), ("doc", false.into())]),
+        );
+        manifest.inherit(Section::Normal, "unbazel-support", &Condition::ALWAYS);
+        let doc = "Starts the program that a package's build script has made.".to_owned();
+        let items = quote!(
+            fn main() {
+                unbazel_support::run_program(env!("OUT_DIR"))
+            }
+        );
+        workspace.add(main, rust_file(&[doc], items), &[]);
+    }
+    workspace.uses_support = true;
+    workspace.add(
+        package.folder.child("build.rs"),
+        script::file(plan, target, &tools, body),
+        &[target],
+    );
+    workspace.add_package(manifest, &[target]);
+}
+
+/// Lets other packages depend on this one, and their build scripts hear from its own.
+pub fn make_library(plan: &Plan, manifest: &mut Manifest, workspace: &mut Workspace) {
+    let links = format!("{}-{}", kebab(&plan.project.name).to_lowercase(), manifest.package.name);
+    manifest.set(&["package"], "links", links);
+    let root = generated("library.rs");
+    manifest.add_target("lib", library_fields(&manifest.way_to(&root)));
+    let doc = "The crate of a package whose build script does all its work.".to_owned();
+    let items = quote! {
+        #![no_std]
+        /// Where the results are.
+        pub const OUT_DIR: &str = env!("OUT_DIR");
+    };
+    workspace.uses_support = true;
+    workspace.add(root, rust_file(&[doc], items), &[]);
+}
+
+pub fn library_fields(path: &str) -> [(&'static str, Value); 4] {
+    [
+        ("path", path.into()),
+        ("test", false.into()),
+        ("doctest", false.into()),
+        ("doc", false.into()),
+    ]
+}
+
+/// A Rust test for each shard. One that the configuration leaves out is ignored.
+fn launchers(target: &Target, test: &TestRun) -> TokenStream {
+    let count = test.shards.values().copied().max().unwrap_or(1).max(1);
+    let name = Names::default().claim(&kebab(&target.id.label.name), &target.id.label.name);
+    let launchers = (1..=count).map(|shard| {
+        let name =
+            identifier(&if count > 1 { format!("{name}-shard-{shard}") } else { name.clone() });
+        let (text, number) = (shard.to_string(), Literal::u32_unsuffixed(shard));
+        quote! {
+            #[test]
+            #[cfg_attr(not(shard = #text), ignore = "manual, incompatible or filtered out")]
+            fn #name() {
+                unbazel_support::run_test(env!("OUT_DIR"), #number);
+            }
+        }
+    });
+    quote!(#(#launchers)*)
+}

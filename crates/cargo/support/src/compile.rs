@@ -1,0 +1,263 @@
+//! Compiles C, C++ and assembly, with Bazel's paths and in Bazel's order of options.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::fresh::{prerequisites, refresh};
+use crate::jobs::run_all;
+use crate::record::{Record, list};
+use crate::system::{OrFail, create_parent, empty_folder, execute, files_below, symlink, text};
+use crate::{Glob, Prebuilt, Target};
+
+/// The attributes of a `cc_library` or a `cc_binary`.
+#[derive(Default)]
+pub struct Cc<'a> {
+    pub srcs: &'a [&'a str],
+    pub globs: &'a [Glob<'a>],
+    pub hdrs: &'a [&'a str],
+    /// A second path for a header, as `include_prefix` gives one, and the header.
+    pub virtual_hdrs: &'a [(&'a str, &'a str)],
+    pub prebuilt: &'a [Prebuilt<'a>],
+    /// Dependents get these too.
+    pub defines: &'a [&'a str],
+    pub local_defines: &'a [&'a str],
+    /// Dependents get these too.
+    pub includes: &'a [Include<'a>],
+    pub copts: &'a [&'a str],
+    pub conlyopts: &'a [&'a str],
+    pub cxxopts: &'a [&'a str],
+    /// They reach the link of every dependent program.
+    pub linkopts: &'a [&'a str],
+    pub linker_inputs: &'a [&'a str],
+    pub deps: &'a [&'a str],
+    pub implementation_deps: &'a [&'a str],
+    pub alwayslink: bool,
+    /// The folders of its repository's sources and generated files, if not the main one's.
+    pub roots: Option<[&'a str; 2]>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Include<'a> {
+    Quote(&'a str),
+    Plain(&'a str),
+    System(&'a str),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Language {
+    C,
+    Cxx,
+    Assembly,
+}
+
+impl Language {
+    fn of(file: &str) -> Option<Self> {
+        match file.rsplit_once('.')?.1 {
+            "c" => Some(Self::C),
+            "cc" | "cpp" | "cxx" | "c++" | "C" | "cu" | "cl" => Some(Self::Cxx),
+            "S" | "s" | "asm" => Some(Self::Assembly),
+            _ => None,
+        }
+    }
+}
+
+/// The compiler that the `cc` crate finds, which is also the linker.
+pub(crate) fn driver(is_cxx: bool) -> cc::Tool {
+    let mut build = cc::Build::new();
+    let tool = build.cpp(is_cxx).opt_level(0).debug(false).warnings(false).get_compiler();
+    assert!(!tool.is_like_msvc(), "this build needs a compiler that takes the options of GCC");
+    tool
+}
+
+/// The driver with the options that choose the machine, and those of `CFLAGS` or `CXXFLAGS`.
+pub(crate) fn command_of(tool: &cc::Tool) -> Command {
+    let found = tool.to_command();
+    let mut command = Command::new(found.get_program());
+    // The `cc` crate turns every warning off unless it is asked to turn many on.
+    command.args(found.get_args().filter(|argument| *argument != "-w"));
+    command.envs(found.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command
+}
+
+struct Job<'a> {
+    source: String,
+    object: PathBuf,
+    driver: &'a cc::Tool,
+    options: &'a [String],
+}
+
+impl Target {
+    /// The execution root of the compiler and the linker.
+    pub(crate) fn root(&self) -> PathBuf {
+        self.folder().join("root")
+    }
+
+    /// Records what dependents need, and compiles the sources. Returns the objects.
+    pub(crate) fn compile(&mut self, cc: &Cc) -> Vec<PathBuf> {
+        let sources = self.sources_of(cc);
+        self.export(cc, &sources);
+        let direct = self.records_of(&[cc.deps, cc.implementation_deps].concat());
+        let deps = Record::preorder(direct.iter().map(String::as_str), list::COMPILE_DEPS);
+        let records: Vec<&Record> = [&self.record].into_iter().chain(&deps).collect();
+        let root = self.root();
+        empty_folder(&root);
+        for (name, path) in distinct(records.iter().flat_map(|record| record.items(list::HEADERS)))
+        {
+            symlink(Path::new(path), &root.join(name));
+        }
+        publish_includes(&root, &records);
+
+        let mut objects = Vec::new();
+        let prepare = |language| {
+            let is_used = sources.iter().any(|source| source.1 == language);
+            is_used
+                .then(|| (driver(language == Language::Cxx), self.options(cc, language, &records)))
+        };
+        let languages = [Language::C, Language::Cxx, Language::Assembly].map(prepare);
+        let mut jobs = Vec::new();
+        for (source, language) in &sources {
+            let (driver, options) = languages[*language as usize].as_ref().expect("it is used");
+            let object = self.folder().join("objects").join(format!("{source}.o"));
+            objects.push(object.clone());
+            jobs.push(Job { source: source.clone(), object, driver, options });
+        }
+        let label = &self.label;
+        run_all(&jobs, |job| job.run(&root, label));
+        self.watch(BTreeSet::from_iter(jobs.iter().flat_map(|job| job.inputs(&root))));
+        if sources.iter().any(|source| source.1 == Language::Cxx) {
+            self.record.extend(list::CXX, [""]);
+        }
+        objects
+    }
+
+    fn sources_of(&self, cc: &Cc) -> Vec<(String, Language)> {
+        let listed = cc.srcs.iter().flat_map(|file| files_below(file, &self.locate(file)));
+        let globbed = cc.globs.iter().flat_map(|glob| glob.expand(&self.locate(glob.package)));
+        let sources = distinct(listed.map(|(file, _)| file).chain(globbed));
+        sources.filter_map(|file| Language::of(&file).map(|language| (file, language))).collect()
+    }
+
+    fn export(&mut self, cc: &Cc, sources: &[(String, Language)]) {
+        let [source_root, bin_root] = cc.roots.unwrap_or([".", "bazel-out/default/bin"]);
+        let files = cc.hdrs.iter().copied().chain(sources.iter().map(|source| source.0.as_str()));
+        for name in distinct(files.chain(cc.globs.iter().map(|glob| glob.package)).map(top_of)) {
+            self.record.add(list::HEADERS, name, &self.path(name));
+        }
+        self.record.add(list::INCLUDES, "-iquote", source_root);
+        self.record.add(list::INCLUDES, "-iquote", bin_root);
+        if !cc.virtual_hdrs.is_empty() {
+            let folder = self.folder().join("virtual");
+            empty_folder(&folder);
+            for (name, header) in cc.virtual_hdrs {
+                symlink(&self.locate(header), &folder.join(name));
+            }
+            self.record.add(list::INCLUDES, "-I", &text(&folder));
+        }
+        for include in cc.includes {
+            let (option, folder) = match *include {
+                Include::Quote(folder) => ("-iquote", folder),
+                Include::Plain(folder) => ("-I", folder),
+                Include::System(folder) => ("-isystem", folder),
+            };
+            self.record.add(list::INCLUDES, option, folder);
+        }
+        self.record.extend(list::DEFINES, cc.defines);
+        self.record.extend(list::COMPILE_DEPS, self.records_of(cc.deps));
+    }
+
+    fn options(&self, cc: &Cc, language: Language, records: &[&Record]) -> Vec<String> {
+        let baseline = (self.project.baseline)();
+        let mut options: Vec<String> = match self.compilation_mode().as_str() {
+            "opt" => ["-O2", "-DNDEBUG"].map(String::from).into(),
+            "dbg" => vec!["-g".to_owned()],
+            _ => Vec::new(),
+        };
+        if language == Language::Cxx {
+            options.push(format!("-std=c++{}", self.project.cxx_standard));
+        }
+        let defines = distinct(records.iter().flat_map(|record| record.values(list::DEFINES)));
+        options.extend(
+            defines.chain(cc.local_defines.iter().copied()).map(|name| format!("-D{name}")),
+        );
+        for (option, folder) in includes(records) {
+            options.extend([option.to_owned(), folder.to_owned()]);
+        }
+        options.extend(
+            records.iter().flat_map(|record| record.values(list::CFLAGS)).map(String::from),
+        );
+        options.extend(self.option("--copt", &baseline.copts));
+        let (shared, own) = match language {
+            Language::C => (self.option("--conlyopt", &baseline.conlyopts), cc.conlyopts),
+            Language::Cxx => (self.option("--cxxopt", &baseline.cxxopts), cc.cxxopts),
+            Language::Assembly => (Vec::new(), &[][..]),
+        };
+        options.extend(shared);
+        options.extend(cc.copts.iter().chain(own).map(|&option| option.to_owned()));
+        options
+    }
+}
+
+impl Job<'_> {
+    fn depfile(&self) -> PathBuf {
+        self.object.with_extension("d")
+    }
+
+    fn inputs(&self, root: &Path) -> Vec<PathBuf> {
+        let included = prerequisites(&self.depfile());
+        [&self.source].into_iter().chain(&included).map(|file| root.join(file)).collect()
+    }
+
+    fn run(&self, root: &Path, label: &str) {
+        let mut command = command_of(self.driver);
+        command.current_dir(root).args(self.options).args(["-MD", "-MF"]).arg(self.depfile());
+        match self.source.rsplit('.').next() {
+            Some("cu" | "cl") => command.args(["-x", "c++"]),
+            Some("asm") => command.args(["-x", "assembler"]),
+            _ => &mut command,
+        };
+        // A source whose name begins with a dash must not read as an option.
+        let lead = if self.source.starts_with(['-', '@']) { "./" } else { "" };
+        command.arg("-c").arg(format!("{lead}{}", self.source)).arg("-o").arg(&self.object);
+        let files = || [self.inputs(root), vec![self.object.clone()]].concat();
+        refresh(&self.object.with_extension("stamp"), &format!("{command:?}"), files, || {
+            create_parent(&self.object);
+            let output = execute(&mut command, &format!("compiling {} for {label}", self.source));
+            for line in String::from_utf8_lossy(&output.stderr).lines() {
+                println!("cargo::warning={line}");
+            }
+        });
+    }
+}
+
+fn distinct<T: Ord + Clone>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+    let mut seen = BTreeSet::new();
+    items.filter(move |item| seen.insert(item.clone()))
+}
+
+fn includes<'a>(records: &[&'a Record]) -> impl Iterator<Item = (&'a str, &'a str)> {
+    distinct(records.iter().flat_map(|record| record.items(list::INCLUDES)))
+}
+
+/// What to link into an execution root so that `file` is there. For sources, that is a whole
+/// folder, which takes fewer links.
+pub(crate) fn top_of(file: &str) -> &str {
+    let segments = match file.split('/').next() {
+        Some("bazel-out") => return file,
+        Some("external") => 2,
+        _ => 1,
+    };
+    file.match_indices('/').nth(segments - 1).map_or(file, |(end, _)| &file[..end])
+}
+
+/// Tells a dependent's own build script, which may run bindgen or cxx, how to read the headers.
+fn publish_includes(root: &Path, records: &[&Record]) {
+    if env::var_os("CARGO_MANIFEST_LINKS").is_some() {
+        let folders = distinct(includes(records).map(|(_, folder)| root.join(folder)));
+        let folders = env::join_paths(folders.filter(|folder| folder.is_dir()));
+        println!("cargo::metadata=include={}", folders.or_fail("list folders of", root).display());
+        let defines = distinct(records.iter().flat_map(|record| record.values(list::DEFINES)));
+        println!("cargo::metadata=defines={}", shlex::try_join(defines).unwrap_or_default());
+    }
+}

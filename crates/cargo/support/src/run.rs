@@ -1,0 +1,158 @@
+//! Runs programs, and runs tests as Bazel's test encyclopedia describes.
+
+use std::fs::File;
+use std::path::Path;
+use std::process::{self, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use crate::Target;
+use crate::record::{FOLDER, Record, list};
+use crate::system::{OrFail, create_folder, empty_folder, read, text};
+
+#[derive(Default)]
+pub struct Test<'a> {
+    pub args: &'a [&'a str],
+    pub env: &'a [(&'a str, &'a str)],
+    /// The number of shards, of which the list has one or none.
+    pub shards: &'a [u32],
+    /// In seconds.
+    pub timeout: u32,
+    pub size: &'a str,
+    pub tags: &'a [&'a str],
+    /// Whether it gets three attempts.
+    pub flaky: bool,
+}
+
+impl Target {
+    /// Prepares the executable for [`run_test`], and sets `cfg(shard = "N")` for each shard to run.
+    pub fn test(&mut self, test: Test) {
+        let Some((file, program)) = self.record.items(list::PROGRAM).next() else { return };
+        let (in_tree, tree) = (self.runfiles_path(file), format!("{program}.runfiles"));
+        let shards = test.shards.first().map_or(1, |&count| count.max(1));
+        if self.describe_test(&test, &tree) {
+            (1..=shards).for_each(|shard| println!("cargo::rustc-cfg=shard=\"{shard}\""));
+        }
+        let binary = in_tree.strip_prefix(&format!("{}/", self.project.workspace_name));
+        let binary = binary.map_or_else(|| format!("../{in_tree}"), str::to_owned);
+        self.record.add(list::TEST_ENV, "TEST_BINARY", &binary);
+        self.record.add(list::TEST, "program", &format!("{tree}/{in_tree}"));
+        self.record.add(list::TEST, "shards", &shards.to_string());
+        self.record.add(list::TEST, "timeout", &test.timeout.to_string());
+        self.record.add(list::TEST, "attempts", if test.flaky { "3" } else { "1" });
+    }
+
+    /// Records how a test starts. Returns whether the tag filters let it run.
+    pub(crate) fn describe_test(&mut self, test: &Test, tree: &str) -> bool {
+        let baseline = (self.project.baseline)();
+        let workspace = self.project.workspace_name;
+        let (label, timeout) = (self.label.clone(), test.timeout.to_string());
+        let chosen = self.option("--test_env", &[]);
+        let standard = [
+            ("BAZEL_TEST", "1"),
+            ("RUNFILES_DIR", tree),
+            ("TEST_SIZE", test.size),
+            ("TEST_SRCDIR", tree),
+            ("TEST_TARGET", &label),
+            ("TEST_TIMEOUT", &timeout),
+            ("TEST_WORKSPACE", workspace),
+            ("TZ", "UTC"),
+        ];
+        // A name without a value asks for the user's own, which a test has here anyway.
+        let chosen = chosen.iter().filter_map(|entry| entry.split_once('='));
+        let shared = standard.into_iter().chain(baseline.test_env).chain(chosen);
+        for (name, value) in shared.chain(test.env.iter().copied()) {
+            self.record.add(list::TEST_ENV, name, value);
+        }
+        self.record.extend(list::TEST_ARGS, test.args);
+        self.record.extend(list::TEST_ARGS, self.option("--test_arg", &baseline.test_args));
+        self.record.add(list::TEST, "folder", &format!("{tree}/{workspace}"));
+
+        let filters = self.option("--test_tag_filters", &[]).join(",");
+        let has = |tag: &str| tag == test.size || test.tags.contains(&tag);
+        let (unwanted, wanted): (Vec<&str>, Vec<&str>) =
+            filters.split(',').filter(|tag| !tag.is_empty()).partition(|tag| tag.starts_with('-'));
+        !unwanted.iter().any(|tag| has(&tag[1..]))
+            && (wanted.is_empty() || wanted.iter().any(|tag| has(tag.trim_start_matches('+'))))
+    }
+}
+
+/// Runs one shard, counted from 1, of the test that was built in `out_dir`.
+pub fn run_test(out_dir: &str, shard: u32) {
+    let record = Record::load(&Path::new(out_dir).join(FOLDER));
+    let label: String = record.values(list::LABEL).collect();
+    let property = |name| match record.get(list::TEST, name) {
+        Some(value) => value,
+        None => panic!("{label} is manual, or cannot be built in this configuration"),
+    };
+    let number = |name| property(name).parse::<u32>().expect("a whole number");
+    let shards = number("shards");
+    let name = if shards > 1 { format!("{label} shard {shard}") } else { label.clone() };
+    let scratch = record.folder.join(format!("shard-{shard}"));
+    let mut command = Command::new(property("program"));
+    command.args(record.values(list::TEST_ARGS)).current_dir(property("folder"));
+    let folders =
+        [("TEST_TMPDIR", "tmp"), ("HOME", "tmp"), ("TEST_UNDECLARED_OUTPUTS_DIR", "outputs")];
+    let files = [("XML_OUTPUT_FILE", "test.xml"), ("TEST_PREMATURE_EXIT_FILE", "running")];
+    command.envs(folders.iter().chain(&files).map(|(name, file)| (name, scratch.join(file))));
+    for prefix in ["TEST", "GTEST"].into_iter().filter(|_| shards > 1) {
+        command.env(format!("{prefix}_TOTAL_SHARDS"), shards.to_string());
+        command.env(format!("{prefix}_SHARD_INDEX"), (shard - 1).to_string());
+        command.env(format!("{prefix}_SHARD_STATUS_FILE"), scratch.join("sharded"));
+    }
+    command.envs(record.items(list::TEST_ENV)).env("PWD", property("folder"));
+
+    let mut failure = String::new();
+    for _ in 0..number("attempts") {
+        empty_folder(&scratch);
+        folders.iter().for_each(|(_, folder)| create_folder(&scratch.join(folder)));
+        match attempt(&mut command, &scratch, number("timeout")) {
+            Ok(()) => return println!("PASSED {name}"),
+            Err(reason) => failure = reason,
+        }
+    }
+    panic!("FAILED {name}: {failure}\nIts log is {}", text(&scratch.join("test.log")));
+}
+
+fn attempt(command: &mut Command, scratch: &Path, timeout: u32) -> Result<(), String> {
+    let path = scratch.join("test.log");
+    let log = File::create(&path).or_fail("create", &path);
+    command.stdin(Stdio::null()).stdout(log.try_clone().or_fail("share", &path)).stderr(log);
+    let mut child = command.spawn().map_err(|error| format!("cannot start it: {error}"))?;
+    let deadline = Instant::now() + Duration::from_secs(timeout.into());
+    let outcome = loop {
+        match child.try_wait() {
+            Ok(Some(status)) if !status.success() => break Err(status.to_string()),
+            Ok(Some(_)) if scratch.join("running").exists() => break Err("it exited early".into()),
+            Ok(Some(_)) => break Ok(()),
+            Ok(None) if Instant::now() < deadline => thread::sleep(Duration::from_millis(5)),
+            _ => {
+                let _ = child.kill().and_then(|()| child.wait());
+                break Err(format!("it did not end within {timeout} seconds"));
+            }
+        }
+    };
+    println!("{}", String::from_utf8_lossy(&read(&path)));
+    outcome
+}
+
+/// Becomes the program that was built in `out_dir`.
+pub fn run_program(out_dir: &str) -> ! {
+    let record = Record::load(&Path::new(out_dir).join(FOLDER));
+    let label: String = record.values(list::LABEL).collect();
+    let Some(program) = record.values(list::PROGRAM).next() else {
+        eprintln!("{label} is manual, or cannot be built in this configuration");
+        process::exit(1);
+    };
+    let mut command = Command::new(program);
+    command.args(env::args_os().skip(1));
+    #[cfg(unix)]
+    let error = std::os::unix::process::CommandExt::exec(&mut command);
+    #[cfg(not(unix))]
+    let error = match command.status() {
+        Ok(status) => process::exit(status.code().unwrap_or(1)),
+        Err(error) => error,
+    };
+    eprintln!("cannot run {program}: {error}");
+    process::exit(1);
+}

@@ -1,0 +1,189 @@
+//! What rules_rust can say about a crate and a manifest cannot.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::compile::{command_of, driver};
+use crate::crate_root::without_inner_attributes;
+use crate::fresh::refresh;
+use crate::link::{SHARED, WHOLE, is_apple, library_arguments};
+use crate::record::{Record, list};
+use crate::runfiles::without_root;
+use crate::system::{
+    empty_folder, execute, file_name, files_below, read_text, symlink, text, update,
+};
+use crate::{Target, Test, os};
+
+#[derive(Default)]
+pub struct Crate<'a> {
+    /// The folder of its Bazel package, which the crate sees as `CARGO_MANIFEST_DIR`.
+    pub package: &'a str,
+    /// They are set for this crate alone, where Cargo would unify them.
+    pub features: &'a [&'a str],
+    pub cfgs: &'a [&'a str],
+    pub env: &'a [(&'a str, &'a str)],
+    /// Values of rustc's `-l`.
+    pub link_libs: &'a [&'a str],
+    /// Values of rustc's `-L`.
+    pub link_search: &'a [&'a str],
+    pub link_args: &'a [&'a str],
+    /// The C and C++ libraries that it needs.
+    pub native_deps: &'a [&'a str],
+    /// Whether it is linked into a program or a shared object here, rather than by a dependent.
+    pub is_linked: bool,
+}
+
+/// A `cargo_build_script` that needs more than Cargo gives one.
+#[derive(Default)]
+pub struct Script<'a> {
+    pub program: &'a str,
+    /// The folder of its Bazel package, in which it runs.
+    pub package: &'a str,
+    pub features: &'a [&'a str],
+    pub env: &'a [(&'a str, &'a str)],
+    pub data: &'a [&'a str],
+}
+
+impl Target {
+    pub fn rust_crate(&mut self, rust: Crate) {
+        let staged = self.folder().join("src").join(rust.package);
+        let package = if staged.is_dir() { staged } else { self.locate(rust.package) };
+        let package: PathBuf = package.components().collect();
+        let tell = |key: &str, values: &[&str]| {
+            values.iter().for_each(|value| println!("cargo::rustc-{key}={value}"));
+        };
+        println!("cargo::rustc-env=CARGO_MANIFEST_DIR={}", package.display());
+        rust.env.iter().for_each(|(name, value)| println!("cargo::rustc-env={name}={value}"));
+        rust.features.iter().for_each(|name| println!("cargo::rustc-cfg=feature={name:?}"));
+        tell("cfg", rust.cfgs);
+        tell("link-search", rust.link_search);
+        tell("link-lib", rust.link_libs);
+        self.link_native(rust.native_deps, rust.is_linked);
+        tell("link-arg", rust.link_args);
+    }
+
+    /// Lays written and generated sources side by side, for a root of ours to include. It does so
+    /// under `cfg(unbazel_built)`, from the path in `UNBAZEL_CRATE_ROOT`.
+    pub fn stage(&mut self, root: &str, files: &[&str]) {
+        let folder = self.folder().join("src");
+        empty_folder(&folder);
+        // An included file cannot have inner attributes. Our root repeats them.
+        let (body, original) = (self.folder().join("root.rs"), self.locate(root));
+        update(&body, without_inner_attributes(&read_text(&original)));
+        self.watch([original]);
+        let root = folder.join(without_root(root));
+        symlink(&body, &root);
+        for file in files {
+            for (name, path) in files_below(without_root(file), &self.locate(file)) {
+                symlink(&path, &folder.join(name));
+            }
+        }
+        println!("cargo::rustc-cfg=unbazel_built");
+        println!("cargo::rustc-env=UNBAZEL_CRATE_ROOT={}", root.display());
+    }
+
+    /// Runs a build script, and passes on what it tells Cargo.
+    pub fn build_script(&mut self, script: Script) {
+        let package = self.locate(script.package);
+        let mut command = Command::new(self.locate(script.program));
+        command.current_dir(&package).env("CARGO_MANIFEST_DIR", &package);
+        for feature in script.features {
+            command.env(format!("CARGO_FEATURE_{}", feature.to_uppercase().replace('-', "_")), "1");
+        }
+        let purpose = format!("the build script of {}", self.label);
+        let output = execute(command.envs(script.env.iter().copied()), &purpose);
+        for line in String::from_utf8_lossy(&output.stdout).lines() {
+            match line.strip_prefix("cargo:").and_then(|rest| rest.split_once("rerun-if-changed="))
+            {
+                Some(("" | ":", file)) => self.watch([package.join(file)]),
+                _ => println!("{line}"),
+            }
+        }
+        self.watch(script.data.iter().map(|file| self.locate(file)));
+    }
+
+    /// Links in a constructor that gives a Rust test Bazel's folder, variables and arguments.
+    pub fn rust_test(&mut self, test: Test, package: &str) {
+        let tree = self.folder().join("test.runfiles");
+        self.lay_out(&tree);
+        let in_tree = tree.join(self.runfiles_path(package));
+        self.record.add(list::TEST_ENV, "CARGO_MANIFEST_DIR", text(&in_tree).trim_end_matches('/'));
+        let is_chosen = self.describe_test(&test, &text(&tree));
+        let scratch = self.folder().join("tmp");
+        empty_folder(&scratch);
+        // See enter_test.c.
+        let mut steps = if is_chosen { String::new() } else { "X\0".to_owned() };
+        steps += &format!("T{}/XXXXXX\0", scratch.display());
+        steps.extend(
+            self.record.items(list::TEST_ENV).map(|(name, value)| format!("E{name}={value}\0")),
+        );
+        steps.extend(self.record.get(list::TEST, "folder").map(|folder| format!("D{folder}\0")));
+        steps.extend(self.record.values(list::TEST_ARGS).map(|argument| format!("A{argument}\0")));
+        let bytes: String = steps.bytes().map(|byte| format!("\\{byte:03o}")).collect();
+
+        let (source, object) =
+            (self.folder().join("enter_test.c"), self.folder().join("enter_test.o"));
+        update(&source, format!("#define STEPS \"{bytes}\"\n{}", include_str!("enter_test.c")));
+        let mut command = command_of(&driver(false));
+        command.arg("-c").arg(&source).arg("-o").arg(&object);
+        let files = || vec![source.clone(), object.clone()];
+        refresh(&object.with_extension("stamp"), &format!("{command:?}"), files, || {
+            execute(&mut command, &format!("preparing {}", self.label));
+        });
+        println!("cargo::rustc-link-arg={}", object.display());
+    }
+
+    /// A library names the archives, so that any Cargo package can depend on it. What cannot be said
+    /// twice or passed on, `alwayslink` and most `linkopts`, is left to the crate that is linked.
+    fn link_native(&self, labels: &[&str], is_linked: bool) {
+        let direct = self.records_of(labels);
+        let records = Record::closure(direct.iter().map(String::as_str), list::LINK_DEPS);
+        let folder = self.folder().join("lib");
+        empty_folder(&folder);
+        let argument = |word: &str| println!("cargo::rustc-link-arg={word}");
+        for record in &records {
+            // Archives are found by name, so each gets one that no other package's has.
+            let package = record.folder.ancestors().nth(2).map(file_name).unwrap_or_default();
+            for (index, (linkage, file)) in record.items(list::LIBRARIES).enumerate() {
+                let name = format!("{package}-{index}");
+                let (kind, extension) = match linkage {
+                    SHARED => ("dylib", if is_apple() { "dylib" } else { "so" }),
+                    WHOLE if is_linked => ("static:+whole-archive,-bundle", "a"),
+                    _ => ("static:-bundle", "a"),
+                };
+                symlink(Path::new(file), &folder.join(format!("lib{name}.{extension}")));
+                if linkage == SHARED && is_linked {
+                    library_arguments(linkage, file).iter().for_each(|word| argument(word));
+                } else {
+                    println!("cargo::rustc-link-lib={kind}={name}");
+                }
+            }
+        }
+        for record in &records {
+            for option in record.values(list::LINKOPTS) {
+                if let Some(name) =
+                    option.strip_prefix("-l").filter(|name| !name.contains(':') && !name.is_empty())
+                {
+                    println!("cargo::rustc-link-lib={name}");
+                } else if is_linked {
+                    let inputs = record.items(list::LINKER_INPUTS);
+                    argument(
+                        &inputs
+                            .fold(option.to_owned(), |word, (name, file)| word.replace(name, file)),
+                    );
+                }
+            }
+        }
+        if !records.is_empty() {
+            println!("cargo::rustc-link-search=native={}", folder.display());
+        }
+        if records.iter().any(|record| record.has(list::CXX)) {
+            let uses_llvm = is_apple() || matches!(os().as_str(), "freebsd" | "openbsd");
+            println!("cargo::rustc-link-lib={}", if uses_llvm { "c++" } else { "stdc++" });
+        }
+        if is_linked && !records.is_empty() {
+            let shared = self.option("--linkopt", &(self.project.baseline)().linkopts);
+            shared.iter().for_each(|word| argument(word));
+        }
+    }
+}

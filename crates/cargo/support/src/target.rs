@@ -1,0 +1,189 @@
+//! The target that a build script builds, and how it finds the files of others.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::Setting;
+use crate::record::{FOLDER, Record, list};
+use crate::system::{OrFail, cargo_variable, create_folder, text, user_variable};
+
+/// What all the targets of a workspace share.
+pub struct Project {
+    /// The way from the Cargo workspace to the Bazel one.
+    pub sources: &'static str,
+    /// The main repository's folder in a runfiles tree.
+    pub workspace_name: &'static str,
+    /// The `_repo_mapping` file of a runfiles tree.
+    pub repo_mapping: &'static str,
+    pub cxx_standard: u8,
+    /// The variable that asks for `manual` targets too.
+    pub manual_variable: &'static str,
+    /// The variable that names a folder of archives, to be used in place of downloads.
+    pub distdir_variable: &'static str,
+    /// Every setting, by Bazel's name for it.
+    pub settings: &'static [(&'static str, &'static Setting)],
+    pub baseline: fn() -> Baseline,
+}
+
+/// What `.bazelrc` gave every target. The user's own options follow these.
+#[derive(Default)]
+pub struct Baseline {
+    pub copts: Vec<&'static str>,
+    pub conlyopts: Vec<&'static str>,
+    pub cxxopts: Vec<&'static str>,
+    pub linkopts: Vec<&'static str>,
+    pub test_args: Vec<&'static str>,
+    pub test_env: Vec<(&'static str, &'static str)>,
+}
+
+impl Project {
+    /// Whether the user asks for the targets that a plain build leaves out.
+    pub fn manual(&self) -> bool {
+        user_variable(self.manual_variable).is_some_and(|value| !matches!(&*value, "" | "0"))
+    }
+
+    pub(crate) fn setting(&self, name: &str) -> Option<&Setting> {
+        self.settings.iter().find(|(found, _)| *found == name).map(|(_, setting)| *setting)
+    }
+
+    /// `fastbuild`, `dbg` or `opt`. Unless the user chooses one, `--release` means `opt`.
+    pub fn compilation_mode(&self) -> String {
+        let setting = self.setting("--compilation_mode");
+        if setting.and_then(Setting::choice).is_none() && cargo_variable("PROFILE") == "release" {
+            return "opt".to_owned();
+        }
+        setting.and_then(|setting| setting.items().pop()).unwrap_or_else(|| "fastbuild".to_owned())
+    }
+}
+
+pub struct Target {
+    pub(crate) project: &'static Project,
+    pub(crate) label: String,
+    pub(crate) record: Record,
+    /// The root of the Cargo workspace.
+    pub(crate) workspace: PathBuf,
+    sources: PathBuf,
+    deps: BTreeMap<String, Record>,
+    /// Programs that were built for this machine, which may not be the one being built for.
+    pub(crate) tools: BTreeMap<String, Record>,
+    pins: BTreeMap<String, Vec<String>>,
+}
+
+impl Target {
+    pub fn new(project: &'static Project, label: &str) -> Self {
+        let package = PathBuf::from(cargo_variable("CARGO_MANIFEST_DIR"));
+        let support = Path::new("unbazel-crates/support/Cargo.toml");
+        let workspace = package.ancestors().find(|folder| folder.join(support).is_file());
+        let workspace = workspace.ok_or("it is in no folder above").or_fail("find", support);
+        // Records hold absolute paths, so they must be written again when the workspace moves.
+        println!("cargo::rerun-if-changed={}", workspace.join(support).display());
+        println!("cargo::rustc-check-cfg=cfg(shard, values(any()))");
+        let sources = workspace.join(project.sources);
+        let out = PathBuf::from(cargo_variable("OUT_DIR"));
+        let mut record = Record::new(out.canonicalize().or_fail("find", &out).join(FOLDER));
+        create_folder(&record.folder);
+        record.extend(list::LABEL, [label]);
+        let is_record = |name: &str| name.starts_with("DEP_") && name.ends_with("_UNBAZEL_RECORD");
+        let deps = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_record));
+        Self {
+            project,
+            label: label.to_owned(),
+            record,
+            workspace: workspace.to_owned(),
+            sources: sources.canonicalize().or_fail("find", &sources),
+            deps: deps.map(|(_, folder)| labelled(Path::new(&folder))).collect(),
+            tools: BTreeMap::new(),
+            pins: BTreeMap::new(),
+        }
+    }
+
+    /// Makes build dependencies available as tools, given the `OUT_DIR` of each.
+    pub fn tools(&mut self, folders: &[&str]) {
+        self.tools.extend(folders.iter().map(|folder| labelled(&Path::new(folder).join(FOLDER))));
+    }
+
+    /// Fixes one of Bazel's options for this target, as a transition does.
+    pub fn pin(&mut self, option: &str, value: &[&str]) {
+        self.pins.insert(option.to_owned(), value.iter().map(|&item| item.into()).collect());
+    }
+
+    /// Hands what was built to the dependents. A target that is not built here hands them nothing.
+    pub fn finish(self) {
+        self.record.save();
+        if env::var_os("CARGO_MANIFEST_LINKS").is_some() {
+            println!("cargo::metadata=unbazel_record={}", self.folder().display());
+        }
+    }
+
+    /// Where a file of the execution root really is.
+    pub fn path(&self, file: &str) -> String {
+        text(&self.locate(file))
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.record.folder
+    }
+
+    pub(crate) fn locate(&self, file: &str) -> PathBuf {
+        let records =
+            || [&self.record].into_iter().chain(self.deps.values()).chain(self.tools.values());
+        if file.starts_with("bazel-out/") || file.starts_with("external/") {
+            for folder in Path::new(file).ancestors().filter_map(Path::to_str) {
+                if let Some(found) = records().find_map(|record| record.get(list::FILES, folder)) {
+                    return PathBuf::from(format!("{found}{}", &file[folder.len()..]));
+                }
+            }
+        }
+        assert!(
+            !file.starts_with("bazel-out/"),
+            "{} needs {file}, which was not built",
+            self.label
+        );
+        self.sources.join(file)
+    }
+
+    /// The folders of the records of these dependencies.
+    pub(crate) fn records_of(&self, labels: &[&str]) -> Vec<String> {
+        let folder = |label: &&str| match self.deps.get(*label) {
+            Some(record) => text(&record.folder),
+            None => panic!("{} needs {label}, which is not in its Cargo.toml", self.label),
+        };
+        labels.iter().map(folder).collect()
+    }
+
+    /// One of Bazel's repeated options: what `.bazelrc` gave it, then what the user did.
+    pub(crate) fn option(&self, name: &str, baseline: &[&str]) -> Vec<String> {
+        let chosen = || self.project.setting(name).map(Setting::items).unwrap_or_default();
+        let added = self.pins.get(name).cloned().unwrap_or_else(chosen);
+        baseline.iter().map(|&item| item.to_owned()).chain(added).collect()
+    }
+
+    pub(crate) fn compilation_mode(&self) -> String {
+        let pinned = self.pins.get("--compilation_mode").and_then(|value| value.first());
+        pinned.cloned().unwrap_or_else(|| self.project.compilation_mode())
+    }
+
+    /// The folder of the profile being built, such as `target/debug`.
+    pub(crate) fn profile_folder(&self) -> &Path {
+        let build = self.folder().ancestors().skip(3).find(|folder| folder.ends_with("build"));
+        build.and_then(Path::parent).unwrap_or(self.folder())
+    }
+
+    /// Has the script run again when one of these files changes. Generated files are left out,
+    /// since Cargo follows the dependency that makes them.
+    pub(crate) fn watch(&self, files: impl IntoIterator<Item = impl AsRef<Path>>) {
+        let profile = self.profile_folder();
+        let built = profile.ancestors().take(3).find(|folder| folder.join("CACHEDIR.TAG").exists());
+        for file in files.into_iter().filter_map(|file| file.as_ref().canonicalize().ok()) {
+            if !file.starts_with(built.unwrap_or(profile)) {
+                println!("cargo::rerun-if-changed={}", file.display());
+            }
+        }
+    }
+}
+
+fn labelled(folder: &Path) -> (String, Record) {
+    let record = Record::load(folder);
+    (record.values(list::LABEL).collect(), record)
+}
