@@ -107,10 +107,10 @@ impl Txtar {
 }
 
 /// The folder of the five seed files, which are other people's work and live outside the project.
+/// Naming it in `UNBAZEL_SEEDS` makes it required: no test is then ignored for want of it.
 pub fn seeds() -> Option<Utf8PathBuf> {
-    let beside = || super::repository().join("../shared/seeds");
-    let folder = std::env::var("UNBAZEL_SEEDS").map_or_else(|_| beside(), Utf8PathBuf::from);
-    folder.is_dir().then_some(folder)
+    let named = std::env::var("UNBAZEL_SEEDS").ok().map(|folder| super::repository().join(folder));
+    named.or_else(|| Some(super::repository().join("../shared/seeds")).filter(|f| f.is_dir()))
 }
 
 /// Writes a file and the folders above it. A file that starts with `#!` is executable.

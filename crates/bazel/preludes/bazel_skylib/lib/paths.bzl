@@ -42,7 +42,9 @@ def _relativize(path, start):
     above = [] if _normalize(start) == "." else _normalize(start).split("/")
     if path.startswith("/") != start.startswith("/") or segments[:len(above)] != above:
         fail("the path '%s' is not below '%s'" % (path, start))
-    return "/".join(segments[len(above):])
+
+    # As in skylib, a path relative to itself is the whole path.
+    return "/".join(segments[len(above):] or segments)
 
 def _split_extension(p):
     name = _basename(p)
