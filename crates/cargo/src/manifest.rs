@@ -19,9 +19,11 @@ pub enum Section {
 pub struct Manifest {
     pub package: Package,
     document: DocumentMut,
-    /// By key: what it is, and the conditions under which it is needed.
-    dependencies: BTreeMap<(Section, String), Vec<(InlineTable, Vec<Condition>)>>,
+    dependencies: BTreeMap<(Section, String), Vec<Source>>,
 }
+
+/// What a key stands for, and the conditions under which it is needed.
+type Source = (InlineTable, Vec<Condition>);
 
 impl Manifest {
     pub fn new(package: &Package, description: &str, version: &str, edition: &str) -> Self {

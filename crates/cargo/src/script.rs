@@ -126,7 +126,7 @@ fn action<'a>(plan: &Plan<'a>, action: &'a Action) -> TokenStream {
             quote!(Command::Copy(#original))
         }
     };
-    quote!(target.action(#files, #command);)
+    quote!(let action = #files; let command = #command; target.action(action, command);)
 }
 
 /// What the target is, if that is C, C++, Python or a library of the machine.
@@ -146,13 +146,13 @@ pub fn kind<'a>(plan: &'a Plan<'a>, target: &'a Target) -> TokenStream {
                 .list("virtual_hdrs", &renamed, pair)
                 .condition("alwayslink", &library.alwayslink);
             let archive = option(library.archive.as_ref().map(path));
-            quote!(target.cc_library(#cc, #archive);)
+            quote!(let cc = #cc; target.cc_library(cc, #archive);)
         }
         Kind::CcBinary(binary) => {
             let (cc, output) = (cc(plan, target, &binary.cc), path(&binary.output));
             let method =
                 identifier(if binary.linkshared { "cc_shared_object" } else { "cc_binary" });
-            quote!(target.#method(#cc, #output);)
+            quote!(let cc = #cc; target.#method(cc, #output);)
         }
         Kind::PyBinary(python) => {
             let python = Literal::new(conditions, "Python")
@@ -160,13 +160,13 @@ pub fn kind<'a>(plan: &'a Plan<'a>, target: &'a Target) -> TokenStream {
                 .list("main", &python.main, path)
                 .list("imports", &python.imports, RelPath::to_string)
                 .value_if(python.create_init, "create_init", true);
-            quote!(target.py_binary(#python);)
+            quote!(let python = #python; target.py_binary(python);)
         }
         Kind::External(external) if external.pkg_config.len() + external.link.len() > 0 => {
             let library = Literal::new(conditions, "SystemLibrary")
                 .all("pkg_config", &external.pkg_config)
                 .all("link", &external.link);
-            quote!(target.system_library(#library);)
+            quote!(let library = #library; target.system_library(library);)
         }
         Kind::Files | Kind::External(_) | Kind::Rust(_) => TokenStream::new(),
     }
@@ -237,7 +237,11 @@ pub fn runfiles<'a>(plan: &Plan<'a>, target: &'a Target) -> TokenStream {
             pair(&(name.to_string(), path(file)))
         })
         .texts("deps", &labels(plan, &target.runfiles.deps));
-    if runfiles.is_empty() { TokenStream::new() } else { quote!(target.runfiles(#runfiles);) }
+    if runfiles.is_empty() {
+        TokenStream::new()
+    } else {
+        quote!(let runfiles = #runfiles; target.runfiles(runfiles);)
+    }
 }
 
 pub fn test<'a>(plan: &'a Plan<'a>, target: &Target, test: &TestRun) -> Literal<'a> {

@@ -35,13 +35,14 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
     body.extend(script::kind(plan, target));
     body.extend(rust::artifact(plan, target));
     body.extend(script::runfiles(plan, target));
-    if !target.executable.is_empty() && !(is_rust && target.test.is_some()) {
+    let is_rust_test = is_rust && target.test.is_some();
+    if !target.executable.is_empty() && !is_rust_test {
         let program = slice(&plan.conditions, &target.executable, path);
         body.extend(quote!(target.executable(#program);));
     }
     if let Some(test) = test {
         let run = script::test(plan, target, test);
-        let run = quote!(target.test(#run););
+        let run = quote!(let test = #run; target.test(test););
         // Being needed by another target is no reason to run.
         let is_only_needed = !target.by_default && !plan.reach.needed(target).is_never();
         body.extend(if is_only_needed { quote!(if PROJECT.manual() { #run }) } else { run });

@@ -60,7 +60,7 @@ pub fn build_script<'a>(
     if let Some(test) = target.test.as_ref().filter(|_| needs_entry(plan, target)) {
         let (runfiles, test, package) =
             (script::runfiles(plan, target), script::test(plan, target, test), package_of(target));
-        body.extend(quote!(#runfiles target.rust_test(#test, #package);));
+        body.extend(quote!(#runfiles let test = #test; target.rust_test(test, #package);));
     }
     script::file(plan, target, tools, body)
 }

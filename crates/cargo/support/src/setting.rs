@@ -104,7 +104,7 @@ pub fn compiler() -> &'static str {
         let tool = cc::Build::new().get_compiler();
         match os().as_str() {
             "emscripten" => "emscripten",
-            _ if tool.is_like_clang_cl() => "clang-cl",
+            _ if tool.path().file_stem().is_some_and(|name| name == "clang-cl") => "clang-cl",
             _ if tool.is_like_msvc() => "msvc-cl",
             _ if tool.is_like_clang() => "clang",
             "windows" => "mingw-gcc",
