@@ -107,3 +107,11 @@ pub fn of_crate(rust: &RustCrate) -> Needs<'_> {
 pub fn of_script(script: &unbazel_ir::BuildScript) -> Needs<'_> {
     with_tools(&script.data, &script.tools)
 }
+
+/// Whether it is a library with no files or actions of its own, as an alias is.
+pub fn only_forwards(target: &Target) -> bool {
+    let Kind::CcLibrary(library) = &target.kind else { return false };
+    let cc = &library.cc;
+    [&cc.srcs, &cc.hdrs, &cc.other_hdrs].iter().all(|files| files.is_empty())
+        && (cc.src_globs.is_empty() && cc.prebuilt.is_empty() && target.actions.is_empty())
+}

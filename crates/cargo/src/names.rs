@@ -7,22 +7,40 @@ use unbazel_ir::{Label, TargetId};
 /// Names that differ only in case, or in `-` and `_`, count as one: they would share a folder on
 /// some systems, a crate name or a variable.
 #[derive(Default)]
-pub struct Names(BTreeSet<String>);
+pub struct Names {
+    reserved: BTreeSet<String>,
+    taken: BTreeSet<String>,
+    /// What goes before a reserved name.
+    prefix: Option<String>,
+}
 
 impl Names {
     pub fn reserving<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        Self(names.into_iter().map(snake).collect())
+        Self { reserved: names.into_iter().map(snake).collect(), ..Self::default() }
+    }
+
+    pub fn with_prefix(self, prefix: &str) -> Self {
+        Self { prefix: Some(kebab(prefix).to_lowercase()), ..self }
     }
 
     /// `wanted` if it is free, and otherwise that with a digest of `owner`, so that the name does
     /// not depend on how many others wanted it.
     pub fn claim(&mut self, wanted: &str, owner: &str) -> String {
-        let mut name = wanted.to_owned();
-        let is_reserved = |name: &str| syn::parse_str::<syn::Ident>(name).is_err() || name == "gen";
-        while is_reserved(&snake(&name)) || !self.0.insert(snake(&name)) {
+        let mut name = match &self.prefix {
+            Some(prefix) if self.is_reserved(wanted) => format!("{prefix}-{wanted}"),
+            _ => wanted.to_owned(),
+        };
+        while self.is_reserved(&name) || !self.taken.insert(snake(&name)) {
             name = format!("{name}-{:06x}", digest(owner) & 0xff_ffff);
         }
         name
+    }
+
+    fn is_reserved(&self, name: &str) -> bool {
+        let name = snake(name);
+        self.reserved.contains(&name)
+            || name == "gen"
+            || syn::parse_str::<syn::Ident>(&name).is_err()
     }
 }
 

@@ -17,7 +17,7 @@ use crate::rust::Crates;
 pub const FOLDER: &str = "unbazel-crates";
 
 /// Names that mean something to Cargo or rustc, or that our own packages and keys have.
-const RESERVED: [&str; 13] = [
+const RESERVED: [&str; 12] = [
     "alloc",
     "build",
     "core",
@@ -30,7 +30,6 @@ const RESERVED: [&str; 13] = [
     "test",
     "unbazel-nested",
     "unbazel-support",
-    "main",
 ];
 
 #[derive(Clone)]
@@ -72,7 +71,7 @@ impl<'a> Plan<'a> {
     pub fn new(project: &'a Project, layout: &'a Layout) -> Self {
         let index = project.index();
         let reach = Reach::new(project, &index);
-        let mut taken = Names::reserving(RESERVED);
+        let mut taken = Names::reserving(RESERVED).with_prefix(&project.name);
         let name = taken.claim(&format!("{}-project", kebab(&project.name).to_lowercase()), "");
         let mut plan = Self {
             project,
@@ -119,7 +118,8 @@ impl<'a> Plan<'a> {
             pending.push((&target.id, self.crates.needs(self, target)));
             let has_work = match target.kind {
                 Kind::Files => !target.actions.is_empty() || target.test.is_some(),
-                Kind::CcLibrary(_) | Kind::CcBinary(_) | Kind::PyBinary(_) => true,
+                Kind::CcLibrary(_) => !edges::only_forwards(target),
+                Kind::CcBinary(_) | Kind::PyBinary(_) => true,
                 Kind::Rust(_) | Kind::External(_) => false,
             };
             if has_work && wrapped.insert(&target.id) {

@@ -13,6 +13,8 @@ use crate::rust;
 /// A condition for being needed that is longer than this is taken to hold.
 const MAX_LENGTH: usize = 24;
 
+const ONLY_A_CRATE: &str = "it is a Rust crate, and C or C++ needs it";
+
 pub type Index<'a> = HashMap<&'a TargetId, &'a Target>;
 
 pub struct Reach<'a> {
@@ -99,6 +101,12 @@ impl<'a> Reach<'a> {
             let is_own = |gap: &&Arc<Gap>| gap.subject == Subject::Target(outcome.label.clone());
             let status = match &outcome.status {
                 _ if gaps.is_empty() => return None,
+                // An alias of a crate looks like a C library, and Rust targets see through it.
+                _ if variants.iter().all(|target| edges::only_forwards(target))
+                    && gaps.values().all(|gap| gap.reason == ONLY_A_CRATE) =>
+                {
+                    return None;
+                }
                 _ if variants.iter().all(|target| self.buildable(target).is_never()) => {
                     match gaps.values().find(is_own) {
                         Some(gap) => Status::Unsupported(gap.clone()),
@@ -122,11 +130,13 @@ impl<'a> Reach<'a> {
 fn unmet(need: Need, other: &Target) -> Option<Arc<Gap>> {
     let reason = match (need, &other.kind) {
         (Need::Library(_), Kind::External(external))
-            if external.pkg_config.is_empty()
-                && external.link.is_empty()
-                && (external.cmake.is_some() || external.cargo.is_some()) =>
+            if external.pkg_config.is_empty() && external.link.is_empty() =>
         {
-            "its mapping names no pkg-config module or system library, which C and C++ need under Cargo"
+            match (&external.cargo, &external.cmake) {
+                (Some(_), _) => ONLY_A_CRATE,
+                (None, Some(_)) => "its mapping has no 'pkg_config' or 'link', which Cargo needs",
+                (None, None) => return None,
+            }
         }
         (Need::File(file), Kind::Rust(rust)) if *file == rust.output => match rust.kind {
             CrateKind::Binary | CrateKind::StaticLibrary | CrateKind::SharedLibrary => return None,

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use unbazel_ir::{
     Action, Cc, Command, Condition, ExecPath, File, Glob, IncludeKind, Kind, Linkage, List,
-    RelPath, Root, Setting, Target, TargetId, TestRun,
+    RelPath, Root, Target, TargetId, TestRun,
 };
 
 use crate::code::{self, Literal, identifier, option, path, slice};
@@ -50,21 +50,9 @@ pub fn file(
 ) -> unbazel_ir::OutputFile {
     let tools: Vec<_> = tools.iter().map(|package| identifier(&package.name)).collect();
     let tools = (!tools.is_empty()).then(|| quote!(target.tools(&[#(::#tools::OUT_DIR),*]);));
-    let pins = target.id.variant.pins();
-    let pins = pins
-        .filter(|(setting, _)| matches!(setting, Setting::Option(_) | Setting::CompilationMode));
-    let pins = pins.map(|(setting, value)| {
-        let (name, items) = (setting.to_string(), value.items());
-        quote!(target.pin(#name, &[#(#items),*]);)
-    });
     let (label, reach) = (target.id.to_string(), &plan.reach);
-    let main = main(
-        plan,
-        &label,
-        &reach.buildable(target),
-        reach.needed(target),
-        quote!(#(#pins)* #tools #body),
-    );
+    let main =
+        main(plan, &label, &reach.buildable(target), reach.needed(target), quote!(#tools #body));
     let mut doc = vec![format!("{} {label}", target.generator.as_ref().unwrap_or(&target.rule))];
     doc.extend(target.comment.first().map(|_| String::new()));
     doc.extend(target.comment.iter().cloned());

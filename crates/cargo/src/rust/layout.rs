@@ -135,6 +135,7 @@ impl<'a> Crates<'a> {
             // It may look for these from CARGO_MANIFEST_DIR.
             || (!is_beside && !rust.compile_data.is_empty())
             || needs_entry(plan, target)
+            || rust.root_text.as_ref().is_some_and(|text| text.contains("CARGO_PKG_NAME"))
     }
 
     /// The crate in whose package a test can run.

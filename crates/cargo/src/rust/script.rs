@@ -47,6 +47,7 @@ pub fn build_script<'a>(
         false => script::labels(plan, &rust.native_deps),
     };
     let settings = Literal::new(conditions, "Crate")
+        .value("name", &*target.id.label.name)
         .value("package", package_of(target))
         .texts("features", &rust.features)
         .list("cfgs", &flags.cfgs, absolute_word)

@@ -169,7 +169,7 @@ impl Target {
 
     fn options(&self, cc: &Cc, language: Language, records: &[&Record]) -> Vec<String> {
         let baseline = (self.project.baseline)();
-        let mut options: Vec<String> = match self.compilation_mode().as_str() {
+        let mut options: Vec<String> = match self.project.compilation_mode().as_str() {
             "opt" => ["-O2", "-DNDEBUG"].map(String::from).into(),
             "dbg" => vec!["-g".to_owned()],
             _ => Vec::new(),

@@ -16,6 +16,8 @@ use crate::{Target, Test, os};
 
 #[derive(Default)]
 pub struct Crate<'a> {
+    /// The name of its target, which the crate sees as `CARGO_PKG_NAME`.
+    pub name: &'a str,
     /// The folder of its Bazel package, which the crate sees as `CARGO_MANIFEST_DIR`.
     pub package: &'a str,
     /// They are set for this crate alone, where Cargo would unify them.
@@ -52,6 +54,7 @@ impl Target {
         let tell = |key: &str, values: &[&str]| {
             values.iter().for_each(|value| println!("cargo::rustc-{key}={value}"));
         };
+        println!("cargo::rustc-env=CARGO_PKG_NAME={}", rust.name);
         println!("cargo::rustc-env=CARGO_MANIFEST_DIR={}", package.display());
         rust.env.iter().for_each(|(name, value)| println!("cargo::rustc-env={name}={value}"));
         rust.features.iter().for_each(|name| println!("cargo::rustc-cfg=feature={name:?}"));

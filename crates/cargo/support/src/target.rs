@@ -67,7 +67,6 @@ pub struct Target {
     deps: BTreeMap<String, Record>,
     /// Programs that were built for this machine, which may not be the one being built for.
     pub(crate) tools: BTreeMap<String, Record>,
-    pins: BTreeMap<String, Vec<String>>,
 }
 
 impl Target {
@@ -94,18 +93,12 @@ impl Target {
             sources: sources.canonicalize().or_fail("find", &sources),
             deps: deps.map(|(_, folder)| labelled(Path::new(&folder))).collect(),
             tools: BTreeMap::new(),
-            pins: BTreeMap::new(),
         }
     }
 
     /// Makes build dependencies available as tools, given the `OUT_DIR` of each.
     pub fn tools(&mut self, folders: &[&str]) {
         self.tools.extend(folders.iter().map(|folder| labelled(&Path::new(folder).join(FOLDER))));
-    }
-
-    /// Fixes one of Bazel's options for this target, as a transition does.
-    pub fn pin(&mut self, option: &str, value: &[&str]) {
-        self.pins.insert(option.to_owned(), value.iter().map(|&item| item.into()).collect());
     }
 
     /// Hands what was built to the dependents. A target that is not built here hands them nothing.
@@ -154,14 +147,8 @@ impl Target {
 
     /// One of Bazel's repeated options: what `.bazelrc` gave it, then what the user did.
     pub(crate) fn option(&self, name: &str, baseline: &[&str]) -> Vec<String> {
-        let chosen = || self.project.setting(name).map(Setting::items).unwrap_or_default();
-        let added = self.pins.get(name).cloned().unwrap_or_else(chosen);
+        let added = self.project.setting(name).map(Setting::items).unwrap_or_default();
         baseline.iter().map(|&item| item.to_owned()).chain(added).collect()
-    }
-
-    pub(crate) fn compilation_mode(&self) -> String {
-        let pinned = self.pins.get("--compilation_mode").and_then(|value| value.first());
-        pinned.cloned().unwrap_or_else(|| self.project.compilation_mode())
     }
 
     /// The folder of the profile being built, such as `target/debug`.
