@@ -1,8 +1,9 @@
 //! Conditions, as Rust expressions for build scripts and as `cfg()` for manifests.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use indexmap::IndexSet;
 use proc_macro2::TokenStream;
 use quote::quote;
 use unbazel_ir::{Atom, Condition, ConditionName, Expr, Project, Setting, Test, Value};
@@ -20,7 +21,7 @@ pub struct Conditions<'a> {
 struct Used {
     names: Names,
     named: BTreeMap<ConditionName, (String, Condition)>,
-    values: BTreeSet<(Setting, String)>,
+    tests: BTreeMap<Setting, IndexSet<Test>>,
 }
 
 impl<'a> Conditions<'a> {
@@ -87,12 +88,15 @@ impl<'a> Conditions<'a> {
             };
             return if holds { quote!(#fact == #value) } else { quote!(#fact != #value) };
         }
+        self.used
+            .borrow_mut()
+            .tests
+            .entry(atom.setting.clone())
+            .or_default()
+            .insert(atom.test.clone());
         let setting = self.settings.constant(&atom.setting);
         let test = match &atom.test {
-            Test::Is(Value::One(value)) => {
-                self.used.borrow_mut().values.insert((atom.setting.clone(), value.clone()));
-                quote!(is(#value))
-            }
+            Test::Is(Value::One(value)) => quote!(is(#value)),
             Test::Is(Value::Many(items)) => quote!(is_list_of(&[#(#items),*])),
             Test::Has(item) => quote!(has(#item)),
         };
@@ -135,14 +139,9 @@ impl<'a> Conditions<'a> {
         functions.into_values().collect()
     }
 
-    /// The single values that conditions have compared the setting with.
-    pub fn values_of(&self, setting: &Setting) -> Vec<String> {
-        let used = self.used.borrow();
-        used.values
-            .iter()
-            .filter(|(found, _)| found == setting)
-            .map(|(_, value)| value.clone())
-            .collect()
+    /// What the expressions so far have asked of the setting.
+    pub fn tests_of(&self, setting: &Setting) -> IndexSet<Test> {
+        self.used.borrow().tests.get(setting).cloned().unwrap_or_default()
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod code;
 mod conditions;
+mod delegate;
 mod edges;
 mod manifest;
 mod names;
@@ -20,21 +21,26 @@ mod wrapper;
 
 use unbazel_ir::{Configuration, Diagnostic, Emitted, Layout, Project};
 
+pub use crate::delegate::delegate;
 use crate::plan::Plan;
 use crate::settings::Settings;
 use crate::workspace::Workspace;
 
 /// The files of the Cargo workspace, and the targets that it cannot hold.
 pub fn emit(project: &Project, layout: &Layout) -> Emitted {
-    let plan = Plan::new(project, layout);
-    let mut workspace = Workspace::new(&plan);
+    emit_plan(&Plan::new(project, layout))
+}
+
+fn emit_plan<'a>(plan: &'a Plan<'a>) -> Emitted {
+    let project = plan.project;
+    let mut workspace = Workspace::new(plan);
     for target in project.targets() {
-        rust::emit(&plan, target, &mut workspace);
-        wrapper::emit(&plan, target, &mut workspace);
+        rust::emit(plan, target, &mut workspace);
+        wrapper::emit(plan, target, &mut workspace);
     }
-    repositories::emit(&plan, &mut workspace);
+    repositories::emit(plan, &mut workspace);
     // Last, because it defines the conditions that the others have used.
-    project_crate::emit(&plan, &mut workspace);
+    project_crate::emit(plan, &mut workspace);
     Emitted { files: workspace.finish(), shortfalls: plan.reach.shortfalls(project) }
 }
 

@@ -1,9 +1,11 @@
 //! The crate that every build script uses: the project's settings and conditions, defined once.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use toml_edit::Array;
-use unbazel_ir::{Baseline, Condition, List, Project, Setting, SettingType, Value};
+use unbazel_ir::{Baseline, Condition, List, Project, Setting, SettingType, Test, Value};
 
 use crate::code::{self, doc_line, identifier, rust_file};
 use crate::manifest::{Manifest, Section};
@@ -133,7 +135,13 @@ fn setting(
             Vec::new()
         }
         Some(allowed) => allowed.iter().map(Value::to_string).collect(),
-        None => plan.conditions.values_of(&info.setting),
+        None => {
+            let tests = plan.conditions.tests_of(&info.setting).into_iter();
+            let values = tests.filter_map(|test| {
+                if let Test::Is(value) = test { Some(value.to_string()) } else { None }
+            });
+            BTreeSet::from_iter(values).into_iter().collect()
+        }
     };
     let mut features = Vec::new();
     for value in values {

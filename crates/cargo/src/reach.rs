@@ -80,6 +80,10 @@ impl<'a> Reach<'a> {
         }
     }
 
+    pub fn has_gaps(&self, target: &Target) -> bool {
+        self.gaps.contains_key(&target.id)
+    }
+
     pub fn needed(&self, target: &Target) -> &Condition {
         &self.needed[&target.id]
     }

@@ -10,8 +10,17 @@ use unbazel_ir::{
 use crate::names::{self, Names, kebab, shouted};
 
 /// The options that the support crate reads, whether or not a condition does.
-const OPTIONS: [&str; 7] =
-    ["copt", "conlyopt", "cxxopt", "linkopt", "test_arg", "test_env", "test_tag_filters"];
+const OPTIONS: [&str; 9] = [
+    "copt",
+    "conlyopt",
+    "cxxopt",
+    "linkopt",
+    "test_arg",
+    "test_env",
+    "test_size_filters",
+    "test_tag_filters",
+    "test_timeout_filters",
+];
 
 pub const ADVICE: &str =
     "To allow another, add it under [flags] in unbazel.toml and convert again.";

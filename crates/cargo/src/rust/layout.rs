@@ -19,6 +19,7 @@ pub struct Crates<'a> {
 
 /// The package of a crate.
 pub struct Home<'a> {
+    pub owner: &'a Target,
     pub package: Package,
     /// The name of the crate in the manifest.
     pub name: String,
@@ -92,9 +93,18 @@ impl<'a> Crates<'a> {
                 CrateKind::BuildScript(_) => package.name.clone(),
                 _ => rust.name.clone(),
             };
-            crates.homes.insert(id, Home { package, name, tests: Vec::new(), is_staged, script });
+            crates.homes.insert(
+                id,
+                Home { owner: target, package, name, tests: Vec::new(), is_staged, script },
+            );
         }
         crates
+    }
+
+    /// The package that holds the target, as its crate or as one of its tests.
+    pub fn home_of(&self, target: &Target) -> Option<&Home<'a>> {
+        let holds = |home: &&Home| home.tests.iter().any(|test| test.id == target.id);
+        self.homes.get(&target.id).or_else(|| self.homes.values().find(holds))
     }
 
     fn find_native(&mut self, plan: &Plan<'a>, target: &'a Target) {

@@ -10,11 +10,11 @@ use unbazel_ir::{Condition, CrateKind, Kind, List, Project, RustCrate, Target};
 use crate::conditions::platform_of;
 use crate::reach::Index;
 
-pub use layout::Crates;
+pub use layout::{Crates, source_path};
 pub use package::emit;
 pub use script::artifact;
 
-fn crate_of(target: &Target) -> Option<&RustCrate> {
+pub fn crate_of(target: &Target) -> Option<&RustCrate> {
     match &target.kind {
         Kind::Rust(rust) => Some(rust),
         _ => None,

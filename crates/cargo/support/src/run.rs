@@ -68,12 +68,27 @@ impl Target {
         self.record.extend(list::TEST_ARGS, self.option("--test_arg", &baseline.test_args));
         self.record.add(list::TEST, "folder", &format!("{tree}/{workspace}"));
 
-        let filters = self.option("--test_tag_filters", &[]).join(",");
-        let has = |tag: &str| tag == test.size || test.tags.contains(&tag);
-        let (unwanted, wanted): (Vec<&str>, Vec<&str>) =
-            filters.split(',').filter(|tag| !tag.is_empty()).partition(|tag| tag.starts_with('-'));
-        !unwanted.iter().any(|tag| has(&tag[1..]))
-            && (wanted.is_empty() || wanted.iter().any(|tag| has(tag.trim_start_matches('+'))))
+        let timeout = match test.timeout {
+            ..=60 => "short",
+            61..=300 => "moderate",
+            301..=900 => "long",
+            _ => "eternal",
+        };
+        self.passes("--test_tag_filters", &[test.tags, &[test.size]].concat())
+            && self.passes("--test_size_filters", &[test.size])
+            && self.passes("--test_timeout_filters", &[timeout])
+    }
+
+    /// Whether a test with these words has none that the filters exclude, and one that they ask for.
+    fn passes(&self, option: &str, words: &[&str]) -> bool {
+        let filters = self.option(option, &[]).join(",");
+        let (unwanted, wanted): (Vec<&str>, Vec<&str>) = filters
+            .split(',')
+            .filter(|word| !word.is_empty())
+            .partition(|word| word.starts_with('-'));
+        let has =
+            |filter: &&str| words.contains(&filter.strip_prefix(['-', '+']).unwrap_or(filter));
+        !unwanted.iter().any(has) && (wanted.is_empty() || wanted.iter().any(has))
     }
 }
 
