@@ -1,0 +1,133 @@
+//! Actions, and the custom targets that own them.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexSet;
+use unbazel_ir::{Action, Condition, ExecPath, File, Guarded, List, Target};
+
+use crate::conditions::{Body, runs};
+use crate::context::{Context, exec_item};
+use crate::item::item;
+use crate::names::Names;
+use crate::plan::{Plan, cc_files, is_asked_for, pairs};
+use crate::syntax::{Arg, Command, Node, set};
+
+/// The custom target for each output. It is the Bazel target's own, unless that is a library or a
+/// program: then `+inputs` makes what it is built from, and `+outputs` the rest.
+pub fn makers<'a>(plan: &Plan<'a>, names: &Names) -> HashMap<&'a ExecPath, String> {
+    let mut makers = HashMap::new();
+    for target in plan.targets.iter().filter(|target| !target.actions.is_empty()) {
+        let name = names.target(&target.id);
+        let before = made_before_compiling(target);
+        for action in plan.actions(target) {
+            let outputs = action.value.outputs.iter().map(|file| &file.location);
+            let suffix = match target.kind.cc() {
+                None => "",
+                Some(_) if outputs.clone().any(|path| before.contains(path)) => "+inputs",
+                Some(_) => "+outputs",
+            };
+            makers.extend(outputs.map(|path| (path, format!("{name}{suffix}"))));
+        }
+    }
+    makers
+}
+
+fn made_before_compiling(target: &Target) -> HashSet<&ExecPath> {
+    let mut pending: Vec<&File> =
+        target.kind.cc().into_iter().flat_map(cc_files).map(|(_, file)| file).collect();
+    let mut found = HashSet::new();
+    while let Some(file) = pending.pop() {
+        if file.owner.as_ref() == Some(&target.id) && found.insert(&file.location) {
+            let actions = target.actions.values().filter(|action| action.outputs.contains(file));
+            pending
+                .extend(actions.flat_map(|action| action.inputs.values().chain(&action.outputs)));
+        }
+    }
+    found
+}
+
+/// Defines the custom target that stands for a target which is not compiled, if there is anything
+/// for it to do.
+pub fn custom_target<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
+    let name = cx.names.target(&target.id);
+    let files = pairs(&target.files).filter(|_| is_asked_for(target));
+    let makers = cx.makers_of(files, &name);
+    let has_actions = cx.plan.actions(target).next().is_some();
+    if has_actions || !makers.is_empty() || crate::programs::has_tree(target) {
+        body.then(Command::new("add_custom_target").arg(&name).flag("ALL", target.by_default));
+        body.unordered(&Command::new("add_dependencies").arg(name), makers);
+    }
+}
+
+pub fn actions<'a>(cx: &'a Context<'a>, target: &'a Target, body: &mut Body) {
+    let maker =
+        |action: &Guarded<Action>| action.value.outputs.first().and_then(|file| cx.maker(file));
+    let helpers: IndexSet<_> = cx.plan.actions(target).filter_map(maker).collect();
+    for helper in helpers.into_iter().filter(|_| target.kind.cc().is_some()) {
+        let is_default = target.files.values().any(|file| cx.maker(file).as_ref() == Some(&helper));
+        body.then(
+            Command::new("add_custom_target")
+                .arg(helper)
+                .flag("ALL", target.by_default && is_default),
+        );
+    }
+    for action in cx.plan.actions(target) {
+        let Some(maker) = maker(action) else { continue };
+        let mut inner = Body::new(&cx.conditions, target.when.and(&action.when));
+        write_action(cx, &maker, &action.value, &mut inner);
+        inner.finish().into_iter().for_each(|node| body.then_under(&action.when, node));
+    }
+}
+
+fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
+    let outputs = |folders| action.outputs.iter().filter(move |file| file.is_directory == folders);
+    let tools = action.tools.iter().filter_map(|tool| Some((tool, cx.plan.target(&tool.value)?)));
+    let programs = tools.flat_map(|(tool, target)| {
+        pairs(&target.executable).map(|(when, program)| (tool.when.and(when), program))
+    });
+    let programs: List<&File> = programs.collect();
+    let tools = cx.makers_of(programs.iter().map(|program| (&program.when, program.value)), maker);
+    let mut depends = cx.makers_of(pairs(&action.inputs), maker);
+    depends.retain(|maker| !tools.iter().any(|tool| tool == maker));
+
+    let command = Command::new("unbazel_action")
+        .arg(maker)
+        .section("OUTPUTS", outputs(false).map(exec_item))
+        .section("DIRECTORIES", outputs(true).map(exec_item))
+        .section("INPUTS", body.list("inputs", &action.inputs.map(exec_item).merged()))
+        .section("DEPENDS", body.list("depends", &depends))
+        .section("TOOLS", body.list("tools", &tools))
+        .section("COMMENT", action.message.as_deref().and_then(comment));
+    let command = match &action.command {
+        unbazel_ir::Command::Shell { script } => command.section("SHELL", [shell(script, body)]),
+        unbazel_ir::Command::Run { argv, env } => command
+            .section("RUN", argv.iter().map(|word| item(word)))
+            .section("ENV", env.iter().map(|(name, value)| item(&format!("{name}={value}")))),
+        unbazel_ir::Command::Write { content } => command.section("WRITE", [Arg::block(content)]),
+        unbazel_ir::Command::Template { template, substitutions } => command
+            .section("COPY", [exec_item(template)])
+            .pairs("REPLACE", substitutions.iter().map(|(old, new)| (item(old), item(new)))),
+        unbazel_ir::Command::Symlink { target } => command.section("COPY", [exec_item(target)]),
+    };
+    body.then(command);
+}
+
+fn shell(script: &List<String>, body: &mut Body) -> Arg {
+    let mut pieces =
+        runs(script).map(|(when, texts)| (when, Arg::block(&texts.concat()))).peekable();
+    let start = pieces.next_if(|(when, _)| when.is_always()).unwrap_or_default().1;
+    if pieces.peek().is_none() {
+        return start;
+    }
+    let append = Command::new("string").arg("APPEND").arg("script");
+    let rest = pieces.map(|(when, text)| (when, Node::from(append.clone().arg(text))));
+    body.sequence([(Condition::ALWAYS, set("script").arg(start).into())].into_iter().chain(rest));
+    Arg::variable("script").quoted()
+}
+
+/// A progress message, without what Make or Ninja would read as its own syntax.
+fn comment(message: &str) -> Option<Arg> {
+    let keep = |c: &char| c.is_alphanumeric() || " _-+=./:,@".contains(*c);
+    let message: String = message.chars().filter(keep).collect();
+    (message.chars().any(char::is_lowercase)).then(|| Arg::from(message).quoted())
+}

@@ -1,0 +1,328 @@
+//! C, C++ and assembly targets.
+
+use std::collections::{BTreeSet, HashMap};
+
+use indexmap::IndexSet;
+use unbazel_ir::{
+    Cc, CcBinary, CcLibrary, Condition, File, IncludeKind, Language, Linkage, List, Target,
+    TargetId,
+};
+
+use crate::conditions::{Body, by_condition, calls};
+use crate::context::{Scope, exec_item, variant};
+use crate::item::{self, item};
+use crate::plan::{cc_files, pairs};
+use crate::syntax::{Arg, Command};
+use crate::words::{self, CompileOptions};
+
+/// Headers that CMake can list without trying to compile them.
+const HEADERS: [&str; 11] =
+    ["h", "hh", "hpp", "hxx", "h++", "H", "inc", "inl", "ipp", "tcc", "cuh"];
+
+fn macro_name(define: &str) -> &str {
+    define.split(['=', '(']).next().unwrap_or_default()
+}
+
+/// The definitions that `defines` give each macro.
+pub fn public_defines<'a>(targets: &[&'a Target]) -> HashMap<&'a str, IndexSet<&'a str>> {
+    let mut defines: HashMap<_, IndexSet<_>> = HashMap::new();
+    for define in targets.iter().filter_map(|t| t.kind.cc()).flat_map(|cc| cc.defines.values()) {
+        defines.entry(macro_name(define)).or_default().insert(define.as_str());
+    }
+    defines
+}
+
+/// The languages that a target compiles. A glob may find any.
+pub fn languages(cc: &Cc) -> BTreeSet<Language> {
+    let mut found: BTreeSet<_> =
+        cc.srcs.values().filter_map(|f| Language::of(f.extension())).collect();
+    for pattern in cc.src_globs.values().flat_map(|glob| &glob.include) {
+        let extension = pattern.rsplit_once('.').map(|(_, extension)| extension);
+        match extension.filter(|extension| !extension.contains(['*', '?', '/'])) {
+            Some(extension) => found.extend(Language::of(extension)),
+            None => found.extend([Language::C, Language::Cxx, Language::Assembly]),
+        }
+    }
+    found
+}
+
+/// Whether the project needs a C++ compiler, if only to link what it does not compile itself.
+pub fn needs_cxx(target: &Target) -> bool {
+    matches!(target.kind, unbazel_ir::Kind::External(_))
+        || target
+            .kind
+            .cc()
+            .is_some_and(|cc| !cc.prebuilt.is_empty() || languages(cc).contains(&Language::Cxx))
+}
+
+pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut Body) {
+    let cc = &library.cc;
+    let has_objects = cc.prebuilt.values().any(|prebuilt| prebuilt.linkage == Linkage::Object);
+    let compiles =
+        !cc.srcs.is_empty() || !cc.src_globs.is_empty() || has_objects || library.archive.is_some();
+    let public = if compiles { "PUBLIC" } else { "INTERFACE" };
+    let writer = Writer::new(scope, target, cc, public);
+    let (name, alias) = (&writer.name, scope.cx.names.alias(&target.id));
+
+    let add = Command::new("add_library").arg(name).arg(if compiles { "STATIC" } else { public });
+    writer.define(add, body);
+    let alwayslink = if compiles { library.alwayslink.clone() } else { Condition::never() };
+    let whole = Command::new("unbazel_alwayslink").arg(&alias).arg(name);
+    body.either(&alwayslink, whole, Command::new("add_library").arg(&alias).arg("ALIAS").arg(name));
+
+    let setup = |linkstatic| {
+        Command::new("unbazel_cc_library")
+            .arg(name)
+            .flag("LINKSTATIC", linkstatic)
+            .section("VARIANT", variant(&target.id))
+            .section("ARCHIVE", library.archive.iter().map(|file| file.location.path.as_str()))
+    };
+    body.either(
+        &linkstatic(library).and(&Condition::constant(compiles)),
+        setup(true),
+        setup(false),
+    );
+    writer.describe(body);
+
+    for names in library.virtual_includes.iter().filter(|_| !cc.hdrs.is_empty()) {
+        let headers = cc.hdrs.filter_map(|file| names.value.path_of(file).map(|_| exec_item(file)));
+        let headers = body.list("headers", &headers);
+        let folder = |path: &str| (!path.is_empty()).then(|| Arg::from(path));
+        let command = Command::new("unbazel_virtual_includes")
+            .arg(name)
+            .arg(public)
+            .section("STRIP", folder(&names.value.strip))
+            .section("PREFIX", folder(&names.value.prefix))
+            .section("HEADERS", headers);
+        body.then_under(&names.when, command);
+    }
+}
+
+fn linkstatic(_library: &CcLibrary) -> Condition {
+    Condition::never()
+}
+
+pub fn binary(scope: &Scope, target: &Target, binary: &CcBinary, body: &mut Body) {
+    let writer = Writer::new(scope, target, &binary.cc, "PRIVATE");
+    let add = match binary.linkshared {
+        true => Command::new("add_library").arg(&writer.name).arg("SHARED"),
+        false => Command::new("add_executable").arg(&writer.name),
+    };
+    writer.define(add, body);
+    let has_deps = !binary.cc.deps.is_empty();
+    let dynamic = Condition::constant(has_deps && !binary.linkshared).and(&!&binary.linkstatic);
+    let setup =
+        Command::new("unbazel_cc_binary").arg(&writer.name).arg(&*binary.output.location.path);
+    let setup =
+        |dynamic| setup.clone().flag("DYNAMIC", dynamic).section("VARIANT", variant(&target.id));
+    body.either(&dynamic, setup(true), setup(false));
+    writer.describe(body);
+}
+
+/// Writes what libraries and programs have in common.
+struct Writer<'a> {
+    scope: &'a Scope<'a>,
+    target: &'a Target,
+    cc: &'a Cc,
+    name: String,
+    /// The keyword for what dependents get too.
+    public: &'static str,
+    languages: BTreeSet<Language>,
+}
+
+impl<'a> Writer<'a> {
+    fn new(scope: &'a Scope<'a>, target: &'a Target, cc: &'a Cc, public: &'static str) -> Self {
+        let name = scope.cx.names.target(&target.id);
+        Self { scope, target, cc, name, public, languages: languages(cc) }
+    }
+
+    fn command(&self, name: &'static str, visibility: &str) -> Command {
+        Command::new(name).arg(&self.name).arg(visibility)
+    }
+
+    fn is_interface(&self) -> bool {
+        self.public == "INTERFACE"
+    }
+
+    /// The files to list as the target's sources.
+    fn sources(&self) -> List<Arg> {
+        let cc = self.cc;
+        let is_listed = |file: &File| {
+            let path = file.location.path.as_str();
+            file.owner.is_none()
+                && HEADERS.contains(&file.extension())
+                && item::encode(path) == path
+        };
+        let objects = cc.prebuilt.iter().filter(|item| item.value.linkage == Linkage::Object);
+        let headers =
+            pairs(&cc.hdrs).chain(pairs(&cc.other_hdrs)).filter(|(_, file)| is_listed(file));
+        let files = pairs(&cc.srcs).chain(objects.map(|item| (&item.when, &item.value.file)));
+        let path = |file: &File| self.scope.short_path(&file.location);
+        let sources = files.chain(headers).map(|(when, file)| (when.clone(), path(file)));
+        let mut sources: List<Arg> = sources.collect();
+        if !self.is_interface() {
+            // The options for the missing sources must suit the empty one.
+            let is_cxx = self.languages.contains(&Language::Cxx)
+                || (self.languages.is_empty() && self.scope.cx.uses_cxx);
+            let empty = Arg::variable(if is_cxx { "UNBAZEL_EMPTY_CXX" } else { "UNBAZEL_EMPTY_C" });
+            sources.push((!cc.srcs.when_any()).given(&self.target.when), empty);
+        }
+        sources.merged()
+    }
+
+    fn define(&self, add: Command, body: &mut Body) {
+        let mut sources = by_condition(self.sources());
+        let always = sources.shift_remove(&Condition::ALWAYS).unwrap_or_default();
+        let is_excluded = !self.target.by_default && !self.is_interface();
+        body.then(add.flag("EXCLUDE_FROM_ALL", is_excluded).items(always));
+        for (when, files) in sources {
+            body.under(&when, self.command("target_sources", "PRIVATE").items(files));
+        }
+    }
+
+    fn describe(&self, body: &mut Body) {
+        self.unusual_sources(body);
+        self.includes(body);
+        self.options(body);
+        self.link(body);
+        let makers = self.scope.cx.makers_of(cc_files(self.cc), &self.name);
+        body.unordered(&Command::new("add_dependencies").arg(&self.name), makers);
+    }
+
+    fn unusual_sources(&self, body: &mut Body) {
+        for (when, file) in pairs(&self.cc.srcs) {
+            let properties: &[&str] = match file.extension() {
+                "cu" | "cl" => &["LANGUAGE", "CXX"],
+                "asm" => &["LANGUAGE", "ASM", "COMPILE_OPTIONS", "-xassembler"],
+                _ => continue,
+            };
+            let set = Command::new("set_source_files_properties");
+            let set = set.arg(self.scope.short_path(&file.location)).arg("PROPERTIES");
+            body.under(when, properties.iter().fold(set, Command::arg));
+        }
+        for (when, glob) in pairs(&self.cc.src_globs) {
+            let package = glob.package.clone();
+            let folder = self.scope.path(&unbazel_ir::ExecPath::source(package.repo, package.path));
+            let command = Command::new("unbazel_glob_sources")
+                .arg(&self.name)
+                .arg(folder)
+                .section("INCLUDE", glob.include.iter().map(|pattern| item(pattern)))
+                .section("EXCLUDE", glob.exclude.iter().map(|pattern| item(pattern)))
+                .section("SUBPACKAGES", glob.subpackages.iter().map(|folder| item(folder)));
+            body.under(when, command);
+        }
+    }
+
+    fn includes(&self, body: &mut Body) {
+        let directories = Command::new("target_include_directories").arg(&self.name);
+        for (kind, command) in [
+            (IncludeKind::Quote, self.command("unbazel_quote_includes", self.public)),
+            (IncludeKind::Plain, directories.clone().arg(self.public)),
+            (IncludeKind::System, directories.arg("SYSTEM").arg(self.public)),
+        ] {
+            let folders = self.cc.includes.filter_map(|include| {
+                let spell =
+                    if kind == IncludeKind::Quote { Scope::path } else { Scope::short_path };
+                (include.kind == kind).then(|| spell(self.scope, &include.folder))
+            });
+            body.ordered(&command, &folders);
+        }
+    }
+
+    /// CMake sorts definitions, so one that overrides another goes among the options, after them.
+    fn overrides(&self, when: &Condition, define: &str) -> bool {
+        let name = macro_name(define);
+        let public = self.scope.cx.defines.get(name).into_iter().flatten();
+        let local = pairs(&self.cc.local_defines).filter(|(_, other)| macro_name(other) == name);
+        public.into_iter().any(|other| *other != define)
+            || local.into_iter().any(|(also, other)| other != define && !also.excludes(when))
+    }
+
+    fn options(&self, body: &mut Body) {
+        let cc = self.cc;
+        let mut options = CompileOptions::default();
+        let mut commands = Vec::new();
+        let mut add = |visibility, words: &List<Arg>, language| {
+            let command = self.command("target_compile_options", visibility);
+            commands.extend(calls(&command, &options.spell(words, language)));
+        };
+        let compiles = !self.languages.is_empty();
+        let no_defines = List::new();
+        let local_defines = if compiles { &cc.local_defines } else { &no_defines };
+        for (defines, visibility, is_local) in
+            [(&cc.defines, self.public, false), (local_defines, "PRIVATE", true)]
+        {
+            let (mut simple, mut others) = (List::new(), List::new());
+            for (when, define) in pairs(defines) {
+                if words::is_simple_define(define) && !(is_local && self.overrides(when, define)) {
+                    simple.push(when.clone(), Arg::from(define));
+                } else {
+                    others.push(when.clone(), Arg::from("-D").then(define));
+                }
+            }
+            body.unordered(&self.command("target_compile_definitions", visibility), simple);
+            add(visibility, &others, None);
+        }
+        let spell = |words: &List<_>| words.map(|word| self.scope.word(word));
+        if compiles {
+            add("PRIVATE", &spell(&cc.copts), None);
+        }
+        for (words, language, name) in
+            [(&cc.conlyopts, Language::C, "C"), (&cc.cxxopts, Language::Cxx, "CXX")]
+        {
+            if self.languages.contains(&language) {
+                add("PRIVATE", &spell(words), (self.languages.len() > 1).then_some(name));
+            }
+        }
+        body.sequence(commands);
+    }
+
+    fn link(&self, body: &mut Body) {
+        let (cc, scope) = (self.cc, self.scope);
+        let aliases = |deps: &List<TargetId>| deps.map(|id| Arg::from(scope.cx.names.alias(id)));
+        let mut items = cc.prebuilt.filter_map(|prebuilt| {
+            let path = || scope.path(&prebuilt.file.location);
+            match prebuilt.linkage {
+                Linkage::Object => None,
+                Linkage::Static | Linkage::Shared => Some(path()),
+                Linkage::WholeArchive => {
+                    Some(Arg::from("$<LINK_LIBRARY:WHOLE_ARCHIVE,").then(path()).then(">"))
+                }
+            }
+        });
+        items.extend(aliases(&cc.deps));
+        let mut hidden = aliases(&cc.implementation_deps);
+        if self.is_interface() {
+            items.extend(
+                hidden.map(|alias| Arg::from("$<LINK_ONLY:").then(alias.clone()).then(">")),
+            );
+            hidden = List::new();
+        }
+
+        let mut words = cc.linkopts.map(|word| scope.word(word));
+        let slashed = words.filter_map(|word| words::is_slash_option(word).then(|| word.clone()));
+        words.retain(|word| !words::is_slash_option(&word.value));
+        let options = words::link_items(&words);
+        let (items, last) = if hidden.is_empty() {
+            items.extend(options);
+            (items, List::new())
+        } else {
+            (items, options)
+        };
+        let mut commands = Vec::new();
+        for (visibility, items) in
+            [(self.public, &items), ("PRIVATE", &hidden), (self.public, &last)]
+        {
+            commands.extend(calls(&self.command("target_link_libraries", visibility), items));
+        }
+        body.sequence(commands);
+
+        let is_library = self.public != "PRIVATE";
+        let visibility = if is_library { "INTERFACE" } else { "PRIVATE" };
+        body.ordered(&self.command("target_link_options", visibility), &slashed);
+        let property = if is_library { "INTERFACE_LINK_DEPENDS" } else { "LINK_DEPENDS" };
+        let append = Command::new("set_property").arg("TARGET").arg(&self.name).arg("APPEND");
+        let inputs = cc.linker_inputs.map(|file| scope.path(&file.location));
+        body.unordered(&append.arg("PROPERTY").arg(property), inputs);
+    }
+}

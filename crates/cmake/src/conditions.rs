@@ -1,0 +1,256 @@
+//! Conditions as tests of variables, and guarded commands as `if` chains.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+use unbazel_ir::{
+    Atom, Condition, ConditionName, Expr, List, Project, Setting, SettingType, Value,
+};
+
+use crate::names::Names;
+use crate::settings;
+use crate::syntax::{Arg, Command, Node, Test, set};
+
+/// Spells conditions, and remembers the named ones so that each is defined once.
+pub struct Conditions<'a> {
+    project: &'a Project,
+    names: &'a Names,
+    /// Each comes after those that it uses.
+    defined: RefCell<IndexMap<ConditionName, (String, Test)>>,
+    taken: RefCell<HashSet<String>>,
+}
+
+impl<'a> Conditions<'a> {
+    pub fn new(project: &'a Project, names: &'a Names) -> Self {
+        Self { project, names, defined: RefCell::default(), taken: RefCell::default() }
+    }
+
+    pub fn test(&self, condition: &Condition) -> Test {
+        let tests = |parts: &[Condition]| parts.iter().map(|part| self.test(part)).collect();
+        match condition.expr() {
+            Expr::Always => Test::True("TRUE".into()),
+            Expr::Never => Test::True("FALSE".into()),
+            Expr::Atom(atom) => self.atom(atom),
+            Expr::Named(name, inner) => self.named(name, inner),
+            Expr::Not(inner) => match self.test(inner) {
+                Test::Not(test) => *test,
+                test => Test::Not(Box::new(test)),
+            },
+            Expr::All(parts) => Test::All(tests(parts)),
+            Expr::Any(parts) => Test::Any(tests(parts)),
+        }
+    }
+
+    fn atom(&self, atom: &Atom) -> Test {
+        let family = match &atom.setting {
+            Setting::Os => Some("os"),
+            Setting::Cpu => Some("cpu"),
+            Setting::Compiler => Some("compiler"),
+            Setting::CompilationMode => Some("mode"),
+            _ => None,
+        };
+        let info = self.project.settings.iter().find(|info| info.setting == atom.setting);
+        let variable = settings::whole_value(self.names, &atom.setting);
+        let value = match &atom.test {
+            unbazel_ir::Test::Is(value) => value.clone(),
+            unbazel_ir::Test::Has(item) if info.is_some_and(|i| i.kind == SettingType::List) => {
+                return Test::InList { item: settings::spell_item(item), variable };
+            }
+            unbazel_ir::Test::Has(item) => Value::One(item.clone()),
+        };
+        match (family, info) {
+            (Some(family), _) => Test::True(self.names.variable(&format!("{family} {value}"))),
+            (_, Some(info)) if info.kind != SettingType::Bool => {
+                Test::Equals { variable, text: settings::spell(info, &value) }
+            }
+            _ if settings::is_true(&value) => Test::True(variable),
+            _ => Test::Not(Box::new(Test::True(variable))),
+        }
+    }
+
+    fn named(&self, name: &ConditionName, formula: &Condition) -> Test {
+        if let Some((variable, _)) = self.defined.borrow().get(name) {
+            return Test::True(variable.clone());
+        }
+        let test = self.test(formula);
+        if matches!(test, Test::True(_)) {
+            // One variable needs no second name.
+            return test;
+        }
+        let stem = self.names.variable(&match name {
+            ConditionName::Setting(label) => format!("is {label}"),
+            ConditionName::Buildable(id) => format!("can build {id}"),
+        });
+        let (mut variable, mut count) = (stem.clone(), 1);
+        while !self.taken.borrow_mut().insert(variable.clone()) {
+            count += 1;
+            variable = format!("{stem}_{count}");
+        }
+        self.defined.borrow_mut().insert(name.clone(), (variable.clone(), test));
+        Test::True(variable)
+    }
+
+    /// Defines every name that has been used so far.
+    pub fn definitions(&self) -> Vec<Node> {
+        let mut nodes = Vec::new();
+        for (name, (variable, test)) in self.defined.borrow().iter() {
+            let comment = match name {
+                ConditionName::Setting(label) => label.to_string(),
+                ConditionName::Buildable(id) => format!("Whether {id} can be built."),
+            };
+            let body = vec![set(variable).arg("ON").into()];
+            nodes.extend([
+                Node::Blank,
+                Node::Comment(comment),
+                Node::when(test.clone(), body, vec![]),
+            ]);
+        }
+        nodes
+    }
+
+    /// Runs `nodes` where `when` holds.
+    pub fn guard(&self, when: &Condition, nodes: Vec<Node>) -> Vec<Node> {
+        if when.is_always() || nodes.is_empty() {
+            nodes
+        } else {
+            vec![Node::when(self.test(when), nodes, Vec::new())]
+        }
+    }
+}
+
+/// Commands under conditions. Those that share a condition end up under one `if`, and conditions
+/// that exclude each other in one chain.
+pub struct Body<'a> {
+    conditions: &'a Conditions<'a>,
+    /// What is known to hold.
+    context: Condition,
+    blocks: Vec<(Condition, Vec<Node>)>,
+    /// Nothing that is added from now on may go before this block.
+    floor: usize,
+}
+
+impl<'a> Body<'a> {
+    pub fn new(conditions: &'a Conditions<'a>, context: Condition) -> Self {
+        Self { conditions, context, blocks: vec![(Condition::ALWAYS, Vec::new())], floor: 0 }
+    }
+
+    /// Adds a node whose place among the others does not matter.
+    pub fn under(&mut self, when: &Condition, node: impl Into<Node>) {
+        self.place(self.floor, when, node.into());
+    }
+
+    /// Adds an unconditional node, after all so far and before all to come.
+    pub fn then(&mut self, node: impl Into<Node>) {
+        self.then_under(&Condition::ALWAYS, node);
+    }
+
+    /// Adds a node after all so far and before all to come.
+    pub fn then_under(&mut self, when: &Condition, node: impl Into<Node>) {
+        self.floor = self.place(self.blocks.len() - 1, when, node.into());
+    }
+
+    /// Adds one of two nodes that later ones may rely on.
+    pub fn either(&mut self, when: &Condition, then: Command, otherwise: Command) {
+        let ends = [
+            self.place(self.floor, when, then.into()),
+            self.place(self.floor, &!when, otherwise.into()),
+        ];
+        self.floor = ends[0].max(ends[1]);
+    }
+
+    /// Adds nodes that must keep their order.
+    pub fn sequence<N: Into<Node>>(&mut self, nodes: impl IntoIterator<Item = (Condition, N)>) {
+        let mut from = self.floor;
+        for (when, node) in nodes {
+            from = self.place(from, &when, node.into());
+        }
+    }
+
+    /// Adds `command` for each run of `items`, in order.
+    pub fn ordered(&mut self, command: &Command, items: &List<Arg>) {
+        self.sequence(calls(command, items));
+    }
+
+    /// Adds `command` once for each condition of `items`, whose order does not matter.
+    pub fn unordered(&mut self, command: &Command, items: List<Arg>) {
+        for (when, items) in by_condition(items.merged()) {
+            self.under(&when, command.clone().items(items));
+        }
+    }
+
+    /// Arguments that stand for `items`: themselves, or if some are conditional, `variable`, which
+    /// this fills. The command that takes them must be added with [`then`](Self::then).
+    pub fn list(&mut self, variable: &str, items: &List<Arg>) -> Vec<Arg> {
+        if items.iter().all(|item| item.when.is_always()) {
+            return items.values().cloned().collect();
+        }
+        let mut runs = runs(items).peekable();
+        let start = runs.next_if(|(when, _)| when.is_always()).map(|(_, items)| items);
+        let start = set(variable).items(start.unwrap_or_else(|| vec![Arg::default()]));
+        let append = Command::new("list").arg("APPEND").arg(variable);
+        let rest = runs.map(|(when, items)| (when, append.clone().items(items)));
+        self.sequence([(Condition::ALWAYS, start)].into_iter().chain(rest));
+        vec![Arg::variable(variable)]
+    }
+
+    fn place(&mut self, from: usize, when: &Condition, node: Node) -> usize {
+        let when = when.given(&self.context);
+        if when.is_never() {
+            return from;
+        }
+        let found = self.blocks[from..].iter().position(|(other, _)| *other == when);
+        let index = found.map_or(self.blocks.len(), |offset| from + offset);
+        if found.is_none() {
+            self.blocks.push((when, Vec::new()));
+        }
+        self.blocks[index].1.push(node);
+        index
+    }
+
+    pub fn finish(self) -> Vec<Node> {
+        let mut nodes = Vec::new();
+        let mut blocks = self.blocks.into_iter().peekable();
+        while let Some((when, body)) = blocks.next() {
+            if when.is_always() {
+                nodes.extend(body);
+                continue;
+            }
+            let mut branches = vec![(self.conditions.test(&when), body)];
+            let mut otherwise = Vec::new();
+            let mut taken = when;
+            while let Some((when, body)) =
+                blocks.next_if(|(next, _)| self.context.and(next).excludes(&taken))
+            {
+                let rest = when.given(&self.context.and(&!&taken));
+                if rest.is_always() {
+                    otherwise = body;
+                    break;
+                }
+                branches.push((self.conditions.test(&rest), body));
+                taken = taken.or(&when);
+            }
+            nodes.push(Node::If { branches, otherwise });
+        }
+        nodes
+    }
+}
+
+/// Neighbours that have the same condition, together.
+pub fn runs<T: Clone>(items: &List<T>) -> impl Iterator<Item = (Condition, Vec<T>)> {
+    items.runs().map(|(when, run)| (when.clone(), run.iter().map(|i| i.value.clone()).collect()))
+}
+
+/// `command` for each run of `items`.
+pub fn calls(command: &Command, items: &List<Arg>) -> Vec<(Condition, Command)> {
+    runs(items).map(|(when, items)| (when, command.clone().items(items))).collect()
+}
+
+/// All items that have the same condition, together.
+pub fn by_condition<T>(items: List<T>) -> IndexMap<Condition, Vec<T>> {
+    let mut groups: IndexMap<Condition, Vec<T>> = IndexMap::new();
+    for item in items {
+        groups.entry(item.when).or_default().push(item.value);
+    }
+    groups
+}

@@ -1,0 +1,68 @@
+//! Items of the lists that our support functions and list options take. See `support/items.cmake`.
+
+use std::fmt::Write;
+
+use crate::syntax::Arg;
+
+/// What stands for no text at all.
+pub const NOTHING: &str = "%00";
+
+const CODES: [&str; 8] = ["00", "0A", "0D", "25", "3B", "5B", "5C", "5D"];
+
+/// Spells `text` so that it stays one item of a CMake list.
+pub fn encode(text: &str) -> String {
+    if text.is_empty() {
+        return NOTHING.to_owned();
+    }
+    let balanced = text.matches('[').count() == text.matches(']').count();
+    let mut item = String::with_capacity(text.len());
+    for (index, c) in text.char_indices() {
+        let rest = &text[index + c.len_utf8()..];
+        let is_special = match c {
+            ';' | '\n' | '\r' => true,
+            '[' | ']' => !balanced,
+            '\\' => rest.is_empty(),
+            '%' => CODES.iter().any(|code| rest.starts_with(code)),
+            _ => false,
+        };
+        if is_special {
+            let _ = write!(item, "%{:02X}", u32::from(c));
+        } else {
+            item.push(c);
+        }
+    }
+    item
+}
+
+/// The keywords of the support functions that take items.
+#[rustfmt::skip]
+const KEYWORDS: &[&str] = &[
+    "ARGS", "COMMENT", "CONLYOPTS", "COPTS", "COPY", "CREATE_INIT", "CXXOPTS", "DEPENDS",
+    "DIRECTORIES", "ENV", "EXCLUDE", "FILES", "FLAKY", "HEADERS", "IMPORTS", "INCLUDE", "INPUTS",
+    "LINKOPTS", "MAIN", "MANUAL", "MODE", "OUTPUTS", "PREFIX", "REPLACE", "RUN", "SHARDS", "SHELL",
+    "SIZE", "STRIP", "SUBPACKAGES", "SYMLINKS", "TAGS", "TIMEOUT", "TOOLS", "WRITE",
+];
+
+/// An item as an argument of a support function, which must not take it for a keyword.
+pub fn item(text: &str) -> Arg {
+    if KEYWORDS.contains(&text) { Arg::from(NOTHING).then(text) } else { encode(text).into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ordinary_text_is_left_alone() {
+        for text in ["-DFORMAT=%d", "a[0]", "a\\b", "100%", "two words"] {
+            assert_eq!(encode(text), text);
+        }
+    }
+
+    #[test]
+    fn what_a_list_would_change_is_encoded() {
+        assert_eq!(encode("a;b[\\"), "a%3Bb%5B%5C");
+        assert_eq!(encode("%3B"), "%253B");
+        assert_eq!(encode(""), "%00");
+    }
+}

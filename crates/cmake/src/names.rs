@@ -1,0 +1,170 @@
+//! What labels and settings are called in CMake.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
+
+use unbazel_ir::{Label, Project, Repo, Setting, TargetId};
+
+pub struct Names {
+    /// Begins the name of every target.
+    pub project: String,
+    /// Begins the name of every option.
+    pub prefix: String,
+    options: HashMap<Setting, String>,
+    repositories: HashMap<Repo, String>,
+}
+
+impl Names {
+    pub fn new(project: &Project) -> Self {
+        let keep = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+        let name: String = project.name.chars().map(keep).collect();
+        let name = if name.is_empty() { "workspace".to_owned() } else { name };
+        let prefix = upper(&name);
+        let settings = project.settings.iter().map(|info| {
+            let (family, words) = match &info.setting {
+                Setting::Flag(label) => ("_FLAG", dotted(label)),
+                Setting::Constraint(label) => ("_CONSTRAINT", dotted(label)),
+                Setting::Define(name) => ("_DEFINE", escape(name)),
+                Setting::Option(name) => ("", escape(name)),
+                other => ("", other.to_string()),
+            };
+            (info.setting.clone(), format!("{prefix}{family}"), words)
+        });
+        let repositories = project.repositories.iter().map(|repository| {
+            (
+                repository.repo.clone(),
+                format!("{prefix}_REPOSITORY"),
+                escape(repository.repo.name()),
+            )
+        });
+        let (options, repositories) = (variables(settings), variables(repositories));
+        Self { project: name, prefix, options, repositories }
+    }
+
+    /// `acme.net.socket` for `//net:socket`, and `acme-zlib.z` for `@zlib//:z`. No two targets get
+    /// one name, and none gets a name that ends in `+` and a word that begins with `g` to `z`: those
+    /// are left for helpers.
+    pub fn target(&self, id: &TargetId) -> String {
+        self.spell(id, ".")
+    }
+
+    /// `acme::net.socket`, by which other targets link a library.
+    pub fn alias(&self, id: &TargetId) -> String {
+        self.spell(id, "::")
+    }
+
+    fn spell(&self, id: &TargetId, separator: &str) -> String {
+        let mut name = self.project.clone();
+        if !id.label.repo().is_main() {
+            name.extend(["-", &escape(id.label.repo().name())]);
+        }
+        name.extend([separator, &dotted_in_repository(&id.label)]);
+        if !id.variant.is_default() {
+            name.extend(["+in-", id.variant.name()]);
+        }
+        name
+    }
+
+    /// The cache variable of a setting that the project lists.
+    pub fn option(&self, setting: &Setting) -> String {
+        let unlisted = || format!("{}_{}", self.prefix, upper(&setting.to_string()));
+        self.options.get(setting).cloned().unwrap_or_else(unlisted)
+    }
+
+    /// The cache variable that says where a repository is.
+    pub fn repository(&self, repo: &Repo) -> &str {
+        self.repositories.get(repo).map_or("", String::as_str)
+    }
+
+    /// One of our own variables.
+    pub fn variable(&self, words: &str) -> String {
+        format!("{}_{}", self.prefix, upper(words))
+    }
+}
+
+/// Names each thing `FAMILY_UPPER_CASE`, except that things which would share such a name keep
+/// their exact words.
+fn variables<K: Eq + std::hash::Hash>(
+    things: impl Iterator<Item = (K, String, String)>,
+) -> HashMap<K, String> {
+    let mut rivals: BTreeMap<String, Vec<(K, String)>> = BTreeMap::new();
+    for (key, family, words) in things {
+        let exact = format!("{family}.{words}");
+        rivals.entry(format!("{family}_{}", upper(&words))).or_default().push((key, exact));
+    }
+    let named = rivals.into_iter().flat_map(|(name, things)| {
+        let alone = things.len() == 1;
+        things.into_iter().map(move |(key, exact)| (key, if alone { name.clone() } else { exact }))
+    });
+    named.collect()
+}
+
+/// Upper-case words with one `_` between them.
+pub fn upper(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_").to_ascii_uppercase()
+}
+
+fn dotted(label: &Label) -> String {
+    match label.repo().name() {
+        "" => dotted_in_repository(label),
+        repo => format!("{}/{}", escape(repo), dotted_in_repository(label)),
+    }
+}
+
+fn dotted_in_repository(label: &Label) -> String {
+    let segments = label.package.path.segments().chain([&*label.name]);
+    segments.map(escape).collect::<Vec<_>>().join(".")
+}
+
+/// Leaves no bare dot, and only what CMake allows in a target's name.
+fn escape(segment: &str) -> String {
+    let mut escaped = String::with_capacity(segment.len());
+    for byte in segment.bytes() {
+        match byte {
+            b'.' | b'+' => escaped.extend(['+', char::from(byte)]),
+            b'/' => escaped.push_str("+-"),
+            b'_' | b'-' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => escaped.push(char::from(byte)),
+            _ => drop(write!(escaped, "+{byte:02X}")),
+        }
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use unbazel_ir::{PackageId, RelPath};
+
+    use super::*;
+
+    fn name(repo: &str, package: &str, name: &str) -> (TargetId, String) {
+        let names = Names::new(&Project { name: "acme".into(), ..Project::default() });
+        let repo = if repo.is_empty() { Repo::MAIN } else { Repo::named(repo) };
+        let id = PackageId { repo, path: RelPath::default().child(package) }.label(name).into();
+        let name = names.target(&id);
+        (id, name)
+    }
+
+    #[test]
+    fn names_follow_labels() {
+        assert_eq!(name("", "net/io", "socket").1, "acme.net.io.socket");
+        assert_eq!(name("zlib", "", "z").1, "acme-zlib.z");
+        assert_eq!(name("", "v1.0", "c++/a=b").1, "acme.v1+.0.c+++++-a+3Db");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(32))]
+
+        #[test]
+        fn distinct_labels_get_distinct_names(
+            labels in prop::collection::vec(("[a.+-]{0,2}", "[a./+-]{0,3}", "[a./+=-]{1,3}"), 300),
+        ) {
+            let mut seen = HashMap::new();
+            for (repo, package, target) in labels {
+                let (id, name) = name(&repo, &package, &target);
+                prop_assert_eq!(&*seen.entry(name).or_insert(id.clone()), &id);
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The CMakeLists.txt of a package.
+
+use unbazel_ir::{
+    ExecPath, Kind, Label, OutputFile, Ownership, Package, PackageId, RelPath, Root, Target,
+};
+
+use crate::conditions::Body;
+use crate::context::{Context, OWN_FOLDER, Scope};
+use crate::output::Output;
+use crate::syntax::{self, Arg, Node, set};
+use crate::{actions, cc, external, programs};
+
+/// Where a package's CMakeLists.txt lies in the output.
+pub fn folder(id: &PackageId) -> RelPath {
+    match id.repo.name() {
+        "" => id.path.clone(),
+        repo => RelPath::default().child(&format!("{OWN_FOLDER}/external/{repo}/{}", id.path)),
+    }
+}
+
+/// A package's commands, before they are printed.
+#[derive(Default)]
+pub struct Listing {
+    /// What its targets take for granted.
+    preamble: Vec<Node>,
+    targets: Vec<(Label, Vec<Node>)>,
+}
+
+impl Listing {
+    pub fn new<'a>(cx: &'a Context<'a>, package: &'a Package, output: &mut Output) -> Self {
+        let scope = Scope::new(cx, &package.id);
+        let targets = package.targets.iter().map(|t| (t.id.label.clone(), write_target(&scope, t)));
+        let targets: Vec<_> = targets.filter(|(_, nodes)| !nodes.is_empty()).collect();
+        targets.iter().for_each(|(_, nodes)| output.note(nodes));
+
+        let mut preamble = Vec::new();
+        let PackageId { repo, path } = package.id.clone();
+        if !repo.is_main() && package.targets.iter().any(|target| target.kind.cc().is_some()) {
+            preamble.push(
+                set("UNBAZEL_REPOSITORY").arg(format!("external/{}", repo.canonical())).into(),
+            );
+        }
+        let source = ExecPath::source(repo, path);
+        if scope.uses_src.get() {
+            let is_beside = cx.layout.is_in_place() && source.repo.is_main();
+            let folder = if is_beside {
+                Arg::variable("CMAKE_CURRENT_SOURCE_DIR")
+            } else {
+                cx.path(&source)
+            };
+            preamble.push(set("src").arg(folder).into());
+        }
+        if scope.uses_bin.get() {
+            let generated = ExecPath { root: Root::Bin(Default::default()), ..source };
+            preamble.push(set("bin").arg(cx.path(&generated)).into());
+        }
+        Self { preamble, targets }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.targets.is_empty()
+    }
+
+    /// The file, with `before` and `after` around the package's own commands.
+    pub fn print(self, package: Option<&Package>, before: &[Node], after: &[Node]) -> OutputFile {
+        let mut text = String::new();
+        let section = |nodes: &[Node], text: &mut String| {
+            text.push_str(if text.is_empty() || nodes.is_empty() { "" } else { "\n" });
+            let start = text.len();
+            syntax::print(nodes, text);
+            start..text.len()
+        };
+        if let Some(package) = package {
+            let origin = package.id.label(&package.build_file);
+            section(&[Node::comment(format!("Translated from {origin}."))], &mut text);
+            section(&package.comment.iter().map(Node::comment).collect::<Vec<_>>(), &mut text);
+        }
+        section(before, &mut text);
+        section(&self.preamble, &mut text);
+        let targets =
+            self.targets.into_iter().map(|(label, nodes)| (label, section(&nodes, &mut text)));
+        let targets = targets.collect();
+        section(after, &mut text);
+        let package = package.map(|package| package.id.clone());
+        OutputFile { package, targets, ..OutputFile::new(text, Ownership::Marked("#")) }
+    }
+}
+
+fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
+    let cx = scope.cx;
+    let defined = cx.plan.defined(&target.id);
+    if defined.is_never() {
+        return Vec::new();
+    }
+    let mut body = Body::new(&cx.conditions, defined.clone());
+    match &target.kind {
+        Kind::CcLibrary(library) => cc::library(scope, target, library, &mut body),
+        Kind::CcBinary(binary) => cc::binary(scope, target, binary, &mut body),
+        Kind::External(library) => external::external(cx, target, library, &mut body),
+        Kind::Files | Kind::PyBinary(_) | Kind::Rust(_) => {
+            actions::custom_target(cx, target, &mut body)
+        }
+    }
+    actions::actions(cx, target, &mut body);
+    programs::programs(cx, target, &mut body);
+    let commands = body.finish();
+    if commands.is_empty() {
+        return commands;
+    }
+
+    let origin =
+        target.generator.as_ref().map(|name| format!(", from {name}()")).unwrap_or_default();
+    let mut nodes = vec![Node::comment(format!("{}{origin}", target.id))];
+    nodes.extend(target.comment.iter().map(Node::comment));
+    let when = defined.given(&cx.plan.uses(target.id.label.repo()));
+    nodes.extend(cx.conditions.guard(&when, commands));
+    nodes
+}

@@ -1,0 +1,151 @@
+//! What it takes to run a target: runfiles, Python launchers and tests.
+
+use unbazel_ir::{Condition, File, Kind, List, PyBinary, Target, TestRun};
+
+use crate::conditions::{Body, by_condition};
+use crate::context::{Context, exec_item};
+use crate::item::item;
+use crate::plan::pairs;
+use crate::syntax::{Arg, Command};
+
+/// What `unbazel_test` assumes.
+const DEFAULT_SIZE: &str = "medium";
+const DEFAULT_TIMEOUT: u32 = 300;
+
+fn owns(target: &Target, file: &File) -> bool {
+    file.owner.as_ref() == Some(&target.id)
+}
+
+/// A test that a transition made for another target is not run for its own sake.
+fn test_run(target: &Target) -> Option<&TestRun> {
+    target.test.as_ref().filter(|_| target.by_default || target.id.variant.is_default())
+}
+
+/// Whether `target` is a program with a runfiles tree of its own.
+pub fn has_tree(target: &Target) -> bool {
+    test_run(target).is_some() || target.executable.values().any(|file| owns(target, file))
+}
+
+/// Whether its runfiles are no more than its program.
+fn is_bare(target: &Target) -> bool {
+    let runfiles = &target.runfiles;
+    let is_program = |file| target.executable.values().any(|program| program == file);
+    runfiles.deps.is_empty()
+        && runfiles.symlinks.is_empty()
+        && runfiles.files.values().all(is_program)
+}
+
+pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
+    let name = cx.names.target(&target.id);
+    match &target.kind {
+        Kind::PyBinary(binary) => python(cx, &name, binary, body),
+        Kind::CcBinary(_) => {}
+        _ if has_tree(target) => {
+            for (when, file) in pairs(&target.executable) {
+                let beside_target =
+                    File::generated(&target.id, &format!("{}.runfiles", target.id.label.name));
+                let tree = (!owns(target, file)).then(|| exec_item(&beside_target));
+                let program = Command::new("unbazel_program").arg(&name).arg(exec_item(file));
+                body.then_under(when, program.section("TREE", tree));
+            }
+            let makers = cx.makers_of(pairs(&target.executable), &name);
+            body.unordered(&Command::new("add_dependencies").arg(&name), makers);
+        }
+        _ => {}
+    }
+    let has_runfiles = cx.plan.needs_runfiles(&target.id) && !is_bare(target);
+    if has_runfiles {
+        runfiles(cx, &name, target, body);
+    }
+    let (is_tool, test) = (cx.plan.is_tool(&target.id), test_run(target));
+    if has_tree(target)
+        && (is_tool || (test.is_none() && (has_runfiles || target.kind.cc().is_none())))
+    {
+        body.then(Command::new("unbazel_runfiles_tree").arg(&name).flag("TOOL", is_tool));
+    }
+    if let Some(test) = test {
+        add_test(&name, target, test, body);
+    }
+}
+
+fn python(cx: &Context, name: &str, binary: &PyBinary, body: &mut Body) {
+    let main =
+        binary.main.map(|file| item(&file.location.runfiles_path(&cx.project.workspace_name)));
+    let imports = binary.imports.filter_map(|folder| (!folder.is_empty()).then(|| item(folder)));
+    let command = Command::new("unbazel_py_binary")
+        .arg(name)
+        .arg(&*binary.launcher.exec_path())
+        .flag("CREATE_INIT", binary.create_init)
+        .section("MAIN", body.list("main", &main))
+        .section("IMPORTS", body.list("imports", &imports));
+    body.then(command);
+}
+
+enum Entry<'a> {
+    File(&'a File),
+    Symlink(&'a str, &'a File),
+    Include(String),
+}
+
+fn runfiles(cx: &Context, name: &str, target: &Target, body: &mut Body) {
+    let mut files: List<&File> =
+        pairs(&target.runfiles.files).map(|(when, f)| (when.clone(), f)).collect();
+    let mut entries = List::new();
+    for (when, id) in pairs(&target.runfiles.deps) {
+        match cx.plan.target(id) {
+            Some(dep) if is_bare(dep) => {
+                files.extend(pairs(&dep.runfiles.files).map(|(also, file)| (when.and(also), file)));
+            }
+            _ => entries.push(when.clone(), Entry::Include(cx.names.target(id))),
+        }
+    }
+    entries.extend(files.merged().into_iter().map(|file| (file.when, Entry::File(file.value))));
+    let symlinks = pairs(&target.runfiles.symlinks);
+    entries.extend(symlinks.map(|(when, (path, file))| (when.clone(), Entry::Symlink(path, file))));
+
+    for (when, entries) in by_condition(entries) {
+        let (mut files, mut symlinks, mut included, mut all) = (vec![], vec![], vec![], vec![]);
+        for entry in entries {
+            match entry {
+                Entry::File(file) => {
+                    files.push(exec_item(file));
+                    all.push(file);
+                }
+                Entry::Symlink(path, file) => {
+                    symlinks.push((item(path), exec_item(file)));
+                    all.push(file);
+                }
+                Entry::Include(name) => included.push(name),
+            }
+        }
+        let makers = cx.makers_of(all.into_iter().map(|file| (&ALWAYS, file)), "");
+        let command = Command::new("unbazel_runfiles")
+            .arg(name)
+            .section("FILES", files)
+            .pairs("SYMLINKS", symlinks)
+            .section("DEPENDS", makers.values().cloned())
+            .section("INCLUDE", included);
+        body.under(&when, command);
+    }
+}
+
+static ALWAYS: Condition = Condition::ALWAYS;
+
+fn add_test(name: &str, target: &Target, test: &TestRun, body: &mut Body) {
+    let is_sharded = test.shards.values().any(|count| *count > 1);
+    let shards =
+        test.shards.filter_map(|count| is_sharded.then(|| Arg::from(count.max(&1).to_string())));
+    let env = test.env.map(|(name, value)| item(&format!("{name}={value}")));
+    let command = Command::new("unbazel_test")
+        .arg(name)
+        .arg(Arg::from(target.id.label.to_string()).quoted())
+        .flag("MANUAL", !target.by_default)
+        .flag("FLAKY", test.flaky)
+        .section("SIZE", (test.size != DEFAULT_SIZE).then_some(&test.size))
+        .section("TIMEOUT", (test.timeout != DEFAULT_TIMEOUT).then(|| test.timeout.to_string()))
+        .section("SHARDS", body.list("shards", &shards))
+        .section("TAGS", target.tags.iter().map(|tag| item(tag)))
+        .section("ARGS", body.list("args", &test.args.map(|arg| item(arg))))
+        .section("ENV", body.list("env", &env));
+    body.then(command);
+}

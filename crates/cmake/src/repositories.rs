@@ -1,0 +1,142 @@
+//! External repositories: where the build finds each, or how it makes it.
+
+use unbazel_ir::{Contents, ExecPath, Repo, Repository, RepositorySource, Step};
+
+use crate::context::{Context, OWN_FOLDER};
+use crate::item::item;
+use crate::output::Output;
+use crate::syntax::{Arg, Command, Node};
+
+/// Provides each repository whose files are read, and fills in the rest of the execution root.
+pub fn repositories(cx: &Context, output: &mut Output) -> Vec<Node> {
+    let mut nodes = Vec::new();
+    let sources = cx.plan.linked_sources();
+    if !sources.is_empty() {
+        let link = Command::new("unbazel_link_sources").items(sources.into_iter().map(item));
+        nodes.extend([Node::Blank, link.into()]);
+    }
+    for repository in &cx.project.repositories {
+        let (repo, used) = (&repository.repo, cx.plan.uses(&repository.repo));
+        if repo.is_main() || !cx.plan.reads(repo) || used.is_never() {
+            continue;
+        }
+        nodes.extend([Node::Blank, Node::comment(repo.to_string())]);
+        nodes.extend(cx.conditions.guard(&used, vec![provide(cx, repository, output).into()]));
+    }
+    if cx.plan.targets.iter().any(|target| !target.executable.is_empty()) {
+        nodes.extend([Node::Blank, repo_mapping(cx).into()]);
+    }
+    nodes
+}
+
+fn repo_mapping(cx: &Context) -> Command {
+    let mut lines = Vec::new();
+    for repository in &cx.project.repositories {
+        for (apparent, repo) in repository.mapping.iter().filter(|(name, _)| !name.is_empty()) {
+            let folder = if repo.is_main() { &cx.project.workspace_name } else { repo.canonical() };
+            if repo.is_main() || !cx.plan.uses(repo).is_never() {
+                lines.push((repository.repo.canonical(), apparent, folder));
+            }
+        }
+    }
+    lines.sort();
+    let lines = lines.into_iter().map(|(from, name, folder)| format!("{from},{name},{folder}"));
+    Command::new("unbazel_repo_mapping").items(lines)
+}
+
+fn provide(cx: &Context, repository: &Repository, output: &mut Output) -> Command {
+    let command = Command::new("unbazel_repository")
+        .arg(repository.repo.canonical())
+        .section("OPTION", [cx.names.repository(&repository.repo)]);
+    let steps = match &repository.source {
+        RepositorySource::Local(path) => return command.section("PATH", [path]),
+        RepositorySource::Absent => return command,
+        RepositorySource::Steps(steps) => steps,
+    };
+    let mut script = Script { cx, output, repo: &repository.repo, inputs: Vec::new() };
+    let mut nodes = vec![Node::comment(format!("Makes {}.", repository.repo))];
+    for (index, step) in steps.iter().enumerate() {
+        nodes.extend([Node::Blank, script.step(index + 1, step).into()]);
+    }
+    let inputs = script.inputs;
+    let path = format!("{OWN_FOLDER}/repositories/{}.cmake", repository.repo.name());
+    output.script(&path, &nodes);
+    command.section("STEPS", [own_file(&path)]).section("INPUTS", inputs)
+}
+
+fn own_file(path: &str) -> Arg {
+    Arg::variable("PROJECT_SOURCE_DIR").child(path)
+}
+
+struct Script<'a> {
+    cx: &'a Context<'a>,
+    output: &'a mut Output,
+    repo: &'a Repo,
+    /// The files that the steps read.
+    inputs: Vec<Arg>,
+}
+
+impl Script<'_> {
+    fn step(&mut self, number: usize, step: &Step) -> Command {
+        let folder = |path: &str| (!path.is_empty()).then(|| Arg::from(path));
+        match step {
+            Step::Archive { urls, checksum, file_name, strip_prefix, into } => {
+                Command::new("unbazel_step_archive")
+                    .section("FILE", [file_name])
+                    .section("SHA256", [&checksum.0])
+                    .section("URLS", urls.iter().map(|url| item(url)))
+                    .section("STRIP_PREFIX", folder(strip_prefix))
+                    .section("INTO", folder(into))
+            }
+            Step::Download { urls, checksum, path, executable } => {
+                Command::new("unbazel_step_download")
+                    .arg(path.as_str())
+                    .flag("EXECUTABLE", *executable)
+                    .section("SHA256", [&checksum.0])
+                    .section("URLS", urls.iter().map(|url| item(url)))
+            }
+            Step::Git { remote, commit, strip_prefix, submodules } => {
+                Command::new("unbazel_step_git")
+                    .flag("SUBMODULES", *submodules)
+                    .section("REMOTE", [remote])
+                    .section("COMMIT", [commit])
+                    .section("STRIP_PREFIX", folder(strip_prefix))
+            }
+            Step::Patch { diff, strip, folder: inside } => {
+                let file = match diff {
+                    Contents::File(path) => {
+                        self.cx.path(&ExecPath::source(Repo::MAIN, path.clone()))
+                    }
+                    Contents::Inline(bytes) => self.keep(&format!("{number}.patch"), bytes),
+                };
+                self.inputs.push(file.clone());
+                let patch = Command::new("unbazel_step_patch").arg(file);
+                patch.section("STRIP", [strip.to_string()]).section("IN", folder(inside))
+            }
+            Step::Write { path, content, executable } => {
+                let command = match str::from_utf8(content) {
+                    Ok(text) if !text.contains('\0') => {
+                        Command::new("unbazel_step_write").arg(path.as_str()).arg(Arg::block(text))
+                    }
+                    _ => {
+                        let file = self.keep(&format!("{number}.bin"), content);
+                        self.inputs.push(file.clone());
+                        Command::new("unbazel_step_copy").arg(path.as_str()).arg(file)
+                    }
+                };
+                command.flag("EXECUTABLE", *executable)
+            }
+            Step::Link { path, target } => {
+                Command::new("unbazel_step_link").arg(path.as_str()).arg(self.cx.path(target))
+            }
+            Step::Delete { path } => Command::new("unbazel_step_delete").arg(path.as_str()),
+        }
+    }
+
+    /// Puts `bytes` in a file of the output.
+    fn keep(&mut self, name: &str, bytes: &[u8]) -> Arg {
+        let path = format!("{OWN_FOLDER}/repositories/{}.{name}", self.repo.name());
+        self.output.verbatim(&path, bytes);
+        own_file(&path)
+    }
+}

@@ -1,0 +1,125 @@
+//! The top CMakeLists.txt: the project, what all packages share, and the list of them.
+
+use std::collections::BTreeSet;
+
+use unbazel_ir::{Condition, Language, List, Setting, Variant};
+
+use crate::conditions::Body;
+use crate::context::{Context, OWN_FOLDER};
+use crate::item::item;
+use crate::output::Output;
+use crate::package::{self, Listing};
+use crate::syntax::{Arg, Command, Node, Test, set};
+use crate::{cc, repositories, settings};
+
+pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
+    let mut root = (None, Listing::default());
+    let mut folders = List::new();
+    for package in &cx.project.packages {
+        let listing = Listing::new(cx, package, output);
+        let folder = package::folder(&package.id);
+        if folder.is_empty() {
+            root = (Some(package), listing);
+        } else if !listing.is_empty() {
+            output.add(&folder.child("CMakeLists.txt"), listing.print(Some(package), &[], &[]));
+            folders.push(cx.plan.uses(&package.id.repo), folder);
+        }
+    }
+    let mut subdirectories = Body::new(&cx.conditions, Condition::ALWAYS);
+    for folder in folders {
+        subdirectories.under(&folder.when, Command::new("add_subdirectory").arg(&*folder.value));
+    }
+    let subdirectories = subdirectories.finish();
+
+    let options = settings::options(cx);
+    let repositories = repositories::repositories(cx, output);
+    let toolchain = toolchain(cx);
+    let mut shared = Vec::new();
+    for (name, about, nodes) in [
+        ("options", "What the user of this build can choose.", options),
+        ("conditions", "The conditions that targets depend on.", cx.conditions.definitions()),
+        ("repositories", "What the execution root has, and where it comes from.", repositories),
+        ("toolchain", "How every C and C++ target is built.", toolchain),
+    ] {
+        if !nodes.is_empty() {
+            let path = format!("{OWN_FOLDER}/{name}.cmake");
+            output.script(&path, &[vec![Node::comment(about)], nodes].concat());
+            shared.push(path);
+        }
+    }
+
+    let include = |path: String| Node::from(Command::new("include").arg(path));
+    let mut support = output.add_support().into_iter().map(include);
+    let mut head = vec![
+        Command::new("cmake_minimum_required").arg("VERSION").arg("3.24").into(),
+        project(cx).into(),
+        Node::Blank,
+    ];
+    head.extend(support.next());
+    let start = Command::new("unbazel_project")
+        .arg(&cx.names.prefix)
+        .section("WORKSPACE", [&cx.layout.workspace])
+        .section("NAME", [&cx.project.workspace_name]);
+    head.push(start.into());
+    head.extend(support);
+    head.push(Node::Blank);
+    head.extend(shared.into_iter().map(include));
+    if cx.plan.has_testing {
+        head.push(Node::Blank);
+        head.extend(
+            cx.conditions.guard(&settings::testing(), vec![Command::new("enable_testing").into()]),
+        );
+    }
+    output.add("CMakeLists.txt", root.1.print(root.0, &head, &subdirectories));
+}
+
+fn project(cx: &Context) -> Command {
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
+    let is_valid =
+        |version: &&String| version.split('.').count() <= 4 && version.split('.').all(is_number);
+    let compiled: Vec<_> = cx.plan.targets.iter().filter_map(|target| target.kind.cc()).collect();
+    let has_assembly = compiled.iter().any(|cc| cc::languages(cc).contains(&Language::Assembly));
+    let has_c = cx.uses_cxx || !compiled.is_empty();
+
+    let mut project = Command::new("project").arg(&cx.names.project);
+    if let Some(version) = cx.project.version.as_ref().filter(is_valid) {
+        project = project.arg("VERSION").arg(version);
+    }
+    let project = project.arg("LANGUAGES").flag("NONE", !has_c).flag("C", has_c);
+    project.flag("CXX", cx.uses_cxx).flag("ASM", has_assembly)
+}
+
+fn toolchain(cx: &Context) -> Vec<Node> {
+    let compiled = cx.plan.targets.iter().filter(|target| target.kind.cc().is_some());
+    let variants: BTreeSet<&Variant> = compiled.map(|target| &target.id.variant).collect();
+    if variants.is_empty() {
+        return Vec::new();
+    }
+    let mut nodes = vec![Node::Blank];
+    let standard = cx.project.cxx_standard.to_string();
+    let mut defaults = vec![("CMAKE_POSITION_INDEPENDENT_CODE", "ON")];
+    if cx.uses_cxx {
+        defaults
+            .extend([("CMAKE_CXX_STANDARD", standard.as_str()), ("CMAKE_CXX_EXTENSIONS", "OFF")]);
+    }
+    for (variable, value) in defaults {
+        let unset = Test::Not(Box::new(Test::Defined(variable.to_owned())));
+        nodes.push(Node::when(unset, vec![set(variable).arg(value).into()], Vec::new()));
+    }
+    for variant in variants {
+        let mode = variant.get(&Setting::CompilationMode).map(ToString::to_string);
+        let mut command =
+            Command::new("unbazel_cc_options").arg(variant.name()).section("MODE", mode);
+        let keywords = ["COPTS", "CONLYOPTS", "CXXOPTS", "LINKOPTS"];
+        for (keyword, name) in keywords.into_iter().zip(settings::COMPILER_OPTIONS) {
+            let setting = Setting::option(name);
+            let words = match variant.get(&setting) {
+                Some(pinned) => pinned.items().iter().map(|word| item(word)).collect(),
+                None => vec![Arg::variable(settings::whole_value(cx.names, &setting))],
+            };
+            command = command.section(keyword, words);
+        }
+        nodes.extend([Node::Blank, command.into()]);
+    }
+    nodes
+}

@@ -1,0 +1,73 @@
+//! The targets that a CMake build cannot have, and those that they block.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use unbazel_ir::{Command, File, Gap, Kind, Outcome, Project, Status, Subject, Target, TargetId};
+
+use crate::item;
+
+/// The targets to leave out, and their outcomes.
+pub fn find(project: &Project) -> (HashSet<&TargetId>, Vec<Outcome>) {
+    let gaps: HashMap<_, _> = project.targets().filter_map(|t| Some((&t.id, gap(t)?))).collect();
+    if gaps.is_empty() {
+        return Default::default();
+    }
+    let mut dependents: HashMap<&TargetId, Vec<&TargetId>> = HashMap::new();
+    for target in project.targets() {
+        for dependency in target.dependencies() {
+            dependents.entry(dependency).or_default().push(&target.id);
+        }
+    }
+    let mut causes: BTreeMap<&TargetId, BTreeSet<Arc<Gap>>> = BTreeMap::new();
+    let mut pending: Vec<_> = gaps.iter().map(|(id, gap)| (*id, gap)).collect();
+    while let Some((id, gap)) = pending.pop() {
+        if causes.entry(id).or_default().insert(gap.clone()) {
+            pending.extend(dependents.get(id).into_iter().flatten().map(|id| (*id, gap)));
+        }
+    }
+
+    let mut statuses = HashMap::new();
+    for (id, causes) in causes.iter().rev() {
+        let blocked = || Status::Blocked(causes.iter().cloned().collect());
+        statuses.insert(&id.label, gaps.get(id).cloned().map_or_else(blocked, Status::Unsupported));
+    }
+    let outcomes = project.outcomes.iter().filter_map(|outcome| {
+        Some(Outcome { status: statuses.remove(&outcome.label)?, ..outcome.clone() })
+    });
+    let outcomes = outcomes.collect();
+    (causes.into_keys().collect(), outcomes)
+}
+
+fn gap(target: &Target) -> Option<Arc<Gap>> {
+    let own = |reason: String| Some(Gap::new(Subject::Target(target.id.label.clone()), reason));
+    match &target.kind {
+        Kind::Rust(_) => {
+            let subject = Subject::Rule(target.rule.clone());
+            return Some(Gap::new(subject, "CMake does not build Rust; convert it to Cargo"));
+        }
+        Kind::External(external)
+            if external.cargo.is_some()
+                && external.cmake.is_none()
+                && external.pkg_config.is_empty()
+                && external.link.is_empty() =>
+        {
+            return own("it is mapped to a Cargo dependency only".into());
+        }
+        _ => {}
+    }
+    let unlisted = |file: &&File| item::encode(&file.location.path) != file.location.path.as_str();
+    let unnamed =
+        |file: &&File| unlisted(file) || file.location.path.contains(['#', '<', '>', '|']);
+    let mut compiled = target.kind.cc().into_iter().flat_map(|cc| cc.srcs.values());
+    let mut outputs = target.actions.values().flat_map(|action| &action.outputs);
+    if let Some(file) = compiled.find(unlisted).or_else(|| outputs.find(unnamed)) {
+        return own(format!("CMake cannot name the file '{}'", file.location.path));
+    }
+    let has_nul = target.actions.values().any(|action| match &action.command {
+        Command::Write { content } => content.contains('\0'),
+        Command::Shell { script } => script.values().any(|text| text.contains('\0')),
+        _ => false,
+    });
+    if has_nul { own("CMake cannot hold text with a NUL character".into()) } else { None }
+}

@@ -1,0 +1,169 @@
+//! Compiler and linker words, spelled so that CMake passes on each of them, unchanged and in order.
+
+use std::collections::HashMap;
+
+use unbazel_ir::{Condition, List};
+
+use crate::conditions::runs;
+use crate::syntax::Arg;
+
+/// Options whose value is the next word, even if that begins with a dash.
+const TAKES_ANY_WORD: [&str; 6] =
+    ["-Xlinker", "-Xclang", "-Xassembler", "-Xpreprocessor", "-Xcompiler", "-mllvm"];
+
+fn first_text(word: &Arg) -> &str {
+    if word.starts_with_variable() { "" } else { word.texts().next().unwrap_or_default() }
+}
+
+fn is_plain(text: &str) -> bool {
+    text.chars().all(|c| c.is_alphanumeric() || "_-+=./:,@%".contains(c))
+}
+
+fn bracket_balance(word: &Arg) -> isize {
+    let chars = word.texts().flat_map(str::chars);
+    chars.map(|c| isize::from(c == '[') - isize::from(c == ']')).sum()
+}
+
+/// Whether `target_compile_definitions` passes `define` on as it is.
+pub fn is_simple_define(define: &str) -> bool {
+    let name = define.split('=').next().unwrap_or_default();
+    !name.is_empty()
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !define.contains(['#', '$', ';', '[', ']', '\\', '\n', '\r'])
+}
+
+/// Text as one element of a list that may hold generator expressions.
+fn element(text: &str, in_expression: bool) -> Arg {
+    let text = if in_expression { text.replace('>', "\0") } else { text.to_owned() };
+    text.replace("$<", "$<1:$><").replace('\0', "$<ANGLE-R>").replace(';', "\\;").into()
+}
+
+/// Words as a line for a shell. A lone bracket would join the line to the next element of its list,
+/// so the search option `filler` for a folder that does not exist balances it.
+fn shell_line(words: &[Arg], filler: &str) -> Arg {
+    let mut line = Arg::default();
+    for (index, word) in words.iter().enumerate() {
+        line = line.then(if index == 0 { "" } else { " " });
+        if *word != Arg::default() && !word.has_variable() && word.texts().all(is_plain) {
+            line = line.then(word.clone());
+            continue;
+        }
+        let escape = |text: &str| {
+            let special = ['\\', '"', '$', '`'].into_iter();
+            special.fold(text.to_owned(), |text, c| text.replace(c, &format!("\\{c}"))).into()
+        };
+        line = line.then("\"").then(word.map_text(escape)).then("\"");
+    }
+    match bracket_balance(&line) {
+        0 => line,
+        open => {
+            let brackets = if open > 0 { "]" } else { "[" }.repeat(open.unsigned_abs());
+            line.then(format!(" \"{filler}{brackets}\""))
+        }
+    }
+}
+
+/// Splits words into options, each with the words that are its values.
+fn options(words: Vec<Arg>) -> Vec<Vec<Arg>> {
+    let mut options: Vec<Vec<Arg>> = Vec::new();
+    for word in words {
+        let is_value = |option: &[Arg]| match option {
+            [only] if TAKES_ANY_WORD.contains(&first_text(only)) => true,
+            [only] if first_text(only).starts_with('/') => false,
+            _ => !first_text(&word).starts_with('-'),
+        };
+        match options.last_mut() {
+            Some(option) if is_value(option) => option.push(word),
+            _ => options.push(vec![word]),
+        }
+    }
+    options
+}
+
+/// Spells the options of one target. CMake drops an option that it has seen before, so a repeat
+/// becomes a `SHELL:` group with as many blanks after it as make it differ.
+#[derive(Default)]
+pub struct CompileOptions {
+    seen: HashMap<Vec<Arg>, Vec<Condition>>,
+}
+
+impl CompileOptions {
+    /// `language` limits the words to sources of that language.
+    pub fn spell(&mut self, words: &List<Arg>, language: Option<&str>) -> List<Arg> {
+        let mut spelled = List::new();
+        for (when, run) in runs(words) {
+            for option in options(run) {
+                let repeats = self.count(&option, &when);
+                let text = match option.as_slice() {
+                    [word] if repeats == 0 && is_safe_alone(word) => word.clone(),
+                    _ => {
+                        let is_group = option.len() > 1 || !is_safe_alone(&option[0]);
+                        let blanks = " ".repeat(if is_group { repeats } else { repeats - 1 });
+                        Arg::from("SHELL:").then(shell_line(&option, "-I")).then(blanks)
+                    }
+                };
+                let text = text.map_text(|text| element(text, language.is_some()));
+                let limit = |name| Arg::from(format!("$<$<COMPILE_LANGUAGE:{name}>:"));
+                let text = language.map_or(text.clone(), |name| limit(name).then(text).then(">"));
+                spelled.push(when.clone(), text);
+            }
+        }
+        spelled
+    }
+
+    /// The first spelling of `option` that is not in use where `when` holds.
+    fn count(&mut self, option: &[Arg], when: &Condition) -> usize {
+        let uses = self.seen.entry(option.to_vec()).or_default();
+        let free = uses.iter().position(|other| other.excludes(when)).unwrap_or(uses.len());
+        match uses.get_mut(free) {
+            Some(other) => *other = other.or(when),
+            None => uses.push(when.clone()),
+        }
+        free
+    }
+}
+
+fn is_safe_alone(word: &Arg) -> bool {
+    first_text(word).starts_with(['-', '/', '@'])
+        && bracket_balance(word) == 0
+        && !word.texts().any(|text| text.contains('\\'))
+}
+
+/// Whether `word` is an option in the style of Microsoft's linker, which CMake takes for a path.
+pub fn is_slash_option(word: &Arg) -> bool {
+    let name = first_text(word).strip_prefix('/').and_then(|rest| rest.split(':').next());
+    name.is_some_and(|name| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric()))
+}
+
+/// Items for `target_link_libraries`. CMake merges and reorders the items of different targets, so
+/// words that may depend on their neighbours stay together in one.
+pub fn link_items(words: &List<Arg>) -> List<Arg> {
+    let stands_alone = |word: &Arg| {
+        let text = first_text(word);
+        let is_library = text.len() > 2 && text.starts_with("-l");
+        !word.has_variable() && is_plain(text) && (is_library || text == "-pthread")
+    };
+    let mut items = List::new();
+    for (when, mut run) in runs(words) {
+        // CMake passes on unchanged only what begins with a dash. What comes before is a file.
+        let files = run.iter().take_while(|word| !first_text(word).starts_with('-')).count();
+        let options = run.split_off(files);
+        if options.iter().all(stands_alone) {
+            run.extend(options);
+        } else {
+            run.push(shell_line(&options, "-L").map_text(|text| {
+                let mut pieces = text.split('$').map(|piece| element(piece, false));
+                let first = pieces.next().unwrap_or_default();
+                pieces.fold(first, |line, piece| line.then(dollar(&piece)).then(piece))
+            }));
+        }
+        items.extend(run.into_iter().map(|item| (when.clone(), item)));
+    }
+    items
+}
+
+/// A dollar sign in a link item, before `next`.
+fn dollar(next: &Arg) -> Arg {
+    let dollar = Arg::variable("UNBAZEL_DOLLAR");
+    if first_text(next).starts_with('<') { dollar.then("\"\"") } else { dollar }
+}

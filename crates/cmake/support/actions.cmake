@@ -1,0 +1,58 @@
+# Commands that make files.
+
+# unbazel_action(<target> OUTPUTS <file>... [DIRECTORIES <folder>...] [INPUTS <file>...]
+#                [DEPENDS <target>...] [TOOLS <target>...] [COMMENT <text>] <command>)
+#
+# Adds a command to a custom target. Files are paths in the execution root. DIRECTORIES are outputs
+# too. DEPENDS names the targets that make inputs; TOOLS, programs that run with their runfiles.
+# The <command> comes last, and is one of:
+#   SHELL <script>                              A Bash script.
+#   RUN <item>... [ENV <NAME=VALUE>...]         A program and its arguments.
+#   WRITE <text>                                Writes the output.
+#   COPY <file> [REPLACE <old> <new>...]        Copies a file or folder to the output.
+function(unbazel_action target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "COMMENT;COPY;SHELL;WRITE"
+    "OUTPUTS;DIRECTORIES;INPUTS;DEPENDS;TOOLS;RUN;ENV;REPLACE")
+  set(outputs ${arg_OUTPUTS} ${arg_DIRECTORIES})
+  list(GET outputs 0 first)
+  set(state "${UNBAZEL_STATE}/actions/${first}")
+  set(runner "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_action.cmake")
+  set(depends "${state}.cmake")
+
+  # Text is read by its position, as it could be empty or look like a keyword.
+  math(EXPR last "${ARGC} - 1")
+  math(EXPR before_last "${ARGC} - 2")
+  if(ARGV${before_last} STREQUAL "SHELL")
+    find_program(BASH_EXECUTABLE bash REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+    _unbazel_write("${state}.sh" "${ARGV${last}}")
+    set(arg_RUN "${BASH_EXECUTABLE}" "${state}.sh")
+    list(APPEND depends "${state}.sh")
+  elseif(ARGV${before_last} STREQUAL "WRITE")
+    _unbazel_write("${state}.text" "${ARGV${last}}")
+    set(arg_COPY "${state}.text")
+    list(APPEND depends "${state}.text")
+  endif()
+  _unbazel_save("${state}.cmake" UNBAZEL_EXECROOT state
+    arg_OUTPUTS arg_DIRECTORIES arg_INPUTS arg_RUN arg_ENV arg_COPY arg_REPLACE)
+
+  _unbazel_dependable(inputs "${arg_INPUTS}")
+  foreach(tool IN LISTS arg_TOOLS)
+    list(APPEND depends "$<TARGET_PROPERTY:${tool},UNBAZEL_RUNFILES_STAMP>")
+  endforeach()
+  if(NOT DEFINED arg_COMMENT)
+    string(REGEX REPLACE "^bazel-out/[^/]+/bin/(.*)" "Generating \\1" arg_COMMENT "${first}")
+  endif()
+  list(TRANSFORM outputs PREPEND "${UNBAZEL_EXECROOT}/")
+  add_custom_command(
+    OUTPUT ${outputs}
+    COMMAND "${CMAKE_COMMAND}" "-DACTION=${state}.cmake" -P "${runner}"
+    DEPENDS ${depends} ${inputs}
+    COMMENT "${arg_COMMENT}"
+    VERBATIM)
+  target_sources(${target} PRIVATE ${outputs})
+  if(DEFINED arg_DEPENDS OR DEFINED arg_TOOLS)
+    add_dependencies(${target} ${arg_DEPENDS} ${arg_TOOLS})
+  endif()
+  list(TRANSFORM arg_DIRECTORIES PREPEND "${UNBAZEL_EXECROOT}/")
+  set_property(DIRECTORY APPEND PROPERTY ADDITIONAL_CLEAN_FILES ${arg_DIRECTORIES})
+endfunction()

@@ -1,0 +1,256 @@
+# What Bazel gives every C and C++ target, and what CMake has no command for.
+
+# unbazel_cc_options(<variant> [MODE <mode>] [COPTS <item>...] [CONLYOPTS <item>...]
+#                    [CXXOPTS <item>...] [LINKOPTS <item>...])
+#
+# States the options that all targets of a variant get, before their own. MODE is a compilation
+# mode that holds whatever the build type is.
+function(unbazel_cc_options variant)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" MODE "COPTS;CONLYOPTS;CXXOPTS;LINKOPTS")
+  set(common "")
+  if((CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 8) OR
+      (CMAKE_C_COMPILER_ID STREQUAL "Clang" AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 10
+      AND NOT MSVC))
+    # __FILE__ is a path from the workspace root, as under Bazel.
+    list(APPEND common
+      "-fmacro-prefix-map=${UNBAZEL_WORKSPACE}/=" "-fmacro-prefix-map=${UNBAZEL_EXECROOT}/=")
+  endif()
+  if(arg_MODE STREQUAL "opt")
+    list(APPEND common -O2 -DNDEBUG)
+  elseif(arg_MODE AND MSVC)
+    list(APPEND common -Od -UNDEBUG)
+  elseif(arg_MODE STREQUAL "dbg")
+    list(APPEND common -O0 -g -UNDEBUG)
+  elseif(arg_MODE)
+    list(APPEND common -O0 -UNDEBUG)
+  endif()
+
+  # CMake drops repeated options, but not from within a SHELL: group.
+  _unbazel_join(options -I ${common} ${arg_COPTS})
+  set(options "SHELL:${options}")
+  if(DEFINED arg_CONLYOPTS)
+    _unbazel_join(words -I ${arg_CONLYOPTS})
+    string(APPEND options ";$<$<COMPILE_LANGUAGE:C>:SHELL: ${words}>")
+  endif()
+  if(DEFINED arg_CXXOPTS)
+    _unbazel_join(words -I ${arg_CXXOPTS})
+    string(APPEND options ";$<$<COMPILE_LANGUAGE:CXX>:SHELL: ${words}>")
+  endif()
+  set(UNBAZEL_COPTS_${variant} "${options}" PARENT_SCOPE)
+
+  _unbazel_join(words -L ${arg_LINKOPTS})
+  string(REPLACE "\\$<1:$>" "\\${UNBAZEL_DOLLAR}" words "${words}")
+  if(words MATCHES "^[^-]")
+    # CMake passes on unchanged only what begins with a dash.
+    string(PREPEND words "-L. ")
+  endif()
+  set(UNBAZEL_LINKOPTS_${variant} "${words}" PARENT_SCOPE)
+endfunction()
+
+# Joins items into one list element of shell words, safe inside a generator expression. Lone
+# brackets would join it to the next element, so a search <flag> for no real folder balances them.
+function(_unbazel_join variable flag)
+  set(line "")
+  foreach(item IN LISTS ARGN)
+    _unbazel_decode(word "${item}")
+    if(NOT word MATCHES "^[-A-Za-z0-9_=+/.,:@]+$")
+      string(REGEX REPLACE "([\\\"$`])" "\\\\\\1" word "${word}")
+      string(REPLACE "$" "$<1:$\n" word "${word}")
+      string(REPLACE ">" "$<ANGLE-R>" word "${word}")
+      string(REPLACE "$<1:$\n" "$<1:$>" word "${word}")
+      string(REPLACE ";" "\\;" word "${word}")
+      string(REGEX REPLACE "[^][]" "" unmatched "${word}")
+      string(REPLACE "[" "" closing "${unmatched}")
+      string(REPLACE "]" "" opening "${unmatched}")
+      string(LENGTH "${closing}" closing)
+      string(LENGTH "${opening}" opening)
+      set(word "\"${word}\"")
+      if(NOT opening EQUAL closing)
+        string(REPEAT "]" ${opening} after)
+        string(REPEAT "[" ${closing} before)
+        string(APPEND word " \"${flag}${before}${after}\"")
+      endif()
+    endif()
+    string(APPEND line " ${word}")
+  endforeach()
+  string(STRIP "${line}" line)
+  set(${variable} "${line}" PARENT_SCOPE)
+endfunction()
+
+# A dollar sign among linker options, which CMake does not escape for Ninja.
+if(CMAKE_GENERATOR MATCHES "Ninja")
+  set(UNBAZEL_DOLLAR "$$")
+else()
+  set(UNBAZEL_DOLLAR "$")
+endif()
+
+# Sources with nothing in them, for targets that may have no other.
+set(UNBAZEL_EMPTY_C "${CMAKE_CURRENT_LIST_DIR}/empty.c")
+set(UNBAZEL_EMPTY_CXX "${CMAKE_CURRENT_LIST_DIR}/empty.cc")
+
+# unbazel_quote_includes(<target> <PUBLIC|PRIVATE|INTERFACE> <folder>...)
+#
+# Like target_include_directories(), but for #include "..." only, so that a time.h of the project
+# does not hide the system's.
+function(unbazel_quote_includes target scope)
+  if(MSVC)
+    target_include_directories(${target} ${scope} ${ARGN})
+  else()
+    list(TRANSFORM ARGN PREPEND "-iquote")
+    target_compile_options(${target} ${scope} ${ARGN})
+  endif()
+endfunction()
+
+# Gives a target the roots of its repository and the options of its variant.
+macro(_unbazel_cc_target target scope)
+  if(NOT arg_VARIANT)
+    set(arg_VARIANT default)
+  endif()
+  set(bin_root "bazel-out/${arg_VARIANT}/bin")
+  if(UNBAZEL_REPOSITORY)
+    string(APPEND bin_root "/${UNBAZEL_REPOSITORY}")
+    unbazel_quote_includes(${target} ${scope} "${UNBAZEL_EXECROOT}/${UNBAZEL_REPOSITORY}"
+      "${UNBAZEL_EXECROOT}/${bin_root}" "${UNBAZEL_STATE}/include")
+  else()
+    unbazel_quote_includes(${target} ${scope}
+      "${UNBAZEL_WORKSPACE}" "${UNBAZEL_EXECROOT}/${bin_root}")
+  endif()
+  if(NOT "${scope}" STREQUAL "INTERFACE")
+    target_compile_options(${target} PRIVATE "${UNBAZEL_COPTS_${arg_VARIANT}}")
+  endif()
+endmacro()
+
+# Puts the file of a target at <path> in the execution root.
+function(_unbazel_place target kind path)
+  cmake_path(GET path PARENT_PATH folder)
+  cmake_path(GET path FILENAME name)
+  # The generator expression keeps CMake from adding a folder for the configuration.
+  set_target_properties(${target} PROPERTIES
+    ${kind}_OUTPUT_DIRECTORY "${UNBAZEL_EXECROOT}/${folder}$<0:>" OUTPUT_NAME "${name}" PREFIX "")
+  if(NOT kind STREQUAL "RUNTIME")
+    set_target_properties(${target} PROPERTIES SUFFIX "")
+  endif()
+endfunction()
+
+# unbazel_cc_library(<target> [LINKSTATIC] [VARIANT <variant>] [ARCHIVE <path>])
+#
+# Gives a library the project's options, and makes it and its dependents find "pkg/header.h" among
+# the sources and generated files of its repository. ARCHIVE is where other rules expect the
+# archive, from the repository's root. For LINKSTATIC, see unbazel_cc_binary().
+function(unbazel_cc_library target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg LINKSTATIC "VARIANT;ARCHIVE" "")
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "INTERFACE_LIBRARY")
+    _unbazel_cc_target(${target} INTERFACE)
+    return()
+  endif()
+  _unbazel_cc_target(${target} PUBLIC)
+  if(DEFINED arg_ARCHIVE)
+    _unbazel_place(${target} ARCHIVE "${bin_root}/${arg_ARCHIVE}")
+  endif()
+  if(NOT arg_LINKSTATIC)
+    set_property(DIRECTORY "${PROJECT_SOURCE_DIR}" APPEND PROPERTY UNBAZEL_DYNAMIC_LIBRARIES ${target})
+  endif()
+endfunction()
+
+# unbazel_alwayslink(<alias> <library>)
+#
+# Makes <alias> stand for a static library of which every object is linked, referenced or not.
+function(unbazel_alwayslink alias library)
+  add_library(${library}+whole INTERFACE)
+  target_link_libraries(${library}+whole INTERFACE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${library}>")
+  add_library(${alias} ALIAS ${library}+whole)
+endfunction()
+
+# unbazel_cc_binary(<target> <path> [DYNAMIC] [VARIANT <variant>])
+#
+# Gives a program or shared object the project's options and include roots, puts it at <path> in
+# bazel-bin, and links it as Bazel does: each library once, before all that it depends on.
+#
+# DYNAMIC is for a program whose libraries Bazel would load as shared objects. All their objects are
+# linked, except in LINKSTATIC libraries, and of two definitions of a symbol the first counts.
+function(unbazel_cc_binary target path)
+  cmake_parse_arguments(PARSE_ARGV 2 arg DYNAMIC VARIANT "")
+  _unbazel_cc_target(${target} PRIVATE)
+  set_target_properties(${target} PROPERTIES UNBAZEL_PROGRAM "${bin_root}/${path}")
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "EXECUTABLE")
+    _unbazel_place(${target} RUNTIME "${bin_root}/${path}")
+  else()
+    _unbazel_place(${target} RUNTIME "${bin_root}/${path}")
+    _unbazel_place(${target} LIBRARY "${bin_root}/${path}")
+    set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "")
+    if(APPLE)
+      target_link_options(${target} PRIVATE "LINKER:-undefined,dynamic_lookup")
+    endif()
+  endif()
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+    target_link_options(${target} PRIVATE "LINKER:--no-as-needed")
+    if(arg_DYNAMIC)
+      target_link_options(${target} PRIVATE "LINKER:--allow-multiple-definition")
+      set_property(DIRECTORY "${PROJECT_SOURCE_DIR}" APPEND PROPERTY UNBAZEL_DYNAMIC_PROGRAMS ${target})
+    endif()
+  endif()
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _unbazel_order_link ${target} ${arg_VARIANT})")
+endfunction()
+
+# CMake links a program's direct libraries first and again wherever others need them, but sorts
+# indirect ones as Bazel does. So all of them move behind one interface library.
+function(_unbazel_order_link target variant)
+  get_property(libraries TARGET ${target} PROPERTY LINK_LIBRARIES)
+  if(NOT UNBAZEL_LINKOPTS_${variant} STREQUAL "")
+    string(APPEND libraries ";${UNBAZEL_LINKOPTS_${variant}}")
+  endif()
+  # Bazel always links the C++ runtime and the maths library.
+  if(CMAKE_CXX_COMPILER_LOADED)
+    set_property(TARGET ${target} PROPERTY LINKER_LANGUAGE CXX)
+  elseif(UNIX)
+    string(APPEND libraries ";m")
+  endif()
+  if(libraries MATCHES ".;")
+    add_library(${target}+libraries INTERFACE)
+    set_property(TARGET ${target}+libraries PROPERTY INTERFACE_LINK_LIBRARIES "${libraries}")
+    set(libraries ${target}+libraries)
+  endif()
+  set_property(TARGET ${target} PROPERTY LINK_LIBRARIES "${libraries}")
+endfunction()
+
+function(_unbazel_finish_dynamic_programs)
+  get_directory_property(programs UNBAZEL_DYNAMIC_PROGRAMS)
+  get_directory_property(libraries UNBAZEL_DYNAMIC_LIBRARIES)
+  if(programs AND libraries)
+    list(JOIN libraries "," libraries)
+    set_property(TARGET ${programs} PROPERTY LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,${libraries}")
+  endif()
+endfunction()
+cmake_language(DEFER CALL _unbazel_finish_dynamic_programs)
+
+# unbazel_virtual_includes(<target> <PUBLIC|INTERFACE> [STRIP <folder>] [PREFIX <folder>]
+#                          HEADERS <file>...)
+#
+# Gives each header, a file of the execution root, a second name for #include: its path in its
+# repository, without STRIP and with PREFIX. No other file of its folder gets one.
+function(unbazel_virtual_includes target scope)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "STRIP;PREFIX" HEADERS)
+  set(folder "${UNBAZEL_STATE}/virtual/${target}")
+  target_include_directories(${target} ${scope} "${folder}")
+  string(MD5 digest "${ARGN}")
+  if(EXISTS "${folder}/.${digest}")
+    return()
+  endif()
+  file(REMOVE_RECURSE "${folder}")
+  string(LENGTH "${arg_STRIP}" skipped)
+  foreach(item IN LISTS arg_HEADERS)
+    _unbazel_decode(header "${item}")
+    string(REGEX MATCH "^(bazel-out/[^/]+/bin/)?(external/[^/]+/)?(.*)" name "${header}")
+    string(SUBSTRING "${CMAKE_MATCH_3}" ${skipped} -1 name)
+    set(name "${folder}/${arg_PREFIX}/${name}")
+    if(header MATCHES "^bazel-out/" OR CMAKE_HOST_WIN32)
+      # The build tool would not see that a link leads to a file that it is about to remake.
+      file(WRITE "${name}" "#include \"${UNBAZEL_EXECROOT}/${header}\"\n")
+    else()
+      _unbazel_link("${UNBAZEL_EXECROOT}/${header}" "${name}")
+    endif()
+  endforeach()
+  file(WRITE "${folder}/.${digest}" "")
+endfunction()

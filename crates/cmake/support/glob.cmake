@@ -1,0 +1,62 @@
+# Bazel's glob(), for archives that were not at hand when the project was converted.
+
+# unbazel_glob_sources(<target> <folder> INCLUDE <pattern>... [EXCLUDE <pattern>...]
+#                      [SUBPACKAGES <folder>...])
+#
+# Compiles the files below <folder> that match. It enters neither SUBPACKAGES nor any other folder
+# that has a BUILD file.
+function(unbazel_glob_sources target folder)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "INCLUDE;EXCLUDE;SUBPACKAGES")
+  string(REGEX REPLACE "([[*?])" "[\\1]" literal "${folder}")
+  file(GLOB_RECURSE all FOLLOW_SYMLINKS RELATIVE "${folder}" "${literal}/*")
+
+  set(files "")
+  foreach(pattern IN LISTS arg_INCLUDE)
+    _unbazel_glob_regex(regex "${pattern}")
+    set(matches "${all}")
+    list(FILTER matches INCLUDE REGEX "${regex}")
+    list(APPEND files ${matches})
+  endforeach()
+
+  list(FILTER all INCLUDE REGEX "/BUILD(\\.bazel)?$")
+  list(TRANSFORM all REPLACE "/[^/]+$" "")
+  foreach(package IN LISTS all arg_SUBPACKAGES)
+    list(APPEND arg_EXCLUDE "${package}/**")
+  endforeach()
+  foreach(pattern IN LISTS arg_EXCLUDE)
+    _unbazel_glob_regex(regex "${pattern}")
+    list(FILTER files EXCLUDE REGEX "${regex}")
+  endforeach()
+
+  list(FILTER files INCLUDE REGEX "\\.(c|cc|cpp|cxx|c\\+\\+|C|S|s)$")
+  list(REMOVE_DUPLICATES files)
+  list(SORT files)
+  list(TRANSFORM files PREPEND "${folder}/")
+  target_sources(${target} PRIVATE ${files})
+endfunction()
+
+function(_unbazel_glob_regex variable pattern)
+  _unbazel_decode(pattern "${pattern}")
+  string(REGEX REPLACE "([][+.^$()|\\])" "\\\\\\1" pattern "${pattern}")
+  string(REPLACE "/" ";" segments "${pattern}")
+  set(regex "")
+  foreach(segment IN LISTS segments)
+    if(segment STREQUAL "**")
+      string(APPEND regex "(.*/)?")
+      continue()
+    endif()
+    string(REPLACE "?" "[^/]" part "${segment}")
+    string(REPLACE "*" "[^/]*" part "${part}")
+    if(segment MATCHES "^\\*.")
+      # Only a lone * matches a name that begins with a dot.
+      string(SUBSTRING "${part}" 5 -1 part)
+      string(PREPEND part "([^./][^/]*)?")
+    endif()
+    string(APPEND regex "${part}/")
+  endforeach()
+  if(regex MATCHES "(.*)/$")
+    set(${variable} "^${CMAKE_MATCH_1}$" PARENT_SCOPE)
+  else()
+    set(${variable} "^${regex}" PARENT_SCOPE)
+  endif()
+endfunction()

@@ -1,0 +1,32 @@
+# Lays out one runfiles tree during the build: cmake -DRUNFILES=<stem> -P link_runfiles.cmake
+
+cmake_minimum_required(VERSION 3.24)
+include("${CMAKE_CURRENT_LIST_DIR}/items.cmake")
+include("${RUNFILES}.cmake")
+
+set(tree "${UNBAZEL_EXECROOT}/${tree}")
+list(REMOVE_DUPLICATES entries)
+_unbazel_link_tree("${tree}" "${entries}")
+file(MAKE_DIRECTORY "${tree}/${UNBAZEL_WORKSPACE_NAME}")
+
+if(create_init)
+  list(FILTER entries INCLUDE REGEX "\\.(py|pyc|so)//")
+  list(TRANSFORM entries REPLACE "//.*" "")
+  file(REAL_PATH "${tree}" tree)
+  while(NOT entries STREQUAL "")
+    list(FILTER entries INCLUDE REGEX "/")
+    list(TRANSFORM entries REPLACE "/[^/]*$" "")
+    list(REMOVE_DUPLICATES entries)
+    foreach(item IN LISTS entries)
+      _unbazel_decode(folder "${item}")
+      set(init "${tree}/${folder}/__init__.py")
+      file(REAL_PATH "${tree}/${folder}" real)
+      # A folder that is reached through a link is not ours to write in.
+      if(real STREQUAL "${tree}/${folder}" AND NOT IS_SYMLINK "${init}" AND NOT IS_SYMLINK "${init}c")
+        file(TOUCH "${init}")
+      endif()
+    endforeach()
+  endwhile()
+endif()
+
+file(TOUCH "${RUNFILES}.stamp")

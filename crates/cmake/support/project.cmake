@@ -1,0 +1,153 @@
+# What every converted project needs: its folders, its platform, and checks on its options.
+
+include("${CMAKE_CURRENT_LIST_DIR}/items.cmake")
+
+# unbazel_project(<prefix> WORKSPACE <folder> NAME <name>)
+#
+# Sets these variables:
+#   UNBAZEL_WORKSPACE  The root of the sources: <folder>, from the current one.
+#   UNBAZEL_EXECROOT   The execution root, where files have the paths that Bazel gives them:
+#                      pkg/x, external/REPO/pkg/x, bazel-out/default/bin/pkg/x.
+#   <prefix>_OS_LINUX, <prefix>_CPU_X86_64, <prefix>_COMPILER_GCC, <prefix>_MODE_OPT and the like.
+# <name> is the main repository's folder in a runfiles tree.
+macro(unbazel_project prefix)
+  cmake_parse_arguments(_unbazel "" "WORKSPACE;NAME" "" ${ARGN})
+  set(UNBAZEL_PREFIX ${prefix})
+  get_filename_component(UNBAZEL_WORKSPACE "${_unbazel_WORKSPACE}" ABSOLUTE)
+  set(UNBAZEL_WORKSPACE_NAME "${_unbazel_NAME}")
+  set(UNBAZEL_EXECROOT "${PROJECT_BINARY_DIR}/execroot")
+  set(UNBAZEL_STATE "${PROJECT_BINARY_DIR}/unbazel-cmake")
+  set(UNBAZEL_REPOSITORY "")
+  file(MAKE_DIRECTORY "${UNBAZEL_EXECROOT}/bazel-out/default/bin")
+  file(CREATE_LINK execroot/bazel-out/default/bin "${PROJECT_BINARY_DIR}/bazel-bin"
+    RESULT _unbazel_ignored SYMBOLIC)
+  _unbazel_detect_platform(${prefix})
+  _unbazel_detect_mode(${prefix})
+endmacro()
+
+function(_unbazel_detect_platform prefix)
+  string(TOLOWER "${CMAKE_SYSTEM_NAME}" OS)
+  if(OS STREQUAL "darwin")
+    set(OS osx)
+  elseif(OS STREQUAL "generic")
+    set(OS none)
+  elseif(OS MATCHES "^(windows|msys|cygwin)")
+    set(OS windows)
+  endif()
+
+  string(TOLOWER "${CMAKE_SYSTEM_PROCESSOR}" CPU)
+  if(APPLE AND CMAKE_OSX_ARCHITECTURES)
+    list(GET CMAKE_OSX_ARCHITECTURES 0 CPU)
+  endif()
+  if(EMSCRIPTEN)
+    set(CPU wasm32)
+  elseif(CPU MATCHES "^(x86_64|amd64|x64|i[3-6]86|x86)$")
+    if(CMAKE_SIZEOF_VOID_P EQUAL 4 OR (NOT CMAKE_SIZEOF_VOID_P AND CPU MATCHES "86$"))
+      set(CPU x86_32)
+    else()
+      set(CPU x86_64)
+    endif()
+  elseif(CPU STREQUAL "arm64")
+    set(CPU aarch64)
+  elseif(CPU MATCHES "^armv7(l|-a)$")
+    set(CPU armv7)
+  endif()
+
+  if(EMSCRIPTEN)
+    set(COMPILER emscripten)
+  elseif(CMAKE_C_COMPILER_ID MATCHES "Clang|LLVM")
+    if(MSVC)
+      set(COMPILER clang-cl)
+    else()
+      set(COMPILER clang)
+    endif()
+  elseif(MSVC)
+    set(COMPILER msvc-cl)
+  elseif(MINGW)
+    set(COMPILER mingw-gcc)
+  else()
+    set(COMPILER gcc)
+  endif()
+
+  foreach(part OS CPU COMPILER)
+    set(${prefix}_${part} "" CACHE STRING "Bazel's name for the ${part}. Detected if empty.")
+    mark_as_advanced(${prefix}_${part})
+    if(NOT ${prefix}_${part} STREQUAL "")
+      set(${part} "${${prefix}_${part}}")
+    endif()
+    string(TOUPPER "${${part}}" value)
+    string(REGEX REPLACE "[^A-Z0-9]" "_" value "${value}")
+    set(${prefix}_${part}_${value} ON PARENT_SCOPE)
+  endforeach()
+endfunction()
+
+# No build type is Bazel's fastbuild, Debug is dbg, and the optimised types are opt.
+function(_unbazel_detect_mode prefix)
+  set(type "${CMAKE_BUILD_TYPE}")
+  get_property(is_multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+  if(is_multi_config)
+    list(LENGTH CMAKE_CONFIGURATION_TYPES count)
+    if(NOT count EQUAL 1)
+      message(FATAL_ERROR "${PROJECT_NAME} builds one configuration in each build folder. "
+        "Choose one, as in -DCMAKE_CONFIGURATION_TYPES=Release, or use the Ninja generator.")
+    endif()
+    set(type "${CMAKE_CONFIGURATION_TYPES}")
+  endif()
+  string(TOLOWER "${type}" type)
+  if(type STREQUAL "debug")
+    set(${prefix}_MODE_DBG ON PARENT_SCOPE)
+  elseif(type MATCHES "^(release|relwithdebinfo|minsizerel)$")
+    set(${prefix}_MODE_OPT ON PARENT_SCOPE)
+  else()
+    set(${prefix}_MODE_FASTBUILD ON PARENT_SCOPE)
+  endif()
+endfunction()
+
+# unbazel_link_sources(<name>...)
+#
+# Makes these files and folders of the workspace root appear in the execution root.
+function(unbazel_link_sources)
+  foreach(item IN LISTS ARGN)
+    _unbazel_decode(name "${item}")
+    file(CREATE_LINK "${UNBAZEL_WORKSPACE}/${name}" "${UNBAZEL_EXECROOT}/${name}" SYMBOLIC)
+  endforeach()
+endfunction()
+
+# unbazel_check_option(<variable> <CLOSED|EXTENSIBLE> <value>...)
+#
+# Stops unless the option has one of the values. The list of an EXTENSIBLE option is not the
+# setting's own, but what the workspace happened to name.
+function(unbazel_check_option variable kind)
+  set(values "")
+  math(EXPR last "${ARGC} - 1")
+  foreach(index RANGE 2 ${last})
+    if("${${variable}}" STREQUAL "${ARGV${index}}")
+      return()
+    endif()
+    string(APPEND values "\n  \"${ARGV${index}}\"")
+  endforeach()
+  if(kind STREQUAL "EXTENSIBLE")
+    string(APPEND values "\nThis build was converted for those values only. To add one, name it "
+      "under [flags] in unbazel.toml and run `unbazel sync`.")
+  endif()
+  message(FATAL_ERROR "${variable} is \"${${variable}}\", but must be one of:${values}")
+endfunction()
+
+# unbazel_missing(<library> <message>)
+#
+# Makes whatever uses an interface library fail with <message> when it is built.
+function(unbazel_missing library message)
+  add_custom_target(${library}+missing
+    COMMAND "${CMAKE_COMMAND}" -E echo "${message}"
+    COMMAND "${CMAKE_COMMAND}" -E false
+    VERBATIM)
+  add_dependencies(${library} ${library}+missing)
+endfunction()
+
+# Sets <variable> to the full paths of those <files> of the execution root that Make and Ninja can
+# name as dependencies.
+function(_unbazel_dependable variable files)
+  list(FILTER files EXCLUDE REGEX "[%:|<>\"\\\t]")
+  list(TRANSFORM files PREPEND "${UNBAZEL_EXECROOT}/")
+  set(${variable} "${files}" PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,76 @@
+# Runs one shard of an unbazel_test(): cmake -DTEST=<file> -DSHARD=<from 1> -P run_test.cmake
+
+cmake_minimum_required(VERSION 3.24)
+include("${CMAKE_CURRENT_LIST_DIR}/items.cmake")
+include("${TEST}")
+
+set(tree "${UNBAZEL_EXECROOT}/${tree}")
+set(folder "${tree}/${UNBAZEL_WORKSPACE_NAME}")
+if(NOT EXISTS "${tree}/${program}")
+  message(FATAL_ERROR "${label} has not been built.")
+endif()
+file(RELATIVE_PATH binary "${folder}" "${tree}/${program}")
+
+set(environment "")
+foreach(name LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME
+    RUNFILES_MANIFEST_FILE RUNFILES_MANIFEST_ONLY TEST_TOTAL_SHARDS TEST_SHARD_INDEX)
+  unset(ENV{${name}})
+endforeach()
+if(arg_SHARDS GREATER 1)
+  string(APPEND logs "/shard_${SHARD}_of_${arg_SHARDS}")
+  math(EXPR index "${SHARD} - 1")
+  foreach(prefix TEST GTEST)
+    list(APPEND environment
+      ${prefix}_TOTAL_SHARDS=${arg_SHARDS}
+      ${prefix}_SHARD_INDEX=${index}
+      "${prefix}_SHARD_STATUS_FILE=${logs}/test.shard")
+  endforeach()
+endif()
+list(APPEND environment
+  BAZEL_TEST=1
+  "GTEST_TMP_DIR=${logs}/tmp"
+  "HOME=${logs}/tmp"
+  "JAVA_RUNFILES=${tree}"
+  "PWD=${folder}"
+  "PYTHON_RUNFILES=${tree}"
+  "RUNFILES_DIR=${tree}"
+  "TEST_BINARY=${binary}"
+  "TEST_INFRASTRUCTURE_FAILURE_FILE=${logs}/test.infrastructure_failure"
+  "TEST_PREMATURE_EXIT_FILE=${logs}/test.exited_prematurely"
+  "TEST_SIZE=${arg_SIZE}"
+  "TEST_SRCDIR=${tree}"
+  "TEST_TARGET=${label}"
+  "TEST_TIMEOUT=${arg_TIMEOUT}"
+  "TEST_TMPDIR=${logs}/tmp"
+  "TEST_UNDECLARED_OUTPUTS_ANNOTATIONS_DIR=${logs}/test.outputs_manifest"
+  "TEST_UNDECLARED_OUTPUTS_DIR=${logs}/test.outputs"
+  "TEST_WARNINGS_OUTPUT_FILE=${logs}/test.warnings"
+  "TEST_WORKSPACE=${UNBAZEL_WORKSPACE_NAME}"
+  TZ=UTC
+  "XML_OUTPUT_FILE=${logs}/test.xml"
+  ${arg_ENV})
+if(CMAKE_HOST_UNIX)
+  set(ENV{PATH} ".:$ENV{PATH}")
+endif()
+
+set(attempts 1)
+if(arg_FLAKY)
+  set(attempts 3)
+endif()
+foreach(attempt RANGE 1 ${attempts})
+  file(REMOVE_RECURSE "${logs}")
+  if(EXISTS "${logs}" AND CMAKE_HOST_UNIX)
+    # The last run left folders that cannot be written to.
+    execute_process(COMMAND chmod -R u+rwx "${logs}")
+    file(REMOVE_RECURSE "${logs}")
+  endif()
+  file(MAKE_DIRECTORY "${logs}/tmp" "${logs}/test.outputs" "${logs}/test.outputs_manifest")
+  _unbazel_execute(status "${folder}" "${environment}" "${tree}/${program};${arg_ARGS}")
+  if(status EQUAL 0 AND EXISTS "${logs}/test.exited_prematurely")
+    set(status "it exited prematurely")
+  endif()
+  if(status EQUAL 0)
+    return()
+  endif()
+endforeach()
+message(FATAL_ERROR "${label} failed (${status}). It ran in ${folder}")
