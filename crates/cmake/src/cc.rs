@@ -283,8 +283,8 @@ impl<'a> Writer<'a> {
         let mut items = cc.prebuilt.filter_map(|prebuilt| {
             let path = || scope.path(&prebuilt.file.location);
             match prebuilt.linkage {
-                Linkage::Object => None,
-                Linkage::Static | Linkage::Shared => Some(path()),
+                Linkage::Object | Linkage::Shared => None,
+                Linkage::Static => Some(path()),
                 Linkage::WholeArchive => {
                     Some(Arg::from("$<LINK_LIBRARY:WHOLE_ARCHIVE,").then(path()).then(">"))
                 }
@@ -309,7 +309,10 @@ impl<'a> Writer<'a> {
         } else {
             (items, options)
         };
-        let mut commands = Vec::new();
+        let shared = cc.prebuilt.filter_map(|prebuilt| {
+            (prebuilt.linkage == Linkage::Shared).then(|| scope.path(&prebuilt.file.location))
+        });
+        let mut commands = calls(&self.command("unbazel_link_shared", self.public), &shared);
         for (visibility, items) in
             [(self.public, &items), ("PRIVATE", &hidden), (self.public, &last)]
         {

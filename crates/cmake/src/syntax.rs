@@ -76,8 +76,18 @@ impl Arg {
         })
     }
 
-    pub fn starts_with_variable(&self) -> bool {
-        matches!(self.parts.first(), Some(Part::Variable(_)))
+    /// The text before the first variable.
+    pub fn start(&self) -> &str {
+        if let Some(Part::Text(text)) = self.parts.first() { text } else { "" }
+    }
+
+    /// Without `length` bytes of its [`start`](Self::start).
+    pub fn without_start(&self, length: usize) -> Self {
+        let mut rest = self.clone();
+        if let Some(Part::Text(text)) = rest.parts.first_mut() {
+            text.drain(..length);
+        }
+        rest
     }
 
     pub fn has_variable(&self) -> bool {

@@ -11,12 +11,12 @@ use crate::syntax::Arg;
 const TAKES_ANY_WORD: [&str; 6] =
     ["-Xlinker", "-Xclang", "-Xassembler", "-Xpreprocessor", "-Xcompiler", "-mllvm"];
 
-fn first_text(word: &Arg) -> &str {
-    if word.starts_with_variable() { "" } else { word.texts().next().unwrap_or_default() }
+fn is_plain(text: &str) -> bool {
+    text.chars().all(is_plain_char)
 }
 
-fn is_plain(text: &str) -> bool {
-    text.chars().all(|c| c.is_alphanumeric() || "_-+=./:,@%".contains(c))
+fn is_plain_char(c: char) -> bool {
+    c.is_alphanumeric() || "_-+=./:,@%".contains(c)
 }
 
 fn bracket_balance(word: &Arg) -> isize {
@@ -26,8 +26,10 @@ fn bracket_balance(word: &Arg) -> isize {
 
 /// Whether `target_compile_definitions` passes `define` on as it is.
 pub fn is_simple_define(define: &str) -> bool {
-    let name = define.split('=').next().unwrap_or_default();
+    let (name, value) = define.split_once('=').unwrap_or((define, ""));
+    let is_redirection = value.contains(['<', '>', '|', '&']) && value.len() <= "2>&1".len();
     !name.is_empty()
+        && !is_redirection
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         && !define.contains(['#', '$', ';', '[', ']', '\\', '\n', '\r'])
 }
@@ -52,7 +54,11 @@ fn shell_line(words: &[Arg], filler: &str) -> Arg {
             let special = ['\\', '"', '$', '`'].into_iter();
             special.fold(text.to_owned(), |text, c| text.replace(c, &format!("\\{c}"))).into()
         };
-        line = line.then("\"").then(word.map_text(escape)).then("\"");
+        // The quotes open as late as they can, so that an option still begins with its dash.
+        let text = word.start();
+        let plain = text.find(|c| !is_plain_char(c)).unwrap_or(text.len());
+        let rest = word.without_start(plain).map_text(escape);
+        line = line.then(&text[..plain]).then("\"").then(rest).then("\"");
     }
     match bracket_balance(&line) {
         0 => line,
@@ -68,9 +74,9 @@ fn options(words: Vec<Arg>) -> Vec<Vec<Arg>> {
     let mut options: Vec<Vec<Arg>> = Vec::new();
     for word in words {
         let is_value = |option: &[Arg]| match option {
-            [only] if TAKES_ANY_WORD.contains(&first_text(only)) => true,
-            [only] if first_text(only).starts_with('/') => false,
-            _ => !first_text(&word).starts_with('-'),
+            [only] if TAKES_ANY_WORD.contains(&only.start()) => true,
+            [only] if only.start().starts_with('/') => false,
+            _ => !word.start().starts_with('-'),
         };
         match options.last_mut() {
             Some(option) if is_value(option) => option.push(word),
@@ -124,14 +130,14 @@ impl CompileOptions {
 }
 
 fn is_safe_alone(word: &Arg) -> bool {
-    first_text(word).starts_with(['-', '/', '@'])
+    word.start().starts_with(['-', '/', '@'])
         && bracket_balance(word) == 0
-        && !word.texts().any(|text| text.contains('\\'))
+        && !word.texts().any(|text| text.contains(['\\', ';']))
 }
 
 /// Whether `word` is an option in the style of Microsoft's linker, which CMake takes for a path.
 pub fn is_slash_option(word: &Arg) -> bool {
-    let name = first_text(word).strip_prefix('/').and_then(|rest| rest.split(':').next());
+    let name = word.start().strip_prefix('/').and_then(|rest| rest.split(':').next());
     name.is_some_and(|name| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric()))
 }
 
@@ -139,14 +145,14 @@ pub fn is_slash_option(word: &Arg) -> bool {
 /// words that may depend on their neighbours stay together in one.
 pub fn link_items(words: &List<Arg>) -> List<Arg> {
     let stands_alone = |word: &Arg| {
-        let text = first_text(word);
+        let text = word.start();
         let is_library = text.len() > 2 && text.starts_with("-l");
         !word.has_variable() && is_plain(text) && (is_library || text == "-pthread")
     };
     let mut items = List::new();
     for (when, mut run) in runs(words) {
         // CMake passes on unchanged only what begins with a dash. What comes before is a file.
-        let files = run.iter().take_while(|word| !first_text(word).starts_with('-')).count();
+        let files = run.iter().take_while(|word| !word.start().starts_with('-')).count();
         let options = run.split_off(files);
         if options.iter().all(stands_alone) {
             run.extend(options);
@@ -165,5 +171,5 @@ pub fn link_items(words: &List<Arg>) -> List<Arg> {
 /// A dollar sign in a link item, before `next`.
 fn dollar(next: &Arg) -> Arg {
     let dollar = Arg::variable("UNBAZEL_DOLLAR");
-    if first_text(next).starts_with('<') { dollar.then("\"\"") } else { dollar }
+    if next.start().starts_with('<') { dollar.then("\"\"") } else { dollar }
 }

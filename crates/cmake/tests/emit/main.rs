@@ -1,0 +1,9 @@
+//! Emits projects that are built by hand, and runs the result through CMake.
+
+mod actions;
+mod linking;
+mod packages;
+mod quoting;
+mod repositories;
+mod settings;
+mod support;
