@@ -1,12 +1,26 @@
 //! Loads and analyses Bazel workspaces for unbazel.
+//!
+//! [`Workspace`] is the way in: `loading` evaluates its Starlark into packages of rules, and
+//! `analysis` turns those into the IR.
 
-mod preludes;
-
+mod analysis;
 mod bazelrc;
-mod mapping;
-mod pattern;
-
-pub use mapping::{Library, MappedTo, Mappings, Replacement, RepositoryChoice, RuleMapping};
-pub use pattern::{Pattern, Scope};
-
 mod dialect;
+mod files;
+mod loading;
+mod mapping;
+mod options;
+mod pattern;
+mod preludes;
+mod problem;
+mod repos;
+mod values;
+mod workspace;
+
+pub use files::{EntryKind, Inputs, Listing, list};
+pub use loading::{Call, Configurable, Data, Package, Part, Rule};
+pub use mapping::{Library, MappedTo, Mappings, Replacement, RepositoryChoice, RuleMapping};
+pub use options::{Options, Progress};
+pub use pattern::{Pattern, Scope};
+pub use problem::Problem;
+pub use workspace::Workspace;

@@ -150,6 +150,8 @@ pub struct Cc {
 pub struct CcLibrary {
     pub cc: Cc,
     pub alwayslink: Condition,
+    /// Where this is true, it is an archive even in a program that links dynamically.
+    pub linkstatic: Condition,
     /// At most one holds in a configuration.
     pub virtual_includes: List<VirtualIncludes>,
     /// Where the static archive must appear, if some target uses it as a file.
@@ -158,7 +160,13 @@ pub struct CcLibrary {
 
 impl CcLibrary {
     pub fn new(cc: Cc) -> Self {
-        Self { cc, alwayslink: Condition::never(), virtual_includes: List::new(), archive: None }
+        Self {
+            cc,
+            alwayslink: Condition::never(),
+            linkstatic: Condition::never(),
+            virtual_includes: List::new(),
+            archive: None,
+        }
     }
 }
 

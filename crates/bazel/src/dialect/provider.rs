@@ -70,10 +70,18 @@ impl Provider {
         args: &Arguments<'v, '_>,
         heap: Heap<'v>,
     ) -> starlark::Result<Value<'v>> {
-        if args.positions(heap)?.next().is_some() {
+        let names: &[&str] = match self.0 {
+            Kind::Builtin("TemplateVariableInfo") => &["variables"],
+            Kind::Builtin("RunEnvironmentInfo") => &["environment", "inherited_environment"],
+            Kind::Builtin("ExecutionInfo") => &["requirements", "exec_group"],
+            _ => &[],
+        };
+        if args.positions(heap)?.count() > names.len() {
             return Err(anyhow!("{}() takes only keyword arguments", self.name()).into());
         }
-        self.instance(keywords(args)?, heap)
+        let mut fields = keywords(args)?;
+        fields.extend(names.iter().copied().zip(args.positions(heap)?));
+        self.instance(fields, heap)
     }
 
     fn instance<'v>(

@@ -1,0 +1,269 @@
+//! The walk over the target graph: finds what a label means, and analyses each target once.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use unbazel_ir::{
+    Diagnostic, External, File, Gap, Kind, Label, PackageId, Repo, Subject, Target, TargetId,
+    Variant,
+};
+
+use super::config::{Branches, Settings};
+use super::context::Context;
+use super::custom;
+use super::node::{Analysis, Analyzed, Dep, Failure, Role};
+use crate::loading::{Package, Rule};
+use crate::mapping::{Replacement, well_known};
+use crate::{Problem, Workspace, dialect};
+
+/// How many times in a row `unbazel.toml` may map one label to another.
+const MAX_REDIRECTS: usize = 16;
+
+pub(crate) struct Analyzer<'w> {
+    pub workspace: &'w Workspace,
+    pub settings: Arc<Settings>,
+    pub workspace_name: String,
+    pub done: HashMap<TargetId, Analysis<Arc<Analyzed>>>,
+    /// Labels that `unbazel.toml` replaces with another or with nothing, and how to say so.
+    pub redirected: BTreeMap<Label, String>,
+    /// The repositories that analysis has read, by canonical name.
+    pub repos: HashMap<String, Repo>,
+    pub selects: HashMap<super::config::SelectShape, Arc<Branches>>,
+    pub custom: custom::Memo,
+    /// Whether `.bazelrc` switches off the making of `__init__.py` files.
+    pub explicit_init: std::cell::OnceCell<bool>,
+    /// The targets being analysed, each with whether a condition guards the way to it.
+    stack: indexmap::IndexMap<TargetId, bool>,
+}
+
+/// How a label is being used.
+#[derive(Clone, Copy)]
+pub(crate) struct Edge {
+    pub takes_files: bool,
+    pub is_conditional: bool,
+}
+
+impl Edge {
+    pub const PLAIN: Edge = Edge { takes_files: true, is_conditional: false };
+}
+
+impl<'w> Analyzer<'w> {
+    pub fn new(workspace: &'w Workspace, settings: Settings) -> Self {
+        Self {
+            workspace,
+            settings: Arc::new(settings),
+            workspace_name: workspace.repositories.root().workspace_name,
+            done: HashMap::new(),
+            redirected: BTreeMap::new(),
+            repos: HashMap::new(),
+            selects: HashMap::new(),
+            custom: custom::Memo::default(),
+            explicit_init: Default::default(),
+            stack: indexmap::IndexMap::new(),
+        }
+    }
+
+    /// What `label` means in a configuration. `None` if it is mapped to nothing.
+    pub fn dep(&mut self, label: &Label, variant: &Variant, edge: Edge) -> Analysis<Option<Dep>> {
+        let mut label = label.clone();
+        for _ in 0..MAX_REDIRECTS {
+            match self.workspace.options.mappings.label(&label) {
+                None => return self.unmapped(&label, variant, edge).map(Some),
+                Some(Replacement::External(external)) => {
+                    return Ok(Some(self.external(&label, external)));
+                }
+                Some(Replacement::Nothing) => {
+                    self.redirected.insert(label, "nothing".to_owned());
+                    return Ok(None);
+                }
+                Some(Replacement::Label(text)) => {
+                    let other = self.workspace.label(&text, &PackageId::default());
+                    let other = other.map_err(|error| {
+                        Diagnostic::error("invalid-label", format!("in unbazel.toml: {error}"))
+                    })?;
+                    if other == label {
+                        return self.unmapped(&label, variant, edge).map(Some);
+                    }
+                    self.redirected.insert(std::mem::replace(&mut label, other), text);
+                }
+            }
+        }
+        Err(Diagnostic::error("mapping-cycle", format!("unbazel.toml maps {label} in a cycle"))
+            .into())
+    }
+
+    fn unmapped(&mut self, label: &Label, variant: &Variant, edge: Edge) -> Analysis<Dep> {
+        let workspace = self.workspace;
+        let excluded = || {
+            Failure::Excluded(Gap::new(Subject::Target(label.clone()), "unbazel.toml excludes it"))
+        };
+        if workspace.options.mappings.excludes_package(&label.package) {
+            return Err(excluded());
+        }
+        let package = match workspace.load_package(&label.package) {
+            Ok(package) => package,
+            Err(Problem::Gap(gap)) if gap.subject == Subject::Repository(label.repo().clone()) => {
+                let unreachable = || {
+                    Failure::Unsupported(Gap::new(
+                        Subject::Unreachable(label.clone()),
+                        gap.reason.clone(),
+                    ))
+                };
+                return well_known(label)
+                    .map(|external| self.external(label, external))
+                    .ok_or_else(unreachable);
+            }
+            Err(Problem::Error(error)) if error.span.is_some() && workspace.options.keep_going => {
+                return Err(Failure::Unsupported(Gap::new(
+                    Subject::Package(label.package.clone()),
+                    error.to_string(),
+                )));
+            }
+            Err(problem) => return Err(problem.into()),
+        };
+        if !self.repos.contains_key(label.repo().canonical()) {
+            self.repos.insert(label.repo().canonical().to_owned(), label.repo().clone());
+        }
+        let maker = package.outputs.get(&label.name).and_then(|name| package.rules.get(name));
+        match (package.rules.get(&label.name), maker) {
+            (Some(rule), _) | (_, Some(rule))
+                if workspace.options.mappings.excludes(&rule.label) =>
+            {
+                Err(excluded())
+            }
+            (Some(rule), _) => {
+                Ok(Dep::Rule(self.analyze(&package, rule, variant, edge.is_conditional)?))
+            }
+            (_, Some(rule)) => {
+                let owner = self.analyze(&package, rule, variant, edge.is_conditional)?;
+                Ok(Dep::Output(
+                    label.clone(),
+                    File::generated(&owner.target.id, &label.name),
+                    owner,
+                ))
+            }
+            (None, None) => self.source(&package, label, edge),
+        }
+    }
+
+    fn source(&self, package: &Package, label: &Label, edge: Edge) -> Analysis<Dep> {
+        let files = self.workspace.repo_files(label.repo())?;
+        let path = label.path();
+        if files.kind(self.workspace, &path).is_some() || (files.is_overlay() && edge.takes_files) {
+            return Ok(Dep::Source(label.clone(), File::source(label.repo().clone(), path)));
+        }
+        let gap =
+            |reason| Err(Failure::Unsupported(Gap::new(Subject::Target(label.clone()), reason)));
+        let is_implicit_output = label.name.rsplit_once('.').is_some_and(|(stem, extension)| {
+            matches!(extension, "stripped" | "dwp" | "zip")
+                && package.rules.get(stem).is_some_and(|rule| rule.class.executable)
+        });
+        if let Some(cause) = &package.incomplete {
+            Err(Failure::Blocked(vec![cause.clone()]))
+        } else if files.is_prelude() || is_implicit_output {
+            gap("unbazel has no translation of this target")
+        } else if edge.takes_files && package.declares_file(label) {
+            gap("the source file is missing")
+        } else {
+            let names = package.rules.keys().map(|name| &**name);
+            let message = format!(
+                "there is no target {label}: the package {} does not declare '{}'",
+                label.package, label.name
+            );
+            Err(Diagnostic::error("missing-target", message)
+                .with_help(dialect::did_you_mean(&label.name, names))
+                .into())
+        }
+    }
+
+    fn external(&mut self, label: &Label, external: External) -> Dep {
+        let id = TargetId::from(label.clone());
+        if let Some(Ok(known)) = self.done.get(&id) {
+            return Dep::Rule(known.clone());
+        }
+        let cmake = external.cmake.iter().flat_map(|package| package.targets.iter().cloned());
+        let cargo =
+            external.cargo.iter().map(|dependency| format!("the crate {}", dependency.package));
+        let system = external
+            .pkg_config
+            .iter()
+            .cloned()
+            .chain(external.link.iter().map(|name| format!("-l{name}")));
+        let names: Vec<String> = cmake.chain(cargo).collect();
+        let names = if names.is_empty() { system.collect() } else { names };
+        let target = Target {
+            kind: Kind::External(external),
+            public: true,
+            ..Target::new(id.clone(), "external")
+        };
+        let node =
+            Arc::new(Analyzed { role: Role::Mapped(names.join(", ")), ..Analyzed::new(target) });
+        self.done.insert(id, Ok(node.clone()));
+        Dep::Rule(node)
+    }
+
+    fn analyze(
+        &mut self,
+        package: &Arc<Package>,
+        rule: &Arc<Rule>,
+        variant: &Variant,
+        is_conditional: bool,
+    ) -> Analysis<Arc<Analyzed>> {
+        let id = TargetId { label: rule.label.clone(), variant: variant.clone() };
+        if let Some(known) = self.done.get(&id) {
+            return known.clone();
+        }
+        if let Some(start) = self.stack.get_index_of(&id) {
+            return Err(self.cycle(start, is_conditional));
+        }
+        // A target that reads none of the pinned settings is shared with the default configuration.
+        if !variant.is_default()
+            && !self.stack.keys().any(|active| active.label == id.label)
+            && let Ok(shared) = self.analyze(package, rule, &Variant::default(), is_conditional)
+            && !reads_pins(&shared, variant)
+        {
+            self.done.insert(id, Ok(shared.clone()));
+            return Ok(shared);
+        }
+        self.stack.insert(id.clone(), is_conditional);
+        let result =
+            Context::new(self, package, rule, id.clone()).run(super::rules::analyze).map(Arc::new);
+        self.stack.pop();
+        self.done.insert(id, result.clone());
+        result
+    }
+
+    fn cycle(&self, start: usize, closed_conditionally: bool) -> Failure {
+        let ring = &self.stack.as_slice()[start..];
+        let names: Vec<String> =
+            ring.keys().chain(ring.keys().take(1)).map(ToString::to_string).collect();
+        let message =
+            format!("these targets depend on each other in a cycle: {}", names.join(" -> "));
+        // Bazel objects only in a configuration that takes every edge of the cycle.
+        match ring.first() {
+            Some((first, _))
+                if closed_conditionally
+                    || ring.values().skip(1).any(|conditional| *conditional) =>
+            {
+                Failure::Unsupported(Gap::new(Subject::Target(first.label.clone()), message))
+            }
+            _ => Diagnostic::error("dependency-cycle", message).into(),
+        }
+    }
+}
+
+fn reads_pins(node: &Arc<Analyzed>, variant: &Variant) -> bool {
+    let affects_compiler =
+        variant.pins().any(|(setting, _)| super::rules::affects_compiler(setting));
+    let mut seen = HashSet::new();
+    let mut pending = vec![node];
+    while let Some(node) = pending.pop() {
+        if (affects_compiler && node.target.kind.cc().is_some())
+            || node.reads.iter().any(|setting| variant.get(setting).is_some())
+        {
+            return true;
+        }
+        pending.extend(node.below.iter().filter(|below| seen.insert(Arc::as_ptr(below))));
+    }
+    false
+}

@@ -1,0 +1,378 @@
+//! What Bazel's flags mean: which setting each one sets, and to what.
+
+use std::sync::Arc;
+
+use unbazel_ir::{
+    Configuration, Diagnostic, Label, PackageId, Setting, SettingType, Subject, Value,
+};
+
+use crate::bazelrc::{Flag, FlagName};
+use crate::loading::{AttrType, Data, Implementation, Rule};
+use crate::{Problem, Workspace};
+
+/// Bazel's own options that add up. `.bazelrc` gives their baseline, and the user adds to it.
+pub(crate) const REPEATED_OPTIONS: [&str; 9] = [
+    "copt",
+    "conlyopt",
+    "cxxopt",
+    "linkopt",
+    "test_arg",
+    "test_env",
+    "host_copt",
+    "host_cxxopt",
+    "host_linkopt",
+];
+/// Bazel's defaults for those of its other options that `config_setting`s test and that have one.
+const OPTION_DEFAULTS: [(&str, &str); 9] = [
+    ("apple_platform_type", "macos"),
+    ("crosstool_top", "@bazel_tools//tools/cpp:toolchain"),
+    ("dynamic_mode", "default"),
+    ("strip", "sometimes"),
+    ("collect_code_coverage", "false"),
+    ("force_pic", "false"),
+    ("stamp", "false"),
+    ("enable_runfiles", "true"),
+    ("build_runfile_links", "true"),
+];
+const MAX_ALIASES: usize = 32;
+
+pub(crate) fn parse_bool(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "1" | "yes" | "t" | "y" => Some(true),
+        "false" | "0" | "no" | "f" | "n" => Some(false),
+        _ => None,
+    }
+}
+
+/// How the uses of a flag make its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Syntax {
+    Bool,
+    Int,
+    Text,
+    Label,
+    /// The last use counts, split at commas.
+    Commas,
+    /// Each use adds an item.
+    Repeated,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Definition {
+    pub setting: Setting,
+    pub syntax: Syntax,
+    pub default: Option<Value>,
+    /// The values that it declares as the only ones.
+    pub values: Option<Vec<Value>>,
+    pub doc: Vec<String>,
+}
+
+impl Definition {
+    pub fn new(setting: Setting, syntax: Syntax) -> Self {
+        Self { setting, syntax, default: None, values: None, doc: Vec::new() }
+    }
+
+    pub fn define(name: &str) -> Self {
+        Self::new(Setting::Define(name.to_owned()), Syntax::Text)
+    }
+
+    /// One of Bazel's own options.
+    pub fn option(name: &str) -> Self {
+        if name == "compilation_mode" {
+            let values = Some(["fastbuild", "dbg", "opt"].map(Value::from).into());
+            return Self {
+                default: Some("fastbuild".into()),
+                values,
+                ..Self::new(Setting::CompilationMode, Syntax::Text)
+            };
+        }
+        let default =
+            OPTION_DEFAULTS.iter().find(|(option, _)| *option == name).map(|(_, default)| *default);
+        let syntax = match name {
+            _ if REPEATED_OPTIONS.contains(&name) || name == "features" => Syntax::Repeated,
+            _ if name.ends_with("_filters") || name.ends_with("_cpus") || name == "fat_apk_cpu" => {
+                Syntax::Commas
+            }
+            _ if matches!(default, Some("true" | "false")) => Syntax::Bool,
+            _ => Syntax::Text,
+        };
+        let none =
+            matches!(syntax, Syntax::Repeated | Syntax::Commas).then(|| Value::Many(Vec::new()));
+        let setting = if name == "compiler" { Setting::Compiler } else { Setting::option(name) };
+        Self { default: default.map(Value::from).or(none), ..Self::new(setting, syntax) }
+    }
+
+    /// The build setting that `label` names, through any aliases.
+    pub fn of_label(workspace: &Workspace, label: &Label) -> Result<Self, Problem> {
+        let rule = actual(workspace, label)?;
+        let not_one = || match &rule.class.implementation {
+            Implementation::Unsupported(gap) => Problem::Gap(gap.clone()),
+            Implementation::Metadata => Problem::gap(
+                Subject::Rule(rule.kind().to_owned()),
+                "unbazel cannot use it as a setting",
+            ),
+            _ => Diagnostic::error(
+                "flag",
+                format!("{label} is a {}, not a build setting", rule.kind()),
+            )
+            .into(),
+        };
+        Self::of_rule(&rule).ok_or_else(not_one)
+    }
+
+    pub fn of_rule(rule: &Rule) -> Option<Self> {
+        let syntax = match (rule.class.starlark(), rule.kind()) {
+            (None, "compiler_flag") => return Some(Self::option("compiler")),
+            (None, "label_flag" | "label_setting") => Syntax::Label,
+            (definition, _) => match definition?.build_setting? {
+                setting if setting.repeated => Syntax::Repeated,
+                setting if setting.kind == AttrType::StringList => Syntax::Commas,
+                setting if setting.kind == AttrType::Bool => Syntax::Bool,
+                setting if setting.kind == AttrType::Int => Syntax::Int,
+                _ => Syntax::Text,
+            },
+        };
+        let mut definition = Self {
+            doc: rule.comment.clone(),
+            ..Self::new(Setting::Flag(rule.label.clone()), syntax)
+        };
+        definition.default = Some(definition.of_data(rule.plain("build_setting_default")));
+        // Only for skylib's own flags do we know that the attribute limits the value.
+        if syntax == Syntax::Text
+            && rule
+                .class
+                .starlark()
+                .is_some_and(|class| class.package.repo.name() == "bazel_skylib")
+        {
+            let values: Vec<Value> = rule
+                .plain("values")
+                .items()
+                .iter()
+                .map(|value| definition.of_data(value))
+                .collect();
+            definition.values = Some(values).filter(|values| !values.is_empty());
+        }
+        Some(definition)
+    }
+
+    pub fn of_data(&self, data: &Data) -> Value {
+        let text = |data: &Data| match data {
+            Data::Bool(truth) => truth.to_string(),
+            Data::Int(number) => number.to_string(),
+            Data::Label(label) => label.to_string(),
+            other => other.as_str().unwrap_or_default().to_owned(),
+        };
+        match self.kind() {
+            SettingType::List => Value::Many(data.items().iter().map(text).collect()),
+            _ => Value::One(text(data)),
+        }
+    }
+
+    pub fn kind(&self) -> SettingType {
+        match self.syntax {
+            Syntax::Bool => SettingType::Bool,
+            Syntax::Int | Syntax::Text | Syntax::Label => SettingType::Text,
+            Syntax::Commas | Syntax::Repeated => SettingType::List,
+        }
+    }
+
+    /// One use's text as the setting holds it. A label is read in `package`.
+    pub fn parse(
+        &self,
+        workspace: &Workspace,
+        text: &str,
+        package: &PackageId,
+    ) -> Result<String, String> {
+        let setting = &self.setting;
+        let parsed = match self.syntax {
+            Syntax::Bool => parse_bool(text)
+                .ok_or_else(|| format!("{setting} is true or false, not '{text}'"))?
+                .to_string(),
+            Syntax::Int => text
+                .parse::<i64>()
+                .map_err(|_| format!("{setting} is a number, not '{text}'"))?
+                .to_string(),
+            Syntax::Label => {
+                workspace.label(text, package).map_err(|error| error.to_string())?.to_string()
+            }
+            Syntax::Text | Syntax::Commas | Syntax::Repeated => text.to_owned(),
+        };
+        Ok(parsed)
+    }
+
+    /// The value after some uses. `None` if there are none.
+    pub fn fold(&self, workspace: &Workspace, uses: &[&Use]) -> Result<Option<Value>, Diagnostic> {
+        let Some(last) = uses.last() else { return Ok(None) };
+        let text = self
+            .parse(workspace, &last.text, &PackageId::default())
+            .map_err(|problem| last.flag.error(problem))?;
+        let value = match self.syntax {
+            Syntax::Repeated => Value::Many(uses.iter().map(|one| one.text.clone()).collect()),
+            Syntax::Commas => Value::Many(
+                text.split(',').filter(|item| !item.is_empty()).map(str::to_owned).collect(),
+            ),
+            _ => Value::One(text),
+        };
+        if let Some(values) = self.values.as_ref().filter(|values| !values.contains(&value)) {
+            let values: Vec<String> = values.iter().map(ToString::to_string).collect();
+            return Err(last.flag.error(format!(
+                "{} is one of {}, not '{value}'",
+                self.setting,
+                values.join(", ")
+            )));
+        }
+        Ok(Some(value))
+    }
+}
+
+/// The rule that `label` names, through aliases that have no `select()`.
+pub(crate) fn actual(workspace: &Workspace, label: &Label) -> Result<Arc<Rule>, Problem> {
+    let mut current = label.clone();
+    for _ in 0..MAX_ALIASES {
+        let package = workspace.load_package(&current.package)?;
+        let missing = || match &package.incomplete {
+            Some(gap) => Problem::Gap(gap.clone()),
+            None if workspace.repo_files(current.repo()).is_ok_and(|files| files.is_prelude()) => {
+                Problem::gap(
+                    Subject::Target(current.clone()),
+                    "unbazel has no translation of this target",
+                )
+            }
+            None => {
+                Diagnostic::error("missing-target", format!("there is no target {current}")).into()
+            }
+        };
+        let rule = package.rules.get(&current.name).ok_or_else(missing)?;
+        match rule.plain("actual").as_label().filter(|_| rule.kind() == "alias") {
+            Some(next) => current = next.clone(),
+            None => return Ok(rule.clone()),
+        }
+    }
+    Err(Diagnostic::error("dependency-cycle", format!("{label} is an alias of itself")).into())
+}
+
+/// One use of a flag. `--platforms` makes one for each constraint of the platform.
+#[derive(Clone)]
+pub(crate) struct Use {
+    pub setting: Setting,
+    pub text: String,
+    pub flag: Flag,
+}
+
+pub(super) fn uses_of(workspace: &Workspace, flag: &Flag) -> Result<Vec<Use>, Problem> {
+    let text = flag.value.as_deref().unwrap_or("true");
+    let label = |text: &str| {
+        workspace.label(text, &PackageId::default()).map_err(|error| flag.error(error.to_string()))
+    };
+    let settings = match &flag.name {
+        FlagName::Setting(name) => {
+            // Another repository is not fetched just because a configuration names one of its flags.
+            let name = label(name)?;
+            let actual = name.repo().is_main().then(|| actual(workspace, &name).ok()).flatten();
+            vec![(Setting::Flag(actual.map_or(name, |rule| rule.label.clone())), text.to_owned())]
+        }
+        FlagName::Option(name) if name == "define" => {
+            let (name, value) = text
+                .split_once('=')
+                .ok_or_else(|| flag.error(format!("--define takes NAME=VALUE, not '{text}'")))?;
+            vec![(Setting::Define(name.to_owned()), value.to_owned())]
+        }
+        FlagName::Option(name) if name == "platforms" && !text.is_empty() => {
+            platform(workspace, &label(text)?, 0)?
+        }
+        FlagName::Option(name) => vec![(Definition::option(name).setting, text.to_owned())],
+    };
+    Ok(settings
+        .into_iter()
+        .map(|(setting, text)| Use { setting, text, flag: flag.clone() })
+        .collect())
+}
+
+/// The constraints of a platform, its parent's first.
+pub(crate) fn platform(
+    workspace: &Workspace,
+    label: &Label,
+    depth: usize,
+) -> Result<Vec<(Setting, String)>, Problem> {
+    let rule = actual(workspace, label)?;
+    if rule.kind() != "platform" || depth > MAX_ALIASES {
+        return Err(Diagnostic::error("flag", format!("{label} is not a platform")).into());
+    }
+    let mut constraints = Vec::new();
+    for parent in rule.plain("parents").labels() {
+        constraints.extend(platform(workspace, parent, depth + 1)?);
+    }
+    for value in rule.plain("constraint_values").labels() {
+        let (definition, value) = constraint(workspace, &*actual(workspace, value)?)?;
+        constraints.push((definition.setting, value));
+    }
+    Ok(constraints)
+}
+
+/// The setting that a `constraint_value` belongs to, and the value as that setting holds it.
+pub(super) fn constraint(
+    workspace: &Workspace,
+    value: &Rule,
+) -> Result<(Definition, String), Problem> {
+    let not_one = || {
+        value.error(
+            "analysis",
+            format!("{} is a {}, not a constraint_value", value.label, value.kind()),
+        )
+    };
+    let setting =
+        actual(workspace, value.plain("constraint_setting").as_label().ok_or_else(not_one)?)?;
+    let builtin = match (setting.label.repo().name(), setting.label.package.path.as_str()) {
+        ("platforms", "os") => Some(Setting::Os),
+        ("platforms", "cpu") => Some(Setting::Cpu),
+        _ => None,
+    };
+    if let Some(builtin) = builtin {
+        let is_standard = value.label.repo() == setting.label.repo();
+        let name = if is_standard { value.label.name.to_string() } else { value.label.to_string() };
+        return Ok((Definition::new(builtin, Syntax::Text), name));
+    }
+    let default = setting
+        .plain("default_constraint_value")
+        .as_label()
+        .map(|label| Value::One(label.to_string()));
+    let definition = Definition::new(Setting::Constraint(setting.label.clone()), Syntax::Text);
+    Ok((
+        Definition { default, doc: setting.comment.clone(), ..definition },
+        value.label.to_string(),
+    ))
+}
+
+/// What a command line sets on this machine, on top of `.bazelrc`.
+pub(crate) fn configuration(
+    workspace: &Workspace,
+    words: &[String],
+) -> Result<Configuration, Diagnostic> {
+    let host = Value::from(if cfg!(target_os = "macos") { "osx" } else { std::env::consts::OS });
+    let defaults = workspace.bazelrc.defaults()?;
+    let defaults = defaults.iter().filter(|flag| flag.when.holds(&|atom| atom.holds_for(&host)));
+    let defaults: Vec<Use> =
+        defaults.flat_map(|flag| uses_of(workspace, &flag.value).unwrap_or_default()).collect();
+    let refuse = |flag: &Flag, problem: Problem| flag.error(problem.to_string());
+    let mut given = Vec::new();
+    for flag in workspace.bazelrc.expand(words)? {
+        given.extend(uses_of(workspace, &flag).map_err(|problem| refuse(&flag, problem))?);
+    }
+    let mut configuration = Configuration::new();
+    for one in &given {
+        let definition = match &one.setting {
+            Setting::Flag(label) => Definition::of_label(workspace, label)
+                .map_err(|problem| refuse(&one.flag, problem))?,
+            Setting::Option(name) => Definition::option(name),
+            Setting::CompilationMode => Definition::option("compilation_mode"),
+            other => Definition::new(other.clone(), Syntax::Text),
+        };
+        let has_baseline = matches!(&one.setting, Setting::Option(name) if REPEATED_OPTIONS.contains(&name.as_str()));
+        let before = if has_baseline { &[] } else { defaults.as_slice() };
+        let uses: Vec<&Use> =
+            before.iter().chain(&given).filter(|other| other.setting == one.setting).collect();
+        configuration
+            .extend(definition.fold(workspace, &uses)?.map(|value| (definition.setting, value)));
+    }
+    Ok(configuration)
+}

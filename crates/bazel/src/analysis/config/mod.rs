@@ -1,0 +1,17 @@
+//! The configuration: settings, the conditions on them, and `select()`.
+
+mod flags;
+mod matcher;
+mod reader;
+mod select;
+mod settings;
+
+pub(crate) use flags::{
+    Definition, REPEATED_OPTIONS, Syntax, actual, configuration, parse_bool, platform,
+};
+pub(crate) use matcher::{
+    Matcher, config_setting, config_setting_group, constraint_setting, constraint_value, of_alias,
+};
+pub(crate) use reader::Reader;
+pub(crate) use select::{Branches, SelectShape};
+pub(crate) use settings::Settings;

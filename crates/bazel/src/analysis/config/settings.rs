@@ -1,0 +1,274 @@
+//! The settings that a conversion has met: their defaults, and the values that the workspace names.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use parking_lot::Mutex;
+use unbazel_ir::{
+    Condition, Diagnostic, List, PackageId, Setting, SettingInfo, SettingType, Value,
+};
+
+use super::flags::{Definition, REPEATED_OPTIONS, Syntax, Use, uses_of};
+use crate::analysis::oracle;
+use crate::loading::{Data, Package};
+use crate::{Problem, Workspace};
+
+pub(crate) struct Settings {
+    /// What `.bazelrc` gives every build.
+    defaults: HashMap<Setting, List<Use>>,
+    /// For each setting, its uses in each named configuration.
+    configs: HashMap<Setting, Vec<Vec<Use>>>,
+    /// The values that `config_setting`s test, each with its package.
+    tested: HashMap<Setting, Vec<(String, PackageId)>>,
+    declared: Mutex<BTreeMap<Setting, Arc<Declared>>>,
+    /// Those that the output depends on, and whether it needs to know all their values.
+    used: Mutex<BTreeMap<Setting, bool>>,
+}
+
+pub(crate) struct Declared {
+    pub definition: Definition,
+    pub default: List<Value>,
+    /// Its default, and each value that the workspace names.
+    pub named: Arc<[Value]>,
+}
+
+impl Declared {
+    /// Whether it has a value even if the user gives none.
+    pub fn is_always_set(&self) -> bool {
+        self.default.iter().any(|value| value.when.is_always())
+    }
+}
+
+impl Settings {
+    /// `packages` are searched for the values that their `config_setting`s test.
+    pub fn new(workspace: &Workspace, packages: &[Arc<Package>]) -> Result<Self, Diagnostic> {
+        let mut settings = Self {
+            defaults: HashMap::new(),
+            configs: HashMap::new(),
+            tested: HashMap::new(),
+            declared: Mutex::default(),
+            used: Mutex::default(),
+        };
+        for flag in workspace.bazelrc.defaults()? {
+            let untranslated = |why: String| Diagnostic {
+                span: flag.value.span.clone().map(Box::new),
+                ..Diagnostic::warning("bazelrc", why)
+            };
+            if flag.value.is("per_file_copt") {
+                workspace.warn(untranslated("--per_file_copt is not translated".to_owned()));
+            }
+            match uses_of(workspace, &flag.value) {
+                Ok(uses) => uses.into_iter().for_each(|one| {
+                    settings
+                        .defaults
+                        .entry(one.setting.clone())
+                        .or_default()
+                        .push(flag.when.clone(), one)
+                }),
+                Err(Problem::Gap(gap)) => {
+                    workspace.warn(untranslated(format!("this flag is not translated: {gap}")))
+                }
+                Err(Problem::Error(error)) => {
+                    return Err(if error.span.is_some() {
+                        error
+                    } else {
+                        flag.value.error(error.message)
+                    });
+                }
+            }
+        }
+        let mut configs: Vec<_> =
+            workspace.bazelrc.configs().into_iter().map(|(_, flags)| flags).collect();
+        for words in &workspace.options.flag_values {
+            configs.push(workspace.bazelrc.expand(words)?);
+        }
+        for flags in configs {
+            // A platform may lie in a repository that nothing else needs, and names no free-form value.
+            let uses = flags
+                .iter()
+                .filter(|flag| !flag.is("platforms"))
+                .flat_map(|flag| uses_of(workspace, flag).unwrap_or_default());
+            let mut by_setting: BTreeMap<Setting, Vec<Use>> = BTreeMap::new();
+            uses.for_each(|one| by_setting.entry(one.setting.clone()).or_default().push(one));
+            by_setting.into_iter().for_each(|(setting, uses)| {
+                settings.configs.entry(setting).or_default().push(uses)
+            });
+        }
+        for (setting, text, package) in packages.iter().flat_map(|package| tested_in(package)) {
+            settings.tested.entry(setting).or_default().push((text, package));
+        }
+        let defines =
+            settings.defaults.keys().chain(settings.configs.keys()).chain(settings.tested.keys());
+        let defines: BTreeSet<&String> = defines
+            .filter_map(
+                |setting| if let Setting::Define(name) = setting { Some(name) } else { None },
+            )
+            .collect();
+        for name in defines {
+            settings.declare(workspace, Definition::define(name))?;
+        }
+        for name in ["compilation_mode", "test_tag_filters"] {
+            let declared = settings.declare(workspace, Definition::option(name))?;
+            settings.mark(&declared.definition.setting, false);
+        }
+        Ok(settings)
+    }
+
+    /// What `.bazelrc` gives one of the [`REPEATED_OPTIONS`].
+    pub fn baseline(&self, option: &str) -> List<String> {
+        self.defaults
+            .get(&Setting::option(option))
+            .map(|uses| uses.map(|one| one.text.clone()))
+            .unwrap_or_default()
+    }
+
+    pub fn get(&self, setting: &Setting) -> Option<Arc<Declared>> {
+        self.declared.lock().get(setting).cloned()
+    }
+
+    /// The names that `--define` is given for anywhere in the workspace.
+    pub fn defines(&self) -> Vec<String> {
+        let declared = self.declared.lock();
+        declared
+            .keys()
+            .filter_map(
+                |setting| {
+                    if let Setting::Define(name) = setting { Some(name.clone()) } else { None }
+                },
+            )
+            .collect()
+    }
+
+    pub fn declare(
+        &self,
+        workspace: &Workspace,
+        definition: Definition,
+    ) -> Result<Arc<Declared>, Diagnostic> {
+        let setting = &definition.setting;
+        if let Some(known) = self.get(setting) {
+            return Ok(known);
+        }
+        let has_baseline =
+            matches!(setting, Setting::Option(name) if REPEATED_OPTIONS.contains(&name.as_str()));
+        let none = List::new();
+        let from_rc = self.defaults.get(setting).filter(|_| !has_baseline).unwrap_or(&none);
+        let bases =
+            oracle::explore(&Condition::ALWAYS, || oracle::pick(from_rc)).unwrap_or_default();
+        let mut given = List::new();
+        for base in &bases {
+            given.extend(
+                definition.fold(workspace, &base.value)?.map(|value| (base.when.clone(), value)),
+            );
+        }
+        let given = given.merged();
+        let mut default = List::always(
+            definition
+                .default
+                .clone()
+                .filter(|_| !given.iter().any(|value| value.when.is_always())),
+        );
+        default.extend(given);
+
+        let mut named: IndexSet<Value> =
+            default.values().cloned().chain(definition.default.clone()).collect();
+        for (base, config) in bases.values().flat_map(|base| {
+            self.configs.get(setting).into_iter().flatten().map(move |config| (base, config))
+        }) {
+            // A configuration that nobody uses may well be wrong.
+            named.extend(
+                definition
+                    .fold(workspace, &base.iter().copied().chain(config).collect::<Vec<_>>())
+                    .ok()
+                    .flatten(),
+            );
+        }
+        let beside = if let Setting::Flag(label) = setting {
+            workspace.load_package(&label.package).ok()
+        } else {
+            None
+        };
+        let beside = beside
+            .iter()
+            .flat_map(|package| tested_in(package))
+            .filter(|(other, ..)| other == setting);
+        for (text, package) in self
+            .tested
+            .get(setting)
+            .into_iter()
+            .flatten()
+            .cloned()
+            .chain(beside.map(|(_, text, package)| (text, package)))
+        {
+            let parsed = definition.parse(workspace, &text, &package).ok();
+            named.extend(parsed.map(|text| {
+                if definition.kind() == SettingType::List {
+                    Value::Many(vec![text])
+                } else {
+                    Value::One(text)
+                }
+            }));
+        }
+        let named = match (&definition.values, definition.syntax) {
+            (Some(values), _) => values.as_slice().into(),
+            (None, Syntax::Bool) => ["true", "false"].map(Value::from).into(),
+            (None, _) => named.into_iter().collect(),
+        };
+        let declared = Arc::new(Declared { definition, default, named });
+        self.declared.lock().insert(declared.definition.setting.clone(), declared.clone());
+        Ok(declared)
+    }
+
+    /// Makes a setting an option of the converted build. A closed one takes only its named values.
+    pub fn mark(&self, setting: &Setting, closed: bool) {
+        if !matches!(setting, Setting::Os | Setting::Cpu | Setting::Compiler) {
+            *self.used.lock().entry(setting.clone()).or_default() |= closed;
+        }
+    }
+
+    pub fn infos(&self) -> Vec<SettingInfo> {
+        let info = |(setting, closed): (&Setting, &bool)| {
+            let declared = self.get(setting)?;
+            let definition = &declared.definition;
+            let extensible =
+                *closed && definition.values.is_none() && definition.syntax != Syntax::Bool;
+            Some(SettingInfo {
+                setting: setting.clone(),
+                kind: definition.kind(),
+                default: declared.default.clone(),
+                allowed: (extensible || definition.values.is_some())
+                    .then(|| declared.named.to_vec()),
+                extensible,
+                doc: definition.doc.clone(),
+            })
+        };
+        self.used.lock().iter().filter_map(info).collect()
+    }
+}
+
+/// The flags and defines that a package's `config_setting`s test, with the values that they want.
+fn tested_in(package: &Package) -> Vec<(Setting, String, PackageId)> {
+    let mut tested = Vec::new();
+    for rule in package.rules.values().filter(|rule| rule.kind() == "config_setting") {
+        for attr in ["values", "define_values", "flag_values"] {
+            for (key, value) in rule.plain(attr).entries() {
+                let value = value.as_str().unwrap_or_default();
+                let entry = match (attr, key) {
+                    (_, Data::Label(label)) => Some((Setting::Flag(label.clone()), value)),
+                    ("define_values", Data::Str(name)) => {
+                        Some((Setting::Define(name.clone()), value))
+                    }
+                    (_, Data::Str(name)) if name == "define" => value
+                        .split_once('=')
+                        .map(|(name, value)| (Setting::Define(name.to_owned()), value)),
+                    (_, Data::Str(name)) => Some((Setting::option(name), value)),
+                    _ => None,
+                };
+                tested.extend(
+                    entry.map(|(setting, value)| (setting, value.to_owned(), package.id.clone())),
+                );
+            }
+        }
+    }
+    tested
+}

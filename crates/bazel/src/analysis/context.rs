@@ -1,0 +1,424 @@
+//! The analysis of one target: its attributes with their conditions, and where it can be built.
+
+use std::sync::Arc;
+
+use unbazel_ir::{
+    Condition, ConditionName, Diagnostic, File, Gap, Guarded, Label, List, Subject, Target,
+    TargetId, Variant,
+};
+
+use super::analyzer::{Analyzer, Edge};
+use super::config::Reader;
+use super::expand::Expander;
+use super::node::{Analysis, Analyzed, Dep, Failure};
+use super::oracle;
+use crate::loading::{AttrDefault, Data, Package, Part, Rule};
+
+/// A longer condition of being buildable gets a name, which dependents use in its place.
+const MAX_UNNAMED_LENGTH: usize = 4;
+
+pub(crate) struct Context<'a, 'w> {
+    pub analyzer: &'a mut Analyzer<'w>,
+    pub package: Arc<Package>,
+    pub rule: Arc<Rule>,
+    /// The result so far.
+    pub out: Analyzed,
+    /// Has the configuration, and each target that has been looked at so far.
+    pub expander: Expander,
+    /// What must hold for its own attributes to make sense.
+    own: Condition,
+    /// What its dependencies need.
+    inherited: Vec<Condition>,
+    /// Whether Bazel skips it in some configuration, and then overlooks its errors.
+    is_restricted: bool,
+}
+
+impl<'a, 'w> Context<'a, 'w> {
+    pub fn new(
+        analyzer: &'a mut Analyzer<'w>,
+        package: &Arc<Package>,
+        rule: &Arc<Rule>,
+        id: TargetId,
+    ) -> Self {
+        let reader = Reader::new(analyzer.settings.clone(), id.variant.clone());
+        let expander = Expander::new(reader, id.clone(), analyzer.workspace_name.clone());
+        let visibility = rule.given("visibility").map(|_| rule.plain("visibility").labels());
+        let visibility = visibility.unwrap_or_else(|| package.default_visibility.iter().collect());
+        let target = Target {
+            generator: rule.generator().map(str::to_owned),
+            comment: rule.comment.clone(),
+            testonly: rule.plain("testonly").is_true()
+                || (package.default_testonly && rule.given("testonly").is_none()),
+            public: visibility.iter().any(|label| {
+                label.package.path.as_str() == "visibility" && &*label.name == "public"
+            }),
+            tags: rule.tags().map(str::to_owned).collect(),
+            ..Target::new(id, rule.kind())
+        };
+        Self {
+            analyzer,
+            package: package.clone(),
+            rule: rule.clone(),
+            out: Analyzed { rule: Some(rule.clone()), ..Analyzed::new(target) },
+            expander,
+            own: Condition::ALWAYS,
+            inherited: Vec::new(),
+            is_restricted: false,
+        }
+    }
+
+    /// Runs `analyze`, then settles where the target can be built.
+    pub fn run(mut self, analyze: impl FnOnce(&mut Self) -> Analysis<()>) -> Analysis<Analyzed> {
+        let result = analyze(&mut self);
+        let when = Condition::all([self.own.clone()].into_iter().chain(self.inherited.drain(..)));
+        let when = if when.length() > 1 { when.simplified() } else { when };
+        let mut out = self.out;
+        match result {
+            Ok(()) => {}
+            // With a dependency missing, what looks like an error may be none.
+            Err(Failure::Error(error))
+                if when.is_never()
+                    && !matches!(error.code, "missing-target" | "dependency-cycle") => {}
+            Err(Failure::Error(error)) if self.is_restricted => {
+                return Err(Failure::Unsupported(Gap::new(
+                    Subject::Target(out.target.id.label),
+                    error.to_string(),
+                )));
+            }
+            Err(Failure::Blocked(gaps)) => {
+                return Err(blocked(out.gaps.values().cloned().chain(gaps), &out.target.id.label));
+            }
+            Err(failure) => return Err(failure),
+        }
+        if when.is_never() && !out.gaps.is_empty() {
+            // The gaps that hold everywhere are the ones to settle first.
+            let everywhere = out.gaps.iter().any(|gap| gap.when.is_always());
+            let gaps = out.gaps.into_iter().filter(|gap| !everywhere || gap.when.is_always());
+            return Err(blocked(gaps.map(|gap| gap.value), &out.target.id.label));
+        }
+        let target = &mut out.target;
+        target.when = if when.length() > MAX_UNNAMED_LENGTH {
+            when.named(ConditionName::Buildable(target.id.clone()))
+        } else {
+            when
+        };
+        target.runfiles.files = std::mem::take(&mut target.runfiles.files).merged();
+        target.runfiles.deps = std::mem::take(&mut target.runfiles.deps).merged();
+        out.gaps = out.gaps.merged();
+        for gap in out.gaps.iter_mut().filter(|gap| gap.when.length() > 4 * MAX_UNNAMED_LENGTH) {
+            gap.when = !&target.when;
+        }
+        out.reads = self.expander.reader.reads();
+        Ok(out)
+    }
+
+    pub fn id(&self) -> &TargetId {
+        &self.out.target.id
+    }
+
+    /// The configuration of its attributes, which a transition on the rule may have changed.
+    pub fn variant(&self) -> Variant {
+        self.expander.reader.variant.clone()
+    }
+
+    /// Where its own attributes make sense.
+    pub fn possible(&self) -> &Condition {
+        &self.own
+    }
+
+    /// Whether it is already known that it can be built nowhere.
+    pub fn is_hopeless(&self) -> bool {
+        self.own.is_never() || self.inherited.iter().any(Condition::is_never)
+    }
+
+    pub fn require(&mut self, condition: &Condition) {
+        if !condition.is_always() {
+            self.own = self.own.and(condition).simplified();
+        }
+    }
+
+    /// Applies `target_compatible_with`.
+    pub fn restrict(&mut self) -> Analysis<()> {
+        for Guarded { when, value } in self.deps("target_compatible_with")? {
+            let matcher = value.rule().and_then(|node| node.matcher.as_ref());
+            let matcher = matcher.ok_or_else(|| {
+                self.error(format!(
+                    "{} in target_compatible_with is not a constraint_value",
+                    value.label()
+                ))
+            })?;
+            self.require(&(!when).or(&matcher.when));
+        }
+        self.is_restricted = !self.own.is_always();
+        Ok(())
+    }
+
+    pub fn error(&self, message: impl std::fmt::Display) -> Diagnostic {
+        self.rule.error("analysis", format!("{}: {message}", self.rule.label))
+    }
+
+    /// A gap in this target itself.
+    pub fn gap(&self, reason: impl Into<String>) -> Failure {
+        Failure::Unsupported(Gap::new(Subject::Target(self.rule.label.clone()), reason))
+    }
+
+    /// Records that the target cannot be built where `when` holds. An error stops the analysis only
+    /// if it is in every configuration; otherwise it is a gap, as Bazel accepts the other ones.
+    pub fn fail(&mut self, when: &Condition, failure: Failure) -> Analysis<()> {
+        if !when.is_always() && self.own.excludes(when) {
+            return Ok(());
+        }
+        let gaps = match failure {
+            Failure::Error(error) => {
+                let located = || Diagnostic {
+                    help: error.help.clone(),
+                    ..self.rule.error(error.code, format!("{}: {}", self.rule.label, error.message))
+                };
+                let error = if error.span.is_some() { error } else { located() };
+                if when.is_always() {
+                    return Err(error.into());
+                }
+                vec![Gap::new(Subject::Target(self.rule.label.clone()), error.to_string())]
+            }
+            Failure::Unsupported(gap) | Failure::Excluded(gap) => vec![gap],
+            Failure::Blocked(gaps) => gaps,
+        };
+        self.out.gaps.extend(gaps.into_iter().map(|gap| (when.clone(), gap)));
+        self.require(&!when);
+        Ok(())
+    }
+
+    /// The alternatives of each part of an attribute's sum.
+    pub fn parts(&mut self, name: &str) -> Analysis<Vec<List<Data>>> {
+        let rule = self.rule.clone();
+        let Some(given) = rule.given(name) else {
+            if let Some(AttrDefault::Unavailable(gap)) =
+                rule.class.attrs.get(name).map(|attr| &attr.default)
+            {
+                return Err(Failure::Blocked(vec![gap.clone()]));
+            }
+            return Ok(vec![List::always([rule.default(name).clone()])]);
+        };
+        let mut parts = Vec::with_capacity(given.0.len());
+        for part in &given.0 {
+            parts.push(match part {
+                Part::Value(data) => List::always([data.clone()]),
+                Part::Select(branches) => self.select(branches)?.map(|data| {
+                    if **data == Data::None { rule.default(name) } else { *data }.clone()
+                }),
+            });
+        }
+        Ok(parts)
+    }
+
+    /// The items of a list, or the alternatives of a single value.
+    pub fn items(&mut self, name: &str) -> Analysis<List<Data>> {
+        let mut items = List::new();
+        for Guarded { when, value } in self.parts(name)?.into_iter().flatten() {
+            match value {
+                Data::None => {}
+                Data::List(values) => {
+                    items.extend(values.into_iter().map(|value| (when.clone(), value)))
+                }
+                single => items.push(when, single),
+            }
+        }
+        Ok(items)
+    }
+
+    pub fn strings(&mut self, name: &str) -> Analysis<List<String>> {
+        Ok(self.items(name)?.filter_map(|item| item.as_str().map(str::to_owned)))
+    }
+
+    /// The alternatives of a string, its parts joined.
+    pub fn text(&mut self, name: &str) -> Analysis<List<String>> {
+        let pieces = self.strings(name)?;
+        self.joined(&Condition::ALWAYS, &pieces)
+    }
+
+    /// Every text that `pieces` can add up to where `when` holds.
+    pub fn joined(&self, when: &Condition, pieces: &List<String>) -> Analysis<List<String>> {
+        if pieces.iter().all(|piece| piece.when.is_always()) {
+            return Ok([(when.clone(), pieces.values().map(String::as_str).collect())]
+                .into_iter()
+                .collect());
+        }
+        let texts = self.explore(when, || {
+            oracle::pick(pieces).into_iter().map(String::as_str).collect::<String>()
+        })?;
+        let mut all = List::new();
+        all.extend_when(when, &texts.merged());
+        Ok(all)
+    }
+
+    pub fn explore<T>(&self, context: &Condition, run: impl FnMut() -> T) -> Analysis<List<T>> {
+        let too_many = || {
+            self.gap(format!(
+                "it would have to be analysed in more than {} configurations",
+                oracle::MAX_WORLDS
+            ))
+        };
+        oracle::explore(context, run).ok_or_else(too_many)
+    }
+
+    /// The entries of a dict of strings. A later one replaces an earlier one.
+    pub fn entries(&mut self, name: &str) -> Analysis<List<(String, String)>> {
+        let text = |data: &Data| data.as_str().unwrap_or_default().to_owned();
+        let dicts = self.items(name)?;
+        let entries = dicts.iter().flat_map(|dict| {
+            dict.value.entries().iter().map(|(k, v)| (dict.when.clone(), (text(k), text(v))))
+        });
+        Ok(entries.collect())
+    }
+
+    /// Where a Boolean attribute is true.
+    pub fn is_true(&mut self, name: &str) -> Analysis<Condition> {
+        Ok(self.items(name)?.filter_map(|item| item.is_true().then_some(())).when_any())
+    }
+
+    /// Where a feature is on.
+    pub fn feature(&mut self, name: &str) -> Analysis<Condition> {
+        let mut features = List::always(self.package.features.iter().cloned());
+        let own = self.strings("features")?;
+        let is = |list: &List<String>, prefix: &str| {
+            list.filter_map(|feature| (feature.strip_prefix(prefix) == Some(name)).then_some(()))
+                .when_any()
+        };
+        features.retain(|_| is(&own, "").is_never());
+        features.extend(own.iter().cloned());
+        Ok(is(&features, "").and(&!is(&features, "-")))
+    }
+
+    /// Makes an attribute that we cannot translate a gap wherever it has a value.
+    pub fn refuse(&mut self, name: &str) -> Analysis<()> {
+        let mut items = self.items(name)?;
+        let default = self.rule.default(name).clone();
+        items.retain(|item| item.value != default);
+        if items.is_empty() {
+            return Ok(());
+        }
+        self.fail(
+            &items.when_any(),
+            self.gap(format!("unbazel has no translation of the attribute '{name}'")),
+        )
+    }
+
+    /// The targets in a label attribute. Those that cannot be built are left out, and this target
+    /// then cannot be built where it needs them.
+    pub fn deps(&mut self, name: &str) -> Analysis<List<Dep>> {
+        if self.rule.given(name).is_none() && self.rule.default(name).items().is_empty() {
+            return Ok(List::new());
+        }
+        let takes_files = self.rule.class.attrs.get(name).is_none_or(|attr| attr.files.is_some());
+        let variant = self.variant();
+        let mut deps = List::new();
+        for Guarded { when, value } in self.items(name)? {
+            match value {
+                Data::Label(label) => deps
+                    .extend(self.dep(&when, &label, &variant, takes_files)?.map(|dep| (when, dep))),
+                Data::Glob(_) if super::rules::takes_globs(&self.rule, name) => {}
+                _ => self.fail(
+                    &when,
+                    self.gap(format!(
+                        "the glob in '{name}' cannot be evaluated without the archive"
+                    )),
+                )?,
+            }
+        }
+        Ok(deps)
+    }
+
+    pub fn files(&mut self, name: &str) -> Analysis<List<File>> {
+        Ok(super::node::files_of(&self.deps(name)?))
+    }
+
+    /// A target that this one needs where `when` holds.
+    pub fn dep(
+        &mut self,
+        when: &Condition,
+        label: &Label,
+        variant: &Variant,
+        takes_files: bool,
+    ) -> Analysis<Option<Dep>> {
+        if !when.is_always() && !self.own.is_never() && self.own.excludes(when) {
+            return Ok(None);
+        }
+        match self.analyzer.dep(
+            label,
+            variant,
+            Edge { takes_files, is_conditional: !when.is_always() },
+        ) {
+            Ok(Some(dep)) => {
+                self.expander.know(label, &dep);
+                let usable = dep.owner().is_none_or(|owner| self.need(when, owner));
+                Ok(usable.then_some(dep))
+            }
+            Ok(None) => Ok(None),
+            Err(failure) => self.fail(when, failure).map(|()| None),
+        }
+    }
+
+    /// Takes on what `other` needs, where `when` holds. False if it can never be built.
+    pub fn need(&mut self, when: &Condition, other: &Arc<Analyzed>) -> bool {
+        self.out.below.push(other.clone());
+        let theirs = &other.target.when;
+        if theirs.is_never() {
+            self.require(&!when);
+        } else if !theirs.is_always() {
+            self.inherited.push(if when.is_always() {
+                theirs.clone()
+            } else {
+                (!when).or(theirs).simplified()
+            });
+            self.out.gaps.extend_when(when, &other.gaps);
+        }
+        !theirs.is_never()
+    }
+
+    /// Adds the targets of an attribute to the runfiles, with their files.
+    pub fn data(&mut self, name: &str) -> Analysis<List<Dep>> {
+        let deps = self.deps(name)?;
+        for dep in &deps {
+            dep.value.add_as_data(&dep.when, &mut self.out.target.runfiles);
+        }
+        Ok(deps)
+    }
+
+    /// Adds the runfiles of some targets to this one's, without their files.
+    pub fn inherit_runfiles(&mut self, deps: &List<Dep>) {
+        for dep in deps {
+            dep.value.add_runfiles(&dep.when, &mut self.out.target.runfiles);
+        }
+    }
+
+    /// Makes `program` the target's executable, and one of its files and runfiles.
+    pub fn set_program(&mut self, program: &File) {
+        let target = &mut self.out.target;
+        for list in [&mut target.executable, &mut target.files, &mut target.runfiles.files] {
+            list.push(Condition::ALWAYS, program.clone());
+        }
+    }
+
+    /// The executable targets whose programs are among `files`, and that have runfiles to bring.
+    pub fn tools(&self, files: &List<File>) -> List<TargetId> {
+        let tool = |file: &File| {
+            let owner = &self.analyzer.done.get(file.owner.as_ref()?)?.as_ref().ok()?.target;
+            (owner.executable.values().any(|program| program == file) && !owner.runfiles.is_empty())
+                .then(|| owner.id.clone())
+        };
+        files.filter_map(tool).merged()
+    }
+}
+
+fn blocked(gaps: impl Iterator<Item = Arc<Gap>>, label: &Label) -> Failure {
+    let mut gaps: Vec<Arc<Gap>> = gaps.collect();
+    gaps.sort();
+    gaps.dedup();
+    let is_own =
+        |gap: &Arc<Gap>| matches!(&gap.subject, Subject::Target(subject) if subject == label);
+    if gaps.iter().all(is_own) && !gaps.is_empty() {
+        Failure::Unsupported(gaps.remove(0))
+    } else {
+        Failure::Blocked(gaps)
+    }
+}

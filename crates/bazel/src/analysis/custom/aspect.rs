@@ -1,0 +1,128 @@
+//! Aspects. What one adds to a target is analysed as a target of its own, which owns its outputs.
+
+use std::sync::Arc;
+
+use unbazel_ir::{Condition, TargetId};
+
+use super::attrs::Attrs;
+use super::ctx::Inputs;
+use super::target::TargetValue;
+use super::toolchain;
+use crate::analysis::context::Context;
+use crate::analysis::node::{Analysis, Analyzed, Failure};
+use crate::loading::{Data, Rule};
+use crate::values::Aspect;
+
+/// An aspect with the parameters that the rule which asked for it gives.
+#[derive(Clone)]
+pub(super) struct Application {
+    pub aspect: Arc<Aspect>,
+    parameters: Vec<(String, Data)>,
+}
+
+/// The target, the aspect's address, and its parameters.
+pub(super) type Key = (TargetId, usize, Vec<(String, Data)>);
+
+impl Application {
+    pub fn new(aspect: &Arc<Aspect>, rule: &Rule) -> Self {
+        let public = aspect
+            .attrs
+            .iter()
+            .filter(|(name, _)| !name.starts_with('_') && rule.class.attrs.contains_key(name));
+        Self {
+            aspect: aspect.clone(),
+            parameters: public.map(|(name, _)| (name.clone(), rule.plain(name).clone())).collect(),
+        }
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&Data> {
+        self.parameters.iter().find(|(known, _)| known == name).map(|(_, value)| value)
+    }
+
+    pub fn follows(&self, attr: &str) -> bool {
+        self.aspect.attr_aspects.iter().any(|name| name == attr || name == "*")
+    }
+
+    /// The name of what it adds to a target. Two aspects of one name differ by their packages.
+    fn name(&self, target: &str) -> String {
+        let aspect = &self.aspect;
+        let digest =
+            blake3::hash(format!("{}{:?}", aspect.package, self.parameters).as_bytes()).to_hex();
+        format!(
+            "{target}.{}.{}",
+            aspect.name.get().map_or("aspect", |name| name.trim_start_matches('_')),
+            &digest[..6]
+        )
+    }
+}
+
+/// Adds an aspect, after those that it requires, to a target that is needed where `when` holds.
+pub(super) fn apply(
+    cx: &mut Context,
+    when: &Condition,
+    application: &Application,
+    target: &mut TargetValue,
+) -> Analysis<()> {
+    let Some((node, rule)) =
+        target.dep.rule().and_then(|node| Some((node.clone(), node.rule.clone()?)))
+    else {
+        return Ok(());
+    };
+    let aspect = &application.aspect;
+    for required in &aspect.requires {
+        apply(
+            cx,
+            when,
+            &Application { aspect: required.clone(), parameters: application.parameters.clone() },
+            target,
+        )?;
+    }
+    let has_all = |set: &Vec<_>| set.iter().all(|provider| !target.provides(provider).is_never());
+    if !aspect.required_providers.is_empty() && !aspect.required_providers.iter().any(has_all) {
+        return Ok(());
+    }
+    let key =
+        (node.target.id.clone(), Arc::as_ptr(aspect) as usize, application.parameters.clone());
+    if !cx.analyzer.custom.aspects.contains_key(&key) {
+        let result = analyze(cx, application, &rule, target);
+        cx.analyzer.custom.aspects.insert(key.clone(), result);
+    }
+    match cx.analyzer.custom.aspects[&key].clone() {
+        Ok(added) => {
+            cx.need(when, &added);
+            target.aspects.push(added);
+            Ok(())
+        }
+        Err(failure) => cx.fail(when, failure),
+    }
+}
+
+fn analyze(
+    cx: &mut Context,
+    application: &Application,
+    rule: &Arc<Rule>,
+    target: &TargetValue,
+) -> Analysis<Arc<Analyzed>> {
+    let function =
+        application.aspect.function.as_ref().map_err(|gap| Failure::Blocked(vec![gap.clone()]))?;
+    let package = cx.analyzer.workspace.load_package(&rule.label.package)?;
+    let variant = target.dep.owner().map(|node| node.target.id.variant.clone()).unwrap_or_default();
+    let id = TargetId { label: package.id.label(&application.name(&rule.label.name)), variant };
+    let added = Context::new(cx.analyzer, &package, rule, id.clone()).run(|cx| {
+        cx.out.rule = None;
+        cx.out.target.rule = "aspect".to_owned();
+        cx.out.target.comment.clear();
+        super::apply_rule_transition(cx)?;
+        if let Some(node) = target.dep.owner() {
+            cx.need(&Condition::ALWAYS, node);
+        }
+        let rule_attrs = Attrs::of_rule(cx, Some(application))?;
+        let attrs = Attrs::of_aspect(cx, application)?;
+        let toolchains = toolchain::resolve(cx, &application.aspect.toolchains)?;
+        let inputs = Inputs::new(cx, attrs, Some(rule_attrs), toolchains);
+        super::run(cx, function, inputs, &|heap| Some(heap.alloc(target.clone())))
+    });
+    let added = Arc::new(added?);
+    cx.analyzer.done.insert(id, Ok(added.clone()));
+    Ok(added)
+}

@@ -1,0 +1,353 @@
+//! `CcInfo` and `cc_common`. A library's context only refers to it, so forwarding one never forks.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use starlark::any::ProvidesStaticType;
+use starlark::collections::SmallMap;
+use starlark::environment::{Methods, MethodsBuilder};
+use starlark::values::list_or_tuple::UnpackListOrTuple;
+use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
+use starlark::{methods_static, starlark_module};
+use unbazel_ir::{Cc, Condition, File, IncludeKind, Kind, Linkage, List, Prebuilt};
+
+use super::file::{file_of, files_of, texts_of};
+use crate::analysis::context::Context;
+use crate::analysis::node::Analyzed;
+use crate::analysis::oracle;
+use crate::dialect::{Provider, Struct};
+use crate::values::{Depset, Item, StandIn, simple_value};
+
+/// A compilation context, a linking context, or a part of one.
+#[derive(Clone, Default, ProvidesStaticType)]
+pub(super) struct CcData {
+    libraries: List<Arc<Analyzed>>,
+    headers: List<File>,
+    defines: List<String>,
+    /// Paths in the execution root.
+    includes: List<(IncludeKind, String)>,
+    prebuilt: List<Prebuilt>,
+    linkopts: List<String>,
+    linker_inputs: List<File>,
+}
+
+simple_value!(CcData, |_this, f| f.write_str("<C++ context>"));
+
+const INCLUDES: [(&str, IncludeKind); 3] = [
+    ("includes", IncludeKind::Plain),
+    ("quote_includes", IncludeKind::Quote),
+    ("system_includes", IncludeKind::System),
+];
+
+impl CcData {
+    pub fn of_target(node: &Arc<Analyzed>) -> Self {
+        Self { libraries: List::always([node.clone()]), ..Self::default() }
+    }
+
+    fn of_value(value: Value<'_>) -> anyhow::Result<&Self> {
+        Self::from_value(value).with_context(|| {
+            format!("expected a compilation or linking context, but got {}", value.get_type())
+        })
+    }
+
+    /// The compilation and the linking context of a `CcInfo`.
+    pub fn of_info(info: Value) -> anyhow::Result<[Self; 2]> {
+        let info = Struct::from_value(info)
+            .with_context(|| format!("expected a CcInfo, but got {}", info.get_type()))?;
+        let context = |name| {
+            info.get(name)
+                .filter(|context| !context.is_none())
+                .map_or(Ok(Self::default()), |context| Self::of_value(context).cloned())
+        };
+        Ok([context("compilation_context")?, context("linking_context")?])
+    }
+
+    fn include(&mut self, other: &Self) {
+        self.libraries.extend(other.libraries.clone());
+        self.headers.extend(other.headers.clone());
+        self.defines.extend(other.defines.clone());
+        self.includes.extend(other.includes.clone());
+        self.prebuilt.extend(other.prebuilt.clone());
+        self.linkopts.extend(other.linkopts.clone());
+        self.linker_inputs.extend(other.linker_inputs.clone());
+    }
+
+    fn sum<'v>(parts: impl IntoIterator<Item = Value<'v>>) -> anyhow::Result<Self> {
+        let mut sum = Self::default();
+        parts
+            .into_iter()
+            .try_for_each(|part| Self::of_value(part).map(|part| sum.include(part)))?;
+        Ok(sum)
+    }
+
+    /// What a compiler would see, without references to libraries: of all of them, or only of the direct ones.
+    fn flattened(&self, transitive: bool) -> Self {
+        let mut flat = Self { libraries: List::new(), ..self.clone() };
+        let mut pending: Vec<(Condition, &Arc<Analyzed>)> =
+            self.libraries.iter().rev().map(|node| (node.when.clone(), &node.value)).collect();
+        let mut seen = HashSet::new();
+        while let Some((when, node)) = pending.pop() {
+            let is_new = !seen.contains(&(Condition::ALWAYS, Arc::as_ptr(node)))
+                && seen.insert((when.clone(), Arc::as_ptr(node)));
+            let Some(cc) = node.target.kind.cc().filter(|_| is_new) else { continue };
+            flat.headers.extend_when(&when, &cc.hdrs);
+            flat.headers.extend_when(&when, &cc.other_hdrs);
+            flat.defines.extend_when(&when, &cc.defines);
+            let roots =
+                [unbazel_ir::Root::Source, unbazel_ir::Root::Bin(node.target.id.variant.clone())];
+            let roots = roots.map(|root| unbazel_ir::ExecPath {
+                root,
+                repo: node.target.id.label.repo().clone(),
+                path: Default::default(),
+            });
+            let folder = |path: &unbazel_ir::ExecPath| {
+                Some(path.exec_path().to_string())
+                    .filter(|path| !path.is_empty())
+                    .unwrap_or_else(|| ".".to_owned())
+            };
+            flat.includes
+                .extend(roots.map(|root| (when.clone(), (IncludeKind::Quote, folder(&root)))));
+            flat.includes.extend_when(
+                &when,
+                &cc.includes.map(|include| (include.kind, folder(&include.folder))),
+            );
+            let deps = cc.deps.iter().rev().filter(|_| transitive);
+            pending.extend(
+                deps.filter_map(|dep| Some((when.and(&dep.when), node.find_below(&dep.value)?))),
+            );
+        }
+        flat
+    }
+}
+
+/// What a rule that returns these contexts gives its dependents.
+pub(super) fn to_cc(cx: &mut Context, [compilation, linking]: &[CcData; 2]) -> Cc {
+    let is_library = |node: &Arc<Analyzed>| !matches!(node.target.kind, Kind::CcBinary(_));
+    let has = |data: &CcData, node: &Arc<Analyzed>| {
+        data.libraries.values().any(|other| Arc::ptr_eq(other, node))
+    };
+    let is_linked = |node: &Arc<Analyzed>| {
+        is_library(node) && (has(linking, node) || matches!(node.target.kind, Kind::External(_)))
+    };
+    let id = |node: &Arc<Analyzed>| node.target.id.clone();
+    // A library that is not also linked gives only its headers and flags.
+    let own = CcData {
+        libraries: compilation
+            .libraries
+            .filter_map(|node| (!is_linked(node)).then(|| node.clone())),
+        ..compilation.clone()
+    }
+    .flattened(true);
+    for node in compilation.libraries.values().chain(linking.libraries.values()) {
+        cx.out.below.push(node.clone());
+        cx.out.has_generated_headers |= node.has_generated_headers;
+    }
+    cx.out.has_generated_headers |= own.headers.values().any(|file| file.owner.is_some());
+    let variant = &cx.id().variant;
+    let finder = cx.analyzer.path_finder(variant, Vec::new());
+    let inputs = linking
+        .linker_inputs
+        .values()
+        .map(|file| (file.exec_path().to_string(), file.location.clone()));
+    Cc {
+        deps: compilation.libraries.filter_map(|node| is_linked(node).then(|| id(node))).merged(),
+        implementation_deps: linking
+            .libraries
+            .filter_map(|node| (is_library(node) && !has(compilation, node)).then(|| id(node)))
+            .merged(),
+        other_hdrs: own.headers.merged(),
+        defines: own.defines.merged(),
+        includes: own
+            .includes
+            .filter_map(|(kind, path)| {
+                Some(unbazel_ir::Include {
+                    kind: *kind,
+                    folder: finder.parse(if path.is_empty() { "." } else { path })?,
+                })
+            })
+            .merged(),
+        prebuilt: linking.prebuilt.clone().merged(),
+        linkopts: cx.analyzer.with_paths(&linking.linkopts, variant, inputs.collect()),
+        linker_inputs: linking.linker_inputs.clone().merged(),
+        ..Cc::default()
+    }
+}
+
+pub(super) fn cc_info<'v>(compilation: &CcData, linking: &CcData, heap: Heap<'v>) -> Value<'v> {
+    let fields = [
+        ("compilation_context", heap.alloc(compilation.clone())),
+        ("linking_context", heap.alloc(linking.clone())),
+    ];
+    heap.alloc(Struct::new(Some(Provider::builtin("CcInfo")), fields))
+}
+
+#[starlark_value(type = "CompilationContext")]
+impl<'v> StarlarkValue<'v> for CcData {
+    fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        let texts = |texts: List<String>| {
+            heap.alloc(Depset::guarded(texts.merged().map(|text| Item::Text(text.clone()))))
+        };
+        let direct = |files: List<File>| {
+            heap.alloc(
+                oracle::pick(&files)
+                    .into_iter()
+                    .map(|file| super::FileValue(file.clone()))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let public = || {
+            self.libraries
+                .values()
+                .filter_map(|node| node.target.kind.cc())
+                .flat_map(|cc| cc.hdrs.clone())
+                .chain(self.headers.clone())
+        };
+        Some(match name {
+            "headers" => heap.alloc(Depset::of_files(&self.flattened(true).headers.merged())),
+            "direct_headers" => direct(self.flattened(false).headers),
+            "direct_public_headers" => {
+                direct(public().map(|file| (file.when, file.value)).collect())
+            }
+            "defines" => texts(self.flattened(true).defines),
+            "local_defines" | "framework_includes" | "external_includes" => texts(List::new()),
+            // A context is as good as the linker inputs in it.
+            "linker_inputs" => heap.alloc(Depset::of_values(vec![heap.alloc(self.clone())])),
+            "libraries"
+            | "user_link_flags"
+            | "additional_inputs"
+            | "owner"
+            | "direct_private_headers"
+            | "direct_textual_headers"
+            | "validation_artifacts" => heap.alloc(StandIn::api(&format!("CcInfo's {name}"))),
+            _ => {
+                let (_, wanted) = INCLUDES.into_iter().find(|(field, _)| *field == name)?;
+                texts(
+                    self.flattened(true)
+                        .includes
+                        .filter_map(|(kind, path)| (*kind == wanted).then(|| path.clone())),
+                )
+            }
+        })
+    }
+}
+
+/// The `cc_common` module. What it lacks, above all compiling and linking, is a gap when it is used.
+#[derive(ProvidesStaticType)]
+pub(super) struct CcCommon;
+
+simple_value!(CcCommon, |_this, f| f.write_str("<cc_common>"));
+
+methods_static!(METHODS = methods);
+
+#[starlark_value(type = "cc_common")]
+impl<'v> StarlarkValue<'v> for CcCommon {
+    fn get_methods() -> Option<&'static Methods> {
+        Some(METHODS.methods())
+    }
+
+    fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        Some(heap.alloc(StandIn::api(&format!("cc_common.{name}"))))
+    }
+}
+
+type Keywords<'v> = SmallMap<&'v str, Value<'v>>;
+
+fn elements<'v>(value: Option<&Value<'v>>, heap: Heap<'v>) -> anyhow::Result<Vec<Value<'v>>> {
+    let Some(value) = value.filter(|value| !value.is_none()) else { return Ok(Vec::new()) };
+    Ok(Depset::from_value(*value)
+        .with_context(|| format!("expected a depset, but got {}", value.get_type()))?
+        .to_list(heap))
+}
+
+#[starlark_module]
+fn methods(builder: &mut MethodsBuilder) {
+    fn create_compilation_context<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+    ) -> anyhow::Result<CcData> {
+        let get = |name| given.get(name).copied();
+        let mut data = CcData {
+            headers: files_of(get("headers"))?,
+            defines: texts_of(get("defines"))?,
+            ..CcData::default()
+        };
+        for (field, kind) in INCLUDES {
+            data.includes.extend(texts_of(get(field))?.map(|path| (kind, path.clone())));
+        }
+        Ok(data)
+    }
+
+    fn merge_compilation_contexts<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(default = UnpackListOrTuple::default())] compilation_contexts: UnpackListOrTuple<
+            Value<'v>,
+        >,
+    ) -> anyhow::Result<CcData> {
+        CcData::sum(compilation_contexts)
+    }
+
+    fn merge_cc_infos<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(default = UnpackListOrTuple::default())] direct_cc_infos: UnpackListOrTuple<
+            Value<'v>,
+        >,
+        #[starlark(default = UnpackListOrTuple::default())] cc_infos: UnpackListOrTuple<Value<'v>>,
+        heap: Heap<'v>,
+    ) -> anyhow::Result<Value<'v>> {
+        let [mut compilation, mut linking] = <[CcData; 2]>::default();
+        for info in direct_cc_infos.into_iter().chain(cc_infos) {
+            let [more_compilation, more_linking] = CcData::of_info(info)?;
+            compilation.include(&more_compilation);
+            linking.include(&more_linking);
+        }
+        Ok(cc_info(&compilation, &linking, heap))
+    }
+
+    fn create_library_to_link<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+    ) -> anyhow::Result<CcData> {
+        let archive = if given.get("alwayslink").is_some_and(|keep| keep.to_bool()) {
+            Linkage::WholeArchive
+        } else {
+            Linkage::Static
+        };
+        let kinds = [
+            ("pic_static_library", archive),
+            ("static_library", archive),
+            ("dynamic_library", Linkage::Shared),
+            ("interface_library", Linkage::Shared),
+        ];
+        let found = kinds.into_iter().find_map(|(name, linkage)| {
+            Some((*given.get(name).filter(|file| !file.is_none())?, linkage))
+        });
+        let (file, linkage) = found.context("create_library_to_link needs a library")?;
+        Ok(CcData {
+            prebuilt: List::always([Prebuilt { file: file_of(file)?, linkage }]),
+            ..CcData::default()
+        })
+    }
+
+    fn create_linker_input<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+        heap: Heap<'v>,
+    ) -> anyhow::Result<CcData> {
+        let get = |name| given.get(name).copied();
+        let libraries = CcData::sum(elements(given.get("libraries"), heap)?)?;
+        Ok(CcData {
+            linkopts: texts_of(get("user_link_flags"))?,
+            linker_inputs: files_of(get("additional_inputs"))?,
+            ..libraries
+        })
+    }
+
+    fn create_linking_context<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+        heap: Heap<'v>,
+    ) -> anyhow::Result<CcData> {
+        CcData::sum(elements(given.get("linker_inputs"), heap)?)
+    }
+}

@@ -1,0 +1,474 @@
+//! `ctx`.
+
+use std::cell::RefCell;
+use std::sync::{Arc, Weak};
+
+use anyhow::{Context as _, anyhow};
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use starlark::any::ProvidesStaticType;
+use starlark::environment::{Methods, MethodsBuilder};
+use starlark::eval::Evaluator;
+use starlark::values::dict::{AllocDict, DictRef};
+use starlark::values::list::AllocList;
+use starlark::values::list_or_tuple::UnpackListOrTuple;
+use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
+use starlark::{methods_static, starlark_module};
+use unbazel_ir::{Condition, File, Label, List, RelPath, Root};
+
+use super::actions::{Actions, Registered};
+use super::attrs::{Attrs, AttrsValue, View, rule_value};
+use super::file::{FileValue, file_of, files_of, root_value};
+use super::runfiles::RunfilesValue;
+use super::target::{ConstraintValue, TargetValue};
+use super::toolchain::{self, Toolchains};
+use crate::analysis::config::{Definition, Syntax};
+use crate::analysis::context::Context;
+use crate::analysis::expand::{Expander, Location, Mode};
+use crate::analysis::node::{Analysis, Dep};
+use crate::analysis::oracle;
+use crate::dialect::{Struct, from_starlark, to_starlark};
+use crate::loading::{AttrType, Rule, Session, StarlarkRule};
+use crate::values::{Depset, LabelValue, StandIn, simple_value};
+
+/// What every run of one implementation starts from.
+pub(super) struct Inputs {
+    pub rule: Arc<Rule>,
+    /// Its `id` owns the files that the implementation declares.
+    pub expander: Expander,
+    pub bzlmod: bool,
+    pub attrs: Arc<Attrs>,
+    /// For an aspect, the attributes of the rule that it runs on.
+    pub rule_attrs: Option<Arc<Attrs>>,
+    pub toolchains: Toolchains,
+    build_file: &'static str,
+    package_features: Vec<String>,
+}
+
+thread_local! {
+    static RUNNING: RefCell<Weak<Inputs>> = const { RefCell::new(Weak::new()) };
+}
+
+/// For values that outlive the run that made them, and so cannot hold on to its inputs.
+pub(super) fn with_running<T>(read: impl FnOnce(Option<&Inputs>) -> T) -> T {
+    read(RUNNING.with_borrow(Weak::upgrade).as_deref())
+}
+
+impl Inputs {
+    pub fn new(
+        cx: &Context,
+        attrs: Attrs,
+        rule_attrs: Option<Attrs>,
+        toolchains: Toolchains,
+    ) -> Self {
+        Self {
+            rule: cx.rule.clone(),
+            expander: cx.expander.clone(),
+            bzlmod: cx.analyzer.workspace.repositories.is_bzlmod(),
+            attrs: Arc::new(attrs),
+            rule_attrs: rule_attrs.map(Arc::new),
+            toolchains,
+            build_file: cx.package.build_file,
+            package_features: cx.package.features.clone(),
+        }
+    }
+
+    pub fn of_rule(cx: &mut Context, definition: &StarlarkRule) -> Analysis<Self> {
+        let attrs = Attrs::of_rule(cx, None)?;
+        let toolchains = toolchain::resolve(cx, &definition.toolchains)?;
+        for (_, label) in &cx.rule.outputs {
+            cx.expander.know_output(label, File::generated(&cx.out.target.id, &label.name));
+        }
+        Ok(Self::new(cx, attrs, None, toolchains))
+    }
+
+    pub fn is_aspect(&self) -> bool {
+        self.rule_attrs.is_some()
+    }
+
+    /// The outputs that have labels.
+    pub fn predeclared(&self) -> impl Iterator<Item = (&str, File)> {
+        let outputs = self.rule.outputs.iter().filter(|_| !self.is_aspect());
+        outputs
+            .map(|(name, label)| (name.as_str(), File::generated(&self.expander.id, &label.name)))
+    }
+
+    /// `ctx.outputs.executable`.
+    pub fn default_executable(&self) -> Option<File> {
+        (self.rule.class.executable && !self.is_aspect())
+            .then(|| File::generated(&self.expander.id, &self.rule.label.name))
+    }
+
+    pub fn source_label(&self, file: &File) -> Option<Label> {
+        let mut targets = self
+            .attrs
+            .all_targets()
+            .chain(self.rule_attrs.iter().flat_map(|attrs| attrs.all_targets()));
+        targets
+            .find(|target| matches!(&target.dep, Dep::Source(_, own) if own == file))
+            .map(|target| target.dep.label().clone())
+    }
+
+    fn outputs<'v>(&self, heap: Heap<'v>) -> Value<'v> {
+        let files = |name: &str| {
+            self.predeclared()
+                .filter(|(attr, _)| *attr == name)
+                .map(|(_, file)| heap.alloc(FileValue(file)))
+                .collect::<Vec<_>>()
+        };
+        let mut fields: IndexMap<&str, Value> =
+            self.predeclared().map(|(name, file)| (name, heap.alloc(FileValue(file)))).collect();
+        for (name, attr) in self.rule.class.attrs.iter().filter(|(_, attr)| attr.kind.is_output()) {
+            let value = if attr.kind == AttrType::OutputList {
+                heap.alloc(files(name))
+            } else {
+                files(name).pop().unwrap_or_else(Value::new_none)
+            };
+            fields.insert(name, value);
+        }
+        fields.extend(
+            self.default_executable().map(|file| ("executable", heap.alloc(FileValue(file)))),
+        );
+        heap.alloc(Struct::new(None, fields))
+    }
+
+    fn features(&self, enabled: bool) -> Vec<String> {
+        let own = self.rule_attrs.as_ref().unwrap_or(&self.attrs).strings("features");
+        let all: std::collections::BTreeSet<&String> =
+            self.package_features.iter().chain(&own).collect();
+        let is_off = |name: &str| {
+            own.contains(&format!("-{name}"))
+                || (all.contains(&format!("-{name}")) && !own.iter().any(|other| other == name))
+        };
+        let names = all.iter().filter_map(|feature| {
+            if enabled {
+                Some(feature.as_str()).filter(|name| !name.starts_with('-'))
+            } else {
+                feature.strip_prefix('-')
+            }
+        });
+        names.filter(|name| is_off(name) != enabled).map(str::to_owned).collect()
+    }
+
+    /// A Make variable's value in this run.
+    fn variable(&self, name: &str) -> Option<String> {
+        match self.expander.variables.get(name) {
+            Some(own) => oracle::choose(own.as_ref().ok()?).cloned(),
+            None => oracle::choose(&self.expander.builtin(name)?).cloned(),
+        }
+    }
+}
+
+/// A setting's value as Starlark has it. One that is unset is `None`.
+pub(super) fn setting_value<'v>(
+    value: Option<&unbazel_ir::Value>,
+    syntax: Syntax,
+    heap: Heap<'v>,
+) -> Value<'v> {
+    match (value, syntax) {
+        (None, _) => Value::new_none(),
+        (Some(unbazel_ir::Value::One(text)), Syntax::Bool) => Value::new_bool(text == "true"),
+        (Some(unbazel_ir::Value::One(text)), Syntax::Int) => {
+            heap.alloc(text.parse::<i64>().unwrap_or_default())
+        }
+        (Some(unbazel_ir::Value::One(text)), _) => heap.alloc(&*to_starlark(text)),
+        (Some(unbazel_ir::Value::Many(items)), _) => {
+            heap.alloc(AllocList(items.iter().map(|item| to_starlark(item).into_owned())))
+        }
+    }
+}
+
+#[derive(Clone, ProvidesStaticType)]
+pub(super) struct Ctx {
+    pub inputs: Arc<Inputs>,
+    pub registered: Arc<Mutex<Registered>>,
+}
+
+simple_value!(Ctx, |this, f| write!(f, "<rule context for {}>", this.inputs.rule.label));
+
+impl Ctx {
+    /// Starts a run.
+    pub fn new(inputs: Arc<Inputs>) -> Self {
+        RUNNING.set(Arc::downgrade(&inputs));
+        Self { inputs, registered: Arc::default() }
+    }
+
+    fn expand(
+        &self,
+        expander: &Expander,
+        text: &str,
+        mode: Mode,
+        eval: &Evaluator,
+    ) -> anyhow::Result<String> {
+        let pieces = expander
+            .expand(Session::of(eval)?.workspace, &from_starlark(text), mode)
+            .map_err(|problem| anyhow!(problem))?;
+        Ok(to_starlark(&oracle::pick(&pieces).into_iter().map(String::as_str).collect::<String>())
+            .into_owned())
+    }
+
+    fn symlinks(
+        &self,
+        value: Option<Value>,
+        folder: &str,
+    ) -> anyhow::Result<List<(RelPath, File)>> {
+        let Some(value) = value else { return Ok(List::new()) };
+        let entry = |entry| {
+            Struct::from_value(entry)
+                .and_then(|entry| entry.get("path").zip(entry.get("target_file")))
+        };
+        let pairs: Vec<(Value, Value)> =
+            match (DictRef::from_value(value), Depset::from_value(value)) {
+                (Some(dict), _) => dict.iter().collect(),
+                (_, set) => set
+                    .context("symlinks must be a dict or a depset")?
+                    .plain_items()
+                    .into_iter()
+                    .filter_map(entry)
+                    .collect(),
+            };
+        let link = |(path, file): (Value, Value)| {
+            let path = RelPath::default()
+                .child(folder)
+                .join(&from_starlark(&path.to_str()))
+                .context("a runfiles symlink must stay inside the tree")?;
+            Ok((Condition::ALWAYS, (path, file_of(file)?)))
+        };
+        pairs.into_iter().map(link).collect()
+    }
+}
+
+methods_static!(METHODS = methods);
+
+#[starlark_value(type = "ctx")]
+impl<'v> StarlarkValue<'v> for Ctx {
+    fn get_methods() -> Option<&'static Methods> {
+        Some(METHODS.methods())
+    }
+
+    fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        let inputs = &*self.inputs;
+        let label = &inputs.rule.label;
+        let bin = || root_value(&Root::Bin(inputs.expander.id.variant.clone()), heap);
+        Some(match name {
+            "label" => heap.alloc(LabelValue { label: label.clone(), bzlmod: inputs.bzlmod }),
+            "actions" => heap.alloc(Actions(self.clone())),
+            "outputs" => inputs.outputs(heap),
+            "rule" => rule_value(inputs.rule.kind(), inputs.rule_attrs.as_ref()?, heap),
+            "workspace_name" => heap.alloc(inputs.expander.workspace_name.as_str()),
+            "bin_dir" | "genfiles_dir" => bin(),
+            "build_file_path" => {
+                heap.alloc(&*to_starlark(&label.package.path.child(inputs.build_file)))
+            }
+            "features" | "disabled_features" => heap.alloc(inputs.features(name == "features")),
+            "var" => heap.alloc(Variables(self.inputs.clone())),
+            "toolchains" => heap.alloc(inputs.toolchains.clone()),
+            "build_setting_value" => {
+                let definition = Definition::of_rule(&inputs.rule)?;
+                setting_value(
+                    oracle::choose(&inputs.expander.reader.values(&definition.setting)),
+                    definition.syntax,
+                    heap,
+                )
+            }
+            "configuration" => {
+                let empty = ["default_shell_env", "test_env"]
+                    .map(|name| (name, heap.alloc(AllocDict::EMPTY)));
+                let fields = [
+                    ("coverage_enabled", Value::new_bool(false)),
+                    ("host_path_separator", heap.alloc(":")),
+                    ("bin_dir", bin()),
+                    ("genfiles_dir", bin()),
+                ];
+                heap.alloc(Struct::new(None, fields.into_iter().chain(empty)))
+            }
+            "fragments" | "host_fragments" | "info_file" | "version_file" | "exec_groups"
+            | "aspect_ids" | "resolve_command" | "created_actions" | "super" => {
+                heap.alloc(StandIn::api(&format!("ctx.{name}")))
+            }
+            _ => heap.alloc(AttrsValue(inputs.attrs.clone(), View::named(name)?)),
+        })
+    }
+}
+
+#[starlark_module]
+fn methods(builder: &mut MethodsBuilder) {
+    #[allow(clippy::too_many_arguments, reason = "Bazel's signature")]
+    fn runfiles<'v>(
+        this: &Ctx,
+        files: Option<Value<'v>>,
+        transitive_files: Option<Value<'v>>,
+        #[starlark(default = false)] collect_data: bool,
+        #[starlark(default = false)] collect_default: bool,
+        symlinks: Option<Value<'v>>,
+        root_symlinks: Option<Value<'v>>,
+    ) -> anyhow::Result<RunfilesValue> {
+        let mut runfiles = RunfilesValue { files: files_of(files)?, ..RunfilesValue::default() };
+        runfiles.files.extend(files_of(transitive_files)?);
+        runfiles.symlinks = this.symlinks(symlinks, &this.inputs.expander.workspace_name)?;
+        runfiles.symlinks.extend(this.symlinks(root_symlinks, "")?);
+        for attr in ["srcs", "deps", "data"].into_iter().filter(|_| collect_data || collect_default)
+        {
+            for target in this.inputs.attrs.targets(attr) {
+                runfiles.include(&RunfilesValue::of_target(&target.dep));
+                if attr == "data" {
+                    runfiles.files.extend(target.dep.files().into_owned());
+                }
+            }
+        }
+        Ok(runfiles)
+    }
+
+    fn expand_location<'v>(
+        this: &Ctx,
+        input: &str,
+        #[starlark(default = UnpackListOrTuple::default())] targets: UnpackListOrTuple<
+            &'v TargetValue,
+        >,
+        #[starlark(default = false)] short_paths: bool,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<String> {
+        let mut expander = this.inputs.expander.clone();
+        targets.into_iter().for_each(|target| expander.know(target.dep.label(), &target.dep));
+        let location = if short_paths { Location::RootPath } else { Location::ExecPath };
+        this.expand(&expander, input, Mode { locations: Some(location), variables: false }, eval)
+    }
+
+    fn expand_make_variables<'v>(
+        this: &Ctx,
+        attribute_name: &str,
+        command: &str,
+        additional_substitutions: DictRef<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<String> {
+        let mut expander = this.inputs.expander.clone();
+        let text = |value: Value| from_starlark(&value.to_str()).into_owned();
+        expander.variables.extend(
+            additional_substitutions
+                .iter()
+                .map(|(name, value)| (text(name), Ok(List::always([text(value)])))),
+        );
+        this.expand(&expander, command, Mode { locations: None, variables: true }, eval)
+            .map_err(|error| anyhow!("in '{attribute_name}': {error}"))
+    }
+
+    fn tokenize(this: &Ctx, option: &str) -> anyhow::Result<Vec<String>> {
+        let _ = this;
+        crate::analysis::words::split(option).map_err(|problem| anyhow!("{problem} in {option}"))
+    }
+
+    fn resolve_tools<'v>(
+        this: &Ctx,
+        #[starlark(default = UnpackListOrTuple::default())] tools: UnpackListOrTuple<
+            &'v TargetValue,
+        >,
+    ) -> anyhow::Result<(Depset<'v>, Vec<Value<'v>>)> {
+        let _ = this;
+        let deps = List::always(tools.into_iter().map(|target| target.dep.clone()));
+        Ok((Depset::of_files(&crate::analysis::node::files_of(&deps)), Vec::new()))
+    }
+
+    fn target_platform_has_constraint(
+        this: &Ctx,
+        constraint: &ConstraintValue,
+    ) -> anyhow::Result<bool> {
+        let _ = this;
+        Ok(oracle::decide(&constraint.0))
+    }
+
+    fn coverage_instrumented<'v>(this: &Ctx, target: Option<Value<'v>>) -> anyhow::Result<bool> {
+        let _ = (this, target);
+        Ok(false)
+    }
+
+    fn package_relative_label<'v>(
+        this: &Ctx,
+        input: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<LabelValue> {
+        Ok(LabelValue {
+            label: Session::of(eval)?.label(input, &this.inputs.rule.label.package)?,
+            bzlmod: this.inputs.bzlmod,
+        })
+    }
+}
+
+/// `ctx.var`. Only the variables that are looked up count as read.
+#[derive(ProvidesStaticType)]
+struct Variables(Arc<Inputs>);
+
+simple_value!(Variables, |_this, f| f.write_str("<Make variables>"));
+
+impl Variables {
+    fn lookup(&self, name: Value) -> Option<String> {
+        Some(to_starlark(&self.0.variable(name.unpack_str()?)?).into_owned())
+    }
+
+    fn all(&self) -> Vec<(String, String)> {
+        let expander = &self.0.expander;
+        let builtin = ["BINDIR", "COMPILATION_MODE", "GENDIR", "TARGET_CPU"].map(str::to_owned);
+        let names: std::collections::BTreeSet<String> = expander
+            .variables
+            .keys()
+            .cloned()
+            .chain(builtin)
+            .chain(expander.reader.settings.defines())
+            .collect();
+        names
+            .into_iter()
+            .filter_map(|name| {
+                Some((name.clone(), to_starlark(&self.0.variable(&name)?).into_owned()))
+            })
+            .collect()
+    }
+}
+
+methods_static!(VARIABLE_METHODS = variable_methods);
+
+#[starlark_value(type = "dict")]
+impl<'v> StarlarkValue<'v> for Variables {
+    fn get_methods() -> Option<&'static Methods> {
+        Some(VARIABLE_METHODS.methods())
+    }
+
+    fn at(&self, name: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
+        Ok(heap
+            .alloc(self.lookup(name).with_context(|| format!("there is no Make variable {name}"))?))
+    }
+
+    fn is_in(&self, name: Value<'v>) -> starlark::Result<bool> {
+        Ok(self.lookup(name).is_some())
+    }
+
+    fn iterate_collect(&self, heap: Heap<'v>) -> starlark::Result<Vec<Value<'v>>> {
+        Ok(self.all().into_iter().map(|(name, _)| heap.alloc(name)).collect())
+    }
+}
+
+#[starlark_module]
+fn variable_methods(builder: &mut MethodsBuilder) {
+    fn get<'v>(
+        this: &Variables,
+        key: Value<'v>,
+        default: Option<Value<'v>>,
+        heap: Heap<'v>,
+    ) -> anyhow::Result<Value<'v>> {
+        Ok(this
+            .lookup(key)
+            .map(|value| heap.alloc(value))
+            .or(default)
+            .unwrap_or_else(Value::new_none))
+    }
+
+    fn items(this: &Variables) -> anyhow::Result<Vec<(String, String)>> {
+        Ok(this.all())
+    }
+
+    fn keys(this: &Variables) -> anyhow::Result<Vec<String>> {
+        Ok(this.all().into_iter().map(|(name, _)| name).collect())
+    }
+
+    fn values(this: &Variables) -> anyhow::Result<Vec<String>> {
+        Ok(this.all().into_iter().map(|(_, value)| value).collect())
+    }
+}

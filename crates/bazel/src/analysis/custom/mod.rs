@@ -1,0 +1,181 @@
+//! Rules that a workspace defines in Starlark. Their implementations really run, once for each
+//! combination of the settings that they read.
+
+mod actions;
+mod args;
+mod aspect;
+mod attrs;
+mod cc_info;
+mod ctx;
+mod file;
+mod modules;
+mod result;
+mod runfiles;
+mod target;
+mod toolchain;
+mod transition;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use starlark::environment::Module;
+use starlark::values::{Heap, Value};
+use unbazel_ir::{Condition, File, Guarded, List, TargetId};
+
+pub(crate) use file::FileValue;
+pub(crate) use modules::bzl_globals;
+pub(crate) use result::Providers;
+pub(crate) use transition::apply_rule_transition;
+
+use self::ctx::{Ctx, Inputs};
+use self::result::Returned;
+use super::config::Definition;
+use super::context::Context;
+use super::node::{Analysis, Analyzed, Dep, Failure, Role};
+use crate::Problem;
+use crate::loading::{Handle, Phase, Session, StarlarkRule};
+use crate::values::take_guess;
+
+#[derive(Default)]
+pub(crate) struct Memo {
+    /// Build settings whose implementations have run.
+    settings: HashMap<TargetId, Analysis<Arc<Analyzed>>>,
+    aspects: HashMap<aspect::Key, Analysis<Arc<Analyzed>>>,
+    toolchains: Option<Arc<toolchain::Registered>>,
+}
+
+pub(super) fn analyze(cx: &mut Context) -> Analysis<()> {
+    let rule = cx.rule.clone();
+    match (rule.class.starlark(), Definition::of_rule(&rule)) {
+        // Running a build setting closes the set of its values, so that waits until a rule reads it.
+        (_, Some(definition)) => {
+            let declared = cx.analyzer.settings.declare(cx.analyzer.workspace, definition)?;
+            cx.analyzer.settings.mark(&declared.definition.setting, false);
+            cx.expander.reader.pinned(&declared.definition.setting);
+            cx.out.role = Role::Configuration;
+            Ok(())
+        }
+        (Some(definition), None) => run_rule(cx, definition),
+        (None, None) => Ok(()),
+    }
+}
+
+fn run_rule(cx: &mut Context, definition: &StarlarkRule) -> Analysis<()> {
+    let inputs = Inputs::of_rule(cx, definition)?;
+    if cx.is_hopeless() {
+        return Ok(());
+    }
+    run(cx, &definition.function, inputs, &|_| None)
+}
+
+/// `node` with its providers, which a build setting does not have until something asks for them.
+pub(super) fn with_providers(
+    cx: &mut Context,
+    when: &Condition,
+    node: &Arc<Analyzed>,
+) -> Analysis<Arc<Analyzed>> {
+    let Some((rule, definition)) =
+        node.rule.as_ref().and_then(|rule| Some((rule, rule.class.starlark()?)))
+    else {
+        return Ok(node.clone());
+    };
+    if definition.build_setting.is_none() {
+        return Ok(node.clone());
+    }
+    let id = &node.target.id;
+    if !cx.analyzer.custom.settings.contains_key(id) {
+        let package = cx.analyzer.workspace.load_package(&id.label.package)?;
+        let result = Context::new(cx.analyzer, &package, rule, id.clone())
+            .run(|cx| run_rule(cx, definition));
+        cx.analyzer.custom.settings.insert(id.clone(), result.map(Arc::new));
+    }
+    match cx.analyzer.custom.settings[id].clone() {
+        Ok(ran) => {
+            cx.need(when, &ran);
+            Ok(ran)
+        }
+        Err(failure) => cx.fail(when, failure).map(|()| node.clone()),
+    }
+}
+
+/// The files that some targets have in an output group.
+pub(super) fn output_group(
+    cx: &mut Context,
+    deps: &List<Dep>,
+    group: &str,
+) -> Analysis<List<File>> {
+    let mut files = List::new();
+    for dep in deps {
+        for actual in dep.value.actuals() {
+            let (when, Some(node)) = (dep.when.and(&actual.when), actual.value.rule()) else {
+                continue;
+            };
+            if node.providers.is_empty()
+                && node.role == Role::Build
+                && node.target.kind != unbazel_ir::Kind::Files
+            {
+                cx.fail(
+                    &when,
+                    cx.gap(format!(
+                        "unbazel does not know the output group '{group}' of {}",
+                        node.target.rule
+                    )),
+                )?;
+            }
+            for world in &node.providers {
+                files.extend_when(&when.and(&world.when), &world.value.output_group(group));
+            }
+        }
+    }
+    Ok(files)
+}
+
+/// Runs an implementation in every configuration that it tells apart. `first` gives the argument
+/// before `ctx`, if there is one.
+fn run(
+    cx: &mut Context,
+    function: &Handle,
+    inputs: Inputs,
+    first: &dyn for<'v> Fn(Heap<'v>) -> Option<Value<'v>>,
+) -> Analysis<()> {
+    let inputs = Arc::new(inputs);
+    let workspace = cx.analyzer.workspace;
+    let session = Session { workspace, package: cx.package.id.clone(), phase: Phase::Analysis };
+    let once = || -> Result<Returned, Problem> {
+        let ctx = Ctx::new(inputs.clone());
+        take_guess();
+        let returned = Module::with_temp_heap(|module| {
+            let heap = module.heap();
+            let arguments: Vec<Value> =
+                first(heap).into_iter().chain([heap.alloc(ctx.clone())]).collect();
+            let value =
+                session.evaluator(&module).eval_function(function.get(heap)?, &arguments, &[])?;
+            let (mut returned, kept) = Returned::read(value, &ctx, heap)?;
+            module.set_extra_value(kept);
+            let frozen = module.freeze().map_err(|error| anyhow::anyhow!(error.err_msg))?;
+            returned.providers.keep(frozen.owned_extra_value());
+            Ok(returned)
+        });
+        let returned = returned.map_err(|error| workspace.loader.stand_ins.blame(&error))?;
+        let in_text =
+            returned.texts().find_map(|text| workspace.loader.stand_ins.gap_in_text(text));
+        take_guess().or(in_text).map_or(Ok(returned), |gap| Err(Problem::Gap(gap)))
+    };
+    let context = cx.possible().clone();
+    let worlds = cx.explore(&context, once)?;
+    let everywhere = worlds.values().all(Result::is_err);
+    let mut results = List::new();
+    for Guarded { when, value } in worlds {
+        let when = if everywhere { Condition::ALWAYS } else { when };
+        match value {
+            Ok(returned) => results.push(when, returned),
+            Err(Problem::Error(error)) if error.span.is_some() => {
+                let error = cx.rule.note(error, format!("in the analysis of {}", cx.rule.label));
+                cx.fail(&when, Failure::Error(error))?;
+            }
+            Err(problem) => cx.fail(&when, problem.into())?,
+        }
+    }
+    result::merge(cx, results);
+    Ok(())
+}

@@ -1,0 +1,70 @@
+//! Bazel's small global modules.
+
+use starlark::environment::GlobalsBuilder;
+use starlark::starlark_module;
+use starlark::values::{Heap, Value};
+
+use super::cc_info::CcCommon;
+use crate::dialect::{Provider, Struct};
+use crate::values::StandIn;
+
+pub(crate) fn bzl_globals(builder: &mut GlobalsBuilder) {
+    builder.set("cc_common", CcCommon);
+    builder.namespace("platform_common", |module| {
+        for name in [
+            "ToolchainInfo",
+            "TemplateVariableInfo",
+            "ConstraintValueInfo",
+            "ConstraintSettingInfo",
+            "PlatformInfo",
+        ] {
+            module.set(name, Provider::builtin(name));
+        }
+    });
+    builder.namespace("config_common", |module| {
+        config_common(module);
+        module.set("FeatureFlagInfo", Provider::builtin("FeatureFlagInfo"));
+        module.set(
+            "config_feature_flag_transition",
+            StandIn::api("config_common.config_feature_flag_transition"),
+        );
+    });
+    builder.namespace("testing", |module| {
+        module.set("TestEnvironment", Provider::builtin("RunEnvironmentInfo"));
+        module.set("ExecutionInfo", Provider::builtin("ExecutionInfo"));
+        module.set("analysis_test", StandIn::api("testing.analysis_test"));
+    });
+    builder.namespace("coverage_common", coverage_common);
+}
+
+#[starlark_module]
+fn config_common(builder: &mut GlobalsBuilder) {
+    fn toolchain_type<'v>(
+        name: Value<'v>,
+        #[starlark(default = true)] mandatory: bool,
+        heap: Heap<'v>,
+    ) -> anyhow::Result<Value<'v>> {
+        if StandIn::from_value(name).is_some() {
+            return Ok(name);
+        }
+        Ok(heap.alloc(Struct::new(
+            None,
+            [("toolchain_type", name), ("mandatory", Value::new_bool(mandatory))],
+        )))
+    }
+}
+
+#[starlark_module]
+fn coverage_common(builder: &mut GlobalsBuilder) {
+    /// Coverage is never on, so nothing is instrumented.
+    fn instrumented_files_info<'v>(
+        args: &starlark::eval::Arguments<'v, '_>,
+        heap: Heap<'v>,
+    ) -> anyhow::Result<Value<'v>> {
+        let _ = args;
+        Ok(heap.alloc(Struct::new(
+            Some(Provider::builtin("InstrumentedFilesInfo")),
+            Vec::<(&str, Value)>::new(),
+        )))
+    }
+}

@@ -1,0 +1,332 @@
+//! What an implementation returned, and how the results of all its runs become one target.
+
+use std::collections::BTreeMap;
+use std::hash::Hash;
+
+use anyhow::{Context as _, bail, ensure};
+use starlark::values::dict::DictRef;
+use starlark::values::list_or_tuple::UnpackListOrTuple;
+use starlark::values::tuple::{AllocTuple, TupleRef};
+use starlark::values::{Heap, OwnedFrozenValue, UnpackValue, Value};
+use unbazel_ir::{
+    Action, Cc, CcLibrary, Command, Condition, File, Guarded, Kind, List, RelPath, TestRun,
+};
+
+use super::args::word_of;
+use super::cc_info::{CcData, to_cc};
+use super::ctx::Ctx;
+use super::file::{file_of, files_of, texts_of};
+use super::runfiles::{RunfilesValue, runfiles_of};
+use super::target::DefaultInfo;
+use crate::Problem;
+use crate::analysis::context::Context;
+use crate::analysis::node::Python;
+use crate::dialect::{Provider, Struct};
+use crate::values::StandIn;
+
+/// The providers of one run, other than those that the IR has a place for.
+#[derive(Clone, Default)]
+pub(crate) struct Providers {
+    keys: Vec<Provider>,
+    /// A tuple with the instance of each key.
+    values: Option<OwnedFrozenValue>,
+    output_groups: BTreeMap<String, List<File>>,
+}
+
+impl Providers {
+    pub(super) fn keep(&mut self, values: Option<OwnedFrozenValue>) {
+        self.values = values.filter(|_| !self.keys.is_empty());
+    }
+
+    pub(super) fn has(&self, provider: &Provider) -> bool {
+        self.keys.contains(provider)
+    }
+
+    pub(super) fn get<'v>(&self, provider: &Provider, heap: Heap<'v>) -> Option<Value<'v>> {
+        let index = self.keys.iter().position(|key| key == provider)?;
+        TupleRef::from_value(heap.access_owned_frozen_value(self.values.as_ref()?))?
+            .content()
+            .get(index)
+            .copied()
+    }
+
+    pub(super) fn output_group(&self, name: &str) -> List<File> {
+        self.output_groups.get(name).cloned().unwrap_or_default()
+    }
+
+    fn same_as(&self, other: &Self) -> bool {
+        let values = self.values.as_ref().zip(other.values.as_ref());
+        self.keys == other.keys
+            && values.is_none_or(|(a, b)| a.value().equals(b.value()).unwrap_or(false))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Returned {
+    pub providers: Providers,
+    actions: Vec<(Action, List<File>)>,
+    files: Option<List<File>>,
+    executable: Option<File>,
+    runfiles: RunfilesValue,
+    cc: Option<[CcData; 2]>,
+    python: Option<(List<File>, List<String>)>,
+    env: Vec<(String, String)>,
+    variables: Vec<(String, String)>,
+}
+
+impl Returned {
+    /// Also gives the tuple to freeze and hand to [`Providers::keep`].
+    pub fn read<'v>(
+        value: Value<'v>,
+        ctx: &Ctx,
+        heap: Heap<'v>,
+    ) -> anyhow::Result<(Self, Value<'v>)> {
+        let mut returned = Self::default();
+        let list = |value| {
+            UnpackListOrTuple::<Value>::unpack_value(value).ok().flatten().map(|list| list.items)
+        };
+        let instances = match Struct::from_value(value).filter(|old| old.provider().is_none()) {
+            // Before Bazel 8, a plain struct could stand for DefaultInfo.
+            Some(old) => {
+                returned.read_default(old)?;
+                old.get("providers").and_then(list).unwrap_or_default()
+            }
+            None if value.is_none() => Vec::new(),
+            None => list(value).unwrap_or_else(|| vec![value]),
+        };
+        let mut kept = Vec::new();
+        for instance in instances {
+            if let Some(other) = StandIn::from_value(instance) {
+                return Err(Problem::Gap(other.gap.clone()).raise());
+            }
+            if let Some(DefaultInfo(target)) = DefaultInfo::from_value(instance) {
+                (returned.files, returned.runfiles) =
+                    (Some(target.dep.files().into_owned()), RunfilesValue::of_target(&target.dep));
+                continue;
+            }
+            let fields = Struct::from_value(instance);
+            let Some((fields, provider)) =
+                fields.and_then(|fields| Some((fields, fields.provider()?)))
+            else {
+                bail!(
+                    "an implementation must return providers, but one is {}",
+                    instance.get_type()
+                );
+            };
+            ensure!(
+                !returned.providers.has(provider),
+                "the provider {} is returned twice",
+                provider.name()
+            );
+            if provider.is_builtin() {
+                returned.read_builtin(provider.name(), fields, instance)?;
+            }
+            // Dependents get these from the target itself. An aspect has no target of its own.
+            if !(provider.is_builtin()
+                && (provider.name() == "DefaultInfo"
+                    || (provider.name() == "CcInfo" && !ctx.inputs.is_aspect())))
+            {
+                returned.providers.keys.push(provider.clone());
+                kept.push(instance);
+            }
+        }
+        returned.complete(ctx)?;
+        Ok((returned, heap.alloc(AllocTuple(kept))))
+    }
+
+    fn read_builtin(
+        &mut self,
+        provider: &str,
+        fields: &Struct,
+        instance: Value,
+    ) -> anyhow::Result<()> {
+        let dict = |name| {
+            let dict = fields.get(name).and_then(DictRef::from_value);
+            dict.iter()
+                .flat_map(|dict| dict.iter())
+                .map(|(key, value)| (word_of(key), word_of(value)))
+                .collect()
+        };
+        match provider {
+            "DefaultInfo" => self.read_default(fields)?,
+            "CcInfo" => self.cc = Some(CcData::of_info(instance)?),
+            "PyInfo" => {
+                self.python = Some((
+                    files_of(fields.get("transitive_sources"))?,
+                    texts_of(fields.get("imports"))?,
+                ))
+            }
+            "RunEnvironmentInfo" => self.env = dict("environment"),
+            "TemplateVariableInfo" => self.variables = dict("variables"),
+            "OutputGroupInfo" => {
+                for (name, files) in fields.fields() {
+                    self.providers.output_groups.insert(name.to_owned(), files_of(Some(files))?);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read_default(&mut self, fields: &Struct) -> anyhow::Result<()> {
+        let get = |name| fields.get(name).filter(|value| !value.is_none());
+        self.files = get("files").map(|files| files_of(Some(files))).transpose()?;
+        self.executable = get("executable").map(file_of).transpose()?;
+        for runfiles in
+            ["runfiles", "default_runfiles", "data_runfiles"].into_iter().filter_map(get)
+        {
+            self.runfiles.include(runfiles_of(runfiles)?);
+        }
+        Ok(())
+    }
+
+    /// Fills in Bazel's defaults, and checks that each output gets made.
+    fn complete(&mut self, ctx: &Ctx) -> anyhow::Result<()> {
+        let (inputs, registered) = (&ctx.inputs, std::mem::take(&mut *ctx.registered.lock()));
+        self.actions = registered.actions;
+        let made: std::collections::HashSet<_> = self
+            .actions
+            .iter()
+            .flat_map(|(action, _)| &action.outputs)
+            .map(|file| &file.location)
+            .collect();
+        let predeclared: Vec<File> = inputs.predeclared().map(|(_, file)| file).collect();
+        if let Some(file) = predeclared
+            .iter()
+            .chain(&registered.declared)
+            .find(|file| !made.contains(&file.location))
+        {
+            bail!("no action generates {}", file.location.path);
+        }
+        if let (None, Some(default)) = (&self.executable, inputs.default_executable()) {
+            let default = Some(default).filter(|file| made.contains(&file.location));
+            self.executable = Some(default.context(
+                "the rule is executable, so it must return DefaultInfo(executable = ...)",
+            )?);
+        }
+        self.files.get_or_insert_with(|| {
+            List::always(predeclared.into_iter().chain(self.executable.clone())).merged()
+        });
+        self.runfiles.files.extend(List::always(self.executable.clone()));
+        Ok(())
+    }
+
+    /// The text that ends up in commands and files.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let of_action = self.actions.iter().flat_map(|(action, _)| -> Vec<&String> {
+            match &action.command {
+                Command::Shell { script } => script.values().collect(),
+                Command::Run { argv, env } => {
+                    argv.iter().chain(env.iter().map(|(_, value)| value)).collect()
+                }
+                Command::Write { content } => vec![content],
+                Command::Template { substitutions, .. } => {
+                    substitutions.iter().map(|(_, text)| text).collect()
+                }
+                Command::Symlink { .. } => Vec::new(),
+            }
+        });
+        of_action
+            .chain(self.env.iter().chain(&self.variables).map(|(_, value)| value))
+            .map(String::as_str)
+    }
+}
+
+/// One list from each run's. Runs that agree share their items, and if all do, those need no condition.
+fn combine<R, T: Clone + Eq + Hash>(worlds: &List<R>, of: impl FnMut(&R) -> List<T>) -> List<T> {
+    let groups = worlds.map(of).merged();
+    let mut all = List::new();
+    for group in &groups {
+        all.extend_when(
+            if groups.len() == 1 { &Condition::ALWAYS } else { &group.when },
+            &group.value,
+        );
+    }
+    all
+}
+
+/// Like [`combine`], for lists whose order means nothing: an item that all runs have needs no condition.
+fn union<R, T: Clone + Eq + Hash>(worlds: &List<R>, mut of: impl FnMut(&R) -> List<T>) -> List<T> {
+    let lists = worlds.map(&mut of);
+    let mut counts: std::collections::HashMap<&Guarded<T>, usize> = Default::default();
+    for list in lists.values() {
+        list.iter()
+            .collect::<std::collections::HashSet<_>>()
+            .into_iter()
+            .for_each(|item| *counts.entry(item).or_default() += 1);
+    }
+    let guard = |world: &Condition, item: &Guarded<T>| {
+        if counts[item] == lists.len() { item.when.clone() } else { world.and(&item.when) }
+    };
+    lists
+        .iter()
+        .flat_map(|list| {
+            list.value.iter().map(|item| (guard(&list.when, item), item.value.clone()))
+        })
+        .collect::<List<T>>()
+        .merged()
+}
+
+pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) {
+    let with_tools = |(action, programs): &(Action, List<File>)| Action {
+        tools: cx.tools(programs),
+        ..action.clone()
+    };
+    let actions = union(&worlds, |world| List::always(world.actions.iter().map(with_tools)));
+    if worlds.values().any(|world| world.cc.is_some()) {
+        let all = worlds
+            .map(|world| world.cc.as_ref().map(|contexts| to_cc(cx, contexts)).unwrap_or_default());
+        cx.out.target.kind = Kind::CcLibrary(Box::new(CcLibrary::new(Cc {
+            deps: union(&all, |cc| cc.deps.clone()),
+            implementation_deps: union(&all, |cc| cc.implementation_deps.clone()),
+            other_hdrs: union(&all, |cc| cc.other_hdrs.clone()),
+            defines: union(&all, |cc| cc.defines.clone()),
+            includes: union(&all, |cc| cc.includes.clone()),
+            prebuilt: combine(&all, |cc| cc.prebuilt.clone()),
+            linkopts: combine(&all, |cc| cc.linkopts.clone()),
+            linker_inputs: union(&all, |cc| cc.linker_inputs.clone()),
+            ..Cc::default()
+        })));
+    }
+    let out = &mut cx.out;
+    out.below.extend(worlds.values().flat_map(|world| world.runfiles.targets.values().cloned()));
+    let runfiles = worlds.map(|world| world.runfiles.to_ir());
+    let target = &mut out.target;
+    target.actions = actions;
+    target.files = combine(&worlds, |world| world.files.clone().unwrap_or_default()).merged();
+    target.executable = combine(&worlds, |world| List::always(world.executable.clone()));
+    target.runfiles.files = union(&runfiles, |runfiles| runfiles.files.clone());
+    target.runfiles.symlinks = union(&runfiles, |runfiles| runfiles.symlinks.clone());
+    target.runfiles.deps = union(&runfiles, |runfiles| runfiles.deps.clone());
+    if worlds.values().any(|world| world.python.is_some()) {
+        let python = worlds.map(|world| world.python.clone().unwrap_or_default());
+        let (srcs, imports) = (
+            union(&python, |(srcs, _)| srcs.clone()),
+            union(&python, |(_, imports)| imports.filter_map(|path| RelPath::new(path))),
+        );
+        target.runfiles.files.extend(srcs.clone());
+        out.python = Some(Python { imports, srcs, deps: List::new() });
+    }
+    if cx.rule.is_test() && out.rule.is_some() {
+        let env = union(&worlds, |world| List::always(world.env.clone()));
+        target.test = Some(TestRun {
+            env,
+            args: List::new(),
+            shards: List::new(),
+            timeout: 0,
+            size: String::new(),
+            flaky: false,
+        });
+    }
+    out.variables = union(&worlds, |world| List::always(world.variables.clone()));
+    for Guarded { when, value } in worlds {
+        let same = out.providers.iter_mut().find(|known| known.value.same_as(&value.providers));
+        match same {
+            Some(known) => known.when = known.when.or(&when).simplified(),
+            None => out.providers.push(when, value.providers),
+        }
+    }
+    if let [only] = out.providers.iter_mut().into_slice() {
+        only.when = Condition::ALWAYS;
+    }
+}

@@ -1,0 +1,187 @@
+//! Toolchain resolution. The machine that builds is taken to be the one that is built for.
+
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use starlark::any::ProvidesStaticType;
+use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
+use unbazel_ir::{Condition, Gap, Guarded, Label, List, RelPath, Repo, Setting, Subject};
+
+use super::target::TargetValue;
+use crate::analysis::config::actual;
+use crate::analysis::context::Context;
+use crate::analysis::node::{Analysis, Failure};
+use crate::analysis::oracle;
+use crate::dialect::Provider;
+use crate::loading::{Rule, Toolchain};
+use crate::values::{LabelValue, StandIn, simple_value};
+use crate::{Pattern, Problem, Workspace};
+
+/// The `toolchain` rules that the workspace registers, in order of preference.
+pub(super) struct Registered {
+    rules: Vec<Arc<Rule>>,
+    /// Why some could not be read.
+    gap: Option<Arc<Gap>>,
+}
+
+impl Registered {
+    fn read(cx: &Context) -> Self {
+        let workspace = cx.analyzer.workspace;
+        let extra = cx.analyzer.settings.baseline("extra_toolchains");
+        let extra = extra
+            .values()
+            .flat_map(|patterns| patterns.split(','))
+            .map(|pattern| (Repo::MAIN, pattern.to_owned()));
+        let mut registered = Self { rules: Vec::new(), gap: None };
+        for (from, text) in extra.chain(workspace.repositories.root().toolchains) {
+            if let Err(problem) = registered.add(workspace, &from, &text) {
+                registered.gap.get_or_insert(problem.into_gap(|| Subject::Repository(from)));
+            }
+        }
+        registered
+    }
+
+    fn add(&mut self, workspace: &Workspace, from: &Repo, text: &str) -> Result<(), Problem> {
+        let pattern = Pattern::parse(text, &RelPath::default())?;
+        for id in workspace.packages_from(&pattern, from)? {
+            let package = workspace.load_package(&id)?;
+            let mut covered: Vec<_> = package
+                .rules
+                .values()
+                .filter(|rule| pattern.covers(&id.path, &rule.label.name))
+                .collect();
+            covered.sort_by_key(|rule| &rule.label.name);
+            self.rules.extend(
+                covered
+                    .into_iter()
+                    .filter_map(|rule| actual(workspace, &rule.label).ok())
+                    .filter(|rule| rule.kind() == "toolchain"),
+            );
+        }
+        Ok(())
+    }
+}
+
+/// `ctx.toolchains`: for each type, its alternatives, or why we cannot know them.
+#[derive(Clone, Default, ProvidesStaticType)]
+pub(super) struct Toolchains(Vec<(Label, Result<List<TargetValue>, Arc<Gap>>)>);
+
+simple_value!(Toolchains, |_this, f| f.write_str("<toolchain context>"));
+
+pub(super) fn resolve(cx: &mut Context, wanted: &[Toolchain]) -> Analysis<Toolchains> {
+    let workspace = cx.analyzer.workspace;
+    let mut toolchains = Toolchains::default();
+    for Toolchain { kind, mandatory } in wanted {
+        // The toolchains of C++ and Python are the generated build's business, and no rule can read them.
+        let found = if workspace.repo_files(kind.repo()).is_ok_and(|files| !files.is_prelude()) {
+            Ok(resolve_one(cx, kind, *mandatory)?)
+        } else {
+            Err(Gap::new(
+                Subject::Target(kind.clone()),
+                "a rule reads this type of toolchain, which unbazel cannot give it",
+            ))
+        };
+        toolchains.0.push((kind.clone(), found));
+    }
+    Ok(toolchains)
+}
+
+fn resolve_one(cx: &mut Context, kind: &Label, mandatory: bool) -> Analysis<List<TargetValue>> {
+    let workspace = cx.analyzer.workspace;
+    let registered =
+        cx.analyzer.custom.toolchains.clone().unwrap_or_else(|| Arc::new(Registered::read(cx)));
+    cx.analyzer.custom.toolchains = Some(registered.clone());
+    let real = |label: &Label| actual(workspace, label).map(|rule| rule.label.clone()).ok();
+    let mut found = List::new();
+    let mut open = Condition::ALWAYS;
+    for rule in registered
+        .rules
+        .iter()
+        .filter(|rule| rule.plain("toolchain_type").as_label().and_then(real) == real(kind))
+    {
+        let mut suits = open.clone();
+        for attr in ["target_compatible_with", "target_settings", "exec_compatible_with"] {
+            for label in rule.plain(attr).labels() {
+                let matcher = cx.matcher(label)?;
+                // The host has none of the constraints that only a target platform can be given.
+                let is_custom = matcher
+                    .entries
+                    .values()
+                    .flatten()
+                    .any(|(setting, _)| matches!(setting, Setting::Constraint(_)));
+                suits = suits.and(&if attr == "exec_compatible_with" && is_custom {
+                    Condition::never()
+                } else {
+                    matcher.when
+                });
+            }
+        }
+        let suits = suits.simplified();
+        open = open.and(&!&suits).simplified();
+        let Some(label) = rule.plain("toolchain").as_label().filter(|_| !suits.is_never()) else {
+            continue;
+        };
+        for Guarded { when, value: dep } in
+            cx.dep(&suits, label, &cx.variant(), true)?.iter().flat_map(|dep| dep.actuals())
+        {
+            found.push(
+                suits.and(&when),
+                TargetValue {
+                    dep,
+                    aspects: Vec::new(),
+                    bzlmod: workspace.repositories.is_bzlmod(),
+                },
+            );
+        }
+    }
+    match &registered.gap {
+        _ if !mandatory => {}
+        Some(gap) if open.is_always() => return Err(Failure::Blocked(vec![gap.clone()])),
+        None if open.is_always() => {
+            return Err(cx.error(format!("no toolchain of the type {kind} is registered")).into());
+        }
+        _ => cx.require(&!open),
+    }
+    Ok(found)
+}
+
+impl Toolchains {
+    /// A string is matched by its text, since we no longer know which file it was written in.
+    fn find(&self, key: Value) -> Option<&Result<List<TargetValue>, Arc<Gap>>> {
+        let matches = |kind: &Label| match (
+            LabelValue::from_value(key),
+            key.unpack_str().map(unbazel_ir::UnresolvedLabel::parse),
+        ) {
+            (Some(label), _) => label.label == *kind,
+            (_, Some(Ok(label))) => {
+                label.name == &*kind.name
+                    && label.package.is_none_or(|path| path == kind.package.path.as_str())
+            }
+            _ => false,
+        };
+        self.0.iter().find(|(kind, _)| matches(kind)).map(|(_, found)| found)
+    }
+}
+
+#[starlark_value(type = "ToolchainContext")]
+impl<'v> StarlarkValue<'v> for Toolchains {
+    fn at(&self, key: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
+        if StandIn::from_value(key).is_some() {
+            return Ok(key);
+        }
+        Ok(
+            match self.find(key).with_context(|| {
+                format!("the rule does not ask for a toolchain of the type {key}")
+            })? {
+                Err(gap) => heap.alloc(StandIn { name: "toolchain".to_owned(), gap: gap.clone() }),
+                Ok(found) => oracle::choose(found)
+                    .and_then(|target| target.provider(&Provider::builtin("ToolchainInfo"), heap))
+                    .unwrap_or_else(Value::new_none),
+            },
+        )
+    }
+
+    fn is_in(&self, key: Value<'v>) -> starlark::Result<bool> {
+        Ok(self.find(key).is_some())
+    }
+}

@@ -1,0 +1,18 @@
+//! Analysis: turns loaded rules into targets of the IR, for every configuration at once.
+
+mod analyzer;
+mod config;
+mod context;
+mod custom;
+mod expand;
+mod node;
+pub(crate) mod oracle;
+mod project;
+mod request;
+mod rules;
+mod words;
+
+pub(crate) use config::{configuration, parse_bool};
+pub(crate) use custom::{FileValue, bzl_globals};
+pub(crate) use project::analyze;
+pub(crate) use rules::{NativeRule, is_builtin, native_class, native_classes};

@@ -1,0 +1,312 @@
+//! Analyses what was asked for, and gathers it into a project with an outcome for every target.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use unbazel_ir::{
+    Baseline, Diagnostic, File, Gap, Kind, Label, Outcome, Package, PackageId, Project, Repo,
+    Repository, RepositorySource, Status, Step, Subject, Target, TargetId, Variant,
+};
+
+use super::analyzer::{Analyzer, Edge};
+use super::config::Settings;
+use super::node::{Analysis, Analyzed, Dep, Failure, Role};
+use super::request::{Request, request};
+use crate::{Problem, Progress, Workspace};
+
+pub(crate) fn analyze(workspace: &Workspace) -> Result<Project, Vec<Diagnostic>> {
+    let Request { packages, failed, targets } = request(workspace).map_err(|error| vec![error])?;
+    let keep_going = workspace.options.keep_going;
+    let mut errors = BTreeSet::new();
+    let mut outcomes = BTreeMap::new();
+    for (id, problem) in failed {
+        let status = match problem {
+            _ if workspace.options.mappings.excludes_package(&id) => {
+                Status::Excluded("unbazel.toml excludes it".to_owned())
+            }
+            Problem::Error(error) if !keep_going || error.code == "missing-package" => {
+                errors.insert(error);
+                continue;
+            }
+            problem => Status::Unsupported(problem.into_gap(|| Subject::Package(id.clone()))),
+        };
+        let label = id.label("all");
+        outcomes.insert(
+            label.clone(),
+            Outcome { label, rule: "package".to_owned(), requested: true, status },
+        );
+    }
+    if !errors.is_empty() {
+        return Err(distinct(errors));
+    }
+
+    let mut analyzer =
+        Analyzer::new(workspace, Settings::new(workspace, &packages).map_err(|error| vec![error])?);
+    let mut roots = HashMap::new();
+    for (done, (label, by_default)) in targets.iter().enumerate() {
+        workspace.options.report(Progress::Analysing { done, total: targets.len() });
+        let result = analyzer.dep(label, &Variant::default(), Edge::PLAIN);
+        if let Ok(Some(dep)) = &result {
+            roots.extend(
+                dep.owner()
+                    .filter(|_| dep.label() == label)
+                    .map(|node| (node.target.id.clone(), *by_default)),
+            );
+        }
+        let status = match (result, analyzer.redirected.get(label)) {
+            // Bazel never looks at a manual target, so a fault in one is no error.
+            (Err(Failure::Error(error)), _) if *by_default && !keep_going => {
+                errors.insert(error);
+                continue;
+            }
+            (_, Some(other)) => Status::Mapped(other.clone()),
+            (Ok(Some(Dep::Rule(node))), _) => status(label, &Ok(node)),
+            (Ok(_), _) => continue,
+            (Err(failure), _) => status(label, &Err(failure)),
+        };
+        outcomes.insert(
+            label.clone(),
+            Outcome {
+                label: label.clone(),
+                rule: kind_of(workspace, label),
+                requested: true,
+                status,
+            },
+        );
+    }
+    if !errors.is_empty() {
+        return Err(distinct(errors));
+    }
+
+    let emitted = closure(&analyzer, &roots);
+    let is_relevant = |id: &TargetId, result: &Analysis<Arc<Analyzed>>| match result {
+        Ok(node) => {
+            node.rule.is_some() && emitted.contains_key(id) || matches!(node.role, Role::Mapped(_))
+        }
+        Err(_) => id.variant.is_default(),
+    };
+    let others: BTreeMap<_, _> =
+        analyzer.done.iter().filter(|(id, result)| is_relevant(id, result)).collect();
+    let others = others.into_iter().map(|(id, result)| (&id.label, status(&id.label, result)));
+    for (label, status) in others.chain(
+        analyzer.redirected.iter().map(|(label, other)| (label, Status::Mapped(other.clone()))),
+    ) {
+        let rule = || {
+            if matches!(status, Status::Mapped(_)) {
+                "external".to_owned()
+            } else {
+                kind_of(workspace, label)
+            }
+        };
+        outcomes.entry(label.clone()).or_insert_with(|| Outcome {
+            label: label.clone(),
+            rule: rule(),
+            requested: false,
+            status: status.clone(),
+        });
+    }
+
+    let root = workspace.repositories.root();
+    let packages = packages_of(workspace, emitted);
+    Ok(Project {
+        name: workspace
+            .options
+            .name
+            .clone()
+            .or(root.name)
+            .filter(|name| !name.is_empty())
+            .unwrap_or_else(|| "main".to_owned()),
+        version: root.version.filter(|version| !version.is_empty()),
+        workspace_name: root.workspace_name,
+        cxx_standard: match workspace.bazel_version {
+            ..=6 => 11,
+            7 => 14,
+            _ => 17,
+        },
+        repositories: repositories(workspace, &packages),
+        settings: analyzer.settings.infos(),
+        baseline: baseline(&analyzer),
+        packages,
+        outcomes: outcomes.into_values().collect(),
+    })
+}
+
+/// One fault is met again by everything that loads the same file.
+fn distinct(errors: BTreeSet<Diagnostic>) -> Vec<Diagnostic> {
+    let mut errors: Vec<Diagnostic> = errors.into_iter().collect();
+    errors.dedup_by(|a, b| a.span == b.span && a.message == b.message);
+    errors
+}
+
+fn kind_of(workspace: &Workspace, label: &Label) -> String {
+    let package = workspace.load_package(&label.package).ok();
+    package
+        .as_ref()
+        .and_then(|package| package.rules.get(&label.name))
+        .map_or("file", |rule| rule.kind())
+        .to_owned()
+}
+
+fn status(label: &Label, result: &Analysis<Arc<Analyzed>>) -> Status {
+    match result {
+        Ok(node) => match &node.role {
+            Role::Mapped(other) => Status::Mapped(other.clone()),
+            Role::Metadata => Status::Excluded("it builds nothing".to_owned()),
+            _ if node.target.when.is_never() => {
+                Status::Excluded("it is incompatible with every configuration".to_owned())
+            }
+            Role::Build | Role::Configuration => Status::Converted { except: node.gaps.clone() },
+        },
+        Err(Failure::Error(error)) => {
+            Status::Unsupported(Gap::new(Subject::Target(label.clone()), error.to_string()))
+        }
+        Err(Failure::Unsupported(gap)) => Status::Unsupported(gap.clone()),
+        Err(Failure::Blocked(gaps)) => Status::Blocked(gaps.clone()),
+        Err(Failure::Excluded(gap)) => Status::Excluded(gap.reason.clone()),
+    }
+}
+
+/// The targets that the output has: the roots that build something, and all that they need.
+fn closure(analyzer: &Analyzer, roots: &HashMap<TargetId, bool>) -> HashMap<TargetId, Target> {
+    let node = |id: &TargetId| analyzer.done.get(id)?.as_ref().ok();
+    let builds = |id: &&TargetId| {
+        node(id).is_some_and(|node| node.role == Role::Build && !node.target.when.is_never())
+    };
+    let mut pending: Vec<&TargetId> = roots.keys().filter(builds).collect();
+    let mut emitted = HashMap::new();
+    let mut archives: HashSet<&File> = HashSet::new();
+    while let Some(id) = pending.pop() {
+        if let Some(node) = node(id).filter(|_| !emitted.contains_key(id)) {
+            let mut target =
+                Target { by_default: roots.get(id) == Some(&true), ..node.target.clone() };
+            // What a library or its alias stands for is built with it; its archive needs no name.
+            if matches!(target.kind, Kind::CcLibrary(_)) && node.providers.is_empty() {
+                target.files = Default::default();
+            }
+            let kept: HashSet<&File> = target
+                .mentioned_files()
+                .into_iter()
+                .filter(|file| file.extension() == "a")
+                .collect();
+            archives.extend(
+                node.target.mentioned_files().into_iter().filter(|file| kept.contains(file)),
+            );
+            pending.extend(node.target.dependencies());
+            emitted.insert(id.clone(), target);
+        }
+    }
+    for archive in archives {
+        let owner = archive
+            .owner
+            .as_ref()
+            .and_then(|owner| emitted.get_mut(owner))
+            .filter(|owner| owner.actions.is_empty());
+        if let Some(Target { kind: Kind::CcLibrary(library), .. }) = owner {
+            library.archive = Some(archive.clone());
+        }
+    }
+    emitted
+}
+
+fn packages_of(workspace: &Workspace, targets: HashMap<TargetId, Target>) -> Vec<Package> {
+    let mut grouped: BTreeMap<PackageId, Vec<Target>> = BTreeMap::new();
+    for target in targets.into_values() {
+        grouped.entry(target.id.label.package.clone()).or_default().push(target);
+    }
+    let package = |(id, mut targets): (PackageId, Vec<Target>)| {
+        // A mapped label must not make us fetch its repository.
+        let is_mapped = targets.iter().all(|target| matches!(target.kind, Kind::External(_)));
+        let loaded =
+            (!is_mapped).then(|| workspace.load_package(&id).ok()).flatten().unwrap_or_default();
+        targets.sort_by_cached_key(|target| {
+            (
+                loaded.rules.get_index_of(&target.id.label.name).unwrap_or(usize::MAX),
+                target.id.clone(),
+            )
+        });
+        let build_file = if is_mapped { "BUILD" } else { loaded.build_file };
+        Package { id, build_file: build_file.to_owned(), comment: loaded.comment.clone(), targets }
+    };
+    grouped.into_iter().map(package).collect()
+}
+
+fn repositories(workspace: &Workspace, packages: &[Package]) -> Vec<Repository> {
+    let mut sources: BTreeMap<Repo, BTreeSet<&File>> = BTreeMap::new();
+    let mut mapped = BTreeSet::new();
+    for target in packages.iter().flat_map(|package| &package.targets) {
+        let repo = target.id.label.repo().clone();
+        if matches!(target.kind, Kind::External(_)) {
+            mapped.insert(repo);
+            continue;
+        }
+        sources.entry(repo).or_default();
+        for file in target.mentioned_files().into_iter().filter(|file| file.owner.is_none()) {
+            sources.entry(file.location.repo.clone()).or_default().insert(file);
+        }
+    }
+    let mut ordered = IndexMap::new();
+    for repo in [&Repo::MAIN].into_iter().chain(sources.keys()) {
+        describe(workspace, repo, &sources, &mut ordered, 0);
+    }
+    for repo in mapped {
+        ordered.entry(repo.clone()).or_insert(Repository {
+            repo,
+            source: RepositorySource::Absent,
+            mapping: BTreeMap::new(),
+        });
+    }
+    ordered.into_values().collect()
+}
+
+/// Adds a repository after those that it links into.
+fn describe(
+    workspace: &Workspace,
+    repo: &Repo,
+    sources: &BTreeMap<Repo, BTreeSet<&File>>,
+    ordered: &mut IndexMap<Repo, Repository>,
+    depth: usize,
+) {
+    const MAX_DEPTH: usize = 64;
+    if ordered.contains_key(repo) || depth > MAX_DEPTH {
+        return;
+    }
+    let mut repository = workspace.repositories.describe(repo);
+    if let Some(prelude) = workspace.repo_files(repo).ok().filter(|files| files.is_prelude()) {
+        let write = |file: &&File| {
+            let (path, content) =
+                (file.location.path.clone(), prelude.read(workspace, &file.location.path).ok()?);
+            Some(Step::Write { path, executable: content.starts_with(b"#!"), content })
+        };
+        repository.source = RepositorySource::Steps(
+            sources.get(repo).into_iter().flatten().filter_map(write).collect(),
+        );
+    }
+    if let RepositorySource::Steps(steps) = &repository.source {
+        for step in steps {
+            if let Step::Link { target, .. } = step
+                && target.repo != *repo
+            {
+                describe(workspace, &target.repo, sources, ordered, depth + 1);
+            }
+        }
+    }
+    ordered.insert(repo.clone(), repository);
+}
+
+fn baseline(analyzer: &Analyzer) -> Baseline {
+    let settings = &analyzer.settings;
+    let options =
+        |name| analyzer.with_paths(&settings.baseline(name), &Variant::default(), Vec::new());
+    Baseline {
+        copts: options("copt"),
+        conlyopts: options("conlyopt"),
+        cxxopts: options("cxxopt"),
+        linkopts: options("linkopt"),
+        test_args: settings.baseline("test_arg"),
+        // A bare name passes the variable on, which happens anyway.
+        test_env: settings.baseline("test_env").filter_map(|entry| {
+            entry.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()))
+        }),
+    }
+}

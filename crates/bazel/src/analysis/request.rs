@@ -1,0 +1,128 @@
+//! Finds the targets that the patterns ask for.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use unbazel_ir::{Diagnostic, Label, PackageId, RelPath, Repo};
+
+use crate::loading::{Package, Rule};
+use crate::{Pattern, Problem, Progress, Scope, Workspace};
+
+#[derive(Default)]
+pub(super) struct Request {
+    pub packages: Vec<Arc<Package>>,
+    /// Packages that could not be loaded.
+    pub failed: Vec<(PackageId, Problem)>,
+    /// Each target, with whether a plain build makes it.
+    pub targets: BTreeMap<Label, bool>,
+}
+
+pub(super) fn request(workspace: &Workspace) -> Result<Request, Diagnostic> {
+    let mut patterns = Vec::new();
+    let mut ids = BTreeSet::new();
+    for text in &workspace.options.patterns {
+        let pattern = Pattern::parse(text, &RelPath::default())?;
+        if !pattern.negative {
+            let found = workspace.packages_from(&pattern, &Repo::MAIN);
+            ids.extend(found.map_err(|problem| {
+                Diagnostic::error("pattern", format!("cannot expand {text}: {problem}"))
+            })?);
+        }
+        patterns.push((workspace.repo_of(&pattern, &Repo::MAIN), pattern));
+    }
+    // The last pattern that covers a target decides.
+    let deciding = |package: &PackageId, name: &str| {
+        patterns
+            .iter()
+            .rev()
+            .find(|(repo, pattern)| *repo == package.repo && pattern.covers(&package.path, name))
+            .map(|(_, pattern)| pattern)
+    };
+    let is_dropped = |id: &PackageId| {
+        let last = patterns.iter().rev().find(|(repo, pattern)| {
+            *repo == id.repo && (pattern.package == id.path || pattern.covers_package(&id.path))
+        });
+        last.is_some_and(|(_, pattern)| pattern.negative && pattern.covers_package(&id.path))
+    };
+    let ids: Vec<PackageId> = ids.into_iter().filter(|id| !is_dropped(id)).collect();
+    let done = AtomicUsize::new(0);
+    let load = |id: &PackageId| {
+        let package = workspace.load_package(id);
+        workspace.options.report(Progress::Loading {
+            done: done.fetch_add(1, Ordering::Relaxed) + 1,
+            total: ids.len(),
+        });
+        package
+    };
+    let mut request = Request::default();
+    for (id, loaded) in ids.iter().zip(ids.par_iter().map(load).collect::<Vec<_>>()) {
+        match loaded {
+            Ok(package) => request.packages.push(package),
+            Err(problem) => request.failed.push((id.clone(), problem)),
+        }
+    }
+    let mut suites = Vec::new();
+    for package in &request.packages {
+        let named = patterns.iter().filter(|(repo, pattern)| {
+            *repo == package.id.repo && pattern.package == package.id.path
+        });
+        let named = named.filter_map(|(_, pattern)| {
+            if let Scope::Target(name) = &pattern.scope { Some(name.as_str()) } else { None }
+        });
+        for name in package.rules.keys().map(|name| &**name).chain(named) {
+            let Some(pattern) = deciding(&package.id, name).filter(|pattern| !pattern.negative)
+            else {
+                continue;
+            };
+            let rule = package.rules.get(name);
+            let by_default = matches!(pattern.scope, Scope::Target(_))
+                || !rule.is_some_and(|rule| rule.is_manual());
+            request.targets.insert(package.id.label(name), by_default);
+            suites.extend(rule.filter(|rule| by_default && rule.kind() == "test_suite").cloned());
+        }
+    }
+    for suite in suites {
+        let tests = tests_of(workspace, &suite, &mut HashSet::new());
+        let wanted = tests.into_iter().filter(|test| {
+            deciding(&test.label.package, &test.label.name).is_none_or(|pattern| !pattern.negative)
+        });
+        request.targets.extend(wanted.map(|test| (test.label.clone(), true)));
+    }
+    Ok(request)
+}
+
+/// The tests that a `test_suite` runs. One that cannot be found is the suite's own failure, which
+/// its analysis reports.
+fn tests_of(workspace: &Workspace, suite: &Rule, seen: &mut HashSet<Label>) -> Vec<Arc<Rule>> {
+    let find = |label: &Label| {
+        workspace.load_package(&label.package).ok()?.rules.get(&label.name).cloned()
+    };
+    let listed = suite.plain("tests").labels();
+    let mut members: Vec<Arc<Rule>> = listed.iter().filter_map(|label| find(label)).collect();
+    if let (true, Ok(package)) = (listed.is_empty(), workspace.load_package(&suite.label.package)) {
+        members.extend(
+            package.rules.values().filter(|rule| rule.is_test() && !rule.is_manual()).cloned(),
+        );
+    }
+    let passes = |test: &Rule| {
+        let has = |tag: &str| {
+            test.tags().any(|own| own == tag) || test.plain("size").as_str() == Some(tag)
+        };
+        let filters = suite.tags().filter(|tag| *tag != "manual");
+        filters.into_iter().all(|tag| {
+            tag.strip_prefix('-').map_or_else(|| has(tag.trim_start_matches('+')), |tag| !has(tag))
+        })
+    };
+    let mut tests = Vec::new();
+    for member in members {
+        if member.kind() == "test_suite" && seen.insert(member.label.clone()) {
+            // A suite's tags do not filter the suites in it.
+            tests.extend(tests_of(workspace, &member, seen));
+        } else if member.is_test() && passes(&member) {
+            tests.push(member);
+        }
+    }
+    tests
+}

@@ -1,0 +1,324 @@
+//! The macros, include paths and options of C and C++ rules.
+
+use std::collections::HashSet;
+
+use unbazel_ir::{
+    Cc, CcLibrary, Condition, ExecPath, Guarded, Include, IncludeKind, List, Piece, RelPath, Root,
+    Setting, VirtualIncludes, Word,
+};
+
+use crate::analysis::context::Context;
+use crate::analysis::expand::Mode;
+use crate::analysis::node::{Analysis, Dep};
+use crate::analysis::words::{PathFinder, split};
+use crate::files::EntryKind;
+use crate::loading::Data;
+
+/// Features of Bazel's default toolchain that add options: to the compiler, and to a program's link.
+/// The toolchain ignores a feature that it does not know, and so do we.
+const FEATURES: [(&str, &str, &str); 5] = [
+    (
+        "asan",
+        "-fsanitize=address -fno-omit-frame-pointer -fno-sanitize-recover=all",
+        "-fsanitize=address",
+    ),
+    (
+        "tsan",
+        "-fsanitize=thread -fno-omit-frame-pointer -fno-sanitize-recover=all",
+        "-fsanitize=thread",
+    ),
+    (
+        "ubsan",
+        "-fsanitize=undefined -fno-omit-frame-pointer -fno-sanitize-recover=all",
+        "-fsanitize=undefined",
+    ),
+    ("treat_warnings_as_errors", "-Werror", "-Wl,-fatal-warnings"),
+    ("fully_static_link", "", "-static"),
+];
+
+/// Whether a transition that pins this setting changes how C and C++ are compiled.
+pub(crate) fn affects_compiler(setting: &Setting) -> bool {
+    match setting {
+        Setting::Option(name) => matches!(
+            name.as_str(),
+            "copt" | "conlyopt" | "cxxopt" | "linkopt" | "cpu" | "crosstool_top"
+        ),
+        other => matches!(
+            other,
+            Setting::CompilationMode | Setting::Os | Setting::Cpu | Setting::Compiler
+        ),
+    }
+}
+
+pub(super) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
+    cc.defines = defines(cx, "defines")?;
+    cc.local_defines.extend(defines(cx, "local_defines")?);
+    includes(cx, cc)?;
+    let is_program = cx.rule.class.executable;
+    let (mut copts, mut linkopts) = (List::new(), List::new());
+    if cx.rule.given("features").is_some() || !cx.package.features.is_empty() {
+        for (feature, compile, link) in FEATURES {
+            let when = cx.feature(feature)?;
+            let words = |text: &str| List::always(text.split_whitespace().map(str::to_owned));
+            copts.extend_when(&when, &words(compile));
+            linkopts.extend_when(&when, &words(if is_program { link } else { "" }));
+        }
+    }
+    let (mut conlyopts, mut cxxopts) = (List::new(), List::new());
+    for (setting, value) in cx.variant().pins().filter(|(setting, _)| affects_compiler(setting)) {
+        let words = match (setting, value.to_string().as_str()) {
+            (Setting::CompilationMode, "opt") => vec!["-O2".to_owned(), "-DNDEBUG".to_owned()],
+            (Setting::CompilationMode, "dbg") => {
+                vec!["-O0".to_owned(), "-g".to_owned(), "-UNDEBUG".to_owned()]
+            }
+            (Setting::CompilationMode, _) => vec!["-O0".to_owned(), "-UNDEBUG".to_owned()],
+            _ => value.items().to_vec(),
+        };
+        match setting.to_string().as_str() {
+            "--copt" | "--compilation_mode" => copts.extend(List::always(words)),
+            "--conlyopt" => conlyopts.extend(List::always(words)),
+            "--cxxopt" => cxxopts.extend(List::always(words)),
+            "--linkopt" => linkopts.extend(List::always(words.into_iter().filter(|_| is_program))),
+            // One build has one toolchain, so it can follow only a transition that stays where it is.
+            _ => {
+                let reader = crate::analysis::config::Reader::new(
+                    cx.analyzer.settings.clone(),
+                    Default::default(),
+                );
+                let same = match setting {
+                    Setting::Option(_) => {
+                        reader.legacy_cpu(&value.to_string()).unwrap_or_else(Condition::never)
+                    }
+                    _ => reader.is(setting, &value.to_string()),
+                };
+                cx.fail(
+                    &!same,
+                    cx.gap(format!(
+                        "a transition sets {setting} to {value}, and one build has one toolchain"
+                    )),
+                )?;
+            }
+        }
+    }
+    let whole = cx.feature("no_copts_tokenization")?;
+    for (attr, mut words, options) in [
+        ("copts", copts, &mut cc.copts),
+        ("conlyopts", conlyopts, &mut cc.conlyopts),
+        ("cxxopts", cxxopts, &mut cc.cxxopts),
+    ] {
+        if !whole.is_always() {
+            words.extend_when(&!&whole, &cx.words(attr, Mode::BUILD)?);
+        }
+        if !whole.is_never() {
+            words.extend_when(&whole, &cx.expanded(attr, Mode::BUILD)?);
+        }
+        *options = with_paths(cx, &words);
+    }
+    linkopts.extend(cx.words("linkopts", Mode::BUILD)?);
+    cc.linkopts = with_paths(cx, &linkopts);
+    // Bazel lets a linker option be the label of a linker script in `deps`.
+    for word in cc.linkopts.iter_mut() {
+        let label = word
+            .value
+            .as_text()
+            .and_then(|text| cx.analyzer.workspace.label(text, &cx.package.id).ok());
+        if let Some(file) = label.and_then(|label| {
+            cc.linker_inputs.values().find(|file| file.location.path == label.path())
+        }) {
+            word.value = Word(vec![Piece::Path(file.location.clone())]);
+        }
+    }
+    Ok(())
+}
+
+fn with_paths(cx: &Context, words: &List<String>) -> List<Word> {
+    let has_path = words.values().any(|word| word.contains('/') || word.contains('.'));
+    let known = if has_path { cx.expander.known_files() } else { Vec::new() };
+    cx.analyzer.with_paths(
+        words,
+        &cx.id().variant,
+        known.into_iter().map(|file| (file.exec_path().to_string(), file.location)).collect(),
+    )
+}
+
+impl crate::analysis::analyzer::Analyzer<'_> {
+    /// Marks the paths in some options. See [`PathFinder`].
+    pub fn with_paths(
+        &self,
+        words: &List<String>,
+        variant: &unbazel_ir::Variant,
+        known: Vec<(String, ExecPath)>,
+    ) -> List<Word> {
+        let finder = self.path_finder(variant, known);
+        let mut previous = "";
+        words
+            .iter()
+            .map(|word| {
+                (
+                    word.when.clone(),
+                    finder.word(std::mem::replace(&mut previous, &word.value), &word.value),
+                )
+            })
+            .collect()
+    }
+
+    pub fn path_finder<'a>(
+        &'a self,
+        variant: &'a unbazel_ir::Variant,
+        known: Vec<(String, ExecPath)>,
+    ) -> PathFinder<'a> {
+        let workspace = self.workspace;
+        let exists = move |path: &ExecPath| {
+            workspace
+                .repo_files(&path.repo)
+                .is_ok_and(|files| files.kind(workspace, &path.path).is_some())
+        };
+        PathFinder {
+            variant,
+            repo: Box::new(|name| self.repos.get(name).cloned()),
+            exists: Box::new(exists),
+            known,
+        }
+    }
+}
+
+fn defines(cx: &mut Context, attr: &str) -> Analysis<List<String>> {
+    let mut defines = List::new();
+    for Guarded { when, value } in cx.expanded(attr, Mode::BUILD)? {
+        match split(&value).as_deref() {
+            Ok([define]) => defines.push(when, define.clone()),
+            Ok(_) => cx.fail(
+                &when,
+                cx.error(format!("each of '{attr}' must be one shell word, and '{value}' is not"))
+                    .into(),
+            )?,
+            Err(problem) => {
+                cx.fail(&when, cx.error(format!("in '{attr}': {problem} in {value}")).into())?
+            }
+        }
+    }
+    Ok(defines.merged())
+}
+
+/// Bazel tells the users of its runfiles library which repository they are in.
+pub(super) fn name_repository(cx: &Context, when: &Condition, dep: &Dep, cc: &mut Cc) {
+    let label = dep.label();
+    if matches!(
+        (label.repo().name(), label.package.path.as_str()),
+        ("bazel_tools", "tools/cpp/runfiles") | ("rules_cc", "cc/runfiles")
+    ) {
+        cc.local_defines.push(
+            when.clone(),
+            format!("BAZEL_CURRENT_REPOSITORY=\"{}\"", cx.package.id.repo.canonical()),
+        );
+    }
+}
+
+fn includes(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
+    let package = cx.package.id.clone();
+    for Guarded { when, value } in cx.expanded("includes", Mode::BUILD)? {
+        match package.path.join(&value) {
+            Some(path) => {
+                // The generated twin of the folder matters only if a header could be in it.
+                let generated =
+                    cx.out.has_generated_headers.then(|| Root::Bin(cx.id().variant.clone()));
+                for root in [Root::Source].into_iter().chain(generated) {
+                    let folder = ExecPath { root, repo: package.repo.clone(), path: path.clone() };
+                    cc.includes.push(when.clone(), Include { kind: IncludeKind::System, folder });
+                }
+            }
+            // Bazel only warns of an absolute path, and leaves it out.
+            None if value.starts_with('/') => {}
+            None if package.repo.is_main() => cx.fail(
+                &when,
+                cx.error(format!("the include path '{value}' leads out of the workspace")).into(),
+            )?,
+            None => cx.fail(
+                &when,
+                cx.gap(format!("the include path '{value}' leads out of its repository")),
+            )?,
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn virtual_includes(cx: &mut Context, library: &mut CcLibrary) -> Analysis<()> {
+    if cx.rule.given("strip_include_prefix").is_none() && cx.rule.given("include_prefix").is_none()
+    {
+        return Ok(());
+    }
+    let package = cx.package.id.clone();
+    let has_glob = cx.items("hdrs")?.values().any(|item| matches!(item, Data::Glob(_)));
+    let (strips, prefixes) = (cx.text("strip_include_prefix")?, cx.text("include_prefix")?);
+    for (strip, prefix) in
+        strips.iter().flat_map(|strip| prefixes.iter().map(move |prefix| (strip, prefix)))
+    {
+        let when = strip.when.and(&prefix.when).simplified();
+        if when.is_never() || (strip.value.is_empty() && prefix.value.is_empty()) {
+            continue;
+        }
+        let folder = strip
+            .value
+            .strip_prefix('/')
+            .map_or_else(|| package.path.join(&strip.value), RelPath::new);
+        let Some((strip, prefix)) = folder.zip(RelPath::new(&prefix.value)) else {
+            cx.fail(
+                &when,
+                cx.error("include_prefix and strip_include_prefix must stay inside the repository")
+                    .into(),
+            )?;
+            continue;
+        };
+        let paths = VirtualIncludes { strip, prefix };
+        if let Some(outside) =
+            library.cc.hdrs.iter().find(|header| paths.path_of(&header.value).is_none())
+        {
+            let error = cx.error(format!(
+                "the header {} is not below '{}', the prefix to strip",
+                outside.value.exec_path(),
+                paths.strip
+            ));
+            cx.fail(&when.and(&outside.when), error.into())?;
+        }
+        if paths.prefix.is_empty() && (has_glob || has_only_headers(cx, library, &paths.strip)) {
+            library.cc.includes.push(
+                when,
+                Include {
+                    kind: IncludeKind::Plain,
+                    folder: ExecPath::source(package.repo.clone(), paths.strip),
+                },
+            );
+        } else if has_glob {
+            cx.fail(
+                &when,
+                cx.gap("include_prefix needs the headers' names, which only the archive has"),
+            )?;
+        } else if !library.cc.hdrs.is_empty() {
+            library.virtual_includes.push(when, paths);
+        }
+    }
+    Ok(())
+}
+
+/// Whether `folder` holds exactly the library's headers, so that it can be searched as it is.
+fn has_only_headers(cx: &Context, library: &CcLibrary, folder: &RelPath) -> bool {
+    let (workspace, repo, hdrs) = (cx.analyzer.workspace, &cx.package.id.repo, &library.cc.hdrs);
+    let is_plain = |header: &Guarded<unbazel_ir::File>| {
+        header.when.is_always()
+            && header.value.owner.is_none()
+            && header.value.location.repo == *repo
+    };
+    let Ok(files) = workspace.repo_files(repo) else { return false };
+    let listed: HashSet<&RelPath> = hdrs.values().map(|header| &header.location.path).collect();
+    let mut pending = vec![folder.clone()];
+    while let Some(folder) = pending.pop() {
+        for (path, kind) in files.entries(workspace, &folder) {
+            match kind {
+                EntryKind::Folder => pending.push(path),
+                EntryKind::File if listed.contains(&path) => {}
+                _ => return false,
+            }
+        }
+    }
+    !hdrs.is_empty() && hdrs.iter().all(is_plain)
+}

@@ -1,0 +1,56 @@
+//! `sh_library`, `sh_binary` and `sh_test`.
+
+use std::sync::Arc;
+
+use unbazel_ir::{Action, Command, File, List};
+
+use super::{Sort, class, each};
+use crate::analysis::context::Context;
+use crate::analysis::node::{Analysis, files_of};
+use crate::loading::{Attr, AttrType, RuleClass};
+
+pub(super) fn classes() -> Vec<Arc<RuleClass>> {
+    let attrs = || {
+        [
+            each("srcs data", Attr::files(AttrType::LabelList)),
+            each("deps", Attr::new(AttrType::LabelList)),
+        ]
+        .concat()
+    };
+    let program = || [attrs(), each("use_bash_launcher", Attr::new(AttrType::Bool))].concat();
+    vec![
+        class("sh_library", Sort::Plain, attrs(), library),
+        class("sh_binary", Sort::Executable, program(), binary),
+        class("sh_test", Sort::Test, program(), binary),
+    ]
+}
+
+fn library(cx: &mut Context) -> Analysis<()> {
+    let mut files = List::new();
+    for attr in ["srcs", "deps", "data"] {
+        files.extend(files_of(&cx.data(attr)?));
+    }
+    cx.out.target.files = files.merged();
+    Ok(())
+}
+
+fn binary(cx: &mut Context) -> Analysis<()> {
+    let program = File::generated(cx.id(), &cx.rule.label.name);
+    cx.set_program(&program);
+    let scripts = files_of(&cx.data("srcs")?);
+    cx.data("deps")?;
+    cx.data("data")?;
+    cx.refuse("use_bash_launcher")?;
+    if scripts.is_empty() || scripts.iter().filter(|script| script.when.is_always()).count() > 1 {
+        return Err(cx.error("srcs must have exactly one file").into());
+    }
+    cx.out.target.actions = scripts.map(|script| Action {
+        outputs: vec![program.clone()],
+        inputs: List::always([script.clone()]),
+        tools: List::new(),
+        message: None,
+        command: Command::Symlink { target: script.clone() },
+    });
+    cx.out.target.files.extend(scripts);
+    Ok(())
+}

@@ -1,0 +1,334 @@
+//! Evaluates a BUILD file, and records the rules that it declares.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use indexmap::IndexMap;
+use starlark::environment::Module;
+use starlark::eval::Evaluator;
+use starlark::values::Value;
+use starlark::values::dict::DictRef;
+use unbazel_ir::{Diagnostic, Gap, Glob, Label, PackageId, Subject, UnresolvedLabel};
+
+use super::{
+    Attr, AttrDefault, AttrType, Call, Coercer, Configurable, Data, Handle, Implementation,
+    Outputs, Package, Phase, RepoFiles, Rule, RuleClass, Session, display_name, globals,
+};
+use crate::dialect::{self, Comments, FileKind};
+use crate::mapping::RuleMapping;
+use crate::values::{Finalizer, take_guess, to_value};
+use crate::{Problem, Workspace, analysis};
+
+/// The keyword arguments of a call.
+pub(crate) type Keywords<'v> = IndexMap<String, Value<'v>>;
+
+pub(crate) struct Builder {
+    pub package: Package,
+    pub files: Arc<RepoFiles>,
+    /// Globs that the generated build must evaluate.
+    pub globs: Vec<Arc<Glob>>,
+    /// Symbolic macros that run after everything else.
+    pub finalizers: Vec<Finalizer>,
+    comments: Comments,
+    /// The line of the BUILD file's call that declared the last rule, and a value out of reach that
+    /// this call has tested.
+    statement: (usize, Option<Arc<Gap>>),
+}
+
+pub(super) fn evaluate(workspace: &Workspace, id: &PackageId) -> Result<Package, Problem> {
+    let files = workspace.repo_files(&id.repo)?;
+    let Some(build_file) = files.build_file(workspace, &id.path) else {
+        return Err(match files.is_prelude() || files.is_overlay() {
+            true => Problem::gap(
+                Subject::Package(id.clone()),
+                "unbazel has no translation of this package",
+            ),
+            false if files.is_ignored(&id.path) => {
+                Diagnostic::error("missing-package", format!("{id} is in .bazelignore")).into()
+            }
+            false => Diagnostic::error(
+                "missing-package",
+                format!("there is no package {id}: it has no BUILD file"),
+            )
+            .into(),
+        });
+    };
+    let file = id.label(build_file);
+    let parsed = dialect::parse(
+        &display_name(&file),
+        &files.read(workspace, &file.path())?,
+        FileKind::Build,
+    )?;
+    let loads = workspace.loads(&parsed.ast, id)?;
+    let globals = globals::for_build(files.is_prelude());
+    let builder = RefCell::new(Builder {
+        package: Package {
+            id: id.clone(),
+            build_file,
+            comment: parsed.comments.header(),
+            ..Package::default()
+        },
+        files,
+        globs: Vec::new(),
+        finalizers: Vec::new(),
+        comments: parsed.comments,
+        statement: (0, None),
+    });
+    let session = Session { workspace, package: id.clone(), phase: Phase::Build(&builder) };
+    take_guess();
+    Module::with_temp_heap(|module| {
+        let mut eval = session.evaluator(&module);
+        eval.set_loader(&loads);
+        eval.eval_module(parsed.ast, globals)?;
+        let finalizers = std::mem::take(&mut builder.borrow_mut().finalizers);
+        finalizers.iter().try_for_each(|finalizer| finalizer.run(&mut eval))
+    })
+    .map_err(|error| workspace.loader.stand_ins.blame(&error))?;
+    drop(session);
+    Ok(builder.into_inner().package)
+}
+
+impl Builder {
+    /// Declares a target of `class`, as the call on top of `eval`'s stack asks.
+    pub fn declare<'v>(
+        class: &Arc<RuleClass>,
+        mut given: Keywords<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<()> {
+        let session = Session::of(eval)?;
+        let builder = session.builder(class.name())?;
+        let class = &mapped(session.workspace, class)?;
+        if let Some(initializer) = class.starlark().and_then(|rule| rule.initializer.as_ref()) {
+            initialize(initializer, class, &mut given, eval)?;
+        }
+        let name = given.get("name").with_context(|| format!("{} needs a name", class.name()))?;
+        if let Some(gap) = session.workspace.loader.stand_ins.gap_in(*name) {
+            builder.borrow_mut().package.incomplete.get_or_insert(gap);
+            return Ok(());
+        }
+        let name = dialect::from_starlark(
+            name.unpack_str().context("the name of a target must be a string")?,
+        );
+        UnresolvedLabel::check_name(&name)
+            .map_err(|problem| anyhow::anyhow!("invalid target name '{name}': {problem}"))?;
+        let calls = eval.call_stack().frames.into_iter();
+        let mut rule = Rule {
+            label: session.package.label(&name),
+            class: class.clone(),
+            attrs: Vec::with_capacity(given.len()),
+            outputs: Vec::new(),
+            calls: calls
+                .filter_map(|frame| Some(Call { function: frame.name, site: frame.location? }))
+                .collect(),
+            comment: Vec::new(),
+            gap: None,
+        };
+        set_attrs(&mut rule, &given, session, &builder.borrow().globs)
+            .map_err(anyhow::Error::from)?;
+        compute_defaults(&mut rule, eval)?;
+        rule.outputs = outputs(&rule, eval)?;
+        Ok(builder.borrow_mut().add(rule).map_err(anyhow::Error::from)?)
+    }
+
+    fn add(&mut self, mut rule: Rule) -> Result<(), Diagnostic> {
+        let line = rule.calls.first().map_or(0, |call| call.site.resolve_span().begin.line + 1);
+        if line != self.statement.0 {
+            rule.comment = self.comments.of_statement(line);
+            self.statement = (line, None);
+        }
+        self.statement.1 = take_guess().or(self.statement.1.take());
+        rule.gap = rule.gap.or(self.statement.1.clone());
+
+        let package = &mut self.package;
+        let name = &rule.label.name;
+        // A rule may have an output of its own name; the name then means the rule.
+        for taken in [name].into_iter().chain(rule.outputs.iter().map(|(_, file)| &file.name)) {
+            if let Some(first) = package.rules.get(package.outputs.get(taken).unwrap_or(taken)) {
+                let message = format!(
+                    "{} {name} declares '{taken}', which {} {} has declared already",
+                    rule.kind(),
+                    first.kind(),
+                    first.label.name
+                );
+                return Err(first
+                    .note(Diagnostic::error("duplicate-target", message), "first declared here"));
+            }
+        }
+        package
+            .outputs
+            .extend(rule.outputs.iter().map(|(_, file)| (file.name.clone(), name.clone())));
+        package.rules.insert(name.clone(), Arc::new(rule));
+        Ok(())
+    }
+}
+
+/// The class to use in place of `class`, by the user's mapping of rule names.
+fn mapped(workspace: &Workspace, class: &Arc<RuleClass>) -> anyhow::Result<Arc<RuleClass>> {
+    Ok(match workspace.options.mappings.rule(class.name()) {
+        None => class.clone(),
+        Some(RuleMapping::Ignore) => RuleClass::open(class.name(), Implementation::Metadata),
+        Some(RuleMapping::Native(name)) => analysis::native_class(&name).with_context(|| {
+            format!("unbazel.toml maps {} to {name}, which is not a built-in rule", class.name())
+        })?,
+    })
+}
+
+fn initialize<'v>(
+    initializer: &Handle,
+    class: &RuleClass,
+    given: &mut Keywords<'v>,
+    eval: &mut Evaluator<'v, '_, '_>,
+) -> starlark::Result<()> {
+    let common = RuleClass::new(Implementation::Metadata, [], class.executable, class.test).attrs;
+    let own = given.iter().filter(|(name, value)| {
+        !value.is_none() && (*name == "name" || !common.contains_key(*name))
+    });
+    let own: Vec<(&str, Value)> = own.map(|(name, value)| (name.as_str(), *value)).collect();
+    let changes = eval.eval_function(initializer.get(eval.heap())?, &[], &own)?;
+    for (name, value) in DictRef::from_value(changes).iter().flat_map(|changes| changes.iter()) {
+        given.insert(name.to_str(), value);
+    }
+    Ok(())
+}
+
+fn set_attrs(
+    rule: &mut Rule,
+    given: &Keywords,
+    session: &Session,
+    globs: &[Arc<Glob>],
+) -> Result<(), Diagnostic> {
+    let class = rule.class.clone();
+    let (kind, label) = (class.name(), &rule.label);
+    let coercer = Coercer::new(session, &session.package).with_globs(globs);
+    let any = Attr::new(AttrType::Any);
+    for (name, value) in given {
+        let attr = match class.attrs.get(name) {
+            Some(attr) if !name.starts_with('_') => attr,
+            _ if class.is_open() => &any,
+            // Bazel lets any keyword through if its value is None.
+            _ if value.is_none() => continue,
+            _ => {
+                let public =
+                    class.attrs.keys().map(String::as_str).filter(|name| !name.starts_with('_'));
+                let error = Diagnostic::error(
+                    "unknown-attribute",
+                    format!("{label}: {kind} has no attribute '{name}'"),
+                );
+                return Err(error.with_help(dialect::did_you_mean(name, public)));
+            }
+        };
+        match coercer.configurable(attr, *value) {
+            _ if value.is_none() => {}
+            Ok(value) => rule.attrs.push((name.clone(), value)),
+            // The macro that we do not have may give a common name another meaning.
+            Err(_) if class.is_open() => {}
+            Err(error) => {
+                return Err(Diagnostic::error(
+                    "attribute-type",
+                    format!("{label}: attribute '{name}' of {kind}: {error}"),
+                ));
+            }
+        }
+    }
+    if let Some((name, _)) =
+        class.attrs.iter().find(|(name, attr)| attr.mandatory && rule.given(name).is_none())
+    {
+        return Err(Diagnostic::error(
+            "missing-attribute",
+            format!("{label}: {kind} needs the attribute '{name}'"),
+        ));
+    }
+    rule.gap = coercer.gap().filter(|_| !class.is_open());
+    Ok(())
+}
+
+/// Calls a function whose parameters are named for the rule's attributes.
+fn call_with_attrs<'v>(
+    function: &Handle,
+    rule: &Rule,
+    eval: &mut Evaluator<'v, '_, '_>,
+) -> starlark::Result<Value<'v>> {
+    let (heap, workspace) = (eval.heap(), Session::of(eval)?.workspace);
+    let value = |name: &String| match rule.given(name) {
+        Some(given) => crate::values::configurable_to_value(given, workspace, heap),
+        None => to_value(rule.default(name), workspace, heap),
+    };
+    let arguments: Vec<Value> = function.parameters(heap)?.iter().map(value).collect();
+    eval.eval_function(function.get(heap)?, &arguments, &[])
+}
+
+fn compute_defaults(rule: &mut Rule, eval: &mut Evaluator) -> starlark::Result<()> {
+    let class = rule.class.clone();
+    let Some(definition) = class.starlark() else { return Ok(()) };
+    for (name, attr) in &class.attrs {
+        if let (AttrDefault::Computed(function), None) = (&attr.default, rule.given(name)) {
+            let value = call_with_attrs(function, rule, eval)?;
+            if !value.is_none() {
+                let value = Coercer::new(Session::of(eval)?, &definition.package)
+                    .configurable(attr, value)?;
+                rule.attrs.push((name.clone(), value));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn outputs(rule: &Rule, eval: &mut Evaluator) -> starlark::Result<Vec<(String, Label)>> {
+    let explicit = rule
+        .attrs
+        .iter()
+        .filter(|(name, _)| rule.class.attrs.get(name).is_some_and(|attr| attr.kind.is_output()));
+    let mut outputs: Vec<(String, Label)> = explicit
+        .flat_map(|(name, value)| {
+            value.values().flat_map(Data::labels).map(|file| (name.clone(), file.clone()))
+        })
+        .collect();
+    let templates = match rule.class.starlark().map(|rule| &rule.outputs) {
+        None => Vec::new(),
+        Some(Outputs::Templates(templates)) => templates.clone(),
+        Some(Outputs::Computed(function)) => {
+            let dict = DictRef::from_value(call_with_attrs(function, rule, eval)?)
+                .context("a rule's outputs function must return a dict")?;
+            dict.iter()
+                .map(|(name, template)| {
+                    (name.to_str(), dialect::from_starlark(&template.to_str()).into_owned())
+                })
+                .collect()
+        }
+    };
+    for (name, template) in templates {
+        outputs.push((name, rule.label.package.label(&fill(&template, rule)?)));
+    }
+    Ok(outputs)
+}
+
+/// Replaces each `%{attribute}` in the name of an implicit output.
+fn fill(template: &str, rule: &Rule) -> anyhow::Result<String> {
+    let mut pieces = template.split("%{");
+    let mut name = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (attr, rest) = piece
+            .split_once('}')
+            .with_context(|| format!("the output '{template}' has no closing brace"))?;
+        let path = unbazel_ir::RelPath::default().child(&rule.label.name);
+        match (
+            attr,
+            rule.given(attr).and_then(Configurable::plain).unwrap_or(rule.default(attr)).items(),
+        ) {
+            ("basename", _) => name.push_str(path.file_name()),
+            ("dirname", _) => name.push_str(&path[..path.len() - path.file_name().len()]),
+            (_, [Data::Str(text)]) => name.push_str(text),
+            (_, [Data::Label(file)]) => {
+                name.push_str(file.name.rsplit_once('.').map_or(&file.name, |(stem, _)| stem))
+            }
+            _ => bail!(
+                "in the output '{template}', '{attr}' must be an attribute with one string or label"
+            ),
+        }
+        name.push_str(rest);
+    }
+    UnresolvedLabel::check_name(&name)
+        .map_err(|problem| anyhow::anyhow!("invalid output '{name}': {problem}"))?;
+    Ok(name)
+}

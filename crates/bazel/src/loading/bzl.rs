@@ -1,0 +1,216 @@
+//! `load()`: evaluates each .bzl file once, and contains a failure to the symbols that it affects.
+
+use std::collections::HashMap;
+
+use parking_lot::{Mutex, RwLock};
+use starlark::environment::{FrozenModule, Module};
+use starlark::eval::FileLoader;
+use starlark::syntax::AstModule;
+use unbazel_ir::{Diagnostic, Gap, Label, PackageId, Subject};
+
+use super::{Phase, Session, display_name, globals};
+use crate::dialect::{self, FileKind};
+use crate::files::EntryKind;
+use crate::values::take_guess;
+use crate::{Problem, Workspace, preludes};
+
+#[derive(Default)]
+pub(super) struct Modules {
+    done: RwLock<HashMap<Label, Result<FrozenModule, Problem>>>,
+    /// The chain of files being evaluated, by the one thread that holds the workspace's lock.
+    active: Mutex<Vec<Label>>,
+}
+
+/// The modules that one file's `load` statements name, by their text.
+#[derive(Default)]
+pub(crate) struct Loads(HashMap<String, FrozenModule>);
+
+impl FileLoader for Loads {
+    fn load(&self, path: &str) -> starlark::Result<FrozenModule> {
+        Ok(self.0.get(path).cloned().ok_or_else(|| anyhow::anyhow!("cannot load {path}"))?)
+    }
+}
+
+impl Workspace {
+    /// Loads what a file of `package` loads. A symbol that is out of reach gets a stand-in.
+    pub(crate) fn loads(&self, ast: &AstModule, package: &PackageId) -> Result<Loads, Diagnostic> {
+        let mut loads = Loads::default();
+        let statements = ast.loads();
+        for load in &statements {
+            if !loads.0.contains_key(load.module_id) {
+                let same_file = statements.iter().filter(|other| other.module_id == load.module_id);
+                let symbols: Vec<&str> =
+                    same_file.flat_map(|load| load.symbols.values().copied()).collect();
+                let module =
+                    self.load_symbols(load.module_id, &symbols, package).map_err(|error| {
+                        match error.span {
+                            Some(_) => error.with_frame(dialect::span(&load.span), "loaded here"),
+                            None => error.at(dialect::span(&load.span)),
+                        }
+                    })?;
+                loads.0.insert(load.module_id.to_owned(), module);
+            }
+            let module = &loads.0[load.module_id];
+            if let Some(missing) = load.symbols.values().find(|name| module.get(name).is_err()) {
+                let public = module
+                    .names()
+                    .map(|name| name.as_str())
+                    .filter(|name| module.get(name).is_ok());
+                let mut public: Vec<&str> = public.collect();
+                public.sort_unstable();
+                let message = format!(
+                    "{} does not export '{missing}'",
+                    dialect::from_starlark(load.module_id)
+                );
+                let help = match module.get_any_visibility(missing) {
+                    Ok(_) if missing.starts_with('_') => {
+                        Some("a name that begins with _ is private to its file".to_owned())
+                    }
+                    Ok(_) => Some(
+                        "that file only loads it; load it from the file that defines it".to_owned(),
+                    ),
+                    Err(_) => dialect::did_you_mean(missing, public),
+                };
+                return Err(Diagnostic::error("missing-symbol", message)
+                    .at(dialect::span(&load.span))
+                    .with_help(help));
+            }
+        }
+        Ok(loads)
+    }
+
+    fn load_symbols(
+        &self,
+        text: &str,
+        symbols: &[&str],
+        package: &PackageId,
+    ) -> Result<FrozenModule, Diagnostic> {
+        let invalid =
+            |error: unbazel_ir::LabelError| Diagnostic::error("invalid-label", error.to_string());
+        let file = self.label(&dialect::from_starlark(text), package).map_err(invalid)?;
+        let file = match self.options.mappings.load(&file).or_else(|| self.internal_name(&file)) {
+            Some(other) => self.label(&other, &PackageId::default()).map_err(invalid)?,
+            None => file,
+        };
+        let (module, gap) = match self.load_bzl(&file) {
+            Ok(module)
+                if !self.is_prelude(&file)
+                    || symbols.iter().all(|name| module.get(name).is_ok()) =>
+            {
+                return Ok(module);
+            }
+            Ok(module) => (Some(module), None),
+            Err(Problem::Gap(gap)) => (None, Some(gap)),
+            Err(Problem::Error(error)) => return Err(error),
+        };
+        Module::with_temp_heap(|filled| {
+            for name in symbols {
+                let value = match module.as_ref().and_then(|module| module.get(name).ok()) {
+                    Some(value) => filled.heap().access_owned_frozen_value(&value),
+                    None => {
+                        let unknown = || {
+                            Gap::new(
+                                Subject::Rule((*name).to_owned()),
+                                format!("unbazel has no translation of it (from {file})"),
+                            )
+                        };
+                        filled.heap().alloc(
+                            self.loader.stand_ins.make(name, gap.clone().unwrap_or_else(unknown)),
+                        )
+                    }
+                };
+                filled.set(name, value);
+            }
+            filled.freeze().map_err(|error| Diagnostic::error("starlark", error.err_msg))
+        })
+    }
+
+    fn is_prelude(&self, file: &Label) -> bool {
+        self.repo_files(file.repo()).is_ok_and(|files| files.is_prelude())
+    }
+
+    /// The prelude's file for a Google-internal load path at which the workspace has no file.
+    fn internal_name(&self, file: &Label) -> Option<String> {
+        let package = preludes::internal_name(&file.package.path)?;
+        let exists = self.repo_files(file.repo()).ok()?.kind(self, &file.path()).is_some();
+        (!exists).then(|| format!("{package}:{}", file.name))
+    }
+
+    pub(crate) fn load_bzl(&self, file: &Label) -> Result<FrozenModule, Problem> {
+        let modules = &self.loader.bzl;
+        let known = || modules.done.read().get(file).cloned();
+        known().unwrap_or_else(|| {
+            self.exclusively(|| {
+                known().unwrap_or_else(|| {
+                    let start = modules.active.lock().iter().position(|active| active == file);
+                    if let Some(start) = start {
+                        return Err(cycle(&modules.active.lock()[start..]).into());
+                    }
+                    modules.active.lock().push(file.clone());
+                    let result = self.evaluate_bzl(file);
+                    modules.active.lock().pop();
+                    modules.done.write().insert(file.clone(), result.clone());
+                    result
+                })
+            })
+        })
+    }
+
+    fn evaluate_bzl(&self, file: &Label) -> Result<FrozenModule, Problem> {
+        let files = self.repo_files(file.repo())?;
+        let (path, name) = (file.path(), display_name(file));
+        if files.kind(self, &path) != Some(EntryKind::File) {
+            if files.is_prelude() || files.is_overlay() {
+                return Err(Problem::gap(
+                    Subject::Load(file.clone()),
+                    "unbazel has no translation of this file",
+                ));
+            }
+            let beside = files.entries(self, &path.parent().unwrap_or_default());
+            let help = dialect::did_you_mean(
+                path.file_name(),
+                beside.iter().map(|(path, _)| path.file_name()),
+            );
+            let message = format!("cannot load {file}: there is no file {name}");
+            return Err(Diagnostic::error("missing-file", message).with_help(help).into());
+        }
+        let ast = dialect::parse(&name, &files.read(self, &path)?, FileKind::Bzl)?.ast;
+        self.loader.file_packages.write().insert(name.clone(), file.package.clone());
+        let loads = self.loads(&ast, &file.package)?;
+        let session = Session {
+            workspace: self,
+            package: file.package.clone(),
+            phase: Phase::Bzl(Default::default()),
+        };
+        Module::with_temp_heap(|module| {
+            let mut eval = session.evaluator(&module);
+            eval.set_loader(&loads);
+            take_guess();
+            let result = eval.eval_module(ast, globals::for_bzl(files.is_prelude()));
+            result.map_err(|error| self.loader.stand_ins.blame(&error))?;
+            if let Some(gap) = take_guess() {
+                let message = format!(
+                    "{name} tests a value that is out of reach, which was taken to be true ({gap})"
+                );
+                self.warn(Diagnostic::warning("guess", message));
+            }
+            drop(eval);
+            let frozen = module.freeze().map_err(|error| {
+                Diagnostic::error("starlark", format!("{name}: {}", error.err_msg))
+            })?;
+            session.release(&frozen);
+            Ok(frozen)
+        })
+    }
+}
+
+fn cycle(ring: &[Label]) -> Diagnostic {
+    // Any file may be reached first, so start with the same one each time.
+    let first = ring.iter().enumerate().min_by_key(|(_, file)| *file).map_or(0, |(index, _)| index);
+    let names: Vec<String> =
+        ring.iter().cycle().skip(first).take(ring.len() + 1).map(display_name).collect();
+    Diagnostic::error(
+        "load-cycle",
+        format!("these files load each other in a cycle: {}", names.join(" -> ")),
+    )
+}

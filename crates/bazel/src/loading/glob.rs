@@ -1,0 +1,172 @@
+//! Bazel's `glob()` and `subpackages()`, which stop at package boundaries.
+
+use std::collections::BTreeSet;
+
+use anyhow::{bail, ensure};
+use unbazel_ir::RelPath;
+
+use super::RepoFiles;
+use crate::Workspace;
+use crate::files::EntryKind;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Want {
+    Files,
+    FilesAndFolders,
+    Subpackages,
+}
+
+pub(crate) struct Globber<'a> {
+    pub workspace: &'a Workspace,
+    pub files: &'a RepoFiles,
+    pub package: &'a RelPath,
+    pub want: Want,
+}
+
+impl Globber<'_> {
+    /// The sorted matches, relative to the package.
+    pub fn glob(
+        &self,
+        include: &[String],
+        exclude: &[String],
+        allow_empty: bool,
+    ) -> anyhow::Result<Vec<String>> {
+        let mut found = BTreeSet::new();
+        for pattern in include {
+            let mut matches = BTreeSet::new();
+            self.walk(self.package, &split(pattern)?, &mut matches)?;
+            ensure!(
+                allow_empty || !matches.is_empty(),
+                "glob pattern '{pattern}' matches nothing; set allow_empty = True if that is intended"
+            );
+            found.append(&mut matches);
+        }
+        for pattern in exclude {
+            let segments = split(pattern)?;
+            found.retain(|path| !matches_path(&segments, &path.split('/').collect::<Vec<_>>()));
+        }
+        ensure!(
+            allow_empty || !found.is_empty(),
+            "the glob is empty; set allow_empty = True if that is intended"
+        );
+        Ok(found.into_iter().collect())
+    }
+
+    fn walk(
+        &self,
+        folder: &RelPath,
+        pattern: &[&str],
+        found: &mut BTreeSet<String>,
+    ) -> anyhow::Result<()> {
+        let Some((&first, after)) = pattern.split_first() else { return Ok(()) };
+        let rest = if first == "**" { pattern } else { after };
+        if first == "**" {
+            self.walk(folder, after, found)?;
+        }
+        for (path, kind) in self.files.entries(self.workspace, folder) {
+            if first != "**" && !matches_name(first, path.file_name()) {
+                continue;
+            }
+            let is_folder = kind != EntryKind::File;
+            let is_package = is_folder && self.files.build_file(self.workspace, &path).is_some();
+            let wanted = match self.want {
+                Want::Files => !is_folder,
+                Want::FilesAndFolders => !is_package,
+                Want::Subpackages => is_package,
+            };
+            // `**` also matches no segment at all, but only a folder can be followed by it.
+            if wanted
+                && (after.is_empty() || (is_folder && after.iter().all(|segment| *segment == "**")))
+            {
+                found.extend(path.below(self.package).map(str::to_owned));
+            }
+            if is_folder && !is_package && !rest.is_empty() {
+                if kind == EntryKind::FolderLink
+                    && rest.contains(&"**")
+                    && self.files.is_loop(&path)
+                {
+                    bail!(
+                        "the symbolic link {path} leads back to a folder above it, so ** would never end"
+                    );
+                }
+                self.walk(&path, rest, found)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn split(pattern: &str) -> anyhow::Result<Vec<&str>> {
+    let segments: Vec<&str> = pattern.split('/').collect();
+    for segment in &segments {
+        ensure!(
+            !matches!(*segment, "" | "." | ".."),
+            "glob pattern '{pattern}' has an empty, '.' or '..' segment"
+        );
+        ensure!(
+            *segment == "**" || !segment.contains("**"),
+            "in glob pattern '{pattern}', ** must be a whole segment"
+        );
+    }
+    Ok(segments)
+}
+
+fn matches_path(pattern: &[&str], path: &[&str]) -> bool {
+    match (pattern.split_first(), path.split_first()) {
+        (Some((&"**", after)), _) => {
+            (0..=path.len()).any(|skip| matches_path(after, &path[skip..]))
+        }
+        (Some((first, after)), Some((name, below))) => {
+            matches_name(first, name) && matches_path(after, below)
+        }
+        (pattern, path) => pattern.is_none() && path.is_none(),
+    }
+}
+
+fn matches_name(pattern: &str, name: &str) -> bool {
+    // A bare `*` matches a hidden file, but `*.txt` does not.
+    if pattern != "*" && name.starts_with('.') && !pattern.starts_with('.') {
+        return false;
+    }
+    let Some((head, tail)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
+    let between = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(end));
+    middle.split('*').fold(between, |rest, piece| Some(rest?.split_once(piece)?.1)).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn matches(pattern: &str, path: &str) -> bool {
+        matches_path(&split(pattern).unwrap(), &path.split('/').collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn a_star_stays_in_its_segment() {
+        assert!(matches("*_test.c", "a_test.c"));
+        assert!(!matches("*_test.c", "deep/a_test.c"));
+        assert!(matches("a*b*c", "abbc"));
+        assert!(!matches("ab*ba", "aba"));
+    }
+
+    #[test]
+    fn two_stars_match_any_number_of_segments() {
+        assert!(matches("**/tests/**", "tests/x.c"));
+        assert!(matches("**/tests/**", "a/b/tests/c/x.c"));
+        assert!(!matches("**/tests/**", "a/tests.c"));
+    }
+
+    #[test]
+    fn hidden_files_need_a_bare_star_or_a_dot() {
+        assert!(matches("*", ".a.txt") && matches(".*.txt", ".a.txt") && matches("**", ".a/b"));
+        assert!(!matches("*.txt", ".a.txt"));
+    }
+
+    #[test]
+    fn malformed_patterns_are_refused() {
+        for pattern in ["", "/a", "a/", "../a", "a**", "./a"] {
+            assert!(split(pattern).is_err(), "{pattern}");
+        }
+    }
+}

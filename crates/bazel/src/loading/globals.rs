@@ -1,0 +1,130 @@
+//! The names that BUILD and .bzl files start with.
+//!
+//! Starlark resolves names before it runs, so each of Bazel's globals must be here, if only as a
+//! stand-in: one unknown name, even in a function that nobody calls, would fail the whole file.
+
+use std::sync::LazyLock;
+
+use starlark::environment::{Globals, GlobalsBuilder};
+use starlark::starlark_module;
+use starlark::values::Value;
+use starlark::values::none::NoneType;
+use unbazel_ir::{Gap, Subject};
+
+use super::{Implementation, RuleClass, native};
+use crate::dialect::{self, Provider};
+use crate::values::{self, RuleValue, StandIn};
+use crate::{analysis, repos};
+
+/// Rules that Bazel has, or once had, built in, and that we cannot translate.
+const OTHER_RULES: &str = "aar_import action_listener android_binary android_device android_device_script_fixture \
+    android_host_service_fixture android_instrumentation_test android_library android_local_test android_sdk \
+    android_tools_defaults_jar apple_binary apple_static_library available_xcodes cc_proto_library cc_shared_library \
+    cc_static_library extra_action genquery j2objc_library java_binary java_import java_library \
+    java_lite_proto_library java_package_configuration java_plugin java_proto_library java_runtime java_test \
+    java_toolchain objc_import objc_library proto_lang_toolchain proto_library py_proto_library starlark_doc_extract";
+
+/// Rules that only set up Bazel's own toolchains and environments.
+const METADATA_RULES: &str = "apple_cc_toolchain cc_libc_top_alias cc_toolchain cc_toolchain_alias cc_toolchain_suite \
+    config_feature_flag environment environment_group fdo_prefetch_hints fdo_profile memprof_profile package_group \
+    propeller_optimize py_runtime xcode_config xcode_config_alias xcode_version";
+
+const PROVIDERS: &str = "AnalysisFailureInfo AnalysisTestResultInfo CcInfo CcSharedLibraryHintInfo CcSharedLibraryInfo \
+    CcToolchainConfigInfo DebugPackageInfo DefaultInfo InstrumentedFilesInfo JavaInfo JavaPluginInfo OutputGroupInfo \
+    PackageSpecificationInfo ProguardSpecProvider ProtoInfo PyCcLinkParamsProvider PyInfo PyRuntimeInfo \
+    RunEnvironmentInfo StaticallyLinkedMarkerProvider";
+
+/// Parts of Bazel's API that a rule can name, but not use without becoming a gap.
+const OTHER_GLOBALS: &str = "Actions AndroidIdeInfo AndroidPlatformInfo ApkInfo analysis_test_transition android_common \
+    apple_common configuration_field exec_group exec_transition java_common materializer_rule module_extension \
+    proto_common proto_common_do_not_use py_internal repository_rule subrule tag_class";
+
+pub(super) fn for_build(is_prelude: bool) -> &'static Globals {
+    fn make(is_prelude: bool) -> Globals {
+        common(is_prelude).with(rules).with(native::functions).build()
+    }
+    static GLOBALS: [LazyLock<Globals>; 2] =
+        [LazyLock::new(|| make(false)), LazyLock::new(|| make(true))];
+    &GLOBALS[usize::from(is_prelude)]
+}
+
+pub(super) fn for_bzl(is_prelude: bool) -> &'static Globals {
+    fn make(is_prelude: bool) -> Globals {
+        let mut builder = common(is_prelude);
+        for name in OTHER_GLOBALS.split_whitespace() {
+            builder.set(name, StandIn::api(name));
+        }
+        for name in PROVIDERS.split_whitespace() {
+            builder.set(name, Provider::builtin(name));
+        }
+        builder.namespace("native", |native| {
+            rules(native);
+            native::functions(native);
+            repos::native_functions(native);
+        });
+        let modules = [
+            dialect::bzl_globals,
+            values::bzl_globals,
+            analysis::bzl_globals,
+            repos::bzl_globals,
+            load_visibility,
+        ];
+        modules.into_iter().fold(builder, GlobalsBuilder::with).build()
+    }
+    static GLOBALS: [LazyLock<Globals>; 2] =
+        [LazyLock::new(|| make(false)), LazyLock::new(|| make(true))];
+    &GLOBALS[usize::from(is_prelude)]
+}
+
+fn common(is_prelude: bool) -> GlobalsBuilder {
+    let mut builder = dialect::globals().with(values::globals);
+    if is_prelude {
+        builder.namespace("unbazel", |unbazel| {
+            prelude_functions(unbazel);
+            for class in
+                analysis::native_classes().iter().filter(|class| !analysis::is_builtin(class))
+            {
+                unbazel.set(class.name(), RuleValue(class.clone()));
+            }
+        });
+    }
+    builder
+}
+
+fn rules(builder: &mut GlobalsBuilder) {
+    for name in OTHER_RULES.split_whitespace() {
+        builder.set(
+            name,
+            RuleValue(RuleClass::open(name, Implementation::Unsupported(untranslated(name)))),
+        );
+    }
+    for name in METADATA_RULES.split_whitespace() {
+        builder.set(name, RuleValue(RuleClass::open(name, Implementation::Metadata)));
+    }
+    for class in analysis::native_classes().iter().filter(|class| analysis::is_builtin(class)) {
+        builder.set(class.name(), RuleValue(class.clone()));
+    }
+}
+
+fn untranslated(rule: &str) -> std::sync::Arc<Gap> {
+    Gap::new(Subject::Rule(rule.to_owned()), "unbazel has no translation of this rule")
+}
+
+#[starlark_module]
+fn load_visibility(builder: &mut GlobalsBuilder) {
+    /// Who may load a file makes no difference to what is built.
+    fn visibility(#[starlark(require = pos)] _packages: Value) -> anyhow::Result<NoneType> {
+        Ok(NoneType)
+    }
+}
+
+#[starlark_module]
+fn prelude_functions(builder: &mut GlobalsBuilder) {
+    fn metadata_rule(kind: &str) -> anyhow::Result<RuleValue> {
+        Ok(RuleValue(RuleClass::open(kind, Implementation::Metadata)))
+    }
+
+    fn unavailable(name: &str, eval: &mut starlark::eval::Evaluator) -> anyhow::Result<StandIn> {
+        Ok(super::Session::of(eval)?.workspace.loader.stand_ins.make(name, untranslated(name)))
+    }
+}

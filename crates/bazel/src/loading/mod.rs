@@ -1,0 +1,67 @@
+//! Loading: evaluates BUILD and .bzl files into packages of rules, with `select()` unresolved.
+
+mod builder;
+mod bzl;
+mod coerce;
+mod data;
+mod discovery;
+mod glob;
+mod globals;
+mod native;
+mod package;
+mod schema;
+mod session;
+mod tree;
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::RwLock;
+use unbazel_ir::{Label, PackageId, Repo};
+
+pub(crate) use builder::{Builder, Keywords};
+pub(crate) use coerce::Coercer;
+pub use data::{Configurable, Data, Part};
+pub(crate) use discovery::packages_of;
+pub use package::{Call, Package, Rule};
+pub(crate) use schema::{
+    Attr, AttrDefault, AttrType, BuildSetting, Cfg, Implementation, Outputs, RuleClass,
+    StarlarkRule, Toolchain,
+};
+pub(crate) use session::{Handle, Phase, Session};
+pub(crate) use tree::RepoFiles;
+
+use crate::{Problem, Workspace};
+
+type Once<T> = Arc<OnceLock<Result<T, Problem>>>;
+
+/// Everything that has been loaded, so that each file is evaluated once.
+#[derive(Default)]
+pub(crate) struct Loader {
+    packages: RwLock<HashMap<PackageId, Once<Arc<Package>>>>,
+    trees: RwLock<HashMap<Repo, Arc<RepoFiles>>>,
+    bzl: bzl::Modules,
+    /// The package of each evaluated .bzl file, by the name that its spans have.
+    file_packages: RwLock<HashMap<String, PackageId>>,
+    pub stand_ins: crate::values::StandIns,
+    /// Whether an empty glob is an error unless it says otherwise.
+    strict_globs: OnceLock<bool>,
+}
+
+impl Workspace {
+    pub(crate) fn load_package(&self, id: &PackageId) -> Result<Arc<Package>, Problem> {
+        let known = self.loader.packages.read().get(id).cloned();
+        let cell = known
+            .unwrap_or_else(|| self.loader.packages.write().entry(id.clone()).or_default().clone());
+        cell.get_or_init(|| builder::evaluate(self, id).map(Arc::new)).clone()
+    }
+}
+
+/// What messages call a file: its path, with its repository if that is not the main one.
+pub(crate) fn display_name(file: &Label) -> String {
+    if file.repo().is_main() {
+        file.path().to_string()
+    } else {
+        format!("{}//{}", file.repo(), file.path())
+    }
+}

@@ -1,0 +1,141 @@
+//! A loaded package.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use starlark::codemap::FileSpan;
+use unbazel_ir::{Diagnostic, Gap, Label, PackageId, Span};
+
+use super::{AttrDefault, Configurable, Data, RuleClass};
+use crate::dialect;
+
+#[derive(Debug, Default)]
+pub struct Package {
+    pub id: PackageId,
+    /// `BUILD` or `BUILD.bazel`.
+    pub build_file: &'static str,
+    pub comment: Vec<String>,
+    /// In the order of their declaration.
+    pub rules: IndexMap<Arc<str>, Arc<Rule>>,
+    /// Each declared output, with the name of its rule.
+    pub outputs: HashMap<Arc<str>, Arc<str>>,
+    /// The names in `exports_files`.
+    pub exported: HashSet<Arc<str>>,
+    pub default_visibility: Vec<Label>,
+    pub default_testonly: bool,
+    pub features: Vec<String>,
+    /// Set if a macro that we do not have was called, which may have declared any target.
+    pub incomplete: Option<Arc<Gap>>,
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub label: Label,
+    pub(crate) class: Arc<RuleClass>,
+    /// Those that were given or computed, in order.
+    pub attrs: Vec<(String, Configurable)>,
+    /// Its declared outputs: the attribute or the name in `ctx.outputs`, and the file.
+    pub outputs: Vec<(String, Label)>,
+    /// The calls that made it, from the one in the BUILD file to that of the rule itself.
+    pub calls: Vec<Call>,
+    pub comment: Vec<String>,
+    /// Set if its attributes rest on something that we do not have.
+    pub(crate) gap: Option<Arc<Gap>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub function: String,
+    pub(crate) site: FileSpan,
+}
+
+impl Call {
+    pub fn span(&self) -> Span {
+        dialect::span(&self.site)
+    }
+
+    /// The whole text of the call.
+    pub fn text(&self) -> String {
+        dialect::from_starlark(self.site.source_span()).into_owned()
+    }
+}
+
+impl Package {
+    /// Whether Bazel would take `name` for a source file of this package.
+    pub(crate) fn declares_file(&self, label: &Label) -> bool {
+        let mentions = |rule: &Arc<Rule>| rule.dependencies().any(|other| other == label);
+        self.exported.contains(&label.name)
+            || *label.name == *self.build_file
+            || self.rules.values().any(mentions)
+    }
+}
+
+impl Rule {
+    /// The name of its rule class.
+    pub fn kind(&self) -> &str {
+        self.class.name()
+    }
+
+    /// The macro that the BUILD file called, if it did not call the rule itself.
+    pub fn generator(&self) -> Option<&str> {
+        self.calls.first().filter(|_| self.calls.len() > 1).map(|call| call.function.as_str())
+    }
+
+    /// The value that was given for an attribute.
+    pub fn given(&self, name: &str) -> Option<&Configurable> {
+        self.attrs.iter().find(|(given, _)| given == name).map(|(_, value)| value)
+    }
+
+    pub fn default(&self, name: &str) -> &Data {
+        match self.class.attrs.get(name).map(|attr| &attr.default) {
+            Some(AttrDefault::Value(data)) => data,
+            _ => &Data::None,
+        }
+    }
+
+    /// The value of an attribute that takes no `select()`.
+    pub fn plain(&self, name: &str) -> &Data {
+        self.given(name).and_then(Configurable::plain).unwrap_or_else(|| self.default(name))
+    }
+
+    pub fn tags(&self) -> impl Iterator<Item = &str> {
+        self.plain("tags").items().iter().filter_map(Data::as_str)
+    }
+
+    pub fn is_manual(&self) -> bool {
+        self.tags().any(|tag| tag == "manual")
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.class.test
+    }
+
+    /// The targets that its given attributes name, in any branch, and the keys of its selects.
+    pub fn dependencies(&self) -> impl Iterator<Item = &Label> {
+        self.attrs.iter().flat_map(|(name, value)| {
+            let names_targets =
+                self.class.attrs.get(name).is_none_or(|attr| attr.kind.is_dependency());
+            value.values().filter(move |_| names_targets).flat_map(Data::labels).chain(value.keys())
+        })
+    }
+
+    /// An error in this rule, shown at its call, with the calls that led there.
+    pub(crate) fn error(&self, code: &'static str, message: impl Into<String>) -> Diagnostic {
+        let Some((last, outer)) = self.calls.split_last() else {
+            return Diagnostic::error(code, message);
+        };
+        let error = Diagnostic::error(code, message).at(last.span());
+        outer.iter().rev().fold(error, |error, call| {
+            error.with_frame(call.span(), format!("in the call of {}", call.function))
+        })
+    }
+
+    /// Points from another place's diagnostic to this rule's call in its BUILD file.
+    pub(crate) fn note(&self, error: Diagnostic, note: impl Into<String>) -> Diagnostic {
+        match self.calls.first() {
+            Some(call) => error.with_frame(call.span(), note),
+            None => error,
+        }
+    }
+}

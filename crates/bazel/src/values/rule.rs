@@ -1,0 +1,381 @@
+//! `rule()`, `aspect()`, `transition()` and the `config` module: what they define, not what it does.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, bail};
+use starlark::any::ProvidesStaticType;
+use starlark::collections::SmallMap;
+use starlark::environment::GlobalsBuilder;
+use starlark::eval::{Arguments, Evaluator};
+use starlark::starlark_module;
+use starlark::values::dict::DictRef;
+use starlark::values::list_or_tuple::UnpackListOrTuple;
+use starlark::values::{StarlarkValue, UnpackValue, Value, starlark_value};
+use unbazel_ir::{Gap, PackageId};
+
+use super::{StandIn, attrs_of, keywords, simple_value};
+use crate::dialect::{Provider, Struct, from_starlark};
+use crate::loading::{
+    Attr, AttrType, BuildSetting, Builder, Cfg, Handle, Implementation, Outputs, RuleClass,
+    Session, StarlarkRule, Toolchain,
+};
+
+#[derive(ProvidesStaticType)]
+pub(crate) struct RuleValue(pub Arc<RuleClass>);
+
+simple_value!(RuleValue, |this, f| write!(f, "<rule {}>", this.0.name()));
+
+#[starlark_value(type = "rule")]
+impl<'v> StarlarkValue<'v> for RuleValue {
+    fn name_for_call_stack(&self, _me: Value<'v>) -> String {
+        self.0.name().to_owned()
+    }
+
+    fn export_as(&self, name: &str, _eval: &mut Evaluator<'v, '_, '_>) -> starlark::Result<()> {
+        self.0.name.get_or_init(|| name.to_owned());
+        Ok(())
+    }
+
+    fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
+        Ok(Self::from_value(other).is_some_and(|other| Arc::ptr_eq(&self.0, &other.0)))
+    }
+
+    fn write_hash(
+        &self,
+        _hasher: &mut starlark::collections::StarlarkHasher,
+    ) -> starlark::Result<()> {
+        Ok(())
+    }
+
+    fn invoke(
+        &self,
+        _me: Value<'v>,
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<Value<'v>> {
+        Builder::declare(&self.0, keywords(args, eval.heap())?, eval)?;
+        Ok(Value::new_none())
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Aspect {
+    pub name: OnceLock<String>,
+    /// What runs, or why nothing can.
+    pub function: Result<Handle, Arc<Gap>>,
+    pub package: PackageId,
+    /// The attributes that it follows; `*` is all of them.
+    pub attr_aspects: Vec<String>,
+    pub attrs: Vec<(String, Attr)>,
+    pub required_providers: Vec<Vec<Provider>>,
+    pub requires: Vec<Arc<Aspect>>,
+    pub toolchains: Vec<Toolchain>,
+}
+
+#[derive(ProvidesStaticType)]
+struct AspectValue(Arc<Aspect>);
+
+simple_value!(AspectValue, |this, f| write!(
+    f,
+    "<aspect {}>",
+    this.0.name.get().map_or("", String::as_str)
+));
+
+#[starlark_value(type = "Aspect")]
+impl<'v> StarlarkValue<'v> for AspectValue {
+    fn export_as(&self, name: &str, _eval: &mut Evaluator<'v, '_, '_>) -> starlark::Result<()> {
+        self.0.name.get_or_init(|| name.to_owned());
+        Ok(())
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Transition {
+    pub function: Result<Handle, Arc<Gap>>,
+    /// What its settings are labels in.
+    pub package: PackageId,
+    pub inputs: Vec<String>,
+    pub outputs: Vec<String>,
+}
+
+#[derive(ProvidesStaticType)]
+struct TransitionValue(Cfg);
+
+simple_value!(TransitionValue, |_this, f| f.write_str("<transition>"));
+
+#[starlark_value(type = "transition")]
+impl<'v> StarlarkValue<'v> for TransitionValue {}
+
+#[derive(ProvidesStaticType)]
+struct BuildSettingValue(BuildSetting);
+
+simple_value!(BuildSettingValue, |this, f| write!(f, "<build_setting {:?}>", this.0.kind));
+
+#[starlark_value(type = "BuildSetting")]
+impl<'v> StarlarkValue<'v> for BuildSettingValue {}
+
+/// The items of a list or tuple. A stand-in is its own only item.
+pub(super) fn items(value: Value) -> anyhow::Result<Vec<Value>> {
+    if StandIn::from_value(value).is_some() {
+        return Ok(vec![value]);
+    }
+    let list = UnpackListOrTuple::<Value>::unpack_value(value).ok().flatten();
+    Ok(list.with_context(|| format!("expected a list, but got {}", value.get_type()))?.items)
+}
+
+fn strings(value: Option<Value>) -> anyhow::Result<Vec<String>> {
+    Ok(value
+        .map(items)
+        .transpose()?
+        .unwrap_or_default()
+        .iter()
+        .map(|item| from_starlark(&item.to_str()).into_owned())
+        .collect())
+}
+
+/// Reads `[A, B]` or `[[A], [B]]`. If one is out of reach, nothing is demanded.
+pub(super) fn provider_sets(value: Value) -> anyhow::Result<Vec<Vec<Provider>>> {
+    let outer = items(value)?;
+    let sets = match outer.first().map(|first| first.get_type()) {
+        None => Vec::new(),
+        Some("list" | "tuple") => outer.into_iter().map(items).collect::<Result<_, _>>()?,
+        Some(_) => vec![outer],
+    };
+    let set =
+        |set: &Vec<Value>| set.iter().map(|value| Provider::from_value(*value).cloned()).collect();
+    Ok(sets.iter().map(set).collect::<Option<_>>().unwrap_or_default())
+}
+
+pub(super) fn cfg_of(value: Value) -> anyhow::Result<Cfg> {
+    if let Some(other) = StandIn::from_value(value) {
+        let function = Err(other.gap.clone());
+        return Ok(Cfg::Transition(Arc::new(Transition {
+            function,
+            package: PackageId::default(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+        })));
+    }
+    match (value.unpack_str(), TransitionValue::from_value(value)) {
+        (Some("exec" | "host"), _) => Ok(Cfg::Exec),
+        (Some("target"), _) => Ok(Cfg::Target),
+        (_, Some(transition)) => Ok(transition.0.clone()),
+        _ => bail!("cfg must be \"exec\", \"target\" or a transition, but is {}", value.to_repr()),
+    }
+}
+
+pub(super) fn aspects_of(value: Value) -> anyhow::Result<Vec<Arc<Aspect>>> {
+    let aspect = |value: Value| match (AspectValue::from_value(value), StandIn::from_value(value)) {
+        (Some(aspect), _) => Ok(aspect.0.clone()),
+        (_, Some(other)) => Ok(Arc::new(Aspect {
+            name: other.name.clone().into(),
+            function: Err(other.gap.clone()),
+            package: PackageId::default(),
+            attr_aspects: Vec::new(),
+            attrs: Vec::new(),
+            required_providers: Vec::new(),
+            requires: Vec::new(),
+            toolchains: Vec::new(),
+        })),
+        _ => bail!("expected an aspect, but got {}", value.get_type()),
+    };
+    items(value)?.into_iter().map(aspect).collect()
+}
+
+/// The keyword arguments of a definition. Those that make no difference to us are just not read.
+struct Given<'v>(SmallMap<&'v str, Value<'v>>);
+
+impl<'v> Given<'v> {
+    fn get(&self, name: &str) -> Option<Value<'v>> {
+        self.0.get(name).copied().filter(|value| !value.is_none())
+    }
+
+    fn is_set(&self, name: &str) -> bool {
+        self.get(name).is_some_and(Value::to_bool)
+    }
+
+    /// A toolchain type that is out of reach is left out: only reading it from `ctx` is a gap.
+    fn toolchains(&self, session: &Session, package: &PackageId) -> anyhow::Result<Vec<Toolchain>> {
+        let known = self.get("toolchains").map(items).transpose()?.unwrap_or_default().into_iter();
+        let toolchain = |value: Value<'v>| {
+            let field =
+                |name| Struct::from_value(value).and_then(|requirement| requirement.get(name));
+            let kind = session.label(field("toolchain_type").unwrap_or(value), package)?;
+            Ok(Toolchain { kind, mandatory: field("mandatory").is_none_or(Value::to_bool) })
+        };
+        known
+            .filter(|value| session.workspace.loader.stand_ins.gap_in(*value).is_none())
+            .map(toolchain)
+            .collect()
+    }
+}
+
+fn function<'v>(
+    value: Value<'v>,
+    eval: &Evaluator<'v, '_, '_>,
+) -> anyhow::Result<Result<Handle, Arc<Gap>>> {
+    Ok(match StandIn::from_value(value) {
+        Some(other) => Err(other.gap.clone()),
+        None => Ok(Session::of(eval)?.keep(eval, value)?),
+    })
+}
+
+#[starlark_module]
+pub(super) fn functions(builder: &mut GlobalsBuilder) {
+    fn rule<'v>(
+        implementation: Value<'v>,
+        #[starlark(kwargs)] given: SmallMap<&'v str, Value<'v>>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<RuleValue> {
+        let (session, given) = (Session::of(eval)?, Given(given));
+        let package = session.calling_package(eval);
+        let (executable, test) =
+            (given.is_set("executable"), given.is_set("test") || given.is_set("analysis_test"));
+        let lacking = ["analysis_test", "parent"]
+            .into_iter()
+            .find(|name| given.is_set(name))
+            .map(|name| StandIn::api(&format!("rule({name})")).gap);
+        let lacking = lacking.or_else(|| {
+            given.get("attrs").and_then(StandIn::from_value).map(|attrs| attrs.gap.clone())
+        });
+        let function = match lacking.map_or(function(implementation, eval)?, Err) {
+            Ok(function) => function,
+            Err(gap) => {
+                return Ok(RuleValue(Arc::new(RuleClass::new(
+                    Implementation::Unsupported(gap),
+                    [],
+                    executable,
+                    test,
+                ))));
+            }
+        };
+        let mut attrs = attrs_of(given.get("attrs"))?;
+        let build_setting = given.get("build_setting").map(|value| {
+            BuildSettingValue::from_value(value)
+                .context("build_setting must come from the config module")
+        });
+        let build_setting = build_setting.transpose()?.map(|setting| setting.0);
+        if let Some(setting) = build_setting {
+            attrs.push((
+                "build_setting_default".to_owned(),
+                Attr::new(setting.kind).fixed().mandatory(),
+            ));
+            attrs.push(("help".to_owned(), Attr::new(AttrType::String).fixed()));
+        }
+        let outputs = match given.get("outputs") {
+            None => Outputs::Templates(Vec::new()),
+            Some(outputs) => match DictRef::from_value(outputs) {
+                Some(dict) => Outputs::Templates(
+                    dict.iter()
+                        .map(|(k, v)| (k.to_str(), from_starlark(&v.to_str()).into_owned()))
+                        .collect(),
+                ),
+                None => Outputs::Computed(session.keep(eval, outputs)?),
+            },
+        };
+        let definition = StarlarkRule {
+            function,
+            outputs,
+            build_setting,
+            transition: match given.get("cfg").map(cfg_of).transpose()? {
+                Some(Cfg::Transition(transition)) => Some(transition),
+                _ => None,
+            },
+            toolchains: given.toolchains(session, &package)?,
+            initializer: given
+                .get("initializer")
+                .map(|function| session.keep(eval, function))
+                .transpose()?,
+            package,
+        };
+        Ok(RuleValue(Arc::new(RuleClass::new(
+            Implementation::Starlark(Box::new(definition)),
+            attrs,
+            executable,
+            test,
+        ))))
+    }
+
+    fn aspect<'v>(
+        implementation: Value<'v>,
+        #[starlark(kwargs)] given: SmallMap<&'v str, Value<'v>>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<AspectValue> {
+        let (session, given) = (Session::of(eval)?, Given(given));
+        let package = session.calling_package(eval);
+        Ok(AspectValue(Arc::new(Aspect {
+            name: OnceLock::new(),
+            function: function(implementation, eval)?,
+            attr_aspects: strings(given.get("attr_aspects"))?,
+            attrs: attrs_of(given.get("attrs"))?,
+            required_providers: given
+                .get("required_providers")
+                .map(provider_sets)
+                .transpose()?
+                .unwrap_or_default(),
+            requires: given.get("requires").map(aspects_of).transpose()?.unwrap_or_default(),
+            toolchains: given.toolchains(session, &package)?,
+            package,
+        })))
+    }
+
+    fn transition<'v>(
+        implementation: Value<'v>,
+        inputs: Value<'v>,
+        outputs: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<TransitionValue> {
+        Ok(TransitionValue(Cfg::Transition(Arc::new(Transition {
+            function: function(implementation, eval)?,
+            package: Session::of(eval)?.calling_package(eval),
+            inputs: strings(Some(inputs))?,
+            outputs: strings(Some(outputs))?,
+        }))))
+    }
+}
+
+fn setting(
+    kind: AttrType,
+    repeated: bool,
+    _flag: Option<bool>,
+) -> anyhow::Result<BuildSettingValue> {
+    Ok(BuildSettingValue(BuildSetting { kind, repeated }))
+}
+
+#[starlark_module]
+pub(super) fn config(builder: &mut GlobalsBuilder) {
+    fn bool(flag: Option<bool>) -> anyhow::Result<BuildSettingValue> {
+        setting(AttrType::Bool, false, flag)
+    }
+
+    fn int(flag: Option<bool>) -> anyhow::Result<BuildSettingValue> {
+        setting(AttrType::Int, false, flag)
+    }
+
+    fn string(
+        flag: Option<bool>,
+        #[starlark(default = false)] allow_multiple: bool,
+    ) -> anyhow::Result<BuildSettingValue> {
+        setting(AttrType::String, allow_multiple, flag)
+    }
+
+    fn string_list(
+        flag: Option<bool>,
+        #[starlark(default = false)] repeatable: bool,
+    ) -> anyhow::Result<BuildSettingValue> {
+        setting(AttrType::StringList, repeatable, flag)
+    }
+
+    fn exec(exec_group: Option<Value>) -> anyhow::Result<TransitionValue> {
+        let _ = exec_group;
+        Ok(TransitionValue(Cfg::Exec))
+    }
+
+    fn target() -> anyhow::Result<TransitionValue> {
+        Ok(TransitionValue(Cfg::Target))
+    }
+
+    fn none() -> anyhow::Result<TransitionValue> {
+        Ok(TransitionValue(Cfg::Target))
+    }
+}

@@ -1,0 +1,142 @@
+//! An open workspace: its configuration, its repositories, and all that has been loaded from it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use parking_lot::{Mutex, ReentrantMutex};
+use unbazel_ir::{
+    Configuration, Diagnostic, Label, LabelError, PackageId, Project, Repo, RepoName,
+    UnresolvedLabel,
+};
+
+use crate::bazelrc::{Bazelrc, FlagName};
+use crate::files::{Files, Inputs};
+use crate::loading::{Loader, Package};
+use crate::repos::Repositories;
+use crate::{Mappings, Options, Problem, analysis};
+
+/// The major version assumed when there is no `.bazelversion`.
+const NEWEST_BAZEL: u32 = 9;
+
+pub struct Workspace {
+    pub(crate) options: Options,
+    pub(crate) files: Files,
+    pub(crate) bazelrc: Bazelrc,
+    /// The major version of Bazel whose behaviour we follow.
+    pub(crate) bazel_version: u32,
+    pub(crate) repositories: Repositories,
+    pub(crate) loader: Loader,
+    threads: rayon::ThreadPool,
+    exclusive: ReentrantMutex<()>,
+    warnings: Mutex<BTreeSet<Diagnostic>>,
+}
+
+impl Workspace {
+    /// Reads `.bazelrc`, MODULE.bazel and WORKSPACE. Packages are loaded when they are needed.
+    pub fn open(options: Options) -> Result<Self, Vec<Diagnostic>> {
+        let files = Files::default();
+        let bazelrc = Bazelrc::read(&options.root, &|path| files.read(path).ok())
+            .map_err(|error| vec![error])?;
+        let version = files.read(&options.root.join(".bazelversion")).unwrap_or_default();
+        let threads =
+            rayon::ThreadPoolBuilder::new().stack_size(crate::dialect::STACK_SIZE).build();
+        let workspace = Self {
+            bazel_version: major_version(&String::from_utf8_lossy(&version))
+                .unwrap_or(NEWEST_BAZEL),
+            threads: threads.map_err(|error| {
+                vec![Diagnostic::error("io", format!("cannot start threads: {error}"))]
+            })?,
+            options,
+            files,
+            bazelrc,
+            repositories: Repositories::default(),
+            loader: Loader::default(),
+            exclusive: ReentrantMutex::new(()),
+            warnings: Mutex::default(),
+        };
+        workspace
+            .run(|| workspace.repositories.read_root(&workspace))
+            .map_err(|error| vec![error])?;
+        let resolve =
+            |name: &str| workspace.repositories.resolve(&Repo::MAIN, RepoName::Apparent(name));
+        workspace.options.mappings.bind(&resolve);
+        Ok(workspace)
+    }
+
+    /// Loads and analyses what the patterns name, and all that it needs.
+    pub fn analyze(&self) -> Result<Project, Vec<Diagnostic>> {
+        self.run(|| analysis::analyze(self))
+    }
+
+    /// What a Bazel command line sets, on this machine's operating system.
+    pub fn configuration(&self, flags: &[String]) -> Result<Configuration, Diagnostic> {
+        self.run(|| analysis::configuration(self, flags))
+    }
+
+    /// The rules of a package, as its BUILD file declares them.
+    pub fn package(&self, id: &PackageId) -> Result<Arc<Package>, Problem> {
+        self.run(|| self.load_package(id))
+    }
+
+    /// The packages that have targets matching `pattern`, sorted.
+    pub fn packages_of(&self, pattern: &crate::Pattern) -> Result<Vec<PackageId>, Problem> {
+        self.run(|| crate::loading::packages_of(self, pattern))
+    }
+
+    /// The label that `text` means in a file of `package`.
+    pub fn label(&self, text: &str, package: &PackageId) -> Result<Label, LabelError> {
+        let label = UnresolvedLabel::parse(text)?;
+        let repo = match (label.repo, label.package) {
+            // These two are the same everywhere.
+            (RepoName::Current, Some("conditions" | "visibility")) => Repo::MAIN,
+            (RepoName::Current, _) => package.repo.clone(),
+            (name, _) => self.repositories.resolve(&package.repo, name),
+        };
+        Ok(label.resolve(repo, package))
+    }
+
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        self.warnings.lock().iter().cloned().collect()
+    }
+
+    pub fn mappings(&self) -> &Mappings {
+        &self.options.mappings
+    }
+
+    pub fn inputs(&self) -> Inputs {
+        self.files.inputs()
+    }
+
+    pub(crate) fn warn(&self, warning: Diagnostic) {
+        self.warnings.lock().insert(warning);
+    }
+
+    /// The last value that `.bazelrc` gives a Boolean option of Bazel's on every platform.
+    pub(crate) fn switch(&self, option: &str) -> Option<bool> {
+        let flags = self.bazelrc.defaults().ok()?;
+        let given = |name: &FlagName| matches!(name, FlagName::Option(name) if name == option);
+        let last = flags.iter().rfind(|flag| flag.when.is_always() && given(&flag.value.name))?;
+        last.value.value.as_deref().map_or(Some(true), analysis::parse_bool)
+    }
+
+    /// Evaluating a .bzl file can need a repository, and fetching one can need a .bzl file. One
+    /// lock for both rules out deadlock; BUILD files are evaluated outside it.
+    pub(crate) fn exclusively<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _guard = self.exclusive.lock();
+        work()
+    }
+
+    /// Runs `work` on a thread whose stack is large enough for Starlark.
+    pub(crate) fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.threads.install(work)
+    }
+}
+
+/// Reads `7.4.1`, `8.x` or a fork's `owner/7.0.0`. `None` for `latest` and its like.
+fn major_version(text: &str) -> Option<u32> {
+    let line = text
+        .lines()
+        .map(|line| line.trim_start_matches('\u{feff}').trim())
+        .find(|line| !line.is_empty())?;
+    line.rsplit('/').next()?.split('.').next()?.parse().ok()
+}
