@@ -1,1 +1,28 @@
-fn main() {}
+//! The `unbazel` command.
+
+mod back_end;
+mod commands;
+mod config;
+mod exit;
+mod gaps;
+mod pipeline;
+mod place;
+mod progress;
+mod render;
+mod summary;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Cli;
+use crate::exit::{Exit, Failure};
+
+fn main() -> ExitCode {
+    let exit = Cli::parse().run().unwrap_or_else(|Failure(diagnostics)| {
+        terminal::report(&diagnostics);
+        Exit::Error
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,47 @@
+//! The build systems that a workspace can be converted to.
+
+use clap::ValueEnum;
+use unbazel_ir::{Configuration, Diagnostic, Emitted, Layout, Project};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum BackEnd {
+    Cmake,
+    Cargo,
+}
+
+impl BackEnd {
+    /// Its name on the command line and in files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cmake => "cmake",
+            Self::Cargo => "cargo",
+        }
+    }
+
+    /// Its name in a sentence.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Cmake => "CMake",
+            Self::Cargo => "Cargo",
+        }
+    }
+
+    pub fn emit(self, project: &Project, layout: &Layout) -> Emitted {
+        match self {
+            Self::Cmake => unbazel_cmake::emit(project, layout),
+            Self::Cargo => unbazel_cargo::emit(project, layout),
+        }
+    }
+
+    /// The arguments that give the converted build this configuration.
+    pub fn arguments(
+        self,
+        project: &Project,
+        configuration: &Configuration,
+    ) -> Result<Vec<String>, Diagnostic> {
+        match self {
+            Self::Cmake => unbazel_cmake::arguments(project, configuration),
+            Self::Cargo => unbazel_cargo::arguments(project, configuration),
+        }
+    }
+}

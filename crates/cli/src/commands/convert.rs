@@ -1,0 +1,166 @@
+//! `unbazel convert`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::Utf8PathBuf;
+use unbazel_bazel::Pattern;
+use unbazel_ir::{Diagnostic, RelPath};
+
+use crate::back_end::BackEnd;
+use crate::config::{Config, FILE_NAME};
+use crate::exit::{Exit, Failure};
+use crate::pipeline::{self, Analysis, MIRROR, Translation};
+use crate::place::Place;
+use crate::summary::Summary;
+use crate::{gaps, terminal};
+
+const EXAMPLES: &str = "\
+Examples:
+  unbazel convert --to cmake
+  unbazel convert --to cmake --to cargo --out converted
+  unbazel convert --to cmake --offline --override_module=googletest=../googletest
+  unbazel convert --to cmake -- //... -//experimental/...";
+
+/// Convert targets and what they need, and record the choices in unbazel.toml
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Target patterns [default: those recorded, else //...]
+    #[arg(value_name = "PATTERN")]
+    patterns: Vec<String>,
+
+    /// The build system to convert to; may be repeated
+    #[arg(long, value_name = "BACK_END")]
+    to: Vec<BackEnd>,
+
+    /// Write the output here instead of beside the sources
+    #[arg(long, value_name = "DIR")]
+    out: Option<Utf8PathBuf>,
+
+    /// Download nothing
+    #[arg(long)]
+    offline: bool,
+
+    /// Treat a package that has an error as a gap
+    #[arg(long, short, alias = "keep_going")]
+    keep_going: bool,
+
+    /// Exit with 3 if there is any gap
+    #[arg(long)]
+    strict: bool,
+
+    /// Take a module from a folder; an empty PATH forgets a recorded one
+    #[arg(long = "override_module", value_name = "NAME=PATH", value_parser = named_path)]
+    module_overrides: Vec<(String, String)>,
+
+    /// Take a repository from a folder; an empty PATH forgets a recorded one
+    #[arg(long = "override_repository", value_name = "NAME=PATH", value_parser = named_path)]
+    repository_overrides: Vec<(String, String)>,
+
+    /// Look for modules in this registry; may be repeated
+    #[arg(long = "registry", value_name = "URL")]
+    registries: Vec<String>,
+
+    /// Look for archives in this folder before downloading; may be repeated
+    #[arg(long = "distdir", value_name = "DIR")]
+    distdirs: Vec<Utf8PathBuf>,
+}
+
+fn named_path(text: &str) -> Result<(String, String), &'static str> {
+    match text.trim_start_matches('@').split_once('=') {
+        Some((name, path)) if !name.is_empty() => Ok((name.to_owned(), path.to_owned())),
+        _ => Err("expected NAME=PATH"),
+    }
+}
+
+pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
+    let root = place.root();
+    let _lock = pipeline::lock(root)?;
+    let mut config = Config::read(root)?;
+    args.choose(&mut config, place)?;
+    // A back end that has no folder yet starts beside the sources.
+    let unplaced: BTreeSet<BackEnd> =
+        args.to.iter().copied().filter(|to| !config.outputs.contains_key(to)).collect();
+    config.outputs.extend(unplaced.iter().map(|to| (*to, ".".to_owned())));
+
+    let mut analysis = Analysis::run(root, config)?;
+    let mut translations = analysis.translations();
+    let mut in_the_way = BTreeMap::new();
+    for translation in translations.iter_mut().filter(|t| unplaced.contains(&t.back_end)) {
+        let back_end = translation.back_end;
+        in_the_way.extend(step_aside(&mut analysis, translation).map(|file| (back_end, file)));
+    }
+
+    let mut plan = pipeline::plan(root, &translations, false)?;
+    if let Some(text) = analysis.config.new_text()? {
+        plan.also_write(FILE_NAME, Some(text.into_bytes()))?;
+    }
+    analysis.warn();
+    terminal::report(plan.warnings());
+    plan.apply()?;
+
+    let summaries = translations.iter().map(|translation| {
+        Summary { place, translation, in_the_way: in_the_way.get(&translation.back_end) }
+            .to_string()
+    });
+    terminal::print(summaries.collect::<Vec<_>>().join("\n"));
+    if args.strict && translations.iter().any(|t| !gaps::causes(&t.outcomes).is_empty()) {
+        terminal::report(&[Diagnostic::error("gaps", "there are gaps, and --strict allows none")]);
+        return Ok(Exit::Gaps);
+    }
+    Ok(Exit::Done)
+}
+
+/// Moves a translation to the mirror folder if somebody else's file is in its way, and names that file.
+fn step_aside(analysis: &mut Analysis, translation: &mut Translation) -> Option<RelPath> {
+    let foreign = unbazel_sync::foreign_files(&analysis.root, &translation.output());
+    let nearest = foreign.into_iter().min_by_key(|file| file.segments().count())?;
+    let back_end = translation.back_end;
+    analysis.config.outputs.insert(back_end, format!("{MIRROR}/{}", back_end.name()));
+    *translation = analysis.translate(back_end);
+    Some(nearest)
+}
+
+impl Args {
+    /// Lays the command line over what earlier runs recorded.
+    fn choose(&self, config: &mut Config, place: &Place) -> Result<(), Diagnostic> {
+        if self.to.is_empty() && config.outputs.is_empty() {
+            let message = format!("no back end is given, and {FILE_NAME} records none");
+            let help = "add --to cmake or --to cargo".to_owned();
+            return Err(Diagnostic::error("no-back-end", message).with_help(help));
+        }
+        if let Some(out) = &self.out {
+            let recorded: Vec<BackEnd> = config.outputs.keys().copied().collect();
+            let moved = if self.to.is_empty() { &recorded } else { &self.to };
+            config.outputs.extend(moved.iter().map(|to| (*to, place.recorded(out))));
+        }
+        if !self.patterns.is_empty() {
+            let absolute = |text: &String| Ok(Pattern::parse(text, &place.package())?.to_string());
+            config.patterns = self.patterns.iter().map(absolute).collect::<Result<_, _>>()?;
+        }
+        config.offline |= self.offline;
+        config.keep_going |= self.keep_going;
+        for (given, recorded) in [
+            (&self.module_overrides, &mut config.module_overrides),
+            (&self.repository_overrides, &mut config.repository_overrides),
+        ] {
+            for (name, path) in given {
+                match path.as_str() {
+                    "" => recorded.remove(name),
+                    path => recorded.insert(name.clone(), place.recorded(path.into())),
+                };
+            }
+        }
+        if !self.registries.is_empty() {
+            let portable = |url: &String| match url.strip_prefix("file://") {
+                Some(path) => format!("file://%workspace%/{}", place.recorded(path.into())),
+                None => url.clone(),
+            };
+            config.registries = self.registries.iter().map(portable).collect();
+        }
+        if !self.distdirs.is_empty() {
+            config.distdirs = self.distdirs.iter().map(|path| place.recorded(path)).collect();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,39 @@
+//! `unbazel flags`.
+
+use unbazel_ir::Diagnostic;
+
+use crate::back_end::BackEnd;
+use crate::config::Config;
+use crate::exit::{Exit, Failure};
+use crate::pipeline::Analysis;
+use crate::place::Place;
+use crate::terminal;
+
+const EXAMPLES: &str = "\
+Example:
+  unbazel flags --to cmake -- -c opt --config=asan --//net:tls=false";
+
+/// Spell Bazel flags for the converted build, one argument a line
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The build system to spell them for
+    #[arg(long, value_name = "BACK_END")]
+    to: BackEnd,
+
+    /// Flags as `bazel test` takes them
+    #[arg(last = true, value_name = "BAZEL_FLAG")]
+    flags: Vec<String>,
+}
+
+pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
+    let analysis = Analysis::run(place.root(), Config::read(place.root())?)?;
+    let configuration = analysis.workspace.configuration(&args.flags)?;
+    let arguments = args.to.arguments(&analysis.project, &configuration)?;
+    if let Some(argument) = arguments.iter().find(|argument| argument.contains('\n')) {
+        let message = format!("the argument {argument:?} does not fit on one line");
+        return Err(Diagnostic::error("invalid-flag", message).into());
+    }
+    terminal::print(arguments.iter().map(|argument| format!("{argument}\n")).collect::<String>());
+    Ok(Exit::Done)
+}

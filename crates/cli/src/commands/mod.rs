@@ -1,0 +1,51 @@
+//! The command line, with a module for each command.
+
+mod convert;
+mod flags;
+mod status;
+
+use camino::Utf8PathBuf;
+use clap::{Parser, Subcommand};
+
+use crate::exit::{Exit, Failure};
+use crate::place::Place;
+
+const EXAMPLES: &str = "\
+Examples:
+  unbazel convert --to cmake             Convert the whole workspace
+  unbazel convert //net/... --to cargo   Convert some targets and what they need
+  unbazel sync --check                   Fail if the output is out of date
+
+Exit codes:
+  0 done, 1 drift or a difference, 2 an error (nothing changed), 3 gaps under --strict";
+
+/// Converts Bazel monorepos into standalone CMake and Cargo builds.
+#[derive(Parser)]
+#[command(name = "unbazel", version, after_help = EXAMPLES)]
+pub struct Cli {
+    /// Run as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true, display_order = 100)]
+    folder: Option<Utf8PathBuf>,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Convert(convert::Args),
+    Status(status::Args),
+    Flags(flags::Args),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<Exit, Failure> {
+        let folder = self.folder.unwrap_or_else(|| ".".into());
+        let place = || Place::find(&folder);
+        match self.command {
+            Command::Convert(args) => convert::run(args, &place()?),
+            Command::Status(args) => status::run(args, &place()?),
+            Command::Flags(args) => flags::run(args, &place()?),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! `unbazel.toml`: the choices that `convert` records, and the entries that people add.
+
+mod read;
+mod record;
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+
+use camino::Utf8Path;
+use unbazel_bazel::Mappings;
+use unbazel_ir::Diagnostic;
+
+use crate::back_end::BackEnd;
+use crate::exit::io_error;
+
+pub const FILE_NAME: &str = "unbazel.toml";
+
+/// The format that this release reads and writes.
+const VERSION: i64 = 1;
+
+/// Paths are relative to the workspace root.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    pub name: Option<String>,
+    /// Absolute patterns. None stands for `//...`.
+    pub patterns: Vec<String>,
+    pub offline: bool,
+    pub keep_going: bool,
+    pub registries: Vec<String>,
+    pub distdirs: Vec<String>,
+    /// The folder of each back end. Empty before the first conversion.
+    pub outputs: BTreeMap<BackEnd, String>,
+    pub module_overrides: BTreeMap<String, String>,
+    pub repository_overrides: BTreeMap<String, String>,
+    /// Whether each archive was `downloaded` or `unreachable`, so that `sync` takes the same way.
+    pub repository_ways: BTreeMap<String, String>,
+    pub repo_env: BTreeMap<String, String>,
+    /// Bazel command lines, each of which names one more value of a flag.
+    pub flag_values: Vec<Vec<String>>,
+    pub mappings: Mappings,
+    /// The file as it was read, if there is one.
+    text: Option<String>,
+}
+
+impl Config {
+    /// The workspace's configuration, or the defaults if it has none.
+    pub fn read(root: &Utf8Path) -> Result<Self, Diagnostic> {
+        match std::fs::read(root.join(FILE_NAME)) {
+            Ok(bytes) => read::parse(&bytes),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => Err(io_error(format_args!("read {FILE_NAME}"), &error)),
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! Reads `unbazel.toml`, and gives every fault its line.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use clap::ValueEnum;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+use toml_edit::{Document, Item, Key, TableLike};
+use unbazel_bazel::{MappedTo, Pattern};
+use unbazel_ir::{Diagnostic, RelPath, Span};
+
+use super::{Config, FILE_NAME, VERSION};
+use crate::back_end::BackEnd;
+
+const KEYS: [&str; 14] = [
+    "version",
+    "name",
+    "patterns",
+    "offline",
+    "keep_going",
+    "registries",
+    "distdirs",
+    "output",
+    "override_module",
+    "override_repository",
+    "repositories",
+    "repo_env",
+    "flags",
+    "map",
+];
+
+pub(super) fn parse(bytes: &[u8]) -> Result<Config, Diagnostic> {
+    let whole = String::from_utf8_lossy(bytes);
+    let source = Source(&whole);
+    // A lossy reading would damage the file when it is written back.
+    if let Err(error) = std::str::from_utf8(bytes) {
+        let at = error.valid_up_to();
+        let error = source.error(Some(at..at), format!("{FILE_NAME} is not UTF-8 text"));
+        return Err(error.with_help("save it as UTF-8".to_owned()));
+    }
+    let source = Source(whole.trim_start_matches('\u{feff}'));
+    let document = Document::parse(source.0).map_err(|e| source.error(e.span(), e.message()))?;
+    let mut entries = source.entries(document.as_table());
+    // A later format may have keys that this one lacks, so its version is the thing to report.
+    entries.sort_by_key(|entry| entry.name() != "version");
+    let mut config = Config { text: Some(whole.to_string()), ..Config::default() };
+    for entry in entries {
+        set(&mut config, &entry)?;
+    }
+    Ok(config)
+}
+
+fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
+    match entry.name() {
+        "version" => {
+            let version: i64 = entry.value()?;
+            if version != VERSION {
+                let message = format!("this unbazel reads version {VERSION}, not {version}");
+                return Err(entry.error(message).with_help("install a newer unbazel".to_owned()));
+            }
+        }
+        "name" => config.name = Some(entry.value()?),
+        "patterns" => {
+            for text in entry.value::<Vec<String>>()? {
+                let pattern = Pattern::parse(&text, &RelPath::default());
+                config.patterns.push(pattern.map_err(|e| entry.error(e.message))?.to_string());
+            }
+        }
+        "offline" => config.offline = entry.value()?,
+        "keep_going" => config.keep_going = entry.value()?,
+        "registries" => config.registries = entry.value()?,
+        "distdirs" => config.distdirs = entry.value()?,
+        "output" => {
+            for output in entry.table()? {
+                let back_end = BackEnd::from_str(output.name(), false).map_err(|_| {
+                    output.unknown(BackEnd::value_variants().iter().map(|to| to.name()))
+                })?;
+                config.outputs.insert(back_end, output.value()?);
+            }
+        }
+        "override_module" => config.module_overrides = entry.strings()?,
+        "override_repository" => config.repository_overrides = entry.strings()?,
+        "repositories" => {
+            config.repository_ways = entry.strings()?;
+            let is_way =
+                |way: &Entry| matches!(way.item.as_str(), Some("downloaded" | "unreachable"));
+            if let Some(odd) = entry.table()?.iter().find(|way| !is_way(way)) {
+                return Err(odd.error("expected \"downloaded\" or \"unreachable\""));
+            }
+        }
+        "repo_env" => config.repo_env = entry.strings()?,
+        "flags" => {
+            for flag in entry.table()? {
+                config.flag_values.extend(command_lines(&flag)?);
+            }
+        }
+        "map" => {
+            for mapping in entry.table()? {
+                let value = match mapping.item.as_str() {
+                    Some(word) => MappedTo::Word(word.to_owned()),
+                    None if mapping.item.is_table_like() => MappedTo::Library(mapping.value()?),
+                    None if KEYS.contains(&mapping.name()) => return Err(mapping.unknown([])),
+                    None => return Err(mapping.error("expected a string or a table")),
+                };
+                config.mappings.add(mapping.name(), value, mapping.span())?;
+            }
+        }
+        _ => return Err(entry.unknown(KEYS)),
+    }
+    Ok(())
+}
+
+/// One value of a flag. That of a repeated flag is its whole sequence.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a value is a string, or a list of strings for a repeated flag")]
+enum FlagValue {
+    One(String),
+    Number(i64),
+    Many(Vec<String>),
+}
+
+fn command_lines(flag: &Entry) -> Result<Vec<Vec<String>>, Diagnostic> {
+    if !flag.item.is_array() {
+        let error = flag.error("expected a list of the flag's values");
+        return Err(error.with_help(flag.misplaced()));
+    }
+    let name = flag.name().trim_start_matches("--");
+    let line = |value| match value {
+        FlagValue::One(text) => vec![format!("--{name}={text}")],
+        FlagValue::Number(number) => vec![format!("--{name}={number}")],
+        FlagValue::Many(texts) => texts.iter().map(|text| format!("--{name}={text}")).collect(),
+    };
+    Ok(flag.value::<Vec<FlagValue>>()?.into_iter().map(line).collect())
+}
+
+#[derive(Clone, Copy)]
+struct Source<'a>(&'a str);
+
+impl<'a> Source<'a> {
+    fn span(self, bytes: Option<Range<usize>>) -> Span {
+        let bytes = bytes.unwrap_or_default();
+        let before = &self.0[..self.0.floor_char_boundary(bytes.start)];
+        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
+        let text = self.0[line_start..].lines().next().unwrap_or_default();
+        let column =
+            |byte| text.char_indices().take_while(|(at, _)| line_start + at < byte).count();
+        Span {
+            file: FILE_NAME.to_owned(),
+            line: before.matches('\n').count() + 1,
+            columns: (column(bytes.start), column(bytes.end)),
+            text: text.to_owned(),
+        }
+    }
+
+    fn error(self, bytes: Option<Range<usize>>, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error("invalid-configuration", message).at(self.span(bytes))
+    }
+
+    fn entries(self, table: &'a dyn TableLike) -> Vec<Entry<'a>> {
+        let pairs = table.iter().filter_map(|(name, _)| table.get_key_value(name));
+        pairs.map(|(key, item)| Entry { source: self, key, item }).collect()
+    }
+}
+
+struct Entry<'a> {
+    source: Source<'a>,
+    key: &'a Key,
+    item: &'a Item,
+}
+
+impl<'a> Entry<'a> {
+    fn name(&self) -> &'a str {
+        self.key.get()
+    }
+
+    fn span(&self) -> Span {
+        self.source.span(self.key.span())
+    }
+
+    fn error(&self, message: impl Into<String>) -> Diagnostic {
+        self.source.error(self.key.span(), message)
+    }
+
+    fn value<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
+        let value = self.item.clone().into_value().map_err(|_| self.error("expected a value"))?;
+        T::deserialize(value.into_deserializer())
+            .map_err(|error| self.source.error(error.span().or(self.key.span()), error.message()))
+    }
+
+    fn table(&self) -> Result<Vec<Entry<'a>>, Diagnostic> {
+        let table = self.item.as_table_like().ok_or_else(|| self.error("expected a table"))?;
+        Ok(self.source.entries(table))
+    }
+
+    /// A table of names, each with a string.
+    fn strings(&self) -> Result<BTreeMap<String, String>, Diagnostic> {
+        let pair = |entry: &Entry| {
+            if entry.is_label() {
+                return Err(entry.unknown([]));
+            }
+            Ok((entry.name().to_owned(), entry.value()?))
+        };
+        self.table()?.iter().map(pair).collect()
+    }
+
+    fn is_label(&self) -> bool {
+        self.name().starts_with(['@', '/'])
+    }
+
+    /// Where the entry belongs, if it looks like one that was pasted under the wrong heading.
+    fn misplaced(&self) -> Option<String> {
+        if KEYS.contains(&self.name()) {
+            return Some(format!("'{}' belongs above the first [table]", self.name()));
+        }
+        let is_mapping = self.is_label() || self.item.as_str() == Some("ignore");
+        is_mapping.then(|| "a mapping belongs under [map]".to_owned())
+    }
+
+    fn unknown(&self, known: impl IntoIterator<Item = &'static str>) -> Diagnostic {
+        let known: Vec<&str> = known.into_iter().collect();
+        let distance = |name: &&&str| strsim::damerau_levenshtein(name, self.name());
+        let near = known.iter().min_by_key(distance).filter(|name| distance(name) <= 2);
+        let help = self.misplaced().unwrap_or_else(|| match near {
+            Some(name) => format!("did you mean '{name}'?"),
+            None => format!("the keys here are {}", known.join(", ")),
+        });
+        self.error(format!("unknown key '{}'", self.name())).with_help(help)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fault(text: &str) -> String {
+        let error = parse(text.as_bytes()).unwrap_err();
+        format!("{error} ({})", error.help.as_deref().unwrap_or_default())
+    }
+
+    #[test]
+    fn flags_become_command_lines() {
+        let text = "\u{feff}[flags]\r\n'//:a' = ['x', ['y', 'z'], 3]\r\n--define = ['K=V']";
+        assert_eq!(
+            parse(text.as_bytes()).unwrap().flag_values,
+            [&["--//:a=x"][..], &["--//:a=y", "--//:a=z"], &["--//:a=3"], &["--define=K=V"]]
+        );
+    }
+
+    #[test]
+    fn faults_name_their_line_and_their_cure() {
+        let faults = [
+            "\nofline = true",
+            "novelty = 1\nversion = 2",
+            "[output]\ncmake = '.'\n'@a//:b' = 'drop'",
+            "[repo_env]\n'@a' = 'drop'",
+            "[map]\noffline = true",
+            "[map]\n\n'@a' = { cmake = 'A', target = ['A::a'] }",
+            "[map]\n'//a' = 'omit'",
+            "patterns = '//...'",
+            "patterns = ['//a/...:b']",
+            "name = 'é\n",
+        ];
+        insta::assert_snapshot!(faults.map(fault).join("\n"), @r#"
+        unbazel.toml:2: unknown key 'ofline' (did you mean 'offline'?)
+        unbazel.toml:2: this unbazel reads version 1, not 2 (install a newer unbazel)
+        unbazel.toml:3: unknown key '@a//:b' (a mapping belongs under [map])
+        unbazel.toml:2: unknown key '@a' (a mapping belongs under [map])
+        unbazel.toml:2: unknown key 'offline' ('offline' belongs above the first [table])
+        unbazel.toml:3: unknown field `target`, expected one of `cmake`, `components`, `targets`, `cargo`, `version`, `features`, `default_features`, `pkg_config`, `link` ()
+        unbazel.toml:2: '//a' can be mapped to "drop", "exclude", an absolute label or a table that describes a library ()
+        unbazel.toml:1: invalid type: string "//...", expected a sequence ()
+        unbazel.toml:1: invalid pattern '//a/...:b': only :all, :* or :all-targets can follow '...' ()
+        unbazel.toml:1: invalid literal string, expected `'` ()
+        "#);
+    }
+}

@@ -1,0 +1,151 @@
+//! Root causes: what keeps targets from being converted, and the line that settles each.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Write};
+
+use unbazel_ir::{Gap, Label, Outcome, OutputFile, Ownership, RelPath, Repo, Status, Subject};
+
+use crate::back_end::BackEnd;
+use crate::config::FILE_NAME;
+
+pub struct Cause {
+    pub subject: String,
+    pub reason: String,
+    /// The targets that it keeps out of every configuration, sorted.
+    pub targets: Vec<Label>,
+    /// The targets that it keeps out of some.
+    pub limited: Vec<Label>,
+    pub remedy: Remedy,
+}
+
+/// An entry for `[map]`. It is displayed as one line of TOML.
+pub struct Remedy {
+    key: String,
+    value: &'static str,
+    effect: &'static str,
+}
+
+impl fmt::Display for Remedy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} = \"{}\"  # {}", toml_edit::Key::new(&self.key), self.value, self.effect)
+    }
+}
+
+/// The gaps that keep a target out, wholly or under some conditions.
+fn gaps_of(status: &Status) -> Vec<&Gap> {
+    let gaps: BTreeSet<&Gap> = match status {
+        Status::Converted { except } => except.values().map(AsRef::as_ref).collect(),
+        Status::Unsupported(gap) => BTreeSet::from([&**gap]),
+        Status::Blocked(gaps) => gaps.iter().map(AsRef::as_ref).collect(),
+        Status::Mapped(_) | Status::Excluded(_) => BTreeSet::new(),
+    };
+    gaps.into_iter().collect()
+}
+
+/// Why a target has this status. `None` if it was converted in full.
+pub fn reason(status: &Status) -> Option<String> {
+    let gaps = || gaps_of(status).iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
+    match status {
+        Status::Converted { except } if except.is_empty() => None,
+        Status::Converted { .. } => Some(format!("except under conditions that need {}", gaps())),
+        Status::Mapped(text) | Status::Excluded(text) => Some(text.clone()),
+        Status::Unsupported(_) => Some(gaps()),
+        Status::Blocked(_) => Some(format!("needs {}", gaps())),
+    }
+}
+
+/// What gaps are counted under. The labels of a repository that is out of reach have one cure.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Group<'a> {
+    Repository(&'a Repo),
+    Single(&'a Subject),
+}
+
+/// The root causes, those that block the most targets first.
+pub fn causes(outcomes: &[Outcome]) -> Vec<Cause> {
+    let mut groups: BTreeMap<Group, Vec<(&Gap, &Outcome)>> = BTreeMap::new();
+    for outcome in outcomes {
+        for gap in gaps_of(&outcome.status) {
+            let group = match &gap.subject {
+                Subject::Unreachable(label) => Group::Repository(label.repo()),
+                Subject::Repository(repo) => Group::Repository(repo),
+                subject => Group::Single(subject),
+            };
+            groups.entry(group).or_default().push((gap, outcome));
+        }
+    }
+    let mut causes: Vec<Cause> = groups.values().map(|hits| cause(hits)).collect();
+    causes.sort_by_key(|cause| std::cmp::Reverse((cause.targets.len(), cause.limited.len())));
+    causes
+}
+
+/// `hits` is not empty, and is in the order of the outcomes.
+fn cause(hits: &[(&Gap, &Outcome)]) -> Cause {
+    let labels = |converted: bool| {
+        let hit = hits.iter().map(|(_, outcome)| outcome);
+        let hit = hit.filter(|o| matches!(o.status, Status::Converted { .. }) == converted);
+        let mut labels: Vec<Label> = hit.map(|outcome| outcome.label.clone()).collect();
+        labels.dedup();
+        labels
+    };
+    let (first, _) = hits[0];
+    let subject = match &first.subject {
+        Subject::Unreachable(label) if hits.iter().any(|(gap, _)| gap.subject != first.subject) => {
+            Subject::Repository(label.repo().clone())
+        }
+        subject => subject.clone(),
+    };
+    Cause {
+        subject: subject.to_string(),
+        reason: first.reason.clone(),
+        targets: labels(false),
+        limited: labels(true),
+        remedy: remedy(&subject, &first.reason, hits),
+    }
+}
+
+fn remedy(subject: &Subject, reason: &str, hits: &[(&Gap, &Outcome)]) -> Remedy {
+    let entry =
+        |key: &dyn fmt::Display, value, effect| Remedy { key: key.to_string(), value, effect };
+    let exclude = |key: &dyn fmt::Display| entry(key, "exclude", "leaves it out on purpose");
+    let ignore = |rule: &String| entry(rule, "ignore", "leaves such targets out on purpose");
+    let probe = |repo: &Repo| entry(repo, "probe", "lets it inspect this machine");
+    let unsupported = || {
+        let outcomes = hits.iter().map(|(_, outcome)| *outcome);
+        outcomes.filter(|outcome| matches!(outcome.status, Status::Unsupported(_)))
+    };
+    match subject {
+        Subject::Unreachable(label) if reason.contains("probe") => probe(label.repo()),
+        Subject::Repository(repo) if reason.contains("probe") => probe(repo),
+        Subject::Unreachable(label) => entry(label, "drop", "builds without this dependency"),
+        Subject::Repository(repo) => entry(repo, "drop", "builds without this repository"),
+        Subject::Rule(rule) => ignore(rule),
+        Subject::Package(package) => exclude(&format_args!("{package}:all")),
+        Subject::Target(label) if hits.iter().any(|(_, hit)| hit.label == *label) => exclude(label),
+        Subject::Target(label) => entry(label, "drop", "builds without it"),
+        Subject::Load(_) => exclude(&unsupported().next().unwrap_or(hits[0].1).label),
+    }
+}
+
+pub fn list_name(back_end: BackEnd) -> RelPath {
+    RelPath::default().child(&format!("unbazel-gaps-{}.txt", back_end.name()))
+}
+
+/// The list that is committed with the output, so that a new gap is drift. `None` without gaps.
+pub fn list(back_end: BackEnd, outcomes: &[Outcome]) -> Option<(RelPath, OutputFile)> {
+    let mut causes = causes(outcomes);
+    // Unlike the ranking, this order stays put when a target is added.
+    causes.sort_by(|a, b| a.subject.cmp(&b.subject));
+    let mut text = format!(
+        "# What Bazel builds and the {} build does not, by root cause.\n\
+         # To settle one, add its line under [map] in {FILE_NAME}.\n",
+        back_end.title()
+    );
+    for Cause { subject, reason, targets, limited, remedy } in &causes {
+        let _ = writeln!(text, "\n{subject}: {reason}\n  {remedy}");
+        text.extend(targets.iter().map(|label| format!("    {label}\n")));
+        text.extend(limited.iter().map(|label| format!("    {label} (under some conditions)\n")));
+    }
+    let file = OutputFile::new(text, Ownership::Marked("#"));
+    (!causes.is_empty()).then(|| (list_name(back_end), file))
+}

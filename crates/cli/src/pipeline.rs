@@ -1,0 +1,140 @@
+//! The steps that commands share: configuration, analysis, translation and a plan for the disk.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use unbazel_bazel::{Options, Workspace};
+use unbazel_ir::{Diagnostic, FileSet, Layout, Outcome, Project, RelPath};
+use unbazel_sync::{Lock, Output, Plan, STATE_FOLDER};
+
+use crate::back_end::BackEnd;
+use crate::config::{self, Config};
+use crate::exit::Failure;
+use crate::place::{resolve, way};
+use crate::progress::Bar;
+use crate::{gaps, terminal};
+
+/// Where the output goes when somebody else's files are in the way.
+pub const MIRROR: &str = "unbazel-out";
+
+pub struct Analysis {
+    pub root: Utf8PathBuf,
+    pub config: Config,
+    pub workspace: Workspace,
+    pub project: Project,
+}
+
+/// The workspace in the terms of one back end.
+pub struct Translation {
+    pub back_end: BackEnd,
+    /// Absolute.
+    pub folder: Utf8PathBuf,
+    /// The list of gaps is among them.
+    pub files: FileSet,
+    /// The project's, except where the back end falls short. Sorted by label.
+    pub outcomes: Vec<Outcome>,
+}
+
+impl Analysis {
+    pub fn run(root: &Utf8Path, config: Config) -> Result<Self, Failure> {
+        let bar = Bar::new();
+        let mut options = options(root, &config)?;
+        options.progress = Some(bar.listener());
+        let workspace = Workspace::open(options)?;
+        let project = workspace.analyze()?;
+        Ok(Self { root: root.to_owned(), config, workspace, project })
+    }
+
+    /// Prints what the user should know, although it stops nothing.
+    pub fn warn(&self) {
+        terminal::report(&[self.workspace.warnings(), self.config.mappings.unmatched()].concat());
+    }
+
+    /// Translates for the folder that the configuration has, else for the workspace itself.
+    pub fn translate(&self, back_end: BackEnd) -> Translation {
+        let folder = self.config.outputs.get(&back_end).map_or(".", String::as_str);
+        let folder = resolve(&self.root, folder.as_ref());
+        let layout = Layout { workspace: way(&folder, &self.root) };
+        Translation::new(&self.project, back_end, &layout, folder)
+    }
+
+    /// Translates for each back end that the configuration has.
+    pub fn translations(&self) -> Vec<Translation> {
+        self.config.outputs.keys().map(|back_end| self.translate(*back_end)).collect()
+    }
+}
+
+impl Translation {
+    pub fn new(project: &Project, back_end: BackEnd, layout: &Layout, folder: Utf8PathBuf) -> Self {
+        let emitted = back_end.emit(project, layout);
+        let all = project.outcomes.iter().chain(&emitted.shortfalls);
+        let latest: BTreeMap<_, _> = all.map(|outcome| (&outcome.label, outcome)).collect();
+        let outcomes: Vec<Outcome> = latest.into_values().cloned().collect();
+        let mut files = emitted.files;
+        files.extend(gaps::list(back_end, &outcomes));
+        Self { back_end, folder, files, outcomes }
+    }
+
+    pub fn output(&self) -> Output<'_> {
+        Output { back_end: self.back_end.name(), folder: self.folder.clone(), files: &self.files }
+    }
+}
+
+/// Keeps other runs out. A command that writes takes it before it reads anything.
+pub fn lock(root: &Utf8Path) -> Result<Lock, Diagnostic> {
+    Lock::acquire(root, || terminal::note("waiting for another run of unbazel to finish\n"))
+}
+
+/// What writing the translations would change. It reads only.
+pub fn plan(root: &Utf8Path, translations: &[Translation], force: bool) -> Result<Plan, Failure> {
+    let outputs: Vec<Output> = translations.iter().map(Translation::output).collect();
+    Ok(unbazel_sync::plan(root, &outputs, force)?)
+}
+
+pub fn options(root: &Utf8Path, config: &Config) -> Result<Options, Diagnostic> {
+    let folders = |table: &str, overrides: &BTreeMap<String, String>| {
+        let folder = |(name, path): (&String, &String)| {
+            let folder = resolve(root, path.as_ref());
+            if folder.is_dir() {
+                return Ok((name.clone(), folder));
+            }
+            let message = format!("the override of {name} is {path}, which is not a folder");
+            let help = format!("correct it with --{table}={name}=PATH, or under [{table}]");
+            Err(Diagnostic::error("missing-override", message)
+                .with_help(format!("{help} in {}", config::FILE_NAME)))
+        };
+        overrides.iter().map(folder).collect::<Result<BTreeMap<_, _>, Diagnostic>>()
+    };
+    let registry = |url: &String| match url.strip_prefix("file://%workspace%/") {
+        Some(path) => format!("file://{}", resolve(root, path.as_ref())),
+        None => url.clone(),
+    };
+    let mut options = Options::new(root.to_owned());
+    if !config.patterns.is_empty() {
+        options.patterns = config.patterns.clone();
+    }
+    if !config.registries.is_empty() {
+        options.registries = config.registries.iter().map(registry).collect();
+    }
+    options.name = config.name.clone();
+    options.offline = config.offline;
+    options.keep_going = config.keep_going;
+    options.module_overrides = folders("override_module", &config.module_overrides)?;
+    options.repository_overrides = folders("override_repository", &config.repository_overrides)?;
+    options.distdirs = config.distdirs.iter().map(|path| resolve(root, path.as_ref())).collect();
+    options.repo_env = config.repo_env.clone();
+    options.flag_values = config.flag_values.clone();
+    options.mappings = config.mappings.clone();
+    options.hidden = hidden(root, config);
+    Ok(options)
+}
+
+/// What is there only because of a conversion. If `glob` saw it, the second would differ from the first.
+fn hidden(root: &Utf8Path, config: &Config) -> BTreeSet<RelPath> {
+    let mut hidden = unbazel_sync::owned_files(root);
+    hidden.extend([config::FILE_NAME, STATE_FOLDER, MIRROR].into_iter().filter_map(RelPath::new));
+    if let Some(folder) = config.outputs.get(&BackEnd::Cargo).and_then(|path| RelPath::new(path)) {
+        hidden.insert(folder.child("Cargo.lock"));
+    }
+    hidden
+}

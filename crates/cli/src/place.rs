@@ -1,0 +1,104 @@
+//! Where a command runs: its folder, the workspace around it, and the ways between folders.
+
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use unbazel_ir::{Diagnostic, RelPath};
+
+use crate::exit::io_error;
+
+const BOUNDARY_FILES: [&str; 4] = ["MODULE.bazel", "REPO.bazel", "WORKSPACE.bazel", "WORKSPACE"];
+
+/// Both paths are absolute and free of links.
+pub struct Place {
+    root: Utf8PathBuf,
+    folder: Utf8PathBuf,
+}
+
+impl Place {
+    pub fn find(folder: &Utf8Path) -> Result<Self, Diagnostic> {
+        let folder = existing_folder(folder)?;
+        let Some(root) = workspace_around(&folder).map(Utf8Path::to_owned) else {
+            let message = format!("no MODULE.bazel or WORKSPACE file is in or above {folder}");
+            return Err(Diagnostic::error("no-workspace", message).with_help(
+                "name the workspace with -C DIR, or try one file with `unbazel translate`"
+                    .to_owned(),
+            ));
+        };
+        Ok(Self { root, folder })
+    }
+
+    pub fn root(&self) -> &Utf8Path {
+        &self.root
+    }
+
+    /// The command's folder, which relative labels and patterns start from.
+    pub fn package(&self) -> RelPath {
+        RelPath::default().child(&way(&self.root, &self.folder))
+    }
+
+    /// The absolute form of a path on the command line, which need not exist.
+    pub fn resolve(&self, path: &Utf8Path) -> Utf8PathBuf {
+        match path.strip_prefix("%workspace%") {
+            Ok(rest) => resolve(&self.root, rest),
+            Err(_) => resolve(&self.folder, path),
+        }
+    }
+
+    /// A path on the command line as it is recorded: from the workspace root.
+    pub fn recorded(&self, path: &Utf8Path) -> String {
+        way(&self.root, &self.resolve(path))
+    }
+
+    /// An absolute path as the user would type it.
+    pub fn show(&self, path: &Utf8Path) -> String {
+        // Under -C, the shell is still somewhere else.
+        let shell = existing_folder(".".into());
+        way(shell.as_deref().unwrap_or(&self.folder), path)
+    }
+}
+
+pub fn existing_folder(folder: &Utf8Path) -> Result<Utf8PathBuf, Diagnostic> {
+    let enter = || folder.read_dir().and_then(|_| folder.canonicalize_utf8());
+    enter().map_err(|error| io_error(format_args!("enter the folder {folder}"), &error))
+}
+
+/// The root of the nearest workspace that has `folder` in it.
+pub fn workspace_around(folder: &Utf8Path) -> Option<&Utf8Path> {
+    folder.ancestors().find(|above| BOUNDARY_FILES.iter().any(|name| above.join(name).is_file()))
+}
+
+/// Where `path` leads from `base`. Links are followed as far as it exists, since a way that begins
+/// with `..` holds only between real folders.
+pub fn resolve(base: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
+    let mut resolved = base.to_owned();
+    for component in path.components() {
+        match component {
+            Utf8Component::CurDir => {}
+            Utf8Component::ParentDir => drop(resolved.pop()),
+            other => resolved.push(other),
+        }
+        resolved = resolved.canonicalize_utf8().unwrap_or(resolved);
+    }
+    resolved
+}
+
+/// The relative way between two absolute paths, with forward slashes.
+pub fn way(from: &Utf8Path, to: &Utf8Path) -> String {
+    let segments = |path: &Utf8Path| path.iter().fold(RelPath::default(), |up, own| up.child(own));
+    segments(to).relative_to(&segments(from))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_are_recorded_from_the_root() {
+        let place = Place { root: "/absent/ws".into(), folder: "/absent/ws/a".into() };
+        assert_eq!(place.package().as_str(), "a");
+        for (typed, recorded) in
+            [("out", "a/out"), ("..", "."), ("/absent/x/", "../x"), ("%workspace%/./b", "b")]
+        {
+            assert_eq!(place.recorded(typed.into()), recorded);
+        }
+    }
+}

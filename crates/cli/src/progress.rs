@@ -1,0 +1,43 @@
+//! The progress bar. It is drawn on standard error, and only if that is a terminal.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use unbazel_bazel::Progress;
+
+/// Disappears when it is dropped.
+pub struct Bar(ProgressBar);
+
+impl Bar {
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template("{spinner} [{bar:30}] {pos}/{len} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = ProgressBar::new(0).with_style(style.progress_chars("=> "));
+        if !bar.is_hidden() {
+            bar.set_message("reading the workspace");
+            bar.enable_steady_tick(Duration::from_millis(100));
+        }
+        Self(bar)
+    }
+
+    pub fn listener(&self) -> Arc<dyn Fn(Progress) + Send + Sync> {
+        let bar = self.0.clone();
+        Arc::new(move |progress| {
+            let (doing, done, total) = match progress {
+                Progress::Fetching(name) => return bar.set_message(format!("fetching {name}")),
+                Progress::Loading { done, total } => ("loading packages", done, total),
+                Progress::Analysing { done, total } => ("analysing targets", done, total),
+            };
+            bar.set_length(total as u64);
+            bar.set_position(done as u64);
+            bar.set_message(doing);
+        })
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

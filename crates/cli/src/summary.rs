@@ -1,0 +1,118 @@
+//! What `convert` says when it is done.
+
+use std::fmt::{self, Display, Formatter};
+
+use anstyle::{AnsiColor, Style};
+use unbazel_ir::{RelPath, Status};
+
+use crate::back_end::BackEnd;
+use crate::config::FILE_NAME;
+use crate::gaps::{self, Cause};
+use crate::pipeline::Translation;
+use crate::place::Place;
+use crate::terminal::count;
+
+const BOLD: Style = Style::new().bold();
+const GOOD: Style = AnsiColor::Green.on_default().bold();
+const NOTICE: Style = AnsiColor::Yellow.on_default().bold();
+
+/// The list of gaps has the rest.
+const MAX_CAUSES: usize = 10;
+
+pub struct Summary<'a> {
+    pub place: &'a Place,
+    pub translation: &'a Translation,
+    /// The foreign file that sent the output to the mirror folder, in this run.
+    pub in_the_way: Option<&'a RelPath>,
+}
+
+impl Display for Summary<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Translation { back_end, folder, outcomes, .. } = self.translation;
+        let having = |name| outcomes.iter().filter(move |outcome| outcome.status.name() == name);
+        let location = match self.place.show(folder) {
+            here if here == "." => "this folder".to_owned(),
+            elsewhere => elsewhere,
+        };
+        writeln!(
+            f,
+            "{GOOD}Converted{GOOD:#} {} of {} to {}, in {location}",
+            having("converted").count(),
+            count(outcomes.len(), "target"),
+            back_end.title(),
+        )?;
+        if let Some(file) = self.in_the_way {
+            writeln!(f, "  The output has a folder of its own, because {file} is not unbazel's.")?;
+        }
+        let limited = having("converted")
+            .filter(|o| matches!(&o.status, Status::Converted { except } if !except.is_empty()));
+        for (number, meaning) in [
+            (limited.count(), "of them only under some conditions"),
+            (having("mapped").count(), "mapped to something outside the build"),
+            (having("excluded").count(), "excluded on purpose"),
+            (having("unsupported").count(), "unsupported"),
+            (having("blocked").count(), "blocked by something that they need"),
+        ] {
+            if number > 0 {
+                writeln!(f, "{number:>6} {meaning}")?;
+            }
+        }
+        self.causes(f)?;
+        self.next_command(f)
+    }
+}
+
+impl Summary<'_> {
+    fn causes(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let causes = gaps::causes(&self.translation.outcomes);
+        if causes.is_empty() {
+            return Ok(());
+        }
+        writeln!(f, "\n{NOTICE}Root causes{NOTICE:#}, by the targets that they block:")?;
+        for Cause { subject, reason, targets, limited, remedy } in causes.iter().take(MAX_CAUSES) {
+            let (labels, manner) = match targets.as_slice() {
+                [] => (limited, " under some conditions"),
+                _ => (targets, ""),
+            };
+            let blocked = match labels.as_slice() {
+                [only] => only.to_string(),
+                _ => count(labels.len(), "target"),
+            };
+            writeln!(f, "\n  {BOLD}{subject}{BOLD:#} blocks {blocked}{manner}: {reason}")?;
+            writeln!(f, "    {remedy}")?;
+        }
+        if causes.len() > MAX_CAUSES {
+            writeln!(f, "\n  and {} more", causes.len() - MAX_CAUSES)?;
+        }
+        let list = self.translation.folder.join(&*gaps::list_name(self.translation.back_end));
+        writeln!(
+            f,
+            "\nTo settle one, add its line under [map] in {} and run `unbazel sync`.\n\
+             Every target that is left out is listed in {}.",
+            self.place.show(&self.place.root().join(FILE_NAME)),
+            self.place.show(&list),
+        )
+    }
+
+    fn next_command(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let quoted = |path: &camino::Utf8Path| {
+            let path = self.place.show(path);
+            shlex::try_quote(&path).map_or_else(|_| path.clone(), Into::into)
+        };
+        let folder = &self.translation.folder;
+        write!(f, "\n{BOLD}Next:{BOLD:#} ")?;
+        match self.translation.back_end {
+            BackEnd::Cmake => {
+                // Not `build`, which is the same name as `BUILD` on some file systems.
+                let (source, tree) =
+                    (quoted(folder), quoted(&self.place.root().join("cmake-build")));
+                write!(f, "cmake -S {source} -B {tree} && cmake --build {tree} -j 8")?;
+                writeln!(f, " && ctest --test-dir {tree}")
+            }
+            BackEnd::Cargo => match quoted(&folder.join("Cargo.toml")).as_str() {
+                "Cargo.toml" => writeln!(f, "cargo test --workspace"),
+                manifest => writeln!(f, "cargo test --workspace --manifest-path {manifest}"),
+            },
+        }
+    }
+}

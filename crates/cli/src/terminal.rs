@@ -1,0 +1,47 @@
+//! Standard output and standard error. Colour is dropped unless the stream is a terminal and
+//! `NO_COLOR` is unset.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+
+use unbazel_ir::Diagnostic;
+
+use crate::exit::{Exit, io_error};
+use crate::render::render;
+
+/// One mistake in a macro can fail every package, and the first few tell the story.
+const MAX_DIAGNOSTICS: usize = 20;
+
+/// Writes a command's result, as it is.
+pub fn print(text: impl Display) {
+    let mut out = anstream::stdout().lock();
+    match out.write_all(text.to_string().as_bytes()).and_then(|()| out.flush()) {
+        // The reader of a closed pipe has all that it wanted, and the command goes on to its end.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            report(&[io_error("write to standard output", &error)]);
+            std::process::exit(Exit::Error as i32);
+        }
+        _ => {}
+    }
+}
+
+/// Writes a remark that is no part of the result, as it is.
+pub fn note(text: impl Display) {
+    // There is nowhere left to report a failure.
+    let _ = anstream::stderr().lock().write_all(text.to_string().as_bytes());
+}
+
+pub fn report(diagnostics: &[Diagnostic]) {
+    let (shown, rest) = diagnostics.split_at(diagnostics.len().min(MAX_DIAGNOSTICS));
+    for diagnostic in shown {
+        note(format_args!("{}\n\n", render(diagnostic)));
+    }
+    if !rest.is_empty() {
+        note(format_args!("and {} more\n", rest.len()));
+    }
+}
+
+/// `1 target`, `2 targets`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
