@@ -132,7 +132,11 @@ pub fn options(root: &Utf8Path, config: &Config) -> Result<Options, Diagnostic> 
 /// What is there only because of a conversion. If `glob` saw it, the second would differ from the first.
 fn hidden(root: &Utf8Path, config: &Config) -> BTreeSet<RelPath> {
     let mut hidden = unbazel_sync::owned_files(root);
-    hidden.extend([config::FILE_NAME, STATE_FOLDER, MIRROR].into_iter().filter_map(RelPath::new));
+    hidden.extend(
+        [config::FILE_NAME, STATE_FOLDER, MIRROR, "unbazel-snapshots"]
+            .into_iter()
+            .filter_map(RelPath::new),
+    );
     if let Some(folder) = config.outputs.get(&BackEnd::Cargo).and_then(|path| RelPath::new(path)) {
         hidden.insert(folder.child("Cargo.lock"));
     }
