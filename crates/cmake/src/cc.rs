@@ -19,6 +19,12 @@ use crate::words::{self, CompileOptions};
 const HEADERS: [&str; 11] =
     ["h", "hh", "hpp", "hxx", "h++", "H", "inc", "inl", "ipp", "tcc", "cuh"];
 
+/// Whether a header appears among the sources of its CMake target.
+pub fn is_listed(header: &File) -> bool {
+    let path = header.location.path.as_str();
+    header.owner.is_none() && HEADERS.contains(&header.extension()) && item::encode(path) == path
+}
+
 fn macro_name(define: &str) -> &str {
     define.split(['=', '(']).next().unwrap_or_default()
 }
@@ -147,12 +153,6 @@ impl<'a> Writer<'a> {
     /// The files to list as the target's sources.
     fn sources(&self) -> List<Arg> {
         let cc = self.cc;
-        let is_listed = |file: &File| {
-            let path = file.location.path.as_str();
-            file.owner.is_none()
-                && HEADERS.contains(&file.extension())
-                && item::encode(path) == path
-        };
         let objects = cc.prebuilt.iter().filter(|item| item.value.linkage == Linkage::Object);
         let headers =
             pairs(&cc.hdrs).chain(pairs(&cc.other_hdrs)).filter(|(_, file)| is_listed(file));

@@ -5,7 +5,7 @@ use unbazel_ir::{Condition, External, Target};
 use crate::conditions::Body;
 use crate::context::Context;
 use crate::names::upper;
-use crate::syntax::{Arg, Command, Node, Test};
+use crate::syntax::{Command, Node, Test};
 
 pub fn external(cx: &Context, target: &Target, external: &External, body: &mut Body) {
     let name = cx.names.target(&target.id);
@@ -33,7 +33,9 @@ pub fn external(cx: &Context, target: &Target, external: &External, body: &mut B
     let required = cx.plan.built(&target.id).given(&cx.plan.defined(&target.id));
     let mut search = Body::new(&cx.conditions, Condition::ALWAYS);
     for (when, mode) in [(&required, "REQUIRED"), (&!&required, "QUIET")] {
-        find(cx, external, mode).into_iter().for_each(|node| search.under(when, node));
+        find(cx, external, "find_package", Some(mode))
+            .into_iter()
+            .for_each(|node| search.under(when, node));
     }
     let Some(found) = found else {
         return search.finish().into_iter().for_each(|node| body.then(node));
@@ -53,16 +55,25 @@ fn pkg_config_prefix(cx: &Context, external: &External) -> String {
     cx.names.variable(&format!("pc {}", upper(&external.pkg_config.join(" "))))
 }
 
-fn find(cx: &Context, external: &External, mode: &str) -> Vec<Node> {
-    let find_package = |package: &str| Command::new("find_package").arg(package).arg(mode);
+/// Finds the library again, in the configuration of an installed package.
+pub fn find_again(cx: &Context, external: &External) -> Vec<Node> {
+    find(cx, external, "find_dependency", None)
+}
+
+fn find(cx: &Context, external: &External, command: &'static str, mode: Option<&str>) -> Vec<Node> {
+    let find_package =
+        |name: &str| mode.into_iter().fold(Command::new(command).arg(name), Command::arg);
     if let Some(cmake) = &external.cmake {
         let find = cmake.package.iter().map(|package| find_package(package));
         return find.map(|find| find.section("COMPONENTS", &cmake.components).into()).collect();
     }
+    if external.pkg_config.is_empty() {
+        return Vec::new();
+    }
     let check = Command::new("pkg_check_modules")
         .arg(pkg_config_prefix(cx, external))
-        .arg(mode)
+        .arg(mode.unwrap_or("REQUIRED"))
         .arg("IMPORTED_TARGET")
-        .items(external.pkg_config.iter().map(Arg::from));
+        .items(&external.pkg_config);
     vec![find_package("PkgConfig").into(), check.into()]
 }

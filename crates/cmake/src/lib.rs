@@ -8,6 +8,7 @@ mod cc;
 mod conditions;
 mod context;
 mod external;
+mod install;
 mod item;
 mod names;
 mod output;

@@ -23,7 +23,7 @@ macro_rules! module {
 }
 
 /// The first is always used, and comes before `unbazel_project`.
-const MODULES: [Module; 8] = [
+const MODULES: [Module; 9] = [
     module!("project.cmake", "items.cmake"),
     module!("repositories.cmake"),
     module!("cc.cmake", "empty.c", "empty.cc"),
@@ -32,6 +32,7 @@ const MODULES: [Module; 8] = [
     module!("runfiles.cmake", "link_runfiles.cmake"),
     module!("python.cmake", "launcher.py"),
     module!("tests.cmake", "run_test.cmake"),
+    module!("install.cmake"),
 ];
 
 #[derive(Default)]

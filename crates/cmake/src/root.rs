@@ -1,16 +1,13 @@
 //! The top CMakeLists.txt: the project, what all packages share, and the list of them.
 
-use std::collections::BTreeSet;
-
-use unbazel_ir::{Condition, Language, List, Setting, Variant};
+use unbazel_ir::{Condition, Language, List, Setting};
 
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER};
-use crate::item::item;
 use crate::output::Output;
 use crate::package::{self, Listing};
 use crate::syntax::{Arg, Command, Node, Test, set};
-use crate::{cc, repositories, settings};
+use crate::{cc, install, repositories, settings};
 
 pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
     let mut root = (None, Listing::default());
@@ -29,9 +26,21 @@ pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
     for folder in folders {
         subdirectories.under(&folder.when, Command::new("add_subdirectory").arg(&*folder.value));
     }
-    let subdirectories = subdirectories.finish();
+    let mut tail = subdirectories.finish();
+    let install = install::install(cx);
+    let options = settings::options(cx, !install.is_empty());
+    if !install.is_empty() {
+        let path = format!("{OWN_FOLDER}/install.cmake");
+        output.script(
+            &path,
+            &[vec![Node::comment("What `cmake --install` installs.")], install].concat(),
+        );
+        let wanted = Test::True(cx.names.variable("install"));
+        tail.extend((!tail.is_empty()).then_some(Node::Blank));
+        let support = format!("{OWN_FOLDER}/support/install.cmake");
+        tail.push(Node::when(wanted, vec![include(support), include(path)], Vec::new()));
+    }
 
-    let options = settings::options(cx);
     let repositories = repositories::repositories(cx, output);
     let toolchain = toolchain(cx);
     let mut shared = Vec::new();
@@ -48,8 +57,8 @@ pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
         }
     }
 
-    let include = |path: String| Node::from(Command::new("include").arg(path));
-    let mut support = output.add_support().into_iter().map(include);
+    let support = output.add_support().into_iter();
+    let mut support = support.filter(|path| !path.ends_with("/install.cmake")).map(include);
     let mut head = vec![
         Command::new("cmake_minimum_required").arg("VERSION").arg("3.24").into(),
         project(cx).into(),
@@ -70,7 +79,11 @@ pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
             cx.conditions.guard(&settings::testing(), vec![Command::new("enable_testing").into()]),
         );
     }
-    output.add("CMakeLists.txt", root.1.print(root.0, &head, &subdirectories));
+    output.add("CMakeLists.txt", root.1.print(root.0, &head, &tail));
+}
+
+fn include(path: String) -> Node {
+    Command::new("include").arg(path).into()
 }
 
 fn project(cx: &Context) -> Command {
@@ -90,9 +103,7 @@ fn project(cx: &Context) -> Command {
 }
 
 fn toolchain(cx: &Context) -> Vec<Node> {
-    let compiled = cx.plan.targets.iter().filter(|target| target.kind.cc().is_some());
-    let variants: BTreeSet<&Variant> = compiled.map(|target| &target.id.variant).collect();
-    if variants.is_empty() {
+    if !cx.plan.targets.iter().any(|target| target.kind.cc().is_some()) {
         return Vec::new();
     }
     let mut nodes = vec![Node::Blank];
@@ -106,20 +117,14 @@ fn toolchain(cx: &Context) -> Vec<Node> {
         let unset = Test::Not(Box::new(Test::Defined(variable.to_owned())));
         nodes.push(Node::when(unset, vec![set(variable).arg(value).into()], Vec::new()));
     }
-    for variant in variants {
-        let mode = variant.get(&Setting::CompilationMode).map(ToString::to_string);
-        let mut command =
-            Command::new("unbazel_cc_options").arg(variant.name()).section("MODE", mode);
-        let keywords = ["COPTS", "CONLYOPTS", "CXXOPTS", "LINKOPTS"];
-        for (keyword, name) in keywords.into_iter().zip(settings::COMPILER_OPTIONS) {
-            let setting = Setting::option(name);
-            let words = match variant.get(&setting) {
-                Some(pinned) => pinned.items().iter().map(|word| item(word)).collect(),
-                None => vec![Arg::variable(settings::whole_value(cx.names, &setting))],
-            };
-            command = command.section(keyword, words);
-        }
-        nodes.extend([Node::Blank, command.into()]);
-    }
+    let keywords = ["COPTS", "CONLYOPTS", "CXXOPTS", "LINKOPTS"].into_iter();
+    let options = keywords.zip(settings::COMPILER_OPTIONS);
+    let command = options.fold(Command::new("unbazel_cc_options"), |command, (keyword, name)| {
+        command.section(
+            keyword,
+            [Arg::variable(settings::whole_value(cx.names, &Setting::option(name)))],
+        )
+    });
+    nodes.extend([Node::Blank, command.into()]);
     nodes
 }

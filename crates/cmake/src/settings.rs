@@ -117,14 +117,16 @@ fn check(info: &SettingInfo, value: &Value) -> Result<(), Diagnostic> {
 }
 
 /// Declares the cache variables.
-pub fn options(cx: &Context) -> Vec<Node> {
+pub fn options(cx: &Context, can_install: bool) -> Vec<Node> {
     let mut nodes = Vec::new();
-    if cx.plan.has_testing {
-        let option = Command::new("option")
-            .arg(cx.names.variable("build testing"))
-            .arg("Build the tests, and what only they need")
-            .arg(Arg::variable("PROJECT_IS_TOP_LEVEL"));
-        nodes.extend([Node::Blank, option.into()]);
+    for (applies, name, help) in [
+        (cx.plan.has_testing, "build testing", "Build the tests, and what only they need"),
+        (can_install, "install", "Install the public libraries and programs"),
+    ] {
+        let option = Command::new("option").arg(cx.names.variable(name)).arg(help);
+        if applies {
+            nodes.extend([Node::Blank, option.arg(Arg::variable("PROJECT_IS_TOP_LEVEL")).into()]);
+        }
     }
     let listed = cx.project.settings.iter();
     for info in listed.filter(|info| !is_detected(&info.setting) && !is_repeated(&info.setting)) {

@@ -1,12 +1,10 @@
 # What Bazel gives every C and C++ target, and what CMake has no command for.
 
-# unbazel_cc_options(<variant> [MODE <mode>] [COPTS <item>...] [CONLYOPTS <item>...]
-#                    [CXXOPTS <item>...] [LINKOPTS <item>...])
+# unbazel_cc_options([COPTS <item>...] [CONLYOPTS <item>...] [CXXOPTS <item>...] [LINKOPTS <item>...])
 #
-# States the options that all targets of a variant get, before their own. MODE is a compilation
-# mode that holds whatever the build type is.
-function(unbazel_cc_options variant)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" MODE "COPTS;CONLYOPTS;CXXOPTS;LINKOPTS")
+# States the options that all targets get, before their own.
+function(unbazel_cc_options)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "COPTS;CONLYOPTS;CXXOPTS;LINKOPTS")
   set(common "")
   if((CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 8) OR
       (CMAKE_C_COMPILER_ID STREQUAL "Clang" AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 10
@@ -14,15 +12,6 @@ function(unbazel_cc_options variant)
     # __FILE__ is a path from the workspace root, as under Bazel.
     list(APPEND common
       "-fmacro-prefix-map=${UNBAZEL_WORKSPACE}/=" "-fmacro-prefix-map=${UNBAZEL_EXECROOT}/=")
-  endif()
-  if(arg_MODE STREQUAL "opt")
-    list(APPEND common -O2 -DNDEBUG)
-  elseif(arg_MODE AND MSVC)
-    list(APPEND common -Od -UNDEBUG)
-  elseif(arg_MODE STREQUAL "dbg")
-    list(APPEND common -O0 -g -UNDEBUG)
-  elseif(arg_MODE)
-    list(APPEND common -O0 -UNDEBUG)
   endif()
 
   # CMake drops repeated options, but not from within a SHELL: group.
@@ -36,7 +25,7 @@ function(unbazel_cc_options variant)
     _unbazel_join(words -I ${arg_CXXOPTS})
     string(APPEND options ";$<$<COMPILE_LANGUAGE:CXX>:SHELL: ${words}>")
   endif()
-  set(UNBAZEL_COPTS_${variant} "${options}" PARENT_SCOPE)
+  set(UNBAZEL_COPTS "${options}" PARENT_SCOPE)
 
   _unbazel_join(words -L ${arg_LINKOPTS})
   string(REPLACE "\\$<1:$>" "\\${UNBAZEL_DOLLAR}" words "${words}")
@@ -44,7 +33,7 @@ function(unbazel_cc_options variant)
     # CMake passes on unchanged only what begins with a dash.
     string(PREPEND words "-Lnowhere ")
   endif()
-  set(UNBAZEL_LINKOPTS_${variant} "${words}" PARENT_SCOPE)
+  set(UNBAZEL_LINKOPTS "${words}" PARENT_SCOPE)
 endfunction()
 
 # Joins items into one list element of shell words, safe inside a generator expression. Lone
@@ -101,7 +90,7 @@ function(unbazel_quote_includes target scope)
   endif()
 endfunction()
 
-# Gives a target the roots of its repository and the options of its variant.
+# Gives a target the roots of its repository and the project's options.
 macro(_unbazel_cc_target target scope)
   if(NOT arg_VARIANT)
     set(arg_VARIANT default)
@@ -116,7 +105,7 @@ macro(_unbazel_cc_target target scope)
       "${UNBAZEL_WORKSPACE}" "${UNBAZEL_EXECROOT}/${bin_root}")
   endif()
   if(NOT "${scope}" STREQUAL "INTERFACE")
-    target_compile_options(${target} PRIVATE "${UNBAZEL_COPTS_${arg_VARIANT}}")
+    target_compile_options(${target} PRIVATE "${UNBAZEL_COPTS}")
   endif()
 endmacro()
 
@@ -137,7 +126,9 @@ function(_unbazel_place target kind path)
   set_target_properties(${target} PROPERTIES
     ${kind}_OUTPUT_DIRECTORY "${UNBAZEL_EXECROOT}${folder}$<0:>" OUTPUT_NAME "${name}" PREFIX "${prefix}")
   if(NOT kind STREQUAL "RUNTIME")
-    set_target_properties(${target} PROPERTIES SUFFIX "")
+    set_target_properties(${target} PROPERTIES SUFFIX "" UNBAZEL_FILE_NAME "${name}")
+  else()
+    set_target_properties(${target} PROPERTIES UNBAZEL_FILE_NAME "${name}${CMAKE_EXECUTABLE_SUFFIX}")
   endif()
 endfunction()
 
@@ -149,9 +140,16 @@ endfunction()
 function(unbazel_cc_library target)
   cmake_parse_arguments(PARSE_ARGV 1 arg LINKSTATIC "VARIANT;ARCHIVE" "")
   get_target_property(type ${target} TYPE)
+  if(CMAKE_CXX_STANDARD AND CMAKE_CXX_COMPILER_LOADED AND NOT PROJECT_IS_TOP_LEVEL)
+    # The targets of the enclosing project need the standard that the headers are written in.
+    target_compile_features(${target} INTERFACE cxx_std_${CMAKE_CXX_STANDARD})
+  endif()
   if(type STREQUAL "INTERFACE_LIBRARY")
     _unbazel_cc_target(${target} INTERFACE)
     return()
+  endif()
+  if(UNIX AND NOT PROJECT_IS_TOP_LEVEL)
+    cmake_language(EVAL CODE "cmake_language(DEFER CALL target_link_libraries ${target} INTERFACE m)")
   endif()
   _unbazel_cc_target(${target} PUBLIC)
   if(DEFINED arg_ARCHIVE)
@@ -221,15 +219,15 @@ function(unbazel_cc_binary target path)
       set_property(DIRECTORY "${PROJECT_SOURCE_DIR}" APPEND PROPERTY UNBAZEL_DYNAMIC_PROGRAMS ${target})
     endif()
   endif()
-  cmake_language(EVAL CODE "cmake_language(DEFER CALL _unbazel_order_link ${target} ${arg_VARIANT})")
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _unbazel_order_link ${target})")
 endfunction()
 
 # CMake links a program's direct libraries first and again wherever others need them, but sorts
 # indirect ones as Bazel does. So all of them move behind one interface library.
-function(_unbazel_order_link target variant)
+function(_unbazel_order_link target)
   get_property(libraries TARGET ${target} PROPERTY LINK_LIBRARIES)
-  if(NOT UNBAZEL_LINKOPTS_${variant} STREQUAL "")
-    string(APPEND libraries ";${UNBAZEL_LINKOPTS_${variant}}")
+  if(NOT UNBAZEL_LINKOPTS STREQUAL "")
+    string(APPEND libraries ";${UNBAZEL_LINKOPTS}")
   endif()
   # Bazel always links the C++ runtime and the maths library.
   if(CMAKE_CXX_COMPILER_LOADED)
@@ -265,20 +263,21 @@ function(unbazel_virtual_includes target scope)
   set(folder "${UNBAZEL_STATE}/virtual/${target}")
   target_include_directories(${target} ${scope} "${folder}")
   string(MD5 digest "${ARGN}")
-  if(EXISTS "${folder}/.${digest}")
-    return()
+  if(NOT EXISTS "${folder}/.${digest}")
+    file(REMOVE_RECURSE "${folder}")
   endif()
-  file(REMOVE_RECURSE "${folder}")
   string(LENGTH "${arg_STRIP}" skipped)
   foreach(item IN LISTS arg_HEADERS)
     _unbazel_decode(header "${item}")
     string(REGEX MATCH "^(bazel-out/[^/]+/bin/)?(external/[^/]+/)?(.*)" name "${header}")
     string(SUBSTRING "${CMAKE_MATCH_3}" ${skipped} -1 name)
-    set(name "${folder}/${arg_PREFIX}/${name}")
+    string(REGEX REPLACE "^/*(.+)" "\\1" name "${arg_PREFIX}/${name}")
+    set_property(TARGET ${target} APPEND PROPERTY UNBAZEL_VIRTUAL_HEADERS "${name}" "${header}")
+    set(name "${folder}/${name}")
     if(header MATCHES "^bazel-out/" OR CMAKE_HOST_WIN32)
       # The build tool would not see that a link leads to a file that it is about to remake.
-      file(WRITE "${name}" "#include \"${UNBAZEL_EXECROOT}/${header}\"\n")
-    else()
+      _unbazel_write("${name}" "#include \"${UNBAZEL_EXECROOT}/${header}\"\n")
+    elseif(NOT IS_SYMLINK "${name}")
       _unbazel_link("${UNBAZEL_EXECROOT}/${header}" "${name}")
     endif()
   endforeach()
