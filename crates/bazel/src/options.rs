@@ -32,6 +32,7 @@ pub struct Options {
     /// Our own files and folders, which `glob` must not see.
     pub hidden: BTreeSet<RelPath>,
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    pub(crate) preview: Option<crate::preview::Preview>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,6 +60,7 @@ impl Options {
             flag_values: Vec::new(),
             hidden: BTreeSet::new(),
             progress: None,
+            preview: None,
         }
     }
 

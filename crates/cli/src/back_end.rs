@@ -1,7 +1,7 @@
 //! The build systems that a workspace can be converted to.
 
 use clap::ValueEnum;
-use unbazel_ir::{Configuration, Diagnostic, Emitted, Layout, Project};
+use unbazel_ir::{Configuration, Diagnostic, Emitted, Layout, Project, RelPath};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum BackEnd {
@@ -23,6 +23,14 @@ impl BackEnd {
         match self {
             Self::Cmake => "CMake",
             Self::Cargo => "Cargo",
+        }
+    }
+
+    /// Whether this file of the output declares what its user can choose.
+    pub fn declares_options(self, path: &RelPath) -> bool {
+        match self {
+            Self::Cmake => path.file_name() == "options.cmake",
+            Self::Cargo => path.ends_with("project/lib.rs"),
         }
     }
 

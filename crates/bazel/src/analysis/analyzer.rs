@@ -100,6 +100,9 @@ impl<'w> Analyzer<'w> {
         if workspace.options.mappings.excludes_package(&label.package) {
             return Err(excluded());
         }
+        if self.must_assume(label) {
+            return Ok(self.assume(label, edge.takes_files));
+        }
         let package = match workspace.load_package(&label.package) {
             Ok(package) => package,
             Err(Problem::Gap(gap)) if gap.subject == Subject::Repository(label.repo().clone()) => {
@@ -176,7 +179,7 @@ impl<'w> Analyzer<'w> {
         }
     }
 
-    fn external(&mut self, label: &Label, external: External) -> Dep {
+    pub(super) fn external(&mut self, label: &Label, external: External) -> Dep {
         let id = TargetId::from(label.clone());
         if let Some(Ok(known)) = self.done.get(&id) {
             return Dep::Rule(known.clone());

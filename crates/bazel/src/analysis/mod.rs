@@ -1,6 +1,7 @@
 //! Analysis: turns loaded rules into targets of the IR, for every configuration at once.
 
 mod analyzer;
+mod assume;
 mod config;
 mod context;
 mod custom;

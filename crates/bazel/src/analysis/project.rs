@@ -47,6 +47,7 @@ pub(crate) fn analyze(workspace: &Workspace) -> Result<Project, Vec<Diagnostic>>
     for (done, (label, by_default)) in targets.iter().enumerate() {
         workspace.options.report(Progress::Analysing { done, total: targets.len() });
         let result = analyzer.dep(label, &Variant::default(), Edge::PLAIN);
+        analyzer.show_setting(label).map_err(|error| vec![error])?;
         if let Ok(Some(dep)) = &result {
             roots.extend(
                 dep.owner()

@@ -38,7 +38,9 @@ pub(crate) struct Builder {
 
 pub(super) fn evaluate(workspace: &Workspace, id: &PackageId) -> Result<Package, Problem> {
     let files = workspace.repo_files(&id.repo)?;
-    let Some(build_file) = files.build_file(workspace, &id.path) else {
+    let previewed = workspace.previewed_file(id);
+    let Some(build_file) = files.build_file(workspace, &id.path).or(previewed.map(|_| "BUILD"))
+    else {
         return Err(match files.is_prelude() || files.is_overlay() {
             true => Problem::gap(
                 Subject::Package(id.clone()),
@@ -55,11 +57,14 @@ pub(super) fn evaluate(workspace: &Workspace, id: &PackageId) -> Result<Package,
         });
     };
     let file = id.label(build_file);
-    let parsed = dialect::parse(
-        &display_name(&file),
-        &files.read(workspace, &file.path())?,
-        FileKind::Build,
-    )?;
+    let parsed = match previewed {
+        Some((name, text)) => dialect::parse(name, text, FileKind::Build)?,
+        None => dialect::parse(
+            &display_name(&file),
+            &files.read(workspace, &file.path())?,
+            FileKind::Build,
+        )?,
+    };
     let loads = workspace.loads(&parsed.ast, id)?;
     let globals = globals::for_build(files.is_prelude());
     let builder = RefCell::new(Builder {

@@ -100,6 +100,9 @@ impl Workspace {
                 return Ok(module);
             }
             Ok(module) => (Some(module), None),
+            Err(problem) if self.must_guess(&file, &problem) => {
+                return self.guess_symbols(&file, symbols);
+            }
             Err(Problem::Gap(gap)) => (None, Some(gap)),
             Err(Problem::Error(error)) => return Err(error),
         };

@@ -210,6 +210,9 @@ impl<'a> Coercer<'a> {
     }
 
     fn is_out_of_reach(&self, value: Value) -> bool {
+        if crate::preview::Unknown::from_value(value).is_some() {
+            return true;
+        }
         let gap = self.session.workspace.loader.stand_ins.gap_in(value);
         gap.inspect(|gap| _ = self.gap.borrow_mut().get_or_insert_with(|| gap.clone())).is_some()
     }

@@ -28,7 +28,9 @@ impl Workspace {
         }
         let mut files = RepoFiles {
             repo: repo.clone(),
-            tree: self.repositories.tree(self, repo)?,
+            tree: self
+                .previewed_tree(repo)
+                .map_or_else(|| self.repositories.tree(self, repo), Ok)?,
             ignored: Vec::new(),
         };
         let text = files.read(self, &RelPath::default().child(".bazelignore")).unwrap_or_default();

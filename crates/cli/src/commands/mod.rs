@@ -3,6 +3,7 @@
 mod convert;
 mod flags;
 mod status;
+mod translate;
 
 use camino::Utf8PathBuf;
 use clap::{Parser, Subcommand};
@@ -34,6 +35,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Convert(convert::Args),
+    Translate(translate::Args),
     Status(status::Args),
     Flags(flags::Args),
 }
@@ -44,6 +46,7 @@ impl Cli {
         let place = || Place::find(&folder);
         match self.command {
             Command::Convert(args) => convert::run(args, &place()?),
+            Command::Translate(args) => translate::run(args, &folder),
             Command::Status(args) => status::run(args, &place()?),
             Command::Flags(args) => flags::run(args, &place()?),
         }

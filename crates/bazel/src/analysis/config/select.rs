@@ -52,6 +52,9 @@ fn lower(shape: &SelectShape) -> Branches {
 impl Context<'_, '_> {
     /// What a key of `select()` tests. A key that we cannot evaluate blocks the whole target.
     pub fn matcher(&mut self, key: &Label) -> Analysis<Matcher> {
+        if self.analyzer.must_assume(key) {
+            return self.analyzer.assume_condition(key);
+        }
         let dep = match self.analyzer.dep(
             key,
             &self.variant(),

@@ -1,0 +1,81 @@
+//! What a preview takes a label for, when nothing declares it.
+
+use std::sync::Arc;
+
+use unbazel_ir::{
+    Diagnostic, External, File, Kind, Label, List, Setting, Target, TargetId, Variant,
+};
+
+use super::analyzer::Analyzer;
+use super::config::{Definition, Matcher, Reader, Syntax};
+use super::node::{Analysis, Analyzed, Dep, Python, Role};
+use crate::loading::RepoFiles;
+use crate::mapping::well_known;
+use crate::preview::Guess;
+
+impl Analyzer<'_> {
+    /// Whether this is a preview, and a conversion would find nothing under `label`.
+    pub(super) fn must_assume(&self, label: &Label) -> bool {
+        let workspace = self.workspace;
+        if workspace.preview().is_none() {
+            return false;
+        }
+        match workspace.load_package(&label.package) {
+            Err(problem) => workspace.must_guess(label, &problem),
+            Ok(package) => {
+                let lacks = |files: Arc<RepoFiles>| {
+                    !files.is_prelude() && files.kind(workspace, &label.path()).is_none()
+                };
+                !package.rules.contains_key(&label.name)
+                    && !package.outputs.contains_key(&label.name)
+                    && workspace.repo_files(label.repo()).is_ok_and(lacks)
+            }
+        }
+    }
+
+    /// Stands in for a label in an attribute.
+    pub(super) fn assume(&mut self, label: &Label, takes_files: bool) -> Dep {
+        let file = File::source(label.repo().clone(), label.path());
+        if let Some(external) = well_known(label) {
+            return self.external(label, external);
+        }
+        if takes_files && !label.path().extension().is_empty() {
+            self.workspace.guess(Guess::File, label);
+            return Dep::Source(label.clone(), file);
+        }
+        self.workspace.guess(Guess::Target, label);
+        // Whichever attribute names it, it has what that wants: a library, a file or Python code.
+        let id = TargetId::from(label.clone());
+        let kind = Kind::External(External::default());
+        let target =
+            Target { kind, files: List::always([file]), ..Target::new(id.clone(), "external") };
+        let role = Role::Mapped("a library that adds nothing".to_owned());
+        let node = Analyzed { role, python: Some(Python::default()), ..Analyzed::new(target) };
+        let node = Arc::new(node);
+        self.done.insert(id, Ok(node.clone()));
+        Dep::Rule(node)
+    }
+
+    /// Stands in for a key of `select()`.
+    pub(super) fn assume_condition(&self, label: &Label) -> Analysis<Matcher> {
+        self.workspace.guess(Guess::Condition, label);
+        let setting = Setting::Flag(label.clone());
+        let flag = Definition::new(setting.clone(), Syntax::Bool);
+        self.settings
+            .declare(self.workspace, Definition { default: Some("false".into()), ..flag })?;
+        let when = Reader::new(self.settings.clone(), Variant::default()).is(&setting, "true");
+        let entries = [(when.clone(), [(setting, "true".to_owned())].into())].into_iter().collect();
+        Ok(Matcher { when, entries })
+    }
+
+    /// Makes a previewed build setting an option, although nothing may read it yet.
+    pub(super) fn show_setting(&self, label: &Label) -> Result<(), Diagnostic> {
+        if self.workspace.preview().is_some()
+            && let Ok(definition) = Definition::of_label(self.workspace, label)
+        {
+            let declared = self.settings.declare(self.workspace, definition)?;
+            self.settings.mark(&declared.definition.setting, false);
+        }
+        Ok(())
+    }
+}

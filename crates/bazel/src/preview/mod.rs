@@ -1,0 +1,218 @@
+//! The translation of one file, for which whatever is missing around it is guessed.
+//!
+//! A preview runs the same loading and analysis as a conversion. They turn to this module, and to
+//! `analysis::assume`, only where a conversion would have stopped. Every guess is recorded.
+
+mod symbol;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::Utf8Path;
+use parking_lot::Mutex;
+use unbazel_ir::{Diagnostic, Label, PackageId, Project, RelPath, Repo};
+
+pub(crate) use self::symbol::Unknown;
+use crate::repos::Tree;
+use crate::{Options, Problem, Workspace, preludes};
+
+/// The package of a macro's calls, in a workspace whose own packages must stay as they are.
+const CALLER: &str = "caller";
+
+/// One file, translated.
+pub struct Previewed {
+    /// Has the file's targets, and all that they need.
+    pub project: Project,
+    pub package: PackageId,
+    /// A sentence for each thing that was taken on trust.
+    pub guesses: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+pub(crate) struct Preview {
+    package: PackageId,
+    /// What messages call the package's BUILD file, and its text.
+    build_file: (String, Vec<u8>),
+    /// Whether there is no workspace, so that nothing is known of the files around it.
+    is_alone: bool,
+    guesses: Mutex<BTreeMap<Guess, BTreeSet<String>>>,
+}
+
+/// Things that are guessed to be the same are told together, in this order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Guess {
+    /// Of symbols: they are this built-in rule.
+    Rule(String),
+    Provider,
+    Empty,
+    /// Of calls of unknown macros.
+    Alias,
+    LeftOut,
+    /// Of attributes that a guessed rule lacks.
+    Ignored,
+    /// Of labels.
+    Target,
+    Condition,
+    File,
+    /// Of patterns.
+    Glob,
+}
+
+impl Guess {
+    fn sentence(&self, subjects: &BTreeSet<String>) -> String {
+        let verdict = match self {
+            Self::Rule(rule) => &format!("Missing, and taken for {rule}"),
+            Self::Provider => "Missing, and taken for a provider",
+            Self::Empty => "Missing, and taken to be empty or to return nothing",
+            Self::Alias => "Taken for an alias of its 'actual'",
+            Self::LeftOut => "Left out, since nothing tells what the macro declares",
+            Self::Ignored => "Ignored, since the guessed rule has no such attribute",
+            Self::Target => "Assumed to exist, and translated as a library that adds nothing",
+            Self::Condition => "Assumed to be a condition, and made an option that is off",
+            Self::File => "Assumed to be a source file",
+            Self::Glob => "Left for the generated build to evaluate",
+        };
+        subjects.iter().fold(format!("{verdict}:"), |text, subject| format!("{text}\n  {subject}"))
+    }
+}
+
+/// Translates `file`, which is a BUILD file or an overlay, or else the `calls` of its macros.
+///
+/// `workspace` has the options of the workspace around the file, if there is one.
+pub fn preview(
+    file: &Utf8Path,
+    calls: &[String],
+    workspace: Option<Options>,
+) -> Result<Previewed, Vec<Diagnostic>> {
+    let (preview, mut options) = prepare(file, calls, workspace).map_err(|error| vec![error])?;
+    let package = preview.package.clone();
+    options.patterns = vec![format!("{package}:all")];
+    options.preview = Some(preview);
+    let workspace = Workspace::open(options)?;
+    let project = workspace.analyze()?;
+    let globs = project.targets().filter_map(|target| target.kind.cc());
+    for pattern in globs.flat_map(|cc| cc.src_globs.values()).flat_map(|glob| &glob.include) {
+        workspace.guess(Guess::Glob, format_args!("glob {pattern}"));
+    }
+    let guesses = workspace.preview().map(|preview| preview.guesses.lock().clone());
+    let guesses = guesses.iter().flatten().map(|(guess, about)| guess.sentence(about)).collect();
+    Ok(Previewed { project, package, guesses, warnings: workspace.warnings() })
+}
+
+fn prepare(
+    file: &Utf8Path,
+    calls: &[String],
+    workspace: Option<Options>,
+) -> Result<(Preview, Options), Diagnostic> {
+    let name = file.file_name().unwrap_or_default();
+    let folder = file.parent().unwrap_or(file);
+    let text = std::fs::read(file)
+        .map_err(|error| Diagnostic::error("io", format!("cannot read {name}: {error}")))?;
+    let (has_macros, is_package) =
+        (name.ends_with(".bzl"), matches!(name, "BUILD" | "BUILD.bazel"));
+    if has_macros == calls.is_empty() {
+        return Err(misused(name, &text, has_macros));
+    }
+    // An overlay describes somebody else's files, so those around it have nothing to say.
+    let workspace = workspace.filter(|_| has_macros || is_package);
+    let is_alone = workspace.is_none();
+    let options = workspace.unwrap_or_else(|| {
+        let mut options = Options::new(if has_macros || is_package { folder } else { file }.into());
+        options.offline = true;
+        options.name = file.file_stem().filter(|_| !is_package).map(str::to_owned);
+        options
+    });
+    let below = |path: &Utf8Path| {
+        let rest = path.strip_prefix(&options.root).unwrap_or("".into());
+        rest.iter().fold(RelPath::default(), |above, segment| above.child(segment))
+    };
+    let (path, build_file) = if has_macros {
+        let mut packages = folder.ancestors().take_while(|above| above.starts_with(&options.root));
+        let is_package = |above: &&Utf8Path| {
+            ["BUILD", "BUILD.bazel"].iter().any(|name| above.join(name).is_file())
+        };
+        let package = below(packages.find(is_package).unwrap_or(&options.root));
+        let label = format!("//{package}:{}", below(file).relative_to(&package));
+        let mut caller = if is_alone { String::new() } else { CALLER.to_owned() };
+        while !is_alone && options.root.join(&caller).exists() {
+            caller.push('_');
+        }
+        (RelPath::default().child(&caller), ("--call".to_owned(), calling(&label, calls)?.into()))
+    } else {
+        (below(folder), (below(folder).child(name).to_string(), text))
+    };
+    let package = PackageId { repo: Repo::MAIN, path };
+    Ok((Preview { package, build_file, is_alone, guesses: Mutex::default() }, options))
+}
+
+fn leading_name(text: &str) -> &str {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default()
+}
+
+/// A BUILD file that makes these calls, a line each after the first.
+fn calling(file: &str, calls: &[String]) -> Result<String, Diagnostic> {
+    let mut names = BTreeSet::new();
+    for call in calls {
+        let name = leading_name(call.trim_start());
+        if name.is_empty() || !call.contains('(') {
+            let error = Diagnostic::error("invalid-call", format!("'{call}' is not a call"));
+            return Err(
+                error.with_help("write it as in a BUILD file: macro(name = \"x\")".to_owned())
+            );
+        }
+        names.insert(format!("{name:?}"));
+    }
+    let names = Vec::from_iter(names).join(", ");
+    let calls: Vec<&str> = calls.iter().map(|call| call.trim()).collect();
+    Ok(format!("load({file:?}, {names})\n{}\n", calls.join("\n")))
+}
+
+fn misused(name: &str, text: &[u8], has_macros: bool) -> Diagnostic {
+    if !has_macros {
+        return Diagnostic::error("invalid-call", format!("--call needs a .bzl file, not {name}"));
+    }
+    let text = String::from_utf8_lossy(text);
+    let defined = text.lines().filter_map(|line| match line.split_once('=') {
+        _ if line.starts_with("def ") => Some(leading_name(line[4..].trim_start())),
+        Some((name, value)) if matches!(leading_name(value.trim_start()), "rule" | "macro") => {
+            Some(leading_name(name))
+        }
+        _ => None,
+    });
+    let public: Vec<&str> = defined.filter(|name| name.starts_with(char::is_alphabetic)).collect();
+    let help = public.first().map(|first| {
+        format!("add --call '{first}(name = \"example\", ...)'; it defines {}", public.join(", "))
+    });
+    Diagnostic::error("invalid-call", format!("{name} declares no targets until it is called"))
+        .with_help(help)
+}
+
+impl Workspace {
+    pub(crate) fn preview(&self) -> Option<&Preview> {
+        self.options.preview.as_ref()
+    }
+
+    pub(crate) fn guess(&self, guess: Guess, about: impl std::fmt::Display) {
+        if let Some(preview) = self.preview() {
+            preview.guesses.lock().entry(guess).or_default().insert(about.to_string());
+        }
+    }
+
+    /// The name and text of the file that stands in for a package's BUILD file.
+    pub(crate) fn previewed_file(&self, package: &PackageId) -> Option<&(String, Vec<u8>)> {
+        self.preview().filter(|it| it.package == *package).map(|it| &it.build_file)
+    }
+
+    /// Without a workspace, the main repository is like an overlay without its archive.
+    pub(crate) fn previewed_tree(&self, repo: &Repo) -> Option<Tree> {
+        let is_alone = repo.is_main() && self.preview()?.is_alone;
+        is_alone.then(|| Tree::Overlay(self.options.root.clone()))
+    }
+
+    /// Whether this is a preview, and `problem` says that `what` is not there. What we have built
+    /// in is known, and so is a file that is there and has an error.
+    pub(crate) fn must_guess(&self, what: &Label, problem: &Problem) -> bool {
+        self.preview().is_some()
+            && preludes::find(what.repo().name()).is_none()
+            && !matches!(problem, Problem::Error(error) if error.span.is_some() || error.code == "load-cycle")
+    }
+}

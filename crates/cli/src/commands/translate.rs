@@ -1,0 +1,104 @@
+//! `unbazel translate`.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use unbazel_bazel::Previewed;
+use unbazel_ir::{Layout, OutputFile, RelPath, Setting, Status};
+
+use crate::back_end::BackEnd;
+use crate::config::Config;
+use crate::exit::{Exit, Failure};
+use crate::pipeline::{self, Translation};
+use crate::place::{existing_folder, resolve, workspace_around};
+use crate::{gaps, terminal};
+
+const EXAMPLES: &str = r#"Examples:
+  unbazel translate net/BUILD --to cmake
+  unbazel translate third_party/zlib.BUILD --to cmake
+  unbazel translate defs.bzl --to cmake --call 'service(name = "web", port = 80)'"#;
+
+/// Print the translation of one BUILD file, overlay or macro call, and write nothing
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A BUILD file, an overlay such as zlib.BUILD, or a .bzl file. It needs no workspace
+    file: Utf8PathBuf,
+
+    /// The build system to translate to
+    #[arg(long, value_name = "BACK_END")]
+    to: BackEnd,
+
+    /// A call of one of the .bzl file's macros or rules; may be repeated
+    #[arg(long = "call", value_name = "EXPR")]
+    calls: Vec<String>,
+
+    /// Download nothing
+    #[arg(long)]
+    offline: bool,
+}
+
+pub fn run(args: Args, folder: &Utf8Path) -> Result<Exit, Failure> {
+    // The file's own name and place say what it is, even if it is a link.
+    let above = resolve(&existing_folder(folder)?, args.file.parent().unwrap_or(&args.file));
+    let file = above.join(args.file.file_name().unwrap_or_default());
+    let options = workspace_around(&above).map(|root| {
+        let mut config = Config::read(root)?;
+        config.offline |= args.offline;
+        pipeline::options(root, &config)
+    });
+    let previewed = unbazel_bazel::preview(&file, &args.calls, options.transpose()?)?;
+    terminal::report(&previewed.warnings);
+
+    let layout = Layout { workspace: ".".to_owned() };
+    let translation = Translation::new(&previewed.project, args.to, &layout, above);
+    let mut sections = Vec::from_iter(guesses(&previewed));
+    sections.extend(omissions(&translation));
+    for (path, file) in shown_files(&previewed, &translation) {
+        sections.push(format!("# ==> {path} <==\n{}", String::from_utf8_lossy(&file.contents)));
+    }
+    terminal::print(sections.join("\n"));
+    Ok(Exit::Done)
+}
+
+fn comment(heading: &str, paragraphs: &[String]) -> Option<String> {
+    let lines = paragraphs.iter().flat_map(|paragraph| paragraph.lines());
+    let text = lines.fold(format!("# {heading}\n"), |text, line| format!("{text}#   {line}\n"));
+    (!paragraphs.is_empty()).then_some(text)
+}
+
+fn guesses(previewed: &Previewed) -> Option<String> {
+    comment(
+        "This preview rests on guesses, which `unbazel convert` never makes.",
+        &previewed.guesses,
+    )
+}
+
+/// The file's targets that are not translated in full, and why.
+fn omissions(translation: &Translation) -> Option<String> {
+    let own = translation.outcomes.iter().filter(|outcome| outcome.requested);
+    if own.clone().next().is_none() {
+        return Some("# No target is declared.\n".to_owned());
+    }
+    let lines = own.filter_map(|outcome| {
+        let status = &outcome.status;
+        Some(format!("{} is {}: {}", outcome.label, status.name(), gaps::reason(status)?))
+    });
+    comment("Not translated as written:", &lines.collect::<Vec<_>>())
+}
+
+/// What the file's own targets became, without their dependencies and the support files.
+fn shown_files<'a>(
+    previewed: &'a Previewed,
+    translation: &'a Translation,
+) -> impl Iterator<Item = (&'a RelPath, &'a OutputFile)> {
+    let is_own = |label: &unbazel_ir::Label| {
+        let outcome = translation.outcomes.iter().find(|outcome| outcome.label == *label);
+        outcome.is_some_and(|it| it.requested && matches!(it.status, Status::Converted { .. }))
+    };
+    let declares_flag = previewed.project.settings.iter().any(
+        |info| matches!(&info.setting, Setting::Flag(label) if label.package == previewed.package),
+    );
+    translation.files.iter().filter(move |(path, file)| {
+        file.targets.iter().any(|(label, _)| is_own(label))
+            || (declares_flag && translation.back_end.declares_options(path))
+    })
+}
