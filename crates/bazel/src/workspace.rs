@@ -9,7 +9,7 @@ use unbazel_ir::{
     UnresolvedLabel,
 };
 
-use crate::bazelrc::{Bazelrc, FlagName};
+use crate::bazelrc::Bazelrc;
 use crate::files::{Files, Inputs};
 use crate::loading::{Loader, Package};
 use crate::repos::Repositories;
@@ -111,12 +111,16 @@ impl Workspace {
         self.warnings.lock().insert(warning);
     }
 
-    /// The last value that `.bazelrc` gives a Boolean option of Bazel's on every platform.
+    /// The values that `.bazelrc` gives an option of Bazel's on every platform.
+    pub(crate) fn option_values(&self, option: &str) -> Vec<String> {
+        let flags = self.bazelrc.defaults().unwrap_or_default().into_iter();
+        let given = flags.filter(|flag| flag.when.is_always() && flag.value.is(option));
+        given.map(|flag| flag.value.value.unwrap_or_else(|| "true".to_owned())).collect()
+    }
+
+    /// The value that `.bazelrc` gives a Boolean option of Bazel's on every platform.
     pub(crate) fn switch(&self, option: &str) -> Option<bool> {
-        let flags = self.bazelrc.defaults().ok()?;
-        let given = |name: &FlagName| matches!(name, FlagName::Option(name) if name == option);
-        let last = flags.iter().rfind(|flag| flag.when.is_always() && given(&flag.value.name))?;
-        last.value.value.as_deref().map_or(Some(true), analysis::parse_bool)
+        analysis::parse_bool(self.option_values(option).last()?)
     }
 
     /// Evaluating a .bzl file can need a repository, and fetching one can need a .bzl file. One

@@ -18,9 +18,20 @@ pub(crate) struct RepoFiles {
     pub tree: Tree,
     /// The folders in `.bazelignore`.
     ignored: Vec<RelPath>,
+    /// The folders that `--deleted_packages` makes no packages, whatever files they have.
+    deleted: Vec<RelPath>,
 }
 
 impl Workspace {
+    fn deleted_packages(&self, repo: &Repo) -> Vec<RelPath> {
+        let lists = self.option_values("deleted_packages");
+        let names = lists
+            .iter()
+            .flat_map(|list| list.split(','))
+            .filter(|name| repo.is_main() && !name.is_empty());
+        names.filter_map(|name| RelPath::new(name.trim_start_matches('/'))).collect()
+    }
+
     /// Fetches the repository if need be.
     pub(crate) fn repo_files(&self, repo: &Repo) -> Result<Arc<RepoFiles>, Problem> {
         if let Some(known) = self.loader.trees.read().get(repo) {
@@ -32,6 +43,7 @@ impl Workspace {
                 .previewed_tree(repo)
                 .map_or_else(|| self.repositories.tree(self, repo), Ok)?,
             ignored: Vec::new(),
+            deleted: self.deleted_packages(repo),
         };
         let text = files.read(self, &RelPath::default().child(".bazelignore")).unwrap_or_default();
         files.ignored = String::from_utf8_lossy(&text)
@@ -103,7 +115,9 @@ impl RepoFiles {
 
     /// The name of the BUILD file that makes `folder` a package.
     pub fn build_file(&self, workspace: &Workspace, folder: &RelPath) -> Option<&'static str> {
-        let listing = self.list(workspace, folder).filter(|_| !self.is_ignored(folder))?;
+        let listing = self
+            .list(workspace, folder)
+            .filter(|_| !self.is_ignored(folder) && !self.deleted.contains(folder))?;
         BUILD_FILES.into_iter().find(|name| listing.get(*name) == Some(&EntryKind::File))
     }
 
