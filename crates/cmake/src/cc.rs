@@ -84,7 +84,7 @@ pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut B
             .section("ARCHIVE", library.archive.iter().map(|file| file.location.path.as_str()))
     };
     body.either(
-        &linkstatic(library).and(&Condition::constant(compiles)),
+        &library.linkstatic.and(&Condition::constant(compiles)),
         setup(true),
         setup(false),
     );
@@ -102,10 +102,6 @@ pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut B
             .section("HEADERS", headers);
         body.then_under(&names.when, command);
     }
-}
-
-fn linkstatic(_library: &CcLibrary) -> Condition {
-    Condition::never()
 }
 
 pub fn binary(scope: &Scope, target: &Target, binary: &CcBinary, body: &mut Body) {
