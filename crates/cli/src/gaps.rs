@@ -1,7 +1,7 @@
 //! Root causes: what keeps targets from being converted, and the line that settles each.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::{self, Write};
+use std::fmt::{self, Display, Write};
 
 use unbazel_ir::{Gap, Label, Outcome, OutputFile, Ownership, RelPath, Repo, Status, Subject};
 
@@ -16,6 +16,8 @@ pub struct Cause {
     /// The targets that it keeps out of some.
     pub limited: Vec<Label>,
     pub remedy: Remedy,
+    /// Whether a copy of some repository would settle it better.
+    pub is_unreachable: bool,
 }
 
 /// An entry for `[map]`. It is displayed as one line of TOML.
@@ -25,7 +27,7 @@ pub struct Remedy {
     effect: &'static str,
 }
 
-impl fmt::Display for Remedy {
+impl Display for Remedy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} = \"{}\"  # {}", toml_edit::Key::new(&self.key), self.value, self.effect)
     }
@@ -100,30 +102,29 @@ fn cause(hits: &[(&Gap, &Outcome)]) -> Cause {
         reason: first.reason.clone(),
         targets: labels(false),
         limited: labels(true),
-        remedy: remedy(&subject, &first.reason, hits),
+        remedy: remedy(&subject, hits),
+        is_unreachable: matches!(subject, Subject::Unreachable(_) | Subject::Repository(_)),
     }
 }
 
-fn remedy(subject: &Subject, reason: &str, hits: &[(&Gap, &Outcome)]) -> Remedy {
-    let entry =
-        |key: &dyn fmt::Display, value, effect| Remedy { key: key.to_string(), value, effect };
-    let exclude = |key: &dyn fmt::Display| entry(key, "exclude", "leaves it out on purpose");
-    let ignore = |rule: &String| entry(rule, "ignore", "leaves such targets out on purpose");
+fn remedy(subject: &Subject, hits: &[(&Gap, &Outcome)]) -> Remedy {
+    let entry = |key: &dyn Display, value, effect| Remedy { key: key.to_string(), value, effect };
+    let exclude = |key: &dyn Display| entry(key, "exclude", "leaves out all that needs it");
+    let drop = |key: &dyn Display| entry(key, "drop", "builds without this dependency");
     let probe = |repo: &Repo| entry(repo, "probe", "lets it inspect this machine");
-    let unsupported = || {
-        let outcomes = hits.iter().map(|(_, outcome)| *outcome);
-        outcomes.filter(|outcome| matches!(outcome.status, Status::Unsupported(_)))
-    };
+    let probes = hits.iter().any(|(gap, _)| gap.reason.contains("probe"));
+    // A gap in the repository as a whole comes from a `load`, which dropping labels cannot mend.
+    let is_loaded = hits.iter().any(|(gap, _)| matches!(gap.subject, Subject::Repository(_)));
     match subject {
-        Subject::Unreachable(label) if reason.contains("probe") => probe(label.repo()),
-        Subject::Repository(repo) if reason.contains("probe") => probe(repo),
-        Subject::Unreachable(label) => entry(label, "drop", "builds without this dependency"),
-        Subject::Repository(repo) => entry(repo, "drop", "builds without this repository"),
-        Subject::Rule(rule) => ignore(rule),
-        Subject::Package(package) => exclude(&format_args!("{package}:all")),
+        Subject::Unreachable(label) if probes => probe(label.repo()),
+        Subject::Repository(repo) if probes => probe(repo),
+        Subject::Repository(repo) if is_loaded => exclude(repo),
+        Subject::Repository(repo) => drop(repo),
         Subject::Target(label) if hits.iter().any(|(_, hit)| hit.label == *label) => exclude(label),
-        Subject::Target(label) => entry(label, "drop", "builds without it"),
-        Subject::Load(_) => exclude(&unsupported().next().unwrap_or(hits[0].1).label),
+        Subject::Unreachable(label) | Subject::Target(label) => drop(label),
+        Subject::Load(file) => exclude(file),
+        Subject::Rule(rule) => entry(rule, "ignore", "leaves out such targets"),
+        Subject::Package(package) => exclude(&format_args!("{package}:all")),
     }
 }
 
@@ -141,7 +142,7 @@ pub fn list(back_end: BackEnd, outcomes: &[Outcome]) -> Option<(RelPath, OutputF
          # To settle one, add its line under [map] in {FILE_NAME}.\n",
         back_end.title()
     );
-    for Cause { subject, reason, targets, limited, remedy } in &causes {
+    for Cause { subject, reason, targets, limited, remedy, .. } in &causes {
         let _ = writeln!(text, "\n{subject}: {reason}\n  {remedy}");
         text.extend(targets.iter().map(|label| format!("    {label}\n")));
         text.extend(limited.iter().map(|label| format!("    {label} (under some conditions)\n")));

@@ -69,12 +69,15 @@ impl Summary<'_> {
             return Ok(());
         }
         writeln!(f, "\n{NOTICE}Root causes{NOTICE:#}, by the targets that they block:")?;
-        for Cause { subject, reason, targets, limited, remedy } in causes.iter().take(MAX_CAUSES) {
+        for Cause { subject, reason, targets, limited, remedy, .. } in
+            causes.iter().take(MAX_CAUSES)
+        {
             let (labels, manner) = match targets.as_slice() {
                 [] => (limited, " under some conditions"),
                 _ => (targets, ""),
             };
             let blocked = match labels.as_slice() {
+                [only] if only.to_string() == *subject => "only itself".to_owned(),
                 [only] => only.to_string(),
                 _ => count(labels.len(), "target"),
             };
@@ -84,14 +87,19 @@ impl Summary<'_> {
         if causes.len() > MAX_CAUSES {
             writeln!(f, "\n  and {} more", causes.len() - MAX_CAUSES)?;
         }
-        let list = self.translation.folder.join(&*gaps::list_name(self.translation.back_end));
         writeln!(
             f,
-            "\nTo settle one, add its line under [map] in {} and run `unbazel sync`.\n\
-             Every target that is left out is listed in {}.",
+            "\nTo settle one, add its line under [map] in {} and run `unbazel sync`.",
             self.place.show(&self.place.root().join(FILE_NAME)),
-            self.place.show(&list),
-        )
+        )?;
+        if causes.iter().any(|cause| cause.is_unreachable) {
+            writeln!(
+                f,
+                "If you have a copy of a repository, name it with --override_module or --override_repository."
+            )?;
+        }
+        let list = self.translation.folder.join(&*gaps::list_name(self.translation.back_end));
+        writeln!(f, "Every target that is left out is listed in {}.", self.place.show(&list))
     }
 
     fn next_command(&self, f: &mut Formatter<'_>) -> fmt::Result {

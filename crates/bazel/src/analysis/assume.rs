@@ -37,7 +37,11 @@ impl Analyzer<'_> {
     pub(super) fn assume(&mut self, label: &Label, takes_files: bool) -> Dep {
         let file = File::source(label.repo().clone(), label.path());
         if let Some(external) = well_known(label) {
-            return self.external(label, external);
+            let dep = self.external(label, external);
+            if let Some(Role::Mapped(library)) = dep.rule().map(|node| &node.role) {
+                self.workspace.guess(Guess::Installed, format_args!("{label} is {library}"));
+            }
+            return dep;
         }
         if takes_files && !label.path().extension().is_empty() {
             self.workspace.guess(Guess::File, label);

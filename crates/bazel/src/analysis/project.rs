@@ -129,7 +129,7 @@ pub(crate) fn analyze(workspace: &Workspace) -> Result<Project, Vec<Diagnostic>>
         settings: analyzer.settings.infos(),
         baseline: baseline(&analyzer),
         packages,
-        outcomes: outcomes.into_values().collect(),
+        outcomes: outcomes.into_values().map(|it| workspace.mappings().settled(it)).collect(),
     })
 }
 

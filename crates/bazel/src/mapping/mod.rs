@@ -1,6 +1,7 @@
 //! What the user says should become of labels, loads, rules and repositories: `[map]` in
 //! `unbazel.toml`. Also the libraries that need no such entry.
 
+mod exclusion;
 mod library;
 mod well_known;
 
@@ -239,7 +240,8 @@ fn meaning(key: &str, value: MappedTo) -> Result<Meaning, Diagnostic> {
             let meaning = if is_load { Meaning::Load } else { Meaning::Redirect };
             return Ok(meaning(pattern, word));
         }
-        _ if is_load => return Err(expected("the absolute label of another .bzl file")),
+        MappedTo::Word(word) if word == "exclude" => word,
+        _ if is_load => return Err(expected("\"exclude\" or the label of another .bzl file")),
         MappedTo::Library(library) => {
             library.check().map_err(|problem| invalid(problem.to_owned()))?;
             return Ok(Meaning::Library(pattern, library));
@@ -263,7 +265,7 @@ fn is_absolute(text: &str) -> bool {
 }
 
 fn is_identifier(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c))
 }
 
 fn is_keyword(word: &str) -> bool {

@@ -50,6 +50,7 @@ pub(crate) enum Guess {
     /// Of attributes that a guessed rule lacks.
     Ignored,
     /// Of labels.
+    Installed,
     Target,
     Condition,
     File,
@@ -66,6 +67,7 @@ impl Guess {
             Self::Alias => "Taken for an alias of its 'actual'",
             Self::LeftOut => "Left out, since nothing tells what the macro declares",
             Self::Ignored => "Ignored, since the guessed rule has no such attribute",
+            Self::Installed => "Taken for an installed library, by its name",
             Self::Target => "Assumed to exist, and translated as a library that adds nothing",
             Self::Condition => "Assumed to be a condition, and made an option that is off",
             Self::File => "Assumed to be a source file",
@@ -194,6 +196,15 @@ impl Workspace {
     pub(crate) fn guess(&self, guess: Guess, about: impl std::fmt::Display) {
         if let Some(preview) = self.preview() {
             preview.guesses.lock().entry(guess).or_default().insert(about.to_string());
+        }
+    }
+
+    /// Takes back the guess that a symbol is empty, once it has turned out to be a macro.
+    fn is_macro(&self, name: &str) {
+        if let Some(preview) = self.preview() {
+            let mut guesses = preview.guesses.lock();
+            guesses.entry(Guess::Empty).or_default().retain(|about| leading_name(about) != name);
+            guesses.retain(|_, subjects| !subjects.is_empty());
         }
     }
 

@@ -1,8 +1,10 @@
 //! `unbazel translate`.
 
+use std::collections::BTreeSet;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_bazel::Previewed;
-use unbazel_ir::{Layout, OutputFile, RelPath, Setting, Status};
+use unbazel_ir::{Label, Layout, Outcome, OutputFile, RelPath, Setting, Status};
 
 use crate::back_end::BackEnd;
 use crate::config::Config;
@@ -72,17 +74,23 @@ fn guesses(previewed: &Previewed) -> Option<String> {
     )
 }
 
-/// The file's targets that are not translated in full, and why.
+/// The file's targets that a reader would look for in vain.
 fn omissions(translation: &Translation) -> Option<String> {
     let own = translation.outcomes.iter().filter(|outcome| outcome.requested);
     if own.clone().next().is_none() {
         return Some("# No target is declared.\n".to_owned());
     }
+    let targets = translation.files.values().flat_map(|file| &file.targets);
+    let written: BTreeSet<&Label> = targets.map(|(label, _)| label).collect();
     let lines = own.filter_map(|outcome| {
-        let status = &outcome.status;
-        Some(format!("{} is {}: {}", outcome.label, status.name(), gaps::reason(status)?))
+        let Outcome { label, rule, status, .. } = outcome;
+        match gaps::reason(status) {
+            Some(reason) => Some(format!("{label} is {}: {reason}", status.name())),
+            None if written.contains(label) => None,
+            None => Some(format!("{label} ({rule}) takes effect where it is used")),
+        }
     });
-    comment("Not translated as written:", &lines.collect::<Vec<_>>())
+    comment("Targets that have no text below, or not all of it:", &lines.collect::<Vec<_>>())
 }
 
 /// What the file's own targets became, without their dependencies and the support files.
@@ -90,7 +98,7 @@ fn shown_files<'a>(
     previewed: &'a Previewed,
     translation: &'a Translation,
 ) -> impl Iterator<Item = (&'a RelPath, &'a OutputFile)> {
-    let is_own = |label: &unbazel_ir::Label| {
+    let is_own = |label: &Label| {
         let outcome = translation.outcomes.iter().find(|outcome| outcome.label == *label);
         outcome.is_some_and(|it| it.requested && matches!(it.status, Status::Converted { .. }))
     };
