@@ -26,6 +26,9 @@ pub struct Options {
     /// A disposable folder for downloads and fetched repositories.
     pub cache: Utf8PathBuf,
     pub repo_env: BTreeMap<String, String>,
+    /// From an earlier run, by repository: one that was `unreachable` is not tried again, and it is
+    /// an error if one that was `downloaded` is out of reach.
+    pub repository_ways: BTreeMap<String, String>,
     pub mappings: Mappings,
     /// Bazel command lines that name more values for the flags that rules read.
     pub flag_values: Vec<Vec<String>>,
@@ -56,6 +59,7 @@ impl Options {
             distdirs: Vec::new(),
             registries: Vec::new(),
             repo_env: BTreeMap::new(),
+            repository_ways: BTreeMap::new(),
             mappings: Mappings::default(),
             flag_values: Vec::new(),
             hidden: BTreeSet::new(),

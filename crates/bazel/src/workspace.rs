@@ -86,6 +86,11 @@ impl Workspace {
     /// The label that `text` means in a file of `package`.
     pub fn label(&self, text: &str, package: &PackageId) -> Result<Label, LabelError> {
         let label = UnresolvedLabel::parse(text)?;
+        if label.package == Some("external")
+            && let Some(bound) = self.repositories.binding(label.name)
+        {
+            return Ok(bound);
+        }
         let repo = match (label.repo, label.package) {
             // These two are the same everywhere.
             (RepoName::Current, Some("conditions" | "visibility")) => Repo::MAIN,
@@ -101,6 +106,11 @@ impl Workspace {
 
     pub fn mappings(&self) -> &Mappings {
         &self.options.mappings
+    }
+
+    /// How each repository's downloads went, for [`Options::repository_ways`] of a later run.
+    pub fn repository_ways(&self) -> std::collections::BTreeMap<String, String> {
+        self.repositories.ways()
     }
 
     pub fn inputs(&self) -> Inputs {

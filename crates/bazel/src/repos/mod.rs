@@ -1,9 +1,39 @@
 //! External repositories: what names mean, and where their files are.
+//!
+//! MODULE.bazel and WORKSPACE only declare repositories, in [`Catalog`]. A repository's rule runs
+//! when its files are first asked for, and what it does is kept as steps for the generated build.
 
-use camino::Utf8PathBuf;
-use unbazel_ir::{Diagnostic, RelPath, Repo, RepoName, Repository, RepositorySource, Subject};
+mod catalog;
+mod context;
+mod extension;
+mod fetch;
+mod flags;
+mod journal;
+mod module_file;
+mod module_graph;
+mod recipe;
+mod rule;
+#[cfg(test)]
+mod tests;
+mod workspace_file;
 
-use crate::{Problem, Workspace, preludes};
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
+
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use parking_lot::{Mutex, RwLock};
+use starlark::environment::GlobalsBuilder;
+use unbazel_ir::{Diagnostic, Gap, Label, RelPath, Repo, RepoName, Repository, RepositorySource};
+
+use self::catalog::Catalog;
+use self::extension::{ExtensionId, Generated};
+use self::fetch::Fetched;
+use self::flags::Flags;
+use self::rule::Declarations;
+pub(crate) use self::rule::{existing_rule, existing_rules};
+pub(crate) use self::workspace_file::native_functions;
+use crate::{Problem, Workspace};
 
 #[derive(Clone)]
 pub(crate) enum Tree {
@@ -18,80 +48,160 @@ pub(crate) struct RootModule {
     pub name: Option<String>,
     pub version: Option<String>,
     pub workspace_name: String,
-    pub bzlmod: bool,
     /// Registered patterns in order, each with the repository that names it.
     pub toolchains: Vec<(Repo, String)>,
 }
 
 #[derive(Default)]
-pub(crate) struct Repositories {}
+pub(crate) struct Repositories {
+    flags: OnceLock<Flags>,
+    bzlmod: OnceLock<bool>,
+    /// Never locked while Starlark runs, since each label is looked up in it.
+    catalog: RwLock<Catalog>,
+    fetched: RwLock<HashMap<Repo, Result<Fetched, Problem>>>,
+    extensions: Mutex<HashMap<ExtensionId, Result<Arc<Generated>, Problem>>>,
+    /// The rules and extensions that are running, on the thread that holds the workspace's lock.
+    running: Mutex<Vec<Repo>>,
+    ways: Mutex<BTreeMap<String, String>>,
+}
 
 impl Repositories {
-    pub fn read_root(&self, _workspace: &Workspace) -> Result<(), Diagnostic> {
+    /// Reads MODULE.bazel, WORKSPACE or both, as the workspace's version of Bazel would.
+    pub fn read_root(&self, workspace: &Workspace) -> Result<(), Diagnostic> {
+        let flags = Flags::read(workspace)?;
+        self.flags.get_or_init(|| flags);
+        let find = |names: &[&'static str]| {
+            let read = |name| workspace.files.read(&workspace.options.root.join(name)).ok();
+            names.iter().find_map(|name| Some((*name, read(name)?)))
+        };
+        let (module, legacy) = (find(&["MODULE.bazel"]), find(&["WORKSPACE.bazel", "WORKSPACE"]));
+        let enabled = workspace.switch("enable_bzlmod").unwrap_or(workspace.bazel_version >= 7);
+        let bzlmod = legacy.is_none() || module.is_some() && enabled;
+        self.bzlmod.get_or_init(|| bzlmod);
+        *self.catalog.write() = Catalog::new(workspace, bzlmod);
+
+        let mut reads_workspace = true;
+        match &module {
+            Some((_, text)) if bzlmod => {
+                module_graph::read_root(workspace, text)?;
+                // Bazel 7 itself leaves an empty MODULE.bazel in a workspace that has none.
+                let by_default = workspace.bazel_version < 8 || is_blank(text);
+                reads_workspace = workspace.switch("enable_workspace").unwrap_or(by_default);
+            }
+            None if legacy.is_none() => {
+                self.catalog.write().leave_open("there is no workspace to declare it".to_owned());
+            }
+            _ => {}
+        }
+        match find(if bzlmod { &["WORKSPACE.bzlmod"] } else { &[] }).or(legacy) {
+            Some((name, text)) if reads_workspace => workspace_file::read(workspace, name, &text)?,
+            Some((name, text)) if !is_blank(&text) => self.catalog.write().leave_open(format!(
+                "MODULE.bazel does not declare it, and {name} is read only with \
+                 --enable_workspace in .bazelrc or with Bazel 7 in .bazelversion"
+            )),
+            _ => {}
+        }
+        module_graph::register_toolchains_of_dependencies(&mut self.catalog.write());
         Ok(())
     }
 
     pub fn root(&self) -> RootModule {
-        RootModule { workspace_name: "_main".to_owned(), bzlmod: true, ..RootModule::default() }
+        self.catalog.read().root.clone()
     }
 
-    /// Must answer while `read_root` runs, and be cheap: each `Label()` asks.
     pub fn is_bzlmod(&self) -> bool {
-        true
+        self.bzlmod.get() == Some(&true)
     }
 
     /// Whether a folder of the main repository is the root of a WORKSPACE `local_repository`.
-    pub fn is_other_repository(&self, _folder: &RelPath) -> bool {
-        false
+    pub fn is_other_repository(&self, folder: &RelPath) -> bool {
+        self.catalog.read().inner_roots.contains(folder)
     }
 
+    /// Never fails: a name that nothing declares is an error only once its files are needed.
     pub fn resolve(&self, from: &Repo, name: RepoName) -> Repo {
-        match name {
-            RepoName::Current => from.clone(),
-            RepoName::Apparent("") | RepoName::Canonical("") => Repo::MAIN,
-            RepoName::Apparent(name) | RepoName::Canonical(name) => {
-                Repo::named(preludes::find(name).unwrap_or(name))
-            }
-        }
+        self.catalog.read().resolve(from, name)
     }
 
+    /// What `bind` has made `//external:NAME` stand for.
+    pub fn binding(&self, name: &str) -> Option<Label> {
+        let bindings = &self.catalog.read().bindings;
+        let next = |label: &&Label| {
+            bindings.get(&*label.name).filter(|_| label.package.path.as_str() == "external")
+        };
+        std::iter::successors(bindings.get(name), next).take(bindings.len()).last().cloned()
+    }
+
+    /// A string attribute of the first such tag in the root module.
+    pub fn root_tag(&self, extension: &str, class: &str, attribute: &str) -> Option<String> {
+        let file = self.catalog.read().modules.first()?.1.file.clone()?;
+        let usages = file.usages.iter().filter(|usage| usage.name == extension);
+        let tag = usages.flat_map(|usage| &usage.tags).find(|tag| tag.class == class)?;
+        Some(tag.attrs.iter().find(|(name, _)| name == attribute)?.1.as_str()?.to_owned())
+    }
+
+    /// Fetches the repository on first use.
     pub fn tree(&self, workspace: &Workspace, repo: &Repo) -> Result<Tree, Problem> {
-        if repo.is_main() {
-            return Ok(Tree::Folder(workspace.options.root.clone()));
-        }
-        let unreachable =
-            || Problem::gap(Subject::Repository(repo.clone()), "the repository is out of reach");
-        preludes::find(repo.name()).map(Tree::Prelude).ok_or_else(unreachable)
+        fetch::fetch(workspace, repo).map(|fetched| fetched.tree)
     }
 
     /// Analysis fills in the steps of a prelude.
     pub fn describe(&self, repo: &Repo) -> Repository {
-        let source = if repo.is_main() {
-            RepositorySource::Local(".".to_owned())
-        } else {
-            RepositorySource::Absent
+        let source = match self.fetched.read().get(repo) {
+            _ if repo.is_main() => RepositorySource::Local(".".to_owned()),
+            Some(Ok(fetched)) => fetched.source.clone(),
+            _ => RepositorySource::Absent,
         };
-        Repository { repo: repo.clone(), source, mapping: Default::default() }
+        let mapping = self.is_bzlmod().then(|| self.catalog.read().mapping(repo).clone());
+        Repository { repo: repo.clone(), source, mapping: mapping.unwrap_or_default() }
+    }
+
+    /// For each rule that has tried to download something, how that went.
+    pub fn ways(&self) -> BTreeMap<String, String> {
+        self.ways.lock().clone()
+    }
+
+    fn flags(&self) -> &Flags {
+        self.flags.get().expect("`Workspace::open` reads the flags first")
     }
 }
 
-/// `native.existing_rule` outside a package.
-pub(crate) fn existing_rule<'v>(
-    _name: &str,
-    _eval: &mut starlark::eval::Evaluator<'v, '_, '_>,
-) -> anyhow::Result<starlark::values::Value<'v>> {
-    Ok(starlark::values::Value::new_none())
-}
-
-/// `native.existing_rules` outside a package.
-pub(crate) fn existing_rules<'v>(
-    eval: &mut starlark::eval::Evaluator<'v, '_, '_>,
-) -> anyhow::Result<starlark::values::Value<'v>> {
-    Ok(eval.heap().alloc(starlark::values::dict::AllocDict::EMPTY))
-}
-
 /// Adds `repository_rule`, `module_extension` and `tag_class` to the globals of .bzl files.
-pub(crate) fn bzl_globals(_builder: &mut starlark::environment::GlobalsBuilder) {}
+pub(crate) fn bzl_globals(builder: &mut GlobalsBuilder) {
+    rule::functions(builder);
+    extension::functions(builder);
+}
 
-/// Adds `local_repository`, `register_toolchains` and the like to `native`.
-pub(crate) fn native_functions(_builder: &mut starlark::environment::GlobalsBuilder) {}
+/// Notes the call of a function that is out of reach. It may have declared any repository, or
+/// made any part of one.
+pub(crate) fn unavailable_call(state: &dyn Any, gap: &Arc<Gap>) -> anyhow::Result<()> {
+    match Declarations::of(state) {
+        Some(declarations) => _ = declarations.lock().incomplete.get_or_insert_with(|| gap.clone()),
+        None => return Err(Problem::Gap(gap.clone()).raise()),
+    }
+    Ok(())
+}
+
+/// Whether only Bazel reads a file of this name, so that the generated build can do without it.
+pub(crate) fn is_bazel_file(name: &str) -> bool {
+    let name = name.rsplit('/').next().unwrap_or(name);
+    matches!(name, "BUILD" | "WORKSPACE" | "WORKSPACE.bzlmod")
+        || [".bazel", ".bzl", ".BUILD"].iter().any(|ending| name.ends_with(ending))
+}
+
+fn is_blank(starlark: &[u8]) -> bool {
+    let mut lines = starlark.split(|byte| *byte == b'\n');
+    lines.all(|line| matches!(line.trim_ascii().first(), None | Some(b'#')))
+}
+
+/// `path` as seen from `folder`, without `.` and `..`. Like Bazel, this does not look at the disk.
+fn absolute(folder: &Utf8Path, path: &str) -> Utf8PathBuf {
+    let mut normal = Utf8PathBuf::new();
+    for component in folder.join(path).components() {
+        match component {
+            Utf8Component::ParentDir => _ = normal.pop(),
+            other => normal.push(other),
+        }
+    }
+    normal
+}

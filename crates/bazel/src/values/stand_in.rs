@@ -151,7 +151,8 @@ impl<'v> StarlarkValue<'v> for StandIn {
                     Builder::declare(&class, given, eval)?;
                 }
             }
-            Phase::Bzl(_) | Phase::Repository(_) => {}
+            Phase::Repository(state) => crate::repos::unavailable_call(state, &self.gap)?,
+            Phase::Bzl(_) => {}
         }
         self.again(eval.heap())
     }

@@ -1,0 +1,10 @@
+"""The macros of @local_config_sycl on a machine without SYCL."""
+
+def if_sycl(if_true, if_false = []):
+    return select({"//conditions:default": if_false})
+
+def sycl_library(**kwargs):
+    native.cc_library(**kwargs)
+
+if_sycl_is_configured = if_sycl
+if_sycl_build_is_configured = if_sycl

@@ -1,0 +1,214 @@
+//! The functions of a context that work on files and programs.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use starlark::collections::SmallMap;
+use starlark::environment::GlobalsBuilder;
+use starlark::eval::Evaluator;
+use starlark::starlark_module;
+use starlark::values::Value;
+use starlark::values::list_or_tuple::UnpackListOrTuple;
+use starlark::values::none::{NoneOr, NoneType};
+
+use super::values::PathValue;
+use super::{Run, text};
+use crate::dialect::{Struct, from_bytes, from_starlark, to_bytes, to_starlark};
+use crate::repos::absolute;
+use crate::repos::recipe::Command;
+
+#[starlark_module]
+pub(super) fn functions(builder: &mut GlobalsBuilder) {
+    fn path<'v>(path: Value<'v>, eval: &mut Evaluator<'v, '_, '_>) -> anyhow::Result<PathValue> {
+        let (run, workspace) = Run::of(eval)?;
+        Ok(run.value(run.path(workspace, path)?))
+    }
+
+    fn read<'v>(
+        path: Value<'v>,
+        #[starlark(kwargs)] _watch: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<String> {
+        let (run, workspace) = Run::of(eval)?;
+        let path = run.path(workspace, path)?;
+        Ok(from_bytes(&run.recipe.lock().read(&path)?).into_owned())
+    }
+
+    fn file<'v>(
+        path: Value<'v>,
+        content: Option<Value<'v>>,
+        #[starlark(default = true)] executable: bool,
+        legacy_utf8: Option<bool>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        let _ = legacy_utf8;
+        let (run, workspace) = Run::of(eval)?;
+        let (path, content) = (
+            run.path(workspace, path)?,
+            content.map_or(Ok(""), |content| text(workspace, content))?,
+        );
+        run.recipe.lock().write(&path, &to_bytes(content), executable)?;
+        Ok(NoneType)
+    }
+
+    fn getenv<'v>(
+        name: &str,
+        default: Option<Value<'v>>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<Value<'v>> {
+        let (run, workspace) = Run::of(eval)?;
+        let value = workspace.repositories.flags().environment.get(name);
+        run.recipe.lock().reads_environment |= value.is_none();
+        Ok(value
+            .map(|value| eval.heap().alloc(&*to_starlark(value)))
+            .or(default)
+            .unwrap_or_else(Value::new_none))
+    }
+
+    fn which(program: &str, eval: &mut Evaluator) -> anyhow::Result<NoneOr<PathValue>> {
+        let (run, workspace) = Run::of(eval)?;
+        let found = run
+            .recipe
+            .lock()
+            .which(&from_starlark(program), &workspace.repositories.flags().environment)?;
+        Ok(NoneOr::from_option(found.map(|path| run.value(path))))
+    }
+
+    fn execute<'v>(
+        arguments: UnpackListOrTuple<Value<'v>>,
+        #[starlark(default = 600)] timeout: u32,
+        #[starlark(default = SmallMap::new())] environment: SmallMap<&'v str, NoneOr<&'v str>>,
+        quiet: Option<bool>,
+        #[starlark(default = "")] working_directory: &str,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<Struct<'v>> {
+        let _ = quiet;
+        let (run, workspace) = Run::of(eval)?;
+        let word = |word: Value| match word.unpack_str() {
+            Some(_) => Ok(from_starlark(text(workspace, word)?).into_owned()),
+            None => Ok(run.path(workspace, word)?.into_string()),
+        };
+        let arguments = arguments.into_iter().map(word).collect::<anyhow::Result<_>>()?;
+        let mut recipe = run.recipe.lock();
+        let mut command = Command {
+            arguments,
+            environment: workspace.repositories.flags().environment.clone(),
+            folder: absolute(recipe.root(), &from_starlark(working_directory)),
+            timeout: Duration::from_secs(timeout.into()),
+        };
+        for (name, value) in environment {
+            match value.into_option() {
+                Some(value) => {
+                    command.environment.insert(name.to_owned(), from_starlark(value).into_owned())
+                }
+                None => command.environment.remove(name),
+            };
+        }
+        let (exit, heap) = (recipe.execute(&command)?, eval.heap());
+        let output = |bytes| heap.alloc(&*from_bytes(bytes));
+        Ok(Struct::new(
+            None,
+            [
+                ("return_code", heap.alloc(exit.code)),
+                ("stdout", output(&exit.stdout)),
+                ("stderr", output(&exit.stderr)),
+            ],
+        ))
+    }
+
+    /// Whatever a rule reads is watched already.
+    fn watch(_path: Value) -> anyhow::Result<NoneType> {
+        Ok(NoneType)
+    }
+
+    fn report_progress(status: Option<&str>) -> anyhow::Result<NoneType> {
+        let _ = status;
+        Ok(NoneType)
+    }
+}
+
+#[starlark_module]
+pub(super) fn rule_functions(builder: &mut GlobalsBuilder) {
+    fn template<'v>(
+        path: Value<'v>,
+        template: Value<'v>,
+        #[starlark(default = SmallMap::new())] substitutions: SmallMap<&'v str, Value<'v>>,
+        #[starlark(default = true)] executable: bool,
+        #[starlark(kwargs)] _watch: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        let (run, workspace) = Run::of(eval)?;
+        let (path, template) = (run.path(workspace, path)?, run.path(workspace, template)?);
+        let mut recipe = run.recipe.lock();
+        let mut content = from_bytes(&recipe.read(&template)?).into_owned();
+        for (key, value) in substitutions.into_iter().filter(|(key, _)| !key.is_empty()) {
+            content = content.replace(key, text(workspace, value)?);
+        }
+        recipe.write(&path, &to_bytes(&content), executable)?;
+        Ok(NoneType)
+    }
+
+    fn symlink<'v>(
+        target: Value<'v>,
+        link_name: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        let (run, workspace) = Run::of(eval)?;
+        let (target, link) = (run.path(workspace, target)?, run.path(workspace, link_name)?);
+        let mut recipe = run.recipe.lock();
+        if link == recipe.root() {
+            recipe.use_folder(&workspace.options.root, target.as_str())?;
+        } else {
+            recipe.link(&target, &link)?;
+        }
+        Ok(NoneType)
+    }
+
+    fn delete<'v>(path: Value<'v>, eval: &mut Evaluator<'v, '_, '_>) -> anyhow::Result<bool> {
+        let (run, workspace) = Run::of(eval)?;
+        let path = run.path(workspace, path)?;
+        run.recipe.lock().delete(&path)
+    }
+
+    fn rename<'v>(
+        src: Value<'v>,
+        dst: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        let (run, workspace) = Run::of(eval)?;
+        let (from, to) = (run.path(workspace, src)?, run.path(workspace, dst)?);
+        run.recipe.lock().rename(&from, &to)?;
+        Ok(NoneType)
+    }
+
+    fn patch<'v>(
+        patch_file: Value<'v>,
+        #[starlark(default = 0)] strip: i32,
+        #[starlark(kwargs)] _watch: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        let (run, workspace) = Run::of(eval)?;
+        let file = run.path(workspace, patch_file)?;
+        run.recipe.lock().patch(&file, strip.try_into().context("strip cannot be negative")?)?;
+        Ok(NoneType)
+    }
+
+    fn watch_tree<'v>(
+        _path: Value<'v>,
+        #[starlark(kwargs)] _exclude: Value<'v>,
+    ) -> anyhow::Result<NoneType> {
+        Ok(NoneType)
+    }
+
+    /// Only serves Bazel's caches.
+    fn repo_metadata<'v>(#[starlark(kwargs)] _metadata: Value<'v>) -> anyhow::Result<NoneType> {
+        Ok(NoneType)
+    }
+
+    /// For our `local_repository`.
+    fn _use_folder(path: &str, eval: &mut Evaluator) -> anyhow::Result<NoneType> {
+        let (run, workspace) = Run::of(eval)?;
+        run.recipe.lock().use_folder(&workspace.options.root, &from_starlark(path))?;
+        Ok(NoneType)
+    }
+}

@@ -1,0 +1,220 @@
+//! `repository_ctx` and `module_ctx`: runs the function of a rule or an extension.
+//!
+//! A context is a struct of native functions, which find their [`Run`] through the session.
+
+mod downloads;
+mod files;
+mod values;
+
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context, bail};
+use camino::Utf8PathBuf;
+use parking_lot::Mutex;
+use starlark::environment::{Globals, GlobalsBuilder, Module};
+use starlark::eval::Evaluator;
+use starlark::values::dict::AllocDict;
+use starlark::values::{Heap, Value};
+use unbazel_ir::{Diagnostic, PackageId, Repo, Subject};
+
+pub(super) use self::values::Record;
+use self::values::{OsValue, PathValue};
+use super::fetch::{Fetched, guarded};
+use super::journal::Journal;
+use super::recipe::Recipe;
+use super::rule::{Declarations, Definition};
+use super::{Tree, absolute};
+use crate::dialect::{Provider, Struct, from_starlark};
+use crate::loading::{Data, Handle, Phase, Session};
+use crate::mapping::RepositoryChoice;
+use crate::values::{LabelValue, take_guess};
+use crate::{Problem, Workspace};
+
+/// The members of a context other than its functions.
+type Fields<'a> = &'a dyn for<'v> Fn(Heap<'v>) -> Vec<(&'static str, Value<'v>)>;
+
+pub(super) struct Task<'a> {
+    /// The repository to make, or the names of the extension.
+    pub repo: &'a Repo,
+    pub function: &'a Handle,
+    /// What the strings that it gives to repository rules are labels in.
+    pub package: PackageId,
+    pub choice: Option<RepositoryChoice>,
+}
+
+pub(super) struct Run {
+    recipe: Arc<Mutex<Recipe>>,
+    /// Only an extension can define repositories.
+    pub declarations: Option<Mutex<Declarations>>,
+}
+
+pub(super) fn run_rule(
+    workspace: &Workspace,
+    task: &Task,
+    definition: &Definition,
+) -> Result<Fetched, Problem> {
+    let name = task.repo.canonical();
+    let mut fields = definition.attrs.values.clone();
+    fields.insert("name".to_owned(), Data::Str(name.to_owned()));
+    let run = run(workspace, task, false, &|heap| {
+        let attr = Record {
+            fields: fields.clone(),
+            dev: false,
+            bzlmod: workspace.repositories.is_bzlmod(),
+        };
+        vec![
+            ("name", heap.alloc(name)),
+            ("original_name", heap.alloc(&definition.name)),
+            ("attr", heap.alloc(attr)),
+        ]
+    })?;
+    run.recipe.lock().finish()
+}
+
+pub(super) fn run_extension(
+    workspace: &Workspace,
+    task: &Task,
+    fields: Fields,
+) -> Result<Declarations, Problem> {
+    let run = guarded(workspace, task.repo, || run(workspace, task, true, fields))?;
+    Ok(run.declarations.unwrap_or_default().into_inner())
+}
+
+fn run(
+    workspace: &Workspace,
+    task: &Task,
+    is_extension: bool,
+    fields: Fields,
+) -> Result<Run, Problem> {
+    let cache =
+        workspace.options.cache.join(if is_extension { "extensions" } else { "repositories" });
+    let mut replay = true;
+    loop {
+        let journal = Journal::open(&cache, task.repo.canonical(), replay);
+        let journal = journal.map_err(|error| Diagnostic::error("io", error.to_string()))?;
+        let recipe = Arc::new(Mutex::new(Recipe::new(workspace, task.repo, task.choice, journal)));
+        let run = Run { recipe, declarations: is_extension.then(Mutex::default) };
+        let result = run.call(workspace, task, fields);
+        if run.recipe.lock().journal.close(result.is_ok()) {
+            return run.conclude(workspace, task, result).map(|()| run);
+        }
+        replay = false;
+    }
+}
+
+impl Run {
+    fn call(&self, workspace: &Workspace, task: &Task, fields: Fields) -> Result<(), Problem> {
+        fn common() -> GlobalsBuilder {
+            GlobalsBuilder::new().with(files::functions).with(downloads::functions)
+        }
+        static RULE: LazyLock<Globals> = LazyLock::new(|| {
+            common().with(files::rule_functions).with(downloads::rule_functions).build()
+        });
+        static EXTENSION: LazyLock<Globals> =
+            LazyLock::new(|| common().with(values::extension_functions).build());
+
+        let session =
+            Session { workspace, package: task.package.clone(), phase: Phase::Repository(self) };
+        // We may be in the middle of a .bzl file, whose guesses are its own.
+        take_guess();
+        Module::with_temp_heap(|module| {
+            let heap = module.heap();
+            let os = OsValue {
+                recipe: self.recipe.clone(),
+                environment: workspace.repositories.flags().environment.clone(),
+            };
+            let (kind, functions, own) = match self.declarations {
+                Some(_) => ("module_ctx", &EXTENSION, ("facts", heap.alloc(AllocDict::EMPTY))),
+                None => (
+                    "repository_ctx",
+                    &RULE,
+                    ("workspace_root", heap.alloc(self.value(workspace.options.root.clone()))),
+                ),
+            };
+            let functions = functions.iter().map(|(name, function)| (name, function.to_value()));
+            let members = functions.chain(fields(heap)).chain([own, ("os", heap.alloc(os))]);
+            let context = heap.alloc(Struct::new(Some(Provider::builtin(kind)), members));
+            let function = task
+                .function
+                .get(heap)
+                .map_err(|error| Diagnostic::error("starlark", error.to_string()))?;
+            let result = session.evaluator(&module).eval_function(function, &[context], &[]);
+            result.map_err(|error| workspace.loader.stand_ins.blame(&error))?;
+            take_guess().map_or(Ok(()), |gap| Err(gap.into()))
+        })
+    }
+
+    /// Tells the workspace what the run that counts has rested on.
+    fn conclude(
+        &self,
+        workspace: &Workspace,
+        task: &Task,
+        result: Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        let recipe = self.recipe.lock();
+        for path in &recipe.consulted {
+            if workspace.files.list(path).is_none() {
+                let _ = workspace.files.read(path);
+            }
+        }
+        if let Some(reach) = recipe.reach {
+            workspace
+                .repositories
+                .ways
+                .lock()
+                .insert(task.repo.name().to_owned(), reach.name().to_owned());
+        }
+        match result {
+            // Bazel would have had the user's environment.
+            Err(Problem::Error(error)) if error.code == "fail" && recipe.reads_environment => {
+                let reason = "it fails in an environment that has only what --repo_env sets";
+                workspace.warn(Diagnostic { severity: unbazel_ir::Severity::Warning, ..error });
+                Err(Problem::gap(Subject::Repository(task.repo.clone()), reason))
+            }
+            other => other,
+        }
+    }
+
+    fn of<'e>(eval: &Evaluator<'_, '_, 'e>) -> anyhow::Result<(&'e Self, &'e Workspace)> {
+        let session = Session::of(eval)?;
+        let Phase::Repository(state) = session.phase else {
+            bail!("this context is no longer in use")
+        };
+        Ok((state.downcast_ref().context("this context is no longer in use")?, session.workspace))
+    }
+
+    fn value(&self, path: Utf8PathBuf) -> PathValue {
+        PathValue { path, recipe: self.recipe.clone() }
+    }
+
+    /// What a string, a label or a path means as a path. A label fetches its repository.
+    fn path(&self, workspace: &Workspace, value: Value) -> anyhow::Result<Utf8PathBuf> {
+        if let Some(path) = PathValue::from_value(value) {
+            return Ok(path.path.clone());
+        }
+        let Some(LabelValue { label, .. }) = LabelValue::from_value(value) else {
+            return Ok(absolute(
+                self.recipe.lock().root(),
+                &from_starlark(text(workspace, value)?),
+            ));
+        };
+        match workspace.repositories.tree(workspace, label.repo()).map_err(Problem::raise)? {
+            Tree::Folder(root) | Tree::Overlay(root) => {
+                self.recipe.lock().add_root(&root, label.repo());
+                Ok(absolute(&root, &label.path()))
+            }
+            Tree::Prelude(_) => Err(self
+                .recipe
+                .lock()
+                .gap(format!("it needs {label}, which unbazel does not have"))),
+        }
+    }
+}
+
+/// A string that rests on nothing that is out of reach.
+fn text<'v>(workspace: &Workspace, value: Value<'v>) -> anyhow::Result<&'v str> {
+    if let Some(gap) = workspace.loader.stand_ins.gap_in(value) {
+        return Err(Problem::Gap(gap).raise());
+    }
+    value.unpack_str().with_context(|| format!("expected a string, but got {}", value.get_type()))
+}

@@ -1,0 +1,112 @@
+//! Lets a second run use a fetched repository without making it again.
+//!
+//! A rule's Starlark always runs, since that is cheap. Each thing that it does to its folder is
+//! written down with its result. If the next run does just the same, it gets those results and the
+//! folder is left alone; at the first difference, it starts over in an empty folder. So there is no
+//! list of a rule's inputs that could be incomplete.
+
+use std::fmt::Debug;
+use std::fs;
+
+use anyhow::bail;
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use unbazel_fetch::Folder;
+
+/// The digest of an operation, and its result.
+type Entry = (String, serde_json::Value);
+
+pub(super) struct Journal {
+    pub folder: Folder,
+    file: Utf8PathBuf,
+    state: State,
+}
+
+enum State {
+    /// What is left of the last run.
+    Replaying(std::vec::IntoIter<Entry>),
+    Writing(Vec<Entry>),
+    /// Something was done that cannot be known to come out the same again.
+    Off,
+    Stale,
+}
+
+impl Journal {
+    /// Opens `cache/name`, to replay its last run if `replay` is set and there was one.
+    pub fn open(cache: &Utf8Path, name: &str, replay: bool) -> Result<Self, unbazel_fetch::Error> {
+        let cache = Folder::create(cache)?;
+        // No repository has an @ in its name.
+        let file_name = format!("{name}@{}.json", env!("CARGO_PKG_VERSION"));
+        let file = cache.root().join(&file_name);
+        let last = fs::read(&file).ok().filter(|_| replay && cache.root().join(name).is_dir());
+        let state = match last.and_then(|text| serde_json::from_slice::<Vec<Entry>>(&text).ok()) {
+            Some(entries) => State::Replaying(entries.into_iter()),
+            None => {
+                cache.delete(&file_name)?;
+                cache.delete(name)?;
+                State::Writing(Vec::new())
+            }
+        };
+        Ok(Self { folder: cache.subfolder(name)?, file, state })
+    }
+
+    /// Does `work`, or recalls its result. `operation` must name all that the result depends on,
+    /// other than the folder.
+    pub fn perform<T: Serialize + DeserializeOwned>(
+        &mut self,
+        operation: impl Debug,
+        work: impl FnOnce(&Folder) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let digest = blake3::hash(format!("{operation:?}").as_bytes()).to_string();
+        if let State::Replaying(entries) = &mut self.state {
+            let same = entries.next().filter(|(known, _)| *known == digest);
+            return match same.and_then(|(_, result)| serde_json::from_value(result).ok()) {
+                Some(result) => Ok(result),
+                None => self.start_over(),
+            };
+        }
+        match (work(&self.folder), &mut self.state) {
+            (Ok(result), State::Writing(entries)) => {
+                entries.push((digest, serde_json::to_value(&result)?));
+                Ok(result)
+            }
+            (result, state) => {
+                *state = State::Off;
+                result
+            }
+        }
+    }
+
+    /// Says that this run cannot be replayed, and so may use the folder directly.
+    pub fn turn_off(&mut self) -> anyhow::Result<()> {
+        if let State::Replaying(_) = self.state {
+            return self.start_over();
+        }
+        self.state = State::Off;
+        Ok(())
+    }
+
+    pub fn is_stale(&self) -> bool {
+        matches!(self.state, State::Stale)
+    }
+
+    fn start_over<T>(&mut self) -> anyhow::Result<T> {
+        self.state = State::Stale;
+        bail!("the repository in the cache is out of date")
+    }
+
+    /// Ends a run. Says whether it counts; if not, it must be repeated without replaying.
+    pub fn close(&self, succeeded: bool) -> bool {
+        match &self.state {
+            State::Replaying(rest) => !succeeded || rest.len() == 0,
+            State::Writing(entries) if succeeded => {
+                // Without the file, the next run is only slower.
+                let _ = serde_json::to_vec(entries).map(|text| fs::write(&self.file, text));
+                true
+            }
+            State::Writing(_) | State::Off => true,
+            State::Stale => false,
+        }
+    }
+}

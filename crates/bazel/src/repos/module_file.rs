@@ -1,0 +1,480 @@
+//! Evaluates one MODULE.bazel file into plain data.
+
+use std::cell::{RefCell, RefMut};
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use anyhow::{Context, bail, ensure};
+use camino::Utf8Path;
+use starlark::any::ProvidesStaticType;
+use starlark::collections::SmallMap;
+use starlark::environment::{Globals, GlobalsBuilder, Module};
+use starlark::eval::{Arguments, Evaluator};
+use starlark::starlark_module;
+use starlark::values::none::{NoneOr, NoneType};
+use starlark::values::tuple::UnpackTuple;
+use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
+use unbazel_ir::{Diagnostic, PackageId, Repo, RepoName, Span, UnresolvedLabel};
+
+use super::rule::{call_site, check_name};
+use crate::Workspace;
+use crate::dialect::{self, FileKind, from_starlark};
+use crate::loading::{AttrType, Coercer, Data, Keywords, Phase, Session, display_name};
+use crate::values::{keywords, simple_value};
+
+/// Keyword arguments whose types are not known yet, since nothing has been loaded.
+pub(super) type Untyped = Vec<(String, Data)>;
+
+/// Development dependencies are left out, unless this is the root module.
+#[derive(Default)]
+pub(super) struct ModuleFile {
+    pub name: String,
+    pub version: String,
+    pub repo_name: String,
+    /// The module's name, and what this one calls it.
+    pub dependencies: Vec<(String, String)>,
+    pub overrides: Vec<(String, Override)>,
+    pub usages: Vec<Usage>,
+    pub calls: Vec<Call>,
+    pub toolchains: Vec<String>,
+}
+
+#[derive(Clone)]
+pub(super) enum Override {
+    /// As written.
+    Folder(String, Span),
+    Call(Call),
+    /// Another version of it, or patches for it.
+    Registry,
+}
+
+/// A call of a repository rule that is known by its file and its name.
+#[derive(Clone)]
+pub(super) struct Call {
+    /// The module whose file has the call.
+    pub owner: Repo,
+    pub file: String,
+    pub rule: String,
+    pub name: String,
+    pub attrs: Untyped,
+    pub span: Span,
+}
+
+/// One call of `use_extension`, and what was done with its result.
+#[derive(Default)]
+pub(super) struct Usage {
+    pub file: String,
+    pub name: String,
+    pub dev: bool,
+    pub isolate: bool,
+    pub tags: Vec<Tag>,
+    /// The module's name for a repository, and the extension's.
+    pub imports: Vec<(String, String)>,
+    /// The extension's name for a repository, and the module's name for what it gets instead.
+    pub replacements: Vec<(String, String)>,
+    pub span: Span,
+}
+
+pub(super) struct Tag {
+    pub class: String,
+    pub attrs: Untyped,
+    pub span: Span,
+}
+
+#[derive(Default)]
+struct State {
+    file: ModuleFile,
+    /// Whether it is the root module, and development dependencies count.
+    keeps_dev: bool,
+    folder: camino::Utf8PathBuf,
+    repo_names: HashSet<String>,
+    included: HashSet<String>,
+}
+
+/// `folder` is the root of `repo`.
+pub(super) fn read(
+    workspace: &Workspace,
+    repo: &Repo,
+    folder: &Utf8Path,
+    text: &[u8],
+) -> Result<ModuleFile, Diagnostic> {
+    let keeps_dev = repo.is_main() && workspace.switch("ignore_dev_dependency") != Some(true);
+    let state = RefCell::new(State { keeps_dev, folder: folder.to_owned(), ..State::default() });
+    let package = PackageId::root(repo.clone());
+    let name = display_name(&package.label("MODULE.bazel"));
+    evaluate(&Session { workspace, package, phase: Phase::Repository(&state) }, &name, text)?;
+    let mut file = state.into_inner().file;
+    file.usages.retain(|usage| keeps_dev || !usage.dev);
+    Ok(file)
+}
+
+fn evaluate(session: &Session, name: &str, text: &[u8]) -> Result<(), Diagnostic> {
+    static GLOBALS: LazyLock<Globals> =
+        LazyLock::new(|| dialect::globals().with(functions).build());
+    let ast = dialect::parse(name, text, FileKind::Module)?.ast;
+    Module::with_temp_heap(|module| {
+        let result = session.evaluator(&module).eval_module(ast, &GLOBALS);
+        result.map(drop).map_err(|error| dialect::diagnose(&error))
+    })
+}
+
+impl State {
+    fn of<'e>(eval: &Evaluator<'_, '_, 'e>) -> anyhow::Result<RefMut<'e, Self>> {
+        let Phase::Repository(state) = Session::of(eval)?.phase else {
+            bail!("this is not MODULE.bazel")
+        };
+        Ok(state.downcast_ref::<RefCell<Self>>().context("this is not MODULE.bazel")?.borrow_mut())
+    }
+
+    fn claim(&mut self, name: &str) -> anyhow::Result<String> {
+        check_name(name)?;
+        ensure!(
+            self.repo_names.insert(name.to_owned()),
+            "the repository name '{name}' is given twice"
+        );
+        Ok(name.to_owned())
+    }
+}
+
+fn untyped<'v>(given: &Keywords<'v>, eval: &Evaluator<'v, '_, '_>) -> anyhow::Result<Untyped> {
+    let session = Session::of(eval)?;
+    let coercer = Coercer::new(session, &session.package);
+    given
+        .iter()
+        .map(|(name, value)| Ok((name.clone(), coercer.data(AttrType::Any, *value)?)))
+        .collect()
+}
+
+fn call<'v>(
+    file: &str,
+    rule: &str,
+    name: &str,
+    given: &Keywords<'v>,
+    eval: &Evaluator<'v, '_, '_>,
+) -> anyhow::Result<Call> {
+    Ok(Call {
+        owner: Session::of(eval)?.package.repo.clone(),
+        file: file.to_owned(),
+        rule: rule.to_owned(),
+        name: name.to_owned(),
+        attrs: untyped(given, eval)?,
+        span: call_site(eval),
+    })
+}
+
+fn add_override(module: &str, with: Override, eval: &Evaluator) -> anyhow::Result<NoneType> {
+    let overrides = &mut State::of(eval)?.file.overrides;
+    ensure!(
+        overrides.iter().all(|(name, _)| name != module),
+        "the module '{module}' is overridden twice"
+    );
+    overrides.push((module.to_owned(), with));
+    Ok(NoneType)
+}
+
+fn override_by_rule<'v>(
+    file: &str,
+    rule: &str,
+    args: &Arguments<'v, '_>,
+    eval: &Evaluator<'v, '_, '_>,
+) -> starlark::Result<NoneType> {
+    let mut given = keywords(args, eval.heap())?;
+    let module = given
+        .shift_remove("module_name")
+        .and_then(Value::unpack_str)
+        .context("module_name must be given")?;
+    // Unlike the rule, the override takes a single address for a list.
+    if let Some(url) = given.get_mut("urls").filter(|urls| urls.unpack_str().is_some()) {
+        *url = eval.heap().alloc(vec![*url]);
+    }
+    let file = format!("@bazel_tools//tools/build_defs/repo:{file}");
+    Ok(add_override(module, Override::Call(call(&file, rule, module, &given, eval)?), eval)?)
+}
+
+/// The result of `use_extension`, or one of its tag classes.
+#[derive(ProvidesStaticType)]
+struct ExtensionProxy {
+    usage: usize,
+    class: Option<String>,
+}
+
+simple_value!(ExtensionProxy, |_this, f| f.write_str("<module extension>"));
+
+#[starlark_value(type = "module_extension_proxy")]
+impl<'v> StarlarkValue<'v> for ExtensionProxy {
+    fn get_attr(&self, class: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        self.class
+            .is_none()
+            .then(|| heap.alloc(Self { usage: self.usage, class: Some(class.to_owned()) }))
+    }
+
+    fn invoke(
+        &self,
+        _me: Value<'v>,
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<Value<'v>> {
+        let class =
+            self.class.clone().context("a module extension cannot be called, only its tags")?;
+        let tag = Tag {
+            class,
+            attrs: untyped(&keywords(args, eval.heap())?, eval)?,
+            span: call_site(eval),
+        };
+        State::of(eval)?.file.usages[self.usage].tags.push(tag);
+        Ok(Value::new_none())
+    }
+}
+
+/// The result of `use_repo_rule`.
+#[derive(ProvidesStaticType)]
+struct RuleProxy {
+    file: String,
+    rule: String,
+}
+
+simple_value!(RuleProxy, |this, f| write!(f, "<repository rule {}>", this.rule));
+
+#[starlark_value(type = "repo_rule_proxy")]
+impl<'v> StarlarkValue<'v> for RuleProxy {
+    fn invoke(
+        &self,
+        _me: Value<'v>,
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<Value<'v>> {
+        let mut given = keywords(args, eval.heap())?;
+        let name = given
+            .shift_remove("name")
+            .and_then(Value::unpack_str)
+            .context("a repository needs a name")?;
+        let dev = given.shift_remove("dev_dependency").is_some_and(Value::to_bool);
+        let call = call(&self.file, &self.rule, name, &given, eval)?;
+        let mut state = State::of(eval)?;
+        state.claim(name)?;
+        if state.keeps_dev || !dev {
+            state.file.calls.push(call);
+        }
+        Ok(Value::new_none())
+    }
+}
+
+/// The arguments of `use_repo` and its like, where `"a"` is short for `a = "a"`.
+fn pairs<'v>(
+    same: UnpackTuple<&'v str>,
+    renamed: SmallMap<&'v str, &'v str>,
+) -> Vec<(String, String)> {
+    let all = same.into_iter().map(|name| (name, name)).chain(renamed);
+    all.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+}
+
+fn check_label(text: &str) -> anyhow::Result<String> {
+    let text = from_starlark(text);
+    UnresolvedLabel::parse(&text)?;
+    Ok(text.into_owned())
+}
+
+#[starlark_module]
+fn functions(builder: &mut GlobalsBuilder) {
+    fn module<'v>(
+        #[starlark(require = named, default = "")] name: &str,
+        #[starlark(require = named, default = "")] version: &str,
+        #[starlark(require = named, default = "")] repo_name: &str,
+        #[starlark(require = named)] compatibility_level: Option<i32>,
+        #[starlark(require = named)] bazel_compatibility: Option<Value<'v>>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        let _ = (compatibility_level, bazel_compatibility);
+        let mut state = State::of(eval)?;
+        ensure!(state.file.name.is_empty(), "module() can be called only once");
+        if let Some(own) = [repo_name, name].into_iter().find(|name| !name.is_empty()) {
+            state.file.repo_name = state.claim(own)?;
+        }
+        (state.file.name, state.file.version) = (name.to_owned(), version.to_owned());
+        Ok(NoneType)
+    }
+
+    fn bazel_dep<'v>(
+        #[starlark(require = named)] name: &str,
+        #[starlark(require = named)] version: Option<&str>,
+        #[starlark(require = named)] max_compatibility_level: Option<i32>,
+        #[starlark(require = named, default = NoneOr::Other(""))] repo_name: NoneOr<&str>,
+        #[starlark(require = named, default = false)] dev_dependency: bool,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        let _ = (version, max_compatibility_level);
+        check_name(name)?;
+        // With `repo_name = None`, it only sets a lowest version.
+        if let Some(repo_name) = repo_name.into_option() {
+            let mut state = State::of(eval)?;
+            let apparent = state.claim(if repo_name.is_empty() { name } else { repo_name })?;
+            if state.keeps_dev || !dev_dependency {
+                state.file.dependencies.push((name.to_owned(), apparent));
+            }
+        }
+        Ok(NoneType)
+    }
+
+    fn local_path_override(
+        #[starlark(require = named)] module_name: &str,
+        #[starlark(require = named)] path: &str,
+        eval: &mut Evaluator,
+    ) -> anyhow::Result<NoneType> {
+        add_override(
+            module_name,
+            Override::Folder(from_starlark(path).into_owned(), call_site(eval)),
+            eval,
+        )
+    }
+
+    fn archive_override<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        override_by_rule("http.bzl", "http_archive", args, eval)
+    }
+
+    fn git_override<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        override_by_rule("git.bzl", "git_repository", args, eval)
+    }
+
+    fn single_version_override<'v>(
+        #[starlark(require = named)] module_name: &str,
+        #[starlark(kwargs)] _version: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        add_override(module_name, Override::Registry, eval)
+    }
+
+    fn multiple_version_override<'v>(
+        #[starlark(require = named)] module_name: &str,
+        #[starlark(kwargs)] _versions: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        add_override(module_name, Override::Registry, eval)
+    }
+
+    fn include(label: &str, eval: &mut Evaluator) -> anyhow::Result<NoneType> {
+        let session = Session::of(eval)?;
+        let text = from_starlark(label);
+        let label = UnresolvedLabel::parse(&text)?;
+        ensure!(
+            label.repo == RepoName::Current
+                && label.package.is_some()
+                && label.name.ends_with(".MODULE.bazel"),
+            "include() takes a label that begins with // and ends in .MODULE.bazel"
+        );
+        let file = label.resolve(session.package.repo.clone(), &session.package);
+        let name = display_name(&file);
+        ensure!(State::of(eval)?.included.insert(name.clone()), "{name} is included twice");
+        let path = State::of(eval)?.folder.join(file.path().as_str());
+        let text =
+            session.workspace.files.read(&path).with_context(|| format!("cannot read {name}"))?;
+        evaluate(session, &name, &text)?;
+        Ok(NoneType)
+    }
+
+    fn use_extension(
+        extension_bzl_file: &str,
+        extension_name: &str,
+        #[starlark(require = named, default = false)] dev_dependency: bool,
+        #[starlark(require = named, default = false)] isolate: bool,
+        eval: &mut Evaluator,
+    ) -> anyhow::Result<ExtensionProxy> {
+        let usages = &mut State::of(eval)?.file.usages;
+        usages.push(Usage {
+            file: check_label(extension_bzl_file)?,
+            name: extension_name.to_owned(),
+            dev: dev_dependency,
+            isolate,
+            span: call_site(eval),
+            ..Usage::default()
+        });
+        Ok(ExtensionProxy { usage: usages.len() - 1, class: None })
+    }
+
+    fn use_repo<'v>(
+        #[starlark(require = pos)] proxy: &ExtensionProxy,
+        #[starlark(args)] same: UnpackTuple<&'v str>,
+        #[starlark(kwargs)] renamed: SmallMap<&'v str, &'v str>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        let mut state = State::of(eval)?;
+        for (apparent, name) in pairs(same, renamed) {
+            let name =
+                name.replace("{name}", &state.file.name).replace("{version}", &state.file.version);
+            check_name(&name)?;
+            let apparent = state.claim(&apparent)?;
+            state.file.usages[proxy.usage].imports.push((apparent, name));
+        }
+        Ok(NoneType)
+    }
+
+    fn override_repo<'v>(
+        #[starlark(require = pos)] proxy: &ExtensionProxy,
+        #[starlark(args)] same: UnpackTuple<&'v str>,
+        #[starlark(kwargs)] renamed: SmallMap<&'v str, &'v str>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        replace(proxy, pairs(same, renamed), eval)
+    }
+
+    fn inject_repo<'v>(
+        #[starlark(require = pos)] proxy: &ExtensionProxy,
+        #[starlark(args)] same: UnpackTuple<&'v str>,
+        #[starlark(kwargs)] renamed: SmallMap<&'v str, &'v str>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        replace(proxy, pairs(same, renamed), eval)
+    }
+
+    fn use_repo_rule(repo_rule_bzl_file: &str, repo_rule_name: &str) -> anyhow::Result<RuleProxy> {
+        Ok(RuleProxy { file: check_label(repo_rule_bzl_file)?, rule: repo_rule_name.to_owned() })
+    }
+
+    fn register_toolchains<'v>(
+        #[starlark(args)] patterns: UnpackTuple<&'v str>,
+        #[starlark(require = named, default = false)] dev_dependency: bool,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        let mut state = State::of(eval)?;
+        if state.keeps_dev || !dev_dependency {
+            state
+                .file
+                .toolchains
+                .extend(patterns.into_iter().map(|p| from_starlark(p).into_owned()));
+        }
+        Ok(NoneType)
+    }
+
+    /// The generated build runs its tools on the machine that it is built on.
+    fn register_execution_platforms<'v>(
+        #[starlark(args)] _patterns: Value<'v>,
+        #[starlark(kwargs)] _dev: Value<'v>,
+    ) -> anyhow::Result<NoneType> {
+        Ok(NoneType)
+    }
+
+    /// Only gives a flag a second name on Bazel's command line.
+    fn flag_alias<'v>(
+        #[starlark(args)] _names: Value<'v>,
+        #[starlark(kwargs)] _named: Value<'v>,
+    ) -> anyhow::Result<NoneType> {
+        Ok(NoneType)
+    }
+}
+
+fn replace(
+    proxy: &ExtensionProxy,
+    pairs: Vec<(String, String)>,
+    eval: &Evaluator,
+) -> anyhow::Result<NoneType> {
+    let mut state = State::of(eval)?;
+    if state.keeps_dev {
+        state.file.usages[proxy.usage].replacements.extend(pairs);
+    }
+    Ok(NoneType)
+}

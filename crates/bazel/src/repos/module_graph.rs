@@ -1,0 +1,269 @@
+//! Follows `bazel_dep` from the root module, and works out each module's repository mapping.
+//!
+//! A module in a local folder is read at once. One in an archive is read when it is fetched.
+
+use std::sync::Arc;
+
+use camino::Utf8Path;
+use indexmap::IndexSet;
+use unbazel_ir::{Diagnostic, PackageId, Repo, UnresolvedLabel};
+
+use super::absolute;
+use super::catalog::{Catalog, Mapping, Source};
+use super::extension::ExtensionId;
+use super::module_file::{self, Call, ModuleFile, Override};
+use crate::Workspace;
+use crate::dialect::did_you_mean;
+
+#[derive(Clone)]
+pub(super) struct Module {
+    pub repo: Repo,
+    /// `None` until it has been read.
+    pub file: Option<Arc<ModuleFile>>,
+    /// The extension of each of the file's usages.
+    pub extensions: Vec<ExtensionId>,
+}
+
+pub(super) fn read_root(workspace: &Workspace, text: &[u8]) -> Result<(), Diagnostic> {
+    let file = module_file::read(workspace, &Repo::MAIN, &workspace.options.root, text)?;
+    let name = file.name.clone();
+    {
+        let mut catalog = workspace.repositories.catalog.write();
+        let given = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+        (catalog.root.name, catalog.root.version) = (given(&name), given(&file.version));
+        catalog.root.toolchains = file.toolchains.iter().map(|p| (Repo::MAIN, p.clone())).collect();
+        catalog.overrides = file.overrides.iter().cloned().collect();
+        catalog
+            .modules
+            .insert(name.clone(), Module { repo: Repo::MAIN, file: None, extensions: Vec::new() });
+    }
+    add(workspace, &name, file)?;
+
+    let catalog = workspace.repositories.catalog.read();
+    for name in workspace.options.module_overrides.keys() {
+        let help = did_you_mean(name, catalog.modules.keys().map(String::as_str));
+        if help.is_some() && !catalog.modules.contains_key(name) {
+            let message = format!("no module depends on '{name}', so its override has no effect");
+            workspace.warn(Diagnostic::warning("unused-override", message).with_help(help));
+        }
+    }
+    Ok(())
+}
+
+/// Reads the MODULE.bazel in `folder`, if `repo` is a module that has not been read.
+pub(super) fn read_fetched(
+    workspace: &Workspace,
+    repo: &Repo,
+    folder: &Utf8Path,
+) -> Result<(), Diagnostic> {
+    let catalog = &workspace.repositories.catalog;
+    let unread = |(name, module): (&String, &Module)| {
+        (module.repo == *repo && module.file.is_none()).then(|| name.clone())
+    };
+    let Some(name) = catalog.read().modules.iter().find_map(unread) else { return Ok(()) };
+    let Ok(text) = workspace.files.read(&folder.join("MODULE.bazel")) else {
+        // A registry would have supplied the file. The root's names are the best guess at it.
+        let mut mapping = catalog.read().mapping(&Repo::MAIN).clone();
+        mapping.insert(name, repo.clone());
+        catalog.write().mappings.insert(repo.clone(), Arc::new(mapping));
+        return Ok(());
+    };
+    let file = module_file::read(workspace, repo, folder, &text)?;
+    if file.name != name && !file.name.is_empty() {
+        let message = format!("the override of '{name}' holds a module named '{}'", file.name);
+        return Err(Diagnostic::error("invalid-module", message));
+    }
+    add(workspace, &name, file)
+}
+
+/// Enters a module that has been read, and then those of its dependencies that are at hand.
+fn add(workspace: &Workspace, name: &str, file: ModuleFile) -> Result<(), Diagnostic> {
+    let catalog = &workspace.repositories.catalog;
+    let before = catalog.read().modules.len();
+    catalog.write().add_module(workspace, name, Arc::new(file));
+    let new: Vec<_> = catalog.read().modules[before..]
+        .iter()
+        .map(|(name, module)| (name.clone(), module.repo.clone()))
+        .collect();
+    for (name, repo) in new {
+        let Some(Source::Folder(folder)) = catalog.read().sources.get(&repo).cloned() else {
+            continue;
+        };
+        let by_flag = workspace.repositories.flags().module_overrides.contains_key(&name);
+        let span = match catalog.read().overrides.get(&name) {
+            Some(Override::Folder(_, span)) if !by_flag => Some(Box::new(span.clone())),
+            _ => None,
+        };
+        if workspace.files.list(&folder).is_none() {
+            let message = format!("the override of '{name}' is not a folder: {folder}");
+            return Err(Diagnostic { span, ..Diagnostic::error("invalid-module", message) });
+        }
+        read_fetched(workspace, &repo, &folder)
+            .map_err(|error| Diagnostic { span: error.span.or(span), ..error })?;
+    }
+    Ok(())
+}
+
+pub(super) fn register_toolchains_of_dependencies(catalog: &mut Catalog) {
+    for module in catalog.modules_in_order().iter().skip(1) {
+        let patterns = module.file.iter().flat_map(|file| &file.toolchains);
+        catalog
+            .root
+            .toolchains
+            .extend(patterns.map(|pattern| (module.repo.clone(), pattern.clone())));
+    }
+}
+
+impl Catalog {
+    /// Breadth first from the root, which is the order that extensions see them in.
+    pub fn modules_in_order(&self) -> Vec<Module> {
+        let mut names: IndexSet<&String> = self.modules.keys().take(1).collect();
+        let mut ordered = Vec::new();
+        while let Some(module) = names.get_index(ordered.len()).map(|name| &self.modules[*name]) {
+            names.extend(
+                module.file.iter().flat_map(|file| &file.dependencies).map(|(name, _)| name),
+            );
+            ordered.push(module.clone());
+        }
+        ordered
+    }
+
+    fn add_module(&mut self, workspace: &Workspace, name: &str, file: Arc<ModuleFile>) {
+        let repo = self.modules[name].repo.clone();
+        let mut mapping = Mapping::new();
+        if !file.repo_name.is_empty() {
+            mapping.insert(file.repo_name.clone(), repo.clone());
+        }
+        for (name, apparent) in &file.dependencies {
+            mapping.insert(apparent.clone(), self.module(workspace, name));
+        }
+        let called: Vec<Repo> = file.calls.iter().map(|call| self.called(&file, call)).collect();
+        mapping.extend(file.calls.iter().map(|call| call.name.clone()).zip(called.clone()));
+
+        let mut extensions = Vec::new();
+        for (index, usage) in file.usages.iter().enumerate() {
+            // The label of one extension may lie in a repository of an earlier one.
+            self.mappings.insert(repo.clone(), Arc::new(mapping.clone()));
+            let label = UnresolvedLabel::parse(&usage.file).expect("`use_extension` checked it");
+            let id = ExtensionId {
+                file: label
+                    .resolve(self.resolve(&repo, label.repo), &PackageId::root(repo.clone())),
+                name: usage.name.clone(),
+                isolated: usage.isolate.then(|| (repo.clone(), index)),
+            };
+            for (apparent, name) in &usage.imports {
+                let short = repo.is_main().then_some(apparent.as_str());
+                mapping.insert(apparent.clone(), self.generated(&id, name, short));
+            }
+            extensions.push(id);
+        }
+        // Only the root module has replacements. They apply to its own imports too.
+        for (usage, id) in file.usages.iter().zip(&extensions) {
+            for (name, apparent) in &usage.replacements {
+                let replacement =
+                    mapping.get(apparent).cloned().unwrap_or_else(|| self.global(apparent));
+                let original = self.generated(id, name, None);
+                mapping
+                    .values_mut()
+                    .filter(|repo| **repo == original)
+                    .for_each(|repo| *repo = replacement.clone());
+                self.replaced.entry(id.clone()).or_default().insert(name.clone(), replacement);
+            }
+        }
+        let mapping = Arc::new(mapping);
+        for repo in called.into_iter().chain([repo.clone()]) {
+            if self.prelude_of(&repo).is_none() {
+                self.mappings.insert(repo, mapping.clone());
+            }
+        }
+        self.modules[name] = Module { repo, file: Some(file), extensions };
+    }
+
+    /// The repository of a module, which is declared on first mention.
+    fn module(&mut self, workspace: &Workspace, name: &str) -> Repo {
+        if let Some(known) = self.modules.get(name) {
+            return known.repo.clone();
+        }
+        let repo = self.prelude(name).unwrap_or_else(|| {
+            let by_flag = workspace.repositories.flags().module_overrides.get(name);
+            let source = match (by_flag, self.overrides.get(name)) {
+                (Some(folder), _) => Source::Folder(folder.clone()),
+                (_, Some(Override::Folder(path, _))) => {
+                    Source::Folder(absolute(&workspace.options.root, path))
+                }
+                (_, Some(Override::Call(call))) => Source::Call(Arc::new(call.clone())),
+                (_, Some(Override::Registry) | None) => Source::Registry,
+            };
+            let version = if self.bazel_version < 7 { "override" } else { "" };
+            let repo = self.name(&format!("{name}{}{version}", self.separator), name);
+            self.sources.insert(repo.clone(), source);
+            repo
+        });
+        self.modules.insert(
+            name.to_owned(),
+            Module { repo: repo.clone(), file: None, extensions: Vec::new() },
+        );
+        repo
+    }
+
+    /// The repository that a module declares through `use_repo_rule`.
+    fn called(&mut self, file: &ModuleFile, call: &Call) -> Repo {
+        if let Some(prelude) = self.prelude(&call.name) {
+            return prelude;
+        }
+        // Bazel counts these as the work of a built-in extension, or since 8 of one for each rule.
+        let rules: IndexSet<_> = file.calls.iter().map(|call| (&call.file, &call.rule)).collect();
+        let extension = match (self.bazel_version, rules.get_index_of(&(&call.file, &call.rule))) {
+            (9.., _) => call.rule.clone(),
+            (8, Some(index @ 1..)) => format!("_repo_rules{}", index + 1),
+            _ => "_repo_rules".to_owned(),
+        };
+        let canonical =
+            format!("{}{}{}", self.prefix(&call.owner, &extension), self.separator, call.name);
+        let repo = self.name(&canonical, &dotted(&call.owner, &call.name));
+        self.sources.insert(repo.clone(), Source::Call(Arc::new(call.clone())));
+        repo
+    }
+
+    /// The repository that an extension calls `name`. Its short name is the one that the root
+    /// module imports it under, or else `MODULE.EXTENSION.NAME`.
+    pub fn generated(&mut self, id: &ExtensionId, name: &str, imported_as: Option<&str>) -> Repo {
+        let replacement = self.replaced.get(id).and_then(|replaced| replaced.get(name)).cloned();
+        if let Some(other) = replacement.or_else(|| self.prelude(name)) {
+            return other;
+        }
+        let extension = self.extension_name(id);
+        let canonical = format!("{}{}{name}", extension.canonical(), self.separator);
+        let repo = self.name(&canonical, imported_as.unwrap_or(&dotted(&extension, name)));
+        self.sources.insert(repo.clone(), Source::Extension(id.clone(), name.to_owned()));
+        repo
+    }
+
+    /// Both names of an extension, in the shape of a repository's.
+    pub fn extension_name(&mut self, id: &ExtensionId) -> Repo {
+        if let Some(known) = self.extension_names.get(id) {
+            return known.clone();
+        }
+        let host = id.file.repo();
+        let namesakes = self
+            .extension_names
+            .keys()
+            .filter(|other| other.file.repo() == host && other.name == id.name);
+        let name = match namesakes.count() {
+            0 => id.name.clone(),
+            count => format!("{}{}", id.name, count + 1),
+        };
+        let names = Repo::new(&self.prefix(host, &name), &dotted(host, &name));
+        self.extension_names.insert(id.clone(), names.clone());
+        names
+    }
+
+    fn prefix(&self, host: &Repo, extension: &str) -> String {
+        let host = if host.is_main() && self.separator == '~' { "_main" } else { host.canonical() };
+        format!("{host}{}{extension}", self.separator)
+    }
+}
+
+fn dotted(owner: &Repo, name: &str) -> String {
+    if owner.is_main() { name.to_owned() } else { format!("{}.{name}", owner.name()) }
+}

@@ -1,0 +1,399 @@
+//! `repository_rule()`, and the calls of one, each of which defines a repository.
+
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use starlark::any::ProvidesStaticType;
+use starlark::collections::SmallMap;
+use starlark::environment::{GlobalsBuilder, Module};
+use starlark::eval::{Arguments, Evaluator};
+use starlark::starlark_module;
+use starlark::values::dict::AllocDict;
+use starlark::values::{Heap, OwnedFrozenValue, StarlarkValue, Value, starlark_value};
+use unbazel_ir::{Diagnostic, Gap, Label, PackageId, Repo, Span, Subject};
+
+use super::context::Run;
+use super::module_file::{Call, Untyped};
+use crate::dialect::{self, did_you_mean};
+use crate::loading::{
+    Attr, AttrDefault, AttrType, Coercer, Data, Handle, Keywords, Phase, Session,
+};
+use crate::values::{
+    LabelValue, StandIn, attrs_of, data_to_value, keywords, simple_value, to_value,
+};
+use crate::{Problem, Workspace};
+
+/// Attributes that every rule takes, and that mean nothing for a repository.
+const IGNORED_ATTRS: [&str; 7] =
+    ["deprecation", "features", "generator_function", "licenses", "tags", "testonly", "visibility"];
+
+/// The attributes that a repository rule or a tag class declares.
+#[derive(Clone)]
+pub(super) struct Schema(pub Vec<(String, Attr)>);
+
+/// A value for each attribute of a [`Schema`].
+#[derive(Clone, Default)]
+pub(super) struct Attrs {
+    pub values: IndexMap<String, Data>,
+    /// Set if a value rests on something that is out of reach.
+    pub gap: Option<Arc<Gap>>,
+}
+
+impl Schema {
+    /// Checks the arguments of a call of `what`. Strings are labels in the session's package.
+    pub fn apply(&self, what: &str, given: &Keywords, session: &Session) -> anyhow::Result<Attrs> {
+        let public =
+            || self.0.iter().map(|(name, _)| name.as_str()).filter(|name| !name.starts_with('_'));
+        if let Some(name) =
+            given.keys().find(|name| !public().chain(IGNORED_ATTRS).any(|known| known == *name))
+        {
+            let error =
+                Diagnostic::error("unknown-attribute", format!("{what} has no attribute '{name}'"));
+            return Err(error.with_help(did_you_mean(name, public())).into());
+        }
+        let coercer = Coercer::new(session, &session.package);
+        let mut attrs = Attrs::default();
+        for (name, attr) in &self.0 {
+            let data = match (given.get(name).filter(|value| !value.is_none()), &attr.default) {
+                (Some(value), _) => coercer
+                    .checked(attr, *value)
+                    .map_err(|error| anyhow!("'{name}' of {what}: {error}"))?,
+                (None, _) if attr.mandatory => bail!("{what} needs the attribute '{name}'"),
+                (None, AttrDefault::Value(data)) => data.clone(),
+                (None, AttrDefault::Computed(_)) => {
+                    bail!("'{name}' of {what} cannot have a computed default")
+                }
+                (None, AttrDefault::Unavailable(gap)) => {
+                    attrs.gap = Some(gap.clone());
+                    attr.kind.empty()
+                }
+            };
+            attrs.values.insert(name.clone(), data);
+        }
+        attrs.gap = attrs.gap.or(coercer.gap());
+        Ok(attrs)
+    }
+
+    /// Checks the arguments that the MODULE.bazel of `owner` gave at `span`.
+    pub fn apply_untyped(
+        &self,
+        what: &str,
+        given: &Untyped,
+        owner: &Repo,
+        span: &Span,
+        workspace: &Workspace,
+    ) -> Result<Attrs, Diagnostic> {
+        let session = Session {
+            workspace,
+            package: PackageId::root(owner.clone()),
+            phase: Phase::Repository(&()),
+        };
+        let applied = Module::with_temp_heap(|module| {
+            let given = given
+                .iter()
+                .map(|(name, data)| (name.clone(), to_value(data, workspace, module.heap())));
+            self.apply(what, &given.collect(), &session)
+        });
+        let plain =
+            |error: anyhow::Error| Diagnostic::error("invalid-attribute", error.to_string());
+        applied.map_err(|error| error.downcast().unwrap_or_else(plain).at(span.clone()))
+    }
+}
+
+pub(super) struct RepositoryRule {
+    name: OnceLock<String>,
+    /// What runs, or why nothing can.
+    pub function: Result<Handle, Arc<Gap>>,
+    schema: Schema,
+}
+
+#[derive(Clone)]
+pub(super) struct Definition {
+    pub rule: Arc<RepositoryRule>,
+    pub name: String,
+    pub attrs: Attrs,
+    /// Names, without their `@`.
+    pub repo_mapping: Vec<(String, String)>,
+    pub span: Span,
+}
+
+/// The repositories that WORKSPACE or a module extension has defined so far.
+#[derive(Default)]
+pub(super) struct Declarations {
+    pub repositories: IndexMap<String, Arc<Definition>>,
+    /// Set once a function that is out of reach has been called, which may have defined others.
+    pub incomplete: Option<Arc<Gap>>,
+}
+
+impl Declarations {
+    pub fn of(state: &dyn Any) -> Option<&Mutex<Self>> {
+        state.downcast_ref().or_else(|| state.downcast_ref::<Run>()?.declarations.as_ref())
+    }
+
+    fn of_caller<'e>(eval: &Evaluator<'_, '_, 'e>) -> Option<&'e Mutex<Self>> {
+        let Phase::Repository(state) = Session::of(eval).ok()?.phase else { return None };
+        Self::of(state)
+    }
+}
+
+impl RepositoryRule {
+    pub fn name(&self) -> &str {
+        self.name.get().map_or("repository_rule", String::as_str)
+    }
+
+    /// The rule that `file` exports, for a label as `from` writes it.
+    pub fn load(
+        workspace: &Workspace,
+        from: &Repo,
+        file: &str,
+        name: &str,
+    ) -> Result<Arc<Self>, Problem> {
+        let file = workspace.label(file, &PackageId::root(from.clone()));
+        let file = file.map_err(|error| Diagnostic::error("invalid-label", error.to_string()))?;
+        exported(workspace, &file, name, "repository rule", |value| {
+            RuleValue::from_value(value).map(|rule| rule.0.clone())
+        })
+    }
+
+    pub fn declare<'v>(
+        self: &Arc<Self>,
+        mut given: Keywords<'v>,
+        eval: &Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<()> {
+        let (session, what) = (Session::of(eval)?, self.name());
+        let declarations = Declarations::of_caller(eval).with_context(|| {
+            format!(
+                "{what} is a repository rule, which only WORKSPACE or a module extension can call"
+            )
+        })?;
+        let name = given
+            .shift_remove("name")
+            .with_context(|| format!("{what} needs the attribute 'name'"))?;
+        if let Some(gap) = session.workspace.loader.stand_ins.gap_in(name) {
+            declarations.lock().incomplete.get_or_insert(gap);
+            return Ok(());
+        }
+        let name = name.unpack_str().context("the name of a repository must be a string")?;
+        check_name(name)?;
+        let renames = given.shift_remove("repo_mapping").filter(|renames| !renames.is_none());
+        let renames = renames
+            .map(|renames| {
+                Coercer::new(session, &session.package).data(AttrType::StringDict, renames)
+            })
+            .transpose()?;
+        let bare = |name: &Data| Some(name.as_str()?.strip_prefix('@')?.to_owned());
+        let repo_mapping =
+            renames.iter().flat_map(Data::entries).map(|(from, to)| bare(from).zip(bare(to)));
+        let definition = Definition {
+            rule: self.clone(),
+            name: name.to_owned(),
+            attrs: self.schema.apply(what, &given, session)?,
+            repo_mapping: repo_mapping
+                .collect::<Option<_>>()
+                .context("each name in repo_mapping must begin with @")?,
+            span: call_site(eval),
+        };
+        let earlier =
+            declarations.lock().repositories.insert(name.to_owned(), Arc::new(definition));
+        let in_extension = matches!(session.phase, Phase::Repository(state) if state.is::<Run>());
+        ensure!(earlier.is_none() || !in_extension, "this module extension defines '{name}' twice");
+        Ok(())
+    }
+}
+
+impl Definition {
+    pub fn of_call(workspace: &Workspace, call: &Call) -> Result<Self, Problem> {
+        let rule = RepositoryRule::load(workspace, &call.owner, &call.file, &call.rule);
+        let rule = rule.map_err(|problem| locate(problem, &call.span, "named here"))?;
+        let attrs = rule.schema.apply_untyped(
+            rule.name(),
+            &call.attrs,
+            &call.owner,
+            &call.span,
+            workspace,
+        )?;
+        Ok(Self {
+            rule,
+            name: call.name.clone(),
+            attrs,
+            repo_mapping: Vec::new(),
+            span: call.span.clone(),
+        })
+    }
+
+    pub fn text(&self, attribute: &str) -> Option<&str> {
+        self.attrs.values.get(attribute)?.as_str()
+    }
+
+    /// As `existing_rule` shows it.
+    fn describe<'v>(&self, workspace: &Workspace, heap: Heap<'v>) -> Value<'v> {
+        let label =
+            |label: &Label| heap.alloc(LabelValue::new(label.clone(), workspace).to_string());
+        let attrs = self
+            .attrs
+            .values
+            .iter()
+            .filter(|(name, data)| !name.starts_with('_') && **data != Data::None);
+        let attrs = attrs.map(|(name, data)| (name.as_str(), data_to_value(data, heap, &label)));
+        heap.alloc(AllocDict(identity(&self.name, self.rule.name(), heap).into_iter().chain(attrs)))
+    }
+}
+
+fn identity<'v>(name: &str, kind: &str, heap: Heap<'v>) -> [(&'static str, Value<'v>); 2] {
+    [("name", heap.alloc(name)), ("kind", heap.alloc(kind))]
+}
+
+/// What `pick` makes of the symbol `name` of a .bzl file, which should be a `kind`.
+pub(super) fn exported<T>(
+    workspace: &Workspace,
+    file: &Label,
+    name: &str,
+    kind: &str,
+    pick: impl Fn(Value) -> Option<T>,
+) -> Result<T, Problem> {
+    let module = workspace.load_bzl(file)?;
+    let symbol = module.get_any_visibility(name).ok().map(|(value, _)| value);
+    let value = symbol.as_ref().map(OwnedFrozenValue::value);
+    if let Some(picked) = value.and_then(pick) {
+        return Ok(picked);
+    }
+    if let Some(stand_in) = value.and_then(StandIn::from_value) {
+        return Err(stand_in.gap.clone().into());
+    }
+    if workspace.repo_files(file.repo())?.is_prelude() {
+        return Err(Problem::gap(
+            Subject::Load(file.clone()),
+            format!("unbazel has no translation of {name}"),
+        ));
+    }
+    let help = did_you_mean(name, module.names().map(|name| name.as_str()));
+    Err(Diagnostic::error("missing-symbol", format!("{file} exports no {kind} named '{name}'"))
+        .with_help(help)
+        .into())
+}
+
+/// Adds the declaration at `span` to an error. It becomes the error's own place if that has none,
+/// or has one in a prelude, which the user cannot read.
+pub(super) fn locate(problem: Problem, span: &Span, note: &str) -> Problem {
+    let Problem::Error(mut error) = problem else { return problem };
+    let is_ours = |span: &Span| span.file.starts_with("@bazel_tools//");
+    error.frames.retain(|frame| !is_ours(&frame.span));
+    Problem::Error(match &error.span {
+        Some(own) if !is_ours(own) => error.with_frame(span.clone(), note),
+        _ => error.at(span.clone()),
+    })
+}
+
+/// The innermost call that the user wrote.
+pub(super) fn call_site(eval: &Evaluator) -> Span {
+    let mut calls = dialect::frames(&eval.call_stack()).into_iter().map(|frame| frame.span);
+    calls.find(|span| !span.file.starts_with("@bazel_tools//")).unwrap_or_default()
+}
+
+pub(super) fn check_name(name: &str) -> anyhow::Result<()> {
+    let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    ensure!(
+        plain && !matches!(name, "" | "." | ".."),
+        "'{name}' cannot name a repository: use letters, digits and - _ ."
+    );
+    Ok(())
+}
+
+/// The function of a rule or an extension, or why it is out of reach.
+pub(super) fn implementation<'v>(
+    function: Value<'v>,
+    eval: &Evaluator<'v, '_, '_>,
+) -> anyhow::Result<Result<Handle, Arc<Gap>>> {
+    Ok(match StandIn::from_value(function) {
+        Some(stand_in) => Err(stand_in.gap.clone()),
+        None => Ok(Session::of(eval)?.keep(eval, function)?),
+    })
+}
+
+#[derive(ProvidesStaticType)]
+struct RuleValue(Arc<RepositoryRule>);
+
+simple_value!(RuleValue, |this, f| write!(f, "<repository rule {}>", this.0.name()));
+
+#[starlark_value(type = "repository_rule")]
+impl<'v> StarlarkValue<'v> for RuleValue {
+    fn name_for_call_stack(&self, _me: Value<'v>) -> String {
+        self.0.name().to_owned()
+    }
+
+    fn export_as(&self, name: &str, _eval: &mut Evaluator<'v, '_, '_>) -> starlark::Result<()> {
+        self.0.name.get_or_init(|| name.to_owned());
+        Ok(())
+    }
+
+    fn invoke(
+        &self,
+        _me: Value<'v>,
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<Value<'v>> {
+        self.0.declare(keywords(args, eval.heap())?, eval)?;
+        Ok(Value::new_none())
+    }
+}
+
+#[starlark_module]
+pub(super) fn functions(builder: &mut GlobalsBuilder) {
+    /// Its other parameters only say when Bazel runs the rule again.
+    fn repository_rule<'v>(
+        implementation: Value<'v>,
+        #[starlark(require = named)] attrs: Option<Value<'v>>,
+        #[starlark(kwargs)] _others: SmallMap<&'v str, Value<'v>>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<RuleValue> {
+        let (function, attrs) = match attrs.and_then(StandIn::from_value) {
+            Some(stand_in) => return Err(Problem::Gap(stand_in.gap.clone()).raise()),
+            None => (self::implementation(implementation, eval)?, attrs_of(attrs)?),
+        };
+        Ok(RuleValue(Arc::new(RepositoryRule {
+            name: OnceLock::new(),
+            function,
+            schema: Schema(attrs),
+        })))
+    }
+}
+
+/// What `native.existing_rules` sees outside a package. In an extension, that is nothing.
+fn existing<'v>(
+    wanted: impl Fn(&str) -> bool,
+    eval: &Evaluator<'v, '_, '_>,
+) -> anyhow::Result<Vec<(String, Value<'v>)>> {
+    let (session, heap) = (Session::of(eval)?, eval.heap());
+    let Phase::Repository(state) = session.phase else { return Ok(Vec::new()) };
+    let Some(declarations) = state.downcast_ref::<Mutex<Declarations>>() else {
+        return Ok(Vec::new());
+    };
+    let (declarations, catalog) =
+        (declarations.lock(), session.workspace.repositories.catalog.read());
+    let rules = declarations.repositories.iter().filter(|(name, _)| wanted(name));
+    let rules = rules
+        .map(|(name, definition)| (name.clone(), definition.describe(session.workspace, heap)));
+    let bound = catalog
+        .bindings
+        .keys()
+        .filter(|name| wanted(name) && !declarations.repositories.contains_key(*name));
+    Ok(rules
+        .chain(
+            bound.map(|name| (name.clone(), heap.alloc(AllocDict(identity(name, "bind", heap))))),
+        )
+        .collect())
+}
+
+pub(crate) fn existing_rule<'v>(
+    name: &str,
+    eval: &mut Evaluator<'v, '_, '_>,
+) -> anyhow::Result<Value<'v>> {
+    Ok(existing(|other| other == name, eval)?.pop().map_or_else(Value::new_none, |(_, rule)| rule))
+}
+
+pub(crate) fn existing_rules<'v>(eval: &mut Evaluator<'v, '_, '_>) -> anyhow::Result<Value<'v>> {
+    Ok(eval.heap().alloc(AllocDict(existing(|_| true, eval)?)))
+}

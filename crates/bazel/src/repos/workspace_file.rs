@@ -1,0 +1,241 @@
+//! Evaluates WORKSPACE, one statement at a time: a `load` may need a repository that is declared
+//! just above it, and a statement that rests on something out of reach must not stop the rest.
+
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context, ensure};
+use parking_lot::Mutex;
+use starlark::environment::{Globals, GlobalsBuilder, Module};
+use starlark::eval::{Arguments, Evaluator};
+use starlark::starlark_module;
+use starlark::values::Value;
+use starlark::values::none::{NoneOr, NoneType};
+use starlark::values::tuple::UnpackTuple;
+use starlark_syntax::syntax::top_level_stmts::top_level_stmts;
+use unbazel_ir::{Diagnostic, PackageId, RelPath, Repo};
+
+use super::absolute;
+use super::catalog::Source;
+use super::rule::{Declarations, RepositoryRule, check_name};
+use crate::dialect::{self, FileKind, from_starlark};
+use crate::loading::{Phase, Session};
+use crate::values::{LabelValue, keywords, take_guess};
+use crate::{Problem, Workspace};
+
+const LOCAL_RULES: &str = "@bazel_tools//tools/build_defs/repo:local.bzl";
+
+pub(super) fn read(workspace: &Workspace, name: &str, text: &[u8]) -> Result<(), Diagnostic> {
+    static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
+        dialect::globals()
+            .with(crate::values::globals)
+            .with(native_functions)
+            .with(functions)
+            .build()
+    });
+    let declarations = Mutex::new(Declarations::default());
+    let session = Session {
+        workspace,
+        package: PackageId::default(),
+        phase: Phase::Repository(&declarations),
+    };
+    let mut has_skipped = false;
+    Module::with_temp_heap(|module| {
+        for statement in statements(name, text)? {
+            let ast = dialect::parse(name, &statement, FileKind::Workspace)?.ast;
+            if !ast.loads().is_empty() {
+                publish(workspace, &declarations.lock());
+            }
+            let loads = workspace.loads(&ast, &session.package)?;
+            let mut eval = session.evaluator(&module);
+            eval.set_loader(&loads);
+            take_guess();
+            match eval
+                .eval_module(ast, &GLOBALS)
+                .map_err(|error| workspace.loader.stand_ins.blame(&error))
+            {
+                Ok(_) => {}
+                Err(Problem::Gap(gap)) => {
+                    declarations.lock().incomplete.get_or_insert(gap);
+                    has_skipped = true;
+                }
+                // It may use a name that a skipped statement would have set.
+                Err(Problem::Error(error)) if has_skipped && error.code != "fail" => {}
+                Err(Problem::Error(error)) => return Err(error),
+            }
+        }
+        publish(workspace, &declarations.lock());
+        Ok(())
+    })
+}
+
+/// Each top-level statement, after as many empty lines as keep its line numbers.
+fn statements(name: &str, text: &[u8]) -> Result<Vec<Vec<u8>>, Diagnostic> {
+    let ast = dialect::parse(name, text, FileKind::Workspace)?.ast;
+    let lines: Vec<&[u8]> = text.split_inclusive(|byte| *byte == b'\n').collect();
+    let places = top_level_stmts(ast.statement())
+        .into_iter()
+        .map(|statement| ast.file_span(statement.span).resolve_span().begin);
+    let starts =
+        places.skip(1).filter(|place| place.column == 0).map(|place| place.line.min(lines.len()));
+    let bounds: Vec<usize> = [0].into_iter().chain(starts).chain([lines.len()]).collect();
+    Ok(bounds
+        .windows(2)
+        .map(|pair| [vec![b'\n'; pair[0]], lines[pair[0]..pair[1]].concat()].concat())
+        .collect())
+}
+
+/// Between two loads, the last definition of a name wins. A load makes those above it final.
+fn publish(workspace: &Workspace, declarations: &Declarations) {
+    let mut catalog = workspace.repositories.catalog.write();
+    if let Some(gap) = &declarations.incomplete {
+        catalog.leave_open(format!(
+            "it may be declared by a part of WORKSPACE that needs {}",
+            gap.subject
+        ));
+    }
+    for (name, definition) in &declarations.repositories {
+        let repo = Repo::named(name);
+        if catalog.sources.contains_key(&repo) {
+            continue;
+        }
+        let renamed =
+            definition.repo_mapping.iter().map(|(from, to)| (from.clone(), catalog.global(to)));
+        let mapping = Arc::new(renamed.collect());
+        catalog.mappings.insert(repo.clone(), mapping);
+        catalog.sources.insert(repo, Source::Rule(definition.clone()));
+        if let Some(path) =
+            definition.text("path").filter(|_| definition.rule.name() == "local_repository")
+        {
+            let root = &workspace.options.root;
+            let inner = absolute(root, path)
+                .strip_prefix(root)
+                .ok()
+                .and_then(|path| RelPath::new(path.as_str()));
+            catalog.inner_roots.extend(inner);
+        }
+    }
+}
+
+/// The session of a function that only WORKSPACE may call, by itself or through a macro.
+fn in_workspace<'a, 'e>(
+    function: &str,
+    eval: &Evaluator<'_, 'a, 'e>,
+) -> anyhow::Result<&'a Session<'e>> {
+    let session = Session::of(eval)?;
+    let is_workspace =
+        matches!(session.phase, Phase::Repository(state) if state.is::<Mutex<Declarations>>());
+    ensure!(is_workspace, "{function}() can only be called from WORKSPACE");
+    Ok(session)
+}
+
+fn call_local_rule<'v>(
+    name: &str,
+    args: &Arguments<'v, '_>,
+    eval: &mut Evaluator<'v, '_, '_>,
+) -> starlark::Result<NoneType> {
+    let rule = RepositoryRule::load(Session::of(eval)?.workspace, &Repo::MAIN, LOCAL_RULES, name)
+        .map_err(Problem::raise)?;
+    rule.declare(keywords(args, eval.heap())?, eval)?;
+    Ok(NoneType)
+}
+
+/// What WORKSPACE can call, and its macros through `native`.
+pub(crate) fn native_functions(builder: &mut GlobalsBuilder) {
+    shared_functions(builder);
+    // The Android rules are not translated, so no target can need these repositories.
+    for name in ["android_ndk_repository", "android_sdk_repository"] {
+        builder.set(name, crate::values::StandIn::api(name));
+    }
+}
+
+#[starlark_module]
+fn shared_functions(builder: &mut GlobalsBuilder) {
+    fn local_repository<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        call_local_rule("local_repository", args, eval)
+    }
+
+    fn new_local_repository<'v>(
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<NoneType> {
+        call_local_rule("new_local_repository", args, eval)
+    }
+
+    fn bind<'v>(
+        #[starlark(require = named)] name: &str,
+        #[starlark(require = named, default = NoneOr::None)] actual: NoneOr<Value<'v>>,
+        #[starlark(kwargs)] _common: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        let session = in_workspace("bind", eval)?;
+        if let Some(actual) = actual
+            .into_option()
+            .filter(|actual| session.workspace.loader.stand_ins.gap_in(*actual).is_none())
+        {
+            let actual = session.label(actual, &session.package)?;
+            session
+                .workspace
+                .repositories
+                .catalog
+                .write()
+                .bindings
+                .insert(from_starlark(name).into_owned(), actual);
+        }
+        Ok(NoneType)
+    }
+
+    fn register_toolchains<'v>(
+        #[starlark(args)] patterns: UnpackTuple<Value<'v>>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        let workspace = in_workspace("register_toolchains", eval)?.workspace;
+        for pattern in patterns
+            .into_iter()
+            .filter(|pattern| workspace.loader.stand_ins.gap_in(*pattern).is_none())
+        {
+            let label = || LabelValue::from_value(pattern).map(ToString::to_string);
+            let text = pattern
+                .unpack_str()
+                .map(str::to_owned)
+                .or_else(label)
+                .context("a toolchain is named by a label")?;
+            workspace
+                .repositories
+                .catalog
+                .write()
+                .root
+                .toolchains
+                .push((Repo::MAIN, from_starlark(&text).into_owned()));
+        }
+        Ok(NoneType)
+    }
+
+    /// The generated build runs its tools on the machine that it is built on.
+    fn register_execution_platforms<'v>(
+        #[starlark(args)] _patterns: Value<'v>,
+    ) -> anyhow::Result<NoneType> {
+        Ok(NoneType)
+    }
+}
+
+#[starlark_module]
+fn functions(builder: &mut GlobalsBuilder) {
+    fn workspace<'v>(
+        name: &str,
+        #[starlark(kwargs)] _obsolete: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        check_name(name)?;
+        let repositories = &Session::of(eval)?.workspace.repositories;
+        let mut catalog = repositories.catalog.write();
+        catalog.workspace_name = Some(name.to_owned());
+        catalog.root.name.get_or_insert_with(|| name.to_owned());
+        if !repositories.is_bzlmod() {
+            catalog.root.workspace_name = name.to_owned();
+        }
+        Ok(NoneType)
+    }
+}
