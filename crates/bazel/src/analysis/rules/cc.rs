@@ -85,11 +85,13 @@ pub(super) fn classes() -> Vec<Arc<RuleClass>> {
     ]
 }
 
+pub(super) fn is_cc(rule: &Rule) -> bool {
+    matches!(rule.class.implementation, Implementation::Native(_)) && rule.kind().starts_with("cc_")
+}
+
 /// Whether a glob that is left to the generated build can stand in this attribute.
 pub(crate) fn takes_globs(rule: &Rule, attr: &str) -> bool {
-    let is_cc = matches!(rule.class.implementation, Implementation::Native(_))
-        && rule.kind().starts_with("cc_");
-    is_cc && matches!(attr, "srcs" | "hdrs" | "textual_hdrs")
+    is_cc(rule) && matches!(attr, "srcs" | "hdrs" | "textual_hdrs")
 }
 
 fn library(cx: &mut Context) -> Analysis<()> {

@@ -142,7 +142,7 @@ fn configuration() -> Vec<Arc<RuleClass>> {
 }
 
 /// The C++ toolchain's Make variables. Commands find the tools on `PATH`, under their usual names.
-fn toolchain_variables(cx: &mut Context) -> Analysis<()> {
+fn cc_variables() -> List<(String, String)> {
     let tools = [
         ("CC", "cc"),
         ("AR", "ar"),
@@ -153,8 +153,12 @@ fn toolchain_variables(cx: &mut Context) -> Analysis<()> {
         ("CC_FLAGS", ""),
         ("STACK_FRAME_UNLIMITED", ""),
     ];
+    List::always(tools.map(|(name, value)| (name.to_owned(), value.to_owned())))
+}
+
+fn toolchain_variables(cx: &mut Context) -> Analysis<()> {
     cx.out.role = Role::Configuration;
-    cx.out.variables = List::always(tools.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    cx.out.variables = cc_variables();
     Ok(())
 }
 
@@ -193,6 +197,10 @@ fn read_variables(cx: &mut Context) -> Analysis<()> {
             let node = custom::with_providers(cx, &when, node)?;
             variables.extend_when(&when, &node.variables);
         }
+    }
+    // C++ rules have their toolchain without naming it.
+    if cc::is_cc(&cx.rule) {
+        variables.extend(cc_variables());
     }
     for Guarded { when, value: (name, value) } in variables {
         if let Ok(values) = cx.expander.variables.entry(name).or_insert(Ok(List::new())) {
