@@ -85,18 +85,30 @@ fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
     let programs = tools.flat_map(|(tool, target)| {
         pairs(&target.executable).map(|(when, program)| (tool.when.and(when), program))
     });
-    let programs: List<&File> = programs.collect();
-    let tools = cx.makers_of(programs.iter().map(|program| (&program.when, program.value)), maker);
-    let mut depends = cx.makers_of(pairs(&action.inputs), maker);
+    let mut inputs = action.inputs.clone().merged();
+    let (mut scripts, mut compiled) = (List::new(), List::new());
+    for Guarded { when, value: program } in programs.collect::<List<&File>>().merged() {
+        match program.owner.as_ref().filter(|owner| cx.plan.is_compiled_tool(owner)) {
+            Some(owner) => {
+                inputs.retain(|input| input.value != *program || !input.when.implies(&when));
+                compiled.push(when.clone(), Arg::from(cx.names.target(owner)));
+                compiled.push(when, exec_item(program));
+            }
+            None => scripts.push(when, program.clone()),
+        }
+    }
+    let tools = cx.makers_of(pairs(&scripts), maker);
+    let mut depends = cx.makers_of(pairs(&inputs), maker);
     depends.retain(|maker| !tools.iter().any(|tool| tool == maker));
 
     let command = Command::new("unbazel_action")
         .arg(maker)
         .section("OUTPUTS", outputs(false).map(exec_item))
         .section("DIRECTORIES", outputs(true).map(exec_item))
-        .section("INPUTS", body.list("inputs", &action.inputs.map(exec_item).merged()))
+        .section("INPUTS", body.list("inputs", &inputs.map(exec_item)))
         .section("DEPENDS", body.list("depends", &depends))
         .section("TOOLS", body.list("tools", &tools))
+        .pairs("COMPILED_TOOLS", body.list("compiled_tools", &compiled))
         .section("COMMENT", action.message.as_deref().and_then(comment));
     let command = match &action.command {
         unbazel_ir::Command::Shell { script } => command.section("SHELL", [shell(script, body)]),
@@ -106,7 +118,7 @@ fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
         unbazel_ir::Command::Write { content } => command.section("WRITE", [Arg::block(content)]),
         unbazel_ir::Command::Template { template, substitutions } => command
             .section("COPY", [exec_item(template)])
-            .pairs("REPLACE", substitutions.iter().map(|(old, new)| (item(old), item(new)))),
+            .pairs("REPLACE", substitutions.iter().flat_map(|(old, new)| [item(old), item(new)])),
         unbazel_ir::Command::Symlink { target } => command.section("COPY", [exec_item(target)]),
     };
     body.then(command);

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 use unbazel_ir::{
-    Cc, CcBinary, CcLibrary, Condition, File, IncludeKind, Language, Linkage, List, Target,
-    TargetId,
+    Cc, CcBinary, CcLibrary, Condition, File, Guarded, IncludeKind, Language, Linkage, List,
+    Target, TargetId,
 };
 
 use crate::conditions::{Body, by_condition, calls};
@@ -83,11 +83,7 @@ pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut B
             .section("VARIANT", variant(&target.id))
             .section("ARCHIVE", library.archive.iter().map(|file| file.location.path.as_str()))
     };
-    body.either(
-        &library.linkstatic.and(&Condition::constant(compiles)),
-        setup(true),
-        setup(false),
-    );
+    body.either(&library.linkstatic.and(&Condition::constant(compiles)), setup(true), setup(false));
     writer.describe(body);
 
     for names in library.virtual_includes.iter().filter(|_| !cc.hdrs.is_empty()) {
@@ -238,10 +234,7 @@ impl<'a> Writer<'a> {
         let cc = self.cc;
         let mut options = CompileOptions::default();
         let mut commands = Vec::new();
-        let mut add = |visibility, words: &List<Arg>, language| {
-            let command = self.command("target_compile_options", visibility);
-            commands.extend(calls(&command, &options.spell(words, language)));
-        };
+        let command = |visibility| self.command("target_compile_options", visibility);
         let compiles = !self.languages.is_empty();
         let no_defines = List::new();
         let local_defines = if compiles { &cc.local_defines } else { &no_defines };
@@ -257,18 +250,33 @@ impl<'a> Writer<'a> {
                 }
             }
             body.unordered(&self.command("target_compile_definitions", visibility), simple);
-            add(visibility, &others, None);
+            commands.extend(calls(&command(visibility), &options.spell(&others, None)));
         }
         let spell = |words: &List<_>| words.map(|word| self.scope.word(word));
-        if compiles {
-            add("PRIVATE", &spell(&cc.copts), None);
+        let (mut private, mut copts) = (List::new(), spell(&cc.copts));
+        let shared = self.scope.cx.shared.copts(&cc.copts).filter(|_| commands.is_empty());
+        if let Some((variable, length)) = shared {
+            let (start, rest) = copts.iter().as_slice().split_at(length);
+            let list = |words: &[Guarded<Arg>]| {
+                words.iter().map(|w| (w.when.clone(), w.value.clone())).collect()
+            };
+            // What follows must know which options it would repeat.
+            options.spell(&list(start), None);
+            copts = list(rest);
+            private.push(Condition::ALWAYS, variable);
         }
+        private.extend(options.spell(&copts, None));
         for (words, language, name) in
             [(&cc.conlyopts, Language::C, "C"), (&cc.cxxopts, Language::Cxx, "CXX")]
         {
             if self.languages.contains(&language) {
-                add("PRIVATE", &spell(words), (self.languages.len() > 1).then_some(name));
+                private.extend(
+                    options.spell(&spell(words), (self.languages.len() > 1).then_some(name)),
+                );
             }
+        }
+        if compiles {
+            commands.extend(calls(&command("PRIVATE"), &private));
         }
         body.sequence(commands);
     }
@@ -298,7 +306,8 @@ impl<'a> Writer<'a> {
         let mut words = cc.linkopts.map(|word| scope.word(word));
         let slashed = words.filter_map(|word| words::is_slash_option(word).then(|| word.clone()));
         words.retain(|word| !words::is_slash_option(&word.value));
-        let options = words::link_items(&words);
+        let shared = scope.cx.shared.linkopts(&cc.linkopts);
+        let options = shared.map_or_else(|| words::link_items(&words), |list| List::always([list]));
         let (items, last) = if hidden.is_empty() {
             items.extend(options);
             (items, List::new())

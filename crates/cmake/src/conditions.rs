@@ -1,14 +1,13 @@
 //! Conditions as tests of variables, and guarded commands as `if` chains.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 
 use indexmap::IndexMap;
 use unbazel_ir::{
     Atom, Condition, ConditionName, Expr, List, Project, Setting, SettingType, Value,
 };
 
-use crate::names::Names;
+use crate::names::{Names, Unique};
 use crate::settings;
 use crate::syntax::{Arg, Command, Node, Test, set};
 
@@ -18,7 +17,7 @@ pub struct Conditions<'a> {
     names: &'a Names,
     /// Each comes after those that it uses.
     defined: RefCell<IndexMap<ConditionName, (String, Test)>>,
-    taken: RefCell<HashSet<String>>,
+    taken: RefCell<Unique>,
 }
 
 impl<'a> Conditions<'a> {
@@ -82,11 +81,7 @@ impl<'a> Conditions<'a> {
             ConditionName::Setting(label) => format!("is {label}"),
             ConditionName::Buildable(id) => format!("can build {id}"),
         });
-        let (mut variable, mut count) = (stem.clone(), 1);
-        while !self.taken.borrow_mut().insert(variable.clone()) {
-            count += 1;
-            variable = format!("{stem}_{count}");
-        }
+        let variable = self.taken.borrow_mut().take(stem);
         self.defined.borrow_mut().insert(name.clone(), (variable.clone(), test));
         Test::True(variable)
     }
@@ -185,13 +180,18 @@ impl<'a> Body<'a> {
         if items.iter().all(|item| item.when.is_always()) {
             return items.values().cloned().collect();
         }
+        self.assign(variable, items);
+        vec![Arg::variable(variable)]
+    }
+
+    /// Sets `variable` to the list of `items`.
+    pub fn assign(&mut self, variable: &str, items: &List<Arg>) {
         let mut runs = runs(items).peekable();
         let start = runs.next_if(|(when, _)| when.is_always()).map(|(_, items)| items);
         let start = set(variable).items(start.unwrap_or_else(|| vec![Arg::default()]));
         let append = Command::new("list").arg("APPEND").arg(variable);
         let rest = runs.map(|(when, items)| (when, append.clone().items(items)));
         self.sequence([(Condition::ALWAYS, start)].into_iter().chain(rest));
-        vec![Arg::variable(variable)]
     }
 
     fn place(&mut self, from: usize, when: &Condition, node: Node) -> usize {

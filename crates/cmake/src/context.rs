@@ -12,6 +12,7 @@ use crate::conditions::Conditions;
 use crate::item::item;
 use crate::names::Names;
 use crate::plan::Plan;
+use crate::shared::SharedOptions;
 use crate::syntax::Arg;
 
 /// Our folder in the output, for all that belongs to no package of the main repository.
@@ -27,6 +28,7 @@ pub struct Context<'a> {
     pub makers: HashMap<&'a ExecPath, String>,
     /// The values that `defines` give each macro, anywhere in the project.
     pub defines: HashMap<&'a str, IndexSet<&'a str>>,
+    pub shared: SharedOptions<'a>,
     pub uses_cxx: bool,
 }
 

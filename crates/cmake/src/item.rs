@@ -37,9 +37,9 @@ pub fn encode(text: &str) -> String {
 /// The keywords of the support functions that take items.
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
-    "ARGS", "COMMENT", "CONLYOPTS", "COPTS", "COPY", "CREATE_INIT", "CXXOPTS", "DEPENDS",
+    "ARGS", "COMMENT", "COMPILED_TOOLS", "CONLYOPTS", "COPTS", "COPY", "CREATE_INIT", "CXXOPTS", "DEPENDS",
     "DIRECTORIES", "ENV", "EXCLUDE", "FILES", "FLAKY", "HEADERS", "IMPORTS", "INCLUDE", "INPUTS",
-    "LINKOPTS", "MAIN", "MANUAL", "MODE", "OUTPUTS", "PREFIX", "REPLACE", "RUN", "SHARDS", "SHELL",
+    "LINKED", "LINKOPTS", "MAIN", "MANUAL", "MODE", "OUTPUTS", "PREFIX", "REPLACE", "REPOSITORY", "RUN", "SHARDS", "SHELL",
     "SIZE", "STRIP", "SUBPACKAGES", "SYMLINKS", "TAGS", "TIMEOUT", "TOOLS", "WRITE",
 ];
 

@@ -18,6 +18,7 @@ mod programs;
 mod repositories;
 mod root;
 mod settings;
+mod shared;
 mod shortfalls;
 mod syntax;
 mod words;
@@ -38,6 +39,7 @@ pub fn emit(project: &Project, layout: &Layout) -> Emitted {
         conditions: conditions::Conditions::new(project, &names),
         makers: actions::makers(&plan, &names),
         defines: cc::public_defines(&plan.targets),
+        shared: shared::SharedOptions::new(&plan.targets, &names),
         uses_cxx: plan.targets.iter().any(|target| cc::needs_cxx(target)),
     };
     let mut output = output::Output::default();

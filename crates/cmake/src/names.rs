@@ -1,6 +1,6 @@
 //! What labels and settings are called in CMake.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
 use unbazel_ir::{Label, Project, Repo, Setting, TargetId};
@@ -97,6 +97,21 @@ fn variables<K: Eq + std::hash::Hash>(
         things.into_iter().map(move |(key, exact)| (key, if alone { name.clone() } else { exact }))
     });
     named.collect()
+}
+
+/// Numbers the names that are asked for more than once.
+#[derive(Default)]
+pub struct Unique(HashSet<String>);
+
+impl Unique {
+    pub fn take(&mut self, stem: String) -> String {
+        let (mut name, mut count) = (stem.clone(), 1);
+        while !self.0.insert(name.clone()) {
+            count += 1;
+            name = format!("{stem}_{count}");
+        }
+        name
+    }
 }
 
 /// Upper-case words with one `_` between them.

@@ -23,12 +23,13 @@ macro_rules! module {
 }
 
 /// The first is always used, and comes before `unbazel_project`.
-const MODULES: [Module; 9] = [
+const MODULES: [Module; 10] = [
     module!("project.cmake", "items.cmake"),
     module!("repositories.cmake"),
     module!("cc.cmake", "empty.c", "empty.cc"),
     module!("glob.cmake"),
     module!("actions.cmake", "run_action.cmake"),
+    module!("host.cmake", "build_host.cmake"),
     module!("runfiles.cmake", "link_runfiles.cmake"),
     module!("python.cmake", "launcher.py"),
     module!("tests.cmake", "run_test.cmake"),

@@ -29,7 +29,8 @@ pub struct Plan<'a> {
     used_repositories: HashMap<Repo, Condition>,
     /// The external repositories whose own files are read.
     read_repositories: HashSet<Repo>,
-    tools: HashSet<&'a TargetId>,
+    /// The programs that actions run, and whether each has compiled code in it or in its runfiles.
+    tools: HashMap<&'a TargetId, bool>,
     /// The targets whose runfiles reach some program.
     in_runfiles: HashSet<&'a TargetId>,
     pub has_testing: bool,
@@ -49,7 +50,7 @@ impl<'a> Plan<'a> {
             built: HashMap::new(),
             used_repositories: HashMap::new(),
             read_repositories: HashSet::new(),
-            tools: HashSet::new(),
+            tools: HashMap::new(),
             in_runfiles: HashSet::new(),
         };
         plan.find_runfiles();
@@ -81,7 +82,15 @@ impl<'a> Plan<'a> {
     }
 
     pub fn is_tool(&self, id: &TargetId) -> bool {
-        self.tools.contains(id)
+        self.tools.contains_key(id)
+    }
+
+    pub fn is_compiled_tool(&self, id: &TargetId) -> bool {
+        self.tools.get(id) == Some(&true)
+    }
+
+    pub fn has_compiled_tools(&self) -> bool {
+        self.tools.values().any(|is_compiled| *is_compiled)
     }
 
     pub fn needs_runfiles(&self, id: &TargetId) -> bool {
@@ -172,6 +181,7 @@ impl<'a> Plan<'a> {
         }
         let files = self.targets.iter().flat_map(|target| self.own_files(target));
         let mut pending: Vec<&File> = files.map(|(_, file)| file).collect();
+        let mut tools = HashSet::new();
         while let Some(file) = pending.pop() {
             let Some(actions) = makers.remove(&file.location) else { continue };
             self.needed_files.insert(&file.location);
@@ -181,10 +191,25 @@ impl<'a> Plan<'a> {
                     // A tool that forwards another's program runs in the tree of that.
                     let programs =
                         self.target(tool).into_iter().flat_map(|t| t.executable.values());
-                    self.tools.extend(programs.filter_map(|program| program.owner.as_ref()));
+                    tools.extend(programs.filter_map(|program| program.owner.as_ref()));
                 }
             }
         }
+        self.tools = tools.into_iter().map(|id| (id, self.runs_compiled_code(id))).collect();
+    }
+
+    fn runs_compiled_code(&self, id: &'a TargetId) -> bool {
+        let (mut pending, mut seen) = (vec![id], HashSet::new());
+        while let Some(id) = pending.pop() {
+            let Some(target) = self.target(id).filter(|_| seen.insert(id)) else { continue };
+            let owners =
+                self.runfiles(target).filter_map(|(_, file)| self.target(file.owner.as_ref()?));
+            if owners.into_iter().any(|owner| matches!(owner.kind, Kind::CcBinary(_))) {
+                return true;
+            }
+            pending.extend(target.runfiles.deps.values());
+        }
+        false
     }
 
     /// Passes conditions from each target down to those that it needs.

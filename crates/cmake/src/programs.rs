@@ -62,6 +62,9 @@ pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
         && (is_tool || (test.is_none() && (has_runfiles || target.kind.cc().is_none())))
     {
         body.then(Command::new("unbazel_runfiles_tree").arg(&name).flag("TOOL", is_tool));
+        if cx.plan.is_compiled_tool(&target.id) {
+            body.then(Command::new("unbazel_host_tool").arg(&name));
+        }
     }
     if let Some(test) = test {
         add_test(&name, target, test, body);
@@ -112,7 +115,7 @@ fn runfiles(cx: &Context, name: &str, target: &Target, body: &mut Body) {
                     all.push(file);
                 }
                 Entry::Symlink(path, file) => {
-                    symlinks.push((item(path), exec_item(file)));
+                    symlinks.extend([item(path), exec_item(file)]);
                     all.push(file);
                 }
                 Entry::Include(name) => included.push(name),

@@ -126,5 +126,6 @@ fn toolchain(cx: &Context) -> Vec<Node> {
         )
     });
     nodes.extend([Node::Blank, command.into()]);
+    nodes.extend(cx.shared.definitions(&cx.conditions));
     nodes
 }

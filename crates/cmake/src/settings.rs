@@ -12,6 +12,7 @@ use crate::syntax::{Arg, Command, Node, set};
 
 /// Bazel's repeated options whose cache variables add to what `.bazelrc` says.
 pub const COMPILER_OPTIONS: [&str; 4] = ["copt", "conlyopt", "cxxopt", "linkopt"];
+const HOST_OPTIONS: [&str; 4] = ["host_copt", "host_conlyopt", "host_cxxopt", "host_linkopt"];
 const TEST_OPTIONS: [&str; 2] = ["test_arg", "test_env"];
 
 const EXTEND: &str = "This build was converted for those values only. To add one, name it under \
@@ -23,8 +24,8 @@ pub fn testing() -> Condition {
 }
 
 fn is_repeated(setting: &Setting) -> bool {
-    matches!(setting, Setting::Option(name)
-        if COMPILER_OPTIONS.contains(&name.as_str()) || TEST_OPTIONS.contains(&name.as_str()))
+    let mut names = COMPILER_OPTIONS.iter().chain(&HOST_OPTIONS).chain(&TEST_OPTIONS);
+    matches!(setting, Setting::Option(name) if names.any(|known| known == name))
 }
 
 fn is_detected(setting: &Setting) -> bool {
@@ -137,16 +138,28 @@ pub fn options(cx: &Context, can_install: bool) -> Vec<Node> {
 
     let baseline = &cx.project.baseline;
     let words = [&baseline.copts, &baseline.conlyopts, &baseline.cxxopts, &baseline.linkopts];
-    let words =
-        words.map(|words| words.map(|word| cx.word(word).map_text(|t| spell_item(t).into())));
+    let spell =
+        |words: &List<_>| words.map(|word| cx.word(word).map_text(|t| spell_item(t).into()));
     let tests = [
         baseline.test_args.map(|arg| spell_item(arg).into()),
         baseline.test_env.map(|(name, value)| spell_item(&format!("{name}={value}")).into()),
     ];
-    let names = COMPILER_OPTIONS.into_iter().chain(TEST_OPTIONS);
-    for (name, items) in names.zip(words.into_iter().chain(tests)) {
-        nodes.push(Node::Blank);
-        nodes.extend(declare_repeated(cx, name, items));
+    let has_cc = cx.plan.targets.iter().any(|target| target.kind.cc().is_some());
+    let has_host = cx.plan.has_compiled_tools();
+    let compiler =
+        COMPILER_OPTIONS.into_iter().zip(words.map(spell)).map(|option| (has_cc, option));
+    let host = HOST_OPTIONS.into_iter().zip(baseline.host_options.each_ref().map(spell));
+    let tests = TEST_OPTIONS.into_iter().zip(tests).map(|option| (cx.plan.has_testing, option));
+    for (applies, (name, items)) in
+        compiler.chain(host.map(|option| (has_host, option))).chain(tests)
+    {
+        if applies || cx.project.settings.iter().any(|info| info.setting == Setting::option(name)) {
+            nodes.push(Node::Blank);
+            nodes.extend(declare_repeated(cx, name, items));
+        }
+    }
+    if has_host {
+        nodes.extend([Node::Blank, Command::new("unbazel_host_build").into()]);
     }
     nodes
 }
@@ -207,9 +220,6 @@ fn declare_repeated(cx: &Context, name: &str, mut items: List<Arg>) -> Vec<Node>
         &format!("A list of more values for Bazel's {setting}"),
     ));
     items.push(Condition::ALWAYS, Arg::variable(variable));
-    let items = body.list(&whole, &items);
-    if items != [Arg::variable(&whole)] {
-        body.then(set(&whole).items(items));
-    }
+    body.assign(&whole, &items);
     body.finish()
 }

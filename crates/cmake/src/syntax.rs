@@ -193,8 +193,8 @@ impl Command {
     }
 
     /// A [`section`](Self::section) whose items come in twos.
-    pub fn pairs(self, keyword: &'static str, pairs: impl IntoIterator<Item = (Arg, Arg)>) -> Self {
-        self.add(Some(keyword), pairs.into_iter().flat_map(<[Arg; 2]>::from).collect(), 2)
+    pub fn pairs(self, keyword: &'static str, items: impl IntoIterator<Item = Arg>) -> Self {
+        self.add(Some(keyword), items.into_iter().collect(), 2)
     }
 
     fn add(mut self, keyword: Option<&'static str>, items: Vec<Arg>, items_in_line: usize) -> Self {
@@ -226,8 +226,8 @@ impl Command {
                 let _ = write!(out, "\n{:indent$}  {keyword}", "");
             }
             for line in items.chunks(*items_in_line) {
-                let _ = match (keyword, items.len()) {
-                    (Some(_), 1) => write!(out, " "),
+                let _ = match (keyword, items.len() == line.len()) {
+                    (Some(_), true) => write!(out, " "),
                     (Some(_), _) => write!(out, "\n{:indent$}    ", ""),
                     (None, _) => write!(out, "\n{:indent$}  ", ""),
                 };

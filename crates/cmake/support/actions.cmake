@@ -1,10 +1,12 @@
 # Commands that make files.
 
 # unbazel_action(<target> OUTPUTS <file>... [DIRECTORIES <folder>...] [INPUTS <file>...]
-#                [DEPENDS <target>...] [TOOLS <target>...] [COMMENT <text>] <command>)
+#                [DEPENDS <target>...] [TOOLS <target>...] [COMPILED_TOOLS <target> <file>...]
+#                [COMMENT <text>] <command>)
 #
 # Adds a command to a custom target. Files are paths in the execution root. DIRECTORIES are outputs
 # too. DEPENDS names the targets that make inputs; TOOLS, programs that run with their runfiles.
+# COMPILED_TOOLS are inputs and tools that come from the host build, if there is one.
 # The <command> comes last, and is one of:
 #   SHELL <script>                              A Bash script.
 #   RUN <item>... [ENV <NAME=VALUE>...]         A program and its arguments.
@@ -12,12 +14,25 @@
 #   COPY <file> [REPLACE <old> <new>...]        Copies a file or folder to the output.
 function(unbazel_action target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "COMMENT;COPY;SHELL;WRITE"
-    "OUTPUTS;DIRECTORIES;INPUTS;DEPENDS;TOOLS;RUN;ENV;REPLACE")
+    "OUTPUTS;DIRECTORIES;INPUTS;DEPENDS;TOOLS;COMPILED_TOOLS;RUN;ENV;REPLACE")
   set(outputs ${arg_OUTPUTS} ${arg_DIRECTORIES})
   list(GET outputs 0 first)
   set(state "${UNBAZEL_STATE}/actions/${first}")
   set(runner "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_action.cmake")
   set(depends "${state}.cmake")
+
+  set(host_programs "")
+  while(NOT "${arg_COMPILED_TOOLS}" STREQUAL "")
+    list(POP_FRONT arg_COMPILED_TOOLS tool program)
+    if(UNBAZEL_HOST)
+      list(APPEND host_programs "${program}")
+      list(APPEND arg_DEPENDS ${tool}+host)
+      list(APPEND depends "${UNBAZEL_HOST}/${tool}.stamp")
+    else()
+      list(APPEND arg_INPUTS "${program}")
+      list(APPEND arg_TOOLS ${tool})
+    endif()
+  endwhile()
 
   # Text is read by its position, as it could be empty or look like a keyword.
   math(EXPR last "${ARGC} - 1")
@@ -32,7 +47,7 @@ function(unbazel_action target)
     set(arg_COPY "${state}.text")
     list(APPEND depends "${state}.text")
   endif()
-  _unbazel_save("${state}.cmake" UNBAZEL_EXECROOT state
+  _unbazel_save("${state}.cmake" UNBAZEL_EXECROOT state host_programs
     arg_OUTPUTS arg_DIRECTORIES arg_INPUTS arg_RUN arg_ENV arg_COPY arg_REPLACE)
 
   _unbazel_dependable(inputs "${arg_INPUTS}")

@@ -107,7 +107,7 @@ endfunction()
 # Appends to the caller's `code` a command that sets a property. In <value>, a tab stands for the
 # folder that the package is installed in.
 function(_unbazel_export_property name property value)
-  string(REGEX REPLACE "([\\\"$])" "\\\\\\1" value "${value}")
+  _unbazel_escape(value "${value}")
   string(REPLACE "\t/" "\${_${UNBAZEL_PREFIX}_PREFIX}/" value "${value}")
   set(code "${code}set_property(TARGET ${name} PROPERTY ${property} \"${value}\")\n" PARENT_SCOPE)
 endfunction()

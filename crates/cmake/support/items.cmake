@@ -31,11 +31,17 @@ function(_unbazel_write file text)
   file(WRITE "${file}" "${text}")
 endfunction()
 
+# Sets <variable> to what stands for <text> between double quotes in a script.
+function(_unbazel_escape variable text)
+  string(REGEX REPLACE "([\\\"$])" "\\\\\\1" text "${text}")
+  set(${variable} "${text}" PARENT_SCOPE)
+endfunction()
+
 # Writes a script that gives each of the named variables its present value.
 function(_unbazel_save _file)
   set(_script "")
   foreach(_name IN LISTS ARGN)
-    string(REGEX REPLACE "([\\\"$])" "\\\\\\1" _value "${${_name}}")
+    _unbazel_escape(_value "${${_name}}")
     string(APPEND _script "set(${_name} \"${_value}\")\n")
   endforeach()
   _unbazel_write("${_file}" "${_script}")

@@ -18,6 +18,7 @@ macro(unbazel_project prefix)
   set(UNBAZEL_EXECROOT "${PROJECT_BINARY_DIR}/execroot")
   set(UNBAZEL_STATE "${PROJECT_BINARY_DIR}/unbazel-cmake")
   set(UNBAZEL_REPOSITORY "")
+  set(UNBAZEL_HOST "")
   file(MAKE_DIRECTORY "${UNBAZEL_EXECROOT}/bazel-out/default/bin")
   file(CREATE_LINK execroot/bazel-out/default/bin "${PROJECT_BINARY_DIR}/bazel-bin"
     RESULT _unbazel_ignored SYMBOLIC)

@@ -15,6 +15,7 @@ function(unbazel_repository name)
   set(${arg_OPTION} "" CACHE PATH "A folder to use as the repository ${name}")
   set(root "${UNBAZEL_EXECROOT}/external/${name}")
   set(stamp "${UNBAZEL_STATE}/repositories/${name}.stamp")
+  set_property(DIRECTORY APPEND PROPERTY UNBAZEL_REPOSITORIES ${arg_OPTION} "${root}")
 
   if(NOT ${arg_OPTION} STREQUAL "")
     set(arg_PATH "${${arg_OPTION}}")

@@ -33,6 +33,9 @@ pub struct Baseline {
     pub conlyopts: List<Word>,
     pub cxxopts: List<Word>,
     pub linkopts: List<Word>,
+    /// `--host_copt`, `--host_conlyopt`, `--host_cxxopt` and `--host_linkopt`, in that order: what
+    /// Bazel builds tools with, in place of the four above.
+    pub host_options: [List<Word>; 4],
     pub test_args: List<String>,
     pub test_env: List<(String, String)>,
 }

@@ -304,6 +304,7 @@ fn baseline(analyzer: &Analyzer) -> Baseline {
         conlyopts: options("conlyopt"),
         cxxopts: options("cxxopt"),
         linkopts: options("linkopt"),
+        host_options: ["host_copt", "host_conlyopt", "host_cxxopt", "host_linkopt"].map(options),
         test_args: settings.baseline("test_arg"),
         // A bare name passes the variable on, which happens anyway.
         test_env: settings.baseline("test_env").filter_map(|entry| {

@@ -1,6 +1,7 @@
 //! Emits projects that are built by hand, and runs the result through CMake.
 
 mod actions;
+mod host;
 mod install;
 mod linking;
 mod packages;

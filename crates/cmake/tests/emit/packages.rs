@@ -128,3 +128,19 @@ fn what_cmake_cannot_build_blocks_its_dependents() {
     assert_eq!(statuses, [("crate", "unsupported"), ("user", "blocked")]);
     assert!(!listing(&project).contains("acme.user"));
 }
+
+#[test]
+fn options_that_many_targets_share_are_stated_once() {
+    let mut shared = words(&["-Wall", "-DLEVEL=1"]);
+    shared.extend_when(&Condition::is(Setting::Compiler, "msvc-cl"), &words(&["/W3"]));
+    let program = |name: &str, more: &[&str]| {
+        let mut copts = shared.clone();
+        copts.extend(words(more));
+        cc_test(&format!("//:{name}"), Cc { copts, ..cc(&["//:main.c"], &[]) })
+    };
+    let again = program("again", &["-ULEVEL", "-DLEVEL=1"]);
+    let project = project([program("a", &[]), program("b", &[]), program("c", &[]), again]);
+    assert_eq!(listing(&project).matches("/W3").count(), 1);
+    let build = Build::new(&project, &[("main.c", "int main(void) { return LEVEL != 1; }")]);
+    assert_eq!(build.check("Ninja", &[]), 4);
+}

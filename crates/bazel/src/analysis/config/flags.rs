@@ -11,7 +11,7 @@ use crate::loading::{AttrType, Data, Implementation, Rule};
 use crate::{Problem, Workspace};
 
 /// Bazel's own options that add up. `.bazelrc` gives their baseline, and the user adds to it.
-pub(crate) const REPEATED_OPTIONS: [&str; 9] = [
+pub(crate) const REPEATED_OPTIONS: [&str; 10] = [
     "copt",
     "conlyopt",
     "cxxopt",
@@ -19,6 +19,7 @@ pub(crate) const REPEATED_OPTIONS: [&str; 9] = [
     "test_arg",
     "test_env",
     "host_copt",
+    "host_conlyopt",
     "host_cxxopt",
     "host_linkopt",
 ];

@@ -1,0 +1,91 @@
+# Tools built for the machine that runs them.
+#
+# Bazel builds a tool with the host's compiler and the --host_* options. Where that differs from how
+# everything else is built, compiled tools come from a second build of this project, which is
+# configured and built on demand.
+
+# unbazel_host_build()
+#
+# Decides whether there is such a build, and says what it inherits. Call it after the options.
+function(unbazel_host_build)
+  set(prefix ${UNBAZEL_PREFIX})
+  set(${prefix}_HOST_TOOLS AUTO CACHE STRING
+    "Build tools separately for the host: ON, OFF, or AUTO when the compiler or the options differ")
+  set(${prefix}_HOST_ARGS "" CACHE STRING "More arguments for cmake, to configure that build")
+
+  set(wanted ${CMAKE_CROSSCOMPILING})
+  foreach(option COPT CONLYOPT CXXOPT LINKOPT)
+    if(UNBAZEL_IS_HOST_BUILD)
+      set(${prefix}_ALL_${option} "${${prefix}_ALL_HOST_${option}}" PARENT_SCOPE)
+    elseif(NOT "${${prefix}_ALL_${option}}" STREQUAL "${${prefix}_ALL_HOST_${option}}")
+      set(wanted TRUE)
+    endif()
+  endforeach()
+  if(NOT ${prefix}_HOST_TOOLS STREQUAL "AUTO")
+    set(wanted ${${prefix}_HOST_TOOLS})
+  endif()
+  if(wanted AND NOT UNBAZEL_IS_HOST_BUILD)
+    set(UNBAZEL_HOST "${UNBAZEL_STATE}/host" PARENT_SCOPE)
+    cmake_language(DEFER CALL _unbazel_describe_host_build)
+  endif()
+endfunction()
+
+function(_unbazel_describe_host_build)
+  set(prefix ${UNBAZEL_PREFIX})
+  get_cmake_property(names VARIABLES)
+  list(FILTER names INCLUDE REGEX "^${prefix}_(FLAG[_.]|DEFINE[_.]|HOST_.*OPT$|BUILD_TESTING$)")
+  list(APPEND names CMAKE_MAKE_PROGRAM CMAKE_C_COMPILER_LAUNCHER CMAKE_CXX_COMPILER_LAUNCHER)
+  if(NOT CMAKE_CROSSCOMPILING)
+    list(APPEND names CMAKE_C_COMPILER CMAKE_CXX_COMPILER CMAKE_CXX_STANDARD CMAKE_PREFIX_PATH)
+  endif()
+  # Repositories are fetched once, here.
+  get_directory_property(repositories UNBAZEL_REPOSITORIES)
+  while(NOT "${repositories}" STREQUAL "")
+    list(POP_FRONT repositories option folder)
+    set(${option} "${folder}")
+    list(APPEND names ${option})
+  endwhile()
+  set(UNBAZEL_IS_HOST_BUILD ON)
+  set(${prefix}_INSTALL OFF)
+  set(CMAKE_BUILD_TYPE Release)
+  list(APPEND names UNBAZEL_IS_HOST_BUILD ${prefix}_INSTALL CMAKE_BUILD_TYPE)
+  list(REMOVE_DUPLICATES names)
+
+  set(cache "")
+  foreach(name IN LISTS names)
+    if(DEFINED ${name})
+      _unbazel_escape(value "${${name}}")
+      string(APPEND cache "set(${name} \"${value}\" CACHE STRING \"\" FORCE)\n")
+    endif()
+  endforeach()
+  _unbazel_write("${UNBAZEL_HOST}/cache.cmake" "${cache}")
+  set(generator "${CMAKE_GENERATOR}")
+  set(arguments "${${prefix}_HOST_ARGS}")
+  set(is_cross "${CMAKE_CROSSCOMPILING}")
+  string(MD5 digest "${cache}${arguments}")
+  _unbazel_save("${UNBAZEL_HOST}/build.cmake" PROJECT_SOURCE_DIR generator arguments is_cross digest)
+endfunction()
+
+# unbazel_host_tool(<target>)
+#
+# Adds <target>+host, which makes the host's copy of a program, if there is a host build.
+function(unbazel_host_tool target)
+  if(NOT UNBAZEL_HOST)
+    return()
+  endif()
+  get_property(program TARGET ${target} PROPERTY UNBAZEL_PROGRAM)
+  set(stamp "${UNBAZEL_HOST}/${target}.stamp")
+  set(command COMMAND "${CMAKE_COMMAND}" "-DHOST=${UNBAZEL_HOST}" -DTOOL=${target} "-DPROGRAM=${program}"
+    -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/build_host.cmake"
+    COMMENT "Building ${target} for the host" VERBATIM)
+  if(CMAKE_CROSSCOMPILING)
+    # The tool may not compile for the target, so only the host build knows if it is up to date.
+    add_custom_target(${target}+host ${command} BYPRODUCTS "${stamp}")
+  else()
+    get_property(runfiles TARGET ${target} PROPERTY UNBAZEL_RUNFILES_STAMP)
+    add_custom_command(OUTPUT "${stamp}" ${command}
+      DEPENDS "${UNBAZEL_HOST}/build.cmake" "${UNBAZEL_EXECROOT}/${program}" ${runfiles})
+    add_custom_target(${target}+host DEPENDS "${stamp}")
+    add_dependencies(${target}+host ${target})
+  endif()
+endfunction()
