@@ -152,7 +152,8 @@ pub struct CcLibrary {
     pub alwayslink: Condition,
     /// Where this is true, it is an archive even in a program that links dynamically.
     pub linkstatic: Condition,
-    /// At most one holds in a configuration.
+    /// Each that holds applies to those of `hdrs` that are below its `strip`. Only a custom rule
+    /// that passes on the headers of other libraries has several.
     pub virtual_includes: List<VirtualIncludes>,
     /// Where the static archive must appear, if some target uses it as a file.
     pub archive: Option<File>,

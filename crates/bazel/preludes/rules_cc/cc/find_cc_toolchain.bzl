@@ -8,9 +8,9 @@ def use_cc_toolchain(mandatory = False):
     return [config_common.toolchain_type(CC_TOOLCHAIN_TYPE, mandatory = mandatory)]
 
 def find_cc_toolchain(ctx, *, mandatory = True):
-    toolchain = ctx.toolchains[CC_TOOLCHAIN_TYPE]
-    if toolchain == None and mandatory:
-        fail("%s needs a C++ toolchain" % ctx.label)
-    return getattr(toolchain, "cc", toolchain)
+    """A value to pass to cc_common. The converted build picks the compiler, so reading it is a gap."""
+    if CC_TOOLCHAIN_TYPE in ctx.toolchains:
+        return ctx.toolchains[CC_TOOLCHAIN_TYPE].cc
+    return unbazel.unavailable("find_cc_toolchain")
 
 find_cpp_toolchain = find_cc_toolchain

@@ -162,6 +162,11 @@ impl Actions {
                 .replace("%{output}", &first.exec_path())
                 .replace("%{input}", &first_input)
         };
+        let mut tools = files_of(get("tools"))?;
+        // Manifests are the older way to bring the runfiles of the programs among the inputs.
+        if get("input_manifests").is_some() {
+            tools.extend(inputs.clone());
+        }
         Ok(Spawn {
             message: get("progress_message").map(word_of).map(fill),
             env: env
@@ -169,7 +174,7 @@ impl Actions {
                 .flat_map(|env| env.iter())
                 .map(|(name, value)| (word_of(name), word_of(value)))
                 .collect(),
-            tools: files_of(get("tools"))?,
+            tools,
             outputs,
             inputs,
             arguments,

@@ -10,8 +10,11 @@ use starlark::environment::{Methods, MethodsBuilder};
 use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
-use unbazel_ir::{Cc, Condition, File, IncludeKind, Kind, Linkage, List, Prebuilt};
+use unbazel_ir::{
+    Cc, CcLibrary, Condition, File, IncludeKind, Kind, Linkage, List, Prebuilt, VirtualIncludes,
+};
 
+use super::cc_compile::{self, Compilation};
 use super::file::{file_of, files_of, texts_of};
 use crate::analysis::context::Context;
 use crate::analysis::node::Analyzed;
@@ -22,19 +25,22 @@ use crate::values::{Depset, Item, StandIn, simple_value};
 /// A compilation context, a linking context, or a part of one.
 #[derive(Clone, Default, ProvidesStaticType)]
 pub(super) struct CcData {
-    libraries: List<Arc<Analyzed>>,
-    headers: List<File>,
-    defines: List<String>,
+    pub libraries: List<Arc<Analyzed>>,
+    pub headers: List<File>,
+    /// Those of `headers` that have a second path, and the rules that give it.
+    pub renamed: List<(File, VirtualIncludes)>,
+    pub defines: List<String>,
     /// Paths in the execution root.
-    includes: List<(IncludeKind, String)>,
-    prebuilt: List<Prebuilt>,
-    linkopts: List<String>,
-    linker_inputs: List<File>,
+    pub includes: List<(IncludeKind, String)>,
+    pub prebuilt: List<Prebuilt>,
+    pub compilations: Vec<Compilation>,
+    pub linkopts: List<String>,
+    pub linker_inputs: List<File>,
 }
 
 simple_value!(CcData, |_this, f| f.write_str("<C++ context>"));
 
-const INCLUDES: [(&str, IncludeKind); 3] = [
+pub(super) const INCLUDES: [(&str, IncludeKind); 3] = [
     ("includes", IncludeKind::Plain),
     ("quote_includes", IncludeKind::Quote),
     ("system_includes", IncludeKind::System),
@@ -63,17 +69,18 @@ impl CcData {
         Ok([context("compilation_context")?, context("linking_context")?])
     }
 
-    fn include(&mut self, other: &Self) {
+    pub fn include(&mut self, other: &Self) {
         self.libraries.extend(other.libraries.clone());
         self.headers.extend(other.headers.clone());
         self.defines.extend(other.defines.clone());
         self.includes.extend(other.includes.clone());
         self.prebuilt.extend(other.prebuilt.clone());
+        self.compilations.extend(other.compilations.clone());
         self.linkopts.extend(other.linkopts.clone());
         self.linker_inputs.extend(other.linker_inputs.clone());
     }
 
-    fn sum<'v>(parts: impl IntoIterator<Item = Value<'v>>) -> anyhow::Result<Self> {
+    pub fn sum<'v>(parts: impl IntoIterator<Item = Value<'v>>) -> anyhow::Result<Self> {
         let mut sum = Self::default();
         parts
             .into_iter()
@@ -81,7 +88,8 @@ impl CcData {
         Ok(sum)
     }
 
-    /// What a compiler would see, without references to libraries: of all of them, or only of the direct ones.
+    /// What a compiler would see, of all the libraries or only of the direct ones. The only
+    /// libraries left are those from outside the build, whose headers we do not know.
     fn flattened(&self, transitive: bool) -> Self {
         let mut flat = Self { libraries: List::new(), ..self.clone() };
         let mut pending: Vec<(Condition, &Arc<Analyzed>)> =
@@ -90,7 +98,19 @@ impl CcData {
         while let Some((when, node)) = pending.pop() {
             let is_new = !seen.contains(&(Condition::ALWAYS, Arc::as_ptr(node)))
                 && seen.insert((when.clone(), Arc::as_ptr(node)));
-            let Some(cc) = node.target.kind.cc().filter(|_| is_new) else { continue };
+            match &node.target.kind {
+                _ if !is_new => continue,
+                Kind::External(_) => flat.libraries.push(when.clone(), node.clone()),
+                Kind::CcLibrary(library) => {
+                    for rule in &library.virtual_includes {
+                        let renamed =
+                            library.cc.hdrs.map(|file| (file.clone(), rule.value.clone()));
+                        flat.renamed.extend_when(&when.and(&rule.when), &renamed);
+                    }
+                }
+                _ => {}
+            }
+            let Some(cc) = node.target.kind.cc() else { continue };
             flat.headers.extend_when(&when, &cc.hdrs);
             flat.headers.extend_when(&when, &cc.other_hdrs);
             flat.defines.extend_when(&when, &cc.defines);
@@ -122,7 +142,7 @@ impl CcData {
 }
 
 /// What a rule that returns these contexts gives its dependents.
-pub(super) fn to_cc(cx: &mut Context, [compilation, linking]: &[CcData; 2]) -> Cc {
+pub(super) fn to_library(cx: &mut Context, compilation: &CcData, linking: &CcData) -> CcLibrary {
     let is_library = |node: &Arc<Analyzed>| !matches!(node.target.kind, Kind::CcBinary(_));
     let has = |data: &CcData, node: &Arc<Analyzed>| {
         data.libraries.values().any(|other| Arc::ptr_eq(other, node))
@@ -139,7 +159,7 @@ pub(super) fn to_cc(cx: &mut Context, [compilation, linking]: &[CcData; 2]) -> C
         ..compilation.clone()
     }
     .flattened(true);
-    for node in compilation.libraries.values().chain(linking.libraries.values()) {
+    for node in [compilation, linking, &own].iter().flat_map(|data| data.libraries.values()) {
         cx.out.below.push(node.clone());
         cx.out.has_generated_headers |= node.has_generated_headers;
     }
@@ -150,8 +170,11 @@ pub(super) fn to_cc(cx: &mut Context, [compilation, linking]: &[CcData; 2]) -> C
         .linker_inputs
         .values()
         .map(|file| (file.exec_path().to_string(), file.location.clone()));
-    Cc {
-        deps: compilation.libraries.filter_map(|node| is_linked(node).then(|| id(node))).merged(),
+    let mut deps = compilation.libraries.filter_map(|node| is_linked(node).then(|| id(node)));
+    deps.extend(own.libraries.map(id));
+    let cc = Cc {
+        deps: deps.merged(),
+        hdrs: own.renamed.map(|(file, _)| file.clone()).merged(),
         implementation_deps: linking
             .libraries
             .filter_map(|node| (is_library(node) && !has(compilation, node)).then(|| id(node)))
@@ -171,7 +194,9 @@ pub(super) fn to_cc(cx: &mut Context, [compilation, linking]: &[CcData; 2]) -> C
         linkopts: cx.analyzer.with_paths(&linking.linkopts, variant, inputs.collect()),
         linker_inputs: linking.linker_inputs.clone().merged(),
         ..Cc::default()
-    }
+    };
+    let virtual_includes = own.renamed.map(|(_, rule)| rule.clone()).merged();
+    CcLibrary { virtual_includes, ..CcLibrary::new(cc) }
 }
 
 pub(super) fn cc_info<'v>(compilation: &CcData, linking: &CcData, heap: Heap<'v>) -> Value<'v> {
@@ -213,7 +238,23 @@ impl<'v> StarlarkValue<'v> for CcData {
             "local_defines" | "framework_includes" | "external_includes" => texts(List::new()),
             // A context is as good as the linker inputs in it.
             "linker_inputs" => heap.alloc(Depset::of_values(vec![heap.alloc(self.clone())])),
+            // The archive that `cc_common` would make of some sources has no name of its own here.
+            "static_library"
+            | "pic_static_library"
+            | "dynamic_library"
+            | "interface_library"
+            | "resolved_symlink_dynamic_library"
+                if self.prebuilt.is_empty() =>
+            {
+                Value::new_none()
+            }
             "libraries"
+            | "objects"
+            | "pic_objects"
+            | "static_library"
+            | "pic_static_library"
+            | "dynamic_library"
+            | "interface_library"
             | "user_link_flags"
             | "additional_inputs"
             | "owner"
@@ -232,13 +273,18 @@ impl<'v> StarlarkValue<'v> for CcData {
     }
 }
 
-/// The `cc_common` module. What it lacks, above all compiling and linking, is a gap when it is used.
+/// The `cc_common` module. What it lacks, above all linking a program, is a gap when it is used.
 #[derive(ProvidesStaticType)]
 pub(super) struct CcCommon;
 
 simple_value!(CcCommon, |_this, f| f.write_str("<cc_common>"));
 
-methods_static!(METHODS = methods);
+methods_static!(METHODS = all_methods);
+
+fn all_methods(builder: &mut MethodsBuilder) {
+    methods(builder);
+    cc_compile::methods(builder);
+}
 
 #[starlark_value(type = "cc_common")]
 impl<'v> StarlarkValue<'v> for CcCommon {

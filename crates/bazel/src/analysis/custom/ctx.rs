@@ -12,6 +12,7 @@ use starlark::eval::Evaluator;
 use starlark::values::dict::{AllocDict, DictRef};
 use starlark::values::list::AllocList;
 use starlark::values::list_or_tuple::UnpackListOrTuple;
+use starlark::values::none::NoneOr;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_ir::{Condition, File, Label, List, RelPath, Root};
@@ -207,6 +208,16 @@ impl Ctx {
             .into_owned())
     }
 
+    /// The rule's expander, with more Make variables.
+    fn expander_with(&self, variables: Option<DictRef>) -> Expander {
+        let mut expander = self.inputs.expander.clone();
+        let text = |value: Value| from_starlark(&value.to_str()).into_owned();
+        for (name, value) in variables.iter().flat_map(|variables| variables.iter()) {
+            expander.variables.insert(text(name), Ok(List::always([text(value)])));
+        }
+        expander
+    }
+
     fn symlinks(
         &self,
         value: Option<Value>,
@@ -283,7 +294,7 @@ impl<'v> StarlarkValue<'v> for Ctx {
                 heap.alloc(Struct::new(None, fields.into_iter().chain(empty)))
             }
             "fragments" | "host_fragments" | "info_file" | "version_file" | "exec_groups"
-            | "aspect_ids" | "resolve_command" | "created_actions" | "super" => {
+            | "aspect_ids" | "created_actions" | "super" => {
                 heap.alloc(StandIn::api(&format!("ctx.{name}")))
             }
             _ => heap.alloc(AttrsValue(inputs.attrs.clone(), View::named(name)?)),
@@ -341,13 +352,7 @@ fn methods(builder: &mut MethodsBuilder) {
         additional_substitutions: DictRef<'v>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<String> {
-        let mut expander = this.inputs.expander.clone();
-        let text = |value: Value| from_starlark(&value.to_str()).into_owned();
-        expander.variables.extend(
-            additional_substitutions
-                .iter()
-                .map(|(name, value)| (text(name), Ok(List::always([text(value)])))),
-        );
+        let expander = this.expander_with(Some(additional_substitutions));
         this.expand(&expander, command, Mode { locations: None, variables: true }, eval)
             .map_err(|error| anyhow!("in '{attribute_name}': {error}"))
     }
@@ -366,6 +371,32 @@ fn methods(builder: &mut MethodsBuilder) {
         let _ = this;
         let deps = List::always(tools.into_iter().map(|target| target.dep.clone()));
         Ok((Depset::of_files(&crate::analysis::node::files_of(&deps)), Vec::new()))
+    }
+
+    /// Gives the inputs, the command line and the (obsolete) runfiles manifests of a Bash command.
+    fn resolve_command<'v>(
+        this: &Ctx,
+        #[starlark(default = "")] command: &str,
+        #[starlark(default = false)] expand_locations: bool,
+        #[starlark(default = NoneOr::None)] make_variables: NoneOr<DictRef<'v>>,
+        #[starlark(default = UnpackListOrTuple::default())] tools: UnpackListOrTuple<
+            &'v TargetValue,
+        >,
+        #[starlark(kwargs)] _others: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<(Vec<FileValue>, Vec<String>, Vec<Value<'v>>)> {
+        let variables = make_variables.into_option();
+        let mode = Mode {
+            locations: expand_locations.then_some(Location::ExecPath),
+            variables: variables.is_some(),
+        };
+        let mut expander = this.expander_with(variables);
+        let deps = List::always(tools.into_iter().map(|target| target.dep.clone()));
+        deps.values().for_each(|dep| expander.know(dep.label(), dep));
+        let command = this.expand(&expander, command, mode, eval)?;
+        let files = crate::analysis::node::files_of(&deps);
+        let inputs = oracle::pick(&files).into_iter().cloned().map(FileValue).collect();
+        Ok((inputs, vec!["bash".to_owned(), "-c".to_owned(), command], Vec::new()))
     }
 
     fn target_platform_has_constraint(

@@ -5,6 +5,7 @@ mod actions;
 mod args;
 mod aspect;
 mod attrs;
+mod cc_compile;
 mod cc_info;
 mod ctx;
 mod file;
@@ -176,6 +177,5 @@ fn run(
             Err(problem) => cx.fail(&when, problem.into())?,
         }
     }
-    result::merge(cx, results);
-    Ok(())
+    result::merge(cx, results)
 }

@@ -13,14 +13,15 @@ use unbazel_ir::{
 };
 
 use super::args::word_of;
-use super::cc_info::{CcData, to_cc};
+use super::cc_compile;
+use super::cc_info::{CcData, to_library};
 use super::ctx::Ctx;
 use super::file::{file_of, files_of, texts_of};
 use super::runfiles::{RunfilesValue, runfiles_of};
 use super::target::DefaultInfo;
 use crate::Problem;
 use crate::analysis::context::Context;
-use crate::analysis::node::Python;
+use crate::analysis::node::{Analysis, Python};
 use crate::dialect::{Provider, Struct};
 use crate::values::StandIn;
 
@@ -267,26 +268,49 @@ fn union<R, T: Clone + Eq + Hash>(worlds: &List<R>, mut of: impl FnMut(&R) -> Li
         .merged()
 }
 
-pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) {
+fn merge_libraries(all: &List<CcLibrary>) -> CcLibrary {
+    let cc = Cc {
+        srcs: union(all, |library| library.cc.srcs.clone()),
+        hdrs: union(all, |library| library.cc.hdrs.clone()),
+        other_hdrs: union(all, |library| library.cc.other_hdrs.clone()),
+        prebuilt: combine(all, |library| library.cc.prebuilt.clone()),
+        deps: union(all, |library| library.cc.deps.clone()),
+        implementation_deps: union(all, |library| library.cc.implementation_deps.clone()),
+        defines: union(all, |library| library.cc.defines.clone()),
+        local_defines: union(all, |library| library.cc.local_defines.clone()),
+        includes: union(all, |library| library.cc.includes.clone()),
+        copts: combine(all, |library| library.cc.copts.clone()),
+        conlyopts: combine(all, |library| library.cc.conlyopts.clone()),
+        cxxopts: combine(all, |library| library.cc.cxxopts.clone()),
+        linkopts: combine(all, |library| library.cc.linkopts.clone()),
+        linker_inputs: union(all, |library| library.cc.linker_inputs.clone()),
+        ..Cc::default()
+    };
+    let kept = |library: &CcLibrary| List::always(library.alwayslink.is_always().then_some(()));
+    CcLibrary {
+        alwayslink: union(all, kept).when_any(),
+        virtual_includes: union(all, |library| library.virtual_includes.clone()),
+        ..CcLibrary::new(cc)
+    }
+}
+
+pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) -> Analysis<()> {
     let with_tools = |(action, programs): &(Action, List<File>)| Action {
         tools: cx.tools(programs),
         ..action.clone()
     };
     let actions = union(&worlds, |world| List::always(world.actions.iter().map(with_tools)));
     if worlds.values().any(|world| world.cc.is_some()) {
-        let all = worlds
-            .map(|world| world.cc.as_ref().map(|contexts| to_cc(cx, contexts)).unwrap_or_default());
-        cx.out.target.kind = Kind::CcLibrary(Box::new(CcLibrary::new(Cc {
-            deps: union(&all, |cc| cc.deps.clone()),
-            implementation_deps: union(&all, |cc| cc.implementation_deps.clone()),
-            other_hdrs: union(&all, |cc| cc.other_hdrs.clone()),
-            defines: union(&all, |cc| cc.defines.clone()),
-            includes: union(&all, |cc| cc.includes.clone()),
-            prebuilt: combine(&all, |cc| cc.prebuilt.clone()),
-            linkopts: combine(&all, |cc| cc.linkopts.clone()),
-            linker_inputs: union(&all, |cc| cc.linker_inputs.clone()),
-            ..Cc::default()
-        })));
+        let mut all = List::new();
+        for world in &worlds {
+            let [compilation, linking] = world.value.cc.clone().unwrap_or_default();
+            let mut library = to_library(cx, &compilation, &linking);
+            match cc_compile::add_sources(cx, &linking, &mut library) {
+                Ok(()) => all.push(world.when.clone(), library),
+                Err(failure) => cx.fail(&world.when, failure)?,
+            }
+        }
+        cx.out.target.kind = Kind::CcLibrary(Box::new(merge_libraries(&all)));
     }
     let out = &mut cx.out;
     out.below.extend(worlds.values().flat_map(|world| world.runfiles.targets.values().cloned()));
@@ -329,4 +353,5 @@ pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) {
     if let [only] = out.providers.iter_mut().into_slice() {
         only.when = Condition::ALWAYS;
     }
+    Ok(())
 }

@@ -1,0 +1,196 @@
+//! `cc_common.compile`, and the library that its objects make.
+//!
+//! Nothing is compiled here. The sources travel in the linking context, and become the sources of
+//! the target whose `CcInfo` holds that context.
+
+use anyhow::Context as _;
+use starlark::environment::MethodsBuilder;
+use starlark::starlark_module;
+use starlark::values::list_or_tuple::UnpackListOrTuple;
+use starlark::values::{Heap, UnpackValue, Value};
+use unbazel_ir::{
+    Cc, CcLibrary, Condition, File, IncludeKind, Language, Linkage, List, Piece, Prebuilt, Word,
+};
+
+use super::cc_info::{CcData, INCLUDES, to_library};
+use super::file::{files_of, texts_of};
+use crate::Problem;
+use crate::analysis::context::Context;
+use crate::analysis::node::Analysis;
+use crate::dialect::Struct;
+use crate::values::StandIn;
+
+/// One call of `cc_common.compile`.
+#[derive(Clone)]
+pub(super) struct Compilation {
+    srcs: List<File>,
+    /// What the sources see.
+    context: CcData,
+    options: Options,
+    alwayslink: bool,
+}
+
+/// What applies to the sources of one compilation and to no dependent.
+#[derive(Clone, PartialEq)]
+struct Options {
+    local_defines: List<String>,
+    copts: List<String>,
+    conlyopts: List<String>,
+    cxxopts: List<String>,
+}
+
+/// Gives `library` the sources of the compilations in a linking context.
+pub(super) fn add_sources(
+    cx: &mut Context,
+    linking: &CcData,
+    library: &mut CcLibrary,
+) -> Analysis<()> {
+    let Some(first) = linking.compilations.first() else { return Ok(()) };
+    let mut seen = CcData::default();
+    for compilation in &linking.compilations {
+        if compilation.options != first.options || compilation.alwayslink != first.alwayslink {
+            return Err(cx.gap("it compiles sources with different options into one library"));
+        }
+        library.cc.srcs.extend(compilation.srcs.clone());
+        seen.include(&compilation.context);
+    }
+    library.cc.srcs = std::mem::take(&mut library.cc.srcs).merged();
+    library.alwayslink = Condition::constant(first.alwayslink);
+    let private = to_library(cx, &seen, linking);
+    add_privately(private, library);
+    let (cc, options) = (&mut library.cc, &first.options);
+    let words = |words| cx.analyzer.with_paths(words, &cx.id().variant, Vec::new());
+    cc.local_defines.extend(options.local_defines.clone());
+    cc.copts.extend(words(&options.copts));
+    cc.conlyopts = words(&options.conlyopts);
+    cc.cxxopts = words(&options.cxxopts);
+    Ok(())
+}
+
+/// Lets the library's own sources see what they were compiled with and it does not pass on.
+fn add_privately(private: CcLibrary, library: &mut CcLibrary) {
+    fn beyond<T: Clone + PartialEq>(mut items: List<T>, public: &List<T>) -> List<T> {
+        items.retain(|item| !public.iter().any(|other| other == item));
+        items
+    }
+    let Cc { hdrs, other_hdrs, defines, includes, .. } = private.cc;
+    let cc = &mut library.cc;
+    cc.hdrs.extend(beyond(hdrs, &cc.hdrs));
+    cc.other_hdrs.extend(beyond(other_hdrs, &cc.other_hdrs));
+    cc.local_defines = beyond(defines, &cc.defines);
+    for include in beyond(includes, &cc.includes) {
+        let option = match include.value.kind {
+            IncludeKind::Quote => "-iquote",
+            IncludeKind::Plain => "-I",
+            IncludeKind::System => "-isystem",
+        };
+        let pieces = vec![Piece::Text(option.to_owned()), Piece::Path(include.value.folder)];
+        cc.copts.push(include.when, Word(pieces));
+    }
+    library.virtual_includes.extend(beyond(private.virtual_includes, &library.virtual_includes));
+}
+
+type Keywords<'v> = starlark::collections::SmallMap<&'v str, Value<'v>>;
+
+/// The sum of a list of contexts.
+fn contexts(value: Option<Value>) -> anyhow::Result<CcData> {
+    let Some(value) = value.filter(|value| !value.is_none()) else { return Ok(CcData::default()) };
+    let list = UnpackListOrTuple::<Value>::unpack_value(value).ok().flatten();
+    CcData::sum(list.with_context(|| format!("expected a list, but got {}", value.get_type()))?)
+}
+
+/// Raises a gap if the call gives one of these keywords a value.
+fn refuse(function: &str, given: &Keywords, keywords: &[&str]) -> anyhow::Result<()> {
+    match keywords.iter().find(|name| given.get(*name).is_some_and(|value| value.to_bool())) {
+        Some(name) => Err(gap(&format!("{function}({name})"))),
+        None => Ok(()),
+    }
+}
+
+fn gap(what: &str) -> anyhow::Error {
+    Problem::Gap(StandIn::api(&format!("cc_common.{what}")).gap).raise()
+}
+
+#[starlark_module]
+pub(super) fn methods(builder: &mut MethodsBuilder) {
+    /// The generated build has its own toolchain, so the result can only be passed on.
+    fn configure_features<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(kwargs)] _given: Keywords<'v>,
+    ) -> anyhow::Result<StandIn> {
+        Ok(StandIn::api("FeatureConfiguration"))
+    }
+
+    fn compile<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+    ) -> anyhow::Result<(CcData, CcData)> {
+        let untranslated =
+            ["include_prefix", "strip_include_prefix", "framework_includes", "module_interfaces"];
+        refuse("compile", &given, &untranslated)?;
+        let get = |name| given.get(name).copied();
+        let mut public = CcData { defines: texts_of(get("defines"))?, ..CcData::default() };
+        for name in ["public_hdrs", "private_hdrs", "textual_hdrs", "additional_inputs"] {
+            public.headers.extend(files_of(get(name))?);
+        }
+        for (field, kind) in INCLUDES {
+            public.includes.extend(texts_of(get(field))?.map(|path| (kind, path.clone())));
+        }
+        let mut srcs = List::new();
+        for file in files_of(get("srcs"))? {
+            if file.value.is_directory {
+                return Err(gap("compile of a folder"));
+            }
+            let is_compiled = Language::of(file.value.extension()).is_some();
+            if is_compiled { &mut srcs } else { &mut public.headers }.push(file.when, file.value);
+        }
+        public.include(&contexts(get("compilation_contexts"))?);
+        let mut context = public.clone();
+        context.include(&contexts(get("implementation_compilation_contexts"))?);
+        let options = Options {
+            local_defines: texts_of(get("local_defines"))?,
+            copts: texts_of(get("user_compile_flags"))?,
+            conlyopts: texts_of(get("conly_flags"))?,
+            cxxopts: texts_of(get("cxx_flags"))?,
+        };
+        let compilation = Compilation { srcs, context, options, alwayslink: false };
+        let compilations = if compilation.srcs.is_empty() { Vec::new() } else { vec![compilation] };
+        Ok((public, CcData { compilations, ..CcData::default() }))
+    }
+
+    fn create_compilation_outputs<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+    ) -> anyhow::Result<CcData> {
+        let pic = files_of(given.get("pic_objects").copied())?;
+        let objects = if pic.is_empty() { files_of(given.get("objects").copied())? } else { pic };
+        let prebuilt =
+            objects.map(|file| Prebuilt { file: file.clone(), linkage: Linkage::Object });
+        Ok(CcData { prebuilt, ..CcData::default() })
+    }
+
+    fn merge_compilation_outputs<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        compilation_outputs: Option<Value<'v>>,
+    ) -> anyhow::Result<CcData> {
+        contexts(compilation_outputs)
+    }
+
+    fn create_linking_context_from_compilation_outputs<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+        heap: Heap<'v>,
+    ) -> anyhow::Result<(CcData, Value<'v>)> {
+        let get = |name| given.get(name).copied();
+        let mut own = CcData::sum(get("compilation_outputs"))?;
+        for compilation in &mut own.compilations {
+            compilation.alwayslink = get("alwayslink").is_some_and(|keep| keep.to_bool());
+        }
+        let outputs =
+            [("library_to_link", heap.alloc(own.clone())), ("executable", Value::new_none())];
+        own.linkopts.extend(texts_of(get("user_link_flags"))?);
+        own.linker_inputs.extend(files_of(get("additional_inputs"))?);
+        own.include(&contexts(get("linking_contexts"))?);
+        Ok((own, heap.alloc(Struct::new(None, outputs))))
+    }
+}
