@@ -103,6 +103,9 @@ impl<'w> Analyzer<'w> {
         if self.must_assume(label) {
             return Ok(self.assume(label, edge.takes_files));
         }
+        if let Some(external) = workspace.installed(label) {
+            return Ok(self.external(label, external));
+        }
         let package = match workspace.load_package(&label.package) {
             Ok(package) => package,
             Err(Problem::Gap(gap)) if gap.subject == Subject::Repository(label.repo().clone()) => {

@@ -21,6 +21,7 @@ impl Analyzer<'_> {
             return false;
         }
         match workspace.load_package(&label.package) {
+            _ if workspace.installed(label).is_some() => true,
             Err(problem) => workspace.must_guess(label, &problem),
             Ok(package) => {
                 let lacks = |files: Arc<RepoFiles>| {

@@ -46,6 +46,11 @@ impl Reader<'_> {
             let error = Diagnostic::error("invalid-bazelrc", format!("{name} is not UTF-8 text"));
             return Err(error.with_help("save it as UTF-8".to_owned()));
         }
+        // Bazel would read it as one line, which is often a comment.
+        if !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
+            let error = Diagnostic::error("invalid-bazelrc", format!("{name} ends lines with CR"));
+            return Err(error.with_help("save it with LF or CRLF line ends".to_owned()));
+        }
         self.active.push(name.to_owned());
         let text = String::from_utf8_lossy(bytes);
         for line in lines(name, text.trim_start_matches('\u{feff}')) {

@@ -87,6 +87,7 @@ fn imports_are_read_in_place_unless_git_ignores_them() {
 #[test]
 fn faults_name_their_line() {
     let only = |text| failure(&[(".bazelrc", text)]);
+    assert_eq!(only("# Old.\rbuild --a\r"), ".bazelrc ends lines with CR");
     assert_eq!(only("\nimport x"), ".bazelrc:2: cannot read the imported file x");
     assert_eq!(only("build --a \\\n --copt"), ".bazelrc:2: --copt needs a value");
     assert_eq!(only("build --config=x"), ".bazelrc:1: --config=x is not defined in .bazelrc");

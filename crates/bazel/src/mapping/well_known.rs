@@ -7,6 +7,7 @@ use serde::Deserialize;
 use unbazel_ir::{External, Label, RelPath};
 
 use super::Library;
+use crate::Workspace;
 use crate::pattern::{Pattern, Scope};
 
 #[derive(Deserialize)]
@@ -27,7 +28,9 @@ static TABLE: LazyLock<BTreeMap<String, Known>> = LazyLock::new(|| {
 
 fn find(repo_name: &str) -> Option<&'static Known> {
     let aliased = || TABLE.values().find(|known| known.aliases.iter().any(|a| a == repo_name));
-    TABLE.get(repo_name).or_else(aliased)
+    // A repository that a module extension makes has the extension's name before its own.
+    let toolkit = || repo_name.rsplit('.').next().filter(|name| name.starts_with("local_config_"));
+    TABLE.get(toolkit().unwrap_or(repo_name)).or_else(aliased)
 }
 
 pub(crate) fn is_well_known(repo_name: &str) -> bool {
@@ -48,6 +51,14 @@ pub(crate) fn well_known(label: &Label) -> Option<External> {
     let (_, library) = covering.max_by_key(|(exact, _)| *exact)?;
     let renamed = known.renamed.get(&format!("//{}:{}", label.package.path, label.name));
     Some(library.external(&label.package.label(renamed.map_or(&*label.name, String::as_str))))
+}
+
+impl Workspace {
+    /// The installed library for a label of a repository that one of our preludes stands in for.
+    pub(crate) fn installed(&self, label: &Label) -> Option<External> {
+        let is_stand_in = || self.repo_files(label.repo()).is_ok_and(|files| files.is_prelude());
+        well_known(label).filter(|_| is_stand_in())
+    }
 }
 
 #[cfg(test)]

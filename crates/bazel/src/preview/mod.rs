@@ -86,7 +86,7 @@ pub fn preview(
     workspace: Option<Options>,
 ) -> Result<Previewed, Vec<Diagnostic>> {
     let (preview, mut options) = prepare(file, calls, workspace).map_err(|error| vec![error])?;
-    let package = preview.package.clone();
+    let (package, is_alone) = (preview.package.clone(), preview.is_alone);
     options.patterns = vec![format!("{package}:all")];
     options.preview = Some(preview);
     let workspace = Workspace::open(options)?;
@@ -97,7 +97,10 @@ pub fn preview(
     }
     let guesses = workspace.preview().map(|preview| preview.guesses.lock().clone());
     let guesses = guesses.iter().flatten().map(|(guess, about)| guess.sentence(about)).collect();
-    Ok(Previewed { project, package, guesses, warnings: workspace.warnings() })
+    let mut warnings = workspace.warnings();
+    // Without a workspace no repository is declared, so that one has a stand-in is no news.
+    warnings.retain(|warning| !is_alone || warning.code != "stand-in");
+    Ok(Previewed { project, package, guesses, warnings })
 }
 
 fn prepare(
