@@ -58,6 +58,15 @@ impl Analysis {
         Translation::new(&self.project, back_end, &layout, folder)
     }
 
+    /// Adds `unbazel.toml` to a plan, with the way that each archive was got.
+    pub fn record(&mut self, plan: &mut Plan) -> Result<(), Diagnostic> {
+        self.config.repository_ways = self.workspace.repository_ways();
+        match self.config.new_text()? {
+            Some(text) => plan.also_write(config::FILE_NAME, Some(text.into_bytes())),
+            None => Ok(()),
+        }
+    }
+
     /// Translates for each back end that the configuration has.
     pub fn translations(&self) -> Vec<Translation> {
         self.config.outputs.keys().map(|back_end| self.translate(*back_end)).collect()
@@ -123,6 +132,7 @@ pub fn options(root: &Utf8Path, config: &Config) -> Result<Options, Diagnostic> 
     options.repository_overrides = folders("override_repository", &config.repository_overrides)?;
     options.distdirs = config.distdirs.iter().map(|path| resolve(root, path.as_ref())).collect();
     options.repo_env = config.repo_env.clone();
+    options.repository_ways = config.repository_ways.clone();
     options.flag_values = config.flag_values.clone();
     options.mappings = config.mappings.clone();
     options.hidden = hidden(root, config);

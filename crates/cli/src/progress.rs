@@ -13,7 +13,7 @@ impl Bar {
     pub fn new() -> Self {
         let style = ProgressStyle::with_template("{spinner} [{bar:30}] {pos}/{len} {wide_msg}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = ProgressBar::new(0).with_style(style.progress_chars("=> "));
+        let bar = ProgressBar::no_length().with_style(style.progress_chars("=> "));
         if !bar.is_hidden() {
             bar.set_message("reading the workspace");
             bar.enable_steady_tick(Duration::from_millis(100));

@@ -1,14 +1,15 @@
 //! What `convert` says when it is done.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 use anstyle::{AnsiColor, Style};
-use unbazel_ir::{RelPath, Status};
+use unbazel_ir::{Kind, Label, RelPath, Status};
 
 use crate::back_end::BackEnd;
 use crate::config::FILE_NAME;
 use crate::gaps::{self, Cause};
-use crate::pipeline::Translation;
+use crate::pipeline::{Analysis, Translation};
 use crate::place::Place;
 use crate::terminal::count;
 
@@ -21,6 +22,7 @@ const MAX_CAUSES: usize = 10;
 
 pub struct Summary<'a> {
     pub place: &'a Place,
+    pub analysis: &'a Analysis,
     pub translation: &'a Translation,
     /// The foreign file that sent the output to the mirror folder, in this run.
     pub in_the_way: Option<&'a RelPath>,
@@ -57,12 +59,40 @@ impl Display for Summary<'_> {
                 writeln!(f, "{number:>6} {meaning}")?;
             }
         }
+        self.prerequisites(f)?;
         self.causes(f)?;
         self.next_command(f)
     }
 }
 
 impl Summary<'_> {
+    /// The packages that the next command will look for.
+    fn prerequisites(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut packages = BTreeSet::new();
+        for target in self.analysis.project.targets() {
+            let Kind::External(external) = &target.kind else { continue };
+            match (self.translation.back_end, &external.cmake, &external.cargo) {
+                (BackEnd::Cmake, Some(cmake), _) => packages.extend(cmake.package.as_deref()),
+                (BackEnd::Cargo, _, Some(_)) => {}
+                _ => packages.extend(external.pkg_config.iter().map(String::as_str)),
+            }
+        }
+        if packages.is_empty() {
+            return Ok(());
+        }
+        let packages = Vec::from_iter(packages).join(", ");
+        writeln!(f, "  The build looks for these on the system: {packages}.")
+    }
+
+    /// The first of `targets` whose own attributes name `subject`, which is where to look.
+    fn user<'l>(&self, subject: &str, targets: &'l [Label]) -> Option<&'l Label> {
+        targets.iter().find(|target| {
+            let package = self.analysis.workspace.package(&target.package).ok();
+            let rule = package.as_ref().and_then(|package| package.rules.get(&target.name));
+            rule.is_some_and(|rule| rule.dependencies().any(|label| label.to_string() == subject))
+        })
+    }
+
     fn causes(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let causes = gaps::causes(&self.translation.outcomes);
         if causes.is_empty() {
@@ -79,7 +109,10 @@ impl Summary<'_> {
             let blocked = match labels.as_slice() {
                 [only] if only.to_string() == *subject => "only itself".to_owned(),
                 [only] => only.to_string(),
-                _ => count(labels.len(), "target"),
+                _ => match self.user(subject, labels) {
+                    Some(user) => format!("{user} and {}", count(labels.len() - 1, "other target")),
+                    None => count(labels.len(), "target"),
+                },
             };
             writeln!(f, "\n  {BOLD}{subject}{BOLD:#} blocks {blocked}{manner}: {reason}")?;
             writeln!(f, "    {remedy}")?;

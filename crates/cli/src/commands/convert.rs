@@ -78,6 +78,8 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     let _lock = pipeline::lock(root)?;
     let mut config = Config::read(root)?;
     args.choose(&mut config, place)?;
+    // Unlike `sync`, a conversion tries every archive afresh.
+    config.repository_ways.clear();
     // A back end that has no folder yet starts beside the sources.
     let unplaced: BTreeSet<BackEnd> =
         args.to.iter().copied().filter(|to| !config.outputs.contains_key(to)).collect();
@@ -92,16 +94,14 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     }
 
     let mut plan = pipeline::plan(root, &translations, false)?;
-    if let Some(text) = analysis.config.new_text()? {
-        plan.also_write(FILE_NAME, Some(text.into_bytes()))?;
-    }
+    analysis.record(&mut plan)?;
     analysis.warn();
     terminal::report(plan.warnings());
     plan.apply()?;
 
     let summaries = translations.iter().map(|translation| {
-        Summary { place, translation, in_the_way: in_the_way.get(&translation.back_end) }
-            .to_string()
+        let in_the_way = in_the_way.get(&translation.back_end);
+        Summary { place, analysis: &analysis, translation, in_the_way }.to_string()
     });
     terminal::print(summaries.collect::<Vec<_>>().join("\n"));
     if args.strict && translations.iter().any(|t| !gaps::causes(&t.outcomes).is_empty()) {

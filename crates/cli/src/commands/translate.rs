@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_bazel::Previewed;
-use unbazel_ir::{Label, Layout, Outcome, OutputFile, RelPath, Setting, Status};
+use unbazel_ir::{Label, Layout, Outcome, OutputFile, Project, RelPath, Setting, Status};
 
 use crate::back_end::BackEnd;
 use crate::config::Config;
@@ -53,7 +53,7 @@ pub fn run(args: Args, folder: &Utf8Path) -> Result<Exit, Failure> {
     let layout = Layout { workspace: ".".to_owned() };
     let translation = Translation::new(&previewed.project, args.to, &layout, above);
     let mut sections = Vec::from_iter(guesses(&previewed));
-    sections.extend(omissions(&translation));
+    sections.extend(omissions(&previewed.project, &translation));
     for (path, file) in shown_files(&previewed, &translation) {
         sections.push(format!("# ==> {path} <==\n{}", String::from_utf8_lossy(&file.contents)));
     }
@@ -75,7 +75,7 @@ fn guesses(previewed: &Previewed) -> Option<String> {
 }
 
 /// The file's targets that a reader would look for in vain.
-fn omissions(translation: &Translation) -> Option<String> {
+fn omissions(project: &Project, translation: &Translation) -> Option<String> {
     let own = translation.outcomes.iter().filter(|outcome| outcome.requested);
     if own.clone().next().is_none() {
         return Some("# No target is declared.\n".to_owned());
@@ -87,10 +87,22 @@ fn omissions(translation: &Translation) -> Option<String> {
         match gaps::reason(status) {
             Some(reason) => Some(format!("{label} is {}: {reason}", status.name())),
             None if written.contains(label) => None,
-            None => Some(format!("{label} ({rule}) takes effect where it is used")),
+            None => Some(match option(project, translation.back_end, label) {
+                Some(arguments) => format!("{label} ({rule}) is an option, set as in {arguments}"),
+                None => format!("{label} ({rule}) takes effect where it is used"),
+            }),
         }
     });
     comment("Targets that have no text below, or not all of it:", &lines.collect::<Vec<_>>())
+}
+
+/// The arguments that give the build setting `label` its default, if it is one.
+fn option(project: &Project, back_end: BackEnd, label: &Label) -> Option<String> {
+    let setting = Setting::Flag(label.clone());
+    let info = project.settings.iter().find(|info| info.setting == setting)?;
+    let default = info.default.values().next()?.clone();
+    let arguments = back_end.arguments(project, &[(setting, default)].into()).ok()?;
+    shlex::try_join(arguments.iter().map(String::as_str)).ok().filter(|text| !text.is_empty())
 }
 
 /// What the file's own targets became, without their dependencies and the support files.

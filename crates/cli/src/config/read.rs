@@ -60,7 +60,15 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
                 return Err(entry.error(message).with_help("install a newer unbazel".to_owned()));
             }
         }
-        "name" => config.name = Some(entry.value()?),
+        "name" => {
+            let name: String = entry.value()?;
+            // It begins the names of targets and options, where anything else would be mangled.
+            let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+            if name.is_empty() || !name.chars().all(is_plain) {
+                return Err(entry.error("a name has only ASCII letters, digits and - _ ."));
+            }
+            config.name = Some(name);
+        }
         "patterns" => {
             for text in entry.value::<Vec<String>>()? {
                 let pattern = Pattern::parse(&text, &RelPath::default());
