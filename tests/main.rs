@@ -1,3 +1,6 @@
 //! End-to-end tests: each runs the real binary in a temporary workspace. One module an area.
 
+mod commands;
+mod configuration;
 mod support;
+mod translate;
