@@ -26,6 +26,8 @@ pub struct Workspace {
     pub(crate) bazel_version: u32,
     pub(crate) repositories: Repositories,
     pub(crate) loader: Loader,
+    /// False while MODULE.bazel and WORKSPACE are being read.
+    pub(crate) is_open: bool,
     threads: rayon::ThreadPool,
     exclusive: ReentrantMutex<()>,
     warnings: Mutex<BTreeSet<Diagnostic>>,
@@ -40,7 +42,8 @@ impl Workspace {
         let version = files.read(&options.root.join(".bazelversion")).unwrap_or_default();
         let threads =
             rayon::ThreadPoolBuilder::new().stack_size(crate::dialect::STACK_SIZE).build();
-        let workspace = Self {
+        let mut workspace = Self {
+is_open: false,
             bazel_version: major_version(&String::from_utf8_lossy(&version))
                 .unwrap_or(NEWEST_BAZEL),
             threads: threads.map_err(|error| {
@@ -57,6 +60,7 @@ impl Workspace {
         workspace
             .run(|| workspace.repositories.read_root(&workspace))
             .map_err(|error| vec![error])?;
+        workspace.is_open = true;
         let resolve =
             |name: &str| workspace.repositories.resolve(&Repo::MAIN, RepoName::Apparent(name));
         workspace.options.mappings.bind(&resolve);

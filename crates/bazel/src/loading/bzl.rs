@@ -6,7 +6,7 @@ use parking_lot::{Mutex, RwLock};
 use starlark::environment::{FrozenModule, Module};
 use starlark::eval::FileLoader;
 use starlark::syntax::AstModule;
-use unbazel_ir::{Diagnostic, Gap, Label, PackageId, Subject};
+use unbazel_ir::{Diagnostic, Gap, Label, PackageId, Severity, Subject};
 
 use super::{Phase, Session, display_name, globals};
 use crate::dialect::{self, FileKind};
@@ -104,6 +104,12 @@ impl Workspace {
                 return self.guess_symbols(&file, symbols);
             }
             Err(Problem::Gap(gap)) => (None, Some(gap)),
+            // No package could be loaded without the repositories that are declared further on.
+            Err(Problem::Error(error)) if self.options.keep_going && !self.is_open => {
+                let gap = Gap::new(Subject::Load(file.clone()), error.to_string());
+                self.warn(Diagnostic { severity: Severity::Warning, ..error });
+                (None, Some(gap))
+            }
             Err(Problem::Error(error)) => return Err(error),
         };
         Module::with_temp_heap(|filled| {
