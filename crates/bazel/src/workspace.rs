@@ -43,7 +43,7 @@ impl Workspace {
         let threads =
             rayon::ThreadPoolBuilder::new().stack_size(crate::dialect::STACK_SIZE).build();
         let mut workspace = Self {
-is_open: false,
+            is_open: false,
             bazel_version: major_version(&String::from_utf8_lossy(&version))
                 .unwrap_or(NEWEST_BAZEL),
             threads: threads.map_err(|error| {

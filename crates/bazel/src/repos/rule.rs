@@ -27,8 +27,20 @@ use crate::values::{
 use crate::{Problem, Workspace};
 
 /// Attributes that every rule takes, and that mean nothing for a repository.
-const IGNORED_ATTRS: [&str; 7] =
-    ["deprecation", "features", "generator_function", "licenses", "tags", "testonly", "visibility"];
+const IGNORED_ATTRS: [&str; 12] = [
+    "compatible_with",
+    "deprecation",
+    "exec_compatible_with",
+    "exec_properties",
+    "features",
+    "generator_function",
+    "licenses",
+    "restricted_to",
+    "tags",
+    "target_compatible_with",
+    "testonly",
+    "visibility",
+];
 
 /// The attributes that a repository rule or a tag class declares.
 #[derive(Clone)]
