@@ -316,7 +316,7 @@ impl Caller<'_> {
                 );
             }
         }
-        let call = "run() { cargo \"$1\" --quiet --manifest-path \"$manifest\" --target-dir \"$built\" --profile $profile \"${@:2}\"; }\n";
+        let call = "run() { cd \"${manifest%/*}\"; cargo \"$1\" --quiet --manifest-path \"$manifest\" --target-dir \"$built\" --profile $profile \"${@:2}\"; }\n";
         script.push(Condition::ALWAYS, format!("settings='{}'\n{call}", exported.join(" ")));
         script
     }

@@ -132,12 +132,16 @@ pub fn kind<'a>(plan: &'a Plan<'a>, target: &'a Target) -> TokenStream {
             }
             let cc = cc(plan, target, &library.cc)
                 .list("virtual_hdrs", &renamed, pair)
-                .condition("alwayslink", &library.alwayslink);
+                .condition("alwayslink", &library.alwayslink)
+                .condition("linkstatic", &library.linkstatic);
             let archive = option(library.archive.as_ref().map(path));
             quote!(let cc = #cc; target.cc_library(cc, #archive);)
         }
         Kind::CcBinary(binary) => {
-            let (cc, output) = (cc(plan, target, &binary.cc), path(&binary.output));
+            let linkstatic =
+                if binary.linkshared { &Condition::never() } else { &binary.linkstatic };
+            let cc = cc(plan, target, &binary.cc).condition("linkstatic", linkstatic);
+            let output = path(&binary.output);
             let method =
                 identifier(if binary.linkshared { "cc_shared_object" } else { "cc_binary" });
             quote!(let cc = #cc; target.#method(cc, #output);)

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use toml_edit::{Array, DocumentMut, InlineTable, Value, value};
 use unbazel_ir::{FileSet, Kind, OutputFile, Ownership, RelPath, RepositorySource, Step, Target};
 
+use crate::conditions::cfg;
 use crate::manifest::{Manifest, lines, table};
 use crate::plan::{Plan, generated};
 
@@ -102,6 +103,7 @@ impl<'a> Workspace<'a> {
         if self.uses_support {
             self.add_support();
         }
+        self.add_rustflags();
         let workspace = table(&mut self.root, &["workspace"]);
         workspace["resolver"] = value("3");
         workspace["members"] = value(lines(&self.members));
@@ -120,6 +122,24 @@ impl<'a> Workspace<'a> {
         let (root, targets) = (toml_file(&self.root), std::mem::take(&mut self.root_targets));
         self.add(RelPath::default().child("Cargo.toml"), root, &targets);
         self.files
+    }
+
+    fn add_rustflags(&mut self) {
+        let flags = &self.plan.project.baseline.rustc_flags;
+        if flags.is_empty() || self.plan.crates.homes.is_empty() {
+            return;
+        }
+        // Cargo joins the tables of all the targets that match, and then ignores `[build]`.
+        let mut tables: BTreeMap<String, Array> = BTreeMap::new();
+        for flag in flags {
+            let platform = cfg(&flag.when).unwrap_or_else(|| "cfg(all())".to_owned());
+            tables.entry(platform).or_default().push(&flag.value);
+        }
+        let mut config = DocumentMut::new();
+        for (platform, flags) in tables {
+            table(&mut config, &["target", &platform])["rustflags"] = value(flags);
+        }
+        self.add(RelPath::default().child(".cargo/config.toml"), toml_file(&config), &[]);
     }
 
     fn add_support(&mut self) {

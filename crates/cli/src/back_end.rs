@@ -34,9 +34,10 @@ impl BackEnd {
         }
     }
 
-    pub fn emit(self, project: &Project, layout: &Layout) -> Emitted {
+    /// `output` is the way from the workspace root to the output folder.
+    pub fn emit(self, project: &Project, layout: &Layout, output: &str) -> Emitted {
         match self {
-            Self::Cmake => unbazel_cmake::emit(project, layout),
+            Self::Cmake => unbazel_cargo::delegate(project, layout, output, unbazel_cmake::emit),
             Self::Cargo => unbazel_cargo::emit(project, layout),
         }
     }

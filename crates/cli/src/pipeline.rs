@@ -75,7 +75,8 @@ impl Analysis {
 
 impl Translation {
     pub fn new(project: &Project, back_end: BackEnd, layout: &Layout, folder: Utf8PathBuf) -> Self {
-        let emitted = back_end.emit(project, layout);
+        let output = way(&resolve(&folder, layout.workspace.as_ref()), &folder);
+        let emitted = back_end.emit(project, layout, &output);
         let all = project.outcomes.iter().chain(&emitted.shortfalls);
         let latest: BTreeMap<_, _> = all.map(|outcome| (&outcome.label, outcome)).collect();
         let outcomes: Vec<Outcome> = latest.into_values().cloned().collect();

@@ -36,6 +36,8 @@ pub struct Baseline {
     /// `--host_copt`, `--host_conlyopt`, `--host_cxxopt` and `--host_linkopt`, in that order: what
     /// Bazel builds tools with, in place of the four above.
     pub host_options: [List<Word>; 4],
+    /// For every crate, those of crates.io too. Its conditions test only the operating system.
+    pub rustc_flags: List<String>,
     pub test_args: List<String>,
     pub test_env: List<(String, String)>,
 }

@@ -34,8 +34,6 @@ pub struct RustCrate {
 pub enum CrateKind {
     Library,
     ProcMacro,
-    /// Like a [`CrateKind::Library`] and a [`CrateKind::SharedLibrary`], it may be among the
-    /// `deps` of C and C++.
     StaticLibrary,
     SharedLibrary,
     Binary,
@@ -90,6 +88,14 @@ impl RustCrate {
         let crates = self.deps.values().map(|dep| &dep.target);
         let others = self.native_deps.values().chain(self.build_script.values());
         crates.chain(others).chain(documented).chain(tools)
+    }
+
+    /// Whether C and C++ can have it among their `deps`.
+    pub fn is_native_library(&self) -> bool {
+        matches!(
+            self.kind,
+            CrateKind::Library | CrateKind::StaticLibrary | CrateKind::SharedLibrary
+        )
     }
 
     pub fn script(&self) -> Option<&BuildScript> {

@@ -16,4 +16,5 @@ mod words;
 pub(crate) use config::{configuration, parse_bool};
 pub(crate) use custom::{FileValue, bzl_globals};
 pub(crate) use project::analyze;
+pub(crate) use rules::rust::prelude_functions;
 pub(crate) use rules::{NativeRule, is_builtin, native_class, native_classes};

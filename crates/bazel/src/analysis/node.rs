@@ -80,6 +80,7 @@ impl Analyzed {
 
     pub fn is_cc_library(&self) -> bool {
         matches!(self.target.kind, Kind::CcLibrary(_) | Kind::External(_))
+            || matches!(&self.target.kind, Kind::Rust(rust) if rust.is_native_library())
     }
 }
 

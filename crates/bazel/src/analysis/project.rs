@@ -305,6 +305,7 @@ fn baseline(analyzer: &Analyzer) -> Baseline {
         cxxopts: options("cxxopt"),
         linkopts: options("linkopt"),
         host_options: ["host_copt", "host_conlyopt", "host_cxxopt", "host_linkopt"].map(options),
+        rustc_flags: super::rules::rust::extra_rustc_flags(analyzer),
         test_args: settings.baseline("test_arg"),
         // A bare name passes the variable on, which happens anyway.
         test_env: settings.baseline("test_env").filter_map(|entry| {

@@ -81,6 +81,7 @@ fn common(is_prelude: bool) -> GlobalsBuilder {
     if is_prelude {
         builder.namespace("unbazel", |unbazel| {
             prelude_functions(unbazel);
+            analysis::prelude_functions(unbazel);
             for class in
                 analysis::native_classes().iter().filter(|class| !analysis::is_builtin(class))
             {

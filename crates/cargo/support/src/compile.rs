@@ -34,6 +34,9 @@ pub struct Cc<'a> {
     pub deps: &'a [&'a str],
     pub implementation_deps: &'a [&'a str],
     pub alwayslink: bool,
+    /// Where neither a program nor its library has this, Bazel loads the library as a shared object.
+    /// Here it is linked whole, and of two definitions of a symbol the first counts.
+    pub linkstatic: bool,
     /// The folders of its repository's sources and generated files, if not the main one's.
     pub roots: Option<[&'a str; 2]>,
 }

@@ -8,7 +8,7 @@ use crate::compile::{command_of, driver, top_of};
 use crate::fresh::refresh;
 use crate::record::{Record, list};
 use crate::system::{create_parent, execute, file_name, remove, symlink, text, user_variable};
-use crate::{Cc, Target, os};
+use crate::{Cc, Target, os, when};
 
 /// A file that is linked as it is.
 #[derive(Clone, Copy)]
@@ -29,6 +29,8 @@ pub struct SystemLibrary<'a> {
 }
 
 pub(crate) const STATIC: &str = "static";
+/// Whole in a program that is not `linkstatic`.
+const DYNAMIC: &str = "dynamic";
 pub(crate) const WHOLE: &str = "whole";
 pub(crate) const SHARED: &str = "shared";
 
@@ -41,25 +43,28 @@ impl Target {
             let mut command = cc::Build::new().get_archiver();
             command.arg("qcs").arg(&path).args(&objects);
             self.make(command, &path, objects);
-            self.record.add(
-                list::LIBRARIES,
-                if cc.alwayslink { WHOLE } else { STATIC },
-                &text(&path),
-            );
+            let linkage = match (cc.alwayslink, cc.linkstatic) {
+                (true, _) => WHOLE,
+                (false, true) => STATIC,
+                (false, false) => DYNAMIC,
+            };
+            self.record.add(list::LIBRARIES, linkage, &text(&path));
             archive.into_iter().for_each(|name| self.record.add(list::FILES, name, &text(&path)));
         }
         self.export_link(&cc);
     }
 
     pub fn cc_binary(&mut self, cc: Cc, output: &str) {
-        self.link(&cc, output, &[]);
+        let is_dynamic = !cc.linkstatic && !is_apple();
+        let options = when(is_dynamic, &["-Wl,--allow-multiple-definition"]);
+        self.link(&cc, output, options, is_dynamic);
     }
 
     /// A `cc_binary` with `linkshared`.
     pub fn cc_shared_object(&mut self, cc: Cc, output: &str) {
         let options: &[&str] =
             if is_apple() { &["-shared", "-undefined", "dynamic_lookup"] } else { &["-shared"] };
-        self.link(&cc, output, options);
+        self.link(&cc, output, options, false);
     }
 
     pub fn system_library(&mut self, library: SystemLibrary) {
@@ -114,7 +119,7 @@ impl Target {
         self.record.extend(list::LINK_DEPS, deps);
     }
 
-    fn link(&mut self, cc: &Cc, output: &str, options: &[&str]) {
+    fn link(&mut self, cc: &Cc, output: &str, options: &[&str], is_dynamic: bool) {
         let mut inputs = self.objects_of(cc);
         self.export_link(cc);
         let deps = Record::closure(self.record.values(list::LINK_DEPS), list::LINK_DEPS);
@@ -122,7 +127,9 @@ impl Target {
         let path = self.program_path(output);
         let mut command = command_of(&driver(records.iter().any(|record| record.has(list::CXX))));
         command.current_dir(self.root()).args(options).arg("-o").arg(&path).args(&inputs);
+        command.args((os() == "linux").then_some("-Wl,--no-as-needed"));
         for (linkage, file) in records.iter().flat_map(|record| record.items(list::LIBRARIES)) {
+            let linkage = if is_dynamic && linkage == DYNAMIC { WHOLE } else { linkage };
             command.args(library_arguments(linkage, file));
             inputs.push(file.into());
         }

@@ -5,6 +5,7 @@ mod cc;
 mod genrule;
 mod group;
 mod python;
+pub(super) mod rust;
 mod shell;
 mod test;
 
@@ -67,6 +68,7 @@ pub(crate) fn native_classes() -> &'static [Arc<RuleClass>] {
             shell::classes(),
             genrule::classes(),
             group::classes(),
+            rust::classes(),
             configuration(),
         ]
         .concat()
@@ -176,6 +178,9 @@ pub(super) fn analyze(cx: &mut Context) -> Analysis<()> {
     };
     if let Some(gap) = &rule.gap {
         return Err(Failure::Blocked(vec![gap.clone()]));
+    }
+    if rust::as_published(cx)? {
+        return Ok(());
     }
     custom::apply_rule_transition(cx)?;
     // A toolchain's constraints say what it is for, not where it can be built.

@@ -1,0 +1,3 @@
+"""The older home of cargo_build_script."""
+
+cargo_build_script = unbazel.cargo_build_script
