@@ -3,9 +3,10 @@
 # unbazel_test(<target> <label> [MANUAL] [FLAKY] [SIZE <size>] [TIMEOUT <seconds>] [SHARDS <count>]
 #              [TAGS <tag>...] [ARGS <item>...] [ENV <NAME=VALUE>...])
 #
-# Adds the test <label>, or one for each shard, unless <prefix>_TEST_TAG_FILTERS leaves it out. It
-# runs among its runfiles, with Bazel's TEST_* variables. Its tags and size are CTest labels. A
-# MANUAL test runs only under `ctest -C manual`; a FLAKY one has three attempts.
+# Adds the test <label>, or one for each shard, unless <prefix>_TEST_TAG_FILTERS or
+# <prefix>_TEST_SIZE_FILTERS leaves it out. It runs among its runfiles, with Bazel's TEST_*
+# variables. Its tags and size are CTest labels. A MANUAL test runs only under `ctest -C manual`; a
+# FLAKY one has three attempts.
 function(unbazel_test target label)
   cmake_parse_arguments(PARSE_ARGV 2 arg "MANUAL;FLAKY" "SIZE;TIMEOUT;SHARDS" "TAGS;ARGS;ENV")
   if(NOT DEFINED arg_SIZE)
@@ -26,8 +27,9 @@ function(unbazel_test target label)
 
   list(TRANSFORM arg_TAGS REPLACE "^%00(.)" "\\1")
   list(APPEND arg_TAGS ${arg_SIZE})
-  _unbazel_passes_filters(wanted "${arg_TAGS}")
-  if(NOT wanted)
+  _unbazel_passes_filters(has_tags "${arg_TAGS}" "${${UNBAZEL_PREFIX}_TEST_TAG_FILTERS}")
+  _unbazel_passes_filters(has_size "${arg_SIZE}" "${${UNBAZEL_PREFIX}_TEST_SIZE_FILTERS}")
+  if(NOT has_tags OR NOT has_size)
     return()
   endif()
 
@@ -64,8 +66,8 @@ function(unbazel_test target label)
 endfunction()
 
 # A test passes if it has none of the -tags, and one of the others if there are any.
-function(_unbazel_passes_filters variable tags)
-  string(REPLACE "," ";" filters "${${UNBAZEL_PREFIX}_TEST_TAG_FILTERS}")
+function(_unbazel_passes_filters variable tags filters)
+  string(REPLACE "," ";" filters "${filters}")
   list(REMOVE_ITEM filters "" "%00")
   set(has_required FALSE)
   set(matched FALSE)

@@ -91,6 +91,8 @@ fn tests_get_a_fresh_folder_attempts_and_filters() {
     let build = Build::new(&project([flaky, sharded, manual]), &[("odd; [name", "")]);
     assert_eq!(build.check("Ninja", &[]), 3);
     assert_eq!(build.check("Ninja", &["-DACME_TEST_TAG_FILTERS=medium,-slow"]), 1);
+    assert_eq!(build.check("Ninja", &["-DACME_TEST_SIZE_FILTERS=small"]), 0);
+    build.check("Ninja", &["-DACME_TEST_SIZE_FILTERS=-small"]);
     succeeds(build.run("ninja", &["acme.manual"]));
     assert_eq!(succeeds(build.run("ctest", &["-C", "manual"])).matches(" Passed ").count(), 2);
 }

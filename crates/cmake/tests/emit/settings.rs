@@ -1,7 +1,7 @@
 //! Options, and the arguments that set them.
 
 use unbazel_ir::{
-    Command, Condition, Configuration, List, Project, Setting, SettingInfo, SettingType, Value,
+    Cc, Command, Condition, Configuration, List, Project, Setting, SettingInfo, SettingType, Value,
 };
 
 use crate::support::*;
@@ -57,4 +57,25 @@ fn a_value_outside_the_closed_set_is_refused() {
     assert!(error.help.unwrap().contains("[flags]"));
     let error = Build::new(&project, &[]).configure("Ninja", &["-DACME_FLAG_FLAG=c"]).unwrap_err();
     assert!(error.contains("ACME_FLAG_FLAG is \"c\"") && error.contains("[flags]"), "{error}");
+}
+
+#[test]
+fn the_last_standard_option_wins() {
+    let program = |name: &str, want: &str, copts: &[&str]| {
+        let local_defines = strings(&[format!("WANT={want}")]);
+        let cc = Cc { local_defines, cxxopts: words(copts), ..cc(&["//:main.cc", "//:c.c"], &[]) };
+        cc_test(&format!("//:{name}"), cc)
+    };
+    let project = project([
+        program("plain", "BASE", &[]),
+        program("older", "201402L", &["-std=c++20", "-std=c++14"]),
+    ]);
+    let main = "#ifndef BASE\n#define BASE 201703L\n#endif\n\
+                int main() { return __cplusplus != WANT || !__STRICT_ANSI__; }";
+    let build = Build::new(&project, &[("main.cc", main), ("c.c", "int c;")]);
+    assert_eq!(build.check("Ninja", &[]), 2);
+    let newer = ["-DACME_COPT=-DBASE=202002L", "-DCMAKE_CXX_STANDARD=20"];
+    assert_eq!(build.check("Ninja", &newer), 2);
+    let option = ["-DCMAKE_CXX_STANDARD=11", "-DACME_CXXOPT=-std=c++2a"];
+    assert_eq!(build.check("Ninja", &option), 2);
 }
