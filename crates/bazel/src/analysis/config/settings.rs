@@ -108,7 +108,7 @@ impl Settings {
         for name in defines {
             settings.declare(workspace, Definition::define(name))?;
         }
-        for name in ["compilation_mode", "test_tag_filters"] {
+        for name in ["compilation_mode", "test_size_filters", "test_tag_filters"] {
             let declared = settings.declare(workspace, Definition::option(name))?;
             settings.mark(&declared.definition.setting, false);
         }
