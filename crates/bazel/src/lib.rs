@@ -7,6 +7,7 @@ mod analysis;
 mod bazelrc;
 mod dialect;
 mod files;
+mod inspect;
 mod loading;
 mod mapping;
 mod options;
@@ -19,6 +20,7 @@ mod values;
 mod workspace;
 
 pub use files::{EntryKind, Inputs, Listing, list};
+pub use inspect::LoadGraph;
 pub use loading::{Call, Configurable, Data, Package, Part, Rule};
 pub use mapping::{Library, MappedTo, Mappings, Replacement, RepositoryChoice, RuleMapping};
 pub use options::{Options, Progress};

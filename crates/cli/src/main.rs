@@ -3,12 +3,18 @@
 mod back_end;
 mod commands;
 mod config;
+mod drift;
+mod excerpts;
 mod exit;
 mod gaps;
+mod paint;
 mod pipeline;
 mod place;
 mod progress;
+mod query;
 mod render;
+mod report;
+mod review;
 mod summary;
 mod terminal;
 

@@ -47,7 +47,11 @@ impl Analysis {
 
     /// Prints what the user should know, although it stops nothing.
     pub fn warn(&self) {
-        terminal::report(&[self.workspace.warnings(), self.config.mappings.unmatched()].concat());
+        terminal::report(&self.warnings());
+    }
+
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        [self.workspace.warnings(), self.config.mappings.unmatched()].concat()
     }
 
     /// Translates for the folder that the configuration has, else for the workspace itself.
@@ -144,7 +148,7 @@ pub fn options(root: &Utf8Path, config: &Config) -> Result<Options, Diagnostic> 
 fn hidden(root: &Utf8Path, config: &Config) -> BTreeSet<RelPath> {
     let mut hidden = unbazel_sync::owned_files(root);
     hidden.extend(
-        [config::FILE_NAME, STATE_FOLDER, MIRROR, "unbazel-snapshots"]
+        [config::FILE_NAME, STATE_FOLDER, MIRROR, crate::review::FOLDER]
             .into_iter()
             .filter_map(RelPath::new),
     );

@@ -34,7 +34,7 @@ fn snippet(span: &Span) -> Snippet<'_, Annotation<'_>> {
 }
 
 /// Text from a workspace must not be able to drive the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
 }
 

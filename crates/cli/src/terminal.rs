@@ -32,13 +32,13 @@ pub fn note(text: impl Display) {
 }
 
 pub fn report(diagnostics: &[Diagnostic]) {
+    note(rendered(diagnostics));
+}
+
+pub fn rendered(diagnostics: &[Diagnostic]) -> String {
     let (shown, rest) = diagnostics.split_at(diagnostics.len().min(MAX_DIAGNOSTICS));
-    for diagnostic in shown {
-        note(format_args!("{}\n\n", render(diagnostic)));
-    }
-    if !rest.is_empty() {
-        note(format_args!("and {} more\n", rest.len()));
-    }
+    let more = (!rest.is_empty()).then(|| format!("and {} more\n", rest.len()));
+    shown.iter().map(|diagnostic| render(diagnostic) + "\n\n").chain(more).collect()
 }
 
 /// `1 target`, `2 targets`.

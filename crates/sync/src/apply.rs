@@ -102,3 +102,55 @@ fn make_parents(path: &Utf8Path, made: &mut Vec<Utf8PathBuf>) -> std::io::Result
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use unbazel_ir::{FileSet, OutputFile, Ownership, RelPath};
+
+    use super::*;
+    use crate::{Output, owned_files, plan};
+
+    /// Each generation changes two files, and has a third that no other has.
+    fn plan_of(root: &Utf8Path, generation: usize) -> Plan {
+        let own = format!("only{generation}");
+        let files =
+            [("a", Ownership::Verbatim), ("b", Ownership::Toml), (&own, Ownership::Verbatim)];
+        let file = |ownership| OutputFile::new(format!("{own} = 1\n"), ownership);
+        let files: FileSet =
+            files.map(|(name, kind)| (RelPath::default().child(name), file(kind))).into();
+        plan(root, &[Output { back_end: "test", folder: root.into(), files: &files }], false)
+            .unwrap()
+    }
+
+    /// Does what a run has done if it is killed after so many changes.
+    fn interrupt(mut plan: Plan, done: usize) {
+        plan.stage(&mut Vec::new()).unwrap();
+        let journal = fs::read(plan.workspace.join(JOURNAL)).unwrap();
+        plan.changes.truncate(done);
+        plan.commit().unwrap();
+        fs::write(plan.workspace.join(JOURNAL), journal).unwrap();
+    }
+
+    #[test]
+    fn runs_killed_at_any_step_are_finished_by_one_with_other_output() {
+        for (first, second) in (0..6).flat_map(|first| (0..7).map(move |second| (first, second))) {
+            let folder = tempfile::tempdir().unwrap();
+            let root = Utf8Path::from_path(folder.path()).unwrap();
+            plan_of(root, 0).apply().unwrap();
+            interrupt(plan_of(root, 1), first);
+            interrupt(plan_of(root, 2), second);
+            let names =
+                || root.read_dir_utf8().unwrap().map(|it| it.unwrap().file_name().to_owned());
+            let owned = owned_files(root);
+            assert!(
+                names().all(|name| name == STATE_FOLDER || owned.iter().any(|it| **it == name))
+            );
+
+            plan_of(root, 3).apply().unwrap();
+            let mut left: Vec<String> = names().collect();
+            left.sort();
+            assert_eq!(left, [STATE_FOLDER, "a", "b", "only3"], "after {first} and {second}");
+            assert!(!root.join(JOURNAL).exists() && plan_of(root, 3).changes().is_empty());
+        }
+    }
+}

@@ -94,6 +94,20 @@ pub fn write_atomically(path: &Utf8Path, contents: &[u8]) -> io::Result<()> {
     result
 }
 
+/// The folder for what can be thrown away.
+pub fn cache_folder(workspace: &Utf8Path) -> Utf8PathBuf {
+    workspace.join(crate::STATE_FOLDER).join("cache")
+}
+
+/// Makes the [`cache_folder`], which ignores itself in git.
+pub fn make_cache_folder(workspace: &Utf8Path) -> io::Result<Utf8PathBuf> {
+    let folder = cache_folder(workspace);
+    if !folder.join(".gitignore").exists() {
+        write_atomically(&folder.join(".gitignore"), b"*\n")?;
+    }
+    Ok(folder)
+}
+
 /// The way from one absolute folder to another, with slashes; empty if they are the same.
 pub(crate) fn way(from: &Utf8Path, to: &Utf8Path) -> String {
     let plain = |path: &Utf8Path| {

@@ -16,9 +16,9 @@ mod text;
 mod toml;
 
 pub use change::{Change, ChangeKind};
-pub use disk::write_atomically;
+pub use disk::{cache_folder, make_cache_folder, write_atomically};
 pub use eject::{eject, eject_packages};
 pub use lock::Lock;
-pub use manifest::{STATE_FOLDER, owned_files};
+pub use manifest::{RECORDS, STATE_FOLDER, owned_files};
 pub use plan::{Output, Plan, foreign_files, plan};
 pub use text::{digest, normalized, unified_diff};

@@ -1,13 +1,12 @@
 //! Keeps two runs in one workspace apart.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io;
 
 use camino::Utf8Path;
 use unbazel_ir::Diagnostic;
 
-use crate::STATE_FOLDER;
-use crate::disk::failure;
+use crate::disk::{failure, make_cache_folder};
 
 /// Hold it from before the first read of the workspace until after the last write. The operating
 /// system releases it however the process ends.
@@ -34,8 +33,5 @@ impl Lock {
 }
 
 fn lock_file(workspace: &Utf8Path) -> io::Result<File> {
-    let cache = workspace.join(STATE_FOLDER).join("cache");
-    fs::create_dir_all(&cache)?;
-    fs::write(cache.join(".gitignore"), "*\n")?;
-    File::options().create(true).append(true).open(cache.join("lock"))
+    File::options().create(true).append(true).open(make_cache_folder(workspace)?.join("lock"))
 }

@@ -15,6 +15,8 @@ use crate::text::{has_digest, normalized};
 pub const STATE_FOLDER: &str = ".unbazel";
 pub(crate) const MANIFEST: &str = ".unbazel/manifest.toml";
 pub(crate) const JOURNAL: &str = ".unbazel/journal.toml";
+/// Besides the output itself, a plan depends only on these files.
+pub const RECORDS: [&str; 2] = [MANIFEST, JOURNAL];
 const VERSION: i64 = 1;
 
 /// How to tell whether a file is still as we wrote it.

@@ -62,7 +62,7 @@ impl Data {
     }
 
     /// What `+` or `|` makes of two parts of one attribute.
-    pub(crate) fn joined(self, next: &Data) -> Data {
+    pub fn joined(self, next: &Data) -> Data {
         match (self, next) {
             (Self::Str(text), Self::Str(more)) => Self::Str(text + more),
             (Self::List(items), Self::List(more)) => Self::List([items.as_slice(), more].concat()),

@@ -53,6 +53,7 @@ fn find(
         return Ok(vec![format!("{GLOB_MARK}{}", builder.globs.len() - 1)]);
     }
     let found = globber.glob(&include, &exclude, allow_empty)?;
+    builder.package.globbed.extend(found.iter().map(ToString::to_string));
     // A name that begins with @ would read as a repository.
     Ok(found
         .iter()

@@ -22,6 +22,8 @@ pub struct Package {
     pub outputs: HashMap<Arc<str>, Arc<str>>,
     /// The names in `exports_files`.
     pub exported: HashSet<Arc<str>>,
+    /// The files that its globs matched.
+    pub globbed: HashSet<String>,
     pub default_visibility: Vec<Label>,
     pub default_testonly: bool,
     pub features: Vec<String>,

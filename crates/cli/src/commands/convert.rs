@@ -98,6 +98,7 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     analysis.warn();
     terminal::report(plan.warnings());
     plan.apply()?;
+    crate::drift::cache::record(&analysis, None);
 
     let summaries = translations.iter().map(|translation| {
         let in_the_way = in_the_way.get(&translation.back_end);

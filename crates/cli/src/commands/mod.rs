@@ -1,8 +1,15 @@
 //! The command line, with a module for each command.
 
 mod convert;
+mod eject;
+mod explain;
 mod flags;
+mod query;
+mod report;
+mod review;
+mod snapshot;
 mod status;
+mod sync;
 mod translate;
 
 use camino::Utf8PathBuf;
@@ -36,8 +43,15 @@ pub struct Cli {
 enum Command {
     Convert(convert::Args),
     Translate(translate::Args),
+    Sync(sync::Args),
     Status(status::Args),
+    Explain(explain::Args),
     Flags(flags::Args),
+    Query(query::Args),
+    Snapshot(snapshot::Args),
+    Review(review::Args),
+    Report(report::Args),
+    Eject(eject::Args),
 }
 
 impl Cli {
@@ -47,8 +61,15 @@ impl Cli {
         match self.command {
             Command::Convert(args) => convert::run(args, &place()?),
             Command::Translate(args) => translate::run(args, &folder),
+            Command::Sync(args) => sync::run(args, &place()?),
             Command::Status(args) => status::run(args, &place()?),
+            Command::Explain(args) => explain::run(args, &place()?),
             Command::Flags(args) => flags::run(args, &place()?),
+            Command::Query(args) => query::run(args, &place()?),
+            Command::Snapshot(args) => snapshot::run(args, &place()?),
+            Command::Review(args) => review::run(args, &place()?),
+            Command::Report(args) => report::run(args, &place()?),
+            Command::Eject(args) => eject::run(args, &place()?),
         }
     }
 }

@@ -1,0 +1,17 @@
+# Any file can match a glob, and a deleted file is never passed to a hook, so these always run.
+# They use the unbazel on PATH: pre-commit cannot install one crate of a Cargo workspace.
+- id: unbazel-sync
+  name: unbazel sync
+  description: Update the CMake and Cargo builds from the Bazel files.
+  entry: unbazel sync
+  language: system
+  pass_filenames: false
+  always_run: true
+
+- id: unbazel-check
+  name: unbazel sync --check
+  description: Fail if the CMake or Cargo build has drifted from the Bazel files.
+  entry: unbazel sync --check
+  language: system
+  pass_filenames: false
+  always_run: true

@@ -1,0 +1,40 @@
+//! `unbazel report`.
+
+use camino::Utf8PathBuf;
+
+use crate::back_end::BackEnd;
+use crate::config::Config;
+use crate::exit::{Exit, Failure, io_error};
+use crate::pipeline::Analysis;
+use crate::place::Place;
+use crate::{excerpts, report, terminal};
+
+const EXAMPLES: &str = "\
+Examples:
+  unbazel report --out /tmp/report.html
+  unbazel report --to cmake --to cargo --out /tmp/both.html";
+
+/// Write one HTML page: Bazel beside its translation, the gaps, and the graph
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Where to write the page
+    #[arg(long, value_name = "FILE")]
+    out: Utf8PathBuf,
+
+    /// Show this back end; may be repeated [default: those recorded, else cmake]
+    #[arg(long, value_name = "BACK_END")]
+    to: Vec<BackEnd>,
+}
+
+pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
+    let path = place.resolve(&args.out);
+    let shown = place.show(&path);
+    report::check_replaceable(&path, &shown)?;
+    let analysis = Analysis::run(place.root(), Config::read(place.root())?)?;
+    let page = report::page(&analysis, &excerpts::translations(&analysis, &args.to));
+    unbazel_sync::write_atomically(&path, page.as_bytes())
+        .map_err(|error| io_error(format_args!("write {shown}"), &error))?;
+    terminal::print(format_args!("Wrote {shown}\n"));
+    Ok(Exit::Done)
+}

@@ -1,0 +1,65 @@
+//! `unbazel snapshot`.
+
+use crate::back_end::BackEnd;
+use crate::config::Config;
+use crate::exit::{Exit, Failure};
+use crate::paint::{self, BOLD};
+use crate::pipeline::{self, Analysis};
+use crate::place::Place;
+use crate::review::{FOLDER, Store};
+use crate::terminal::{self, count};
+
+const EXAMPLES: &str = "\
+Examples:
+  unbazel snapshot           The first time, record; later, leave changes for review
+  unbazel snapshot --check   Fail if a translation differs from its snapshot";
+
+/// Record each package's translation as an insta snapshot
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Write nothing; print what differs, and exit with 1 if anything does
+    #[arg(long)]
+    check: bool,
+
+    /// Only this back end; may be repeated [default: those recorded, else cmake]
+    #[arg(long, value_name = "BACK_END")]
+    to: Vec<BackEnd>,
+}
+
+pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
+    let _lock = pipeline::lock(place.root())?;
+    let analysis = Analysis::run(place.root(), Config::read(place.root())?)?;
+    let store = Store::compare(&analysis, &args.to)?;
+    let (first, changed): (Vec<_>, Vec<_>) = store.proposals.iter().partition(|it| it.is_first);
+    if !args.check {
+        store.drop_outdated()?;
+        first.iter().try_for_each(|proposal| store.accept(proposal))?;
+        changed.iter().try_for_each(|proposal| store.propose(proposal))?;
+    }
+
+    let mut text = String::new();
+    for proposal in &changed {
+        text += &format!("{BOLD}{}{BOLD:#}\n", proposal.title());
+        if args.check {
+            text += &(paint::diff(&proposal.diff()) + "\n");
+        }
+    }
+    let (folder, number) = (place.show(&place.root().join(FOLDER)), count(first.len(), "snapshot"));
+    match (first.is_empty(), args.check) {
+        (true, _) if changed.is_empty() => text += "The snapshots are up to date.\n",
+        (true, _) => {}
+        (false, true) => {
+            text += &format!("{folder} lacks {number}. To record them, run `unbazel snapshot`.\n")
+        }
+        (false, false) => text += &format!("Recorded {number} in {folder}.\n"),
+    }
+    if !changed.is_empty() {
+        text += &format!(
+            "{} to accept or reject with `unbazel review`.\n",
+            count(changed.len(), "change")
+        );
+    }
+    terminal::print(text);
+    Ok(if args.check && !store.proposals.is_empty() { Exit::Difference } else { Exit::Done })
+}

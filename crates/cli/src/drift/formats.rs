@@ -1,0 +1,143 @@
+//! Prints what `sync` found: for people, for GitHub Actions, and for scripts.
+
+use camino::Utf8Path;
+use serde_json::{Value, json};
+use unbazel_ir::Diagnostic;
+use unbazel_sync::ChangeKind;
+
+use super::Drift;
+use crate::paint::{BOLD, diff};
+use crate::place::{Place, existing_folder, way};
+use crate::terminal::count;
+
+const FIX: &str = "unbazel sync";
+const JSON_VERSION: u32 = 1;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    /// Diffs and their causes
+    Text,
+    /// The same, with annotations for GitHub Actions
+    Github,
+    /// One object, for scripts
+    Json,
+}
+
+impl Format {
+    /// The result of a run that only looked (`check`), or that made the changes.
+    pub fn result(self, place: &Place, drifts: &[Drift], check: bool) -> String {
+        match self {
+            Self::Json => {
+                let status = if check { "drift" } else { "updated" };
+                object(if drifts.is_empty() { "up-to-date" } else { status }, drifts, &[])
+            }
+            _ if drifts.is_empty() => "The output is up to date.\n".to_owned(),
+            _ if !check => drifts.iter().map(|drift| done(place, drift)).collect(),
+            Self::Text => found(drifts, |drift| diff(&drift.change.diff())),
+            Self::Github => {
+                let annotation = |drift: &Drift| {
+                    let message =
+                        format!("{}.\nRun `{FIX}` and commit the result.", because(drift));
+                    let at = (drift.change.path.as_str(), drift.change.line());
+                    annotation(place, Some(at), &headline(drift), &message)
+                };
+                // No text from the workspace may pass for a command to the runner.
+                let log = found(drifts, |drift| drift.change.diff());
+                let token = unbazel_sync::digest(log.as_bytes());
+                let annotations: String = drifts.iter().map(annotation).collect();
+                format!("{annotations}::stop-commands::{token}\n{log}::{token}::\n")
+            }
+        }
+    }
+
+    /// What goes to standard output besides the errors themselves, which go to standard error.
+    pub fn errors(self, place: &Place, errors: &[Diagnostic]) -> String {
+        let annotation = |error: &Diagnostic| {
+            let at = error.span.as_ref().map(|span| (span.file.as_str(), span.line));
+            let message =
+                [&error.message].into_iter().chain(&error.help).cloned().collect::<Vec<_>>();
+            annotation(place, at, error.code, &message.join("\n"))
+        };
+        match self {
+            Self::Text => String::new(),
+            Self::Github => errors.iter().map(annotation).collect(),
+            Self::Json => object("error", &[], errors),
+        }
+    }
+}
+
+/// The word for scripts, the state before, and what was done.
+fn words(drift: &Drift) -> [&'static str; 3] {
+    match drift.change.kind() {
+        ChangeKind::Create => ["create", "is missing", "Created"],
+        ChangeKind::Update => ["update", "is out of date", "Updated"],
+        ChangeKind::Delete => ["delete", "is no longer generated", "Deleted"],
+    }
+}
+
+fn headline(drift: &Drift) -> String {
+    format!("{} {}", drift.change.path, words(drift)[1])
+}
+
+fn because(drift: &Drift) -> String {
+    drift.causes.iter().map(|cause| cause.message.as_str()).collect::<Vec<_>>().join("; ")
+}
+
+fn done(place: &Place, drift: &Drift) -> String {
+    let path = place.show(&crate::place::resolve(place.root(), drift.change.path.as_ref()));
+    format!("{BOLD}{}{BOLD:#} {path}\n", words(drift)[2])
+}
+
+fn found(drifts: &[Drift], diff: impl Fn(&Drift) -> String) -> String {
+    let each =
+        |drift| format!("{BOLD}{}{BOLD:#}: {}\n{}\n", headline(drift), because(drift), diff(drift));
+    let all: String = drifts.iter().map(each).collect();
+    format!("{all}{} would change. To mend this, run `{FIX}`.\n", count(drifts.len(), "file"))
+}
+
+fn annotation(place: &Place, at: Option<(&str, usize)>, title: &str, message: &str) -> String {
+    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    // Annotations name files from the root of the git repository.
+    let checkout = std::env::var("GITHUB_WORKSPACE")
+        .ok()
+        .and_then(|it| existing_folder(Utf8Path::new(&it)).ok());
+    let location = at.map_or_else(String::new, |(file, line)| {
+        let file = crate::place::resolve(place.root(), file.as_ref());
+        format!(
+            "file={},line={line},",
+            property(&way(checkout.as_deref().unwrap_or(place.root()), &file))
+        )
+    });
+    format!("::error {location}title={}::{}\n", property(title), data(message))
+}
+
+fn object(status: &str, drifts: &[Drift], errors: &[Diagnostic]) -> String {
+    let change = |drift: &Drift| {
+        json!({
+            "path": drift.change.path,
+            "change": words(drift)[0],
+            "back_end": drift.change.back_end,
+            "package": drift.change.package,
+            "causes": drift.causes,
+            "diff": drift.change.diff(),
+        })
+    };
+    let error = |error: &Diagnostic| {
+        json!({
+            "code": error.code,
+            "message": error.message,
+            "path": error.span.as_ref().map(|span| &span.file),
+            "line": error.span.as_ref().map(|span| span.line),
+            "help": error.help,
+        })
+    };
+    let object = json!({
+        "version": JSON_VERSION,
+        "status": status,
+        "changes": Value::from_iter(drifts.iter().map(change)),
+        "errors": Value::from_iter(errors.iter().map(error)),
+        "fix": (status == "drift").then_some(FIX),
+    });
+    format!("{object:#}\n")
+}

@@ -1,0 +1,8 @@
+//! Snapshots of each package's translation, and the review of changes to them.
+
+mod screen;
+mod snapshot;
+mod store;
+
+pub use screen::{Verdict, ask};
+pub use store::{FOLDER, Proposal, Store};
