@@ -3,6 +3,7 @@
 <<<<<<< HEAD
 mod commands;
 mod configuration;
+mod fixtures;
 mod support;
 mod translate;
 =======

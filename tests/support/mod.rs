@@ -73,12 +73,14 @@ impl Fixture {
         Self { _guard: guard, scratch, root, build_trees: Cell::new(0) }
     }
 
-    /// A copy of a workspace in `fixtures/`.
+    /// A copy of a workspace in `fixtures/`, without the names that its `.gitignore` lists.
     pub fn copy_of(name: &str) -> Self {
         let fixture = Self::new("");
         let source = repository().join("fixtures").join(name);
-        for file in files_below(&source) {
-            fixture.write(file.as_str(), &fs::read_to_string(source.join(&file)).unwrap());
+        let ignored = fs::read_to_string(source.join(".gitignore")).unwrap_or_default();
+        let is_ignored = |name| ignored.lines().any(|line| line == name);
+        for file in files_below(&source).iter().filter(|file| !file.iter().any(is_ignored)) {
+            fixture.write(file.as_str(), &fs::read_to_string(source.join(file)).unwrap());
         }
         fixture
     }
