@@ -4,6 +4,7 @@ mod commands;
 mod configuration;
 mod fixtures;
 mod query;
+mod repos;
 mod review;
 mod support;
 mod sync;
