@@ -80,6 +80,12 @@ archive_override(
 )
 use_repo_rule("//:view.bzl", "view")(name = "view")
 use_repo_rule("@bazel_tools//tools/build_defs/repo:http.bzl", "http_file")(name = "blob", url = "<<url lib>>")
+use_repo_rule("@bazel_tools//tools/build_defs/repo:local.bzl", "new_local_repository")(
+    name = "folder",
+    path = "folder",
+    build_file_content = "filegroup(name = 'folder', srcs = glob(['*']), visibility = ['//visibility:public'])",
+)
+-- folder/note --
 -- view.bzl --
 def _view(ctx):
     ctx.symlink(ctx.path(Label("@lib//:BUILD")).dirname.get_child("text"), "linked")
@@ -102,6 +108,7 @@ rename to text/new
 -before
 +after
 -- BUILD --
+genrule(name = "all", srcs = ["@folder", "@lib", "@view"], outs = ["all.txt"], cmd = "cat $(SRCS) > $@")
 sh_test(
     name = "test",
     srcs = ["test.sh"],

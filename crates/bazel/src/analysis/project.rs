@@ -273,15 +273,22 @@ fn describe(
         return;
     }
     let mut repository = workspace.repositories.describe(repo);
-    if let Some(prelude) = workspace.repo_files(repo).ok().filter(|files| files.is_prelude()) {
+    if let Ok(files) = workspace.repo_files(repo) {
+        if files.is_prelude() {
+            repository.source = RepositorySource::Steps(Vec::new());
+        }
+        // No step makes a prelude's files, or those for Bazel alone, unless a target needs them.
+        let lacks = |file: &&&File| {
+            files.is_prelude() || workspace.repositories.is_left_out(repo, &file.location.path)
+        };
         let write = |file: &&File| {
             let (path, content) =
-                (file.location.path.clone(), prelude.read(workspace, &file.location.path).ok()?);
+                (file.location.path.clone(), files.read(workspace, &file.location.path).ok()?);
             Some(Step::Write { path, executable: content.starts_with(b"#!"), content })
         };
-        repository.source = RepositorySource::Steps(
-            sources.get(repo).into_iter().flatten().filter_map(write).collect(),
-        );
+        if let RepositorySource::Steps(steps) = &mut repository.source {
+            steps.extend(sources.get(repo).into_iter().flatten().filter(lacks).filter_map(write));
+        }
     }
     if let RepositorySource::Steps(steps) = &repository.source {
         for step in steps {

@@ -111,7 +111,7 @@ fn split(pattern: &str) -> anyhow::Result<Vec<&str>> {
     Ok(segments)
 }
 
-fn matches_path(pattern: &[&str], path: &[&str]) -> bool {
+pub(super) fn matches_path(pattern: &[&str], path: &[&str]) -> bool {
     match (pattern.split_first(), path.split_first()) {
         (Some((&"**", after)), _) => {
             (0..=path.len()).any(|skip| matches_path(after, &path[skip..]))

@@ -153,14 +153,13 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
                         read(AttrType::NodepLabelList)?.labels().into_iter().cloned().collect()
                 }
                 "default_testonly" => package.default_testonly = read(AttrType::Bool)?.is_true(),
-                "features" => {
-                    package.features = read(AttrType::StringList)?
+                "features" => package.features.extend(
+                    read(AttrType::StringList)?
                         .items()
                         .iter()
                         .filter_map(Data::as_str)
-                        .map(str::to_owned)
-                        .collect()
-                }
+                        .map(str::to_owned),
+                ),
                 "licenses"
                 | "distribs"
                 | "default_deprecation"

@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_ir::{Diagnostic, RelPath, Repo};
 
 use crate::files::{EntryKind, Listing};
-use crate::repos::Tree;
+use crate::repos::{RepoFile, Tree};
 use crate::{Problem, Workspace, preludes};
 
 const BUILD_FILES: [&str; 2] = ["BUILD.bazel", "BUILD"];
@@ -18,6 +18,7 @@ pub(crate) struct RepoFiles {
     pub tree: Tree,
     /// The folders in `.bazelignore`.
     ignored: Vec<RelPath>,
+    pub repo_file: RepoFile,
     /// The folders that `--deleted_packages` makes no packages, whatever files they have.
     deleted: Vec<RelPath>,
 }
@@ -43,8 +44,12 @@ impl Workspace {
                 .previewed_tree(repo)
                 .map_or_else(|| self.repositories.tree(self, repo), Ok)?,
             ignored: Vec::new(),
+            repo_file: RepoFile::default(),
             deleted: self.deleted_packages(repo),
         };
+        if let Ok(text) = files.read(self, &RelPath::default().child("REPO.bazel")) {
+            files.repo_file = RepoFile::parse(self, repo, &text)?;
+        }
         let text = files.read(self, &RelPath::default().child(".bazelignore")).unwrap_or_default();
         files.ignored = String::from_utf8_lossy(&text)
             .lines()
@@ -122,7 +127,12 @@ impl RepoFiles {
     }
 
     pub fn is_ignored(&self, path: &RelPath) -> bool {
+        let covers = |pattern: &String| {
+            let pattern: Vec<&str> = pattern.split('/').chain(["**"]).collect();
+            super::glob::matches_path(&pattern, &path.segments().collect::<Vec<_>>())
+        };
         self.ignored.iter().any(|folder| path.below(folder).is_some())
+            || self.repo_file.ignored.iter().any(covers)
     }
 
     /// The entries of `folder` that globs and recursive patterns see, sorted.
@@ -137,7 +147,7 @@ impl RepoFiles {
             return false;
         }
         if kind == EntryKind::File {
-            return true;
+            return !workspace.repositories.is_local_overlay(&self.repo, path);
         }
         let is_convenience_link =
             kind == EntryKind::FolderLink && path.starts_with("bazel-") && !path.contains('/');

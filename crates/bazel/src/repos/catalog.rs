@@ -57,6 +57,8 @@ pub(super) struct Catalog {
     pub replaced: HashMap<ExtensionId, Mapping>,
     /// What the names of each extension's repositories begin with.
     pub extension_names: IndexMap<ExtensionId, Repo>,
+    /// The patterns that the main repository registers, in order.
+    pub toolchains: Vec<String>,
     /// The argument of `workspace()`.
     pub workspace_name: Option<String>,
     pub bindings: BTreeMap<String, Label>,

@@ -14,7 +14,7 @@ use unbazel_ir::{Diagnostic, Gap, Label, Repo, Span, Subject};
 
 use super::catalog::{Mapping, Source};
 use super::context::{self, Record, Task};
-use super::module_graph::Module;
+use super::module_graph::{self, Module};
 use super::rule::{self, Attrs, Declarations, Definition, Schema, locate};
 use crate::dialect::{Struct, did_you_mean};
 use crate::loading::{Data, Handle};
@@ -159,7 +159,7 @@ fn evaluate(workspace: &Workspace, id: &ExtensionId) -> Result<Generated, Proble
     let extension =
         rule::exported(workspace, &id.file, &id.name, "module extension", pick).map_err(located)?;
 
-    read_all_modules(workspace)?;
+    module_graph::read_all(workspace)?;
     let modules = catalog.read().modules_in_order();
     let users = modules.iter().filter(|module| usages(module).is_some());
     let users = users
@@ -197,22 +197,6 @@ fn evaluate(workspace: &Workspace, id: &ExtensionId) -> Result<Generated, Proble
     );
     mapping.extend(catalog.replaced.get(id).cloned().unwrap_or_default());
     Ok(Generated { declarations, mapping: Arc::new(mapping), span })
-}
-
-/// Fetches the modules in archives, since any of them may have tags. One that is out of reach is
-/// passed over, like those of a registry.
-fn read_all_modules(workspace: &Workspace) -> Result<(), Diagnostic> {
-    let catalog = &workspace.repositories.catalog;
-    let module = |index| catalog.read().modules.get_index(index).map(|(_, module)| module.clone());
-    for module in (0..).map_while(module).filter(|module| module.file.is_none()) {
-        let in_archive = matches!(catalog.read().sources.get(&module.repo), Some(Source::Call(_)));
-        if in_archive
-            && let Err(Problem::Error(error)) = workspace.repositories.tree(workspace, &module.repo)
-        {
-            return Err(error);
-        }
-    }
-    Ok(())
 }
 
 /// A module that uses an extension.

@@ -1,7 +1,9 @@
 //! Gets a repository's files, from whichever source the catalog has for it.
 
+use std::collections::BTreeSet;
+
 use camino::{Utf8Path, Utf8PathBuf};
-use unbazel_ir::{Diagnostic, PackageId, Repo, RepositorySource, Subject};
+use unbazel_ir::{Diagnostic, PackageId, RelPath, Repo, RepositorySource, Subject};
 
 use super::catalog::Source;
 use super::context::{self, Task};
@@ -15,6 +17,8 @@ use crate::{Problem, Workspace, preludes};
 pub(super) struct Fetched {
     pub tree: Tree,
     pub source: RepositorySource,
+    /// The files of the tree that the source lacks, or has in another form.
+    pub left_out: BTreeSet<RelPath>,
 }
 
 impl Fetched {
@@ -24,11 +28,19 @@ impl Fetched {
         let up = root.components().skip(shared).map(|_| "..");
         let way: Vec<&str> = up.chain(folder.iter().skip(shared)).collect();
         let way = if way.is_empty() { ".".to_owned() } else { way.join("/") };
-        Self { source: RepositorySource::Local(way), tree: Tree::Folder(folder) }
+        Self {
+            source: RepositorySource::Local(way),
+            tree: Tree::Folder(folder),
+            left_out: BTreeSet::new(),
+        }
     }
 
     fn prelude(name: &'static str) -> Self {
-        Self { tree: Tree::Prelude(name), source: RepositorySource::Absent }
+        Self {
+            tree: Tree::Prelude(name),
+            source: RepositorySource::Absent,
+            left_out: BTreeSet::new(),
+        }
     }
 }
 

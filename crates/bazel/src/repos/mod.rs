@@ -12,6 +12,7 @@ mod journal;
 mod module_file;
 mod module_graph;
 mod recipe;
+mod repo_file;
 mod rule;
 #[cfg(test)]
 mod tests;
@@ -24,15 +25,20 @@ use std::sync::{Arc, OnceLock};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use parking_lot::{Mutex, RwLock};
 use starlark::environment::GlobalsBuilder;
-use unbazel_ir::{Diagnostic, Gap, Label, RelPath, Repo, RepoName, Repository, RepositorySource};
+use starlark::eval::Evaluator;
+use unbazel_ir::{
+    Diagnostic, Gap, Label, RelPath, Repo, RepoName, Repository, RepositorySource, Severity,
+};
 
 use self::catalog::Catalog;
 use self::extension::{ExtensionId, Generated};
 use self::fetch::Fetched;
 use self::flags::Flags;
+pub(crate) use self::repo_file::RepoFile;
 use self::rule::Declarations;
 pub(crate) use self::rule::{existing_rule, existing_rules};
 pub(crate) use self::workspace_file::native_functions;
+use crate::loading::{Phase, Session};
 use crate::{Problem, Workspace};
 
 #[derive(Clone)]
@@ -48,8 +54,6 @@ pub(crate) struct RootModule {
     pub name: Option<String>,
     pub version: Option<String>,
     pub workspace_name: String,
-    /// Registered patterns in order, each with the repository that names it.
-    pub toolchains: Vec<(Repo, String)>,
 }
 
 #[derive(Default)]
@@ -101,12 +105,27 @@ impl Repositories {
             )),
             _ => {}
         }
-        module_graph::register_toolchains_of_dependencies(&mut self.catalog.write());
         Ok(())
     }
 
     pub fn root(&self) -> RootModule {
         self.catalog.read().root.clone()
+    }
+
+    /// The registered patterns in order, each with the repository that names it. Fetches the modules
+    /// that are in archives, since they may register some.
+    pub fn toolchains(&self, workspace: &Workspace) -> Vec<(Repo, String)> {
+        if let Err(error) = module_graph::read_all(workspace) {
+            workspace.warn(Diagnostic { severity: Severity::Warning, ..error });
+        }
+        let catalog = self.catalog.read();
+        let mut all: Vec<_> =
+            catalog.toolchains.iter().map(|pattern| (Repo::MAIN, pattern.clone())).collect();
+        for module in catalog.modules_in_order().iter().skip(1) {
+            let patterns = module.file.iter().flat_map(|file| &file.toolchains);
+            all.extend(patterns.map(|pattern| (module.repo.clone(), pattern.clone())));
+        }
+        all
     }
 
     pub fn is_bzlmod(&self) -> bool {
@@ -156,6 +175,18 @@ impl Repositories {
         Repository { repo: repo.clone(), source, mapping: mapping.unwrap_or_default() }
     }
 
+    /// Whether the generated build lacks a file that we see: one that a rule made for Bazel alone.
+    pub fn is_left_out(&self, repo: &Repo, path: &RelPath) -> bool {
+        is_bazel_file(path)
+            && matches!(self.fetched.read().get(repo), Some(Ok(fetched)) if fetched.left_out.contains(path))
+    }
+
+    /// Whether `path` is the BUILD file that is laid over a local folder, which has no room for it.
+    pub fn is_local_overlay(&self, repo: &Repo, path: &RelPath) -> bool {
+        self.is_left_out(repo, path)
+            && matches!(self.describe(repo).source, RepositorySource::Local(_))
+    }
+
     /// For each rule that has tried to download something, how that went.
     pub fn ways(&self) -> BTreeMap<String, String> {
         self.ways.lock().clone()
@@ -183,10 +214,16 @@ pub(crate) fn unavailable_call(state: &dyn Any, gap: &Arc<Gap>) -> anyhow::Resul
 }
 
 /// Whether only Bazel reads a file of this name, so that the generated build can do without it.
-pub(crate) fn is_bazel_file(name: &str) -> bool {
+fn is_bazel_file(name: &str) -> bool {
     let name = name.rsplit('/').next().unwrap_or(name);
     matches!(name, "BUILD" | "WORKSPACE" | "WORKSPACE.bzlmod")
         || [".bazel", ".bzl", ".BUILD"].iter().any(|ending| name.ends_with(ending))
+}
+
+/// The state of the file or function that is being evaluated, if it is a `T`.
+fn state<'e, T: Any>(eval: &Evaluator<'_, '_, 'e>) -> Option<&'e T> {
+    let Phase::Repository(state) = Session::of(eval).ok()?.phase else { return None };
+    state.downcast_ref()
 }
 
 fn is_blank(starlark: &[u8]) -> bool {

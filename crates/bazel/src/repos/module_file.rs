@@ -4,7 +4,7 @@ use std::cell::{RefCell, RefMut};
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use camino::Utf8Path;
 use starlark::any::ProvidesStaticType;
 use starlark::collections::SmallMap;
@@ -120,10 +120,7 @@ fn evaluate(session: &Session, name: &str, text: &[u8]) -> Result<(), Diagnostic
 
 impl State {
     fn of<'e>(eval: &Evaluator<'_, '_, 'e>) -> anyhow::Result<RefMut<'e, Self>> {
-        let Phase::Repository(state) = Session::of(eval)?.phase else {
-            bail!("this is not MODULE.bazel")
-        };
-        Ok(state.downcast_ref::<RefCell<Self>>().context("this is not MODULE.bazel")?.borrow_mut())
+        Ok(super::state::<RefCell<Self>>(eval).context("this is not MODULE.bazel")?.borrow_mut())
     }
 
     fn claim(&mut self, name: &str) -> anyhow::Result<String> {

@@ -12,8 +12,8 @@ use super::absolute;
 use super::catalog::{Catalog, Mapping, Source};
 use super::extension::ExtensionId;
 use super::module_file::{self, Call, ModuleFile, Override};
-use crate::Workspace;
 use crate::dialect::did_you_mean;
+use crate::{Problem, Workspace};
 
 #[derive(Clone)]
 pub(super) struct Module {
@@ -31,7 +31,7 @@ pub(super) fn read_root(workspace: &Workspace, text: &[u8]) -> Result<(), Diagno
         let mut catalog = workspace.repositories.catalog.write();
         let given = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
         (catalog.root.name, catalog.root.version) = (given(&name), given(&file.version));
-        catalog.root.toolchains = file.toolchains.iter().map(|p| (Repo::MAIN, p.clone())).collect();
+        catalog.toolchains = file.toolchains.clone();
         catalog.overrides = file.overrides.iter().cloned().collect();
         catalog
             .modules
@@ -104,14 +104,20 @@ fn add(workspace: &Workspace, name: &str, file: ModuleFile) -> Result<(), Diagno
     Ok(())
 }
 
-pub(super) fn register_toolchains_of_dependencies(catalog: &mut Catalog) {
-    for module in catalog.modules_in_order().iter().skip(1) {
-        let patterns = module.file.iter().flat_map(|file| &file.toolchains);
-        catalog
-            .root
-            .toolchains
-            .extend(patterns.map(|pattern| (module.repo.clone(), pattern.clone())));
+/// Fetches the modules in archives, since any of them may have tags or toolchains. One that is out of reach is
+/// passed over, like those of a registry.
+pub(super) fn read_all(workspace: &Workspace) -> Result<(), Diagnostic> {
+    let catalog = &workspace.repositories.catalog;
+    let module = |index| catalog.read().modules.get_index(index).map(|(_, module)| module.clone());
+    for module in (0..).map_while(module).filter(|module| module.file.is_none()) {
+        let in_archive = matches!(catalog.read().sources.get(&module.repo), Some(Source::Call(_)));
+        if in_archive
+            && let Err(Problem::Error(error)) = workspace.repositories.tree(workspace, &module.repo)
+        {
+            return Err(error);
+        }
     }
+    Ok(())
 }
 
 impl Catalog {

@@ -27,20 +27,9 @@ use crate::values::{
 use crate::{Problem, Workspace};
 
 /// Attributes that every rule takes, and that mean nothing for a repository.
-const IGNORED_ATTRS: [&str; 12] = [
-    "compatible_with",
-    "deprecation",
-    "exec_compatible_with",
-    "exec_properties",
-    "features",
-    "generator_function",
-    "licenses",
-    "restricted_to",
-    "tags",
-    "target_compatible_with",
-    "testonly",
-    "visibility",
-];
+const IGNORED_ATTRS: &str = "applicable_licenses compatible_with deprecation exec_compatible_with \
+    exec_properties features generator_function licenses restricted_to tags \
+    target_compatible_with testonly visibility";
 
 /// The attributes that a repository rule or a tag class declares.
 #[derive(Clone)]
@@ -59,9 +48,9 @@ impl Schema {
     pub fn apply(&self, what: &str, given: &Keywords, session: &Session) -> anyhow::Result<Attrs> {
         let public =
             || self.0.iter().map(|(name, _)| name.as_str()).filter(|name| !name.starts_with('_'));
-        if let Some(name) =
-            given.keys().find(|name| !public().chain(IGNORED_ATTRS).any(|known| known == *name))
-        {
+        if let Some(name) = given.keys().find(|name| {
+            !public().chain(IGNORED_ATTRS.split_whitespace()).any(|known| known == *name)
+        }) {
             let error =
                 Diagnostic::error("unknown-attribute", format!("{what} has no attribute '{name}'"));
             return Err(error.with_help(did_you_mean(name, public())).into());
@@ -210,7 +199,7 @@ impl RepositoryRule {
         };
         let earlier =
             declarations.lock().repositories.insert(name.to_owned(), Arc::new(definition));
-        let in_extension = matches!(session.phase, Phase::Repository(state) if state.is::<Run>());
+        let in_extension = super::state::<Run>(eval).is_some();
         ensure!(earlier.is_none() || !in_extension, "this module extension defines '{name}' twice");
         Ok(())
     }
@@ -379,8 +368,7 @@ fn existing<'v>(
     eval: &Evaluator<'v, '_, '_>,
 ) -> anyhow::Result<Vec<(String, Value<'v>)>> {
     let (session, heap) = (Session::of(eval)?, eval.heap());
-    let Phase::Repository(state) = session.phase else { return Ok(Vec::new()) };
-    let Some(declarations) = state.downcast_ref::<Mutex<Declarations>>() else {
+    let Some(declarations) = super::state::<Mutex<Declarations>>(eval) else {
         return Ok(Vec::new());
     };
     let (declarations, catalog) =

@@ -121,11 +121,9 @@ fn in_workspace<'a, 'e>(
     function: &str,
     eval: &Evaluator<'_, 'a, 'e>,
 ) -> anyhow::Result<&'a Session<'e>> {
-    let session = Session::of(eval)?;
-    let is_workspace =
-        matches!(session.phase, Phase::Repository(state) if state.is::<Mutex<Declarations>>());
+    let is_workspace = super::state::<Mutex<Declarations>>(eval).is_some();
     ensure!(is_workspace, "{function}() can only be called from WORKSPACE");
-    Ok(session)
+    Session::of(eval)
 }
 
 fn call_local_rule<'v>(
@@ -142,6 +140,8 @@ fn call_local_rule<'v>(
 /// What WORKSPACE can call, and its macros through `native`.
 pub(crate) fn native_functions(builder: &mut GlobalsBuilder) {
     shared_functions(builder);
+    // What a development build of Bazel says, so checks for a version let it pass.
+    builder.set("bazel_version", "");
     // The Android rules are not translated, so no target can need these repositories.
     for name in ["android_ndk_repository", "android_sdk_repository"] {
         builder.set(name, crate::values::StandIn::api(name));
@@ -206,9 +206,8 @@ fn shared_functions(builder: &mut GlobalsBuilder) {
                 .repositories
                 .catalog
                 .write()
-                .root
                 .toolchains
-                .push((Repo::MAIN, from_starlark(&text).into_owned()));
+                .push(from_starlark(&text).into_owned());
         }
         Ok(NoneType)
     }

@@ -33,7 +33,7 @@ impl Registered {
             .flat_map(|patterns| patterns.split(','))
             .map(|pattern| (Repo::MAIN, pattern.to_owned()));
         let mut registered = Self { rules: Vec::new(), gap: None };
-        for (from, text) in extra.chain(workspace.repositories.root().toolchains) {
+        for (from, text) in extra.chain(workspace.repositories.toolchains(workspace)) {
             if let Err(problem) = registered.add(workspace, &from, &text) {
                 registered.gap.get_or_insert(problem.into_gap(|| Subject::Repository(from)));
             }

@@ -8,7 +8,7 @@ mod values;
 
 use std::sync::{Arc, LazyLock};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use camino::Utf8PathBuf;
 use parking_lot::Mutex;
 use starlark::environment::{Globals, GlobalsBuilder, Module};
@@ -92,6 +92,8 @@ fn run(
     loop {
         let journal = Journal::open(&cache, task.repo.canonical(), replay);
         let journal = journal.map_err(|error| Diagnostic::error("io", error.to_string()))?;
+        // Commands that write no output fill the cache too.
+        let _ = std::fs::write(workspace.options.cache.join(".gitignore"), "*\n");
         let recipe = Arc::new(Mutex::new(Recipe::new(workspace, task.repo, task.choice, journal)));
         let run = Run { recipe, declarations: is_extension.then(Mutex::default) };
         let result = run.call(workspace, task, fields);
@@ -157,7 +159,7 @@ impl Run {
                 let _ = workspace.files.read(path);
             }
         }
-        if let Some(reach) = recipe.reach {
+        if let Some(reach) = recipe.reach(result.is_ok()) {
             workspace
                 .repositories
                 .ways
@@ -176,11 +178,8 @@ impl Run {
     }
 
     fn of<'e>(eval: &Evaluator<'_, '_, 'e>) -> anyhow::Result<(&'e Self, &'e Workspace)> {
-        let session = Session::of(eval)?;
-        let Phase::Repository(state) = session.phase else {
-            bail!("this context is no longer in use")
-        };
-        Ok((state.downcast_ref().context("this context is no longer in use")?, session.workspace))
+        let run = super::state(eval).context("this context is no longer in use")?;
+        Ok((run, Session::of(eval)?.workspace))
     }
 
     fn value(&self, path: Utf8PathBuf) -> PathValue {

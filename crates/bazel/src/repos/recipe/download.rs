@@ -15,7 +15,7 @@ use crate::mapping::RepositoryChoice;
 use crate::{Progress, Workspace};
 
 /// How the downloads of a rule went. This is recorded, so that later runs come out the same.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::repos) enum Reach {
     Downloaded,
     Unreachable,
@@ -44,6 +44,11 @@ pub(in crate::repos) struct Unpacking {
 }
 
 impl Recipe {
+    /// What to record. A rule that succeeds without some download has not needed it.
+    pub fn reach(&self, succeeded: bool) -> Option<Reach> {
+        if succeeded { self.reached.first() } else { self.reached.last() }.copied()
+    }
+
     /// Returns the file's SHA-256 digest.
     pub fn download(
         &mut self,
@@ -148,7 +153,7 @@ impl Recipe {
             }
             _ => {
                 let operation = ("check out", remote, revision, &strip_prefix, submodules);
-                self.reach_for(workspace, remote, operation, |folder| checkout.run(folder))?
+                self.reach_for(workspace, operation, |folder| checkout.run(folder))?
             }
         };
         self.steps.push(Step::Git {
@@ -209,25 +214,19 @@ impl Recipe {
         if request.digest.is_none() && request.urls.iter().any(|url| url.starts_with("file:")) {
             self.journal.turn_off()?;
         }
-        let name = file_name(request.urls.first().context("no address is given")?);
-        let hex = self.reach_for(
-            workspace,
-            name,
-            (operation, &request.urls, &request.digest),
-            |folder| {
+        let hex =
+            self.reach_for(workspace, (operation, &request.urls, &request.digest), |folder| {
                 let download = workspace.repositories.flags().downloader.get(request)?;
                 then(&download.path, folder).map(|()| download.sha256.hex())
-            },
-        )?;
+            })?;
         Ok(Digest::from_sha256(&hex)?)
     }
 
-    /// Does what needs the network. The gap's reason is committed, so why `what` is out of reach
-    /// today goes to a warning.
+    /// Does what needs the network. The gap's reason is committed, so what is out of reach
+    /// today, and why, goes to a warning.
     fn reach_for(
         &mut self,
         workspace: &Workspace,
-        what: &str,
         operation: impl std::fmt::Debug,
         work: impl FnOnce(&Folder) -> Result<String, Error>,
     ) -> anyhow::Result<String> {
@@ -258,13 +257,13 @@ impl Recipe {
                     .into());
                 }
                 Ok(result) => {
-                    self.reach.get_or_insert(Reach::Downloaded);
+                    self.reached.insert(Reach::Downloaded);
                     return Ok(result);
                 }
             }
         }
-        self.reach = Some(Reach::Unreachable);
-        Err(self.gap(format!("{what} is out of reach")))
+        self.reached.insert(Reach::Unreachable);
+        Err(self.gap("its download is out of reach"))
     }
 }
 

@@ -106,7 +106,6 @@ impl Recipe {
             after.into_iter().filter(|(path, entry)| before.get(path) != Some(entry))
         {
             let file = self.root().join(path.as_str());
-            self.has_overlay = true;
             match entry {
                 Entry::Link(target) => self
                     .keep_link(&absolute(file.parent().unwrap_or(&file), target.as_str()), path)?,

@@ -12,7 +12,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_fetch::is_executable;
 use unbazel_ir::{ExecPath, RelPath, Repo, RepositorySource, Step, Subject};
 
-pub(super) use self::download::{Reach, Unpacking};
+use self::download::Reach;
+pub(super) use self::download::Unpacking;
 pub(super) use self::machine::Command;
 use super::fetch::Fetched;
 use super::journal::Journal;
@@ -30,13 +31,15 @@ pub(super) struct Recipe {
     roots: Vec<(Utf8PathBuf, Repo)>,
     /// The folder that the repository is, apart from files for Bazel that the rule adds.
     local: Option<Fetched>,
-    has_overlay: bool,
     /// Set once an archive has been left out, as the user asked.
     lacks_archive: bool,
     /// Set if the generated build could not check an archive that was left out.
     lacks_checksum: bool,
-    /// How its downloads went, now and when the workspace was converted.
-    pub reach: Option<Reach>,
+    /// The files for Bazel alone that have been written or changed, with no step to do so.
+    left_out: BTreeSet<RelPath>,
+    /// How its downloads have gone.
+    reached: BTreeSet<Reach>,
+    /// How they went when the workspace was converted.
     recorded: Option<Reach>,
     /// Files and folders of other repositories whose state the result rests on.
     pub consulted: BTreeSet<Utf8PathBuf>,
@@ -65,10 +68,10 @@ impl Recipe {
             steps: Vec::new(),
             roots: Vec::new(),
             local: None,
-            has_overlay: false,
             lacks_archive: false,
             lacks_checksum: false,
-            reach: None,
+            left_out: BTreeSet::new(),
+            reached: BTreeSet::new(),
             recorded: workspace
                 .options
                 .repository_ways
@@ -177,8 +180,11 @@ impl Recipe {
         let path = self.own(path)?;
         let operation = ("write", &path, blake3::hash(content), executable);
         self.journal.perform(operation, |folder| Ok(folder.write(&path, content, executable)?))?;
-        self.has_overlay = true;
         self.keep_file(path, content.to_vec(), executable)
+    }
+
+    fn leaves_out(&mut self, path: &RelPath) -> bool {
+        is_bazel_file(path).then(|| self.left_out.insert(path.clone())).is_some()
     }
 
     /// Adds the step that writes a file.
@@ -188,7 +194,7 @@ impl Recipe {
         content: Vec<u8>,
         executable: bool,
     ) -> anyhow::Result<()> {
-        if is_bazel_file(&path) {
+        if self.leaves_out(&path) {
             return Ok(());
         }
         let text = String::from_utf8_lossy(&content);
@@ -211,7 +217,7 @@ impl Recipe {
 
     /// Adds the step that writes the file `from`, as it is now, to `path`.
     fn keep_copy(&mut self, from: &Utf8Path, path: RelPath) -> anyhow::Result<()> {
-        if is_bazel_file(&path) {
+        if self.leaves_out(&path) {
             return Ok(());
         }
         let (content, executable) = (self.read(from)?, self.is_executable(from)?);
@@ -232,7 +238,6 @@ impl Recipe {
         };
         self.journal
             .perform(("link", target, &path, content), |folder| Ok(folder.link(&path, target)?))?;
-        self.has_overlay = true;
         self.keep_link(target, path)
     }
 
@@ -242,7 +247,7 @@ impl Recipe {
             self.probe("links to files outside the workspace")?;
         }
         let target = match place {
-            _ if is_bazel_file(&path) => return Ok(()),
+            _ if self.leaves_out(&path) => return Ok(()),
             _ if is_bazel_file(target.as_str()) => return self.keep_copy(target, path),
             Place::Own(own) => ExecPath::source(self.repo.clone(), own),
             Place::Other(other) => other,
@@ -288,27 +293,18 @@ impl Recipe {
     }
 
     pub fn finish(&self) -> Result<Fetched, Problem> {
-        let folder = self.root().to_owned();
-        Ok(match &self.local {
+        let source = match &self.local {
             Some(_) if !self.steps.is_empty() => {
-                return Err(Problem::gap(
-                    Subject::Repository(self.repo.clone()),
-                    "its rule changes a local folder",
-                ));
+                let subject = Subject::Repository(self.repo.clone());
+                return Err(Problem::gap(subject, "its rule changes a local folder"));
             }
-            Some(local) if self.has_overlay => {
-                Fetched { tree: Tree::Folder(folder), source: local.source.clone() }
-            }
-            Some(local) => local.clone(),
-            None => Fetched {
-                tree: if self.lacks_archive { Tree::Overlay(folder) } else { Tree::Folder(folder) },
-                source: if self.lacks_checksum {
-                    RepositorySource::Absent
-                } else {
-                    RepositorySource::Steps(self.steps.clone())
-                },
-            },
-        })
+            Some(local) if self.left_out.is_empty() => return Ok(local.clone()),
+            Some(local) => local.source.clone(),
+            None if self.lacks_checksum => RepositorySource::Absent,
+            None => RepositorySource::Steps(self.steps.clone()),
+        };
+        let tree = if self.lacks_archive { Tree::Overlay } else { Tree::Folder };
+        Ok(Fetched { tree: tree(self.root().to_owned()), source, left_out: self.left_out.clone() })
     }
 }
 

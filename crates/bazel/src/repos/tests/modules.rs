@@ -171,3 +171,40 @@ fn mistakes_in_the_file_name_their_line() {
         assert_has(&scratch.error(), &["MODULE.bazel:2", expected]);
     }
 }
+
+#[test]
+fn toolchains_are_registered_by_the_root_and_then_by_its_dependencies() {
+    let scratch = Scratch::new(&[
+        (
+            "MODULE.bazel",
+            "bazel_dep(name = 'a')\narchive_override(module_name = 'a', ARCHIVE)\nregister_toolchains('//:own')",
+        ),
+        (
+            "@MODULE.bazel",
+            "register_toolchains('//:all')\nregister_toolchains('//:dev', dev_dependency = True)",
+        ),
+    ]);
+    let workspace = &scratch.open().workspace;
+    let all = workspace.run(|| workspace.repositories.toolchains(workspace));
+    let all: Vec<_> = all.iter().map(|(repo, pattern)| format!("{repo}{pattern}")).collect();
+    assert_eq!(all, ["@//:own", "@a//:all"]);
+}
+
+#[test]
+fn the_repo_file_ignores_folders_and_gives_defaults() {
+    let scratch = Scratch::new(&[
+        ("MODULE.bazel", ""),
+        (
+            "REPO.bazel",
+            "repo(features = ['a'], default_testonly = True)\nignore_directories(['**/node_modules'])",
+        ),
+        ("web/BUILD", "package(features = ['b'])"),
+        ("web/node_modules/x/BUILD", ""),
+    ]);
+    let workspace = &scratch.open().workspace;
+    let everything = crate::Pattern::parse("//...", &Default::default()).unwrap();
+    let [web] = workspace.packages_of(&everything).unwrap().try_into().unwrap();
+    let web = workspace.package(&web).unwrap();
+    assert!(web.default_testonly);
+    assert_eq!(web.features, ["a", "b"]);
+}

@@ -103,7 +103,7 @@ fn a_recorded_gap_stays_one_and_a_recorded_download_must_work() {
             .unwrap();
         (opened.read("r", "v1/a.c"), opened.workspace.repository_ways().remove("r"))
     };
-    let gap = ("gap: @r: a.tar is out of reach".to_owned(), Some("unreachable".to_owned()));
+    let gap = ("gap: @r: its download is out of reach".to_owned(), Some("unreachable".to_owned()));
     assert_eq!(recorded("downloaded"), ("old\n".to_owned(), Some("downloaded".to_owned())));
     assert_eq!(recorded("unreachable"), gap);
 
