@@ -211,20 +211,14 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
 
     fn module_name(eval: &mut Evaluator) -> anyhow::Result<NoneOr<String>> {
         let session = Session::of(eval)?;
-        let (repositories, repo) = (&session.workspace.repositories, &session.package.repo);
-        let name = if repo.is_main() {
-            repositories.root().name.unwrap_or_default()
-        } else {
-            repo.name().to_owned()
-        };
-        Ok(NoneOr::from_option(repositories.is_bzlmod().then_some(name)))
+        let module = session.workspace.repositories.module_of(&session.package.repo);
+        Ok(NoneOr::from_option(module.map(|(name, _)| name)))
     }
 
     fn module_version(eval: &mut Evaluator) -> anyhow::Result<NoneOr<String>> {
         let session = Session::of(eval)?;
-        let repositories = &session.workspace.repositories;
-        let version = repositories.root().version.filter(|_| session.package.repo.is_main());
-        Ok(NoneOr::from_option(repositories.is_bzlmod().then(|| version.unwrap_or_default())))
+        let module = session.workspace.repositories.module_of(&session.package.repo);
+        Ok(NoneOr::from_option(module.map(|(_, version)| version)))
     }
 
     fn package_relative_label<'v>(

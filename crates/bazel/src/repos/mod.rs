@@ -30,7 +30,7 @@ use unbazel_ir::{
     Diagnostic, Gap, Label, RelPath, Repo, RepoName, Repository, RepositorySource, Severity,
 };
 
-use self::catalog::Catalog;
+use self::catalog::{Catalog, Source};
 use self::extension::{ExtensionId, Generated};
 use self::fetch::Fetched;
 use self::flags::Flags;
@@ -149,6 +149,22 @@ impl Repositories {
             bindings.get(&*label.name).filter(|_| label.package.path.as_str() == "external")
         };
         std::iter::successors(bindings.get(name), next).take(bindings.len()).last().cloned()
+    }
+
+    /// The name and version of the module that `repo` is, or whose rule or extension made it.
+    pub fn module_of(&self, repo: &Repo) -> Option<(String, String)> {
+        let catalog = self.catalog.read();
+        let maker = |repo: &&Repo| match catalog.sources.get(*repo)? {
+            Source::Call(call) => Some(&call.owner),
+            Source::Extension(id, _) => Some(id.file.repo()),
+            _ => None,
+        };
+        let module = |repo: &Repo| catalog.modules.iter().find(|(_, module)| module.repo == *repo);
+        let (name, module) = std::iter::successors(Some(repo), maker).find_map(module)?;
+        Some((
+            name.clone(),
+            module.file.as_ref().map(|file| file.version.clone()).unwrap_or_default(),
+        ))
     }
 
     /// A string attribute of the first such tag in the root module.

@@ -8,11 +8,12 @@ use parking_lot::Mutex;
 use starlark::environment::{Globals, GlobalsBuilder, Module};
 use starlark::eval::{Arguments, Evaluator};
 use starlark::starlark_module;
+use starlark::syntax::AstModule;
 use starlark::values::Value;
 use starlark::values::none::{NoneOr, NoneType};
 use starlark::values::tuple::UnpackTuple;
 use starlark_syntax::syntax::top_level_stmts::top_level_stmts;
-use unbazel_ir::{Diagnostic, PackageId, RelPath, Repo};
+use unbazel_ir::{Diagnostic, Gap, PackageId, RelPath, Repo, Severity, Subject};
 
 use super::absolute;
 use super::catalog::Source;
@@ -25,13 +26,6 @@ use crate::{Problem, Workspace};
 const LOCAL_RULES: &str = "@bazel_tools//tools/build_defs/repo:local.bzl";
 
 pub(super) fn read(workspace: &Workspace, name: &str, text: &[u8]) -> Result<(), Diagnostic> {
-    static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
-        dialect::globals()
-            .with(crate::values::globals)
-            .with(native_functions)
-            .with(functions)
-            .build()
-    });
     let declarations = Mutex::new(Declarations::default());
     let session = Session {
         workspace,
@@ -45,27 +39,55 @@ pub(super) fn read(workspace: &Workspace, name: &str, text: &[u8]) -> Result<(),
             if !ast.loads().is_empty() {
                 publish(workspace, &declarations.lock());
             }
-            let loads = workspace.loads(&ast, &session.package)?;
-            let mut eval = session.evaluator(&module);
-            eval.set_loader(&loads);
-            take_guess();
-            match eval
-                .eval_module(ast, &GLOBALS)
-                .map_err(|error| workspace.loader.stand_ins.blame(&error))
-            {
-                Ok(_) => {}
-                Err(Problem::Gap(gap)) => {
-                    declarations.lock().incomplete.get_or_insert(gap);
-                    has_skipped = true;
-                }
+            let gap = match evaluate(&session, &module, ast) {
+                Ok(()) => continue,
+                Err(Problem::Gap(gap)) => gap,
                 // It may use a name that a skipped statement would have set.
-                Err(Problem::Error(error)) if has_skipped && error.code != "fail" => {}
+                Err(Problem::Error(error)) if has_skipped && error.code != "fail" => continue,
+                Err(Problem::Error(error)) if workspace.options.keep_going => {
+                    let file = Subject::Load(session.package.label(name));
+                    workspace.warn(Diagnostic { severity: Severity::Warning, ..error });
+                    Gap::new(file, "it has an error")
+                }
                 Err(Problem::Error(error)) => return Err(error),
-            }
+            };
+            declarations.lock().incomplete.get_or_insert(gap);
+            has_skipped = true;
         }
         publish(workspace, &declarations.lock());
         Ok(())
     })
+}
+
+fn evaluate(session: &Session, module: &Module, ast: AstModule) -> Result<(), Problem> {
+    static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
+        dialect::globals()
+            .with(crate::values::globals)
+            .with(native_functions)
+            .with(functions)
+            .build()
+    });
+    let loads = session.workspace.loads(&ast, &session.package)?;
+    let mut eval = session.evaluator(module);
+    eval.set_loader(&loads);
+    take_guess();
+    let Err(error) = eval.eval_module(ast, &GLOBALS) else { return Ok(()) };
+    Err(match session.workspace.loader.stand_ins.blame(&error) {
+        Problem::Error(error) if error.code == "undefined-name" => suggest_load(error).into(),
+        other => other,
+    })
+}
+
+/// These rules were once built in, and old workspaces still call them so.
+fn suggest_load(error: Diagnostic) -> Diagnostic {
+    let rule = error.message.split('\'').nth(1).unwrap_or_default();
+    let file = match rule {
+        "http_archive" | "http_file" | "http_jar" => "http",
+        "git_repository" | "new_git_repository" => "git",
+        _ => return error,
+    };
+    let help = format!(r#"add load("@bazel_tools//tools/build_defs/repo:{file}.bzl", "{rule}")"#);
+    error.with_help(help)
 }
 
 /// Each top-level statement, after as many empty lines as keep its line numbers.
@@ -89,7 +111,7 @@ fn publish(workspace: &Workspace, declarations: &Declarations) {
     let mut catalog = workspace.repositories.catalog.write();
     if let Some(gap) = &declarations.incomplete {
         catalog.leave_open(format!(
-            "it may be declared by a part of WORKSPACE that needs {}",
+            "it may be declared by a part of WORKSPACE that was skipped, because of {}",
             gap.subject
         ));
     }

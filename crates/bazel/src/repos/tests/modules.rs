@@ -208,3 +208,18 @@ fn the_repo_file_ignores_folders_and_gives_defaults() {
     assert!(web.default_testonly);
     assert_eq!(web.features, ["a", "b"]);
 }
+
+#[test]
+fn a_repository_belongs_to_the_module_that_has_its_extension() {
+    let module = "bazel_dep(name = 'a')\nlocal_path_override(module_name = 'a', path = 'a')\n\
+        use_repo(use_extension('@a//:e.bzl', 'make'), 'made')";
+    let scratch = Scratch::new(&[
+        ("MODULE.bazel", module),
+        ("a/MODULE.bazel", "module(name = 'a', version = '2')"),
+    ]);
+    let opened = scratch.open();
+    for name in ["a", "made"] {
+        let module = opened.workspace.repositories.module_of(&opened.repo(name));
+        assert_eq!(module, Some(("a".to_owned(), "2".to_owned())));
+    }
+}

@@ -89,3 +89,14 @@ fn a_misspelt_attribute_names_its_line() {
         Scratch::new(&[("WORKSPACE", "HTTP\n\nhttp_archive(name = 'a', strip_prefx = 'v1')")]);
     assert_has(&scratch.error(), &["WORKSPACE:3", "http_archive has no attribute 'strip_prefx'"]);
 }
+
+#[test]
+fn keep_going_skips_a_statement_with_an_error() {
+    let workspace = "http_archive(name = 'far')\nlocal_repository(name = 'near', path = 'near')";
+    let scratch = Scratch::new(&[("WORKSPACE", workspace), ("near/file", "here")]);
+    assert_has(&scratch.error(), &["WORKSPACE:1", "'http_archive' is not defined"]);
+    let opened = scratch.try_open(|options| options.keep_going = true).unwrap();
+    assert_has(opened.workspace.warnings()[0].help.as_ref().unwrap(), &["http.bzl"]);
+    assert_eq!(opened.read("near", "file"), "here");
+    assert_has(&opened.read("far", "file"), &["gap: @far"]);
+}
