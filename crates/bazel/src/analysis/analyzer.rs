@@ -40,6 +40,7 @@ pub(crate) struct Analyzer<'w> {
 #[derive(Clone, Copy)]
 pub(crate) struct Edge {
     pub takes_files: bool,
+    /// A plain `bazel build` does not follow it, so it overlooks any error there.
     pub is_conditional: bool,
 }
 

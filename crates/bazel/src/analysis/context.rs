@@ -29,7 +29,7 @@ pub(crate) struct Context<'a, 'w> {
     own: Condition,
     /// What its dependencies need.
     inherited: Vec<Condition>,
-    /// Whether Bazel skips it in some configuration, and then overlooks its errors.
+    /// Whether a plain `bazel build` skips it, and so overlooks its errors.
     is_restricted: bool,
 }
 
@@ -149,7 +149,7 @@ impl<'a, 'w> Context<'a, 'w> {
             })?;
             self.require(&(!when).or(&matcher.when));
         }
-        self.is_restricted = !self.own.is_always();
+        self.is_restricted = !self.analyzer.settings.holds_by_default(&self.own);
         Ok(())
     }
 
@@ -343,17 +343,17 @@ impl<'a, 'w> Context<'a, 'w> {
         if !when.is_always() && !self.own.is_never() && self.own.excludes(when) {
             return Ok(None);
         }
-        match self.analyzer.dep(
-            label,
-            variant,
-            Edge { takes_files, is_conditional: !when.is_always() },
-        ) {
+        let is_conditional = !self.analyzer.settings.holds_by_default(when);
+        match self.analyzer.dep(label, variant, Edge { takes_files, is_conditional }) {
             Ok(Some(dep)) => {
                 self.expander.know(label, &dep);
                 let usable = dep.owner().is_none_or(|owner| self.need(when, owner));
                 Ok(usable.then_some(dep))
             }
             Ok(None) => Ok(None),
+            Err(error @ Failure::Error(_)) if !is_conditional => {
+                self.fail(&Condition::ALWAYS, error).map(|()| None)
+            }
             Err(failure) => self.fail(when, failure).map(|()| None),
         }
     }

@@ -167,7 +167,12 @@ impl<'a> Coercer<'a> {
 
     /// `None` if the value is no sequence.
     fn list(&self, item: AttrType, value: Value) -> Option<anyhow::Result<Data>> {
-        let items = sequence(value)?.into_iter().filter(|value| !self.is_out_of_reach(*value));
+        // Bazel takes any iterable, so a dict gives its keys.
+        let keys = || DictRef::from_value(value).map(|dict| dict.keys().collect());
+        let items = sequence(value)
+            .or_else(keys)?
+            .into_iter()
+            .filter(|value| !self.is_out_of_reach(*value));
         Some(
             items
                 .map(|value| self.data(item, value))

@@ -42,6 +42,11 @@ impl Globber<'_> {
             found.append(&mut matches);
         }
         for pattern in exclude {
+            // Bazel takes an exclusion without a wildcard for a name, however odd.
+            if !pattern.contains('*') {
+                found.remove(pattern);
+                continue;
+            }
             let segments = split(pattern)?;
             found.retain(|path| !matches_path(&segments, &path.split('/').collect::<Vec<_>>()));
         }

@@ -35,6 +35,18 @@ const OPTION_DEFAULTS: [(&str, &str); 9] = [
     ("enable_runfiles", "true"),
     ("build_runfile_links", "true"),
 ];
+/// Bazel's other options that can be repeated, which transitions see as lists.
+const LIST_OPTIONS: [&str; 9] = [
+    "features",
+    "host_features",
+    "action_env",
+    "host_action_env",
+    "extra_toolchains",
+    "extra_execution_platforms",
+    "modify_execution_info",
+    "per_file_copt",
+    "protocopt",
+];
 const MAX_ALIASES: usize = 32;
 
 pub(crate) fn parse_bool(text: &str) -> Option<bool> {
@@ -90,7 +102,9 @@ impl Definition {
         let default =
             OPTION_DEFAULTS.iter().find(|(option, _)| *option == name).map(|(_, default)| *default);
         let syntax = match name {
-            _ if REPEATED_OPTIONS.contains(&name) || name == "features" => Syntax::Repeated,
+            _ if REPEATED_OPTIONS.contains(&name) || LIST_OPTIONS.contains(&name) => {
+                Syntax::Repeated
+            }
             _ if name.ends_with("_filters") || name.ends_with("_cpus") || name == "fat_apk_cpu" => {
                 Syntax::Commas
             }

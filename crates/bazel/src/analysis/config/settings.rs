@@ -219,6 +219,24 @@ impl Settings {
         Ok(declared)
     }
 
+    /// Whether a plain `bazel build` on Linux satisfies `condition`. The platform is fixed, so that
+    /// the answer is the same on every machine.
+    pub fn holds_by_default(&self, condition: &Condition) -> bool {
+        condition.holds(&|atom| {
+            let value = match &atom.setting {
+                Setting::Os => Some("linux".into()),
+                Setting::Cpu => Some("x86_64".into()),
+                Setting::Compiler => Some("gcc".into()),
+                setting => self.get(setting).and_then(|declared| {
+                    let last =
+                        declared.default.iter().rfind(|value| self.holds_by_default(&value.when));
+                    last.map(|value| value.value.clone())
+                }),
+            };
+            value.is_some_and(|value| atom.holds_for(&value))
+        })
+    }
+
     /// Makes a setting an option of the converted build. A closed one takes only its named values.
     pub fn mark(&self, setting: &Setting, closed: bool) {
         if !matches!(setting, Setting::Os | Setting::Cpu | Setting::Compiler) {
