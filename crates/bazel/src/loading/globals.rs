@@ -19,7 +19,7 @@ use crate::{analysis, repos};
 /// Rules that Bazel has, or once had, built in, and that we cannot translate.
 const OTHER_RULES: &str = "aar_import action_listener android_binary android_device android_device_script_fixture \
     android_host_service_fixture android_instrumentation_test android_library android_local_test android_sdk \
-    android_tools_defaults_jar apple_binary apple_static_library available_xcodes cc_proto_library cc_shared_library \
+    android_tools_defaults_jar apple_binary apple_static_library available_xcodes cc_proto_library \
     cc_static_library extra_action genquery j2objc_library java_binary java_import java_library \
     java_lite_proto_library java_package_configuration java_plugin java_proto_library java_runtime java_test \
     java_toolchain objc_import objc_library proto_lang_toolchain proto_library py_proto_library starlark_doc_extract";

@@ -199,6 +199,11 @@ pub(super) fn to_library(cx: &mut Context, compilation: &CcData, linking: &CcDat
     CcLibrary { virtual_includes, ..CcLibrary::new(cc) }
 }
 
+/// What some libraries give a compiler, without their code.
+pub(crate) fn headers_of(cx: &mut Context, libraries: List<Arc<Analyzed>>) -> CcLibrary {
+    to_library(cx, &CcData { libraries, ..CcData::default() }, &CcData::default())
+}
+
 pub(super) fn cc_info<'v>(compilation: &CcData, linking: &CcData, heap: Heap<'v>) -> Value<'v> {
     let fields = [
         ("compilation_context", heap.alloc(compilation.clone())),

@@ -23,6 +23,7 @@ use starlark::environment::Module;
 use starlark::values::{Heap, Value};
 use unbazel_ir::{Condition, File, Guarded, List, TargetId};
 
+pub(crate) use cc_info::headers_of;
 pub(crate) use file::FileValue;
 pub(crate) use modules::bzl_globals;
 pub(crate) use result::Providers;

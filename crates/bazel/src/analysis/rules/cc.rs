@@ -1,6 +1,7 @@
-//! `cc_library`, `cc_import`, `cc_binary` and `cc_test`.
+//! `cc_library`, `cc_import`, `cc_binary`, `cc_test` and `cc_shared_library`.
 
 mod options;
+mod shared;
 
 use std::sync::Arc;
 
@@ -17,8 +18,8 @@ use crate::analysis::node::{Analysis, Role, files_of};
 use crate::loading::{Attr, AttrType, Data, Implementation, Rule, RuleClass};
 
 /// Attributes that change what is built in ways that we cannot follow.
-const UNTRANSLATED: [&str; 6] =
-    ["linkstamp", "dynamic_deps", "nocopts", "module_interfaces", "reexport_deps", "pic_objects"];
+const UNTRANSLATED: [&str; 5] =
+    ["linkstamp", "nocopts", "module_interfaces", "reexport_deps", "pic_objects"];
 
 pub(super) fn classes() -> Vec<Arc<RuleClass>> {
     use AttrType::*;
@@ -77,7 +78,20 @@ pub(super) fn classes() -> Vec<Arc<RuleClass>> {
         ];
         [compiled(), own.concat()].concat()
     };
+    let shared_library_attrs = [
+        each("deps roots dynamic_deps", Attr::new(LabelList)),
+        each("additional_linker_inputs", Attr::files(LabelList)),
+        each("exports_filter static_deps user_link_flags", Attr::new(StringList)),
+        each("shared_lib_name", Attr::new(String).fixed()),
+        each("win_def_file", Attr::files(Label)),
+    ];
     vec![
+        class(
+            "cc_shared_library",
+            Sort::Plain,
+            shared_library_attrs.concat(),
+            shared::shared_library,
+        ),
         class("cc_library", Sort::Plain, library_attrs.concat(), library),
         class("cc_import", Sort::Plain, import_attrs.concat(), library),
         class("cc_binary", Sort::Executable, program(enabled()), binary),
@@ -154,6 +168,15 @@ fn binary(cx: &mut Context) -> Analysis<()> {
             cc.deps.extend(libraries);
         }
     }
+    shared::link_dynamic_deps(cx, &mut cc)?;
+    module_definition(cx, &mut cc)?;
+    let linkstatic = cx.is_true("linkstatic")?;
+    cx.out.target.kind = Kind::CcBinary(Box::new(CcBinary { cc, output, linkshared, linkstatic }));
+    Ok(())
+}
+
+/// `win_def_file`.
+fn module_definition(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     let windows =
         cx.rule.given("win_def_file").map(|_| cx.expander.reader.is(&Setting::Os, "windows"));
     if let Some(windows) = windows {
@@ -165,8 +188,6 @@ fn binary(cx: &mut Context) -> Analysis<()> {
         );
         cc.linker_inputs.extend_when(&windows, &files);
     }
-    let linkstatic = cx.is_true("linkstatic")?;
-    cx.out.target.kind = Kind::CcBinary(Box::new(CcBinary { cc, output, linkshared, linkstatic }));
     Ok(())
 }
 

@@ -131,7 +131,7 @@ pub(super) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     Ok(())
 }
 
-fn with_paths(cx: &Context, words: &List<String>) -> List<Word> {
+pub(super) fn with_paths(cx: &Context, words: &List<String>) -> List<Word> {
     let has_path = words.values().any(|word| word.contains('/') || word.contains('.'));
     let known = if has_path { cx.expander.known_files() } else { Vec::new() };
     cx.analyzer.with_paths(

@@ -1,0 +1,202 @@
+//! `cc_shared_library`, and the `dynamic_deps` that link one in place of the libraries in it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use unbazel_ir::{
+    Cc, CcBinary, CcLibrary, Condition, File, Guarded, Kind, Linkage, List, Prebuilt, RelPath,
+    TargetId,
+};
+
+use super::{beside, libraries, module_definition, options};
+use crate::analysis::context::Context;
+use crate::analysis::custom::headers_of;
+use crate::analysis::expand::Mode;
+use crate::analysis::node::{Analysis, Analyzed};
+
+pub(super) fn shared_library(cx: &mut Context) -> Analysis<()> {
+    let name = RelPath::default().child(&cx.rule.label.name);
+    let name = match cx.rule.plain("shared_lib_name").as_str().filter(|name| !name.is_empty()) {
+        Some(name) => name.to_owned(),
+        None => beside(&name, &format!("lib{}.so", name.file_name())),
+    };
+    let output = File::generated(cx.id(), &name);
+    cx.set_program(&output);
+    let mut cc = Cc { linker_inputs: cx.files("additional_linker_inputs")?, ..Cc::default() };
+    for attr in ["deps", "roots"] {
+        let libraries = libraries(cx, attr, &mut cc)?;
+        cc.deps.extend(libraries);
+    }
+    // Nothing refers to what the library exports, so the linker must be told to keep it.
+    let mut pending: Vec<_> = nodes(&cx.out, &cc.deps).collect();
+    while let Some((when, node)) = pending.pop() {
+        let Kind::CcLibrary(library) = &node.target.kind else { continue };
+        if library.cc.srcs.is_empty() {
+            let below = nodes(&node, &library.cc.deps);
+            pending.extend(below.map(|(below, dep)| (when.and(&below), dep)));
+        }
+        let whole = archive(&node, library, Linkage::WholeArchive);
+        cc.prebuilt.extend_when(&when.and(&!&library.alwayslink), &whole);
+    }
+    let exported = std::mem::take(&mut cc.prebuilt).merged();
+    let flags = cx.words("user_link_flags", Mode::BUILD)?;
+    cc.linkopts = options::with_paths(cx, &flags);
+    link_dynamic_deps(cx, &mut cc)?;
+    // An exported archive is linked whole, and only so.
+    cc.prebuilt.retain(|other| {
+        other.value.linkage != Linkage::Static
+            || exported.values().all(|own| own.file != other.value.file)
+    });
+    cc.prebuilt =
+        exported.into_iter().chain(cc.prebuilt).map(|item| (item.when, item.value)).collect();
+    module_definition(cx, &mut cc)?;
+    let binary = CcBinary { cc, output, linkshared: true, linkstatic: Condition::ALWAYS };
+    cx.out.target.kind = Kind::CcBinary(Box::new(binary));
+    Ok(())
+}
+
+/// Links the shared libraries of `dynamic_deps`, and keeps the code that they hold out of `cc`.
+pub(super) fn link_dynamic_deps(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
+    let shared = cx.deps("dynamic_deps")?;
+    if shared.is_empty() {
+        return Ok(());
+    }
+    cx.inherit_runfiles(&shared);
+    let mut split = Split::default();
+    let mut objects = List::new();
+    for Guarded { when, value } in shared.iter().flat_map(|dep| {
+        dep.value
+            .actuals()
+            .into_iter()
+            .map(|actual| Guarded { when: dep.when.and(&actual.when), ..actual })
+    }) {
+        if !when.is_always() {
+            return Err(cx.gap("unbazel has no translation of a select() in 'dynamic_deps'"));
+        }
+        match value.rule().filter(|node| node.target.rule == "cc_shared_library") {
+            Some(node) => split.add_shared(node, &mut objects),
+            None => {
+                let problem =
+                    format!("{} in 'dynamic_deps' is not a cc_shared_library", value.label());
+                return Err(cx.error(problem).into());
+            }
+        }
+    }
+    let direct: Vec<_> = nodes(&cx.out, &std::mem::take(&mut cc.deps)).collect();
+    let mut replaced = List::new();
+    for (when, node) in direct {
+        if !split.reaches_shared(&node) {
+            cc.deps.push(when, node.target.id.clone());
+        } else if when.is_always() && split.unroll(&node, cc) {
+            replaced.push(when, node);
+        } else {
+            return Err(cx.gap("a select() decides whether it needs a library of 'dynamic_deps'"));
+        }
+    }
+    cc.deps = std::mem::take(&mut cc.deps).merged();
+    split.archives.into_iter().rev().for_each(|archives| cc.prebuilt.extend(archives));
+    cc.prebuilt.extend(objects.merged());
+    if cx.rule.class.executable {
+        let headers = headers_of(cx, replaced);
+        if !headers.virtual_includes.is_empty() {
+            return Err(
+                cx.gap("a library of its 'dynamic_deps' has headers under an include prefix")
+            );
+        }
+        cc.other_hdrs.extend(headers.cc.other_hdrs);
+        cc.defines.extend(headers.cc.defines);
+        cc.includes.extend(headers.cc.includes);
+        cc.deps.extend(headers.cc.deps);
+    }
+    Ok(())
+}
+
+/// A program's libraries, divided between the shared libraries and itself.
+#[derive(Default)]
+struct Split {
+    /// The libraries that the shared ones hold.
+    shared: HashSet<TargetId>,
+    /// Those known not to depend on any of them.
+    apart: HashSet<TargetId>,
+    unrolled: HashSet<TargetId>,
+    /// The archives of each unrolled library, dependencies first.
+    archives: Vec<List<Prebuilt>>,
+}
+
+impl Split {
+    fn add_shared(&mut self, node: &Analyzed, objects: &mut List<Prebuilt>) {
+        let object = |file: &File| Prebuilt { file: file.clone(), linkage: Linkage::Shared };
+        objects.extend(node.target.files.map(object));
+        let mut pending: Vec<_> =
+            node.below.iter().filter(|dep| dep.is_cc_library()).cloned().collect();
+        while let Some(library) = pending.pop() {
+            let is_built = matches!(library.target.kind, Kind::CcLibrary(_));
+            if is_built && self.shared.insert(library.target.id.clone()) {
+                pending
+                    .extend(linked(&library).filter(|(when, _)| when.is_always()).map(|dep| dep.1));
+            }
+        }
+        for inner in node.below.iter().filter(|dep| dep.target.rule == "cc_shared_library") {
+            self.add_shared(inner, objects);
+        }
+    }
+
+    fn reaches_shared(&mut self, node: &Analyzed) -> bool {
+        let id = &node.target.id;
+        if self.apart.contains(id) {
+            return false;
+        }
+        let reaches =
+            self.shared.contains(id) || linked(node).any(|(_, dep)| self.reaches_shared(&dep));
+        if !reaches {
+            self.apart.insert(id.clone());
+        }
+        reaches
+    }
+
+    /// Links a library by its archive, since its target would bring the shared code along.
+    /// False if a condition lies on the way to that code.
+    fn unroll(&mut self, node: &Analyzed, cc: &mut Cc) -> bool {
+        let Kind::CcLibrary(library) = &node.target.kind else { return true };
+        if self.shared.contains(&node.target.id) || !self.unrolled.insert(node.target.id.clone()) {
+            return true;
+        }
+        for (when, dep) in linked(node) {
+            if !self.reaches_shared(&dep) {
+                cc.deps.push(when, dep.target.id.clone());
+            } else if !when.is_always() || !self.unroll(&dep, cc) {
+                return false;
+            }
+        }
+        let mut archives = List::new();
+        archives.extend_when(&library.alwayslink, &archive(node, library, Linkage::WholeArchive));
+        archives.extend_when(&!&library.alwayslink, &archive(node, library, Linkage::Static));
+        archives.extend(library.cc.prebuilt.clone());
+        self.archives.push(archives);
+        cc.linkopts.extend(library.cc.linkopts.clone());
+        cc.linker_inputs.extend(library.cc.linker_inputs.clone());
+        true
+    }
+}
+
+/// The archive of a library's own sources, where it has any.
+fn archive(node: &Analyzed, library: &CcLibrary, linkage: Linkage) -> List<Prebuilt> {
+    let is_archive = |file: &File| !library.cc.srcs.is_empty() && file.extension() == "a";
+    node.target
+        .files
+        .filter_map(|file| is_archive(file).then(|| Prebuilt { file: file.clone(), linkage }))
+}
+
+fn nodes<'a>(
+    parent: &'a Analyzed,
+    ids: &'a List<TargetId>,
+) -> impl Iterator<Item = (Condition, Arc<Analyzed>)> + 'a {
+    ids.iter().filter_map(|id| Some((id.when.clone(), parent.find_below(&id.value)?.clone())))
+}
+
+/// The libraries that a library brings to a link.
+fn linked(node: &Analyzed) -> impl Iterator<Item = (Condition, Arc<Analyzed>)> {
+    let lists =
+        node.target.kind.cc().into_iter().flat_map(|cc| [&cc.deps, &cc.implementation_deps]);
+    lists.flat_map(|ids| nodes(node, ids))
+}
