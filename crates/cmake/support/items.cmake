@@ -41,9 +41,11 @@ endfunction()
 function(_unbazel_save _file)
   set(_script "")
   foreach(_name IN LISTS ARGN)
-    _unbazel_escape(_value "${${_name}}")
-    string(APPEND _script "set(${_name} \"${_value}\")\n")
+    # No item holds a return, so it can stand for the quotes until the rest is escaped.
+    string(APPEND _script "set(${_name} \r${${_name}}\r)\n")
   endforeach()
+  _unbazel_escape(_script "${_script}")
+  string(REPLACE "\r" "\"" _script "${_script}")
   _unbazel_write("${_file}" "${_script}")
 endfunction()
 

@@ -60,6 +60,13 @@ fn a_value_outside_the_closed_set_is_refused() {
 }
 
 #[test]
+fn a_flag_that_the_build_cannot_follow_is_refused() {
+    let configuration = Configuration::from([(Setting::option("run_under"), "gdb".into())]);
+    let error = unbazel_cmake::arguments(&reporter(), &configuration).unwrap_err();
+    assert!(error.message.contains("--run_under"));
+}
+
+#[test]
 fn the_last_standard_option_wins() {
     let program = |name: &str, want: &str, copts: &[&str]| {
         let local_defines = strings(&[format!("WANT={want}")]);
