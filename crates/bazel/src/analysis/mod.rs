@@ -2,6 +2,7 @@
 
 mod analyzer;
 mod assume;
+mod attributes;
 mod config;
 mod context;
 mod custom;

@@ -15,6 +15,7 @@ mod runfiles;
 mod target;
 mod toolchain;
 mod transition;
+mod variables;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -56,7 +56,9 @@ pub(super) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     includes(cx, cc)?;
     let is_program = cx.rule.class.executable;
     let (mut copts, mut linkopts) = (List::new(), List::new());
-    if cx.rule.given("features").is_some() || !cx.package.features.is_empty() {
+    let from_rc = cx.analyzer.settings.baseline("features");
+    if cx.rule.given("features").is_some() || !cx.package.features.is_empty() || !from_rc.is_empty()
+    {
         for (feature, compile, link) in FEATURES {
             let when = cx.feature(feature)?;
             let words = |text: &str| List::always(text.split_whitespace().map(str::to_owned));
