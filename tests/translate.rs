@@ -66,7 +66,7 @@ far_docs(name = "docs")
 far_cc_test(
     name = "t",
     srcs = ["t.cc"],
-    copts = COPTS + ["-Wall"] + select({"//config:fast": ["-O3"], "//conditions:default": []}),
+    copts = COPTS + ["-Wall"] + select({"//config:fast": ["-O3"], "//conditions:default": []}) + COPTS,
     data = [":docs"],
     deps = ["//base", "@zlib", if_fast("//fast")],
     owner = "somebody",
@@ -121,4 +121,13 @@ fn an_overlay_leaves_its_globs_to_the_build() {
     fixture.write("dep.BUILD", overlay);
     let run = translate(&fixture, "dep.BUILD", &[]).success().says("glob **/*.c");
     assert!(!run.stdout.contains("main.c") && !run.stdout.contains("app"), "{run}");
+}
+
+#[test]
+fn a_glob_that_starlark_reads_sees_the_files_beside_it() {
+    let build = "[sh_test(name = src[:-len('.sh')], srcs = [src]) for src in glob(['*.sh'])]\n";
+    let fixture = Fixture::new(&format!("-- BUILD --\n{build}"));
+    translate(&fixture, "BUILD", &[]).success().says("Taken to match nothing").says("glob *.sh");
+    fixture.write("smoke.sh", "");
+    assert!(!translate(&fixture, "BUILD", &[]).success().says("//:smoke").stdout.contains("guess"));
 }

@@ -52,7 +52,11 @@ fn find(
         }));
         return Ok(vec![format!("{GLOB_MARK}{}", builder.globs.len() - 1)]);
     }
-    let found = globber.glob(&include, &exclude, allow_empty)?;
+    let is_preview = session.workspace.preview().is_some();
+    let found = globber.glob(&include, &exclude, allow_empty || is_preview)?;
+    if found.is_empty() {
+        session.workspace.guess_no_match(&include, allow_empty);
+    }
     builder.package.globbed.extend(found.iter().map(ToString::to_string));
     // A name that begins with @ would read as a repository.
     Ok(found

@@ -34,8 +34,12 @@ pub(crate) struct Preview {
     build_file: (String, Vec<u8>),
     /// Whether there is no workspace, so that nothing is known of the files around it.
     is_alone: bool,
-    guesses: Mutex<BTreeMap<Guess, BTreeSet<String>>>,
+    /// Whether globs are left for the generated build, as those of an overlay without its archive are.
+    defers_globs: bool,
+    guesses: Mutex<Guesses>,
 }
+
+type Guesses = BTreeMap<Guess, BTreeSet<String>>;
 
 /// Things that are guessed to be the same are told together, in this order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,6 +60,7 @@ pub(crate) enum Guess {
     File,
     /// Of patterns.
     Glob,
+    NoMatch,
 }
 
 impl Guess {
@@ -71,6 +76,7 @@ impl Guess {
             Self::Target => "Assumed to exist, and translated as a library that adds nothing",
             Self::Condition => "Assumed to be a condition, and made an option that is off",
             Self::File => "Assumed to be a source file",
+            Self::NoMatch => "Taken to match nothing, since no such file is here",
             Self::Glob => "Left for the generated build to evaluate",
         };
         subjects.iter().fold(format!("{verdict}:"), |text, subject| format!("{text}\n  {subject}"))
@@ -85,7 +91,23 @@ pub fn preview(
     calls: &[String],
     workspace: Option<Options>,
 ) -> Result<Previewed, Vec<Diagnostic>> {
-    let (preview, mut options) = prepare(file, calls, workspace).map_err(|error| vec![error])?;
+    let prepared = |workspace| prepare(file, calls, workspace).map_err(|error| vec![error]);
+    let (preview, options) = prepared(workspace)?;
+    let is_alone = preview.is_alone;
+    let listed = run(preview, options);
+    let is_whole = listed.as_ref().is_ok_and(|(_, guesses)| !guesses.contains_key(&Guess::NoMatch));
+    let (mut previewed, guesses) = if is_alone && !is_whole {
+        // The build can evaluate a glob whose files are absent, unless Starlark looks at its result.
+        let (preview, options) = prepared(None)?;
+        run(Preview { defers_globs: true, ..preview }, options).or(listed)?
+    } else {
+        listed?
+    };
+    previewed.guesses = guesses.iter().map(|(guess, about)| guess.sentence(about)).collect();
+    Ok(previewed)
+}
+
+fn run(preview: Preview, mut options: Options) -> Result<(Previewed, Guesses), Vec<Diagnostic>> {
     let (package, is_alone) = (preview.package.clone(), preview.is_alone);
     options.patterns = vec![format!("{package}:all")];
     options.preview = Some(preview);
@@ -96,11 +118,10 @@ pub fn preview(
         workspace.guess(Guess::Glob, format_args!("glob {pattern}"));
     }
     let guesses = workspace.preview().map(|preview| preview.guesses.lock().clone());
-    let guesses = guesses.iter().flatten().map(|(guess, about)| guess.sentence(about)).collect();
     let mut warnings = workspace.warnings();
     // Without a workspace no repository is declared, so that one has a stand-in is no news.
     warnings.retain(|warning| !is_alone || warning.code != "stand-in");
-    Ok(Previewed { project, package, guesses, warnings })
+    Ok((Previewed { project, package, guesses: Vec::new(), warnings }, guesses.unwrap_or_default()))
 }
 
 fn prepare(
@@ -146,7 +167,10 @@ fn prepare(
         (below(folder), (below(folder).child(name).to_string(), text))
     };
     let package = PackageId { repo: Repo::MAIN, path };
-    Ok((Preview { package, build_file, is_alone, guesses: Mutex::default() }, options))
+    Ok((
+        Preview { package, build_file, is_alone, defers_globs: false, guesses: Mutex::default() },
+        options,
+    ))
 }
 
 fn leading_name(text: &str) -> &str {
@@ -216,10 +240,17 @@ impl Workspace {
         self.preview().filter(|it| it.package == *package).map(|it| &it.build_file)
     }
 
-    /// Without a workspace, the main repository is like an overlay without its archive.
+    /// Notes a glob that found nothing, unless a whole workspace shows that it may.
+    pub(crate) fn guess_no_match(&self, patterns: &[String], allow_empty: bool) {
+        if self.preview().is_some_and(|preview| preview.is_alone || !allow_empty) {
+            self.guess(Guess::NoMatch, format_args!("glob {}", patterns.join(" ")));
+        }
+    }
+
+    /// The main repository as an overlay without its archive, if globs are deferred.
     pub(crate) fn previewed_tree(&self, repo: &Repo) -> Option<Tree> {
-        let is_alone = repo.is_main() && self.preview()?.is_alone;
-        is_alone.then(|| Tree::Overlay(self.options.root.clone()))
+        let defers_globs = repo.is_main() && self.preview()?.defers_globs;
+        defers_globs.then(|| Tree::Overlay(self.options.root.clone()))
     }
 
     /// Whether this is a preview, and `problem` says that `what` is not there. What we have built

@@ -51,6 +51,7 @@ fn family((value, is_select): (Value, bool)) -> Option<&'static str> {
         .and_then(|branches| branches.values().next());
     match first.unwrap_or(value) {
         value if value.is_none() || StandIn::from_value(value).is_some() => None,
+        value if crate::preview::Unknown::from_value(value).is_some() => None,
         value if matches!(value.get_type(), "tuple" | "depset") => Some("list"),
         value => Some(value.get_type()).filter(|kind| *kind != "select"),
     }
