@@ -70,6 +70,7 @@ far_cc_test(
     data = [":docs"],
     deps = ["//base", "@zlib", if_fast("//fast")],
     owner = "somebody",
+    target_compatible_with = ["//config:gpu"],
 )
 
 genrule(name = "table", outs = ["table.h"], tools = ["//tools:gen"], cmd = "$(location //tools:gen) >$@")
@@ -98,6 +99,7 @@ java_library(name = "j")
     #     //tools:gen
     #   Assumed to be a condition, and made an option that is off:
     #     //config:fast
+    #     //config:gpu
     #   Assumed to be a source file:
     #     //:t.cc
     "#);

@@ -63,6 +63,7 @@ impl Analyzer<'_> {
 
     /// Stands in for a key of `select()`.
     pub(super) fn assume_condition(&self, label: &Label) -> Analysis<Matcher> {
+        self.workspace.retract(Guess::Target, &label.to_string());
         self.workspace.guess(Guess::Condition, label);
         let setting = Setting::Flag(label.clone());
         let flag = Definition::new(setting.clone(), Syntax::Bool);

@@ -139,7 +139,10 @@ impl<'a, 'w> Context<'a, 'w> {
     /// Applies `target_compatible_with`.
     pub fn restrict(&mut self) -> Analysis<()> {
         for Guarded { when, value } in self.deps("target_compatible_with")? {
-            let matcher = value.rule().and_then(|node| node.matcher.as_ref());
+            let matcher = match self.analyzer.must_assume(value.label()) {
+                true => Some(self.analyzer.assume_condition(value.label())?),
+                false => value.rule().and_then(|node| node.matcher.clone()),
+            };
             let matcher = matcher.ok_or_else(|| {
                 self.error(format!(
                     "{} in target_compatible_with is not a constraint_value",

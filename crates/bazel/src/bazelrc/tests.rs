@@ -37,6 +37,12 @@ fn words_are_split_as_bazel_splits_them() {
 }
 
 #[test]
+fn a_value_may_lie_on_a_later_line_and_a_quote_may_stay_open() {
+    let text = "build --copt\nbuild -DNEXT --copt=-DJOI\\\nNED --copt=\"-DOPEN x";
+    assert_eq!(defaults(&[(".bazelrc", text)]), ["copt=-DNEXT", "copt=-DJOINED", "copt=-DOPEN x"]);
+}
+
+#[test]
 fn sections_come_in_the_order_of_inheritance() {
     let text = "test --a\nbuild --b --config x --c\nrun --no\ncommon --d\nalways --e\n\
                 test:x --f\nbuild:x --g\nbuild --h //some:target";

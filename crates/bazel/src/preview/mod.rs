@@ -226,11 +226,12 @@ impl Workspace {
         }
     }
 
-    /// Takes back the guess that a symbol is empty, once it has turned out to be a macro.
-    fn is_macro(&self, name: &str) {
+    /// Takes back a guess about `name`, once its use has told more.
+    pub(crate) fn retract(&self, guess: Guess, name: &str) {
         if let Some(preview) = self.preview() {
             let mut guesses = preview.guesses.lock();
-            guesses.entry(Guess::Empty).or_default().retain(|about| leading_name(about) != name);
+            let is_other = |about: &String| about.split(", ").next() != Some(name);
+            guesses.entry(guess).or_default().retain(is_other);
             guesses.retain(|_, subjects| !subjects.is_empty());
         }
     }

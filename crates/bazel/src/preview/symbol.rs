@@ -70,7 +70,7 @@ impl Unknown {
     ) -> starlark::Result<()> {
         let workspace = Session::of(eval)?.workspace;
         let call = format!("{}(name = {:?})", self.name, from_starlark(name));
-        workspace.is_macro(&self.name);
+        workspace.retract(Guess::Empty, &self.name);
         let alias = || {
             let alias = analysis::native_class("alias").filter(|_| given.contains_key("actual"));
             alias.inspect(|_| workspace.guess(Guess::Alias, &call))
