@@ -171,6 +171,12 @@ impl<'a, 'w> Context<'a, 'w> {
             return Ok(());
         }
         let gaps = match failure {
+            // Where a dependency cannot be built, that is the cause.
+            Failure::Error(_)
+                if !when.is_always() && Condition::all(self.inherited.clone()).excludes(when) =>
+            {
+                return Ok(());
+            }
             Failure::Error(error) => {
                 let located = || Diagnostic {
                     help: error.help.clone(),

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use starlark::any::ProvidesStaticType;
+use starlark::codemap::FileSpan;
 use starlark::collections::StarlarkHasher;
 use starlark::eval::{Arguments, Evaluator};
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
@@ -91,6 +92,17 @@ impl StandIns {
     }
 }
 
+/// Whether a call has its lines to itself, and so is no part of a list or of an argument.
+fn is_statement(call: FileSpan) -> bool {
+    let source = call.file.source();
+    let (before, after) =
+        (&source[..call.span.begin().get() as usize], &source[call.span.end().get() as usize..]);
+    let is_code = |line: &&str| !line.is_empty() && !line.starts_with('#');
+    let next = after.lines().map(str::trim).find(is_code).unwrap_or_default();
+    before.rsplit('\n').next().is_some_and(|start| start.trim().is_empty())
+        && !next.starts_with([',', ')', ']', '}', '+', '.', ':'])
+}
+
 fn last_touched() -> Option<Arc<Gap>> {
     let gap = TOUCHED.take();
     TOUCHED.set(gap.clone());
@@ -144,7 +156,16 @@ impl<'v> StarlarkValue<'v> for StandIn {
                     .names_map()?
                     .into_iter()
                     .map(|(name, value)| (name.as_str().to_owned(), value));
-                let given: crate::loading::Keywords = given.collect();
+                let mut given: crate::loading::Keywords = given.collect();
+                // Only a macro is called for its effect. Its targets must show as a gap, named or not.
+                if !given.contains_key("name")
+                    && eval.call_stack_top_location().is_some_and(is_statement)
+                {
+                    let rules = &builder.borrow().package.rules;
+                    let mut names = (1..).map(|count| format!("{}.call{count}", self.name));
+                    let name = names.find(|name| !rules.contains_key(name.as_str()));
+                    given.insert("name".to_owned(), eval.heap().alloc(name.unwrap_or_default()));
+                }
                 if given.contains_key("name") {
                     let class =
                         RuleClass::open(&self.name, Implementation::Unsupported(self.gap.clone()));

@@ -112,6 +112,9 @@ impl Reader {
 
     /// Where `--cpu` would have this value. `None` for one that says nothing of the platform.
     pub fn legacy_cpu(&self, name: &str) -> Option<Condition> {
+        if let Some(pinned) = self.pinned(&Setting::option("cpu")) {
+            return Some(Condition::constant(*pinned == name.into()));
+        }
         let name = match name {
             "darwin" => "darwin_x86_64",
             "x64_windows_msvc" => "x64_windows",
@@ -124,6 +127,9 @@ impl Reader {
 
     /// The values of `$(TARGET_CPU)` on the platforms that Bazel itself runs on.
     pub fn legacy_cpus(&self) -> List<String> {
+        if let Some(pinned) = self.pinned(&Setting::option("cpu")) {
+            return List::always([pinned.to_string()]);
+        }
         let names = ["k8", "aarch64", "darwin_x86_64", "darwin_arm64", "x64_windows"];
         names
             .into_iter()

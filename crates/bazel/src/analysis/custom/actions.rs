@@ -5,7 +5,6 @@ use std::fmt::Write;
 use anyhow::{Context, bail, ensure};
 use parking_lot::Mutex;
 use starlark::any::ProvidesStaticType;
-use starlark::collections::SmallMap;
 use starlark::environment::{Methods, MethodsBuilder};
 use starlark::eval::Evaluator;
 use starlark::values::dict::DictRef;
@@ -15,6 +14,7 @@ use starlark::values::{StarlarkValue, UnpackValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_ir::{Action, Command, Condition, File, List};
 
+use super::Keywords;
 use super::args::{Args, Argument, Options, word_of};
 use super::ctx::Ctx;
 use super::file::{FileValue, file_of, files_of};
@@ -35,8 +35,6 @@ pub(super) struct Registered {
 pub(super) struct Actions(pub Ctx);
 
 simple_value!(Actions, |this, f| write!(f, "actions for {}", this.0));
-
-type Keywords<'v> = SmallMap<&'v str, Value<'v>>;
 
 /// What `run` and `run_shell` have in common.
 struct Spawn {

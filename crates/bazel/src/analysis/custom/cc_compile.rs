@@ -12,6 +12,7 @@ use unbazel_ir::{
     Cc, CcLibrary, Condition, File, IncludeKind, Language, Linkage, List, Piece, Prebuilt, Word,
 };
 
+use super::Keywords;
 use super::cc_info::{CcData, INCLUDES, to_library};
 use super::file::{files_of, texts_of};
 use crate::Problem;
@@ -89,8 +90,6 @@ fn add_privately(private: CcLibrary, library: &mut CcLibrary) {
     }
     library.virtual_includes.extend(beyond(private.virtual_includes, &library.virtual_includes));
 }
-
-type Keywords<'v> = starlark::collections::SmallMap<&'v str, Value<'v>>;
 
 /// The sum of a list of contexts.
 fn contexts(value: Option<Value>) -> anyhow::Result<CcData> {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use anyhow::Context as _;
 use starlark::any::ProvidesStaticType;
-use starlark::collections::SmallMap;
 use starlark::environment::{Methods, MethodsBuilder};
 use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
@@ -14,6 +13,7 @@ use unbazel_ir::{
     Cc, CcLibrary, Condition, File, IncludeKind, Kind, Linkage, List, Prebuilt, VirtualIncludes,
 };
 
+use super::Keywords;
 use super::cc_compile::{self, Compilation};
 use super::file::{file_of, files_of, texts_of};
 use crate::analysis::context::Context;
@@ -301,8 +301,6 @@ impl<'v> StarlarkValue<'v> for CcCommon {
         Some(heap.alloc(StandIn::api(&format!("cc_common.{name}"))))
     }
 }
-
-type Keywords<'v> = SmallMap<&'v str, Value<'v>>;
 
 fn elements<'v>(value: Option<&Value<'v>>, heap: Heap<'v>) -> anyhow::Result<Vec<Value<'v>>> {
     let Some(value) = value.filter(|value| !value.is_none()) else { return Ok(Vec::new()) };

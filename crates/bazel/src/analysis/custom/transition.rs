@@ -80,7 +80,7 @@ pub(super) fn apply(
             {
                 Some(reader.pinned(setting).cloned().unwrap_or(unbazel_ir::Value::Many(Vec::new())))
             }
-            Setting::Option(name) if name == "cpu" && reader.pinned(setting).is_none() => {
+            Setting::Option(name) if name == "cpu" => {
                 oracle::choose(&reader.legacy_cpus()).map(|cpu| cpu.as_str().into())
             }
             _ => oracle::choose(&reader.values(setting)).cloned(),

@@ -60,8 +60,9 @@ impl<'v> StarlarkValue<'v> for Variables {
     }
 
     fn at(&self, name: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
-        Ok(heap
-            .alloc(self.lookup(name).with_context(|| format!("there is no Make variable {name}"))?))
+        Ok(heap.alloc(self.lookup(name).with_context(|| {
+            format!("the Make variable {name} has no value that unbazel knows")
+        })?))
     }
 
     fn is_in(&self, name: Value<'v>) -> starlark::Result<bool> {
