@@ -1,5 +1,6 @@
 //! External repositories, from the command line to a build that makes them again.
 
+use std::fs;
 use std::process::Command;
 
 use crate::support::{Fixture, Run, names};
@@ -22,6 +23,33 @@ cc_library(name = "lib", hdrs = ["lib.h"], visibility = ["//visibility:public"])
 fn assert_passes(mut fixture: Fixture) {
     fixture.leave_bazel();
     assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//:test"]));
+}
+
+#[test]
+fn a_download_that_was_at_hand_must_stay_so() {
+    let fixture = Fixture::new(PINNED);
+    fixture.unbazel(CONVERT).success();
+    fs::rename(fixture.scratch().join("archives"), fixture.scratch().join("copies")).unwrap();
+    fixture.unbazel(&["sync", "--check"]).success();
+
+    fs::remove_dir_all(fixture.path(".unbazel/cache")).unwrap();
+    let before = fixture.tree();
+    fixture.unbazel(&["sync"]).exits(2).says("cannot fetch @lib").says("MODULE.bazel:3");
+    assert_eq!(fixture.tree(), before);
+
+    fixture.write(".bazelrc", "common --distdir=../copies\n");
+    fixture.unbazel(&["sync", "--check"]).success();
+}
+
+#[test]
+fn a_download_that_was_out_of_reach_stays_a_gap_until_the_next_conversion() {
+    let fixture = Fixture::new(PINNED);
+    let (archives, away) = (fixture.scratch().join("archives"), fixture.scratch().join("away"));
+    fs::rename(&archives, &away).unwrap();
+    fixture.unbazel(CONVERT).success().says("out of reach");
+    fs::rename(&away, &archives).unwrap();
+    fixture.unbazel(&["sync", "--check"]).success();
+    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
 }
 
 #[test]
