@@ -23,6 +23,7 @@ pub(crate) use builder::{Builder, Keywords};
 pub(crate) use coerce::Coercer;
 pub use data::{Configurable, Data, Part};
 pub(crate) use discovery::packages_of;
+pub(crate) use native::plain;
 pub use package::{Call, Package, Rule};
 pub(crate) use schema::{
     Attr, AttrDefault, AttrType, BuildSetting, Cfg, Implementation, Outputs, RuleClass,

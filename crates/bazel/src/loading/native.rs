@@ -67,28 +67,30 @@ fn find(
         .collect())
 }
 
-/// A rule as `existing_rule` shows it: labels are strings, and lists are tuples.
-fn describe<'v>(rule: &Rule, session: &Session, heap: Heap<'v>) -> Value<'v> {
-    fn plain<'v>(data: &Data, session: &Session, heap: Heap<'v>) -> Value<'v> {
-        match data {
-            Data::Label(label) if label.package == session.package => {
-                heap.alloc(format!(":{}", to_starlark(&label.name)))
-            }
-            Data::Label(label) if label.repo().is_main() => {
-                heap.alloc(&*to_starlark(&label.to_string()))
-            }
-            Data::Label(label) => {
-                heap.alloc(LabelValue::new(label.clone(), session.workspace).to_string())
-            }
-            Data::List(items) => {
-                heap.alloc(AllocTuple(items.iter().map(|item| plain(item, session, heap))))
-            }
-            Data::Dict(entries) => heap.alloc(AllocDict(
-                entries.iter().map(|(k, v)| (plain(k, session, heap), plain(v, session, heap))),
-            )),
-            other => to_value(other, session.workspace, heap),
+/// An attribute as `existing_rule` shows it: labels are strings, and lists are tuples.
+pub(crate) fn plain<'v>(data: &Data, session: &Session, heap: Heap<'v>) -> Value<'v> {
+    match data {
+        Data::Label(label) if label.package == session.package => {
+            heap.alloc(format!(":{}", to_starlark(&label.name)))
         }
+        Data::Label(label) if label.repo().is_main() => {
+            heap.alloc(&*to_starlark(&label.to_string()))
+        }
+        Data::Label(label) => {
+            heap.alloc(LabelValue::new(label.clone(), session.workspace).to_string())
+        }
+        Data::List(items) => {
+            heap.alloc(AllocTuple(items.iter().map(|item| plain(item, session, heap))))
+        }
+        Data::Dict(entries) => heap.alloc(AllocDict(
+            entries.iter().map(|(k, v)| (plain(k, session, heap), plain(v, session, heap))),
+        )),
+        other => to_value(other, session.workspace, heap),
     }
+}
+
+/// A rule as `existing_rule` shows it.
+fn describe<'v>(rule: &Rule, session: &Session, heap: Heap<'v>) -> Value<'v> {
     let given = rule.attrs.iter().map(|(name, value)| match value.plain() {
         Some(data) => (name.as_str(), plain(data, session, heap)),
         None => (name.as_str(), configurable_to_value(value, session.workspace, heap)),

@@ -161,10 +161,13 @@ impl Repositories {
         };
         let module = |repo: &Repo| catalog.modules.iter().find(|(_, module)| module.repo == *repo);
         let (name, module) = std::iter::successors(Some(repo), maker).find_map(module)?;
-        Some((
-            name.clone(),
-            module.file.as_ref().map(|file| file.version.clone()).unwrap_or_default(),
-        ))
+        // For a repository that a module made, Bazel gives the module's key in its graph. That has
+        // no version if the module is overridden, and no name either if it is the root.
+        Some(match &module.file {
+            Some(file) if module.repo == *repo => (name.clone(), file.version.clone()),
+            _ if module.repo.is_main() => Default::default(),
+            _ => (name.clone(), String::new()),
+        })
     }
 
     /// A string attribute of the first such tag in the root module.

@@ -13,17 +13,15 @@ use starlark::eval::{Arguments, Evaluator};
 use starlark::starlark_module;
 use starlark::values::dict::AllocDict;
 use starlark::values::{Heap, OwnedFrozenValue, StarlarkValue, Value, starlark_value};
-use unbazel_ir::{Diagnostic, Gap, Label, PackageId, Repo, Span, Subject};
+use unbazel_ir::{Diagnostic, Gap, Label, PackageId, RelPath, Repo, Span, Subject};
 
 use super::context::Run;
 use super::module_file::{Call, Untyped};
 use crate::dialect::{self, did_you_mean};
 use crate::loading::{
-    Attr, AttrDefault, AttrType, Coercer, Data, Handle, Keywords, Phase, Session,
+    Attr, AttrDefault, AttrType, Coercer, Data, Handle, Keywords, Phase, Session, plain,
 };
-use crate::values::{
-    LabelValue, StandIn, attrs_of, data_to_value, keywords, simple_value, to_value,
-};
+use crate::values::{StandIn, attrs_of, keywords, simple_value, to_value};
 use crate::{Problem, Workspace};
 
 /// Attributes that every rule takes, and that mean nothing for a repository.
@@ -231,14 +229,15 @@ impl Definition {
 
     /// As `existing_rule` shows it.
     fn describe<'v>(&self, workspace: &Workspace, heap: Heap<'v>) -> Value<'v> {
-        let label =
-            |label: &Label| heap.alloc(LabelValue::new(label.clone(), workspace).to_string());
+        // To Bazel, a repository is a rule of this package.
+        let package = PackageId { repo: Repo::MAIN, path: RelPath::default().child("external") };
+        let session = Session { workspace, package, phase: Phase::Repository(&()) };
         let attrs = self
             .attrs
             .values
             .iter()
             .filter(|(name, data)| !name.starts_with('_') && **data != Data::None);
-        let attrs = attrs.map(|(name, data)| (name.as_str(), data_to_value(data, heap, &label)));
+        let attrs = attrs.map(|(name, data)| (name.as_str(), plain(data, &session, heap)));
         heap.alloc(AllocDict(identity(&self.name, self.rule.name(), heap).into_iter().chain(attrs)))
     }
 }

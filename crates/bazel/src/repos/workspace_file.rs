@@ -34,6 +34,8 @@ pub(super) fn read(workspace: &Workspace, name: &str, text: &[u8]) -> Result<(),
     };
     let mut has_skipped = false;
     Module::with_temp_heap(|module| {
+        let root = dialect::to_starlark(workspace.options.root.as_str());
+        module.set("__workspace_dir__", module.heap().alloc(&*root));
         for statement in statements(name, text)? {
             let ast = dialect::parse(name, &statement, FileKind::Workspace)?.ast;
             if !ast.loads().is_empty() {

@@ -218,8 +218,8 @@ fn a_repository_belongs_to_the_module_that_has_its_extension() {
         ("a/MODULE.bazel", "module(name = 'a', version = '2')"),
     ]);
     let opened = scratch.open();
-    for name in ["a", "made"] {
+    for (name, version) in [("a", "2"), ("made", "")] {
         let module = opened.workspace.repositories.module_of(&opened.repo(name));
-        assert_eq!(module, Some(("a".to_owned(), "2".to_owned())));
+        assert_eq!(module, Some(("a".to_owned(), version.to_owned())));
     }
 }

@@ -7,7 +7,7 @@ fn the_last_definition_wins_until_the_next_load() {
     let scratch = Scratch::new(&[
         (
             "WORKSPACE",
-            "local_repository(name = 'a', path = 'one')\nlocal_repository(name = 'a', path = 'two')\n\
+            "local_repository(name = 'a', path = 'one')\nlocal_repository(name = 'a', path = __workspace_dir__ + '/two')\n\
              load('@a//:defs.bzl', 'PATH')\n\
              local_repository(name = 'a', path = 'one'); local_repository(\n  name = 'b', path = PATH)",
         ),
@@ -48,11 +48,11 @@ fn bind_gives_a_label_a_second_name() {
 #[test]
 fn a_macro_sees_what_has_been_declared() {
     let check = "def check():\n    rule = native.existing_rule('a')\n    \
-        fail(rule['kind'], rule['path'], native.existing_rule('b'), list(native.existing_rules()))";
-    let workspace =
-        "local_repository(name = 'a', path = 'p')\nload('//:check.bzl', 'check')\ncheck()";
+        fail(rule['kind'], rule['path'], native.existing_rule('b'), native.existing_rules()['h']['patches'])";
+    let workspace = "local_repository(name = 'a', path = 'p')\nHTTP\nhttp_archive(name = 'h', patches = [':p'])\n\
+        load('//:check.bzl', 'check')\ncheck()";
     let scratch = Scratch::new(&[("WORKSPACE", workspace), ("check.bzl", check)]);
-    assert_has(&scratch.error(), &["check.bzl:3", r#"local_repository p None ["a"]"#]);
+    assert_has(&scratch.error(), &["check.bzl:3", r#"local_repository p None ("//:p",)"#]);
 }
 
 #[test]
