@@ -211,3 +211,39 @@ cc_library(name = "dep", visibility = ["//visibility:public"])
     std::fs::remove_file(fixture.scratch().join("kept/dep.tar.gz")).unwrap();
     fixture.unbazel(&["status"]).exits(2).says("dep");
 }
+
+#[test]
+fn a_macro_that_is_out_of_reach_is_a_gap_even_without_a_name() {
+    let fixture = Fixture::new(
+        r#"
+-- MODULE.bazel --
+module(name = "acme")
+bazel_dep(name = "rules_other", version = "1.0")
+-- BUILD --
+load("@rules_other//:defs.bzl", "all_tests", "runtime")
+
+all_tests()
+
+filegroup(
+    name = "uses",
+    srcs = [
+        runtime()
+    ],
+)
+
+filegroup(name = "apart")
+"#,
+    );
+    let run = fixture.unbazel(&["status", "--json"]).success();
+    let rows: Vec<Value> = serde_json::from_str(&run.stdout).unwrap();
+    let rows: Vec<String> =
+        rows.iter().map(|row| format!("{} {}", row["label"], row["status"])).collect();
+    assert_eq!(
+        rows,
+        [
+            r#""//:all_tests.call1" "unsupported""#,
+            r#""//:apart" "converted""#,
+            r#""//:uses" "blocked""#
+        ]
+    );
+}

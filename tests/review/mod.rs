@@ -16,7 +16,8 @@ const BASE: &str = "unbazel-snapshots/cmake/base/package.snap";
 
 /// Says so where the test runner does not hide it.
 pub fn skip(test: &str, reason: &str) {
-    writeln!(std::io::stderr(), "notice: {test} is skipped: {reason}").unwrap();
+    let notice = format!("notice: {test} is skipped: {reason}\n");
+    std::io::stderr().write_all(notice.as_bytes()).unwrap();
 }
 
 /// Snapshots, and then a change to each of two packages.

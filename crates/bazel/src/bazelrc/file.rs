@@ -117,7 +117,8 @@ impl Reader<'_> {
         own.resize(3, u32::MAX);
         wanted.resize(3, 0);
         let order = own.cmp(&wanted);
-        let tests: [(&str, fn(Ordering) -> bool); 7] = [
+        type Test = fn(Ordering) -> bool;
+        let tests: [(&str, Test); 7] = [
             ("<", Ordering::is_lt),
             ("<=", Ordering::is_le),
             (">", Ordering::is_gt),

@@ -26,9 +26,9 @@ use starlark::eval::Evaluator;
 
 pub(crate) use comments::Comments;
 pub(crate) use errors::{diagnose, did_you_mean, frames};
-pub(crate) use parse::{FileKind, Parsed, parse};
+pub(crate) use parse::{FileKind, parse};
 pub(crate) use provider::Provider;
-pub(crate) use repr::{repr, to_str, type_name};
+pub(crate) use repr::{repr, to_str};
 pub(crate) use splice::span;
 pub(crate) use structs::Struct;
 pub(crate) use text::{from_bytes, from_starlark, to_bytes, to_starlark};

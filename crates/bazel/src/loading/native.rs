@@ -253,7 +253,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
     ) -> anyhow::Result<Value<'v>> {
         let session = Session::of(eval)?;
         if let Phase::Repository(_) = session.phase {
-            return Ok(crate::repos::existing_rule(name, eval)?);
+            return crate::repos::existing_rule(name, eval);
         }
         let builder = session.builder("existing_rule")?.borrow();
         let rule = builder.package.rules.get(&*from_starlark(name));
@@ -263,7 +263,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
     fn existing_rules<'v>(eval: &mut Evaluator<'v, '_, '_>) -> anyhow::Result<Value<'v>> {
         let session = Session::of(eval).context("existing_rules()")?;
         if let Phase::Repository(_) = session.phase {
-            return Ok(crate::repos::existing_rules(eval)?);
+            return crate::repos::existing_rules(eval);
         }
         let (builder, heap) = (session.builder("existing_rules")?.borrow(), eval.heap());
         let rules =

@@ -13,7 +13,7 @@ use starlark::values::dict::AllocDict;
 use starlark::values::list::AllocList;
 use starlark::values::{Heap, Value};
 
-pub(crate) use attr::{AttrValue, attrs_of};
+pub(crate) use attr::attrs_of;
 pub(crate) use depset::{Depset, Item};
 pub(crate) use label::LabelValue;
 pub(crate) use macros::Finalizer;

@@ -62,9 +62,12 @@ impl Registered {
     }
 }
 
-/// `ctx.toolchains`: for each type, its alternatives, or why we cannot know them.
+/// The alternatives for one type, or why we cannot know them.
+type Found = Result<List<TargetValue>, Arc<Gap>>;
+
+/// `ctx.toolchains`.
 #[derive(Clone, Default, ProvidesStaticType)]
-pub(super) struct Toolchains(Vec<(Label, Result<List<TargetValue>, Arc<Gap>>)>);
+pub(super) struct Toolchains(Vec<(Label, Found)>);
 
 simple_value!(Toolchains, |_this, f| f.write_str("<toolchain context>"));
 
@@ -147,7 +150,7 @@ fn resolve_one(cx: &mut Context, kind: &Label, mandatory: bool) -> Analysis<List
 
 impl Toolchains {
     /// A string is matched by its text, since we no longer know which file it was written in.
-    fn find(&self, key: Value) -> Option<&Result<List<TargetValue>, Arc<Gap>>> {
+    fn find(&self, key: Value) -> Option<&Found> {
         let matches = |kind: &Label| match (
             LabelValue::from_value(key),
             key.unpack_str().map(unbazel_ir::UnresolvedLabel::parse),
