@@ -68,7 +68,7 @@ fn a_bad_query_is_shown_with_its_place() {
         ("buildfiles(//...)", "no query function 'buildfiles'"),
         ("kind('(', //...)", "the pattern '(' fails"),
         ("$x", "no `let` defines $x"),
-        ("//net:sockets", "did you mean //net:socket?"),
+        ("//net:sockets", "did you mean 'socket'?"),
         ("", "expected a target pattern"),
         (&deep, "nested too deeply"),
     ] {

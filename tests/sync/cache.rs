@@ -107,3 +107,25 @@ fn a_damaged_or_outdated_cache_is_discarded() {
     fixture.write(".unbazel/cache", "not even a folder");
     fixture.unbazel(&["sync"]).success().says("Updated app/CMakeLists.txt");
 }
+
+#[test]
+fn what_repository_rules_read_is_not_missed() {
+    for (path, mapping) in [("ws/word", ""), ("word", "\"@dep\" = \"probe\"\n")] {
+        let fixture = Fixture::new(
+            "-- WORKSPACE --\nload('//:dep.bzl', 'dep')\ndep(name = 'dep')\n\
+             -- BUILD --\nload('@dep//:word.bzl', 'WORD')\ncc_library(name = 'a', defines = [WORD])\n",
+        );
+        let rule = format!(
+            "def _impl(ctx):\n    ctx.file('BUILD')\n    \
+             ctx.file('word.bzl', 'WORD = %r' % ctx.read('{}/{path}'))\n\ndep = repository_rule(_impl)\n",
+            fixture.scratch(),
+        );
+        fixture.write("dep.bzl", &rule);
+        fixture.write("unbazel.toml", &format!("version = 1\n[map]\n{mapping}"));
+        fixture.write(&format!("../{path}"), "OLD");
+        fixture.unbazel(&["convert", "--to", "cmake"]).success();
+        warm(&fixture);
+        fixture.write(&format!("../{path}"), "NEW");
+        fixture.unbazel(&["sync", "--check"]).exits(1).says("NEW");
+    }
+}

@@ -137,3 +137,19 @@ fn there_is_nothing_to_sync_before_a_conversion() {
     fixture.unbazel(CHECK).exits(2).says("unbazel convert");
     fixture.unbazel(&["eject"]).exits(2).says("nothing to eject");
 }
+
+#[test]
+fn a_newly_needed_archive_is_recorded_and_losing_it_is_no_drift() {
+    let fixture = Fixture::new(
+        "-- WORKSPACE --\nload('@bazel_tools//tools/build_defs/repo:http.bzl', 'http_archive')\n\
+         http_archive(name = 'dep', url = '<<url dep>>', sha256 = '<<sha256 dep>>')\n\
+         -- BUILD --\ncc_library(name = 'a', deps = [])\n\
+         -- @dep/BUILD --\ncc_library(name = 'dep', visibility = ['//visibility:public'])\n",
+    );
+    fixture.unbazel(&["convert", "--to", "cmake"]).success();
+    fixture.edit("BUILD", "[]", "['@dep']");
+    fixture.unbazel(&["sync"]).success().says("Updated unbazel.toml");
+    fixture.unbazel(CHECK).success();
+    fs::remove_dir_all(fixture.scratch().join("archives")).unwrap();
+    clone_of(&fixture, str::to_owned).unbazel(CHECK).exits(2);
+}

@@ -19,6 +19,7 @@ mod repos;
 mod values;
 mod workspace;
 
+pub use dialect::did_you_mean;
 pub use files::{EntryKind, Inputs, Listing, list};
 pub use inspect::LoadGraph;
 pub use loading::{Call, Configurable, Data, Package, Part, Rule};

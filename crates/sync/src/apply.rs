@@ -47,6 +47,8 @@ impl Plan {
             let path = self.place(change);
             make_parents(&path, made)
                 .and_then(|()| disk::stage(&path, contents, change.executable))
+                // People's text has to outlast a power cut. Flushing the rest would only be slow.
+                .and_then(|file| if change.is_reproducible { Ok(()) } else { file.sync_data() })
                 .map_err(|error| failure("write", &change.path, &error))?;
         }
         // An editor does not take our lock.

@@ -20,6 +20,8 @@ pub struct Change {
     pub before: Option<Vec<u8>>,
     pub after: Option<Vec<u8>>,
     pub executable: bool,
+    /// Whether `after` has nothing in it that people wrote.
+    pub(crate) is_reproducible: bool,
 }
 
 impl Change {

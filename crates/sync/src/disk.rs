@@ -69,25 +69,24 @@ pub(crate) fn staged(path: &Utf8Path) -> Utf8PathBuf {
 }
 
 /// Writes the next version of `path` beside it, with the permissions of the present one.
-pub(crate) fn stage(path: &Utf8Path, contents: &[u8], executable: bool) -> io::Result<()> {
+pub(crate) fn stage(path: &Utf8Path, contents: &[u8], executable: bool) -> io::Result<fs::File> {
     let staged = staged(path);
     remove(&staged)?;
     let mut file = fs::File::create_new(&staged)?;
     file.write_all(contents)?;
-    let present = path.metadata().ok();
-    let mut permissions = present.as_ref().unwrap_or(&file.metadata()?).permissions();
+    let mut permissions = path.metadata().or_else(|_| file.metadata())?.permissions();
     set_executable(&mut permissions, executable);
     // Some file systems have no permissions to set.
     let _ = file.set_permissions(permissions);
-    // The old file may hold people's text, which has to outlast a power cut.
-    if present.is_some() { file.sync_data() } else { Ok(()) }
+    Ok(file)
 }
 
 /// Replaces a file in one step, making its folder if need be. The caller holds the
 /// [`Lock`](crate::Lock).
 pub fn write_atomically(path: &Utf8Path, contents: &[u8]) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let result = stage(path, contents, false).and_then(|()| fs::rename(staged(path), path));
+    let result =
+        stage(path, contents, false).map(drop).and_then(|()| fs::rename(staged(path), path));
     if result.is_err() {
         let _ = remove(&staged(path));
     }

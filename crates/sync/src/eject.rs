@@ -53,8 +53,7 @@ fn release(
             };
             let plain = Parts::of(&contents)
                 .map_or_else(|| marks::without_end_mark(&contents), |parts| parts.without_marks());
-            let is_new = plan.changes.iter().all(|change| change.path != path_shown);
-            if plain != contents && is_new && !matches!(record.proof, Proof::Digest(_)) {
+            if plain != contents && !matches!(record.proof, Proof::Digest(_)) {
                 plan.changes.push(Change {
                     path: path_shown,
                     back_end: Some(id.back_end.clone()),
@@ -62,9 +61,11 @@ fn release(
                     before: Some(contents),
                     after: Some(plain),
                     executable,
+                    is_reproducible: false,
                 });
             }
         }
     }
+    plan.sort();
     Ok(())
 }

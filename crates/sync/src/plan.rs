@@ -51,6 +51,12 @@ impl Plan {
         }
     }
 
+    /// Two back ends can share a file, which is changed once.
+    pub(crate) fn sort(&mut self) {
+        self.changes.sort_by(|a, b| a.path.cmp(&b.path));
+        self.changes.dedup_by(|a, b| a.path == b.path);
+    }
+
     pub fn changes(&self) -> &[Change] {
         &self.changes
     }
@@ -78,6 +84,7 @@ impl Plan {
             before,
             after,
             executable: false,
+            is_reproducible: false,
         };
         let manifest = self.changes.iter().position(|change| change.path == MANIFEST);
         self.changes.insert(manifest.unwrap_or(self.changes.len()), change);
@@ -118,8 +125,7 @@ pub fn plan(
     planner.note_moves(&ids);
 
     let Planner { mut plan, next, .. } = planner;
-    plan.changes.sort_by(|a, b| a.path.cmp(&b.path));
-    plan.changes.dedup_by(|a, b| a.path == b.path);
+    plan.sort();
     errors.extend(plan.also_write(MANIFEST, Some(next.text().into_bytes())).err());
     if errors.is_empty() { Ok(plan) } else { Err(errors) }
 }
@@ -197,6 +203,7 @@ impl<'a> Planner<'a> {
             back_end: Some(id.back_end.clone()),
             package,
             before,
+            is_reproducible: after == revise::fresh(file),
             after: Some(after),
             executable: file.executable,
         };
@@ -238,6 +245,7 @@ impl<'a> Planner<'a> {
                         before: Some(contents),
                         after: None,
                         executable: false,
+                        is_reproducible: false,
                     });
                 }
                 _ => {

@@ -103,7 +103,7 @@ fn suggest(word: &str) -> String {
 }
 
 /// Suggests the known word that is nearest to a misspelt one, if any is near.
-pub(crate) fn did_you_mean<'a>(
+pub fn did_you_mean<'a>(
     word: &str,
     known: impl IntoIterator<Item = &'a str>,
 ) -> Option<String> {

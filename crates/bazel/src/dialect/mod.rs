@@ -25,7 +25,8 @@ use starlark::environment::{GlobalsBuilder, LibraryExtension};
 use starlark::eval::Evaluator;
 
 pub(crate) use comments::Comments;
-pub(crate) use errors::{diagnose, did_you_mean, frames};
+pub use errors::did_you_mean;
+pub(crate) use errors::{diagnose, frames};
 pub(crate) use parse::{FileKind, parse};
 pub(crate) use provider::Provider;
 pub(crate) use repr::{repr, to_str};

@@ -136,6 +136,12 @@ impl Mappings {
         })
     }
 
+    /// Whether any repository rule may look at the machine, past the recorder.
+    pub fn allows_probing(&self) -> bool {
+        let mut meanings = self.entries.iter().map(|entry| &entry.meaning);
+        meanings.any(|meaning| matches!(meaning, Meaning::Repository(_, RepositoryChoice::Probe)))
+    }
+
     /// The user's choice for the repository whose [`Repo::name`] this is.
     pub(crate) fn repository(&self, name: &str) -> Option<RepositoryChoice> {
         self.entries.iter().find_map(|entry| match &entry.meaning {

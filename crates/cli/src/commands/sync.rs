@@ -55,16 +55,19 @@ fn sync(args: &Args, place: &Place) -> Result<Vec<Drift>, Failure> {
         let help = "run `unbazel convert --to cmake` or `--to cargo` first".to_owned();
         return Err(Diagnostic::error("no-back-end", message).with_help(help).into());
     }
-    let analysis = Analysis::run(root, config)?;
+    let mut analysis = Analysis::run(root, config)?;
     let translations = analysis.translations();
-    let plan = pipeline::plan(root, &translations, args.force)?;
+    let mut plan = pipeline::plan(root, &translations, args.force)?;
+    if analysis.workspace.repository_ways() != analysis.config.repository_ways {
+        analysis.record(&mut plan)?;
+    }
     let drifts = drift::explain(&analysis, plan.changes(), last.as_ref());
     let warnings = terminal::rendered(&[&analysis.warnings(), plan.warnings()].concat());
     terminal::note(&warnings);
 
     if !args.check {
-        // The cache does not watch the files that were left behind.
-        let is_settled = plan.warnings().is_empty();
+        // The cache watches neither files that were left behind, nor the rest of the machine.
+        let is_settled = plan.warnings().is_empty() && !analysis.config.mappings.allows_probing();
         plan.apply()?;
         let settled =
             is_settled.then(|| Settled::new(root, config_digest, &translations, warnings));

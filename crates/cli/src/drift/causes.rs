@@ -95,7 +95,10 @@ impl Explainer<'_> {
     fn causes(&mut self, change: &Change) -> Vec<Cause> {
         let only = |kind, message: &str| vec![cause(kind, None, message)];
         if change.back_end.is_none() {
-            return only(Kind::Bookkeeping, "it is unbazel's record of the output");
+            return only(
+                Kind::Bookkeeping,
+                "it records the generated files or the repositories, and they changed",
+            );
         }
         if change.before == change.after {
             return only(Kind::Missing, "it is no longer executable");

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use unbazel_bazel::{Data, Package, Pattern, Problem, Rule, Scope, Workspace};
+use unbazel_bazel::{Data, Package, Pattern, Problem, Rule, Scope, Workspace, did_you_mean};
 use unbazel_ir::{Diagnostic, Gap, Label, PackageId, RelPath};
 
 use super::Targets;
@@ -134,12 +134,8 @@ impl<'a> Graph<'a> {
             self.gaps.borrow_mut().insert(gap.clone());
             return Ok(Node::Unavailable);
         }
-        let similarity =
-            |name: &&Arc<str>| (strsim::jaro_winkler(name, &label.name) * 100.0) as u32;
-        let nearest =
-            package.rules.keys().max_by_key(similarity).filter(|name| similarity(name) > 85);
         Err(Diagnostic::error("missing-target", format!("there is no target {label}"))
-            .with_help(nearest.map(|name| format!("did you mean {}?", package.id.label(name)))))
+            .with_help(did_you_mean(&label.name, package.rules.keys().map(|name| &**name))))
     }
 
     /// Every target in the package of `label`.
