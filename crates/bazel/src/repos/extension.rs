@@ -176,7 +176,7 @@ fn evaluate(workspace: &Workspace, id: &ExtensionId) -> Result<Generated, Proble
         package: id.file.package.clone(),
         choice: may_probe.then_some(RepositoryChoice::Probe),
     };
-    let declarations = context::run_extension(workspace, &task, &|heap| {
+    let mut declarations = context::run_extension(workspace, &task, &|heap| {
         let bzlmod = workspace.repositories.is_bzlmod();
         let modules: Vec<Value> = users.iter().map(|user| user.value(bzlmod, heap)).collect();
         let root_needs_it = users.iter().any(|user| user.is_root && !user.is_dev);
@@ -188,6 +188,16 @@ fn evaluate(workspace: &Workspace, id: &ExtensionId) -> Result<Generated, Proble
     .map_err(located)?;
 
     let mut catalog = catalog.write();
+    // The tags of a module that is out of reach might have declared more. A registry's modules
+    // know nothing of the root's own extensions.
+    let may_have_tags = |module: &&Module| match catalog.sources.get(&module.repo) {
+        Some(Source::Registry) => !id.file.repo().is_main(),
+        source => matches!(source, Some(Source::Call(_))) && module.file.is_none(),
+    };
+    if let Some(unread) = modules.iter().find(may_have_tags) {
+        let subject = Subject::Repository(unread.repo.clone());
+        declarations.incomplete.get_or_insert(Gap::new(subject, "the module is out of reach"));
+    }
     let mut mapping = catalog.mapping(id.file.repo()).clone();
     mapping.extend(
         declarations

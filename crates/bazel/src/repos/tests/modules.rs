@@ -223,3 +223,16 @@ fn a_repository_belongs_to_the_module_that_has_its_extension() {
         assert_eq!(module, Some(("a".to_owned(), version.to_owned())));
     }
 }
+
+#[test]
+fn a_repository_that_an_unread_module_may_ask_for_is_a_gap() {
+    for source in ["", "archive_override(module_name = 'far', urls = 'file:///absent/a.zip')"] {
+        let module = format!(
+            "bazel_dep(name = 'a')\nlocal_path_override(module_name = 'a', path = 'a')\n\
+             bazel_dep(name = 'far')\n{source}\n\
+             use_repo(use_extension('@a//:e.bzl', 'make'), 'hub')"
+        );
+        let files = [("MODULE.bazel", &*module), ("a/MODULE.bazel", ""), ("a/e.bzl", EXTENSION)];
+        assert_has(&Scratch::new(&files).open().read("hub", "text"), &["gap: @hub", "@far"]);
+    }
+}
