@@ -8,7 +8,9 @@ use std::process::Command;
 use crate::fresh::{prerequisites, refresh};
 use crate::jobs::run_all;
 use crate::record::{Record, list};
-use crate::system::{OrFail, create_parent, empty_folder, execute, files_below, symlink, text};
+use crate::system::{
+    OrFail, create_parent, empty_folder, execute, files_below, spelling, symlink, text,
+};
 use crate::{Glob, Prebuilt, Target};
 
 /// The attributes of a `cc_library` or a `cc_binary`.
@@ -80,7 +82,6 @@ pub(crate) fn command_of(tool: &cc::Tool) -> Command {
     let mut command = Command::new(found.get_program());
     // The `cc` crate turns every warning off unless it is asked to turn many on.
     command.args(found.get_args().filter(|argument| *argument != "-w"));
-    command.envs(found.get_envs().filter_map(|(name, value)| Some((name, value?))));
     command
 }
 
@@ -224,7 +225,7 @@ impl Job<'_> {
         let lead = if self.source.starts_with(['-', '@']) { "./" } else { "" };
         command.arg("-c").arg(format!("{lead}{}", self.source)).arg("-o").arg(&self.object);
         let files = || [self.inputs(root), vec![self.object.clone()]].concat();
-        refresh(&self.object.with_extension("stamp"), &format!("{command:?}"), files, || {
+        refresh(&self.object.with_extension("stamp"), &spelling(&command), files, || {
             create_parent(&self.object);
             let output = execute(&mut command, &format!("compiling {} for {label}", self.source));
             for line in String::from_utf8_lossy(&output.stderr).lines() {

@@ -7,7 +7,9 @@ use std::process::Command;
 use crate::compile::{command_of, driver, top_of};
 use crate::fresh::refresh;
 use crate::record::{Record, list};
-use crate::system::{create_parent, execute, file_name, remove, symlink, text, user_variable};
+use crate::system::{
+    create_parent, execute, file_name, remove, spelling, symlink, text, user_variable,
+};
 use crate::{Cc, Target, os, when};
 
 /// A file that is linked as it is.
@@ -159,7 +161,7 @@ impl Target {
         let stamp = self.folder().join("link.stamp");
         refresh(
             &stamp,
-            &format!("{command:?}"),
+            &spelling(&command),
             || files.clone(),
             || {
                 remove(output);

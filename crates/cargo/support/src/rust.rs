@@ -10,7 +10,7 @@ use crate::link::{SHARED, WHOLE, is_apple, library_arguments};
 use crate::record::{Record, list};
 use crate::runfiles::without_root;
 use crate::system::{
-    empty_folder, execute, file_name, files_below, read_text, symlink, text, update,
+    empty_folder, execute, file_name, files_below, read_text, spelling, symlink, text, update,
 };
 use crate::{Target, Test, os};
 
@@ -130,7 +130,7 @@ impl Target {
         let mut command = command_of(&driver(false));
         command.arg("-c").arg(&source).arg("-o").arg(&object);
         let files = || vec![source.clone(), object.clone()];
-        refresh(&object.with_extension("stamp"), &format!("{command:?}"), files, || {
+        refresh(&object.with_extension("stamp"), &spelling(&command), files, || {
             execute(&mut command, &format!("preparing {}", self.label));
         });
         println!("cargo::rustc-link-arg={}", object.display());

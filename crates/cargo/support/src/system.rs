@@ -125,6 +125,12 @@ pub fn file_name(path: impl AsRef<Path>) -> String {
     path.as_ref().file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
+/// The words of a command. Its `Debug` form may hold the whole environment, which changes from run to
+/// run and can have secrets in it.
+pub fn spelling(command: &Command) -> String {
+    format!("{:?}", Vec::from_iter([command.get_program()].into_iter().chain(command.get_args())))
+}
+
 /// Runs a command that must succeed. Its output is kept from Cargo, which reads a script's own.
 pub fn execute(command: &mut Command, purpose: &str) -> Output {
     let program = PathBuf::from(command.get_program());
@@ -136,8 +142,9 @@ pub fn execute(command: &mut Command, purpose: &str) -> Output {
         (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     assert!(
         output.status.success(),
-        "{purpose} failed ({})\n{stdout}{stderr}\n{command:?}",
-        output.status
+        "{purpose} failed ({})\n{stdout}{stderr}\n{}",
+        output.status,
+        spelling(command)
     );
     output
 }
