@@ -1,5 +1,6 @@
 //! End-to-end tests: each runs the real binary in a temporary workspace. One module an area.
 
+mod cargo;
 mod commands;
 mod configuration;
 mod fixtures;

@@ -1,0 +1,143 @@
+//! C, C++ and actions under Cargo.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
+
+use super::converted;
+use crate::support::{Fixture, files_below, names};
+
+const SHAPES: &str = r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- lib/BUILD --
+package(default_visibility = ["//visibility:public"])
+config_setting(name = "big", define_values = {"size": "big"})
+cc_library(
+    name = "shapes",
+    srcs = ["circle.c", "square.c"],
+    hdrs = ["circle.h", "square.h"],
+    defines = select({":big": ["SIDE=9"], "//conditions:default": ["SIDE=2"]}),
+)
+cc_library(name = "apart", srcs = ["apart.c"])
+genrule(name = "unit", srcs = ["unit.txt"], outs = ["unit.h"], cmd = "cp $< $@")
+cc_library(name = "units", hdrs = ["unit.h"])
+-- lib/circle.h --
+#define RADIUS 1
+int circle(void);
+-- lib/circle.c --
+#include "lib/circle.h"
+int circle(void) { return 3 * RADIUS; }
+-- lib/square.h --
+int square(void);
+-- lib/square.c --
+#include "lib/square.h"
+int square(void) { return SIDE * SIDE; }
+-- lib/apart.c --
+int apart(void) { return 0; }
+-- lib/unit.txt --
+#define UNIT "cm"
+-- app/BUILD --
+cc_binary(name = "report", srcs = ["report.c"], deps = ["//lib:shapes", "//lib:units"])
+cc_test(name = "circle_test", srcs = ["circle_test.c"], deps = ["//lib:shapes"])
+cc_test(name = "nightly_test", srcs = ["nightly_test.c"], tags = ["manual"])
+-- app/report.c --
+#include <stdio.h>
+#include "lib/square.h"
+#include "lib/unit.h"
+int circle(void);
+int main(int argc, char** argv) { printf("%s %d %d %s\n", argv[argc - 1], circle(), square(), UNIT); }
+-- app/circle_test.c --
+#include "lib/circle.h"
+int main(void) { return circle() != 3 * RADIUS; }
+-- app/nightly_test.c --
+#include <stdio.h>
+int main(void) { return puts("the tide is out"); }
+"#;
+
+const BUILD: [&str; 5] = ["build", "--workspace", "--lib", "--bins", "--tests"];
+
+/// When each of the objects and generated headers was written.
+fn products(fixture: &Fixture) -> BTreeMap<String, SystemTime> {
+    let folder = fixture.scratch().join("target/debug/build");
+    let files = files_below(&folder).into_iter().filter(|file| {
+        let is_made =
+            |part: &str, end: &str| file.as_str().contains(part) && file.as_str().ends_with(end);
+        is_made("/bazel/objects/", ".o") || is_made("/bazel/action-", ".h")
+    });
+    let time = |file| std::fs::metadata(folder.join(file)).unwrap().modified().unwrap();
+    files.map(|file| (file.file_name().unwrap().to_owned(), time(file))).collect()
+}
+
+fn rebuilt(fixture: &Fixture, edit: impl FnOnce()) -> BTreeSet<String> {
+    let before = products(fixture);
+    edit();
+    fixture.cargo(&BUILD).success();
+    let changed =
+        products(fixture).into_iter().filter(|(name, time)| before.get(name) != Some(time));
+    changed.map(|(name, _)| name).collect()
+}
+
+#[test]
+fn a_build_is_quiet_and_redoes_only_what_an_edit_touches() {
+    let mut fixture = converted(SHAPES);
+    fixture.leave_bazel();
+    let first = fixture.cargo(&BUILD).success();
+    assert!(!first.stderr.contains("warning"), "{}", first.stderr);
+    let second = fixture.cargo(&BUILD).success();
+    assert!(!second.stderr.contains("Compiling"), "{}", second.stderr);
+
+    let header = || fixture.edit("lib/circle.h", "RADIUS 1", "RADIUS 2");
+    assert_eq!(rebuilt(&fixture, header), names(["circle.c.o", "circle_test.c.o"]));
+    let input = || fixture.edit("lib/unit.txt", "cm", "mm");
+    assert_eq!(rebuilt(&fixture, input), names(["report.c.o", "unit.h"]));
+    let run = fixture.cargo(&["run", "-p", "app-report", "--", "areas"]).success();
+    assert_eq!(run.stdout, "areas 6 4 mm\n");
+}
+
+#[test]
+fn features_and_variables_configure_the_build_and_ask_for_manual_targets() {
+    let fixture = converted(SHAPES);
+    let report = |options: &[&str]| {
+        fixture
+            .cargo(&[&["run", "-p", "app-report"], options, &["--", "is"]].concat())
+            .success()
+            .stdout
+    };
+    let small = r#"--config=env.ACME_DEFINE_SIZE="small""#;
+    assert_eq!(report(&["--features=project/define-size-big"]), "is 3 81 cm\n");
+    assert_eq!(report(&["--features=project/define-size-big", small]), "is 3 4 cm\n");
+    assert_eq!(fixture.flags("cargo", &["--define=size=small", "-c", "opt"]), ["--release", small]);
+
+    let nightly = ["test", "-p", "app-nightly_test"];
+    assert!(fixture.cargo(&nightly).success().stdout.contains("1 ignored"));
+    let asked =
+        fixture.cargo(&[&nightly[..], &[r#"--config=env.ACME_MANUAL="1""#]].concat()).exits(101);
+    assert!(asked.stdout.contains("the tide is out"), "{}", asked.stdout);
+    assert!(asked.stdout.contains("FAILED //app:nightly_test"), "{}", asked.stdout);
+}
+
+#[test]
+fn a_build_script_of_ones_own_is_told_where_the_headers_are() {
+    let fixture = converted(SHAPES);
+    fixture.write(
+        "mine/Cargo.toml",
+        r#"package = { name = "mine", edition = "2021" }
+lib.path = "lib.rs"
+dependencies.lib-shapes.path = "../unbazel-crates/targets/lib-shapes"
+dependencies.lib-units.path = "../unbazel-crates/targets/lib-units"
+"#,
+    );
+    fixture.write("mine/lib.rs", "");
+    fixture.write(
+        "mine/build.rs",
+        r#"fn main() {
+    for (name, header) in [("SHAPES", "lib/circle.h"), ("UNITS", "lib/unit.h")] {
+        let folders = std::env::var(format!("DEP_ACME_LIB_{name}_INCLUDE")).unwrap();
+        assert!(std::env::split_paths(&folders).any(|folder| folder.join(header).is_file()));
+    }
+    assert_eq!(std::env::var("DEP_ACME_LIB_SHAPES_DEFINES").unwrap(), "'SIDE=2'");
+}"#,
+    );
+    fixture.edit("Cargo.toml", "members = [", "members = [\"mine\",");
+    fixture.cargo(&["build", "-p", "mine"]).success();
+}

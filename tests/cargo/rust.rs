@@ -1,0 +1,206 @@
+//! rules_rust, beyond the conformance cases.
+
+use super::converted;
+use crate::support::{Fixture, names};
+
+const MODULE: &str = r#"
+-- MODULE.bazel --
+module(name = "acme")
+bazel_dep(name = "rules_rust", version = "0.73.0")
+rust = use_extension("@rules_rust//rust:extensions.bzl", "rust")
+rust.toolchain(edition = "2018")
+"#;
+
+const LOAD: &str = r#"load("@rules_rust//rust:defs.bzl", "rust_binary", "rust_doc_test", "rust_library", "rust_test")"#;
+
+fn workspace(files: &str) -> String {
+    MODULE.to_owned() + &files.replace("LOAD", LOAD)
+}
+
+#[test]
+fn a_plain_crate_gets_a_plain_manifest_beside_its_sources() {
+    let fixture = converted(&workspace(
+        r#"
+-- words/BUILD --
+LOAD
+rust_library(name = "words", srcs = ["src/lib.rs"])
+rust_test(name = "unit", crate = ":words")
+rust_test(name = "usage", srcs = ["tests/usage.rs"], deps = [":words"])
+-- words/src/lib.rs --
+-- words/tests/usage.rs --
+"#,
+    ));
+    assert!(!fixture.path("unbazel-crates/support").exists());
+    insta::assert_snapshot!(fixture.read("words/Cargo.toml"));
+    fixture.cargo(&["test", "--workspace"]).success();
+}
+
+#[test]
+fn the_manifests_of_a_crate_universe_become_workspace_dependencies() {
+    let fixture = converted(&workspace(
+        r#"crate = use_extension("@rules_rust//crate_universe:extensions.bzl", "crate")
+crate.from_cargo(name = "crates", cargo_lockfile = "//third:Cargo.lock", manifests = ["//third:Cargo.toml"])
+crate.annotation(crate = "hex", crate_features = ["serde"])
+use_repo(crate, "crates")
+-- third/BUILD --
+-- third/Cargo.toml --
+[workspace]
+members = ["lib/*"]
+dependencies.hex = { version = "0.4", default-features = false }
+-- third/lib/one/Cargo.toml --
+package.name = "one"
+dependencies.hex = { workspace = true, features = ["alloc"] }
+dependencies.digits = { package = "itoa", version = "1" }
+dev-dependencies.either = "1"
+target.'cfg(all(windows, not(miri)))'.dependencies.winapi = "0.3"
+-- third/Cargo.lock --
+[[package]]
+name = "hex"
+version = "0.4.3"
+source = "registry+https://github.com/rust-lang/crates.io-index"
+-- app/BUILD --
+LOAD
+load("@crates//:defs.bzl", "aliases", "all_crate_deps")
+rust_library(
+    name = "app",
+    srcs = ["lib.rs"],
+    aliases = aliases(package_name = "third/lib/one"),
+    deps = all_crate_deps(normal = True, package_name = "third/lib/one"),
+)
+-- app/lib.rs --
+"#,
+    ));
+    insta::assert_snapshot!(fixture.read("Cargo.toml") + &fixture.read("app/Cargo.toml"));
+}
+
+#[test]
+fn a_crate_that_is_pinned_as_an_archive_becomes_a_dependency() {
+    let fixture = Fixture::new(&workspace(
+        r#"http_archive = use_repo_rule("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")
+http_archive(
+    name = "vendor__hex",
+    build_file = "//:hex.BUILD",
+    sha256 = "7f24254aa9a54b5c858eaee2f5bccdb46aaf0e486a595ed5fd8f86ba55232a70",
+    strip_prefix = "hex-0.4.3",
+    type = "tar.gz",
+    urls = ["https://static.crates.io/crates/hex/0.4.3/download"],
+)
+-- hex.BUILD --
+LOAD
+rust_library(name = "hex", srcs = glob(["**/*.rs"]), crate_features = ["alloc"], visibility = ["//visibility:public"])
+-- BUILD --
+LOAD
+alias(name = "hex", actual = "@vendor__hex//:hex")
+rust_library(name = "app", srcs = ["lib.rs"], deps = [":hex"])
+-- lib.rs --
+"#,
+    ));
+    fixture.unbazel(&["convert", "--to", "cargo", "--offline", "--strict"]).success();
+    let line = r#"hex = { version = "=0.4.3", default-features = false, features = ["alloc"] }"#;
+    assert!(fixture.read("Cargo.toml").contains(line), "{}", fixture.read("Cargo.toml"));
+}
+
+#[test]
+fn what_cargo_cannot_express_is_a_gap() {
+    let fixture = Fixture::new(&workspace(
+        r#"
+-- BUILD --
+LOAD
+config_setting(name = "safe", define_values = {"engine": "safe"})
+rust_library(name = "a", srcs = ["lib.rs"], crate_name = "engine")
+rust_library(name = "b", srcs = ["lib.rs"], crate_name = "engine")
+rust_library(name = "either", srcs = ["lib.rs"], deps = select({":safe": [":a"], "//conditions:default": [":b"]}))
+rust_library(name = "tuned", srcs = ["lib.rs"], rustc_flags = ["-Ctarget-cpu=native"])
+rust_library(name = "user", srcs = ["lib.rs"], deps = [":tuned"])
+-- lib.rs --
+"#,
+    ));
+    fixture
+        .unbazel(&["convert", "--to", "cargo", "--strict"])
+        .exits(3)
+        .says("Cargo cannot let a flag choose between //:a and //:b")
+        .says("Cargo cannot give one crate the option -Ctarget-cpu=native");
+}
+
+#[test]
+fn a_crate_without_a_root_is_an_error() {
+    let files = "-- BUILD --\nLOAD\nrust_library(name = 'x', srcs = ['a.rs', 'b.rs'])\n-- a.rs --\n-- b.rs --\n";
+    let run = Fixture::new(&workspace(files)).unbazel(&["convert", "--to", "cargo"]);
+    run.exits(2).says("BUILD:2").says("neither lib.rs nor x.rs").says("crate_root");
+}
+
+const MIXED: &str = r##"
+-- mix/BUILD --
+LOAD
+config_setting(name = "loud", define_values = {"voice": "loud"})
+cc_library(name = "base", srcs = ["base.c"])
+rust_library(
+    name = "twice",
+    srcs = ["twice.rs"],
+    crate_features = select({":loud": ["loud"], "//conditions:default": []}),
+    deps = [":base"],
+)
+alias(name = "shortcut", actual = ":twice")
+rust_binary(name = "writer", srcs = ["writer.rs"], deps = [":shortcut"])
+genrule(name = "record", outs = ["recorded.h"], tools = [":writer"], cmd = "$(location :writer) > $@")
+cc_test(name = "c_test", srcs = ["c_test.c", "recorded.h"], deps = [":twice"])
+rust_test(name = "unit_test", crate = ":twice", data = ["note.txt"])
+rust_library(name = "plain", srcs = ["plain.rs"])
+rust_test(name = "plain_test", crate = ":plain")
+rust_doc_test(name = "doc_test", crate = ":plain")
+-- mix/base.c --
+int base(void) { return 21; }
+-- mix/twice.rs --
+extern "C" {
+    fn base() -> i32;
+}
+
+#[no_mangle]
+pub extern "C" fn twice() -> i32 {
+    unsafe { base() * if cfg!(feature = "loud") { 20 } else { 2 } }
+}
+
+#[test]
+fn reads_its_data() {
+    assert_eq!(std::fs::read_to_string("mix/note.txt").unwrap().trim(), twice().to_string());
+}
+-- mix/note.txt --
+42
+-- mix/writer.rs --
+fn main() {
+    println!("#define RECORDED {}", twice::twice());
+}
+-- mix/c_test.c --
+#include "mix/recorded.h"
+int twice(void);
+int main(void) { return twice() != RECORDED || RECORDED != 42; }
+-- mix/plain.rs --
+/// ```
+/// assert_eq!(plain::ONE, 1);
+/// ```
+pub const ONE: i32 = 1;
+
+#[test]
+fn is_one() {
+    assert_eq!(ONE, 1);
+}
+"##;
+
+#[test]
+fn cmake_builds_a_mixed_workspace_by_calling_cargo() {
+    let mut fixture = Fixture::new(&workspace(MIXED));
+    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
+    let loud = fixture.flags("cmake", &["--define=voice=loud"]);
+    fixture.leave_bazel();
+    let tree = fixture.cmake(&[]);
+    tree.build(&[]).success();
+    let all = ["//mix:c_test", "//mix:doc_test", "//mix:plain_test", "//mix:unit_test"];
+    assert_eq!(tree.passing_tests(), names(all));
+    assert!(tree.build(&[]).success().stdout.contains("no work to do"));
+
+    fixture.edit("mix/plain.rs", "plain::ONE, 1", "plain::ONE, 2");
+    let tree = fixture.cmake(&loud.iter().map(String::as_str).collect::<Vec<_>>());
+    tree.build(&[]).success();
+    let run = tree.ctest(&[]);
+    assert!(run.stdout.contains("2 tests failed out of 4"), "{}", run.stdout);
+}
