@@ -247,3 +247,14 @@ filegroup(name = "apart")
         ]
     );
 }
+
+#[test]
+fn flags_refuses_an_option_that_the_build_cannot_follow() {
+    let fixture = Fixture::new(WORKSPACE);
+    for back_end in ["cmake", "cargo"] {
+        fixture
+            .unbazel(&["flags", "--to", back_end, "--", "--features=asan"])
+            .exits(2)
+            .says("no option for --features");
+    }
+}

@@ -108,6 +108,12 @@ impl<'a> Settings<'a> {
     pub fn arguments(&self, configuration: &Configuration) -> Result<Vec<String>, Diagnostic> {
         let mut arguments = Vec::from_iter(target_argument(configuration)?);
         for (setting, value) in configuration {
+            if setting.acts_by_itself() && !self.all.contains_key(setting) {
+                return Err(Diagnostic::error(
+                    "flag",
+                    format!("the Cargo build has no option for {setting}"),
+                ));
+            }
             // Nothing in the build reads any other.
             let Some(Variable { name, info }) = self.all.get(setting) else { continue };
             let is_it = |allowed: &Value| allowed.items() == value.items();

@@ -15,16 +15,6 @@ pub const COMPILER_OPTIONS: [&str; 4] = ["copt", "conlyopt", "cxxopt", "linkopt"
 const HOST_OPTIONS: [&str; 4] = ["host_copt", "host_conlyopt", "host_cxxopt", "host_linkopt"];
 const TEST_OPTIONS: [&str; 2] = ["test_arg", "test_env"];
 
-/// Options that change what Bazel builds or runs, and that this build cannot follow.
-const UNSUPPORTED: [&str; 6] = [
-    "custom_malloc",
-    "per_file_copt",
-    "run_under",
-    "test_filter",
-    "test_lang_filters",
-    "test_timeout_filters",
-];
-
 const EXTEND: &str = "This build was converted for those values only. To add one, name it under \
                       [flags] in unbazel.toml and run `unbazel sync`.";
 
@@ -106,7 +96,7 @@ pub fn arguments(
                 (names.option(setting), items.join(";"))
             }
             (_, Some(info)) => (names.option(setting), spell(info, value)),
-            (Setting::Option(name), None) if UNSUPPORTED.contains(&name.as_str()) => {
+            (_, None) if setting.acts_by_itself() => {
                 let message = format!("the CMake build has no option for {setting}");
                 return Err(Diagnostic::error("flag", message));
             }

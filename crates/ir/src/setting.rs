@@ -30,6 +30,21 @@ impl Setting {
     pub fn option(name: &str) -> Self {
         Self::Option(name.to_owned())
     }
+
+    /// Whether it changes what Bazel builds or runs even if nothing in the workspace reads it. A back
+    /// end that has no option for it must refuse it, not drop it.
+    pub fn acts_by_itself(&self) -> bool {
+        const OPTIONS: [&str; 7] = [
+            "custom_malloc",
+            "features",
+            "per_file_copt",
+            "run_under",
+            "test_filter",
+            "test_lang_filters",
+            "test_timeout_filters",
+        ];
+        matches!(self, Self::Option(name) if OPTIONS.contains(&name.as_str()))
+    }
 }
 
 impl fmt::Display for Setting {

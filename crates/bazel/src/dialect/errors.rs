@@ -103,10 +103,7 @@ fn suggest(word: &str) -> String {
 }
 
 /// Suggests the known word that is nearest to a misspelt one, if any is near.
-pub fn did_you_mean<'a>(
-    word: &str,
-    known: impl IntoIterator<Item = &'a str>,
-) -> Option<String> {
+pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let limit = word.len().div_ceil(3).min(4);
     let lower = word.to_lowercase();
     known
