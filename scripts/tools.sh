@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 #
-# Sourced from the root of the repository. Gets missing programs from PyPI into target/tools,
-# without root.
+# Sourced from the root of the repository. Gets missing programs; all but Debian's go into
+# target/tools, without root.
 
 tools="$PWD/target/tools"
 
@@ -32,4 +32,30 @@ need_cmake() {
   local major minor
   IFS=' .' read -r _ _ major minor _ < <(cmake --version 2>/dev/null) || true
   ((${major:-0} * 100 + ${minor:-0} >= 324)) || install_package 'cmake>=3.24'
+}
+
+# need_debian PACKAGE...: installs those of Debian's packages that are missing. Needs root or sudo.
+need_debian() {
+  local package missing=() root=()
+  for package in "$@"; do
+    [[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${root[@]}" apt-get update -qq
+  "${root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# need_conda NAME SPEC...: installs conda-forge's packages in "$tools/NAME". Needs micromamba.
+need_conda() {
+  local folder="$tools/$1"
+  shift
+  [[ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ]] || return 0
+  echo "Installing $* in $folder" >&2
+  rm -rf "$folder"
+  micromamba create --yes --quiet --prefix "$folder" --channel conda-forge "$@" >/dev/null
+  echo "$*" >"$folder/installed"
 }

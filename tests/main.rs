@@ -1,12 +1,17 @@
 //! End-to-end tests: each runs the real binary in a temporary workspace. One module an area.
 
 mod cargo;
+mod cmake;
 mod commands;
 mod configuration;
 mod fixtures;
 mod query;
+mod registry;
 mod repos;
 mod review;
+mod rule_sets;
+mod stand_ins;
 mod support;
 mod sync;
 mod translate;
+mod verify;

@@ -1,0 +1,1 @@
+//! What users of a generated CMake project rely on: packages, presets, stamping, CUDA, cross builds.

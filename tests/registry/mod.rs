@@ -1,0 +1,1 @@
+//! Modules from a registry, their lock, and well-known libraries.

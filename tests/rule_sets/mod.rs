@@ -1,0 +1,1 @@
+//! The rule sets that preludes translate, each with its real tool.

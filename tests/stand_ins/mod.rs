@@ -1,0 +1,1 @@
+//! Repositories and symbols that are out of reach or that probe the machine.

@@ -1,0 +1,1 @@
+//! `unbazel verify`, against real Bazel.
