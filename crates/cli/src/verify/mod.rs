@@ -1,0 +1,1 @@
+//! Holds a conversion against the analysis of the user's Bazel.
