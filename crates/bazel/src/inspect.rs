@@ -2,11 +2,23 @@
 
 use std::collections::HashMap;
 
-use unbazel_ir::Label;
+use unbazel_ir::{Label, Repo};
 
 use crate::Workspace;
 use crate::dialect::{self, FileKind};
 use crate::loading::Package;
+
+impl Workspace {
+    /// Whether unbazel has its own version of a repository. It fetches nothing.
+    pub fn is_built_in(&self, repo: &Repo) -> bool {
+        crate::preludes::find(repo.name()).is_some()
+    }
+
+    /// Each word of `.bazelrc` with the name that its line begins with, such as `test:ci`.
+    pub fn bazelrc_words(&self) -> Vec<(&str, &str)> {
+        self.bazelrc.words().collect()
+    }
+}
 
 /// Finds the files that a package is read from. Loading does not keep track of this, since it is
 /// asked only about packages that have drifted.

@@ -17,6 +17,7 @@ mod report;
 mod review;
 mod summary;
 mod terminal;
+mod verify;
 
 use std::process::ExitCode;
 

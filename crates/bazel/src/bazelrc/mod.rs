@@ -78,6 +78,12 @@ impl Bazelrc {
         Ok(expansion.flags.into_iter().map(|flag| flag.unaliased(&aliases)).collect())
     }
 
+    /// Each word as written, with the name of its section.
+    pub fn words(&self) -> impl Iterator<Item = (&str, &str)> {
+        let sections = self.sections.iter();
+        sections.flat_map(|(name, words)| words.iter().map(move |word| (&**name, &*word.text)))
+    }
+
     fn section(&self, config: Option<&str>) -> Result<Vec<Flag>, Diagnostic> {
         let mut expansion = Expansion::new(self);
         expansion.add_section(config)?;
