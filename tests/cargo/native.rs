@@ -141,3 +141,82 @@ dependencies.lib-units.path = "../unbazel-crates/targets/lib-units"
     fixture.edit("Cargo.toml", "members = [", "members = [\"mine\",");
     fixture.cargo(&["build", "-p", "mine"]).success();
 }
+
+#[test]
+fn a_library_that_only_cmake_can_find_is_a_gap_where_it_is_needed() {
+    let fixture = Fixture::new(
+        r#"
+-- MODULE.bazel --
+module(name = "acme")
+bazel_dep(name = "qt", version = "1")
+-- unbazel.toml --
+version = 1
+[map]
+"@qt//:core" = { cmake = "Qt6", targets = ["Qt6::Core"] }
+-- BUILD --
+config_setting(name = "gui", define_values = {"gui": "1"})
+cc_library(name = "window", srcs = ["a.c"], deps = ["@qt//:core"])
+cc_test(name = "either", srcs = ["a.c"], deps = select({":gui": [":window"], "//conditions:default": []}))
+-- a.c --
+int main(void) { return 0; }
+"#,
+    );
+    fixture
+        .unbazel(&["convert", "--to", "cargo", "--offline", "--strict"])
+        .exits(3)
+        .says("'pkg_config' or 'link'");
+    fixture.unbazel(&["convert", "--to", "cargo", "--offline"]).success();
+    assert!(!fixture.read("Cargo.toml").contains("window"));
+    assert!(fixture.cargo(&["test"]).success().stdout.contains("test either ... ok"));
+    let gui = fixture.cargo(&["test", r#"--config=env.ACME_DEFINE_GUI="1""#]).success();
+    assert!(gui.stdout.contains("test either ... ignored"), "{}", gui.stdout);
+}
+
+#[test]
+fn nextest_runs_each_shard_and_a_flag_sets_the_timeout() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- BUILD --
+sh_test(name = "split", srcs = ["split.sh"], data = ["note.txt"], shard_count = 2, size = "small")
+sh_test(name = "nightly", srcs = ["split.sh"], tags = ["manual"])
+-- note.txt --
+here
+-- split.sh --
+#!/bin/sh
+echo "$(cat note.txt) $TEST_SHARD_INDEX $TEST_TIMEOUT"
+"#,
+    );
+    let mut arguments = vec!["nextest", "run", "--workspace", "--success-output=final"];
+    let run = fixture.cargo(&arguments).success();
+    run.says("2 passed, 1 skipped").says("here 0 60").says("here 1 60");
+
+    let flags = fixture.flags("cargo", &["--test_timeout=70,2,3,4"]);
+    arguments.extend(flags.iter().map(String::as_str));
+    fixture.cargo(&arguments).success().says("here 1 70");
+}
+
+#[test]
+fn conditions_that_would_share_a_name_keep_their_meanings() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+-- BUILD --
+config_setting(name = "a-b", define_values = {"on": "1"})
+config_setting(name = "a_b", define_values = {"off": "1"})
+[sh_test(
+    name = name,
+    srcs = ["same.sh"],
+    args = [wanted] + select({key: ["yes"], "//conditions:default": ["no"]}),
+) for name, key, wanted in [("first", ":a_b", "no"), ("second", ":a-b", "yes")]]
+-- .bazelrc --
+build --define=on=1
+-- same.sh --
+#!/bin/sh
+test "$1" = "$2"
+"#,
+    );
+    let run = fixture.cargo(&["test", "--workspace"]).success();
+    run.says("test first ... ok").says("test second ... ok");
+}

@@ -13,7 +13,7 @@ rust.toolchain(edition = "2018")
 
 const LOAD: &str = r#"load("@rules_rust//rust:defs.bzl", "rust_binary", "rust_doc_test", "rust_library", "rust_test")"#;
 
-fn workspace(files: &str) -> String {
+pub fn workspace(files: &str) -> String {
     MODULE.to_owned() + &files.replace("LOAD", LOAD)
 }
 
@@ -101,6 +101,72 @@ rust_library(name = "app", srcs = ["lib.rs"], deps = [":hex"])
 }
 
 #[test]
+fn a_crate_that_only_a_flag_needs_can_be_left_out() {
+    let fixture = converted(&workspace(
+        r#"crate = use_extension("@rules_rust//crate_universe:extensions.bzl", "crate")
+crate.spec(package = "itoa", version = "1")
+crate.spec(package = "cfg-if", version = "1")
+crate.from_specs()
+use_repo(crate, "crates")
+-- digits/BUILD --
+LOAD
+config_setting(name = "fast", define_values = {"digits": "fast"})
+rust_library(
+    name = "digits",
+    srcs = ["lib.rs"],
+    crate_features = select({":fast": ["fast"], "//conditions:default": []}),
+    deps = select({":fast": ["@crates//:itoa"], "//conditions:default": ["@crates//:cfg-if"]}),
+)
+-- digits/lib.rs --
+#[cfg(feature = "fast")]
+pub fn show() -> String { format!("fast {}", itoa::Buffer::new().format(7)) }
+#[cfg(not(feature = "fast"))]
+cfg_if::cfg_if! { if #[cfg(all())] { pub fn show() -> String { "plain 7".into() } } }
+-- app/BUILD --
+LOAD
+rust_binary(name = "app", srcs = ["main.rs"], deps = ["//digits"])
+-- app/main.rs --
+fn main() { println!("{}", digits::show()); }
+"#,
+    ));
+    let run = |arguments: &[String]| {
+        let arguments =
+            ["run", "-p", "app"].into_iter().chain(arguments.iter().map(String::as_str));
+        fixture.cargo(&Vec::from_iter(arguments)).success()
+    };
+    let plain = run(&fixture.flags("cargo", &["--define=digits=plain"])).says("plain 7");
+    assert!(!plain.stderr.contains("Compiling itoa"), "{plain}");
+    let fast = fixture.flags("cargo", &["--define=digits=fast"]);
+    assert_eq!(fast[1..], ["--no-default-features", "--features=with-itoa"]);
+    run(&fast).says("fast 7");
+    // The variable alone is enough, since every crate is there by default.
+    run(&fast[..1]).says("fast 7");
+}
+
+#[test]
+fn the_documentation_of_a_program_is_tested() {
+    let fixture = converted(&workspace(
+        r#"
+-- BUILD --
+LOAD
+rust_library(name = "base", srcs = ["lib.rs"])
+rust_binary(name = "tool", srcs = ["main.rs"], deps = [":base"])
+rust_doc_test(name = "doc_test", crate = ":tool", tags = ["docs"])
+-- lib.rs --
+pub const ONE: i32 = 1;
+-- main.rs --
+/// ```
+/// assert_eq!(base::ONE, 1);
+/// ```
+fn main() { println!("{}", base::ONE); }
+"#,
+    ));
+    let built = fixture.cargo(&["build", "--workspace"]).success();
+    assert!(!built.stderr.contains("warning"), "{built}");
+    fixture.cargo(&["test", "--workspace"]).success().says("main (line 1) ... ok");
+}
+
+#[test]
 fn what_cargo_cannot_express_is_a_gap() {
     let fixture = Fixture::new(&workspace(
         r#"
@@ -185,6 +251,24 @@ fn is_one() {
     assert_eq!(ONE, 1);
 }
 "##;
+
+#[test]
+fn a_mixed_workspace_builds_in_the_mirror_folder_and_follows_edits() {
+    let fixture = Fixture::new(&workspace(MIXED));
+    fixture.write("Cargo.toml", "[workspace]\n");
+    fixture.unbazel(&["convert", "--to", "cargo", "--strict"]).success();
+    let test =
+        ["test", "--workspace", "--no-fail-fast", "--manifest-path=unbazel-out/cargo/Cargo.toml"];
+    let run = fixture.cargo(&test).success();
+    assert_eq!(run.stdout.matches("... ok").count(), 4, "{}", run.stdout);
+    assert!(!run.stderr.contains("warning"), "{}", run.stderr);
+    assert!(!fixture.cargo(&test).success().stderr.contains("Compiling"));
+
+    fixture.edit("mix/base.c", "21", "22");
+    let run = fixture.cargo(&test).exits(101);
+    assert!(run.stdout.contains("test c_test ... FAILED"), "{}", run.stdout);
+    assert!(run.stdout.contains("test reads_its_data ... FAILED"), "{}", run.stdout);
+}
 
 #[test]
 fn cmake_builds_a_mixed_workspace_by_calling_cargo() {

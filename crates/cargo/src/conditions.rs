@@ -1,12 +1,14 @@
 //! Conditions, as Rust expressions for build scripts and as `cfg()` for manifests.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 use proc_macro2::TokenStream;
 use quote::quote;
-use unbazel_ir::{Atom, Condition, ConditionName, Expr, Project, Setting, Test, Value};
+use unbazel_ir::{
+    Atom, Condition, ConditionName, Configuration, Expr, Project, Setting, Test, Value,
+};
 
 use crate::code::{doc_line, identifier};
 use crate::names::{self, Names};
@@ -14,23 +16,24 @@ use crate::settings::Settings;
 
 pub struct Conditions<'a> {
     pub settings: Settings<'a>,
-    used: RefCell<Used>,
+    used: Mutex<Used>,
 }
 
+/// Threads fill this in any order, on which nothing may depend.
 #[derive(Default)]
 struct Used {
-    names: Names,
-    named: BTreeMap<ConditionName, (String, Condition)>,
-    tests: BTreeMap<Setting, IndexSet<Test>>,
+    /// The function of each name, and its formula.
+    named: IndexMap<ConditionName, (String, Condition)>,
+    tests: HashMap<Setting, HashSet<Test>>,
 }
 
 impl<'a> Conditions<'a> {
     pub fn new(project: &'a Project) -> Self {
-        let names = Names::reserving(["os", "cpu", "compiler"]);
-        Self {
-            settings: Settings::new(project),
-            used: RefCell::new(Used { names, ..Used::default() }),
-        }
+        Self { settings: Settings::new(project), used: Mutex::default() }
+    }
+
+    fn used(&self) -> MutexGuard<'_, Used> {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn expression(&self, condition: &Condition) -> TokenStream {
@@ -88,12 +91,7 @@ impl<'a> Conditions<'a> {
             };
             return if holds { quote!(#fact == #value) } else { quote!(#fact != #value) };
         }
-        self.used
-            .borrow_mut()
-            .tests
-            .entry(atom.setting.clone())
-            .or_default()
-            .insert(atom.test.clone());
+        self.used().tests.entry(atom.setting.clone()).or_default().insert(atom.test.clone());
         let setting = self.settings.constant(&atom.setting);
         let test = match &atom.test {
             Test::Is(Value::One(value)) => quote!(is(#value)),
@@ -105,44 +103,79 @@ impl<'a> Conditions<'a> {
     }
 
     fn name(&self, name: &ConditionName, definition: &Condition) -> String {
-        let used = &mut *self.used.borrow_mut();
-        let entry = used.named.entry(name.clone()).or_insert_with(|| {
-            let wanted = match name {
-                ConditionName::Setting(label) => names::of_label(label),
-                ConditionName::Buildable(id) => format!("can-build-{}", names::of_target(id)),
-            };
-            (used.names.claim(&wanted, &describe(name)), definition.clone())
-        });
-        entry.0.clone()
+        let new = || (claim(&mut function_names(), name), definition.clone());
+        self.used().named.entry(name.clone()).or_insert_with(new).0.clone()
+    }
+
+    /// Gives conditions that wanted one function a function each. If any did, the expressions so
+    /// far must be made again.
+    pub fn rename_clashes(&self) -> bool {
+        let (mut used, mut taken, mut is_renamed) = (self.used(), function_names(), false);
+        used.named.sort_keys();
+        for (name, (function, _)) in &mut used.named {
+            let own = claim(&mut taken, name);
+            is_renamed |= own != *function;
+            *function = own;
+        }
+        is_renamed
     }
 
     /// A function for each name used so far, and for those that they use.
     pub fn definitions(&self) -> Vec<TokenStream> {
+        let entry = |at| self.used().named.get_index(at).map(|(k, v)| (k.clone(), v.clone()));
         let mut functions = BTreeMap::new();
-        while functions.len() < self.used.borrow().named.len() {
-            let named = self.used.borrow().named.clone();
-            for (name, (function, definition)) in named {
-                functions.entry(name.clone()).or_insert_with(|| {
-                    let (doc, function) = (doc_line(&describe(&name)), identifier(&function));
-                    let mut body = self.expression(&definition);
-                    // These are built from one another, and can be huge when unfolded.
-                    if matches!(name, ConditionName::Buildable(_)) {
-                        body = quote! {
-                            static HOLDS: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
-                            *HOLDS.get_or_init(|| #body)
-                        };
-                    }
-                    quote!(#[doc = #doc] pub fn #function() -> bool { #body })
-                });
+        while let Some((name, (function, definition))) = entry(functions.len()) {
+            let (doc, function) = (doc_line(&describe(&name)), identifier(&function));
+            let mut body = self.expression(&definition);
+            // These are built from one another, and can be huge when unfolded.
+            if matches!(name, ConditionName::Buildable(_)) {
+                body = quote! {
+                    static HOLDS: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+                    *HOLDS.get_or_init(|| #body)
+                };
             }
+            functions.insert(name, quote!(#[doc = #doc] pub fn #function() -> bool { #body }));
         }
         functions.into_values().collect()
     }
 
-    /// What the expressions so far have asked of the setting.
-    pub fn tests_of(&self, setting: &Setting) -> IndexSet<Test> {
-        self.used.borrow().tests.get(setting).cloned().unwrap_or_default()
+    /// What the expressions so far have asked of the setting, sorted.
+    pub fn tests_of(&self, setting: &Setting) -> Vec<Test> {
+        let mut tests = Vec::from_iter(self.used().tests.get(setting).cloned().unwrap_or_default());
+        tests.sort_by_cached_key(|test| format!("{test:?}"));
+        tests
     }
+
+    /// Whether the condition can hold on some platform, given these flags and the other defaults.
+    pub fn may_hold(&self, condition: &Condition, configuration: &Configuration) -> bool {
+        let known = |atom: &Atom| {
+            if !matches!(
+                atom.setting,
+                Setting::Define(_) | Setting::Flag(_) | Setting::Constraint(_)
+            ) {
+                return None;
+            }
+            let default = self.settings.all.get(&atom.setting)?.info.default.iter().next_back();
+            let value = match (configuration.get(&atom.setting), default) {
+                (None, Some(default)) if !default.when.is_always() => return None,
+                (given, default) => given.or(default.map(|default| &default.value)),
+            };
+            Some(Condition::constant(value.is_some_and(|value| atom.holds_for(value))))
+        };
+        widened(condition, &known).is_satisfiable()
+    }
+}
+
+fn function_names() -> Names {
+    Names::reserving(["os", "cpu", "compiler"])
+}
+
+fn claim(taken: &mut Names, name: &ConditionName) -> String {
+    let wanted = match name {
+        ConditionName::Setting(label) => names::of_label(label),
+        ConditionName::Buildable(id) => format!("can-build-{}", names::of_target(id)),
+    };
+    taken.claim(&wanted, &describe(name))
 }
 
 fn describe(name: &ConditionName) -> String {
@@ -154,28 +187,32 @@ fn describe(name: &ConditionName) -> String {
 
 /// What the condition says of the platform alone: it holds wherever the condition may.
 pub fn platform_of(condition: &Condition) -> Condition {
-    fn widen(condition: &Condition, holds: bool, budget: &mut usize) -> Condition {
+    widened(condition, &|atom| atom_cfg(atom).map(|_| Condition::atom(atom.clone())))
+}
+
+/// What is known of an atom, if anything.
+type Known<'a> = &'a dyn Fn(&Atom) -> Option<Condition>;
+
+/// A condition that holds wherever this one may, whatever the truth of the unknown atoms.
+fn widened(condition: &Condition, known: Known) -> Condition {
+    fn widen(condition: &Condition, holds: bool, known: Known, budget: &mut usize) -> Condition {
         let Some(rest) = budget.checked_sub(1) else { return Condition::ALWAYS };
         *budget = rest;
+        let signed = |truth: Condition| if holds { truth } else { !truth };
         match condition.expr() {
-            Expr::Atom(atom) if atom_cfg(atom).is_none() => Condition::ALWAYS,
-            Expr::Always | Expr::Never | Expr::Atom(_) => {
-                if holds {
-                    condition.clone()
-                } else {
-                    !condition
-                }
-            }
-            Expr::Named(_, inner) => widen(inner, holds, budget),
-            Expr::Not(inner) => widen(inner, !holds, budget),
+            Expr::Atom(atom) => known(atom).map_or(Condition::ALWAYS, signed),
+            Expr::Always | Expr::Never => signed(condition.clone()),
+            Expr::Named(_, inner) => widen(inner, holds, known, budget),
+            Expr::Not(inner) => widen(inner, !holds, known, budget),
             Expr::All(parts) | Expr::Any(parts) => {
-                let parts = parts.iter().map(|part| widen(part, holds, budget));
+                let parts = parts.iter().map(|part| widen(part, holds, known, budget));
                 let is_all = matches!(condition.expr(), Expr::All(_)) == holds;
                 if is_all { Condition::all(parts) } else { Condition::any(parts) }
             }
         }
     }
-    widen(condition, true, &mut 500).simplified()
+    let wide = widen(condition, true, known, &mut 500);
+    if wide.is_always() { wide } else { wide.simplified() }
 }
 
 /// The key of a `[target]` table for where the condition may hold. `None` for everywhere.

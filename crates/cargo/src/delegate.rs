@@ -3,7 +3,7 @@
 //! The Rust targets, with all that they need, become a Cargo workspace inside that system's output.
 //! In the project that it is given, each is replaced by an ordinary action that runs Cargo there.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use unbazel_ir::{
     Action, Cc, CcLibrary, Command, Condition, CrateKind, Emitted, File, Kind, Layout, Linkage,
@@ -12,6 +12,7 @@ use unbazel_ir::{
 };
 
 use crate::edges::{self, Need};
+use crate::order::preorder;
 use crate::plan::Plan;
 use crate::reach::Index;
 
@@ -53,9 +54,10 @@ pub fn delegate(
         emitted.files.insert(RelPath::default().child(FOLDER).child(&path), file);
     }
     // What Cargo cannot build has stayed Rust, and the reason for that is the one to give.
+    let statuses: HashMap<_, _> =
+        cargo.shortfalls.iter().map(|it| (&it.label, &it.status)).collect();
     for shortfall in &mut emitted.shortfalls {
-        let is_it = |outcome: &&unbazel_ir::Outcome| outcome.label == shortfall.label;
-        match cargo.shortfalls.iter().find(is_it).map(|outcome| &outcome.status) {
+        match statuses.get(&shortfall.label).copied() {
             Some(unbazel_ir::Status::Converted { except }) => {
                 shortfall.status = unbazel_ir::Status::Blocked(except.values().cloned().collect());
             }
@@ -85,13 +87,8 @@ fn closure<'a>(
     roots: impl Iterator<Item = &'a TargetId>,
     follow: impl Fn(&'a Target) -> Vec<&'a TargetId>,
 ) -> HashSet<&'a TargetId> {
-    let (mut pending, mut found) = (Vec::from_iter(roots), HashSet::new());
-    while let Some(id) = pending.pop() {
-        if found.insert(id) {
-            pending.extend(index.get(id).into_iter().flat_map(|target| follow(target)));
-        }
-    }
-    found
+    let below = |id| index.get(id).map(|target| follow(target)).unwrap_or_default();
+    preorder(roots, below).into_iter().collect()
 }
 
 /// What compiling the Rust targets needs. The other build system runs them, and lays out their data.
@@ -118,31 +115,24 @@ fn rust_part(project: &Project, index: &Index) -> Project {
 
 /// The libraries that C and C++ really link, rather than just an alias that nothing uses.
 fn linked_by_c<'a>(project: &'a Project, index: &Index<'a>) -> HashSet<&'a TargetId> {
+    let libraries = |target: &'a Target| {
+        let cc = target.kind.cc().into_iter();
+        cc.flat_map(|cc| cc.deps.values().chain(cc.implementation_deps.values()))
+    };
     let roots = project
         .targets()
         .filter(|target| target.kind.cc().is_some() && !edges::only_forwards(target));
-    closure(index, roots.map(|target| &target.id), |target| match &target.kind {
+    let mut linked = closure(index, roots.map(|target| &target.id), |target| match &target.kind {
         Kind::Rust(rust) => rust
             .dependencies()
             .filter(|id| index.get(id).is_some_and(|other| !is_only_a_crate(other)))
             .collect(),
-        kind => kind
-            .cc()
-            .into_iter()
-            .flat_map(|cc| cc.deps.values().chain(cc.implementation_deps.values()))
-            .collect(),
-    })
-    .into_iter()
-    .filter(|id| {
-        // A crate that only other crates use is inside their archives.
-        let names_it = |user: &Target| {
-            user.kind.cc().is_some_and(|cc| {
-                cc.deps.values().chain(cc.implementation_deps.values()).any(|dep| dep == *id)
-            })
-        };
-        index.get(id).is_some_and(|target| !is_rust(target)) || project.targets().any(names_it)
-    })
-    .collect()
+        _ => libraries(target).collect(),
+    });
+    // A crate that only other crates use is inside their archives.
+    let named: HashSet<_> = project.targets().flat_map(libraries).collect();
+    linked.retain(|id| index.get(id).is_some_and(|target| !is_rust(target)) || named.contains(id));
+    linked
 }
 
 struct Caller<'a> {
@@ -152,7 +142,7 @@ struct Caller<'a> {
     linked: HashSet<&'a TargetId>,
 }
 
-impl Caller<'_> {
+impl<'a> Caller<'a> {
     fn replace(&self, target: &mut Target, index: &Index) {
         if edges::only_forwards(target) && !self.linked.contains(&target.id) {
             let reached =
@@ -227,7 +217,7 @@ impl Caller<'_> {
         }
     }
 
-    fn library(&self, target: &Target, rust: &RustCrate, file: File) -> Cc {
+    fn library(&self, target: &'a Target, rust: &RustCrate, file: File) -> Cc {
         if rust.kind == CrateKind::SharedLibrary {
             return Cc {
                 prebuilt: List::always([Prebuilt { file, linkage: Linkage::Shared }]),
@@ -237,7 +227,7 @@ impl Caller<'_> {
         let linux = Condition::is(Setting::Os, "linux");
         Cc {
             prebuilt: List::always([Prebuilt { file, linkage: Linkage::Static }]),
-            deps: self.plan.crates.native[&target.id].map(|id| (*id).clone()),
+            deps: self.plan.native.closure(target).map(|id| (*id).clone()),
             linkopts: ["-lpthread", "-ldl"]
                 .map(|option| (linux.clone(), Word::text(option)))
                 .into_iter()

@@ -1,5 +1,7 @@
 //! What each target needs from others, and under which conditions.
 
+use std::collections::HashSet;
+
 use unbazel_ir::{
     Action, Condition, CrateKind, File, Kind, List, Repo, RustCrate, Target, TargetId,
 };
@@ -84,7 +86,8 @@ fn of_action(action: &Action) -> Needs<'_> {
 
 fn with_tools<'a>(files: &'a List<File>, tools: &'a List<TargetId>) -> Needs<'a> {
     let mut needs = each(files, Need::File);
-    needs.retain(|file| !tools.values().any(|tool| file.value.target() == Some(tool)));
+    let owners: HashSet<_> = tools.values().collect();
+    needs.retain(|file| !file.value.target().is_some_and(|owner| owners.contains(owner)));
     needs.extend(each(tools, Need::Tool));
     needs
 }

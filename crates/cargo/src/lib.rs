@@ -9,6 +9,7 @@ mod delegate;
 mod edges;
 mod manifest;
 mod names;
+mod order;
 mod plan;
 mod project_crate;
 mod reach;
@@ -19,11 +20,11 @@ mod settings;
 mod workspace;
 mod wrapper;
 
+use rayon::prelude::*;
 use unbazel_ir::{Configuration, Diagnostic, Emitted, Layout, Project};
 
 pub use crate::delegate::delegate;
 use crate::plan::Plan;
-use crate::settings::Settings;
 use crate::workspace::Workspace;
 
 /// The files of the Cargo workspace, and the targets that it cannot hold.
@@ -32,16 +33,26 @@ pub fn emit(project: &Project, layout: &Layout) -> Emitted {
 }
 
 fn emit_plan<'a>(plan: &'a Plan<'a>) -> Emitted {
-    let project = plan.project;
-    let mut workspace = Workspace::new(plan);
-    for target in project.targets() {
-        rust::emit(plan, target, &mut workspace);
-        wrapper::emit(plan, target, &mut workspace);
+    let mut workspace = packages(plan);
+    if plan.conditions.rename_clashes() {
+        workspace = packages(plan);
     }
+    Emitted { files: workspace.finish(), shortfalls: plan.reach.shortfalls(plan.project) }
+}
+
+fn packages<'a>(plan: &'a Plan<'a>) -> Workspace<'a> {
+    let empty = || Workspace::new(plan);
+    let wrappers = plan.reach.order.par_iter().fold(empty, |mut part, target| {
+        wrapper::emit(plan, target, &mut part);
+        part
+    });
+    let mut workspace = wrappers.reduce(empty, Workspace::with_wrappers_of);
+    // In order, because the first to ask for a key of `[workspace.dependencies]` gets it.
+    plan.project.targets().for_each(|target| rust::emit(plan, target, &mut workspace));
     repositories::emit(plan, &mut workspace);
     // Last, because it defines the conditions that the others have used.
     project_crate::emit(plan, &mut workspace);
-    Emitted { files: workspace.finish(), shortfalls: plan.reach.shortfalls(project) }
+    workspace
 }
 
 /// The arguments of `cargo build` or `cargo test` that choose this configuration.
@@ -49,5 +60,9 @@ pub fn arguments(
     project: &Project,
     configuration: &Configuration,
 ) -> Result<Vec<String>, Diagnostic> {
-    Settings::new(project).arguments(configuration)
+    let layout = Layout { workspace: ".".to_owned() };
+    let plan = Plan::new(project, &layout);
+    let mut arguments = plan.conditions.settings.arguments(configuration)?;
+    arguments.extend(plan.optional.arguments(|when| plan.conditions.may_hold(when, configuration)));
+    Ok(arguments)
 }

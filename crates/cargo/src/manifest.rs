@@ -1,6 +1,6 @@
 //! `Cargo.toml` files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, Value, value};
 use unbazel_ir::{Condition, RelPath};
@@ -20,6 +20,8 @@ pub struct Manifest {
     pub package: Package,
     document: DocumentMut,
     dependencies: BTreeMap<(Section, String), Vec<Source>>,
+    /// What each feature turns on. All are default features.
+    features: BTreeMap<String, BTreeSet<String>>,
 }
 
 /// What a key stands for, and the conditions under which it is needed.
@@ -31,6 +33,7 @@ impl Manifest {
             package: package.clone(),
             document: DocumentMut::new(),
             dependencies: BTreeMap::new(),
+            features: BTreeMap::new(),
         };
         manifest.set(&["package"], "name", &package.name);
         manifest.set(&["package"], "description", description);
@@ -85,19 +88,25 @@ impl Manifest {
         package: &Package,
         when: &Condition,
     ) {
+        self.depend(section, key, self.path_source(key, package), when);
+    }
+
+    pub fn path_source(&self, key: &str, package: &Package) -> InlineTable {
         let mut source = InlineTable::new();
         if key != package.name {
             source.insert("package", package.name.as_str().into());
         }
         source.insert("path", self.way_to(&package.folder).into());
-        self.depend(section, key, source, when);
+        source
     }
 
     /// Depends on an entry of `[workspace.dependencies]`.
     pub fn inherit(&mut self, section: Section, key: &str, when: &Condition) {
-        let mut source = InlineTable::from_iter([("workspace", true)]);
-        source.set_dotted(true);
-        self.depend(section, key, source, when);
+        self.depend(section, key, inherited(), when);
+    }
+
+    pub fn enable(&mut self, feature: &str, item: String) {
+        self.features.entry(feature.to_owned()).or_default().insert(item);
     }
 
     /// Depends on the wrappers and repositories that the build script reads. `key` gives a package
@@ -109,7 +118,7 @@ impl Manifest {
         key: impl Fn(&str) -> String,
     ) -> Vec<&'a Package> {
         self.inherit(Section::Build, "project", &Condition::ALWAYS);
-        let mut tools = BTreeMap::new();
+        let (mut tools, mut seen) = (BTreeMap::new(), HashSet::new());
         for need in needs {
             let repository = need.value.repository().and_then(|repo| plan.repositories.get(repo));
             let wrapper = need.value.target().and_then(|id| plan.wrappers.get(id));
@@ -130,6 +139,7 @@ impl Manifest {
                     );
                     tools.insert(&package.name, package);
                 }
+                _ if !seen.insert((&package.name, &need.when)) => {}
                 _ => self.depend_on_package(
                     Section::Normal,
                     &key(&package.name),
@@ -142,6 +152,13 @@ impl Manifest {
     }
 
     pub fn into_document(mut self) -> DocumentMut {
+        let features = std::mem::take(&mut self.features);
+        if !features.is_empty() {
+            self.set(&["features"], "default", Array::from_iter(features.keys()));
+        }
+        for (feature, items) in features {
+            self.set(&["features"], &feature, Array::from_iter(items));
+        }
         let mut rows = BTreeMap::new();
         for ((section, key), sources) in self.dependencies {
             for (source, conditions) in sources {
@@ -164,12 +181,21 @@ impl Manifest {
     }
 }
 
+/// The source of a dependency that `[workspace.dependencies]` describes.
+pub fn inherited() -> InlineTable {
+    let mut source = InlineTable::from_iter([("workspace", true)]);
+    source.set_dotted(true);
+    source
+}
+
 /// The table at this path, made if need be.
 pub fn table<'a>(document: &'a mut DocumentMut, path: &[&str]) -> &'a mut Table {
     path.iter().fold(document.as_table_mut(), |parent, key| {
-        let mut child = Table::new();
-        child.set_implicit(true);
-        let child = parent.entry(key).or_insert(Item::Table(child));
+        let child = parent.entry(key).or_insert_with(|| {
+            let mut child = Table::new();
+            child.set_implicit(true);
+            Item::Table(child)
+        });
         child.as_table_mut().expect("only tables are put on such paths")
     })
 }

@@ -40,7 +40,8 @@ impl Names {
         let name = snake(name);
         self.reserved.contains(&name)
             || name == "gen"
-            || syn::parse_str::<syn::Ident>(&name).is_err()
+            // No keyword is longer than `continue`, and parsing is slow.
+            || (name.len() <= 8 && syn::parse_str::<syn::Ident>(&name).is_err())
     }
 }
 

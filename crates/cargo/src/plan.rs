@@ -11,7 +11,7 @@ use crate::conditions::Conditions;
 use crate::edges::{self, Need, Needs};
 use crate::names::{self, Names, kebab};
 use crate::reach::{Index, Reach};
-use crate::rust::Crates;
+use crate::rust::{Crates, Native, Optional};
 
 /// The folder of everything that does not lie beside the sources.
 pub const FOLDER: &str = "unbazel-crates";
@@ -56,14 +56,18 @@ pub struct Plan<'a> {
     pub conditions: Conditions<'a>,
     pub project_crate: Package,
     pub crates: Crates<'a>,
+    pub native: Native<'a>,
+    pub optional: Optional<'a>,
     /// The packages that build something other than Rust, or hand a Rust target to such a one.
     pub wrappers: HashMap<&'a TargetId, Package>,
     pub repositories: BTreeMap<&'a Repo, Package>,
+    /// The way to each repository that is a folder already.
+    pub local_repositories: HashMap<&'a Repo, &'a str>,
     /// The targets whose wrappers others depend on.
     pub depended_on: HashSet<&'a TargetId>,
     /// The Rust targets whose programs or libraries others use as files.
     pub artifacts: HashSet<&'a TargetId>,
-    /// Every file that some target reads or lists.
+    /// Every generated file that some target reads or lists.
     pub used_files: HashSet<&'a File>,
 }
 
@@ -73,7 +77,14 @@ impl<'a> Plan<'a> {
         let reach = Reach::new(project, &index);
         let mut taken = Names::reserving(RESERVED).with_prefix(&project.name);
         let name = taken.claim(&format!("{}-project", kebab(&project.name).to_lowercase()), "");
+        let local = project.repositories.iter().filter_map(|repository| match &repository.source {
+            RepositorySource::Local(folder) => Some((&repository.repo, folder.as_str())),
+            _ => None,
+        });
         let mut plan = Self {
+            native: Native::new(&reach.order),
+            optional: Optional::default(),
+            local_repositories: local.collect(),
             project,
             layout,
             index,
@@ -88,6 +99,7 @@ impl<'a> Plan<'a> {
             used_files: HashSet::new(),
         };
         plan.crates = Crates::new(&plan, &mut taken);
+        plan.optional = Optional::new(&plan);
         let (wrapped, repos) = plan.find_wrappers();
         for target in project.targets().filter(|target| wrapped.contains(&target.id)) {
             let suffix = if matches!(target.kind, Kind::Rust(_)) { "-files" } else { "" };
@@ -114,7 +126,8 @@ impl<'a> Plan<'a> {
         let buildable: Vec<_> =
             project.targets().filter(|target| self.is_buildable(&target.id)).collect();
         for target in buildable {
-            self.used_files.extend(target.mentioned_files());
+            let files = target.mentioned_files().into_iter();
+            self.used_files.extend(files.filter(|file| file.owner.is_some()));
             pending.push((&target.id, self.crates.needs(self, target)));
             let has_work = match target.kind {
                 Kind::Files => !target.actions.is_empty() || target.test.is_some(),
@@ -163,14 +176,9 @@ impl<'a> Plan<'a> {
         if let Kind::Rust(rust) = &target.kind
             && matches!(rust.kind, CrateKind::Library | CrateKind::StaticLibrary)
         {
-            needs.extend(self.native_closure(target).map(|id| Need::Library(id)));
+            needs.extend(self.native.closure(target).map(|id| Need::Library(id)));
         }
         needs
-    }
-
-    /// The C and C++ libraries of a crate and of all the crates that are linked with it.
-    pub fn native_closure(&self, target: &'a Target) -> List<&'a TargetId> {
-        self.crates.native.get(&target.id).cloned().unwrap_or_default()
     }
 
     pub fn is_buildable(&self, id: &TargetId) -> bool {

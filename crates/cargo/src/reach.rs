@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use unbazel_ir::{
-    Condition, CrateKind, Gap, Kind, List, Outcome, Project, Status, Subject, Target, TargetId,
+    Condition, CrateKind, Gap, Guarded, Kind, List, Outcome, Project, Status, Subject, Target,
+    TargetId,
 };
 
 use crate::edges::{self, Need};
-use crate::rust;
+use crate::order::dependencies_first;
+use crate::rust::Limits;
 
 /// A condition for being needed that is longer than this is taken to hold.
 const MAX_LENGTH: usize = 24;
@@ -18,6 +21,8 @@ const ONLY_A_CRATE: &str = "it is a Rust crate, and C or C++ needs it";
 pub type Index<'a> = HashMap<&'a TargetId, &'a Target>;
 
 pub struct Reach<'a> {
+    /// Every target, each after those that it needs.
+    pub order: Vec<&'a Target>,
     /// Only targets that have some.
     gaps: HashMap<&'a TargetId, List<Arc<Gap>>>,
     /// Where a plain build makes each target, given that it can be built.
@@ -26,47 +31,53 @@ pub struct Reach<'a> {
 
 impl<'a> Reach<'a> {
     pub fn new(project: &'a Project, index: &Index<'a>) -> Self {
-        let needs: HashMap<_, _> =
-            project.targets().map(|target| (&target.id, edges::all(target))).collect();
-        let order = dependencies_first(project, index, &needs);
-        let mut reach = Self { gaps: HashMap::new(), needed: HashMap::new() };
-        let place: HashMap<_, _> =
-            order.iter().enumerate().map(|(at, target)| (&target.id, at)).collect();
-        for target in &order {
+        let targets: Vec<&Target> = project.targets().collect();
+        let numbers: HashMap<_, _> = targets.iter().map(|target| &target.id).zip(0..).collect();
+        let numbered = |target: &&'a Target| -> List<(Need<'a>, usize)> {
+            edges::all(target).filter_map(|need| Some((*need, *numbers.get(need.target()?)?)))
+        };
+        let needs: Vec<_> = targets.par_iter().map(numbered).collect();
+        let order = dependencies_first(0..targets.len(), |at| needs[at].values().map(|it| it.1));
+        let mut reach = Self {
+            order: order.iter().map(|&at| targets[at]).collect(),
+            gaps: HashMap::new(),
+            needed: HashMap::with_capacity(targets.len()),
+        };
+        let (limits, mut is_done) = (Limits::new(project, index), vec![false; targets.len()]);
+        for &at in &order {
+            let target = targets[at];
             let gap = |reason: String| Gap::new(Subject::Target(target.id.label.clone()), reason);
-            let mut gaps = rust::limits(project, index, target).map(|reason| gap(reason.clone()));
-            for need in &needs[&target.id] {
-                let Some(other) = need.value.target().and_then(|id| index.get(id)) else {
-                    continue;
-                };
-                if place[&other.id] > place[&target.id] {
+            let mut gaps = limits.of(target).map(|reason| gap(reason.clone()));
+            for Guarded { when, value: (need, number) } in &needs[at] {
+                let other = targets[*number];
+                if !is_done[*number] {
                     let reason =
                         format!("it and {} need each other in different configurations", other.id);
                     gaps.push(Condition::ALWAYS, gap(reason + ", and Cargo allows no cycle"));
                 }
-                gaps.extend(unmet(need.value, other).map(|gap| (need.when.clone(), gap)));
+                gaps.extend(unmet(*need, other).map(|gap| (when.clone(), gap)));
                 if let Some(inherited) = reach.gaps.get(&other.id) {
-                    gaps.extend_when(&need.when, inherited);
+                    gaps.extend_when(when, inherited);
                 }
             }
             gaps.retain(|gap| !gap.when.excludes(&target.when));
             if !gaps.is_empty() {
                 reach.gaps.insert(&target.id, gaps.merged());
             }
+            is_done[at] = true;
         }
 
-        let mut wanted: HashMap<&TargetId, Vec<Condition>> = HashMap::new();
-        for target in order.iter().rev() {
-            let reasons = Condition::any(wanted.remove(&target.id).unwrap_or_default());
+        let mut wanted = vec![Vec::new(); targets.len()];
+        for &at in order.iter().rev() {
+            let target = targets[at];
+            let reasons = Condition::any(std::mem::take(&mut wanted[at]));
             let needed = match target.by_default || reasons.length() > MAX_LENGTH {
                 true => Condition::ALWAYS,
                 false => reasons.given(&target.when),
             };
             let built = reach.buildable(target).and(&needed);
-            for need in &needs[&target.id] {
-                if let Some(id) = need.value.target() {
-                    wanted.entry(id).or_default().push(built.and(&need.when));
-                }
+            for need in needs[at].iter().filter(|need| !targets[need.value.1].by_default) {
+                wanted[need.value.1].push(built.and(&need.when));
             }
             reach.needed.insert(&target.id, needed);
         }
@@ -93,6 +104,9 @@ impl<'a> Reach<'a> {
     }
 
     pub fn shortfalls(&self, project: &Project) -> Vec<Outcome> {
+        if self.gaps.is_empty() {
+            return Vec::new();
+        }
         let mut by_label: BTreeMap<_, Vec<&Target>> = BTreeMap::new();
         project
             .targets()
@@ -152,27 +166,4 @@ fn unmet(need: Need, other: &Target) -> Option<Arc<Gap>> {
         _ => return None,
     };
     Some(Gap::new(Subject::Target(other.id.label.clone()), reason))
-}
-
-/// Without recursion, since chains of dependencies can be long. A cycle is cut where it closes.
-fn dependencies_first<'a>(
-    project: &'a Project,
-    index: &Index<'a>,
-    needs: &HashMap<&TargetId, edges::Needs<'a>>,
-) -> Vec<&'a Target> {
-    let mut seen = std::collections::HashSet::new();
-    let mut order = Vec::new();
-    let mut pending: Vec<(&Target, bool)> =
-        project.targets().map(|target| (target, false)).collect();
-    pending.reverse();
-    while let Some((target, is_finished)) = pending.pop() {
-        if is_finished {
-            order.push(target);
-        } else if seen.insert(&target.id) {
-            pending.push((target, true));
-            let others = needs[&target.id].values().filter_map(|need| index.get(need.target()?));
-            pending.extend(others.map(|other| (*other, false)));
-        }
-    }
-    order
 }

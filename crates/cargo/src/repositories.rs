@@ -1,8 +1,10 @@
 //! A package for each external repository, which provides its folder once for all its users.
 
+use std::collections::HashMap;
+
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
-use unbazel_ir::{Condition, Contents, ExecPath, RelPath, Repo, RepositorySource, Step};
+use unbazel_ir::{Condition, Contents, ExecPath, List, RelPath, Repo, RepositorySource, Step};
 
 use crate::code::{option, rust_file};
 use crate::edges;
@@ -12,6 +14,10 @@ use crate::workspace::Workspace;
 use crate::{script, wrapper};
 
 pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
+    if plan.repositories.is_empty() {
+        return;
+    }
+    let mut readers = readers(plan);
     for repository in &plan.project.repositories {
         let repo = &repository.repo;
         let Some(package) = plan.repositories.get(repo) else { continue };
@@ -44,37 +50,31 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
                 quote!(target.local_repository(#name, #variable, #folder);)
             }
         };
-        let main = script::main(plan, &label, &Condition::ALWAYS, &needed(plan, repo), body);
+        let needed = Condition::any(readers.remove(repo).unwrap_or_default()).simplified();
+        let main = script::main(plan, &label, &Condition::ALWAYS, &needed, body);
         workspace.add(package.folder.child("build.rs"), rust_file(&[label], main), &[]);
         workspace.add_package(manifest, &[]);
     }
 }
 
-/// Where a plain build reads the repository. Elsewhere it is not downloaded.
-fn needed(plan: &Plan, repo: &Repo) -> Condition {
-    let repositories = plan.project.repositories.iter().filter(|other| other.repo != *repo);
-    if repositories
-        .flat_map(|other| linked_repositories(&other.source))
-        .any(|linked| linked == repo)
-    {
-        return Condition::ALWAYS;
-    }
-    let mut reasons = Vec::new();
-    for target in plan.project.targets() {
-        let needs = edges::all(target);
-        let reads = needs.iter().filter(|need| need.value.repository() == Some(repo));
-        let globs = globbed_repositories(target).filter(|found| *found == repo);
-        let when = Condition::any(
-            reads.map(|need| need.when.clone()).chain(globs.map(|_| Condition::ALWAYS)),
-        );
-        let reason =
-            Condition::all([when, plan.reach.buildable(target), plan.reach.needed(target).clone()]);
-        if reason.is_always() {
-            return reason;
+/// The conditions under which a plain build reads each repository. Elsewhere it is not downloaded.
+fn readers<'a>(plan: &Plan<'a>) -> HashMap<&'a Repo, Vec<Condition>> {
+    let mut readers: HashMap<_, Vec<_>> = HashMap::new();
+    for user in &plan.project.repositories {
+        for repo in linked_repositories(&user.source).filter(|repo| **repo != user.repo) {
+            readers.entry(repo).or_default().push(Condition::ALWAYS);
         }
-        reasons.push(reason);
     }
-    Condition::any(reasons).simplified()
+    for target in plan.project.targets() {
+        let mut reads = edges::all(target).filter_map(|need| need.repository());
+        reads.extend(List::always(globbed_repositories(target)));
+        for read in reads.merged() {
+            let (buildable, needed) = (plan.reach.buildable(target), plan.reach.needed(target));
+            let when = Condition::all([read.when, buildable, needed.clone()]);
+            readers.entry(read.value).or_default().push(when);
+        }
+    }
+    readers
 }
 
 fn step(repo: &Repo, step: &Step) -> TokenStream {

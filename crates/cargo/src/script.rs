@@ -1,5 +1,7 @@
 //! The statements of build scripts, which hand a target's attributes to the support crate.
 
+use std::collections::HashMap;
+
 use proc_macro2::TokenStream;
 use quote::quote;
 use unbazel_ir::{
@@ -8,6 +10,7 @@ use unbazel_ir::{
 };
 
 use crate::code::{self, Literal, identifier, option, path, slice};
+use crate::order::dependencies_first;
 use crate::plan::{Package, Plan};
 
 /// A whole script. `body` runs where the target can be built, and is needed or asked for.
@@ -71,19 +74,15 @@ pub fn labels<'a>(plan: &Plan<'a>, ids: &'a List<TargetId>) -> List<String> {
 pub fn actions<'a>(plan: &Plan<'a>, target: &'a Target) -> TokenStream {
     let is_used =
         |action: &Action| action.outputs.iter().any(|file| plan.used_files.contains(file));
-    let mut waiting: Vec<_> =
-        target.actions.iter().filter(|action| is_used(&action.value)).collect();
-    let mut statements = TokenStream::new();
-    while !waiting.is_empty() {
-        let is_pending = |file: &File| {
-            file.owner.as_ref() == Some(&target.id)
-                && waiting.iter().any(|other| other.value.outputs.contains(file))
-        };
-        let ready = waiting.iter().position(|action| !action.value.inputs.values().any(is_pending));
-        let next = waiting.remove(ready.unwrap_or(0));
-        statements.extend(plan.conditions.guard(&next.when, action(plan, &next.value)));
+    let used: Vec<_> = target.actions.iter().filter(|action| is_used(&action.value)).collect();
+    let mut makers: HashMap<&File, Vec<usize>> = HashMap::new();
+    for (at, action) in used.iter().enumerate() {
+        action.value.outputs.iter().for_each(|file| makers.entry(file).or_default().push(at));
     }
-    statements
+    let before = |at: usize| used[at].value.inputs.values().filter_map(|file| makers.get(file));
+    let order = dependencies_first(0..used.len(), |at| before(at).flatten().copied());
+    let run = |at: usize| plan.conditions.guard(&used[at].when, action(plan, &used[at].value));
+    order.into_iter().map(run).collect()
 }
 
 fn action<'a>(plan: &Plan<'a>, action: &'a Action) -> TokenStream {

@@ -10,7 +10,7 @@ use unbazel_ir::{
 use crate::names::{self, Names, kebab, shouted};
 
 /// The options that the support crate reads, whether or not a condition does.
-const OPTIONS: [&str; 9] = [
+const OPTIONS: [&str; 10] = [
     "copt",
     "conlyopt",
     "cxxopt",
@@ -19,6 +19,7 @@ const OPTIONS: [&str; 9] = [
     "test_env",
     "test_size_filters",
     "test_tag_filters",
+    "test_timeout",
     "test_timeout_filters",
 ];
 

@@ -74,6 +74,19 @@ impl<'a> Workspace<'a> {
         self.files.insert(path, file);
     }
 
+    /// Adds a file that many packages share.
+    pub fn add_once(&mut self, path: RelPath, make: impl FnOnce() -> OutputFile) {
+        self.files.entry(path).or_insert_with(make);
+    }
+
+    /// Takes over what another thread has made. Wrappers leave the root manifest alone.
+    pub fn with_wrappers_of(mut self, mut other: Self) -> Self {
+        self.files.append(&mut other.files);
+        self.members.append(&mut other.members);
+        self.uses_support |= other.uses_support;
+        self
+    }
+
     pub fn add_package(&mut self, manifest: Manifest, targets: &[&'a Target]) {
         let folder = manifest.package.folder.clone();
         if folder.is_empty() {

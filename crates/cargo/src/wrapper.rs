@@ -3,7 +3,7 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use toml_edit::Value;
-use unbazel_ir::{Condition, Kind, Target, TestRun};
+use unbazel_ir::{Condition, Kind, OutputFile, Target, TestRun};
 
 use crate::code::{identifier, path, rust_file, slice};
 use crate::manifest::{Manifest, Section};
@@ -62,13 +62,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
             fields.into_iter().chain([("test", false.into()), ("doc", false.into())]),
         );
         manifest.inherit(Section::Normal, "unbazel-support", &Condition::ALWAYS);
-        let doc = "Starts the program that a package's build script has made.".to_owned();
-        let items = quote!(
-            fn main() {
-                unbazel_support::run_program(env!("OUT_DIR"))
-            }
-        );
-        workspace.add(main, rust_file(&[doc], items), &[]);
+        workspace.add_once(main, program_root);
     }
     workspace.uses_support = true;
     workspace.add(
@@ -85,14 +79,28 @@ pub fn make_library(plan: &Plan, manifest: &mut Manifest, workspace: &mut Worksp
     manifest.set(&["package"], "links", links);
     let root = generated("library.rs");
     manifest.add_target("lib", library_fields(&manifest.way_to(&root)));
+    workspace.uses_support = true;
+    workspace.add_once(root, library_root);
+}
+
+fn program_root() -> OutputFile {
+    let doc = "Starts the program that a package's build script has made.".to_owned();
+    let items = quote!(
+        fn main() {
+            unbazel_support::run_program(env!("OUT_DIR"))
+        }
+    );
+    rust_file(&[doc], items)
+}
+
+fn library_root() -> OutputFile {
     let doc = "The crate of a package whose build script does all its work.".to_owned();
     let items = quote! {
         #![no_std]
         /// Where the results are.
         pub const OUT_DIR: &str = env!("OUT_DIR");
     };
-    workspace.uses_support = true;
-    workspace.add(root, rust_file(&[doc], items), &[]);
+    rust_file(&[doc], items)
 }
 
 pub fn library_fields(path: &str) -> [(&'static str, Value); 4] {

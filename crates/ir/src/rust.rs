@@ -43,7 +43,8 @@ pub enum CrateKind {
         /// Whether libtest supplies `main`.
         harness: bool,
     },
-    /// Runs the examples in a library's documentation. Its `deps` are only those that it adds.
+    /// Runs the examples in a crate's documentation. Of a library or a procedural macro, it has
+    /// only the `deps` that it adds. Of any other crate, it has all that compiling that one takes.
     DocTest {
         of: TargetId,
     },

@@ -6,7 +6,7 @@ use unbazel_ir::{Condition, List, Piece, RustCrate, Setting, Word};
 use crate::code;
 
 /// Cargo's profiles, and the compilation mode that each stands for.
-const PROFILES: [(&str, &str); 2] = [("dev", "fastbuild"), ("release", "opt")];
+pub const PROFILES: [(&str, &str); 2] = [("dev", "fastbuild"), ("release", "opt")];
 
 #[derive(Default)]
 pub struct Flags {

@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use unbazel_ir::{Condition, CrateKind, File, List, RepositorySource, RustCrate, Target, TargetId};
+use unbazel_ir::{Condition, CrateKind, File, List, RustCrate, Target, TargetId};
 
+use super::crate_of;
 use super::flags::Flags;
-use super::{crate_of, extern_name};
+use super::hosting::{Taken, host_of};
 use crate::edges::{self, Need, Needs};
 use crate::names::{self, Names};
 use crate::plan::{Package, Plan};
@@ -13,8 +14,8 @@ use crate::plan::{Package, Plan};
 #[derive(Default)]
 pub struct Crates<'a> {
     pub homes: HashMap<&'a TargetId, Home<'a>>,
-    /// The C and C++ libraries of each crate, and of all the crates that are linked with it.
-    pub native: HashMap<&'a TargetId, List<&'a TargetId>>,
+    /// The crate in whose package each test runs, if it has none of its own.
+    hosts: HashMap<&'a TargetId, &'a TargetId>,
 }
 
 /// The package of a crate.
@@ -28,6 +29,7 @@ pub struct Home<'a> {
     /// Whether its root is ours, and includes the real one from where the sources were laid out.
     pub is_staged: bool,
     pub script: Script<'a>,
+    pub taken: Taken<'a>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,7 +48,6 @@ impl<'a> Crates<'a> {
             Some((target, crate_of(target).filter(|_| plan.is_buildable(&target.id))?))
         };
         let mut all: Vec<_> = plan.project.targets().filter_map(rust).collect();
-        all.iter().for_each(|(target, _)| crates.find_native(plan, target));
         // A library has the first claim to the folder, and tests join packages that exist.
         all.sort_by_key(|(_, rust)| match rust.kind {
             CrateKind::Binary => 1,
@@ -56,9 +57,11 @@ impl<'a> Crates<'a> {
         });
         let (mut occupied, mut run_by_us) = (HashSet::new(), HashSet::new());
         for (target, rust) in all {
-            let host = crates.host_of(plan, target, rust);
+            let host = host_of(plan, &crates.homes, target, rust);
             if let Some(home) = host.and_then(|host| crates.homes.get_mut(host)) {
                 home.tests.push(target);
+                home.taken.add(&plan.index, rust);
+                crates.hosts.insert(&target.id, &home.owner.id);
                 continue;
             }
             let id = &target.id;
@@ -70,15 +73,15 @@ impl<'a> Crates<'a> {
                 && id.label.repo().is_main()
                 && id.variant.is_default()
                 && !is_staged
-                && rust.script().is_none()
+                && !matches!(rust.kind, CrateKind::BuildScript(_) | CrateKind::DocTest { .. })
                 && occupied.insert(&id.label.package);
             let mut package =
                 Package::generated("targets", taken.claim(&names::of_target(id), &id.to_string()));
             if is_beside {
                 package.folder = id.label.package.path.clone();
             }
-            let script = match own_script(plan, &crates, target, rust) {
-                _ if crates.needs_script(plan, target, rust, is_beside) => Script::Generated,
+            let script = match own_script(plan, target, rust) {
+                _ if needs_script(plan, target, rust, is_beside) => Script::Generated,
                 _ if rust.build_script.is_empty() => Script::None,
                 Some(script) if is_beside => Script::Own(script),
                 _ => Script::Generated,
@@ -93,129 +96,17 @@ impl<'a> Crates<'a> {
                 CrateKind::BuildScript(_) => package.name.clone(),
                 _ => rust.name.clone(),
             };
-            crates.homes.insert(
-                id,
-                Home { owner: target, package, name, tests: Vec::new(), is_staged, script },
-            );
+            let (tests, mut taken) = (Vec::new(), Taken::default());
+            taken.add(&plan.index, rust);
+            let home = Home { owner: target, package, name, tests, is_staged, script, taken };
+            crates.homes.insert(id, home);
         }
         crates
     }
 
     /// The package that holds the target, as its crate or as one of its tests.
     pub fn home_of(&self, target: &Target) -> Option<&Home<'a>> {
-        let holds = |home: &&Home| home.tests.iter().any(|test| test.id == target.id);
-        self.homes.get(&target.id).or_else(|| self.homes.values().find(holds))
-    }
-
-    fn find_native(&mut self, plan: &Plan<'a>, target: &'a Target) {
-        let Some(rust) = crate_of(target).filter(|_| !self.native.contains_key(&target.id)) else {
-            return;
-        };
-        self.native.insert(&target.id, List::new());
-        let mut native: List<_> =
-            rust.native_deps.iter().map(|dep| (dep.when.clone(), &dep.value)).collect();
-        for dep in &rust.deps {
-            let Some(&other) = plan.index.get(&dep.value.target) else { continue };
-            if crate_of(other).is_some_and(|rust| rust.kind != CrateKind::ProcMacro) {
-                self.find_native(plan, other);
-                native.extend_when(&dep.when, &self.native[&other.id]);
-            }
-        }
-        self.native.insert(&target.id, native.merged());
-    }
-
-    /// Whether the crate needs something that a manifest cannot say, its own build script aside.
-    fn needs_script(
-        &self,
-        plan: &Plan,
-        target: &Target,
-        rust: &RustCrate,
-        is_beside: bool,
-    ) -> bool {
-        let native = if is_linked(rust) {
-            !self.native[&target.id].is_empty()
-        } else {
-            !rust.native_deps.is_empty()
-        };
-        native
-            || is_staged(plan, target, rust)
-            || !rust.features.is_empty()
-            || !rust.rustc_env.is_empty()
-            || Flags::of(rust).needs_script()
-            // It may look for these from CARGO_MANIFEST_DIR.
-            || (!is_beside && !rust.compile_data.is_empty())
-            || needs_entry(plan, target)
-            || rust.root_text.as_ref().is_some_and(|text| text.contains("CARGO_PKG_NAME"))
-    }
-
-    /// The crate in whose package a test can run.
-    fn host_of(
-        &self,
-        plan: &Plan<'a>,
-        target: &'a Target,
-        rust: &'a RustCrate,
-    ) -> Option<&'a TargetId> {
-        let fits = |id: &&'a TargetId| {
-            let (Some(home), Some(&host)) = (self.homes.get(id), plan.index.get(id)) else {
-                return false;
-            };
-            let Some(hosting) = crate_of(host) else { return false };
-            let is_unit_test = |test: &&Target| {
-                matches!(
-                    crate_of(test),
-                    Some(RustCrate { kind: CrateKind::Test { of: Some(_), .. }, .. })
-                )
-            };
-            let is_alike = match &rust.kind {
-                CrateKind::Test { of: Some(_), .. } => {
-                    !home.tests.iter().any(is_unit_test)
-                        && (&rust.features, &rust.rustc_flags, &rust.rustc_env)
-                            == (&hosting.features, &hosting.rustc_flags, &hosting.rustc_env)
-                        && (&rust.srcs, &rust.compile_data, &rust.build_script)
-                            == (&hosting.srcs, &hosting.compile_data, &hosting.build_script)
-                }
-                _ => {
-                    matches!(home.script, Script::None)
-                        && host.id.label.package == target.id.label.package
-                        && rust.rustc_flags == hosting.rustc_flags
-                        && rust.version == hosting.version
-                        && rust.build_script.is_empty()
-                        && !self.needs_script(plan, target, rust, false)
-                        && !home
-                            .tests
-                            .iter()
-                            .filter_map(|test| crate_of(test))
-                            .any(|other| other.name == rust.name)
-                }
-            };
-            // The package has one name for each dependency, and one dependency for each name.
-            let others = home.tests.iter().filter_map(|test| crate_of(test)).chain([hosting]);
-            let clashes = others.flat_map(|other| other.deps.values()).any(|theirs| {
-                rust.deps
-                    .values()
-                    .filter(|ours| !hosting.deps.values().any(|dep| dep == *ours))
-                    .any(|ours| {
-                        (ours.target == theirs.target)
-                            != (extern_name(&plan.index, ours) == extern_name(&plan.index, theirs))
-                    })
-            });
-            is_alike && !clashes && rust.edition == hosting.edition
-        };
-        let is_plain = plan.reach.is_unconditional(target)
-            && !needs_entry(plan, target)
-            && self.native[&target.id].is_empty();
-        match &rust.kind {
-            CrateKind::DocTest { of } => Some(of),
-            CrateKind::Test { of: Some(of), .. } if is_plain => Some(of).filter(fits),
-            CrateKind::Test { of: None, .. } if is_plain => {
-                let deps = rust
-                    .deps
-                    .iter()
-                    .filter(|dep| dep.when.is_always() && dep.value.alias.is_none());
-                deps.map(|dep| &dep.value.target).find(fits)
-            }
-            _ => None,
-        }
+        self.homes.get(self.hosts.get(&target.id).copied().unwrap_or(&target.id))
     }
 
     /// What the generated build script of a crate reads.
@@ -227,7 +118,7 @@ impl<'a> Crates<'a> {
         };
         let mut needs = edges::of_crate(rust);
         if is_linked(rust) {
-            needs.extend(self.native[&target.id].map(|id| Need::Library(id)));
+            needs.extend(plan.native.closure(target).map(|id| Need::Library(id)));
         }
         if needs_entry(plan, target) {
             needs.extend(edges::of_runfiles(target));
@@ -242,6 +133,20 @@ impl<'a> Crates<'a> {
     }
 }
 
+/// Whether the crate needs something that a manifest cannot say, its own build script aside.
+pub fn needs_script(plan: &Plan, target: &Target, rust: &RustCrate, is_beside: bool) -> bool {
+    !rust.native_deps.is_empty()
+        || (is_linked(rust) && plan.native.is_linked_with(target))
+        || is_staged(plan, target, rust)
+        || !rust.features.is_empty()
+        || !rust.rustc_env.is_empty()
+        || Flags::of(rust).needs_script()
+        // It may look for these from CARGO_MANIFEST_DIR.
+        || (!is_beside && !rust.compile_data.is_empty())
+        || needs_entry(plan, target)
+        || rust.root_text.as_ref().is_some_and(|text| text.contains("CARGO_PKG_NAME"))
+}
+
 /// Whether rustc links it, rather than leaving that to a dependent.
 pub fn is_linked(rust: &RustCrate) -> bool {
     !matches!(rust.kind, CrateKind::Library | CrateKind::StaticLibrary)
@@ -250,6 +155,9 @@ pub fn is_linked(rust: &RustCrate) -> bool {
 /// Whether a test needs Bazel's folder, variables or arguments, or may be filtered by its tags.
 pub fn needs_entry(plan: &Plan, target: &Target) -> bool {
     let (Some(test), Some(rust)) = (&target.test, crate_of(target)) else { return false };
+    if matches!(rust.kind, CrateKind::DocTest { .. }) {
+        return false;
+    }
     let (runfiles, baseline) = (&target.runfiles, &plan.project.baseline);
     runfiles.files.values().any(|file| *file != rust.output)
         || !(runfiles.deps.is_empty() && runfiles.symlinks.is_empty())
@@ -272,19 +180,11 @@ pub fn source_path(plan: &Plan, file: &File) -> Option<String> {
     } else if repo.is_main() {
         return Some(path.to_string());
     }
-    match &plan.project.repositories.iter().find(|found| found.repo == *repo)?.source {
-        RepositorySource::Local(folder) => Some(format!("{folder}/{path}")),
-        _ => None,
-    }
+    plan.local_repositories.get(repo).map(|folder| format!("{folder}/{path}"))
 }
 
 /// The crate's build script, if Cargo would run it just as Bazel does.
-fn own_script<'a>(
-    plan: &Plan<'a>,
-    crates: &Crates,
-    target: &Target,
-    rust: &RustCrate,
-) -> Option<&'a Target> {
+fn own_script<'a>(plan: &Plan<'a>, target: &Target, rust: &RustCrate) -> Option<&'a Target> {
     let only = rust.build_script.iter().find(|script| script.when == Condition::ALWAYS)?;
     let script = *plan.index.get(&only.value)?;
     let program = crate_of(script)?;
@@ -292,7 +192,7 @@ fn own_script<'a>(
     let is_plain = script.id.label.package == target.id.label.package
         && program.edition == rust.edition
         && program.rustc_flags.is_empty()
-        && !crates.needs_script(plan, script, program, true)
+        && !needs_script(plan, script, program, true)
         && (run.env.is_empty() && run.tools.is_empty())
         && run.data.values().all(|file| file.owner.is_none() && file.location.repo.is_main());
     is_plain.then_some(script)

@@ -1,14 +1,14 @@
 //! The manifest of a Rust target.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use toml_edit::{Array, InlineTable, Value};
-use unbazel_ir::{CargoDependency, Condition, CrateDep, CrateKind, File, Kind, RustCrate, Target};
+use unbazel_ir::{CargoDependency, CrateDep, CrateKind, File, Guarded, RustCrate, Target};
 
 use super::flags::Flags;
 use super::layout::{Home, Script, source_path};
-use super::{crate_of, extern_name, script};
-use crate::manifest::{Manifest, Section};
+use super::{crate_of, extern_name, published, script};
+use crate::manifest::{Manifest, Section, inherited};
 use crate::names::snake;
 use crate::plan::{Plan, generated};
 use crate::workspace::Workspace;
@@ -34,7 +34,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
             if let Some(program) = crate_of(script) {
                 manifest.set(&["package"], "build", way_to_source(plan, &manifest, &program.root));
                 for dep in &program.deps {
-                    depend(plan, &mut manifest, workspace, Section::Build, &dep.value, &dep.when);
+                    depend(plan, &mut manifest, workspace, Section::Build, script, dep);
                 }
             }
             targets.push(script);
@@ -79,13 +79,15 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
     };
     add_targets(plan, &mut manifest, rust, home, root);
     for dep in &rust.deps {
-        depend(plan, &mut manifest, workspace, Section::Normal, &dep.value, &dep.when);
+        depend(plan, &mut manifest, workspace, Section::Normal, target, dep);
     }
-    for dep in home.tests.iter().filter_map(|test| crate_of(test)).flat_map(|test| &test.deps) {
-        let is_there =
-            rust.deps.iter().any(|own| own.value == dep.value && dep.when.implies(&own.when));
-        if !is_there && dep.value.target != target.id {
-            depend(plan, &mut manifest, workspace, Section::Dev, &dep.value, &dep.when);
+    let own: HashMap<_, _> = rust.deps.iter().map(|dep| (&dep.value, &dep.when)).collect();
+    for test in &home.tests {
+        for dep in crate_of(test).into_iter().flat_map(|test| &test.deps) {
+            let is_there = own.get(&dep.value).is_some_and(|when| dep.when.implies(when));
+            if !is_there && dep.value.target != target.id {
+                depend(plan, &mut manifest, workspace, Section::Dev, test, dep);
+            }
         }
     }
     add_flags(&mut manifest, workspace, rust);
@@ -127,7 +129,13 @@ fn add_targets(plan: &Plan, manifest: &mut Manifest, rust: &RustCrate, home: &Ho
                 CrateKind::SharedLibrary => Some(crate_type("cdylib")),
                 _ => None,
             });
-            let is_documented = tests().any(|test| matches!(test.kind, CrateKind::DocTest { .. }));
+            let is_doc_test = |test: &RustCrate| matches!(test.kind, CrateKind::DocTest { .. });
+            let is_documented = is_doc_test(rust) || tests().any(is_doc_test);
+            if is_doc_test(rust) {
+                // It is a program, or a library for C, that is compiled again as a Rust library.
+                fields.push(("doc", false.into()));
+                manifest.set(&["lints", "rust"], "dead_code", "allow");
+            }
             fields.extend((!is_documented).then(|| ("doctest", false.into())));
             "lib"
         }
@@ -157,24 +165,32 @@ fn depend(
     manifest: &mut Manifest,
     workspace: &mut Workspace,
     section: Section,
-    dep: &CrateDep,
-    when: &Condition,
+    user: &Target,
+    dep: &Guarded<CrateDep>,
 ) {
-    if let Some(home) = plan.crates.homes.get(&dep.target) {
+    let (id, when) = (&dep.value.target, &dep.when);
+    if let Some(home) = plan.crates.homes.get(id) {
         // Without an alias, Cargo gives the crate the name of its library.
-        let key = dep.alias.as_ref().unwrap_or(&home.package.name);
-        manifest.depend_on_package(section, key, &home.package, when);
-    } else if let Some(Kind::External(external)) =
-        plan.index.get(&dep.target).map(|target| &target.kind)
-        && let Some(cargo) = &external.cargo
-    {
-        let key = dep.alias.as_ref().unwrap_or(&cargo.package);
-        let source = registry_source(key, cargo);
-        if !matches!(key.as_str(), "project" | "unbazel-support") && workspace.share(key, &source) {
-            manifest.inherit(section, key, when);
-        } else {
-            manifest.depend(section, key, source, when);
+        let key = dep.value.alias.as_ref().unwrap_or(&home.package.name);
+        let mut source = manifest.path_source(key, &home.package);
+        // Dependents do not know of a build script's dependencies, so they could not pass these on.
+        for feature in plan.optional.features_of(id).filter(|_| section != Section::Build) {
+            source.insert("default-features", false.into());
+            manifest.enable(feature, format!("{key}/{feature}"));
         }
+        manifest.depend(section, key, source, when);
+    } else if let Some((key, cargo)) = published(&plan.index, &dep.value) {
+        let mut source = registry_source(key, cargo);
+        if !matches!(key, "project" | "unbazel-support") && workspace.share(key, &source) {
+            source = inherited();
+        }
+        let feature = plan.optional.feature_for(plan, user, dep);
+        if let Some(feature) = feature.filter(|_| section == Section::Normal) {
+            source.set_dotted(false);
+            source.insert("optional", true.into());
+            manifest.enable(&feature, format!("dep:{key}"));
+        }
+        manifest.depend(section, key, source, when);
     }
 }
 

@@ -43,7 +43,7 @@ pub fn build_script<'a>(
     }
     let flags = Flags::of(rust);
     let native = match is_linked(rust) {
-        true => plan.labels(plan.native_closure(target).into_iter().map(|id| (id.when, id.value))),
+        true => plan.labels(plan.native.closure(target).into_iter().map(|id| (id.when, id.value))),
         false => script::labels(plan, &rust.native_deps),
     };
     let settings = Literal::new(conditions, "Crate")
@@ -111,7 +111,7 @@ pub fn artifact<'a>(plan: &Plan<'a>, target: &'a Target) -> Option<TokenStream> 
     let home = plan.crates.homes.get(&target.id)?;
     let (folder, name, output) = (home.package.folder.as_str(), &home.name, path(&rust.output));
     let mut native =
-        plan.labels(plan.native_closure(target).into_iter().map(|id| (id.when, id.value)));
+        plan.labels(plan.native.closure(target).into_iter().map(|id| (id.when, id.value)));
     native.retain(|_| !is_linked(rust));
     let native = slice(&plan.conditions, &native, String::clone);
     let artifact = match rust.kind {

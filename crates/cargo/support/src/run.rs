@@ -24,6 +24,13 @@ pub struct Test<'a> {
     pub flaky: bool,
 }
 
+impl Test<'_> {
+    /// 0 to 3, for the timeouts `short`, `moderate`, `long` and `eternal`.
+    fn class(&self) -> usize {
+        [60, 300, 900].into_iter().filter(|limit| self.timeout > *limit).count()
+    }
+}
+
 impl Target {
     /// Prepares the executable for [`run_test`], and sets `cfg(shard = "N")` for each shard to run.
     pub fn test(&mut self, test: Test) {
@@ -38,7 +45,7 @@ impl Target {
         self.record.add(list::TEST_ENV, "TEST_BINARY", &binary);
         self.record.add(list::TEST, "program", &format!("{tree}/{in_tree}"));
         self.record.add(list::TEST, "shards", &shards.to_string());
-        self.record.add(list::TEST, "timeout", &test.timeout.to_string());
+        self.record.add(list::TEST, "timeout", &self.timeout(&test).to_string());
         self.record.add(list::TEST, "attempts", if test.flaky { "3" } else { "1" });
     }
 
@@ -46,7 +53,7 @@ impl Target {
     pub(crate) fn describe_test(&mut self, test: &Test, tree: &str) -> bool {
         let baseline = (self.project.baseline)();
         let workspace = self.project.workspace_name;
-        let (label, timeout) = (self.label.clone(), test.timeout.to_string());
+        let (label, timeout) = (self.label.clone(), self.timeout(test).to_string());
         let chosen = self.option("--test_env", &[]);
         let standard = [
             ("BAZEL_TEST", "1"),
@@ -68,15 +75,22 @@ impl Target {
         self.record.extend(list::TEST_ARGS, self.option("--test_arg", &baseline.test_args));
         self.record.add(list::TEST, "folder", &format!("{tree}/{workspace}"));
 
-        let timeout = match test.timeout {
-            ..=60 => "short",
-            61..=300 => "moderate",
-            301..=900 => "long",
-            _ => "eternal",
-        };
+        let timeout = ["short", "moderate", "long", "eternal"][test.class()];
         self.passes("--test_tag_filters", &[test.tags, &[test.size]].concat())
             && self.passes("--test_size_filters", &[test.size])
             && self.passes("--test_timeout_filters", &[timeout])
+    }
+
+    /// In seconds. `--test_timeout` has one number for all tests, or one for each class.
+    fn timeout(&self, test: &Test) -> u32 {
+        let Some(chosen) = self.option("--test_timeout", &[]).pop() else { return test.timeout };
+        let numbers: Option<Vec<i64>> = chosen.split(',').map(|text| text.parse().ok()).collect();
+        let seconds = match numbers.unwrap_or_default().as_slice() {
+            [all] => *all,
+            each @ [_, _, _, _] => each[test.class()],
+            _ => panic!("the test timeout is '{chosen}', and must be one or four whole numbers"),
+        };
+        u32::try_from(seconds).ok().filter(|seconds| *seconds > 0).unwrap_or(test.timeout)
     }
 
     /// Whether a test with these words has none that the filters exclude, and one that they ask for.

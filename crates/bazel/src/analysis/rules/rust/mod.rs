@@ -126,7 +126,14 @@ fn rust_doc_test(cx: &mut Context) -> Analysis<()> {
     let Some((of, tested)) = deps::tested(cx)? else {
         return Err(cx.error("'crate' names nothing").into());
     };
-    let rust = blank(cx, CrateKind::DocTest { of }, tested.name, tested.root)?;
+    let kind = CrateKind::DocTest { of };
+    let rust = match tested.kind {
+        CrateKind::Library | CrateKind::ProcMacro => blank(cx, kind, tested.name, tested.root)?,
+        _ => {
+            let output = output(cx, &kind, &tested.name)?;
+            RustCrate { kind, output, rustc_flags: List::new(), ..tested }
+        }
+    };
     finish(cx, rust)
 }
 
@@ -199,7 +206,8 @@ fn finish(cx: &mut Context, mut rust: RustCrate) -> Analysis<()> {
         cx.data("data")?;
     }
     rust.compile_data.extend(cx.files("compile_data")?);
-    rust.features = cx.strings("crate_features")?.merged();
+    rust.features.extend(cx.strings("crate_features")?);
+    rust.features = std::mem::take(&mut rust.features).merged();
     deps::read(cx, &mut rust)?;
     options::read_all(cx, &mut rust)?;
     rust.compile_data = rust.compile_data.merged();

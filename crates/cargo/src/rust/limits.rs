@@ -1,0 +1,71 @@
+//! What Cargo cannot express about a Rust target, and where that matters.
+
+use std::collections::{HashMap, HashSet};
+
+use unbazel_ir::{Condition, CrateKind, List, Project, RustCrate, Target};
+
+use super::flags::{Flags, PROFILES, aborts};
+use super::hosting::documented_library;
+use super::{crate_of, extern_name};
+use crate::conditions::platform_of;
+use crate::reach::Index;
+
+pub struct Limits<'a> {
+    index: &'a Index<'a>,
+    /// The profiles in which every program aborts on a panic.
+    aborting: HashSet<&'static str>,
+}
+
+impl<'a> Limits<'a> {
+    pub fn new(project: &Project, index: &'a Index<'a>) -> Self {
+        let mut aborting = HashSet::from(PROFILES.map(|(profile, _)| profile));
+        for rust in project.targets().filter_map(crate_of) {
+            if rust.kind == CrateKind::Binary {
+                aborting.retain(|profile| aborts(rust).any(|found| found.0 == *profile));
+            }
+        }
+        Self { index, aborting }
+    }
+
+    pub fn of(&self, target: &Target) -> List<String> {
+        let Some(rust) = crate_of(target) else { return List::new() };
+        let mut limits = Flags::of(rust).unsupported;
+        for (profile, when) in aborts(rust) {
+            if rust.kind != CrateKind::Binary || !self.aborting.contains(profile) {
+                let reason = "Cargo sets -Cpanic=abort for all programs or for none";
+                limits.push(when, reason.to_owned());
+            }
+        }
+        limits.extend(List::always(self.ambiguities(rust)));
+        if documented_library(self.index, rust)
+            .is_some_and(|library| !target.by_default || !library.when.implies(&target.when))
+        {
+            let reason = "Cargo runs a library's documentation whenever it tests the library";
+            limits.push(Condition::ALWAYS, reason.to_owned());
+        }
+        limits
+    }
+
+    /// On one platform, a package has one name for each dependency and one dependency for each name.
+    fn ambiguities(&self, rust: &RustCrate) -> Vec<String> {
+        let (mut by_name, mut by_target) = (HashMap::new(), HashMap::new());
+        let mut reasons = Vec::new();
+        for dep in &rust.deps {
+            let name = extern_name(self.index, &dep.value);
+            let namesakes = name.map(|name| by_name.entry(name).or_insert_with(Vec::new));
+            let aliases = by_target.entry(&dep.value.target).or_insert_with(Vec::new);
+            for rivals in namesakes.into_iter().chain([aliases]) {
+                rivals.push(dep);
+                for other in rivals.iter().filter(|other| other.value != dep.value) {
+                    if !platform_of(&dep.when).excludes(&platform_of(&other.when)) {
+                        let (first, second) = (&other.value.target, &dep.value.target);
+                        reasons.push(format!(
+                            "Cargo cannot let a flag choose between {first} and {second} for one name"
+                        ));
+                    }
+                }
+            }
+        }
+        reasons
+    }
+}
