@@ -1,1 +1,4 @@
 //! Modules from a registry, their lock, and well-known libraries.
+
+mod installed;
+mod programs;

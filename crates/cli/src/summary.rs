@@ -71,6 +71,7 @@ impl Summary<'_> {
         let mut packages = BTreeSet::new();
         for target in self.analysis.project.targets() {
             let Kind::External(external) = &target.kind else { continue };
+            packages.extend(external.program.as_deref());
             match (self.translation.back_end, &external.cmake, &external.cargo) {
                 (BackEnd::Cmake, Some(cmake), _) => packages.extend(cmake.package.as_deref()),
                 (BackEnd::Cargo, _, Some(_)) => {}

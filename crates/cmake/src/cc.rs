@@ -54,7 +54,7 @@ pub fn languages(cc: &Cc) -> BTreeSet<Language> {
 
 /// Whether the project needs a C++ compiler, if only to link what it does not compile itself.
 pub fn needs_cxx(target: &Target) -> bool {
-    matches!(target.kind, unbazel_ir::Kind::External(_))
+    matches!(&target.kind, unbazel_ir::Kind::External(external) if external.program.is_none())
         || target
             .kind
             .cc()

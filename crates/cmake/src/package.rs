@@ -101,7 +101,9 @@ fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
             actions::custom_target(cx, target, &mut body)
         }
     }
-    actions::actions(cx, target, &mut body);
+    if !matches!(target.kind, Kind::External(_)) {
+        actions::actions(cx, target, &mut body);
+    }
     programs::programs(cx, target, &mut body);
     let commands = body.finish();
     if commands.is_empty() {

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use unbazel_ir::{
-    Diagnostic, External, File, Gap, Kind, Label, PackageId, Repo, Subject, Target, TargetId,
-    Variant,
+    Diagnostic, External, File, Gap, Label, PackageId, Repo, Subject, TargetId, Variant,
 };
 
 use super::config::{Branches, Settings};
@@ -13,7 +12,7 @@ use super::context::Context;
 use super::custom;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
 use crate::loading::{Package, Rule};
-use crate::mapping::{Replacement, well_known};
+use crate::mapping::{Replacement, external_target, well_known};
 use crate::{Problem, Workspace, dialect};
 
 /// How many times in a row `unbazel.toml` may map one label to another.
@@ -196,13 +195,10 @@ impl<'w> Analyzer<'w> {
             .iter()
             .cloned()
             .chain(external.link.iter().map(|name| format!("-l{name}")));
-        let names: Vec<String> = cmake.chain(cargo).collect();
+        let program = external.program.iter().map(|name| format!("the program {name}"));
+        let names: Vec<String> = cmake.chain(cargo).chain(program).collect();
         let names = if names.is_empty() { system.collect() } else { names };
-        let target = Target {
-            kind: Kind::External(external),
-            public: true,
-            ..Target::new(id.clone(), "external")
-        };
+        let target = external_target(id.clone(), external);
         let node =
             Arc::new(Analyzed { role: Role::Mapped(names.join(", ")), ..Analyzed::new(target) });
         self.done.insert(id, Ok(node.clone()));

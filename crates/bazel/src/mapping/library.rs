@@ -1,7 +1,10 @@
-//! How a library outside the build is described, by users and by our own table alike.
+//! How a library or a program outside the build is described, by users and by our own table alike.
 
 use serde::Deserialize;
-use unbazel_ir::{CMakePackage, CargoDependency, External, Label};
+use unbazel_ir::{
+    Action, CMakePackage, CargoDependency, Command, External, File, Kind, Label, List, Target,
+    TargetId,
+};
 
 /// In its lists, `{name}` and `{package}` stand for those parts of the label that is mapped.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -18,6 +21,8 @@ pub struct Library {
     default_features: Option<bool>,
     pkg_config: Vec<String>,
     link: Vec<String>,
+    /// The name of an installed program.
+    program: Option<String>,
 }
 
 impl Library {
@@ -25,7 +30,18 @@ impl Library {
     pub(super) fn check(&self) -> Result<(), &'static str> {
         let describes_crate =
             self.version.is_some() || !self.features.is_empty() || self.default_features.is_some();
-        if self.cmake.is_some() && self.targets.is_empty() {
+        let describes_library = self.cmake.is_some()
+            || self.cargo.is_some()
+            || [&self.targets, &self.pkg_config, &self.link].iter().any(|list| !list.is_empty());
+        let is_name = |name: &String| {
+            name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '{')
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.{}".contains(c))
+        };
+        if self.program.is_some() && describes_library {
+            Err("'program' stands alone: a label is either a program or a library")
+        } else if !self.program.iter().all(is_name) {
+            Err("'program' takes the name of a program, without a folder or arguments")
+        } else if self.cmake.is_some() && self.targets.is_empty() {
             Err("'cmake' needs 'targets', the CMake targets to link")
         } else if self.cmake.is_none() && !self.components.is_empty() {
             Err("'components' needs 'cmake', the name of the package")
@@ -52,8 +68,30 @@ impl Library {
             }),
             pkg_config: filled(&self.pkg_config),
             link: filled(&self.link),
+            program: self.program.as_ref().map(|name| fill(name, label)),
         }
     }
+}
+
+/// The target that stands for something outside the build.
+pub(crate) fn external_target(id: TargetId, external: External) -> Target {
+    let mut target = Target { public: true, ..Target::new(id, "external") };
+    if let Some(name) = &external.program {
+        // Neither a link nor a copy: an installed program finds its own files from its real path.
+        let script = File::generated(&target.id, &target.id.label.name);
+        let content = format!("#!/bin/sh\nexec '{}' \"$@\"\n", name.replace('\'', r"'\''"));
+        target.actions = List::always([Action {
+            outputs: vec![script.clone()],
+            inputs: List::new(),
+            tools: List::new(),
+            message: None,
+            command: Command::Write { content },
+        }]);
+        target.files = List::always([script]);
+        target.executable = target.files.clone();
+        target.runfiles.files = target.files.clone();
+    }
+    Target { kind: Kind::External(external), ..target }
 }
 
 pub(super) fn fill(text: &str, label: &Label) -> String {

@@ -11,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 use unbazel_ir::{Diagnostic, External, Label, PackageId, RelPath, Repo, Span, UnresolvedLabel};
 
 pub use self::library::Library;
+pub(crate) use self::library::external_target;
 pub(crate) use self::well_known::well_known;
 use crate::pattern::{Pattern, Scope};
 

@@ -19,11 +19,15 @@ struct Known {
     /// The labels that the installed library calls by another name than their own.
     #[serde(default)]
     renamed: BTreeMap<String, String>,
+    /// For a wildcard that covers only some targets of its package, their names.
+    #[serde(default)]
+    only: BTreeMap<String, Vec<String>>,
     labels: BTreeMap<String, Library>,
 }
 
 static TABLE: LazyLock<BTreeMap<String, Known>> = LazyLock::new(|| {
-    toml_edit::de::from_str(include_str!("well_known.toml")).expect("a test reads this table")
+    let text = concat!(include_str!("well_known.toml"), include_str!("toolkits.toml"));
+    toml_edit::de::from_str(text).expect("a test reads this table")
 });
 
 fn find(repo_name: &str) -> Option<&'static Known> {
@@ -41,7 +45,8 @@ pub(crate) fn well_known(label: &Label) -> Option<External> {
         let exact = matches!(pattern.scope, Scope::Target(_));
         // A wildcard stands for libraries, and not for the files beside them.
         let covers = pattern.covers(&label.package.path, &label.name)
-            && (exact || !label.name.contains('.'));
+            && (exact || !label.name.contains('.'))
+            && known.only.get(key).is_none_or(|names| names.iter().any(|n| **n == *label.name));
         covers.then_some((exact, library))
     });
     let (_, library) = covering.max_by_key(|(exact, _)| *exact)?;
@@ -71,6 +76,7 @@ mod tests {
         let mut names = std::collections::BTreeSet::new();
         for (name, known) in &*TABLE {
             assert!(known.aliases.iter().chain([name]).all(|name| names.insert(name)), "{name}");
+            assert!(known.only.keys().all(|key| known.labels.contains_key(key)), "{name}");
             for (key, library) in &known.labels {
                 assert!(Pattern::parse(key, &RelPath::default()).is_ok(), "{key}");
                 assert_eq!(library.check(), Ok(()), "{key}");
