@@ -2,7 +2,11 @@
 //!
 //! A prelude stands in for a well-known rule set, so that nothing is downloaded for it.
 
+mod libraries;
+
 use include_dir::{Dir, include_dir};
+
+pub(crate) use self::libraries::library_names;
 
 static PRELUDES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/preludes");
 
@@ -11,6 +15,7 @@ const OLDER_NAMES: &[(&str, &str)] = &[
     ("bazel_platforms", "platforms"),
     ("build_bazel_rules_cc", "rules_cc"),
     ("com_github_bazelbuild_bazel_skylib", "bazel_skylib"),
+    ("com_github_bazelbuild_rules_proto", "rules_proto"),
     ("host_platform", "local_config_platform"),
     ("io_bazel_rules_python", "rules_python"),
     ("io_bazel_rules_rust", "rules_rust"),

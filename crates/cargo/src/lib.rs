@@ -21,7 +21,7 @@ mod workspace;
 mod wrapper;
 
 use rayon::prelude::*;
-use unbazel_ir::{Configuration, Diagnostic, Emitted, Layout, Project};
+use unbazel_ir::{Configuration, Diagnostic, Emitted, Layout, Project, RelPath};
 
 pub use crate::delegate::delegate;
 use crate::plan::Plan;
@@ -50,6 +50,9 @@ fn packages<'a>(plan: &'a Plan<'a>) -> Workspace<'a> {
     // In order, because the first to ask for a key of `[workspace.dependencies]` gets it.
     plan.project.targets().for_each(|target| rust::emit(plan, target, &mut workspace));
     repositories::emit(plan, &mut workspace);
+    if let Some(file) = project.requirements_file() {
+        workspace.add(RelPath::default().child(plan::FOLDER).child("requirements.txt"), file, &[]);
+    }
     // Last, because it defines the conditions that the others have used.
     project_crate::emit(plan, &mut workspace);
     workspace

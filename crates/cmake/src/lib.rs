@@ -44,5 +44,8 @@ pub fn emit(project: &Project, layout: &Layout) -> Emitted {
     };
     let mut output = output::Output::default();
     root::write(&cx, &mut output);
+    if let Some(file) = project.requirements_file() {
+        output.add(&format!("{}/requirements.txt", context::OWN_FOLDER), file);
+    }
     Emitted { files: output.files, shortfalls: plan.shortfalls.clone() }
 }

@@ -1,5 +1,6 @@
 //! Analysed targets.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::{Action, Cc, CcBinary, CcLibrary, Condition, File, Label, List, RelPath, Variant};
@@ -60,6 +61,8 @@ pub struct Target {
     pub executable: List<File>,
     pub runfiles: Runfiles,
     pub test: Option<TestRun>,
+    /// The Python packages that it and its dependencies need, as lines of a requirements file.
+    pub pip_requirements: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -165,6 +168,16 @@ pub struct TestRun {
     pub flaky: bool,
 }
 
+impl crate::Project {
+    /// The file for `pip install -r`, if any target needs a Python package.
+    pub fn requirements_file(&self) -> Option<crate::OutputFile> {
+        let lines: BTreeSet<_> = self.targets().flat_map(|it| &it.pip_requirements).collect();
+        let mut text = "# The Python packages that the targets need.\n".to_owned();
+        text.extend(lines.iter().flat_map(|line| [line, "\n"]));
+        (!lines.is_empty()).then(|| crate::OutputFile::new(text, crate::Ownership::Marked("#")))
+    }
+}
+
 impl Target {
     /// A target that has nothing in it yet.
     pub fn new(id: TargetId, rule: &str) -> Self {
@@ -184,6 +197,7 @@ impl Target {
             executable: List::new(),
             runfiles: Runfiles::default(),
             test: None,
+            pip_requirements: BTreeSet::new(),
         }
     }
 

@@ -109,6 +109,9 @@ impl<'w> Analyzer<'w> {
         let package = match workspace.load_package(&label.package) {
             Ok(package) => package,
             Err(Problem::Gap(gap)) if gap.subject == Subject::Repository(label.repo().clone()) => {
+                if let Some(other) = workspace.installed_rule(label) {
+                    return self.unmapped(&other, variant, edge);
+                }
                 let unreachable = || {
                     Failure::Unsupported(Gap::new(
                         Subject::Unreachable(label.clone()),

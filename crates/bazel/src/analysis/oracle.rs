@@ -5,19 +5,54 @@
 //! because Starlark gives a value no context when it reads a field or tests its truth.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 
-use unbazel_ir::{Condition, List};
+use indexmap::IndexSet;
+use unbazel_ir::{Atom, Condition, List};
 
 /// The most runs of one implementation.
 pub(crate) const MAX_WORLDS: usize = 1024;
+
+/// The most branches that may wait while one run goes on. Each nearly doubles the number of runs,
+/// so beyond this there is no use in counting them.
+const MAX_WAITING: usize = 16;
+
+/// What was answered to a question, and all that was decided before it.
+struct Answer {
+    holds: bool,
+    /// Whether the other answer is still to be tried.
+    is_open: bool,
+    before: Condition,
+}
 
 #[derive(Default)]
 struct World {
     /// All that has been decided so far.
     path: Condition,
-    /// The answers to the questions that `path` left open, in order.
-    script: Vec<bool>,
+    /// The answers, in order. A rerun asks the same questions up to the one that is turned.
+    script: Vec<Answer>,
     asked: usize,
+    fixed: Option<Fixed>,
+}
+
+/// Settings that are taken to have one value, so that questions about them do not fork.
+struct Fixed {
+    truth: Box<dyn Fn(&Atom) -> Option<bool>>,
+    /// What the answers so far have taken for granted.
+    assumed: RefCell<IndexSet<Condition>>,
+    reduced: HashMap<Condition, Condition>,
+}
+
+impl Fixed {
+    fn reduce(&mut self, condition: &Condition) -> Condition {
+        let replace = |atom: &Atom| {
+            let (truth, test) = ((self.truth)(atom)?, Condition::atom(atom.clone()));
+            self.assumed.borrow_mut().insert(if truth { test } else { !test });
+            Some(Condition::constant(truth))
+        };
+        let reduced = self.reduced.entry(condition.clone());
+        reduced.or_insert_with(|| condition.substitute(&replace).simplified()).clone()
+    }
 }
 
 thread_local! {
@@ -30,19 +65,28 @@ pub(crate) fn decide(condition: &Condition) -> bool {
         return condition.is_always();
     }
     WORLD.with_borrow_mut(|world| {
-        if world.path.excludes(condition) {
-            return false;
-        }
-        if world.path.implies(condition) {
-            return true;
-        }
-        if world.asked == world.script.len() {
-            world.script.push(true);
-        }
-        let answer = world.script[world.asked];
+        let reduced = world.fixed.as_mut().map(|fixed| fixed.reduce(condition));
+        let condition = reduced.as_ref().unwrap_or(condition);
+        let index = world.asked;
         world.asked += 1;
-        world.path = world.path.and(&if answer { condition.clone() } else { !condition });
-        answer
+        let last = world.script.len().checked_sub(1);
+        match world.script.get(index) {
+            // The last answer of the script is the one that has been turned.
+            Some(answer) if last == Some(index) => {
+                world.path = answer.before.and(&!condition);
+                false
+            }
+            Some(answer) => answer.holds,
+            None => {
+                let holds = !world.path.excludes(condition);
+                let is_open = holds && !world.path.implies(condition);
+                world.script.push(Answer { holds, is_open, before: world.path.clone() });
+                if is_open {
+                    world.path = world.path.and(condition);
+                }
+                holds
+            }
+        }
     })
 }
 
@@ -62,23 +106,47 @@ pub(crate) fn choose<T>(alternatives: &List<T>) -> Option<&T> {
 
 /// Every result of `run` where `context` holds, with the condition that leads to it. `None` if
 /// there would be more than [`MAX_WORLDS`].
-pub(crate) fn explore<T>(context: &Condition, mut run: impl FnMut() -> T) -> Option<List<T>> {
+pub(crate) fn explore<T>(context: &Condition, run: impl FnMut() -> T) -> Option<List<T>> {
+    explore_from(context, &mut None, run)
+}
+
+/// Like [`explore`], with the atoms that `truth` knows taken to be so. Also gives the condition
+/// under which that is right.
+pub(crate) fn explore_fixed<T>(
+    context: &Condition,
+    truth: impl Fn(&Atom) -> Option<bool> + 'static,
+    run: impl FnMut() -> T,
+) -> Option<(List<T>, Condition)> {
+    let (assumed, reduced) = Default::default();
+    let mut fixed = Fixed { truth: Box::new(truth), assumed, reduced };
+    let context = fixed.reduce(context);
+    let mut fixed = Some(fixed);
+    let results = explore_from(&context, &mut fixed, run)?;
+    Some((results, Condition::all(fixed?.assumed.into_inner())))
+}
+
+fn explore_from<T>(
+    context: &Condition,
+    fixed: &mut Option<Fixed>,
+    mut run: impl FnMut() -> T,
+) -> Option<List<T>> {
     let outer = WORLD.take();
     let mut results = List::new();
     let mut script = Vec::new();
     let complete = loop {
-        WORLD.set(World { path: context.clone(), script, asked: 0 });
+        WORLD.set(World { path: context.clone(), script, asked: 0, fixed: fixed.take() });
         let result = run();
         let world = WORLD.take();
         results.push(world.path.given(context), result);
-        script = world.script;
-        // Depth first: turn the last "yes" into "no", and ask what follows it anew.
-        match script.iter().rposition(|answer| *answer) {
+        (script, *fixed) = (world.script, world.fixed);
+        let waiting = script.iter().filter(|answer| answer.is_open).count();
+        // Depth first: turn the last open "yes" into "no", and ask what follows it anew.
+        match script.iter().rposition(|answer| answer.is_open) {
             None => break true,
-            Some(_) if results.len() >= MAX_WORLDS => break false,
+            Some(_) if results.len() >= MAX_WORLDS || waiting > MAX_WAITING => break false,
             Some(last) => {
-                script.truncate(last);
-                script.push(false);
+                script.truncate(last + 1);
+                (script[last].holds, script[last].is_open) = (false, false);
             }
         }
     };
@@ -121,5 +189,15 @@ mod tests {
             explore(&Condition::ALWAYS, || (0..11).filter(|index| decide(&flag(*index))).count())
                 .is_none()
         );
+    }
+
+    #[test]
+    fn fixed_settings_do_not_fork() {
+        let flag = Condition::is(Setting::Define("fast".to_owned()), "1");
+        let truth = |atom: &Atom| (atom.setting != Setting::Os).then_some(false);
+        let run = || decide(&flag.or(&os("linux")));
+        let (results, assumed) = explore_fixed(&Condition::ALWAYS, truth, run).unwrap();
+        assert_eq!(results, [(os("linux"), true), (!os("linux"), false)].into_iter().collect());
+        assert_eq!(assumed, !flag);
     }
 }

@@ -174,11 +174,19 @@ impl Builder {
 /// The class to use in place of `class`, by the user's mapping of rule names.
 fn mapped(workspace: &Workspace, class: &Arc<RuleClass>) -> anyhow::Result<Arc<RuleClass>> {
     Ok(match workspace.options.mappings.rule(class.name()) {
+        None if matches!(class.implementation, Implementation::Unsupported(_)) => {
+            workspace.built_in_rule(class.name()).unwrap_or_else(|| class.clone())
+        }
         None => class.clone(),
         Some(RuleMapping::Ignore) => RuleClass::open(class.name(), Implementation::Metadata),
-        Some(RuleMapping::Native(name)) => analysis::native_class(&name).with_context(|| {
-            format!("unbazel.toml maps {} to {name}, which is not a built-in rule", class.name())
-        })?,
+        Some(RuleMapping::Native(name)) => analysis::native_class(&name)
+            .or_else(|| workspace.built_in_rule(&name))
+            .with_context(|| {
+                format!(
+                    "unbazel.toml maps {} to {name}, which is not a built-in rule",
+                    class.name()
+                )
+            })?,
     })
 }
 

@@ -88,7 +88,8 @@ impl Workspace {
         let invalid =
             |error: unbazel_ir::LabelError| Diagnostic::error("invalid-label", error.to_string());
         let file = self.label(&dialect::from_starlark(text), package).map_err(invalid)?;
-        let file = match self.options.mappings.load(&file).or_else(|| self.internal_name(&file)) {
+        let other = self.options.mappings.load(&file).or_else(|| self.replaced_file(&file));
+        let file = match other.or_else(|| self.internal_name(&file)) {
             Some(other) => self.label(&other, &PackageId::default()).map_err(invalid)?,
             None => file,
         };

@@ -135,9 +135,10 @@ impl Catalog {
                 None => self.global(name.trim_end_matches(['+', '~'])),
             },
             // A prelude's code was written for the other preludes.
-            RepoName::Apparent(name) if self.prelude_of(from).is_some() => {
-                self.prelude(name).unwrap_or_else(|| self.global(name))
-            }
+            RepoName::Apparent(name) if self.prelude_of(from).is_some() => self
+                .prelude(name)
+                .or_else(|| self.library(name))
+                .unwrap_or_else(|| self.global(name)),
             RepoName::Apparent(name) => {
                 // What WORKSPACE declares sees all that the main repository does.
                 let is_legacy = from.canonical() == from.name();
@@ -146,6 +147,18 @@ impl Catalog {
                 mapped.cloned().unwrap_or_else(|| self.global(name))
             }
         }
+    }
+
+    /// The workspace's own copy of a library that a prelude names, whatever it calls that.
+    fn library(&self, name: &str) -> Option<Repo> {
+        let names = preludes::library_names(name)?;
+        let declared = names.iter().find_map(|name| {
+            let module = self.modules.get(*name).map(|module| &module.repo);
+            let legacy = Some(self.global(name))
+                .filter(|repo| repo.is_main() || self.sources.contains_key(repo));
+            module.or_else(|| self.mapping(&Repo::MAIN).get(*name)).cloned().or(legacy)
+        });
+        Some(declared.unwrap_or_else(|| self.global(names[usize::from(!self.bzlmod)])))
     }
 
     /// What a name means under WORKSPACE, where there is one set of names for all.
@@ -161,6 +174,7 @@ impl Catalog {
         let name = repo.name();
         let implicit = !self.bzlmod && IMPLICIT.iter().any(|start| name.starts_with(start));
         let reason = implicit.then_some("Bazel itself provides it").or(self.open.as_deref());
+        let reason = reason.or(preludes::library_names(name).map(|_| "a rule set provides it"));
         if let Some(reason) = reason {
             return Problem::gap(Subject::Repository(repo.clone()), reason);
         }

@@ -10,7 +10,8 @@ use super::target::TargetValue;
 use super::toolchain;
 use crate::analysis::context::Context;
 use crate::analysis::node::{Analysis, Analyzed, Failure};
-use crate::loading::{Data, Rule};
+use crate::loading::{Data, Package, Rule};
+use crate::preludes;
 use crate::values::Aspect;
 
 /// An aspect with the parameters that the rule which asked for it gives.
@@ -43,16 +44,21 @@ impl Application {
         self.aspect.attr_aspects.iter().any(|name| name == attr || name == "*")
     }
 
-    /// The name of what it adds to a target. Two aspects of one name differ by their packages.
-    fn name(&self, target: &str) -> String {
+    /// The name of what it adds to a target. Two aspects of one name differ by their packages,
+    /// which those of preludes need not show.
+    fn name(&self, package: &Package, target: &str) -> String {
         let aspect = &self.aspect;
+        let name = aspect.name.get().map_or("aspect", |name| name.trim_start_matches('_'));
+        let plain = format!("{target}_{name}");
+        if self.parameters.is_empty()
+            && preludes::find(aspect.package.repo.canonical()).is_some()
+            && !package.rules.contains_key(plain.as_str())
+        {
+            return plain;
+        }
         let digest =
             blake3::hash(format!("{}{:?}", aspect.package, self.parameters).as_bytes()).to_hex();
-        format!(
-            "{target}.{}.{}",
-            aspect.name.get().map_or("aspect", |name| name.trim_start_matches('_')),
-            &digest[..6]
-        )
+        format!("{target}.{name}.{}", &digest[..6])
     }
 }
 
@@ -107,7 +113,8 @@ fn analyze(
         application.aspect.function.as_ref().map_err(|gap| Failure::Blocked(vec![gap.clone()]))?;
     let package = cx.analyzer.workspace.load_package(&rule.label.package)?;
     let variant = target.dep.owner().map(|node| node.target.id.variant.clone()).unwrap_or_default();
-    let id = TargetId { label: package.id.label(&application.name(&rule.label.name)), variant };
+    let label = package.id.label(&application.name(&package, &rule.label.name));
+    let id = TargetId { label, variant };
     let added = Context::new(cx.analyzer, &package, rule, id.clone()).run(|cx| {
         cx.out.rule = None;
         cx.out.target.rule = "aspect".to_owned();

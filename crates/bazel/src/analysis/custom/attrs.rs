@@ -212,11 +212,9 @@ fn check(
             let message =
                 format!("{label} does not have the mandatory provider {}", names.join(" and "));
             if is_mapped
-                || attr
-                    .providers
-                    .iter()
-                    .flatten()
-                    .any(|provider| provider.is_builtin() && provider.name() != "CcInfo")
+                || attr.providers.iter().flatten().any(|provider| {
+                    provider.is_builtin() && !matches!(provider.name(), "CcInfo" | "ProtoInfo")
+                })
             {
                 return cx.fail(when, cx.gap(message));
             }

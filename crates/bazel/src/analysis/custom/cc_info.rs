@@ -204,6 +204,12 @@ pub(crate) fn headers_of(cx: &mut Context, libraries: List<Arc<Analyzed>>) -> Cc
     to_library(cx, &CcData { libraries, ..CcData::default() }, &CcData::default())
 }
 
+/// The `CcInfo` of a library.
+pub(super) fn of_target<'v>(node: &Arc<Analyzed>, heap: Heap<'v>) -> Value<'v> {
+    let context = CcData::of_target(node);
+    cc_info(&context, &context, heap)
+}
+
 pub(super) fn cc_info<'v>(compilation: &CcData, linking: &CcData, heap: Heap<'v>) -> Value<'v> {
     let fields = [
         ("compilation_context", heap.alloc(compilation.clone())),

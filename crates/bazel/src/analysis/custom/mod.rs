@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use starlark::environment::Module;
 use starlark::values::{Heap, Value};
-use unbazel_ir::{Condition, File, Guarded, List, TargetId};
+use unbazel_ir::{Atom, Condition, File, Guarded, List, Setting, TargetId};
 
 pub(crate) use cc_info::headers_of;
 pub(crate) use file::FileValue;
@@ -35,6 +35,7 @@ use self::result::Returned;
 use super::config::Definition;
 use super::context::Context;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
+use super::oracle;
 use crate::Problem;
 use crate::loading::{Handle, Phase, Session, StarlarkRule};
 use crate::values::take_guess;
@@ -136,6 +137,25 @@ pub(super) fn output_group(
     Ok(files)
 }
 
+/// Every result of an implementation. If it reads too many flags for that, the results for their
+/// default values, on each platform and in each compilation mode; other values are then a gap.
+fn explore<T>(cx: &mut Context, mut once: impl FnMut() -> T) -> Analysis<List<T>> {
+    let context = cx.possible().clone();
+    let too_many = match cx.explore(&context, &mut once) {
+        Ok(worlds) => return Ok(worlds),
+        Err(failure) => failure,
+    };
+    let settings = cx.analyzer.settings.clone();
+    let default = move |atom: &Atom| match atom.setting {
+        Setting::Os | Setting::Cpu | Setting::Compiler | Setting::CompilationMode => None,
+        _ => Some(settings.holds_by_default(&Condition::atom(atom.clone()))),
+    };
+    let (worlds, assumed) = oracle::explore_fixed(&context, default, once).ok_or(too_many)?;
+    let reason = "it reads so many flags that it is converted only for their default values";
+    cx.fail(&!assumed, cx.gap(reason))?;
+    Ok(worlds)
+}
+
 /// Runs an implementation in every configuration that it tells apart. `first` gives the argument
 /// before `ctx`, if there is one.
 fn run(
@@ -167,8 +187,7 @@ fn run(
             returned.texts().find_map(|text| workspace.loader.stand_ins.gap_in_text(text));
         take_guess().or(in_text).map_or(Ok(returned), |gap| Err(Problem::Gap(gap)))
     };
-    let context = cx.possible().clone();
-    let worlds = cx.explore(&context, once)?;
+    let worlds = explore(cx, once)?;
     let everywhere = worlds.values().all(Result::is_err);
     let mut results = List::new();
     for Guarded { when, value } in worlds {

@@ -1,15 +1,19 @@
 //! Bazel's small global modules.
 
 use starlark::environment::GlobalsBuilder;
+use starlark::eval::Evaluator;
 use starlark::starlark_module;
 use starlark::values::{Heap, Value};
+use unbazel_ir::{PackageId, Repo};
 
 use super::cc_info::CcCommon;
 use crate::dialect::{Provider, Struct};
-use crate::values::StandIn;
+use crate::loading::Session;
+use crate::values::{LabelValue, StandIn};
 
 pub(crate) fn bzl_globals(builder: &mut GlobalsBuilder) {
     builder.set("cc_common", CcCommon);
+    functions(builder);
     builder.namespace("platform_common", |module| {
         for name in [
             "ToolchainInfo",
@@ -35,6 +39,25 @@ pub(crate) fn bzl_globals(builder: &mut GlobalsBuilder) {
         module.set("analysis_test", StandIn::api("testing.analysis_test"));
     });
     builder.namespace("coverage_common", coverage_common);
+}
+
+#[starlark_module]
+fn functions(builder: &mut GlobalsBuilder) {
+    /// Of the labels that Bazel's flags choose, we know only those of protobuf.
+    fn configuration_field<'v>(
+        fragment: &str,
+        name: &str,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<Value<'v>> {
+        let target = match (fragment, name) {
+            ("proto", "proto_compiler") => "@protobuf//:protoc",
+            ("proto", "proto_toolchain_for_cc") => "@protobuf//:cc_toolchain",
+            _ => return Ok(eval.heap().alloc(StandIn::api("configuration_field"))),
+        };
+        let workspace = Session::of(eval)?.workspace;
+        let label = workspace.label(target, &PackageId::root(Repo::named("rules_proto")))?;
+        Ok(eval.heap().alloc(LabelValue { label, bzlmod: workspace.repositories.is_bzlmod() }))
+    }
 }
 
 #[starlark_module]

@@ -157,6 +157,9 @@ impl Returned {
                     texts_of(fields.get("imports"))?,
                 ))
             }
+            "ProtoInfo" if fields.get("direct_sources").is_none() => {
+                return Err(Problem::Gap(StandIn::api("ProtoInfo()").gap).raise());
+            }
             "RunEnvironmentInfo" => self.env = dict("environment"),
             "TemplateVariableInfo" => self.variables = dict("variables"),
             "OutputGroupInfo" => {

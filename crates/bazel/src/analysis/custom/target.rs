@@ -10,7 +10,7 @@ use starlark::collections::StarlarkHasher;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use unbazel_ir::{Condition, File, Kind, List};
 
-use super::cc_info::{self, CcData};
+use super::cc_info;
 use super::file::FileValue;
 use super::runfiles::RunfilesValue;
 use crate::analysis::node::{Analyzed, Dep};
@@ -114,9 +114,16 @@ impl TargetValue {
         }
         let mut returning =
             self.nodes().filter(|node| node.providers.values().any(|world| world.has(provider)));
-        if let Some(value) =
-            returning.find_map(|node| oracle::choose(&node.providers)?.get(provider, heap))
-        {
+        let returned = |node: &Arc<Analyzed>| {
+            // An aspect that compiles is a library, which its dependents link and do not compile again.
+            let compiles = node.target.kind.cc().is_some_and(|cc| !cc.srcs.is_empty());
+            let everywhere = || node.providers.values().all(|world| world.has(provider));
+            match compiles && *provider == Provider::builtin("CcInfo") && everywhere() {
+                true => Some(cc_info::of_target(node, heap)),
+                false => oracle::choose(&node.providers)?.get(provider, heap),
+            }
+        };
+        if let Some(value) = returning.find_map(returned) {
             return Some(value);
         }
         let node = self
@@ -124,7 +131,7 @@ impl TargetValue {
             .rule()
             .filter(|_| provider.is_builtin() && self.provides(provider).is_always())?;
         Some(match provider.name() {
-            "CcInfo" => cc_info::cc_info(&CcData::of_target(node), &CcData::of_target(node), heap),
+            "CcInfo" => cc_info::of_target(node, heap),
             "PyInfo" => py_info(node, heap),
             _ => heap.alloc(ConstraintValue(node.matcher.as_ref()?.when.clone(), self.label())),
         })

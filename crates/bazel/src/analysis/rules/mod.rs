@@ -16,7 +16,7 @@ use unbazel_ir::{Condition, Guarded, List};
 pub(crate) use cc::{affects_compiler, takes_globs};
 
 use super::context::Context;
-use super::node::{Analysis, Failure, Role};
+use super::node::{Analysis, Analyzed, Failure, Role};
 use super::{config, custom};
 use crate::loading::{Attr, AttrType, Data, Implementation, RuleClass};
 
@@ -192,6 +192,9 @@ pub(super) fn analyze(cx: &mut Context) -> Analysis<()> {
     }
     read_variables(cx)?;
     analyze(cx)?;
+    let Analyzed { target, below, .. } = &mut cx.out;
+    let inherited = below.iter().flat_map(|node| &node.target.pip_requirements);
+    target.pip_requirements.extend(inherited.cloned());
     if rule.is_test() { test::describe(cx) } else { Ok(()) }
 }
 

@@ -7,7 +7,7 @@ use unbazel_ir::{ExecPath, File, Guarded, Kind, List, PyBinary};
 use super::{Sort, class, each};
 use crate::analysis::context::Context;
 use crate::analysis::expand::Mode;
-use crate::analysis::node::{Analysis, Python, files_of};
+use crate::analysis::node::{Analysis, Python, Role, files_of};
 use crate::loading::{Attr, AttrType, Data, RuleClass};
 
 pub(super) fn classes() -> Vec<Arc<RuleClass>> {
@@ -38,7 +38,18 @@ pub(super) fn classes() -> Vec<Arc<RuleClass>> {
         class("py_library", Sort::Plain, attrs(), |cx| library(cx).map(drop)),
         class("py_binary", Sort::Executable, program(), binary),
         class("py_test", Sort::Test, program(), binary),
+        class("pip_package", Sort::Internal, each("requirements", Attr::new(StringList)), package),
     ]
+}
+
+/// A package that the user installs with pip. The first requirement is its own.
+fn package(cx: &mut Context) -> Analysis<()> {
+    let requirements = cx.strings("requirements")?;
+    let own = requirements.values().next().map_or("", String::as_str);
+    cx.out.role = Role::Mapped(format!("the Python package {own}"));
+    cx.out.python = Some(Python::default());
+    cx.out.target.pip_requirements = requirements.values().cloned().collect();
+    Ok(())
 }
 
 fn library(cx: &mut Context) -> Analysis<Python> {

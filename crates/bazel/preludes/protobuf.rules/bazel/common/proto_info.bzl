@@ -1,0 +1,3 @@
+load("@rules_proto//proto:defs.bzl", _ProtoInfo = "ProtoInfo")
+
+ProtoInfo = _ProtoInfo

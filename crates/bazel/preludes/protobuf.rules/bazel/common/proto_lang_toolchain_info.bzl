@@ -1,0 +1,3 @@
+load("@rules_proto//proto/private:common.bzl", _ProtoLangToolchainInfo = "ProtoLangToolchainInfo")
+
+ProtoLangToolchainInfo = _ProtoLangToolchainInfo

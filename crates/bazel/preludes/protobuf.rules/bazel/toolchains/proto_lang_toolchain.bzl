@@ -1,0 +1,3 @@
+load("@rules_proto//proto:defs.bzl", _proto_lang_toolchain = "proto_lang_toolchain")
+
+proto_lang_toolchain = _proto_lang_toolchain

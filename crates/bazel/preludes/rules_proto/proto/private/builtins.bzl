@@ -1,0 +1,3 @@
+"""Built-in globals. A file cannot both read a global and export one of the same name."""
+
+builtins = struct(ProtoInfo = ProtoInfo)

@@ -1,0 +1,3 @@
+load(":defs.bzl", _proto_common = "proto_common")
+
+proto_common = _proto_common

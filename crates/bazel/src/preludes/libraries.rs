@@ -1,0 +1,66 @@
+//! Preludes for libraries that bring rules of their own, as protobuf and gRPC do.
+//!
+//! The library itself is the workspace's, from its source or installed. The prelude `NAME.rules`
+//! replaces some of its .bzl files either way, and has the targets that the installed one lacks.
+
+use std::sync::Arc;
+
+use unbazel_ir::{Label, PackageId, Repo};
+
+use crate::Workspace;
+use crate::loading::RuleClass;
+use crate::values::RuleValue;
+
+/// Libraries that preludes name or add to: the module, its usual name in WORKSPACE, other names.
+const LIBRARIES: &[&[&str]] = &[
+    &["abseil-py", "absl_py", "com_google_absl_py", "io_abseil_py"],
+    &["grpc", "com_github_grpc_grpc"],
+    &["protobuf", "com_google_protobuf", "com_github_protocolbuffers_protobuf"],
+    &["pybind11", "pybind11"],
+];
+
+/// Rules that Bazel has built in and a prelude implements, with the file that exports each.
+const BUILT_IN: [(&str, &str); 4] = [
+    ("cc_proto_library", "@rules_proto//proto/private:cc.bzl"),
+    ("proto_lang_toolchain", "@rules_proto//proto:defs.bzl"),
+    ("proto_library", "@rules_proto//proto:defs.bzl"),
+    ("py_proto_library", "@rules_proto//proto/private:python.bzl"),
+];
+
+/// All the names of the library that has this one: first its module's, then that of WORKSPACE.
+pub(crate) fn library_names(name: &str) -> Option<&'static [&'static str]> {
+    LIBRARIES.iter().copied().find(|names| names.contains(&name))
+}
+
+impl Workspace {
+    /// The `NAME.rules` prelude of the library that `repo` is. Fetches nothing.
+    fn rules_of(&self, repo: &Repo) -> Option<&'static str> {
+        let names = match repo.is_main() {
+            true => library_names(&self.repositories.root().name?),
+            false => library_names(repo.name()),
+        };
+        super::find(&format!("{}.rules", names?[0]))
+    }
+
+    /// The prelude's file to load in place of a library's own.
+    pub(crate) fn replaced_file(&self, file: &Label) -> Option<String> {
+        let prelude = self.rules_of(file.repo())?;
+        super::root(prelude)?.get_file(format!("{prelude}/{}", file.path()))?;
+        Some(format!("@{prelude}//{}:{}", file.package.path, file.name))
+    }
+
+    /// The prelude's target for a label of a library whose source is not at hand.
+    pub(crate) fn installed_rule(&self, label: &Label) -> Option<Label> {
+        let repo = Repo::named(self.rules_of(label.repo())?);
+        let id = PackageId { repo, path: label.package.path.clone() };
+        Some(self.load_package(&id).ok()?.rules.get(&label.name)?.label.clone())
+    }
+
+    /// The built-in rule of this name, if a prelude implements it.
+    pub(crate) fn built_in_rule(&self, name: &str) -> Option<Arc<RuleClass>> {
+        let (_, file) = BUILT_IN.iter().find(|(rule, _)| *rule == name)?;
+        let module = self.load_bzl(&self.label(file, &PackageId::default()).ok()?).ok()?;
+        let rule = module.get(name).ok()?;
+        RuleValue::from_value(rule.value()).map(|rule| rule.0.clone())
+    }
+}
