@@ -1,9 +1,11 @@
 //! Boolean formulas over settings: what `select()` becomes.
 
 use std::fmt;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Not;
 use std::sync::Arc;
+
+use foldhash::fast::FixedState;
 
 use crate::{Label, Setting, TargetId, Value};
 
@@ -72,6 +74,8 @@ struct Node {
     /// Cached, because formulas share their parts and can be huge when unfolded.
     hash: u64,
     unfolded_size: u32,
+    /// A hash of the domains of its atoms.
+    domains: u64,
 }
 
 /// A formula, cheap to clone. Equality is by structure; the default always holds.
@@ -82,15 +86,24 @@ impl Condition {
     pub const ALWAYS: Condition = Condition(None);
 
     fn new(expr: Expr) -> Self {
-        let mut hasher = DefaultHasher::new();
-        expr.hash(&mut hasher);
+        let hash = FixedState::default().hash_one(&expr);
         let parts = expr.parts().iter().map(Condition::unfolded_size);
         let unfolded_size = parts.fold(1, u32::saturating_add);
-        Self(Some(Arc::new(Node { expr, hash: hasher.finish(), unfolded_size })))
+        let domains = match &expr {
+            Expr::Atom(atom) => FixedState::default().hash_one(&atom.domain),
+            expr => expr
+                .parts()
+                .iter()
+                .flat_map(|part| &part.0)
+                .fold(0, |so_far, part| FixedState::default().hash_one((so_far, part.domains))),
+        };
+        Self(Some(Arc::new(Node { expr, hash, unfolded_size, domains })))
     }
 
     pub fn never() -> Self {
-        Self::new(Expr::Never)
+        // One for each thread, so that they do not fight over its count.
+        thread_local!(static NEVER: Condition = Condition::new(Expr::Never));
+        NEVER.with(Clone::clone)
     }
 
     pub fn constant(holds: bool) -> Self {
@@ -129,10 +142,13 @@ impl Condition {
     }
 
     fn combine(parts: impl IntoIterator<Item = Condition>, all: bool) -> Self {
-        let mut kept = indexmap::IndexSet::new();
-        for part in parts {
+        let mut parts =
+            parts.into_iter().filter(|part| !if all { part.is_always() } else { part.is_never() });
+        let Some(first) = parts.next() else { return Self::constant(all) };
+        let Some(second) = parts.next() else { return first };
+        let mut kept = indexmap::IndexSet::with_hasher(FixedState::default());
+        for part in [first, second].into_iter().chain(parts) {
             match (part.expr(), all) {
-                (Expr::Always, true) | (Expr::Never, false) => {}
                 (Expr::Always, false) | (Expr::Never, true) => return part,
                 (Expr::All(inner), true) | (Expr::Any(inner), false) => {
                     kept.extend(inner.iter().cloned())
@@ -145,7 +161,6 @@ impl Condition {
         }
         let mut kept: Vec<_> = kept.into_iter().collect();
         match kept.len() {
-            0 => Self::constant(all),
             1 => kept.remove(0),
             _ if all => Self::new(Expr::All(kept)),
             _ => Self::new(Expr::Any(kept)),
@@ -156,6 +171,7 @@ impl Condition {
         match (self.is_always(), other.is_always()) {
             (true, _) => other.clone(),
             (_, true) => self.clone(),
+            _ if self == other => self.clone(),
             _ => Self::all([self.clone(), other.clone()]),
         }
     }
@@ -183,6 +199,12 @@ impl Condition {
             Expr::Atom(_) | Expr::Named(..) => 1,
             expr => expr.parts().iter().map(Condition::length).sum(),
         }
+    }
+
+    /// Equality that also compares the domains of atoms.
+    pub(crate) fn is_identical(&self, other: &Self) -> bool {
+        let (Some(a), Some(b)) = (&self.0, &other.0) else { return self == other };
+        Arc::ptr_eq(a, b) || (a.domains == b.domains && self == other)
     }
 
     pub(crate) fn unfolded_size(&self) -> u32 {

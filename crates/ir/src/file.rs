@@ -5,6 +5,7 @@
 //! for generated files.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use crate::{RelPath, Repo, TargetId, Variant};
 
@@ -20,14 +21,14 @@ impl Root {
         match self {
             Self::Source => RelPath::default(),
             Self::Bin(variant) => {
-                RelPath::default().child(&format!("bazel-out/{}/bin", variant.name()))
+                RelPath::default().child(&["bazel-out/", variant.name(), "/bin"].concat())
             }
         }
     }
 }
 
 /// A file or folder of a repository, or of its generated counterpart.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ExecPath {
     pub root: Root,
     pub repo: Repo,
@@ -41,6 +42,9 @@ impl ExecPath {
 
     /// Its path in the execution root, as `$(execpath)` gives it.
     pub fn exec_path(&self) -> RelPath {
+        if self.repo.is_main() && self.root == Root::Source {
+            return self.path.clone();
+        }
         let root = self.root.path();
         if self.repo.is_main() {
             root.child(&self.path)
@@ -65,13 +69,19 @@ impl ExecPath {
     }
 }
 
+impl Hash for ExecPath {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        crate::hash::folded((&self.root, &self.repo, &self.path), state);
+    }
+}
+
 impl fmt::Debug for ExecPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.exec_path().fmt(f)
     }
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct File {
     pub location: ExecPath,
     /// The target that makes it: by an action, or as its own program or archive. `None` for a source.
@@ -100,6 +110,12 @@ impl File {
 
     pub fn extension(&self) -> &str {
         self.location.path.extension()
+    }
+}
+
+impl Hash for File {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.location.hash(state);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::hash::Hash;
 
+use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 
 use crate::Condition;
@@ -29,6 +30,10 @@ impl<T> List<T> {
 
     pub fn push(&mut self, when: Condition, value: T) {
         if !when.is_never() {
+            // Most lists stay very short, and there are millions.
+            if self.0.capacity() == 0 {
+                self.0.reserve_exact(1);
+            }
             self.0.push(Guarded { when, value });
         }
     }
@@ -61,7 +66,7 @@ impl<T> List<T> {
 
     /// Where the list has any item.
     pub fn when_any(&self) -> Condition {
-        Condition::any(self.0.iter().map(|item| item.when.clone())).simplified()
+        Condition::any(self.runs().map(|(when, _)| when.clone())).simplified()
     }
 
     pub fn map<U>(&self, mut change: impl FnMut(&T) -> U) -> List<U> {
@@ -93,7 +98,15 @@ impl<T> List<T> {
     where
         T: Eq + Hash,
     {
-        let mut merged: IndexMap<T, Vec<Condition>> = IndexMap::with_capacity(self.len());
+        const SHORT: usize = 8;
+        let is_new = |(index, item): (usize, &Guarded<T>)| {
+            self.0[..index].iter().all(|it| it.value != item.value)
+        };
+        if self.len() <= SHORT && self.iter().enumerate().all(is_new) {
+            return self;
+        }
+        let mut merged: IndexMap<T, Vec<Condition>, FixedState> =
+            IndexMap::with_capacity_and_hasher(self.len(), FixedState::default());
         for Guarded { when, value } in self {
             merged.entry(value).or_default().push(when);
         }
@@ -113,7 +126,11 @@ impl<T> Default for List<T> {
 
 impl<T> Extend<(Condition, T)> for List<T> {
     fn extend<I: IntoIterator<Item = (Condition, T)>>(&mut self, items: I) {
-        items.into_iter().for_each(|(when, value)| self.push(when, value));
+        let items = items.into_iter();
+        if self.is_empty() {
+            self.0.reserve_exact(items.size_hint().0);
+        }
+        items.for_each(|(when, value)| self.push(when, value));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Repositories, packages and labels.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::RelPath;
@@ -76,7 +77,7 @@ impl fmt::Display for PackageId {
     }
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Label {
     pub package: PackageId,
     pub name: Arc<str>,
@@ -90,6 +91,12 @@ impl Label {
     /// Where a file of this name lies in its repository.
     pub fn path(&self) -> RelPath {
         self.package.path.child(&self.name)
+    }
+}
+
+impl Hash for Label {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        crate::hash::folded((&self.package.repo, &*self.package.path, &self.name), state);
     }
 }
 
@@ -203,14 +210,17 @@ impl<'a> UnresolvedLabel<'a> {
 
     /// The label that this means in `current`, once its repository is known.
     pub fn resolve(&self, repo: Repo, current: &PackageId) -> Label {
-        let path =
-            self.package.map_or_else(|| current.path.clone(), |p| RelPath::default().child(p));
+        let other = self.package.filter(|package| **package != *current.path);
+        let path = other.map_or_else(|| current.path.clone(), |it| RelPath::default().child(it));
         Label { package: PackageId { repo, path }, name: self.name.into() }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     fn parts(text: &str) -> (RepoName<'_>, Option<&str>, &str) {
@@ -233,6 +243,26 @@ mod tests {
             ["", ":", "//", "a:b", "//a:b:c", "//a/../b:c", "../x.c", "//a/:b", "@a b//:c", "/x"]
         {
             assert!(UnresolvedLabel::parse(text).is_err(), "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 4000, ..Default::default() })]
+
+        #[test]
+        fn a_label_is_read_back_as_it_is_printed(text in r"(@{0,2}[a.+]{0,2})?(//)?[ab./:@ é$\\]{0,7}") {
+            let here = PackageId { repo: Repo::MAIN, path: RelPath::default().child("here") };
+            let read = |text: &str| {
+                let label = UnresolvedLabel::parse(text).ok()?;
+                Some(label.resolve(match label.repo {
+                    RepoName::Current | RepoName::Apparent("") | RepoName::Canonical("") => Repo::MAIN,
+                    RepoName::Apparent(name) | RepoName::Canonical(name) => Repo::named(name),
+                }, &here))
+            };
+            if let Some(label) = read(&text) {
+                prop_assert!(label.path().below(&label.package.path).is_some());
+                prop_assert_eq!(read(&label.to_string()), Some(label));
+            }
         }
     }
 }

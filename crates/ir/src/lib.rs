@@ -10,6 +10,7 @@ mod diagnostic;
 mod file;
 mod file_set;
 mod guarded;
+mod hash;
 mod label;
 mod outcome;
 mod path;

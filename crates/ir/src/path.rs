@@ -39,8 +39,12 @@ impl RelPath {
     /// Appends the segments of `text` that lead downwards. For text that is known to be a plain
     /// relative path, such as a literal or another `RelPath`.
     pub fn child(&self, text: &str) -> Self {
-        let below = text.split('/').filter(|s| !matches!(*s, "" | "." | ".."));
-        Self(self.segments().chain(below).collect::<Vec<_>>().join("/").into())
+        let leads_down = |segment: &[u8]| !matches!(segment, b"" | b"." | b"..");
+        if !text.as_bytes().split(|byte| *byte == b'/').all(leads_down) {
+            let below = text.split('/').filter(|segment| leads_down(segment.as_bytes()));
+            return Self(self.segments().chain(below).collect::<Vec<_>>().join("/").into());
+        }
+        if self.is_empty() { Self(text.into()) } else { Self([self, "/", text].concat().into()) }
     }
 
     pub fn as_str(&self) -> &str {
@@ -57,12 +61,13 @@ impl RelPath {
     }
 
     pub fn file_name(&self) -> &str {
-        self.0.rsplit('/').next().unwrap_or_default()
+        &self.0[self.0.bytes().rposition(|byte| byte == b'/').map_or(0, |at| at + 1)..]
     }
 
     /// What follows the last dot of the file name, or `""`.
     pub fn extension(&self) -> &str {
-        self.file_name().rsplit_once('.').map_or("", |(_, extension)| extension)
+        let last = self.0.bytes().rposition(|byte| matches!(byte, b'.' | b'/'));
+        last.and_then(|at| self.0[at..].strip_prefix('.')).unwrap_or_default()
     }
 
     /// The rest of this path, if it is `folder` or lies below it.

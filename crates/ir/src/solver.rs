@@ -3,11 +3,41 @@
 //! The search is bounded. Past the bound a formula counts as satisfiable, which can leave a
 //! condition longer than it need be but never changes what it means.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
+
+use foldhash::fast::FixedState;
+
 use crate::{Atom, Condition, Expr, Setting, Test, Value};
 
 const MAX_VISITS: u32 = 100_000;
 /// Formulas longer than this are not shortened: doing so is quadratic in their length.
 const MAX_SIMPLIFIED_LENGTH: usize = 64;
+
+const MAX_REMEMBERED: usize = 1 << 14;
+
+thread_local! {
+    /// Targets that one macro makes ask the same questions.
+    static SHORTENED: RefCell<HashMap<[Identical; 2], Condition, FixedState>> = RefCell::default();
+}
+
+/// Equal only to a formula whose atoms have the same domains too, so that both get the same answer.
+struct Identical(Condition);
+
+impl PartialEq for Identical {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.is_identical(&other.0)
+    }
+}
+
+impl Eq for Identical {}
+
+impl Hash for Identical {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
 
 impl Condition {
     /// False only if no configuration satisfies this.
@@ -35,6 +65,20 @@ impl Condition {
         if self.is_always() || self.is_never() || self.length() > MAX_SIMPLIFIED_LENGTH {
             return self.clone();
         }
+        let key = [self, context].map(|it| Identical(it.clone()));
+        SHORTENED.with_borrow(|known| known.get(&key).cloned()).unwrap_or_else(|| {
+            let short = self.shortened(context);
+            SHORTENED.with_borrow_mut(|known| {
+                if known.len() == MAX_REMEMBERED {
+                    known.clear();
+                }
+                known.insert(key, short.clone());
+            });
+            short
+        })
+    }
+
+    fn shortened(&self, context: &Condition) -> Condition {
         if context.excludes(self) {
             return Condition::never();
         }

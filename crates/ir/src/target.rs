@@ -2,14 +2,21 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use crate::{Action, Cc, CcBinary, CcLibrary, Condition, File, Label, List, RelPath, Variant};
 
 /// A label, in the configuration that transitions have pinned for it.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TargetId {
     pub label: Label,
     pub variant: Variant,
+}
+
+impl Hash for TargetId {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        crate::hash::folded((&self.label, &self.variant), state);
+    }
 }
 
 impl From<Label> for TargetId {
