@@ -4,12 +4,15 @@
 //! fitted on the disk are they renamed, the manifest last, and the journal removed.
 
 use std::fs;
+use std::io::{self, ErrorKind};
+use std::sync::{Mutex, PoisonError};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rayon::prelude::*;
 use unbazel_ir::Diagnostic;
 
 use crate::disk::{self, failure};
-use crate::manifest::JOURNAL;
+use crate::manifest::{JOURNAL, Journal};
 use crate::{Change, Plan, STATE_FOLDER};
 
 impl Plan {
@@ -34,33 +37,44 @@ impl Plan {
 
     /// Adds the folders that it makes to `made`, outermost first.
     fn stage(&self, made: &mut Vec<Utf8PathBuf>) -> Result<(), Diagnostic> {
-        let mut journal = self.interrupted.clone().unwrap_or_default();
-        journal.staged.extend(self.changes.iter().map(|change| change.path.clone()));
-        journal.claims.extend(self.claims.iter().cloned());
+        let earlier = self.interrupted.iter();
+        let journal = Journal::text(
+            earlier.clone().flat_map(|it| &it.staged).chain(self.changes.iter().map(|it| &it.path)),
+            earlier.flat_map(|journal| &journal.claims).chain(&self.claims),
+        );
         let path = self.workspace.join(JOURNAL);
         make_parents(&path, made)
-            .and_then(|()| disk::write_atomically(&path, journal.text().as_bytes()))
+            .and_then(|()| disk::write_atomically(&path, journal.as_bytes()))
             .map_err(|error| failure("write", JOURNAL, &error))?;
 
-        for change in &self.changes {
-            let Some(contents) = &change.after else { continue };
+        let made = Mutex::new(made);
+        each(&self.changes, |change| {
+            let Some(contents) = &change.after else { return Ok(()) };
             let path = self.place(change);
-            make_parents(&path, made)
-                .and_then(|()| disk::stage(&path, contents, change.executable))
+            let stage = || disk::stage(&path, contents, change.executable, change.before.is_some());
+            let in_new_folder = |error: io::Error| match error.kind() {
+                ErrorKind::NotFound => {
+                    make_parents(&path, &mut made.lock().unwrap_or_else(PoisonError::into_inner))?;
+                    stage()
+                }
+                _ => Err(error),
+            };
+            stage()
+                .or_else(in_new_folder)
                 // People's text has to outlast a power cut. Flushing the rest would only be slow.
                 .and_then(|file| if change.is_reproducible { Ok(()) } else { file.sync_data() })
-                .map_err(|error| failure("write", &change.path, &error))?;
-        }
+                .map_err(|error| failure("write", &change.path, &error))
+        })?;
         // An editor does not take our lock.
-        for change in &self.changes {
+        each(&self.changes, |change| {
             let found =
                 disk::read(&self.place(change)).map_err(|e| failure("read", &change.path, &e))?;
-            if found != change.before {
-                let message = format!("{} changed while unbazel was running", change.path);
-                return Err(Diagnostic::error("edited-output", message));
+            if found == change.before {
+                return Ok(());
             }
-        }
-        Ok(())
+            let message = format!("{} changed while unbazel was running", change.path);
+            Err(Diagnostic::error("edited-output", message))
+        })
     }
 
     /// Best effort: the error that brought us here is the one to report.
@@ -77,14 +91,19 @@ impl Plan {
     }
 
     fn commit(&self) -> Result<(), Diagnostic> {
-        for change in &self.changes {
+        let commit = |change: &Change| {
             let path = self.place(change);
             match change.after {
                 Some(_) => fs::rename(disk::staged(&path), &path),
                 None => disk::remove(&path),
             }
-            .map_err(|error| failure("replace", &change.path, &error))?;
-        }
+            .map_err(|error| failure("replace", &change.path, &error))
+        };
+        let (outputs, records) = self
+            .changes
+            .split_at(self.changes.iter().take_while(|it| it.back_end.is_some()).count());
+        each(outputs, commit)?;
+        records.iter().try_for_each(commit)?;
         // Removing a folder fails unless it is empty.
         for (folder, path) in &self.vacated {
             let mut parents = std::iter::successors(path.parent(), |path| path.parent());
@@ -96,7 +115,15 @@ impl Plan {
     }
 }
 
-fn make_parents(path: &Utf8Path, made: &mut Vec<Utf8PathBuf>) -> std::io::Result<()> {
+/// Works in parallel. The error is that of the first change that fails, whatever the threads do.
+fn each(
+    changes: &[Change],
+    work: impl Fn(&Change) -> Result<(), Diagnostic> + Sync,
+) -> Result<(), Diagnostic> {
+    changes.par_iter().find_map_first(|change| work(change).err()).map_or(Ok(()), Err)
+}
+
+fn make_parents(path: &Utf8Path, made: &mut Vec<Utf8PathBuf>) -> io::Result<()> {
     let missing: Vec<&Utf8Path> = path.ancestors().skip(1).take_while(|it| !it.exists()).collect();
     for folder in missing.into_iter().rev() {
         fs::create_dir(folder)?;

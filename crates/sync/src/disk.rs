@@ -1,7 +1,9 @@
 //! The few things that we do to files.
 
+use std::collections::HashSet;
 use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
+use std::sync::RwLock;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use unbazel_ir::{Diagnostic, RelPath};
@@ -21,30 +23,53 @@ pub(crate) enum Found {
     Obstacle(String),
 }
 
-/// Looks at `path` without following any link below `folder`: it could lead out of the output.
-pub(crate) fn inspect(folder: &Utf8Path, path: &RelPath) -> io::Result<Found> {
-    let mut reached = RelPath::default();
-    for segment in path.segments() {
-        reached = reached.child(segment);
-        let whole = folder.join(reached.as_str());
-        let metadata = match whole.symlink_metadata() {
-            Err(error) if error.kind() == ErrorKind::NotFound => break,
-            other => other?,
-        };
-        let is_last = reached == *path;
-        let obstacle = match metadata.file_type() {
-            kind if kind.is_symlink() => "is a symbolic link",
-            kind if kind.is_file() && is_last => {
-                let executable = is_executable(&metadata.permissions());
-                return Ok(Found::File { contents: fs::read(whole)?, executable });
-            }
-            kind if kind.is_dir() && !is_last => continue,
-            _ if is_last => "is not a plain file",
-            _ => "is not a folder",
-        };
-        return Ok(Found::Obstacle(format!("{reached} {obstacle}")));
+/// Looks at files without following any link below a folder: it could lead out of the output.
+pub(crate) struct Inspector<'a> {
+    folder: &'a Utf8Path,
+    /// Those below it that are known to be real folders.
+    entered: RwLock<HashSet<String>>,
+}
+
+impl<'a> Inspector<'a> {
+    pub fn new(folder: &'a Utf8Path) -> Self {
+        Self { folder, entered: RwLock::default() }
     }
-    Ok(Found::Nothing)
+
+    pub fn inspect(&self, path: &RelPath) -> io::Result<Found> {
+        for end in path.match_indices('/').map(|(at, _)| at).chain([path.len()]) {
+            let (reached, is_last) = (&path[..end], end == path.len());
+            if !is_last && self.entered.read().is_ok_and(|entered| entered.contains(reached)) {
+                continue;
+            }
+            let whole = self.folder.join(reached);
+            let metadata = match whole.symlink_metadata() {
+                Err(error) if error.kind() == ErrorKind::NotFound => break,
+                other => other?,
+            };
+            let obstacle = match metadata.file_type() {
+                kind if kind.is_symlink() => "is a symbolic link",
+                kind if kind.is_file() && is_last => {
+                    let mut contents = Vec::with_capacity(metadata.len() as usize + 1);
+                    // `take` keeps it from asking for the size again.
+                    fs::File::open(whole)?.take(u64::MAX).read_to_end(&mut contents)?;
+                    return Ok(Found::File {
+                        contents,
+                        executable: is_executable(&metadata.permissions()),
+                    });
+                }
+                kind if kind.is_dir() && !is_last => {
+                    if let Ok(mut entered) = self.entered.write() {
+                        entered.insert(reached.to_owned());
+                    }
+                    continue;
+                }
+                _ if is_last => "is not a plain file",
+                _ => "is not a folder",
+            };
+            return Ok(Found::Obstacle(format!("{reached} {obstacle}")));
+        }
+        Ok(Found::Nothing)
+    }
 }
 
 pub(crate) fn read(path: &Utf8Path) -> io::Result<Option<Vec<u8>>> {
@@ -68,16 +93,25 @@ pub(crate) fn staged(path: &Utf8Path) -> Utf8PathBuf {
     path.with_file_name(format!(".{}.unbazel-new", path.file_name().unwrap_or_default()))
 }
 
-/// Writes the next version of `path` beside it, with the permissions of the present one.
-pub(crate) fn stage(path: &Utf8Path, contents: &[u8], executable: bool) -> io::Result<fs::File> {
+/// Writes the next version of `path` beside it. If that `replaces` a file, it gets its permissions.
+pub(crate) fn stage(
+    path: &Utf8Path,
+    contents: &[u8],
+    executable: bool,
+    replaces: bool,
+) -> io::Result<fs::File> {
     let staged = staged(path);
-    remove(&staged)?;
-    let mut file = fs::File::create_new(&staged)?;
+    let mut file = fs::File::create_new(&staged).or_else(|error| match error.kind() {
+        ErrorKind::AlreadyExists => remove(&staged).and_then(|()| fs::File::create_new(&staged)),
+        _ => Err(error),
+    })?;
     file.write_all(contents)?;
-    let mut permissions = path.metadata().or_else(|_| file.metadata())?.permissions();
-    set_executable(&mut permissions, executable);
-    // Some file systems have no permissions to set.
-    let _ = file.set_permissions(permissions);
+    if replaces || executable {
+        let mut permissions = path.metadata().or_else(|_| file.metadata())?.permissions();
+        set_executable(&mut permissions, executable);
+        // Some file systems have no permissions to set.
+        let _ = file.set_permissions(permissions);
+    }
     Ok(file)
 }
 
@@ -86,7 +120,7 @@ pub(crate) fn stage(path: &Utf8Path, contents: &[u8], executable: bool) -> io::R
 pub fn write_atomically(path: &Utf8Path, contents: &[u8]) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let result =
-        stage(path, contents, false).map(drop).and_then(|()| fs::rename(staged(path), path));
+        stage(path, contents, false, true).map(drop).and_then(|()| fs::rename(staged(path), path));
     if result.is_err() {
         let _ = remove(&staged(path));
     }

@@ -1,11 +1,13 @@
 //! The committed record of which files are ours, and the journal that extends it during a run.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use toml_edit::{DocumentMut, Item, Table, value};
+use toml_edit::Item;
+use toml_writer::{ToTomlKey, ToTomlValue};
 use unbazel_ir::{Diagnostic, RelPath};
 
 use crate::disk::{self, failure};
@@ -20,7 +22,7 @@ pub const RECORDS: [&str; 2] = [MANIFEST, JOURNAL];
 const VERSION: i64 = 1;
 
 /// How to tell whether a file is still as we wrote it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Proof {
     /// Its end mark has the digest, so the manifest does not change with every edit.
@@ -30,14 +32,14 @@ pub(crate) enum Proof {
     Generated(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Record {
     pub package: Option<String>,
     pub proof: Proof,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub(crate) struct OutputId {
     pub back_end: String,
     /// From the workspace root; empty for the root itself.
@@ -74,7 +76,7 @@ struct StoredOutput {
 }
 
 /// What a run is about to write. If it is cut short, this says which of its files are ours.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub(crate) struct Journal {
     /// Every file that it may have staged, from the workspace root.
     pub staged: BTreeSet<String>,
@@ -82,7 +84,7 @@ pub(crate) struct Journal {
 }
 
 /// Counts as a record of the manifest if the file has this digest.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Claim {
     pub output: OutputId,
     pub file: String,
@@ -90,9 +92,42 @@ pub(crate) struct Claim {
     pub record: Record,
 }
 
+/// An inline table. Building a document for thousands of them would be slow.
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("{ ")?;
+        if let Some(package) = &self.package {
+            write!(f, "package = {}, ", package.to_toml_value())?;
+        }
+        match &self.proof {
+            Proof::Marks => f.write_str(r#"proof = "marks" }"#),
+            Proof::Digest(it) => write!(f, "proof = {{ digest = {} }} }}", it.to_toml_value()),
+            Proof::Generated(it) => {
+                write!(f, "proof = {{ generated = {} }} }}", it.to_toml_value())
+            }
+        }
+    }
+}
+
 impl Journal {
-    pub fn text(&self) -> String {
-        format!("version = {VERSION}\n{}", toml_edit::ser::to_string(self).unwrap_or_default())
+    pub fn text<'a>(
+        staged: impl Iterator<Item = &'a String>,
+        claims: impl Iterator<Item = &'a Claim>,
+    ) -> String {
+        let mut text = format!(
+            "version = {VERSION}\nstaged = {}\nclaims = [\n",
+            Vec::from_iter(staged).to_toml_value()
+        );
+        for Claim { output, file, digest, record } in claims {
+            let [back_end, folder, file] =
+                [&output.back_end, &output.folder, file].map(ToTomlValue::to_toml_value);
+            let _ = writeln!(
+                text,
+                "{{ output = {{ back_end = {back_end}, folder = {folder} }}, file = {file}, \
+                 digest = \"{digest}\", record = {record} }},"
+            );
+        }
+        text + "]\n"
     }
 }
 
@@ -126,26 +161,24 @@ impl Manifest {
 
     /// A line or a block for each file, so that git can merge it.
     pub fn text(&self) -> String {
-        let mut document = DocumentMut::new();
-        document["version"] = value(VERSION);
+        let mut text = format!(
+            "# The files that unbazel wrote. Commit this with them.\nversion = {VERSION}\n"
+        );
         if !self.ejected.is_empty() {
-            document["ejected"] = value(toml_edit::Array::from_iter(&self.ejected));
+            let _ = writeln!(text, "ejected = {}", Vec::from_iter(&self.ejected).to_toml_value());
         }
-        let mut outputs = toml_edit::ArrayOfTables::new();
         for (id, records) in self.outputs.iter().filter(|(_, records)| !records.is_empty()) {
-            let mut files = Table::new();
+            let folder = if id.folder.is_empty() { "." } else { &id.folder };
+            let [back_end, folder] = [&id.back_end, folder].map(ToTomlValue::to_toml_value);
+            let _ = writeln!(
+                text,
+                "\n[[output]]\nback_end = {back_end}\nfolder = {folder}\n\n[output.files]"
+            );
             for (path, record) in records {
-                let record = record.serialize(toml_edit::ser::ValueSerializer::new());
-                files.insert(path, record.map_or(Item::None, Item::Value));
+                let _ = writeln!(text, "{} = {record}", path.as_str().to_toml_key());
             }
-            let mut output = Table::new();
-            output["back_end"] = value(&id.back_end);
-            output["folder"] = value(if id.folder.is_empty() { "." } else { &id.folder });
-            output["files"] = Item::Table(files);
-            outputs.push(output);
         }
-        document["output"] = Item::ArrayOfTables(outputs);
-        format!("# The files that unbazel wrote. Commit this with them.\n{document}")
+        text
     }
 }
 

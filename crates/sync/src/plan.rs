@@ -1,12 +1,13 @@
 //! Works out what has to change on disk, and what stands in the way.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rayon::prelude::*;
 use unbazel_ir::{Diagnostic, FileSet, OutputFile, Ownership, RelPath, Span};
 
 use crate::Change;
-use crate::disk::{self, Found, failure};
+use crate::disk::{self, Found, Inspector, failure};
 use crate::manifest::{Claim, Journal, MANIFEST, Manifest, OutputId, Record};
 use crate::revise::{self, State};
 use crate::text::{digest, is_same, lines, with_line_ends_of};
@@ -103,19 +104,49 @@ pub fn plan(
     let (last, interrupted) = Manifest::read(workspace).map_err(|error| vec![error])?;
     let mut planner = Planner {
         plan: Plan::new(workspace, interrupted),
-        next: last.clone(),
+        next: Manifest { ejected: last.ejected.clone(), outputs: BTreeMap::new() },
         last: &last,
-        wanted: BTreeMap::new(),
+        wanted: HashMap::new(),
         force,
     };
     let ids: Vec<OutputId> = outputs.iter().map(|output| output.id(workspace)).collect();
-    planner.next.outputs.retain(|id, _| !ids.contains(id));
+    let others = last.outputs.iter().filter(|(id, _)| !ids.contains(id));
+    planner.next.outputs.extend(others.map(|(id, records)| (id.clone(), records.clone())));
 
     let mut errors = Vec::new();
     for (id, output) in ids.iter().zip(outputs) {
-        for (path, file) in output.files.iter().filter(|(_, file)| !is_ejected(&last, file)) {
-            errors.extend(planner.want(id, &output.folder, path, file).err());
+        let files: Vec<_> =
+            output.files.iter().filter(|(_, file)| !is_ejected(&last, file)).collect();
+        let (inspector, records) = (Inspector::new(&output.folder), last.outputs.get(id));
+        let compare = |(path, file): &(&RelPath, &OutputFile)| {
+            let record = Record {
+                package: file.package.as_ref().map(ToString::to_string),
+                proof: revise::proof(file),
+            };
+            let wanted = Wanted {
+                id,
+                path,
+                file,
+                record: &record,
+                last: records.and_then(|it| it.get(*path)),
+            };
+            let change = wanted.change(&inspector, force);
+            (record, change)
+        };
+        let compared: Vec<_> = files.par_iter().map(compare).collect();
+        let mut records = Vec::with_capacity(files.len());
+        for ((path, file), (record, change)) in files.into_iter().zip(compared) {
+            records.push((path.clone(), record));
+            match planner.reserve(id, path, file).and(change) {
+                Ok(Some((claim, change))) => {
+                    planner.plan.claims.push(claim);
+                    planner.plan.changes.push(change);
+                }
+                Ok(None) => {}
+                Err(error) => errors.push(error),
+            }
         }
+        planner.next.outputs.insert(id.clone(), records.into_iter().collect());
     }
     for (id, output) in ids.iter().zip(outputs) {
         for (path, record) in last.outputs.get(id).into_iter().flatten() {
@@ -134,7 +165,8 @@ pub fn plan(
 pub fn foreign_files(workspace: &Utf8Path, output: &Output) -> Vec<RelPath> {
     let (manifest, _) = Manifest::read(workspace).unwrap_or_default();
     let records = manifest.outputs.get(&output.id(workspace));
-    let is_foreign = |path: &RelPath, file| match disk::inspect(&output.folder, path) {
+    let inspector = Inspector::new(&output.folder);
+    let is_foreign = |path: &RelPath, file: &OutputFile| match inspector.inspect(path) {
         Ok(Found::File { contents, .. }) => {
             !records.is_some_and(|it| it.contains_key(path))
                 && !revise::is_recognised(file, &contents)
@@ -142,12 +174,16 @@ pub fn foreign_files(workspace: &Utf8Path, output: &Output) -> Vec<RelPath> {
         Ok(Found::Obstacle(_)) => true,
         Ok(Found::Nothing) | Err(_) => false,
     };
-    let files = output.files.iter().filter(|(_, file)| !is_ejected(&manifest, file));
+    let files = output.files.par_iter().filter(|(_, file)| !is_ejected(&manifest, file));
     files.filter(|(path, file)| is_foreign(path, file)).map(|(path, _)| path.clone()).collect()
 }
 
 fn is_ejected(manifest: &Manifest, file: &OutputFile) -> bool {
-    file.package.as_ref().is_some_and(|package| manifest.ejected.contains(&package.to_string()))
+    !manifest.ejected.is_empty()
+        && file
+            .package
+            .as_ref()
+            .is_some_and(|package| manifest.ejected.contains(&package.to_string()))
 }
 
 struct Planner<'a> {
@@ -155,32 +191,30 @@ struct Planner<'a> {
     last: &'a Manifest,
     next: Manifest,
     /// The files that the outputs have now, by their path from the workspace root.
-    wanted: BTreeMap<String, (&'a OutputId, &'a OutputFile)>,
+    wanted: HashMap<String, (&'a OutputId, &'a OutputFile)>,
     force: bool,
 }
 
-impl<'a> Planner<'a> {
-    fn want(
-        &mut self,
-        id: &'a OutputId,
-        folder: &Utf8Path,
-        path: &RelPath,
-        file: &'a OutputFile,
-    ) -> Result<(), Diagnostic> {
-        let shown = id.path(path);
-        let package = file.package.as_ref().map(ToString::to_string);
-        let record = Record { package: package.clone(), proof: revise::proof(file) };
-        self.next.outputs.entry(id.clone()).or_default().insert(path.clone(), record.clone());
-        if let Some((other, theirs)) = self.wanted.insert(shown.clone(), (id, file))
-            && theirs.contents != file.contents
-        {
-            let message = format!("{} and {} both generate {shown}", other.back_end, id.back_end);
-            let help = "give them different output folders".to_owned();
-            return Err(Diagnostic::error("output-collision", message).with_help(help));
-        }
+/// A file that an output has now.
+struct Wanted<'a> {
+    id: &'a OutputId,
+    path: &'a RelPath,
+    file: &'a OutputFile,
+    record: &'a Record,
+    last: Option<&'a Record>,
+}
 
-        let last = self.last.outputs.get(id).and_then(|records| records.get(path));
-        let (before, after, conflict) = match inspect(folder, path, &shown)? {
+impl Wanted<'_> {
+    /// `None` if it is on disk already.
+    fn change(
+        &self,
+        inspector: &Inspector,
+        force: bool,
+    ) -> Result<Option<(Claim, Change)>, Diagnostic> {
+        let Self { id, path, file, record, last } = *self;
+        let shown = id.path(path);
+        let found = inspector.inspect(path).map_err(|error| failure("read", &shown, &error))?;
+        let (before, after, conflict) = match found {
             Found::Nothing => (None, revise::fresh(file), None),
             Found::Obstacle(clause) => return Err(foreign(&shown, &clause)),
             Found::File { contents, .. }
@@ -191,28 +225,54 @@ impl<'a> Planner<'a> {
             Found::File { contents, executable } => {
                 let revision = revise::revise(file, &contents, last.map(|record| &record.proof));
                 if revision.contents == contents && (executable || !file.executable) {
-                    return Ok(());
+                    return Ok(None);
                 }
                 (Some(contents), revision.contents, revision.conflict)
             }
         };
-        let claim =
-            Claim { output: id.clone(), file: path.to_string(), digest: digest(&after), record };
+        let claim = Claim {
+            output: id.clone(),
+            file: path.to_string(),
+            digest: digest(&after),
+            record: record.clone(),
+        };
         let change = Change {
             path: shown,
             back_end: Some(id.back_end.clone()),
-            package,
+            package: record.package.clone(),
+            is_reproducible: before.is_none() || after == revise::fresh(file),
             before,
-            is_reproducible: after == revise::fresh(file),
             after: Some(after),
             executable: file.executable,
         };
-        if let Some(problem) = conflict.filter(|_| !self.force) {
-            return Err(edited(&change, &problem, file.ownership));
+        match conflict.filter(|_| !force) {
+            Some(problem) => Err(edited(&change, &problem, file.ownership)),
+            None => Ok(Some((claim, change))),
         }
-        self.plan.claims.push(claim);
-        self.plan.changes.push(change);
-        Ok(())
+    }
+}
+
+impl<'a> Planner<'a> {
+    /// Two back ends can share a file only if they agree on it.
+    fn reserve(
+        &mut self,
+        id: &'a OutputId,
+        path: &RelPath,
+        file: &'a OutputFile,
+    ) -> Result<(), Diagnostic> {
+        match self.wanted.insert(id.path(path), (id, file)) {
+            Some((other, theirs)) if theirs.contents != file.contents => {
+                let message = format!(
+                    "{} and {} both generate {}",
+                    other.back_end,
+                    id.back_end,
+                    id.path(path)
+                );
+                let help = "give them different output folders".to_owned();
+                Err(Diagnostic::error("output-collision", message).with_help(help))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Deletes a file of the last run if it is no longer wanted and has nothing of people's in it.
@@ -292,7 +352,7 @@ impl<'a> Planner<'a> {
 }
 
 pub(crate) fn inspect(folder: &Utf8Path, path: &RelPath, shown: &str) -> Result<Found, Diagnostic> {
-    disk::inspect(folder, path).map_err(|error| failure("read", shown, &error))
+    Inspector::new(folder).inspect(path).map_err(|error| failure("read", shown, &error))
 }
 
 fn foreign(path: &str, clause: &str) -> Diagnostic {
