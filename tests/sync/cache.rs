@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use super::{BOTH, WORKSPACE, clone_of, converted, fresh_conversion};
 use crate::support::Fixture;
 
-const CACHE: &str = ".unbazel/cache/last-run.json";
+const CACHE: &str = ".unbazel/cache/last-run";
 
 /// Each undoes itself when it is made again.
 const TOGGLED_FILES: &[(&str, &str)] = &[
@@ -42,14 +42,6 @@ fn edit(fixture: &Fixture, choice: usize) {
     }
 }
 
-/// Leaves a cache that lets the next run skip its work. A run that adds files changes the folders
-/// that it listed, so it takes a second.
-fn warm(fixture: &Fixture) {
-    for _ in 0..2 {
-        fixture.unbazel(&["sync"]).success();
-    }
-}
-
 proptest! {
     #![proptest_config(ProptestConfig { cases: 8, max_shrink_iters: 30, failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -59,13 +51,12 @@ proptest! {
     ) {
         let fixture = Fixture::new(WORKSPACE);
         fixture.unbazel(BOTH).success();
-        warm(&fixture);
         for choice in choices {
             edit(&fixture, choice);
             let cold = clone_of(&fixture, str::to_owned);
             let [warm_check, cold_check] = [&fixture, &cold].map(|it| it.unbazel(&["sync", "--check"]).code);
             prop_assert_eq!(warm_check, cold_check);
-            warm(&fixture);
+            fixture.unbazel(&["sync"]).success();
             cold.unbazel(&["sync"]).success();
             prop_assert_eq!(fixture.tree(), cold.tree());
         }
@@ -73,11 +64,61 @@ proptest! {
     }
 }
 
+/// Whether `sync --check` finds no drift without loading anything.
+fn skips_its_work(fixture: &Fixture) -> bool {
+    let run = fixture.unbazel(&["sync", "--check", "--timings"]).success().says("total");
+    !run.stderr.contains("loading")
+}
+
+#[test]
+fn the_first_check_after_a_conversion_is_warm() {
+    let fixture = converted();
+    assert!(skips_its_work(&fixture));
+    // A file that is saved again is read again, and no more.
+    fixture.write("flags.bzl", &fixture.read("flags.bzl"));
+    assert!(skips_its_work(&fixture));
+    fixture.write("unbazel-cmake/BUILD", "cc_library(name = 'new')\n");
+    fixture.unbazel(&["sync", "--check"]).exits(1);
+}
+
+#[test]
+fn an_edit_that_keeps_the_size_and_the_time_is_noticed() {
+    let fixture = converted();
+    let modified = fixture.path("flags.bzl").metadata().unwrap().modified().unwrap();
+    fixture.edit("flags.bzl", "-Wall", "-pipe");
+    fs::File::open(fixture.path("flags.bzl")).unwrap().set_modified(modified).unwrap();
+    fixture.unbazel(&["sync", "--check"]).exits(1).says("-pipe");
+}
+
+#[test]
+fn a_link_that_comes_to_lead_somewhere_is_noticed() {
+    let fixture = Fixture::new(
+        "-- MODULE.bazel --\n-- a/BUILD --\ncc_library(name = 'a', srcs = glob(['*.c']))\n-- a/a.c --\n",
+    );
+    std::os::unix::fs::symlink("../../outside.c", fixture.path("a/linked.c")).unwrap();
+    fixture.unbazel(&["convert", "--to", "cmake"]).success();
+    assert!(skips_its_work(&fixture));
+    fixture.write("../outside.c", "");
+    fixture.unbazel(&["sync", "--check"]).exits(1).says("linked.c");
+}
+
+#[test]
+fn the_number_of_threads_changes_no_byte() {
+    let trees = ["1", "7"].map(|threads| {
+        let fixture = Fixture::new(WORKSPACE);
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_unbazel"));
+        command.args(BOTH).current_dir(fixture.path("")).env("RAYON_NUM_THREADS", threads);
+        assert!(command.output().unwrap().status.success());
+        fixture.tree()
+    });
+    assert_eq!(trees[0], trees[1]);
+}
+
 #[test]
 fn a_warm_run_does_no_work_and_repeats_its_warnings() {
     let fixture = converted();
     fixture.edit("unbazel.toml", "\n[map]\n", "\n[map]\n\"//no:such\" = \"drop\"\n");
-    warm(&fixture);
+    fixture.unbazel(&["sync"]).success();
     let written = || fixture.path(CACHE).metadata().unwrap().modified().unwrap();
     let before = written();
     fixture.unbazel(&["sync"]).success().says("//no:such");
@@ -90,19 +131,18 @@ fn a_warm_run_does_no_work_and_repeats_its_warnings() {
 #[test]
 fn a_damaged_or_outdated_cache_is_discarded() {
     let fixture = converted();
-    warm(&fixture);
-    let good = fixture.read(CACHE);
-    let later = good.split_once('\n').unwrap().1.replace("\"version\":1", "\"version\":99");
-    let later = format!("{}\n{later}", unbazel_sync::digest(later.as_bytes()));
-    // It would claim that nothing has changed, if it were believed.
-    let old = unbazel_sync::digest(fixture.read("flags.bzl").as_bytes());
-    fixture.edit("flags.bzl", "-Wall", "-Wextra");
-    let new = unbazel_sync::digest(fixture.read("flags.bzl").as_bytes());
-    assert!(good.contains(&old));
-    for text in ["", "\0\0\n{", &good[..good.len() / 2], &good.replace(&old, &new), &later] {
-        fixture.write(CACHE, text);
-        fixture.unbazel(&["sync", "--check"]).exits(1);
+    let good = fs::read(fixture.path(CACHE)).unwrap();
+    assert!(skips_its_work(&fixture));
+    let mut flipped = good.clone();
+    flipped[good.len() / 2] ^= 1;
+    // What follows the name of the build that wrote it, under a checksum that is right.
+    let mut foreign = [b"\x05other", &good[1 + usize::from(good[0])..good.len() - 32]].concat();
+    foreign.extend(blake3::hash(&foreign).as_bytes());
+    for bytes in [&b""[..], b"\0\0\n{", &good[..good.len() / 2], &flipped, &foreign] {
+        fs::write(fixture.path(CACHE), bytes).unwrap();
+        assert!(!skips_its_work(&fixture));
     }
+    fixture.edit("flags.bzl", "-Wall", "-Wextra");
     fs::remove_dir_all(fixture.path(".unbazel/cache")).unwrap();
     fixture.write(".unbazel/cache", "not even a folder");
     fixture.unbazel(&["sync"]).success().says("Updated app/CMakeLists.txt");
@@ -124,7 +164,6 @@ fn what_repository_rules_read_is_not_missed() {
         fixture.write("unbazel.toml", &format!("version = 1\n[map]\n{mapping}"));
         fixture.write(&format!("../{path}"), "OLD");
         fixture.unbazel(&["convert", "--to", "cmake"]).success();
-        warm(&fixture);
         fixture.write(&format!("../{path}"), "NEW");
         fixture.unbazel(&["sync", "--check"]).exits(1).says("NEW");
     }

@@ -3,6 +3,7 @@
 //! [`Workspace`] is the way in: `loading` evaluates its Starlark into packages of rules, and
 //! `analysis` turns those into the IR.
 
+pub mod activity;
 mod analysis;
 mod bazelrc;
 mod dialect;
@@ -19,7 +20,7 @@ mod repos;
 mod values;
 mod workspace;
 
-pub use dialect::did_you_mean;
+pub use dialect::{STACK_SIZE, did_you_mean};
 pub use files::{EntryKind, Inputs, Listing, list};
 pub use inspect::LoadGraph;
 pub use loading::{Call, Configurable, Data, Package, Part, Rule};

@@ -1,7 +1,7 @@
 //! An open workspace: its configuration, its repositories, and all that has been loaded from it.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, ReentrantMutex};
 use unbazel_ir::{
@@ -9,7 +9,8 @@ use unbazel_ir::{
     UnresolvedLabel,
 };
 
-use crate::bazelrc::Bazelrc;
+use crate::activity::Activity;
+use crate::bazelrc::{Bazelrc, Flag};
 use crate::files::{Files, Inputs};
 use crate::loading::{Loader, Package};
 use crate::repos::Repositories;
@@ -22,6 +23,8 @@ pub struct Workspace {
     pub(crate) options: Options,
     pub(crate) files: Files,
     pub(crate) bazelrc: Bazelrc,
+    /// What `.bazelrc` gives on every platform.
+    common_flags: Vec<Flag>,
     /// The major version of Bazel whose behaviour we follow.
     pub(crate) bazel_version: u32,
     pub(crate) repositories: Repositories,
@@ -31,6 +34,8 @@ pub struct Workspace {
     threads: rayon::ThreadPool,
     exclusive: ReentrantMutex<()>,
     warnings: Mutex<BTreeSet<Diagnostic>>,
+    /// The first evaluation that passed a limit. Each other might take as long, so it ends the run.
+    pub(crate) runaway: OnceLock<Diagnostic>,
 }
 
 impl Workspace {
@@ -42,7 +47,10 @@ impl Workspace {
         let version = files.read(&options.root.join(".bazelversion")).unwrap_or_default();
         let threads =
             rayon::ThreadPoolBuilder::new().stack_size(crate::dialect::STACK_SIZE).build();
+        let defaults = bazelrc.defaults().unwrap_or_default().into_iter();
         let mut workspace = Self {
+            common_flags: defaults.filter(|it| it.when.is_always()).map(|it| it.value).collect(),
+            runaway: OnceLock::new(),
             is_open: false,
             bazel_version: major_version(&String::from_utf8_lossy(&version))
                 .unwrap_or(NEWEST_BAZEL),
@@ -69,7 +77,8 @@ impl Workspace {
 
     /// Loads and analyses what the patterns name, and all that it needs.
     pub fn analyze(&self) -> Result<Project, Vec<Diagnostic>> {
-        self.run(|| analysis::analyze(self))
+        let project = self.run(|| analysis::analyze(self));
+        self.runaway.get().map_or(project, |error| Err(vec![error.clone()]))
     }
 
     /// What a Bazel command line sets, on this machine's operating system.
@@ -125,11 +134,17 @@ impl Workspace {
         self.warnings.lock().insert(warning);
     }
 
+    /// Notes an error that is a passed limit.
+    pub(crate) fn heed(&self, error: &Diagnostic) {
+        if error.code == crate::dialect::LIMIT {
+            self.runaway.get_or_init(|| error.clone());
+        }
+    }
+
     /// The values that `.bazelrc` gives an option of Bazel's on every platform.
     pub(crate) fn option_values(&self, option: &str) -> Vec<String> {
-        let flags = self.bazelrc.defaults().unwrap_or_default().into_iter();
-        let given = flags.filter(|flag| flag.when.is_always() && flag.value.is(option));
-        given.map(|flag| flag.value.value.unwrap_or_else(|| "true".to_owned())).collect()
+        let given = self.common_flags.iter().filter(|flag| flag.is(option));
+        given.map(|flag| flag.value.as_deref().unwrap_or("true").to_owned()).collect()
     }
 
     /// The value that `.bazelrc` gives a Boolean option of Bazel's on every platform.
@@ -140,6 +155,8 @@ impl Workspace {
     /// Evaluating a .bzl file can need a repository, and fetching one can need a .bzl file. One
     /// lock for both rules out deadlock; BUILD files are evaluated outside it.
     pub(crate) fn exclusively<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _waiting =
+            Activity::lengthy(crate::activity::current().unwrap_or(Arc::new("a repository")));
         let _guard = self.exclusive.lock();
         work()
     }

@@ -7,6 +7,7 @@ mod drift;
 mod excerpts;
 mod exit;
 mod gaps;
+mod guard;
 mod paint;
 mod pipeline;
 mod place;
@@ -17,6 +18,8 @@ mod report;
 mod review;
 mod summary;
 mod terminal;
+mod timings;
+mod usage;
 mod verify;
 
 use std::process::ExitCode;
@@ -27,9 +30,24 @@ use crate::commands::Cli;
 use crate::exit::{Exit, Failure};
 
 fn main() -> ExitCode {
-    let exit = Cli::parse().run().unwrap_or_else(|Failure(diagnostics)| {
-        terminal::report(&diagnostics);
-        Exit::Error
-    });
+    timings::begin("start");
+    guard::install();
+    let cli = Cli::parse();
+    let wants_timings = cli.timings;
+    let run = || {
+        cli.run().unwrap_or_else(|Failure(diagnostics)| {
+            terminal::report(&diagnostics);
+            Exit::Error
+        })
+    };
+    // Every stage recurses over dependencies, so all threads have a large stack.
+    let threads = rayon::ThreadPoolBuilder::new().stack_size(unbazel_bazel::STACK_SIZE).build();
+    let exit = match threads {
+        Ok(threads) => threads.install(run),
+        Err(_) => run(),
+    };
+    if wants_timings {
+        terminal::note(timings::table());
+    }
     ExitCode::from(exit as u8)
 }

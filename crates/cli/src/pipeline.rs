@@ -12,7 +12,7 @@ use crate::config::{self, Config};
 use crate::exit::Failure;
 use crate::place::{resolve, way};
 use crate::progress::Bar;
-use crate::{gaps, terminal};
+use crate::{gaps, terminal, timings};
 
 /// Where the output goes when somebody else's files are in the way.
 pub const MIRROR: &str = "unbazel-out";
@@ -37,10 +37,12 @@ pub struct Translation {
 
 impl Analysis {
     pub fn run(root: &Utf8Path, config: Config) -> Result<Self, Failure> {
+        timings::begin("repositories");
         let bar = Bar::new();
         let mut options = options(root, &config)?;
         options.progress = Some(bar.listener());
         let workspace = Workspace::open(options)?;
+        timings::begin("discovery");
         let project = workspace.analyze()?;
         Ok(Self { root: root.to_owned(), config, workspace, project })
     }
@@ -79,11 +81,16 @@ impl Analysis {
 
 impl Translation {
     pub fn new(project: &Project, back_end: BackEnd, layout: &Layout, folder: Utf8PathBuf) -> Self {
+        timings::begin(back_end.name());
         let output = way(&resolve(&folder, layout.workspace.as_ref()), &folder);
         let emitted = back_end.emit(project, layout, &output);
-        let all = project.outcomes.iter().chain(&emitted.shortfalls);
-        let latest: BTreeMap<_, _> = all.map(|outcome| (&outcome.label, outcome)).collect();
-        let outcomes: Vec<Outcome> = latest.into_values().cloned().collect();
+        let mut outcomes = project.outcomes.clone();
+        for shortfall in emitted.shortfalls {
+            match outcomes.binary_search_by(|outcome| outcome.label.cmp(&shortfall.label)) {
+                Ok(index) => outcomes[index] = shortfall,
+                Err(index) => outcomes.insert(index, shortfall),
+            }
+        }
         let mut files = emitted.files;
         files.extend(gaps::list(back_end, &outcomes));
         Self { back_end, folder, files, outcomes }
@@ -101,8 +108,19 @@ pub fn lock(root: &Utf8Path) -> Result<Lock, Diagnostic> {
 
 /// What writing the translations would change. It reads only.
 pub fn plan(root: &Utf8Path, translations: &[Translation], force: bool) -> Result<Plan, Failure> {
+    timings::begin("planning");
     let outputs: Vec<Output> = translations.iter().map(Translation::output).collect();
     Ok(unbazel_sync::plan(root, &outputs, force)?)
+}
+
+pub fn apply(plan: Plan) -> Result<(), Diagnostic> {
+    timings::begin("writing");
+    plan.apply()
+}
+
+/// Leaves a command's results to the end of the process, which frees them faster than dropping would.
+pub fn abandon<T>(results: T) {
+    std::mem::forget(results);
 }
 
 pub fn options(root: &Utf8Path, config: &Config) -> Result<Options, Diagnostic> {

@@ -6,6 +6,8 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use unbazel_bazel::Progress;
 
+use crate::timings;
+
 /// Disappears when it is dropped.
 pub struct Bar(ProgressBar);
 
@@ -23,7 +25,14 @@ impl Bar {
 
     pub fn listener(&self) -> Arc<dyn Fn(Progress) + Send + Sync> {
         let bar = self.0.clone();
+        let is_hidden = bar.is_hidden();
         Arc::new(move |progress| {
+            match progress {
+                Progress::Loading { done: 0, .. } => timings::begin("loading"),
+                Progress::Analysing { done: 0, .. } => timings::begin("analysis"),
+                _ if is_hidden => return,
+                _ => {}
+            }
             let (doing, done, total) = match progress {
                 Progress::Fetching(name) => return bar.set_message(format!("fetching {name}")),
                 Progress::Loading { done, total } => ("loading packages", done, total),

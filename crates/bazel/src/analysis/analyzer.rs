@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use unbazel_ir::{
     Diagnostic, External, File, Gap, Label, PackageId, Repo, Subject, TargetId, Variant,
 };
@@ -11,6 +12,7 @@ use super::config::{Branches, Settings};
 use super::context::Context;
 use super::custom;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
+use crate::activity::Activity;
 use crate::loading::{Package, Rule};
 use crate::mapping::{Replacement, external_target, well_known};
 use crate::{Problem, Workspace, dialect};
@@ -22,7 +24,8 @@ pub(crate) struct Analyzer<'w> {
     pub workspace: &'w Workspace,
     pub settings: Arc<Settings>,
     pub workspace_name: String,
-    pub done: HashMap<TargetId, Analysis<Arc<Analyzed>>>,
+    /// Each after all that it needs.
+    pub done: IndexMap<TargetId, Analysis<Arc<Analyzed>>>,
     /// Labels that `unbazel.toml` replaces with another or with nothing, and how to say so.
     pub redirected: BTreeMap<Label, String>,
     /// The repositories that analysis has read, by canonical name.
@@ -32,7 +35,7 @@ pub(crate) struct Analyzer<'w> {
     /// Whether `.bazelrc` switches off the making of `__init__.py` files.
     pub explicit_init: std::cell::OnceCell<bool>,
     /// The targets being analysed, each with whether a condition guards the way to it.
-    stack: indexmap::IndexMap<TargetId, bool>,
+    stack: IndexMap<TargetId, bool>,
 }
 
 /// How a label is being used.
@@ -53,13 +56,13 @@ impl<'w> Analyzer<'w> {
             workspace,
             settings: Arc::new(settings),
             workspace_name: workspace.repositories.root().workspace_name,
-            done: HashMap::new(),
+            done: IndexMap::new(),
             redirected: BTreeMap::new(),
             repos: HashMap::new(),
             selects: HashMap::new(),
             custom: custom::Memo::default(),
             explicit_init: Default::default(),
-            stack: indexmap::IndexMap::new(),
+            stack: IndexMap::new(),
         }
     }
 
@@ -231,6 +234,12 @@ impl<'w> Analyzer<'w> {
             self.done.insert(id, Ok(shared.clone()));
             return Ok(shared);
         }
+        if let Some(error) = self.workspace.runaway.get() {
+            return Err(error.clone().into());
+        }
+        let begin =
+            if rule.class.starlark().is_some() { Activity::brief } else { Activity::lengthy };
+        let _activity = begin(rule.clone());
         self.stack.insert(id.clone(), is_conditional);
         let result =
             Context::new(self, package, rule, id.clone()).run(super::rules::analyze).map(Arc::new);

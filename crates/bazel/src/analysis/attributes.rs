@@ -31,9 +31,23 @@ impl Context<'_, '_> {
         Ok(parts)
     }
 
+    /// Whether an attribute was not given and has no items by default, as is so for most.
+    fn is_unset(&self, name: &str) -> bool {
+        let default = self.rule.class.attrs.get(name).map(|attr| &attr.default);
+        self.rule.given(name).is_none()
+            && match default {
+                Some(AttrDefault::Unavailable(_)) => false,
+                Some(AttrDefault::Value(data)) => data.items().is_empty(),
+                _ => true,
+            }
+    }
+
     /// The items of a list, or the alternatives of a single value.
     pub fn items(&mut self, name: &str) -> Analysis<List<Data>> {
         let mut items = List::new();
+        if self.is_unset(name) {
+            return Ok(items);
+        }
         for Guarded { when, value } in self.parts(name)?.into_iter().flatten() {
             match value {
                 Data::None => {}
@@ -47,7 +61,10 @@ impl Context<'_, '_> {
     }
 
     pub fn strings(&mut self, name: &str) -> Analysis<List<String>> {
-        Ok(self.items(name)?.filter_map(|item| item.as_str().map(str::to_owned)))
+        let text = |Guarded { when, value }| {
+            if let Data::Str(text) = value { Some((when, text)) } else { None }
+        };
+        Ok(self.items(name)?.into_iter().filter_map(text).collect())
     }
 
     /// The alternatives of a string, its parts joined.
@@ -111,6 +128,9 @@ impl Context<'_, '_> {
 
     /// Makes an attribute that we cannot translate a gap wherever it has a value.
     pub fn refuse(&mut self, name: &str) -> Analysis<()> {
+        if self.rule.given(name).is_none() {
+            return Ok(());
+        }
         let mut items = self.items(name)?;
         let default = self.rule.default(name).clone();
         items.retain(|item| item.value != default);

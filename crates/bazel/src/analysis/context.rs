@@ -107,6 +107,8 @@ impl<'a, 'w> Context<'a, 'w> {
         for gap in out.gaps.iter_mut().filter(|gap| gap.when.length() > 4 * MAX_UNNAMED_LENGTH) {
             gap.when = !&target.when;
         }
+        out.below.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        out.below.shrink_to_fit();
         out.reads = self.expander.reader.reads();
         Ok(out)
     }
@@ -178,6 +180,7 @@ impl<'a, 'w> Context<'a, 'w> {
                 return Ok(());
             }
             Failure::Error(error) => {
+                self.analyzer.workspace.heed(&error);
                 let located = || Diagnostic {
                     help: error.help.clone(),
                     ..self.rule.error(error.code, format!("{}: {}", self.rule.label, error.message))

@@ -265,7 +265,10 @@ impl Context<'_, '_> {
     pub fn expanded(&mut self, name: &str, mode: Mode) -> Analysis<List<String>> {
         let mut all = List::new();
         for Guarded { when, value } in self.strings(name)? {
-            all.extend(self.expand_whole(name, &when, &value, mode)?);
+            match value.contains('$') {
+                true => all.extend(self.expand_whole(name, &when, &value, mode)?),
+                false => all.push(when, value),
+            }
         }
         Ok(all)
     }

@@ -3,6 +3,7 @@
 mod analyzer;
 mod assume;
 mod attributes;
+mod closure;
 mod config;
 mod context;
 mod custom;

@@ -162,7 +162,12 @@ impl Dep {
 pub(crate) fn files_of(deps: &List<Dep>) -> List<File> {
     let mut files = List::new();
     for dep in deps {
-        files.extend_when(&dep.when, &dep.value.files());
+        match &dep.value {
+            Dep::Source(_, file) | Dep::Output(_, file, _) => {
+                files.push(dep.when.clone(), file.clone())
+            }
+            Dep::Rule(node) => files.extend_when(&dep.when, &node.target.files),
+        }
     }
     files.merged()
 }

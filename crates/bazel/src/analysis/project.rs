@@ -1,15 +1,16 @@
 //! Analyses what was asked for, and gathers it into a project with an outcome for every target.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use unbazel_ir::{
-    Baseline, Diagnostic, File, Gap, Kind, Label, Outcome, Package, PackageId, Project, Repo,
-    Repository, RepositorySource, Status, Step, Subject, Target, TargetId, Variant,
+    Baseline, Diagnostic, File, Gap, Kind, Label, Outcome, Package, Project, Repo, Repository,
+    RepositorySource, Status, Step, Subject, TargetId, Variant,
 };
 
 use super::analyzer::{Analyzer, Edge};
+use super::closure::Closure;
 use super::config::Settings;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
 use super::request::{Request, request};
@@ -80,15 +81,21 @@ pub(crate) fn analyze(workspace: &Workspace) -> Result<Project, Vec<Diagnostic>>
         return Err(distinct(errors));
     }
 
-    let emitted = closure(&analyzer, &roots);
-    let is_relevant = |id: &TargetId, result: &Analysis<Arc<Analyzed>>| match result {
+    let emitted = Closure::of(&analyzer, &roots);
+    let is_relevant = |index, id: &TargetId, result: &Analysis<Arc<Analyzed>>| match result {
         Ok(node) => {
-            node.rule.is_some() && emitted.contains_key(id) || matches!(node.role, Role::Mapped(_))
+            node.rule.is_some() && emitted.is_dependency(index)
+                || matches!(node.role, Role::Mapped(_))
         }
         Err(_) => id.variant.is_default(),
     };
-    let others: BTreeMap<_, _> =
-        analyzer.done.iter().filter(|(id, result)| is_relevant(id, result)).collect();
+    let others: BTreeMap<_, _> = analyzer
+        .done
+        .iter()
+        .enumerate()
+        .filter(|(index, (id, result))| is_relevant(*index, id, result))
+        .map(|(_, entry)| entry)
+        .collect();
     let others = others.into_iter().map(|(id, result)| (&id.label, status(&id.label, result)));
     for (label, status) in others.chain(
         analyzer.redirected.iter().map(|(label, other)| (label, Status::Mapped(other.clone()))),
@@ -109,7 +116,8 @@ pub(crate) fn analyze(workspace: &Workspace) -> Result<Project, Vec<Diagnostic>>
     }
 
     let root = workspace.repositories.root();
-    let packages = packages_of(workspace, emitted);
+    let (baseline, settings) = (baseline(&analyzer), analyzer.settings.clone());
+    let packages = emitted.into_packages(analyzer);
     Ok(Project {
         name: workspace
             .options
@@ -126,8 +134,8 @@ pub(crate) fn analyze(workspace: &Workspace) -> Result<Project, Vec<Diagnostic>>
             _ => 17,
         },
         repositories: repositories(workspace, &packages),
-        settings: analyzer.settings.infos(),
-        baseline: baseline(&analyzer),
+        settings: settings.infos(),
+        baseline,
         packages,
         outcomes: outcomes.into_values().map(|it| workspace.mappings().settled(it)).collect(),
     })
@@ -168,70 +176,6 @@ fn status(label: &Label, result: &Analysis<Arc<Analyzed>>) -> Status {
     }
 }
 
-/// The targets that the output has: the roots that build something, and all that they need.
-fn closure(analyzer: &Analyzer, roots: &HashMap<TargetId, bool>) -> HashMap<TargetId, Target> {
-    let node = |id: &TargetId| analyzer.done.get(id)?.as_ref().ok();
-    let builds = |id: &&TargetId| {
-        node(id).is_some_and(|node| node.role == Role::Build && !node.target.when.is_never())
-    };
-    let mut pending: Vec<&TargetId> = roots.keys().filter(builds).collect();
-    let mut emitted = HashMap::new();
-    let mut archives: HashSet<&File> = HashSet::new();
-    while let Some(id) = pending.pop() {
-        if let Some(node) = node(id).filter(|_| !emitted.contains_key(id)) {
-            let mut target =
-                Target { by_default: roots.get(id) == Some(&true), ..node.target.clone() };
-            // What a library or its alias stands for is built with it; its archive needs no name.
-            if matches!(target.kind, Kind::CcLibrary(_)) && node.providers.is_empty() {
-                target.files = Default::default();
-            }
-            let kept: HashSet<&File> = target
-                .mentioned_files()
-                .into_iter()
-                .filter(|file| file.extension() == "a")
-                .collect();
-            archives.extend(
-                node.target.mentioned_files().into_iter().filter(|file| kept.contains(file)),
-            );
-            pending.extend(node.target.dependencies());
-            emitted.insert(id.clone(), target);
-        }
-    }
-    for archive in archives {
-        let owner = archive
-            .owner
-            .as_ref()
-            .and_then(|owner| emitted.get_mut(owner))
-            .filter(|owner| owner.actions.is_empty());
-        if let Some(Target { kind: Kind::CcLibrary(library), .. }) = owner {
-            library.archive = Some(archive.clone());
-        }
-    }
-    emitted
-}
-
-fn packages_of(workspace: &Workspace, targets: HashMap<TargetId, Target>) -> Vec<Package> {
-    let mut grouped: BTreeMap<PackageId, Vec<Target>> = BTreeMap::new();
-    for target in targets.into_values() {
-        grouped.entry(target.id.label.package.clone()).or_default().push(target);
-    }
-    let package = |(id, mut targets): (PackageId, Vec<Target>)| {
-        // A mapped label must not make us fetch its repository.
-        let is_mapped = targets.iter().all(|target| matches!(target.kind, Kind::External(_)));
-        let loaded =
-            (!is_mapped).then(|| workspace.load_package(&id).ok()).flatten().unwrap_or_default();
-        targets.sort_by_cached_key(|target| {
-            (
-                loaded.rules.get_index_of(&target.id.label.name).unwrap_or(usize::MAX),
-                target.id.clone(),
-            )
-        });
-        let build_file = if is_mapped { "BUILD" } else { loaded.build_file };
-        Package { id, build_file: build_file.to_owned(), comment: loaded.comment.clone(), targets }
-    };
-    grouped.into_iter().map(package).collect()
-}
-
 fn repositories(workspace: &Workspace, packages: &[Package]) -> Vec<Repository> {
     let mut sources: BTreeMap<Repo, BTreeSet<&File>> = BTreeMap::new();
     let mut mapped = BTreeSet::new();
@@ -242,7 +186,9 @@ fn repositories(workspace: &Workspace, packages: &[Package]) -> Vec<Repository> 
             continue;
         }
         sources.entry(repo).or_default();
-        for file in target.mentioned_files().into_iter().filter(|file| file.owner.is_none()) {
+        let is_external_source =
+            |file: &&File| file.owner.is_none() && !file.location.repo.is_main();
+        for file in target.mentioned_files().into_iter().filter(is_external_source) {
             sources.entry(file.location.repo.clone()).or_default().insert(file);
         }
     }

@@ -48,8 +48,15 @@ pub(super) fn request(workspace: &Workspace) -> Result<Request, Diagnostic> {
     };
     let ids: Vec<PackageId> = ids.into_iter().filter(|id| !is_dropped(id)).collect();
     let done = AtomicUsize::new(0);
+    workspace.options.report(Progress::Loading { done: 0, total: ids.len() });
     let load = |id: &PackageId| {
+        if let Some(error) = workspace.runaway.get() {
+            return Err(error.clone().into());
+        }
         let package = workspace.load_package(id);
+        if let Err(Problem::Error(error)) = &package {
+            workspace.heed(error);
+        }
         workspace.options.report(Progress::Loading {
             done: done.fetch_add(1, Ordering::Relaxed) + 1,
             total: ids.len(),

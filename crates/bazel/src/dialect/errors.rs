@@ -11,6 +11,7 @@ use super::text::from_starlark;
 
 pub(super) const SYNTAX_ERROR: &str = "syntax-error";
 const EVALUATION_ERROR: &str = "evaluation-error";
+pub(crate) const LIMIT: &str = "limit";
 
 /// The functions that stand in for syntax. The user wrote no call of them.
 const HELPERS: &[&str] = &["__method", "__augment", "__or", "__and", "__percent", "__multiply"];
@@ -72,11 +73,25 @@ fn describe(kind: &ErrorKind) -> Diagnostic {
     }
     let text = format!("{cause:#}");
     let text = from_starlark(&text);
+    if let Some(excess) = excess(&text) {
+        return Diagnostic::error(LIMIT, format!("this file {excess}, which is the limit"));
+    }
     let (message, help) = match text.split_once(", did you mean `") {
         Some((message, rest)) => (message, Some(suggest(rest.trim_end_matches(['`', '?'])))),
         None => (&*text, None),
     };
     Diagnostic::error(code, reword(message)).with_help(help)
+}
+
+/// The crate does not export these errors, so they are known by their words.
+fn excess(message: &str) -> Option<String> {
+    if message.starts_with("Execution duration limit") {
+        Some(format!("makes more than {} calls and rounds of loops", super::MAX_TICKS))
+    } else if message.starts_with("Heap memory limit") {
+        Some(format!("needs more than {} MiB of memory", super::MAX_HEAP_BYTES >> 20))
+    } else {
+        None
+    }
 }
 
 /// Puts the crate's most common messages in Bazel's words, and the rest in our style.

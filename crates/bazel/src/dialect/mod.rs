@@ -26,7 +26,7 @@ use starlark::eval::Evaluator;
 
 pub(crate) use comments::Comments;
 pub use errors::did_you_mean;
-pub(crate) use errors::{diagnose, frames};
+pub(crate) use errors::{LIMIT, diagnose, frames};
 pub(crate) use parse::{FileKind, parse};
 pub(crate) use provider::Provider;
 pub(crate) use repr::{repr, to_str};
@@ -35,7 +35,7 @@ pub(crate) use structs::Struct;
 pub(crate) use text::{from_bytes, from_starlark, to_bytes, to_starlark};
 
 /// The stack that a thread needs to parse and run whatever `parse` and `configure` let through.
-pub(crate) const STACK_SIZE: usize = 256 << 20;
+pub const STACK_SIZE: usize = 256 << 20;
 
 const MAX_CALL_DEPTH: usize = 1000;
 /// A tick is one call, or one round of a loop.

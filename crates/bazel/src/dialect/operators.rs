@@ -45,7 +45,10 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
             if let (Some(count), Ok(length)) = (count.unpack_i32(), items.length())
                 && i64::from(count) * i64::from(length) > MAX_REPEATED
             {
-                return Err(anyhow!("excessive repeat ({length} * {count} elements)").into());
+                return Err(anyhow!(
+                    "excessive repeat ({length} * {count} elements): the limit is {MAX_REPEATED}"
+                )
+                .into());
             }
         }
         x.mul(y, heap)

@@ -15,6 +15,7 @@ use super::{
     Attr, AttrDefault, AttrType, Call, Coercer, Configurable, Data, Handle, Implementation,
     Outputs, Package, Phase, RepoFiles, Rule, RuleClass, Session, display_name, globals,
 };
+use crate::activity::Activity;
 use crate::dialect::{self, Comments, FileKind};
 use crate::mapping::RuleMapping;
 use crate::values::{Finalizer, take_guess, to_value};
@@ -84,6 +85,7 @@ pub(super) fn evaluate(workspace: &Workspace, id: &PackageId) -> Result<Package,
         statement: (0, None),
     });
     let session = Session { workspace, package: id.clone(), phase: Phase::Build(&builder) };
+    let _activity = Activity::brief(Arc::new(display_name(&file)));
     take_guess();
     Module::with_temp_heap(|module| {
         let mut eval = session.evaluator(&module);
@@ -166,6 +168,7 @@ impl Builder {
         package
             .outputs
             .extend(rule.outputs.iter().map(|(_, file)| (file.name.clone(), name.clone())));
+        rule.calls.shrink_to_fit();
         package.rules.insert(name.clone(), Arc::new(rule));
         Ok(())
     }

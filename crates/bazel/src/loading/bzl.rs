@@ -9,6 +9,7 @@ use starlark::syntax::AstModule;
 use unbazel_ir::{Diagnostic, Gap, Label, PackageId, Severity, Subject};
 
 use super::{Phase, Session, display_name, globals};
+use crate::activity::Activity;
 use crate::dialect::{self, FileKind};
 use crate::files::EntryKind;
 use crate::values::take_guess;
@@ -192,6 +193,7 @@ impl Workspace {
             package: file.package.clone(),
             phase: Phase::Bzl(Default::default()),
         };
+        let _activity = Activity::brief(std::sync::Arc::new(name.clone()));
         Module::with_temp_heap(|module| {
             let mut eval = session.evaluator(&module);
             eval.set_loader(&loads);

@@ -169,16 +169,13 @@ impl<'a> Coercer<'a> {
     fn list(&self, item: AttrType, value: Value) -> Option<anyhow::Result<Data>> {
         // Bazel takes any iterable, so a dict gives its keys.
         let keys = || DictRef::from_value(value).map(|dict| dict.keys().collect());
-        let items = sequence(value)
+        let mut items = sequence(value)
             .or_else(keys)?
             .into_iter()
             .filter(|value| !self.is_out_of_reach(*value));
-        Some(
-            items
-                .map(|value| self.data(item, value))
-                .collect::<anyhow::Result<_>>()
-                .map(Data::List),
-        )
+        let mut list = Vec::with_capacity(items.size_hint().1.unwrap_or(0));
+        let copied = items.try_for_each(|value| self.data(item, value).map(|it| list.push(it)));
+        Some(copied.map(|()| Data::List(list)))
     }
 
     fn dict(&self, key: AttrType, item: AttrType, value: Value) -> Option<anyhow::Result<Data>> {

@@ -1,6 +1,6 @@
 //! Bazel's `glob()` and `subpackages()`, which stop at package boundaries.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{bail, ensure};
 use unbazel_ir::RelPath;
@@ -34,7 +34,7 @@ impl Globber<'_> {
         let mut found = BTreeSet::new();
         for pattern in include {
             let mut matches = BTreeSet::new();
-            self.walk(self.package, &split(pattern)?, &mut matches)?;
+            self.walk(self.package, &split(pattern)?, &mut HashSet::new(), &mut matches)?;
             ensure!(
                 allow_empty || !matches.is_empty(),
                 "glob pattern '{pattern}' matches nothing; set allow_empty = True if that is intended"
@@ -61,12 +61,17 @@ impl Globber<'_> {
         &self,
         folder: &RelPath,
         pattern: &[&str],
+        visited: &mut HashSet<(RelPath, usize)>,
         found: &mut BTreeSet<String>,
     ) -> anyhow::Result<()> {
         let Some((&first, after)) = pattern.split_first() else { return Ok(()) };
         let rest = if first == "**" { pattern } else { after };
         if first == "**" {
-            self.walk(folder, after, found)?;
+            // Several of them lead to one folder in many ways.
+            if !visited.insert((folder.clone(), pattern.len())) {
+                return Ok(());
+            }
+            self.walk(folder, after, visited, found)?;
         }
         for (path, kind) in self.files.entries(self.workspace, folder) {
             if first != "**" && !matches_name(first, path.file_name()) {
@@ -94,7 +99,7 @@ impl Globber<'_> {
                         "the symbolic link {path} leads back to a folder above it, so ** would never end"
                     );
                 }
-                self.walk(&path, rest, found)?;
+                self.walk(&path, rest, visited, found)?;
             }
         }
         Ok(())
@@ -117,15 +122,22 @@ fn split(pattern: &str) -> anyhow::Result<Vec<&str>> {
 }
 
 pub(super) fn matches_path(pattern: &[&str], path: &[&str]) -> bool {
-    match (pattern.split_first(), path.split_first()) {
-        (Some((&"**", after)), _) => {
-            (0..=path.len()).any(|skip| matches_path(after, &path[skip..]))
-        }
-        (Some((first, after)), Some((name, below))) => {
-            matches_name(first, name) && matches_path(after, below)
-        }
-        (pattern, path) => pattern.is_none() && path.is_none(),
-    }
+    let fits = |run: &[&str], names: &[&str]| {
+        run.len() == names.len() && run.iter().zip(names).all(|(it, name)| matches_name(it, name))
+    };
+    // Between two `**`, the earliest place that fits is as good as any.
+    let mut runs = pattern.split(|segment| *segment == "**");
+    let first = runs.next().unwrap_or_default();
+    let Some(last) = runs.next_back() else { return fits(first, path) };
+    let Some(end) = path.len().checked_sub(last.len()).filter(|end| *end >= first.len()) else {
+        return false;
+    };
+    let place = |from: usize, run: &[&str]| {
+        (from + run.len()..=end).find(|to| fits(run, &path[to - run.len()..*to]))
+    };
+    fits(first, &path[..first.len()])
+        && fits(last, &path[end..])
+        && runs.try_fold(first.len(), place).is_some()
 }
 
 fn matches_name(pattern: &str, name: &str) -> bool {
@@ -141,6 +153,9 @@ fn matches_name(pattern: &str, name: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     fn matches(pattern: &str, path: &str) -> bool {
@@ -172,6 +187,25 @@ mod tests {
     fn malformed_patterns_are_refused() {
         for pattern in ["", "/a", "a/", "../a", "a**", "./a"] {
             assert!(split(pattern).is_err(), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn many_double_stars_do_not_multiply() {
+        assert!(!matches(&("**/a/".repeat(40) + "b"), &("a/".repeat(200) + "c")));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 4000, ..Default::default() })]
+
+        #[test]
+        fn matching_agrees_with_the_glob_crate(
+            pattern in r"((\*\*|\*|\*?([ab]\*?){1,2})/){0,3}\*?([ab]\*?){1,2}",
+            path in "([ab]{1,2}/){0,3}[ab]{1,3}",
+        ) {
+            let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+            let expected = glob::Pattern::new(&pattern).unwrap().matches_with(&path, options);
+            prop_assert_eq!(matches(&pattern, &path), expected);
         }
     }
 }

@@ -73,6 +73,16 @@ impl Package {
     }
 }
 
+/// Its label, and where it is declared.
+impl std::fmt::Display for Rule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.label.fmt(f)?;
+        self.calls.first().map_or(Ok(()), |call| {
+            write!(f, " ({}:{})", call.site.filename(), call.site.resolve_span().begin.line + 1)
+        })
+    }
+}
+
 impl Rule {
     /// The name of its rule class.
     pub fn kind(&self) -> &str {

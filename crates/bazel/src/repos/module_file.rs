@@ -112,6 +112,7 @@ fn evaluate(session: &Session, name: &str, text: &[u8]) -> Result<(), Diagnostic
     static GLOBALS: LazyLock<Globals> =
         LazyLock::new(|| dialect::globals().with(functions).build());
     let ast = dialect::parse(name, text, FileKind::Module)?.ast;
+    let _activity = crate::activity::Activity::brief(std::sync::Arc::new(name.to_owned()));
     Module::with_temp_heap(|module| {
         let result = session.evaluator(&module).eval_module(ast, &GLOBALS);
         result.map(drop).map_err(|error| dialect::diagnose(&error))

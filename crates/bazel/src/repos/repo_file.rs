@@ -35,6 +35,7 @@ impl RepoFile {
             dialect::parse(&display_name(&package.label("REPO.bazel")), text, FileKind::Module)?
                 .ast;
         let session = Session { workspace, package, phase: Phase::Repository(&file) };
+        let _activity = crate::activity::Activity::brief(std::sync::Arc::new("REPO.bazel"));
         Module::with_temp_heap(|module| {
             let result = session.evaluator(&module).eval_module(ast, &GLOBALS);
             result.map(drop).map_err(|error| dialect::diagnose(&error))

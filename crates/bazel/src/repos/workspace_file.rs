@@ -33,6 +33,7 @@ pub(super) fn read(workspace: &Workspace, name: &str, text: &[u8]) -> Result<(),
         phase: Phase::Repository(&declarations),
     };
     let mut has_skipped = false;
+    let _activity = crate::activity::Activity::brief(std::sync::Arc::new(name.to_owned()));
     Module::with_temp_heap(|module| {
         let root = dialect::to_starlark(workspace.options.root.as_str());
         module.set("__workspace_dir__", module.heap().alloc(&*root));

@@ -8,6 +8,7 @@ use unbazel_ir::{Diagnostic, RelPath};
 
 use crate::back_end::BackEnd;
 use crate::config::{Config, FILE_NAME};
+use crate::drift::Recording;
 use crate::exit::{Exit, Failure};
 use crate::pipeline::{self, Analysis, MIRROR, Translation};
 use crate::place::Place;
@@ -76,6 +77,7 @@ fn named_path(text: &str) -> Result<(String, String), &'static str> {
 pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     let root = place.root();
     let _lock = pipeline::lock(root)?;
+    let mut recording = Recording::begin(root);
     let mut config = Config::read(root)?;
     args.choose(&mut config, place)?;
     // Unlike `sync`, a conversion tries every archive afresh.
@@ -95,17 +97,20 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
 
     let mut plan = pipeline::plan(root, &translations, false)?;
     analysis.record(&mut plan)?;
-    analysis.warn();
-    terminal::report(plan.warnings());
-    plan.apply()?;
-    crate::drift::cache::record(&analysis, None);
+    let warnings = terminal::rendered(&[&analysis.warnings(), plan.warnings()].concat());
+    terminal::note(&warnings);
+    recording.note(&plan);
+    pipeline::apply(plan)?;
+    recording.finish(&analysis, &translations, warnings);
 
     let summaries = translations.iter().map(|translation| {
         let in_the_way = in_the_way.get(&translation.back_end);
         Summary { place, analysis: &analysis, translation, in_the_way }.to_string()
     });
     terminal::print(summaries.collect::<Vec<_>>().join("\n"));
-    if args.strict && translations.iter().any(|t| !gaps::causes(&t.outcomes).is_empty()) {
+    let fails = args.strict && translations.iter().any(|t| !gaps::causes(&t.outcomes).is_empty());
+    pipeline::abandon((analysis, translations));
+    if fails {
         terminal::report(&[Diagnostic::error("gaps", "there are gaps, and --strict allows none")]);
         return Ok(Exit::Gaps);
     }

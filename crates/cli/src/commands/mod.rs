@@ -35,6 +35,10 @@ pub struct Cli {
     #[arg(short = 'C', value_name = "DIR", global = true, display_order = 100)]
     folder: Option<Utf8PathBuf>,
 
+    /// Print where the time went, on standard error
+    #[arg(long, global = true, display_order = 101)]
+    pub timings: bool,
+
     #[command(subcommand)]
     command: Command,
 }

@@ -3,12 +3,12 @@
 use unbazel_ir::Diagnostic;
 
 use crate::config::{Config, FILE_NAME};
-use crate::drift::cache::{self, LastRun, Settled};
-use crate::drift::{self, Drift, Format};
+use crate::drift::cache::Stored;
+use crate::drift::{self, Drift, Format, Recording};
 use crate::exit::{Exit, Failure};
 use crate::pipeline::{self, Analysis};
 use crate::place::Place;
-use crate::terminal;
+use crate::{terminal, timings};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,13 +42,15 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
 fn sync(args: &Args, place: &Place) -> Result<Vec<Drift>, Failure> {
     let root = place.root();
     let _lock = pipeline::lock(root)?;
-    let last = LastRun::read(root);
+    timings::begin("cache");
+    let stored = Stored::read(root);
+    let last = stored.as_ref().and_then(Stored::last_run);
     if let Some(warnings) = last.as_ref().and_then(|last| last.still_holds(root)) {
         terminal::note(warnings);
         return Ok(Vec::new());
     }
 
-    let config_digest = cache::config_digest(root);
+    let mut recording = Recording::begin(root);
     let config = Config::read(root)?;
     if config.outputs.is_empty() {
         let message = format!("there is nothing to sync: no {FILE_NAME} records a conversion");
@@ -66,12 +68,10 @@ fn sync(args: &Args, place: &Place) -> Result<Vec<Drift>, Failure> {
     terminal::note(&warnings);
 
     if !args.check {
-        // The cache watches neither files that were left behind, nor the rest of the machine.
-        let is_settled = plan.warnings().is_empty() && !analysis.config.mappings.allows_probing();
-        plan.apply()?;
-        let settled =
-            is_settled.then(|| Settled::new(root, config_digest, &translations, warnings));
-        cache::record(&analysis, settled.flatten());
+        recording.note(&plan);
+        pipeline::apply(plan)?;
+        recording.finish(&analysis, &translations, warnings);
     }
+    pipeline::abandon((analysis, translations));
     Ok(drifts)
 }

@@ -1,7 +1,6 @@
 //! Says why a file has drifted. Whether it has is never decided here.
 
 use std::collections::{BTreeSet, HashMap};
-use std::process::Command;
 
 use camino::Utf8Path;
 use serde::Serialize;
@@ -10,6 +9,7 @@ use unbazel_ir::PackageId;
 use unbazel_sync::{Change, ChangeKind};
 
 use super::cache::{self, LastRun};
+use super::history;
 use crate::pipeline::Analysis;
 
 /// More names than this say nothing that the diff does not.
@@ -50,10 +50,11 @@ pub fn explain(analysis: &Analysis, changes: &[Change], last: Option<&LastRun>) 
     if changes.is_empty() {
         return Vec::new();
     }
-    let changed = last.map(|last| last.changed_files(analysis)).unwrap_or_else(|| {
-        let by_git = changed_by_git(&analysis.root, changes).unwrap_or_default();
-        &by_git & &cache::files_read(analysis)
-    });
+    let changed = match last {
+        Some(last) => last.changed_files(analysis),
+        None => history::changed_files(&analysis.root, cache::files_read(analysis), changes)
+            .unwrap_or_default(),
+    };
     let mut explainer = Explainer {
         analysis,
         changed,
@@ -61,26 +62,6 @@ pub fn explain(analysis: &Analysis, changes: &[Change], last: Option<&LastRun>) 
         loads: LoadGraph::new(&analysis.workspace),
     };
     changes.iter().map(|it| Drift { causes: explainer.causes(it), change: it.clone() }).collect()
-}
-
-/// A fresh clone has no cache, but it may have the history: the files that differ from the last
-/// commit that touched one of the drifted files.
-fn changed_by_git(root: &Utf8Path, changes: &[Change]) -> Option<BTreeSet<String>> {
-    let git = |arguments: &[&str]| {
-        let mut git = Command::new("git");
-        git.current_dir(root).args(["--no-optional-locks", "--literal-pathspecs"]).args(arguments);
-        let output = git.output().ok().filter(|output| output.status.success())?;
-        String::from_utf8(output.stdout).ok()
-    };
-    // The limit keeps the command line short.
-    let drifted =
-        changes.iter().map(|it| it.path.as_str()).filter(|it| !it.starts_with("..")).take(100);
-    let log: Vec<&str> = ["log", "-1", "--format=%H", "--"].into_iter().chain(drifted).collect();
-    let commit = git(&log)?;
-    let names =
-        git(&["diff", "--name-only", "--no-renames", "--relative", "-z", commit.trim(), "--"])?
-            + &git(&["ls-files", "--others", "--exclude-standard", "-z"])?;
-    Some(names.split('\0').map(str::to_owned).collect())
 }
 
 struct Explainer<'a> {

@@ -3,6 +3,10 @@
 pub mod cache;
 mod causes;
 mod formats;
+mod history;
+mod recording;
+mod watch;
 
 pub use causes::{Drift, explain};
 pub use formats::Format;
+pub use recording::Recording;

@@ -1,0 +1,99 @@
+//! Input that would never end, or never fit, gets exit code 2 and names its file and the limit.
+
+use crate::support::Fixture;
+
+/// A workspace whose BUILD file calls a macro with this body.
+fn calling(body: &str) -> Fixture {
+    let fixture = Fixture::new(
+        "-- MODULE.bazel --\n-- app/BUILD --\nload('//:defs.bzl', 'f')\nf()\n-- BUILD --\n",
+    );
+    let lines: String = body.lines().map(|line| format!("    {line}\n")).collect();
+    fixture.write("defs.bzl", &format!("def f():\n{lines}"));
+    fixture
+}
+
+#[track_caller]
+fn assert_stops(fixture: &Fixture, options: &[&str], words: &[&str]) {
+    let before = fixture.tree();
+    let run = fixture.unbazel(&[&["convert", "--to", "cmake"], options].concat());
+    words.iter().fold(run.exits(2), |run, word| run.says(word));
+    assert_eq!(fixture.tree(), before);
+}
+
+#[test]
+fn values_cannot_grow_without_end() {
+    for (body, words) in [
+        ("x = [0] * 2000000000", ["defs.bzl:2", "the limit is"]),
+        ("s = 'x'\nfor _ in range(60):\n    s += s", ["app/BUILD", "MiB of memory"]),
+        ("s = 'x' * 50000000\ns.join([s] * 1000)", ["app/BUILD", "MiB of memory"]),
+        ("list(range(2000000000))", ["app/BUILD", "the limit"]),
+    ] {
+        assert_stops(&calling(body), &[], &words);
+    }
+}
+
+#[test]
+fn an_endless_loop_ends_the_run_however_many_packages_have_it() {
+    let fixture =
+        calling("for a in range(2000000000):\n    for b in range(2000000000):\n        pass");
+    for index in 0..500 {
+        fixture.write(&format!("p{index}/BUILD"), &fixture.read("app/BUILD"));
+    }
+    assert_stops(&fixture, &["--keep-going"], &["BUILD", "which is the limit"]);
+}
+
+#[test]
+fn one_instruction_cannot_compute_without_end() {
+    let fixture =
+        calling("a, b = [], []\nfor _ in range(60):\n    a, b = [a, a], [b, b]\nreturn a == b");
+    assert_stops(&fixture, &[], &["app/BUILD computes for more than 10 seconds"]);
+}
+
+#[test]
+fn recursion_and_nesting_have_limits() {
+    assert_stops(&calling("f()"), &[], &["defs.bzl:2", "nested more than 1000 deep"]);
+    let brackets = format!("x = {}{}", "[".repeat(100_000), "]".repeat(100_000));
+    assert_stops(&calling(&brackets), &[], &["defs.bzl:2", "nested more than 200 deep"]);
+    let sum = format!("x = 1{}", " + 1".repeat(100_000));
+    assert_stops(&calling(&sum), &[], &["defs.bzl:2", "more than 2500 operations"]);
+}
+
+#[test]
+fn a_value_that_is_deeper_than_the_stack_is_an_error() {
+    let fixture = calling("x = ()\nfor _ in range(6000000):\n    x = (x,)\nreturn x");
+    fixture.write("defs.bzl", &(fixture.read("defs.bzl") + "DEEP = f()\n"));
+    assert_stops(&fixture, &[], &["defs.bzl", "which is the limit"]);
+}
+
+#[test]
+fn a_rule_that_runs_away_is_named() {
+    let fixture = Fixture::new(
+        "-- MODULE.bazel --\n-- BUILD --\nload(':r.bzl', 'r')\nr(name = 'a')\n-- r.bzl --\n\
+         def _r(ctx):\n    s = 'x'\n    for _ in range(60):\n        s += s\nr = rule(_r)\n",
+    );
+    assert_stops(&fixture, &[], &["//:a (BUILD:2)", "MiB of memory"]);
+}
+
+#[test]
+fn links_that_loop_and_files_that_are_no_text_are_errors() {
+    let fixture = calling("native.filegroup(name = 'all', srcs = native.glob(['**']))");
+    std::os::unix::fs::symlink(".", fixture.path("app/again")).unwrap();
+    fixture.unbazel(&["status"]).exits(2).says("app/again").says("would never end");
+
+    let fixture = calling("pass");
+    fixture.write("app/BUILD", "\x7fELF\0\0\x01");
+    fixture.unbazel(&["status"]).exits(2).says("app/BUILD").says("binary");
+
+    std::fs::remove_file(fixture.path("app/BUILD")).unwrap();
+    let pipe = std::process::Command::new("mkfifo").arg(fixture.path("app/BUILD")).status();
+    assert!(pipe.unwrap().success());
+    fixture.unbazel(&["status"]).exits(2).says("app/BUILD").says("not a plain file");
+}
+
+#[test]
+fn a_chain_of_ten_thousand_libraries_is_no_runaway() {
+    let fixture = calling(
+        "for i in range(10000):\n    native.cc_library(name = 't%d' % i, deps = ['t%d' % (i + 1)] if i < 9999 else [])",
+    );
+    fixture.unbazel(&["convert", "--to", "cmake"]).success().says("Converted 10000 of 10000");
+}
