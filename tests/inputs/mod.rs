@@ -1,0 +1,5 @@
+//! Workspaces as people really save and name them.
+
+mod fuzz;
+mod hostile;
+mod saved;
