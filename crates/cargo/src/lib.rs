@@ -50,7 +50,7 @@ fn packages<'a>(plan: &'a Plan<'a>) -> Workspace<'a> {
     // In order, because the first to ask for a key of `[workspace.dependencies]` gets it.
     plan.project.targets().for_each(|target| rust::emit(plan, target, &mut workspace));
     repositories::emit(plan, &mut workspace);
-    if let Some(file) = project.requirements_file() {
+    if let Some(file) = plan.project.requirements_file() {
         workspace.add(RelPath::default().child(plan::FOLDER).child("requirements.txt"), file, &[]);
     }
     // Last, because it defines the conditions that the others have used.
