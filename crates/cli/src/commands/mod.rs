@@ -4,6 +4,7 @@ mod convert;
 mod eject;
 mod explain;
 mod flags;
+mod manuals;
 mod query;
 mod report;
 mod review;
@@ -11,6 +12,7 @@ mod snapshot;
 mod status;
 mod sync;
 mod translate;
+mod verify;
 
 use camino::Utf8PathBuf;
 use clap::{Parser, Subcommand};
@@ -23,9 +25,15 @@ Examples:
   unbazel convert --to cmake             Convert the whole workspace
   unbazel convert //net/... --to cargo   Convert some targets and what they need
   unbazel sync --check                   Fail if the output is out of date
+  unbazel verify -- -c opt               Compare the conversion with Bazel's analysis
 
 Exit codes:
   0 done, 1 drift or a difference, 2 an error (nothing changed), 3 gaps under --strict";
+
+const STATUS_EXAMPLES: &str = "\
+Examples:
+  unbazel status
+  unbazel status --to cargo --json";
 
 /// Converts Bazel monorepos into standalone CMake and Cargo builds.
 #[derive(Parser)]
@@ -48,6 +56,7 @@ enum Command {
     Convert(convert::Args),
     Translate(translate::Args),
     Sync(sync::Args),
+    #[command(after_help = STATUS_EXAMPLES)]
     Status(status::Args),
     Explain(explain::Args),
     Flags(flags::Args),
@@ -55,7 +64,10 @@ enum Command {
     Snapshot(snapshot::Args),
     Review(review::Args),
     Report(report::Args),
+    Verify(verify::Args),
     Eject(eject::Args),
+    Completions(manuals::Completions),
+    Man(manuals::Man),
 }
 
 impl Cli {
@@ -73,7 +85,10 @@ impl Cli {
             Command::Snapshot(args) => snapshot::run(args, &place()?),
             Command::Review(args) => review::run(args, &place()?),
             Command::Report(args) => report::run(args, &place()?),
+            Command::Verify(args) => verify::run(args, &place()?),
             Command::Eject(args) => eject::run(args, &place()?),
+            Command::Completions(args) => Ok(manuals::completions(args)),
+            Command::Man(args) => manuals::man(args, &folder),
         }
     }
 }

@@ -1,0 +1,170 @@
+//! Runs the user's Bazel, so that it leaves nothing in the workspace.
+
+use std::cell::RefCell;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::process::{Command, Stdio};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::de::DeserializeOwned;
+use tempfile::TempDir;
+use unbazel_ir::Diagnostic;
+
+use crate::exit::io_error;
+use crate::pipeline::Analysis;
+use crate::place::resolve;
+
+/// How many lines of Bazel's own messages are passed on.
+const MAX_LINES: usize = 20;
+
+pub struct Bazel {
+    program: Utf8PathBuf,
+    root: Utf8PathBuf,
+    /// The same for every question, so that Bazel analyses once.
+    flags: Vec<String>,
+    /// `aquery` reads no `test` section of `.bazelrc`, so it is given them as its own.
+    test_sections: Vec<String>,
+    /// A second root of the main repository, for packages of our own.
+    scratch: Utf8PathBuf,
+    _guard: TempDir,
+    /// What the latest command printed on standard error.
+    messages: RefCell<String>,
+}
+
+impl Bazel {
+    pub fn new(
+        program: Utf8PathBuf,
+        analysis: &Analysis,
+        user_flags: &[String],
+    ) -> Result<Self, Diagnostic> {
+        let guard = scratch_folder(&analysis.root)?;
+        let scratch = Utf8PathBuf::from(guard.path().to_string_lossy().into_owned());
+        let mut flags = recorded_flags(analysis);
+        flags.extend_from_slice(user_flags);
+        flags.extend(
+            [
+                "--keep_going",
+                "--build_manual_tests",
+                "--build_tag_filters=",
+                "--noimplicit_deps",
+                "--consistent_labels",
+                "--experimental_convenience_symlinks=ignore",
+                "--color=no",
+                "--curses=no",
+                // Bazel would write MODULE.bazel.lock, and version 7 a missing MODULE.bazel too.
+                match analysis.root.join("MODULE.bazel").exists() {
+                    true => "--lockfile_mode=off",
+                    false => "--noenable_bzlmod",
+                },
+            ]
+            .map(String::from),
+        );
+        flags.push(format!("--package_path=%workspace%:{scratch}"));
+        let as_aquery = |(section, word): (&str, &str)| {
+            let config = section.strip_prefix("test")?;
+            (config.is_empty() || config.starts_with(':'))
+                .then(|| format!("--default_override=0:aquery{config}={word}"))
+        };
+        let words = analysis.workspace.bazelrc_words().into_iter();
+        Ok(Self {
+            program,
+            root: analysis.root.clone(),
+            flags,
+            test_sections: words.filter_map(as_aquery).collect(),
+            scratch,
+            _guard: guard,
+            messages: RefCell::default(),
+        })
+    }
+
+    /// Writes a file that Bazel sees as if it were in the workspace, and returns its real path.
+    pub fn write(&self, path: &str, text: &str) -> Result<Utf8PathBuf, Diagnostic> {
+        let path = self.scratch.join(path);
+        std::fs::create_dir_all(path.parent().unwrap_or(&self.scratch))
+            .and_then(|()| std::fs::write(&path, text))
+            .map_err(|error| io_error(format_args!("write {path}"), &error))?;
+        Ok(path)
+    }
+
+    /// Such as `7.7.1`. Empty for a development build.
+    pub fn version(&self) -> Result<String, Diagnostic> {
+        let text = self.run("version", &[], &[0])?;
+        let label = text.lines().find_map(|line| line.strip_prefix("Build label: "));
+        let word = label.and_then(|label| label.split_whitespace().next());
+        Ok(word.unwrap_or_default().trim_end_matches('-').to_owned())
+    }
+
+    /// Runs `cquery` or `aquery`. Targets that Bazel cannot analyse are left out of the answer.
+    pub fn ask(&self, command: &str, options: &[&str], query: &str) -> Result<String, Diagnostic> {
+        let sections = if command == "aquery" { self.test_sections.as_slice() } else { &[] };
+        let flags = sections.iter().chain(&self.flags).map(String::as_str);
+        let arguments: Vec<&str> = flags.chain(options.iter().copied()).chain([query]).collect();
+        // With --keep_going, 1 and 3 mean that some target failed.
+        self.run(command, &arguments, &[0, 1, 3])
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self, command: &str, json: &str) -> Result<T, Diagnostic> {
+        serde_json::from_str(json).map_err(|error| match json.trim() {
+            "" => self.failure(format!("`{command}` gave no answer")),
+            _ => self.failure(format!("`{command}` gave an answer that cannot be read: {error}")),
+        })
+    }
+
+    /// The errors of the latest command.
+    pub fn errors(&self) -> Vec<String> {
+        let messages = self.messages.borrow();
+        let errors = messages.lines().filter(|line| line.starts_with("ERROR"));
+        let short = |line: &str| line.replace(&format!("{}/", self.root), "");
+        errors.take(MAX_LINES).map(short).collect()
+    }
+
+    /// An error that ends with the last words of Bazel.
+    pub fn failure(&self, problem: String) -> Diagnostic {
+        let messages = self.messages.borrow();
+        let lines: Vec<&str> = messages.lines().collect();
+        let last = lines[lines.len().saturating_sub(MAX_LINES)..].join("\n");
+        let message = format!("cannot use {}: {problem}\n{last}", self.program);
+        Diagnostic::error("bazel", message.trim_end())
+    }
+
+    fn run(&self, command: &str, arguments: &[&str], codes: &[i32]) -> Result<String, Diagnostic> {
+        let mut process = Command::new(&self.program);
+        process.current_dir(&self.root).arg(command).args(arguments).stdin(Stdio::null());
+        let output = process.output().map_err(|error| {
+            Diagnostic::error("bazel", format!("cannot run {}: {error}", self.program))
+                .with_help("name Bazel or Bazelisk with --bazel PATH".to_owned())
+        })?;
+        self.messages.replace(String::from_utf8_lossy(&output.stderr).into_owned());
+        if !output.status.code().is_some_and(|code| codes.contains(&code)) {
+            return Err(self.failure(format!("`{command}` ended with {}", output.status)));
+        }
+        Ok(String::from_utf8(output.stdout)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    }
+}
+
+/// A new folder. Where it can, it has the name of the last run's, since Bazel loads everything
+/// again when the name changes.
+fn scratch_folder(root: &Utf8Path) -> Result<TempDir, Diagnostic> {
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(root);
+    let name = format!("unbazel-verify-{hash:x}");
+    let make = |random| tempfile::Builder::new().prefix(&name).rand_bytes(random).tempdir();
+    make(0).or_else(|_| make(6)).map_err(|error| io_error("make a temporary folder", &error))
+}
+
+/// The choices of `unbazel.toml` that are Bazel's flags, so that both sides read the same sources.
+fn recorded_flags(analysis: &Analysis) -> Vec<String> {
+    let config = &analysis.config;
+    let folder = |path: &String| resolve(&analysis.root, Utf8Path::new(path));
+    let overrides =
+        [("module", &config.module_overrides), ("repository", &config.repository_overrides)];
+    let mut flags = Vec::new();
+    for (kind, table) in overrides {
+        flags.extend(
+            table.iter().map(|(name, to)| format!("--override_{kind}={name}={}", folder(to))),
+        );
+    }
+    flags.extend(config.registries.iter().map(|url| format!("--registry={url}")));
+    flags.extend(config.distdirs.iter().map(|path| format!("--distdir={}", folder(path))));
+    flags.extend(config.repo_env.iter().map(|(name, value)| format!("--repo_env={name}={value}")));
+    flags
+}

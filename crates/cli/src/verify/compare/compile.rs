@@ -1,0 +1,225 @@
+//! Compares how each source is compiled.
+
+use std::collections::{BTreeMap, HashSet};
+
+use unbazel_ir::{
+    Cc, ExecPath, IncludeKind, Kind as TargetKind, Language, List, RelPath, Root, Target, Word,
+};
+
+use super::{Checked, Comparison, Pair};
+use crate::verify::arguments::{Argument, includes, macros, options, parse, plain_folder};
+use crate::verify::chosen::Order;
+use crate::verify::findings::{Findings, Kind};
+use crate::verify::names::BIN;
+use crate::verify::toolchain::{compile_arguments, remove_first, remove_last, source_of};
+
+/// A folder of links to headers, as the real folder that has the same names if there is one.
+fn linked_folder(links: BTreeMap<String, String>) -> String {
+    let folder = |(name, header): (&String, &String)| match header.strip_suffix(name.as_str())? {
+        folder if folder.is_empty() || folder.ends_with('/') => Some(plain_folder(folder)),
+        _ => None,
+    };
+    let folders: HashSet<Option<String>> = links.iter().map(folder).collect();
+    if let [Some(only)] = Vec::from_iter(folders).as_slice() {
+        return only.clone();
+    }
+    let links: Vec<String> =
+        links.iter().map(|(name, header)| format!("{name}={header}")).collect();
+    format!("{{{}}}", links.join(","))
+}
+
+fn language(path: &str) -> Option<Language> {
+    Language::of(path.rsplit_once('.')?.1)
+}
+
+impl<'a> Comparison<'a> {
+    pub(super) fn compilations(&self, pair: &Pair<'a>, findings: &mut Findings) -> Checked {
+        let Pair { label, target, .. } = *pair;
+        let mut compiled = BTreeMap::new();
+        for action in self.actions_of(pair, "CppCompile") {
+            // Some toolchains also compile each header, to check it.
+            let source = source_of(self.actions, action).filter(|path| language(path).is_some());
+            compiled.extend(source.map(|source| (source, action)));
+        }
+        let no_cc = Cc::default();
+        let cc = target.kind.cc().unwrap_or(&no_cc);
+        if !self.chosen.items(&cc.src_globs).is_empty() {
+            findings.skip(label, "converted", "the converted build finds its sources");
+            return Ok(());
+        }
+        let files = self.chosen.items(&cc.srcs);
+        let sources: Vec<String> =
+            files.iter().map(|file| self.names.path(&file.location)).collect();
+        let theirs = compiled.keys().map(|source| (*source).to_owned()).collect();
+        findings.set(label, Kind::Sources, "the files that it compiles", [theirs, sources.clone()]);
+        compiled.retain(|source, _| sources.iter().any(|ours| ours == source));
+        if compiled.is_empty() {
+            return Ok(());
+        }
+
+        let edges = |user: &'a Target| self.libraries(user, user.id == target.id);
+        let seen = self.chosen.walk(target, Order::Pre, edges);
+        let mut inherited = Vec::new();
+        for cc in self.chosen.walk(target, Order::Post, edges).iter().filter_map(|it| it.kind.cc())
+        {
+            inherited.extend(self.chosen.items(&cc.defines));
+        }
+        let defines = super::texts(inherited)
+            .into_iter()
+            .chain(self.chosen.items(&cc.local_defines).into_iter().cloned());
+        let mut shared: Vec<Argument> =
+            defines.map(|it| Argument::define(&self.names.text(&it))).collect();
+        shared.extend(seen.iter().flat_map(|library| self.folders(library)));
+        let matters = self.relevance(&seen);
+
+        for (source, action) in compiled {
+            let frame = |features| self.toolchain.compile(features, action, source);
+            let (Some(frame), Some(plain)) = (frame(&pair.features), frame(&[])) else {
+                return Err(format!("`aquery` does not say how the toolchain compiles {source}"));
+            };
+            let mut theirs = compile_arguments(action, source);
+            remove_first(&mut theirs, &frame.before);
+            remove_last(&mut theirs, &frame.after);
+            let mut theirs: Vec<Argument> =
+                theirs.into_iter().map(|it| self.unlinked(it)).collect();
+
+            let mut ours = shared.clone();
+            ours.extend(parse(self.option_words(cc, source)));
+            let by_features = frame.before.iter().chain(&frame.after);
+            let lacking: Vec<Argument> =
+                by_features.filter(|it| !plain.has(it) && !ours.contains(it)).cloned().collect();
+            if let lacking @ [_, ..] = options(&lacking).as_slice() {
+                let (features, lacking) = (pair.features.join(", "), lacking.join(" "));
+                findings.notes.insert(format!(
+                    "for the features {features}, Bazel's toolchain adds what the conversion does not: {lacking}"
+                ));
+            }
+            // The conversion spells out some of what Bazel leaves to its toolchain.
+            let mut surplus = ours.clone();
+            remove_first(&mut surplus, &theirs);
+            surplus.retain(|argument| frame.has(argument));
+            remove_first(&mut ours, &surplus);
+            for side in [&mut theirs, &mut ours] {
+                side.retain(&matters);
+            }
+
+            findings.compared.compilations += 1;
+            let mut compare = |kind, what: &str, part: fn(&[Argument]) -> Vec<String>| {
+                findings.sequence(
+                    label,
+                    kind,
+                    &format!("the {what} of {source}"),
+                    [part(&theirs), part(&ours)],
+                );
+            };
+            compare(Kind::Macros, "macros", macros);
+            compare(Kind::Includes, "include folders", includes);
+            compare(Kind::Options, "options", options);
+        }
+        Ok(())
+    }
+
+    /// The project's options for a source, then the target's.
+    fn option_words(&self, cc: &Cc, source: &str) -> Vec<String> {
+        let baseline = &self.chosen.project.baseline;
+        let none = List::new();
+        let (name, for_all, own) = match language(source) {
+            Some(Language::C) => ("conlyopt", &baseline.conlyopts, &cc.conlyopts),
+            Some(Language::Cxx) => ("cxxopt", &baseline.cxxopts, &cc.cxxopts),
+            _ => ("", &none, &none),
+        };
+        let (common, specific) =
+            (self.project_words("copt", &baseline.copts), self.project_words(name, for_all));
+        [common, specific, self.words(&cc.copts), self.words(own)].concat()
+    }
+
+    pub(super) fn words(&self, list: &List<Word>) -> Vec<String> {
+        self.chosen.items(list).into_iter().map(|word| self.names.word(word)).collect()
+    }
+
+    /// One of Bazel's repeated options: what `.bazelrc` gives it, then the command line.
+    pub(super) fn project_words(&self, option: &str, baseline: &List<Word>) -> Vec<String> {
+        let added = self.chosen.added(option).iter().map(|word| self.names.text(word));
+        self.words(baseline).into_iter().chain(added).collect()
+    }
+
+    /// The folders that a target gives itself and its dependents.
+    fn folders(&self, target: &Target) -> Vec<Argument> {
+        let Some(cc) = target.kind.cc() else { return Vec::new() };
+        let mut folders = Vec::new();
+        if target.rule.starts_with("cc_") || !cc.srcs.is_empty() {
+            for root in [Root::Source, Root::Bin(target.id.variant.clone())] {
+                let root = ExecPath {
+                    root,
+                    repo: target.id.label.repo().clone(),
+                    path: RelPath::default(),
+                };
+                folders.push(Argument::include(IncludeKind::Quote, &self.names.path(&root)));
+            }
+        }
+        if let TargetKind::CcLibrary(library) = &target.kind {
+            for names in self.chosen.items(&library.virtual_includes) {
+                let link = |header: &unbazel_ir::File| {
+                    Some((names.path_of(header)?.to_string(), self.names.path(&header.location)))
+                };
+                let links: BTreeMap<_, _> =
+                    self.chosen.items(&cc.hdrs).into_iter().filter_map(link).collect();
+                if !links.is_empty() {
+                    folders.push(Argument::Include(IncludeKind::Plain, linked_folder(links)));
+                }
+            }
+        }
+        let includes = self.chosen.items(&cc.includes).into_iter();
+        folders.extend(includes.map(|it| Argument::include(it.kind, &self.names.path(&it.folder))));
+        folders
+    }
+
+    /// Names one of Bazel's folders of virtual includes by what is in it.
+    fn unlinked(&self, argument: Argument) -> Argument {
+        match argument {
+            Argument::Include(kind, folder) if folder.contains("_virtual_includes") => {
+                let link = |(name, action): (&str, _)| {
+                    Some((name.to_owned(), (*self.actions.inputs(action).first()?).to_owned()))
+                };
+                let links: BTreeMap<_, _> =
+                    self.actions.below(&folder).into_iter().filter_map(link).collect();
+                Argument::Include(
+                    kind,
+                    if links.is_empty() { folder } else { linked_folder(links) },
+                )
+            }
+            other => other,
+        }
+    }
+
+    /// Tells the arguments to compare from those of mapped libraries, and from generated folders that
+    /// no header of the libraries `seen` lies in.
+    fn relevance(&self, seen: &[&Target]) -> impl Fn(&Argument) -> bool {
+        let mut foreign = HashSet::new();
+        for supplies in self.supplies(seen) {
+            foreign
+                .extend(supplies.defines.iter().map(|it| Argument::define(&self.names.text(it))));
+            let folder = |it: &String| {
+                self.unlinked(Argument::include(IncludeKind::Plain, &self.names.text(it)))
+            };
+            foreign.extend(supplies.folders.iter().map(folder));
+        }
+        let lists =
+            seen.iter().filter_map(|it| it.kind.cc()).flat_map(|cc| [&cc.hdrs, &cc.other_hdrs]);
+        let headers =
+            lists.flat_map(|list| self.chosen.items(list)).filter(|it| it.owner.is_some());
+        let generated: Vec<String> =
+            headers.map(|it| self.names.path(&it.location) + "/").collect();
+        move |argument| match argument {
+            Argument::Include(_, folder) => {
+                let start = format!("{folder}/");
+                let meets =
+                    |header: &String| header.starts_with(&start) || start.starts_with(header);
+                !foreign.contains(&Argument::Include(IncludeKind::Plain, folder.clone()))
+                    && !self.ours.analysis.workspace.is_built_in(&self.names.repo_of(folder))
+                    && (!folder.starts_with(BIN) || generated.iter().any(meets))
+            }
+            other => !foreign.contains(other),
+        }
+    }
+}

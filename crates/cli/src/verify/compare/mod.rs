@@ -1,0 +1,295 @@
+//! Goes through the targets of both sides, and compares those that both build.
+
+mod compile;
+mod link;
+mod results;
+
+use std::collections::{BTreeSet, HashSet};
+
+use unbazel_bazel::Pattern;
+use unbazel_ir::{Kind as TargetKind, Label, Outcome, RelPath, Status, Target, TargetId};
+
+use super::Ours;
+use super::actions::{Action, Actions};
+use super::chosen::Chosen;
+use super::findings::{Findings, Kind};
+use super::graph::{Graph, Rule};
+use super::names::Names;
+use super::providers::{Provided, Providers, Supplies};
+use super::toolchain::{Features, Toolchain};
+use crate::gaps;
+
+/// The attributes of C and C++ rules that name libraries to see and to link.
+const LIBRARY_ATTRIBUTES: [&str; 5] = ["deps", "roots", "actual", "link_extra_lib", "malloc"];
+
+pub struct Comparison<'a> {
+    pub(super) ours: &'a Ours<'a>,
+    pub chosen: Chosen<'a>,
+    pub names: &'a Names,
+    pub graph: &'a Graph,
+    pub providers: &'a Providers,
+    pub actions: &'a Actions,
+    pub toolchain: Toolchain<'a>,
+}
+
+/// One target as each side has it.
+struct Pair<'a> {
+    label: &'a Label,
+    rule: &'a Rule,
+    target: &'a Target,
+    features: Features,
+}
+
+/// Why nothing can be said, because Bazel's answer lacks something.
+type Checked<T = ()> = Result<T, String>;
+
+/// Whether the last of the patterns that names a label wants it.
+fn covers(patterns: &[Pattern], label: &Label) -> bool {
+    let names = |pattern: &&Pattern| {
+        let (name, repo) = (pattern.repo.as_deref().unwrap_or_default(), label.repo());
+        [repo.name(), repo.canonical()].contains(&name)
+            && pattern.covers(&label.package.path, &label.name)
+    };
+    patterns.iter().rev().find(names).is_some_and(|pattern| !pattern.negative)
+}
+
+/// The candidate with the fewest differences.
+fn closest(candidates: impl IntoIterator<Item = Findings>) -> Findings {
+    candidates.into_iter().min_by_key(|found| found.differences.len()).unwrap_or_default()
+}
+
+impl<'a> Comparison<'a> {
+    /// `errors` are those of Bazel's analysis.
+    pub fn run(&self, patterns: &[Pattern], errors: &[String]) -> Checked<Findings> {
+        let recorded = &self.ours.analysis.config.patterns;
+        let parse = |text: &String| Pattern::parse(text, &RelPath::default()).ok();
+        let recorded: Vec<Pattern> = recorded.iter().filter_map(parse).collect();
+        let mut labels: BTreeSet<&Label> =
+            self.graph.rules.keys().chain(&self.graph.tools).collect();
+        labels.extend(self.ours.outcomes.keys().filter(|label| covers(patterns, label)));
+        let mut findings = Findings::default();
+        for label in labels {
+            let rules = self.graph.rules.get(label);
+            let is_named = covers(patterns, label);
+            match (self.ours.outcomes.get(label), rules) {
+                _ if self.ours.analysis.workspace.is_built_in(label.repo()) => {}
+                (Some(outcome), _) if self.is_stated(outcome) => {
+                    let reason = gaps::reason(&outcome.status).unwrap_or_default();
+                    findings.skip(label, outcome.status.name(), reason);
+                }
+                (Some(outcome), Some(rules)) => findings.add(self.rules(outcome, rules)?),
+                (Some(_), None) if !is_named => {
+                    findings.skip(label, "converted", "Bazel builds it only as a tool");
+                }
+                (Some(_), None) if self.is_built(label) && !self.is_our_helper(label) => {
+                    let message =
+                        "the conversion builds it, and Bazel lacks it or cannot analyse it";
+                    findings.differ(label, Kind::Target, message);
+                    findings.notes.extend(errors.iter().map(|error| format!("Bazel: {error}")));
+                }
+                (None, Some(rules)) if is_named && !rules.iter().any(|it| self.is_helper(it)) => {
+                    if !recorded.is_empty() && !covers(&recorded, label) {
+                        findings.skip(label, "excluded", "the recorded patterns leave it out");
+                    } else if let Some(package) =
+                        self.ours.outcomes.get(&label.package.label("all"))
+                    {
+                        let reason = gaps::reason(&package.status).unwrap_or_default();
+                        findings.skip(label, package.status.name(), reason);
+                    } else {
+                        let message = format!(
+                            "Bazel has this {}, and the conversion lacks it",
+                            rules[0].kind
+                        );
+                        findings.differ(label, Kind::Target, message);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(findings)
+    }
+
+    /// Whether the conversion says that it does not build the target in this configuration.
+    fn is_stated(&self, outcome: &Outcome) -> bool {
+        match &outcome.status {
+            Status::Converted { except } => !self.chosen.items(except).is_empty(),
+            _ => true,
+        }
+    }
+
+    fn is_built(&self, label: &Label) -> bool {
+        self.chosen.variants(label).iter().any(|target| self.chosen.holds(&target.when))
+    }
+
+    /// Whether a macro of a rule set that unbazel has its own version of made the rule, for its own
+    /// ends. A macro that merely forwards has the name of its rule.
+    fn is_helper(&self, rule: &Rule) -> bool {
+        let Some((file, function)) = rule.calls.last().and_then(|call| call.rsplit_once(": "))
+        else {
+            return false;
+        };
+        let below = file.rsplit_once("external/").map(|(_, below)| format!("external/{below}"));
+        let repo = below.map(|path| self.names.repo_of(&self.names.text(&path)));
+        function != rule.kind
+            && repo.is_some_and(|repo| self.ours.analysis.workspace.is_built_in(&repo))
+    }
+
+    /// The same for one of our targets.
+    fn is_our_helper(&self, label: &Label) -> bool {
+        let workspace = &self.ours.analysis.workspace;
+        let Ok(package) = workspace.package(&label.package) else { return false };
+        let Some(rule) = package.rules.get(&label.name) else { return false };
+        let [.., macro_call, rule_call] = rule.calls.as_slice() else { return false };
+        let file = workspace.label(&rule_call.span().file, &label.package);
+        macro_call.function != rule.kind()
+            && file.is_ok_and(|file| workspace.is_built_in(file.repo()))
+    }
+
+    /// Compares a converted target in each configuration that Bazel has it in.
+    fn rules(&self, outcome: &'a Outcome, rules: &'a [Rule]) -> Checked<Findings> {
+        let label = &outcome.label;
+        let mut findings = Findings::default();
+        let chosen = self.toolchain.configuration;
+        let variants = self.chosen.variants(label);
+        let mut is_compared = variants.is_empty();
+        for rule in rules.iter().filter(|_| !variants.is_empty()) {
+            // A transition adds to the folder's name. Any other change is one of the toolchain.
+            if rule.configuration.split("-ST-").next() != chosen.split("-ST-").next() {
+                findings.skip(
+                    label,
+                    "converted",
+                    "a transition builds it with another toolchain or mode",
+                );
+                continue;
+            }
+            let mut candidates = variants.to_vec();
+            if rule.configuration == chosen && variants.iter().any(|it| it.id.variant.is_default())
+            {
+                candidates.retain(|target| target.id.variant.is_default());
+            }
+            let pair =
+                |target| Pair { label, rule, target, features: self.ours.features(label, rule) };
+            let found = candidates.into_iter().map(|target| self.pair(&pair(target)));
+            findings.add(closest(found.collect::<Checked<Vec<_>>>()?));
+            is_compared = true;
+        }
+        findings.compared.targets = usize::from(is_compared);
+        Ok(findings)
+    }
+
+    fn pair(&self, pair: &Pair<'a>) -> Checked<Findings> {
+        let Pair { label, rule, target, .. } = *pair;
+        let mut findings = Findings::default();
+        let provided = self.providers.get(label).or(self.providers.get(self.graph.actual(label)));
+        let provided: Vec<&Provided> = provided.into_iter().flatten().collect();
+        let compatible: Vec<&Provided> =
+            provided.iter().copied().filter(|it| !it.incompatible).collect();
+        let is_incompatible = !provided.is_empty() && compatible.is_empty();
+        match (is_incompatible, self.chosen.holds(&target.when)) {
+            (false, true) => {}
+            (true, true) => {
+                let message = "the conversion builds it, and Bazel finds it incompatible";
+                findings.differ(label, Kind::Target, message);
+                return Ok(findings);
+            }
+            (false, false) if compatible.len() == provided.len() => {
+                let message = "Bazel builds it, and the conversion does not in this configuration";
+                findings.differ(label, Kind::Target, message);
+                return Ok(findings);
+            }
+            (_, false) => return Ok(findings),
+        }
+        if rule.kind.starts_with("cc_") && target.rule.starts_with("cc_") {
+            let kinds = [rule.kind.clone(), target.rule.clone()].map(|kind| vec![kind]);
+            findings.sequence(label, Kind::Target, "its rule", kinds);
+        }
+        self.edges(pair, &mut findings);
+        self.compilations(pair, &mut findings)?;
+        self.link(pair, &mut findings)?;
+        self.commands(pair, &mut findings);
+        if rule.kind != "alias" {
+            findings.add(closest(compatible.iter().map(|provided| self.results(pair, provided))));
+        }
+        Ok(findings)
+    }
+
+    fn actions_of(&self, pair: &Pair, mnemonic: &str) -> Vec<&'a Action> {
+        let all = self.actions.of(pair.label, &pair.rule.configuration);
+        all.filter(|action| action.mnemonic == mnemonic).collect()
+    }
+
+    fn edges(&self, pair: &Pair<'a>, findings: &mut Findings) {
+        let Pair { label, rule, target, .. } = *pair;
+        let Some(cc) = target.kind.cc() else { return };
+        // What `dynamic_deps` do to the libraries of a program shows in its link.
+        if !(rule.kind.starts_with("cc_") || rule.kind == "alias")
+            || !rule.labels("dynamic_deps").is_empty()
+        {
+            return;
+        }
+        let is_library = |label: &&Label| {
+            let builds_nothing = |it: &&Outcome| matches!(it.status, Status::Excluded(_));
+            let is_files = |it: &&Target| matches!(it.kind, TargetKind::Files);
+            self.graph.rules.contains_key(*label)
+                && !self.ours.is_foreign(label)
+                && !self.ours.outcomes.get(*label).is_some_and(builds_nothing)
+                && !self.chosen.variants(label).iter().any(is_files)
+        };
+        let is_shared = matches!(&target.kind, TargetKind::CcBinary(binary) if binary.linkshared);
+        let public = &LIBRARY_ATTRIBUTES[..if is_shared { 2 } else { LIBRARY_ATTRIBUTES.len() }];
+        for (what, attributes, deps) in [
+            ("its dependencies", public, &cc.deps),
+            ("its implementation_deps", &["implementation_deps"], &cc.implementation_deps),
+        ] {
+            let theirs = attributes.iter().flat_map(|name| rule.labels(name)).filter(is_library);
+            let ours =
+                self.converted(target, self.chosen.items(deps)).into_iter().map(|id| &id.label);
+            let sides = [texts(theirs), texts(ours)];
+            findings.sequence(label, Kind::Edges, what, sides);
+        }
+    }
+
+    /// Those of a target's dependencies that are translations, and do not stand in for a mapped one.
+    fn converted(&self, target: &Target, mut deps: Vec<&'a TargetId>) -> Vec<&'a TargetId> {
+        let edges = || self.edges_of(&target.id.label);
+        let is_mapped = |label: &Label| {
+            self.ours.outcomes.get(label).is_some_and(|it| matches!(it.status, Status::Mapped(_)))
+        };
+        let has_mapped = edges().any(is_mapped);
+        deps.retain(|id| {
+            !self.ours.is_foreign(&id.label) && (!has_mapped || edges().any(|it| *it == id.label))
+        });
+        deps
+    }
+
+    fn edges_of(&self, label: &Label) -> impl Iterator<Item = &'a Label> {
+        self.graph.rules.get(label).into_iter().flatten().flat_map(|rule| &rule.edges)
+    }
+
+    /// The translated libraries that a target names. `private` includes `implementation_deps`.
+    fn libraries(&self, target: &'a Target, private: bool) -> Vec<&'a TargetId> {
+        let Some(cc) = target.kind.cc() else { return Vec::new() };
+        let mut deps = self.chosen.items(&cc.deps);
+        deps.extend(self.chosen.items(&cc.implementation_deps).into_iter().filter(|_| private));
+        self.converted(target, deps)
+    }
+
+    /// What Bazel gets from the libraries that are mapped or built in, and that some targets use.
+    fn supplies(&self, targets: &[&Target]) -> Vec<&'a Supplies> {
+        let edges = targets.iter().flat_map(|target| self.edges_of(&target.id.label));
+        let foreign: BTreeSet<_> = edges.filter(|label| self.ours.is_foreign(label)).collect();
+        let provided =
+            foreign.into_iter().filter_map(|label| self.providers.get(self.graph.actual(label)));
+        provided.flatten().filter_map(|provided| provided.supplies.as_ref()).collect()
+    }
+}
+
+/// Each item once, at its first place.
+fn texts<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .filter(|text| seen.insert(text.clone()))
+        .collect()
+}

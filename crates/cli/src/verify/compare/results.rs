@@ -1,0 +1,205 @@
+//! Compares what a target of any rule makes, and how it is run.
+
+use std::collections::{BTreeMap, HashSet};
+
+use unbazel_ir::{Command, File, RelPath, Repo, Target, TestRun};
+
+use super::{Comparison, Pair, texts};
+use crate::verify::chosen::Order;
+use crate::verify::findings::{Findings, Kind};
+use crate::verify::providers::Provided;
+
+/// The families of rules whose generated files are the private matter of each build system.
+const OWN_LAYOUT: [&str; 4] = ["cc_library", "cc_import", "py_", "rust_"];
+
+fn has_own_layout(kind: &str) -> bool {
+    OWN_LAYOUT.iter().any(|start| kind.starts_with(start))
+}
+
+impl<'a> Comparison<'a> {
+    pub(super) fn results(&self, pair: &Pair<'a>, provided: &Provided) -> Findings {
+        let Pair { label, rule, target, .. } = *pair;
+        let mut findings = Findings::default();
+        if let Some(cc) =
+            target.kind.cc().filter(|cc| rule.kind.starts_with("cc_") && cc.src_globs.is_empty())
+        {
+            let ours =
+                [&cc.hdrs, &cc.other_hdrs].map(|list| self.paths(self.chosen.items(list))).concat();
+            let mut lacking = self.comparable(&provided.headers);
+            lacking
+                .retain(|header| !ours.contains(header) && !header.contains("/_virtual_includes/"));
+            findings.set(label, Kind::Sources, "its headers", [lacking, Vec::new()]);
+        }
+        if !has_own_layout(&rule.kind) && !self.is_helper(rule) {
+            let ours = self.paths(self.chosen.items(&target.files));
+            let sides = [&provided.files, &ours].map(|side| self.comparable(side));
+            findings.set(label, Kind::Files, "the files that it makes", sides);
+        }
+        if provided.program.is_some() && !self.chosen.items(&target.executable).is_empty() {
+            self.runfiles(pair, provided, &mut findings);
+        }
+        let is_test = !self.actions_of(pair, "TestRunner").is_empty();
+        match &target.test {
+            Some(test) if is_test => self.test(pair, test, provided, &mut findings),
+            None if is_test => findings.differ(label, Kind::Test, "it is a test only for Bazel"),
+            _ => {}
+        }
+        findings
+    }
+
+    fn paths(&self, files: Vec<&File>) -> Vec<String> {
+        files.into_iter().map(|file| self.names.path(&file.location)).collect()
+    }
+
+    /// Leaves out the files that one side has for itself.
+    fn comparable(&self, paths: &[impl AsRef<str>]) -> Vec<String> {
+        let is_private = |path: &String| {
+            let is_ours = |path: RelPath| {
+                std::iter::successors(Some(path), RelPath::parent)
+                    .any(|it| self.ours.hidden.contains(&it))
+            };
+            self.ours.analysis.workspace.is_built_in(&self.names.repo_of(path))
+                || RelPath::new(path).is_some_and(is_ours)
+                || self.actions.maker(path).is_some_and(|maker| {
+                    matches!(maker.mnemonic.as_str(), "SolibSymlink" | "Middleman" | "RunfilesTree")
+                        || self.ours.is_foreign(&maker.owner)
+                        || self.graph.kind(&maker.owner).is_some_and(has_own_layout)
+                })
+        };
+        paths
+            .iter()
+            .map(|path| self.names.text(path.as_ref()))
+            .filter(|it| !is_private(it))
+            .collect()
+    }
+
+    fn runfiles(&self, pair: &Pair<'a>, provided: &Provided, findings: &mut Findings) {
+        let deps = |user: &'a Target| self.chosen.items(&user.runfiles.deps);
+        let all = self.chosen.walk(pair.target, Order::Pre, deps);
+        let files = all.iter().flat_map(|it| self.chosen.items(&it.runfiles.files));
+        let ours = self.comparable(&self.paths(files.collect()));
+        // Mapped libraries and toolchains bring files of repositories that the conversion never reads.
+        let project = self.chosen.project.repositories.iter();
+        let converted: HashSet<&Repo> = project
+            .filter(|it| it.source != unbazel_ir::RepositorySource::Absent || it.repo.is_main())
+            .map(|it| &it.repo)
+            .collect();
+        let mut theirs = self.comparable(&provided.runfiles);
+        theirs.retain(|path| converted.contains(&self.names.repo_of(path)));
+        findings.set(pair.label, Kind::Runfiles, "its runfiles", [theirs, ours]);
+    }
+
+    fn test(&self, pair: &Pair, test: &TestRun, provided: &Provided, findings: &mut Findings) {
+        let Pair { label, rule, target, .. } = *pair;
+        let runs = self.actions_of(pair, "TestRunner");
+        let Some(run) = runs.first() else { return };
+        findings.compared.tests += 1;
+
+        let program = provided.program.as_deref().map(|path| self.names.text(path));
+        let at = run.arguments.iter().position(|word| Some(word) == program.as_ref()).unwrap_or(1);
+        let lists = [&test.args, &self.chosen.project.baseline.test_args];
+        let ours = lists
+            .into_iter()
+            .flat_map(|list| self.chosen.items(list))
+            .chain(self.chosen.added("test_arg"));
+        let theirs = run.arguments.iter().skip(at + 1).cloned().collect();
+        let sides = [theirs, ours.map(|word| self.names.text(word)).collect()];
+        findings.sequence(label, Kind::Test, "its arguments", sides);
+
+        let ours: BTreeMap<_, _> = self.chosen.items(&test.env).into_iter().cloned().collect();
+        let entry = |(name, value)| self.names.text(&format!("{name}={value}"));
+        let sides = [&provided.env, &ours].map(|env| env.iter().map(entry).collect());
+        findings.set(label, Kind::Test, "its environment", sides);
+
+        // Bazel names the folder of a shard's log `shard_1_of_3`.
+        let folder =
+            run.output().rsplit('/').nth(1).and_then(|folder| folder.strip_prefix("shard_"));
+        let shards = folder.and_then(|folder| folder.split('_').nth(2)).unwrap_or("1");
+        let seconds = match rule.texts("timeout").concat().as_str() {
+            "short" => 60,
+            "long" => 900,
+            "eternal" => 3600,
+            _ => 300,
+        };
+        let describe = |shards: &str, size: &str, seconds: u32, flaky: bool, tags: &[String]| {
+            let facts = [
+                format!("shards={shards}"),
+                format!("size={size}"),
+                format!("timeout={seconds}s"),
+                format!("flaky={flaky}"),
+            ];
+            facts.into_iter().chain(tags.iter().map(|tag| format!("tag={tag}"))).collect()
+        };
+        let our_shards =
+            texts(self.chosen.items(&test.shards)).pop().unwrap_or_else(|| "1".to_owned());
+        let sides = [
+            describe(
+                shards,
+                &rule.texts("size").concat(),
+                seconds,
+                rule.is_true("flaky"),
+                rule.texts("tags"),
+            ),
+            describe(&our_shards, &test.size, test.timeout, test.flaky, &target.tags),
+        ];
+        findings.set(label, Kind::Test, "how it is run", sides);
+    }
+
+    /// Compares the commands of genrules and of the workspace's own rules.
+    pub(super) fn commands(&self, pair: &Pair<'a>, findings: &mut Findings) {
+        let Pair { label, rule, target, .. } = *pair;
+        if self.is_helper(rule) || has_own_layout(&rule.kind) {
+            return;
+        }
+        for ours in self.chosen.items(&target.actions) {
+            let Some(output) = self.paths(ours.outputs.iter().collect()).into_iter().next() else {
+                continue;
+            };
+            let mut all = self.actions.of(label, &rule.configuration);
+            // Those of aspects belong to other targets there, and `files` shows any that is missing.
+            let Some(theirs) = all.find(|action| action.outputs.contains(&output)) else {
+                continue;
+            };
+            let sides = match &ours.command {
+                Command::Shell { script } if theirs.mnemonic == "Genrule" => {
+                    let script: String =
+                        self.chosen.items(script).into_iter().map(String::as_str).collect();
+                    // Each side begins with its own setup. Bazel puts a very long command in a file.
+                    let command = theirs.arguments.last().and_then(|it| it.split_once(".sh; "));
+                    let Some(((_, theirs), (_, ours))) = command.zip(script.split_once('\n'))
+                    else {
+                        continue;
+                    };
+                    [vec![theirs.to_owned()], vec![self.names.text(ours)]]
+                }
+                Command::Run { argv, .. }
+                    if !theirs.has_param_file && !theirs.arguments.is_empty() =>
+                {
+                    [
+                        theirs.arguments.clone(),
+                        argv.iter().map(|word| self.names.text(word)).collect(),
+                    ]
+                }
+                _ => continue,
+            };
+            findings.compared.commands += 1;
+            findings.sequence(
+                label,
+                Kind::Command,
+                &format!("the command that makes {output}"),
+                sides,
+            );
+            let inputs = self.comparable(&self.paths(self.chosen.items(&ours.inputs)));
+            let mut lacking = self.comparable(&self.actions.inputs(theirs));
+            // A tool's runfiles are inputs for Bazel, and come with the tool here.
+            let has_tools = !self.chosen.items(&ours.tools).is_empty();
+            lacking.retain(|path| !has_tools && !inputs.contains(path));
+            findings.set(
+                label,
+                Kind::Command,
+                &format!("the inputs of {output}"),
+                [lacking, Vec::new()],
+            );
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What Bazel's targets provide, from `cquery --output=starlark`.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::Deserialize;
+use serde_json::json;
+use unbazel_ir::{Diagnostic, Label};
+
+use super::bazel::Bazel;
+use super::names::Names;
+use super::toolchain;
+
+/// One line of `providers.star`. Paths are as Bazel spells them.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Provided {
+    label: String,
+    pub incompatible: bool,
+    pub files: Vec<String>,
+    /// The path of its executable in its runfiles.
+    pub program: Option<String>,
+    pub runfiles: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    /// Its own, without those of its dependencies.
+    pub headers: Vec<String>,
+    pub supplies: Option<Supplies>,
+    /// The value of a flag.
+    pub value: Option<String>,
+    /// `--copt` and its kin, from the command line and the rc files.
+    pub options: HashMap<String, Vec<String>>,
+}
+
+/// All that a library and its dependencies add to the commands of their users.
+#[derive(Deserialize)]
+pub struct Supplies {
+    pub defines: Vec<String>,
+    pub folders: Vec<String>,
+    libraries: Vec<String>,
+    #[serde(skip)]
+    pub owners: Vec<Label>,
+    pub linkopts: Vec<String>,
+}
+
+/// A label has an entry for each of its configurations, which Bazel does not name here. An alias
+/// answers under the label of what it stands for.
+pub type Providers = HashMap<Label, Vec<Provided>>;
+
+pub fn ask(
+    bazel: &Bazel,
+    names: &mut Names,
+    query: &str,
+    suppliers: &BTreeSet<Label>,
+) -> Result<Providers, Diagnostic> {
+    let key = |label: &Label| (format!("{}:{}", label.package.path, label.name), 1);
+    let program = format!(
+        "{}\nSUPPLIERS = {}\nPROBES = {}\n",
+        include_str!("providers.star"),
+        json!(suppliers.iter().map(key).collect::<BTreeMap<_, _>>()),
+        json!(toolchain::PACKAGE),
+    );
+    let file = format!("--starlark:file={}", bazel.write("providers.star", &program)?);
+    let mut providers = Providers::new();
+    let answer = bazel.ask("cquery", &["--output=starlark", &file], query)?;
+    for line in answer.lines().filter(|line| !line.is_empty()) {
+        let mut provided: Provided = bazel.parse("cquery", line)?;
+        if let Some(supplies) = &mut provided.supplies {
+            supplies.owners = supplies.libraries.iter().filter_map(|it| names.label(it)).collect();
+        }
+        if let Some(label) = names.label(&provided.label) {
+            providers.entry(label).or_default().push(provided);
+        }
+    }
+    Ok(providers)
+}

@@ -1,0 +1,65 @@
+//! The conformance cases have no difference from Bazel's analysis.
+
+use std::fs;
+
+use serde::Deserialize;
+
+use super::bench::Bench;
+use crate::support::txtar::{Txtar, seeds};
+use crate::support::{files_below, repository};
+
+/// Those that run unless `UNBAZEL_VERIFY_CASES` names others, since each takes seconds.
+const SAMPLE: &str = "cc/link";
+
+#[derive(Deserialize)]
+struct Case {
+    modes: Option<Vec<String>>,
+    #[serde(default)]
+    run: Vec<Configuration>,
+}
+
+#[derive(Deserialize)]
+struct Configuration {
+    #[serde(default)]
+    flags: Vec<String>,
+}
+
+#[test]
+#[ignore = "needs Bazel"]
+fn conformance_cases_agree_with_bazel() {
+    let wanted = std::env::var("UNBAZEL_VERIFY_CASES").unwrap_or_else(|_| SAMPLE.to_owned());
+    let folder = repository().join("fixtures/conformance");
+    let bench = Bench::take();
+    let (mut tried, mut failed) = (0, Vec::new());
+    for path in files_below(&folder).iter().filter(|path| path.extension() == Some("txtar")) {
+        let txtar = Txtar::parse(&fs::read_to_string(folder.join(path)).unwrap());
+        let case: Case = toml_edit::de::from_str(&txtar.header).unwrap();
+        let is_bazels = case.modes.is_none_or(|modes| modes.iter().any(|mode| mode == "bazel"));
+        let is_wanted = wanted.split(',').any(|part| path.as_str().contains(part));
+        if !is_bazels
+            || !is_wanted
+            || case.run.is_empty()
+            || txtar.needs_seeds() && seeds().is_none()
+        {
+            continue;
+        }
+        bench.lay(&txtar);
+        // Naming the flags lets the converted build take their values.
+        let mut bazelrc = fs::read_to_string(bench.root.join(".bazelrc")).unwrap_or_default();
+        for (index, run) in case.run.iter().enumerate().filter(|(_, run)| !run.flags.is_empty()) {
+            let flags = shlex::try_join(run.flags.iter().map(String::as_str)).unwrap();
+            bazelrc += &format!("build:run{index} {flags}\n");
+        }
+        fs::write(bench.root.join(".bazelrc"), bazelrc).unwrap();
+        bench.convert();
+        for Configuration { flags } in &case.run {
+            let run = bench.verify(flags);
+            eprintln!("== {path} {flags:?}: {run}");
+            tried += 1;
+            if run.code != Some(0) {
+                failed.push(format!("{path} {flags:?}"));
+            }
+        }
+    }
+    assert!(tried > 0 && failed.is_empty(), "of {tried} configurations, these differ: {failed:#?}");
+}
