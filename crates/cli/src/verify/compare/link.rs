@@ -100,7 +100,12 @@ impl<'a> Comparison<'a> {
         };
         let ours = our_inputs.iter().filter(|input| is_compared(input));
         let sides = [texts(their_inputs.iter().map(name)), texts(ours.map(name))];
-        findings.sequence(label, Kind::LinkOrder, "the libraries that it links", sides);
+        // The conversion has its own order for the shared libraries of `dynamic_deps`.
+        let compare = match rule.labels("dynamic_deps") {
+            [] => Findings::sequence,
+            _ => Findings::set,
+        };
+        compare(findings, label, Kind::LinkOrder, "the libraries that it links", sides);
         for words in [&mut their_words, &mut our_words] {
             words.retain(|word| !foreign.contains(word));
         }
