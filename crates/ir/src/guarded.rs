@@ -116,6 +116,42 @@ impl<T> List<T> {
         };
         merged.into_iter().map(|(value, conditions)| (either(conditions), value)).collect()
     }
+
+    /// Like [`List::merged`], for a list whose order matters: in each configuration, a value comes
+    /// once and at its first place there. So it may stay twice, under conditions that exclude each
+    /// other.
+    pub fn distinct(self) -> Self
+    where
+        T: Clone + Eq + Hash,
+    {
+        let mut values: IndexMap<T, Vec<usize>> = IndexMap::with_capacity(self.len());
+        let mut kept: Vec<(Condition, usize)> = Vec::with_capacity(self.len());
+        for Guarded { mut when, value } in self {
+            let entry = values.entry(value);
+            let index = entry.index();
+            let places = entry.or_default();
+            if let Some(&last) = places.last() {
+                let before = Condition::any(places.iter().map(|place| kept[*place].0.clone()));
+                if before.is_always() || when.implies(&before) {
+                    continue;
+                }
+                let either = kept[last].0.or(&when);
+                if !when.excludes(&before) {
+                    when = when.and(&!&before).simplified();
+                }
+                let mut between = kept[last + 1..].chunk_by(|a, b| a.0 == b.0);
+                if between.all(|run| run[0].0.excludes(&when)) {
+                    let merged = if places.len() == 1 { either } else { kept[last].0.or(&when) };
+                    kept[last].0 = merged.simplified();
+                    continue;
+                }
+            }
+            places.push(kept.len());
+            kept.push((when, index));
+        }
+        let values: Vec<T> = values.into_keys().collect();
+        kept.into_iter().map(|(when, index)| (when, values[index].clone())).collect()
+    }
 }
 
 impl<T> Default for List<T> {
@@ -163,5 +199,31 @@ impl<'a, T> IntoIterator for &'a List<T> {
 
     fn into_iter(self) -> Self::IntoIter {
         self.0.iter()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::{Atom, Setting};
+
+    proptest! {
+        #[test]
+        fn distinct_keeps_the_order_of_every_configuration(
+            items in prop::collection::vec((0..7usize, 0..4u8), 0..10),
+        ) {
+            let on = |name: &str| Condition::is(Setting::Define(name.to_owned()), "1");
+            let (a, b) = (on("a"), on("b"));
+            let conditions = [a.and(&b), a.or(&b), !&a, !&b, a, b, Condition::ALWAYS];
+            let list: List<u8> = items.iter().map(|(when, n)| (conditions[*when].clone(), *n)).collect();
+            for set in ["", "a", "b", "ab"] {
+                let truth = |atom: &Atom| matches!(&atom.setting, Setting::Define(name) if set.contains(name));
+                let chosen = |list: List<u8>| list.into_iter().filter(|it| it.when.holds(&truth)).map(|it| it.value);
+                let expected: indexmap::IndexSet<u8> = chosen(list.clone()).collect();
+                prop_assert!(chosen(list.clone().distinct()).eq(expected));
+            }
+        }
     }
 }

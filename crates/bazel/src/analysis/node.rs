@@ -169,7 +169,7 @@ pub(crate) fn files_of(deps: &List<Dep>) -> List<File> {
             Dep::Rule(node) => files.extend_when(&dep.when, &node.target.files),
         }
     }
-    files.merged()
+    files.distinct()
 }
 
 /// Why a target has no translation in any configuration.

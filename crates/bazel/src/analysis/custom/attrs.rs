@@ -123,7 +123,7 @@ impl Attrs {
         };
         let own = attr.aspects.iter().map(|aspect| Application::new(aspect, &cx.rule));
         let aspects: Vec<Application> = own.chain(followed.cloned()).collect();
-        for Guarded { when, value: label } in labels.merged() {
+        for Guarded { when, value: label } in labels.distinct() {
             for Guarded { when: chosen, value: (key, variant) } in &variants {
                 let when = when.and(chosen);
                 let Some(dep) = cx.dep(&when, &label, variant, attr.files.is_some())? else {

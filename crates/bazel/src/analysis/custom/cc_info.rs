@@ -173,7 +173,7 @@ pub(super) fn to_library(cx: &mut Context, compilation: &CcData, linking: &CcDat
     let mut deps = compilation.libraries.filter_map(|node| is_linked(node).then(|| id(node)));
     deps.extend(own.libraries.map(id));
     let cc = Cc {
-        deps: deps.merged(),
+        deps: deps.distinct(),
         hdrs: own.renamed.map(|(file, _)| file.clone()).merged(),
         implementation_deps: linking
             .libraries

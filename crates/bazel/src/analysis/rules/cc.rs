@@ -273,7 +273,7 @@ fn libraries(cx: &mut Context, attr: &str, cc: &mut Cc) -> Analysis<List<TargetI
             )?,
         }
     }
-    Ok(libraries.merged())
+    Ok(libraries.distinct())
 }
 
 fn beside(path: &unbazel_ir::RelPath, name: &str) -> String {

@@ -39,7 +39,7 @@ fn filegroup(cx: &mut Context) -> Analysis<()> {
         };
         files.extend_when(&when, &chosen);
     }
-    cx.out.target.files = files.merged();
+    cx.out.target.files = files.distinct();
     Ok(())
 }
 

@@ -199,7 +199,7 @@ fn defines(cx: &mut Context, attr: &str) -> Analysis<List<String>> {
             }
         }
     }
-    Ok(defines.merged())
+    Ok(defines.distinct())
 }
 
 /// Bazel tells the users of its runfiles library which repository they are in.
