@@ -112,7 +112,7 @@ fn remedy(subject: &Subject, hits: &[(&Gap, &Outcome)]) -> Remedy {
     let exclude = |key: &dyn Display| entry(key, "exclude", "leaves out all that needs it");
     let drop = |key: &dyn Display| entry(key, "drop", "builds without this dependency");
     let probe = |repo: &Repo| entry(repo, "probe", "lets it inspect this machine");
-    let probes = hits.iter().any(|(gap, _)| gap.reason.contains("probe the machine"));
+    let probes = hits.iter().any(|(gap, _)| gap.needs_probing);
     // A gap in the repository as a whole comes from a `load`, which dropping labels cannot mend.
     let is_loaded = hits.iter().any(|(gap, _)| matches!(gap.subject, Subject::Repository(_)));
     match subject {

@@ -47,11 +47,24 @@ pub struct Gap {
     pub subject: Subject,
     /// A clause that names no path of the machine, since lists of gaps are committed.
     pub reason: String,
+    /// Whether it would be gone if its repository's rule were allowed to look at the machine.
+    pub needs_probing: bool,
 }
 
 impl Gap {
     pub fn new(subject: Subject, reason: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { subject, reason: reason.into() })
+        Arc::new(Self { subject, reason: reason.into(), needs_probing: false })
+    }
+
+    /// The gap of a repository whose rule `how`, such as "runs python3".
+    pub fn probing(repo: Repo, how: &str) -> Arc<Self> {
+        let reason = format!("it would probe the machine: it {how}");
+        Arc::new(Self { subject: Subject::Repository(repo), reason, needs_probing: true })
+    }
+
+    /// The same cause, as it shows in something else.
+    pub fn about(&self, subject: Subject) -> Arc<Self> {
+        Arc::new(Self { subject, ..self.clone() })
     }
 }
 

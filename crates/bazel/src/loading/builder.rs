@@ -24,6 +24,19 @@ use crate::{Problem, Workspace, analysis};
 /// The keyword arguments of a call.
 pub(crate) type Keywords<'v> = IndexMap<String, Value<'v>>;
 
+/// Attributes that make no difference to what is built, so a value out of reach in one is no gap.
+const INERT_ATTRS: [&str; 9] = [
+    "applicable_licenses",
+    "compatible_with",
+    "deprecation",
+    "exec_compatible_with",
+    "exec_properties",
+    "licenses",
+    "package_metadata",
+    "restricted_to",
+    "visibility",
+];
+
 pub(crate) struct Builder {
     pub package: Package,
     pub files: Arc<RepoFiles>,
@@ -42,6 +55,9 @@ pub(super) fn evaluate(workspace: &Workspace, id: &PackageId) -> Result<Package,
     let previewed = workspace.previewed_file(id);
     let Some(build_file) = files.build_file(workspace, &id.path).or(previewed.map(|_| "BUILD"))
     else {
+        if let Some(gap) = &files.stands_in {
+            return Err(gap.clone().into());
+        }
         return Err(match files.is_prelude() || files.is_overlay() {
             true => Problem::gap(
                 Subject::Package(id.clone()),
@@ -76,6 +92,7 @@ pub(super) fn evaluate(workspace: &Workspace, id: &PackageId) -> Result<Package,
             default_visibility: files.repo_file.default_visibility.clone(),
             default_testonly: files.repo_file.default_testonly,
             features: files.repo_file.features.clone(),
+            incomplete: files.stands_in.clone(),
             ..Package::default()
         },
         files,
@@ -220,6 +237,7 @@ fn set_attrs(
     let class = rule.class.clone();
     let (kind, label) = (class.name(), &rule.label);
     let coercer = Coercer::new(session, &session.package).with_globs(globs);
+    let inert = Coercer::new(session, &session.package);
     let any = Attr::new(AttrType::Any);
     for (name, value) in given {
         let attr = match class.attrs.get(name) {
@@ -237,6 +255,7 @@ fn set_attrs(
                 return Err(error.with_help(dialect::did_you_mean(name, public)));
             }
         };
+        let coercer = if INERT_ATTRS.contains(&name.as_str()) { &inert } else { &coercer };
         match coercer.configurable(attr, *value) {
             _ if value.is_none() => {}
             Ok(value) => rule.attrs.push((name.clone(), value)),

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use parking_lot::{Mutex, RwLock};
-use starlark::environment::{FrozenModule, Module};
+use starlark::environment::{FrozenModule, Globals, Module};
 use starlark::eval::FileLoader;
 use starlark::syntax::AstModule;
 use unbazel_ir::{Diagnostic, Gap, Label, PackageId, Severity, Subject};
 
-use super::{Phase, Session, display_name, globals};
+use super::{Phase, Session, display_name, globals, guesses};
 use crate::activity::Activity;
 use crate::dialect::{self, FileKind};
 use crate::files::EntryKind;
@@ -171,6 +171,9 @@ impl Workspace {
         let files = self.repo_files(file.repo())?;
         let (path, name) = (file.path(), display_name(file));
         if files.kind(self, &path) != Some(EntryKind::File) {
+            if let Some(gap) = &files.stands_in {
+                return Err(gap.clone().into());
+            }
             if files.is_prelude() || files.is_overlay() {
                 return Err(Problem::gap(
                     Subject::Load(file.clone()),
@@ -185,30 +188,48 @@ impl Workspace {
             let message = format!("cannot load {file}: there is no file {name}");
             return Err(Diagnostic::error("missing-file", message).with_help(help).into());
         }
-        let ast = dialect::parse(&name, &files.read(self, &path)?, FileKind::Bzl)?.ast;
+        let text = files.read(self, &path)?;
+        let parse = |text: &[u8]| dialect::parse(&name, text, FileKind::Bzl).map(|it| it.ast);
+        let ast = parse(&text)?;
         self.loader.file_packages.write().insert(name.clone(), file.package.clone());
         let loads = self.loads(&ast, &file.package)?;
+        let run = |ast| self.run_bzl(file, ast, &loads, globals::for_bzl(files.is_prelude()));
+        let module = run(ast)?;
+        if take_guess().is_none() {
+            return Ok(module);
+        }
+        let module = run(parse(&guesses::watched(&text, &parse(&text)?))?)?;
+        if let Some(gap) = take_guess() {
+            let message = format!(
+                "{name} tests a value that is out of reach, which was taken to be true ({gap})"
+            );
+            self.warn(Diagnostic::warning("guess", message));
+        }
+        Ok(module)
+    }
+
+    fn run_bzl(
+        &self,
+        file: &Label,
+        ast: AstModule,
+        loads: &Loads,
+        globals: &Globals,
+    ) -> Result<FrozenModule, Problem> {
         let session = Session {
             workspace: self,
             package: file.package.clone(),
             phase: Phase::Bzl(Default::default()),
         };
-        let _activity = Activity::brief(std::sync::Arc::new(name.clone()));
+        let _activity = Activity::brief(std::sync::Arc::new(display_name(file)));
         Module::with_temp_heap(|module| {
             let mut eval = session.evaluator(&module);
-            eval.set_loader(&loads);
+            eval.set_loader(loads);
             take_guess();
-            let result = eval.eval_module(ast, globals::for_bzl(files.is_prelude()));
+            let result = eval.eval_module(ast, globals);
             result.map_err(|error| self.loader.stand_ins.blame(&error))?;
-            if let Some(gap) = take_guess() {
-                let message = format!(
-                    "{name} tests a value that is out of reach, which was taken to be true ({gap})"
-                );
-                self.warn(Diagnostic::warning("guess", message));
-            }
             drop(eval);
             let frozen = module.freeze().map_err(|error| {
-                Diagnostic::error("starlark", format!("{name}: {}", error.err_msg))
+                Diagnostic::error("starlark", format!("{}: {}", display_name(file), error.err_msg))
             })?;
             session.release(&frozen);
             Ok(frozen)

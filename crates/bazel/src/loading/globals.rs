@@ -11,7 +11,7 @@ use starlark::values::Value;
 use starlark::values::none::NoneType;
 use unbazel_ir::{Gap, Subject};
 
-use super::{Implementation, RuleClass, native};
+use super::{Implementation, RuleClass, guesses, native};
 use crate::dialect::{self, Provider};
 use crate::values::{self, RuleValue, StandIn};
 use crate::{analysis, repos};
@@ -68,6 +68,7 @@ pub(super) fn for_bzl(is_prelude: bool) -> &'static Globals {
             analysis::bzl_globals,
             repos::bzl_globals,
             load_visibility,
+            guesses::functions,
         ];
         modules.into_iter().fold(builder, GlobalsBuilder::with).build()
     }
@@ -123,6 +124,19 @@ fn load_visibility(builder: &mut GlobalsBuilder) {
 fn prelude_functions(builder: &mut GlobalsBuilder) {
     fn metadata_rule(kind: &str) -> anyhow::Result<RuleValue> {
         Ok(RuleValue(RuleClass::open(kind, Implementation::Metadata)))
+    }
+
+    /// A variable of the environment that repository rules have, for a stand-in to follow.
+    fn repo_env(
+        name: &str,
+        #[starlark(default = "")] default: &str,
+        eval: &mut starlark::eval::Evaluator,
+    ) -> anyhow::Result<String> {
+        let variables = super::Session::of(eval)?.workspace.repositories.environment();
+        Ok(variables
+            .get(name)
+            .map_or(default.into(), |text| dialect::to_starlark(text))
+            .into_owned())
     }
 
     fn unavailable(name: &str, eval: &mut starlark::eval::Evaluator) -> anyhow::Result<StandIn> {

@@ -7,10 +7,12 @@ mod data;
 mod discovery;
 mod glob;
 mod globals;
+mod guesses;
 mod native;
 mod package;
 mod schema;
 mod session;
+mod stand_ins;
 mod tree;
 
 use std::collections::HashMap;
@@ -30,6 +32,7 @@ pub(crate) use schema::{
     StarlarkRule, Toolchain,
 };
 pub(crate) use session::{Handle, Phase, Session};
+pub(crate) use stand_ins::settling_environment;
 pub(crate) use tree::RepoFiles;
 
 use crate::{Problem, Workspace};

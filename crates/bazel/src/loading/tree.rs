@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use unbazel_ir::{Diagnostic, RelPath, Repo};
+use unbazel_ir::{Diagnostic, Gap, RelPath, Repo, Subject};
 
 use crate::files::{EntryKind, Listing};
 use crate::repos::{RepoFile, Tree};
@@ -16,6 +16,9 @@ const BUILD_TREE_MARKS: [&str; 2] = ["CMakeCache.txt", ".rustc_info.json"];
 pub(crate) struct RepoFiles {
     pub repo: Repo,
     pub tree: Tree,
+    /// Why the real repository is out of reach, if this is a stand-in. It is the cause for
+    /// whatever the stand-in lacks.
+    pub stands_in: Option<Arc<Gap>>,
     /// The folders in `.bazelignore`.
     ignored: Vec<RelPath>,
     pub repo_file: RepoFile,
@@ -38,11 +41,18 @@ impl Workspace {
         if let Some(known) = self.loader.trees.read().get(repo) {
             return Ok(known.clone());
         }
+        let real = self.previewed_tree(repo).map_or_else(|| self.repositories.tree(self, repo), Ok);
+        let (tree, stands_in) = match real {
+            Err(Problem::Gap(gap)) => {
+                let prelude = self.stand_in(repo, &gap).ok_or_else(|| gap.clone())?;
+                (Tree::Prelude(prelude), Some(gap.about(Subject::Repository(repo.clone()))))
+            }
+            real => (real?, None),
+        };
         let mut files = RepoFiles {
             repo: repo.clone(),
-            tree: self
-                .previewed_tree(repo)
-                .map_or_else(|| self.repositories.tree(self, repo), Ok)?,
+            tree,
+            stands_in,
             ignored: Vec::new(),
             repo_file: RepoFile::default(),
             deleted: self.deleted_packages(repo),

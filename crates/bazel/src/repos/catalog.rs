@@ -7,21 +7,26 @@ use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 use unbazel_ir::{Diagnostic, Label, RelPath, Repo, RepoName, Subject};
 
-use super::RootModule;
 use super::extension::ExtensionId;
 use super::module_file::{Call, Override};
 use super::module_graph::Module;
 use super::rule::Definition;
+use super::{Repositories, RootModule};
 use crate::dialect::did_you_mean;
 use crate::mapping::RepositoryChoice;
+use crate::values::StandIn;
 use crate::{Mappings, Problem, Workspace, preludes};
 
 /// The beginnings of the names that Bazel declares by itself after every WORKSPACE file.
-const IMPLICIT: [&str; 10] = [
+const IMPLICIT: [&str; 14] = [
     "android",
     "bazel_j2objc",
     "com_google_protobuf",
-    "local_config_",
+    "local_config_cc",
+    "local_config_platform",
+    "local_config_sh",
+    "local_config_winsdk",
+    "local_config_xcode",
     "local_jdk",
     "remote_coverage_tools",
     "remote_java_tools",
@@ -64,6 +69,8 @@ pub(super) struct Catalog {
     pub bindings: BTreeMap<String, Label>,
     /// The folders of the main repository that are the roots of others.
     pub inner_roots: HashSet<RelPath>,
+    /// The repositories that WORKSPACE names in calls that are out of reach, each with the reason.
+    unavailable: HashMap<String, String>,
     pub bazel_version: u32,
     /// What joins the parts of a canonical name.
     pub separator: char,
@@ -73,6 +80,15 @@ pub(super) struct Catalog {
     open: Option<String>,
     choices: Mappings,
     bzlmod: bool,
+}
+
+impl Repositories {
+    /// Notes that WORKSPACE has called `function`, which is out of reach, with this name.
+    pub fn declare_unavailable(&self, name: &str, function: &StandIn) {
+        let StandIn { name: function, gap } = function;
+        let reason = format!("{function} declares it, and {} is out of reach", gap.subject);
+        self.catalog.write().unavailable.insert(name.to_owned(), reason);
+    }
 }
 
 impl Catalog {
@@ -173,7 +189,9 @@ impl Catalog {
     pub fn undeclared(&self, repo: &Repo) -> Problem {
         let name = repo.name();
         let implicit = !self.bzlmod && IMPLICIT.iter().any(|start| name.starts_with(start));
-        let reason = implicit.then_some("Bazel itself provides it").or(self.open.as_deref());
+        let reason = self.unavailable.get(name).map(String::as_str);
+        let reason =
+            reason.or(implicit.then_some("Bazel itself provides it")).or(self.open.as_deref());
         let reason = reason.or(preludes::library_names(name).map(|_| "a rule set provides it"));
         if let Some(reason) = reason {
             return Problem::gap(Subject::Repository(repo.clone()), reason);

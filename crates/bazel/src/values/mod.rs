@@ -84,6 +84,10 @@ pub(crate) fn keywords<'v>(
     heap: Heap<'v>,
 ) -> starlark::Result<Keywords<'v>> {
     args.no_positional_args(heap)?;
+    named(args)
+}
+
+fn named<'v>(args: &starlark::eval::Arguments<'v, '_>) -> starlark::Result<Keywords<'v>> {
     Ok(args
         .names_map()?
         .into_iter()

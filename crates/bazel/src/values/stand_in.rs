@@ -16,7 +16,7 @@ use starlark::eval::{Arguments, Evaluator};
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use unbazel_ir::{Gap, Subject};
 
-use super::simple_value;
+use super::{named, simple_value};
 use crate::Problem;
 use crate::loading::{Builder, Implementation, Phase, RuleClass, Session};
 
@@ -152,11 +152,7 @@ impl<'v> StarlarkValue<'v> for StandIn {
             Phase::Analysis => return Err(Problem::Gap(self.gap.clone()).raise().into()),
             Phase::Build(builder) => {
                 builder.borrow_mut().package.incomplete.get_or_insert_with(|| self.gap.clone());
-                let given = args
-                    .names_map()?
-                    .into_iter()
-                    .map(|(name, value)| (name.as_str().to_owned(), value));
-                let mut given: crate::loading::Keywords = given.collect();
+                let mut given = named(args)?;
                 // Only a macro is called for its effect. Its targets must show as a gap, named or not.
                 if !given.contains_key("name")
                     && eval.call_stack_top_location().is_some_and(is_statement)
@@ -172,7 +168,14 @@ impl<'v> StarlarkValue<'v> for StandIn {
                     Builder::declare(&class, given, eval)?;
                 }
             }
-            Phase::Repository(state) => crate::repos::unavailable_call(state, &self.gap)?,
+            Phase::Repository(state) => {
+                crate::repos::unavailable_call(state, &self.gap)?;
+                let workspace = Session::of(eval)?.workspace;
+                let name = named(args)?.get("name").and_then(|name| name.unpack_str());
+                if let Some(name) = name.filter(|_| !workspace.is_open) {
+                    workspace.repositories.declare_unavailable(name, self);
+                }
+            }
             Phase::Bzl(_) => {}
         }
         self.again(eval.heap())

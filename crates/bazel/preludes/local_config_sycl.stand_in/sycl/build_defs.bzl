@@ -1,7 +1,7 @@
 """The macros of @local_config_sycl on a machine without SYCL."""
 
 def if_sycl(if_true, if_false = []):
-    return select({"//conditions:default": if_false})
+    return if_false
 
 def sycl_library(**kwargs):
     native.cc_library(**kwargs)

@@ -10,3 +10,9 @@ cc_test = native.cc_test
 
 CcInfo = builtins.CcInfo
 cc_common = builtins.cc_common
+
+# These set up Bazel's own compiler, and build nothing.
+cc_toolchain = native.cc_toolchain
+cc_toolchain_suite = native.cc_toolchain_suite
+fdo_prefetch_hints = native.fdo_prefetch_hints
+fdo_profile = native.fdo_profile

@@ -56,8 +56,8 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         default: Option<Value<'v>>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<Value<'v>> {
-        let (run, workspace) = Run::of(eval)?;
-        let value = workspace.repositories.flags().environment.get(name);
+        let (run, _) = Run::of(eval)?;
+        let value = run.environment.get(name);
         run.recipe.lock().reads_environment |= value.is_none();
         Ok(value
             .map(|value| eval.heap().alloc(&*to_starlark(value)))
@@ -66,11 +66,8 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
     }
 
     fn which(program: &str, eval: &mut Evaluator) -> anyhow::Result<NoneOr<PathValue>> {
-        let (run, workspace) = Run::of(eval)?;
-        let found = run
-            .recipe
-            .lock()
-            .which(&from_starlark(program), &workspace.repositories.flags().environment)?;
+        let (run, _) = Run::of(eval)?;
+        let found = run.recipe.lock().which(&from_starlark(program), &run.environment)?;
         Ok(NoneOr::from_option(found.map(|path| run.value(path))))
     }
 
@@ -92,7 +89,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         let mut recipe = run.recipe.lock();
         let mut command = Command {
             arguments,
-            environment: workspace.repositories.flags().environment.clone(),
+            environment: run.environment.clone(),
             folder: absolute(recipe.root(), &from_starlark(working_directory)),
             timeout: Duration::from_secs(timeout.into()),
         };

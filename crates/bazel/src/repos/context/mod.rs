@@ -6,6 +6,7 @@ mod downloads;
 mod files;
 mod values;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use anyhow::Context;
@@ -23,15 +24,24 @@ use super::fetch::{Fetched, guarded};
 use super::journal::Journal;
 use super::recipe::Recipe;
 use super::rule::{Declarations, Definition};
-use super::{Tree, absolute};
+use super::{Repositories, Tree, absolute};
 use crate::dialect::{Provider, Struct, from_starlark};
-use crate::loading::{Data, Handle, Phase, Session};
+use crate::loading::{Data, Handle, Phase, Session, settling_environment};
 use crate::mapping::RepositoryChoice;
 use crate::values::{LabelValue, take_guess};
 use crate::{Problem, Workspace};
 
 /// The members of a context other than its functions.
 type Fields<'a> = &'a dyn for<'v> Fn(Heap<'v>) -> Vec<(&'static str, Value<'v>)>;
+
+type Environment = BTreeMap<String, String>;
+
+impl Repositories {
+    /// The whole environment of a rule.
+    pub fn environment(&self) -> &Environment {
+        &self.flags().environment
+    }
+}
 
 pub(super) struct Task<'a> {
     /// The repository to make, or the names of the extension.
@@ -44,6 +54,7 @@ pub(super) struct Task<'a> {
 
 pub(super) struct Run {
     recipe: Arc<Mutex<Recipe>>,
+    environment: Environment,
     /// Only an extension can define repositories.
     pub declarations: Option<Mutex<Declarations>>,
 }
@@ -56,7 +67,7 @@ pub(super) fn run_rule(
     let name = task.repo.canonical();
     let mut fields = definition.attrs.values.clone();
     fields.insert("name".to_owned(), Data::Str(name.to_owned()));
-    let run = run(workspace, task, false, &|heap| {
+    let members: Fields = &|heap| {
         let attr = Record {
             fields: fields.clone(),
             dev: false,
@@ -67,7 +78,17 @@ pub(super) fn run_rule(
             ("original_name", heap.alloc(&definition.name)),
             ("attr", heap.alloc(attr)),
         ]
-    })?;
+    };
+    let given = workspace.repositories.environment();
+    let first = run(workspace, task, false, members, given);
+    let run = match (first, settling_environment(task.repo)) {
+        (Err(Problem::Gap(gap)), Some(settling)) if gap.needs_probing => {
+            workspace.warn_of_stand_in(task.repo, &gap);
+            let environment = settling.clone().into_iter().chain(given.clone()).collect();
+            run(workspace, task, false, members, &environment).map_err(|_| gap)?
+        }
+        (first, _) => first?,
+    };
     run.recipe.lock().finish()
 }
 
@@ -76,7 +97,8 @@ pub(super) fn run_extension(
     task: &Task,
     fields: Fields,
 ) -> Result<Declarations, Problem> {
-    let run = guarded(workspace, task.repo, || run(workspace, task, true, fields))?;
+    let environment = workspace.repositories.environment();
+    let run = guarded(workspace, task.repo, || run(workspace, task, true, fields, environment))?;
     Ok(run.declarations.unwrap_or_default().into_inner())
 }
 
@@ -85,6 +107,7 @@ fn run(
     task: &Task,
     is_extension: bool,
     fields: Fields,
+    environment: &Environment,
 ) -> Result<Run, Problem> {
     let cache =
         workspace.options.cache.join(if is_extension { "extensions" } else { "repositories" });
@@ -95,7 +118,11 @@ fn run(
         // Commands that write no output fill the cache too.
         let _ = std::fs::write(workspace.options.cache.join(".gitignore"), "*\n");
         let recipe = Arc::new(Mutex::new(Recipe::new(workspace, task.repo, task.choice, journal)));
-        let run = Run { recipe, declarations: is_extension.then(Mutex::default) };
+        let run = Run {
+            recipe,
+            environment: environment.clone(),
+            declarations: is_extension.then(Mutex::default),
+        };
         let result = run.call(workspace, task, fields);
         if run.recipe.lock().journal.close(result.is_ok()) {
             return run.conclude(workspace, task, result).map(|()| run);
@@ -121,10 +148,7 @@ impl Run {
         take_guess();
         Module::with_temp_heap(|module| {
             let heap = module.heap();
-            let os = OsValue {
-                recipe: self.recipe.clone(),
-                environment: workspace.repositories.flags().environment.clone(),
-            };
+            let os = OsValue { recipe: self.recipe.clone(), environment: self.environment.clone() };
             let (kind, functions, own) = match self.declarations {
                 Some(_) => ("module_ctx", &EXTENSION, ("facts", heap.alloc(AllocDict::EMPTY))),
                 None => (

@@ -9,9 +9,10 @@ use std::{env, process, thread};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_fetch::is_executable;
-use unbazel_ir::{RelPath, Step};
+use unbazel_ir::{Gap, RelPath, Step};
 
 use super::{Recipe, names_in};
+use crate::Problem;
 use crate::mapping::RepositoryChoice;
 use crate::repos::absolute;
 
@@ -45,7 +46,7 @@ impl Recipe {
         if self.choice == Some(RepositoryChoice::Probe) {
             return Ok(());
         }
-        Err(self.gap(format!("it would probe the machine: it {how}")))
+        Err(Problem::Gap(Gap::probing(self.repo.clone(), how)).raise())
     }
 
     pub fn which(

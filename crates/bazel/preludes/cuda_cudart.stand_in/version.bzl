@@ -1,0 +1,3 @@
+"""The version of the hermetic CUDA runtime, which is empty where there is none."""
+
+VERSION = ""
