@@ -115,17 +115,16 @@ impl<'w> Analyzer<'w> {
                 if let Some(other) = workspace.installed_rule(label) {
                     return self.unmapped(&other, variant, edge);
                 }
-                let unreachable = || {
-                    Failure::Unsupported(Gap::new(
-                        Subject::Unreachable(label.clone()),
-                        gap.reason.clone(),
-                    ))
-                };
+                let unreachable =
+                    || Failure::Unsupported(gap.about(Subject::Unreachable(label.clone())));
                 return well_known(label)
                     .map(|external| self.external(label, external))
                     .ok_or_else(unreachable);
             }
-            Err(Problem::Error(error)) if error.span.is_some() && workspace.options.keep_going => {
+            Err(Problem::Error(error))
+                if workspace.options.keep_going
+                    && (error.span.is_some() || error.code == "missing-package") =>
+            {
                 return Err(Failure::Unsupported(Gap::new(
                     Subject::Package(label.package.clone()),
                     error.to_string(),

@@ -90,10 +90,16 @@ impl<'a, 'w> Context<'a, 'w> {
             Err(failure) => return Err(failure),
         }
         if when.is_never() && !out.gaps.is_empty() {
-            // The gaps that hold everywhere are the ones to settle first.
+            // The gaps that hold everywhere are the ones to settle first, then those of a plain build.
             let everywhere = out.gaps.iter().any(|gap| gap.when.is_always());
-            let gaps = out.gaps.into_iter().filter(|gap| !everywhere || gap.when.is_always());
-            return Err(blocked(gaps.map(|gap| gap.value), &out.target.id.label));
+            let is_first = |when: &Condition| match everywhere {
+                true => when.is_always(),
+                false => self.analyzer.settings.holds_by_default(when),
+            };
+            let (first, rest): (Vec<_>, Vec<_>) =
+                out.gaps.into_iter().partition(|gap| is_first(&gap.when));
+            let gaps = if first.is_empty() { rest } else { first };
+            return Err(blocked(gaps.into_iter().map(|gap| gap.value), &out.target.id.label));
         }
         let target = &mut out.target;
         target.when = if when.length() > MAX_UNNAMED_LENGTH {
