@@ -1,1 +1,44 @@
 //! What users of a generated CMake project rely on: packages, presets, stamping, CUDA, cross builds.
+
+mod citizens;
+mod cross;
+mod cuda;
+mod features;
+mod presets;
+mod stamping;
+
+use std::process::Command;
+
+use crate::support::{BuildTree, Fixture, Run};
+
+/// A workspace that converts without a gap.
+#[track_caller]
+fn converted(txtar: &str) -> Fixture {
+    let fixture = Fixture::new(txtar);
+    fixture.unbazel(&["convert", "--to", "cmake", "--offline", "--strict"]).success();
+    fixture
+}
+
+/// Configures what these flags mean to Bazel, with more arguments of CMake's own.
+#[track_caller]
+fn configure(fixture: &Fixture, flags: &[&str], more: &[&str]) -> BuildTree {
+    let arguments = fixture.flags("cmake", flags);
+    fixture.cmake(
+        &arguments.iter().map(String::as_str).chain(more.iter().copied()).collect::<Vec<_>>(),
+    )
+}
+
+#[track_caller]
+fn run(program: impl AsRef<std::ffi::OsStr>, arguments: &[&str]) -> Run {
+    Run::of(Command::new(program).args(arguments))
+}
+
+/// The path of a program or a generated file.
+fn built(tree: &BuildTree, path: &str) -> String {
+    tree.folder.join("bazel-bin").join(path).into_string()
+}
+
+#[track_caller]
+fn read(tree: &BuildTree, path: &str) -> String {
+    std::fs::read_to_string(built(tree, path)).unwrap()
+}

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use unbazel_ir::{
-    Condition, CrateKind, Gap, Guarded, Kind, List, Outcome, Project, Status, Subject, Target,
-    TargetId,
+    Condition, CrateKind, Gap, Guarded, Kind, List, Outcome, Project, Status, StatusFile, Subject,
+    Target, TargetId,
 };
 
 use crate::edges::{self, Need};
@@ -48,6 +48,7 @@ impl<'a> Reach<'a> {
             let target = targets[at];
             let gap = |reason: String| Gap::new(Subject::Target(target.id.label.clone()), reason);
             let mut gaps = limits.of(target).map(|reason| gap(reason.clone()));
+            gaps.extend(untranslated(target).map(|reason| gap((*reason).to_owned())));
             for Guarded { when, value: (need, number) } in &needs[at] {
                 let other = targets[*number];
                 if !is_done[*number] {
@@ -142,6 +143,18 @@ impl<'a> Reach<'a> {
         };
         project.outcomes.iter().filter_map(shortfall).collect()
     }
+}
+
+/// What only the CMake back end can build, and where the target asks for it.
+fn untranslated(target: &Target) -> List<&'static str> {
+    let is_status =
+        |need: &Need| matches!(need, Need::File(file) if StatusFile::of(file).is_some());
+    let reason = "it reads the workspace status, which only the CMake back end provides";
+    let mut reasons = edges::all(target).filter_map(|need| is_status(need).then_some(reason));
+    if target.kind.cc().is_some_and(|cc| cc.cuda.is_some()) {
+        reasons.push(Condition::ALWAYS, "it is CUDA code, which only the CMake back end builds");
+    }
+    reasons
 }
 
 /// Why Cargo cannot supply what is needed of `other`.

@@ -35,12 +35,18 @@ pub fn makers<'a>(plan: &Plan<'a>, names: &Names) -> HashMap<&'a ExecPath, Strin
 fn made_before_compiling(target: &Target) -> HashSet<&ExecPath> {
     let mut pending: Vec<&File> =
         target.kind.cc().into_iter().flat_map(cc_files).map(|(_, file)| file).collect();
+    let mut makers: HashMap<&ExecPath, Vec<&Action>> = HashMap::new();
+    for action in target.actions.values().filter(|_| !pending.is_empty()) {
+        action
+            .outputs
+            .iter()
+            .for_each(|file| makers.entry(&file.location).or_default().push(action));
+    }
     let mut found = HashSet::new();
     while let Some(file) = pending.pop() {
-        if file.owner.as_ref() == Some(&target.id) && found.insert(&file.location) {
-            let actions = target.actions.values().filter(|action| action.outputs.contains(file));
-            pending
-                .extend(actions.flat_map(|action| action.inputs.values().chain(&action.outputs)));
+        for action in makers.remove(&file.location).unwrap_or_default() {
+            found.insert(&file.location);
+            pending.extend(action.inputs.values().chain(&action.outputs));
         }
     }
     found
@@ -88,7 +94,7 @@ fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
     let mut inputs = action.inputs.clone().merged();
     let (mut scripts, mut compiled) = (List::new(), List::new());
     for Guarded { when, value: program } in programs.collect::<List<&File>>().merged() {
-        match program.owner.as_ref().filter(|owner| cx.plan.is_compiled_tool(owner)) {
+        match program.owner.as_ref().filter(|owner| cx.plan.is_host_tool(owner)) {
             Some(owner) => {
                 inputs.retain(|input| input.value != *program || !input.when.implies(&when));
                 compiled.push(when.clone(), Arg::from(cx.names.target(owner)));

@@ -1,17 +1,18 @@
 //! C, C++ and assembly targets.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexSet;
 use unbazel_ir::{
-    Cc, CcBinary, CcLibrary, Condition, File, Guarded, IncludeKind, Language, Linkage, List,
-    Target, TargetId,
+    Cc, CcBinary, CcLibrary, Condition, File, Guarded, IncludeKind, Kind, Language, Linkage, List,
+    Target, TargetId, Word,
 };
 
 use crate::conditions::{Body, by_condition, calls};
 use crate::context::{Scope, exec_item, variant};
+use crate::cuda;
 use crate::item::{self, item};
-use crate::plan::{cc_files, pairs};
+use crate::plan::{Plan, cc_files, pairs};
 use crate::syntax::{Arg, Command};
 use crate::words::{self, CompileOptions};
 
@@ -54,27 +55,60 @@ pub fn languages(cc: &Cc) -> BTreeSet<Language> {
 
 /// Whether the project needs a C++ compiler, if only to link what it does not compile itself.
 pub fn needs_cxx(target: &Target) -> bool {
-    matches!(&target.kind, unbazel_ir::Kind::External(external) if external.program.is_none())
+    matches!(&target.kind, Kind::External(external) if external.program.is_none())
         || target
             .kind
             .cc()
             .is_some_and(|cc| !cc.prebuilt.is_empty() || languages(cc).contains(&Language::Cxx))
 }
 
-pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut Body) {
+/// The libraries that cannot be shared: those that are used as files or hide their symbols, and
+/// those of a fully static program.
+pub fn archives<'a>(plan: &Plan<'a>) -> HashSet<&'a TargetId> {
+    let has =
+        |words: &List<Word>, option| words.values().any(|word| word.as_text() == Some(option));
+    let mut pending = plan.targets.clone();
+    pending.retain(|target| target.kind.cc().is_some_and(|cc| has(&cc.linkopts, "-static")));
+    let mut found = plan.linked_by(pending);
+    for target in &plan.targets {
+        if let Kind::CcLibrary(library) = &target.kind
+            && (library.archive.is_some() || has(&library.cc.copts, "-fvisibility=hidden"))
+        {
+            found.insert(&target.id);
+        }
+    }
+    found
+}
+
+/// Defines the name by which others link a library.
+pub fn alias(name: &str, alias: &str, alwayslink: &Condition, body: &mut Body) {
+    let whole = Command::new("unbazel_alwayslink").arg(alias).arg(name);
+    body.either(alwayslink, whole, Command::new("add_library").arg(alias).arg("ALIAS").arg(name));
+}
+
+/// Whether a library has code of its own, and not only headers and dependencies.
+pub fn compiles(library: &CcLibrary) -> bool {
     let cc = &library.cc;
     let has_objects = cc.prebuilt.values().any(|prebuilt| prebuilt.linkage == Linkage::Object);
-    let compiles =
-        !cc.srcs.is_empty() || !cc.src_globs.is_empty() || has_objects || library.archive.is_some();
-    let public = if compiles { "PUBLIC" } else { "INTERFACE" };
-    let writer = Writer::new(scope, target, cc, public);
-    let (name, alias) = (&writer.name, scope.cx.names.alias(&target.id));
+    !cc.srcs.is_empty() || !cc.src_globs.is_empty() || has_objects || library.archive.is_some()
+}
 
-    let add = Command::new("add_library").arg(name).arg(if compiles { "STATIC" } else { public });
-    writer.define(add, body);
+pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut Body) {
+    let cc = &library.cc;
+    if let Some(own) = cc.cuda.as_deref().filter(|own| !cuda::is_empty(library, own)) {
+        return cuda::library(scope, target, library, own, body);
+    }
+    let compiles = compiles(library);
+    let public = if compiles { "PUBLIC" } else { "INTERFACE" };
+    let writer = Writer::new(scope, target, cc, scope.cx.names.target(&target.id), public);
+    let name = &writer.name;
+
+    // With no type, BUILD_SHARED_LIBS decides.
+    let is_static = !library.linkstatic.is_never() || scope.cx.archives.contains(&target.id);
+    let add = Command::new("add_library").arg(name);
+    writer.define(add.flag("INTERFACE", !compiles).flag("STATIC", compiles && is_static), body);
     let alwayslink = if compiles { library.alwayslink.clone() } else { Condition::never() };
-    let whole = Command::new("unbazel_alwayslink").arg(&alias).arg(name);
-    body.either(&alwayslink, whole, Command::new("add_library").arg(&alias).arg("ALIAS").arg(name));
+    alias(name, &scope.cx.names.alias(&target.id), &alwayslink, body);
 
     let setup = |linkstatic| {
         Command::new("unbazel_cc_library")
@@ -101,7 +135,8 @@ pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut B
 }
 
 pub fn binary(scope: &Scope, target: &Target, binary: &CcBinary, body: &mut Body) {
-    let writer = Writer::new(scope, target, &binary.cc, "PRIVATE");
+    let writer =
+        Writer::new(scope, target, &binary.cc, scope.cx.names.target(&target.id), "PRIVATE");
     let add = match binary.linkshared {
         true => Command::new("add_library").arg(&writer.name).arg("SHARED"),
         false => Command::new("add_executable").arg(&writer.name),
@@ -118,19 +153,24 @@ pub fn binary(scope: &Scope, target: &Target, binary: &CcBinary, body: &mut Body
 }
 
 /// Writes what libraries and programs have in common.
-struct Writer<'a> {
+pub struct Writer<'a> {
     scope: &'a Scope<'a>,
     target: &'a Target,
     cc: &'a Cc,
-    name: String,
+    pub name: String,
     /// The keyword for what dependents get too.
     public: &'static str,
     languages: BTreeSet<Language>,
 }
 
 impl<'a> Writer<'a> {
-    fn new(scope: &'a Scope<'a>, target: &'a Target, cc: &'a Cc, public: &'static str) -> Self {
-        let name = scope.cx.names.target(&target.id);
+    pub fn new(
+        scope: &'a Scope<'a>,
+        target: &'a Target,
+        cc: &'a Cc,
+        name: String,
+        public: &'static str,
+    ) -> Self {
         Self { scope, target, cc, name, public, languages: languages(cc) }
     }
 
@@ -162,7 +202,7 @@ impl<'a> Writer<'a> {
         sources.merged()
     }
 
-    fn define(&self, add: Command, body: &mut Body) {
+    pub fn define(&self, add: Command, body: &mut Body) {
         let mut sources = by_condition(self.sources());
         let always = sources.shift_remove(&Condition::ALWAYS).unwrap_or_default();
         let is_excluded = !self.target.by_default && !self.is_interface();
@@ -172,19 +212,22 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn describe(&self, body: &mut Body) {
+    pub fn describe(&self, body: &mut Body) {
         self.unusual_sources(body);
         self.includes(body);
         self.options(body);
         self.link(body);
-        let makers = self.scope.cx.makers_of(cc_files(self.cc), &self.name);
+        let makers = self
+            .scope
+            .cx
+            .makers_of(cc_files(self.cc), &self.scope.cx.names.target(&self.target.id));
         body.unordered(&Command::new("add_dependencies").arg(&self.name), makers);
     }
 
     fn unusual_sources(&self, body: &mut Body) {
         for (when, file) in pairs(&self.cc.srcs) {
             let properties: &[&str] = match file.extension() {
-                "cu" | "cl" => &["LANGUAGE", "CXX"],
+                "cu" | "cl" if self.cc.cuda.is_none() => &["LANGUAGE", "CXX"],
                 "asm" => &["LANGUAGE", "ASM", "COMPILE_OPTIONS", "-xassembler"],
                 _ => continue,
             };
@@ -206,6 +249,9 @@ impl<'a> Writer<'a> {
     }
 
     fn includes(&self, body: &mut Body) {
+        if self.cc.includes.is_empty() {
+            return;
+        }
         let directories = Command::new("target_include_directories").arg(&self.name);
         for (kind, command) in [
             (IncludeKind::Quote, self.command("unbazel_quote_includes", self.public)),

@@ -1,6 +1,7 @@
 //! Conditions as tests of variables, and guarded commands as `if` chains.
 
 use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use unbazel_ir::{
@@ -15,14 +16,35 @@ use crate::syntax::{Arg, Command, Node, Test, set};
 pub struct Conditions<'a> {
     project: &'a Project,
     names: &'a Names,
-    /// Each comes after those that it uses.
-    defined: RefCell<IndexMap<ConditionName, (String, Test)>>,
+    /// Each name that has been used, with its variable and its formula.
+    used: RefCell<IndexMap<ConditionName, (String, Condition)>>,
     taken: RefCell<Unique>,
+    /// Most targets ask the solver the same few questions.
+    shortened: RefCell<HashMap<(Condition, Condition), Condition>>,
 }
 
 impl<'a> Conditions<'a> {
     pub fn new(project: &'a Project, names: &'a Names) -> Self {
-        Self { project, names, defined: RefCell::default(), taken: RefCell::default() }
+        let (used, taken, shortened) = Default::default();
+        Self { project, names, used, taken, shortened }
+    }
+
+    /// [`Condition::given`], remembered.
+    pub fn given(&self, when: &Condition, context: &Condition) -> Condition {
+        if when.is_always() || when.is_never() {
+            return when.clone();
+        }
+        let mut shortened = self.shortened.borrow_mut();
+        let entry = shortened.entry((when.clone(), context.clone()));
+        entry.or_insert_with(|| when.given(context)).clone()
+    }
+
+    /// Takes over the names that `other` has used. False if one of them gets another variable here,
+    /// so that what was written with `other` must be written again.
+    pub fn adopt(&self, other: Conditions) -> bool {
+        let used = other.used.into_inner().into_iter();
+        used.filter(|(name, (variable, formula))| self.variable(name, formula) != *variable).count()
+            == 0
     }
 
     pub fn test(&self, condition: &Condition) -> Test {
@@ -49,7 +71,7 @@ impl<'a> Conditions<'a> {
             Setting::CompilationMode => Some("mode"),
             _ => None,
         };
-        let info = self.project.settings.iter().find(|info| info.setting == atom.setting);
+        let info = settings::info(self.project, &atom.setting);
         let variable = settings::whole_value(self.names, &atom.setting);
         let value = match &atom.test {
             unbazel_ir::Test::Is(value) => value.clone(),
@@ -69,37 +91,66 @@ impl<'a> Conditions<'a> {
     }
 
     fn named(&self, name: &ConditionName, formula: &Condition) -> Test {
-        if let Some((variable, _)) = self.defined.borrow().get(name) {
-            return Test::True(variable.clone());
+        match self.as_variable(formula) {
+            Some(test) => test,
+            None => Test::True(self.variable(name, formula)),
         }
-        let test = self.test(formula);
-        if matches!(test, Test::True(_)) {
-            // One variable needs no second name.
-            return test;
+    }
+
+    /// One variable needs no second name.
+    fn as_variable(&self, formula: &Condition) -> Option<Test> {
+        let test = match formula.expr() {
+            Expr::Atom(_) | Expr::Named(..) => self.test(formula),
+            Expr::Not(inner) if matches!(inner.expr(), Expr::Atom(_)) => self.test(formula),
+            _ => return None,
+        };
+        matches!(test, Test::True(_)).then_some(test)
+    }
+
+    fn variable(&self, name: &ConditionName, formula: &Condition) -> String {
+        if let Some((variable, _)) = self.used.borrow().get(name) {
+            return variable.clone();
         }
         let stem = self.names.variable(&match name {
             ConditionName::Setting(label) => format!("is {label}"),
             ConditionName::Buildable(id) => format!("can build {id}"),
         });
         let variable = self.taken.borrow_mut().take(stem);
-        self.defined.borrow_mut().insert(name.clone(), (variable.clone(), test));
-        Test::True(variable)
+        self.used.borrow_mut().insert(name.clone(), (variable.clone(), formula.clone()));
+        variable
     }
 
-    /// Defines every name that has been used so far.
+    /// Defines every name that has been used so far, each after those that it uses. Names can nest
+    /// as deeply as targets do, so this does not recurse.
     pub fn definitions(&self) -> Vec<Node> {
-        let mut nodes = Vec::new();
-        for (name, (variable, test)) in self.defined.borrow().iter() {
-            let comment = match name {
-                ConditionName::Setting(label) => label.to_string(),
-                ConditionName::Buildable(id) => format!("Whether {id} can be built."),
-            };
-            let body = vec![set(variable).arg("ON").into()];
-            nodes.extend([
-                Node::Blank,
-                Node::Comment(comment),
-                Node::when(test.clone(), body, vec![]),
-            ]);
+        let named = |(name, (_, formula)): (&ConditionName, &(String, Condition))| {
+            (formula.clone().named(name.clone()), false)
+        };
+        let mut pending: Vec<_> = self.used.borrow().iter().rev().map(named).collect();
+        let (mut nodes, mut seen) = (Vec::new(), HashSet::new());
+        while let Some((condition, is_ready)) = pending.pop() {
+            match condition.expr() {
+                Expr::Named(name, formula) if is_ready => {
+                    let comment = match name {
+                        ConditionName::Setting(label) => label.to_string(),
+                        ConditionName::Buildable(id) => format!("Whether {id} can be built."),
+                    };
+                    let test = self.test(formula);
+                    let body = vec![set(&self.variable(name, formula)).arg("ON").into()];
+                    nodes.extend([
+                        Node::Blank,
+                        Node::Comment(comment),
+                        Node::when(test, body, vec![]),
+                    ]);
+                    continue;
+                }
+                Expr::Named(name, _) if !seen.insert(name.clone()) => continue,
+                Expr::Named(_, formula) if self.as_variable(formula).is_none() => {
+                    pending.push((condition.clone(), true));
+                }
+                _ => {}
+            }
+            pending.extend(condition.expr().parts().iter().rev().map(|part| (part.clone(), false)));
         }
         nodes
     }
@@ -147,6 +198,11 @@ impl<'a> Body<'a> {
 
     /// Adds one of two nodes that later ones may rely on.
     pub fn either(&mut self, when: &Condition, then: Command, otherwise: Command) {
+        if when.is_always() || when.is_never() {
+            let only = if when.is_always() { then } else { otherwise };
+            self.floor = self.place(self.floor, &Condition::ALWAYS, only.into());
+            return;
+        }
         let ends = [
             self.place(self.floor, when, then.into()),
             self.place(self.floor, &!when, otherwise.into()),
@@ -169,6 +225,9 @@ impl<'a> Body<'a> {
 
     /// Adds `command` once for each condition of `items`, whose order does not matter.
     pub fn unordered(&mut self, command: &Command, items: List<Arg>) {
+        if items.is_empty() {
+            return;
+        }
         for (when, items) in by_condition(items.merged()) {
             self.under(&when, command.clone().items(items));
         }
@@ -195,10 +254,13 @@ impl<'a> Body<'a> {
     }
 
     fn place(&mut self, from: usize, when: &Condition, node: Node) -> usize {
-        let when = when.given(&self.context);
+        /// Looking further back for a block to join would take quadratic time.
+        const REACH: usize = 64;
+        let when = self.conditions.given(when, &self.context);
         if when.is_never() {
             return from;
         }
+        let from = from.max(self.blocks.len().saturating_sub(REACH));
         let found = self.blocks[from..].iter().position(|(other, _)| *other == when);
         let index = found.map_or(self.blocks.len(), |offset| from + offset);
         if found.is_none() {

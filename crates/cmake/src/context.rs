@@ -1,11 +1,12 @@
 //! What every part of the emitter shares, and how a CMakeLists.txt spells paths.
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 use unbazel_ir::{
-    Condition, ExecPath, File, Layout, List, PackageId, Piece, Project, Root, TargetId, Word,
+    Condition, ExecPath, File, Layout, List, PackageId, Piece, Project, Root, StatusFile, TargetId,
+    Word,
 };
 
 use crate::conditions::Conditions;
@@ -25,17 +26,43 @@ pub struct Context<'a> {
     pub plan: &'a Plan<'a>,
     pub conditions: Conditions<'a>,
     /// The custom target that makes each output of an action.
-    pub makers: HashMap<&'a ExecPath, String>,
+    pub makers: &'a HashMap<&'a ExecPath, String>,
     /// The values that `defines` give each macro, anywhere in the project.
-    pub defines: HashMap<&'a str, IndexSet<&'a str>>,
-    pub shared: SharedOptions<'a>,
+    pub defines: &'a HashMap<&'a str, IndexSet<&'a str>>,
+    pub shared: &'a SharedOptions<'a>,
+    /// The libraries that stay static under `BUILD_SHARED_LIBS`.
+    pub archives: &'a HashSet<&'a TargetId>,
     pub uses_cxx: bool,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    /// A maker of copies for other threads. Each names conditions by itself, so it must be
+    /// [adopted](Conditions::adopt) afterwards.
+    pub fn forks(&self) -> impl Fn() -> Context<'a> + Sync + use<'a> {
+        let Self {
+            project, layout, names, plan, makers, defines, shared, archives, uses_cxx, ..
+        } = *self;
+        move || {
+            let conditions = Conditions::new(project, names);
+            Self {
+                project,
+                layout,
+                names,
+                plan,
+                conditions,
+                makers,
+                defines,
+                shared,
+                archives,
+                uses_cxx,
+            }
+        }
+    }
+
     /// The full path of a file or folder.
     pub fn path(&self, path: &ExecPath) -> Arg {
-        if path.root == Root::Source && path.repo.is_main() {
+        if path.root == Root::Source && path.repo.is_main() && !path.path.starts_with("bazel-out/")
+        {
             Arg::variable("UNBAZEL_WORKSPACE").child(&path.path)
         } else {
             Arg::variable("UNBAZEL_EXECROOT").child(&path.exec_path())
@@ -48,9 +75,17 @@ impl Context<'_> {
 
     /// The CMake target to build so that `file` exists.
     pub fn maker(&self, file: &File) -> Option<String> {
+        if StatusFile::of(file).is_some() {
+            return Some(self.status_target());
+        }
         let owner = self.plan.target(file.owner.as_ref()?)?;
         let maker = self.makers.get(&file.location).cloned();
         Some(maker.unwrap_or_else(|| self.names.target(&owner.id)))
+    }
+
+    /// The target that brings the workspace status up to date.
+    pub fn status_target(&self) -> String {
+        format!("{}+status", self.names.project)
     }
 
     /// The targets that make `files`, other than `own`.

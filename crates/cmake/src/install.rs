@@ -1,15 +1,15 @@
 //! What `cmake --install` installs: the public libraries and programs, and what those need.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use unbazel_ir::{Cc, Condition, File, Kind, Linkage, List, Target, TargetId};
+use unbazel_ir::{Cc, Condition, File, Kind, Linkage, List, Target};
 
 use crate::conditions::Body;
-use crate::context::Context;
+use crate::context::{Context, exec_item};
 use crate::item::item;
 use crate::plan::pairs;
 use crate::syntax::{self, Arg, Command, Node};
-use crate::{cc, external};
+use crate::{cc, external, settings};
 
 fn is_published(target: &Target) -> bool {
     let id = &target.id;
@@ -21,15 +21,9 @@ fn is_published(target: &Target) -> bool {
 pub fn install(cx: &Context) -> Vec<Node> {
     let published: Vec<&Target> =
         cx.plan.targets.iter().copied().filter(|t| is_published(t)).collect();
-    let mut pending: Vec<&Target> = published.clone();
-    pending.retain(|target| matches!(target.kind, Kind::CcLibrary(_)));
-    let mut libraries: HashSet<&TargetId> = HashSet::new();
-    while let Some(target) = pending.pop() {
-        if let (true, Some(cc)) = (libraries.insert(&target.id), target.kind.cc()) {
-            let deps = cc.deps.values().chain(cc.implementation_deps.values());
-            pending.extend(deps.filter_map(|id| cx.plan.target(id)));
-        }
-    }
+    let (libraries, others) =
+        published.iter().partition(|target| matches!(target.kind, Kind::CcLibrary(_)));
+    let (libraries, loaded) = (cx.plan.linked_by(libraries), cx.plan.linked_by(others));
     let mut programs: HashMap<&str, usize> = HashMap::new();
     for target in &published {
         if let Kind::CcBinary(binary) = &target.kind {
@@ -38,14 +32,25 @@ pub fn install(cx: &Context) -> Vec<Node> {
     }
 
     let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
-    for target in &cx.plan.targets {
-        let (when, alias) = (cx.plan.built(&target.id), cx.names.alias(&target.id));
+    let mut shared = List::new();
+    let is_main_build = !settings::host_build();
+    for target in cx
+        .plan
+        .targets
+        .iter()
+        .filter(|target| !matches!(target.kind, Kind::Files | Kind::PyBinary(_)))
+    {
+        let when = cx.conditions.given(&cx.plan.built(&target.id), &is_main_build);
+        let alias = cx.names.alias(&target.id);
         let library = Command::new("unbazel_install_library").arg(&alias);
         match &target.kind {
             Kind::CcLibrary(own) if libraries.contains(&target.id) => {
                 let mut inner = Body::new(&cx.conditions, when.clone());
                 install_library(target, &own.cc, library, &mut inner);
                 inner.finish().into_iter().for_each(|node| body.under(&when, node));
+            }
+            Kind::CcLibrary(own) if cc::compiles(own) && loaded.contains(&target.id) => {
+                shared.push(when, Arg::from(cx.names.target(&target.id)));
             }
             Kind::External(source) if libraries.contains(&target.id) => {
                 let mut code = String::new();
@@ -64,11 +69,20 @@ pub fn install(cx: &Context) -> Vec<Node> {
                     path.parent().filter(|f| !f.is_empty() && programs[path.file_name()] > 1);
                 let install =
                     Command::new("unbazel_install_program").arg(cx.names.target(&target.id));
-                body.under(&when, install.arg(alias).section("FOLDER", folder.as_deref()));
+                let loaded = binary
+                    .cc
+                    .prebuilt
+                    .filter_map(|it| (it.linkage == Linkage::Shared).then(|| exec_item(&it.file)));
+                let mut inner = Body::new(&cx.conditions, when.clone());
+                let install = install.arg(alias).section("FOLDER", folder.as_deref());
+                let install = install.section("LINKED", inner.list("linked", &loaded));
+                inner.then(install);
+                inner.finish().into_iter().for_each(|node| body.under(&when, node));
             }
             _ => {}
         }
     }
+    body.unordered(&Command::new("unbazel_install_if_shared"), shared);
     let mut nodes = body.finish();
     if !nodes.is_empty() {
         nodes.insert(0, Node::Blank);

@@ -37,6 +37,7 @@ pub fn encode(text: &str) -> String {
 /// The keywords of the support functions that take items.
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
+    "ARCHIVE", "ARCHIVED", "ARCHS", "DEVICE_DEPS", "EXCLUDE_FROM_ALL", "OBJECTS_ONLY", "RDC", "VARIANT",
     "ARGS", "COMMENT", "COMPILED_TOOLS", "CONLYOPTS", "COPTS", "COPY", "CREATE_INIT", "CXXOPTS", "DEPENDS",
     "DIRECTORIES", "ENV", "EXCLUDE", "FILES", "FLAKY", "HEADERS", "IMPORTS", "INCLUDE", "INPUTS",
     "LINKED", "LINKOPTS", "MAIN", "MANUAL", "MODE", "OUTPUTS", "PREFIX", "REPLACE", "REPOSITORY", "RUN", "SHARDS", "SHELL",

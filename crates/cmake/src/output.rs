@@ -23,17 +23,19 @@ macro_rules! module {
 }
 
 /// The first is always used, and comes before `unbazel_project`.
-const MODULES: [Module; 10] = [
+const MODULES: &[Module] = &[
     module!("project.cmake", "items.cmake"),
     module!("repositories.cmake"),
-    module!("cc.cmake", "empty.c", "empty.cc"),
+    module!("cc.cmake", "link.cmake", "empty.c", "empty.cc"),
+    module!("cuda.cmake"),
     module!("glob.cmake"),
+    module!("status.cmake", "write_status.cmake"),
     module!("actions.cmake", "run_action.cmake"),
     module!("host.cmake", "build_host.cmake"),
     module!("runfiles.cmake", "link_runfiles.cmake"),
     module!("python.cmake", "launcher.py"),
     module!("tests.cmake", "run_test.cmake"),
-    module!("install.cmake"),
+    module!("install.cmake", "run_install.cmake"),
 ];
 
 #[derive(Default)]
@@ -46,8 +48,17 @@ impl Output {
     /// Notes the support functions that `nodes` call.
     pub fn note(&mut self, nodes: &[Node]) {
         for node in nodes {
-            node.each_command(&mut |command| self.commands.extend([command.name]));
+            node.each_command(&mut |command| {
+                if command.name.starts_with("unbazel_") {
+                    self.commands.insert(command.name);
+                }
+            });
         }
+    }
+
+    pub fn append(&mut self, other: Output) {
+        self.files.extend(other.files);
+        self.commands.extend(other.commands);
     }
 
     pub fn add(&mut self, path: &str, file: OutputFile) {
@@ -68,10 +79,13 @@ impl Output {
     /// Adds the support files for the commands noted so far, and returns those to include.
     pub fn add_support(&mut self) -> Vec<String> {
         let mut included = Vec::new();
-        for module in &MODULES {
-            let defines = |name: &&str| module.file.1.contains(&format!("\nfunction({name}"));
-            let mut ours = self.commands.iter().filter(|name| name.starts_with("unbazel_"));
-            if !included.is_empty() && !ours.any(defines) {
+        for module in MODULES {
+            let defines = |name: &&str| {
+                ["function", "macro"]
+                    .iter()
+                    .any(|kind| module.file.1.contains(&format!("\n{kind}({name}")))
+            };
+            if !included.is_empty() && !self.commands.iter().any(defines) {
                 continue;
             }
             included.push(format!("{OWN_FOLDER}/support/{}", module.file.0));

@@ -27,11 +27,10 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn new<'a>(cx: &'a Context<'a>, package: &'a Package, output: &mut Output) -> Self {
+    pub fn new<'a>(cx: &'a Context<'a>, package: &'a Package) -> Self {
         let scope = Scope::new(cx, &package.id);
         let targets = package.targets.iter().map(|t| (t.id.label.clone(), write_target(&scope, t)));
         let targets: Vec<_> = targets.filter(|(_, nodes)| !nodes.is_empty()).collect();
-        targets.iter().for_each(|(_, nodes)| output.note(nodes));
 
         let mut preamble = Vec::new();
         let PackageId { repo, path } = package.id.clone();
@@ -55,6 +54,11 @@ impl Listing {
             preamble.push(set("bin").arg(cx.path(&generated)).into());
         }
         Self { preamble, targets }
+    }
+
+    /// Notes the support functions that it calls.
+    pub fn note(&self, output: &mut Output) {
+        self.targets.iter().for_each(|(_, nodes)| output.note(nodes));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -81,6 +85,7 @@ impl Listing {
             self.targets.into_iter().map(|(label, nodes)| (label, section(&nodes, &mut text)));
         let targets = targets.collect();
         section(after, &mut text);
+        text.shrink_to_fit();
         let package = package.map(|package| package.id.clone());
         OutputFile { package, targets, ..OutputFile::new(text, Ownership::Marked("#")) }
     }
@@ -114,7 +119,7 @@ fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
         target.generator.as_ref().map(|name| format!(", from {name}()")).unwrap_or_default();
     let mut nodes = vec![Node::comment(format!("{}{origin}", target.id))];
     nodes.extend(target.comment.iter().map(Node::comment));
-    let when = defined.given(&cx.plan.uses(target.id.label.repo()));
+    let when = cx.conditions.given(&defined, &cx.plan.uses(target.id.label.repo()));
     nodes.extend(cx.conditions.guard(&when, commands));
     nodes
 }

@@ -3,36 +3,41 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexSet;
+use rayon::prelude::*;
 use unbazel_ir::{
     Action, Cc, Condition, ExecPath, File, Guarded, Kind, List, Outcome, Piece, Project, Repo,
     RepositorySource, Root, Step, Target, TargetId,
 };
 
-use crate::settings::testing;
-use crate::shortfalls;
+use crate::settings::{cross_compiling, host_build, testing};
+use crate::{shortfalls, tools};
 
 /// A longer condition for needing something gives way to a weaker one.
 const MAX_NEED_LENGTH: usize = 8;
+
+/// The targets that one needs, by their places in [`Plan::targets`].
+pub type Edges = Vec<(Condition, usize)>;
 
 pub struct Plan<'a> {
     /// The targets that CMake can build, in the project's order.
     pub targets: Vec<&'a Target>,
     pub shortfalls: Vec<Outcome>,
-    index: HashMap<&'a TargetId, &'a Target>,
+    /// Each target's place in `targets`, and in the other lists.
+    index: HashMap<&'a TargetId, usize>,
     /// The generated files that something reads or asks for.
     needed_files: HashSet<&'a ExecPath>,
     /// Where each target is defined.
-    defined: HashMap<&'a TargetId, Condition>,
+    defined: Vec<Condition>,
     /// Where a plain build makes each target.
-    built: HashMap<&'a TargetId, Condition>,
+    built: Vec<Condition>,
     /// Where each external repository has a target that is defined, or a file that one reads.
     used_repositories: HashMap<Repo, Condition>,
     /// The external repositories whose own files are read.
     read_repositories: HashSet<Repo>,
-    /// The programs that actions run, and whether each has compiled code in it or in its runfiles.
+    /// The programs that actions run, and whether each differs between host and target.
     tools: HashMap<&'a TargetId, bool>,
     /// The targets whose runfiles reach some program.
-    in_runfiles: HashSet<&'a TargetId>,
+    in_runfiles: Vec<bool>,
     pub has_testing: bool,
 }
 
@@ -41,35 +46,44 @@ impl<'a> Plan<'a> {
         let (left_out, shortfalls) = shortfalls::find(project);
         let targets: Vec<_> = project.targets().filter(|t| !left_out.contains(&t.id)).collect();
         let mut plan = Self {
-            index: targets.iter().map(|target| (&target.id, *target)).collect(),
+            index: targets.iter().enumerate().map(|(place, target)| (&target.id, place)).collect(),
+            in_runfiles: vec![false; targets.len()],
             has_testing: targets.iter().any(|target| is_for_tests(target)),
             targets,
             shortfalls,
             needed_files: HashSet::new(),
-            defined: HashMap::new(),
-            built: HashMap::new(),
+            defined: Vec::new(),
+            built: Vec::new(),
             used_repositories: HashMap::new(),
             read_repositories: HashSet::new(),
             tools: HashMap::new(),
-            in_runfiles: HashSet::new(),
         };
         plan.find_runfiles();
         plan.find_needed_files();
-        plan.find_conditions(project);
+        let edges: Vec<Edges> = plan.targets.par_iter().map(|target| plan.edges(target)).collect();
+        let depends_on_platform = tools::depend_on_platform(
+            &plan.targets,
+            &edges,
+            plan.tools.keys().filter_map(|id| plan.index.get(id).copied()),
+        );
+        for (id, differs) in &mut plan.tools {
+            *differs = plan.index.get(id).is_some_and(|place| depends_on_platform.contains(place));
+        }
+        plan.find_conditions(project, &edges);
         plan.find_repositories(project);
         plan
     }
 
     pub fn target(&self, id: &TargetId) -> Option<&'a Target> {
-        self.index.get(id).copied()
+        self.index.get(id).map(|place| self.targets[*place])
     }
 
     pub fn defined(&self, id: &TargetId) -> Condition {
-        self.defined.get(id).cloned().unwrap_or_else(Condition::never)
+        self.index.get(id).map_or_else(Condition::never, |place| self.defined[*place].clone())
     }
 
     pub fn built(&self, id: &TargetId) -> Condition {
-        self.built.get(id).cloned().unwrap_or_else(Condition::never)
+        self.index.get(id).map_or_else(Condition::never, |place| self.built[*place].clone())
     }
 
     pub fn uses(&self, repo: &Repo) -> Condition {
@@ -85,16 +99,28 @@ impl<'a> Plan<'a> {
         self.tools.contains_key(id)
     }
 
-    pub fn is_compiled_tool(&self, id: &TargetId) -> bool {
+    pub fn is_host_tool(&self, id: &TargetId) -> bool {
         self.tools.get(id) == Some(&true)
     }
 
-    pub fn has_compiled_tools(&self) -> bool {
-        self.tools.values().any(|is_compiled| *is_compiled)
+    pub fn has_host_tools(&self) -> bool {
+        self.tools.values().any(|differs| *differs)
     }
 
     pub fn needs_runfiles(&self, id: &TargetId) -> bool {
-        self.in_runfiles.contains(id)
+        self.index.get(id).is_some_and(|place| self.in_runfiles[*place])
+    }
+
+    /// `pending`, and the libraries that those link.
+    pub fn linked_by(&self, mut pending: Vec<&'a Target>) -> HashSet<&'a TargetId> {
+        let mut found = HashSet::new();
+        while let Some(target) = pending.pop() {
+            if let (true, Some(cc)) = (found.insert(&target.id), target.kind.cc()) {
+                let deps = cc.deps.values().chain(cc.implementation_deps.values());
+                pending.extend(deps.filter_map(|id| self.target(id)));
+            }
+        }
+        found
     }
 
     /// The actions of `target` that have to run.
@@ -145,9 +171,9 @@ impl<'a> Plan<'a> {
         own.chain(inputs).collect()
     }
 
-    fn dependencies(&self, target: &'a Target) -> IndexSet<(Condition, &'a TargetId)> {
+    fn edges(&self, target: &'a Target) -> Edges {
         let files = self.files(target).into_iter();
-        let mut ids: IndexSet<_> =
+        let mut ids: Vec<_> =
             files.filter_map(|(when, file)| Some((when, file.owner.as_ref()?))).collect();
         let mut lists = Vec::new();
         lists.extend(
@@ -158,16 +184,18 @@ impl<'a> Plan<'a> {
         for action in self.actions(target) {
             ids.extend(pairs(&action.value.tools).map(|(when, id)| (action.when.and(when), id)));
         }
-        ids.retain(|(_, id)| **id != target.id && self.index.contains_key(id));
-        ids
+        let others = ids.into_iter().filter(|(_, id)| **id != target.id);
+        others.filter_map(|(when, id)| Some((when, *self.index.get(id)?))).collect()
     }
 
     fn find_runfiles(&mut self) {
         let programs = self.targets.iter().filter(|target| !target.executable.is_empty());
         let mut pending: Vec<&TargetId> = programs.map(|target| &target.id).collect();
         while let Some(id) = pending.pop() {
-            if let Some(target) = self.target(id).filter(|_| self.in_runfiles.insert(id)) {
-                pending.extend(target.runfiles.deps.values());
+            if let Some(&place) = self.index.get(id)
+                && !std::mem::replace(&mut self.in_runfiles[place], true)
+            {
+                pending.extend(self.targets[place].runfiles.deps.values());
             }
         }
     }
@@ -179,8 +207,9 @@ impl<'a> Plan<'a> {
                 makers.entry(&output.location).or_default().push(action);
             }
         }
-        let files = self.targets.iter().flat_map(|target| self.own_files(target));
-        let mut pending: Vec<&File> = files.map(|(_, file)| file).collect();
+        let files = self.targets.par_iter().flat_map_iter(|target| self.own_files(target));
+        let mut pending: Vec<&File> =
+            files.map(|(_, file)| file).filter(|file| file.owner.is_some()).collect();
         let mut tools = HashSet::new();
         while let Some(file) = pending.pop() {
             let Some(actions) = makers.remove(&file.location) else { continue };
@@ -195,69 +224,59 @@ impl<'a> Plan<'a> {
                 }
             }
         }
-        self.tools = tools.into_iter().map(|id| (id, self.runs_compiled_code(id))).collect();
-    }
-
-    fn runs_compiled_code(&self, id: &'a TargetId) -> bool {
-        let (mut pending, mut seen) = (vec![id], HashSet::new());
-        while let Some(id) = pending.pop() {
-            let Some(target) = self.target(id).filter(|_| seen.insert(id)) else { continue };
-            let owners =
-                self.runfiles(target).filter_map(|(_, file)| self.target(file.owner.as_ref()?));
-            if owners.into_iter().any(|owner| matches!(owner.kind, Kind::CcBinary(_))) {
-                return true;
-            }
-            pending.extend(target.runfiles.deps.values());
-        }
-        false
+        self.tools = tools.into_iter().map(|id| (id, false)).collect();
     }
 
     /// Passes conditions from each target down to those that it needs.
-    fn find_conditions(&mut self, project: &'a Project) {
+    fn find_conditions(&mut self, project: &'a Project, edges: &[Edges]) {
         let requested = project.outcomes.iter().filter(|outcome| outcome.requested);
         let requested: HashSet<_> = requested.map(|outcome| &outcome.label).collect();
-        let edges: HashMap<_, _> =
-            self.targets.iter().map(|target| (&target.id, self.dependencies(target))).collect();
-        let mut waiting: HashMap<&TargetId, usize> = HashMap::new();
-        for (_, id) in edges.values().flatten() {
-            *waiting.entry(id).or_default() += 1;
-        }
+        let mut waiting = vec![0; edges.len()];
+        edges.iter().flatten().for_each(|(_, place)| waiting[*place] += 1);
+        // An aspect's actions can tie targets in a ring, whose members keep these.
+        self.defined = self.targets.iter().map(|target| target.when.clone()).collect();
+        self.built = self.defined.clone();
 
-        let mut needs: HashMap<&TargetId, [IndexSet<Condition>; 2]> = HashMap::new();
-        let mut ready = self.targets.clone();
-        ready.retain(|target| !waiting.contains_key(&target.id));
-        while let Some(target) = ready.pop() {
-            let [mut defined, mut built] = needs.remove(&target.id).unwrap_or_default();
+        // The host's build makes only the tools that it is asked for.
+        let plain = if self.has_host_tools() { !host_build() } else { Condition::ALWAYS };
+        let (testing, native) = (testing(), !cross_compiling());
+        let mut memo = Memo::default();
+        let mut needs: Vec<[IndexSet<Condition>; 2]> = vec![Default::default(); edges.len()];
+        let mut ready: Vec<usize> = (0..edges.len()).filter(|place| waiting[*place] == 0).collect();
+        while let Some(place) = ready.pop() {
+            let target = self.targets[place];
+            let [mut defined, mut built] = std::mem::take(&mut needs[place]);
+            if self.is_host_tool(&target.id) {
+                built = built.iter().map(|need| memo.and(need, &native)).collect();
+                // What needs it may not exist for the host.
+                let mut platforms = tools::Platforms::default();
+                defined.extend(defined.iter().any(|need| platforms.matter(need)).then(host_build));
+            }
             if !matches!(target.kind, Kind::External(_)) {
-                let own = if is_for_tests(target) { testing() } else { Condition::ALWAYS };
+                let own = if is_for_tests(target) { testing.clone() } else { Condition::ALWAYS };
                 let is_named =
-                    requested.contains(&target.id.label) && target.id.variant.is_default();
-                defined.extend((is_asked_for(target) || is_named).then(|| own.clone()));
-                built.extend(target.by_default.then_some(own));
+                    || target.id.variant.is_default() && requested.contains(&target.id.label);
+                defined.extend((is_asked_for(target) || is_named()).then(|| own.clone()));
+                built.extend(target.by_default.then(|| memo.and(&own, &plain)));
             }
             let [defined, built] =
-                [defined, built].map(|need| weakest(need, &target.when).and(&target.when));
-            for (when, id) in &edges[&target.id] {
-                let [for_defined, for_built] = needs.entry(id).or_default();
-                for_defined.insert(defined.and(when));
-                for_built.insert(built.and(when));
-                let count = waiting.entry(id).or_default();
-                *count -= 1;
-                ready.extend(self.target(id).filter(|_| *count == 0));
+                [defined, built].map(|need| memo.where_needed(need, &target.when));
+            for (when, other) in &edges[place] {
+                let [for_defined, for_built] = &mut needs[*other];
+                for_defined.insert(memo.and(&defined, when));
+                for_built.insert(memo.and(&built, when));
+                waiting[*other] -= 1;
+                ready.extend((waiting[*other] == 0).then_some(*other));
             }
-            self.defined.insert(&target.id, defined);
-            self.built.insert(&target.id, built);
-        }
-        // An aspect's actions can tie targets in a ring.
-        for target in &self.targets {
-            self.defined.entry(&target.id).or_insert_with(|| target.when.clone());
-            self.built.entry(&target.id).or_insert_with(|| target.when.clone());
+            (self.defined[place], self.built[place]) = (defined, built);
         }
     }
 
     fn find_repositories(&mut self, project: &'a Project) {
         let mut uses: HashMap<&Repo, IndexSet<Condition>> = HashMap::new();
-        for target in &self.targets {
+        let is_alone = project.repositories.iter().all(|repository| repository.repo.is_main())
+            && project.packages.iter().all(|package| package.id.repo.is_main());
+        for target in self.targets.iter().filter(|_| !is_alone) {
             let defined = self.defined(&target.id);
             uses.entry(target.id.label.repo()).or_default().insert(defined.clone());
             let files = self.files(target).into_iter();
@@ -325,6 +344,31 @@ pub fn is_asked_for(target: &Target) -> bool {
     target.by_default || (target.id.label.repo().is_main() && target.id.variant.is_default())
 }
 
+/// Answers that most targets of a project share.
+#[derive(Default)]
+struct Memo {
+    both: HashMap<(Condition, Condition), Condition>,
+    needed: HashMap<(Vec<Condition>, Condition), Condition>,
+}
+
+impl Memo {
+    fn and(&mut self, a: &Condition, b: &Condition) -> Condition {
+        if a.is_always() || b.is_always() {
+            return a.and(b);
+        }
+        self.both.entry((a.clone(), b.clone())).or_insert_with(|| a.and(b)).clone()
+    }
+
+    /// Where a target that exists under `when` meets one of `needs`.
+    fn where_needed(&mut self, needs: IndexSet<Condition>, when: &Condition) -> Condition {
+        if needs.contains(&Condition::ALWAYS) {
+            return when.clone();
+        }
+        let entry = self.needed.entry((needs.iter().cloned().collect(), when.clone()));
+        entry.or_insert_with(|| weakest(needs, when).and(when)).clone()
+    }
+}
+
 /// A short condition that holds wherever one of `needs` does, given `context`.
 fn weakest(needs: IndexSet<Condition>, context: &Condition) -> Condition {
     if needs.contains(&Condition::ALWAYS) {
@@ -337,10 +381,8 @@ fn weakest(needs: IndexSet<Condition>, context: &Condition) -> Condition {
     }
     let exact = Condition::any(needs.iter().cloned()).given(context);
     if exact.length() <= MAX_NEED_LENGTH {
-        exact
-    } else if only_for_tests() {
-        for_tests
-    } else {
-        Condition::ALWAYS
+        return exact;
     }
+    let is_common = |part: &Condition| needs.iter().all(|need| need.implies(part));
+    Condition::all([for_tests.clone(), !host_build()].into_iter().filter(is_common))
 }

@@ -62,7 +62,7 @@ pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
         && (is_tool || (test.is_none() && (has_runfiles || target.kind.cc().is_none())))
     {
         body.then(Command::new("unbazel_runfiles_tree").arg(&name).flag("TOOL", is_tool));
-        if cx.plan.is_compiled_tool(&target.id) {
+        if cx.plan.is_host_tool(&target.id) {
             body.then(Command::new("unbazel_host_tool").arg(&name));
         }
     }

@@ -1,40 +1,72 @@
 //! The top CMakeLists.txt: the project, what all packages share, and the list of them.
 
-use unbazel_ir::{Condition, Language, List, Setting};
+use rayon::prelude::*;
+use unbazel_ir::{Condition, Language, List, Package, RelPath, Setting};
 
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER};
 use crate::output::Output;
 use crate::package::{self, Listing};
 use crate::syntax::{Arg, Command, Node, Test, set};
-use crate::{cc, install, repositories, settings};
+use crate::{cc, cuda, install, repositories, settings};
 
-pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
-    let mut root = (None, Listing::default());
-    let mut folders = List::new();
-    for package in &cx.project.packages {
-        let listing = Listing::new(cx, package, output);
+/// How many packages a thread takes at a time.
+const BATCH: usize = 32;
+
+/// Writes the files of packages other than the root, and returns the folders that have one.
+fn write_packages(cx: &Context, packages: &[Package]) -> (Output, List<RelPath>) {
+    let (mut output, mut folders) = (Output::default(), List::new());
+    for package in packages {
         let folder = package::folder(&package.id);
-        if folder.is_empty() {
-            root = (Some(package), listing);
-        } else if !listing.is_empty() {
+        let listing = Listing::new(cx, package);
+        if !listing.is_empty() {
+            listing.note(&mut output);
             output.add(&folder.child("CMakeLists.txt"), listing.print(Some(package), &[], &[]));
             folders.push(cx.plan.uses(&package.id.repo), folder);
         }
+    }
+    (output, folders)
+}
+
+pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
+    let (root, packages) = match cx.project.packages.split_first() {
+        Some((first, rest)) if package::folder(&first.id).is_empty() => {
+            ((Some(first), Listing::new(cx, first)), rest)
+        }
+        _ => ((None, Listing::default()), cx.project.packages.as_slice()),
+    };
+    root.1.note(output);
+    let fork = cx.forks();
+    let write_batch = |batch| {
+        let cx = fork();
+        (write_packages(&cx, batch), cx.conditions)
+    };
+    let write_install = || {
+        let cx = fork();
+        (install::install(&cx), cx.conditions)
+    };
+    let ((install, install_conditions), written) = rayon::join(write_install, || {
+        packages.par_chunks(BATCH).map(write_batch).collect::<Vec<_>>()
+    });
+    let mut folders = List::new();
+    for (batch, (written, conditions)) in packages.chunks(BATCH).zip(written) {
+        let written =
+            if cx.conditions.adopt(conditions) { written } else { write_packages(cx, batch) };
+        output.append(written.0);
+        folders.extend(written.1);
     }
     let mut subdirectories = Body::new(&cx.conditions, Condition::ALWAYS);
     for folder in folders {
         subdirectories.under(&folder.when, Command::new("add_subdirectory").arg(&*folder.value));
     }
     let mut tail = subdirectories.finish();
-    let install = install::install(cx);
+    let install =
+        if cx.conditions.adopt(install_conditions) { install } else { install::install(cx) };
     let options = settings::options(cx, !install.is_empty());
     if !install.is_empty() {
         let path = format!("{OWN_FOLDER}/install.cmake");
-        output.script(
-            &path,
-            &[vec![Node::comment("What `cmake --install` installs.")], install].concat(),
-        );
+        let about = [Node::comment("What `cmake --install` installs.")];
+        output.script(&path, &about.into_iter().chain(install).collect::<Vec<_>>());
         let wanted = Test::True(cx.names.variable("install"));
         tail.extend((!tail.is_empty()).then_some(Node::Blank));
         let support = format!("{OWN_FOLDER}/support/install.cmake");
@@ -68,7 +100,8 @@ pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
     let start = Command::new("unbazel_project")
         .arg(&cx.names.prefix)
         .section("WORKSPACE", [&cx.layout.workspace])
-        .section("NAME", [&cx.project.workspace_name]);
+        .section("NAME", [&cx.project.workspace_name])
+        .section("BUILD_TYPE", settings::default_build_type(cx.project));
     head.push(start.into());
     head.extend(support);
     head.push(Node::Blank);
@@ -126,6 +159,10 @@ fn toolchain(cx: &Context) -> Vec<Node> {
         )
     });
     nodes.extend([Node::Blank, command.into()]);
+    if let Some((when, enable)) = cuda::enable(cx) {
+        nodes.push(Node::Blank);
+        nodes.extend(cx.conditions.guard(&when, vec![enable.into()]));
+    }
     nodes.extend(cx.shared.definitions(&cx.conditions));
     nodes
 }

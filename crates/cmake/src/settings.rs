@@ -1,11 +1,13 @@
 //! Settings as cache variables, and Bazel's flags as arguments of `cmake`.
 
+use indexmap::IndexSet;
 use unbazel_ir::{
     Condition, Configuration, Diagnostic, List, Project, Setting, SettingInfo, SettingType, Value,
 };
 
 use crate::conditions::Body;
 use crate::context::Context;
+use crate::cuda;
 use crate::item::{self, NOTHING};
 use crate::names::Names;
 use crate::syntax::{Arg, Command, Node, set};
@@ -23,19 +25,41 @@ pub fn testing() -> Condition {
     Condition::is(Setting::option("build_testing"), "true")
 }
 
+/// Holds in the build that makes tools for another.
+pub fn host_build() -> Condition {
+    Condition::is(Setting::option("host_build"), "true")
+}
+
+pub fn cross_compiling() -> Condition {
+    Condition::is(Setting::cross_compiling(), "true")
+}
+
+pub fn info<'a>(project: &'a Project, setting: &Setting) -> Option<&'a SettingInfo> {
+    let place = project.settings.binary_search_by(|info| info.setting.cmp(setting));
+    place.ok().map(|place| &project.settings[place])
+}
+
+/// Whether it is `--features`, whose values count one by one and not as a sequence.
+fn is_features(setting: &Setting) -> bool {
+    matches!(setting, Setting::Option(name) if name == "features")
+}
+
 fn is_repeated(setting: &Setting) -> bool {
     let mut names = COMPILER_OPTIONS.iter().chain(&HOST_OPTIONS).chain(&TEST_OPTIONS);
     matches!(setting, Setting::Option(name) if names.any(|known| known == name))
 }
 
 fn is_detected(setting: &Setting) -> bool {
-    matches!(setting, Setting::Os | Setting::Cpu | Setting::Compiler | Setting::CompilationMode)
+    setting.is_platform()
+        || [Setting::CompilationMode, Setting::cross_compiling()].contains(setting)
 }
 
 /// The variable that has all of a setting's value.
 pub fn whole_value(names: &Names, setting: &Setting) -> String {
     match setting {
         Setting::Option(name) if is_repeated(setting) => names.variable(&format!("all {name}")),
+        Setting::Option(name) if name == "cross_compiling" => "CMAKE_CROSSCOMPILING".to_owned(),
+        Setting::Option(name) if name == "host_build" => "UNBAZEL_IS_HOST_BUILD".to_owned(),
         _ => names.option(setting),
     }
 }
@@ -77,42 +101,65 @@ pub fn arguments(
     let names = Names::new(project);
     let mut arguments = Vec::new();
     for (setting, value) in configuration {
-        let info = project.settings.iter().find(|info| info.setting == *setting);
-        if let Some(info) = info {
-            check(info, value)?;
-        }
-        let (variable, text) = match (setting, info) {
-            (Setting::CompilationMode, _) => {
-                let build_type = match value.to_string().as_str() {
-                    "opt" => "Release",
-                    "dbg" => "Debug",
-                    _ => "",
-                };
-                ("CMAKE_BUILD_TYPE".to_owned(), build_type.to_owned())
-            }
-            _ if is_detected(setting) => (names.variable(&setting.to_string()), value.to_string()),
-            _ if is_repeated(setting) => {
-                let items: Vec<_> = value.items().iter().map(|text| spell_item(text)).collect();
-                (names.option(setting), items.join(";"))
-            }
-            (_, Some(info)) => (names.option(setting), spell(info, value)),
-            (_, None) if setting.acts_by_itself() => {
-                let message = format!("the CMake build has no option for {setting}");
-                return Err(Diagnostic::error("flag", message));
-            }
-            // Nothing in the project reads it.
-            (_, None) => continue,
-        };
-        arguments.push(format!("-D{variable}={text}"));
+        let variable = cache_variable(project, &names, setting, value)?;
+        arguments.extend(variable.map(|(name, text)| format!("-D{name}={text}")));
     }
     Ok(arguments)
+}
+
+/// The name and the text that give a setting its value. `None` if nothing in the project reads it.
+pub fn cache_variable(
+    project: &Project,
+    names: &Names,
+    setting: &Setting,
+    value: &Value,
+) -> Result<Option<(String, String)>, Diagnostic> {
+    let info = info(project, setting);
+    if let Some(info) = info {
+        check(info, value)?;
+    }
+    Ok(Some(match (setting, info) {
+        (Setting::CompilationMode, _) => {
+            ("CMAKE_BUILD_TYPE".to_owned(), build_type(value).to_owned())
+        }
+        _ if setting.is_platform() => (names.variable(&setting.to_string()), value.to_string()),
+        _ if is_repeated(setting) => {
+            let items: Vec<_> = value.items().iter().map(|text| spell_item(text)).collect();
+            (names.option(setting), items.join(";"))
+        }
+        (_, Some(info)) => (names.option(setting), spell(info, value)),
+        (_, None) if setting.acts_by_itself() => {
+            let message = format!("the CMake build has no option for {setting}");
+            let help = "name the features under [flags] in unbazel.toml, and run `unbazel sync`";
+            let help = is_features(setting).then(|| help.to_owned());
+            return Err(Diagnostic::error("flag", message).with_help(help));
+        }
+        (_, None) => return Ok(None),
+    }))
+}
+
+fn build_type(mode: &Value) -> &'static str {
+    match mode.to_string().as_str() {
+        "opt" => "Release",
+        "dbg" => "Debug",
+        _ => "",
+    }
+}
+
+/// The build type for the compilation mode that `.bazelrc` gives every platform.
+pub fn default_build_type(project: &Project) -> Option<&'static str> {
+    let defaults = &info(project, &Setting::CompilationMode)?.default;
+    let mode = defaults.iter().rfind(|mode| mode.when.is_always())?;
+    Some(build_type(&mode.value)).filter(|name| !name.is_empty())
 }
 
 fn check(info: &SettingInfo, value: &Value) -> Result<(), Diagnostic> {
     let Some(allowed) = info.allowed.as_ref().filter(|_| !is_repeated(&info.setting)) else {
         return Ok(());
     };
-    if allowed.contains(value) {
+    let is_named = |item| allowed.iter().any(|other| other.items().contains(item));
+    if allowed.contains(value) || (is_features(&info.setting) && value.items().iter().all(is_named))
+    {
         return Ok(());
     }
     let values: Vec<_> = allowed.iter().map(|value| format!("'{value}'")).collect();
@@ -137,7 +184,11 @@ pub fn options(cx: &Context, can_install: bool) -> Vec<Node> {
     for info in listed.filter(|info| !is_detected(&info.setting) && !is_repeated(&info.setting)) {
         nodes.push(Node::Blank);
         nodes.extend(info.doc.iter().map(Node::comment));
-        nodes.extend(declare(cx, info));
+        if info.setting == Setting::cuda(cuda::DETECTED) {
+            nodes.push(cuda::find_toolkit(cx).into());
+        } else {
+            nodes.extend(declare(cx, info));
+        }
     }
 
     let baseline = &cx.project.baseline;
@@ -149,7 +200,7 @@ pub fn options(cx: &Context, can_install: bool) -> Vec<Node> {
         baseline.test_env.map(|(name, value)| spell_item(&format!("{name}={value}")).into()),
     ];
     let has_cc = cx.plan.targets.iter().any(|target| target.kind.cc().is_some());
-    let has_host = cx.plan.has_compiled_tools();
+    let has_host = cx.plan.has_host_tools();
     let compiler =
         COMPILER_OPTIONS.into_iter().zip(words.map(spell)).map(|option| (has_cc, option));
     let host = HOST_OPTIONS.into_iter().zip(baseline.host_options.each_ref().map(spell));
@@ -157,10 +208,16 @@ pub fn options(cx: &Context, can_install: bool) -> Vec<Node> {
     for (applies, (name, items)) in
         compiler.chain(host.map(|option| (has_host, option))).chain(tests)
     {
-        if applies || cx.project.settings.iter().any(|info| info.setting == Setting::option(name)) {
+        if applies || info(cx.project, &Setting::option(name)).is_some() {
             nodes.push(Node::Blank);
             nodes.extend(declare_repeated(cx, name, items));
         }
+    }
+    if info(cx.project, &Setting::option("workspace_status_command")).is_some() {
+        let value = |name| [Arg::variable(cx.names.option(&Setting::option(name))).quoted()];
+        let status = Command::new("unbazel_workspace_status").arg(cx.status_target());
+        let status = status.items(value("workspace_status_command")).items(value("embed_label"));
+        nodes.extend([Node::Blank, status.into()]);
     }
     if has_host {
         nodes.extend([Node::Blank, Command::new("unbazel_host_build").into()]);
@@ -202,7 +259,11 @@ fn declare(cx: &Context, info: &SettingInfo) -> Vec<Node> {
         return body.finish();
     }
     body.then(cache(&variable, default, &help));
-    if let Some(allowed) = &info.allowed {
+    if let Some(allowed) = info.allowed.as_ref().filter(|_| is_features(&info.setting)) {
+        let items: IndexSet<_> = allowed.iter().flat_map(Value::items).collect();
+        let check = Command::new("unbazel_check_items").arg(&variable);
+        body.then(check.items(items.into_iter().map(|item| spell_item(item))));
+    } else if let Some(allowed) = &info.allowed {
         let mut values: Vec<String> = allowed.iter().map(|value| spell(info, value)).collect();
         if can_be_unset(info) && !values.contains(&String::new()) {
             values.insert(0, String::new());

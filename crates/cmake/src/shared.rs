@@ -1,7 +1,9 @@
 //! Lists of options that many targets have, such as a project's warnings. Each becomes a variable.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
-use unbazel_ir::{Condition, List, Target, Word};
+use unbazel_ir::{Condition, Guarded, List, Target, Word};
 
 use crate::conditions::{Body, Conditions};
 use crate::names::{Names, Unique};
@@ -12,10 +14,13 @@ const MIN_USERS: usize = 3;
 /// A list without conditions is worth a name from this many words.
 const MIN_WORDS: usize = 6;
 
+type Words = [Guarded<Word>];
+
 pub struct SharedOptions<'a> {
     /// Each list with its variable, which is named for the first target that has it.
-    copts: IndexMap<&'a List<Word>, String>,
-    linkopts: IndexMap<&'a List<Word>, String>,
+    copts: IndexMap<&'a Words, String>,
+    linkopts: IndexMap<&'a Words, String>,
+    copts_lengths: BTreeSet<usize>,
 }
 
 impl<'a> SharedOptions<'a> {
@@ -23,27 +28,27 @@ impl<'a> SharedOptions<'a> {
         let compiled = || targets.iter().filter_map(|target| Some((*target, target.kind.cc()?)));
         let copts = compiled().filter(|(_, cc)| !cc.srcs.is_empty());
         let linkopts = compiled().map(|(target, cc)| (target, &cc.linkopts));
-        let linkopts =
-            linkopts.filter(|(_, list)| !spell(list).values().any(words::is_slash_option));
+        let linkopts = linkopts.filter(|(_, list)| {
+            !spell(list.iter().as_slice()).values().any(words::is_slash_option)
+        });
+        let copts = find(copts.map(|(target, cc)| (target, &cc.copts)), "copts", names);
         Self {
-            copts: find(copts.map(|(target, cc)| (target, &cc.copts)), "copts", names),
+            copts_lengths: copts.keys().map(|words| words.len()).collect(),
+            copts,
             linkopts: find(linkopts, "linkopts", names),
         }
     }
 
     /// The variable for the longest start of `copts` that has one, and the length of that start.
     pub fn copts(&self, copts: &List<Word>) -> Option<(Arg, usize)> {
-        let starts = self
-            .copts
-            .iter()
-            .filter(|(list, _)| copts.iter().as_slice().starts_with(list.iter().as_slice()));
-        starts
-            .max_by_key(|(list, _)| list.len())
-            .map(|(list, name)| (Arg::variable(name), list.len()))
+        let words = copts.iter().as_slice();
+        self.copts_lengths.iter().rev().find_map(|&length| {
+            Some((Arg::variable(self.copts.get(words.get(..length)?)?), length))
+        })
     }
 
     pub fn linkopts(&self, linkopts: &List<Word>) -> Option<Arg> {
-        self.linkopts.get(linkopts).map(Arg::variable)
+        self.linkopts.get(linkopts.iter().as_slice()).map(Arg::variable)
     }
 
     pub fn definitions(&self, conditions: &Conditions) -> Vec<Node> {
@@ -64,15 +69,15 @@ impl<'a> SharedOptions<'a> {
     }
 }
 
-fn spell(list: &List<Word>) -> List<Arg> {
-    list.filter_map(|word| word.as_text().map(Arg::from))
+fn spell(list: &Words) -> List<Arg> {
+    list.iter().filter_map(|word| Some((word.when.clone(), word.value.as_text()?.into()))).collect()
 }
 
 fn find<'a>(
     lists: impl Iterator<Item = (&'a Target, &'a List<Word>)>,
     attribute: &str,
     names: &Names,
-) -> IndexMap<&'a List<Word>, String> {
+) -> IndexMap<&'a Words, String> {
     // Expanding a variable would undo the escapes that other words need.
     let is_plain = |word: &Word| word.as_text().is_some_and(|text| !text.contains([';', '[', ']']));
     let is_long = |list: &List<Word>| {
@@ -86,5 +91,5 @@ fn find<'a>(
     let shared = users.into_iter().filter(|(_, (_, count))| *count >= MIN_USERS);
     let name =
         |first: &Target| names.variable(&format!("{attribute} like {}", first.id.label.name));
-    shared.map(|(list, (first, _))| (list, unique.take(name(first)))).collect()
+    shared.map(|(list, (first, _))| (list.iter().as_slice(), unique.take(name(first)))).collect()
 }

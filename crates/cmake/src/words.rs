@@ -8,8 +8,8 @@ use crate::conditions::runs;
 use crate::syntax::Arg;
 
 /// Options whose value is the next word, even if that begins with a dash.
-const TAKES_ANY_WORD: [&str; 6] =
-    ["-Xlinker", "-Xclang", "-Xassembler", "-Xpreprocessor", "-Xcompiler", "-mllvm"];
+const TAKES_ANY_WORD: [&str; 7] =
+    ["-Xptxas", "-Xlinker", "-Xclang", "-Xassembler", "-Xpreprocessor", "-Xcompiler", "-mllvm"];
 
 fn is_plain(text: &str) -> bool {
     text.chars().all(is_plain_char)

@@ -1,5 +1,7 @@
 # What Bazel gives every C and C++ target, and what CMake has no command for.
 
+include("${CMAKE_CURRENT_LIST_DIR}/link.cmake")
+
 # unbazel_cc_options([COPTS <item>...] [CONLYOPTS <item>...] [CXXOPTS <item>...] [LINKOPTS <item>...])
 #
 # States the options that all targets get, before their own.
@@ -26,6 +28,10 @@ function(unbazel_cc_options)
     string(APPEND options ";$<$<COMPILE_LANGUAGE:CXX>:SHELL: ${words}>")
   endif()
   set(UNBAZEL_COPTS "${options}" PARENT_SCOPE)
+  if(BUILD_SHARED_LIBS AND (WIN32 OR options MATCHES "-fvisibility=hidden"))
+    message(STATUS "The libraries of ${PROJECT_NAME} would export nothing, so they stay static.")
+    set(BUILD_SHARED_LIBS OFF PARENT_SCOPE)
+  endif()
   _unbazel_last_standard(standard "${options}")
   if(standard MATCHES "(11|14|17|20|23)$")
     set(CMAKE_CXX_STANDARD ${CMAKE_MATCH_1} PARENT_SCOPE)
@@ -49,21 +55,41 @@ endfunction()
 
 # CMake may put its own choice of a standard after a target's options, and raises it for the sake
 # of imported libraries. The options of a source come later still, so the target's is repeated there.
-function(_unbazel_keep_standard target)
-  get_property(options TARGET ${target} PROPERTY COMPILE_OPTIONS)
+function(_unbazel_keep_standard target options)
   _unbazel_last_standard(standard "${options}")
   if(standard)
     set_property(TARGET ${target} PROPERTY UNBAZEL_STANDARD "${standard}")
     get_property(sources TARGET ${target} PROPERTY SOURCES)
-    set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS
+    get_property(folder TARGET ${target} PROPERTY SOURCE_DIR)
+    list(TRANSFORM sources PREPEND "${folder}/" REGEX "^[^/][^:]")
+    set_property(SOURCE ${sources} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS
       "$<$<COMPILE_LANGUAGE:CXX>:$<TARGET_PROPERTY:UNBAZEL_STANDARD>>")
   endif()
 endfunction()
 
-# Calls <command> with <target> at the end of the current CMakeLists.txt.
-function(_unbazel_later command target)
-  cmake_language(EVAL CODE "cmake_language(DEFER CALL ${command} ${target})")
+# What has to wait until each target has all its options and libraries.
+function(_unbazel_finish_cc)
+  get_property(targets GLOBAL PROPERTY ${UNBAZEL_PREFIX}+compiled)
+  if(CMAKE_CXX_COMPILER_LOADED)
+    foreach(target IN LISTS targets)
+      get_property(options TARGET ${target} PROPERTY COMPILE_OPTIONS)
+      if("${options} ${CMAKE_CXX_FLAGS}" MATCHES "std[=:]")
+        _unbazel_keep_standard(${target} "${options}")
+      endif()
+    endforeach()
+  endif()
+  get_property(programs GLOBAL PROPERTY ${UNBAZEL_PREFIX}+dynamic)
+  _unbazel_link_every_object("${programs}")
+  get_property(programs GLOBAL PROPERTY ${UNBAZEL_PREFIX}+programs)
+  foreach(target IN LISTS programs)
+    _unbazel_order_link(${target})
+  endforeach()
+  if(UNIX AND NOT PROJECT_IS_TOP_LEVEL)
+    # Bazel links the maths library unasked, and the programs of an enclosing project may not.
+    set_property(TARGET ${targets} APPEND PROPERTY INTERFACE_LINK_LIBRARIES m)
+  endif()
 endfunction()
+cmake_language(DEFER CALL _unbazel_finish_cc)
 
 # Joins items into one list element of shell words, safe inside a generator expression. Lone
 # brackets would join it to the next element, so a search <flag> for no real folder balances them.
@@ -106,6 +132,15 @@ endif()
 set(UNBAZEL_EMPTY_C "${CMAKE_CURRENT_LIST_DIR}/empty.c")
 set(UNBAZEL_EMPTY_CXX "${CMAKE_CURRENT_LIST_DIR}/empty.cc")
 
+# The option for a folder that only #include "..." searches. nvcc has none, and the sources of an
+# enclosing project may be for nvcc.
+set(UNBAZEL_ANY_IQUOTE "$<IF:$<COMPILE_LANGUAGE:CUDA>,-I,-iquote>")
+if(PROJECT_IS_TOP_LEVEL)
+  set(UNBAZEL_IQUOTE -iquote)
+else()
+  set(UNBAZEL_IQUOTE "${UNBAZEL_ANY_IQUOTE}")
+endif()
+
 # unbazel_quote_includes(<target> <PUBLIC|PRIVATE|INTERFACE> <folder>...)
 #
 # Like target_include_directories(), but for #include "..." only, so that a time.h of the project
@@ -114,13 +149,13 @@ function(unbazel_quote_includes target scope)
   if(MSVC)
     target_include_directories(${target} ${scope} ${ARGN})
   else()
-    list(TRANSFORM ARGN PREPEND "-iquote")
+    list(TRANSFORM ARGN PREPEND "${UNBAZEL_IQUOTE}")
     target_compile_options(${target} ${scope} ${ARGN})
   endif()
 endfunction()
 
-# Gives a target the roots of its repository and the project's options.
-macro(_unbazel_cc_target target scope)
+# Gives a target the roots of its repository, and sets bin_root to the one for generated files.
+macro(_unbazel_include_roots target scope)
   if(NOT arg_VARIANT)
     set(arg_VARIANT default)
   endif()
@@ -133,10 +168,13 @@ macro(_unbazel_cc_target target scope)
     unbazel_quote_includes(${target} ${scope}
       "${UNBAZEL_WORKSPACE}" "${UNBAZEL_EXECROOT}/${bin_root}")
   endif()
-  if(NOT "${scope}" STREQUAL "INTERFACE")
-    target_compile_options(${target} PRIVATE "${UNBAZEL_COPTS}")
-    _unbazel_later(_unbazel_keep_standard ${target})
-  endif()
+endmacro()
+
+# Gives a target that has sources the roots of its repository and the project's options.
+macro(_unbazel_cc_target target scope)
+  _unbazel_include_roots(${target} ${scope})
+  target_compile_options(${target} PRIVATE "${UNBAZEL_COPTS}")
+  set_property(GLOBAL APPEND PROPERTY ${UNBAZEL_PREFIX}+compiled ${target})
 endmacro()
 
 # Puts the file of a target at <path> in the execution root.
@@ -175,53 +213,25 @@ function(unbazel_cc_library target)
     target_compile_features(${target} INTERFACE cxx_std_${CMAKE_CXX_STANDARD})
   endif()
   if(type STREQUAL "INTERFACE_LIBRARY")
-    _unbazel_cc_target(${target} INTERFACE)
+    _unbazel_include_roots(${target} INTERFACE)
     return()
-  endif()
-  if(UNIX AND NOT PROJECT_IS_TOP_LEVEL)
-    _unbazel_later(_unbazel_offer_libm ${target})
   endif()
   _unbazel_cc_target(${target} PUBLIC)
   if(DEFINED arg_ARCHIVE)
     _unbazel_place(${target} ARCHIVE "${bin_root}/${arg_ARCHIVE}")
   endif()
-  if(NOT arg_LINKSTATIC)
-    set_property(DIRECTORY "${PROJECT_SOURCE_DIR}" APPEND PROPERTY UNBAZEL_DYNAMIC_LIBRARIES ${target})
+  if(type STREQUAL "SHARED_LIBRARY")
+    set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "" UNBAZEL_IS_LIBRARY TRUE)
+    target_link_libraries(${target} PRIVATE "${UNBAZEL_LINKOPTS}")
+    _unbazel_allow_undefined(${target})
+  elseif(NOT arg_LINKSTATIC)
+    set_property(TARGET ${target} PROPERTY UNBAZEL_DYNAMIC_NAME ${target})
   endif()
 endfunction()
 
-# Bazel links the maths library unasked, and the programs of an enclosing project may not.
-function(_unbazel_offer_libm target)
-  target_link_libraries(${target} INTERFACE m)
-endfunction()
-
-# unbazel_alwayslink(<alias> <library>)
-#
-# Makes <alias> stand for a static library of which every object is linked, referenced or not.
-function(unbazel_alwayslink alias library)
-  add_library(${library}+whole INTERFACE)
-  target_link_libraries(${library}+whole INTERFACE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${library}>")
-  add_library(${alias} ALIAS ${library}+whole)
-endfunction()
-
-# unbazel_link_shared(<target> <PUBLIC|PRIVATE|INTERFACE> <file>...)
-#
-# Links shared libraries so that programs find them wherever they run, even those with no soname.
-function(unbazel_link_shared target scope)
-  if(NOT CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
-    target_link_libraries(${target} ${scope} ${ARGN})
-    return()
-  endif()
-  foreach(file IN LISTS ARGN)
-    cmake_path(GET file PARENT_PATH folder)
-    cmake_path(GET file FILENAME name)
-    target_link_directories(${target} ${scope} "${folder}")
-    target_link_libraries(${target} ${scope} "-l:${name}")
-  endforeach()
-  if(scope STREQUAL "PRIVATE")
-    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${ARGN})
-  else()
-    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_DEPENDS ${ARGN})
+function(_unbazel_allow_undefined target)
+  if(APPLE)
+    target_link_options(${target} PRIVATE "LINKER:-undefined,dynamic_lookup")
   endif()
 endfunction()
 
@@ -237,56 +247,26 @@ function(unbazel_cc_binary target path)
   _unbazel_cc_target(${target} PRIVATE)
   set_target_properties(${target} PROPERTIES UNBAZEL_PROGRAM "${bin_root}/${path}")
   get_target_property(type ${target} TYPE)
-  if(type STREQUAL "EXECUTABLE")
-    _unbazel_place(${target} RUNTIME "${bin_root}/${path}")
-  else()
-    _unbazel_place(${target} RUNTIME "${bin_root}/${path}")
+  _unbazel_place(${target} RUNTIME "${bin_root}/${path}")
+  if(NOT type STREQUAL "EXECUTABLE")
     _unbazel_place(${target} LIBRARY "${bin_root}/${path}")
     set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "")
-    if(APPLE)
-      target_link_options(${target} PRIVATE "LINKER:-undefined,dynamic_lookup")
-    endif()
+    _unbazel_allow_undefined(${target})
+  elseif(CMAKE_EXECUTABLE_SUFFIX)
+    # Commands and runfiles know the program by its name on Linux.
+    set(file "${UNBAZEL_EXECROOT}/${bin_root}/${path}")
+    add_custom_command(TARGET ${target} POST_BUILD BYPRODUCTS "${file}"
+      COMMAND "${CMAKE_COMMAND}" -E copy "${file}${CMAKE_EXECUTABLE_SUFFIX}" "${file}" VERBATIM)
   endif()
   if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
     target_link_options(${target} PRIVATE "LINKER:--no-as-needed")
     if(arg_DYNAMIC)
       target_link_options(${target} PRIVATE "LINKER:--allow-multiple-definition")
-      set_property(DIRECTORY "${PROJECT_SOURCE_DIR}" APPEND PROPERTY UNBAZEL_DYNAMIC_PROGRAMS ${target})
+      set_property(GLOBAL APPEND PROPERTY ${UNBAZEL_PREFIX}+dynamic ${target})
     endif()
   endif()
-  _unbazel_later(_unbazel_order_link ${target})
+  set_property(GLOBAL APPEND PROPERTY ${UNBAZEL_PREFIX}+programs ${target})
 endfunction()
-
-# CMake links a program's direct libraries first and again wherever others need them, but sorts
-# indirect ones as Bazel does. So all of them move behind one interface library.
-function(_unbazel_order_link target)
-  get_property(libraries TARGET ${target} PROPERTY LINK_LIBRARIES)
-  if(NOT UNBAZEL_LINKOPTS STREQUAL "")
-    string(APPEND libraries ";${UNBAZEL_LINKOPTS}")
-  endif()
-  # Bazel always links the C++ runtime and the maths library.
-  if(CMAKE_CXX_COMPILER_LOADED)
-    set_property(TARGET ${target} PROPERTY LINKER_LANGUAGE CXX)
-  elseif(UNIX)
-    string(APPEND libraries ";m")
-  endif()
-  if(libraries MATCHES ".;")
-    add_library(${target}+libraries INTERFACE)
-    set_property(TARGET ${target}+libraries PROPERTY INTERFACE_LINK_LIBRARIES "${libraries}")
-    set(libraries ${target}+libraries)
-  endif()
-  set_property(TARGET ${target} PROPERTY LINK_LIBRARIES "${libraries}")
-endfunction()
-
-function(_unbazel_finish_dynamic_programs)
-  get_directory_property(programs UNBAZEL_DYNAMIC_PROGRAMS)
-  get_directory_property(libraries UNBAZEL_DYNAMIC_LIBRARIES)
-  if(programs AND libraries)
-    list(JOIN libraries "," libraries)
-    set_property(TARGET ${programs} PROPERTY LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,${libraries}")
-  endif()
-endfunction()
-cmake_language(DEFER CALL _unbazel_finish_dynamic_programs)
 
 # unbazel_virtual_includes(<target> <PUBLIC|INTERFACE> [STRIP <folder>] [PREFIX <folder>]
 #                          HEADERS <file>...)

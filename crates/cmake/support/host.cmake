@@ -1,8 +1,8 @@
 # Tools built for the machine that runs them.
 #
 # Bazel builds a tool with the host's compiler and the --host_* options. Where that differs from how
-# everything else is built, compiled tools come from a second build of this project, which is
-# configured and built on demand.
+# everything else is built, the tools that have compiled code or conditions on the platform come
+# from a second build of this project, which is configured and built on demand.
 
 # unbazel_host_build()
 #
@@ -21,6 +21,9 @@ function(unbazel_host_build)
       set(wanted TRUE)
     endif()
   endforeach()
+  if(${prefix}_FEATURES MATCHES "(^|;)([a-z]+san|coverage)(;|$)")
+    set(wanted TRUE)
+  endif()
   if(NOT ${prefix}_HOST_TOOLS STREQUAL "AUTO")
     set(wanted ${${prefix}_HOST_TOOLS})
   endif()
@@ -33,10 +36,11 @@ endfunction()
 function(_unbazel_describe_host_build)
   set(prefix ${UNBAZEL_PREFIX})
   get_cmake_property(names VARIABLES)
-  list(FILTER names INCLUDE REGEX "^${prefix}_(FLAG[_.]|DEFINE[_.]|HOST_.*OPT$|BUILD_TESTING$)")
+  list(FILTER names INCLUDE REGEX "^${prefix}_(FLAG[_.]|DEFINE[_.]|SYSTEM[_.]|HOST_.*OPT$|BUILD_TESTING$)")
   list(APPEND names CMAKE_MAKE_PROGRAM CMAKE_C_COMPILER_LAUNCHER CMAKE_CXX_COMPILER_LAUNCHER)
   if(NOT CMAKE_CROSSCOMPILING)
-    list(APPEND names CMAKE_C_COMPILER CMAKE_CXX_COMPILER CMAKE_CXX_STANDARD CMAKE_PREFIX_PATH)
+    list(APPEND names CMAKE_C_COMPILER CMAKE_CXX_COMPILER CMAKE_CUDA_COMPILER CMAKE_CXX_STANDARD
+      CMAKE_PREFIX_PATH)
   endif()
   # Repositories are fetched once, here.
   get_directory_property(repositories UNBAZEL_REPOSITORIES)
@@ -48,7 +52,10 @@ function(_unbazel_describe_host_build)
   set(UNBAZEL_IS_HOST_BUILD ON)
   set(${prefix}_INSTALL OFF)
   set(CMAKE_BUILD_TYPE Release)
-  list(APPEND names UNBAZEL_IS_HOST_BUILD ${prefix}_INSTALL CMAKE_BUILD_TYPE)
+  set(${prefix}_STAMP OFF)
+  set(${prefix}_FEATURES "")
+  list(APPEND names
+    UNBAZEL_IS_HOST_BUILD CMAKE_BUILD_TYPE ${prefix}_INSTALL ${prefix}_STAMP ${prefix}_FEATURES)
   list(REMOVE_DUPLICATES names)
 
   set(cache "")
@@ -70,22 +77,31 @@ endfunction()
 #
 # Adds <target>+host, which makes the host's copy of a program, if there is a host build.
 function(unbazel_host_tool target)
-  if(NOT UNBAZEL_HOST)
+  if(NOT UNBAZEL_HOST OR CMAKE_CROSSCOMPILING)
     return()
   endif()
   get_property(program TARGET ${target} PROPERTY UNBAZEL_PROGRAM)
+  get_property(runfiles TARGET ${target} PROPERTY UNBAZEL_RUNFILES_STAMP)
+  _unbazel_host_command(command ${target} "${program}")
   set(stamp "${UNBAZEL_HOST}/${target}.stamp")
-  set(command COMMAND "${CMAKE_COMMAND}" "-DHOST=${UNBAZEL_HOST}" -DTOOL=${target} "-DPROGRAM=${program}"
-    -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/build_host.cmake"
-    COMMENT "Building ${target} for the host" VERBATIM)
-  if(CMAKE_CROSSCOMPILING)
-    # The tool may not compile for the target, so only the host build knows if it is up to date.
-    add_custom_target(${target}+host ${command} BYPRODUCTS "${stamp}")
-  else()
-    get_property(runfiles TARGET ${target} PROPERTY UNBAZEL_RUNFILES_STAMP)
-    add_custom_command(OUTPUT "${stamp}" ${command}
-      DEPENDS "${UNBAZEL_HOST}/build.cmake" "${UNBAZEL_EXECROOT}/${program}" ${runfiles})
-    add_custom_target(${target}+host DEPENDS "${stamp}")
-    add_dependencies(${target}+host ${target})
+  add_custom_command(OUTPUT "${stamp}" ${command}
+    DEPENDS "${UNBAZEL_HOST}/build.cmake" "${UNBAZEL_EXECROOT}/${program}" ${runfiles})
+  add_custom_target(${target}+host DEPENDS "${stamp}")
+  add_dependencies(${target}+host ${target})
+endfunction()
+
+# In a cross build the tool may not even exist for the target, so its first user adds <target>+host,
+# and only the host build knows if it is up to date.
+function(_unbazel_cross_tool target program)
+  if(CMAKE_CROSSCOMPILING AND NOT TARGET ${target}+host)
+    _unbazel_host_command(command ${target} "${program}")
+    add_custom_target(${target}+host ${command} BYPRODUCTS "${UNBAZEL_HOST}/${target}.stamp")
   endif()
+endfunction()
+
+function(_unbazel_host_command variable target program)
+  set(${variable}
+    COMMAND "${CMAKE_COMMAND}" "-DHOST=${UNBAZEL_HOST}" -DTOOL=${target} "-DPROGRAM=${program}"
+      -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/build_host.cmake"
+    COMMENT "Building ${target} for the host" VERBATIM PARENT_SCOPE)
 endfunction()

@@ -2,16 +2,19 @@
 
 include("${CMAKE_CURRENT_LIST_DIR}/items.cmake")
 
-# unbazel_project(<prefix> WORKSPACE <folder> NAME <name>)
+# unbazel_project(<prefix> WORKSPACE <folder> NAME <name> [BUILD_TYPE <type>])
 #
 # Sets these variables:
 #   UNBAZEL_WORKSPACE  The root of the sources: <folder>, from the current one.
 #   UNBAZEL_EXECROOT   The execution root, where files have the paths that Bazel gives them:
 #                      pkg/x, external/REPO/pkg/x, bazel-out/default/bin/pkg/x.
 #   <prefix>_OS_LINUX, <prefix>_CPU_X86_64, <prefix>_COMPILER_GCC, <prefix>_MODE_OPT and the like.
-# <name> is the main repository's folder in a runfiles tree.
+# <name> is the main repository's folder in a runfiles tree. <type> is the default build type.
 macro(unbazel_project prefix)
-  cmake_parse_arguments(_unbazel "" "WORKSPACE;NAME" "" ${ARGN})
+  cmake_parse_arguments(_unbazel "" "WORKSPACE;NAME;BUILD_TYPE" "" ${ARGN})
+  if(_unbazel_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+    _unbazel_default_build_type(${_unbazel_BUILD_TYPE})
+  endif()
   set(UNBAZEL_PREFIX ${prefix})
   get_filename_component(UNBAZEL_WORKSPACE "${_unbazel_WORKSPACE}" ABSOLUTE)
   set(UNBAZEL_WORKSPACE_NAME "${_unbazel_NAME}")
@@ -25,6 +28,14 @@ macro(unbazel_project prefix)
   _unbazel_detect_platform(${prefix})
   _unbazel_detect_mode(${prefix})
 endmacro()
+
+# An empty CMAKE_BUILD_TYPE that the user gave is a choice, and has another help text than CMake's.
+function(_unbazel_default_build_type type)
+  get_property(help CACHE CMAKE_BUILD_TYPE PROPERTY HELPSTRING)
+  if(NOT CMAKE_BUILD_TYPE AND help MATCHES "^Choose the type")
+    set(CMAKE_BUILD_TYPE ${type} CACHE STRING "Debug, Release, or nothing for fastbuild" FORCE)
+  endif()
+endfunction()
 
 function(_unbazel_detect_platform prefix)
   string(TOLOWER "${CMAKE_SYSTEM_NAME}" OS)
@@ -134,6 +145,16 @@ function(unbazel_check_option variable kind)
   message(FATAL_ERROR "${variable} is \"${${variable}}\", but must be one of:${values}")
 endfunction()
 
+# unbazel_check_items(<variable> <item>...)
+#
+# Stops if the list option has any other item.
+function(unbazel_check_items variable)
+  foreach(item IN LISTS ${variable})
+    set("An item of ${variable}" "${item}")
+    unbazel_check_option("An item of ${variable}" EXTENSIBLE ${ARGN})
+  endforeach()
+endfunction()
+
 # unbazel_missing(<library> <message>)
 #
 # Makes whatever uses an interface library fail with <message> when it is built.
@@ -146,9 +167,9 @@ function(unbazel_missing library message)
 endfunction()
 
 # Sets <variable> to the full paths of those <files> of the execution root that Make and Ninja can
-# name as dependencies.
+# name as dependencies. The volatile status is none.
 function(_unbazel_dependable variable files)
-  list(FILTER files EXCLUDE REGEX "[%:|<>\"\\\t]")
+  list(FILTER files EXCLUDE REGEX "[%:|<>\"\\\t]|^bazel-out/volatile-status")
   list(TRANSFORM files PREPEND "${UNBAZEL_EXECROOT}/")
   set(${variable} "${files}" PARENT_SCOPE)
 endfunction()

@@ -39,7 +39,11 @@ function(unbazel_test target label)
   list(FILTER arg_ENV INCLUDE REGEX "=")
   set(logs "${PROJECT_BINARY_DIR}/testlogs/${target}")
   set(state "${UNBAZEL_STATE}/tests/${target}.cmake")
-  _unbazel_save("${state}" UNBAZEL_EXECROOT UNBAZEL_WORKSPACE_NAME label tree program logs
+  set(emulator "")
+  if(CMAKE_CROSSCOMPILING)
+    get_property(emulator TARGET ${target} PROPERTY CROSSCOMPILING_EMULATOR)
+  endif()
+  _unbazel_save("${state}" UNBAZEL_EXECROOT UNBAZEL_WORKSPACE_NAME label tree program logs emulator
     arg_FLAKY arg_SIZE arg_TIMEOUT arg_SHARDS arg_ARGS arg_ENV)
 
   set(configurations "")

@@ -143,6 +143,29 @@ pub struct Cc {
     pub linkopts: List<Word>,
     /// Files that `linkopts` name, which must exist before such a link.
     pub linker_inputs: List<File>,
+    /// Set for a library of rules_cuda: nvcc then compiles all of `srcs`, with `copts` but without
+    /// the project's options.
+    pub cuda: Option<Box<Cuda>>,
+}
+
+/// What a `cuda_library` or `cuda_objects` has beyond a C++ library. The settings `archs`, `copts`
+/// and `host_copts` of [`Setting::cuda`](crate::Setting::cuda) apply to each.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cuda {
+    /// `cuda_objects`: its objects go into the archives of its dependents, and it has none.
+    pub is_objects: bool,
+    /// Where its device code is relocatable.
+    pub rdc: Condition,
+    /// Specifications such as `compute_80:sm_80,sm_86`. Where there are any, they replace the setting.
+    pub archs: List<String>,
+    /// Macros for its own sources that dependent CUDA targets have too, the inherited ones included.
+    pub defines: List<String>,
+    /// The `cuda_objects` with sources that it passes on or archives, however far below it.
+    pub archived: List<TargetId>,
+    /// The CUDA targets with sources below it, whose device code its own is linked with.
+    pub device_deps: List<TargetId>,
+    /// For that link.
+    pub device_linkopts: List<Word>,
 }
 
 /// `cc_library`, `cc_import`, an alias of a library, or the `CcInfo` of a custom rule.

@@ -62,4 +62,6 @@ pub enum Ownership {
     Toml,
     /// Exactly these bytes. Only the manifest knows that the file is ours.
     Verbatim,
+    /// Like `Verbatim`, but any other file at its path is the user's, and no conflict.
+    Offered,
 }

@@ -23,7 +23,7 @@ mod target;
 
 pub use action::{Action, Command};
 pub use cc::{
-    Cc, CcBinary, CcLibrary, Glob, Include, IncludeKind, Language, Linkage, Piece, Prebuilt,
+    Cc, CcBinary, CcLibrary, Cuda, Glob, Include, IncludeKind, Language, Linkage, Piece, Prebuilt,
     VirtualIncludes, Word,
 };
 pub use condition::{Atom, Condition, ConditionName, Expr, Test};
@@ -34,7 +34,7 @@ pub use guarded::{Guarded, List};
 pub use label::{Label, LabelError, PackageId, Repo, RepoName, UnresolvedLabel};
 pub use outcome::{Gap, Outcome, Status, Subject};
 pub use path::RelPath;
-pub use project::{Baseline, Package, Project};
+pub use project::{Baseline, NamedConfig, Package, Project, StatusFile};
 pub use repository::{Checksum, Contents, Repository, RepositorySource, Step};
 pub use rust::{BuildScript, CrateDep, CrateKind, RustCrate};
 pub use setting::{Configuration, Setting, SettingInfo, SettingType, Value, Variant};

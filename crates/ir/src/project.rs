@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::{List, Outcome, PackageId, Repository, SettingInfo, Target, TargetId, Word};
+use crate::{
+    Configuration, File, List, Outcome, PackageId, RelPath, Repo, Repository, SettingInfo, Target,
+    TargetId, Word,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Project {
@@ -19,6 +22,8 @@ pub struct Project {
     /// processor and the compiler; and always the compilation mode and `test_tag_filters`.
     pub settings: Vec<SettingInfo>,
     pub baseline: Baseline,
+    /// Those configurations of `.bazelrc` that keep the platform, sorted by name.
+    pub configs: Vec<NamedConfig>,
     /// Sorted. Each has at least one target.
     pub packages: Vec<Package>,
     /// What became of each rule that the patterns name or need, sorted by label.
@@ -40,6 +45,49 @@ pub struct Baseline {
     pub rustc_flags: List<String>,
     pub test_args: List<String>,
     pub test_env: List<(String, String)>,
+}
+
+/// What `--config=NAME` does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NamedConfig {
+    pub name: String,
+    pub configuration: Configuration,
+    /// `CC` and `CXX`, if it chooses the compiler by them.
+    pub environment: Vec<(String, String)>,
+}
+
+/// A file that the build itself keeps up to date, from the options `workspace_status_command` and
+/// `embed_label`. It has no owner, and lies in `bazel-out`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StatusFile {
+    Stable,
+    /// A change to this one or the next makes no action run again.
+    Volatile,
+    /// The `BUILD_*` macros of a stamped linkstamp, then the line [`StatusFile::END_OF_HEADER`].
+    Header,
+}
+
+impl StatusFile {
+    pub const END_OF_HEADER: &str = "// End of the status.";
+
+    fn path(self) -> &'static str {
+        match self {
+            Self::Stable => "bazel-out/stable-status.txt",
+            Self::Volatile => "bazel-out/volatile-status.txt",
+            Self::Header => "bazel-out/volatile-status.h",
+        }
+    }
+
+    pub fn file(self) -> File {
+        File::source(Repo::MAIN, RelPath::default().child(self.path()))
+    }
+
+    /// Which of them `file` is.
+    pub fn of(file: &File) -> Option<Self> {
+        let is_it = |status: &Self| file.location.path.as_str() == status.path();
+        let all = [Self::Stable, Self::Volatile, Self::Header].into_iter();
+        all.filter(|_| file.owner.is_none() && file.location.repo.is_main()).find(is_it)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

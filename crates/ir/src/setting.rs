@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Label, List};
+use crate::{Label, List, PackageId, RelPath, Repo};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Setting {
@@ -29,6 +29,24 @@ pub enum Setting {
 impl Setting {
     pub fn option(name: &str) -> Self {
         Self::Option(name.to_owned())
+    }
+
+    /// A flag of `@rules_cuda//cuda`. `valid_toolchain_found` is for the build to detect.
+    pub fn cuda(name: &str) -> Self {
+        let path = RelPath::default().child("cuda");
+        Self::Flag(PackageId { repo: Repo::named("rules_cuda"), path }.label(name))
+    }
+
+    /// A Boolean for the build to detect, and no option of Bazel's. Where it is true, a target may
+    /// run a tool that does not exist for the target platform, but does for the usual hosts. A back
+    /// end that builds tools in the target's configuration must keep it false.
+    pub fn cross_compiling() -> Self {
+        Self::option("cross_compiling")
+    }
+
+    /// Whether it describes the platform that code is built for.
+    pub fn is_platform(&self) -> bool {
+        matches!(self, Self::Os | Self::Cpu | Self::Compiler)
     }
 
     /// Whether it changes what Bazel builds or runs even if nothing in the workspace reads it. A back

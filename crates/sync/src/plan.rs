@@ -115,9 +115,13 @@ pub fn plan(
 
     let mut errors = Vec::new();
     for (id, output) in ids.iter().zip(outputs) {
-        let files: Vec<_> =
-            output.files.iter().filter(|(_, file)| !is_ejected(&last, file)).collect();
         let (inspector, records) = (Inspector::new(&output.folder), last.outputs.get(id));
+        let files = output.files.iter().filter(|(_, file)| !is_ejected(&last, file));
+        let (declined, files): (Vec<_>, Vec<_>) =
+            files.partition(|(path, file)| is_declined(&inspector, path, file));
+        for (path, file) in declined {
+            errors.extend(planner.reserve(id, path, file).err());
+        }
         let compare = |(path, file): &(&RelPath, &OutputFile)| {
             let record = Record {
                 package: file.package.as_ref().map(ToString::to_string),
@@ -175,7 +179,18 @@ pub fn foreign_files(workspace: &Utf8Path, output: &Output) -> Vec<RelPath> {
         Ok(Found::Nothing) | Err(_) => false,
     };
     let files = output.files.par_iter().filter(|(_, file)| !is_ejected(&manifest, file));
+    let files = files.filter(|(_, file)| file.ownership != Ownership::Offered);
     files.filter(|(path, file)| is_foreign(path, file)).map(|(path, _)| path.clone()).collect()
+}
+
+/// Whether `file` is only offered, and something else lies at its path.
+fn is_declined(inspector: &Inspector, path: &RelPath, file: &OutputFile) -> bool {
+    file.ownership == Ownership::Offered
+        && match inspector.inspect(path) {
+            Ok(Found::File { contents, .. }) => !is_same(&contents, &file.contents),
+            Ok(Found::Obstacle(_)) => true,
+            Ok(Found::Nothing) | Err(_) => false,
+        }
 }
 
 fn is_ejected(manifest: &Manifest, file: &OutputFile) -> bool {
@@ -370,7 +385,7 @@ fn edited(change: &Change, problem: &str, ownership: Ownership) -> Diagnostic {
     match ownership {
         Ownership::Marked(_) => ways.push("move it below the end mark".to_owned()),
         Ownership::Toml => ways.push("mark the value `# keep`".to_owned()),
-        Ownership::Verbatim => {}
+        Ownership::Verbatim | Ownership::Offered => {}
     }
     ways.extend(
         change.package.iter().map(|it| format!("take the package over with `unbazel eject {it}`")),

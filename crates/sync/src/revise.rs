@@ -20,7 +20,7 @@ pub(crate) fn proof(file: &OutputFile) -> Proof {
     match file.ownership {
         Ownership::Marked(_) => Proof::Marks,
         Ownership::Toml => Proof::Generated(String::from_utf8_lossy(&file.contents).into_owned()),
-        Ownership::Verbatim => Proof::Digest(digest(&file.contents)),
+        Ownership::Verbatim | Ownership::Offered => Proof::Digest(digest(&file.contents)),
     }
 }
 
@@ -29,14 +29,14 @@ pub(crate) fn fresh(file: &OutputFile) -> Vec<u8> {
     match file.ownership {
         Ownership::Marked(leader) => marks::marked(leader, b"", &marks::ended(&file.contents)),
         Ownership::Toml => marks::toml(b"", &file.contents),
-        Ownership::Verbatim => file.contents.clone(),
+        Ownership::Verbatim | Ownership::Offered => file.contents.clone(),
     }
 }
 
 /// Whether a file that the manifest does not list is ours all the same.
 pub(crate) fn is_recognised(file: &OutputFile, found: &[u8]) -> bool {
     match file.ownership {
-        Ownership::Verbatim => is_same(found, &file.contents),
+        Ownership::Verbatim | Ownership::Offered => is_same(found, &file.contents),
         Ownership::Marked(_) | Ownership::Toml => Parts::of(found).is_some(),
     }
 }
@@ -68,7 +68,7 @@ pub(crate) fn revise(file: &OutputFile, found: &[u8], last: Option<&Proof>) -> R
             let whole = marks::toml(&normalized(parts.head), merged.text.as_bytes());
             (with_line_ends_of(found, whole), merged.conflict)
         }
-        (Ownership::Verbatim, _)
+        (Ownership::Verbatim | Ownership::Offered, _)
             if found == file.contents
                 || is_same(found, &file.contents) && last.is_none_or(|it| *it == proof(file)) =>
         {
@@ -77,7 +77,7 @@ pub(crate) fn revise(file: &OutputFile, found: &[u8], last: Option<&Proof>) -> R
         (ownership, _) => {
             let edited = last.is_none_or(|last| state(found, last) != State::AsWritten);
             let (tail, problem) = match ownership {
-                Ownership::Verbatim => (&b""[..], EDITED),
+                Ownership::Verbatim | Ownership::Offered => (&b""[..], EDITED),
                 Ownership::Marked(_) => (marks::tail(found), "its header is missing"),
                 Ownership::Toml => (&b""[..], "its header is missing"),
             };

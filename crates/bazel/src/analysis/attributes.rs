@@ -113,19 +113,6 @@ impl Context<'_, '_> {
         Ok(self.items(name)?.filter_map(|item| item.is_true().then_some(())).when_any())
     }
 
-    /// Where a feature is on. The rule's own word counts before its package's and `.bazelrc`'s.
-    pub fn feature(&mut self, name: &str) -> Analysis<Condition> {
-        let own = self.strings("features")?;
-        let mut outer = self.analyzer.settings.baseline("features");
-        outer.extend(List::always(self.package.features.iter().cloned()));
-        let is = |list: &List<String>, prefix: &str| {
-            list.filter_map(|feature| (feature.strip_prefix(prefix) == Some(name)).then_some(()))
-                .when_any()
-        };
-        let inherited = is(&outer, "").and(&!is(&outer, "-"));
-        Ok(is(&own, "").or(&inherited).and(&!is(&own, "-")))
-    }
-
     /// Makes an attribute that we cannot translate a gap wherever it has a value.
     pub fn refuse(&mut self, name: &str) -> Analysis<()> {
         if self.rule.given(name).is_none() {

@@ -28,6 +28,8 @@ pub(crate) struct Context<'a, 'w> {
     own: Condition,
     /// What its dependencies need.
     inherited: Vec<Condition>,
+    /// The programs among them, each with its place in `inherited`.
+    programs: Vec<(usize, Condition, Arc<Analyzed>)>,
     /// Whether a plain `bazel build` skips it, and so overlooks its errors.
     is_restricted: bool,
 }
@@ -62,6 +64,7 @@ impl<'a, 'w> Context<'a, 'w> {
             expander,
             own: Condition::ALWAYS,
             inherited: Vec::new(),
+            programs: Vec::new(),
             is_restricted: false,
         }
     }
@@ -69,6 +72,11 @@ impl<'a, 'w> Context<'a, 'w> {
     /// Runs `analyze`, then settles where the target can be built.
     pub fn run(mut self, analyze: impl FnOnce(&mut Self) -> Analysis<()>) -> Analysis<Analyzed> {
         let result = analyze(&mut self);
+        for (place, when, program) in std::mem::take(&mut self.programs) {
+            if let Some(hosted) = self.expander.reader.hosted(&self.out.target, &program.target) {
+                self.inherited[place] = (!when).or(&hosted).simplified();
+            }
+        }
         let when = Condition::all([self.own.clone()].into_iter().chain(self.inherited.drain(..)));
         let when = if when.length() > 1 { when.simplified() } else { when };
         let mut out = self.out;
@@ -234,10 +242,14 @@ impl<'a, 'w> Context<'a, 'w> {
     /// Takes on what `other` needs, where `when` holds. False if it can never be built.
     pub fn need(&mut self, when: &Condition, other: &Arc<Analyzed>) -> bool {
         self.out.below.push(other.clone());
+        self.out.reaches_linkstamp |= other.reaches_linkstamp;
         let theirs = &other.target.when;
         if theirs.is_never() {
             self.require(&!when);
         } else if !theirs.is_always() {
+            if !other.target.executable.is_empty() {
+                self.programs.push((self.inherited.len(), when.clone(), other.clone()));
+            }
             self.inherited.push(if when.is_always() {
                 theirs.clone()
             } else {

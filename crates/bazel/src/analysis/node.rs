@@ -31,6 +31,10 @@ pub(crate) struct Analyzed {
     pub variables: List<(String, String)>,
     /// Whether it or a library below it has a generated header.
     pub has_generated_headers: bool,
+    /// The source that every program which links it compiles anew.
+    pub linkstamp: List<File>,
+    /// Whether it or a target below it has one.
+    pub reaches_linkstamp: bool,
     /// The settings that it reads itself, and the targets that it looked at: together they tell
     /// whether a transition makes any difference to it.
     pub reads: Vec<Setting>,
@@ -68,6 +72,8 @@ impl Analyzed {
             providers: List::new(),
             variables: List::new(),
             has_generated_headers: false,
+            linkstamp: List::new(),
+            reaches_linkstamp: false,
             reads: Vec::new(),
             below: Vec::new(),
         }

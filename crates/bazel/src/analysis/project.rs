@@ -136,6 +136,7 @@ pub(crate) fn analyze(workspace: &Workspace) -> Result<Project, Vec<Diagnostic>>
         repositories: repositories(workspace, &packages),
         settings: settings.infos(),
         baseline,
+        configs: settings.named_configs(workspace),
         packages,
         outcomes: outcomes.into_values().map(|it| workspace.mappings().settled(it)).collect(),
     })

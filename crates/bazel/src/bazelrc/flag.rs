@@ -68,7 +68,7 @@ const TAKES_VALUE: &[&str] = &[
     "objccopt", "output_groups", "override_module", "override_repository", "per_file_copt",
     "platforms", "protocopt", "registry", "repo_env", "run_under", "strip", "stripopt", "test_arg",
     "test_env", "test_filter", "test_lang_filters", "test_size_filters", "test_tag_filters",
-    "test_timeout", "test_timeout_filters",
+    "test_timeout", "test_timeout_filters", "embed_label", "workspace_status_command",
 ];
 
 fn long_name(short: &str) -> Option<&'static str> {

@@ -24,7 +24,7 @@ pub(crate) const REPEATED_OPTIONS: [&str; 10] = [
     "host_linkopt",
 ];
 /// Bazel's defaults for those of its other options that `config_setting`s test and that have one.
-const OPTION_DEFAULTS: [(&str, &str); 9] = [
+const OPTION_DEFAULTS: [(&str, &str); 12] = [
     ("apple_platform_type", "macos"),
     ("crosstool_top", "@bazel_tools//tools/cpp:toolchain"),
     ("dynamic_mode", "default"),
@@ -32,6 +32,9 @@ const OPTION_DEFAULTS: [(&str, &str); 9] = [
     ("collect_code_coverage", "false"),
     ("force_pic", "false"),
     ("stamp", "false"),
+    ("embed_label", ""),
+    ("workspace_status_command", ""),
+    ("cross_compiling", "false"),
     ("enable_runfiles", "true"),
     ("build_runfile_links", "true"),
 ];
@@ -48,6 +51,10 @@ const LIST_OPTIONS: [&str; 9] = [
     "protocopt",
 ];
 const MAX_ALIASES: usize = 32;
+
+pub(super) fn has_baseline(setting: &Setting) -> bool {
+    matches!(setting, Setting::Option(name) if REPEATED_OPTIONS.contains(&name.as_str()))
+}
 
 pub(crate) fn parse_bool(text: &str) -> Option<bool> {
     match text.to_ascii_lowercase().as_str() {
@@ -138,7 +145,7 @@ impl Definition {
     pub fn of_rule(rule: &Rule) -> Option<Self> {
         let syntax = match (rule.class.starlark(), rule.kind()) {
             (None, "compiler_flag") => return Some(Self::option("compiler")),
-            (None, "label_flag" | "label_setting") => Syntax::Label,
+            (None, "label_flag" | "label_setting" | "cuda_runtime_flag") => Syntax::Label,
             (definition, _) => match definition?.build_setting? {
                 setting if setting.repeated => Syntax::Repeated,
                 setting if setting.kind == AttrType::StringList => Syntax::Commas,
@@ -382,8 +389,7 @@ pub(crate) fn configuration(
             Setting::CompilationMode => Definition::option("compilation_mode"),
             other => Definition::new(other.clone(), Syntax::Text),
         };
-        let has_baseline = matches!(&one.setting, Setting::Option(name) if REPEATED_OPTIONS.contains(&name.as_str()));
-        let before = if has_baseline { &[] } else { defaults.as_slice() };
+        let before = if has_baseline(&one.setting) { &[] } else { defaults.as_slice() };
         let uses: Vec<&Use> =
             before.iter().chain(&given).filter(|other| other.setting == one.setting).collect();
         configuration

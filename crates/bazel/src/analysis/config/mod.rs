@@ -2,6 +2,7 @@
 
 mod flags;
 mod matcher;
+mod named;
 mod reader;
 mod select;
 mod settings;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use unbazel_ir::{Atom, Condition, List, Setting, Test, Value, Variant};
+use unbazel_ir::{Atom, Condition, File, List, Setting, StatusFile, Target, Test, Value, Variant};
 
 use super::{Settings, Syntax};
 
@@ -41,6 +41,14 @@ const LEGACY_CPUS: [(&str, &str, &str); 31] = [
     ("watchos_armv7k", "watchos", "armv7k"),
     ("watchos_x86_64", "watchos", "x86_64"),
     ("wasm", "emscripten", "wasm32"),
+];
+
+/// The operating systems, processors and compilers that a cross build is likely to run on.
+const HOSTS: [[&str; 3]; 4] = [
+    ["linux", "x86_64", "gcc"],
+    ["linux", "aarch64", "gcc"],
+    ["osx", "aarch64", "clang"],
+    ["windows", "x86_64", "msvc-cl"],
 ];
 
 #[derive(Clone)]
@@ -108,6 +116,51 @@ impl Reader {
             }),
         };
         declared.named.iter().map(|value| (when(value), value.clone())).collect()
+    }
+
+    /// A file of the workspace status. The build then has the options that it comes from.
+    pub fn status(&self, status: StatusFile) -> File {
+        for name in ["embed_label", "workspace_status_command"] {
+            self.settings.mark(&Setting::option(name), false);
+        }
+        status.file()
+    }
+
+    pub fn status_files(&self, when: &Condition, files: [StatusFile; 2]) -> List<File> {
+        let files = files.into_iter().filter(|_| !when.is_never());
+        files.map(|status| (when.clone(), self.status(status))).collect()
+    }
+
+    /// Where `user` can run `program`, if it does nothing else with it and the platform matters:
+    /// in a cross build, a tool has to suit the host.
+    pub fn hosted(&self, user: &Target, program: &Target) -> Option<Condition> {
+        let tools: Vec<_> =
+            user.actions.values().flat_map(|action| action.tools.values()).collect();
+        let is_tool = |file: &File| {
+            file.owner.as_ref().is_some_and(|owner| tools.contains(&owner))
+                && !user.runfiles.files.values().chain(user.files.values()).any(|own| own == file)
+        };
+        if !program.executable.values().all(is_tool)
+            || user.runfiles.deps.values().any(|id| *id == program.id)
+        {
+            return None;
+        }
+        let on_host = |[os, cpu, compiler]: [&str; 3]| {
+            program.when.substitute(&|atom| {
+                let value = match atom.setting {
+                    Setting::Os => os,
+                    Setting::Cpu => cpu,
+                    Setting::Compiler => compiler,
+                    _ => return None,
+                };
+                Some(Condition::constant(atom.holds_for(&value.into())))
+            })
+        };
+        let on_a_host = Condition::any(HOSTS.map(on_host));
+        if on_a_host.implies(&program.when) {
+            return None;
+        }
+        Some(program.when.or(&self.is(&Setting::cross_compiling(), "true").and(&on_a_host)))
     }
 
     /// Where `--cpu` would have this value. `None` for one that says nothing of the platform.

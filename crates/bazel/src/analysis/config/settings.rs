@@ -9,14 +9,14 @@ use unbazel_ir::{
     Condition, Diagnostic, List, PackageId, Setting, SettingInfo, SettingType, Value,
 };
 
-use super::flags::{Definition, REPEATED_OPTIONS, Syntax, Use, uses_of};
+use super::flags::{Definition, Syntax, Use, has_baseline, uses_of};
 use crate::analysis::oracle;
 use crate::loading::{Data, Package};
 use crate::{Problem, Workspace};
 
 pub(crate) struct Settings {
     /// What `.bazelrc` gives every build.
-    defaults: HashMap<Setting, List<Use>>,
+    pub(super) defaults: HashMap<Setting, List<Use>>,
     /// For each setting, its uses in each named configuration.
     configs: HashMap<Setting, Vec<Vec<Use>>>,
     /// The values that `config_setting`s test, each with its package.
@@ -112,10 +112,23 @@ impl Settings {
             let declared = settings.declare(workspace, Definition::option(name))?;
             settings.mark(&declared.definition.setting, false);
         }
+        for name in ["stamp", "embed_label", "workspace_status_command", "cross_compiling"] {
+            settings.declare(workspace, Definition::option(name))?;
+        }
+        let features = Setting::option("features");
+        if settings.configs.contains_key(&features) {
+            settings.declare(workspace, Definition::option("features"))?;
+            settings.mark(&features, true);
+        }
         Ok(settings)
     }
 
-    /// What `.bazelrc` gives one of the [`REPEATED_OPTIONS`].
+    /// Whether a named configuration sets it.
+    pub fn is_configured(&self, setting: &Setting) -> bool {
+        self.configs.contains_key(setting)
+    }
+
+    /// What `.bazelrc` gives a repeated option.
     pub fn baseline(&self, option: &str) -> List<String> {
         self.defaults
             .get(&Setting::option(option))
@@ -149,10 +162,9 @@ impl Settings {
         if let Some(known) = self.get(setting) {
             return Ok(known);
         }
-        let has_baseline =
-            matches!(setting, Setting::Option(name) if REPEATED_OPTIONS.contains(&name.as_str()));
         let none = List::new();
-        let from_rc = self.defaults.get(setting).filter(|_| !has_baseline).unwrap_or(&none);
+        let from_rc =
+            self.defaults.get(setting).filter(|_| !has_baseline(setting)).unwrap_or(&none);
         let bases =
             oracle::explore(&Condition::ALWAYS, || oracle::pick(from_rc)).unwrap_or_default();
         let mut given = List::new();
@@ -239,7 +251,7 @@ impl Settings {
 
     /// Makes a setting an option of the converted build. A closed one takes only its named values.
     pub fn mark(&self, setting: &Setting, closed: bool) {
-        if !matches!(setting, Setting::Os | Setting::Cpu | Setting::Compiler) {
+        if !setting.is_platform() {
             *self.used.lock().entry(setting.clone()).or_default() |= closed;
         }
     }

@@ -15,7 +15,7 @@ use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::none::NoneOr;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
-use unbazel_ir::{Condition, File, Label, List, RelPath, Root};
+use unbazel_ir::{Condition, File, Label, List, RelPath, Root, StatusFile};
 
 use super::actions::{Actions, Registered};
 use super::attrs::{Attrs, AttrsValue, View, rule_value};
@@ -286,10 +286,12 @@ impl<'v> StarlarkValue<'v> for Ctx {
                 ];
                 heap.alloc(Struct::new(None, fields.into_iter().chain(empty)))
             }
-            "fragments" | "host_fragments" | "info_file" | "version_file" | "exec_groups"
-            | "aspect_ids" | "created_actions" | "super" => {
-                heap.alloc(StandIn::api(&format!("ctx.{name}")))
+            "info_file" => heap.alloc(FileValue(inputs.expander.reader.status(StatusFile::Stable))),
+            "version_file" => {
+                heap.alloc(FileValue(inputs.expander.reader.status(StatusFile::Volatile)))
             }
+            "fragments" | "host_fragments" | "exec_groups" | "aspect_ids" | "created_actions"
+            | "super" => heap.alloc(StandIn::api(&format!("ctx.{name}"))),
             _ => heap.alloc(AttrsValue(inputs.attrs.clone(), View::named(name)?)),
         })
     }

@@ -1,7 +1,10 @@
 //! `cc_library`, `cc_import`, `cc_binary`, `cc_test` and `cc_shared_library`.
 
+mod cuda;
+mod features;
 mod options;
 mod shared;
+mod stamp;
 
 use std::sync::Arc;
 
@@ -11,6 +14,7 @@ use unbazel_ir::{
 };
 
 pub(crate) use options::affects_compiler;
+pub(super) use stamp::is_stamped;
 
 use super::{Attrs, Sort, class, each, enabled};
 use crate::analysis::context::Context;
@@ -18,8 +22,7 @@ use crate::analysis::node::{Analysis, Role, files_of};
 use crate::loading::{Attr, AttrType, Data, Implementation, Rule, RuleClass};
 
 /// Attributes that change what is built in ways that we cannot follow.
-const UNTRANSLATED: [&str; 5] =
-    ["linkstamp", "nocopts", "module_interfaces", "reexport_deps", "pic_objects"];
+const UNTRANSLATED: [&str; 4] = ["nocopts", "module_interfaces", "reexport_deps", "pic_objects"];
 
 pub(super) fn classes() -> Vec<Arc<RuleClass>> {
     use AttrType::*;
@@ -68,13 +71,13 @@ pub(super) fn classes() -> Vec<Arc<RuleClass>> {
         each("objects pic_objects", Attr::files(LabelList)),
         each("system_provided", Attr::new(Bool)),
     ];
-    let program = |linkstatic: Attr| {
+    let program = |linkstatic: Attr, stamp: i64| {
         let own = [
             each("linkshared", Attr::new(Bool).fixed()),
             each("linkstatic", linkstatic),
             each("malloc link_extra_lib", Attr::new(Label)),
             each("dynamic_deps", Attr::new(LabelList)),
-            each("stamp", Attr::new(Int).default(Data::Int(-1))),
+            each("stamp", Attr::new(Int).default(Data::Int(stamp))),
         ];
         [compiled(), own.concat()].concat()
     };
@@ -85,7 +88,7 @@ pub(super) fn classes() -> Vec<Arc<RuleClass>> {
         each("shared_lib_name", Attr::new(String).fixed()),
         each("win_def_file", Attr::files(Label)),
     ];
-    vec![
+    let classes = vec![
         class(
             "cc_shared_library",
             Sort::Plain,
@@ -94,9 +97,10 @@ pub(super) fn classes() -> Vec<Arc<RuleClass>> {
         ),
         class("cc_library", Sort::Plain, library_attrs.concat(), library),
         class("cc_import", Sort::Plain, import_attrs.concat(), library),
-        class("cc_binary", Sort::Executable, program(enabled()), binary),
-        class("cc_test", Sort::Test, program(Attr::new(Bool)), binary),
-    ]
+        class("cc_binary", Sort::Executable, program(enabled(), -1), binary),
+        class("cc_test", Sort::Test, program(Attr::new(Bool), 0), binary),
+    ];
+    [classes, cuda::classes()].concat()
 }
 
 pub(super) fn is_cc(rule: &Rule) -> bool {
@@ -119,11 +123,16 @@ fn library(cx: &mut Context) -> Analysis<()> {
     common(cx, &mut library.cc)?;
     imported(cx, &mut library)?;
     options::virtual_includes(cx, &mut library)?;
-    let name = unbazel_ir::RelPath::default().child(&cx.rule.label.name);
-    let archive = File::generated(cx.id(), &beside(&name, &format!("lib{}.a", name.file_name())));
+    stamp::offer(cx, &mut library.cc)?;
+    let archive = archive_file(cx);
     cx.out.target.files.push(library.cc.srcs.when_any(), archive);
     cx.out.target.kind = Kind::CcLibrary(Box::new(library));
     Ok(())
+}
+
+fn archive_file(cx: &Context) -> File {
+    let name = unbazel_ir::RelPath::default().child(&cx.rule.label.name);
+    File::generated(cx.id(), &beside(&name, &format!("lib{}.a", name.file_name())))
 }
 
 /// The files of a `cc_import`. As in a static link, an archive comes before a shared library.
@@ -168,6 +177,7 @@ fn binary(cx: &mut Context) -> Analysis<()> {
             cc.deps.extend(libraries);
         }
     }
+    stamp::compile(cx, &mut cc, &output)?;
     shared::link_dynamic_deps(cx, &mut cc)?;
     module_definition(cx, &mut cc)?;
     let linkstatic = cx.is_true("linkstatic")?;

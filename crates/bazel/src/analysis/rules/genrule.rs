@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use unbazel_ir::{Action, Command, Condition, File, Guarded, List};
+use unbazel_ir::{Action, Command, Condition, File, Guarded, List, StatusFile};
 
 use super::{Sort, class, each};
 use crate::analysis::context::Context;
@@ -61,14 +61,6 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
     }
     let mut script = List::always([SETUP.to_owned()]);
     for Guarded { when, value } in pieces {
-        if value.contains("bazel-out/stable-status.txt")
-            || value.contains("bazel-out/volatile-status.txt")
-        {
-            cx.fail(
-                &when,
-                cx.gap("it reads the workspace status, and unbazel has no translation of stamping"),
-            )?;
-        }
         script
             .extend_when(&when, &cx.expand(attr, &when, &value, Mode::BUILD)?.unwrap_or_default());
     }
@@ -85,7 +77,10 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
     }
     let message =
         rule.plain("message").as_str().filter(|message| !message.is_empty()).map(str::to_owned);
-    let inputs = [srcs, tools.clone(), toolchains]
+    let stamped = super::cc::is_stamped(cx)?;
+    let status =
+        cx.expander.reader.status_files(&stamped, [StatusFile::Stable, StatusFile::Volatile]);
+    let inputs = [srcs, tools.clone(), toolchains, status]
         .into_iter()
         .flatten()
         .map(|file| (file.when, file.value))

@@ -7,34 +7,13 @@ use unbazel_ir::{
     Setting, VirtualIncludes, Word,
 };
 
+use super::features::Features;
 use crate::analysis::context::Context;
 use crate::analysis::expand::Mode;
 use crate::analysis::node::{Analysis, Dep};
 use crate::analysis::words::{PathFinder, split};
 use crate::files::EntryKind;
 use crate::loading::Data;
-
-/// Features of Bazel's default toolchain that add options: to the compiler, and to a program's link.
-/// The toolchain ignores a feature that it does not know, and so do we.
-const FEATURES: [(&str, &str, &str); 5] = [
-    (
-        "asan",
-        "-fsanitize=address -fno-omit-frame-pointer -fno-sanitize-recover=all",
-        "-fsanitize=address",
-    ),
-    (
-        "tsan",
-        "-fsanitize=thread -fno-omit-frame-pointer -fno-sanitize-recover=all",
-        "-fsanitize=thread",
-    ),
-    (
-        "ubsan",
-        "-fsanitize=undefined -fno-omit-frame-pointer -fno-sanitize-recover=all",
-        "-fsanitize=undefined",
-    ),
-    ("treat_warnings_as_errors", "-Werror", "-Wl,-fatal-warnings"),
-    ("fully_static_link", "", "-static"),
-];
 
 /// Whether a transition that pins this setting changes how C and C++ are compiled.
 pub(crate) fn affects_compiler(setting: &Setting) -> bool {
@@ -55,17 +34,8 @@ pub(super) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     cc.local_defines.extend(defines(cx, "local_defines")?);
     includes(cx, cc)?;
     let is_program = cx.rule.class.executable;
-    let (mut copts, mut linkopts) = (List::new(), List::new());
-    let from_rc = cx.analyzer.settings.baseline("features");
-    if cx.rule.given("features").is_some() || !cx.package.features.is_empty() || !from_rc.is_empty()
-    {
-        for (feature, compile, link) in FEATURES {
-            let when = cx.feature(feature)?;
-            let words = |text: &str| List::always(text.split_whitespace().map(str::to_owned));
-            copts.extend_when(&when, &words(compile));
-            linkopts.extend_when(&when, &words(if is_program { link } else { "" }));
-        }
-    }
+    let features = Features::of(cx)?;
+    let (mut copts, mut linkopts) = features.options(is_program);
     let (mut conlyopts, mut cxxopts) = (List::new(), List::new());
     for (setting, value) in cx.variant().pins().filter(|(setting, _)| affects_compiler(setting)) {
         let words = match (setting, value.to_string().as_str()) {
@@ -102,7 +72,7 @@ pub(super) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
             }
         }
     }
-    let whole = cx.feature("no_copts_tokenization")?;
+    let whole = features.is_on("no_copts_tokenization");
     for (attr, mut words, options) in [
         ("copts", copts, &mut cc.copts),
         ("conlyopts", conlyopts, &mut cc.conlyopts),
@@ -216,7 +186,7 @@ pub(super) fn name_repository(cx: &Context, when: &Condition, dep: &Dep, cc: &mu
     }
 }
 
-fn includes(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
+pub(super) fn includes(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     let package = cx.package.id.clone();
     for Guarded { when, value } in cx.expanded("includes", Mode::BUILD)? {
         match package.path.join(&value) {

@@ -180,14 +180,14 @@ impl Split {
 }
 
 /// The archive of a library's own sources, where it has any.
-fn archive(node: &Analyzed, library: &CcLibrary, linkage: Linkage) -> List<Prebuilt> {
+pub(super) fn archive(node: &Analyzed, library: &CcLibrary, linkage: Linkage) -> List<Prebuilt> {
     let is_archive = |file: &File| !library.cc.srcs.is_empty() && file.extension() == "a";
     node.target
         .files
         .filter_map(|file| is_archive(file).then(|| Prebuilt { file: file.clone(), linkage }))
 }
 
-fn nodes<'a>(
+pub(super) fn nodes<'a>(
     parent: &'a Analyzed,
     ids: &'a List<TargetId>,
 ) -> impl Iterator<Item = (Condition, Arc<Analyzed>)> + 'a {
@@ -195,7 +195,7 @@ fn nodes<'a>(
 }
 
 /// The libraries that a library brings to a link.
-fn linked(node: &Analyzed) -> impl Iterator<Item = (Condition, Arc<Analyzed>)> {
+pub(super) fn linked(node: &Analyzed) -> impl Iterator<Item = (Condition, Arc<Analyzed>)> {
     let lists =
         node.target.kind.cc().into_iter().flat_map(|cc| [&cc.deps, &cc.implementation_deps]);
     lists.flat_map(|ids| nodes(node, ids))

@@ -1,0 +1,73 @@
+//! The libraries of rules_cuda.
+
+use unbazel_ir::{CcLibrary, Condition, Cuda, List, Setting, Target, TargetId};
+
+use crate::cc::{self, Writer};
+use crate::conditions::Body;
+use crate::context::{Context, Scope, variant};
+use crate::item::item;
+use crate::settings;
+use crate::syntax::{Arg, Command};
+
+/// The flag that says whether the machine has the toolkit.
+pub const DETECTED: &str = "valid_toolchain_found";
+
+fn variable(cx: &Context, flag: &str) -> Option<String> {
+    let setting = Setting::cuda(flag);
+    settings::info(cx.project, &setting).map(|_| cx.names.option(&setting))
+}
+
+pub fn find_toolkit(cx: &Context) -> Command {
+    Command::new("unbazel_find_cuda").items(variable(cx, DETECTED))
+}
+
+/// Enables the language, if some target is written in it.
+pub fn enable(cx: &Context) -> Option<(Condition, Command)> {
+    cx.plan.targets.iter().find(|target| target.kind.cc().is_some_and(|cc| cc.cuda.is_some()))?;
+    let is_on = |flag| Condition::is(Setting::cuda(flag), "true");
+    let flags = [
+        ("COMPILER", "compiler"),
+        ("ARCHS", "archs"),
+        ("COPTS", "copts"),
+        ("HOST_COPTS", "host_copts"),
+    ];
+    let command =
+        flags.into_iter().fold(Command::new("unbazel_enable_cuda"), |command, (keyword, flag)| {
+            command.section(keyword, variable(cx, flag))
+        });
+    Some((is_on("enable").and(&is_on(DETECTED)), command))
+}
+
+/// Whether the library has no code at all, and so is like any other library of headers.
+pub fn is_empty(library: &CcLibrary, cuda: &Cuda) -> bool {
+    library.cc.srcs.is_empty() && cuda.archived.is_empty()
+}
+
+pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, cuda: &Cuda, body: &mut Body) {
+    let (cx, compiles) = (scope.cx, !library.cc.srcs.is_empty());
+    let name = cx.names.target(&target.id);
+    let public = if compiles { "PUBLIC" } else { "INTERFACE" };
+    let writer = Writer::new(scope, target, &library.cc, format!("{name}+objects"), public);
+    let add = Command::new("add_library").arg(&writer.name);
+    writer.define(add.arg(if compiles { "OBJECT" } else { public }), body);
+
+    let targets = |ids: &List<TargetId>| ids.map(|id| Arg::from(cx.names.target(id)));
+    let rdc = List::from_iter([(cuda.rdc.clone(), Arg::from("RDC"))]);
+    let linkopts = cuda.device_linkopts.map(|word| scope.word(word).map_text(item));
+    let mut command = Command::new("unbazel_cuda_library").arg(&name);
+    if cuda.is_objects {
+        command = command.arg("OBJECTS_ONLY");
+    } else {
+        command = body.list("rdc", &rdc).into_iter().fold(command, Command::arg);
+        command = command
+            .flag("EXCLUDE_FROM_ALL", !target.by_default)
+            .section("ARCHIVE", library.archive.iter().map(|file| file.location.path.as_str()))
+            .section("ARCHIVED", body.list("archived", &targets(&cuda.archived)))
+            .section("DEVICE_DEPS", body.list("device_deps", &targets(&cuda.device_deps)))
+            .section("LINKOPTS", body.list("linkopts", &linkopts));
+    }
+    let archs = body.list("archs", &cuda.archs.map(|spec| item(spec)));
+    body.then(command.section("VARIANT", variant(&target.id)).section("ARCHS", archs));
+    cc::alias(&name, &cx.names.alias(&target.id), &library.alwayslink, body);
+    writer.describe(body);
+}
