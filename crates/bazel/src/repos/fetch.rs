@@ -11,7 +11,7 @@ use super::rule::{Definition, locate};
 use super::{Tree, extension, module_graph};
 use crate::loading::Data;
 use crate::mapping::RepositoryChoice;
-use crate::{Problem, Workspace, preludes};
+use crate::{Problem, Workspace};
 
 #[derive(Clone)]
 pub(super) struct Fetched {
@@ -58,11 +58,9 @@ pub(super) fn fetch(workspace: &Workspace, repo: &Repo) -> Result<Fetched, Probl
             known().unwrap_or_else(|| {
                 // This answer is not kept, since WORKSPACE may yet declare the repository.
                 let Some(source) = source(workspace, repo) else {
-                    let problem = repositories.catalog.read().undeclared(repo);
-                    return stand_in(workspace, repo, problem);
+                    return Err(repositories.catalog.read().undeclared(repo));
                 };
                 let fetched = guarded(workspace, repo, || fetch_from(workspace, repo, source));
-                let fetched = fetched.or_else(|problem| stand_in(workspace, repo, problem));
                 repositories.fetched.write().insert(repo.clone(), fetched.clone());
                 fetched
             })
@@ -150,18 +148,4 @@ fn is_crate(definition: &Definition) -> bool {
     let hosts = ["https://static.crates.io/", "https://crates.io/api/v1/crates/"];
     !given("build_file").is_empty()
         && urls.any(|url| hosts.iter().any(|host| url.starts_with(host)))
-}
-
-/// For a repository that describes the machine and cannot be made here, the prelude that describes
-/// a machine without that software.
-fn stand_in(workspace: &Workspace, repo: &Repo, problem: Problem) -> Result<Fetched, Problem> {
-    let name = repo.name().rsplit('.').next().unwrap_or_default();
-    let (Problem::Gap(gap), Some(prelude)) =
-        (&problem, preludes::find(&format!("{name}.stand_in")))
-    else {
-        return Err(problem);
-    };
-    let message = format!("{repo} is taken to describe a machine without that software ({gap})");
-    workspace.warn(Diagnostic::warning("stand-in", message));
-    Ok(Fetched::prelude(prelude))
 }
