@@ -3,17 +3,19 @@
 //! Nothing is compiled here. The sources travel in the linking context, and become the sources of
 //! the target whose `CcInfo` holds that context.
 
-use anyhow::Context as _;
+use anyhow::{Context as _, bail};
 use starlark::environment::MethodsBuilder;
 use starlark::starlark_module;
 use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::{Heap, UnpackValue, Value};
 use unbazel_ir::{
-    Cc, CcLibrary, Condition, File, IncludeKind, Language, Linkage, List, Piece, Prebuilt, Word,
+    Cc, CcLibrary, Condition, File, IncludeKind, Language, Linkage, List, Piece, Prebuilt, RelPath,
+    VirtualIncludes, Word,
 };
 
 use super::Keywords;
 use super::cc_info::{CcData, INCLUDES, to_library};
+use super::ctx::with_running;
 use super::file::{files_of, texts_of};
 use crate::Problem;
 use crate::analysis::context::Context;
@@ -98,6 +100,21 @@ fn contexts(value: Option<Value>) -> anyhow::Result<CcData> {
     CcData::sum(list.with_context(|| format!("expected a list, but got {}", value.get_type()))?)
 }
 
+/// What `include_prefix` and `strip_include_prefix` ask for.
+fn virtual_includes(given: &Keywords) -> anyhow::Result<Option<VirtualIncludes>> {
+    let text = |name| given.get(name).and_then(|value| value.unpack_str()).unwrap_or_default();
+    let (strip, prefix) = (text("strip_include_prefix"), text("include_prefix"));
+    if strip.is_empty() && prefix.is_empty() {
+        return Ok(None);
+    }
+    let package = with_running(|inputs| Some(inputs?.rule.label.package.path.clone()));
+    let strip = strip.strip_prefix('/').map_or_else(|| package?.join(strip), RelPath::new);
+    let (strip, prefix) = strip
+        .zip(RelPath::new(prefix))
+        .context("include_prefix and strip_include_prefix must stay inside the repository")?;
+    Ok(Some(VirtualIncludes { strip, prefix }))
+}
+
 /// Raises a gap if the call gives one of these keywords a value.
 fn refuse(function: &str, given: &Keywords, keywords: &[&str]) -> anyhow::Result<()> {
     match keywords.iter().find(|name| given.get(*name).is_some_and(|value| value.to_bool())) {
@@ -112,25 +129,28 @@ fn gap(what: &str) -> anyhow::Error {
 
 #[starlark_module]
 pub(super) fn methods(builder: &mut MethodsBuilder) {
-    /// The generated build has its own toolchain, so the result can only be passed on.
-    fn configure_features<'v>(
-        #[starlark(this)] _this: Value<'v>,
-        #[starlark(kwargs)] _given: Keywords<'v>,
-    ) -> anyhow::Result<StandIn> {
-        Ok(StandIn::api("FeatureConfiguration"))
-    }
-
     fn compile<'v>(
         #[starlark(this)] _this: Value<'v>,
         #[starlark(kwargs)] given: Keywords<'v>,
     ) -> anyhow::Result<(CcData, CcData)> {
-        let untranslated =
-            ["include_prefix", "strip_include_prefix", "framework_includes", "module_interfaces"];
-        refuse("compile", &given, &untranslated)?;
+        refuse("compile", &given, &["framework_includes", "module_interfaces"])?;
         let get = |name| given.get(name).copied();
         let mut public = CcData { defines: texts_of(get("defines"))?, ..CcData::default() };
         for name in ["public_hdrs", "private_hdrs", "textual_hdrs", "additional_inputs"] {
             public.headers.extend(files_of(get(name))?);
+        }
+        if let Some(paths) = virtual_includes(&given)? {
+            public.renamed =
+                files_of(get("public_hdrs"))?.map(|file| (file.clone(), paths.clone()));
+            if let Some((file, _)) =
+                public.renamed.values().find(|(it, _)| paths.path_of(it).is_none())
+            {
+                bail!(
+                    "the header {} is not below '{}', the prefix to strip",
+                    file.exec_path(),
+                    paths.strip
+                );
+            }
         }
         for (field, kind) in INCLUDES {
             public.includes.extend(texts_of(get(field))?.map(|path| (kind, path.clone())));

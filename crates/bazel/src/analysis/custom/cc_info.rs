@@ -72,6 +72,7 @@ impl CcData {
     pub fn include(&mut self, other: &Self) {
         self.libraries.extend(other.libraries.clone());
         self.headers.extend(other.headers.clone());
+        self.renamed.extend(other.renamed.clone());
         self.defines.extend(other.defines.clone());
         self.includes.extend(other.includes.clone());
         self.prebuilt.extend(other.prebuilt.clone());
@@ -249,31 +250,17 @@ impl<'v> StarlarkValue<'v> for CcData {
             "local_defines" | "framework_includes" | "external_includes" => texts(List::new()),
             // A context is as good as the linker inputs in it.
             "linker_inputs" => heap.alloc(Depset::of_values(vec![heap.alloc(self.clone())])),
-            // The archive that `cc_common` would make of some sources has no name of its own here.
-            "static_library"
-            | "pic_static_library"
-            | "dynamic_library"
-            | "interface_library"
-            | "resolved_symlink_dynamic_library"
-                if self.prebuilt.is_empty() =>
-            {
-                Value::new_none()
-            }
-            "libraries"
-            | "objects"
+            "objects"
             | "pic_objects"
-            | "static_library"
-            | "pic_static_library"
-            | "dynamic_library"
-            | "interface_library"
-            | "user_link_flags"
-            | "additional_inputs"
             | "owner"
             | "direct_private_headers"
             | "direct_textual_headers"
             | "validation_artifacts" => heap.alloc(StandIn::api(&format!("CcInfo's {name}"))),
             _ => {
-                let (_, wanted) = INCLUDES.into_iter().find(|(field, _)| *field == name)?;
+                let Some((_, wanted)) = INCLUDES.into_iter().find(|(field, _)| *field == name)
+                else {
+                    return self.linking_attr(name, heap);
+                };
                 texts(
                     self.flattened(true)
                         .includes
@@ -295,6 +282,7 @@ methods_static!(METHODS = all_methods);
 fn all_methods(builder: &mut MethodsBuilder) {
     methods(builder);
     cc_compile::methods(builder);
+    super::cc_features::methods(builder);
 }
 
 #[starlark_value(type = "cc_common")]
@@ -304,7 +292,10 @@ impl<'v> StarlarkValue<'v> for CcCommon {
     }
 
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
-        Some(heap.alloc(StandIn::api(&format!("cc_common.{name}"))))
+        Some(match name {
+            "CcSharedLibraryHintInfo" => heap.alloc(Provider::builtin("CcSharedLibraryHintInfo")),
+            _ => heap.alloc(StandIn::api(&format!("cc_common.{name}"))),
+        })
     }
 }
 

@@ -1,0 +1,93 @@
+//! Parts of the rule API that real rule sets lean on.
+
+use super::passes_under_cmake;
+use crate::support::{Fixture, names};
+
+#[test]
+fn a_rule_relinks_the_archives_of_its_deps_and_compiles_with_a_prefix() {
+    let workspace = r#"
+-- MODULE.bazel --
+-- rules.bzl --
+def _whole_impl(ctx):
+    features = cc_common.configure_features(ctx = ctx, requested_features = ["asan", "unknown"])
+    enabled = lambda name: cc_common.is_enabled(feature_configuration = features, feature_name = name)
+    if not enabled("asan") or enabled("unknown"):
+        fail("wrong features")
+    context, _ = cc_common.compile(public_hdrs = ctx.files.hdrs, strip_include_prefix = "src", include_prefix = "api")
+    inputs = [
+        cc_common.create_linker_input(
+            owner = ctx.label,
+            libraries = depset([
+                cc_common.create_library_to_link(static_library = library.static_library, alwayslink = True)
+                for library in linker_input.libraries
+            ]),
+            user_link_flags = linker_input.user_link_flags,
+        )
+        for linker_input in ctx.attr.dep[CcInfo].linking_context.linker_inputs.to_list()
+    ]
+    return [CcInfo(
+        compilation_context = context,
+        linking_context = cc_common.create_linking_context(linker_inputs = depset(inputs)),
+    )]
+
+whole = rule(_whole_impl, attrs = {"dep": attr.label(), "hdrs": attr.label_list(allow_files = True)})
+-- BUILD --
+load(":rules.bzl", "whole")
+cc_library(name = "plugin", srcs = ["plugin.c"], linkopts = ["-lm"])
+cc_library(name = "plugins", deps = [":plugin"])
+whole(name = "whole", hdrs = ["src/root.h"], dep = ":plugins")
+cc_test(name = "test", srcs = ["test.c"], deps = [":whole"])
+-- src/root.h --
+extern double root;
+-- plugin.c --
+#include <math.h>
+extern double root;
+__attribute__((constructor)) static void start(void) { root = sqrt(root); }
+-- test.c --
+#include "api/root.h"
+double root = 9;
+int main(void) { return root != 3; }
+"#;
+    passes_under_cmake(workspace, &["//:test"]);
+}
+
+#[test]
+fn a_rule_that_reads_too_many_flags_is_converted_for_their_defaults() {
+    let fixture = Fixture::new(
+        r#"
+-- MODULE.bazel --
+module(name = "many")
+-- rules.bzl --
+def _list_impl(ctx):
+    ctx.actions.write(ctx.outputs.out, '#define WORDS "%s"\n' % " ".join(ctx.attr.words))
+
+word_list = rule(_list_impl, attrs = {"out": attr.output(), "words": attr.string_list()})
+
+def words():
+    words = select({"@platforms//os:linux": ["linux"], "//conditions:default": ["other"]})
+    for index in range(20):
+        name = "f%d" % index
+        native.config_setting(name = name, define_values = {name: "on"})
+        words += select({name: [name], "//conditions:default": []})
+    return words
+-- .bazelrc --
+build --define=f7=on
+-- BUILD --
+load(":rules.bzl", "word_list", "words")
+word_list(name = "list", out = "words.h", words = words())
+cc_test(name = "test", srcs = ["test.c", "words.h"])
+sh_test(name = "other", srcs = ["other.sh"])
+-- other.sh --
+#!/bin/sh
+-- test.c --
+#include <string.h>
+#include "words.h"
+int main(void) { return strcmp(WORDS, "linux f7"); }
+"#,
+    );
+    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).exits(3).says("default values");
+    assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//:other", "//:test"]));
+    let flags = fixture.flags("cmake", &["--define=f3=on"]);
+    let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
+    assert_eq!(fixture.cmake(&flags).passing_tests(), names(["//:other"]));
+}
