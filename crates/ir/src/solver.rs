@@ -102,8 +102,23 @@ impl Condition {
 }
 
 struct Search<'a> {
-    assumed: Vec<(&'a Atom, bool)>,
+    assumed: Vec<Literal<'a>>,
     visits: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Literal<'a> {
+    /// The atom as a formula, which is quick to compare.
+    formula: &'a Condition,
+    atom: &'a Atom,
+    truth: bool,
+}
+
+/// An assumption that takes a formula towards the value that is wanted of it.
+struct Step<'a> {
+    literal: Literal<'a>,
+    /// Whether the formula cannot have that value without it.
+    is_forced: bool,
 }
 
 impl<'a> Search<'a> {
@@ -112,52 +127,54 @@ impl<'a> Search<'a> {
         if self.visits > MAX_VISITS {
             return true;
         }
-        let atom = match self.evaluate(formula) {
+        let Step { literal, is_forced } = match self.evaluate(formula, true) {
             Ok(result) => return result,
-            Err(atom) => atom,
+            Err(step) => step,
         };
-        [true, false].into_iter().any(|truth| {
-            self.assumed.push((atom, truth));
-            let found = self.is_consistent(atom, truth) && self.satisfies(formula);
+        let opposite = (!is_forced).then_some(Literal { truth: !literal.truth, ..literal });
+        [literal].into_iter().chain(opposite).any(|literal| {
+            self.assumed.push(literal);
+            let found = self.is_consistent(literal.atom, literal.truth) && self.satisfies(formula);
             self.assumed.pop();
             found
         })
     }
 
-    /// The formula's value under the assumptions, or an atom that it still depends on.
-    fn evaluate(&self, formula: &'a Condition) -> Result<bool, &'a Atom> {
+    /// The formula's value under the assumptions, or a step towards `wanted`: a forced one, if any.
+    fn evaluate(&self, formula: &'a Condition, wanted: bool) -> Result<bool, Step<'a>> {
         let (parts, decisive) = match formula.expr() {
             Expr::Always => return Ok(true),
             Expr::Never => return Ok(false),
             Expr::Atom(atom) => {
-                return self
-                    .assumed
-                    .iter()
-                    .find(|(a, _)| *a == atom)
-                    .map(|(_, truth)| *truth)
-                    .ok_or(atom);
+                let known = self.assumed.iter().find(|literal| literal.formula == formula);
+                let literal = Literal { formula, atom, truth: wanted };
+                return known.map(|known| known.truth).ok_or(Step { literal, is_forced: true });
             }
-            Expr::Named(_, inner) => return self.evaluate(inner),
-            Expr::Not(inner) => return self.evaluate(inner).map(|truth| !truth),
+            Expr::Named(_, inner) => return self.evaluate(inner, wanted),
+            Expr::Not(inner) => return self.evaluate(inner, !wanted).map(|truth| !truth),
             Expr::All(parts) => (parts, false),
             Expr::Any(parts) => (parts, true),
         };
-        let mut result = Ok(!decisive);
+        let mut open: Option<Step> = None;
         for part in parts {
-            match self.evaluate(part) {
-                Ok(truth) if truth == decisive => return Ok(decisive),
-                Err(atom) if result.is_ok() => result = Err(atom),
-                _ => {}
+            match (self.evaluate(part, wanted), &mut open) {
+                (Ok(truth), _) if truth == decisive => return Ok(decisive),
+                (Ok(_), _) => {}
+                // Either of two parts would do.
+                (Err(_), Some(first)) if wanted == decisive => first.is_forced = false,
+                (Err(step), Some(first)) if first.is_forced || !step.is_forced => {}
+                (Err(step), _) => open = Some(step),
             }
         }
-        result
+        open.map_or(Ok(!decisive), Err)
     }
 
     fn is_consistent(&self, newest: &Atom, truth: bool) -> bool {
-        let related = || self.assumed.iter().filter(|(atom, _)| atom.setting == newest.setting);
-        let fits = |value: &Value| related().all(|(atom, truth)| atom.holds_for(value) == *truth);
+        let assumed = || self.assumed.iter().map(|literal| (literal.atom, literal.truth));
+        let related = || assumed().filter(|(atom, _)| atom.setting == newest.setting);
+        let fits = |value: &Value| related().all(|(atom, truth)| atom.holds_for(value) == truth);
         let value = related().find_map(|(atom, truth)| match &atom.test {
-            Test::Is(value) if *truth => Some(value),
+            Test::Is(value) if truth => Some(value),
             _ => None,
         });
         let has_value = match (value, related().find_map(|(atom, _)| atom.domain.as_ref())) {
@@ -167,10 +184,7 @@ impl<'a> Search<'a> {
         };
         let newest = (newest, truth);
         has_value
-            && !self
-                .assumed
-                .iter()
-                .any(|&other| no_toolchain(newest, other) || no_toolchain(other, newest))
+            && !assumed().any(|other| no_toolchain(newest, other) || no_toolchain(other, newest))
     }
 }
 
