@@ -9,7 +9,7 @@ use super::bazel::Bazel;
 use super::names::Names;
 
 const ATTRIBUTES: &str = "--proto:output_rule_attrs=actual,alwayslink,deps,dynamic_deps,features,\
-flaky,implementation_deps,link_extra_lib,linkshared,linkstatic,malloc,roots,size,tags,timeout";
+flaky,implementation_deps,link_extra_lib,linkshared,linkstatic,malloc,roots,size,tags,timeout,toolchains";
 
 /// A rule in one configuration, with each `select()` resolved.
 pub struct Rule {

@@ -77,6 +77,7 @@ impl<'a> Comparison<'a> {
         let deps = |user: &'a Target| self.chosen.items(&user.runfiles.deps);
         let all = self.chosen.walk(pair.target, Order::Pre, deps);
         let files = all.iter().flat_map(|it| self.chosen.items(&it.runfiles.files));
+        let files = files.chain(self.chosen.items(&pair.target.executable));
         let ours = self.comparable(&self.paths(files.collect()));
         // Mapped libraries and toolchains bring files of repositories that the conversion never reads.
         let project = self.chosen.project.repositories.iter();
@@ -86,6 +87,8 @@ impl<'a> Comparison<'a> {
             .collect();
         let mut theirs = self.comparable(&provided.runfiles);
         theirs.retain(|path| converted.contains(&self.names.repo_of(path)));
+        // Bazel adds a program to its own runfiles only when it runs it.
+        theirs.extend(self.comparable(&self.paths(self.chosen.items(&pair.target.executable))));
         findings.set(pair.label, Kind::Runfiles, "its runfiles", [theirs, ours]);
     }
 
@@ -150,6 +153,9 @@ impl<'a> Comparison<'a> {
         let Pair { label, rule, target, .. } = *pair;
         if self.is_helper(rule) || has_own_layout(&rule.kind) {
             return;
+        }
+        if rule.labels("toolchains").iter().any(|toolchain| self.ours.is_foreign(toolchain)) {
+            return findings.skip(label, "converted", "its commands name a toolchain's programs");
         }
         for ours in self.chosen.items(&target.actions) {
             let Some(output) = self.paths(ours.outputs.iter().collect()).into_iter().next() else {
