@@ -16,6 +16,7 @@ use super::{Run, text};
 use crate::dialect::{Struct, from_bytes, from_starlark, to_bytes, to_starlark};
 use crate::repos::absolute;
 use crate::repos::recipe::Command;
+use crate::values::LabelValue;
 
 #[starlark_module]
 pub(super) fn functions(builder: &mut GlobalsBuilder) {
@@ -30,6 +31,15 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<String> {
         let (run, workspace) = Run::of(eval)?;
+        // A prelude's files, such as the BUILD file for a library's archive, are on no disk.
+        if let Some(LabelValue { label, .. }) = LabelValue::from_value(path)
+            && crate::preludes::find(label.repo().canonical()).is_some()
+            && let Ok(files) = workspace.repo_files(label.repo())
+            && files.is_prelude()
+            && let Ok(bytes) = files.read(workspace, &label.path())
+        {
+            return Ok(from_bytes(&bytes).into_owned());
+        }
         let path = run.path(workspace, path)?;
         Ok(from_bytes(&run.recipe.lock().read(&path)?).into_owned())
     }
