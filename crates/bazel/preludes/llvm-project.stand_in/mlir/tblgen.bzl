@@ -1,7 +1,7 @@
 """TableGen rules for an installed LLVM.
 
-A mapped label such as //mlir:OpBaseTdFiles has no files here. They are found in the include folder
-beside the installed mlir-tblgen, whichever generator a target runs.
+LLVM's own definitions, such as //mlir:OpBaseTdFiles, are no targets here. They are found in the
+include folder beside the installed mlir-tblgen, whichever generator a target runs.
 """
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
@@ -28,6 +28,13 @@ def _gather(ctx, files, includes):
         transitive_includes = depset(folders, transitive = [info.transitive_includes for info in libraries]),
     )
 
+def _initialize(deps = [], **_others):
+    def is_installed(dep):
+        label = native.package_relative_label(dep)
+        return label.repo_name == Label("//mlir").repo_name and label.name.endswith("TdFiles")
+
+    return {"deps": [dep for dep in deps if not is_installed(dep)] if type(deps) == "list" else deps}
+
 def _td_library(ctx):
     info = _gather(ctx, ctx.files.srcs, ctx.attr.includes)
     files = info.transitive_sources
@@ -35,6 +42,7 @@ def _td_library(ctx):
 
 td_library = rule(
     _td_library,
+    initializer = _initialize,
     attrs = {
         "deps": attr.label_list(),
         "includes": attr.string_list(),
@@ -64,6 +72,7 @@ def _gentbl_rule(ctx):
 
 gentbl_rule = rule(
     _gentbl_rule,
+    initializer = _initialize,
     attrs = {
         "deps": attr.label_list(),
         "includes": attr.string_list(),

@@ -48,13 +48,31 @@ def cuda_gpu_architectures():
     given = _listed("HERMETIC_CUDA_COMPUTE_CAPABILITIES") or _listed("TF_CUDA_COMPUTE_CAPABILITIES")
     return given if _CONFIGURED else []
 
-def cuda_library(copts = [], deps = [], tags = [], **kwargs):
-    native.cc_library(
-        copts = cuda_default_copts() + copts,
-        deps = deps + if_cuda_is_configured([Label("//cuda:implicit_cuda_headers_dependency")]),
-        tags = tags + ["gpu"],
-        **kwargs
+_COMMON_ATTRS = ["target_compatible_with", "testonly", "visibility"]
+_DEVICE_ATTRS = ["alwayslink", "defines", "includes", "local_defines", "srcs"]
+
+def cuda_library(name, copts = [], deps = [], tags = [], **kwargs):
+    """A library whose sources are C++, or CUDA where that is configured and enabled."""
+    copts = cuda_default_copts() + copts
+    tags = tags + ["gpu"]
+    if not _CONFIGURED:
+        native.cc_library(name = name, copts = copts, deps = deps, tags = tags, **kwargs)
+        return
+    common = {key: kwargs[key] for key in _COMMON_ATTRS if key in kwargs}
+    unbazel.cuda_library(
+        name = "_%s_device" % name,
+        hdrs = (kwargs.get("hdrs") or []) + (kwargs.get("textual_hdrs") or []),
+        copts = copts,
+        deps = deps + [Label("//cuda:implicit_cuda_headers_dependency")],
+        tags = {tag: None for tag in tags + ["manual"]}.keys(),
+        **dict(common, **{key: kwargs[key] for key in _DEVICE_ATTRS if key in kwargs})
     )
+    srcs = kwargs.pop("srcs", None)
+    native.cc_library(name = "_%s_host" % name, srcs = srcs, copts = copts, deps = deps, tags = ["manual"], **kwargs)
+
+    # What a library gives its users, such as `linkopts` and `data`, is the same either way.
+    compiled = if_cuda([":_%s_device" % name], [":_%s_host" % name])
+    native.cc_library(name = name, deps = compiled, tags = tags, **kwargs)
 
 def cuda_cc_test(copts = [], **kwargs):
     native.cc_test(copts = copts + cuda_default_copts(), **kwargs)
