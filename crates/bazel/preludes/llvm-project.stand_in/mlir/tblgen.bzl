@@ -8,8 +8,12 @@ load("@bazel_skylib//lib:paths.bzl", "paths")
 
 TdInfo = provider(fields = ["transitive_sources", "transitive_includes"])
 
-# $1 is the installed mlir-tblgen, and the rest is the command.
-_RUN = 'installed=$(realpath "$(command -v "$1")") && shift && exec "$@" -I "${installed%/*}/../include"'
+# $1 is the script that runs the installed mlir-tblgen, and the rest is the command.
+_RUN = r"""installed=$(sed -n 's/^exec .\(.*\). "$@"$/\1/p' "$1")
+installed=$(realpath "$(command -v "${installed:-$1}")")
+shift
+exec "$@" -I "${installed%/*}/../include"
+"""
 
 def _in_both_roots(ctx, folder):
     return [folder, paths.join(ctx.bin_dir.path, folder)]
