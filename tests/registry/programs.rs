@@ -30,8 +30,10 @@ use_extension("@rules_m4//m4/extensions:m4_repository_ext.bzl", "m4_repository_e
 load("@rules_bison//bison:bison.bzl", "bison", "bison_cc_library")
 load("@rules_flex//flex:flex.bzl", "flex", "flex_cc_library")
 load("@rules_m4//m4:m4.bzl", "m4")
+load(":freeze.bzl", "freeze")
 
-m4(name = "macros", srcs = ["macros.m4"], freeze_state = "macros.m4f")
+freeze(name = "more", src = "macros.m4", out = "more.m4f")
+m4(name = "macros", srcs = ["macros.m4"], freeze_state = "macros.m4f", reload_state = "more.m4f")
 m4(name = "grammar", srcs = ["sum.y.m4"], output = "sum.y", reload_state = "macros.m4f", m4_options = ["-DSIGN=+"])
 bison_cc_library(name = "parser", src = "sum.y")
 flex_cc_library(name = "scanner", src = "sum.l", deps = [":parser"])
@@ -55,8 +57,15 @@ genrule(
     ],
 )
 cc_test(name = "variables", srcs = ["main.c", ":by_hand"], includes = ["hand"])
+-- freeze.bzl --
+load("@rules_m4//m4:m4.bzl", "M4_TOOLCHAIN_TYPE", "m4_toolchain")
+def _freeze(ctx):
+    m4 = m4_toolchain(ctx)
+    arguments = ["-F", ctx.outputs.out.path, ctx.file.src.path]
+    ctx.actions.run(executable = m4.m4_tool, env = m4.m4_env, arguments = arguments, inputs = [ctx.file.src], outputs = [ctx.outputs.out])
+freeze = rule(_freeze, attrs = {"src": attr.label(allow_single_file = True), "out": attr.output()}, toolchains = [M4_TOOLCHAIN_TYPE])
 -- macros.m4 --
-define(COMBINE, `$1 SIGN $2')dnl
+define(`COMBINE', `$1 SIGN $2')dnl
 -- sum.y.m4 --
 %{
 int yylex(void);

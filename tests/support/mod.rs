@@ -132,6 +132,8 @@ impl Fixture {
     pub fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_unbazel"));
         command.current_dir(&self.root).env_clear().env("HOME", &self.scratch);
+        // No test may reach the central registry.
+        command.env("UNBAZEL_CENTRAL_REGISTRY", "");
         command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command
     }

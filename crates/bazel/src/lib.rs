@@ -24,9 +24,12 @@ pub use dialect::{STACK_SIZE, did_you_mean};
 pub use files::{EntryKind, Inputs, Listing, list};
 pub use inspect::LoadGraph;
 pub use loading::{Call, Configurable, Data, Package, Part, Rule};
-pub use mapping::{Library, MappedTo, Mappings, Replacement, RepositoryChoice, RuleMapping};
+pub use mapping::{
+    Library, MappedTo, Mappings, Replacement, RepositoryChoice, RuleMapping, with_system_options,
+};
 pub use options::{Options, Progress};
 pub use pattern::{Pattern, Scope};
 pub use preview::{Previewed, preview};
 pub use problem::Problem;
+pub use repos::{CENTRAL_REGISTRY, LOCK_FILE};
 pub use workspace::Workspace;

@@ -22,7 +22,15 @@ pub struct Options {
     pub module_overrides: BTreeMap<String, Utf8PathBuf>,
     pub repository_overrides: BTreeMap<String, Utf8PathBuf>,
     pub distdirs: Vec<Utf8PathBuf>,
+    /// Asked after those of `.bazelrc`.
     pub registries: Vec<String>,
+    /// Where to ask for the files of [`CENTRAL_REGISTRY`](crate::CENTRAL_REGISTRY). With `None`, it
+    /// is out of reach.
+    pub central_registry: Option<String>,
+    /// Each is `name@version` or `all`.
+    pub allowed_yanked_versions: Vec<String>,
+    /// Whether registries come before the lock. If not, and there is no lock, none is asked.
+    pub refresh_lock: bool,
     /// A disposable folder for downloads and fetched repositories.
     pub cache: Utf8PathBuf,
     pub repo_env: BTreeMap<String, String>,
@@ -58,6 +66,9 @@ impl Options {
             repository_overrides: BTreeMap::new(),
             distdirs: Vec::new(),
             registries: Vec::new(),
+            central_registry: None,
+            allowed_yanked_versions: Vec::new(),
+            refresh_lock: true,
             repo_env: BTreeMap::new(),
             repository_ways: BTreeMap::new(),
             mappings: Mappings::default(),

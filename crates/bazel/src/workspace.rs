@@ -24,7 +24,7 @@ pub struct Workspace {
     pub(crate) files: Files,
     pub(crate) bazelrc: Bazelrc,
     /// What `.bazelrc` gives on every platform.
-    common_flags: Vec<Flag>,
+    pub(crate) common_flags: Vec<Flag>,
     /// The major version of Bazel whose behaviour we follow.
     pub(crate) bazel_version: u32,
     pub(crate) repositories: Repositories,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use unbazel_bazel::{Options, Workspace};
+use unbazel_bazel::{CENTRAL_REGISTRY, LOCK_FILE, Options, Workspace, with_system_options};
 use unbazel_ir::{Diagnostic, FileSet, Layout, Outcome, Project, RelPath};
 use unbazel_sync::{Lock, Output, Plan, STATE_FOLDER};
 
@@ -61,11 +61,22 @@ impl Analysis {
         let folder = self.config.outputs.get(&back_end).map_or(".", String::as_str);
         let folder = resolve(&self.root, folder.as_ref());
         let layout = Layout { workspace: way(&folder, &self.root) };
-        Translation::new(&self.project, back_end, &layout, folder)
+        let has_options = back_end == BackEnd::Cmake && self.config.system_options == Some(true);
+        let with_options = has_options.then(|| with_system_options(&self.project)).flatten();
+        Translation::new(with_options.as_ref().unwrap_or(&self.project), back_end, &layout, folder)
     }
 
-    /// Adds `unbazel.toml` to a plan, with the way that each archive was got.
+    /// Whether archives or registry modules were got in another way than is recorded.
+    pub fn has_new_choices(&self) -> bool {
+        self.workspace.repository_ways() != self.config.repository_ways
+            || self.workspace.new_lock().is_some()
+    }
+
+    /// Adds the lock to a plan, and `unbazel.toml` with the way that each archive was got.
     pub fn record(&mut self, plan: &mut Plan) -> Result<(), Diagnostic> {
+        if let Some(text) = self.workspace.new_lock() {
+            plan.also_write(LOCK_FILE, Some(text.into_bytes()))?;
+        }
         self.config.repository_ways = self.workspace.repository_ways();
         match self.config.new_text()? {
             Some(text) => plan.also_write(config::FILE_NAME, Some(text.into_bytes())),
@@ -137,17 +148,18 @@ pub fn options(root: &Utf8Path, config: &Config) -> Result<Options, Diagnostic> 
         };
         overrides.iter().map(folder).collect::<Result<BTreeMap<_, _>, Diagnostic>>()
     };
-    let registry = |url: &String| match url.strip_prefix("file://%workspace%/") {
-        Some(path) => format!("file://{}", resolve(root, path.as_ref())),
-        None => url.clone(),
-    };
     let mut options = Options::new(root.to_owned());
     if !config.patterns.is_empty() {
         options.patterns = config.patterns.clone();
     }
-    if !config.registries.is_empty() {
-        options.registries = config.registries.iter().map(registry).collect();
-    }
+    options.registries = config.registries.clone();
+    options.central_registry = match std::env::var("UNBAZEL_CENTRAL_REGISTRY") {
+        Ok(address) => Some(address).filter(|address| !address.is_empty()),
+        Err(_) => Some(CENTRAL_REGISTRY.to_owned()),
+    };
+    options.allowed_yanked_versions = config.allow_yanked_versions.clone();
+    // Before the first conversion there is no choice to repeat.
+    options.refresh_lock = config.refresh_lock || config.outputs.is_empty();
     options.name = config.name.clone();
     options.offline = config.offline;
     options.keep_going = config.keep_going;
@@ -166,7 +178,7 @@ pub fn options(root: &Utf8Path, config: &Config) -> Result<Options, Diagnostic> 
 fn hidden(root: &Utf8Path, config: &Config) -> BTreeSet<RelPath> {
     let mut hidden = unbazel_sync::owned_files(root);
     hidden.extend(
-        [config::FILE_NAME, STATE_FOLDER, MIRROR, crate::review::FOLDER]
+        [config::FILE_NAME, LOCK_FILE, STATE_FOLDER, MIRROR, crate::review::FOLDER]
             .into_iter()
             .filter_map(RelPath::new),
     );

@@ -1,6 +1,8 @@
 //! External repositories: where the build finds each, or how it makes it.
 
-use unbazel_ir::{Contents, ExecPath, Repo, Repository, RepositorySource, Step};
+use unbazel_ir::{
+    Condition, Contents, ExecPath, Repo, Repository, RepositorySource, Setting, Step,
+};
 
 use crate::context::{Context, OWN_FOLDER};
 use crate::item::item;
@@ -21,7 +23,17 @@ pub fn repositories(cx: &Context, output: &mut Output) -> Vec<Node> {
             continue;
         }
         nodes.extend([Node::Blank, Node::comment(repo.to_string())]);
-        nodes.extend(cx.conditions.guard(&used, vec![provide(cx, repository, output).into()]));
+        let mut provided = vec![provide(cx, repository, output).into()];
+        let system = Setting::system_library(repo);
+        if cx.project.settings.iter().any(|info| info.setting == system) {
+            // Headers that an earlier configuration has left would hide the installed ones.
+            let folder =
+                Arg::variable("UNBAZEL_EXECROOT").child("external").child(repo.canonical());
+            let remove = Command::new("file").arg("REMOVE_RECURSE").arg(folder.quoted()).into();
+            let test = cx.conditions.test(&Condition::is(system, "true"));
+            provided = vec![Node::when(test, vec![remove], provided)];
+        }
+        nodes.extend(cx.conditions.guard(&used, provided));
     }
     if cx.plan.targets.iter().any(|target| !target.executable.is_empty()) {
         nodes.extend([Node::Blank, repo_mapping(cx).into()]);

@@ -12,6 +12,9 @@ use crate::{Error, Folder, is_executable};
 
 /// What each member counts for beside its bytes, so that empty ones cannot fill the disk either.
 const MEMBER_COST: u64 = 512;
+/// A small archive may unpack to this much, and a larger one to `MAX_RATIO` times its size.
+const MIN_ROOM: u64 = 1 << 30;
+const MAX_RATIO: u64 = 200;
 const MAX_LINK_LENGTH: u64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,8 +52,10 @@ pub struct Extraction {
     pub strip_prefix: String,
     /// New names for members, given before the prefix is stripped.
     pub rename: BTreeMap<String, String>,
-    /// The most that the archive may unpack to, in bytes.
+    /// The most that any archive may unpack to, in bytes. A small one has a lower limit.
     pub limit: u64,
+    /// What errors call the archive, if anything.
+    pub name: Option<String>,
 }
 
 enum Member<'a> {
@@ -67,6 +72,7 @@ enum Member<'a> {
 struct Unpacker<'a> {
     extraction: &'a Extraction,
     into: &'a Folder,
+    limit: u64,
     room: u64,
     found_prefix: bool,
     /// For the message about a wrong prefix.
@@ -81,16 +87,32 @@ fn damaged(error: impl std::fmt::Display) -> Error {
 
 impl Extraction {
     pub fn new(format: Format) -> Self {
-        Self { format, strip_prefix: String::new(), rename: BTreeMap::new(), limit: 64 << 30 }
+        Self {
+            format,
+            strip_prefix: String::new(),
+            rename: BTreeMap::new(),
+            limit: 64 << 30,
+            name: None,
+        }
     }
 
     /// Unpacks `archive` over whatever `into` holds.
     pub fn run(&self, archive: &Utf8Path, into: &Folder) -> Result<(), Error> {
+        self.unpack(archive, into).map_err(|error| match &self.name {
+            Some(name) => Error::Archive { name: name.clone(), source: Box::new(error) },
+            None => error,
+        })
+    }
+
+    fn unpack(&self, archive: &Utf8Path, into: &Folder) -> Result<(), Error> {
+        let size = archive.metadata().map_err(Error::io("read", archive))?.len();
+        let limit = self.limit.min(size.saturating_mul(MAX_RATIO).max(MIN_ROOM));
         let file = BufReader::new(File::open(archive).map_err(Error::io("read", archive))?);
         let mut unpacker = Unpacker {
             extraction: self,
             into,
-            room: self.limit,
+            limit,
+            room: limit,
             found_prefix: segments(&self.strip_prefix).next().is_none(),
             top_folders: BTreeSet::new(),
         };
@@ -125,10 +147,27 @@ fn segments(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|segment| !matches!(*segment, "" | "."))
 }
 
+fn climbs_out(path: &str) -> bool {
+    let step = |depth: usize, segment| {
+        if segment == ".." { depth.checked_sub(1) } else { Some(depth + 1) }
+    };
+    segments(path).try_fold(0, step).is_none()
+}
+
 impl Unpacker<'_> {
+    /// Names and members that are passed over can be endless too, so the whole stream has the limit.
     fn tar(&mut self, reader: impl Read) -> Result<(), Error> {
+        let mut reader = reader.take(self.limit.saturating_add(1));
+        let result = self.members(&mut reader);
+        if reader.limit() == 0 { Err(Error::TooLarge { limit: self.limit }) } else { result }
+    }
+
+    fn members(&mut self, reader: impl Read) -> Result<(), Error> {
         for entry in tar::Archive::new(reader).entries().map_err(damaged)? {
             let mut entry = entry.map_err(damaged)?;
+            if entry.size() > self.limit {
+                return Err(Error::TooLarge { limit: self.limit });
+            }
             let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
             let target = entry.link_name_bytes().unwrap_or_default();
             let target = String::from_utf8_lossy(&target).into_owned();
@@ -172,6 +211,10 @@ impl Unpacker<'_> {
         let renamed = |name: &str| extraction.rename.get(name).map_or(name, |new| new).to_owned();
         let name = renamed(name);
         let Some(path) = extraction.strip(&name) else {
+            // The generated build unpacks these too, before it takes what is below the prefix.
+            if climbs_out(&name) {
+                return Err(Error::Escape { path: name });
+            }
             let folder = name.trim_start_matches("./").split_once('/');
             self.top_folders.extend(folder.map(|(top, _)| top.to_owned()));
             return Ok(());
@@ -199,7 +242,7 @@ impl Unpacker<'_> {
     }
 
     fn spend(&mut self, size: u64) -> Result<(), Error> {
-        let limit = self.extraction.limit;
+        let limit = self.limit;
         self.room = self.room.checked_sub(size).ok_or(Error::TooLarge { limit })?;
         Ok(())
     }

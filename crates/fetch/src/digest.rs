@@ -100,6 +100,11 @@ impl Digest {
         })
     }
 
+    /// Whether this is the digest of `bytes`.
+    pub fn matches(&self, bytes: &[u8]) -> bool {
+        self.algorithm.digest(bytes).is_ok_and(|actual| actual == *self)
+    }
+
     pub fn hex(&self) -> String {
         self.bytes.iter().map(|byte| format!("{byte:02x}")).collect()
     }

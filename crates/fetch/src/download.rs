@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::thread;
 use std::time::Duration;
 
@@ -11,10 +11,11 @@ use percent_encoding::percent_decode_str;
 use tempfile::NamedTempFile;
 
 use crate::digest::Algorithm;
-use crate::http::{self, Failure};
+use crate::http::{self, Failure, FailureKind};
 use crate::{Digest, Error, Netrc, Proxies};
 
 const ATTEMPTS: u32 = 4;
+const MAX_READ: usize = 64 << 20;
 
 #[derive(Clone)]
 pub struct Downloader {
@@ -117,17 +118,41 @@ impl Downloader {
         }
     }
 
+    /// Reads a small file that has no checksum, past the cache. `None` if the answer is that there
+    /// is no such file.
+    pub fn read(&self, url: &str) -> Result<Option<Vec<u8>>, Error> {
+        let attempt = || {
+            let mut sink = Capped(Vec::new());
+            Ok(self.transfer(&Request::default(), url, &mut sink).map(|()| sink.0))
+        };
+        match self.retried(attempt)? {
+            Ok(bytes) => Ok(Some(bytes)),
+            Err(Failure { kind: FailureKind::NotFound, .. }) => Ok(None),
+            Err(failure) => Err(Error::Unreachable { attempts: vec![failure.reason] }),
+        }
+    }
+
     fn fetch(&self, request: &Request, url: &str) -> Result<Result<NamedTempFile, Failure>, Error> {
-        if let Some(path) = local_path(url) {
-            return self.stage(|sink| copy(&path, sink));
+        self.retried(|| self.stage(|sink| self.transfer(request, url, sink)))
+    }
+
+    fn transfer(&self, request: &Request, url: &str, sink: &mut impl Write) -> Result<(), Failure> {
+        match local_path(url) {
+            Some(path) => copy(&path, sink),
+            None if self.offline => Err(Failure::permanent("not tried, because of --offline")),
+            None => http::get(self, request, url, sink),
         }
-        if self.offline {
-            return Ok(Err(Failure::permanent("not tried, because of --offline")));
-        }
-        let attempt = || self.stage(|sink| http::get(self, request, url, sink));
+    }
+
+    fn retried<T>(
+        &self,
+        attempt: impl Fn() -> Result<Result<T, Failure>, Error>,
+    ) -> Result<Result<T, Failure>, Error> {
         for retry in 0..ATTEMPTS - 1 {
             match attempt()? {
-                Err(Failure { transient: true, .. }) => thread::sleep(self.pause * (1 << retry)),
+                Err(Failure { kind: FailureKind::Transient, .. }) => {
+                    thread::sleep(self.pause * (1 << retry))
+                }
                 outcome => return Ok(outcome),
             }
         }
@@ -198,10 +223,29 @@ impl Downloader {
     }
 }
 
-fn copy(path: &Utf8Path, sink: &mut File) -> Result<(), Failure> {
+/// Keeps at most [`MAX_READ`] bytes, since a server might never stop.
+struct Capped(Vec<u8>);
+
+impl Write for Capped {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.len() + bytes.len() > MAX_READ {
+            return Err(io::Error::other(format!("it is longer than {} MiB", MAX_READ >> 20)));
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn copy(path: &Utf8Path, sink: &mut impl Write) -> Result<(), Failure> {
     // A device or a pipe might never end.
     if !path.is_file() {
-        return Err(Failure::permanent("there is no such file"));
+        return Err(Failure {
+            kind: FailureKind::NotFound,
+            ..Failure::permanent("there is no such file")
+        });
     }
     let copied = File::open(path).and_then(|mut file| io::copy(&mut file, sink));
     copied.map(drop).map_err(Failure::permanent)

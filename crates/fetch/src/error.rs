@@ -13,8 +13,10 @@ pub enum Error {
     Mismatch { url: String, expected: String, actual: String },
     #[error("'{path}' leads outside the repository")]
     Escape { path: String },
-    #[error("the archive unpacks to more than {limit} bytes")]
+    #[error("the archive unpacks to more than its limit of {limit} bytes")]
     TooLarge { limit: u64 },
+    #[error("cannot unpack {name}: {source}")]
+    Archive { name: String, source: Box<Error> },
     #[error("line {line} of the patch: {problem}")]
     Patch { line: usize, problem: String },
     /// A malformed checksum, address, archive or revision.

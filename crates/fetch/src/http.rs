@@ -50,13 +50,21 @@ impl Proxies {
 
 pub(crate) struct Failure {
     pub reason: String,
-    /// Whether the same request may work in a moment.
-    pub transient: bool,
+    pub kind: FailureKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FailureKind {
+    /// The same request may work in a moment.
+    Transient,
+    /// The answer is that there is no such file.
+    NotFound,
+    Permanent,
 }
 
 impl Failure {
     pub(crate) fn permanent(reason: impl ToString) -> Self {
-        Self { reason: reason.to_string(), transient: false }
+        Self { reason: reason.to_string(), kind: FailureKind::Permanent }
     }
 }
 
@@ -67,7 +75,8 @@ impl From<ureq::Error> for Failure {
             error.kind(),
             BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof
         ));
-        Self { reason: error.to_string(), transient }
+        let kind = if transient { FailureKind::Transient } else { FailureKind::Permanent };
+        Self { reason: error.to_string(), kind }
     }
 }
 
@@ -109,14 +118,18 @@ pub(crate) fn get(
                 Ok(_) => Ok(()),
                 Err(error) => Err(Failure {
                     reason: format!("the download broke off: {error}"),
-                    transient: true,
+                    kind: FailureKind::Transient,
                 }),
             };
         }
         let location = response.headers().get("Location").and_then(|value| value.to_str().ok());
         let Some(location) = location.filter(|_| status.is_redirection()) else {
-            let transient = status.is_server_error() || matches!(status.as_u16(), 408 | 429);
-            return Err(Failure { reason: status.to_string(), transient });
+            let kind = match status.as_u16() {
+                404 | 410 => FailureKind::NotFound,
+                408 | 429 | 500.. => FailureKind::Transient,
+                _ => FailureKind::Permanent,
+            };
+            return Err(Failure { reason: status.to_string(), kind });
         };
         let next: Uri = resolve(&uri, location).parse().map_err(Failure::permanent)?;
         let downgrade = uri.scheme_str() == Some("https") && next.scheme_str() != Some("https");

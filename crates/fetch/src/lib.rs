@@ -10,6 +10,7 @@ mod error;
 mod folder;
 mod git;
 mod http;
+mod lock;
 mod netrc;
 mod patch;
 
@@ -20,5 +21,6 @@ pub use error::Error;
 pub use folder::{Folder, is_executable};
 pub use git::{Checkout, Revision};
 pub use http::Proxies;
+pub use lock::CacheLock;
 pub use netrc::{Login, Netrc};
-pub use patch::{Patched, apply_patch};
+pub use patch::{Patched, apply_patch, apply_patch_to};

@@ -2,7 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::{ExecPath, RelPath, Repo};
+use crate::{ExecPath, RelPath, Repo, Setting};
+
+impl Setting {
+    /// Whether an installed library takes the place of a repository. Where a project has this
+    /// setting and it is true, no file of the repository is read.
+    pub fn system_library(repo: &Repo) -> Self {
+        Self::Option(format!("system_{}", repo.name()))
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repository {

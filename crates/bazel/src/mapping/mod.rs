@@ -3,6 +3,7 @@
 
 mod exclusion;
 mod library;
+mod system;
 mod well_known;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,7 +13,8 @@ use unbazel_ir::{Diagnostic, External, Label, PackageId, RelPath, Repo, Span, Un
 
 pub use self::library::Library;
 pub(crate) use self::library::external_target;
-pub(crate) use self::well_known::well_known;
+pub use self::system::with_system_options;
+pub(crate) use self::well_known::{is_well_known, well_known};
 use crate::pattern::{Pattern, Scope};
 
 /// What stands in for a label.
@@ -152,6 +154,17 @@ impl Mappings {
                 Some(entry.used(*choice))
             }
             _ => None,
+        })
+    }
+
+    /// Whether an entry says what becomes of the whole repository whose [`Repo::name`] this is.
+    pub(crate) fn replaces(&self, name: &str) -> bool {
+        self.entries.iter().any(|entry| {
+            let is_whole =
+                |pattern: &Pattern| pattern.scope == Scope::Recursive && pattern.package.is_empty();
+            entry.targets().is_some_and(is_whole)
+                && (entry.repo_name() == Some(name)
+                    || entry.repo.get().is_some_and(|repo| repo.name() == name))
         })
     }
 

@@ -37,6 +37,10 @@ fn find(repo_name: &str) -> Option<&'static Known> {
     TABLE.get(toolkit().unwrap_or(repo_name)).or_else(aliased)
 }
 
+pub(crate) fn is_well_known(module: &str) -> bool {
+    find(module).is_some()
+}
+
 /// The installed library that stands in for `label`.
 pub(crate) fn well_known(label: &Label) -> Option<External> {
     let known = find(label.repo().name())?;

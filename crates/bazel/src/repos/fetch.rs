@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use unbazel_ir::{Diagnostic, PackageId, RelPath, Repo, RepositorySource, Subject};
+use unbazel_fetch::CacheLock;
+use unbazel_ir::{Diagnostic, PackageId, RelPath, Repo, RepositorySource};
 
 use super::catalog::Source;
 use super::context::{self, Task};
 use super::rule::{Definition, locate};
-use super::{Tree, extension, module_graph};
+use super::{Tree, extension, module_graph, registry};
 use crate::loading::Data;
 use crate::mapping::RepositoryChoice;
-use crate::{Problem, Workspace};
+use crate::{Problem, Progress, Workspace};
 
 #[derive(Clone)]
 pub(super) struct Fetched {
@@ -24,12 +25,8 @@ pub(super) struct Fetched {
 impl Fetched {
     /// A folder that is used as it is.
     pub fn local(root: &Utf8Path, folder: Utf8PathBuf) -> Self {
-        let shared = root.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
-        let up = root.components().skip(shared).map(|_| "..");
-        let way: Vec<&str> = up.chain(folder.iter().skip(shared)).collect();
-        let way = if way.is_empty() { ".".to_owned() } else { way.join("/") };
         Self {
-            source: RepositorySource::Local(way),
+            source: RepositorySource::Local(way(root, &folder)),
             tree: Tree::Folder(folder),
             left_out: BTreeSet::new(),
         }
@@ -42,6 +39,14 @@ impl Fetched {
             left_out: BTreeSet::new(),
         }
     }
+}
+
+/// The relative path from one absolute folder to another.
+pub(super) fn way(root: &Utf8Path, folder: &Utf8Path) -> String {
+    let shared = root.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
+    let up = root.components().skip(shared).map(|_| "..");
+    let way: Vec<&str> = up.chain(folder.iter().skip(shared)).collect();
+    if way.is_empty() { ".".to_owned() } else { way.join("/") }
 }
 
 pub(super) fn fetch(workspace: &Workspace, repo: &Repo) -> Result<Fetched, Problem> {
@@ -60,7 +65,8 @@ pub(super) fn fetch(workspace: &Workspace, repo: &Repo) -> Result<Fetched, Probl
                 let Some(source) = source(workspace, repo) else {
                     return Err(repositories.catalog.read().undeclared(repo));
                 };
-                let fetched = guarded(workspace, repo, || fetch_from(workspace, repo, source));
+                let fetched =
+                    once_at_a_time(workspace, repo, || fetch_from(workspace, repo, source));
                 repositories.fetched.write().insert(repo.clone(), fetched.clone());
                 fetched
             })
@@ -81,8 +87,30 @@ fn source(workspace: &Workspace, repo: &Repo) -> Option<Source> {
         .or_else(|| catalog.sources.get(repo).cloned())
 }
 
-/// Runs `work`, unless that is already under way for `repo`.
+/// Runs `work`, which uses the cache, unless that is already under way for `repo`.
 pub(super) fn guarded<T>(
+    workspace: &Workspace,
+    repo: &Repo,
+    work: impl FnOnce() -> Result<T, Problem>,
+) -> Result<T, Problem> {
+    lock_cache(workspace, repo)?;
+    once_at_a_time(workspace, repo, work)
+}
+
+/// Waits until no other process uses the cache.
+fn lock_cache(workspace: &Workspace, repo: &Repo) -> Result<(), Diagnostic> {
+    let (held, options) = (&workspace.repositories.cache_lock, &workspace.options);
+    if held.get().is_none() {
+        let waiting = format!("{repo}, once another run of unbazel has finished");
+        let lock =
+            CacheLock::acquire(&options.cache, || options.report(Progress::Fetching(waiting)));
+        let lock = lock.map_err(|error| Diagnostic::error("io", error.to_string()))?;
+        held.get_or_init(|| lock);
+    }
+    Ok(())
+}
+
+fn once_at_a_time<T>(
     workspace: &Workspace,
     repo: &Repo,
     work: impl FnOnce() -> Result<T, Problem>,
@@ -115,10 +143,7 @@ fn fetch_from(workspace: &Workspace, repo: &Repo, source: Source) -> Result<Fetc
         Source::Extension(id, name) => {
             run(workspace, repo, &extension::definition(workspace, repo, &id, &name)?)?
         }
-        Source::Registry => {
-            let reason = "it is a registry module, and no --override_module names a copy of it";
-            return Err(Problem::gap(Subject::Repository(repo.clone()), reason));
-        }
+        Source::Registry => return fetch_from(workspace, repo, registry::source(workspace, repo)?),
     };
     if let Tree::Folder(folder) | Tree::Overlay(folder) = &fetched.tree {
         module_graph::read_fetched(workspace, repo, folder)?;
@@ -130,6 +155,7 @@ fn run(workspace: &Workspace, repo: &Repo, definition: &Definition) -> Result<Fe
     if let Some(gap) = &definition.attrs.gap {
         return Err(gap.clone().into());
     }
+    lock_cache(workspace, repo)?;
     let chosen = workspace.options.mappings.repository(repo.name());
     let task = Task {
         repo,

@@ -16,6 +16,10 @@ pub(super) struct Flags {
     /// The whole environment of a rule.
     pub environment: BTreeMap<String, String>,
     pub downloader: Downloader,
+    /// In the order that they are asked. With none, it is the central one.
+    pub registries: Vec<String>,
+    /// Each is `name@version` or `all`.
+    pub allowed_yanked_versions: Vec<String>,
 }
 
 impl Flags {
@@ -25,6 +29,8 @@ impl Flags {
             module_overrides: BTreeMap::new(),
             repository_overrides: BTreeMap::new(),
             environment: BTreeMap::new(),
+            registries: Vec::new(),
+            allowed_yanked_versions: Vec::new(),
             downloader: Downloader {
                 distdirs: options.distdirs.clone(),
                 offline: options.offline,
@@ -33,10 +39,11 @@ impl Flags {
                 ..Downloader::new(options.cache.join("downloads"))
             },
         };
-        // One conversion serves every platform, so the flags of a single one do not count.
-        for flag in workspace.bazelrc.defaults()?.iter().filter(|flag| flag.when.is_always()) {
-            flags.add(workspace, &flag.value)?;
+        for flag in &workspace.common_flags {
+            flags.add(workspace, flag)?;
         }
+        flags.registries.extend(options.registries.clone());
+        flags.allowed_yanked_versions.extend(options.allowed_yanked_versions.clone());
         flags.module_overrides.extend(options.module_overrides.clone());
         flags.repository_overrides.extend(options.repository_overrides.clone());
         flags.environment.extend(options.repo_env.clone());
@@ -54,6 +61,15 @@ impl Flags {
             ("override_repository", _) => &mut self.repository_overrides,
             ("distdir", _) => {
                 self.downloader.distdirs.push(folder(value));
+                return Ok(());
+            }
+            ("registry", _) => {
+                self.registries.push(value.clone());
+                return Ok(());
+            }
+            ("allow_yanked_versions", _) => {
+                self.allowed_yanked_versions
+                    .extend(value.split(',').map(|it| it.trim().to_owned()));
                 return Ok(());
             }
             ("repo_env", Some((name, value))) => {

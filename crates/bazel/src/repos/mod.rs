@@ -12,6 +12,7 @@ mod journal;
 mod module_file;
 mod module_graph;
 mod recipe;
+mod registry;
 mod repo_file;
 mod rule;
 #[cfg(test)]
@@ -26,6 +27,7 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use parking_lot::{Mutex, RwLock};
 use starlark::environment::GlobalsBuilder;
 use starlark::eval::Evaluator;
+use unbazel_fetch::CacheLock;
 use unbazel_ir::{
     Diagnostic, Gap, Label, RelPath, Repo, RepoName, Repository, RepositorySource, Severity,
 };
@@ -34,6 +36,8 @@ use self::catalog::{Catalog, Source};
 use self::extension::{ExtensionId, Generated};
 use self::fetch::Fetched;
 use self::flags::Flags;
+use self::registry::Registries;
+pub use self::registry::{CENTRAL_REGISTRY, LOCK_FILE};
 pub(crate) use self::repo_file::RepoFile;
 use self::rule::Declarations;
 pub(crate) use self::rule::{existing_rule, existing_rules};
@@ -67,6 +71,16 @@ pub(crate) struct Repositories {
     /// The rules and extensions that are running, on the thread that holds the workspace's lock.
     running: Mutex<Vec<Repo>>,
     ways: Mutex<BTreeMap<String, String>>,
+    registries: Registries,
+    /// Held from the first use of the cache, since what is unpacked there is read until the end.
+    cache_lock: OnceLock<CacheLock>,
+}
+
+impl Workspace {
+    /// The text that [`LOCK_FILE`] should have, unless it says that already or is not needed.
+    pub fn new_lock(&self) -> Option<String> {
+        self.repositories.registries.new_lock()
+    }
 }
 
 impl Repositories {
@@ -161,12 +175,14 @@ impl Repositories {
         };
         let module = |repo: &Repo| catalog.modules.iter().find(|(_, module)| module.repo == *repo);
         let (name, module) = std::iter::successors(Some(repo), maker).find_map(module)?;
+        let name = module_graph::name_in(name).to_owned();
+        let is_listed = matches!(catalog.sources.get(&module.repo), Some(Source::Registry));
         // For a repository that a module made, Bazel gives the module's key in its graph. That has
         // no version if the module is overridden, and no name either if it is the root.
         Some(match &module.file {
-            Some(file) if module.repo == *repo => (name.clone(), file.version.clone()),
+            Some(file) if module.repo == *repo || is_listed => (name, file.version.clone()),
             _ if module.repo.is_main() => Default::default(),
-            _ => (name.clone(), String::new()),
+            _ => (name, String::new()),
         })
     }
 

@@ -1,5 +1,7 @@
 //! Evaluates one MODULE.bazel file into plain data.
 
+mod overrides;
+
 use std::cell::{RefCell, RefMut};
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -16,6 +18,7 @@ use starlark::values::tuple::UnpackTuple;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use unbazel_ir::{Diagnostic, PackageId, Repo, RepoName, Span, UnresolvedLabel};
 
+pub(super) use self::overrides::{Override, RegistryOverride};
 use super::rule::{call_site, check_name};
 use crate::Workspace;
 use crate::dialect::{self, FileKind, from_starlark};
@@ -31,21 +34,21 @@ pub(super) struct ModuleFile {
     pub name: String,
     pub version: String,
     pub repo_name: String,
-    /// The module's name, and what this one calls it.
-    pub dependencies: Vec<(String, String)>,
+    pub compatibility_level: i32,
+    pub dependencies: Vec<Dependency>,
     pub overrides: Vec<(String, Override)>,
     pub usages: Vec<Usage>,
     pub calls: Vec<Call>,
     pub toolchains: Vec<String>,
 }
 
-#[derive(Clone)]
-pub(super) enum Override {
-    /// As written.
-    Folder(String, Span),
-    Call(Call),
-    /// Another version of it, or patches for it.
-    Registry,
+pub(super) struct Dependency {
+    pub name: String,
+    pub version: String,
+    pub max_level: Option<i32>,
+    /// What this module calls it. With none, it only sets a lowest version.
+    pub repo_name: Option<String>,
+    pub span: Span,
 }
 
 /// A call of a repository rule that is known by its file and its name.
@@ -98,11 +101,31 @@ pub(super) fn read(
     folder: &Utf8Path,
     text: &[u8],
 ) -> Result<ModuleFile, Diagnostic> {
+    let name = display_name(&PackageId::root(repo.clone()).label("MODULE.bazel"));
+    read_named(workspace, repo, folder, &name, text)
+}
+
+/// Reads the file of a registry, whose address is `name`. It has no folder to include files from.
+pub(super) fn read_listed(
+    workspace: &Workspace,
+    repo: &Repo,
+    name: &str,
+    text: &[u8],
+) -> Result<ModuleFile, Diagnostic> {
+    read_named(workspace, repo, Utf8Path::new(""), name, text)
+}
+
+fn read_named(
+    workspace: &Workspace,
+    repo: &Repo,
+    folder: &Utf8Path,
+    name: &str,
+    text: &[u8],
+) -> Result<ModuleFile, Diagnostic> {
     let keeps_dev = repo.is_main() && workspace.switch("ignore_dev_dependency") != Some(true);
     let state = RefCell::new(State { keeps_dev, folder: folder.to_owned(), ..State::default() });
     let package = PackageId::root(repo.clone());
-    let name = display_name(&package.label("MODULE.bazel"));
-    evaluate(&Session { workspace, package, phase: Phase::Repository(&state) }, &name, text)?;
+    evaluate(&Session { workspace, package, phase: Phase::Repository(&state) }, name, text)?;
     let mut file = state.into_inner().file;
     file.usages.retain(|usage| keeps_dev || !usage.dev);
     Ok(file)
@@ -110,7 +133,7 @@ pub(super) fn read(
 
 fn evaluate(session: &Session, name: &str, text: &[u8]) -> Result<(), Diagnostic> {
     static GLOBALS: LazyLock<Globals> =
-        LazyLock::new(|| dialect::globals().with(functions).build());
+        LazyLock::new(|| dialect::globals().with(functions).with(overrides::functions).build());
     let ast = dialect::parse(name, text, FileKind::Module)?.ast;
     let _activity = crate::activity::Activity::brief(std::sync::Arc::new(name.to_owned()));
     Module::with_temp_heap(|module| {
@@ -158,35 +181,6 @@ fn call<'v>(
         attrs: untyped(given, eval)?,
         span: call_site(eval),
     })
-}
-
-fn add_override(module: &str, with: Override, eval: &Evaluator) -> anyhow::Result<NoneType> {
-    let overrides = &mut State::of(eval)?.file.overrides;
-    ensure!(
-        overrides.iter().all(|(name, _)| name != module),
-        "the module '{module}' is overridden twice"
-    );
-    overrides.push((module.to_owned(), with));
-    Ok(NoneType)
-}
-
-fn override_by_rule<'v>(
-    file: &str,
-    rule: &str,
-    args: &Arguments<'v, '_>,
-    eval: &Evaluator<'v, '_, '_>,
-) -> starlark::Result<NoneType> {
-    let mut given = keywords(args, eval.heap())?;
-    let module = given
-        .shift_remove("module_name")
-        .and_then(Value::unpack_str)
-        .context("module_name must be given")?;
-    // Unlike the rule, the override takes a single address for a list.
-    if let Some(url) = given.get_mut("urls").filter(|urls| urls.unpack_str().is_some()) {
-        *url = eval.heap().alloc(vec![*url]);
-    }
-    let file = format!("@bazel_tools//tools/build_defs/repo:{file}");
-    Ok(add_override(module, Override::Call(call(&file, rule, module, &given, eval)?), eval)?)
 }
 
 /// The result of `use_extension`, or one of its tag classes.
@@ -282,8 +276,9 @@ fn functions(builder: &mut GlobalsBuilder) {
         #[starlark(require = named)] bazel_compatibility: Option<Value<'v>>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
-        let _ = (compatibility_level, bazel_compatibility);
+        let _ = bazel_compatibility;
         let mut state = State::of(eval)?;
+        state.file.compatibility_level = compatibility_level.unwrap_or(0).max(0);
         ensure!(state.file.name.is_empty(), "module() can be called only once");
         if let Some(own) = [repo_name, name].into_iter().find(|name| !name.is_empty()) {
             state.file.repo_name = state.claim(own)?;
@@ -300,59 +295,21 @@ fn functions(builder: &mut GlobalsBuilder) {
         #[starlark(require = named, default = false)] dev_dependency: bool,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
-        let _ = (version, max_compatibility_level);
         check_name(name)?;
-        // With `repo_name = None`, it only sets a lowest version.
-        if let Some(repo_name) = repo_name.into_option() {
-            let mut state = State::of(eval)?;
-            let apparent = state.claim(if repo_name.is_empty() { name } else { repo_name })?;
-            if state.keeps_dev || !dev_dependency {
-                state.file.dependencies.push((name.to_owned(), apparent));
-            }
+        let mut state = State::of(eval)?;
+        let repo_name =
+            repo_name.into_option().map(|given| if given.is_empty() { name } else { given });
+        let dependency = Dependency {
+            name: name.to_owned(),
+            version: version.unwrap_or_default().to_owned(),
+            max_level: max_compatibility_level.filter(|level| *level >= 0),
+            repo_name: repo_name.map(|name| state.claim(name)).transpose()?,
+            span: call_site(eval),
+        };
+        if state.keeps_dev || !dev_dependency {
+            state.file.dependencies.push(dependency);
         }
         Ok(NoneType)
-    }
-
-    fn local_path_override(
-        #[starlark(require = named)] module_name: &str,
-        #[starlark(require = named)] path: &str,
-        eval: &mut Evaluator,
-    ) -> anyhow::Result<NoneType> {
-        add_override(
-            module_name,
-            Override::Folder(from_starlark(path).into_owned(), call_site(eval)),
-            eval,
-        )
-    }
-
-    fn archive_override<'v>(
-        args: &Arguments<'v, '_>,
-        eval: &mut Evaluator<'v, '_, '_>,
-    ) -> starlark::Result<NoneType> {
-        override_by_rule("http.bzl", "http_archive", args, eval)
-    }
-
-    fn git_override<'v>(
-        args: &Arguments<'v, '_>,
-        eval: &mut Evaluator<'v, '_, '_>,
-    ) -> starlark::Result<NoneType> {
-        override_by_rule("git.bzl", "git_repository", args, eval)
-    }
-
-    fn single_version_override<'v>(
-        #[starlark(require = named)] module_name: &str,
-        #[starlark(kwargs)] _version: Value<'v>,
-        eval: &mut Evaluator<'v, '_, '_>,
-    ) -> anyhow::Result<NoneType> {
-        add_override(module_name, Override::Registry, eval)
-    }
-
-    fn multiple_version_override<'v>(
-        #[starlark(require = named)] module_name: &str,
-        #[starlark(kwargs)] _versions: Value<'v>,
-        eval: &mut Evaluator<'v, '_, '_>,
-    ) -> anyhow::Result<NoneType> {
-        add_override(module_name, Override::Registry, eval)
     }
 
     fn include(label: &str, eval: &mut Evaluator) -> anyhow::Result<NoneType> {
@@ -368,6 +325,7 @@ fn functions(builder: &mut GlobalsBuilder) {
         let file = label.resolve(session.package.repo.clone(), &session.package);
         let name = display_name(&file);
         ensure!(State::of(eval)?.included.insert(name.clone()), "{name} is included twice");
+        ensure!(State::of(eval)?.folder != "", "a registry's MODULE.bazel cannot use include()");
         let path = State::of(eval)?.folder.join(file.path().as_str());
         let text =
             session.workspace.files.read(&path).with_context(|| format!("cannot read {name}"))?;

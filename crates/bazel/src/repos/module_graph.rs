@@ -1,6 +1,7 @@
 //! Follows `bazel_dep` from the root module, and works out each module's repository mapping.
 //!
-//! A module in a local folder is read at once. One in an archive is read when it is fetched.
+//! A module in a local folder is read at once, one in an archive when it is fetched, and those of
+//! registries when versions are selected.
 
 use std::sync::Arc;
 
@@ -11,7 +12,8 @@ use unbazel_ir::{Diagnostic, PackageId, Repo, UnresolvedLabel};
 use super::absolute;
 use super::catalog::{Catalog, Mapping, Source};
 use super::extension::ExtensionId;
-use super::module_file::{self, Call, ModuleFile, Override};
+use super::module_file::{self, Call, Dependency, ModuleFile, Override};
+use super::registry::{self, Version};
 use crate::dialect::did_you_mean;
 use crate::{Problem, Workspace};
 
@@ -33,6 +35,8 @@ pub(super) fn read_root(workspace: &Workspace, text: &[u8]) -> Result<(), Diagno
         (catalog.root.name, catalog.root.version) = (given(&name), given(&file.version));
         catalog.toolchains = file.toolchains.clone();
         catalog.overrides = file.overrides.iter().cloned().collect();
+        let by_flag = &workspace.repositories.flags().module_overrides;
+        catalog.overrides.retain(|name, _| !by_flag.contains_key(name));
         catalog
             .modules
             .insert(name.clone(), Module { repo: Repo::MAIN, file: None, extensions: Vec::new() });
@@ -77,7 +81,7 @@ pub(super) fn read_fetched(
 }
 
 /// Enters a module that has been read, and then those of its dependencies that are at hand.
-fn add(workspace: &Workspace, name: &str, file: ModuleFile) -> Result<(), Diagnostic> {
+pub(super) fn add(workspace: &Workspace, name: &str, file: ModuleFile) -> Result<(), Diagnostic> {
     let catalog = &workspace.repositories.catalog;
     let before = catalog.read().modules.len();
     catalog.write().add_module(workspace, name, Arc::new(file));
@@ -89,9 +93,8 @@ fn add(workspace: &Workspace, name: &str, file: ModuleFile) -> Result<(), Diagno
         let Some(Source::Folder(folder)) = catalog.read().sources.get(&repo).cloned() else {
             continue;
         };
-        let by_flag = workspace.repositories.flags().module_overrides.contains_key(&name);
         let span = match catalog.read().overrides.get(&name) {
-            Some(Override::Folder(_, span)) if !by_flag => Some(Box::new(span.clone())),
+            Some(Override::Folder(_, span)) => Some(Box::new(span.clone())),
             _ => None,
         };
         if workspace.files.list(&folder).is_none() {
@@ -104,8 +107,8 @@ fn add(workspace: &Workspace, name: &str, file: ModuleFile) -> Result<(), Diagno
     Ok(())
 }
 
-/// Fetches the modules in archives, since any of them may have tags or toolchains. One that is out of reach is
-/// passed over, like those of a registry.
+/// Reads the modules in archives and registries, since any of them may have tags or toolchains.
+/// One that is out of reach is passed over.
 pub(super) fn read_all(workspace: &Workspace) -> Result<(), Diagnostic> {
     let catalog = &workspace.repositories.catalog;
     let module = |index| catalog.read().modules.get_index(index).map(|(_, module)| module.clone());
@@ -117,18 +120,24 @@ pub(super) fn read_all(workspace: &Workspace) -> Result<(), Diagnostic> {
             return Err(error);
         }
     }
-    Ok(())
+    registry::resolve(workspace)
+}
+
+/// The name in a key of [`Catalog::modules`].
+pub(super) fn name_in(id: &str) -> &str {
+    id.split_once('@').map_or(id, |(name, _)| name)
 }
 
 impl Catalog {
     /// Breadth first from the root, which is the order that extensions see them in.
     pub fn modules_in_order(&self) -> Vec<Module> {
-        let mut names: IndexSet<&String> = self.modules.keys().take(1).collect();
+        let mut ids: IndexSet<String> = self.modules.keys().take(1).cloned().collect();
         let mut ordered = Vec::new();
-        while let Some(module) = names.get_index(ordered.len()).map(|name| &self.modules[*name]) {
-            names.extend(
-                module.file.iter().flat_map(|file| &file.dependencies).map(|(name, _)| name),
-            );
+        while let Some(module) = ids.get_index(ordered.len()).map(|id| &self.modules[id]) {
+            let all = module.file.iter().flat_map(|file| &file.dependencies);
+            let named = all.filter(|dependency| dependency.repo_name.is_some());
+            let named = named.map(|dependency| self.id(&dependency.name, &dependency.version));
+            ids.extend(named);
             ordered.push(module.clone());
         }
         ordered
@@ -140,8 +149,10 @@ impl Catalog {
         if !file.repo_name.is_empty() {
             mapping.insert(file.repo_name.clone(), repo.clone());
         }
-        for (name, apparent) in &file.dependencies {
-            mapping.insert(apparent.clone(), self.module(workspace, name));
+        for Dependency { name, version, repo_name, .. } in &file.dependencies {
+            if let Some(apparent) = repo_name {
+                mapping.insert(apparent.clone(), self.module(workspace, name, version));
+            }
         }
         let called: Vec<Repo> = file.calls.iter().map(|call| self.called(&file, call)).collect();
         mapping.extend(file.calls.iter().map(|call| call.name.clone()).zip(called.clone()));
@@ -185,9 +196,27 @@ impl Catalog {
         self.modules[name] = Module { repo, file: Some(file), extensions };
     }
 
+    /// A module's name; under `multiple_version_override`, with `@` and the version that it becomes.
+    fn id(&self, name: &str, version: &str) -> String {
+        let (Some(Override::Registry(given)), Ok(version)) =
+            (self.overrides.get(name), Version::parse(version))
+        else {
+            return name.to_owned();
+        };
+        let allowed = given.versions.iter().filter(|allowed| **allowed >= version).min();
+        allowed.map_or_else(|| name.to_owned(), |allowed| format!("{name}@{allowed}"))
+    }
+
+    /// The key in [`Catalog::modules`] and the repository of a version that has been selected.
+    pub fn find_module(&self, name: &str, version: &Version) -> Option<(String, Repo)> {
+        let (id, module) = self.modules.get_key_value(&self.id(name, &version.to_string()))?;
+        Some((id.clone(), module.repo.clone()))
+    }
+
     /// The repository of a module, which is declared on first mention.
-    fn module(&mut self, workspace: &Workspace, name: &str) -> Repo {
-        if let Some(known) = self.modules.get(name) {
+    pub fn module(&mut self, workspace: &Workspace, name: &str, version: &str) -> Repo {
+        let id = self.id(name, version);
+        if let Some(known) = self.modules.get(&id) {
             return known.repo.clone();
         }
         let repo = self.prelude(name).unwrap_or_else(|| {
@@ -198,17 +227,16 @@ impl Catalog {
                     Source::Folder(absolute(&workspace.options.root, path))
                 }
                 (_, Some(Override::Call(call))) => Source::Call(Arc::new(call.clone())),
-                (_, Some(Override::Registry) | None) => Source::Registry,
+                (_, Some(Override::Registry(_)) | None) => Source::Registry,
             };
-            let version = if self.bazel_version < 7 { "override" } else { "" };
-            let repo = self.name(&format!("{name}{}{version}", self.separator), name);
+            let only = if self.bazel_version < 7 { "override" } else { "" };
+            let version = id.split_once('@').map_or(only, |(_, version)| version);
+            let canonical = format!("{name}{}{version}", self.separator);
+            let repo = self.name(&canonical, &id.replace('@', "-"));
             self.sources.insert(repo.clone(), source);
             repo
         });
-        self.modules.insert(
-            name.to_owned(),
-            Module { repo: repo.clone(), file: None, extensions: Vec::new() },
-        );
+        self.modules.insert(id, Module { repo: repo.clone(), file: None, extensions: Vec::new() });
         repo
     }
 

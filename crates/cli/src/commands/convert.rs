@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
-use unbazel_bazel::Pattern;
+use unbazel_bazel::{Pattern, with_system_options};
 use unbazel_ir::{Diagnostic, RelPath};
 
 use crate::back_end::BackEnd;
-use crate::config::{Config, FILE_NAME};
+use crate::config::{Config, FILE_NAME, yanked_version};
 use crate::drift::Recording;
 use crate::exit::{Exit, Failure};
 use crate::pipeline::{self, Analysis, MIRROR, Translation};
@@ -58,9 +58,13 @@ pub struct Args {
     #[arg(long = "override_repository", value_name = "NAME=PATH", value_parser = named_path)]
     repository_overrides: Vec<(String, String)>,
 
-    /// Look for modules in this registry; may be repeated
+    /// Look for modules in this registry, and not in the central one; may be repeated
     #[arg(long = "registry", value_name = "URL")]
     registries: Vec<String>,
+
+    /// Take these versions although their registry has yanked them; `all` allows any
+    #[arg(long = "allow_yanked_versions", value_name = "NAME@VERSION", value_delimiter = ',', value_parser = yanked_version)]
+    allow_yanked_versions: Vec<String>,
 
     /// Look for archives in this folder before downloading; may be repeated
     #[arg(long = "distdir", value_name = "DIR")]
@@ -80,7 +84,8 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     let mut recording = Recording::begin(root);
     let mut config = Config::read(root)?;
     args.choose(&mut config, place)?;
-    // Unlike `sync`, a conversion tries every archive afresh.
+    // Unlike `sync`, a conversion tries every archive and registry afresh.
+    config.refresh_lock = true;
     config.repository_ways.clear();
     // A back end that has no folder yet starts beside the sources.
     let unplaced: BTreeSet<BackEnd> =
@@ -88,6 +93,10 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     config.outputs.extend(unplaced.iter().map(|to| (*to, ".".to_owned())));
 
     let mut analysis = Analysis::run(root, config)?;
+    let is_cmake = analysis.config.outputs.contains_key(&BackEnd::Cmake);
+    if is_cmake && with_system_options(&analysis.project).is_some() {
+        analysis.config.system_options.get_or_insert(true);
+    }
     let mut translations = analysis.translations();
     let mut in_the_way = BTreeMap::new();
     for translation in translations.iter_mut().filter(|t| unplaced.contains(&t.back_end)) {
@@ -159,10 +168,15 @@ impl Args {
         }
         if !self.registries.is_empty() {
             let portable = |url: &String| match url.strip_prefix("file://") {
-                Some(path) => format!("file://%workspace%/{}", place.recorded(path.into())),
-                None => url.clone(),
+                Some(path) if !path.contains("%workspace%") => {
+                    format!("file://%workspace%/{}", place.recorded(path.into()))
+                }
+                _ => url.clone(),
             };
             config.registries = self.registries.iter().map(portable).collect();
+        }
+        if !self.allow_yanked_versions.is_empty() {
+            config.allow_yanked_versions = self.allow_yanked_versions.clone();
         }
         if !self.distdirs.is_empty() {
             config.distdirs = self.distdirs.iter().map(|path| place.recorded(path)).collect();

@@ -31,6 +31,7 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     let plan = if packages.is_empty() {
         let mut plan = unbazel_sync::eject(root)?;
         plan.also_write(FILE_NAME, None)?;
+        plan.also_write(unbazel_bazel::LOCK_FILE, None)?;
         if plan.changes().is_empty() {
             let message = "there is nothing to eject: this workspace has no conversion";
             return Err(Diagnostic::error("no-back-end", message).into());

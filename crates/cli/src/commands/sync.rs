@@ -60,7 +60,7 @@ fn sync(args: &Args, place: &Place) -> Result<Vec<Drift>, Failure> {
     let mut analysis = Analysis::run(root, config)?;
     let translations = analysis.translations();
     let mut plan = pipeline::plan(root, &translations, args.force)?;
-    if analysis.workspace.repository_ways() != analysis.config.repository_ways {
+    if analysis.has_new_choices() {
         analysis.record(&mut plan)?;
     }
     let drifts = drift::explain(&analysis, plan.changes(), last.as_ref());

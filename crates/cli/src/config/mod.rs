@@ -26,7 +26,12 @@ pub struct Config {
     pub patterns: Vec<String>,
     pub offline: bool,
     pub keep_going: bool,
+    /// Whether CMake gets an option to use an installed library in place of a converted one. Only
+    /// `convert` turns this on, so that `sync` adds nothing to the output of an earlier release.
+    pub system_options: Option<bool>,
     pub registries: Vec<String>,
+    /// Each is `name@version` or `all`.
+    pub allow_yanked_versions: Vec<String>,
     pub distdirs: Vec<String>,
     /// The folder of each back end. Empty before the first conversion.
     pub outputs: BTreeMap<BackEnd, String>,
@@ -38,6 +43,8 @@ pub struct Config {
     /// Bazel command lines, each of which names one more value of a flag.
     pub flag_values: Vec<Vec<String>>,
     pub mappings: Mappings,
+    /// Not in the file: whether to ask registries again, and not repeat the lock.
+    pub refresh_lock: bool,
     /// The file as it was read, if there is one.
     text: Option<String>,
 }
@@ -51,4 +58,11 @@ impl Config {
             Err(error) => Err(io_error(format_args!("read {FILE_NAME}"), &error)),
         }
     }
+}
+
+/// Checks a value of `--allow_yanked_versions`.
+pub fn yanked_version(text: &str) -> Result<String, &'static str> {
+    let is_version =
+        text.split_once('@').is_some_and(|(name, version)| !name.is_empty() && !version.is_empty());
+    (is_version || text == "all").then(|| text.to_owned()).ok_or("expected NAME@VERSION or all")
 }

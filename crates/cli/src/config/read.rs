@@ -7,19 +7,21 @@ use clap::ValueEnum;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml_edit::{Document, Item, Key, TableLike};
-use unbazel_bazel::{MappedTo, Pattern};
+use unbazel_bazel::{MappedTo, Pattern, did_you_mean};
 use unbazel_ir::{Diagnostic, RelPath, Span};
 
-use super::{Config, FILE_NAME, VERSION};
+use super::{Config, FILE_NAME, VERSION, yanked_version};
 use crate::back_end::BackEnd;
 
-const KEYS: [&str; 14] = [
+const KEYS: [&str; 16] = [
     "version",
     "name",
     "patterns",
     "offline",
     "keep_going",
+    "system_options",
     "registries",
+    "allow_yanked_versions",
     "distdirs",
     "output",
     "override_module",
@@ -77,7 +79,15 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
         }
         "offline" => config.offline = entry.value()?,
         "keep_going" => config.keep_going = entry.value()?,
+        "system_options" => config.system_options = Some(entry.value()?),
         "registries" => config.registries = entry.value()?,
+        "allow_yanked_versions" => {
+            for text in entry.value::<Vec<String>>()? {
+                config
+                    .allow_yanked_versions
+                    .push(yanked_version(&text).map_err(|it| entry.error(it))?);
+            }
+        }
         "distdirs" => config.distdirs = entry.value()?,
         "output" => {
             for output in entry.table()? {
@@ -227,12 +237,8 @@ impl<'a> Entry<'a> {
 
     fn unknown(&self, known: impl IntoIterator<Item = &'static str>) -> Diagnostic {
         let known: Vec<&str> = known.into_iter().collect();
-        let distance = |name: &&&str| strsim::damerau_levenshtein(name, self.name());
-        let near = known.iter().min_by_key(distance).filter(|name| distance(name) <= 2);
-        let help = self.misplaced().unwrap_or_else(|| match near {
-            Some(name) => format!("did you mean '{name}'?"),
-            None => format!("the keys here are {}", known.join(", ")),
-        });
+        let help = self.misplaced().or_else(|| did_you_mean(self.name(), known.iter().copied()));
+        let help = help.unwrap_or_else(|| format!("the keys here are {}", known.join(", ")));
         self.error(format!("unknown key '{}'", self.name())).with_help(help)
     }
 }

@@ -36,6 +36,7 @@ impl Config {
         for (key, was, is) in [
             ("patterns", &old.patterns, &self.patterns),
             ("registries", &old.registries, &self.registries),
+            ("allow_yanked_versions", &old.allow_yanked_versions, &self.allow_yanked_versions),
             ("distdirs", &old.distdirs, &self.distdirs),
         ] {
             if was != is {
@@ -45,6 +46,7 @@ impl Config {
         for (key, was, is) in [
             ("offline", old.offline, self.offline),
             ("keep_going", old.keep_going, self.keep_going),
+            ("system_options", old.system_options == Some(true), self.system_options == Some(true)),
         ] {
             if was != is {
                 set(top, key, is);

@@ -29,6 +29,13 @@ pub fn apply_patch(folder: &Folder, diff: &[u8], strip: usize) -> Result<Vec<Pat
     parse::parse(diff, strip)?.iter().map(|section| apply(folder, section, diff)).collect()
 }
 
+/// Like [`apply_patch`], but passes over the sections that are not about `file`.
+pub fn apply_patch_to(folder: &Folder, diff: &[u8], strip: usize, file: &str) -> Result<(), Error> {
+    let sections = parse::parse(diff, strip)?;
+    let mut about = sections.iter().filter(|section| section.new.as_deref() == Some(file));
+    about.try_for_each(|section| apply(folder, section, diff).map(drop))
+}
+
 fn apply(folder: &Folder, section: &Section<'_>, diff: &[u8]) -> Result<Patched, Error> {
     let error = |line, problem| Error::Patch { line, problem };
     let names = || [&section.old, &section.new].into_iter().flatten();

@@ -41,6 +41,15 @@ impl Registered {
         registered
     }
 
+    /// The toolchains that a prelude has for a type of its own, in the package of that type.
+    fn beside(workspace: &Workspace, kind: &Label) -> Option<Self> {
+        let package = workspace.load_package(&kind.package).ok()?;
+        let toolchains = package.rules.values().filter(|rule| rule.kind() == "toolchain");
+        let is_of_kind = |rule: &&Arc<Rule>| rule.plain("toolchain_type").as_label() == Some(kind);
+        let rules: Vec<_> = toolchains.filter(is_of_kind).cloned().collect();
+        (!rules.is_empty()).then_some(Self { rules, gap: None })
+    }
+
     fn add(&mut self, workspace: &Workspace, from: &Repo, text: &str) -> Result<(), Problem> {
         let pattern = Pattern::parse(text, &RelPath::default())?;
         for id in workspace.packages_from(&pattern, from)? {
@@ -77,7 +86,12 @@ pub(super) fn resolve(cx: &mut Context, wanted: &[Toolchain]) -> Analysis<Toolch
     for Toolchain { kind, mandatory } in wanted {
         // The toolchains of C++ and Python are the generated build's business, and no rule can read them.
         let found = if workspace.repo_files(kind.repo()).is_ok_and(|files| !files.is_prelude()) {
-            Ok(resolve_one(cx, kind, *mandatory)?)
+            let known = cx.analyzer.custom.toolchains.clone();
+            let registered = known.unwrap_or_else(|| Arc::new(Registered::read(cx)));
+            cx.analyzer.custom.toolchains = Some(registered.clone());
+            Ok(resolve_one(cx, &registered, kind, *mandatory)?)
+        } else if let Some(own) = Registered::beside(workspace, kind) {
+            Ok(resolve_one(cx, &own, kind, *mandatory)?)
         } else {
             Err(Gap::new(
                 Subject::Target(kind.clone()),
@@ -89,11 +103,13 @@ pub(super) fn resolve(cx: &mut Context, wanted: &[Toolchain]) -> Analysis<Toolch
     Ok(toolchains)
 }
 
-fn resolve_one(cx: &mut Context, kind: &Label, mandatory: bool) -> Analysis<List<TargetValue>> {
+fn resolve_one(
+    cx: &mut Context,
+    registered: &Registered,
+    kind: &Label,
+    mandatory: bool,
+) -> Analysis<List<TargetValue>> {
     let workspace = cx.analyzer.workspace;
-    let registered =
-        cx.analyzer.custom.toolchains.clone().unwrap_or_else(|| Arc::new(Registered::read(cx)));
-    cx.analyzer.custom.toolchains = Some(registered.clone());
     let real = |label: &Label| actual(workspace, label).map(|rule| rule.label.clone()).ok();
     let mut found = List::new();
     let mut open = Condition::ALWAYS;

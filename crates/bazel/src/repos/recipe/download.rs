@@ -180,6 +180,7 @@ impl Recipe {
         Ok(Extraction {
             strip_prefix: how.strip_prefix.clone(),
             rename: how.rename.clone(),
+            name: Some(name.to_owned()),
             ..Extraction::new(format)
         })
     }
