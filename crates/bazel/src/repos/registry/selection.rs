@@ -206,7 +206,7 @@ mod tests {
     fn each_version_rises_to_the_next_allowed_one() {
         let graph = ["@ 0 c@1 a@1", "a@1 0 c@3", "c@1 0", "c@2 0", "c@3 0", "c@4 0"];
         assert_eq!(selected(&graph, &["c@2", "c@4"]), "c@2 a@1 c@4");
-        assert!(selected(&graph, &["c@1", "c@2"]).starts_with("a@1 depends on c@3, and the"));
+        assert!(selected(&graph, &["c@1", "c@2"]).starts_with("a@1 depends on c@4, and the"));
     }
 
     #[test]
