@@ -13,6 +13,7 @@ pub(crate) mod oracle;
 mod project;
 mod request;
 mod rules;
+mod twins;
 mod words;
 
 pub(crate) use config::{configuration, parse_bool};

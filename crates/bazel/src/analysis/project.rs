@@ -117,7 +117,8 @@ pub(crate) fn analyze(workspace: &Workspace) -> Result<Project, Vec<Diagnostic>>
 
     let root = workspace.repositories.root();
     let (baseline, settings) = (baseline(&analyzer), analyzer.settings.clone());
-    let packages = emitted.into_packages(analyzer);
+    let mut packages = emitted.into_packages(analyzer);
+    super::twins::complete(&mut packages);
     Ok(Project {
         name: workspace
             .options
