@@ -109,8 +109,10 @@ fn run(
     fields: Fields,
     environment: &Environment,
 ) -> Result<Run, Problem> {
-    let cache =
-        workspace.options.cache.join(if is_extension { "extensions" } else { "repositories" });
+    // Bazel's `//...` would find the BUILD files in here, but no package has `...` in its name.
+    // Windows allows no such folder.
+    let hidden = workspace.options.cache.join(if cfg!(windows) { "fetched" } else { "..." });
+    let cache = hidden.join(if is_extension { "extensions" } else { "repositories" });
     let mut replay = true;
     loop {
         let journal = Journal::open(&cache, task.repo.canonical(), replay);

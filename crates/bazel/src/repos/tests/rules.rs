@@ -76,7 +76,7 @@ fn a_second_run_unpacks_nothing_until_an_input_changes() {
     let scratch =
         archive("ARCHIVE, strip_prefix = 'v1', build_file = '//:r.BUILD'", &[("r.BUILD", "# one")]);
     assert_eq!(scratch.open().read("r", "BUILD.bazel"), "# one");
-    scratch.write(".unbazel/cache/repositories/r/a.c", "kept");
+    scratch.write(".unbazel/cache/.../repositories/r/a.c", "kept");
     assert_eq!(scratch.open().read("r", "a.c"), "kept");
     scratch.write("r.BUILD", "# two");
     let opened = scratch.open();
