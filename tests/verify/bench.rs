@@ -41,12 +41,18 @@ impl Bench {
             }
             .unwrap();
         }
-        txtar.unpack(&self.root, &self.root.with_file_name("archives"));
+        txtar.unpack(&self.root, &self.archives());
+    }
+
+    pub fn archives(&self) -> Utf8PathBuf {
+        self.root.with_file_name("archives")
     }
 
     /// Runs the binary under test with the whole environment, which Bazel needs.
     pub fn unbazel(&self, folder: &Utf8Path, arguments: &[&str]) -> Run {
-        Run::of(Command::new(env!("CARGO_BIN_EXE_unbazel")).current_dir(folder).args(arguments))
+        let mut command = Command::new(env!("CARGO_BIN_EXE_unbazel"));
+        command.env("UNBAZEL_CENTRAL_REGISTRY", "");
+        Run::of(command.current_dir(folder).args(arguments))
     }
 
     pub fn convert(&self) {

@@ -9,7 +9,7 @@ use crate::support::txtar::{Txtar, seeds};
 use crate::support::{files_below, repository};
 
 /// Those that run unless `UNBAZEL_VERIFY_CASES` names others, since each takes seconds.
-const SAMPLE: &str = "cc/link";
+const SAMPLE: &str = "cc/link,cc/header_paths,repos/module_extension,rules/run_args,rules/transition_incoming,order_in";
 
 #[derive(Deserialize)]
 struct Case {
@@ -30,6 +30,8 @@ fn conformance_cases_agree_with_bazel() {
     let wanted = std::env::var("UNBAZEL_VERIFY_CASES").unwrap_or_else(|_| SAMPLE.to_owned());
     let folder = repository().join("fixtures/conformance");
     let bench = Bench::take();
+    // A Bazel that downloads nothing finds the cases' archives here.
+    let distdir = [format!("--distdir={}", bench.archives())];
     let (mut tried, mut failed) = (0, Vec::new());
     for path in files_below(&folder).iter().filter(|path| path.extension() == Some("txtar")) {
         let txtar = Txtar::parse(&fs::read_to_string(folder.join(path)).unwrap());
@@ -53,7 +55,7 @@ fn conformance_cases_agree_with_bazel() {
         fs::write(bench.root.join(".bazelrc"), bazelrc).unwrap();
         bench.convert();
         for Configuration { flags } in &case.run {
-            let run = bench.verify(flags);
+            let run = bench.verify(&[flags.as_slice(), &distdir].concat());
             eprintln!("== {path} {flags:?}: {run}");
             tried += 1;
             if run.code != Some(0) {

@@ -93,3 +93,12 @@ fn a_right_conversion_passes_and_the_workspace_stays_as_it_was() {
     run.says("mapped: //vendor:zlib").says("unsupported: //vendor:stamped");
     assert_eq!(files_below(&bench.root), before);
 }
+
+#[test]
+#[ignore = "needs Bazel"]
+fn a_package_that_does_not_load_hides_no_other() {
+    let bench = Bench::take();
+    bench.lay(&Txtar::parse(&format!("{WORKSPACE}-- broken/BUILD --\nfail('on purpose')\n")));
+    bench.unbazel(&bench.root, &["convert", "--to", "cmake", "--keep-going"]).success();
+    bench.verify(&["-c", "dbg"]).success().says("unsupported: //broken:all").says("4 tests");
+}

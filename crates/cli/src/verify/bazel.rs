@@ -117,6 +117,11 @@ impl Bazel {
         errors.take(MAX_LINES).map(short).collect()
     }
 
+    /// Whether an error of the latest command has this text.
+    pub fn blames(&self, text: &str) -> bool {
+        self.messages.borrow().lines().any(|line| line.starts_with("ERROR") && line.contains(text))
+    }
+
     /// An error that ends with the last words of Bazel.
     pub fn failure(&self, problem: String) -> Diagnostic {
         let messages = self.messages.borrow();

@@ -47,9 +47,14 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn ask(bazel: &Bazel, names: &mut Names, query: &str) -> Result<Self, Diagnostic> {
+    /// `None` if Bazel gives no answer, as when a package of the query does not load.
+    pub fn ask(bazel: &Bazel, names: &mut Names, query: &str) -> Result<Option<Self>, Diagnostic> {
         let options = ["--output=jsonproto", "--proto:instantiation_stack", ATTRIBUTES];
-        let answer: Answer = bazel.parse("cquery", &bazel.ask("cquery", &options, query)?)?;
+        let json = bazel.ask("cquery", &options, query)?;
+        if json.trim().is_empty() {
+            return Ok(None);
+        }
+        let answer: Answer = bazel.parse("cquery", &json)?;
         let configurations: HashMap<_, _> =
             answer.configurations.iter().map(|it| (it.id, it)).collect();
         let mut graph = Self::default();
@@ -69,7 +74,7 @@ impl Graph {
                 known.push(rule.read(names, &configuration.mnemonic));
             }
         }
-        Ok(graph)
+        Ok(Some(graph))
     }
 
     /// The end of a chain of aliases.

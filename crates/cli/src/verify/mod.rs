@@ -12,6 +12,7 @@ mod findings;
 mod graph;
 mod names;
 mod providers;
+mod scope;
 mod toolchain;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,8 +27,9 @@ use self::chosen::Chosen;
 use self::compare::Comparison;
 pub use self::findings::Report;
 use self::findings::{Findings, Kind};
-use self::graph::{Graph, Rule};
+use self::graph::Rule;
 use self::names::Names;
+use self::scope::Scope;
 use self::toolchain::{Features, Probes, Toolchain};
 use crate::exit::Failure;
 use crate::pipeline::{self, Analysis};
@@ -54,10 +56,9 @@ pub fn run(analysis: &Analysis, request: Request) -> Result<Report, Failure> {
     let bazel = Bazel::new(request.program, analysis, request.flags)?;
     let version = bazel.version()?;
     let mut names = Names::new(&analysis.project);
-    let targets = format!("deps({}) + {}", expression(request.patterns), toolchain::ANCHOR);
     toolchain::write_anchor(&bazel)?;
-    let mut graph = Graph::ask(&bazel, &mut names, &targets)?;
-    let errors = bazel.errors();
+    let Scope { query: targets, mut graph, errors } =
+        Scope::find(&bazel, &mut names, &analysis.workspace, request.patterns)?;
     let Some(anchor) = graph.rules.remove(&toolchain::anchor()).and_then(|mut it| it.pop()) else {
         return Err(bazel.failure("it analyses no target".to_owned()).into());
     };
@@ -132,16 +133,6 @@ fn check_files(analysis: &Analysis, findings: &mut Findings) -> Result<Vec<Outco
         findings.notes.insert("`unbazel sync --check` shows how the files have drifted".to_owned());
     }
     Ok(first.outcomes.clone())
-}
-
-/// Patterns as one expression of the query language.
-fn expression(patterns: &[Pattern]) -> String {
-    let term = |pattern: &Pattern| {
-        let text = Pattern { negative: false, ..pattern.clone() }.to_string();
-        let quote = if text.contains('"') { '\'' } else { '"' };
-        format!(" {} {quote}{text}{quote}", if pattern.negative { '-' } else { '+' })
-    };
-    format!("set(){}", patterns.iter().map(term).collect::<String>())
 }
 
 /// What the conversion knows, in every configuration.

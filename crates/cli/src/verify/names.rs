@@ -66,7 +66,7 @@ impl Names {
         let known = self.repos.get(name).or(self.by_stem.get(name)).cloned();
         known
             .or_else(|| self.repos.values().filter(|repo| repo.name() == name).min().cloned())
-            .unwrap_or_else(|| Repo::named(name))
+            .unwrap_or_else(|| Repo::new(name, stem(name)))
     }
 
     /// Respells the paths and repositories in any text.

@@ -67,6 +67,7 @@ impl<'a> Comparison<'a> {
         let mut labels: BTreeSet<&Label> =
             self.graph.rules.keys().chain(&self.graph.tools).collect();
         labels.extend(self.ours.outcomes.keys().filter(|label| covers(patterns, label)));
+        let is_blamed = |label: &Label| errors.iter().any(|it| it.contains(&label.to_string()));
         let mut findings = Findings::default();
         for label in labels {
             let rules = self.graph.rules.get(label);
@@ -80,6 +81,9 @@ impl<'a> Comparison<'a> {
                 (Some(outcome), Some(rules)) => findings.add(self.rules(outcome, rules)?),
                 (Some(_), None) if !is_named => {
                     findings.skip(label, "converted", "Bazel builds it only as a tool");
+                }
+                (Some(_), None) if !is_blamed(label) && self.has_own_transition(label) => {
+                    findings.skip(label, "converted", "cquery leaves out its own transition");
                 }
                 (Some(_), None) if self.is_built(label) && !self.is_our_helper(label) => {
                     let message =
@@ -115,6 +119,12 @@ impl<'a> Comparison<'a> {
             Status::Converted { except } => !self.chosen.items(except).is_empty(),
             _ => true,
         }
+    }
+
+    /// Whether the target exists only under a transition, as when its rule has `cfg`.
+    fn has_own_transition(&self, label: &Label) -> bool {
+        let variants = self.chosen.variants(label);
+        !variants.is_empty() && variants.iter().all(|target| !target.id.variant.is_default())
     }
 
     fn is_built(&self, label: &Label) -> bool {

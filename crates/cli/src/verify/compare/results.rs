@@ -166,6 +166,13 @@ impl<'a> Comparison<'a> {
             let Some(theirs) = all.find(|action| action.outputs.contains(&output)) else {
                 continue;
             };
+            // Bazel may show the words of a param file in its place, and has no action that writes it.
+            let is_params = |file: &&File| {
+                file.owner.as_ref() == Some(&target.id)
+                    && self.actions.maker(&self.names.path(&file.location)).is_none()
+            };
+            let has_param_file =
+                theirs.has_param_file || self.chosen.items(&ours.inputs).iter().any(is_params);
             let sides = match &ours.command {
                 Command::Shell { script } if theirs.mnemonic == "Genrule" => {
                     let script: String =
@@ -178,14 +185,10 @@ impl<'a> Comparison<'a> {
                     };
                     [vec![theirs.to_owned()], vec![self.names.text(ours)]]
                 }
-                Command::Run { argv, .. }
-                    if !theirs.has_param_file && !theirs.arguments.is_empty() =>
-                {
-                    [
-                        theirs.arguments.clone(),
-                        argv.iter().map(|word| self.names.text(word)).collect(),
-                    ]
-                }
+                Command::Run { argv, .. } if !has_param_file && !theirs.arguments.is_empty() => [
+                    theirs.arguments.clone(),
+                    argv.iter().map(|word| self.names.text(word)).collect(),
+                ],
                 _ => continue,
             };
             findings.compared.commands += 1;

@@ -1,0 +1,71 @@
+//! Finds a query for the patterns that Bazel can answer.
+
+use unbazel_bazel::{Pattern, Scope as Reach, Workspace};
+use unbazel_ir::Diagnostic;
+
+use super::bazel::Bazel;
+use super::graph::Graph;
+use super::names::Names;
+use super::toolchain::ANCHOR;
+
+pub struct Scope {
+    /// For the targets of the patterns, and all that they need.
+    pub query: String,
+    pub graph: Graph,
+    /// Why Bazel lacks some of them.
+    pub errors: Vec<String>,
+}
+
+impl Scope {
+    /// One package that does not load leaves `cquery` with no answer, even under `--keep_going`. So
+    /// the packages are then named one by one, and at last without those that Bazel refuses.
+    pub fn find(
+        bazel: &Bazel,
+        names: &mut Names,
+        workspace: &Workspace,
+        patterns: &[Pattern],
+    ) -> Result<Self, Diagnostic> {
+        let (mut patterns, mut errors) = (patterns.to_vec(), Vec::new());
+        let mut is_by_package = patterns.iter().all(|it| it.scope != Reach::Recursive);
+        loop {
+            let query = format!("deps({}) + {ANCHOR}", expression(&patterns));
+            let graph = Graph::ask(bazel, names, &query)?;
+            errors.extend(bazel.errors());
+            if let Some(graph) = graph {
+                return Ok(Self { query, graph, errors });
+            }
+            let before = patterns.len();
+            if std::mem::replace(&mut is_by_package, true) {
+                patterns.retain(|pattern| !bazel.blames(&format!("'{}'", unsigned(pattern))));
+                if patterns.len() == before || patterns.iter().all(|pattern| pattern.negative) {
+                    return Err(bazel.failure("`cquery` gave no answer".to_owned()));
+                }
+            } else {
+                patterns = patterns.iter().flat_map(|it| by_package(workspace, it)).collect();
+            }
+        }
+    }
+}
+
+fn by_package(workspace: &Workspace, pattern: &Pattern) -> Vec<Pattern> {
+    match workspace.packages_of(pattern) {
+        Ok(ids) if pattern.scope == Reach::Recursive => (ids.into_iter())
+            .map(|id| Pattern { package: id.path, scope: Reach::Package, ..pattern.clone() })
+            .collect(),
+        _ => vec![pattern.clone()],
+    }
+}
+
+fn unsigned(pattern: &Pattern) -> String {
+    Pattern { negative: false, ..pattern.clone() }.to_string()
+}
+
+/// Patterns as one expression of the query language.
+fn expression(patterns: &[Pattern]) -> String {
+    let term = |pattern: &Pattern| {
+        let text = unsigned(pattern);
+        let quote = if text.contains('"') { '\'' } else { '"' };
+        format!(" {} {quote}{text}{quote}", if pattern.negative { '-' } else { '+' })
+    };
+    format!("set(){}", patterns.iter().map(term).collect::<String>())
+}
