@@ -1,0 +1,8 @@
+# shellcheck shell=bash disable=SC2154
+#
+# The TableGen rules are tested with the real mlir-tblgen. The CUDA toolkit comes from cmake.sh.
+
+need_conda mlir mlir=21
+mkdir -p "$tools/mlir-path"
+ln -sf "$tools/mlir/bin/mlir-tblgen" "$tools/mlir-path/"
+PATH="$PATH:$tools/mlir-path"
