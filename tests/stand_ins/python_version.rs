@@ -1,6 +1,6 @@
 //! `@python_version_repo`, whose rule asks the machine's Python unless a variable names a version.
 
-use super::{beside_far, convert};
+use super::{beside_far, convert, status};
 
 const USER: &str = r#"
 -- BUILD --
@@ -39,4 +39,25 @@ fn without_its_rule_the_stand_in_follows_the_same_variables() {
     fixture.write(".bazelrc", flags);
     convert(&fixture);
     assert!(fixture.read("CMakeLists.txt").contains("PYTHON=3.14_True"));
+}
+
+#[test]
+fn the_stand_in_names_the_requirements_that_the_real_rule_was_given() {
+    let fixture = beside_far(
+        r#"
+load(":python.bzl", "choose")
+choose(name = "python_version_repo", requirements_versions = ["3.11", "3.12"], requirements_locks = ["//:old.txt", "//:new.txt"])
+-- python.bzl --
+choose = repository_rule(
+    lambda ctx: ctx.os.name,
+    attrs = {"requirements_versions": attr.string_list(), "requirements_locks": attr.label_list()},
+)
+-- new.txt --
+-- BUILD --
+load("@python_version_repo//:py_version.bzl", "REQUIREMENTS")
+filegroup(name = "locked", srcs = [REQUIREMENTS])
+"#,
+    );
+    convert(&fixture);
+    assert_eq!(status(&fixture, "//:locked"), "converted");
 }

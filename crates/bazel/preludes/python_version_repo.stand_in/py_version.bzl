@@ -6,6 +6,11 @@ HERMETIC_PYTHON_VERSION = _VERSION.partition("-")[0]
 HERMETIC_PYTHON_VERSION_KIND = _VERSION.partition("-")[2]
 TF_PYTHON_VERSION = HERMETIC_PYTHON_VERSION
 
+_LOCKS = dict(zip(unbazel.repo_attr("requirements_versions") or [], unbazel.repo_attr("requirements_locks") or []))
+
+REQUIREMENTS = str(_LOCKS[_VERSION]) if _VERSION in _LOCKS else unbazel.unavailable("REQUIREMENTS")
+REQUIREMENTS_WITH_LOCAL_WHEELS = REQUIREMENTS
+
 # The generated build finds its own interpreter, so none is downloaded.
 HERMETIC_PYTHON_URL = ""
 HERMETIC_PYTHON_SHA256 = ""

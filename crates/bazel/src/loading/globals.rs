@@ -139,6 +139,16 @@ fn prelude_functions(builder: &mut GlobalsBuilder) {
             .into_owned())
     }
 
+    /// For a stand-in's .bzl file, an attribute of the real repository's rule, or `None`.
+    fn repo_attr<'v>(
+        name: &str,
+        eval: &mut starlark::eval::Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<Value<'v>> {
+        let session = super::Session::of(eval)?;
+        let data = session.workspace.repositories.declared_attr(&session.package.repo, name);
+        Ok(values::to_value(&data.unwrap_or(super::Data::None), session.workspace, eval.heap()))
+    }
+
     fn unavailable(name: &str, eval: &mut starlark::eval::Evaluator) -> anyhow::Result<StandIn> {
         Ok(super::Session::of(eval)?.workspace.loader.stand_ins.make(name, untranslated(name)))
     }

@@ -13,6 +13,7 @@ use super::module_graph::Module;
 use super::rule::Definition;
 use super::{Repositories, RootModule};
 use crate::dialect::did_you_mean;
+use crate::loading::Data;
 use crate::mapping::RepositoryChoice;
 use crate::values::StandIn;
 use crate::{Mappings, Problem, Workspace, preludes};
@@ -83,6 +84,14 @@ pub(super) struct Catalog {
 }
 
 impl Repositories {
+    /// What WORKSPACE has given the rule of `repo` for an attribute.
+    pub fn declared_attr(&self, repo: &Repo, name: &str) -> Option<Data> {
+        match self.catalog.read().sources.get(repo)? {
+            Source::Rule(definition) => definition.attrs.values.get(name).cloned(),
+            _ => None,
+        }
+    }
+
     /// Notes that WORKSPACE has called `function`, which is out of reach, with this name.
     pub fn declare_unavailable(&self, name: &str, function: &StandIn) {
         let StandIn { name: function, gap } = function;
