@@ -251,6 +251,7 @@ fn declare(cx: &Context, info: &SettingInfo) -> Vec<Node> {
 
     let help = match &info.setting {
         Setting::Constraint(label) => format!("The label of the platform's value for {label}"),
+        Setting::Option(name) if name.starts_with("system_") => info.doc.join(" "),
         setting if info.kind == SettingType::List => format!("Bazel's {setting}, as a list"),
         setting => format!("Bazel's {setting}"),
     };
