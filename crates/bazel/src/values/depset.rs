@@ -154,6 +154,22 @@ impl<'v> Depset<'v> {
 
     /// The elements in every configuration. They must be files or strings.
     pub fn items(&'v self) -> anyhow::Result<List<Item>> {
+        Ok(self.repeated_items()?.merged())
+    }
+
+    /// Like [`Self::items`], but in the right order in each configuration, and so with some repeats.
+    /// `None` also for an order that only the set's own shape can keep.
+    pub fn ordered_items(&'v self) -> Option<List<Item>> {
+        let mut items = self.repeated_items().ok()?;
+        let mut seen = HashSet::new();
+        items.retain(|item| {
+            !seen.contains(&(Condition::ALWAYS, item.value.clone()))
+                && seen.insert((item.when.clone(), item.value.clone()))
+        });
+        (self.shape.0.order != Order::Topological).then_some(items)
+    }
+
+    fn repeated_items(&'v self) -> anyhow::Result<List<Item>> {
         let own = |node: &'v Self| {
             let guarded =
                 node.shape.0.guarded.iter().map(|item| Ok((item.when.clone(), item.value.clone())));
@@ -161,11 +177,7 @@ impl<'v> Depset<'v> {
                 .chain(node.direct.iter().map(|value| Ok((Condition::ALWAYS, Item::of(*value)?))))
                 .collect()
         };
-        Ok(self
-            .elements(own, |all| all)
-            .into_iter()
-            .collect::<anyhow::Result<List<Item>>>()?
-            .merged())
+        self.elements(own, |all| all).into_iter().collect()
     }
 }
 

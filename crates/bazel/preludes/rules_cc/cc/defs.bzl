@@ -5,6 +5,7 @@ load("//cc/common:builtins.bzl", "builtins")
 cc_binary = native.cc_binary
 cc_import = native.cc_import
 cc_library = native.cc_library
+cc_proto_library = native.cc_proto_library
 cc_shared_library = native.cc_shared_library
 cc_test = native.cc_test
 
