@@ -1,6 +1,7 @@
 //! What a Cargo workspace does beyond passing the conformance cases.
 
 mod native;
+mod prost;
 mod rust;
 
 use crate::support::Fixture;

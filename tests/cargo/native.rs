@@ -173,6 +173,7 @@ int main(void) { return 0; }
 }
 
 #[test]
+#[ignore = "needs cargo-nextest"]
 fn nextest_runs_each_shard_and_a_flag_sets_the_timeout() {
     let fixture = converted(
         r#"

@@ -101,6 +101,45 @@ rust_library(name = "app", srcs = ["lib.rs"], deps = [":hex"])
 }
 
 #[test]
+fn crates_come_from_git_by_a_spec_or_by_a_mapping() {
+    let fixture = Fixture::new("");
+    let url = format!("file://{}", fixture.path("../far"));
+    fixture.write("../far/Cargo.toml", "workspace.members = ['one', 'two']");
+    for (name, number) in [("one", 1), ("two", 2)] {
+        let manifest = format!("package = {{ name = '{name}', edition = '2021' }}");
+        fixture.write(&format!("../far/{name}/Cargo.toml"), &manifest);
+        fixture
+            .write(&format!("../far/{name}/src/lib.rs"), &format!("pub const N: u8 = {number};"));
+    }
+    let commit = "git add . && git -c user.name=t -c user.email=t@example.org commit -m change";
+    let script = format!("git init && {commit} && git tag v1 && git rm -r one two && {commit}");
+    let mut shell = std::process::Command::new("sh");
+    fixture.run(shell.args(["-c", &script]).current_dir(fixture.path("../far"))).success();
+    let module = format!(
+        r#"crate = use_extension("@rules_rust//crate_universe:extensions.bzl", "crate")
+crate.spec(package = "one", git = "{url}", tag = "v1")
+crate.annotation(crate = "one", gen_binaries = ["tool"])
+crate.from_specs()
+use_repo(crate, "crates")
+bazel_dep(name = "far", version = "1")
+"#
+    );
+    fixture.write("MODULE.bazel", &workspace(&module).replace("-- MODULE.bazel --", ""));
+    let mapping = format!("'@far//:two' = {{ cargo = 'two', git = '{url}', tag = 'v1' }}");
+    fixture.write("unbazel.toml", &format!("version = 1\n[map]\n{mapping}\n"));
+    let targets =
+        "rust_binary(name = 'sum', srcs = ['main.rs'], deps = ['@crates//:one', '@far//:two'])
+alias(name = 'tool', actual = '@crates//:one__tool')";
+    fixture.write("BUILD", &format!("{LOAD}\n{targets}\n"));
+    fixture.write("main.rs", "fn main() { println!(\"{}\", one::N + two::N); }");
+    let run = fixture.unbazel(&["convert", "--to", "cargo", "--offline"]).success();
+    run.says("a program of a published crate");
+    let mut cargo = std::process::Command::new("cargo");
+    cargo.arg("run").current_dir(fixture.root()).env("CARGO_HOME", fixture.scratch().join("home"));
+    assert_eq!(fixture.run(&mut cargo).success().stdout, "3\n");
+}
+
+#[test]
 fn a_crate_that_only_a_flag_needs_can_be_left_out() {
     let fixture = converted(&workspace(
         r#"crate = use_extension("@rules_rust//crate_universe:extensions.bzl", "crate")

@@ -14,7 +14,7 @@ macro_rules! support_files {
 }
 
 const SUPPORT: &[(&str, &str)] = &support_files![
-    "Cargo.toml",
+    "manifest.toml",
     "src/action.rs",
     "src/compile.rs",
     "src/crate_root.rs",
@@ -157,8 +157,9 @@ impl<'a> Workspace<'a> {
 
     fn add_support(&mut self) {
         let (plan, folder) = (self.plan, generated("support"));
-        for (path, contents) in SUPPORT {
-            self.add(folder.child(path), OutputFile::new(*contents, Ownership::Verbatim), &[]);
+        for &(path, contents) in SUPPORT {
+            let path = if path == "manifest.toml" { "Cargo.toml" } else { path };
+            self.add(folder.child(path), OutputFile::new(contents, Ownership::Verbatim), &[]);
         }
         let is_download =
             |step: &Step| matches!(step, Step::Archive { .. } | Step::Download { .. });

@@ -36,7 +36,7 @@ pub use outcome::{Gap, Outcome, Status, Subject};
 pub use path::RelPath;
 pub use project::{Baseline, NamedConfig, Package, Project, StatusFile};
 pub use repository::{Checksum, Contents, Repository, RepositorySource, Step};
-pub use rust::{BuildScript, CrateDep, CrateKind, RustCrate};
+pub use rust::{BuildScript, CrateDep, CrateKind, GitSource, RustCrate};
 pub use setting::{Configuration, Setting, SettingInfo, SettingType, Value, Variant};
 pub use target::{
     CMakePackage, CargoDependency, External, Kind, PyBinary, Runfiles, Target, TargetId, TestRun,

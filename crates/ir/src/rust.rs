@@ -70,6 +70,23 @@ pub struct CrateDep {
     pub alias: Option<String>,
 }
 
+/// The Git repository that a crate comes from, in place of crates.io.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GitSource {
+    pub url: String,
+    /// `rev`, `tag` or `branch`, and its value.
+    pub reference: Option<(&'static str, String)>,
+}
+
+impl GitSource {
+    /// `value` gives what a dependency has under each of Cargo's keys.
+    pub fn new(value: impl Fn(&str) -> Option<String>) -> Option<Self> {
+        let reference =
+            ["rev", "tag", "branch"].into_iter().find_map(|key| Some((key, value(key)?)));
+        Some(Self { url: value("git")?, reference })
+    }
+}
+
 impl RustCrate {
     pub fn files(&self) -> impl Iterator<Item = &File> {
         let data = self.script().into_iter().flat_map(|script| script.data.values());

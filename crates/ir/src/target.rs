@@ -138,6 +138,7 @@ pub struct CargoDependency {
     pub version: Option<String>,
     pub features: Vec<String>,
     pub default_features: bool,
+    pub git: Option<crate::GitSource>,
 }
 
 /// The files that a target needs when it, or a program that depends on it, runs.

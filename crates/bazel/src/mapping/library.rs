@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 use unbazel_ir::{
-    Action, CMakePackage, CargoDependency, Command, External, File, Kind, Label, List, Target,
-    TargetId,
+    Action, CMakePackage, CargoDependency, Command, External, File, GitSource, Kind, Label, List,
+    Target, TargetId,
 };
 
 /// In its lists, `{name}` and `{package}` stand for those parts of the label that is mapped.
@@ -19,6 +19,10 @@ pub struct Library {
     version: Option<String>,
     features: Vec<String>,
     default_features: Option<bool>,
+    git: Option<String>,
+    rev: Option<String>,
+    tag: Option<String>,
+    branch: Option<String>,
     pkg_config: Vec<String>,
     link: Vec<String>,
     /// The name of an installed program.
@@ -47,6 +51,12 @@ impl Library {
             Err("'components' needs 'cmake', the name of the package")
         } else if self.cargo.is_none() && describes_crate {
             Err("'version', 'features' and 'default_features' need 'cargo', the name of the crate")
+        } else if self.cargo.is_none() && self.git.is_some() {
+            Err("'git' needs 'cargo', the name of the crate")
+        } else if [&self.rev, &self.tag, &self.branch].into_iter().flatten().count()
+            > self.git.iter().len()
+        {
+            Err("'rev', 'tag' and 'branch' need 'git', and exclude each other")
         } else {
             Ok(())
         }
@@ -65,6 +75,12 @@ impl Library {
                 version: self.version.clone(),
                 features: self.features.clone(),
                 default_features: self.default_features.unwrap_or(true),
+                git: GitSource::new(|key| match key {
+                    "git" => self.git.clone(),
+                    "rev" => self.rev.clone(),
+                    "tag" => self.tag.clone(),
+                    _ => self.branch.clone(),
+                }),
             }),
             pkg_config: filled(&self.pkg_config),
             link: filled(&self.link),

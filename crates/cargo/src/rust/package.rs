@@ -199,7 +199,12 @@ fn registry_source(key: &str, cargo: &CargoDependency) -> InlineTable {
     if key != cargo.package {
         source.insert("package", cargo.package.as_str().into());
     }
-    source.insert("version", cargo.version.as_deref().unwrap_or("*").into());
+    if let Some(git) = &cargo.git {
+        source.insert("git", git.url.as_str().into());
+        source.extend(git.reference.iter().map(|(key, value)| (*key, value.as_str())));
+    }
+    let version = cargo.version.as_deref().or(cargo.git.is_none().then_some("*"));
+    source.extend(version.map(|version| ("version", version)));
     if !cargo.default_features {
         source.insert("default-features", false.into());
     }

@@ -7,8 +7,9 @@ crates_vendor = unbazel.metadata_rule("crates_vendor")
 def _as_json(**kwargs):
     return json.encode({name: value for name, value in kwargs.items() if type(value) in ("bool", "list", "string")})
 
-def _annotation(crate_features = None, patches = None, rustc_flags = None, **_kwargs):
-    return _as_json(crate_features = crate_features, changed = bool(patches or rustc_flags))
+def _annotation(crate_features = None, gen_binaries = None, patches = None, rustc_flags = None, **_kwargs):
+    programs = gen_binaries if type(gen_binaries) == "list" else None
+    return _as_json(crate_features = crate_features, gen_binaries = programs, changed = bool(patches or rustc_flags))
 
 def _nothing(**_kwargs):
     return None

@@ -3,7 +3,7 @@
 load(":hub.bzl", "crates_hub")
 
 def _spec(tag):
-    fields = ["default_features", "features", "git", "package", "path", "version"]
+    fields = ["branch", "default_features", "features", "git", "package", "path", "rev", "tag", "version"]
     return {name: getattr(tag, name) for name in fields if getattr(tag, name) != ""}
 
 def _annotation(tag):
@@ -12,6 +12,7 @@ def _annotation(tag):
         "changed": bool(tag.patches or tag.rustc_flags or replaced),
         "crate": tag.crate,
         "crate_features": tag.crate_features,
+        "gen_binaries": tag.gen_binaries,
     }
 
 def _crate_impl(ctx):

@@ -51,9 +51,18 @@ def _add(crates, lock, member, key, spec):
     crate = crates.setdefault(name, {"default_features": False, "crate_features": [], "package": package, "version": version})
     crate["default_features"] = crate["default_features"] or spec.get("default-features", spec.get("default_features", True))
     crate["crate_features"] = sorted({feature: None for feature in crate["crate_features"] + spec.get("features", [])})
-    for source in ("git", "path", "registry"):
+    if "git" in spec:
+        crate.update({key: spec[key] for key in ("branch", "git", "rev", "tag") if key in spec})
+        if version == "*":
+            crate["version"] = ""
+
+        # A branch moves, and Bazel would stay at the commit in the lock file.
+        for entry in lock if "rev" not in spec and "tag" not in spec else []:
+            if (entry["name"], entry["version"]) == (package, locked) and "#" in entry.get("source", ""):
+                crate["rev"] = entry["source"].rpartition("#")[2]
+    for source in ("path", "registry"):
         if source in spec:
-            crate["unsupported"] = "the crate comes from a %s, not from crates.io" % source.replace("git", "Git repository")
+            crate["unsupported"] = "the crate comes from a %s, not from crates.io" % source
     return name
 
 def _hub_impl(ctx):
@@ -83,11 +92,17 @@ def _hub_impl(ctx):
         renamed = key.replace("-", "_") if spec.get("package", key) != key else None
         systems = systems_of(platform) if platform else SYSTEMS.values()
         uses.setdefault(package, []).append((kind, key, target, renamed, None if len(systems) == len(SYSTEMS) else systems))
+    programs = {}
     for note in json.decode(ctx.attr.annotations):
         for crate in [crate for crate in crates.values() if crate["package"] == note["crate"]]:
             crate["crate_features"] += [name for name in note.get("crate_features", []) if name not in crate["crate_features"]]
+            for program in note.get("gen_binaries", []):
+                programs["%s__%s" % (crate["package"], program)] = {
+                    "unsupported": "it is a program of a published crate, and Cargo provides only its library",
+                }
             if note["changed"]:
                 crate["unsupported"] = "an annotation changes the crate, and Cargo would take it as it is published"
+    crates.update(programs)
 
     alias = "alias(name = %r, actual = %r, visibility = ['//visibility:public'])\n"
     build = ["load('@rules_rust//crate_universe:hub.bzl', 'cargo_dependency')\n"]

@@ -30,6 +30,7 @@ pub(crate) use cc_info::headers_of;
 pub(crate) use file::FileValue;
 pub(crate) use modules::bzl_globals;
 pub(crate) use result::Providers;
+pub(crate) use toolchain::registered_toolchains;
 pub(crate) use transition::apply_rule_transition;
 
 use self::ctx::{Ctx, Inputs};

@@ -10,7 +10,7 @@ use unbazel_ir::{Condition, Gap, Guarded, Label, List, RelPath, Repo, Setting, S
 use super::target::TargetValue;
 use crate::analysis::config::actual;
 use crate::analysis::context::Context;
-use crate::analysis::node::{Analysis, Failure};
+use crate::analysis::node::{Analysis, Dep, Failure};
 use crate::analysis::oracle;
 use crate::dialect::Provider;
 use crate::loading::{Rule, Toolchain};
@@ -86,9 +86,7 @@ pub(super) fn resolve(cx: &mut Context, wanted: &[Toolchain]) -> Analysis<Toolch
     for Toolchain { kind, mandatory } in wanted {
         // The toolchains of C++ and Python are the generated build's business, and no rule can read them.
         let found = if workspace.repo_files(kind.repo()).is_ok_and(|files| !files.is_prelude()) {
-            let known = cx.analyzer.custom.toolchains.clone();
-            let registered = known.unwrap_or_else(|| Arc::new(Registered::read(cx)));
-            cx.analyzer.custom.toolchains = Some(registered.clone());
+            let registered = registered(cx);
             Ok(resolve_one(cx, &registered, kind, *mandatory)?)
         } else if let Some(own) = Registered::beside(workspace, kind) {
             Ok(resolve_one(cx, &own, kind, *mandatory)?)
@@ -101,6 +99,19 @@ pub(super) fn resolve(cx: &mut Context, wanted: &[Toolchain]) -> Analysis<Toolch
         toolchains.0.push((kind.clone(), found));
     }
     Ok(toolchains)
+}
+
+/// The toolchains of a type that the workspace registers, each where it is the one chosen.
+pub(crate) fn registered_toolchains(cx: &mut Context, kind: &Label) -> Analysis<List<Dep>> {
+    let registered = registered(cx);
+    Ok(resolve_one(cx, &registered, kind, false)?.map(|found| found.dep.clone()))
+}
+
+fn registered(cx: &mut Context) -> Arc<Registered> {
+    let known = cx.analyzer.custom.toolchains.clone();
+    let registered = known.unwrap_or_else(|| Arc::new(Registered::read(cx)));
+    cx.analyzer.custom.toolchains = Some(registered.clone());
+    registered
 }
 
 fn resolve_one(

@@ -6,17 +6,39 @@ use crate::analysis::context::Context;
 use crate::analysis::node::{Analysis, Dep, Role};
 
 pub(super) fn read(cx: &mut Context, rust: &mut RustCrate) -> Analysis<()> {
-    let mut named = List::new();
     for attr in ["deps", "proc_macro_deps", "link_deps"] {
         let deps = cx.deps(attr)?;
         if attr != "proc_macro_deps" {
             cx.inherit_runfiles(&deps);
         }
-        for dep in &deps {
-            named.extend_when(&dep.when, &dep.value.actuals().map(|actual| (attr, actual.clone())));
+        sort(cx, rust, attr, &deps)?;
+    }
+    for (target, alias) in aliases(cx)? {
+        for dep in rust.deps.iter_mut().filter(|dep| dep.value.target == target) {
+            dep.value.alias = Some(alias.clone());
         }
     }
-    for Guarded { when, value: (attr, dep) } in named {
+    rust.deps = std::mem::take(&mut rust.deps).merged();
+    rust.native_deps = std::mem::take(&mut rust.native_deps).merged();
+    rust.build_script = std::mem::take(&mut rust.build_script).merged();
+    Ok(())
+}
+
+/// What the targets stand for, with aliases and groups seen through.
+pub(super) fn actuals(deps: &List<Dep>) -> List<Dep> {
+    let mut actuals = List::new();
+    deps.iter().for_each(|dep| actuals.extend_when(&dep.when, &dep.value.actuals()));
+    actuals
+}
+
+/// Adds each target of the attribute `attr` to the crate, as what it is.
+pub(super) fn sort(
+    cx: &mut Context,
+    rust: &mut RustCrate,
+    attr: &str,
+    deps: &List<Dep>,
+) -> Analysis<()> {
+    for Guarded { when, value: dep } in actuals(deps) {
         let Some(node) = dep.rule() else { continue };
         let target = node.target.id.clone();
         let is_crate = match &node.target.kind {
@@ -47,14 +69,6 @@ pub(super) fn read(cx: &mut Context, rust: &mut RustCrate) -> Analysis<()> {
             rust.native_deps.push(when, target);
         }
     }
-    for (target, alias) in aliases(cx)? {
-        for dep in rust.deps.iter_mut().filter(|dep| dep.value.target == target) {
-            dep.value.alias = Some(alias.clone());
-        }
-    }
-    rust.deps = std::mem::take(&mut rust.deps).merged();
-    rust.native_deps = std::mem::take(&mut rust.native_deps).merged();
-    rust.build_script = std::mem::take(&mut rust.build_script).merged();
     Ok(())
 }
 
@@ -99,11 +113,7 @@ pub(super) fn tested(cx: &mut Context) -> Analysis<Option<(TargetId, RustCrate)>
 /// `rust_library_group`: it stands for all its `deps` at once.
 pub(super) fn group(cx: &mut Context) -> Analysis<()> {
     let deps = cx.deps("deps")?;
-    let mut actuals = List::new();
-    for dep in &deps {
-        actuals.extend_when(&dep.when, &dep.value.actuals());
-    }
-    cx.out.actuals = Some(actuals);
+    cx.out.actuals = Some(actuals(&deps));
     cx.inherit_runfiles(&deps);
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod deps;
 mod options;
+mod prost;
 mod registry;
 
 use std::sync::Arc;
@@ -72,11 +73,11 @@ pub(super) fn classes() -> Vec<Arc<RuleClass>> {
         each("emit_warnings use_cc_toolchain use_default_shell_env", Attr::new(Any)),
     ]);
     let dependency = [
-        each("package version unsupported", Attr::new(String).fixed()),
+        each("package version git rev tag branch unsupported", Attr::new(String).fixed()),
         each("crate_features", Attr::new(StringList)),
         each("default_features", enabled().fixed()),
     ];
-    vec![
+    let crates = [
         class("rust_library", Sort::Plain, with(&[]), |cx| compile(cx, CrateKind::Library)),
         class("rust_proc_macro", Sort::Plain, with(&[]), |cx| compile(cx, CrateKind::ProcMacro)),
         class("rust_static_library", Sort::Plain, with(&[]), |cx| {
@@ -91,7 +92,8 @@ pub(super) fn classes() -> Vec<Arc<RuleClass>> {
         class("rust_library_group", Sort::Plain, each("deps", Attr::new(LabelList)), deps::group),
         class("cargo_build_script", Sort::Plain, script, cargo_build_script),
         class("cargo_dependency", Sort::Plain, dependency.concat(), registry::dependency),
-    ]
+    ];
+    crates.into_iter().chain(prost::classes()).collect()
 }
 
 fn rust_binary(cx: &mut Context) -> Analysis<()> {

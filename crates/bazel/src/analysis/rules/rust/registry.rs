@@ -1,11 +1,11 @@
-//! Crates of crates.io, which stay Cargo dependencies.
+//! Crates of crates.io and of Git repositories, which stay Cargo dependencies.
 
 use starlark::environment::GlobalsBuilder;
 use starlark::starlark_module;
 use starlark::values::dict::AllocDict;
 use starlark::values::list::AllocList;
 use starlark::values::{Heap, Value};
-use unbazel_ir::{CargoDependency, External, Kind, RepositorySource, Step};
+use unbazel_ir::{CargoDependency, External, GitSource, Kind, RepositorySource, Step};
 
 use crate::analysis::context::Context;
 use crate::analysis::node::{Analysis, Role};
@@ -14,12 +14,19 @@ use crate::dialect::{from_starlark, to_starlark};
 /// A target of a crate_universe hub.
 pub(super) fn dependency(cx: &mut Context) -> Analysis<()> {
     let rule = cx.rule.clone();
-    let text = |attr| rule.plain(attr).as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+    let text =
+        |attr: &str| rule.plain(attr).as_str().filter(|text| !text.is_empty()).map(str::to_owned);
     if let Some(reason) = text("unsupported") {
         return Err(cx.gap(reason));
     }
-    let package = text("package").unwrap_or_default();
-    map(cx, package, text("version"), rule.plain("default_features").is_true())
+    let cargo = CargoDependency {
+        package: text("package").unwrap_or_default(),
+        version: text("version"),
+        features: Vec::new(),
+        default_features: rule.plain("default_features").is_true(),
+        git: GitSource::new(text),
+    };
+    with_features(cx, cargo)
 }
 
 /// Makes a library of an unchanged crates.io archive a dependency, and says whether it did.
@@ -36,25 +43,25 @@ pub(in crate::analysis::rules) fn as_published(cx: &mut Context) -> Analysis<boo
     let Some((package, version)) = urls.iter().find_map(|url| release_of(url)) else {
         return Ok(false);
     };
-    map(cx, package.to_owned(), Some(format!("={version}")), false).map(|()| true)
+    let (package, version) = (package.to_owned(), Some(format!("={version}")));
+    with_features(cx, CargoDependency { package, version, ..CargoDependency::default() })
+        .map(|()| true)
 }
 
-fn map(
-    cx: &mut Context,
-    package: String,
-    version: Option<String>,
-    default_features: bool,
-) -> Analysis<()> {
+fn with_features(cx: &mut Context, cargo: CargoDependency) -> Analysis<()> {
     // Features of one platform are those that other crates ask for there, as they will under Cargo.
     let listed =
         cx.strings("crate_features")?.into_iter().filter(|feature| feature.when.is_always());
     let (default, features): (Vec<_>, _) =
         listed.map(|feature| feature.value).partition(|name| name == "default");
-    let default_features = default_features || !default.is_empty();
-    cx.out.role = Role::Mapped(format!("the crate {package}"));
-    let cargo = Some(CargoDependency { package, version, features, default_features });
-    cx.out.target.kind = Kind::External(External { cargo, ..External::default() });
+    let default_features = cargo.default_features || !default.is_empty();
+    map(cx, CargoDependency { features, default_features, ..cargo });
     Ok(())
+}
+
+pub(super) fn map(cx: &mut Context, cargo: CargoDependency) {
+    cx.out.role = Role::Mapped(format!("the crate {}", cargo.package));
+    cx.out.target.kind = Kind::External(External { cargo: Some(cargo), ..External::default() });
 }
 
 /// The name and version of the crate at an address of crates.io.
