@@ -117,9 +117,11 @@ impl Bazel {
         errors.take(MAX_LINES).map(short).collect()
     }
 
-    /// Whether an error of the latest command has this text.
+    /// Whether an error of the latest command has this text. The end of a line counts as a colon.
     pub fn blames(&self, text: &str) -> bool {
-        self.messages.borrow().lines().any(|line| line.starts_with("ERROR") && line.contains(text))
+        let messages = self.messages.borrow();
+        let mut errors = messages.lines().filter(|line| line.starts_with("ERROR"));
+        errors.any(|line| format!("{line}:").contains(text))
     }
 
     /// An error that ends with the last words of Bazel.

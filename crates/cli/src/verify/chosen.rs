@@ -43,8 +43,8 @@ impl<'a> Chosen<'a> {
         let host = Value::from(os);
         for info in &project.settings {
             let holding =
-                info.default.iter().filter(|it| it.when.holds(&|atom| atom.holds_for(&host)));
-            values.extend(holding.last().map(|it| (info.setting.clone(), it.value.clone())));
+                info.default.iter().rfind(|it| it.when.holds(&|atom| atom.holds_for(&host)));
+            values.extend(holding.map(|it| (info.setting.clone(), it.value.clone())));
         }
         values.extend(given.clone());
         let mut variants: HashMap<_, Vec<_>> = HashMap::new();

@@ -36,7 +36,7 @@ impl Scope {
             }
             let before = patterns.len();
             if std::mem::replace(&mut is_by_package, true) {
-                patterns.retain(|pattern| !bazel.blames(&format!("'{}'", unsigned(pattern))));
+                patterns.retain(|pattern| !is_refused(bazel, pattern));
                 if patterns.len() == before || patterns.iter().all(|pattern| pattern.negative) {
                     return Err(bazel.failure("`cquery` gave no answer".to_owned()));
                 }
@@ -54,6 +54,17 @@ fn by_package(workspace: &Workspace, pattern: &Pattern) -> Vec<Pattern> {
             .collect(),
         _ => vec![pattern.clone()],
     }
+}
+
+/// Bazel names the pattern if a `load` fails, and only the package if its BUILD file does.
+fn is_refused(bazel: &Bazel, pattern: &Pattern) -> bool {
+    let package = &pattern.package;
+    let mentions = [
+        format!("'{}'", unsigned(pattern)),
+        format!("package '{package}'"),
+        format!("contains errors: {package}:"),
+    ];
+    mentions.iter().any(|text| bazel.blames(text))
 }
 
 fn unsigned(pattern: &Pattern) -> String {

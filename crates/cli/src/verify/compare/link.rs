@@ -145,7 +145,7 @@ impl<'a> Comparison<'a> {
             let link = self.actions.maker(path).filter(|maker| maker.mnemonic == "SolibSymlink");
             let Some(real) = link.and_then(|link| self.actions.inputs(link).pop()) else {
                 // The toolchain's own programs and scripts are inputs too.
-                if !action.arguments.first().is_some_and(|program| program == path) {
+                if action.arguments.first().is_none_or(|program| program != path) {
                     inputs.insert(path.to_owned(), path.to_owned());
                 }
                 continue;
