@@ -90,7 +90,7 @@ fn a_right_conversion_passes_and_the_workspace_stays_as_it_was() {
     bench.convert();
     let before = files_below(&bench.root);
     let run = bench.verify(&["-c", "opt", "--copt=-DGIVEN"]).success().says("no difference");
-    run.says("mapped: //vendor:zlib").says("unsupported: //vendor:stamped");
+    run.says("mapped: //vendor:zlib").says("blocked: //vendor:lacking");
     assert_eq!(files_below(&bench.root), before);
 }
 
