@@ -71,6 +71,14 @@ impl<'v> StarlarkValue<'v> for Constructor {
                     .map_err(|error| anyhow::anyhow!("{self}: {error}"))?;
             }
         }
+        // Either a rule that is allowed by name or the providers will do, and names are not checked.
+        let allows_rules = args
+            .names_map()?
+            .into_iter()
+            .any(|(name, value)| name.as_str() == "allow_rules" && value.to_bool());
+        if allows_rules {
+            attr.providers.clear();
+        }
         Ok(eval.heap().alloc(AttrValue(attr)))
     }
 }
