@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::fs;
+use std::process::Command;
 
 use toml_edit::{DocumentMut, Item};
 
-use crate::support::{Fixture, repository};
+use crate::support::{Fixture, Run, repository};
 
 /// For each library of the table, a header and an expression that needs the library to link. The
 /// expression is compiled and linked, and never run.
@@ -62,12 +63,21 @@ const USES: &[(&str, &str, &str)] = &[
 ];
 
 /// Debian's builds of these are older than the labels that the table has.
-const FROM_CONDA: [&str; 3] = ["abseil-cpp", "catch2", "glog"];
+const FROM_CONDA: [&str; 2] = ["abseil-cpp", "catch2"];
 
 #[derive(Default)]
 struct Labels {
     libraries: BTreeSet<String>,
     programs: BTreeSet<String>,
+}
+
+fn table() -> DocumentMut {
+    let file = repository().join("crates/bazel/src/mapping/well_known.toml");
+    fs::read_to_string(file).unwrap().parse().unwrap()
+}
+
+fn conda_prefix() -> String {
+    std::env::var("UNBAZEL_LIBRARIES").expect("scripts/tools/registry.sh sets this")
 }
 
 /// Every label that an entry spells out: in `labels`, `only` or `renamed`.
@@ -97,8 +107,7 @@ fn labels(module: &str, entry: &Item) -> Labels {
 
 /// A workspace that links every library and runs every program of the chosen modules.
 fn workspace(chosen: impl Fn(&str) -> bool) -> Fixture {
-    let table = repository().join("crates/bazel/src/mapping/well_known.toml");
-    let table: DocumentMut = fs::read_to_string(table).unwrap().parse().unwrap();
+    let table = table();
     let fixture = Fixture::new("");
     let (mut modules, mut build) = (String::from("module(name = 'app')\n"), String::new());
     for (module, entry) in table.iter().filter(|(module, _)| chosen(module)) {
@@ -142,9 +151,30 @@ fn debian_has_what_the_table_names() {
 #[test]
 #[ignore = "needs the conda-forge packages of scripts/tools/registry.sh"]
 fn conda_forge_has_what_the_table_names() {
-    let prefix = std::env::var("UNBAZEL_LIBRARIES").expect("scripts/tools/registry.sh sets this");
+    let prefix = conda_prefix();
     // These two have a CMake configuration there, and none in Debian.
     let fixture =
         workspace(|module| FROM_CONDA.contains(&module) || ["protobuf", "re2"].contains(&module));
     fixture.cmake(&[&format!("-DCMAKE_PREFIX_PATH={prefix}")]).build(&["--", "-k0"]).success();
+}
+
+/// Cargo has no `find_package`, and goes by these.
+#[test]
+#[ignore = "needs the packages of scripts/tools/registry.sh"]
+fn pkg_config_and_the_linker_know_the_names_in_the_table() {
+    let (table, prefix) = (table(), conda_prefix());
+    let names = |key: &str| -> BTreeSet<&str> {
+        let entries = table.iter().filter_map(|(_, entry)| entry["labels"].as_table());
+        let lists = entries.flatten().filter_map(|(_, library)| library.get(key)?.as_array());
+        lists.flatten().filter_map(|name| name.as_str()).collect()
+    };
+    let modules = names("pkg_config").into_iter().map(|name| name.replace("{name}", "strings"));
+    let mut search = Command::new("pkg-config");
+    search.env("PKG_CONFIG_PATH", format!("{prefix}/lib/pkgconfig:{prefix}/share/pkgconfig"));
+    Run::of(search.args(["--print-errors", "--exists"]).args(modules)).success();
+
+    let fixture = Fixture::new("-- empty.c --\n");
+    let mut link = Command::new("cc");
+    link.current_dir(fixture.root()).args(["-shared", "empty.c", &format!("-L{prefix}/lib")]);
+    Run::of(link.args(names("link").iter().map(|name| format!("-l{name}")))).success();
 }

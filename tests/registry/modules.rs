@@ -330,8 +330,10 @@ fn faults_in_a_registry_name_their_file() {
         let registry = Registry::new(&fixture, "registry");
         registry.publish("lib@1", ")");
         registry.write(path, text);
+        fixture.edit("BUILD", "cc_test", "alias(name = 'other', actual = '@lib')\ncc_test");
         let before = fixture.tree();
-        registry.convert(&fixture, &[]).exits(2).says(message);
+        let run = registry.convert(&fixture, &[]).exits(2).says(message);
+        assert_eq!(run.stderr.matches("error[").count(), 1, "{run}");
         assert_eq!(fixture.tree(), before);
     }
 }

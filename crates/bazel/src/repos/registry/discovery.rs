@@ -166,13 +166,8 @@ impl<'a> Discovery<'a> {
             let (mut entry, text) = match answer {
                 Answer::Locked(entry) => (entry, None),
                 Answer::Found { registry, module_file } => {
-                    let file = evaluate(
-                        workspace,
-                        &Repo::named(&key.name),
-                        &key,
-                        &registry,
-                        &module_file,
-                    )?;
+                    let (repo, name) = (Repo::named(&key.name), address(&registry, &key));
+                    let file = module_file::read_listed(workspace, &repo, &name, &module_file)?;
                     (Entry { registry, ..summary(&file) }, Some(module_file))
                 }
                 Answer::Missing => (absent(Absence::Missing), None),
@@ -216,7 +211,19 @@ pub(super) fn module(
             Diagnostic::error("invalid-module", message).at(given.span.clone())
         })?;
     }
-    evaluate(workspace, repo, key, &index.entry(key).registry, &text)
+    let name = address(&index.entry(key).registry, key);
+    let file = module_file::read_listed(workspace, repo, &name, &text)?;
+    // As Bazel compares them, without any `+build`.
+    let release = |version: &str| version.split('+').next().map(str::to_owned);
+    if file.name != key.name || release(&file.version) != release(&key.version.to_string()) {
+        let message = format!("{name} declares the module {}@{}", file.name, file.version);
+        return Err(Diagnostic::error("registry", message));
+    }
+    Ok(file)
+}
+
+fn address(registry: &str, key: &Key) -> String {
+    format!("{registry}/{}", path_of(key, MODULE_FILE))
 }
 
 fn patched(
@@ -244,22 +251,4 @@ fn patched(
         }
     }
     Ok(std::fs::read(folder.root().join(MODULE_FILE))?)
-}
-
-fn evaluate(
-    workspace: &Workspace,
-    repo: &Repo,
-    key: &Key,
-    registry: &str,
-    text: &[u8],
-) -> Result<ModuleFile, Diagnostic> {
-    let name = format!("{registry}/{}", path_of(key, MODULE_FILE));
-    let file = module_file::read_listed(workspace, repo, &name, text)?;
-    // As Bazel compares them, without any `+build`.
-    let release = |version: &str| version.split('+').next().map(str::to_owned);
-    if file.name != key.name || release(&file.version) != release(&key.version.to_string()) {
-        let message = format!("{name} declares the module {}@{}", file.name, file.version);
-        return Err(Diagnostic::error("registry", message));
-    }
-    Ok(file)
 }

@@ -109,10 +109,15 @@ pub(super) fn resolve(workspace: &Workspace) -> Result<(), Diagnostic> {
     let state = &workspace.repositories.registries.0;
     workspace.exclusively(|| {
         let is_unasked = matches!(*state.lock(), State::Unasked);
-        let is_needed = || listed(workspace).iter().any(|name| is_converted(workspace, name));
-        if is_unasked && workspace.preview().is_none() && is_needed() {
+        let needed = || listed(workspace).into_iter().find(|name| is_converted(workspace, name));
+        if is_unasked
+            && workspace.preview().is_none()
+            && let Some(name) = needed()
+        {
             *state.lock() = State::Closed;
-            let outcome = resolve_now(workspace).unwrap_or_else(State::Failed);
+            // With no place of its own, an error would be shown for each target that meets it.
+            let failed = |error| State::Failed(located(workspace, &name, error));
+            let outcome = resolve_now(workspace).unwrap_or_else(failed);
             *state.lock() = outcome;
         }
         match &*state.lock() {
@@ -166,7 +171,8 @@ fn resolve_now(workspace: &Workspace) -> Result<State, Diagnostic> {
     for key in converted.into_iter().filter(|key| !key.version.is_empty()) {
         let module = workspace.repositories.catalog.read().find_module(&key.name, &key.version);
         if let (Some((id, repo)), None) = (module, index.absence(key)) {
-            let file = discovery::module(workspace, &mut index, &repo, key)?;
+            let file = discovery::module(workspace, &mut index, &repo, key);
+            let file = file.map_err(|error| located(workspace, &key.name, error))?;
             module_graph::add(workspace, &id, file)?;
             versions.insert(repo, key.clone());
         }
