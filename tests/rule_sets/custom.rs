@@ -1,6 +1,6 @@
 //! Parts of the rule API that real rule sets lean on.
 
-use super::passes_under_cmake;
+use super::{converted, passes_under_cmake};
 use crate::support::{Fixture, names};
 
 #[test]
@@ -90,4 +90,41 @@ int main(void) { return strcmp(WORDS, "linux f7"); }
     let flags = fixture.flags("cmake", &["--define=f3=on"]);
     let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
     assert_eq!(fixture.cmake(&flags).passing_tests(), names(["//:other"]));
+}
+
+#[test]
+fn a_depset_that_is_passed_on_keeps_every_configuration() {
+    let workspace = r#"
+-- MODULE.bazel --
+module(name = "chain")
+-- rules.bzl --
+FilesInfo = provider()
+
+def _link_impl(ctx):
+    files = depset(ctx.files.srcs, transitive = [dep[FilesInfo].files for dep in ctx.attr.deps])
+    return [FilesInfo(files = files, kind = "link"), DefaultInfo(files = files)]
+
+link = rule(_link_impl, attrs = {"deps": attr.label_list(), "srcs": attr.label_list(allow_files = True)})
+
+def chain():
+    for index in range(14):
+        name = "f%d" % index
+        native.config_setting(name = name, define_values = {name: "on"})
+        native.genrule(name = "make_" + name, outs = [name + ".txt"], cmd = "touch $@", tags = ["manual"])
+        link(
+            name = "link%d" % index,
+            srcs = select({name: [name + ".txt"], "//conditions:default": []}),
+            deps = ["link%d" % (index - 1)] if index else [],
+        )
+-- BUILD --
+load(":rules.bzl", "chain")
+chain()
+sh_test(name = "test", srcs = ["test.sh"], data = [":link13"])
+-- test.sh --
+#!/bin/sh
+test "$(echo *.txt)" = "f12.txt f3.txt"
+"#;
+    let fixture = converted(workspace, "cmake");
+    let tree = fixture.cmake(&["-DCHAIN_DEFINE_F3=on", "-DCHAIN_DEFINE_F12=on"]);
+    assert_eq!(tree.passing_tests(), names(["//:test"]));
 }

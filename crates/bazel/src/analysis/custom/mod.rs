@@ -12,6 +12,7 @@ mod cc_link;
 mod ctx;
 mod file;
 mod modules;
+mod passed_on;
 mod result;
 mod runfiles;
 mod target;

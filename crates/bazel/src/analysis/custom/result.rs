@@ -1,6 +1,6 @@
 //! What an implementation returned, and how the results of all its runs become one target.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 use anyhow::{Context as _, bail, ensure};
@@ -17,6 +17,7 @@ use super::cc_compile;
 use super::cc_info::{CcData, to_library};
 use super::ctx::Ctx;
 use super::file::{file_of, files_of, texts_of};
+use super::passed_on;
 use super::runfiles::{RunfilesValue, runfiles_of};
 use super::target::DefaultInfo;
 use crate::Problem;
@@ -346,15 +347,32 @@ pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) -> Analysis<()> {
         });
     }
     out.variables = union(&worlds, |world| List::always(world.variables.clone()));
+    out.providers =
+        merge_providers(worlds.into_iter().map(|it| (it.when, it.value.providers)).collect());
+    Ok(())
+}
+
+fn merge_providers(worlds: List<Providers>) -> List<Providers> {
+    let keys = worlds.values().next().map(|first| first.keys.clone()).unwrap_or_default();
+    if worlds.len() > 1
+        && !keys.is_empty()
+        && worlds.values().all(|world| world.keys == keys)
+        && let Some(values) = passed_on::instances(&keys, &worlds)
+    {
+        let names = worlds.values().flat_map(|world| world.output_groups.keys());
+        let group = |name: &String| (name.clone(), combine(&worlds, |it| it.output_group(name)));
+        let output_groups = names.collect::<BTreeSet<_>>().into_iter().map(group).collect();
+        return List::always([Providers { keys, values: Some(values), output_groups }]);
+    }
+    let mut distinct: List<Providers> = List::new();
     for Guarded { when, value } in worlds {
-        let same = out.providers.iter_mut().find(|known| known.value.same_as(&value.providers));
-        match same {
+        match distinct.iter_mut().find(|known| known.value.same_as(&value)) {
             Some(known) => known.when = known.when.or(&when).simplified(),
-            None => out.providers.push(when, value.providers),
+            None => distinct.push(when, value),
         }
     }
-    if let [only] = out.providers.iter_mut().into_slice() {
+    if let [only] = distinct.iter_mut().into_slice() {
         only.when = Condition::ALWAYS;
     }
-    Ok(())
+    distinct
 }
