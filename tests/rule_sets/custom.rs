@@ -128,3 +128,50 @@ test "$(echo *.txt)" = "f12.txt f3.txt"
     let tree = fixture.cmake(&["-DCHAIN_DEFINE_F3=on", "-DCHAIN_DEFINE_F12=on"]);
     assert_eq!(tree.passing_tests(), names(["//:test"]));
 }
+
+#[test]
+fn each_aspect_compiles_its_own_library_and_sees_the_aspect_before_it() {
+    let workspace = r#"
+-- MODULE.bazel --
+-- rules.bzl --
+FirstInfo = provider()
+SecondInfo = provider()
+
+def _library(ctx, name, value, deps):
+    source = ctx.actions.declare_file(name + ".c")
+    ctx.actions.write(source, "int %s(void) { return VALUE; }\n" % name)
+    _, objects = cc_common.compile(actions = ctx.actions, srcs = [source], local_defines = ["VALUE=%d" % value])
+    return cc_common.create_linking_context_from_compilation_outputs(
+        actions = ctx.actions,
+        compilation_outputs = objects,
+        linking_contexts = [dep.linking for dep in deps],
+    )[0]
+
+def _first_impl(target, ctx):
+    return [FirstInfo(linking = _library(ctx, ctx.label.name + "1", 1, []))]
+
+def _second_impl(target, ctx):
+    deps = [target[FirstInfo]] + [dep[SecondInfo] for dep in ctx.rule.attr.srcs]
+    return [SecondInfo(linking = _library(ctx, ctx.label.name + "2", 2, deps))]
+
+first = aspect(_first_impl, attr_aspects = ["srcs"], provides = [FirstInfo])
+second = aspect(_second_impl, attr_aspects = ["srcs"], required_aspect_providers = [FirstInfo])
+
+def _code_impl(ctx):
+    return [CcInfo(linking_context = ctx.attr.dep[SecondInfo].linking)]
+
+code = rule(_code_impl, attrs = {
+    "dep": attr.label(aspects = [first, second], allow_rules = ["filegroup"], providers = [PyInfo]),
+})
+-- BUILD --
+load(":rules.bzl", "code")
+filegroup(name = "low")
+filegroup(name = "high", srcs = [":low"])
+code(name = "code", dep = ":high")
+cc_test(name = "test", srcs = ["test.c"], deps = [":code"])
+-- test.c --
+int low1(void), low2(void), high1(void), high2(void);
+int main(void) { return low1() + high1() != 2 || low2() + high2() != 4; }
+"#;
+    passes_under_cmake(workspace, &["//:test"]);
+}

@@ -16,6 +16,7 @@ use unbazel_ir::{Action, Command, Condition, File, List};
 
 use super::Keywords;
 use super::args::{Args, Argument, Options, word_of};
+use super::cc_info::CcData;
 use super::ctx::Ctx;
 use super::file::{FileValue, file_of, files_of};
 use crate::Problem;
@@ -29,6 +30,8 @@ pub(super) struct Registered {
     pub declared: Vec<File>,
     /// Each action, with the files that it may run. Their owners become its tools.
     pub actions: Vec<(Action, List<File>)>,
+    /// The compilation and the linking context of the library that an aspect has made, if any.
+    pub library: Option<[CcData; 2]>,
 }
 
 #[derive(ProvidesStaticType)]

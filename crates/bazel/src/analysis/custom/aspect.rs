@@ -8,6 +8,7 @@ use super::attrs::Attrs;
 use super::ctx::Inputs;
 use super::target::TargetValue;
 use super::toolchain;
+use crate::activity::Activity;
 use crate::analysis::context::Context;
 use crate::analysis::node::{Analysis, Analyzed, Failure};
 use crate::loading::{Data, Package, Rule};
@@ -19,13 +20,30 @@ use crate::values::Aspect;
 pub(super) struct Application {
     pub aspect: Arc<Aspect>,
     parameters: Vec<(String, Data)>,
+    /// The aspects before it in the attribute, whose providers it may read on each target.
+    earlier: Vec<Application>,
 }
 
 /// The target, the aspect's address, and its parameters.
 pub(super) type Key = (TargetId, usize, Vec<(String, Data)>);
 
 impl Application {
-    pub fn new(aspect: &Arc<Aspect>, rule: &Rule) -> Self {
+    /// The aspects of an attribute of `rule`, in order.
+    pub fn of_attr(aspects: &[Arc<Aspect>], rule: &Rule) -> Vec<Self> {
+        let mut all: Vec<Self> = Vec::new();
+        for aspect in aspects {
+            all.push(Self { earlier: all.clone(), ..Self::new(aspect, rule) });
+        }
+        all
+    }
+
+    /// What goes on with it along an attribute that it follows: it comes last.
+    pub fn along(&self, attr: &str) -> Vec<Self> {
+        let earlier = self.earlier.iter().filter(|other| other.follows(attr));
+        earlier.chain([self]).cloned().collect()
+    }
+
+    fn new(aspect: &Arc<Aspect>, rule: &Rule) -> Self {
         let public = aspect
             .attrs
             .iter()
@@ -33,6 +51,7 @@ impl Application {
         Self {
             aspect: aspect.clone(),
             parameters: public.map(|(name, _)| (name.clone(), rule.plain(name).clone())).collect(),
+            earlier: Vec::new(),
         }
     }
 
@@ -76,12 +95,7 @@ pub(super) fn apply(
     };
     let aspect = &application.aspect;
     for required in &aspect.requires {
-        apply(
-            cx,
-            when,
-            &Application { aspect: required.clone(), parameters: application.parameters.clone() },
-            target,
-        )?;
+        apply(cx, when, &Application { aspect: required.clone(), ..application.clone() }, target)?;
     }
     let has_all = |set: &Vec<_>| set.iter().all(|provider| !target.provides(provider).is_never());
     if !aspect.required_providers.is_empty() && !aspect.required_providers.iter().any(has_all) {
@@ -115,6 +129,8 @@ fn analyze(
     let variant = target.dep.owner().map(|node| node.target.id.variant.clone()).unwrap_or_default();
     let label = package.id.label(&application.name(&package, &rule.label.name));
     let id = TargetId { label, variant };
+    // Each target has its own limit on time, however many the aspect visits.
+    let _activity = Activity::brief(rule.clone());
     let added = Context::new(cx.analyzer, &package, rule, id.clone()).run(|cx| {
         cx.out.rule = None;
         cx.out.target.rule = "aspect".to_owned();

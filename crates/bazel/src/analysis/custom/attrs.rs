@@ -121,8 +121,8 @@ impl Attrs {
             }
             _ => List::always([(None, cx.variant())]),
         };
-        let own = attr.aspects.iter().map(|aspect| Application::new(aspect, &cx.rule));
-        let aspects: Vec<Application> = own.chain(followed.cloned()).collect();
+        let mut aspects = Application::of_attr(&attr.aspects, &cx.rule);
+        aspects.extend(followed.into_iter().flat_map(|aspect| aspect.along(name)));
         for Guarded { when, value: label } in labels.distinct() {
             for Guarded { when: chosen, value: (key, variant) } in &variants {
                 let when = when.and(chosen);

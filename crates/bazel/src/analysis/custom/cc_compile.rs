@@ -1,7 +1,9 @@
 //! `cc_common.compile`, and the library that its objects make.
 //!
 //! Nothing is compiled here. The sources travel in the linking context, and become the sources of
-//! the target whose `CcInfo` holds that context.
+//! the aspect that made it, or else of the target whose `CcInfo` holds it.
+
+use std::sync::Arc;
 
 use anyhow::{Context as _, bail};
 use starlark::environment::MethodsBuilder;
@@ -10,16 +12,17 @@ use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::{Heap, UnpackValue, Value};
 use unbazel_ir::{
     Cc, CcLibrary, Condition, File, IncludeKind, Language, Linkage, List, Piece, Prebuilt, RelPath,
-    VirtualIncludes, Word,
+    TargetId, VirtualIncludes, Word,
 };
 
 use super::Keywords;
+use super::actions::Actions;
 use super::cc_info::{CcData, INCLUDES, to_library};
 use super::ctx::with_running;
 use super::file::{files_of, texts_of};
 use crate::Problem;
 use crate::analysis::context::Context;
-use crate::analysis::node::Analysis;
+use crate::analysis::node::{Analysis, Analyzed};
 use crate::dialect::Struct;
 use crate::values::StandIn;
 
@@ -31,6 +34,18 @@ pub(super) struct Compilation {
     context: CcData,
     options: Options,
     alwayslink: bool,
+    /// The aspect that has made a library of it.
+    owner: Option<TargetId>,
+}
+
+impl Compilation {
+    /// The library of another target that has these sources already.
+    fn library(&self, cx: &Context) -> Option<Arc<Analyzed>> {
+        let node = cx.analyzer.done.get(self.owner.as_ref()?)?.as_ref().ok()?;
+        let compiled = &node.target.kind.cc()?.srcs;
+        let is_compiled = |file: &File| compiled.values().any(|other| other == file);
+        self.srcs.values().all(is_compiled).then(|| node.clone())
+    }
 }
 
 /// What applies to the sources of one compilation and to no dependent.
@@ -48,9 +63,20 @@ pub(super) fn add_sources(
     linking: &CcData,
     library: &mut CcLibrary,
 ) -> Analysis<()> {
-    let Some(first) = linking.compilations.first() else { return Ok(()) };
-    let mut seen = CcData::default();
+    let mut own = Vec::new();
     for compilation in &linking.compilations {
+        match compilation.library(cx) {
+            Some(node) => {
+                library.cc.implementation_deps.push(Condition::ALWAYS, node.target.id.clone());
+                cx.out.below.push(node);
+            }
+            None => own.push(compilation),
+        }
+    }
+    library.cc.implementation_deps = std::mem::take(&mut library.cc.implementation_deps).merged();
+    let Some(&first) = own.first() else { return Ok(()) };
+    let mut seen = CcData::default();
+    for compilation in own {
         if compilation.options != first.options || compilation.alwayslink != first.alwayslink {
             return Err(cx.gap("it compiles sources with different options into one library"));
         }
@@ -172,7 +198,7 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
             conlyopts: texts_of(get("conly_flags"))?,
             cxxopts: texts_of(get("cxx_flags"))?,
         };
-        let compilation = Compilation { srcs, context, options, alwayslink: false };
+        let compilation = Compilation { srcs, context, options, alwayslink: false, owner: None };
         let compilations = if compilation.srcs.is_empty() { Vec::new() } else { vec![compilation] };
         Ok((public, CcData { compilations, ..CcData::default() }))
     }
@@ -202,7 +228,14 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
     ) -> anyhow::Result<(CcData, Value<'v>)> {
         let get = |name| given.get(name).copied();
         let mut own = CcData::sum(get("compilation_outputs"))?;
+        // An aspect's first library is the aspect's own, whichever provider it travels in.
+        let aspect = get("actions").and_then(Actions::from_value).map(|actions| &actions.0);
+        let aspect = aspect.filter(|ctx| ctx.inputs.is_aspect() && !own.compilations.is_empty());
+        let aspect = aspect.filter(|ctx| ctx.registered.lock().library.is_none());
+        let mut seen = CcData::default();
         for compilation in &mut own.compilations {
+            seen.include(&compilation.context);
+            compilation.owner = aspect.map(|ctx| ctx.inputs.expander.id.clone());
             compilation.alwayslink = get("alwayslink").is_some_and(|keep| keep.to_bool());
         }
         let outputs =
@@ -210,6 +243,9 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
         own.linkopts.extend(texts_of(get("user_link_flags"))?);
         own.linker_inputs.extend(files_of(get("additional_inputs"))?);
         own.include(&contexts(get("linking_contexts"))?);
+        if let Some(ctx) = aspect {
+            ctx.registered.lock().library = Some([seen, own.clone()]);
+        }
         Ok((own, heap.alloc(Struct::new(None, outputs))))
     }
 }

@@ -189,6 +189,7 @@ impl Returned {
     fn complete(&mut self, ctx: &Ctx) -> anyhow::Result<()> {
         let (inputs, registered) = (&ctx.inputs, std::mem::take(&mut *ctx.registered.lock()));
         self.actions = registered.actions;
+        self.cc = self.cc.take().or(registered.library);
         let made: std::collections::HashSet<_> = self
             .actions
             .iter()

@@ -1,3 +1,0 @@
-load("@rules_proto//proto:defs.bzl", _proto_toolchain = "proto_toolchain")
-
-proto_toolchain = _proto_toolchain
