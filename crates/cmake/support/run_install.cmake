@@ -160,7 +160,14 @@ function(_unbazel_library name target type arguments folder sources file virtual
   _unbazel_export_property(${name} INTERFACE_COMPILE_OPTIONS "${options}")
   _unbazel_export_property(${name} INTERFACE_INCLUDE_DIRECTORIES "${includes}")
   _unbazel_export_property(${name} INTERFACE_LINK_DIRECTORIES "${link_folders}")
+  if(libraries MATCHES "/((lib)?cudadevrt\\.(a|lib))(;|$)")
+    # It comes from the toolkit of whoever uses the package.
+    string(CONCAT device_runtime "find_dependency(CUDAToolkit)\n"
+      "target_link_libraries(${name} INTERFACE \"\${CUDAToolkit_LIBRARY_DIR}/${CMAKE_MATCH_1}\")\n")
+    list(FILTER libraries EXCLUDE REGEX "cudadevrt\\.(a|lib)$")
+  endif()
   _unbazel_export_property(${name} INTERFACE_LINK_LIBRARIES "${libraries}")
+  string(APPEND code "${device_runtime}")
   _unbazel_export_property(${name} INTERFACE_LINK_OPTIONS "${link_options}")
   _unbazel_export("${code}")
 endfunction()
