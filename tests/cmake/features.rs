@@ -36,7 +36,7 @@ package(features = ["treat_warnings_as_errors"])
 
 cc_library(name = "strict", srcs = ["warns.c"], tags = ["manual"])
 cc_library(name = "exempt", srcs = ["warns.c"], features = ["-treat_warnings_as_errors"])
-cc_binary(name = "static", srcs = ["main.c"], features = ["fully_static_link"])
+cc_binary(name = "static", srcs = ["main.c"], features = ["fully_static_link", "-asan"])
 -- strict/warns.c --
 #warning "mind this"
 -- strict/main.c --

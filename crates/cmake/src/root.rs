@@ -91,17 +91,14 @@ pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
 
     let support = output.add_support().into_iter();
     let mut support = support.filter(|path| !path.ends_with("/install.cmake")).map(include);
-    let mut head = vec![
-        Command::new("cmake_minimum_required").arg("VERSION").arg("3.24").into(),
-        project(cx).into(),
-        Node::Blank,
-    ];
+    let mut head = vec![Command::new("cmake_minimum_required").arg("VERSION").arg("3.24").into()];
+    head.extend(settings::default_build_type(cx.project));
+    head.extend([project(cx).into(), Node::Blank]);
     head.extend(support.next());
     let start = Command::new("unbazel_project")
         .arg(&cx.names.prefix)
         .section("WORKSPACE", [&cx.layout.workspace])
-        .section("NAME", [&cx.project.workspace_name])
-        .section("BUILD_TYPE", settings::default_build_type(cx.project));
+        .section("NAME", [&cx.project.workspace_name]);
     head.push(start.into());
     head.extend(support);
     head.push(Node::Blank);

@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::cuda;
 use crate::item::{self, NOTHING};
 use crate::names::Names;
-use crate::syntax::{Arg, Command, Node, set};
+use crate::syntax::{Arg, Command, Node, Test, set};
 
 /// Bazel's repeated options whose cache variables add to what `.bazelrc` says.
 pub const COMPILER_OPTIONS: [&str; 4] = ["copt", "conlyopt", "cxxopt", "linkopt"];
@@ -146,11 +146,21 @@ fn build_type(mode: &Value) -> &'static str {
     }
 }
 
-/// The build type for the compilation mode that `.bazelrc` gives every platform.
-pub fn default_build_type(project: &Project) -> Option<&'static str> {
+/// Makes the compilation mode that `.bazelrc` gives every platform the default. This must come
+/// before `project()`, after which an empty build type that the user chose looks like none.
+pub fn default_build_type(project: &Project) -> Option<Node> {
     let defaults = &info(project, &Setting::CompilationMode)?.default;
     let mode = defaults.iter().rfind(|mode| mode.when.is_always())?;
-    Some(build_type(&mode.value)).filter(|name| !name.is_empty())
+    let name = Some(build_type(&mode.value)).filter(|name| !name.is_empty())?;
+    let default = cache("CMAKE_BUILD_TYPE", name.into(), "Debug, Release, or empty for fastbuild");
+    // The last is there in an enclosing project.
+    let chosen =
+        ["ENV{CMAKE_BUILD_TYPE}", "PROJECT_NAME"].map(|name| Test::Defined(name.to_owned()));
+    Some(Node::when(
+        Test::Not(Box::new(Test::Any(chosen.into()))),
+        vec![default.into()],
+        Vec::new(),
+    ))
 }
 
 fn check(info: &SettingInfo, value: &Value) -> Result<(), Diagnostic> {

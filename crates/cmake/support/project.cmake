@@ -2,19 +2,16 @@
 
 include("${CMAKE_CURRENT_LIST_DIR}/items.cmake")
 
-# unbazel_project(<prefix> WORKSPACE <folder> NAME <name> [BUILD_TYPE <type>])
+# unbazel_project(<prefix> WORKSPACE <folder> NAME <name>)
 #
 # Sets these variables:
 #   UNBAZEL_WORKSPACE  The root of the sources: <folder>, from the current one.
 #   UNBAZEL_EXECROOT   The execution root, where files have the paths that Bazel gives them:
 #                      pkg/x, external/REPO/pkg/x, bazel-out/default/bin/pkg/x.
 #   <prefix>_OS_LINUX, <prefix>_CPU_X86_64, <prefix>_COMPILER_GCC, <prefix>_MODE_OPT and the like.
-# <name> is the main repository's folder in a runfiles tree. <type> is the default build type.
+# <name> is the main repository's folder in a runfiles tree.
 macro(unbazel_project prefix)
-  cmake_parse_arguments(_unbazel "" "WORKSPACE;NAME;BUILD_TYPE" "" ${ARGN})
-  if(_unbazel_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
-    _unbazel_default_build_type(${_unbazel_BUILD_TYPE})
-  endif()
+  cmake_parse_arguments(_unbazel "" "WORKSPACE;NAME" "" ${ARGN})
   set(UNBAZEL_PREFIX ${prefix})
   get_filename_component(UNBAZEL_WORKSPACE "${_unbazel_WORKSPACE}" ABSOLUTE)
   set(UNBAZEL_WORKSPACE_NAME "${_unbazel_NAME}")
@@ -23,19 +20,14 @@ macro(unbazel_project prefix)
   set(UNBAZEL_REPOSITORY "")
   set(UNBAZEL_HOST "")
   file(MAKE_DIRECTORY "${UNBAZEL_EXECROOT}/bazel-out/default/bin")
+  # With the build folder in the workspace, Bazel's //... would find each package here again.
+  file(TOUCH
+    "${UNBAZEL_EXECROOT}/DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN")
   file(CREATE_LINK execroot/bazel-out/default/bin "${PROJECT_BINARY_DIR}/bazel-bin"
     RESULT _unbazel_ignored SYMBOLIC)
   _unbazel_detect_platform(${prefix})
   _unbazel_detect_mode(${prefix})
 endmacro()
-
-# An empty CMAKE_BUILD_TYPE that the user gave is a choice, and has another help text than CMake's.
-function(_unbazel_default_build_type type)
-  get_property(help CACHE CMAKE_BUILD_TYPE PROPERTY HELPSTRING)
-  if(NOT CMAKE_BUILD_TYPE AND help MATCHES "^Choose the type")
-    set(CMAKE_BUILD_TYPE ${type} CACHE STRING "Debug, Release, or nothing for fastbuild" FORCE)
-  endif()
-endfunction()
 
 function(_unbazel_detect_platform prefix)
   string(TOLOWER "${CMAKE_SYSTEM_NAME}" OS)
