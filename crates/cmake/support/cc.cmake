@@ -155,7 +155,14 @@ function(unbazel_quote_includes target scope)
 endfunction()
 
 # Gives a target the roots of its repository, and sets bin_root to the one for generated files.
-macro(_unbazel_include_roots target scope)
+function(_unbazel_include_roots target scope)
+  if(NOT arg_VARIANT AND NOT UNBAZEL_REPOSITORY AND NOT MSVC)
+    # Most targets take this short way.
+    set(bin_root bazel-out/default/bin PARENT_SCOPE)
+    target_compile_options(${target} ${scope} "${UNBAZEL_IQUOTE}${UNBAZEL_WORKSPACE}"
+      "${UNBAZEL_IQUOTE}${UNBAZEL_EXECROOT}/bazel-out/default/bin")
+    return()
+  endif()
   if(NOT arg_VARIANT)
     set(arg_VARIANT default)
   endif()
@@ -168,7 +175,8 @@ macro(_unbazel_include_roots target scope)
     unbazel_quote_includes(${target} ${scope}
       "${UNBAZEL_WORKSPACE}" "${UNBAZEL_EXECROOT}/${bin_root}")
   endif()
-endmacro()
+  set(bin_root "${bin_root}" PARENT_SCOPE)
+endfunction()
 
 # Gives a target that has sources the roots of its repository and the project's options.
 macro(_unbazel_cc_target target scope)

@@ -39,12 +39,12 @@ endfunction()
 
 # Writes a script that gives each of the named variables its present value.
 function(_unbazel_save _file)
-  set(_script "")
-  foreach(_name IN LISTS ARGN)
-    # No item holds a return, so it can stand for the quotes until the rest is escaped.
-    string(APPEND _script "set(${_name} \r${${_name}}\r)\n")
-  endforeach()
-  _unbazel_escape(_script "${_script}")
+  # No item holds a return, so it can stand for the quotes until the rest is escaped.
+  string(REGEX REPLACE "([^;]+);?" "set(\\1 \r@\\1@\r)\n" _script "${ARGN}")
+  string(CONFIGURE "${_script}" _script @ONLY)
+  string(REPLACE "\\" "\\\\" _script "${_script}")
+  string(REPLACE "\"" "\\\"" _script "${_script}")
+  string(REPLACE "$" "\\$" _script "${_script}")
   string(REPLACE "\r" "\"" _script "${_script}")
   _unbazel_write("${_file}" "${_script}")
 endfunction()

@@ -5,6 +5,15 @@ include("${CMAKE_CURRENT_LIST_DIR}/items.cmake")
 include("${RUNFILES}.cmake")
 
 set(tree "${UNBAZEL_EXECROOT}/${tree}")
+
+# Each entry becomes PATH//FILE, where PATH is the file's place in the tree. Symlinks are so already.
+set(links "${files}")
+list(FILTER links INCLUDE REGEX "//")
+set(entries ${files} "${program}")
+list(FILTER entries EXCLUDE REGEX "//")
+list(TRANSFORM entries REPLACE "^(bazel-out/[^/]+/bin/)?(.+)" "${UNBAZEL_WORKSPACE_NAME}/\\2//\\0")
+list(TRANSFORM entries REPLACE "^[^/]+/external/(.*[^/]//.+)" "\\1")
+list(APPEND entries ${links} "_repo_mapping//bazel-out/_repo_mapping")
 list(REMOVE_DUPLICATES entries)
 _unbazel_link_tree("${tree}" "${entries}")
 file(MAKE_DIRECTORY "${tree}/${UNBAZEL_WORKSPACE_NAME}")

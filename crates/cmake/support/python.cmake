@@ -7,6 +7,25 @@
 # Python3_EXECUTABLE chooses the interpreter.
 function(unbazel_py_binary target launcher)
   cmake_parse_arguments(PARSE_ARGV 2 arg CREATE_INIT MAIN IMPORTS)
+  get_property(start GLOBAL PROPERTY "UNBAZEL_LAUNCHER_${Python3_EXECUTABLE}")
+  if(NOT start)
+    _unbazel_launcher(start)
+  endif()
+  set(main "\"${arg_MAIN}\"")
+  set(imports "")
+  if(DEFINED arg_IMPORTS OR arg_MAIN MATCHES "[%\"\\]")
+    _unbazel_python_strings(main "${arg_MAIN}")
+    _unbazel_python_strings(imports ${arg_IMPORTS})
+  endif()
+  _unbazel_write("${UNBAZEL_EXECROOT}/${launcher}" "${start}, ${main}, [${imports}])\n")
+  file(CHMOD "${UNBAZEL_EXECROOT}/${launcher}" PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+  set_target_properties(${target} PROPERTIES
+    UNBAZEL_PROGRAM "${launcher}" UNBAZEL_CREATE_INIT ${arg_CREATE_INIT})
+endfunction()
+
+# Sets <variable> to the text that all launchers begin with.
+function(_unbazel_launcher variable)
   find_program(Python3_EXECUTABLE NAMES python3 python NO_CMAKE_FIND_ROOT_PATH)
   set(shebang "${Python3_EXECUTABLE}")
   set(interpreter "${Python3_EXECUTABLE}")
@@ -16,17 +35,11 @@ function(unbazel_py_binary target launcher)
   if(NOT Python3_EXECUTABLE OR shebang MATCHES " ")
     set(shebang "/usr/bin/env python3")
   endif()
-
   _unbazel_python_strings(interpreter "${interpreter}")
-  _unbazel_python_strings(main "${arg_MAIN}")
-  _unbazel_python_strings(imports ${arg_IMPORTS})
   file(READ "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/launcher.py" code)
-  set(file "${UNBAZEL_EXECROOT}/${launcher}")
-  _unbazel_write("${file}" "#!${shebang}\n${code}\n\nlaunch(${interpreter}, ${main}, [${imports}])\n")
-  file(CHMOD "${file}" PERMISSIONS
-    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
-  set_target_properties(${target} PROPERTIES
-    UNBAZEL_PROGRAM "${launcher}" UNBAZEL_CREATE_INIT ${arg_CREATE_INIT})
+  set(start "#!${shebang}\n${code}\n\nlaunch(${interpreter}")
+  set_property(GLOBAL PROPERTY "UNBAZEL_LAUNCHER_${Python3_EXECUTABLE}" "${start}")
+  set(${variable} "${start}" PARENT_SCOPE)
 endfunction()
 
 function(_unbazel_python_strings variable)

@@ -1,8 +1,19 @@
-# Runs one shard of an unbazel_test(): cmake -DTEST=<file> -DSHARD=<from 1> -P run_test.cmake
+# Runs one shard of an unbazel_test():
+#   cmake -DTEST=<lines> [-DSHARD=<from 1> -DSHARDS=<count>] -P run_test.cmake
 
 cmake_minimum_required(VERSION 3.24)
 include("${CMAKE_CURRENT_LIST_DIR}/items.cmake")
-include("${TEST}")
+
+foreach(name label UNBAZEL_EXECROOT UNBAZEL_WORKSPACE_NAME tree program target emulator options arg_ARGS arg_ENV)
+  string(REGEX MATCH "^([^\n]*)\n?(.*)" matched "${TEST}\n")
+  set(${name} "${CMAKE_MATCH_1}")
+  set(TEST "${CMAKE_MATCH_2}")
+endforeach()
+string(REPLACE " " ";" options "${options}")
+list(POP_FRONT options arg_FLAKY arg_SIZE arg_TIMEOUT)
+# A bare name asks for the caller's value, which the test has anyway.
+list(FILTER arg_ENV INCLUDE REGEX "=")
+cmake_path(REPLACE_FILENAME UNBAZEL_EXECROOT "testlogs/${target}" OUTPUT_VARIABLE logs)
 
 set(tree "${UNBAZEL_EXECROOT}/${tree}")
 set(folder "${tree}/${UNBAZEL_WORKSPACE_NAME}")
@@ -16,12 +27,12 @@ foreach(name LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC
     RUNFILES_MANIFEST_FILE RUNFILES_MANIFEST_ONLY TEST_TOTAL_SHARDS TEST_SHARD_INDEX)
   unset(ENV{${name}})
 endforeach()
-if(arg_SHARDS GREATER 1)
-  string(APPEND logs "/shard_${SHARD}_of_${arg_SHARDS}")
+if(SHARDS GREATER 1)
+  string(APPEND logs "/shard_${SHARD}_of_${SHARDS}")
   math(EXPR index "${SHARD} - 1")
   foreach(prefix TEST GTEST)
     list(APPEND environment
-      ${prefix}_TOTAL_SHARDS=${arg_SHARDS}
+      ${prefix}_TOTAL_SHARDS=${SHARDS}
       ${prefix}_SHARD_INDEX=${index}
       "${prefix}_SHARD_STATUS_FILE=${logs}/test.shard")
   endforeach()

@@ -15,58 +15,69 @@ function(unbazel_test target label)
   if(NOT DEFINED arg_TIMEOUT)
     set(arg_TIMEOUT 300)
   endif()
-  if(NOT DEFINED arg_SHARDS)
-    set(arg_SHARDS 1)
-  endif()
   get_property(program TARGET ${target} PROPERTY UNBAZEL_PROGRAM_IN_TREE)
   if(NOT program)
-    unbazel_runfiles_tree(${target})
-    get_property(program TARGET ${target} PROPERTY UNBAZEL_PROGRAM_IN_TREE)
+    _unbazel_runfiles_tree(${target} FALSE)
+  else()
+    get_property(tree TARGET ${target} PROPERTY UNBAZEL_TREE)
   endif()
-  get_property(tree TARGET ${target} PROPERTY UNBAZEL_TREE)
 
-  list(TRANSFORM arg_TAGS REPLACE "^%00(.)" "\\1")
+  if(DEFINED arg_TAGS)
+    list(TRANSFORM arg_TAGS REPLACE "^%00(.)" "\\1")
+    _unbazel_tag_properties(properties "${arg_TAGS}")
+  else()
+    set(properties "")
+  endif()
   list(APPEND arg_TAGS ${arg_SIZE})
-  _unbazel_passes_filters(has_tags "${arg_TAGS}" "${${UNBAZEL_PREFIX}_TEST_TAG_FILTERS}")
-  _unbazel_passes_filters(has_size "${arg_SIZE}" "${${UNBAZEL_PREFIX}_TEST_SIZE_FILTERS}")
-  if(NOT has_tags OR NOT has_size)
-    return()
+  if(NOT "${${UNBAZEL_PREFIX}_TEST_TAG_FILTERS}${${UNBAZEL_PREFIX}_TEST_SIZE_FILTERS}" STREQUAL "")
+    _unbazel_passes_filters(has_tags "${arg_TAGS}" "${${UNBAZEL_PREFIX}_TEST_TAG_FILTERS}")
+    _unbazel_passes_filters(has_size "${arg_SIZE}" "${${UNBAZEL_PREFIX}_TEST_SIZE_FILTERS}")
+    if(NOT has_tags OR NOT has_size)
+      return()
+    endif()
   endif()
-
-  list(APPEND arg_ARGS ${${UNBAZEL_PREFIX}_ALL_TEST_ARG})
-  list(PREPEND arg_ENV ${${UNBAZEL_PREFIX}_ALL_TEST_ENV})
-  # A bare name asks for the caller's value, which the test has anyway.
-  list(FILTER arg_ENV INCLUDE REGEX "=")
-  set(logs "${PROJECT_BINARY_DIR}/testlogs/${target}")
-  set(state "${UNBAZEL_STATE}/tests/${target}.cmake")
   set(emulator "")
   if(CMAKE_CROSSCOMPILING)
     get_property(emulator TARGET ${target} PROPERTY CROSSCOMPILING_EMULATOR)
   endif()
-  _unbazel_save("${state}" UNBAZEL_EXECROOT UNBAZEL_WORKSPACE_NAME label tree program logs emulator
-    arg_FLAKY arg_SIZE arg_TIMEOUT arg_SHARDS arg_ARGS arg_ENV)
 
-  set(configurations "")
+  # A line for each value, as no item holds a newline. A file for each test would be slower to make.
+  string(REPLACE "$<" "$<1:$><" state "-DTEST=${label}
+${UNBAZEL_EXECROOT}
+${UNBAZEL_WORKSPACE_NAME}
+${tree}
+${program}
+${target}
+${emulator}
+${arg_FLAKY} ${arg_SIZE} ${arg_TIMEOUT}
+${arg_ARGS};${${UNBAZEL_PREFIX}_ALL_TEST_ARG}
+${${UNBAZEL_PREFIX}_ALL_TEST_ENV};${arg_ENV};")
+  set(runner -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_test.cmake")
   if(arg_MANUAL)
-    set(configurations CONFIGURATIONS manual)
+    list(APPEND runner CONFIGURATIONS manual)
   endif()
-  set(properties TIMEOUT ${arg_TIMEOUT})
-  if("exclusive" IN_LIST arg_TAGS OR "exclusive-if-local" IN_LIST arg_TAGS)
-    list(APPEND properties RUN_SERIAL TRUE)
-  endif()
-  if(";${arg_TAGS};" MATCHES ";cpu:([0-9]+);")
-    list(APPEND properties PROCESSORS ${CMAKE_MATCH_1})
+  if(NOT arg_SHARDS GREATER 1)
+    add_test(NAME "${label}" COMMAND "${CMAKE_COMMAND}" "${state}" ${runner})
+    set_tests_properties("${label}" PROPERTIES LABELS "${arg_TAGS}" TIMEOUT ${arg_TIMEOUT} ${properties})
+    return()
   endif()
   foreach(shard RANGE 1 ${arg_SHARDS})
-    set(name "${label}")
-    if(arg_SHARDS GREATER 1)
-      string(APPEND name " shard ${shard}")
-    endif()
-    add_test(NAME "${name}" ${configurations}
-      COMMAND "${CMAKE_COMMAND}" "-DTEST=${state}" -DSHARD=${shard} -P
-        "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_test.cmake")
-    set_tests_properties("${name}" PROPERTIES LABELS "${arg_TAGS}" ${properties})
+    set(name "${label} shard ${shard}")
+    add_test(NAME "${name}"
+      COMMAND "${CMAKE_COMMAND}" "${state}" -DSHARD=${shard} -DSHARDS=${arg_SHARDS} ${runner})
+    set_tests_properties("${name}" PROPERTIES LABELS "${arg_TAGS}" TIMEOUT ${arg_TIMEOUT} ${properties})
   endforeach()
+endfunction()
+
+function(_unbazel_tag_properties variable tags)
+  set(properties "")
+  if("exclusive" IN_LIST tags OR "exclusive-if-local" IN_LIST tags)
+    list(APPEND properties RUN_SERIAL TRUE)
+  endif()
+  if(";${tags};" MATCHES ";cpu:([0-9]+);")
+    list(APPEND properties PROCESSORS ${CMAKE_MATCH_1})
+  endif()
+  set(${variable} "${properties}" PARENT_SCOPE)
 endfunction()
 
 # A test passes if it has none of the -tags, and one of the others if there are any.

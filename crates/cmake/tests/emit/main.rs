@@ -7,5 +7,6 @@ mod linking;
 mod packages;
 mod quoting;
 mod repositories;
+mod scale;
 mod settings;
 mod support;
