@@ -9,7 +9,8 @@ use crate::support::txtar::{Txtar, seeds};
 use crate::support::{files_below, repository};
 
 /// Those that run unless `UNBAZEL_VERIFY_CASES` names others, since each takes seconds.
-const SAMPLE: &str = "cc/link,cc/header_paths,repos/module_extension,rules/run_args,rules/transition_incoming,order_in";
+const SAMPLE: &str =
+    "cc/link,cc/header_paths,repos/use_repo_rule,rules/run_args,rules/transition_incoming,order_in";
 
 #[derive(Deserialize)]
 struct Case {

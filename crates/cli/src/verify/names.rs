@@ -28,6 +28,12 @@ fn stem(canonical: &str) -> &str {
     }
 }
 
+/// The module that a repository is or comes from, and its stem.
+fn origin(canonical: &str) -> (&str, &str) {
+    let module = canonical.split(['~', '+']).next().filter(|module| *module != "_main");
+    (module.unwrap_or_default(), stem(canonical))
+}
+
 impl Names {
     pub fn new(project: &Project) -> Self {
         let listed = project.repositories.iter().map(|repository| &repository.repo);
@@ -49,7 +55,9 @@ impl Names {
             RepoName::Apparent(name) | RepoName::Canonical(name) => name,
         };
         if !self.repos.contains_key(name) {
-            let ours = self.repos.get(&name.replace('~', "+")).or(self.by_stem.get(stem(name)));
+            let alike = self.repos.values().filter(|repo| origin(repo.canonical()) == origin(name));
+            let ours = self.repos.get(&name.replace('~', "+")).or(alike.min());
+            let ours = ours.or(self.by_stem.get(stem(name)));
             let repo = ours.cloned().unwrap_or_else(|| Repo::new(name, stem(name)));
             self.repos.insert(name.to_owned(), repo);
         }

@@ -121,10 +121,9 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Whether the target exists only under a transition, as when its rule has `cfg`.
+    /// Whether the target is built under a transition, as when its rule has `cfg`.
     fn has_own_transition(&self, label: &Label) -> bool {
-        let variants = self.chosen.variants(label);
-        !variants.is_empty() && variants.iter().all(|target| !target.id.variant.is_default())
+        self.chosen.variants(label).iter().any(|target| !target.id.variant.is_default())
     }
 
     fn is_built(&self, label: &Label) -> bool {
