@@ -12,6 +12,7 @@ const WORKSPACE: &str = r#"
 -- MODULE.bazel --
 module(name = "m", version = "1.2.3-rc.1")
 bazel_dep(name = "platforms", version = "0.0.9", repo_name = "p")
+bazel_dep(name = "z", version = "1")
 new = use_repo_rule("//:defs.bzl", "patched")
 new(name = "dep", patch = "//:fix.patch")
 -- .bazelrc --

@@ -33,12 +33,12 @@ const KEYS: [&str; 16] = [
 ];
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Config, Diagnostic> {
-    let whole = String::from_utf8_lossy(bytes);
-    let source = Source(&whole);
-    // A lossy reading would damage the file when it is written back.
-    if let Err(error) = std::str::from_utf8(bytes) {
-        let at = error.valid_up_to();
-        let error = source.error(Some(at..at), format!("{FILE_NAME} is not UTF-8 text"));
+    // A byte that is not UTF-8 is read as Latin-1, so that writing the file back loses nothing.
+    let whole: String = (bytes.utf8_chunks())
+        .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(|it| char::from(*it))))
+        .collect();
+    if let Some(at) = whole.find('\0') {
+        let error = Source(&whole).error(Some(at..at), format!("{FILE_NAME} is not UTF-8 text"));
         return Err(error.with_help("save it as UTF-8".to_owned()));
     }
     let source = Source(whole.trim_start_matches('\u{feff}'));
