@@ -70,7 +70,7 @@ pub fn current() -> Option<Subject> {
 /// The [`current`] subject, if a fault at `address` is an overflow of this thread's stack.
 pub fn overflowed(address: usize) -> Option<Subject> {
     const GUARD_SIZE: usize = 1 << 20;
-    let start = OWN.try_with(|stack| Some(stack.try_lock()?.first()?.stack_address)).ok()??;
+    let start = OWN.try_with(|stack| Some(stack.try_lock()?.last()?.stack_address)).ok()??;
     current().filter(|_| start.wrapping_sub(address) < crate::STACK_SIZE + GUARD_SIZE)
 }
 

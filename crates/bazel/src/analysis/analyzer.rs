@@ -15,7 +15,7 @@ use super::node::{Analysis, Analyzed, Dep, Failure, Role};
 use crate::activity::Activity;
 use crate::loading::{Package, Rule};
 use crate::mapping::{Replacement, external_target, well_known};
-use crate::{Problem, Workspace, dialect};
+use crate::{Problem, STACK_SIZE, Workspace, dialect};
 
 /// How many times in a row `unbazel.toml` may map one label to another.
 const MAX_REDIRECTS: usize = 16;
@@ -236,12 +236,12 @@ impl<'w> Analyzer<'w> {
         if let Some(error) = self.workspace.runaway.get() {
             return Err(error.clone().into());
         }
-        let begin =
-            if rule.class.starlark().is_some() { Activity::brief } else { Activity::lengthy };
-        let _activity = begin(rule.clone());
+        let _activity = Activity::lengthy(rule.clone());
         self.stack.insert(id.clone(), is_conditional);
-        let result =
-            Context::new(self, package, rule, id.clone()).run(super::rules::analyze).map(Arc::new);
+        // A chain of dependencies can be of any length, and each rule on it may run Starlark.
+        let result = stacker::maybe_grow(STACK_SIZE / 2, STACK_SIZE, || {
+            Context::new(self, package, rule, id.clone()).run(super::rules::analyze).map(Arc::new)
+        });
         self.stack.pop();
         self.done.insert(id, result.clone());
         result

@@ -14,7 +14,7 @@ use unbazel_ir::Diagnostic;
 use crate::exit::Exit;
 use crate::{terminal, usage};
 
-/// For one file, or for the implementation of one target.
+/// For one file, or for one run of a rule's implementation.
 const MAX_TIME: Duration = Duration::from_secs(10);
 const HEARTBEAT: Duration = Duration::from_millis(200);
 

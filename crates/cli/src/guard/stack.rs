@@ -30,7 +30,7 @@ extern "C" fn on_fault(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
     let mut message = Cursor::new([0; 1024]);
     let _ = writeln!(
         message,
-        "error[limit]: {subject} has values or dependencies nested too deep for {} MiB of stack, \
+        "error[limit]: {subject} has values nested too deep for {} MiB of stack, \
          which is the limit",
         STACK_SIZE >> 20
     );

@@ -40,6 +40,7 @@ use super::config::Definition;
 use super::context::Context;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
 use super::oracle;
+use crate::activity::Activity;
 use crate::Problem;
 use crate::loading::{Handle, Phase, Session, StarlarkRule};
 use crate::values::take_guess;
@@ -171,7 +172,9 @@ fn run(
     let inputs = Arc::new(inputs);
     let workspace = cx.analyzer.workspace;
     let session = Session { workspace, package: cx.package.id.clone(), phase: Phase::Analysis };
+    let rule = cx.rule.clone();
     let once = || -> Result<Returned, Problem> {
+        let _activity = Activity::brief(rule.clone());
         let ctx = Ctx::new(inputs.clone());
         take_guess();
         let returned = Module::with_temp_heap(|module| {

@@ -10,6 +10,7 @@ use unbazel_ir::{Condition, Configuration, Guarded, List, PackageId, Setting, Va
 
 use super::attrs::{Attrs, AttrsValue, View};
 use super::ctx::setting_value;
+use crate::activity::Activity;
 use crate::analysis::config::{Definition, REPEATED_OPTIONS, Syntax, platform};
 use crate::analysis::context::Context;
 use crate::analysis::node::{Analysis, Failure};
@@ -89,6 +90,7 @@ pub(super) fn apply(
             .iter()
             .filter_map(|(_, input)| Some((input.setting.clone(), read(input)?)))
             .collect();
+        let _activity = Activity::brief(cx.rule.clone());
         Module::with_temp_heap(|module| {
             let heap = module.heap();
             let value = |input: &Definition| match (before.get(&input.setting), input.syntax) {
