@@ -121,9 +121,10 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Whether the target is built under a transition, as when its rule has `cfg`.
+    /// Whether what the target needs is built under a transition, as when its rule has `cfg`.
     fn has_own_transition(&self, label: &Label) -> bool {
-        self.chosen.variants(label).iter().any(|target| !target.id.variant.is_default())
+        let mut needed = self.chosen.variants(label).iter().flat_map(|it| it.dependencies());
+        needed.any(|id| !id.variant.is_default())
     }
 
     fn is_built(&self, label: &Label) -> bool {
