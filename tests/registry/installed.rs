@@ -171,6 +171,8 @@ fn pkg_config_and_the_linker_know_the_names_in_the_table() {
     let modules = names("pkg_config").into_iter().map(|name| name.replace("{name}", "strings"));
     let mut search = Command::new("pkg-config");
     search.env("PKG_CONFIG_PATH", format!("{prefix}/lib/pkgconfig:{prefix}/share/pkgconfig"));
+    // To follow all that gRPC and Abseil require takes pkgconf minutes.
+    search.arg("--maximum-traverse-depth=1");
     Run::of(search.args(["--print-errors", "--exists"]).args(modules)).success();
 
     let fixture = Fixture::new("-- empty.c --\n");
