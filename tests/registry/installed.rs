@@ -155,7 +155,12 @@ fn conda_forge_has_what_the_table_names() {
     // These two have a CMake configuration there, and none in Debian.
     let fixture =
         workspace(|module| FROM_CONDA.contains(&module) || ["protobuf", "re2"].contains(&module));
-    fixture.cmake(&[&format!("-DCMAKE_PREFIX_PATH={prefix}")]).build(&["--", "-k0"]).success();
+    // They need the libstdc++ that comes with them.
+    let runtime = format!("-DCMAKE_EXE_LINKER_FLAGS=-L{prefix}/lib");
+    fixture
+        .cmake(&[&format!("-DCMAKE_PREFIX_PATH={prefix}"), &runtime])
+        .build(&["--", "-k0"])
+        .success();
 }
 
 /// Cargo has no `find_package`, and goes by these.
