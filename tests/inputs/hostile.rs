@@ -16,21 +16,21 @@ const PAYLOADS: [&str; 8] = [
 ];
 
 /// Every payload as the name of a package, a target and a file, and as each kind of option.
-fn workspace() -> Fixture {
+/// In paths, `_` replaces the `unnameable` characters.
+fn workspace(unnameable: &[char]) -> Fixture {
     let fixture = Fixture::new("-- MODULE.bazel --\nmodule(name = 'hostile')\n");
     let mut build = String::from(
         "load(':defs.bzl', 'word')\n# ]] */ \rfile(WRITE pwned \"\")\x0cfile(WRITE pwned \"\") \u{202e}\n",
     );
     let mut checks = String::new();
-    for (index, payload) in PAYLOADS.iter().enumerate() {
+    let paths = PAYLOADS.map(|payload| payload.replace(unnameable, "_"));
+    for (index, (payload, path)) in PAYLOADS.iter().zip(&paths).enumerate() {
         let text = format!("{payload:?}");
+        fixture
+            .write(&format!("{path}/{path}.c"), &format!("int f{index}(void) {{ return 0; }}\n"));
+        fixture.write(&format!("{path}/{path}.txt"), "");
         fixture.write(
-            &format!("{payload}/{payload}.c"),
-            &format!("int f{index}(void) {{ return 0; }}\n"),
-        );
-        fixture.write(&format!("{payload}/{payload}.txt"), "");
-        fixture.write(
-            &format!("{payload}/BUILD"),
+            &format!("{path}/BUILD"),
             &format!(
                 "# {payload}\ncc_library(name = {text}, srcs = glob(['*.c']), data = glob(['*.txt']), \
                  tags = [{text}, '\\nfile(WRITE pwned \"\")'], visibility = ['//visibility:public'])\n"
@@ -39,12 +39,12 @@ fn workspace() -> Fixture {
         checks += &format!(
             "int f{index}(void); bad |= f{index}() | strcmp(D{index}, {text}) | strcmp(C{index}, {text}) \
              | strcmp(argv[{index} + 1], {text}) | strcmp(getenv(\"E{index}\"), {text}) \
-             | !fopen({text} \"/\" {text} \".txt\", \"r\");\n"
+             | !fopen({path:?} \"/\" {path:?} \".txt\", \"r\");\n"
         );
     }
     build += &format!(
         "ALL = list(enumerate({PAYLOADS:?}))\n\
-         cc_test(name = 't', srcs = ['t.c'], deps = ['//%s:%s' % (p, p) for _, p in ALL],\n\
+         cc_test(name = 't', srcs = ['t.c'], deps = ['//%s:%s' % ({paths:?}[i], p) for i, p in ALL],\n\
          local_defines = [word('D%d=%r' % (i, p)) for i, p in ALL],\n\
          copts = [word('-DC%d=%r' % (i, p)) for i, p in ALL], args = [word(p) for _, p in ALL],\n\
          env = {{'E%d' % i: p.replace('$', '$$') for i, p in ALL}}, tags = [p for _, p in ALL])\n"
@@ -72,15 +72,17 @@ fn assert_unharmed(fixture: &Fixture) {
 
 #[test]
 fn names_and_options_stay_text_in_cmake() {
-    let fixture = workspace();
-    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
+    let strict = ["convert", "--to", "cmake", "--strict"];
+    workspace(&[]).unbazel(&strict).exits(3).says("CMake cannot name the file 'a;touch pwned/");
+    let fixture = workspace(&[';', ']', '[']);
+    fixture.unbazel(&strict).success();
     assert_eq!(fixture.cmake(&[]).passing_tests().len(), 1);
     assert_unharmed(&fixture);
 }
 
 #[test]
 fn names_and_options_stay_text_in_cargo() {
-    let fixture = workspace();
+    let fixture = workspace(&[]);
     fixture.unbazel(&["convert", "--to", "cargo", "--strict"]).success();
     fixture.cargo(&["test", "--workspace"]).success().says("1 passed");
     assert_unharmed(&fixture);

@@ -106,8 +106,8 @@ fn a_link_that_comes_to_lead_somewhere_is_noticed() {
 fn the_number_of_threads_changes_no_byte() {
     let trees = ["1", "7"].map(|threads| {
         let fixture = Fixture::new(WORKSPACE);
-        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_unbazel"));
-        command.args(BOTH).current_dir(fixture.path("")).env("RAYON_NUM_THREADS", threads);
+        let mut command = fixture.command();
+        command.args(BOTH).env("RAYON_NUM_THREADS", threads);
         assert!(command.output().unwrap().status.success());
         fixture.tree()
     });

@@ -35,9 +35,12 @@ struct World {
     fixed: Option<Fixed>,
 }
 
+/// Whether an atom holds, if its setting is fixed.
+type Truth = Box<dyn Fn(&Atom) -> Option<bool>>;
+
 /// Settings that are taken to have one value, so that questions about them do not fork.
 struct Fixed {
-    truth: Box<dyn Fn(&Atom) -> Option<bool>>,
+    truth: Truth,
     /// What the answers so far have taken for granted.
     assumed: RefCell<IndexSet<Condition>>,
     reduced: HashMap<Condition, Condition>,

@@ -19,6 +19,10 @@ use crate::pattern::{Pattern, Scope};
 
 /// What stands in for a label.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "one is matched as soon as it is made, and never stored"
+)]
 pub enum Replacement {
     Nothing,
     /// An absolute label, as the main repository would write it.

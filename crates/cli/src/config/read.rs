@@ -35,7 +35,9 @@ const KEYS: [&str; 16] = [
 pub(super) fn parse(bytes: &[u8]) -> Result<Config, Diagnostic> {
     // A byte that is not UTF-8 is read as Latin-1, so that writing the file back loses nothing.
     let whole: String = (bytes.utf8_chunks())
-        .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(|it| char::from(*it))))
+        .flat_map(|chunk| {
+            chunk.valid().chars().chain(chunk.invalid().iter().map(|it| char::from(*it)))
+        })
         .collect();
     if let Some(at) = whole.find('\0') {
         let error = Source(&whole).error(Some(at..at), format!("{FILE_NAME} is not UTF-8 text"));

@@ -55,11 +55,12 @@ impl Recording {
         for watch in &mut watches {
             watch.digest = self.records.get(&*watch.path).copied().unwrap_or(watch.digest);
         }
-        let would_repeat = !self.has_leftovers
-            && !analysis.config.mappings.allows_probing()
-            && !(self.records.contains_key(FILE_NAME) && warnings.contains(FILE_NAME))
-            && !names_own_output(root, translations);
-        let clock = would_repeat.then(|| self.clock(&folder.join("clock"))).flatten();
+        let warnings_moved = self.records.contains_key(FILE_NAME) && warnings.contains(FILE_NAME);
+        let next_may_differ = self.has_leftovers
+            || warnings_moved
+            || analysis.config.mappings.allows_probing()
+            || names_own_output(root, translations);
+        let clock = if next_may_differ { None } else { self.clock(&folder.join("clock")) };
         if let Some(clock) = &clock {
             stamp_inputs(root, clock, &mut watches);
             let outputs = translations

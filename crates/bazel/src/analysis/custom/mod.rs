@@ -40,8 +40,8 @@ use super::config::Definition;
 use super::context::Context;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
 use super::oracle;
-use crate::activity::Activity;
 use crate::Problem;
+use crate::activity::Activity;
 use crate::loading::{Handle, Phase, Session, StarlarkRule};
 use crate::values::take_guess;
 
