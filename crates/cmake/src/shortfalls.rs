@@ -56,7 +56,11 @@ fn gap(target: &Target) -> Option<Arc<Gap>> {
         }
         _ => {}
     }
-    let unlisted = |file: &&File| item::encode(&file.location.path) != file.location.path.as_str();
+    // No escape keeps CMake from reading these as a generator expression or a variable of Make's.
+    let unlisted = |file: &&File| {
+        let path = &file.location.path;
+        path.contains("$<") || path.contains("$(") || item::encode(path) != path.as_str()
+    };
     let unnamed =
         |file: &&File| unlisted(file) || file.location.path.contains(['#', '<', '>', '|']);
     let mut compiled = target.kind.cc().into_iter().flat_map(|cc| cc.srcs.values());

@@ -52,20 +52,21 @@ ${emulator}
 ${arg_FLAKY} ${arg_SIZE} ${arg_TIMEOUT}
 ${arg_ARGS};${${UNBAZEL_PREFIX}_ALL_TEST_ARG}
 ${${UNBAZEL_PREFIX}_ALL_TEST_ENV};${arg_ENV};")
+  string(REPLACE "$<" "$<1:$><" labels "${arg_TAGS}")
   set(runner -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_test.cmake")
   if(arg_MANUAL)
     list(APPEND runner CONFIGURATIONS manual)
   endif()
   if(NOT arg_SHARDS GREATER 1)
     add_test(NAME "${label}" COMMAND "${CMAKE_COMMAND}" "${state}" ${runner})
-    set_tests_properties("${label}" PROPERTIES LABELS "${arg_TAGS}" TIMEOUT ${arg_TIMEOUT} ${properties})
+    set_tests_properties("${label}" PROPERTIES LABELS "${labels}" TIMEOUT ${arg_TIMEOUT} ${properties})
     return()
   endif()
   foreach(shard RANGE 1 ${arg_SHARDS})
     set(name "${label} shard ${shard}")
     add_test(NAME "${name}"
       COMMAND "${CMAKE_COMMAND}" "${state}" -DSHARD=${shard} -DSHARDS=${arg_SHARDS} ${runner})
-    set_tests_properties("${name}" PROPERTIES LABELS "${arg_TAGS}" TIMEOUT ${arg_TIMEOUT} ${properties})
+    set_tests_properties("${name}" PROPERTIES LABELS "${labels}" TIMEOUT ${arg_TIMEOUT} ${properties})
   endforeach()
 endfunction()
 
