@@ -26,7 +26,7 @@ fn values_cannot_grow_without_end() {
         ("x = [0] * 2000000000", ["defs.bzl:2", "the limit is"]),
         ("s = 'x'\nfor _ in range(60):\n    s += s", ["app/BUILD", "MiB of memory"]),
         ("s = 'x' * 50000000\ns.join([s] * 1000)", ["app/BUILD", "MiB of memory"]),
-        ("list(range(2000000000))", ["app/BUILD", "the limit"]),
+        ("list(range(2000000000))", ["defs.bzl", "MiB of memory"]),
     ] {
         assert_stops(&calling(body), &[], &words);
     }
@@ -77,8 +77,9 @@ fn a_rule_that_runs_away_is_named() {
 #[test]
 fn links_that_loop_and_files_that_are_no_text_are_errors() {
     let fixture = calling("native.filegroup(name = 'all', srcs = native.glob(['**']))");
-    std::os::unix::fs::symlink(".", fixture.path("app/again")).unwrap();
-    fixture.unbazel(&["status"]).exits(2).says("app/again").says("would never end");
+    fixture.write("app/data/a.txt", "");
+    std::os::unix::fs::symlink(".", fixture.path("app/data/again")).unwrap();
+    fixture.unbazel(&["status"]).exits(2).says("app/data/again").says("would never end");
 
     let fixture = calling("pass");
     fixture.write("app/BUILD", "\x7fELF\0\0\x01");

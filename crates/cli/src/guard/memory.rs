@@ -24,7 +24,7 @@ fn take(size: usize) {
     if size >= LARGE {
         let total = TOTAL.fetch_add(size, Ordering::Relaxed).saturating_add(size);
         if size > MAX_BLOCK {
-            refuse("for one value", MAX_BLOCK);
+            refuse_block();
         } else if total > MAX_TOTAL {
             refuse("in all", MAX_TOTAL);
         }
@@ -36,6 +36,10 @@ fn give_back(size: usize) {
     if size >= LARGE {
         TOTAL.fetch_sub(size, Ordering::Relaxed);
     }
+}
+
+pub fn refuse_block() {
+    refuse("for one value", MAX_BLOCK);
 }
 
 /// Returns if no input is being evaluated: then the size is that of the workspace itself.

@@ -25,6 +25,10 @@ pub fn install() {
     let _ = std::thread::Builder::new().name("watchdog".to_owned()).spawn(watch);
     let default_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
+        // The `starlark` crate panics at a value of 4 GiB, before it asks for the memory.
+        if panic.payload_as_str().is_some_and(|text| text.contains("must not exceed u32::MAX")) {
+            memory::refuse_block();
+        }
         default_hook(panic);
         let place = activity::current().map(|subject| format!(" while it evaluated {subject}"));
         let message = format!("unbazel met a fault of its own{}", place.unwrap_or_default());

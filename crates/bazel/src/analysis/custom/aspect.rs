@@ -8,7 +8,6 @@ use super::attrs::Attrs;
 use super::ctx::Inputs;
 use super::target::TargetValue;
 use super::toolchain;
-use crate::activity::Activity;
 use crate::analysis::context::Context;
 use crate::analysis::node::{Analysis, Analyzed, Failure};
 use crate::loading::{Data, Package, Rule};
@@ -129,8 +128,6 @@ fn analyze(
     let variant = target.dep.owner().map(|node| node.target.id.variant.clone()).unwrap_or_default();
     let label = package.id.label(&application.name(&package, &rule.label.name));
     let id = TargetId { label, variant };
-    // Each target has its own limit on time, however many the aspect visits.
-    let _activity = Activity::brief(rule.clone());
     let added = Context::new(cx.analyzer, &package, rule, id.clone()).run(|cx| {
         cx.out.rule = None;
         cx.out.target.rule = "aspect".to_owned();
