@@ -72,11 +72,9 @@ fn at_size(options: &Options, packages: usize) -> Result<Cost> {
 
 /// `bazel query //...` with no server, and again with one.
 fn query(bazel: &Path, tree: &Tree) -> Result<(Cost, Cost)> {
-    let (bazel, base) = (std::path::absolute(bazel)?, tempfile::tempdir()?);
+    let bazel = std::path::absolute(bazel)?;
     let bazel = |arguments: &[&str]| {
-        let mut command = Command::new(&bazel);
-        let base = format!("--output_base={}", base.path().display());
-        run(command.current_dir(tree.root()).arg(base).args(arguments)).map(Cost::wall_only)
+        run(Command::new(&bazel).current_dir(tree.root()).args(arguments)).map(Cost::wall_only)
     };
     let cold = bazel(&["query", "//..."]);
     let warm = median(5, || bazel(&["query", "//..."]));
