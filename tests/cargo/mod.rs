@@ -4,10 +4,18 @@ mod native;
 mod prost;
 mod rust;
 
-use crate::support::Fixture;
+use crate::support::{Fixture, repository};
 
 fn converted(txtar: &str) -> Fixture {
     let fixture = Fixture::new(txtar);
     fixture.unbazel(&["convert", "--to", "cargo"]).success();
     fixture
+}
+
+#[test]
+fn the_support_crate_is_linted_with_the_manifest_that_is_written_out() {
+    let read = |path| std::fs::read_to_string(repository().join(path)).unwrap();
+    let linted =
+        read("crates/support/Cargo.toml").replace("path = \"../cargo/support/src/lib.rs\"\n", "");
+    assert!(linted.ends_with(&read("crates/cargo/support/manifest.toml")));
 }
