@@ -86,6 +86,33 @@ target_compile_definitions(roc::hipblas INTERFACE FROM_HIPBLAS=2)
 }
 
 #[test]
+#[ignore = "needs HIP"]
+fn a_program_calls_the_installed_hip_runtime() {
+    let mut fixture = probing(
+        r#"
+-- BUILD --
+cc_test(
+    name = "hip_test",
+    srcs = ["hip_test.cc"],
+    deps = [
+        "@local_config_rocm//rocm:hip_runtime",
+        "@local_config_rocm//rocm:rocm_headers",
+    ],
+)
+-- hip_test.cc --
+#include <hip/hip_runtime_api.h>
+#include <string>
+int main() { return std::string(hipGetErrorName(hipErrorInvalidValue)) != "hipErrorInvalidValue"; }
+"#,
+    );
+    convert(&fixture).says("looks for these on the system: hip.");
+    fixture.leave_bazel();
+    // Debian's HIP is older than CMake 4 accepts.
+    let tree = fixture.cmake(&["-DCMAKE_POLICY_VERSION_MINIMUM=3.5"]);
+    assert_eq!(tree.passing_tests(), names(["//:hip_test"]));
+}
+
+#[test]
 fn what_a_stand_in_lacks_has_the_gap_of_the_real_repository() {
     let fixture = probing(
         r#"
