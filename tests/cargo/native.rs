@@ -221,3 +221,12 @@ test "$1" = "$2"
     let run = fixture.cargo(&["test", "--workspace"]).success();
     run.says("test first ... ok").says("test second ... ok");
 }
+
+#[test]
+fn a_name_that_is_not_snake_case_builds_without_a_warning() {
+    let fixture = converted(
+        "-- MODULE.bazel --\n-- py/BUILD --\ncc_library(name = '_Ext', srcs = ['a.c'])\n-- py/a.c --\nint a;\n",
+    );
+    let build = fixture.cargo(&["build", "--workspace"]).success();
+    assert!(!build.stderr.contains("warning"), "{build}");
+}

@@ -97,6 +97,7 @@ fn library_root() -> OutputFile {
     let doc = "The crate of a package whose build script does all its work.".to_owned();
     let items = quote! {
         #![no_std]
+        #![allow(non_snake_case, reason = "the crate has the name of a Bazel target")]
         /// Where the results are.
         pub const OUT_DIR: &str = env!("OUT_DIR");
     };
