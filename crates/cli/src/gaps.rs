@@ -34,7 +34,7 @@ impl Display for Remedy {
 }
 
 /// The gaps that keep a target out, wholly or under some conditions.
-fn gaps_of(status: &Status) -> Vec<&Gap> {
+pub fn gaps_of(status: &Status) -> Vec<&Gap> {
     let gaps: BTreeSet<&Gap> = match status {
         Status::Converted { except } => except.values().map(AsRef::as_ref).collect(),
         Status::Unsupported(gap) => BTreeSet::from([&**gap]),

@@ -8,12 +8,13 @@ use std::time::Instant;
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use unbazel_bazel::{Inputs, Listing};
-use unbazel_ir::{RelPath, Status, Subject};
+use unbazel_ir::{RelPath, Subject};
 use unbazel_sync::{Plan, STATE_FOLDER};
 
 use super::cache::{self, LastRun};
-use super::watch::{Clock, Role, Watch, listing_digest, short};
+use super::watch::{Clock, Role, Watch, contents_digest, listing_digest};
 use crate::config::FILE_NAME;
+use crate::gaps::gaps_of;
 use crate::pipeline::{Analysis, Translation};
 use crate::timings;
 
@@ -39,10 +40,9 @@ impl Recording {
     }
 
     pub fn note(&mut self, plan: &Plan) {
-        let digest = |bytes: &[u8]| short(blake3::hash(bytes).as_bytes());
         let records = plan.changes().iter().filter(|change| change.back_end.is_none());
         self.records =
-            records.map(|it| (it.path.clone(), it.after.as_deref().map(digest))).collect();
+            records.map(|it| (it.path.clone(), it.after.as_deref().map(contents_digest))).collect();
         self.has_leftovers = !plan.warnings().is_empty();
     }
 
@@ -84,13 +84,8 @@ impl Recording {
 
 /// Whether a source file that was missing is one that we have written, so that a second run differs.
 fn names_own_output(root: &Utf8Path, translations: &[Translation]) -> bool {
-    let mut gaps =
-        translations.iter().flat_map(|it| &it.outcomes).flat_map(|it| match &it.status {
-            Status::Converted { except } => except.values().collect(),
-            Status::Unsupported(gap) => vec![gap],
-            Status::Blocked(gaps) => gaps.iter().collect(),
-            Status::Mapped(_) | Status::Excluded(_) => Vec::new(),
-        });
+    let outcomes = translations.iter().flat_map(|it| &it.outcomes);
+    let mut gaps = outcomes.flat_map(|outcome| gaps_of(&outcome.status));
     gaps.any(|gap| {
         let Subject::Target(label) = &gap.subject else { return false };
         let path = root.join(&*label.path());

@@ -53,7 +53,7 @@ impl Role {
 
     /// Reads what is there now.
     pub fn digest(self, path: &Utf8Path) -> Option<u64> {
-        let contents = || Some(short(blake3::hash(&fs::read(path).ok()?).as_bytes()));
+        let contents = || Some(contents_digest(&fs::read(path).ok()?));
         match self {
             Self::Input => contents(),
             Self::Folder => unbazel_bazel::list(path).as_ref().map(listing_digest),
@@ -65,6 +65,10 @@ impl Role {
 /// Our digest of a file, from the recorder's.
 pub fn short(digest: &[u8; 32]) -> u64 {
     digest.first_chunk().copied().map_or(0, u64::from_le_bytes)
+}
+
+pub fn contents_digest(bytes: &[u8]) -> u64 {
+    short(blake3::hash(bytes).as_bytes())
 }
 
 pub fn listing_digest(listing: &Listing) -> u64 {
