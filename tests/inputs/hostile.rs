@@ -74,7 +74,10 @@ fn assert_unharmed(fixture: &Fixture) {
 fn names_and_options_stay_text_in_cmake() {
     let strict = ["convert", "--to", "cmake", "--strict"];
     workspace(&[]).unbazel(&strict).exits(3).says("CMake cannot name the file 'a;touch pwned/");
-    let fixture = workspace(&[';', ']', '[', '<', '(']);
+    // CMake 3 expands a variable in the path of a source, however it is quoted.
+    let variable = workspace(&[';', ']', '[', '<', '(']);
+    variable.unbazel(&strict).exits(3).says("CMake cannot name the file 'a${b}");
+    let fixture = workspace(&[';', ']', '[', '<', '(', '{']);
     fixture.unbazel(&strict).success();
     assert_eq!(fixture.cmake(&[]).passing_tests().len(), 1);
     assert_unharmed(&fixture);

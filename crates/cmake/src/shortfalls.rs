@@ -56,10 +56,9 @@ fn gap(target: &Target) -> Option<Arc<Gap>> {
         }
         _ => {}
     }
-    // No escape keeps CMake from reading these as a generator expression or a variable of Make's.
     let unlisted = |file: &&File| {
         let path = &file.location.path;
-        path.contains("$<") || path.contains("$(") || item::encode(path) != path.as_str()
+        looks_like_a_reference(path) || item::encode(path) != path.as_str()
     };
     let unnamed =
         |file: &&File| unlisted(file) || file.location.path.contains(['#', '<', '>', '|']);
@@ -74,4 +73,13 @@ fn gap(target: &Target) -> Option<Arc<Gap>> {
         _ => false,
     });
     if has_nul { own("CMake cannot hold text with a NUL character".into()) } else { None }
+}
+
+/// No escape keeps CMake from reading `$<` in a source's path as a generator expression, `$(` as a
+/// variable of Make's, or, before CMake 4, `${a}` and `$ENV{a}` as variables of its own.
+fn looks_like_a_reference(path: &str) -> bool {
+    path.split('$').skip(1).any(|rest| {
+        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        rest.starts_with(['<', '(']) || rest.trim_start_matches(is_word).starts_with('{')
+    })
 }
