@@ -21,7 +21,7 @@ mod values;
 mod workspace;
 
 pub use dialect::{STACK_SIZE, did_you_mean};
-pub use files::{EntryKind, Inputs, Listing, list};
+pub use files::*;
 pub use inspect::LoadGraph;
 pub use loading::{Call, Configurable, Data, Package, Part, Rule};
 pub use mapping::{
@@ -32,4 +32,4 @@ pub use pattern::{Pattern, Scope};
 pub use preview::{Previewed, preview};
 pub use problem::Problem;
 pub use repos::{CENTRAL_REGISTRY, LOCK_FILE};
-pub use workspace::Workspace;
+pub use workspace::*;
