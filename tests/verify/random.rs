@@ -187,8 +187,11 @@ impl Generator {
             "make",
             &[sources, "outs = [\"made.cc\", \"inc/made.h\"]".to_owned(), command],
         );
-        let lists =
-            ["srcs", "data"].map(|name| format!("{name} = {}", self.dice.list(&self.files, 2)));
+        // As data, a filegroup brings the runfiles of its `srcs` only from Bazel 9 on.
+        let mut plain = self.files.clone();
+        plain.retain(|label| !label.ends_with(":group"));
+        let lists = [("srcs", &plain), ("data", &self.files)]
+            .map(|(name, pool)| format!("{name} = {}", self.dice.list(pool, 2)));
         self.rule("filegroup", "group", &lists);
         self.files.extend(["make", "group", "private.h"].map(|name| format!("//{package}:{name}")));
         self.build += "exports_files([\"private.h\"])\n";
@@ -220,12 +223,16 @@ fn random_workspaces_agree_with_bazel() {
         |name, default: u64| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let first = number("UNBAZEL_VERIFY_SEED", 0);
     let bench = Bench::take();
+    let mut differing = Vec::new();
     for seed in first..first + number("UNBAZEL_VERIFY_COUNT", 3) {
         let (text, flags) = generate(seed);
         bench.lay(&Txtar::parse(&text));
         bench.convert();
         let run = bench.verify(&flags);
         eprintln!("== seed {seed} {flags:?}: {run}");
-        assert!(!run.success().stdout.contains("Not compared"), "a random workspace has a gap");
+        if run.code != Some(0) || run.stdout.contains("Not compared") {
+            differing.push(seed);
+        }
     }
+    assert!(differing.is_empty(), "these seeds have a difference or a gap: {differing:?}");
 }
