@@ -138,6 +138,29 @@ fn stale_entries_are_reported_with_their_lines() {
 }
 
 #[test]
+fn a_flag_that_is_not_there_is_reported_with_its_line() {
+    let fixture = workspace("label_flag(name = 'real', build_setting_default = 't.c')");
+    fixture.write("t.c", "");
+    fixture.write("unbazel.toml", "[flags]\n'//:real' = ['//:t.c']\n'//:gone' = ['a', 'b']\n");
+    let run = convert(&fixture).success().says("unbazel.toml:3").says("no target //:gone");
+    assert_eq!(run.stderr.matches("warning[unused-flag]").count(), 1, "{run}");
+}
+
+#[test]
+fn misspelt_lines_of_bazelrc_are_reported() {
+    let fixture = workspace("label_flag(name = 'real', build_setting_default = 't.c')");
+    fixture.write("t.c", "");
+    let harmless = "startup --batch\nrun:x --copts=-O1\nbuild --announce_rc --conlyopt=-w\n\
+                    build --flag_alias=copy=//:real\nbuild:x --copy=//:t.c\n";
+    fixture.write(".bazelrc", harmless);
+    assert_eq!(convert(&fixture).success().stderr, "");
+
+    fixture.write(".bazelrc", &format!("{harmless}biuld:x --copt=-O1\ntest:y --copts=-O1\n"));
+    let run = convert(&fixture).success().says(".bazelrc:6").says("did you mean 'build'?");
+    run.says(".bazelrc:7").says("did you mean '--copt'?");
+}
+
+#[test]
 fn comments_and_line_ends_survive_recording() {
     let fixture = workspace("filegroup(name = 'files')");
     fixture.write("unbazel.toml", "\u{feff}# Ours.\r\nname = \"renamed\"  # Shorter.\r\n");

@@ -65,40 +65,19 @@ cc_test(
 
 const FILES: [&str; 6] =
     ["MODULE.bazel", ".bazelrc", "unbazel.toml", "fix.patch", "defs.bzl", "BUILD"];
+/// What `convert` and `snapshot` write, and later runs read.
+const WRITTEN: [&str; 4] = [
+    ".unbazel/manifest.toml",
+    "CMakeLists.txt",
+    "Cargo.toml",
+    "unbazel-snapshots/cmake/package.snap",
+];
 const QUERY: &str = "let v = deps(//:t, 2) in kind('cc_.*', $v) + attr(srcs, \"a\", set(//:g :t)) - rdeps(//..., @dep//:all)";
-const PIECES: [&str; 32] = [
-    "\"",
-    "'",
-    "\\",
-    "(",
-    ")",
-    "[",
-    "]",
-    "{",
-    "}",
-    "\n",
-    "\r",
-    "\t",
-    " ",
-    "$",
-    "%",
-    "*",
-    "/",
-    ":",
-    "@",
-    "=",
-    ",",
-    ".",
-    "-",
-    "#",
-    "é",
-    "\u{feff}",
-    "..",
-    "//",
-    "$(",
-    "\"\"\"",
-    "99999999999999999999",
-    "-1",
+#[rustfmt::skip]
+const PIECES: [&str; 33] = [
+    "\"", "'", "\\", "(", ")", "[", "]", "{", "}", "\n", "\r", "\t", " ", "$", "%", "*", "/", ":",
+    "@", "=", ",", ".", "-", "#", "é", "\u{feff}", "..", "//", "$(", "\"\"\"", "-1",
+    "18446744073709551615", "99999999999999999999",
 ];
 
 /// A place, how many characters to take out there, and what to put in.
@@ -150,6 +129,18 @@ proptest! {
         let fixture = Fixture::new(WORKSPACE);
         fixture.write(name, &damaged(&fixture.read(name), &damage));
         assert_answers(&fixture.unbazel(&["convert", "--to", "cmake", "--to", "cargo", "--offline"]));
+    }
+
+    #[test]
+    fn damaged_output_is_answered(name in prop::sample::select(&WRITTEN[..]), damage in damage()) {
+        let fixture = Fixture::new("-- MODULE.bazel --\n-- BUILD --\ncc_library(name = 'a')\n");
+        fixture.unbazel(&["convert", "--to", "cmake", "--to", "cargo"]).success();
+        let is_snapshot = name.ends_with(".snap");
+        if is_snapshot {
+            fixture.unbazel(&["snapshot"]).success();
+        }
+        fixture.write(name, &damaged(&fixture.read(name), &damage));
+        assert_answers(&fixture.unbazel(if is_snapshot { &["snapshot"] } else { &["sync"] }));
     }
 
     #[test]

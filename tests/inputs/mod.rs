@@ -2,4 +2,5 @@
 
 mod fuzz;
 mod hostile;
+mod links;
 mod saved;

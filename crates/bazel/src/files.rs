@@ -68,8 +68,8 @@ fn by_path<T: Clone>(map: &HashMap<String, T>) -> BTreeMap<Utf8PathBuf, T> {
     entries.into_iter().map(|(path, value)| (path.into(), value.clone())).collect()
 }
 
-/// Refuses a pipe or a device, which might never end.
-fn read(path: &Utf8Path) -> io::Result<Vec<u8>> {
+/// Reads a file as the recorder does. Refuses a pipe or a device, which might never end.
+pub fn read(path: &Utf8Path) -> io::Result<Vec<u8>> {
     match path.metadata()? {
         found if found.is_file() || found.is_dir() => std::fs::read(path),
         _ => Err(io::Error::other("it is not a plain file")),

@@ -6,7 +6,7 @@ use unbazel_ir::{Label, Repo};
 
 use crate::Workspace;
 use crate::dialect::{self, FileKind};
-use crate::loading::Package;
+use crate::loading::{Package, Rule};
 
 impl Workspace {
     /// Whether unbazel has its own version of a repository. It fetches nothing.
@@ -18,6 +18,18 @@ impl Workspace {
     pub fn bazelrc_words(&self) -> Vec<(&str, &str)> {
         self.bazelrc.words().collect()
     }
+}
+
+impl Rule {
+    /// The attributes that a call of its rule may give.
+    pub fn attribute_names(&self) -> impl Iterator<Item = &str> {
+        self.class.attrs.keys().map(String::as_str).filter(|name| !name.starts_with('_'))
+    }
+}
+
+/// The rules that unbazel implements itself, and not in the Starlark of a prelude.
+pub fn native_rules() -> impl Iterator<Item = &'static str> {
+    crate::analysis::native_classes().iter().map(|class| class.name())
 }
 
 /// Finds the files that a package is read from. Loading does not keep track of this, since it is

@@ -22,7 +22,7 @@ mod workspace;
 
 pub use dialect::{STACK_SIZE, did_you_mean};
 pub use files::*;
-pub use inspect::LoadGraph;
+pub use inspect::{LoadGraph, native_rules};
 pub use loading::{Call, Configurable, Data, Package, Part, Rule};
 pub use mapping::{
     Library, MappedTo, Mappings, Replacement, RepositoryChoice, RuleMapping, with_system_options,
@@ -31,5 +31,5 @@ pub use options::{Options, Progress};
 pub use pattern::{Pattern, Scope};
 pub use preview::{Previewed, preview};
 pub use problem::Problem;
-pub use repos::{CENTRAL_REGISTRY, LOCK_FILE};
+pub use repos::{CENTRAL_REGISTRY, LOCK_FILE, refuse_links};
 pub use workspace::*;

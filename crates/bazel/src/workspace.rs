@@ -57,13 +57,13 @@ impl Workspace {
             threads: threads.map_err(|error| {
                 vec![Diagnostic::error("io", format!("cannot start threads: {error}"))]
             })?,
+            warnings: Mutex::new(bazelrc.warnings().into_iter().collect()),
             options,
             files,
             bazelrc,
             repositories: Repositories::default(),
             loader: Loader::default(),
             exclusive: ReentrantMutex::new(()),
-            warnings: Mutex::default(),
         };
         workspace
             .run(|| workspace.repositories.read_root(&workspace))

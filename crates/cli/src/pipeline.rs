@@ -53,7 +53,7 @@ impl Analysis {
     }
 
     pub fn warnings(&self) -> Vec<Diagnostic> {
-        [self.workspace.warnings(), self.config.mappings.unmatched()].concat()
+        [self.workspace.warnings(), self.config.unmatched(&self.workspace)].concat()
     }
 
     /// Translates for the folder that the configuration has, else for the workspace itself.
@@ -168,7 +168,7 @@ pub fn options(root: &Utf8Path, config: &Config) -> Result<Options, Diagnostic> 
     options.distdirs = config.distdirs.iter().map(|path| resolve(root, path.as_ref())).collect();
     options.repo_env = config.repo_env.clone();
     options.repository_ways = config.repository_ways.clone();
-    options.flag_values = config.flag_values.clone();
+    options.flag_values = config.flag_values.iter().map(|(words, _)| words.clone()).collect();
     options.mappings = config.mappings.clone();
     options.hidden = hidden(root, config);
     Ok(options)

@@ -23,6 +23,7 @@ impl Place {
                     .to_owned(),
             ));
         };
+        unbazel_bazel::refuse_links(&root, &unbazel_sync::cache_folder(&root))?;
         Ok(Self { root, folder })
     }
 

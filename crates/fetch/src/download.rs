@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 
 use crate::digest::Algorithm;
 use crate::http::{self, Failure, FailureKind};
-use crate::{Digest, Error, Netrc, Proxies};
+use crate::{Digest, Error, Folder, Netrc, Proxies};
 
 const ATTEMPTS: u32 = 4;
 const MAX_READ: usize = 64 << 20;
@@ -190,7 +190,8 @@ impl Downloader {
         let path = self.path(&sha256);
         staged.persist(&path).map_err(|error| Error::io("write", &path)(error.error))?;
         if let Some(alias) = self.alias(request) {
-            fs::write(&alias, sha256.hex()).map_err(Error::io("write", &alias))?;
+            let name = alias.file_name().unwrap_or_default();
+            Folder::create(&self.cache)?.write(name, sha256.hex().as_bytes(), false)?;
         }
         Ok(Download { path, sha256 })
     }
@@ -198,12 +199,13 @@ impl Downloader {
     /// A damaged copy counts as none.
     fn cached(&self, request: &Request) -> Option<Download> {
         let sha256 = match self.alias(request) {
+            Some(alias) if !alias.is_file() => return None,
             Some(alias) => Digest::from_sha256(&fs::read_to_string(alias).ok()?).ok()?,
             None => request.digest.clone()?,
         };
         let path = self.path(&sha256);
         let expected = request.digest.as_ref().unwrap_or(&sha256);
-        let intact = digest_of(&path, expected.algorithm).ok()? == *expected;
+        let intact = path.is_file() && digest_of(&path, expected.algorithm).ok()? == *expected;
         intact.then_some(Download { path, sha256 })
     }
 

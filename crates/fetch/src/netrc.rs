@@ -29,13 +29,14 @@ impl Netrc {
     pub fn of_user() -> Self {
         let path = env::var_os("NETRC").map(Into::into);
         let path = path.or_else(|| Some(env::home_dir()?.join(".netrc")));
-        Self::parse(&path.and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default())
+        let bytes = path.and_then(|path| fs::read(path).ok()).unwrap_or_default();
+        Self::parse(&String::from_utf8_lossy(&bytes))
     }
 
     pub fn parse(text: &str) -> Self {
         // A macro runs from `macdef` to the next empty line.
         let mut in_macro = false;
-        let lines = text.lines().map(str::trim).filter(|line| {
+        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| {
             in_macro = line.starts_with("macdef") || in_macro && !line.is_empty();
             !in_macro && !line.starts_with('#')
         });

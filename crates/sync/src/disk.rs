@@ -73,7 +73,12 @@ impl<'a> Inspector<'a> {
 }
 
 pub(crate) fn read(path: &Utf8Path) -> io::Result<Option<Vec<u8>>> {
-    match fs::read(path) {
+    let read = |found: fs::Metadata| match found.is_file() || found.is_dir() {
+        true => fs::read(path),
+        // A pipe or a device might never end.
+        false => Err(io::Error::other("it is not a plain file")),
+    };
+    match path.metadata().and_then(read) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(None)
         }

@@ -58,7 +58,7 @@ impl Flag {
 
 /// Options whose value may be the next word, whatever that looks like.
 #[rustfmt::skip]
-const TAKES_VALUE: &[&str] = &[
+pub(super) const TAKES_VALUE: &[&str] = &[
     "action_env", "android_platforms", "aspects", "build_tag_filters", "compilation_mode",
     "compiler", "config", "conlyopt", "copt", "cpu", "crosstool_top", "custom_malloc", "cxxopt",
     "define", "distdir", "dynamic_mode", "extra_execution_platforms", "extra_toolchains",

@@ -3,6 +3,7 @@
 mod file;
 mod flag;
 mod git;
+mod spelling;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +15,7 @@ use unbazel_ir::{Condition, Diagnostic, List, Setting};
 use self::file::{Read, Sections};
 use self::flag::Word;
 pub(crate) use self::flag::{Flag, FlagName};
+use crate::dialect::did_you_mean;
 
 /// The sections that `bazel test` reads, in its order.
 const COMMANDS: [&str; 4] = ["always", "common", "build", "test"];
@@ -148,9 +150,7 @@ impl<'a> Expansion<'a> {
             |command: &&str| self.rc.sections.contains_key(&format!("{command}:{config}"));
         if !COMMANDS.iter().any(defined) {
             let error = flag.error(format!("--config={config} is not defined in .bazelrc"));
-            let near = self.rc.config_names().into_iter();
-            let near = near.filter(|name| strsim::damerau_levenshtein(name, config) <= 2).min();
-            return Err(error.with_help(near.map(|name| format!("did you mean '{name}'?"))));
+            return Err(error.with_help(did_you_mean(config, self.rc.config_names())));
         }
         self.add_section(Some(config))
     }

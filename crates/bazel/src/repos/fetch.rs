@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use unbazel_fetch::CacheLock;
 use unbazel_ir::{Diagnostic, PackageId, RelPath, Repo, RepositorySource};
 
 use super::catalog::Source;
 use super::context::{self, Task};
 use super::rule::{Definition, locate};
-use super::{Tree, extension, module_graph, registry};
+use super::{Tree, cache, extension, module_graph, registry};
 use crate::loading::Data;
 use crate::mapping::RepositoryChoice;
-use crate::{Problem, Progress, Workspace};
+use crate::{Problem, Workspace};
 
 #[derive(Clone)]
 pub(super) struct Fetched {
@@ -93,21 +92,8 @@ pub(super) fn guarded<T>(
     repo: &Repo,
     work: impl FnOnce() -> Result<T, Problem>,
 ) -> Result<T, Problem> {
-    lock_cache(workspace, repo)?;
+    cache::lock(workspace, repo)?;
     once_at_a_time(workspace, repo, work)
-}
-
-/// Waits until no other process uses the cache.
-fn lock_cache(workspace: &Workspace, repo: &Repo) -> Result<(), Diagnostic> {
-    let (held, options) = (&workspace.repositories.cache_lock, &workspace.options);
-    if held.get().is_none() {
-        let waiting = format!("{repo}, once another run of unbazel has finished");
-        let lock =
-            CacheLock::acquire(&options.cache, || options.report(Progress::Fetching(waiting)));
-        let lock = lock.map_err(|error| Diagnostic::error("io", error.to_string()))?;
-        held.get_or_init(|| lock);
-    }
-    Ok(())
 }
 
 fn once_at_a_time<T>(
@@ -155,7 +141,7 @@ fn run(workspace: &Workspace, repo: &Repo, definition: &Definition) -> Result<Fe
     if let Some(gap) = &definition.attrs.gap {
         return Err(gap.clone().into());
     }
-    lock_cache(workspace, repo)?;
+    cache::lock(workspace, repo)?;
     let chosen = workspace.options.mappings.repository(repo.name());
     let task = Task {
         repo,

@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use unbazel_fetch::{Downloader, Netrc, Proxies};
 use unbazel_ir::Diagnostic;
 
-use super::absolute;
+use super::{absolute, cache};
 use crate::Workspace;
 use crate::bazelrc::{Flag, FlagName};
 
@@ -36,7 +36,7 @@ impl Flags {
                 offline: options.offline,
                 proxies: Proxies::from_env(),
                 netrc: if options.offline { Netrc::default() } else { Netrc::of_user() },
-                ..Downloader::new(options.cache.join("downloads"))
+                ..Downloader::new(cache::downloads(&options.cache))
             },
         };
         for flag in &workspace.common_flags {

@@ -3,6 +3,7 @@
 //! MODULE.bazel and WORKSPACE only declare repositories, in [`Catalog`]. A repository's rule runs
 //! when its files are first asked for, and what it does is kept as steps for the generated build.
 
+mod cache;
 mod catalog;
 mod context;
 mod extension;
@@ -15,6 +16,7 @@ mod recipe;
 mod registry;
 mod repo_file;
 mod rule;
+mod schema;
 #[cfg(test)]
 mod tests;
 mod workspace_file;
@@ -25,13 +27,14 @@ use std::sync::{Arc, OnceLock};
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use parking_lot::{Mutex, RwLock};
-use starlark::environment::GlobalsBuilder;
+use starlark::environment::{Globals, GlobalsBuilder, Module};
 use starlark::eval::Evaluator;
 use unbazel_fetch::CacheLock;
 use unbazel_ir::{
     Diagnostic, Gap, Label, RelPath, Repo, RepoName, Repository, RepositorySource, Severity,
 };
 
+pub use self::cache::refuse_links;
 use self::catalog::{Catalog, Source};
 use self::extension::{ExtensionId, Generated};
 use self::fetch::Fetched;
@@ -42,6 +45,8 @@ pub(crate) use self::repo_file::RepoFile;
 use self::rule::Declarations;
 pub(crate) use self::rule::{existing_rule, existing_rules};
 pub(crate) use self::workspace_file::native_functions;
+use crate::activity::Activity;
+use crate::dialect::{self, FileKind};
 use crate::loading::{Phase, Session};
 use crate::{Problem, Workspace};
 
@@ -253,6 +258,21 @@ fn is_bazel_file(name: &str) -> bool {
     let name = name.rsplit('/').next().unwrap_or(name);
     matches!(name, "BUILD" | "WORKSPACE" | "WORKSPACE.bzlmod")
         || [".bazel", ".bzl", ".BUILD"].iter().any(|ending| name.ends_with(ending))
+}
+
+/// Evaluates MODULE.bazel or another file that can load nothing.
+fn evaluate(
+    session: &Session,
+    name: &str,
+    text: &[u8],
+    globals: &Globals,
+) -> Result<(), Diagnostic> {
+    let ast = dialect::parse(name, text, FileKind::Module)?.ast;
+    let _activity = Activity::brief(Arc::new(name.to_owned()));
+    Module::with_temp_heap(|module| {
+        let result = session.evaluator(&module).eval_module(ast, globals);
+        result.map(drop).map_err(|error| dialect::diagnose(&error))
+    })
 }
 
 /// The state of the file or function that is being evaluated, if it is a `T`.

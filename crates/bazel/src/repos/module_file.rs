@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use camino::Utf8Path;
 use starlark::any::ProvidesStaticType;
 use starlark::collections::SmallMap;
-use starlark::environment::{Globals, GlobalsBuilder, Module};
+use starlark::environment::{Globals, GlobalsBuilder};
 use starlark::eval::{Arguments, Evaluator};
 use starlark::starlark_module;
 use starlark::values::none::{NoneOr, NoneType};
@@ -21,7 +21,7 @@ use unbazel_ir::{Diagnostic, PackageId, Repo, RepoName, Span, UnresolvedLabel};
 pub(super) use self::overrides::{Override, RegistryOverride};
 use super::rule::{call_site, check_name};
 use crate::Workspace;
-use crate::dialect::{self, FileKind, from_starlark};
+use crate::dialect::{self, from_starlark};
 use crate::loading::{AttrType, Coercer, Data, Keywords, Phase, Session, display_name};
 use crate::values::{keywords, simple_value};
 
@@ -134,12 +134,7 @@ fn read_named(
 fn evaluate(session: &Session, name: &str, text: &[u8]) -> Result<(), Diagnostic> {
     static GLOBALS: LazyLock<Globals> =
         LazyLock::new(|| dialect::globals().with(functions).with(overrides::functions).build());
-    let ast = dialect::parse(name, text, FileKind::Module)?.ast;
-    let _activity = crate::activity::Activity::brief(std::sync::Arc::new(name.to_owned()));
-    Module::with_temp_heap(|module| {
-        let result = session.evaluator(&module).eval_module(ast, &GLOBALS);
-        result.map(drop).map_err(|error| dialect::diagnose(&error))
-    })
+    super::evaluate(session, name, text, &GLOBALS)
 }
 
 impl State {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, bail};
 use starlark::collections::SmallMap;
-use starlark::environment::{Globals, GlobalsBuilder, Module};
+use starlark::environment::{Globals, GlobalsBuilder};
 use starlark::eval::Evaluator;
 use starlark::starlark_module;
 use starlark::values::Value;
@@ -14,7 +14,7 @@ use starlark::values::none::NoneType;
 use unbazel_ir::{Diagnostic, Label, PackageId, Repo};
 
 use crate::Workspace;
-use crate::dialect::{self, FileKind, from_starlark};
+use crate::dialect::{self, from_starlark};
 use crate::loading::{AttrType, Coercer, Phase, Session, display_name};
 
 #[derive(Default)]
@@ -31,15 +31,9 @@ impl RepoFile {
         static GLOBALS: LazyLock<Globals> =
             LazyLock::new(|| dialect::globals().with(functions).build());
         let (file, package) = (RefCell::new(Self::default()), PackageId::root(repo.clone()));
-        let ast =
-            dialect::parse(&display_name(&package.label("REPO.bazel")), text, FileKind::Module)?
-                .ast;
+        let name = display_name(&package.label("REPO.bazel"));
         let session = Session { workspace, package, phase: Phase::Repository(&file) };
-        let _activity = crate::activity::Activity::brief(std::sync::Arc::new("REPO.bazel"));
-        Module::with_temp_heap(|module| {
-            let result = session.evaluator(&module).eval_module(ast, &GLOBALS);
-            result.map(drop).map_err(|error| dialect::diagnose(&error))
-        })?;
+        super::evaluate(&session, &name, text, &GLOBALS)?;
         Ok(file.into_inner())
     }
 

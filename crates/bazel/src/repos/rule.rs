@@ -3,12 +3,12 @@
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, ensure};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use starlark::any::ProvidesStaticType;
 use starlark::collections::SmallMap;
-use starlark::environment::{GlobalsBuilder, Module};
+use starlark::environment::GlobalsBuilder;
 use starlark::eval::{Arguments, Evaluator};
 use starlark::starlark_module;
 use starlark::values::dict::AllocDict;
@@ -16,91 +16,12 @@ use starlark::values::{Heap, OwnedFrozenValue, StarlarkValue, Value, starlark_va
 use unbazel_ir::{Diagnostic, Gap, Label, PackageId, RelPath, Repo, Span, Subject};
 
 use super::context::Run;
-use super::module_file::{Call, Untyped};
+use super::module_file::Call;
+use super::schema::{Attrs, Schema};
 use crate::dialect::{self, did_you_mean};
-use crate::loading::{
-    Attr, AttrDefault, AttrType, Coercer, Data, Handle, Keywords, Phase, Session, plain,
-};
-use crate::values::{StandIn, attrs_of, keywords, simple_value, to_value};
+use crate::loading::{AttrType, Coercer, Data, Handle, Keywords, Phase, Session, plain};
+use crate::values::{StandIn, attrs_of, keywords, simple_value};
 use crate::{Problem, Workspace};
-
-/// Attributes that every rule takes, and that mean nothing for a repository.
-const IGNORED_ATTRS: &str = "applicable_licenses compatible_with deprecation exec_compatible_with \
-    exec_properties features generator_function licenses restricted_to tags \
-    target_compatible_with testonly visibility";
-
-/// The attributes that a repository rule or a tag class declares.
-#[derive(Clone)]
-pub(super) struct Schema(pub Vec<(String, Attr)>);
-
-/// A value for each attribute of a [`Schema`].
-#[derive(Clone, Default)]
-pub(super) struct Attrs {
-    pub values: IndexMap<String, Data>,
-    /// Set if a value rests on something that is out of reach.
-    pub gap: Option<Arc<Gap>>,
-}
-
-impl Schema {
-    /// Checks the arguments of a call of `what`. Strings are labels in the session's package.
-    pub fn apply(&self, what: &str, given: &Keywords, session: &Session) -> anyhow::Result<Attrs> {
-        let public =
-            || self.0.iter().map(|(name, _)| name.as_str()).filter(|name| !name.starts_with('_'));
-        if let Some(name) = given.keys().find(|name| {
-            !public().chain(IGNORED_ATTRS.split_whitespace()).any(|known| known == *name)
-        }) {
-            let error =
-                Diagnostic::error("unknown-attribute", format!("{what} has no attribute '{name}'"));
-            return Err(error.with_help(did_you_mean(name, public())).into());
-        }
-        let coercer = Coercer::new(session, &session.package);
-        let mut attrs = Attrs::default();
-        for (name, attr) in &self.0 {
-            let data = match (given.get(name).filter(|value| !value.is_none()), &attr.default) {
-                (Some(value), _) => coercer
-                    .checked(attr, *value)
-                    .map_err(|error| anyhow!("'{name}' of {what}: {error}"))?,
-                (None, _) if attr.mandatory => bail!("{what} needs the attribute '{name}'"),
-                (None, AttrDefault::Value(data)) => data.clone(),
-                (None, AttrDefault::Computed(_)) => {
-                    bail!("'{name}' of {what} cannot have a computed default")
-                }
-                (None, AttrDefault::Unavailable(gap)) => {
-                    attrs.gap = Some(gap.clone());
-                    attr.kind.empty()
-                }
-            };
-            attrs.values.insert(name.clone(), data);
-        }
-        attrs.gap = attrs.gap.or(coercer.gap());
-        Ok(attrs)
-    }
-
-    /// Checks the arguments that the MODULE.bazel of `owner` gave at `span`.
-    pub fn apply_untyped(
-        &self,
-        what: &str,
-        given: &Untyped,
-        owner: &Repo,
-        span: &Span,
-        workspace: &Workspace,
-    ) -> Result<Attrs, Diagnostic> {
-        let session = Session {
-            workspace,
-            package: PackageId::root(owner.clone()),
-            phase: Phase::Repository(&()),
-        };
-        let applied = Module::with_temp_heap(|module| {
-            let given = given
-                .iter()
-                .map(|(name, data)| (name.clone(), to_value(data, workspace, module.heap())));
-            self.apply(what, &given.collect(), &session)
-        });
-        let plain =
-            |error: anyhow::Error| Diagnostic::error("invalid-attribute", error.to_string());
-        applied.map_err(|error| error.downcast().unwrap_or_else(plain).at(span.clone()))
-    }
-}
 
 pub(super) struct RepositoryRule {
     name: OnceLock<String>,

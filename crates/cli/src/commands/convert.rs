@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
-use unbazel_bazel::{Pattern, with_system_options};
+use unbazel_bazel::{Pattern, refuse_links, with_system_options};
 use unbazel_ir::{Diagnostic, RelPath};
 
 use crate::back_end::BackEnd;
@@ -101,7 +101,10 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     let mut in_the_way = BTreeMap::new();
     for translation in translations.iter_mut().filter(|t| unplaced.contains(&t.back_end)) {
         let back_end = translation.back_end;
-        in_the_way.extend(step_aside(&mut analysis, translation).map(|file| (back_end, file)));
+        if let Some(file) = step_aside(&mut analysis, translation) {
+            refuse_links(root, &root.join(&analysis.config.outputs[&back_end]))?;
+            in_the_way.insert(back_end, file);
+        }
     }
 
     let mut plan = pipeline::plan(root, &translations, false)?;

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 
 use camino::Utf8Path;
-use unbazel_bazel::Mappings;
-use unbazel_ir::Diagnostic;
+use unbazel_bazel::{Mappings, Workspace};
+use unbazel_ir::{Diagnostic, Span};
 
 use crate::back_end::BackEnd;
 use crate::exit::io_error;
@@ -40,8 +40,8 @@ pub struct Config {
     /// Whether each archive was `downloaded` or `unreachable`, so that `sync` takes the same way.
     pub repository_ways: BTreeMap<String, String>,
     pub repo_env: BTreeMap<String, String>,
-    /// Bazel command lines, each of which names one more value of a flag.
-    pub flag_values: Vec<Vec<String>>,
+    /// Bazel command lines, each of which names one more value of a flag, with their entries.
+    pub flag_values: Vec<(Vec<String>, Span)>,
     pub mappings: Mappings,
     /// Not in the file: whether to ask registries again, and not repeat the lock.
     pub refresh_lock: bool,
@@ -52,11 +52,25 @@ pub struct Config {
 impl Config {
     /// The workspace's configuration, or the defaults if it has none.
     pub fn read(root: &Utf8Path) -> Result<Self, Diagnostic> {
-        match std::fs::read(root.join(FILE_NAME)) {
+        match unbazel_bazel::read(&root.join(FILE_NAME)) {
             Ok(bytes) => read::parse(&bytes),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
             Err(error) => Err(io_error(format_args!("read {FILE_NAME}"), &error)),
         }
+    }
+
+    /// Warnings about the entries that have had no effect on the analysis of `workspace`.
+    pub fn unmatched(&self, workspace: &Workspace) -> Vec<Diagnostic> {
+        let mut warnings = self.mappings.unmatched();
+        // Another repository is not fetched just to check the name of one of its flags.
+        let is_own = |words: &[String]| words.iter().all(|word| word.starts_with("--//"));
+        for (words, span) in self.flag_values.iter().filter(|(words, _)| is_own(words)) {
+            if let Err(error) = workspace.configuration(words) {
+                warnings.push(Diagnostic::warning("unused-flag", error.message).at(span.clone()));
+            }
+        }
+        warnings.dedup();
+        warnings
     }
 }
 

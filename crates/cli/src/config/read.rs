@@ -112,7 +112,8 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
         "repo_env" => config.repo_env = entry.strings()?,
         "flags" => {
             for flag in entry.table()? {
-                config.flag_values.extend(command_lines(&flag)?);
+                let lines = command_lines(&flag)?.into_iter();
+                config.flag_values.extend(lines.map(|words| (words, flag.span())));
             }
         }
         "map" => {
@@ -258,7 +259,7 @@ mod tests {
     fn flags_become_command_lines() {
         let text = "\u{feff}[flags]\r\n'//:a' = ['x', ['y', 'z'], 3]\r\n--define = ['K=V']";
         assert_eq!(
-            parse(text.as_bytes()).unwrap().flag_values,
+            Vec::from_iter(parse(text.as_bytes()).unwrap().flag_values.into_iter().map(|it| it.0)),
             [&["--//:a=x"][..], &["--//:a=y", "--//:a=z"], &["--//:a=3"], &["--define=K=V"]]
         );
     }

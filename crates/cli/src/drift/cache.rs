@@ -4,7 +4,6 @@
 //! generated text is ever taken from here, so a warm run cannot write other bytes than a cold one.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
 
 use camino::Utf8Path;
 use rayon::prelude::*;
@@ -34,7 +33,7 @@ pub struct LastRun<'a> {
 impl Stored {
     /// `None` if there is none, or it is damaged.
     pub fn read(root: &Utf8Path) -> Option<Self> {
-        let mut bytes = fs::read(unbazel_sync::cache_folder(root).join(FILE)).ok()?;
+        let mut bytes = unbazel_bazel::read(&unbazel_sync::cache_folder(root).join(FILE)).ok()?;
         let checksum = bytes.split_off(bytes.len().checked_sub(blake3::OUT_LEN)?);
         (blake3::hash(&bytes) == *checksum).then_some(Self(bytes))
     }

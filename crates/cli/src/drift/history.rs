@@ -43,7 +43,7 @@ pub fn changed_files(
         rest = after.get(1..)?;
         let (place, is_same) =
             (root.join(&path), |now: Vec<u8>| normalized(&now) == normalized(then));
-        if !place.is_symlink() && !std::fs::read(place).is_ok_and(is_same) {
+        if !place.is_symlink() && !unbazel_bazel::read(&place).is_ok_and(is_same) {
             changed.insert(path);
         }
     }

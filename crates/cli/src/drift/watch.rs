@@ -4,7 +4,7 @@
 //! any later change must alter it, which is not so within one tick of the file system's clock.
 
 use std::borrow::Cow;
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, SystemTime};
 
@@ -53,7 +53,7 @@ impl Role {
 
     /// Reads what is there now.
     pub fn digest(self, path: &Utf8Path) -> Option<u64> {
-        let contents = || Some(contents_digest(&fs::read(path).ok()?));
+        let contents = || Some(contents_digest(&unbazel_bazel::read(path).ok()?));
         match self {
             Self::Input => contents(),
             Self::Folder => unbazel_bazel::list(path).as_ref().map(listing_digest),

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use unbazel_bazel::refuse_links;
 use unbazel_ir::{Diagnostic, PackageId, RelPath};
 use unbazel_sync::{unified_diff, write_atomically};
 
@@ -154,7 +155,7 @@ impl<'a> Store<'a> {
     }
 
     fn read(&self, path: &str) -> Result<String, Diagnostic> {
-        let bytes = fs::read(self.root.join(path))
+        let bytes = unbazel_bazel::read(&self.root.join(path))
             .map_err(|e| io_error(format_args!("read {path}"), &e))?;
         snapshot::body_of(path, &bytes)
     }
@@ -177,10 +178,16 @@ impl<'a> Store<'a> {
         self.outdated.iter().try_for_each(|path| self.remove(path))
     }
 
+    /// Where to change a file, which no link may have led out of the folder.
+    fn place(&self, path: &str) -> Result<Utf8PathBuf, Diagnostic> {
+        let place = self.root.join(path);
+        refuse_links(self.root, place.parent().unwrap_or(self.root)).map(|()| place)
+    }
+
     fn put(&self, path: &str, proposal: &Proposal) -> Result<(), Diagnostic> {
         let Some(new) = &proposal.new else { return self.remove(path) };
         let write = |path: &str, text: &str| {
-            write_atomically(&self.root.join(path), text.as_bytes())
+            write_atomically(&self.place(path)?, text.as_bytes())
                 .map_err(|error| io_error(format_args!("write {path}"), &error))
         };
         let manifest = format!("{FOLDER}/Cargo.toml");
@@ -192,7 +199,7 @@ impl<'a> Store<'a> {
     }
 
     fn remove(&self, path: &str) -> Result<(), Diagnostic> {
-        match fs::remove_file(self.root.join(path)) {
+        match fs::remove_file(self.place(path)?) {
             Err(error) if error.kind() != ErrorKind::NotFound => {
                 Err(io_error(format_args!("remove {path}"), &error))
             }

@@ -183,7 +183,7 @@ impl<'a> Parser<'a> {
         let start = if old == 0 { first } else { first.saturating_sub(1) };
         let mut hunk = Hunk { line: self.next + 1, start, lines: Vec::new() };
         self.advance();
-        while old + new > 0 {
+        while old > 0 || new > 0 {
             let (side, text) = match self.peek(0) {
                 Some([b' ', text @ ..]) if old > 0 && new > 0 => (Side::Both, text),
                 // Editors strip the space from an empty line of context.

@@ -146,6 +146,12 @@ fn netrc_gives_the_login_of_the_host() {
 }
 
 #[test]
+fn netrc_may_be_saved_on_windows() {
+    let netrc = Netrc::parse("\u{feff}machine a\r\n\tlogin user\r\n\tpassword secret");
+    assert_eq!(netrc.login("a").unwrap().basic(), "Basic dXNlcjpzZWNyZXQ=");
+}
+
+#[test]
 fn a_token_does_not_follow_a_redirect_to_another_server() {
     let (_scratch, downloader) = setup();
     let other = Server::start(vec![ok(BODY)]);

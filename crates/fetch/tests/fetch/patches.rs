@@ -69,6 +69,8 @@ fn errors_name_the_line() {
     assert_eq!(error("a\nx\nc\n", CHANGE), "line 3 of the patch: this hunk does not match 'f'");
     assert!(error("", &CHANGE.replace("/f", "/g")).contains("no file 'g'"));
     assert!(error("", &CHANGE.replace(" c\n", "")).starts_with("line 7"));
+    let endless = CHANGE.replace("-1,3 +1,3", &format!("-1,{} +1,1", usize::MAX));
+    assert!(error("", &endless).contains("the lines that its header counts"));
     assert!(error("", "<html>").contains("not a unified diff"));
 }
 

@@ -18,7 +18,7 @@ use crate::loading::{AttrType, Coercer, Data, Session};
 use crate::repos::absolute;
 use crate::repos::recipe::Unpacking;
 use crate::values::simple_value;
-use crate::{Problem, Workspace};
+use crate::{Problem, Workspace, files};
 
 /// The arguments of a function with many optional parameters, by name.
 struct Given<'v, 'a> {
@@ -114,10 +114,11 @@ impl<'v, 'a> Given<'v, 'a> {
                 password: password.to_owned(),
             },
             None => {
-                let read = |file| {
-                    std::fs::read_to_string(absolute(&self.workspace().options.root, file)).ok()
-                };
-                let named = field("netrc").and_then(read).map(|text| Netrc::parse(&text));
+                let named = field("netrc").and_then(|file| {
+                    let bytes =
+                        files::read(&absolute(&self.workspace().options.root, file)).ok()?;
+                    Some(Netrc::parse(&String::from_utf8_lossy(&bytes)))
+                });
                 let netrc = named
                     .as_ref()
                     .unwrap_or(&self.workspace().repositories.flags().downloader.netrc);

@@ -24,7 +24,7 @@ use super::fetch::{Fetched, guarded};
 use super::journal::Journal;
 use super::recipe::Recipe;
 use super::rule::{Declarations, Definition};
-use super::{Repositories, Tree, absolute};
+use super::{Repositories, Tree, absolute, cache};
 use crate::dialect::{Provider, Struct, from_starlark};
 use crate::loading::{Data, Handle, Phase, Session, settling_environment};
 use crate::mapping::RepositoryChoice;
@@ -109,16 +109,11 @@ fn run(
     fields: Fields,
     environment: &Environment,
 ) -> Result<Run, Problem> {
-    // Bazel's `//...` would find the BUILD files in here, but no package has `...` in its name.
-    // Windows allows no such folder.
-    let hidden = workspace.options.cache.join(if cfg!(windows) { "fetched" } else { "..." });
-    let cache = hidden.join(if is_extension { "extensions" } else { "repositories" });
+    let cache = cache::runs(&workspace.options.cache, is_extension);
     let mut replay = true;
     loop {
         let journal = Journal::open(&cache, task.repo.canonical(), replay);
         let journal = journal.map_err(|error| Diagnostic::error("io", error.to_string()))?;
-        // Commands that write no output fill the cache too.
-        let _ = std::fs::write(workspace.options.cache.join(".gitignore"), "*\n");
         let recipe = Arc::new(Mutex::new(Recipe::new(workspace, task.repo, task.choice, journal)));
         let run = Run {
             recipe,

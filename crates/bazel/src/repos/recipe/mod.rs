@@ -5,7 +5,6 @@ mod machine;
 mod patch;
 
 use std::collections::BTreeSet;
-use std::fs;
 
 use anyhow::{Context, bail};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -20,7 +19,7 @@ use super::journal::Journal;
 use super::{Tree, absolute, is_bazel_file};
 use crate::dialect::{from_bytes, to_bytes};
 use crate::mapping::RepositoryChoice;
-use crate::{Problem, Workspace};
+use crate::{Problem, Workspace, files};
 
 pub(super) struct Recipe {
     repo: Repo,
@@ -163,7 +162,7 @@ impl Recipe {
     }
 
     pub fn read(&mut self, path: &Utf8Path) -> anyhow::Result<Vec<u8>> {
-        let text = self.look("read", path, || Ok(from_bytes(&fs::read(path)?).into_owned()))?;
+        let text = self.look("read", path, || Ok(from_bytes(&files::read(path)?).into_owned()))?;
         Ok(to_bytes(&text).into_owned())
     }
 
@@ -233,7 +232,7 @@ impl Recipe {
                 if target.is_dir() {
                     self.journal.turn_off()?;
                 }
-                fs::read(target).ok().map(|content| blake3::hash(&content))
+                files::read(target).ok().map(|content| blake3::hash(&content))
             }
         };
         self.journal
