@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use unbazel_ir::{Condition, CrateKind, List, Project, RustCrate, Target};
+use unbazel_ir::{Condition, CrateKind, Guarded, List, Project, RustCrate, Target};
 
 use super::flags::{Flags, PROFILES, aborts};
 use super::hosting::documented_library;
 use super::{crate_of, extern_name};
+use crate::code;
 use crate::conditions::platform_of;
 use crate::reach::Index;
 
@@ -34,6 +35,13 @@ impl<'a> Limits<'a> {
             if rust.kind != CrateKind::Binary || !self.aborting.contains(profile) {
                 let reason = "Cargo sets -Cpanic=abort for all programs or for none";
                 limits.push(when, reason.to_owned());
+            }
+        }
+        // A build script speaks to Cargo in lines.
+        let values = rust.rustc_env.map(|(_, value)| value.clone()).into_iter();
+        for Guarded { when, value } in values.chain(rust.rustc_flags.clone()) {
+            if code::word(&value).contains('\n') {
+                limits.push(when, "Cargo cannot give rustc a text with a line break".to_owned());
             }
         }
         limits.extend(List::always(self.ambiguities(rust)));

@@ -42,6 +42,7 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
     tools.extend(cx.deps("exec_tools")?);
     let tools = files_of(&tools);
     let toolchains = cx.files("toolchains")?;
+    cx.refuse("heuristic_label_expansion")?;
     define_variables(cx, &srcs, &outputs);
 
     let attr = ["cmd_bash", "cmd"].into_iter().find(|attr| rule.given(attr).is_some());

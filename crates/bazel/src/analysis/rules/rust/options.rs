@@ -28,6 +28,14 @@ pub(super) fn read_all(cx: &mut Context, rust: &mut RustCrate) -> Analysis<()> {
         );
     }
     rust.rustc_env.extend(variables(cx, "rustc_env")?);
+    // Under `stamp = 1`, a `{KEY}` in a value stands for a part of the workspace status.
+    let has_key = |word: &Word| word.as_text().is_some_and(|text| text.contains('{'));
+    if rust.rustc_env.values().any(|(_, value)| has_key(value)) {
+        let stamped = cx.items("stamp")?.filter_map(|it| (it.as_int() == Some(1)).then_some(()));
+        if !stamped.is_empty() {
+            cx.fail(&stamped.when_any(), cx.gap("unbazel cannot stamp the variables of a crate"))?;
+        }
+    }
     for Guarded { when, value } in cx.strings("rustc_flags")? {
         rust.rustc_flags.extend(words(cx, "rustc_flags", &when, &value)?);
     }
