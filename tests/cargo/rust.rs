@@ -217,6 +217,8 @@ rust_library(name = "b", srcs = ["lib.rs"], crate_name = "engine")
 rust_library(name = "either", srcs = ["lib.rs"], deps = select({":safe": [":a"], "//conditions:default": [":b"]}))
 rust_library(name = "tuned", srcs = ["lib.rs"], rustc_flags = ["-Ctarget-cpu=native"])
 rust_library(name = "user", srcs = ["lib.rs"], deps = [":tuned"])
+rust_library(name = "lines", srcs = ["lib.rs"], rustc_env = {"A": "a\ncargo::rustc-cfg=b"})
+rust_library(name = "stamped", srcs = ["lib.rs"], rustc_env = {"A": "{BUILD_USER}"}, stamp = 1)
 -- lib.rs --
 "#,
     ));
@@ -224,6 +226,8 @@ rust_library(name = "user", srcs = ["lib.rs"], deps = [":tuned"])
         .unbazel(&["convert", "--to", "cargo", "--strict"])
         .exits(3)
         .says("Cargo cannot let a flag choose between //:a and //:b")
+        .says("Cargo cannot give rustc a text with a line break")
+        .says("unbazel cannot stamp")
         .says("Cargo cannot give one crate the option -Ctarget-cpu=native");
 }
 

@@ -46,23 +46,27 @@ pub struct Script<'a> {
     pub data: &'a [&'a str],
 }
 
+/// Passes a setting on to rustc. Cargo would take a second line for an instruction of its own.
+fn tell(key: &str, value: &str) {
+    assert!(!value.contains('\n'), "Cargo cannot give rustc a text with a line break: {value:?}");
+    println!("cargo::rustc-{key}={value}");
+}
+
 impl Target {
     pub fn rust_crate(&mut self, rust: Crate) {
         let staged = self.folder().join("src").join(rust.package);
         let package = if staged.is_dir() { staged } else { self.locate(rust.package) };
         let package: PathBuf = package.components().collect();
-        let tell = |key: &str, values: &[&str]| {
-            values.iter().for_each(|value| println!("cargo::rustc-{key}={value}"));
-        };
+        let tell_all = |key, values: &[&str]| values.iter().for_each(|value| tell(key, value));
         println!("cargo::rustc-env=CARGO_PKG_NAME={}", rust.name);
         println!("cargo::rustc-env=CARGO_MANIFEST_DIR={}", package.display());
-        rust.env.iter().for_each(|(name, value)| println!("cargo::rustc-env={name}={value}"));
+        rust.env.iter().for_each(|(name, value)| tell("env", &format!("{name}={value}")));
         rust.features.iter().for_each(|name| println!("cargo::rustc-cfg=feature={name:?}"));
-        tell("cfg", rust.cfgs);
-        tell("link-search", rust.link_search);
-        tell("link-lib", rust.link_libs);
+        tell_all("cfg", rust.cfgs);
+        tell_all("link-search", rust.link_search);
+        tell_all("link-lib", rust.link_libs);
         self.link_native(rust.native_deps, rust.is_linked);
-        tell("link-arg", rust.link_args);
+        tell_all("link-arg", rust.link_args);
     }
 
     /// Lays written and generated sources side by side, for a root of ours to include. It does so
@@ -143,7 +147,7 @@ impl Target {
         let records = Record::closure(direct.iter().map(String::as_str), list::LINK_DEPS);
         let folder = self.folder().join("lib");
         empty_folder(&folder);
-        let argument = |word: &str| println!("cargo::rustc-link-arg={word}");
+        let argument = |word: &str| tell("link-arg", word);
         for record in &records {
             // Archives are found by name, so each gets one that no other package's has.
             let package = record.folder.ancestors().nth(2).map(file_name).unwrap_or_default();
@@ -167,7 +171,7 @@ impl Target {
                 if let Some(name) =
                     option.strip_prefix("-l").filter(|name| !name.contains(':') && !name.is_empty())
                 {
-                    println!("cargo::rustc-link-lib={name}");
+                    tell("link-lib", name);
                 } else if is_linked {
                     let inputs = record.items(list::LINKER_INPUTS);
                     argument(
