@@ -4,6 +4,8 @@ use std::fmt;
 
 use unbazel_ir::{Diagnostic, RelPath, RepoName, UnresolvedLabel};
 
+const WILDCARDS: [&str; 3] = ["all", "*", "all-targets"];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pattern {
     /// Whether it takes targets away from those of the patterns before it.
@@ -57,10 +59,11 @@ impl Pattern {
         if package.segments().any(|segment| segment == "...") {
             return Err("'...' can only end the package name");
         }
+        let is_wildcard = name.is_some_and(|name| WILDCARDS.contains(&name));
         let scope = match (above, name) {
-            (Some(_), None | Some("all" | "*" | "all-targets")) => Scope::Recursive,
-            (Some(_), Some(_)) => return Err("only :all, :* or :all-targets can follow '...'"),
-            (None, Some("all" | "*" | "all-targets")) => Scope::Package,
+            (Some(_), _) if is_wildcard || name.is_none() => Scope::Recursive,
+            (Some(_), _) => return Err("only :all, :* or :all-targets can follow '...'"),
+            (None, _) if is_wildcard => Scope::Package,
             (None, name) => {
                 let implied = match &repo {
                     Some(repo) if package.is_empty() => repo,
@@ -105,6 +108,13 @@ impl fmt::Display for Pattern {
             Scope::Recursive if self.package.is_empty() => f.write_str("//..."),
             Scope::Recursive => write!(f, "//{}/...", self.package),
             Scope::Package => write!(f, "//{}:all", self.package),
+            // After a colon, the name of such a package would be a wildcard.
+            Scope::Target(name) if WILDCARDS.contains(&name.as_str()) => {
+                match self.package.is_empty() {
+                    true => Ok(()),
+                    false => write!(f, "//{}", self.package),
+                }
+            }
             Scope::Target(name) => write!(f, "//{}:{name}", self.package),
         }
     }
@@ -131,6 +141,8 @@ mod tests {
             ("@//a:b", "//a:b"),
             ("@@dep+//...", "@dep+//..."),
             ("@dep", "@dep//:dep"),
+            ("a/all", "//here/a/all"),
+            ("@all", "@all"),
         ] {
             assert_eq!(Pattern::parse(text, &path("here")).unwrap().to_string(), absolute);
         }
