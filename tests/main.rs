@@ -4,6 +4,7 @@ mod cargo;
 mod cmake;
 mod commands;
 mod configuration;
+mod docs;
 mod fixtures;
 mod inputs;
 mod query;
