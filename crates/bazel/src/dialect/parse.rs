@@ -46,6 +46,13 @@ pub(crate) fn parse(name: &str, bytes: &[u8], kind: FileKind) -> Result<Parsed, 
             .at(span)
             .with_help("if it is UTF-16 text, save it as UTF-8".to_owned()));
     }
+    // Bazel would read it as one line, which is often a comment.
+    if !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
+        let span = Span { file: name.to_owned(), line: 1, ..Span::default() };
+        return Err(Diagnostic::error(SYNTAX_ERROR, "this file ends its lines with CR")
+            .at(span)
+            .with_help("save it with LF or CRLF line ends".to_owned()));
+    }
     let source = from_bytes(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes));
     let found = scan::scan(&source).map_err(|refusal| {
         Diagnostic::error(SYNTAX_ERROR, format!("syntax error: {}", refusal.message))
