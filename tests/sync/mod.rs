@@ -4,6 +4,7 @@ mod cache;
 mod drift;
 mod edits;
 mod interruptions;
+mod revisions;
 mod walk;
 
 use std::collections::BTreeMap;

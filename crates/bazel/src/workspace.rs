@@ -1,7 +1,7 @@
 //! An open workspace: its configuration, its repositories, and all that has been loaded from it.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use parking_lot::{Mutex, ReentrantMutex};
 use unbazel_ir::{
@@ -10,8 +10,9 @@ use unbazel_ir::{
 };
 
 use crate::activity::Activity;
+pub use crate::analysis::{Borders, Slice};
 use crate::bazelrc::{Bazelrc, Flag};
-use crate::files::{Files, Inputs};
+use crate::files::{Files, Inputs, Readers};
 use crate::loading::{Loader, Package};
 use crate::repos::Repositories;
 use crate::{Mappings, Options, Problem, analysis};
@@ -31,7 +32,9 @@ pub struct Workspace {
     pub(crate) loader: Loader,
     /// False while MODULE.bazel and WORKSPACE are being read.
     pub(crate) is_open: bool,
-    threads: rayon::ThreadPool,
+    threads: &'static rayon::ThreadPool,
+    /// What the last analysis has found.
+    borders: Mutex<Option<Borders>>,
     exclusive: ReentrantMutex<()>,
     warnings: Mutex<BTreeSet<Diagnostic>>,
     /// The first evaluation that passed a limit. Each other might take as long, so it ends the run.
@@ -45,8 +48,6 @@ impl Workspace {
         let bazelrc = Bazelrc::read(&options.root, &|path| files.read(path).ok())
             .map_err(|error| vec![error])?;
         let version = files.read(&options.root.join(".bazelversion")).unwrap_or_default();
-        let threads =
-            rayon::ThreadPoolBuilder::new().stack_size(crate::dialect::STACK_SIZE).build();
         let defaults = bazelrc.defaults().unwrap_or_default().into_iter();
         let mut workspace = Self {
             common_flags: defaults.filter(|it| it.when.is_always()).map(|it| it.value).collect(),
@@ -54,9 +55,8 @@ impl Workspace {
             is_open: false,
             bazel_version: major_version(&String::from_utf8_lossy(&version))
                 .unwrap_or(NEWEST_BAZEL),
-            threads: threads.map_err(|error| {
-                vec![Diagnostic::error("io", format!("cannot start threads: {error}"))]
-            })?,
+            threads: threads().map_err(|error| vec![error])?,
+            borders: Mutex::default(),
             warnings: Mutex::new(bazelrc.warnings().into_iter().collect()),
             options,
             files,
@@ -77,8 +77,23 @@ impl Workspace {
 
     /// Loads and analyses what the patterns name, and all that it needs.
     pub fn analyze(&self) -> Result<Project, Vec<Diagnostic>> {
-        let project = self.run(|| analysis::analyze(self));
-        self.runaway.get().map_or(project, |error| Err(vec![error.clone()]))
+        self.analyze_slice(None).map(|(project, _)| project)
+    }
+
+    /// With a slice, the result has a fingerprint of what other packages can see of its changed ones.
+    pub fn analyze_slice(&self, slice: Option<&Slice>) -> Result<(Project, u64), Vec<Diagnostic>> {
+        let result = self.run(|| analysis::analyze(self, slice));
+        if let Some(error) = self.runaway.get() {
+            return Err(vec![error.clone()]);
+        }
+        let (project, borders, face) = result?;
+        *self.borders.lock() = borders;
+        Ok((project, face))
+    }
+
+    /// `None` if a slice of this workspace might not be analysed as it is in the whole.
+    pub fn take_borders(&self) -> Option<Borders> {
+        self.borders.lock().take()
     }
 
     /// What a Bazel command line sets, on this machine's operating system.
@@ -158,13 +173,21 @@ impl Workspace {
         let _waiting =
             Activity::lengthy(crate::activity::current().unwrap_or(Arc::new("a repository")));
         let _guard = self.exclusive.lock();
-        work()
+        Readers::SEVERAL.charge(work)
     }
 
     /// Runs `work` on a thread whose stack is large enough for Starlark.
     pub(crate) fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.threads.install(work)
     }
+}
+
+/// The threads that all workspaces share, whose stacks are large enough for Starlark.
+pub fn threads() -> Result<&'static rayon::ThreadPool, Diagnostic> {
+    static THREADS: LazyLock<Result<rayon::ThreadPool, rayon::ThreadPoolBuildError>> =
+        LazyLock::new(|| rayon::ThreadPoolBuilder::new().stack_size(crate::STACK_SIZE).build());
+    let failed = |error| Diagnostic::error("io", format!("cannot start threads: {error}"));
+    THREADS.as_ref().map_err(failed)
 }
 
 /// Reads `7.4.1`, `8.x` or a fork's `owner/7.0.0`. `None` for `latest` and its like.

@@ -1,7 +1,13 @@
 //! The build systems that a workspace can be converted to.
 
 use clap::ValueEnum;
-use unbazel_ir::{Configuration, Diagnostic, Emitted, Layout, Project, RelPath};
+use unbazel_cmake::Outline;
+use unbazel_ir::{Configuration, Diagnostic, Emitted, Kind, Layout, Project, RelPath};
+
+/// CMake leaves such targets to Cargo.
+pub fn has_rust(project: &Project) -> bool {
+    project.targets().any(|target| matches!(target.kind, Kind::Rust(_)))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum BackEnd {
@@ -34,11 +40,23 @@ impl BackEnd {
         }
     }
 
-    /// `output` is the way from the workspace root to the output folder.
-    pub fn emit(self, project: &Project, layout: &Layout, output: &str) -> Emitted {
+    /// `output` is the way from the workspace root to the output folder. There is an outline if the
+    /// files of single packages can be revised later.
+    pub fn emit(
+        self,
+        project: &Project,
+        layout: &Layout,
+        output: &str,
+    ) -> (Emitted, Option<Outline>) {
         match self {
-            Self::Cmake => unbazel_cargo::delegate(project, layout, output, unbazel_cmake::emit),
-            Self::Cargo => unbazel_cargo::emit(project, layout),
+            Self::Cmake if has_rust(project) => {
+                (unbazel_cargo::delegate(project, layout, output, unbazel_cmake::emit), None)
+            }
+            Self::Cmake => {
+                let (emitted, outline) = unbazel_cmake::emit_with_outline(project, layout);
+                (emitted, Some(outline))
+            }
+            Self::Cargo => (unbazel_cargo::emit(project, layout), None),
         }
     }
 

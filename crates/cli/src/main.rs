@@ -41,8 +41,7 @@ fn main() -> ExitCode {
         })
     };
     // Every stage recurses over dependencies, so all threads have a large stack.
-    let threads = rayon::ThreadPoolBuilder::new().stack_size(unbazel_bazel::STACK_SIZE).build();
-    let exit = match threads {
+    let exit = match unbazel_bazel::threads() {
         Ok(threads) => threads.install(run),
         Err(_) => run(),
     };

@@ -1,9 +1,12 @@
 //! The steps that commands share: configuration, analysis, translation and a plan for the disk.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use unbazel_bazel::{CENTRAL_REGISTRY, LOCK_FILE, Options, Workspace, with_system_options};
+use unbazel_bazel::{CENTRAL_REGISTRY, Inputs, LOCK_FILE, Options, Workspace, with_system_options};
+use unbazel_cmake::Outline;
 use unbazel_ir::{Diagnostic, FileSet, Layout, Outcome, Project, RelPath};
 use unbazel_sync::{Lock, Output, Plan, STATE_FOLDER};
 
@@ -22,6 +25,7 @@ pub struct Analysis {
     pub config: Config,
     pub workspace: Workspace,
     pub project: Project,
+    inputs: OnceLock<Inputs>,
 }
 
 /// The workspace in the terms of one back end.
@@ -33,6 +37,7 @@ pub struct Translation {
     pub files: FileSet,
     /// The project's, except where the back end falls short. Sorted by label.
     pub outcomes: Vec<Outcome>,
+    pub outline: Option<Outline>,
 }
 
 impl Analysis {
@@ -44,7 +49,16 @@ impl Analysis {
         let workspace = Workspace::open(options)?;
         timings::begin("discovery");
         let project = workspace.analyze()?;
-        Ok(Self { root: root.to_owned(), config, workspace, project })
+        Ok(Self::new(root, config, workspace, project))
+    }
+
+    pub fn new(root: &Utf8Path, config: Config, workspace: Workspace, project: Project) -> Self {
+        Self { root: root.to_owned(), config, workspace, project, inputs: OnceLock::new() }
+    }
+
+    /// What had been read when this was first asked.
+    pub fn inputs(&self) -> &Inputs {
+        self.inputs.get_or_init(|| self.workspace.inputs())
     }
 
     /// Prints what the user should know, although it stops nothing.
@@ -56,14 +70,24 @@ impl Analysis {
         [self.workspace.warnings(), self.config.unmatched(&self.workspace)].concat()
     }
 
-    /// Translates for the folder that the configuration has, else for the workspace itself.
-    pub fn translate(&self, back_end: BackEnd) -> Translation {
+    /// The folder that the configuration has for a back end, else the workspace itself.
+    pub fn place_of(&self, back_end: BackEnd) -> (Utf8PathBuf, Layout) {
         let folder = self.config.outputs.get(&back_end).map_or(".", String::as_str);
         let folder = resolve(&self.root, folder.as_ref());
         let layout = Layout { workspace: way(&folder, &self.root) };
+        (folder, layout)
+    }
+
+    /// The project as a back end is given it.
+    pub fn project_for(&self, back_end: BackEnd) -> Cow<'_, Project> {
         let has_options = back_end == BackEnd::Cmake && self.config.system_options == Some(true);
         let with_options = has_options.then(|| with_system_options(&self.project)).flatten();
-        Translation::new(with_options.as_ref().unwrap_or(&self.project), back_end, &layout, folder)
+        with_options.map_or(Cow::Borrowed(&self.project), Cow::Owned)
+    }
+
+    pub fn translate(&self, back_end: BackEnd) -> Translation {
+        let (folder, layout) = self.place_of(back_end);
+        Translation::new(&self.project_for(back_end), back_end, &layout, folder)
     }
 
     /// Whether archives or registry modules were got in another way than is recorded.
@@ -94,7 +118,7 @@ impl Translation {
     pub fn new(project: &Project, back_end: BackEnd, layout: &Layout, folder: Utf8PathBuf) -> Self {
         timings::begin(back_end.name());
         let output = way(&resolve(&folder, layout.workspace.as_ref()), &folder);
-        let emitted = back_end.emit(project, layout, &output);
+        let (emitted, outline) = back_end.emit(project, layout, &output);
         let mut outcomes = project.outcomes.clone();
         for shortfall in emitted.shortfalls {
             match outcomes.binary_search_by(|outcome| outcome.label.cmp(&shortfall.label)) {
@@ -104,7 +128,7 @@ impl Translation {
         }
         let mut files = emitted.files;
         files.extend(gaps::list(back_end, &outcomes));
-        Self { back_end, folder, files, outcomes }
+        Self { back_end, folder, files, outcomes, outline }
     }
 
     pub fn output(&self) -> Output<'_> {
@@ -135,6 +159,15 @@ pub fn abandon<T>(results: T) {
 }
 
 pub fn options(root: &Utf8Path, config: &Config) -> Result<Options, Diagnostic> {
+    options_hiding(root, config, unbazel_sync::owned_files(root))
+}
+
+/// `owned` are the files that earlier runs wrote.
+pub fn options_hiding(
+    root: &Utf8Path,
+    config: &Config,
+    owned: BTreeSet<RelPath>,
+) -> Result<Options, Diagnostic> {
     let folders = |table: &str, overrides: &BTreeMap<String, String>| {
         let folder = |(name, path): (&String, &String)| {
             let folder = resolve(root, path.as_ref());
@@ -170,13 +203,12 @@ pub fn options(root: &Utf8Path, config: &Config) -> Result<Options, Diagnostic> 
     options.repository_ways = config.repository_ways.clone();
     options.flag_values = config.flag_values.iter().map(|(words, _)| words.clone()).collect();
     options.mappings = config.mappings.clone();
-    options.hidden = hidden(root, config);
+    options.hidden = hidden(owned, config);
     Ok(options)
 }
 
 /// What is there only because of a conversion. If `glob` saw it, the second would differ from the first.
-fn hidden(root: &Utf8Path, config: &Config) -> BTreeSet<RelPath> {
-    let mut hidden = unbazel_sync::owned_files(root);
+fn hidden(mut hidden: BTreeSet<RelPath>, config: &Config) -> BTreeSet<RelPath> {
     hidden.extend(
         [config::FILE_NAME, LOCK_FILE, STATE_FOLDER, MIRROR, crate::review::FOLDER]
             .into_iter()

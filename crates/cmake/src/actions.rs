@@ -1,9 +1,7 @@
 //! Actions, and the custom targets that own them.
 
-use std::collections::{HashMap, HashSet};
-
 use indexmap::IndexSet;
-use unbazel_ir::{Action, Condition, ExecPath, File, Guarded, List, Target};
+use unbazel_ir::{Action, Condition, ExecPath, FastMap, FastSet, File, Guarded, List, Target};
 
 use crate::conditions::{Body, runs};
 use crate::context::{Context, exec_item};
@@ -14,8 +12,8 @@ use crate::syntax::{Arg, Command, Node, set};
 
 /// The custom target for each output. It is the Bazel target's own, unless that is a library or a
 /// program: then `+inputs` makes what it is built from, and `+outputs` the rest.
-pub fn makers<'a>(plan: &Plan<'a>, names: &Names) -> HashMap<&'a ExecPath, String> {
-    let mut makers = HashMap::new();
+pub fn makers<'a>(plan: &Plan<'a>, names: &Names) -> FastMap<&'a ExecPath, String> {
+    let mut makers = FastMap::default();
     for target in plan.targets.iter().filter(|target| !target.actions.is_empty()) {
         let name = names.target(&target.id);
         let before = made_before_compiling(target);
@@ -32,17 +30,17 @@ pub fn makers<'a>(plan: &Plan<'a>, names: &Names) -> HashMap<&'a ExecPath, Strin
     makers
 }
 
-fn made_before_compiling(target: &Target) -> HashSet<&ExecPath> {
+fn made_before_compiling(target: &Target) -> FastSet<&ExecPath> {
     let mut pending: Vec<&File> =
         target.kind.cc().into_iter().flat_map(cc_files).map(|(_, file)| file).collect();
-    let mut makers: HashMap<&ExecPath, Vec<&Action>> = HashMap::new();
+    let mut makers: FastMap<&ExecPath, Vec<&Action>> = FastMap::default();
     for action in target.actions.values().filter(|_| !pending.is_empty()) {
         action
             .outputs
             .iter()
             .for_each(|file| makers.entry(&file.location).or_default().push(action));
     }
-    let mut found = HashSet::new();
+    let mut found = FastSet::default();
     while let Some(file) = pending.pop() {
         for action in makers.remove(&file.location).unwrap_or_default() {
             found.insert(&file.location);
@@ -61,11 +59,14 @@ pub fn custom_target<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) 
     let has_actions = cx.plan.actions(target).next().is_some();
     if has_actions || !makers.is_empty() || crate::programs::has_tree(target) {
         body.then(Command::new("add_custom_target").arg(&name).flag("ALL", target.by_default));
-        body.unordered(&Command::new("add_dependencies").arg(name), makers);
+        body.depend(&name, makers);
     }
 }
 
 pub fn actions<'a>(cx: &'a Context<'a>, target: &'a Target, body: &mut Body) {
+    if target.actions.is_empty() {
+        return;
+    }
     let maker =
         |action: &Guarded<Action>| action.value.outputs.first().and_then(|file| cx.maker(file));
     let helpers: IndexSet<_> = cx.plan.actions(target).filter_map(maker).collect();

@@ -1,6 +1,6 @@
 //! C, C++ and assembly targets.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 use unbazel_ir::{
@@ -8,7 +8,7 @@ use unbazel_ir::{
     Target, TargetId, Word,
 };
 
-use crate::conditions::{Body, by_condition, calls};
+use crate::conditions::{Body, by_condition, runs};
 use crate::context::{Scope, exec_item, variant};
 use crate::cuda;
 use crate::item::{self, item};
@@ -23,10 +23,10 @@ const HEADERS: [&str; 11] =
 /// Whether a header appears among the sources of its CMake target.
 pub fn is_listed(header: &File) -> bool {
     let path = header.location.path.as_str();
-    header.owner.is_none() && HEADERS.contains(&header.extension()) && item::encode(path) == path
+    header.owner.is_none() && HEADERS.contains(&header.extension()) && item::is_safe(path)
 }
 
-fn macro_name(define: &str) -> &str {
+pub fn macro_name(define: &str) -> &str {
     define.split(['=', '(']).next().unwrap_or_default()
 }
 
@@ -63,18 +63,17 @@ pub fn needs_cxx(target: &Target) -> bool {
 }
 
 /// The libraries that cannot be shared: those that are used as files or hide their symbols, and
-/// those of a fully static program.
-pub fn archives<'a>(plan: &Plan<'a>) -> HashSet<&'a TargetId> {
+/// those of a fully static program. By their places in the plan.
+pub fn archives(plan: &Plan) -> Vec<bool> {
     let has =
         |words: &List<Word>, option| words.values().any(|word| word.as_text() == Some(option));
-    let mut pending = plan.targets.clone();
-    pending.retain(|target| target.kind.cc().is_some_and(|cc| has(&cc.linkopts, "-static")));
-    let mut found = plan.linked_by(pending);
-    for target in &plan.targets {
+    let mut found =
+        plan.linked_by(|it| it.kind.cc().is_some_and(|cc| has(&cc.linkopts, "-static")));
+    for (place, target) in plan.targets.iter().enumerate() {
         if let Kind::CcLibrary(library) = &target.kind
             && (library.archive.is_some() || has(&library.cc.copts, "-fvisibility=hidden"))
         {
-            found.insert(&target.id);
+            found[place] = true;
         }
     }
     found
@@ -82,8 +81,10 @@ pub fn archives<'a>(plan: &Plan<'a>) -> HashSet<&'a TargetId> {
 
 /// Defines the name by which others link a library.
 pub fn alias(name: &str, alias: &str, alwayslink: &Condition, body: &mut Body) {
-    let whole = Command::new("unbazel_alwayslink").arg(alias).arg(name);
-    body.either(alwayslink, whole, Command::new("add_library").arg(alias).arg("ALIAS").arg(name));
+    body.either(alwayslink, |is_whole| match is_whole {
+        true => Command::new("unbazel_alwayslink").arg(alias).arg(name),
+        false => Command::new("add_library").arg(alias).arg("ALIAS").arg(name),
+    });
 }
 
 /// Whether a library has code of its own, and not only headers and dependencies.
@@ -104,7 +105,8 @@ pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut B
     let name = &writer.name;
 
     // With no type, BUILD_SHARED_LIBS decides.
-    let is_static = !library.linkstatic.is_never() || scope.cx.archives.contains(&target.id);
+    let is_static =
+        !library.linkstatic.is_never() || scope.cx.plan.is_among(scope.cx.archives, &target.id);
     let add = Command::new("add_library").arg(name);
     writer.define(add.flag("INTERFACE", !compiles).flag("STATIC", compiles && is_static), body);
     let alwayslink = if compiles { library.alwayslink.clone() } else { Condition::never() };
@@ -117,7 +119,7 @@ pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut B
             .section("VARIANT", variant(&target.id))
             .section("ARCHIVE", library.archive.iter().map(|file| file.location.path.as_str()))
     };
-    body.either(&library.linkstatic.and(&Condition::constant(compiles)), setup(true), setup(false));
+    body.either(&library.linkstatic.and(&Condition::constant(compiles)), setup);
     writer.describe(body);
 
     for names in library.virtual_includes.iter().filter(|_| !cc.hdrs.is_empty()) {
@@ -144,11 +146,13 @@ pub fn binary(scope: &Scope, target: &Target, binary: &CcBinary, body: &mut Body
     writer.define(add, body);
     let has_deps = !binary.cc.deps.is_empty();
     let dynamic = Condition::constant(has_deps && !binary.linkshared).and(&!&binary.linkstatic);
-    let setup =
-        Command::new("unbazel_cc_binary").arg(&writer.name).arg(&*binary.output.location.path);
-    let setup =
-        |dynamic| setup.clone().flag("DYNAMIC", dynamic).section("VARIANT", variant(&target.id));
-    body.either(&dynamic, setup(true), setup(false));
+    body.either(&dynamic, |dynamic| {
+        Command::new("unbazel_cc_binary")
+            .arg(&writer.name)
+            .arg(&*binary.output.location.path)
+            .flag("DYNAMIC", dynamic)
+            .section("VARIANT", variant(&target.id))
+    });
     writer.describe(body);
 }
 
@@ -176,6 +180,18 @@ impl<'a> Writer<'a> {
 
     fn command(&self, name: &'static str, visibility: &str) -> Command {
         Command::new(name).arg(&self.name).arg(visibility)
+    }
+
+    /// The command for each run of `items`, of which there are mostly none.
+    fn calls(
+        &self,
+        name: &'static str,
+        visibility: &str,
+        items: &List<Arg>,
+    ) -> Vec<(Condition, Command)> {
+        runs(items)
+            .map(|(when, items)| (when, self.command(name, visibility).items(items)))
+            .collect()
     }
 
     fn is_interface(&self) -> bool {
@@ -221,7 +237,7 @@ impl<'a> Writer<'a> {
             .scope
             .cx
             .makers_of(cc_files(self.cc), &self.scope.cx.names.target(&self.target.id));
-        body.unordered(&Command::new("add_dependencies").arg(&self.name), makers);
+        body.depend(&self.name, makers);
     }
 
     fn unusual_sources(&self, body: &mut Body) {
@@ -280,13 +296,16 @@ impl<'a> Writer<'a> {
         let cc = self.cc;
         let mut options = CompileOptions::default();
         let mut commands = Vec::new();
-        let command = |visibility| self.command("target_compile_options", visibility);
+        let calls = |visibility, items: &_| self.calls("target_compile_options", visibility, items);
         let compiles = !self.languages.is_empty();
         let no_defines = List::new();
         let local_defines = if compiles { &cc.local_defines } else { &no_defines };
         for (defines, visibility, is_local) in
             [(&cc.defines, self.public, false), (local_defines, "PRIVATE", true)]
         {
+            if defines.is_empty() {
+                continue;
+            }
             let (mut simple, mut others) = (List::new(), List::new());
             for (when, define) in pairs(defines) {
                 if words::is_simple_define(define) && !(is_local && self.overrides(when, define)) {
@@ -296,33 +315,33 @@ impl<'a> Writer<'a> {
                 }
             }
             body.unordered(&self.command("target_compile_definitions", visibility), simple);
-            commands.extend(calls(&command(visibility), &options.spell(&others, None)));
+            commands.extend(calls(visibility, &options.spell(&others, None)));
         }
-        let spell = |words: &List<_>| words.map(|word| self.scope.word(word));
-        let (mut private, mut copts) = (List::new(), spell(&cc.copts));
+        let spell = |words: &[Guarded<Word>]| {
+            words.iter().map(|word| (word.when.clone(), self.scope.word(&word.value))).collect()
+        };
+        let mut private = List::new();
         let shared = self.scope.cx.shared.copts(&cc.copts).filter(|_| commands.is_empty());
-        if let Some((variable, length)) = shared {
-            let (start, rest) = copts.iter().as_slice().split_at(length);
-            let list = |words: &[Guarded<Arg>]| {
-                words.iter().map(|w| (w.when.clone(), w.value.clone())).collect()
-            };
+        let (start, rest) =
+            cc.copts.iter().as_slice().split_at(shared.as_ref().map_or(0, |it| it.1));
+        private.extend(shared.map(|(variable, _)| (Condition::ALWAYS, variable)));
+        if !(rest.is_empty() && cc.conlyopts.is_empty() && cc.cxxopts.is_empty()) {
             // What follows must know which options it would repeat.
-            options.spell(&list(start), None);
-            copts = list(rest);
-            private.push(Condition::ALWAYS, variable);
+            options.spell(&spell(start), None);
         }
-        private.extend(options.spell(&copts, None));
+        private.extend(options.spell(&spell(rest), None));
         for (words, language, name) in
             [(&cc.conlyopts, Language::C, "C"), (&cc.cxxopts, Language::Cxx, "CXX")]
         {
             if self.languages.contains(&language) {
-                private.extend(
-                    options.spell(&spell(words), (self.languages.len() > 1).then_some(name)),
-                );
+                private.extend(options.spell(
+                    &spell(words.iter().as_slice()),
+                    (self.languages.len() > 1).then_some(name),
+                ));
             }
         }
         if compiles {
-            commands.extend(calls(&command("PRIVATE"), &private));
+            commands.extend(calls("PRIVATE", &private));
         }
         body.sequence(commands);
     }
@@ -363,17 +382,20 @@ impl<'a> Writer<'a> {
         let shared = cc.prebuilt.filter_map(|prebuilt| {
             (prebuilt.linkage == Linkage::Shared).then(|| scope.path(&prebuilt.file.location))
         });
-        let mut commands = calls(&self.command("unbazel_link_shared", self.public), &shared);
+        let mut commands = self.calls("unbazel_link_shared", self.public, &shared);
         for (visibility, items) in
             [(self.public, &items), ("PRIVATE", &hidden), (self.public, &last)]
         {
-            commands.extend(calls(&self.command("target_link_libraries", visibility), items));
+            commands.extend(self.calls("target_link_libraries", visibility, items));
         }
         body.sequence(commands);
 
         let is_library = self.public != "PRIVATE";
         let visibility = if is_library { "INTERFACE" } else { "PRIVATE" };
-        body.ordered(&self.command("target_link_options", visibility), &slashed);
+        body.sequence(self.calls("target_link_options", visibility, &slashed));
+        if cc.linker_inputs.is_empty() {
+            return;
+        }
         let property = if is_library { "INTERFACE_LINK_DEPENDS" } else { "LINK_DEPENDS" };
         let append = Command::new("set_property").arg("TARGET").arg(&self.name).arg("APPEND");
         let inputs = cc.linker_inputs.map(|file| scope.path(&file.location));

@@ -1,11 +1,12 @@
 //! Conditions as tests of variables, and guarded commands as `if` chains.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use indexmap::IndexMap;
 use unbazel_ir::{
-    Atom, Condition, ConditionName, Expr, List, Project, Setting, SettingType, Value,
+    Atom, Condition, ConditionName, Expr, FastHasher, FastMap, List, Project, Setting, SettingType,
+    Value,
 };
 
 use crate::names::{Names, Unique};
@@ -19,24 +20,20 @@ pub struct Conditions<'a> {
     /// Each name that has been used, with its variable and its formula.
     used: RefCell<IndexMap<ConditionName, (String, Condition)>>,
     taken: RefCell<Unique>,
-    /// Most targets ask the solver the same few questions.
-    shortened: RefCell<HashMap<(Condition, Condition), Condition>>,
+    /// Most targets have the same few conditions.
+    tests: RefCell<FastMap<Condition, Test>>,
 }
 
 impl<'a> Conditions<'a> {
     pub fn new(project: &'a Project, names: &'a Names) -> Self {
-        let (used, taken, shortened) = Default::default();
-        Self { project, names, used, taken, shortened }
+        let (used, taken, tests) = Default::default();
+        Self { project, names, used, taken, tests }
     }
 
-    /// [`Condition::given`], remembered.
-    pub fn given(&self, when: &Condition, context: &Condition) -> Condition {
-        if when.is_always() || when.is_never() {
-            return when.clone();
-        }
-        let mut shortened = self.shortened.borrow_mut();
-        let entry = shortened.entry((when.clone(), context.clone()));
-        entry.or_insert_with(|| when.given(context)).clone()
+    /// Each name that has been used, with its variable, in the order of their first uses.
+    pub fn variables(&self) -> Vec<(ConditionName, String)> {
+        let used = self.used.borrow();
+        used.iter().map(|(name, (variable, _))| (name.clone(), variable.clone())).collect()
     }
 
     /// Takes over the names that `other` has used. False if one of them gets another variable here,
@@ -48,6 +45,15 @@ impl<'a> Conditions<'a> {
     }
 
     pub fn test(&self, condition: &Condition) -> Test {
+        let known = self.tests.borrow().get(condition).cloned();
+        known.unwrap_or_else(|| {
+            let test = self.new_test(condition);
+            self.tests.borrow_mut().insert(condition.clone(), test.clone());
+            test
+        })
+    }
+
+    fn new_test(&self, condition: &Condition) -> Test {
         let tests = |parts: &[Condition]| parts.iter().map(|part| self.test(part)).collect();
         match condition.expr() {
             Expr::Always => Test::True("TRUE".into()),
@@ -196,16 +202,16 @@ impl<'a> Body<'a> {
         self.floor = self.place(self.blocks.len() - 1, when, node.into());
     }
 
-    /// Adds one of two nodes that later ones may rely on.
-    pub fn either(&mut self, when: &Condition, then: Command, otherwise: Command) {
+    /// Adds one of two commands that later ones may rely on. `command` is told whether `when` holds.
+    pub fn either(&mut self, when: &Condition, command: impl Fn(bool) -> Command) {
         if when.is_always() || when.is_never() {
-            let only = if when.is_always() { then } else { otherwise };
-            self.floor = self.place(self.floor, &Condition::ALWAYS, only.into());
+            self.floor =
+                self.place(self.floor, &Condition::ALWAYS, command(when.is_always()).into());
             return;
         }
         let ends = [
-            self.place(self.floor, when, then.into()),
-            self.place(self.floor, &!when, otherwise.into()),
+            self.place(self.floor, when, command(true).into()),
+            self.place(self.floor, &!when, command(false).into()),
         ];
         self.floor = ends[0].max(ends[1]);
     }
@@ -233,6 +239,13 @@ impl<'a> Body<'a> {
         }
     }
 
+    /// Has the target `name` built after `makers`.
+    pub fn depend(&mut self, name: &str, makers: List<Arg>) {
+        if !makers.is_empty() {
+            self.unordered(&Command::new("add_dependencies").arg(name), makers);
+        }
+    }
+
     /// Arguments that stand for `items`: themselves, or if some are conditional, `variable`, which
     /// this fills. The command that takes them must be added with [`then`](Self::then).
     pub fn list(&mut self, variable: &str, items: &List<Arg>) -> Vec<Arg> {
@@ -256,7 +269,7 @@ impl<'a> Body<'a> {
     fn place(&mut self, from: usize, when: &Condition, node: Node) -> usize {
         /// Looking further back for a block to join would take quadratic time.
         const REACH: usize = 64;
-        let when = self.conditions.given(when, &self.context);
+        let when = when.given(&self.context);
         if when.is_never() {
             return from;
         }
@@ -275,7 +288,11 @@ impl<'a> Body<'a> {
         let mut blocks = self.blocks.into_iter().peekable();
         while let Some((when, body)) = blocks.next() {
             if when.is_always() {
-                nodes.extend(body);
+                if nodes.is_empty() {
+                    nodes = body
+                } else {
+                    nodes.extend(body)
+                }
                 continue;
             }
             let mut branches = vec![(self.conditions.test(&when), body)];
@@ -309,8 +326,8 @@ pub fn calls(command: &Command, items: &List<Arg>) -> Vec<(Condition, Command)> 
 }
 
 /// All items that have the same condition, together.
-pub fn by_condition<T>(items: List<T>) -> IndexMap<Condition, Vec<T>> {
-    let mut groups: IndexMap<Condition, Vec<T>> = IndexMap::new();
+pub fn by_condition<T>(items: List<T>) -> IndexMap<Condition, Vec<T>, FastHasher> {
+    let mut groups: IndexMap<Condition, Vec<T>, _> = IndexMap::default();
     for item in items {
         groups.entry(item.when).or_default().push(item.value);
     }

@@ -1,20 +1,23 @@
 //! What every part of the emitter shares, and how a CMakeLists.txt spells paths.
 
 use std::cell::Cell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use indexmap::IndexSet;
 use unbazel_ir::{
-    Condition, ExecPath, File, Layout, List, PackageId, Piece, Project, Root, StatusFile, TargetId,
-    Word,
+    Condition, ExecPath, FastMap, File, Layout, List, PackageId, Piece, Project, Root, StatusFile,
+    TargetId, Word,
 };
 
 use crate::conditions::Conditions;
+use crate::install::Installed;
 use crate::item::item;
 use crate::names::Names;
+use crate::outline::Outline;
 use crate::plan::Plan;
 use crate::shared::SharedOptions;
 use crate::syntax::Arg;
+use crate::{actions, cc};
 
 /// Our folder in the output, for all that belongs to no package of the main repository.
 pub const OWN_FOLDER: &str = "unbazel-cmake";
@@ -26,36 +29,65 @@ pub struct Context<'a> {
     pub plan: &'a Plan<'a>,
     pub conditions: Conditions<'a>,
     /// The custom target that makes each output of an action.
-    pub makers: &'a HashMap<&'a ExecPath, String>,
+    pub makers: &'a FastMap<&'a ExecPath, String>,
     /// The values that `defines` give each macro, anywhere in the project.
     pub defines: &'a HashMap<&'a str, IndexSet<&'a str>>,
     pub shared: &'a SharedOptions<'a>,
-    /// The libraries that stay static under `BUILD_SHARED_LIBS`.
-    pub archives: &'a HashSet<&'a TargetId>,
+    /// Which of the plan's targets stay static under `BUILD_SHARED_LIBS`.
+    pub archives: &'a [bool],
+    pub installed: &'a Installed<'a>,
     pub uses_cxx: bool,
 }
 
 impl<'a> Context<'a> {
+    /// Runs `work` with the context of a project, or of a slice of the one that `whole` outlines.
+    pub fn with<T>(
+        project: &Project,
+        layout: &Layout,
+        whole: Option<&Outline>,
+        work: impl for<'c> FnOnce(&'c Context<'c>) -> T,
+    ) -> T {
+        let names = Names::new(project);
+        let plan = Plan::new(project, whole.is_some_and(|whole| whole.has_host_tools));
+        let shared = || match whole {
+            Some(whole) => SharedOptions::like(&plan.targets, &whole.shared),
+            None => SharedOptions::new(&plan.targets, &names),
+        };
+        let ((makers, defines, installed), (shared, archives)) = rayon::join(
+            || {
+                (
+                    actions::makers(&plan, &names),
+                    cc::public_defines(&plan.targets),
+                    Installed::new(&plan),
+                )
+            },
+            || (shared(), cc::archives(&plan)),
+        );
+        work(&Context {
+            project,
+            layout,
+            names: &names,
+            plan: &plan,
+            conditions: Conditions::new(project, &names),
+            makers: &makers,
+            defines: &defines,
+            shared: &shared,
+            archives: &archives,
+            installed: &installed,
+            uses_cxx: whole.map_or_else(|| plan.needs_cxx(), |whole| whole.uses_cxx),
+        })
+    }
+
     /// A maker of copies for other threads. Each names conditions by itself, so it must be
     /// [adopted](Conditions::adopt) afterwards.
     pub fn forks(&self) -> impl Fn() -> Context<'a> + Sync + use<'a> {
-        let Self {
-            project, layout, names, plan, makers, defines, shared, archives, uses_cxx, ..
-        } = *self;
+        #[rustfmt::skip]
+        let Self { project, layout, names, plan, makers, defines, shared, archives, installed, uses_cxx, .. } = *self;
         move || {
             let conditions = Conditions::new(project, names);
-            Self {
-                project,
-                layout,
-                names,
-                plan,
-                conditions,
-                makers,
-                defines,
-                shared,
-                archives,
-                uses_cxx,
-            }
+            #[rustfmt::skip]
+            let fork = Self { project, layout, names, plan, conditions, makers, defines, shared, archives, installed, uses_cxx };
+            fork
         }
     }
 

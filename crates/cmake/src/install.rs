@@ -1,13 +1,15 @@
 //! What `cmake --install` installs: the public libraries and programs, and what those need.
 
-use std::collections::HashMap;
-
-use unbazel_ir::{Cc, Condition, File, Kind, Linkage, List, Target};
+use unbazel_ir::{
+    Cc, Condition, FastMap, File, Kind, Linkage, List, OutputFile, Ownership, Package, PackageId,
+    Target,
+};
 
 use crate::conditions::Body;
 use crate::context::{Context, exec_item};
 use crate::item::item;
-use crate::plan::pairs;
+use crate::output::Output;
+use crate::plan::{Plan, pairs};
 use crate::syntax::{self, Arg, Command, Node};
 use crate::{cc, external, settings};
 
@@ -17,42 +19,95 @@ fn is_published(target: &Target) -> bool {
     is_ours && target.public && target.by_default && !target.testonly && target.test.is_none()
 }
 
-/// The commands that install the project. There are none if it has nothing public.
-pub fn install(cx: &Context) -> Vec<Node> {
-    let published: Vec<&Target> =
-        cx.plan.targets.iter().copied().filter(|t| is_published(t)).collect();
-    let (libraries, others) =
-        published.iter().partition(|target| matches!(target.kind, Kind::CcLibrary(_)));
-    let (libraries, loaded) = (cx.plan.linked_by(libraries), cx.plan.linked_by(others));
-    let mut programs: HashMap<&str, usize> = HashMap::new();
-    for target in &published {
-        if let Kind::CcBinary(binary) = &target.kind {
-            *programs.entry(binary.output.location.path.file_name()).or_default() += 1;
+pub const FILE: &str = "unbazel-cmake/install.cmake";
+const FIRST: &str = "# What `cmake --install` installs.";
+const LAST: &str = "unbazel_install_package()\n";
+
+pub struct Installed<'a> {
+    /// Which of the plan's targets the published libraries link, themselves included.
+    pub libraries: Vec<bool>,
+    /// The same for the other published targets.
+    pub loaded: Vec<bool>,
+    /// How many programs have each name.
+    pub programs: FastMap<&'a str, u32>,
+    is_main_build: Condition,
+}
+
+impl<'a> Installed<'a> {
+    pub fn new(plan: &Plan<'a>) -> Self {
+        let is_library = |target: &Target| matches!(target.kind, Kind::CcLibrary(_));
+        let mut programs = FastMap::default();
+        for name in plan.targets.iter().filter_map(|target| program_name(target)) {
+            *programs.entry(name).or_default() += 1;
+        }
+        Self {
+            libraries: plan.linked_by(|target| is_published(target) && is_library(target)),
+            loaded: plan.linked_by(|target| is_published(target) && !is_library(target)),
+            programs,
+            is_main_build: !settings::host_build(),
         }
     }
+}
 
+/// The name under which a target is installed, if it is a program.
+pub fn program_name(target: &Target) -> Option<&str> {
+    let Kind::CcBinary(binary) = &target.kind else { return None };
+    is_published(target).then(|| binary.output.location.path.file_name())
+}
+
+/// The text of [`FILE`]: a paragraph for each package that has something to install.
+pub fn file(paragraphs: &[impl AsRef<str>]) -> OutputFile {
+    let all = [FIRST].into_iter().chain(paragraphs.iter().map(AsRef::as_ref)).chain([LAST]);
+    OutputFile::new(Vec::from_iter(all).join("\n\n"), Ownership::Marked("#"))
+}
+
+/// The reverse of [`file`].
+pub fn paragraphs(text: &str) -> Option<Vec<&str>> {
+    Some(
+        text.strip_prefix(FIRST)?
+            .strip_suffix(LAST)?
+            .strip_prefix("\n\n")?
+            .split_terminator("\n\n")
+            .collect(),
+    )
+}
+
+/// Replaces the paragraph of a package of the main repository. `None` unless it is `old` now.
+pub fn replace<'a>(
+    paragraphs: &mut Vec<&'a str>,
+    package: &PackageId,
+    [old, new]: [Option<&'a str>; 2],
+) -> Option<()> {
+    // These sort as packages do, those of other repositories last.
+    let heading = |paragraph: &'a str| paragraph.lines().next().unwrap_or_default();
+    let own = format!("# {package}");
+    let at = paragraphs.partition_point(|paragraph| heading(paragraph) < own.as_str());
+    let found = paragraphs.get(at).copied().filter(|paragraph| heading(paragraph) == own);
+    (found == old).then(|| drop(paragraphs.splice(at..at + old.iter().len(), new)))
+}
+
+/// The commands that install what a package has. `None` if that is nothing.
+pub fn paragraph(cx: &Context, package: &Package, output: &mut Output) -> Option<String> {
+    let Installed { libraries, loaded, programs, is_main_build } = cx.installed;
     let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
     let mut shared = List::new();
-    let is_main_build = !settings::host_build();
-    for target in cx
-        .plan
-        .targets
-        .iter()
-        .filter(|target| !matches!(target.kind, Kind::Files | Kind::PyBinary(_)))
+    for target in
+        package.targets.iter().filter(|it| !matches!(it.kind, Kind::Files | Kind::PyBinary(_)))
     {
-        let when = cx.conditions.given(&cx.plan.built(&target.id), &is_main_build);
-        let alias = cx.names.alias(&target.id);
-        let library = Command::new("unbazel_install_library").arg(&alias);
+        let Some(place) = cx.plan.place(&target.id) else { continue };
+        let when = cx.plan.built(&target.id).given(is_main_build);
+        let alias = || cx.names.alias(&target.id);
+        let library = || Command::new("unbazel_install_library").arg(alias());
         match &target.kind {
-            Kind::CcLibrary(own) if libraries.contains(&target.id) => {
+            Kind::CcLibrary(own) if libraries[place] => {
                 let mut inner = Body::new(&cx.conditions, when.clone());
-                install_library(target, &own.cc, library, &mut inner);
+                install_library(target, &own.cc, library(), &mut inner);
                 inner.finish().into_iter().for_each(|node| body.under(&when, node));
             }
-            Kind::CcLibrary(own) if cc::compiles(own) && loaded.contains(&target.id) => {
+            Kind::CcLibrary(own) if cc::compiles(own) && loaded[place] => {
                 shared.push(when, Arg::from(cx.names.target(&target.id)));
             }
-            Kind::External(source) if libraries.contains(&target.id) => {
+            Kind::External(source) if libraries[place] => {
                 let mut code = String::new();
                 syntax::print(&external::find_again(cx, source), &mut code);
                 if !code.is_empty() {
@@ -61,7 +116,7 @@ pub fn install(cx: &Context) -> Vec<Node> {
                         Command::new("unbazel_install_dependency").items(code.lines()),
                     );
                 }
-                body.under(&when, library);
+                body.under(&when, library());
             }
             Kind::CcBinary(binary) if is_published(target) => {
                 let path = &binary.output.location.path;
@@ -74,7 +129,7 @@ pub fn install(cx: &Context) -> Vec<Node> {
                     .prebuilt
                     .filter_map(|it| (it.linkage == Linkage::Shared).then(|| exec_item(&it.file)));
                 let mut inner = Body::new(&cx.conditions, when.clone());
-                let install = install.arg(alias).section("FOLDER", folder.as_deref());
+                let install = install.arg(alias()).section("FOLDER", folder.as_deref());
                 let install = install.section("LINKED", inner.list("linked", &loaded));
                 inner.then(install);
                 inner.finish().into_iter().for_each(|node| body.under(&when, node));
@@ -83,12 +138,13 @@ pub fn install(cx: &Context) -> Vec<Node> {
         }
     }
     body.unordered(&Command::new("unbazel_install_if_shared"), shared);
-    let mut nodes = body.finish();
-    if !nodes.is_empty() {
-        nodes.insert(0, Node::Blank);
-        nodes.extend([Node::Blank, Command::new("unbazel_install_package").into()]);
-    }
-    nodes
+    let nodes = Some(body.finish()).filter(|nodes| !nodes.is_empty())?;
+    output.note(&nodes);
+    let mut text = String::new();
+    syntax::print(&[Node::comment(package.id.to_string())], &mut text);
+    syntax::print(&nodes, &mut text);
+    text.pop();
+    Some(text)
 }
 
 fn install_library(target: &Target, cc: &Cc, command: Command, body: &mut Body) {

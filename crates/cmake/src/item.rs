@@ -9,10 +9,23 @@ pub const NOTHING: &str = "%00";
 
 const CODES: [&str; 8] = ["00", "0A", "0D", "25", "3B", "5B", "5C", "5D"];
 
+/// Whether `text` stays one item of a CMake list as it is.
+pub fn is_safe(text: &str) -> bool {
+    is_ordinary(text) || encode(text) == text
+}
+
+fn is_ordinary(text: &str) -> bool {
+    let is_special = |byte| matches!(byte, b';' | b'\n' | b'\r' | b'[' | b']' | b'\\' | b'%');
+    !text.bytes().fold(text.is_empty(), |so_far, byte| so_far | is_special(byte))
+}
+
 /// Spells `text` so that it stays one item of a CMake list.
 pub fn encode(text: &str) -> String {
     if text.is_empty() {
         return NOTHING.to_owned();
+    }
+    if is_ordinary(text) {
+        return text.to_owned();
     }
     let balanced = text.matches('[').count() == text.matches(']').count();
     let mut item = String::with_capacity(text.len());
@@ -46,7 +59,8 @@ const KEYWORDS: &[&str] = &[
 
 /// An item as an argument of a support function, which must not take it for a keyword.
 pub fn item(text: &str) -> Arg {
-    if KEYWORDS.contains(&text) { Arg::from(NOTHING).then(text) } else { encode(text).into() }
+    let is_keyword = text.starts_with(char::is_uppercase) && KEYWORDS.contains(&text);
+    if is_keyword { Arg::from(NOTHING).then(text) } else { encode(text).into() }
 }
 
 #[cfg(test)]

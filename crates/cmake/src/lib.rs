@@ -12,6 +12,8 @@ mod external;
 mod install;
 mod item;
 mod names;
+mod needs;
+mod outline;
 mod output;
 mod package;
 mod plan;
@@ -28,33 +30,26 @@ mod words;
 
 use unbazel_ir::{Emitted, Layout, Project};
 
+use crate::context::Context;
+pub use outline::Outline;
 pub use settings::arguments;
 
 /// Translates `project` into a CMake build that will lie where `layout` says.
 pub fn emit(project: &Project, layout: &Layout) -> Emitted {
-    let names = names::Names::new(project);
-    let plan = plan::Plan::new(project);
-    let ((makers, defines), (shared, archives)) = rayon::join(
-        || (actions::makers(&plan, &names), cc::public_defines(&plan.targets)),
-        || (shared::SharedOptions::new(&plan.targets, &names), cc::archives(&plan)),
-    );
-    let cx = context::Context {
-        project,
-        layout,
-        names: &names,
-        plan: &plan,
-        conditions: conditions::Conditions::new(project, &names),
-        makers: &makers,
-        defines: &defines,
-        shared: &shared,
-        archives: &archives,
-        uses_cxx: plan.targets.iter().any(|target| cc::needs_cxx(target)),
-    };
+    Context::with(project, layout, None, write)
+}
+
+/// Like [`emit`], with what it takes to revise single packages later.
+pub fn emit_with_outline(project: &Project, layout: &Layout) -> (Emitted, Outline) {
+    Context::with(project, layout, None, |cx| (write(cx), Outline::of(cx)))
+}
+
+fn write<'a>(cx: &'a Context<'a>) -> Emitted {
     let mut output = output::Output::default();
-    root::write(&cx, &mut output);
-    presets::write(&cx, &mut output);
-    if let Some(file) = project.requirements_file() {
+    root::write(cx, &mut output);
+    presets::write(cx, &mut output);
+    if let Some(file) = cx.project.requirements_file() {
         output.add(&format!("{}/requirements.txt", context::OWN_FOLDER), file);
     }
-    Emitted { files: output.files, shortfalls: plan.shortfalls.clone() }
+    Emitted { files: output.files, shortfalls: cx.plan.shortfalls.clone() }
 }

@@ -54,11 +54,15 @@ impl Names {
     }
 
     fn spell(&self, id: &TargetId, separator: &str) -> String {
-        let mut name = self.project.clone();
-        if !id.label.repo().is_main() {
-            name.extend(["-", &escape(id.label.repo().name())]);
+        let Label { package, name: own } = &id.label;
+        let length = self.project.len() + separator.len() + package.path.len() + 1 + own.len();
+        let mut name = String::with_capacity(length);
+        name.push_str(&self.project);
+        if !package.repo.is_main() {
+            name.extend(["-", &escape(package.repo.name())]);
         }
-        name.extend([separator, &dotted_in_repository(&id.label)]);
+        name.push_str(separator);
+        push_dotted(&id.label, &mut name);
         if !id.variant.is_default() {
             name.extend(["+in-", id.variant.name()]);
         }
@@ -78,7 +82,7 @@ impl Names {
 
     /// One of our own variables.
     pub fn variable(&self, words: &str) -> String {
-        format!("{}_{}", self.prefix, upper(words))
+        [&self.prefix, "_", &upper(words)].concat()
     }
 }
 
@@ -121,29 +125,37 @@ pub fn upper(text: &str) -> String {
 }
 
 fn dotted(label: &Label) -> String {
-    match label.repo().name() {
-        "" => dotted_in_repository(label),
-        repo => format!("{}/{}", escape(repo), dotted_in_repository(label)),
-    }
+    let mut name = escape(label.repo().name());
+    name.extend((!name.is_empty()).then_some('/'));
+    push_dotted(label, &mut name);
+    name
 }
 
-fn dotted_in_repository(label: &Label) -> String {
-    let segments = label.package.path.segments().chain([&*label.name]);
-    segments.map(escape).collect::<Vec<_>>().join(".")
+/// The label without its repository.
+fn push_dotted(label: &Label, out: &mut String) {
+    if !label.package.path.is_empty() {
+        push_escaped(&label.package.path, ".", out);
+        out.push('.');
+    }
+    push_escaped(&label.name, "+-", out);
+}
+
+fn escape(segment: &str) -> String {
+    let mut escaped = String::with_capacity(segment.len());
+    push_escaped(segment, "+-", &mut escaped);
+    escaped
 }
 
 /// Leaves no bare dot, and only what CMake allows in a target's name.
-fn escape(segment: &str) -> String {
-    let mut escaped = String::with_capacity(segment.len());
-    for byte in segment.bytes() {
+fn push_escaped(text: &str, slash: &str, out: &mut String) {
+    for byte in text.bytes() {
         match byte {
-            b'.' | b'+' => escaped.extend(['+', char::from(byte)]),
-            b'/' => escaped.push_str("+-"),
-            b'_' | b'-' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => escaped.push(char::from(byte)),
-            _ => drop(write!(escaped, "+{byte:02X}")),
+            b'_' | b'-' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => out.push(char::from(byte)),
+            b'.' | b'+' => out.extend(['+', char::from(byte)]),
+            b'/' => out.push_str(slash),
+            _ => drop(write!(out, "+{byte:02X}")),
         }
     }
-    escaped
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! The CMakeLists.txt of a package.
 
+use std::fmt::Write;
+
 use unbazel_ir::{
     ExecPath, Kind, Label, OutputFile, Ownership, Package, PackageId, RelPath, Root, Target,
 };
@@ -7,8 +9,11 @@ use unbazel_ir::{
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER, Scope};
 use crate::output::Output;
-use crate::syntax::{self, Arg, Node, set};
+use crate::syntax::{self, Arg, Node, WIDTH, set};
 use crate::{actions, cc, external, programs};
+
+/// In bytes.
+const TYPICAL_TARGET: usize = 1024;
 
 /// Where a package's CMakeLists.txt lies in the output.
 pub fn folder(id: &PackageId) -> RelPath {
@@ -16,6 +21,11 @@ pub fn folder(id: &PackageId) -> RelPath {
         "" => id.path.clone(),
         repo => RelPath::default().child(&format!("{OWN_FOLDER}/external/{repo}/{}", id.path)),
     }
+}
+
+/// The path of that file.
+pub fn path(id: &PackageId) -> RelPath {
+    folder(id).child("CMakeLists.txt")
 }
 
 /// A package's commands, before they are printed.
@@ -67,7 +77,7 @@ impl Listing {
 
     /// The file, with `before` and `after` around the package's own commands.
     pub fn print(self, package: Option<&Package>, before: &[Node], after: &[Node]) -> OutputFile {
-        let mut text = String::new();
+        let mut text = String::with_capacity(TYPICAL_TARGET * self.targets.len());
         let section = |nodes: &[Node], text: &mut String| {
             text.push_str(if text.is_empty() || nodes.is_empty() { "" } else { "\n" });
             let start = text.len();
@@ -85,9 +95,8 @@ impl Listing {
             self.targets.into_iter().map(|(label, nodes)| (label, section(&nodes, &mut text)));
         let targets = targets.collect();
         section(after, &mut text);
-        text.shrink_to_fit();
         let package = package.map(|package| package.id.clone());
-        OutputFile { package, targets, ..OutputFile::new(text, Ownership::Marked("#")) }
+        OutputFile { package, targets, ..OutputFile::new(text.as_str(), Ownership::Marked("#")) }
     }
 }
 
@@ -115,11 +124,13 @@ fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
         return commands;
     }
 
-    let origin =
-        target.generator.as_ref().map(|name| format!(", from {name}()")).unwrap_or_default();
-    let mut nodes = vec![Node::comment(format!("{}{origin}", target.id))];
+    let mut origin = String::with_capacity(WIDTH);
+    let _ = write!(origin, "{}", target.id);
+    origin.extend(target.generator.iter().flat_map(|name| [", from ", name, "()"]));
+    let mut nodes = Vec::with_capacity(2 + target.comment.len());
+    nodes.push(Node::Comment(origin));
     nodes.extend(target.comment.iter().map(Node::comment));
-    let when = cx.conditions.given(&defined, &cx.plan.uses(target.id.label.repo()));
+    let when = defined.given(&cx.plan.uses(target.id.label.repo()));
     nodes.extend(cx.conditions.guard(&when, commands));
     nodes
 }

@@ -1,19 +1,16 @@
 //! What the generated build has to contain, and under which conditions.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
-use indexmap::IndexSet;
 use rayon::prelude::*;
 use unbazel_ir::{
-    Action, Cc, Condition, ExecPath, File, Guarded, Kind, List, Outcome, Piece, Project, Repo,
-    RepositorySource, Root, Step, Target, TargetId,
+    Action, Cc, Condition, ExecPath, FastMap, FastSet, File, Guarded, Kind, List, Outcome, Piece,
+    Project, Repo, RepositorySource, Root, Step, Target, TargetId, fingerprint,
 };
 
+use crate::needs::{Memo, Needs, weakest};
 use crate::settings::{cross_compiling, host_build, testing};
-use crate::{shortfalls, tools};
-
-/// A longer condition for needing something gives way to a weaker one.
-const MAX_NEED_LENGTH: usize = 8;
+use crate::{cc, shortfalls, tools};
 
 /// The targets that one needs, by their places in [`Plan::targets`].
 pub type Edges = Vec<(Condition, usize)>;
@@ -23,26 +20,30 @@ pub struct Plan<'a> {
     pub targets: Vec<&'a Target>,
     pub shortfalls: Vec<Outcome>,
     /// Each target's place in `targets`, and in the other lists.
-    index: HashMap<&'a TargetId, usize>,
+    index: FastMap<&'a TargetId, usize>,
     /// The generated files that something reads or asks for.
-    needed_files: HashSet<&'a ExecPath>,
+    needed_files: FastSet<&'a ExecPath>,
     /// Where each target is defined.
     defined: Vec<Condition>,
     /// Where a plain build makes each target.
     built: Vec<Condition>,
     /// Where each external repository has a target that is defined, or a file that one reads.
-    used_repositories: HashMap<Repo, Condition>,
+    used_repositories: FastMap<Repo, Condition>,
     /// The external repositories whose own files are read.
-    read_repositories: HashSet<Repo>,
+    read_repositories: FastSet<Repo>,
     /// The programs that actions run, and whether each differs between host and target.
-    tools: HashMap<&'a TargetId, bool>,
+    tools: FastMap<&'a TargetId, bool>,
     /// The targets whose runfiles reach some program.
     in_runfiles: Vec<bool>,
+    /// A fingerprint of all that others need of each target, and of the repositories.
+    needs: Vec<u64>,
+    pub repository_needs: u64,
     pub has_testing: bool,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(project: &'a Project) -> Self {
+    /// `among_host_tools` is for a slice of a project that has some.
+    pub fn new(project: &'a Project, among_host_tools: bool) -> Self {
         let (left_out, shortfalls) = shortfalls::find(project);
         let targets: Vec<_> = project.targets().filter(|t| !left_out.contains(&t.id)).collect();
         let mut plan = Self {
@@ -51,12 +52,14 @@ impl<'a> Plan<'a> {
             has_testing: targets.iter().any(|target| is_for_tests(target)),
             targets,
             shortfalls,
-            needed_files: HashSet::new(),
+            needed_files: FastSet::default(),
             defined: Vec::new(),
             built: Vec::new(),
-            used_repositories: HashMap::new(),
-            read_repositories: HashSet::new(),
-            tools: HashMap::new(),
+            used_repositories: FastMap::default(),
+            read_repositories: FastSet::default(),
+            tools: FastMap::default(),
+            needs: Vec::new(),
+            repository_needs: 0,
         };
         plan.find_runfiles();
         plan.find_needed_files();
@@ -67,11 +70,37 @@ impl<'a> Plan<'a> {
             plan.tools.keys().filter_map(|id| plan.index.get(id).copied()),
         );
         for (id, differs) in &mut plan.tools {
-            *differs = plan.index.get(id).is_some_and(|place| depends_on_platform.contains(place));
+            *differs = plan.index.get(id).is_some_and(|place| depends_on_platform[place]);
         }
-        plan.find_conditions(project, &edges);
+        plan.find_conditions(project, &edges, among_host_tools);
+        for (place, differs) in depends_on_platform {
+            plan.needs[place] = fingerprint((plan.needs[place], differs));
+        }
         plan.find_repositories(project);
         plan
+    }
+
+    pub fn place(&self, id: &TargetId) -> Option<usize> {
+        self.index.get(id).copied()
+    }
+
+    /// Looks a target up in a list that has an entry for each place.
+    pub fn is_among(&self, chosen: &[bool], id: &TargetId) -> bool {
+        self.place(id).is_some_and(|place| chosen[place])
+    }
+
+    /// A fingerprint of all that the rest of the project has to do with the target at `place`.
+    pub fn demands(&self, place: usize) -> u64 {
+        let target = self.targets[place];
+        let outputs = target.actions.values().flat_map(|action| &action.outputs);
+        let needed: Vec<_> =
+            outputs.filter(|it| self.needed_files.contains(&it.location)).collect();
+        let roles = (self.in_runfiles[place], self.tools.get(&target.id), target.by_default);
+        fingerprint((self.needs[place], needed, roles))
+    }
+
+    pub fn needs_cxx(&self) -> bool {
+        self.targets.par_iter().any(|target| cc::needs_cxx(target))
     }
 
     pub fn target(&self, id: &TargetId) -> Option<&'a Target> {
@@ -108,17 +137,18 @@ impl<'a> Plan<'a> {
     }
 
     pub fn needs_runfiles(&self, id: &TargetId) -> bool {
-        self.index.get(id).is_some_and(|place| self.in_runfiles[*place])
+        self.is_among(&self.in_runfiles, id)
     }
 
-    /// `pending`, and the libraries that those link.
-    pub fn linked_by(&self, mut pending: Vec<&'a Target>) -> HashSet<&'a TargetId> {
-        let mut found = HashSet::new();
-        while let Some(target) = pending.pop() {
-            if let (true, Some(cc)) = (found.insert(&target.id), target.kind.cc()) {
-                let deps = cc.deps.values().chain(cc.implementation_deps.values());
-                pending.extend(deps.filter_map(|id| self.target(id)));
-            }
+    /// For each place, whether its target is one of `roots` or a library that those link.
+    pub fn linked_by(&self, roots: impl Fn(&Target) -> bool) -> Vec<bool> {
+        let mut found: Vec<bool> = self.targets.iter().map(|target| roots(target)).collect();
+        let mut pending: Vec<usize> = (0..found.len()).filter(|place| found[*place]).collect();
+        while let Some(place) = pending.pop() {
+            let cc = self.targets[place].kind.cc().into_iter();
+            let deps = cc.flat_map(|cc| cc.deps.values().chain(cc.implementation_deps.values()));
+            let places = deps.filter_map(|id| self.place(id));
+            pending.extend(places.filter(|place| !std::mem::replace(&mut found[*place], true)));
         }
         found
     }
@@ -131,86 +161,89 @@ impl<'a> Plan<'a> {
 
     /// The files and folders of the workspace root that must appear in the execution root.
     pub fn linked_sources(&self) -> BTreeSet<&'a str> {
-        let mut files: Vec<&File> = Vec::new();
-        for target in self.targets.iter().filter(|target| !self.defined(&target.id).is_never()) {
-            files.extend(self.actions(target).flat_map(|action| action.value.inputs.values()));
-            files.extend(self.runfiles(target).map(|(_, file)| file));
-            if let Kind::CcLibrary(library) = &target.kind
-                && !library.virtual_includes.is_empty()
-            {
-                files.extend(library.cc.hdrs.values());
-            }
-        }
-        let paths = files.into_iter().map(|file| &file.location);
-        let sources = paths.filter(|path| path.root == Root::Source && path.repo.is_main());
-        let names = sources.filter_map(|path| path.path.segments().next());
+        let add = |mut names: BTreeSet<&'a str>, (&target, _): (&&'a Target, _)| {
+            let inputs = self.actions(target).flat_map(|action| action.value.inputs.values());
+            let headers = match &target.kind {
+                Kind::CcLibrary(it) if !it.virtual_includes.is_empty() => Some(it.cc.hdrs.values()),
+                _ => None,
+            };
+            let runfiles = self.runfiles(target).map(|(_, file)| file);
+            let paths =
+                inputs.chain(runfiles).chain(headers.into_iter().flatten()).map(|it| &it.location);
+            let sources = paths.filter(|path| path.root == Root::Source && path.repo.is_main());
+            names.extend(sources.filter_map(|path| path.path.segments().next()));
+            names
+        };
+        let defined =
+            self.targets.par_iter().zip(&self.defined).filter(|(_, when)| !when.is_never());
+        let names = defined.fold(BTreeSet::new, add).flatten_iter();
         names.filter(|name| !matches!(*name, "external" | "bazel-out")).collect()
     }
 
     fn runfiles(&self, target: &'a Target) -> impl Iterator<Item = (&'a Condition, &'a File)> {
         let symlinks = target.runfiles.symlinks.iter().map(|link| (&link.when, &link.value.1));
         let files = pairs(&target.runfiles.files).chain(pairs(&target.executable)).chain(symlinks);
-        self.needs_runfiles(&target.id).then_some(files).into_iter().flatten()
+        let has_any = !(target.runfiles.is_empty() && target.executable.is_empty());
+        (has_any && self.needs_runfiles(&target.id)).then_some(files).into_iter().flatten()
     }
 
     /// The files that `target` reads or asks for, other than as inputs of its actions.
-    fn own_files(&self, target: &'a Target) -> Vec<(&'a Condition, &'a File)> {
-        let mut files: Vec<_> = self.runfiles(target).collect();
-        if is_asked_for(target) {
-            files.extend(pairs(&target.files));
-        }
-        files.extend(target.kind.cc().into_iter().flat_map(cc_files));
-        files
+    fn own_files(&self, target: &'a Target) -> impl Iterator<Item = (&'a Condition, &'a File)> {
+        let asked_for = is_asked_for(target).then(|| pairs(&target.files)).into_iter().flatten();
+        self.runfiles(target)
+            .chain(asked_for)
+            .chain(target.kind.cc().into_iter().flat_map(cc_files))
     }
 
-    fn files(&self, target: &'a Target) -> Vec<(Condition, &'a File)> {
-        let own = self.own_files(target).into_iter().map(|(when, file)| (when.clone(), file));
-        let inputs = self.actions(target).flat_map(|action| {
+    fn files(&self, target: &'a Target) -> impl Iterator<Item = (Condition, &'a File)> {
+        let own = self.own_files(target).map(|(when, file)| (when.clone(), file));
+        own.chain(self.actions(target).flat_map(|action| {
             pairs(&action.value.inputs).map(|(when, file)| (action.when.and(when), file))
-        });
-        own.chain(inputs).collect()
+        }))
     }
 
     fn edges(&self, target: &'a Target) -> Edges {
-        let files = self.files(target).into_iter();
-        let mut ids: Vec<_> =
-            files.filter_map(|(when, file)| Some((when, file.owner.as_ref()?))).collect();
-        let mut lists = Vec::new();
-        lists.extend(
-            target.kind.cc().into_iter().flat_map(|cc| [&cc.deps, &cc.implementation_deps]),
-        );
-        lists.extend(self.needs_runfiles(&target.id).then_some(&target.runfiles.deps));
-        ids.extend(lists.into_iter().flat_map(pairs).map(|(when, id)| (when.clone(), id)));
+        let mut edges = Edges::new();
+        let mut add = |when: &Condition, id: &TargetId| {
+            let place = Some(id).filter(|id| **id != target.id).and_then(|id| self.place(id));
+            edges.extend(place.map(|place| (when.clone(), place)));
+        };
+        self.files(target).for_each(|(when, file)| file.owner.iter().for_each(|id| add(&when, id)));
+        let libraries =
+            target.kind.cc().into_iter().flat_map(|cc| [&cc.deps, &cc.implementation_deps]);
+        let runfiles = Some(&target.runfiles.deps)
+            .filter(|it| !it.is_empty() && self.needs_runfiles(&target.id));
+        libraries.chain(runfiles).flat_map(pairs).for_each(|(when, id)| add(when, id));
         for action in self.actions(target) {
-            ids.extend(pairs(&action.value.tools).map(|(when, id)| (action.when.and(when), id)));
+            pairs(&action.value.tools).for_each(|(when, id)| add(&action.when.and(when), id));
         }
-        let others = ids.into_iter().filter(|(_, id)| **id != target.id);
-        others.filter_map(|(when, id)| Some((when, *self.index.get(id)?))).collect()
+        edges
     }
 
     fn find_runfiles(&mut self) {
-        let programs = self.targets.iter().filter(|target| !target.executable.is_empty());
-        let mut pending: Vec<&TargetId> = programs.map(|target| &target.id).collect();
-        while let Some(id) = pending.pop() {
-            if let Some(&place) = self.index.get(id)
-                && !std::mem::replace(&mut self.in_runfiles[place], true)
-            {
-                pending.extend(self.targets[place].runfiles.deps.values());
+        let is_program = |place: &usize| !self.targets[*place].executable.is_empty();
+        let mut pending: Vec<usize> = (0..self.targets.len()).filter(is_program).collect();
+        while let Some(place) = pending.pop() {
+            if !std::mem::replace(&mut self.in_runfiles[place], true) {
+                let deps = self.targets[place].runfiles.deps.values();
+                pending.extend(deps.filter_map(|id| self.place(id)));
             }
         }
     }
 
     fn find_needed_files(&mut self) {
-        let mut makers: HashMap<&ExecPath, Vec<&Action>> = HashMap::new();
+        let mut makers: FastMap<&ExecPath, Vec<&Action>> = FastMap::default();
         for action in self.targets.iter().flat_map(|target| target.actions.values()) {
             for output in &action.outputs {
                 makers.entry(&output.location).or_default().push(action);
             }
         }
         let files = self.targets.par_iter().flat_map_iter(|target| self.own_files(target));
-        let mut pending: Vec<&File> =
-            files.map(|(_, file)| file).filter(|file| file.owner.is_some()).collect();
-        let mut tools = HashSet::new();
+        let mut pending: Vec<&File> = files
+            .map(|(_, file)| file)
+            .filter(|it| it.owner.is_some() && makers.contains_key(&it.location))
+            .collect();
+        let mut tools = FastSet::default();
         while let Some(file) = pending.pop() {
             let Some(actions) = makers.remove(&file.location) else { continue };
             self.needed_files.insert(&file.location);
@@ -228,20 +261,44 @@ impl<'a> Plan<'a> {
     }
 
     /// Passes conditions from each target down to those that it needs.
-    fn find_conditions(&mut self, project: &'a Project, edges: &[Edges]) {
-        let requested = project.outcomes.iter().filter(|outcome| outcome.requested);
-        let requested: HashSet<_> = requested.map(|outcome| &outcome.label).collect();
+    fn find_conditions(&mut self, project: &'a Project, edges: &[Edges], among_host_tools: bool) {
+        let is_named = |id: &TargetId| {
+            let found = project.outcomes.binary_search_by(|outcome| outcome.label.cmp(&id.label));
+            id.variant.is_default() && found.is_ok_and(|at| project.outcomes[at].requested)
+        };
         let mut waiting = vec![0; edges.len()];
         edges.iter().flatten().for_each(|(_, place)| waiting[*place] += 1);
         // An aspect's actions can tie targets in a ring, whose members keep these.
         self.defined = self.targets.iter().map(|target| target.when.clone()).collect();
         self.built = self.defined.clone();
+        self.needs = vec![0; edges.len()];
 
         // The host's build makes only the tools that it is asked for.
-        let plain = if self.has_host_tools() { !host_build() } else { Condition::ALWAYS };
+        let plain = if among_host_tools || self.has_host_tools() {
+            !host_build()
+        } else {
+            Condition::ALWAYS
+        };
         let (testing, native) = (testing(), !cross_compiling());
         let mut memo = Memo::default();
-        let mut needs: Vec<[IndexSet<Condition>; 2]> = vec![Default::default(); edges.len()];
+        let own_needs = |target: &Target, memo: &mut Memo| -> [Option<Condition>; 2] {
+            let own = if is_for_tests(target) { &testing } else { &Condition::ALWAYS };
+            let is_ours = !matches!(target.kind, Kind::External(_));
+            let is_defined = is_ours && (is_asked_for(target) || is_named(&target.id));
+            [
+                is_defined.then(|| own.clone()),
+                (is_ours && target.by_default).then(|| memo.and(own, &plain)),
+            ]
+        };
+        let mut needs: Vec<[Needs; 2]> = vec![Default::default(); edges.len()];
+        // Most targets are needed always, so that the needs of others do not have to be gathered.
+        for (target, needs) in
+            self.targets.iter().zip(&mut needs).filter(|(it, _)| !self.is_host_tool(&it.id))
+        {
+            for (own, needs) in own_needs(target, &mut memo).into_iter().zip(needs) {
+                own.into_iter().filter(Condition::is_always).for_each(|own| needs.add(own));
+            }
+        }
         let mut ready: Vec<usize> = (0..edges.len()).filter(|place| waiting[*place] == 0).collect();
         while let Some(place) = ready.pop() {
             let target = self.targets[place];
@@ -250,36 +307,39 @@ impl<'a> Plan<'a> {
                 built = built.iter().map(|need| memo.and(need, &native)).collect();
                 // What needs it may not exist for the host.
                 let mut platforms = tools::Platforms::default();
-                defined.extend(defined.iter().any(|need| platforms.matter(need)).then(host_build));
+                if defined.iter().any(|need| platforms.matter(need)) {
+                    defined.add(host_build());
+                }
             }
-            if !matches!(target.kind, Kind::External(_)) {
-                let own = if is_for_tests(target) { testing.clone() } else { Condition::ALWAYS };
-                let is_named =
-                    || target.id.variant.is_default() && requested.contains(&target.id.label);
-                defined.extend((is_asked_for(target) || is_named()).then(|| own.clone()));
-                built.extend(target.by_default.then(|| memo.and(&own, &plain)));
+            for (own, needs) in
+                own_needs(target, &mut memo).into_iter().zip([&mut defined, &mut built])
+            {
+                own.into_iter().for_each(|own| needs.add(own));
             }
-            let [defined, built] =
-                [defined, built].map(|need| memo.where_needed(need, &target.when));
+            let essences = [defined, built].map(|needs| needs.essence(&testing));
+            self.needs[place] = fingerprint(&essences);
+            let found = essences.map(|essence| memo.where_needed(essence, &target.when));
             for (when, other) in &edges[place] {
-                let [for_defined, for_built] = &mut needs[*other];
-                for_defined.insert(memo.and(&defined, when));
-                for_built.insert(memo.and(&built, when));
+                for (needs, found) in
+                    needs[*other].iter_mut().zip(&found).filter(|(it, _)| !it.is_always())
+                {
+                    needs.add(memo.and(found, when));
+                }
                 waiting[*other] -= 1;
                 ready.extend((waiting[*other] == 0).then_some(*other));
             }
-            (self.defined[place], self.built[place]) = (defined, built);
+            [self.defined[place], self.built[place]] = found;
         }
     }
 
     fn find_repositories(&mut self, project: &'a Project) {
-        let mut uses: HashMap<&Repo, IndexSet<Condition>> = HashMap::new();
+        let mut uses: BTreeMap<&Repo, Needs> = BTreeMap::new();
         let is_alone = project.repositories.iter().all(|repository| repository.repo.is_main())
             && project.packages.iter().all(|package| package.id.repo.is_main());
         for target in self.targets.iter().filter(|_| !is_alone) {
             let defined = self.defined(&target.id);
-            uses.entry(target.id.label.repo()).or_default().insert(defined.clone());
-            let files = self.files(target).into_iter();
+            uses.entry(target.id.label.repo()).or_default().add(defined.clone());
+            let files = self.files(target);
             let mut paths: Vec<_> = files.map(|(when, file)| (when, &file.location)).collect();
             if let Some(cc) = target.kind.cc() {
                 paths
@@ -297,19 +357,23 @@ impl<'a> Plan<'a> {
             }
             paths.retain(|(_, path)| path.root == Root::Source && !path.repo.is_main());
             for (when, path) in paths.into_iter().filter(|_| !defined.is_never()) {
-                uses.entry(&path.repo).or_default().insert(defined.and(&when));
+                uses.entry(&path.repo).or_default().add(defined.and(&when));
                 self.read_repositories.insert(path.repo.clone());
             }
         }
+        uses.remove(&Repo::MAIN);
+        let for_tests = testing();
+        let essences = uses.iter().map(|(repo, needs)| (repo, needs.essence(&for_tests)));
+        self.repository_needs = fingerprint(Vec::from_iter(essences));
+        let anywhere = |needs: Needs| weakest(&needs.essence(&for_tests), &Condition::ALWAYS);
         for repository in project.repositories.iter().rev().filter(|r| !r.repo.is_main()) {
-            let used =
-                weakest(uses.remove(&repository.repo).unwrap_or_default(), &Condition::ALWAYS);
+            let used = anywhere(uses.remove(&repository.repo).unwrap_or_default());
             if let RepositorySource::Steps(steps) = &repository.source
                 && self.reads(&repository.repo)
             {
                 for step in steps {
                     if let Step::Link { target, .. } = step {
-                        uses.entry(&target.repo).or_default().insert(used.clone());
+                        uses.entry(&target.repo).or_default().add(used.clone());
                         self.read_repositories.insert(target.repo.clone());
                     }
                 }
@@ -318,7 +382,7 @@ impl<'a> Plan<'a> {
         }
         // A repository that is known only through mappings need not be listed.
         for (repo, conditions) in uses.into_iter().filter(|(repo, _)| !repo.is_main()) {
-            let used = || weakest(conditions, &Condition::ALWAYS);
+            let used = || anywhere(conditions);
             self.used_repositories.entry(repo.clone()).or_insert_with(used);
         }
     }
@@ -342,47 +406,4 @@ fn is_for_tests(target: &Target) -> bool {
 /// Whether the user may build `target` for its own sake.
 pub fn is_asked_for(target: &Target) -> bool {
     target.by_default || (target.id.label.repo().is_main() && target.id.variant.is_default())
-}
-
-/// Answers that most targets of a project share.
-#[derive(Default)]
-struct Memo {
-    both: HashMap<(Condition, Condition), Condition>,
-    needed: HashMap<(Vec<Condition>, Condition), Condition>,
-}
-
-impl Memo {
-    fn and(&mut self, a: &Condition, b: &Condition) -> Condition {
-        if a.is_always() || b.is_always() {
-            return a.and(b);
-        }
-        self.both.entry((a.clone(), b.clone())).or_insert_with(|| a.and(b)).clone()
-    }
-
-    /// Where a target that exists under `when` meets one of `needs`.
-    fn where_needed(&mut self, needs: IndexSet<Condition>, when: &Condition) -> Condition {
-        if needs.contains(&Condition::ALWAYS) {
-            return when.clone();
-        }
-        let entry = self.needed.entry((needs.iter().cloned().collect(), when.clone()));
-        entry.or_insert_with(|| weakest(needs, when).and(when)).clone()
-    }
-}
-
-/// A short condition that holds wherever one of `needs` does, given `context`.
-fn weakest(needs: IndexSet<Condition>, context: &Condition) -> Condition {
-    if needs.contains(&Condition::ALWAYS) {
-        return Condition::ALWAYS;
-    }
-    let for_tests = testing();
-    let only_for_tests = || needs.iter().all(|need| need.implies(&for_tests));
-    if needs.contains(&for_tests) && only_for_tests() {
-        return for_tests;
-    }
-    let exact = Condition::any(needs.iter().cloned()).given(context);
-    if exact.length() <= MAX_NEED_LENGTH {
-        return exact;
-    }
-    let is_common = |part: &Condition| needs.iter().all(|need| need.implies(part));
-    Condition::all([for_tests.clone(), !host_build()].into_iter().filter(is_common))
 }

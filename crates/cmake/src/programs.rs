@@ -36,6 +36,9 @@ fn is_bare(target: &Target) -> bool {
 }
 
 pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
+    if target.executable.is_empty() && target.runfiles.is_empty() && target.test.is_none() {
+        return;
+    }
     let name = cx.names.target(&target.id);
     match &target.kind {
         Kind::PyBinary(binary) => python(cx, &name, binary, body),
@@ -49,7 +52,7 @@ pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
                 body.then_under(when, program.section("TREE", tree));
             }
             let makers = cx.makers_of(pairs(&target.executable), &name);
-            body.unordered(&Command::new("add_dependencies").arg(&name), makers);
+            body.depend(&name, makers);
         }
         _ => {}
     }

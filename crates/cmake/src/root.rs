@@ -11,21 +11,30 @@ use crate::syntax::{Arg, Command, Node, Test, set};
 use crate::{cc, cuda, install, repositories, settings};
 
 /// How many packages a thread takes at a time.
-const BATCH: usize = 32;
+const BATCH: usize = 16;
 
-/// Writes the files of packages other than the root, and returns the folders that have one.
-fn write_packages(cx: &Context, packages: &[Package]) -> (Output, List<RelPath>) {
-    let (mut output, mut folders) = (Output::default(), List::new());
+/// What some packages have become.
+#[derive(Default)]
+pub struct Written {
+    pub output: Output,
+    /// Those that have a CMakeLists.txt.
+    folders: List<RelPath>,
+    pub install: Vec<String>,
+}
+
+/// For packages other than the root.
+pub fn write_packages(cx: &Context, packages: &[Package]) -> Written {
+    let Written { mut output, mut folders, mut install } = Written::default();
     for package in packages {
-        let folder = package::folder(&package.id);
         let listing = Listing::new(cx, package);
         if !listing.is_empty() {
             listing.note(&mut output);
-            output.add(&folder.child("CMakeLists.txt"), listing.print(Some(package), &[], &[]));
-            folders.push(cx.plan.uses(&package.id.repo), folder);
+            output.files.insert(package::path(&package.id), listing.print(Some(package), &[], &[]));
+            folders.push(cx.plan.uses(&package.id.repo), package::folder(&package.id));
         }
+        install.extend(install::paragraph(cx, package, &mut output));
     }
-    (output, folders)
+    Written { output, folders, install }
 }
 
 pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
@@ -36,41 +45,37 @@ pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
         _ => ((None, Listing::default()), cx.project.packages.as_slice()),
     };
     root.1.note(output);
+    let mut install = Vec::from_iter(root.0.and_then(|root| install::paragraph(cx, root, output)));
     let fork = cx.forks();
     let write_batch = |batch| {
         let cx = fork();
         (write_packages(&cx, batch), cx.conditions)
     };
-    let write_install = || {
-        let cx = fork();
-        (install::install(&cx), cx.conditions)
-    };
-    let ((install, install_conditions), written) = rayon::join(write_install, || {
-        packages.par_chunks(BATCH).map(write_batch).collect::<Vec<_>>()
-    });
+    let written: Vec<_> = packages.par_chunks(BATCH).map(write_batch).collect();
     let mut folders = List::new();
     for (batch, (written, conditions)) in packages.chunks(BATCH).zip(written) {
         let written =
             if cx.conditions.adopt(conditions) { written } else { write_packages(cx, batch) };
-        output.append(written.0);
-        folders.extend(written.1);
+        output.append(written.output);
+        folders.extend(written.folders);
+        install.extend(written.install);
     }
     let mut subdirectories = Body::new(&cx.conditions, Condition::ALWAYS);
     for folder in folders {
         subdirectories.under(&folder.when, Command::new("add_subdirectory").arg(&*folder.value));
     }
     let mut tail = subdirectories.finish();
-    let install =
-        if cx.conditions.adopt(install_conditions) { install } else { install::install(cx) };
     let options = settings::options(cx, !install.is_empty());
     if !install.is_empty() {
-        let path = format!("{OWN_FOLDER}/install.cmake");
-        let about = [Node::comment("What `cmake --install` installs.")];
-        output.script(&path, &about.into_iter().chain(install).collect::<Vec<_>>());
+        output.add(install::FILE, install::file(&install));
         let wanted = Test::True(cx.names.variable("install"));
         tail.extend((!tail.is_empty()).then_some(Node::Blank));
         let support = format!("{OWN_FOLDER}/support/install.cmake");
-        tail.push(Node::when(wanted, vec![include(support), include(path)], Vec::new()));
+        tail.push(Node::when(
+            wanted,
+            vec![include(support), include(install::FILE.to_owned())],
+            Vec::new(),
+        ));
     }
 
     let repositories = repositories::repositories(cx, output);
@@ -120,9 +125,9 @@ fn project(cx: &Context) -> Command {
     let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
     let is_valid =
         |version: &&String| version.split('.').count() <= 4 && version.split('.').all(is_number);
-    let compiled: Vec<_> = cx.plan.targets.iter().filter_map(|target| target.kind.cc()).collect();
-    let has_assembly = compiled.iter().any(|cc| cc::languages(cc).contains(&Language::Assembly));
-    let has_c = cx.uses_cxx || !compiled.is_empty();
+    let compiled = cx.plan.targets.par_iter().filter_map(|target| target.kind.cc());
+    let has_assembly = compiled.clone().any(|cc| cc::languages(cc).contains(&Language::Assembly));
+    let has_c = cx.uses_cxx || compiled.any(|_| true);
 
     let mut project = Command::new("project").arg(&cx.names.project);
     if let Some(version) = cx.project.version.as_ref().filter(is_valid) {

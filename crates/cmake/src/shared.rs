@@ -3,63 +3,121 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
-use unbazel_ir::{Condition, Guarded, List, Target, Word};
+use serde::{Deserialize, Serialize};
+use unbazel_ir::{Condition, FastHasher, FastMap, Guarded, List, Target, Word, fingerprint};
 
 use crate::conditions::{Body, Conditions};
 use crate::names::{Names, Unique};
 use crate::syntax::{Arg, Node};
 use crate::words::{self, CompileOptions};
 
-const MIN_USERS: usize = 3;
+pub const MIN_USERS: u32 = 3;
 /// A list without conditions is worth a name from this many words.
 const MIN_WORDS: usize = 6;
 
+const COPTS: &str = "copts";
+const LINKOPTS: &str = "linkopts";
+
 type Words = [Guarded<Word>];
 
+/// Options, with the name of their attribute.
+pub type Options<'a> = (&'static str, &'a Words);
+
+#[derive(Default)]
 pub struct SharedOptions<'a> {
     /// Each list with its variable, which is named for the first target that has it.
-    copts: IndexMap<&'a Words, String>,
-    linkopts: IndexMap<&'a Words, String>,
+    variables: IndexMap<Options<'a>, String, FastHasher>,
     copts_lengths: BTreeSet<usize>,
+    /// Of every list that could be shared, the first target that has it, and how many do.
+    pub users: IndexMap<Options<'a>, (&'a Target, u32), FastHasher>,
+}
+
+/// A list that has a variable, as an [`Outline`](crate::Outline) remembers it.
+#[derive(Serialize, Deserialize)]
+pub struct Shared {
+    variable: String,
+    length: usize,
+    /// The path of its first user's package, if that is in the main repository.
+    pub first_user: Option<String>,
 }
 
 impl<'a> SharedOptions<'a> {
     pub fn new(targets: &[&'a Target], names: &Names) -> Self {
-        let compiled = || targets.iter().filter_map(|target| Some((*target, target.kind.cc()?)));
-        let copts = compiled().filter(|(_, cc)| !cc.srcs.is_empty());
-        let linkopts = compiled().map(|(target, cc)| (target, &cc.linkopts));
-        let linkopts = linkopts.filter(|(_, list)| {
-            !spell(list.iter().as_slice()).values().any(words::is_slash_option)
-        });
-        let copts = find(copts.map(|(target, cc)| (target, &cc.copts)), "copts", names);
-        Self {
-            copts_lengths: copts.keys().map(|words| words.len()).collect(),
-            copts,
-            linkopts: find(linkopts, "linkopts", names),
+        let (mut options, mut unique) = (Self::default(), Unique::default());
+        for target in targets {
+            candidates(target)
+                .for_each(|list| options.users.entry(list).or_insert((target, 0)).1 += 1);
         }
+        let shared = options.users.iter().filter(|(_, (_, count))| *count >= MIN_USERS);
+        let mut shared: Vec<_> = shared.map(|(list, (first, _))| (*list, *first)).collect();
+        shared.sort_by_key(|((attribute, _), _)| *attribute);
+        for (list, first) in shared {
+            let name = names.variable(&format!("{} like {}", list.0, first.id.label.name));
+            options.add(list, unique.take(name));
+        }
+        options
+    }
+
+    /// For a slice, which uses the variables of the whole project and defines none.
+    pub fn like(targets: &[&'a Target], known: &FastMap<u64, Shared>) -> Self {
+        let lengths: BTreeSet<usize> = known.values().map(|shared| shared.length).collect();
+        let mut options = Self::default();
+        for cc in targets.iter().filter_map(|target| target.kind.cc()) {
+            let starts =
+                lengths.iter().filter_map(|length| cc.copts.iter().as_slice().get(..*length));
+            let whole = (LINKOPTS, cc.linkopts.iter().as_slice());
+            for list in starts.map(|start| (COPTS, start)).chain([whole]) {
+                if let Some(shared) = known.get(&fingerprint(list)) {
+                    options.add(list, shared.variable.clone());
+                }
+            }
+        }
+        options
+    }
+
+    fn add(&mut self, list: Options<'a>, variable: String) {
+        self.copts_lengths.extend((list.0 == COPTS).then_some(list.1.len()));
+        self.variables.insert(list, variable);
+    }
+
+    /// Each list that it defines, with its variable and its first user.
+    fn defined(&self) -> impl Iterator<Item = (&Options<'a>, &String, &'a Target)> {
+        let variables = self.variables.iter();
+        variables.filter_map(|(list, variable)| Some((list, variable, self.users.get(list)?.0)))
+    }
+
+    /// What [`like`](Self::like) takes, by the fingerprints of the lists.
+    pub fn known(&self) -> FastMap<u64, Shared> {
+        let known = self.defined().map(|(list, variable, first)| {
+            let package = &first.id.label.package;
+            let first_user = package.repo.is_main().then(|| package.path.to_string());
+            (
+                fingerprint(list),
+                Shared { variable: variable.clone(), length: list.1.len(), first_user },
+            )
+        });
+        known.collect()
     }
 
     /// The variable for the longest start of `copts` that has one, and the length of that start.
-    pub fn copts(&self, copts: &List<Word>) -> Option<(Arg, usize)> {
+    pub fn copts(&self, copts: &'a List<Word>) -> Option<(Arg, usize)> {
         let words = copts.iter().as_slice();
         self.copts_lengths.iter().rev().find_map(|&length| {
-            Some((Arg::variable(self.copts.get(words.get(..length)?)?), length))
+            Some((Arg::variable(self.variables.get(&(COPTS, words.get(..length)?))?), length))
         })
     }
 
-    pub fn linkopts(&self, linkopts: &List<Word>) -> Option<Arg> {
-        self.linkopts.get(linkopts.iter().as_slice()).map(Arg::variable)
+    pub fn linkopts(&self, linkopts: &'a List<Word>) -> Option<Arg> {
+        self.variables.get(&(LINKOPTS, linkopts.iter().as_slice())).map(Arg::variable)
     }
 
     pub fn definitions(&self, conditions: &Conditions) -> Vec<Node> {
-        let copts = self
-            .copts
-            .iter()
-            .map(|(list, name)| (name, CompileOptions::default().spell(&spell(list), None)));
-        let linkopts =
-            self.linkopts.iter().map(|(list, name)| (name, words::link_items(&spell(list))));
         let mut nodes = Vec::new();
-        for (name, items) in copts.chain(linkopts) {
+        for ((attribute, list), name, _) in self.defined() {
+            let items = match *attribute {
+                COPTS => CompileOptions::default().spell(&spell(list), None),
+                _ => words::link_items(&spell(list)),
+            };
             let mut body = Body::new(conditions, Condition::ALWAYS);
             body.assign(name, &items);
             nodes.push(Node::Blank);
@@ -73,23 +131,22 @@ fn spell(list: &Words) -> List<Arg> {
     list.iter().filter_map(|word| Some((word.when.clone(), word.value.as_text()?.into()))).collect()
 }
 
-fn find<'a>(
-    lists: impl Iterator<Item = (&'a Target, &'a List<Word>)>,
-    attribute: &str,
-    names: &Names,
-) -> IndexMap<&'a Words, String> {
+/// The lists of a target that are worth a variable if others have them too.
+pub fn candidates(target: &Target) -> impl Iterator<Item = Options<'_>> {
     // Expanding a variable would undo the escapes that other words need.
     let is_plain = |word: &Word| word.as_text().is_some_and(|text| !text.contains([';', '[', ']']));
-    let is_long = |list: &List<Word>| {
-        list.len() >= MIN_WORDS || list.iter().any(|word| !word.when.is_always())
+    let is_worth_it = move |list: &List<Word>| {
+        (list.len() >= MIN_WORDS || list.iter().any(|word| !word.when.is_always()))
+            && list.values().all(is_plain)
     };
-    let mut users: IndexMap<&List<Word>, (&Target, usize)> = IndexMap::new();
-    for (target, list) in lists.filter(|(_, list)| is_long(list) && list.values().all(is_plain)) {
-        users.entry(list).or_insert((target, 0)).1 += 1;
-    }
-    let mut unique = Unique::default();
-    let shared = users.into_iter().filter(|(_, (_, count))| *count >= MIN_USERS);
-    let name =
-        |first: &Target| names.variable(&format!("{attribute} like {}", first.id.label.name));
-    shared.map(|(list, (first, _))| (list.iter().as_slice(), unique.take(name(first)))).collect()
+    target.kind.cc().into_iter().flat_map(move |cc| {
+        let [copts, linkopts] = [&cc.copts, &cc.linkopts].map(|list| list.iter().as_slice());
+        let has_copts = !cc.srcs.is_empty() && is_worth_it(&cc.copts);
+        let has_linkopts =
+            is_worth_it(&cc.linkopts) && !spell(linkopts).values().any(words::is_slash_option);
+        has_copts
+            .then_some((COPTS, copts))
+            .into_iter()
+            .chain(has_linkopts.then_some((LINKOPTS, linkopts)))
+    })
 }

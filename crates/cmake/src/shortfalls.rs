@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use unbazel_ir::{Command, File, Gap, Kind, Outcome, Project, Status, Subject, Target, TargetId};
 
 use crate::item;
 
 /// The targets to leave out, and their outcomes.
 pub fn find(project: &Project) -> (HashSet<&TargetId>, Vec<Outcome>) {
-    let gaps: HashMap<_, _> = project.targets().filter_map(|t| Some((&t.id, gap(t)?))).collect();
+    let targets = project.packages.par_iter().flat_map_iter(|package| &package.targets);
+    let gaps: HashMap<_, _> = targets.filter_map(|t| Some((&t.id, gap(t)?))).collect();
     if gaps.is_empty() {
         return Default::default();
     }
@@ -58,7 +60,7 @@ fn gap(target: &Target) -> Option<Arc<Gap>> {
     }
     let unlisted = |file: &&File| {
         let path = &file.location.path;
-        looks_like_a_reference(path) || item::encode(path) != path.as_str()
+        looks_like_a_reference(path) || !item::is_safe(path)
     };
     let unnamed =
         |file: &&File| unlisted(file) || file.location.path.contains(['#', '<', '>', '|']);

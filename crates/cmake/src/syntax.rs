@@ -1,13 +1,14 @@
 //! The CMake language as a tree. Text is escaped here, once, when the tree is printed.
 
 use std::fmt::Write;
+use std::ops::Range;
 
-const WIDTH: usize = 100;
+pub const WIDTH: usize = 100;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Part {
-    Text(String),
-    Variable(String),
+#[derive(Clone, Copy)]
+enum Part<'a> {
+    Text(&'a str),
+    Variable(&'a str),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -22,14 +23,21 @@ enum Quoting {
 /// One argument of a command: the command receives exactly its text, with variables replaced.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Arg {
-    parts: Vec<Part>,
+    text: String,
+    /// The stretches of `text` that are names of variables, in order.
+    variables: Vec<Range<usize>>,
     quoting: Quoting,
 }
 
 impl Arg {
     /// `${name}`, which gives an argument for each item unless it is [`quoted`](Self::quoted).
     pub fn variable(name: impl Into<String>) -> Self {
-        Self { parts: vec![Part::Variable(name.into())], quoting: Quoting::IfNeeded }
+        let text = name.into();
+        Self {
+            variables: std::iter::once(0..text.len()).collect(),
+            text,
+            quoting: Quoting::IfNeeded,
+        }
     }
 
     /// Text that may have many lines, such as a script.
@@ -42,79 +50,96 @@ impl Arg {
     }
 
     pub fn then(mut self, more: impl Into<Arg>) -> Self {
-        let more = more.into();
+        let (more, end) = (more.into(), self.text.len());
         if more.quoting == Quoting::Always {
             self.quoting = Quoting::Always;
         }
-        for part in more.parts {
-            match (self.parts.last_mut(), part) {
-                (Some(Part::Text(last)), Part::Text(text)) => last.push_str(&text),
-                (_, part) => self.parts.push(part),
-            }
-        }
+        self.variables.extend(more.variables.iter().map(|name| end + name.start..end + name.end));
+        self.text.push_str(&more.text);
         self
     }
 
     /// This folder's `path`, or the folder itself if that is empty.
-    pub fn child(self, path: &str) -> Self {
-        if path.is_empty() { self } else { self.then("/").then(path) }
+    pub fn child(mut self, path: &str) -> Self {
+        if !path.is_empty() {
+            self.text.reserve(1 + path.len());
+            self.text.extend(["/", path]);
+        }
+        self
+    }
+
+    /// No text among them is empty.
+    fn parts(&self) -> impl Iterator<Item = Part<'_>> {
+        let (mut at, mut variables) = (0, self.variables.iter().peekable());
+        std::iter::from_fn(move || {
+            let start = at;
+            if let Some(name) = variables.next_if(|name| name.start == start) {
+                at = name.end;
+                return Some(Part::Variable(&self.text[start..at]));
+            }
+            at = variables.peek().map_or(self.text.len(), |name| name.start);
+            (at > start).then(|| Part::Text(&self.text[start..at]))
+        })
     }
 
     /// Replaces each piece of text, and leaves the variables.
     pub fn map_text(&self, change: impl Fn(&str) -> Arg) -> Self {
-        let start = Self { parts: Vec::new(), quoting: self.quoting };
-        self.parts.iter().fold(start, |arg, part| match part {
+        let start = Self { quoting: self.quoting, ..Self::default() };
+        self.parts().fold(start, |arg, part| match part {
             Part::Text(text) => arg.then(change(text)),
             Part::Variable(name) => arg.then(Self::variable(name)),
         })
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &str> {
-        self.parts.iter().filter_map(|part| match part {
-            Part::Text(text) => Some(text.as_str()),
+        self.parts().filter_map(|part| match part {
+            Part::Text(text) => Some(text),
             Part::Variable(_) => None,
         })
     }
 
     /// The text before the first variable.
     pub fn start(&self) -> &str {
-        if let Some(Part::Text(text)) = self.parts.first() { text } else { "" }
+        &self.text[..self.variables.first().map_or(self.text.len(), |name| name.start)]
     }
 
     /// Without `length` bytes of its [`start`](Self::start).
     pub fn without_start(&self, length: usize) -> Self {
-        let mut rest = self.clone();
-        if let Some(Part::Text(text)) = rest.parts.first_mut() {
-            text.drain(..length);
-        }
-        rest
+        let variables = self.variables.iter().map(|name| name.start - length..name.end - length);
+        Self { text: self.text[length..].to_owned(), variables: variables.collect(), ..*self }
     }
 
     pub fn has_variable(&self) -> bool {
-        self.parts.iter().any(|part| matches!(part, Part::Variable(_)))
+        !self.variables.is_empty()
     }
 
     fn print(&self, out: &mut String) {
-        if let (Quoting::Block, [Part::Text(text)]) = (self.quoting, self.parts.as_slice())
-            && text.contains(['\n', '"', '\\', '$'])
-            && !text.contains('\r')
+        if self.quoting == Quoting::Block
+            && !self.has_variable()
+            && self.text.contains(['\n', '"', '\\', '$'])
+            && !self.text.contains('\r')
         {
-            return print_brackets(text, out);
+            return print_brackets(&self.text, out);
         }
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=./:,@%~*".contains(c);
-        let bare = self.quoting == Quoting::IfNeeded
-            && !self.parts.is_empty()
-            && self.texts().all(|text| text.chars().all(is_plain));
-        let quote = if bare { "" } else { "\"" };
-        out.push_str(quote);
-        for part in &self.parts {
+        let is_plain = self.texts().all(is_plain);
+        let bare = is_plain && self.quoting == Quoting::IfNeeded && !self.text.is_empty();
+        out.extend((!bare).then_some('"'));
+        for part in self.parts() {
             match part {
                 Part::Variable(name) => out.extend(["${", name, "}"]),
+                Part::Text(text) if is_plain => out.push_str(text),
                 Part::Text(text) => print_escaped(text, out),
             }
         }
-        out.push_str(quote);
+        out.extend((!bare).then_some('"'));
     }
+}
+
+/// Whether `text` needs neither quotes nor escapes.
+fn is_plain(text: &str) -> bool {
+    // Without a branch, so that it is done for many bytes at once.
+    let is_plain = |byte: u8| matches!(byte, b'%' | b'*'..=b':' | b'=' | b'@'..=b'Z' | b'_' | b'a'..=b'z' | b'~');
+    text.bytes().fold(true, |so_far, byte| so_far & is_plain(byte))
 }
 
 fn print_escaped(text: &str, out: &mut String) {
@@ -141,11 +166,15 @@ fn print_brackets(text: &str, out: &mut String) {
     let _ = write!(out, "[{equals}[{newline}{text}]{equals}]");
 }
 
-impl<T: AsRef<str>> From<T> for Arg {
-    fn from(text: T) -> Self {
-        let text = text.as_ref();
-        let parts = if text.is_empty() { Vec::new() } else { vec![Part::Text(text.to_owned())] };
-        Self { parts, quoting: Quoting::IfNeeded }
+impl From<String> for Arg {
+    fn from(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+impl<T: AsRef<str> + ?Sized> From<&T> for Arg {
+    fn from(text: &T) -> Self {
+        text.as_ref().to_owned().into()
     }
 }
 
@@ -206,7 +235,8 @@ impl Command {
 
     fn print(&self, indent: usize, out: &mut String) {
         let start = out.len();
-        let _ = write!(out, "{:indent$}{}(", "", self.name);
+        print_indent(indent, out);
+        out.extend([self.name, "("]);
         print_spaced(&self.head, out);
         let head_end = out.len();
         if self.sections.iter().all(|section| section.items.len() == 1) {
@@ -221,26 +251,42 @@ impl Command {
             }
             out.truncate(head_end);
         }
+        let new_line = |deeper, out: &mut String| {
+            out.push('\n');
+            print_indent(indent + deeper, out);
+        };
         for Section { keyword, items, items_in_line } in &self.sections {
             if let Some(keyword) = keyword {
-                let _ = write!(out, "\n{:indent$}  {keyword}", "");
+                new_line(2, out);
+                out.push_str(keyword);
             }
             for line in items.chunks(*items_in_line) {
-                let _ = match (keyword, items.len() == line.len()) {
-                    (Some(_), true) => write!(out, " "),
-                    (Some(_), _) => write!(out, "\n{:indent$}    ", ""),
-                    (None, _) => write!(out, "\n{:indent$}  ", ""),
-                };
+                match (keyword, items.len() == line.len()) {
+                    (Some(_), true) => out.push(' '),
+                    (Some(_), _) => new_line(4, out),
+                    (None, _) => new_line(2, out),
+                }
                 print_spaced(line, out);
             }
         }
-        let _ = writeln!(out, "\n{:indent$})", "");
+        new_line(0, out);
+        out.push_str(")\n");
     }
+}
+
+fn print_indent(indent: usize, out: &mut String) {
+    (0..indent).for_each(|_| out.push(' '));
+}
+
+fn print_line<const N: usize>(indent: usize, pieces: [&str; N], out: &mut String) {
+    print_indent(indent, out);
+    out.extend(pieces);
+    out.push('\n');
 }
 
 fn print_spaced(args: &[Arg], out: &mut String) {
     for (index, arg) in args.iter().enumerate() {
-        out.push_str(if index == 0 { "" } else { " " });
+        out.extend((index > 0).then_some(' '));
         arg.print(out);
     }
 }
@@ -351,23 +397,23 @@ impl Node {
                     // The space also keeps `#[[` from opening a comment of many lines.
                     let space =
                         if line.is_empty() || line.starts_with([' ', '#']) { "" } else { " " };
-                    let _ = writeln!(out, "{:indent$}#{space}{line}", "");
+                    print_line(indent, ["#", space, line], out);
                 }
             }
             Self::Command(command) => command.print(indent, out),
             Self::If { branches, otherwise } => {
                 for (index, (test, body)) in branches.iter().enumerate() {
-                    let _ =
-                        write!(out, "{:indent$}{}if(", "", if index == 0 { "" } else { "else" });
+                    print_indent(indent, out);
+                    out.push_str(if index == 0 { "if(" } else { "elseif(" });
                     test.print(out);
                     out.push_str(")\n");
                     body.iter().for_each(|node| node.print(indent + 2, out));
                 }
                 if !otherwise.is_empty() {
-                    let _ = writeln!(out, "{:indent$}else()", "");
+                    print_line(indent, ["else()"], out);
                     otherwise.iter().for_each(|node| node.print(indent + 2, out));
                 }
-                let _ = writeln!(out, "{:indent$}endif()", "");
+                print_line(indent, ["endif()"], out);
             }
         }
     }

@@ -6,13 +6,13 @@ use unbazel_ir::{Command, Condition, Expr, Kind, List, Target};
 
 use crate::plan::Edges;
 
-/// The places of those targets at or below `tools` that have compiled code or a condition on the
-/// platform, themselves or in something that they need.
+/// For the place of each target at or below `tools`, whether it has compiled code or a condition on
+/// the platform, itself or in something that it needs.
 pub fn depend_on_platform(
     targets: &[&Target],
     edges: &[Edges],
     tools: impl Iterator<Item = usize>,
-) -> HashSet<usize> {
+) -> HashMap<usize, bool> {
     let mut pending: Vec<usize> = tools.collect();
     let mut seen = HashSet::new();
     let mut users: HashMap<usize, Vec<usize>> = HashMap::new();
@@ -25,14 +25,14 @@ pub fn depend_on_platform(
         }
     }
     let mut platforms = Platforms::default();
-    pending.extend(seen.into_iter().filter(|place| {
+    pending.extend(seen.iter().copied().filter(|place| {
         let target = targets[*place];
         matches!(target.kind, Kind::CcBinary(_))
             || conditions(target).into_iter().any(|when| platforms.matter(when))
     }));
-    let mut found = HashSet::new();
+    let mut found: HashMap<usize, bool> = seen.into_iter().map(|place| (place, false)).collect();
     while let Some(place) = pending.pop() {
-        if found.insert(place) {
+        if found.insert(place, true) == Some(false) {
             pending.extend(users.remove(&place).unwrap_or_default());
         }
     }

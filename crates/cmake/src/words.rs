@@ -1,8 +1,6 @@
 //! Compiler and linker words, spelled so that CMake passes on each of them, unchanged and in order.
 
-use std::collections::HashMap;
-
-use unbazel_ir::{Condition, List};
+use unbazel_ir::{Condition, FastMap, List};
 
 use crate::conditions::runs;
 use crate::syntax::Arg;
@@ -90,7 +88,7 @@ fn options(words: Vec<Arg>) -> Vec<Vec<Arg>> {
 /// becomes a `SHELL:` group with as many blanks after it as make it differ.
 #[derive(Default)]
 pub struct CompileOptions {
-    seen: HashMap<Vec<Arg>, Vec<Condition>>,
+    seen: FastMap<Vec<Arg>, Vec<Condition>>,
 }
 
 impl CompileOptions {

@@ -31,6 +31,7 @@ pub use diagnostic::{Diagnostic, Frame, Severity, Span};
 pub use file::{ExecPath, File, Root};
 pub use file_set::{Emitted, FileSet, Layout, OutputFile, Ownership};
 pub use guarded::{Guarded, List};
+pub use hash::{FastHasher, FastMap, FastSet, fingerprint};
 pub use label::{Label, LabelError, PackageId, Repo, RepoName, UnresolvedLabel};
 pub use outcome::{Gap, Outcome, Status, Subject};
 pub use path::RelPath;

@@ -1,5 +1,6 @@
 //! Slash-separated relative paths, the same on every machine.
 
+use std::cell::RefCell;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -44,7 +45,15 @@ impl RelPath {
             let below = text.split('/').filter(|segment| leads_down(segment.as_bytes()));
             return Self(self.segments().chain(below).collect::<Vec<_>>().join("/").into());
         }
-        if self.is_empty() { Self(text.into()) } else { Self([self, "/", text].concat().into()) }
+        if self.is_empty() {
+            return Self(text.into());
+        }
+        thread_local!(static JOINED: RefCell<String> = const { RefCell::new(String::new()) });
+        JOINED.with_borrow_mut(|joined| {
+            joined.clear();
+            joined.extend([self, "/", text]);
+            Self(joined.as_str().into())
+        })
     }
 
     pub fn as_str(&self) -> &str {

@@ -20,5 +20,5 @@ pub use disk::{cache_folder, make_cache_folder, write_atomically};
 pub use eject::{eject, eject_packages};
 pub use lock::Lock;
 pub use manifest::{RECORDS, STATE_FOLDER, owned_files};
-pub use plan::{Output, Plan, foreign_files, plan};
+pub use plan::{Output, Plan, foreign_files, generated_text, plan, plan_revision};
 pub use text::{digest, normalized, unified_diff};

@@ -9,8 +9,9 @@ use unbazel_ir::{Diagnostic, FileSet, OutputFile, Ownership, RelPath, Span};
 use crate::Change;
 use crate::disk::{self, Found, Inspector, failure};
 use crate::manifest::{Claim, Journal, MANIFEST, Manifest, OutputId, Record};
+use crate::marks::Parts;
 use crate::revise::{self, State};
-use crate::text::{digest, is_same, lines, with_line_ends_of};
+use crate::text::{digest, is_same, lines, normalized, with_line_ends_of};
 
 /// What one back end generated, and where it goes.
 #[derive(Clone, Debug)]
@@ -123,10 +124,7 @@ pub fn plan(
             errors.extend(planner.reserve(id, path, file).err());
         }
         let compare = |(path, file): &(&RelPath, &OutputFile)| {
-            let record = Record {
-                package: file.package.as_ref().map(ToString::to_string),
-                proof: revise::proof(file),
-            };
+            let record = record(file);
             let wanted = Wanted {
                 id,
                 path,
@@ -163,6 +161,35 @@ pub fn plan(
     plan.sort();
     errors.extend(plan.also_write(MANIFEST, Some(next.text().into_bytes())).err());
     if errors.is_empty() { Ok(plan) } else { Err(errors) }
+}
+
+/// Like [`plan`], for some marked files that the manifest has already. All others are left alone.
+pub fn plan_revision(workspace: &Utf8Path, output: &Output) -> Result<Plan, Diagnostic> {
+    let (mut plan, id) = (Plan::new(workspace, None), output.id(workspace));
+    let inspector = Inspector::new(&output.folder);
+    for (path, file) in output.files {
+        let record = record(file);
+        let wanted = Wanted { id: &id, path, file, record: &record, last: Some(&record) };
+        if let Some((claim, change)) = wanted.change(&inspector, false)? {
+            plan.claims.push(claim);
+            plan.changes.push(change);
+        }
+    }
+    plan.sort();
+    Ok(plan)
+}
+
+/// What lies between the marks of a file in an output folder, unless it was edited.
+pub fn generated_text(folder: &Utf8Path, path: &RelPath) -> Option<Vec<u8>> {
+    let Ok(Found::File { contents, .. }) = Inspector::new(folder).inspect(path) else {
+        return None;
+    };
+    let parts = Parts::of(&contents).filter(Parts::is_intact)?;
+    Some(normalized(&parts.generated()).into_owned())
+}
+
+fn record(file: &OutputFile) -> Record {
+    Record { package: file.package.as_ref().map(ToString::to_string), proof: revise::proof(file) }
 }
 
 /// The paths in `output` at which something lies that we did not write.

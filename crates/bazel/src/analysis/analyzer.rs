@@ -1,18 +1,22 @@
 //! The walk over the target graph: finds what a label means, and analyses each target once.
 
+use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use unbazel_ir::{
-    Diagnostic, External, File, Gap, Label, PackageId, Repo, Subject, TargetId, Variant,
+    Diagnostic, External, FastHasher, File, Gap, Label, PackageId, Repo, Subject, TargetId, Variant,
 };
 
 use super::config::{Branches, Settings};
 use super::context::Context;
 use super::custom;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
+use super::slice::{Crossings, inspects};
 use crate::activity::Activity;
+use crate::files::Readers;
 use crate::loading::{Package, Rule};
 use crate::mapping::{Replacement, external_target, well_known};
 use crate::{Problem, STACK_SIZE, Workspace, dialect};
@@ -25,7 +29,7 @@ pub(crate) struct Analyzer<'w> {
     pub settings: Arc<Settings>,
     pub workspace_name: String,
     /// Each after all that it needs.
-    pub done: IndexMap<TargetId, Analysis<Arc<Analyzed>>>,
+    pub done: IndexMap<TargetId, Analysis<Arc<Analyzed>>, FastHasher>,
     /// Labels that `unbazel.toml` replaces with another or with nothing, and how to say so.
     pub redirected: BTreeMap<Label, String>,
     /// The repositories that analysis has read, by canonical name.
@@ -34,8 +38,17 @@ pub(crate) struct Analyzer<'w> {
     pub custom: custom::Memo,
     /// Whether `.bazelrc` switches off the making of `__init__.py` files.
     pub explicit_init: std::cell::OnceCell<bool>,
-    /// The targets being analysed, each with whether a condition guards the way to it.
-    stack: IndexMap<TargetId, bool>,
+    pub(super) crossings: Crossings,
+    /// Whether some result may depend on the order in which targets were analysed.
+    pub depends_on_order: Cell<bool>,
+    /// The targets being analysed.
+    stack: IndexMap<TargetId, Active, FastHasher>,
+}
+
+struct Active {
+    /// Whether a condition guards the way to it.
+    is_conditional: bool,
+    inspects: bool,
 }
 
 /// How a label is being used.
@@ -56,19 +69,21 @@ impl<'w> Analyzer<'w> {
             workspace,
             settings: Arc::new(settings),
             workspace_name: workspace.repositories.root().workspace_name,
-            done: IndexMap::new(),
+            done: IndexMap::default(),
             redirected: BTreeMap::new(),
             repos: HashMap::new(),
             selects: HashMap::new(),
             custom: custom::Memo::default(),
             explicit_init: Default::default(),
-            stack: IndexMap::new(),
+            crossings: Crossings::default(),
+            depends_on_order: Cell::new(false),
+            stack: IndexMap::default(),
         }
     }
 
     /// What `label` means in a configuration. `None` if it is mapped to nothing.
     pub fn dep(&mut self, label: &Label, variant: &Variant, edge: Edge) -> Analysis<Option<Dep>> {
-        let mut label = label.clone();
+        let mut label = Cow::Borrowed(label);
         for _ in 0..MAX_REDIRECTS {
             match self.workspace.options.mappings.label(&label) {
                 None => return self.unmapped(&label, variant, edge).map(Some),
@@ -76,7 +91,7 @@ impl<'w> Analyzer<'w> {
                     return Ok(Some(self.external(&label, external)));
                 }
                 Some(Replacement::Nothing) => {
-                    self.redirected.insert(label, "nothing".to_owned());
+                    self.redirected.insert(label.into_owned(), "nothing".to_owned());
                     return Ok(None);
                 }
                 Some(Replacement::Label(text)) => {
@@ -84,10 +99,11 @@ impl<'w> Analyzer<'w> {
                     let other = other.map_err(|error| {
                         Diagnostic::error("invalid-label", format!("in unbazel.toml: {error}"))
                     })?;
-                    if other == label {
+                    if other == *label {
                         return self.unmapped(&label, variant, edge).map(Some);
                     }
-                    self.redirected.insert(std::mem::replace(&mut label, other), text);
+                    self.redirected.insert(label.into_owned(), text);
+                    label = Cow::Owned(other);
                 }
             }
         }
@@ -96,6 +112,14 @@ impl<'w> Analyzer<'w> {
     }
 
     fn unmapped(&mut self, label: &Label, variant: &Variant, edge: Edge) -> Analysis<Dep> {
+        let dep = self.find(label, variant, edge);
+        if let Some((user, active)) = self.stack.last() {
+            self.crossings.note(&user.label, active.inspects, label, dep.as_ref().ok());
+        }
+        dep
+    }
+
+    fn find(&mut self, label: &Label, variant: &Variant, edge: Edge) -> Analysis<Dep> {
         let workspace = self.workspace;
         let excluded = || {
             Failure::Excluded(Gap::new(Subject::Target(label.clone()), "unbazel.toml excludes it"))
@@ -106,7 +130,9 @@ impl<'w> Analyzer<'w> {
         if self.must_assume(label) {
             return Ok(self.assume(label, edge.takes_files));
         }
-        if let Some(external) = workspace.installed(label) {
+        if !label.repo().is_main()
+            && let Some(external) = workspace.installed(label)
+        {
             return Ok(self.external(label, external));
         }
         let package = match workspace.load_package(&label.package) {
@@ -237,10 +263,11 @@ impl<'w> Analyzer<'w> {
             return Err(error.clone().into());
         }
         let _activity = Activity::lengthy(rule.clone());
-        self.stack.insert(id.clone(), is_conditional);
+        self.stack.insert(id.clone(), Active { is_conditional, inspects: inspects(rule, variant) });
         // A chain of dependencies can be of any length, and each rule on it may run Starlark.
         let result = stacker::maybe_grow(STACK_SIZE / 2, STACK_SIZE, || {
-            Context::new(self, package, rule, id.clone()).run(super::rules::analyze).map(Arc::new)
+            let run = || Context::new(self, package, rule, id.clone()).run(super::rules::analyze);
+            Readers::only(&package.id).charge(run).map(Arc::new)
         });
         self.stack.pop();
         self.done.insert(id, result.clone());
@@ -248,6 +275,7 @@ impl<'w> Analyzer<'w> {
     }
 
     fn cycle(&self, start: usize, closed_conditionally: bool) -> Failure {
+        self.depends_on_order.set(true);
         let ring = &self.stack.as_slice()[start..];
         let names: Vec<String> =
             ring.keys().chain(ring.keys().take(1)).map(ToString::to_string).collect();
@@ -257,7 +285,7 @@ impl<'w> Analyzer<'w> {
         match ring.first() {
             Some((first, _))
                 if closed_conditionally
-                    || ring.values().skip(1).any(|conditional| *conditional) =>
+                    || ring.values().skip(1).any(|active| active.is_conditional) =>
             {
                 Failure::Unsupported(Gap::new(Subject::Target(first.label.clone()), message))
             }

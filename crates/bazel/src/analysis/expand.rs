@@ -142,7 +142,10 @@ impl Expander {
             }
             "TARGET_CPU" => return Some(self.reader.legacy_cpus()),
             "COMPILATION_MODE" => self.reader.values(&Setting::CompilationMode),
-            _ => self.reader.values(&Setting::Define(name.to_owned())),
+            _ => {
+                self.reader.settings.note_listing();
+                self.reader.values(&Setting::Define(name.to_owned()))
+            }
         };
         Some(values.map(ToString::to_string)).filter(|values| !values.is_empty())
     }

@@ -13,6 +13,7 @@ pub(crate) mod oracle;
 mod project;
 mod request;
 mod rules;
+mod slice;
 mod twins;
 mod words;
 
@@ -21,3 +22,4 @@ pub(crate) use custom::{FileValue, bzl_globals};
 pub(crate) use project::analyze;
 pub(crate) use rules::rust::prelude_functions;
 pub(crate) use rules::{NativeRule, is_builtin, native_class, native_classes};
+pub use slice::{Borders, Slice};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use unbazel_ir::{
     Baseline, Diagnostic, File, Gap, Kind, Label, Outcome, Package, Project, Repo, Repository,
-    RepositorySource, Status, Step, Subject, TargetId, Variant,
+    RepositorySource, Status, Step, Subject, TargetId, Variant, fingerprint,
 };
 
 use super::analyzer::{Analyzer, Edge};
@@ -14,10 +14,16 @@ use super::closure::Closure;
 use super::config::Settings;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
 use super::request::{Request, request};
+use super::{Borders, Slice};
 use crate::{Problem, Progress, Workspace};
 
-pub(crate) fn analyze(workspace: &Workspace) -> Result<Project, Vec<Diagnostic>> {
-    let Request { packages, failed, targets } = request(workspace).map_err(|error| vec![error])?;
+/// With the project come its borders, and the face of the slice if there is one.
+pub(crate) fn analyze(
+    workspace: &Workspace,
+    slice: Option<&Slice>,
+) -> Result<(Project, Option<Borders>, u64), Vec<Diagnostic>> {
+    let Request { packages, failed, targets, is_by_package } =
+        request(workspace, slice).map_err(|error| vec![error])?;
     let keep_going = workspace.options.keep_going;
     let mut errors = BTreeSet::new();
     let mut outcomes = BTreeMap::new();
@@ -81,6 +87,8 @@ pub(crate) fn analyze(workspace: &Workspace) -> Result<Project, Vec<Diagnostic>>
         return Err(distinct(errors));
     }
 
+    let face = slice.map(|slice| slice.face(&mut analyzer));
+    let borders = Borders::of(&mut analyzer, &packages);
     let emitted = Closure::of(&analyzer, &roots);
     let is_relevant = |index, id: &TargetId, result: &Analysis<Arc<Analyzed>>| match result {
         Ok(node) => {
@@ -117,9 +125,11 @@ pub(crate) fn analyze(workspace: &Workspace) -> Result<Project, Vec<Diagnostic>>
 
     let root = workspace.repositories.root();
     let (baseline, settings) = (baseline(&analyzer), analyzer.settings.clone());
+    let can_be_sliced =
+        is_by_package && !analyzer.depends_on_order.get() && !settings.depends_on_order();
     let mut packages = emitted.into_packages(analyzer);
     super::twins::complete(&mut packages);
-    Ok(Project {
+    let project = Project {
         name: workspace
             .options
             .name
@@ -140,7 +150,9 @@ pub(crate) fn analyze(workspace: &Workspace) -> Result<Project, Vec<Diagnostic>>
         configs: settings.named_configs(workspace),
         packages,
         outcomes: outcomes.into_values().map(|it| workspace.mappings().settled(it)).collect(),
-    })
+    };
+    let face = slice.map_or(0, |slice| fingerprint((face, slice.twins(&project))));
+    Ok((project, can_be_sliced.then_some(borders), face))
 }
 
 /// One fault is met again by everything that loads the same file.

@@ -1,12 +1,13 @@
 //! Finds the targets that the patterns ask for.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use unbazel_ir::{Diagnostic, Label, PackageId, RelPath, Repo};
 
+use super::Slice;
 use crate::loading::{Package, Rule};
 use crate::{Pattern, Problem, Progress, Scope, Workspace};
 
@@ -17,14 +18,16 @@ pub(super) struct Request {
     pub failed: Vec<(PackageId, Problem)>,
     /// Each target, with whether a plain build makes it.
     pub targets: BTreeMap<Label, bool>,
+    /// Whether each pattern asks for whole packages of the main repository.
+    pub is_by_package: bool,
 }
 
-pub(super) fn request(workspace: &Workspace) -> Result<Request, Diagnostic> {
+pub(super) fn request(workspace: &Workspace, slice: Option<&Slice>) -> Result<Request, Diagnostic> {
     let mut patterns = Vec::new();
-    let mut ids = BTreeSet::new();
+    let mut ids = slice.map(|slice| slice.requested.clone()).unwrap_or_default();
     for text in &workspace.options.patterns {
         let pattern = Pattern::parse(text, &RelPath::default())?;
-        if !pattern.negative {
+        if !pattern.negative && slice.is_none() {
             let found = workspace.packages_from(&pattern, &Repo::MAIN);
             ids.extend(found.map_err(|problem| {
                 Diagnostic::error("pattern", format!("cannot expand {text}: {problem}"))
@@ -63,14 +66,17 @@ pub(super) fn request(workspace: &Workspace) -> Result<Request, Diagnostic> {
         });
         package
     };
-    let mut request = Request::default();
+    let is_by_package = patterns.iter().all(|(repo, pattern)| {
+        pattern.negative || (repo.is_main() && !matches!(pattern.scope, Scope::Target(_)))
+    });
+    let mut request = Request { is_by_package, ..Request::default() };
     for (id, loaded) in ids.iter().zip(ids.par_iter().map(load).collect::<Vec<_>>()) {
         match loaded {
             Ok(package) => request.packages.push(package),
             Err(problem) => request.failed.push((id.clone(), problem)),
         }
     }
-    let mut suites = Vec::new();
+    let (mut targets, mut suites) = (Vec::new(), Vec::new());
     for package in &request.packages {
         let named = patterns.iter().filter(|(repo, pattern)| {
             *repo == package.id.repo && pattern.package == package.id.path
@@ -86,7 +92,8 @@ pub(super) fn request(workspace: &Workspace) -> Result<Request, Diagnostic> {
             let rule = package.rules.get(name);
             let by_default = matches!(pattern.scope, Scope::Target(_))
                 || !rule.is_some_and(|rule| rule.is_manual());
-            request.targets.insert(package.id.label(name), by_default);
+            let label = rule.map_or_else(|| package.id.label(name), |rule| rule.label.clone());
+            targets.push((label, by_default));
             suites.extend(rule.filter(|rule| by_default && rule.kind() == "test_suite").cloned());
         }
     }
@@ -95,8 +102,10 @@ pub(super) fn request(workspace: &Workspace) -> Result<Request, Diagnostic> {
         let wanted = tests.into_iter().filter(|test| {
             deciding(&test.label.package, &test.label.name).is_none_or(|pattern| !pattern.negative)
         });
-        request.targets.extend(wanted.map(|test| (test.label.clone(), true)));
+        targets.extend(wanted.map(|test| (test.label.clone(), true)));
     }
+    // Of two entries for one label, the later counts.
+    request.targets = targets.into_iter().collect();
     Ok(request)
 }
 

@@ -1,17 +1,22 @@
 //! Bazel searches the generated twin of each folder of `includes`. A rule names the twin only if
 //! the target itself can see a generated header, and this adds it where any other target has one.
 
-use std::collections::HashSet;
+use unbazel_ir::{Cc, ExecPath, FastSet, Include, IncludeKind, Kind, List, Package, RelPath, Root};
 
-use unbazel_ir::{ExecPath, Include, IncludeKind, Kind, List, Package, RelPath, Root};
+pub(super) fn generated_headers(cc: &Cc) -> impl Iterator<Item = &ExecPath> {
+    let headers = cc.hdrs.values().chain(cc.other_hdrs.values());
+    headers.filter(|header| header.owner.is_some()).map(|header| &header.location)
+}
 
 pub(super) fn complete(packages: &mut [Package]) {
-    let all = packages.iter().flat_map(|package| &package.targets).filter_map(|it| it.kind.cc());
-    let headers = all.flat_map(|cc| cc.hdrs.values().chain(cc.other_hdrs.values()));
-    let mut folders = HashSet::new();
-    for header in headers.filter(|header| header.owner.is_some()) {
-        let above = std::iter::successors(Some(header.location.path.clone()), RelPath::parent);
-        folders.extend(above.map(|path| ExecPath::source(header.location.repo.clone(), path)));
+    let all = || packages.iter().flat_map(|package| &package.targets).filter_map(|it| it.kind.cc());
+    if all().all(|cc| cc.includes.is_empty()) {
+        return;
+    }
+    let mut folders = FastSet::default();
+    for header in all().flat_map(generated_headers) {
+        let above = std::iter::successors(Some(header.path.clone()), RelPath::parent);
+        folders.extend(above.map(|path| ExecPath::source(header.repo.clone(), path)));
     }
     let targets = packages.iter_mut().flat_map(|package| &mut package.targets);
     for target in targets.filter(|target| target.rule.starts_with("cc_")) {

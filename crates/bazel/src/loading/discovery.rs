@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use unbazel_ir::{Diagnostic, PackageId, RelPath, Repo, RepoName};
 
 use super::RepoFiles;
-use crate::files::EntryKind;
+use crate::files::{EntryKind, Readers};
 use crate::{Pattern, Problem, Scope, Workspace};
 
 impl Workspace {
@@ -29,7 +29,7 @@ impl Workspace {
                 format!("there is no BUILD file in or below {}", id(pattern.package.clone()));
             return Err(Diagnostic::error("missing-package", message).into());
         }
-        folders.sort();
+        folders.par_sort_unstable();
         Ok(folders.into_iter().map(id).collect())
     }
 }
@@ -42,12 +42,9 @@ pub(crate) fn packages_of(
 }
 
 fn below(workspace: &Workspace, files: &RepoFiles, folder: RelPath) -> Vec<RelPath> {
-    let enters = |(path, kind): &(RelPath, EntryKind)| match kind {
-        EntryKind::File => false,
-        EntryKind::Folder => true,
-        EntryKind::FolderLink => !files.is_loop(path),
-    };
-    let folders: Vec<_> = files.entries(workspace, &folder).into_iter().filter(enters).collect();
+    let is_folder = |_: &str, kind| kind != EntryKind::File;
+    let mut folders = Readers::NOBODY.charge(|| files.entries_where(workspace, &folder, is_folder));
+    folders.retain(|(path, kind)| *kind == EntryKind::Folder || !files.is_loop(path));
     let mut found: Vec<_> =
         folders.into_par_iter().flat_map_iter(|(path, _)| below(workspace, files, path)).collect();
     found.extend(files.build_file(workspace, &folder).map(|_| folder));

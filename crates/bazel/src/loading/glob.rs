@@ -73,10 +73,11 @@ impl Globber<'_> {
             }
             self.walk(folder, after, visited, found)?;
         }
-        for (path, kind) in self.files.entries(self.workspace, folder) {
-            if first != "**" && !matches_name(first, path.file_name()) {
-                continue;
-            }
+        let may_match = |name: &str, kind| match first {
+            "**" => kind != EntryKind::File || after.is_empty(),
+            _ => matches_name(first, name),
+        };
+        for (path, kind) in self.files.entries_where(self.workspace, folder, may_match) {
             let is_folder = kind != EntryKind::File;
             let is_package = is_folder && self.files.build_file(self.workspace, &path).is_some();
             let wanted = match self.want {

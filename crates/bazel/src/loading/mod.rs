@@ -33,8 +33,9 @@ pub(crate) use schema::{
 };
 pub(crate) use session::{Handle, Phase, Session};
 pub(crate) use stand_ins::settling_environment;
-pub(crate) use tree::RepoFiles;
+pub(crate) use tree::{RepoFiles, marks_folder};
 
+use crate::files::Readers;
 use crate::{Problem, Workspace};
 
 type Once<T> = Arc<OnceLock<Result<T, Problem>>>;
@@ -57,7 +58,8 @@ impl Workspace {
         let known = self.loader.packages.read().get(id).cloned();
         let cell = known
             .unwrap_or_else(|| self.loader.packages.write().entry(id.clone()).or_default().clone());
-        cell.get_or_init(|| builder::evaluate(self, id).map(Arc::new)).clone()
+        let evaluate = || builder::evaluate(self, id).map(Arc::new);
+        cell.get_or_init(|| Readers::only(id).charge(evaluate)).clone()
     }
 }
 

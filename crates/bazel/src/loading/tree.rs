@@ -5,13 +5,18 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_ir::{Diagnostic, Gap, RelPath, Repo, Subject};
 
-use crate::files::{EntryKind, Listing};
+use crate::files::{EntryKind, Listing, Readers};
 use crate::repos::{RepoFile, Tree};
 use crate::{Problem, Workspace, preludes};
 
 const BUILD_FILES: [&str; 2] = ["BUILD.bazel", "BUILD"];
 /// Files by which CMake's and Cargo's build trees can be told.
 const BUILD_TREE_MARKS: [&str; 2] = ["CMakeCache.txt", ".rustc_info.json"];
+
+/// Whether a file of this name decides if its folder is a package, or is seen at all.
+pub(crate) fn marks_folder(name: &str) -> bool {
+    BUILD_FILES.contains(&name) || BUILD_TREE_MARKS.contains(&name)
+}
 
 pub(crate) struct RepoFiles {
     pub repo: Repo,
@@ -41,6 +46,10 @@ impl Workspace {
         if let Some(known) = self.loader.trees.read().get(repo) {
             return Ok(known.clone());
         }
+        Readers::SEVERAL.charge(|| self.open_repo(repo))
+    }
+
+    fn open_repo(&self, repo: &Repo) -> Result<Arc<RepoFiles>, Problem> {
         let real = self.previewed_tree(repo).map_or_else(|| self.repositories.tree(self, repo), Ok);
         let (tree, stands_in) = match real {
             Err(Problem::Gap(gap)) => {
@@ -82,15 +91,14 @@ impl RepoFiles {
         matches!(self.tree, Tree::Overlay(_))
     }
 
-    fn disk_path(&self, path: &RelPath) -> Option<Utf8PathBuf> {
-        match &self.tree {
-            Tree::Folder(root) | Tree::Overlay(root) if path.is_empty() => Some(root.clone()),
-            Tree::Folder(root) | Tree::Overlay(root) => Some(root.join(path.as_str())),
-            Tree::Prelude(_) => None,
-        }
+    fn disk_path(&self, path: &str) -> Option<Utf8PathBuf> {
+        let (Tree::Folder(root) | Tree::Overlay(root)) = &self.tree else { return None };
+        let mut whole = Utf8PathBuf::with_capacity(root.as_str().len() + 1 + path.len());
+        whole.extend([root.as_str(), path].into_iter().filter(|part| !part.is_empty()));
+        Some(whole)
     }
 
-    fn embedded(&self, path: &RelPath) -> Option<(&'static include_dir::Dir<'static>, String)> {
+    fn embedded(&self, path: &str) -> Option<(&'static include_dir::Dir<'static>, String)> {
         let Tree::Prelude(name) = self.tree else { return None };
         Some((preludes::root(name)?, RelPath::default().child(name).child(path).to_string()))
     }
@@ -109,7 +117,7 @@ impl RepoFiles {
     }
 
     /// Everything in a folder, whether Bazel sees it or not.
-    fn list(&self, workspace: &Workspace, folder: &RelPath) -> Option<Arc<Listing>> {
+    fn list(&self, workspace: &Workspace, folder: &str) -> Option<Arc<Listing>> {
         let Some((root, path)) = self.embedded(folder) else {
             return workspace.files.list(&self.disk_path(folder)?);
         };
@@ -121,17 +129,23 @@ impl RepoFiles {
         Some(Arc::new(entries.collect()))
     }
 
+    /// For those who ask only about folders, and about the files that [mark](marks_folder) them.
+    fn survey(&self, workspace: &Workspace, folder: &str) -> Option<Arc<Listing>> {
+        Readers::NOBODY.charge(|| self.list(workspace, folder))
+    }
+
     pub fn kind(&self, workspace: &Workspace, path: &RelPath) -> Option<EntryKind> {
-        match path.parent() {
-            Some(folder) => self.list(workspace, &folder)?.get(path.file_name()).copied(),
-            None => Some(EntryKind::Folder),
+        if path.is_empty() {
+            return Some(EntryKind::Folder);
         }
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        self.list(workspace, folder)?.get(name).copied()
     }
 
     /// The name of the BUILD file that makes `folder` a package.
     pub fn build_file(&self, workspace: &Workspace, folder: &RelPath) -> Option<&'static str> {
         let listing = self
-            .list(workspace, folder)
+            .survey(workspace, folder)
             .filter(|_| !self.is_ignored(folder) && !self.deleted.contains(folder))?;
         BUILD_FILES.into_iter().find(|name| listing.get(*name) == Some(&EntryKind::File))
     }
@@ -147,8 +161,19 @@ impl RepoFiles {
 
     /// The entries of `folder` that globs and recursive patterns see, sorted.
     pub fn entries(&self, workspace: &Workspace, folder: &RelPath) -> Vec<(RelPath, EntryKind)> {
-        let listing = self.list(workspace, folder).unwrap_or_default();
-        let entries = listing.iter().map(|(name, kind)| (folder.child(name), *kind));
+        self.entries_where(workspace, folder, |_, _| true)
+    }
+
+    /// Those of the [`entries`](Self::entries) whose names and kinds are `wanted`.
+    pub fn entries_where(
+        &self,
+        workspace: &Workspace,
+        folder: &RelPath,
+        wanted: impl Fn(&str, EntryKind) -> bool,
+    ) -> Vec<(RelPath, EntryKind)> {
+        let Some(listing) = self.list(workspace, folder) else { return Vec::new() };
+        let entries = listing.iter().filter(|(name, kind)| wanted(name, **kind));
+        let entries = entries.map(|(name, kind)| (folder.child(name), *kind));
         entries.filter(|(path, kind)| self.is_seen(workspace, path, *kind)).collect()
     }
 
@@ -162,8 +187,9 @@ impl RepoFiles {
         let is_convenience_link =
             kind == EntryKind::FolderLink && path.starts_with("bazel-") && !path.contains('/');
         let is_build_tree = || {
-            let listing = self.list(workspace, path).unwrap_or_default();
-            BUILD_TREE_MARKS.iter().any(|mark| listing.contains_key(*mark))
+            let has_mark =
+                |it: Arc<Listing>| BUILD_TREE_MARKS.iter().any(|mark| it.contains_key(*mark));
+            self.survey(workspace, path).is_some_and(has_mark)
                 && self.build_file(workspace, path).is_none()
         };
         !(matches!(path.file_name(), ".git" | ".unbazel")

@@ -1,9 +1,11 @@
 //! `unbazel sync`.
 
+use camino::Utf8Path;
 use unbazel_ir::Diagnostic;
 
 use crate::config::{Config, FILE_NAME};
-use crate::drift::cache::Stored;
+use crate::drift::cache::{LastRun, Stored};
+use crate::drift::revision::{self, Revision};
 use crate::drift::{self, Drift, Format, Recording};
 use crate::exit::{Exit, Failure};
 use crate::pipeline::{self, Analysis};
@@ -45,9 +47,14 @@ fn sync(args: &Args, place: &Place) -> Result<Vec<Drift>, Failure> {
     timings::begin("cache");
     let stored = Stored::read(root);
     let last = stored.as_ref().and_then(Stored::last_run);
-    if let Some(warnings) = last.as_ref().and_then(|last| last.still_holds(root)) {
-        terminal::note(warnings);
-        return Ok(Vec::new());
+    let stale = last.as_ref().and_then(|last| Some((last, last.stale(root)?)));
+    if let Some((last, stale)) = stale {
+        let drifts =
+            if stale.is_empty() { Some(Vec::new()) } else { revise(args, root, last, &stale)? };
+        if let Some(drifts) = drifts {
+            terminal::note(last.warnings.as_deref().unwrap_or_default());
+            return Ok(drifts);
+        }
     }
 
     let mut recording = Recording::begin(root);
@@ -74,4 +81,26 @@ fn sync(args: &Args, place: &Place) -> Result<Vec<Drift>, Failure> {
     }
     pipeline::abandon((analysis, translations));
     Ok(drifts)
+}
+
+/// The quick way. `None` if the change takes a whole run.
+fn revise(
+    args: &Args,
+    root: &Utf8Path,
+    last: &LastRun,
+    stale: &[usize],
+) -> Result<Option<Vec<Drift>>, Failure> {
+    let recording = Recording::begin(root);
+    let details = revision::details(root, last, stale);
+    let Some((revision, plan)) =
+        details.as_ref().and_then(|it| Revision::new(root, last, stale, it))
+    else {
+        return Ok(None);
+    };
+    let drifts = drift::explain(&revision.analysis, plan.changes(), Some(last));
+    if !args.check {
+        pipeline::apply(plan)?;
+        recording.finish_revision(last, revision);
+    }
+    Ok(Some(drifts))
 }

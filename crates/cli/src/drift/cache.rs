@@ -1,22 +1,25 @@
 //! The warm cache: what the last run read, and what it left on disk.
 //!
-//! While all of that is unchanged the output is up to date, and nothing has to be loaded. No
-//! generated text is ever taken from here, so a warm run cannot write other bytes than a cold one.
+//! While all of that is unchanged the output is up to date, and nothing has to be loaded. A second
+//! file has what a [revision](super::revision) needs. No generated text is ever taken from here.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use camino::Utf8Path;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use unbazel_bazel::Inputs;
+use unbazel_bazel::{Borders, Inputs};
+use unbazel_cmake::Outline;
+use unbazel_ir::FastMap;
 
-use super::watch::{Role, Watch, short};
+use super::watch::{Past, Role, Watch, short};
 use crate::config::FILE_NAME;
 use crate::pipeline::Analysis;
 
-const FILE: &str = "last-run";
+const LAST_RUN: &str = "last-run";
+const DETAILS: &str = "last-run-details";
 
-/// The cache file's contents, once its checksum has been found right.
+/// A cache file's contents, once its checksum has been found right.
 pub struct Stored(Vec<u8>);
 
 #[derive(Serialize, Deserialize)]
@@ -25,15 +28,27 @@ pub struct LastRun<'a> {
     program: String,
     root: String,
     #[serde(borrow)]
-    watches: Vec<Watch<'a>>,
+    pub(super) watches: Vec<Watch<'a>>,
     /// As they were printed. `None` if the run can serve only to tell what has changed since.
-    warnings: Option<String>,
+    pub warnings: Option<String>,
+    /// The checksum of its [`Details`], if it has any.
+    details: Option<[u8; blake3::OUT_LEN]>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Details<'a> {
+    pub borders: Borders,
+    pub outline: Outline,
+    /// One for each watch.
+    #[serde(borrow)]
+    pub pasts: Vec<Past<'a>>,
 }
 
 impl Stored {
     /// `None` if there is none, or it is damaged.
     pub fn read(root: &Utf8Path) -> Option<Self> {
-        let mut bytes = unbazel_bazel::read(&unbazel_sync::cache_folder(root).join(FILE)).ok()?;
+        let mut bytes =
+            unbazel_bazel::read(&unbazel_sync::cache_folder(root).join(LAST_RUN)).ok()?;
         let checksum = bytes.split_off(bytes.len().checked_sub(blake3::OUT_LEN)?);
         (blake3::hash(&bytes) == *checksum).then_some(Self(bytes))
     }
@@ -42,6 +57,10 @@ impl Stored {
         let (writer, _): (String, _) = postcard::take_from_bytes(&self.0).ok()?;
         (writer == program()?).then(|| postcard::from_bytes(&self.0).ok())?
     }
+
+    pub(super) fn details(&self) -> Option<Details<'_>> {
+        postcard::from_bytes(&self.0).ok()
+    }
 }
 
 impl<'a> LastRun<'a> {
@@ -49,25 +68,42 @@ impl<'a> LastRun<'a> {
         root: &Utf8Path,
         watches: Vec<Watch<'a>>,
         warnings: Option<String>,
+        details: Option<(&Borders, &Outline)>,
     ) -> Option<()> {
-        let run = Self { program: program()?, root: root.to_string(), watches, warnings };
+        let write = |name, bytes: &[u8]| {
+            unbazel_sync::write_atomically(&unbazel_sync::cache_folder(root).join(name), bytes).ok()
+        };
+        let details = details.and_then(|(borders, outline)| {
+            let pasts: Vec<&Past> = watches.iter().map(|watch| &watch.past).collect();
+            let bytes = postcard::to_stdvec(&(borders, outline, pasts)).ok()?;
+            let (checksum, written) =
+                rayon::join(|| blake3::hash(&bytes), || write(DETAILS, &bytes));
+            written.map(|()| checksum.into())
+        });
+        let run = Self { program: program()?, root: root.to_string(), watches, warnings, details };
         let mut bytes = postcard::to_stdvec(&run).ok()?;
         bytes.extend(blake3::hash(&bytes).as_bytes());
-        unbazel_sync::write_atomically(&unbazel_sync::cache_folder(root).join(FILE), &bytes).ok()
+        write(LAST_RUN, &bytes)
     }
 
-    /// If another run would change nothing, the warnings that it would print.
-    pub fn still_holds(&self, root: &Utf8Path) -> Option<&str> {
-        let warnings = self.warnings.as_deref().filter(|_| self.root == root.as_str())?;
-        self.watches.par_iter().all(|watch| watch.holds(root)).then_some(warnings)
+    /// The places of the watches that no longer hold. With none, another run would change nothing.
+    pub fn stale(&self, root: &Utf8Path) -> Option<Vec<usize>> {
+        let is_stale = |at: &usize| !self.watches[*at].holds(root);
+        (self.warnings.is_some() && self.root == root.as_str())
+            .then(|| (0..self.watches.len()).into_par_iter().filter(is_stale).collect())
+    }
+
+    pub(super) fn read_details(&self, root: &Utf8Path) -> Option<Stored> {
+        let checksum = self.details?;
+        let bytes = unbazel_bazel::read(&unbazel_sync::cache_folder(root).join(DETAILS)).ok()?;
+        (blake3::hash(&bytes) == checksum).then_some(Stored(bytes))
     }
 
     /// The files that `analysis` read, and that are new or different since this run.
     pub fn changed_files(&self, analysis: &Analysis) -> BTreeSet<String> {
         let inputs = self.watches.iter().filter(|watch| watch.role == Role::Input);
-        let then: HashMap<&str, _> = inputs.map(|watch| (&*watch.path, watch.digest)).collect();
-        let now =
-            files(&analysis.root, &analysis.workspace.inputs(), config_digest(&analysis.root));
+        let then: FastMap<&str, _> = inputs.map(|watch| (&*watch.path, watch.digest)).collect();
+        let now = files(&analysis.root, analysis.inputs(), config_digest(&analysis.root));
         let changed =
             now.into_iter().filter(|it| *then.get(&*it.path).unwrap_or(&None) != it.digest);
         changed.map(|watch| watch.path.into_owned()).collect()
@@ -76,14 +112,24 @@ impl<'a> LastRun<'a> {
 
 /// The files that `analysis` read, as the cache names them.
 pub fn files_read(analysis: &Analysis) -> BTreeSet<String> {
-    let files = files(&analysis.root, &analysis.workspace.inputs(), None);
+    let files = files(&analysis.root, analysis.inputs(), None);
     files.into_iter().map(|watch| watch.path.into_owned()).collect()
 }
 
-pub(super) fn files(root: &Utf8Path, inputs: &Inputs, config: Option<u64>) -> Vec<Watch<'static>> {
-    let read = inputs.files.iter().map(|(path, hash)| (path.as_path(), hash.as_ref().map(short)));
-    let all = read.chain([(FILE_NAME.into(), config)]);
-    all.map(|(path, digest)| Watch { digest, ..Watch::new(root, path, Role::Input) }).collect()
+pub(super) fn files<'a>(
+    root: &Utf8Path,
+    inputs: &'a Inputs,
+    config: Option<u64>,
+) -> Vec<Watch<'a>> {
+    let read = inputs.files.iter().map(|(path, file)| Watch {
+        digest: file.digest.as_ref().map(short),
+        past: file
+            .text
+            .as_deref()
+            .map_or_else(Past::default, |text| Past { readers: file.readers, text: text.into() }),
+        ..Watch::new(root, path, Role::Input)
+    });
+    read.chain([Watch { digest: config, ..Watch::new(root, FILE_NAME, Role::Input) }]).collect()
 }
 
 pub(super) fn config_digest(root: &Utf8Path) -> Option<u64> {

@@ -5,6 +5,7 @@ mod causes;
 mod formats;
 mod history;
 mod recording;
+pub mod revision;
 mod watch;
 
 pub use causes::{Drift, explain};

@@ -1,21 +1,21 @@
 //! Writes the warm cache at the end of a run.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs;
-use std::sync::Arc;
 use std::time::Instant;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
-use unbazel_bazel::{Inputs, Listing};
-use unbazel_ir::{RelPath, Subject};
+use unbazel_bazel::{FolderInput, Inputs, Listing, Readers};
+use unbazel_ir::{FastMap, FastSet, FileSet, RelPath, Subject};
 use unbazel_sync::{Plan, STATE_FOLDER};
 
-use super::cache::{self, LastRun};
-use super::watch::{Clock, Role, Watch, contents_digest, listing_digest};
+use super::cache::{self, Details, LastRun};
+use super::revision::Revision;
+use super::watch::{Clock, Past, Role, Watch, contents_digest, listing_text};
 use crate::config::FILE_NAME;
 use crate::gaps::gaps_of;
-use crate::pipeline::{Analysis, Translation};
+use crate::pipeline::{self, Analysis, Translation};
 use crate::timings;
 
 pub struct Recording {
@@ -49,35 +49,69 @@ impl Recording {
     /// Call it once the plan is applied. A cache that cannot be written only costs time.
     pub fn finish(self, analysis: &Analysis, translations: &[Translation], warnings: String) {
         timings::begin("cache");
-        let (root, inputs) = (&analysis.root, analysis.workspace.inputs());
-        let Ok(folder) = unbazel_sync::make_cache_folder(root) else { return };
-        let mut watches = cache::files(root, &inputs, self.config);
-        for watch in &mut watches {
-            watch.digest = self.records.get(&*watch.path).copied().unwrap_or(watch.digest);
-        }
+        let root = &analysis.root;
+        let mut watches = self.files(analysis);
         let warnings_moved = self.records.contains_key(FILE_NAME) && warnings.contains(FILE_NAME);
         let next_may_differ = self.has_leftovers
             || warnings_moved
             || analysis.config.mappings.allows_probing()
             || names_own_output(root, translations);
-        let clock = if next_may_differ { None } else { self.clock(&folder.join("clock")) };
-        if let Some(clock) = &clock {
-            stamp_inputs(root, clock, &mut watches);
-            let outputs = translations
-                .iter()
-                .flat_map(|it| it.files.keys().map(|path| it.folder.join(&**path)));
-            let records =
-                unbazel_sync::RECORDS.into_iter().chain(self.records.keys().map(String::as_str));
-            let written: Vec<_> = outputs.chain(records.map(|path| root.join(path))).collect();
-            watches.extend(watch_folders(root, clock, &inputs, &written));
-            watches
-                .par_extend(written.par_iter().map(|path| look(root, clock, path, Role::Output)));
-        }
-        LastRun::write(root, watches, clock.map(|_| warnings));
+        let Some(clock) = self.clock(root).filter(|_| !next_may_differ) else {
+            LastRun::write(root, watches, None, None);
+            return;
+        };
+        let records =
+            unbazel_sync::RECORDS.into_iter().chain(self.records.keys().map(String::as_str));
+        let outputs = translations.iter().flat_map(|it| places(&it.folder, &it.files));
+        let written: Vec<_> = outputs.chain(records.map(|path| root.join(path))).collect();
+        let state = root.join(STATE_FOLDER);
+        let mut ours: FastSet<&str> =
+            written.iter().chain([&state]).map(|path| path.as_str()).collect();
+        let made = made_folders(root, analysis.inputs(), &written, &mut ours);
+        stamp(analysis, &clock, &ours, &written, &mut watches);
+        watches.par_extend(made.into_par_iter().map(|path| look(root, &clock, path, Role::Folder)));
+        let borders = analysis.workspace.take_borders();
+        let outline = if let [only] = translations { only.outline.as_ref() } else { None };
+        LastRun::write(root, watches, Some(warnings), borders.as_ref().zip(outline));
     }
 
-    fn clock(&self, scratch: &Utf8Path) -> Option<Clock> {
-        unbazel_sync::write_atomically(scratch, b"").ok()?;
+    /// The same after a revision, which has looked at only a part of what `last` watches.
+    pub fn finish_revision(self, last: &LastRun, mut revision: Revision) -> Option<()> {
+        timings::begin("cache");
+        let (analysis, root) = (&revision.analysis, &revision.analysis.root);
+        let written: Vec<_> = places(&revision.folder, &revision.files).collect();
+        let mut found = self.files(analysis);
+        stamp(analysis, &self.clock(root)?, &FastSet::default(), &written, &mut found);
+        let mut found: FastMap<_, _> = found.iter().map(|it| ((it.role, &*it.path), it)).collect();
+        let mut watches = Vec::with_capacity(last.watches.len() + found.len());
+        for (watch, past) in last.watches.iter().zip(std::mem::take(&mut revision.details.pasts)) {
+            watches.push(match found.remove(&(watch.role, &*watch.path)).cloned() {
+                Some(mut now) => {
+                    now.past.readers = now.past.readers.and(past.readers);
+                    now
+                }
+                None => Watch { past, ..watch.clone() },
+            });
+        }
+        watches.extend(found.into_values().cloned());
+        let Details { borders, outline, .. } = &revision.details;
+        LastRun::write(root, watches, last.warnings.clone(), Some((borders, outline)));
+        pipeline::abandon(revision);
+        Some(())
+    }
+
+    /// The files that were read, or as the run has rewritten them.
+    fn files<'a>(&self, analysis: &'a Analysis) -> Vec<Watch<'a>> {
+        let mut watches = cache::files(&analysis.root, analysis.inputs(), self.config);
+        for watch in &mut watches {
+            watch.digest = self.records.get(&*watch.path).copied().unwrap_or(watch.digest);
+        }
+        watches
+    }
+
+    fn clock(&self, root: &Utf8Path) -> Option<Clock> {
+        let scratch = unbazel_sync::make_cache_folder(root).ok()?.join("clock");
+        unbazel_sync::write_atomically(&scratch, b"").ok()?;
         Clock::new(fs::metadata(scratch).ok()?.modified().ok()?, self.started.elapsed())
     }
 }
@@ -96,62 +130,83 @@ fn names_own_output(root: &Utf8Path, translations: &[Translation]) -> bool {
     })
 }
 
-fn stamp_inputs(root: &Utf8Path, clock: &Clock, watches: &mut [Watch]) {
+fn places(folder: &Utf8Path, files: &FileSet) -> impl Iterator<Item = Utf8PathBuf> {
+    files.keys().map(move |path| folder.join(&**path))
+}
+
+/// Stamps the watches of the files that were read, and adds those of the folders and the outputs.
+fn stamp<'a>(
+    analysis: &'a Analysis,
+    clock: &Clock,
+    ours: &FastSet<&str>,
+    written: &'a [Utf8PathBuf],
+    watches: &mut Vec<Watch<'a>>,
+) {
+    let (root, folders) = (&analysis.root, &analysis.inputs().folders);
     watches.par_iter_mut().for_each(|watch| {
-        let path = root.join(&*watch.path);
+        let path = watch.place(root);
         let is_as_read = |it: &_| !clock.is_recent(it) || watch.role.digest(&path) == watch.digest;
         watch.stamp = watch.role.metadata(&path).filter(is_as_read).and_then(|it| clock.stamp(&it));
     });
+    watches.reserve_exact(folders.len() + written.len());
+    watches.par_extend(
+        folders.par_iter().map(|(path, then)| watch_folder(root, clock, path, then, ours)),
+    );
+    watches.par_extend(written.par_iter().map(|path| look(root, clock, path, Role::Output)));
 }
 
-/// The folders that were listed, as they are now that our files are in them; and those that we made,
-/// which the next run would list.
-fn watch_folders(
+/// The folders that we made, which the next run would list. They are added to `ours`.
+fn made_folders<'a>(
+    root: &Utf8Path,
+    inputs: &Inputs,
+    written: &'a [Utf8PathBuf],
+    ours: &mut FastSet<&'a str>,
+) -> Vec<&'a Utf8Path> {
+    let listed: FastSet<&str> = inputs.folders.iter().map(|(path, _)| &**path).collect();
+    let mut made = Vec::new();
+    for file in written {
+        let unlisted = file.ancestors().skip(1).take_while(|it| !listed.contains(it.as_str()));
+        made.extend(unlisted.take_while(|it| it.starts_with(root) && ours.insert(it.as_str())));
+    }
+    made
+}
+
+/// A folder that was listed, as it is now that our files are in it.
+fn watch_folder<'a>(
     root: &Utf8Path,
     clock: &Clock,
-    inputs: &Inputs,
-    written: &[Utf8PathBuf],
-) -> Vec<Watch<'static>> {
-    let state = root.join(STATE_FOLDER);
-    let (mut ours, mut unlisted) = (HashSet::from([state.as_str()]), Vec::new());
-    let listed: HashSet<&str> = inputs.folders.keys().map(|path| path.as_str()).collect();
-    for file in written {
-        ours.insert(file.as_str());
-        let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(root));
-        unlisted.extend(
-            folders.take_while(|it| !listed.contains(it.as_str()) && ours.insert(it.as_str())),
-        );
-    }
-    let watch = |(path, then): (&Utf8PathBuf, &Option<Arc<Listing>>)| {
-        let metadata = Role::Folder.metadata(path);
-        let mut watch = Watch {
-            digest: then.as_deref().map(listing_digest),
-            // What a link leads to can change while its folder does not.
-            stamp: metadata
-                .as_ref()
-                .filter(|_| !inputs.with_links.contains(path))
-                .and_then(|it| clock.stamp(it)),
-            ..Watch::new(root, path, Role::Folder)
+    path: &'a str,
+    then: &FolderInput,
+    ours: &FastSet<&str>,
+) -> Watch<'a> {
+    let (mut watch, path) = (Watch::new(root, path, Role::Folder), Utf8Path::new(path));
+    let metadata = Role::Folder.metadata(path);
+    // What a link leads to can change while its folder does not.
+    watch.stamp = metadata.as_ref().filter(|_| !then.has_links).and_then(|it| clock.stamp(it));
+    let mut now = None;
+    if metadata.is_some_and(|it| clock.is_recent(&it)) {
+        let only_ours_differ = |a: &Listing, b: &Listing| {
+            let mut differing = a.iter().filter(|(name, kind)| b.get(*name) != Some(kind));
+            differing.all(|(name, _)| ours.contains(path.join(name).as_str()))
         };
-        if metadata.is_some_and(|it| clock.is_recent(&it)) {
-            let is_foreign = |(name, _): &(&String, _)| !ours.contains(path.join(name).as_str());
-            match (then, unbazel_bazel::list(path)) {
-                (Some(then), Some(now))
-                    if then.iter().filter(is_foreign).eq(now.iter().filter(is_foreign)) =>
-                {
-                    watch.digest = Some(listing_digest(&now));
-                }
-                _ => watch.stamp = None,
-            }
+        now = unbazel_bazel::list(path).filter(|now| {
+            then.listing
+                .as_ref()
+                .is_some_and(|then| only_ours_differ(then, now) && only_ours_differ(now, then))
+        });
+        watch.stamp = watch.stamp.filter(|_| now.is_some());
+    }
+    if let Some(text) = now.as_ref().or(then.listing.as_deref()).map(listing_text) {
+        watch.digest = Some(contents_digest(text.as_bytes()));
+        if then.readers != Readers::SEVERAL {
+            watch.past = Past { readers: then.readers, text: text.into() };
         }
-        watch
-    };
-    let made = unlisted.into_par_iter().map(|path| look(root, clock, path, Role::Folder));
-    inputs.folders.par_iter().map(watch).chain(made).collect()
+    }
+    watch
 }
 
 /// Watches something as it is now.
-fn look(root: &Utf8Path, clock: &Clock, path: &Utf8Path, role: Role) -> Watch<'static> {
+fn look<'a>(root: &Utf8Path, clock: &Clock, path: &'a Utf8Path, role: Role) -> Watch<'a> {
     let stamp = role.metadata(path).and_then(|metadata| clock.stamp(&metadata));
-    Watch { stamp, digest: role.digest(path), ..Watch::new(root, path, role) }
+    Watch { stamp, digest: role.digest(path), ..Watch::new(root, path.as_str(), role) }
 }

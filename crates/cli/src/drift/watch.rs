@@ -5,14 +5,14 @@
 
 use std::borrow::Cow;
 use std::fs::Metadata;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, SystemTime};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use unbazel_bazel::Listing;
+use unbazel_bazel::{EntryKind, Listing, Readers};
+use unbazel_ir::fingerprint;
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Role {
     Input,
     Folder,
@@ -20,7 +20,7 @@ pub enum Role {
     Output,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Watch<'a> {
     /// From the root, if it lies below it.
     #[serde(borrow)]
@@ -29,20 +29,48 @@ pub struct Watch<'a> {
     /// `None` for a lookup that found nothing.
     pub digest: Option<u64>,
     pub stamp: Option<u64>,
+    /// Stored apart, since a run that finds nothing changed does not need it.
+    #[serde(skip)]
+    pub past: Past<'a>,
 }
 
-impl Watch<'_> {
-    /// A watch that has found nothing.
-    pub fn new(root: &Utf8Path, path: &Utf8Path, role: Role) -> Self {
-        let path = path.strip_prefix(root).unwrap_or(path).as_str();
-        let path = path.replace(std::path::MAIN_SEPARATOR, "/").into();
-        Self { path, role, digest: None, stamp: None }
+/// What it takes to find out how far a change reaches.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Past<'a> {
+    pub readers: Readers,
+    /// A file's text, or a folder's [`listing_text`], unless there are several readers.
+    #[serde(borrow)]
+    pub text: Cow<'a, str>,
+}
+
+impl Default for Past<'_> {
+    fn default() -> Self {
+        Self { readers: Readers::SEVERAL, text: "".into() }
+    }
+}
+
+impl<'a> Watch<'a> {
+    /// A watch that has found nothing. `path` is absolute, or from the root.
+    pub fn new(root: &Utf8Path, path: &'a str, role: Role) -> Self {
+        let below = path.strip_prefix(root.as_str()).and_then(|rest| match rest {
+            "" => Some(rest),
+            _ => rest.strip_prefix(std::path::is_separator),
+        });
+        let path = below.unwrap_or(path);
+        let path = if cfg!(windows) { path.replace('\\', "/").into() } else { path.into() };
+        Self { path, role, digest: None, stamp: None, past: Past::default() }
     }
 
     pub fn holds(&self, root: &Utf8Path) -> bool {
-        let path = root.join(&*self.path);
+        let path = self.place(root);
         let stamp = || self.role.metadata(&path).as_ref().map(stamp);
         self.stamp.is_some() && self.stamp == stamp() || self.role.digest(&path) == self.digest
+    }
+
+    pub fn place(&self, root: &Utf8Path) -> Utf8PathBuf {
+        let mut place = Utf8PathBuf::with_capacity(root.as_str().len() + 1 + self.path.len());
+        place.extend([root.as_str(), &self.path].into_iter().filter(|part| !part.is_empty()));
+        place
     }
 }
 
@@ -56,8 +84,10 @@ impl Role {
         let contents = || Some(contents_digest(&unbazel_bazel::read(path).ok()?));
         match self {
             Self::Input => contents(),
-            Self::Folder => unbazel_bazel::list(path).as_ref().map(listing_digest),
-            Self::Output => Some(hash((contents()?, permissions(&self.metadata(path)?)))),
+            Self::Folder => {
+                Some(contents_digest(listing_text(&unbazel_bazel::list(path)?).as_bytes()))
+            }
+            Self::Output => Some(fingerprint((contents()?, permissions(&self.metadata(path)?)))),
         }
     }
 }
@@ -71,15 +101,26 @@ pub fn contents_digest(bytes: &[u8]) -> u64 {
     short(blake3::hash(bytes).as_bytes())
 }
 
-pub fn listing_digest(listing: &Listing) -> u64 {
-    hash(listing)
+const KINDS: [(EntryKind, char); 3] =
+    [(EntryKind::File, 'f'), (EntryKind::Folder, 'd'), (EntryKind::FolderLink, 'l')];
+
+/// For each entry a letter for its kind, its name and a slash.
+pub fn listing_text(listing: &Listing) -> String {
+    let mut text = String::with_capacity(listing.keys().map(|name| name.len() + 2).sum());
+    for (name, kind) in listing {
+        text.extend(KINDS.iter().filter(|(known, _)| known == kind).map(|(_, letter)| letter));
+        text.extend([name, "/"]);
+    }
+    text
 }
 
-/// Stable within one build of unbazel, which is all that the cache needs.
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
+pub fn parse_listing(text: &str) -> Option<Listing> {
+    let entry = |text: &str| {
+        KINDS
+            .iter()
+            .find_map(|(kind, letter)| Some((text.strip_prefix(*letter)?.to_owned(), *kind)))
+    };
+    text.split_terminator('/').map(entry).collect()
 }
 
 /// Two moments of a run, by the clock of the file system.
@@ -115,7 +156,13 @@ fn stamp(metadata: &Metadata) -> u64 {
     let file = std::os::unix::fs::MetadataExt::ino(metadata);
     #[cfg(not(unix))]
     let file = metadata.created().ok();
-    hash((file, metadata.len(), metadata.modified().ok(), changed(metadata), permissions(metadata)))
+    fingerprint((
+        file,
+        metadata.len(),
+        metadata.modified().ok(),
+        changed(metadata),
+        permissions(metadata),
+    ))
 }
 
 /// Unlike the time of modification, no program can set this one back.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use indexmap::IndexSet;
 use parking_lot::Mutex;
@@ -24,6 +25,9 @@ pub(crate) struct Settings {
     declared: Mutex<BTreeMap<Setting, Arc<Declared>>>,
     /// Those that the output depends on, and whether it needs to know all their values.
     used: Mutex<BTreeMap<Setting, bool>>,
+    /// Whether a rule has asked which `--define`s there are, and whether one has turned up since the start.
+    lists_defines: AtomicBool,
+    has_late_defines: AtomicBool,
 }
 
 pub(crate) struct Declared {
@@ -49,6 +53,8 @@ impl Settings {
             tested: HashMap::new(),
             declared: Mutex::default(),
             used: Mutex::default(),
+            lists_defines: AtomicBool::new(false),
+            has_late_defines: AtomicBool::new(false),
         };
         for flag in workspace.bazelrc.defaults()? {
             let untranslated = |why: String| Diagnostic {
@@ -120,7 +126,18 @@ impl Settings {
             settings.declare(workspace, Definition::option("features"))?;
             settings.mark(&features, true);
         }
+        *settings.has_late_defines.get_mut() = false;
         Ok(settings)
+    }
+
+    /// Whether what some target has learnt here may depend on which were analysed before it.
+    pub fn depends_on_order(&self) -> bool {
+        self.lists_defines.load(Ordering::Relaxed) && self.has_late_defines.load(Ordering::Relaxed)
+    }
+
+    /// Notes that a rule acts on whether a `--define` is known.
+    pub fn note_listing(&self) {
+        self.lists_defines.store(true, Ordering::Relaxed);
     }
 
     /// Whether a named configuration sets it.
@@ -142,6 +159,7 @@ impl Settings {
 
     /// The names that `--define` is given for anywhere in the workspace.
     pub fn defines(&self) -> Vec<String> {
+        self.note_listing();
         let declared = self.declared.lock();
         declared
             .keys()
@@ -162,6 +180,7 @@ impl Settings {
         if let Some(known) = self.get(setting) {
             return Ok(known);
         }
+        self.has_late_defines.fetch_or(matches!(setting, Setting::Define(_)), Ordering::Relaxed);
         let none = List::new();
         let from_rc =
             self.defaults.get(setting).filter(|_| !has_baseline(setting)).unwrap_or(&none);

@@ -147,7 +147,10 @@ impl crate::analysis::analyzer::Analyzer<'_> {
         };
         PathFinder {
             variant,
-            repo: Box::new(|name| self.repos.get(name).cloned()),
+            repo: Box::new(|name| {
+                self.depends_on_order.set(true);
+                self.repos.get(name).cloned()
+            }),
             exists: Box::new(exists),
             known,
         }

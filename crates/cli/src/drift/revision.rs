@@ -1,0 +1,130 @@
+//! Bringing the output up to date after a change to a few packages, without loading the others.
+//!
+//! A slice around those packages is converted as it was and as it is. Only if all else in the two
+//! is equal, and the old one gives the very text that is on disk, do the new files take its place.
+//! Any doubt, and any error, leaves the work to a whole run.
+
+use std::collections::BTreeSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use unbazel_bazel::{Readers, Workspace};
+use unbazel_ir::{FastMap, FileSet, Outcome, PackageId, Project, RelPath};
+use unbazel_sync::{Output, Plan};
+
+use super::cache::{self, Details, LastRun, Stored};
+use super::watch::{Role, Watch, contents_digest, listing_text, parse_listing};
+use crate::back_end::{BackEnd, has_rust};
+use crate::config::Config;
+use crate::pipeline::{self, Analysis};
+use crate::{gaps, timings};
+
+pub struct Revision<'a> {
+    /// Of the slice as it is.
+    pub analysis: Analysis,
+    pub(super) folder: Utf8PathBuf,
+    pub(super) files: FileSet,
+    /// For the next run.
+    pub(super) details: Details<'a>,
+}
+
+/// What [`Revision::new`] needs of the cache, if it may be worth trying.
+pub fn details(root: &Utf8Path, last: &LastRun, stale: &[usize]) -> Option<Stored> {
+    stale
+        .iter()
+        .all(|at| last.watches[*at].role != Role::Output)
+        .then(|| last.read_details(root))?
+}
+
+impl<'a> Revision<'a> {
+    /// `stale` are the places of the watches of `last` that no longer hold.
+    pub fn new(
+        root: &Utf8Path,
+        last: &LastRun,
+        stale: &[usize],
+        details: &'a Stored,
+    ) -> Option<(Self, Plan)> {
+        let mut details = details.details()?;
+        let mut changed = BTreeSet::new();
+        for &at in stale.iter().filter(|at| details.pasts[**at].readers != Readers::NOBODY) {
+            changed
+                .insert(details.borders.owner(details.pasts[at].readers, &last.watches[at].path)?);
+        }
+
+        timings::begin("slices");
+        let owned = unbazel_sync::owned_files(root);
+        let open = || {
+            let config = Config::read(root).ok()?;
+            let options = pipeline::options_hiding(root, &config, owned.clone()).ok()?;
+            Some((config, Workspace::open(options).ok()?))
+        };
+        let (old, new) = (open()?, open()?);
+        for &at in stale {
+            let (path, text) = (last.watches[at].place(root), &details.pasts[at].text);
+            if last.watches[at].role == Role::Input {
+                old.1.rewind_file(&path, text);
+            } else {
+                let then =
+                    parse_listing(text).filter(|then| new.1.has_same_packages(&path, then))?;
+                old.1.rewind_folder(&path, then);
+            }
+        }
+        let slice = details.borders.slice(changed, [&old.1, &new.1])?;
+        let analyze = |(config, workspace): (Config, Workspace)| {
+            let (project, face) = workspace.analyze_slice(Some(&slice)).ok()?;
+            Some((workspace.take_borders()?, face, Analysis::new(root, config, workspace, project)))
+        };
+        let ((_, old_face, old), (borders, new_face, new)) = (analyze(old)?, analyze(new)?);
+        let [before, after] = [&old, &new].map(|it| it.project_for(BackEnd::Cmake));
+        let others = |it: &Analysis| {
+            let gaps = gaps::list(BackEnd::Cmake, &it.project.outcomes);
+            (gaps, it.warnings(), it.workspace.repository_ways(), it.workspace.new_lock())
+        };
+        let is_contained = old_face == new_face
+            && without(&before, &slice.changed) == without(&after, &slice.changed)
+            && others(&old) == others(&new)
+            && !has_rust(&after)
+            && read_as_before(&new, last, stale);
+        is_contained.then_some(())?;
+
+        let (folder, layout) = new.place_of(BackEnd::Cmake);
+        let on_disk = |path: &RelPath| unbazel_sync::generated_text(&folder, path);
+        let files = details.outline.revise([&before, &after], &slice.changed, &layout, on_disk)?;
+        timings::begin("planning");
+        let output =
+            Output { back_end: BackEnd::Cmake.name(), folder: folder.clone(), files: &files };
+        let plan = unbazel_sync::plan_revision(root, &output).ok()?;
+        details.borders.extend(borders);
+        drop((before, after));
+        pipeline::abandon(old);
+        Some((Self { analysis: new, folder, files, details }, plan))
+    }
+}
+
+/// All of a project but some packages. Every field is named, so that a new one is not missed.
+fn without<'a>(project: &'a Project, changed: &BTreeSet<PackageId>) -> impl PartialEq + use<'a> {
+    #[rustfmt::skip]
+    let Project {
+        name, version, workspace_name, cxx_standard, repositories, settings, baseline, configs, packages, outcomes,
+    } = project;
+    let is_other = |outcome: &&Outcome| !changed.contains(&outcome.label.package);
+    (
+        (name, version, workspace_name, cxx_standard, repositories, settings, baseline, configs),
+        Vec::from_iter(packages.iter().filter(|package| !changed.contains(&package.id))),
+        Vec::from_iter(outcomes.iter().filter(is_other)),
+    )
+}
+
+/// Whether nothing else has changed since the watches were checked.
+fn read_as_before(analysis: &Analysis, last: &LastRun, stale: &[usize]) -> bool {
+    let (root, inputs) = (&analysis.root, analysis.inputs());
+    let mut read = cache::files(root, inputs, cache::config_digest(root));
+    read.extend(inputs.folders.iter().map(|(path, folder)| Watch {
+        digest: folder.listing.as_deref().map(|it| contents_digest(listing_text(it).as_bytes())),
+        ..Watch::new(root, path, Role::Folder)
+    }));
+    let read: FastMap<_, _> = read.iter().map(|it| ((it.role, &*it.path), it.digest)).collect();
+    last.watches.iter().enumerate().all(|(at, watch)| {
+        let digest = read.get(&(watch.role, &*watch.path));
+        digest.is_none_or(|digest| *digest == watch.digest || stale.binary_search(&at).is_ok())
+    })
+}

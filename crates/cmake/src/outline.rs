@@ -1,0 +1,266 @@
+//! Revising the files of a few packages without the rest of the project.
+//!
+//! A slice of the project is translated twice, as it was and as it is. The [`Outline`] of the whole
+//! supplies what a slice lacks, and tells whether the change could reach any other file.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use unbazel_ir::{
+    ConditionName, Emitted, FastMap, FastSet, FileSet, Kind, Layout, Package, PackageId, Project,
+    RelPath, Target, TargetId, fingerprint,
+};
+
+use crate::context::Context;
+use crate::root::{self, Written};
+use crate::shared::{self, MIN_USERS, Shared};
+use crate::{cc, install, package};
+
+/// What the packages of a project have in common. Its keys are fingerprints.
+#[derive(Serialize, Deserialize)]
+pub struct Outline {
+    pub(crate) uses_cxx: bool,
+    pub(crate) has_host_tools: bool,
+    pub(crate) shared: FastMap<u64, Shared>,
+    /// How many targets have each list of options that could be shared.
+    lists: FastMap<u64, u32>,
+    /// How many installed programs have each name.
+    programs: FastMap<u64, u32>,
+    /// Each setting and named condition, with its variable.
+    variables: FastSet<u64>,
+    /// The macros that `defines` have had, and those that `local_defines` have.
+    macros: [FastSet<u64>; 2],
+    /// For each package, what the project asks of its targets.
+    demands: FastMap<u64, u64>,
+}
+
+/// One translation of a slice.
+struct View {
+    /// What has to stay as it is. It lacks the files that the changed packages have a part in.
+    rest: (Emitted, [bool; 2], u64),
+    demands: BTreeMap<TargetId, u64>,
+    options: Vec<u64>,
+    changed: Vec<Changed>,
+}
+
+struct Changed {
+    written: Written,
+    conditions: Vec<(ConditionName, String)>,
+    demands: u64,
+    /// Each with the target that has it.
+    lists: Vec<(u64, TargetId)>,
+    programs: Vec<u64>,
+    macros: [FastSet<u64>; 2],
+}
+
+impl Outline {
+    /// Call it once the project is written, so that its conditions have their variables.
+    pub(crate) fn of(cx: &Context) -> Self {
+        let (plan, fork) = (cx.plan, cx.forks());
+        let packages = cx.project.packages.par_iter();
+        let (demands, macros) = rayon::join(
+            || {
+                packages
+                    .map_init(&fork, |cx, it| (fingerprint(&it.id), demands_of(cx, it)))
+                    .collect()
+            },
+            || macros(plan.targets.iter().copied()),
+        );
+        let lists = cx.shared.users.iter().map(|(list, (_, count))| (fingerprint(list), *count));
+        Self {
+            uses_cxx: cx.uses_cxx,
+            has_host_tools: plan.has_host_tools(),
+            shared: cx.shared.known(),
+            lists: lists.collect(),
+            programs: cx
+                .installed
+                .programs
+                .iter()
+                .map(|(name, count)| (fingerprint(name), *count))
+                .collect(),
+            variables: cx
+                .conditions
+                .variables()
+                .iter()
+                .map(fingerprint)
+                .chain(options(cx))
+                .collect(),
+            macros,
+            demands,
+        }
+    }
+
+    /// The files to write in order to get what [`emit`](crate::emit) would make of the whole project.
+    /// `slices` differ only in the `changed` packages, and `on_disk` gives the present text of a file.
+    ///
+    /// `None` if that takes the whole project. The outline is then of no further use.
+    pub fn revise(
+        &mut self,
+        slices: [&Project; 2],
+        changed: &BTreeSet<PackageId>,
+        layout: &Layout,
+        on_disk: impl Fn(&RelPath) -> Option<Vec<u8>>,
+    ) -> Option<FileSet> {
+        let [old, new] =
+            slices.map(|it| Context::with(it, layout, Some(self), |cx| View::of(cx, changed)));
+        let (old, new) = (old?, new?);
+        let is_kept = |(id, then): (&TargetId, &u64)| match new.demands.get(id) {
+            Some(now) => now == then,
+            None => changed.contains(&id.label.package),
+        };
+        ensure(old.rest == new.rest && old.demands.iter().all(is_kept))?;
+        ensure(new.options.iter().all(|option| self.variables.contains(option)))?;
+
+        let install_path = RelPath::default().child(install::FILE);
+        let has_install =
+            old.changed.iter().chain(&new.changed).any(|it| !it.written.install.is_empty());
+        let install = if has_install {
+            String::from_utf8(on_disk(&install_path)?).ok()?
+        } else {
+            String::new()
+        };
+        let mut paragraphs = if has_install { install::paragraphs(&install)? } else { Vec::new() };
+        let mut files = FileSet::new();
+        for (id, (old, new)) in changed.iter().zip(old.changed.iter().zip(&new.changed)) {
+            self.take_over(id, old, new)?;
+            let [before, after] = [old, new].map(|it| &it.written.output.files);
+            ensure(before.keys().eq(after.keys()))?;
+            ensure(
+                before.iter().all(|(path, file)| on_disk(path).as_ref() == Some(&file.contents)),
+            )?;
+            files.extend(after.clone());
+            install::replace(
+                &mut paragraphs,
+                id,
+                [old, new].map(|it| it.written.install.first().map(String::as_str)),
+            )?;
+        }
+        files.extend(has_install.then(|| (install_path, install::file(&paragraphs))));
+        Some(files)
+    }
+
+    /// Puts a package as it is in place of what it was. `None` if others might notice.
+    fn take_over(&mut self, id: &PackageId, old: &Changed, new: &Changed) -> Option<()> {
+        // If the slice asks as much of the package as the whole does, the rest of the whole adds nothing.
+        ensure(self.demands.insert(fingerprint(id), new.demands).unwrap_or(0) == old.demands)?;
+        // Conditions are named and defined in the order of their first uses.
+        ensure(old.conditions == new.conditions)?;
+        ensure(new.conditions.iter().all(|named| self.variables.contains(&fingerprint(named))))?;
+
+        // So are shared lists, after their first users.
+        let first_uses = |changed: &'_ Changed| {
+            let is_later = |shared: &Shared| {
+                shared.first_user.as_deref().is_none_or(|first| *first >= *id.path)
+            };
+            let mut seen = FastSet::default();
+            let mut lists = changed.lists.clone();
+            lists.retain(|(list, _)| {
+                self.shared.get(list).is_some_and(is_later) && seen.insert(*list)
+            });
+            lists
+        };
+        ensure(first_uses(old) == first_uses(new))?;
+        let lists = [old, new].map(|it| it.lists.iter().map(|(list, _)| *list).collect());
+        recount(&mut self.lists, lists, |then, now| (then < MIN_USERS) == (now < MIN_USERS))?;
+        // Programs of one name go to folders of their own.
+        let programs = [old, new].map(|it| it.programs.clone());
+        recount(&mut self.programs, programs, |then, now| then.max(now) < 2)?;
+
+        // A local macro is written in another way if any target passes on one of that name.
+        self.macros.iter_mut().zip(&new.macros).for_each(|(all, own)| all.extend(own));
+        let mut own = old.macros.iter().chain(&new.macros).flatten();
+        ensure(!own.any(|name| self.macros.iter().all(|all| all.contains(name))))
+    }
+}
+
+impl View {
+    fn of<'a>(cx: &'a Context<'a>, changed: &BTreeSet<PackageId>) -> Option<Self> {
+        let mut rest = crate::write(cx);
+        let own: Vec<RelPath> = changed.iter().map(package::path).collect();
+        rest.files.retain(|path, _| !own.contains(path) && path.as_str() != install::FILE);
+        // The root's file lists all the others.
+        ensure(changed.iter().all(|id| !id.path.is_empty()))?;
+        let fork = cx.forks();
+        let change = |id: &PackageId| {
+            let (cx, package) = (fork(), cx.project.packages.iter().find(|it| it.id == *id));
+            let all = package.iter().flat_map(|package| &package.targets);
+            let targets = all.filter(|target| cx.plan.place(&target.id).is_some());
+            let lists = |target: &'a Target| {
+                shared::candidates(target).map(|list| (fingerprint(list), target.id.clone()))
+            };
+            Changed {
+                written: root::write_packages(&cx, package.map_or(&[], std::slice::from_ref)),
+                conditions: cx.conditions.variables(),
+                demands: package.map_or(0, |package| demands_of(&cx, package)),
+                lists: targets.clone().flat_map(lists).collect(),
+                programs: targets
+                    .clone()
+                    .filter_map(install::program_name)
+                    .map(fingerprint)
+                    .collect(),
+                macros: macros(targets),
+            }
+        };
+        let targets = cx.plan.targets.iter().enumerate();
+        Some(Self {
+            rest: (rest, [cx.plan.needs_cxx(), cx.plan.has_host_tools()], cx.plan.repository_needs),
+            demands: targets.map(|(place, it)| (it.id.clone(), demands(cx, place))).collect(),
+            options: options(cx).collect(),
+            changed: changed.iter().map(change).collect(),
+        })
+    }
+}
+
+fn ensure(holds: bool) -> Option<()> {
+    holds.then_some(())
+}
+
+/// A fingerprint of all that the project asks of the target at `place`.
+fn demands(cx: &Context, place: usize) -> u64 {
+    let is_file =
+        matches!(&cx.plan.targets[place].kind, Kind::CcLibrary(it) if it.archive.is_some());
+    let installed = [&cx.installed.libraries, &cx.installed.loaded].map(|it| it[place]);
+    fingerprint((cx.plan.demands(place), is_file, cx.archives[place], installed))
+}
+
+fn demands_of(cx: &Context, package: &Package) -> u64 {
+    let places = package.targets.iter().filter_map(|target| cx.plan.place(&target.id));
+    places.fold(0, |so_far, place| {
+        fingerprint((so_far, &cx.plan.targets[place].id, demands(cx, place)))
+    })
+}
+
+fn options(cx: &Context) -> impl Iterator<Item = u64> {
+    cx.project
+        .settings
+        .iter()
+        .map(|info| fingerprint((&info.setting, cx.names.option(&info.setting))))
+}
+
+fn macros<'a>(targets: impl Iterator<Item = &'a Target>) -> [FastSet<u64>; 2] {
+    let mut macros: [FastSet<u64>; 2] = Default::default();
+    for cc in targets.filter_map(|target| target.kind.cc()) {
+        for (names, defines) in macros.iter_mut().zip([&cc.defines, &cc.local_defines]) {
+            names.extend(defines.values().map(|define| fingerprint(cc::macro_name(define))));
+        }
+    }
+    macros
+}
+
+/// Takes `old` off the counts and adds `new`. `None` if a count changes in a way that is not harmless.
+fn recount(
+    counts: &mut FastMap<u64, u32>,
+    [old, new]: [Vec<u64>; 2],
+    is_harmless: impl Fn(u32, u32) -> bool,
+) -> Option<()> {
+    let mut changes: FastMap<u64, i32> = FastMap::default();
+    for (keys, step) in [(old, -1), (new, 1)] {
+        keys.into_iter().for_each(|key| *changes.entry(key).or_default() += step);
+    }
+    changes.into_iter().filter(|(_, change)| *change != 0).try_for_each(|(key, change)| {
+        let count = counts.entry(key).or_default();
+        let then = std::mem::replace(count, count.checked_add_signed(change)?);
+        ensure(is_harmless(then, *count))
+    })
+}
