@@ -86,6 +86,8 @@ impl Folder {
             &mut options,
             if executable { 0o777 } else { 0o666 },
         );
+        #[cfg(not(unix))]
+        let _ = executable;
         let file = options.open(self.vacate(path)?);
         let written = file.and_then(|mut file| io::copy(&mut content, &mut file));
         written.map_err(Error::io("write", path.as_ref()))
