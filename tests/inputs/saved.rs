@@ -107,6 +107,15 @@ fn each_way_of_saving_a_file_gives_the_same_output() {
 }
 
 #[test]
+fn a_file_whose_lines_end_in_cr_is_not_taken_for_one_comment() {
+    for name in ["app/BUILD", "defs.bzl", "MODULE.bazel", ".bazelrc"] {
+        let fixture = Fixture::new(WORKSPACE);
+        fixture.write(name, &format!("# A comment.\n{}", fixture.read(name)).replace('\n', "\r"));
+        fixture.unbazel(&["status"]).exits(2).says(name).says("LF or CRLF");
+    }
+}
+
+#[test]
 fn a_tree_of_links_gives_the_same_output() {
     let fixture = Fixture::new(WORKSPACE);
     for name in ["app", "defs.bzl", "MODULE.bazel", ".bazelrc"] {
