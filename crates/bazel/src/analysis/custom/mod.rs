@@ -54,6 +54,8 @@ pub(crate) struct Memo {
     settings: HashMap<TargetId, Analysis<Arc<Analyzed>>>,
     aspects: HashMap<aspect::Key, Analysis<Arc<Analyzed>>>,
     toolchains: Option<Arc<toolchain::Registered>>,
+    /// Every configuration that a transition has led to.
+    variants: std::collections::HashSet<unbazel_ir::Variant>,
 }
 
 pub(super) fn analyze(cx: &mut Context) -> Analysis<()> {

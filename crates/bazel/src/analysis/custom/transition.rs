@@ -15,10 +15,14 @@ use crate::analysis::config::{Definition, REPEATED_OPTIONS, Syntax, platform};
 use crate::analysis::context::Context;
 use crate::analysis::node::{Analysis, Failure};
 use crate::analysis::oracle;
+use crate::dialect::LIMIT;
 use crate::loading::{AttrType, Coercer, Data, Phase, Session};
 use crate::values::{LabelValue, Transition};
 
 const OPTION: &str = "//command_line_option:";
+
+/// A target that depends on itself through a transition can get a new configuration each time.
+const MAX_VARIANTS: usize = 10_000;
 
 /// Applies a transition on the rule itself to the rest of its analysis.
 pub(crate) fn apply_rule_transition(cx: &mut Context) -> Analysis<()> {
@@ -126,6 +130,14 @@ pub(super) fn apply(
             }
             Err(problem) => cx.fail(&when, problem.into())?,
         }
+    }
+    let known = &mut cx.analyzer.custom.variants;
+    known.extend(variants.values().map(|(_, variant)| variant.clone()));
+    if known.len() > MAX_VARIANTS {
+        let excess = format!("transitions lead to more than {MAX_VARIANTS} configurations");
+        let error = cx.rule.error(LIMIT, format!("{excess}, which is the limit"));
+        workspace.heed(&error);
+        return Err(error.into());
     }
     Ok(variants.merged())
 }
