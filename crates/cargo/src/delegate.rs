@@ -77,8 +77,7 @@ fn is_rust(target: &Target) -> bool {
 }
 
 fn is_only_a_crate(target: &Target) -> bool {
-    matches!(&target.kind, Kind::External(external)
-        if external.cargo.is_some() && external.cmake.is_none() && external.pkg_config.is_empty() && external.link.is_empty())
+    matches!(&target.kind, Kind::External(external) if external.is_only_a_crate())
 }
 
 /// The targets that `roots` lead to through the needs that `follow` accepts, themselves included.

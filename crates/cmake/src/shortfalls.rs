@@ -48,12 +48,7 @@ fn gap(target: &Target) -> Option<Arc<Gap>> {
             let subject = Subject::Rule(target.rule.clone());
             return Some(Gap::new(subject, "CMake does not build Rust; convert it to Cargo"));
         }
-        Kind::External(external)
-            if external.cargo.is_some()
-                && external.cmake.is_none()
-                && external.pkg_config.is_empty()
-                && external.link.is_empty() =>
-        {
+        Kind::External(external) if external.is_only_a_crate() => {
             return own("it is mapped to a Cargo dependency only".into());
         }
         _ => {}

@@ -124,6 +124,14 @@ pub struct External {
     pub program: Option<String>,
 }
 
+impl External {
+    /// Whether it is a Cargo dependency, and nothing that C or C++ could link.
+    pub fn is_only_a_crate(&self) -> bool {
+        let Self { cargo, cmake, pkg_config, link, .. } = self;
+        cargo.is_some() && cmake.is_none() && pkg_config.is_empty() && link.is_empty()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CMakePackage {
     /// The name for `find_package`. `None` if the targets are there already.

@@ -1,9 +1,12 @@
 //! Finds the packages that a target pattern covers.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use unbazel_ir::{Diagnostic, PackageId, RelPath, Repo, RepoName};
 
 use super::RepoFiles;
+use crate::activity::Activity;
 use crate::files::{EntryKind, Readers};
 use crate::{Pattern, Problem, Scope, Workspace};
 
@@ -23,7 +26,7 @@ impl Workspace {
         if !matches!(pattern.scope, Scope::Recursive) {
             return Ok(vec![id(pattern.package.clone())]);
         }
-        let mut folders = below(self, &*self.repo_files(&repo)?, pattern.package.clone());
+        let mut folders = below(self, &*self.repo_files(&repo)?, pattern.package.clone(), 0);
         if folders.is_empty() {
             let message =
                 format!("there is no BUILD file in or below {}", id(pattern.package.clone()));
@@ -41,12 +44,23 @@ pub(crate) fn packages_of(
     workspace.packages_from(pattern, &Repo::MAIN)
 }
 
-fn below(workspace: &Workspace, files: &RepoFiles, folder: RelPath) -> Vec<RelPath> {
+/// `links` is the number of symbolic links on the way to `folder`.
+fn below(workspace: &Workspace, files: &RepoFiles, folder: RelPath, links: usize) -> Vec<RelPath> {
     let is_folder = |_: &str, kind| kind != EntryKind::File;
     let mut folders = Readers::NOBODY.charge(|| files.entries_where(workspace, &folder, is_folder));
     folders.retain(|(path, kind)| *kind == EntryKind::Folder || !files.is_loop(path));
-    let mut found: Vec<_> =
-        folders.into_par_iter().flat_map_iter(|(path, _)| below(workspace, files, path)).collect();
+    let enter = |(path, kind): (RelPath, EntryKind)| {
+        let is_link = kind == EntryKind::FolderLink;
+        // Links below links can multiply without a loop, so that search is timed, on one thread.
+        let _activity = (is_link && links == 1).then(|| {
+            Activity::brief(Arc::new(format!("the search for packages below the link {path}")))
+        });
+        below(workspace, files, path, links + usize::from(is_link))
+    };
+    let mut found: Vec<_> = match links {
+        0 | 1 => folders.into_par_iter().flat_map_iter(enter).collect(),
+        _ => folders.into_iter().flat_map(enter).collect(),
+    };
     found.extend(files.build_file(workspace, &folder).map(|_| folder));
     found
 }

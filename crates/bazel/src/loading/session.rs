@@ -11,10 +11,10 @@ use starlark::environment::{FrozenModule, Module};
 use starlark::eval::Evaluator;
 use starlark::values::tuple::TupleRef;
 use starlark::values::{Heap, OwnedFrozenValue, Value};
-use unbazel_ir::{Label, PackageId};
+use unbazel_ir::{Gap, Label, PackageId};
 
 use super::Builder;
-use crate::values::LabelValue;
+use crate::values::{LabelValue, StandIn};
 use crate::{Workspace, dialect};
 
 #[derive(ProvidesStaticType)]
@@ -96,6 +96,17 @@ impl<'e> Session<'e> {
         let all = before.iter().copied().chain([value]);
         eval.module().set_extra_value(eval.heap().alloc(starlark::values::tuple::AllocTuple(all)));
         Ok(Handle { kept: kept.clone(), index: before.len() })
+    }
+
+    /// Keeps the function of a rule, an aspect or their like, or says why it is out of reach.
+    pub fn implementation<'v>(
+        function: Value<'v>,
+        eval: &Evaluator<'v, '_, 'e>,
+    ) -> anyhow::Result<Result<Handle, Arc<Gap>>> {
+        Ok(match StandIn::from_value(function) {
+            Some(stand_in) => Err(stand_in.gap.clone()),
+            None => Ok(Self::of(eval)?.keep(eval, function)?),
+        })
     }
 
     /// Makes the handles of a .bzl file usable.

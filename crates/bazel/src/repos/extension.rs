@@ -18,7 +18,7 @@ use super::module_graph::{self, Module};
 use super::rule::{self, Declarations, Definition, locate};
 use super::schema::{Attrs, Schema};
 use crate::dialect::{Struct, did_you_mean};
-use crate::loading::{Data, Handle};
+use crate::loading::{Data, Handle, Session};
 use crate::mapping::RepositoryChoice;
 use crate::values::{attrs_of, simple_value};
 use crate::{Problem, Workspace};
@@ -77,7 +77,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
             Ok((name, class.0.clone()))
         };
         let tag_classes = tag_classes.into_iter().map(class).collect::<anyhow::Result<_>>()?;
-        Ok(Extension { function: rule::implementation(implementation, eval)?, tag_classes })
+        Ok(Extension { function: Session::implementation(implementation, eval)?, tag_classes })
     }
 
     fn tag_class<'v>(

@@ -223,17 +223,6 @@ pub(super) fn check_name(name: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The function of a rule or an extension, or why it is out of reach.
-pub(super) fn implementation<'v>(
-    function: Value<'v>,
-    eval: &Evaluator<'v, '_, '_>,
-) -> anyhow::Result<Result<Handle, Arc<Gap>>> {
-    Ok(match StandIn::from_value(function) {
-        Some(stand_in) => Err(stand_in.gap.clone()),
-        None => Ok(Session::of(eval)?.keep(eval, function)?),
-    })
-}
-
 #[derive(ProvidesStaticType)]
 struct RuleValue(Arc<RepositoryRule>);
 
@@ -272,7 +261,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
     ) -> anyhow::Result<RuleValue> {
         let (function, attrs) = match attrs.and_then(StandIn::from_value) {
             Some(stand_in) => return Err(Problem::Gap(stand_in.gap.clone()).raise()),
-            None => (self::implementation(implementation, eval)?, attrs_of(attrs)?),
+            None => (Session::implementation(implementation, eval)?, attrs_of(attrs)?),
         };
         Ok(RuleValue(Arc::new(RepositoryRule {
             name: OnceLock::new(),

@@ -210,16 +210,6 @@ impl<'v> Given<'v> {
     }
 }
 
-fn function<'v>(
-    value: Value<'v>,
-    eval: &Evaluator<'v, '_, '_>,
-) -> anyhow::Result<Result<Handle, Arc<Gap>>> {
-    Ok(match StandIn::from_value(value) {
-        Some(other) => Err(other.gap.clone()),
-        None => Ok(Session::of(eval)?.keep(eval, value)?),
-    })
-}
-
 #[starlark_module]
 pub(super) fn functions(builder: &mut GlobalsBuilder) {
     fn rule<'v>(
@@ -238,7 +228,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         let lacking = lacking.or_else(|| {
             given.get("attrs").and_then(StandIn::from_value).map(|attrs| attrs.gap.clone())
         });
-        let function = match lacking.map_or(function(implementation, eval)?, Err) {
+        let function = match lacking.map_or(Session::implementation(implementation, eval)?, Err) {
             Ok(function) => function,
             Err(gap) => {
                 return Ok(RuleValue(Arc::new(RuleClass::new(
@@ -305,7 +295,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         let package = session.calling_package(eval);
         Ok(AspectValue(Arc::new(Aspect {
             name: OnceLock::new(),
-            function: function(implementation, eval)?,
+            function: Session::implementation(implementation, eval)?,
             attr_aspects: strings(given.get("attr_aspects"))?,
             attrs: attrs_of(given.get("attrs"))?,
             required_providers: given
@@ -326,7 +316,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<TransitionValue> {
         Ok(TransitionValue(Cfg::Transition(Arc::new(Transition {
-            function: function(implementation, eval)?,
+            function: Session::implementation(implementation, eval)?,
             package: Session::of(eval)?.calling_package(eval),
             inputs: strings(Some(inputs))?,
             outputs: strings(Some(outputs))?,
