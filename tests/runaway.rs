@@ -75,6 +75,18 @@ fn a_rule_that_runs_away_is_named() {
 }
 
 #[test]
+fn transitions_cannot_make_configurations_without_end() {
+    let fixture = Fixture::new(
+        "-- MODULE.bazel --\n-- BUILD --\nload(':r.bzl', 'flag', 'r')\n\
+         flag(name = 'n', build_setting_default = 0)\nr(name = 'a', dep = ':a')\n-- r.bzl --\n\
+         flag = rule(lambda ctx: [], build_setting = config.int(flag = True))\n\
+         up = transition(implementation = lambda s, _: {'//:n': s['//:n'] + 1}, inputs = ['//:n'], outputs = ['//:n'])\n\
+         r = rule(lambda ctx: [], attrs = {'dep': attr.label(cfg = up)})\n",
+    );
+    assert_stops(&fixture, &["--keep-going"], &["BUILD:3", "more than 10000 configurations"]);
+}
+
+#[test]
 fn links_that_loop_and_files_that_are_no_text_are_errors() {
     let fixture = calling("native.filegroup(name = 'all', srcs = native.glob(['**']))");
     fixture.write("app/data/a.txt", "");
@@ -89,6 +101,19 @@ fn links_that_loop_and_files_that_are_no_text_are_errors() {
     let pipe = std::process::Command::new("mkfifo").arg(fixture.path("app/BUILD")).status();
     assert!(pipe.unwrap().success());
     fixture.unbazel(&["status"]).exits(2).says("app/BUILD").says("not a plain file");
+}
+
+#[test]
+fn links_cannot_multiply_without_end() {
+    let fixture = calling("pass");
+    for level in 0..30 {
+        fixture.write(&format!("d{level}/file"), "");
+        for name in ["a", "b", "c"] {
+            let link = fixture.path(&format!("d{level}/{name}"));
+            std::os::unix::fs::symlink(format!("../d{}", level + 1), link).unwrap();
+        }
+    }
+    assert_stops(&fixture, &[], &["below the link d", "which is the limit"]);
 }
 
 #[test]
