@@ -21,7 +21,7 @@ mod values;
 mod workspace;
 
 pub use dialect::{STACK_SIZE, did_you_mean};
-pub use files::*;
+pub use files::{EntryKind, FileInput, FolderInput, Inputs, Listing, Readers, list, read};
 pub use inspect::{LoadGraph, native_rules};
 pub use loading::{Call, Configurable, Data, Package, Part, Rule};
 pub use mapping::{
@@ -32,4 +32,4 @@ pub use pattern::{Pattern, Scope};
 pub use preview::{Previewed, preview};
 pub use problem::Problem;
 pub use repos::{CENTRAL_REGISTRY, LOCK_FILE, refuse_links};
-pub use workspace::*;
+pub use workspace::{Borders, Slice, Workspace, threads};
