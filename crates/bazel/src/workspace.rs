@@ -44,6 +44,8 @@ pub struct Workspace {
 impl Workspace {
     /// Reads `.bazelrc`, MODULE.bazel and WORKSPACE. Packages are loaded when they are needed.
     pub fn open(options: Options) -> Result<Self, Vec<Diagnostic>> {
+        let threads = threads().map_err(|error| vec![error])?;
+        threads.spawn(crate::loading::prepare);
         let files = Files::default();
         let bazelrc = Bazelrc::read(&options.root, &|path| files.read(path).ok())
             .map_err(|error| vec![error])?;
@@ -55,7 +57,7 @@ impl Workspace {
             is_open: false,
             bazel_version: major_version(&String::from_utf8_lossy(&version))
                 .unwrap_or(NEWEST_BAZEL),
-            threads: threads().map_err(|error| vec![error])?,
+            threads,
             borders: Mutex::default(),
             warnings: Mutex::new(bazelrc.warnings().into_iter().collect()),
             options,

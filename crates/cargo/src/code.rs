@@ -5,13 +5,14 @@ use quote::quote;
 use unbazel_ir::{Condition, ExecPath, File, List, OutputFile, Ownership, Piece, Word};
 
 use crate::conditions::Conditions;
+use crate::format::formatted;
 use crate::names::snake;
 
 /// A file that begins with these lines of documentation.
 pub fn rust_file(doc: &[String], items: TokenStream) -> OutputFile {
-    let doc = doc.iter().map(|line| doc_line(line));
-    let file = syn::parse2(quote!(#(#![doc = #doc])* #items)).expect("generated Rust parses");
-    OutputFile::new(prettyplease::unparse(&file), Ownership::Marked("//"))
+    let mut text: String = doc.iter().map(|line| format!("//!{}\n", doc_line(line))).collect();
+    text.push_str(&formatted(items));
+    OutputFile::new(text, Ownership::Marked("//"))
 }
 
 pub fn doc_line(line: &str) -> String {
@@ -116,8 +117,11 @@ impl<'a> Literal<'a> {
     }
 
     pub fn condition(self, name: &str, condition: &Condition) -> Self {
+        if condition.is_never() {
+            return self;
+        }
         let value = self.conditions.expression(condition);
-        self.value_if(!condition.is_never(), name, value)
+        self.value(name, value)
     }
 
     pub fn list<T, U: quote::ToTokens>(
@@ -126,8 +130,11 @@ impl<'a> Literal<'a> {
         list: &List<T>,
         item: impl Fn(&T) -> U,
     ) -> Self {
+        if list.is_empty() {
+            return self;
+        }
         let value = slice(self.conditions, list, item);
-        self.value_if(!list.is_empty(), name, value)
+        self.value(name, value)
     }
 
     pub fn texts(self, name: &str, list: &List<String>) -> Self {

@@ -7,6 +7,7 @@ mod code;
 mod conditions;
 mod delegate;
 mod edges;
+mod format;
 mod manifest;
 mod names;
 mod order;

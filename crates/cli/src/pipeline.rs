@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rayon::prelude::*;
 use unbazel_bazel::{CENTRAL_REGISTRY, Inputs, LOCK_FILE, Options, Workspace, with_system_options};
 use unbazel_cmake::Outline;
 use unbazel_ir::{Diagnostic, FileSet, Layout, Outcome, Project, RelPath};
@@ -81,8 +82,14 @@ impl Analysis {
     /// The project as a back end is given it.
     pub fn project_for(&self, back_end: BackEnd) -> Cow<'_, Project> {
         let has_options = back_end == BackEnd::Cmake && self.config.system_options == Some(true);
-        let with_options = has_options.then(|| with_system_options(&self.project)).flatten();
+        let with_options = has_options.then(|| self.with_system_options()).flatten();
         with_options.map_or(Cow::Borrowed(&self.project), Cow::Owned)
+    }
+
+    /// `None` if no repository can be replaced by an installed library.
+    pub fn with_system_options(&self) -> Option<Project> {
+        let has_others = self.project.packages.iter().any(|package| !package.id.repo.is_main());
+        has_others.then(|| with_system_options(&self.project))?
     }
 
     pub fn translate(&self, back_end: BackEnd) -> Translation {
@@ -119,7 +126,7 @@ impl Translation {
         timings::begin(back_end.name());
         let output = way(&resolve(&folder, layout.workspace.as_ref()), &folder);
         let (emitted, outline) = back_end.emit(project, layout, &output);
-        let mut outcomes = project.outcomes.clone();
+        let mut outcomes = project.outcomes.par_iter().cloned().collect::<Vec<_>>();
         for shortfall in emitted.shortfalls {
             match outcomes.binary_search_by(|outcome| outcome.label.cmp(&shortfall.label)) {
                 Ok(index) => outcomes[index] = shortfall,

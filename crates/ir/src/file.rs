@@ -20,6 +20,11 @@ impl Root {
     pub fn path(&self) -> RelPath {
         match self {
             Self::Source => RelPath::default(),
+            Self::Bin(variant) if variant.is_default() => {
+                // One for each thread, so that they do not fight over its count.
+                thread_local!(static BIN: RelPath = RelPath::default().child("bazel-out/default/bin"));
+                BIN.with(Clone::clone)
+            }
             Self::Bin(variant) => {
                 RelPath::default().child(&["bazel-out/", variant.name(), "/bin"].concat())
             }

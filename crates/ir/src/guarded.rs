@@ -38,6 +38,11 @@ impl<T> List<T> {
         }
     }
 
+    /// Makes room for so many more items. An empty list gets no more than that.
+    pub fn reserve(&mut self, more: usize) {
+        if self.is_empty() { self.0.reserve_exact(more) } else { self.0.reserve(more) }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -70,7 +75,8 @@ impl<T> List<T> {
     }
 
     pub fn map<U>(&self, mut change: impl FnMut(&T) -> U) -> List<U> {
-        self.filter_map(|value| Some(change(value)))
+        let item = |item: &Guarded<T>| (item.when.clone(), change(&item.value));
+        self.0.iter().map(item).collect()
     }
 
     pub fn filter_map<U>(&self, mut change: impl FnMut(&T) -> Option<U>) -> List<U> {
@@ -86,6 +92,7 @@ impl<T> List<T> {
     where
         T: Clone,
     {
+        self.reserve(other.len());
         for (inner, run) in other.runs() {
             let both = when.and(inner);
             let both = if when.is_always() || inner.is_always() { both } else { both.simplified() };
@@ -98,11 +105,7 @@ impl<T> List<T> {
     where
         T: Eq + Hash,
     {
-        const SHORT: usize = 8;
-        let is_new = |(index, item): (usize, &Guarded<T>)| {
-            self.0[..index].iter().all(|it| it.value != item.value)
-        };
-        if self.len() <= SHORT && self.iter().enumerate().all(is_new) {
+        if self.is_short_and_distinct() {
             return self;
         }
         let mut merged: IndexMap<T, Vec<Condition>, FixedState> =
@@ -117,6 +120,17 @@ impl<T> List<T> {
         merged.into_iter().map(|(value, conditions)| (either(conditions), value)).collect()
     }
 
+    fn is_short_and_distinct(&self) -> bool
+    where
+        T: Eq,
+    {
+        const SHORT: usize = 8;
+        let is_new = |(index, item): (usize, &Guarded<T>)| {
+            self.0[..index].iter().all(|it| it.value != item.value)
+        };
+        self.len() <= SHORT && self.iter().enumerate().all(is_new)
+    }
+
     /// Like [`List::merged`], for a list whose order matters: in each configuration, a value comes
     /// once and at its first place there. So it may stay twice, under conditions that exclude each
     /// other.
@@ -124,7 +138,11 @@ impl<T> List<T> {
     where
         T: Clone + Eq + Hash,
     {
-        let mut values: IndexMap<T, Vec<usize>> = IndexMap::with_capacity(self.len());
+        if self.is_short_and_distinct() && !self.iter().any(|item| item.when.is_never()) {
+            return self;
+        }
+        let mut values: IndexMap<T, Vec<usize>, _> =
+            IndexMap::with_capacity_and_hasher(self.len(), FixedState::default());
         let mut kept: Vec<(Condition, usize)> = Vec::with_capacity(self.len());
         for Guarded { mut when, value } in self {
             let entry = values.entry(value);
@@ -163,15 +181,15 @@ impl<T> Default for List<T> {
 impl<T> Extend<(Condition, T)> for List<T> {
     fn extend<I: IntoIterator<Item = (Condition, T)>>(&mut self, items: I) {
         let items = items.into_iter();
-        if self.is_empty() {
-            self.0.reserve_exact(items.size_hint().0);
-        }
+        self.reserve(items.size_hint().0);
         items.for_each(|(when, value)| self.push(when, value));
     }
 }
 
 impl<T> Extend<Guarded<T>> for List<T> {
     fn extend<I: IntoIterator<Item = Guarded<T>>>(&mut self, items: I) {
+        let items = items.into_iter();
+        self.reserve(items.size_hint().0);
         self.0.extend(items);
     }
 }

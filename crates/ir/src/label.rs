@@ -73,7 +73,8 @@ impl fmt::Display for PackageId {
         if !self.repo.is_main() {
             self.repo.fmt(f)?;
         }
-        write!(f, "//{}", self.path)
+        f.write_str("//")?;
+        f.write_str(&self.path)
     }
 }
 
@@ -102,7 +103,9 @@ impl Hash for Label {
 
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.package, self.name)
+        self.package.fmt(f)?;
+        f.write_str(":")?;
+        f.write_str(&self.name)
     }
 }
 
@@ -193,14 +196,16 @@ impl<'a> UnresolvedLabel<'a> {
     pub fn check_name(name: &str) -> Result<(), &'static str> {
         if name.is_empty() {
             Err("the target name is empty")
-        } else if name.chars().any(|c| c == ':' || c == '\\' || c.is_ascii_control()) {
+        } else if name.bytes().any(|byte| byte == b':' || byte == b'\\' || byte.is_ascii_control())
+        {
             Err("a target name has no colon, backslash or control character")
         } else if name != "."
             && name
                 .strip_suffix("/.")
                 .unwrap_or(name)
-                .split('/')
-                .any(|s| matches!(s, "" | "." | ".."))
+                .as_bytes()
+                .split(|byte| *byte == b'/')
+                .any(|segment| matches!(segment, b"" | b"." | b".."))
         {
             Err("a target name has no empty, '.' or '..' segment")
         } else {

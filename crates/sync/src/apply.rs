@@ -1,13 +1,12 @@
 //! Carries out a plan, so that however the run ends each file is wholly old or wholly new.
 //!
 //! The journal is written first, then every new file beside its place. Only when all of that has
-//! fitted on the disk are they renamed, the manifest last, and the journal removed.
+//! fitted on the disk are they renamed, the manifest last, and the journal removed. A new folder is
+//! staged and renamed as a whole.
 
 use std::fs;
-use std::io::{self, ErrorKind};
-use std::sync::{Mutex, PoisonError};
+use std::io::ErrorKind;
 
-use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use unbazel_ir::Diagnostic;
 
@@ -15,93 +14,134 @@ use crate::disk::{self, failure};
 use crate::manifest::{JOURNAL, Journal};
 use crate::{Change, Plan, STATE_FOLDER};
 
+/// Some changes that one step puts in place: a single one, or all the files of a new folder.
+struct Step<'a> {
+    /// Of the file or the folder, from the workspace root.
+    path: &'a str,
+    changes: &'a [Change],
+}
+
+impl Step<'_> {
+    fn is_folder(&self) -> bool {
+        self.changes[0].path != self.path
+    }
+}
+
 impl Plan {
     pub fn apply(self) -> Result<(), Diagnostic> {
         if self.changes.is_empty() && self.interrupted.is_none() {
             return Ok(());
         }
         for path in self.interrupted.iter().flat_map(|journal| &journal.staged) {
-            let _ = disk::remove(&disk::staged(&self.workspace.join(path)));
+            disk::discard_staged(&self.workspace.join(path));
         }
-        let mut made = Vec::new();
-        if let Err(error) = self.stage(&mut made) {
-            self.unstage(&made);
+        let had_state = self.workspace.join(STATE_FOLDER).exists();
+        let steps = self.steps();
+        if let Err(error) = self.stage(&steps) {
+            self.unstage(&steps, had_state);
             return Err(error.with_help("nothing was changed".to_owned()));
         }
-        self.commit().map_err(|error| error.with_help("run the command again to finish".to_owned()))
+        self.commit(&steps)
+            .map_err(|error| error.with_help("run the command again to finish".to_owned()))
     }
 
-    fn place(&self, change: &Change) -> Utf8PathBuf {
-        self.workspace.join(&change.path)
+    fn steps(&self) -> Vec<Step<'_>> {
+        let is_missing = |folder: &str| {
+            // The journal's folder is made before anything is staged.
+            folder != STATE_FOLDER
+                && self
+                    .workspace
+                    .join(folder)
+                    .symlink_metadata()
+                    .is_err_and(|it| it.kind() == ErrorKind::NotFound)
+        };
+        let (mut steps, mut rest) = (Vec::new(), self.changes.as_slice());
+        while let Some(first) = rest.first() {
+            let may_need_folder = first.before.is_none() && first.back_end.is_some();
+            let mut folders = first.path.match_indices('/').map(|(at, _)| &first.path[..at]);
+            let lacks_folder =
+                may_need_folder && folders.clone().next_back().is_some_and(is_missing);
+            let step = match folders.find(|folder| lacks_folder && is_missing(folder)) {
+                Some(path) => {
+                    let is_inside = |it: &&Change| it.path.starts_with(&first.path[..=path.len()]);
+                    Step { path, changes: &rest[..rest.iter().take_while(is_inside).count()] }
+                }
+                None => Step { path: &first.path, changes: &rest[..1] },
+            };
+            rest = &rest[step.changes.len()..];
+            steps.push(step);
+        }
+        steps
     }
 
-    /// Adds the folders that it makes to `made`, outermost first.
-    fn stage(&self, made: &mut Vec<Utf8PathBuf>) -> Result<(), Diagnostic> {
+    fn stage(&self, steps: &[Step]) -> Result<(), Diagnostic> {
         let earlier = self.interrupted.iter();
+        let staged = earlier.clone().flat_map(|it| &it.staged).map(String::as_str);
         let journal = Journal::text(
-            earlier.clone().flat_map(|it| &it.staged).chain(self.changes.iter().map(|it| &it.path)),
+            staged.chain(steps.iter().map(|step| step.path)),
             earlier.flat_map(|journal| &journal.claims).chain(&self.claims),
         );
-        let path = self.workspace.join(JOURNAL);
-        make_parents(&path, made)
-            .and_then(|()| disk::write_atomically(&path, journal.as_bytes()))
+        disk::write_atomically(&self.workspace.join(JOURNAL), journal.as_bytes())
             .map_err(|error| failure("write", JOURNAL, &error))?;
+        drop(journal);
 
-        let made = Mutex::new(made);
-        each(&self.changes, |change| {
-            let Some(contents) = &change.after else { return Ok(()) };
-            let path = self.place(change);
-            let stage = || disk::stage(&path, contents, change.executable, change.before.is_some());
-            let in_new_folder = |error: io::Error| match error.kind() {
-                ErrorKind::NotFound => {
-                    make_parents(&path, &mut made.lock().unwrap_or_else(PoisonError::into_inner))?;
-                    stage()
-                }
-                _ => Err(error),
-            };
-            stage()
-                .or_else(in_new_folder)
+        each(steps, |step| {
+            let path = self.workspace.join(step.path);
+            let folder = step.is_folder().then(|| disk::staged(&path));
+            folder.iter().for_each(|_| disk::discard_staged(&path));
+            each(step.changes, |change| {
+                let Some(contents) = &change.after else { return Ok(()) };
+                let file = match &folder {
+                    Some(folder) => disk::create(
+                        &folder.join(&change.path[step.path.len() + 1..]),
+                        contents,
+                        change.executable,
+                    ),
+                    None => {
+                        disk::stage(&path, contents, change.executable, change.before.is_some())
+                    }
+                };
                 // People's text has to outlast a power cut. Flushing the rest would only be slow.
-                .and_then(|file| if change.is_reproducible { Ok(()) } else { file.sync_data() })
-                .map_err(|error| failure("write", &change.path, &error))
+                file.and_then(|file| if change.is_reproducible { Ok(()) } else { file.sync_data() })
+                    .map_err(|error| failure("write", &change.path, &error))
+            })
         })?;
         // An editor does not take our lock.
-        each(&self.changes, |change| {
+        each(steps, |Step { path, changes }| {
             let found =
-                disk::read(&self.place(change)).map_err(|e| failure("read", &change.path, &e))?;
-            if found == change.before {
+                disk::read(&self.workspace.join(path)).map_err(|e| failure("read", path, &e))?;
+            if found == changes[0].before {
                 return Ok(());
             }
-            let message = format!("{} changed while unbazel was running", change.path);
-            Err(Diagnostic::error("edited-output", message))
+            Err(Diagnostic::error(
+                "edited-output",
+                format!("{path} changed while unbazel was running"),
+            ))
         })
     }
 
     /// Best effort: the error that brought us here is the one to report.
-    fn unstage(&self, made: &[Utf8PathBuf]) {
-        for change in &self.changes {
-            let _ = disk::remove(&disk::staged(&self.place(change)));
-        }
+    fn unstage(&self, steps: &[Step], had_state: bool) {
+        steps.iter().for_each(|step| disk::discard_staged(&self.workspace.join(step.path)));
         if self.interrupted.is_none() {
             let _ = disk::remove(&self.workspace.join(JOURNAL));
         }
-        for folder in made.iter().rev() {
-            let _ = fs::remove_dir(folder);
+        if !had_state {
+            let _ = fs::remove_dir(self.workspace.join(STATE_FOLDER));
         }
     }
 
-    fn commit(&self) -> Result<(), Diagnostic> {
-        let commit = |change: &Change| {
-            let path = self.place(change);
-            match change.after {
+    fn commit(&self, steps: &[Step]) -> Result<(), Diagnostic> {
+        let commit = |step: &Step| {
+            let path = self.workspace.join(step.path);
+            match step.changes[0].after {
                 Some(_) => fs::rename(disk::staged(&path), &path),
                 None => disk::remove(&path),
             }
-            .map_err(|error| failure("replace", &change.path, &error))
+            .map_err(|error| failure("replace", step.path, &error))
         };
-        let (outputs, records) = self
-            .changes
-            .split_at(self.changes.iter().take_while(|it| it.back_end.is_some()).count());
+        let is_output = |step: &&Step| step.changes[0].back_end.is_some();
+        let (outputs, records) = steps.split_at(steps.iter().take_while(is_output).count());
         each(outputs, commit)?;
         records.iter().try_for_each(commit)?;
         // Removing a folder fails unless it is empty.
@@ -115,36 +155,28 @@ impl Plan {
     }
 }
 
-/// Works in parallel. The error is that of the first change that fails, whatever the threads do.
-fn each(
-    changes: &[Change],
-    work: impl Fn(&Change) -> Result<(), Diagnostic> + Sync,
+/// Works in parallel. The error is that of the first item that fails, whatever the threads do.
+fn each<T: Sync>(
+    items: &[T],
+    work: impl Fn(&T) -> Result<(), Diagnostic> + Sync,
 ) -> Result<(), Diagnostic> {
-    changes.par_iter().find_map_first(|change| work(change).err()).map_or(Ok(()), Err)
-}
-
-fn make_parents(path: &Utf8Path, made: &mut Vec<Utf8PathBuf>) -> io::Result<()> {
-    let missing: Vec<&Utf8Path> = path.ancestors().skip(1).take_while(|it| !it.exists()).collect();
-    for folder in missing.into_iter().rev() {
-        fs::create_dir(folder)?;
-        made.push(folder.to_owned());
-    }
-    Ok(())
+    items.par_iter().find_map_first(|item| work(item).err()).map_or(Ok(()), Err)
 }
 
 #[cfg(test)]
 mod tests {
+    use camino::Utf8Path;
     use unbazel_ir::{FileSet, OutputFile, Ownership, RelPath};
 
     use super::*;
     use crate::{Output, owned_files, plan};
 
-    /// Each generation changes two files, and has a third that no other has.
+    /// Each generation changes two files, and has a third in a folder that no other has.
     fn plan_of(root: &Utf8Path, generation: usize) -> Plan {
-        let own = format!("only{generation}");
+        let own = format!("only{generation}/file");
         let files =
             [("a", Ownership::Verbatim), ("b", Ownership::Toml), (&own, Ownership::Verbatim)];
-        let file = |ownership| OutputFile::new(format!("{own} = 1\n"), ownership);
+        let file = |ownership| OutputFile::new(format!("key = {generation}\n"), ownership);
         let files: FileSet =
             files.map(|(name, kind)| (RelPath::default().child(name), file(kind))).into();
         plan(root, &[Output { back_end: "test", folder: root.into(), files: &files }], false)
@@ -152,11 +184,11 @@ mod tests {
     }
 
     /// Does what a run has done if it is killed after so many changes.
-    fn interrupt(mut plan: Plan, done: usize) {
-        plan.stage(&mut Vec::new()).unwrap();
+    fn interrupt(plan: Plan, done: usize) {
+        let steps = plan.steps();
+        plan.stage(&steps).unwrap();
         let journal = fs::read(plan.workspace.join(JOURNAL)).unwrap();
-        plan.changes.truncate(done);
-        plan.commit().unwrap();
+        plan.commit(&steps[..done.min(steps.len())]).unwrap();
         fs::write(plan.workspace.join(JOURNAL), journal).unwrap();
     }
 
@@ -171,9 +203,9 @@ mod tests {
             let names =
                 || root.read_dir_utf8().unwrap().map(|it| it.unwrap().file_name().to_owned());
             let owned = owned_files(root);
-            assert!(
-                names().all(|name| name == STATE_FOLDER || owned.iter().any(|it| **it == name))
-            );
+            assert!(names().all(
+                |name| name == STATE_FOLDER || owned.iter().any(|it| it.below(&name).is_some())
+            ));
 
             plan_of(root, 3).apply().unwrap();
             let mut left: Vec<String> = names().collect();

@@ -1,12 +1,11 @@
 //! The few things that we do to files.
 
-use std::collections::HashSet;
 use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
 use std::sync::RwLock;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
-use unbazel_ir::{Diagnostic, RelPath};
+use unbazel_ir::{Diagnostic, FastMap, RelPath};
 
 pub(crate) fn failure(action: &str, path: &str, error: &io::Error) -> Diagnostic {
     Diagnostic::error("io", format!("cannot {action} {path}: {error}"))
@@ -26,24 +25,37 @@ pub(crate) enum Found {
 /// Looks at files without following any link below a folder: it could lead out of the output.
 pub(crate) struct Inspector<'a> {
     folder: &'a Utf8Path,
-    /// Those below it that are known to be real folders.
-    entered: RwLock<HashSet<String>>,
+    /// For some paths below it, whether they are real folders or nothing at all.
+    folders: RwLock<FastMap<String, bool>>,
 }
 
 impl<'a> Inspector<'a> {
     pub fn new(folder: &'a Utf8Path) -> Self {
-        Self { folder, entered: RwLock::default() }
+        Self { folder, folders: RwLock::default() }
+    }
+
+    fn note(&self, folder: &str, exists: bool) {
+        if let Ok(mut folders) = self.folders.write() {
+            folders.insert(folder.to_owned(), exists);
+        }
     }
 
     pub fn inspect(&self, path: &RelPath) -> io::Result<Found> {
         for end in path.match_indices('/').map(|(at, _)| at).chain([path.len()]) {
             let (reached, is_last) = (&path[..end], end == path.len());
-            if !is_last && self.entered.read().is_ok_and(|entered| entered.contains(reached)) {
-                continue;
+            match self.folders.read().ok().and_then(|folders| folders.get(reached).copied()) {
+                Some(true) if !is_last => continue,
+                Some(false) => break,
+                _ => {}
             }
             let whole = self.folder.join(reached);
             let metadata = match whole.symlink_metadata() {
-                Err(error) if error.kind() == ErrorKind::NotFound => break,
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    if !is_last {
+                        self.note(reached, false);
+                    }
+                    break;
+                }
                 other => other?,
             };
             let obstacle = match metadata.file_type() {
@@ -58,9 +70,7 @@ impl<'a> Inspector<'a> {
                     });
                 }
                 kind if kind.is_dir() && !is_last => {
-                    if let Ok(mut entered) = self.entered.write() {
-                        entered.insert(reached.to_owned());
-                    }
+                    self.note(reached, true);
                     continue;
                 }
                 _ if is_last => "is not a plain file",
@@ -98,6 +108,34 @@ pub(crate) fn staged(path: &Utf8Path) -> Utf8PathBuf {
     path.with_file_name(format!(".{}.unbazel-new", path.file_name().unwrap_or_default()))
 }
 
+/// Removes whatever was staged for `path`, as far as it can.
+pub(crate) fn discard_staged(path: &Utf8Path) {
+    let staged = staged(path);
+    let _ = remove(&staged).or_else(|_| fs::remove_dir_all(&staged));
+}
+
+/// Writes a file below a staged folder, making the folders on the way.
+pub(crate) fn create(path: &Utf8Path, contents: &[u8], executable: bool) -> io::Result<fs::File> {
+    let mut file =
+        fs::File::create_new(path).or_else(|error| match (error.kind(), path.parent()) {
+            (ErrorKind::NotFound, Some(folder)) => {
+                fs::create_dir_all(folder).and_then(|()| fs::File::create_new(path))
+            }
+            _ => Err(error),
+        })?;
+    file.write_all(contents)?;
+    if executable {
+        give_permissions(&file, file.metadata()?.permissions(), true);
+    }
+    Ok(file)
+}
+
+fn give_permissions(file: &fs::File, mut permissions: fs::Permissions, executable: bool) {
+    set_executable(&mut permissions, executable);
+    // Some file systems have no permissions to set.
+    let _ = file.set_permissions(permissions);
+}
+
 /// Writes the next version of `path` beside it. If that `replaces` a file, it gets its permissions.
 pub(crate) fn stage(
     path: &Utf8Path,
@@ -112,10 +150,11 @@ pub(crate) fn stage(
     })?;
     file.write_all(contents)?;
     if replaces || executable {
-        let mut permissions = path.metadata().or_else(|_| file.metadata())?.permissions();
-        set_executable(&mut permissions, executable);
-        // Some file systems have no permissions to set.
-        let _ = file.set_permissions(permissions);
+        give_permissions(
+            &file,
+            path.metadata().or_else(|_| file.metadata())?.permissions(),
+            executable,
+        );
     }
     Ok(file)
 }

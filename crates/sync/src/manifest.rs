@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml_edit::Item;
@@ -111,22 +112,22 @@ impl fmt::Display for Record {
 
 impl Journal {
     pub fn text<'a>(
-        staged: impl Iterator<Item = &'a String>,
+        staged: impl Iterator<Item = &'a str>,
         claims: impl Iterator<Item = &'a Claim>,
     ) -> String {
         let mut text = format!(
             "version = {VERSION}\nstaged = {}\nclaims = [\n",
             Vec::from_iter(staged).to_toml_value()
         );
-        for Claim { output, file, digest, record } in claims {
+        add_lines(&mut text, claims, |Claim { output, file, digest, record }, text| {
             let [back_end, folder, file] =
                 [&output.back_end, &output.folder, file].map(ToTomlValue::to_toml_value);
-            let _ = writeln!(
+            writeln!(
                 text,
                 "{{ output = {{ back_end = {back_end}, folder = {folder} }}, file = {file}, \
                  digest = \"{digest}\", record = {record} }},"
-            );
-        }
+            )
+        });
         text + "]\n"
     }
 }
@@ -174,12 +175,25 @@ impl Manifest {
                 text,
                 "\n[[output]]\nback_end = {back_end}\nfolder = {folder}\n\n[output.files]"
             );
-            for (path, record) in records {
-                let _ = writeln!(text, "{} = {record}", path.as_str().to_toml_key());
-            }
+            add_lines(&mut text, records.iter(), |(path, record), text| {
+                writeln!(text, "{} = {record}", path.as_str().to_toml_key())
+            });
         }
         text
     }
+}
+
+/// Writes the lines of many items in parallel.
+fn add_lines<T: Send>(
+    text: &mut String,
+    items: impl Iterator<Item = T>,
+    write: impl Fn(T, &mut String) -> fmt::Result + Sync,
+) {
+    let pieces = Vec::from_iter(items).into_par_iter().fold(String::new, |mut piece, item| {
+        let _ = write(item, &mut piece);
+        piece
+    });
+    text.par_extend(pieces);
 }
 
 /// The files that we wrote or staged, which a `glob` must not see.

@@ -1,5 +1,7 @@
 //! The header and the end mark that show which part of a file is generated.
 
+use std::borrow::Cow;
+
 use crate::text::{digest, has_digest, lines};
 
 // Released files are recognised by these words, so they cannot change.
@@ -76,9 +78,9 @@ pub(crate) fn without_end_mark(file: &[u8]) -> Vec<u8> {
 }
 
 /// `contents` as it lies between the marks: with its last line ended.
-pub(crate) fn ended(contents: &[u8]) -> Vec<u8> {
+pub(crate) fn ended(contents: &[u8]) -> Cow<'_, [u8]> {
     let open = contents.last().is_some_and(|byte| *byte != b'\n');
-    [contents, if open { b"\n" } else { b"" }].concat()
+    if open { [contents, b"\n"].concat().into() } else { contents.into() }
 }
 
 /// A marked file up to its tail. `generated` must be [`ended`].

@@ -1,10 +1,10 @@
 //! Works out what has to change on disk, and what stands in the way.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
-use unbazel_ir::{Diagnostic, FileSet, OutputFile, Ownership, RelPath, Span};
+use unbazel_ir::{Diagnostic, FastMap, FileSet, OutputFile, Ownership, RelPath, Span};
 
 use crate::Change;
 use crate::disk::{self, Found, Inspector, failure};
@@ -55,7 +55,7 @@ impl Plan {
 
     /// Two back ends can share a file, which is changed once.
     pub(crate) fn sort(&mut self) {
-        self.changes.sort_by(|a, b| a.path.cmp(&b.path));
+        self.changes.par_sort_by(|a, b| a.path.cmp(&b.path));
         self.changes.dedup_by(|a, b| a.path == b.path);
     }
 
@@ -107,7 +107,7 @@ pub fn plan(
         plan: Plan::new(workspace, interrupted),
         next: Manifest { ejected: last.ejected.clone(), outputs: BTreeMap::new() },
         last: &last,
-        wanted: HashMap::new(),
+        wanted: FastMap::default(),
         force,
     };
     let ids: Vec<OutputId> = outputs.iter().map(|output| output.id(workspace)).collect();
@@ -233,7 +233,7 @@ struct Planner<'a> {
     last: &'a Manifest,
     next: Manifest,
     /// The files that the outputs have now, by their path from the workspace root.
-    wanted: HashMap<String, (&'a OutputId, &'a OutputFile)>,
+    wanted: FastMap<String, (&'a OutputId, &'a OutputFile)>,
     force: bool,
 }
 

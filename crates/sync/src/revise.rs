@@ -42,6 +42,10 @@ pub(crate) fn is_recognised(file: &OutputFile, found: &[u8]) -> bool {
 }
 
 pub(crate) fn revise(file: &OutputFile, found: &[u8], last: Option<&Proof>) -> Revision {
+    // Nearly every file is just as it would be written.
+    if found == fresh(file) && last.is_none_or(|last| *last == proof(file)) {
+        return Revision { contents: found.to_vec(), conflict: None };
+    }
     let (contents, conflict) = match (file.ownership, Parts::of(found)) {
         (Ownership::Marked(leader), Some(parts)) => {
             let generated = marks::ended(&file.contents);

@@ -2,15 +2,17 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use unbazel_ir::{
-    Diagnostic, External, FastHasher, File, Gap, Label, PackageId, Repo, Subject, TargetId, Variant,
+    Diagnostic, External, FastHasher, FastMap, File, Gap, Label, PackageId, Repo, Subject,
+    TargetId, Variant,
 };
 
-use super::config::{Branches, Settings};
+use super::config::{Selects, Settings};
 use super::context::Context;
 use super::custom;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
@@ -24,17 +26,21 @@ use crate::{Problem, STACK_SIZE, Workspace, dialect};
 /// How many times in a row `unbazel.toml` may map one label to another.
 const MAX_REDIRECTS: usize = 16;
 
+type Done = IndexMap<TargetId, Analysis<Arc<Analyzed>>, FastHasher>;
+
 pub(crate) struct Analyzer<'w> {
     pub workspace: &'w Workspace,
     pub settings: Arc<Settings>,
     pub workspace_name: String,
     /// Each after all that it needs.
-    pub done: IndexMap<TargetId, Analysis<Arc<Analyzed>>, FastHasher>,
+    pub done: Done,
     /// Labels that `unbazel.toml` replaces with another or with nothing, and how to say so.
     pub redirected: BTreeMap<Label, String>,
     /// The repositories that analysis has read, by canonical name.
-    pub repos: HashMap<String, Repo>,
-    pub selects: HashMap<super::config::SelectShape, Arc<Branches>>,
+    pub repos: FastMap<String, Repo>,
+    pub(super) selects: Selects,
+    /// In a fork, what was known before it began.
+    pub(super) inherited: Option<(&'w Done, &'w Selects)>,
     pub custom: custom::Memo,
     /// Whether `.bazelrc` switches off the making of `__init__.py` files.
     pub explicit_init: std::cell::OnceCell<bool>,
@@ -46,6 +52,7 @@ pub(crate) struct Analyzer<'w> {
 }
 
 struct Active {
+    package: Arc<Package>,
     /// Whether a condition guards the way to it.
     is_conditional: bool,
     inspects: bool,
@@ -64,21 +71,58 @@ impl Edge {
 }
 
 impl<'w> Analyzer<'w> {
-    pub fn new(workspace: &'w Workspace, settings: Settings) -> Self {
+    pub fn new(workspace: &'w Workspace, settings: Arc<Settings>, workspace_name: String) -> Self {
         Self {
             workspace,
-            settings: Arc::new(settings),
-            workspace_name: workspace.repositories.root().workspace_name,
+            settings,
+            workspace_name,
             done: IndexMap::default(),
             redirected: BTreeMap::new(),
-            repos: HashMap::new(),
-            selects: HashMap::new(),
+            repos: FastMap::default(),
+            selects: Selects::default(),
+            inherited: None,
             custom: custom::Memo::default(),
             explicit_init: Default::default(),
             crossings: Crossings::default(),
             depends_on_order: Cell::new(false),
             stack: IndexMap::default(),
         }
+    }
+
+    /// Runs `jobs` in forks of this analyzer, and takes over their results in the order of the jobs.
+    pub(super) fn side_by_side<J: Sync>(
+        &mut self,
+        jobs: &[J],
+        run: impl Fn(&mut Analyzer, &J) + Sync,
+    ) {
+        let Self { workspace, settings, workspace_name, done, selects, repos, .. } = &*self;
+        let fork = || Analyzer {
+            repos: repos.clone(),
+            inherited: Some((done, selects)),
+            ..Analyzer::new(workspace, settings.clone(), workspace_name.clone())
+        };
+        let forks = jobs.par_iter().fold(fork, |mut fork, job| {
+            run(&mut fork, job);
+            fork
+        });
+        let results = forks.map(|it| {
+            (it.done, it.redirected, it.repos, it.selects, it.crossings, it.depends_on_order)
+        });
+        for (done, redirected, repos, selects, crossings, depends_on_order) in
+            results.collect::<Vec<_>>()
+        {
+            done.into_iter().for_each(|(id, result)| _ = self.done.entry(id).or_insert(result));
+            self.redirected.extend(redirected);
+            self.repos.extend(repos);
+            self.selects.extend(selects);
+            self.crossings.extend(crossings);
+            *self.depends_on_order.get_mut() |= depends_on_order.get();
+        }
+    }
+
+    /// The result for a target that has been analysed.
+    pub fn known(&self, id: &TargetId) -> Option<&Analysis<Arc<Analyzed>>> {
+        self.inherited.and_then(|(done, _)| done.get(id)).or_else(|| self.done.get(id))
     }
 
     /// What `label` means in a configuration. `None` if it is mapped to nothing.
@@ -121,6 +165,19 @@ impl<'w> Analyzer<'w> {
 
     fn find(&mut self, label: &Label, variant: &Variant, edge: Edge) -> Analysis<Dep> {
         let workspace = self.workspace;
+        let own = self.stack.last().map(|(_, active)| &active.package);
+        let own = own.filter(|package| package.id == label.package).cloned();
+        // Most labels of other packages have been looked up before.
+        if own.is_none()
+            && label.repo().is_main()
+            && variant.is_default()
+            && let Some(known) = self.known(&label.clone().into())
+            && known.as_ref().is_ok_and(|node| node.rule.is_some())
+            && !workspace.options.mappings.excludes(label)
+            && !workspace.options.mappings.excludes_package(&label.package)
+        {
+            return known.clone().map(Dep::Rule);
+        }
         let excluded = || {
             Failure::Excluded(Gap::new(Subject::Target(label.clone()), "unbazel.toml excludes it"))
         };
@@ -135,7 +192,7 @@ impl<'w> Analyzer<'w> {
         {
             return Ok(self.external(label, external));
         }
-        let package = match workspace.load_package(&label.package) {
+        let package = match own.map_or_else(|| workspace.load_package(&label.package), Ok) {
             Ok(package) => package,
             Err(Problem::Gap(gap)) if gap.subject == Subject::Repository(label.repo().clone()) => {
                 if let Some(other) = workspace.installed_rule(label) {
@@ -215,7 +272,7 @@ impl<'w> Analyzer<'w> {
 
     pub(super) fn external(&mut self, label: &Label, external: External) -> Dep {
         let id = TargetId::from(label.clone());
-        if let Some(Ok(known)) = self.done.get(&id) {
+        if let Some(Ok(known)) = self.known(&id) {
             return Dep::Rule(known.clone());
         }
         let cmake = external.cmake.iter().flat_map(|package| package.targets.iter().cloned());
@@ -244,7 +301,7 @@ impl<'w> Analyzer<'w> {
         is_conditional: bool,
     ) -> Analysis<Arc<Analyzed>> {
         let id = TargetId { label: rule.label.clone(), variant: variant.clone() };
-        if let Some(known) = self.done.get(&id) {
+        if let Some(known) = self.known(&id) {
             return known.clone();
         }
         if let Some(start) = self.stack.get_index_of(&id) {
@@ -263,7 +320,10 @@ impl<'w> Analyzer<'w> {
             return Err(error.clone().into());
         }
         let _activity = Activity::lengthy(rule.clone());
-        self.stack.insert(id.clone(), Active { is_conditional, inspects: inspects(rule, variant) });
+        self.stack.insert(
+            id.clone(),
+            Active { package: package.clone(), is_conditional, inspects: inspects(rule, variant) },
+        );
         // A chain of dependencies can be of any length, and each rule on it may run Starlark.
         let result = stacker::maybe_grow(STACK_SIZE / 2, STACK_SIZE, || {
             let run = || Context::new(self, package, rule, id.clone()).run(super::rules::analyze);

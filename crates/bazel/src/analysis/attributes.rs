@@ -1,70 +1,87 @@
 //! Reads the attributes of the target being analysed, each value with its condition.
 
-use unbazel_ir::{Condition, File, Guarded, List};
+use unbazel_ir::{Condition, File, Glob, Guarded, List};
 
 use super::context::Context;
 use super::node::{Analysis, Dep, Failure};
 use super::oracle;
-use crate::loading::{AttrDefault, Data, Part};
+use crate::loading::{AttrDefault, Data, Part, Rule};
 
 impl Context<'_, '_> {
     /// The alternatives of each part of an attribute's sum.
     pub fn parts(&mut self, name: &str) -> Analysis<Vec<List<Data>>> {
-        let rule = self.rule.clone();
-        let Some(given) = rule.given(name) else {
-            if let Some(AttrDefault::Unavailable(gap)) =
-                rule.class.attrs.get(name).map(|attr| &attr.default)
-            {
-                return Err(Failure::Blocked(vec![gap.clone()]));
-            }
-            return Ok(vec![List::always([rule.default(name).clone()])]);
-        };
-        let mut parts = Vec::with_capacity(given.0.len());
-        for part in &given.0 {
-            parts.push(match part {
-                Part::Value(data) => List::always([data.clone()]),
-                Part::Select(branches) => self.select(branches)?.map(|data| {
-                    if **data == Data::None { rule.default(name) } else { *data }.clone()
-                }),
-            });
-        }
+        let (rule, mut parts) = (self.rule.clone(), Vec::new());
+        self.each_alternative(&rule, name, |part, when, data| {
+            parts.resize_with(parts.len().max(part + 1), List::new);
+            parts[part].push(when, data.clone());
+        })?;
+        parts.resize_with(rule.given(name).map_or(1, |given| given.0.len()), List::new);
         Ok(parts)
     }
 
-    /// Whether an attribute was not given and has no items by default, as is so for most.
-    fn is_unset(&self, name: &str) -> bool {
-        let default = self.rule.class.attrs.get(name).map(|attr| &attr.default);
-        self.rule.given(name).is_none()
-            && match default {
-                Some(AttrDefault::Unavailable(_)) => false,
-                Some(AttrDefault::Value(data)) => data.items().is_empty(),
-                _ => true,
+    /// `rule` is its own. `visit` is given the number of the part, too.
+    fn each_alternative<'r>(
+        &mut self,
+        rule: &'r Rule,
+        name: &str,
+        mut visit: impl FnMut(usize, Condition, &'r Data),
+    ) -> Analysis<()> {
+        let Some(given) = rule.given(name) else {
+            match rule.class.attrs.get(name).map(|attr| &attr.default) {
+                Some(AttrDefault::Unavailable(gap)) => {
+                    return Err(Failure::Blocked(vec![gap.clone()]));
+                }
+                Some(AttrDefault::Value(data)) => visit(0, Condition::ALWAYS, data),
+                _ => visit(0, Condition::ALWAYS, &Data::None),
             }
+            return Ok(());
+        };
+        for (number, part) in given.0.iter().enumerate() {
+            match part {
+                Part::Value(data) => visit(number, Condition::ALWAYS, data),
+                Part::Select(branches) => {
+                    for Guarded { when, value } in self.select(branches)? {
+                        visit(
+                            number,
+                            when,
+                            if *value == Data::None { rule.default(name) } else { value },
+                        );
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What `pick` makes of the [`items`](Self::items) of an attribute of its own `rule`.
+    fn picked<'r, T>(
+        &mut self,
+        rule: &'r Rule,
+        name: &str,
+        pick: impl Fn(&'r Data) -> Option<T>,
+    ) -> Analysis<List<T>> {
+        let mut picked = List::new();
+        self.each_alternative(rule, name, |_, when, data| {
+            picked.reserve(data.items().len());
+            picked.extend(data.items().iter().filter_map(|item| Some((when.clone(), pick(item)?))));
+        })?;
+        Ok(picked)
     }
 
     /// The items of a list, or the alternatives of a single value.
     pub fn items(&mut self, name: &str) -> Analysis<List<Data>> {
-        let mut items = List::new();
-        if self.is_unset(name) {
-            return Ok(items);
-        }
-        for Guarded { when, value } in self.parts(name)?.into_iter().flatten() {
-            match value {
-                Data::None => {}
-                Data::List(values) => {
-                    items.extend(values.into_iter().map(|value| (when.clone(), value)))
-                }
-                single => items.push(when, single),
-            }
-        }
-        Ok(items)
+        self.picked(&self.rule.clone(), name, |item| Some(item.clone()))
     }
 
     pub fn strings(&mut self, name: &str) -> Analysis<List<String>> {
-        let text = |Guarded { when, value }| {
-            if let Data::Str(text) = value { Some((when, text)) } else { None }
-        };
-        Ok(self.items(name)?.into_iter().filter_map(text).collect())
+        self.picked(&self.rule.clone(), name, |item| item.as_str().map(str::to_owned))
+    }
+
+    /// The globs in an attribute that are left to the generated build.
+    pub fn globs(&mut self, name: &str) -> Analysis<List<Glob>> {
+        let glob =
+            |item: &Data| if let Data::Glob(glob) = item { Some((**glob).clone()) } else { None };
+        self.picked(&self.rule.clone(), name, glob)
     }
 
     /// The alternatives of a string, its parts joined.
@@ -110,7 +127,7 @@ impl Context<'_, '_> {
 
     /// Where a Boolean attribute is true.
     pub fn is_true(&mut self, name: &str) -> Analysis<Condition> {
-        Ok(self.items(name)?.filter_map(|item| item.is_true().then_some(())).when_any())
+        Ok(self.picked(&self.rule.clone(), name, |item| item.is_true().then_some(()))?.when_any())
     }
 
     /// Makes an attribute that we cannot translate a gap wherever it has a value.
@@ -133,16 +150,21 @@ impl Context<'_, '_> {
     /// The targets in a label attribute. Those that cannot be built are left out, and this target
     /// then cannot be built where it needs them.
     pub fn deps(&mut self, name: &str) -> Analysis<List<Dep>> {
-        if self.rule.given(name).is_none() && self.rule.default(name).items().is_empty() {
+        let rule = self.rule.clone();
+        if rule.given(name).is_none() && rule.default(name).items().is_empty() {
             return Ok(List::new());
         }
-        let takes_files = self.rule.class.attrs.get(name).is_none_or(|attr| attr.files.is_some());
-        let variant = self.variant();
+        let takes_files = rule.class.attrs.get(name).is_none_or(|attr| attr.files.is_some());
+        let (variant, items) = (self.variant(), self.picked(&rule, name, Some)?);
         let mut deps = List::new();
-        for Guarded { when, value } in self.items(name)? {
+        deps.reserve(items.len());
+        for Guarded { when, value } in items {
             match value {
-                Data::Label(label) => deps
-                    .extend(self.dep(&when, &label, &variant, takes_files)?.map(|dep| (when, dep))),
+                Data::Label(label) => {
+                    if let Some(dep) = self.dep(&when, label, &variant, takes_files)? {
+                        deps.push(when, dep);
+                    }
+                }
                 Data::Glob(_) if super::rules::takes_globs(&self.rule, name) => {}
                 _ => self.fail(
                     &when,

@@ -1,6 +1,6 @@
 //! The targets that the output has: the roots that build something, and all that they need.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -20,27 +20,34 @@ enum Reason {
 pub(super) struct Closure(Vec<Option<Reason>>);
 
 impl Closure {
-    pub fn of(analyzer: &Analyzer, roots: &HashMap<TargetId, bool>) -> Self {
-        let node = |index: usize| analyzer.done[index].as_ref().ok();
+    /// Each root comes with whether a plain build makes it.
+    pub fn of(analyzer: &Analyzer, roots: &[(TargetId, bool)]) -> Self {
+        let done = &analyzer.done;
+        let node = |index: usize| done[index].as_ref().ok();
         let builds =
             |node: &Arc<Analyzed>| node.role == Role::Build && !node.target.when.is_never();
-        let mut reasons = vec![None; analyzer.done.len()];
-        let mut pending: Vec<&TargetId> = Vec::new();
-        for (id, &by_default) in roots {
-            let index = analyzer.done.get_index_of(id);
-            if let Some((index, node)) =
-                index.and_then(|it| Some((it, node(it).filter(|it| builds(it))?)))
-            {
-                reasons[index] = Some(Reason::Root { by_default });
-                pending.extend(node.target.dependencies());
-            }
+        let place = |(id, by_default): &(TargetId, bool)| {
+            let index = done.get_index_of(id)?;
+            Some((index, *by_default, builds(node(index)?)))
+        };
+        let (mut as_root, mut reasons) = (vec![None; done.len()], vec![None; done.len()]);
+        for (index, by_default, builds) in roots.par_iter().filter_map(place).collect::<Vec<_>>() {
+            as_root[index] = Some(Reason::Root { by_default });
+            reasons[index] = as_root[index].filter(|_| builds);
         }
-        while let Some(id) = pending.pop() {
-            let index = analyzer.done.get_index_of(id).filter(|index| reasons[*index].is_none());
-            if let Some((index, node)) = index.and_then(|it| Some((it, node(it)?))) {
-                let root = roots.get(id).map(|&by_default| Reason::Root { by_default });
-                reasons[index] = root.or(Some(Reason::Dependency));
-                pending.extend(node.target.dependencies());
+        let needs = |index: usize| {
+            let ids = node(index).into_iter().flat_map(|node| node.target.dependencies());
+            ids.filter_map(|id| done.get_index_of(id))
+        };
+        let below_roots = (0..done.len())
+            .into_par_iter()
+            .filter(|it| reasons[*it].is_some())
+            .flat_map_iter(needs);
+        let mut pending: Vec<usize> = below_roots.filter(|it| reasons[*it].is_none()).collect();
+        while let Some(index) = pending.pop() {
+            if reasons[index].is_none() && node(index).is_some() {
+                reasons[index] = as_root[index].or(Some(Reason::Dependency));
+                pending.extend(needs(index));
             }
         }
         Self(reasons)
@@ -52,10 +59,9 @@ impl Closure {
     }
 
     pub fn into_packages(self, analyzer: Analyzer) -> Vec<Package> {
-        let Analyzer { workspace, done, custom, .. } = analyzer;
-        drop(custom);
-        let mut grouped: BTreeMap<PackageId, Vec<Target>> = BTreeMap::new();
-        let mut archives = HashSet::new();
+        let Analyzer { workspace, done, custom, selects, .. } = analyzer;
+        drop((custom, selects));
+        let mut runs: Vec<Vec<Target>> = Vec::new();
         // Dependents come first and let go of what they need, so that little has to be copied.
         for (result, reason) in done.into_values().zip(self.0).rev() {
             let (Ok(node), Some(reason)) = (result, reason) else { continue };
@@ -67,12 +73,20 @@ impl Closure {
             if matches!(target.kind, Kind::CcLibrary(_)) && is_built_in {
                 target.files = Default::default();
             }
-            let files = target.mentioned_files().into_iter();
-            archives.extend(files.filter(|file| file.extension() == "a").cloned());
-            grouped.entry(target.id.label.package.clone()).or_default().push(target);
+            match runs.last_mut() {
+                Some(run) if run[0].id.label.package == target.id.label.package => run.push(target),
+                _ => runs.push(vec![target]),
+            }
         }
+        let files = runs.par_iter().flatten_iter().flat_map_iter(Target::mentioned_files);
+        let archives = files.filter(|file| file.extension() == "a");
         let archives =
-            archives.iter().filter_map(|file| Some((file.owner.as_ref()?, file))).collect();
+            archives.filter_map(|file| Some((file.owner.clone()?, file.clone()))).collect();
+        let mut grouped: BTreeMap<PackageId, Vec<Target>> = BTreeMap::new();
+        for mut run in runs {
+            let targets = grouped.entry(run[0].id.label.package.clone()).or_default();
+            if targets.is_empty() { *targets = run } else { targets.append(&mut run) }
+        }
         let grouped = grouped.into_par_iter();
         grouped.map(|(id, targets)| package(workspace, id, targets, &archives)).collect()
     }
@@ -82,7 +96,7 @@ fn package(
     workspace: &Workspace,
     id: PackageId,
     mut targets: Vec<Target>,
-    archives: &HashMap<&TargetId, &File>,
+    archives: &HashMap<TargetId, File>,
 ) -> Package {
     // A mapped label must not make us fetch its repository.
     let is_mapped = targets.iter().all(|target| matches!(target.kind, Kind::External(_)));
@@ -96,7 +110,7 @@ fn package(
         if let (Kind::CcLibrary(library), Some(archive)) =
             (&mut target.kind, archives.get(&target.id))
         {
-            library.archive = Some((*archive).clone());
+            library.archive = Some(archive.clone());
         }
     }
     let build_file = if is_mapped { "BUILD" } else { loaded.build_file };

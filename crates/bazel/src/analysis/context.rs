@@ -287,7 +287,7 @@ impl<'a, 'w> Context<'a, 'w> {
     /// The executable targets whose programs are among `files`, and that have runfiles to bring.
     pub fn tools(&self, files: &List<File>) -> List<TargetId> {
         let tool = |file: &File| {
-            let owner = &self.analyzer.done.get(file.owner.as_ref()?)?.as_ref().ok()?.target;
+            let owner = &self.analyzer.known(file.owner.as_ref()?)?.as_ref().ok()?.target;
             (owner.executable.values().any(|program| program == file) && !owner.runfiles.is_empty())
                 .then(|| owner.id.clone())
         };

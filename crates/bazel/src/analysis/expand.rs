@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use unbazel_ir::{Condition, File, Guarded, Label, List, Root, Setting, TargetId};
+use unbazel_ir::{Condition, FastMap, File, Guarded, Label, List, Root, Setting, TargetId};
 
 use super::config::Reader;
 use super::context::Context;
 use super::node::{Analysis, Dep};
-use super::words::{quote, split};
+use super::words::{is_one_word, quote, split};
 use crate::Workspace;
 
 /// How deep one variable's value may name another.
@@ -37,7 +37,7 @@ pub(crate) struct Expander {
     pub reader: Reader,
     pub id: TargetId,
     pub workspace_name: String,
-    targets: HashMap<Label, Dep>,
+    targets: FastMap<Label, Dep>,
     /// A rule's own variables and those of its `toolchains`, as pieces of text or as what is wrong
     /// with using them.
     pub variables: HashMap<String, Result<List<String>, String>>,
@@ -45,7 +45,7 @@ pub(crate) struct Expander {
 
 impl Expander {
     pub fn new(reader: Reader, id: TargetId, workspace_name: String) -> Self {
-        Self { reader, id, workspace_name, targets: HashMap::new(), variables: HashMap::new() }
+        Self { reader, id, workspace_name, targets: FastMap::default(), variables: HashMap::new() }
     }
 
     /// Lets `$(location)` name a target.
@@ -266,8 +266,11 @@ impl Context<'_, '_> {
 
     /// The strings of an attribute, expanded.
     pub fn expanded(&mut self, name: &str, mode: Mode) -> Analysis<List<String>> {
-        let mut all = List::new();
-        for Guarded { when, value } in self.strings(name)? {
+        let (mut all, strings) = (List::new(), self.strings(name)?);
+        if !strings.values().any(|text| text.contains('$')) {
+            return Ok(strings);
+        }
+        for Guarded { when, value } in strings {
             match value.contains('$') {
                 true => all.extend(self.expand_whole(name, &when, &value, mode)?),
                 false => all.push(when, value),
@@ -278,8 +281,11 @@ impl Context<'_, '_> {
 
     /// The strings of an attribute, expanded and then split as a shell would.
     pub fn words(&mut self, name: &str, mode: Mode) -> Analysis<List<String>> {
-        let mut words = List::new();
-        for Guarded { when, value } in self.expanded(name, mode)? {
+        let (mut words, texts) = (List::new(), self.expanded(name, mode)?);
+        if texts.values().all(|text| is_one_word(text)) {
+            return Ok(texts);
+        }
+        for Guarded { when, value } in texts {
             match split(&value) {
                 Ok(split) => words.extend(split.into_iter().map(|word| (when.clone(), word))),
                 Err(problem) => self

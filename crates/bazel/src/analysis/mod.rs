@@ -15,6 +15,7 @@ mod request;
 mod rules;
 mod slice;
 mod twins;
+mod waves;
 mod words;
 
 pub(crate) use config::{configuration, parse_bool};

@@ -157,7 +157,7 @@ impl Dep {
         let is_archive = |file: &File| {
             self.rule().is_some_and(|node| node.is_cc_library()) && file.extension() == "a"
         };
-        let included: std::collections::HashSet<_> = own.into_iter().flatten().collect();
+        let included: unbazel_ir::FastSet<_> = own.into_iter().flatten().collect();
         files.retain(|file| !is_archive(&file.value) && !included.contains(file));
         runfiles.files.extend_when(when, &files);
         self.add_runfiles(when, runfiles);
@@ -167,6 +167,7 @@ impl Dep {
 /// The files of some targets, each once.
 pub(crate) fn files_of(deps: &List<Dep>) -> List<File> {
     let mut files = List::new();
+    files.reserve(deps.len());
     for dep in deps {
         match &dep.value {
             Dep::Source(_, file) | Dep::Output(_, file, _) => {

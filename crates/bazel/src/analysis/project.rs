@@ -1,9 +1,10 @@
 //! Analyses what was asked for, and gathers it into a project with an outcome for every target.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use unbazel_ir::{
     Baseline, Diagnostic, File, Gap, Kind, Label, Outcome, Package, Project, Repo, Repository,
     RepositorySource, Status, Step, Subject, TargetId, Variant, fingerprint,
@@ -48,10 +49,16 @@ pub(crate) fn analyze(
         return Err(distinct(errors));
     }
 
-    let mut analyzer =
-        Analyzer::new(workspace, Settings::new(workspace, &packages).map_err(|error| vec![error])?);
-    let mut roots = HashMap::new();
+    let settings = Arc::new(Settings::new(workspace, &packages).map_err(|error| vec![error])?);
+    let root = workspace.repositories.root();
+    let mut analyzer = Analyzer::new(workspace, settings.clone(), root.workspace_name.clone());
+    if workspace.preview().is_none() {
+        super::waves::analyze(&mut analyzer, &packages, &targets);
+    }
+    let mut roots = Vec::with_capacity(targets.len());
+    let mut requested = Vec::with_capacity(targets.len());
     for (done, (label, by_default)) in targets.iter().enumerate() {
+        let done = done.max(analyzer.done.len()).min(targets.len());
         workspace.options.report(Progress::Analysing { done, total: targets.len() });
         let result = analyzer.dep(label, &Variant::default(), Edge::PLAIN);
         analyzer.show_setting(label).map_err(|error| vec![error])?;
@@ -62,6 +69,11 @@ pub(crate) fn analyze(
                     .map(|node| (node.target.id.clone(), *by_default)),
             );
         }
+        let rule = match &result {
+            Ok(Some(Dep::Rule(node))) => node.rule.as_ref().filter(|rule| rule.label == *label),
+            _ => None,
+        };
+        let rule = rule.map_or_else(|| kind_of(workspace, label), |rule| rule.kind().to_owned());
         let status = match (result, analyzer.redirected.get(label)) {
             // Bazel never looks at a manual target, so a fault in one is no error.
             (Err(Failure::Error(error)), _) if *by_default && !keep_going => {
@@ -73,15 +85,7 @@ pub(crate) fn analyze(
             (Ok(_), _) => continue,
             (Err(failure), _) => status(label, &Err(failure)),
         };
-        outcomes.insert(
-            label.clone(),
-            Outcome {
-                label: label.clone(),
-                rule: kind_of(workspace, label),
-                requested: true,
-                status,
-            },
-        );
+        requested.push(Outcome { label: label.clone(), rule, requested: true, status });
     }
     if !errors.is_empty() {
         return Err(distinct(errors));
@@ -115,6 +119,9 @@ pub(crate) fn analyze(
                 kind_of(workspace, label)
             }
         };
+        if requested.binary_search_by(|outcome| outcome.label.cmp(label)).is_ok() {
+            continue;
+        }
         outcomes.entry(label.clone()).or_insert_with(|| Outcome {
             label: label.clone(),
             rule: rule(),
@@ -123,8 +130,12 @@ pub(crate) fn analyze(
         });
     }
 
-    let root = workspace.repositories.root();
-    let (baseline, settings) = (baseline(&analyzer), analyzer.settings.clone());
+    if !outcomes.is_empty() {
+        requested.extend(outcomes.into_values());
+        requested.sort_by(|a, b| a.label.cmp(&b.label));
+        requested.dedup_by(|a, b| a.label == b.label);
+    }
+    let baseline = baseline(&analyzer);
     let can_be_sliced =
         is_by_package && !analyzer.depends_on_order.get() && !settings.depends_on_order();
     let mut packages = emitted.into_packages(analyzer);
@@ -149,7 +160,7 @@ pub(crate) fn analyze(
         baseline,
         configs: settings.named_configs(workspace),
         packages,
-        outcomes: outcomes.into_values().map(|it| workspace.mappings().settled(it)).collect(),
+        outcomes: requested.into_iter().map(|it| workspace.mappings().settled(it)).collect(),
     };
     let face = slice.map_or(0, |slice| fingerprint((face, slice.twins(&project))));
     Ok((project, can_be_sliced.then_some(borders), face))
@@ -193,15 +204,20 @@ fn status(label: &Label, result: &Analysis<Arc<Analyzed>>) -> Status {
 fn repositories(workspace: &Workspace, packages: &[Package]) -> Vec<Repository> {
     let mut sources: BTreeMap<Repo, BTreeSet<&File>> = BTreeMap::new();
     let mut mapped = BTreeSet::new();
-    for target in packages.iter().flat_map(|package| &package.targets) {
+    let is_external_source = |file: &&File| file.owner.is_none() && !file.location.repo.is_main();
+    let targets = packages.par_iter().flat_map_iter(|package| &package.targets);
+    let reaching_out = targets.filter(|target| {
+        !target.id.label.repo().is_main()
+            || matches!(target.kind, Kind::External(_))
+            || target.mentioned_files().iter().any(is_external_source)
+    });
+    for target in reaching_out.collect::<Vec<_>>() {
         let repo = target.id.label.repo().clone();
         if matches!(target.kind, Kind::External(_)) {
             mapped.insert(repo);
             continue;
         }
         sources.entry(repo).or_default();
-        let is_external_source =
-            |file: &&File| file.owner.is_none() && !file.location.repo.is_main();
         for file in target.mentioned_files().into_iter().filter(is_external_source) {
             sources.entry(file.location.repo.clone()).or_default().insert(file);
         }

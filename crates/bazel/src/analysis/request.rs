@@ -1,6 +1,6 @@
 //! Finds the targets that the patterns ask for.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -16,8 +16,8 @@ pub(super) struct Request {
     pub packages: Vec<Arc<Package>>,
     /// Packages that could not be loaded.
     pub failed: Vec<(PackageId, Problem)>,
-    /// Each target, with whether a plain build makes it.
-    pub targets: BTreeMap<Label, bool>,
+    /// Each target, with whether a plain build makes it. Sorted.
+    pub targets: Vec<(Label, bool)>,
     /// Whether each pattern asks for whole packages of the main repository.
     pub is_by_package: bool,
 }
@@ -104,8 +104,15 @@ pub(super) fn request(workspace: &Workspace, slice: Option<&Slice>) -> Result<Re
         });
         targets.extend(wanted.map(|test| (test.label.clone(), true)));
     }
+    targets.par_sort_by(|a, b| a.0.cmp(&b.0));
     // Of two entries for one label, the later counts.
-    request.targets = targets.into_iter().collect();
+    targets.dedup_by(|later, kept| {
+        later.0 == kept.0 && {
+            kept.1 = later.1;
+            true
+        }
+    });
+    request.targets = targets;
     Ok(request)
 }
 

@@ -21,20 +21,24 @@ use crate::files::{EntryKind, Listing, Readers};
 use crate::loading::{Implementation, Package, Rule, marks_folder};
 
 /// Built-in rules that nothing finds but by depending on them.
-const ORDINARY: &str = "cc_binary cc_import cc_library cc_test filegroup genrule py_binary \
-    py_library py_test sh_binary sh_library sh_test";
+#[rustfmt::skip]
+const ORDINARY: &[&str] = &[
+    "cc_library", "cc_test", "cc_binary", "cc_import", "py_library", "py_test", "py_binary",
+    "filegroup", "genrule", "sh_library", "sh_test", "sh_binary",
+];
 /// Like those, these read no more of a dependency than [`face_of`] has.
-const SHALLOW: &str =
-    "alias config_setting config_setting_group constraint_setting constraint_value test_suite";
+#[rustfmt::skip]
+const SHALLOW: &[&str] = &[
+    "alias", "test_suite", "config_setting", "config_setting_group", "constraint_setting", "constraint_value",
+];
 /// Any rule reads more of the targets in these attributes.
 const DEEP_ATTRS: [&str; 3] = ["dynamic_deps", "output_group", "toolchains"];
 
 /// A slice is analysed twice, so it pays only if the workspace is this many times as large.
 const MIN_RATIO: usize = 4;
 
-fn is_one_of(kinds: &str, rule: &Rule) -> bool {
-    matches!(rule.class.implementation, Implementation::Native(_))
-        && kinds.split(' ').any(|kind| kind == rule.kind())
+fn is_one_of(kinds: &[&str], rule: &Rule) -> bool {
+    matches!(rule.class.implementation, Implementation::Native(_)) && kinds.contains(&rule.kind())
 }
 
 /// Whether a target may read anything of all that lies below it.
@@ -69,6 +73,12 @@ pub(super) struct Crossings {
 }
 
 impl Crossings {
+    pub fn extend(&mut self, other: Self) {
+        self.used.extend(other.used);
+        self.inspected.extend(other.inspected);
+        self.opened.extend(other.opened);
+    }
+
     pub fn note(&mut self, user: &Label, inspects: bool, label: &Label, dep: Option<&Dep>) {
         if label.package != user.package && label.repo().is_main() {
             if !self.used.contains(label) {

@@ -37,6 +37,12 @@ pub(crate) fn split(text: &str) -> Result<Vec<String>, &'static str> {
     if quote.is_some() { Err("an unterminated quotation") } else { Ok(words) }
 }
 
+/// Whether [`split`] leaves `text` as it is.
+pub(crate) fn is_one_word(text: &str) -> bool {
+    !text.is_empty()
+        && !text.bytes().any(|byte| matches!(byte, b' ' | b'\t' | b'\\' | b'\'' | b'"'))
+}
+
 /// Quotes a word for a shell as Bazel does: only if it has to be.
 pub(crate) fn quote(word: &str) -> String {
     let is_safe = |c: char| c.is_ascii_alphanumeric() || "@%-_+:,./~".contains(c);
@@ -98,6 +104,9 @@ impl PathFinder<'_> {
 
     /// Finds known files between the commas of a word such as `-Wl,--whole-archive,x.a,--no-whole-archive`.
     fn within(&self, word: &str) -> Word {
+        if self.known.is_empty() {
+            return Word::text(word);
+        }
         let mut pieces = Vec::new();
         let mut text = String::new();
         for field in word.split_inclusive([',', '=']) {
@@ -126,7 +135,8 @@ impl PathFinder<'_> {
 
     /// A path in the execution root. `None` if it is absolute, empty or leads outside.
     pub fn parse(&self, text: &str) -> Option<ExecPath> {
-        if text.is_empty() || text.starts_with(['=', '$', '-']) || text.get(1..2) == Some(":") {
+        if text.is_empty() || text.starts_with(['=', '$', '-', '/']) || text.get(1..2) == Some(":")
+        {
             return None;
         }
         let path = RelPath::new(text)?;

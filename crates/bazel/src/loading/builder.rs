@@ -9,7 +9,7 @@ use starlark::environment::Module;
 use starlark::eval::Evaluator;
 use starlark::values::Value;
 use starlark::values::dict::DictRef;
-use unbazel_ir::{Diagnostic, Gap, Glob, Label, PackageId, Subject, UnresolvedLabel};
+use unbazel_ir::{Diagnostic, FastHasher, Gap, Glob, Label, PackageId, Subject, UnresolvedLabel};
 
 use super::{
     Attr, AttrDefault, AttrType, Call, Coercer, Configurable, Data, Handle, Implementation,
@@ -22,7 +22,7 @@ use crate::values::{Finalizer, take_guess, to_value};
 use crate::{Problem, Workspace, analysis};
 
 /// The keyword arguments of a call.
-pub(crate) type Keywords<'v> = IndexMap<String, Value<'v>>;
+pub(crate) type Keywords<'v> = IndexMap<String, Value<'v>, FastHasher>;
 
 /// Attributes that make no difference to what is built, so a value out of reach in one is no gap.
 const INERT_ATTRS: [&str; 9] = [
@@ -151,7 +151,7 @@ impl Builder {
             comment: Vec::new(),
             gap: None,
         };
-        set_attrs(&mut rule, &given, session, &builder.borrow().globs)
+        set_attrs(&mut rule, given, session, &builder.borrow().globs)
             .map_err(anyhow::Error::from)?;
         compute_defaults(&mut rule, eval)?;
         rule.outputs = outputs(&rule, eval)?;
@@ -159,7 +159,10 @@ impl Builder {
     }
 
     fn add(&mut self, mut rule: Rule) -> Result<(), Diagnostic> {
-        let line = rule.calls.first().map_or(0, |call| call.site.resolve_span().begin.line + 1);
+        let line = rule
+            .calls
+            .first()
+            .map_or(0, |call| call.site.file.find_line(call.site.span.begin()) + 1);
         if line != self.statement.0 {
             rule.comment = self.comments.of_statement(line);
             self.statement = (line, None);
@@ -230,7 +233,7 @@ fn initialize<'v>(
 
 fn set_attrs(
     rule: &mut Rule,
-    given: &Keywords,
+    given: Keywords,
     session: &Session,
     globs: &[Arc<Glob>],
 ) -> Result<(), Diagnostic> {
@@ -240,7 +243,7 @@ fn set_attrs(
     let inert = Coercer::new(session, &session.package);
     let any = Attr::new(AttrType::Any);
     for (name, value) in given {
-        let attr = match class.attrs.get(name) {
+        let attr = match class.attrs.get(&name) {
             Some(attr) if !name.starts_with('_') => attr,
             _ if class.is_open() => &any,
             // Bazel lets any keyword through if its value is None.
@@ -252,13 +255,13 @@ fn set_attrs(
                     "unknown-attribute",
                     format!("{label}: {kind} has no attribute '{name}'"),
                 );
-                return Err(error.with_help(dialect::did_you_mean(name, public)));
+                return Err(error.with_help(dialect::did_you_mean(&name, public)));
             }
         };
         let coercer = if INERT_ATTRS.contains(&name.as_str()) { &inert } else { &coercer };
-        match coercer.configurable(attr, *value) {
+        match coercer.configurable(attr, value) {
             _ if value.is_none() => {}
-            Ok(value) => rule.attrs.push((name.clone(), value)),
+            Ok(value) => rule.attrs.push((name, value)),
             // The macro that we do not have may give a common name another meaning.
             Err(_) if class.is_open() => {}
             Err(error) => {

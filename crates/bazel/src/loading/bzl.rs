@@ -1,12 +1,10 @@
 //! `load()`: evaluates each .bzl file once, and contains a failure to the symbols that it affects.
 
-use std::collections::HashMap;
-
 use parking_lot::{Mutex, RwLock};
 use starlark::environment::{FrozenModule, Globals, Module};
 use starlark::eval::FileLoader;
 use starlark::syntax::AstModule;
-use unbazel_ir::{Diagnostic, Gap, Label, PackageId, Severity, Subject};
+use unbazel_ir::{Diagnostic, FastMap, Gap, Label, PackageId, Severity, Subject};
 
 use super::{Phase, Session, display_name, globals, guesses};
 use crate::activity::Activity;
@@ -17,14 +15,14 @@ use crate::{Problem, Workspace, preludes};
 
 #[derive(Default)]
 pub(super) struct Modules {
-    done: RwLock<HashMap<Label, Result<FrozenModule, Problem>>>,
+    done: RwLock<FastMap<Label, Result<FrozenModule, Problem>>>,
     /// The chain of files being evaluated, by the one thread that holds the workspace's lock.
     active: Mutex<Vec<Label>>,
 }
 
 /// The modules that one file's `load` statements name, by their text.
 #[derive(Default)]
-pub(crate) struct Loads(HashMap<String, FrozenModule>);
+pub(crate) struct Loads(FastMap<String, FrozenModule>);
 
 impl FileLoader for Loads {
     fn load(&self, path: &str) -> starlark::Result<FrozenModule> {

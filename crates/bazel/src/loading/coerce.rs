@@ -1,7 +1,6 @@
 //! Checks Starlark values against attribute types, and copies them.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
@@ -9,7 +8,7 @@ use starlark::values::dict::DictRef;
 use starlark::values::list::ListRef;
 use starlark::values::tuple::TupleRef;
 use starlark::values::{UnpackValue, Value};
-use unbazel_ir::{Gap, Glob, PackageId};
+use unbazel_ir::{FastSet, Gap, Glob, PackageId};
 
 use super::{Attr, AttrType, Configurable, Data, Part, Session};
 use crate::dialect;
@@ -56,7 +55,9 @@ impl<'a> Coercer<'a> {
             Some(branches) => self.select(attr, &branches),
             None => Ok(Part::Value(self.data(attr.kind, value)?)),
         };
-        Ok(Configurable(select.parts().map(part).collect::<anyhow::Result<_>>()?))
+        let mut parts = Vec::with_capacity(select.parts().count());
+        select.parts().try_for_each(|it| part(it).map(|part| parts.push(part)))?;
+        Ok(Configurable(parts))
     }
 
     fn select(&self, attr: &Attr, branches: &DictRef) -> anyhow::Result<Part> {
@@ -135,12 +136,12 @@ impl<'a> Coercer<'a> {
             }
             LabelList => {
                 let list = self.list(Label, value).with_context(|| wrong("a list of labels"))??;
-                let mut seen = HashSet::new();
+                let mut seen = FastSet::default();
                 if let Some(label) = list
                     .items()
                     .iter()
                     .filter_map(Data::as_label)
-                    .find(|label| !seen.insert(*label))
+                    .find(|label| list.items().len() > 1 && !seen.insert(*label))
                 {
                     bail!("{label} is listed twice");
                 }

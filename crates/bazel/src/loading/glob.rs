@@ -1,9 +1,9 @@
 //! Bazel's `glob()` and `subpackages()`, which stop at package boundaries.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use anyhow::{bail, ensure};
-use unbazel_ir::RelPath;
+use unbazel_ir::{FastSet, RelPath};
 
 use super::RepoFiles;
 use crate::Workspace;
@@ -34,7 +34,7 @@ impl Globber<'_> {
         let mut found = BTreeSet::new();
         for pattern in include {
             let mut matches = BTreeSet::new();
-            self.walk(self.package, &split(pattern)?, &mut HashSet::new(), &mut matches)?;
+            self.walk(self.package, &split(pattern)?, &mut FastSet::default(), &mut matches)?;
             ensure!(
                 allow_empty || !matches.is_empty(),
                 "glob pattern '{pattern}' matches nothing; set allow_empty = True if that is intended"
@@ -61,7 +61,7 @@ impl Globber<'_> {
         &self,
         folder: &RelPath,
         pattern: &[&str],
-        visited: &mut HashSet<(RelPath, usize)>,
+        visited: &mut FastSet<(RelPath, usize)>,
         found: &mut BTreeSet<String>,
     ) -> anyhow::Result<()> {
         let Some((&first, after)) = pattern.split_first() else { return Ok(()) };

@@ -77,6 +77,13 @@ pub(super) fn for_bzl(is_prelude: bool) -> &'static Globals {
     &GLOBALS[usize::from(is_prelude)]
 }
 
+/// Makes the globals that nearly every workspace needs, so that they are there when it does.
+pub(crate) fn prepare() {
+    for_build(false);
+    for_bzl(false);
+    for_bzl(true);
+}
+
 fn common(is_prelude: bool) -> GlobalsBuilder {
     let mut builder = dialect::globals().with(values::globals);
     if is_prelude {

@@ -15,16 +15,16 @@ mod session;
 mod stand_ins;
 mod tree;
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::RwLock;
-use unbazel_ir::{Label, PackageId, Repo};
+use unbazel_ir::{FastMap, Label, PackageId, Repo};
 
 pub(crate) use builder::{Builder, Keywords};
 pub(crate) use coerce::Coercer;
 pub use data::{Configurable, Data, Part};
 pub(crate) use discovery::packages_of;
+pub(crate) use globals::prepare;
 pub(crate) use native::plain;
 pub use package::{Call, Package, Rule};
 pub(crate) use schema::{
@@ -43,11 +43,11 @@ type Once<T> = Arc<OnceLock<Result<T, Problem>>>;
 /// Everything that has been loaded, so that each file is evaluated once.
 #[derive(Default)]
 pub(crate) struct Loader {
-    packages: RwLock<HashMap<PackageId, Once<Arc<Package>>>>,
-    trees: RwLock<HashMap<Repo, Arc<RepoFiles>>>,
+    packages: RwLock<FastMap<PackageId, Once<Arc<Package>>>>,
+    trees: RwLock<FastMap<Repo, Arc<RepoFiles>>>,
     bzl: bzl::Modules,
     /// The package of each evaluated .bzl file, by the name that its spans have.
-    file_packages: RwLock<HashMap<String, PackageId>>,
+    file_packages: RwLock<FastMap<String, PackageId>>,
     pub stand_ins: crate::values::StandIns,
     /// Whether an empty glob is an error unless it says otherwise.
     strict_globs: OnceLock<bool>,

@@ -1,11 +1,10 @@
 //! A loaded package.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use starlark::codemap::FileSpan;
-use unbazel_ir::{Diagnostic, Gap, Label, PackageId, Span};
+use unbazel_ir::{Diagnostic, FastHasher, FastMap, FastSet, Gap, Label, PackageId, Span};
 
 use super::{AttrDefault, Configurable, Data, RuleClass};
 use crate::dialect;
@@ -17,13 +16,13 @@ pub struct Package {
     pub build_file: &'static str,
     pub comment: Vec<String>,
     /// In the order of their declaration.
-    pub rules: IndexMap<Arc<str>, Arc<Rule>>,
+    pub rules: IndexMap<Arc<str>, Arc<Rule>, FastHasher>,
     /// Each declared output, with the name of its rule.
-    pub outputs: HashMap<Arc<str>, Arc<str>>,
+    pub outputs: FastMap<Arc<str>, Arc<str>>,
     /// The names in `exports_files`.
-    pub exported: HashSet<Arc<str>>,
+    pub exported: FastSet<Arc<str>>,
     /// The files that its globs matched.
-    pub globbed: HashSet<String>,
+    pub globbed: FastSet<String>,
     pub default_visibility: Vec<Label>,
     pub default_testonly: bool,
     pub features: Vec<String>,
@@ -128,7 +127,12 @@ impl Rule {
         self.attrs.iter().flat_map(|(name, value)| {
             let names_targets =
                 self.class.attrs.get(name).is_none_or(|attr| attr.kind.is_dependency());
-            value.values().filter(move |_| names_targets).flat_map(Data::labels).chain(value.keys())
+            let items = value.values().filter(move |_| names_targets).flat_map(Data::items);
+            let labels = items.flat_map(|item| {
+                let nested = if item.as_label().is_some() { Vec::new() } else { item.labels() };
+                item.as_label().into_iter().chain(nested)
+            });
+            labels.chain(value.keys())
         })
     }
 

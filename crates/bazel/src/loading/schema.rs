@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
-use unbazel_ir::{Gap, Label};
+use unbazel_ir::{FastHasher, Gap, Label};
 
 use super::{Data, Handle};
 use crate::analysis::NativeRule;
@@ -144,7 +144,7 @@ impl Attr {
 pub(crate) struct RuleClass {
     /// A Starlark rule is named by the first variable that it is assigned to.
     pub name: OnceLock<String>,
-    pub attrs: IndexMap<String, Attr>,
+    pub attrs: IndexMap<String, Attr, FastHasher>,
     pub implementation: Implementation,
     pub executable: bool,
     pub test: bool,

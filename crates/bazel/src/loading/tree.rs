@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use unbazel_ir::{Diagnostic, Gap, RelPath, Repo, Subject};
+use unbazel_ir::{Diagnostic, FastSet, Gap, RelPath, Repo, Subject};
 
 use crate::files::{EntryKind, Listing, Readers};
 use crate::repos::{RepoFile, Tree};
@@ -29,6 +29,8 @@ pub(crate) struct RepoFiles {
     pub repo_file: RepoFile,
     /// The folders that `--deleted_packages` makes no packages, whatever files they have.
     deleted: Vec<RelPath>,
+    /// Our own files and folders.
+    hidden: FastSet<RelPath>,
 }
 
 impl Workspace {
@@ -65,6 +67,7 @@ impl Workspace {
             ignored: Vec::new(),
             repo_file: RepoFile::default(),
             deleted: self.deleted_packages(repo),
+            hidden: self.options.hidden.iter().filter(|_| repo.is_main()).cloned().collect(),
         };
         if let Ok(text) = files.read(self, &RelPath::default().child("REPO.bazel")) {
             files.repo_file = RepoFile::parse(self, repo, &text)?;
@@ -178,7 +181,7 @@ impl RepoFiles {
     }
 
     fn is_seen(&self, workspace: &Workspace, path: &RelPath, kind: EntryKind) -> bool {
-        if self.repo.is_main() && workspace.options.hidden.contains(path) {
+        if self.hidden.contains(path) {
             return false;
         }
         if kind == EntryKind::File {

@@ -147,7 +147,9 @@ fn inherited(source: Value) -> anyhow::Result<IndexMap<String, Attr>> {
     };
     let of_rule = RuleValue::from_value(source).map(|rule| rule.0.attrs.clone());
     let attrs = of_rule
-        .or_else(|| MacroValue::from_value(source).map(|other| other.0.attrs.clone()))
+        .or_else(|| {
+            MacroValue::from_value(source).map(|other| other.0.attrs.clone().into_iter().collect())
+        })
         .or_else(common);
     let attrs = attrs.with_context(|| {
         format!("inherit_attrs must be a rule, a macro or \"common\", but is {}", source.get_type())

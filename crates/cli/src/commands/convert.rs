@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
-use unbazel_bazel::{Pattern, refuse_links, with_system_options};
+use unbazel_bazel::{Pattern, refuse_links};
 use unbazel_ir::{Diagnostic, RelPath};
 
 use crate::back_end::BackEnd;
@@ -94,20 +94,25 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
 
     let mut analysis = Analysis::run(root, config)?;
     let is_cmake = analysis.config.outputs.contains_key(&BackEnd::Cmake);
-    if is_cmake && with_system_options(&analysis.project).is_some() {
+    if is_cmake && analysis.with_system_options().is_some() {
         analysis.config.system_options.get_or_insert(true);
     }
     let mut translations = analysis.translations();
     let mut in_the_way = BTreeMap::new();
-    for translation in translations.iter_mut().filter(|t| unplaced.contains(&t.back_end)) {
-        let back_end = translation.back_end;
-        if let Some(file) = step_aside(&mut analysis, translation) {
-            refuse_links(root, &root.join(&analysis.config.outputs[&back_end]))?;
-            in_the_way.insert(back_end, file);
+    let mut plan = pipeline::plan(root, &translations, false).or_else(|failure| {
+        for translation in translations.iter_mut().filter(|t| unplaced.contains(&t.back_end)) {
+            let back_end = translation.back_end;
+            if let Some(file) = step_aside(&mut analysis, translation) {
+                refuse_links(root, &root.join(&analysis.config.outputs[&back_end]))?;
+                in_the_way.insert(back_end, file);
+            }
         }
-    }
-
-    let mut plan = pipeline::plan(root, &translations, false)?;
+        if in_the_way.is_empty() {
+            Err(failure)
+        } else {
+            pipeline::plan(root, &translations, false)
+        }
+    })?;
     analysis.record(&mut plan)?;
     let warnings = terminal::rendered(&[&analysis.warnings(), plan.warnings()].concat());
     terminal::note(&warnings);

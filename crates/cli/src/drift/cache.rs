@@ -66,13 +66,15 @@ impl Stored {
 impl<'a> LastRun<'a> {
     pub(super) fn write(
         root: &Utf8Path,
-        watches: Vec<Watch<'a>>,
+        mut watches: Vec<Watch<'a>>,
         warnings: Option<String>,
         details: Option<(&Borders, &Outline)>,
     ) -> Option<()> {
         let write = |name, bytes: &[u8]| {
             unbazel_sync::write_atomically(&unbazel_sync::cache_folder(root).join(name), bytes).ok()
         };
+        // Neighbours are quicker to check, since the way to them is still in the processor's cache.
+        watches.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let details = details.and_then(|(borders, outline)| {
             let pasts: Vec<&Past> = watches.iter().map(|watch| &watch.past).collect();
             let bytes = postcard::to_stdvec(&(borders, outline, pasts)).ok()?;

@@ -8,11 +8,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use unbazel_bazel::{FolderInput, Inputs, Listing, Readers};
 use unbazel_ir::{FastMap, FastSet, FileSet, RelPath, Subject};
-use unbazel_sync::{Plan, STATE_FOLDER};
+use unbazel_sync::{Change, Plan, STATE_FOLDER};
 
 use super::cache::{self, Details, LastRun};
 use super::revision::Revision;
-use super::watch::{Clock, Past, Role, Watch, contents_digest, listing_text};
+use super::watch::{Clock, Past, Role, Watch, contents_digest, listing_text, output_digest};
 use crate::config::FILE_NAME;
 use crate::gaps::gaps_of;
 use crate::pipeline::{self, Analysis, Translation};
@@ -23,6 +23,8 @@ pub struct Recording {
     config: Option<u64>,
     /// Our own records that the run rewrites, such as `unbazel.toml`, with their new digests.
     records: HashMap<String, Option<u64>>,
+    /// The digests of the generated files that it writes, which spare reading them again.
+    written: FastMap<String, u64>,
     /// Whether the plan leaves files behind, which the cache does not watch.
     has_leftovers: bool,
 }
@@ -35,6 +37,7 @@ impl Recording {
             started,
             config: cache::config_digest(root),
             records: HashMap::new(),
+            written: FastMap::default(),
             has_leftovers: false,
         }
     }
@@ -43,6 +46,8 @@ impl Recording {
         let records = plan.changes().iter().filter(|change| change.back_end.is_none());
         self.records =
             records.map(|it| (it.path.clone(), it.after.as_deref().map(contents_digest))).collect();
+        let digest = |it: &Change| Some((it.path.clone(), contents_digest(it.after.as_ref()?)));
+        self.written = plan.changes().par_iter().filter_map(digest).collect();
         self.has_leftovers = !plan.warnings().is_empty();
     }
 
@@ -68,8 +73,9 @@ impl Recording {
         let mut ours: FastSet<&str> =
             written.iter().chain([&state]).map(|path| path.as_str()).collect();
         let made = made_folders(root, analysis.inputs(), &written, &mut ours);
-        stamp(analysis, &clock, &ours, &written, &mut watches);
-        watches.par_extend(made.into_par_iter().map(|path| look(root, &clock, path, Role::Folder)));
+        stamp(analysis, &clock, &ours, &mut watches);
+        watches.par_extend(written.par_iter().map(|path| self.watch_output(root, &clock, path)));
+        watches.par_extend(made.into_par_iter().map(|path| watch_new_folder(root, &clock, path)));
         let borders = analysis.workspace.take_borders();
         let outline = if let [only] = translations { only.outline.as_ref() } else { None };
         LastRun::write(root, watches, Some(warnings), borders.as_ref().zip(outline));
@@ -81,7 +87,9 @@ impl Recording {
         let (analysis, root) = (&revision.analysis, &revision.analysis.root);
         let written: Vec<_> = places(&revision.folder, &revision.files).collect();
         let mut found = self.files(analysis);
-        stamp(analysis, &self.clock(root)?, &FastSet::default(), &written, &mut found);
+        let clock = self.clock(root)?;
+        stamp(analysis, &clock, &FastSet::default(), &mut found);
+        found.extend(written.iter().map(|path| self.watch_output(root, &clock, path)));
         let mut found: FastMap<_, _> = found.iter().map(|it| ((it.role, &*it.path), it)).collect();
         let mut watches = Vec::with_capacity(last.watches.len() + found.len());
         for (watch, past) in last.watches.iter().zip(std::mem::take(&mut revision.details.pasts)) {
@@ -109,6 +117,16 @@ impl Recording {
         watches
     }
 
+    fn watch_output<'a>(&self, root: &Utf8Path, clock: &Clock, path: &'a Utf8Path) -> Watch<'a> {
+        let (watch, metadata) =
+            (Watch::new(root, path.as_str(), Role::Output), Role::Output.metadata(path));
+        let digest = match self.written.get(&*watch.path).zip(metadata.as_ref()) {
+            Some((contents, metadata)) => Some(output_digest(*contents, metadata)),
+            None => Role::Output.digest(path),
+        };
+        Watch { stamp: metadata.and_then(|it| clock.stamp(&it)), digest, ..watch }
+    }
+
     fn clock(&self, root: &Utf8Path) -> Option<Clock> {
         let scratch = unbazel_sync::make_cache_folder(root).ok()?.join("clock");
         unbazel_sync::write_atomically(&scratch, b"").ok()?;
@@ -134,12 +152,11 @@ fn places(folder: &Utf8Path, files: &FileSet) -> impl Iterator<Item = Utf8PathBu
     files.keys().map(move |path| folder.join(&**path))
 }
 
-/// Stamps the watches of the files that were read, and adds those of the folders and the outputs.
+/// Stamps the watches of the files that were read, and adds those of the folders.
 fn stamp<'a>(
     analysis: &'a Analysis,
     clock: &Clock,
     ours: &FastSet<&str>,
-    written: &'a [Utf8PathBuf],
     watches: &mut Vec<Watch<'a>>,
 ) {
     let (root, folders) = (&analysis.root, &analysis.inputs().folders);
@@ -148,11 +165,9 @@ fn stamp<'a>(
         let is_as_read = |it: &_| !clock.is_recent(it) || watch.role.digest(&path) == watch.digest;
         watch.stamp = watch.role.metadata(&path).filter(is_as_read).and_then(|it| clock.stamp(&it));
     });
-    watches.reserve_exact(folders.len() + written.len());
     watches.par_extend(
         folders.par_iter().map(|(path, then)| watch_folder(root, clock, path, then, ours)),
     );
-    watches.par_extend(written.par_iter().map(|path| look(root, clock, path, Role::Output)));
 }
 
 /// The folders that we made, which the next run would list. They are added to `ours`.
@@ -205,8 +220,11 @@ fn watch_folder<'a>(
     watch
 }
 
-/// Watches something as it is now.
-fn look<'a>(root: &Utf8Path, clock: &Clock, path: &'a Utf8Path, role: Role) -> Watch<'a> {
-    let stamp = role.metadata(path).and_then(|metadata| clock.stamp(&metadata));
-    Watch { stamp, digest: role.digest(path), ..Watch::new(root, path.as_str(), role) }
+fn watch_new_folder<'a>(root: &Utf8Path, clock: &Clock, path: &'a Utf8Path) -> Watch<'a> {
+    let stamp = Role::Folder.metadata(path).and_then(|metadata| clock.stamp(&metadata));
+    Watch {
+        stamp,
+        digest: Role::Folder.digest(path),
+        ..Watch::new(root, path.as_str(), Role::Folder)
+    }
 }

@@ -87,9 +87,13 @@ impl Role {
             Self::Folder => {
                 Some(contents_digest(listing_text(&unbazel_bazel::list(path)?).as_bytes()))
             }
-            Self::Output => Some(fingerprint((contents()?, permissions(&self.metadata(path)?)))),
+            Self::Output => Some(output_digest(contents()?, &self.metadata(path)?)),
         }
     }
+}
+
+pub fn output_digest(contents: u64, metadata: &Metadata) -> u64 {
+    fingerprint((contents, permissions(metadata)))
 }
 
 /// Our digest of a file, from the recorder's.

@@ -14,5 +14,5 @@ pub(crate) use matcher::{
     Matcher, config_setting, config_setting_group, constraint_setting, constraint_value, of_alias,
 };
 pub(crate) use reader::Reader;
-pub(crate) use select::{Branches, SelectShape};
+pub(crate) use select::Selects;
 pub(crate) use settings::Settings;

@@ -1,17 +1,57 @@
 //! Lowers `select()` to a condition for each of its values.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use unbazel_ir::{Condition, Label, List};
+use unbazel_ir::{Condition, FastMap, Label, List};
 
 use super::Matcher;
 use crate::analysis::analyzer::Edge;
 use crate::analysis::context::Context;
-use crate::analysis::node::{Analysis, Failure};
+use crate::analysis::node::{Analysis, Analyzed, Failure};
 use crate::loading::Data;
 
 /// All that matters of a select: each branch's key, and the first branch that has the same value.
-pub(crate) type SelectShape = Vec<(Option<Matcher>, usize)>;
+type SelectShape = Vec<(Option<Matcher>, usize)>;
+
+/// The selects that have been lowered. Here a key is the target that it names, which is quicker to
+/// compare than its matcher.
+pub(crate) type Selects = FastMap<Vec<(Option<Key>, usize)>, Arc<Branches>>;
+
+pub(crate) enum Key {
+    Target(Arc<Analyzed>),
+    Other(Matcher),
+}
+
+impl Key {
+    fn matcher(&self) -> Matcher {
+        match self {
+            Self::Target(node) => node.matcher.clone().unwrap_or_else(Matcher::never),
+            Self::Other(matcher) => matcher.clone(),
+        }
+    }
+
+    fn identity(&self) -> Result<*const Analyzed, &Matcher> {
+        match self {
+            Self::Target(node) => Ok(Arc::as_ptr(node)),
+            Self::Other(matcher) => Err(matcher),
+        }
+    }
+}
+
+impl PartialEq for Key {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Key {}
+
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
 
 pub(crate) struct Branches {
     /// The first branch of each value, with where that value is taken. No two hold together.
@@ -52,8 +92,12 @@ fn lower(shape: &SelectShape) -> Branches {
 impl Context<'_, '_> {
     /// What a key of `select()` tests. A key that we cannot evaluate blocks the whole target.
     pub fn matcher(&mut self, key: &Label) -> Analysis<Matcher> {
+        Ok(self.key(key)?.matcher())
+    }
+
+    fn key(&mut self, key: &Label) -> Analysis<Key> {
         if self.analyzer.must_assume(key) {
-            return self.analyzer.assume_condition(key);
+            return self.analyzer.assume_condition(key).map(Key::Other);
         }
         let dep = match self.analyzer.dep(
             key,
@@ -61,7 +105,7 @@ impl Context<'_, '_> {
             Edge { takes_files: false, is_conditional: false },
         ) {
             Ok(Some(dep)) => dep,
-            Ok(None) => return Ok(Matcher::never()),
+            Ok(None) => return Ok(Key::Other(Matcher::never())),
             Err(failure) => {
                 self.fail(&Condition::ALWAYS, failure)?;
                 return Err(Failure::Blocked(self.out.gaps.values().cloned().collect()));
@@ -74,7 +118,7 @@ impl Context<'_, '_> {
             ))
         })?;
         self.need(&Condition::ALWAYS, node);
-        Ok(node.matcher.clone().unwrap_or_else(Matcher::never))
+        Ok(Key::Target(node.clone()))
     }
 
     /// The values of a select. The target cannot be built where Bazel would not find one.
@@ -82,17 +126,21 @@ impl Context<'_, '_> {
         &mut self,
         branches: &'d [(Option<Label>, Data)],
     ) -> Analysis<List<&'d Data>> {
-        let mut shape = SelectShape::with_capacity(branches.len());
+        let mut keys = Vec::with_capacity(branches.len());
         for (index, (key, value)) in branches.iter().enumerate() {
             let first = branches.iter().position(|(_, other)| other == value).unwrap_or(index);
-            shape.push((key.as_ref().map(|key| self.matcher(key)).transpose()?, first));
+            keys.push((key.as_ref().map(|key| self.key(key)).transpose()?, first));
         }
-        let lowered = self
-            .analyzer
-            .selects
-            .entry(shape)
-            .or_insert_with_key(|shape| Arc::new(lower(shape)))
-            .clone();
+        let inherited = self.analyzer.inherited.and_then(|(_, selects)| selects.get(&keys));
+        let lowered = match inherited {
+            Some(known) => known,
+            None => self.analyzer.selects.entry(keys).or_insert_with_key(|keys| {
+                let shape =
+                    keys.iter().map(|(key, first)| (key.as_ref().map(Key::matcher), *first));
+                Arc::new(lower(&shape.collect()))
+            }),
+        }
+        .clone();
         self.require(&lowered.decided);
         Ok(lowered.taken.map(|index| &branches[*index].1))
     }

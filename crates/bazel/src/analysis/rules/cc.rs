@@ -142,6 +142,9 @@ fn imported(cx: &mut Context, library: &mut CcLibrary) -> Analysis<()> {
         ["pic_static_library", "static_library", "objects", "shared_library", "interface_library"]
     {
         let files = cx.files(attr)?;
+        if files.is_empty() {
+            continue;
+        }
         let prebuilt = |linkage| files.map(|file| Prebuilt { file: file.clone(), linkage });
         let all = &mut library.cc.prebuilt;
         match attr {
@@ -225,9 +228,7 @@ fn common(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
             None => cc.other_hdrs.push(when, file),
         }
     }
-    cc.src_globs = cx
-        .items("srcs")?
-        .filter_map(|item| if let Data::Glob(glob) = item { Some((**glob).clone()) } else { None });
+    cc.src_globs = cx.globs("srcs")?;
     cc.other_hdrs.extend(cx.files("textual_hdrs")?);
     cc.other_hdrs.extend(cx.files("additional_compiler_inputs")?);
     cc.other_hdrs = std::mem::take(&mut cc.other_hdrs).merged();
@@ -248,6 +249,7 @@ fn libraries(cx: &mut Context, attr: &str, cc: &mut Cc) -> Analysis<List<TargetI
     let deps = cx.deps(attr)?;
     cx.inherit_runfiles(&deps);
     let mut libraries = List::new();
+    libraries.reserve(deps.len());
     for Guarded { when, value } in &deps {
         let files = value.files();
         match value.rule() {

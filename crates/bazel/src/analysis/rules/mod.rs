@@ -207,7 +207,8 @@ fn read_variables(cx: &mut Context) -> Analysis<()> {
         }
     }
     // C++ rules have their toolchain without naming it.
-    if cc::is_cc(&cx.rule) {
+    if cc::is_cc(&cx.rule) && cx.rule.attrs.iter().any(|(_, value)| value.values().any(has_dollar))
+    {
         variables.extend(cc_variables());
     }
     for Guarded { when, value: (name, value) } in variables {
@@ -220,6 +221,14 @@ fn read_variables(cx: &mut Context) -> Analysis<()> {
         }
     }
     Ok(())
+}
+
+fn has_dollar(data: &Data) -> bool {
+    match data {
+        Data::Str(text) => text.contains('$'),
+        Data::List(items) => items.iter().any(has_dollar),
+        data => data.entries().iter().any(|(_, value)| has_dollar(value)),
+    }
 }
 
 fn enabled() -> Attr {

@@ -57,12 +57,11 @@ fn library(cx: &mut Context) -> Analysis<Python> {
     let deps = cx.deps("deps")?;
     cx.inherit_runfiles(&deps);
     cx.data("data")?;
-    let package = &cx.package.id;
-    let here = ExecPath::source(package.repo.clone(), package.path.clone())
-        .runfiles_path(&cx.expander.workspace_name);
     let mut imports = List::new();
     for Guarded { when, value } in cx.expanded("imports", Mode::BUILD)? {
-        match here.join(&value) {
+        let package = &cx.package.id;
+        let here = ExecPath::source(package.repo.clone(), package.path.clone());
+        match here.runfiles_path(&cx.expander.workspace_name).join(&value) {
             Some(folder) => imports.push(when, folder),
             // Bazel only warns of an absolute path, and leaves it out.
             None if value.starts_with('/') => {}
@@ -119,8 +118,11 @@ fn binary(cx: &mut Context) -> Analysis<()> {
             })
         };
         let found = if found.is_empty() { made() } else { found };
-        let missing = cx.error(format!("the main file {} is not in srcs", name.value));
-        cx.fail(&name.when.and(&!found.when_any()), missing.into())?;
+        let lacking = name.when.and(&!found.when_any());
+        if !lacking.is_never() {
+            let missing = cx.error(format!("the main file {} is not in srcs", name.value));
+            cx.fail(&lacking, missing.into())?;
+        }
         main.extend_when(&name.when, &found);
     }
     let explicit = || {

@@ -13,7 +13,6 @@ use crate::analysis::expand::Mode;
 use crate::analysis::node::{Analysis, Dep};
 use crate::analysis::words::{PathFinder, split};
 use crate::files::EntryKind;
-use crate::loading::Data;
 
 /// Whether a transition that pins this setting changes how C and C++ are compiled.
 pub(crate) fn affects_compiler(setting: &Setting) -> bool {
@@ -78,7 +77,9 @@ pub(super) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
         ("conlyopts", conlyopts, &mut cc.conlyopts),
         ("cxxopts", cxxopts, &mut cc.cxxopts),
     ] {
-        if !whole.is_always() {
+        if whole.is_never() {
+            words.extend(cx.words(attr, Mode::BUILD)?);
+        } else if !whole.is_always() {
             words.extend_when(&!&whole, &cx.words(attr, Mode::BUILD)?);
         }
         if !whole.is_never() {
@@ -104,7 +105,10 @@ pub(super) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
 }
 
 pub(super) fn with_paths(cx: &Context, words: &List<String>) -> List<Word> {
-    let has_path = words.values().any(|word| word.contains('/') || word.contains('.'));
+    if words.is_empty() {
+        return List::new();
+    }
+    let has_path = words.values().any(|word| word.trim_start_matches('/').contains(['/', '.']));
     let known = if has_path { cx.expander.known_files() } else { Vec::new() };
     cx.analyzer.with_paths(
         words,
@@ -223,7 +227,7 @@ pub(super) fn virtual_includes(cx: &mut Context, library: &mut CcLibrary) -> Ana
         return Ok(());
     }
     let package = cx.package.id.clone();
-    let has_glob = cx.items("hdrs")?.values().any(|item| matches!(item, Data::Glob(_)));
+    let has_glob = !cx.globs("hdrs")?.is_empty();
     let (strips, prefixes) = (cx.text("strip_include_prefix")?, cx.text("include_prefix")?);
     for (strip, prefix) in
         strips.iter().flat_map(|strip| prefixes.iter().map(move |prefix| (strip, prefix)))
