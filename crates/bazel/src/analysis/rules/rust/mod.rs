@@ -7,7 +7,7 @@ mod registry;
 
 use std::sync::Arc;
 
-use unbazel_ir::{BuildScript, Condition, CrateKind, File, Kind, List, RelPath, RustCrate};
+use unbazel_ir::{BuildScript, Condition, CrateKind, File, Kind, List, RelPath, RustCrate, Word};
 
 pub(crate) use options::extra_rustc_flags;
 pub(super) use registry::as_published;
@@ -144,9 +144,30 @@ fn cargo_build_script(cx: &mut Context) -> Analysis<()> {
     for tool in &programs {
         data.extend_when(&tool.when, &tool.value.program());
     }
-    let env = options::variables(cx, "build_script_env")?;
+    let mut env = package_variables(cx)?;
+    env.extend(options::variables(cx, "build_script_env")?);
     let script = BuildScript { env, tools: cx.tools(&data), data, links: fixed_text(cx, "links")? };
     compile(cx, CrateKind::BuildScript(script))
+}
+
+/// What a build script is told of its package, where its rule overrides Cargo.
+fn package_variables(cx: &mut Context) -> Analysis<List<(String, Word)>> {
+    let mut variables = List::new();
+    let mut set = |name: &str, value: &str| {
+        variables.push(Condition::ALWAYS, (format!("CARGO_PKG_{name}"), Word::text(value)));
+    };
+    if let Some(name) = fixed_text(cx, "pkg_name")? {
+        set("NAME", &name);
+    }
+    if let Some(version) = fixed_text(cx, "version")? {
+        set("VERSION", &version);
+        let without_build = version.split('+').next().unwrap_or_default();
+        let mut parts = without_build.split(['.', '-']);
+        for part in ["MAJOR", "MINOR", "PATCH", "PRE"] {
+            set(&format!("VERSION_{part}"), parts.next().unwrap_or_default());
+        }
+    }
+    Ok(variables)
 }
 
 fn compile(cx: &mut Context, kind: CrateKind) -> Analysis<()> {
