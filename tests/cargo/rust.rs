@@ -36,6 +36,31 @@ rust_test(name = "usage", srcs = ["tests/usage.rs"], deps = [":words"])
 }
 
 #[test]
+fn a_build_script_sees_the_name_and_version_that_its_rule_gives() {
+    let fixture = converted(&workspace(
+        r#"
+-- sys/BUILD --
+LOAD
+load("@rules_rust//cargo:defs.bzl", "cargo_build_script")
+cargo_build_script(name = "script", srcs = ["build.rs"], pkg_name = "z-sys", version = "1.2.3-rc+z4")
+rust_binary(name = "sys", srcs = ["main.rs"], deps = [":script"])
+-- sys/build.rs --
+fn main() {
+    let seen = ["NAME", "VERSION", "VERSION_MAJOR", "VERSION_MINOR", "VERSION_PATCH", "VERSION_PRE"]
+        .map(|name| std::env::var(format!("CARGO_PKG_{}", name)).unwrap());
+    println!("cargo:rustc-env=SEEN={}", seen.join(" "));
+}
+-- sys/main.rs --
+fn main() {
+    print!(env!("SEEN"));
+}
+"#,
+    ));
+    let run = fixture.cargo(&["run", "--bin", "sys"]).success();
+    assert_eq!(run.stdout, "z-sys 1.2.3-rc+z4 1 2 3 rc");
+}
+
+#[test]
 fn the_manifests_of_a_crate_universe_become_workspace_dependencies() {
     let fixture = converted(&workspace(
         r#"crate = use_extension("@rules_rust//crate_universe:extensions.bzl", "crate")
