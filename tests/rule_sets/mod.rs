@@ -2,6 +2,7 @@
 
 mod custom;
 mod foreign;
+mod graphs;
 mod proto;
 mod python;
 

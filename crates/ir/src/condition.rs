@@ -7,7 +7,11 @@ use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 
-use crate::{Label, Setting, TargetId, Value};
+use crate::{FastMap, Label, Setting, TargetId, Value};
+
+/// The solver takes a target's name for an unknown of its own if the formula is larger than this.
+/// In a large graph, nearly every question has such a name in it, and seldom turns on its formula.
+const MAX_OPENED_SIZE: u32 = 64;
 
 /// What an [`Atom`] asks of its setting.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -74,6 +78,8 @@ struct Node {
     /// Cached, because formulas share their parts and can be huge when unfolded.
     hash: u64,
     unfolded_size: u32,
+    searched_size: u32,
+    length: u32,
     /// A hash of the domains of its atoms.
     domains: u64,
 }
@@ -89,6 +95,17 @@ impl Condition {
         let hash = FixedState::default().hash_one(&expr);
         let parts = expr.parts().iter().map(Condition::unfolded_size);
         let unfolded_size = parts.fold(1, u32::saturating_add);
+        let searched_size = match &expr {
+            Expr::Named(ConditionName::Buildable(_), _) if unfolded_size > MAX_OPENED_SIZE => 1,
+            expr => expr.parts().iter().map(Condition::searched_size).fold(1, u32::saturating_add),
+        };
+        let length = match &expr {
+            Expr::Atom(_) | Expr::Named(..) => 1,
+            expr => {
+                let parts = expr.parts().iter().flat_map(|part| &part.0);
+                parts.map(|part| part.length).fold(0, u32::saturating_add)
+            }
+        };
         let domains = match &expr {
             Expr::Atom(atom) => FixedState::default().hash_one(&atom.domain),
             expr => expr
@@ -97,7 +114,7 @@ impl Condition {
                 .flat_map(|part| &part.0)
                 .fold(0, |so_far, part| FixedState::default().hash_one((so_far, part.domains))),
         };
-        Self(Some(Arc::new(Node { expr, hash, unfolded_size, domains })))
+        Self(Some(Arc::new(Node { expr, hash, unfolded_size, searched_size, length, domains })))
     }
 
     pub fn never() -> Self {
@@ -195,10 +212,7 @@ impl Condition {
 
     /// How many atoms and names a back end would print.
     pub fn length(&self) -> usize {
-        match self.expr() {
-            Expr::Atom(_) | Expr::Named(..) => 1,
-            expr => expr.parts().iter().map(Condition::length).sum(),
-        }
+        self.0.as_ref().map_or(0, |node| node.length as usize)
     }
 
     /// Equality that also compares the domains of atoms.
@@ -207,8 +221,14 @@ impl Condition {
         Arc::ptr_eq(a, b) || (a.domains == b.domains && self == other)
     }
 
-    pub(crate) fn unfolded_size(&self) -> u32 {
+    /// How many parts it has, with each name replaced by its formula.
+    pub fn unfolded_size(&self) -> u32 {
         self.0.as_ref().map_or(0, |node| node.unfolded_size)
+    }
+
+    /// How many parts the solver sees in it.
+    pub(crate) fn searched_size(&self) -> u32 {
+        self.0.as_ref().map_or(0, |node| node.searched_size)
     }
 
     /// Replaces atoms. A name is dropped where its formula changes.
@@ -227,14 +247,28 @@ impl Condition {
 
     /// Evaluates the formula, given the truth of each atom.
     pub fn holds(&self, truth: &impl Fn(&Atom) -> bool) -> bool {
+        self.holds_knowing(truth, &mut FastMap::default())
+    }
+
+    /// Many paths lead to the name of a target, so its value is remembered in `known`.
+    fn holds_knowing<'a>(
+        &'a self,
+        truth: &impl Fn(&Atom) -> bool,
+        known: &mut FastMap<&'a Condition, bool>,
+    ) -> bool {
         match self.expr() {
             Expr::Always => true,
             Expr::Never => false,
             Expr::Atom(atom) => truth(atom),
-            Expr::Named(_, inner) => inner.holds(truth),
-            Expr::Not(inner) => !inner.holds(truth),
-            Expr::All(parts) => parts.iter().all(|part| part.holds(truth)),
-            Expr::Any(parts) => parts.iter().any(|part| part.holds(truth)),
+            Expr::Named(ConditionName::Setting(_), inner) => inner.holds_knowing(truth, known),
+            Expr::Named(_, inner) => known.get(self).copied().unwrap_or_else(|| {
+                let holds = inner.holds_knowing(truth, known);
+                known.insert(self, holds);
+                holds
+            }),
+            Expr::Not(inner) => !inner.holds_knowing(truth, known),
+            Expr::All(parts) => parts.iter().all(|part| part.holds_knowing(truth, known)),
+            Expr::Any(parts) => parts.iter().any(|part| part.holds_knowing(truth, known)),
         }
     }
 }

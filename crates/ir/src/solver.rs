@@ -15,6 +15,9 @@ const MAX_VISITS: u32 = 100_000;
 /// Formulas longer than this are not shortened: doing so is quadratic in their length.
 const MAX_SIMPLIFIED_LENGTH: usize = 64;
 
+/// Nor are those with more parts than this: the search would give up.
+const MAX_SIMPLIFIED_SIZE: u32 = 1_000;
+
 const MAX_REMEMBERED: usize = 1 << 14;
 
 thread_local! {
@@ -42,8 +45,12 @@ impl Hash for Identical {
 impl Condition {
     /// False only if no configuration satisfies this.
     pub fn is_satisfiable(&self) -> bool {
-        let mut search = Search { assumed: Vec::new(), visits: 0 };
-        self.is_always() || search.satisfies(self)
+        self.is_always() || Search::default().satisfies(self)
+    }
+
+    /// Like [`Condition::is_satisfiable`], but slower: it looks into the name of every target.
+    pub fn is_satisfiable_unfolded(&self) -> bool {
+        Search { unfolds: true, ..Search::default() }.satisfies(self)
     }
 
     /// True only if `other` holds wherever this does.
@@ -62,7 +69,9 @@ impl Condition {
 
     /// A formula, no longer than this, that agrees with it wherever `context` holds.
     pub fn given(&self, context: &Condition) -> Condition {
-        if self.is_always() || self.is_never() || self.length() > MAX_SIMPLIFIED_LENGTH {
+        let is_large =
+            self.length() > MAX_SIMPLIFIED_LENGTH || self.searched_size() > MAX_SIMPLIFIED_SIZE;
+        if self.is_always() || self.is_never() || is_large {
             return self.clone();
         }
         let key = [self, context].map(|it| Identical(it.clone()));
@@ -101,16 +110,18 @@ impl Condition {
     }
 }
 
+#[derive(Default)]
 struct Search<'a> {
+    unfolds: bool,
     assumed: Vec<Literal<'a>>,
     visits: u32,
 }
 
 #[derive(Clone, Copy)]
 struct Literal<'a> {
-    /// The atom as a formula, which is quick to compare.
+    /// The atom as a formula, which is quick to compare. Or a name that is not looked into.
     formula: &'a Condition,
-    atom: &'a Atom,
+    atom: Option<&'a Atom>,
     truth: bool,
 }
 
@@ -123,7 +134,8 @@ struct Step<'a> {
 
 impl<'a> Search<'a> {
     fn satisfies(&mut self, formula: &'a Condition) -> bool {
-        self.visits = self.visits.saturating_add(formula.unfolded_size());
+        let size = if self.unfolds { formula.unfolded_size() } else { formula.searched_size() };
+        self.visits = self.visits.saturating_add(size);
         if self.visits > MAX_VISITS {
             return true;
         }
@@ -134,7 +146,8 @@ impl<'a> Search<'a> {
         let opposite = (!is_forced).then_some(Literal { truth: !literal.truth, ..literal });
         [literal].into_iter().chain(opposite).any(|literal| {
             self.assumed.push(literal);
-            let found = self.is_consistent(literal.atom, literal.truth) && self.satisfies(formula);
+            let found = literal.atom.is_none_or(|atom| self.is_consistent(atom, literal.truth))
+                && self.satisfies(formula);
             self.assumed.pop();
             found
         })
@@ -142,13 +155,17 @@ impl<'a> Search<'a> {
 
     /// The formula's value under the assumptions, or a step towards `wanted`: a forced one, if any.
     fn evaluate(&self, formula: &'a Condition, wanted: bool) -> Result<bool, Step<'a>> {
+        let unknown = |atom| {
+            let known = self.assumed.iter().find(|literal| literal.formula == formula);
+            let literal = Literal { formula, atom, truth: wanted };
+            known.map(|known| known.truth).ok_or(Step { literal, is_forced: true })
+        };
         let (parts, decisive) = match formula.expr() {
             Expr::Always => return Ok(true),
             Expr::Never => return Ok(false),
-            Expr::Atom(atom) => {
-                let known = self.assumed.iter().find(|literal| literal.formula == formula);
-                let literal = Literal { formula, atom, truth: wanted };
-                return known.map(|known| known.truth).ok_or(Step { literal, is_forced: true });
+            Expr::Atom(atom) => return unknown(Some(atom)),
+            Expr::Named(..) if !self.unfolds && formula.searched_size() == 1 => {
+                return unknown(None);
             }
             Expr::Named(_, inner) => return self.evaluate(inner, wanted),
             Expr::Not(inner) => return self.evaluate(inner, !wanted).map(|truth| !truth),
@@ -170,7 +187,7 @@ impl<'a> Search<'a> {
     }
 
     fn is_consistent(&self, newest: &Atom, truth: bool) -> bool {
-        let assumed = || self.assumed.iter().map(|literal| (literal.atom, literal.truth));
+        let assumed = || self.assumed.iter().filter_map(|it| Some((it.atom?, it.truth)));
         let related = || assumed().filter(|(atom, _)| atom.setting == newest.setting);
         let fits = |value: &Value| related().all(|(atom, truth)| atom.holds_for(value) == truth);
         let value = related().find_map(|(atom, truth)| match &atom.test {
@@ -240,6 +257,16 @@ mod tests {
         assert!(whole.implies(&Condition::has(flag(), "-b")));
         assert!(whole.excludes(&Condition::has(flag(), "-c")));
         assert!(!Condition::has(flag(), "-a").excludes(&Condition::has(flag(), "-b")));
+    }
+
+    #[test]
+    fn a_large_name_is_looked_into_only_on_request() {
+        let id = crate::PackageId::default().label("a").into();
+        let all = Condition::all((0..100).map(|name| define(name, 1)));
+        let name = all.named(crate::ConditionName::Buildable(id));
+        assert!(name.or(&define(0, 1)).and(&!&name).and(&define(0, 0)).simplified().is_never());
+        assert!(name.and(&define(0, 0)).is_satisfiable());
+        assert!(!name.and(&define(0, 0)).is_satisfiable_unfolded());
     }
 
     fn formulas() -> impl Strategy<Value = Condition> {

@@ -1,13 +1,13 @@
 //! The targets that the output has: the roots that build something, and all that they need.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use unbazel_ir::{File, Kind, Package, PackageId, Target, TargetId};
 
 use super::analyzer::Analyzer;
-use super::node::{Analyzed, Role};
+use super::node::{Analyzed, Role, archive_file};
 use crate::Workspace;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,9 +79,7 @@ impl Closure {
             }
         }
         let files = runs.par_iter().flatten_iter().flat_map_iter(Target::mentioned_files);
-        let archives = files.filter(|file| file.extension() == "a");
-        let archives =
-            archives.filter_map(|file| Some((file.owner.clone()?, file.clone()))).collect();
+        let archives = files.filter(|file| file.extension() == "a").cloned().collect();
         let mut grouped: BTreeMap<PackageId, Vec<Target>> = BTreeMap::new();
         for mut run in runs {
             let targets = grouped.entry(run[0].id.label.package.clone()).or_default();
@@ -96,7 +94,7 @@ fn package(
     workspace: &Workspace,
     id: PackageId,
     mut targets: Vec<Target>,
-    archives: &HashMap<TargetId, File>,
+    archives: &HashSet<File>,
 ) -> Package {
     // A mapped label must not make us fetch its repository.
     let is_mapped = targets.iter().all(|target| matches!(target.kind, Kind::External(_)));
@@ -106,12 +104,11 @@ fn package(
     targets.sort_by_cached_key(|target| {
         (loaded.rules.get_index_of(&target.id.label.name).unwrap_or(usize::MAX), target.id.clone())
     });
-    for target in targets.iter_mut().filter(|target| target.actions.is_empty()) {
-        if let (Kind::CcLibrary(library), Some(archive)) =
-            (&mut target.kind, archives.get(&target.id))
-        {
-            library.archive = Some(archive.clone());
-        }
+    for target in targets.iter_mut().filter(|_| !archives.is_empty()) {
+        let Kind::CcLibrary(library) = &mut target.kind else { continue };
+        let is_made = |file: &File| target.actions.values().any(|it| it.outputs.contains(file));
+        let archive = Some(archive_file(&target.id));
+        library.archive = archive.filter(|file| archives.contains(file) && !is_made(file));
     }
     let build_file = if is_mapped { "BUILD" } else { loaded.build_file };
     Package { id, build_file: build_file.to_owned(), comment: loaded.comment.clone(), targets }

@@ -77,8 +77,8 @@ impl<'a, 'w> Context<'a, 'w> {
                 self.inherited[place] = (!when).or(&hosted).simplified();
             }
         }
-        let when = Condition::all([self.own.clone()].into_iter().chain(self.inherited.drain(..)));
-        let when = if when.length() > 1 { when.simplified() } else { when };
+        let needs = [self.own.clone()].into_iter().chain(self.inherited.drain(..));
+        let when = super::buildable::all(needs, &self.analyzer.settings);
         let mut out = self.out;
         match result {
             Ok(()) => {}

@@ -3,6 +3,7 @@
 mod analyzer;
 mod assume;
 mod attributes;
+mod buildable;
 mod closure;
 mod config;
 mod context;
@@ -19,7 +20,7 @@ mod waves;
 mod words;
 
 pub(crate) use config::{configuration, parse_bool};
-pub(crate) use custom::{FileValue, bzl_globals};
+pub(crate) use custom::{FileValue, LinkerInputs, bzl_globals, reach};
 pub(crate) use project::analyze;
 pub(crate) use rules::rust::prelude_functions;
 pub(crate) use rules::{NativeRule, is_builtin, native_class, native_classes};

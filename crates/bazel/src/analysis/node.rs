@@ -27,6 +27,8 @@ pub(crate) struct Analyzed {
     pub python: Option<Python>,
     /// What a Starlark implementation returned, in each of its runs.
     pub providers: List<Providers>,
+    /// What it brings beyond its own runfiles, where it is data. It names no targets.
+    pub data_runfiles: Option<Box<Runfiles>>,
     /// The Make variables that it gives through `toolchains`.
     pub variables: List<(String, String)>,
     /// Whether it or a library below it has a generated header.
@@ -70,6 +72,7 @@ impl Analyzed {
             matcher: None,
             python: None,
             providers: List::new(),
+            data_runfiles: None,
             variables: List::new(),
             has_generated_headers: false,
             linkstamp: List::new(),
@@ -84,10 +87,26 @@ impl Analyzed {
         self.below.iter().find(|node| node.target.id == *id)
     }
 
+    /// The archive of a library's own sources, where it has any.
+    pub fn archive(&self) -> List<File> {
+        match &self.target.kind {
+            Kind::CcLibrary(library) if !library.cc.srcs.is_empty() => {
+                [(library.cc.srcs.when_any(), archive_file(&self.target.id))].into_iter().collect()
+            }
+            _ => List::new(),
+        }
+    }
+
     pub fn is_cc_library(&self) -> bool {
         matches!(self.target.kind, Kind::CcLibrary(_) | Kind::External(_))
             || matches!(&self.target.kind, Kind::Rust(rust) if rust.is_native_library())
     }
+}
+
+pub(crate) fn archive_file(library: &unbazel_ir::TargetId) -> File {
+    let name = RelPath::default().child(&library.label.name);
+    let path = name.parent().unwrap_or_default().child(&format!("lib{}.a", name.file_name()));
+    File::generated(library, &path)
 }
 
 /// What a label in an attribute turned out to be.
@@ -161,6 +180,10 @@ impl Dep {
         files.retain(|file| !is_archive(&file.value) && !included.contains(file));
         runfiles.files.extend_when(when, &files);
         self.add_runfiles(when, runfiles);
+        if let Some(more) = self.rule().and_then(|node| node.data_runfiles.as_ref()) {
+            runfiles.files.extend_when(when, &more.files);
+            runfiles.symlinks.extend_when(when, &more.symlinks);
+        }
     }
 }
 

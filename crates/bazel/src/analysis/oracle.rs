@@ -17,6 +17,17 @@ pub(crate) const MAX_WORLDS: usize = 1024;
 /// so beyond this there is no use in counting them.
 const MAX_WAITING: usize = 16;
 
+/// The most elements of depsets that all runs of one implementation may list. One that lists a
+/// whole build graph can afford few runs.
+const MAX_LISTED: usize = 1 << 20;
+
+/// Whether to give up because the runs would take long, or only because they are many.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effort {
+    Bounded,
+    Any,
+}
+
 /// What was answered to a question, and all that was decided before it.
 struct Answer {
     holds: bool,
@@ -32,6 +43,9 @@ struct World {
     /// The answers, in order. A rerun asks the same questions up to the one that is turned.
     script: Vec<Answer>,
     asked: usize,
+    /// What this run has been told, so that a question counts once.
+    told: HashMap<Condition, bool>,
+    listed: usize,
     fixed: Option<Fixed>,
 }
 
@@ -62,35 +76,50 @@ thread_local! {
     static WORLD: RefCell<World> = RefCell::default();
 }
 
+impl World {
+    fn answer(&mut self, condition: &Condition) -> bool {
+        let reduced = self.fixed.as_mut().map(|fixed| fixed.reduce(condition));
+        let condition = reduced.as_ref().unwrap_or(condition);
+        let index = self.asked;
+        self.asked += 1;
+        let last = self.script.len().checked_sub(1);
+        match self.script.get(index) {
+            // The last answer of the script is the one that has been turned.
+            Some(answer) if last == Some(index) => {
+                self.path = answer.before.and(&!condition);
+                false
+            }
+            Some(answer) => answer.holds,
+            None => {
+                let holds = !self.path.excludes(condition);
+                let is_open = holds && !self.path.implies(condition);
+                self.script.push(Answer { holds, is_open, before: self.path.clone() });
+                if is_open {
+                    self.path = self.path.and(condition);
+                }
+                holds
+            }
+        }
+    }
+}
+
 /// Whether `condition` holds in this run.
 pub(crate) fn decide(condition: &Condition) -> bool {
     if condition.is_always() || condition.is_never() {
         return condition.is_always();
     }
     WORLD.with_borrow_mut(|world| {
-        let reduced = world.fixed.as_mut().map(|fixed| fixed.reduce(condition));
-        let condition = reduced.as_ref().unwrap_or(condition);
-        let index = world.asked;
-        world.asked += 1;
-        let last = world.script.len().checked_sub(1);
-        match world.script.get(index) {
-            // The last answer of the script is the one that has been turned.
-            Some(answer) if last == Some(index) => {
-                world.path = answer.before.and(&!condition);
-                false
-            }
-            Some(answer) => answer.holds,
-            None => {
-                let holds = !world.path.excludes(condition);
-                let is_open = holds && !world.path.implies(condition);
-                world.script.push(Answer { holds, is_open, before: world.path.clone() });
-                if is_open {
-                    world.path = world.path.and(condition);
-                }
-                holds
-            }
-        }
+        world.told.get(condition).copied().unwrap_or_else(|| {
+            let holds = world.answer(condition);
+            world.told.insert(condition.clone(), holds);
+            holds
+        })
     })
+}
+
+/// Notes that this run has listed so many elements of a depset.
+pub(crate) fn count_listed(elements: usize) {
+    WORLD.with_borrow_mut(|world| world.listed += elements);
 }
 
 /// The items that the list has in this run.
@@ -108,9 +137,9 @@ pub(crate) fn choose<T>(alternatives: &List<T>) -> Option<&T> {
 }
 
 /// Every result of `run` where `context` holds, with the condition that leads to it. `None` if
-/// there would be more than [`MAX_WORLDS`].
+/// there would be more than [`MAX_WORLDS`], or if they would list too much.
 pub(crate) fn explore<T>(context: &Condition, run: impl FnMut() -> T) -> Option<List<T>> {
-    explore_from(context, &mut None, run)
+    explore_from(context, &mut None, Effort::Bounded, run)
 }
 
 /// Like [`explore`], with the atoms that `truth` knows taken to be so. Also gives the condition
@@ -118,35 +147,43 @@ pub(crate) fn explore<T>(context: &Condition, run: impl FnMut() -> T) -> Option<
 pub(crate) fn explore_fixed<T>(
     context: &Condition,
     truth: impl Fn(&Atom) -> Option<bool> + 'static,
+    effort: Effort,
     run: impl FnMut() -> T,
 ) -> Option<(List<T>, Condition)> {
     let (assumed, reduced) = Default::default();
     let mut fixed = Fixed { truth: Box::new(truth), assumed, reduced };
     let context = fixed.reduce(context);
     let mut fixed = Some(fixed);
-    let results = explore_from(&context, &mut fixed, run)?;
+    let results = explore_from(&context, &mut fixed, effort, run)?;
     Some((results, Condition::all(fixed?.assumed.into_inner())))
 }
 
 fn explore_from<T>(
     context: &Condition,
     fixed: &mut Option<Fixed>,
+    effort: Effort,
     mut run: impl FnMut() -> T,
 ) -> Option<List<T>> {
     let outer = WORLD.take();
     let mut results = List::new();
     let mut script = Vec::new();
+    let mut listed = 0;
     let complete = loop {
-        WORLD.set(World { path: context.clone(), script, asked: 0, fixed: fixed.take() });
+        WORLD.set(World { path: context.clone(), script, fixed: fixed.take(), ..World::default() });
         let result = run();
         let world = WORLD.take();
         results.push(world.path.given(context), result);
         (script, *fixed) = (world.script, world.fixed);
         let waiting = script.iter().filter(|answer| answer.is_open).count();
+        listed += world.listed;
+        let expected = listed + (world.listed << waiting.min(MAX_WAITING));
+        let is_too_much = results.len() >= MAX_WORLDS
+            || waiting > MAX_WAITING
+            || (effort == Effort::Bounded && expected > MAX_LISTED);
         // Depth first: turn the last open "yes" into "no", and ask what follows it anew.
         match script.iter().rposition(|answer| answer.is_open) {
             None => break true,
-            Some(_) if results.len() >= MAX_WORLDS || waiting > MAX_WAITING => break false,
+            Some(_) if is_too_much => break false,
             Some(last) => {
                 script.truncate(last + 1);
                 (script[last].holds, script[last].is_open) = (false, false);
@@ -199,7 +236,8 @@ mod tests {
         let flag = Condition::is(Setting::Define("fast".to_owned()), "1");
         let truth = |atom: &Atom| (atom.setting != Setting::Os).then_some(false);
         let run = || decide(&flag.or(&os("linux")));
-        let (results, assumed) = explore_fixed(&Condition::ALWAYS, truth, run).unwrap();
+        let (results, assumed) =
+            explore_fixed(&Condition::ALWAYS, truth, Effort::Bounded, run).unwrap();
         assert_eq!(results, [(os("linux"), true), (!os("linux"), false)].into_iter().collect());
         assert_eq!(assumed, !flag);
     }

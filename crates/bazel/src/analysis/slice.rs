@@ -246,7 +246,7 @@ fn face_of(node: &Analyzed, shown: &mut IndexSet<TargetId>) -> u64 {
     #[rustfmt::skip]
     let Analyzed {
         target, role, gaps, actuals, matcher, python, variables, has_generated_headers, reaches_linkstamp,
-        rule: _, providers: _, linkstamp: _, reads: _, below: _,
+        data_runfiles, rule: _, providers: _, linkstamp: _, reads: _, below: _,
     } = node;
     #[rustfmt::skip]
     let Target {
@@ -254,6 +254,7 @@ fn face_of(node: &Analyzed, shown: &mut IndexSet<TargetId>) -> u64 {
         generator: _, comment: _, by_default: _, testonly: _, public: _,
     } = target;
     let passed_on = files.values().chain(executable.values()).chain(runfiles.files.values());
+    let passed_on = passed_on.chain(data_runfiles.iter().flat_map(|more| more.files.values()));
     shown.extend(passed_on.filter_map(|file| file.owner.clone()));
     let actuals = actuals.as_ref().map(|actuals| {
         shown.extend(actuals.values().filter_map(Dep::owner).map(|it| it.target.id.clone()));
@@ -265,7 +266,7 @@ fn face_of(node: &Analyzed, shown: &mut IndexSet<TargetId>) -> u64 {
         (id, rule, when, tags, std::mem::discriminant(kind), test.as_ref().map(|test| &test.size)),
         (files, executable, runfiles, actions, pip_requirements, actuals, variables),
         (format!("{role:?}"), gaps, matcher, python.as_ref().map(|python| &python.imports)),
-        (has_generated_headers, reaches_linkstamp),
+        (has_generated_headers, reaches_linkstamp, data_runfiles),
     ))
 }
 

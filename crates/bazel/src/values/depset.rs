@@ -1,12 +1,13 @@
 //! `depset`, which can also hold items that exist only under a condition.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::hash::Hash;
 use std::sync::Arc;
 
 use allocative::Allocative;
 use anyhow::{Context, bail, ensure};
+use rayon::iter::Either;
 use starlark::any::ProvidesStaticType;
 use starlark::coerce::Coerce;
 use starlark::collections::{SmallSet, StarlarkHasher};
@@ -19,7 +20,7 @@ use starlark::values::{
 use starlark::{methods_static, starlark_complex_value, starlark_module};
 use unbazel_ir::{Condition, File, List};
 
-use crate::analysis::{FileValue, oracle};
+use crate::analysis::{FileValue, LinkerInputs, oracle, reach};
 use crate::dialect::to_starlark;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,9 +43,32 @@ struct Shape {
     order: Order,
     /// Kept with their conditions until a rule looks at them, so that passing them on never forks.
     guarded: List<Item>,
-    /// Where the whole set has an element.
-    inhabited: Condition,
+    /// Where each direct element and each set below is a part of it. Empty if all always are.
+    direct_when: Vec<Condition>,
+    transitive_when: Vec<Condition>,
+    /// Whether this set or one below it has such conditions.
+    is_conditional: bool,
+    /// Where the whole set has an element, if that is known without a walk.
+    inhabited: Option<Condition>,
 }
+
+impl Shape {
+    fn new(order: Order, inhabited: Option<Condition>) -> Self {
+        let (guarded, direct_when, transitive_when, is_conditional) = Default::default();
+        Self { order, guarded, direct_when, transitive_when, is_conditional, inhabited }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.inhabited.as_ref().is_some_and(Condition::is_never)
+    }
+
+    fn is_never_empty(&self) -> bool {
+        self.inhabited.as_ref().is_some_and(Condition::is_always)
+    }
+}
+
+/// How many levels of two sets are compared, to see whether one is a copy of the other.
+const MAX_COMPARED_DEPTH: usize = 4;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Shared(Arc<Shape>);
@@ -64,21 +88,98 @@ pub(crate) struct DepsetGen<V> {
     shape: Shared,
 }
 
+/// A set of [`Item`]s, which belongs to no heap and so can serve many runs.
+#[derive(Clone)]
+pub(crate) struct Leaf(Shared);
+
+impl Leaf {
+    pub fn new(guarded: List<Item>) -> Self {
+        let shape = Shape::new(Order::Default, Some(guarded.when_any()));
+        Self(Shared(Arc::new(Shape { guarded, ..shape })))
+    }
+
+    pub fn depset<'v>(&self) -> Depset<'v> {
+        Depset { direct: Vec::new(), transitive: Vec::new(), shape: self.0.clone() }
+    }
+}
+
+static ALWAYS: Condition = Condition::ALWAYS;
+
 starlark_complex_value!(pub(crate) Depset);
 
 impl<'v> Depset<'v> {
+    fn new(direct: Vec<Value<'v>>, transitive: Vec<Value<'v>>, shape: Shape) -> Self {
+        Self { direct, transitive, shape: Shared(Arc::new(shape)) }
+    }
+
     pub fn guarded(guarded: List<Item>) -> Self {
-        let shape = Shape { order: Order::Default, inhabited: guarded.when_any(), guarded };
-        Self { direct: Vec::new(), transitive: Vec::new(), shape: Shared(Arc::new(shape)) }
+        Leaf::new(guarded).depset()
     }
 
     pub fn of_values(direct: Vec<Value<'v>>) -> Self {
-        let shape = Shape {
-            order: Order::Default,
-            guarded: List::new(),
-            inhabited: Condition::constant(!direct.is_empty()),
+        let inhabited = Condition::constant(!direct.is_empty());
+        Self::new(direct, Vec::new(), Shape::new(Order::Default, Some(inhabited)))
+    }
+
+    /// Direct elements and sets that make an equivalent of `set`, and need no conditions.
+    pub fn members(set: Value<'v>) -> Option<(Vec<Value<'v>>, Vec<Value<'v>>)> {
+        let Self { direct, transitive, shape: Shared(shape) } = Self::from_value(set)?;
+        let is_plain = shape.guarded.is_empty()
+            && shape.direct_when.is_empty()
+            && shape.transitive_when.is_empty();
+        Some(if is_plain { (direct.clone(), transitive.clone()) } else { (Vec::new(), vec![set]) })
+    }
+
+    /// A set in this one's order, whose members each have a condition.
+    pub fn with_members(&self, direct: List<Value<'v>>, transitive: List<Value<'v>>) -> Self {
+        let is_filled = |set| Self::from_value(set).is_some_and(|set| set.shape.0.is_never_empty());
+        let is_never_empty = direct.iter().any(|item| item.when.is_always())
+            || transitive.iter().any(|set| set.when.is_always() && is_filled(set.value));
+        let inhabited = match direct.is_empty() && transitive.is_empty() {
+            true => Some(Condition::never()),
+            false => is_never_empty.then_some(Condition::ALWAYS),
         };
-        Self { direct, transitive: Vec::new(), shape: Shared(Arc::new(shape)) }
+        let [(direct_when, direct), (transitive_when, transitive)] = [direct, transitive]
+            .map(|members| members.into_iter().map(|it| (it.when, it.value)).unzip());
+        let shape = Shape::new(self.shape.0.order, inhabited);
+        let shape = Shape { direct_when, transitive_when, is_conditional: true, ..shape };
+        Self::new(direct, transitive, shape)
+    }
+
+    pub fn has_the_order_of(&self, other: &Self) -> bool {
+        self.shape.0.order == other.shape.0.order
+    }
+
+    /// True only if the two list the same elements, in every configuration.
+    pub fn is_a_copy_of(&self, other: &Self) -> bool {
+        self.is_alike(other, MAX_COMPARED_DEPTH)
+    }
+
+    fn is_alike(&self, other: &Self, depth: usize) -> bool {
+        let (a, b) = (&self.shape.0, &other.shape.0);
+        Arc::ptr_eq(a, b)
+            || (depth > 0
+                && (a.order, self.direct.len(), self.transitive.len())
+                    == (b.order, other.direct.len(), other.transitive.len())
+                && (&a.guarded, &a.direct_when, &a.transitive_when)
+                    == (&b.guarded, &b.direct_when, &b.transitive_when)
+                && self
+                    .direct
+                    .iter()
+                    .zip(&other.direct)
+                    .all(|(a, b)| a.equals(*b).unwrap_or(false))
+                && self.below().zip(other.below()).all(|((_, a), (_, b))| a.is_alike(b, depth - 1)))
+    }
+
+    fn own(&self) -> impl Iterator<Item = (&Condition, Value<'v>)> {
+        let when = |index| self.shape.0.direct_when.get(index).unwrap_or(&ALWAYS);
+        self.direct.iter().enumerate().map(move |(index, value)| (when(index), *value))
+    }
+
+    fn below(&self) -> impl DoubleEndedIterator<Item = (&Condition, &'v Self)> {
+        let when = |index| self.shape.0.transitive_when.get(index).unwrap_or(&ALWAYS);
+        let sets = self.transitive.iter().enumerate();
+        sets.filter_map(move |(index, set)| Some((when(index), Self::from_value(*set)?)))
     }
 
     pub fn of_files(files: &List<File>) -> Self {
@@ -86,8 +187,8 @@ impl<'v> Depset<'v> {
     }
 
     /// This set and each below it, once, in the order that their elements are listed in. For a
-    /// topological order that is the reverse.
-    fn nodes(&'v self) -> Vec<&'v Self> {
+    /// topological order that is the reverse. `follows` says whether a condition on the way holds.
+    fn nodes(&self, follows: impl Fn(&Condition) -> bool) -> Vec<&Self> {
         let order = self.shape.0.order;
         let (mut listed, mut seen) = (Vec::new(), HashSet::new());
         let mut pending = vec![(self, false)];
@@ -100,11 +201,8 @@ impl<'v> Depset<'v> {
                 } else {
                     pending.push((node, true))
                 }
-                let below = node
-                    .transitive
-                    .iter()
-                    .filter_map(|set| Self::from_value(*set))
-                    .map(|set| (set, false));
+                let below =
+                    node.below().filter(|(when, _)| follows(when)).map(|(_, set)| (set, false));
                 if order == Order::Topological {
                     pending.extend(below)
                 } else {
@@ -115,10 +213,11 @@ impl<'v> Depset<'v> {
         listed
     }
 
-    /// Each element as `plain` or `guarded` gives it, in order, with repeats.
+    /// What `each` gives for each set, in order, with the repeats that `unique` leaves.
     fn elements<T>(
-        &'v self,
-        mut each: impl FnMut(&'v Self) -> Vec<T>,
+        &self,
+        follows: impl Fn(&Condition) -> bool,
+        mut each: impl FnMut(&Self) -> Vec<T>,
         unique: impl FnOnce(Vec<T>) -> Vec<T>,
     ) -> Vec<T> {
         let backwards = self.shape.0.order == Order::Topological;
@@ -128,56 +227,78 @@ impl<'v> Depset<'v> {
             }
             items
         };
-        turn(unique(self.nodes().into_iter().flat_map(|node| turn(each(node))).collect()))
+        turn(unique(self.nodes(follows).into_iter().flat_map(|node| turn(each(node))).collect()))
     }
 
     /// The elements in the configuration that the running rule sees.
-    pub fn to_list(&'v self, heap: Heap<'v>) -> Vec<Value<'v>> {
+    pub fn to_list(&self, heap: Heap<'v>) -> Vec<Value<'v>> {
+        let all = self.listed(heap, |value| match LinkerInputs::from_value(value) {
+            Some(inputs) => Either::Left(inputs.each(heap).into_iter()),
+            None => Either::Right(std::iter::once(value)),
+        });
+        oracle::count_listed(all.len());
+        all
+    }
+
+    /// Like [`Self::to_list`], but the linker inputs of a context stay one value.
+    pub fn parts(&self, heap: Heap<'v>) -> Vec<Value<'v>> {
+        self.listed(heap, std::iter::once)
+    }
+
+    fn listed<I: Iterator<Item = Value<'v>>>(
+        &self,
+        heap: Heap<'v>,
+        expand: impl Fn(Value<'v>) -> I,
+    ) -> Vec<Value<'v>> {
         let alloc = |item: &Item| match item {
             Item::File(file) => heap.alloc(FileValue(file.clone())),
             Item::Text(text) => heap.alloc(&*to_starlark(text)),
         };
-        let own = |node: &'v Self| {
-            oracle::pick(&node.shape.0.guarded)
-                .into_iter()
-                .map(alloc)
-                .chain(node.direct.iter().copied())
-                .collect()
+        let own = |node: &Self| {
+            let direct = node.own().filter(|(when, _)| oracle::decide(when));
+            let guarded = oracle::pick(&node.shape.0.guarded).into_iter().map(alloc);
+            guarded.chain(direct.flat_map(|(_, value)| expand(value))).collect()
         };
-        self.elements(own, unique)
+        self.elements(oracle::decide, own, unique)
     }
 
     /// The elements of a set that loading made, which has no conditions.
-    pub fn plain_items(&'v self) -> Vec<Value<'v>> {
-        self.elements(|node| node.direct.clone(), unique)
+    pub fn plain_items(&self) -> Vec<Value<'v>> {
+        self.elements(|_| true, |node| node.direct.clone(), unique)
+    }
+
+    /// This set and each below it, with where it is a part of this one.
+    fn reached(&self) -> List<&Self> {
+        let below = |set| Self::below(set).map(|(when, set)| (when.clone(), set)).collect();
+        reach(List::always([self]), |set| &set.shape.0, below)
     }
 
     /// The elements in every configuration. They must be files or strings.
-    pub fn items(&'v self) -> anyhow::Result<List<Item>> {
-        Ok(self.repeated_items()?.merged())
-    }
-
-    /// Like [`Self::items`], but in the right order in each configuration, and so with some repeats.
-    /// `None` also for an order that only the set's own shape can keep.
-    pub fn ordered_items(&'v self) -> Option<List<Item>> {
-        let mut items = self.repeated_items().ok()?;
-        let mut seen = HashSet::new();
-        items.retain(|item| {
-            !seen.contains(&(Condition::ALWAYS, item.value.clone()))
-                && seen.insert((item.when.clone(), item.value.clone()))
-        });
-        (self.shape.0.order != Order::Topological).then_some(items)
-    }
-
-    fn repeated_items(&'v self) -> anyhow::Result<List<Item>> {
-        let own = |node: &'v Self| {
-            let guarded =
-                node.shape.0.guarded.iter().map(|item| Ok((item.when.clone(), item.value.clone())));
+    pub fn items(&self) -> anyhow::Result<List<Item>> {
+        let reached = self.shape.0.is_conditional.then(|| self.reached());
+        let key = |set: &Self| Arc::as_ptr(&set.shape.0);
+        let whens: Option<HashMap<_, _>> =
+            reached.map(|sets| sets.into_iter().map(|set| (key(set.value), set.when)).collect());
+        let never = Condition::never();
+        let own = |node: &Self| {
+            let outer = whens.as_ref().map_or(&ALWAYS, |it| it.get(&key(node)).unwrap_or(&never));
+            let guarded = node.shape.0.guarded.iter();
             guarded
-                .chain(node.direct.iter().map(|value| Ok((Condition::ALWAYS, Item::of(*value)?))))
+                .map(|item| Ok((outer.and(&item.when), item.value.clone())))
+                .chain(node.own().map(|(when, value)| Ok((outer.and(when), Item::of(value)?))))
                 .collect()
         };
-        self.elements(own, |all| all).into_iter().collect()
+        let items = self.elements(|_| true, own, |all| all).into_iter();
+        Ok(items.collect::<anyhow::Result<List<Item>>>()?.merged())
+    }
+
+    fn inhabited(&self) -> Condition {
+        let own = |set: &Self| {
+            let direct = set.own().map(|(when, _)| when.clone());
+            Condition::any(direct.chain([set.shape.0.guarded.when_any()]))
+        };
+        let sets = self.reached();
+        Condition::any(sets.iter().map(|set| set.when.and(&own(set.value)))).simplified()
     }
 }
 
@@ -231,7 +352,13 @@ where
     }
 
     fn to_bool(&self) -> bool {
-        oracle::decide(&self.shape.0.inhabited)
+        let values = |all: &[V]| all.iter().map(|value| value.to_value()).collect();
+        let this = || Depset {
+            direct: values(&self.direct),
+            transitive: values(&self.transitive),
+            shape: self.shape.clone(),
+        };
+        oracle::decide(&self.shape.0.inhabited.clone().unwrap_or_else(|| this().inhabited()))
     }
 
     fn write_hash(&self, hasher: &mut StarlarkHasher) -> starlark::Result<()> {
@@ -274,9 +401,9 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         {
             bail!("a depset cannot hold a {}", mutable.get_type());
         }
-        let mut inhabited = vec![Condition::constant(!direct.is_empty())];
-        for set in &transitive {
-            let below = &Depset::from_value(*set)
+        let (mut kept, mut shapes) = (Vec::new(), Vec::new());
+        for set in transitive {
+            let below = &Depset::from_value(set)
                 .with_context(|| {
                     format!("transitive must list depsets, but has {}", set.get_type())
                 })?
@@ -286,9 +413,19 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
                 below.order == order || [below.order, order].contains(&Order::Default),
                 "depsets of different orders cannot be merged"
             );
-            inhabited.push(below.inhabited.clone());
+            if !below.is_empty() {
+                kept.push(set);
+                shapes.push(below);
+            }
         }
-        let shape = Shape { order, guarded: List::new(), inhabited: Condition::any(inhabited) };
-        Ok(Depset { direct, transitive, shape: Shared(Arc::new(shape)) })
+        let inhabited = match !direct.is_empty() || shapes.iter().any(|it| it.is_never_empty()) {
+            true => Some(Condition::ALWAYS),
+            false => {
+                let each: Option<Vec<_>> = shapes.iter().map(|it| it.inhabited.clone()).collect();
+                each.map(Condition::any)
+            }
+        };
+        let is_conditional = shapes.iter().any(|shape| shape.is_conditional);
+        Ok(Depset::new(direct, kept, Shape { is_conditional, ..Shape::new(order, inhabited) }))
     }
 }

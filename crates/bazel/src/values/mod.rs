@@ -14,7 +14,7 @@ use starlark::values::list::AllocList;
 use starlark::values::{Heap, Value};
 
 pub(crate) use attr::attrs_of;
-pub(crate) use depset::{Depset, Item};
+pub(crate) use depset::{Depset, Item, Leaf};
 pub(crate) use label::LabelValue;
 pub(crate) use macros::Finalizer;
 pub(crate) use rule::{Aspect, RuleValue, Transition};

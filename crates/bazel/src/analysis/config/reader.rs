@@ -140,7 +140,9 @@ impl Reader {
             file.owner.as_ref().is_some_and(|owner| tools.contains(&owner))
                 && !user.runfiles.files.values().chain(user.files.values()).any(|own| own == file)
         };
-        if !program.executable.values().all(is_tool)
+        // A large condition would be copied for each host, without its names.
+        if crate::analysis::buildable::is_large(&program.when)
+            || !program.executable.values().all(is_tool)
             || user.runfiles.deps.values().any(|id| *id == program.id)
         {
             return None;

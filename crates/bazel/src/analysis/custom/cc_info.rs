@@ -1,26 +1,30 @@
 //! `CcInfo` and `cc_common`. A library's context only refers to it, so forwarding one never forks.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Context as _;
+use parking_lot::Mutex;
 use starlark::any::ProvidesStaticType;
 use starlark::environment::{Methods, MethodsBuilder};
 use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_ir::{
-    Cc, CcLibrary, Condition, File, IncludeKind, Kind, Linkage, List, Prebuilt, VirtualIncludes,
+    Cc, CcLibrary, File, Guarded, IncludeKind, Kind, Linkage, List, Prebuilt, VirtualIncludes,
 };
 
 use super::Keywords;
 use super::cc_compile::{self, Compilation};
+use super::cc_link::{LinkerInput, LinkerInputs};
+use super::ctx::with_running;
 use super::file::{file_of, files_of, texts_of};
+use super::reach;
 use crate::analysis::context::Context;
 use crate::analysis::node::Analyzed;
 use crate::analysis::oracle;
 use crate::dialect::{Provider, Struct};
-use crate::values::{Depset, Item, StandIn, simple_value};
+use crate::values::{Depset, Item, LabelValue, Leaf, StandIn, simple_value};
 
 /// A compilation context, a linking context, or a part of one.
 #[derive(Clone, Default, ProvidesStaticType)]
@@ -40,6 +44,11 @@ pub(super) struct CcData {
 
 simple_value!(CcData, |_this, f| f.write_str("<C++ context>"));
 
+/// The depsets that one implementation has read from the contexts of some libraries, by their
+/// addresses and the field. Each of its runs would walk their dependencies again.
+#[derive(Default)]
+pub(super) struct Gathered(Mutex<HashMap<(List<usize>, String), Leaf>>);
+
 pub(super) const INCLUDES: [(&str, IncludeKind); 3] = [
     ("includes", IncludeKind::Plain),
     ("quote_includes", IncludeKind::Quote),
@@ -52,7 +61,9 @@ impl CcData {
     }
 
     fn of_value(value: Value<'_>) -> anyhow::Result<&Self> {
-        Self::from_value(value).with_context(|| {
+        let one = || LinkerInput::from_value(value).map(|input| &input.parts);
+        let many = || LinkerInputs::from_value(value).map(|inputs| &inputs.0);
+        Self::from_value(value).or_else(one).or_else(many).with_context(|| {
             format!("expected a compilation or linking context, but got {}", value.get_type())
         })
     }
@@ -81,6 +92,18 @@ impl CcData {
         self.linker_inputs.extend(other.linker_inputs.clone());
     }
 
+    /// True only if the two stand for the same.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let libraries = |data: &Self| data.libraries.map(Arc::as_ptr);
+        self.compilations.is_empty()
+            && other.compilations.is_empty()
+            && libraries(self) == libraries(other)
+            && (&self.headers, &self.renamed, &self.defines, &self.includes)
+                == (&other.headers, &other.renamed, &other.defines, &other.includes)
+            && (&self.prebuilt, &self.linkopts, &self.linker_inputs)
+                == (&other.prebuilt, &other.linkopts, &other.linker_inputs)
+    }
+
     pub fn sum<'v>(parts: impl IntoIterator<Item = Value<'v>>) -> anyhow::Result<Self> {
         let mut sum = Self::default();
         parts
@@ -89,18 +112,30 @@ impl CcData {
         Ok(sum)
     }
 
+    /// The depset in a field of the compilation context.
+    fn gathered(&self, field: &str, items: impl FnOnce(Self) -> List<Item>) -> Leaf {
+        let gather = || Leaf::new(items(self.flattened(true)).merged());
+        let is_of_libraries =
+            self.is_same(&Self { libraries: self.libraries.clone(), ..Self::default() });
+        with_running(|inputs| match inputs.filter(|_| is_of_libraries) {
+            None => gather(),
+            Some(inputs) => {
+                let key = (self.libraries.map(|node| Arc::as_ptr(node).addr()), field.to_owned());
+                inputs.gathered.0.lock().entry(key).or_insert_with(gather).clone()
+            }
+        })
+    }
+
     /// What a compiler would see, of all the libraries or only of the direct ones. The only
     /// libraries left are those from outside the build, whose headers we do not know.
     fn flattened(&self, transitive: bool) -> Self {
         let mut flat = Self { libraries: List::new(), ..self.clone() };
-        let mut pending: Vec<(Condition, &Arc<Analyzed>)> =
-            self.libraries.iter().rev().map(|node| (node.when.clone(), &node.value)).collect();
-        let mut seen = HashSet::new();
-        while let Some((when, node)) = pending.pop() {
-            let is_new = !seen.contains(&(Condition::ALWAYS, Arc::as_ptr(node)))
-                && seen.insert((when.clone(), Arc::as_ptr(node)));
+        let reached = reach::targets(&self.libraries, |node| match node.target.kind.cc() {
+            Some(cc) if transitive => reach::below(node, &cc.deps),
+            _ => List::new(),
+        });
+        for Guarded { when, value: node } in reached {
             match &node.target.kind {
-                _ if !is_new => continue,
                 Kind::External(_) => flat.libraries.push(when.clone(), node.clone()),
                 Kind::CcLibrary(library) => {
                     for rule in &library.virtual_includes {
@@ -132,10 +167,6 @@ impl CcData {
             flat.includes.extend_when(
                 &when,
                 &cc.includes.map(|include| (include.kind, folder(&include.folder))),
-            );
-            let deps = cc.deps.iter().rev().filter(|_| transitive);
-            pending.extend(
-                deps.filter_map(|dep| Some((when.and(&dep.when), node.find_below(&dep.value)?))),
             );
         }
         flat
@@ -221,10 +252,13 @@ pub(super) fn cc_info<'v>(compilation: &CcData, linking: &CcData, heap: Heap<'v>
 
 #[starlark_value(type = "CompilationContext")]
 impl<'v> StarlarkValue<'v> for CcData {
+    fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
+        Ok(Self::from_value(other).is_some_and(|other| self.is_same(other)))
+    }
+
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
-        let texts = |texts: List<String>| {
-            heap.alloc(Depset::guarded(texts.merged().map(|text| Item::Text(text.clone()))))
-        };
+        let gathered =
+            |items: &dyn Fn(Self) -> List<Item>| heap.alloc(self.gathered(name, items).depset());
         let direct = |files: List<File>| {
             heap.alloc(
                 oracle::pick(&files)
@@ -241,31 +275,32 @@ impl<'v> StarlarkValue<'v> for CcData {
                 .chain(self.headers.clone())
         };
         Some(match name {
-            "headers" => heap.alloc(Depset::of_files(&self.flattened(true).headers.merged())),
+            "headers" => gathered(&|all| all.headers.map(|file| Item::File(file.clone()))),
             "direct_headers" => direct(self.flattened(false).headers),
             "direct_public_headers" => {
                 direct(public().map(|file| (file.when, file.value)).collect())
             }
-            "defines" => texts(self.flattened(true).defines),
-            "local_defines" | "framework_includes" | "external_includes" => texts(List::new()),
-            // A context is as good as the linker inputs in it.
-            "linker_inputs" => heap.alloc(Depset::of_values(vec![heap.alloc(self.clone())])),
+            "defines" => gathered(&|all| all.defines.map(|text| Item::Text(text.clone()))),
+            "local_defines" | "framework_includes" | "external_includes" => {
+                heap.alloc(Depset::guarded(List::new()))
+            }
+            "linker_inputs" => {
+                heap.alloc(Depset::of_values(vec![heap.alloc(LinkerInputs(self.clone()))]))
+            }
             "objects"
             | "pic_objects"
-            | "owner"
             | "direct_private_headers"
             | "direct_textual_headers"
             | "validation_artifacts" => heap.alloc(StandIn::api(&format!("CcInfo's {name}"))),
             _ => {
                 let Some((_, wanted)) = INCLUDES.into_iter().find(|(field, _)| *field == name)
                 else {
-                    return self.linking_attr(name, heap);
+                    return self.library_attr(name, heap);
                 };
-                texts(
-                    self.flattened(true)
-                        .includes
-                        .filter_map(|(kind, path)| (*kind == wanted).then(|| path.clone())),
-                )
+                let wanted = |(kind, path): &(IncludeKind, String)| {
+                    (*kind == wanted).then(|| Item::Text(path.clone()))
+                };
+                gathered(&|all| all.includes.filter_map(wanted))
             }
         })
     }
@@ -303,7 +338,7 @@ fn elements<'v>(value: Option<&Value<'v>>, heap: Heap<'v>) -> anyhow::Result<Vec
     let Some(value) = value.filter(|value| !value.is_none()) else { return Ok(Vec::new()) };
     Ok(Depset::from_value(*value)
         .with_context(|| format!("expected a depset, but got {}", value.get_type()))?
-        .to_list(heap))
+        .parts(heap))
 }
 
 #[starlark_module]
@@ -379,14 +414,16 @@ fn methods(builder: &mut MethodsBuilder) {
         #[starlark(this)] _this: Value<'v>,
         #[starlark(kwargs)] given: Keywords<'v>,
         heap: Heap<'v>,
-    ) -> anyhow::Result<CcData> {
+    ) -> anyhow::Result<LinkerInput> {
         let get = |name| given.get(name).copied();
         let libraries = CcData::sum(elements(given.get("libraries"), heap)?)?;
-        Ok(CcData {
+        let parts = CcData {
             linkopts: texts_of(get("user_link_flags"))?,
             linker_inputs: files_of(get("additional_inputs"))?,
             ..libraries
-        })
+        };
+        let owner = get("owner").and_then(LabelValue::from_value).map(|it| it.label.clone());
+        Ok(LinkerInput { owner, parts })
     }
 
     fn create_linking_context<'v>(

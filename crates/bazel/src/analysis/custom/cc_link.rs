@@ -1,104 +1,168 @@
-//! What a rule reads of a `LinkerInput` and of a `LibraryToLink`.
+//! `LinkerInput` and `LibraryToLink`.
 
 use std::collections::HashSet;
+use std::hash::Hash;
 use std::sync::Arc;
 
-use starlark::values::{Heap, Value};
-use unbazel_ir::{Cc, File, Kind, Linkage, List, Piece, Prebuilt, Word};
+use starlark::any::ProvidesStaticType;
+use starlark::collections::StarlarkHasher;
+use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
+use unbazel_ir::{File, Kind, Label, Linkage, List, Piece, Prebuilt, Word};
 
 use super::cc_info::CcData;
+use super::ctx::with_running;
 use super::file::FileValue;
+use super::reach;
 use crate::analysis::node::Analyzed;
 use crate::analysis::oracle;
 use crate::dialect::to_starlark;
-use crate::values::StandIn;
+use crate::values::{LabelValue, StandIn, simple_value};
 
-impl CcData {
-    /// The targets that it links in this run, each before those that it needs.
+/// All the linker inputs of a context. It stands for them in a depset until a rule lists that,
+/// so that passing them on never forks.
+#[derive(ProvidesStaticType)]
+pub(crate) struct LinkerInputs(pub(super) CcData);
+
+simple_value!(LinkerInputs, |_this, f| f.write_str("<linker inputs>"));
+
+#[starlark_value(type = "LinkerInputs")]
+impl<'v> StarlarkValue<'v> for LinkerInputs {
+    fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
+        Ok(Self::from_value(other).is_some_and(|other| self.0.is_same(&other.0)))
+    }
+}
+
+impl LinkerInputs {
+    /// Those of this run, each before those that it needs.
+    pub fn each<'v>(&self, heap: Heap<'v>) -> Vec<Value<'v>> {
+        let own = CcData { libraries: List::new(), ..self.0.clone() };
+        let own =
+            (!own.is_same(&CcData::default())).then(|| LinkerInput { owner: None, parts: own });
+        let inherited = self.linked().into_iter().flat_map(LinkerInput::of_target);
+        own.into_iter().chain(inherited).map(|input| heap.alloc(input)).collect()
+    }
+
     fn linked(&self) -> Vec<&Arc<Analyzed>> {
         let (mut listed, mut seen) = (Vec::new(), HashSet::new());
         let mut pending: Vec<_> =
-            oracle::pick(&self.libraries).into_iter().map(|node| (node, false)).collect();
+            oracle::pick(&self.0.libraries).into_iter().map(|node| (node, false)).collect();
         while let Some((node, is_expanded)) = pending.pop() {
             if is_expanded {
                 listed.push(node);
             } else if seen.insert(Arc::as_ptr(node)) {
                 pending.push((node, true));
                 let Kind::CcLibrary(library) = &node.target.kind else { continue };
-                let deps = [&library.cc.deps, &library.cc.implementation_deps];
-                let deps = deps.into_iter().flat_map(oracle::pick);
-                pending.extend(deps.filter_map(|id| Some((node.find_below(id)?, false))));
+                for ids in [&library.cc.deps, &library.cc.implementation_deps] {
+                    let deps = reach::below(node, ids);
+                    pending.extend(oracle::pick(&deps).into_iter().map(|dep| (*dep, false)));
+                }
             }
         }
         listed.reverse();
         listed
     }
+}
+
+/// What one target gives the linker, without its dependencies.
+#[derive(ProvidesStaticType)]
+pub(super) struct LinkerInput {
+    pub owner: Option<Label>,
+    pub parts: CcData,
+}
+
+simple_value!(LinkerInput, |_this, f| f.write_str("<LinkerInput>"));
+
+impl LinkerInput {
+    /// As under Bazel, the libraries among its `srcs` are an input of their own, which comes first.
+    fn of_target(node: &Arc<Analyzed>) -> Vec<Self> {
+        let input = |parts| Self { owner: Some(node.target.id.label.clone()), parts };
+        let Kind::CcLibrary(library) = &node.target.kind else {
+            return node
+                .is_cc_library()
+                .then(|| input(CcData::of_target(node)))
+                .into_iter()
+                .collect();
+        };
+        let mut own = CcData::default();
+        if let Some(file) = oracle::choose(&node.archive()) {
+            let is_kept = oracle::decide(&library.alwayslink);
+            let linkage = if is_kept { Linkage::WholeArchive } else { Linkage::Static };
+            own = CcData::of_library(&Prebuilt { file: file.clone(), linkage });
+        }
+        own.linkopts = library.cc.linkopts.map(text);
+        own.linker_inputs = library.cc.linker_inputs.clone();
+        if !oracle::decide(&library.cc.prebuilt.when_any()) {
+            return vec![input(own)];
+        }
+        let prebuilt = library.cc.prebuilt.clone();
+        match own.prebuilt.is_empty() {
+            true => vec![input(CcData { prebuilt, ..own })],
+            false => vec![input(CcData { prebuilt, ..CcData::default() }), input(own)],
+        }
+    }
 
     /// One value for each archive and shared library, and for each library that has no file here.
-    fn each_library(&self) -> Vec<Self> {
-        let of_file = |prebuilt: &Prebuilt| Self {
-            prebuilt: List::always([prebuilt.clone()]),
-            ..Self::default()
-        };
-        let mut all: Vec<Self> = oracle::pick(&self.prebuilt).into_iter().map(of_file).collect();
-        if !self.compilations.is_empty() {
-            all.push(Self { compilations: self.compilations.clone(), ..Self::default() });
-        }
-        for node in self.linked() {
-            let Kind::CcLibrary(library) = &node.target.kind else {
-                all.extend(node.is_cc_library().then(|| Self::of_target(node)));
-                continue;
-            };
-            if oracle::decide(&library.cc.srcs.when_any()) {
-                // Only a built-in rule gives its archive a name.
-                let archive =
-                    node.target.files.values().next().filter(|_| node.providers.is_empty());
-                let is_kept = || oracle::decide(&library.alwayslink);
-                all.push(archive.map_or_else(
-                    || Self::of_target(node),
-                    |file| {
-                        let linkage =
-                            if is_kept() { Linkage::WholeArchive } else { Linkage::Static };
-                        of_file(&Prebuilt { file: file.clone(), linkage })
-                    },
-                ));
+    fn libraries(&self) -> Vec<CcData> {
+        let parts = &self.parts;
+        let compiled = (!parts.compilations.is_empty())
+            .then(|| CcData { compilations: parts.compilations.clone(), ..CcData::default() });
+        let targets = oracle::pick(&parts.libraries).into_iter().map(CcData::of_target);
+        let files = oracle::pick(&parts.prebuilt).into_iter().map(CcData::of_library);
+        files.chain(compiled).chain(targets).collect()
+    }
+}
+
+#[starlark_value(type = "LinkerInput")]
+impl<'v> StarlarkValue<'v> for LinkerInput {
+    fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        Some(match (name, &self.owner) {
+            ("owner", Some(label)) => {
+                let bzlmod = with_running(|inputs| inputs.is_some_and(|inputs| inputs.bzlmod));
+                heap.alloc(LabelValue { label: label.clone(), bzlmod })
             }
-            all.extend(oracle::pick(&library.cc.prebuilt).into_iter().map(of_file));
-        }
-        all
+            ("owner", None) => heap.alloc(StandIn::api("the owner of a merged LinkerInput")),
+            ("libraries", _) => heap.alloc(self.libraries()),
+            ("user_link_flags", _) => {
+                let flags = oracle::pick(&self.parts.linkopts).into_iter();
+                heap.alloc(flags.map(|flag| to_starlark(flag).into_owned()).collect::<Vec<_>>())
+            }
+            ("additional_inputs", _) => {
+                let files = oracle::pick(&self.parts.linker_inputs).into_iter();
+                heap.alloc(files.map(|file: &File| FileValue(file.clone())).collect::<Vec<_>>())
+            }
+            _ => return None,
+        })
+    }
+
+    fn write_hash(&self, hasher: &mut StarlarkHasher) -> starlark::Result<()> {
+        self.owner.hash(hasher);
+        Ok(())
+    }
+
+    fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
+        Ok(Self::from_value(other)
+            .is_some_and(|other| self.owner == other.owner && self.parts.is_same(&other.parts)))
+    }
+}
+
+impl CcData {
+    fn of_library(prebuilt: &Prebuilt) -> Self {
+        Self { prebuilt: List::always([prebuilt.clone()]), ..Self::default() }
     }
 
     /// The file of a library, if it is linked in one of these ways.
     fn file<'v>(&self, linkages: &[Linkage], heap: Heap<'v>) -> Value<'v> {
-        let is_built = |node: &Arc<Analyzed>| !matches!(node.target.kind, Kind::External(_));
         match self.prebuilt.values().find(|prebuilt| linkages.contains(&prebuilt.linkage)) {
             Some(prebuilt) => heap.alloc(FileValue(prebuilt.file.clone())),
-            None if linkages.contains(&Linkage::Static)
-                && self.libraries.values().any(is_built) =>
-            {
-                heap.alloc(StandIn::api("the archive of a library that a Starlark rule compiles"))
-            }
+            None if linkages.contains(&Linkage::Static) && !self.compilations.is_empty() => heap
+                .alloc(StandIn::api("the archive of sources that are in no target's CcInfo yet")),
             None => Value::new_none(),
         }
     }
 
-    pub(super) fn linking_attr<'v>(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
-        let below = || -> Vec<&Cc> {
-            self.linked().into_iter().filter_map(|node| node.target.kind.cc()).collect()
-        };
+    /// The fields of a `LibraryToLink`.
+    pub(super) fn library_attr<'v>(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
         Some(match name {
-            "libraries" => heap.alloc(self.each_library()),
-            "user_link_flags" => {
-                let own = oracle::pick(&self.linkopts).into_iter().cloned();
-                let inherited = below().into_iter().flat_map(|cc| oracle::pick(&cc.linkopts));
-                let flags = own.chain(inherited.map(text)).map(|it| to_starlark(&it).into_owned());
-                heap.alloc(flags.collect::<Vec<_>>())
-            }
-            "additional_inputs" => {
-                let lists = below().into_iter().map(|cc| &cc.linker_inputs);
-                let files = [&self.linker_inputs].into_iter().chain(lists).flat_map(oracle::pick);
-                heap.alloc(files.map(|file: &File| FileValue(file.clone())).collect::<Vec<_>>())
-            }
             "static_library" | "pic_static_library" => {
                 self.file(&[Linkage::Static, Linkage::WholeArchive], heap)
             }

@@ -19,6 +19,7 @@ use unbazel_ir::{Condition, File, Label, List, RelPath, Root, StatusFile};
 
 use super::actions::{Actions, Registered};
 use super::attrs::{Attrs, AttrsValue, View, rule_value};
+use super::cc_info::Gathered;
 use super::file::{FileValue, file_of, files_of, root_value};
 use super::runfiles::RunfilesValue;
 use super::target::{ConstraintValue, TargetValue};
@@ -43,6 +44,7 @@ pub(super) struct Inputs {
     /// For an aspect, the attributes of the rule that it runs on.
     pub rule_attrs: Option<Arc<Attrs>>,
     pub toolchains: Toolchains,
+    pub gathered: Gathered,
     build_file: &'static str,
     package_features: Vec<String>,
 }
@@ -70,6 +72,7 @@ impl Inputs {
             attrs: Arc::new(attrs),
             rule_attrs: rule_attrs.map(Arc::new),
             toolchains,
+            gathered: Gathered::default(),
             build_file: cx.package.build_file,
             package_features: cx.package.features.clone(),
         }
@@ -316,7 +319,10 @@ fn methods(builder: &mut MethodsBuilder) {
         for attr in ["srcs", "deps", "data"].into_iter().filter(|_| collect_data || collect_default)
         {
             for target in this.inputs.attrs.targets(attr) {
-                runfiles.include(&RunfilesValue::of_target(&target.dep));
+                runfiles.include(&match collect_data || attr == "data" {
+                    true => RunfilesValue::of_data(&target.dep),
+                    false => RunfilesValue::of_target(&target.dep),
+                });
                 if attr == "data" {
                     runfiles.files.extend(target.dep.files().into_owned());
                 }

@@ -12,13 +12,15 @@ mod cc_link;
 mod ctx;
 mod file;
 mod modules;
-mod passed_on;
+mod providers;
+mod reach;
 mod result;
 mod runfiles;
 mod target;
 mod toolchain;
 mod transition;
 mod variables;
+mod worlds;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -28,9 +30,11 @@ use starlark::values::{Heap, Value};
 use unbazel_ir::{Atom, Condition, File, Guarded, List, Setting, TargetId};
 
 pub(crate) use cc_info::headers_of;
+pub(crate) use cc_link::LinkerInputs;
 pub(crate) use file::FileValue;
 pub(crate) use modules::bzl_globals;
-pub(crate) use result::Providers;
+pub(crate) use providers::Providers;
+pub(crate) use reach::reach;
 pub(crate) use toolchain::registered_toolchains;
 pub(crate) use transition::apply_rule_transition;
 
@@ -39,7 +43,7 @@ use self::result::Returned;
 use super::config::Definition;
 use super::context::Context;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
-use super::oracle;
+use super::oracle::{self, Effort};
 use crate::Problem;
 use crate::activity::Activity;
 use crate::loading::{Handle, Phase, Session, StarlarkRule};
@@ -144,23 +148,57 @@ pub(super) fn output_group(
     Ok(files)
 }
 
-/// Every result of an implementation. If it reads too many flags for that, the results for their
-/// default values, on each platform and in each compilation mode; other values are then a gap.
+/// What is taken to have its default value, when an implementation tells too many configurations apart.
+#[derive(Clone, Copy)]
+enum Narrowing {
+    Flags,
+    FlagsAndPlatform,
+}
+
+impl Narrowing {
+    fn fixes(self, setting: &Setting) -> bool {
+        match setting {
+            Setting::Compiler | Setting::CompilationMode => false,
+            Setting::Os | Setting::Cpu => matches!(self, Self::FlagsAndPlatform),
+            _ => true,
+        }
+    }
+
+    fn reason(self) -> &'static str {
+        match self {
+            Self::Flags => {
+                "it reads so many flags that it is converted only for their default values"
+            }
+            Self::FlagsAndPlatform => {
+                "it reads so many settings that it is converted only for Linux on x86-64, with the default values of its flags"
+            }
+        }
+    }
+}
+
+/// Every result of an implementation. If there are too many, those of fewer configurations; the
+/// others are then a gap.
 fn explore<T>(cx: &mut Context, mut once: impl FnMut() -> T) -> Analysis<List<T>> {
     let context = cx.possible().clone();
     let too_many = match cx.explore(&context, &mut once) {
         Ok(worlds) => return Ok(worlds),
         Err(failure) => failure,
     };
-    let settings = cx.analyzer.settings.clone();
-    let default = move |atom: &Atom| match atom.setting {
-        Setting::Os | Setting::Cpu | Setting::Compiler | Setting::CompilationMode => None,
-        _ => Some(settings.holds_by_default(&Condition::atom(atom.clone()))),
-    };
-    let (worlds, assumed) = oracle::explore_fixed(&context, default, once).ok_or(too_many)?;
-    let reason = "it reads so many flags that it is converted only for their default values";
-    cx.fail(&!assumed, cx.gap(reason))?;
-    Ok(worlds)
+    for (narrowing, effort) in
+        [(Narrowing::Flags, Effort::Bounded), (Narrowing::FlagsAndPlatform, Effort::Any)]
+    {
+        let settings = cx.analyzer.settings.clone();
+        let default = move |atom: &Atom| {
+            let holds = || settings.holds_by_default(&Condition::atom(atom.clone()));
+            narrowing.fixes(&atom.setting).then(holds)
+        };
+        if let Some((worlds, assumed)) = oracle::explore_fixed(&context, default, effort, &mut once)
+        {
+            cx.fail(&!assumed, cx.gap(narrowing.reason()))?;
+            return Ok(worlds);
+        }
+    }
+    Err(too_many)
 }
 
 /// Runs an implementation in every configuration that it tells apart. `first` gives the argument

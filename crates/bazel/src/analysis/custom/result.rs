@@ -1,67 +1,28 @@
 //! What an implementation returned, and how the results of all its runs become one target.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::hash::Hash;
+use std::sync::Arc;
 
 use anyhow::{Context as _, bail, ensure};
 use starlark::values::dict::DictRef;
 use starlark::values::list_or_tuple::UnpackListOrTuple;
-use starlark::values::tuple::{AllocTuple, TupleRef};
-use starlark::values::{Heap, OwnedFrozenValue, UnpackValue, Value};
-use unbazel_ir::{
-    Action, Cc, CcLibrary, Command, Condition, File, Guarded, Kind, List, RelPath, TestRun,
-};
+use starlark::values::tuple::AllocTuple;
+use starlark::values::{Heap, UnpackValue, Value};
+use unbazel_ir::{Action, Cc, CcLibrary, Command, File, Kind, List, RelPath, Runfiles, TestRun};
 
 use super::args::word_of;
 use super::cc_compile;
 use super::cc_info::{CcData, to_library};
 use super::ctx::Ctx;
 use super::file::{file_of, files_of, texts_of};
-use super::passed_on;
+use super::providers::{self, Providers};
 use super::runfiles::{RunfilesValue, runfiles_of};
 use super::target::DefaultInfo;
+use super::worlds::{combine, union};
 use crate::Problem;
 use crate::analysis::context::Context;
 use crate::analysis::node::{Analysis, Python};
-use crate::dialect::{Provider, Struct};
+use crate::dialect::Struct;
 use crate::values::StandIn;
-
-/// The providers of one run, other than those that the IR has a place for.
-#[derive(Clone, Default)]
-pub(crate) struct Providers {
-    keys: Vec<Provider>,
-    /// A tuple with the instance of each key.
-    values: Option<OwnedFrozenValue>,
-    output_groups: BTreeMap<String, List<File>>,
-}
-
-impl Providers {
-    pub(super) fn keep(&mut self, values: Option<OwnedFrozenValue>) {
-        self.values = values.filter(|_| !self.keys.is_empty());
-    }
-
-    pub(super) fn has(&self, provider: &Provider) -> bool {
-        self.keys.contains(provider)
-    }
-
-    pub(super) fn get<'v>(&self, provider: &Provider, heap: Heap<'v>) -> Option<Value<'v>> {
-        let index = self.keys.iter().position(|key| key == provider)?;
-        TupleRef::from_value(heap.access_owned_frozen_value(self.values.as_ref()?))?
-            .content()
-            .get(index)
-            .copied()
-    }
-
-    pub(super) fn output_group(&self, name: &str) -> List<File> {
-        self.output_groups.get(name).cloned().unwrap_or_default()
-    }
-
-    fn same_as(&self, other: &Self) -> bool {
-        let values = self.values.as_ref().zip(other.values.as_ref());
-        self.keys == other.keys
-            && values.is_none_or(|(a, b)| a.value().equals(b.value()).unwrap_or(false))
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Returned {
@@ -70,6 +31,7 @@ pub(super) struct Returned {
     files: Option<List<File>>,
     executable: Option<File>,
     runfiles: RunfilesValue,
+    data_runfiles: RunfilesValue,
     cc: Option<[CcData; 2]>,
     python: Option<(List<File>, List<String>)>,
     env: Vec<(String, String)>,
@@ -104,6 +66,8 @@ impl Returned {
             if let Some(DefaultInfo(target)) = DefaultInfo::from_value(instance) {
                 (returned.files, returned.runfiles) =
                     (Some(target.dep.files().into_owned()), RunfilesValue::of_target(&target.dep));
+                returned.data_runfiles =
+                    RunfilesValue { targets: List::new(), ..RunfilesValue::of_data(&target.dep) };
                 continue;
             }
             let fields = Struct::from_value(instance);
@@ -177,10 +141,14 @@ impl Returned {
         let get = |name| fields.get(name).filter(|value| !value.is_none());
         self.files = get("files").map(|files| files_of(Some(files))).transpose()?;
         self.executable = get("executable").map(file_of).transpose()?;
-        for runfiles in
-            ["runfiles", "default_runfiles", "data_runfiles"].into_iter().filter_map(get)
-        {
+        for runfiles in ["runfiles", "default_runfiles"].into_iter().filter_map(get) {
             self.runfiles.include(runfiles_of(runfiles)?);
+        }
+        if let Some(runfiles) = get("data_runfiles") {
+            let mut more = runfiles_of(runfiles)?.clone();
+            let own = &self.runfiles.targets;
+            more.targets.retain(|it| !own.values().any(|node| Arc::ptr_eq(node, &it.value)));
+            self.data_runfiles = more.flattened();
         }
         Ok(())
     }
@@ -238,41 +206,6 @@ impl Returned {
     }
 }
 
-/// One list from each run's. Runs that agree share their items, and if all do, those need no condition.
-fn combine<R, T: Clone + Eq + Hash>(worlds: &List<R>, of: impl FnMut(&R) -> List<T>) -> List<T> {
-    let groups = worlds.map(of).merged();
-    let mut all = List::new();
-    for group in &groups {
-        all.extend_when(
-            if groups.len() == 1 { &Condition::ALWAYS } else { &group.when },
-            &group.value,
-        );
-    }
-    all
-}
-
-/// Like [`combine`], for lists whose order means nothing: an item that all runs have needs no condition.
-fn union<R, T: Clone + Eq + Hash>(worlds: &List<R>, mut of: impl FnMut(&R) -> List<T>) -> List<T> {
-    let lists = worlds.map(&mut of);
-    let mut counts: std::collections::HashMap<&Guarded<T>, usize> = Default::default();
-    for list in lists.values() {
-        list.iter()
-            .collect::<std::collections::HashSet<_>>()
-            .into_iter()
-            .for_each(|item| *counts.entry(item).or_default() += 1);
-    }
-    let guard = |world: &Condition, item: &Guarded<T>| {
-        if counts[item] == lists.len() { item.when.clone() } else { world.and(&item.when) }
-    };
-    lists
-        .iter()
-        .flat_map(|list| {
-            list.value.iter().map(|item| (guard(&list.when, item), item.value.clone()))
-        })
-        .collect::<List<T>>()
-        .merged()
-}
-
 fn merge_libraries(all: &List<CcLibrary>) -> CcLibrary {
     let cc = Cc {
         srcs: union(all, |library| library.cc.srcs.clone()),
@@ -322,11 +255,17 @@ pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) -> Analysis<()> {
     let runfiles = worlds.map(|world| world.runfiles.to_ir());
     let target = &mut out.target;
     target.actions = actions;
-    target.files = combine(&worlds, |world| world.files.clone().unwrap_or_default()).merged();
+    target.files = union(&worlds, |world| world.files.clone().unwrap_or_default());
     target.executable = combine(&worlds, |world| List::always(world.executable.clone()));
     target.runfiles.files = union(&runfiles, |runfiles| runfiles.files.clone());
     target.runfiles.symlinks = union(&runfiles, |runfiles| runfiles.symlinks.clone());
     target.runfiles.deps = union(&runfiles, |runfiles| runfiles.deps.clone());
+    let more = Runfiles {
+        files: union(&worlds, |world| world.data_runfiles.files.clone()),
+        symlinks: union(&worlds, |world| world.data_runfiles.symlinks.clone()),
+        deps: List::new(),
+    };
+    out.data_runfiles = (!more.is_empty()).then(|| Box::new(more));
     if worlds.values().any(|world| world.python.is_some()) {
         let python = worlds.map(|world| world.python.clone().unwrap_or_default());
         let (srcs, imports) = (
@@ -349,31 +288,6 @@ pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) -> Analysis<()> {
     }
     out.variables = union(&worlds, |world| List::always(world.variables.clone()));
     out.providers =
-        merge_providers(worlds.into_iter().map(|it| (it.when, it.value.providers)).collect());
+        providers::merge(worlds.into_iter().map(|it| (it.when, it.value.providers)).collect());
     Ok(())
-}
-
-fn merge_providers(worlds: List<Providers>) -> List<Providers> {
-    let keys = worlds.values().next().map(|first| first.keys.clone()).unwrap_or_default();
-    if worlds.len() > 1
-        && !keys.is_empty()
-        && worlds.values().all(|world| world.keys == keys)
-        && let Some(values) = passed_on::instances(&keys, &worlds)
-    {
-        let names = worlds.values().flat_map(|world| world.output_groups.keys());
-        let group = |name: &String| (name.clone(), combine(&worlds, |it| it.output_group(name)));
-        let output_groups = names.collect::<BTreeSet<_>>().into_iter().map(group).collect();
-        return List::always([Providers { keys, values: Some(values), output_groups }]);
-    }
-    let mut distinct: List<Providers> = List::new();
-    for Guarded { when, value } in worlds {
-        match distinct.iter_mut().find(|known| known.value.same_as(&value)) {
-            Some(known) => known.when = known.when.or(&when).simplified(),
-            None => distinct.push(when, value),
-        }
-    }
-    if let [only] = distinct.iter_mut().into_slice() {
-        only.when = Condition::ALWAYS;
-    }
-    distinct
 }

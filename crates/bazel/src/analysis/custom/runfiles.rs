@@ -1,6 +1,5 @@
 //! `runfiles`. Those of other targets are only referred to, so that passing them on never forks.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -9,9 +8,10 @@ use starlark::environment::{Methods, MethodsBuilder};
 use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
-use unbazel_ir::{Condition, File, List, RelPath, Runfiles};
+use unbazel_ir::{File, Guarded, List, RelPath, Runfiles};
 
 use super::file::FileValue;
+use super::reach;
 use crate::analysis::node::{Analyzed, Dep};
 use crate::analysis::oracle;
 use crate::dialect::{Struct, to_starlark};
@@ -37,6 +37,13 @@ impl RunfilesValue {
         }
     }
 
+    /// What a target brings where it is data, but for its files.
+    pub fn of_data(dep: &Dep) -> Self {
+        let more = dep.rule().and_then(|node| node.data_runfiles.as_deref());
+        let Runfiles { files, symlinks, .. } = more.cloned().unwrap_or_default();
+        Self { files, symlinks, ..Self::of_target(dep) }
+    }
+
     pub fn include(&mut self, other: &Self) {
         self.files.extend(other.files.clone());
         self.symlinks.extend(other.symlinks.clone());
@@ -53,22 +60,13 @@ impl RunfilesValue {
     }
 
     /// The same runfiles, without references to targets.
-    fn flattened(&self) -> Self {
+    pub fn flattened(&self) -> Self {
         let mut flat = Self { targets: List::new(), ..self.clone() };
-        let mut pending: Vec<(Condition, &Arc<Analyzed>)> =
-            self.targets.iter().map(|node| (node.when.clone(), &node.value)).collect();
-        let mut seen = HashSet::new();
-        while let Some((when, node)) = pending.pop() {
-            if seen.insert((when.clone(), Arc::as_ptr(node))) {
-                let own = &node.target.runfiles;
-                flat.files.extend_when(&when, &own.files);
-                flat.symlinks.extend_when(&when, &own.symlinks);
-                pending.extend(
-                    own.deps.iter().filter_map(|dep| {
-                        Some((when.and(&dep.when), node.find_below(&dep.value)?))
-                    }),
-                );
-            }
+        let reached =
+            reach::targets(&self.targets, |node| reach::below(node, &node.target.runfiles.deps));
+        for Guarded { when, value: node } in reached {
+            flat.files.extend_when(&when, &node.target.runfiles.files);
+            flat.symlinks.extend_when(&when, &node.target.runfiles.symlinks);
         }
         flat
     }
@@ -103,6 +101,14 @@ methods_static!(METHODS = methods);
 impl<'v> StarlarkValue<'v> for RunfilesValue {
     fn get_methods() -> Option<&'static Methods> {
         Some(METHODS.methods())
+    }
+
+    fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
+        let targets = |runfiles: &Self| runfiles.targets.map(Arc::as_ptr);
+        Ok(Self::from_value(other).is_some_and(|other| {
+            (&self.files, &self.symlinks) == (&other.files, &other.symlinks)
+                && targets(self) == targets(other)
+        }))
     }
 }
 

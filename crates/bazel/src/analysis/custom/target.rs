@@ -1,6 +1,5 @@
 //! `Target`: a dependency as a rule's implementation sees it.
 
-use std::collections::HashSet;
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -12,6 +11,7 @@ use unbazel_ir::{Condition, File, Kind, List};
 
 use super::cc_info;
 use super::file::FileValue;
+use super::reach;
 use super::runfiles::RunfilesValue;
 use crate::analysis::node::{Analyzed, Dep};
 use crate::analysis::oracle;
@@ -140,16 +140,14 @@ impl TargetValue {
 
 fn py_info<'v>(node: &Arc<Analyzed>, heap: Heap<'v>) -> Value<'v> {
     let mut sources = List::new();
-    let mut seen = HashSet::new();
-    let mut pending = vec![(Condition::ALWAYS, node)];
-    while let Some((when, node)) = pending.pop() {
-        if let Some(python) =
-            node.python.as_ref().filter(|_| seen.insert((when.clone(), Arc::as_ptr(node))))
-        {
-            sources.extend_when(&when, &python.srcs);
-            pending.extend(
-                python.deps.iter().filter_map(|dep| Some((when.and(&dep.when), dep.value.rule()?))),
-            );
+    let root = List::always([node.clone()]);
+    let reached = reach::targets(&root, |node| {
+        let deps = node.python.iter().flat_map(|python| &python.deps);
+        deps.filter_map(|dep| Some((dep.when.clone(), dep.value.rule()?))).collect()
+    });
+    for node in &reached {
+        if let Some(python) = &node.value.python {
+            sources.extend_when(&node.when, &python.srcs);
         }
     }
     let imports = node
@@ -188,7 +186,8 @@ impl<'v> StarlarkValue<'v> for TargetValue {
         Some(match attribute {
             "label" => heap.alloc(self.label()),
             "files" => heap.alloc(Depset::of_files(&self.dep.files())),
-            "default_runfiles" | "data_runfiles" => heap.alloc(RunfilesValue::of_target(&self.dep)),
+            "default_runfiles" => heap.alloc(RunfilesValue::of_target(&self.dep)),
+            "data_runfiles" => heap.alloc(RunfilesValue::of_data(&self.dep)),
             "files_to_run" => {
                 let program = self
                     .executable()

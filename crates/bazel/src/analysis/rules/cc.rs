@@ -18,6 +18,7 @@ pub(super) use stamp::is_stamped;
 
 use super::{Attrs, Sort, class, each, enabled};
 use crate::analysis::context::Context;
+use crate::analysis::node::archive_file;
 use crate::analysis::node::{Analysis, Role, files_of};
 use crate::loading::{Attr, AttrType, Data, Implementation, Rule, RuleClass};
 
@@ -124,15 +125,10 @@ fn library(cx: &mut Context) -> Analysis<()> {
     imported(cx, &mut library)?;
     options::virtual_includes(cx, &mut library)?;
     stamp::offer(cx, &mut library.cc)?;
-    let archive = archive_file(cx);
+    let archive = archive_file(cx.id());
     cx.out.target.files.push(library.cc.srcs.when_any(), archive);
     cx.out.target.kind = Kind::CcLibrary(Box::new(library));
     Ok(())
-}
-
-fn archive_file(cx: &Context) -> File {
-    let name = unbazel_ir::RelPath::default().child(&cx.rule.label.name);
-    File::generated(cx.id(), &beside(&name, &format!("lib{}.a", name.file_name())))
 }
 
 /// The files of a `cc_import`. As in a static link, an archive comes before a shared library.

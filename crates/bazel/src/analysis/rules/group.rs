@@ -121,4 +121,11 @@ fn alias_of(cx: &mut Context, named: List<Dep>) {
     out.target.files = files_of(&named);
     out.actuals = Some(actuals);
     cx.inherit_runfiles(&named);
+    for dep in &named {
+        if let Some(more) = dep.value.rule().and_then(|node| node.data_runfiles.as_ref()) {
+            let own = cx.out.data_runfiles.get_or_insert_default();
+            own.files.extend_when(&dep.when, &more.files);
+            own.symlinks.extend_when(&dep.when, &more.symlinks);
+        }
+    }
 }

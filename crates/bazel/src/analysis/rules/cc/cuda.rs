@@ -9,9 +9,10 @@ use unbazel_ir::{
 
 use super::super::{Sort, class, each};
 use super::shared::nodes;
-use super::{archive_file, libraries, options};
+use super::{libraries, options};
 use crate::analysis::config::Definition;
 use crate::analysis::context::Context;
+use crate::analysis::node::archive_file;
 use crate::analysis::node::{Analysis, Analyzed, Role};
 use crate::loading::{Attr, AttrType, RuleClass};
 
@@ -111,7 +112,7 @@ fn compile(cx: &mut Context) -> Analysis<()> {
         let (device, host) = (checked(cx, "linkopts")?, cx.strings("host_linkopts")?);
         cuda.device_linkopts = options::with_paths(cx, &device);
         cc.linkopts = options::with_paths(cx, &host);
-        let archive = archive_file(cx);
+        let archive = archive_file(cx.id());
         cx.out.target.files.push(cc.srcs.when_any().or(&cuda.archived.when_any()), archive);
         if let Setting::Flag(label) = Setting::cuda("runtime") {
             let runtime = cx.dep(&Condition::ALWAYS, &label, &cx.variant(), false)?;

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use unbazel_ir::{
-    Cc, CcBinary, CcLibrary, Condition, File, Guarded, Kind, Linkage, List, Prebuilt, RelPath,
-    TargetId,
+    Cc, CcBinary, Condition, File, Guarded, Kind, Linkage, List, Prebuilt, RelPath, TargetId,
 };
 
 use super::{beside, libraries, module_definition, options};
@@ -35,7 +34,7 @@ pub(super) fn shared_library(cx: &mut Context) -> Analysis<()> {
             let below = nodes(&node, &library.cc.deps);
             pending.extend(below.map(|(below, dep)| (when.and(&below), dep)));
         }
-        let whole = archive(&node, library, Linkage::WholeArchive);
+        let whole = archive(&node, Linkage::WholeArchive);
         cc.prebuilt.extend_when(&when.and(&!&library.alwayslink), &whole);
     }
     let exported = std::mem::take(&mut cc.prebuilt).merged();
@@ -169,8 +168,8 @@ impl Split {
             }
         }
         let mut archives = List::new();
-        archives.extend_when(&library.alwayslink, &archive(node, library, Linkage::WholeArchive));
-        archives.extend_when(&!&library.alwayslink, &archive(node, library, Linkage::Static));
+        archives.extend_when(&library.alwayslink, &archive(node, Linkage::WholeArchive));
+        archives.extend_when(&!&library.alwayslink, &archive(node, Linkage::Static));
         archives.extend(library.cc.prebuilt.clone());
         self.archives.push(archives);
         cc.linkopts.extend(library.cc.linkopts.clone());
@@ -180,11 +179,8 @@ impl Split {
 }
 
 /// The archive of a library's own sources, where it has any.
-pub(super) fn archive(node: &Analyzed, library: &CcLibrary, linkage: Linkage) -> List<Prebuilt> {
-    let is_archive = |file: &File| !library.cc.srcs.is_empty() && file.extension() == "a";
-    node.target
-        .files
-        .filter_map(|file| is_archive(file).then(|| Prebuilt { file: file.clone(), linkage }))
+pub(super) fn archive(node: &Analyzed, linkage: Linkage) -> List<Prebuilt> {
+    node.archive().map(|file| Prebuilt { file: file.clone(), linkage })
 }
 
 pub(super) fn nodes<'a>(

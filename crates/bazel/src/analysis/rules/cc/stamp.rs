@@ -103,13 +103,13 @@ fn below(cx: &Context, cc: &Cc) -> (List<File>, List<File>) {
     while let Some((when, node)) = pending.pop() {
         let is_new = !seen.contains(&(Condition::ALWAYS, Arc::as_ptr(&node)))
             && seen.insert((when.clone(), Arc::as_ptr(&node)));
-        let Kind::CcLibrary(library) = &node.target.kind else { continue };
-        if !is_new || !(when.is_always() || node.reaches_linkstamp) {
+        let is_library = matches!(node.target.kind, Kind::CcLibrary(_));
+        if !is_library || !is_new || !(when.is_always() || node.reaches_linkstamp) {
             continue;
         }
         linkstamps.extend_when(&when, &node.linkstamp);
         if when.is_always() {
-            archives.extend(archive(&node, library, Linkage::Static).map(|it| it.file.clone()));
+            archives.extend(archive(&node, Linkage::Static).map(|it| it.file.clone()));
         }
         pending.extend(linked(&node).map(|(also, dep)| (when.and(&also), dep)));
     }

@@ -1,0 +1,273 @@
+//! Rules and aspects that walk a whole graph, in which many edges have conditions.
+
+use super::{converted, passes_under_cargo, passes_under_cmake};
+use crate::support::{Fixture, names};
+
+/// Forty levels of two libraries. Each needs both of the level below, one of them only under a flag
+/// of its own, so that no two paths have the same condition.
+const LADDER: &str = r#"
+-- MODULE.bazel --
+module(name = "ladder")
+-- ladder.bzl --
+def ladder():
+    for level in range(40):
+        flag = "f%d" % level
+        native.config_setting(name = flag, define_values = {flag: "on"})
+        native.genrule(name = "make_" + flag, outs = [flag + ".h"], cmd = "touch $@", tags = ["manual"])
+        native.cc_library(name = "extra%d" % level, hdrs = [flag + ".h"], tags = ["manual"])
+        extra = select({flag: ["extra%d" % level], "//conditions:default": []})
+        for side in ["a", "b"]:
+            below = ["a%d" % (level - 1)] + select({flag: ["b%d" % (level - 1)], "//conditions:default": []})
+            native.cc_library(name = "%s%d" % (side, level), deps = (below if level else []) + extra)
+-- test.sh --
+#!/bin/sh
+test "$(echo *.h)" = "f3.h f38.h"
+"#;
+
+const FLAGS: [&str; 2] = ["-DLADDER_DEFINE_F3=on", "-DLADDER_DEFINE_F38=on"];
+
+#[test]
+fn the_headers_of_a_graph_keep_every_configuration() {
+    let rules = r#"
+-- rules.bzl --
+headers = rule(
+    lambda ctx: [DefaultInfo(files = ctx.attr.dep[CcInfo].compilation_context.headers)],
+    attrs = {"dep": attr.label()},
+)
+-- BUILD --
+load(":ladder.bzl", "ladder")
+load(":rules.bzl", "headers")
+ladder()
+headers(name = "headers", dep = ":a39")
+sh_test(name = "test", srcs = ["test.sh"], data = [":headers"])
+"#;
+    let fixture = converted(&format!("{LADDER}{rules}"), "cmake");
+    assert_eq!(fixture.cmake(&FLAGS).passing_tests(), names(["//:test"]));
+}
+
+#[test]
+fn an_aspect_collects_any_values_in_any_order_without_forking_its_dependents() {
+    let rules = r#"
+-- rules.bzl --
+FoundInfo = provider()
+
+def _find_impl(target, ctx):
+    below = [dep[FoundInfo] for dep in ctx.rule.attr.deps]
+    return [FoundInfo(
+        labels = depset([target.label], transitive = [it.labels for it in below], order = "topological"),
+        files = depset(ctx.rule.files.hdrs, transitive = [it.files for it in below]),
+    )]
+
+find = aspect(_find_impl, attr_aspects = ["deps"])
+
+def _list_impl(ctx):
+    found = ctx.attr.dep[FoundInfo]
+    if not ctx.outputs.out:
+        return [DefaultInfo(files = found.files)]
+    ctx.actions.write(ctx.outputs.out, " ".join([label.name for label in found.labels.to_list()]))
+
+listing = rule(_list_impl, attrs = {"dep": attr.label(aspects = [find]), "out": attr.output()})
+-- BUILD --
+load(":ladder.bzl", "ladder")
+load(":rules.bzl", "listing")
+ladder()
+listing(name = "files", dep = ":a39")
+listing(name = "labels", dep = ":a4", out = "labels.txt")
+sh_test(name = "test", srcs = ["test.sh"], data = [":files"])
+sh_test(name = "order", srcs = ["order.sh"], data = [":labels"])
+-- order.sh --
+#!/bin/sh
+test "$(cat labels.txt)" = "a4 a3 a2 b2 a1 a0 extra3"
+"#;
+    let fixture = converted(&format!("{LADDER}{rules}"), "cmake");
+    assert_eq!(fixture.cmake(&FLAGS).passing_tests(), names(["//:order", "//:test"]));
+}
+
+#[test]
+fn what_a_large_graph_cannot_build_is_left_out_just_there() {
+    let fixture = Fixture::new(
+        r#"
+-- MODULE.bazel --
+module(name = "ladder")
+-- ladder.bzl --
+def ladder():
+    for level in range(60):
+        flag = "f%d" % level
+        native.config_setting(name = flag, define_values = {flag: "on"})
+        for side, other in [("a", "b"), ("b", "a")]:
+            native.config_setting(name = "no_%s%d" % (side, level), define_values = {"no": side + str(level)})
+            below = select({flag: ["%s%d" % (other, level - 1)], "//conditions:default": []})
+            native.cc_library(
+                name = "%s%d" % (side, level),
+                deps = ["%s%d" % (side, level - 1)] + below if level else [],
+                target_compatible_with = select({
+                    "no_%s%d" % (side, level): ["@platforms//:incompatible"],
+                    "//conditions:default": [],
+                }),
+            )
+-- BUILD --
+load(":ladder.bzl", "ladder")
+ladder()
+cc_test(name = "a", srcs = ["test.c"], deps = [":a59"])
+cc_test(name = "other", srcs = ["test.c"])
+-- test.c --
+int main(void) { return 0; }
+"#,
+    );
+    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
+    let tests = |flags: [&str; 2]| fixture.cmake(&flags).passing_tests();
+    let (both, one) = (names(["//:a", "//:other"]), names(["//:other"]));
+    assert_eq!(tests(["-DLADDER_DEFINE_NO=b30", "-DLADDER_DEFINE_F30=on"]), both);
+    assert_eq!(tests(["-DLADDER_DEFINE_NO=b30", "-DLADDER_DEFINE_F31=on"]), one);
+    assert_eq!(tests(["-DLADDER_DEFINE_NO=a2", "-DLADDER_DEFINE_F31=on"]), one);
+}
+
+#[test]
+fn a_rule_that_tells_too_many_platforms_apart_is_converted_for_one() {
+    let fixture = Fixture::new(
+        r#"
+-- MODULE.bazel --
+module(name = "many")
+-- rules.bzl --
+def _count_impl(ctx):
+    numbers = depset(list(range(400000)))
+    ctx.actions.write(ctx.outputs.out, "%d %s" % (len(numbers.to_list()), ctx.attr.os + ctx.attr.cpu))
+
+count = rule(_count_impl, attrs = {"out": attr.output(), "os": attr.string(), "cpu": attr.string()})
+-- BUILD --
+load(":rules.bzl", "count")
+count(
+    name = "count",
+    out = "count.txt",
+    os = select({"@platforms//os:linux": "linux", "//conditions:default": "other"}),
+    cpu = select({"@platforms//cpu:arm": "-arm", "//conditions:default": ""}),
+)
+sh_test(name = "test", srcs = ["test.sh"], data = [":count"])
+-- test.sh --
+#!/bin/sh
+test "$(cat count.txt)" = "400000 linux"
+"#,
+    );
+    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).exits(3).says("only for Linux");
+    assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//:test"]));
+}
+
+/// The expected text is what Bazel 7.7.1 gives.
+#[test]
+fn each_library_has_its_own_linker_input() {
+    let workspace = r#"
+-- MODULE.bazel --
+-- rules.bzl --
+def _inputs(target):
+    return target[CcInfo].linking_context.linker_inputs.to_list()
+
+def _without_impl(ctx):
+    dropped = {it: True for it in _inputs(ctx.attr.without)}
+    kept = [it for it in _inputs(ctx.attr.dep) if it not in dropped]
+    lines = [
+        " ".join([it.owner.name] + [(lib.static_library or lib.pic_static_library).basename.split(".")[0] for lib in it.libraries] + it.user_link_flags)
+        for it in _inputs(ctx.attr.dep)
+    ]
+    ctx.actions.write(ctx.outputs.out, '#define INPUTS "%s"' % ", ".join(lines))
+    return [CcInfo(linking_context = cc_common.create_linking_context(linker_inputs = depset(kept)))]
+
+without = rule(_without_impl, attrs = {"dep": attr.label(), "without": attr.label(), "out": attr.output()})
+-- BUILD --
+load(":rules.bzl", "without")
+cc_library(name = "a", srcs = ["a.c"], linkopts = ["-lm"], deps = [":b", ":c", ":h"], implementation_deps = [":d"])
+cc_library(name = "b", srcs = ["b.c", "e.a"], deps = [":c", ":o", ":i"])
+cc_library(name = "c", srcs = ["c.c"], deps = [":z"])
+cc_library(name = "d", srcs = ["d.c"], deps = [":z"], alwayslink = True)
+cc_library(name = "h", deps = [":z"])
+cc_library(name = "z")
+cc_import(name = "i", static_library = "e.a")
+cc_library(name = "o", linkopts = ["-lc"])
+without(name = "rest", dep = ":a", without = ":d", out = "inputs.h")
+cc_test(name = "test", srcs = ["test.c", "inputs.h"], deps = [":rest"])
+-- e.a --
+!<arch>
+-- a.c --
+int b(void);
+int a(void) { return b(); }
+-- b.c --
+int c(void);
+int b(void) { return c(); }
+-- c.c --
+int c(void) { return 0; }
+-- d.c --
+#include <stdlib.h>
+__attribute__((constructor)) static void fail(void) { exit(1); }
+-- test.c --
+#include <string.h>
+#include "inputs.h"
+int a(void);
+int main(void) {
+  return a() || strcmp(INPUTS, "a liba -lm, b e, b libb, o -lc, i e, c libc, h, d libd, z");
+}
+"#;
+    passes_under_cmake(workspace, &["//:test"]);
+}
+
+#[test]
+fn data_runfiles_go_only_to_what_has_the_target_as_data() {
+    let workspace = r#"
+-- MODULE.bazel --
+-- rules.bzl --
+def _check_impl(ctx):
+    ctx.actions.write(ctx.outputs.executable, '#!/bin/sh\ntest "$(echo *.txt)" = own.txt', is_executable = True)
+    return [DefaultInfo(
+        default_runfiles = ctx.runfiles([ctx.file.own]),
+        data_runfiles = ctx.runfiles([ctx.file.data]),
+    )]
+
+FILE = attr.label(allow_single_file = True)
+check_test = rule(_check_impl, test = True, attrs = {"own": FILE, "data": FILE})
+-- BUILD --
+load(":rules.bzl", "check_test")
+check_test(name = "own", own = "own.txt", data = "data.txt")
+alias(name = "alias", actual = ":own", testonly = True)
+sh_test(name = "user", srcs = ["user.sh"], data = [":alias"])
+-- own.txt --
+-- data.txt --
+-- user.sh --
+#!/bin/sh
+test -f data.txt
+"#;
+    passes_under_cmake(workspace, &["//:own", "//:user"]);
+}
+
+#[test]
+fn a_library_that_a_rule_compiles_has_an_archive_to_relink_or_export() {
+    let workspace = r#"
+-- MODULE.bazel --
+-- rules.bzl --
+def _made_impl(ctx):
+    source = ctx.actions.declare_file(ctx.label.name + ".c")
+    ctx.actions.write(source, "int %s(void) { return 0; }" % ctx.label.name)
+    _, outputs = cc_common.compile(srcs = [source])
+    context, _ = cc_common.create_linking_context_from_compilation_outputs(compilation_outputs = outputs)
+    return [CcInfo(linking_context = context)]
+
+made = rule(_made_impl)
+
+def _relink_impl(ctx):
+    inputs = ctx.attr.dep[CcInfo].linking_context.linker_inputs.to_list()
+    libraries = [cc_common.create_library_to_link(static_library = it.static_library) for it in inputs[0].libraries]
+    input = cc_common.create_linker_input(owner = ctx.label, libraries = depset(libraries))
+    return [CcInfo(linking_context = cc_common.create_linking_context(linker_inputs = depset([input])))]
+
+relink = rule(_relink_impl, attrs = {"dep": attr.label()})
+-- BUILD --
+load(":rules.bzl", "made", "relink")
+made(name = "one")
+made(name = "two")
+relink(name = "relinked", dep = ":one")
+cc_shared_library(name = "shared", deps = [":two"])
+cc_test(name = "test", srcs = ["test.c"], deps = [":relinked"], dynamic_deps = [":shared"])
+-- test.c --
+int one(void), two(void);
+int main(void) { return one() + two(); }
+"#;
+    passes_under_cmake(workspace, &["//:test"]);
+    passes_under_cargo(workspace, &["//:test"]);
+}
