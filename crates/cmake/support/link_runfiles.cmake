@@ -1,8 +1,15 @@
-# Lays out one runfiles tree during the build: cmake -DRUNFILES=<stem> -P link_runfiles.cmake
+# Lays out one runfiles tree during the build:
+#   cmake -DRUNFILES=<stem> -DUNBAZEL_EXECROOT=<folder> -DWORDS=<words> -P link_runfiles.cmake
+# <words> describe the tree, between commas, unless <stem>.cmake does.
 
 cmake_minimum_required(VERSION 3.24)
 include("${CMAKE_CURRENT_LIST_DIR}/items.cmake")
-include("${RUNFILES}.cmake")
+if(WORDS MATCHES ",")
+  string(REPLACE "," ";" files "${WORDS}")
+  list(POP_FRONT files create_init UNBAZEL_WORKSPACE_NAME tree program)
+else()
+  include("${RUNFILES}.cmake")
+endif()
 
 set(tree "${UNBAZEL_EXECROOT}/${tree}")
 
@@ -38,4 +45,4 @@ if(create_init)
   endwhile()
 endif()
 
-file(TOUCH "${RUNFILES}.stamp")
+file(WRITE "${RUNFILES}.stamp" "")

@@ -78,15 +78,16 @@ function(_unbazel_runfiles_tree target is_tool)
     return()
   endif()
 
-  set(depends "${state}.cmake")
+  set(depends "")
   if(is_tool)
     list(APPEND depends "$<TARGET_PROPERTY:${target},UNBAZEL_RUNFILES>")
     set_property(GLOBAL APPEND PROPERTY ${UNBAZEL_PREFIX}+tools ${target})
   endif()
   add_custom_command(
     OUTPUT "${state}.stamp"
-    COMMAND "${CMAKE_COMMAND}" "-DRUNFILES=${state}" -P
-      "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/link_runfiles.cmake"
+    COMMAND "${CMAKE_COMMAND}" "-DRUNFILES=${state}" "-DUNBAZEL_EXECROOT=${UNBAZEL_EXECROOT}"
+      "-DWORDS=$<TARGET_PROPERTY:${target},UNBAZEL_RUNFILES_WORDS>"
+      -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/link_runfiles.cmake"
     DEPENDS ${depends}
     COMMENT "Linking the runfiles of ${target}"
     VERBATIM)
@@ -139,8 +140,18 @@ function(_unbazel_finish_runfiles)
     get_property(program TARGET ${target} PROPERTY UNBAZEL_PROGRAM)
     get_property(tree TARGET ${target} PROPERTY UNBAZEL_TREE)
     get_property(create_init TARGET ${target} PROPERTY UNBAZEL_CREATE_INIT)
-    _unbazel_save("${UNBAZEL_STATE}/runfiles/${target}.cmake"
-      UNBAZEL_EXECROOT UNBAZEL_WORKSPACE_NAME tree files program create_init)
+    # Most sets fit on the command line, which is quicker to make than a file. For the others it
+    # has a digest, so that the command changes with them too.
+    set(words "${create_init};${UNBAZEL_WORKSPACE_NAME};${tree};${program};${files}")
+    string(LENGTH "${words}" length)
+    if(length LESS 1000 AND NOT words MATCHES "[^-+./;_0-9A-Za-z]")
+      string(REPLACE ";" "," words "${words}")
+    else()
+      string(MD5 words "${words}")
+      _unbazel_save("${UNBAZEL_STATE}/runfiles/${target}.cmake"
+        UNBAZEL_WORKSPACE_NAME tree files program create_init)
+    endif()
+    set_property(TARGET ${target} PROPERTY UNBAZEL_RUNFILES_WORDS "${words}")
   endforeach()
 
   get_property(tools GLOBAL PROPERTY ${UNBAZEL_PREFIX}+tools)
