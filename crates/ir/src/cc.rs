@@ -112,8 +112,9 @@ pub enum Linkage {
     Shared,
 }
 
-/// What libraries and programs have in common. A compiler sees, in this order: `defines` (own,
-/// then inherited), `local_defines`, the project's options, `copts`, then `conlyopts` or `cxxopts`.
+/// What libraries and programs have in common. A compiler sees, in this order: `defines` (each
+/// library's after those of its deps, so its own last), `local_defines`, the project's options,
+/// `copts`, then `conlyopts` or `cxxopts`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cc {
     /// Files to compile: each has a [`Language`].
