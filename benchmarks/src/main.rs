@@ -44,7 +44,7 @@ pub struct Options {
     #[arg(long, default_value_t = 1000)]
     packages: usize,
 
-    /// Each of unbazel's figures is the median of so many runs
+    /// Each figure but Bazel's is the median of so many runs
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
 }

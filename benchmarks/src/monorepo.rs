@@ -10,9 +10,6 @@ use crate::Options;
 use crate::measure::{Cost, median, run, show_ratio};
 use crate::tree::Tree;
 
-/// The first package of the workload, on which most others depend.
-const EDITED: &str = "area0/team0/p0/BUILD.bazel";
-
 fn make(options: &Options, packages: usize) -> Result<Tree> {
     let program = &options.make_monorepo;
     Tree::new(|root| run(Command::new(program).arg(packages.to_string()).arg(root)).map(drop))
@@ -33,6 +30,10 @@ fn at_size(options: &Options, packages: usize) -> Result<Cost> {
     let unbazel = |arguments: &[&str]| run(&mut options.unbazel(&tree, arguments)?);
 
     let cargo = options.convert(&tree, "cargo")?.shown("convert --to cargo, cold");
+    let cargo_output = tree.output()?;
+    let cargo_floor = median(options.runs, || tree.read_and_write(&cargo_output))?;
+    cargo_floor.shown(&format!("only reading, and writing {} files", cargo_output.len()));
+    drop(cargo_output);
     let cmake = options.convert(&tree, "cmake")?.shown("convert --to cmake, cold");
     let output = tree.output()?;
     let check = || median(options.runs, || unbazel(&["sync", "--check"]));
@@ -41,18 +42,17 @@ fn at_size(options: &Options, packages: usize) -> Result<Cost> {
     let fresh = check()?.shown("sync --check, no cache");
 
     unbazel(&["sync"])?;
-    let (path, mut edits) = (tree.root().join(EDITED), 0);
-    let original = fs::read_to_string(&path)?;
-    let edit = median(options.runs, || {
-        edits += 1;
-        fs::write(&path, original.replace("PACKAGE=0", &format!("PACKAGE=0{edits}")))?;
-        unbazel(&["sync"])
-    })?;
-    edit.shown("sync, one BUILD file changed");
-    fs::write(&path, original)?;
+    // Most packages depend on the first, and the last depends on many.
+    let first =
+        edit(options, &tree, 0, |text, run| text.replace("PACKAGE=0", &format!("PACKAGE=0{run}")))?;
+    first.shown("sync, a new macro in the first package");
+    let library =
+        |run| format!("cc_library(name = 'new{run}', hdrs = ['api.h'], deps = [':lib'])\n");
+    let last = edit(options, &tree, packages - 1, |text, run| text.to_owned() + &library(run))?;
+    last.shown("sync, a new target in the last package");
 
     let floor = median(options.runs, || tree.read_and_write(&output))?;
-    floor.shown("only reading and writing");
+    floor.shown(&format!("only reading, and writing {} files", output.len()));
     tree.clean()?;
     let mut alone = options.unbazel(&tree, &["convert", "--to", "cmake", "--offline"])?;
     run(alone.env("RAYON_NUM_THREADS", "1"))?.shown("convert --to cmake, one thread");
@@ -65,9 +65,34 @@ fn at_size(options: &Options, packages: usize) -> Result<Cost> {
     show_ratio("convert / reading and writing", cmake.wall / floor.wall, "at most 3");
     show_ratio("Cargo / CMake", cargo.wall / cmake.wall, "at most 2");
     show_ratio("sync --check with no cache / convert", fresh.wall / cmake.wall, "at most 1");
-    show_ratio("sync after an edit / convert", edit.wall / cmake.wall, "at most 0.25");
+    show_ratio(
+        "sync after an edit / convert",
+        first.wall.max(last.wall) / cmake.wall,
+        "at most 0.25",
+    );
     show_ratio("convert, CPU / wall", cmake.processor / cmake.wall, "the number of cores");
     Ok(cmake)
+}
+
+/// The cost of `sync` after a change to one BUILD file, which is put back at the end.
+fn edit(
+    options: &Options,
+    tree: &Tree,
+    package: usize,
+    change: impl Fn(&str, u8) -> String,
+) -> Result<Cost> {
+    let folder = format!("area{}/team{}/p{package}", package / 500, package / 25);
+    let path = tree.root().join(folder).join("BUILD.bazel");
+    let (original, mut runs) = (fs::read_to_string(&path)?, 0);
+    let sync = |text: &str| {
+        fs::write(&path, text)?;
+        run(&mut options.unbazel(tree, &["sync"])?)
+    };
+    let cost = median(options.runs, || {
+        runs += 1;
+        sync(&change(&original, runs))
+    });
+    sync(&original).and(cost)
 }
 
 /// `bazel query //...` with no server, and again with one.
@@ -92,8 +117,9 @@ pub fn configure(options: &Options) -> Result<()> {
         let build = tempfile::tempdir()?;
         run(Command::new("cmake").arg("-GNinja").arg("-S").arg(source).arg("-B").arg(build.path()))
     };
-    let plain = configure(&plain.path().join("source"))?.shown("plain, minimal files");
-    let ours = configure(tree.root())?.shown("generated files");
+    let plain = median(options.runs, || configure(&plain.path().join("source")))?
+        .shown("plain, minimal files");
+    let ours = median(options.runs, || configure(tree.root()))?.shown("generated files");
     show_ratio("generated / plain", ours.wall / plain.wall, "at most 1.5");
     Ok(())
 }
