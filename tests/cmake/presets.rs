@@ -110,3 +110,25 @@ fn a_second_build_comes_from_the_compiler_cache() {
     let statistics = run("env", &[&cache, "ccache", "--print-stats"]).says("cache_miss\t1\n");
     assert!(statistics.stdout.contains("cache_hit\t1\n"), "{statistics}");
 }
+
+#[test]
+#[ignore = "needs sccache"]
+fn a_second_build_comes_from_sccache() {
+    let fixture = converted(WORKSPACE);
+    let free = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let (cache, port) =
+        (format!("SCCACHE_DIR={}/cache", fixture.scratch()), format!("SCCACHE_SERVER_PORT={free}"));
+    // If the test fails, the server ends by itself.
+    let sccache = |option| {
+        run("env", &[&cache, &port, "SCCACHE_IDLE_TIMEOUT=120", "sccache", option]).success()
+    };
+    sccache("--start-server");
+    let tree = fixture.cmake(&[&format!("-DCMAKE_CXX_COMPILER_LAUNCHER=env;{port};sccache")]);
+    tree.build(&[]).success();
+    tree.build(&["--clean-first"]).success();
+    let statistics = Vec::from_iter(sccache("--stop-server").stdout.split_whitespace()).join(" ");
+    assert!(
+        statistics.contains("Cache hits 1 ") && statistics.contains("Cache misses 1 "),
+        "{statistics}"
+    );
+}
