@@ -230,3 +230,20 @@ fn a_name_that_is_not_snake_case_builds_without_a_warning() {
     let build = fixture.cargo(&["build", "--workspace"]).success();
     assert!(!build.stderr.contains("warning"), "{build}");
 }
+
+#[test]
+fn of_two_definitions_of_a_macro_the_one_that_bazel_gives_last_counts() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+-- BUILD --
+cc_library(name = "c", defines = ["OWN=1", "NEAR=1"])
+cc_library(name = "b", defines = ["NEAR=2", "LATER=1"], deps = [":c"])
+cc_library(name = "d", defines = ["LATER=2"], deps = [":c"])
+cc_library(name = "a", srcs = ["a.c"], defines = ["OWN=2"], deps = [":b", ":d"])
+-- a.c --
+_Static_assert(OWN == 2 && NEAR == 2 && LATER == 2, "the order of defines");
+"#,
+    );
+    fixture.cargo(&["build", "--workspace"]).success();
+}

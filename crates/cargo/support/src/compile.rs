@@ -111,13 +111,17 @@ impl Target {
         {
             symlink(Path::new(path), &root.join(name));
         }
-        publish_includes(&root, &records);
+        let inherited = Record::postorder(&direct, &deps, list::COMPILE_DEPS);
+        let inherited = inherited.into_iter().flat_map(|record| record.values(list::DEFINES));
+        let defines: Vec<&str> = distinct(inherited.chain(cc.defines.iter().copied())).collect();
+        publish_includes(&root, &records, &defines);
 
         let mut objects = Vec::new();
         let prepare = |language| {
             let is_used = sources.iter().any(|source| source.1 == language);
-            is_used
-                .then(|| (driver(language == Language::Cxx), self.options(cc, language, &records)))
+            is_used.then(|| {
+                (driver(language == Language::Cxx), self.options(cc, language, &records, &defines))
+            })
         };
         let languages = [Language::C, Language::Cxx, Language::Assembly].map(prepare);
         let mut jobs = Vec::new();
@@ -171,7 +175,13 @@ impl Target {
         self.record.extend(list::COMPILE_DEPS, self.records_of(cc.deps));
     }
 
-    fn options(&self, cc: &Cc, language: Language, records: &[&Record]) -> Vec<String> {
+    fn options(
+        &self,
+        cc: &Cc,
+        language: Language,
+        records: &[&Record],
+        defines: &[&str],
+    ) -> Vec<String> {
         let baseline = (self.project.baseline)();
         let mut options: Vec<String> = match self.project.compilation_mode().as_str() {
             "opt" => ["-O2", "-DNDEBUG"].map(String::from).into(),
@@ -181,10 +191,7 @@ impl Target {
         if language == Language::Cxx {
             options.push(format!("-std=c++{}", self.project.cxx_standard));
         }
-        let defines = distinct(records.iter().flat_map(|record| record.values(list::DEFINES)));
-        options.extend(
-            defines.chain(cc.local_defines.iter().copied()).map(|name| format!("-D{name}")),
-        );
+        options.extend(defines.iter().chain(cc.local_defines).map(|name| format!("-D{name}")));
         for (option, folder) in includes(records) {
             options.extend([option.to_owned(), folder.to_owned()]);
         }
@@ -256,12 +263,12 @@ pub(crate) fn top_of(file: &str) -> &str {
 }
 
 /// Tells a dependent's own build script, which may run bindgen or cxx, how to read the headers.
-fn publish_includes(root: &Path, records: &[&Record]) {
+fn publish_includes(root: &Path, records: &[&Record], defines: &[&str]) {
     if env::var_os("CARGO_MANIFEST_LINKS").is_some() {
         let folders = distinct(includes(records).map(|(_, folder)| root.join(folder)));
         let folders = env::join_paths(folders.filter(|folder| folder.is_dir()));
         println!("cargo::metadata=include={}", folders.or_fail("list folders of", root).display());
-        let defines = distinct(records.iter().flat_map(|record| record.values(list::DEFINES)));
-        println!("cargo::metadata=defines={}", shlex::try_join(defines).unwrap_or_default());
+        let defines = shlex::try_join(defines.iter().copied()).unwrap_or_default();
+        println!("cargo::metadata=defines={defines}");
     }
 }

@@ -116,7 +116,7 @@ impl Record {
     }
 
     /// Like [`Record::closure`], but each record comes where it is first reached, as Bazel orders
-    /// defines and include paths.
+    /// include paths.
     pub fn preorder<'a>(
         folders: impl DoubleEndedIterator<Item = &'a str>,
         edges: &str,
@@ -130,6 +130,21 @@ impl Record {
                 done.push(record);
             }
         }
+        done
+    }
+
+    /// The same `records`, each after all that it depends on, as Bazel orders defines.
+    pub fn postorder<'a>(folders: &[String], records: &'a [Self], edges: &str) -> Vec<&'a Self> {
+        type Left<'a> = BTreeMap<&'a Path, &'a Record>;
+        fn visit<'a>(folder: &str, edges: &str, left: &mut Left<'a>, done: &mut Vec<&'a Record>) {
+            if let Some(record) = left.remove(Path::new(folder)) {
+                record.values(edges).for_each(|next| visit(next, edges, left, done));
+                done.push(record);
+            }
+        }
+        let mut left = records.iter().map(|record| (record.folder.as_path(), record)).collect();
+        let mut done = Vec::new();
+        folders.iter().for_each(|folder| visit(folder, edges, &mut left, &mut done));
         done
     }
 }
