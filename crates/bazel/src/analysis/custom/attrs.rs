@@ -13,6 +13,7 @@ use unbazel_ir::{Condition, File, Guarded, Label, List};
 
 use super::aspect::{self, Application};
 use super::file::FileValue;
+use super::narrowing::Facts;
 use super::target::TargetValue;
 use super::transition;
 use crate::analysis::context::Context;
@@ -33,6 +34,8 @@ pub(super) struct Input {
 pub(super) struct Attrs {
     inputs: IndexMap<String, Input>,
     bzlmod: bool,
+    /// Of the targets that it needs in every configuration.
+    pub facts: Facts,
 }
 
 impl Attrs {
@@ -90,7 +93,7 @@ impl Attrs {
     }
 
     fn new(cx: &Context) -> Self {
-        Self { inputs: IndexMap::new(), bzlmod: cx.analyzer.workspace.repositories.is_bzlmod() }
+        Self { bzlmod: cx.analyzer.workspace.repositories.is_bzlmod(), ..Self::default() }
     }
 
     fn add(
@@ -147,7 +150,7 @@ impl Attrs {
     }
 
     fn target(
-        &self,
+        &mut self,
         cx: &mut Context,
         when: &Condition,
         dep: Dep,
@@ -160,6 +163,11 @@ impl Attrs {
         let mut target = TargetValue { dep, aspects: Vec::new(), bzlmod: self.bzlmod };
         for application in aspects {
             aspect::apply(cx, when, application, &mut target)?;
+        }
+        // A tool may be built for another platform than its user.
+        if when.is_always() && target.dep.rule().is_some_and(|it| it.target.executable.is_empty()) {
+            let facts = target.nodes().filter_map(|it| cx.analyzer.custom.facts.get(&it.target.id));
+            self.facts = facts.fold(std::mem::take(&mut self.facts), Facts::or);
         }
         Ok(target)
     }

@@ -1,11 +1,13 @@
 //! `CcInfo` and `cc_common`. A library's context only refers to it, so forwarding one never forks.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use anyhow::Context as _;
 use parking_lot::Mutex;
 use starlark::any::ProvidesStaticType;
+use starlark::collections::StarlarkHasher;
 use starlark::environment::{Methods, MethodsBuilder};
 use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
@@ -95,8 +97,8 @@ impl CcData {
     /// True only if the two stand for the same.
     pub fn is_same(&self, other: &Self) -> bool {
         let libraries = |data: &Self| data.libraries.map(Arc::as_ptr);
-        self.compilations.is_empty()
-            && other.compilations.is_empty()
+        let is_compiled = !self.compilations.is_empty() || !other.compilations.is_empty();
+        (!is_compiled || std::ptr::eq(self, other))
             && libraries(self) == libraries(other)
             && (&self.headers, &self.renamed, &self.defines, &self.includes)
                 == (&other.headers, &other.renamed, &other.defines, &other.includes)
@@ -252,6 +254,12 @@ pub(super) fn cc_info<'v>(compilation: &CcData, linking: &CcData, heap: Heap<'v>
 
 #[starlark_value(type = "CompilationContext")]
 impl<'v> StarlarkValue<'v> for CcData {
+    fn write_hash(&self, hasher: &mut StarlarkHasher) -> starlark::Result<()> {
+        self.prebuilt.hash(hasher);
+        self.libraries.values().for_each(|node| node.target.id.hash(hasher));
+        Ok(())
+    }
+
     fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
         Ok(Self::from_value(other).is_some_and(|other| self.is_same(other)))
     }

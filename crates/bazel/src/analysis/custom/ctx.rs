@@ -21,6 +21,7 @@ use super::actions::{Actions, Registered};
 use super::attrs::{Attrs, AttrsValue, View, rule_value};
 use super::cc_info::Gathered;
 use super::file::{FileValue, file_of, files_of, root_value};
+use super::narrowing::Facts;
 use super::runfiles::RunfilesValue;
 use super::target::{ConstraintValue, TargetValue};
 use super::toolchain::{self, Toolchains};
@@ -85,6 +86,10 @@ impl Inputs {
             cx.expander.know_output(label, File::generated(&cx.out.target.id, &label.name));
         }
         Ok(Self::new(cx, attrs, None, toolchains))
+    }
+
+    pub fn facts(&self) -> Facts {
+        self.rule_attrs.iter().map(|attrs| &attrs.facts).fold(self.attrs.facts.clone(), Facts::or)
     }
 
     pub fn is_aspect(&self) -> bool {

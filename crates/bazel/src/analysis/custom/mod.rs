@@ -12,6 +12,7 @@ mod cc_link;
 mod ctx;
 mod file;
 mod modules;
+mod narrowing;
 mod providers;
 mod reach;
 mod result;
@@ -27,7 +28,7 @@ use std::sync::Arc;
 
 use starlark::environment::Module;
 use starlark::values::{Heap, Value};
-use unbazel_ir::{Atom, Condition, File, Guarded, List, Setting, TargetId};
+use unbazel_ir::{Condition, File, Guarded, List, TargetId};
 
 pub(crate) use cc_info::headers_of;
 pub(crate) use cc_link::LinkerInputs;
@@ -43,7 +44,6 @@ use self::result::Returned;
 use super::config::Definition;
 use super::context::Context;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
-use super::oracle::{self, Effort};
 use crate::Problem;
 use crate::activity::Activity;
 use crate::loading::{Handle, Phase, Session, StarlarkRule};
@@ -57,6 +57,8 @@ pub(crate) struct Memo {
     /// Build settings whose implementations have run.
     settings: HashMap<TargetId, Analysis<Arc<Analyzed>>>,
     aspects: HashMap<aspect::Key, Analysis<Arc<Analyzed>>>,
+    /// What holds wherever a target can be built, for those that narrowing has restricted.
+    facts: HashMap<TargetId, narrowing::Facts>,
     toolchains: Option<Arc<toolchain::Registered>>,
     /// Every configuration that a transition has led to.
     variants: std::collections::HashSet<unbazel_ir::Variant>,
@@ -148,59 +150,6 @@ pub(super) fn output_group(
     Ok(files)
 }
 
-/// What is taken to have its default value, when an implementation tells too many configurations apart.
-#[derive(Clone, Copy)]
-enum Narrowing {
-    Flags,
-    FlagsAndPlatform,
-}
-
-impl Narrowing {
-    fn fixes(self, setting: &Setting) -> bool {
-        match setting {
-            Setting::Compiler | Setting::CompilationMode => false,
-            Setting::Os | Setting::Cpu => matches!(self, Self::FlagsAndPlatform),
-            _ => true,
-        }
-    }
-
-    fn reason(self) -> &'static str {
-        match self {
-            Self::Flags => {
-                "it reads so many flags that it is converted only for their default values"
-            }
-            Self::FlagsAndPlatform => {
-                "it reads so many settings that it is converted only for Linux on x86-64, with the default values of its flags"
-            }
-        }
-    }
-}
-
-/// Every result of an implementation. If there are too many, those of fewer configurations; the
-/// others are then a gap.
-fn explore<T>(cx: &mut Context, mut once: impl FnMut() -> T) -> Analysis<List<T>> {
-    let context = cx.possible().clone();
-    let too_many = match cx.explore(&context, &mut once) {
-        Ok(worlds) => return Ok(worlds),
-        Err(failure) => failure,
-    };
-    for (narrowing, effort) in
-        [(Narrowing::Flags, Effort::Bounded), (Narrowing::FlagsAndPlatform, Effort::Any)]
-    {
-        let settings = cx.analyzer.settings.clone();
-        let default = move |atom: &Atom| {
-            let holds = || settings.holds_by_default(&Condition::atom(atom.clone()));
-            narrowing.fixes(&atom.setting).then(holds)
-        };
-        if let Some((worlds, assumed)) = oracle::explore_fixed(&context, default, effort, &mut once)
-        {
-            cx.fail(&!assumed, cx.gap(narrowing.reason()))?;
-            return Ok(worlds);
-        }
-    }
-    Err(too_many)
-}
-
 /// Runs an implementation in every configuration that it tells apart. `first` gives the argument
 /// before `ctx`, if there is one.
 fn run(
@@ -234,7 +183,7 @@ fn run(
             returned.texts().find_map(|text| workspace.loader.stand_ins.gap_in_text(text));
         take_guess().or(in_text).map_or(Ok(returned), |gap| Err(Problem::Gap(gap)))
     };
-    let worlds = explore(cx, once)?;
+    let worlds = narrowing::explore(cx, inputs.facts(), once)?;
     let everywhere = worlds.values().all(Result::is_err);
     let mut results = List::new();
     for Guarded { when, value } in worlds {

@@ -1,9 +1,11 @@
 //! `runfiles`. Those of other targets are only referred to, so that passing them on never forks.
 
+use std::hash::Hash;
 use std::sync::Arc;
 
 use anyhow::Context;
 use starlark::any::ProvidesStaticType;
+use starlark::collections::StarlarkHasher;
 use starlark::environment::{Methods, MethodsBuilder};
 use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
@@ -101,6 +103,11 @@ methods_static!(METHODS = methods);
 impl<'v> StarlarkValue<'v> for RunfilesValue {
     fn get_methods() -> Option<&'static Methods> {
         Some(METHODS.methods())
+    }
+
+    fn write_hash(&self, hasher: &mut StarlarkHasher) -> starlark::Result<()> {
+        (self.files.len(), self.targets.len()).hash(hasher);
+        Ok(())
     }
 
     fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {

@@ -77,7 +77,7 @@ impl TargetValue {
         }
     }
 
-    fn nodes(&self) -> impl Iterator<Item = &Arc<Analyzed>> {
+    pub fn nodes(&self) -> impl Iterator<Item = &Arc<Analyzed>> {
         self.aspects.iter().rev().chain(self.dep.rule())
     }
 
