@@ -31,6 +31,11 @@ use crate::exit::{Exit, Failure};
 
 fn main() -> ExitCode {
     timings::begin("start");
+    // Starlark makes and discards many errors. Under RUST_BACKTRACE, each would walk the stack.
+    if std::env::var_os("RUST_LIB_BACKTRACE").is_none() {
+        // SAFETY: there is no other thread yet.
+        unsafe { std::env::set_var("RUST_LIB_BACKTRACE", "0") };
+    }
     guard::install();
     let cli = Cli::parse();
     let wants_timings = cli.timings;
