@@ -138,6 +138,16 @@ fn stale_entries_are_reported_with_their_lines() {
 }
 
 #[test]
+fn an_override_of_no_repository_is_reported_with_its_line() {
+    let fixture = Fixture::new(
+        "-- WORKSPACE --\nlocal_repository(name = 'real', path = 'gone')\n-- BUILD --\n\
+         -- copy/WORKSPACE --\n-- unbazel.toml --\n[override_repository]\nreal = 'copy'\nrael = 'copy'\n",
+    );
+    let run = convert(&fixture).success().says("unbazel.toml:3").says("'rael'");
+    assert_eq!(run.stderr.matches("warning[unused-override]").count(), 1, "{run}");
+}
+
+#[test]
 fn a_flag_that_is_not_there_is_reported_with_its_line() {
     let fixture = workspace("label_flag(name = 'real', build_setting_default = 't.c')");
     fixture.write("t.c", "");

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_ir::{Diagnostic, PackageId, RelPath, Repo, RepositorySource};
 
+use super::catalog::Catalog;
 use super::catalog::Source;
 use super::context::{self, Task};
 use super::rule::{Definition, locate};
@@ -75,15 +76,27 @@ pub(super) fn fetch(workspace: &Workspace, repo: &Repo) -> Result<Fetched, Probl
 
 fn source(workspace: &Workspace, repo: &Repo) -> Option<Source> {
     let catalog = workspace.repositories.catalog.read();
-    let overridden =
-        workspace.repositories.flags().repository_overrides.iter().find(|(name, _)| {
-            let name = name.trim_start_matches('@');
-            [repo.canonical(), repo.name()].contains(&name)
-                || catalog.mapping(&Repo::MAIN).get(name) == Some(repo)
-        });
+    let overrides = &workspace.repositories.flags().repository_overrides;
+    let overridden = overrides.iter().find(|(name, _)| is_named(&catalog, repo, name));
     overridden
         .map(|(_, folder)| Source::Folder(folder.clone()))
         .or_else(|| catalog.sources.get(repo).cloned())
+}
+
+fn is_named(catalog: &Catalog, repo: &Repo, name: &str) -> bool {
+    let name = name.trim_start_matches('@');
+    [repo.canonical(), repo.name()].contains(&name)
+        || catalog.mapping(&Repo::MAIN).get(name) == Some(repo)
+}
+
+impl Workspace {
+    /// Whether a repository that has been declared or read so far goes by this name.
+    pub fn knows_repository(&self, name: &str) -> bool {
+        let catalog = self.repositories.catalog.read();
+        let fetched = self.repositories.fetched.read();
+        catalog.mapping(&Repo::MAIN).contains_key(name.trim_start_matches('@'))
+            || catalog.sources.keys().chain(fetched.keys()).any(|it| is_named(&catalog, it, name))
+    }
 }
 
 /// Runs `work`, which uses the cache, unless that is already under way for `repo`.

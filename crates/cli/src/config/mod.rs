@@ -37,6 +37,8 @@ pub struct Config {
     pub outputs: BTreeMap<BackEnd, String>,
     pub module_overrides: BTreeMap<String, String>,
     pub repository_overrides: BTreeMap<String, String>,
+    /// Where the file names each of those repositories.
+    override_places: Vec<(String, Span)>,
     /// Whether each archive was `downloaded` or `unreachable`, so that `sync` takes the same way.
     pub repository_ways: BTreeMap<String, String>,
     pub repo_env: BTreeMap<String, String>,
@@ -67,6 +69,12 @@ impl Config {
         for (words, span) in self.flag_values.iter().filter(|(words, _)| is_own(words)) {
             if let Err(error) = workspace.configuration(words) {
                 warnings.push(Diagnostic::warning("unused-flag", error.message).at(span.clone()));
+            }
+        }
+        for (name, span) in &self.override_places {
+            if !workspace.knows_repository(name) {
+                let message = format!("nothing that is converted knows the repository '{name}'");
+                warnings.push(Diagnostic::warning("unused-override", message).at(span.clone()));
             }
         }
         warnings.dedup();

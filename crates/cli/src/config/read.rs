@@ -100,7 +100,11 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
             }
         }
         "override_module" => config.module_overrides = entry.strings()?,
-        "override_repository" => config.repository_overrides = entry.strings()?,
+        "override_repository" => {
+            config.repository_overrides = entry.strings()?;
+            let place = |entry: &Entry| (entry.name().to_owned(), entry.span());
+            config.override_places = entry.table()?.iter().map(place).collect();
+        }
         "repositories" => {
             config.repository_ways = entry.strings()?;
             let is_way =
