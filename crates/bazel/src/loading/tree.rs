@@ -74,7 +74,7 @@ impl Workspace {
         }
         let text = files.read(self, &RelPath::default().child(".bazelignore")).unwrap_or_default();
         files.ignored = String::from_utf8_lossy(&text)
-            .lines()
+            .split(['\n', '\r'])
             .map(|line| line.trim_start_matches('\u{feff}').trim())
             .filter(|line| !line.starts_with('#'))
             .filter_map(RelPath::new)
