@@ -9,8 +9,9 @@ use crate::support::txtar::{Txtar, seeds};
 use crate::support::{files_below, repository};
 
 /// Those that run unless `UNBAZEL_VERIFY_CASES` names others, since each takes seconds.
-const SAMPLE: &str =
-    "cc/link,cc/header_paths,repos/use_repo_rule,rules/run_args,rules/transition_incoming,order_in";
+const SAMPLE: &str = "cc/link,cc/header_paths,repos/use_repo_rule,rules/run_args,\
+    rules/transition_incoming,order_in,repos/external_paths.txtar,rules/wraps_programs.txtar,\
+    rules/cc_common_in_aspect.txtar";
 
 #[derive(Deserialize)]
 struct Case {
@@ -39,7 +40,8 @@ fn conformance_cases_agree_with_bazel() {
         let case: Case = toml_edit::de::from_str(&txtar.header).unwrap();
         let is_bazels = case.modes.is_none_or(|modes| modes.iter().any(|mode| mode == "bazel"));
         let is_wanted = wanted.split(',').any(|part| path.as_str().contains(part));
-        if !is_bazels
+        let is_named = wanted.split(',').any(|part| path == part);
+        if !(is_bazels || is_named)
             || !is_wanted
             || case.run.is_empty()
             || txtar.needs_seeds() && seeds().is_none()

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use unbazel_ir::{
-    Cc, ExecPath, IncludeKind, Kind as TargetKind, Language, List, RelPath, Root, Target, Word,
+    Cc, ExecPath, IncludeKind, Kind as TargetKind, Label, Language, List, RelPath, Root, Target,
+    Word,
 };
 
 use super::{Checked, Comparison, Pair};
@@ -50,9 +51,11 @@ impl<'a> Comparison<'a> {
         let files = self.chosen.items(&cc.srcs);
         let sources: Vec<String> =
             files.iter().map(|file| self.names.path(&file.location)).collect();
+        let is_ours = |source: &str| sources.iter().any(|ours| ours == source);
+        compiled.retain(|source, _| is_ours(source) || !self.is_an_aspects(label, source));
         let theirs = compiled.keys().map(|source| (*source).to_owned()).collect();
         findings.set(label, Kind::Sources, "the files that it compiles", [theirs, sources.clone()]);
-        compiled.retain(|source, _| sources.iter().any(|ours| ours == source));
+        compiled.retain(|source, _| is_ours(source));
         if compiled.is_empty() {
             return Ok(());
         }
@@ -117,6 +120,15 @@ impl<'a> Comparison<'a> {
             compare(Kind::Options, "options", options);
         }
         Ok(())
+    }
+
+    /// Whether an aspect compiles the source for the target.
+    fn is_an_aspects(&self, label: &Label, source: &str) -> bool {
+        let packages = self.chosen.project.packages.iter().filter(|it| it.id == label.package);
+        let added = packages.flat_map(|package| &package.targets).filter(|it| it.rule == "aspect");
+        let own = added.filter(|it| self.owner_of(it) == *label).filter_map(|it| it.kind.cc());
+        own.flat_map(|cc| self.chosen.items(&cc.srcs))
+            .any(|file| self.names.path(&file.location) == source)
     }
 
     /// The project's options for a source, then the target's.

@@ -122,7 +122,7 @@ impl<'a> Comparison<'a> {
     /// What the conversion links, and the library that each ready-made object belongs to.
     fn our_inputs(&self, linked: &[&Target]) -> (Vec<Input>, HashMap<String, Label>) {
         let (mut inputs, mut objects) = (Vec::new(), HashMap::new());
-        for (label, cc) in linked.iter().filter_map(|it| Some((&it.id.label, it.kind.cc()?))) {
+        for (label, cc) in linked.iter().filter_map(|it| Some((self.owner_of(it), it.kind.cc()?))) {
             let mut has_code = !self.chosen.items(&cc.srcs).is_empty() || !cc.src_globs.is_empty();
             for prebuilt in self.chosen.items(&cc.prebuilt) {
                 let path = self.names.path(&prebuilt.file.location);

@@ -272,6 +272,14 @@ impl<'a> Comparison<'a> {
         deps
     }
 
+    /// What an aspect adds is a target of ours, whose name begins with the one that Bazel gives it to.
+    fn owner_of(&self, target: &Target) -> Label {
+        let label = &target.id.label;
+        let ends = label.name.rmatch_indices(['.', '_']).filter(|_| target.rule == "aspect");
+        let mut shorter = ends.map(|(end, _)| label.package.label(&label.name[..end]));
+        shorter.find(|it| self.graph.rules.contains_key(it)).unwrap_or_else(|| label.clone())
+    }
+
     fn edges_of(&self, label: &Label) -> impl Iterator<Item = &'a Label> {
         self.graph.rules.get(label).into_iter().flatten().flat_map(|rule| &rule.edges)
     }

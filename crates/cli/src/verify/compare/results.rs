@@ -16,6 +16,12 @@ fn has_own_layout(kind: &str) -> bool {
     OWN_LAYOUT.iter().any(|start| kind.starts_with(start))
 }
 
+/// Before Bazel 8, the runfiles of another repository have a second path, which `$(rootpath)` gives.
+fn as_runfile(theirs: &str, ours: &[String]) -> String {
+    let same = Some(theirs.replace("external/", "../")).filter(|word| ours.contains(word));
+    same.filter(|_| !ours.iter().any(|word| word == theirs)).unwrap_or_else(|| theirs.to_owned())
+}
+
 impl<'a> Comparison<'a> {
     pub(super) fn results(&self, pair: &Pair<'a>, provided: &Provided) -> Findings {
         let Pair { label, rule, target, .. } = *pair;
@@ -105,14 +111,16 @@ impl<'a> Comparison<'a> {
             .into_iter()
             .flat_map(|list| self.chosen.items(list))
             .chain(self.chosen.added("test_arg"));
-        let theirs = run.arguments.iter().skip(at + 1).cloned().collect();
-        let sides = [theirs, ours.map(|word| self.names.text(word)).collect()];
-        findings.sequence(label, Kind::Test, "its arguments", sides);
+        let ours: Vec<String> = ours.map(|word| self.names.text(word)).collect();
+        let theirs = run.arguments.iter().skip(at + 1).map(|word| as_runfile(word, &ours));
+        findings.sequence(label, Kind::Test, "its arguments", [theirs.collect(), ours]);
 
         let ours: BTreeMap<_, _> = self.chosen.items(&test.env).into_iter().cloned().collect();
         let entry = |(name, value)| self.names.text(&format!("{name}={value}"));
-        let sides = [&provided.env, &ours].map(|env| env.iter().map(entry).collect());
-        findings.set(label, Kind::Test, "its environment", sides);
+        let [theirs, ours]: [Vec<_>; 2] =
+            [&provided.env, &ours].map(|env| env.iter().map(entry).collect());
+        let theirs = theirs.iter().map(|entry| as_runfile(entry, &ours)).collect();
+        findings.set(label, Kind::Test, "its environment", [theirs, ours]);
 
         // Bazel names the folder of a shard's log `shard_1_of_3`.
         let folder =
@@ -185,10 +193,16 @@ impl<'a> Comparison<'a> {
                     };
                     [vec![theirs.to_owned()], vec![self.names.text(ours)]]
                 }
-                Command::Run { argv, .. } if !has_param_file && !theirs.arguments.is_empty() => [
-                    theirs.arguments.clone(),
-                    argv.iter().map(|word| self.names.text(word)).collect(),
-                ],
+                Command::Run { argv, .. } if !has_param_file && !theirs.arguments.is_empty() => {
+                    let mut ours: Vec<_> = argv.iter().map(|word| self.names.text(word)).collect();
+                    // The converted build finds its shell on the PATH.
+                    if let Some(program) = ours.first_mut().filter(|program| *program == "bash")
+                        && theirs.arguments[0].ends_with("/bash")
+                    {
+                        program.clone_from(&theirs.arguments[0]);
+                    }
+                    [theirs.arguments.clone(), ours]
+                }
                 _ => continue,
             };
             findings.compared.commands += 1;
