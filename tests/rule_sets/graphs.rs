@@ -46,6 +46,27 @@ sh_test(name = "test", srcs = ["test.sh"], data = [":headers"])
 }
 
 #[test]
+fn shared_libraries_and_linkstamps_visit_each_library_once() {
+    let rules = r#"
+-- BUILD --
+load(":ladder.bzl", "ladder")
+ladder()
+cc_shared_library(name = "shared", deps = [":a39", ":code"])
+cc_library(name = "code", srcs = ["code.c"])
+cc_library(name = "stamp", linkstamp = "stamp.cc", deps = [":a39"])
+cc_test(name = "test", srcs = ["test.c"], deps = [":stamp"], dynamic_deps = [":shared"])
+-- code.c --
+int code(void) { return 0; }
+-- stamp.cc --
+extern "C" int stamp() { return BUILD_TIMESTAMP; }
+-- test.c --
+int code(void), stamp(void);
+int main(void) { return code() + stamp(); }
+"#;
+    passes_under_cmake(&format!("{LADDER}{rules}"), &["//:test"]);
+}
+
+#[test]
 fn an_aspect_collects_any_values_in_any_order_without_forking_its_dependents() {
     let rules = r#"
 -- rules.bzl --

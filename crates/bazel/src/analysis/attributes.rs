@@ -106,13 +106,12 @@ impl Context<'_, '_> {
     }
 
     pub fn explore<T>(&self, context: &Condition, run: impl FnMut() -> T) -> Analysis<List<T>> {
-        let too_many = || {
-            self.gap(format!(
-                "it would have to be analysed in more than {} configurations",
-                oracle::MAX_WORLDS
-            ))
-        };
-        oracle::explore(context, run).ok_or_else(too_many)
+        oracle::explore(context, run).ok_or_else(|| self.too_many_worlds())
+    }
+
+    pub fn too_many_worlds(&self) -> super::node::Failure {
+        let most = oracle::MAX_WORLDS;
+        self.gap(format!("it would have to be analysed in more than {most} configurations"))
     }
 
     /// The entries of a dict of strings. A later one replaces an earlier one.

@@ -12,6 +12,7 @@ mod expand;
 mod node;
 pub(crate) mod oracle;
 mod project;
+mod reach;
 mod request;
 mod rules;
 mod slice;
@@ -20,8 +21,9 @@ mod waves;
 mod words;
 
 pub(crate) use config::{configuration, parse_bool};
-pub(crate) use custom::{FileValue, LinkerInputs, bzl_globals, reach};
+pub(crate) use custom::{FileValue, LinkerInputs, bzl_globals};
 pub(crate) use project::analyze;
+pub(crate) use reach::reach;
 pub(crate) use rules::rust::prelude_functions;
 pub(crate) use rules::{NativeRule, is_builtin, native_class, native_classes};
 pub use slice::{Borders, Slice};

@@ -12,9 +12,8 @@ use unbazel_ir::{File, Kind, Label, Linkage, List, Piece, Prebuilt, Word};
 use super::cc_info::CcData;
 use super::ctx::with_running;
 use super::file::FileValue;
-use super::reach;
 use crate::analysis::node::Analyzed;
-use crate::analysis::oracle;
+use crate::analysis::{oracle, reach};
 use crate::dialect::to_starlark;
 use crate::values::{LabelValue, StandIn, simple_value};
 

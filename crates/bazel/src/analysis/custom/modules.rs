@@ -6,7 +6,7 @@ use starlark::starlark_module;
 use starlark::values::{Heap, Value};
 use unbazel_ir::{PackageId, Repo};
 
-use super::cc_info::CcCommon;
+use super::cc_common::CcCommon;
 use crate::dialect::{Provider, Struct};
 use crate::loading::Session;
 use crate::values::{LabelValue, StandIn};

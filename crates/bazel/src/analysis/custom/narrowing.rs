@@ -112,6 +112,5 @@ pub(super) fn explore<T>(
         }
         return Ok(worlds);
     }
-    let reason = "it would have to be analysed in more than";
-    Err(cx.gap(format!("{reason} {} configurations", oracle::MAX_WORLDS)))
+    Err(cx.too_many_worlds())
 }

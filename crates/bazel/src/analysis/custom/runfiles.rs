@@ -13,9 +13,8 @@ use starlark::{methods_static, starlark_module};
 use unbazel_ir::{File, Guarded, List, RelPath, Runfiles};
 
 use super::file::FileValue;
-use super::reach;
 use crate::analysis::node::{Analyzed, Dep};
-use crate::analysis::oracle;
+use crate::analysis::{oracle, reach};
 use crate::dialect::{Struct, to_starlark};
 use crate::values::{Depset, simple_value};
 

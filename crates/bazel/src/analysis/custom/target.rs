@@ -11,10 +11,9 @@ use unbazel_ir::{Condition, File, Kind, List};
 
 use super::cc_info;
 use super::file::FileValue;
-use super::reach;
 use super::runfiles::RunfilesValue;
 use crate::analysis::node::{Analyzed, Dep};
-use crate::analysis::oracle;
+use crate::analysis::{oracle, reach};
 use crate::dialect::{Provider, Struct};
 use crate::values::{Depset, Item, LabelValue, StandIn, simple_value};
 

@@ -18,8 +18,7 @@ pub(super) use stamp::is_stamped;
 
 use super::{Attrs, Sort, class, each, enabled};
 use crate::analysis::context::Context;
-use crate::analysis::node::archive_file;
-use crate::analysis::node::{Analysis, Role, files_of};
+use crate::analysis::node::{Analysis, Role, archive_file, files_of};
 use crate::loading::{Attr, AttrType, Data, Implementation, Rule, RuleClass};
 
 /// Attributes that change what is built in ways that we cannot follow.

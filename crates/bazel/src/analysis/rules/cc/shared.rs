@@ -12,6 +12,7 @@ use crate::analysis::context::Context;
 use crate::analysis::custom::headers_of;
 use crate::analysis::expand::Mode;
 use crate::analysis::node::{Analysis, Analyzed};
+use crate::analysis::reach::{self, reach};
 
 pub(super) fn shared_library(cx: &mut Context) -> Analysis<()> {
     let name = RelPath::default().child(&cx.rule.label.name);
@@ -27,15 +28,19 @@ pub(super) fn shared_library(cx: &mut Context) -> Analysis<()> {
         cc.deps.extend(libraries);
     }
     // Nothing refers to what the library exports, so the linker must be told to keep it.
-    let mut pending: Vec<_> = nodes(&cx.out, &cc.deps).collect();
-    while let Some((when, node)) = pending.pop() {
-        let Kind::CcLibrary(library) = &node.target.kind else { continue };
-        if library.cc.srcs.is_empty() {
-            let below = nodes(&node, &library.cc.deps);
-            pending.extend(below.map(|(below, dep)| (when.and(&below), dep)));
+    let exported = reach(
+        reach::below(&cx.out, &cc.deps),
+        |it| it,
+        |node| match node.target.kind.cc() {
+            Some(library) if library.srcs.is_empty() => reach::below(node, &library.deps),
+            _ => List::new(),
+        },
+    );
+    for Guarded { when, value: node } in exported.into_iter().rev() {
+        if let Kind::CcLibrary(library) = &node.target.kind {
+            let whole = archive(node, Linkage::WholeArchive);
+            cc.prebuilt.extend_when(&when.and(&!&library.alwayslink), &whole);
         }
-        let whole = archive(&node, Linkage::WholeArchive);
-        cc.prebuilt.extend_when(&when.and(&!&library.alwayslink), &whole);
     }
     let exported = std::mem::take(&mut cc.prebuilt).merged();
     let flags = cx.words("user_link_flags", Mode::BUILD)?;
@@ -179,7 +184,7 @@ impl Split {
 }
 
 /// The archive of a library's own sources, where it has any.
-pub(super) fn archive(node: &Analyzed, linkage: Linkage) -> List<Prebuilt> {
+fn archive(node: &Analyzed, linkage: Linkage) -> List<Prebuilt> {
     node.archive().map(|file| Prebuilt { file: file.clone(), linkage })
 }
 
@@ -191,7 +196,7 @@ pub(super) fn nodes<'a>(
 }
 
 /// The libraries that a library brings to a link.
-pub(super) fn linked(node: &Analyzed) -> impl Iterator<Item = (Condition, Arc<Analyzed>)> {
+fn linked(node: &Analyzed) -> impl Iterator<Item = (Condition, Arc<Analyzed>)> {
     let lists =
         node.target.kind.cc().into_iter().flat_map(|cc| [&cc.deps, &cc.implementation_deps]);
     lists.flat_map(|ids| nodes(node, ids))

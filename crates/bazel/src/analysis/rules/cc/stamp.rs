@@ -1,17 +1,16 @@
 //! `stamp`, and the `linkstamp` of a library, which each program above it compiles for itself.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use unbazel_ir::{
-    Action, Cc, Command, Condition, ExecPath, File, Guarded, Include, IncludeKind, Kind, Linkage,
-    List, RelPath, Setting, StatusFile,
+    Action, Cc, Command, Condition, ExecPath, File, Guarded, Include, IncludeKind, List, RelPath,
+    Setting, StatusFile,
 };
 
 use super::beside;
-use super::shared::{archive, linked, nodes};
 use crate::analysis::context::Context;
-use crate::analysis::node::Analysis;
+use crate::analysis::node::{Analysis, Analyzed};
+use crate::analysis::reach::{self, reach};
 use crate::loading::Data;
 
 /// What a linkstamp sees in a program that is not stamped.
@@ -96,22 +95,21 @@ pub(super) fn compile(cx: &mut Context, cc: &mut Cc, program: &File) -> Analysis
 }
 
 /// The linkstamps of a program's libraries, and the archives of those that it always links.
-fn below(cx: &Context, cc: &Cc) -> (List<File>, List<File>) {
+fn below<'a>(cx: &'a Context, cc: &Cc) -> (List<File>, List<File>) {
     let (mut linkstamps, mut archives) = (List::new(), List::new());
-    let mut pending: Vec<_> = nodes(&cx.out, &cc.deps).collect();
-    let mut seen = HashSet::new();
-    while let Some((when, node)) = pending.pop() {
-        let is_new = !seen.contains(&(Condition::ALWAYS, Arc::as_ptr(&node)))
-            && seen.insert((when.clone(), Arc::as_ptr(&node)));
-        let is_library = matches!(node.target.kind, Kind::CcLibrary(_));
-        if !is_library || !is_new || !(when.is_always() || node.reaches_linkstamp) {
-            continue;
-        }
+    let libraries = |node: &'a Arc<Analyzed>| {
+        let lists =
+            node.target.kind.cc().into_iter().flat_map(|it| [&it.deps, &it.implementation_deps]);
+        let mut all = List::new();
+        all.extend(lists.flat_map(|ids| reach::below(node, ids)));
+        all
+    };
+    for Guarded { when, value: node } in reach(reach::below(&cx.out, &cc.deps), |it| it, libraries)
+    {
         linkstamps.extend_when(&when, &node.linkstamp);
         if when.is_always() {
-            archives.extend(archive(&node, Linkage::Static).map(|it| it.file.clone()));
+            archives.extend(node.archive());
         }
-        pending.extend(linked(&node).map(|(also, dep)| (when.and(&also), dep)));
     }
     (linkstamps.merged(), archives)
 }

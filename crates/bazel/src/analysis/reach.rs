@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use unbazel_ir::{Condition, List, TargetId};
 
-use crate::analysis::node::Analyzed;
+use super::node::Analyzed;
 
 /// Each node of an acyclic graph that `roots` lead to, in the order of a depth-first walk, with
 /// where any path leads to it. Nodes are told apart by the `Arc` that `identity` gives.
