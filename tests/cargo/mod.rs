@@ -15,7 +15,6 @@ fn converted(txtar: &str) -> Fixture {
 #[test]
 fn the_support_crate_is_linted_with_the_manifest_that_is_written_out() {
     let read = |path| std::fs::read_to_string(repository().join(path)).unwrap();
-    let linted =
-        read("crates/support/Cargo.toml").replace("path = \"../cargo/support/src/lib.rs\"\n", "");
+    let linted = read("crates/support/Cargo.toml");
     assert!(linted.ends_with(&read("crates/cargo/support/manifest.toml")));
 }
