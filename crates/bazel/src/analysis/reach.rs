@@ -75,6 +75,14 @@ pub(super) fn below<'a>(node: &'a Analyzed, ids: &List<TargetId>) -> List<&'a Ar
     })
 }
 
+/// The libraries that a library brings to a link.
+pub(super) fn linked(node: &Analyzed) -> List<&Arc<Analyzed>> {
+    let Some(cc) = node.target.kind.cc() else { return List::new() };
+    let mut all = below(node, &cc.deps);
+    all.extend(below(node, &cc.implementation_deps));
+    all
+}
+
 /// [`reach`] for targets.
 pub(super) fn targets<'a>(
     roots: &'a List<Arc<Analyzed>>,

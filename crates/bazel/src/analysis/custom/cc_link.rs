@@ -50,9 +50,8 @@ impl LinkerInputs {
                 listed.push(node);
             } else if seen.insert(Arc::as_ptr(node)) {
                 pending.push((node, true));
-                let Kind::CcLibrary(library) = &node.target.kind else { continue };
-                for ids in [&library.cc.deps, &library.cc.implementation_deps] {
-                    let deps = reach::below(node, ids);
+                if matches!(node.target.kind, Kind::CcLibrary(_)) {
+                    let deps = reach::linked(node);
                     pending.extend(oracle::pick(&deps).into_iter().map(|dep| (*dep, false)));
                 }
             }

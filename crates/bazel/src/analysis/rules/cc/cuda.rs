@@ -129,12 +129,14 @@ fn compile(cx: &mut Context) -> Analysis<()> {
 /// What the CUDA targets among a target's direct dependencies pass on.
 fn inherited(target: &Analyzed, cc: &Cc) -> Cuda {
     let mut all = Cuda::default();
-    let mut pending: Vec<_> = nodes(target, &cc.deps).collect();
+    let mut pending = nodes(target, &cc.deps);
     pending.reverse();
     while let Some((when, node)) = pending.pop() {
         let Some(cc) = node.target.kind.cc() else { continue };
         if node.actuals.is_some() {
-            pending.extend(nodes(&node, &cc.deps).map(|(also, dep)| (when.and(&also), dep)));
+            pending.extend(
+                nodes(&node, &cc.deps).into_iter().map(|(also, dep)| (when.and(&also), dep)),
+            );
         }
         let Some(cuda) = &cc.cuda else { continue };
         let own = List::from_iter([(cc.srcs.when_any(), node.target.id.clone())]);

@@ -86,7 +86,7 @@ pub(super) fn link_dynamic_deps(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
             }
         }
     }
-    let direct: Vec<_> = nodes(&cx.out, &std::mem::take(&mut cc.deps)).collect();
+    let direct = nodes(&cx.out, &std::mem::take(&mut cc.deps));
     let mut replaced = List::new();
     for (when, node) in direct {
         if !split.reaches_shared(&node) {
@@ -136,8 +136,8 @@ impl Split {
         while let Some(library) = pending.pop() {
             let is_built = matches!(library.target.kind, Kind::CcLibrary(_));
             if is_built && self.shared.insert(library.target.id.clone()) {
-                pending
-                    .extend(linked(&library).filter(|(when, _)| when.is_always()).map(|dep| dep.1));
+                let deps = reach::linked(&library).into_iter().filter(|dep| dep.when.is_always());
+                pending.extend(deps.map(|dep| dep.value.clone()));
             }
         }
         for inner in node.below.iter().filter(|dep| dep.target.rule == "cc_shared_library") {
@@ -150,8 +150,8 @@ impl Split {
         if self.apart.contains(id) {
             return false;
         }
-        let reaches =
-            self.shared.contains(id) || linked(node).any(|(_, dep)| self.reaches_shared(&dep));
+        let reaches = self.shared.contains(id)
+            || reach::linked(node).values().any(|dep| self.reaches_shared(dep));
         if !reaches {
             self.apart.insert(id.clone());
         }
@@ -165,10 +165,10 @@ impl Split {
         if self.shared.contains(&node.target.id) || !self.unrolled.insert(node.target.id.clone()) {
             return true;
         }
-        for (when, dep) in linked(node) {
-            if !self.reaches_shared(&dep) {
+        for Guarded { when, value: dep } in reach::linked(node) {
+            if !self.reaches_shared(dep) {
                 cc.deps.push(when, dep.target.id.clone());
-            } else if !when.is_always() || !self.unroll(&dep, cc) {
+            } else if !when.is_always() || !self.unroll(dep, cc) {
                 return false;
             }
         }
@@ -188,16 +188,6 @@ fn archive(node: &Analyzed, linkage: Linkage) -> List<Prebuilt> {
     node.archive().map(|file| Prebuilt { file: file.clone(), linkage })
 }
 
-pub(super) fn nodes<'a>(
-    parent: &'a Analyzed,
-    ids: &'a List<TargetId>,
-) -> impl Iterator<Item = (Condition, Arc<Analyzed>)> + 'a {
-    ids.iter().filter_map(|id| Some((id.when.clone(), parent.find_below(&id.value)?.clone())))
-}
-
-/// The libraries that a library brings to a link.
-fn linked(node: &Analyzed) -> impl Iterator<Item = (Condition, Arc<Analyzed>)> {
-    let lists =
-        node.target.kind.cc().into_iter().flat_map(|cc| [&cc.deps, &cc.implementation_deps]);
-    lists.flat_map(|ids| nodes(node, ids))
+pub(super) fn nodes(parent: &Analyzed, ids: &List<TargetId>) -> Vec<(Condition, Arc<Analyzed>)> {
+    reach::below(parent, ids).into_iter().map(|dep| (dep.when, dep.value.clone())).collect()
 }

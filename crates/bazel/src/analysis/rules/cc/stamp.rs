@@ -1,7 +1,5 @@
 //! `stamp`, and the `linkstamp` of a library, which each program above it compiles for itself.
 
-use std::sync::Arc;
-
 use unbazel_ir::{
     Action, Cc, Command, Condition, ExecPath, File, Guarded, Include, IncludeKind, List, RelPath,
     Setting, StatusFile,
@@ -9,7 +7,7 @@ use unbazel_ir::{
 
 use super::beside;
 use crate::analysis::context::Context;
-use crate::analysis::node::{Analysis, Analyzed};
+use crate::analysis::node::Analysis;
 use crate::analysis::reach::{self, reach};
 use crate::loading::Data;
 
@@ -95,17 +93,10 @@ pub(super) fn compile(cx: &mut Context, cc: &mut Cc, program: &File) -> Analysis
 }
 
 /// The linkstamps of a program's libraries, and the archives of those that it always links.
-fn below<'a>(cx: &'a Context, cc: &Cc) -> (List<File>, List<File>) {
+fn below(cx: &Context, cc: &Cc) -> (List<File>, List<File>) {
     let (mut linkstamps, mut archives) = (List::new(), List::new());
-    let libraries = |node: &'a Arc<Analyzed>| {
-        let lists =
-            node.target.kind.cc().into_iter().flat_map(|it| [&it.deps, &it.implementation_deps]);
-        let mut all = List::new();
-        all.extend(lists.flat_map(|ids| reach::below(node, ids)));
-        all
-    };
-    for Guarded { when, value: node } in reach(reach::below(&cx.out, &cc.deps), |it| it, libraries)
-    {
+    let reached = reach(reach::below(&cx.out, &cc.deps), |it| it, |node| reach::linked(node));
+    for Guarded { when, value: node } in reached {
         linkstamps.extend_when(&when, &node.linkstamp);
         if when.is_always() {
             archives.extend(node.archive());
