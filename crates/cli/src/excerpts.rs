@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use unbazel_bazel::{Configurable, Data, Part, Rule};
-use unbazel_ir::{Label, PackageId};
+use unbazel_ir::{Label, Name, PackageId};
 
 use crate::back_end::BackEnd;
 use crate::pipeline::{Analysis, Translation};
@@ -72,7 +72,7 @@ pub fn meaning(setting: &Rule) -> impl Iterator<Item = String> {
     tests.map(|it| attribute(setting, it))
 }
 
-fn attribute(rule: &Rule, (name, value): &(String, Configurable)) -> String {
+fn attribute(rule: &Rule, (name, value): &(Name, Configurable)) -> String {
     let parts: Vec<String> = value.0.iter().map(|it| part(it, &rule.label.package)).collect();
     format!("{name} = {}", parts.join(" + "))
 }

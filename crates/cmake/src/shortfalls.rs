@@ -45,7 +45,7 @@ fn gap(target: &Target) -> Option<Arc<Gap>> {
     let own = |reason: String| Some(Gap::new(Subject::Target(target.id.label.clone()), reason));
     match &target.kind {
         Kind::Rust(_) => {
-            let subject = Subject::Rule(target.rule.clone());
+            let subject = Subject::Rule(target.rule.to_string());
             return Some(Gap::new(subject, "CMake does not build Rust; convert it to Cargo"));
         }
         Kind::External(external) if external.is_only_a_crate() => {

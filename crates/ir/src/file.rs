@@ -6,6 +6,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::sync::LazyLock;
 
 use crate::{RelPath, Repo, TargetId, Variant};
 
@@ -21,9 +22,9 @@ impl Root {
         match self {
             Self::Source => RelPath::default(),
             Self::Bin(variant) if variant.is_default() => {
-                // One for each thread, so that they do not fight over its count.
-                thread_local!(static BIN: RelPath = RelPath::default().child("bazel-out/default/bin"));
-                BIN.with(Clone::clone)
+                static BIN: LazyLock<RelPath> =
+                    LazyLock::new(|| RelPath::default().child("bazel-out/default/bin"));
+                BIN.clone()
             }
             Self::Bin(variant) => {
                 RelPath::default().child(&["bazel-out/", variant.name(), "/bin"].concat())

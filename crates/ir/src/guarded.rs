@@ -4,6 +4,7 @@ use std::hash::Hash;
 
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
+use thin_vec::ThinVec;
 
 use crate::Condition;
 
@@ -15,12 +16,14 @@ pub struct Guarded<T> {
 
 /// A sequence whose items each have a condition: in a configuration, it is the items whose
 /// condition holds, in order. So `a + select(…) + select(…)` stays as long as it was written.
+///
+/// It is one word wide, since a target has dozens and most are empty.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct List<T>(Vec<Guarded<T>>);
+pub struct List<T>(ThinVec<Guarded<T>>);
 
 impl<T> List<T> {
     pub const fn new() -> Self {
-        Self(Vec::new())
+        Self(ThinVec::new())
     }
 
     /// Items that are there in every configuration.
@@ -204,7 +207,7 @@ impl<T> FromIterator<(Condition, T)> for List<T> {
 
 impl<T> IntoIterator for List<T> {
     type Item = Guarded<T>;
-    type IntoIter = std::vec::IntoIter<Guarded<T>>;
+    type IntoIter = thin_vec::IntoIter<Guarded<T>>;
 
     fn into_iter(self) -> Self::IntoIter {
         self.0.into_iter()

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::RelPath;
+use crate::{Name, RelPath};
 
 /// A repository. The default is the main one.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -81,7 +81,7 @@ impl fmt::Display for PackageId {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Label {
     pub package: PackageId,
-    pub name: Arc<str>,
+    pub name: Name,
 }
 
 impl Label {
@@ -97,7 +97,7 @@ impl Label {
 
 impl Hash for Label {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        crate::hash::folded((&self.package.repo, &*self.package.path, &self.name), state);
+        crate::hash::folded((&self.package, self.name.digest()), state);
     }
 }
 

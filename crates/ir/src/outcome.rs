@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Label, List, PackageId, Repo};
+use crate::{Label, List, Name, PackageId, Repo};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
     pub label: Label,
     /// The name of its rule; `package` for a package that could not be loaded.
-    pub rule: String,
+    pub rule: Name,
     /// Whether the patterns name it. Otherwise it is here because something needs it.
     pub requested: bool,
     pub status: Status,

@@ -2,12 +2,14 @@
 
 use std::cell::RefCell;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
-use std::sync::Arc;
+
+use crate::Name;
 
 /// A normalised path below some root: no `.`, no `..`, no empty segment. The root itself is `""`.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct RelPath(Arc<str>);
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RelPath(Name);
 
 impl RelPath {
     /// Normalises `text`. `None` if it is absolute or climbs above the root.
@@ -94,9 +96,16 @@ impl RelPath {
     }
 }
 
+impl Hash for RelPath {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0.digest());
+    }
+}
+
 impl Deref for RelPath {
     type Target = str;
 
+    #[inline]
     fn deref(&self) -> &str {
         &self.0
     }

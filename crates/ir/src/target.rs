@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use crate::{Action, Cc, CcBinary, CcLibrary, Condition, File, Label, List, RelPath, Variant};
+use crate::{
+    Action, Cc, CcBinary, CcLibrary, Condition, File, Label, List, Name, RelPath, Variant,
+};
 
 /// A label, in the configuration that transitions have pinned for it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,9 +46,9 @@ impl fmt::Debug for TargetId {
 pub struct Target {
     pub id: TargetId,
     /// The name of its rule: `cc_library`, `genrule`.
-    pub rule: String,
+    pub rule: Name,
     /// The macro that the BUILD file called, if it did not call the rule itself.
-    pub generator: Option<String>,
+    pub generator: Option<Name>,
     /// The comments above and inside its call, a line each, without the `#`.
     pub comment: Vec<String>,
     /// Where it can be built. The conditions inside it take this for granted.
@@ -82,7 +84,7 @@ pub enum Kind {
     PyBinary(PyBinary),
     Rust(Box<crate::RustCrate>),
     /// A library that comes from outside the build.
-    External(External),
+    External(Box<External>),
 }
 
 impl Kind {
@@ -199,7 +201,7 @@ impl Target {
     pub fn new(id: TargetId, rule: &str) -> Self {
         Self {
             id,
-            rule: rule.to_owned(),
+            rule: rule.into(),
             generator: None,
             comment: Vec::new(),
             when: Condition::ALWAYS,

@@ -79,7 +79,8 @@ impl Closure {
             }
         }
         let files = runs.par_iter().flatten_iter().flat_map_iter(Target::mentioned_files);
-        let archives = files.filter(|file| file.extension() == "a").cloned().collect();
+        let archives =
+            files.filter(|file| file.owner.is_some() && file.extension() == "a").cloned().collect();
         let mut grouped: BTreeMap<PackageId, Vec<Target>> = BTreeMap::new();
         for mut run in runs {
             let targets = grouped.entry(run[0].id.label.package.clone()).or_default();

@@ -46,7 +46,7 @@ impl<'a, 'w> Context<'a, 'w> {
         let visibility = rule.given("visibility").map(|_| rule.plain("visibility").labels());
         let visibility = visibility.unwrap_or_else(|| package.default_visibility.iter().collect());
         let target = Target {
-            generator: rule.generator().map(str::to_owned),
+            generator: rule.generator().cloned(),
             comment: rule.comment.clone(),
             testonly: rule.plain("testonly").is_true()
                 || (package.default_testonly && rule.given("testonly").is_none()),

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use unbazel_ir::{
-    Baseline, Diagnostic, File, Gap, Kind, Label, Outcome, Package, Project, Repo, Repository,
-    RepositorySource, Status, Step, Subject, TargetId, Variant, fingerprint,
+    Baseline, Diagnostic, File, Gap, Kind, Label, Name, Outcome, Package, Project, Repo,
+    Repository, RepositorySource, Status, Step, Subject, TargetId, Variant, fingerprint,
 };
 
 use super::analyzer::{Analyzer, Edge};
@@ -42,7 +42,7 @@ pub(crate) fn analyze(
         let label = id.label("all");
         outcomes.insert(
             label.clone(),
-            Outcome { label, rule: "package".to_owned(), requested: true, status },
+            Outcome { label, rule: "package".into(), requested: true, status },
         );
     }
     if !errors.is_empty() {
@@ -70,10 +70,11 @@ pub(crate) fn analyze(
             );
         }
         let rule = match &result {
-            Ok(Some(Dep::Rule(node))) => node.rule.as_ref().filter(|rule| rule.label == *label),
-            _ => None,
+            Ok(Some(Dep::Rule(node))) if node.rule.is_some() && node.target.id.label == *label => {
+                node.target.rule.clone()
+            }
+            _ => kind_of(workspace, label),
         };
-        let rule = rule.map_or_else(|| kind_of(workspace, label), |rule| rule.kind().to_owned());
         let status = match (result, analyzer.redirected.get(label)) {
             // Bazel never looks at a manual target, so a fault in one is no error.
             (Err(Failure::Error(error)), _) if *by_default && !keep_going => {
@@ -114,7 +115,7 @@ pub(crate) fn analyze(
     ) {
         let rule = || {
             if matches!(status, Status::Mapped(_)) {
-                "external".to_owned()
+                "external".into()
             } else {
                 kind_of(workspace, label)
             }
@@ -173,13 +174,13 @@ fn distinct(errors: BTreeSet<Diagnostic>) -> Vec<Diagnostic> {
     errors
 }
 
-fn kind_of(workspace: &Workspace, label: &Label) -> String {
+fn kind_of(workspace: &Workspace, label: &Label) -> Name {
     let package = workspace.load_package(&label.package).ok();
     package
         .as_ref()
         .and_then(|package| package.rules.get(&label.name))
         .map_or("file", |rule| rule.kind())
-        .to_owned()
+        .into()
 }
 
 fn status(label: &Label, result: &Analysis<Arc<Analyzed>>) -> Status {

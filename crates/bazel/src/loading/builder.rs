@@ -146,7 +146,9 @@ impl Builder {
             attrs: Vec::with_capacity(given.len()),
             outputs: Vec::new(),
             calls: calls
-                .filter_map(|frame| Some(Call { function: frame.name, site: frame.location? }))
+                .filter_map(|frame| {
+                    Some(Call { function: frame.name.into(), site: frame.location? })
+                })
                 .collect(),
             comment: Vec::new(),
             gap: None,
@@ -261,7 +263,7 @@ fn set_attrs(
         let coercer = if INERT_ATTRS.contains(&name.as_str()) { &inert } else { &coercer };
         match coercer.configurable(attr, value) {
             _ if value.is_none() => {}
-            Ok(value) => rule.attrs.push((name, value)),
+            Ok(value) => rule.attrs.push((name.into(), value)),
             // The macro that we do not have may give a common name another meaning.
             Err(_) if class.is_open() => {}
             Err(error) => {
@@ -308,7 +310,7 @@ fn compute_defaults(rule: &mut Rule, eval: &mut Evaluator) -> starlark::Result<(
             if !value.is_none() {
                 let value = Coercer::new(Session::of(eval)?, &definition.package)
                     .configurable(attr, value)?;
-                rule.attrs.push((name.clone(), value));
+                rule.attrs.push((name.as_str().into(), value));
             }
         }
     }
@@ -316,13 +318,12 @@ fn compute_defaults(rule: &mut Rule, eval: &mut Evaluator) -> starlark::Result<(
 }
 
 fn outputs(rule: &Rule, eval: &mut Evaluator) -> starlark::Result<Vec<(String, Label)>> {
-    let explicit = rule
-        .attrs
-        .iter()
-        .filter(|(name, _)| rule.class.attrs.get(name).is_some_and(|attr| attr.kind.is_output()));
+    let explicit = rule.attrs.iter().filter(|(name, _)| {
+        rule.class.attrs.get(&**name).is_some_and(|attr| attr.kind.is_output())
+    });
     let mut outputs: Vec<(String, Label)> = explicit
         .flat_map(|(name, value)| {
-            value.values().flat_map(Data::labels).map(|file| (name.clone(), file.clone()))
+            value.values().flat_map(Data::labels).map(|file| (name.to_string(), file.clone()))
         })
         .collect();
     let templates = match rule.class.starlark().map(|rule| &rule.outputs) {

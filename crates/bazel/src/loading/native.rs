@@ -100,7 +100,8 @@ fn describe<'v>(rule: &Rule, session: &Session, heap: Heap<'v>) -> Value<'v> {
     let defaults = unset
         .map(|name| (name.as_str(), plain(rule.default(name), session, heap)))
         .filter(|(_, value)| !value.is_none());
-    let generator = rule.generator().map(|function| ("generator_function", heap.alloc(function)));
+    let generator =
+        rule.generator().map(|function| ("generator_function", heap.alloc(&**function)));
     heap.alloc(AllocDict(
         given.chain([("kind", heap.alloc(rule.kind()))]).chain(defaults).chain(generator),
     ))

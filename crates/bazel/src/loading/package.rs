@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use starlark::codemap::FileSpan;
-use unbazel_ir::{Diagnostic, FastHasher, FastMap, FastSet, Gap, Label, PackageId, Span};
+use unbazel_ir::{Diagnostic, FastHasher, FastMap, FastSet, Gap, Label, Name, PackageId, Span};
 
 use super::{AttrDefault, Configurable, Data, RuleClass};
 use crate::dialect;
@@ -16,11 +16,11 @@ pub struct Package {
     pub build_file: &'static str,
     pub comment: Vec<String>,
     /// In the order of their declaration.
-    pub rules: IndexMap<Arc<str>, Arc<Rule>, FastHasher>,
+    pub rules: IndexMap<Name, Arc<Rule>, FastHasher>,
     /// Each declared output, with the name of its rule.
-    pub outputs: FastMap<Arc<str>, Arc<str>>,
+    pub outputs: FastMap<Name, Name>,
     /// The names in `exports_files`.
-    pub exported: FastSet<Arc<str>>,
+    pub exported: FastSet<Name>,
     /// The files that its globs matched.
     pub globbed: FastSet<String>,
     pub default_visibility: Vec<Label>,
@@ -35,7 +35,7 @@ pub struct Rule {
     pub label: Label,
     pub(crate) class: Arc<RuleClass>,
     /// Those that were given or computed, in order.
-    pub attrs: Vec<(String, Configurable)>,
+    pub attrs: Vec<(Name, Configurable)>,
     /// Its declared outputs: the attribute or the name in `ctx.outputs`, and the file.
     pub outputs: Vec<(String, Label)>,
     /// The calls that made it, from the one in the BUILD file to that of the rule itself.
@@ -47,7 +47,7 @@ pub struct Rule {
 
 #[derive(Clone, Debug)]
 pub struct Call {
-    pub function: String,
+    pub function: Name,
     pub(crate) site: FileSpan,
 }
 
@@ -89,8 +89,8 @@ impl Rule {
     }
 
     /// The macro that the BUILD file called, if it did not call the rule itself.
-    pub fn generator(&self) -> Option<&str> {
-        self.calls.first().filter(|_| self.calls.len() > 1).map(|call| call.function.as_str())
+    pub fn generator(&self) -> Option<&Name> {
+        self.calls.first().filter(|_| self.calls.len() > 1).map(|call| &call.function)
     }
 
     /// The value that was given for an attribute.
@@ -126,7 +126,7 @@ impl Rule {
     pub fn dependencies(&self) -> impl Iterator<Item = &Label> {
         self.attrs.iter().flat_map(|(name, value)| {
             let names_targets =
-                self.class.attrs.get(name).is_none_or(|attr| attr.kind.is_dependency());
+                self.class.attrs.get(&**name).is_none_or(|attr| attr.kind.is_dependency());
             let items = value.values().filter(move |_| names_targets).flat_map(Data::items);
             let labels = items.flat_map(|item| {
                 let nested = if item.as_label().is_some() { Vec::new() } else { item.labels() };

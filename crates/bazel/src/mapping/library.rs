@@ -107,7 +107,7 @@ pub(crate) fn external_target(id: TargetId, external: External) -> Target {
         target.executable = target.files.clone();
         target.runfiles.files = target.files.clone();
     }
-    Target { kind: Kind::External(external), ..target }
+    Target { kind: Kind::External(Box::new(external)), ..target }
 }
 
 pub(super) fn fill(text: &str, label: &Label) -> String {

@@ -19,7 +19,9 @@ pub fn values(package: &Package, rule: &Rule, name: &str) -> Vec<String> {
             list(rule.tags().chain(["manual"]).map(str::to_owned).collect())
         }
         (_, Some(given)) => return combinations(given).iter().map(spelled).collect(),
-        ("generator_function", None) => rule.generator().unwrap_or_default().to_owned(),
+        ("generator_function", None) => {
+            rule.generator().map(ToString::to_string).unwrap_or_default()
+        }
         ("generator_name", None) => generator_name(rule).unwrap_or_default(),
         ("testonly", None) => spelled(&Data::Bool(
             rule.is_test() || rule.kind() == "test_suite" || package.default_testonly,

@@ -81,7 +81,7 @@ fn example() -> Project {
         hidden(library("@tiny//:tiny", tiny)),
         hidden(target(
             "@threads//:threads",
-            Kind::External(External { cmake, ..External::default() }),
+            Kind::External(Box::new(External { cmake, ..External::default() })),
         )),
         public(binary("//a:test", cc(&["//a:main.c"], &[]), true)),
         public(binary("//b:test", cc(&["//a:main.c"], &[]), true)),

@@ -12,7 +12,7 @@ fn package(label: &str, name: &str) -> Target {
     let cmake = Some(CMakePackage { package: Some(name.into()), components: Vec::new(), targets });
     Target {
         by_default: false,
-        ..target(label, Kind::External(External { cmake, ..External::default() }))
+        ..target(label, Kind::External(Box::new(External { cmake, ..External::default() })))
     }
 }
 
@@ -111,7 +111,7 @@ fn what_cmake_cannot_build_blocks_its_dependents() {
     let external = External { cargo: Some(CargoDependency::default()), ..External::default() };
     let user = library("//:user", cc(&[], &["//:crate"]));
     let mut project = project([
-        target("//:crate", Kind::External(external)),
+        target("//:crate", Kind::External(Box::new(external))),
         user,
         library("//:free", Cc::default()),
     ]);

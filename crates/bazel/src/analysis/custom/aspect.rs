@@ -130,7 +130,7 @@ fn analyze(
     let id = TargetId { label, variant };
     let added = Context::new(cx.analyzer, &package, rule, id.clone()).run(|cx| {
         cx.out.rule = None;
-        cx.out.target.rule = "aspect".to_owned();
+        cx.out.target.rule = "aspect".into();
         cx.out.target.comment.clear();
         super::apply_rule_transition(cx)?;
         if let Some(node) = target.dep.owner() {

@@ -210,7 +210,7 @@ impl<'a> Comparison<'a> {
             (_, false) => return Ok(findings),
         }
         if rule.kind.starts_with("cc_") && target.rule.starts_with("cc_") {
-            let kinds = [rule.kind.clone(), target.rule.clone()].map(|kind| vec![kind]);
+            let kinds = [rule.kind.clone(), target.rule.to_string()].map(|kind| vec![kind]);
             findings.sequence(label, Kind::Target, "its rule", kinds);
         }
         self.edges(pair, &mut findings);

@@ -190,6 +190,6 @@ fn toolkit_library(cx: &mut Context) -> Analysis<()> {
     cx.out.role = Role::Mapped(targets.join(", "));
     let package = Some("CUDAToolkit".to_owned());
     let cmake = Some(CMakePackage { package, targets, ..CMakePackage::default() });
-    cx.out.target.kind = Kind::External(External { cmake, link, ..External::default() });
+    cx.out.target.kind = Kind::External(Box::new(External { cmake, link, ..External::default() }));
     Ok(())
 }

@@ -355,7 +355,7 @@ fn added_to(
         let rule = proto.rule.clone().unwrap_or_else(|| cx.rule.clone());
         let result = Context::new(cx.analyzer, &package, &rule, id.clone()).run(|cx| {
             cx.out.rule = None;
-            cx.out.target.rule = RULE.to_owned();
+            cx.out.target.rule = RULE.into();
             cx.out.target.comment.clear();
             cx.need(&Condition::ALWAYS, proto);
             analyze(cx)

@@ -61,7 +61,8 @@ fn with_features(cx: &mut Context, cargo: CargoDependency) -> Analysis<()> {
 
 pub(super) fn map(cx: &mut Context, cargo: CargoDependency) {
     cx.out.role = Role::Mapped(format!("the crate {}", cargo.package));
-    cx.out.target.kind = Kind::External(External { cargo: Some(cargo), ..External::default() });
+    cx.out.target.kind =
+        Kind::External(Box::new(External { cargo: Some(cargo), ..External::default() }));
 }
 
 /// The name and version of the crate at an address of crates.io.
