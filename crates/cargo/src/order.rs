@@ -1,14 +1,15 @@
 //! Walks of a graph. None recurses, since chains of dependencies can be long.
 
-use std::collections::HashSet;
 use std::hash::Hash;
+
+use unbazel_ir::FastSet;
 
 /// The roots and all below them, each after what is below it. A cycle is cut where it closes.
 pub fn dependencies_first<T: Copy + Eq + Hash, I: IntoIterator<Item = T>>(
     roots: impl IntoIterator<Item = T>,
     below: impl Fn(T) -> I,
 ) -> Vec<T> {
-    let (mut seen, mut order) = (HashSet::new(), Vec::new());
+    let (mut seen, mut order) = (FastSet::default(), Vec::new());
     let mut pending: Vec<(T, bool)> = roots.into_iter().map(|root| (root, false)).collect();
     pending.reverse();
     while let Some((node, is_finished)) = pending.pop() {
@@ -27,7 +28,7 @@ pub fn preorder<T: Copy + Eq + Hash, I: IntoIterator<Item = T>>(
     roots: impl IntoIterator<Item = T>,
     below: impl Fn(T) -> I,
 ) -> Vec<T> {
-    let (mut seen, mut order) = (HashSet::new(), Vec::new());
+    let (mut seen, mut order) = (FastSet::default(), Vec::new());
     let mut pending = Vec::from_iter(roots);
     pending.reverse();
     while let Some(node) = pending.pop() {

@@ -1,10 +1,10 @@
 //! Which packages the workspace has, and their names and folders.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use unbazel_ir::{
-    Condition, CrateKind, File, Kind, Layout, List, Project, RelPath, Repo, RepositorySource, Step,
-    Target, TargetId,
+    Condition, CrateKind, FastMap, FastSet, File, Kind, Layout, List, Project, RelPath, Repo,
+    RepositorySource, Step, Target, TargetId,
 };
 
 use crate::conditions::Conditions;
@@ -59,16 +59,16 @@ pub struct Plan<'a> {
     pub native: Native<'a>,
     pub optional: Optional<'a>,
     /// The packages that build something other than Rust, or hand a Rust target to such a one.
-    pub wrappers: HashMap<&'a TargetId, Package>,
+    pub wrappers: FastMap<&'a TargetId, Package>,
     pub repositories: BTreeMap<&'a Repo, Package>,
     /// The way to each repository that is a folder already.
-    pub local_repositories: HashMap<&'a Repo, &'a str>,
+    pub local_repositories: FastMap<&'a Repo, &'a str>,
     /// The targets whose wrappers others depend on.
-    pub depended_on: HashSet<&'a TargetId>,
+    pub depended_on: FastSet<&'a TargetId>,
     /// The Rust targets whose programs or libraries others use as files.
-    pub artifacts: HashSet<&'a TargetId>,
+    pub artifacts: FastSet<&'a TargetId>,
     /// Every generated file that some target reads or lists.
-    pub used_files: HashSet<&'a File>,
+    pub used_files: FastSet<&'a File>,
 }
 
 impl<'a> Plan<'a> {
@@ -92,11 +92,11 @@ impl<'a> Plan<'a> {
             conditions: Conditions::new(project),
             project_crate: Package { name, folder: generated("project") },
             crates: Crates::default(),
-            wrappers: HashMap::new(),
+            wrappers: FastMap::default(),
             repositories: BTreeMap::new(),
-            depended_on: HashSet::new(),
-            artifacts: HashSet::new(),
-            used_files: HashSet::new(),
+            depended_on: FastSet::default(),
+            artifacts: FastSet::default(),
+            used_files: FastSet::default(),
         };
         plan.crates = Crates::new(&plan, &mut taken);
         plan.optional = Optional::new(&plan);
@@ -119,9 +119,9 @@ impl<'a> Plan<'a> {
     }
 
     /// The targets that have work to do, and all the targets and repositories that they read.
-    fn find_wrappers(&mut self) -> (HashSet<&'a TargetId>, HashSet<&'a Repo>) {
+    fn find_wrappers(&mut self) -> (FastSet<&'a TargetId>, FastSet<&'a Repo>) {
         let project = self.project;
-        let (mut wrapped, mut repos) = (HashSet::new(), HashSet::new());
+        let (mut wrapped, mut repos) = (FastSet::default(), FastSet::default());
         let mut pending: Vec<(&TargetId, Needs)> = Vec::new();
         let buildable: Vec<_> =
             project.targets().filter(|target| self.is_buildable(&target.id)).collect();

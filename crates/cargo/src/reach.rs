@@ -1,12 +1,12 @@
 //! Where each target can be built with Cargo, and where something needs it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use unbazel_ir::{
-    Condition, CrateKind, Gap, Guarded, Kind, List, Outcome, Project, Status, StatusFile, Subject,
-    Target, TargetId,
+    Condition, CrateKind, FastMap, Gap, Guarded, Kind, List, Outcome, Project, Status, StatusFile,
+    Subject, Target, TargetId,
 };
 
 use crate::edges::{self, Need};
@@ -18,21 +18,21 @@ const MAX_LENGTH: usize = 24;
 
 const ONLY_A_CRATE: &str = "it is a Rust crate, and C or C++ needs it";
 
-pub type Index<'a> = HashMap<&'a TargetId, &'a Target>;
+pub type Index<'a> = FastMap<&'a TargetId, &'a Target>;
 
 pub struct Reach<'a> {
     /// Every target, each after those that it needs.
     pub order: Vec<&'a Target>,
     /// Only targets that have some.
-    gaps: HashMap<&'a TargetId, List<Arc<Gap>>>,
+    gaps: FastMap<&'a TargetId, List<Arc<Gap>>>,
     /// Where a plain build makes each target, given that it can be built.
-    needed: HashMap<&'a TargetId, Condition>,
+    needed: FastMap<&'a TargetId, Condition>,
 }
 
 impl<'a> Reach<'a> {
     pub fn new(project: &'a Project, index: &Index<'a>) -> Self {
         let targets: Vec<&Target> = project.targets().collect();
-        let numbers: HashMap<_, _> = targets.iter().map(|target| &target.id).zip(0..).collect();
+        let numbers: FastMap<_, _> = targets.iter().map(|target| &target.id).zip(0..).collect();
         let numbered = |target: &&'a Target| -> List<(Need<'a>, usize)> {
             edges::all(target).filter_map(|need| Some((*need, *numbers.get(need.target()?)?)))
         };
@@ -40,8 +40,8 @@ impl<'a> Reach<'a> {
         let order = dependencies_first(0..targets.len(), |at| needs[at].values().map(|it| it.1));
         let mut reach = Self {
             order: order.iter().map(|&at| targets[at]).collect(),
-            gaps: HashMap::new(),
-            needed: HashMap::with_capacity(targets.len()),
+            gaps: FastMap::default(),
+            needed: FastMap::default(),
         };
         let (limits, mut is_done) = (Limits::new(project, index), vec![false; targets.len()]);
         for &at in &order {

@@ -1,6 +1,6 @@
 //! Root causes: what keeps targets from being converted, and the line that settles each.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::{self, Display, Write};
 
 use unbazel_ir::{Gap, Label, Outcome, OutputFile, Ownership, RelPath, Repo, Status, Subject};
@@ -35,13 +35,15 @@ impl Display for Remedy {
 
 /// The gaps that keep a target out, wholly or under some conditions.
 pub fn gaps_of(status: &Status) -> Vec<&Gap> {
-    let gaps: BTreeSet<&Gap> = match status {
+    let mut gaps: Vec<&Gap> = match status {
         Status::Converted { except } => except.values().map(AsRef::as_ref).collect(),
-        Status::Unsupported(gap) => BTreeSet::from([&**gap]),
+        Status::Unsupported(gap) => vec![gap],
         Status::Blocked(gaps) => gaps.iter().map(AsRef::as_ref).collect(),
-        Status::Mapped(_) | Status::Excluded(_) => BTreeSet::new(),
+        Status::Mapped(_) | Status::Excluded(_) => Vec::new(),
     };
-    gaps.into_iter().collect()
+    gaps.sort();
+    gaps.dedup();
+    gaps
 }
 
 /// Why a target has this status. `None` if it was converted in full.

@@ -53,13 +53,21 @@ pub fn languages(cc: &Cc) -> BTreeSet<Language> {
     found
 }
 
-/// Whether the project needs a C++ compiler, if only to link what it does not compile itself.
-pub fn needs_cxx(target: &Target) -> bool {
-    matches!(&target.kind, Kind::External(external) if external.program.is_none())
-        || target
-            .kind
-            .cc()
-            .is_some_and(|cc| !cc.prebuilt.is_empty() || languages(cc).contains(&Language::Cxx))
+/// The languages that the project needs a compiler for, if only to link what it does not compile
+/// itself. C is among them if it has any C or C++ target.
+pub fn compilers(targets: &[&Target]) -> BTreeSet<Language> {
+    let mut found = BTreeSet::new();
+    for target in targets {
+        let is_foreign = match target.kind.cc() {
+            Some(cc) => {
+                found.extend(languages(cc).into_iter().chain([Language::C]));
+                !cc.prebuilt.is_empty()
+            }
+            None => matches!(&target.kind, Kind::External(it) if it.program.is_none()),
+        };
+        found.extend(is_foreign.then_some(Language::Cxx));
+    }
+    found
 }
 
 /// The libraries that cannot be shared: those that are used as files or hide their symbols, and

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use unbazel_ir::{
@@ -21,7 +22,7 @@ pub struct Conditions<'a> {
     used: RefCell<IndexMap<ConditionName, (String, Condition)>>,
     taken: RefCell<Unique>,
     /// Most targets have the same few conditions.
-    tests: RefCell<FastMap<Condition, Test>>,
+    tests: RefCell<FastMap<Condition, Arc<Test>>>,
 }
 
 impl<'a> Conditions<'a> {
@@ -44,23 +45,27 @@ impl<'a> Conditions<'a> {
             == 0
     }
 
-    pub fn test(&self, condition: &Condition) -> Test {
+    pub fn test(&self, condition: &Condition) -> Arc<Test> {
         let known = self.tests.borrow().get(condition).cloned();
         known.unwrap_or_else(|| {
-            let test = self.new_test(condition);
+            let test = Arc::new(self.new_test(condition));
             self.tests.borrow_mut().insert(condition.clone(), test.clone());
             test
         })
     }
 
+    fn owned_test(&self, condition: &Condition) -> Test {
+        Arc::unwrap_or_clone(self.test(condition))
+    }
+
     fn new_test(&self, condition: &Condition) -> Test {
-        let tests = |parts: &[Condition]| parts.iter().map(|part| self.test(part)).collect();
+        let tests = |parts: &[Condition]| parts.iter().map(|part| self.owned_test(part)).collect();
         match condition.expr() {
             Expr::Always => Test::True("TRUE".into()),
             Expr::Never => Test::True("FALSE".into()),
             Expr::Atom(atom) => self.atom(atom),
             Expr::Named(name, inner) => self.named(name, inner),
-            Expr::Not(inner) => match self.test(inner) {
+            Expr::Not(inner) => match self.owned_test(inner) {
                 Test::Not(test) => *test,
                 test => Test::Not(Box::new(test)),
             },
@@ -106,8 +111,8 @@ impl<'a> Conditions<'a> {
     /// One variable needs no second name.
     fn as_variable(&self, formula: &Condition) -> Option<Test> {
         let test = match formula.expr() {
-            Expr::Atom(_) | Expr::Named(..) => self.test(formula),
-            Expr::Not(inner) if matches!(inner.expr(), Expr::Atom(_)) => self.test(formula),
+            Expr::Atom(_) | Expr::Named(..) => self.owned_test(formula),
+            Expr::Not(inner) if matches!(inner.expr(), Expr::Atom(_)) => self.owned_test(formula),
             _ => return None,
         };
         matches!(test, Test::True(_)).then_some(test)

@@ -1,12 +1,12 @@
 //! What every part of the emitter shares, and how a CMakeLists.txt spells paths.
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 use unbazel_ir::{
-    Condition, ExecPath, FastMap, File, Layout, List, PackageId, Piece, Project, Root, StatusFile,
-    TargetId, Word,
+    Condition, ExecPath, FastMap, File, Language, Layout, List, Outcome, PackageId, Piece, Project,
+    Root, StatusFile, TargetId, Word,
 };
 
 use crate::conditions::Conditions;
@@ -17,7 +17,7 @@ use crate::outline::Outline;
 use crate::plan::Plan;
 use crate::shared::SharedOptions;
 use crate::syntax::Arg;
-use crate::{actions, cc};
+use crate::{actions, cc, shortfalls};
 
 /// Our folder in the output, for all that belongs to no package of the main repository.
 pub const OWN_FOLDER: &str = "unbazel-cmake";
@@ -36,6 +36,10 @@ pub struct Context<'a> {
     /// Which of the plan's targets stay static under `BUILD_SHARED_LIBS`.
     pub archives: &'a [bool],
     pub installed: &'a Installed<'a>,
+    /// The outcomes of the targets that CMake cannot build.
+    pub shortfalls: &'a [Outcome],
+    /// Those that its own targets need. For a slice, `uses_cxx` is of the whole.
+    pub compilers: &'a BTreeSet<Language>,
     pub uses_cxx: bool,
 }
 
@@ -48,20 +52,18 @@ impl<'a> Context<'a> {
         work: impl for<'c> FnOnce(&'c Context<'c>) -> T,
     ) -> T {
         let names = Names::new(project);
-        let plan = Plan::new(project, whole.is_some_and(|whole| whole.has_host_tools));
+        let (targets, shortfalls) = shortfalls::find(project);
         let shared = || match whole {
-            Some(whole) => SharedOptions::like(&plan.targets, &whole.shared),
-            None => SharedOptions::new(&plan.targets, &names),
+            Some(whole) => SharedOptions::like(&targets, &whole.shared),
+            None => SharedOptions::new(&targets, &names),
         };
-        let ((makers, defines, installed), (shared, archives)) = rayon::join(
-            || {
-                (
-                    actions::makers(&plan, &names),
-                    cc::public_defines(&plan.targets),
-                    Installed::new(&plan),
-                )
-            },
-            || (shared(), cc::archives(&plan)),
+        let (plan, (shared, defines, compilers)) = rayon::join(
+            || Plan::new(project, &targets, whole.is_some_and(|whole| whole.has_host_tools)),
+            || (shared(), cc::public_defines(&targets), cc::compilers(&targets)),
+        );
+        let ((makers, archives), installed) = rayon::join(
+            || (actions::makers(&plan, &names), cc::archives(&plan)),
+            || Installed::new(&plan),
         );
         work(&Context {
             project,
@@ -74,7 +76,9 @@ impl<'a> Context<'a> {
             shared: &shared,
             archives: &archives,
             installed: &installed,
-            uses_cxx: whole.map_or_else(|| plan.needs_cxx(), |whole| whole.uses_cxx),
+            shortfalls: &shortfalls,
+            compilers: &compilers,
+            uses_cxx: whole.map_or(compilers.contains(&Language::Cxx), |whole| whole.uses_cxx),
         })
     }
 
@@ -82,11 +86,11 @@ impl<'a> Context<'a> {
     /// [adopted](Conditions::adopt) afterwards.
     pub fn forks(&self) -> impl Fn() -> Context<'a> + Sync + use<'a> {
         #[rustfmt::skip]
-        let Self { project, layout, names, plan, makers, defines, shared, archives, installed, uses_cxx, .. } = *self;
+        let Self { project, layout, names, plan, makers, defines, shared, archives, installed, shortfalls, compilers, uses_cxx, .. } = *self;
         move || {
             let conditions = Conditions::new(project, names);
             #[rustfmt::skip]
-            let fork = Self { project, layout, names, plan, conditions, makers, defines, shared, archives, installed, uses_cxx };
+            let fork = Self { project, layout, names, plan, conditions, makers, defines, shared, archives, installed, shortfalls, compilers, uses_cxx };
             fork
         }
     }

@@ -51,5 +51,5 @@ fn write<'a>(cx: &'a Context<'a>) -> Emitted {
     if let Some(file) = cx.project.requirements_file() {
         output.add(&format!("{}/requirements.txt", context::OWN_FOLDER), file);
     }
-    Emitted { files: output.files, shortfalls: cx.plan.shortfalls.clone() }
+    Emitted { files: output.files, shortfalls: cx.shortfalls.to_vec() }
 }

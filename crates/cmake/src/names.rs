@@ -5,6 +5,8 @@ use std::fmt::Write;
 
 use unbazel_ir::{Label, Project, Repo, Setting, TargetId};
 
+use crate::syntax::Bytes;
+
 pub struct Names {
     /// Begins the name of every target.
     pub project: String,
@@ -148,14 +150,19 @@ fn escape(segment: &str) -> String {
 
 /// Leaves no bare dot, and only what CMake allows in a target's name.
 fn push_escaped(text: &str, slash: &str, out: &mut String) {
-    for byte in text.bytes() {
+    static KEPT: Bytes = Bytes::alphanumeric_and(b"_-");
+    let mut start = 0;
+    for (at, byte) in text.bytes().enumerate().filter(|(_, byte)| !KEPT.has(*byte)) {
+        // Inside a character there is nothing to keep.
+        out.push_str(text.get(start..at).unwrap_or_default());
+        start = at + 1;
         match byte {
-            b'_' | b'-' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => out.push(char::from(byte)),
             b'.' | b'+' => out.extend(['+', char::from(byte)]),
             b'/' => out.push_str(slash),
             _ => drop(write!(out, "+{byte:02X}")),
         }
     }
+    out.push_str(&text[start..]);
 }
 
 #[cfg(test)]

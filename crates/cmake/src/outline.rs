@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use unbazel_ir::{
-    ConditionName, Emitted, FastMap, FastSet, FileSet, Kind, Layout, Package, PackageId, Project,
-    RelPath, Target, TargetId, fingerprint,
+    ConditionName, Emitted, FastMap, FastSet, FileSet, Kind, Language, Layout, Package, PackageId,
+    Project, RelPath, Target, TargetId, fingerprint,
 };
 
 use crate::context::Context;
@@ -204,7 +204,11 @@ impl View {
         };
         let targets = cx.plan.targets.iter().enumerate();
         Some(Self {
-            rest: (rest, [cx.plan.needs_cxx(), cx.plan.has_host_tools()], cx.plan.repository_needs),
+            rest: (
+                rest,
+                [cx.compilers.contains(&Language::Cxx), cx.plan.has_host_tools()],
+                cx.plan.repository_needs,
+            ),
             demands: targets.map(|(place, it)| (it.id.clone(), demands(cx, place))).collect(),
             options: options(cx).collect(),
             changed: changed.iter().map(change).collect(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use unbazel_ir::{FileSet, OutputFile, Ownership, RelPath};
+use unbazel_ir::{FastSet, FileSet, OutputFile, Ownership, RelPath};
 
 use crate::context::OWN_FOLDER;
 use crate::syntax::{self, Node};
@@ -41,7 +41,9 @@ const MODULES: &[Module] = &[
 #[derive(Default)]
 pub struct Output {
     pub files: FileSet,
-    commands: BTreeSet<&'static str>,
+    commands: FastSet<&'static str>,
+    /// The files and folders of the workspace root that must appear in the execution root.
+    pub linked_sources: BTreeSet<String>,
 }
 
 impl Output {
@@ -59,6 +61,7 @@ impl Output {
     pub fn append(&mut self, other: Output) {
         self.files.extend(other.files);
         self.commands.extend(other.commands);
+        self.linked_sources.extend(other.linked_sources);
     }
 
     pub fn add(&mut self, path: &str, file: OutputFile) {

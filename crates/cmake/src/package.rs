@@ -1,5 +1,6 @@
 //! The CMakeLists.txt of a package.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use unbazel_ir::{
@@ -30,14 +31,15 @@ pub fn path(id: &PackageId) -> RelPath {
 
 /// A package's commands, before they are printed.
 #[derive(Default)]
-pub struct Listing {
+pub struct Listing<'a> {
     /// What its targets take for granted.
     preamble: Vec<Node>,
     targets: Vec<(Label, Vec<Node>)>,
+    linked_sources: BTreeSet<&'a str>,
 }
 
-impl Listing {
-    pub fn new<'a>(cx: &'a Context<'a>, package: &'a Package) -> Self {
+impl<'a> Listing<'a> {
+    pub fn new(cx: &'a Context<'a>, package: &'a Package) -> Self {
         let scope = Scope::new(cx, &package.id);
         let targets = package.targets.iter().map(|t| (t.id.label.clone(), write_target(&scope, t)));
         let targets: Vec<_> = targets.filter(|(_, nodes)| !nodes.is_empty()).collect();
@@ -63,11 +65,15 @@ impl Listing {
             let generated = ExecPath { root: Root::Bin(Default::default()), ..source };
             preamble.push(set("bin").arg(cx.path(&generated)).into());
         }
-        Self { preamble, targets }
+        let defined = package.targets.iter().filter(|it| !cx.plan.defined(&it.id).is_never());
+        let mut linked_sources = BTreeSet::new();
+        linked_sources.extend(defined.flat_map(|target| cx.plan.linked_sources(target)));
+        Self { preamble, targets, linked_sources }
     }
 
-    /// Notes the support functions that it calls.
+    /// Notes the support functions that it calls, and the sources that it needs linked.
     pub fn note(&self, output: &mut Output) {
+        output.linked_sources.extend(self.linked_sources.iter().map(|&name| name.to_owned()));
         self.targets.iter().for_each(|(_, nodes)| output.note(nodes));
     }
 

@@ -1,24 +1,23 @@
 //! What the generated build has to contain, and under which conditions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use unbazel_ir::{
-    Action, Cc, Condition, ExecPath, FastMap, FastSet, File, Guarded, Kind, List, Outcome, Piece,
-    Project, Repo, RepositorySource, Root, Step, Target, TargetId, fingerprint,
+    Action, Cc, Condition, ExecPath, FastMap, FastSet, File, Guarded, Kind, List, Piece, Project,
+    Repo, RepositorySource, Root, Step, Target, TargetId, fingerprint,
 };
 
 use crate::needs::{Memo, Needs, weakest};
 use crate::settings::{cross_compiling, host_build, testing};
-use crate::{cc, shortfalls, tools};
+use crate::tools;
 
 /// The targets that one needs, by their places in [`Plan::targets`].
 pub type Edges = Vec<(Condition, usize)>;
 
 pub struct Plan<'a> {
     /// The targets that CMake can build, in the project's order.
-    pub targets: Vec<&'a Target>,
-    pub shortfalls: Vec<Outcome>,
+    pub targets: &'a [&'a Target],
     /// Each target's place in `targets`, and in the other lists.
     index: FastMap<&'a TargetId, usize>,
     /// The generated files that something reads or asks for.
@@ -43,15 +42,12 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// `among_host_tools` is for a slice of a project that has some.
-    pub fn new(project: &'a Project, among_host_tools: bool) -> Self {
-        let (left_out, shortfalls) = shortfalls::find(project);
-        let targets: Vec<_> = project.targets().filter(|t| !left_out.contains(&t.id)).collect();
+    pub fn new(project: &'a Project, targets: &'a [&'a Target], among_host_tools: bool) -> Self {
         let mut plan = Self {
             index: targets.iter().enumerate().map(|(place, target)| (&target.id, place)).collect(),
             in_runfiles: vec![false; targets.len()],
             has_testing: targets.iter().any(|target| is_for_tests(target)),
             targets,
-            shortfalls,
             needed_files: FastSet::default(),
             defined: Vec::new(),
             built: Vec::new(),
@@ -65,7 +61,7 @@ impl<'a> Plan<'a> {
         plan.find_needed_files();
         let edges: Vec<Edges> = plan.targets.par_iter().map(|target| plan.edges(target)).collect();
         let depends_on_platform = tools::depend_on_platform(
-            &plan.targets,
+            plan.targets,
             &edges,
             plan.tools.keys().filter_map(|id| plan.index.get(id).copied()),
         );
@@ -97,10 +93,6 @@ impl<'a> Plan<'a> {
             outputs.filter(|it| self.needed_files.contains(&it.location)).collect();
         let roles = (self.in_runfiles[place], self.tools.get(&target.id), target.by_default);
         fingerprint((self.needs[place], needed, roles))
-    }
-
-    pub fn needs_cxx(&self) -> bool {
-        self.targets.par_iter().any(|target| cc::needs_cxx(target))
     }
 
     pub fn target(&self, id: &TargetId) -> Option<&'a Target> {
@@ -159,25 +151,19 @@ impl<'a> Plan<'a> {
         target.actions.iter().filter(move |action| action.value.outputs.iter().any(is_needed))
     }
 
-    /// The files and folders of the workspace root that must appear in the execution root.
-    pub fn linked_sources(&self) -> BTreeSet<&'a str> {
-        let add = |mut names: BTreeSet<&'a str>, (&target, _): (&&'a Target, _)| {
-            let inputs = self.actions(target).flat_map(|action| action.value.inputs.values());
-            let headers = match &target.kind {
-                Kind::CcLibrary(it) if !it.virtual_includes.is_empty() => Some(it.cc.hdrs.values()),
-                _ => None,
-            };
-            let runfiles = self.runfiles(target).map(|(_, file)| file);
-            let paths =
-                inputs.chain(runfiles).chain(headers.into_iter().flatten()).map(|it| &it.location);
-            let sources = paths.filter(|path| path.root == Root::Source && path.repo.is_main());
-            names.extend(sources.filter_map(|path| path.path.segments().next()));
-            names
+    /// The files and folders of the workspace root that `target` needs in the execution root.
+    pub fn linked_sources(&self, target: &'a Target) -> impl Iterator<Item = &'a str> {
+        let inputs = self.actions(target).flat_map(|action| action.value.inputs.values());
+        let headers = match &target.kind {
+            Kind::CcLibrary(it) if !it.virtual_includes.is_empty() => Some(it.cc.hdrs.values()),
+            _ => None,
         };
-        let defined =
-            self.targets.par_iter().zip(&self.defined).filter(|(_, when)| !when.is_never());
-        let names = defined.fold(BTreeSet::new, add).flatten_iter();
-        names.filter(|name| !matches!(*name, "external" | "bazel-out")).collect()
+        let runfiles = self.runfiles(target).map(|(_, file)| file);
+        let files = inputs.chain(runfiles).chain(headers.into_iter().flatten());
+        let paths = files.map(|file| &file.location);
+        let sources = paths.filter(|path| path.root == Root::Source && path.repo.is_main());
+        let names = sources.filter_map(|path| path.path.segments().next());
+        names.filter(|name| !matches!(*name, "external" | "bazel-out"))
     }
 
     fn runfiles(&self, target: &'a Target) -> impl Iterator<Item = (&'a Condition, &'a File)> {

@@ -12,9 +12,10 @@ use crate::syntax::{Arg, Command, Node};
 /// Provides each repository whose files are read, and fills in the rest of the execution root.
 pub fn repositories(cx: &Context, output: &mut Output) -> Vec<Node> {
     let mut nodes = Vec::new();
-    let sources = cx.plan.linked_sources();
+    let sources = &output.linked_sources;
     if !sources.is_empty() {
-        let link = Command::new("unbazel_link_sources").items(sources.into_iter().map(item));
+        let link =
+            Command::new("unbazel_link_sources").items(sources.iter().map(|name| item(name)));
         nodes.extend([Node::Blank, link.into()]);
     }
     for repository in &cx.project.repositories {

@@ -8,7 +8,7 @@ use crate::context::{Context, OWN_FOLDER};
 use crate::output::Output;
 use crate::package::{self, Listing};
 use crate::syntax::{Arg, Command, Node, Test, set};
-use crate::{cc, cuda, install, repositories, settings};
+use crate::{cuda, install, repositories, settings};
 
 /// How many packages a thread takes at a time.
 const BATCH: usize = 16;
@@ -27,8 +27,8 @@ pub fn write_packages(cx: &Context, packages: &[Package]) -> Written {
     let Written { mut output, mut folders, mut install } = Written::default();
     for package in packages {
         let listing = Listing::new(cx, package);
+        listing.note(&mut output);
         if !listing.is_empty() {
-            listing.note(&mut output);
             output.files.insert(package::path(&package.id), listing.print(Some(package), &[], &[]));
             folders.push(cx.plan.uses(&package.id.repo), package::folder(&package.id));
         }
@@ -125,9 +125,8 @@ fn project(cx: &Context) -> Command {
     let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
     let is_valid =
         |version: &&String| version.split('.').count() <= 4 && version.split('.').all(is_number);
-    let compiled = cx.plan.targets.par_iter().filter_map(|target| target.kind.cc());
-    let has_assembly = compiled.clone().any(|cc| cc::languages(cc).contains(&Language::Assembly));
-    let has_c = cx.uses_cxx || compiled.any(|_| true);
+    let has_assembly = cx.compilers.contains(&Language::Assembly);
+    let has_c = cx.uses_cxx || cx.compilers.contains(&Language::C);
 
     let mut project = Command::new("project").arg(&cx.names.project);
     if let Some(version) = cx.project.version.as_ref().filter(is_valid) {
@@ -138,7 +137,7 @@ fn project(cx: &Context) -> Command {
 }
 
 fn toolchain(cx: &Context) -> Vec<Node> {
-    if !cx.plan.targets.iter().any(|target| target.kind.cc().is_some()) {
+    if !cx.compilers.contains(&Language::C) {
         return Vec::new();
     }
     let mut nodes = vec![Node::Blank];

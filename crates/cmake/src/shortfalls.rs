@@ -1,6 +1,6 @@
 //! The targets that a CMake build cannot have, and those that they block.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -8,12 +8,12 @@ use unbazel_ir::{Command, File, Gap, Kind, Outcome, Project, Status, Subject, Ta
 
 use crate::item;
 
-/// The targets to leave out, and their outcomes.
-pub fn find(project: &Project) -> (HashSet<&TargetId>, Vec<Outcome>) {
+/// The targets that CMake can build, in the project's order, and the outcomes of the others.
+pub fn find(project: &Project) -> (Vec<&Target>, Vec<Outcome>) {
     let targets = project.packages.par_iter().flat_map_iter(|package| &package.targets);
     let gaps: HashMap<_, _> = targets.filter_map(|t| Some((&t.id, gap(t)?))).collect();
     if gaps.is_empty() {
-        return Default::default();
+        return (project.targets().collect(), Vec::new());
     }
     let mut dependents: HashMap<&TargetId, Vec<&TargetId>> = HashMap::new();
     for target in project.targets() {
@@ -37,8 +37,8 @@ pub fn find(project: &Project) -> (HashSet<&TargetId>, Vec<Outcome>) {
     let outcomes = project.outcomes.iter().filter_map(|outcome| {
         Some(Outcome { status: statuses.remove(&outcome.label)?, ..outcome.clone() })
     });
-    let outcomes = outcomes.collect();
-    (causes.into_keys().collect(), outcomes)
+    let kept = project.targets().filter(|target| !causes.contains_key(&target.id));
+    (kept.collect(), outcomes.collect())
 }
 
 fn gap(target: &Target) -> Option<Arc<Gap>> {

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::ops::Range;
+use std::sync::Arc;
 
 pub const WIDTH: usize = 100;
 
@@ -121,6 +122,13 @@ impl Arg {
         {
             return print_brackets(&self.text, out);
         }
+        if self.quoting == Quoting::IfNeeded
+            && !self.has_variable()
+            && !self.text.is_empty()
+            && is_plain(&self.text)
+        {
+            return out.push_str(&self.text);
+        }
         let is_plain = self.texts().all(is_plain);
         let bare = is_plain && self.quoting == Quoting::IfNeeded && !self.text.is_empty();
         out.extend((!bare).then_some('"'));
@@ -137,9 +145,34 @@ impl Arg {
 
 /// Whether `text` needs neither quotes nor escapes.
 fn is_plain(text: &str) -> bool {
-    // Without a branch, so that it is done for many bytes at once.
-    let is_plain = |byte: u8| matches!(byte, b'%' | b'*'..=b':' | b'=' | b'@'..=b'Z' | b'_' | b'a'..=b'z' | b'~');
-    text.bytes().fold(true, |so_far, byte| so_far & is_plain(byte))
+    static PLAIN: Bytes = Bytes::alphanumeric_and(b"%*+,-./:=@_~");
+    PLAIN.has_all(text)
+}
+
+/// A set of bytes, for the tests that every word of the output goes through.
+pub struct Bytes([bool; 256]);
+
+impl Bytes {
+    pub const fn alphanumeric_and(mut others: &[u8]) -> Self {
+        let (mut set, mut byte) = ([false; 256], 0u8);
+        while byte < 128 {
+            set[byte as usize] = byte.is_ascii_alphanumeric();
+            byte += 1;
+        }
+        while let [first, rest @ ..] = others {
+            set[*first as usize] = true;
+            others = rest;
+        }
+        Self(set)
+    }
+
+    pub fn has(&self, byte: u8) -> bool {
+        self.0[usize::from(byte)]
+    }
+
+    pub fn has_all(&self, text: &str) -> bool {
+        text.bytes().fold(true, |so_far, byte| so_far & self.has(byte))
+    }
 }
 
 fn print_escaped(text: &str, out: &mut String) {
@@ -357,7 +390,7 @@ pub enum Node {
     Command(Command),
     /// `if`, any number of `elseif`, and `else`.
     If {
-        branches: Vec<(Test, Vec<Node>)>,
+        branches: Vec<(Arc<Test>, Vec<Node>)>,
         otherwise: Vec<Node>,
     },
 }
@@ -373,8 +406,8 @@ impl Node {
         Self::Comment(text.into())
     }
 
-    pub fn when(test: Test, body: Vec<Node>, otherwise: Vec<Node>) -> Self {
-        Self::If { branches: vec![(test, body)], otherwise }
+    pub fn when(test: impl Into<Arc<Test>>, body: Vec<Node>, otherwise: Vec<Node>) -> Self {
+        Self::If { branches: vec![(test.into(), body)], otherwise }
     }
 
     /// Calls `visit` with every command, however deep.

@@ -34,7 +34,7 @@ impl Root {
 }
 
 /// A file or folder of a repository, or of its generated counterpart.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ExecPath {
     pub root: Root,
     pub repo: Repo,
@@ -72,12 +72,6 @@ impl ExecPath {
     pub fn runfiles_path(&self, workspace_name: &str) -> RelPath {
         let repo = if self.repo.is_main() { workspace_name } else { self.repo.canonical() };
         RelPath::default().child(repo).child(&self.path)
-    }
-}
-
-impl Hash for ExecPath {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        crate::hash::folded((&self.root, &self.repo, &self.path), state);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Hashing of the names that nearly every map is keyed by.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
 
 use foldhash::fast::FixedState;
 
@@ -13,9 +13,4 @@ pub type FastSet<T> = HashSet<T, FastHasher>;
 /// Stands for `value` in a cache. Only the same build of unbazel computes the same.
 pub fn fingerprint(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
-}
-
-/// Gives `state` one word for all of `parts`. The standard hasher is slow on many short strings.
-pub(crate) fn folded(parts: impl Hash, state: &mut impl Hasher) {
-    state.write_u64(FixedState::default().hash_one(parts));
 }

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use crate::{Name, RelPath};
 
 /// A repository. The default is the main one.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Repo(Option<Arc<Names>>);
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Names {
-    short: Box<str>,
-    canonical: Box<str>,
+    short: Name,
+    canonical: Name,
 }
 
 impl Repo {
@@ -42,6 +42,21 @@ impl Repo {
     /// under every version of Bazel. Empty for the main repository.
     pub fn name(&self) -> &str {
         self.0.as_ref().map_or("", |names| &names.short)
+    }
+
+    fn digest(&self) -> u64 {
+        self.0.as_ref().map_or(0, |it| joined(it.short.digest(), it.canonical.digest()))
+    }
+}
+
+/// One digest for two, in which their order counts.
+fn joined(first: u64, second: u64) -> u64 {
+    first.rotate_left(23) ^ second
+}
+
+impl Hash for Repo {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.digest());
     }
 }
 
@@ -97,7 +112,8 @@ impl Label {
 
 impl Hash for Label {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        crate::hash::folded((&self.package, self.name.digest()), state);
+        let package = joined(self.package.repo.digest(), self.package.path.digest());
+        state.write_u64(joined(package, self.name.digest()));
     }
 }
 

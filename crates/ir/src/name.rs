@@ -1,12 +1,15 @@
 //! Text that many values share, such as the names of targets and the paths of packages.
 
 use std::borrow::Borrow;
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
 
 use ustr::Ustr;
+
+use crate::FastHasher;
 
 /// Each text is stored once, until the program ends. So copying a name or comparing two reads no
 /// memory, which is what a pass over all targets would otherwise wait for.
@@ -28,8 +31,22 @@ impl Name {
 
 impl From<&str> for Name {
     fn from(text: &str) -> Self {
-        Self((!text.is_empty()).then(|| Ustr::from(text)))
+        Self((!text.is_empty()).then(|| intern(text)))
     }
+}
+
+/// Most texts were met a moment ago. Those are found without the shared table and its locks.
+fn intern(text: &str) -> Ustr {
+    const SLOTS: usize = 1 << 10;
+    thread_local! {
+        static RECENT: [Cell<Option<Ustr>>; SLOTS] = const { [const { Cell::new(None) }; SLOTS] };
+    }
+    RECENT.with(|recent| {
+        let slot = &recent[FastHasher::default().hash_one(text) as usize % SLOTS];
+        let found = slot.get().filter(|it| it.as_str() == text).unwrap_or_else(|| text.into());
+        slot.set(Some(found));
+        found
+    })
 }
 
 impl From<String> for Name {
@@ -107,5 +124,13 @@ mod tests {
         assert_eq!(names[0], Name::default());
         let set = FastSet::from_iter(names);
         assert!(texts.iter().all(|text| set.contains(*text)));
+    }
+
+    #[test]
+    fn threads_agree_on_more_names_than_each_remembers() {
+        let names = || Vec::from_iter((0..5_000).map(|number| Name::from(number.to_string())));
+        let (ours, theirs) = (names(), std::thread::spawn(names).join().unwrap());
+        assert_eq!(ours, theirs);
+        assert!(ours.iter().enumerate().all(|(number, name)| *name == number.to_string()));
     }
 }

@@ -62,6 +62,10 @@ impl RelPath {
         &self.0
     }
 
+    pub(crate) fn digest(&self) -> u64 {
+        self.0.digest()
+    }
+
     pub fn segments(&self) -> impl Iterator<Item = &str> {
         self.0.split('/').filter(|segment| !segment.is_empty())
     }
@@ -98,7 +102,7 @@ impl RelPath {
 
 impl Hash for RelPath {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.0.digest());
+        state.write_u64(self.digest());
     }
 }
 

@@ -1,10 +1,8 @@
 //! A whole converted workspace: what a back end is given.
 
-use std::collections::HashMap;
-
 use crate::{
-    Configuration, File, List, Outcome, PackageId, RelPath, Repo, Repository, SettingInfo, Target,
-    TargetId, Word,
+    Configuration, FastMap, File, List, Outcome, PackageId, RelPath, Repo, Repository, SettingInfo,
+    Target, TargetId, Word,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -106,7 +104,7 @@ impl Project {
         self.packages.iter().flat_map(|package| &package.targets)
     }
 
-    pub fn index(&self) -> HashMap<&TargetId, &Target> {
+    pub fn index(&self) -> FastMap<&TargetId, &Target> {
         self.targets().map(|target| (&target.id, target)).collect()
     }
 }

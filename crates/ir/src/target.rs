@@ -2,23 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::hash::{Hash, Hasher};
 
 use crate::{
     Action, Cc, CcBinary, CcLibrary, Condition, File, Label, List, Name, RelPath, Variant,
 };
 
+/// Of files or targets, by one target.
+const TYPICAL_MENTIONS: usize = 16;
+
 /// A label, in the configuration that transitions have pinned for it.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TargetId {
     pub label: Label,
     pub variant: Variant,
-}
-
-impl Hash for TargetId {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        crate::hash::folded((&self.label, &self.variant), state);
-    }
 }
 
 impl From<Label> for TargetId {
@@ -221,7 +217,8 @@ impl Target {
 
     /// Every file that it reads or passes on, in any configuration, with repeats.
     pub fn mentioned_files(&self) -> Vec<&File> {
-        let mut files: Vec<&File> = self.files.values().chain(self.executable.values()).collect();
+        let mut files = Vec::with_capacity(TYPICAL_MENTIONS);
+        files.extend(self.files.values().chain(self.executable.values()));
         files.extend(self.runfiles.files.values());
         files.extend(self.runfiles.symlinks.values().map(|(_, file)| file));
         files.extend(self.actions.values().flat_map(|action| action.inputs.values()));
@@ -238,7 +235,7 @@ impl Target {
 
     /// Every other target that it needs, in any configuration, with repeats.
     pub fn dependencies(&self) -> Vec<&TargetId> {
-        let mut ids: Vec<&TargetId> = Vec::new();
+        let mut ids = Vec::with_capacity(TYPICAL_MENTIONS);
         if let Some(cc) = self.kind.cc() {
             ids.extend(cc.deps.values().chain(cc.implementation_deps.values()));
         }

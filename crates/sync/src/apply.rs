@@ -57,10 +57,9 @@ impl Plan {
         };
         let (mut steps, mut rest) = (Vec::new(), self.changes.as_slice());
         while let Some(first) = rest.first() {
-            let may_need_folder = first.before.is_none() && first.back_end.is_some();
             let mut folders = first.path.match_indices('/').map(|(at, _)| &first.path[..at]);
             let lacks_folder =
-                may_need_folder && folders.clone().next_back().is_some_and(is_missing);
+                first.may_lack_folder && folders.clone().next_back().is_some_and(is_missing);
             let step = match folders.find(|folder| lacks_folder && is_missing(folder)) {
                 Some(path) => {
                     let is_inside = |it: &&Change| it.path.starts_with(&first.path[..=path.len()]);

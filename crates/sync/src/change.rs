@@ -22,6 +22,8 @@ pub struct Change {
     pub executable: bool,
     /// Whether `after` has nothing in it that people wrote.
     pub(crate) is_reproducible: bool,
+    /// Whether its folder may have to be made.
+    pub(crate) may_lack_folder: bool,
 }
 
 impl Change {

@@ -40,10 +40,19 @@ impl<'a> Inspector<'a> {
         }
     }
 
+    fn noted(&self, folder: &str) -> Option<bool> {
+        self.folders.read().ok()?.get(folder).copied()
+    }
+
+    /// Whether it has found the folder that `path` lies in.
+    pub fn has_seen_folder_of(&self, path: &RelPath) -> bool {
+        path.rsplit_once('/').is_some_and(|(folder, _)| self.noted(folder) == Some(true))
+    }
+
     pub fn inspect(&self, path: &RelPath) -> io::Result<Found> {
         for end in path.match_indices('/').map(|(at, _)| at).chain([path.len()]) {
             let (reached, is_last) = (&path[..end], end == path.len());
-            match self.folders.read().ok().and_then(|folders| folders.get(reached).copied()) {
+            match self.noted(reached) {
                 Some(true) if !is_last => continue,
                 Some(false) => break,
                 _ => {}

@@ -62,6 +62,7 @@ fn release(
                     after: Some(plain),
                     executable,
                     is_reproducible: false,
+                    may_lack_folder: false,
                 });
             }
         }

@@ -63,6 +63,11 @@ impl Plan {
         &self.changes
     }
 
+    /// The [`digest`] of each generated file that it writes, by its path from the workspace root.
+    pub fn digests(&self) -> impl Iterator<Item = (String, &str)> {
+        self.claims.iter().map(|claim| (claim.output.path(&claim.file), claim.digest.as_str()))
+    }
+
     /// About files that are left behind.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
@@ -87,6 +92,7 @@ impl Plan {
             after,
             executable: false,
             is_reproducible: false,
+            may_lack_folder: false,
         };
         let manifest = self.changes.iter().position(|change| change.path == MANIFEST);
         self.changes.insert(manifest.unwrap_or(self.changes.len()), change);
@@ -283,6 +289,7 @@ impl Wanted<'_> {
             back_end: Some(id.back_end.clone()),
             package: record.package.clone(),
             is_reproducible: before.is_none() || after == revise::fresh(file),
+            may_lack_folder: before.is_none() && !inspector.has_seen_folder_of(path),
             before,
             after: Some(after),
             executable: file.executable,
@@ -348,6 +355,7 @@ impl<'a> Planner<'a> {
                         after: None,
                         executable: false,
                         is_reproducible: false,
+                        may_lack_folder: false,
                     });
                 }
                 _ => {

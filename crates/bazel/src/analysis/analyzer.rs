@@ -8,7 +8,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use unbazel_ir::{
-    Diagnostic, External, FastHasher, FastMap, File, Gap, Label, PackageId, Repo, Subject,
+    Diagnostic, External, FastHasher, FastMap, File, Gap, Label, Name, PackageId, Repo, Subject,
     TargetId, Variant,
 };
 
@@ -31,7 +31,7 @@ type Done = IndexMap<TargetId, Analysis<Arc<Analyzed>>, FastHasher>;
 pub(crate) struct Analyzer<'w> {
     pub workspace: &'w Workspace,
     pub settings: Arc<Settings>,
-    pub workspace_name: String,
+    pub workspace_name: Name,
     /// Each after all that it needs.
     pub done: Done,
     /// Labels that `unbazel.toml` replaces with another or with nothing, and how to say so.
@@ -71,7 +71,7 @@ impl Edge {
 }
 
 impl<'w> Analyzer<'w> {
-    pub fn new(workspace: &'w Workspace, settings: Arc<Settings>, workspace_name: String) -> Self {
+    pub fn new(workspace: &'w Workspace, settings: Arc<Settings>, workspace_name: Name) -> Self {
         Self {
             workspace,
             settings,
@@ -169,14 +169,10 @@ impl<'w> Analyzer<'w> {
         let own = own.filter(|package| package.id == label.package).cloned();
         // Most labels of other packages have been looked up before.
         if own.is_none()
-            && label.repo().is_main()
             && variant.is_default()
-            && let Some(known) = self.known(&label.clone().into())
-            && known.as_ref().is_ok_and(|node| node.rule.is_some())
-            && !workspace.options.mappings.excludes(label)
-            && !workspace.options.mappings.excludes_package(&label.package)
+            && let Some(node) = as_rule(workspace, label, self.known(&label.clone().into()))
         {
-            return known.clone().map(Dep::Rule);
+            return Ok(Dep::Rule(node.clone()));
         }
         let excluded = || {
             Failure::Excluded(Gap::new(Subject::Target(label.clone()), "unbazel.toml excludes it"))
@@ -352,6 +348,21 @@ impl<'w> Analyzer<'w> {
             _ => Diagnostic::error("dependency-cycle", message).into(),
         }
     }
+}
+
+/// What is `known` of an unmapped label, if it is a rule that would be found again as it is.
+pub(super) fn as_rule<'a>(
+    workspace: &Workspace,
+    label: &Label,
+    known: Option<&'a Analysis<Arc<Analyzed>>>,
+) -> Option<&'a Arc<Analyzed>> {
+    let mappings = &workspace.options.mappings;
+    known?.as_ref().ok().filter(|node| {
+        label.repo().is_main()
+            && node.rule.is_some()
+            && !mappings.excludes(label)
+            && !mappings.excludes_package(&label.package)
+    })
 }
 
 fn reads_pins(node: &Arc<Analyzed>, variant: &Variant) -> bool {

@@ -62,8 +62,11 @@ impl Context<'_, '_> {
     ) -> Analysis<List<T>> {
         let mut picked = List::new();
         self.each_alternative(rule, name, |_, when, data| {
-            picked.reserve(data.items().len());
-            picked.extend(data.items().iter().filter_map(|item| Some((when.clone(), pick(item)?))));
+            for (at, item) in data.items().iter().enumerate() {
+                let Some(value) = pick(item) else { continue };
+                picked.reserve(data.items().len() - at);
+                picked.push(when.clone(), value);
+            }
         })?;
         Ok(picked)
     }

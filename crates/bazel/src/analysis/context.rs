@@ -43,16 +43,17 @@ impl<'a, 'w> Context<'a, 'w> {
     ) -> Self {
         let reader = Reader::new(analyzer.settings.clone(), id.variant.clone());
         let expander = Expander::new(reader, id.clone(), analyzer.workspace_name.clone());
-        let visibility = rule.given("visibility").map(|_| rule.plain("visibility").labels());
-        let visibility = visibility.unwrap_or_else(|| package.default_visibility.iter().collect());
+        let is_public =
+            |label: &Label| label.package.path.as_str() == "visibility" && label.name == *"public";
         let target = Target {
             generator: rule.generator().cloned(),
             comment: rule.comment.clone(),
             testonly: rule.plain("testonly").is_true()
                 || (package.default_testonly && rule.given("testonly").is_none()),
-            public: visibility.iter().any(|label| {
-                label.package.path.as_str() == "visibility" && &*label.name == "public"
-            }),
+            public: match rule.given("visibility") {
+                Some(_) => rule.plain("visibility").labels().into_iter().any(is_public),
+                None => package.default_visibility.iter().any(is_public),
+            },
             tags: rule.tags().map(str::to_owned).collect(),
             ..Target::new(id, rule.kind())
         };

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use unbazel_ir::{Condition, FastMap, File, Guarded, Label, List, Root, Setting, TargetId};
+use unbazel_ir::{Condition, FastMap, File, Guarded, Label, List, Name, Root, Setting, TargetId};
 
 use super::config::Reader;
 use super::context::Context;
@@ -36,7 +36,7 @@ impl Mode {
 pub(crate) struct Expander {
     pub reader: Reader,
     pub id: TargetId,
-    pub workspace_name: String,
+    pub workspace_name: Name,
     targets: FastMap<Label, Dep>,
     /// A rule's own variables and those of its `toolchains`, as pieces of text or as what is wrong
     /// with using them.
@@ -44,7 +44,7 @@ pub(crate) struct Expander {
 }
 
 impl Expander {
-    pub fn new(reader: Reader, id: TargetId, workspace_name: String) -> Self {
+    pub fn new(reader: Reader, id: TargetId, workspace_name: Name) -> Self {
         Self { reader, id, workspace_name, targets: FastMap::default(), variables: HashMap::new() }
     }
 

@@ -10,7 +10,7 @@ use unbazel_ir::{
     Repository, RepositorySource, Status, Step, Subject, TargetId, Variant, fingerprint,
 };
 
-use super::analyzer::{Analyzer, Edge};
+use super::analyzer::{Analyzer, Edge, as_rule};
 use super::closure::Closure;
 use super::config::Settings;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
@@ -51,13 +51,20 @@ pub(crate) fn analyze(
 
     let settings = Arc::new(Settings::new(workspace, &packages).map_err(|error| vec![error])?);
     let root = workspace.repositories.root();
-    let mut analyzer = Analyzer::new(workspace, settings.clone(), root.workspace_name.clone());
+    let mut analyzer =
+        Analyzer::new(workspace, settings.clone(), root.workspace_name.as_str().into());
     if workspace.preview().is_none() {
         super::waves::analyze(&mut analyzer, &packages, &targets);
     }
     let mut roots = Vec::with_capacity(targets.len());
     let mut requested = Vec::with_capacity(targets.len());
-    for (done, (label, by_default)) in targets.iter().enumerate() {
+    let finished = finished(&analyzer, &targets);
+    for (done, ((label, by_default), finished)) in targets.iter().zip(finished).enumerate() {
+        if let Some(outcome) = finished {
+            roots.push((label.clone().into(), *by_default));
+            requested.push(outcome);
+            continue;
+        }
         let done = done.max(analyzer.done.len()).min(targets.len());
         workspace.options.report(Progress::Analysing { done, total: targets.len() });
         let result = analyzer.dep(label, &Variant::default(), Edge::PLAIN);
@@ -82,9 +89,9 @@ pub(crate) fn analyze(
                 continue;
             }
             (_, Some(other)) => Status::Mapped(other.clone()),
-            (Ok(Some(Dep::Rule(node))), _) => status(label, &Ok(node)),
+            (Ok(Some(Dep::Rule(node))), _) => status(label, Ok(&node)),
             (Ok(_), _) => continue,
-            (Err(failure), _) => status(label, &Err(failure)),
+            (Err(failure), _) => status(label, Err(&failure)),
         };
         requested.push(Outcome { label: label.clone(), rule, requested: true, status });
     }
@@ -109,7 +116,8 @@ pub(crate) fn analyze(
         .filter(|(index, (id, result))| is_relevant(*index, id, result))
         .map(|(_, entry)| entry)
         .collect();
-    let others = others.into_iter().map(|(id, result)| (&id.label, status(&id.label, result)));
+    let others =
+        others.into_iter().map(|(id, result)| (&id.label, status(&id.label, result.as_ref())));
     for (label, status) in others.chain(
         analyzer.redirected.iter().map(|(label, other)| (label, Status::Mapped(other.clone()))),
     ) {
@@ -167,6 +175,21 @@ pub(crate) fn analyze(
     Ok((project, can_be_sliced.then_some(borders), face))
 }
 
+/// The outcome of each target that the waves have analysed, and that needs no second look.
+fn finished(analyzer: &Analyzer, targets: &[(Label, bool)]) -> Vec<Option<Outcome>> {
+    let Analyzer { workspace, done, .. } = analyzer;
+    let outcome = |(label, _): &(Label, bool)| {
+        let node = as_rule(workspace, label, done.get(&TargetId::from(label.clone())))?;
+        workspace.mappings().label(label).is_none().then(|| Outcome {
+            label: label.clone(),
+            rule: node.target.rule.clone(),
+            requested: true,
+            status: status(label, Ok(node)),
+        })
+    };
+    targets.par_iter().map(outcome).collect()
+}
+
 /// One fault is met again by everything that loads the same file.
 fn distinct(errors: BTreeSet<Diagnostic>) -> Vec<Diagnostic> {
     let mut errors: Vec<Diagnostic> = errors.into_iter().collect();
@@ -183,7 +206,7 @@ fn kind_of(workspace: &Workspace, label: &Label) -> Name {
         .into()
 }
 
-fn status(label: &Label, result: &Analysis<Arc<Analyzed>>) -> Status {
+fn status(label: &Label, result: Result<&Arc<Analyzed>, &Failure>) -> Status {
     match result {
         Ok(node) => match &node.role {
             Role::Mapped(other) => Status::Mapped(other.clone()),

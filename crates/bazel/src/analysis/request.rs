@@ -76,8 +76,8 @@ pub(super) fn request(workspace: &Workspace, slice: Option<&Slice>) -> Result<Re
             Err(problem) => request.failed.push((id.clone(), problem)),
         }
     }
-    let (mut targets, mut suites) = (Vec::new(), Vec::new());
-    for package in &request.packages {
+    let asked_of = |package: &Arc<Package>| {
+        let (mut targets, mut suites) = (Vec::with_capacity(package.rules.len()), Vec::new());
         let named = patterns.iter().filter(|(repo, pattern)| {
             *repo == package.id.repo && pattern.package == package.id.path
         });
@@ -96,8 +96,11 @@ pub(super) fn request(workspace: &Workspace, slice: Option<&Slice>) -> Result<Re
             targets.push((label, by_default));
             suites.extend(rule.filter(|rule| by_default && rule.kind() == "test_suite").cloned());
         }
-    }
-    for suite in suites {
+        (targets, suites)
+    };
+    let (targets, suites): (Vec<_>, Vec<_>) = request.packages.par_iter().map(asked_of).unzip();
+    let mut targets: Vec<_> = targets.into_iter().flatten().collect();
+    for suite in suites.into_iter().flatten() {
         let tests = tests_of(workspace, &suite, &mut HashSet::new());
         let wanted = tests.into_iter().filter(|test| {
             deciding(&test.label.package, &test.label.name).is_none_or(|pattern| !pattern.negative)

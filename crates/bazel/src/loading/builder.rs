@@ -139,17 +139,19 @@ impl Builder {
         );
         UnresolvedLabel::check_name(&name)
             .map_err(|problem| anyhow::anyhow!("invalid target name '{name}': {problem}"))?;
-        let calls = eval.call_stack().frames.into_iter();
+        let frames = eval.call_stack().frames;
+        let mut calls = Vec::with_capacity(frames.len());
+        calls.extend(
+            frames.into_iter().filter_map(|frame| {
+                Some(Call { function: frame.name.into(), site: frame.location? })
+            }),
+        );
         let mut rule = Rule {
             label: session.package.label(&name),
             class: class.clone(),
             attrs: Vec::with_capacity(given.len()),
             outputs: Vec::new(),
-            calls: calls
-                .filter_map(|frame| {
-                    Some(Call { function: frame.name.into(), site: frame.location? })
-                })
-                .collect(),
+            calls,
             comment: Vec::new(),
             gap: None,
         };
@@ -190,7 +192,6 @@ impl Builder {
         package
             .outputs
             .extend(rule.outputs.iter().map(|(_, file)| (file.name.clone(), name.clone())));
-        rule.calls.shrink_to_fit();
         package.rules.insert(name.clone(), Arc::new(rule));
         Ok(())
     }

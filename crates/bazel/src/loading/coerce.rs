@@ -1,14 +1,16 @@
 //! Checks Starlark values against attribute types, and copies them.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
+use smallvec::SmallVec;
 use starlark::values::dict::DictRef;
 use starlark::values::list::ListRef;
 use starlark::values::tuple::TupleRef;
 use starlark::values::{UnpackValue, Value};
-use unbazel_ir::{FastSet, Gap, Glob, PackageId};
+use unbazel_ir::{FastSet, Gap, Glob, Label, PackageId};
 
 use super::{Attr, AttrType, Configurable, Data, Part, Session};
 use crate::dialect;
@@ -55,7 +57,7 @@ impl<'a> Coercer<'a> {
             Some(branches) => self.select(attr, &branches),
             None => Ok(Part::Value(self.data(attr.kind, value)?)),
         };
-        let mut parts = Vec::with_capacity(select.parts().count());
+        let mut parts = SmallVec::with_capacity(select.parts().count());
         select.parts().try_for_each(|it| part(it).map(|part| parts.push(part)))?;
         Ok(Configurable(parts))
     }
@@ -136,13 +138,7 @@ impl<'a> Coercer<'a> {
             }
             LabelList => {
                 let list = self.list(Label, value).with_context(|| wrong("a list of labels"))??;
-                let mut seen = FastSet::default();
-                if let Some(label) = list
-                    .items()
-                    .iter()
-                    .filter_map(Data::as_label)
-                    .find(|label| list.items().len() > 1 && !seen.insert(*label))
-                {
+                if let Some(label) = repeated(list.items()) {
                     bail!("{label} is listed twice");
                 }
                 list
@@ -170,11 +166,9 @@ impl<'a> Coercer<'a> {
     fn list(&self, item: AttrType, value: Value) -> Option<anyhow::Result<Data>> {
         // Bazel takes any iterable, so a dict gives its keys.
         let keys = || DictRef::from_value(value).map(|dict| dict.keys().collect());
-        let mut items = sequence(value)
-            .or_else(keys)?
-            .into_iter()
-            .filter(|value| !self.is_out_of_reach(*value));
-        let mut list = Vec::with_capacity(items.size_hint().1.unwrap_or(0));
+        let items = sequence(value).or_else(keys)?;
+        let mut list = Vec::with_capacity(items.len());
+        let mut items = items.iter().copied().filter(|value| !self.is_out_of_reach(*value));
         let copied = items.try_for_each(|value| self.data(item, value).map(|it| list.push(it)));
         Some(copied.map(|()| Data::List(list)))
     }
@@ -195,7 +189,7 @@ impl<'a> Coercer<'a> {
         } else if depth > MAX_DEPTH {
             Data::None
         } else if let Some(items) = sequence(value) {
-            Data::List(items.into_iter().map(|item| self.any(item, depth + 1)).collect())
+            Data::List(items.iter().map(|item| self.any(*item, depth + 1)).collect())
         } else if let Some(dict) = DictRef::from_value(value) {
             Data::Dict(
                 dict.iter()
@@ -221,12 +215,24 @@ impl<'a> Coercer<'a> {
     }
 }
 
+/// The first label that comes a second time.
+fn repeated(items: &[Data]) -> Option<&Label> {
+    const SHORT: usize = 16;
+    let mut seen = FastSet::default();
+    items.iter().enumerate().find_map(|(at, item)| {
+        item.as_label().filter(|label| match items.len() {
+            ..=SHORT => items[..at].contains(item),
+            _ => !seen.insert(*label),
+        })
+    })
+}
+
 fn integer(value: Value) -> Option<i64> {
     i64::unpack_value(value).ok().flatten()
 }
 
-fn sequence(value: Value) -> Option<Vec<Value>> {
-    let list = ListRef::from_value(value).map(|list| list.content().to_vec());
-    let tuple = || TupleRef::from_value(value).map(|tuple| tuple.content().to_vec());
-    list.or_else(tuple).or_else(|| Depset::from_value(value).map(Depset::plain_items))
+fn sequence<'v>(value: Value<'v>) -> Option<Cow<'v, [Value<'v>]>> {
+    let list = ListRef::from_value(value).map(|list| list.content().into());
+    let tuple = || TupleRef::from_value(value).map(|tuple| tuple.content().into());
+    list.or_else(tuple).or_else(|| Depset::from_value(value).map(|it| it.plain_items().into()))
 }

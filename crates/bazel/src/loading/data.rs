@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
 use unbazel_ir::{Glob, Label};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -78,7 +79,7 @@ impl Data {
 
 /// An attribute's value as it was written: a sum of plain values and selects.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Configurable(pub Vec<Part>);
+pub struct Configurable(pub SmallVec<[Part; 1]>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -89,7 +90,7 @@ pub enum Part {
 
 impl Configurable {
     pub fn of(data: Data) -> Self {
-        Self(vec![Part::Value(data)])
+        Self(smallvec![Part::Value(data)])
     }
 
     /// The value, if it has no select in it.

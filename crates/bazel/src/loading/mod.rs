@@ -54,12 +54,6 @@ pub(crate) struct Loader {
 }
 
 impl Workspace {
-    /// Frees the loaded packages, on another thread. One that is asked for later is loaded again.
-    pub fn forget_packages(&self) {
-        let packages = std::mem::take(&mut *self.loader.packages.write());
-        self.run(|| rayon::spawn(move || drop(packages)));
-    }
-
     pub(crate) fn load_package(&self, id: &PackageId) -> Result<Arc<Package>, Problem> {
         let known = self.loader.packages.read().get(id).cloned();
         let cell = known

@@ -91,7 +91,7 @@ impl Macro {
             if let Some(data) =
                 value.plain().filter(|data| attr.configurable && **data != Data::None)
             {
-                value = Configurable(vec![Part::Select(vec![(None, data.clone())])]);
+                value = Configurable([Part::Select(vec![(None, data.clone())])].into());
             }
             arguments.push((name.clone(), value));
         }

@@ -93,8 +93,6 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     config.outputs.extend(unplaced.iter().map(|to| (*to, ".".to_owned())));
 
     let mut analysis = Analysis::run(root, config)?;
-    // The output can have their memory.
-    analysis.workspace.forget_packages();
     let is_cmake = analysis.config.outputs.contains_key(&BackEnd::Cmake);
     if is_cmake && analysis.with_system_options().is_some() {
         analysis.config.system_options.get_or_insert(true);

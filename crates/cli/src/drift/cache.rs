@@ -90,7 +90,10 @@ impl<'a> LastRun<'a> {
 
     /// The places of the watches that no longer hold. With none, another run would change nothing.
     pub fn stale(&self, root: &Utf8Path) -> Option<Vec<usize>> {
-        let is_stale = |at: &usize| !self.watches[*at].holds(root);
+        // The kernel takes longer the more folders a path names.
+        let is_here = std::env::current_dir().is_ok_and(|here| here == root);
+        let way = if is_here { Utf8Path::new(".") } else { root };
+        let is_stale = |at: &usize| !self.watches[*at].holds(way);
         (self.warnings.is_some() && self.root == root.as_str())
             .then(|| (0..self.watches.len()).into_par_iter().filter(is_stale).collect())
     }

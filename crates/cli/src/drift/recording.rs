@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use unbazel_bazel::{FolderInput, Inputs, Listing, Readers};
 use unbazel_ir::{FastMap, FastSet, FileSet, RelPath, Subject};
-use unbazel_sync::{Change, Plan, STATE_FOLDER};
+use unbazel_sync::{Plan, STATE_FOLDER};
 
 use super::cache::{self, Details, LastRun};
 use super::revision::Revision;
@@ -46,8 +46,8 @@ impl Recording {
         let records = plan.changes().iter().filter(|change| change.back_end.is_none());
         self.records =
             records.map(|it| (it.path.clone(), it.after.as_deref().map(contents_digest))).collect();
-        let digest = |it: &Change| Some((it.path.clone(), contents_digest(it.after.as_ref()?)));
-        self.written = plan.changes().par_iter().filter_map(digest).collect();
+        let number = |(path, digest)| Some((path, u64::from_str_radix(digest, 16).ok()?));
+        self.written = plan.digests().filter_map(number).collect();
         self.has_leftovers = !plan.warnings().is_empty();
     }
 

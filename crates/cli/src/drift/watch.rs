@@ -96,9 +96,9 @@ pub fn output_digest(contents: u64, metadata: &Metadata) -> u64 {
     fingerprint((contents, permissions(metadata)))
 }
 
-/// Our digest of a file, from the recorder's.
+/// Our digest of a file, from the recorder's. In hex, it is that of `unbazel_sync`.
 pub fn short(digest: &[u8; 32]) -> u64 {
-    digest.first_chunk().copied().map_or(0, u64::from_le_bytes)
+    digest.first_chunk().copied().map_or(0, u64::from_be_bytes)
 }
 
 pub fn contents_digest(bytes: &[u8]) -> u64 {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use unbazel_ir::{
-    Atom, Condition, Configuration, Label, List, Project, Setting, Target, TargetId, Value,
+    Atom, Condition, Configuration, FastMap, Label, List, Project, Setting, Target, TargetId, Value,
 };
 
 pub struct Chosen<'a> {
@@ -11,7 +11,7 @@ pub struct Chosen<'a> {
     /// What the command line adds to the project's baseline is here too.
     given: &'a Configuration,
     values: Configuration,
-    index: HashMap<&'a TargetId, &'a Target>,
+    index: FastMap<&'a TargetId, &'a Target>,
     variants: HashMap<&'a Label, Vec<&'a Target>>,
 }
 
