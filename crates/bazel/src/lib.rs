@@ -25,7 +25,8 @@ pub use files::{EntryKind, FileInput, FolderInput, Inputs, Listing, Readers, lis
 pub use inspect::{LoadGraph, native_rules};
 pub use loading::{Call, Configurable, Data, Package, Part, Rule};
 pub use mapping::{
-    Library, MappedTo, Mappings, Replacement, RepositoryChoice, RuleMapping, with_system_options,
+    Library, MappedTo, Mappings, Replacement, RepositoryChoice, RuleMapping, has_system_options,
+    with_system_options,
 };
 pub use options::{Options, Progress};
 pub use pattern::{Pattern, Scope};

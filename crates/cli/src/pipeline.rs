@@ -82,14 +82,8 @@ impl Analysis {
     /// The project as a back end is given it.
     pub fn project_for(&self, back_end: BackEnd) -> Cow<'_, Project> {
         let has_options = back_end == BackEnd::Cmake && self.config.system_options == Some(true);
-        let with_options = has_options.then(|| self.with_system_options()).flatten();
+        let with_options = has_options.then(|| with_system_options(&self.project)).flatten();
         with_options.map_or(Cow::Borrowed(&self.project), Cow::Owned)
-    }
-
-    /// `None` if no repository can be replaced by an installed library.
-    pub fn with_system_options(&self) -> Option<Project> {
-        let has_others = self.project.packages.iter().any(|package| !package.id.repo.is_main());
-        has_others.then(|| with_system_options(&self.project))?
     }
 
     pub fn translate(&self, back_end: BackEnd) -> Translation {

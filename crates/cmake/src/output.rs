@@ -83,12 +83,11 @@ impl Output {
     pub fn add_support(&mut self) -> Vec<String> {
         let mut included = Vec::new();
         for module in MODULES {
-            let defines = |name: &&str| {
-                ["function", "macro"]
-                    .iter()
-                    .any(|kind| module.file.1.contains(&format!("\n{kind}({name}")))
-            };
-            if !included.is_empty() && !self.commands.iter().any(defines) {
+            let lines = module.file.1.lines();
+            let mut defined =
+                lines.filter_map(|it| it.strip_prefix("function(").or(it.strip_prefix("macro(")));
+            let is_called = |rest: &str| self.commands.iter().any(|name| rest.starts_with(name));
+            if !included.is_empty() && !defined.any(is_called) {
                 continue;
             }
             included.push(format!("{OWN_FOLDER}/support/{}", module.file.0));

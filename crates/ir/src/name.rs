@@ -4,49 +4,78 @@ use std::borrow::Borrow;
 use std::cell::Cell;
 use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
+use std::sync::{Mutex, PoisonError};
 
-use ustr::Ustr;
+use hashbrown::HashTable;
 
-use crate::FastHasher;
+use crate::fingerprint;
 
 /// Each text is stored once, until the program ends. So copying a name or comparing two reads no
 /// memory, which is what a pass over all targets would otherwise wait for.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Name(Option<Ustr>);
+#[derive(Clone)]
+pub struct Name(&'static Stored);
+
+struct Stored {
+    text: &'static str,
+    digest: u64,
+}
+
+static EMPTY: Stored = Stored { text: "", digest: 0 };
 
 impl Name {
     #[inline]
     pub fn as_str(&self) -> &str {
-        self.0.as_ref().map_or("", Ustr::as_str)
+        self.0.text
     }
 
-    /// A hash of the text, which is the same in every run.
+    /// A hash of the text. Unlike its address, it is the same in every run.
     #[inline]
     pub(crate) fn digest(&self) -> u64 {
-        self.0.as_ref().map_or(0, Ustr::precomputed_hash)
+        self.0.digest
+    }
+}
+
+impl Default for Name {
+    fn default() -> Self {
+        Self(&EMPTY)
     }
 }
 
 impl From<&str> for Name {
     fn from(text: &str) -> Self {
-        Self((!text.is_empty()).then(|| intern(text)))
+        const SLOTS: usize = 1 << 10;
+        thread_local! {
+            /// Most texts were met a moment ago, and are found here without a lock.
+            static RECENT: [Cell<&'static Stored>; SLOTS] = const { [const { Cell::new(&EMPTY) }; SLOTS] };
+        }
+        if text.is_empty() {
+            return Self::default();
+        }
+        let digest = fingerprint(text);
+        RECENT.with(|recent| {
+            let slot = &recent[digest as usize % SLOTS];
+            if slot.get().digest != digest || slot.get().text != text {
+                slot.set(store(text, digest));
+            }
+            Self(slot.get())
+        })
     }
 }
 
-/// Most texts were met a moment ago. Those are found without the shared table and its locks.
-fn intern(text: &str) -> Ustr {
-    const SLOTS: usize = 1 << 10;
-    thread_local! {
-        static RECENT: [Cell<Option<Ustr>>; SLOTS] = const { [const { Cell::new(None) }; SLOTS] };
-    }
-    RECENT.with(|recent| {
-        let slot = &recent[FastHasher::default().hash_one(text) as usize % SLOTS];
-        let found = slot.get().filter(|it| it.as_str() == text).unwrap_or_else(|| text.into());
-        slot.set(Some(found));
-        found
-    })
+/// The `ustr` crate does this too, but sets aside 12 MiB first, which a short run notices.
+fn store(text: &str, digest: u64) -> &'static Stored {
+    const SHARDS: usize = 64;
+    static ALL: [Mutex<HashTable<&'static Stored>>; SHARDS] =
+        [const { Mutex::new(HashTable::new()) }; SHARDS];
+    // A table goes by the lowest and the highest bits.
+    let shard = &ALL[(digest >> 32) as usize % SHARDS];
+    let mut table = shard.lock().unwrap_or_else(PoisonError::into_inner);
+    let entry = table.entry(digest, |it| it.text == text, |it| it.digest);
+    entry
+        .or_insert_with(|| Box::leak(Box::new(Stored { text: text.to_owned().leak(), digest })))
+        .get()
 }
 
 impl From<String> for Name {
@@ -70,6 +99,15 @@ impl Borrow<str> for Name {
         self
     }
 }
+
+impl PartialEq for Name {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for Name {}
 
 impl<T: AsRef<str> + ?Sized> PartialEq<T> for Name {
     fn eq(&self, other: &T) -> bool {

@@ -51,7 +51,7 @@ impl Analyzer<'_> {
         self.workspace.guess(Guess::Target, label);
         // Whichever attribute names it, it has what that wants: a library, a file or Python code.
         let id = TargetId::from(label.clone());
-        let kind = Kind::External(Box::new(External::default()));
+        let kind = Kind::External(Box::default());
         let target =
             Target { kind, files: List::always([file]), ..Target::new(id.clone(), "external") };
         let role = Role::Mapped("a library that adds nothing".to_owned());

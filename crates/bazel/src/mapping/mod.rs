@@ -13,7 +13,7 @@ use unbazel_ir::{Diagnostic, External, Label, PackageId, RelPath, Repo, Span, Un
 
 pub use self::library::Library;
 pub(crate) use self::library::external_target;
-pub use self::system::with_system_options;
+pub use self::system::{has_system_options, with_system_options};
 pub(crate) use self::well_known::{is_well_known, well_known};
 use crate::pattern::{Pattern, Scope};
 

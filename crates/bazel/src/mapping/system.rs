@@ -12,6 +12,11 @@ use super::{external_target, well_known};
 /// The targets of a repository that the rest of the project uses, each with its installed twin.
 type Entries = BTreeMap<TargetId, External>;
 
+/// Whether [`with_system_options`] would add any.
+pub fn has_system_options(project: &Project) -> bool {
+    !replaceable(project).is_empty()
+}
+
 /// `project` with a setting for each repository that can be replaced as a whole, which is off by
 /// default. `None` if there is no such repository.
 pub fn with_system_options(project: &Project) -> Option<Project> {
@@ -57,6 +62,9 @@ fn twin(id: &TargetId) -> TargetId {
 /// A program that had parts of two builds of one library would be wrong, so one use that the
 /// installed library cannot serve rules out the repository.
 fn replaceable(project: &Project) -> BTreeMap<Repo, Entries> {
+    if project.packages.iter().all(|package| package.id.repo.is_main()) {
+        return BTreeMap::new();
+    }
     let index = project.index();
     let mut found: BTreeMap<Repo, Entries> = BTreeMap::new();
     let mut ruled_out: BTreeSet<&Repo> = BTreeSet::new();

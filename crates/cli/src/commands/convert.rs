@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
-use unbazel_bazel::{Pattern, refuse_links};
+use unbazel_bazel::{Pattern, has_system_options, refuse_links};
 use unbazel_ir::{Diagnostic, RelPath};
 
 use crate::back_end::BackEnd;
@@ -94,7 +94,7 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
 
     let mut analysis = Analysis::run(root, config)?;
     let is_cmake = analysis.config.outputs.contains_key(&BackEnd::Cmake);
-    if is_cmake && analysis.with_system_options().is_some() {
+    if is_cmake && has_system_options(&analysis.project) {
         analysis.config.system_options.get_or_insert(true);
     }
     let mut translations = analysis.translations();
