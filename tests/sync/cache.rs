@@ -82,6 +82,18 @@ fn the_first_check_after_a_conversion_is_warm() {
 }
 
 #[test]
+fn a_check_is_warm_in_a_folder_below_the_root() {
+    let fixture = converted();
+    let check = || {
+        let (mut command, below) = (fixture.command(), fixture.path("unbazel-cmake"));
+        fixture.run(command.current_dir(below).args(["sync", "--check", "--timings"]))
+    };
+    assert!(!check().success().says("total").stderr.contains("loading"));
+    fixture.edit("flags.bzl", "-Wall", "-pipe");
+    check().exits(1).says("-pipe");
+}
+
+#[test]
 fn an_edit_that_keeps_the_size_and_the_time_is_noticed() {
     let fixture = converted();
     let modified = fixture.path("flags.bzl").metadata().unwrap().modified().unwrap();

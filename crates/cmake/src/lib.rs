@@ -4,6 +4,7 @@
 //! [`syntax`] tree, which calls standard commands and the functions in `support/`.
 
 mod actions;
+mod byte_set;
 mod cc;
 mod conditions;
 mod context;

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use unbazel_ir::{Label, Project, Repo, Setting, TargetId};
 
-use crate::syntax::Bytes;
+use crate::byte_set::ByteSet;
 
 pub struct Names {
     /// Begins the name of every target.
@@ -150,7 +150,7 @@ fn escape(segment: &str) -> String {
 
 /// Leaves no bare dot, and only what CMake allows in a target's name.
 fn push_escaped(text: &str, slash: &str, out: &mut String) {
-    static KEPT: Bytes = Bytes::alphanumeric_and(b"_-");
+    static KEPT: ByteSet = ByteSet::alphanumeric_and(b"_-");
     let mut start = 0;
     for (at, byte) in text.bytes().enumerate().filter(|(_, byte)| !KEPT.has(*byte)) {
         // Inside a character there is nothing to keep.
@@ -185,6 +185,7 @@ mod tests {
         assert_eq!(name("", "net/io", "socket").1, "acme.net.io.socket");
         assert_eq!(name("zlib", "", "z").1, "acme-zlib.z");
         assert_eq!(name("", "v1.0", "c++/a=b").1, "acme.v1+.0.c+++++-a+3Db");
+        assert_eq!(name("", "é", "aßb€").1, "acme.+C3+A9.a+C3+9Fb+E2+82+AC");
     }
 
     proptest! {

@@ -4,6 +4,8 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::byte_set::ByteSet;
+
 pub const WIDTH: usize = 100;
 
 #[derive(Clone, Copy)]
@@ -145,34 +147,8 @@ impl Arg {
 
 /// Whether `text` needs neither quotes nor escapes.
 fn is_plain(text: &str) -> bool {
-    static PLAIN: Bytes = Bytes::alphanumeric_and(b"%*+,-./:=@_~");
+    static PLAIN: ByteSet = ByteSet::alphanumeric_and(b"%*+,-./:=@_~");
     PLAIN.has_all(text)
-}
-
-/// A set of bytes, for the tests that every word of the output goes through.
-pub struct Bytes([bool; 256]);
-
-impl Bytes {
-    pub const fn alphanumeric_and(mut others: &[u8]) -> Self {
-        let (mut set, mut byte) = ([false; 256], 0u8);
-        while byte < 128 {
-            set[byte as usize] = byte.is_ascii_alphanumeric();
-            byte += 1;
-        }
-        while let [first, rest @ ..] = others {
-            set[*first as usize] = true;
-            others = rest;
-        }
-        Self(set)
-    }
-
-    pub fn has(&self, byte: u8) -> bool {
-        self.0[usize::from(byte)]
-    }
-
-    pub fn has_all(&self, text: &str) -> bool {
-        text.bytes().fold(true, |so_far, byte| so_far & self.has(byte))
-    }
 }
 
 fn print_escaped(text: &str, out: &mut String) {

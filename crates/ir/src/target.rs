@@ -7,7 +7,7 @@ use crate::{
     Action, Cc, CcBinary, CcLibrary, Condition, File, Label, List, Name, RelPath, Variant,
 };
 
-/// Of files or targets, by one target.
+/// How many files or other targets most targets name, at most.
 const TYPICAL_MENTIONS: usize = 16;
 
 /// A label, in the configuration that transitions have pinned for it.

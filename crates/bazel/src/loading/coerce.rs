@@ -236,3 +236,19 @@ fn sequence<'v>(value: Value<'v>) -> Option<Cow<'v, [Value<'v>]>> {
     let tuple = || TupleRef::from_value(value).map(|tuple| tuple.content().into());
     list.or_else(tuple).or_else(|| Depset::from_value(value).map(|it| it.plain_items().into()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeat_is_found_in_a_list_of_any_length() {
+        let label = |number: usize| PackageId::default().label(&number.to_string());
+        for length in [2, 15, 16, 100] {
+            let mut items = Vec::from_iter((0..length).map(label).map(Data::Label));
+            assert_eq!(repeated(&items), None);
+            items.push(Data::Label(label(1)));
+            assert_eq!(repeated(&items), Some(&label(1)));
+        }
+    }
+}

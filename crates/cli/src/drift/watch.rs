@@ -191,3 +191,11 @@ fn permissions(metadata: &Metadata) -> u32 {
 fn permissions(metadata: &Metadata) -> u32 {
     u32::from(metadata.is_symlink())
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_digest_of_a_plan_stands_for_ours() {
+        assert_eq!(format!("{:016x}", super::contents_digest(b"a")), unbazel_sync::digest(b"a"));
+    }
+}
