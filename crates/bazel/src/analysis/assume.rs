@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use unbazel_ir::{
-    Diagnostic, External, File, Kind, Label, List, Setting, Target, TargetId, Variant,
-};
+use unbazel_ir::{Diagnostic, File, Kind, Label, List, Setting, Target, TargetId, Variant};
 
 use super::analyzer::Analyzer;
 use super::config::{Definition, Matcher, Reader, Syntax};
