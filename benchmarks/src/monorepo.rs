@@ -29,11 +29,6 @@ fn at_size(options: &Options, packages: usize) -> Result<Cost> {
     let bazel = options.bazel.as_ref().map(|bazel| query(bazel, &tree)).transpose()?;
     let unbazel = |arguments: &[&str]| run(&mut options.unbazel(&tree, arguments)?);
 
-    let cargo = options.convert(&tree, "cargo")?.shown("convert --to cargo, cold");
-    let cargo_output = tree.output()?;
-    let cargo_floor = median(options.runs, || tree.read_and_write(&cargo_output))?;
-    cargo_floor.shown(&format!("only reading, and writing {} files", cargo_output.len()));
-    drop(cargo_output);
     let cmake = options.convert(&tree, "cmake")?.shown("convert --to cmake, cold");
     let output = tree.output()?;
     let check = || median(options.runs, || unbazel(&["sync", "--check"]));
@@ -57,6 +52,12 @@ fn at_size(options: &Options, packages: usize) -> Result<Cost> {
     let mut alone = options.unbazel(&tree, &["convert", "--to", "cmake", "--offline"])?;
     run(alone.env("RAYON_NUM_THREADS", "1"))?.shown("convert --to cmake, one thread");
     ensure!(tree.output()? == output, "one thread writes other bytes than several");
+
+    // Last, since a file system is slow for a while after so many files are deleted.
+    let cargo = options.convert(&tree, "cargo")?.shown("convert --to cargo, cold");
+    let cargo_output = tree.output()?;
+    let cargo_floor = median(options.runs, || tree.read_and_write(&cargo_output))?;
+    cargo_floor.shown(&format!("only reading, and writing {} files", cargo_output.len()));
 
     if let Some((cold_query, warm_query)) = bazel {
         show_ratio("cold query / convert", cold_query.wall / cmake.wall, "at least 50");
