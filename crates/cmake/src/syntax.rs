@@ -124,13 +124,6 @@ impl Arg {
         {
             return print_brackets(&self.text, out);
         }
-        if self.quoting == Quoting::IfNeeded
-            && !self.has_variable()
-            && !self.text.is_empty()
-            && is_plain(&self.text)
-        {
-            return out.push_str(&self.text);
-        }
         let is_plain = self.texts().all(is_plain);
         let bare = is_plain && self.quoting == Quoting::IfNeeded && !self.text.is_empty();
         out.extend((!bare).then_some('"'));

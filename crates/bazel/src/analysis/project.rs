@@ -76,12 +76,7 @@ pub(crate) fn analyze(
                     .map(|node| (node.target.id.clone(), *by_default)),
             );
         }
-        let rule = match &result {
-            Ok(Some(Dep::Rule(node))) if node.rule.is_some() && node.target.id.label == *label => {
-                node.target.rule.clone()
-            }
-            _ => kind_of(workspace, label),
-        };
+        let rule = kind_of(workspace, label);
         let status = match (result, analyzer.redirected.get(label)) {
             // Bazel never looks at a manual target, so a fault in one is no error.
             (Err(Failure::Error(error)), _) if *by_default && !keep_going => {
