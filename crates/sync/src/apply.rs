@@ -4,8 +4,9 @@
 //! fitted on the disk are they renamed, the manifest last, and the journal removed. A new folder is
 //! staged and renamed as a whole.
 
-use std::fs;
 use std::io::ErrorKind;
+use std::panic::resume_unwind;
+use std::{fs, thread};
 
 use rayon::prelude::*;
 use unbazel_ir::Diagnostic;
@@ -84,26 +85,16 @@ impl Plan {
             .map_err(|error| failure("write", JOURNAL, &error))?;
         drop(journal);
 
-        each(steps, |step| {
-            let path = self.workspace.join(step.path);
-            let folder = step.is_folder().then(|| disk::staged(&path));
-            folder.iter().for_each(|_| disk::discard_staged(&path));
-            each(step.changes, |change| {
-                let Some(contents) = &change.after else { return Ok(()) };
-                let file = match &folder {
-                    Some(folder) => disk::create(
-                        &folder.join(&change.path[step.path.len() + 1..]),
-                        contents,
-                        change.executable,
-                    ),
-                    None => {
-                        disk::stage(&path, contents, change.executable, change.before.is_some())
-                    }
-                };
-                // People's text has to outlast a power cut. Flushing the rest would only be slow.
-                file.and_then(|file| if change.is_reproducible { Ok(()) } else { file.sync_data() })
-                    .map_err(|error| failure("write", &change.path, &error))
-            })
+        // Records are flushed, so a thread of their own waits for the disk while the rest is written.
+        let (outputs, records) = split(steps);
+        let stage_records = || records.iter().try_for_each(|step| self.stage_step(step));
+        thread::scope(|scope| {
+            let waiter = thread::Builder::new().spawn_scoped(scope, stage_records);
+            each(outputs, |step| self.stage_step(step))?;
+            match waiter {
+                Ok(waiter) => waiter.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                Err(_) => stage_records(),
+            }
         })?;
         // An editor does not take our lock.
         each(steps, |Step { path, changes }| {
@@ -116,6 +107,26 @@ impl Plan {
                 "edited-output",
                 format!("{path} changed while unbazel was running"),
             ))
+        })
+    }
+
+    fn stage_step(&self, step: &Step) -> Result<(), Diagnostic> {
+        let path = self.workspace.join(step.path);
+        let folder = step.is_folder().then(|| disk::staged(&path));
+        folder.iter().for_each(|_| disk::discard_staged(&path));
+        each(step.changes, |change| {
+            let Some(contents) = &change.after else { return Ok(()) };
+            let file = match &folder {
+                Some(folder) => disk::create(
+                    &folder.join(&change.path[step.path.len() + 1..]),
+                    contents,
+                    change.executable,
+                ),
+                None => disk::stage(&path, contents, change.executable, change.before.is_some()),
+            };
+            // People's text has to outlast a power cut. Flushing the rest would only be slow.
+            file.and_then(|file| if change.is_reproducible { Ok(()) } else { file.sync_data() })
+                .map_err(|error| failure("write", &change.path, &error))
         })
     }
 
@@ -139,8 +150,7 @@ impl Plan {
             }
             .map_err(|error| failure("replace", step.path, &error))
         };
-        let is_output = |step: &&Step| step.changes[0].back_end.is_some();
-        let (outputs, records) = steps.split_at(steps.iter().take_while(is_output).count());
+        let (outputs, records) = split(steps);
         each(outputs, commit)?;
         records.iter().try_for_each(commit)?;
         // Removing a folder fails unless it is empty.
@@ -154,11 +164,19 @@ impl Plan {
     }
 }
 
+/// The steps for the outputs, and those for our own records.
+fn split<'s, 'a>(steps: &'s [Step<'a>]) -> (&'s [Step<'a>], &'s [Step<'a>]) {
+    steps.split_at(steps.iter().take_while(|step| step.changes[0].back_end.is_some()).count())
+}
+
 /// Works in parallel. The error is that of the first item that fails, whatever the threads do.
 fn each<T: Sync>(
     items: &[T],
     work: impl Fn(&T) -> Result<(), Diagnostic> + Sync,
 ) -> Result<(), Diagnostic> {
+    if let [only] = items {
+        return work(only);
+    }
     items.par_iter().find_map_first(|item| work(item).err()).map_or(Ok(()), Err)
 }
 
