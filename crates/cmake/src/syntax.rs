@@ -117,6 +117,10 @@ impl Arg {
     }
 
     fn print(&self, out: &mut String) {
+        let is_word = self.quoting == Quoting::IfNeeded && !self.text.is_empty();
+        if is_word && !self.has_variable() && is_plain(&self.text) {
+            return out.push_str(&self.text);
+        }
         if self.quoting == Quoting::Block
             && !self.has_variable()
             && self.text.contains(['\n', '"', '\\', '$'])
@@ -125,7 +129,7 @@ impl Arg {
             return print_brackets(&self.text, out);
         }
         let is_plain = self.texts().all(is_plain);
-        let bare = is_plain && self.quoting == Quoting::IfNeeded && !self.text.is_empty();
+        let bare = is_plain && is_word;
         out.extend((!bare).then_some('"'));
         for part in self.parts() {
             match part {
@@ -288,7 +292,9 @@ fn print_line<const N: usize>(indent: usize, pieces: [&str; N], out: &mut String
 
 fn print_spaced(args: &[Arg], out: &mut String) {
     for (index, arg) in args.iter().enumerate() {
-        out.extend((index > 0).then_some(' '));
+        if index > 0 {
+            out.push(' ');
+        }
         arg.print(out);
     }
 }

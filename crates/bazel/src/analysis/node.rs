@@ -104,9 +104,9 @@ impl Analyzed {
 }
 
 pub(crate) fn archive_file(library: &unbazel_ir::TargetId) -> File {
-    let name = RelPath::default().child(&library.label.name);
-    let path = name.parent().unwrap_or_default().child(&format!("lib{}.a", name.file_name()));
-    File::generated(library, &path)
+    let name = library.label.name.as_str();
+    let (folder, stem) = name.split_at(name.rfind('/').map_or(0, |at| at + 1));
+    File::generated(library, &[folder, "lib", stem, ".a"].concat())
 }
 
 /// What a label in an attribute turned out to be.

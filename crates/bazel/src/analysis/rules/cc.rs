@@ -124,8 +124,10 @@ fn library(cx: &mut Context) -> Analysis<()> {
     imported(cx, &mut library)?;
     options::virtual_includes(cx, &mut library)?;
     stamp::offer(cx, &mut library.cc)?;
-    let archive = archive_file(cx.id());
-    cx.out.target.files.push(library.cc.srcs.when_any(), archive);
+    if !library.cc.srcs.is_empty() {
+        let archive = archive_file(cx.id());
+        cx.out.target.files.push(library.cc.srcs.when_any(), archive);
+    }
     cx.out.target.kind = Kind::CcLibrary(Box::new(library));
     Ok(())
 }
