@@ -46,7 +46,10 @@ impl Comments {
         if comments.is_empty() {
             return Self::default();
         }
-        let line_ends: Vec<usize> = source.match_indices('\n').map(|(at, _)| at).collect();
+        let line_ends: Vec<usize> = (0..)
+            .zip(source.bytes())
+            .filter_map(|(at, byte)| (byte == b'\n').then_some(at))
+            .collect();
         let line = |at: usize| line_ends.partition_point(|&end| end < at) + 1;
         Self {
             comments: comments

@@ -3,11 +3,14 @@
 //! The two differ in syntax, in the methods of strings, lists and dicts, and in their builtins.
 //! The crate cannot rebuild a syntax tree, so `scan` finds the places that differ and `splice`
 //! rewrites their text to call the helpers in `operators` and `methods`. Builtins are replaced.
+//!
+//! `literal` is a quicker way to read the BUILD files in which nothing differs.
 
 mod builtins;
 mod comments;
 mod errors;
 mod json;
+pub(crate) mod literal;
 mod methods;
 mod operators;
 mod parse;

@@ -1,28 +1,27 @@
-//! Evaluates a BUILD file, and records the rules that it declares.
+//! Records the rules that a BUILD file declares.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
-use indexmap::IndexMap;
-use starlark::environment::Module;
+use starlark::codemap::FileSpan;
+use starlark::collections::SmallMap;
+use starlark::errors::Frame;
 use starlark::eval::Evaluator;
 use starlark::values::Value;
 use starlark::values::dict::DictRef;
-use unbazel_ir::{Diagnostic, FastHasher, Gap, Glob, Label, PackageId, Subject, UnresolvedLabel};
+use unbazel_ir::{Diagnostic, Gap, Glob, Label, PackageId, UnresolvedLabel};
 
 use super::{
     Attr, AttrDefault, AttrType, Call, Coercer, Configurable, Data, Handle, Implementation,
-    Outputs, Package, Phase, RepoFiles, Rule, RuleClass, Session, display_name, globals,
+    Outputs, Package, RepoFiles, Rule, RuleClass, Session,
 };
-use crate::activity::Activity;
-use crate::dialect::{self, Comments, FileKind};
+use crate::dialect::{self, Comments};
 use crate::mapping::RuleMapping;
 use crate::values::{Finalizer, take_guess, to_value};
-use crate::{Problem, Workspace, analysis};
+use crate::{Workspace, analysis};
 
 /// The keyword arguments of a call.
-pub(crate) type Keywords<'v> = IndexMap<String, Value<'v>, FastHasher>;
+pub(crate) type Keywords<'v> = SmallMap<&'v str, Value<'v>>;
 
 /// Attributes that make no difference to what is built, so a value out of reach in one is no gap.
 const INERT_ATTRS: [&str; 9] = [
@@ -44,79 +43,51 @@ pub(crate) struct Builder {
     pub globs: Vec<Arc<Glob>>,
     /// Symbolic macros that run after everything else.
     pub finalizers: Vec<Finalizer>,
+    /// The place of the outermost call, if a literal file made it and so Starlark does not know.
+    pub(super) site: Option<FileSpan>,
     comments: Comments,
     /// The line of the BUILD file's call that declared the last rule, and a value out of reach that
     /// this call has tested.
     statement: (usize, Option<Arc<Gap>>),
 }
 
-pub(super) fn evaluate(workspace: &Workspace, id: &PackageId) -> Result<Package, Problem> {
-    let files = workspace.repo_files(&id.repo)?;
-    let previewed = workspace.previewed_file(id);
-    let Some(build_file) = files.build_file(workspace, &id.path).or(previewed.map(|_| "BUILD"))
-    else {
-        if let Some(gap) = &files.stands_in {
-            return Err(gap.clone().into());
-        }
-        return Err(match files.is_prelude() || files.is_overlay() {
-            true => Problem::gap(
-                Subject::Package(id.clone()),
-                "unbazel has no translation of this package",
-            ),
-            false if files.is_ignored(&id.path) => {
-                Diagnostic::error("missing-package", format!("{id} is in .bazelignore")).into()
-            }
-            false => Diagnostic::error(
-                "missing-package",
-                format!("there is no package {id}: it has no BUILD file"),
-            )
-            .into(),
-        });
-    };
-    let file = id.label(build_file);
-    let parsed = match previewed {
-        Some((name, text)) => dialect::parse(name, text, FileKind::Build)?,
-        None => dialect::parse(
-            &display_name(&file),
-            &files.read(workspace, &file.path())?,
-            FileKind::Build,
-        )?,
-    };
-    let loads = workspace.loads(&parsed.ast, id)?;
-    let globals = globals::for_build(files.is_prelude());
-    let builder = RefCell::new(Builder {
-        package: Package {
+impl Builder {
+    pub fn new(
+        id: &PackageId,
+        build_file: &'static str,
+        files: Arc<RepoFiles>,
+        comments: Comments,
+    ) -> Self {
+        let package = Package {
             id: id.clone(),
             build_file,
-            comment: parsed.comments.header(),
+            comment: comments.header(),
             default_visibility: files.repo_file.default_visibility.clone(),
             default_testonly: files.repo_file.default_testonly,
             features: files.repo_file.features.clone(),
             incomplete: files.stands_in.clone(),
             ..Package::default()
-        },
-        files,
-        globs: Vec::new(),
-        finalizers: Vec::new(),
-        comments: parsed.comments,
-        statement: (0, None),
-    });
-    let session = Session { workspace, package: id.clone(), phase: Phase::Build(&builder) };
-    let _activity = Activity::brief(Arc::new(display_name(&file)));
-    take_guess();
-    Module::with_temp_heap(|module| {
-        let mut eval = session.evaluator(&module);
-        eval.set_loader(&loads);
-        eval.eval_module(parsed.ast, globals)?;
-        let finalizers = std::mem::take(&mut builder.borrow_mut().finalizers);
-        finalizers.iter().try_for_each(|finalizer| finalizer.run(&mut eval))
-    })
-    .map_err(|error| workspace.loader.stand_ins.blame(&error))?;
-    drop(session);
-    Ok(builder.into_inner().package)
-}
+        };
+        Self {
+            package,
+            files,
+            globs: Vec::new(),
+            finalizers: Vec::new(),
+            site: None,
+            comments,
+            statement: (0, None),
+        }
+    }
 
-impl Builder {
+    /// The calls that are in progress, from the one in the BUILD file.
+    pub fn frames(&self, eval: &Evaluator) -> Vec<Frame> {
+        let mut frames = eval.call_stack().frames;
+        if let (Some(first), Some(site)) = (frames.first_mut(), &self.site) {
+            first.location = Some(site.clone());
+        }
+        frames
+    }
+
     /// Declares a target of `class`, as the call on top of `eval`'s stack asks.
     pub fn declare<'v>(
         class: &Arc<RuleClass>,
@@ -139,7 +110,7 @@ impl Builder {
         );
         UnresolvedLabel::check_name(&name)
             .map_err(|problem| anyhow::anyhow!("invalid target name '{name}': {problem}"))?;
-        let frames = eval.call_stack().frames;
+        let frames = builder.borrow().frames(eval);
         let mut calls = Vec::with_capacity(frames.len());
         calls.extend(
             frames.into_iter().filter_map(|frame| {
@@ -158,7 +129,7 @@ impl Builder {
         set_attrs(&mut rule, given, session, &builder.borrow().globs)
             .map_err(anyhow::Error::from)?;
         compute_defaults(&mut rule, eval)?;
-        rule.outputs = outputs(&rule, eval)?;
+        rule.outputs.extend(implicit_outputs(&rule, eval)?);
         Ok(builder.borrow_mut().add(rule).map_err(anyhow::Error::from)?)
     }
 
@@ -224,12 +195,12 @@ fn initialize<'v>(
 ) -> starlark::Result<()> {
     let common = RuleClass::new(Implementation::Metadata, [], class.executable, class.test).attrs;
     let own = given.iter().filter(|(name, value)| {
-        !value.is_none() && (*name == "name" || !common.contains_key(*name))
+        !value.is_none() && (**name == "name" || !common.contains_key(**name))
     });
-    let own: Vec<(&str, Value)> = own.map(|(name, value)| (name.as_str(), *value)).collect();
+    let own: Vec<(&str, Value)> = own.map(|(name, value)| (*name, *value)).collect();
     let changes = eval.eval_function(initializer.get(eval.heap())?, &[], &own)?;
     for (name, value) in DictRef::from_value(changes).iter().flat_map(|changes| changes.iter()) {
-        given.insert(name.to_str(), value);
+        given.insert(eval.heap().alloc_str(&name.to_str()).as_str(), value);
     }
     Ok(())
 }
@@ -246,7 +217,7 @@ fn set_attrs(
     let inert = Coercer::new(session, &session.package);
     let any = Attr::new(AttrType::Any);
     for (name, value) in given {
-        let attr = match class.attrs.get(&name) {
+        let attr = match class.attrs.get(name) {
             Some(attr) if !name.starts_with('_') => attr,
             _ if class.is_open() => &any,
             // Bazel lets any keyword through if its value is None.
@@ -258,13 +229,19 @@ fn set_attrs(
                     "unknown-attribute",
                     format!("{label}: {kind} has no attribute '{name}'"),
                 );
-                return Err(error.with_help(dialect::did_you_mean(&name, public)));
+                return Err(error.with_help(dialect::did_you_mean(name, public)));
             }
         };
-        let coercer = if INERT_ATTRS.contains(&name.as_str()) { &inert } else { &coercer };
+        let coercer = if INERT_ATTRS.contains(&name) { &inert } else { &coercer };
         match coercer.configurable(attr, value) {
             _ if value.is_none() => {}
-            Ok(value) => rule.attrs.push((name.into(), value)),
+            Ok(value) => {
+                if attr.kind.is_output() {
+                    let files = value.values().flat_map(Data::labels);
+                    rule.outputs.extend(files.map(|file| (name.to_owned(), file.clone())));
+                }
+                rule.attrs.push((name.into(), value));
+            }
             // The macro that we do not have may give a common name another meaning.
             Err(_) if class.is_open() => {}
             Err(error) => {
@@ -318,15 +295,8 @@ fn compute_defaults(rule: &mut Rule, eval: &mut Evaluator) -> starlark::Result<(
     Ok(())
 }
 
-fn outputs(rule: &Rule, eval: &mut Evaluator) -> starlark::Result<Vec<(String, Label)>> {
-    let explicit = rule.attrs.iter().filter(|(name, _)| {
-        rule.class.attrs.get(&**name).is_some_and(|attr| attr.kind.is_output())
-    });
-    let mut outputs: Vec<(String, Label)> = explicit
-        .flat_map(|(name, value)| {
-            value.values().flat_map(Data::labels).map(|file| (name.to_string(), file.clone()))
-        })
-        .collect();
+fn implicit_outputs(rule: &Rule, eval: &mut Evaluator) -> starlark::Result<Vec<(String, Label)>> {
+    let mut outputs = Vec::new();
     let templates = match rule.class.starlark().map(|rule| &rule.outputs) {
         None => Vec::new(),
         Some(Outputs::Templates(templates)) => templates.clone(),

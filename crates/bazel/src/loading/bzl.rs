@@ -78,7 +78,7 @@ impl Workspace {
         Ok(loads)
     }
 
-    fn load_symbols(
+    pub(super) fn load_symbols(
         &self,
         text: &str,
         symbols: &[&str],

@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 
 use starlark::environment::{Globals, GlobalsBuilder};
 use starlark::starlark_module;
-use starlark::values::Value;
 use starlark::values::none::NoneType;
-use unbazel_ir::{Gap, Subject};
+use starlark::values::{FrozenValue, Value};
+use unbazel_ir::{FastMap, Gap, Subject};
 
 use super::{Implementation, RuleClass, guesses, native};
 use crate::dialect::{self, Provider};
@@ -39,11 +39,24 @@ const OTHER_GLOBALS: &str = "Actions AndroidIdeInfo AndroidPlatformInfo ApkInfo 
     apple_common configuration_field exec_group exec_transition java_common materializer_rule module_extension \
     proto_common proto_common_do_not_use py_internal repository_rule subrule tag_class";
 
-pub(super) fn for_build(is_prelude: bool) -> &'static Globals {
-    fn make(is_prelude: bool) -> Globals {
-        common(is_prelude).with(rules).with(native::functions).build()
+pub(super) struct BuildGlobals {
+    pub all: Globals,
+    /// The crate lets only its own compiler look a name up.
+    by_name: FastMap<String, FrozenValue>,
+}
+
+impl BuildGlobals {
+    pub fn get(&self, name: &str) -> Option<FrozenValue> {
+        self.by_name.get(name).copied()
     }
-    static GLOBALS: [LazyLock<Globals>; 2] =
+}
+
+pub(super) fn for_build(is_prelude: bool) -> &'static BuildGlobals {
+    fn make(is_prelude: bool) -> BuildGlobals {
+        let all = common(is_prelude).with(rules).with(native::functions).build();
+        BuildGlobals { by_name: all.iter().map(|(name, it)| (name.to_owned(), it)).collect(), all }
+    }
+    static GLOBALS: [LazyLock<BuildGlobals>; 2] =
         [LazyLock::new(|| make(false)), LazyLock::new(|| make(true))];
     &GLOBALS[usize::from(is_prelude)]
 }

@@ -1,5 +1,6 @@
 //! Loading: evaluates BUILD and .bzl files into packages of rules, with `select()` unresolved.
 
+mod build_file;
 mod builder;
 mod bzl;
 mod coerce;
@@ -8,6 +9,7 @@ mod discovery;
 mod glob;
 mod globals;
 mod guesses;
+mod literal;
 mod native;
 mod package;
 mod schema;
@@ -58,7 +60,7 @@ impl Workspace {
         let known = self.loader.packages.read().get(id).cloned();
         let cell = known
             .unwrap_or_else(|| self.loader.packages.write().entry(id.clone()).or_default().clone());
-        let evaluate = || builder::evaluate(self, id).map(Arc::new);
+        let evaluate = || build_file::evaluate(self, id).map(Arc::new);
         cell.get_or_init(|| Readers::only(id).charge(evaluate)).clone()
     }
 }

@@ -80,7 +80,7 @@ impl Unknown {
             return Ok(());
         };
         given.retain(|attr, _| {
-            let is_known = class.attrs.contains_key(attr);
+            let is_known = class.attrs.contains_key(*attr);
             if !is_known {
                 workspace.guess(Guess::Ignored, format_args!("{attr} of {call}"));
             }
@@ -102,8 +102,7 @@ impl<'v> StarlarkValue<'v> for Unknown {
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<Value<'v>> {
-        let given = args.names_map()?.into_iter();
-        let given: Keywords = given.map(|(key, value)| (key.as_str().to_owned(), value)).collect();
+        let given = crate::values::named(args)?;
         let name = given.get("name").and_then(|name| name.unpack_str());
         if let (Some(name), Phase::Build(_)) = (name, &Session::of(eval)?.phase) {
             self.declare(name, given, eval)?;

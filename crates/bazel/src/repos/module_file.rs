@@ -157,7 +157,7 @@ fn untyped<'v>(given: &Keywords<'v>, eval: &Evaluator<'v, '_, '_>) -> anyhow::Re
     let coercer = Coercer::new(session, &session.package);
     given
         .iter()
-        .map(|(name, value)| Ok((name.clone(), coercer.data(AttrType::Any, *value)?)))
+        .map(|(name, value)| Ok(((*name).to_owned(), coercer.data(AttrType::Any, *value)?)))
         .collect()
 }
 

@@ -36,7 +36,7 @@ impl Schema {
         let public =
             || self.0.iter().map(|(name, _)| name.as_str()).filter(|name| !name.starts_with('_'));
         if let Some(name) = given.keys().find(|name| {
-            !public().chain(IGNORED_ATTRS.split_whitespace()).any(|known| known == *name)
+            !public().chain(IGNORED_ATTRS.split_whitespace()).any(|known| known == **name)
         }) {
             let error =
                 Diagnostic::error("unknown-attribute", format!("{what} has no attribute '{name}'"));
@@ -45,20 +45,21 @@ impl Schema {
         let coercer = Coercer::new(session, &session.package);
         let mut attrs = Attrs::default();
         for (name, attr) in &self.0 {
-            let data = match (given.get(name).filter(|value| !value.is_none()), &attr.default) {
-                (Some(value), _) => coercer
-                    .checked(attr, *value)
-                    .map_err(|error| anyhow!("'{name}' of {what}: {error}"))?,
-                (None, _) if attr.mandatory => bail!("{what} needs the attribute '{name}'"),
-                (None, AttrDefault::Value(data)) => data.clone(),
-                (None, AttrDefault::Computed(_)) => {
-                    bail!("'{name}' of {what} cannot have a computed default")
-                }
-                (None, AttrDefault::Unavailable(gap)) => {
-                    attrs.gap = Some(gap.clone());
-                    attr.kind.empty()
-                }
-            };
+            let data =
+                match (given.get(name.as_str()).filter(|value| !value.is_none()), &attr.default) {
+                    (Some(value), _) => coercer
+                        .checked(attr, *value)
+                        .map_err(|error| anyhow!("'{name}' of {what}: {error}"))?,
+                    (None, _) if attr.mandatory => bail!("{what} needs the attribute '{name}'"),
+                    (None, AttrDefault::Value(data)) => data.clone(),
+                    (None, AttrDefault::Computed(_)) => {
+                        bail!("'{name}' of {what} cannot have a computed default")
+                    }
+                    (None, AttrDefault::Unavailable(gap)) => {
+                        attrs.gap = Some(gap.clone());
+                        attr.kind.empty()
+                    }
+                };
             attrs.values.insert(name.clone(), data);
         }
         attrs.gap = attrs.gap.or(coercer.gap());
@@ -80,9 +81,10 @@ impl Schema {
             phase: Phase::Repository(&()),
         };
         let applied = Module::with_temp_heap(|module| {
-            let given = given
-                .iter()
-                .map(|(name, data)| (name.clone(), to_value(data, workspace, module.heap())));
+            let heap = module.heap();
+            let given = given.iter().map(|(name, data)| {
+                (heap.alloc_str(name).as_str(), to_value(data, workspace, heap))
+            });
             self.apply(what, &given.collect(), &session)
         });
         let plain =

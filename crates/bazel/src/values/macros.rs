@@ -59,7 +59,7 @@ impl Macro {
         session: &Session,
     ) -> anyhow::Result<Vec<(String, Configurable)>> {
         if let Some(unknown) =
-            given.keys().find(|name| name.starts_with('_') || !self.attrs.contains_key(*name))
+            given.keys().find(|name| name.starts_with('_') || !self.attrs.contains_key(**name))
         {
             let error = Diagnostic::error(
                 "unknown-attribute",
@@ -73,20 +73,26 @@ impl Macro {
         let coercer = Coercer::new(session, &session.package);
         let mut arguments = Vec::new();
         for (name, attr) in &self.attrs {
-            let mut value = match (given.get(name).filter(|value| !value.is_none()), &attr.default)
-            {
-                (Some(value), _) => coercer
-                    .configurable(attr, *value)
-                    .map_err(|error| anyhow!("attribute '{name}' of {}: {error}", self.name()))?,
-                (None, _) if attr.mandatory => {
-                    return Err(anyhow!("{} needs the attribute '{name}'", self.name()));
-                }
-                (None, _) if name == "visibility" => Configurable::of(Data::List(
-                    builder.package.default_visibility.iter().cloned().map(Data::Label).collect(),
-                )),
-                (None, AttrDefault::Value(data)) => Configurable::of(data.clone()),
-                (None, _) => Configurable::of(Data::None),
-            };
+            let mut value =
+                match (given.get(name.as_str()).filter(|value| !value.is_none()), &attr.default) {
+                    (Some(value), _) => coercer.configurable(attr, *value).map_err(|error| {
+                        anyhow!("attribute '{name}' of {}: {error}", self.name())
+                    })?,
+                    (None, _) if attr.mandatory => {
+                        return Err(anyhow!("{} needs the attribute '{name}'", self.name()));
+                    }
+                    (None, _) if name == "visibility" => Configurable::of(Data::List(
+                        builder
+                            .package
+                            .default_visibility
+                            .iter()
+                            .cloned()
+                            .map(Data::Label)
+                            .collect(),
+                    )),
+                    (None, AttrDefault::Value(data)) => Configurable::of(data.clone()),
+                    (None, _) => Configurable::of(Data::None),
+                };
             // Bazel hands over a configurable attribute as a select, whatever was given.
             if let Some(data) =
                 value.plain().filter(|data| attr.configurable && **data != Data::None)

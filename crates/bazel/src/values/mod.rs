@@ -87,12 +87,15 @@ pub(crate) fn keywords<'v>(
     named(args)
 }
 
-fn named<'v>(args: &starlark::eval::Arguments<'v, '_>) -> starlark::Result<Keywords<'v>> {
-    Ok(args
-        .names_map()?
-        .into_iter()
-        .map(|(name, value)| (name.as_str().to_owned(), value))
-        .collect())
+pub(crate) fn named<'v>(
+    args: &starlark::eval::Arguments<'v, '_>,
+) -> starlark::Result<Keywords<'v>> {
+    let given = args.names_map()?;
+    let mut named = Keywords::with_capacity(given.len());
+    for (name, value) in given {
+        named.insert_hashed_unique_unchecked(name.get_hashed_str(), value);
+    }
+    Ok(named)
 }
 
 pub(crate) fn to_value<'v>(data: &Data, workspace: &Workspace, heap: Heap<'v>) -> Value<'v> {

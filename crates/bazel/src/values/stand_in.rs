@@ -67,6 +67,10 @@ impl StandIns {
     }
 
     pub fn gap_in_text(&self, text: &str) -> Option<Arc<Gap>> {
+        // Every string of every attribute comes here, and most are too short for a search to pay.
+        if !text.bytes().fold(false, |so_far, byte| so_far | (char::from(byte) == MARK)) {
+            return None;
+        }
         let (key, _) =
             text.split_once(MARK)?.1.split_once(MARK).filter(|(key, _)| key.len() == 16)?;
         self.0.read().get(&key.to_ascii_lowercase()).cloned().or_else(last_touched)
@@ -154,13 +158,12 @@ impl<'v> StarlarkValue<'v> for StandIn {
                 builder.borrow_mut().package.incomplete.get_or_insert_with(|| self.gap.clone());
                 let mut given = named(args)?;
                 // Only a macro is called for its effect. Its targets must show as a gap, named or not.
-                if !given.contains_key("name")
-                    && eval.call_stack_top_location().is_some_and(is_statement)
-                {
+                let site = || builder.borrow().frames(eval).pop()?.location;
+                if !given.contains_key("name") && site().is_some_and(is_statement) {
                     let rules = &builder.borrow().package.rules;
                     let mut names = (1..).map(|count| format!("{}.call{count}", self.name));
                     let name = names.find(|name| !rules.contains_key(name.as_str()));
-                    given.insert("name".to_owned(), eval.heap().alloc(name.unwrap_or_default()));
+                    given.insert("name", eval.heap().alloc(name.unwrap_or_default()));
                 }
                 if given.contains_key("name") {
                     let class =

@@ -14,7 +14,6 @@ use starlark::values::{StarlarkValue, UnpackValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_ir::{Action, Command, Condition, File, List};
 
-use super::Keywords;
 use super::args::{Args, Argument, Options, word_of};
 use super::cc_info::CcData;
 use super::ctx::Ctx;
@@ -22,6 +21,7 @@ use super::file::{FileValue, file_of, files_of};
 use crate::Problem;
 use crate::analysis::words::quote;
 use crate::dialect::from_starlark;
+use crate::loading::Keywords;
 use crate::values::{StandIn, simple_value};
 
 /// What one run has asked for.

@@ -8,11 +8,12 @@ use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_ir::{Linkage, List, Prebuilt};
 
+use super::cc_compile;
 use super::cc_info::{CcData, INCLUDES, cc_info};
 use super::cc_link::LinkerInput;
 use super::file::{file_of, files_of, texts_of};
-use super::{Keywords, cc_compile};
 use crate::dialect::Provider;
+use crate::loading::Keywords;
 use crate::values::{Depset, LabelValue, StandIn, simple_value};
 
 /// What it lacks, above all linking a program, is a gap when it is used.

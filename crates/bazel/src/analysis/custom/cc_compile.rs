@@ -15,7 +15,6 @@ use unbazel_ir::{
     TargetId, VirtualIncludes, Word,
 };
 
-use super::Keywords;
 use super::actions::Actions;
 use super::cc_info::{CcData, INCLUDES, to_library};
 use super::ctx::with_running;
@@ -24,6 +23,7 @@ use crate::Problem;
 use crate::analysis::context::Context;
 use crate::analysis::node::{Analysis, Analyzed};
 use crate::dialect::Struct;
+use crate::loading::Keywords;
 use crate::values::StandIn;
 
 /// One call of `cc_common.compile`.

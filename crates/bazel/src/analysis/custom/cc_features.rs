@@ -6,10 +6,10 @@ use starlark::starlark_module;
 use starlark::values::{StarlarkValue, Value, starlark_value};
 use unbazel_ir::Setting;
 
-use super::Keywords;
 use super::ctx::with_running;
 use super::file::texts_of;
 use crate::analysis::oracle;
+use crate::loading::Keywords;
 use crate::values::simple_value;
 
 /// Features that are on where they are asked for. A toolchain ignores those that it does not know.

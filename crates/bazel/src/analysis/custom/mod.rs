@@ -49,7 +49,6 @@ use crate::loading::{Handle, Phase, Session, StarlarkRule};
 use crate::values::take_guess;
 
 /// The keyword arguments of a method of Bazel's API.
-type Keywords<'v> = starlark::collections::SmallMap<&'v str, Value<'v>>;
 
 #[derive(Default)]
 pub(crate) struct Memo {

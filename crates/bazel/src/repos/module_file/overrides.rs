@@ -105,7 +105,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
     ) -> anyhow::Result<NoneType> {
         let given =
             [("patches", patches), ("patch_cmds", patch_cmds), ("patch_strip", patch_strip)];
-        let given = given.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        let given = given.into_iter().filter_map(|(name, value)| Some((name, value?)));
         let with = RegistryOverride {
             version: version.to_owned(),
             versions: Vec::new(),
