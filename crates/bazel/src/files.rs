@@ -1,9 +1,8 @@
 //! The recorder: every read of the disk goes through here, so that we know what a result rests on.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, Read};
+use std::fs::Metadata;
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -12,16 +11,7 @@ use parking_lot::{Mutex, RwLock};
 use serde::{Deserialize, Serialize};
 use unbazel_ir::{FastMap, PackageId, fingerprint};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum EntryKind {
-    File,
-    Folder,
-    /// A symbolic link to a folder. One to a file is a file; a dangling one is not listed.
-    FolderLink,
-}
-
-/// A folder's entries. Names that are not UTF-8 are left out, as no label can name them.
-pub type Listing = BTreeMap<String, EntryKind>;
+use crate::disk::{self, Listing};
 
 /// Whose loading or analysis has looked at a file, or at the files in a folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +60,8 @@ pub struct FileInput {
     pub readers: Readers,
     /// Kept if one package alone has read it.
     pub text: Option<Arc<str>>,
+    /// From just before it was read.
+    pub metadata: Option<Arc<Metadata>>,
 }
 
 #[derive(Clone, Debug)]
@@ -78,15 +70,23 @@ pub struct FolderInput {
     pub listing: Option<Arc<Listing>>,
     pub readers: Readers,
     pub has_links: bool,
+    /// From just before it was listed.
+    pub metadata: Option<Arc<Metadata>>,
 }
 
 struct Folder {
     listing: Option<Arc<Listing>>,
     readers: AtomicU64,
     has_links: bool,
+    metadata: Option<Arc<Metadata>>,
 }
 
 impl Folder {
+    fn new(listing: Option<Listing>) -> Self {
+        let readers = AtomicU64::new(Readers::NOBODY.0);
+        Self { listing: listing.map(Arc::new), readers, has_links: false, metadata: None }
+    }
+
     fn look(&self) -> Option<Arc<Listing>> {
         let with_ours =
             |so_far| Some(Readers(so_far).and(READING.get()).0).filter(|it| *it != so_far);
@@ -106,13 +106,21 @@ pub(crate) struct Files {
 impl Files {
     pub fn read(&self, path: &Utf8Path) -> io::Result<Vec<u8>> {
         let past = self.past.read().get(path.as_str()).cloned();
-        let bytes = past.map_or_else(|| read(path), |text| Ok(text.into_bytes()));
+        let mut metadata = None;
+        let bytes = match past {
+            Some(text) => Ok(text.into_bytes()),
+            None => disk::read_with_metadata(path).map(|(bytes, found)| {
+                metadata = Some(Arc::new(found));
+                bytes
+            }),
+        };
         let (found, readers) = (bytes.as_deref().ok(), READING.get());
         let kept = found.filter(|_| readers != Readers::SEVERAL);
         let mut input = FileInput {
             digest: found.map(|bytes| *blake3::hash(bytes).as_bytes()),
             readers,
             text: kept.and_then(|bytes| str::from_utf8(bytes).ok()).map(Arc::from),
+            metadata,
         };
         let mut files = self.files.lock();
         if let Some(earlier) = files.get(path.as_str()) {
@@ -127,9 +135,14 @@ impl Files {
         if let Some(known) = self.folders.read().get(folder.as_str()) {
             return known.look();
         }
-        let mut has_links = false;
-        let listing = list_noting(folder, &mut has_links).map(Arc::new);
-        let found = Folder { listing, readers: AtomicU64::new(Readers::NOBODY.0), has_links };
+        let found = match disk::survey(folder) {
+            Some(disk::Survey { listing, has_links, metadata }) => Folder {
+                has_links,
+                metadata: Some(Arc::new(metadata)),
+                ..Folder::new(Some(listing))
+            },
+            None => Folder::new(None),
+        };
         self.folders.write().entry(folder.as_str().into()).or_insert(found).look()
     }
 
@@ -138,57 +151,18 @@ impl Files {
     }
 
     pub fn rewind_folder(&self, path: &Utf8Path, listing: Listing) {
-        let (listing, readers) = (Some(Arc::new(listing)), AtomicU64::new(Readers::NOBODY.0));
-        self.folders
-            .write()
-            .insert(path.as_str().into(), Folder { listing, readers, has_links: false });
+        self.folders.write().insert(path.as_str().into(), Folder::new(Some(listing)));
     }
 
     pub fn inputs(&self) -> Inputs {
         let folder = |(path, folder): (&Arc<str>, &Folder)| {
             let readers = Readers(folder.readers.load(Ordering::Relaxed));
-            let listing = folder.listing.clone();
-            (path.clone(), FolderInput { listing, readers, has_links: folder.has_links })
+            let (listing, metadata) = (folder.listing.clone(), folder.metadata.clone());
+            (path.clone(), FolderInput { listing, readers, has_links: folder.has_links, metadata })
         };
         Inputs {
             files: self.files.lock().iter().map(|(path, it)| (path.clone(), it.clone())).collect(),
             folders: self.folders.read().iter().map(folder).collect(),
         }
     }
-}
-
-/// Reads a file as the recorder does. It refuses a pipe or a device, which might never end.
-pub fn read(path: &Utf8Path) -> io::Result<Vec<u8>> {
-    let found = path.metadata()?;
-    if !found.is_file() && !found.is_dir() {
-        return Err(io::Error::other("it is not a plain file"));
-    }
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact((found.len() as usize).saturating_add(1))?;
-    // `take` keeps it from asking for the size again.
-    fs::File::open(path)?.take(u64::MAX).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// Lists a folder as the recorder does. `None` if it cannot be read.
-pub fn list(folder: &Utf8Path) -> Option<Listing> {
-    list_noting(folder, &mut false)
-}
-
-fn list_noting(folder: &Utf8Path, has_links: &mut bool) -> Option<Listing> {
-    let mut listing = Listing::new();
-    listing.extend(fs::read_dir(folder).ok()?.filter_map(|entry| {
-        let entry = entry.ok()?;
-        let kind = match entry.file_type().ok()? {
-            kind if kind.is_dir() => EntryKind::Folder,
-            kind if kind.is_symlink() => {
-                *has_links = true;
-                let is_folder = entry.path().metadata().ok()?.is_dir();
-                if is_folder { EntryKind::FolderLink } else { EntryKind::File }
-            }
-            _ => EntryKind::File,
-        };
-        Some((entry.file_name().into_string().ok()?, kind))
-    }));
-    Some(listing)
 }

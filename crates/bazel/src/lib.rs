@@ -7,6 +7,7 @@ pub mod activity;
 mod analysis;
 mod bazelrc;
 mod dialect;
+mod disk;
 mod files;
 mod inspect;
 mod loading;
@@ -21,7 +22,8 @@ mod values;
 mod workspace;
 
 pub use dialect::{STACK_SIZE, did_you_mean};
-pub use files::{EntryKind, FileInput, FolderInput, Inputs, Listing, Readers, list, read};
+pub use disk::{EntryKind, Listing, Survey, list, read, survey};
+pub use files::{FileInput, FolderInput, Inputs, Readers};
 pub use inspect::{LoadGraph, native_rules};
 pub use loading::{Call, Configurable, Data, Package, Part, Rule};
 pub use mapping::{

@@ -53,5 +53,11 @@ fn main() -> ExitCode {
     if wants_timings {
         terminal::note(timings::table());
     }
+    // The allocator's exit handler would give back, piece by piece, what the kernel takes at once.
+    #[cfg(all(unix, not(debug_assertions)))]
+    if std::io::Write::flush(&mut std::io::stdout()).is_ok() {
+        // SAFETY: nothing is left to do or to write.
+        unsafe { libc::_exit(exit as i32) }
+    }
     ExitCode::from(exit as u8)
 }

@@ -101,7 +101,7 @@ impl<'a> Context<'a> {
         {
             Arg::variable("UNBAZEL_WORKSPACE").child(&path.path)
         } else {
-            Arg::variable("UNBAZEL_EXECROOT").child(&path.exec_path())
+            Arg::variable("UNBAZEL_EXECROOT").child(&path.exec_text())
         }
     }
 
@@ -145,7 +145,7 @@ fn spell_word(word: &Word, path: impl Fn(&ExecPath) -> Arg) -> Arg {
 
 /// A file as an item for a support function.
 pub fn exec_item(file: &File) -> Arg {
-    item(&file.exec_path())
+    item(&file.location.exec_text())
 }
 
 /// The variant of a target, unless it is the default one.

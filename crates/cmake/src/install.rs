@@ -7,7 +7,6 @@ use unbazel_ir::{
 
 use crate::conditions::Body;
 use crate::context::{Context, exec_item};
-use crate::item::item;
 use crate::output::Output;
 use crate::plan::{Plan, pairs};
 use crate::syntax::{self, Arg, Command, Node};
@@ -149,7 +148,7 @@ pub fn paragraph(cx: &Context, package: &Package, output: &mut Output) -> Option
 
 fn install_library(target: &Target, cc: &Cc, command: Command, body: &mut Body) {
     let spell = |(when, file): (&Condition, &File)| {
-        (when.clone(), item(&file.exec_path()).then(if file.is_directory { "/" } else { "" }))
+        (when.clone(), exec_item(file).then(if file.is_directory { "/" } else { "" }))
     };
     let headers = pairs(&cc.hdrs).chain(pairs(&cc.other_hdrs));
     let headers: List<Arg> = headers.filter(|(_, file)| !cc::is_listed(file)).map(spell).collect();

@@ -51,12 +51,22 @@ impl ExecPath {
         if self.repo.is_main() && self.root == Root::Source {
             return self.path.clone();
         }
+        RelPath::default().child(&self.exec_text())
+    }
+
+    /// The same as text, which unlike a path is not kept until the program ends.
+    pub fn exec_text(&self) -> String {
         let root = self.root.path();
-        if self.repo.is_main() {
-            root.child(&self.path)
-        } else {
-            root.child(&format!("external/{}/{}", self.repo.canonical(), self.path))
+        let external = if self.repo.is_main() { "" } else { "external" };
+        let parts = [&root, external, self.repo.canonical(), &self.path];
+        let mut text = String::with_capacity(parts.iter().map(|part| part.len() + 1).sum());
+        for part in parts.into_iter().filter(|part| !part.is_empty()) {
+            if !text.is_empty() {
+                text.push('/');
+            }
+            text.push_str(part);
         }
+        text
     }
 
     /// Its path from the main repository's runfiles folder, as `$(rootpath)` gives it.

@@ -152,10 +152,12 @@ impl Context<'_, '_> {
     /// The targets in a label attribute. Those that cannot be built are left out, and this target
     /// then cannot be built where it needs them.
     pub fn deps(&mut self, name: &str) -> Analysis<List<Dep>> {
-        let rule = self.rule.clone();
-        if rule.given(name).is_none() && rule.default(name).items().is_empty() {
+        let has_default =
+            self.rule.class.has_implicit_deps && !self.rule.default(name).items().is_empty();
+        if !has_default && self.rule.given(name).is_none() {
             return Ok(List::new());
         }
+        let rule = self.rule.clone();
         let takes_files = rule.class.attrs.get(name).is_none_or(|attr| attr.files.is_some());
         let (variant, items) = (self.variant(), self.picked(&rule, name, Some)?);
         let mut deps = List::new();

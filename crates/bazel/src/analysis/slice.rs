@@ -17,7 +17,8 @@ use unbazel_ir::{
 use super::analyzer::{Analyzer, Edge};
 use super::node::{Analyzed, Dep};
 use crate::Workspace;
-use crate::files::{EntryKind, Listing, Readers};
+use crate::disk::{EntryKind, Listing};
+use crate::files::Readers;
 use crate::loading::{Implementation, Package, Rule, marks_folder};
 
 /// Built-in rules that nothing finds but by depending on them.

@@ -46,16 +46,10 @@ impl Comments {
         if comments.is_empty() {
             return Self::default();
         }
-        let line_ends: Vec<usize> = (0..)
-            .zip(source.bytes())
-            .filter_map(|(at, byte)| (byte == b'\n').then_some(at))
-            .collect();
-        let line = |at: usize| line_ends.partition_point(|&end| end < at) + 1;
+        let (mut comment_line, mut line) = (line_counter(source), line_counter(source));
+        let comment = |at: &Range<usize>| (comment_line(at.start), text(&source[at.clone()]));
         Self {
-            comments: comments
-                .iter()
-                .map(|at| (line(at.start), text(&source[at.clone()])))
-                .collect(),
+            comments: comments.iter().map(comment).collect(),
             statements: statements.iter().map(|at| line(at.start)..=line(at.end)).collect(),
             starts_with_target: statements.first().is_some_and(|at| is_target(&source[at.clone()])),
         }
@@ -112,6 +106,16 @@ impl Comments {
             first -= 1;
         }
         first
+    }
+}
+
+/// Gives the line of each place, when it is asked in their order.
+fn line_counter(source: &str) -> impl FnMut(usize) -> usize {
+    let (mut last, mut line) = (0, 1);
+    move |at| {
+        let between = source.as_bytes().get(std::mem::replace(&mut last, at)..at);
+        line += memchr::memchr_iter(b'\n', between.unwrap_or_default()).count();
+        line
     }
 }
 

@@ -9,7 +9,7 @@ use unbazel_ir::{Diagnostic, FastMap, Gap, Label, PackageId, Severity, Subject};
 use super::{Phase, Session, display_name, globals, guesses};
 use crate::activity::Activity;
 use crate::dialect::{self, FileKind};
-use crate::files::EntryKind;
+use crate::disk::EntryKind;
 use crate::values::take_guess;
 use crate::{Problem, Workspace, preludes};
 

@@ -7,7 +7,8 @@ use unbazel_ir::{Diagnostic, PackageId, RelPath, Repo, RepoName};
 
 use super::RepoFiles;
 use crate::activity::Activity;
-use crate::files::{EntryKind, Readers};
+use crate::disk::EntryKind;
+use crate::files::Readers;
 use crate::{Pattern, Problem, Scope, Workspace};
 
 impl Workspace {

@@ -7,7 +7,7 @@ use unbazel_ir::{FastSet, RelPath};
 
 use super::RepoFiles;
 use crate::Workspace;
-use crate::files::EntryKind;
+use crate::disk::EntryKind;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Want {

@@ -148,6 +148,8 @@ pub(crate) struct RuleClass {
     pub implementation: Implementation,
     pub executable: bool,
     pub test: bool,
+    /// Whether any attribute names a target unless it is given. Few classes have such a one.
+    pub has_implicit_deps: bool,
 }
 
 #[derive(Debug)]
@@ -252,9 +254,13 @@ impl RuleClass {
                 ("shard_count", Attr::new(Int).default(Data::Int(-1))),
             ]);
         }
-        let attrs =
+        let attrs: IndexMap<_, _, _> =
             attrs.into_iter().map(|(name, attr)| (name.to_owned(), attr)).chain(own).collect();
-        Self { name: OnceLock::new(), attrs, implementation, executable: executable || test, test }
+        let has_implicit_deps = attrs.values().any(
+            |attr| matches!(&attr.default, AttrDefault::Value(data) if !data.labels().is_empty()),
+        );
+        let executable = executable || test;
+        Self { name: OnceLock::new(), attrs, implementation, executable, test, has_implicit_deps }
     }
 
     pub fn named(self, name: &str) -> Arc<Self> {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_ir::{Diagnostic, FastSet, Gap, RelPath, Repo, Subject};
 
-use crate::files::{EntryKind, Listing, Readers};
+use crate::disk::{EntryKind, Listing};
+use crate::files::Readers;
 use crate::repos::{RepoFile, Tree};
 use crate::{Problem, Workspace, preludes};
 

@@ -40,7 +40,7 @@ impl Journal {
         let file_name = format!("{name}@{}.json", env!("CARGO_PKG_VERSION"));
         let file = cache.root().join(&file_name);
         let last =
-            crate::files::read(&file).ok().filter(|_| replay && cache.root().join(name).is_dir());
+            crate::disk::read(&file).ok().filter(|_| replay && cache.root().join(name).is_dir());
         let state = match last.and_then(|text| serde_json::from_slice::<Vec<Entry>>(&text).ok()) {
             Some(entries) => State::Replaying(entries.into_iter()),
             None => {

@@ -90,7 +90,7 @@ fn revise(
     last: &LastRun,
     stale: &[usize],
 ) -> Result<Option<Vec<Drift>>, Failure> {
-    let recording = Recording::begin(root);
+    let mut recording = Recording::begin(root);
     let details = revision::details(root, last, stale);
     let Some((revision, plan)) =
         details.as_ref().and_then(|it| Revision::new(root, last, stale, it))
@@ -99,6 +99,7 @@ fn revise(
     };
     let drifts = drift::explain(&revision.analysis, plan.changes(), Some(last));
     if !args.check {
+        recording.note(&plan);
         pipeline::apply(plan)?;
         recording.finish_revision(last, revision);
     }

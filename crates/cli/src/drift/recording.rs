@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
-use unbazel_bazel::{FolderInput, Inputs, Listing, Readers};
+use unbazel_bazel::{FolderInput, Inputs, Listing, Readers, Survey};
 use unbazel_ir::{FastMap, FastSet, FileSet, RelPath, Subject};
 use unbazel_sync::{Plan, STATE_FOLDER};
 
@@ -25,6 +25,8 @@ pub struct Recording {
     records: HashMap<String, Option<u64>>,
     /// The digests of the generated files that it writes, which spare reading them again.
     written: FastMap<String, u64>,
+    /// The folders in or below which it writes, from the root.
+    touched: FastSet<String>,
     /// Whether the plan leaves files behind, which the cache does not watch.
     has_leftovers: bool,
 }
@@ -38,6 +40,7 @@ impl Recording {
             config: cache::config_digest(root),
             records: HashMap::new(),
             written: FastMap::default(),
+            touched: FastSet::from_iter([String::new()]),
             has_leftovers: false,
         }
     }
@@ -48,6 +51,14 @@ impl Recording {
             records.map(|it| (it.path.clone(), it.after.as_deref().map(contents_digest))).collect();
         let number = |(path, digest)| Some((path, u64::from_str_radix(digest, 16).ok()?));
         self.written = plan.digests().filter_map(number).collect();
+        for change in plan.changes() {
+            let folders = change.path.rmatch_indices('/').map(|(at, _)| &change.path[..at]);
+            for folder in folders {
+                if !self.touched.insert(folder.to_owned()) {
+                    break;
+                }
+            }
+        }
         self.has_leftovers = !plan.warnings().is_empty();
     }
 
@@ -73,7 +84,7 @@ impl Recording {
         let mut ours: FastSet<&str> =
             written.iter().chain([&state]).map(|path| path.as_str()).collect();
         let made = made_folders(root, analysis.inputs(), &written, &mut ours);
-        stamp(analysis, &clock, &ours, &mut watches);
+        self.stamp(analysis, &clock, &ours, &mut watches);
         watches.par_extend(written.par_iter().map(|path| self.watch_output(root, &clock, path)));
         watches.par_extend(made.into_par_iter().map(|path| watch_new_folder(root, &clock, path)));
         let borders = analysis.workspace.take_borders();
@@ -88,7 +99,7 @@ impl Recording {
         let written: Vec<_> = places(&revision.folder, &revision.files).collect();
         let mut found = self.files(analysis);
         let clock = self.clock(root)?;
-        stamp(analysis, &clock, &FastSet::default(), &mut found);
+        self.stamp(analysis, &clock, &FastSet::default(), &mut found);
         found.extend(written.iter().map(|path| self.watch_output(root, &clock, path)));
         let mut found: FastMap<_, _> = found.iter().map(|it| ((it.role, &*it.path), it)).collect();
         let mut watches = Vec::with_capacity(last.watches.len() + found.len());
@@ -115,6 +126,55 @@ impl Recording {
             watch.digest = self.records.get(&*watch.path).copied().unwrap_or(watch.digest);
         }
         watches
+    }
+
+    /// Stamps the watches that [`files`](Self::files) gave, and adds those of the folders.
+    fn stamp<'a>(
+        &self,
+        analysis: &'a Analysis,
+        clock: &Clock,
+        ours: &FastSet<&str>,
+        watches: &mut Vec<Watch<'a>>,
+    ) {
+        let (root, Inputs { files, folders }) = (&analysis.root, analysis.inputs());
+        watches.par_iter_mut().enumerate().for_each(|(at, watch)| {
+            let then = files.get(at).and_then(|(_, file)| file.metadata.as_deref());
+            let then = then.filter(|_| !self.records.contains_key(&*watch.path));
+            watch.stamp = then.and_then(|it| clock.stamp_if_old(it)).or_else(|| {
+                let path = watch.place(root);
+                let now = watch.role.metadata(&path)?;
+                let is_as_read = !clock.is_recent(&now) || watch.role.digest(&path) == watch.digest;
+                clock.stamp(&now).filter(|_| is_as_read)
+            });
+        });
+        watches.par_extend(
+            folders.par_iter().map(|(path, then)| self.watch_folder(root, clock, path, then, ours)),
+        );
+    }
+
+    /// A folder that was listed, as it is now that our files are in it.
+    fn watch_folder<'a>(
+        &self,
+        root: &Utf8Path,
+        clock: &Clock,
+        path: &'a str,
+        then: &FolderInput,
+        ours: &FastSet<&str>,
+    ) -> Watch<'a> {
+        let mut watch = Watch::new(root, path, Role::Folder);
+        let Some(listing) = then.listing.as_deref() else { return watch };
+        let metadata = then.metadata.as_deref().filter(|_| !self.touched.contains(&*watch.path));
+        let old = metadata.and_then(|it| clock.stamp_if_old(it));
+        let now = old.is_none().then(|| survey_again(path.into(), listing, ours)).flatten();
+        // What a link leads to can change while its folder does not.
+        watch.stamp =
+            old.or_else(|| clock.stamp(&now.as_ref()?.metadata)).filter(|_| !then.has_links);
+        let text = listing_text(now.as_ref().map_or(listing, |now| &now.listing));
+        watch.digest = Some(contents_digest(text.as_bytes()));
+        if then.readers != Readers::SEVERAL {
+            watch.past = Past { readers: then.readers, text: text.into() };
+        }
+        watch
     }
 
     fn watch_output<'a>(&self, root: &Utf8Path, clock: &Clock, path: &'a Utf8Path) -> Watch<'a> {
@@ -152,24 +212,6 @@ fn places(folder: &Utf8Path, files: &FileSet) -> impl Iterator<Item = Utf8PathBu
     files.keys().map(move |path| folder.join(&**path))
 }
 
-/// Stamps the watches of the files that were read, and adds those of the folders.
-fn stamp<'a>(
-    analysis: &'a Analysis,
-    clock: &Clock,
-    ours: &FastSet<&str>,
-    watches: &mut Vec<Watch<'a>>,
-) {
-    let (root, folders) = (&analysis.root, &analysis.inputs().folders);
-    watches.par_iter_mut().for_each(|watch| {
-        let path = watch.place(root);
-        let is_as_read = |it: &_| !clock.is_recent(it) || watch.role.digest(&path) == watch.digest;
-        watch.stamp = watch.role.metadata(&path).filter(is_as_read).and_then(|it| clock.stamp(&it));
-    });
-    watches.par_extend(
-        folders.par_iter().map(|(path, then)| watch_folder(root, clock, path, then, ours)),
-    );
-}
-
 /// The folders that we made, which the next run would list. They are added to `ours`.
 fn made_folders<'a>(
     root: &Utf8Path,
@@ -186,38 +228,14 @@ fn made_folders<'a>(
     made
 }
 
-/// A folder that was listed, as it is now that our files are in it.
-fn watch_folder<'a>(
-    root: &Utf8Path,
-    clock: &Clock,
-    path: &'a str,
-    then: &FolderInput,
-    ours: &FastSet<&str>,
-) -> Watch<'a> {
-    let (mut watch, path) = (Watch::new(root, path, Role::Folder), Utf8Path::new(path));
-    let metadata = Role::Folder.metadata(path);
-    // What a link leads to can change while its folder does not.
-    watch.stamp = metadata.as_ref().filter(|_| !then.has_links).and_then(|it| clock.stamp(it));
-    let mut now = None;
-    if metadata.is_some_and(|it| clock.is_recent(&it)) {
-        let only_ours_differ = |a: &Listing, b: &Listing| {
-            let mut differing = a.iter().filter(|(name, kind)| b.get(*name) != Some(kind));
-            differing.all(|(name, _)| ours.contains(path.join(name).as_str()))
-        };
-        now = unbazel_bazel::list(path).filter(|now| {
-            then.listing
-                .as_ref()
-                .is_some_and(|then| only_ours_differ(then, now) && only_ours_differ(now, then))
-        });
-        watch.stamp = watch.stamp.filter(|_| now.is_some());
-    }
-    if let Some(text) = now.as_ref().or(then.listing.as_deref()).map(listing_text) {
-        watch.digest = Some(contents_digest(text.as_bytes()));
-        if then.readers != Readers::SEVERAL {
-            watch.past = Past { readers: then.readers, text: text.into() };
-        }
-    }
-    watch
+/// A folder as it is now, if nothing but our files has come or gone since it was listed.
+fn survey_again(path: &Utf8Path, then: &Listing, ours: &FastSet<&str>) -> Option<Survey> {
+    let only_ours_differ = |a: &Listing, b: &Listing| {
+        let mut differing = a.iter().filter(|(name, kind)| b.get(*name) != Some(kind));
+        differing.all(|(name, _)| ours.contains(path.join(name).as_str()))
+    };
+    let now = unbazel_bazel::survey(path)?;
+    (only_ours_differ(then, &now.listing) && only_ours_differ(&now.listing, then)).then_some(now)
 }
 
 fn watch_new_folder<'a>(root: &Utf8Path, clock: &Clock, path: &'a Utf8Path) -> Watch<'a> {

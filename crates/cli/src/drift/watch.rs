@@ -149,6 +149,11 @@ impl Clock {
         changed(metadata).is_none_or(|time| time >= self.before_reading)
     }
 
+    /// For `metadata` from when the run read the contents, which may be within a tick of a change.
+    pub fn stamp_if_old(&self, metadata: &Metadata) -> Option<u64> {
+        (!self.is_recent(metadata)).then(|| stamp(metadata))
+    }
+
     /// Take `metadata` before reading the contents that the stamp is to stand for.
     pub fn stamp(&self, metadata: &Metadata) -> Option<u64> {
         (changed(metadata)? < self.before_stamping).then(|| stamp(metadata))

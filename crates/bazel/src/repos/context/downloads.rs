@@ -18,7 +18,7 @@ use crate::loading::{AttrType, Coercer, Data, Session};
 use crate::repos::absolute;
 use crate::repos::recipe::Unpacking;
 use crate::values::simple_value;
-use crate::{Problem, Workspace, files};
+use crate::{Problem, Workspace, disk};
 
 /// The arguments of a function with many optional parameters, by name.
 struct Given<'v, 'a> {
@@ -115,8 +115,7 @@ impl<'v, 'a> Given<'v, 'a> {
             },
             None => {
                 let named = field("netrc").and_then(|file| {
-                    let bytes =
-                        files::read(&absolute(&self.workspace().options.root, file)).ok()?;
+                    let bytes = disk::read(&absolute(&self.workspace().options.root, file)).ok()?;
                     Some(Netrc::parse(&String::from_utf8_lossy(&bytes)))
                 });
                 let netrc = named

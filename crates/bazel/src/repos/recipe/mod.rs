@@ -19,7 +19,7 @@ use super::journal::Journal;
 use super::{Tree, absolute, is_bazel_file};
 use crate::dialect::{from_bytes, to_bytes};
 use crate::mapping::RepositoryChoice;
-use crate::{Problem, Workspace, files};
+use crate::{Problem, Workspace, disk};
 
 pub(super) struct Recipe {
     repo: Repo,
@@ -162,7 +162,7 @@ impl Recipe {
     }
 
     pub fn read(&mut self, path: &Utf8Path) -> anyhow::Result<Vec<u8>> {
-        let text = self.look("read", path, || Ok(from_bytes(&files::read(path)?).into_owned()))?;
+        let text = self.look("read", path, || Ok(from_bytes(&disk::read(path)?).into_owned()))?;
         Ok(to_bytes(&text).into_owned())
     }
 
@@ -232,7 +232,7 @@ impl Recipe {
                 if target.is_dir() {
                     self.journal.turn_off()?;
                 }
-                files::read(target).ok().map(|content| blake3::hash(&content))
+                disk::read(target).ok().map(|content| blake3::hash(&content))
             }
         };
         self.journal

@@ -12,7 +12,7 @@ use crate::analysis::context::Context;
 use crate::analysis::expand::Mode;
 use crate::analysis::node::{Analysis, Dep};
 use crate::analysis::words::{PathFinder, split};
-use crate::files::EntryKind;
+use crate::disk::EntryKind;
 
 /// Whether a transition that pins this setting changes how C and C++ are compiled.
 pub(crate) fn affects_compiler(setting: &Setting) -> bool {
