@@ -75,6 +75,41 @@ fn an_enclosing_project_gets_the_libraries_without_the_tests() {
     }
 }
 
+#[test]
+fn a_target_written_by_hand_finds_the_headers_of_what_it_links() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- lib/BUILD --
+genrule(name = "made", outs = ["made.h"], cmd = "echo '#define MADE 1' > $@")
+cc_library(name = "headers", hdrs = ["given.h", "made.h"])
+cc_library(name = "whole", srcs = ["whole.c"], hdrs = ["given.h", "made.h"], alwayslink = True)
+-- lib/given.h --
+#include "lib/made.h"
+-- lib/whole.c --
+int whole;
+-- lib/own.c --
+#include "lib/given.h"
+int main(void) { return MADE != 1; }
+"#,
+    );
+    let own = "add_executable(program own.c)\n\
+               target_link_libraries(program PRIVATE acme::lib.whole)\n\
+               add_library(archive STATIC own.c)\n\
+               target_link_libraries(archive PRIVATE acme::lib.headers)\n\
+               add_library(wrapper INTERFACE)\n\
+               target_link_libraries(wrapper INTERFACE acme::lib.headers)\n\
+               add_library(objects OBJECT own.c)\n\
+               target_link_libraries(objects PRIVATE wrapper)\n\
+               install(TARGETS acme.lib.whole EXPORT own)\n\
+               install(EXPORT own DESTINATION lib)\n";
+    fixture.write("lib/CMakeLists.txt", &(fixture.read("lib/CMakeLists.txt") + own));
+    let tree = fixture.cmake(&[]);
+    tree.build(&[]).success();
+    run(tree.folder.join("lib/program"), &[]).success();
+}
+
 /// Installs, then moves the result and deletes the build.
 fn install(fixture: &Fixture, tree: &BuildTree) -> String {
     let [prefix, moved] = ["prefix", "elsewhere"].map(|name| fixture.scratch().join(name));

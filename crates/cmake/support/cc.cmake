@@ -69,6 +69,9 @@ endfunction()
 
 # What has to wait until each target has all its options and libraries.
 function(_unbazel_finish_cc)
+  add_library(${UNBAZEL_PREFIX}+roots INTERFACE)
+  unbazel_quote_includes(${UNBAZEL_PREFIX}+roots INTERFACE
+    "${UNBAZEL_WORKSPACE}" "${UNBAZEL_EXECROOT}/bazel-out/default/bin")
   get_property(targets GLOBAL PROPERTY ${UNBAZEL_PREFIX}+compiled)
   if(CMAKE_CXX_COMPILER_LOADED)
     foreach(target IN LISTS targets)
@@ -128,6 +131,13 @@ else()
   set(UNBAZEL_DOLLAR "$")
 endif()
 
+# The language whose rule makes archives.
+if(CMAKE_CXX_COMPILER_LOADED)
+  set(UNBAZEL_ARCHIVE_LANGUAGE CXX)
+else()
+  set(UNBAZEL_ARCHIVE_LANGUAGE C)
+endif()
+
 # Sources with nothing in them, for targets that may have no other.
 set(UNBAZEL_EMPTY_C "${CMAKE_CURRENT_LIST_DIR}/empty.c")
 set(UNBAZEL_EMPTY_CXX "${CMAKE_CURRENT_LIST_DIR}/empty.cc")
@@ -157,10 +167,17 @@ endfunction()
 # Gives a target the roots of its repository, and sets bin_root to the one for generated files.
 function(_unbazel_include_roots target scope)
   if(NOT arg_VARIANT AND NOT UNBAZEL_REPOSITORY AND NOT MSVC)
-    # Most targets take this short way.
+    # Most targets take this short way. Their dependents get the roots from one library, so that
+    # CMake does not search the whole graph for options.
     set(bin_root bazel-out/default/bin PARENT_SCOPE)
-    target_compile_options(${target} ${scope} "${UNBAZEL_IQUOTE}${UNBAZEL_WORKSPACE}"
-      "${UNBAZEL_IQUOTE}${UNBAZEL_EXECROOT}/bazel-out/default/bin")
+    if(NOT scope STREQUAL "INTERFACE")
+      target_compile_options(${target} PRIVATE "${UNBAZEL_IQUOTE}${UNBAZEL_WORKSPACE}"
+        "${UNBAZEL_IQUOTE}${UNBAZEL_EXECROOT}/bazel-out/default/bin")
+    endif()
+    if(NOT scope STREQUAL "PRIVATE")
+      set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES_DIRECT
+        "$<BUILD_INTERFACE:${UNBAZEL_PREFIX}+roots>")
+    endif()
     return()
   endif()
   if(NOT arg_VARIANT)
@@ -225,6 +242,11 @@ function(unbazel_cc_library target)
     return()
   endif()
   _unbazel_cc_target(${target} PUBLIC)
+  if(type STREQUAL "STATIC_LIBRARY")
+    # CMake would work these out again for each program that links the library.
+    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE ${UNBAZEL_ARCHIVE_LANGUAGE}
+      PREFIX "${CMAKE_STATIC_LIBRARY_PREFIX}" SUFFIX "${CMAKE_STATIC_LIBRARY_SUFFIX}")
+  endif()
   if(DEFINED arg_ARCHIVE)
     _unbazel_place(${target} ARCHIVE "${bin_root}/${arg_ARCHIVE}")
   endif()
