@@ -64,7 +64,10 @@ pub fn run(command: &mut Command) -> Result<Cost> {
 
 /// The run with the median wall time.
 pub fn median(runs: u8, mut run: impl FnMut() -> Result<Cost>) -> Result<Cost> {
-    let mut costs = (0..runs).map(|_| run()).collect::<Result<Vec<_>>>()?;
+    middle((0..runs).map(|_| run()).collect::<Result<_>>()?)
+}
+
+pub fn middle(mut costs: Vec<Cost>) -> Result<Cost> {
     costs.sort_by(|a, b| a.wall.total_cmp(&b.wall));
     costs.get(costs.len() / 2).copied().context("no run")
 }

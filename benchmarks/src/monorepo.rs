@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::Options;
-use crate::measure::{Cost, median, run, show_ratio};
+use crate::measure::{Cost, median, middle, run, show_ratio};
 use crate::tree::Tree;
 
 fn make(options: &Options, packages: usize) -> Result<Tree> {
@@ -102,7 +102,10 @@ fn query(bazel: &Path, tree: &Tree) -> Result<(Cost, Cost)> {
     let bazel = |arguments: &[&str]| {
         run(Command::new(&bazel).current_dir(tree.root()).args(arguments)).map(Cost::wall_only)
     };
-    let cold = bazel(&["query", "//..."]);
+    let cold = median(3, || {
+        bazel(&["clean", "--expunge"])?;
+        bazel(&["query", "//..."])
+    });
     let warm = median(5, || bazel(&["query", "//..."]));
     bazel(&["clean", "--expunge"])?;
     Ok((cold?.shown("bazel query, cold"), warm?.shown("bazel query, warm")))
@@ -118,9 +121,11 @@ pub fn configure(options: &Options) -> Result<()> {
         let build = tempfile::tempdir()?;
         run(Command::new("cmake").arg("-GNinja").arg("-S").arg(source).arg("-B").arg(build.path()))
     };
-    let plain = median(options.runs, || configure(&plain.path().join("source")))?
-        .shown("plain, minimal files");
-    let ours = median(options.runs, || configure(tree.root()))?.shown("generated files");
+    // In turns, since the machine's speed drifts.
+    let turn = |_| Ok((configure(&plain.path().join("source"))?, configure(tree.root())?));
+    let (plain, ours): (Vec<_>, Vec<_>) = (0..options.runs).map(turn).collect::<Result<_>>()?;
+    let plain = middle(plain)?.shown("plain, minimal files");
+    let ours = middle(ours)?.shown("generated files");
     show_ratio("generated / plain", ours.wall / plain.wall, "at most 1.5");
     Ok(())
 }

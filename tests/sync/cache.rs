@@ -81,6 +81,28 @@ fn the_first_check_after_a_conversion_is_warm() {
     fixture.unbazel(&["sync", "--check"]).exits(1);
 }
 
+/// Those keep the stamps from when they were read, and are not looked at again after the writing.
+#[test]
+fn a_change_among_inputs_older_than_the_run_is_noticed() {
+    let fixture = Fixture::new(
+        "-- MODULE.bazel --\n-- a/BUILD --\ncc_library(name = 'a', srcs = glob(['**/*.c']))\n\
+         -- a/deep/a.c --\n-- bare/notes.md --\n",
+    );
+    let changes: [(&str, &dyn Fn()); 4] = [
+        ("b.c", &|| fixture.write("a/deep/b.c", "")),
+        ("beside.c", &|| fixture.write("a/beside.c", "")),
+        ("a.z", &|| fixture.edit("a/BUILD", "'a'", "'z'")),
+        ("bare.new", &|| fixture.write("bare/BUILD", "cc_library(name = 'new')\n")),
+    ];
+    for (shown, change) in changes {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        fixture.unbazel(&["convert", "--to", "cmake"]).success();
+        assert!(skips_its_work(&fixture));
+        change();
+        fixture.unbazel(&["sync", "--check"]).exits(1).says(shown);
+    }
+}
+
 #[test]
 fn a_check_is_warm_in_a_folder_below_the_root() {
     let fixture = converted();
