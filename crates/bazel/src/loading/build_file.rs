@@ -47,7 +47,7 @@ impl<'a> BuildFile<'a> {
         Ok(Self { workspace, package, files, file_name, name, text })
     }
 
-    /// The quick way. `None` if the file is no literal one, or has an error.
+    /// The quick way. `None` if the file is no literal one, has an error or makes much garbage.
     pub fn run_literal(&self) -> Option<Package> {
         let mut file = LiteralFile::parse(&self.text)?;
         let comments = std::mem::take(&mut file.comments);

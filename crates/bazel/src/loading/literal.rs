@@ -14,7 +14,10 @@ use super::globals::BuildGlobals;
 use crate::Workspace;
 use crate::dialect::literal::{Call, Expression, LiteralFile, Load};
 
-/// A file with what it loads. `None` from any step means that Starlark has an error to report.
+/// Starlark collects garbage only while it runs a whole module, so a file that makes more needs that.
+const MAX_HEAP_BYTES: usize = 32 << 20;
+
+/// A file with what it loads. `None` from any step means that Starlark has to run it.
 pub(super) struct Program<'a> {
     file: &'a LiteralFile<'a>,
     codemap: CodeMap,
@@ -43,7 +46,6 @@ impl<'a> Program<'a> {
         Some(Self { file, codemap, modules, globals })
     }
 
-    /// Starlark collects garbage only while it runs a whole module, so the values here stay put.
     pub fn run(&self, eval: &mut Evaluator) -> Option<()> {
         let mut variables = Variables::default();
         for (load, module) in self.file.loads.iter().zip(&self.modules) {
@@ -53,6 +55,9 @@ impl<'a> Program<'a> {
             }
         }
         for (name, expression) in &self.file.statements {
+            if eval.heap().allocated_bytes() > MAX_HEAP_BYTES {
+                return None;
+            }
             let value = self.value(expression, &variables, eval)?;
             if let Some(name) = name {
                 value.export_as(name, eval).ok()?;

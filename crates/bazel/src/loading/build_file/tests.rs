@@ -26,6 +26,9 @@ def grown(items):
     items.append("b.c")
     return items
 
+def wasteful(size):
+    return len([0] * size)
+
 def _all(name, visibility):
     native.filegroup(name = name, srcs = native.existing_rules().keys())
 
@@ -134,6 +137,12 @@ fn mistakes_are_left_to_starlark() {
     ] {
         assert_eq!(both_ways(text), (None, None), "{text}");
     }
+}
+
+#[test]
+fn a_file_that_makes_much_garbage_is_left_to_starlark() {
+    let text = "load(':defs.bzl', 'wasteful')\n".to_owned() + &"wasteful(1000000)\n".repeat(10);
+    assert!(matches!(both_ways(&text), (None, Some(_))));
 }
 
 proptest! {
