@@ -102,6 +102,7 @@ int main(void) { return MADE != 1; }
                target_link_libraries(wrapper INTERFACE acme::lib.headers)\n\
                add_library(objects OBJECT own.c)\n\
                target_link_libraries(objects PRIVATE wrapper)\n\
+               export(TARGETS acme.lib.whole ACME+roots FILE own.cmake)\n\
                install(TARGETS acme.lib.whole EXPORT own)\n\
                install(EXPORT own DESTINATION lib)\n";
     fixture.write("lib/CMakeLists.txt", &(fixture.read("lib/CMakeLists.txt") + own));

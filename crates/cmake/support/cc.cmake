@@ -69,7 +69,6 @@ endfunction()
 
 # What has to wait until each target has all its options and libraries.
 function(_unbazel_finish_cc)
-  add_library(${UNBAZEL_PREFIX}+roots INTERFACE)
   unbazel_quote_includes(${UNBAZEL_PREFIX}+roots INTERFACE
     "${UNBAZEL_WORKSPACE}" "${UNBAZEL_EXECROOT}/bazel-out/default/bin")
   get_property(targets GLOBAL PROPERTY ${UNBAZEL_PREFIX}+compiled)
@@ -164,11 +163,14 @@ function(unbazel_quote_includes target scope)
   endif()
 endfunction()
 
+# Has the main repository's include roots, for whatever depends on one of its libraries.
+add_library(${UNBAZEL_PREFIX}+roots INTERFACE)
+
 # Gives a target the roots of its repository, and sets bin_root to the one for generated files.
 function(_unbazel_include_roots target scope)
   if(NOT arg_VARIANT AND NOT UNBAZEL_REPOSITORY AND NOT MSVC)
-    # Most targets take this short way. Their dependents get the roots from one library, so that
-    # CMake does not search the whole graph for options.
+    # Most targets take this short way. If each had the roots among its public options, CMake would
+    # search the whole graph for them, for every dependent.
     set(bin_root bazel-out/default/bin PARENT_SCOPE)
     if(NOT scope STREQUAL "INTERFACE")
       target_compile_options(${target} PRIVATE "${UNBAZEL_IQUOTE}${UNBAZEL_WORKSPACE}"
