@@ -25,7 +25,7 @@ pub fn identifier(name: &str) -> Ident {
 }
 
 pub fn path(file: &File) -> String {
-    file.exec_path().to_string()
+    file.exec_text()
 }
 
 /// A folder of the execution root, as an option of a compiler takes it.
@@ -48,7 +48,7 @@ pub fn absolute_word(word: &Word) -> TokenStream {
     let piece = |piece: &Piece| match piece {
         Piece::Text(text) => quote!(#text),
         Piece::Path(path) => {
-            let path = path.exec_path().to_string();
+            let path = path.exec_text();
             quote!(target.path(#path).as_str())
         }
     };

@@ -30,7 +30,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
                 manifest.depend_on_package(Section::Normal, &other.name, other, &Condition::ALWAYS);
             }
         }
-        let name = ExecPath::source(repo.clone(), RelPath::default()).exec_path().to_string();
+        let name = ExecPath::source(repo.clone(), RelPath::default()).exec_text();
         let variable = plan.conditions.settings.folder_variable(repo);
         let body = match &repository.source {
             RepositorySource::Steps(steps) => {
@@ -113,7 +113,7 @@ fn step(repo: &Repo, step: &Step) -> TokenStream {
             quote!(link_within(#path, #original))
         }
         Step::Link { path, target } => {
-            let (path, original) = (path.as_str(), target.exec_path().to_string());
+            let (path, original) = (path.as_str(), target.exec_text());
             quote!(link(#path, #original))
         }
         Step::Delete { path } => {

@@ -145,7 +145,7 @@ fn spell_word(word: &Word, path: impl Fn(&ExecPath) -> Arg) -> Arg {
 
 /// A file as an item for a support function.
 pub fn exec_item(file: &File) -> Arg {
-    item(&file.location.exec_text())
+    item(&file.exec_text())
 }
 
 /// The variant of a target, unless it is the default one.

@@ -80,7 +80,7 @@ fn python(cx: &Context, name: &str, binary: &PyBinary, body: &mut Body) {
     let imports = binary.imports.filter_map(|folder| (!folder.is_empty()).then(|| item(folder)));
     let command = Command::new("unbazel_py_binary")
         .arg(name)
-        .arg(binary.launcher.location.exec_text())
+        .arg(binary.launcher.exec_text())
         .flag("CREATE_INIT", binary.create_init)
         .section("MAIN", body.list("main", &main))
         .section("IMPORTS", body.list("imports", &imports));

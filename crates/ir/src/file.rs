@@ -118,6 +118,10 @@ impl File {
         self.location.exec_path()
     }
 
+    pub fn exec_text(&self) -> String {
+        self.location.exec_text()
+    }
+
     pub fn extension(&self) -> &str {
         self.location.path.extension()
     }

@@ -174,6 +174,7 @@ fn each<T: Sync>(
     items: &[T],
     work: impl Fn(&T) -> Result<(), Diagnostic> + Sync,
 ) -> Result<(), Diagnostic> {
+    // On the thread for records, rayon would start a second pool for this one item.
     if let [only] = items {
         return work(only);
     }

@@ -161,7 +161,7 @@ impl Expander {
         let singular = function.strip_suffix('s').unwrap_or(function);
         let path: &dyn Fn(&File) -> String = match (singular, location) {
             ("execpath", _) | ("location", Location::ExecPath) => {
-                &|file| explicit(file.exec_path().to_string())
+                &|file| explicit(file.exec_text())
             }
             ("rootpath", _) | ("location", Location::RootPath) => {
                 &|file| explicit(file.location.short_path())

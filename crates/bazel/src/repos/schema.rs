@@ -45,21 +45,21 @@ impl Schema {
         let coercer = Coercer::new(session, &session.package);
         let mut attrs = Attrs::default();
         for (name, attr) in &self.0 {
-            let data =
-                match (given.get(name.as_str()).filter(|value| !value.is_none()), &attr.default) {
-                    (Some(value), _) => coercer
-                        .checked(attr, *value)
-                        .map_err(|error| anyhow!("'{name}' of {what}: {error}"))?,
-                    (None, _) if attr.mandatory => bail!("{what} needs the attribute '{name}'"),
-                    (None, AttrDefault::Value(data)) => data.clone(),
-                    (None, AttrDefault::Computed(_)) => {
-                        bail!("'{name}' of {what} cannot have a computed default")
-                    }
-                    (None, AttrDefault::Unavailable(gap)) => {
-                        attrs.gap = Some(gap.clone());
-                        attr.kind.empty()
-                    }
-                };
+            let given = given.get(name.as_str()).filter(|value| !value.is_none());
+            let data = match (given, &attr.default) {
+                (Some(value), _) => coercer
+                    .checked(attr, *value)
+                    .map_err(|error| anyhow!("'{name}' of {what}: {error}"))?,
+                (None, _) if attr.mandatory => bail!("{what} needs the attribute '{name}'"),
+                (None, AttrDefault::Value(data)) => data.clone(),
+                (None, AttrDefault::Computed(_)) => {
+                    bail!("'{name}' of {what} cannot have a computed default")
+                }
+                (None, AttrDefault::Unavailable(gap)) => {
+                    attrs.gap = Some(gap.clone());
+                    attr.kind.empty()
+                }
+            };
             attrs.values.insert(name.clone(), data);
         }
         attrs.gap = attrs.gap.or(coercer.gap());

@@ -73,26 +73,20 @@ impl Macro {
         let coercer = Coercer::new(session, &session.package);
         let mut arguments = Vec::new();
         for (name, attr) in &self.attrs {
-            let mut value =
-                match (given.get(name.as_str()).filter(|value| !value.is_none()), &attr.default) {
-                    (Some(value), _) => coercer.configurable(attr, *value).map_err(|error| {
-                        anyhow!("attribute '{name}' of {}: {error}", self.name())
-                    })?,
-                    (None, _) if attr.mandatory => {
-                        return Err(anyhow!("{} needs the attribute '{name}'", self.name()));
-                    }
-                    (None, _) if name == "visibility" => Configurable::of(Data::List(
-                        builder
-                            .package
-                            .default_visibility
-                            .iter()
-                            .cloned()
-                            .map(Data::Label)
-                            .collect(),
-                    )),
-                    (None, AttrDefault::Value(data)) => Configurable::of(data.clone()),
-                    (None, _) => Configurable::of(Data::None),
-                };
+            let given = given.get(name.as_str()).filter(|value| !value.is_none());
+            let mut value = match (given, &attr.default) {
+                (Some(value), _) => coercer
+                    .configurable(attr, *value)
+                    .map_err(|error| anyhow!("attribute '{name}' of {}: {error}", self.name()))?,
+                (None, _) if attr.mandatory => {
+                    return Err(anyhow!("{} needs the attribute '{name}'", self.name()));
+                }
+                (None, _) if name == "visibility" => Configurable::of(Data::List(
+                    builder.package.default_visibility.iter().cloned().map(Data::Label).collect(),
+                )),
+                (None, AttrDefault::Value(data)) => Configurable::of(data.clone()),
+                (None, _) => Configurable::of(Data::None),
+            };
             // Bazel hands over a configurable attribute as a select, whatever was given.
             if let Some(data) =
                 value.plain().filter(|data| attr.configurable && **data != Data::None)

@@ -68,7 +68,7 @@ pub fn build_script<'a>(
 
 fn package_of(target: &Target) -> String {
     let package = &target.id.label.package;
-    ExecPath::source(package.repo.clone(), package.path.clone()).exec_path().to_string()
+    ExecPath::source(package.repo.clone(), package.path.clone()).exec_text()
 }
 
 fn variable((name, value): &(String, Word)) -> TokenStream {

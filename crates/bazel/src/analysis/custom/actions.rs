@@ -156,8 +156,7 @@ impl Actions {
         let env = get("env")
             .map(|env| DictRef::from_value(env).context("env must be a dict"))
             .transpose()?;
-        let first_input =
-            inputs.values().next().map(|file| file.exec_path().to_string()).unwrap_or_default();
+        let first_input = inputs.values().next().map(|file| file.exec_text()).unwrap_or_default();
         let fill = |text: String| {
             text.replace("%{label}", &self.0.inputs.rule.label.to_string())
                 .replace("%{output}", &first.exec_path())
@@ -401,7 +400,7 @@ fn methods(builder: &mut MethodsBuilder) {
         } else {
             let file = file_of(executable)?;
             spawn.tools.push(Condition::ALWAYS, file.clone());
-            crate::analysis::expand::explicit(file.exec_path().to_string())
+            crate::analysis::expand::explicit(file.exec_text())
         };
         let words = spawn.arguments.iter().map(|argument| {
             if let Argument::Word(word) = argument { Some(word.clone()) } else { None }

@@ -106,10 +106,8 @@ fn affixes(format: &str) -> anyhow::Result<(String, String)> {
 }
 
 pub(super) fn word_of(value: Value) -> String {
-    FileValue::from_value(value).map_or_else(
-        || from_starlark(&to_str(value)).into_owned(),
-        |file| file.0.exec_path().to_string(),
-    )
+    FileValue::from_value(value)
+        .map_or_else(|| from_starlark(&to_str(value)).into_owned(), |file| file.0.exec_text())
 }
 
 /// The keyword arguments of `add_all` and `add_joined`.

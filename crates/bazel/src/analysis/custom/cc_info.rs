@@ -154,7 +154,7 @@ impl CcData {
                 path: Default::default(),
             });
             let folder = |path: &unbazel_ir::ExecPath| {
-                Some(path.exec_path().to_string())
+                Some(path.exec_text())
                     .filter(|path| !path.is_empty())
                     .unwrap_or_else(|| ".".to_owned())
             };
@@ -194,10 +194,8 @@ pub(super) fn to_library(cx: &mut Context, compilation: &CcData, linking: &CcDat
     cx.out.has_generated_headers |= own.headers.values().any(|file| file.owner.is_some());
     let variant = &cx.id().variant;
     let finder = cx.analyzer.path_finder(variant, Vec::new());
-    let inputs = linking
-        .linker_inputs
-        .values()
-        .map(|file| (file.exec_path().to_string(), file.location.clone()));
+    let inputs =
+        linking.linker_inputs.values().map(|file| (file.exec_text(), file.location.clone()));
     let mut deps = compilation.libraries.filter_map(|node| is_linked(node).then(|| id(node)));
     deps.extend(own.libraries.map(id));
     let cc = Cc {

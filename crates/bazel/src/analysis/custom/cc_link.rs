@@ -179,7 +179,7 @@ impl CcData {
 fn text(word: &Word) -> String {
     let piece = |piece: &Piece| match piece {
         Piece::Text(text) => text.clone(),
-        Piece::Path(path) => path.exec_path().to_string(),
+        Piece::Path(path) => path.exec_text(),
     };
     word.0.iter().map(piece).collect()
 }

@@ -139,7 +139,7 @@ pub(super) fn files_of(value: Option<Value>) -> anyhow::Result<List<File>> {
 
 pub(super) fn texts_of(value: Option<Value>) -> anyhow::Result<List<String>> {
     Ok(items_of(value)?.map(|item| match item {
-        Item::File(file) => file.exec_path().to_string(),
+        Item::File(file) => file.exec_text(),
         Item::Text(text) => text.clone(),
     }))
 }

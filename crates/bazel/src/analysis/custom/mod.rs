@@ -48,8 +48,6 @@ use crate::activity::Activity;
 use crate::loading::{Handle, Phase, Session, StarlarkRule};
 use crate::values::take_guess;
 
-/// The keyword arguments of a method of Bazel's API.
-
 #[derive(Default)]
 pub(crate) struct Memo {
     /// Build settings whose implementations have run.

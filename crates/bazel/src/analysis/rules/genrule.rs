@@ -100,7 +100,7 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
 }
 
 fn define_variables(cx: &mut Context, srcs: &List<File>, outputs: &[File]) {
-    let path = |file: &File| file.location.exec_text();
+    let path = |file: &File| file.exec_text();
     let text = |text: String| Ok(List::always([text]));
     let folder = File::generated(cx.id(), "").exec_path();
     let sources = srcs.map(path);

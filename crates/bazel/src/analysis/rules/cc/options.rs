@@ -113,7 +113,7 @@ pub(super) fn with_paths(cx: &Context, words: &List<String>) -> List<Word> {
     cx.analyzer.with_paths(
         words,
         &cx.id().variant,
-        known.into_iter().map(|file| (file.exec_path().to_string(), file.location)).collect(),
+        known.into_iter().map(|file| (file.exec_text(), file.location)).collect(),
     )
 }
 

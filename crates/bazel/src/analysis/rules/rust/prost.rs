@@ -316,7 +316,7 @@ fn generate(
     need_all(cx, &toolchain.generator);
     let mut inputs = files_of(&toolchain.generator);
     let tools = cx.tools(&inputs);
-    let mut words = inputs.map(|program| program.exec_path().to_string());
+    let mut words = inputs.map(|program| program.exec_text());
     words.push(Condition::ALWAYS, format!("out={}", output.exec_path()));
     words.extend(descriptor_sets.map(|set| format!("own={}", set.exec_path())));
     words.extend(toolchain.additions.arguments.iter().chain(&own.arguments).cloned());
