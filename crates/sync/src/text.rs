@@ -34,7 +34,9 @@ pub(crate) fn has_digest(found: &[u8], expected: &str) -> bool {
 /// Gives `text` the line ends of the file that it replaces. Text that has carriage returns of its
 /// own could not be told from a converted one afterwards, and a script would no longer start.
 pub(crate) fn with_line_ends_of(file: &[u8], text: Vec<u8>) -> Vec<u8> {
-    let windows = lines(file).next().is_some_and(|line| line.ends_with(b"\r\n"));
+    // A `#!` line above the header is generated text, which may end as it likes.
+    let first = lines(file).find(|line| !line.starts_with(b"#!"));
+    let windows = first.is_some_and(|line| line.ends_with(b"\r\n"));
     if !windows || text.contains(&b'\r') || text.starts_with(b"#!/") {
         return text;
     }

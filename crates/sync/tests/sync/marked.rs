@@ -82,7 +82,7 @@ fn windows_line_ends_are_no_drift_and_are_kept() {
 #[test]
 fn generated_carriage_returns_are_exact() {
     let workspace = Workspace::new();
-    for text in ["a\r\nb\n", "a\nb\n", "a\r\nb\r\n"] {
+    for text in ["a\r\nb\n", "a\nb\n", "a\r\nb\r\n", "#!/bin/sh\r\na\n", "a\n"] {
         let files = [("list.txt", text), ("data.bin", text)];
         workspace.sync(&files);
         assert_eq!(workspace.tree(), Workspace::with(&files).tree());
