@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use parking_lot::{Mutex, ReentrantMutex};
 use unbazel_ir::{
-    Configuration, Diagnostic, Label, LabelError, PackageId, Project, Repo, RepoName,
+    Configuration, Diagnostic, Gap, Label, LabelError, PackageId, Project, Repo, RepoName,
     UnresolvedLabel,
 };
 
@@ -37,6 +37,7 @@ pub struct Workspace {
     borders: Mutex<Option<Borders>>,
     exclusive: ReentrantMutex<()>,
     warnings: Mutex<BTreeSet<Diagnostic>>,
+    project_gaps: Mutex<BTreeSet<Arc<Gap>>>,
     /// The first evaluation that passed a limit. Each other might take as long, so it ends the run.
     pub(crate) runaway: OnceLock<Diagnostic>,
 }
@@ -59,6 +60,7 @@ impl Workspace {
                 .unwrap_or(NEWEST_BAZEL),
             threads,
             borders: Mutex::default(),
+            project_gaps: Mutex::default(),
             warnings: Mutex::new(bazelrc.warnings().into_iter().collect()),
             options,
             files,
@@ -149,6 +151,17 @@ impl Workspace {
 
     pub(crate) fn warn(&self, warning: Diagnostic) {
         self.warnings.lock().insert(warning);
+    }
+
+    /// Records a gap that belongs to the whole project. It fails `--strict` and blocks no target.
+    pub(crate) fn add_project_gap(&self, gap: Arc<Gap>) {
+        self.project_gaps.lock().insert(gap);
+    }
+
+    /// The project's gaps so far, without those that `unbazel.toml` accepts.
+    pub(crate) fn project_gaps(&self) -> Vec<Arc<Gap>> {
+        let is_open = |gap: &&Arc<Gap>| !self.mappings().is_chosen(&gap.subject);
+        self.project_gaps.lock().iter().filter(is_open).cloned().collect()
     }
 
     /// Notes an error that is a passed limit.

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Write};
 
+use std::sync::Arc;
+
 use unbazel_ir::{Gap, Label, Outcome, OutputFile, Ownership, RelPath, Repo, Status, Subject};
 
 use crate::back_end::BackEnd;
@@ -18,6 +20,13 @@ pub struct Cause {
     pub remedy: Remedy,
     /// Whether a copy of some repository would settle it better.
     pub is_unreachable: bool,
+}
+
+impl Cause {
+    /// Whether the gap belongs to the whole project, and so keeps no target out.
+    pub fn is_of_project(&self) -> bool {
+        self.targets.is_empty() && self.limited.is_empty()
+    }
 }
 
 /// An entry for `[map]`. It is displayed as one line of TOML.
@@ -65,8 +74,8 @@ enum Group<'a> {
     Single(&'a Subject),
 }
 
-/// The root causes, those that block the most targets first.
-pub fn causes(outcomes: &[Outcome]) -> Vec<Cause> {
+/// The project's own gaps, then the root causes of `outcomes`, those that block the most first.
+pub fn causes(project_gaps: &[Arc<Gap>], outcomes: &[Outcome]) -> Vec<Cause> {
     let mut groups: BTreeMap<Group, Vec<(&Gap, &Outcome)>> = BTreeMap::new();
     for outcome in outcomes {
         for gap in gaps_of(&outcome.status) {
@@ -80,7 +89,25 @@ pub fn causes(outcomes: &[Outcome]) -> Vec<Cause> {
     }
     let mut causes: Vec<Cause> = groups.values().map(|hits| cause(hits)).collect();
     causes.sort_by_key(|cause| std::cmp::Reverse((cause.targets.len(), cause.limited.len())));
-    causes
+    let of_project = project_gaps.iter().map(|gap| Cause {
+        subject: gap.subject.to_string(),
+        reason: gap.reason.clone(),
+        targets: Vec::new(),
+        limited: Vec::new(),
+        remedy: acceptance(&gap.subject),
+        is_unreachable: false,
+    });
+    of_project.chain(causes).collect()
+}
+
+/// The entry that accepts a gap of the project.
+fn acceptance(subject: &Subject) -> Remedy {
+    let (key, value) = match subject {
+        Subject::Option(_) | Subject::Rule(_) => (subject.to_string(), "ignore"),
+        Subject::Package(package) => (format!("{package}:all"), "exclude"),
+        _ => (subject.to_string(), "exclude"),
+    };
+    Remedy { key, value, effect: "builds without it" }
 }
 
 /// `hits` is not empty, and is in the order of the outcomes.
@@ -127,6 +154,7 @@ fn remedy(subject: &Subject, hits: &[(&Gap, &Outcome)]) -> Remedy {
         Subject::Load(file) => exclude(file),
         Subject::Rule(rule) => entry(rule, "ignore", "leaves out such targets"),
         Subject::Package(package) => exclude(&format_args!("{package}:all")),
+        Subject::Option(_) => acceptance(subject),
     }
 }
 
@@ -135,8 +163,8 @@ pub fn list_name(back_end: BackEnd) -> RelPath {
 }
 
 /// The list that is committed with the output, so that a new gap is drift. `None` without gaps.
-pub fn list(back_end: BackEnd, outcomes: &[Outcome]) -> Option<(RelPath, OutputFile)> {
-    let mut causes = causes(outcomes);
+pub fn list(back_end: BackEnd, causes: &[Cause]) -> Option<(RelPath, OutputFile)> {
+    let mut causes = Vec::from_iter(causes);
     // Unlike the ranking, this order stays put when a target is added.
     causes.sort_by(|a, b| a.subject.cmp(&b.subject));
     let mut text = format!(

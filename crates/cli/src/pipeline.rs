@@ -14,6 +14,7 @@ use unbazel_sync::{Lock, Output, Plan, STATE_FOLDER};
 use crate::back_end::BackEnd;
 use crate::config::{self, Config};
 use crate::exit::Failure;
+use crate::gaps::Cause;
 use crate::place::{resolve, way};
 use crate::progress::Bar;
 use crate::{gaps, terminal, timings};
@@ -38,6 +39,8 @@ pub struct Translation {
     pub files: FileSet,
     /// The project's, except where the back end falls short. Sorted by label.
     pub outcomes: Vec<Outcome>,
+    /// The project's gaps and the root causes of the outcomes, ranked.
+    pub causes: Vec<Cause>,
     pub outline: Option<Outline>,
 }
 
@@ -128,8 +131,9 @@ impl Translation {
             }
         }
         let mut files = emitted.files;
-        files.extend(gaps::list(back_end, &outcomes));
-        Self { back_end, folder, files, outcomes, outline }
+        let causes = gaps::causes(&project.gaps, &outcomes);
+        files.extend(gaps::list(back_end, &causes));
+        Self { back_end, folder, files, outcomes, causes, outline }
     }
 
     pub fn output(&self) -> Output<'_> {

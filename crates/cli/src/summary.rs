@@ -60,6 +60,9 @@ impl Display for Summary<'_> {
             }
         }
         self.prerequisites(f)?;
+        for notice in &self.analysis.project.notices {
+            writeln!(f, "  {notice}")?;
+        }
         self.causes(f)?;
         self.next_command(f)
     }
@@ -95,11 +98,20 @@ impl Summary<'_> {
     }
 
     fn causes(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let causes = gaps::causes(&self.translation.outcomes);
-        if causes.is_empty() {
+        if self.translation.causes.is_empty() {
             return Ok(());
         }
-        writeln!(f, "\n{NOTICE}Root causes{NOTICE:#}, by the targets that they block:")?;
+        let (of_project, causes): (Vec<&Cause>, Vec<&Cause>) =
+            self.translation.causes.iter().partition(|cause| cause.is_of_project());
+        if !of_project.is_empty() {
+            writeln!(f, "\n{NOTICE}Gaps of the whole project{NOTICE:#}, which block no target:")?;
+        }
+        for Cause { subject, reason, remedy, .. } in of_project {
+            writeln!(f, "\n  {BOLD}{subject}{BOLD:#}: {reason}\n    {remedy}")?;
+        }
+        if !causes.is_empty() {
+            writeln!(f, "\n{NOTICE}Root causes{NOTICE:#}, by the targets that they block:")?;
+        }
         for Cause { subject, reason, targets, limited, remedy, .. } in
             causes.iter().take(MAX_CAUSES)
         {

@@ -89,6 +89,8 @@ pub enum Subject {
     Package(PackageId),
     /// One target or source file.
     Target(Label),
+    /// An option that `.bazelrc` sets, such as `--strip` or `--@rules_rust//rust/settings:lto`.
+    Option(String),
 }
 
 impl fmt::Display for Subject {
@@ -96,7 +98,7 @@ impl fmt::Display for Subject {
         match self {
             Self::Unreachable(label) | Self::Load(label) | Self::Target(label) => label.fmt(f),
             Self::Repository(repo) => repo.fmt(f),
-            Self::Rule(name) => name.fmt(f),
+            Self::Rule(name) | Self::Option(name) => name.fmt(f),
             Self::Package(package) => package.fmt(f),
         }
     }

@@ -1,8 +1,10 @@
 //! A whole converted workspace: what a back end is given.
 
+use std::sync::Arc;
+
 use crate::{
-    Configuration, FastMap, File, List, Outcome, PackageId, RelPath, Repo, Repository, SettingInfo,
-    Target, TargetId, Word,
+    Configuration, FastMap, File, Gap, List, Outcome, PackageId, RelPath, Repo, Repository,
+    SettingInfo, Target, TargetId, Word,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,6 +28,10 @@ pub struct Project {
     pub packages: Vec<Package>,
     /// What became of each rule that the patterns name or need, sorted by label.
     pub outcomes: Vec<Outcome>,
+    /// The gaps that belong to no one target, sorted. They keep no target from converting.
+    pub gaps: Vec<Arc<Gap>>,
+    /// Sentences for the summary, about what the builder supplies in place of Bazel.
+    pub notices: Vec<String>,
 }
 
 /// What `.bazelrc` gives every target. The user's own options, such as `copt` in a

@@ -165,6 +165,8 @@ pub(crate) fn analyze(
         configs: settings.named_configs(workspace),
         packages,
         outcomes: requested.into_iter().map(|it| workspace.mappings().settled(it)).collect(),
+        gaps: workspace.project_gaps(),
+        notices: Vec::new(),
     };
     let face = slice.map_or(0, |slice| fingerprint((face, slice.twins(&project))));
     Ok((project, can_be_sliced.then_some(borders), face))

@@ -29,7 +29,8 @@ impl Mappings {
         outcome
     }
 
-    fn is_chosen(&self, subject: &Subject) -> bool {
+    /// Whether an entry accepts that the converted build goes without `subject`.
+    pub(crate) fn is_chosen(&self, subject: &Subject) -> bool {
         match subject {
             Subject::Unreachable(label) | Subject::Load(label) | Subject::Target(label) => {
                 self.excludes(label)
@@ -37,6 +38,7 @@ impl Mappings {
             Subject::Repository(repo) => self.excludes_package(&PackageId::root(repo.clone())),
             Subject::Package(package) => self.excludes_package(package),
             Subject::Rule(name) => self.rule(name) == Some(RuleMapping::Ignore),
+            Subject::Option(name) => self.ignores_option(name),
         }
     }
 }

@@ -64,6 +64,8 @@ enum Meaning {
     Load(Pattern, String),
     Repository(String, RepositoryChoice),
     Rule(String, RuleMapping),
+    /// The converted build may go without the option that the key names.
+    IgnoredOption,
 }
 
 #[derive(Debug)]
@@ -140,6 +142,13 @@ impl Mappings {
         self.entries.iter().find_map(|entry| match &entry.meaning {
             Meaning::Rule(own, mapping) if own == name => Some(entry.used(mapping.clone())),
             _ => None,
+        })
+    }
+
+    /// Whether an entry accepts the loss of an option, which is spelled with its dashes.
+    pub(crate) fn ignores_option(&self, name: &str) -> bool {
+        self.entries.iter().any(|entry| {
+            matches!(entry.meaning, Meaning::IgnoredOption) && entry.key == name && entry.used(true)
         })
     }
 
@@ -240,6 +249,12 @@ impl Entry {
 fn meaning(key: &str, value: MappedTo) -> Result<Meaning, Diagnostic> {
     let invalid = |message: String| Diagnostic::error("invalid-mapping", message);
     let expected = |what: &str| invalid(format!("'{key}' can be mapped to {what}"));
+    if key.starts_with("--") {
+        return match value {
+            MappedTo::Word(word) if word == "ignore" => Ok(Meaning::IgnoredOption),
+            _ => Err(expected("\"ignore\"")),
+        };
+    }
     if !is_absolute(key) {
         if !is_identifier(key) {
             return Err(invalid(format!("'{key}' is neither a rule's name nor an absolute label")));

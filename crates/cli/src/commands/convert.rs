@@ -13,7 +13,7 @@ use crate::exit::{Exit, Failure};
 use crate::pipeline::{self, Analysis, MIRROR, Translation};
 use crate::place::Place;
 use crate::summary::Summary;
-use crate::{gaps, terminal};
+use crate::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -125,7 +125,7 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
         Summary { place, analysis: &analysis, translation, in_the_way }.to_string()
     });
     terminal::print(summaries.collect::<Vec<_>>().join("\n"));
-    let fails = args.strict && translations.iter().any(|t| !gaps::causes(&t.outcomes).is_empty());
+    let fails = args.strict && translations.iter().any(|t| !t.causes.is_empty());
     pipeline::abandon((analysis, translations));
     if fails {
         terminal::report(&[Diagnostic::error("gaps", "there are gaps, and --strict allows none")]);

@@ -122,7 +122,7 @@ fn outcome(analysis: &Analysis, translation: &Translation, label: &Label) -> Str
         return section(&format!("{title}: left out"), &body);
     };
     let mut body = gaps::reason(&outcome.status).map(|reason| reason + "\n").unwrap_or_default();
-    for cause in gaps::causes(std::slice::from_ref(outcome)) {
+    for cause in gaps::causes(&[], std::slice::from_ref(outcome)) {
         body += &format!("To settle it, add under [map] in {FILE_NAME}: {}\n", cause.remedy);
     }
     let generated = excerpts::generated(analysis, translation).remove(label).unwrap_or_default();

@@ -76,7 +76,8 @@ impl<'a> Revision<'a> {
         let ((_, old_face, old), (borders, new_face, new)) = (analyze(old)?, analyze(new)?);
         let [before, after] = [&old, &new].map(|it| it.project_for(BackEnd::Cmake));
         let others = |it: &Analysis| {
-            let gaps = gaps::list(BackEnd::Cmake, &it.project.outcomes);
+            let causes = gaps::causes(&it.project.gaps, &it.project.outcomes);
+            let gaps = gaps::list(BackEnd::Cmake, &causes);
             (gaps, it.warnings(), it.workspace.repository_ways(), it.workspace.new_lock())
         };
         let is_contained = old_face == new_face
@@ -105,12 +106,14 @@ fn without<'a>(project: &'a Project, changed: &BTreeSet<PackageId>) -> impl Part
     #[rustfmt::skip]
     let Project {
         name, version, workspace_name, cxx_standard, repositories, settings, baseline, configs, packages, outcomes,
+        gaps, notices,
     } = project;
     let is_other = |outcome: &&Outcome| !changed.contains(&outcome.label.package);
     (
         (name, version, workspace_name, cxx_standard, repositories, settings, baseline, configs),
         Vec::from_iter(packages.iter().filter(|package| !changed.contains(&package.id))),
         Vec::from_iter(outcomes.iter().filter(is_other)),
+        (gaps, notices),
     )
 }
 

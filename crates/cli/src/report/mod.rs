@@ -107,6 +107,6 @@ fn back_end(analysis: &Analysis, translation: &Translation, numbers: &Numbers) -
     json!({
         "name": translation.back_end.title(),
         "results": Value::from_iter(numbers.keys().map(result)),
-        "gaps": Value::from_iter(gaps::causes(&translation.outcomes).iter().map(gap)),
+        "gaps": Value::from_iter(translation.causes.iter().map(gap)),
     })
 }
