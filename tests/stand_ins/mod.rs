@@ -4,6 +4,7 @@ mod python_version;
 mod symbols;
 mod tablegen;
 mod toolkits;
+mod withholding;
 
 use crate::support::{Fixture, Run};
 

@@ -104,6 +104,7 @@ pub fn causes(project_gaps: &[Arc<Gap>], outcomes: &[Outcome]) -> Vec<Cause> {
 fn acceptance(subject: &Subject) -> Remedy {
     let (key, value) = match subject {
         Subject::Option(_) | Subject::Rule(_) => (subject.to_string(), "ignore"),
+        Subject::Pin(_) => (subject.to_string(), "substitute"),
         Subject::Package(package) => (format!("{package}:all"), "exclude"),
         _ => (subject.to_string(), "exclude"),
     };
@@ -140,7 +141,8 @@ fn remedy(subject: &Subject, hits: &[(&Gap, &Outcome)]) -> Remedy {
     let entry = |key: &dyn Display, value, effect| Remedy { key: key.to_string(), value, effect };
     let exclude = |key: &dyn Display| entry(key, "exclude", "leaves out all that needs it");
     let drop = |key: &dyn Display| entry(key, "drop", "builds without this dependency");
-    let probe = |repo: &Repo| entry(repo, "probe", "lets it inspect this machine");
+    let probe =
+        |repo: &Repo| entry(repo, "probe", "lets it inspect this machine, under --allow=probe");
     let probes = hits.iter().any(|(gap, _)| gap.needs_probing);
     // A gap in the repository as a whole comes from a `load`, which dropping labels cannot mend.
     let is_loaded = hits.iter().any(|(gap, _)| matches!(gap.subject, Subject::Repository(_)));
@@ -154,7 +156,7 @@ fn remedy(subject: &Subject, hits: &[(&Gap, &Outcome)]) -> Remedy {
         Subject::Load(file) => exclude(file),
         Subject::Rule(rule) => entry(rule, "ignore", "leaves out such targets"),
         Subject::Package(package) => exclude(&format_args!("{package}:all")),
-        Subject::Option(_) => acceptance(subject),
+        Subject::Option(_) | Subject::Pin(_) => acceptance(subject),
     }
 }
 

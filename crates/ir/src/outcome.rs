@@ -81,6 +81,9 @@ pub enum Subject {
     Unreachable(Label),
     /// A repository that is out of reach.
     Repository(Repo),
+    /// A repository that the workspace patches or forks, while a prelude or an installed library
+    /// takes its place. This is always a gap of the project.
+    Pin(Repo),
     /// A .bzl file that is out of reach.
     Load(Label),
     /// A rule that has no translation, by name.
@@ -97,7 +100,7 @@ impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unreachable(label) | Self::Load(label) | Self::Target(label) => label.fmt(f),
-            Self::Repository(repo) => repo.fmt(f),
+            Self::Repository(repo) | Self::Pin(repo) => repo.fmt(f),
             Self::Rule(name) | Self::Option(name) => name.fmt(f),
             Self::Package(package) => package.fmt(f),
         }

@@ -43,6 +43,8 @@ pub struct Target {
     pub id: TargetId,
     /// The name of its rule: `cc_library`, `genrule`.
     pub rule: Name,
+    /// Whether that rule is one of Bazel's or a rule set's, and not a Starlark rule of that name.
+    pub is_built_in: bool,
     /// The macro that the BUILD file called, if it did not call the rule itself.
     pub generator: Option<Name>,
     /// The comments above and inside its call, a line each, without the `#`.
@@ -198,6 +200,7 @@ impl Target {
         Self {
             id,
             rule: rule.into(),
+            is_built_in: true,
             generator: None,
             comment: Vec::new(),
             when: Condition::ALWAYS,
@@ -213,6 +216,11 @@ impl Target {
             test: None,
             pip_requirements: BTreeSet::new(),
         }
+    }
+
+    /// Whether its rule is `cc_library` or one of that family.
+    pub fn is_built_in_cc(&self) -> bool {
+        self.is_built_in && self.rule.starts_with("cc_")
     }
 
     /// Every file that it reads or passes on, in any configuration, with repeats.

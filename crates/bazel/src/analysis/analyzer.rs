@@ -177,7 +177,10 @@ impl<'w> Analyzer<'w> {
         let excluded = || {
             Failure::Excluded(Gap::new(Subject::Target(label.clone()), "unbazel.toml excludes it"))
         };
-        if workspace.options.mappings.excludes_package(&label.package) {
+        // A label of another repository may have an installed library, and so no rule to exclude.
+        if workspace.options.mappings.excludes_package(&label.package)
+            || (!label.repo().is_main() && workspace.options.mappings.excludes(label))
+        {
             return Err(excluded());
         }
         if self.must_assume(label) {

@@ -48,6 +48,7 @@ impl<'a, 'w> Context<'a, 'w> {
         let target = Target {
             generator: rule.generator().cloned(),
             comment: rule.comment.clone(),
+            is_built_in: rule.class.starlark().is_none(),
             testonly: rule.plain("testonly").is_true()
                 || (package.default_testonly && rule.given("testonly").is_none()),
             public: match rule.given("visibility") {

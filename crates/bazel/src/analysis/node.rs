@@ -82,6 +82,11 @@ impl Analyzed {
         }
     }
 
+    /// Whether it is a target of the built-in rule `kind`.
+    pub fn is(&self, kind: &str) -> bool {
+        self.rule.as_ref().is_some_and(|rule| rule.is(kind))
+    }
+
     /// One of the targets that it looked at.
     pub fn find_below(&self, id: &unbazel_ir::TargetId) -> Option<&Arc<Analyzed>> {
         self.below.iter().find(|node| node.target.id == *id)

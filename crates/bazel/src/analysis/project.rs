@@ -144,6 +144,8 @@ pub(crate) fn analyze(
         is_by_package && !analyzer.depends_on_order.get() && !settings.depends_on_order();
     let mut packages = emitted.into_packages(analyzer);
     super::twins::complete(&mut packages);
+    let repositories = repositories(workspace, &packages);
+    note_preempted(workspace, &repositories);
     let project = Project {
         name: workspace
             .options
@@ -159,7 +161,7 @@ pub(crate) fn analyze(
             7 => 14,
             _ => 17,
         },
-        repositories: repositories(workspace, &packages),
+        repositories,
         settings: settings.infos(),
         baseline,
         configs: settings.named_configs(workspace),
@@ -170,6 +172,25 @@ pub(crate) fn analyze(
     };
     let face = slice.map_or(0, |slice| fingerprint((face, slice.twins(&project))));
     Ok((project, can_be_sliced.then_some(borders), face))
+}
+
+/// Makes it a gap of the project that a macro which is out of reach ran in WORKSPACE before the
+/// declaration of a repository that is built from source. The macro's own declaration would count.
+fn note_preempted(workspace: &Workspace, repositories: &[Repository]) {
+    let preempted = workspace.loader.preempted.read();
+    let mut by_cause: BTreeMap<&Subject, Vec<String>> = BTreeMap::new();
+    for repository in repositories.iter().filter(|it| it.source != RepositorySource::Absent) {
+        let is_ours = workspace.repo_files(&repository.repo).is_ok_and(|files| files.is_prelude());
+        if let Some(gap) = preempted.get(&repository.repo).filter(|_| !is_ours) {
+            by_cause.entry(&gap.subject).or_default().push(repository.repo.to_string());
+        }
+    }
+    for (subject, names) in by_cause {
+        let names = names.join(", ");
+        let reason =
+            format!("a part of WORKSPACE needs it, and that part may define {names} first");
+        workspace.add_project_gap(Gap::new(subject.clone(), reason));
+    }
 }
 
 /// The outcome of each target that the waves have analysed, and that needs no second look.

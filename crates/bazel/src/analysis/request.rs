@@ -94,7 +94,7 @@ pub(super) fn request(workspace: &Workspace, slice: Option<&Slice>) -> Result<Re
                 || !rule.is_some_and(|rule| rule.is_manual());
             let label = rule.map_or_else(|| package.id.label(name), |rule| rule.label.clone());
             targets.push((label, by_default));
-            suites.extend(rule.filter(|rule| by_default && rule.kind() == "test_suite").cloned());
+            suites.extend(rule.filter(|rule| by_default && rule.is("test_suite")).cloned());
         }
         (targets, suites)
     };
@@ -143,7 +143,7 @@ fn tests_of(workspace: &Workspace, suite: &Rule, seen: &mut HashSet<Label>) -> V
     };
     let mut tests = Vec::new();
     for member in members {
-        if member.kind() == "test_suite" && seen.insert(member.label.clone()) {
+        if member.is("test_suite") && seen.insert(member.label.clone()) {
             // A suite's tags do not filter the suites in it.
             tests.extend(tests_of(workspace, &member, seen));
         } else if member.is_test() && passes(&member) {

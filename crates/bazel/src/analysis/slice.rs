@@ -110,7 +110,7 @@ impl Borders {
         for package in requested.iter().filter(|package| package.id.repo.is_main()) {
             let border = borders.at(&package.id);
             border.is_requested = true;
-            border.names_values = package.rules.values().any(|it| it.kind() == "config_setting");
+            border.names_values = package.rules.values().any(|it| it.is("config_setting"));
         }
         for label in used {
             borders.at(&label.package).used.insert(label.name.to_string());
@@ -251,7 +251,7 @@ fn face_of(node: &Analyzed, shown: &mut IndexSet<TargetId>) -> u64 {
     } = node;
     #[rustfmt::skip]
     let Target {
-        id, rule, when, tags, kind, files, executable, runfiles, test, pip_requirements, actions,
+        id, rule, is_built_in: _, when, tags, kind, files, executable, runfiles, test, pip_requirements, actions,
         generator: _, comment: _, by_default: _, testonly: _, public: _,
     } = target;
     let passed_on = files.values().chain(executable.values()).chain(runfiles.files.values());

@@ -19,7 +19,7 @@ pub(super) fn complete(packages: &mut [Package]) {
         folders.extend(above.map(|path| ExecPath::source(header.repo.clone(), path)));
     }
     let targets = packages.iter_mut().flat_map(|package| &mut package.targets);
-    for target in targets.filter(|target| target.rule.starts_with("cc_")) {
+    for target in targets.filter(|target| target.is_built_in_cc()) {
         let includes = match &mut target.kind {
             Kind::CcLibrary(library) => &mut library.cc.includes,
             Kind::CcBinary(binary) => &mut binary.cc.includes,

@@ -9,7 +9,7 @@ use starlark::values::tuple::UnpackTuple;
 use starlark::values::{Heap, Value};
 use starlark::{ErrorKind, starlark_module};
 
-use super::repr;
+use super::{Unknown, repr};
 
 #[starlark_module]
 pub(super) fn register(builder: &mut GlobalsBuilder) {
@@ -46,8 +46,11 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
     }
 
     #[starlark(speculative_exec_safe)]
-    fn r#type<'v>(#[starlark(require = pos)] x: Value<'v>) -> starlark::Result<&'v str> {
-        Ok(repr::type_name(x))
+    fn r#type<'v>(
+        #[starlark(require = pos)] x: Value<'v>,
+        heap: Heap<'v>,
+    ) -> starlark::Result<Value<'v>> {
+        Ok(if Unknown::from_value(x).is_some() { x } else { heap.alloc(repr::type_name(x)) })
     }
 
     fn enumerate<'v>(
@@ -88,7 +91,8 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
 }
 
 pub(super) fn stringify<'v>(value: Value<'v>, heap: Heap<'v>) -> Value<'v> {
-    if value.unpack_str().is_some() { value } else { heap.alloc(repr::to_str(value)) }
+    let is_kept = value.unpack_str().is_some() || Unknown::from_value(value).is_some();
+    if is_kept { value } else { heap.alloc(repr::to_str(value)) }
 }
 
 #[derive(Clone, Copy)]

@@ -152,7 +152,15 @@ impl<'v> StarlarkValue<'v> for Method<'v> {
                     args.positions(heap)?.map(|x| stringify(x, heap)).collect();
                 let named = args.names_map()?.into_iter();
                 let named: Vec<_> = named.map(|(k, x)| (k.as_str(), stringify(x, heap))).collect();
-                eval.eval_function(receiver.get_attr_error(name, heap)?, &positional, &named)
+                let mut all = positional.iter().chain(named.iter().map(|(_, value)| value));
+                match all.find(|value| super::Unknown::from_value(**value).is_some()) {
+                    Some(unknown) => Ok(*unknown),
+                    None => eval.eval_function(
+                        receiver.get_attr_error(name, heap)?,
+                        &positional,
+                        &named,
+                    ),
+                }
             }
             Bridge::Replace => {
                 let mut args = self.positional(args, &["old", "new", "count"], heap)?;

@@ -8,6 +8,7 @@
 
 mod builtins;
 mod comments;
+mod equality;
 mod errors;
 mod json;
 pub(crate) mod literal;
@@ -23,19 +24,23 @@ mod structs;
 #[cfg(test)]
 mod tests;
 mod text;
+mod unknown;
 
 use starlark::environment::{GlobalsBuilder, LibraryExtension};
 use starlark::eval::Evaluator;
 
 pub(crate) use comments::Comments;
+pub(crate) use equality::equals;
 pub use errors::did_you_mean;
 pub(crate) use errors::{LIMIT, diagnose, frames};
-pub(crate) use parse::{FileKind, parse};
+pub(crate) use operators::is_operator;
+pub(crate) use parse::{FileKind, Parsed, parse, parse_replacing};
 pub(crate) use provider::Provider;
 pub(crate) use repr::{repr, to_str};
 pub(crate) use splice::span;
 pub(crate) use structs::Struct;
 pub(crate) use text::{from_bytes, from_starlark, to_bytes, to_starlark};
+pub(crate) use unknown::{Exposure, Unknown, all_known};
 
 /// The stack that a thread needs to parse and run whatever `parse` and `configure` let through.
 pub const STACK_SIZE: usize = 256 << 20;
@@ -50,6 +55,7 @@ pub(crate) fn globals() -> GlobalsBuilder {
     GlobalsBuilder::extended_by(&[LibraryExtension::SetType])
         .with(builtins::register)
         .with(operators::register)
+        .with(equality::register)
         .with(methods::register)
         .with_namespace("json", json::register)
         .with_namespace("proto", proto::register)

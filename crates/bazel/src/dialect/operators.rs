@@ -13,11 +13,19 @@ use starlark::values::{Heap, Value};
 
 use super::methods::{call, replace_set};
 use super::repr::{repr, to_str};
+use super::{Exposure, Unknown};
 
 pub(super) static REPLACEMENTS: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
     let pairs = [("|", "__or"), ("&", "__and"), ("%", "__percent"), ("*", "__multiply")];
-    pairs.into_iter().map(|(operator, name)| (operator.to_owned(), name.to_owned())).collect()
+    let tests = [("==", "__equals"), ("!=", "__differs"), ("in", "__in"), ("not in", "__not_in")];
+    let all = pairs.into_iter().chain(tests);
+    all.map(|(operator, name)| (operator.to_owned(), name.to_owned())).collect()
 });
+
+/// Whether the function `name` takes the place of a binary operator.
+pub(crate) fn is_operator(name: &str) -> bool {
+    REPLACEMENTS.values().any(|function| function == name)
+}
 
 /// A repetition is allocated at once, before the limit on the heap can stop it.
 const MAX_REPEATED: i64 = 1 << 26;
@@ -52,6 +60,12 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
             }
         }
         x.mul(y, heap)
+    }
+
+    /// The right side of `+=`. An unknown there would change a list that others may share.
+    fn __addend<'v>(y: Value<'v>) -> starlark::Result<Value<'v>> {
+        Unknown::from_value(y).inspect(|unknown| Exposure::test(&unknown.gap));
+        Ok(y)
     }
 
     /// The new value of `x` after `x OPERATOR= y`. Dicts and sets change in place.
@@ -104,6 +118,9 @@ fn percent<'v>(x: Value<'v>, y: Value<'v>, heap: Heap<'v>) -> starlark::Result<V
     let single = [y];
     let mut arguments =
         TupleRef::from_value(y).map_or(&single[..], TupleRef::content).iter().copied();
+    if let Some(unknown) = arguments.clone().find(|it| Unknown::from_value(*it).is_some()) {
+        return Ok(unknown);
+    }
     let mut next =
         || arguments.next().ok_or_else(|| anyhow!("not enough arguments for format string"));
     let mut out = String::new();

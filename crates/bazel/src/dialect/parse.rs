@@ -40,6 +40,18 @@ pub(crate) struct Parsed {
 
 /// `name` becomes the file of every span.
 pub(crate) fn parse(name: &str, bytes: &[u8], kind: FileKind) -> Result<Parsed, Diagnostic> {
+    parse_replacing(name, bytes, kind, &[], &str::to_owned)
+}
+
+/// Like [`parse`], with what `replace` makes of the word at each of `places` in its stead. Spans
+/// still show the file as it is.
+pub(crate) fn parse_replacing(
+    name: &str,
+    bytes: &[u8],
+    kind: FileKind,
+    places: &[Span],
+    replace: &dyn Fn(&str) -> String,
+) -> Result<Parsed, Diagnostic> {
     if bytes.contains(&0) {
         let span = Span { file: name.to_owned(), line: 1, ..Span::default() };
         return Err(Diagnostic::error(SYNTAX_ERROR, "this file is binary: it holds a NUL byte")
@@ -54,10 +66,14 @@ pub(crate) fn parse(name: &str, bytes: &[u8], kind: FileKind) -> Result<Parsed, 
             .with_help("save it with LF or CRLF line ends".to_owned()));
     }
     let source = from_bytes(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes));
-    let found = scan::scan(&source).map_err(|refusal| {
+    let mut found = scan::scan(&source).map_err(|refusal| {
         Diagnostic::error(SYNTAX_ERROR, format!("syntax error: {}", refusal.message))
             .at(splice::span_in(name, &source, refusal.range))
     })?;
+    let words = splice::ranges(&source, places).into_iter();
+    found
+        .edits
+        .extend(words.map(|range| splice::Edit { text: replace(&source[range.clone()]), range }));
     let comments = match kind {
         FileKind::Build => Comments::new(&source, &found.comments, &found.statements),
         _ => Comments::default(),

@@ -113,8 +113,8 @@ struct Scanner<'a> {
     indent: usize,
     /// Each `elif` nests the tree one deeper.
     elifs: usize,
-    /// The statement has become a call, which still needs its `)`.
-    is_augmented: bool,
+    /// The brackets that the statement still needs, since its end has become a call.
+    unclosed: Option<&'static str>,
     signature: Signature,
 }
 
@@ -180,8 +180,8 @@ impl Scanner<'_> {
     }
 
     fn end_statement(&mut self) {
-        if std::mem::take(&mut self.is_augmented) {
-            self.edit(self.token_end..self.token_end, ")");
+        if let Some(brackets) = self.unclosed.take() {
+            self.edit(self.token_end..self.token_end, brackets);
         }
         self.statement = None;
         self.signature = Signature::Outside;
@@ -272,7 +272,10 @@ impl Scanner<'_> {
                 self.level.base += 1;
                 self.level.lambdas += usize::from(word == "lambda");
             }
-            "and" | "or" | "not" | "in" | "if" | "else" | "return" => self.level.chain += 1,
+            word @ ("and" | "or" | "not" | "in" | "if" | "else" | "return") => {
+                self.level.chain += 1;
+                self.found.has_operators |= word == "in";
+            }
             word => {
                 // Ordinary names to Bazel, but reserved by the crate.
                 if matches!(word, "async" | "await") {
@@ -392,9 +395,13 @@ impl Scanner<'_> {
             }
             b'=' if !has_equals => self.level.has_keyword = true,
             b'|' | b'&' | b'^' | b'-' | b'%' if has_equals => self.augment(start),
+            b'+' if has_equals && self.outer.is_empty() && self.unclosed.is_none() => {
+                self.edit(start..self.at, "+=__addend((");
+                self.unclosed = Some("))");
+            }
             _ => {
                 self.level.chain += 1;
-                self.found.has_operators |= matches!(byte, b'|' | b'&' | b'%' | b'*');
+                self.found.has_operators |= matches!(byte, b'|' | b'&' | b'%' | b'*' | b'=' | b'!');
             }
         }
     }
@@ -404,10 +411,10 @@ impl Scanner<'_> {
         let target = self.source[self.statement.unwrap_or(start)..start].trim_end();
         // The target is evaluated twice, so one with a call is left to the crate.
         let can_repeat = !target.is_empty() && !target.contains(['(', '\n', '\t', ',']);
-        if can_repeat && self.outer.is_empty() && !self.is_augmented {
+        if can_repeat && self.outer.is_empty() && self.unclosed.is_none() {
             let operator = &self.source[start..=start];
             self.edit(start..self.at, format!("= __augment(\"{operator}\",{target},"));
-            self.is_augmented = true;
+            self.unclosed = Some(")");
         }
     }
 }

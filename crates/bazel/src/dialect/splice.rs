@@ -8,7 +8,7 @@ use std::ops::Range;
 use starlark::codemap::FileSpan;
 use unbazel_ir::Span;
 
-use super::text::from_starlark;
+use super::text::{from_starlark, to_starlark};
 
 /// Begins a record. Users cannot write it, because a file with a NUL is refused.
 const RECORD: &str = "#\0";
@@ -88,6 +88,28 @@ pub(super) fn span_in(file: &str, source: &str, range: Range<usize>) -> Span {
     let start = before.rfind('\n').map_or(0, |at| at + 1);
     let text = source[start..].lines().next().unwrap_or_default();
     in_line(file, before.matches('\n').count() + 1, text, range.start - start..range.end - start)
+}
+
+/// The bytes of `source` that each of `places` underlines.
+pub(super) fn ranges(source: &str, places: &[Span]) -> Vec<Range<usize>> {
+    if places.is_empty() {
+        return Vec::new();
+    }
+    let ends = source.match_indices('\n').map(|(at, _)| at + 1);
+    let starts: Vec<usize> = [0].into_iter().chain(ends).collect();
+    let range = |place: &Span| {
+        let start = *starts.get(place.line.checked_sub(1)?)?;
+        let offset = |column| {
+            let before: String = place.text.chars().take(column).collect();
+            // A line that is not UTF-8 is shown as it is held.
+            let encoded = to_starlark(&before);
+            start
+                + if source[start..].starts_with(&*encoded) { encoded.len() } else { before.len() }
+        };
+        let range = offset(place.columns.0)..offset(place.columns.1);
+        source.get(range.clone()).map(|_| range)
+    };
+    places.iter().filter_map(range).collect()
 }
 
 fn in_line(file: &str, line: usize, text: &str, bytes: Range<usize>) -> Span {

@@ -125,7 +125,7 @@ where
             return Ok(false);
         }
         for (ours, theirs) in self.fields.values().zip(other.fields.values()) {
-            if !ours.equals(*theirs)? {
+            if !super::equals(ours.to_value(), *theirs)? {
                 return Ok(false);
             }
         }

@@ -5,15 +5,22 @@ use std::sync::Arc;
 
 use starlark::environment::Module;
 use starlark::eval::Evaluator;
-use unbazel_ir::{Diagnostic, PackageId, Subject};
+use starlark::syntax::AstModule;
+use starlark_syntax::syntax::ast::{Argument, AstLiteral, Expr, Stmt};
+use starlark_syntax::syntax::top_level_stmts::top_level_stmts;
+use unbazel_ir::{Diagnostic, Gap, PackageId, Subject};
 
 use super::literal::Program;
-use super::{Builder, Package, Phase, RepoFiles, Session, display_name, globals};
+use super::{
+    Builder, Call, Implementation, Package, Phase, RepoFiles, Rule, Session, Statements,
+    display_name, globals, split,
+};
 use crate::activity::Activity;
 use crate::dialect::literal::LiteralFile;
-use crate::dialect::{self, Comments, FileKind};
-use crate::values::take_guess;
+use crate::dialect::{self, Comments, Exposure, FileKind, Parsed};
 use crate::{Problem, Workspace};
+
+const MUTATORS: [&str; 4] = ["append", "extend", "insert", "update"];
 
 pub(super) struct BuildFile<'a> {
     workspace: &'a Workspace,
@@ -47,31 +54,56 @@ impl<'a> BuildFile<'a> {
         Ok(Self { workspace, package, files, file_name, name, text })
     }
 
-    /// The quick way. `None` if the file is no literal one, has an error or makes much garbage.
+    /// The quick way. `None` if the file is no literal one, has an error, meets an unknown or
+    /// makes much garbage.
     pub fn run_literal(&self) -> Option<Package> {
         let mut file = LiteralFile::parse(&self.text)?;
         let comments = std::mem::take(&mut file.comments);
         let globals = globals::for_build(self.files.is_prelude());
         let program = Program::link(self.workspace, self.package, &self.name, &file, globals)?;
-        self.run(comments, |session, module| {
-            let mut eval = session.evaluator(module);
-            program.run(&mut eval).ok_or(())?;
-            finalize(&mut eval).map_err(drop)
-        })
-        .ok()
+        let (package, exposure) = Exposure::of(|| {
+            self.run(comments, |session, module| {
+                let mut eval = session.evaluator(module);
+                program.run(&mut eval).ok_or(())?;
+                finalize(&mut eval).map_err(drop)
+            })
+        });
+        package.ok().filter(|_| exposure.is_none())
     }
 
+    /// The general way. A file that meets an unknown is evaluated one statement at a time.
     pub fn run_compiled(&self) -> Result<Package, Problem> {
-        let parsed = dialect::parse(&self.name, &self.text, FileKind::Build)?;
-        let loads = self.workspace.loads(&parsed.ast, self.package)?;
-        let globals = globals::for_build(self.files.is_prelude());
-        self.run(parsed.comments, |session, module| {
+        let parse = |text: &[u8]| dialect::parse(&self.name, text, FileKind::Build);
+        let Parsed { ast, comments } = parse(&self.text)?;
+        let loads = self.workspace.loads(&ast, self.package)?;
+        let globals = &globals::for_build(self.files.is_prelude()).all;
+        let texts = split(&self.text, &ast);
+        if !loads.has_suspects(&ast) {
+            let (package, exposure) = Exposure::of(|| {
+                self.run(comments, |session, module| {
+                    let mut eval = session.evaluator(module);
+                    eval.set_loader(&loads);
+                    eval.eval_module(ast, globals).map_err(|it| Problem::from_starlark(&it))?;
+                    finalize(&mut eval)
+                })
+            });
+            if exposure.is_none() {
+                return package;
+            }
+        }
+        self.run(parse(&self.text)?.comments, |session, module| {
+            let builder = session.builder("a BUILD file").map_err(internal)?;
             let mut eval = session.evaluator(module);
             eval.set_loader(&loads);
-            eval.eval_module(parsed.ast, &globals.all)?;
-            finalize(&mut eval)
+            let mut statements = Statements::new(module, globals);
+            for text in texts {
+                let (ast, declared) = (parse(&text)?.ast, builder.borrow().package.rules.len());
+                if let Some(gap) = statements.run(&ast, ast.clone(), &loads, &mut eval)? {
+                    note_loss(&mut builder.borrow_mut(), declared, &ast, &gap);
+                }
+            }
+            Exposure::of(|| finalize(&mut eval)).0
         })
-        .map_err(|error| self.workspace.loader.stand_ins.blame(&error))
     }
 
     /// The package that `declare` makes.
@@ -86,7 +118,7 @@ impl<'a> BuildFile<'a> {
         let session =
             Session { workspace, package: package.clone(), phase: Phase::Build(&builder) };
         let _activity = Activity::brief(Arc::new(self.name.clone()));
-        take_guess();
+
         Module::with_temp_heap(|module| declare(&session, &module))?;
         drop(session);
         Ok(builder.into_inner().package)
@@ -94,10 +126,56 @@ impl<'a> BuildFile<'a> {
 }
 
 /// Runs the symbolic macros that wait for the end of the package.
-fn finalize(eval: &mut Evaluator) -> starlark::Result<()> {
-    let builder = Session::of(eval)?.builder("a finalizer")?;
+fn finalize(eval: &mut Evaluator) -> Result<(), Problem> {
+    let builder = Session::of(eval).and_then(|it| it.builder("a finalizer")).map_err(internal)?;
     let finalizers = std::mem::take(&mut builder.borrow_mut().finalizers);
-    finalizers.iter().try_for_each(|finalizer| finalizer.run(eval))
+    for finalizer in finalizers {
+        finalizer.run(eval).map_err(|error| Exposure::so_far().blame(&error))?;
+    }
+    if let Some(gap) = Exposure::so_far().tested {
+        builder.borrow_mut().add_lost("finalizer", None, &gap, Vec::new());
+    }
+    Ok(())
+}
+
+fn internal(error: anyhow::Error) -> Diagnostic {
+    Diagnostic::error("starlark", error.to_string())
+}
+
+/// Records that the statement `ast` may have declared targets that we know nothing of. A target
+/// stands for them, unless the statement only assigns or has declared a gap of its own. The package
+/// had `declared` rules before it.
+fn note_loss(builder: &mut Builder, declared: usize, ast: &AstModule, gap: &Arc<Gap>) {
+    builder.package.incomplete.get_or_insert_with(|| gap.clone());
+    let is_gap = |rule: &Arc<Rule>| {
+        rule.gap.is_some() || matches!(rule.class.implementation, Implementation::Unsupported(_))
+    };
+    if builder.package.rules.values().skip(declared).any(is_gap) {
+        return;
+    }
+    for statement in top_level_stmts(ast.statement()) {
+        let Stmt::Expression(expression) = &statement.node else { continue };
+        let (mut function, mut name) = ("statement", None);
+        if let Expr::Call(callee, arguments) = &expression.node {
+            // A method of a list or a dict declares nothing, and its receiver is unknown by now.
+            if matches!(&callee.node, Expr::Dot(_, it) if MUTATORS.contains(&it.node.as_str())) {
+                continue;
+            }
+            if let Expr::Identifier(callee) = &callee.node {
+                function = &callee.ident;
+            }
+            name = arguments.args.iter().find_map(|argument| {
+                match (&argument.node, &argument.expr().node) {
+                    (Argument::Named(keyword, _), Expr::Literal(AstLiteral::String(name))) => {
+                        (keyword.node == "name").then(|| dialect::from_starlark(&name.node))
+                    }
+                    _ => None,
+                }
+            });
+        }
+        let call = Call { function: function.into(), site: ast.file_span(statement.span) };
+        builder.add_lost(function, name.as_deref(), gap, vec![call]);
+    }
 }
 
 /// Why a folder has no BUILD file.

@@ -15,9 +15,9 @@ use super::{
     Attr, AttrDefault, AttrType, Call, Coercer, Configurable, Data, Handle, Implementation,
     Outputs, Package, RepoFiles, Rule, RuleClass, Session,
 };
-use crate::dialect::{self, Comments};
+use crate::dialect::{self, Comments, Exposure, Unknown};
 use crate::mapping::RuleMapping;
-use crate::values::{Finalizer, take_guess, to_value};
+use crate::values::{Finalizer, to_value};
 use crate::{Workspace, analysis};
 
 /// The keyword arguments of a call.
@@ -46,9 +46,10 @@ pub(crate) struct Builder {
     /// The place of the outermost call, if a literal file made it and so Starlark does not know.
     pub(super) site: Option<FileSpan>,
     comments: Comments,
-    /// The line of the BUILD file's call that declared the last rule, and a value out of reach that
-    /// this call has tested.
-    statement: (usize, Option<Arc<Gap>>),
+    /// The line of the BUILD file's call that declared the last rule.
+    line: usize,
+    /// Set if `package()` was given an unknown that every rule depends on.
+    pub(super) unknown_default: Option<Arc<Gap>>,
 }
 
 impl Builder {
@@ -75,7 +76,8 @@ impl Builder {
             finalizers: Vec::new(),
             site: None,
             comments,
-            statement: (0, None),
+            line: 0,
+            unknown_default: None,
         }
     }
 
@@ -86,6 +88,42 @@ impl Builder {
             first.location = Some(site.clone());
         }
         frames
+    }
+
+    /// The calls that are in progress, as a rule keeps them.
+    pub(super) fn calls(&self, eval: &Evaluator) -> Vec<Call> {
+        let frames = self.frames(eval);
+        let mut calls = Vec::with_capacity(frames.len());
+        calls.extend(
+            frames.into_iter().filter_map(|frame| {
+                Some(Call { function: frame.name.into(), site: frame.location? })
+            }),
+        );
+        calls
+    }
+
+    /// Adds a target that stands for whatever a call of `function` would have declared, so that the
+    /// loss is listed. It is called `name` if that is free.
+    pub(super) fn add_lost(
+        &mut self,
+        function: &str,
+        name: Option<&str>,
+        gap: &Arc<Gap>,
+        calls: Vec<Call>,
+    ) {
+        let package = &mut self.package;
+        package.incomplete.get_or_insert_with(|| gap.clone());
+        let numbered = (1..).map(|count| format!("{function}.call{count}"));
+        let mut names = name.map(str::to_owned).into_iter().chain(numbered);
+        let is_free = |name: &String| {
+            UnresolvedLabel::check_name(name).is_ok() && !package.rules.contains_key(name.as_str())
+        };
+        let label = package.id.label(&names.find(is_free).unwrap_or_default());
+        let class = RuleClass::open(function, Implementation::Unsupported(gap.clone()));
+        let (attrs, outputs, comment) = Default::default();
+        let rule =
+            Rule { label, class, attrs, outputs, calls, comment, gap: None, assumes_host: false };
+        package.rules.insert(rule.label.name.clone(), Arc::new(rule));
     }
 
     /// Declares a target of `class`, as the call on top of `eval`'s stack asks.
@@ -101,8 +139,11 @@ impl Builder {
             initialize(initializer, class, &mut given, eval)?;
         }
         let name = given.get("name").with_context(|| format!("{} needs a name", class.name()))?;
-        if let Some(gap) = session.workspace.loader.stand_ins.gap_in(*name) {
-            builder.borrow_mut().package.incomplete.get_or_insert(gap);
+        if let Some(gap) = Unknown::gap_of(*name) {
+            if !matches!(class.implementation, Implementation::Metadata) {
+                let calls = builder.borrow().calls(eval);
+                builder.borrow_mut().add_lost(class.name(), None, &gap, calls);
+            }
             return Ok(());
         }
         let name = dialect::from_starlark(
@@ -110,13 +151,7 @@ impl Builder {
         );
         UnresolvedLabel::check_name(&name)
             .map_err(|problem| anyhow::anyhow!("invalid target name '{name}': {problem}"))?;
-        let frames = builder.borrow().frames(eval);
-        let mut calls = Vec::with_capacity(frames.len());
-        calls.extend(
-            frames.into_iter().filter_map(|frame| {
-                Some(Call { function: frame.name.into(), site: frame.location? })
-            }),
-        );
+        let calls = builder.borrow().calls(eval);
         let mut rule = Rule {
             label: session.package.label(&name),
             class: class.clone(),
@@ -125,9 +160,11 @@ impl Builder {
             calls,
             comment: Vec::new(),
             gap: None,
+            assumes_host: Exposure::so_far().assumes_host,
         };
         set_attrs(&mut rule, given, session, &builder.borrow().globs)
             .map_err(anyhow::Error::from)?;
+        super::host::pass_on(&mut rule);
         compute_defaults(&mut rule, eval)?;
         rule.outputs.extend(implicit_outputs(&rule, eval)?);
         Ok(builder.borrow_mut().add(rule).map_err(anyhow::Error::from)?)
@@ -138,12 +175,10 @@ impl Builder {
             .calls
             .first()
             .map_or(0, |call| call.site.file.find_line(call.site.span.begin()) + 1);
-        if line != self.statement.0 {
+        if std::mem::replace(&mut self.line, line) != line {
             rule.comment = self.comments.of_statement(line);
-            self.statement = (line, None);
         }
-        self.statement.1 = take_guess().or(self.statement.1.take());
-        rule.gap = rule.gap.or(self.statement.1.clone());
+        rule.gap = rule.gap.or_else(|| Exposure::so_far().tested.or(self.unknown_default.clone()));
 
         let package = &mut self.package;
         let name = &rule.label.name;
@@ -171,7 +206,8 @@ impl Builder {
 /// The class to use in place of `class`, by the user's mapping of rule names.
 fn mapped(workspace: &Workspace, class: &Arc<RuleClass>) -> anyhow::Result<Arc<RuleClass>> {
     Ok(match workspace.options.mappings.rule(class.name()) {
-        None if matches!(class.implementation, Implementation::Unsupported(_)) => {
+        // A macro that is out of reach may have the name of a rule, and do anything.
+        None if class.is_untranslated_rule() => {
             workspace.built_in_rule(class.name()).unwrap_or_else(|| class.clone())
         }
         None => class.clone(),
@@ -199,6 +235,7 @@ fn initialize<'v>(
     });
     let own: Vec<(&str, Value)> = own.map(|(name, value)| (*name, *value)).collect();
     let changes = eval.eval_function(initializer.get(eval.heap())?, &[], &own)?;
+    Unknown::from_value(changes).inspect(|unknown| Exposure::test(&unknown.gap));
     for (name, value) in DictRef::from_value(changes).iter().flat_map(|changes| changes.iter()) {
         given.insert(eval.heap().alloc_str(&name.to_str()).as_str(), value);
     }
@@ -260,7 +297,8 @@ fn set_attrs(
             format!("{label}: {kind} needs the attribute '{name}'"),
         ));
     }
-    rule.gap = coercer.gap().filter(|_| !class.is_open());
+    rule.gap =
+        coercer.gap().filter(|_| !matches!(class.implementation, Implementation::Unsupported(_)));
     Ok(())
 }
 
@@ -270,6 +308,8 @@ fn call_with_attrs<'v>(
     rule: &Rule,
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> starlark::Result<Value<'v>> {
+    // The attributes lack their unknown parts, so the function would compute from wrong values.
+    rule.gap.as_ref().inspect(|gap| Exposure::test(gap));
     let (heap, workspace) = (eval.heap(), Session::of(eval)?.workspace);
     let value = |name: &String| match rule.given(name) {
         Some(given) => crate::values::configurable_to_value(given, workspace, heap),
@@ -286,9 +326,9 @@ fn compute_defaults(rule: &mut Rule, eval: &mut Evaluator) -> starlark::Result<(
         if let (AttrDefault::Computed(function), None) = (&attr.default, rule.given(name)) {
             let value = call_with_attrs(function, rule, eval)?;
             if !value.is_none() {
-                let value = Coercer::new(Session::of(eval)?, &definition.package)
-                    .configurable(attr, value)?;
-                rule.attrs.push((name.as_str().into(), value));
+                let coercer = Coercer::new(Session::of(eval)?, &definition.package);
+                rule.attrs.push((name.as_str().into(), coercer.configurable(attr, value)?));
+                rule.gap = rule.gap.take().or(coercer.gap());
             }
         }
     }

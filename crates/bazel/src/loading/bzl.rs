@@ -1,16 +1,17 @@
 //! `load()`: evaluates each .bzl file once, and contains a failure to the symbols that it affects.
 
 use parking_lot::{Mutex, RwLock};
-use starlark::environment::{FrozenModule, Globals, Module};
-use starlark::eval::FileLoader;
+use starlark::environment::{FrozenModule, Module};
+use starlark::eval::{Evaluator, FileLoader};
 use starlark::syntax::AstModule;
 use unbazel_ir::{Diagnostic, FastMap, Gap, Label, PackageId, Severity, Subject};
 
-use super::{Phase, Session, display_name, globals, guesses};
+use super::statements::Suspects;
+use super::{Phase, Session, Statements, display_name, globals};
 use crate::activity::Activity;
-use crate::dialect::{self, FileKind};
+use crate::dialect::{self, Exposure, FileKind, Unknown};
 use crate::disk::EntryKind;
-use crate::values::take_guess;
+
 use crate::{Problem, Workspace, preludes};
 
 #[derive(Default)]
@@ -24,6 +25,20 @@ pub(super) struct Modules {
 #[derive(Default)]
 pub(crate) struct Loads(FastMap<String, FrozenModule>);
 
+impl Loads {
+    /// Why `symbol` of the file that is loaded as `path` is unknown or may hold an unknown.
+    pub fn suspect(&self, path: &str, symbol: &str) -> Option<Exposure> {
+        Suspects::find(self.0.get(path)?, symbol)
+    }
+
+    /// Whether that is so for any symbol that `ast` loads.
+    pub fn has_suspects(&self, ast: &AstModule) -> bool {
+        ast.loads().iter().any(|load| {
+            load.symbols.values().any(|symbol| self.suspect(load.module_id, symbol).is_some())
+        })
+    }
+}
+
 impl FileLoader for Loads {
     fn load(&self, path: &str) -> starlark::Result<FrozenModule> {
         Ok(self.0.get(path).cloned().ok_or_else(|| anyhow::anyhow!("cannot load {path}"))?)
@@ -31,7 +46,7 @@ impl FileLoader for Loads {
 }
 
 impl Workspace {
-    /// Loads what a file of `package` loads. A symbol that is out of reach gets a stand-in.
+    /// Loads what a file of `package` loads. A symbol that is out of reach is unknown.
     pub(crate) fn loads(&self, ast: &AstModule, package: &PackageId) -> Result<Loads, Diagnostic> {
         let mut loads = Loads::default();
         let statements = ast.loads();
@@ -113,19 +128,25 @@ impl Workspace {
             Err(Problem::Error(error)) => return Err(error),
         };
         Module::with_temp_heap(|filled| {
+            let suspects = Suspects::of(&filled);
             for name in symbols {
-                let value = match module.as_ref().and_then(|module| module.get(name).ok()) {
-                    Some(value) => filled.heap().access_owned_frozen_value(&value),
+                let known =
+                    module.as_ref().and_then(|module| Some((module, module.get(name).ok()?)));
+                let value = match known {
+                    Some((module, value)) => {
+                        Suspects::find(module, name).inspect(|it| suspects.add(name, it));
+                        filled.heap().access_owned_frozen_value(&value)
+                    }
                     None => {
-                        let unknown = || {
-                            Gap::new(
-                                Subject::Rule((*name).to_owned()),
-                                format!("unbazel has no translation of it (from {file})"),
-                            )
-                        };
-                        filled.heap().alloc(
-                            self.loader.stand_ins.make(name, gap.clone().unwrap_or_else(unknown)),
-                        )
+                        let gap = gap.clone().unwrap_or_else(|| {
+                            let reason = format!("unbazel has no translation of it (from {file})");
+                            Gap::new(Subject::Rule((*name).to_owned()), reason)
+                        });
+                        suspects.add(name, &Exposure::to(&gap));
+                        filled
+                            .frozen_heap()
+                            .alloc(Unknown { name: (*name).to_owned(), gap })
+                            .to_value()
                     }
                 };
                 filled.set(name, value);
@@ -191,27 +212,32 @@ impl Workspace {
         let ast = parse(&text)?;
         self.loader.file_packages.write().insert(name.clone(), file.package.clone());
         let loads = self.loads(&ast, &file.package)?;
-        let run = |ast| self.run_bzl(file, ast, &loads, globals::for_bzl(files.is_prelude()));
-        let module = run(ast)?;
-        if take_guess().is_none() {
-            return Ok(module);
+        let globals = globals::for_bzl(files.is_prelude());
+        // Nearly every file meets no unknown, and those are evaluated in one go.
+        if !loads.has_suspects(&ast) && !globals::names_unknown(&ast) {
+            let (module, exposure) = Exposure::of(|| {
+                self.run_bzl(file, &loads, |eval| {
+                    let result = eval.eval_module(ast, globals);
+                    result.map(drop).map_err(|error| Problem::from_starlark(&error))
+                })
+            });
+            if exposure.is_none() {
+                return module;
+            }
         }
-        let module = run(parse(&guesses::watched(&text, &parse(&text)?))?)?;
-        if let Some(gap) = take_guess() {
-            let message = format!(
-                "{name} tests a value that is out of reach, which was taken to be true ({gap})"
-            );
-            self.warn(Diagnostic::warning("guess", message));
-        }
-        Ok(module)
+        let ast = parse(&text)?;
+        let careful = |eval: &mut Evaluator| {
+            Ok(Statements::new(eval.module(), globals).run_bzl(&name, &text, &ast, &loads, eval)?)
+        };
+        Exposure::of(|| self.run_bzl(file, &loads, careful)).0
     }
 
+    /// The module that `evaluate` fills.
     fn run_bzl(
         &self,
         file: &Label,
-        ast: AstModule,
         loads: &Loads,
-        globals: &Globals,
+        evaluate: impl FnOnce(&mut Evaluator) -> Result<(), Problem>,
     ) -> Result<FrozenModule, Problem> {
         let session = Session {
             workspace: self,
@@ -222,9 +248,7 @@ impl Workspace {
         Module::with_temp_heap(|module| {
             let mut eval = session.evaluator(&module);
             eval.set_loader(loads);
-            take_guess();
-            let result = eval.eval_module(ast, globals);
-            result.map_err(|error| self.loader.stand_ins.blame(&error))?;
+            evaluate(&mut eval)?;
             drop(eval);
             let frozen = module.freeze().map_err(|error| {
                 Diagnostic::error("starlark", format!("{}: {}", display_name(file), error.err_msg))

@@ -13,7 +13,7 @@ use starlark::values::{UnpackValue, Value};
 use unbazel_ir::{FastSet, Gap, Glob, Label, PackageId};
 
 use super::{Attr, AttrType, Configurable, Data, Part, Session};
-use crate::dialect;
+use crate::dialect::{self, Unknown};
 use crate::values::{Depset, LabelValue, Select};
 
 /// Begins the string that `glob()` returns in an overlay without its archive; an index follows.
@@ -180,7 +180,9 @@ impl<'a> Coercer<'a> {
     }
 
     fn any(&self, value: Value, depth: usize) -> Data {
-        if let Some(text) = value.unpack_str() {
+        if self.is_out_of_reach(value) {
+            Data::None
+        } else if let Some(text) = value.unpack_str() {
             Data::Str(dialect::from_starlark(text).into_owned())
         } else if let Some(label) = LabelValue::from_value(value) {
             Data::Label(label.label.clone())
@@ -210,7 +212,7 @@ impl<'a> Coercer<'a> {
         if crate::preview::Unknown::from_value(value).is_some() {
             return true;
         }
-        let gap = self.session.workspace.loader.stand_ins.gap_in(value);
+        let gap = Unknown::gap_of(value);
         gap.inspect(|gap| _ = self.gap.borrow_mut().get_or_insert_with(|| gap.clone())).is_some()
     }
 }

@@ -1,19 +1,21 @@
 //! The names that BUILD and .bzl files start with.
 //!
-//! Starlark resolves names before it runs, so each of Bazel's globals must be here, if only as a
-//! stand-in: one unknown name, even in a function that nobody calls, would fail the whole file.
+//! Starlark resolves names before it runs, so each of Bazel's globals must be here, if only as an
+//! [`Unknown`]: one undefined name, even in a function that nobody calls, would fail the whole file.
 
 use std::sync::LazyLock;
 
 use starlark::environment::{Globals, GlobalsBuilder};
 use starlark::starlark_module;
+use starlark::syntax::AstModule;
 use starlark::values::none::NoneType;
 use starlark::values::{FrozenValue, Value};
-use unbazel_ir::{FastMap, Gap, Subject};
+use starlark_syntax::syntax::ast::{AstExpr, Expr};
+use unbazel_ir::{FastMap, FastSet, Gap, Subject};
 
-use super::{Implementation, RuleClass, guesses, native};
+use super::{Implementation, RuleClass, native, statements};
 use crate::dialect::{self, Provider};
-use crate::values::{self, RuleValue, StandIn};
+use crate::values::{self, RuleValue, Unknown};
 use crate::{analysis, repos};
 
 /// Rules that Bazel has, or once had, built in, and that we cannot translate.
@@ -65,7 +67,7 @@ pub(super) fn for_bzl(is_prelude: bool) -> &'static Globals {
     fn make(is_prelude: bool) -> Globals {
         let mut builder = common(is_prelude);
         for name in OTHER_GLOBALS.split_whitespace() {
-            builder.set(name, StandIn::api(name));
+            builder.set(name, Unknown::api(name));
         }
         for name in PROVIDERS.split_whitespace() {
             builder.set(name, Provider::builtin(name));
@@ -81,13 +83,28 @@ pub(super) fn for_bzl(is_prelude: bool) -> &'static Globals {
             analysis::bzl_globals,
             repos::bzl_globals,
             load_visibility,
-            guesses::functions,
+            statements::functions,
         ];
         modules.into_iter().fold(builder, GlobalsBuilder::with).build()
     }
     static GLOBALS: [LazyLock<Globals>; 2] =
         [LazyLock::new(|| make(false)), LazyLock::new(|| make(true))];
     &GLOBALS[usize::from(is_prelude)]
+}
+
+/// Whether a .bzl file names a part of Bazel's API that we lack.
+pub(super) fn names_unknown(ast: &AstModule) -> bool {
+    static NAMES: LazyLock<FastSet<&str>> = LazyLock::new(|| {
+        let all = for_bzl(false).iter();
+        all.filter(|(_, it)| Unknown::gap_of(it.to_value()).is_some()).map(|it| it.0).collect()
+    });
+    fn check(expression: &AstExpr) -> Result<(), ()> {
+        match &expression.node {
+            Expr::Identifier(name) if NAMES.contains(name.ident.as_str()) => Err(()),
+            _ => expression.visit_expr_err(check),
+        }
+    }
+    ast.statement().visit_expr_result(check).is_err()
 }
 
 /// Makes the globals that nearly every workspace needs, so that they are there when it does.
@@ -169,7 +186,12 @@ fn prelude_functions(builder: &mut GlobalsBuilder) {
         Ok(values::to_value(&data.unwrap_or(super::Data::None), session.workspace, eval.heap()))
     }
 
-    fn unavailable(name: &str, eval: &mut starlark::eval::Evaluator) -> anyhow::Result<StandIn> {
-        Ok(super::Session::of(eval)?.workspace.loader.stand_ins.make(name, untranslated(name)))
+    /// The value of `HOST_CONSTRAINTS`.
+    fn host_constraints() -> anyhow::Result<Vec<&'static str>> {
+        Ok(super::host::constraints())
+    }
+
+    fn unavailable(name: &str) -> anyhow::Result<Unknown> {
+        Ok(Unknown { name: name.to_owned(), gap: untranslated(name) })
     }
 }

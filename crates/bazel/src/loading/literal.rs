@@ -11,7 +11,9 @@ use unbazel_ir::{FastMap, PackageId};
 
 use super::Session;
 use super::globals::BuildGlobals;
+use super::statements::Suspects;
 use crate::Workspace;
+use crate::dialect::Exposure;
 use crate::dialect::literal::{Call, Expression, LiteralFile, Load};
 
 /// Starlark collects garbage only while it runs a whole module, so a file that makes more needs that.
@@ -39,7 +41,8 @@ impl<'a> Program<'a> {
     ) -> Option<Self> {
         let module = |load: &Load| {
             let symbols = Vec::from_iter(load.symbols.iter().map(|(_, symbol)| *symbol));
-            workspace.load_symbols(load.module, &symbols, package).ok()
+            let module = workspace.load_symbols(load.module, &symbols, package).ok()?;
+            symbols.iter().all(|symbol| Suspects::find(&module, symbol).is_none()).then_some(module)
         };
         let modules = file.loads.iter().map(module).collect::<Option<_>>()?;
         let codemap = CodeMap::new(name.to_owned(), file.source.to_owned());
@@ -55,7 +58,7 @@ impl<'a> Program<'a> {
             }
         }
         for (name, expression) in &self.file.statements {
-            if eval.heap().allocated_bytes() > MAX_HEAP_BYTES {
+            if eval.heap().allocated_bytes() > MAX_HEAP_BYTES || !Exposure::so_far().is_none() {
                 return None;
             }
             let value = self.value(expression, &variables, eval)?;

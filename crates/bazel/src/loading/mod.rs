@@ -8,21 +8,26 @@ mod data;
 mod discovery;
 mod glob;
 mod globals;
-mod guesses;
+
+pub(crate) mod host;
 mod literal;
 mod native;
 mod package;
 mod schema;
 mod session;
+mod sharing;
 mod stand_ins;
+mod statements;
 mod tree;
+mod unknown_call;
 
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::RwLock;
-use unbazel_ir::{FastMap, Label, PackageId, Repo};
+use unbazel_ir::{FastMap, Gap, Label, PackageId, Repo};
 
 pub(crate) use builder::{Builder, Keywords};
+pub(crate) use bzl::Loads;
 pub(crate) use coerce::Coercer;
 pub use data::{Configurable, Data, Part};
 pub(crate) use discovery::packages_of;
@@ -35,7 +40,9 @@ pub(crate) use schema::{
 };
 pub(crate) use session::{Handle, Phase, Session};
 pub(crate) use stand_ins::settling_environment;
+pub(crate) use statements::{Statements, split};
 pub(crate) use tree::{RepoFiles, marks_folder};
+pub(crate) use unknown_call::call_unknown;
 
 use crate::files::Readers;
 use crate::{Problem, Workspace};
@@ -50,7 +57,11 @@ pub(crate) struct Loader {
     bzl: bzl::Modules,
     /// The package of each evaluated .bzl file, by the name that its spans have.
     file_packages: RwLock<FastMap<String, PackageId>>,
-    pub stand_ins: crate::values::StandIns,
+    /// The repositories that WORKSPACE declares after a call that is out of reach, which may have
+    /// declared them first, each with the gap of that call.
+    pub preempted: RwLock<FastMap<Repo, Arc<Gap>>>,
+    /// Set if WORKSPACE registers a toolchain whose label is out of reach.
+    pub unknown_toolchain: OnceLock<Arc<Gap>>,
     /// Whether an empty glob is an error unless it says otherwise.
     strict_globs: OnceLock<bool>,
 }

@@ -12,12 +12,12 @@ use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::none::{NoneOr, NoneType};
 use starlark::values::tuple::AllocTuple;
 use starlark::values::{Heap, Value};
-use unbazel_ir::{Glob, RelPath};
+use unbazel_ir::{Gap, Glob, RelPath};
 
 use super::coerce::GLOB_MARK;
 use super::glob::{Globber, Want};
-use super::{AttrType, Coercer, Data, Phase, Rule, Session};
-use crate::dialect::{from_starlark, to_starlark};
+use super::{AttrType, Coercer, Data, Implementation, Phase, Rule, Session};
+use crate::dialect::{Exposure, from_starlark, to_starlark};
 use crate::values::{LabelValue, configurable_to_value, to_value};
 
 type Patterns<'v> = UnpackListOrTuple<&'v str>;
@@ -89,6 +89,14 @@ pub(crate) fn plain<'v>(data: &Data, session: &Session, heap: Heap<'v>) -> Value
     }
 }
 
+/// Why what we have of `rule` may not be what Bazel has.
+fn doubt(rule: &Rule) -> Option<&Arc<Gap>> {
+    match &rule.class.implementation {
+        Implementation::Unsupported(gap) if !rule.class.is_untranslated_rule() => Some(gap),
+        _ => rule.gap.as_ref(),
+    }
+}
+
 /// A rule as `existing_rule` shows it.
 fn describe<'v>(rule: &Rule, session: &Session, heap: Heap<'v>) -> Value<'v> {
     let given = rule.attrs.iter().map(|(name, value)| match value.plain() {
@@ -146,9 +154,10 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
         let session = Session::of(eval)?;
-        let package = &mut session.builder("package")?.borrow_mut().package;
-        let coercer = Coercer::new(session, &session.package);
+        let builder = &mut *session.builder("package")?.borrow_mut();
+        let package = &mut builder.package;
         for (name, value) in given.into_iter().filter(|(_, value)| !value.is_none()) {
+            let coercer = Coercer::new(session, &session.package);
             let read = |kind| {
                 coercer
                     .data(kind, value)
@@ -177,6 +186,10 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
                 | "default_hdrs_check"
                 | "transitive_visibility" => {}
                 _ => bail!("package() has no parameter '{name}'"),
+            }
+            if name != "default_visibility" {
+                let gap = coercer.gap().or_else(|| Exposure::so_far().tested);
+                builder.unknown_default = builder.unknown_default.take().or(gap);
             }
         }
         Ok(NoneType)
@@ -258,6 +271,8 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         }
         let builder = session.builder("existing_rule")?.borrow();
         let rule = builder.package.rules.get(&*from_starlark(name));
+        rule.map_or(builder.package.incomplete.as_ref(), |rule| doubt(rule))
+            .inspect(|it| Exposure::test(it));
         Ok(rule.map_or_else(Value::new_none, |rule| describe(rule, session, eval.heap())))
     }
 
@@ -267,6 +282,8 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
             return crate::repos::existing_rules(eval);
         }
         let (builder, heap) = (session.builder("existing_rules")?.borrow(), eval.heap());
+        let doubtful = || builder.package.rules.values().find_map(|rule| doubt(rule));
+        builder.package.incomplete.as_ref().or_else(doubtful).inspect(|gap| Exposure::test(gap));
         let rules =
             builder.package.rules.iter().map(|(name, rule)| {
                 (to_starlark(name).into_owned(), describe(rule, session, heap))

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use starlark::codemap::FileSpan;
 use unbazel_ir::{Diagnostic, FastHasher, FastMap, FastSet, Gap, Label, Name, PackageId, Span};
 
-use super::{AttrDefault, Configurable, Data, RuleClass};
+use super::{AttrDefault, Configurable, Data, Implementation, RuleClass};
 use crate::dialect;
 
 #[derive(Debug, Default)]
@@ -43,6 +43,8 @@ pub struct Rule {
     pub comment: Vec<String>,
     /// Set if its attributes rest on something that we do not have.
     pub(crate) gap: Option<Arc<Gap>>,
+    /// Whether its attributes rest on `HOST_CONSTRAINTS`, and so hold only on one platform.
+    pub(crate) assumes_host: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -86,6 +88,13 @@ impl Rule {
     /// The name of its rule class.
     pub fn kind(&self) -> &str {
         self.class.name()
+    }
+
+    /// Whether it is a target of the built-in rule `kind`. A Starlark rule, or a macro that is out
+    /// of reach, may have that name too and mean something else.
+    pub fn is(&self, kind: &str) -> bool {
+        matches!(self.class.implementation, Implementation::Native(_) | Implementation::Metadata)
+            && self.kind() == kind
     }
 
     /// The macro that the BUILD file called, if it did not call the rule itself.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
-use unbazel_ir::{FastHasher, Gap, Label};
+use unbazel_ir::{FastHasher, Gap, Label, Subject};
 
 use super::{Data, Handle};
 use crate::analysis::NativeRule;
@@ -172,6 +172,8 @@ pub(crate) struct StarlarkRule {
     pub transition: Option<Arc<Transition>>,
     pub toolchains: Vec<Toolchain>,
     pub initializer: Option<Handle>,
+    /// The providers that it advertises, by which aspects choose their targets.
+    pub provides: Vec<Provider>,
 }
 
 /// Implicit outputs: names in `ctx.outputs`, each with a template such as `%{name}.h`.
@@ -274,6 +276,12 @@ impl RuleClass {
 
     pub fn is_open(&self) -> bool {
         matches!(self.implementation, Implementation::Metadata | Implementation::Unsupported(_))
+    }
+
+    /// Whether it is a rule that we know by its name, and cannot translate.
+    pub fn is_untranslated_rule(&self) -> bool {
+        matches!(&self.implementation, Implementation::Unsupported(gap)
+            if matches!(&gap.subject, Subject::Rule(name) if name == self.name()))
     }
 
     pub fn name(&self) -> &str {

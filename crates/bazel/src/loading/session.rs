@@ -14,7 +14,7 @@ use starlark::values::{Heap, OwnedFrozenValue, Value};
 use unbazel_ir::{Gap, Label, PackageId};
 
 use super::Builder;
-use crate::values::{LabelValue, StandIn};
+use crate::values::{LabelValue, Unknown};
 use crate::{Workspace, dialect};
 
 #[derive(ProvidesStaticType)]
@@ -103,7 +103,7 @@ impl<'e> Session<'e> {
         function: Value<'v>,
         eval: &Evaluator<'v, '_, 'e>,
     ) -> anyhow::Result<Result<Handle, Arc<Gap>>> {
-        Ok(match StandIn::from_value(function) {
+        Ok(match Unknown::from_value(function) {
             Some(stand_in) => Err(stand_in.gap.clone()),
             None => Ok(Self::of(eval)?.keep(eval, function)?),
         })

@@ -36,6 +36,7 @@ impl Mappings {
                 self.excludes(label)
             }
             Subject::Repository(repo) => self.excludes_package(&PackageId::root(repo.clone())),
+            Subject::Pin(_) => false,
             Subject::Package(package) => self.excludes_package(package),
             Subject::Rule(name) => self.rule(name) == Some(RuleMapping::Ignore),
             Subject::Option(name) => self.ignores_option(name),

@@ -20,7 +20,7 @@ use super::module_file::Call;
 use super::schema::{Attrs, Schema};
 use crate::dialect::{self, did_you_mean};
 use crate::loading::{AttrType, Coercer, Data, Handle, Keywords, Phase, Session, plain};
-use crate::values::{StandIn, attrs_of, keywords, simple_value};
+use crate::values::{Signature, Unknown, attrs_of, keywords, simple_value};
 use crate::{Problem, Workspace};
 
 pub(super) struct RepositoryRule {
@@ -46,6 +46,9 @@ pub(super) struct Declarations {
     pub repositories: IndexMap<String, Arc<Definition>>,
     /// Set once a function that is out of reach has been called, which may have defined others.
     pub incomplete: Option<Arc<Gap>>,
+    /// The names that were defined after such a call. In WORKSPACE its definition may be the one
+    /// that counts.
+    pub preempted: IndexMap<String, Arc<Gap>>,
 }
 
 impl Declarations {
@@ -92,32 +95,39 @@ impl RepositoryRule {
         let name = given
             .shift_remove("name")
             .with_context(|| format!("{what} needs the attribute 'name'"))?;
-        if let Some(gap) = session.workspace.loader.stand_ins.gap_in(name) {
+        if let Some(gap) = Unknown::gap_of(name) {
             declarations.lock().incomplete.get_or_insert(gap);
             return Ok(());
         }
         let name = name.unpack_str().context("the name of a repository must be a string")?;
         check_name(name)?;
         let renames = given.shift_remove("repo_mapping").filter(|renames| !renames.is_none());
-        let renames = renames
-            .map(|renames| {
-                Coercer::new(session, &session.package).data(AttrType::StringDict, renames)
-            })
-            .transpose()?;
+        let coercer = Coercer::new(session, &session.package);
+        let renames = renames.map(|it| coercer.data(AttrType::StringDict, it)).transpose()?;
+        let renames_gap = coercer.gap();
         let bare = |name: &Data| Some(name.as_str()?.strip_prefix('@')?.to_owned());
         let repo_mapping =
             renames.iter().flat_map(Data::entries).map(|(from, to)| bare(from).zip(bare(to)));
+        let mut attrs = match &self.function {
+            // We may not know which attributes it has.
+            Err(_) if self.schema.0.is_empty() => Attrs::default(),
+            _ => self.schema.apply(what, &given, session)?,
+        };
+        attrs.gap = attrs.gap.or(renames_gap).or_else(|| dialect::Exposure::so_far().tested);
         let definition = Definition {
             rule: self.clone(),
             name: name.to_owned(),
-            attrs: self.schema.apply(what, &given, session)?,
+            attrs,
             repo_mapping: repo_mapping
                 .collect::<Option<_>>()
                 .context("each name in repo_mapping must begin with @")?,
             span: call_site(eval),
         };
-        let earlier =
-            declarations.lock().repositories.insert(name.to_owned(), Arc::new(definition));
+        let mut declarations = declarations.lock();
+        if let Some(gap) = declarations.incomplete.clone() {
+            declarations.preempted.insert(name.to_owned(), gap);
+        }
+        let earlier = declarations.repositories.insert(name.to_owned(), Arc::new(definition));
         let in_extension = super::state::<Run>(eval).is_some();
         ensure!(earlier.is_none() || !in_extension, "this module extension defines '{name}' twice");
         Ok(())
@@ -181,7 +191,7 @@ pub(super) fn exported<T>(
     if let Some(picked) = value.and_then(pick) {
         return Ok(picked);
     }
-    if let Some(stand_in) = value.and_then(StandIn::from_value) {
+    if let Some(stand_in) = value.and_then(Unknown::from_value) {
         return Err(stand_in.gap.clone().into());
     }
     if workspace.repo_files(file.repo())?.is_prelude() {
@@ -256,13 +266,19 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
     fn repository_rule<'v>(
         implementation: Value<'v>,
         #[starlark(require = named)] attrs: Option<Value<'v>>,
-        #[starlark(kwargs)] _others: SmallMap<&'v str, Value<'v>>,
+        #[starlark(kwargs)] others: SmallMap<&'v str, Value<'v>>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<RuleValue> {
-        let (function, attrs) = match attrs.and_then(StandIn::from_value) {
-            Some(stand_in) => return Err(Problem::Gap(stand_in.gap.clone()).raise()),
+        const SIGNATURE: Signature = Signature {
+            function: "repository_rule",
+            translated: "attrs implementation",
+            harmless: "configure doc environ local remotable",
+        };
+        let (function, attrs) = match attrs.and_then(Unknown::gap_of) {
+            Some(gap) => (Err(gap), Vec::new()),
             None => (Session::implementation(implementation, eval)?, attrs_of(attrs)?),
         };
+        let function = SIGNATURE.gap(&others)?.map_or(function, Err);
         Ok(RuleValue(Arc::new(RepositoryRule {
             name: OnceLock::new(),
             function,

@@ -8,19 +8,20 @@ use parking_lot::Mutex;
 use starlark::environment::{Globals, GlobalsBuilder, Module};
 use starlark::eval::{Arguments, Evaluator};
 use starlark::starlark_module;
-use starlark::syntax::AstModule;
+
 use starlark::values::Value;
 use starlark::values::none::{NoneOr, NoneType};
 use starlark::values::tuple::UnpackTuple;
-use starlark_syntax::syntax::top_level_stmts::top_level_stmts;
-use unbazel_ir::{Diagnostic, Gap, PackageId, RelPath, Repo, Severity, Subject};
+
+use unbazel_ir::{Diagnostic, Gap, PackageId, RelPath, Repo, Severity, Span, Subject};
 
 use super::absolute;
 use super::catalog::Source;
 use super::rule::{Declarations, RepositoryRule, check_name};
+use super::schema::Schema;
 use crate::dialect::{self, FileKind, from_starlark};
-use crate::loading::{Phase, Session};
-use crate::values::{LabelValue, keywords, take_guess};
+use crate::loading::{Keywords, Phase, Session, Statements, split};
+use crate::values::{LabelValue, Unknown, keywords};
 use crate::{Problem, Workspace};
 
 const LOCAL_RULES: &str = "@bazel_tools//tools/build_defs/repo:local.bzl";
@@ -32,81 +33,60 @@ pub(super) fn read(workspace: &Workspace, name: &str, text: &[u8]) -> Result<(),
         package: PackageId::default(),
         phase: Phase::Repository(&declarations),
     };
-    let mut has_skipped = false;
+
     let _activity = crate::activity::Activity::brief(std::sync::Arc::new(name.to_owned()));
     Module::with_temp_heap(|module| {
         let root = dialect::to_starlark(workspace.options.root.as_str());
         module.set("__workspace_dir__", module.heap().alloc(&*root));
-        for statement in statements(name, text)? {
-            let ast = dialect::parse(name, &statement, FileKind::Workspace)?.ast;
+        let mut statements = Statements::new(&module, &GLOBALS);
+        let parse = |text: &[u8]| dialect::parse(name, text, FileKind::Workspace).map(|it| it.ast);
+        for statement in split(text, &parse(text)?) {
+            let ast = parse(&statement)?;
             if !ast.loads().is_empty() {
                 publish(workspace, &declarations.lock());
             }
-            let gap = match evaluate(&session, &module, ast) {
-                Ok(()) => continue,
-                Err(Problem::Gap(gap)) => gap,
-                // It may use a name that a skipped statement would have set.
-                Err(Problem::Error(error)) if has_skipped && error.code != "fail" => continue,
-                Err(Problem::Error(error)) if workspace.options.keep_going => {
-                    let file = Subject::Load(session.package.label(name));
+            let lost = workspace.loads(&ast, &session.package).and_then(|loads| {
+                let mut eval = session.evaluator(&module);
+                eval.set_loader(&loads);
+                statements.run(&ast, ast.clone(), &loads, &mut eval).map_err(suggest_load)
+            });
+            let gap = match lost {
+                Ok(None) => continue,
+                Ok(Some(gap)) => gap,
+                Err(error) if workspace.options.keep_going => {
+                    let gap =
+                        Gap::new(Subject::Load(session.package.label(name)), "it has an error");
                     workspace.warn(Diagnostic { severity: Severity::Warning, ..error });
-                    Gap::new(file, "it has an error")
+                    statements.skip(&ast, &gap, &mut session.evaluator(&module))?;
+                    gap
                 }
-                Err(Problem::Error(error)) => return Err(error),
+                Err(error) => return Err(error),
             };
             declarations.lock().incomplete.get_or_insert(gap);
-            has_skipped = true;
         }
         publish(workspace, &declarations.lock());
         Ok(())
     })
 }
 
-fn evaluate(session: &Session, module: &Module, ast: AstModule) -> Result<(), Problem> {
-    static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
-        dialect::globals()
-            .with(crate::values::globals)
-            .with(native_functions)
-            .with(functions)
-            .build()
-    });
-    let loads = session.workspace.loads(&ast, &session.package)?;
-    let mut eval = session.evaluator(module);
-    eval.set_loader(&loads);
-    take_guess();
-    let Err(error) = eval.eval_module(ast, &GLOBALS) else { return Ok(()) };
-    Err(match session.workspace.loader.stand_ins.blame(&error) {
-        Problem::Error(error) if error.code == "undefined-name" => suggest_load(error).into(),
-        other => other,
-    })
-}
+static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
+    dialect::globals().with(crate::values::globals).with(native_functions).with(functions).build()
+});
 
 /// These rules were once built in, and old workspaces still call them so.
 fn suggest_load(error: Diagnostic) -> Diagnostic {
-    let rule = error.message.split('\'').nth(1).unwrap_or_default();
-    let file = match rule {
+    let Some(Span { text, columns: (start, end), .. }) = error.span.as_deref() else {
+        return error;
+    };
+    let rule: String = text.chars().take(*end).skip(*start).collect();
+    let file = match rule.as_str() {
+        _ if error.code != "undefined-name" => return error,
         "http_archive" | "http_file" | "http_jar" => "http",
         "git_repository" | "new_git_repository" => "git",
         _ => return error,
     };
     let help = format!(r#"add load("@bazel_tools//tools/build_defs/repo:{file}.bzl", "{rule}")"#);
     error.with_help(help)
-}
-
-/// Each top-level statement, after as many empty lines as keep its line numbers.
-fn statements(name: &str, text: &[u8]) -> Result<Vec<Vec<u8>>, Diagnostic> {
-    let ast = dialect::parse(name, text, FileKind::Workspace)?.ast;
-    let lines: Vec<&[u8]> = text.split_inclusive(|byte| *byte == b'\n').collect();
-    let places = top_level_stmts(ast.statement())
-        .into_iter()
-        .map(|statement| ast.file_span(statement.span).resolve_span().begin);
-    let starts =
-        places.skip(1).filter(|place| place.column == 0).map(|place| place.line.min(lines.len()));
-    let bounds: Vec<usize> = [0].into_iter().chain(starts).chain([lines.len()]).collect();
-    Ok(bounds
-        .windows(2)
-        .map(|pair| [vec![b'\n'; pair[0]], lines[pair[0]..pair[1]].concat()].concat())
-        .collect())
 }
 
 /// Between two loads, the last definition of a name wins. A load makes those above it final.
@@ -127,6 +107,9 @@ fn publish(workspace: &Workspace, declarations: &Declarations) {
             definition.repo_mapping.iter().map(|(from, to)| (from.clone(), catalog.global(to)));
         let mapping = Arc::new(renamed.collect());
         catalog.mappings.insert(repo.clone(), mapping);
+        if let Some(gap) = declarations.preempted.get(name) {
+            workspace.loader.preempted.write().insert(repo.clone(), gap.clone());
+        }
         catalog.sources.insert(repo, Source::Rule(definition.clone()));
         if let Some(path) =
             definition.text("path").filter(|_| definition.rule.name() == "local_repository")
@@ -169,7 +152,7 @@ pub(crate) fn native_functions(builder: &mut GlobalsBuilder) {
     builder.set("bazel_version", "");
     // The Android rules are not translated, so no target can need these repositories.
     for name in ["android_ndk_repository", "android_sdk_repository"] {
-        builder.set(name, crate::values::StandIn::api(name));
+        builder.set(name, crate::values::Unknown::api(name));
     }
 }
 
@@ -192,14 +175,14 @@ fn shared_functions(builder: &mut GlobalsBuilder) {
     fn bind<'v>(
         #[starlark(require = named)] name: &str,
         #[starlark(require = named, default = NoneOr::None)] actual: NoneOr<Value<'v>>,
-        #[starlark(kwargs)] _common: Value<'v>,
+        #[starlark(kwargs)] common: Keywords<'v>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
         let session = in_workspace("bind", eval)?;
-        if let Some(actual) = actual
-            .into_option()
-            .filter(|actual| session.workspace.loader.stand_ins.gap_in(*actual).is_none())
-        {
+        Schema(Vec::new()).apply("bind", &common, session)?;
+        if let Some(actual) = actual.into_option().filter(|actual| {
+            Unknown::gap_of(*actual).or(dialect::Exposure::so_far().tested).is_none()
+        }) {
             let actual = session.label(actual, &session.package)?;
             session
                 .workspace
@@ -217,10 +200,13 @@ fn shared_functions(builder: &mut GlobalsBuilder) {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
         let workspace = in_workspace("register_toolchains", eval)?.workspace;
-        for pattern in patterns
-            .into_iter()
-            .filter(|pattern| workspace.loader.stand_ins.gap_in(*pattern).is_none())
-        {
+        for pattern in patterns {
+            if let Some(gap) =
+                Unknown::gap_of(pattern).or_else(|| dialect::Exposure::so_far().tested)
+            {
+                workspace.loader.unknown_toolchain.get_or_init(|| gap);
+                continue;
+            }
             let label = || LabelValue::from_value(pattern).map(ToString::to_string);
             let text = pattern
                 .unpack_str()
@@ -249,9 +235,11 @@ fn shared_functions(builder: &mut GlobalsBuilder) {
 fn functions(builder: &mut GlobalsBuilder) {
     fn workspace<'v>(
         name: &str,
-        #[starlark(kwargs)] _obsolete: Value<'v>,
+        #[starlark(require = named)] managed_directories: Option<Value<'v>>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
+        // It only told Bazel which folders a repository rule may write.
+        let _ = managed_directories;
         check_name(name)?;
         let repositories = &Session::of(eval)?.workspace.repositories;
         let mut catalog = repositories.catalog.write();

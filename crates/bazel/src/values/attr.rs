@@ -8,7 +8,7 @@ use starlark::values::dict::DictRef;
 use starlark::values::{StarlarkValue, Value, starlark_value};
 
 use super::rule::{aspects_of, cfg_of, items, provider_sets};
-use super::{StandIn, simple_value};
+use super::{Unknown, simple_value};
 use crate::loading::{Attr, AttrDefault, AttrType, Coercer, Session};
 
 #[derive(ProvidesStaticType)]
@@ -26,7 +26,7 @@ pub(crate) fn attrs_of(attrs: Option<Value>) -> anyhow::Result<Vec<(String, Attr
         .with_context(|| format!("attrs must be a dict, but is {}", attrs.get_type()))?;
     let attr = |(name, value): (Value, Value)| match (
         AttrValue::from_value(value),
-        StandIn::from_value(value),
+        Unknown::from_value(value),
     ) {
         (Some(attr), _) => Ok((name.to_str(), attr.0.clone())),
         (_, Some(other)) => Ok((

@@ -11,7 +11,7 @@ use starlark::values::{StarlarkValue, Value, ValueError, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_ir::{Label, UnresolvedLabel};
 
-use super::simple_value;
+use super::{Unknown, simple_value};
 use crate::Workspace;
 use crate::dialect::{from_starlark, to_starlark};
 use crate::loading::Session;
@@ -113,7 +113,7 @@ fn methods(builder: &mut MethodsBuilder) {
 pub(super) fn functions(builder: &mut GlobalsBuilder) {
     fn Label<'v>(input: Value<'v>, eval: &mut Evaluator<'v, '_, '_>) -> anyhow::Result<Value<'v>> {
         let session = Session::of(eval)?;
-        if session.workspace.loader.stand_ins.gap_in(input).is_some() {
+        if Unknown::gap_of(input).is_some() {
             return Ok(input);
         }
         let label = session.label(input, &session.calling_package(eval))?;

@@ -12,7 +12,7 @@ use starlark::values::dict::DictRef;
 use starlark::values::{StarlarkValue, Value, starlark_value};
 use unbazel_ir::Diagnostic;
 
-use super::{RuleValue, StandIn, attrs_of, configurable_to_value, keywords, simple_value};
+use super::{RuleValue, Unknown, attrs_of, configurable_to_value, keywords, simple_value};
 use crate::loading::{
     Attr, AttrDefault, AttrType, Coercer, Configurable, Data, Handle, Implementation, Keywords,
     Part, RuleClass, Session,
@@ -124,13 +124,16 @@ impl<'v> StarlarkValue<'v> for MacroValue {
         {
             Ok(arguments) => arguments,
             Err(Ok(Problem::Gap(gap))) => {
-                return StandIn { name: self.0.name().to_owned(), gap }.invoke(me, args, eval);
+                return Unknown { name: self.0.name().to_owned(), gap }.invoke(me, args, eval);
             }
             Err(Ok(problem)) => return Err(problem.raise().into()),
             Err(Err(error)) => return Err(error.into()),
         };
         let call = Finalizer { function: self.0.function.clone(), arguments };
-        if self.0.is_finalizer {
+        if let Some(gap) = dialect::Exposure::so_far().tested.filter(|_| self.0.is_finalizer) {
+            // The call may not have been made, and would not be doubted when it runs.
+            return Unknown { name: self.0.name().to_owned(), gap }.invoke(me, args, eval);
+        } else if self.0.is_finalizer {
             session.builder(self.0.name())?.borrow_mut().finalizers.push(call);
         } else {
             call.run(eval)?;
@@ -171,7 +174,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<Value<'v>> {
         let _ = doc;
-        if let Some(other) = inherit_attrs.filter(|source| StandIn::from_value(*source).is_some()) {
+        if let Some(other) = inherit_attrs.filter(|source| Unknown::from_value(*source).is_some()) {
             return Ok(other);
         }
         let mut all = inherit_attrs

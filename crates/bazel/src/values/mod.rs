@@ -2,24 +2,25 @@
 
 mod attr;
 mod depset;
+mod keywords;
 mod label;
 mod macros;
 mod rule;
 mod select;
-mod stand_in;
 
 use starlark::environment::GlobalsBuilder;
 use starlark::values::dict::AllocDict;
 use starlark::values::list::AllocList;
 use starlark::values::{Heap, Value};
 
+pub(crate) use crate::dialect::{Unknown, Unknown as StandIn};
 pub(crate) use attr::attrs_of;
 pub(crate) use depset::{Depset, Item, Leaf};
+pub(crate) use keywords::Signature;
 pub(crate) use label::LabelValue;
 pub(crate) use macros::Finalizer;
 pub(crate) use rule::{Aspect, RuleValue, Transition};
 pub(crate) use select::Select;
-pub(crate) use stand_in::{StandIn, StandIns, take_guess};
 
 use crate::Workspace;
 use crate::dialect::to_starlark;

@@ -13,7 +13,7 @@ use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::{StarlarkValue, UnpackValue, Value, starlark_value};
 use unbazel_ir::{Gap, PackageId};
 
-use super::{StandIn, attrs_of, keywords, simple_value};
+use super::{Signature, Unknown, attrs_of, keywords, simple_value};
 use crate::dialect::{Provider, Struct, from_starlark};
 use crate::loading::{
     Attr, AttrType, BuildSetting, Builder, Cfg, Handle, Implementation, Outputs, RuleClass,
@@ -68,9 +68,50 @@ pub(crate) struct Aspect {
     pub attr_aspects: Vec<String>,
     pub attrs: Vec<(String, Attr)>,
     pub required_providers: Vec<Vec<Provider>>,
+    /// It sees an earlier aspect that advertises all the providers of one of these sets.
+    pub required_aspect_providers: Vec<Vec<Provider>>,
+    pub provides: Vec<Provider>,
     pub requires: Vec<Arc<Aspect>>,
     pub toolchains: Vec<Toolchain>,
+    /// Whether it runs on the rule that makes a file, in place of that file.
+    pub applies_to_generating_rules: bool,
 }
+
+impl Aspect {
+    /// An aspect that cannot run, because of `gap`.
+    fn lacking(gap: Arc<Gap>) -> Self {
+        Self {
+            name: OnceLock::new(),
+            function: Err(gap),
+            package: PackageId::default(),
+            attr_aspects: Vec::new(),
+            attrs: Vec::new(),
+            required_providers: Vec::new(),
+            required_aspect_providers: Vec::new(),
+            provides: Vec::new(),
+            requires: Vec::new(),
+            toolchains: Vec::new(),
+            applies_to_generating_rules: true,
+        }
+    }
+}
+
+const RULE: Signature = Signature {
+    function: "rule",
+    translated: "attrs build_setting cfg executable initializer outputs provides test toolchains",
+    // Reading fragments or execution groups, and calling a subrule, are gaps of their own. There is
+    // one execution platform, and one folder of generated files.
+    harmless: "_skylark_testable doc exec_compatible_with exec_groups extendable fragments \
+        host_fragments incompatible_use_toolchain_transition output_to_genfiles subrules",
+};
+
+const ASPECT: Signature = Signature {
+    function: "aspect",
+    translated: "apply_to_generating_rules attr_aspects attrs provides required_aspect_providers \
+        required_providers requires toolchains",
+    harmless: "doc exec_compatible_with exec_groups fragments host_fragments \
+        incompatible_use_toolchain_transition subrules",
+};
 
 #[derive(ProvidesStaticType)]
 struct AspectValue(Arc<Aspect>);
@@ -116,7 +157,7 @@ impl<'v> StarlarkValue<'v> for BuildSettingValue {}
 
 /// The items of a list or tuple. A stand-in is its own only item.
 pub(super) fn items(value: Value) -> anyhow::Result<Vec<Value>> {
-    if StandIn::from_value(value).is_some() {
+    if Unknown::from_value(value).is_some() {
         return Ok(vec![value]);
     }
     let list = UnpackListOrTuple::<Value>::unpack_value(value).ok().flatten();
@@ -147,7 +188,7 @@ pub(super) fn provider_sets(value: Value) -> anyhow::Result<Vec<Vec<Provider>>> 
 }
 
 pub(super) fn cfg_of(value: Value) -> anyhow::Result<Cfg> {
-    if let Some(other) = StandIn::from_value(value) {
+    if let Some(other) = Unknown::from_value(value) {
         let function = Err(other.gap.clone());
         return Ok(Cfg::Transition(Arc::new(Transition {
             function,
@@ -165,24 +206,18 @@ pub(super) fn cfg_of(value: Value) -> anyhow::Result<Cfg> {
 }
 
 pub(super) fn aspects_of(value: Value) -> anyhow::Result<Vec<Arc<Aspect>>> {
-    let aspect = |value: Value| match (AspectValue::from_value(value), StandIn::from_value(value)) {
+    let aspect = |value: Value| match (AspectValue::from_value(value), Unknown::from_value(value)) {
         (Some(aspect), _) => Ok(aspect.0.clone()),
         (_, Some(other)) => Ok(Arc::new(Aspect {
             name: other.name.clone().into(),
-            function: Err(other.gap.clone()),
-            package: PackageId::default(),
-            attr_aspects: Vec::new(),
-            attrs: Vec::new(),
-            required_providers: Vec::new(),
-            requires: Vec::new(),
-            toolchains: Vec::new(),
+            ..Aspect::lacking(other.gap.clone())
         })),
         _ => bail!("expected an aspect, but got {}", value.get_type()),
     };
     items(value)?.into_iter().map(aspect).collect()
 }
 
-/// The keyword arguments of a definition. Those that make no difference to us are just not read.
+/// The keyword arguments of a definition. A [`Signature`] says which are read.
 struct Given<'v>(SmallMap<&'v str, Value<'v>>);
 
 impl<'v> Given<'v> {
@@ -194,6 +229,27 @@ impl<'v> Given<'v> {
         self.get(name).is_some_and(Value::to_bool)
     }
 
+    fn providers(&self, name: &str) -> anyhow::Result<Vec<Vec<Provider>>> {
+        Ok(self.get(name).map(provider_sets).transpose()?.unwrap_or_default())
+    }
+
+    /// The providers that it advertises. No aspect that can run asks for one that is out of reach.
+    fn provides(&self) -> anyhow::Result<Vec<Provider>> {
+        let all = self.get("provides").map(items).transpose()?.unwrap_or_default();
+        Ok(all.into_iter().filter_map(|it| Provider::from_value(it).cloned()).collect())
+    }
+
+    /// The gap of an unknown in one of the keywords `names`, or in a list or a list of lists there.
+    fn unknown_in(&self, names: &[&str]) -> Option<Arc<Gap>> {
+        let flat = |value| items(value).unwrap_or_else(|_| vec![value]);
+        names
+            .iter()
+            .filter_map(|name| self.get(name))
+            .flat_map(flat)
+            .flat_map(flat)
+            .find_map(Unknown::gap_of)
+    }
+
     /// A toolchain type that is out of reach is left out: only reading it from `ctx` is a gap.
     fn toolchains(&self, session: &Session, package: &PackageId) -> anyhow::Result<Vec<Toolchain>> {
         let known = self.get("toolchains").map(items).transpose()?.unwrap_or_default().into_iter();
@@ -203,10 +259,7 @@ impl<'v> Given<'v> {
             let kind = session.label(field("toolchain_type").unwrap_or(value), package)?;
             Ok(Toolchain { kind, mandatory: field("mandatory").is_none_or(Value::to_bool) })
         };
-        known
-            .filter(|value| session.workspace.loader.stand_ins.gap_in(*value).is_none())
-            .map(toolchain)
-            .collect()
+        known.filter(|value| Unknown::gap_of(*value).is_none()).map(toolchain).collect()
     }
 }
 
@@ -221,13 +274,9 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         let package = session.calling_package(eval);
         let (executable, test) =
             (given.is_set("executable"), given.is_set("test") || given.is_set("analysis_test"));
-        let lacking = ["analysis_test", "parent"]
-            .into_iter()
-            .find(|name| given.is_set(name))
-            .map(|name| StandIn::api(&format!("rule({name})")).gap);
-        let lacking = lacking.or_else(|| {
-            given.get("attrs").and_then(StandIn::from_value).map(|attrs| attrs.gap.clone())
-        });
+        let lacking = RULE.gap(&given.0)?;
+        let lacking = lacking
+            .or_else(|| given.unknown_in(&["attrs", "build_setting", "initializer", "outputs"]));
         let function = match lacking.map_or(Session::implementation(implementation, eval)?, Err) {
             Ok(function) => function,
             Err(gap) => {
@@ -276,6 +325,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
                 .get("initializer")
                 .map(|function| session.keep(eval, function))
                 .transpose()?,
+            provides: given.provides()?,
             package,
         };
         Ok(RuleValue(Arc::new(RuleClass::new(
@@ -293,16 +343,24 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
     ) -> anyhow::Result<AspectValue> {
         let (session, given) = (Session::of(eval)?, Given(given));
         let package = session.calling_package(eval);
+        let computed = given.get("attr_aspects").filter(|it| it.get_type() == "function");
+        let selectors =
+            ["attr_aspects", "attrs", "required_aspect_providers", "required_providers"];
+        let lacking = ASPECT.gap(&given.0)?.or_else(|| given.unknown_in(&selectors));
+        if let Some(gap) =
+            lacking.or(computed.map(|_| Unknown::api("aspect(attr_aspects = function)").gap))
+        {
+            return Ok(AspectValue(Arc::new(Aspect::lacking(gap))));
+        }
         Ok(AspectValue(Arc::new(Aspect {
             name: OnceLock::new(),
             function: Session::implementation(implementation, eval)?,
             attr_aspects: strings(given.get("attr_aspects"))?,
             attrs: attrs_of(given.get("attrs"))?,
-            required_providers: given
-                .get("required_providers")
-                .map(provider_sets)
-                .transpose()?
-                .unwrap_or_default(),
+            required_providers: given.providers("required_providers")?,
+            required_aspect_providers: given.providers("required_aspect_providers")?,
+            provides: given.provides()?,
+            applies_to_generating_rules: given.is_set("apply_to_generating_rules"),
             requires: given.get("requires").map(aspects_of).transpose()?.unwrap_or_default(),
             toolchains: given.toolchains(session, &package)?,
             package,

@@ -13,7 +13,7 @@ use starlark::values::{
 };
 use starlark::{methods_static, starlark_complex_value, starlark_module};
 
-use super::StandIn;
+use super::Unknown;
 
 #[derive(Debug, Trace, Freeze, Coerce, ProvidesStaticType, NoSerialize, Allocative)]
 #[repr(C)]
@@ -50,7 +50,7 @@ fn family((value, is_select): (Value, bool)) -> Option<&'static str> {
         .filter(|_| is_select)
         .and_then(|branches| branches.values().next());
     match first.unwrap_or(value) {
-        value if value.is_none() || StandIn::from_value(value).is_some() => None,
+        value if value.is_none() || Unknown::from_value(value).is_some() => None,
         value if crate::preview::Unknown::from_value(value).is_some() => None,
         value if matches!(value.get_type(), "tuple" | "depset") => Some("list"),
         value => Some(value.get_type()).filter(|kind| *kind != "select"),
@@ -94,7 +94,12 @@ where
     }
 
     fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
-        Ok(Select::from_value(other).is_some_and(|other| self.parts().eq(other.parts())))
+        let Some(other) = Select::from_value(other).filter(|other| other.selects == self.selects)
+        else {
+            return Ok(false);
+        };
+        let mut pairs = self.parts().zip(other.parts());
+        pairs.try_fold(true, |so_far, ((a, _), (b, _))| Ok(so_far && crate::dialect::equals(a, b)?))
     }
 
     fn add(&self, other: Value<'v>, heap: Heap<'v>) -> Option<starlark::Result<Value<'v>>> {
@@ -126,7 +131,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         heap: Heap<'v>,
     ) -> anyhow::Result<Value<'v>> {
         let _ = no_match_error;
-        if StandIn::from_value(x).is_some() {
+        if Unknown::from_value(x).is_some() {
             return Ok(x);
         }
         let branches = DictRef::from_value(x)
@@ -134,7 +139,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         ensure!(!branches.is_empty(), "select({{}}) can never match: give it a condition");
         for key in branches.keys() {
             let is_label =
-                matches!(key.get_type(), "string" | "Label") || StandIn::from_value(key).is_some();
+                matches!(key.get_type(), "string" | "Label") || Unknown::from_value(key).is_some();
             ensure!(
                 is_label,
                 "a key of select() must be a label, but got {} ({})",

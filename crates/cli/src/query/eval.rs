@@ -154,7 +154,7 @@ impl<'a> Evaluator<'a> {
     /// A suite's tags filter the tests that it lists, and not those of the suites that it lists.
     fn tests(&self, label: &Label) -> Result<Targets, Diagnostic> {
         let members = |label: &Label| match self.graph.node(label)? {
-            Node::Rule(package, suite) if suite.kind() == "test_suite" => {
+            Node::Rule(package, suite) if suite.is("test_suite") => {
                 let listed = suite
                     .plain("tests")
                     .labels()

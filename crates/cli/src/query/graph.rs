@@ -53,7 +53,7 @@ impl Node {
 }
 
 fn is_package_group(rule: &Rule) -> bool {
-    rule.kind() == "package_group"
+    rule.is("package_group")
 }
 
 /// Empty for a private target.
@@ -67,7 +67,7 @@ pub(super) fn visibility<'a>(package: &'a Package, rule: &'a Rule) -> Vec<&'a La
 
 /// A `test_suite` that lists no tests has those of its package.
 pub(super) fn implied_tests<'a>(package: &'a Package, suite: &Rule) -> Vec<&'a Label> {
-    if suite.kind() != "test_suite" || !suite.plain("tests").items().is_empty() {
+    if !suite.is("test_suite") || !suite.plain("tests").items().is_empty() {
         return Vec::new();
     }
     let tests =

@@ -1,3 +1,3 @@
-"""The host is whichever machine builds the result, so it has no fixed constraints."""
+"""The constraints of the machine that Bazel runs on. See src/loading/host.rs."""
 
-HOST_CONSTRAINTS = []
+HOST_CONSTRAINTS = unbazel.host_constraints()

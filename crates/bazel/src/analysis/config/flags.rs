@@ -144,6 +144,7 @@ impl Definition {
 
     pub fn of_rule(rule: &Rule) -> Option<Self> {
         let syntax = match (rule.class.starlark(), rule.kind()) {
+            _ if rule.class.is_open() => return None,
             (None, "compiler_flag") => return Some(Self::option("compiler")),
             (None, "label_flag" | "label_setting" | "cuda_runtime_flag") => Syntax::Label,
             (definition, _) => match definition?.build_setting? {
@@ -265,7 +266,10 @@ pub(crate) fn actual(workspace: &Workspace, label: &Label) -> Result<Arc<Rule>, 
             }
         };
         let rule = package.rules.get(&current.name).ok_or_else(missing)?;
-        match rule.plain("actual").as_label().filter(|_| rule.kind() == "alias") {
+        if let Some(gap) = &rule.gap {
+            return Err(gap.clone().into());
+        }
+        match rule.plain("actual").as_label().filter(|_| rule.is("alias")) {
             Some(next) => current = next.clone(),
             None => return Ok(rule.clone()),
         }
@@ -317,7 +321,7 @@ pub(crate) fn platform(
     depth: usize,
 ) -> Result<Vec<(Setting, String)>, Problem> {
     let rule = actual(workspace, label)?;
-    if rule.kind() != "platform" || depth > MAX_ALIASES {
+    if !rule.is("platform") || depth > MAX_ALIASES {
         return Err(Diagnostic::error("flag", format!("{label} is not a platform")).into());
     }
     let mut constraints = Vec::new();

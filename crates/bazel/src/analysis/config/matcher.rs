@@ -35,7 +35,7 @@ fn finish(cx: &mut Context, when: Condition, entries: List<Entries>) {
         .is_ok_and(|files| files.is_prelude());
     let is_plain = (is_ours && when.length() == 1)
         || !cx.variant().is_default()
-        || cx.rule.kind() == "constraint_value";
+        || cx.rule.is("constraint_value");
     let when =
         if is_plain { when } else { when.named(ConditionName::Setting(cx.rule.label.clone())) };
     let entries = match entries.values().collect::<Vec<_>>().as_slice() {

@@ -298,7 +298,7 @@ impl Settings {
 /// The flags and defines that a package's `config_setting`s test, with the values that they want.
 fn tested_in(package: &Package) -> Vec<(Setting, String, PackageId)> {
     let mut tested = Vec::new();
-    for rule in package.rules.values().filter(|rule| rule.kind() == "config_setting") {
+    for rule in package.rules.values().filter(|rule| rule.is("config_setting")) {
         for attr in ["values", "define_values", "flag_values"] {
             for (key, value) in rule.plain(attr).entries() {
                 let value = value.as_str().unwrap_or_default();

@@ -22,7 +22,7 @@ use crate::Problem;
 use crate::analysis::words::quote;
 use crate::dialect::from_starlark;
 use crate::loading::Keywords;
-use crate::values::{StandIn, simple_value};
+use crate::values::{Signature, Unknown, simple_value};
 
 /// What one run has asked for.
 #[derive(Default)]
@@ -38,6 +38,14 @@ pub(super) struct Registered {
 pub(super) struct Actions(pub Ctx);
 
 simple_value!(Actions, |this, f| write!(f, "actions for {}", this.0));
+
+const SPAWN: Signature = Signature {
+    function: "ctx.actions.run",
+    translated: "arguments env input_manifests inputs outputs progress_message tools \
+        use_default_shell_env",
+    // These say only where, when and how often Bazel runs the command.
+    harmless: "exec_group execution_requirements mnemonic resource_set toolchain unused_inputs_list",
+};
 
 /// What `run` and `run_shell` have in common.
 struct Spawn {
@@ -112,6 +120,7 @@ impl Actions {
     }
 
     fn spawn(&self, given: &Keywords) -> anyhow::Result<Spawn> {
+        SPAWN.check(given)?;
         let get = |name| given.get(name).copied().filter(|value| !value.is_none());
         let outputs: Vec<File> = files_of(get("outputs"))?.values().cloned().collect();
         let first = outputs.first().context("an action needs outputs")?.clone();
@@ -305,9 +314,9 @@ fn methods(builder: &mut MethodsBuilder) {
     }
 
     #[starlark(attribute)]
-    fn declare_symlink(this: &Actions) -> starlark::Result<StandIn> {
+    fn declare_symlink(this: &Actions) -> starlark::Result<Unknown> {
         let _ = this;
-        Ok(StandIn::api("ctx.actions.declare_symlink"))
+        Ok(Unknown::api("ctx.actions.declare_symlink"))
     }
 
     fn args(this: &Actions) -> anyhow::Result<Args> {
@@ -335,6 +344,9 @@ fn methods(builder: &mut MethodsBuilder) {
         #[starlark(kwargs)] given: Keywords<'v>,
     ) -> anyhow::Result<NoneType> {
         let given = with_positions(given, &["output", "content"], values);
+        let harmless = "execution_requirements is_executable mnemonic";
+        Signature { function: "ctx.actions.write", translated: "content output", harmless }
+            .check(&given)?;
         let content = *given.get("content").context("write() needs content")?;
         let content = match (Args::from_value(content), content.unpack_str()) {
             (Some(args), _) => args.0.lock().spill()?.0,
@@ -354,6 +366,9 @@ fn methods(builder: &mut MethodsBuilder) {
         output: Value<'v>,
         #[starlark(kwargs)] given: Keywords<'v>,
     ) -> anyhow::Result<NoneType> {
+        let (function, translated) =
+            ("ctx.actions.expand_template", "computed_substitutions substitutions");
+        Signature { function, translated, harmless: "is_executable" }.check(&given)?;
         let plain = given
             .get("substitutions")
             .map(|dict| DictRef::from_value(*dict).context("substitutions must be a dict"))
@@ -381,8 +396,11 @@ fn methods(builder: &mut MethodsBuilder) {
         output: Value<'v>,
         #[starlark(kwargs)] given: Keywords<'v>,
     ) -> anyhow::Result<NoneType> {
+        let harmless = "is_executable progress_message use_exec_root_for_source";
+        Signature { function: "ctx.actions.symlink", translated: "target_file", harmless }
+            .check(&given)?;
         let unresolved =
-            || Problem::Gap(StandIn::api("ctx.actions.symlink(target_path)").gap).raise();
+            || Problem::Gap(Unknown::api("ctx.actions.symlink(target_path)").gap).raise();
         let target = file_of(
             *given.get("target_file").filter(|file| !file.is_none()).ok_or_else(unresolved)?,
         )?;

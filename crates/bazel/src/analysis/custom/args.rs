@@ -15,7 +15,7 @@ use super::file::FileValue;
 use crate::Problem;
 use crate::analysis::words::quote;
 use crate::dialect::{from_starlark, to_str};
-use crate::values::{Depset, StandIn, simple_value};
+use crate::values::{Depset, Unknown, simple_value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Argument {
@@ -83,7 +83,7 @@ impl Words {
 }
 
 fn unknown_files() -> anyhow::Error {
-    Problem::Gap(StandIn::api("Args that map, join or spill the files of a declared directory").gap)
+    Problem::Gap(Unknown::api("Args that map, join or spill the files of a declared directory").gap)
         .raise()
 }
 
@@ -160,8 +160,9 @@ impl<'v> Options<'v> {
                     let takes_expander = function
                         .parameters_spec()
                         .is_some_and(|spec| !spec.can_fill_with_args(1, &[]));
-                    let expander =
-                        takes_expander.then(|| heap.alloc(StandIn::api("DirectoryExpander")));
+                    // One that is frozen is no gap until the function uses it.
+                    let expander = || eval.frozen_heap().alloc(Unknown::api("DirectoryExpander"));
+                    let expander = takes_expander.then(|| expander().to_value());
                     match eval.eval_function(
                         function,
                         &[value].into_iter().chain(expander).collect::<Vec<_>>(),

@@ -9,7 +9,7 @@ use super::ctx::Inputs;
 use super::target::TargetValue;
 use super::toolchain;
 use crate::analysis::context::Context;
-use crate::analysis::node::{Analysis, Analyzed, Failure};
+use crate::analysis::node::{Analysis, Analyzed, Dep, Failure};
 use crate::loading::{Data, Package, Rule};
 use crate::preludes;
 use crate::values::Aspect;
@@ -23,23 +23,29 @@ pub(super) struct Application {
     earlier: Vec<Application>,
 }
 
-/// The target, the aspect's address, and its parameters.
-pub(super) type Key = (TargetId, usize, Vec<(String, Data)>);
+/// The target, the addresses of the aspect and of the earlier ones that it sees, and its parameters.
+pub(super) type Key = (TargetId, Vec<usize>, Vec<(String, Data)>);
 
 impl Application {
     /// The aspects of an attribute of `rule`, in order.
     pub fn of_attr(aspects: &[Arc<Aspect>], rule: &Rule) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();
         for aspect in aspects {
-            all.push(Self { earlier: all.clone(), ..Self::new(aspect, rule) });
+            let is_seen = |other: &&Self| {
+                let is_advertised = |provider| other.aspect.provides.contains(provider);
+                aspect.required_aspect_providers.iter().any(|set| set.iter().all(is_advertised))
+            };
+            let earlier = all.iter().filter(is_seen).cloned().collect();
+            all.push(Self { earlier, ..Self::new(aspect, rule) });
         }
         all
     }
 
     /// What goes on with it along an attribute that it follows: it comes last.
     pub fn along(&self, attr: &str) -> Vec<Self> {
-        let earlier = self.earlier.iter().filter(|other| other.follows(attr));
-        earlier.chain([self]).cloned().collect()
+        let mut own = self.clone();
+        own.earlier.retain(|other| other.follows(attr));
+        own.earlier.iter().chain([&own]).cloned().collect()
     }
 
     fn new(aspect: &Arc<Aspect>, rule: &Rule) -> Self {
@@ -69,13 +75,15 @@ impl Application {
         let name = aspect.name.get().map_or("aspect", |name| name.trim_start_matches('_'));
         let plain = format!("{target}_{name}");
         if self.parameters.is_empty()
+            && self.earlier.is_empty()
             && preludes::find(aspect.package.repo.canonical()).is_some()
             && !package.rules.contains_key(plain.as_str())
         {
             return plain;
         }
-        let digest =
-            blake3::hash(format!("{}{:?}", aspect.package, self.parameters).as_bytes()).to_hex();
+        let mut identity = format!("{}{:?}", aspect.package, self.parameters);
+        identity.extend(self.earlier.iter().map(|other| other.name(package, "")));
+        let digest = blake3::hash(identity.as_bytes()).to_hex();
         format!("{target}.{name}.{}", &digest[..6])
     }
 }
@@ -87,32 +95,55 @@ pub(super) fn apply(
     application: &Application,
     target: &mut TargetValue,
 ) -> Analysis<()> {
-    let Some((node, rule)) =
-        target.dep.rule().and_then(|node| Some((node.clone(), node.rule.clone()?)))
-    else {
+    let aspect = &application.aspect;
+    let node =
+        if aspect.applies_to_generating_rules { target.dep.owner() } else { target.dep.rule() };
+    let Some((node, rule)) = node.and_then(|node| Some((node.clone(), node.rule.clone()?))) else {
         return Ok(());
     };
-    let aspect = &application.aspect;
+    // The aspect sees only the aspects that it asks for.
+    let mut seen = TargetValue { dep: Dep::Rule(node.clone()), aspects: Vec::new(), ..*target };
     for required in &aspect.requires {
-        apply(cx, when, &Application { aspect: required.clone(), ..application.clone() }, target)?;
+        let required =
+            Application { aspect: required.clone(), earlier: Vec::new(), ..application.clone() };
+        apply(cx, when, &required, &mut seen)?;
     }
-    let has_all = |set: &Vec<_>| set.iter().all(|provider| !target.provides(provider).is_never());
-    if !aspect.required_providers.is_empty() && !aspect.required_providers.iter().any(has_all) {
+    let required = seen.aspects.clone();
+    required.into_iter().for_each(|added| attach(target, added));
+    for earlier in &application.earlier {
+        apply(cx, when, earlier, &mut seen)?;
+    }
+    // Bazel goes by what a rule advertises. Our own rules have what the real ones advertise.
+    let is_prelude = |repo| cx.analyzer.workspace.repo_files(repo).is_ok_and(|it| it.is_prelude());
+    let advertised = rule.class.starlark().filter(|class| !is_prelude(&class.package.repo));
+    let has = |provider| match advertised {
+        Some(class) => class.provides.contains(provider),
+        None => !seen.provides(provider).is_never(),
+    };
+    let required = &aspect.required_providers;
+    if !required.is_empty() && !required.iter().any(|set| set.iter().all(has)) {
         return Ok(());
     }
-    let key =
-        (node.target.id.clone(), Arc::as_ptr(aspect) as usize, application.parameters.clone());
+    let aspects = application.earlier.iter().chain([application]);
+    let aspects = aspects.map(|it| Arc::as_ptr(&it.aspect) as usize).collect();
+    let key = (node.target.id.clone(), aspects, application.parameters.clone());
     if !cx.analyzer.custom.aspects.contains_key(&key) {
-        let result = analyze(cx, application, &rule, target);
+        let result = analyze(cx, application, &rule, &seen);
         cx.analyzer.custom.aspects.insert(key.clone(), result);
     }
     match cx.analyzer.custom.aspects[&key].clone() {
         Ok(added) => {
             cx.need(when, &added);
-            target.aspects.push(added);
+            attach(target, added);
             Ok(())
         }
         Err(failure) => cx.fail(when, failure),
+    }
+}
+
+fn attach(target: &mut TargetValue, added: Arc<Analyzed>) {
+    if !target.aspects.iter().any(|other| Arc::ptr_eq(other, &added)) {
+        target.aspects.push(added);
     }
 }
 

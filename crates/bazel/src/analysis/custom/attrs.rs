@@ -21,7 +21,7 @@ use crate::analysis::node::{Analysis, Dep};
 use crate::analysis::oracle;
 use crate::dialect::{Provider, Struct};
 use crate::loading::{Attr, AttrDefault, AttrType, Cfg, Data};
-use crate::values::{LabelValue, StandIn, data_to_value, simple_value};
+use crate::values::{LabelValue, Unknown, data_to_value, simple_value};
 
 pub(super) struct Input {
     attr: Attr,
@@ -362,7 +362,7 @@ impl<'v> StarlarkValue<'v> for AttrsValue {
         let input = attrs.inputs.get(name)?;
         if let (AttrDefault::Unavailable(gap), true) = (&input.attr.default, input.parts.is_empty())
         {
-            return Some(heap.alloc(StandIn { name: name.to_owned(), gap: gap.clone() }));
+            return Some(heap.alloc(Unknown { name: name.to_owned(), gap: gap.clone() }));
         }
         let file = |file: Option<File>| {
             file.map_or_else(Value::new_none, |file| heap.alloc(FileValue(file)))

@@ -14,7 +14,7 @@ use super::cc_link::LinkerInput;
 use super::file::{file_of, files_of, texts_of};
 use crate::dialect::Provider;
 use crate::loading::Keywords;
-use crate::values::{Depset, LabelValue, StandIn, simple_value};
+use crate::values::{Depset, LabelValue, Signature, Unknown, simple_value};
 
 /// What it lacks, above all linking a program, is a gap when it is used.
 #[derive(ProvidesStaticType)]
@@ -36,10 +36,15 @@ impl<'v> StarlarkValue<'v> for CcCommon {
         Some(METHODS.methods())
     }
 
+    /// We cannot tell whether Bazel has a member that we lack.
+    fn has_attr(&self, name: &str, heap: Heap<'v>) -> bool {
+        self.get_attr(name, heap).is_some_and(Value::to_bool)
+    }
+
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
         Some(match name {
             "CcSharedLibraryHintInfo" => heap.alloc(Provider::builtin("CcSharedLibraryHintInfo")),
-            _ => heap.alloc(StandIn::api(&format!("cc_common.{name}"))),
+            _ => heap.alloc(Unknown::api(&format!("cc_common.{name}"))),
         })
     }
 }
@@ -57,6 +62,13 @@ fn methods(builder: &mut MethodsBuilder) {
         #[starlark(this)] _this: Value<'v>,
         #[starlark(kwargs)] given: Keywords<'v>,
     ) -> anyhow::Result<CcData> {
+        Signature {
+            function: "cc_common.create_compilation_context",
+            translated: "defines headers includes quote_includes system_includes",
+            // A context does not pass its local macros on, and the rest are among `headers`.
+            harmless: "direct_private_headers direct_public_headers direct_textual_headers local_defines",
+        }
+        .check(&given)?;
         let get = |name| given.get(name).copied();
         let mut data = CcData {
             headers: files_of(get("headers"))?,
@@ -99,6 +111,14 @@ fn methods(builder: &mut MethodsBuilder) {
         #[starlark(this)] _this: Value<'v>,
         #[starlark(kwargs)] given: Keywords<'v>,
     ) -> anyhow::Result<CcData> {
+        Signature {
+            function: "cc_common.create_library_to_link",
+            translated: "alwayslink dynamic_library interface_library pic_static_library static_library",
+            // The objects are in the archive too.
+            harmless: "actions cc_toolchain dynamic_library_symlink_path feature_configuration \
+                interface_library_symlink_path objects pic_objects",
+        }
+        .check(&given)?;
         let archive = if given.get("alwayslink").is_some_and(|keep| keep.to_bool()) {
             Linkage::WholeArchive
         } else {
@@ -126,6 +146,9 @@ fn methods(builder: &mut MethodsBuilder) {
         heap: Heap<'v>,
     ) -> anyhow::Result<LinkerInput> {
         let get = |name| given.get(name).copied();
+        let translated = "additional_inputs libraries owner user_link_flags";
+        Signature { function: "cc_common.create_linker_input", translated, harmless: "" }
+            .check(&given)?;
         let libraries = CcData::sum(elements(given.get("libraries"), heap)?)?;
         let parts = CcData {
             linkopts: texts_of(get("user_link_flags"))?,
@@ -141,6 +164,8 @@ fn methods(builder: &mut MethodsBuilder) {
         #[starlark(kwargs)] given: Keywords<'v>,
         heap: Heap<'v>,
     ) -> anyhow::Result<CcData> {
+        let function = "cc_common.create_linking_context";
+        Signature { function, translated: "linker_inputs", harmless: "owner" }.check(&given)?;
         CcData::sum(elements(given.get("linker_inputs"), heap)?)
     }
 }

@@ -24,7 +24,7 @@ use crate::analysis::context::Context;
 use crate::analysis::node::{Analysis, Analyzed};
 use crate::dialect::Struct;
 use crate::loading::Keywords;
-use crate::values::StandIn;
+use crate::values::{Signature, Unknown};
 
 /// One call of `cc_common.compile`.
 #[derive(Clone)]
@@ -141,16 +141,25 @@ fn virtual_includes(given: &Keywords) -> anyhow::Result<Option<VirtualIncludes>>
     Ok(Some(VirtualIncludes { strip, prefix }))
 }
 
-/// Raises a gap if the call gives one of these keywords a value.
-fn refuse(function: &str, given: &Keywords, keywords: &[&str]) -> anyhow::Result<()> {
-    match keywords.iter().find(|name| given.get(*name).is_some_and(|value| value.to_bool())) {
-        Some(name) => Err(gap(&format!("{function}({name})"))),
-        None => Ok(()),
-    }
-}
+const COMPILE: Signature = Signature {
+    function: "cc_common.compile",
+    translated: "additional_inputs compilation_contexts conly_flags cxx_flags defines \
+        feature_configuration implementation_compilation_contexts include_prefix includes \
+        local_defines private_hdrs public_hdrs quote_includes srcs strip_include_prefix \
+        system_includes textual_hdrs user_compile_flags",
+    harmless: "actions cc_toolchain disallow_nopic_outputs disallow_pic_outputs grep_includes name",
+};
+
+const LIBRARY: Signature = Signature {
+    function: "cc_common.create_linking_context_from_compilation_outputs",
+    translated: "actions additional_inputs alwayslink compilation_outputs linking_contexts \
+        user_link_flags",
+    harmless: "cc_toolchain disallow_dynamic_library disallow_static_libraries \
+        feature_configuration grep_includes language name",
+};
 
 fn gap(what: &str) -> anyhow::Error {
-    Problem::Gap(StandIn::api(&format!("cc_common.{what}")).gap).raise()
+    Problem::Gap(Unknown::api(&format!("cc_common.{what}")).gap).raise()
 }
 
 #[starlark_module]
@@ -159,7 +168,7 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
         #[starlark(this)] _this: Value<'v>,
         #[starlark(kwargs)] given: Keywords<'v>,
     ) -> anyhow::Result<(CcData, CcData)> {
-        refuse("compile", &given, &["framework_includes", "module_interfaces"])?;
+        COMPILE.check(&given)?;
         let get = |name| given.get(name).copied();
         let mut public = CcData { defines: texts_of(get("defines"))?, ..CcData::default() };
         for name in ["public_hdrs", "private_hdrs", "textual_hdrs", "additional_inputs"] {
@@ -227,6 +236,7 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
         heap: Heap<'v>,
     ) -> anyhow::Result<(CcData, Value<'v>)> {
         let get = |name| given.get(name).copied();
+        LIBRARY.check(&given)?;
         let mut own = CcData::sum(get("compilation_outputs"))?;
         // An aspect's first library is the aspect's own, whichever provider it travels in.
         let aspect = get("actions").and_then(Actions::from_value).map(|actions| &actions.0);

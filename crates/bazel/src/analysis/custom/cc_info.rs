@@ -20,7 +20,7 @@ use crate::analysis::context::Context;
 use crate::analysis::node::Analyzed;
 use crate::analysis::{oracle, reach};
 use crate::dialect::{Provider, Struct};
-use crate::values::{Depset, Item, Leaf, StandIn, simple_value};
+use crate::values::{Depset, Item, Leaf, Unknown, simple_value};
 
 /// A compilation context, a linking context, or a part of one.
 #[derive(Clone, Default, ProvidesStaticType)]
@@ -291,7 +291,7 @@ impl<'v> StarlarkValue<'v> for CcData {
             | "pic_objects"
             | "direct_private_headers"
             | "direct_textual_headers"
-            | "validation_artifacts" => heap.alloc(StandIn::api(&format!("CcInfo's {name}"))),
+            | "validation_artifacts" => heap.alloc(Unknown::api(&format!("CcInfo's {name}"))),
             _ => {
                 let Some((_, wanted)) = INCLUDES.into_iter().find(|(field, _)| *field == name)
                 else {

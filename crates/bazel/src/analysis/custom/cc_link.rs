@@ -15,7 +15,7 @@ use super::file::FileValue;
 use crate::analysis::node::Analyzed;
 use crate::analysis::{oracle, reach};
 use crate::dialect::to_starlark;
-use crate::values::{LabelValue, StandIn, simple_value};
+use crate::values::{LabelValue, Unknown, simple_value};
 
 /// All the linker inputs of a context. It stands for them in a depset until a rule lists that,
 /// so that passing them on never forks.
@@ -118,7 +118,7 @@ impl<'v> StarlarkValue<'v> for LinkerInput {
                 let bzlmod = with_running(|inputs| inputs.is_some_and(|inputs| inputs.bzlmod));
                 heap.alloc(LabelValue { label: label.clone(), bzlmod })
             }
-            ("owner", None) => heap.alloc(StandIn::api("the owner of a merged LinkerInput")),
+            ("owner", None) => heap.alloc(Unknown::api("the owner of a merged LinkerInput")),
             ("libraries", _) => heap.alloc(self.libraries()),
             ("user_link_flags", _) => {
                 let flags = oracle::pick(&self.parts.linkopts).into_iter();
@@ -153,7 +153,7 @@ impl CcData {
         match self.prebuilt.values().find(|prebuilt| linkages.contains(&prebuilt.linkage)) {
             Some(prebuilt) => heap.alloc(FileValue(prebuilt.file.clone())),
             None if linkages.contains(&Linkage::Static) && !self.compilations.is_empty() => heap
-                .alloc(StandIn::api("the archive of sources that are in no target's CcInfo yet")),
+                .alloc(Unknown::api("the archive of sources that are in no target's CcInfo yet")),
             None => Value::new_none(),
         }
     }

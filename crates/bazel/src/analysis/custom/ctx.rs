@@ -33,7 +33,7 @@ use crate::analysis::node::{Analysis, Dep};
 use crate::analysis::oracle;
 use crate::dialect::{Struct, from_starlark, to_starlark};
 use crate::loading::{AttrType, Rule, Session, StarlarkRule};
-use crate::values::{Depset, LabelValue, StandIn, simple_value};
+use crate::values::{Depset, LabelValue, Signature, Unknown, simple_value};
 
 /// What every run of one implementation starts from.
 pub(super) struct Inputs {
@@ -299,7 +299,7 @@ impl<'v> StarlarkValue<'v> for Ctx {
                 heap.alloc(FileValue(inputs.expander.reader.status(StatusFile::Volatile)))
             }
             "fragments" | "host_fragments" | "exec_groups" | "aspect_ids" | "created_actions"
-            | "super" => heap.alloc(StandIn::api(&format!("ctx.{name}"))),
+            | "super" => heap.alloc(Unknown::api(&format!("ctx.{name}"))),
             _ => heap.alloc(AttrsValue(inputs.attrs.clone(), View::named(name)?)),
         })
     }
@@ -388,9 +388,11 @@ fn methods(builder: &mut MethodsBuilder) {
         #[starlark(default = UnpackListOrTuple::default())] tools: UnpackListOrTuple<
             &'v TargetValue,
         >,
-        #[starlark(kwargs)] _others: Value<'v>,
+        #[starlark(kwargs)] others: crate::loading::Keywords<'v>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<(Vec<FileValue>, Vec<String>, Vec<Value<'v>>)> {
+        let harmless = "attribute execution_requirements";
+        Signature { function: "ctx.resolve_command", translated: "", harmless }.check(&others)?;
         let variables = make_variables.into_option();
         let mode = Mode {
             locations: expand_locations.then_some(Location::ExecPath),

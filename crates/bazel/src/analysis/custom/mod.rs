@@ -46,7 +46,6 @@ use super::node::{Analysis, Analyzed, Dep, Failure, Role};
 use crate::Problem;
 use crate::activity::Activity;
 use crate::loading::{Handle, Phase, Session, StarlarkRule};
-use crate::values::take_guess;
 
 #[derive(Default)]
 pub(crate) struct Memo {
@@ -161,23 +160,23 @@ fn run(
     let once = || -> Result<Returned, Problem> {
         let _activity = Activity::brief(rule.clone());
         let ctx = Ctx::new(inputs.clone());
-        take_guess();
-        let returned = Module::with_temp_heap(|module| {
-            let heap = module.heap();
-            let arguments: Vec<Value> =
-                first(heap).into_iter().chain([heap.alloc(ctx.clone())]).collect();
-            let value =
-                session.evaluator(&module).eval_function(function.get(heap)?, &arguments, &[])?;
-            let (mut returned, kept) = Returned::read(value, &ctx, heap)?;
-            module.set_extra_value(kept);
-            let frozen = module.freeze().map_err(|error| anyhow::anyhow!(error.err_msg))?;
-            returned.providers.keep(frozen.owned_extra_value());
-            Ok(returned)
-        });
-        let returned = returned.map_err(|error| workspace.loader.stand_ins.blame(&error))?;
-        let in_text =
-            returned.texts().find_map(|text| workspace.loader.stand_ins.gap_in_text(text));
-        take_guess().or(in_text).map_or(Ok(returned), |gap| Err(Problem::Gap(gap)))
+        crate::dialect::all_known(|| {
+            Module::with_temp_heap(|module| {
+                let heap = module.heap();
+                let arguments: Vec<Value> =
+                    first(heap).into_iter().chain([heap.alloc(ctx.clone())]).collect();
+                let value = session.evaluator(&module).eval_function(
+                    function.get(heap)?,
+                    &arguments,
+                    &[],
+                )?;
+                let (mut returned, kept) = Returned::read(value, &ctx, heap)?;
+                module.set_extra_value(kept);
+                let frozen = module.freeze().map_err(|error| anyhow::anyhow!(error.err_msg))?;
+                returned.providers.keep(frozen.owned_extra_value());
+                Ok(returned)
+            })
+        })
     };
     let worlds = narrowing::explore(cx, inputs.facts(), once)?;
     let everywhere = worlds.values().all(Result::is_err);

@@ -9,7 +9,7 @@ use unbazel_ir::{PackageId, Repo};
 use super::cc_common::CcCommon;
 use crate::dialect::{Provider, Struct};
 use crate::loading::Session;
-use crate::values::{LabelValue, StandIn};
+use crate::values::{LabelValue, Unknown};
 
 pub(crate) fn bzl_globals(builder: &mut GlobalsBuilder) {
     builder.set("cc_common", CcCommon);
@@ -30,13 +30,13 @@ pub(crate) fn bzl_globals(builder: &mut GlobalsBuilder) {
         module.set("FeatureFlagInfo", Provider::builtin("FeatureFlagInfo"));
         module.set(
             "config_feature_flag_transition",
-            StandIn::api("config_common.config_feature_flag_transition"),
+            Unknown::api("config_common.config_feature_flag_transition"),
         );
     });
     builder.namespace("testing", |module| {
         module.set("TestEnvironment", Provider::builtin("RunEnvironmentInfo"));
         module.set("ExecutionInfo", Provider::builtin("ExecutionInfo"));
-        module.set("analysis_test", StandIn::api("testing.analysis_test"));
+        module.set("analysis_test", Unknown::api("testing.analysis_test"));
     });
     builder.namespace("coverage_common", coverage_common);
 }
@@ -52,7 +52,7 @@ fn functions(builder: &mut GlobalsBuilder) {
         let target = match (fragment, name) {
             ("proto", "proto_compiler") => "@protobuf//:protoc",
             ("proto", "proto_toolchain_for_cc") => "@protobuf//:cc_toolchain",
-            _ => return Ok(eval.heap().alloc(StandIn::api("configuration_field"))),
+            _ => return Ok(eval.heap().alloc(Unknown::api("configuration_field"))),
         };
         let workspace = Session::of(eval)?.workspace;
         let label = workspace.label(target, &PackageId::root(Repo::named("rules_proto")))?;
@@ -67,7 +67,7 @@ fn config_common(builder: &mut GlobalsBuilder) {
         #[starlark(default = true)] mandatory: bool,
         heap: Heap<'v>,
     ) -> anyhow::Result<Value<'v>> {
-        if StandIn::from_value(name).is_some() {
+        if Unknown::from_value(name).is_some() {
             return Ok(name);
         }
         Ok(heap.alloc(Struct::new(

@@ -26,7 +26,7 @@ impl Providers {
         self.values = values.filter(|_| !self.keys.is_empty());
     }
 
-    pub(super) fn has(&self, provider: &Provider) -> bool {
+    pub fn has(&self, provider: &Provider) -> bool {
         self.keys.contains(provider)
     }
 

@@ -7,7 +7,7 @@ use starlark::values::dict::DictRef;
 use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::tuple::AllocTuple;
 use starlark::values::{Heap, UnpackValue, Value};
-use unbazel_ir::{Action, Cc, CcLibrary, Command, File, Kind, List, RelPath, Runfiles, TestRun};
+use unbazel_ir::{Action, Cc, CcLibrary, File, Kind, List, RelPath, Runfiles, TestRun};
 
 use super::args::word_of;
 use super::cc_compile;
@@ -22,7 +22,7 @@ use crate::Problem;
 use crate::analysis::context::Context;
 use crate::analysis::node::{Analysis, Python};
 use crate::dialect::Struct;
-use crate::values::StandIn;
+use crate::values::Unknown;
 
 #[derive(Default)]
 pub(super) struct Returned {
@@ -60,7 +60,7 @@ impl Returned {
         };
         let mut kept = Vec::new();
         for instance in instances {
-            if let Some(other) = StandIn::from_value(instance) {
+            if let Some(other) = Unknown::from_value(instance) {
                 return Err(Problem::Gap(other.gap.clone()).raise());
             }
             if let Some(DefaultInfo(target)) = DefaultInfo::from_value(instance) {
@@ -123,7 +123,7 @@ impl Returned {
                 ))
             }
             "ProtoInfo" if fields.get("direct_sources").is_none() => {
-                return Err(Problem::Gap(StandIn::api("ProtoInfo()").gap).raise());
+                return Err(Problem::Gap(Unknown::api("ProtoInfo()").gap).raise());
             }
             "RunEnvironmentInfo" => self.env = dict("environment"),
             "TemplateVariableInfo" => self.variables = dict("variables"),
@@ -183,26 +183,6 @@ impl Returned {
         });
         self.runfiles.files.extend(List::always(self.executable.clone()));
         Ok(())
-    }
-
-    /// The text that ends up in commands and files.
-    pub fn texts(&self) -> impl Iterator<Item = &str> {
-        let of_action = self.actions.iter().flat_map(|(action, _)| -> Vec<&String> {
-            match &action.command {
-                Command::Shell { script } => script.values().collect(),
-                Command::Run { argv, env } => {
-                    argv.iter().chain(env.iter().map(|(_, value)| value)).collect()
-                }
-                Command::Write { content } => vec![content],
-                Command::Template { substitutions, .. } => {
-                    substitutions.iter().map(|(_, text)| text).collect()
-                }
-                Command::Symlink { .. } => Vec::new(),
-            }
-        });
-        of_action
-            .chain(self.env.iter().chain(&self.variables).map(|(_, value)| value))
-            .map(String::as_str)
     }
 }
 

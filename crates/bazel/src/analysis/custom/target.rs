@@ -15,7 +15,7 @@ use super::runfiles::RunfilesValue;
 use crate::analysis::node::{Analyzed, Dep};
 use crate::analysis::{oracle, reach};
 use crate::dialect::{Provider, Struct};
-use crate::values::{Depset, Item, LabelValue, StandIn, simple_value};
+use crate::values::{Depset, Item, LabelValue, Unknown, simple_value};
 
 #[derive(Clone, ProvidesStaticType)]
 pub(super) struct TargetValue {
@@ -90,9 +90,7 @@ impl TargetValue {
                     node.is_cc_library() || matches!(node.target.kind, Kind::CcBinary(_))
                 }),
                 "PyInfo" => node.is_some_and(|node| node.python.is_some()),
-                "ConstraintValueInfo" => {
-                    node.is_some_and(|node| node.target.rule == "constraint_value")
-                }
+                "ConstraintValueInfo" => node.is_some_and(|node| node.is("constraint_value")),
                 _ => false,
             };
         let returns =
@@ -167,7 +165,7 @@ fn py_info<'v>(node: &Arc<Analyzed>, heap: Heap<'v>) -> Value<'v> {
 }
 
 fn provider_of(value: Value) -> anyhow::Result<Option<Provider>> {
-    match StandIn::from_value(value) {
+    match Unknown::from_value(value) {
         Some(_) => Ok(None),
         None => Ok(Some(
             Provider::from_value(value)
@@ -198,7 +196,7 @@ impl<'v> StarlarkValue<'v> for TargetValue {
                     [("executable", program)].into_iter().chain(manifests),
                 ))
             }
-            "actions" | "output_groups" => heap.alloc(StandIn::api(&format!("Target.{attribute}"))),
+            "actions" | "output_groups" => heap.alloc(Unknown::api(&format!("Target.{attribute}"))),
             _ => return None,
         })
     }
@@ -214,7 +212,7 @@ impl<'v> StarlarkValue<'v> for TargetValue {
             Some(value) => Ok(value),
             // Bazel's own rules may well have one of Bazel's own providers that we do not make.
             None if is_native && provider.is_builtin() => {
-                Ok(heap.alloc(StandIn::api(provider.name())))
+                Ok(heap.alloc(Unknown::api(provider.name())))
             }
             None => {
                 Err(anyhow!("{} does not have the provider {}", self.dep.label(), provider.name())

@@ -14,7 +14,7 @@ use crate::analysis::node::{Analysis, Dep, Failure};
 use crate::analysis::oracle;
 use crate::dialect::Provider;
 use crate::loading::{Rule, Toolchain};
-use crate::values::{LabelValue, StandIn, simple_value};
+use crate::values::{LabelValue, Unknown, simple_value};
 use crate::{Pattern, Problem, Workspace};
 
 /// The `toolchain` rules that the workspace registers, in order of preference.
@@ -32,7 +32,8 @@ impl Registered {
             .values()
             .flat_map(|patterns| patterns.split(','))
             .map(|pattern| (Repo::MAIN, pattern.to_owned()));
-        let mut registered = Self { rules: Vec::new(), gap: None };
+        let gap = workspace.loader.unknown_toolchain.get().cloned();
+        let mut registered = Self { rules: Vec::new(), gap };
         for (from, text) in extra.chain(workspace.repositories.toolchains(workspace)) {
             if let Err(problem) = registered.add(workspace, &from, &text) {
                 registered.gap.get_or_insert(problem.into_gap(|| Subject::Repository(from)));
@@ -44,7 +45,7 @@ impl Registered {
     /// The toolchains that a prelude has for a type of its own, in the package of that type.
     fn beside(workspace: &Workspace, kind: &Label) -> Option<Self> {
         let package = workspace.load_package(&kind.package).ok()?;
-        let toolchains = package.rules.values().filter(|rule| rule.kind() == "toolchain");
+        let toolchains = package.rules.values().filter(|rule| rule.is("toolchain"));
         let is_of_kind = |rule: &&Arc<Rule>| rule.plain("toolchain_type").as_label() == Some(kind);
         let rules: Vec<_> = toolchains.filter(is_of_kind).cloned().collect();
         (!rules.is_empty()).then_some(Self { rules, gap: None })
@@ -64,7 +65,7 @@ impl Registered {
                 covered
                     .into_iter()
                     .filter_map(|rule| actual(workspace, &rule.label).ok())
-                    .filter(|rule| rule.kind() == "toolchain"),
+                    .filter(|rule| rule.is("toolchain")),
             );
         }
         Ok(())
@@ -196,14 +197,14 @@ impl Toolchains {
 #[starlark_value(type = "ToolchainContext")]
 impl<'v> StarlarkValue<'v> for Toolchains {
     fn at(&self, key: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
-        if StandIn::from_value(key).is_some() {
+        if Unknown::from_value(key).is_some() {
             return Ok(key);
         }
         Ok(
             match self.find(key).with_context(|| {
                 format!("the rule does not ask for a toolchain of the type {key}")
             })? {
-                Err(gap) => heap.alloc(StandIn { name: "toolchain".to_owned(), gap: gap.clone() }),
+                Err(gap) => heap.alloc(Unknown { name: "toolchain".to_owned(), gap: gap.clone() }),
                 Ok(found) => oracle::choose(found)
                     .and_then(|target| target.provider(&Provider::builtin("ToolchainInfo"), heap))
                     .unwrap_or_else(Value::new_none),

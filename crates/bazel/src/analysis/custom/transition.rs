@@ -95,32 +95,34 @@ pub(super) fn apply(
             .filter_map(|(_, input)| Some((input.setting.clone(), read(input)?)))
             .collect();
         let _activity = Activity::brief(cx.rule.clone());
-        Module::with_temp_heap(|module| {
-            let heap = module.heap();
-            let value = |input: &Definition| match (before.get(&input.setting), input.syntax) {
-                (Some(text), Syntax::Label) => workspace
-                    .label(&text.to_string(), &PackageId::default())
-                    .map_or(Value::new_none(), |label| {
-                        heap.alloc(LabelValue::new(label, workspace))
-                    }),
-                (value, syntax) => setting_value(value, syntax, heap),
-            };
-            let settings = heap
-                .alloc(AllocDict(inputs.iter().map(|(name, input)| (name.as_str(), value(input)))));
-            let result = session.evaluator(&module).eval_function(
-                function.get(heap)?,
-                &[settings, heap.alloc(AttrsValue(attrs.clone(), View::Attr))],
-                &[],
-            )?;
-            let variant = |(key, changes)| {
-                Ok((key, pin(&session, &reader.variant, &before, &outputs, changes)?))
-            };
-            Ok(branches(result, heap)?
-                .into_iter()
-                .map(variant)
-                .collect::<anyhow::Result<Vec<_>>>()?)
+        crate::dialect::all_known(|| {
+            Module::with_temp_heap(|module| {
+                let heap = module.heap();
+                let value = |input: &Definition| match (before.get(&input.setting), input.syntax) {
+                    (Some(text), Syntax::Label) => workspace
+                        .label(&text.to_string(), &PackageId::default())
+                        .map_or(Value::new_none(), |label| {
+                            heap.alloc(LabelValue::new(label, workspace))
+                        }),
+                    (value, syntax) => setting_value(value, syntax, heap),
+                };
+                let settings = heap.alloc(AllocDict(
+                    inputs.iter().map(|(name, input)| (name.as_str(), value(input))),
+                ));
+                let result = session.evaluator(&module).eval_function(
+                    function.get(heap)?,
+                    &[settings, heap.alloc(AttrsValue(attrs.clone(), View::Attr))],
+                    &[],
+                )?;
+                let variant = |(key, changes)| {
+                    Ok((key, pin(&session, &reader.variant, &before, &outputs, changes)?))
+                };
+                Ok(branches(result, heap)?
+                    .into_iter()
+                    .map(variant)
+                    .collect::<anyhow::Result<Vec<_>>>()?)
+            })
         })
-        .map_err(|error| workspace.loader.stand_ins.blame(&error))
     };
     let mut variants = List::new();
     for Guarded { when, value } in cx.explore(&Condition::ALWAYS, once)? {

@@ -11,14 +11,14 @@ mod test;
 
 use std::sync::{Arc, LazyLock};
 
-use unbazel_ir::{Condition, Guarded, List};
+use unbazel_ir::{Condition, Guarded, List, Setting};
 
 pub(crate) use cc::{affects_compiler, takes_globs};
 
 use super::context::Context;
 use super::node::{Analysis, Analyzed, Failure, Role};
 use super::{config, custom};
-use crate::loading::{Attr, AttrType, Data, Implementation, RuleClass};
+use crate::loading::{Attr, AttrType, Data, Implementation, RuleClass, host};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct NativeRule {
@@ -183,8 +183,13 @@ pub(super) fn analyze(cx: &mut Context) -> Analysis<()> {
         return Ok(());
     }
     custom::apply_rule_transition(cx)?;
+    if rule.assumes_host {
+        let reader = &cx.expander.reader;
+        let is_host = reader.is(&Setting::Os, host::OS).and(&reader.is(&Setting::Cpu, host::CPU));
+        cx.fail(&!is_host, Failure::Blocked(vec![host::gap()]))?;
+    }
     // A toolchain's constraints say what it is for, not where it can be built.
-    if rule.kind() != "toolchain" {
+    if !rule.is("toolchain") {
         cx.restrict()?;
     }
     if cx.is_hopeless() {

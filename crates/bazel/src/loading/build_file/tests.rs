@@ -43,7 +43,7 @@ const LITERAL: &str = r#"# A licence.
 
 load(":defs.bzl", "FILES", "pair", own = "forward")
 load(':defs.bzl', 'grown', "last", "now",)
-load("@rules_cc//cc:defs.bzl", "unknown", "VALUE")
+load("@rules_cc//cc:defs.bzl", "cc_test")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -66,9 +66,7 @@ pair("two", SOURCES, tags = ["manual"])
 now(name = "symbolic")
 genrule(name="g", outs=['g.h'], cmd='''a
 b''' + " # c")
-unknown(srcs = SOURCES)
-unknown(name = "named")
-cc_test(name = "t", shard_count = 10, deps = VALUE + [unknown()])"#;
+cc_test(name = "t", shard_count = 10, deps = [":lib"] + [])"#;
 
 #[rustfmt::skip]
 const PIECES: [&str; 40] = [
@@ -112,8 +110,16 @@ fn both_ways(text: &str) -> (Option<String>, Option<String>) {
 #[test]
 fn a_literal_file_gives_the_package_that_starlark_gives() {
     let (quick, compiled) = both_ways(LITERAL);
-    assert!(quick.as_ref().is_some_and(|it| it.contains("unknown.call1")), "{compiled:?}");
+    assert!(quick.as_ref().is_some_and(|it| it.contains("//:everything")), "{compiled:?}");
     assert_eq!(quick, compiled);
+}
+
+#[test]
+fn a_file_that_meets_an_unknown_is_left_to_starlark() {
+    let (quick, compiled) =
+        both_ways("load('@rules_cc//cc:defs.bzl', 'unknown')\nunknown(srcs = [])");
+    assert_eq!(quick, None);
+    assert!(compiled.is_some_and(|it| it.contains("unknown.call1")));
 }
 
 #[test]

@@ -25,10 +25,10 @@ use super::journal::Journal;
 use super::recipe::Recipe;
 use super::rule::{Declarations, Definition};
 use super::{Repositories, Tree, absolute, cache};
-use crate::dialect::{Provider, Struct, from_starlark};
+use crate::dialect::{Exposure, Provider, Struct, all_known, from_starlark};
 use crate::loading::{Data, Handle, Phase, Session, settling_environment};
 use crate::mapping::RepositoryChoice;
-use crate::values::{LabelValue, take_guess};
+use crate::values::{LabelValue, Unknown};
 use crate::{Problem, Workspace};
 
 /// The members of a context other than its functions.
@@ -141,8 +141,7 @@ impl Run {
 
         let session =
             Session { workspace, package: task.package.clone(), phase: Phase::Repository(self) };
-        // We may be in the middle of a .bzl file, whose guesses are its own.
-        take_guess();
+
         Module::with_temp_heap(|module| {
             let heap = module.heap();
             let os = OsValue { recipe: self.recipe.clone(), environment: self.environment.clone() };
@@ -161,9 +160,15 @@ impl Run {
                 .function
                 .get(heap)
                 .map_err(|error| Diagnostic::error("starlark", error.to_string()))?;
-            let result = session.evaluator(&module).eval_function(function, &[context], &[]);
-            result.map_err(|error| workspace.loader.stand_ins.blame(&error))?;
-            take_guess().map_or(Ok(()), |gap| Err(gap.into()))
+            let call =
+                || session.evaluator(&module).eval_function(function, &[context], &[]).map(drop);
+            if self.declarations.is_none() {
+                return all_known(call);
+            }
+            // An extension is a list of declarations, each of which notes its own unknowns.
+            let (result, exposure) = Exposure::of(call);
+            result.map_err(|error| exposure.blame(&error))?;
+            exposure.tested.map_or(Ok(()), |gap| Err(gap.into()))
         })
     }
 
@@ -232,8 +237,8 @@ impl Run {
 }
 
 /// A string that rests on nothing that is out of reach.
-fn text<'v>(workspace: &Workspace, value: Value<'v>) -> anyhow::Result<&'v str> {
-    if let Some(gap) = workspace.loader.stand_ins.gap_in(value) {
+fn text<'v>(_: &Workspace, value: Value<'v>) -> anyhow::Result<&'v str> {
+    if let Some(gap) = Unknown::gap_of(value) {
         return Err(Problem::Gap(gap).raise());
     }
     value.unpack_str().with_context(|| format!("expected a string, but got {}", value.get_type()))

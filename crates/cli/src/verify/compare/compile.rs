@@ -159,7 +159,7 @@ impl<'a> Comparison<'a> {
     fn folders(&self, target: &Target) -> Vec<Argument> {
         let Some(cc) = target.kind.cc() else { return Vec::new() };
         let mut folders = Vec::new();
-        if target.rule.starts_with("cc_") || !cc.srcs.is_empty() {
+        if target.is_built_in_cc() || !cc.srcs.is_empty() {
             for root in [Root::Source, Root::Bin(target.id.variant.clone())] {
                 let root = ExecPath {
                     root,

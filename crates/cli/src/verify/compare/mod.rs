@@ -209,7 +209,7 @@ impl<'a> Comparison<'a> {
             }
             (_, false) => return Ok(findings),
         }
-        if rule.kind.starts_with("cc_") && target.rule.starts_with("cc_") {
+        if rule.kind.starts_with("cc_") && target.is_built_in_cc() {
             let kinds = [rule.kind.clone(), target.rule.to_string()].map(|kind| vec![kind]);
             findings.sequence(label, Kind::Target, "its rule", kinds);
         }

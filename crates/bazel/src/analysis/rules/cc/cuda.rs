@@ -73,7 +73,7 @@ fn compile(cx: &mut Context) -> Analysis<()> {
     require(cx, "enable")?;
     require(cx, "valid_toolchain_found")?;
     flag(cx, "compiler")?;
-    let is_objects = cx.rule.kind() == "cuda_objects";
+    let is_objects = cx.rule.is("cuda_objects");
     let mut cc = Cc { hdrs: cx.files("hdrs")?, ..Cc::default() };
     for Guarded { when, value: file } in cx.files("srcs")? {
         let is_compiled = matches!(file.extension(), "cu" | "cc" | "cpp");

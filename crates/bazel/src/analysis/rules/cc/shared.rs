@@ -77,7 +77,7 @@ pub(super) fn link_dynamic_deps(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
         if !when.is_always() {
             return Err(cx.gap("unbazel has no translation of a select() in 'dynamic_deps'"));
         }
-        match value.rule().filter(|node| node.target.rule == "cc_shared_library") {
+        match value.rule().filter(|node| node.is("cc_shared_library")) {
             Some(node) => split.add_shared(node, &mut objects),
             None => {
                 let problem =
@@ -140,7 +140,7 @@ impl Split {
                 pending.extend(deps.map(|dep| dep.value.clone()));
             }
         }
-        for inner in node.below.iter().filter(|dep| dep.target.rule == "cc_shared_library") {
+        for inner in node.below.iter().filter(|dep| dep.is("cc_shared_library")) {
             self.add_shared(inner, objects);
         }
     }

@@ -143,7 +143,7 @@ fn with_imports(made: &Arc<Analyzed>) -> List<&Arc<Analyzed>> {
     let (mut all, mut seen) = (List::new(), HashSet::new());
     let mut pending = vec![(Condition::ALWAYS, made)];
     while let Some((when, node)) = pending.pop() {
-        if node.target.rule == RULE && seen.insert((when.clone(), Arc::as_ptr(node))) {
+        if node.is(RULE) && seen.insert((when.clone(), Arc::as_ptr(node))) {
             for dep in rust_of(node).into_iter().flat_map(|rust| &rust.deps) {
                 pending
                     .extend(node.find_below(&dep.value.target).map(|it| (when.and(&dep.when), it)));
@@ -170,7 +170,7 @@ fn toolchain(cx: &mut Context) -> Analysis<Toolchain> {
         found = List::always(default);
     }
     let chosen = found.values().filter_map(Dep::rule).next().cloned();
-    let Some(node) = chosen.filter(|node| node.target.rule == "rust_prost_toolchain") else {
+    let Some(node) = chosen.filter(|node| node.is("rust_prost_toolchain")) else {
         return Err(cx.gap("its toolchain is not a rust_prost_toolchain"));
     };
     // A crate has one source, so only the first toolchain is followed.
@@ -225,8 +225,7 @@ fn options(cx: &mut Context) -> Analysis<List<String>> {
 fn transforms(cx: &mut Context) -> Analysis<Additions> {
     let mut all = Additions::default();
     for Guarded { when, value } in actuals(&cx.deps("data")?) {
-        let Some(node) = value.rule().filter(|node| node.target.rule == "rust_prost_transform")
-        else {
+        let Some(node) = value.rule().filter(|node| node.is("rust_prost_transform")) else {
             continue;
         };
         with_attributes_of(cx, node, |cx| {
@@ -252,7 +251,9 @@ fn transforms(cx: &mut Context) -> Analysis<Additions> {
 }
 
 fn crate_of(cx: &mut Context, toolchain: &Toolchain, proto: &Dep) -> Analysis<Arc<Analyzed>> {
-    let is_proto = |node: &&Arc<Analyzed>| node.target.rule.ends_with("proto_library");
+    let is_proto = |node: &&Arc<Analyzed>| {
+        node.providers.values().any(|it| it.has(&crate::dialect::Provider::builtin("ProtoInfo")))
+    };
     let Some(node) = proto.rule().filter(is_proto) else {
         return Err(cx.gap(format!("{} is not a proto_library", proto.label())));
     };

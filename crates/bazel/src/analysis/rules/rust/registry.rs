@@ -32,7 +32,7 @@ pub(super) fn dependency(cx: &mut Context) -> Analysis<()> {
 /// Makes a library of an unchanged crates.io archive a dependency, and says whether it did.
 pub(in crate::analysis::rules) fn as_published(cx: &mut Context) -> Analysis<bool> {
     let repo = cx.rule.label.repo();
-    if repo.is_main() || !matches!(cx.rule.kind(), "rust_library" | "rust_proc_macro") {
+    if repo.is_main() || !(cx.rule.is("rust_library") || cx.rule.is("rust_proc_macro")) {
         return Ok(false);
     }
     let RepositorySource::Steps(steps) = cx.analyzer.workspace.repositories.describe(repo).source
