@@ -43,6 +43,12 @@ fn an_endless_loop_ends_the_run_however_many_packages_have_it() {
 }
 
 #[test]
+fn the_limit_on_the_heap_names_what_passed_it() {
+    let flood = "x = 'x' * 60000\nall = []\nfor i in range(100000):\n    all.append(x + str(i))";
+    assert_stops(&calling(flood), &[], &["app/BUILD needs more than"]);
+}
+
+#[test]
 fn one_instruction_cannot_compute_without_end() {
     let fixture =
         calling("a, b = [], []\nfor _ in range(60):\n    a, b = [a, a], [b, b]\nreturn a == b");

@@ -13,13 +13,13 @@ pub(super) const SYNTAX_ERROR: &str = "syntax-error";
 const EVALUATION_ERROR: &str = "evaluation-error";
 pub(crate) const LIMIT: &str = "limit";
 
-/// The functions that stand in for syntax. The user wrote no call of them.
-const HELPERS: &[&str] = &["__method", "__augment", "__or", "__and", "__percent", "__multiply"];
+/// The functions that stand in for syntax begin with this. The user wrote no call of them.
+const HELPER_PREFIX: &str = "__";
 
 /// A native function may fail with a [`Diagnostic`], which keeps all that it has. If that has a
 /// place of its own, the call becomes its next frame.
 pub(crate) fn diagnose(error: &starlark::Error) -> Diagnostic {
-    let mut diagnostic = describe(error.kind());
+    let mut diagnostic = describe(error);
     let here = error.span().map(span);
     let mut calls = frames(error.call_stack());
     match (&diagnostic.span, here) {
@@ -41,7 +41,7 @@ pub(crate) fn diagnose(error: &starlark::Error) -> Diagnostic {
 
 /// A frame for each call that the user wrote, innermost first.
 pub(crate) fn frames(stack: &CallStack) -> Vec<Frame> {
-    let calls = stack.frames.iter().rev().filter(|call| !HELPERS.contains(&call.name.as_str()));
+    let calls = stack.frames.iter().rev().filter(|call| !call.name.starts_with(HELPER_PREFIX));
     calls
         .filter_map(|call| {
             let note = format!("in the call of {}", call.name);
@@ -50,8 +50,8 @@ pub(crate) fn frames(stack: &CallStack) -> Vec<Frame> {
         .collect()
 }
 
-fn describe(kind: &ErrorKind) -> Diagnostic {
-    let (code, cause) = match kind {
+fn describe(error: &starlark::Error) -> Diagnostic {
+    let (code, cause) = match error.kind() {
         ErrorKind::Fail(cause) => {
             return Diagnostic::error("fail", from_starlark(&cause.to_string()));
         }
@@ -74,13 +74,23 @@ fn describe(kind: &ErrorKind) -> Diagnostic {
     let text = format!("{cause:#}");
     let text = from_starlark(&text);
     if let Some(excess) = excess(&text) {
-        return Diagnostic::error(LIMIT, format!("this file {excess}, which is the limit"));
+        return Diagnostic::error(
+            LIMIT,
+            format!("{} {excess}, which is the limit", culprit(error)),
+        );
     }
     let (message, help) = match text.split_once(", did you mean `") {
         Some((message, rest)) => (message, Some(suggest(rest.trim_end_matches(['`', '?'])))),
         None => (&*text, None),
     };
     Diagnostic::error(code, reword(message)).with_help(help)
+}
+
+/// The file or target whose evaluation passed a limit. The error itself often has no place.
+fn culprit(error: &starlark::Error) -> String {
+    let place = || Some(span(error.span()?).file);
+    let subject = crate::activity::current().map(|subject| subject.to_string());
+    subject.or_else(place).unwrap_or_else(|| "a Starlark file".to_owned())
 }
 
 /// The crate does not export these errors, so they are known by their words.
@@ -128,4 +138,27 @@ pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) ->
         .filter(|(distance, _)| *distance <= limit && *distance < word.len())
         .min()
         .map(|(_, nearest)| suggest(nearest))
+}
+
+#[cfg(test)]
+mod tests {
+    use starlark::environment::{Globals, Module};
+    use starlark::eval::Evaluator;
+    use starlark::syntax::{AstModule, Dialect};
+
+    use super::*;
+    use crate::activity::Activity;
+
+    #[test]
+    fn an_endless_loop_names_the_file_that_is_evaluated() {
+        let text = "def f():\n    for _ in range(2000000000):\n        pass\nf()\n";
+        let ast = AstModule::parse("app/BUILD", text.to_owned(), &Dialect::Standard).unwrap();
+        let _activity = Activity::brief(std::sync::Arc::new("app/BUILD"));
+        let error = Module::with_temp_heap(|module| {
+            let mut eval = Evaluator::new(&module);
+            eval.set_max_tick_count(1000).unwrap();
+            diagnose(&eval.eval_module(ast, &Globals::standard()).unwrap_err())
+        });
+        assert!(error.to_string().starts_with("app/BUILD makes more than"), "{error}");
+    }
 }

@@ -1,7 +1,6 @@
 //! The allocator, which refuses to let a value grow without end.
 
 use std::alloc::{GlobalAlloc, Layout};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use mimalloc::MiMalloc;
 use unbazel_bazel::activity;
@@ -10,9 +9,8 @@ const MIB: usize = 1 << 20;
 /// Smaller blocks are not counted. The evaluator's own limits stop a flood of them.
 const LARGE: usize = MIB / 16;
 const MAX_BLOCK: usize = 1024 * MIB;
+/// For one file, or for one run of a rule. What other threads hold does not count.
 const MAX_TOTAL: usize = 3072 * MIB;
-
-static TOTAL: AtomicUsize = AtomicUsize::new(0);
 
 struct Bounded;
 
@@ -22,10 +20,9 @@ static ALLOCATOR: Bounded = Bounded;
 #[inline]
 fn take(size: usize) {
     if size >= LARGE {
-        let total = TOTAL.fetch_add(size, Ordering::Relaxed).saturating_add(size);
         if size > MAX_BLOCK {
             refuse_block();
-        } else if total > MAX_TOTAL {
+        } else if activity::take_memory(size) > MAX_TOTAL {
             refuse("in all", MAX_TOTAL);
         }
     }
@@ -34,7 +31,7 @@ fn take(size: usize) {
 #[inline]
 fn give_back(size: usize) {
     if size >= LARGE {
-        TOTAL.fetch_sub(size, Ordering::Relaxed);
+        activity::give_back_memory(size);
     }
 }
 
@@ -47,7 +44,7 @@ pub fn refuse_block() {
 fn refuse(scope: &str, limit: usize) {
     if let Some(subject) = activity::current() {
         // The message must not come back here.
-        TOTAL.store(0, Ordering::Relaxed);
+        activity::give_back_memory(usize::MAX);
         super::stop(subject, format_args!("needs more than {} MiB of memory {scope}", limit / MIB));
     }
 }

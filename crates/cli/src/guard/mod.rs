@@ -1,26 +1,28 @@
 //! Ends the program with a message and exit code 2 when an input runs away in a manner that the
 //! evaluator cannot turn into an error. That happens only during evaluation, before any write.
 
+mod clock;
 mod memory;
 #[cfg(unix)]
 mod stack;
 
 use std::fmt::Display;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use unbazel_bazel::activity;
 use unbazel_ir::Diagnostic;
 
 use crate::exit::Exit;
-use crate::{terminal, usage};
+use crate::terminal;
 
-/// For one file, or for one run of a rule's implementation.
+/// The processor time of one thread, for one file, or for one run of a rule's implementation.
 const MAX_TIME: Duration = Duration::from_secs(10);
 const HEARTBEAT: Duration = Duration::from_millis(200);
 
 pub fn install() {
     #[cfg(unix)]
     stack::install();
+    activity::set_clocks(clock::of_this_thread);
     // Without the thread, the limit on ticks still ends every loop.
     let _ = std::thread::Builder::new().name("watchdog".to_owned()).spawn(watch);
     let default_hook = std::panic::take_hook();
@@ -37,16 +39,11 @@ pub fn install() {
 }
 
 fn watch() {
-    let mut last = (Instant::now(), usage::processor_time());
     loop {
         std::thread::sleep(HEARTBEAT);
-        let now = (Instant::now(), usage::processor_time());
-        // Neither a slow disk nor a busy machine counts against the input.
-        let computed = now.1.zip(last.1).map_or(Duration::MAX, |(a, b)| a.saturating_sub(b));
-        if let Some(subject) = activity::charge((now.0 - last.0).min(computed), MAX_TIME) {
+        if let Some(subject) = activity::charge(MAX_TIME) {
             stop(subject, format_args!("computes for more than {} seconds", MAX_TIME.as_secs()));
         }
-        last = now;
     }
 }
 
