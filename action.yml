@@ -8,6 +8,11 @@ inputs:
   snapshots:
     description: Whether to run `unbazel snapshot --check` too.
     default: "false"
+  allow:
+    description: >-
+      What the workspace's unbazel.toml may do, as for `--allow`. With `probe`, a pull request can run
+      any program on the runner.
+    default: none
 
 runs:
   using: composite
@@ -36,10 +41,14 @@ runs:
     - name: Check for drift
       shell: bash
       working-directory: ${{ inputs.working-directory }}
+      env:
+        UNBAZEL_ALLOW: ${{ inputs.allow }}
       run: '"$RUNNER_TEMP/unbazel/bin/unbazel" sync --check --format github'
 
     - name: Check the snapshots
       if: inputs.snapshots == 'true'
       shell: bash
       working-directory: ${{ inputs.working-directory }}
+      env:
+        UNBAZEL_ALLOW: ${{ inputs.allow }}
       run: '"$RUNNER_TEMP/unbazel/bin/unbazel" snapshot --check'

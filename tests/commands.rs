@@ -210,6 +210,22 @@ cc_library(name = "dep", visibility = ["//visibility:public"])
     std::fs::remove_dir_all(fixture.path(".unbazel/cache")).unwrap();
     std::fs::remove_file(fixture.scratch().join("kept/dep.tar.gz")).unwrap();
     fixture.unbazel(&["status"]).exits(2).says("dep");
+
+    let before = fixture.tree();
+    fixture.unbazel(&["convert"]).exits(2).says("dep");
+    assert_eq!(fixture.tree(), before);
+}
+
+#[test]
+fn the_login_of_a_registry_is_neither_recorded_nor_shown() {
+    let fixture = Fixture::new(WORKSPACE);
+    fixture.unbazel(&convert_with(&["--registry=https://ci:made-up@registry.invalid/a"])).success();
+    assert!(fixture.read("unbazel.toml").contains("[\"https://registry.invalid/a\"]"));
+    assert!(fixture.tree().values().all(|text| !text.contains("made-up")));
+
+    fixture.edit("unbazel.toml", "[\"https://", "[1, \"https://ci:made-up@");
+    let run = fixture.unbazel(&["sync", "--format=json"]).exits(2).says("registry.invalid");
+    assert!(!run.to_string().contains("made-up"), "{run}");
 }
 
 #[test]

@@ -96,3 +96,36 @@ fn additions_to_a_cargo_manifest_survive() {
     fixture.edit("Cargo.toml", "\"mine\", # keep", "\"mine\",");
     fixture.unbazel(&["sync"]).exits(2).says("`workspace.members` was changed");
 }
+
+#[test]
+fn a_vendored_conversion_sends_the_output_to_the_mirror_folder() {
+    let fixture = Fixture::new(WORKSPACE);
+    fixture.write("base/MODULE.bazel", "module(name = 'base')\n");
+    fixture.unbazel(&["-C", "base", "convert", "--to", "cmake"]).success();
+    let theirs = fixture.read("base/CMakeLists.txt");
+    fixture
+        .unbazel(&["convert", "--to", "cmake", "--out", "."])
+        .exits(2)
+        .says("base/CMakeLists.txt");
+    fixture.unbazel(&["convert", "--to", "cmake"]).success().says("unbazel-out/cmake");
+    assert_eq!(fixture.read("base/CMakeLists.txt"), theirs);
+}
+
+#[test]
+fn additions_follow_an_output_that_is_moved_in_the_configuration() {
+    let fixture = converted();
+    append(&fixture, "base/CMakeLists.txt", "message(\"my tail\")\n");
+    fixture.edit("unbazel.toml", "cmake = \".\"", "cmake = \"out\"");
+    fixture.unbazel(&["sync"]).success().says("Deleted base/CMakeLists.txt");
+    fixture.try_cmake("out", &[]).1.success().says("my tail");
+    fixture.unbazel(&["sync", "--check"]).success();
+}
+
+#[test]
+fn no_command_takes_a_damaged_manifest_for_an_empty_one() {
+    let fixture = converted();
+    fixture.edit(".unbazel/manifest.toml", "version = 1", "<<<<<<< ours");
+    for command in [&["status"][..], &["query", "//..."], &["snapshot", "--check"]] {
+        fixture.unbazel(command).exits(2).says(".unbazel/manifest.toml is damaged");
+    }
+}

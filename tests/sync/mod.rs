@@ -1,8 +1,12 @@
 //! `unbazel sync` and `unbazel eject`.
 
 mod cache;
+mod consent;
+mod crates;
 mod drift;
 mod edits;
+mod eject;
+mod handover;
 mod interruptions;
 mod revisions;
 mod walk;
@@ -61,7 +65,7 @@ fn clone_of(fixture: &Fixture, change: impl Fn(&str) -> String) -> Fixture {
 /// What converting only the Bazel files and sources of `fixture` gives.
 fn fresh_conversion(fixture: &Fixture, arguments: &[&str]) -> BTreeMap<String, String> {
     let fresh = Fixture::new("");
-    let owned = unbazel_sync::owned_files(fixture.root());
+    let owned = unbazel_sync::written_files(fixture.root()).unwrap();
     for (path, text) in fixture.tree() {
         if !path.starts_with(".unbazel/")
             && path != "unbazel.toml"

@@ -3,11 +3,14 @@
 mod back_end;
 mod commands;
 mod config;
+mod consent;
 mod drift;
 mod excerpts;
 mod exit;
 mod gaps;
 mod guard;
+mod handover;
+mod logins;
 mod paint;
 mod pipeline;
 mod place;

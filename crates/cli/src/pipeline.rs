@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind;
 use std::sync::OnceLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -9,15 +10,15 @@ use rayon::prelude::*;
 use unbazel_bazel::{CENTRAL_REGISTRY, Inputs, LOCK_FILE, Options, Workspace, with_system_options};
 use unbazel_cmake::Outline;
 use unbazel_ir::{Diagnostic, FileSet, Layout, Outcome, Project, RelPath};
-use unbazel_sync::{Lock, Output, Plan, STATE_FOLDER};
+use unbazel_sync::{Choices, Lock, Output, Plan, STATE_FOLDER};
 
 use crate::back_end::BackEnd;
 use crate::config::{self, Config};
-use crate::exit::Failure;
+use crate::exit::{Failure, io_error};
 use crate::gaps::Cause;
 use crate::place::{resolve, way};
 use crate::progress::Bar;
-use crate::{gaps, terminal, timings};
+use crate::{consent, gaps, handover, terminal, timings};
 
 /// Where the output goes when somebody else's files are in the way.
 pub const MIRROR: &str = "unbazel-out";
@@ -133,6 +134,9 @@ impl Translation {
         let mut files = emitted.files;
         let causes = gaps::causes(&project.gaps, &outcomes);
         files.extend(gaps::list(back_end, &causes));
+        if output.split('/').next() == Some("..") {
+            files.extend([unbazel_sync::owner_note(&layout.workspace)]);
+        }
         Self { back_end, folder, files, outcomes, causes, outline }
     }
 
@@ -146,11 +150,27 @@ pub fn lock(root: &Utf8Path) -> Result<Lock, Diagnostic> {
     Lock::acquire(root, || terminal::note("waiting for another run of unbazel to finish\n"))
 }
 
-/// What writing the translations would change. It reads only.
+/// What writing the translations of a recorded conversion would change. It reads only.
 pub fn plan(root: &Utf8Path, translations: &[Translation], force: bool) -> Result<Plan, Failure> {
+    plan_with(
+        root,
+        translations,
+        &Choices { force, outside: consent::outside(None), is_repeat: true },
+    )
+}
+
+pub fn plan_with(
+    root: &Utf8Path,
+    translations: &[Translation],
+    choices: &Choices,
+) -> Result<Plan, Failure> {
     timings::begin("planning");
     let outputs: Vec<Output> = translations.iter().map(Translation::output).collect();
-    Ok(unbazel_sync::plan(root, &outputs, force)?)
+    let mut plan = unbazel_sync::plan(root, &outputs, choices)?;
+    for output in outputs.iter().filter(|output| output.back_end == BackEnd::Cmake.name()) {
+        handover::hand_over(&mut plan, output)?;
+    }
+    Ok(plan)
 }
 
 pub fn apply(plan: Plan) -> Result<(), Diagnostic> {
@@ -164,7 +184,7 @@ pub fn abandon<T>(results: T) {
 }
 
 pub fn options(root: &Utf8Path, config: &Config) -> Result<Options, Diagnostic> {
-    options_hiding(root, config, unbazel_sync::owned_files(root))
+    options_hiding(root, config, unbazel_sync::written_files(root)?)
 }
 
 /// `owned` are the files that earlier runs wrote.
@@ -173,11 +193,18 @@ pub fn options_hiding(
     config: &Config,
     owned: BTreeSet<RelPath>,
 ) -> Result<Options, Diagnostic> {
+    config.check_consent()?;
     let folders = |table: &str, overrides: &BTreeMap<String, String>| {
         let folder = |(name, path): (&String, &String)| {
             let folder = resolve(root, path.as_ref());
-            if folder.is_dir() {
-                return Ok((name.clone(), folder));
+            match folder.metadata() {
+                Ok(found) if found.is_dir() => return Ok((name.clone(), folder)),
+                Err(error)
+                    if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+                {
+                    return Err(io_error(format_args!("read {path}"), &error));
+                }
+                _ => {}
             }
             let message = format!("the override of {name} is {path}, which is not a folder");
             let help = format!("correct it with --{table}={name}=PATH, or under [{table}]");

@@ -44,6 +44,27 @@ impl Place {
         }
     }
 
+    /// Like [`resolve`](Self::resolve), for a path that will be written. Naming it is consent, but not
+    /// to wherever a link that the checkout has brought may lead.
+    pub fn destination(&self, path: &Utf8Path) -> Result<Utf8PathBuf, Diagnostic> {
+        let resolved = self.resolve(path);
+        let is_own_link = |part: &&Utf8Path| {
+            let (Some(above), Some(name)) = (part.parent(), part.file_name()) else { return false };
+            let above = self.resolve(above);
+            above.starts_with(&self.root) && above.join(name).is_symlink()
+        };
+        match path.ancestors().find(is_own_link).filter(|_| !resolved.starts_with(&self.root)) {
+            Some(link) => {
+                let message = format!(
+                    "cannot write in {link}: it is a symbolic link that leaves the workspace"
+                );
+                let help = format!("if you mean {}, name that instead", self.show(&resolved));
+                Err(Diagnostic::error("needs-consent", message).with_help(help))
+            }
+            None => Ok(resolved),
+        }
+    }
+
     /// A path on the command line as it is recorded: from the workspace root.
     pub fn recorded(&self, path: &Utf8Path) -> String {
         way(&self.root, &self.resolve(path))

@@ -3,6 +3,8 @@
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use unbazel_ir::{Diagnostic, Severity, Span};
 
+use crate::logins::without_logins;
+
 pub fn render(diagnostic: &Diagnostic) -> String {
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
@@ -21,7 +23,8 @@ pub fn render(diagnostic: &Diagnostic) -> String {
         let title = Level::NOTE.secondary_title(printable(&frame.note));
         title.element(snippet(&frame.span))
     });
-    Renderer::styled().render(&std::iter::once(group).chain(frames).collect::<Vec<_>>())
+    let groups: Vec<_> = std::iter::once(group).chain(frames).collect();
+    without_logins(&Renderer::styled().render(&groups))
 }
 
 fn snippet(span: &Span) -> Snippet<'_, Annotation<'_>> {

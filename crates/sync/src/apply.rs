@@ -13,7 +13,7 @@ use unbazel_ir::Diagnostic;
 
 use crate::disk::{self, failure};
 use crate::manifest::{JOURNAL, Journal};
-use crate::{Change, Plan, STATE_FOLDER};
+use crate::{Change, ChangeKind, Plan, STATE_FOLDER};
 
 /// Some changes that one step puts in place: a single one, or all the files of a new folder.
 struct Step<'a> {
@@ -22,7 +22,20 @@ struct Step<'a> {
     changes: &'a [Change],
 }
 
+const TURNS: u8 = 4;
+
 impl Step<'_> {
+    /// Text that moves must lie in its new file before the old one changes or goes, since the run
+    /// may be killed in between.
+    fn turn(&self) -> u8 {
+        match self.changes[0].kind() {
+            ChangeKind::Create => 0,
+            ChangeKind::Update if !self.changes[0].is_reproducible => 1,
+            ChangeKind::Update => 2,
+            ChangeKind::Delete => 3,
+        }
+    }
+
     fn is_folder(&self) -> bool {
         self.changes[0].path != self.path
     }
@@ -151,7 +164,9 @@ impl Plan {
             .map_err(|error| failure("replace", step.path, &error))
         };
         let (outputs, records) = split(steps);
-        each(outputs, commit)?;
+        for turn in 0..TURNS {
+            each(outputs, |step| if step.turn() == turn { commit(step) } else { Ok(()) })?;
+        }
         records.iter().try_for_each(commit)?;
         // Removing a folder fails unless it is empty.
         for (folder, path) in &self.vacated {
@@ -187,7 +202,7 @@ mod tests {
     use unbazel_ir::{FileSet, OutputFile, Ownership, RelPath};
 
     use super::*;
-    use crate::{Output, owned_files, plan};
+    use crate::{Choices, Output, plan, written_files};
 
     /// Each generation changes two files, and has a third in a folder that no other has.
     fn plan_of(root: &Utf8Path, generation: usize) -> Plan {
@@ -197,8 +212,12 @@ mod tests {
         let file = |ownership| OutputFile::new(format!("key = {generation}\n"), ownership);
         let files: FileSet =
             files.map(|(name, kind)| (RelPath::default().child(name), file(kind))).into();
-        plan(root, &[Output { back_end: "test", folder: root.into(), files: &files }], false)
-            .unwrap()
+        plan(
+            root,
+            &[Output { back_end: "test", folder: root.into(), files: &files }],
+            &Choices::default(),
+        )
+        .unwrap()
     }
 
     /// Does what a run has done if it is killed after so many changes.
@@ -220,7 +239,7 @@ mod tests {
             interrupt(plan_of(root, 2), second);
             let names =
                 || root.read_dir_utf8().unwrap().map(|it| it.unwrap().file_name().to_owned());
-            let owned = owned_files(root);
+            let owned = written_files(root).unwrap();
             assert!(names().all(
                 |name| name == STATE_FOLDER || owned.iter().any(|it| it.below(&name).is_some())
             ));

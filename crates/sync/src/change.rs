@@ -1,5 +1,6 @@
 //! One file that a plan would create, change or delete.
 
+use crate::manifest::{OutputId, Record};
 use crate::text::{first_difference, unified_diff};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +28,19 @@ pub struct Change {
 }
 
 impl Change {
+    pub(crate) fn deletion(id: &OutputId, path: &str, record: &Record, before: Vec<u8>) -> Self {
+        Self {
+            path: id.path(path),
+            back_end: Some(id.back_end.clone()),
+            package: record.package.clone(),
+            before: Some(before),
+            after: None,
+            executable: false,
+            is_reproducible: false,
+            may_lack_folder: false,
+        }
+    }
+
     pub fn kind(&self) -> ChangeKind {
         match (&self.before, &self.after) {
             (None, _) => ChangeKind::Create,

@@ -91,6 +91,14 @@ impl<'a> Inspector<'a> {
     }
 }
 
+/// The plain file at `path` below `folder`, if one lies there and no link leads to it.
+pub(crate) fn read_below(folder: &Utf8Path, path: &str) -> io::Result<Option<Vec<u8>>> {
+    Ok(match Inspector::new(folder).inspect(&RelPath::default().child(path))? {
+        Found::File { contents, .. } => Some(contents),
+        Found::Nothing | Found::Obstacle(_) => None,
+    })
+}
+
 pub(crate) fn read(path: &Utf8Path) -> io::Result<Option<Vec<u8>>> {
     let read = |found: fs::Metadata| match found.is_file() || found.is_dir() {
         true => fs::read(path),
@@ -204,6 +212,24 @@ pub(crate) fn way(from: &Utf8Path, to: &Utf8Path) -> String {
     };
     let way = plain(to).relative_to(&plain(from));
     if way == "." { String::new() } else { way }
+}
+
+/// The folder of a path that has slashes; empty if it names none.
+pub(crate) fn parent_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// Where the relative `path` leads from `folder`. Unlike a [`RelPath`], either may begin with `..`.
+pub(crate) fn join(folder: &str, path: &str) -> String {
+    let mut segments = Vec::new();
+    for segment in folder.split('/').chain(path.split('/')) {
+        match segment {
+            "" | "." => {}
+            ".." if segments.last().is_some_and(|last| *last != "..") => _ = segments.pop(),
+            _ => segments.push(segment),
+        }
+    }
+    segments.join("/")
 }
 
 #[cfg(unix)]

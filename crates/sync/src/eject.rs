@@ -3,24 +3,29 @@
 use camino::Utf8Path;
 use unbazel_ir::Diagnostic;
 
+use crate::destination::{self, OWNER_NOTE, Outside};
 use crate::disk::Found;
 use crate::manifest::{MANIFEST, Manifest, Proof, Record};
-use crate::marks::{self, Parts};
+use crate::owner::Neighbours;
 use crate::plan::inspect;
-use crate::{Change, Plan};
+use crate::{Change, Plan, marks};
 
 /// Removes the marks from every file, and then the manifest.
-pub fn eject(workspace: &Utf8Path) -> Result<Plan, Diagnostic> {
+pub fn eject(workspace: &Utf8Path, outside: &Outside) -> Result<Plan, Diagnostic> {
     let (mut manifest, interrupted) = Manifest::read(workspace)?;
-    let mut plan = Plan::new(workspace, interrupted);
-    release(&mut plan, &mut manifest, |_| true)?;
+    let mut plan = Plan::new(workspace, interrupted, &[]);
+    release(&mut plan, &mut manifest, outside, |_| true)?;
     plan.also_write(MANIFEST, None)?;
     Ok(plan)
 }
 
 /// Removes the marks from the files of these packages, given as `//a/b`. No later run writes or
 /// deletes a file of theirs.
-pub fn eject_packages(workspace: &Utf8Path, packages: &[String]) -> Result<Plan, Diagnostic> {
+pub fn eject_packages(
+    workspace: &Utf8Path,
+    packages: &[String],
+    outside: &Outside,
+) -> Result<Plan, Diagnostic> {
     let (mut manifest, interrupted) = Manifest::read(workspace)?;
     for package in packages {
         let mut records = manifest.outputs.values().flat_map(|records| records.values());
@@ -31,8 +36,8 @@ pub fn eject_packages(workspace: &Utf8Path, packages: &[String]) -> Result<Plan,
             return Err(Diagnostic::error("missing-package", message).with_help(help));
         }
     }
-    let mut plan = Plan::new(workspace, interrupted);
-    release(&mut plan, &mut manifest, |record| {
+    let mut plan = Plan::new(workspace, interrupted, &[]);
+    release(&mut plan, &mut manifest, outside, |record| {
         record.package.iter().any(|it| packages.contains(it))
     })?;
     plan.also_write(MANIFEST, Some(manifest.text().into_bytes()))?;
@@ -42,29 +47,34 @@ pub fn eject_packages(workspace: &Utf8Path, packages: &[String]) -> Result<Plan,
 fn release(
     plan: &mut Plan,
     manifest: &mut Manifest,
+    outside: &Outside,
     is_chosen: impl Fn(&Record) -> bool,
 ) -> Result<(), Diagnostic> {
+    let neighbours = Neighbours::new(&plan.workspace);
     for (id, records) in &mut manifest.outputs {
-        let folder = plan.workspace.join(&id.folder);
+        let (folder, mut is_checked) = (plan.workspace.join(&id.folder), false);
         for (path, record) in records.extract_if(.., |_, record| is_chosen(record)) {
-            let path_shown = id.path(&path);
-            let Found::File { contents, executable } = inspect(&folder, &path, &path_shown)? else {
+            let shown = id.path(&path);
+            let Found::File { contents, executable } = inspect(&folder, &path, &shown)? else {
                 continue;
             };
-            let plain = Parts::of(&contents)
-                .map_or_else(|| marks::without_end_mark(&contents), |parts| parts.without_marks());
-            if plain != contents && !matches!(record.proof, Proof::Digest(_)) {
-                plan.changes.push(Change {
-                    path: path_shown,
-                    back_end: Some(id.back_end.clone()),
-                    package: record.package,
-                    before: Some(contents),
-                    after: Some(plain),
-                    executable,
-                    is_reproducible: false,
-                    may_lack_folder: false,
-                });
+            let after = match record.proof {
+                Proof::Digest(_) if *path == *OWNER_NOTE => None,
+                Proof::Digest(_) => continue,
+                Proof::Marks | Proof::Generated(_) => Some(marks::without_marks(&contents)),
+            };
+            if after.as_ref() == Some(&contents) || neighbours.owner_of(&shown)?.is_some() {
+                continue;
             }
+            if !std::mem::replace(&mut is_checked, true) {
+                destination::require_access(&plan.workspace, &id.folder, outside)?;
+            }
+            destination::refuse_version_control(&shown)?;
+            plan.changes.push(Change {
+                after,
+                executable,
+                ..Change::deletion(id, &path, &record, contents)
+            });
         }
     }
     plan.sort();

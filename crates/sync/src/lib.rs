@@ -1,24 +1,34 @@
 //! Puts generated files on disk without touching what people wrote.
 //!
 //! Take the [`Lock`], make a [`plan`], and [apply](Plan::apply) it. Planning only reads, and finds
-//! every conflict before anything is written. Nothing here knows what the files mean.
+//! every conflict before anything is written. Nothing here knows what the files mean, beyond the
+//! few facts about Cargo manifests in `crates.rs`.
 
+mod amend;
 mod apply;
 mod change;
+mod crates;
+mod destination;
 mod disk;
 mod eject;
+mod follow;
 mod lock;
 mod manifest;
 mod marks;
+mod owner;
 mod plan;
 mod revise;
+mod salvage;
 mod text;
 mod toml;
+mod wanted;
 
+pub use amend::{Insertion, OwnText};
 pub use change::{Change, ChangeKind};
+pub use destination::{OWNER_NOTE, Outside, owner_note};
 pub use disk::{cache_folder, make_cache_folder, write_atomically};
 pub use eject::{eject, eject_packages};
 pub use lock::Lock;
-pub use manifest::{RECORDS, STATE_FOLDER, owned_files};
-pub use plan::{Output, Plan, foreign_files, generated_text, plan, plan_revision};
+pub use manifest::{RECORDS, STATE_FOLDER, owned_files, written_files};
+pub use plan::{Choices, Output, Plan, foreign_files, generated_text, plan, plan_revision};
 pub use text::{digest, normalized, unified_diff};

@@ -33,5 +33,10 @@ impl Lock {
 }
 
 fn lock_file(workspace: &Utf8Path) -> io::Result<File> {
-    File::options().create(true).append(true).open(make_cache_folder(workspace)?.join("lock"))
+    let path = make_cache_folder(workspace)?.join("lock");
+    // A checkout can bring a link, and opening it would make a file wherever it leads.
+    if path.is_symlink() {
+        std::fs::remove_file(&path)?;
+    }
+    File::options().create(true).append(true).open(path)
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml_edit::Item;
 use toml_writer::{ToTomlKey, ToTomlValue};
-use unbazel_ir::{Diagnostic, RelPath};
+use unbazel_ir::{Diagnostic, OutputFile, RelPath};
 
 use crate::disk::{self, failure};
 use crate::text::{has_digest, normalized};
@@ -149,15 +149,20 @@ impl Manifest {
         let journal = read::<Journal>(workspace, JOURNAL)?;
         for claim in journal.iter().flat_map(|journal| &journal.claims) {
             let path = file_path(JOURNAL, &claim.file)?;
-            let Ok(Some(found)) = disk::read(&workspace.join(claim.output.path(&path))) else {
-                continue;
-            };
+            let found = disk::read_below(&workspace.join(&claim.output.folder), &path)
+                .map_err(|error| failure("read", &claim.output.path(&path), &error))?;
+            let Some(found) = found else { continue };
             let records = manifest.outputs.entry(claim.output.clone()).or_default();
             if has_digest(&found, &claim.digest) {
                 records.insert(path, claim.record.clone());
             }
         }
         Ok((manifest, journal))
+    }
+
+    pub fn is_ejected(&self, file: &OutputFile) -> bool {
+        !self.ejected.is_empty()
+            && file.package.as_ref().is_some_and(|it| self.ejected.contains(&it.to_string()))
     }
 
     /// A line or a block for each file, so that git can merge it.
@@ -196,20 +201,26 @@ fn add_lines<T: Send>(
     text.par_extend(pieces);
 }
 
-/// The files that we wrote or staged, which a `glob` must not see.
+/// The [`written_files`] of a workspace whose manifest is known to be sound.
 pub fn owned_files(workspace: &Utf8Path) -> BTreeSet<RelPath> {
-    // Planning reports a manifest that cannot be read.
-    let (manifest, journal) = Manifest::read(workspace).unwrap_or_default();
+    written_files(workspace).unwrap_or_default()
+}
+
+/// The files that we wrote or staged, which a `glob` must not see.
+pub fn written_files(workspace: &Utf8Path) -> Result<BTreeSet<RelPath>, Diagnostic> {
+    let (manifest, journal) = Manifest::read(workspace)?;
     let written =
         manifest.outputs.iter().flat_map(|(id, files)| files.keys().map(|it| id.path(it)));
     let staged = journal.iter().flat_map(|journal| &journal.staged);
     let staged = staged.map(|path| disk::staged(Utf8Path::new(path)));
     let all = written.chain(staged.map(Utf8PathBuf::into_string));
-    all.filter_map(|path| RelPath::new(&path.replace('\\', "/"))).collect()
+    Ok(all.filter_map(|path| RelPath::new(&path.replace('\\', "/"))).collect())
 }
 
 fn file_path(stored_in: &str, text: &str) -> Result<RelPath, Diagnostic> {
-    let path = RelPath::new(text).filter(|path| !path.is_empty());
+    // On Windows, a backslash or a drive would lead out of the output too.
+    let is_plain = !cfg!(windows) || !text.contains(['\\', ':']);
+    let path = RelPath::new(text).filter(|path| is_plain && !path.is_empty());
     path.ok_or_else(|| damaged(stored_in, &format!("'{text}' is not a path inside the output")))
 }
 

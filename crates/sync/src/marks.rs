@@ -42,9 +42,6 @@ impl<'a> Parts<'a> {
                 }
             }
         }
-        if parts.tail.starts_with(b">>>>>>> ") {
-            parts.tail = &parts.tail[lines(parts.tail).next().map_or(0, <[u8]>::len)..];
-        }
         Some(parts)
     }
 
@@ -60,21 +57,32 @@ impl<'a> Parts<'a> {
     pub fn has_additions(&self) -> bool {
         !self.head.trim_ascii().is_empty() || !self.tail.trim_ascii().is_empty()
     }
-
-    pub fn without_marks(&self) -> Vec<u8> {
-        [self.shebang, self.head, self.body, self.tail].concat()
-    }
 }
 
-/// What follows the end mark of a file that has lost its header.
-pub(crate) fn tail(file: &[u8]) -> &[u8] {
+/// The text above a file's last end mark, the digest in that mark, and the text below it.
+pub(crate) fn split_at_end_mark(file: &[u8]) -> (&[u8], Option<&str>, &[u8]) {
     let mark = numbered(file).filter(|(_, line)| end_mark(line).is_some()).last();
-    mark.map_or(b"", |(start, line)| &file[start + line.len()..])
+    mark.map_or((file, None, b""), |(start, line)| {
+        (&file[..start], end_mark(line), &file[start + line.len()..])
+    })
 }
 
-/// A file that has lost its header, without its end mark.
-pub(crate) fn without_end_mark(file: &[u8]) -> Vec<u8> {
-    lines(file).filter(|line| end_mark(line).is_none()).collect::<Vec<_>>().concat()
+/// The text above the header of a TOML file, and all the rest.
+pub(crate) fn split_toml(file: &[u8]) -> (&[u8], &[u8]) {
+    let header = numbered(file).find(|(_, line)| comment(line, HEADER).is_some());
+    header.map_or((b"", file), |(start, line)| (&file[..start], &file[start + line.len()..]))
+}
+
+pub(crate) fn is_mark(line: &[u8]) -> bool {
+    comment(line, HEADER).is_some() || end_mark(line).is_some()
+}
+
+/// A file with nothing of ours but its generated text.
+pub(crate) fn without_marks(file: &[u8]) -> Vec<u8> {
+    match Parts::of(file).filter(Parts::is_intact) {
+        Some(parts) => [parts.shebang, parts.head, parts.body, parts.tail].concat(),
+        None => lines(file).filter(|line| !is_mark(line)).collect::<Vec<_>>().concat(),
+    }
 }
 
 /// `contents` as it lies between the marks: with its last line ended.
@@ -98,13 +106,13 @@ pub(crate) fn toml(head: &[u8], body: &[u8]) -> Vec<u8> {
 }
 
 /// Rust's `#![attribute]` is no such line.
-fn split_shebang(text: &[u8]) -> (&[u8], &[u8]) {
+pub(crate) fn split_shebang(text: &[u8]) -> (&[u8], &[u8]) {
     let is_script = text.starts_with(b"#!") && !text.starts_with(b"#![");
     text.split_at(lines(text).next().filter(|_| is_script).map_or(0, <[u8]>::len))
 }
 
 /// Each line with its offset.
-fn numbered(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+pub(crate) fn numbered(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     lines(text).scan(0, |offset, line| {
         *offset += line.len();
         Some((*offset - line.len(), line))

@@ -1,17 +1,31 @@
 //! Works out what has to change on disk, and what stands in the way.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
-use unbazel_ir::{Diagnostic, FastMap, FileSet, OutputFile, Ownership, RelPath, Span};
+use unbazel_ir::{Diagnostic, FastMap, FileSet, OutputFile, Ownership, RelPath};
 
 use crate::Change;
+use crate::destination::{self, Access, Outside};
 use crate::disk::{self, Found, Inspector, failure};
+use crate::follow::{self, Follower};
 use crate::manifest::{Claim, Journal, MANIFEST, Manifest, OutputId, Record};
 use crate::marks::Parts;
+use crate::owner::{Neighbours, Unlisted};
 use crate::revise::{self, State};
-use crate::text::{digest, is_same, lines, normalized, with_line_ends_of};
+use crate::text::{is_same, normalized, with_line_ends_of};
+use crate::wanted::{FOREIGN_FILE, Last, Wanted};
+
+/// What the user has decided about a run.
+#[derive(Clone, Debug, Default)]
+pub struct Choices {
+    /// Whether edits to generated text are undone, instead of being conflicts.
+    pub force: bool,
+    pub outside: Outside,
+    /// Whether the run repeats a recorded conversion, whose files are ours even without a manifest.
+    pub is_repeat: bool,
+}
 
 /// What one back end generated, and where it goes.
 #[derive(Clone, Debug)]
@@ -23,7 +37,7 @@ pub struct Output<'a> {
 }
 
 impl Output<'_> {
-    fn id(&self, workspace: &Utf8Path) -> OutputId {
+    pub(crate) fn id(&self, workspace: &Utf8Path) -> OutputId {
         OutputId { back_end: self.back_end.to_owned(), folder: disk::way(workspace, &self.folder) }
     }
 }
@@ -39,10 +53,22 @@ pub struct Plan {
     pub(crate) interrupted: Option<Journal>,
     /// Files that go, or have gone, each with the output folder that ends the pruning of its parents.
     pub(crate) vacated: Vec<(Utf8PathBuf, RelPath)>,
+    /// Where the outputs lay after the last run.
+    pub(crate) origins: Vec<OutputId>,
+    pub(crate) ejected: BTreeSet<String>,
 }
 
 impl Plan {
-    pub(crate) fn new(workspace: &Utf8Path, interrupted: Option<Journal>) -> Self {
+    /// `open` are the output folders that the run may change.
+    pub(crate) fn new(
+        workspace: &Utf8Path,
+        mut interrupted: Option<Journal>,
+        open: &[Utf8PathBuf],
+    ) -> Self {
+        // What the journal names is deleted, and a checkout can bring any journal.
+        if let Some(journal) = &mut interrupted {
+            journal.staged.retain(|path| destination::may_have_staged(workspace, path, open));
+        }
         Self {
             workspace: workspace.to_owned(),
             changes: Vec::new(),
@@ -50,6 +76,8 @@ impl Plan {
             claims: Vec::new(),
             interrupted,
             vacated: Vec::new(),
+            origins: Vec::new(),
+            ejected: BTreeSet::new(),
         }
     }
 
@@ -63,7 +91,7 @@ impl Plan {
         &self.changes
     }
 
-    /// The [`digest`] of each generated file that it writes, by its path from the workspace root.
+    /// The [`digest`](crate::digest) of each generated file that it writes, by its path from the workspace root.
     pub fn digests(&self) -> impl Iterator<Item = (String, &str)> {
         self.claims.iter().map(|claim| (claim.output.path(&claim.file), claim.digest.as_str()))
     }
@@ -100,83 +128,70 @@ impl Plan {
     }
 }
 
-/// Reads only. With `force`, edits to generated text are undone instead of being conflicts; a file
-/// that we never wrote is a conflict all the same. Back ends that are not among `outputs` are left
-/// as they are.
+/// Reads only. A file that this workspace did not write is a conflict whatever the choices are, and
+/// so is a change that could lose people's text. Back ends that are not among `outputs` are left as
+/// they are.
 pub fn plan(
     workspace: &Utf8Path,
     outputs: &[Output],
-    force: bool,
+    choices: &Choices,
 ) -> Result<Plan, Vec<Diagnostic>> {
     let (last, interrupted) = Manifest::read(workspace).map_err(|error| vec![error])?;
-    let mut planner = Planner {
-        plan: Plan::new(workspace, interrupted),
-        next: Manifest { ejected: last.ejected.clone(), outputs: BTreeMap::new() },
-        last: &last,
-        wanted: FastMap::default(),
-        force,
-    };
     let ids: Vec<OutputId> = outputs.iter().map(|output| output.id(workspace)).collect();
+    let access =
+        |id: &OutputId| destination::require_access(workspace, &id.folder, &choices.outside);
+    let accesses: Vec<Access> =
+        ids.iter().map(access).collect::<Result<_, _>>().map_err(|error| vec![error])?;
+    let folders: Vec<Utf8PathBuf> = outputs.iter().map(|output| output.folder.clone()).collect();
+    let mut planner = Planner {
+        workspace,
+        choices,
+        plan: Plan::new(workspace, interrupted, &folders),
+        neighbours: Neighbours::new(workspace),
+        last: &last,
+        next: Manifest { ejected: last.ejected.clone(), outputs: BTreeMap::new() },
+        wanted: FastMap::default(),
+        emptied: BTreeSet::new(),
+        errors: Vec::new(),
+    };
     let others = last.outputs.iter().filter(|(id, _)| !ids.contains(id));
     planner.next.outputs.extend(others.map(|(id, records)| (id.clone(), records.clone())));
 
-    let mut errors = Vec::new();
-    for (id, output) in ids.iter().zip(outputs) {
-        let (inspector, records) = (Inspector::new(&output.folder), last.outputs.get(id));
-        let files = output.files.iter().filter(|(_, file)| !is_ejected(&last, file));
-        let (declined, files): (Vec<_>, Vec<_>) =
-            files.partition(|(path, file)| is_declined(&inspector, path, file));
-        for (path, file) in declined {
-            errors.extend(planner.reserve(id, path, file).err());
-        }
-        let compare = |(path, file): &(&RelPath, &OutputFile)| {
-            let record = record(file);
-            let wanted = Wanted {
-                id,
-                path,
-                file,
-                record: &record,
-                last: records.and_then(|it| it.get(*path)),
-            };
-            let change = wanted.change(&inspector, force);
-            (record, change)
-        };
-        let compared: Vec<_> = files.par_iter().map(compare).collect();
-        let mut records = Vec::with_capacity(files.len());
-        for ((path, file), (record, change)) in files.into_iter().zip(compared) {
-            records.push((path.clone(), record));
-            match planner.reserve(id, path, file).and(change) {
-                Ok(Some((claim, change))) => {
-                    planner.plan.claims.push(claim);
-                    planner.plan.changes.push(change);
-                }
-                Ok(None) => {}
-                Err(error) => errors.push(error),
-            }
-        }
-        planner.next.outputs.insert(id.clone(), records.into_iter().collect());
+    for ((id, output), access) in ids.iter().zip(outputs).zip(accesses) {
+        let compared = planner.compare(id, output, access);
+        planner.errors.extend(compared.err());
     }
-    for (id, output) in ids.iter().zip(outputs) {
+    for id in &ids {
         for (path, record) in last.outputs.get(id).into_iter().flatten() {
-            errors.extend(planner.retire(id, &output.folder, path, record).err());
+            let retired = planner.retire(id, path, record);
+            planner.errors.extend(retired.err());
+        }
+        for former in former_outputs(&last, id) {
+            let left = planner.leave(former);
+            planner.errors.extend(left.err());
         }
     }
-    planner.note_moves(&ids);
 
-    let Planner { mut plan, next, .. } = planner;
+    let Planner { mut plan, next, mut errors, .. } = planner;
+    plan.ejected.clone_from(&next.ejected);
     plan.sort();
+    let paths = plan.changes.iter().map(|change| change.path.as_str());
+    errors.extend(paths.filter_map(|path| destination::refuse_version_control(path).err()));
     errors.extend(plan.also_write(MANIFEST, Some(next.text().into_bytes())).err());
     if errors.is_empty() { Ok(plan) } else { Err(errors) }
 }
 
 /// Like [`plan`], for some marked files that the manifest has already. All others are left alone.
 pub fn plan_revision(workspace: &Utf8Path, output: &Output) -> Result<Plan, Diagnostic> {
-    let (mut plan, id) = (Plan::new(workspace, None), output.id(workspace));
-    let inspector = Inspector::new(&output.folder);
+    let (mut plan, id) = (Plan::new(workspace, None, &[]), output.id(workspace));
+    destination::require_access(workspace, &id.folder, &Outside::Nothing)?;
+    let (inspector, neighbours) = (Inspector::new(&output.folder), Neighbours::new(workspace));
     for (path, file) in output.files {
+        destination::refuse_version_control(path)?;
         let record = record(file);
-        let wanted = Wanted { id: &id, path, file, record: &record, last: Some(&record) };
-        if let Some((claim, change)) = wanted.change(&inspector, false)? {
+        let last = Last::Listed(&record.proof);
+        let wanted = Wanted { id: &id, path, file, record: &record, last, moved: None };
+        if let Some((claim, change)) = wanted.change(&inspector, &neighbours, false)? {
             plan.claims.push(claim);
             plan.changes.push(change);
         }
@@ -187,9 +202,7 @@ pub fn plan_revision(workspace: &Utf8Path, output: &Output) -> Result<Plan, Diag
 
 /// What lies between the marks of a file in an output folder, unless it was edited.
 pub fn generated_text(folder: &Utf8Path, path: &RelPath) -> Option<Vec<u8>> {
-    let Ok(Found::File { contents, .. }) = Inspector::new(folder).inspect(path) else {
-        return None;
-    };
+    let contents = disk::read_below(folder, path).ok()??;
     let parts = Parts::of(&contents).filter(Parts::is_intact)?;
     Some(normalized(&parts.generated()).into_owned())
 }
@@ -198,22 +211,29 @@ fn record(file: &OutputFile) -> Record {
     Record { package: file.package.as_ref().map(ToString::to_string), proof: revise::proof(file) }
 }
 
-/// The paths in `output` at which something lies that we did not write.
-pub fn foreign_files(workspace: &Utf8Path, output: &Output) -> Vec<RelPath> {
-    let (manifest, _) = Manifest::read(workspace).unwrap_or_default();
-    let records = manifest.outputs.get(&output.id(workspace));
-    let inspector = Inspector::new(&output.folder);
-    let is_foreign = |path: &RelPath, file: &OutputFile| match inspector.inspect(path) {
-        Ok(Found::File { contents, .. }) => {
-            !records.is_some_and(|it| it.contains_key(path))
-                && !revise::is_recognised(file, &contents)
-        }
-        Ok(Found::Obstacle(_)) => true,
-        Ok(Found::Nothing) | Err(_) => false,
+/// The paths in a first `output` at which something lies that this workspace did not write.
+pub fn foreign_files(workspace: &Utf8Path, output: &Output) -> Result<Vec<RelPath>, Diagnostic> {
+    let ((manifest, _), id) = (Manifest::read(workspace)?, output.id(workspace));
+    let (inspector, neighbours) = (Inspector::new(&output.folder), Neighbours::new(workspace));
+    let unlisted = Unlisted::new(workspace, &manifest, &id, output, false);
+    let is_foreign = |path: &RelPath, file: &OutputFile| {
+        let last = last(&manifest, &id, path, &unlisted);
+        let wanted = Wanted { id: &id, path, file, record: &record(file), last, moved: None };
+        wanted.change(&inspector, &neighbours, true).is_err_and(|it| it.code == FOREIGN_FILE)
     };
-    let files = output.files.par_iter().filter(|(_, file)| !is_ejected(&manifest, file));
+    let files = output.files.par_iter().filter(|(_, file)| !manifest.is_ejected(file));
     let files = files.filter(|(_, file)| file.ownership != Ownership::Offered);
-    files.filter(|(path, file)| is_foreign(path, file)).map(|(path, _)| path.clone()).collect()
+    Ok(files.filter(|(path, file)| is_foreign(path, file)).map(|(path, _)| path.clone()).collect())
+}
+
+fn last<'a>(
+    manifest: &'a Manifest,
+    id: &OutputId,
+    path: &RelPath,
+    unlisted: &'a Unlisted,
+) -> Last<'a> {
+    let record = manifest.outputs.get(id).and_then(|records| records.get(path));
+    record.map_or(Last::Unlisted(unlisted), |record| Last::Listed(&record.proof))
 }
 
 /// Whether `file` is only offered, and something else lies at its path.
@@ -222,86 +242,98 @@ fn is_declined(inspector: &Inspector, path: &RelPath, file: &OutputFile) -> bool
         && match inspector.inspect(path) {
             Ok(Found::File { contents, .. }) => !is_same(&contents, &file.contents),
             Ok(Found::Obstacle(_)) => true,
+            // Comparing the file meets the error again, and reports it.
             Ok(Found::Nothing) | Err(_) => false,
         }
 }
 
-fn is_ejected(manifest: &Manifest, file: &OutputFile) -> bool {
-    !manifest.ejected.is_empty()
-        && file
-            .package
-            .as_ref()
-            .is_some_and(|package| manifest.ejected.contains(&package.to_string()))
+/// The other folders that the back end of `id` has written in.
+fn former_outputs<'a>(manifest: &'a Manifest, id: &OutputId) -> impl Iterator<Item = &'a OutputId> {
+    manifest.outputs.keys().filter(move |other| other.back_end == id.back_end && *other != id)
 }
 
 struct Planner<'a> {
+    workspace: &'a Utf8Path,
+    choices: &'a Choices,
     plan: Plan,
+    neighbours: Neighbours<'a>,
     last: &'a Manifest,
     next: Manifest,
     /// The files that the outputs have now, by their path from the workspace root.
     wanted: FastMap<String, (&'a OutputId, &'a OutputFile)>,
-    force: bool,
-}
-
-/// A file that an output has now.
-struct Wanted<'a> {
-    id: &'a OutputId,
-    path: &'a RelPath,
-    file: &'a OutputFile,
-    record: &'a Record,
-    last: Option<&'a Record>,
-}
-
-impl Wanted<'_> {
-    /// `None` if it is on disk already.
-    fn change(
-        &self,
-        inspector: &Inspector,
-        force: bool,
-    ) -> Result<Option<(Claim, Change)>, Diagnostic> {
-        let Self { id, path, file, record, last } = *self;
-        let shown = id.path(path);
-        let found = inspector.inspect(path).map_err(|error| failure("read", &shown, &error))?;
-        let (before, after, conflict) = match found {
-            Found::Nothing => (None, revise::fresh(file), None),
-            Found::Obstacle(clause) => return Err(foreign(&shown, &clause)),
-            Found::File { contents, .. }
-                if last.is_none() && !revise::is_recognised(file, &contents) =>
-            {
-                return Err(foreign(&shown, "a file is there that unbazel did not write"));
-            }
-            Found::File { contents, executable } => {
-                let revision = revise::revise(file, &contents, last.map(|record| &record.proof));
-                if revision.contents == contents && (executable || !file.executable) {
-                    return Ok(None);
-                }
-                (Some(contents), revision.contents, revision.conflict)
-            }
-        };
-        let claim = Claim {
-            output: id.clone(),
-            file: path.to_string(),
-            digest: digest(&after),
-            record: record.clone(),
-        };
-        let change = Change {
-            path: shown,
-            back_end: Some(id.back_end.clone()),
-            package: record.package.clone(),
-            is_reproducible: before.is_none() || after == revise::fresh(file),
-            may_lack_folder: before.is_none() && !inspector.has_seen_folder_of(path),
-            before,
-            after: Some(after),
-            executable: file.executable,
-        };
-        match conflict.filter(|_| !force) {
-            Some(problem) => Err(edited(&change, &problem, file.ownership)),
-            None => Ok(Some((claim, change))),
-        }
-    }
+    /// The files whose additions move to another, by their path from the workspace root.
+    emptied: BTreeSet<String>,
+    errors: Vec<Diagnostic>,
 }
 
 impl<'a> Planner<'a> {
+    /// Plans the files that an output has now.
+    fn compare(
+        &mut self,
+        id: &'a OutputId,
+        output: &'a Output,
+        access: Access,
+    ) -> Result<(), Diagnostic> {
+        let (workspace, manifest, force) = (self.workspace, self.last, self.choices.force);
+        let inspector = Inspector::new(&output.folder);
+        let files = output.files.iter().filter(|(_, file)| !manifest.is_ejected(file));
+        let (declined, files): (Vec<_>, Vec<_>) =
+            files.partition(|(path, file)| is_declined(&inspector, path, file));
+        for (path, file) in declined.iter().chain(&files) {
+            let reserved = self.reserve(id, path, file);
+            self.errors.extend(reserved.err());
+        }
+
+        let neighbours = &self.neighbours;
+        let former: Vec<&OutputId> =
+            former_outputs(manifest, id).filter(|it| self.is_open(it)).collect();
+        let has_moved = !manifest.outputs.contains_key(id) && !former.is_empty();
+        let origins = if has_moved { former.as_slice() } else { &[id] };
+        self.plan.origins.extend(origins.iter().copied().cloned());
+        follow::check_ejected(workspace, manifest, id, &former, output.files)?;
+        let moves = Follower {
+            workspace,
+            neighbours,
+            manifest,
+            id,
+            files: output.files,
+            former: &former,
+            force,
+        }
+        .moves()?;
+        let was_written = self.choices.is_repeat && access == Access::Own;
+        let unlisted = Unlisted::new(workspace, manifest, id, output, was_written);
+        let compare = |(path, file): &(&RelPath, &OutputFile)| {
+            let (record, last) = (record(file), last(manifest, id, path, &unlisted));
+            let wanted =
+                Wanted { id, path, file, record: &record, last, moved: moves.revisions.get(*path) };
+            let change = wanted.change(&inspector, neighbours, force);
+            ((*path).clone(), record, change)
+        };
+        let compared: Vec<_> = files.par_iter().map(compare).collect();
+        let mut records = Vec::with_capacity(files.len());
+        for (path, record, change) in compared {
+            records.push((path, record));
+            match change {
+                Ok(Some((claim, change))) => {
+                    self.plan.claims.push(claim);
+                    self.plan.changes.push(change);
+                }
+                Ok(None) => {}
+                Err(error) => self.errors.push(error),
+            }
+        }
+        self.next.outputs.insert(id.clone(), records.into_iter().collect());
+        self.emptied.extend(moves.emptied);
+        Ok(())
+    }
+
+    /// Whether the run may change a folder that is no longer an output.
+    fn is_open(&self, id: &OutputId) -> bool {
+        let access = destination::access(self.workspace, &id.folder, &self.choices.outside);
+        access.is_ok_and(|access| access != Access::Refused)
+    }
+
     /// Two back ends can share a file only if they agree on it.
     fn reserve(
         &mut self,
@@ -325,14 +357,8 @@ impl<'a> Planner<'a> {
     }
 
     /// Deletes a file of the last run if it is no longer wanted and has nothing of people's in it.
-    fn retire(
-        &mut self,
-        id: &OutputId,
-        folder: &Utf8Path,
-        path: &RelPath,
-        record: &Record,
-    ) -> Result<(), Diagnostic> {
-        let shown = id.path(path);
+    fn retire(&mut self, id: &OutputId, path: &RelPath, record: &Record) -> Result<(), Diagnostic> {
+        let (shown, folder) = (id.path(path), self.workspace.join(&id.folder));
         let is_shared = || {
             let mut others =
                 self.next.outputs.iter().filter(|(other, _)| other.folder == id.folder);
@@ -342,95 +368,83 @@ impl<'a> Planner<'a> {
         if self.wanted.contains_key(&shown) || is_ejected || is_shared() {
             return Ok(());
         }
-        match inspect(folder, path, &shown)? {
+        match inspect(&folder, path, &shown)? {
             Found::Obstacle(_) => return Ok(()),
             Found::Nothing => {}
-            Found::File { contents, .. } => match revise::state(&contents, &record.proof) {
-                state if state == State::AsWritten || state == State::Edited && self.force => {
-                    self.plan.changes.push(Change {
-                        path: shown,
-                        back_end: Some(id.back_end.clone()),
-                        package: record.package.clone(),
-                        before: Some(contents),
-                        after: None,
-                        executable: false,
-                        is_reproducible: false,
-                        may_lack_folder: false,
-                    });
-                }
-                _ => {
+            Found::File { .. } if self.neighbours.owner_of(&shown)?.is_some() => return Ok(()),
+            Found::File { contents, .. } => {
+                let is_disposable = match revise::state(&contents, &record.proof) {
+                    State::AsWritten => true,
+                    State::Edited => self.choices.force,
+                    State::Extended => self.emptied.contains(&shown),
+                };
+                if !is_disposable {
                     // It stays on record, so that it is updated if its package comes back.
-                    self.next
-                        .outputs
-                        .entry(id.clone())
-                        .or_default()
-                        .insert(path.clone(), record.clone());
-                    let message =
-                        format!("{shown} is no longer generated, but stays because it was edited");
-                    let help = "delete it once you have saved what you need".to_owned();
-                    self.plan
-                        .warnings
-                        .push(Diagnostic::warning("left-behind", message).with_help(help));
+                    let records = self.next.outputs.entry(id.clone()).or_default();
+                    records.insert(path.clone(), record.clone());
+                    self.warn(
+                        format!("{shown} is no longer generated, but stays because it was edited"),
+                        "delete it once you have saved what you need".to_owned(),
+                    );
                     return Ok(());
                 }
-            },
+                self.plan.changes.push(Change::deletion(id, path, record, contents));
+            }
         }
-        self.plan.vacated.push((folder.to_owned(), path.clone()));
+        self.plan.vacated.push((folder, path.clone()));
         Ok(())
     }
 
-    /// Nothing is deleted outside the present outputs, so one that moved stays until people delete it.
-    fn note_moves(&mut self, present: &[OutputId]) {
-        self.next.outputs.retain(|id, records| {
-            if present.contains(id) || present.iter().all(|it| it.back_end != id.back_end) {
-                return true;
+    /// An output that has moved stays until people delete it, but for the files whose additions
+    /// moved with it. A second copy of those could be edited in vain.
+    fn leave(&mut self, id: &OutputId) -> Result<(), Diagnostic> {
+        let (folder, is_open) = (self.workspace.join(&id.folder), self.is_open(id));
+        let mut records = self.next.outputs.remove(id).unwrap_or_default();
+        let (mut remains, mut edited) = (false, Vec::new());
+        for (path, record) in std::mem::take(&mut records) {
+            let shown = id.path(&path);
+            if !is_open {
+                remains |= self.workspace.join(&shown).exists();
+            } else if let Found::File { contents, .. } = inspect(&folder, &path, &shown)? {
+                if self.wanted.contains_key(&shown) && *path != *destination::OWNER_NOTE {
+                    continue;
+                }
+                if self.emptied.contains(&shown) {
+                    self.plan.changes.push(Change::deletion(id, &path, &record, contents));
+                    self.plan.vacated.push((folder.clone(), path));
+                    continue;
+                }
+                remains |= !self.wanted.contains_key(&shown);
+                if revise::state(&contents, &record.proof) != State::AsWritten {
+                    edited.push(shown);
+                }
             }
-            let exists = |path: &RelPath| self.plan.workspace.join(id.path(path)).exists();
-            let remains = records.keys().any(exists);
-            if remains {
-                let folder = if id.folder.is_empty() { "the source tree" } else { &id.folder };
-                let message =
-                    format!("the {} output in {folder} is no longer kept up to date", id.back_end);
-                let help = format!("delete its files, which {MANIFEST} lists");
-                self.plan
-                    .warnings
-                    .push(Diagnostic::warning("left-behind", message).with_help(help));
+            records.insert(path, record);
+        }
+        if remains {
+            self.next.outputs.insert(id.clone(), records);
+            let place = if id.folder.is_empty() { "the source tree" } else { &id.folder };
+            let mut help = format!("delete its files, which {MANIFEST} lists");
+            if !edited.is_empty() {
+                help += &format!(
+                    "
+but first save your edits to {}",
+                    edited.join(", ")
+                );
             }
-            remains
-        });
+            self.warn(
+                format!("the {} output in {place} is no longer kept up to date", id.back_end),
+                help,
+            );
+        }
+        Ok(())
+    }
+
+    fn warn(&mut self, message: String, help: String) {
+        self.plan.warnings.push(Diagnostic::warning("left-behind", message).with_help(help));
     }
 }
 
 pub(crate) fn inspect(folder: &Utf8Path, path: &RelPath, shown: &str) -> Result<Found, Diagnostic> {
     Inspector::new(folder).inspect(path).map_err(|error| failure("read", shown, &error))
-}
-
-fn foreign(path: &str, clause: &str) -> Diagnostic {
-    Diagnostic::error("foreign-file", format!("cannot write {path}: {clause}"))
-        .with_help("move it away, or convert into another folder with `--out DIR`".to_owned())
-}
-
-fn edited(change: &Change, problem: &str, ownership: Ownership) -> Diagnostic {
-    let line = change.line();
-    let text =
-        lines(change.before.as_deref().unwrap_or_default()).nth(line - 1).unwrap_or_default();
-    let text = String::from_utf8_lossy(text).trim_end().to_owned();
-    let span = Span { file: change.path.clone(), line, columns: (0, text.chars().count()), text };
-    let mut ways = vec!["make it in the Bazel files".to_owned()];
-    match ownership {
-        Ownership::Marked(_) => ways.push("move it below the end mark".to_owned()),
-        Ownership::Toml => ways.push("mark the value `# keep`".to_owned()),
-        Ownership::Verbatim | Ownership::Offered => {}
-    }
-    ways.extend(
-        change.package.iter().map(|it| format!("take the package over with `unbazel eject {it}`")),
-    );
-    let help = format!(
-        "to keep the edit, {}\n`unbazel sync --force` would change the file like this:\n{}",
-        ways.join(", or "),
-        change.diff().trim_end(),
-    );
-    Diagnostic::error("edited-output", format!("cannot update {}: {problem}", change.path))
-        .at(span)
-        .with_help(help)
 }

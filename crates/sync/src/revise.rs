@@ -4,17 +4,39 @@ use unbazel_ir::{OutputFile, Ownership};
 
 use crate::manifest::Proof;
 use crate::marks::{self, Parts};
-use crate::text::{digest, has_digest, is_same, normalized, with_line_ends_of};
+use crate::salvage::{self, Additions};
+use crate::text::{digest, has_digest, is_same, lines, normalized, with_line_ends_of};
 use crate::toml;
 
+#[derive(Clone)]
 pub(crate) struct Revision {
     /// The file to have, with people's additions. Equal to the one on disk if nothing changes.
     pub contents: Vec<u8>,
-    /// The edit that `contents` would undo.
-    pub conflict: Option<String>,
+    pub conflict: Option<Conflict>,
+}
+
+/// An edit that stands in the way of a revision.
+#[derive(Clone)]
+pub(crate) struct Conflict {
+    pub problem: String,
+    /// Whether the revision may lack text that people were told would be kept. Such a conflict
+    /// cannot be forced.
+    pub loses_text: bool,
+}
+
+impl Conflict {
+    pub fn edit(problem: impl Into<String>) -> Self {
+        Self { problem: problem.into(), loses_text: false }
+    }
+
+    pub fn loss(problem: impl Into<String>) -> Self {
+        Self { problem: problem.into(), loses_text: true }
+    }
 }
 
 const EDITED: &str = "its generated text was edited";
+const NO_HEADER: &str = "its header is missing";
+const UNMERGED: &str = "it has the conflict markers of a git merge";
 
 pub(crate) fn proof(file: &OutputFile) -> Proof {
     match file.ownership {
@@ -33,62 +55,88 @@ pub(crate) fn fresh(file: &OutputFile) -> Vec<u8> {
     }
 }
 
-/// Whether a file that the manifest does not list is ours all the same.
-pub(crate) fn is_recognised(file: &OutputFile, found: &[u8]) -> bool {
-    match file.ownership {
-        Ownership::Verbatim | Ownership::Offered => is_same(found, &file.contents),
-        Ownership::Marked(_) | Ownership::Toml => Parts::of(found).is_some(),
+/// `last` is what we wrote in the place of `found`.
+pub(crate) fn revise(file: &OutputFile, found: &[u8], last: &Proof) -> Revision {
+    let (anew, is_current) = (fresh(file), *last == proof(file));
+    // Nearly every file is just as it would be written.
+    if found == anew && is_current {
+        return Revision { contents: anew, conflict: None };
+    }
+    match (file.ownership, last) {
+        (Ownership::Marked(leader), Proof::Marks) => marked(leader, file, found),
+        (Ownership::Toml, Proof::Generated(base)) => {
+            merged(base, found, &String::from_utf8_lossy(&file.contents))
+        }
+        _ if found == anew || is_current && is_same(found, &anew) => {
+            Revision { contents: found.to_vec(), conflict: None }
+        }
+        _ => {
+            let conflict = match state(found, last) {
+                State::AsWritten => None,
+                State::Edited => Some(Conflict::edit(EDITED)),
+                State::Extended => Some(Conflict::loss("it can no longer hold your additions")),
+            };
+            Revision { contents: anew, conflict }
+        }
     }
 }
 
-pub(crate) fn revise(file: &OutputFile, found: &[u8], last: Option<&Proof>) -> Revision {
-    // Nearly every file is just as it would be written.
-    if found == fresh(file) && last.is_none_or(|last| *last == proof(file)) {
+fn marked(leader: &str, file: &OutputFile, found: &[u8]) -> Revision {
+    let generated = marks::ended(&file.contents);
+    let with_head = |head: &[u8]| marks::marked(leader, head, &generated);
+    let (parts, is_unmerged) = (Parts::of(found), salvage::sides(found).is_some());
+    if let Some(parts) = parts.as_ref().filter(|parts| parts.digest.is_some()) {
+        // After a merge the text may be right and only the digest wrong.
+        let is_right = is_same(&parts.generated(), &generated);
+        // A conflict around both marks has a whole file on each of its sides.
+        let is_doubled = is_unmerged && lines(parts.tail).any(marks::is_mark);
+        if !is_doubled && (is_right || parts.is_intact()) {
+            let contents = if is_right && parts.digest == Some(&digest(&generated)) {
+                found.to_vec()
+            } else {
+                [&with_line_ends_of(found, with_head(&normalized(parts.head))), parts.tail].concat()
+            };
+            return Revision { contents, conflict: None };
+        }
+    }
+    let problem = match parts {
+        _ if is_unmerged => UNMERGED,
+        None => NO_HEADER,
+        Some(Parts { digest: None, .. }) => "its end mark is missing",
+        Some(_) => EDITED,
+    };
+    let (contents, conflict) = match Additions::of(found, &generated) {
+        Some(Additions { head, tail }) => {
+            ([with_head(&head), tail].concat(), Conflict::edit(problem))
+        }
+        None => (with_head(b""), Conflict::loss(problem)),
+    };
+    Revision { contents: with_line_ends_of(found, contents), conflict: Some(conflict) }
+}
+
+/// A TOML file with our text `new` in place of `base`.
+fn merged(base: &str, found: &[u8], new: &str) -> Revision {
+    let whole = normalized(found);
+    if let Some(sides) = salvage::sides(&whole).filter(|_| toml::parse(&whole).is_err()) {
+        let [ours, theirs] = sides.map(|side| merged(base, &side, new));
+        let is_safe = |side: &Revision| side.conflict.as_ref().is_none_or(|it| !it.loses_text);
+        let are_safe = is_safe(&ours) && is_safe(&theirs);
+        let (contents, conflict) = match salvage::fuller(ours.contents, theirs.contents) {
+            Some(contents) if are_safe => (contents, Conflict::edit(UNMERGED)),
+            _ => (marks::toml(b"", new.as_bytes()), Conflict::loss(UNMERGED)),
+        };
+        return Revision { contents: with_line_ends_of(found, contents), conflict: Some(conflict) };
+    }
+    let parts = Parts::of(&whole);
+    let (head, body) = marks::split_toml(&whole);
+    let toml::Merged { text, conflict } = toml::merge(base, body, new);
+    if parts.is_some() && text.as_bytes() == body {
         return Revision { contents: found.to_vec(), conflict: None };
     }
-    let (contents, conflict) = match (file.ownership, Parts::of(found)) {
-        (Ownership::Marked(leader), Some(parts)) => {
-            let generated = marks::ended(&file.contents);
-            // After a merge the text may be right and only the digest wrong.
-            let is_right = parts.digest.is_some() && is_same(&parts.generated(), &generated);
-            if is_right && parts.digest == Some(&digest(&generated)) {
-                return Revision { contents: found.to_vec(), conflict: None };
-            }
-            let ours = marks::marked(leader, &normalized(parts.head), &generated);
-            let conflict = match parts.digest {
-                None => Some("its end mark is missing"),
-                Some(_) => (!is_right && !parts.is_intact()).then_some(EDITED),
-            };
-            ([&with_line_ends_of(found, ours), parts.tail].concat(), conflict.map(str::to_owned))
-        }
-        (Ownership::Toml, Some(parts)) => {
-            let new = String::from_utf8_lossy(&file.contents);
-            let base = if let Some(Proof::Generated(text)) = last { text.as_str() } else { &new };
-            let body = normalized(parts.body);
-            let merged = toml::merge(base, &body, &new);
-            if merged.text.as_bytes() == &*body {
-                return Revision { contents: found.to_vec(), conflict: None };
-            }
-            let whole = marks::toml(&normalized(parts.head), merged.text.as_bytes());
-            (with_line_ends_of(found, whole), merged.conflict)
-        }
-        (Ownership::Verbatim | Ownership::Offered, _)
-            if found == file.contents
-                || is_same(found, &file.contents) && last.is_none_or(|it| *it == proof(file)) =>
-        {
-            (found.to_vec(), None)
-        }
-        (ownership, _) => {
-            let edited = last.is_none_or(|last| state(found, last) != State::AsWritten);
-            let (tail, problem) = match ownership {
-                Ownership::Verbatim | Ownership::Offered => (&b""[..], EDITED),
-                Ownership::Marked(_) => (marks::tail(found), "its header is missing"),
-                Ownership::Toml => (&b""[..], "its header is missing"),
-            };
-            ([&fresh(file), tail].concat(), edited.then(|| problem.to_owned()))
-        }
-    };
-    Revision { contents, conflict }
+    Revision {
+        contents: with_line_ends_of(found, marks::toml(head, text.as_bytes())),
+        conflict: conflict.or_else(|| parts.is_none().then(|| Conflict::edit(NO_HEADER))),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,7 +155,9 @@ pub(crate) fn state(found: &[u8], last: &Proof) -> State {
         (_, None) => State::Extended,
         (_, Some(parts)) if parts.has_additions() => State::Extended,
         (Proof::Marks, Some(parts)) if parts.is_intact() => State::AsWritten,
-        (Proof::Marks, Some(parts)) if parts.digest.is_some() => State::Edited,
+        (Proof::Marks, _) if Additions::of(found, b"").is_some_and(|it| it.is_empty()) => {
+            State::Edited
+        }
         (Proof::Generated(text), Some(parts)) if is_same(parts.body, text.as_bytes()) => {
             State::AsWritten
         }

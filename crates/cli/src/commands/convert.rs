@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8PathBuf;
 use unbazel_bazel::{Pattern, has_system_options, refuse_links};
 use unbazel_ir::{Diagnostic, RelPath};
+use unbazel_sync::Choices;
 
 use crate::back_end::BackEnd;
 use crate::config::{Config, FILE_NAME, yanked_version};
@@ -13,7 +14,7 @@ use crate::exit::{Exit, Failure};
 use crate::pipeline::{self, Analysis, MIRROR, Translation};
 use crate::place::Place;
 use crate::summary::Summary;
-use crate::terminal;
+use crate::{consent, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -83,10 +84,15 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     let _lock = pipeline::lock(root)?;
     let mut recording = Recording::begin(root);
     let mut config = Config::read(root)?;
+    let out = args.out.as_deref().map(|out| place.destination(out)).transpose()?;
+    let is_repeat =
+        !config.outputs.is_empty() && args.to.iter().all(|to| config.outputs.contains_key(to));
+    let choices = Choices { force: false, outside: consent::outside(out), is_repeat };
     args.choose(&mut config, place)?;
-    // Unlike `sync`, a conversion tries every archive and registry afresh.
+    // Unlike `sync`, a conversion asks the registries again, and retries what was unreachable. An
+    // archive that was downloaded stays pinned, so that a failed download is an error.
     config.refresh_lock = true;
-    config.repository_ways.clear();
+    config.repository_ways.retain(|_, way| way == "downloaded");
     // A back end that has no folder yet starts beside the sources.
     let unplaced: BTreeSet<BackEnd> =
         args.to.iter().copied().filter(|to| !config.outputs.contains_key(to)).collect();
@@ -99,10 +105,10 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     }
     let mut translations = analysis.translations();
     let mut in_the_way = BTreeMap::new();
-    let mut plan = pipeline::plan(root, &translations, false).or_else(|failure| {
+    let mut plan = pipeline::plan_with(root, &translations, &choices).or_else(|failure| {
         for translation in translations.iter_mut().filter(|t| unplaced.contains(&t.back_end)) {
             let back_end = translation.back_end;
-            if let Some(file) = step_aside(&mut analysis, translation) {
+            if let Some(file) = step_aside(&mut analysis, translation)? {
                 refuse_links(root, &root.join(&analysis.config.outputs[&back_end]))?;
                 in_the_way.insert(back_end, file);
             }
@@ -110,7 +116,7 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
         if in_the_way.is_empty() {
             Err(failure)
         } else {
-            pipeline::plan(root, &translations, false)
+            pipeline::plan_with(root, &translations, &choices)
         }
     })?;
     analysis.record(&mut plan)?;
@@ -135,13 +141,18 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
 }
 
 /// Moves a translation to the mirror folder if somebody else's file is in its way, and names that file.
-fn step_aside(analysis: &mut Analysis, translation: &mut Translation) -> Option<RelPath> {
-    let foreign = unbazel_sync::foreign_files(&analysis.root, &translation.output());
-    let nearest = foreign.into_iter().min_by_key(|file| file.segments().count())?;
+fn step_aside(
+    analysis: &mut Analysis,
+    translation: &mut Translation,
+) -> Result<Option<RelPath>, Diagnostic> {
+    let foreign = unbazel_sync::foreign_files(&analysis.root, &translation.output())?;
+    let Some(nearest) = foreign.into_iter().min_by_key(|file| file.segments().count()) else {
+        return Ok(None);
+    };
     let back_end = translation.back_end;
     analysis.config.outputs.insert(back_end, format!("{MIRROR}/{}", back_end.name()));
     *translation = analysis.translate(back_end);
-    Some(nearest)
+    Ok(Some(nearest))
 }
 
 impl Args {

@@ -1,18 +1,27 @@
 //! `unbazel eject`.
 
+use std::io::ErrorKind;
+
+use camino::Utf8Path;
 use unbazel_bazel::{Pattern, Scope};
 use unbazel_ir::Diagnostic;
 
-use crate::config::FILE_NAME;
-use crate::exit::{Exit, Failure};
-use crate::pipeline;
+use crate::config::{Config, FILE_NAME};
+use crate::consent;
+use crate::exit::{Exit, Failure, io_error};
+use crate::gaps::{self, Cause};
+use crate::pipeline::{self, Analysis, Translation};
 use crate::place::Place;
 use crate::terminal::{self, count};
 
+/// A cause with more targets names only so many.
+const MAX_TARGETS: usize = 5;
+
 const EXAMPLES: &str = "\
 Examples:
-  unbazel eject //net   Maintain this package's files by hand from now on
-  unbazel eject         End the migration";
+  unbazel eject //net     Maintain this package's files by hand from now on
+  unbazel eject           End the migration, once no gap is left
+  unbazel eject --force   End it, and do without what is not converted";
 
 /// Take generated files over for good, removing unbazel's marks
 #[derive(clap::Args)]
@@ -21,6 +30,10 @@ pub struct Args {
     /// The packages to take over [default: everything; unbazel.toml and .unbazel go too]
     #[arg(value_name = "PACKAGE")]
     packages: Vec<String>,
+
+    /// End the migration although gaps remain
+    #[arg(long)]
+    force: bool,
 }
 
 pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
@@ -28,8 +41,12 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     let packages: Vec<String> =
         args.packages.iter().map(|text| package(text, place)).collect::<Result<_, _>>()?;
     let _lock = pipeline::lock(root)?;
+    let outside = consent::outside(None);
     let plan = if packages.is_empty() {
-        let mut plan = unbazel_sync::eject(root)?;
+        if !args.force {
+            refuse_gaps(place)?;
+        }
+        let mut plan = unbazel_sync::eject(root, &outside)?;
         plan.also_write(FILE_NAME, None)?;
         plan.also_write(unbazel_bazel::LOCK_FILE, None)?;
         if plan.changes().is_empty() {
@@ -38,14 +55,13 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
         }
         plan
     } else {
-        unbazel_sync::eject_packages(root, &packages)?
+        unbazel_sync::eject_packages(root, &packages, &outside)?
     };
     let files = count(plan.changes().iter().filter(|it| it.back_end.is_some()).count(), "file");
     plan.apply()?;
 
     if packages.is_empty() {
-        let _ = std::fs::remove_dir_all(unbazel_sync::cache_folder(root));
-        let _ = std::fs::remove_dir(root.join(unbazel_sync::STATE_FOLDER));
+        remove_state(root)?;
         terminal::print(format_args!(
             "Removed the marks from {files}, and {FILE_NAME}. The build is yours.\n"
         ));
@@ -56,6 +72,71 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
         ));
     }
     Ok(Exit::Done)
+}
+
+/// After a full eject, nothing says any more what the build lacks, and nothing can add it.
+fn refuse_gaps(place: &Place) -> Result<(), Failure> {
+    let config = Config::read(place.root())?;
+    if config.outputs.is_empty() {
+        return Ok(());
+    }
+    let analysis = Analysis::run(place.root(), config).map_err(|Failure(mut errors)| {
+        let error = Diagnostic::error("gaps", "cannot tell whether gaps remain");
+        errors.insert(0, error.with_help("`unbazel eject --force` does not ask".to_owned()));
+        errors
+    })?;
+    let errors: Vec<_> =
+        analysis.translations().iter().filter_map(|it| gaps_of(place, it)).collect();
+    if errors.is_empty() { Ok(()) } else { Err(errors.into()) }
+}
+
+fn gaps_of(place: &Place, translation: &Translation) -> Option<Diagnostic> {
+    let list = translation.folder.join(&*gaps::list_name(translation.back_end));
+    let (problem, cure) = match translation.causes.as_slice() {
+        // The Bazel files have no gap any more, but the output was written when they had.
+        [] if list.exists() => {
+            (format!("the gaps that {} lists", place.show(&list)), "run `unbazel sync`")
+        }
+        [] => return None,
+        causes => {
+            let lines: Vec<String> = causes.iter().map(describe).collect();
+            (
+                format!("{}\n{}", count(causes.len(), "gap"), lines.join("\n")),
+                "settle each with its line under [map] and run `unbazel sync`",
+            )
+        }
+    };
+    let message = format!("the {} build still has {problem}", translation.back_end.title());
+    let help = format!("{cure}, or do without them with `unbazel eject --force`");
+    Some(Diagnostic::error("gaps", message).with_help(help))
+}
+
+fn describe(Cause { subject, reason, targets, limited, remedy, .. }: &Cause) -> String {
+    let mut names: Vec<String> = targets.iter().chain(limited).map(ToString::to_string).collect();
+    if names.len() > MAX_TARGETS {
+        let more = format!("and {} more", names.len() - MAX_TARGETS);
+        names.splice(MAX_TARGETS.., [more]);
+    }
+    let blocks =
+        if names.is_empty() { String::new() } else { format!(" blocks {}", names.join(", ")) };
+    format!("{subject}{blocks}: {reason}\n  {remedy}")
+}
+
+/// Removes the cache, and its folder unless people have put something there.
+fn remove_state(root: &Utf8Path) -> Result<(), Diagnostic> {
+    use ErrorKind::{DirectoryNotEmpty, NotADirectory, NotFound};
+    let state = unbazel_sync::STATE_FOLDER;
+    let removals = [
+        std::fs::remove_dir_all(unbazel_sync::cache_folder(root)),
+        std::fs::remove_dir(root.join(state)),
+    ];
+    let mut errors = removals.into_iter().filter_map(Result::err);
+    match errors.find(|error| !matches!(error.kind(), NotFound | NotADirectory | DirectoryNotEmpty))
+    {
+        Some(error) => Err(io_error(format_args!("remove {state}"), &error)
+            .with_help("the marks are gone, so only that folder is left to delete".to_owned())),
+        None => Ok(()),
+    }
 }
 
 /// A package as the manifest names it.

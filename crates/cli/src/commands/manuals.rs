@@ -45,9 +45,7 @@ pub fn completions(args: Completions) -> Exit {
 
 pub fn man(args: Man, folder: &Utf8Path) -> Result<Exit, Failure> {
     if let Some(out) = args.out.map(|out| folder.join(out)) {
-        std::fs::create_dir_all(&out)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &out))
-            .map_err(|error| io_error(format_args!("write into {out}"), &error))?;
+        write_pages(&out).map_err(|error| io_error(format_args!("write into {out}"), &error))?;
     } else {
         let mut page = Vec::new();
         let made = clap_mangen::Man::new(Cli::command()).render(&mut page);
@@ -55,4 +53,16 @@ pub fn man(args: Man, folder: &Utf8Path) -> Result<Exit, Failure> {
         terminal::print(String::from_utf8_lossy(&page));
     }
     Ok(Exit::Done)
+}
+
+/// Each page replaces what has its name. Written in place, it would go through a link.
+fn write_pages(folder: &Utf8Path) -> std::io::Result<()> {
+    let scratch = tempfile::tempdir()?;
+    clap_mangen::generate_to(Cli::command(), scratch.path())?;
+    for page in scratch.path().read_dir()? {
+        let page = page?;
+        let path = folder.join(&*page.file_name().to_string_lossy());
+        unbazel_sync::write_atomically(&path, &std::fs::read(page.path())?)?;
+    }
+    Ok(())
 }

@@ -17,6 +17,7 @@ mod verify;
 use camino::Utf8PathBuf;
 use clap::{Parser, Subcommand};
 
+use crate::consent::{self, Consent};
 use crate::exit::{Exit, Failure};
 use crate::place::Place;
 
@@ -47,6 +48,11 @@ pub struct Cli {
     #[arg(long, global = true, display_order = 101)]
     pub timings: bool,
 
+    /// Let the workspace's unbazel.toml do this; may be repeated
+    #[arg(long, value_name = "WHAT", global = true, display_order = 102)]
+    #[arg(value_delimiter = ',', env = "UNBAZEL_ALLOW", hide_env_values = true)]
+    allow: Vec<Consent>,
+
     #[command(subcommand)]
     command: Command,
 }
@@ -72,6 +78,7 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> Result<Exit, Failure> {
+        consent::give(self.allow);
         let folder = self.folder.unwrap_or_else(|| ".".into());
         let place = || Place::find(&folder);
         match self.command {

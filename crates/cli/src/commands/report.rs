@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
-    let path = place.resolve(&args.out);
+    let path = place.destination(&args.out)?;
     let shown = place.show(&path);
     report::check_replaceable(&path, &shown)?;
     let analysis = Analysis::run(place.root(), Config::read(place.root())?)?;

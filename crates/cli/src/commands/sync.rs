@@ -8,6 +8,7 @@ use crate::drift::cache::{LastRun, Stored};
 use crate::drift::revision::{self, Revision};
 use crate::drift::{self, Drift, Format, Recording};
 use crate::exit::{Exit, Failure};
+use crate::logins::without_logins;
 use crate::pipeline::{self, Analysis};
 use crate::place::Place;
 use crate::{terminal, timings};
@@ -25,7 +26,7 @@ pub struct Args {
     #[arg(long)]
     check: bool,
 
-    /// Undo edits to generated text
+    /// Undo edits to generated text, and keep your own
     #[arg(long)]
     force: bool,
 
@@ -35,9 +36,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
+    // A diff can show a login that an earlier release recorded.
+    let print = |text: String| terminal::print(without_logins(&text));
     let drifts = sync(&args, place)
-        .inspect_err(|Failure(errors)| terminal::print(args.format.errors(place, errors)))?;
-    terminal::print(args.format.result(place, &drifts, args.check));
+        .inspect_err(|Failure(errors)| print(args.format.errors(place, errors)))?;
+    print(args.format.result(place, &drifts, args.check));
     Ok(if args.check && !drifts.is_empty() { Exit::Difference } else { Exit::Done })
 }
 

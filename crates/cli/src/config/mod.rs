@@ -11,6 +11,7 @@ use unbazel_bazel::{Mappings, Workspace};
 use unbazel_ir::{Diagnostic, Span};
 
 use crate::back_end::BackEnd;
+use crate::consent::Consent;
 use crate::exit::io_error;
 
 pub const FILE_NAME: &str = "unbazel.toml";
@@ -29,6 +30,7 @@ pub struct Config {
     /// Whether CMake gets an option to use an installed library in place of a converted one. Only
     /// `convert` turns this on, so that `sync` adds nothing to the output of an earlier release.
     pub system_options: Option<bool>,
+    /// An address from the command line may have a login, which is never recorded.
     pub registries: Vec<String>,
     /// Each is `name@version` or `all`.
     pub allow_yanked_versions: Vec<String>,
@@ -45,6 +47,8 @@ pub struct Config {
     /// Bazel command lines, each of which names one more value of a flag, with their entries.
     pub flag_values: Vec<(Vec<String>, Span)>,
     pub mappings: Mappings,
+    /// The first entry that maps a repository to "probe".
+    probe_place: Option<Span>,
     /// Not in the file: whether to ask registries again, and not repeat the lock.
     pub refresh_lock: bool,
     /// The file as it was read, if there is one.
@@ -58,6 +62,21 @@ impl Config {
             Ok(bytes) => read::parse(&bytes),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
             Err(error) => Err(io_error(format_args!("read {FILE_NAME}"), &error)),
+        }
+    }
+
+    /// Fails if the file asks for a program to be run, and the user has not allowed that.
+    pub fn check_consent(&self) -> Result<(), Diagnostic> {
+        match self.probe_place.as_ref().filter(|_| !Consent::Probe.is_given()) {
+            Some(span) => {
+                let message = "this entry lets the workspace run programs on this machine";
+                let help =
+                    "if you trust the workspace, add --allow=probe or set UNBAZEL_ALLOW=probe";
+                Err(Diagnostic::error("needs-consent", message)
+                    .at(span.clone())
+                    .with_help(help.to_owned()))
+            }
+            None => Ok(()),
         }
     }
 

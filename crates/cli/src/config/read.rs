@@ -129,6 +129,9 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
                     None => return Err(mapping.error("expected a string or a table")),
                 };
                 config.mappings.add(mapping.name(), value, mapping.span())?;
+                if config.probe_place.is_none() && config.mappings.allows_probing() {
+                    config.probe_place = Some(mapping.span());
+                }
             }
         }
         _ => return Err(entry.unknown(KEYS)),

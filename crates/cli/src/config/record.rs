@@ -4,6 +4,7 @@ use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 use unbazel_ir::Diagnostic;
 
 use super::{Config, FILE_NAME, VERSION, read};
+use crate::logins::without_logins;
 
 const TEMPLATE: &str = r#"# How unbazel converts this workspace. Commit this file, and run `unbazel sync` after editing it.
 version = 1
@@ -33,9 +34,10 @@ impl Config {
         if !top.contains_key("version") {
             set(top, "version", VERSION);
         }
+        let registries: Vec<String> = self.registries.iter().map(|it| without_logins(it)).collect();
         for (key, was, is) in [
             ("patterns", &old.patterns, &self.patterns),
-            ("registries", &old.registries, &self.registries),
+            ("registries", &old.registries, &registries),
             ("allow_yanked_versions", &old.allow_yanked_versions, &self.allow_yanked_versions),
             ("distdirs", &old.distdirs, &self.distdirs),
         ] {

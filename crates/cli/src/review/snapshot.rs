@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde_json::json;
-use unbazel_ir::{Diagnostic, Label, PackageId};
+use unbazel_ir::{Diagnostic, Label, PackageId, RelPath};
 
 use crate::gaps;
 use crate::pipeline::Translation;
@@ -49,7 +49,9 @@ impl Snapshot {
 pub fn take(translation: &Translation) -> BTreeMap<Option<PackageId>, Snapshot> {
     let mut snapshots: BTreeMap<Option<PackageId>, Snapshot> = BTreeMap::new();
     let list_of_gaps = gaps::list_name(translation.back_end);
-    for (path, file) in translation.files.iter().filter(|(path, _)| **path != list_of_gaps) {
+    let is_translation =
+        |path: &RelPath| *path != list_of_gaps && **path != *unbazel_sync::OWNER_NOTE;
+    for (path, file) in translation.files.iter().filter(|(path, _)| is_translation(path)) {
         let snapshot = snapshots.entry(file.package.clone()).or_default();
         snapshot.heading(path);
         let ends: Vec<usize> =

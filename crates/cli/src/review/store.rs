@@ -93,6 +93,7 @@ impl<'a> Store<'a> {
                 if old.as_ref() != Some(&new.body) {
                     let name =
                         package.as_ref().map_or_else(|| name_of(SHARED), ToString::to_string);
+                    // A package that does not load is a gap, and its snapshot names no source.
                     let loaded = package
                         .filter(|it| it.repo.is_main())
                         .and_then(|it| analysis.workspace.package(&it).ok());
@@ -191,8 +192,15 @@ impl<'a> Store<'a> {
                 .map_err(|error| io_error(format_args!("write {path}"), &error))
         };
         let manifest = format!("{FOLDER}/Cargo.toml");
-        if !self.root.join(&manifest).exists() {
-            write(&format!("{FOLDER}/.gitignore"), "/Cargo.lock\n")?;
+        let is_missing = |path: &str| match self.root.join(path).symlink_metadata() {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(true),
+            found => found.map(|_| false).map_err(|e| io_error(format_args!("read {path}"), &e)),
+        };
+        if is_missing(&manifest)? {
+            let ignored = format!("{FOLDER}/.gitignore");
+            if is_missing(&ignored)? {
+                write(&ignored, "/Cargo.lock\n")?;
+            }
             write(&manifest, INSTA_PACKAGE)?;
         }
         write(path, &new.text(&proposal.name, proposal.build_file.as_deref()))

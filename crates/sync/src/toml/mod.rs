@@ -5,12 +5,21 @@
 mod array;
 mod comments;
 
-use toml_edit::{ArrayOfTables, DocumentMut, Item, Key, Table, TableLike, Value};
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Key, Table, TableLike, TomlError, Value};
+
+use crate::revise::Conflict;
+use crate::salvage::is_within;
 
 pub(crate) struct Merged {
     /// Where there is a conflict, this has our side.
     pub text: String,
-    pub conflict: Option<String>,
+    pub conflict: Option<Conflict>,
+}
+
+/// The error is a clause about the file.
+pub(crate) fn parse(text: &[u8]) -> Result<DocumentMut, String> {
+    let text = str::from_utf8(text).map_err(|error| format!("it is not UTF-8: {error}"))?;
+    text.parse().map_err(|error: TomlError| format!("it is not valid TOML: {}", error.message()))
 }
 
 pub(crate) fn merge(base: &str, found: &[u8], new: &str) -> Merged {
@@ -18,12 +27,11 @@ pub(crate) fn merge(base: &str, found: &[u8], new: &str) -> Merged {
     if found == base.as_bytes() || found == new.as_bytes() {
         return ours(None);
     }
-    let parse = |text: &str| text.parse::<DocumentMut>().map_err(|e| e.message().to_owned());
-    let text = str::from_utf8(found).map_err(|error| error.to_string());
-    let (mut document, base, new) = match (text.and_then(parse), parse(base), parse(new)) {
-        (Ok(found), Ok(base), Ok(new)) => (found, base, new),
-        (Err(error), ..) | (_, Err(error), _) | (.., Err(error)) => {
-            return ours(Some(format!("it is not valid TOML: {error}")));
+    let (mut document, base, new) = match [found, base.as_bytes(), new.as_bytes()].map(parse) {
+        [Ok(found), Ok(base), Ok(new)] => (found, base, new),
+        [Err(problem), ..] | [_, Err(problem), _] | [.., Err(problem)] => {
+            let loses_text = ![base, new].iter().any(|ours| is_within(found, ours.as_bytes()));
+            return ours(Some(Conflict { problem, loses_text }));
         }
     };
     let before = document.to_string();
@@ -39,13 +47,20 @@ pub(crate) fn merge(base: &str, found: &[u8], new: &str) -> Merged {
     // Printing regroups dotted keys, which must not count as a change.
     let after = document.to_string();
     let text = if after == before { String::from_utf8_lossy(found).into_owned() } else { after };
-    let conflict = (!merger.conflicts.is_empty()).then(|| merger.conflicts.join(", "));
+    let conflict = match (merger.losses.is_empty(), merger.conflicts.is_empty()) {
+        (false, _) => Some(Conflict::loss(merger.losses.join(", "))),
+        (true, false) => Some(Conflict::edit(merger.conflicts.join(", "))),
+        (true, true) => None,
+    };
     Merged { text, conflict }
 }
 
 #[derive(Default)]
 struct Merger {
+    /// Edits to our own values, which the merge undoes.
     conflicts: Vec<String>,
+    /// Keys of people's for which the merge has no place.
+    losses: Vec<String>,
     /// People's comments on entries that are gone. They move to the end of the file.
     orphans: Vec<String>,
 }
@@ -129,13 +144,15 @@ impl Merger {
         let are_tables = all(Item::is_table_like);
         if all(Item::is_array_of_tables) {
             let mut found = by_name(Some(item));
-            self.table(path, &by_name(base), &mut found, &by_name(new));
-            *item = Item::ArrayOfTables(self.without_remnants(
-                path,
-                found,
-                &by_name(base),
-                &by_name(new),
-            ));
+            let (base, mut new) = (by_name(base), by_name(new));
+            // Our only table is the same one under a new name, as when its target is renamed.
+            if let ([(old, _)], [(_, table)]) = (&*Vec::from_iter(&base), &*Vec::from_iter(&new))
+                && found.contains_key(old)
+            {
+                new = Table::from_iter([(*old, (*table).clone())]);
+            }
+            self.table(path, &base, &mut found, &new);
+            *item = Item::ArrayOfTables(self.without_remnants(path, found, &base, &new));
             return item.as_array_of_tables().is_some_and(|tables| !tables.is_empty());
         }
         if all(Item::is_array)
@@ -156,8 +173,15 @@ impl Merger {
         if new.is_some_and(|new| is_equal(new, item)) {
             return true;
         }
-        if !base.is_some_and(|base| is_equal(base, item)) {
-            self.conflicts.push(format!("`{path}` was changed"));
+        match base {
+            Some(base) if is_equal(base, item) => {}
+            Some(base) if !has_other_keys(item, base) => {
+                self.conflicts.push(format!("`{path}` was changed"));
+            }
+            Some(_) => self.losses.push(format!("`{path}` was changed, and has your keys")),
+            None => {
+                self.losses.push(format!("`{path}` was changed: it is yours, and is now generated"))
+            }
         }
         let Some(new) = new else { return false };
         let decor = item.as_value().map(|value| value.decor().clone());
@@ -203,7 +227,7 @@ impl Merger {
         for (name, item) in found {
             let is_kept = comments::is_kept((&Key::new(""), &item));
             if base.contains_key(&name) && !new.contains_key(&name) && !is_kept {
-                self.conflicts
+                self.losses
                     .push(format!("`{path}.{name}` has your keys, and is no longer generated"));
             } else if let Item::Table(table) = item {
                 tables.push(table);
@@ -237,6 +261,12 @@ fn forget_positions(item: &mut Item) {
         table.set_position(None);
         table.iter_mut().for_each(|(_, item)| forget_positions(item));
     }
+}
+
+/// Whether `item` has a key, at any depth, that `base` lacks.
+fn has_other_keys(item: &Item, base: &Item) -> bool {
+    let Some(table) = item.as_table_like() else { return item.is_array_of_tables() };
+    table.iter().any(|(key, item)| base.get(key).is_none_or(|base| has_other_keys(item, base)))
 }
 
 fn is_equal(a: &Item, b: &Item) -> bool {

@@ -1,16 +1,19 @@
 //! The crate through its interface, on real folders.
 
+mod destinations;
 mod manifests;
 mod marked;
+mod moves;
 mod ownership;
 mod properties;
+mod salvage;
 
 use std::collections::BTreeMap;
 use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_ir::{Diagnostic, FileSet, OutputFile, Ownership, PackageId, RelPath, Repo};
-use unbazel_sync::{Output, Plan};
+use unbazel_sync::{Choices, Output, Outside, Plan};
 
 /// A file's kind follows from its name, and its package is its folder.
 fn file_set(files: &[(&str, &str)]) -> FileSet {
@@ -37,7 +40,11 @@ struct Workspace {
 impl Workspace {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let root = Utf8Path::from_path(folder.path()).unwrap().join("workspace");
+        let root = Utf8Path::from_path(folder.path())
+            .unwrap()
+            .canonicalize_utf8()
+            .unwrap()
+            .join("workspace");
         fs::create_dir(&root).unwrap();
         Self { root, _folder: folder }
     }
@@ -54,9 +61,25 @@ impl Workspace {
         files: &[(&str, &str)],
         force: bool,
     ) -> Result<Plan, Vec<Diagnostic>> {
-        let files = file_set(files);
+        self.plan_with(
+            folder,
+            files,
+            &Choices { force, outside: Outside::Nothing, is_repeat: true },
+        )
+    }
+
+    fn plan_with(
+        &self,
+        folder: &str,
+        files: &[(&str, &str)],
+        choices: &Choices,
+    ) -> Result<Plan, Vec<Diagnostic>> {
+        let mut files = file_set(files);
+        if folder.starts_with("../") {
+            files.extend([unbazel_sync::owner_note("../workspace")]);
+        }
         let output = Output { back_end: "test", folder: self.root.join(folder), files: &files };
-        unbazel_sync::plan(&self.root, &[output], force)
+        unbazel_sync::plan(&self.root, &[output], choices)
     }
 
     fn plan(&self, files: &[(&str, &str)]) -> Result<Plan, Vec<Diagnostic>> {
@@ -75,6 +98,11 @@ impl Workspace {
     fn force(&self, files: &[(&str, &str)]) {
         self.plan_in("", files, true).unwrap().apply().unwrap();
         assert_eq!(self.plan(files).unwrap().changes(), []);
+    }
+
+    /// The message with which even `--force` refuses.
+    fn refusal(&self, files: &[(&str, &str)]) -> String {
+        self.plan_in("", files, true).unwrap_err().remove(0).message
     }
 
     fn conflict(&self, files: &[(&str, &str)]) -> Diagnostic {

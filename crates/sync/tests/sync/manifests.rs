@@ -7,8 +7,11 @@ fn merge(old: &str, edited: &str, new: &str) -> Result<String, String> {
     let workspace = Workspace::with(&[("Cargo.toml", old)]);
     workspace.replace("Cargo.toml", old, edited);
     if let Err(errors) = workspace.plan(&[("Cargo.toml", new)]) {
+        if workspace.plan_in("", &[("Cargo.toml", new)], true).is_err() {
+            return Err(format!("refused: {}", errors[0].message));
+        }
         workspace.force(&[("Cargo.toml", new)]);
-        return Err(errors[0].message.clone());
+        return Err(format!("forced: {}", errors[0].message));
     }
     workspace.sync(&[("Cargo.toml", new)]);
     Ok(workspace.read("Cargo.toml").split_once('\n').unwrap().1.to_owned())
@@ -54,22 +57,27 @@ fn tables_of_an_array_are_matched_by_name() {
     let new = bin("b", "path = \"2\"\n") + &bin("c", "");
     let merged = bin("b", "path = \"2\"\ndoc = false\n") + &bin("c", "") + &bin("mine", "");
     assert_eq!(merge(&old, &edited, &new).unwrap(), merged);
-    assert!(merge(&old, &edited, &bin("a", "")).unwrap_err().contains("`bin.b` has your keys"));
+    let message = merge(&old, &edited, &bin("a", "")).unwrap_err();
+    assert!(message.starts_with("refused") && message.contains("`bin.b` has your keys"));
+
+    let renamed = merge(&bin("a", ""), &bin("a", "doc = false\n"), &bin("b", ""));
+    assert_eq!(renamed.unwrap(), bin("b", "doc = false\n"));
 }
 
 #[test]
 fn unmarked_edits_to_our_values_are_conflicts() {
     let old = "[t]\na = 1\nl = [1]\nd = { x = 1 }\n";
-    for (from, to, new, problem) in [
-        ("a = 1", "a = 5 # keeper", old, "`t.a` was changed"),
-        ("a = 1\n", "", old, "`t.a` was removed"),
-        ("[1]", "[1, 2]", old, "`t.l` was changed"),
-        ("a = 1", "a = 1\nb = 5", "[t]\na = 1\nb = 2\n", "`t.b` was changed"),
-        ("x = 1", "x = 1, y = 2", "[t]\na = 1\n", "`t.d` was changed"),
-        ("a = 1", "a = ", old, "not valid TOML"),
+    for (from, to, new, outcome, problem) in [
+        ("a = 1", "a = 5 # keeper", old, "forced", "`t.a` was changed"),
+        ("a = 1\n", "", old, "forced", "`t.a` was removed"),
+        ("[1]", "[1, 2]", old, "forced", "`t.l` was changed"),
+        ("a = 1", "a = 1\nb = 5", "[t]\na = 1\nb = 2\n", "refused", "`t.b` was changed"),
+        ("x = 1", "x = 1, y = 2", "[t]\na = 1\n", "refused", "`t.d` was changed"),
+        ("a = 1", "a = { version = 1, mine = 2 }", old, "refused", "`t.a` was changed"),
+        ("a = 1", "a = ", old, "refused", "not valid TOML"),
     ] {
         let message = merge(old, &old.replace(from, to), new).unwrap_err();
-        assert!(message.contains(problem), "{message}");
+        assert!(message.starts_with(outcome) && message.contains(problem), "{message}");
     }
 }
 
