@@ -188,6 +188,6 @@ grep patched ../lib/note
     let line = r#""@lib" = "probe""#;
     fixture.unbazel(CONVERT).success().says(line);
     fixture.write("unbazel.toml", &format!("version = 1\n[map]\n{line}\n"));
-    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
+    fixture.unbazel(&["convert", "--to", "cmake", "--strict", "--allow=probe"]).success();
     assert_passes(fixture);
 }

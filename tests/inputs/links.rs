@@ -92,7 +92,7 @@ fn no_command_waits_for_a_pipe() {
         ("r.bzl", true),
         ("dep.BUILD", true),
         (".unbazel/cache/last-run", false),
-        (".bazelrc", false),
+        (".bazelrc", true),
     ] {
         let fixture = Fixture::new(WORKSPACE);
         fixture.unbazel(&CONVERT).success();

@@ -5,6 +5,7 @@ use std::fs;
 use proptest::prelude::*;
 
 use super::{BOTH, WORKSPACE, clone_of, converted, fresh_conversion};
+use crate::registry::server::Registry;
 use crate::support::Fixture;
 
 const CACHE: &str = ".unbazel/cache/last-run";
@@ -197,8 +198,96 @@ fn what_repository_rules_read_is_not_missed() {
         fixture.write("dep.bzl", &rule);
         fixture.write("unbazel.toml", &format!("version = 1\n[map]\n{mapping}"));
         fixture.write(&format!("../{path}"), "OLD");
-        fixture.unbazel(&["convert", "--to", "cmake"]).success();
+        fixture.unbazel(&["convert", "--to", "cmake", "--allow=probe"]).success();
         fixture.write(&format!("../{path}"), "NEW");
-        fixture.unbazel(&["sync", "--check"]).exits(1).says("NEW");
+        fixture.unbazel(&["sync", "--check", "--allow=probe"]).exits(1).says("NEW");
     }
+}
+
+/// Converts a workspace that needs `@dep`, and asserts that `change` is drift with and without a cache.
+#[track_caller]
+fn assert_drifts(module: &str, fixture: Fixture, change: impl FnOnce(&Fixture)) {
+    fixture.write("MODULE.bazel", &module.replace("SCRATCH", fixture.scratch().as_str()));
+    fixture.write("BUILD", "cc_library(name = 'a', deps = ['@dep'])\n");
+    fixture.unbazel(&["convert", "--to", "cmake"]).success();
+    fixture.unbazel(&["sync", "--check"]).success();
+    change(&fixture);
+    fixture.unbazel(&["sync", "--check"]).exits(1).says("V=2");
+    fs::remove_dir_all(fixture.path(".unbazel/cache")).unwrap();
+    fixture.unbazel(&["sync", "--check"]).exits(1).says("V=2");
+}
+
+/// Two versions of `@dep`, as folders and as archives.
+fn versions() -> Fixture {
+    let version = |place: &str, number: u8| {
+        format!(
+            "-- {place}{number}/BUILD --\ncc_library(name = 'dep', defines = ['V={number}'])\n\
+             -- {place}{number}/MODULE.bazel --\n"
+        )
+    };
+    Fixture::new(
+        &[version("../v", 1), version("../v", 2), version("@v", 1), version("@v", 2)].concat(),
+    )
+}
+
+fn declared(file: &str, rule: &str, attributes: &str) -> String {
+    let rule = format!("use_repo_rule('@bazel_tools//tools/build_defs/repo:{file}.bzl', '{rule}')");
+    format!("{rule}(name = 'dep', {attributes})\n")
+}
+
+#[test]
+fn an_archive_without_a_checksum_is_looked_at_again() {
+    let replace = |fixture: &Fixture| {
+        let archives = fixture.scratch().join("archives");
+        fs::rename(archives.join("v2.tar.gz"), archives.join("v1.tar.gz")).unwrap();
+    };
+    let archive = |url: &str| declared("http", "http_archive", &format!("url = '{url}/v1.tar.gz'"));
+    assert_drifts(&archive("file://SCRATCH/archives"), versions(), replace);
+
+    let fixture = versions();
+    let server = Registry::new(&fixture, "server");
+    std::os::unix::fs::symlink("../archives", server.folder.join("archives")).unwrap();
+    assert_drifts(&archive(&format!("{}/archives", server.url)), fixture, replace);
+}
+
+#[test]
+fn a_branch_or_a_tag_that_has_moved_is_noticed() {
+    for revision in ["branch = 'main'", "tag = 'latest'"] {
+        let commit = |fixture: &Fixture| {
+            for arguments in ["init -b main", "add .", "commit -m next", "tag -f latest"] {
+                super::git(
+                    fixture,
+                    &Vec::from_iter("-C ../v1".split(' ').chain(arguments.split(' '))),
+                );
+            }
+        };
+        let fixture = versions();
+        commit(&fixture);
+        let module =
+            declared("git", "git_repository", &format!("remote = 'SCRATCH/v1', {revision}"));
+        assert_drifts(&module, fixture, |fixture| {
+            fixture.edit("../v1/BUILD", "V=1", "V=2");
+            commit(fixture);
+        });
+    }
+}
+
+#[test]
+fn an_override_whose_link_leads_elsewhere_is_noticed() {
+    let link = |fixture: &Fixture, target: &str| {
+        let _ = fs::remove_file(fixture.path("../current"));
+        std::os::unix::fs::symlink(target, fixture.path("../current")).unwrap();
+    };
+    let fixture = versions();
+    link(&fixture, "v1");
+    fixture.write("unbazel.toml", "[override_module]\ndep = '../current'\n");
+    assert_drifts("bazel_dep(name = 'dep')\n", fixture, |fixture| link(fixture, "v2"));
+}
+
+#[test]
+fn a_local_repository_that_appears_is_noticed() {
+    let module = declared("local", "local_repository", "path = 'SCRATCH/later'");
+    assert_drifts(&module, versions(), |fixture| {
+        fs::rename(fixture.path("../v2"), fixture.path("../later")).unwrap();
+    });
 }

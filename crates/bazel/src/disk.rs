@@ -1,6 +1,7 @@
 //! Reads one file or folder, for the recorder and for whoever checks on what it has recorded.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
 
@@ -11,10 +12,11 @@ pub enum EntryKind {
     File,
     Folder,
     /// A symbolic link to a folder. One to a file is a file; a dangling one is not listed.
+    /// A link whose target cannot be examined counts as one too, so that entering it is an error.
     FolderLink,
 }
 
-/// A folder's entries. Names that are not UTF-8 are left out, as no label can name them.
+/// A folder's entries. A name that is not UTF-8 has U+FFFD in place of its other bytes.
 pub type Listing = BTreeMap<String, EntryKind>;
 
 /// A folder as it was found.
@@ -30,11 +32,31 @@ pub fn read(path: &Utf8Path) -> io::Result<Vec<u8>> {
     read_with_metadata(path).map(|(bytes, _)| bytes)
 }
 
-pub(crate) fn read_with_metadata(path: &Utf8Path) -> io::Result<(Vec<u8>, Metadata)> {
-    let found = path.metadata()?;
-    if !found.is_file() && !found.is_dir() {
-        return Err(io::Error::other("it is not a plain file"));
+/// The BLAKE3 digest of a file of any size.
+pub fn digest(path: &Utf8Path) -> io::Result<[u8; 32]> {
+    digest_with_metadata(path).map(|(digest, _)| digest)
+}
+
+/// Whether `error` leaves open what is at the path, so that it must not be taken for absent.
+pub fn is_failure(error: &io::Error) -> bool {
+    unbazel_fetch::is_fault(error) || error.kind() == io::ErrorKind::Unsupported
+}
+
+fn plain_file(path: &Utf8Path) -> io::Result<Metadata> {
+    match path.metadata()? {
+        found if found.is_file() => Ok(found),
+        found if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        _ => Err(io::Error::new(io::ErrorKind::Unsupported, "it is not a plain file")),
     }
+}
+
+pub(crate) fn digest_with_metadata(path: &Utf8Path) -> io::Result<([u8; 32], Metadata)> {
+    let found = plain_file(path)?;
+    Ok((blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().into(), found))
+}
+
+pub(crate) fn read_with_metadata(path: &Utf8Path) -> io::Result<(Vec<u8>, Metadata)> {
+    let found = plain_file(path)?;
     let mut bytes = Vec::new();
     bytes.try_reserve_exact((found.len() as usize).saturating_add(1))?;
     // `take` keeps it from asking for the size again.
@@ -42,28 +64,30 @@ pub(crate) fn read_with_metadata(path: &Utf8Path) -> io::Result<(Vec<u8>, Metada
     Ok((bytes, found))
 }
 
-/// Lists a folder as the recorder does. `None` if it cannot be read.
-pub fn list(folder: &Utf8Path) -> Option<Listing> {
+/// Lists a folder as the recorder does.
+pub fn list(folder: &Utf8Path) -> io::Result<Listing> {
     survey(folder).map(|found| found.listing)
 }
 
 /// Like [`list`], with what else is learnt on the way.
-pub fn survey(folder: &Utf8Path) -> Option<Survey> {
+pub fn survey(folder: &Utf8Path) -> io::Result<Survey> {
     let (mut listing, mut has_links) = (Listing::new(), false);
     let metadata = each_entry(folder, |name, kind| {
         let look_closer = || {
-            let path = folder.join(name);
-            let is_link = path.symlink_metadata().ok()?.is_symlink();
+            let path = folder.as_std_path().join(name);
+            let is_link = path.is_symlink();
             has_links |= is_link;
-            Some(match (path.metadata().ok()?.is_dir(), is_link) {
-                (false, _) => EntryKind::File,
-                (true, false) => EntryKind::Folder,
-                (true, true) => EntryKind::FolderLink,
-            })
+            match (path.metadata().map(|found| found.is_dir()), is_link) {
+                (Ok(false), _) => Some(EntryKind::File),
+                (Ok(true), false) => Some(EntryKind::Folder),
+                (Ok(true), true) => Some(EntryKind::FolderLink),
+                (Err(error), _) => is_failure(&error).then_some(EntryKind::FolderLink),
+            }
         };
-        listing.extend(kind.or_else(look_closer).map(|kind| (name.to_owned(), kind)));
+        let kind = kind.or_else(look_closer);
+        listing.extend(kind.map(|kind| (name.to_string_lossy().into_owned(), kind)));
     })?;
-    Some(Survey { listing, has_links, metadata })
+    Ok(Survey { listing, has_links, metadata })
 }
 
 /// Visits each name, with its kind if it is plainly a file or a folder. Returns the folder's metadata.
@@ -72,51 +96,56 @@ pub fn survey(folder: &Utf8Path) -> Option<Survey> {
 #[cfg(target_os = "linux")]
 fn each_entry(
     folder: &Utf8Path,
-    mut visit: impl FnMut(&str, Option<EntryKind>),
-) -> Option<Metadata> {
+    mut visit: impl FnMut(&OsStr, Option<EntryKind>),
+) -> io::Result<Metadata> {
+    use std::os::unix::ffi::OsStrExt;
+
     use rustix::fs::{FileType, Mode, OFlags, RawDir};
 
     let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-    let folder = File::from(rustix::fs::open(folder.as_str(), flags, Mode::empty()).ok()?);
-    let metadata = folder.metadata().ok()?;
+    let folder = File::from(rustix::fs::open(folder.as_str(), flags, Mode::empty())?);
+    let metadata = folder.metadata()?;
     let mut buffer = [std::mem::MaybeUninit::uninit(); 1 << 14];
     let mut entries = RawDir::new(&folder, &mut buffer);
-    while let Some(Ok(entry)) = entries.next() {
+    while let Some(entry) = entries.next() {
+        let entry = entry?;
         let kind = match entry.file_type() {
             FileType::RegularFile => Some(EntryKind::File),
             FileType::Directory => Some(EntryKind::Folder),
             _ => None,
         };
-        match entry.file_name().to_str() {
-            Ok("." | "..") | Err(_) => {}
-            Ok(name) => visit(name, kind),
+        match entry.file_name().to_bytes() {
+            b"." | b".." => {}
+            name => visit(OsStr::from_bytes(name), kind),
         }
     }
-    Some(metadata)
+    Ok(metadata)
 }
 
 #[cfg(not(target_os = "linux"))]
 fn each_entry(
     folder: &Utf8Path,
-    mut visit: impl FnMut(&str, Option<EntryKind>),
-) -> Option<Metadata> {
-    let metadata = folder.metadata().ok()?;
-    for entry in folder.read_dir_utf8().ok()?.flatten() {
+    mut visit: impl FnMut(&OsStr, Option<EntryKind>),
+) -> io::Result<Metadata> {
+    let metadata = folder.metadata()?;
+    if !metadata.is_dir() {
+        return Err(io::ErrorKind::NotADirectory.into());
+    }
+    for entry in folder.read_dir()? {
+        let entry = entry?;
         let kind = match entry.file_type() {
             Ok(kind) if kind.is_file() => Some(EntryKind::File),
             Ok(kind) if kind.is_dir() => Some(EntryKind::Folder),
             _ => None,
         };
-        visit(entry.file_name(), kind);
+        visit(&entry.file_name(), kind);
     }
-    Some(metadata)
+    Ok(metadata)
 }
 
 #[cfg(all(test, unix))]
 mod tests {
-    use std::ffi::OsStr;
     use std::fs;
-    use std::os::unix::ffi::OsStrExt;
     use std::os::unix::fs::symlink;
 
     use super::*;
@@ -127,8 +156,6 @@ mod tests {
         let root = Utf8Path::from_path(folder.path()).unwrap();
         fs::create_dir(root.join("folder")).unwrap();
         fs::write(root.join("file"), "").unwrap();
-        // Some file systems refuse such a name.
-        let _ = fs::write(folder.path().join(OsStr::from_bytes(b"\xff")), "");
         assert!(!survey(root).unwrap().has_links);
         for (link, target) in [("to_file", "file"), ("to_folder", "folder"), ("dangling", "gone")] {
             symlink(target, root.join(link)).unwrap();
@@ -143,7 +170,7 @@ mod tests {
         ];
         assert_eq!(found.listing, kinds.map(|(name, kind)| (name.to_owned(), kind)).into());
         assert!(found.has_links && found.metadata.is_dir());
-        assert_eq!(list(&root.join("file")), None);
+        assert!(!is_failure(&list(&root.join("file")).unwrap_err()));
     }
 
     #[test]

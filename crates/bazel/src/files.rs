@@ -1,15 +1,19 @@
 //! The recorder: every read of the disk goes through here, so that we know what a result rests on.
+//!
+//! Callers may take any read that fails for an absent file. That is safe because the recorder
+//! remembers each real failure, and [`Workspace`](crate::Workspace) then gives no result.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use camino::Utf8Path;
 use parking_lot::{Mutex, RwLock};
 use serde::{Deserialize, Serialize};
-use unbazel_ir::{FastMap, PackageId, fingerprint};
+use unbazel_ir::{Diagnostic, FastMap, PackageId, fingerprint};
 
 use crate::disk::{self, Listing};
 
@@ -51,6 +55,8 @@ impl Readers {
 pub struct Inputs {
     pub files: Vec<(Arc<str>, FileInput)>,
     pub folders: Vec<(Arc<str>, FolderInput)>,
+    /// Whether it also read something that can change unseen, such as a branch on a server.
+    pub has_remote: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -101,6 +107,9 @@ pub(crate) struct Files {
     folders: RwLock<FastMap<Arc<str>, Folder>>,
     /// What some files held in an earlier run, which is read in place of the disk.
     past: RwLock<FastMap<String, String>>,
+    has_remote: AtomicBool,
+    /// Sorted, so that which is reported does not depend on the threads.
+    failures: Mutex<BTreeSet<Diagnostic>>,
 }
 
 impl Files {
@@ -114,6 +123,7 @@ impl Files {
                 bytes
             }),
         };
+        let bytes = bytes.inspect_err(|error| self.check("read", path, error));
         let (found, readers) = (bytes.as_deref().ok(), READING.get());
         let kept = found.filter(|_| readers != Readers::SEVERAL);
         let mut input = FileInput {
@@ -130,18 +140,50 @@ impl Files {
         bytes
     }
 
+    /// Records a file that somebody else reads, such as an archive, without keeping it in memory.
+    pub fn watch(&self, path: &Utf8Path) {
+        let found = disk::digest_with_metadata(path);
+        let found = found.inspect_err(|error| self.check("read", path, error)).ok();
+        let (digest, metadata) = found.map(|(digest, it)| (digest, Arc::new(it))).unzip();
+        let input = FileInput { digest, readers: Readers::SEVERAL, text: None, metadata };
+        self.files.lock().insert(path.as_str().into(), input);
+    }
+
+    /// Notes that the result rests on something that no file of this machine tells about.
+    pub fn note_remote(&self) {
+        self.has_remote.store(true, Ordering::Relaxed);
+    }
+
+    fn check(&self, action: &str, path: &Utf8Path, error: &io::Error) {
+        if disk::is_failure(error) {
+            self.fail(Diagnostic::error("io", format!("cannot {action} {path}: {error}")));
+        }
+    }
+
+    /// Makes the run end with `error`, whatever its caller goes on to do, under `--keep-going` too.
+    pub fn fail(&self, error: Diagnostic) {
+        self.failures.lock().insert(error);
+    }
+
+    pub fn failure(&self) -> Option<Diagnostic> {
+        self.failures.lock().first().cloned()
+    }
+
     /// Reads each folder once, so it must not be one that is still being filled.
     pub fn list(&self, folder: &Utf8Path) -> Option<Arc<Listing>> {
         if let Some(known) = self.folders.read().get(folder.as_str()) {
             return known.look();
         }
         let found = match disk::survey(folder) {
-            Some(disk::Survey { listing, has_links, metadata }) => Folder {
+            Ok(disk::Survey { listing, has_links, metadata }) => Folder {
                 has_links,
                 metadata: Some(Arc::new(metadata)),
                 ..Folder::new(Some(listing))
             },
-            None => Folder::new(None),
+            Err(error) => {
+                self.check("list", folder, &error);
+                Folder::new(None)
+            }
         };
         self.folders.write().entry(folder.as_str().into()).or_insert(found).look()
     }
@@ -163,6 +205,7 @@ impl Files {
         Inputs {
             files: self.files.lock().iter().map(|(path, it)| (path.clone(), it.clone())).collect(),
             folders: self.folders.read().iter().map(folder).collect(),
+            has_remote: self.has_remote.load(Ordering::Relaxed),
         }
     }
 }

@@ -17,12 +17,13 @@ mod pattern;
 mod preludes;
 mod preview;
 mod problem;
+mod redaction;
 mod repos;
 mod values;
 mod workspace;
 
 pub use dialect::{STACK_SIZE, did_you_mean};
-pub use disk::{EntryKind, Listing, Survey, list, read, survey};
+pub use disk::{EntryKind, Listing, Survey, digest, is_failure, list, read, survey};
 pub use files::{FileInput, FolderInput, Inputs, Readers};
 pub use inspect::{LoadGraph, native_rules};
 pub use loading::{Call, Configurable, Data, Package, Part, Rule};

@@ -42,6 +42,11 @@ pub(crate) fn find(repo_name: &str) -> Option<&'static str> {
     root(name)?.path().to_str()
 }
 
+/// The names other than its own that a prelude answers to.
+pub(crate) fn older_names(prelude: &str) -> impl Iterator<Item = &'static str> {
+    OLDER_NAMES.iter().filter(move |(_, name)| *name == prelude).map(|(older, _)| *older)
+}
+
 /// The files of a prelude. Their paths begin with `<prelude>/`.
 pub(crate) fn root(prelude: &str) -> Option<&'static Dir<'static>> {
     PRELUDES.dirs().find(|dir| dir.path().as_os_str() == prelude)

@@ -14,6 +14,7 @@ pub use crate::analysis::{Borders, Slice};
 use crate::bazelrc::{Bazelrc, Flag};
 use crate::files::{Files, Inputs, Readers};
 use crate::loading::{Loader, Package};
+use crate::redaction::Redaction;
 use crate::repos::Repositories;
 use crate::{Mappings, Options, Problem, analysis};
 
@@ -32,6 +33,7 @@ pub struct Workspace {
     pub(crate) loader: Loader,
     /// False while MODULE.bazel and WORKSPACE are being read.
     pub(crate) is_open: bool,
+    redaction: Redaction,
     threads: &'static rayon::ThreadPool,
     /// What the last analysis has found.
     borders: Mutex<Option<Borders>>,
@@ -48,12 +50,14 @@ impl Workspace {
         let threads = threads().map_err(|error| vec![error])?;
         threads.spawn(crate::loading::prepare);
         let files = Files::default();
-        let bazelrc = Bazelrc::read(&options.root, &|path| files.read(path).ok())
-            .map_err(|error| vec![error])?;
+        let redaction = Redaction::new(&options.root);
+        let bazelrc = Bazelrc::read(&options.root, &|path| files.read(path).ok());
+        let bazelrc = files.failure().map_or(bazelrc, Err);
+        let bazelrc = bazelrc.map_err(|error| vec![redaction.diagnostic(error)])?;
         let version = files.read(&options.root.join(".bazelversion")).unwrap_or_default();
-        let defaults = bazelrc.defaults().unwrap_or_default().into_iter();
         let mut workspace = Self {
-            common_flags: defaults.filter(|it| it.when.is_always()).map(|it| it.value).collect(),
+            common_flags: common_flags(&bazelrc),
+            redaction,
             runaway: OnceLock::new(),
             is_open: false,
             bazel_version: major_version(&String::from_utf8_lossy(&version))
@@ -61,7 +65,7 @@ impl Workspace {
             threads,
             borders: Mutex::default(),
             project_gaps: Mutex::default(),
-            warnings: Mutex::new(bazelrc.warnings().into_iter().collect()),
+            warnings: Mutex::default(),
             options,
             files,
             bazelrc,
@@ -69,9 +73,12 @@ impl Workspace {
             loader: Loader::default(),
             exclusive: ReentrantMutex::new(()),
         };
-        workspace
-            .run(|| workspace.repositories.read_root(&workspace))
-            .map_err(|error| vec![error])?;
+        let result = workspace.run(|| workspace.repositories.read_root(&workspace));
+        workspace.redaction.add_passwords(workspace.repositories.passwords());
+        workspace.conclude(result).map_err(|error| vec![error])?;
+        workspace.bazelrc.add_aliases(workspace.repositories.flag_aliases(&workspace));
+        workspace.common_flags = common_flags(&workspace.bazelrc);
+        workspace.warnings.get_mut().extend(workspace.bazelrc.warnings());
         workspace.is_open = true;
         let resolve =
             |name: &str| workspace.repositories.resolve(&Repo::MAIN, RepoName::Apparent(name));
@@ -86,11 +93,21 @@ impl Workspace {
 
     /// With a slice, the result has a fingerprint of what other packages can see of its changed ones.
     pub fn analyze_slice(&self, slice: Option<&Slice>) -> Result<(Project, u64), Vec<Diagnostic>> {
-        let result = self.run(|| analysis::analyze(self, slice));
-        if let Some(error) = self.runaway.get() {
-            return Err(vec![error.clone()]);
-        }
-        let (project, borders, face) = result?;
+        let result = self.run(|| {
+            let (mut project, borders, face) = analysis::analyze(self, slice)?;
+            match self.pin_gaps(&project) {
+                Ok(gaps) => project.gaps.extend(gaps),
+                Err(Problem::Gap(gap)) => project.gaps.push(gap),
+                Err(Problem::Error(error)) => return Err(vec![error]),
+            }
+            Ok((project, borders, face))
+        });
+        let fatal = self.files.failure().or_else(|| self.runaway.get().cloned());
+        let result = fatal.map_or(result, |error| Err(vec![error]));
+        let redact = |error| self.redaction.diagnostic(error);
+        let (mut project, borders, face) =
+            result.map_err(|errors| Vec::from_iter(errors.into_iter().map(redact)))?;
+        self.redaction.project(&mut project);
         *self.borders.lock() = borders;
         Ok((project, face))
     }
@@ -102,17 +119,32 @@ impl Workspace {
 
     /// What a Bazel command line sets, on this machine's operating system.
     pub fn configuration(&self, flags: &[String]) -> Result<Configuration, Diagnostic> {
-        self.run(|| analysis::configuration(self, flags))
+        self.conclude(self.run(|| analysis::configuration(self, flags)))
     }
 
     /// The rules of a package, as its BUILD file declares them.
     pub fn package(&self, id: &PackageId) -> Result<Arc<Package>, Problem> {
-        self.run(|| self.load_package(id))
+        self.conclude_loading(self.run(|| self.load_package(id)))
     }
 
     /// The packages that have targets matching `pattern`, sorted.
     pub fn packages_of(&self, pattern: &crate::Pattern) -> Result<Vec<PackageId>, Problem> {
-        self.run(|| crate::loading::packages_of(self, pattern))
+        self.conclude_loading(self.run(|| crate::loading::packages_of(self, pattern)))
+    }
+
+    /// Lets a result out, unless a read has failed on the way to it.
+    fn conclude<T>(&self, result: Result<T, Diagnostic>) -> Result<T, Diagnostic> {
+        self.files.failure().map_or(result, Err).map_err(|error| self.redaction.diagnostic(error))
+    }
+
+    fn conclude_loading<T>(&self, result: Result<T, Problem>) -> Result<T, Problem> {
+        self.conclude(Ok(()))?;
+        result.map_err(|problem| self.redaction.problem(problem))
+    }
+
+    /// `problem` as it may be shown and committed.
+    pub(crate) fn redacted(&self, problem: Problem) -> Problem {
+        self.redaction.problem(problem)
     }
 
     /// The label that `text` means in a file of `package`.
@@ -133,7 +165,7 @@ impl Workspace {
     }
 
     pub fn warnings(&self) -> Vec<Diagnostic> {
-        self.warnings.lock().iter().cloned().collect()
+        self.warnings.lock().iter().map(|it| self.redaction.diagnostic(it.clone())).collect()
     }
 
     pub fn mappings(&self) -> &Mappings {
@@ -154,12 +186,12 @@ impl Workspace {
     }
 
     /// Records a gap that belongs to the whole project. It fails `--strict` and blocks no target.
-    pub(crate) fn add_project_gap(&self, gap: Arc<Gap>) {
+    pub fn add_project_gap(&self, gap: Arc<Gap>) {
         self.project_gaps.lock().insert(gap);
     }
 
     /// The project's gaps so far, without those that `unbazel.toml` accepts.
-    pub(crate) fn project_gaps(&self) -> Vec<Arc<Gap>> {
+    pub fn project_gaps(&self) -> Vec<Arc<Gap>> {
         let is_open = |gap: &&Arc<Gap>| !self.mappings().is_chosen(&gap.subject);
         self.project_gaps.lock().iter().filter(is_open).cloned().collect()
     }
@@ -195,6 +227,11 @@ impl Workspace {
     pub(crate) fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.threads.install(work)
     }
+}
+
+fn common_flags(bazelrc: &Bazelrc) -> Vec<Flag> {
+    let defaults = bazelrc.defaults().unwrap_or_default().into_iter();
+    defaults.filter(|it| it.when.is_always()).map(|it| it.value).collect()
 }
 
 /// The threads that all workspaces share, whose stacks are large enough for Starlark.

@@ -2,20 +2,24 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::thread;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use percent_encoding::percent_decode_str;
 use tempfile::NamedTempFile;
 
 use crate::digest::Algorithm;
 use crate::http::{self, Failure, FailureKind};
 use crate::{Digest, Error, Folder, Netrc, Proxies};
+use crate::{file_name, is_fault, local_path, public_address, without_secrets};
 
 const ATTEMPTS: u32 = 4;
-const MAX_READ: usize = 64 << 20;
+/// The limit of a file that is read into memory.
+const MAX_READ: u64 = 64 << 20;
+
+/// A server's failure is an answer to pass over or to try again. Any other failure is the `Error`.
+type Attempt<T> = Result<Result<T, Failure>, Error>;
 
 #[derive(Clone)]
 pub struct Downloader {
@@ -29,6 +33,8 @@ pub struct Downloader {
     pub netrc: Netrc,
     /// The pause before the second attempt. Each later one is twice as long.
     pub pause: Duration,
+    /// The most bytes that a server may send for one file, since it might never stop.
+    pub limit: u64,
 }
 
 #[derive(Clone, Default)]
@@ -48,19 +54,6 @@ pub struct Download {
     pub sha256: Digest,
 }
 
-/// The last segment of an address, without its query.
-pub fn file_name(url: &str) -> &str {
-    let path = url.split(['?', '#']).next().unwrap_or(url);
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-/// The path of a `file://` address.
-fn local_path(url: &str) -> Option<Utf8PathBuf> {
-    let rest = url.strip_prefix("file:")?;
-    let path = rest.strip_prefix("//").map_or(rest, |rest| rest.trim_start_matches("localhost"));
-    Some(percent_decode_str(path).decode_utf8_lossy().as_ref().into())
-}
-
 fn digest_of(path: &Utf8Path, algorithm: Algorithm) -> Result<Digest, Error> {
     File::open(path).and_then(|file| algorithm.digest(file)).map_err(Error::io("read", path))
 }
@@ -75,6 +68,7 @@ impl Downloader {
             proxies: Proxies::default(),
             netrc: Netrc::default(),
             pause: Duration::from_millis(200),
+            limit: 4 << 30,
         }
     }
 
@@ -85,36 +79,46 @@ impl Downloader {
             |url: &&String| ["http://", "https://", "file:"].iter().any(|s| url.starts_with(s));
         let urls: Vec<&String> = request.urls.iter().filter(known).collect();
         if urls.is_empty() {
-            return Err(Error::Invalid(format!(
-                "there is no http, https or file address among [{}]",
-                request.urls.join(", ")
-            )));
+            let urls = without_secrets(&request.urls.join(", "));
+            let message = format!("there is no http, https or file address among [{urls}]");
+            return Err(Error::Invalid(message));
         }
         // Without a checksum, only the server knows what the address means today.
         if request.digest.is_some() {
-            if let Some(download) = self.cached(request) {
+            // A local file is looked at again, so that the cache cannot hide a change to it.
+            let is_local = local_path(urls[0]).is_some_and(|path| path.is_file());
+            if !is_local && let Some(download) = self.cached(request)? {
                 return Ok(download);
             }
             for path in self.distdirs.iter().flat_map(|d| urls.iter().map(|u| d.join(file_name(u))))
             {
-                if let Ok(staged) = self.stage(|sink| copy(&path, sink))?
-                    && let Ok(download) = self.keep(staged, request, path.as_str())
-                {
-                    return Ok(download);
+                let staged = self.stage(|sink| self.copy(&path, sink, u64::MAX))?;
+                match staged.map(|staged| self.keep(staged, request, path.as_str())) {
+                    Err(_) | Ok(Err(Error::Mismatch { .. })) => {}
+                    Ok(kept) => return kept,
                 }
             }
         }
-        let (mut attempts, mut mismatch) = (Vec::new(), None);
+        let (mut attempts, mut mismatch, mut is_missing) = (Vec::new(), None, true);
         for url in urls {
-            match self.fetch(request, url)?.map(|staged| self.keep(staged, request, url)) {
+            let transfer = |sink: &mut File| self.transfer(request, url, sink, self.limit);
+            let staged = self.retried(|| self.stage(transfer))?;
+            match staged.map(|staged| self.keep(staged, request, url)) {
                 Ok(Err(error @ Error::Mismatch { .. })) => mismatch = mismatch.or(Some(error)),
                 Ok(kept) => return kept,
-                Err(failure) => attempts.push(format!("{url}: {}", failure.reason)),
+                Err(failure) => {
+                    is_missing &= failure.kind == FailureKind::NotFound;
+                    attempts.push(format!("{}: {}", public_address(url), failure.reason));
+                }
             }
         }
         match mismatch {
             Some(error) => Err(error),
-            None => self.cached(request).ok_or(Error::Unreachable { attempts }),
+            // The cache stands in for a server that gives no answer, not for one that says no.
+            None if is_missing && request.digest.is_none() => {
+                Err(Error::unreachable(attempts, is_missing))
+            }
+            None => self.cached(request)?.ok_or_else(|| Error::unreachable(attempts, is_missing)),
         }
     }
 
@@ -122,32 +126,79 @@ impl Downloader {
     /// is no such file.
     pub fn read(&self, url: &str) -> Result<Option<Vec<u8>>, Error> {
         let attempt = || {
-            let mut sink = Capped(Vec::new());
-            Ok(self.transfer(&Request::default(), url, &mut sink).map(|()| sink.0))
+            let mut bytes = Vec::new();
+            Ok(self.transfer(&Request::default(), url, &mut bytes, MAX_READ)?.map(|()| bytes))
         };
         match self.retried(attempt)? {
             Ok(bytes) => Ok(Some(bytes)),
             Err(Failure { kind: FailureKind::NotFound, .. }) => Ok(None),
-            Err(failure) => Err(Error::Unreachable { attempts: vec![failure.reason] }),
+            Err(failure) => Err(Error::unreachable(vec![failure.reason], false)),
         }
     }
 
-    fn fetch(&self, request: &Request, url: &str) -> Result<Result<NamedTempFile, Failure>, Error> {
-        self.retried(|| self.stage(|sink| self.transfer(request, url, sink)))
-    }
-
-    fn transfer(&self, request: &Request, url: &str, sink: &mut impl Write) -> Result<(), Failure> {
-        match local_path(url) {
-            Some(path) => copy(&path, sink),
-            None if self.offline => Err(Failure::permanent("not tried, because of --offline")),
-            None => http::get(self, request, url, sink),
-        }
-    }
-
-    fn retried<T>(
+    fn transfer(
         &self,
-        attempt: impl Fn() -> Result<Result<T, Failure>, Error>,
-    ) -> Result<Result<T, Failure>, Error> {
+        request: &Request,
+        url: &str,
+        sink: &mut impl Write,
+        limit: u64,
+    ) -> Attempt<()> {
+        if let Some(path) = local_path(url) {
+            return self.copy(&path, sink, limit);
+        }
+        if self.offline {
+            return Ok(Err(Failure::permanent("not tried, because of --offline")));
+        }
+        let (body, length) = match http::get(self, request, url) {
+            Ok(answer) => answer,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        Ok(self.pour(url, body, length, sink, limit)?.map_err(|error| Failure {
+            reason: format!("the download broke off: {error}"),
+            kind: FailureKind::Transient,
+        }))
+    }
+
+    fn copy(&self, path: &Utf8Path, sink: &mut impl Write, limit: u64) -> Attempt<()> {
+        let found = match path.metadata() {
+            Err(error) if is_fault(&error) => return Err(Error::io("read", path)(error)),
+            // A device or a pipe might never end.
+            Ok(found) if found.is_file() => found,
+            _ => {
+                let reason = "there is no such file".to_owned();
+                return Ok(Err(Failure { reason, kind: FailureKind::NotFound }));
+            }
+        };
+        let file = File::open(path).map_err(Error::io("read", path))?;
+        let poured = self.pour(path.as_str(), file, Some(found.len()), sink, limit)?;
+        poured.map(Ok).map_err(Error::io("read", path))
+    }
+
+    /// Copies `source`, whose stated `length` may be wrong. Unlike `io::copy`, this tells a failure
+    /// to read, which is the inner error, from a failure to write.
+    fn pour(
+        &self,
+        url: &str,
+        mut source: impl Read,
+        length: Option<u64>,
+        sink: &mut impl Write,
+        limit: u64,
+    ) -> Result<io::Result<()>, Error> {
+        let (mut buffer, mut total) = (vec![0; 1 << 16], 0);
+        while total.max(length.unwrap_or(0)) <= limit {
+            let count = match source.read(&mut buffer) {
+                Ok(0) => return Ok(Ok(())),
+                Ok(count) => count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Err(error) => return Ok(Err(error)),
+            };
+            sink.write_all(&buffer[..count]).map_err(Error::io("write in", &self.cache))?;
+            total += count as u64;
+        }
+        Err(Error::TooLong { url: public_address(url), limit })
+    }
+
+    fn retried<T>(&self, attempt: impl Fn() -> Attempt<T>) -> Attempt<T> {
         for retry in 0..ATTEMPTS - 1 {
             match attempt()? {
                 Err(Failure { kind: FailureKind::Transient, .. }) => {
@@ -160,14 +211,11 @@ impl Downloader {
     }
 
     /// Fills a temporary file in the cache.
-    fn stage(
-        &self,
-        fill: impl FnOnce(&mut File) -> Result<(), Failure>,
-    ) -> Result<Result<NamedTempFile, Failure>, Error> {
+    fn stage(&self, fill: impl FnOnce(&mut File) -> Attempt<()>) -> Attempt<NamedTempFile> {
         let mut staged = fs::create_dir_all(&self.cache)
             .and_then(|()| NamedTempFile::new_in(&self.cache))
             .map_err(Error::io("write in", &self.cache))?;
-        Ok(fill(staged.as_file_mut()).map(|()| staged))
+        Ok(fill(staged.as_file_mut())?.map(|()| staged))
     }
 
     /// Checks a staged file and moves it to its place.
@@ -184,7 +232,7 @@ impl Downloader {
             };
             if actual != *expected {
                 let (expected, actual) = (expected.to_string(), actual.to_string());
-                return Err(Error::Mismatch { url: url.to_owned(), expected, actual });
+                return Err(Error::Mismatch { url: public_address(url), expected, actual });
             }
         }
         let path = self.path(&sha256);
@@ -197,16 +245,20 @@ impl Downloader {
     }
 
     /// A damaged copy counts as none.
-    fn cached(&self, request: &Request) -> Option<Download> {
+    fn cached(&self, request: &Request) -> Result<Option<Download>, Error> {
         let sha256 = match self.alias(request) {
-            Some(alias) if !alias.is_file() => return None,
-            Some(alias) => Digest::from_sha256(&fs::read_to_string(alias).ok()?).ok()?,
-            None => request.digest.clone()?,
+            Some(alias) if !alias.is_file() => None,
+            Some(alias) => {
+                let hex = fs::read(&alias).map_err(Error::io("read", &alias))?;
+                Digest::from_sha256(&String::from_utf8_lossy(&hex)).ok()
+            }
+            None => request.digest.clone(),
         };
+        let Some(sha256) = sha256 else { return Ok(None) };
         let path = self.path(&sha256);
         let expected = request.digest.as_ref().unwrap_or(&sha256);
-        let intact = path.is_file() && digest_of(&path, expected.algorithm).ok()? == *expected;
-        intact.then_some(Download { path, sha256 })
+        let intact = path.is_file() && digest_of(&path, expected.algorithm)? == *expected;
+        Ok(intact.then_some(Download { path, sha256 }))
     }
 
     fn path(&self, digest: &Digest) -> Utf8PathBuf {
@@ -223,32 +275,4 @@ impl Downloader {
             }
         }
     }
-}
-
-/// Keeps at most [`MAX_READ`] bytes, since a server might never stop.
-struct Capped(Vec<u8>);
-
-impl Write for Capped {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.0.len() + bytes.len() > MAX_READ {
-            return Err(io::Error::other(format!("it is longer than {} MiB", MAX_READ >> 20)));
-        }
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-fn copy(path: &Utf8Path, sink: &mut impl Write) -> Result<(), Failure> {
-    // A device or a pipe might never end.
-    if !path.is_file() {
-        return Err(Failure {
-            kind: FailureKind::NotFound,
-            ..Failure::permanent("there is no such file")
-        });
-    }
-    let copied = File::open(path).and_then(|mut file| io::copy(&mut file, sink));
-    copied.map(drop).map_err(Failure::permanent)
 }

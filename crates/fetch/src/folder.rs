@@ -5,7 +5,7 @@ use std::io::{self, Read};
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
-use crate::Error;
+use crate::{Error, is_fault};
 
 /// Paths are relative and slash-separated. One that climbs out, by `..` or through a link, is
 /// refused; a link at the path itself is replaced, never followed.
@@ -57,6 +57,10 @@ impl Folder {
     /// Makes room for a new file or link.
     fn vacate(&self, path: &str) -> Result<Utf8PathBuf, Error> {
         let place = self.locate(path)?;
+        if place.is_dir() && !place.is_symlink() {
+            // Some systems would report this as a missing permission.
+            return Err(Error::io("write", path.as_ref())(io::ErrorKind::IsADirectory.into()));
+        }
         match fs::remove_file(&place) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 fs::create_dir_all(place.parent().unwrap_or(&self.root))
@@ -110,7 +114,10 @@ impl Folder {
     /// Removes a file, a link or a whole folder. Says whether there was one.
     pub fn delete(&self, path: &str) -> Result<bool, Error> {
         let place = self.locate(path)?;
-        let Ok(metadata) = place.symlink_metadata() else { return Ok(false) };
+        let metadata = match place.symlink_metadata() {
+            Err(error) if !is_fault(&error) => return Ok(false),
+            found => found.map_err(Error::io("delete", path.as_ref()))?,
+        };
         let removed =
             if metadata.is_dir() { fs::remove_dir_all(place) } else { fs::remove_file(place) };
         removed.map(|()| true).map_err(Error::io("delete", path.as_ref()))

@@ -3,12 +3,13 @@
 //! Redirects are followed here and not by the client, since each host has its own proxy and login.
 
 use std::env;
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::time::Duration;
 
 use ureq::http::Uri;
 use ureq::{Agent, Proxy};
 
+use crate::address::take_login;
 use crate::{Downloader, Login, Request};
 
 const MAX_REDIRECTS: usize = 20;
@@ -80,13 +81,15 @@ impl From<ureq::Error> for Failure {
     }
 }
 
+/// Returns the body of the answer, and its length if the server states that.
 pub(crate) fn get(
     downloader: &Downloader,
     request: &Request,
     url: &str,
-    sink: &mut impl Write,
-) -> Result<(), Failure> {
-    let first: Uri = url.parse().map_err(Failure::permanent)?;
+) -> Result<(impl Read + use<>, Option<u64>), Failure> {
+    let (address, login) = take_login(url);
+    let first: Uri = address.parse().map_err(Failure::permanent)?;
+    let given = request.authorization.get(url).cloned().or_else(|| Some(login?.basic()));
     let mut uri = first.clone();
     for _ in 0..=MAX_REDIRECTS {
         let proxy = downloader.proxies.for_uri(&uri).map(Proxy::new).transpose()?;
@@ -101,26 +104,26 @@ pub(crate) fn get(
             .build()
             .into();
         let mut call = agent.get(&uri);
-        for (name, value) in &request.headers {
+        // What was meant for one server is never shown to another.
+        let is_first = is_same_server(&first, &uri);
+        let headers = if is_first { request.headers.as_slice() } else { &[] };
+        for (name, value) in headers {
             call = call.header(name, value);
         }
-        // What was meant for one server is never shown to another.
-        let same_server = uri.scheme() == first.scheme() && uri.authority() == first.authority();
-        let given = request.authorization.get(url).filter(|_| same_server).cloned();
-        let from_netrc = || downloader.netrc.login(uri.host()?).map(Login::basic);
-        if let Some(authorization) = given.or_else(from_netrc) {
+        let (netrc, host) = (&downloader.netrc, uri.host().unwrap_or_default());
+        let authorization = if is_first {
+            given.clone().or_else(|| netrc.login(host).map(Login::basic))
+        } else {
+            netrc.find(Some(host)).filter(|_| uri.host() != first.host()).map(Login::basic)
+        };
+        if let Some(authorization) = authorization {
             call = call.header("Authorization", authorization);
         }
-        let mut response = call.call()?;
+        let response = call.call()?;
         let status = response.status();
         if status.is_success() {
-            return match io::copy(&mut response.body_mut().as_reader(), sink) {
-                Ok(_) => Ok(()),
-                Err(error) => Err(Failure {
-                    reason: format!("the download broke off: {error}"),
-                    kind: FailureKind::Transient,
-                }),
-            };
+            let length = response.body().content_length();
+            return Ok((response.into_body().into_reader(), length));
         }
         let location = response.headers().get("Location").and_then(|value| value.to_str().ok());
         let Some(location) = location.filter(|_| status.is_redirection()) else {
@@ -139,6 +142,12 @@ pub(crate) fn get(
         uri = next;
     }
     Err(Failure::permanent("too many redirects"))
+}
+
+/// Whether `next` is the server of `first`, or the same host under HTTPS in place of HTTP.
+fn is_same_server(first: &Uri, next: &Uri) -> bool {
+    let is_upgrade = next.scheme_str() == Some("https") && next.port().is_none();
+    first.authority() == next.authority() && (first.scheme() == next.scheme() || is_upgrade)
 }
 
 /// The address that a `Location` header means.

@@ -3,6 +3,7 @@
 //! Nothing here knows about targets or Starlark, and nothing writes outside the [`Folder`] or the
 //! cache that it is given.
 
+mod address;
 mod archive;
 mod digest;
 mod download;
@@ -14,13 +15,14 @@ mod lock;
 mod netrc;
 mod patch;
 
+pub use address::{file_name, host, local_path, public_address, without_secrets};
 pub use archive::{Extraction, Format};
 pub use digest::Digest;
-pub use download::{Download, Downloader, Request, file_name};
-pub use error::Error;
+pub use download::{Download, Downloader, Request};
+pub use error::{Error, is_fault};
 pub use folder::{Folder, is_executable};
-pub use git::{Checkout, Revision};
+pub use git::{Checkout, Revision, Submodules};
 pub use http::Proxies;
 pub use lock::CacheLock;
 pub use netrc::{Login, Netrc};
-pub use patch::{Patched, apply_patch, apply_patch_to};
+pub use patch::{Patched, apply_patch, apply_patch_to, patched_files};

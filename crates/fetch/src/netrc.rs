@@ -1,9 +1,12 @@
 //! Logins from a `.netrc` file.
 
+use std::path::PathBuf;
 use std::{env, fs};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+
+use crate::Error;
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Login {
@@ -26,11 +29,12 @@ pub struct Netrc {
 
 impl Netrc {
     /// The file that `NETRC` names, or else `~/.netrc`. Empty if there is none.
-    pub fn of_user() -> Self {
-        let path = env::var_os("NETRC").map(Into::into);
+    pub fn of_user() -> Result<Self, Error> {
+        let path = env::var_os("NETRC").map(PathBuf::from);
         let path = path.or_else(|| Some(env::home_dir()?.join(".netrc")));
-        let bytes = path.and_then(|path| fs::read(path).ok()).unwrap_or_default();
-        Self::parse(&String::from_utf8_lossy(&bytes))
+        let Some(path) = path.filter(|path| path.is_file()) else { return Ok(Self::default()) };
+        let bytes = fs::read(path).map_err(Error::io("read", "your .netrc file".into()))?;
+        Ok(Self::parse(&String::from_utf8_lossy(&bytes)))
     }
 
     pub fn parse(text: &str) -> Self {
@@ -58,9 +62,17 @@ impl Netrc {
         Self { entries }
     }
 
+    /// The login of `host`, or else the default one.
     pub fn login(&self, host: &str) -> Option<&Login> {
-        let find =
-            |host: Option<&str>| self.entries.iter().find(|entry| entry.0.as_deref() == host);
-        find(Some(host)).or_else(|| find(None)).map(|(_, login)| login)
+        self.find(Some(host)).or_else(|| self.find(None))
+    }
+
+    /// The entry that names `host`. With `None`, the default entry.
+    pub(crate) fn find(&self, host: Option<&str>) -> Option<&Login> {
+        self.entries.iter().find(|entry| entry.0.as_deref() == host).map(|(_, login)| login)
+    }
+
+    pub fn passwords(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|(_, login)| login.password.as_str())
     }
 }

@@ -29,6 +29,6 @@ pub use destination::{OWNER_NOTE, Outside, owner_note};
 pub use disk::{cache_folder, make_cache_folder, write_atomically};
 pub use eject::{eject, eject_packages};
 pub use lock::Lock;
-pub use manifest::{RECORDS, STATE_FOLDER, owned_files, written_files};
+pub use manifest::{RECORDS, STATE_FOLDER, written_files};
 pub use plan::{Choices, Output, Plan, foreign_files, generated_text, plan, plan_revision};
 pub use text::{digest, normalized, unified_diff};

@@ -201,11 +201,6 @@ fn add_lines<T: Send>(
     text.par_extend(pieces);
 }
 
-/// The [`written_files`] of a workspace whose manifest is known to be sound.
-pub fn owned_files(workspace: &Utf8Path) -> BTreeSet<RelPath> {
-    written_files(workspace).unwrap_or_default()
-}
-
 /// The files that we wrote or staged, which a `glob` must not see.
 pub fn written_files(workspace: &Utf8Path) -> Result<BTreeSet<RelPath>, Diagnostic> {
     let (manifest, journal) = Manifest::read(workspace)?;

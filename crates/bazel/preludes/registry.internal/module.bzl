@@ -3,12 +3,11 @@
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "patch")
 
 def _put(ctx, name, path):
-    """Copies a file of the registry. Unless it is binary, the generated build needs no registry."""
+    """Copies a file of the registry. So the generated build needs no registry."""
     if name in ctx.attr.texts:
-        ctx.file(path, ctx.attr.texts[name])
+        ctx.file(path, ctx.attr.texts[name], legacy_utf8 = False)
     else:
-        url, integrity = ctx.attr.downloads[name]
-        ctx.download(url, path, integrity = integrity, executable = True)
+        ctx._write_base64(path, ctx.attr.binaries[name])
 
 def _registry_module(ctx):
     if ctx.attr.remote:
@@ -35,14 +34,14 @@ def _registry_module(ctx):
         _put(ctx, "patches/" + name, file)
         ctx.patch(file, ctx.attr.registry_patch_strip)
         ctx.delete(file)
-    ctx.file("MODULE.bazel", ctx.attr.module_file)
+    ctx.file("MODULE.bazel", ctx.attr.module_file, legacy_utf8 = False)
     patch(ctx)
 
 registry_module = repository_rule(
     implementation = _registry_module,
     attrs = {
+        "binaries": attr.string_dict(),
         "commit": attr.string(),
-        "downloads": attr.string_list_dict(),
         "init_submodules": attr.bool(),
         "integrity": attr.string(),
         "module_file": attr.string(),

@@ -27,6 +27,20 @@ pub(super) fn read(root: &Utf8Path, read: Read) -> Result<Sections, Diagnostic> 
     Ok(reader.sections)
 }
 
+impl super::Bazelrc {
+    /// Adds the names that MODULE.bazel gives flags. Those of the rc files come later, and win.
+    pub fn add_aliases(&mut self, aliases: Vec<(String, String, Span)>) {
+        let word = |(name, label, span)| Word {
+            text: format!("--flag_alias={name}={label}"),
+            span: Some(span),
+        };
+        if !aliases.is_empty() {
+            let first = self.sections.entry(super::COMMANDS[0].to_owned()).or_default();
+            first.splice(..0, aliases.into_iter().map(word));
+        }
+    }
+}
+
 struct Reader<'a> {
     root: &'a Utf8Path,
     read: Read<'a>,
@@ -80,9 +94,13 @@ impl Reader<'_> {
         let path = word.text.strip_prefix("%workspace%/").unwrap_or(&word.text);
         let inside = RelPath::new(path);
         // One person's or one machine's settings would make the output differ from everyone else's.
+        // Bazel does not run without a required file, so that one is the same for all.
         let personal = match &inside {
-            Some(path) => git::ignores(self.root, path, self.read),
-            None => !required && Utf8Path::new(path).is_absolute(),
+            _ if required => false,
+            Some(path) => git::is_personal(self.root, path, self.read).ok_or_else(|| {
+                error(word, format!("cannot tell whether git tracks {path}: its index is damaged"))
+            })?,
+            None => Utf8Path::new(path).is_absolute(),
         };
         if personal {
             return Ok(());

@@ -1,4 +1,6 @@
-//! Tells whether git ignores a file, without running git.
+//! Tells whether a file is one person's own, without running git.
+
+mod index;
 
 use camino::Utf8Path;
 use glob::{MatchOptions, Pattern};
@@ -6,8 +8,16 @@ use unbazel_ir::RelPath;
 
 use super::file::Read;
 
+/// Whether git ignores `file` and does not track it. `None` if git's index is damaged.
+pub(super) fn is_personal(root: &Utf8Path, file: &RelPath, read: Read) -> Option<bool> {
+    if !ignores(root, file, read) || read(&root.join(file.as_str())).is_none() {
+        return Some(false);
+    }
+    index::tracks(root, file, read).map(|is_tracked| !is_tracked)
+}
+
 /// Only the workspace's own `.gitignore` files count, since they are the same for everyone.
-pub(super) fn ignores(root: &Utf8Path, file: &RelPath, read: Read) -> bool {
+fn ignores(root: &Utf8Path, file: &RelPath, read: Read) -> bool {
     // Nothing can bring back a file whose folder is ignored.
     let mut paths = std::iter::successors(Some(file.clone()), RelPath::parent);
     paths.any(|path| {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::{bail, ensure};
-use unbazel_ir::{FastSet, RelPath};
+use unbazel_ir::{FastSet, PackageId, RelPath, Subject};
 
 use super::RepoFiles;
-use crate::Workspace;
 use crate::disk::EntryKind;
+use crate::{Problem, Workspace};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Want {
@@ -49,6 +49,12 @@ impl Globber<'_> {
             }
             let segments = split(pattern)?;
             found.retain(|path| !matches_path(&segments, &path.split('/').collect::<Vec<_>>()));
+        }
+        if let Some(name) = found.iter().find(|it| self.files.is_misspelt(&self.package.child(it)))
+        {
+            let package = PackageId { repo: self.files.repo.clone(), path: self.package.clone() };
+            let reason = format!("a glob meets {name}, whose name is not UTF-8");
+            return Err(Problem::gap(Subject::Package(package), reason).raise());
         }
         ensure!(
             allow_empty || !found.is_empty(),
@@ -92,6 +98,10 @@ impl Globber<'_> {
                 found.extend(path.below(self.package).map(str::to_owned));
             }
             if is_folder && !is_package && !rest.is_empty() {
+                if self.files.is_misspelt(&path) {
+                    // It cannot be entered, and `glob` reports it unless it is excluded.
+                    found.extend(path.below(self.package).map(str::to_owned));
+                }
                 if kind == EntryKind::FolderLink
                     && rest.contains(&"**")
                     && self.files.is_loop(&path)

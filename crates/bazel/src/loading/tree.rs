@@ -1,5 +1,7 @@
 //! A repository's files as Bazel sees them: without what is ignored, and without our own output.
 
+mod build_folders;
+
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -11,12 +13,10 @@ use crate::repos::{RepoFile, Tree};
 use crate::{Problem, Workspace, preludes};
 
 const BUILD_FILES: [&str; 2] = ["BUILD.bazel", "BUILD"];
-/// Files by which CMake's and Cargo's build trees can be told.
-const BUILD_TREE_MARKS: [&str; 2] = ["CMakeCache.txt", ".rustc_info.json"];
 
 /// Whether a file of this name decides if its folder is a package, or is seen at all.
 pub(crate) fn marks_folder(name: &str) -> bool {
-    BUILD_FILES.contains(&name) || BUILD_TREE_MARKS.contains(&name)
+    BUILD_FILES.contains(&name) || build_folders::is_mark(name)
 }
 
 pub(crate) struct RepoFiles {
@@ -148,9 +148,10 @@ impl RepoFiles {
 
     /// The name of the BUILD file that makes `folder` a package.
     pub fn build_file(&self, workspace: &Workspace, folder: &RelPath) -> Option<&'static str> {
-        let listing = self
-            .survey(workspace, folder)
-            .filter(|_| !self.is_ignored(folder) && !self.deleted.contains(folder))?;
+        if self.is_ignored(folder) || self.deleted.contains(folder) {
+            return None;
+        }
+        let listing = self.survey(workspace, folder)?;
         BUILD_FILES.into_iter().find(|name| listing.get(*name) == Some(&EntryKind::File))
     }
 
@@ -188,19 +189,21 @@ impl RepoFiles {
         if kind == EntryKind::File {
             return !workspace.repositories.is_local_overlay(&self.repo, path);
         }
-        let is_convenience_link =
-            kind == EntryKind::FolderLink && path.starts_with("bazel-") && !path.contains('/');
-        let is_build_tree = || {
-            let has_mark =
-                |it: Arc<Listing>| BUILD_TREE_MARKS.iter().any(|mark| it.contains_key(*mark));
-            self.survey(workspace, path).is_some_and(has_mark)
-                && self.build_file(workspace, path).is_none()
-        };
-        !(matches!(path.file_name(), ".git" | ".unbazel")
-            || is_convenience_link
+        // The cache of any workspace is ours, but its other records may be somebody's test data.
+        let is_ours =
+            path.ends_with(".unbazel/cache") || (self.repo.is_main() && **path == *".unbazel");
+        !(path.file_name() == ".git"
+            || is_ours
+            || (kind == EntryKind::FolderLink && self.is_convenience_link(path))
             || self.is_ignored(path)
             || (self.repo.is_main() && workspace.repositories.is_other_repository(path))
-            || is_build_tree())
+            || self.is_build_folder(workspace, path))
+    }
+
+    /// Whether the listing has changed the name of `path`, because that is not UTF-8.
+    pub fn is_misspelt(&self, path: &RelPath) -> bool {
+        path.contains(char::REPLACEMENT_CHARACTER)
+            && self.disk_path(path).is_some_and(|place| !place.exists())
     }
 
     /// Whether following the link `path` would lead back to a folder on the way to it.

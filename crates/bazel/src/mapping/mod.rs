@@ -14,7 +14,7 @@ use unbazel_ir::{Diagnostic, External, Label, PackageId, RelPath, Repo, Span, Un
 pub use self::library::Library;
 pub(crate) use self::library::external_target;
 pub use self::system::{has_system_options, with_system_options};
-pub(crate) use self::well_known::{is_well_known, well_known};
+pub(crate) use self::well_known::{is_well_known, owners_of, well_known};
 use crate::pattern::{Pattern, Scope};
 
 /// What stands in for a label.
@@ -46,6 +46,10 @@ pub enum RepositoryChoice {
     Overlay,
     /// Its rule may look at this machine and run programs.
     Probe,
+    /// Its prelude or the installed library may be used, although the workspace changes it.
+    Substitute,
+    /// Its rule runs without any download, to show what it would do. No entry chooses this.
+    Trial,
 }
 
 /// The right-hand side of an entry, as written.
@@ -294,7 +298,10 @@ fn meaning(key: &str, value: MappedTo) -> Result<Meaning, Diagnostic> {
         ("source", Some(repo)) => Ok(Meaning::Repository(repo, RepositoryChoice::Source)),
         ("overlay", Some(repo)) => Ok(Meaning::Repository(repo, RepositoryChoice::Overlay)),
         ("probe", Some(repo)) => Ok(Meaning::Repository(repo, RepositoryChoice::Probe)),
-        (_, Some(_)) => Err(expected(&format!("\"source\", \"overlay\", \"probe\", {common}"))),
+        ("substitute", Some(repo)) => Ok(Meaning::Repository(repo, RepositoryChoice::Substitute)),
+        (_, Some(_)) => {
+            Err(expected(&format!("\"source\", \"substitute\", \"overlay\", \"probe\", {common}")))
+        }
         (_, None) => Err(expected(common)),
     }
 }
@@ -308,7 +315,7 @@ fn is_identifier(text: &str) -> bool {
 }
 
 fn is_keyword(word: &str) -> bool {
-    matches!(word, "drop" | "exclude" | "source" | "overlay" | "probe")
+    matches!(word, "drop" | "exclude" | "source" | "substitute" | "overlay" | "probe")
 }
 
 #[cfg(test)]

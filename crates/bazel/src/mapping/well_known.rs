@@ -16,6 +16,9 @@ struct Known {
     /// Other names of its module or repository.
     #[serde(default)]
     aliases: Vec<String>,
+    /// The accounts on GitHub and its like that publish it. Any other has a fork.
+    #[serde(default)]
+    owners: Vec<String>,
     /// The labels that the installed library calls by another name than their own.
     #[serde(default)]
     renamed: BTreeMap<String, String>,
@@ -39,6 +42,10 @@ fn find(repo_name: &str) -> Option<&'static Known> {
 
 pub(crate) fn is_well_known(module: &str) -> bool {
     find(module).is_some()
+}
+
+pub(crate) fn owners_of(repo_name: &str) -> &'static [String] {
+    find(repo_name).map_or(&[], |known| &known.owners)
 }
 
 /// The installed library that stands in for `label`.

@@ -34,7 +34,7 @@ pub(crate) fn library_names(name: &str) -> Option<&'static [&'static str]> {
 
 impl Workspace {
     /// The `NAME.rules` prelude of the library that `repo` is. Fetches nothing.
-    fn rules_of(&self, repo: &Repo) -> Option<&'static str> {
+    pub(crate) fn rules_of(&self, repo: &Repo) -> Option<&'static str> {
         let names = match repo.is_main() {
             true => library_names(&self.repositories.root().name?),
             false => library_names(repo.name()),
@@ -46,6 +46,7 @@ impl Workspace {
     pub(crate) fn replaced_file(&self, file: &Label) -> Option<String> {
         let prelude = self.rules_of(file.repo())?;
         super::root(prelude)?.get_file(format!("{prelude}/{}", file.path()))?;
+        self.note_replaced_file(file);
         Some(format!("@{prelude}//{}:{}", file.package.path, file.name))
     }
 

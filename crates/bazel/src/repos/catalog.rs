@@ -79,7 +79,11 @@ pub(super) struct Catalog {
     short_names: HashSet<String>,
     /// Why there may be repositories that we know nothing of.
     open: Option<String>,
-    choices: Mappings,
+    pub choices: Mappings,
+    /// The modules that `--override_module` names.
+    pub overridden_by_flag: HashSet<String>,
+    /// The rule sets that have a prelude, but are read from the source that the workspace names.
+    pub forks: HashSet<Repo>,
     bzlmod: bool,
 }
 
@@ -109,6 +113,9 @@ impl Catalog {
             bazel_version: workspace.bazel_version,
             separator: if plus || workspace.bazel_version >= 8 { '+' } else { '~' },
             choices: workspace.options.mappings.clone(),
+            overridden_by_flag: (workspace.repositories.flags().module_overrides.keys())
+                .cloned()
+                .collect(),
             bzlmod,
             ..Self::default()
         }
@@ -134,16 +141,27 @@ impl Catalog {
         repo
     }
 
-    /// The prelude that takes the place of whatever the workspace declares under this name.
+    /// The repository of the rule set with a prelude that has this name. A fork of the rule set is
+    /// the same repository with other files, so that a name means the same before it is fetched.
     pub fn prelude(&self, name: &str) -> Option<Repo> {
         let prelude = preludes::find(name)?;
         let wants_source = self.choices.repository(name) == Some(RepositoryChoice::Source);
         (!wants_source).then(|| Repo::named(prelude))
     }
 
+    /// The prelude that `repo` has, even if a fork is used in its place.
+    pub fn rule_set(&self, repo: &Repo) -> Option<&'static str> {
+        preludes::find(repo.canonical()).filter(|_| self.prelude(repo.canonical()).is_some())
+    }
+
     /// The prelude that `repo` is.
     pub fn prelude_of(&self, repo: &Repo) -> Option<&'static str> {
-        preludes::find(repo.canonical()).filter(|_| self.prelude(repo.canonical()).is_some())
+        self.rule_set(repo).filter(|_| !self.forks.contains(repo))
+    }
+
+    /// Whether an override makes us read the module of a rule set, although it has a prelude.
+    pub fn reads_overridden(&self, rule_set: &str) -> bool {
+        self.override_change(rule_set).is_some_and(|change| self.prefers_source(rule_set, change))
     }
 
     pub fn mapping(&self, repo: &Repo) -> &Mapping {

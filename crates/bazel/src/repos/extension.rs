@@ -9,6 +9,7 @@ use starlark::collections::SmallMap;
 use starlark::environment::GlobalsBuilder;
 use starlark::eval::Evaluator;
 use starlark::starlark_module;
+use starlark::values::none::NoneOr;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use unbazel_ir::{Diagnostic, Gap, Label, Repo, Span, Subject};
 
@@ -68,9 +69,14 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
             String,
             Value<'v>,
         >,
-        #[starlark(kwargs)] _others: Value<'v>,
+        #[starlark(require = named)] doc: Option<NoneOr<&str>>,
+        #[starlark(require = named)] environ: Option<Value<'v>>,
+        #[starlark(require = named)] os_dependent: Option<bool>,
+        #[starlark(require = named)] arch_dependent: Option<bool>,
+        #[starlark(require = named)] facts_version: Option<i32>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<Extension> {
+        let _ = (doc, environ, os_dependent, arch_dependent, facts_version);
         let class = |(name, class): (String, Value)| {
             let class = TagClass::from_value(class)
                 .with_context(|| format!("expected a tag_class, but got {}", class.get_type()))?;
@@ -82,8 +88,9 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
 
     fn tag_class<'v>(
         attrs: Option<Value<'v>>,
-        #[starlark(kwargs)] _doc: Value<'v>,
+        #[starlark(require = named)] doc: Option<NoneOr<&str>>,
     ) -> anyhow::Result<TagClass> {
+        let _ = doc;
         Ok(TagClass(Schema(attrs_of(attrs)?)))
     }
 }

@@ -25,6 +25,7 @@ pub(super) struct Flags {
 impl Flags {
     pub fn read(workspace: &Workspace) -> Result<Self, Diagnostic> {
         let options = &workspace.options;
+        let netrc = if options.offline { Ok(Netrc::default()) } else { Netrc::of_user() };
         let mut flags = Self {
             module_overrides: BTreeMap::new(),
             repository_overrides: BTreeMap::new(),
@@ -35,10 +36,21 @@ impl Flags {
                 distdirs: options.distdirs.clone(),
                 offline: options.offline,
                 proxies: Proxies::from_env(),
-                netrc: if options.offline { Netrc::default() } else { Netrc::of_user() },
+                netrc: netrc.map_err(|error| Diagnostic::error("io", error.to_string()))?,
                 ..Downloader::new(cache::downloads(&options.cache))
             },
         };
+        // Before Bazel 9, rules see these variables too, unless `--repo_env` sets the same ones.
+        let ignores = workspace.switch("incompatible_repo_env_ignores_action_env");
+        if !ignores.unwrap_or(workspace.bazel_version >= 9) {
+            for entry in workspace.option_values("action_env") {
+                match entry.split_once('=') {
+                    Some(("", name)) => flags.environment.remove(name),
+                    Some((name, value)) => flags.environment.insert(name.into(), value.into()),
+                    None => flags.environment.remove(&entry),
+                };
+            }
+        }
         for flag in &workspace.common_flags {
             flags.add(workspace, flag)?;
         }
@@ -70,6 +82,10 @@ impl Flags {
             ("allow_yanked_versions", _) => {
                 self.allowed_yanked_versions
                     .extend(value.split(',').map(|it| it.trim().to_owned()));
+                return Ok(());
+            }
+            ("repo_env", Some(("", name))) => {
+                self.environment.remove(name);
                 return Ok(());
             }
             ("repo_env", Some((name, value))) => {

@@ -13,6 +13,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use unbazel_fetch::Folder;
+use unbazel_ir::Diagnostic;
 
 /// The digest of an operation, and its result.
 type Entry = (String, serde_json::Value);
@@ -30,6 +31,22 @@ enum State {
     /// Something was done that cannot be known to come out the same again.
     Off,
     Stale,
+}
+
+/// Whether the cause of `error` is that this machine could not read or write.
+pub(super) fn is_fault(error: &anyhow::Error) -> bool {
+    error.chain().filter_map(|cause| cause.downcast_ref()).any(crate::disk::is_failure)
+}
+
+/// Gives such an error the code `io`, which survives Starlark, and with which a fetch ends the run.
+pub(super) fn mark_fault(error: anyhow::Error) -> anyhow::Error {
+    if !is_fault(&error) {
+        return error;
+    }
+    // The errors of fetching have their cause in their own text.
+    let names_cause = error.chain().next().is_some_and(|it| it.is::<unbazel_fetch::Error>());
+    Diagnostic::error("io", if names_cause { error.to_string() } else { format!("{error:#}") })
+        .into()
 }
 
 impl Journal {
@@ -67,7 +84,7 @@ impl Journal {
                 None => self.start_over(),
             };
         }
-        match (work(&self.folder), &mut self.state) {
+        match (work(&self.folder).map_err(mark_fault), &mut self.state) {
             (Ok(result), State::Writing(entries)) => {
                 entries.push((digest, serde_json::to_value(&result)?));
                 Ok(result)
@@ -86,10 +103,6 @@ impl Journal {
         }
         self.state = State::Off;
         Ok(())
-    }
-
-    pub fn is_stale(&self) -> bool {
-        matches!(self.state, State::Stale)
     }
 
     fn start_over<T>(&mut self) -> anyhow::Result<T> {

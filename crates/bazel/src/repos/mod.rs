@@ -12,6 +12,7 @@ mod flags;
 mod journal;
 mod module_file;
 mod module_graph;
+mod pins;
 mod recipe;
 mod registry;
 mod repo_file;
@@ -31,7 +32,7 @@ use starlark::environment::{Globals, GlobalsBuilder, Module};
 use starlark::eval::Evaluator;
 use unbazel_fetch::CacheLock;
 use unbazel_ir::{
-    Diagnostic, Gap, Label, RelPath, Repo, RepoName, Repository, RepositorySource, Severity,
+    Diagnostic, Gap, Label, RelPath, Repo, RepoName, Repository, RepositorySource, Span, Subject,
 };
 
 pub use self::cache::refuse_links;
@@ -77,6 +78,9 @@ pub(crate) struct Repositories {
     running: Mutex<Vec<Repo>>,
     ways: Mutex<BTreeMap<String, String>>,
     registries: Registries,
+    pins: pins::Pins,
+    /// The real paths of the folders that `local_repository` and its like have named.
+    local_folders: Arc<Mutex<Vec<Utf8PathBuf>>>,
     /// Held from the first use of the cache, since what is unpacked there is read until the end.
     cache_lock: OnceLock<CacheLock>,
 }
@@ -135,7 +139,13 @@ impl Repositories {
     /// that are in archives, since they may register some.
     pub fn toolchains(&self, workspace: &Workspace) -> Vec<(Repo, String)> {
         if let Err(error) = module_graph::read_all(workspace) {
-            workspace.warn(Diagnostic { severity: Severity::Warning, ..error });
+            if workspace.options.keep_going {
+                let subject = Subject::Rule("register_toolchains".to_owned());
+                let reason = format!("the toolchains of some modules are unknown: {error}");
+                workspace.add_project_gap(Gap::new(subject, reason));
+            } else {
+                workspace.files.fail(error);
+            }
         }
         let catalog = self.catalog.read();
         let mut all: Vec<_> =
@@ -145,6 +155,32 @@ impl Repositories {
             all.extend(patterns.map(|pattern| (module.repo.clone(), pattern.clone())));
         }
         all
+    }
+
+    /// What `flag_alias` says in the modules that have been read, with labels as the main
+    /// repository would write them. The root module is last, so that its names win.
+    pub fn flag_aliases(&self, workspace: &Workspace) -> Vec<(String, String, Span)> {
+        let mut all = Vec::new();
+        let modules = self.catalog.read().modules_in_order();
+        for module in modules.iter().rev() {
+            let package = unbazel_ir::PackageId::root(module.repo.clone());
+            for (name, text, span) in module.file.iter().flat_map(|file| &file.flag_aliases) {
+                let Ok(Label { package, name: flag }) = workspace.label(text, &package) else {
+                    continue;
+                };
+                let label = match module.repo.is_main() {
+                    true => text.clone(),
+                    false => format!("@@{}//{}:{flag}", package.repo.canonical(), package.path),
+                };
+                all.push((name.clone(), label, span.clone()));
+            }
+        }
+        all
+    }
+
+    /// The passwords that downloads may use, for keeping them out of messages.
+    pub fn passwords(&self) -> impl Iterator<Item = &str> {
+        self.flags.get().into_iter().flat_map(|flags| flags.downloader.netrc.passwords())
     }
 
     pub fn is_bzlmod(&self) -> bool {
@@ -251,6 +287,17 @@ pub(crate) fn unavailable_call(state: &dyn Any, gap: &Arc<Gap>) -> anyhow::Resul
         None => return Err(Problem::Gap(gap.clone()).raise()),
     }
     Ok(())
+}
+
+/// Notes a call of `register_execution_platforms`. The generated build makes and runs its tools on
+/// the machine that it is built on, whatever the platforms say.
+fn note_execution_platforms(workspace: &Workspace, patterns: impl IntoIterator<Item = String>) {
+    const HOSTS: [&str; 3] = ["@local_config_platform//", "@platforms//host", "@bazel_tools//"];
+    if patterns.into_iter().any(|pattern| !HOSTS.iter().any(|host| pattern.starts_with(host))) {
+        let subject = Subject::Rule("register_execution_platforms".to_owned());
+        let reason = "tools are built for the builder's machine, and not for these platforms";
+        workspace.add_project_gap(Gap::new(subject, reason));
+    }
 }
 
 /// Whether only Bazel reads a file of this name, so that the generated build can do without it.

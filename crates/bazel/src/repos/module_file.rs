@@ -13,6 +13,7 @@ use starlark::collections::SmallMap;
 use starlark::environment::{Globals, GlobalsBuilder};
 use starlark::eval::{Arguments, Evaluator};
 use starlark::starlark_module;
+use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::none::{NoneOr, NoneType};
 use starlark::values::tuple::UnpackTuple;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
@@ -40,6 +41,9 @@ pub(super) struct ModuleFile {
     pub usages: Vec<Usage>,
     pub calls: Vec<Call>,
     pub toolchains: Vec<String>,
+    pub execution_platforms: Vec<String>,
+    /// Each is a name, the label of the flag that it stands for, and its place.
+    pub flag_aliases: Vec<(String, String, Span)>,
 }
 
 pub(super) struct Dependency {
@@ -268,9 +272,10 @@ fn functions(builder: &mut GlobalsBuilder) {
         #[starlark(require = named, default = "")] version: &str,
         #[starlark(require = named, default = "")] repo_name: &str,
         #[starlark(require = named)] compatibility_level: Option<i32>,
-        #[starlark(require = named)] bazel_compatibility: Option<Value<'v>>,
+        #[starlark(require = named)] bazel_compatibility: Option<UnpackListOrTuple<&'v str>>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
+        // This only makes other versions of Bazel refuse the module.
         let _ = bazel_compatibility;
         let mut state = State::of(eval)?;
         state.file.compatibility_level = compatibility_level.unwrap_or(0).max(0);
@@ -401,19 +406,25 @@ fn functions(builder: &mut GlobalsBuilder) {
         Ok(NoneType)
     }
 
-    /// The generated build runs its tools on the machine that it is built on.
     fn register_execution_platforms<'v>(
-        #[starlark(args)] _patterns: Value<'v>,
-        #[starlark(kwargs)] _dev: Value<'v>,
+        #[starlark(args)] patterns: UnpackTuple<&'v str>,
+        #[starlark(require = named, default = false)] dev_dependency: bool,
+        eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
+        let mut state = State::of(eval)?;
+        if state.keeps_dev || !dev_dependency {
+            state.file.execution_platforms.extend(patterns.into_iter().map(str::to_owned));
+        }
         Ok(NoneType)
     }
 
-    /// Only gives a flag a second name on Bazel's command line.
-    fn flag_alias<'v>(
-        #[starlark(args)] _names: Value<'v>,
-        #[starlark(kwargs)] _named: Value<'v>,
+    fn flag_alias(
+        name: &str,
+        starlark_flag: &str,
+        eval: &mut Evaluator,
     ) -> anyhow::Result<NoneType> {
+        let alias = (name.to_owned(), check_label(starlark_flag)?, call_site(eval));
+        State::of(eval)?.file.flag_aliases.push(alias);
         Ok(NoneType)
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use camino::Utf8Path;
 use indexmap::IndexSet;
-use unbazel_ir::{Diagnostic, PackageId, Repo, UnresolvedLabel};
+use unbazel_ir::{Diagnostic, Gap, PackageId, Repo, Subject, UnresolvedLabel};
 
 use super::absolute;
 use super::catalog::{Catalog, Mapping, Source};
@@ -48,6 +48,8 @@ pub(super) fn read_root(workspace: &Workspace, text: &[u8]) -> Result<(), Diagno
         let help = did_you_mean(name, catalog.modules.keys().map(String::as_str));
         if help.is_some() && !catalog.modules.contains_key(name) {
             let message = format!("no module depends on '{name}', so its override has no effect");
+            let option = Subject::Option(format!("--override_module={name}"));
+            workspace.add_project_gap(Gap::new(option, message.clone()));
             workspace.warn(Diagnostic::warning("unused-override", message).with_help(help));
         }
     }
@@ -84,6 +86,7 @@ pub(super) fn read_fetched(
 pub(super) fn add(workspace: &Workspace, name: &str, file: ModuleFile) -> Result<(), Diagnostic> {
     let catalog = &workspace.repositories.catalog;
     let before = catalog.read().modules.len();
+    super::note_execution_platforms(workspace, file.execution_platforms.clone());
     catalog.write().add_module(workspace, name, Arc::new(file));
     let new: Vec<_> = catalog.read().modules[before..]
         .iter()
@@ -93,6 +96,9 @@ pub(super) fn add(workspace: &Workspace, name: &str, file: ModuleFile) -> Result
         let Some(Source::Folder(folder)) = catalog.read().sources.get(&repo).cloned() else {
             continue;
         };
+        if catalog.read().prelude_of(&repo).is_some() {
+            continue;
+        }
         let span = match catalog.read().overrides.get(&name) {
             Some(Override::Folder(_, span)) => Some(Box::new(span.clone())),
             _ => None,
@@ -189,7 +195,8 @@ impl Catalog {
         }
         let mapping = Arc::new(mapping);
         for repo in called.into_iter().chain([repo.clone()]) {
-            if self.prelude_of(&repo).is_none() {
+            // Whether a rule set that a rule declares is a fork is known only once it is fetched.
+            if self.prelude_of(&repo).is_none() || self.sources.contains_key(&repo) {
                 self.mappings.insert(repo, mapping.clone());
             }
         }
@@ -219,23 +226,31 @@ impl Catalog {
         if let Some(known) = self.modules.get(&id) {
             return known.repo.clone();
         }
-        let repo = self.prelude(name).unwrap_or_else(|| {
-            let by_flag = workspace.repositories.flags().module_overrides.get(name);
-            let source = match (by_flag, self.overrides.get(name)) {
-                (Some(folder), _) => Source::Folder(folder.clone()),
-                (_, Some(Override::Folder(path, _))) => {
-                    Source::Folder(absolute(&workspace.options.root, path))
-                }
-                (_, Some(Override::Call(call))) => Source::Call(Arc::new(call.clone())),
-                (_, Some(Override::Registry(_)) | None) => Source::Registry,
-            };
+        let by_flag = workspace.repositories.flags().module_overrides.get(name);
+        let source = match (by_flag, self.overrides.get(name)) {
+            (Some(folder), _) => Source::Folder(folder.clone()),
+            (_, Some(Override::Folder(path, _))) => {
+                Source::Folder(absolute(&workspace.options.root, path))
+            }
+            (_, Some(Override::Call(call))) => Source::Call(Arc::new(call.clone())),
+            (_, Some(Override::Registry(_)) | None) => Source::Registry,
+        };
+        let repo = if let Some(repo) = self.prelude(name) {
+            if matches!(source, Source::Call(_)) || self.override_change(name).is_some() {
+                self.sources.insert(repo.clone(), source);
+            }
+            if self.reads_overridden(name) {
+                self.forks.insert(repo.clone());
+            }
+            repo
+        } else {
             let only = if self.bazel_version < 7 { "override" } else { "" };
             let version = id.split_once('@').map_or(only, |(_, version)| version);
             let canonical = format!("{name}{}{version}", self.separator);
             let repo = self.name(&canonical, &id.replace('@', "-"));
             self.sources.insert(repo.clone(), source);
             repo
-        });
+        };
         self.modules.insert(id, Module { repo: repo.clone(), file: None, extensions: Vec::new() });
         repo
     }
@@ -243,6 +258,9 @@ impl Catalog {
     /// The repository that a module declares through `use_repo_rule`.
     fn called(&mut self, file: &ModuleFile, call: &Call) -> Repo {
         if let Some(prelude) = self.prelude(&call.name) {
+            if call.owner.is_main() {
+                self.sources.insert(prelude.clone(), Source::Call(Arc::new(call.clone())));
+            }
             return prelude;
         }
         // Bazel counts these as the work of a built-in extension, or since 8 of one for each rule.
@@ -263,8 +281,15 @@ impl Catalog {
     /// module imports it under, or else `MODULE.EXTENSION.NAME`.
     pub fn generated(&mut self, id: &ExtensionId, name: &str, imported_as: Option<&str>) -> Repo {
         let replacement = self.replaced.get(id).and_then(|replaced| replaced.get(name)).cloned();
-        if let Some(other) = replacement.or_else(|| self.prelude(name)) {
+        if let Some(other) = replacement {
             return other;
+        }
+        if let Some(prelude) = self.prelude(name) {
+            if imported_as.is_some() && id.file.repo().is_main() {
+                let source = Source::Extension(id.clone(), name.to_owned());
+                self.sources.entry(prelude.clone()).or_insert(source);
+            }
+            return prelude;
         }
         let extension = self.extension_name(id);
         let canonical = format!("{}{}{name}", extension.canonical(), self.separator);

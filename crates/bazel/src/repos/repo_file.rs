@@ -17,6 +17,19 @@ use crate::Workspace;
 use crate::dialect::{self, from_starlark};
 use crate::loading::{AttrType, Coercer, Phase, Session, display_name};
 
+/// These parameters of `repo()` only describe targets, or make Bazel reject some.
+const HARMLESS: [&str; 9] = [
+    "default_applicable_licenses",
+    "default_compatible_with",
+    "default_deprecation",
+    "default_hdrs_check",
+    "default_package_metadata",
+    "default_restricted_to",
+    "distribs",
+    "licenses",
+    "transitive_visibility",
+];
+
 #[derive(Default)]
 pub(crate) struct RepoFile {
     /// Glob patterns.
@@ -80,8 +93,7 @@ fn functions(builder: &mut GlobalsBuilder) {
                         .filter_map(|name| Some(name.as_str()?.to_owned()))
                         .collect();
                 }
-                "licenses" | "distribs" | "transitive_visibility" => {}
-                _ if name.starts_with("default_") => {}
+                _ if HARMLESS.contains(&name) => {}
                 _ => bail!("repo() has no parameter '{name}'"),
             }
         }

@@ -50,11 +50,13 @@ pub fn explain(analysis: &Analysis, changes: &[Change], last: Option<&LastRun>) 
     if changes.is_empty() {
         return Vec::new();
     }
-    let changed = match last {
+    let mut changed = match last {
         Some(last) => last.changed_files(analysis),
         None => history::changed_files(&analysis.root, cache::files_read(analysis), changes)
             .unwrap_or_default(),
     };
+    // Git's index is read to tell whose an rc file is, and changes with every commit.
+    changed.retain(|path| !path.split('/').any(|segment| segment == ".git"));
     let mut explainer = Explainer {
         analysis,
         changed,

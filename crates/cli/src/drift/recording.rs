@@ -71,6 +71,7 @@ impl Recording {
         let next_may_differ = self.has_leftovers
             || warnings_moved
             || analysis.config.mappings.allows_probing()
+            || analysis.inputs().has_remote
             || names_own_output(root, translations);
         let Some(clock) = self.clock(root).filter(|_| !next_may_differ) else {
             LastRun::write(root, watches, None, None);
@@ -87,6 +88,7 @@ impl Recording {
         self.stamp(analysis, &clock, &ours, &mut watches);
         watches.par_extend(written.par_iter().map(|path| self.watch_output(root, &clock, path)));
         watches.par_extend(made.into_par_iter().map(|path| watch_new_folder(root, &clock, path)));
+        watches.extend(destinations(analysis));
         let borders = analysis.workspace.take_borders();
         let outline = if let [only] = translations { only.outline.as_ref() } else { None };
         LastRun::write(root, watches, Some(warnings), borders.as_ref().zip(outline));
@@ -136,7 +138,7 @@ impl Recording {
         ours: &FastSet<&str>,
         watches: &mut Vec<Watch<'a>>,
     ) {
-        let (root, Inputs { files, folders }) = (&analysis.root, analysis.inputs());
+        let (root, Inputs { files, folders, .. }) = (&analysis.root, analysis.inputs());
         watches.par_iter_mut().enumerate().for_each(|(at, watch)| {
             let then = files.get(at).and_then(|(_, file)| file.metadata.as_deref());
             let then = then.filter(|_| !self.records.contains_key(&*watch.path));
@@ -194,6 +196,16 @@ impl Recording {
     }
 }
 
+/// The folders that `unbazel.toml` names. A run follows their links before it records anything.
+fn destinations(analysis: &Analysis) -> impl Iterator<Item = Watch<'_>> {
+    let (root, config) = (&analysis.root, &analysis.config);
+    let overrides = config.module_overrides.values().chain(config.repository_overrides.values());
+    overrides.chain(config.outputs.values()).chain(&config.distdirs).map(move |path| {
+        let watch = Watch::new(root, path, Role::Destination);
+        Watch { digest: watch.role.digest(&watch.place(root)), ..watch }
+    })
+}
+
 /// Whether a source file that was missing is one that we have written, so that a second run differs.
 fn names_own_output(root: &Utf8Path, translations: &[Translation]) -> bool {
     let outcomes = translations.iter().flat_map(|it| &it.outcomes);
@@ -234,7 +246,7 @@ fn survey_again(path: &Utf8Path, then: &Listing, ours: &FastSet<&str>) -> Option
         let mut differing = a.iter().filter(|(name, kind)| b.get(*name) != Some(kind));
         differing.all(|(name, _)| ours.contains(path.join(name).as_str()))
     };
-    let now = unbazel_bazel::survey(path)?;
+    let now = unbazel_bazel::survey(path).ok()?;
     (only_ours_differ(then, &now.listing) && only_ours_differ(&now.listing, then)).then_some(now)
 }
 

@@ -29,10 +29,7 @@ pub struct Revision<'a> {
 
 /// What [`Revision::new`] needs of the cache, if it may be worth trying.
 pub fn details(root: &Utf8Path, last: &LastRun, stale: &[usize]) -> Option<Stored> {
-    stale
-        .iter()
-        .all(|at| last.watches[*at].role != Role::Output)
-        .then(|| last.read_details(root))?
+    stale.iter().all(|at| last.watches[*at].role.is_read()).then(|| last.read_details(root))?
 }
 
 impl<'a> Revision<'a> {
@@ -51,7 +48,7 @@ impl<'a> Revision<'a> {
         }
 
         timings::begin("slices");
-        let owned = unbazel_sync::owned_files(root);
+        let owned = unbazel_sync::written_files(root).ok()?;
         let open = || {
             let config = Config::read(root).ok()?;
             let options = pipeline::options_hiding(root, &config, owned.clone()).ok()?;
@@ -84,6 +81,7 @@ impl<'a> Revision<'a> {
             && without(&before, &slice.changed) == without(&after, &slice.changed)
             && others(&old) == others(&new)
             && !has_rust(&after)
+            && !new.inputs().has_remote
             && read_as_before(&new, last, stale);
         is_contained.then_some(())?;
 

@@ -18,7 +18,12 @@ pub enum Role {
     Folder,
     /// Its permissions count too, and it must not be a link.
     Output,
+    /// A path in `unbazel.toml`. Only where it leads counts, since a run reads and writes there.
+    Destination,
 }
+
+/// The digest of what cannot be read, which must not pass for that of an absent file.
+const UNREADABLE: u64 = 0;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Watch<'a> {
@@ -75,20 +80,30 @@ impl<'a> Watch<'a> {
 }
 
 impl Role {
+    pub fn is_read(self) -> bool {
+        matches!(self, Self::Input | Self::Folder)
+    }
+
     pub fn metadata(self, path: &Utf8Path) -> Option<Metadata> {
-        if self == Self::Output { path.symlink_metadata() } else { path.metadata() }.ok()
+        match self {
+            Self::Input | Self::Folder => path.metadata().ok(),
+            Self::Output => path.symlink_metadata().ok(),
+            Self::Destination => None,
+        }
     }
 
     /// Reads what is there now.
     pub fn digest(self, path: &Utf8Path) -> Option<u64> {
-        let contents = || Some(contents_digest(&unbazel_bazel::read(path).ok()?));
-        match self {
+        let contents = || unbazel_bazel::digest(path).map(|digest| short(&digest));
+        let digest = match self {
             Self::Input => contents(),
-            Self::Folder => {
-                Some(contents_digest(listing_text(&unbazel_bazel::list(path)?).as_bytes()))
-            }
-            Self::Output => Some(output_digest(contents()?, &self.metadata(path)?)),
-        }
+            Self::Folder => unbazel_bazel::list(path)
+                .map(|listing| contents_digest(listing_text(&listing).as_bytes())),
+            Self::Output => contents()
+                .and_then(|contents| Ok(output_digest(contents, &path.symlink_metadata()?))),
+            Self::Destination => path.canonicalize().map(fingerprint),
+        };
+        digest.map_or_else(|error| unbazel_bazel::is_failure(&error).then_some(UNREADABLE), Some)
     }
 }
 

@@ -29,6 +29,12 @@ pub fn apply_patch(folder: &Folder, diff: &[u8], strip: usize) -> Result<Vec<Pat
     parse::parse(diff, strip)?.iter().map(|section| apply(folder, section, diff)).collect()
 }
 
+/// The files that `diff` reads, writes or removes.
+pub fn patched_files(diff: &[u8], strip: usize) -> Result<Vec<String>, Error> {
+    let sections = parse::parse(diff, strip)?;
+    Ok(sections.into_iter().flat_map(|section| [section.old, section.new]).flatten().collect())
+}
+
 /// Like [`apply_patch`], but passes over the sections that are not about `file`.
 pub fn apply_patch_to(folder: &Folder, diff: &[u8], strip: usize, file: &str) -> Result<(), Error> {
     let sections = parse::parse(diff, strip)?;

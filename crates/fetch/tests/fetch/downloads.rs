@@ -164,6 +164,51 @@ fn a_token_does_not_follow_a_redirect_to_another_server() {
 }
 
 #[test]
+fn no_header_or_login_follows_a_redirect_to_another_server() {
+    for netrc in ["default login a password b", "machine 127.0.0.1 login a password b"] {
+        for login in ["", "user:secret@"] {
+            let (_scratch, mut downloader) = setup();
+            downloader.netrc = Netrc::parse(netrc);
+            let other = Server::start(vec![ok(BODY)]);
+            let server = Server::start(vec![redirect("/b"), redirect(&other.url("/c"))]);
+            let mut request = request(&[server.url("/a").replace("://", &format!("://{login}"))]);
+            request.headers.push(("Private-Token".to_owned(), "header".to_owned()));
+            get(&downloader, &request);
+            let basic = if login.is_empty() { "Basic YTpi" } else { "Basic dXNlcjpzZWNyZXQ=" };
+            assert!(server.requests().iter().all(|it| it.contains("header") && it.contains(basic)));
+            let seen = &other.requests()[0];
+            assert!(!seen.contains("header") && !seen.contains("Basic"), "{seen}");
+        }
+    }
+}
+
+#[test]
+fn no_error_shows_a_secret_of_an_address() {
+    let (_scratch, downloader) = setup();
+    let server = Server::start(vec![answer("404 Not Found", "", ""), ok("other")]);
+    let url = server.url("/a?token=secret").replace("://", "://user:secret@");
+    for url in [url.clone(), url.clone(), url.replace("http", "ftp")] {
+        let error = downloader.get(&request(&[url])).unwrap_err().to_string();
+        assert!(error.contains("127.0.0.1") && !error.contains("secret"), "{error}");
+    }
+}
+
+#[test]
+fn a_download_ends_at_its_limit_but_a_distdir_has_none() {
+    let (scratch, mut downloader) = setup();
+    downloader.limit = 2;
+    let unstated = format!("HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{BODY}");
+    let server = Server::start(vec![ok(BODY), unstated]);
+    let request = request(&[server.url("/a")]);
+    for _ in 0..2 {
+        assert!(matches!(downloader.get(&request), Err(Error::TooLong { limit: 2, .. })));
+    }
+    assert_eq!(downloader.cache.read_dir().unwrap().count(), 0);
+    downloader.distdirs.push(scratch.file("dist/a", BODY).parent().unwrap().to_owned());
+    assert_eq!(get(&downloader, &request), BODY);
+}
+
+#[test]
 fn malformed_checksums_are_refused() {
     assert!(Digest::from_sha256("abc").is_err());
     assert!(Digest::from_sha256(&"é".repeat(32)).is_err());

@@ -1,6 +1,6 @@
 use std::process::Command;
 
-use unbazel_fetch::{Checkout, Error, Revision};
+use unbazel_fetch::{Checkout, Error, Revision, Submodules};
 
 use crate::Scratch;
 
@@ -27,7 +27,8 @@ fn commits_tags_and_branches_are_checked_out() {
     let checkout = |revision| Checkout {
         remote: format!("file://{remote}"),
         revision,
-        submodules: false,
+        submodules: Submodules::None,
+        sparse: String::new(),
         strip_prefix: "lib".to_owned(),
         offline: true,
     };
@@ -35,12 +36,21 @@ fn commits_tags_and_branches_are_checked_out() {
         (Revision::Commit(first.clone()), &first, "1"),
         (Revision::Branch("main".into()), &second, "2"),
         (Revision::Commit(first[..8].into()), &first, "1"),
+        (Revision::Head, &second, "2"),
         (Revision::Tag("v2".into()), &second, "2"),
     ] {
         assert_eq!(&checkout(revision).run(&scratch.repo).unwrap(), commit);
         assert_eq!(scratch.read("version").as_deref(), Some(version));
         assert_eq!(scratch.repo.root().read_dir().unwrap().count(), 1);
     }
+    let (branch, cache) = (checkout(Revision::Branch("main".into())), scratch.root.join("cache"));
+    let before = branch.state(&cache).unwrap();
+    scratch.file("remote/lib/other", "");
+    commit("4");
+    assert_ne!(branch.state(&cache).unwrap(), before);
+    Checkout { sparse: "/lib/version\n".to_owned(), ..branch }.run(&scratch.repo).unwrap();
+    assert_eq!([scratch.read("version"), scratch.read("other")], [Some("4".to_owned()), None]);
+
     let mut missing = checkout(Revision::Tag("v3".into()));
     assert!(matches!(missing.run(&scratch.repo), Err(Error::Invalid(_))));
     missing.remote.push_str("-absent");

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, bail, ensure};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use starlark::any::ProvidesStaticType;
 use starlark::environment::{GlobalsBuilder, Methods, MethodsBuilder};
 use starlark::eval::{Arguments, Evaluator};
 use starlark::values::none::NoneType;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
-use unbazel_fetch::{Checkout, Digest, Login, Netrc, Request, Revision};
+use unbazel_fetch::{Checkout, Digest, Login, Netrc, Request, Revision, Submodules, host};
 
 use super::Run;
 use crate::dialect::Struct;
@@ -18,7 +18,7 @@ use crate::loading::{AttrType, Coercer, Data, Session};
 use crate::repos::absolute;
 use crate::repos::recipe::Unpacking;
 use crate::values::simple_value;
-use crate::{Problem, Workspace, disk};
+use crate::{Problem, Workspace};
 
 /// The arguments of a function with many optional parameters, by name.
 struct Given<'v, 'a> {
@@ -34,13 +34,19 @@ impl<'v, 'a> Given<'v, 'a> {
         args: &Arguments<'v, '_>,
         eval: &Evaluator<'v, 'a, 'e>,
     ) -> starlark::Result<Self> {
-        let named = args.names_map()?.into_iter().map(|(name, value)| (name.as_str(), value));
-        let values: BTreeMap<_, _> =
-            parameters.split(' ').zip(args.positions(eval.heap())?).chain(named).collect();
-        if let Some(name) =
-            values.keys().find(|name| !parameters.split(' ').any(|known| known == **name))
-        {
-            return Err(anyhow::anyhow!("there is no parameter '{name}'").into());
+        let mut values = BTreeMap::new();
+        let mut names = parameters.split(' ');
+        for value in args.positions(eval.heap())? {
+            values.insert(names.next().context("there are too many positional arguments")?, value);
+        }
+        for (name, value) in args.names_map()? {
+            let name = name.as_str();
+            if parameters.split(' ').all(|known| known != name) {
+                return Err(anyhow::anyhow!("there is no parameter '{name}'").into());
+            }
+            if values.insert(name, value).is_some() {
+                return Err(anyhow::anyhow!("the parameter '{name}' is given twice").into());
+            }
         }
         Ok(Self { values, session: Session::of(eval)?, run: Run::of(eval)?.0 })
     }
@@ -97,9 +103,8 @@ impl<'v, 'a> Given<'v, 'a> {
         }
         for (url, auth) in self.data("auth", AttrType::Any)?.entries() {
             let url = url.as_str().context("the keys of auth must be addresses")?;
-            request
-                .authorization
-                .extend(self.authorization(url, auth).map(|header| (url.to_owned(), header)));
+            let header = self.authorization(url, auth);
+            request.authorization.extend(header.map(|header| (url.to_owned(), header)));
         }
         Ok(request)
     }
@@ -115,13 +120,14 @@ impl<'v, 'a> Given<'v, 'a> {
             },
             None => {
                 let named = field("netrc").and_then(|file| {
-                    let bytes = disk::read(&absolute(&self.workspace().options.root, file)).ok()?;
+                    let Workspace { files, options, .. } = self.workspace();
+                    let bytes = files.read(&absolute(&options.root, file)).ok()?;
                     Some(Netrc::parse(&String::from_utf8_lossy(&bytes)))
                 });
                 let netrc = named
                     .as_ref()
                     .unwrap_or(&self.workspace().repositories.flags().downloader.netrc);
-                netrc.login(url.split_once("://")?.1.split(['/', ':']).next()?)?.clone()
+                netrc.login(host(url)?)?.clone()
             }
         };
         let filled = field("pattern").map(|pattern| {
@@ -132,6 +138,13 @@ impl<'v, 'a> Given<'v, 'a> {
 
     fn unpacking(&self) -> anyhow::Result<Unpacking> {
         let text = |data: &Data| data.as_str().unwrap_or_default().to_owned();
+        if self.is_set("strip_components") {
+            return Err(self
+                .run
+                .recipe
+                .lock()
+                .gap("unbazel has no translation of strip_components"));
+        }
         let renames = self.data("rename_files", AttrType::StringDict)?;
         Ok(Unpacking {
             kind: self.text("type")?,
@@ -140,10 +153,16 @@ impl<'v, 'a> Given<'v, 'a> {
         })
     }
 
-    fn outcome(&self, result: anyhow::Result<Option<Digest>>) -> anyhow::Result<Outcome> {
+    fn outcome(
+        &self,
+        output: &Utf8Path,
+        result: anyhow::Result<Option<Digest>>,
+    ) -> anyhow::Result<Outcome> {
+        let is_extension = self.run.declarations.is_some();
+        let forgive = || self.run.recipe.lock().forgive(output, is_extension);
         match result {
             Ok(digest) => Ok(Outcome { success: true, digest }),
-            Err(_) if self.is_set("allow_fail") && !self.run.recipe.lock().journal.is_stale() => {
+            Err(_) if self.is_set("allow_fail") && forgive() => {
                 Ok(Outcome { success: false, digest: None })
             }
             Err(error) => Err(error),
@@ -190,6 +209,7 @@ fn methods(builder: &mut MethodsBuilder) {
     }
 }
 
+// `canonical_id` and `watch_archive` only say when Bazel fetches again, and change nothing here.
 #[starlark_module]
 pub(super) fn functions(builder: &mut GlobalsBuilder) {
     fn download<'v>(
@@ -208,7 +228,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
             &output,
             given.is_set("executable"),
         );
-        let outcome = given.outcome(result.map(Some))?;
+        let outcome = given.outcome(&output, result.map(Some))?;
         let blocks = given.values.get("block").is_none_or(|block| block.to_bool());
         Ok(if blocks { outcome.value(eval.heap()) } else { eval.heap().alloc(outcome) })
     }
@@ -217,7 +237,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<Value<'v>> {
-        let parameters = "url output sha256 type strip_prefix allow_fail canonical_id auth headers integrity rename_files stripPrefix";
+        let parameters = "url output sha256 type strip_prefix allow_fail canonical_id auth headers integrity rename_files stripPrefix strip_components";
         let given = Given::new(parameters, args, eval)?;
         let (request, output, how) = (given.request()?, given.path("output")?, given.unpacking()?);
         let result = given.run.recipe.lock().download_and_extract(
@@ -226,7 +246,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
             &output,
             &how,
         );
-        Ok(given.outcome(result)?.value(eval.heap()))
+        Ok(given.outcome(&output, result)?.value(eval.heap()))
     }
 
     fn extract<'v>(
@@ -234,7 +254,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
         let given = Given::new(
-            "archive output strip_prefix rename_files watch_archive type stripPrefix",
+            "archive output strip_prefix rename_files watch_archive type stripPrefix strip_components",
             args,
             eval,
         )?;
@@ -252,7 +272,8 @@ pub(super) fn rule_functions(builder: &mut GlobalsBuilder) {
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        let given = Given::new("remote commit tag branch strip_prefix submodules", args, eval)?;
+        let parameters = "remote commit tag branch strip_prefix submodules recursive sparse";
+        let given = Given::new(parameters, args, eval)?;
         let checkout = checkout(&given)?;
         given.run.recipe.lock().check_out(given.workspace(), &checkout)?;
         Ok(NoneType)
@@ -264,16 +285,27 @@ fn checkout(given: &Given) -> anyhow::Result<Checkout> {
         .into_iter()
         .filter(|name| given.is_set(name))
         .collect::<Vec<_>>();
-    ensure!(named.len() == 1, "exactly one of commit, tag and branch must be given");
-    let revision = match named[0] {
-        "commit" => Revision::Commit,
-        "tag" => Revision::Tag,
-        _ => Revision::Branch,
+    let revision = match named[..] {
+        [] => Revision::Head,
+        ["commit"] => Revision::Commit(given.text("commit")?),
+        ["tag"] => Revision::Tag(given.text("tag")?),
+        [_] => Revision::Branch(given.text("branch")?),
+        _ => bail!("at most one of commit, tag and branch can be given"),
+    };
+    // The generated build hands these to git too, which would take such a word for an option.
+    for name in ["remote", "commit"] {
+        ensure!(!given.text(name)?.starts_with('-'), "the {name} cannot begin with '-'");
+    }
+    let submodules = match (given.is_set("recursive"), given.is_set("submodules")) {
+        (true, _) => Submodules::Recursive,
+        (false, true) => Submodules::Direct,
+        (false, false) => Submodules::None,
     };
     Ok(Checkout {
         remote: given.text("remote")?,
-        revision: revision(given.text(named[0])?),
-        submodules: given.is_set("submodules"),
+        revision,
+        submodules,
+        sparse: given.text("sparse")?,
         strip_prefix: given.text("strip_prefix")?,
         offline: given.workspace().options.offline,
     })

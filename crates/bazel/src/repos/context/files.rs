@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use starlark::collections::SmallMap;
 use starlark::environment::GlobalsBuilder;
 use starlark::eval::Evaluator;
@@ -10,6 +12,7 @@ use starlark::starlark_module;
 use starlark::values::Value;
 use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::none::{NoneOr, NoneType};
+use unbazel_ir::{Gap, Subject};
 
 use super::values::PathValue;
 use super::{Run, text};
@@ -17,6 +20,14 @@ use crate::dialect::{Struct, from_bytes, from_starlark, to_bytes, to_starlark};
 use crate::repos::absolute;
 use crate::repos::recipe::Command;
 use crate::values::LabelValue;
+
+/// Checks a parameter that says whether Bazel watches a file. We watch all that a rule reads.
+pub(super) fn check_watch(watch: Option<&str>) -> anyhow::Result<()> {
+    match watch {
+        None | Some("yes" | "no" | "auto") => Ok(()),
+        Some(other) => bail!("expected 'yes', 'no' or 'auto' for watching, but got '{other}'"),
+    }
+}
 
 #[starlark_module]
 pub(super) fn functions(builder: &mut GlobalsBuilder) {
@@ -27,9 +38,10 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
 
     fn read<'v>(
         path: Value<'v>,
-        #[starlark(kwargs)] _watch: Value<'v>,
+        #[starlark(require = named)] watch: Option<&str>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<String> {
+        check_watch(watch)?;
         let (run, workspace) = Run::of(eval)?;
         // A prelude's files, such as the BUILD file for a library's archive, are on no disk.
         if let Some(LabelValue { label, .. }) = LabelValue::from_value(path)
@@ -51,13 +63,17 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         legacy_utf8: Option<bool>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
-        let _ = legacy_utf8;
         let (run, workspace) = Run::of(eval)?;
         let (path, content) = (
             run.path(workspace, path)?,
             content.map_or(Ok(""), |content| text(workspace, content))?,
         );
-        run.recipe.lock().write(&path, &to_bytes(content), executable)?;
+        // Before Bazel 8, the default is to encode each byte of the string as a character of its own.
+        let bytes = match legacy_utf8 != Some(false) && workspace.bazel_version < 8 {
+            true => content.as_bytes().into(),
+            false => to_bytes(content),
+        };
+        run.recipe.lock().write(&path, &bytes, executable)?;
         Ok(NoneType)
     }
 
@@ -89,6 +105,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         #[starlark(default = "")] working_directory: &str,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<Struct<'v>> {
+        // This only says whether Bazel shows the output.
         let _ = quiet;
         let (run, workspace) = Run::of(eval)?;
         let word = |word: Value| match word.unpack_str() {
@@ -141,9 +158,10 @@ pub(super) fn rule_functions(builder: &mut GlobalsBuilder) {
         template: Value<'v>,
         #[starlark(default = SmallMap::new())] substitutions: SmallMap<&'v str, Value<'v>>,
         #[starlark(default = true)] executable: bool,
-        #[starlark(kwargs)] _watch: Value<'v>,
+        #[starlark(require = named)] watch_template: Option<&str>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
+        check_watch(watch_template)?;
         let (run, workspace) = Run::of(eval)?;
         let (path, template) = (run.path(workspace, path)?, run.path(workspace, template)?);
         let mut recipe = run.recipe.lock();
@@ -191,24 +209,49 @@ pub(super) fn rule_functions(builder: &mut GlobalsBuilder) {
     fn patch<'v>(
         patch_file: Value<'v>,
         #[starlark(default = 0)] strip: i32,
-        #[starlark(kwargs)] _watch: Value<'v>,
+        #[starlark(require = named)] watch_patch: Option<&str>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
+        check_watch(watch_patch)?;
         let (run, workspace) = Run::of(eval)?;
         let file = run.path(workspace, patch_file)?;
         run.recipe.lock().patch(&file, strip.try_into().context("strip cannot be negative")?)?;
         Ok(NoneType)
     }
 
+    /// Whatever a rule reads is watched already.
     fn watch_tree<'v>(
-        _path: Value<'v>,
-        #[starlark(kwargs)] _exclude: Value<'v>,
+        path: Value<'v>,
+        #[starlark(require = named)] exclude: Option<Value<'v>>,
     ) -> anyhow::Result<NoneType> {
+        let _ = (path, exclude);
         Ok(NoneType)
     }
 
     /// Only serves Bazel's caches.
-    fn repo_metadata<'v>(#[starlark(kwargs)] _metadata: Value<'v>) -> anyhow::Result<NoneType> {
+    fn repo_metadata<'v>(
+        #[starlark(require = named)] reproducible: Option<Value<'v>>,
+        #[starlark(require = named)] attrs_for_reproducibility: Option<Value<'v>>,
+    ) -> anyhow::Result<NoneType> {
+        let _ = (reproducible, attrs_for_reproducibility);
+        Ok(NoneType)
+    }
+
+    /// For a file of a registry that is not text.
+    fn _write_base64<'v>(
+        path: Value<'v>,
+        content: &str,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<NoneType> {
+        let (run, workspace) = Run::of(eval)?;
+        let path = run.path(workspace, path)?;
+        run.recipe.lock().write(&path, &BASE64_STANDARD.decode(content)?, true)?;
+        Ok(NoneType)
+    }
+
+    /// For an attribute of our rules that the generated build does without.
+    fn _lack_attribute(name: &str, reason: &str, eval: &mut Evaluator) -> anyhow::Result<NoneType> {
+        Run::of(eval)?.1.add_project_gap(Gap::new(Subject::Rule(name.to_owned()), reason));
         Ok(NoneType)
     }
 

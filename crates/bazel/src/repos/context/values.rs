@@ -1,5 +1,6 @@
 //! The values that a context hands out: paths, `os`, attributes and tags.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use starlark::values::tuple::UnpackTuple;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 
+use super::files::check_watch;
 use crate::dialect::{from_starlark, to_starlark};
 use crate::loading::Data;
 use crate::repos::absolute;
@@ -54,8 +56,12 @@ pub(super) fn extension_functions(builder: &mut GlobalsBuilder) {
 
     /// Only serves Bazel's lock file and `bazel mod tidy`.
     fn extension_metadata<'v>(
-        #[starlark(kwargs)] _metadata: Value<'v>,
+        #[starlark(require = named)] root_module_direct_deps: Option<Value<'v>>,
+        #[starlark(require = named)] root_module_direct_dev_deps: Option<Value<'v>>,
+        #[starlark(require = named)] reproducible: Option<Value<'v>>,
+        #[starlark(require = named)] facts: Option<Value<'v>>,
     ) -> anyhow::Result<NoneType> {
+        let _ = (root_module_direct_deps, root_module_direct_dev_deps, reproducible, facts);
         Ok(NoneType)
     }
 }
@@ -67,9 +73,17 @@ pub(super) struct PathValue {
     pub recipe: Arc<Mutex<Recipe>>,
 }
 
-simple_value!(PathValue, |this, f| f.write_str(&to_starlark(this.path.as_str())));
+simple_value!(PathValue, |this, f| f.write_str(&this.spell()));
 
 impl PathValue {
+    fn spell(&self) -> Cow<'_, str> {
+        // The recipe is locked only while one of our own messages prints a path.
+        if let Some(mut recipe) = self.recipe.try_lock() {
+            recipe.note_spelled(&self.path);
+        }
+        to_starlark(self.path.as_str())
+    }
+
     fn with(&self, path: Utf8PathBuf) -> Self {
         Self { path, recipe: self.recipe.clone() }
     }
@@ -131,10 +145,11 @@ fn path_methods(builder: &mut MethodsBuilder) {
         ))
     }
 
-    fn readdir<'v>(
+    fn readdir(
         this: &PathValue,
-        #[starlark(kwargs)] _watch: Value<'v>,
+        #[starlark(require = named)] watch: Option<&str>,
     ) -> anyhow::Result<Vec<PathValue>> {
+        check_watch(watch)?;
         Ok(this
             .recipe
             .lock()

@@ -11,7 +11,7 @@ use unbazel_ir::Span;
 
 use super::{Call, State, Untyped, call, untyped};
 use crate::dialect::from_starlark;
-use crate::repos::registry::Version;
+use crate::repos::registry::{CENTRAL_REGISTRY, Version};
 use crate::repos::rule::call_site;
 use crate::values::keywords;
 
@@ -35,6 +35,17 @@ pub(in crate::repos) struct RegistryOverride {
     /// `patches`, `patch_strip` and `patch_cmds`, where they are given.
     pub attrs: Untyped,
     pub span: Span,
+}
+
+impl RegistryOverride {
+    pub fn has_patches(&self) -> bool {
+        self.attrs.iter().any(|(name, data)| name != "patch_strip" && !data.items().is_empty())
+    }
+
+    /// Whether the module comes from a registry that may have its own module of that name.
+    pub fn has_own_registry(&self) -> bool {
+        !["", CENTRAL_REGISTRY].contains(&self.registry.trim_end_matches('/'))
+    }
 }
 
 fn add_override(module: &str, with: Override, eval: &Evaluator) -> anyhow::Result<NoneType> {

@@ -6,33 +6,14 @@ use std::fs::File;
 use anyhow::{Context, bail};
 use camino::Utf8Path;
 use unbazel_fetch::{
-    Checkout, Digest, Error, Extraction, Folder, Format, Request, Revision, file_name,
+    Checkout, Digest, Error, Extraction, Folder, Format, Request, Revision, Submodules, file_name,
+    local_path,
 };
-use unbazel_ir::{Checksum, Diagnostic, RelPath, Step};
+use unbazel_ir::{Checksum, RelPath, Step};
 
 use super::{Place, Recipe};
 use crate::mapping::RepositoryChoice;
 use crate::{Progress, Workspace};
-
-/// How the downloads of a rule went. This is recorded, so that later runs come out the same.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::repos) enum Reach {
-    Downloaded,
-    Unreachable,
-}
-
-impl Reach {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Downloaded => "downloaded",
-            Self::Unreachable => "unreachable",
-        }
-    }
-
-    pub(super) fn parse(name: &str) -> Option<Self> {
-        [Self::Downloaded, Self::Unreachable].into_iter().find(|reach| reach.name() == name)
-    }
-}
 
 /// How to unpack an archive, as a rule says it.
 #[derive(Debug)]
@@ -44,9 +25,8 @@ pub(in crate::repos) struct Unpacking {
 }
 
 impl Recipe {
-    /// What to record. A rule that succeeds without some download has not needed it.
-    pub fn reach(&self, succeeded: bool) -> Option<Reach> {
-        if succeeded { self.reached.first() } else { self.reached.last() }.copied()
+    pub(super) fn is_trial(&self) -> bool {
+        self.choice == Some(RepositoryChoice::Trial)
     }
 
     /// Returns the file's SHA-256 digest.
@@ -58,17 +38,25 @@ impl Recipe {
         executable: bool,
     ) -> anyhow::Result<Digest> {
         let path = self.own(to)?;
-        let digest =
-            self.get(workspace, request, ("download", &path, executable), |file, folder| {
-                let file = File::open(file).map_err(|error| Error::Invalid(error.to_string()))?;
-                folder.write(&path, file, executable).map(drop)
-            })?;
-        self.steps.push(Step::Download {
-            urls: request.urls.clone(),
-            checksum: Checksum(digest.hex()),
-            path,
-            executable,
-        });
+        let copy = |recipe: &mut Self| {
+            recipe.get(workspace, request, to, ("download", &path, executable), |file, folder| {
+                let failed = |source| Error::Io { action: "read", path: file.to_owned(), source };
+                folder.write(&path, File::open(file).map_err(failed)?, executable).map(drop)
+            })
+        };
+        let urls = self.addresses_for_build(workspace, &request.urls);
+        let digest = if self.is_trial() {
+            self.lacks_archive = true;
+            Digest::of(b"")
+        } else if urls.is_empty() {
+            self.check_local_sources(request)?;
+            return self.capture(copy);
+        } else {
+            copy(self)?
+        };
+        self.note_machine_file(request, to);
+        let checksum = Checksum(digest.hex());
+        self.steps.push(Step::Download { urls, checksum, path, executable });
         Ok(digest)
     }
 
@@ -92,22 +80,26 @@ impl Recipe {
         };
         let extraction = self.extraction(&name, how)?;
         let unpack = |recipe: &mut Self| {
-            recipe.get(workspace, request, ("extract", &into, how), |file, folder| {
+            recipe.get(workspace, request, to, ("extract", &into, how), |file, folder| {
                 extraction.run(file, &folder.subfolder(&into)?)
             })
         };
-        let digest = if self.choice == Some(RepositoryChoice::Overlay) {
+        let urls = self.addresses_for_build(workspace, &request.urls);
+        let is_plain = how.rename.is_empty() && !urls.is_empty();
+        let digest = if self.is_trial() {
+            self.lacks_archive = true;
+            Some(Digest::of(b""))
+        } else if self.choice == Some(RepositoryChoice::Overlay) && is_plain {
             self.lacks_archive = true;
             request.digest.clone().filter(|digest| digest.integrity().starts_with("sha256-"))
-        } else if how.rename.is_empty() {
+        } else if is_plain {
             Some(unpack(self)?)
         } else {
+            self.check_local_sources(request)?;
             return self.capture(unpack).map(Some);
         };
         match &digest {
-            Some(digest) => {
-                self.keep_archive(request.urls.clone(), Checksum(digest.hex()), name, how, into)?
-            }
+            Some(digest) => self.keep_archive(urls, Checksum(digest.hex()), name, how, into)?,
             None => self.lacks_checksum = true,
         }
         Ok(digest)
@@ -132,6 +124,8 @@ impl Recipe {
             _ => None,
         });
         match download.filter(|_| how.rename.is_empty()) {
+            // The download stands for the archive already.
+            Some(_) if self.is_trial() => Ok(()),
             Some((urls, checksum)) => {
                 self.journal.perform(("unpack", archive.as_str(), &into, how), unpack)?;
                 self.keep_archive(urls, checksum, name, how, into)
@@ -144,24 +138,43 @@ impl Recipe {
     }
 
     pub fn check_out(&mut self, workspace: &Workspace, checkout: &Checkout) -> anyhow::Result<()> {
-        let Checkout { remote, revision, submodules, .. } = checkout;
+        let Checkout { remote, revision, submodules, sparse, .. } = checkout;
         let strip_prefix = prefix(&checkout.strip_prefix)?;
+        let check_out = |recipe: &mut Self| {
+            let (repo, root) = (recipe.repo.to_string(), recipe.root().to_owned());
+            let may_ask = !checkout.offline || checkout.local_remote().is_some();
+            recipe.reach_for(workspace, &root, |journal| {
+                if may_ask && !matches!(revision, Revision::Commit(_)) {
+                    workspace.files.note_remote();
+                }
+                let state = checkout.state(&workspace.repositories.flags().downloader.cache)?;
+                let what =
+                    ("check out", remote, revision, state, &strip_prefix, submodules, sparse);
+                journal.perform(what, |folder| {
+                    workspace.options.report(Progress::Fetching(repo));
+                    Ok(checkout.run(folder)?)
+                })
+            })
+        };
+        let public = self.addresses_for_build(workspace, std::slice::from_ref(remote)).pop();
+        let Some(remote) = public else {
+            if let Some(folder) = checkout.local_remote() {
+                self.check_readable(&folder)?;
+            }
+            return if self.is_trial() { Ok(()) } else { self.capture(check_out).map(drop) };
+        };
         let commit = match revision {
+            _ if self.is_trial() => None,
             Revision::Commit(commit) if self.choice == Some(RepositoryChoice::Overlay) => {
                 self.lacks_archive = true;
-                commit.clone()
+                Some(commit.clone())
             }
-            _ => {
-                let operation = ("check out", remote, revision, &strip_prefix, submodules);
-                self.reach_for(workspace, operation, |folder| checkout.run(folder))?
-            }
+            _ => Some(check_out(self)?),
         };
-        self.steps.push(Step::Git {
-            remote: remote.clone(),
-            commit,
-            strip_prefix,
-            submodules: *submodules,
-        });
+        self.lacks_archive |= commit.is_none();
+        // The build may check out more than we did, but its targets name only the files that we saw.
+        let (commit, submodules) = (commit.unwrap_or_default(), *submodules != Submodules::None);
+        self.steps.push(Step::Git { remote, commit, strip_prefix, submodules });
         Ok(())
     }
 
@@ -203,68 +216,40 @@ impl Recipe {
         Ok(())
     }
 
-    /// Downloads a file and hands it to `then`.
+    /// Downloads a file and hands it to `then`, which makes `output` of it.
     fn get(
         &mut self,
         workspace: &Workspace,
         request: &Request,
+        output: &Utf8Path,
         operation: impl std::fmt::Debug,
         then: impl FnOnce(&Utf8Path, &Folder) -> Result<(), Error>,
     ) -> anyhow::Result<Digest> {
-        // Nothing says that such a file is the same as last time, and looking costs little.
-        if request.digest.is_none() && request.urls.iter().any(|url| url.starts_with("file:")) {
-            self.journal.turn_off()?;
-        }
-        let hex =
-            self.reach_for(workspace, (operation, &request.urls, &request.digest), |folder| {
-                let download = workspace.repositories.flags().downloader.get(request)?;
-                then(&download.path, folder).map(|()| download.sha256.hex())
-            })?;
-        Ok(Digest::from_sha256(&hex)?)
-    }
-
-    /// Does what needs the network. The gap's reason is committed, so what is out of reach
-    /// today, and why, goes to a warning.
-    fn reach_for(
-        &mut self,
-        workspace: &Workspace,
-        operation: impl std::fmt::Debug,
-        work: impl FnOnce(&Folder) -> Result<String, Error>,
-    ) -> anyhow::Result<String> {
-        let repo = &self.repo;
-        if self.recorded != Some(Reach::Unreachable) {
-            let result = self.journal.perform(operation, |folder| {
-                workspace.options.report(Progress::Fetching(repo.to_string()));
-                Ok(work(folder)?)
+        let repo = self.repo.to_string();
+        let fetch = || {
+            workspace.options.report(Progress::Fetching(repo.clone()));
+            workspace.repositories.flags().downloader.get(request)
+        };
+        let hex = self.reach_for(workspace, output, |journal| {
+            let files: Vec<_> = request.urls.iter().filter_map(|url| local_path(url)).collect();
+            files.iter().filter(|file| file.is_file() || !file.exists()).for_each(|file| {
+                workspace.files.watch(file);
             });
-            match result {
-                Err(error) if matches!(error.downcast_ref(), Some(Error::Unreachable { .. })) => {
-                    let message = format!("cannot fetch {repo}: {error}");
-                    if self.recorded == Some(Reach::Downloaded) {
-                        let help = "it was at hand when the workspace was converted; put a copy in a --distdir, or convert again to do without it";
-                        return Err(Diagnostic::error("download", message)
-                            .with_help(help.to_owned())
-                            .into());
-                    }
-                    if !workspace.options.offline {
-                        workspace.warn(Diagnostic::warning("download", message));
-                    }
-                }
-                Err(error) => {
-                    return Err(Diagnostic::error(
-                        "download",
-                        format!("cannot fetch {repo}: {error}"),
-                    )
-                    .into());
-                }
-                Ok(result) => {
-                    self.reached.insert(Reach::Downloaded);
-                    return Ok(result);
-                }
+            let is_remote = files.len() < request.urls.len() && !workspace.options.offline;
+            if is_remote && request.digest.is_none() {
+                workspace.files.note_remote();
             }
-        }
-        self.reached.insert(Reach::Unreachable);
-        Err(self.gap("its download is out of reach"))
+            // A run without the cache would see such a file as it is today, so this one must too.
+            let may_change = request.digest.is_none() || files.iter().any(|file| file.is_file());
+            let fresh = may_change.then(fetch).transpose()?;
+            let pinned = request.digest.as_ref().or(fresh.as_ref().map(|it| &it.sha256)).cloned();
+            journal.perform((operation, &request.urls, pinned), |folder| {
+                let download = fresh.map_or_else(fetch, Ok)?;
+                then(&download.path, folder)?;
+                Ok(download.sha256.hex())
+            })
+        })?;
+        Ok(Digest::from_sha256(&hex)?)
     }
 }
 

@@ -15,6 +15,7 @@ use super::{Recipe, names_in};
 use crate::Problem;
 use crate::mapping::RepositoryChoice;
 use crate::repos::absolute;
+use crate::repos::journal::mark_fault;
 
 /// The most that one operation may add to the generated build as literal files.
 const MAX_CAPTURED_BYTES: u64 = 16 << 20;
@@ -80,7 +81,10 @@ impl Recipe {
                 stdout: Vec::new(),
                 stderr: error.to_string().into_bytes(),
             };
-            Ok(command.run().unwrap_or_else(failed))
+            match command.run() {
+                Err(error) if error.kind() == io::ErrorKind::StorageFull => Err(error.into()),
+                exit => Ok(exit.unwrap_or_else(failed)),
+            }
         })
     }
 
@@ -95,9 +99,10 @@ impl Recipe {
         work: impl FnOnce(&mut Self) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         self.journal.turn_off()?;
-        let before = self.entries()?;
-        let result = work(self)?;
-        let after = self.entries()?;
+        let entries = |recipe: &Self| recipe.entries().map_err(|error| mark_fault(error.into()));
+        let before = entries(self)?;
+        let result = work(self).map_err(mark_fault)?;
+        let after = entries(self)?;
         let gone = before
             .keys()
             .filter(|path| !after.contains_key(*path) && !crate::repos::is_bazel_file(path));

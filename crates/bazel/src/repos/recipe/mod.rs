@@ -3,19 +3,24 @@
 mod download;
 mod machine;
 mod patch;
+mod portability;
+mod reach;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use camino::{Utf8Path, Utf8PathBuf};
+use parking_lot::Mutex;
 use unbazel_fetch::is_executable;
-use unbazel_ir::{ExecPath, RelPath, Repo, RepositorySource, Step, Subject};
+use unbazel_ir::{Diagnostic, ExecPath, RelPath, Repo, RepositorySource, Step, Subject};
 
-use self::download::Reach;
 pub(super) use self::download::Unpacking;
 pub(super) use self::machine::Command;
+use self::reach::Downloads;
+pub(super) use self::reach::{OUT_OF_REACH, Reach};
 use super::fetch::Fetched;
-use super::journal::Journal;
+use super::journal::{Journal, mark_fault};
 use super::{Tree, absolute, is_bazel_file};
 use crate::dialect::{from_bytes, to_bytes};
 use crate::mapping::RepositoryChoice;
@@ -36,10 +41,13 @@ pub(super) struct Recipe {
     lacks_checksum: bool,
     /// The files for Bazel alone that have been written or changed, with no step to do so.
     left_out: BTreeSet<RelPath>,
-    /// How its downloads have gone.
-    reached: BTreeSet<Reach>,
-    /// How they went when the workspace was converted.
-    recorded: Option<Reach>,
+    downloads: Downloads,
+    /// The paths of this machine that the rule has turned into strings.
+    spelled: BTreeSet<String>,
+    /// The files that it has copied from elsewhere on this machine, with no checksum.
+    machine_files: BTreeSet<Utf8PathBuf>,
+    /// The real paths of the folders that are repositories by some rule.
+    local_folders: Arc<Mutex<Vec<Utf8PathBuf>>>,
     /// Files and folders of other repositories whose state the result rests on.
     pub consulted: BTreeSet<Utf8PathBuf>,
     pub reads_environment: bool,
@@ -70,12 +78,10 @@ impl Recipe {
             lacks_archive: false,
             lacks_checksum: false,
             left_out: BTreeSet::new(),
-            reached: BTreeSet::new(),
-            recorded: workspace
-                .options
-                .repository_ways
-                .get(repo.name())
-                .and_then(|way| Reach::parse(way)),
+            downloads: Downloads::new(workspace, repo),
+            spelled: BTreeSet::new(),
+            machine_files: BTreeSet::new(),
+            local_folders: workspace.repositories.local_folders.clone(),
             consulted: BTreeSet::new(),
             reads_environment: false,
         };
@@ -124,7 +130,15 @@ impl Recipe {
         path: &Utf8Path,
         answer: impl FnOnce() -> std::io::Result<T>,
     ) -> anyhow::Result<T> {
-        let answer = || answer().with_context(|| format!("cannot {question} {path}"));
+        let answer = || {
+            answer().map_err(|error| {
+                let message = format!("cannot {question} {path}: {error}");
+                match disk::is_failure(&error) {
+                    true => Diagnostic::error("io", message).into(),
+                    false => anyhow::Error::msg(message),
+                }
+            })
+        };
         match self.place(path) {
             Place::Own(own) => {
                 let present = self.journal.perform(("find", &own), |_| Ok(path.exists()))?;
@@ -162,6 +176,7 @@ impl Recipe {
     }
 
     pub fn read(&mut self, path: &Utf8Path) -> anyhow::Result<Vec<u8>> {
+        self.check_readable(path)?;
         let text = self.look("read", path, || Ok(from_bytes(&disk::read(path)?).into_owned()))?;
         Ok(to_bytes(&text).into_owned())
     }
@@ -193,14 +208,9 @@ impl Recipe {
         content: Vec<u8>,
         executable: bool,
     ) -> anyhow::Result<()> {
+        self.check_portable(&path, &content)?;
         if self.leaves_out(&path) {
             return Ok(());
-        }
-        let text = String::from_utf8_lossy(&content);
-        let roots = self.roots.iter().map(|(root, _)| root.as_path()).chain([self.root()]);
-        // A root such as `/src` would be found in many a harmless text.
-        if roots.filter(|root| root.iter().count() > 2).any(|root| text.contains(root.as_str())) {
-            return Err(self.gap(format!("its rule writes a path of this machine into {path}")));
         }
         // Writing through a link would change the file that it leads to.
         if self
@@ -280,18 +290,22 @@ impl Recipe {
     pub fn use_folder(&mut self, root: &Utf8Path, path: &str) -> anyhow::Result<()> {
         self.journal.turn_off()?;
         let folder = absolute(root, path);
+        self.consulted.insert(folder.clone());
         if !folder.is_dir() && Utf8Path::new(path).is_absolute() {
             return Err(self.gap(format!("it is the folder {path}, which this machine lacks")));
         }
-        for name in names_in(&folder).with_context(|| format!("cannot read the folder '{path}'"))? {
-            self.journal.folder.link(&name, &folder.join(&name))?;
+        let names = names_in(&folder).with_context(|| format!("cannot read the folder '{path}'"));
+        for name in names.map_err(mark_fault)? {
+            let linked = self.journal.folder.link(&name, &folder.join(&name));
+            linked.map_err(|error| mark_fault(error.into()))?;
         }
-        self.consulted.insert(folder.clone());
+        self.local_folders.lock().extend(folder.canonicalize_utf8());
         self.local = Some(Fetched::local(root, folder));
         Ok(())
     }
 
     pub fn finish(&self) -> Result<Fetched, Problem> {
+        self.check_downloads()?;
         let source = match &self.local {
             Some(_) if !self.steps.is_empty() => {
                 let subject = Subject::Repository(self.repo.clone());

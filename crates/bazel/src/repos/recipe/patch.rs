@@ -3,7 +3,7 @@
 use anyhow::anyhow;
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
-use unbazel_fetch::apply_patch;
+use unbazel_fetch::{apply_patch, patched_files};
 use unbazel_ir::{Contents, RelPath, Step};
 
 use super::{Place, Recipe};
@@ -28,13 +28,24 @@ impl Recipe {
             _ => (file.file_name().unwrap_or_default().to_owned(), Contents::Inline(diff.clone())),
         };
         let step = |diff| Step::Patch { diff, strip, folder: RelPath::default() };
+        let files = patched_files(&diff, strip).unwrap_or_default();
         if self.lacks_archive {
+            let unread = files.iter().find(|path| is_bazel_file(path));
+            if let Some(path) = unread.filter(|_| !self.is_trial()) {
+                return Err(self.gap(format!("{name} changes {path}, and the archive is left out")));
+            }
             self.steps.push(step(whole));
             return Ok(());
         }
+        for path in &files {
+            self.check_readable(&self.root().join(path))?;
+        }
         let sections = self.journal.perform(("patch", blake3::hash(&diff), strip), |folder| {
-            let patched = apply_patch(folder, &diff, strip)
-                .map_err(|error| anyhow!("cannot apply {name}: {error}"))?;
+            let patched =
+                apply_patch(folder, &diff, strip).map_err(|error| match error.is_fault() {
+                    true => error.into(),
+                    false => anyhow!("cannot apply {name}: {error}"),
+                })?;
             let section = |p: unbazel_fetch::Patched| Section {
                 bytes: p.bytes,
                 written: p.written,

@@ -6,12 +6,13 @@ use indexmap::IndexMap;
 use unbazel_fetch::{Folder, apply_patch_to};
 use unbazel_ir::{Diagnostic, PackageId, Repo};
 
-use super::index::{self, Answer, Index, MODULE_FILE, out_of_reach, path_of};
+use super::index::{Answer, Index, MODULE_FILE, out_of_reach, path_of};
 use super::lock::{Absence, Entry};
 use super::selection::{Graph, Key, Node};
 use super::{Version, is_converted};
 use crate::loading::Data;
 use crate::repos::catalog::Source;
+use crate::repos::journal::is_fault;
 use crate::repos::module_file::{self, ModuleFile, Override, RegistryOverride};
 use crate::{Problem, Workspace};
 
@@ -148,16 +149,17 @@ impl<'a> Discovery<'a> {
         let workspace = self.workspace;
         let mut asked = Vec::new();
         for key in keys {
-            let registries =
-                match self.registry_override(&key.name) {
-                    Some(given) if !given.registry.is_empty() => {
-                        let name = index::registry_name(&workspace.options.root, &given.registry);
-                        vec![name.map_err(|it| {
+            let registries = match self.registry_override(&key.name).cloned() {
+                Some(given) if !given.registry.is_empty() => {
+                    let name = self.index.add_registry(&workspace.options.root, &given.registry);
+                    vec![
+                        name.map_err(|it| {
                             Diagnostic::error("registry", it).at(given.span.clone())
-                        })?]
-                    }
-                    _ => self.index.new.registries.clone(),
-                };
+                        })?,
+                    ]
+                }
+                _ => self.index.new.registries.clone(),
+            };
             asked.push((key, registries));
         }
         let answers = self.index.look_up(workspace, &asked);
@@ -208,7 +210,8 @@ pub(super) fn module(
     if let Some(Override::Registry(given)) = given {
         text = patched(workspace, &given, text).map_err(|error| {
             let message = format!("cannot patch the MODULE.bazel of {key}: {error:#}");
-            Diagnostic::error("invalid-module", message).at(given.span.clone())
+            Diagnostic::error(if is_fault(&error) { "io" } else { "invalid-module" }, message)
+                .at(given.span.clone())
         })?;
     }
     let name = address(&index.entry(key).registry, key);

@@ -7,7 +7,7 @@ use std::thread;
 use camino::Utf8Path;
 use parking_lot::Mutex;
 use serde::Deserialize;
-use unbazel_fetch::{Digest, Downloader};
+use unbazel_fetch::{Digest, Downloader, Error, public_address};
 use unbazel_ir::Diagnostic;
 
 use super::lock::{Absence, Entry, LOCK_FILE, Lock};
@@ -27,7 +27,12 @@ const CONNECTIONS: usize = 8;
 pub(super) const MODULE_FILE: &str = "MODULE.bazel";
 
 pub(super) struct Index {
+    /// The lock as its file has it.
+    pub stored: Option<Lock>,
+    /// The same, without any login that an earlier release left in it.
     pub old: Option<Lock>,
+    /// By name, the address of each registry as it was given, with its login.
+    addresses: BTreeMap<String, String>,
     pub new: Lock,
     /// Each MODULE.bazel that this run has been given. Only some go into the lock.
     module_files: BTreeMap<Key, Vec<u8>>,
@@ -44,13 +49,13 @@ pub(super) enum Answer {
 }
 
 /// The name that a registry has in the lock.
-pub(super) fn registry_name(root: &Utf8Path, url: &str) -> Result<String, String> {
+fn registry_name(root: &Utf8Path, url: &str) -> Result<String, String> {
     let url = url.trim_end_matches('/');
     if let Some(path) = url.strip_prefix("file://") {
         let folder = absolute(root, &path.replace("%workspace%", root.as_str()));
         Ok(format!("{IN_FOLDER}{}", way(root, &folder)))
     } else if url.starts_with("https://") || url.starts_with("http://") {
-        Ok(url.to_owned())
+        Ok(public_address(url))
     } else {
         Err(format!("the registry '{url}' is not an https://, http:// or file:// address"))
     }
@@ -61,15 +66,6 @@ pub(super) fn folder(workspace: &Workspace, registry: &str) -> Option<camino::Ut
     registry.strip_prefix(IN_FOLDER).map(|path| absolute(&workspace.options.root, path))
 }
 
-/// Where a registry is today.
-pub(super) fn address(workspace: &Workspace, registry: &str) -> Option<String> {
-    match folder(workspace, registry) {
-        Some(folder) => Some(format!("file://{}", folder.as_str().replace('%', "%25"))),
-        None if registry == CENTRAL_REGISTRY => workspace.options.central_registry.clone(),
-        None => Some(registry.to_owned()),
-    }
-}
-
 pub(super) fn out_of_reach(key: &Key, reason: &str) -> Diagnostic {
     let message = format!("{LOCK_FILE} lacks what is needed of {key}, and {reason}");
     Diagnostic::error("registry", message)
@@ -77,9 +73,29 @@ pub(super) fn out_of_reach(key: &Key, reason: &str) -> Diagnostic {
 }
 
 impl Index {
-    pub fn new(old: Option<Lock>, registries: Vec<String>) -> Self {
-        let (module_files, down) = Default::default();
-        Self { old, new: Lock::new(registries), module_files, down }
+    pub fn new(stored: Option<Lock>) -> Self {
+        let (addresses, module_files, down) = Default::default();
+        let old = stored.as_ref().map(Lock::without_secrets);
+        Self { stored, old, addresses, new: Lock::new(Vec::new()), module_files, down }
+    }
+
+    /// Returns the name of the registry at `url`.
+    pub fn add_registry(&mut self, root: &Utf8Path, url: &str) -> Result<String, String> {
+        let name = registry_name(root, url)?;
+        // The same registry may be named once with its login and once without.
+        if url.trim_end_matches('/') != name {
+            self.addresses.insert(name.clone(), url.to_owned());
+        }
+        Ok(name)
+    }
+
+    /// Where a registry is today.
+    fn address(&self, workspace: &Workspace, registry: &str) -> Option<String> {
+        match folder(workspace, registry) {
+            Some(folder) => Some(format!("file://{}", folder.as_str().replace('%', "%25"))),
+            None if registry == CENTRAL_REGISTRY => workspace.options.central_registry.clone(),
+            None => Some(self.addresses.get(registry).map_or(registry, String::as_str).to_owned()),
+        }
     }
 
     /// `None` if the registry says that it has no such file. An error says why it gave no answer.
@@ -93,12 +109,19 @@ impl Index {
             return Err(reason.clone());
         }
         let downloader: &Downloader = &workspace.repositories.flags().downloader;
-        let result = match (address(workspace, registry), folder(workspace, registry)) {
+        let result = match (self.address(workspace, registry), folder(workspace, registry)) {
             (None, _) => Err("it is switched off".to_owned()),
-            (_, Some(folder)) if !folder.is_dir() => Err("there is no such folder".to_owned()),
+            (_, Some(folder)) if workspace.files.list(&folder).is_none() => {
+                Err("there is no such folder".to_owned())
+            }
             (Some(address), _) => {
                 let url = format!("{}/{path}", address.trim_end_matches('/'));
-                downloader.read(&url).map_err(|error| error.to_string())
+                let check = |error: &Error| {
+                    if error.is_fault() {
+                        workspace.files.fail(Diagnostic::error("io", error.to_string()));
+                    }
+                };
+                downloader.read(&url).inspect_err(check).map_err(|error| error.to_string())
             }
         };
         result.map_err(|reason| {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use unbazel_fetch::{public_address, without_secrets};
 use unbazel_ir::{Diagnostic, Span};
 
 pub const LOCK_FILE: &str = "unbazel.lock";
@@ -99,6 +100,22 @@ impl Lock {
             return Err(invalid(at, &message, "install a newer unbazel"));
         }
         toml_edit::de::from_str(&text).map_err(damaged)
+    }
+
+    /// The lock as it may be committed. Overlays and patches stay as they are, since each has its
+    /// integrity, and they are sources and not addresses.
+    pub fn without_secrets(&self) -> Self {
+        let mut lock = self.clone();
+        lock.registries = self.registries.iter().map(|name| public_address(name)).collect();
+        let public =
+            |(name, text): (&String, &String)| (public_address(name), without_secrets(text));
+        lock.settings = self.settings.iter().map(public).collect();
+        for entry in lock.modules.values_mut() {
+            entry.registry = public_address(&entry.registry);
+            let described = entry.files.iter_mut().filter(|(path, _)| !path.contains('/'));
+            described.for_each(|(_, text)| *text = without_secrets(text));
+        }
+        lock
     }
 
     pub fn text(&self) -> String {

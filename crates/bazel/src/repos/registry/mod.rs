@@ -23,7 +23,7 @@ pub use self::lock::LOCK_FILE;
 use self::lock::{Absence, Lock};
 use self::selection::{Allowed, Graph, Key, Selection};
 pub(super) use self::version::Version;
-use super::catalog::Source;
+use super::catalog::{Catalog, Source};
 use super::module_file::Override;
 use super::module_graph;
 use crate::mapping::{RepositoryChoice, is_well_known};
@@ -60,24 +60,38 @@ impl Registries {
     /// The text that the lock should have, unless it says that already.
     pub fn new_lock(&self) -> Option<String> {
         let State::Resolved(resolved) = &*self.0.lock() else { return None };
-        let Index { old, new, .. } = &resolved.index;
+        let Index { stored: old, new, .. } = &resolved.index;
         let has_module = new.modules.values().any(|entry| entry.absent.is_none());
-        old.as_ref().map_or(has_module, |old| old != new).then(|| new.text())
+        let new = new.without_secrets();
+        old.as_ref().map_or(has_module, |old| *old != new).then(|| new.text())
     }
 }
 
 /// Whether a module of this name is converted from its source, if a registry has that.
 fn is_converted(workspace: &Workspace, name: &str) -> bool {
     let mappings = &workspace.options.mappings;
-    if workspace.repositories.catalog.read().prelude(name).is_some() || mappings.replaces(name) {
+    let catalog = workspace.repositories.catalog.read();
+    if mappings.replaces(name) {
         return false;
     }
-    let is_passed_over = is_well_known(name) || OTHER_LANGUAGES.split(' ').any(|it| it == name);
-    !is_passed_over
-        || matches!(
-            mappings.repository(name),
-            Some(RepositoryChoice::Source | RepositoryChoice::Overlay)
-        )
+    if catalog.prelude(name).is_some() {
+        return catalog.reads_overridden(name) && catalog.comes_from_registry(name);
+    }
+    match mappings.repository(name) {
+        Some(RepositoryChoice::Source | RepositoryChoice::Overlay) => true,
+        Some(RepositoryChoice::Substitute) if is_well_known(name) => false,
+        _ if is_well_known(name) => {
+            catalog.override_change(name).is_some() && catalog.comes_from_registry(name)
+        }
+        _ => OTHER_LANGUAGES.split(' ').all(|other| other != name),
+    }
+}
+
+impl Catalog {
+    fn comes_from_registry(&self, module: &str) -> bool {
+        !self.overridden_by_flag.contains(module)
+            && matches!(self.overrides.get(module), None | Some(Override::Registry(_)))
+    }
 }
 
 /// The names of the modules in the catalog that only a registry has.
@@ -135,15 +149,15 @@ fn resolve_now(workspace: &Workspace) -> Result<State, Diagnostic> {
     if old.is_none() && !options.refresh_lock {
         return Ok(State::Closed);
     }
-    let mut registries = IndexSet::new();
+    let (mut registries, mut index) = (IndexSet::new(), Index::new(old));
     for url in &flags.registries {
-        let name = index::registry_name(&options.root, url);
+        let name = index.add_registry(&options.root, url);
         registries.insert(name.map_err(|problem| Diagnostic::error("registry", problem))?);
     }
     if registries.is_empty() {
         registries.insert(CENTRAL_REGISTRY.to_owned());
     }
-    let mut index = Index::new(old, registries.into_iter().collect());
+    index.new.registries = registries.into_iter().collect();
     let Discovery { mut graph, unreachable, .. } = Discovery::run(workspace, &mut index)?;
     let has_version = workspace.files.read(&options.root.join(".bazelversion")).is_ok();
     if has_version && workspace.bazel_version >= 9 {

@@ -1,5 +1,7 @@
 //! `source.json`: where the files of a version are, and what the registry lays over them.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use camino::Utf8Path;
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -141,7 +143,8 @@ pub(super) fn source(
 
     let overlay = json.overlay.0.iter().map(|file| ("overlay", file));
     let patches = json.patches.0.iter().map(|file| ("patches", file));
-    let (mut texts, mut downloads) = (Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut binaries = Vec::new();
     for (folder, (file, integrity)) in overlay.chain(patches) {
         if RelPath::new(file).is_none() || file.split('/').any(|segment| segment == "..") {
             return Err(invalid(&format!("'{file}' leads outside the module")));
@@ -149,10 +152,8 @@ pub(super) fn source(
         let path = format!("{folder}/{file}");
         match String::from_utf8(index.file(workspace, key, &path, Some(integrity))?) {
             Ok(content) => texts.push((text(&path), Data::Str(content))),
-            Err(_) => {
-                let address = index::address(workspace, &registry).unwrap_or_default();
-                let url = format!("{address}/{}", path_of(key, &path));
-                downloads.push((text(&path), list([&url, integrity])));
+            Err(error) => {
+                binaries.push((text(&path), Data::Str(BASE64_STANDARD.encode(error.as_bytes()))));
             }
         }
     }
@@ -172,7 +173,7 @@ pub(super) fn source(
         ("registry_patches", list(json.patches.0.keys())),
         ("registry_patch_strip", Data::Int(strip)),
         ("texts", Data::Dict(texts)),
-        ("downloads", Data::Dict(downloads)),
+        ("binaries", Data::Dict(binaries)),
     ]);
 
     let mut attrs: Untyped =

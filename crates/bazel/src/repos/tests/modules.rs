@@ -86,9 +86,9 @@ fn a_flag_overrides_the_file_and_the_command_line_the_flag() {
 }
 
 #[test]
-fn a_prelude_wins_over_an_archive_but_not_over_the_main_repository() {
+fn a_prelude_wins_over_a_release_but_not_over_the_main_repository() {
     let module = "module(name = 'bazel_skylib')\nbazel_dep(name = 'rules_cc', repo_name = 'cc')\n\
-        archive_override(module_name = 'rules_cc', ARCHIVE)";
+        archive_override(module_name = 'rules_cc', urls = [URL, 'https://github.com/bazelbuild/rules_cc/a.tar'])";
     let scratch = Scratch::new(&[("MODULE.bazel", module), ("@mark", "theirs")]);
     let opened = scratch.open();
     assert!(opened.repo("bazel_skylib").is_main());
@@ -165,6 +165,8 @@ fn mistakes_in_the_file_name_their_line() {
         ("bazel_dep(name = '../b')", "cannot name a repository"),
         ("include('//:other.bazel')", "ends in .MODULE.bazel"),
         ("use_extension('a:b:c', 'e')", "invalid label"),
+        ("flag_alias(name = 'a', flag = '//:a')", "flag"),
+        ("register_execution_platforms('//:a', dev = True)", "dev"),
     ] {
         let scratch =
             Scratch::new(&[("MODULE.bazel", &format!("bazel_dep(name = 'a')\n{second_line}"))]);
@@ -234,5 +236,35 @@ fn a_repository_that_an_unread_module_may_ask_for_is_a_gap() {
         );
         let files = [("MODULE.bazel", &*module), ("a/MODULE.bazel", ""), ("a/e.bzl", EXTENSION)];
         assert_has(&Scratch::new(&files).open().read("hub", "text"), &["gap: @hub", "@far"]);
+    }
+}
+
+#[test]
+fn an_unknown_keyword_of_an_extension_is_an_error() {
+    for (known, unknown) in
+        [("tag_classes =", "colour = 1, tag_classes ="), ("})})", "}, colour = 1)})")]
+    {
+        let module = "use_repo(use_extension('//:e.bzl', 'make'), 'seen')";
+        let files = [("MODULE.bazel", module), ("e.bzl", &EXTENSION.replace(known, unknown))];
+        assert_has(&Scratch::new(&files).open().read("seen", "text"), &["error: e.bzl", "colour"]);
+    }
+}
+
+#[test]
+fn an_alias_of_a_flag_holds_in_bazelrc() {
+    let scratch = Scratch::new(&[
+        ("MODULE.bazel", "flag_alias(name = 'speed', starlark_flag = '//:speed')"),
+        (".bazelrc", "build --speed=fast"),
+    ]);
+    let flags = scratch.open().workspace.common_flags;
+    assert_eq!(flags.last().unwrap().name, crate::bazelrc::FlagName::Setting("//:speed".into()));
+}
+
+#[test]
+fn an_execution_platform_other_than_the_host_is_a_gap_of_the_project() {
+    for (platform, count) in [("@platforms//host", 0), ("//:remote", 1)] {
+        let module = format!("register_execution_platforms('{platform}')");
+        let opened = Scratch::new(&[("MODULE.bazel", &module)]).open();
+        assert_eq!(opened.workspace.project_gaps().len(), count);
     }
 }

@@ -204,3 +204,64 @@ fn a_file_and_a_local_folder_get_a_build_file() {
     assert_eq!(opened.read("l", "BUILD.bazel"), "# overlay");
     assert_eq!(fs::read_to_string(scratch.root.join("l/BUILD.bazel")).unwrap(), "# theirs");
 }
+
+#[test]
+fn a_rule_does_not_take_its_fallback_because_a_server_gave_no_answer() {
+    let tried = "ok = ctx.download('https://far.invalid/a', 'a', allow_fail = True).success";
+    for (then, expected) in [
+        ("ctx.file('x', str(ok))", "gap: @r: its download is out of reach"),
+        ("fail('no luck')", "gap: @r: its download is out of reach"),
+        ("ctx.download(URL, 'a')\nctx.file('x', 'mirrored')", "mirrored"),
+    ] {
+        assert_eq!(rule(&format!("{tried}\n{then}"), &[]).open().read("r", "x"), expected);
+    }
+}
+
+#[test]
+fn arguments_that_bazel_rejects_are_errors() {
+    for (call, expected) in [
+        ("read('a', colour = 1)", "colour"),
+        ("read('a', watch = 'maybe')", "'maybe'"),
+        ("template('a', 'b', watch = 'no')", "watch"),
+        ("patch('a', colour = 1)", "colour"),
+        ("path('.').readdir(colour = 1)", "colour"),
+        ("watch_tree('.', colour = 1)", "colour"),
+        ("repo_metadata(colour = 1)", "colour"),
+        ("download(URL, url = URL)", "given twice"),
+        ("extract(*['a'] * 9)", "too many"),
+    ] {
+        let read = rule(&format!("ctx.{call}"), &[]).open().read("r", "x");
+        assert_has(&read, &["error: r.bzl:2", expected]);
+    }
+}
+
+#[test]
+fn no_attribute_of_an_archive_is_passed_over() {
+    let attrs = "ARCHIVE, strip_prefix = 'v1', patches = ['//:p'], patch_strip = 1, \
+        files = {'a.c': '//:own.c'}, remote_module_file_urls = [URL], patch_cmds_win = ['dir']";
+    let scratch = archive(attrs, &[("p", CHANGE), ("own.c", "own")]);
+    let opened = scratch.open();
+    assert_eq!(opened.read("r", "a.c"), "own");
+    assert_has(&opened.read("r", "MODULE.bazel"), &["v1/a.c"]);
+    assert_has(&opened.workspace.project_gaps()[0].to_string(), &["patch_cmds_win"]);
+}
+
+#[test]
+fn an_overlay_whose_patch_changes_a_build_file_is_a_gap() {
+    let patch = CHANGE.replace("a.c", "sub/BUILD");
+    let scratch = archive("ARCHIVE, patches = ['//:p'], patch_strip = 1", &[("p", &patch)]);
+    assert_has(&scratch.choose("@r", "overlay").read("r", "x"), &["gap: @r", "changes sub/BUILD"]);
+}
+
+/// These are the answers of Bazel 7.7.1 and 9.0.0.
+#[test]
+fn a_rule_sees_the_variables_and_the_encoding_of_its_version_of_bazel() {
+    let body = "ctx.file('a', 'é')\nctx.file('x', str([ctx.getenv('A'), ctx.getenv('B'), len(ctx.read('a'))]))";
+    let rc = "build --repo_env=B=repo --action_env=A=action --action_env=B=action";
+    for (version, expected) in
+        [("7.7.1", r#"["action", "repo", 4]"#), ("9.0.0", r#"[None, "repo", 2]"#)]
+    {
+        let scratch = rule(body, &[(".bazelrc", rc), (".bazelversion", version)]);
+        assert_eq!(scratch.open().read("r", "x"), expected);
+    }
+}

@@ -1,10 +1,11 @@
 """Repositories that are downloaded."""
 
 load(":overlay.bzl", "OVERLAY_ATTRS")
-load(":utils.bzl", "download_remote_files", "get_auth", "patch", "workspace_and_buildfile")
+load(":utils.bzl", "download_remote_files", "get_auth", "patch", "symlink_files", "workspace_and_buildfile")
 
 _DOWNLOAD_ATTRS = {
     "auth_patterns": attr.string_dict(),
+    # This only says when Bazel's own cache may answer.
     "canonical_id": attr.string(),
     "integrity": attr.string(),
     "netrc": attr.string(),
@@ -29,10 +30,8 @@ def _http_archive(ctx):
     )
     workspace_and_buildfile(ctx)
     download_remote_files(ctx)
-    for path, file in ctx.attr.files.items():
-        ctx.delete(path)
-        ctx.symlink(file, path)
     patch(ctx)
+    symlink_files(ctx)
 
 http_archive = repository_rule(
     implementation = _http_archive,

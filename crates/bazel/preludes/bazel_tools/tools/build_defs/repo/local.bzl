@@ -12,10 +12,11 @@ local_repository = repository_rule(
 )
 
 def _new_local_repository(ctx):
-    if not ctx.attr.build_file and ctx.attr.build_file_content == _UNSET:
-        fail("one of build_file and build_file_content must be given")
+    if (ctx.attr.build_file == None) == (ctx.attr.build_file_content == _UNSET):
+        fail("exactly one of build_file and build_file_content must be given")
     ctx._use_folder(ctx.attr.path)
-    ctx.file("BUILD.bazel", ctx.read(ctx.attr.build_file) if ctx.attr.build_file else ctx.attr.build_file_content)
+    content = ctx.read(ctx.attr.build_file) if ctx.attr.build_file else ctx.attr.build_file_content
+    ctx.file("BUILD.bazel", content, legacy_utf8 = False)
 
 new_local_repository = repository_rule(
     implementation = _new_local_repository,

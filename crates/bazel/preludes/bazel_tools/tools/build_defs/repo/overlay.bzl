@@ -14,6 +14,7 @@ OVERLAY_ATTRS = {
     "remote_patch_strip": attr.int(),
     "remote_patches": attr.string_dict(),
     "strip_prefix": attr.string(),
+    # Bazel reads the WORKSPACE file of no repository but the main one.
     "workspace_file": attr.label(),
     "workspace_file_content": attr.string(),
 }

@@ -2,13 +2,11 @@
 
 # Options of the `patch` program that do not change what a patch that applies does.
 _HARMLESS_PATCH_OPTIONS = [
-    "--binary",
     "--forward",
     "--no-backup-if-mismatch",
     "--quiet",
     "--silent",
     "--verbose",
-    "-E",
     "-N",
     "-f",
     "-s",
@@ -63,16 +61,28 @@ def download_remote_files(ctx, auth = None):
     """
     for path, urls in ctx.attr.remote_file_urls.items():
         integrity = ctx.attr.remote_file_integrity.get(path, "")
-        ctx.download(urls, path, integrity = integrity, auth = auth or get_auth(ctx, urls))
+        ctx.download(urls, path, integrity = integrity, auth = auth or get_auth(ctx, urls), executable = True)
+
+def symlink_files(ctx):
+    """Lays `files` over the repository.
+
+    Args:
+      ctx: the repository's context.
+    """
+    for path, file in ctx.attr.files.items():
+        if not ctx.path(file).exists:
+            fail("the file %s does not exist" % file)
+        ctx.delete(path)
+        ctx.symlink(file, path)
 
 def patch(ctx, patches = None, patch_cmds = None, patch_cmds_win = None, patch_tool = None, patch_args = None, auth = None):
     """Applies patches and then runs commands. Each argument defaults to the rule's attribute.
 
     Args:
       ctx: the repository's context.
-      patches: the labels of the patches.
+      patches: the labels of patches, which are applied before those of the attribute.
       patch_cmds: Bash commands.
-      patch_cmds_win: unused, since the result must be the same on every machine.
+      patch_cmds_win: PowerShell commands, which are a gap: the result is the same on every machine.
       patch_tool: the program that applies a patch.
       patch_args: its arguments.
       auth: logins by address, for `remote_patches`.
@@ -87,10 +97,15 @@ def patch(ctx, patches = None, patch_cmds = None, patch_cmds_win = None, patch_t
         ctx.patch(file, getattr(ctx.attr, "remote_patch_strip", 0))
         ctx.delete(file)
 
+    module_urls = getattr(ctx.attr, "remote_module_file_urls", [])
+    if module_urls:
+        integrity = ctx.attr.remote_module_file_integrity
+        ctx.download(module_urls, "MODULE.bazel", integrity = integrity, auth = auth or get_auth(ctx, module_urls))
+
     tool = given(patch_tool, "patch_tool", "")
     arguments = ["-p%d" % getattr(ctx.attr, "patch_strip", 0)] + given(patch_args, "patch_args", [])
     strip = _strip_count(tool, arguments)
-    for file in given(patches, "patches", []):
+    for file in (patches or []) + getattr(ctx.attr, "patches", []):
         if strip == None:
             words = [_quote(word) for word in [tool or "patch"] + arguments]
             _run(ctx, "%s < %s" % (" ".join(words), _quote(ctx.path(file))))
@@ -98,6 +113,8 @@ def patch(ctx, patches = None, patch_cmds = None, patch_cmds_win = None, patch_t
             ctx.patch(file, strip)
     for command in given(patch_cmds, "patch_cmds", []):
         _run(ctx, command)
+    if given(patch_cmds_win, "patch_cmds_win", []):
+        ctx._lack_attribute("patch_cmds_win", "a build on Windows gets the files that Bazel makes on Linux")
 
 def update_attrs(orig, keys, override):
     """The attributes `keys` of a rule as a dict, with `override` laid over them."""
@@ -139,7 +156,7 @@ def read_user_netrc(_ctx):
     return {}
 
 def _host(url):
-    return url.partition("://")[2].split("/")[0].split(":")[0]
+    return url.partition("://")[2].split("/")[0].split("@")[-1].split(":")[0]
 
 def use_netrc(netrc, urls, patterns):
     """The `auth` argument of a download.
@@ -159,6 +176,8 @@ def use_netrc(netrc, urls, patterns):
             auth[url] = entry | {"pattern": patterns[_host(url)], "type": "pattern"}
         elif "login" in entry and "password" in entry:
             auth[url] = entry | {"type": "basic"}
+        elif "password" in entry:
+            auth[url] = entry | {"pattern": "Bearer <password>", "type": "pattern"}
     return auth
 
 def get_auth(ctx, urls):

@@ -1,0 +1,123 @@
+//! Tells whether a workspace only pins a version of a repository, or changes it.
+
+use unbazel_ir::{PackageId, Repo, RepositorySource, Step};
+
+use crate::mapping::RepositoryChoice;
+use crate::repos::catalog::Catalog;
+use crate::repos::context::{self, Task};
+use crate::repos::module_file::Override;
+use crate::repos::rule::Definition;
+use crate::repos::{cache, is_bazel_file};
+use crate::{Problem, Workspace};
+
+/// Sites where the first segment of a path is the account that owns a project.
+const FORGES: [&str; 3] = ["github.com", "gitlab.com", "bitbucket.org"];
+
+/// How what the workspace asks for differs from a release of the project itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::repos) enum Change {
+    /// It is unpatched, and its address may be that of a mirror or of a fork.
+    UnknownAddress,
+    Patched,
+    Forked,
+    /// Its rule does something that cannot be followed without running it in full.
+    Unknown,
+}
+
+impl Change {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Patched => "the workspace patches it",
+            Self::Forked | Self::UnknownAddress => "the workspace asks for a copy of its own",
+            Self::Unknown => "the workspace's rule for it may change it",
+        }
+    }
+}
+
+impl Catalog {
+    /// What an override does to a module, unless only its repository rule can tell.
+    pub(in crate::repos) fn override_change(&self, module: &str) -> Option<Change> {
+        match self.overrides.get(module) {
+            _ if self.overridden_by_flag.contains(module) => Some(Change::Forked),
+            Some(Override::Folder(..)) => Some(Change::Forked),
+            Some(Override::Registry(given)) if given.has_patches() => Some(Change::Patched),
+            Some(Override::Registry(given)) if given.has_own_registry() => Some(Change::Forked),
+            _ => None,
+        }
+    }
+
+    /// Whether `archive_override` or `git_override` gives the source of `repo`.
+    fn is_overridden_by_rule(&self, repo: &Repo) -> bool {
+        let mut modules = self.modules.iter().filter(|(_, module)| module.repo == *repo);
+        modules.any(|(name, _)| matches!(self.overrides.get(name), Some(Override::Call(_))))
+    }
+}
+
+/// Runs the rule of `repo` without its downloads, and looks at what else it does. So a patch is
+/// found whatever the rule and its attributes are called. `owners` publish the project.
+pub(super) fn of_rule(
+    workspace: &Workspace,
+    repo: &Repo,
+    definition: &Definition,
+    owners: &[impl AsRef<str>],
+) -> Result<Option<Change>, Problem> {
+    let (Ok(function), None) = (&definition.rule.function, &definition.attrs.gap) else {
+        return Ok(Some(Change::Unknown));
+    };
+    cache::lock(workspace, repo)?;
+    // A folder of its own leaves the real one in the cache alone.
+    let trial = Repo::new(&format!("{}+trial", repo.canonical()), repo.name());
+    let choice = Some(RepositoryChoice::Trial);
+    let task = Task { repo: &trial, function, package: PackageId::default(), choice };
+    let fetched = match context::run_rule(workspace, &task, definition) {
+        Ok(fetched) => fetched,
+        Err(Problem::Error(error)) if error.code == "io" => return Err(error.into()),
+        Err(_) => return Ok(Some(Change::Unknown)),
+    };
+    let RepositorySource::Steps(steps) = &fetched.source else { return Ok(Some(Change::Forked)) };
+    let matters = |step: &&Step| !matches!(step, Step::Delete { path } if is_bazel_file(path));
+    let mut steps = steps.iter().filter(matters);
+    let addresses = match steps.next() {
+        Some(Step::Archive { urls, .. } | Step::Download { urls, .. }) => urls.as_slice(),
+        Some(Step::Git { remote, .. }) => std::slice::from_ref(remote),
+        _ => return Ok(Some(Change::Forked)),
+    };
+    let is_patched =
+        steps.next().is_some() || fetched.left_out.iter().any(|path| path.ends_with(".bzl"));
+    let found: Vec<&str> = addresses.iter().filter_map(|address| owner(address)).collect();
+    let publishes = |name: &&str| owners.iter().any(|it| it.as_ref().eq_ignore_ascii_case(name));
+    let is_override = workspace.repositories.catalog.read().is_overridden_by_rule(repo);
+    // Mirrors hold the same bytes, so one address of the project's own speaks for all.
+    let is_release = found.iter().any(publishes);
+    Ok(if !is_release && (is_override || !found.is_empty()) {
+        Some(Change::Forked)
+    } else if is_patched {
+        Some(Change::Patched)
+    } else {
+        (!is_release).then_some(Change::UnknownAddress)
+    })
+}
+
+/// The account that an address names. A mirror often has the original address as its path.
+fn owner(address: &str) -> Option<&str> {
+    let is_forge = |segment: &str| FORGES.iter().any(|forge| segment.ends_with(forge));
+    let segments = address.split(['/', ':']).skip_while(|segment| !is_forge(segment));
+    // GitHub's API has `repos` before the account.
+    segments.skip(1).find(|segment| *segment != "repos")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_owner_is_found_in_each_form_of_address() {
+        for address in [
+            "https://github.com/madler/zlib/archive/v1.zip",
+            "https://mirror.bazel.build/github.com/madler/zlib/archive/v1.zip",
+            "https://api.github.com/repos/madler/zlib/tarball/v1",
+            "git@github.com:madler/zlib.git",
+        ] {
+            assert_eq!(super::owner(address), Some("madler"), "{address}");
+        }
+        assert_eq!(super::owner("https://zlib.net/zlib-1.3.tar.gz"), None);
+    }
+}
