@@ -233,3 +233,29 @@ fn the_label_of_an_installed_library_can_be_excluded() {
     let run = fixture.unbazel(STRICT).success().says("excluded on purpose");
     assert!(!run.stderr.contains("unused-mapping"), "{run}");
 }
+
+#[test]
+fn the_rules_of_a_fork_of_protobuf_are_a_gap_of_the_project() {
+    let fixture = module(
+        "bazel_dep(name = 'protobuf')\nlocal_path_override(module_name = 'protobuf', path = '../p')",
+    );
+    fixture.write("../p/MODULE.bazel", "module(name = 'protobuf')\n");
+    fixture.write("../p/BUILD", "cc_library(name = 'protobuf', defines = ['FORKED'])\n");
+    fixture.write("../p/bazel/proto_library.bzl", "proto_library = native.filegroup\n");
+    let load = "load('@protobuf//bazel:proto_library.bzl', 'proto_library')";
+    fixture.write("BUILD", &format!("{load}\ncc_library(name = 'a', deps = ['@protobuf'])\n"));
+    fixture.unbazel(STRICT).exits(3).says("prelude is used for @protobuf//bazel:proto_library.bzl");
+    fixture.edit("unbazel.toml", "\n[map]\n", "\n[map]\n'@protobuf' = 'substitute'\n");
+    fixture.unbazel(STRICT).success();
+}
+
+#[test]
+fn a_fork_of_the_rules_for_a_language_is_used_and_names_the_other_choice() {
+    let fixture = workspace("local_repository(name = 'rules_cc', path = '../cc')");
+    fixture.write("../cc/BUILD", "");
+    let rule = "def cc_library(name):\n    native.cc_library(name = name, defines = ['FORKED'])\n";
+    fixture.write("../cc/defs.bzl", rule);
+    fixture.write("BUILD", "load('@rules_cc//:defs.bzl', 'cc_library')\ncc_library(name = 'a')\n");
+    assert_converts_with(&fixture, "FORKED");
+    fixture.unbazel(STRICT).success().says("\"@rules_cc\" = \"substitute\"");
+}

@@ -141,8 +141,7 @@ impl Workspace {
         };
         let change = match self.library_change(repo, &source)? {
             Some(change) if fetched.left_out.iter().any(|it| is_beside(&it)) => change,
-            // A folder is how a user supplies the source of a release.
-            Some(Change::Forked) if !matches!(source, Source::Folder(_)) => Change::Forked,
+            Some(Change::Forked) => Change::Forked,
             _ => return Ok(None),
         };
         let reason = format!("{}, but unbazel's prelude is used for {file}", change.describe());

@@ -1,6 +1,6 @@
 //! Chooses between the prelude of a rule set and the source that the workspace declares for it.
 
-use unbazel_ir::Repo;
+use unbazel_ir::{Diagnostic, Repo};
 
 use super::change::{self, Change};
 use crate::mapping::RepositoryChoice;
@@ -66,7 +66,10 @@ pub(in crate::repos) fn fetch(
         catalog.write().forks.insert(repo.clone());
         let gap = match fetch::fetch_from(workspace, repo, source) {
             Err(Problem::Gap(gap)) => gap,
-            fetched => return fetched,
+            fetched => {
+                advise(workspace, repo, prelude);
+                return fetched;
+            }
         };
         catalog.write().forks.remove(repo);
         // Nothing says that the archive is more than a copy of a release.
@@ -78,4 +81,16 @@ pub(in crate::repos) fn fetch(
     let reason = format!("{}, but unbazel's prelude is used{cause}", change.describe());
     workspace.add_project_gap(super::gap(repo, reason));
     Ok(Fetched::prelude(prelude))
+}
+
+/// The gaps of a rule set's source do not say that its prelude would have none, so a warning does.
+fn advise(workspace: &Workspace, repo: &Repo, prelude: &str) {
+    if !PLAIN.contains(&prelude) && workspace.mappings().repository(prelude).is_none() {
+        let message = format!("{repo} is converted from the source that the workspace names");
+        let help = format!(
+            "if that is an unchanged release, \"{repo}\" = \"substitute\" under [map] uses \
+             unbazel's prelude, which converts more"
+        );
+        workspace.warn(Diagnostic::warning("fork", message).with_help(help));
+    }
 }
