@@ -1,8 +1,6 @@
 //! Real input that looks like one person's settings, or like what a build has left behind.
 
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
@@ -93,6 +91,9 @@ fn a_build_in_the_workspace_changes_no_conversion() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_glob_that_meets_a_name_that_is_not_utf8_is_a_gap() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
     let fixture = Fixture::new(EVERYTHING);
     fs::write(fixture.root().as_std_path().join(OsStr::from_bytes(b"caf\xe9.txt")), "").unwrap();
     fixture.unbazel(CONVERT).exits(3).says("whose name is not UTF-8");

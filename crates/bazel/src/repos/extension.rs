@@ -1,5 +1,7 @@
 //! `module_extension()`: runs one over the tags of all modules, to learn its repositories.
 
+#![allow(clippy::too_many_arguments, reason = "they are the parameters of Bazel's function")]
+
 use std::sync::Arc;
 
 use anyhow::Context;
