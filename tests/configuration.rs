@@ -138,13 +138,18 @@ fn stale_entries_are_reported_with_their_lines() {
 }
 
 #[test]
-fn an_override_of_no_repository_is_reported_with_its_line() {
+fn an_override_of_no_repository_is_a_gap_of_the_project() {
     let fixture = Fixture::new(
         "-- WORKSPACE --\nlocal_repository(name = 'real', path = 'gone')\n-- BUILD --\n\
          -- copy/WORKSPACE --\n-- unbazel.toml --\n[override_repository]\nreal = 'copy'\nrael = 'copy'\n",
     );
-    let run = convert(&fixture).success().says("unbazel.toml:3").says("'rael'");
+    let run = convert(&fixture).exits(3).says("unbazel.toml:3").says("'rael'");
     assert_eq!(run.stderr.matches("warning[unused-override]").count(), 1, "{run}");
+    fixture.unbazel(&["eject"]).exits(2).says("--override_repository=rael");
+
+    let accepted = fixture.read("unbazel.toml") + "'--override_repository=rael' = 'ignore'\n";
+    fixture.write("unbazel.toml", &accepted);
+    convert(&fixture).success();
 }
 
 #[test]

@@ -108,6 +108,17 @@ fn keys_follow_a_target_that_is_renamed_or_moved() {
 }
 
 #[test]
+fn a_manifest_that_moves_with_its_package_is_known_despite_a_kept_description() {
+    let fixture = converted("a", &[library("first", "lib")]);
+    fixture.edit("a/Cargo.toml", "\"//a:first\"", "\"A parser\" # keep");
+    fs::rename(fixture.path("a"), fixture.path("b")).unwrap();
+    fixture.unbazel(&["sync"]).success();
+    assert!(
+        fixture.read("b/Cargo.toml").contains("name = \"b-first\"\ndescription = \"A parser\"")
+    );
+}
+
+#[test]
 fn keys_never_pass_to_an_unrelated_crate() {
     let fixture = converted("a", &[library("first", "lib")]);
     publish(&fixture, "//a:first", "1.4.0");

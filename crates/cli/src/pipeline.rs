@@ -53,7 +53,9 @@ impl Analysis {
         options.progress = Some(bar.listener());
         let workspace = Workspace::open(options)?;
         timings::begin("discovery");
-        let project = workspace.analyze()?;
+        let mut project = workspace.analyze()?;
+        config.gaps(&workspace).into_iter().for_each(|gap| workspace.add_project_gap(gap));
+        project.gaps = workspace.project_gaps();
         Ok(Self::new(root, config, workspace, project))
     }
 

@@ -67,6 +67,13 @@ impl Crate {
     }
 }
 
+/// The description and the name in a manifest that people may have edited.
+pub(crate) fn identifiers(manifest: &[u8]) -> Vec<String> {
+    let document = crate::toml::parse(manifest).unwrap_or_default();
+    let value = |key| Some(document.get("package")?.get(key)?.as_str()?.to_owned());
+    ["description", "name"].into_iter().filter_map(value).collect()
+}
+
 fn only<T>(crates: &[(T, Crate)], test: impl Fn(&Crate) -> bool) -> Option<&T> {
     let mut matches = crates.iter().filter(|(_, it)| test(it));
     matches.next().filter(|_| matches.next().is_none()).map(|(it, _)| it)

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use camino::Utf8Path;
 use unbazel_ir::{Diagnostic, FastMap, OutputFile, Ownership, RelPath};
 
-use crate::crates::Crate;
+use crate::crates::{self, Crate};
 use crate::disk::{failure, read_below};
 use crate::manifest::{MANIFEST, Manifest, OutputId, Proof};
 use crate::marks::Parts;
@@ -75,8 +75,8 @@ struct Evidence {
     digests: BTreeSet<String>,
     /// The names of marked files that have gone from a place where they are no longer wanted.
     moved_names: BTreeSet<String>,
-    /// By a crate's label and name.
-    crates: BTreeMap<(String, String), Proof>,
+    /// By each crate's label, and by its name: people may have kept another value for either.
+    crates: BTreeMap<String, Proof>,
     /// By their path in an output folder.
     others: BTreeMap<RelPath, Proof>,
 }
@@ -132,10 +132,10 @@ impl<'a> Unlisted<'a> {
                     parts.and_then(|it| it.digest).is_some_and(|it| evidence.digests.contains(it));
                 (is_copy || evidence.moved_names.contains(path.file_name())).then_some(now)
             }
-            Proof::Generated(_) => match Crate::of(path, &String::from_utf8_lossy(found)) {
-                Some(Crate { label, name, .. }) => evidence.crates.get(&(label, name)).cloned(),
-                None => at_path.cloned(),
-            },
+            Proof::Generated(_) => {
+                let names = crates::identifiers(found);
+                names.iter().find_map(|name| evidence.crates.get(name)).or(at_path).cloned()
+            }
             Proof::Digest(_) => at_path
                 .filter(|it| matches!(it, Proof::Digest(digest) if has_digest(found, digest)))
                 .cloned(),
@@ -156,7 +156,7 @@ impl<'a> Unlisted<'a> {
                 };
                 match (&record.proof, as_crate, found) {
                     (_, Some(Crate { label, name, .. }), _) => {
-                        evidence.crates.insert((label, name), record.proof.clone());
+                        evidence.crates.extend([label, name].map(|it| (it, record.proof.clone())));
                     }
                     (Proof::Marks, _, Some(found)) => {
                         let digest = Parts::of(&found).and_then(|parts| parts.digest);

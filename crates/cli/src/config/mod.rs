@@ -5,10 +5,11 @@ mod record;
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
+use std::sync::Arc;
 
 use camino::Utf8Path;
 use unbazel_bazel::{Mappings, Workspace};
-use unbazel_ir::{Diagnostic, Span};
+use unbazel_ir::{Diagnostic, Gap, Span, Subject};
 
 use crate::back_end::BackEnd;
 use crate::consent::Consent;
@@ -80,6 +81,20 @@ impl Config {
         }
     }
 
+    /// A gap for each override that matches no repository. If its name is misspelt, the build has
+    /// the original where the user asked for a fork.
+    pub fn gaps(&self, workspace: &Workspace) -> Vec<Arc<Gap>> {
+        let gap = |(name, _): &(String, Span)| {
+            let subject = Subject::Option(format!("--override_repository={name}"));
+            Gap::new(subject, "no repository has that name, so the override is not used")
+        };
+        self.unused_overrides(workspace).map(gap).collect()
+    }
+
+    fn unused_overrides(&self, workspace: &Workspace) -> impl Iterator<Item = &(String, Span)> {
+        self.override_places.iter().filter(|(name, _)| !workspace.knows_repository(name))
+    }
+
     /// Warnings about the entries that have had no effect on the analysis of `workspace`.
     pub fn unmatched(&self, workspace: &Workspace) -> Vec<Diagnostic> {
         let mut warnings = self.mappings.unmatched();
@@ -90,11 +105,9 @@ impl Config {
                 warnings.push(Diagnostic::warning("unused-flag", error.message).at(span.clone()));
             }
         }
-        for (name, span) in &self.override_places {
-            if !workspace.knows_repository(name) {
-                let message = format!("nothing that is converted knows the repository '{name}'");
-                warnings.push(Diagnostic::warning("unused-override", message).at(span.clone()));
-            }
+        for (name, span) in self.unused_overrides(workspace) {
+            let message = format!("nothing that is converted knows the repository '{name}'");
+            warnings.push(Diagnostic::warning("unused-override", message).at(span.clone()));
         }
         warnings.dedup();
         warnings
