@@ -7,6 +7,7 @@ mod configuration;
 mod docs;
 mod fixtures;
 mod inputs;
+mod options;
 mod query;
 mod registry;
 mod repos;

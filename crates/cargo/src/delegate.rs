@@ -200,6 +200,7 @@ impl<'a> Caller<'a> {
             tools: List::new(),
             message: Some(format!("Building {} with Cargo", target.id)),
             command: Command::Shell { script },
+            environment: unbazel_ir::Environment::Callers,
         };
         target.actions.push(Condition::ALWAYS, action);
         target.files = List::always([output.clone()]);

@@ -18,11 +18,12 @@ mod repositories;
 mod rust;
 mod script;
 mod settings;
+mod tools;
 mod workspace;
 mod wrapper;
 
 use rayon::prelude::*;
-use unbazel_ir::{Configuration, Diagnostic, Emitted, Layout, Project, RelPath};
+use unbazel_ir::{Diagnostic, Emitted, Layout, NamedConfig, Project, RelPath};
 
 pub use crate::delegate::delegate;
 use crate::plan::Plan;
@@ -38,7 +39,8 @@ fn emit_plan<'a>(plan: &'a Plan<'a>) -> Emitted {
     if plan.conditions.rename_clashes() {
         workspace = packages(plan);
     }
-    Emitted { files: workspace.finish(), shortfalls: plan.reach.shortfalls(plan.project) }
+    let (shortfalls, gaps) = (plan.reach.shortfalls(plan.project), tools::gaps(plan));
+    Emitted { files: workspace.finish(), shortfalls, gaps }
 }
 
 fn packages<'a>(plan: &'a Plan<'a>) -> Workspace<'a> {
@@ -60,13 +62,14 @@ fn packages<'a>(plan: &'a Plan<'a>) -> Workspace<'a> {
 }
 
 /// The arguments of `cargo build` or `cargo test` that choose this configuration.
-pub fn arguments(
-    project: &Project,
-    configuration: &Configuration,
-) -> Result<Vec<String>, Diagnostic> {
-    let layout = Layout { workspace: ".".to_owned() };
+pub fn arguments(project: &Project, config: &NamedConfig) -> Result<Vec<String>, Diagnostic> {
+    let (layout, configuration) = (Layout { workspace: ".".to_owned() }, &config.configuration);
     let plan = Plan::new(project, &layout);
     let mut arguments = plan.conditions.settings.arguments(configuration)?;
+    let variable = |(name, text): &(String, String)| {
+        format!("--config=env.{name}={}", toml_edit::Value::from(text))
+    };
+    arguments.extend(config.environment.iter().map(variable));
     arguments.extend(plan.optional.arguments(|when| plan.conditions.may_hold(when, configuration)));
     Ok(arguments)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use unbazel_ir::{Label, TargetId};
+use unbazel_ir::{Label, TargetId, digest};
 
 /// Names that differ only in case, or in `-` and `_`, count as one: they would share a folder on
 /// some systems, a crate name or a variable.
@@ -31,7 +31,7 @@ impl Names {
             _ => wanted.to_owned(),
         };
         while self.is_reserved(&name) || !self.taken.insert(snake(&name)) {
-            name = format!("{name}-{:06x}", digest(owner) & 0xff_ffff);
+            name = format!("{name}-{}", digest(owner));
         }
         name
     }
@@ -43,11 +43,6 @@ impl Names {
             // No keyword is longer than `continue`, and parsing is slow.
             || (name.len() <= 8 && syn::parse_str::<syn::Ident>(&name).is_err())
     }
-}
-
-/// FNV-1a, which unlike the standard hasher is the same in every release.
-fn digest(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
 /// The letters, digits and underscores of `text`, with a hyphen for each run of anything else.

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use toml_edit::Array;
-use unbazel_ir::{Baseline, Condition, List, Project, Setting, SettingType, Test, Value};
+use unbazel_ir::{
+    Baseline, Condition, List, Project, Setting, SettingType, Test, ToolchainOptions, Value,
+};
 
-use crate::code::{self, doc_line, identifier, rust_file};
+use crate::code::{self, doc_line, rust_file};
 use crate::manifest::{Manifest, Section};
 use crate::names::{Names, kebab};
 use crate::plan::Plan;
@@ -25,6 +27,11 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
     manifest.inherit(Section::Normal, "unbazel-support", &Condition::ALWAYS);
 
     let baseline = baseline(plan, &project.baseline);
+    let compilers =
+        match code::runs(&plan.conditions, &project.baseline.compilers, crate::script::pair) {
+            runs if runs.is_empty() => quote!(Vec::new),
+            runs => quote!(|| join(&[#(#runs),*])),
+        };
     let defaults: Vec<_> =
         settings.all.values().map(|variable| default(plan, &variable.info.default)).collect();
     let conditions = plan.conditions.definitions();
@@ -56,6 +63,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
             manual_variable: #manual,
             distdir_variable: #distdir,
             settings: &[#(#table),*],
+            compilers: #compilers,
             baseline: || #baseline,
         };
 
@@ -85,14 +93,19 @@ fn baseline(plan: &Plan, baseline: &Baseline) -> TokenStream {
         ("conlyopts", words(&baseline.conlyopts)),
         ("cxxopts", words(&baseline.cxxopts)),
         ("linkopts", words(&baseline.linkopts)),
+        ("action_env", code::runs(conditions, &baseline.action_env, String::clone)),
         ("test_args", code::runs(conditions, &baseline.test_args, String::clone)),
-        ("test_env", code::runs(conditions, &baseline.test_env, crate::script::pair)),
+        ("test_env", code::runs(conditions, &baseline.test_env, String::clone)),
     ];
-    let fields = fields.into_iter().filter(|(_, runs)| !runs.is_empty()).map(|(name, runs)| {
-        let name = identifier(name);
-        quote!(#name: join(&[#(#runs),*]))
-    });
-    quote!(Baseline { #(#fields,)* ..Default::default() })
+    let has_options = baseline.toolchain != ToolchainOptions::default();
+    let start = code::Literal::new(conditions, "Baseline")
+        .condition("own_toolchain", &baseline.own_toolchain)
+        .condition("lacks_cxx_standard", &baseline.lacks_cxx_standard)
+        .value_if(has_options, "toolchain", crate::script::toolchain(plan, &baseline.toolchain));
+    let fields = fields.into_iter().filter(|(_, runs)| !runs.is_empty());
+    let literal = fields
+        .fold(start, |literal, (name, runs)| literal.value(name, quote!(join(&[#(#runs),*]))));
+    quote!(#literal)
 }
 
 fn items(value: &Value) -> TokenStream {

@@ -16,8 +16,6 @@ use crate::rust::Limits;
 /// A condition for being needed that is longer than this is taken to hold.
 const MAX_LENGTH: usize = 24;
 
-const ONLY_A_CRATE: &str = "it is a Rust crate, and C or C++ needs it";
-
 pub type Index<'a> = FastMap<&'a TargetId, &'a Target>;
 
 pub struct Reach<'a> {
@@ -72,12 +70,13 @@ impl<'a> Reach<'a> {
         for &at in order.iter().rev() {
             let target = targets[at];
             let reasons = Condition::any(std::mem::take(&mut wanted[at]));
-            let needed = match target.by_default || reasons.length() > MAX_LENGTH {
+            let needed = match is_always_built(target) || reasons.length() > MAX_LENGTH {
                 true => Condition::ALWAYS,
+                false if target.by_default => reasons.or(&!&target.skipped).given(&target.when),
                 false => reasons.given(&target.when),
             };
             let built = reach.buildable(target).and(&needed);
-            for need in needs[at].iter().filter(|need| !targets[need.value.1].by_default) {
+            for need in needs[at].iter().filter(|need| !is_always_built(targets[need.value.1])) {
                 wanted[need.value.1].push(built.and(&need.when));
             }
             reach.needed.insert(&target.id, needed);
@@ -90,6 +89,17 @@ impl<'a> Reach<'a> {
             Some(gaps) => target.when.and(&!gaps.when_any()).simplified(),
             None => target.when.clone(),
         }
+    }
+
+    /// The gaps that the target's script must name where they keep it out.
+    pub fn left_out(&self, project: &Project, target: &Target) -> List<Arc<Gap>> {
+        let is_named = |gap: &&Guarded<Arc<Gap>>| {
+            gap.value.subject == Subject::Target(target.id.label.clone())
+                || project.holds_by_default(&gap.when)
+        };
+        let mut gaps = target.left_out.clone();
+        gaps.extend(self.gaps.get(&target.id).into_iter().flatten().filter(is_named).cloned());
+        gaps
     }
 
     pub fn has_gaps(&self, target: &Target) -> bool {
@@ -112,6 +122,12 @@ impl<'a> Reach<'a> {
         project
             .targets()
             .for_each(|target| by_label.entry(&target.id.label).or_default().push(target));
+        let is_of_a_crate = |gap: &Arc<Gap>| {
+            let Subject::Target(label) = &gap.subject else { return false };
+            let mut variants = by_label.get(label).into_iter().flatten();
+            variants
+                .any(|it| matches!(&it.kind, Kind::External(external) if external.cargo.is_some()))
+        };
         let shortfall = |outcome: &Outcome| {
             let variants = by_label.get(&outcome.label)?;
             let ours = variants.iter().filter_map(|target| self.gaps.get(&target.id));
@@ -122,7 +138,7 @@ impl<'a> Reach<'a> {
                 _ if gaps.is_empty() => return None,
                 // An alias of a crate looks like a C library, and Rust targets see through it.
                 _ if variants.iter().all(|target| edges::only_forwards(target))
-                    && gaps.values().all(|gap| gap.reason == ONLY_A_CRATE) =>
+                    && gaps.values().all(is_of_a_crate) =>
                 {
                     return None;
                 }
@@ -137,12 +153,17 @@ impl<'a> Reach<'a> {
                     except.extend(gaps);
                     Status::Converted { except }
                 }
+                Status::Unsupported(_) | Status::Blocked(_) => return None,
                 _ => Status::Converted { except: gaps },
             };
-            Some(Outcome { status, ..outcome.clone() })
+            Some(project.counted(Outcome { status, ..outcome.clone() }))
         };
         project.outcomes.iter().filter_map(shortfall).collect()
     }
+}
+
+fn is_always_built(target: &Target) -> bool {
+    target.by_default && target.skipped.is_never()
 }
 
 /// What only the CMake back end can build, and where the target asks for it.
@@ -164,7 +185,7 @@ fn unmet(need: Need, other: &Target) -> Option<Arc<Gap>> {
             if external.pkg_config.is_empty() && external.link.is_empty() =>
         {
             match (&external.cargo, &external.cmake) {
-                (Some(_), _) => ONLY_A_CRATE,
+                (Some(_), _) => "it is a Rust crate, and C or C++ needs it",
                 (None, Some(_)) => "its mapping has no 'pkg_config' or 'link', which Cargo needs",
                 (None, None) => return None,
             }

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use proc_macro2::TokenStream;
 use quote::quote;
 use unbazel_ir::{
-    Action, Cc, Command, Condition, ExecPath, File, Glob, IncludeKind, Kind, Linkage, List,
-    RelPath, Root, Target, TargetId, TestRun,
+    Action, Cc, Command, Condition, ExecPath, File, Glob, Guarded, IncludeKind, Kind, Linkage,
+    List, RelPath, Root, Setting, Target, TargetId, TestRun, ToolchainOptions,
 };
 
 use crate::code::{self, Literal, identifier, option, path, slice};
@@ -19,6 +19,17 @@ pub fn main(
     label: &str,
     buildable: &Condition,
     needed: &Condition,
+    body: TokenStream,
+) -> TokenStream {
+    main_after(plan, label, TokenStream::new(), [buildable, needed], body)
+}
+
+/// The same, with statements that run wherever the target is, built or not.
+fn main_after(
+    plan: &Plan,
+    label: &str,
+    start: TokenStream,
+    [buildable, needed]: [&Condition; 2],
     body: TokenStream,
 ) -> TokenStream {
     let unbuildable = plan.conditions.expression(&!buildable);
@@ -36,6 +47,7 @@ pub fn main(
 
         fn main() {
             let #mutable target = Target::new(&PROJECT, #label);
+            #start
             #unbuildable
             #unneeded
             #body
@@ -54,8 +66,19 @@ pub fn file(
     let tools: Vec<_> = tools.iter().map(|package| identifier(&package.name)).collect();
     let tools = (!tools.is_empty()).then(|| quote!(target.tools(&[#(::#tools::OUT_DIR),*]);));
     let (label, reach) = (target.id.to_string(), &plan.reach);
-    let main =
-        main(plan, &label, &reach.buildable(target), reach.needed(target), quote!(#tools #body));
+    let messages = reach.left_out(plan.project, target).map(|gap| target.left_out_by(gap)).merged();
+    let warn = |it: &Guarded<String>| {
+        let message = &it.value;
+        plan.conditions.guard(&it.when, quote!(target.warn(#message);))
+    };
+    let conditions = [&reach.buildable(target), reach.needed(target)];
+    let main = main_after(
+        plan,
+        &label,
+        messages.iter().map(warn).collect(),
+        conditions,
+        quote!(#tools #body),
+    );
     let mut doc = vec![format!("{} {label}", target.generator.as_ref().unwrap_or(&target.rule))];
     doc.extend(target.comment.first().map(|_| String::new()));
     doc.extend(target.comment.iter().cloned());
@@ -64,6 +87,13 @@ pub fn file(
 
 pub fn pair((name, value): &(String, String)) -> TokenStream {
     quote!((#name, #value))
+}
+
+/// An expression for the options of a toolchain, as a list for each language.
+pub fn toolchain(plan: &Plan, options: &ToolchainOptions) -> TokenStream {
+    let lists = options.by_language().map(|words| code::runs(&plan.conditions, words, code::word));
+    let lists = lists.iter().map(|runs| quote!(join(&[#(#runs),*])));
+    quote!([#(#lists),*])
 }
 
 pub fn labels<'a>(plan: &Plan<'a>, ids: &'a List<TargetId>) -> List<String> {
@@ -93,7 +123,13 @@ fn action<'a>(plan: &Plan<'a>, action: &'a Action) -> TokenStream {
         .all("outputs", &outputs(false))
         .all("directories", &outputs(true))
         .list("inputs", &action.inputs, path)
-        .texts("tools", &labels(plan, &action.tools));
+        .texts("tools", &labels(plan, &action.tools))
+        .value_if(
+            action.command.runs_a_program() && !action.environment.has_action_env(),
+            "minimal_env",
+            true,
+        )
+        .all("inherited_env", action.environment.inherited());
     let command = match &action.command {
         Command::Shell { script } => {
             let pieces = slice(&plan.conditions, script, String::clone);
@@ -198,6 +234,14 @@ fn cc<'a>(plan: &'a Plan<'a>, target: &Target, cc: &'a Cc) -> Literal<'a> {
         .list("copts", &cc.copts, code::word)
         .list("conlyopts", &cc.conlyopts, code::word)
         .list("cxxopts", &cc.cxxopts, code::word)
+        .list("per_file_copts", &cc.per_file_copts, |(file, word)| {
+            pair(&(path(file), code::word(word)))
+        })
+        .value_if(
+            cc.toolchain.is_some(),
+            "toolchain",
+            option(cc.toolchain.as_ref().map(|it| toolchain(plan, it))),
+        )
         .list("linkopts", &cc.linkopts, code::word)
         .list("linker_inputs", &cc.linker_inputs, path)
         .texts("deps", &labels(plan, &cc.deps))
@@ -242,9 +286,15 @@ pub fn test<'a>(plan: &'a Plan<'a>, target: &Target, test: &TestRun) -> Literal<
     Literal::new(&plan.conditions, "Test")
         .texts("args", &test.args)
         .list("env", &test.env, pair)
+        .texts("inherited_env", &test.inherited_env)
         .list("shards", &shards, number)
         .value("size", &test.size)
         .value("timeout", number(&test.timeout))
+        .value_if(
+            plan.project.setting(&Setting::option("test_lang_filters")).is_some(),
+            "language",
+            target.test_language(),
+        )
         .all("tags", &target.tags)
         .value_if(test.flaky, "flaky", true)
 }

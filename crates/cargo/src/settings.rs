@@ -10,7 +10,8 @@ use unbazel_ir::{
 use crate::names::{self, Names, kebab, shouted};
 
 /// The options that the support crate reads, whether or not a condition does.
-const OPTIONS: [&str; 10] = [
+const OPTIONS: [&str; 11] = [
+    "action_env",
     "copt",
     "conlyopt",
     "cxxopt",
@@ -22,6 +23,9 @@ const OPTIONS: [&str; 10] = [
     "test_timeout",
     "test_timeout_filters",
 ];
+
+/// Those of them whose value is one text.
+const TEXT_OPTIONS: [&str; 2] = ["run_under", "test_filter"];
 
 pub const ADVICE: &str =
     "To allow another, add it under [flags] in unbazel.toml and convert again.";
@@ -49,8 +53,8 @@ impl<'a> Settings<'a> {
             doc: Vec::new(),
         };
         let options = OPTIONS.map(|name| open(Setting::option(name), SettingType::List));
-        let standard =
-            options.into_iter().chain([open(Setting::CompilationMode, SettingType::Text)]);
+        let texts = TEXT_OPTIONS.map(Setting::option).into_iter().chain([Setting::CompilationMode]);
+        let standard = options.into_iter().chain(texts.map(|it| open(it, SettingType::Text)));
         let infos = standard.chain(project.settings.iter().cloned());
         let mut infos: Vec<SettingInfo> =
             BTreeMap::from_iter(infos.map(|info| (info.setting.clone(), info)))

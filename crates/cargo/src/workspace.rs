@@ -19,6 +19,7 @@ const SUPPORT: &[(&str, &str)] = &support_files![
     "src/compile.rs",
     "src/crate_root.rs",
     "src/enter_test.c",
+    "src/environment.rs",
     "src/fresh.rs",
     "src/glob.rs",
     "src/jobs.rs",
@@ -48,6 +49,8 @@ pub struct Workspace<'a> {
     members: BTreeSet<String>,
     dependencies: BTreeMap<String, InlineTable>,
     profiles: BTreeMap<(Vec<String>, String), Value>,
+    /// The entries of `[patch.crates-io]`.
+    pub patches: BTreeMap<String, InlineTable>,
     /// Whether any package has a build script of ours.
     pub uses_support: bool,
 }
@@ -62,6 +65,7 @@ impl<'a> Workspace<'a> {
             members: BTreeSet::new(),
             dependencies: BTreeMap::new(),
             profiles: BTreeMap::new(),
+            patches: BTreeMap::new(),
             uses_support: false,
         }
     }
@@ -116,7 +120,7 @@ impl<'a> Workspace<'a> {
         if self.uses_support {
             self.add_support();
         }
-        self.add_rustflags();
+        self.add_config();
         let workspace = table(&mut self.root, &["workspace"]);
         workspace["resolver"] = value("3");
         workspace["members"] = value(lines(&self.members));
@@ -128,6 +132,9 @@ impl<'a> Workspace<'a> {
             let entry = version.unwrap_or_else(|| source.clone().into());
             table(&mut self.root, &["workspace", "dependencies"])[key] = value(entry);
         }
+        for (name, source) in &self.patches {
+            table(&mut self.root, &["patch", "crates-io"])[name] = value(source.clone());
+        }
         for ((path, key), item) in &self.profiles {
             let path: Vec<&str> = path.iter().map(String::as_str).collect();
             table(&mut self.root, &path)[key] = value(item.clone());
@@ -137,9 +144,10 @@ impl<'a> Workspace<'a> {
         self.files
     }
 
-    fn add_rustflags(&mut self) {
-        let flags = &self.plan.project.baseline.rustc_flags;
-        if flags.is_empty() || self.plan.crates.homes.is_empty() {
+    fn add_config(&mut self) {
+        let baseline = &self.plan.project.baseline;
+        let (flags, variables) = (&baseline.rustc_flags, &baseline.rustc_env);
+        if (flags.is_empty() && variables.is_empty()) || self.plan.crates.homes.is_empty() {
             return;
         }
         // Cargo joins the tables of all the targets that match, and then ignores `[build]`.
@@ -149,6 +157,10 @@ impl<'a> Workspace<'a> {
             tables.entry(platform).or_default().push(&flag.value);
         }
         let mut config = DocumentMut::new();
+        for (name, text) in variables {
+            let entry = [("value", Value::from(text)), ("force", Value::from(true))];
+            table(&mut config, &["env"])[name] = value(InlineTable::from_iter(entry));
+        }
         for (platform, flags) in tables {
             table(&mut config, &["target", &platform])["rustflags"] = value(flags);
         }

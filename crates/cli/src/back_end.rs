@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 use unbazel_cmake::Outline;
-use unbazel_ir::{Configuration, Diagnostic, Emitted, Kind, Layout, Project, RelPath};
+use unbazel_ir::{Diagnostic, Emitted, Kind, Layout, NamedConfig, Project, RelPath};
 
 /// CMake leaves such targets to Cargo.
 pub fn has_rust(project: &Project) -> bool {
@@ -64,11 +64,11 @@ impl BackEnd {
     pub fn arguments(
         self,
         project: &Project,
-        configuration: &Configuration,
+        config: &NamedConfig,
     ) -> Result<Vec<String>, Diagnostic> {
         match self {
-            Self::Cmake => unbazel_cmake::arguments(project, configuration),
-            Self::Cargo => unbazel_cargo::arguments(project, configuration),
+            Self::Cmake => unbazel_cmake::arguments(project, config),
+            Self::Cargo => unbazel_cargo::arguments(project, config),
         }
     }
 }

@@ -134,7 +134,7 @@ impl Translation {
             }
         }
         let mut files = emitted.files;
-        let causes = gaps::causes(&project.gaps, &outcomes);
+        let causes = gaps::causes(&[project.gaps.clone(), emitted.gaps].concat(), &outcomes);
         files.extend(gaps::list(back_end, &causes));
         if output.split('/').next() == Some("..") {
             files.extend([unbazel_sync::owner_note(&layout.workspace)]);

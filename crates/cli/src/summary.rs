@@ -165,6 +165,15 @@ impl Summary<'_> {
             }
             BackEnd::Cargo => match quoted(&folder.join("Cargo.toml")).as_str() {
                 "Cargo.toml" => writeln!(f, "cargo test --workspace"),
+                // Cargo looks for its configuration from the current folder, not from the manifest's.
+                _ if self
+                    .translation
+                    .files
+                    .keys()
+                    .any(|path| path.as_str() == ".cargo/config.toml") =>
+                {
+                    writeln!(f, "cd {} && cargo test --workspace", quoted(folder))
+                }
                 manifest => writeln!(f, "cargo test --workspace --manifest-path {manifest}"),
             },
         }

@@ -1,7 +1,9 @@
 //! Actions, and the custom targets that own them.
 
 use indexmap::IndexSet;
-use unbazel_ir::{Action, Condition, ExecPath, FastMap, FastSet, File, Guarded, List, Target};
+use unbazel_ir::{
+    Action, Condition, Environment, ExecPath, FastMap, FastSet, File, Guarded, List, Target,
+};
 
 use crate::conditions::{Body, runs};
 use crate::context::{Context, exec_item};
@@ -108,6 +110,7 @@ fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
     let mut depends = cx.makers_of(pairs(&inputs), maker);
     depends.retain(|maker| !tools.iter().any(|tool| tool == maker));
 
+    let runs = action.command.runs_a_program();
     let command = Command::new("unbazel_action")
         .arg(maker)
         .section("OUTPUTS", outputs(false).map(exec_item))
@@ -116,7 +119,10 @@ fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
         .section("DEPENDS", body.list("depends", &depends))
         .section("TOOLS", body.list("tools", &tools))
         .pairs("COMPILED_TOOLS", body.list("compiled_tools", &compiled))
-        .section("COMMENT", action.message.as_deref().and_then(comment));
+        .section("COMMENT", action.message.as_deref().and_then(comment))
+        .flag("MINIMAL_ENV", runs && !action.environment.has_action_env())
+        .section("ENV", action.environment.inherited().iter().copied())
+        .flag("CALLERS_ENV", action.environment == Environment::Callers);
     let command = match &action.command {
         unbazel_ir::Command::Shell { script } => command.section("SHELL", [shell(script, body)]),
         unbazel_ir::Command::Run { argv, env } => command

@@ -10,11 +10,11 @@ use unbazel_ir::{
 
 use crate::conditions::{Body, by_condition, runs};
 use crate::context::{Scope, exec_item, variant};
-use crate::cuda;
 use crate::item::{self, item};
 use crate::plan::{Plan, cc_files, pairs};
 use crate::syntax::{Arg, Command};
 use crate::words::{self, CompileOptions};
+use crate::{cuda, toolchain};
 
 /// Headers that CMake can list without trying to compile them.
 const HEADERS: [&str; 11] =
@@ -240,6 +240,9 @@ impl<'a> Writer<'a> {
         self.unusual_sources(body);
         self.includes(body);
         self.options(body);
+        if !self.is_interface() {
+            toolchain::of_target(self.scope, &self.name, self.cc, body);
+        }
         self.link(body);
         let makers = self
             .scope

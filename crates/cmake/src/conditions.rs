@@ -10,7 +10,7 @@ use unbazel_ir::{
     Value,
 };
 
-use crate::names::{Names, Unique};
+use crate::names::Names;
 use crate::settings;
 use crate::syntax::{Arg, Command, Node, Test, set};
 
@@ -20,7 +20,7 @@ pub struct Conditions<'a> {
     names: &'a Names,
     /// Each name that has been used, with its variable and its formula.
     used: RefCell<IndexMap<ConditionName, (String, Condition)>>,
-    taken: RefCell<Unique>,
+    taken: RefCell<HashSet<String>>,
     /// Most targets have the same few conditions.
     tests: RefCell<FastMap<Condition, Arc<Test>>>,
 }
@@ -29,6 +29,11 @@ impl<'a> Conditions<'a> {
     pub fn new(project: &'a Project, names: &'a Names) -> Self {
         let (used, taken, tests) = Default::default();
         Self { project, names, used, taken, tests }
+    }
+
+    /// Forgets every name, so that the project can be written again.
+    pub fn clear(&self) {
+        let _ = (self.used.take(), self.taken.take(), self.tests.take());
     }
 
     /// Each name that has been used, with its variable, in the order of their first uses.
@@ -82,7 +87,7 @@ impl<'a> Conditions<'a> {
             Setting::CompilationMode => Some("mode"),
             _ => None,
         };
-        let info = settings::info(self.project, &atom.setting);
+        let info = self.project.setting(&atom.setting);
         let variable = settings::whole_value(self.names, &atom.setting);
         let value = match &atom.test {
             unbazel_ir::Test::Is(value) => value.clone(),
@@ -122,11 +127,13 @@ impl<'a> Conditions<'a> {
         if let Some((variable, _)) = self.used.borrow().get(name) {
             return variable.clone();
         }
-        let stem = self.names.variable(&match name {
+        let words = match name {
             ConditionName::Setting(label) => format!("is {label}"),
             ConditionName::Buildable(id) => format!("can build {id}"),
-        });
-        let variable = self.taken.borrow_mut().take(stem);
+        };
+        let stem = self.names.variable(&words);
+        let is_taken = !self.taken.borrow_mut().insert(stem.clone());
+        let variable = self.names.settle(stem, &words, is_taken);
         self.used.borrow_mut().insert(name.clone(), (variable.clone(), formula.clone()));
         variable
     }
@@ -190,6 +197,10 @@ pub struct Body<'a> {
 impl<'a> Body<'a> {
     pub fn new(conditions: &'a Conditions<'a>, context: Condition) -> Self {
         Self { conditions, context, blocks: vec![(Condition::ALWAYS, Vec::new())], floor: 0 }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.blocks.iter().all(|(_, nodes)| nodes.is_empty())
     }
 
     /// Adds a node whose place among the others does not matter.

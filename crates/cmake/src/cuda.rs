@@ -6,7 +6,6 @@ use crate::cc::{self, Writer};
 use crate::conditions::Body;
 use crate::context::{Context, Scope, variant};
 use crate::item::item;
-use crate::settings;
 use crate::syntax::{Arg, Command};
 
 /// The flag that says whether the machine has the toolkit.
@@ -14,7 +13,7 @@ pub const DETECTED: &str = "valid_toolchain_found";
 
 fn variable(cx: &Context, flag: &str) -> Option<String> {
     let setting = Setting::cuda(flag);
-    settings::info(cx.project, &setting).map(|_| cx.names.option(&setting))
+    cx.project.setting(&setting).map(|_| cx.names.option(&setting))
 }
 
 pub fn find_toolkit(cx: &Context) -> Command {

@@ -26,6 +26,7 @@ mod settings;
 mod shared;
 mod shortfalls;
 mod syntax;
+mod toolchain;
 mod tools;
 mod words;
 
@@ -48,9 +49,15 @@ pub fn emit_with_outline(project: &Project, layout: &Layout) -> (Emitted, Outlin
 fn write<'a>(cx: &'a Context<'a>) -> Emitted {
     let mut output = output::Output::default();
     root::write(cx, &mut output);
+    if cx.names.has_contested() {
+        // The first condition to want such a variable has been written under it.
+        cx.conditions.clear();
+        output = output::Output::default();
+        root::write(cx, &mut output);
+    }
     presets::write(cx, &mut output);
     if let Some(file) = cx.project.requirements_file() {
         output.add(&format!("{}/requirements.txt", context::OWN_FOLDER), file);
     }
-    Emitted { files: output.files, shortfalls: cx.shortfalls.to_vec() }
+    Emitted { files: output.files, shortfalls: cx.shortfalls.to_vec(), gaps: Vec::new() }
 }

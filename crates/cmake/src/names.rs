@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
+use std::sync::{Mutex, PoisonError};
 
-use unbazel_ir::{Label, Project, Repo, Setting, TargetId};
+use unbazel_ir::{Label, Project, Repo, Setting, TargetId, digest};
 
 use crate::byte_set::ByteSet;
 
@@ -14,6 +15,8 @@ pub struct Names {
     pub prefix: String,
     options: HashMap<Setting, String>,
     repositories: HashMap<Repo, String>,
+    /// The variables that two conditions have wanted. Threads find them as they write.
+    contested: Mutex<HashSet<String>>,
 }
 
 impl Names {
@@ -40,7 +43,7 @@ impl Names {
             )
         });
         let (options, repositories) = (variables(settings), variables(repositories));
-        Self { project: name, prefix, options, repositories }
+        Self { project: name, prefix, options, repositories, contested: Mutex::default() }
     }
 
     /// `acme.net.socket` for `//net:socket`, and `acme-zlib.z` for `@zlib//:z`. No two targets get
@@ -82,6 +85,19 @@ impl Names {
         self.repositories.get(repo).map_or("", String::as_str)
     }
 
+    /// The variable of the condition that `words` describe. Where two want one `stem`, neither gets
+    /// it: people's text may use it, and it must never pass from one meaning to another.
+    pub fn settle(&self, stem: String, words: &str, is_taken: bool) -> String {
+        let mut contested = self.contested.lock().unwrap_or_else(PoisonError::into_inner);
+        contested.extend(is_taken.then(|| stem.clone()));
+        if contested.contains(&stem) { format!("{stem}_{}", upper(&digest(words))) } else { stem }
+    }
+
+    /// Whether [`settle`](Self::settle) has met two conditions that want one variable.
+    pub fn has_contested(&self) -> bool {
+        !self.contested.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
+    }
+
     /// One of our own variables.
     pub fn variable(&self, words: &str) -> String {
         [&self.prefix, "_", &upper(words)].concat()
@@ -103,21 +119,6 @@ fn variables<K: Eq + std::hash::Hash>(
         things.into_iter().map(move |(key, exact)| (key, if alone { name.clone() } else { exact }))
     });
     named.collect()
-}
-
-/// Numbers the names that are asked for more than once.
-#[derive(Default)]
-pub struct Unique(HashSet<String>);
-
-impl Unique {
-    pub fn take(&mut self, stem: String) -> String {
-        let (mut name, mut count) = (stem.clone(), 1);
-        while !self.0.insert(name.clone()) {
-            count += 1;
-            name = format!("{stem}_{count}");
-        }
-        name
-    }
 }
 
 /// Upper-case words with one `_` between them.

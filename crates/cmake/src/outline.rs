@@ -48,8 +48,7 @@ struct Changed {
     written: Written,
     conditions: Vec<(ConditionName, String)>,
     demands: u64,
-    /// Each with the target that has it.
-    lists: Vec<(u64, TargetId)>,
+    lists: Vec<u64>,
     programs: Vec<u64>,
     macros: [FastSet<u64>; 2],
 }
@@ -67,7 +66,7 @@ impl Outline {
             },
             || macros(plan.targets.iter().copied()),
         );
-        let lists = cx.shared.users.iter().map(|(list, (_, count))| (fingerprint(list), *count));
+        let lists = cx.shared.users.iter().map(|(list, count)| (fingerprint(list), *count));
         Self {
             uses_cxx: cx.uses_cxx,
             has_host_tools: plan.has_host_tools(),
@@ -148,20 +147,7 @@ impl Outline {
         ensure(old.conditions == new.conditions)?;
         ensure(new.conditions.iter().all(|named| self.variables.contains(&fingerprint(named))))?;
 
-        // So are shared lists, after their first users.
-        let first_uses = |changed: &'_ Changed| {
-            let is_later = |shared: &Shared| {
-                shared.first_user.as_deref().is_none_or(|first| *first >= *id.path)
-            };
-            let mut seen = FastSet::default();
-            let mut lists = changed.lists.clone();
-            lists.retain(|(list, _)| {
-                self.shared.get(list).is_some_and(is_later) && seen.insert(*list)
-            });
-            lists
-        };
-        ensure(first_uses(old) == first_uses(new))?;
-        let lists = [old, new].map(|it| it.lists.iter().map(|(list, _)| *list).collect());
+        let lists = [old, new].map(|it| it.lists.clone());
         recount(&mut self.lists, lists, |then, now| (then < MIN_USERS) == (now < MIN_USERS))?;
         // Programs of one name go to folders of their own.
         let programs = [old, new].map(|it| it.programs.clone());
@@ -186,14 +172,12 @@ impl View {
             let (cx, package) = (fork(), cx.project.packages.iter().find(|it| it.id == *id));
             let all = package.iter().flat_map(|package| &package.targets);
             let targets = all.filter(|target| cx.plan.place(&target.id).is_some());
-            let lists = |target: &'a Target| {
-                shared::candidates(target).map(|list| (fingerprint(list), target.id.clone()))
-            };
+
             Changed {
                 written: root::write_packages(&cx, package.map_or(&[], std::slice::from_ref)),
                 conditions: cx.conditions.variables(),
                 demands: package.map_or(0, |package| demands_of(&cx, package)),
-                lists: targets.clone().flat_map(lists).collect(),
+                lists: targets.clone().flat_map(shared::candidates).map(fingerprint).collect(),
                 programs: targets
                     .clone()
                     .filter_map(install::program_name)

@@ -27,6 +27,7 @@ const MODULES: &[Module] = &[
     module!("project.cmake", "items.cmake"),
     module!("repositories.cmake"),
     module!("cc.cmake", "link.cmake", "empty.c", "empty.cc"),
+    module!("toolchain.cmake"),
     module!("cuda.cmake"),
     module!("glob.cmake"),
     module!("status.cmake", "write_status.cmake"),

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use unbazel_ir::{
-    ExecPath, Kind, Label, OutputFile, Ownership, Package, PackageId, RelPath, Root, Target,
+    Condition, ExecPath, Kind, Label, OutputFile, Ownership, Package, PackageId, RelPath, Root,
+    Target,
 };
 
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER, Scope};
 use crate::output::Output;
-use crate::syntax::{self, Arg, Node, WIDTH, set};
+use crate::syntax::{self, Arg, Command, Node, WIDTH, set};
 use crate::{actions, cc, external, programs};
 
 /// In bytes.
@@ -125,8 +126,15 @@ fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
         actions::actions(cx, target, &mut body);
     }
     programs::programs(cx, target, &mut body);
+    let has_commands = !body.is_empty();
+    if has_commands && !target.skipped.is_never() {
+        body.then_under(
+            &target.skipped,
+            Command::new("unbazel_skip").arg(cx.names.target(&target.id)),
+        );
+    }
     let commands = body.finish();
-    if commands.is_empty() {
+    if commands.is_empty() && target.left_out.is_empty() {
         return commands;
     }
 
@@ -138,5 +146,15 @@ fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
     nodes.extend(target.comment.iter().map(Node::comment));
     let when = defined.given(&cx.plan.uses(target.id.label.repo()));
     nodes.extend(cx.conditions.guard(&when, commands));
+    if !target.left_out.is_empty() {
+        let mut messages = Body::new(&cx.conditions, Condition::ALWAYS);
+        for gap in target.left_out.map(|gap| target.left_out_by(gap)).merged() {
+            messages.under(
+                &gap.when,
+                Command::new("message").arg("STATUS").arg(Arg::from(gap.value).quoted()),
+            );
+        }
+        nodes.extend(messages.finish());
+    }
     nodes
 }

@@ -104,6 +104,7 @@ fn preset(cx: &Context, config: &NamedConfig) -> Option<Configure> {
             Err(_) => preset.display_name.push_str(&format!(", without {setting}")),
         }
     }
+    preset.display_name.extend(config.lost.iter().map(|option| format!(", without {option}")));
     preset.environment = config.environment.iter().cloned().map(literal).collect();
     let is_empty = preset.cache_variables.is_empty() && preset.environment.is_empty();
     (!is_empty && config.name != BASE && !config.name.is_empty()).then_some(preset)

@@ -1,6 +1,6 @@
 //! What it takes to run a target: runfiles, Python launchers and tests.
 
-use unbazel_ir::{Condition, File, Kind, List, PyBinary, Target, TestRun};
+use unbazel_ir::{Condition, File, Kind, List, PyBinary, Setting, Target, TestRun};
 
 use crate::conditions::{Body, by_condition};
 use crate::context::{Context, exec_item};
@@ -70,7 +70,7 @@ pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
         }
     }
     if let Some(test) = test {
-        add_test(&name, target, test, body);
+        add_test(cx, &name, target, test, body);
     }
 }
 
@@ -137,11 +137,14 @@ fn runfiles(cx: &Context, name: &str, target: &Target, body: &mut Body) {
 
 static ALWAYS: Condition = Condition::ALWAYS;
 
-fn add_test(name: &str, target: &Target, test: &TestRun, body: &mut Body) {
+fn add_test(cx: &Context, name: &str, target: &Target, test: &TestRun, body: &mut Body) {
     let is_sharded = test.shards.values().any(|count| *count > 1);
     let shards =
         test.shards.filter_map(|count| is_sharded.then(|| Arg::from(count.max(&1).to_string())));
-    let env = test.env.map(|(name, value)| item(&format!("{name}={value}")));
+    let mut env = test.env.map(|(name, value)| item(&format!("{name}={value}")));
+    env.extend(test.inherited_env.map(|name| item(name)));
+    let language =
+        cx.project.setting(&Setting::option("test_lang_filters")).map(|_| target.test_language());
     let command = Command::new("unbazel_test")
         .arg(name)
         .arg(Arg::from(target.id.label.to_string()).quoted())
@@ -150,6 +153,7 @@ fn add_test(name: &str, target: &Target, test: &TestRun, body: &mut Body) {
         .section("SIZE", (test.size != DEFAULT_SIZE).then_some(&test.size))
         .section("TIMEOUT", (test.timeout != DEFAULT_TIMEOUT).then(|| test.timeout.to_string()))
         .section("SHARDS", body.list("shards", &shards))
+        .section("LANGUAGE", language)
         .section("TAGS", target.tags.iter().map(|tag| item(tag)))
         .section("ARGS", body.list("args", &test.args.map(|arg| item(arg))))
         .section("ENV", body.list("env", &env));

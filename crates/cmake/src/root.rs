@@ -1,14 +1,14 @@
 //! The top CMakeLists.txt: the project, what all packages share, and the list of them.
 
 use rayon::prelude::*;
-use unbazel_ir::{Condition, Language, List, Package, RelPath, Setting};
+use unbazel_ir::{Condition, Language, List, Package, RelPath};
 
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER};
 use crate::output::Output;
 use crate::package::{self, Listing};
-use crate::syntax::{Arg, Command, Node, Test, set};
-use crate::{cuda, install, repositories, settings};
+use crate::syntax::{Command, Node, Test};
+use crate::{install, repositories, settings, toolchain};
 
 /// How many packages a thread takes at a time.
 const BATCH: usize = 16;
@@ -79,7 +79,7 @@ pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
     }
 
     let repositories = repositories::repositories(cx, output);
-    let toolchain = toolchain(cx);
+    let toolchain = toolchain::of_project(cx);
     let mut shared = Vec::new();
     for (name, about, nodes) in [
         ("options", "What the user of this build can choose.", options),
@@ -98,6 +98,7 @@ pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
     let mut support = support.filter(|path| !path.ends_with("/install.cmake")).map(include);
     let mut head = vec![Command::new("cmake_minimum_required").arg("VERSION").arg("3.24").into()];
     head.extend(settings::default_build_type(cx.project));
+    head.extend(toolchain::default_compilers(cx));
     head.extend([project(cx).into(), Node::Blank]);
     head.extend(support.next());
     let start = Command::new("unbazel_project")
@@ -134,36 +135,4 @@ fn project(cx: &Context) -> Command {
     }
     let project = project.arg("LANGUAGES").flag("NONE", !has_c).flag("C", has_c);
     project.flag("CXX", cx.uses_cxx).flag("ASM", has_assembly)
-}
-
-fn toolchain(cx: &Context) -> Vec<Node> {
-    if !cx.compilers.contains(&Language::C) {
-        return Vec::new();
-    }
-    let mut nodes = vec![Node::Blank];
-    let standard = cx.project.cxx_standard.to_string();
-    let mut defaults = vec![("CMAKE_POSITION_INDEPENDENT_CODE", "ON")];
-    if cx.uses_cxx {
-        defaults
-            .extend([("CMAKE_CXX_STANDARD", standard.as_str()), ("CMAKE_CXX_EXTENSIONS", "OFF")]);
-    }
-    for (variable, value) in defaults {
-        let unset = Test::Not(Box::new(Test::Defined(variable.to_owned())));
-        nodes.push(Node::when(unset, vec![set(variable).arg(value).into()], Vec::new()));
-    }
-    let keywords = ["COPTS", "CONLYOPTS", "CXXOPTS", "LINKOPTS"].into_iter();
-    let options = keywords.zip(settings::COMPILER_OPTIONS);
-    let command = options.fold(Command::new("unbazel_cc_options"), |command, (keyword, name)| {
-        command.section(
-            keyword,
-            [Arg::variable(settings::whole_value(cx.names, &Setting::option(name)))],
-        )
-    });
-    nodes.extend([Node::Blank, command.into()]);
-    if let Some((when, enable)) = cuda::enable(cx) {
-        nodes.push(Node::Blank);
-        nodes.extend(cx.conditions.guard(&when, vec![enable.into()]));
-    }
-    nodes.extend(cx.shared.definitions(&cx.conditions));
-    nodes
 }

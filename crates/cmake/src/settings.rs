@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 use unbazel_ir::{
-    Condition, Configuration, Diagnostic, List, Project, Setting, SettingInfo, SettingType, Value,
+    Condition, Diagnostic, List, NamedConfig, Project, Setting, SettingInfo, SettingType, Value,
 };
 
 use crate::conditions::Body;
@@ -16,6 +16,9 @@ use crate::syntax::{Arg, Command, Node, Test, set};
 pub const COMPILER_OPTIONS: [&str; 4] = ["copt", "conlyopt", "cxxopt", "linkopt"];
 const HOST_OPTIONS: [&str; 4] = ["host_copt", "host_conlyopt", "host_cxxopt", "host_linkopt"];
 const TEST_OPTIONS: [&str; 2] = ["test_arg", "test_env"];
+const ACTION_ENV: &str = "action_env";
+/// Options that `unbazel_test` reads whether or not the project declares them.
+const OF_RUNNER: [&str; 4] = ["run_under", "test_filter", "test_timeout", "test_timeout_filters"];
 
 const EXTEND: &str = "This build was converted for those values only. To add one, name it under \
                       [flags] in unbazel.toml and run `unbazel sync`.";
@@ -34,18 +37,14 @@ pub fn cross_compiling() -> Condition {
     Condition::is(Setting::cross_compiling(), "true")
 }
 
-pub fn info<'a>(project: &'a Project, setting: &Setting) -> Option<&'a SettingInfo> {
-    let place = project.settings.binary_search_by(|info| info.setting.cmp(setting));
-    place.ok().map(|place| &project.settings[place])
-}
-
 /// Whether it is `--features`, whose values count one by one and not as a sequence.
 fn is_features(setting: &Setting) -> bool {
     matches!(setting, Setting::Option(name) if name == "features")
 }
 
 fn is_repeated(setting: &Setting) -> bool {
-    let mut names = COMPILER_OPTIONS.iter().chain(&HOST_OPTIONS).chain(&TEST_OPTIONS);
+    let mut names =
+        COMPILER_OPTIONS.iter().chain(&HOST_OPTIONS).chain(&TEST_OPTIONS).chain([&ACTION_ENV]);
     matches!(setting, Setting::Option(name) if names.any(|known| known == name))
 }
 
@@ -93,16 +92,17 @@ fn can_be_unset(info: &SettingInfo) -> bool {
     !info.default.iter().any(|entry| entry.when.is_always())
 }
 
-/// The arguments that make `cmake` configure what `configuration` means to Bazel.
-pub fn arguments(
-    project: &Project,
-    configuration: &Configuration,
-) -> Result<Vec<String>, Diagnostic> {
+/// The arguments that make `cmake` configure what `config` means to Bazel.
+pub fn arguments(project: &Project, config: &NamedConfig) -> Result<Vec<String>, Diagnostic> {
     let names = Names::new(project);
     let mut arguments = Vec::new();
-    for (setting, value) in configuration {
+    for (setting, value) in &config.configuration {
         let variable = cache_variable(project, &names, setting, value)?;
         arguments.extend(variable.map(|(name, text)| format!("-D{name}={text}")));
+    }
+    for (name, compiler) in &config.environment {
+        let language = if name == "CC" { "C" } else { "CXX" };
+        arguments.push(format!("-DCMAKE_{language}_COMPILER={compiler}"));
     }
     Ok(arguments)
 }
@@ -114,7 +114,7 @@ pub fn cache_variable(
     setting: &Setting,
     value: &Value,
 ) -> Result<Option<(String, String)>, Diagnostic> {
-    let info = info(project, setting);
+    let info = project.setting(setting);
     if let Some(info) = info {
         check(info, value)?;
     }
@@ -128,11 +128,13 @@ pub fn cache_variable(
             (names.option(setting), items.join(";"))
         }
         (_, Some(info)) => (names.option(setting), spell(info, value)),
+        (Setting::Option(name), None) if OF_RUNNER.contains(&name.as_str()) => {
+            (names.option(setting), value.items().join(","))
+        }
         (_, None) if setting.acts_by_itself() => {
             let message = format!("the CMake build has no option for {setting}");
-            let help = "name the features under [flags] in unbazel.toml, and run `unbazel sync`";
-            let help = is_features(setting).then(|| help.to_owned());
-            return Err(Diagnostic::error("flag", message).with_help(help));
+            let help = "name its values under [flags] in unbazel.toml, and run `unbazel sync`";
+            return Err(Diagnostic::error("flag", message).with_help(help.to_owned()));
         }
         (_, None) => return Ok(None),
     }))
@@ -149,7 +151,7 @@ fn build_type(mode: &Value) -> &'static str {
 /// Makes the compilation mode that `.bazelrc` gives every platform the default. This must come
 /// before `project()`, after which an empty build type that the user chose looks like none.
 pub fn default_build_type(project: &Project) -> Option<Node> {
-    let defaults = &info(project, &Setting::CompilationMode)?.default;
+    let defaults = &project.setting(&Setting::CompilationMode)?.default;
     let mode = defaults.iter().rfind(|mode| mode.when.is_always())?;
     let name = Some(build_type(&mode.value)).filter(|name| !name.is_empty())?;
     let default = cache("CMAKE_BUILD_TYPE", name.into(), "Debug, Release, or empty for fastbuild");
@@ -205,10 +207,11 @@ pub fn options(cx: &Context, can_install: bool) -> Vec<Node> {
     let words = [&baseline.copts, &baseline.conlyopts, &baseline.cxxopts, &baseline.linkopts];
     let spell =
         |words: &List<_>| words.map(|word| cx.word(word).map_text(|t| spell_item(t).into()));
-    let tests = [
-        baseline.test_args.map(|arg| spell_item(arg).into()),
-        baseline.test_env.map(|(name, value)| spell_item(&format!("{name}={value}")).into()),
-    ];
+    let texts = |texts: &List<String>| texts.map(|text| Arg::from(spell_item(text)));
+    let tests = [&baseline.test_args, &baseline.test_env].map(texts);
+    let mut actions = cx.plan.targets.iter().flat_map(|target| target.actions.values());
+    let runs_commands = cx.plan.has_testing || actions.any(|it| it.environment.has_action_env());
+    let action_env = (runs_commands, (ACTION_ENV, texts(&baseline.action_env)));
     let has_cc = cx.plan.targets.iter().any(|target| target.kind.cc().is_some());
     let has_host = cx.plan.has_host_tools();
     let compiler =
@@ -216,14 +219,14 @@ pub fn options(cx: &Context, can_install: bool) -> Vec<Node> {
     let host = HOST_OPTIONS.into_iter().zip(baseline.host_options.each_ref().map(spell));
     let tests = TEST_OPTIONS.into_iter().zip(tests).map(|option| (cx.plan.has_testing, option));
     for (applies, (name, items)) in
-        compiler.chain(host.map(|option| (has_host, option))).chain(tests)
+        compiler.chain(host.map(|option| (has_host, option))).chain([action_env]).chain(tests)
     {
-        if applies || info(cx.project, &Setting::option(name)).is_some() {
+        if applies || cx.project.setting(&Setting::option(name)).is_some() {
             nodes.push(Node::Blank);
             nodes.extend(declare_repeated(cx, name, items));
         }
     }
-    if info(cx.project, &Setting::option("workspace_status_command")).is_some() {
+    if cx.project.setting(&Setting::option("workspace_status_command")).is_some() {
         let value = |name| [Arg::variable(cx.names.option(&Setting::option(name))).quoted()];
         let status = Command::new("unbazel_workspace_status").arg(cx.status_target());
         let status = status.items(value("workspace_status_command")).items(value("embed_label"));

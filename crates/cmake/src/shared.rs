@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use unbazel_ir::{Condition, FastHasher, FastMap, Guarded, List, Target, Word, fingerprint};
+use unbazel_ir::{
+    Condition, FastHasher, FastMap, Guarded, List, Target, Word, digest, fingerprint,
+};
 
 use crate::conditions::{Body, Conditions};
-use crate::names::{Names, Unique};
+use crate::names::Names;
 use crate::syntax::{Arg, Node};
 use crate::words::{self, CompileOptions};
 
@@ -25,11 +27,12 @@ pub type Options<'a> = (&'static str, &'a Words);
 
 #[derive(Default)]
 pub struct SharedOptions<'a> {
-    /// Each list with its variable, which is named for the first target that has it.
+    /// Each list with its variable. People's text may use one, so its name follows from the list
+    /// alone, and not from the targets that have it.
     variables: IndexMap<Options<'a>, String, FastHasher>,
     copts_lengths: BTreeSet<usize>,
-    /// Of every list that could be shared, the first target that has it, and how many do.
-    pub users: IndexMap<Options<'a>, (&'a Target, u32), FastHasher>,
+    /// How many targets have each list that could be shared. It is empty for a slice.
+    pub users: FastMap<Options<'a>, u32>,
 }
 
 /// A list that has a variable, as an [`Outline`](crate::Outline) remembers it.
@@ -37,23 +40,22 @@ pub struct SharedOptions<'a> {
 pub struct Shared {
     variable: String,
     length: usize,
-    /// The path of its first user's package, if that is in the main repository.
-    pub first_user: Option<String>,
 }
 
 impl<'a> SharedOptions<'a> {
     pub fn new(targets: &[&'a Target], names: &Names) -> Self {
-        let (mut options, mut unique) = (Self::default(), Unique::default());
-        for target in targets {
-            candidates(target)
-                .for_each(|list| options.users.entry(list).or_insert((target, 0)).1 += 1);
+        let mut options = Self::default();
+        for list in targets.iter().flat_map(|target| candidates(target)) {
+            *options.users.entry(list).or_default() += 1;
         }
-        let shared = options.users.iter().filter(|(_, (_, count))| *count >= MIN_USERS);
-        let mut shared: Vec<_> = shared.map(|(list, (first, _))| (*list, *first)).collect();
-        shared.sort_by_key(|((attribute, _), _)| *attribute);
-        for (list, first) in shared {
-            let name = names.variable(&format!("{} like {}", list.0, first.id.label.name));
-            options.add(list, unique.take(name));
+        let shared = options.users.iter().filter(|(_, count)| **count >= MIN_USERS);
+        let mut shared: Vec<_> = shared.map(|(list, _)| (variable(*list, names), *list)).collect();
+        shared.sort_by(|a, b| a.0.cmp(&b.0));
+        // In the rare case that two lists have one name, they are written out wherever they are used.
+        for group in shared.chunk_by(|a, b| a.0 == b.0) {
+            if let [(name, list)] = group {
+                options.add(*list, name.clone());
+            }
         }
         options
     }
@@ -80,21 +82,15 @@ impl<'a> SharedOptions<'a> {
         self.variables.insert(list, variable);
     }
 
-    /// Each list that it defines, with its variable and its first user.
-    fn defined(&self) -> impl Iterator<Item = (&Options<'a>, &String, &'a Target)> {
-        let variables = self.variables.iter();
-        variables.filter_map(|(list, variable)| Some((list, variable, self.users.get(list)?.0)))
+    /// Each list that it defines, with its variable.
+    fn defined(&self) -> impl Iterator<Item = (&Options<'a>, &String)> {
+        self.variables.iter().filter(|(list, _)| self.users.contains_key(*list))
     }
 
     /// What [`like`](Self::like) takes, by the fingerprints of the lists.
     pub fn known(&self) -> FastMap<u64, Shared> {
-        let known = self.defined().map(|(list, variable, first)| {
-            let package = &first.id.label.package;
-            let first_user = package.repo.is_main().then(|| package.path.to_string());
-            (
-                fingerprint(list),
-                Shared { variable: variable.clone(), length: list.1.len(), first_user },
-            )
+        let known = self.defined().map(|(list, variable)| {
+            (fingerprint(list), Shared { variable: variable.clone(), length: list.1.len() })
         });
         known.collect()
     }
@@ -113,7 +109,7 @@ impl<'a> SharedOptions<'a> {
 
     pub fn definitions(&self, conditions: &Conditions) -> Vec<Node> {
         let mut nodes = Vec::new();
-        for ((attribute, list), name, _) in self.defined() {
+        for ((attribute, list), name) in self.defined() {
             let items = match *attribute {
                 COPTS => CompileOptions::default().spell(&spell(list), None),
                 _ => words::link_items(&spell(list)),
@@ -125,6 +121,17 @@ impl<'a> SharedOptions<'a> {
         }
         nodes
     }
+}
+
+/// `ACME_COPTS_WALL_3F09A1`: the attribute, the start of the first option, and a digest of them all.
+fn variable((attribute, list): Options, names: &Names) -> String {
+    const MAX_HINT: usize = 16;
+    let lines = list
+        .iter()
+        .map(|word| format!("{}\t{}\n", word.when, word.value.as_text().unwrap_or_default()));
+    let first = list.first().and_then(|word| word.value.as_text()).unwrap_or_default();
+    let hint: String = first.chars().take_while(|c| *c != '=').take(MAX_HINT).collect();
+    names.variable(&format!("{attribute} {hint} {}", digest(&lines.collect::<String>())))
 }
 
 fn spell(list: &Words) -> List<Arg> {

@@ -2,18 +2,20 @@
 
 # unbazel_action(<target> OUTPUTS <file>... [DIRECTORIES <folder>...] [INPUTS <file>...]
 #                [DEPENDS <target>...] [TOOLS <target>...] [COMPILED_TOOLS <target> <file>...]
-#                [COMMENT <text>] <command>)
+#                [COMMENT <text>] [MINIMAL_ENV | CALLERS_ENV] [ENV <NAME>...] <command>)
 #
 # Adds a command to a custom target. Files are paths in the execution root. DIRECTORIES are outputs
 # too. DEPENDS names the targets that make inputs; TOOLS, programs that run with their runfiles.
 # COMPILED_TOOLS are inputs and tools that come from the host build, if there is one.
+# A command gets the variables of --action_env and few others. With MINIMAL_ENV it gets only those
+# few, and with CALLERS_ENV all that the build has. ENV names more to take from there.
 # The <command> comes last, and is one of:
 #   SHELL <script>                              A Bash script.
 #   RUN <item>... [ENV <NAME=VALUE>...]         A program and its arguments.
 #   WRITE <text>                                Writes the output.
 #   COPY <file> [REPLACE <old> <new>...]        Copies a file or folder to the output.
 function(unbazel_action target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "COMMENT;COPY;SHELL;WRITE"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "MINIMAL_ENV;CALLERS_ENV" "COMMENT;COPY;SHELL;WRITE"
     "OUTPUTS;DIRECTORIES;INPUTS;DEPENDS;TOOLS;COMPILED_TOOLS;RUN;ENV;REPLACE")
   set(outputs ${arg_OUTPUTS} ${arg_DIRECTORIES})
   list(GET outputs 0 first)
@@ -50,7 +52,10 @@ function(unbazel_action target)
     set(arg_COPY "${state}.text")
     list(APPEND depends "${state}.text")
   endif()
-  _unbazel_save("${state}.cmake" UNBAZEL_EXECROOT state host_programs
+  if(NOT arg_MINIMAL_ENV AND NOT "${${UNBAZEL_PREFIX}_ALL_ACTION_ENV}" STREQUAL "")
+    set(arg_ENV "${${UNBAZEL_PREFIX}_ALL_ACTION_ENV};${arg_ENV}")
+  endif()
+  _unbazel_save("${state}.cmake" UNBAZEL_EXECROOT state host_programs arg_CALLERS_ENV
     arg_OUTPUTS arg_DIRECTORIES arg_INPUTS arg_RUN arg_ENV arg_COPY arg_REPLACE)
 
   _unbazel_dependable(inputs "${arg_INPUTS}")

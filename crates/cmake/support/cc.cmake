@@ -4,7 +4,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/link.cmake")
 
 # unbazel_cc_options([COPTS <item>...] [CONLYOPTS <item>...] [CXXOPTS <item>...] [LINKOPTS <item>...])
 #
-# States the options that all targets get, before their own.
+# States the options that all targets get, after the toolchain's and before their own.
 function(unbazel_cc_options)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "COPTS;CONLYOPTS;CXXOPTS;LINKOPTS")
   set(common "")
@@ -18,7 +18,7 @@ function(unbazel_cc_options)
 
   # CMake drops repeated options, but not from within a SHELL: group.
   _unbazel_join(options -I ${common} ${arg_COPTS})
-  set(options "SHELL:${options}")
+  set(options "${UNBAZEL_TOOLCHAIN_OPTIONS}SHELL:${options}")
   if(DEFINED arg_CONLYOPTS)
     _unbazel_join(words -I ${arg_CONLYOPTS})
     string(APPEND options ";$<$<COMPILE_LANGUAGE:C>:SHELL: ${words}>")
@@ -80,6 +80,9 @@ function(_unbazel_finish_cc)
       endif()
     endforeach()
   endif()
+  if(COMMAND _unbazel_finish_sources)
+    _unbazel_finish_sources()
+  endif()
   get_property(programs GLOBAL PROPERTY ${UNBAZEL_PREFIX}+dynamic)
   _unbazel_link_every_object("${programs}")
   get_property(programs GLOBAL PROPERTY ${UNBAZEL_PREFIX}+programs)
@@ -122,6 +125,9 @@ function(_unbazel_join variable flag)
   string(STRIP "${line}" line)
   set(${variable} "${line}" PARENT_SCOPE)
 endfunction()
+
+# An enclosing project may have a toolchain of its own.
+set(UNBAZEL_TOOLCHAIN_OPTIONS "")
 
 # A dollar sign among linker options, which CMake does not escape for Ninja.
 if(CMAKE_GENERATOR MATCHES "Ninja")

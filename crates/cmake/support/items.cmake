@@ -56,6 +56,44 @@ function(_unbazel_link target link)
   file(CREATE_LINK "${target}" "${link}" SYMBOLIC)
 endfunction()
 
+# Takes the caller's variables away from this process, as Bazel does, so that a result does not depend
+# on who asks for it. Those stay that it takes to start a program of the machine, or an emulator.
+#
+# Sets <variable> to the environment that <entries> ask for, as _unbazel_execute() takes it. An entry
+# is NAME=VALUE, NAME for the caller's value, or =NAME to take the variable away.
+function(_unbazel_isolate variable entries)
+  set(kept "PATH|(DY)?LD_LIBRARY_PATH|TMPDIR|DEVELOPER_DIR|SDKROOT|QEMU_.*|WINE.*")
+  if(CMAKE_HOST_WIN32)
+    string(APPEND kept "|COMSPEC|PATHEXT|SYSTEMDRIVE|SYSTEMROOT|TE?MP|WINDIR")
+  endif()
+  set(environment "")
+  set(inherited "")
+  foreach(entry IN LISTS entries)
+    string(REGEX REPLACE "^%00" "" entry "${entry}")
+    if(entry MATCHES "^=(.+)")
+      list(APPEND environment "--unset=${CMAKE_MATCH_1}")
+    elseif(entry MATCHES "=")
+      list(APPEND environment "${entry}")
+    elseif(NOT entry STREQUAL "" AND DEFINED ENV{${entry}})
+      list(FILTER environment EXCLUDE REGEX "^(${entry}=|--unset=${entry}$)")
+      list(APPEND inherited "${entry}")
+    endif()
+  endforeach()
+  execute_process(COMMAND "${CMAKE_COMMAND}" -E environment OUTPUT_VARIABLE all)
+  string(REGEX MATCHALL "\n[^]=;\n[]+=" names "\n${all}")
+  list(TRANSFORM names REPLACE "[\n=]" "")
+  foreach(name IN LISTS names)
+    set(spelled "${name}")
+    if(CMAKE_HOST_WIN32)
+      string(TOUPPER "${name}" spelled)
+    endif()
+    if(NOT spelled MATCHES "^(${kept})$" AND NOT name IN_LIST inherited)
+      unset(ENV{${name}})
+    endif()
+  endforeach()
+  set(${variable} "${environment}" PARENT_SCOPE)
+endfunction()
+
 # Runs <command> in <folder> with the NAME=VALUE items of <environment>. Sets <status>, to 0 if it
 # succeeds.
 function(_unbazel_execute status folder environment command)

@@ -4,15 +4,14 @@
 cmake_minimum_required(VERSION 3.24)
 include("${CMAKE_CURRENT_LIST_DIR}/items.cmake")
 
-foreach(name label UNBAZEL_EXECROOT UNBAZEL_WORKSPACE_NAME tree program target emulator options arg_ARGS arg_ENV)
+foreach(name label UNBAZEL_EXECROOT UNBAZEL_WORKSPACE_NAME tree program target emulator options
+    run_under arg_ARGS arg_ENV)
   string(REGEX MATCH "^([^\n]*)\n?(.*)" matched "${TEST}\n")
   set(${name} "${CMAKE_MATCH_1}")
   set(TEST "${CMAKE_MATCH_2}")
 endforeach()
 string(REPLACE " " ";" options "${options}")
 list(POP_FRONT options arg_FLAKY arg_SIZE arg_TIMEOUT)
-# A bare name asks for the caller's value, which the test has anyway.
-list(FILTER arg_ENV INCLUDE REGEX "=")
 cmake_path(REPLACE_FILENAME UNBAZEL_EXECROOT "testlogs/${target}" OUTPUT_VARIABLE logs)
 
 set(tree "${UNBAZEL_EXECROOT}/${tree}")
@@ -22,11 +21,7 @@ if(NOT EXISTS "${tree}/${program}")
 endif()
 file(RELATIVE_PATH binary "${folder}" "${tree}/${program}")
 
-set(environment "")
-foreach(name LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME
-    RUNFILES_MANIFEST_FILE RUNFILES_MANIFEST_ONLY TEST_TOTAL_SHARDS TEST_SHARD_INDEX)
-  unset(ENV{${name}})
-endforeach()
+set(environment LOGNAME USER)
 if(SHARDS GREATER 1)
   string(APPEND logs "/shard_${SHARD}_of_${SHARDS}")
   math(EXPR index "${SHARD} - 1")
@@ -60,11 +55,17 @@ list(APPEND environment
   TZ=UTC
   "XML_OUTPUT_FILE=${logs}/test.xml"
   ${arg_ENV})
+_unbazel_isolate(environment "${environment}")
 if(CMAKE_HOST_UNIX)
   set(ENV{PATH} ".:$ENV{PATH}")
 endif()
 
 set(command ${emulator} "${tree}/${program}" ${arg_ARGS})
+if(NOT run_under STREQUAL "")
+  # A label stands for its program, which is among the runfiles.
+  string(REGEX REPLACE "^//([^ :]*):" "./\\1/" run_under "${run_under}")
+  list(PREPEND command bash -c "${run_under} \"$@\"" bash)
+endif()
 set(attempts 1)
 if(arg_FLAKY)
   set(attempts 3)

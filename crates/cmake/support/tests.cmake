@@ -1,14 +1,14 @@
 # Tests, run as Bazel runs them.
 
 # unbazel_test(<target> <label> [MANUAL] [FLAKY] [SIZE <size>] [TIMEOUT <seconds>] [SHARDS <count>]
-#              [TAGS <tag>...] [ARGS <item>...] [ENV <NAME=VALUE>...])
+#              [LANGUAGE <name>] [TAGS <tag>...] [ARGS <item>...] [ENV <NAME[=VALUE]>...])
 #
-# Adds the test <label>, or one for each shard, unless <prefix>_TEST_TAG_FILTERS or
-# <prefix>_TEST_SIZE_FILTERS leaves it out. It runs among its runfiles, with Bazel's TEST_*
-# variables. Its tags and size are CTest labels. A MANUAL test runs only under `ctest -C manual`; a
-# FLAKY one has three attempts.
+# Adds the test <label>, or one for each shard, unless one of the <prefix>_TEST_*_FILTERS leaves it
+# out. It runs among its runfiles, with Bazel's TEST_* variables and few others. A NAME alone gives it
+# the caller's value. Its tags and size are CTest labels. A MANUAL test runs only under
+# `ctest -C manual`; a FLAKY one has three attempts.
 function(unbazel_test target label)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "MANUAL;FLAKY" "SIZE;TIMEOUT;SHARDS" "TAGS;ARGS;ENV")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "MANUAL;FLAKY" "SIZE;TIMEOUT;SHARDS;LANGUAGE" "TAGS;ARGS;ENV")
   if(NOT DEFINED arg_SIZE)
     set(arg_SIZE medium)
   endif()
@@ -29,12 +29,29 @@ function(unbazel_test target label)
     set(properties "")
   endif()
   list(APPEND arg_TAGS ${arg_SIZE})
-  if(NOT "${${UNBAZEL_PREFIX}_TEST_TAG_FILTERS}${${UNBAZEL_PREFIX}_TEST_SIZE_FILTERS}" STREQUAL "")
-    _unbazel_passes_filters(has_tags "${arg_TAGS}" "${${UNBAZEL_PREFIX}_TEST_TAG_FILTERS}")
-    _unbazel_passes_filters(has_size "${arg_SIZE}" "${${UNBAZEL_PREFIX}_TEST_SIZE_FILTERS}")
-    if(NOT has_tags OR NOT has_size)
+  set(option ${UNBAZEL_PREFIX}_TEST)
+  if(NOT "${${option}_TAG_FILTERS}${${option}_SIZE_FILTERS}${${option}_LANG_FILTERS}" STREQUAL "")
+    _unbazel_passes_filters(has_tags "${arg_TAGS}" "${${option}_TAG_FILTERS}")
+    _unbazel_passes_filters(has_size "${arg_SIZE}" "${${option}_SIZE_FILTERS}")
+    _unbazel_passes_filters(has_language "${arg_LANGUAGE}" "${${option}_LANG_FILTERS}")
+    if(NOT has_tags OR NOT has_size OR NOT has_language)
       return()
     endif()
+  endif()
+  if(NOT "${${option}_TIMEOUT}${${option}_TIMEOUT_FILTERS}" STREQUAL "")
+    _unbazel_choose_timeout(arg_TIMEOUT class "${${option}_TIMEOUT}")
+    _unbazel_passes_filters(has_timeout ${class} "${${option}_TIMEOUT_FILTERS}")
+    if(NOT has_timeout)
+      return()
+    endif()
+  endif()
+  if(NOT "${${option}_FILTER}" STREQUAL "")
+    _unbazel_as_item(filter "${${option}_FILTER}")
+    list(PREPEND arg_ENV "TESTBRIDGE_TEST_ONLY=${filter}")
+  endif()
+  set(run_under "${${UNBAZEL_PREFIX}_RUN_UNDER}")
+  if(NOT run_under STREQUAL "")
+    _unbazel_as_item(run_under "${run_under}")
   endif()
   set(emulator "")
   if(CMAKE_CROSSCOMPILING)
@@ -50,8 +67,9 @@ ${program}
 ${target}
 ${emulator}
 ${arg_FLAKY} ${arg_SIZE} ${arg_TIMEOUT}
+${run_under}
 ${arg_ARGS};${${UNBAZEL_PREFIX}_ALL_TEST_ARG}
-${${UNBAZEL_PREFIX}_ALL_TEST_ENV};${arg_ENV};")
+${${UNBAZEL_PREFIX}_ALL_ACTION_ENV};${${UNBAZEL_PREFIX}_ALL_TEST_ENV};${arg_ENV};")
   string(REPLACE "$<" "$<1:$><" labels "${arg_TAGS}")
   set(runner -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_test.cmake")
   if(arg_MANUAL)
@@ -68,6 +86,38 @@ ${${UNBAZEL_PREFIX}_ALL_TEST_ENV};${arg_ENV};")
       COMMAND "${CMAKE_COMMAND}" "${state}" -DSHARD=${shard} -DSHARDS=${arg_SHARDS} ${runner})
     set_tests_properties("${name}" PROPERTIES LABELS "${labels}" TIMEOUT ${arg_TIMEOUT} ${properties})
   endforeach()
+endfunction()
+
+# Sets <class> to Bazel's name for the timeout in the variable <seconds>, and applies --test_timeout
+# to that variable. <chosen> is empty, one number for all tests, or one for each class.
+function(_unbazel_choose_timeout seconds class chosen)
+  set(index 0)
+  foreach(limit 60 300 900)
+    if(${seconds} GREATER limit)
+      math(EXPR index "${index} + 1")
+    endif()
+  endforeach()
+  set(names short moderate long eternal)
+  list(GET names ${index} name)
+  set(${class} ${name} PARENT_SCOPE)
+  string(REPLACE "," ";" numbers "${chosen}")
+  if(numbers MATCHES "^-?[0-9]+;-?[0-9]+;-?[0-9]+;-?[0-9]+$")
+    list(GET numbers ${index} numbers)
+  elseif(NOT numbers MATCHES "^(-?[0-9]+)?$")
+    message(FATAL_ERROR "The test timeout is \"${chosen}\", and must be one or four whole numbers.")
+  endif()
+  if(numbers GREATER 0)
+    set(${seconds} ${numbers} PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Sets <variable> to one item for the text of an option.
+function(_unbazel_as_item variable text)
+  string(REPLACE ";" "%3B" text "${text}")
+  string(REPLACE "[" "%5B" text "${text}")
+  string(REPLACE "]" "%5D" text "${text}")
+  string(REPLACE "\\" "%5C" text "${text}")
+  set(${variable} "${text}" PARENT_SCOPE)
 endfunction()
 
 function(_unbazel_tag_properties variable tags)

@@ -14,6 +14,49 @@ pub struct Action {
     /// What to tell the user while it runs.
     pub message: Option<String>,
     pub command: Command,
+    pub environment: Environment,
+}
+
+impl Action {
+    /// An action that runs no tool of the build, and gets no variables but its own.
+    pub fn new(outputs: Vec<File>, inputs: List<File>, command: Command) -> Self {
+        Self {
+            outputs,
+            inputs,
+            tools: List::new(),
+            message: None,
+            command,
+            environment: Environment::Minimal,
+        }
+    }
+}
+
+/// The variables that a command starts with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Environment {
+    /// Only those that it takes to start a program of the machine, such as `PATH`.
+    Minimal,
+    /// Those and the variables of `--action_env`, as a genrule has them.
+    DefaultShell,
+    /// Those and the caller's `CC`, `CFLAGS` and their kin, for a command that compiles C itself.
+    Compiling,
+    /// All the caller's. This is for another build tool, which the builder sets up through them.
+    Callers,
+}
+
+impl Environment {
+    /// The variables by which a builder chooses a C compiler and its options.
+    const COMPILER_VARIABLES: [&str; 8] =
+        ["AR", "CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "LDFLAGS", "RANLIB"];
+
+    /// The variables that it takes from the caller by name.
+    pub fn inherited(self) -> &'static [&'static str] {
+        if self == Self::Compiling { &Self::COMPILER_VARIABLES } else { &[] }
+    }
+
+    pub fn has_action_env(self) -> bool {
+        self != Self::Minimal
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,4 +73,11 @@ pub enum Command {
     Template { template: File, substitutions: Vec<(String, String)> },
     /// Makes the only output a link to `target`, or a copy of it.
     Symlink { target: File },
+}
+
+impl Command {
+    /// Whether it has any use for an environment.
+    pub fn runs_a_program(&self) -> bool {
+        matches!(self, Self::Shell { .. } | Self::Run { .. })
+    }
 }

@@ -3,7 +3,7 @@
 //! As under Bazel, each of them also searches its repository's source and generated roots for
 //! quoted includes, before any other folder, and passes both on to its dependents.
 
-use crate::{Condition, ExecPath, File, List, PackageId, RelPath, TargetId};
+use crate::{Condition, ExecPath, File, List, PackageId, RelPath, TargetId, ToolchainOptions};
 
 /// One argument of the compiler or linker.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -113,8 +113,8 @@ pub enum Linkage {
 }
 
 /// What libraries and programs have in common. A compiler sees, in this order: `defines` (each
-/// library's after those of its deps, so its own last), `local_defines`, the project's options,
-/// `copts`, then `conlyopts` or `cxxopts`.
+/// library's after those of its deps, so its own last), `local_defines`, the toolchain's options, the
+/// project's, `copts`, `conlyopts` or `cxxopts`, then `per_file_copts`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cc {
     /// Files to compile: each has a [`Language`].
@@ -140,6 +140,10 @@ pub struct Cc {
     pub copts: List<Word>,
     pub conlyopts: List<Word>,
     pub cxxopts: List<Word>,
+    /// Options for one of `srcs` each.
+    pub per_file_copts: List<(File, Word)>,
+    /// Set if its features make the toolchain give it other options than the baseline's.
+    pub toolchain: Option<Box<ToolchainOptions>>,
     /// They reach the link of every dependent program.
     pub linkopts: List<Word>,
     /// Files that `linkopts` name, which must exist before such a link.

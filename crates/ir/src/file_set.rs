@@ -24,6 +24,8 @@ pub struct Emitted {
     pub files: FileSet,
     /// Outcomes that replace the project's, where this back end falls short of it.
     pub shortfalls: Vec<Outcome>,
+    /// The gaps of the project that only this back end has.
+    pub gaps: Vec<std::sync::Arc<crate::Gap>>,
 }
 
 /// Files by their path in the output folder.

@@ -4,6 +4,7 @@
 //! [`Condition`]s, so a back end only has to spell things. Nothing here does I/O.
 
 mod action;
+mod baseline;
 mod cc;
 mod condition;
 mod diagnostic;
@@ -22,7 +23,8 @@ mod setting;
 mod solver;
 mod target;
 
-pub use action::{Action, Command};
+pub use action::{Action, Command, Environment};
+pub use baseline::{Baseline, ToolchainOptions};
 pub use cc::{
     Cc, CcBinary, CcLibrary, Cuda, Glob, Include, IncludeKind, Language, Linkage, Piece, Prebuilt,
     VirtualIncludes, Word,
@@ -32,12 +34,12 @@ pub use diagnostic::{Diagnostic, Frame, Severity, Span};
 pub use file::{ExecPath, File, Root};
 pub use file_set::{Emitted, FileSet, Layout, OutputFile, Ownership};
 pub use guarded::{Guarded, List};
-pub use hash::{FastHasher, FastMap, FastSet, fingerprint};
+pub use hash::{FastHasher, FastMap, FastSet, digest, fingerprint};
 pub use label::{Label, LabelError, PackageId, Repo, RepoName, UnresolvedLabel};
 pub use name::Name;
 pub use outcome::{Gap, Outcome, Status, Subject};
 pub use path::RelPath;
-pub use project::{Baseline, NamedConfig, Package, Project, StatusFile};
+pub use project::{NamedConfig, Package, Project, StatusFile};
 pub use repository::{Checksum, Contents, Repository, RepositorySource, Step};
 pub use rust::{BuildScript, CrateDep, CrateKind, GitSource, RustCrate};
 pub use setting::{Configuration, Setting, SettingInfo, SettingType, Value, Variant};

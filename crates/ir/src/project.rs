@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Configuration, FastMap, File, Gap, List, Outcome, PackageId, RelPath, Repo, Repository,
-    SettingInfo, Target, TargetId, Word,
+    Baseline, Condition, Configuration, FastMap, File, Gap, Outcome, PackageId, RelPath, Repo,
+    Repository, Setting, SettingInfo, Status, Subject, Target, TargetId, Value,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,34 +30,27 @@ pub struct Project {
     pub outcomes: Vec<Outcome>,
     /// The gaps that belong to no one target, sorted. They keep no target from converting.
     pub gaps: Vec<Arc<Gap>>,
+    /// The options that `unbazel.toml` lets a build go without, such as `--host_copt`.
+    pub ignored_options: Vec<String>,
     /// Sentences for the summary, about what the builder supplies in place of Bazel.
     pub notices: Vec<String>,
 }
 
-/// What `.bazelrc` gives every target. The user's own options, such as `copt` in a
-/// [`Configuration`](crate::Configuration), follow these.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Baseline {
-    pub copts: List<Word>,
-    pub conlyopts: List<Word>,
-    pub cxxopts: List<Word>,
-    pub linkopts: List<Word>,
-    /// `--host_copt`, `--host_conlyopt`, `--host_cxxopt` and `--host_linkopt`, in that order: what
-    /// Bazel builds tools with, in place of the four above.
-    pub host_options: [List<Word>; 4],
-    /// For every crate, those of crates.io too. Its conditions test only the operating system.
-    pub rustc_flags: List<String>,
-    pub test_args: List<String>,
-    pub test_env: List<(String, String)>,
-}
-
 /// What `--config=NAME` does.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NamedConfig {
     pub name: String,
     pub configuration: Configuration,
     /// `CC` and `CXX`, if it chooses the compiler by them.
     pub environment: Vec<(String, String)>,
+    /// Those of its options that the converted build has no way to follow, such as `--fission`.
+    pub lost: Vec<String>,
+}
+
+impl From<Configuration> for NamedConfig {
+    fn from(configuration: Configuration) -> Self {
+        Self { configuration, ..Self::default() }
+    }
 }
 
 /// A file that the build itself keeps up to date, from the options `workspace_status_command` and
@@ -108,6 +101,42 @@ pub struct Package {
 impl Project {
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
         self.packages.iter().flat_map(|package| &package.targets)
+    }
+
+    pub fn setting(&self, setting: &Setting) -> Option<&SettingInfo> {
+        let place = self.settings.binary_search_by(|info| info.setting.cmp(setting));
+        place.ok().map(|place| &self.settings[place])
+    }
+
+    /// Whether `condition` holds for a builder who chooses nothing. The platform is always the same
+    /// one, so that a conversion counts alike on every machine.
+    pub fn holds_by_default(&self, condition: &Condition) -> bool {
+        condition.holds(&|atom| {
+            let default = || {
+                let mut values = self.setting(&atom.setting)?.default.iter();
+                values.rfind(|value| self.holds_by_default(&value.when)).map(|it| it.value.clone())
+            };
+            let value = atom.setting.usual_value().map(Value::from).or_else(default);
+            value.is_some_and(|value| atom.holds_for(&value))
+        })
+    }
+
+    /// Does not let a target count as converted if the default options lead into one of its gaps.
+    /// Its translation stays, for the options that avoid them.
+    pub fn counted(&self, mut outcome: Outcome) -> Outcome {
+        let Status::Converted { except } = &outcome.status else { return outcome };
+        let met = except.iter().filter(|gap| self.holds_by_default(&gap.when));
+        let mut met: Vec<_> = met.map(|gap| gap.value.clone()).collect();
+        met.sort();
+        met.dedup();
+        outcome.status = match met.as_slice() {
+            [] => return outcome,
+            [own] if own.subject == Subject::Target(outcome.label.clone()) => {
+                Status::Unsupported(own.clone())
+            }
+            _ => Status::Blocked(met),
+        };
+        outcome
     }
 
     pub fn index(&self) -> FastMap<&TargetId, &Target> {

@@ -49,17 +49,26 @@ impl Setting {
         matches!(self, Self::Os | Self::Cpu | Self::Compiler)
     }
 
+    /// Its value on the platform for which targets are counted, if it describes the platform.
+    pub fn usual_value(&self) -> Option<&'static str> {
+        match self {
+            Self::Os => Some("linux"),
+            Self::Cpu => Some("x86_64"),
+            Self::Compiler => Some("gcc"),
+            _ => None,
+        }
+    }
+
     /// Whether it changes what Bazel builds or runs even if nothing in the workspace reads it. A back
     /// end that has no option for it must refuse it, not drop it.
     pub fn acts_by_itself(&self) -> bool {
-        const OPTIONS: [&str; 7] = [
+        const OPTIONS: [&str; 6] = [
+            "build_tag_filters",
             "custom_malloc",
+            "dynamic_mode",
             "features",
             "per_file_copt",
-            "run_under",
-            "test_filter",
             "test_lang_filters",
-            "test_timeout_filters",
         ];
         matches!(self, Self::Option(name) if OPTIONS.contains(&name.as_str()))
     }
@@ -137,7 +146,7 @@ pub struct SettingInfo {
 }
 
 /// What some Bazel flags set, `--config` expanded. For Bazel's own repeated options (`copt`,
-/// `cxxopt`, `conlyopt`, `linkopt`, `test_arg`, `test_env`) it has only what they add to the
+/// `cxxopt`, `conlyopt`, `linkopt`, `action_env`, `test_arg`, `test_env`) it has only what they add to the
 /// [`Baseline`](crate::Baseline); for any other setting it has the whole value.
 pub type Configuration = BTreeMap<Setting, Value>;
 

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
 use crate::{
-    Action, Cc, CcBinary, CcLibrary, Condition, File, Label, List, Name, RelPath, Variant,
+    Action, Cc, CcBinary, CcLibrary, Condition, File, Gap, Label, List, Name, RelPath, Subject,
+    Variant,
 };
 
 /// How many files or other targets most targets name, at most.
@@ -54,6 +56,10 @@ pub struct Target {
     /// Whether a plain build makes it (and runs it, if it is a test). Otherwise it is `manual`, or is
     /// here only because something needs it.
     pub by_default: bool,
+    /// Where `--build_tag_filters` keeps it out of a plain build all the same.
+    pub skipped: Condition,
+    /// The gaps that the build must name where they keep it out. `when` holds under none of them.
+    pub left_out: List<Arc<Gap>>,
     pub testonly: bool,
     /// Whether its visibility is `//visibility:public`.
     pub public: bool,
@@ -147,6 +153,8 @@ pub struct CargoDependency {
     pub features: Vec<String>,
     pub default_features: bool,
     pub git: Option<crate::GitSource>,
+    /// The crates of crates.io that a fork replaces wherever they are needed, by name.
+    pub patches: Vec<(String, crate::GitSource)>,
 }
 
 /// The files that a target needs when it, or a program that depends on it, runs.
@@ -175,6 +183,8 @@ pub struct TestRun {
     pub args: List<String>,
     /// Of two entries with one name, the later counts.
     pub env: List<(String, String)>,
+    /// The variables that it gets from the caller, if that has them.
+    pub inherited_env: List<String>,
     /// One holds in a configuration. 1 means that the test is not sharded.
     pub shards: List<u32>,
     /// In seconds.
@@ -205,6 +215,8 @@ impl Target {
             comment: Vec::new(),
             when: Condition::ALWAYS,
             by_default: false,
+            skipped: Condition::never(),
+            left_out: List::new(),
             testonly: false,
             public: false,
             tags: Vec::new(),
@@ -215,6 +227,21 @@ impl Target {
             runfiles: Runfiles::default(),
             test: None,
             pip_requirements: BTreeSet::new(),
+        }
+    }
+
+    /// What `--test_lang_filters` calls its rule.
+    pub fn test_language(&self) -> &str {
+        self.rule.strip_suffix("_test").unwrap_or(&self.rule)
+    }
+
+    /// The sentence with which a build says that `gap` keeps it out.
+    pub fn left_out_by(&self, gap: &Gap) -> String {
+        match &gap.subject {
+            Subject::Target(label) if *label == self.id.label => {
+                format!("{} is left out: {}", self.id, gap.reason)
+            }
+            subject => format!("{} is left out: it needs {subject}", self.id),
         }
     }
 

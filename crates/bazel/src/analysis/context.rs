@@ -123,6 +123,23 @@ impl<'a, 'w> Context<'a, 'w> {
         for gap in out.gaps.iter_mut().filter(|gap| gap.when.length() > 4 * MAX_UNNAMED_LENGTH) {
             gap.when = !&target.when;
         }
+        // The build names a gap at the target that has it. One in the branch that the default options
+        // take is named at each target that it keeps out.
+        if !out.gaps.is_empty() {
+            let (settings, mappings) =
+                (&self.analyzer.settings, self.analyzer.workspace.mappings());
+            let mut left_out = std::mem::take(&mut target.left_out).merged();
+            let is_named = |gap: &Arc<Gap>| {
+                left_out.iter().any(|it| it.value == *gap && settings.holds_by_default(&it.when))
+            };
+            let inherited = out
+                .gaps
+                .iter()
+                .filter(|gap| settings.holds_by_default(&gap.when) && !is_named(&gap.value));
+            left_out.extend(inherited.cloned().collect::<Vec<_>>());
+            left_out.retain(|gap| !mappings.is_chosen(&gap.value.subject));
+            target.left_out = left_out;
+        }
         out.below.dedup_by(|a, b| Arc::ptr_eq(a, b));
         out.below.shrink_to_fit();
         out.reads = self.expander.reader.reads();
@@ -210,6 +227,7 @@ impl<'a, 'w> Context<'a, 'w> {
             Failure::Unsupported(gap) | Failure::Excluded(gap) => vec![gap],
             Failure::Blocked(gaps) => gaps,
         };
+        self.out.target.left_out.extend(gaps.iter().map(|gap| (when.clone(), gap.clone())));
         self.out.gaps.extend(gaps.into_iter().map(|gap| (when.clone(), gap)));
         self.require(&!when);
         Ok(())

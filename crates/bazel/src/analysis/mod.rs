@@ -3,12 +3,14 @@
 mod analyzer;
 mod assume;
 mod attributes;
+mod baseline;
 mod buildable;
 mod closure;
 mod config;
 mod context;
 mod custom;
 mod expand;
+mod filters;
 mod node;
 pub(crate) mod oracle;
 mod project;

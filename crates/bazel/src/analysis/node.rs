@@ -8,7 +8,7 @@ use unbazel_ir::{
 };
 
 use super::config::Matcher;
-use super::custom::Providers;
+use super::custom::{Providers, ToolchainConfig};
 use crate::Problem;
 use crate::loading::Rule;
 
@@ -31,6 +31,8 @@ pub(crate) struct Analyzed {
     pub data_runfiles: Option<Box<Runfiles>>,
     /// The Make variables that it gives through `toolchains`.
     pub variables: List<(String, String)>,
+    /// The `CcToolchainConfigInfo` that it returns.
+    pub cc_toolchain_config: List<Arc<ToolchainConfig>>,
     /// Whether it or a library below it has a generated header.
     pub has_generated_headers: bool,
     /// The source that every program which links it compiles anew.
@@ -74,6 +76,7 @@ impl Analyzed {
             providers: List::new(),
             data_runfiles: None,
             variables: List::new(),
+            cc_toolchain_config: List::new(),
             has_generated_headers: false,
             linkstamp: List::new(),
             reaches_linkstamp: false,

@@ -6,24 +6,29 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use unbazel_ir::{
-    Baseline, Diagnostic, File, Gap, Kind, Label, Name, Outcome, Package, Project, Repo,
+    Condition, Diagnostic, FastMap, File, Gap, Kind, Label, Name, Outcome, Package, Project, Repo,
     Repository, RepositorySource, Status, Step, Subject, TargetId, Variant, fingerprint,
 };
 
 use super::analyzer::{Analyzer, Edge, as_rule};
 use super::closure::Closure;
-use super::config::Settings;
+use super::config::{Reader, Settings};
+use super::filters;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
 use super::request::{Request, request};
 use super::{Borders, Slice};
 use crate::{Problem, Progress, Workspace};
+
+/// The options that are a gap under some back ends only.
+const OF_BACK_ENDS: [&str; 4] =
+    ["--host_conlyopt", "--host_copt", "--host_cxxopt", "--host_linkopt"];
 
 /// With the project come its borders, and the face of the slice if there is one.
 pub(crate) fn analyze(
     workspace: &Workspace,
     slice: Option<&Slice>,
 ) -> Result<(Project, Option<Borders>, u64), Vec<Diagnostic>> {
-    let Request { packages, failed, targets, is_by_package } =
+    let Request { packages, failed, mut targets, is_by_package } =
         request(workspace, slice).map_err(|error| vec![error])?;
     let keep_going = workspace.options.keep_going;
     let mut errors = BTreeSet::new();
@@ -53,6 +58,9 @@ pub(crate) fn analyze(
     let root = workspace.repositories.root();
     let mut analyzer =
         Analyzer::new(workspace, settings.clone(), root.workspace_name.as_str().into());
+    let toolchains = super::rules::cc::toolchain::resolve(&mut analyzer);
+    let toolchains = settings.toolchains.get_or_init(|| toolchains);
+    let skipped = skip_filtered(workspace, &settings, &mut targets);
     if workspace.preview().is_none() {
         super::waves::analyze(&mut analyzer, &packages, &targets);
     }
@@ -139,14 +147,19 @@ pub(crate) fn analyze(
         requested.sort_by(|a, b| a.label.cmp(&b.label));
         requested.dedup_by(|a, b| a.label == b.label);
     }
-    let baseline = baseline(&analyzer);
+    let baseline = super::baseline::baseline(&analyzer).map_err(|error| vec![error])?;
     let can_be_sliced =
         is_by_package && !analyzer.depends_on_order.get() && !settings.depends_on_order();
     let mut packages = emitted.into_packages(analyzer);
     super::twins::complete(&mut packages);
+    for target in packages.iter_mut().flat_map(|package| &mut package.targets) {
+        if let Some(when) = skipped.get(&target.id.label).filter(|_| target.by_default) {
+            target.skipped = when.clone();
+        }
+    }
     let repositories = repositories(workspace, &packages);
     note_preempted(workspace, &repositories);
-    let project = Project {
+    let mut project = Project {
         name: workspace
             .options
             .name
@@ -164,14 +177,54 @@ pub(crate) fn analyze(
         repositories,
         settings: settings.infos(),
         baseline,
-        configs: settings.named_configs(workspace),
+        configs: Vec::new(),
         packages,
-        outcomes: requested.into_iter().map(|it| workspace.mappings().settled(it)).collect(),
-        gaps: workspace.project_gaps(),
+        outcomes: Vec::new(),
+        gaps: Vec::new(),
+        ignored_options: OF_BACK_ENDS
+            .into_iter()
+            .filter(|name| workspace.mappings().ignores_option(name))
+            .map(str::to_owned)
+            .collect(),
         notices: Vec::new(),
     };
+    let settled = requested.into_iter().map(|it| workspace.mappings().settled(it));
+    project.outcomes = settled.map(|outcome| project.counted(outcome)).collect();
+    project.configs = settings.named_configs(workspace, &project);
+    if project.targets().any(|target| target.kind.cc().is_some()) {
+        toolchains.gaps.iter().for_each(|gap| workspace.add_project_gap(gap.clone()));
+        project.notices = toolchains.notices();
+    }
+    super::config::review::review(workspace, &project).map_err(|error| vec![error])?;
+    project.gaps = workspace.project_gaps();
     let face = slice.map_or(0, |slice| fingerprint((face, slice.twins(&project))));
     Ok((project, can_be_sliced.then_some(borders), face))
+}
+
+/// Applies `--build_tag_filters`. A target that it always leaves out is like a manual one. Returns
+/// where it leaves out each of the others.
+fn skip_filtered(
+    workspace: &Workspace,
+    settings: &Arc<Settings>,
+    targets: &mut [(Label, bool)],
+) -> FastMap<Label, Condition> {
+    let mut skipped = FastMap::default();
+    if !filters::are_given(settings) {
+        return skipped;
+    }
+    let reader = Reader::new(settings.clone(), Variant::default());
+    for (label, by_default) in targets {
+        let package = workspace.load_package(&label.package).ok();
+        let Some(rule) = package.as_ref().and_then(|it| it.rules.get(&label.name)) else {
+            continue;
+        };
+        match filters::left_out(&reader, rule) {
+            when if when.is_always() => *by_default = false,
+            when if when.is_never() => {}
+            when => drop(skipped.insert(label.clone(), when)),
+        }
+    }
+    skipped
 }
 
 /// Makes it a gap of the project that a macro which is out of reach ran in WORKSPACE before the
@@ -318,23 +371,4 @@ fn describe(
         }
     }
     ordered.insert(repo.clone(), repository);
-}
-
-fn baseline(analyzer: &Analyzer) -> Baseline {
-    let settings = &analyzer.settings;
-    let options =
-        |name| analyzer.with_paths(&settings.baseline(name), &Variant::default(), Vec::new());
-    Baseline {
-        copts: options("copt"),
-        conlyopts: options("conlyopt"),
-        cxxopts: options("cxxopt"),
-        linkopts: options("linkopt"),
-        host_options: ["host_copt", "host_conlyopt", "host_cxxopt", "host_linkopt"].map(options),
-        rustc_flags: super::rules::rust::extra_rustc_flags(analyzer),
-        test_args: settings.baseline("test_arg"),
-        // A bare name passes the variable on, which happens anyway.
-        test_env: settings.baseline("test_env").filter_map(|entry| {
-            entry.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()))
-        }),
-    }
 }

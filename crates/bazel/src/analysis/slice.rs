@@ -247,12 +247,12 @@ fn face_of(node: &Analyzed, shown: &mut IndexSet<TargetId>) -> u64 {
     #[rustfmt::skip]
     let Analyzed {
         target, role, gaps, actuals, matcher, python, variables, has_generated_headers, reaches_linkstamp,
-        data_runfiles, rule: _, providers: _, linkstamp: _, reads: _, below: _,
+        data_runfiles, rule: _, providers: _, linkstamp: _, cc_toolchain_config: _, reads: _, below: _,
     } = node;
     #[rustfmt::skip]
     let Target {
         id, rule, is_built_in: _, when, tags, kind, files, executable, runfiles, test, pip_requirements, actions,
-        generator: _, comment: _, by_default: _, testonly: _, public: _,
+        generator: _, comment: _, by_default: _, skipped: _, left_out: _, testonly: _, public: _,
     } = target;
     let passed_on = files.values().chain(executable.values()).chain(runfiles.files.values());
     let passed_on = passed_on.chain(data_runfiles.iter().flat_map(|more| more.files.values()));

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use unbazel_ir::{Diagnostic, Span};
 
+use super::BazelOption;
+
 #[derive(Clone, Debug)]
 pub(super) struct Word {
     pub text: String,
@@ -35,8 +37,11 @@ impl Flag {
 
     /// Its value as a Boolean option.
     pub fn is_on(&self) -> bool {
-        let off = ["false", "0", "no", "f", "n"];
-        !self.value.as_ref().is_some_and(|value| off.contains(&value.to_lowercase().as_str()))
+        self.value.as_deref().is_none_or(Self::is_true)
+    }
+
+    pub(super) fn is_true(value: &str) -> bool {
+        !["false", "0", "no", "f", "n"].contains(&value.to_lowercase().as_str())
     }
 
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
@@ -53,32 +58,6 @@ impl Flag {
             (self.name, self.value) = (FlagName::Setting(label.clone()), None);
         }
         self
-    }
-}
-
-/// Options whose value may be the next word, whatever that looks like.
-#[rustfmt::skip]
-pub(super) const TAKES_VALUE: &[&str] = &[
-    "action_env", "android_platforms", "aspects", "build_tag_filters", "compilation_mode",
-    "compiler", "config", "conlyopt", "copt", "cpu", "crosstool_top", "custom_malloc", "cxxopt",
-    "define", "distdir", "dynamic_mode", "extra_execution_platforms", "extra_toolchains",
-    "features", "flag_alias", "host_action_env", "host_compilation_mode", "host_conlyopt",
-    "host_copt", "host_cpu", "host_crosstool_top", "host_cxxopt", "host_features", "host_javacopt",
-    "host_linkopt", "host_per_file_copt", "host_platform", "javacopt", "jobs", "jvmopt", "linkopt",
-    "objccopt", "output_groups", "override_module", "override_repository", "per_file_copt",
-    "platforms", "protocopt", "registry", "repo_env", "run_under", "strip", "stripopt", "test_arg",
-    "test_env", "test_filter", "test_lang_filters", "test_size_filters", "test_tag_filters",
-    "test_timeout", "test_timeout_filters", "embed_label", "workspace_status_command",
-];
-
-fn long_name(short: &str) -> Option<&'static str> {
-    match short {
-        "c" => Some("compilation_mode"),
-        "j" => Some("jobs"),
-        "k" => Some("keep_going"),
-        "s" => Some("subcommands"),
-        "t" => Some("cache_test_results"),
-        _ => None,
     }
 }
 
@@ -112,10 +91,13 @@ pub(super) fn parse(words: &[Word]) -> Result<Vec<Flag>, Diagnostic> {
         if is_label(name) {
             flag.name = FlagName::Setting(name.to_owned());
         } else {
-            flag.name = FlagName::Option(name.to_owned());
-            let known = TAKES_VALUE.contains(&name);
-            // Bazel has over a thousand options. For the rest, a plain word can only be a value.
-            let plain = |next: &Word| !next.text.starts_with('-') && !is_label(&next.text);
+            let option = BazelOption::find(name);
+            flag.name = FlagName::Option(option.map_or(name, |option| option.name).to_owned());
+            let known = option.is_some_and(|option| option.takes_value);
+            // After an option that we do not know, a plain word is taken for its value.
+            let plain = |next: &Word| {
+                option.is_none() && !next.text.starts_with('-') && !is_label(&next.text)
+            };
             if value.is_none() {
                 flag.value = words.next_if(|next| known || plain(next)).map(|w| w.text.clone());
             }
@@ -131,15 +113,14 @@ pub(super) fn parse(words: &[Word]) -> Result<Vec<Flag>, Diagnostic> {
 /// The name of a flag, and its value if the same word has it.
 fn split(text: &str) -> Option<(&str, Option<&str>)> {
     let Some(long) = text.strip_prefix("--") else {
-        let short = text.strip_prefix('-')?;
-        return match short.strip_suffix('-') {
-            Some(short) => Some((long_name(short)?, Some("false"))),
-            None => Some((long_name(short)?, None)),
+        return match text.strip_suffix('-') {
+            Some(short) => Some((BazelOption::find(short)?.name, Some("false"))),
+            None => Some((BazelOption::find(text).filter(|_| text.starts_with('-'))?.name, None)),
         };
     };
     Some(match (long.split_once('='), long.strip_prefix("no")) {
         (Some((name, value)), _) => (name, Some(value)),
-        (None, Some(name)) => (name, Some("false")),
-        (None, None) => (long, None),
+        (None, Some(name)) if BazelOption::find(long).is_none() => (name, Some("false")),
+        (None, _) => (long, None),
     })
 }

@@ -3,6 +3,7 @@
 mod file;
 mod flag;
 mod git;
+mod options;
 mod spelling;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use unbazel_ir::{Condition, Diagnostic, List, Setting};
 use self::file::{Read, Sections};
 use self::flag::Word;
 pub(crate) use self::flag::{Flag, FlagName};
+pub(crate) use self::options::{BazelOption, Class};
 use crate::dialect::did_you_mean;
 
 /// The sections that `bazel test` reads, in its order.

@@ -1,9 +1,8 @@
-//! Finds the commands and options of an rc file that look misspelt, and so would go unread.
+//! Finds the lines of an rc file that begin with no command of Bazel's. Bazel warns of them too.
 
 use unbazel_ir::Diagnostic;
 
-use super::flag::{self, Flag, FlagName, TAKES_VALUE};
-use super::{Bazelrc, COMMANDS, aliases};
+use super::{Bazelrc, COMMANDS};
 use crate::dialect::did_you_mean;
 
 /// The sections that `bazel test` does not read.
@@ -14,30 +13,16 @@ const OTHER_COMMANDS: &str = "analyze-profile aquery canonicalize-flags clean co
 impl Bazelrc {
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let commands = || COMMANDS.into_iter().chain(OTHER_COMMANDS.split(' '));
-        let (mut warnings, mut flags) = (Vec::new(), Vec::new());
+        let mut warnings = Vec::new();
         for (section, words) in &self.sections {
             let command = section.split_once(':').map_or(section.as_str(), |(command, _)| command);
-            if COMMANDS.contains(&command) {
-                flags.extend(flag::parse(words).unwrap_or_default());
-            } else if commands().all(|known| known != command) {
+            if commands().all(|known| known != command) {
                 let message = format!("this is not read: '{command}' is not a command of Bazel");
                 let span = words.first().and_then(|word| word.span.clone()).unwrap_or_default();
                 let warning = Diagnostic::warning("unknown-command", message).at(span);
                 warnings.push(warning.with_help(did_you_mean(command, commands())));
             }
         }
-        let aliases = aliases(flags.iter()).unwrap_or_default();
-        warnings.extend(flags.into_iter().filter_map(|flag| misspelt(flag.unaliased(&aliases))));
         warnings
     }
-}
-
-/// Bazel has over a thousand options that change nothing here, and each release adds some. So only
-/// a name that is one slip away from an option that we read is taken for a fault.
-fn misspelt(flag: Flag) -> Option<Diagnostic> {
-    let FlagName::Option(name) = &flag.name else { return None };
-    let near = TAKES_VALUE.iter().find(|known| strsim::osa_distance(name, known) == 1);
-    let near = near.filter(|_| !TAKES_VALUE.contains(&name.as_str()))?;
-    let warning = Diagnostic::warning("unknown-flag", format!("--{name} has no effect"));
-    Some(warning.at(flag.span?).with_help(format!("did you mean '--{near}'?")))
 }

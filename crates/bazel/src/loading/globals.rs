@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use starlark::environment::{Globals, GlobalsBuilder};
 use starlark::starlark_module;
 use starlark::syntax::AstModule;
-use starlark::values::none::NoneType;
-use starlark::values::{FrozenValue, Value};
+use starlark::values::none::{NoneOr, NoneType};
+use starlark::values::{FrozenValue, Heap, StarlarkValue, Value, starlark_value};
 use starlark_syntax::syntax::ast::{AstExpr, Expr};
 use unbazel_ir::{FastMap, FastSet, Gap, Subject};
 
@@ -157,6 +157,23 @@ fn load_visibility(builder: &mut GlobalsBuilder) {
     }
 }
 
+#[derive(starlark::any::ProvidesStaticType)]
+struct Opaque(String);
+
+values::simple_value!(Opaque, |this, f| write!(f, "<{}>", this.0));
+
+#[starlark_value(type = "struct")]
+impl<'v> StarlarkValue<'v> for Opaque {
+    fn get_attr(&self, attribute: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        Some(
+            heap.alloc(Unknown {
+                name: format!("{}.{attribute}", self.0),
+                gap: untranslated(&self.0),
+            }),
+        )
+    }
+}
+
 #[starlark_module]
 fn prelude_functions(builder: &mut GlobalsBuilder) {
     fn metadata_rule(kind: &str) -> anyhow::Result<RuleValue> {
@@ -186,9 +203,37 @@ fn prelude_functions(builder: &mut GlobalsBuilder) {
         Ok(values::to_value(&data.unwrap_or(super::Data::None), session.workspace, eval.heap()))
     }
 
+    /// A rule whose targets are gaps.
+    fn unsupported_rule(kind: &str) -> anyhow::Result<RuleValue> {
+        Ok(RuleValue(RuleClass::open(kind, Implementation::Unsupported(untranslated(kind)))))
+    }
+
+    /// The values that `.bazelrc` gives one of Bazel's options on every platform.
+    fn option_values(
+        name: &str,
+        eval: &mut starlark::eval::Evaluator,
+    ) -> anyhow::Result<Vec<String>> {
+        let values = super::Session::of(eval)?.workspace.option_values(name);
+        Ok(values.iter().map(|value| dialect::to_starlark(value).into_owned()).collect())
+    }
+
+    /// The version that rules_python's flag has by default, or `None` if we cannot know it.
+    fn default_python_version(
+        eval: &mut starlark::eval::Evaluator,
+    ) -> anyhow::Result<NoneOr<String>> {
+        Ok(NoneOr::from_option(
+            super::Session::of(eval)?.workspace.repositories.default_python_version(),
+        ))
+    }
+
     /// The value of `HOST_CONSTRAINTS`.
     fn host_constraints() -> anyhow::Result<Vec<&'static str>> {
         Ok(super::host::constraints())
+    }
+
+    /// A value that a rule can pass on, while each of its fields is unavailable.
+    fn opaque(name: &str) -> anyhow::Result<Opaque> {
+        Ok(Opaque(name.to_owned()))
     }
 
     fn unavailable(name: &str) -> anyhow::Result<Unknown> {

@@ -132,8 +132,10 @@ impl<'a> Statements<'a> {
         let declarations: String = own.iter().map(|name| format!("  {name} = 0\n")).collect();
         self.evaluate(format!("if False:\n  pass\n{declarations}"), eval)?;
 
-        let mut watched: HashSet<String> = self.suspects.0.read().keys().cloned().collect();
-        watched.extend(loaded_names(ast).chain(own).map(str::to_owned));
+        let mut watched: HashSet<String> =
+            loaded_names(ast).chain(own).map(str::to_owned).collect();
+        // The file's own globals hide those of Bazel's that we lack.
+        self.suspects.0.write().retain(|name, _| watched.insert(name.clone()));
         for statement in split(text, ast) {
             let plain = dialect::parse(name, &statement, FileKind::Bzl)?.ast;
             let reads = reads_in_functions(&plain, &watched);

@@ -81,6 +81,7 @@ impl Library {
                     "tag" => self.tag.clone(),
                     _ => self.branch.clone(),
                 }),
+                patches: Vec::new(),
             }),
             pkg_config: filled(&self.pkg_config),
             link: filled(&self.link),
@@ -96,13 +97,11 @@ pub(crate) fn external_target(id: TargetId, external: External) -> Target {
         // Neither a link nor a copy: an installed program finds its own files from its real path.
         let script = File::generated(&target.id, &target.id.label.name);
         let content = format!("#!/bin/sh\nexec '{}' \"$@\"\n", name.replace('\'', r"'\''"));
-        target.actions = List::always([Action {
-            outputs: vec![script.clone()],
-            inputs: List::new(),
-            tools: List::new(),
-            message: None,
-            command: Command::Write { content },
-        }]);
+        target.actions = List::always([Action::new(
+            vec![script.clone()],
+            List::new(),
+            Command::Write { content },
+        )]);
         target.files = List::always([script]);
         target.executable = target.files.clone();
         target.runfiles.files = target.files.clone();

@@ -16,6 +16,7 @@ mod pins;
 mod recipe;
 mod registry;
 mod repo_file;
+mod root_choices;
 mod rule;
 mod schema;
 #[cfg(test)]

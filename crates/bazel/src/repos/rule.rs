@@ -23,11 +23,16 @@ use crate::loading::{AttrType, Coercer, Data, Handle, Keywords, Phase, Session, 
 use crate::values::{Signature, Unknown, attrs_of, keywords, simple_value};
 use crate::{Problem, Workspace};
 
+/// The file of `local_repository` and `new_local_repository`, as spans name it.
+pub(super) const LOCAL_RULES: &str = "@bazel_tools//tools/build_defs/repo/local.bzl";
+
 pub(super) struct RepositoryRule {
     name: OnceLock<String>,
     /// What runs, or why nothing can.
     pub function: Result<Handle, Arc<Gap>>,
     schema: Schema,
+    /// Whether it is one of Bazel's own rules for a folder of this machine.
+    pub is_local: bool,
 }
 
 #[derive(Clone)]
@@ -283,6 +288,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
             name: OnceLock::new(),
             function,
             schema: Schema(attrs),
+            is_local: eval.call_stack_top_location().is_some_and(|it| it.filename() == LOCAL_RULES),
         })))
     }
 }

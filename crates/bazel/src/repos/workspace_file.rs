@@ -111,8 +111,9 @@ fn publish(workspace: &Workspace, declarations: &Declarations) {
             workspace.loader.preempted.write().insert(repo.clone(), gap.clone());
         }
         catalog.sources.insert(repo, Source::Rule(definition.clone()));
-        if let Some(path) =
-            definition.text("path").filter(|_| definition.rule.name() == "local_repository")
+        if let Some(path) = definition
+            .text("path")
+            .filter(|_| definition.rule.is_local && definition.rule.name() == "local_repository")
         {
             let root = &workspace.options.root;
             let inner = absolute(root, path)

@@ -158,11 +158,23 @@ pub fn needs_entry(plan: &Plan, target: &Target) -> bool {
     if matches!(rust.kind, CrateKind::DocTest { .. }) {
         return false;
     }
+    const FILTERS: [&str; 4] =
+        ["test_lang_filters", "test_size_filters", "test_tag_filters", "test_timeout_filters"];
+    let has_default = |name: &&str| {
+        let defaults = plan
+            .project
+            .setting(&unbazel_ir::Setting::option(name))
+            .into_iter()
+            .flat_map(|it| it.default.values());
+        defaults.flat_map(unbazel_ir::Value::items).any(|filter| !filter.is_empty())
+    };
     let (runfiles, baseline) = (&target.runfiles, &plan.project.baseline);
     runfiles.files.values().any(|file| *file != rust.output)
         || !(runfiles.deps.is_empty() && runfiles.symlinks.is_empty())
         || !(test.args.is_empty() && test.env.is_empty() && target.tags.is_empty())
         || !(baseline.test_args.is_empty() && baseline.test_env.is_empty())
+        || !baseline.action_env.is_empty()
+        || FILTERS.iter().any(has_default)
         || rust.root_text.as_ref().is_some_and(|text| text.contains("\"TEST_"))
 }
 

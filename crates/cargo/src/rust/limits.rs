@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use unbazel_ir::{Condition, CrateKind, Guarded, List, Project, RustCrate, Target};
+use unbazel_ir::{Condition, CrateKind, Guarded, List, Project, RustCrate, Setting, Target};
 
 use super::flags::{Flags, PROFILES, aborts};
 use super::hosting::documented_library;
@@ -15,6 +15,8 @@ pub struct Limits<'a> {
     index: &'a Index<'a>,
     /// The profiles in which every program aborts on a panic.
     aborting: HashSet<&'static str>,
+    /// Where `.bazelrc` has tests run under another command.
+    wrapped: Condition,
 }
 
 impl<'a> Limits<'a> {
@@ -25,7 +27,9 @@ impl<'a> Limits<'a> {
                 aborting.retain(|profile| aborts(rust).any(|found| found.0 == *profile));
             }
         }
-        Self { index, aborting }
+        let commands = project.setting(&Setting::option("run_under")).map(|info| &info.default);
+        let commands = commands.into_iter().flatten().filter(|it| !it.value.to_string().is_empty());
+        Self { index, aborting, wrapped: Condition::any(commands.map(|it| it.when.clone())) }
     }
 
     pub fn of(&self, target: &Target) -> List<String> {
@@ -36,6 +40,12 @@ impl<'a> Limits<'a> {
                 let reason = "Cargo sets -Cpanic=abort for all programs or for none";
                 limits.push(when, reason.to_owned());
             }
+        }
+        if target.test.is_some() {
+            limits.push(
+                self.wrapped.clone(),
+                "Cargo starts a Rust test itself, and not as --run_under asks".to_owned(),
+            );
         }
         // A build script speaks to Cargo in lines.
         let values = rust.rustc_env.map(|(_, value)| value.clone()).into_iter();

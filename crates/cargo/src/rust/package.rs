@@ -180,6 +180,9 @@ fn depend(
         }
         manifest.depend(section, key, source, when);
     } else if let Some((key, cargo)) = published(&plan.index, &dep.value) {
+        workspace
+            .patches
+            .extend(cargo.patches.iter().map(|(name, git)| (name.clone(), git_source(git))));
         let mut source = registry_source(key, cargo);
         if !matches!(key, "project" | "unbazel-support") && workspace.share(key, &source) {
             source = inherited();
@@ -194,14 +197,18 @@ fn depend(
     }
 }
 
+fn git_source(git: &unbazel_ir::GitSource) -> InlineTable {
+    let reference = git.reference.iter().map(|(key, value)| (*key, value.as_str()));
+    [("git", git.url.as_str())].into_iter().chain(reference).collect()
+}
+
 fn registry_source(key: &str, cargo: &CargoDependency) -> InlineTable {
     let mut source = InlineTable::new();
     if key != cargo.package {
         source.insert("package", cargo.package.as_str().into());
     }
     if let Some(git) = &cargo.git {
-        source.insert("git", git.url.as_str().into());
-        source.extend(git.reference.iter().map(|(key, value)| (*key, value.as_str())));
+        source.extend(git_source(git));
     }
     let version = cargo.version.as_deref().or(cargo.git.is_none().then_some("*"));
     source.extend(version.map(|version| ("version", version)));

@@ -2,14 +2,14 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::{env, process};
 
 use crate::Target;
+use crate::environment::{Environment, isolated};
 use crate::fresh::refresh;
 use crate::record::list;
 use crate::system::{
     create_folder, create_parent, empty_folder, execute, files_below, make_executable, read,
-    symlink, text, write,
+    symlink, text, user_variable, write,
 };
 
 #[derive(Default)]
@@ -20,6 +20,10 @@ pub struct Action<'a> {
     pub inputs: &'a [&'a str],
     /// The targets whose programs it runs.
     pub tools: &'a [&'a str],
+    /// Whether it goes without the variables of `--action_env`.
+    pub minimal_env: bool,
+    /// The variables that it gets from whoever builds it.
+    pub inherited_env: &'a [&'a str],
 }
 
 #[derive(Debug)]
@@ -55,12 +59,18 @@ impl Target {
         self.watch(&read);
         let files =
             || read.iter().cloned().chain(outputs.iter().map(|file| root.join(file))).collect();
-        refresh(&folder.join("stamp"), &format!("{command:?}"), files, || {
+        let mut environment = Environment::default();
+        if !action.minimal_env {
+            environment.apply(self.option("--action_env", &(self.project.baseline)().action_env));
+        }
+        environment.apply(action.inherited_env);
+        let variables = environment.resolved(user_variable);
+        refresh(&folder.join("stamp"), &format!("{command:?} {variables:?}"), files, || {
             empty_folder(&root);
             inputs.iter().for_each(|(name, path)| symlink(path, &root.join(name)));
             action.outputs.iter().for_each(|output| create_parent(&root.join(output)));
             action.directories.iter().for_each(|output| create_folder(&root.join(output)));
-            self.carry_out(&command, &root, outputs[0]);
+            self.carry_out(&command, &variables, &root, outputs[0]);
             for output in &outputs {
                 let path = root.join(output);
                 assert!(path.exists(), "{} did not make {output}", self.label);
@@ -92,14 +102,12 @@ impl Target {
         inputs
     }
 
-    fn carry_out(&self, command: &Command, root: &Path, output: &str) {
+    fn carry_out(&self, command: &Command, shared: &[(String, String)], root: &Path, output: &str) {
         let purpose = format!("making {output} for {}", self.label);
         let output = root.join(output);
         let run = |program: &Path, arguments: &[&str], variables: &[(&str, &str)]| {
-            let kept = ["PATH", "LD_LIBRARY_PATH", "TMPDIR", "SYSTEMROOT"];
-            let kept = kept.into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
-            let mut process = process::Command::new(program);
-            process.args(arguments).current_dir(root).env_clear().envs(kept);
+            let mut process = isolated(program);
+            process.args(arguments).current_dir(root).envs(shared.iter().cloned());
             execute(process.envs(variables.iter().copied()), &purpose);
         };
         match *command {

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use crate::fresh::{prerequisites, refresh};
 use crate::jobs::run_all;
 use crate::record::{Record, list};
 use crate::system::{
-    OrFail, create_parent, empty_folder, execute, files_below, spelling, symlink, text,
+    OrFail, cargo_variable, create_parent, empty_folder, execute, files_below, spelling, symlink,
+    text, user_variable,
 };
 use crate::{Glob, Prebuilt, Target};
 
@@ -30,6 +32,10 @@ pub struct Cc<'a> {
     pub copts: &'a [&'a str],
     pub conlyopts: &'a [&'a str],
     pub cxxopts: &'a [&'a str],
+    /// A source, and an option for it alone.
+    pub per_file_copts: &'a [(&'a str, &'a str)],
+    /// The toolchain's options for C, C++ and assembly, if its features change them.
+    pub toolchain: Option<[Vec<&'a str>; 3]>,
     /// They reach the link of every dependent program.
     pub linkopts: &'a [&'a str],
     pub linker_inputs: &'a [&'a str],
@@ -68,10 +74,33 @@ impl Language {
     }
 }
 
+/// `CC` and `CXX` as the workspace names them. [`Target::new`] sets it.
+pub(crate) static COMPILERS: OnceLock<Vec<(&str, &str)>> = OnceLock::new();
+
+/// What finds the compiler: the workspace's, unless the builder chooses one or builds for another
+/// platform.
+pub(crate) fn build(is_cxx: bool) -> cc::Build {
+    let mut build = cc::Build::new();
+    let wanted = if is_cxx { "CXX" } else { "CC" };
+    let named = COMPILERS.get().into_iter().flatten().rfind(|(name, _)| *name == wanted);
+    let is_open = || {
+        let target = cargo_variable("TARGET");
+        let own = |name: &str| {
+            [name, &format!("HOST_{name}"), &format!("{name}_{}", target.replace('-', "_"))]
+                .map(|it| user_variable(it).is_none())
+        };
+        target == cargo_variable("HOST") && ["CC", "CXX"].map(own) == [[true; 3]; 2]
+    };
+    if let Some((_, compiler)) = named.filter(|_| is_open()) {
+        build.compiler(compiler);
+    }
+    build.cpp(is_cxx);
+    build
+}
+
 /// The compiler that the `cc` crate finds, which is also the linker.
 pub(crate) fn driver(is_cxx: bool) -> cc::Tool {
-    let mut build = cc::Build::new();
-    let tool = build.cpp(is_cxx).opt_level(0).debug(false).warnings(false).get_compiler();
+    let tool = build(is_cxx).opt_level(0).debug(false).warnings(false).get_compiler();
     assert!(!tool.is_like_msvc(), "this build needs a compiler that takes the options of GCC");
     tool
 }
@@ -89,7 +118,7 @@ struct Job<'a> {
     source: String,
     object: PathBuf,
     driver: &'a cc::Tool,
-    options: &'a [String],
+    options: Vec<&'a str>,
 }
 
 impl Target {
@@ -129,6 +158,8 @@ impl Target {
             let (driver, options) = languages[*language as usize].as_ref().expect("it is used");
             let object = self.folder().join("objects").join(format!("{source}.o"));
             objects.push(object.clone());
+            let own = cc.per_file_copts.iter().filter(|(file, _)| file == source).map(|it| it.1);
+            let options = options.iter().map(String::as_str).chain(own).collect();
             jobs.push(Job { source: source.clone(), object, driver, options });
         }
         let label = &self.label;
@@ -184,13 +215,16 @@ impl Target {
     ) -> Vec<String> {
         let baseline = (self.project.baseline)();
         let mut options: Vec<String> = match self.project.compilation_mode().as_str() {
+            _ if baseline.own_toolchain => Vec::new(),
             "opt" => ["-O2", "-DNDEBUG"].map(String::from).into(),
             "dbg" => vec!["-g".to_owned()],
             _ => Vec::new(),
         };
-        if language == Language::Cxx {
+        if language == Language::Cxx && !baseline.lacks_cxx_standard {
             options.push(format!("-std=c++{}", self.project.cxx_standard));
         }
+        let toolchain = cc.toolchain.as_ref().unwrap_or(&baseline.toolchain);
+        options.extend(toolchain[language as usize].iter().map(|&option| option.to_owned()));
         options.extend(defines.iter().chain(cc.local_defines).map(|name| format!("-D{name}")));
         for (option, folder) in includes(records) {
             options.extend([option.to_owned(), folder.to_owned()]);
@@ -222,7 +256,7 @@ impl Job<'_> {
 
     fn run(&self, root: &Path, label: &str) {
         let mut command = command_of(self.driver);
-        command.current_dir(root).args(self.options).args(["-MD", "-MF"]).arg(self.depfile());
+        command.current_dir(root).args(&self.options).args(["-MD", "-MF"]).arg(self.depfile());
         match self.source.rsplit('.').next() {
             Some("cu" | "cl") => command.args(["-x", "c++"]),
             Some("asm") => command.args(["-x", "assembler"]),

@@ -10,6 +10,7 @@
 mod action;
 mod compile;
 mod crate_root;
+mod environment;
 mod fresh;
 mod glob;
 mod jobs;

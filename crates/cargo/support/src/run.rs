@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use crate::Target;
+use crate::environment::{Environment, isolated};
 use crate::record::{FOLDER, Record, list};
 use crate::system::{OrFail, create_folder, empty_folder, read, text};
 
@@ -14,11 +15,15 @@ use crate::system::{OrFail, create_folder, empty_folder, read, text};
 pub struct Test<'a> {
     pub args: &'a [&'a str],
     pub env: &'a [(&'a str, &'a str)],
+    /// The variables that it gets from whoever runs it.
+    pub inherited_env: &'a [&'a str],
     /// The number of shards, of which the list has one or none.
     pub shards: &'a [u32],
     /// In seconds.
     pub timeout: u32,
     pub size: &'a str,
+    /// What `--test_lang_filters` calls its rule.
+    pub language: &'a str,
     pub tags: &'a [&'a str],
     /// Whether it gets three attempts.
     pub flaky: bool,
@@ -54,7 +59,7 @@ impl Target {
         let baseline = (self.project.baseline)();
         let workspace = self.project.workspace_name;
         let (label, timeout) = (self.label.clone(), self.timeout(test).to_string());
-        let chosen = self.option("--test_env", &[]);
+
         let standard = [
             ("BAZEL_TEST", "1"),
             ("RUNFILES_DIR", tree),
@@ -65,12 +70,20 @@ impl Target {
             ("TEST_WORKSPACE", workspace),
             ("TZ", "UTC"),
         ];
-        // A name without a value asks for the user's own, which a test has here anyway.
-        let chosen = chosen.iter().filter_map(|entry| entry.split_once('='));
-        let shared = standard.into_iter().chain(baseline.test_env).chain(chosen);
-        for (name, value) in shared.chain(test.env.iter().copied()) {
+        let filter = self.option("--test_filter", &[]).pop().filter(|text| !text.is_empty());
+        let mut environment = Environment::default();
+        environment.set(standard);
+        environment.apply(["LOGNAME", "USER"]);
+        environment.apply(self.option("--action_env", &baseline.action_env));
+        environment.apply(self.option("--test_env", &baseline.test_env));
+        environment.set(filter.as_deref().map(|filter| ("TESTBRIDGE_TEST_ONLY", filter)));
+        environment.set(test.env.iter().copied());
+        environment.apply(test.inherited_env);
+        for (name, value) in &environment.fixed {
             self.record.add(list::TEST_ENV, name, value);
         }
+        self.record.add(list::TEST, "inherited", &Vec::from_iter(environment.inherited).join(" "));
+        self.record.add(list::TEST, "run_under", &self.option("--run_under", &[]).join(" "));
         self.record.extend(list::TEST_ARGS, test.args);
         self.record.extend(list::TEST_ARGS, self.option("--test_arg", &baseline.test_args));
         self.record.add(list::TEST, "folder", &format!("{tree}/{workspace}"));
@@ -78,6 +91,7 @@ impl Target {
         let timeout = ["short", "moderate", "long", "eternal"][test.class()];
         self.passes("--test_tag_filters", &[test.tags, &[test.size]].concat())
             && self.passes("--test_size_filters", &[test.size])
+            && self.passes("--test_lang_filters", &[test.language])
             && self.passes("--test_timeout_filters", &[timeout])
     }
 
@@ -118,7 +132,10 @@ pub fn run_test(out_dir: &str, shard: u32) {
     let shards = number("shards");
     let name = if shards > 1 { format!("{label} shard {shard}") } else { label.clone() };
     let scratch = record.folder.join(format!("shard-{shard}"));
-    let mut command = Command::new(property("program"));
+    let mut command = match property("run_under") {
+        "" => isolated(property("program")),
+        wrapper => wrapped(wrapper, property("program")),
+    };
     command.args(record.values(list::TEST_ARGS)).current_dir(property("folder"));
     let folders =
         [("TEST_TMPDIR", "tmp"), ("HOME", "tmp"), ("TEST_UNDECLARED_OUTPUTS_DIR", "outputs")];
@@ -130,6 +147,8 @@ pub fn run_test(out_dir: &str, shard: u32) {
         command.env(format!("{prefix}_SHARD_STATUS_FILE"), scratch.join("sharded"));
     }
     command.envs(record.items(list::TEST_ENV)).env("PWD", property("folder"));
+    let inherited = property("inherited").split_whitespace();
+    command.envs(inherited.filter_map(|name| Some((name, env::var_os(name)?))));
 
     let mut failure = String::new();
     for _ in 0..number("attempts") {
@@ -141,6 +160,18 @@ pub fn run_test(out_dir: &str, shard: u32) {
         }
     }
     panic!("FAILED {name}: {failure}\nIts log is {}", text(&scratch.join("test.log")));
+}
+
+/// The command that runs `program` under the shell command of `--run_under`.
+fn wrapped(wrapper: &str, program: &str) -> Command {
+    // A label stands for its program, which is among the runfiles.
+    let wrapper = match wrapper.strip_prefix("//") {
+        Some(rest) => format!("./{}", rest.replacen(':', "/", 1)),
+        None => wrapper.to_owned(),
+    };
+    let mut command = isolated("bash");
+    command.args(["-c", &format!("{wrapper} \"$@\""), "bash", program]);
+    command
 }
 
 fn attempt(command: &mut Command, scratch: &Path, timeout: u32) -> Result<(), String> {

@@ -87,11 +87,9 @@ pub fn cpu() -> String {
     let is_little_endian = cargo_variable("CARGO_CFG_TARGET_ENDIAN") == "little";
     match cargo_variable("CARGO_CFG_TARGET_ARCH").as_str() {
         "x86" => "x86_32",
-        "arm" if cargo_variable("TARGET").starts_with("armv7") => "armv7",
         "arm" => "aarch32",
-        "powerpc" => "ppc32",
         "powerpc64" if is_little_endian => "ppc64le",
-        "powerpc64" => "ppc",
+        "powerpc" | "powerpc64" => "ppc",
         other => other,
     }
     .to_owned()
@@ -101,7 +99,7 @@ pub fn cpu() -> String {
 pub fn compiler() -> &'static str {
     static FAMILY: OnceLock<&str> = OnceLock::new();
     FAMILY.get_or_init(|| {
-        let tool = cc::Build::new().get_compiler();
+        let tool = crate::compile::build(false).get_compiler();
         match os().as_str() {
             "emscripten" => "emscripten",
             _ if tool.path().file_stem().is_some_and(|name| name == "clang-cl") => "clang-cl",

@@ -23,18 +23,26 @@ pub struct Project {
     pub distdir_variable: &'static str,
     /// Every setting, by Bazel's name for it.
     pub settings: &'static [(&'static str, &'static Setting)],
+    /// `CC` and `CXX`, where the workspace names a compiler.
+    pub compilers: fn() -> Vec<(&'static str, &'static str)>,
     pub baseline: fn() -> Baseline,
 }
 
 /// What `.bazelrc` gave every target. The user's own options follow these.
 #[derive(Default)]
 pub struct Baseline {
+    /// Whether the workspace has a C++ toolchain, which states the options of each compilation mode.
+    pub own_toolchain: bool,
+    pub lacks_cxx_standard: bool,
+    /// The toolchain's options for C, C++ and assembly.
+    pub toolchain: [Vec<&'static str>; 3],
     pub copts: Vec<&'static str>,
     pub conlyopts: Vec<&'static str>,
     pub cxxopts: Vec<&'static str>,
     pub linkopts: Vec<&'static str>,
+    pub action_env: Vec<&'static str>,
     pub test_args: Vec<&'static str>,
-    pub test_env: Vec<(&'static str, &'static str)>,
+    pub test_env: Vec<&'static str>,
 }
 
 impl Project {
@@ -71,6 +79,7 @@ pub struct Target {
 
 impl Target {
     pub fn new(project: &'static Project, label: &str) -> Self {
+        crate::compile::COMPILERS.get_or_init(project.compilers);
         let package = PathBuf::from(cargo_variable("CARGO_MANIFEST_DIR"));
         let support = Path::new("unbazel-crates/support/Cargo.toml");
         let workspace = package.ancestors().find(|folder| folder.join(support).is_file());
@@ -107,6 +116,11 @@ impl Target {
         if env::var_os("CARGO_MANIFEST_LINKS").is_some() {
             println!("cargo::metadata=unbazel_record={}", self.folder().display());
         }
+    }
+
+    /// Has Cargo show a line to whoever builds the target.
+    pub fn warn(&self, message: &str) {
+        println!("cargo::warning={}", message.replace('\n', " "));
     }
 
     /// Where a file of the execution root really is.

@@ -28,8 +28,8 @@ pub struct Args {
 
 pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     let analysis = Analysis::run(place.root(), Config::read(place.root())?)?;
-    let configuration = analysis.workspace.configuration(&args.flags)?;
-    let arguments = args.to.arguments(&analysis.project, &configuration)?;
+    let config = analysis.workspace.command_line(&analysis.project, &args.flags)?;
+    let arguments = args.to.arguments(&analysis.project, &config)?;
     if let Some(argument) = arguments.iter().find(|argument| argument.contains('\n')) {
         let message = format!("the argument {argument:?} does not fit on one line");
         return Err(Diagnostic::error("invalid-flag", message).into());

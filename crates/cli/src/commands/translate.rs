@@ -101,7 +101,9 @@ fn option(project: &Project, back_end: BackEnd, label: &Label) -> Option<String>
     let setting = Setting::Flag(label.clone());
     let info = project.settings.iter().find(|info| info.setting == setting)?;
     let default = info.default.values().next()?.clone();
-    let arguments = back_end.arguments(project, &[(setting, default)].into()).ok()?;
+    let arguments = back_end
+        .arguments(project, &unbazel_ir::Configuration::from([(setting, default)]).into())
+        .ok()?;
     shlex::try_join(arguments.iter().map(String::as_str)).ok().filter(|text| !text.is_empty())
 }
 

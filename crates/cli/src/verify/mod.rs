@@ -104,11 +104,11 @@ pub fn run(analysis: &Analysis, request: Request) -> Result<Report, Failure> {
 
 /// What the flags set, if the converted build can be configured so.
 fn configuration(analysis: &Analysis, flags: &[String]) -> Result<Configuration, Failure> {
-    let configuration = analysis.workspace.configuration(flags)?;
+    let config = analysis.workspace.command_line(&analysis.project, flags)?;
     for back_end in analysis.config.outputs.keys() {
-        back_end.arguments(&analysis.project, &configuration)?;
+        back_end.arguments(&analysis.project, &config)?;
     }
-    Ok(configuration)
+    Ok(config.configuration)
 }
 
 /// Reports each file on disk that is not what the conversion gives, and returns what became of the

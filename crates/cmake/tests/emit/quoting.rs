@@ -122,7 +122,8 @@ fn words_reach_the_compiler_and_the_linker() {
             &project,
             &[("main.cc", "int main() {}"), ("c.c", "typedef int t;"), ("record.sh", RECORDER)],
         );
-        let mut options = unbazel_cmake::arguments(&project, &configuration).unwrap();
+        let mut options =
+            unbazel_cmake::arguments(&project, &configuration.clone().into()).unwrap();
         for (tool, log) in
             [("C_COMPILER", "c"), ("CXX_COMPILER", "compiled"), ("CXX_LINKER", "linked")]
         {

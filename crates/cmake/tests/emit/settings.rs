@@ -44,7 +44,7 @@ fn list_values_stay_distinct() {
     let project = reporter();
     let build = Build::new(&project, &[]);
     for (index, value) in values().into_iter().enumerate() {
-        let arguments = unbazel_cmake::arguments(&project, &flag(value)).unwrap();
+        let arguments = unbazel_cmake::arguments(&project, &flag(value).into()).unwrap();
         build.check("Ninja", &[&arguments[0]]);
         assert_eq!(build.read("index"), index.to_string());
     }
@@ -53,7 +53,7 @@ fn list_values_stay_distinct() {
 #[test]
 fn a_value_outside_the_closed_set_is_refused() {
     let project = reporter();
-    let error = unbazel_cmake::arguments(&project, &flag(many(&["c"]))).unwrap_err();
+    let error = unbazel_cmake::arguments(&project, &flag(many(&["c"])).into()).unwrap_err();
     assert!(error.help.unwrap().contains("[flags]"));
     let error = Build::new(&project, &[]).configure("Ninja", &["-DACME_FLAG_FLAG=c"]).unwrap_err();
     assert!(error.contains("ACME_FLAG_FLAG is \"c\"") && error.contains("[flags]"), "{error}");
@@ -62,7 +62,7 @@ fn a_value_outside_the_closed_set_is_refused() {
 #[test]
 fn a_flag_that_the_build_cannot_follow_is_refused() {
     let configuration = Configuration::from([(Setting::option("run_under"), "gdb".into())]);
-    let error = unbazel_cmake::arguments(&reporter(), &configuration).unwrap_err();
+    let error = unbazel_cmake::arguments(&reporter(), &configuration.clone().into()).unwrap_err();
     assert!(error.message.contains("--run_under"));
 }
 

@@ -76,7 +76,15 @@ pub fn binary(label: &str, cc: Cc, linkstatic: bool) -> Target {
 
 pub fn test(target: Target, args: List<String>) -> Target {
     let (env, shards, size) = (List::new(), List::always([1]), "medium".into());
-    let test = Some(TestRun { args, env, shards, timeout: 300, size, flaky: false });
+    let test = Some(TestRun {
+        inherited_env: List::new(),
+        args,
+        env,
+        shards,
+        timeout: 300,
+        size,
+        flaky: false,
+    });
     Target { test, testonly: true, ..target }
 }
 
@@ -89,7 +97,7 @@ pub fn rule(label: &str, output: &str, inputs: &[File], command: Command) -> (Ta
     let mut target = target(label, Kind::Files);
     let file = File::generated(&target.id, output);
     let (outputs, inputs) = (vec![file.clone()], List::always(inputs.to_vec()));
-    let action = Action { outputs, inputs, tools: List::new(), message: None, command };
+    let action = Action::new(outputs, inputs, command);
     target.actions = List::always([action]);
     target.files = List::always([file.clone()]);
     (target, file)

@@ -61,7 +61,7 @@ def _make_analysis_test(
         extra_target_under_test_aspects = [],
         doc = ""):
     if expect_failure:
-        return unbazel.unavailable("analysistest.make(expect_failure = True)")
+        return unbazel.unsupported_rule("analysistest.make(expect_failure = True)")
     pinned = {}
     if config_settings:
         pinned["cfg"] = transition(
@@ -107,7 +107,7 @@ def _loading_test_equals(env, test_case, expected, actual):
 
 asserts = struct(
     equals = _assert_equals,
-    expect_failure = unbazel.unavailable("asserts.expect_failure"),
+    expect_failure = lambda *_args, **_kwargs: unbazel.unavailable("asserts.expect_failure"),
     false = _assert_false,
     new_set_equals = _assert_set_equals,
     set_equals = _assert_set_equals,
@@ -127,7 +127,7 @@ analysistest = struct(
     end = _end,
     fail = _fail,
     make = _make_analysis_test,
-    target_actions = unbazel.unavailable("analysistest.target_actions"),
+    target_actions = lambda _env: unbazel.unavailable("analysistest.target_actions"),
     target_bin_dir_path = _target_bin_dir_path,
     target_under_test = _target_under_test,
 )

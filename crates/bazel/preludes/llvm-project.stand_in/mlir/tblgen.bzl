@@ -89,7 +89,7 @@ gentbl_rule = rule(
     },
 )
 
-gentbl_test = unbazel.unavailable("gentbl_test")
+gentbl_test = unbazel.unsupported_rule("gentbl_test")
 
 def _runs(tbl_outs):
     """Pairs of options and an output, from either form of `tbl_outs`."""

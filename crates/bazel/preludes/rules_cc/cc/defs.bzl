@@ -10,6 +10,7 @@ cc_shared_library = native.cc_shared_library
 cc_test = native.cc_test
 
 CcInfo = builtins.CcInfo
+CcToolchainConfigInfo = builtins.CcToolchainConfigInfo
 cc_common = builtins.cc_common
 
 # These set up Bazel's own compiler, and build nothing.

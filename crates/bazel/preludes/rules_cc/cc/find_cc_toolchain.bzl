@@ -9,8 +9,6 @@ def use_cc_toolchain(mandatory = False):
 
 def find_cc_toolchain(ctx, *, mandatory = True):
     """A value to pass to cc_common. The converted build picks the compiler, so reading it is a gap."""
-    if CC_TOOLCHAIN_TYPE in ctx.toolchains:
-        return ctx.toolchains[CC_TOOLCHAIN_TYPE].cc
-    return unbazel.unavailable("find_cc_toolchain")
+    return unbazel.opaque("find_cc_toolchain")
 
 find_cpp_toolchain = find_cc_toolchain

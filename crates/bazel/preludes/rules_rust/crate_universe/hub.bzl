@@ -65,6 +65,30 @@ def _add(crates, lock, member, key, spec):
             crate["unsupported"] = "the crate comes from a %s, not from crates.io" % source
     return name
 
+def _forks(manifests, lock):
+    """What `[patch]` and `[replace]` ask for: the forks that Cargo can be given, and why it lacks others."""
+    forks, lost = {}, None
+    for manifest in manifests.values():
+        if manifest.get("replace"):
+            lost = "[replace] changes the crates of its Cargo.toml"
+        for source, entries in manifest.get("patch", {}).items():
+            for key, spec in entries.items():
+                spec = _as_table(spec)
+                package = spec.get("package", key)
+                locked = [entry.get("source", "") for entry in lock if entry["name"] == package]
+                if lock and not locked:
+                    continue  # No crate needs it.
+                if source != "crates-io" or "git" not in spec or package != key:
+                    lost = "[patch] replaces %s, and not with a Git repository of the same name" % package
+                    continue
+
+                # A branch moves, and Bazel would stay at the commit in the lock file.
+                pins = [(kind, spec[kind]) for kind in ("rev", "tag") if kind in spec]
+                pins += [("rev", text.rpartition("#")[2]) for text in locked if "#" in text]
+                pins += [("branch", spec["branch"])] if "branch" in spec else [("", "")]
+                forks[key] = [spec["git"]] + list(pins[0])
+    return forks, lost
+
 def _hub_impl(ctx):
     lock = unbazel.toml_decode(ctx.read(ctx.attr.cargo_lockfile)).get("package", []) if ctx.attr.cargo_lockfile else []
     manifests = _manifests(ctx)
@@ -92,6 +116,10 @@ def _hub_impl(ctx):
         renamed = key.replace("-", "_") if spec.get("package", key) != key else None
         systems = systems_of(platform) if platform else SYSTEMS.values()
         uses.setdefault(package, []).append((kind, key, target, renamed, None if len(systems) == len(SYSTEMS) else systems))
+    forks, lost = _forks(manifests, lock)
+    for crate in crates.values():
+        # Any crate may need the replaced one through others.
+        crate.update({"unsupported": lost} if lost else {"patches": forks} if forks else {})
     programs = {}
     for note in json.decode(ctx.attr.annotations):
         for crate in [crate for crate in crates.values() if crate["package"] == note["crate"]]:

@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use unbazel_ir::{
-    Configuration, Diagnostic, Label, PackageId, Setting, SettingType, Subject, Value,
+    Condition, Configuration, Diagnostic, Label, List, PackageId, Setting, SettingType, Subject,
+    Value,
 };
 
+use super::variables;
 use crate::bazelrc::{Flag, FlagName};
 use crate::loading::{AttrType, Data, Implementation, Rule};
 use crate::{Problem, Workspace};
 
 /// Bazel's own options that add up. `.bazelrc` gives their baseline, and the user adds to it.
-pub(crate) const REPEATED_OPTIONS: [&str; 10] = [
+pub(crate) const REPEATED_OPTIONS: [&str; 11] = [
+    "action_env",
     "copt",
     "conlyopt",
     "cxxopt",
@@ -39,10 +42,9 @@ const OPTION_DEFAULTS: [(&str, &str); 12] = [
     ("build_runfile_links", "true"),
 ];
 /// Bazel's other options that can be repeated, which transitions see as lists.
-const LIST_OPTIONS: [&str; 9] = [
+const LIST_OPTIONS: [&str; 8] = [
     "features",
     "host_features",
-    "action_env",
     "host_action_env",
     "extra_toolchains",
     "extra_execution_platforms",
@@ -116,6 +118,7 @@ impl Definition {
                 Syntax::Commas
             }
             _ if matches!(default, Some("true" | "false")) => Syntax::Bool,
+
             _ => Syntax::Text,
         };
         let none =
@@ -294,7 +297,13 @@ pub(super) fn uses_of(workspace: &Workspace, flag: &Flag) -> Result<Vec<Use>, Pr
         FlagName::Setting(name) => {
             // Another repository is not fetched just because a configuration names one of its flags.
             let name = label(name)?;
-            let actual = name.repo().is_main().then(|| actual(workspace, &name).ok()).flatten();
+            let is_at_hand =
+                name.repo().is_main() || crate::preludes::find(name.repo().name()).is_some();
+            let actual = is_at_hand.then(|| actual(workspace, &name).ok()).flatten();
+            let is_python = crate::preludes::find(name.repo().name()) == Some("rules_python")
+                && &*name.name == "python_version";
+            let text =
+                if is_python { crate::analysis::rules::python::minor_version(text) } else { text };
             vec![(Setting::Flag(actual.map_or(name, |rule| rule.label.clone())), text.to_owned())]
         }
         FlagName::Option(name) if name == "define" => {
@@ -304,7 +313,7 @@ pub(super) fn uses_of(workspace: &Workspace, flag: &Flag) -> Result<Vec<Use>, Pr
             vec![(Setting::Define(name.to_owned()), value.to_owned())]
         }
         FlagName::Option(name) if name == "platforms" && !text.is_empty() => {
-            platform(workspace, &label(text)?, 0)?
+            platform(workspace, &label(text)?, 0)?.constraints
         }
         FlagName::Option(name) => vec![(Definition::option(name).setting, text.to_owned())],
     };
@@ -314,25 +323,103 @@ pub(super) fn uses_of(workspace: &Workspace, flag: &Flag) -> Result<Vec<Use>, Pr
         .collect())
 }
 
-/// The constraints of a platform, its parent's first.
+/// What a command line or a named configuration sets. There, the variables of the default toolchain
+/// are the options that are nearest in meaning.
+pub(super) fn added_uses(
+    workspace: &Workspace,
+    flags: &[Flag],
+) -> Result<Vec<Use>, (Flag, Problem)> {
+    let mut uses = Vec::new();
+    let mut add = |flag: &Flag| {
+        uses.extend(uses_of(workspace, flag).map_err(|problem| (flag.clone(), problem))?);
+        Ok(())
+    };
+    for (variable, option) in variables::OPTIONS {
+        let last =
+            flags.iter().rev().find_map(|flag| Some((flag, variables::assigned(flag, variable)?)));
+        for (flag, word) in last
+            .iter()
+            .flat_map(|(flag, text)| variables::split(text).into_iter().map(move |it| (flag, it)))
+        {
+            add(&Flag {
+                name: FlagName::Option(option.to_owned()),
+                value: Some(word),
+                span: flag.span.clone(),
+            })?;
+        }
+    }
+    let is_of_toolchain = |flag: &&Flag| {
+        let variable = flag.value.as_deref().and_then(|entry| entry.split_once('='));
+        flag.is("action_env") && variable.is_some_and(|(name, _)| name.starts_with("BAZEL_"))
+    };
+    flags.iter().filter(|flag| !is_of_toolchain(flag)).try_for_each(&mut add)?;
+    let chosen = flags.iter().rfind(|flag| flag.is("platforms"));
+    chosen
+        .into_iter()
+        .flat_map(|flag| platform_flags(workspace, flag))
+        .try_for_each(|flag| add(&flag))?;
+    Ok(uses)
+}
+
+/// What `bazel test` gets with no flags of its own. The flags of its platform come last, and so win.
+pub(crate) fn defaults(workspace: &Workspace) -> Result<List<Flag>, Diagnostic> {
+    let mut flags = workspace.bazelrc.defaults()?;
+    let (mut of_platforms, mut open) = (List::new(), Condition::ALWAYS);
+    for flag in flags.iter().rev().filter(|flag| flag.value.is("platforms")) {
+        let own = List::always(platform_flags(workspace, &flag.value));
+        of_platforms.extend_when(&open.and(&flag.when).simplified(), &own);
+        open = open.and(&!&flag.when);
+    }
+    flags.extend(of_platforms);
+    Ok(flags)
+}
+
+/// The `flags` of the platform that `--platforms` names. [`uses_of`] reports one that cannot be read.
+fn platform_flags(workspace: &Workspace, flag: &Flag) -> Vec<Flag> {
+    let label =
+        flag.value.as_deref().and_then(|it| workspace.label(it, &PackageId::default()).ok());
+    label.and_then(|label| platform(workspace, &label, 0).ok()).unwrap_or_default().flags
+}
+
+/// What a `platform` sets, its parent's first.
+#[derive(Default)]
+pub(crate) struct Platform {
+    pub constraints: Vec<(Setting, String)>,
+    pub flags: Vec<Flag>,
+}
+
 pub(crate) fn platform(
     workspace: &Workspace,
     label: &Label,
     depth: usize,
-) -> Result<Vec<(Setting, String)>, Problem> {
+) -> Result<Platform, Problem> {
     let rule = actual(workspace, label)?;
     if !rule.is("platform") || depth > MAX_ALIASES {
         return Err(Diagnostic::error("flag", format!("{label} is not a platform")).into());
     }
-    let mut constraints = Vec::new();
+    let (mut constraints, mut flags) = (Vec::new(), Vec::new());
     for parent in rule.plain("parents").labels() {
-        constraints.extend(platform(workspace, parent, depth + 1)?);
+        let parent = platform(workspace, parent, depth + 1)?;
+        constraints.extend(parent.constraints);
+        flags.extend(parent.flags);
+    }
+    let words = rule.plain("flags").items().iter().filter_map(Data::as_str).map(str::to_owned);
+    let own = workspace.bazelrc.expand(&Vec::from_iter(words));
+    for mut flag in own.map_err(|error| rule.error(error.code, error.message))? {
+        // Its labels are written in the platform's own repository.
+        if let FlagName::Setting(name) = &mut flag.name {
+            let label = workspace.label(name, &rule.label.package);
+            let label = label.map_err(|error| rule.error("invalid-label", error.to_string()))?;
+            *name =
+                format!("@@{}//{}:{}", label.repo().canonical(), label.package.path, label.name);
+        }
+        flags.extend((!flag.is("platforms")).then_some(flag));
     }
     for value in rule.plain("constraint_values").labels() {
         let (definition, value) = constraint(workspace, &*actual(workspace, value)?)?;
         constraints.push((definition.setting, value));
     }
-    Ok(constraints)
+    Ok(Platform { constraints, flags })
 }
 
 /// The setting that a `constraint_value` belongs to, and the value as that setting holds it.
@@ -375,15 +462,13 @@ pub(crate) fn configuration(
     words: &[String],
 ) -> Result<Configuration, Diagnostic> {
     let host = Value::from(if cfg!(target_os = "macos") { "osx" } else { std::env::consts::OS });
-    let defaults = workspace.bazelrc.defaults()?;
+    let defaults = defaults(workspace)?;
     let defaults = defaults.iter().filter(|flag| flag.when.holds(&|atom| atom.holds_for(&host)));
     let defaults: Vec<Use> =
         defaults.flat_map(|flag| uses_of(workspace, &flag.value).unwrap_or_default()).collect();
     let refuse = |flag: &Flag, problem: Problem| flag.error(problem.to_string());
-    let mut given = Vec::new();
-    for flag in workspace.bazelrc.expand(words)? {
-        given.extend(uses_of(workspace, &flag).map_err(|problem| refuse(&flag, problem))?);
-    }
+    let given = added_uses(workspace, &workspace.bazelrc.expand(words)?);
+    let given = given.map_err(|(flag, problem)| refuse(&flag, problem))?;
     let mut configuration = Configuration::new();
     for one in &given {
         let definition = match &one.setting {

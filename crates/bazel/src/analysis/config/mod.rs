@@ -4,11 +4,13 @@ mod flags;
 mod matcher;
 mod named;
 mod reader;
+pub(crate) mod review;
 mod select;
 mod settings;
+pub(crate) mod variables;
 
 pub(crate) use flags::{
-    Definition, REPEATED_OPTIONS, Syntax, actual, configuration, parse_bool, platform,
+    Definition, REPEATED_OPTIONS, Syntax, actual, configuration, defaults, parse_bool, platform,
 };
 pub(crate) use matcher::{
     Matcher, config_setting, config_setting_group, constraint_setting, constraint_value, of_alias,

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use unbazel_ir::{Configuration, NamedConfig, Setting};
+use unbazel_ir::{Configuration, Diagnostic, NamedConfig, Project, Setting};
 
 use super::Settings;
-use super::flags::{Definition, Use, has_baseline, uses_of};
+use super::flags::{Definition, Use, added_uses, has_baseline};
+use super::{review, variables};
 use crate::Workspace;
 use crate::bazelrc::Flag;
 
@@ -15,13 +16,17 @@ const TOOLCHAIN_OPTIONS: [&str; 5] =
 
 impl Settings {
     /// Call it after analysis: a flag that nothing has read by then is left out.
-    pub fn named_configs(&self, workspace: &Workspace) -> Vec<NamedConfig> {
+    pub fn named_configs(&self, workspace: &Workspace, project: &Project) -> Vec<NamedConfig> {
         let needs_toolchain = |flag: &Flag| TOOLCHAIN_OPTIONS.iter().any(|name| flag.is(name));
         let configs = workspace.bazelrc.configs().into_iter();
         let configs = configs.filter(|(_, flags)| !flags.iter().any(needs_toolchain));
         let config = |(name, flags): (String, Vec<Flag>)| {
             let configuration = self.set_by(workspace, &flags)?;
-            Some(NamedConfig { name, configuration, environment: compilers(&flags) })
+            let lost = review::lost(workspace, project, &flags)
+                .iter()
+                .map(|it| it.subject.to_string())
+                .collect();
+            Some(NamedConfig { name, configuration, environment: compilers(&flags), lost })
         };
         configs.filter_map(config).collect()
     }
@@ -29,10 +34,8 @@ impl Settings {
     /// `None` if Bazel would refuse the flags.
     fn set_by(&self, workspace: &Workspace, flags: &[Flag]) -> Option<Configuration> {
         let mut given: BTreeMap<Setting, Vec<Use>> = BTreeMap::new();
-        for flag in flags {
-            for one in uses_of(workspace, flag).ok()? {
-                given.entry(one.setting.clone()).or_default().push(one);
-            }
+        for one in added_uses(workspace, flags).ok()? {
+            given.entry(one.setting.clone()).or_default().push(one);
         }
         let mut configuration = Configuration::new();
         for (setting, uses) in given {
@@ -52,18 +55,34 @@ impl Settings {
     }
 }
 
-/// Bazel compiles C++ with `CC` too; other build systems need its C++ driver named.
-fn compilers(flags: &[Flag]) -> Vec<(String, String)> {
-    let last = |name: &str| {
-        let variables = flags.iter().filter(|flag| flag.is("repo_env") || flag.is("action_env"));
-        let mut values = variables.filter_map(|flag| flag.value.as_deref()?.split_once('='));
-        values.rfind(|(other, _)| *other == name).map(|(_, value)| value.to_owned())
-    };
-    let Some(cc) = last("CC") else { return Vec::new() };
-    let driver = [("clang", "clang++"), ("gcc", "g++")].into_iter().find_map(|(c, cxx)| {
-        let (before, after) = cc.rsplit_once(c).filter(|(_, after)| !after.contains(['/', '+']))?;
-        Some(format!("{before}{cxx}{after}"))
-    });
-    let cxx = last("CXX").or(driver).map(|cxx| ("CXX".to_owned(), cxx));
-    [("CC".to_owned(), cc)].into_iter().chain(cxx).collect()
+/// The variables with which `flags` choose a compiler.
+pub(super) fn compilers(flags: &[Flag]) -> Vec<(String, String)> {
+    let last = |name| flags.iter().rev().find_map(|flag| variables::assigned(flag, name));
+    last("CC").map(|cc| variables::compilers(cc, last("CXX"))).unwrap_or_default()
+}
+
+impl Workspace {
+    /// What a Bazel command line does to `project`. It is an error if the converted build cannot be
+    /// given one of its flags.
+    pub fn command_line(
+        &self,
+        project: &Project,
+        words: &[String],
+    ) -> Result<NamedConfig, Diagnostic> {
+        let (configuration, flags) = (self.configuration(words)?, self.bazelrc.expand(words)?);
+        if let Some(gap) = self.run(|| review::lost(self, project, &flags)).first() {
+            let message = format!("the converted build cannot follow {gap}");
+            let help = format!(
+                "to go without it, add \"{}\" = \"ignore\" under [map] in unbazel.toml",
+                gap.subject
+            );
+            return Err(Diagnostic::error("flag", message).with_help(help));
+        }
+        Ok(NamedConfig {
+            name: String::new(),
+            configuration,
+            environment: compilers(&flags),
+            lost: Vec::new(),
+        })
+    }
 }

@@ -118,6 +118,26 @@ impl Reader {
         declared.named.iter().map(|value| (when(value), value.clone())).collect()
     }
 
+    /// The values of one of Bazel's options that analysis follows, each where it holds. It becomes an
+    /// option of the converted build only if a named configuration sets it.
+    pub fn option(&self, name: &str) -> List<Value> {
+        let setting = Setting::option(name);
+        if let Some(pinned) = self.variant.get(&setting) {
+            return List::always([pinned.clone()]);
+        }
+        if self.settings.is_configured(&setting) {
+            return self.values(&setting);
+        }
+        let declared = self.settings.is_mentioned(&setting).then(|| self.settings.get(&setting));
+        let (mut values, mut open) = (List::new(), Condition::ALWAYS);
+        for default in declared.flatten().iter().flat_map(|declared| declared.default.iter().rev())
+        {
+            values.push(open.and(&default.when).simplified(), default.value.clone());
+            open = open.and(&!&default.when);
+        }
+        values
+    }
+
     /// A file of the workspace status. The build then has the options that it comes from.
     pub fn status(&self, status: StatusFile) -> File {
         for name in ["embed_label", "workspace_status_command"] {

@@ -1,8 +1,8 @@
 //! The settings that a conversion has met: their defaults, and the values that the workspace names.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use indexmap::IndexSet;
 use parking_lot::Mutex;
@@ -10,10 +10,17 @@ use unbazel_ir::{
     Condition, Diagnostic, List, PackageId, Setting, SettingInfo, SettingType, Value,
 };
 
-use super::flags::{Definition, Syntax, Use, has_baseline, uses_of};
+use super::flags::{Definition, Syntax, Use, defaults, has_baseline, uses_of};
+use crate::analysis::custom::ToolchainConfig;
 use crate::analysis::oracle;
+use crate::analysis::rules::cc::toolchain::Toolchains;
 use crate::loading::{Data, Package};
 use crate::{Problem, Workspace};
+
+const TEST_OPTIONS: [&str; 5] =
+    ["run_under", "test_filter", "test_lang_filters", "test_timeout", "test_timeout_filters"];
+const ANALYSIS_OPTIONS: [&str; 4] =
+    ["build_tag_filters", "custom_malloc", "dynamic_mode", "per_file_copt"];
 
 pub(crate) struct Settings {
     /// What `.bazelrc` gives every build.
@@ -28,6 +35,8 @@ pub(crate) struct Settings {
     /// Whether a rule has asked which `--define`s there are, and whether one has turned up since the start.
     lists_defines: AtomicBool,
     has_late_defines: AtomicBool,
+    /// Set before any target is analysed, other than those of the toolchains themselves.
+    pub toolchains: OnceLock<Toolchains>,
 }
 
 pub(crate) struct Declared {
@@ -55,15 +64,9 @@ impl Settings {
             used: Mutex::default(),
             lists_defines: AtomicBool::new(false),
             has_late_defines: AtomicBool::new(false),
+            toolchains: OnceLock::new(),
         };
-        for flag in workspace.bazelrc.defaults()? {
-            let untranslated = |why: String| Diagnostic {
-                span: flag.value.span.clone().map(Box::new),
-                ..Diagnostic::warning("bazelrc", why)
-            };
-            if flag.value.is("per_file_copt") {
-                workspace.warn(untranslated("--per_file_copt is not translated".to_owned()));
-            }
+        for flag in defaults(workspace)? {
             match uses_of(workspace, &flag.value) {
                 Ok(uses) => uses.into_iter().for_each(|one| {
                     settings
@@ -72,9 +75,8 @@ impl Settings {
                         .or_default()
                         .push(flag.when.clone(), one)
                 }),
-                Err(Problem::Gap(gap)) => {
-                    workspace.warn(untranslated(format!("this flag is not translated: {gap}")))
-                }
+                // Only a platform can be out of reach, and `review` reports that.
+                Err(Problem::Gap(_)) => {}
                 Err(Problem::Error(error)) => {
                     return Err(if error.span.is_some() {
                         error
@@ -121,6 +123,15 @@ impl Settings {
         for name in ["stamp", "embed_label", "workspace_status_command", "cross_compiling"] {
             settings.declare(workspace, Definition::option(name))?;
         }
+        // The generated build reads the first of these itself, and analysis reads the others.
+        for name in TEST_OPTIONS.into_iter().chain(ANALYSIS_OPTIONS) {
+            if settings.is_mentioned(&Setting::option(name)) {
+                let declared = settings.declare(workspace, Definition::option(name))?;
+                if TEST_OPTIONS.contains(&name) {
+                    settings.mark(&declared.definition.setting, false);
+                }
+            }
+        }
         let features = Setting::option("features");
         if settings.configs.contains_key(&features) {
             settings.declare(workspace, Definition::option("features"))?;
@@ -138,6 +149,17 @@ impl Settings {
     /// Notes that a rule acts on whether a `--define` is known.
     pub fn note_listing(&self) {
         self.lists_defines.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether `.bazelrc` or `unbazel.toml` gives it any value.
+    pub fn is_mentioned(&self, setting: &Setting) -> bool {
+        self.defaults.contains_key(setting) || self.is_configured(setting)
+    }
+
+    /// The workspace's own C++ toolchains, each where it is the one that Bazel chooses.
+    pub fn cc_toolchains(&self) -> &List<Arc<ToolchainConfig>> {
+        static NONE: LazyLock<Toolchains> = LazyLock::new(Toolchains::default);
+        &self.toolchains.get().unwrap_or(&NONE).own
     }
 
     /// Whether a named configuration sets it.
@@ -254,16 +276,13 @@ impl Settings {
     /// the answer is the same on every machine.
     pub fn holds_by_default(&self, condition: &Condition) -> bool {
         condition.holds(&|atom| {
-            let value = match &atom.setting {
-                Setting::Os => Some("linux".into()),
-                Setting::Cpu => Some("x86_64".into()),
-                Setting::Compiler => Some("gcc".into()),
-                setting => self.get(setting).and_then(|declared| {
-                    let last =
-                        declared.default.iter().rfind(|value| self.holds_by_default(&value.when));
-                    last.map(|value| value.value.clone())
-                }),
+            let default = || {
+                let declared = self.get(&atom.setting)?;
+                let last =
+                    declared.default.iter().rfind(|value| self.holds_by_default(&value.when));
+                last.map(|value| value.value.clone())
             };
+            let value = atom.setting.usual_value().map(Value::from).or_else(default);
             value.is_some_and(|value| atom.holds_for(&value))
         })
     }

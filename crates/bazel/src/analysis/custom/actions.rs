@@ -12,7 +12,7 @@ use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::none::{NoneOr, NoneType};
 use starlark::values::{StarlarkValue, UnpackValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
-use unbazel_ir::{Action, Command, Condition, File, List};
+use unbazel_ir::{Action, Command, Condition, Environment, File, List};
 
 use super::args::{Args, Argument, Options, word_of};
 use super::cc_info::CcData;
@@ -55,7 +55,11 @@ struct Spawn {
     arguments: Vec<Argument>,
     env: Vec<(String, String)>,
     message: Option<String>,
+    environment: Environment,
 }
+
+/// The mnemonic by which a prelude asks for the builder's choice of a C compiler.
+const COMPILING: &str = "UnbazelCompiling";
 
 impl Actions {
     fn declare(
@@ -79,15 +83,7 @@ impl Actions {
         Ok(FileValue(file))
     }
 
-    fn register(
-        &self,
-        outputs: Vec<File>,
-        inputs: List<File>,
-        tools: List<File>,
-        message: Option<String>,
-        command: Command,
-    ) -> anyhow::Result<NoneType> {
-        let action = Action { outputs, inputs, tools: List::new(), message, command };
+    fn register(&self, action: Action, tools: List<File>) -> anyhow::Result<NoneType> {
         let mut registered = self.0.registered.lock();
         // Bazel lets the same action be registered twice.
         if registered.actions.iter().any(|(other, _)| *other == action) {
@@ -116,7 +112,7 @@ impl Actions {
         input: Option<File>,
         command: Command,
     ) -> anyhow::Result<NoneType> {
-        self.register(vec![output], List::always(input), List::new(), None, command)
+        self.register(Action::new(vec![output], List::always(input), command), List::new())
     }
 
     fn spawn(&self, given: &Keywords) -> anyhow::Result<Spawn> {
@@ -178,6 +174,13 @@ impl Actions {
         }
         Ok(Spawn {
             message: get("progress_message").map(word_of).map(fill),
+            environment: match get("use_default_shell_env").is_some_and(Value::to_bool) {
+                true if get("mnemonic").is_some_and(|it| word_of(it) == COMPILING) => {
+                    Environment::Compiling
+                }
+                true => Environment::DefaultShell,
+                false => Environment::Minimal,
+            },
             env: env
                 .iter()
                 .flat_map(|env| env.iter())
@@ -192,7 +195,11 @@ impl Actions {
 
     fn finish(&self, mut spawn: Spawn, command: Command) -> anyhow::Result<NoneType> {
         spawn.inputs.extend(spawn.tools.clone());
-        self.register(spawn.outputs, spawn.inputs.merged(), spawn.tools, spawn.message, command)
+        let action = Action::new(spawn.outputs, spawn.inputs.merged(), command);
+        self.register(
+            Action { message: spawn.message, environment: spawn.environment, ..action },
+            spawn.tools,
+        )
     }
 }
 

@@ -28,6 +28,7 @@ fn all_methods(builder: &mut MethodsBuilder) {
     methods(builder);
     cc_compile::methods(builder);
     super::cc_features::methods(builder);
+    super::cc_toolchain_config::methods(builder);
 }
 
 #[starlark_value(type = "cc_common")]

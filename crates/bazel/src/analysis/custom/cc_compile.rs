@@ -93,7 +93,7 @@ pub(super) fn add_sources(
     cc.copts.extend(words(&options.copts));
     cc.conlyopts = words(&options.conlyopts);
     cc.cxxopts = words(&options.cxxopts);
-    Ok(())
+    crate::analysis::rules::cc::complete_options(cx, cc)
 }
 
 /// Lets the library's own sources see what they were compiled with and it does not pass on.

@@ -10,7 +10,7 @@ use super::ctx::with_running;
 use super::file::texts_of;
 use crate::analysis::oracle;
 use crate::loading::Keywords;
-use crate::values::simple_value;
+use crate::values::{Unknown, simple_value};
 
 /// Features that are on where they are asked for. A toolchain ignores those that it does not know.
 const ON_REQUEST: &str = "asan fully_static_link layering_check parse_headers per_object_debug_info \
@@ -51,6 +51,14 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
         feature_configuration: &Features,
         feature_name: &str,
     ) -> anyhow::Result<bool> {
+        let own = with_running(|inputs| {
+            Some(inputs?.expander.reader.settings.cc_toolchains().when_any())
+        });
+        if own.is_some_and(|own| oracle::decide(&own)) {
+            let gap =
+                Unknown::api("cc_common.is_enabled, with a toolchain of the workspace's own").gap;
+            return Err(crate::Problem::Gap(gap).raise());
+        }
         let has = |names: &[String]| names.iter().any(|name| name == feature_name);
         Ok(match feature_name {
             _ if has(&feature_configuration.unsupported) => false,

@@ -144,20 +144,22 @@ impl Inputs {
 
     fn features(&self, enabled: bool) -> Vec<String> {
         let own = self.rule_attrs.as_ref().unwrap_or(&self.attrs).strings("features");
-        let all: std::collections::BTreeSet<&String> =
-            self.package_features.iter().chain(&own).collect();
-        let is_off = |name: &str| {
-            own.contains(&format!("-{name}"))
-                || (all.contains(&format!("-{name}")) && !own.iter().any(|other| other == name))
-        };
-        let names = all.iter().filter_map(|feature| {
-            if enabled {
-                Some(feature.as_str()).filter(|name| !name.starts_with('-'))
-            } else {
-                feature.strip_prefix('-')
-            }
-        });
-        names.filter(|name| is_off(name) != enabled).map(str::to_owned).collect()
+        let global = crate::analysis::rules::cc::features::global(&self.expander.reader);
+        let global: Vec<String> = oracle::pick(&global).into_iter().cloned().collect();
+        // Each list overrides those before it, but nothing overrides a refusal in `--features`.
+        let mut states = std::collections::BTreeMap::new();
+        for list in [&global, &self.package_features, &own] {
+            states.extend(
+                list.iter().filter(|it| !it.starts_with('-')).map(|it| (it.as_str(), true)),
+            );
+            states.extend(list.iter().filter_map(|it| Some((it.strip_prefix('-')?, false))));
+        }
+        states.extend(global.iter().filter_map(|it| Some((it.strip_prefix('-')?, false))));
+        states
+            .into_iter()
+            .filter(|(_, is_on)| *is_on == enabled)
+            .map(|it| it.0.to_owned())
+            .collect()
     }
 }
 
@@ -284,15 +286,25 @@ impl<'v> StarlarkValue<'v> for Ctx {
                 )
             }
             "configuration" => {
-                let empty = ["default_shell_env", "test_env"]
-                    .map(|name| (name, heap.alloc(AllocDict::EMPTY)));
+                let variables = |option| {
+                    let entries = inputs.expander.reader.settings.baseline(option);
+                    let entries =
+                        oracle::pick(&entries).into_iter().filter_map(|it| it.split_once('='));
+                    let entries =
+                        entries.map(|(name, value)| (name, to_starlark(value).into_owned()));
+                    heap.alloc(AllocDict(entries.filter(|(name, _)| !name.is_empty())))
+                };
+                let given = [
+                    ("default_shell_env", variables("action_env")),
+                    ("test_env", variables("test_env")),
+                ];
                 let fields = [
                     ("coverage_enabled", Value::new_bool(false)),
                     ("host_path_separator", heap.alloc(":")),
                     ("bin_dir", bin()),
                     ("genfiles_dir", bin()),
                 ];
-                heap.alloc(Struct::new(None, fields.into_iter().chain(empty)))
+                heap.alloc(Struct::new(None, fields.into_iter().chain(given)))
             }
             "info_file" => heap.alloc(FileValue(inputs.expander.reader.status(StatusFile::Stable))),
             "version_file" => {

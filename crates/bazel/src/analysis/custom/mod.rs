@@ -10,6 +10,7 @@ mod cc_compile;
 mod cc_features;
 mod cc_info;
 mod cc_link;
+mod cc_toolchain_config;
 mod ctx;
 mod file;
 mod modules;
@@ -32,11 +33,12 @@ use unbazel_ir::{Condition, File, Guarded, List, TargetId};
 
 pub(crate) use cc_info::headers_of;
 pub(crate) use cc_link::LinkerInputs;
+pub(crate) use cc_toolchain_config::{ToolchainConfig, ToolchainFlag};
 pub(crate) use file::FileValue;
 pub(crate) use modules::bzl_globals;
 pub(crate) use providers::Providers;
-pub(crate) use toolchain::registered_toolchains;
-pub(crate) use transition::apply_rule_transition;
+pub(crate) use toolchain::{registered_toolchains, suitability, toolchain_rules};
+pub(crate) use transition::{apply_rule_transition, variant_of};
 
 use self::ctx::{Ctx, Inputs};
 use self::result::Returned;

@@ -35,7 +35,9 @@ pub(super) struct Returned {
     cc: Option<[CcData; 2]>,
     python: Option<(List<File>, List<String>)>,
     env: Vec<(String, String)>,
+    inherited_env: Vec<String>,
     variables: Vec<(String, String)>,
+    cc_toolchain_config: Option<Arc<super::ToolchainConfig>>,
 }
 
 impl Returned {
@@ -125,7 +127,14 @@ impl Returned {
             "ProtoInfo" if fields.get("direct_sources").is_none() => {
                 return Err(Problem::Gap(Unknown::api("ProtoInfo()").gap).raise());
             }
-            "RunEnvironmentInfo" => self.env = dict("environment"),
+            "RunEnvironmentInfo" => {
+                self.env = dict("environment");
+                self.inherited_env =
+                    texts_of(fields.get("inherited_environment"))?.values().cloned().collect();
+            }
+            "CcToolchainConfigInfo" => {
+                self.cc_toolchain_config = super::cc_toolchain_config::config_of(fields)
+            }
             "TemplateVariableInfo" => self.variables = dict("variables"),
             "OutputGroupInfo" => {
                 for (name, files) in fields.fields() {
@@ -200,6 +209,20 @@ fn merge_libraries(all: &List<CcLibrary>) -> CcLibrary {
         copts: combine(all, |library| library.cc.copts.clone()),
         conlyopts: combine(all, |library| library.cc.conlyopts.clone()),
         cxxopts: combine(all, |library| library.cc.cxxopts.clone()),
+        per_file_copts: combine(all, |library| library.cc.per_file_copts.clone()),
+        toolchain: all.values().any(|library| library.cc.toolchain.is_some()).then(|| {
+            let of = |language: usize| {
+                combine(all, |library| {
+                    library
+                        .cc
+                        .toolchain
+                        .as_ref()
+                        .map(|it| it.by_language()[language].clone())
+                        .unwrap_or_default()
+                })
+            };
+            Box::new(unbazel_ir::ToolchainOptions { c: of(0), cxx: of(1), assembly: of(2) })
+        }),
         linkopts: combine(all, |library| library.cc.linkopts.clone()),
         linker_inputs: union(all, |library| library.cc.linker_inputs.clone()),
         ..Cc::default()
@@ -259,6 +282,7 @@ pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) -> Analysis<()> {
         let env = union(&worlds, |world| List::always(world.env.clone()));
         target.test = Some(TestRun {
             env,
+            inherited_env: union(&worlds, |world| List::always(world.inherited_env.clone())),
             args: List::new(),
             shards: List::new(),
             timeout: 0,
@@ -266,6 +290,7 @@ pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) -> Analysis<()> {
             flaky: false,
         });
     }
+    out.cc_toolchain_config = worlds.filter_map(|world| world.cc_toolchain_config.clone());
     out.variables = union(&worlds, |world| List::always(world.variables.clone()));
     out.providers =
         providers::merge(worlds.into_iter().map(|it| (it.when, it.value.providers)).collect());

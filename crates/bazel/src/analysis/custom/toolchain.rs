@@ -35,8 +35,11 @@ impl Registered {
         let gap = workspace.loader.unknown_toolchain.get().cloned();
         let mut registered = Self { rules: Vec::new(), gap };
         for (from, text) in extra.chain(workspace.repositories.toolchains(workspace)) {
-            if let Err(problem) = registered.add(workspace, &from, &text) {
-                registered.gap.get_or_insert(problem.into_gap(|| Subject::Repository(from)));
+            match toolchain_rules(workspace, &from, &text) {
+                Ok(rules) => registered.rules.extend(rules),
+                Err(problem) => {
+                    _ = registered.gap.get_or_insert(problem.into_gap(|| Subject::Repository(from)))
+                }
             }
         }
         registered
@@ -50,26 +53,55 @@ impl Registered {
         let rules: Vec<_> = toolchains.filter(is_of_kind).cloned().collect();
         (!rules.is_empty()).then_some(Self { rules, gap: None })
     }
+}
 
-    fn add(&mut self, workspace: &Workspace, from: &Repo, text: &str) -> Result<(), Problem> {
-        let pattern = Pattern::parse(text, &RelPath::default())?;
-        for id in workspace.packages_from(&pattern, from)? {
-            let package = workspace.load_package(&id)?;
-            let mut covered: Vec<_> = package
-                .rules
-                .values()
-                .filter(|rule| pattern.covers(&id.path, &rule.label.name))
-                .collect();
-            covered.sort_by_key(|rule| &rule.label.name);
-            self.rules.extend(
-                covered
-                    .into_iter()
-                    .filter_map(|rule| actual(workspace, &rule.label).ok())
-                    .filter(|rule| rule.is("toolchain")),
-            );
+/// The `toolchain` rules that a registered pattern covers, as the repository `from` writes it.
+pub(crate) fn toolchain_rules(
+    workspace: &Workspace,
+    from: &Repo,
+    text: &str,
+) -> Result<Vec<Arc<Rule>>, Problem> {
+    let pattern = Pattern::parse(text, &RelPath::default())?;
+    let mut rules = Vec::new();
+    for id in workspace.packages_from(&pattern, from)? {
+        let package = workspace.load_package(&id)?;
+        let mut covered: Vec<_> = package
+            .rules
+            .values()
+            .filter(|rule| pattern.covers(&id.path, &rule.label.name))
+            .collect();
+        covered.sort_by_key(|rule| &rule.label.name);
+        for rule in covered.into_iter().filter(|rule| rule.is("toolchain") || rule.is("alias")) {
+            match actual(workspace, &rule.label) {
+                Ok(rule) => rules.extend(rule.is("toolchain").then_some(rule)),
+                Err(problem) if rule.is("toolchain") => return Err(problem),
+                Err(_) => {}
+            }
         }
-        Ok(())
     }
+    Ok(rules)
+}
+
+/// Where the constraints and settings of a `toolchain` rule hold.
+pub(crate) fn suitability(cx: &mut Context, rule: &Rule) -> Analysis<Condition> {
+    let mut suits = Condition::ALWAYS;
+    for attr in ["target_compatible_with", "target_settings", "exec_compatible_with"] {
+        for label in rule.plain(attr).labels() {
+            let matcher = cx.matcher(label)?;
+            // The host has none of the constraints that only a target platform can be given.
+            let is_custom = matcher
+                .entries
+                .values()
+                .flatten()
+                .any(|(setting, _)| matches!(setting, Setting::Constraint(_)));
+            suits = suits.and(&if attr == "exec_compatible_with" && is_custom {
+                Condition::never()
+            } else {
+                matcher.when
+            });
+        }
+    }
+    Ok(suits)
 }
 
 /// The alternatives for one type, or why we cannot know them.
@@ -130,24 +162,7 @@ fn resolve_one(
         .iter()
         .filter(|rule| rule.plain("toolchain_type").as_label().and_then(real) == real(kind))
     {
-        let mut suits = open.clone();
-        for attr in ["target_compatible_with", "target_settings", "exec_compatible_with"] {
-            for label in rule.plain(attr).labels() {
-                let matcher = cx.matcher(label)?;
-                // The host has none of the constraints that only a target platform can be given.
-                let is_custom = matcher
-                    .entries
-                    .values()
-                    .flatten()
-                    .any(|(setting, _)| matches!(setting, Setting::Constraint(_)));
-                suits = suits.and(&if attr == "exec_compatible_with" && is_custom {
-                    Condition::never()
-                } else {
-                    matcher.when
-                });
-            }
-        }
-        let suits = suits.simplified();
+        let suits = open.and(&suitability(cx, rule)?).simplified();
         open = open.and(&!&suits).simplified();
         let Some(label) = rule.plain("toolchain").as_label().filter(|_| !suits.is_never()) else {
             continue;

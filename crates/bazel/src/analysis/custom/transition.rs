@@ -6,12 +6,12 @@ use anyhow::{Context as _, ensure};
 use starlark::environment::Module;
 use starlark::values::Value;
 use starlark::values::dict::{AllocDict, DictRef};
-use unbazel_ir::{Condition, Configuration, Guarded, List, PackageId, Setting, Variant};
+use unbazel_ir::{Condition, Configuration, Guarded, List, PackageId, Setting, Subject, Variant};
 
 use super::attrs::{Attrs, AttrsValue, View};
 use super::ctx::setting_value;
 use crate::activity::Activity;
-use crate::analysis::config::{Definition, REPEATED_OPTIONS, Syntax, platform};
+use crate::analysis::config::{Definition, REPEATED_OPTIONS, Syntax, platform, review};
 use crate::analysis::context::Context;
 use crate::analysis::node::{Analysis, Failure};
 use crate::analysis::oracle;
@@ -189,10 +189,15 @@ fn pin(
                 )?
                 .labels()
             {
-                let constraints =
+                let platform =
                     platform(session.workspace, label, 0).map_err(crate::Problem::raise)?;
+                if !platform.flags.is_empty() {
+                    let reason = "a transition chooses this platform, and unbazel cannot apply its flags there";
+                    return Err(crate::Problem::gap(Subject::Target(label.clone()), reason).raise());
+                }
                 pins.extend(
-                    constraints
+                    platform
+                        .constraints
                         .into_iter()
                         .map(|(setting, value)| (setting, unbazel_ir::Value::One(value))),
                 );
@@ -216,10 +221,20 @@ fn pin(
         );
         // Handing a setting on unchanged pins nothing.
         if before.get(&output.setting) != Some(&value) {
+            if let Setting::Option(name) = &output.setting
+                && let Some(gap) = review::unpinnable(name, &value.to_string())
+            {
+                return Err(crate::Problem::Gap(gap).raise());
+            }
             pins.insert(output.setting.clone(), value);
         }
     }
+    Ok(variant_of(pins))
+}
+
+/// The configuration that has these pins, under a name that follows from them.
+pub(crate) fn variant_of(pins: Configuration) -> Variant {
     let described: String =
         pins.iter().map(|(setting, value)| format!("{setting}={value}\n")).collect();
-    Ok(Variant::new(format!("st-{}", &blake3::hash(described.as_bytes()).to_hex()[..8]), pins))
+    Variant::new(format!("st-{}", &blake3::hash(described.as_bytes()).to_hex()[..8]), pins)
 }

@@ -1,10 +1,12 @@
 //! `cc_library`, `cc_import`, `cc_binary`, `cc_test` and `cc_shared_library`.
 
 mod cuda;
-mod features;
+pub(crate) mod features;
 mod options;
+mod per_file;
 mod shared;
 mod stamp;
+pub(crate) mod toolchain;
 
 use std::sync::Arc;
 
@@ -13,12 +15,12 @@ use unbazel_ir::{
     Setting, TargetId,
 };
 
-pub(crate) use options::affects_compiler;
+pub(crate) use options::{affects_compiler, complete_options};
 pub(super) use stamp::is_stamped;
 
 use super::{Attrs, Sort, class, each, enabled};
 use crate::analysis::context::Context;
-use crate::analysis::node::{Analysis, Role, archive_file, files_of};
+use crate::analysis::node::{Analysis, Dep, Role, archive_file, files_of};
 use crate::loading::{Attr, AttrType, Data, Implementation, Rule, RuleClass};
 
 /// Attributes that change what is built in ways that we cannot follow.
@@ -172,17 +174,35 @@ fn binary(cx: &mut Context) -> Analysis<()> {
     let mut cc = Cc::default();
     common(cx, &mut cc)?;
     if !linkshared {
-        for attr in ["link_extra_lib", "malloc"] {
-            let libraries = libraries(cx, attr, &mut cc)?;
-            cc.deps.extend(libraries);
-        }
+        let extra = libraries(cx, "link_extra_lib", &mut cc)?;
+        let allocators = allocators(cx)?;
+        let allocators = as_libraries(cx, "malloc", allocators, &mut cc)?;
+        cc.deps.extend(extra.into_iter().chain(allocators));
     }
     stamp::compile(cx, &mut cc, &output)?;
     shared::link_dynamic_deps(cx, &mut cc)?;
     module_definition(cx, &mut cc)?;
-    let linkstatic = cx.is_true("linkstatic")?;
+    let modes = cx.expander.reader.option("dynamic_mode");
+    let is = |mode: &str| {
+        modes.filter_map(|it| it.to_string().eq_ignore_ascii_case(mode).then_some(())).when_any()
+    };
+    let linkstatic = cx.is_true("linkstatic")?.or(&is("off")).and(&!is("fully"));
     cx.out.target.kind = Kind::CcBinary(Box::new(CcBinary { cc, output, linkshared, linkstatic }));
     Ok(())
+}
+
+/// The library that `--custom_malloc` names, and elsewhere that of the attribute `malloc`.
+fn allocators(cx: &mut Context) -> Analysis<List<Dep>> {
+    let mut custom = cx.expander.reader.option("custom_malloc");
+    custom.retain(|label| !label.value.to_string().is_empty());
+    let mut allocators = List::new();
+    allocators.extend_when(&!custom.when_any(), &cx.deps("malloc")?);
+    for Guarded { when, value } in custom {
+        let label = cx.analyzer.workspace.label(&value.to_string(), &Default::default());
+        let label = label.map_err(|error| cx.error(format!("in --custom_malloc: {error}")))?;
+        allocators.extend(cx.dep(&when, &label, &cx.variant(), false)?.map(|dep| (when, dep)));
+    }
+    Ok(allocators)
 }
 
 /// `win_def_file`.
@@ -244,6 +264,15 @@ fn common(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
 /// The libraries in an attribute. Its files, which are linker scripts, become linker inputs.
 fn libraries(cx: &mut Context, attr: &str, cc: &mut Cc) -> Analysis<List<TargetId>> {
     let deps = cx.deps(attr)?;
+    as_libraries(cx, attr, deps, cc)
+}
+
+fn as_libraries(
+    cx: &mut Context,
+    attr: &str,
+    deps: List<Dep>,
+    cc: &mut Cc,
+) -> Analysis<List<TargetId>> {
     cx.inherit_runfiles(&deps);
     let mut libraries = List::new();
     libraries.reserve(deps.len());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use unbazel_ir::{Action, Command, Condition, File, Guarded, List, StatusFile};
+use unbazel_ir::{Action, Command, Condition, Environment, File, Guarded, List, StatusFile};
 
 use super::{Sort, class, each};
 use crate::analysis::context::Context;
@@ -93,6 +93,7 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
         tools: cx.tools(&tools),
         message,
         command: Command::Shell { script },
+        environment: Environment::DefaultShell,
     };
     cx.out.target.files = List::always(outputs);
     cx.out.target.actions = List::always([action]);

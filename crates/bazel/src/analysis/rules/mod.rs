@@ -1,10 +1,10 @@
 //! The rules that Bazel has built in, or that a well-known rule set defines: their attributes, and
 //! the function that analyses each.
 
-mod cc;
+pub(super) mod cc;
 mod genrule;
 mod group;
-mod python;
+pub(crate) mod python;
 pub(super) mod rust;
 mod shell;
 mod test;
@@ -183,6 +183,7 @@ pub(super) fn analyze(cx: &mut Context) -> Analysis<()> {
         return Ok(());
     }
     custom::apply_rule_transition(cx)?;
+    python::pin_version(cx);
     if rule.assumes_host {
         let reader = &cx.expander.reader;
         let is_host = reader.is(&Setting::Os, host::OS).and(&reader.is(&Setting::Cpu, host::CPU));

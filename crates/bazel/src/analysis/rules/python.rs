@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use unbazel_ir::{ExecPath, File, Guarded, Kind, List, PyBinary};
+use unbazel_ir::{
+    Configuration, ExecPath, File, Guarded, Kind, List, PackageId, PyBinary, RelPath, Repo, Setting,
+};
 
 use super::{Sort, class, each};
 use crate::analysis::context::Context;
+use crate::analysis::custom;
 use crate::analysis::expand::Mode;
 use crate::analysis::node::{Analysis, Python, Role, files_of};
 use crate::loading::{Attr, AttrType, Data, RuleClass};
@@ -40,6 +43,29 @@ pub(super) fn classes() -> Vec<Arc<RuleClass>> {
         class("py_test", Sort::Test, program(), binary),
         class("pip_package", Sort::Internal, each("requirements", Attr::new(StringList)), package),
     ]
+}
+
+/// `3.12` for `3.12.1`. Our flag has no more of a version, since the builder supplies the interpreter.
+pub(crate) fn minor_version(version: &str) -> &str {
+    version.match_indices('.').nth(1).map_or(version, |(end, _)| &version[..end])
+}
+
+/// Applies `python_version`, which sets rules_python's flag for the program and all that it needs.
+pub(super) fn pin_version(cx: &mut Context) {
+    if !cx.rule.is("py_binary") && !cx.rule.is("py_test") {
+        return;
+    }
+    // `PY2` and `PY3` are older values, which choose nothing.
+    let version =
+        cx.rule.plain("python_version").as_str().filter(|it| it.starts_with(char::is_numeric));
+    let Some(version) = version else { return };
+    let path = RelPath::default().child("python/config_settings");
+    let flag = PackageId { repo: Repo::named("rules_python"), path }.label("python_version");
+    let variant = &mut cx.expander.reader.variant;
+    let mut pins: Configuration =
+        variant.pins().map(|(it, value)| (it.clone(), value.clone())).collect();
+    pins.insert(Setting::Flag(flag), minor_version(version).into());
+    *variant = custom::variant_of(pins);
 }
 
 /// A package that the user installs with pip. The first requirement is its own.

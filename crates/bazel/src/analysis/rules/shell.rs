@@ -44,12 +44,9 @@ fn binary(cx: &mut Context) -> Analysis<()> {
     if scripts.is_empty() || scripts.iter().filter(|script| script.when.is_always()).count() > 1 {
         return Err(cx.error("srcs must have exactly one file").into());
     }
-    cx.out.target.actions = scripts.map(|script| Action {
-        outputs: vec![program.clone()],
-        inputs: List::always([script.clone()]),
-        tools: List::new(),
-        message: None,
-        command: Command::Symlink { target: script.clone() },
+    cx.out.target.actions = scripts.map(|script| {
+        let command = Command::Symlink { target: script.clone() };
+        Action::new(vec![program.clone()], List::always([script.clone()]), command)
     });
     cx.out.target.files.extend(scripts);
     Ok(())

@@ -21,8 +21,10 @@ pub(super) fn describe(cx: &mut Context) -> Analysis<()> {
         _ => 300,
     };
     // A Starlark rule has no `env` of Bazel's making; its implementation has left what it returned.
-    let mut env = cx.out.target.test.take().map(|test| test.env).unwrap_or_default();
+    let returned = cx.out.target.test.take().map(|test| (test.env, test.inherited_env));
+    let (mut env, mut inherited_env) = returned.unwrap_or_default();
     if rule.class.starlark().is_none() {
+        inherited_env = cx.strings("env_inherit")?;
         for Guarded { when, value: (name, value) } in cx.entries("env")? {
             env.extend(
                 cx.expand_whole("env", &when, &value, Mode::RUN)?
@@ -38,7 +40,49 @@ pub(super) fn describe(cx: &mut Context) -> Analysis<()> {
         count.as_int().and_then(|count| u32::try_from(count).ok()).unwrap_or(1).max(1)
     });
     let flaky = rule.plain("flaky").is_true();
-    cx.out.target.test =
-        Some(TestRun { args, env, shards: shards.merged(), timeout, size: size.to_owned(), flaky });
+    cx.out.target.test = Some(TestRun {
+        args,
+        env,
+        inherited_env,
+        shards: shards.merged(),
+        timeout,
+        size: size.to_owned(),
+        flaky,
+    });
+    add_wrapper(cx)
+}
+
+/// Adds the program that `--run_under` names by its label to the test's runfiles. The generated build
+/// finds it there by the path that the label spells.
+fn add_wrapper(cx: &mut Context) -> Analysis<()> {
+    let reader = cx.expander.reader.clone();
+    let setting = unbazel_ir::Setting::option("run_under");
+    let Some(declared) = reader.settings.get(&setting) else { return Ok(()) };
+    for value in declared.named.iter() {
+        let command = value.to_string();
+        let first = command
+            .split_whitespace()
+            .next()
+            .filter(|it| it.starts_with("//") || it.starts_with('@'));
+        let Some(text) = first else { continue };
+        let label = cx
+            .analyzer
+            .workspace
+            .label(text, &Default::default())
+            .map_err(|error| cx.error(error))?;
+        let when = reader.is(&setting, &command);
+        let Some(dep) = cx.dep(&when, &label, &cx.variant(), true)? else { continue };
+        let is_spelled =
+            dep.program().values().all(|program| program.location.path == label.path());
+        if !is_spelled || !text.starts_with("//") || !text.contains(':') {
+            cx.fail(
+                &when,
+                cx.gap(format!(
+                    "--run_under names {text}, whose label does not spell the path of its program"
+                )),
+            )?;
+        }
+        dep.add_as_data(&when, &mut cx.out.target.runfiles);
+    }
     Ok(())
 }

@@ -1,3 +1,3 @@
 """Built-in globals. A file cannot both read a global and export one of the same name."""
 
-builtins = struct(CcInfo = CcInfo, cc_common = cc_common)
+builtins = struct(CcInfo = CcInfo, CcToolchainConfigInfo = CcToolchainConfigInfo, cc_common = cc_common)

@@ -131,7 +131,9 @@ def build(ctx, commands):
         inputs = [ctx.file._framework] + ctx.files.lib_source + ctx.files.data + inputs,
         tools = [target.files for target in _tools(ctx) + attrs.toolchains],
         outputs = outputs + [installed],
+        mnemonic = "UnbazelCompiling",
         progress_message = "Building " + name,
+        use_default_shell_env = True,
     )
 
     libraries = [cc_common.create_library_to_link(static_library = file, alwayslink = attrs.alwayslink) for file in static]

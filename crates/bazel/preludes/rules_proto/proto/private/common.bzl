@@ -61,6 +61,7 @@ def _compile(
     for plugin in plugins:
         args.add(plugin.executable, format = toolchain.plugin_format_flag)
     args.add_all(include_flags([proto_info]))
+    args.add_all(unbazel.option_values("protocopt"))
     args.add_all(getattr(toolchain, "protoc_opts", []))
     args.add_all(proto_info.direct_sources)
     actions.run(
@@ -70,6 +71,7 @@ def _compile(
         tools = list(additional_tools) + plugins,
         outputs = generated_files,
         progress_message = experimental_progress_message or getattr(toolchain, "progress_message", None),
+        use_default_shell_env = True,
     )
 
 def _filter_sources(proto_info, proto_lang_toolchain_info):

@@ -8,6 +8,7 @@ use unbazel_ir::{
 };
 
 use super::features::Features;
+use super::toolchain;
 use crate::analysis::context::Context;
 use crate::analysis::expand::Mode;
 use crate::analysis::node::{Analysis, Dep};
@@ -16,6 +17,13 @@ use crate::disk::EntryKind;
 
 /// Whether a transition that pins this setting changes how C and C++ are compiled.
 pub(crate) fn affects_compiler(setting: &Setting) -> bool {
+    const READ_ELSEWHERE: [&str; 4] =
+        ["custom_malloc", "dynamic_mode", "features", "per_file_copt"];
+    gives_options(setting)
+        || matches!(setting, Setting::Option(name) if READ_ELSEWHERE.contains(&name.as_str()))
+}
+
+fn gives_options(setting: &Setting) -> bool {
     match setting {
         Setting::Option(name) => matches!(
             name.as_str(),
@@ -34,9 +42,11 @@ pub(super) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     includes(cx, cc)?;
     let is_program = cx.rule.class.executable;
     let features = Features::of(cx)?;
-    let (mut copts, mut linkopts) = features.options(is_program);
+    let is_default_toolchain = !cx.analyzer.settings.cc_toolchains().when_any();
+    let (mut copts, mut linkopts) = features.options(&is_default_toolchain, is_program);
+    system_roots(cx, &features.is_on("external_include_paths"), cc);
     let (mut conlyopts, mut cxxopts) = (List::new(), List::new());
-    for (setting, value) in cx.variant().pins().filter(|(setting, _)| affects_compiler(setting)) {
+    for (setting, value) in cx.variant().pins().filter(|(setting, _)| gives_options(setting)) {
         let words = match (setting, value.to_string().as_str()) {
             (Setting::CompilationMode, "opt") => vec!["-O2".to_owned(), "-DNDEBUG".to_owned()],
             (Setting::CompilationMode, "dbg") => {
@@ -46,7 +56,8 @@ pub(super) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
             _ => value.items().to_vec(),
         };
         match setting.to_string().as_str() {
-            "--copt" | "--compilation_mode" => copts.extend(List::always(words)),
+            "--copt" => copts.extend(List::always(words)),
+            "--compilation_mode" => copts.extend_when(&is_default_toolchain, &List::always(words)),
             "--conlyopt" => conlyopts.extend(List::always(words)),
             "--cxxopt" => cxxopts.extend(List::always(words)),
             "--linkopt" => linkopts.extend(List::always(words.into_iter().filter(|_| is_program))),
@@ -101,7 +112,51 @@ pub(super) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
             word.value = Word(vec![Piece::Path(file.location.clone())]);
         }
     }
+    complete(cx, &features, cc)
+}
+
+/// Gives the sources that a Starlark rule compiles what every compilation gets.
+pub(crate) fn complete_options(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
+    let features = Features::of(cx)?;
+    complete(cx, &features, cc)
+}
+
+/// Adds the options of the workspace's toolchains, and those of `--per_file_copt`.
+fn complete(cx: &mut Context, features: &Features, cc: &mut Cc) -> Analysis<()> {
+    super::per_file::read(cx, cc)?;
+    if cx.analyzer.settings.cc_toolchains().is_empty() {
+        return Ok(());
+    }
+    let own = toolchain::Options::of(&cx.expander.reader, features);
+    if own.before != toolchain::common_options(&cx.analyzer.settings) {
+        cc.toolchain = Some(Box::new(own.before));
+    }
+    if own.after.c == own.after.cxx && cc.conlyopts.is_empty() && cc.cxxopts.is_empty() {
+        cc.copts.extend(own.after.c);
+    } else {
+        cc.conlyopts.extend(own.after.c);
+        cc.cxxopts.extend(own.after.cxx);
+    }
+    if cx.rule.is("cc_binary") || cx.rule.is("cc_test") {
+        let is_shared = cx.rule.plain("linkshared").is_true();
+        let mut linkopts = if is_shared { own.shared_linkopts } else { own.program_linkopts };
+        linkopts.extend(std::mem::take(&mut cc.linkopts));
+        cc.linkopts = linkopts;
+    }
     Ok(())
+}
+
+/// Under the feature `external_include_paths`, the roots of other repositories are system folders.
+fn system_roots(cx: &Context, when: &Condition, cc: &mut Cc) {
+    let repo = &cx.package.id.repo;
+    if when.is_never() || repo.is_main() {
+        return;
+    }
+    let generated = cx.out.has_generated_headers.then(|| Root::Bin(cx.id().variant.clone()));
+    for root in [Root::Source].into_iter().chain(generated) {
+        let folder = ExecPath { root, repo: repo.clone(), path: RelPath::default() };
+        cc.includes.push(when.clone(), Include { kind: IncludeKind::System, folder });
+    }
 }
 
 pub(super) fn with_paths(cx: &Context, words: &List<String>) -> List<Word> {

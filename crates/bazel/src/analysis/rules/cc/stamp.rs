@@ -74,7 +74,7 @@ pub(super) fn compile(cx: &mut Context, cc: &mut Cc, program: &File) -> Analysis
         );
         let action = |inputs, command| {
             let outputs = vec![source.clone()];
-            Action { outputs, inputs, tools: List::new(), message: None, command }
+            Action::new(outputs, inputs, command)
         };
         let redacted = Command::Write { content: format!("{REDACTED}{rest}\n") };
         let substitutions = vec![(StatusFile::END_OF_HEADER.to_owned(), rest)];

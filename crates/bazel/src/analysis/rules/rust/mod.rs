@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use unbazel_ir::{BuildScript, Condition, CrateKind, File, Kind, List, RelPath, RustCrate, Word};
 
-pub(crate) use options::extra_rustc_flags;
+pub(crate) use options::{extra_rustc_env, extra_rustc_flags};
 pub(super) use registry::as_published;
 pub(crate) use registry::prelude_functions;
 
@@ -76,6 +76,7 @@ pub(super) fn classes() -> Vec<Arc<RuleClass>> {
         each("package version git rev tag branch unsupported", Attr::new(String).fixed()),
         each("crate_features", Attr::new(StringList)),
         each("default_features", enabled().fixed()),
+        each("patches", Attr::new(StringListDict).fixed()),
     ];
     let crates = [
         class("rust_library", Sort::Plain, with(&[]), |cx| compile(cx, CrateKind::Library)),

@@ -1,7 +1,7 @@
 //! The edition, flags and variables that rustc gets.
 
 use unbazel_ir::{
-    Condition, File, Guarded, List, PackageId, Piece, RelPath, Repo, RustCrate, Word,
+    Condition, File, Guarded, List, PackageId, Piece, RelPath, Repo, RustCrate, Setting, Word,
 };
 
 use crate::analysis::analyzer::Analyzer;
@@ -9,6 +9,7 @@ use crate::analysis::config::Definition;
 use crate::analysis::context::Context;
 use crate::analysis::expand::Mode;
 use crate::analysis::node::Analysis;
+use crate::loading::Data;
 
 /// Stands before a path that rules_rust makes absolute. No attribute has it.
 const MARK: char = '\0';
@@ -38,6 +39,18 @@ pub(super) fn read_all(cx: &mut Context, rust: &mut RustCrate) -> Analysis<()> {
     }
     for Guarded { when, value } in cx.strings("rustc_flags")? {
         rust.rustc_flags.extend(words(cx, "rustc_flags", &when, &value)?);
+    }
+    // A pattern is the start of the crate's label, or of the path of its root.
+    let (label, root) = (&cx.rule.label, rust.root.exec_text());
+    let label = format!("{}:{}", label.package, label.name);
+    for Guarded { when, value } in default_values(cx.analyzer, "per_crate_rustc_flag") {
+        let (pattern, flag) =
+            value.split_once('@').filter(|(_, flag)| !flag.is_empty()).ok_or_else(|| {
+                cx.error(format!("per_crate_rustc_flag takes PREFIX@FLAG, not '{value}'"))
+            })?;
+        if rust.script().is_none() && (label.starts_with(pattern) || root.starts_with(pattern)) {
+            rust.rustc_flags.push(when, Word::text(flag));
+        }
     }
     // What they name must be there when the crate is compiled, even if it is only in `data`.
     let known = cx.expander.known_files();
@@ -123,19 +136,50 @@ pub(super) fn default_edition(cx: &Context) -> String {
     edition.unwrap_or_else(|| "2021".to_owned())
 }
 
-/// What `.bazelrc` gives every crate.
+/// What the toolchain and `.bazelrc` give every crate.
 pub(crate) fn extra_rustc_flags(analyzer: &Analyzer) -> List<String> {
-    let (workspace, repo) = (analyzer.workspace, Repo::named("rules_rust"));
-    let settings = PackageId { repo, path: RelPath::default().child("rust/settings") };
-    let default = |name: &str| {
-        let package = workspace.load_package(&settings).ok()?;
-        analyzer.settings.declare(workspace, Definition::of_rule(package.rules.get(name)?)?).ok()
-    };
-    let mut flags = List::new();
-    for declared in ["extra_rustc_flags", "extra_rustc_flag"].into_iter().filter_map(default) {
-        for value in &declared.default {
-            flags.extend_when(&value.when, &List::always(value.value.items().iter().cloned()));
-        }
-    }
+    let toolchains = analyzer.workspace.repositories.root_tags("rust", "toolchain");
+    let own =
+        toolchains.iter().filter_map(|tag| tag.get("extra_rustc_flags")).flat_map(Data::items);
+    let mut flags = List::always(own.filter_map(Data::as_str).map(str::to_owned));
+    flags.extend(default_values(analyzer, "extra_rustc_flags"));
+    flags.extend(default_values(analyzer, "extra_rustc_flag"));
     flags
+}
+
+/// The variables that `.bazelrc` gives rustc on every platform.
+pub(crate) fn extra_rustc_env(analyzer: &Analyzer) -> Vec<(String, String)> {
+    let mut entries = analyzer.settings.baseline("action_env");
+    // These are for the builder to choose.
+    entries.retain(|entry| {
+        !["BAZEL_", "CC=", "CXX=", "LD_LIBRARY_PATH=", "PATH="]
+            .iter()
+            .any(|it| entry.value.starts_with(it))
+    });
+    entries.extend(default_values(analyzer, "extra_rustc_env"));
+    let entries = entries.iter().filter(|entry| entry.when.is_always());
+    let pairs = entries
+        .filter_map(|entry| entry.value.split_once('='))
+        .filter(|(name, _)| !name.is_empty());
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+/// The items that `.bazelrc` gives one of rules_rust's settings.
+fn default_values(analyzer: &Analyzer, name: &str) -> List<String> {
+    let path = RelPath::default().child("rust/settings");
+    let label = PackageId { repo: Repo::named("rules_rust"), path }.label(name);
+    let mut items = List::new();
+    if !analyzer.settings.is_mentioned(&Setting::Flag(label.clone())) {
+        return items;
+    }
+    let definition = Definition::of_label(analyzer.workspace, &label).ok();
+    let declared = definition.and_then(|it| analyzer.settings.declare(analyzer.workspace, it).ok());
+    let mut open = Condition::ALWAYS;
+    // Each value is the whole list, and the last one that holds counts.
+    for value in declared.iter().flat_map(|declared| declared.default.iter().rev()) {
+        let own = List::always(value.value.items().iter().cloned());
+        items.extend_when(&open.and(&value.when).simplified(), &own);
+        open = open.and(&!&value.when);
+    }
+    items
 }

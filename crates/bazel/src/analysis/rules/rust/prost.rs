@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use unbazel_ir::{
-    Action, CargoDependency, Command, Condition, CrateKind, File, Guarded, Kind, Label, List,
-    PackageId, RelPath, Repo, RustCrate, TargetId,
+    Action, CargoDependency, Command, Condition, CrateKind, Environment, File, Guarded, Kind,
+    Label, List, PackageId, RelPath, Repo, RustCrate, TargetId,
 };
 
 use super::deps::actuals;
@@ -324,6 +324,7 @@ fn generate(
     let quoted = |word: &String| format!("'{}' ", word.replace('\'', "'\\''"));
     inputs.extend(descriptor_sets.iter().chain(&own.inputs).cloned());
     let action = Action {
+        environment: Environment::Minimal,
         outputs: vec![output.clone()],
         inputs,
         tools,

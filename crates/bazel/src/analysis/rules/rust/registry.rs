@@ -10,6 +10,7 @@ use unbazel_ir::{CargoDependency, External, GitSource, Kind, RepositorySource, S
 use crate::analysis::context::Context;
 use crate::analysis::node::{Analysis, Role};
 use crate::dialect::{from_starlark, to_starlark};
+use crate::loading::Data;
 
 /// A target of a crate_universe hub.
 pub(super) fn dependency(cx: &mut Context) -> Analysis<()> {
@@ -25,8 +26,19 @@ pub(super) fn dependency(cx: &mut Context) -> Analysis<()> {
         features: Vec::new(),
         default_features: rule.plain("default_features").is_true(),
         git: GitSource::new(text),
+        patches: rule.plain("patches").entries().iter().filter_map(patch).collect(),
     };
     with_features(cx, cargo)
+}
+
+/// An entry of `patches`: the name of a crate, with its repository and the kind and name of a revision.
+fn patch((name, source): &(Data, Data)) -> Option<(String, GitSource)> {
+    let [url, kind, revision] = source.items() else { return None };
+    let value = |key: &str| match key {
+        "git" => url.as_str().map(str::to_owned),
+        _ => revision.as_str().filter(|_| kind.as_str() == Some(key)).map(str::to_owned),
+    };
+    Some((name.as_str()?.to_owned(), GitSource::new(value)?))
 }
 
 /// Makes a library of an unchanged crates.io archive a dependency, and says whether it did.

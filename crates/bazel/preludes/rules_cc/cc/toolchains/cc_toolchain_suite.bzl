@@ -1,0 +1,1 @@
+cc_toolchain_suite = native.cc_toolchain_suite

@@ -1,0 +1,27 @@
+//! `--build_tag_filters`, which keeps targets out of a plain build. It has no effect on tests.
+
+use unbazel_ir::{Condition, Setting};
+
+use super::config::{Reader, Settings};
+use crate::loading::Rule;
+
+/// Where the filters leave `rule` out.
+pub(super) fn left_out(reader: &Reader, rule: &Rule) -> Condition {
+    if rule.is_test() {
+        return Condition::never();
+    }
+    let passes = |filters: &[String]| {
+        let has = |tag: &str| rule.tags().any(|own| own == tag);
+        let (unwanted, wanted): (Vec<_>, Vec<_>) =
+            filters.iter().partition(|it| it.starts_with('-'));
+        !unwanted.iter().any(|filter| has(&filter[1..]))
+            && (wanted.is_empty()
+                || wanted.iter().any(|filter| has(filter.trim_start_matches('+'))))
+    };
+    let filters = reader.option("build_tag_filters");
+    filters.filter_map(|it| (!passes(it.items())).then_some(())).when_any().simplified()
+}
+
+pub(super) fn are_given(settings: &Settings) -> bool {
+    settings.is_mentioned(&Setting::option("build_tag_filters"))
+}

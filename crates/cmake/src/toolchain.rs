@@ -1,0 +1,129 @@
+//! The choice of a compiler, and the options that it gets apart from those of rules.
+
+use indexmap::IndexMap;
+use unbazel_ir::{Cc, Condition, Language, List, Setting, ToolchainOptions, Word};
+
+use crate::conditions::{Body, calls};
+use crate::context::{Context, Scope};
+use crate::item::item;
+use crate::syntax::{Arg, Command, Node, Test, set};
+use crate::{cuda, settings};
+
+/// The operating systems that `.bazelrc` can tell apart, by Bazel's names and by CMake's.
+const HOSTS: [(&str, &str); 5] = [
+    ("linux", "Linux"),
+    ("osx", "Darwin"),
+    ("windows", "Windows"),
+    ("freebsd", "FreeBSD"),
+    ("openbsd", "OpenBSD"),
+];
+
+/// Makes the compilers that the workspace names the default. This must come before `project()`, where
+/// only the host is known.
+pub fn default_compilers(cx: &Context) -> Option<Node> {
+    let compilers = &cx.project.baseline.compilers;
+    let assign = |(name, value): &(String, String)| {
+        Node::from(set(&format!("ENV{{{name}}}")).arg(Arg::from(value).quoted()))
+    };
+    let of_host = |(os, name): (&str, &str)| {
+        let own = compilers.iter().filter(|it| it.when.holds(&|atom| atom.holds_for(&os.into())));
+        let own: Vec<_> = own.map(|it| assign(&it.value)).collect();
+        let is_host = Test::Equals { variable: "CMAKE_HOST_SYSTEM_NAME".into(), text: name.into() };
+        (!own.is_empty()).then(|| Node::when(is_host, own, Vec::new()))
+    };
+    let nodes: Vec<_> = match compilers.iter().all(|it| it.when.is_always()) {
+        true => compilers.values().map(assign).collect(),
+        false => HOSTS.into_iter().filter_map(of_host).collect(),
+    };
+    // The last is there in a cross build, and in an enclosing project.
+    let choices = "ENV{CC} ENV{CXX} CMAKE_C_COMPILER CMAKE_CXX_COMPILER CMAKE_TOOLCHAIN_FILE CMAKE_SYSTEM_NAME";
+    let is_chosen =
+        Test::Any(choices.split(' ').map(|name| Test::Defined(name.to_owned())).collect());
+    (!nodes.is_empty() && cx.compilers.contains(&Language::C))
+        .then(|| Node::when(Test::Not(Box::new(is_chosen)), nodes, Vec::new()))
+}
+
+/// The commands of `toolchain.cmake`.
+pub fn of_project(cx: &Context) -> Vec<Node> {
+    if !cx.compilers.contains(&Language::C) {
+        return Vec::new();
+    }
+    let baseline = &cx.project.baseline;
+    let default = |variable: &str, value: &str| {
+        let unset = Test::Not(Box::new(Test::Defined(variable.to_owned())));
+        Node::when(unset, vec![set(variable).arg(value).into()], Vec::new())
+    };
+    let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
+    body.then(Node::Blank);
+    body.then(default("CMAKE_POSITION_INDEPENDENT_CODE", "ON"));
+    if cx.uses_cxx {
+        let has_standard = !&baseline.lacks_cxx_standard;
+        body.then_under(
+            &has_standard,
+            default("CMAKE_CXX_STANDARD", &cx.project.cxx_standard.to_string()),
+        );
+        body.then_under(&has_standard, default("CMAKE_CXX_EXTENSIONS", "OFF"));
+    }
+    body.then_under(&baseline.own_toolchain, Command::new("unbazel_no_mode_options"));
+    if baseline.toolchain != ToolchainOptions::default() {
+        body.then(Node::Blank);
+        options(
+            Command::new("unbazel_toolchain_options"),
+            &baseline.toolchain,
+            |word| cx.word(word),
+            &mut body,
+        );
+    }
+    let mut nodes = body.finish();
+
+    let keywords = ["COPTS", "CONLYOPTS", "CXXOPTS", "LINKOPTS"].into_iter();
+    let options = keywords.zip(settings::COMPILER_OPTIONS);
+    let command = options.fold(Command::new("unbazel_cc_options"), |command, (keyword, name)| {
+        command.section(
+            keyword,
+            [Arg::variable(settings::whole_value(cx.names, &Setting::option(name)))],
+        )
+    });
+    nodes.extend([Node::Blank, command.into()]);
+    if let Some((when, enable)) = cuda::enable(cx) {
+        nodes.push(Node::Blank);
+        nodes.extend(cx.conditions.guard(&when, vec![enable.into()]));
+    }
+    nodes.extend(cx.shared.definitions(&cx.conditions));
+    nodes
+}
+
+/// Adds what the features of one target, and `--per_file_copt`, change for it.
+pub fn of_target(scope: &Scope, name: &str, cc: &Cc, body: &mut Body) {
+    if let Some(toolchain) = &cc.toolchain {
+        let command = Command::new("unbazel_toolchain_options").arg("TARGET").arg(name);
+        options(command, toolchain, |word| scope.word(word), body);
+    }
+    let mut by_source: IndexMap<_, List<Arg>> = IndexMap::new();
+    for entry in &cc.per_file_copts {
+        let (source, word) = &entry.value;
+        by_source
+            .entry(source)
+            .or_default()
+            .push(entry.when.clone(), scope.word(word).map_text(item));
+    }
+    for (source, words) in by_source {
+        let command =
+            Command::new("unbazel_source_options").arg(name).arg(scope.path(&source.location));
+        body.sequence(calls(&command, &words));
+    }
+}
+
+fn options(
+    mut command: Command,
+    toolchain: &ToolchainOptions,
+    spell: impl Fn(&Word) -> Arg,
+    body: &mut Body,
+) {
+    let names = [("C", "c_options"), ("CXX", "cxx_options"), ("ASM", "asm_options")];
+    for ((keyword, variable), words) in names.into_iter().zip(toolchain.by_language()) {
+        command = command
+            .section(keyword, body.list(variable, &words.map(|word| spell(word).map_text(item))));
+    }
+    body.then(command);
+}
