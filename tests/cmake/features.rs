@@ -69,11 +69,14 @@ fn a_rule_overrides_the_features_of_its_package() {
 }
 
 #[test]
-fn a_feature_without_a_translation_is_named() {
+fn a_feature_without_a_translation_is_a_gap() {
+    // Bazel passes over a feature that its toolchain does not define, such as `hardened`.
     let fixture = Fixture::new(
         "-- MODULE.bazel --\n-- BUILD --\n\
          cc_library(name = 'a', features = ['hardened', 'layering_check', '-parse_headers'])\n",
     );
-    let run = fixture.unbazel(&["convert", "--to", "cmake"]).success().says("feature 'hardened'");
-    assert_eq!(run.stderr.matches("has no effect").count(), 1, "{run}");
+    let convert = || fixture.unbazel(&["convert", "--to", "cmake", "--strict"]);
+    assert_eq!(convert().success().stderr, "");
+    fixture.edit("BUILD", "hardened", "static_link_cpp_runtimes");
+    convert().exits(3).says("\"--features=static_link_cpp_runtimes\" = \"ignore\"");
 }

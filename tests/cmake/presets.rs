@@ -11,7 +11,7 @@ module(name = "acme")
 -- .bazelrc --
 build -c opt
 build:loud --define=voice=loud --copt='-DPRICE="$5"' -c dbg
-build:traced --config=loud --run_under=strace
+build:traced --config=loud --fdo_instrument=traces
 build:clang --repo_env=CC=clang-16
 build:remote --remote_cache=cache
 build:arm --cpu=aarch64 --copt=-DARM
@@ -48,7 +48,7 @@ fn in_workspace(fixture: &Fixture, program: &str, arguments: &[&str]) -> Run {
 fn each_configuration_that_matters_is_a_preset() {
     let fixture = converted(WORKSPACE);
     let listed = in_workspace(&fixture, "cmake", &["--list-presets"]).success();
-    let listed = listed.says("--config=traced, without --run_under").stdout;
+    let listed = listed.says("--config=traced, without --fdo_instrument").stdout;
     let names: Vec<_> = listed.lines().filter_map(|line| line.split('"').nth(1)).collect();
     assert_eq!(names, ["default", "clang", "loud", "traced"]);
     for (preset, says) in [("default", "opt acme a free"), ("loud", "acme a $5")] {

@@ -31,6 +31,9 @@ fn each_file_is_compiled_once_and_the_python_runtime_is_a_requirement() {
 const FROM_SOURCE: &str = r#"
 -- WORKSPACE --
 local_repository(name = "com_google_protobuf", path = "protobuf")
+-- unbazel.toml --
+[map]
+"@com_google_protobuf" = "substitute"
 -- protobuf/WORKSPACE --
 -- protobuf/bazel/BUILD --
 -- protobuf/bazel/cc_proto_library.bzl --

@@ -36,4 +36,5 @@ pub use pattern::{Pattern, Scope};
 pub use preview::{Previewed, preview};
 pub use problem::Problem;
 pub use repos::{CENTRAL_REGISTRY, LOCK_FILE, refuse_links};
+pub use unbazel_fetch::without_secrets;
 pub use workspace::{Borders, Slice, Workspace, threads};

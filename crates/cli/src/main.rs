@@ -10,7 +10,6 @@ mod exit;
 mod gaps;
 mod guard;
 mod handover;
-mod logins;
 mod paint;
 mod pipeline;
 mod place;

@@ -1,9 +1,8 @@
 //! Draws a diagnostic, with its source lines.
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use unbazel_bazel::without_secrets;
 use unbazel_ir::{Diagnostic, Severity, Span};
-
-use crate::logins::without_logins;
 
 pub fn render(diagnostic: &Diagnostic) -> String {
     let level = match diagnostic.severity {
@@ -24,7 +23,7 @@ pub fn render(diagnostic: &Diagnostic) -> String {
         title.element(snippet(&frame.span))
     });
     let groups: Vec<_> = std::iter::once(group).chain(frames).collect();
-    without_logins(&Renderer::styled().render(&groups))
+    without_secrets(&Renderer::styled().render(&groups))
 }
 
 fn snippet(span: &Span) -> Snippet<'_, Annotation<'_>> {

@@ -120,7 +120,9 @@ fn split(text: &str) -> Option<(&str, Option<&str>)> {
     };
     Some(match (long.split_once('='), long.strip_prefix("no")) {
         (Some((name, value)), _) => (name, Some(value)),
-        (None, Some(name)) if BazelOption::find(long).is_none() => (name, Some("false")),
+        (None, Some(name)) if BazelOption::find(long).is_none() && !name.starts_with('_') => {
+            (name, Some("false"))
+        }
         (None, _) => (long, None),
     })
 }

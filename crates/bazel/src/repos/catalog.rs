@@ -15,7 +15,7 @@ use super::{Repositories, RootModule};
 use crate::dialect::did_you_mean;
 use crate::loading::Data;
 use crate::mapping::RepositoryChoice;
-use crate::values::StandIn;
+use crate::values::Unknown;
 use crate::{Mappings, Problem, Workspace, preludes};
 
 /// The beginnings of the names that Bazel declares by itself after every WORKSPACE file.
@@ -97,8 +97,8 @@ impl Repositories {
     }
 
     /// Notes that WORKSPACE has called `function`, which is out of reach, with this name.
-    pub fn declare_unavailable(&self, name: &str, function: &StandIn) {
-        let StandIn { name: function, gap } = function;
+    pub fn declare_unavailable(&self, name: &str, function: &Unknown) {
+        let Unknown { name: function, gap } = function;
         let reason = format!("{function} declares it, and {} is out of reach", gap.subject);
         self.catalog.write().unavailable.insert(name.to_owned(), reason);
     }

@@ -224,10 +224,17 @@ fn shared_functions(builder: &mut GlobalsBuilder) {
         Ok(NoneType)
     }
 
-    /// The generated build runs its tools on the machine that it is built on.
     fn register_execution_platforms<'v>(
-        #[starlark(args)] _patterns: Value<'v>,
+        #[starlark(args)] patterns: starlark::values::tuple::UnpackTuple<Value<'v>>,
+        eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
+        // An unknown pattern may be any platform, as the empty one may.
+        let text =
+            |it: Value| if Unknown::gap_of(it).is_some() { String::new() } else { it.to_str() };
+        super::note_execution_platforms(
+            Session::of(eval)?.workspace,
+            patterns.into_iter().map(text),
+        );
         Ok(NoneType)
     }
 }

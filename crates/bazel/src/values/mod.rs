@@ -13,7 +13,7 @@ use starlark::values::dict::AllocDict;
 use starlark::values::list::AllocList;
 use starlark::values::{Heap, Value};
 
-pub(crate) use crate::dialect::{Unknown, Unknown as StandIn};
+pub(crate) use crate::dialect::Unknown;
 pub(crate) use attr::attrs_of;
 pub(crate) use depset::{Depset, Item, Leaf};
 pub(crate) use keywords::Signature;

@@ -1,6 +1,7 @@
 //! `unbazel sync`.
 
 use camino::Utf8Path;
+use unbazel_bazel::without_secrets;
 use unbazel_ir::Diagnostic;
 
 use crate::config::{Config, FILE_NAME};
@@ -8,7 +9,6 @@ use crate::drift::cache::{LastRun, Stored};
 use crate::drift::revision::{self, Revision};
 use crate::drift::{self, Drift, Format, Recording};
 use crate::exit::{Exit, Failure};
-use crate::logins::without_logins;
 use crate::pipeline::{self, Analysis};
 use crate::place::Place;
 use crate::{terminal, timings};
@@ -37,7 +37,7 @@ pub struct Args {
 
 pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     // A diff can show a login that an earlier release recorded.
-    let print = |text: String| terminal::print(without_logins(&text));
+    let print = |text: String| terminal::print(without_secrets(&text));
     let drifts = sync(&args, place)
         .inspect_err(|Failure(errors)| print(args.format.errors(place, errors)))?;
     print(args.format.result(place, &drifts, args.check));

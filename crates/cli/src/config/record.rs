@@ -1,10 +1,10 @@
 //! Records the choices of `convert` in `unbazel.toml`, and leaves the rest as people wrote it.
 
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
+use unbazel_bazel::without_secrets;
 use unbazel_ir::Diagnostic;
 
 use super::{Config, FILE_NAME, VERSION, read};
-use crate::logins::without_logins;
 
 const TEMPLATE: &str = r#"# How unbazel converts this workspace. Commit this file, and run `unbazel sync` after editing it.
 version = 1
@@ -34,7 +34,8 @@ impl Config {
         if !top.contains_key("version") {
             set(top, "version", VERSION);
         }
-        let registries: Vec<String> = self.registries.iter().map(|it| without_logins(it)).collect();
+        let registries: Vec<String> =
+            self.registries.iter().map(|it| without_secrets(it)).collect();
         for (key, was, is) in [
             ("patterns", &old.patterns, &self.patterns),
             ("registries", &old.registries, &registries),

@@ -21,10 +21,18 @@ fn settings_whose_names_collide_get_the_same_variables_on_any_number_of_threads(
     let project = project((0..120).map(library_in));
     let text = listing_on(1, &project);
     assert_eq!(text, listing_on(3, &project));
-    for (package, variable) in [("039", "A_B"), ("040", "A_B_2"), ("119", "A_B_3")] {
-        assert!(text.contains(&format!("# //p{package}:lib\nif(ACME_IS_C_{variable})")), "{text}");
-    }
-    assert!(text.contains("if(NOT ACME_OS_WINDOWS)\n  set(ACME_IS_C_A_B_3 ON)"), "{text}");
+    let variable = |package: &str| {
+        let (_, rest) =
+            text.split_once(&format!("# //p{package}:lib\nif(ACME_IS_C_A_B_")).expect(&text);
+        rest.split(')').next().unwrap()
+    };
+    let [first, second, third] = ["039", "040", "119"].map(variable);
+    assert!(first != second && second != third && first != third, "{text}");
+    assert_eq!(variable("000"), first);
+    assert!(
+        text.contains(&format!("if(NOT ACME_OS_WINDOWS)\n  set(ACME_IS_C_A_B_{third} ON)")),
+        "{text}"
+    );
 }
 
 #[test]

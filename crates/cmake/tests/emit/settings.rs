@@ -61,9 +61,10 @@ fn a_value_outside_the_closed_set_is_refused() {
 
 #[test]
 fn a_flag_that_the_build_cannot_follow_is_refused() {
-    let configuration = Configuration::from([(Setting::option("run_under"), "gdb".into())]);
-    let error = unbazel_cmake::arguments(&reporter(), &configuration.clone().into()).unwrap_err();
-    assert!(error.message.contains("--run_under"));
+    let configuration =
+        Configuration::from([(Setting::option("custom_malloc"), "//:malloc".into())]);
+    let error = unbazel_cmake::arguments(&reporter(), &configuration.into()).unwrap_err();
+    assert!(error.message.contains("--custom_malloc"));
 }
 
 #[test]

@@ -64,10 +64,8 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
         let (run, workspace) = Run::of(eval)?;
-        let (path, content) = (
-            run.path(workspace, path)?,
-            content.map_or(Ok(""), |content| text(workspace, content))?,
-        );
+        let (path, content) =
+            (run.path(workspace, path)?, content.map_or(Ok(""), |content| text(content))?);
         // Before Bazel 8, the default is to encode each byte of the string as a character of its own.
         let bytes = match legacy_utf8 != Some(false) && workspace.bazel_version < 8 {
             true => content.as_bytes().into(),
@@ -109,7 +107,7 @@ pub(super) fn functions(builder: &mut GlobalsBuilder) {
         let _ = quiet;
         let (run, workspace) = Run::of(eval)?;
         let word = |word: Value| match word.unpack_str() {
-            Some(_) => Ok(from_starlark(text(workspace, word)?).into_owned()),
+            Some(_) => Ok(from_starlark(text(word)?).into_owned()),
             None => Ok(run.path(workspace, word)?.into_string()),
         };
         let arguments = arguments.into_iter().map(word).collect::<anyhow::Result<_>>()?;
@@ -167,7 +165,7 @@ pub(super) fn rule_functions(builder: &mut GlobalsBuilder) {
         let mut recipe = run.recipe.lock();
         let mut content = from_bytes(&recipe.read(&template)?).into_owned();
         for (key, value) in substitutions.into_iter().filter(|(key, _)| !key.is_empty()) {
-            content = content.replace(key, text(workspace, value)?);
+            content = content.replace(key, text(value)?);
         }
         recipe.write(&path, &to_bytes(&content), executable)?;
         Ok(NoneType)

@@ -160,6 +160,8 @@ impl Run {
                 .function
                 .get(heap)
                 .map_err(|error| Diagnostic::error("starlark", error.to_string()))?;
+            let _activity =
+                crate::activity::Activity::lengthy(Arc::new(format!("the rule of {}", task.repo)));
             let call =
                 || session.evaluator(&module).eval_function(function, &[context], &[]).map(drop);
             if self.declarations.is_none() {
@@ -218,10 +220,7 @@ impl Run {
             return Ok(path.path.clone());
         }
         let Some(LabelValue { label, .. }) = LabelValue::from_value(value) else {
-            return Ok(absolute(
-                self.recipe.lock().root(),
-                &from_starlark(text(workspace, value)?),
-            ));
+            return Ok(absolute(self.recipe.lock().root(), &from_starlark(text(value)?)));
         };
         match workspace.repositories.tree(workspace, label.repo()).map_err(Problem::raise)? {
             Tree::Folder(root) | Tree::Overlay(root) => {
@@ -237,7 +236,7 @@ impl Run {
 }
 
 /// A string that rests on nothing that is out of reach.
-fn text<'v>(_: &Workspace, value: Value<'v>) -> anyhow::Result<&'v str> {
+fn text<'v>(value: Value<'v>) -> anyhow::Result<&'v str> {
     if let Some(gap) = Unknown::gap_of(value) {
         return Err(Problem::Gap(gap).raise());
     }

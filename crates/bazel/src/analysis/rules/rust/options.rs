@@ -29,12 +29,22 @@ pub(super) fn read_all(cx: &mut Context, rust: &mut RustCrate) -> Analysis<()> {
         );
     }
     rust.rustc_env.extend(variables(cx, "rustc_env")?);
-    // Under `stamp = 1`, a `{KEY}` in a value stands for a part of the workspace status.
+    // In a stamped crate, a `{KEY}` in a value stands for a part of the workspace status.
     let has_key = |word: &Word| word.as_text().is_some_and(|text| text.contains('{'));
     if rust.rustc_env.values().any(|(_, value)| has_key(value)) {
-        let stamped = cx.items("stamp")?.filter_map(|it| (it.as_int() == Some(1)).then_some(()));
-        if !stamped.is_empty() {
-            cx.fail(&stamped.when_any(), cx.gap("unbazel cannot stamp the variables of a crate"))?;
+        let values = cx.items("stamp")?.filter_map(|it| it.as_int());
+        let is = |wanted| values.filter_map(|it| (*it == wanted).then_some(())).when_any();
+        // A program follows `--stamp` unless it says otherwise.
+        let follows =
+            is(-1).or(&Condition::constant(cx.rule.is("rust_binary")).and(&!values.when_any()));
+        let asked = cx
+            .expander
+            .reader
+            .option("stamp")
+            .filter_map(|it| (it.to_string() == "true").then_some(()));
+        let stamped = is(1).or(&follows.and(&asked.when_any()));
+        if !stamped.is_never() {
+            cx.fail(&stamped, cx.gap("unbazel cannot stamp the variables of a crate"))?;
         }
     }
     for Guarded { when, value } in cx.strings("rustc_flags")? {
