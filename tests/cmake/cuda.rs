@@ -164,3 +164,16 @@ fn cuda_is_a_gap_under_cargo() {
         .exits(3)
         .says("only the CMake back end");
 }
+
+#[test]
+fn a_feature_of_the_cuda_toolchain_is_a_gap() {
+    let fixture = Fixture::new(
+        "-- MODULE.bazel --\nbazel_dep(name = 'rules_cuda', version = '0.3.0')\n-- k.cu --\n-- BUILD --\n\
+         load('@rules_cuda//cuda:defs.bzl', 'cuda_library')\n\
+         cuda_library(name = 'k', srcs = ['k.cu'], features = ['layering_check'])\n",
+    );
+    let convert = || fixture.unbazel(&["convert", "--to", "cmake", "--offline", "--strict"]);
+    convert().success();
+    fixture.edit("BUILD", "layering_check", "nvcc_relaxed_constexpr");
+    convert().exits(3).says("the CUDA feature 'nvcc_relaxed_constexpr'");
+}

@@ -186,14 +186,18 @@ impl Workspace {
     }
 
     /// Records a gap that belongs to the whole project. It fails `--strict` and blocks no target.
-    pub fn add_project_gap(&self, gap: Arc<Gap>) {
+    pub(crate) fn add_project_gap(&self, gap: Arc<Gap>) {
         self.project_gaps.lock().insert(gap);
     }
 
     /// The project's gaps so far, without those that `unbazel.toml` accepts.
-    pub fn project_gaps(&self) -> Vec<Arc<Gap>> {
-        let is_open = |gap: &&Arc<Gap>| !self.mappings().is_chosen(&gap.subject);
-        self.project_gaps.lock().iter().filter(is_open).cloned().collect()
+    pub(crate) fn project_gaps(&self) -> Vec<Arc<Gap>> {
+        self.project_gaps.lock().iter().filter(|gap| !self.accepts(gap)).cloned().collect()
+    }
+
+    /// Whether a line of `unbazel.toml` accepts a gap of the project.
+    pub fn accepts(&self, gap: &Gap) -> bool {
+        self.mappings().is_chosen(&gap.subject)
     }
 
     /// Notes an error that is a passed limit.

@@ -54,8 +54,9 @@ impl Analysis {
         let workspace = Workspace::open(options)?;
         timings::begin("discovery");
         let mut project = workspace.analyze()?;
-        config.gaps(&workspace).into_iter().for_each(|gap| workspace.add_project_gap(gap));
-        project.gaps = workspace.project_gaps();
+        project
+            .gaps
+            .extend(config.gaps(&workspace).into_iter().filter(|gap| !workspace.accepts(gap)));
         Ok(Self::new(root, config, workspace, project))
     }
 

@@ -69,7 +69,26 @@ fn pinned(cx: &Context, name: &str) -> Analysis<List<String>> {
     Ok(List::always(value.into_iter().flat_map(Value::items).cloned()))
 }
 
+/// Makes a gap of each feature that stands for options of rules_cuda's toolchain.
+fn refuse_features(cx: &mut Context) -> Analysis<()> {
+    let mut features = List::always(cx.package.features.iter().cloned());
+    features.extend(cx.strings("features")?);
+    for Guarded { when, value } in features {
+        let name = value.trim_start_matches('-');
+        if name.starts_with("nvcc_")
+            || matches!(name, "dbg" | "default_compile_flags" | "fastbuild" | "opt")
+        {
+            cx.fail(
+                &when,
+                cx.gap(format!("unbazel has no translation of the CUDA feature '{name}'")),
+            )?;
+        }
+    }
+    Ok(())
+}
+
 fn compile(cx: &mut Context) -> Analysis<()> {
+    refuse_features(cx)?;
     require(cx, "enable")?;
     require(cx, "valid_toolchain_found")?;
     flag(cx, "compiler")?;
