@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use unbazel_ir::{
-    Condition, Configuration, Diagnostic, Label, List, PackageId, Setting, SettingType, Subject,
-    Value,
+    Configuration, Diagnostic, Label, PackageId, Setting, SettingType, Subject, Value,
 };
 
+use super::platforms::{defaults, platform, platform_flags};
 use super::variables;
 use crate::bazelrc::{Flag, FlagName};
 use crate::loading::{AttrType, Data, Implementation, Rule};
@@ -52,7 +52,7 @@ const LIST_OPTIONS: [&str; 8] = [
     "per_file_copt",
     "protocopt",
 ];
-const MAX_ALIASES: usize = 32;
+pub(super) const MAX_ALIASES: usize = 32;
 
 pub(super) fn has_baseline(setting: &Setting) -> bool {
     matches!(setting, Setting::Option(name) if REPEATED_OPTIONS.contains(&name.as_str()))
@@ -325,13 +325,10 @@ pub(super) fn uses_of(workspace: &Workspace, flag: &Flag) -> Result<Vec<Use>, Pr
 
 /// What a command line or a named configuration sets. There, the variables of the default toolchain
 /// are the options that are nearest in meaning.
-pub(super) fn added_uses(
-    workspace: &Workspace,
-    flags: &[Flag],
-) -> Result<Vec<Use>, (Flag, Problem)> {
+pub(super) fn added_uses(workspace: &Workspace, flags: &[Flag]) -> Result<Vec<Use>, Diagnostic> {
     let mut uses = Vec::new();
     let mut add = |flag: &Flag| {
-        uses.extend(uses_of(workspace, flag).map_err(|problem| (flag.clone(), problem))?);
+        uses.extend(uses_of(workspace, flag).map_err(|problem| flag.error(problem.to_string()))?);
         Ok(())
     };
     for (variable, option) in variables::OPTIONS {
@@ -359,67 +356,6 @@ pub(super) fn added_uses(
         .flat_map(|flag| platform_flags(workspace, flag))
         .try_for_each(|flag| add(&flag))?;
     Ok(uses)
-}
-
-/// What `bazel test` gets with no flags of its own. The flags of its platform come last, and so win.
-pub(crate) fn defaults(workspace: &Workspace) -> Result<List<Flag>, Diagnostic> {
-    let mut flags = workspace.bazelrc.defaults()?;
-    let (mut of_platforms, mut open) = (List::new(), Condition::ALWAYS);
-    for flag in flags.iter().rev().filter(|flag| flag.value.is("platforms")) {
-        let own = List::always(platform_flags(workspace, &flag.value));
-        of_platforms.extend_when(&open.and(&flag.when).simplified(), &own);
-        open = open.and(&!&flag.when);
-    }
-    flags.extend(of_platforms);
-    Ok(flags)
-}
-
-/// The `flags` of the platform that `--platforms` names. [`uses_of`] reports one that cannot be read.
-fn platform_flags(workspace: &Workspace, flag: &Flag) -> Vec<Flag> {
-    let label =
-        flag.value.as_deref().and_then(|it| workspace.label(it, &PackageId::default()).ok());
-    label.and_then(|label| platform(workspace, &label, 0).ok()).unwrap_or_default().flags
-}
-
-/// What a `platform` sets, its parent's first.
-#[derive(Default)]
-pub(crate) struct Platform {
-    pub constraints: Vec<(Setting, String)>,
-    pub flags: Vec<Flag>,
-}
-
-pub(crate) fn platform(
-    workspace: &Workspace,
-    label: &Label,
-    depth: usize,
-) -> Result<Platform, Problem> {
-    let rule = actual(workspace, label)?;
-    if !rule.is("platform") || depth > MAX_ALIASES {
-        return Err(Diagnostic::error("flag", format!("{label} is not a platform")).into());
-    }
-    let (mut constraints, mut flags) = (Vec::new(), Vec::new());
-    for parent in rule.plain("parents").labels() {
-        let parent = platform(workspace, parent, depth + 1)?;
-        constraints.extend(parent.constraints);
-        flags.extend(parent.flags);
-    }
-    let words = rule.plain("flags").items().iter().filter_map(Data::as_str).map(str::to_owned);
-    let own = workspace.bazelrc.expand(&Vec::from_iter(words));
-    for mut flag in own.map_err(|error| rule.error(error.code, error.message))? {
-        // Its labels are written in the platform's own repository.
-        if let FlagName::Setting(name) = &mut flag.name {
-            let label = workspace.label(name, &rule.label.package);
-            let label = label.map_err(|error| rule.error("invalid-label", error.to_string()))?;
-            *name =
-                format!("@@{}//{}:{}", label.repo().canonical(), label.package.path, label.name);
-        }
-        flags.extend((!flag.is("platforms")).then_some(flag));
-    }
-    for value in rule.plain("constraint_values").labels() {
-        let (definition, value) = constraint(workspace, &*actual(workspace, value)?)?;
-        constraints.push((definition.setting, value));
-    }
-    Ok(Platform { constraints, flags })
 }
 
 /// The setting that a `constraint_value` belongs to, and the value as that setting holds it.
@@ -466,14 +402,12 @@ pub(crate) fn configuration(
     let defaults = defaults.iter().filter(|flag| flag.when.holds(&|atom| atom.holds_for(&host)));
     let defaults: Vec<Use> =
         defaults.flat_map(|flag| uses_of(workspace, &flag.value).unwrap_or_default()).collect();
-    let refuse = |flag: &Flag, problem: Problem| flag.error(problem.to_string());
-    let given = added_uses(workspace, &workspace.bazelrc.expand(words)?);
-    let given = given.map_err(|(flag, problem)| refuse(&flag, problem))?;
+    let given = added_uses(workspace, &workspace.bazelrc.expand(words)?)?;
     let mut configuration = Configuration::new();
     for one in &given {
         let definition = match &one.setting {
             Setting::Flag(label) => Definition::of_label(workspace, label)
-                .map_err(|problem| refuse(&one.flag, problem))?,
+                .map_err(|problem| one.flag.error(problem.to_string()))?,
             Setting::Option(name) => Definition::option(name),
             Setting::CompilationMode => Definition::option("compilation_mode"),
             other => Definition::new(other.clone(), Syntax::Text),

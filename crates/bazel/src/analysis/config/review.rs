@@ -6,7 +6,8 @@ use unbazel_ir::{
     Diagnostic, Gap, Kind, Label, PackageId, Project, RepositorySource, Setting, Subject,
 };
 
-use super::flags::{actual, defaults, platform};
+use super::flags::actual;
+use super::platforms::{defaults, platform};
 use super::variables;
 use crate::bazelrc::{BazelOption, Class, Flag, FlagName};
 use crate::dialect::did_you_mean;

@@ -10,7 +10,8 @@ use unbazel_ir::{
     Condition, Diagnostic, List, PackageId, Setting, SettingInfo, SettingType, Value,
 };
 
-use super::flags::{Definition, Syntax, Use, defaults, has_baseline, uses_of};
+use super::flags::{Definition, Syntax, Use, has_baseline, uses_of};
+use super::platforms::defaults;
 use crate::analysis::custom::ToolchainConfig;
 use crate::analysis::oracle;
 use crate::analysis::rules::cc::toolchain::Toolchains;

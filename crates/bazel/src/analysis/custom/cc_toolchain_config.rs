@@ -152,7 +152,7 @@ impl<'v> Reader<'v> {
                 let has_variable = |word: &String| word.contains("%{");
                 let is_mechanical = words.iter().any(has_variable) || words.len() == 1;
                 let kept = words.iter().filter(|word| {
-                    !has_variable(word) && !(is_mechanical && MECHANICS.contains(&word.as_str()))
+                    !(has_variable(word) || (is_mechanical && MECHANICS.contains(&word.as_str())))
                 });
                 out.extend(kept.map(|word| ToolchainFlag::Word(word.replace("%%", "%"))));
                 for inner in self.items(self.field(group, "flag_groups"))? {
