@@ -56,6 +56,15 @@ fn a_harmless_option_is_no_gap() {
 }
 
 #[test]
+fn a_value_that_bazel_rejects_is_an_error_with_its_line() {
+    for flag in ["--dynamic_mode=sideways", "--test_timeout=1,2", "--test_size_filters=-tiny"] {
+        let (name, value) = flag.split_once('=').unwrap();
+        let run = strictly(&with_rc(&format!("build -c opt\ntest {flag}\n")), "cmake").exits(2);
+        run.says(".bazelrc:2").says(&format!("{name} takes")).says(&format!("not '{value}'"));
+    }
+}
+
+#[test]
 fn a_configuration_says_what_it_lacks() {
     let fixture = with_rc("build:fast -c opt --fdo_optimize=//:profile\n");
     strictly(&fixture, "cmake").success();

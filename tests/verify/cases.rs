@@ -11,7 +11,7 @@ use crate::support::{files_below, repository};
 /// Those that run unless `UNBAZEL_VERIFY_CASES` names others, since each takes seconds.
 const SAMPLE: &str = "cc/link,cc/header_paths,repos/use_repo_rule,rules/run_args,\
     rules/transition_incoming,order_in,repos/external_paths.txtar,rules/wraps_programs.txtar,\
-    rules/cc_common_in_aspect.txtar";
+    rules/cc_common_in_aspect.txtar,trust/per_file_copt_order,trust/toolchain_features";
 
 #[derive(Deserialize)]
 struct Case {

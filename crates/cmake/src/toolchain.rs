@@ -20,7 +20,7 @@ const HOSTS: [(&str, &str); 5] = [
 
 /// Makes the compilers that the workspace names the default. This must come before `project()`, where
 /// only the host is known.
-pub fn default_compilers(cx: &Context) -> Option<Node> {
+pub fn default_compilers(cx: &Context) -> Vec<Node> {
     let compilers = &cx.project.baseline.compilers;
     let assign = |(name, value): &(String, String)| {
         Node::from(set(&format!("ENV{{{name}}}")).arg(Arg::from(value).quoted()))
@@ -35,12 +35,18 @@ pub fn default_compilers(cx: &Context) -> Option<Node> {
         true => compilers.values().map(assign).collect(),
         false => HOSTS.into_iter().filter_map(of_host).collect(),
     };
+    let unless = |names: &[&str], nodes| {
+        let is_chosen =
+            Test::Any(names.iter().map(|&name| Test::Defined(name.to_owned())).collect());
+        vec![Node::when(Test::Not(Box::new(is_chosen)), nodes, Vec::new())]
+    };
+    if nodes.is_empty() || !cx.compilers.contains(&Language::C) {
+        return Vec::new();
+    }
+    let nodes = unless(&["ENV{CC}", "ENV{CXX}", "CMAKE_C_COMPILER"], nodes);
     // The last is there in a cross build, and in an enclosing project.
-    let choices = "ENV{CC} ENV{CXX} CMAKE_C_COMPILER CMAKE_CXX_COMPILER CMAKE_TOOLCHAIN_FILE CMAKE_SYSTEM_NAME";
-    let is_chosen =
-        Test::Any(choices.split(' ').map(|name| Test::Defined(name.to_owned())).collect());
-    (!nodes.is_empty() && cx.compilers.contains(&Language::C))
-        .then(|| Node::when(Test::Not(Box::new(is_chosen)), nodes, Vec::new()))
+    let nodes = unless(&["CMAKE_CXX_COMPILER", "CMAKE_TOOLCHAIN_FILE", "CMAKE_SYSTEM_NAME"], nodes);
+    [vec![Node::comment("This compiler is the default for a native build.")], nodes].concat()
 }
 
 /// The commands of `toolchain.cmake`.

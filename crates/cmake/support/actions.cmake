@@ -52,7 +52,7 @@ function(unbazel_action target)
     set(arg_COPY "${state}.text")
     list(APPEND depends "${state}.text")
   endif()
-  if(NOT arg_MINIMAL_ENV AND NOT "${${UNBAZEL_PREFIX}_ALL_ACTION_ENV}" STREQUAL "")
+  if(NOT arg_MINIMAL_ENV AND NOT arg_CALLERS_ENV AND NOT "${${UNBAZEL_PREFIX}_ALL_ACTION_ENV}" STREQUAL "")
     set(arg_ENV "${${UNBAZEL_PREFIX}_ALL_ACTION_ENV};${arg_ENV}")
   endif()
   _unbazel_save("${state}.cmake" UNBAZEL_EXECROOT state host_programs arg_CALLERS_ENV

@@ -52,7 +52,7 @@ function(run)
     string(PREPEND arg_RUN "./")
   endif()
   if(arg_CALLERS_ENV)
-    list(FILTER arg_ENV INCLUDE REGEX "^[^=]+=")
+    
     set(environment "--unset=RUNFILES_DIR;--unset=RUNFILES_MANIFEST_FILE;${arg_ENV}")
   else()
     _unbazel_isolate(environment "${arg_ENV}")

@@ -104,7 +104,8 @@ pub fn run(analysis: &Analysis, request: Request) -> Result<Report, Failure> {
 
 /// What the flags set, if the converted build can be configured so.
 fn configuration(analysis: &Analysis, flags: &[String]) -> Result<Configuration, Failure> {
-    let config = analysis.workspace.command_line(&analysis.project, flags)?;
+    // A flag that the build cannot follow may be one that this Bazel needs. Its effects are compared.
+    let config = unbazel_ir::NamedConfig::from(analysis.workspace.configuration(flags)?);
     for back_end in analysis.config.outputs.keys() {
         back_end.arguments(&analysis.project, &config)?;
     }

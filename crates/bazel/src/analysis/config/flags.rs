@@ -315,12 +315,37 @@ pub(super) fn uses_of(workspace: &Workspace, flag: &Flag) -> Result<Vec<Use>, Pr
         FlagName::Option(name) if name == "platforms" && !text.is_empty() => {
             platform(workspace, &label(text)?, 0)?.constraints
         }
-        FlagName::Option(name) => vec![(Definition::option(name).setting, text.to_owned())],
+        FlagName::Option(name) => {
+            check_value(name, text)
+                .map_err(|wanted| flag.error(format!("--{name} takes {wanted}, not '{text}'")))?;
+            vec![(Definition::option(name).setting, text.to_owned())]
+        }
     };
     Ok(settings
         .into_iter()
         .map(|(setting, text)| Use { setting, text, flag: flag.clone() })
         .collect())
+}
+
+/// What one of Bazel's options takes, if that is not `text`.
+fn check_value(name: &str, text: &str) -> Result<(), &'static str> {
+    let items = || text.split(',').filter(|item| !item.is_empty());
+    let are_among = |words: &str| {
+        items().all(|item| {
+            words.split(' ').any(|it| it.eq_ignore_ascii_case(item.trim_start_matches('-')))
+        })
+    };
+    let (is_valid, wanted) = match name {
+        "dynamic_mode" => (are_among("default fully off"), "default, fully or off"),
+        "test_size_filters" => (are_among("small medium large enormous"), "sizes of tests"),
+        "test_timeout_filters" => (are_among("short moderate long eternal"), "timeouts of tests"),
+        "test_timeout" => (
+            matches!(items().count(), 1 | 4) && items().all(|item| item.parse::<i32>().is_ok()),
+            "one or four whole numbers",
+        ),
+        _ => return Ok(()),
+    };
+    is_valid.then_some(()).ok_or(wanted)
 }
 
 /// What a command line or a named configuration sets. There, the variables of the default toolchain

@@ -15,7 +15,7 @@ use crate::{Problem, Workspace, preludes};
 
 /// Options that act while the workspace is converted. One conversion serves every platform and
 /// configuration, so it can follow them only where they hold for all.
-const OF_CONVERSION: &str = "allow_yanked_versions deleted_packages distdir enable_bzlmod \
+const OF_CONVERSION: &str = "allow_yanked_versions deleted_packages enable_bzlmod \
     enable_workspace extra_toolchains ignore_dev_dependency incompatible_default_to_explicit_init_py \
     incompatible_disallow_empty_glob incompatible_enable_cc_toolchain_resolution \
     incompatible_use_plus_in_repo_names override_module override_repository protocopt registry";

@@ -131,7 +131,7 @@ impl<'a> Comparison<'a> {
             .any(|file| self.names.path(&file.location) == source)
     }
 
-    /// The project's options for a source, then the target's.
+    /// The project's options for a source, then the target's and the source's own.
     fn option_words(&self, cc: &Cc, source: &str) -> Vec<String> {
         let baseline = &self.chosen.project.baseline;
         let none = List::new();
@@ -142,7 +142,9 @@ impl<'a> Comparison<'a> {
         };
         let (common, specific) =
             (self.project_words("copt", &baseline.copts), self.project_words(name, for_all));
-        [common, specific, self.words(&cc.copts), self.words(own)].concat()
+        let is_it = |file: &unbazel_ir::File| self.names.path(&file.location) == source;
+        let last = cc.per_file_copts.filter_map(|(file, word)| is_it(file).then(|| word.clone()));
+        [common, specific, self.words(&cc.copts), self.words(own), self.words(&last)].concat()
     }
 
     pub(super) fn words(&self, list: &List<Word>) -> Vec<String> {
