@@ -240,8 +240,7 @@ fn atom_cfg(atom: &Atom) -> Option<String> {
         (Setting::Os, "none" | "qnx") => None,
         (Setting::Os, os) => Some(format!("target_os = {os:?}")),
         (Setting::Cpu, "x86_32") => Some("target_arch = \"x86\"".to_owned()),
-        (Setting::Cpu, "aarch32") => Some("target_arch = \"arm\"".to_owned()),
-        (Setting::Cpu, "ppc" | "ppc64le") => None,
+        (Setting::Cpu, "armv7" | "aarch32" | "ppc" | "ppc64le") => None,
         (Setting::Cpu, cpu) => Some(format!("target_arch = {cpu:?}")),
         _ => None,
     }

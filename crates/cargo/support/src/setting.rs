@@ -84,9 +84,12 @@ pub fn os() -> String {
 
 /// The processor being built for, by its name in `@platforms//cpu`.
 pub fn cpu() -> String {
+    let target = cargo_variable("TARGET");
     let is_little_endian = cargo_variable("CARGO_CFG_TARGET_ENDIAN") == "little";
     match cargo_variable("CARGO_CFG_TARGET_ARCH").as_str() {
         "x86" => "x86_32",
+        // Bazel takes any 32-bit ARM host for `arm`. A target that is named says more.
+        "arm" if target.starts_with("armv7") && target != cargo_variable("HOST") => "armv7",
         "arm" => "aarch32",
         "powerpc64" if is_little_endian => "ppc64le",
         "powerpc" | "powerpc64" => "ppc",
