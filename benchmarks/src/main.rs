@@ -28,10 +28,6 @@ pub struct Options {
     /// The parts to run [default: all]
     parts: Vec<Part>,
 
-    /// The program that writes the workload, as `PROGRAM PACKAGES FOLDER`
-    #[arg(long, value_name = "PROGRAM")]
-    make_monorepo: PathBuf,
-
     /// Without it, the ratios to Bazel are left out
     #[arg(long, value_name = "PROGRAM")]
     bazel: Option<PathBuf>,

@@ -10,9 +10,11 @@ use crate::Options;
 use crate::measure::{Cost, median, middle, run, show_ratio};
 use crate::tree::Tree;
 
-fn make(options: &Options, packages: usize) -> Result<Tree> {
-    let program = &options.make_monorepo;
-    Tree::new(|root| run(Command::new(program).arg(packages.to_string()).arg(root)).map(drop))
+fn make(packages: usize) -> Result<Tree> {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("make_monorepo.py");
+    Tree::new(|root| {
+        run(Command::new("python3").arg(&script).arg(packages.to_string()).arg(root)).map(drop)
+    })
 }
 
 pub fn convert_and_sync(options: &Options) -> Result<()> {
@@ -25,7 +27,7 @@ pub fn convert_and_sync(options: &Options) -> Result<()> {
 /// Returns the cost of a cold conversion to CMake.
 fn at_size(options: &Options, packages: usize) -> Result<Cost> {
     println!("{packages} packages");
-    let tree = make(options, packages)?;
+    let tree = make(packages)?;
     let bazel = options.bazel.as_ref().map(|bazel| query(bazel, &tree)).transpose()?;
     let unbazel = |arguments: &[&str]| run(&mut options.unbazel(&tree, arguments)?);
 
@@ -113,7 +115,7 @@ fn query(bazel: &Path, tree: &Tree) -> Result<(Cost, Cost)> {
 
 pub fn configure(options: &Options) -> Result<()> {
     println!("CMake with Ninja, {} packages", options.packages);
-    let (tree, plain) = (make(options, options.packages)?, tempfile::tempdir()?);
+    let (tree, plain) = (make(options.packages)?, tempfile::tempdir()?);
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("plain_cmake.py");
     run(Command::new("python3").arg(script).arg(tree.root()).arg(plain.path().join("source")))?;
     run(&mut options.unbazel(&tree, &["convert", "--to", "cmake", "--offline"])?)?;

@@ -4,7 +4,6 @@ mod report;
 mod terminal;
 
 use std::fs;
-use std::io::Write;
 
 use self::terminal::Session;
 use crate::support::Fixture;
@@ -13,12 +12,6 @@ use crate::sync::converted;
 const CHECK: &[&str] = &["snapshot", "--check"];
 const APP: &str = "unbazel-snapshots/cmake/app/package.snap";
 const BASE: &str = "unbazel-snapshots/cmake/base/package.snap";
-
-/// Says so where the test runner does not hide it.
-pub fn skip(test: &str, reason: &str) {
-    let notice = format!("notice: {test} is skipped: {reason}\n");
-    std::io::stderr().write_all(notice.as_bytes()).unwrap();
-}
 
 /// Snapshots, and then a change to each of two packages.
 fn changed() -> Fixture {

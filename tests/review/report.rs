@@ -18,14 +18,10 @@ const HELPERS: &str = r#"
     });
 "#;
 
-/// Writes the report and runs `script` in it. `None` if there is no browser.
-fn browse(fixture: &Fixture, arguments: &[&str], script: &str) -> Option<Value> {
+/// Writes the report and runs `script` in it.
+fn browse(fixture: &Fixture, arguments: &[&str], script: &str) -> Value {
     fixture.unbazel(&[&["report", "--out", "../report.html"], arguments].concat()).success();
     let browser = std::env::var("CHROMIUM").unwrap_or_else(|_| "chromium".to_owned());
-    if Command::new(&browser).arg("--version").output().is_err() {
-        super::skip("a browser test", "there is no chromium on PATH or in CHROMIUM");
-        return None;
-    }
     let driver = format!(
         "<script>{HELPERS}(async () => {{ {script} }})().catch(String).then((answer) => \
          document.documentElement.replaceChildren(`ANSWER${{JSON.stringify(answer)}}ANSWER`));</script>"
@@ -53,15 +49,12 @@ fn browse(fixture: &Fixture, arguments: &[&str], script: &str) -> Option<Value> 
         .success()
         .stdout;
     let answer = page.split("ANSWER").nth(1).unwrap_or_else(|| panic!("no answer in {page}"));
-    Some(
-        serde_json::from_str(
-            &answer.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"),
-        )
-        .unwrap(),
-    )
+    serde_json::from_str(&answer.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))
+        .unwrap()
 }
 
 #[test]
+#[ignore = "needs chromium"]
 fn progress_gaps_search_and_the_graph() {
     let fixture = Fixture::new(WORKSPACE);
     fixture.write(
@@ -87,7 +80,7 @@ fn progress_gaps_search_and_the_graph() {
         seen.requests = performance.getEntriesByType("resource").length;
         return seen;
     "##;
-    let Some(seen) = browse(&fixture, &["--to=cmake", "--to=cargo"], script) else { return };
+    let seen = browse(&fixture, &["--to=cmake", "--to=cargo"], script);
     assert_eq!(
         seen,
         json!({
@@ -106,6 +99,7 @@ fn progress_gaps_search_and_the_graph() {
 }
 
 #[test]
+#[ignore = "needs chromium"]
 fn text_from_build_files_stays_text() {
     let call =
         "filegroup(name = 'a<b>c', tags = ['</script><!--<script>', '<b>bold</b> /* data */'])";
@@ -114,11 +108,12 @@ fn text_from_build_files_stays_text() {
         await follow(all("#rows a")[0]);
         return [texts("h2")[0], texts("#bazel pre")[0], all("b").length];
     "##;
-    let Some(seen) = browse(&fixture, &[], script) else { return };
+    let seen = browse(&fixture, &[], script);
     assert_eq!(seen, json!(["//:a<b>c", call, 0]));
 }
 
 #[test]
+#[ignore = "needs chromium"]
 fn ten_thousand_targets_make_a_small_document() {
     let build = "cc_library(name = 'hub')\n[cc_library(name = 't%d' % i, deps = [':hub']) for i in range(9999)]\n";
     let fixture = Fixture::new(&format!("-- MODULE.bazel --\n-- BUILD --\n{build}"));
@@ -128,7 +123,7 @@ fn ten_thousand_targets_make_a_small_document() {
         $("list").dispatchEvent(new Event("scroll"));
         return [texts("#count")[0], texts("#graph > text")[0], texts("#rows a").at(-1), all("*").length < 300];
     "##;
-    let Some(seen) = browse(&fixture, &[], script) else { return };
+    let seen = browse(&fixture, &[], script);
     assert_eq!(seen, json!(["10,000 targets", "and 9987 more", "//:t9998", true]));
 }
 

@@ -81,6 +81,7 @@ fn a_run_that_dies_in_the_middle_of_a_write_is_finished_by_the_next() {
 }
 
 #[test]
+#[ignore = "needs the right to mount in a user namespace"]
 fn a_full_disk_changes_nothing() {
     // On a small file system of its own, the disk gets a little emptier before each try.
     const SCRIPT: &str = r#"
@@ -102,12 +103,6 @@ fn a_full_disk_changes_nothing() {
         command.current_dir(fixture.scratch()).args(["-rm", "sh", "-c", script, UNBAZEL]);
         command
     };
-    if !unshare("mount -t tmpfs none disk").output().is_ok_and(|output| output.status.success()) {
-        return crate::review::skip(
-            "the full-disk test",
-            "`unshare -rm` cannot mount a tmpfs here",
-        );
-    }
     let tries: usize = fixture.run(&mut unshare(SCRIPT)).success().stdout.trim().parse().unwrap();
     assert!(tries > 3, "the disk was full only {tries} times");
     assert!(fixture.tree() == new);
