@@ -43,6 +43,16 @@ fn an_endless_loop_ends_the_run_however_many_packages_have_it() {
 }
 
 #[test]
+fn an_endless_loop_in_a_repository_rule_is_named() {
+    let fixture = calling("native.alias(name = 'a', actual = '@r//:a')");
+    let rule = "def _impl(ctx):\n    for a in range(2000000000):\n        for b in range(2000000000):\n            pass\n\
+                r = repository_rule(_impl)\n";
+    fixture.write("r.bzl", rule);
+    fixture.write("MODULE.bazel", "use_repo_rule('//:r.bzl', 'r')(name = 'r')\n");
+    assert_stops(&fixture, &[], &["@r", "which is the limit"]);
+}
+
+#[test]
 fn the_limit_on_the_heap_names_what_passed_it() {
     let flood = "x = 'x' * 60000\nall = []\nfor i in range(100000):\n    all.append(x + str(i))";
     assert_stops(&calling(flood), &[], &["app/BUILD needs more than"]);

@@ -85,6 +85,36 @@ fn a_fork_of_an_indirect_dependency_is_used() {
 }
 
 #[test]
+fn the_password_of_a_fork_reaches_no_file() {
+    let fixture = patched(r#"{ git = "https://me:SECRET@forks.invalid/itoa", rev = "0123abc" }"#);
+    strictly(&fixture, "cargo").success();
+    fixture.unbazel(&["report", "--out", "report.html"]).success();
+    let telling = fixture.tree().into_iter().filter(|(_, text)| text.contains("SECRET"));
+    assert_eq!(Vec::from_iter(telling.map(|(path, _)| path)), ["Cargo.toml"]);
+}
+
+#[test]
+fn an_annotation_that_changes_an_indirect_dependency_is_a_gap() {
+    for change in ["patches = ['//:fix.patch']", "rustc_env = {'A': '1'}", "crate_features = ['x']"]
+    {
+        let fixture = patched(r#"{ git = "https://forks.invalid/itoa", rev = "0123abc" }"#);
+        let annotation = format!("crate.annotation(crate = 'ryu', {change})\nuse_repo(");
+        fixture.edit("MODULE.bazel", "use_repo(", &annotation);
+        strictly(&fixture, "cargo").exits(3).says("ryu, which an annotation changes");
+    }
+}
+
+#[test]
+fn a_patch_in_cargos_configuration_is_used() {
+    let fixture = patched(r#"{ git = "https://forks.invalid/itoa", rev = "0123abc" }"#);
+    fixture
+        .write("config.toml", "[patch.crates-io]\nryu = { git = 'https://forks.invalid/ryu' }\n");
+    fixture.edit("MODULE.bazel", "manifests =", "cargo_config = '//:config.toml', manifests =");
+    strictly(&fixture, "cargo").success();
+    assert!(fixture.read("unbazel-out/cargo/Cargo.toml").contains("forks.invalid/ryu"));
+}
+
+#[test]
 fn a_patch_from_a_folder_is_a_gap() {
     strictly(&patched(r#"{ path = "forks/itoa" }"#), "cargo")
         .exits(3)

@@ -195,6 +195,10 @@ fn the_installed_library_in_place_of_a_changed_one_is_a_gap_of_the_project() {
         workspace(&format!("fetch({release}, changes = ['//:fix.patch'])")),
         workspace("http_archive(name = 'zlib', url = 'https://github.com/acme/zlib/1.zip')"),
         workspace("http_archive(name = 'zlib', url = '<<url sky>>', patch_cmds = ['true'])"),
+        workspace(
+            "load('@bazel_tools//tools/build_defs/repo:git.bzl', 'git_repository')\n\
+             git_repository(name = 'zlib', remote = 'https://git.invalid/forks/zlib', branch = 'ours')",
+        ),
         workspace("local_repository(name = 'zlib', path = '/absent/zlib')"),
     ] {
         assert_is_project_gap(&with_zlib(fixture), "zlib", "ZLIB::ZLIB");
@@ -219,6 +223,10 @@ fn a_recorded_archive_that_is_out_of_reach_stops_a_run_that_keeps_going() {
          -- @z/BUILD --\ncc_library(name = 'zlib', defines = ['PINNED'])\n"
     ));
     fixture.unbazel(&[STRICT, &["--keep-going"]].concat()).success();
+    // A run that does not need the archive leaves it on record.
+    fixture.edit("BUILD", "['@zlib']", "[]");
+    fixture.unbazel(&["sync"]).success();
+    fixture.edit("BUILD", "[]", "['@zlib']");
     fs::remove_dir_all(fixture.scratch().join("archives")).unwrap();
     fs::remove_dir_all(fixture.path(".unbazel/cache")).unwrap();
     let before = fixture.tree();

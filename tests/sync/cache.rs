@@ -291,3 +291,17 @@ fn a_local_repository_that_appears_is_noticed() {
         fs::rename(fixture.path("../v2"), fixture.path("../later")).unwrap();
     });
 }
+
+#[test]
+fn a_link_that_a_rule_resolves_is_looked_at_again() {
+    let fixture = Fixture::new(
+        "-- z/1 --\n-- z/2 --\n-- z/link -> 1 --\n-- r.bzl --\ndef _impl(ctx):\n    \
+         version = ctx.workspace_root.get_child('z/link').realpath.basename\n    \
+         ctx.file('BUILD', 'cc_library(name = \"dep\", defines = [\"V=%s\"])' % version)\n\
+         r = repository_rule(_impl)\n",
+    );
+    assert_drifts("use_repo_rule('//:r.bzl', 'r')(name = 'dep')\n", fixture, |fixture| {
+        fs::remove_file(fixture.path("z/link")).unwrap();
+        std::os::unix::fs::symlink("2", fixture.path("z/link")).unwrap();
+    });
+}

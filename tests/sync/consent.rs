@@ -63,6 +63,13 @@ fn the_command_line_or_the_environment_consents_to_one_run() {
 }
 
 #[test]
+fn none_takes_back_any_other_consent() {
+    let fixture = probing();
+    fixture.unbazel(&["sync", "--allow=probe,none"]).exits(2).says("needs-consent");
+    assert!(!fixture.scratch().join("ran").exists());
+}
+
+#[test]
 fn the_hooks_pass_over_consent_in_the_environment() {
     let hooks = fs::read_to_string(repository().join(".pre-commit-hooks.yaml")).unwrap();
     let entries =
@@ -121,6 +128,7 @@ fn an_output_of_the_first_release_is_known_by_its_sources() {
             "CMakeLists.txt",
             format!("# {HEADER}\nunbazel_project(DEMO WORKSPACE ../ws NAME _main)\n"),
         ),
+        ("CMakeLists.txt", "unbazel_project(EJECTED WORKSPACE ../ws NAME _main)\n".to_owned()),
         ("unbazel-crates/project/lib.rs", format!("// {HEADER}\n    sources: \"../ws\",\n")),
         ("unbazel-crates/targets/a/Cargo.toml", format!("# {HEADER}\n{manifest}")),
     ] {

@@ -155,3 +155,21 @@ fn keys_and_their_paths_follow_the_output() {
     assert!(text.contains("\"../../../../mine\"") && text.contains("\"../a-second\""), "{text}");
     fixture.cargo(&["check", "--offline", "--manifest-path", "out/Cargo.toml"]).success();
 }
+
+#[test]
+fn a_change_that_would_break_a_persons_manifest_is_refused() {
+    for (ejected, wanted) in [("//b", "the package a in ../a"), ("//a", "the member")] {
+        let fixture = converted("a", &[library("a", "lib")]);
+        declare(
+            &fixture,
+            "b",
+            &["rust_library(name = 'b', srcs = ['lib.rs'], deps = ['//a'])\n".to_owned()],
+        );
+        fixture.unbazel(&["sync"]).success();
+        fixture.unbazel(&["eject", ejected]).success();
+        declare(&fixture, "a", &[library("helper", "other"), library("a", "lib")]);
+        let before = fixture.tree();
+        fixture.unbazel(&["sync"]).exits(2).says(wanted);
+        assert_eq!(fixture.tree(), before);
+    }
+}

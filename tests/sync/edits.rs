@@ -129,3 +129,16 @@ fn no_command_takes_a_damaged_manifest_for_an_empty_one() {
         fixture.unbazel(command).exits(2).says(".unbazel/manifest.toml is damaged");
     }
 }
+
+#[test]
+fn a_vendored_conversion_is_foreign_although_the_manifest_is_lost() {
+    let vendored = Fixture::new("-- MODULE.bazel --\n-- BUILD --\ncc_library(name = 'v')\n");
+    vendored.unbazel(&["convert", "--to", "cmake"]).success();
+    let fixture = converted();
+    for name in ["BUILD", "CMakeLists.txt"] {
+        fixture.write(&format!("vendored/{name}"), &vendored.read(name));
+    }
+    std::fs::remove_dir_all(fixture.path(".unbazel")).unwrap();
+    fixture.unbazel(&["sync"]).exits(2).says("vendored/CMakeLists.txt");
+    assert_eq!(fixture.read("vendored/CMakeLists.txt"), vendored.read("CMakeLists.txt"));
+}

@@ -81,3 +81,16 @@ fn a_change_to_a_shared_list_cannot_be_handed_over() {
     stop_sharing(&fixture);
     fixture.unbazel(&["sync", "--force"]).exits(2).says(&format!("{TOOLCHAIN} changes {list}"));
 }
+
+#[test]
+fn a_list_whose_last_definition_is_gone_is_an_error() {
+    let fixture = sharing();
+    let list = shared_list(&fixture);
+    fixture.unbazel(&["eject", "//net"]).success();
+    // A merge brings the other branch's options and output, and keeps the ejected file.
+    let ejected = fixture.read("net/CMakeLists.txt");
+    fixture.edit("opts.bzl", "LEVEL=1", "LEVEL=2");
+    fixture.unbazel(&["sync"]).success();
+    fixture.write("net/CMakeLists.txt", &ejected);
+    fixture.unbazel(&["sync", "--check"]).exits(2).says("net/CMakeLists.txt").says(&list);
+}

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use camino::Utf8Path;
 use unbazel_fetch::without_secrets;
-use unbazel_ir::{Diagnostic, Gap, Project, Status};
+use unbazel_ir::{Diagnostic, Gap, Kind, Project, Status};
 
 use crate::Problem;
 
@@ -125,6 +125,15 @@ impl Redaction {
             }
         };
         project.gaps.iter_mut().for_each(redact);
+        for target in project.packages.iter_mut().flat_map(|package| &mut package.targets) {
+            target.left_out.iter_mut().for_each(|gap| redact(&mut gap.value));
+            if let Kind::External(external) = &mut target.kind
+                && let Some(cargo) = &mut external.cargo
+            {
+                let forks = cargo.patches.iter_mut().map(|(_, source)| source);
+                cargo.git.iter_mut().chain(forks).for_each(|source| self.secrets(&mut source.url));
+            }
+        }
         for outcome in &mut project.outcomes {
             match &mut outcome.status {
                 Status::Converted { except } if except.is_empty() => {}

@@ -174,7 +174,11 @@ impl Workspace {
 
     /// How each repository's downloads went, for [`Options::repository_ways`] of a later run.
     pub fn repository_ways(&self) -> std::collections::BTreeMap<String, String> {
-        self.repositories.ways()
+        // A download stays on record while its repository is declared, whether or not a run needs it.
+        let mut ways = self.options.repository_ways.clone();
+        ways.retain(|name, way| self.repositories.is_kept_download(name, way));
+        ways.extend(self.repositories.ways());
+        ways
     }
 
     pub fn inputs(&self) -> Inputs {

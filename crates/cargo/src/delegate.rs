@@ -201,6 +201,7 @@ impl<'a> Caller<'a> {
             message: Some(format!("Building {} with Cargo", target.id)),
             command: Command::Shell { script },
             environment: unbazel_ir::Environment::Callers,
+            more_env: Vec::new(),
         };
         target.actions.push(Condition::ALWAYS, action);
         target.files = List::always([output.clone()]);

@@ -163,7 +163,7 @@ impl<'a> Reach<'a> {
 }
 
 fn is_always_built(target: &Target) -> bool {
-    target.by_default && target.skipped.is_never()
+    target.by_default && (target.skipped.is_never() || target.test.is_some())
 }
 
 /// What only the CMake back end can build, and where the target asks for it.

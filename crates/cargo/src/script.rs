@@ -125,11 +125,12 @@ fn action<'a>(plan: &Plan<'a>, action: &'a Action) -> TokenStream {
         .list("inputs", &action.inputs, path)
         .texts("tools", &labels(plan, &action.tools))
         .value_if(
-            action.command.runs_a_program() && !action.environment.has_action_env(),
+            action.command.runs_a_program()
+                && action.environment == unbazel_ir::Environment::Minimal,
             "minimal_env",
             true,
         )
-        .all("inherited_env", action.environment.inherited());
+        .all("more_env", &action.more_env);
     let command = match &action.command {
         Command::Shell { script } => {
             let pieces = slice(&plan.conditions, script, String::clone);

@@ -31,7 +31,15 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
         );
     }
 
-    let mut body = script::actions(plan, target);
+    let mut body = TokenStream::new();
+    if let Some(test) =
+        test.filter(|_| !target.skipped.is_never() && !plan.depended_on.contains(&target.id))
+    {
+        let run = script::test(plan, target, test);
+        let skip = quote!(let test = #run; if !target.is_to_run(&test) { return target.finish(); });
+        body.extend(plan.conditions.guard(&target.skipped, skip));
+    }
+    body.extend(script::actions(plan, target));
     body.extend(script::kind(plan, target));
     body.extend(rust::artifact(plan, target));
     body.extend(script::runfiles(plan, target));

@@ -26,7 +26,7 @@ pub fn give(consents: Vec<Consent>) {
 
 impl Consent {
     pub fn is_given(self) -> bool {
-        GIVEN.get().is_some_and(|given| given.contains(&self))
+        GIVEN.get().is_some_and(|given| given.contains(&self) && !given.contains(&Self::None))
     }
 }
 

@@ -37,10 +37,35 @@ pub fn hand_over(plan: &mut Plan, output: &Output) -> Result<(), Diagnostic> {
         (!names.is_empty()).then_some(Definition { text, names })
     };
     let gone: Vec<Definition> = paragraphs(&old).into_iter().filter_map(definition).collect();
-    if gone.is_empty() {
+    if gone.is_empty() && !plan.has_ejected() {
         return Ok(());
     }
-    plan.amend(output, |path, shown, kind, text| insertion(&gone, path, shown, kind, text))
+    plan.amend(output, |path, shown, kind, text| {
+        // After a merge, the last definition may be on another branch.
+        let own = assigned(text);
+        let is_defined = |name: &str| {
+            kept.contains(name)
+                || own.contains(name)
+                || gone.iter().any(|it| it.names.contains(name))
+        };
+        if let Some(name) =
+            words(text).into_iter().find(|name| is_shared_list(name) && !is_defined(name))
+        {
+            let message =
+                format!("your text in {shown} uses {name}, which nothing defines any more");
+            let help = format!("set it there, or use a list that {} has now", SHARED[2]);
+            return Err(Diagnostic::error("edited-output", message).with_help(help));
+        }
+        insertion(&gone, path, shown, kind, text)
+    })
+}
+
+/// Whether a variable is named as a generated list of options is: for its digest, or its first user.
+fn is_shared_list(name: &str) -> bool {
+    let is_digest = |end: &str| end.len() == 6 && end.chars().all(|c| c.is_ascii_hexdigit());
+    let mut ends =
+        ["_COPTS_", "_LINKOPTS_"].into_iter().filter_map(|it| Some(name.split_once(it)?.1));
+    ends.any(|end| end.starts_with("LIKE_") || end.rsplit('_').next().is_some_and(is_digest))
 }
 
 fn insertion(

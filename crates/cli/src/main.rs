@@ -15,6 +15,7 @@ mod pipeline;
 mod place;
 mod progress;
 mod query;
+mod references;
 mod render;
 mod report;
 mod review;

@@ -173,6 +173,9 @@ pub fn plan_with(
     for output in outputs.iter().filter(|output| output.back_end == BackEnd::Cmake.name()) {
         handover::hand_over(&mut plan, output)?;
     }
+    for output in outputs.iter().filter(|output| output.back_end == BackEnd::Cargo.name()) {
+        crate::references::check(root, &plan, output)?;
+    }
     Ok(plan)
 }
 

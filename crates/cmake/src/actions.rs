@@ -120,8 +120,8 @@ fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
         .section("TOOLS", body.list("tools", &tools))
         .pairs("COMPILED_TOOLS", body.list("compiled_tools", &compiled))
         .section("COMMENT", action.message.as_deref().and_then(comment))
-        .flag("MINIMAL_ENV", runs && !action.environment.has_action_env())
-        .section("ENV", action.environment.inherited().iter().copied())
+        .flag("MINIMAL_ENV", runs && action.environment == Environment::Minimal)
+        .section("ENV", action.more_env.iter().map(|entry| item(entry)))
         .flag("CALLERS_ENV", action.environment == Environment::Callers);
     let command = match &action.command {
         unbazel_ir::Command::Shell { script } => command.section("SHELL", [shell(script, body)]),

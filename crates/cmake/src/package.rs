@@ -130,7 +130,9 @@ fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
     if has_commands && !target.skipped.is_never() {
         body.then_under(
             &target.skipped,
-            Command::new("unbazel_skip").arg(cx.names.target(&target.id)),
+            Command::new("unbazel_skip")
+                .arg(cx.names.target(&target.id))
+                .flag("UNLESS_TESTED", target.test.is_some()),
         );
     }
     let commands = body.finish();

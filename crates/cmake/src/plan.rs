@@ -273,8 +273,10 @@ impl<'a> Plan<'a> {
             let is_defined = is_ours && (is_asked_for(target) || is_named(&target.id));
             [
                 is_defined.then(|| own.clone()),
-                (is_ours && target.by_default)
-                    .then(|| memo.and(own, &plain).and(&!&target.skipped)),
+                (is_ours && target.by_default).then(|| match target.test {
+                    Some(_) => memo.and(own, &plain),
+                    None => memo.and(own, &plain).and(&!&target.skipped),
+                }),
             ]
         };
         let mut needs: Vec<[Needs; 2]> = vec![Default::default(); edges.len()];

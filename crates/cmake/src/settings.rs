@@ -210,7 +210,8 @@ pub fn options(cx: &Context, can_install: bool) -> Vec<Node> {
     let texts = |texts: &List<String>| texts.map(|text| Arg::from(spell_item(text)));
     let tests = [&baseline.test_args, &baseline.test_env].map(texts);
     let mut actions = cx.plan.targets.iter().flat_map(|target| target.actions.values());
-    let runs_commands = cx.plan.has_testing || actions.any(|it| it.environment.has_action_env());
+    let runs_commands = cx.plan.has_testing
+        || actions.any(|it| it.environment == unbazel_ir::Environment::DefaultShell);
     let action_env = (runs_commands, (ACTION_ENV, texts(&baseline.action_env)));
     let has_cc = cx.plan.targets.iter().any(|target| target.kind.cc().is_some());
     let has_host = cx.plan.has_host_tools();

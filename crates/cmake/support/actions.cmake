@@ -2,13 +2,13 @@
 
 # unbazel_action(<target> OUTPUTS <file>... [DIRECTORIES <folder>...] [INPUTS <file>...]
 #                [DEPENDS <target>...] [TOOLS <target>...] [COMPILED_TOOLS <target> <file>...]
-#                [COMMENT <text>] [MINIMAL_ENV | CALLERS_ENV] [ENV <NAME>...] <command>)
+#                [COMMENT <text>] [MINIMAL_ENV | CALLERS_ENV] [ENV <NAME[=VALUE]>...] <command>)
 #
 # Adds a command to a custom target. Files are paths in the execution root. DIRECTORIES are outputs
 # too. DEPENDS names the targets that make inputs; TOOLS, programs that run with their runfiles.
 # COMPILED_TOOLS are inputs and tools that come from the host build, if there is one.
 # A command gets the variables of --action_env and few others. With MINIMAL_ENV it gets only those
-# few, and with CALLERS_ENV all that the build has. ENV names more to take from there.
+# few, and with CALLERS_ENV all that the build has. In ENV, a NAME alone takes the build's value.
 # The <command> comes last, and is one of:
 #   SHELL <script>                              A Bash script.
 #   RUN <item>... [ENV <NAME=VALUE>...]         A program and its arguments.

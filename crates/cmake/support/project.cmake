@@ -169,10 +169,15 @@ function(unbazel_missing library message)
   add_dependencies(${library} ${library}+missing)
 endfunction()
 
-# unbazel_skip(<target>)
+# unbazel_skip(<target> [UNLESS_TESTED])
 #
-# Keeps a target, and the targets that help to make it, out of a plain build.
+# Keeps a target, and the targets that help to make it, out of a plain build. With UNLESS_TESTED it
+# does so only if the filters have kept its test from running.
 function(unbazel_skip target)
+  get_property(is_filtered GLOBAL PROPERTY ${target}+filtered)
+  if("UNLESS_TESTED" IN_LIST ARGN AND NOT is_filtered)
+    return()
+  endif()
   foreach(name ${target} ${target}+inputs ${target}+outputs)
     if(TARGET ${name})
       set_property(TARGET ${name} PROPERTY EXCLUDE_FROM_ALL TRUE)

@@ -42,7 +42,12 @@ pub fn local_path(url: &str) -> Option<Utf8PathBuf> {
 /// Splits what follows `://` into the login, if there is one, and the rest.
 fn split_login(rest: &str) -> (Option<&str>, &str) {
     let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
-    match authority.rfind('@') {
+    // What follows a colon and is no port begins a password, even one with a bare slash in it.
+    let is_cut = !authority.contains(['@', ']'])
+        && authority
+            .split_once(':')
+            .is_some_and(|(_, port)| !port.bytes().all(|b| b.is_ascii_digit()));
+    match if is_cut { rest.find('@') } else { authority.rfind('@') } {
         Some(at) => (Some(&rest[..at]), &rest[at + 1..]),
         None => (None, rest),
     }
@@ -107,6 +112,8 @@ mod tests {
         for (given, public) in [
             ("https://ci:p%40ss@host:8/a@1/b.zip", "https://host:8/a@1/b.zip"),
             ("https://ci:p@ss@host", "https://host"),
+            ("https://ci:p/ss@host/a", "https://host/a"),
+            ("https://host:8/a@1", "https://host:8/a@1"),
             ("https://token@host/a.git", "https://host/a.git"),
             ("ssh://git:word@host/a.git", "ssh://git@host/a.git"),
             ("git@host:a.git", "git@host:a.git"),

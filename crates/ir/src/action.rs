@@ -15,6 +15,8 @@ pub struct Action {
     pub message: Option<String>,
     pub command: Command,
     pub environment: Environment,
+    /// Further variables, as entries like those of [`Baseline::action_env`](crate::Baseline).
+    pub more_env: Vec<String>,
 }
 
 impl Action {
@@ -27,6 +29,7 @@ impl Action {
             message: None,
             command,
             environment: Environment::Minimal,
+            more_env: Vec::new(),
         }
     }
 }
@@ -38,25 +41,9 @@ pub enum Environment {
     Minimal,
     /// Those and the variables of `--action_env`, as a genrule has them.
     DefaultShell,
-    /// Those and the caller's `CC`, `CFLAGS` and their kin, for a command that compiles C itself.
-    Compiling,
+
     /// All the caller's. This is for another build tool, which the builder sets up through them.
     Callers,
-}
-
-impl Environment {
-    /// The variables by which a builder chooses a C compiler and its options.
-    const COMPILER_VARIABLES: [&str; 8] =
-        ["AR", "CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "LDFLAGS", "RANLIB"];
-
-    /// The variables that it takes from the caller by name.
-    pub fn inherited(self) -> &'static [&'static str] {
-        if self == Self::Compiling { &Self::COMPILER_VARIABLES } else { &[] }
-    }
-
-    pub fn has_action_env(self) -> bool {
-        self != Self::Minimal
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

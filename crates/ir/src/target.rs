@@ -56,7 +56,8 @@ pub struct Target {
     /// Whether a plain build makes it (and runs it, if it is a test). Otherwise it is `manual`, or is
     /// here only because something needs it.
     pub by_default: bool,
-    /// Where `--build_tag_filters` keeps it out of a plain build all the same.
+    /// Where `--build_tag_filters` keeps it out of a plain build all the same. For a test, that holds only
+    /// if the filters of tests keep it from running too.
     pub skipped: Condition,
     /// The gaps that the build must name where they keep it out. `when` holds under none of them.
     pub left_out: List<Arc<Gap>>,

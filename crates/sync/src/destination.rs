@@ -11,7 +11,6 @@ use unbazel_ir::{Diagnostic, OutputFile, Ownership, RelPath};
 
 use crate::crates::Crate;
 use crate::disk::{self, failure, read_below};
-use crate::marks;
 
 /// The note in an output folder that lies outside its workspace.
 pub const OWNER_NOTE: &str = ".unbazel-workspace";
@@ -164,7 +163,8 @@ fn real(path: &Utf8Path) -> io::Result<Utf8PathBuf> {
 /// wrote no note, so this is how its output is known until the next run adds one.
 fn builds_workspace(folder: &Utf8Path, workspace: &Utf8Path) -> io::Result<bool> {
     let generated = |path: &str| -> io::Result<String> {
-        let found = read_below(folder, path)?.filter(|found| marks::Parts::of(found).is_some());
+        // The file of an ejected package has no marks.
+        let found = read_below(folder, path)?;
         Ok(String::from_utf8_lossy(&found.unwrap_or_default()).into_owned())
     };
     let words = |text: String| text.split_whitespace().collect::<Vec<_>>().join(" ");

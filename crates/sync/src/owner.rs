@@ -121,7 +121,19 @@ impl<'a> Unlisted<'a> {
             return Ok(None);
         }
         if self.is_manifest_lost {
-            return Ok(has_marks.then_some(now));
+            // Another project's file says that it translates another package.
+            let origin = |text: &[u8]| {
+                let mut lines = text.split(|byte| *byte == b'\n');
+                lines
+                    .find(|line| line.starts_with(b"# Translated from "))
+                    .map(|it| it.trim_ascii().to_vec())
+            };
+            let package = |text: &[u8]| {
+                origin(text).map(|line| line.split(|it| *it == b':').next().map(<[u8]>::to_vec))
+            };
+            let is_same_package =
+                package(&file.contents).is_none_or(|ours| package(found) == Some(ours));
+            return Ok((has_marks && is_same_package).then_some(now));
         }
         let evidence =
             self.evidence.get_or_init(|| self.gather()).as_ref().map_err(Clone::clone)?;

@@ -87,6 +87,11 @@ impl Plan {
         self.changes.dedup_by(|a, b| a.path == b.path);
     }
 
+    /// Whether people have taken over any package.
+    pub fn has_ejected(&self) -> bool {
+        !self.ejected.is_empty()
+    }
+
     pub fn changes(&self) -> &[Change] {
         &self.changes
     }

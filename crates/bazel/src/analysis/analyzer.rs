@@ -307,7 +307,12 @@ impl<'w> Analyzer<'w> {
             return Err(self.cycle(start, is_conditional));
         }
         // A target that reads none of the pinned settings is shared with the default configuration.
+        // An allocator may need a tool, and trying that with the allocator would close a cycle.
+        let may_link = || rule.class.executable || rule.dependencies().next().is_some();
+        let is_apart =
+            variant.get(&unbazel_ir::Setting::option("custom_malloc")).is_some() && may_link();
         if !variant.is_default()
+            && !is_apart
             && !self.stack.keys().any(|active| active.label == id.label)
             && let Ok(shared) = self.analyze(package, rule, &Variant::default(), is_conditional)
             && !reads_pins(&shared, variant)

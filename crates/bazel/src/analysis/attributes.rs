@@ -159,7 +159,13 @@ impl Context<'_, '_> {
         }
         let rule = self.rule.clone();
         let takes_files = rule.class.attrs.get(name).is_none_or(|attr| attr.files.is_some());
-        let (variant, items) = (self.variant(), self.picked(&rule, name, Some)?);
+        let is_tool = rule
+            .class
+            .attrs
+            .get(name)
+            .is_some_and(|attr| matches!(attr.cfg, crate::loading::Cfg::Exec));
+        let variant = if is_tool { self.exec_variant() } else { self.variant() };
+        let items = self.picked(&rule, name, Some)?;
         let mut deps = List::new();
         deps.reserve(items.len());
         for Guarded { when, value } in items {

@@ -20,7 +20,7 @@ pub(super) fn baseline(analyzer: &Analyzer) -> Result<Baseline, Diagnostic> {
         }
         words
     };
-    let mut toolchain = cc::toolchain::common_options(settings);
+    let mut toolchain = cc::toolchain::located(analyzer, cc::toolchain::common_options(settings));
     for (options, own) in
         [(&mut toolchain.c, "BAZEL_CONLYOPTS"), (&mut toolchain.cxx, "BAZEL_CXXOPTS")]
     {
@@ -31,7 +31,12 @@ pub(super) fn baseline(analyzer: &Analyzer) -> Result<Baseline, Diagnostic> {
     let linkopts = |option| {
         let mut all = variable("BAZEL_LINKOPTS");
         all.extend(settings.baseline(option));
-        all.extend(variable("BAZEL_LINKLIBS"));
+        let libraries = variable("BAZEL_LINKLIBS");
+        // Bazel links with the C driver. The C++ one would add the shared runtime all the same.
+        let is_static =
+            libraries.filter_map(|it| it.ends_with("libstdc++.a").then_some(())).when_any();
+        all.extend(libraries);
+        all.push(is_static, "-static-libstdc++".to_owned());
         words(&all)
     };
 

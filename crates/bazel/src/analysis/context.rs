@@ -74,6 +74,7 @@ impl<'a, 'w> Context<'a, 'w> {
     /// Runs `analyze`, then settles where the target can be built.
     pub fn run(mut self, analyze: impl FnOnce(&mut Self) -> Analysis<()>) -> Analysis<Analyzed> {
         let result = analyze(&mut self);
+        self.settle_environments();
         for (place, when, program) in std::mem::take(&mut self.programs) {
             if let Some(hosted) = self.expander.reader.hosted(&self.out.target, &program.target) {
                 self.inherited[place] = (!when).or(&hosted).simplified();

@@ -1,4 +1,5 @@
-//! `--build_tag_filters`, which keeps targets out of a plain build. It has no effect on tests.
+//! `--build_tag_filters`, which keeps targets out of a plain build. A test that is to run is built
+//! whatever they say.
 
 use unbazel_ir::{Condition, Setting};
 
@@ -7,9 +8,6 @@ use crate::loading::Rule;
 
 /// Where the filters leave `rule` out.
 pub(super) fn left_out(reader: &Reader, rule: &Rule) -> Condition {
-    if rule.is_test() {
-        return Condition::never();
-    }
     let passes = |filters: &[String]| {
         let has = |tag: &str| rule.tags().any(|own| own == tag);
         let (unwanted, wanted): (Vec<_>, Vec<_>) =

@@ -9,6 +9,7 @@ mod closure;
 mod config;
 mod context;
 mod custom;
+mod exec;
 mod expand;
 mod filters;
 mod node;

@@ -60,8 +60,10 @@ pub(crate) fn analyze(
         Analyzer::new(workspace, settings.clone(), root.workspace_name.as_str().into());
     let toolchains = super::rules::cc::toolchain::resolve(&mut analyzer);
     let toolchains = settings.toolchains.get_or_init(|| toolchains);
+    let exec_pins = settings.exec_pins.get_or_init(|| super::exec::pins(&settings));
     let skipped = skip_filtered(workspace, &settings, &mut targets);
-    if workspace.preview().is_none() {
+    // A copy of a tool may need Starlark rules of other packages, which the waves cannot tell.
+    if workspace.preview().is_none() && exec_pins.is_empty() {
         super::waves::analyze(&mut analyzer, &packages, &targets);
     }
     let mut roots = Vec::with_capacity(targets.len());
@@ -202,14 +204,15 @@ pub(crate) fn analyze(
 }
 
 /// Applies `--build_tag_filters`. A target that it always leaves out is like a manual one. Returns
-/// where it leaves out each of the others.
+/// where it leaves out each of the others, and where a test is built only if it is to run.
 fn skip_filtered(
     workspace: &Workspace,
     settings: &Arc<Settings>,
     targets: &mut [(Label, bool)],
 ) -> FastMap<Label, Condition> {
     let mut skipped = FastMap::default();
-    if !filters::are_given(settings) {
+    let tests_only = workspace.switch("build_tests_only") == Some(true);
+    if !filters::are_given(settings) && !tests_only {
         return skipped;
     }
     let reader = Reader::new(settings.clone(), Variant::default());
@@ -218,8 +221,10 @@ fn skip_filtered(
         let Some(rule) = package.as_ref().and_then(|it| it.rules.get(&label.name)) else {
             continue;
         };
-        match filters::left_out(&reader, rule) {
-            when if when.is_always() => *by_default = false,
+        match filters::left_out(&reader, rule)
+            .or(&Condition::constant(tests_only && rule.is_test()))
+        {
+            when if when.is_always() && !rule.is_test() => *by_default = false,
             when if when.is_never() => {}
             when => drop(skipped.insert(label.clone(), when)),
         }

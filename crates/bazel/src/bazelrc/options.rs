@@ -64,6 +64,17 @@ impl BazelOption {
         TABLE.options.keys().copied()
     }
 
+    /// Its default in this major version of Bazel, or `*` if it can be repeated. `None` if it is unset.
+    pub fn default(&self, bazel_version: u32) -> Option<&'static str> {
+        let mut lines =
+            include_str!("defaults.txt").lines().filter_map(|line| line.split_once(' '));
+        let Some((_, values)) = lines.find(|(name, _)| *name == self.name) else {
+            return (!self.takes_value).then_some("false");
+        };
+        let (newer, older) = values.split_once(' ').unwrap_or((values, values));
+        Some(if bazel_version >= 8 { newer } else { older }.trim_matches('"'))
+    }
+
     /// The class of one use of the option. `None` is the value of a bare switch.
     pub fn class(&self, value: Option<&str>) -> Class {
         let text = match value.unwrap_or("true") {

@@ -84,6 +84,9 @@ impl Journal {
                 None => self.start_over(),
             };
         }
+        // Unpacking an archive may rightly take longer than a rule's own Starlark.
+        let subject = crate::activity::current().unwrap_or(std::sync::Arc::new("a repository"));
+        let _activity = crate::activity::Activity::lengthy(subject);
         match (work(&self.folder).map_err(mark_fault), &mut self.state) {
             (Ok(result), State::Writing(entries)) => {
                 entries.push((digest, serde_json::to_value(&result)?));

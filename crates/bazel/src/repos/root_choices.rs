@@ -9,9 +9,28 @@ use super::rule::LOCAL_RULES;
 use crate::loading::Data;
 
 impl super::Repositories {
-    /// The patterns of the toolchains that the root module and WORKSPACE register.
-    pub fn root_toolchains(&self) -> Vec<String> {
-        self.catalog.read().toolchains.clone()
+    /// The patterns of the toolchains that come before Bazel's default one, each with the repository
+    /// that registers it: the root, and those of its dependencies that are in folders.
+    pub fn toolchains_at_hand(&self) -> Vec<(Repo, String)> {
+        let (own, modules) = {
+            let catalog = self.catalog.read();
+            (catalog.toolchains.clone(), catalog.modules_in_order())
+        };
+        let mut all: Vec<_> = own.into_iter().map(|pattern| (Repo::MAIN, pattern)).collect();
+        let root = modules.first().and_then(|root| root.file.as_ref());
+        let direct =
+            root.iter().flat_map(|file| &file.dependencies).filter(|it| it.repo_name.is_some());
+        // rules_cc registers the default toolchain, and so does bazel_tools, after all of these.
+        let earlier = modules
+            .iter()
+            .skip(1)
+            .take(direct.count())
+            .take_while(|it| it.repo.name() != "rules_cc");
+        for module in earlier.filter(|module| self.is_on_disk(&module.repo)) {
+            let patterns = module.file.iter().flat_map(|file| &file.toolchains);
+            all.extend(patterns.map(|pattern| (module.repo.clone(), pattern.clone())));
+        }
+        all
     }
 
     /// Whether the files of a repository are in a folder, and so can be read without fetching.
@@ -22,6 +41,12 @@ impl super::Repositories {
             Some(Source::Call(call)) => call.file == LOCAL_RULES,
             _ => false,
         }
+    }
+
+    /// Whether a recorded `way` is a download of a repository that is still declared.
+    pub fn is_kept_download(&self, name: &str, way: &str) -> bool {
+        way == super::recipe::Reach::Downloaded.name()
+            && self.catalog.read().sources.keys().any(|repo| repo.name() == name)
     }
 
     /// The arguments of each tag of one class that the root module gives an extension.

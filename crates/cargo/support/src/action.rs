@@ -22,8 +22,8 @@ pub struct Action<'a> {
     pub tools: &'a [&'a str],
     /// Whether it goes without the variables of `--action_env`.
     pub minimal_env: bool,
-    /// The variables that it gets from whoever builds it.
-    pub inherited_env: &'a [&'a str],
+    /// Further variables: `NAME=VALUE`, or `NAME` for the value of whoever builds it.
+    pub more_env: &'a [&'a str],
 }
 
 #[derive(Debug)]
@@ -63,7 +63,7 @@ impl Target {
         if !action.minimal_env {
             environment.apply(self.option("--action_env", &(self.project.baseline)().action_env));
         }
-        environment.apply(action.inherited_env);
+        environment.apply(action.more_env);
         let variables = environment.resolved(user_variable);
         refresh(&folder.join("stamp"), &format!("{command:?} {variables:?}"), files, || {
             empty_folder(&root);

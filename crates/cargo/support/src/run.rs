@@ -88,9 +88,16 @@ impl Target {
         self.record.extend(list::TEST_ARGS, self.option("--test_arg", &baseline.test_args));
         self.record.add(list::TEST, "folder", &format!("{tree}/{workspace}"));
 
+        self.is_to_run(test)
+    }
+
+    /// Whether the filters of tests let it run.
+    pub fn is_to_run(&self, test: &Test) -> bool {
         let timeout = ["short", "moderate", "long", "eternal"][test.class()];
-        self.passes("--test_tag_filters", &[test.tags, &[test.size]].concat())
-            && self.passes("--test_size_filters", &[test.size])
+        self.passes(
+            "--test_tag_filters",
+            &[test.tags, &[test.size], crate::when(test.flaky, &["flaky"])].concat(),
+        ) && self.passes("--test_size_filters", &[test.size])
             && self.passes("--test_lang_filters", &[test.language])
             && self.passes("--test_timeout_filters", &[timeout])
     }

@@ -68,7 +68,7 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
         sections.extend(translations.iter().map(|it| outcome(&analysis, it, &label)));
     }
     sections.retain(|section| !section.is_empty());
-    terminal::print(sections.join("\n"));
+    terminal::print(unbazel_bazel::without_secrets(&sections.join("\n")));
     Ok(Exit::Done)
 }
 

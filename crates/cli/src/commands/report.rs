@@ -33,6 +33,8 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     report::check_replaceable(&path, &shown)?;
     let analysis = Analysis::run(place.root(), Config::read(place.root())?)?;
     let page = report::page(&analysis, &excerpts::translations(&analysis, &args.to));
+    // The page quotes Bazel files, in which an address may have a password.
+    let page = unbazel_bazel::without_secrets(&page);
     unbazel_sync::write_atomically(&path, page.as_bytes())
         .map_err(|error| io_error(format_args!("write {shown}"), &error))?;
     terminal::print(format_args!("Wrote {shown}\n"));

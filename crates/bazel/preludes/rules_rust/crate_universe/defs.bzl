@@ -1,15 +1,15 @@
 """crate_universe for WORKSPACE files, and for crates that `crates_vendor` has pinned."""
 
-load(":hub.bzl", "crates_hub")
+load(":hub.bzl", "changes_crate", "crates_hub")
 
 crates_vendor = unbazel.metadata_rule("crates_vendor")
 
 def _as_json(**kwargs):
     return json.encode({name: value for name, value in kwargs.items() if type(value) in ("bool", "list", "string")})
 
-def _annotation(crate_features = None, gen_binaries = None, patches = None, rustc_flags = None, **_kwargs):
+def _annotation(crate_features = None, gen_binaries = None, **kwargs):
     programs = gen_binaries if type(gen_binaries) == "list" else None
-    return _as_json(crate_features = crate_features, gen_binaries = programs, changed = bool(patches or rustc_flags))
+    return _as_json(crate_features = crate_features, gen_binaries = programs, changed = changes_crate(kwargs.get))
 
 def _nothing(**_kwargs):
     return None
@@ -18,7 +18,7 @@ crate = struct(annotation = _annotation, select = lambda common, selects: common
 render_config = _nothing
 splicing_config = _nothing
 
-def crates_repository(name, annotations = {}, cargo_lockfile = None, manifests = [], packages = {}, **_kwargs):
+def crates_repository(name, annotations = {}, cargo_config = None, cargo_lockfile = None, manifests = [], packages = {}, **_kwargs):
     crates_hub(
         name = name,
         annotations = json.encode([
@@ -26,6 +26,7 @@ def crates_repository(name, annotations = {}, cargo_lockfile = None, manifests =
             for crate, notes in annotations.items()
             for note in notes
         ]),
+        cargo_config = cargo_config,
         cargo_lockfile = cargo_lockfile,
         manifests = manifests,
         specs = json.encode({key: json.decode(spec) for key, spec in packages.items()}),

@@ -1,15 +1,14 @@
 """The `crate` extension. Each hub lists Cargo dependencies, and nothing is downloaded."""
 
-load(":hub.bzl", "crates_hub")
+load(":hub.bzl", "changes_crate", "crates_hub")
 
 def _spec(tag):
     fields = ["branch", "default_features", "features", "git", "package", "path", "rev", "tag", "version"]
     return {name: getattr(tag, name) for name in fields if getattr(tag, name) != ""}
 
 def _annotation(tag):
-    replaced = tag.override_target_lib or tag.override_target_proc_macro or tag.override_target_build_script
     return {
-        "changed": bool(tag.patches or tag.rustc_flags or replaced),
+        "changed": changes_crate(lambda name: getattr(tag, name, None)),
         "crate": tag.crate,
         "crate_features": tag.crate_features,
         "gen_binaries": tag.gen_binaries,
@@ -26,7 +25,8 @@ def _crate_impl(ctx):
             applies = lambda tag: not tag.repositories or hub.name in tag.repositories
             crates_hub(
                 name = hub.name,
-                annotations = json.encode([_annotation(tag) for tag in module.tags.annotation if applies(tag)]),
+                annotations = json.encode([_annotation(tag) for tag in module.tags.annotation + module.tags.annotation_select if applies(tag)]),
+                cargo_config = hub.cargo_config,
                 cargo_lockfile = hub.cargo_lockfile,
                 manifests = manifests,
                 specs = json.encode({tag.package_alias or tag.package: _spec(tag) for tag in module.tags.spec if applies(tag)}),

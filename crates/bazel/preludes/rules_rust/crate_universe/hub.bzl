@@ -6,6 +6,27 @@ cargo_dependency = unbazel.cargo_dependency
 
 _TABLES = {"build-dependencies": "build", "dependencies": "normal", "dev-dependencies": "dev"}
 
+_CHANGES = """build_script_env build_script_rustc_env deps link_deps override_target_build_script override_target_lib
+override_target_proc_macro override_targets patches proc_macro_deps rustc_env rustc_env_files rustc_flags"""
+
+def changes_crate(get):
+    """Whether an annotation makes a crate differ from the published one. `get` gives its attributes."""
+    return get("gen_build_script") in (False, "off") or any([get(name) for name in _CHANGES.replace("\n", " ").split(" ")])
+
+def _dependents(lock, package):
+    """The names of the packages that need `package`, however far below. `None` if there is no lock."""
+    if not lock:
+        return None
+    found = {package: None}
+    for _ in lock:
+        count = len(found)
+        for entry in lock:
+            if any([words.split(" ")[0] in found for words in entry.get("dependencies", [])]):
+                found[entry["name"]] = None
+        if len(found) == count:
+            break
+    return found
+
 def _manifests(ctx):
     """The manifests and their workspace members, by Bazel package."""
     found = {}
@@ -68,7 +89,7 @@ def _add(crates, lock, member, key, spec):
 def _forks(manifests, lock):
     """What `[patch]` and `[replace]` ask for: the forks that Cargo can be given, and why it lacks others."""
     forks, lost = {}, None
-    for manifest in manifests.values():
+    for manifest in manifests:
         if manifest.get("replace"):
             lost = "[replace] changes the crates of its Cargo.toml"
         for source, entries in manifest.get("patch", {}).items():
@@ -116,13 +137,20 @@ def _hub_impl(ctx):
         renamed = key.replace("-", "_") if spec.get("package", key) != key else None
         systems = systems_of(platform) if platform else SYSTEMS.values()
         uses.setdefault(package, []).append((kind, key, target, renamed, None if len(systems) == len(SYSTEMS) else systems))
-    forks, lost = _forks(manifests, lock)
+    forks, lost = _forks(manifests.values() + ([unbazel.toml_decode(ctx.read(ctx.attr.cargo_config))] if ctx.attr.cargo_config else []), lock)
     for crate in crates.values():
         # Any crate may need the replaced one through others.
         crate.update({"unsupported": lost} if lost else {"patches": forks} if forks else {})
     programs = {}
     for note in json.decode(ctx.attr.annotations):
-        for crate in [crate for crate in crates.values() if crate["package"] == note["crate"]]:
+        own = [crate for crate in crates.values() if crate["package"] == note["crate"]]
+        if note["changed"] or (note.get("crate_features") and not own):
+            users = _dependents(lock, note["crate"])
+
+            # Without a lock, any crate may need one that is no direct dependency.
+            for crate in [crate for crate in crates.values() if (not own if users == None else crate["package"] in users)]:
+                crate["unsupported"] = "it may need %s, which an annotation changes" % note["crate"]
+        for crate in own:
             crate["crate_features"] += [name for name in note.get("crate_features", []) if name not in crate["crate_features"]]
             for program in note.get("gen_binaries", []):
                 programs["%s__%s" % (crate["package"], program)] = {
@@ -158,6 +186,7 @@ crates_hub = repository_rule(
     implementation = _hub_impl,
     attrs = {
         "annotations": attr.string(),
+        "cargo_config": attr.label(),
         "cargo_lockfile": attr.label(),
         "manifests": attr.label_list(),
         "specs": attr.string(),

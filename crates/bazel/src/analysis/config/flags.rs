@@ -8,7 +8,7 @@ use unbazel_ir::{
 
 use super::platforms::{defaults, platform, platform_flags};
 use super::variables;
-use crate::bazelrc::{Flag, FlagName};
+use crate::bazelrc::{BazelOption, Flag, FlagName};
 use crate::loading::{AttrType, Data, Implementation, Rule};
 use crate::{Problem, Workspace};
 
@@ -127,6 +127,21 @@ impl Definition {
         Self { default: default.map(Value::from).or(none), ..Self::new(setting, syntax) }
     }
 
+    /// One of Bazel's own options, with the default that a `config_setting` finds in that Bazel.
+    pub fn tested_option(name: &str, bazel_version: u32) -> Self {
+        let plain = Self::option(name);
+        // These follow from the platform.
+        let is_platform = plain.setting.is_platform() || matches!(name, "cpu" | "host_cpu");
+        let option = BazelOption::find(name).filter(|_| plain.default.is_none() && !is_platform);
+        let (syntax, default) = match option.and_then(|it| it.default(bazel_version)) {
+            None => return plain,
+            Some("*") => (Syntax::Repeated, Value::Many(Vec::new())),
+            Some(text @ ("true" | "false")) => (Syntax::Bool, text.into()),
+            Some(text) => (Syntax::Text, text.into()),
+        };
+        Self { syntax, default: Some(default), ..plain }
+    }
+
     /// The build setting that `label` names, through any aliases.
     pub fn of_label(workspace: &Workspace, label: &Label) -> Result<Self, Problem> {
         let rule = actual(workspace, label)?;
@@ -220,6 +235,10 @@ impl Definition {
                 .to_string(),
             Syntax::Label => {
                 workspace.label(text, package).map_err(|error| error.to_string())?.to_string()
+            }
+            // Bazel reads the values of these in any case.
+            Syntax::Text if matches!(setting, Setting::Option(name) if matches!(&**name, "dynamic_mode" | "strip")) => {
+                text.to_lowercase()
             }
             Syntax::Text | Syntax::Commas | Syntax::Repeated => text.to_owned(),
         };
@@ -433,7 +452,7 @@ pub(crate) fn configuration(
         let definition = match &one.setting {
             Setting::Flag(label) => Definition::of_label(workspace, label)
                 .map_err(|problem| one.flag.error(problem.to_string()))?,
-            Setting::Option(name) => Definition::option(name),
+            Setting::Option(name) => Definition::tested_option(name, workspace.bazel_version),
             Setting::CompilationMode => Definition::option("compilation_mode"),
             other => Definition::new(other.clone(), Syntax::Text),
         };

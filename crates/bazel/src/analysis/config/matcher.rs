@@ -84,7 +84,7 @@ pub(crate) fn config_setting(cx: &mut Context) -> Analysis<()> {
                     })?;
                     (Definition::define(name), value)
                 }
-                (_, _, name) => (Definition::option(name), value),
+                (_, _, name) => (Definition::tested_option(name, workspace.bazel_version), value),
             });
         }
     }
@@ -131,7 +131,13 @@ fn test(cx: &mut Context, definition: Definition, text: &str) -> Analysis<Condit
         Test::Is(text.into())
     };
     let declared = cx.analyzer.settings.declare(cx.analyzer.workspace, definition)?;
-    Ok(in_baseline.or(&reader.test(&declared.definition.setting, test)))
+    let holds = in_baseline.or(&reader.test(&declared.definition.setting, test));
+    Ok(match declared.definition.setting {
+        Setting::Compiler => {
+            crate::analysis::rules::cc::toolchain::has_compiler(&reader.settings, text, holds)
+        }
+        _ => holds,
+    })
 }
 
 fn members(cx: &mut Context, attr: &str) -> Analysis<Vec<Matcher>> {

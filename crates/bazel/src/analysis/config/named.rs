@@ -41,7 +41,9 @@ impl Settings {
         for (setting, uses) in given {
             let definition = match (self.get(&setting), &setting) {
                 (Some(declared), _) => declared.definition.clone(),
-                (None, Setting::Option(name)) => Definition::option(name),
+                (None, Setting::Option(name)) => {
+                    Definition::tested_option(name, workspace.bazel_version)
+                }
                 (None, _) => continue,
             };
             let before = self.defaults.get(&setting).filter(|_| !has_baseline(&setting));

@@ -16,7 +16,7 @@ use crate::{Problem, Workspace, preludes};
 /// Options that act while the workspace is converted. One conversion serves every platform and
 /// configuration, so it can follow them only where they hold for all.
 const OF_CONVERSION: &str = "allow_yanked_versions deleted_packages enable_bzlmod \
-    enable_workspace extra_toolchains ignore_dev_dependency incompatible_default_to_explicit_init_py \
+    enable_workspace extra_toolchains host_action_env host_features host_per_file_copt ignore_dev_dependency incompatible_default_to_explicit_init_py \
     incompatible_disallow_empty_glob incompatible_enable_cc_toolchain_resolution \
     incompatible_use_plus_in_repo_names override_module override_repository protocopt registry";
 
@@ -70,6 +70,24 @@ pub(crate) fn lost(workspace: &Workspace, project: &Project, flags: &[Flag]) -> 
             && is_label
             && !known.iter().any(|it| it.name == flag.name && it.value == flag.value)
     });
+    // The options of a variable add to the default's here, where Bazel replaces those.
+    let replacing = variables::OPTIONS.into_iter().filter_map(|(name, _)| {
+        let (flag, text) =
+            flags.iter().rev().find_map(|it| Some((it, variables::assigned(it, name)?)))?;
+        let (own, usual) = (variables::split(text), variables::values(&defaults, name));
+        let is_kept = |word: &String| {
+            own.contains(word) || (word.starts_with("-std=") && text.contains("-std="))
+        };
+        let loses = usual.values().any(|usual| !variables::split(usual).iter().all(is_kept));
+        let option = if flag.is("repo_env") { "--repo_env" } else { "--action_env" };
+        loses.then(|| {
+            Gap::new(
+                Subject::Option(option.into()),
+                format!("it takes away options of the default {name}"),
+            )
+        })
+    });
+    let gaps = gaps.chain(replacing);
     let reason = "it names a target, and .bazelrc does not name that one";
     let gaps =
         gaps.chain(wrappers.map(|_| Gap::new(Subject::Option("--run_under".into()), reason)));
@@ -125,6 +143,17 @@ impl Review<'_> {
             // Of an option that has one value, only the last use counts.
             (Class::Gap(_), _) if self.is_overridden(option, flag) => return None,
             (Class::Gap(clause), _) => clause,
+            (_, "action_env" | "repo_env") if variable == "BAZEL_COMPILER" => {
+                let family = value.split_once('=')?.1;
+                let compiler = self.all.iter().rev().find_map(|it| variables::assigned(it, "CC"));
+                if compiler.unwrap_or("gcc").contains(family) {
+                    return None;
+                }
+                "it gives the compiler another name than its own, which select() would see"
+            }
+            (_, "host_action_env") if variables::is_translated(variable) && !holds_everywhere => {
+                return None;
+            }
             _ if has(OF_CONVERSION, name) && !holds_everywhere => NOT_EVERYWHERE,
             (_, "action_env" | "host_action_env" | "repo_env")
                 if variables::is_translated(variable) =>
@@ -142,9 +171,6 @@ impl Review<'_> {
                 "it passes on a variable of one machine, and a conversion is the same on all"
             }
             (_, "repo_env") if !holds_everywhere && variable != "PATH" => NOT_EVERYWHERE,
-            (_, "host_action_env") if variable != "PATH" && !self.is_given("action_env", value) => {
-                "the commands that make tools get only the variables of --action_env"
-            }
             _ => return None,
         };
         Some(reason.to_owned())
@@ -156,10 +182,6 @@ impl Review<'_> {
         let last = self.all.iter().rfind(|other| other.name == flag.name);
         let everywhere = self.workspace.common_flags.iter().rfind(|other| other.name == flag.name);
         is_single && last.is_some_and(|last| *last != flag && everywhere == Some(*last))
-    }
-
-    fn is_given(&self, option: &str, value: &str) -> bool {
-        self.all.iter().any(|flag| flag.is(option) && flag.value.as_deref() == Some(value))
     }
 
     fn has(&self, is_kind: impl Fn(&Kind) -> bool) -> bool {

@@ -38,6 +38,8 @@ pub(crate) struct Settings {
     has_late_defines: AtomicBool,
     /// Set before any target is analysed, other than those of the toolchains themselves.
     pub toolchains: OnceLock<Toolchains>,
+    /// What the edge to a tool pins. It is set together with `toolchains`.
+    pub exec_pins: OnceLock<unbazel_ir::Configuration>,
 }
 
 pub(crate) struct Declared {
@@ -66,6 +68,7 @@ impl Settings {
             lists_defines: AtomicBool::new(false),
             has_late_defines: AtomicBool::new(false),
             toolchains: OnceLock::new(),
+            exec_pins: OnceLock::new(),
         };
         for flag in defaults(workspace)? {
             match uses_of(workspace, &flag.value) {

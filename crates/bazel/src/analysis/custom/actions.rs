@@ -56,10 +56,13 @@ struct Spawn {
     env: Vec<(String, String)>,
     message: Option<String>,
     environment: Environment,
+    is_compiling: bool,
 }
 
 /// The mnemonic by which a prelude asks for the builder's choice of a C compiler.
 const COMPILING: &str = "UnbazelCompiling";
+const COMPILER_VARIABLES: [&str; 8] =
+    ["AR", "CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "LDFLAGS", "RANLIB"];
 
 impl Actions {
     fn declare(
@@ -174,10 +177,8 @@ impl Actions {
         }
         Ok(Spawn {
             message: get("progress_message").map(word_of).map(fill),
+            is_compiling: get("mnemonic").is_some_and(|it| word_of(it) == COMPILING),
             environment: match get("use_default_shell_env").is_some_and(Value::to_bool) {
-                true if get("mnemonic").is_some_and(|it| word_of(it) == COMPILING) => {
-                    Environment::Compiling
-                }
                 true => Environment::DefaultShell,
                 false => Environment::Minimal,
             },
@@ -195,9 +196,11 @@ impl Actions {
 
     fn finish(&self, mut spawn: Spawn, command: Command) -> anyhow::Result<NoneType> {
         spawn.inputs.extend(spawn.tools.clone());
+        let inherited = COMPILER_VARIABLES.into_iter().filter(|_| spawn.is_compiling);
+        let more_env = inherited.map(str::to_owned).collect();
         let action = Action::new(spawn.outputs, spawn.inputs.merged(), command);
         self.register(
-            Action { message: spawn.message, environment: spawn.environment, ..action },
+            Action { message: spawn.message, environment: spawn.environment, more_env, ..action },
             spawn.tools,
         )
     }

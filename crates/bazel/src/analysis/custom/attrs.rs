@@ -51,10 +51,11 @@ impl Attrs {
                 "testonly" => vec![List::always([Data::Bool(cx.out.target.testonly)])],
                 _ => cx.parts(name)?,
             };
-            // These name no prerequisites: constraints are already applied, and a toolchain type is no target.
+            // Constraints are already applied, and only an aspect reads the hints.
+            let is_hint = name == "aspect_hints";
             let is_prerequisite =
-                !matches!(name.as_str(), "target_compatible_with" | "aspect_hints");
-            let followed = following.filter(|aspect| aspect.follows(name));
+                name != "target_compatible_with" && (!is_hint || following.is_some());
+            let followed = following.filter(|aspect| !is_hint && aspect.follows(name));
             attrs.add(cx, name, attr, parts, is_prerequisite, followed)?;
         }
         Ok(attrs)
@@ -122,6 +123,7 @@ impl Attrs {
             Cfg::Transition(transition) if !labels.is_empty() => {
                 transition::apply(cx, transition, true)?
             }
+            Cfg::Exec if !labels.is_empty() => List::always([(None, cx.exec_variant())]),
             _ => List::always([(None, cx.variant())]),
         };
         let mut aspects = Application::of_attr(&attr.aspects, &cx.rule);

@@ -19,6 +19,8 @@ pub(crate) struct ToolchainConfig {
     pub features: Vec<Feature>,
     /// The path of the C compiler.
     pub compiler: Option<String>,
+    /// What `select()` calls that compiler.
+    pub name: Option<String>,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -44,6 +46,8 @@ pub(crate) struct FlagSet {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum ToolchainFlag {
     Word(String),
+    /// A word for the link of a test only, or of anything else only.
+    IfTest(bool, String),
     /// The place of the options of `--copt` and of the target.
     UserFlags,
 }
@@ -51,6 +55,11 @@ pub(crate) enum ToolchainFlag {
 /// Words with which a toolchain tells its tools what to read and write. The converted build has its
 /// own way to say that.
 const MECHANICS: [&str; 8] = ["-c", "-o", "-MD", "-MMD", "-MF", "-shared", "-fPIC", "-Xlinker"];
+
+/// The variables that Bazel gives every compilation, or every link.
+const AVAILABLE: &str = "dependency_file include_paths is_cc_test libraries_to_link \
+    library_search_directories output_execpath output_file pic preprocessor_defines \
+    quote_include_paths source_file system_include_paths user_compile_flags user_link_flags";
 
 #[derive(ProvidesStaticType)]
 struct ConfigValue(Arc<ToolchainConfig>);
@@ -132,15 +141,18 @@ impl<'v> Reader<'v> {
     fn expand(&self, group: Value<'v>, out: &mut Vec<ToolchainFlag>) -> anyhow::Result<()> {
         let is_available = |variable: &str| match variable {
             "sysroot" => self.sysroot.is_some(),
-            _ => matches!(
-                variable,
-                "output_execpath" | "output_file" | "pic" | "source_file" | "user_compile_flags"
-            ),
+            _ => AVAILABLE.split_whitespace().any(|it| it == variable),
         };
+        let tests = [("expand_if_true", true), ("expand_if_false", false)].into_iter();
+        let mut tests =
+            tests.filter_map(|(field, wanted)| Some((self.text(group, field)?, wanted)));
+        let if_test = tests.clone().find(|(variable, _)| variable == "is_cc_test").map(|it| it.1);
+        let start = out.len();
         let is_on = self.text(group, "expand_if_available").is_none_or(|it| is_available(&it))
             && self.text(group, "expand_if_not_available").is_none_or(|it| !is_available(&it))
-            // Bazel's tests of values are about kinds of link and of library, which are mechanics.
-            && ["expand_if_true", "expand_if_false", "expand_if_equal"].iter().all(|it| self.field(group, it).is_none());
+            // Bazel's other tests of values are about kinds of link and of library, which are mechanics.
+            && tests.all(|(variable, _)| variable == "is_cc_test")
+            && self.field(group, "expand_if_equal").is_none();
         match self.text(group, "iterate_over").as_deref() {
             _ if !is_on => return Ok(()),
             Some("user_compile_flags") => out.push(ToolchainFlag::UserFlags),
@@ -160,15 +172,20 @@ impl<'v> Reader<'v> {
                 }
             }
         }
+        for flag in &mut out[start..] {
+            if let (Some(wanted), ToolchainFlag::Word(word)) = (if_test, &mut *flag) {
+                *flag = ToolchainFlag::IfTest(wanted, std::mem::take(word));
+            }
+        }
         Ok(())
     }
 }
 
 const SIGNATURE: Signature = Signature {
     function: "cc_common.create_cc_toolchain_config_info",
-    translated: "action_configs builtin_sysroot features tool_paths",
+    translated: "action_configs builtin_sysroot compiler features tool_paths",
     // These describe the compiler, and the converted build asks its own.
-    harmless: "abi_libc_version abi_version artifact_name_patterns cc_target_os compiler ctx \
+    harmless: "abi_libc_version abi_version artifact_name_patterns cc_target_os ctx \
         cxx_builtin_include_directories host_system_name target_cpu target_libc target_system_name \
         toolchain_identifier",
 };
@@ -215,8 +232,11 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
             .into_iter()
             .next()
             .or(items("tool_paths")?.into_iter().find(|it| is(it, "name", "gcc")));
-        let config =
-            ToolchainConfig { features, compiler: tool.and_then(|it| reader.text(it, "path")) };
+        let config = ToolchainConfig {
+            name: given.get("compiler").and_then(|it| it.unpack_str()).map(str::to_owned),
+            features,
+            compiler: tool.and_then(|it| reader.text(it, "path")),
+        };
         let fields = [("_config", heap.alloc(ConfigValue(Arc::new(config))))];
         Ok(heap.alloc(Struct::new(Some(Provider::builtin("CcToolchainConfigInfo")), fields)))
     }

@@ -48,7 +48,7 @@ fn definition(cx: &mut Context, name: &str, package: &PackageId) -> Analysis<Def
             return Err(cx.gap("unbazel has no translation of a transition on --define"));
         }
         Some("platforms") => Definition::new(Setting::option("platforms"), Syntax::Commas),
-        Some(option) => Definition::option(option),
+        Some(option) => Definition::tested_option(option, workspace.bazel_version),
         None => Definition::of_label(
             workspace,
             &workspace.label(name, package).map_err(|error| cx.error(error))?,

@@ -182,13 +182,16 @@ fn binary(cx: &mut Context) -> Analysis<()> {
     stamp::compile(cx, &mut cc, &output)?;
     shared::link_dynamic_deps(cx, &mut cc)?;
     module_definition(cx, &mut cc)?;
-    let modes = cx.expander.reader.option("dynamic_mode");
-    let is = |mode: &str| {
-        modes.filter_map(|it| it.to_string().eq_ignore_ascii_case(mode).then_some(())).when_any()
-    };
-    let linkstatic = cx.is_true("linkstatic")?.or(&is("off")).and(&!is("fully"));
+    let linkstatic = linkstatic(cx)?;
     cx.out.target.kind = Kind::CcBinary(Box::new(CcBinary { cc, output, linkshared, linkstatic }));
     Ok(())
+}
+
+/// Where a program's libraries are linked statically, after `--dynamic_mode`.
+fn linkstatic(cx: &mut Context) -> Analysis<Condition> {
+    let modes = cx.expander.reader.option("dynamic_mode");
+    let is = |mode: &str| modes.filter_map(|it| (it.to_string() == mode).then_some(())).when_any();
+    Ok(cx.is_true("linkstatic")?.or(&is("off")).and(&!is("fully")))
 }
 
 /// The library that `--custom_malloc` names, and elsewhere that of the attribute `malloc`.

@@ -16,7 +16,8 @@ const SETUP: &str = "set -euo pipefail\n";
 pub(super) fn classes() -> Vec<Arc<RuleClass>> {
     use AttrType::*;
     let attrs = [
-        each("srcs tools exec_tools", Attr::files(LabelList)),
+        each("srcs", Attr::files(LabelList)),
+        each("tools exec_tools", Attr { cfg: crate::loading::Cfg::Exec, ..Attr::files(LabelList) }),
         each("outs", Attr { allow_empty: false, ..Attr::new(OutputList).mandatory() }),
         each("cmd cmd_bash cmd_bat cmd_ps message", Attr::new(String)),
         each(
@@ -94,6 +95,7 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
         message,
         command: Command::Shell { script },
         environment: Environment::DefaultShell,
+        more_env: Vec::new(),
     };
     cx.out.target.files = List::always(outputs);
     cx.out.target.actions = List::always([action]);

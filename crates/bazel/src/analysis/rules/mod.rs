@@ -161,6 +161,10 @@ fn cc_variables() -> List<(String, String)> {
 fn toolchain_variables(cx: &mut Context) -> Analysis<()> {
     cx.out.role = Role::Configuration;
     cx.out.variables = cc_variables();
+    for name in ["clang", "clang-cl", "gcc", "mingw-gcc", "msvc-cl"] {
+        let when = Condition::is(unbazel_ir::Setting::Compiler, name);
+        cx.out.variables.push(when, ("C_COMPILER".to_owned(), name.to_owned()));
+    }
     Ok(())
 }
 

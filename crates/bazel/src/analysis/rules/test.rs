@@ -39,6 +39,11 @@ pub(super) fn describe(cx: &mut Context) -> Analysis<()> {
     let shards = cx.items("shard_count")?.map(|count| {
         count.as_int().and_then(|count| u32::try_from(count).ok()).unwrap_or(1).max(1)
     });
+    // Bazel's filters take the attribute for the tag.
+    let tags = &mut cx.out.target.tags;
+    if rule.plain("local").is_true() && !tags.iter().any(|tag| tag == "local") {
+        tags.push("local".to_owned());
+    }
     let flaky = rule.plain("flaky").is_true();
     cx.out.target.test = Some(TestRun {
         args,

@@ -161,7 +161,7 @@ impl Run {
                 .get(heap)
                 .map_err(|error| Diagnostic::error("starlark", error.to_string()))?;
             let _activity =
-                crate::activity::Activity::lengthy(Arc::new(format!("the rule of {}", task.repo)));
+                crate::activity::Activity::brief(Arc::new(format!("the rule of {}", task.repo)));
             let call =
                 || session.evaluator(&module).eval_function(function, &[context], &[]).map(drop);
             if self.declarations.is_none() {
@@ -182,6 +182,9 @@ impl Run {
         result: Result<(), Problem>,
     ) -> Result<(), Problem> {
         let recipe = self.recipe.lock();
+        if recipe.has_resolved_link {
+            workspace.files.note_remote();
+        }
         for path in &recipe.consulted {
             if workspace.files.list(path).is_none() {
                 let _ = workspace.files.read(path);

@@ -77,7 +77,11 @@ pub(super) fn of_rule(
     let RepositorySource::Steps(steps) = &fetched.source else { return Ok(Some(Change::Forked)) };
     let matters = |step: &&Step| !matches!(step, Step::Delete { path } if is_bazel_file(path));
     let mut steps = steps.iter().filter(matters);
-    let addresses = match steps.next() {
+    let first = steps.next();
+    // A server of archives may be a mirror. A Git server has histories of its own, as a fork does.
+    let is_own_git =
+        matches!(first, Some(Step::Git { remote, .. }) if !remote.contains(".googlesource.com/"));
+    let addresses = match first {
         Some(Step::Archive { urls, .. } | Step::Download { urls, .. }) => urls.as_slice(),
         Some(Step::Git { remote, .. }) => std::slice::from_ref(remote),
         _ => return Ok(Some(Change::Forked)),
@@ -89,7 +93,7 @@ pub(super) fn of_rule(
     let is_override = workspace.repositories.catalog.read().is_overridden_by_rule(repo);
     // Mirrors hold the same bytes, so one address of the project's own speaks for all.
     let is_release = found.iter().any(publishes);
-    Ok(if !is_release && (is_override || !found.is_empty()) {
+    Ok(if !is_release && (is_override || is_own_git || !found.is_empty()) {
         Some(Change::Forked)
     } else if is_patched {
         Some(Change::Patched)

@@ -44,12 +44,16 @@ pub(super) struct Recipe {
     downloads: Downloads,
     /// The paths of this machine that the rule has turned into strings.
     spelled: BTreeSet<String>,
+    /// The text of the root's MODULE.bazel. A path that stands there is the workspace's own choice.
+    root_module: String,
     /// The files that it has copied from elsewhere on this machine, with no checksum.
     machine_files: BTreeSet<Utf8PathBuf>,
     /// The real paths of the folders that are repositories by some rule.
     local_folders: Arc<Mutex<Vec<Utf8PathBuf>>>,
     /// Files and folders of other repositories whose state the result rests on.
     pub consulted: BTreeSet<Utf8PathBuf>,
+    /// Whether it has asked where a link outside its own folder leads. No cache can watch that.
+    pub has_resolved_link: bool,
     pub reads_environment: bool,
 }
 
@@ -68,6 +72,7 @@ impl Recipe {
         choice: Option<RepositoryChoice>,
         journal: Journal,
     ) -> Self {
+        let module = workspace.files.read(&workspace.options.root.join("MODULE.bazel"));
         let mut recipe = Self {
             repo: repo.clone(),
             choice,
@@ -80,9 +85,11 @@ impl Recipe {
             left_out: BTreeSet::new(),
             downloads: Downloads::new(workspace, repo),
             spelled: BTreeSet::new(),
+            root_module: String::from_utf8_lossy(&module.unwrap_or_default()).into_owned(),
             machine_files: BTreeSet::new(),
             local_folders: workspace.repositories.local_folders.clone(),
             consulted: BTreeSet::new(),
+            has_resolved_link: false,
             reads_environment: false,
         };
         recipe.add_root(&workspace.options.root, &Repo::MAIN);
@@ -167,7 +174,9 @@ impl Recipe {
         let root = self.root().to_owned();
         // The answer is a whole path, so it depends on where the cache is.
         self.journal.perform(root, |_| Ok(()))?;
-        Ok(self.look("resolve", path, || Ok(path.canonicalize_utf8()?.into_string()))?.into())
+        let real = self.look("resolve", path, || Ok(path.canonicalize_utf8()?.into_string()))?;
+        self.has_resolved_link |= real != *path && matches!(self.place(path), Place::Other(_));
+        Ok(real.into())
     }
 
     /// Sorted.

@@ -29,7 +29,7 @@ impl Recipe {
     fn names_machine(&self, text: &str) -> bool {
         // A root such as `/src` would be found in many a harmless text.
         let mut roots = self.all_roots().filter(|root| root.iter().count() > 2);
-        roots.any(|root| text.contains(root.as_str()))
+        roots.any(|root| text.contains(root.as_str()) && !self.root_module.contains(root.as_str()))
             || self.spelled.iter().any(|path| find_path(text, path).is_some())
     }
 

@@ -117,6 +117,7 @@ impl Recipe {
             return Err(self.gap(OUT_OF_REACH));
         }
         downloads.last_failure = None;
+        let _activity = crate::activity::Activity::lengthy(std::sync::Arc::new(self.repo.clone()));
         let error = match work(&mut self.journal).map_err(mark_fault) {
             Ok(result) => {
                 downloads.has_any = true;

@@ -44,6 +44,11 @@ fn has(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|listed| listed == name)
 }
 
+/// Whether a feature changes what Bazel's default toolchain does.
+pub(crate) fn has_effect(name: &str) -> bool {
+    has(UNTRANSLATED, name) || OPTIONS.iter().any(|it| it.0 == name)
+}
+
 /// Where each feature is asked for, and where it is refused.
 pub(crate) struct Features(IndexMap<String, [Condition; 2]>);
 
@@ -100,6 +105,13 @@ impl Features {
             });
         }
         Self(features)
+    }
+
+    /// Adds a feature that Bazel itself turns on where `when` holds.
+    pub fn with(mut self, name: &str, when: &Condition) -> Self {
+        let states = [self.is_on(name).or(when), self.is_off(name)];
+        self.0.insert(name.to_owned(), states);
+        self
     }
 
     pub fn is_on(&self, name: &str) -> Condition {

@@ -112,34 +112,53 @@ pub(super) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
             word.value = Word(vec![Piece::Path(file.location.clone())]);
         }
     }
-    complete(cx, &features, cc)
+    complete(cx, features, cc)
 }
 
 /// Gives the sources that a Starlark rule compiles what every compilation gets.
 pub(crate) fn complete_options(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     let features = Features::of(cx)?;
-    complete(cx, &features, cc)
+    complete(cx, features, cc)
 }
 
 /// Adds the options of the workspace's toolchains, and those of `--per_file_copt`.
-fn complete(cx: &mut Context, features: &Features, cc: &mut Cc) -> Analysis<()> {
+fn complete(cx: &mut Context, mut features: Features, cc: &mut Cc) -> Analysis<()> {
     super::per_file::read(cx, cc)?;
     if cx.analyzer.settings.cc_toolchains().is_empty() {
         return Ok(());
     }
-    let own = toolchain::Options::of(&cx.expander.reader, features);
-    if own.before != toolchain::common_options(&cx.analyzer.settings) {
-        cc.toolchain = Some(Box::new(own.before));
+    let is_linked = cx.rule.is("cc_binary") || cx.rule.is("cc_test");
+    if is_linked {
+        let is_static = super::linkstatic(cx)?;
+        features = features
+            .with("static_linking_mode", &is_static)
+            .with("dynamic_linking_mode", &!&is_static);
     }
+    let mut own = toolchain::Options::of(&cx.expander.reader, &features, cx.rule.is_test());
+    // One list serves all of a target's assembly, and Bazel has another for what is not preprocessed.
+    let has = |kinds: &[&str]| cc.srcs.values().any(|file| kinds.contains(&file.extension()));
+    if has(&["s", "asm"]) && own.plain_assembly != own.before.assembly {
+        if has(&["S"]) {
+            return Err(cx.gap(
+                "its toolchain has other options for .s files than for .S files, and it has both",
+            ));
+        }
+        own.before.assembly = own.plain_assembly.clone();
+    }
+    if own.before != toolchain::common_options(&cx.analyzer.settings) {
+        cc.toolchain = Some(Box::new(toolchain::located(cx.analyzer, own.before)));
+    }
+    own.after = toolchain::located(cx.analyzer, own.after);
     if own.after.c == own.after.cxx && cc.conlyopts.is_empty() && cc.cxxopts.is_empty() {
         cc.copts.extend(own.after.c);
     } else {
         cc.conlyopts.extend(own.after.c);
         cc.cxxopts.extend(own.after.cxx);
     }
-    if cx.rule.is("cc_binary") || cx.rule.is("cc_test") {
+    if is_linked {
         let is_shared = cx.rule.plain("linkshared").is_true();
-        let mut linkopts = if is_shared { own.shared_linkopts } else { own.program_linkopts };
+        let linkopts = if is_shared { own.shared_linkopts } else { own.program_linkopts };
+        let mut linkopts = toolchain::with_paths(cx.analyzer, &linkopts);
         linkopts.extend(std::mem::take(&mut cc.linkopts));
         cc.linkopts = linkopts;
     }

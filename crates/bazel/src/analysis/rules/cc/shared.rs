@@ -45,7 +45,10 @@ pub(super) fn shared_library(cx: &mut Context) -> Analysis<()> {
     let exported = std::mem::take(&mut cc.prebuilt).merged();
     let flags = cx.words("user_link_flags", Mode::BUILD)?;
     let features = super::features::Features::of(cx)?;
-    cc.linkopts = super::toolchain::Options::of(&cx.expander.reader, &features).shared_linkopts;
+    cc.linkopts = super::toolchain::with_paths(
+        cx.analyzer,
+        &super::toolchain::Options::of(&cx.expander.reader, &features, false).shared_linkopts,
+    );
     cc.linkopts.extend(options::with_paths(cx, &flags));
     link_dynamic_deps(cx, &mut cc)?;
     // An exported archive is linked whole, and only so.

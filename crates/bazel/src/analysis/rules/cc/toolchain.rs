@@ -93,15 +93,17 @@ fn registered(workspace: &Workspace, found: &mut Toolchains) -> Vec<Arc<Rule>> {
     let extra = workspace.option_values("extra_toolchains");
     let extra = extra.iter().flat_map(|patterns| patterns.split(',')).rev().map(str::to_owned);
     let mut rules = Vec::new();
-    for text in extra.chain(workspace.repositories.root_toolchains()) {
+    for (from, text) in
+        extra.map(|text| (Repo::MAIN, text)).chain(workspace.repositories.toolchains_at_hand())
+    {
         let Ok(pattern) = Pattern::parse(&text, &RelPath::default()) else { continue };
-        let repo = workspace.repo_of(&pattern, &Repo::MAIN);
+        let repo = workspace.repo_of(&pattern, &from);
         if !repo.is_main() && !workspace.repositories.is_on_disk(&repo) {
             let rule_set = repo.name().split('.').next().and_then(preludes::find);
             found.downloaded.extend(rule_set.is_none().then_some(repo));
             continue;
         }
-        match custom::toolchain_rules(workspace, &Repo::MAIN, &text) {
+        match custom::toolchain_rules(workspace, &from, &text) {
             Ok(all) => rules.extend(all.into_iter().filter(|rule| is_for_cc(workspace, rule))),
             Err(problem) => {
                 let cause = problem.into_gap(|| Subject::Repository(repo));
@@ -163,6 +165,16 @@ fn installed_compiler(config: &ToolchainConfig) -> Option<&str> {
     config.compiler.as_deref().filter(|path| path.starts_with('/'))
 }
 
+/// Where the compiler has the name `wanted`. A toolchain may give it a name that no builder's has.
+pub(crate) fn has_compiler(settings: &Settings, wanted: &str, builders: Condition) -> Condition {
+    const FAMILIES: [&str; 6] = ["clang", "clang-cl", "emscripten", "gcc", "mingw-gcc", "msvc-cl"];
+    let names = settings
+        .cc_toolchains()
+        .filter_map(|config| config.name.clone().filter(|it| !FAMILIES.contains(&&**it)));
+    let is_named = names.filter_map(|name| (name == wanted).then_some(())).when_any();
+    is_named.or(&builders.and(&!names.when_any()))
+}
+
 /// The compilers that the toolchain for Linux names.
 pub(crate) fn compilers(settings: &Settings) -> List<(String, String)> {
     let usual = settings.cc_toolchains().iter().find(|it| settings.holds_by_default(&it.when));
@@ -177,7 +189,19 @@ pub(crate) fn common_options(settings: &Arc<Settings>) -> ToolchainOptions {
         return ToolchainOptions::default();
     }
     let reader = Reader::new(settings.clone(), Variant::default());
-    Options::of(&reader, &Features::common(&reader)).before
+    Options::of(&reader, &Features::common(&reader), false).before
+}
+
+/// Marks the paths in a toolchain's words, which start from the execution root.
+pub(super) fn with_paths(analyzer: &Analyzer, words: &List<Word>) -> List<Word> {
+    let texts = words.filter_map(|word| word.as_text().map(str::to_owned));
+    analyzer.with_paths(&texts, &Variant::default(), Vec::new())
+}
+
+/// The same for the options of each language.
+pub(crate) fn located(analyzer: &Analyzer, options: ToolchainOptions) -> ToolchainOptions {
+    let [c, cxx, assembly] = options.by_language().map(|words| with_paths(analyzer, words));
+    ToolchainOptions { c, cxx, assembly }
 }
 
 impl Toolchains {
@@ -199,16 +223,18 @@ pub(super) struct Options {
     /// The options before the user's own, and those after them.
     pub before: ToolchainOptions,
     pub after: ToolchainOptions,
+    /// What takes the place of `before.assembly` for a file that is not preprocessed.
+    pub plain_assembly: List<Word>,
     pub program_linkopts: List<Word>,
     pub shared_linkopts: List<Word>,
 }
 
 impl Options {
-    pub fn of(reader: &Reader, features: &Features) -> Self {
+    pub fn of(reader: &Reader, features: &Features, is_test: bool) -> Self {
         let mut options = Self::default();
         for Guarded { when, value: config } in reader.settings.cc_toolchains() {
             let enabled = enabled(config, reader, features);
-            let of = |action| flags(config, &enabled, action);
+            let of = |action| flags(config, &enabled, action, is_test);
             let Self { before, after, .. } = &mut options;
             for (action, before, after) in [
                 ("c-compile", &mut before.c, &mut after.c),
@@ -219,6 +245,7 @@ impl Options {
                 before.extend_when(when, &first);
                 after.extend_when(when, &last);
             }
+            options.plain_assembly.extend_when(when, &of("assemble")[0]);
             options.program_linkopts.extend_when(when, &of("c++-link-executable")[0]);
             options.shared_linkopts.extend_when(when, &of("c++-link-dynamic-library")[0]);
         }
@@ -284,6 +311,7 @@ fn flags(
     config: &ToolchainConfig,
     enabled: &BTreeMap<&str, Condition>,
     action: &str,
+    is_test: bool,
 ) -> [List<Word>; 2] {
     let is_on =
         |name: &String| enabled.get(name.as_str()).cloned().unwrap_or_else(Condition::never);
@@ -302,6 +330,10 @@ fn flags(
             for flag in set.flags.iter().filter(|_| !when.is_never()) {
                 match flag {
                     ToolchainFlag::Word(word) => words[part].push(when.clone(), word.clone()),
+                    ToolchainFlag::IfTest(wanted, word) => {
+                        words[part]
+                            .push(when.and(&Condition::constant(*wanted == is_test)), word.clone());
+                    }
                     ToolchainFlag::UserFlags => part = 1,
                 }
             }
@@ -320,7 +352,7 @@ fn without_own_files(words: List<String>) -> List<String> {
         ["-B", "-I", "-L", "-idirafter", "-iquote", "-isystem", "--sysroot", "-resource-dir"];
     let mut kept: Vec<Guarded<String>> = Vec::new();
     for word in words {
-        if word.value.contains("external/") {
+        if word.value.contains("external/") && !word.value.starts_with("-D") {
             kept.pop_if(|last| TAKES_PATH.contains(&last.value.as_str()));
         } else if !matches!(word.value.as_str(), "-nostdinc" | "-nostdinc++") {
             kept.push(word);

@@ -143,7 +143,10 @@ fn with_imports(made: &Arc<Analyzed>) -> List<&Arc<Analyzed>> {
     let (mut all, mut seen) = (List::new(), HashSet::new());
     let mut pending = vec![(Condition::ALWAYS, made)];
     while let Some((when, node)) = pending.pop() {
-        if node.is(RULE) && seen.insert((when.clone(), Arc::as_ptr(node))) {
+        if rust_of(node).is_some()
+            && node.target.rule == RULE
+            && seen.insert((when.clone(), Arc::as_ptr(node)))
+        {
             for dep in rust_of(node).into_iter().flat_map(|rust| &rust.deps) {
                 pending
                     .extend(node.find_below(&dep.value.target).map(|it| (when.and(&dep.when), it)));
@@ -325,6 +328,7 @@ fn generate(
     inputs.extend(descriptor_sets.iter().chain(&own.inputs).cloned());
     let action = Action {
         environment: Environment::Minimal,
+        more_env: Vec::new(),
         outputs: vec![output.clone()],
         inputs,
         tools,

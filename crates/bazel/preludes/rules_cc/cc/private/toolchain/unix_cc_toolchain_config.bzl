@@ -2,7 +2,7 @@
 
 load("//cc:cc_toolchain_config_lib.bzl", "feature", "flag_group", "flag_set", "tool_path", "with_feature_set")
 
-_COMPILE = ["preprocess-assemble", "c-compile", "c++-compile"]
+_COMPILE = ["assemble", "preprocess-assemble", "c-compile", "c++-compile"]
 _LINK = ["c++-link-executable", "c++-link-dynamic-library"]
 
 def _flags(actions, flags, mode = None):
@@ -44,11 +44,12 @@ def _impl(ctx):
         feature("opt"),
         feature("user_compile_flags", True, [flag_set(_COMPILE, flag_groups = [user_flags])]),
         feature("unfiltered_compile_flags", True, [_flags(_COMPILE, given.unfiltered_compile_flags)]),
-        feature("treat_warnings_as_errors", False, [_flags(_COMPILE[1:], ["-Werror"]), _flags(_LINK, ["-Wl,-fatal-warnings"])]),
+        feature("treat_warnings_as_errors", False, [_flags(_COMPILE[2:], ["-Werror"]), _flags(_LINK, ["-Wl,-fatal-warnings"])]),
     ]
     return cc_common.create_cc_toolchain_config_info(
         ctx = ctx,
         builtin_sysroot = given.builtin_sysroot,
+        compiler = given.compiler,
         features = features,
         tool_paths = [tool_path(name, path) for name, path in given.tool_paths.items()],
     )
