@@ -15,6 +15,7 @@ mod review;
 mod rule_sets;
 mod runaway;
 mod stand_ins;
+mod structure;
 mod support;
 mod sync;
 mod translate;
