@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use unbazel_ir::graph::pre_order;
 use unbazel_ir::{
     Action, Cc, CcLibrary, Command, Condition, CrateKind, Emitted, File, Kind, Layout, Linkage,
     List, Prebuilt, Project, RelPath, Repo, Repository, RepositorySource, RustCrate, Setting,
@@ -12,7 +13,6 @@ use unbazel_ir::{
 };
 
 use crate::edges::{self, Need};
-use crate::order::preorder;
 use crate::plan::Plan;
 use crate::reach::Index;
 
@@ -87,7 +87,7 @@ fn closure<'a>(
     follow: impl Fn(&'a Target) -> Vec<&'a TargetId>,
 ) -> HashSet<&'a TargetId> {
     let below = |id| index.get(id).map(|target| follow(target)).unwrap_or_default();
-    preorder(roots, below).into_iter().collect()
+    pre_order(roots, below).into_iter().collect()
 }
 
 /// What compiling the Rust targets needs. The other build system runs them, and lays out their data.

@@ -10,7 +10,6 @@ mod edges;
 mod format;
 mod manifest;
 mod names;
-mod order;
 mod plan;
 mod project_crate;
 mod reach;

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use unbazel_ir::graph::post_order;
 use unbazel_ir::{
     Condition, CrateKind, FastMap, Gap, Guarded, Kind, List, Outcome, Project, Status, StatusFile,
     Subject, Target, TargetId,
 };
 
 use crate::edges::{self, Need};
-use crate::order::dependencies_first;
 use crate::rust::Limits;
 
 /// A condition for being needed that is longer than this is taken to hold.
@@ -35,7 +35,7 @@ impl<'a> Reach<'a> {
             edges::all(target).filter_map(|need| Some((*need, *numbers.get(need.target()?)?)))
         };
         let needs: Vec<_> = targets.par_iter().map(numbered).collect();
-        let order = dependencies_first(0..targets.len(), |at| needs[at].values().map(|it| it.1));
+        let order = post_order(0..targets.len(), |at| needs[at].values().map(|it| it.1));
         let mut reach = Self {
             order: order.iter().map(|&at| targets[at]).collect(),
             gaps: FastMap::default(),

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use proc_macro2::TokenStream;
 use quote::quote;
+use unbazel_ir::graph::post_order;
 use unbazel_ir::{
     Action, Cc, Command, Condition, ExecPath, File, Glob, Guarded, IncludeKind, Kind, Linkage,
     List, RelPath, Root, Setting, Target, TargetId, TestRun, ToolchainOptions,
 };
 
 use crate::code::{self, Literal, identifier, option, path, slice};
-use crate::order::dependencies_first;
 use crate::plan::{Package, Plan};
 
 /// A whole script. `body` runs where the target can be built, and is needed or asked for.
@@ -110,7 +110,7 @@ pub fn actions<'a>(plan: &Plan<'a>, target: &'a Target) -> TokenStream {
         action.value.outputs.iter().for_each(|file| makers.entry(file).or_default().push(at));
     }
     let before = |at: usize| used[at].value.inputs.values().filter_map(|file| makers.get(file));
-    let order = dependencies_first(0..used.len(), |at| before(at).flatten().copied());
+    let order = post_order(0..used.len(), |at| before(at).flatten().copied());
     let run = |at: usize| plan.conditions.guard(&used[at].when, action(plan, &used[at].value));
     order.into_iter().map(run).collect()
 }

@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
+use unbazel_ir::graph::pre_order;
 use unbazel_ir::{Gap, Subject, Target};
 
-use crate::order::preorder;
 use crate::plan::Plan;
 
 /// A gap for each `--host_*` option that differs from its counterpart, if a tool has C or C++ in it.
@@ -34,7 +34,7 @@ fn has_compiled_tool(plan: &Plan) -> bool {
     let actions = plan.project.targets().flat_map(|target| target.actions.values());
     let tools = actions.flat_map(|action| action.tools.values());
     let below = |id| plan.index.get(id).map(|it| Target::dependencies(it)).unwrap_or_default();
-    let mut parts = preorder(tools, below).into_iter().filter_map(|id| plan.index.get(id));
+    let mut parts = pre_order(tools, below).into_iter().filter_map(|id| plan.index.get(id));
     parts.any(|target| {
         target.kind.cc().is_some_and(|cc| !cc.srcs.is_empty() || !cc.src_globs.is_empty())
     })

@@ -10,6 +10,7 @@ mod condition;
 mod diagnostic;
 mod file;
 mod file_set;
+pub mod graph;
 mod guarded;
 mod hash;
 mod label;

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use unbazel_ir::graph::pre_order;
 use unbazel_ir::{Condition, CrateKind, List, RustCrate, Target, TargetId};
 
 use super::crate_of;
-use crate::order::preorder;
 
 /// The crates that have such a library at or below them, each with its place among the targets.
 #[derive(Default)]
@@ -33,7 +33,7 @@ impl<'a> Native<'a> {
     /// demand, as only programs need it, and along a chain the lists add up to a square.
     pub fn closure(&self, target: &'a Target) -> List<&'a TargetId> {
         let root = Some(&target.id).filter(|_| self.is_linked_with(target));
-        let crates = preorder(root, |id| self.below(self.0[id].1).map(|(_, other)| other));
+        let crates = pre_order(root, |id| self.below(self.0[id].1).map(|(_, other)| other));
         let mut users_first = crates.clone();
         users_first.sort_by_key(|id| Reverse(self.0[id].0));
         let mut linked = HashMap::from([(&target.id, Condition::ALWAYS)]);
