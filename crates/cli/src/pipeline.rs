@@ -248,7 +248,7 @@ pub fn options_hiding(
 /// What is there only because of a conversion. If `glob` saw it, the second would differ from the first.
 fn hidden(mut hidden: BTreeSet<RelPath>, config: &Config) -> BTreeSet<RelPath> {
     hidden.extend(
-        [config::FILE_NAME, LOCK_FILE, STATE_FOLDER, MIRROR, crate::review::FOLDER]
+        [config::FILE_NAME, LOCK_FILE, STATE_FOLDER, MIRROR, config::SNAPSHOT_FOLDER]
             .into_iter()
             .filter_map(RelPath::new),
     );

@@ -5,10 +5,10 @@
 
 use std::borrow::Cow;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use camino::Utf8PathBuf;
 use percent_encoding::percent_decode_str;
-
-use crate::Login;
 
 /// A query parameter is a secret if its name, in lower case, ends in one of these.
 const SECRET_PARAMETERS: [&str; 12] = [
@@ -25,6 +25,20 @@ const SECRET_PARAMETERS: [&str; 12] = [
     "signature",
     "token",
 ];
+
+/// A user's name and password, from an address or from a `.netrc` file.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Login {
+    pub login: String,
+    pub password: String,
+}
+
+impl Login {
+    /// The value of an `Authorization` header.
+    pub fn basic(&self) -> String {
+        format!("Basic {}", BASE64_STANDARD.encode(format!("{}:{}", self.login, self.password)))
+    }
+}
 
 /// The last segment of an address, without its query.
 pub fn file_name(url: &str) -> &str {

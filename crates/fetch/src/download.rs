@@ -1,6 +1,5 @@
 //! Getting a file from the cache, a distdir or one of its mirrors, and checking it.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::thread;
@@ -11,7 +10,7 @@ use tempfile::NamedTempFile;
 
 use crate::digest::Algorithm;
 use crate::http::{self, Failure, FailureKind};
-use crate::{Digest, Error, Folder, Netrc, Proxies};
+use crate::{Digest, Error, Folder, Netrc, Proxies, Request};
 use crate::{file_name, is_fault, local_path, public_address, without_secrets};
 
 const ATTEMPTS: u32 = 4;
@@ -35,16 +34,6 @@ pub struct Downloader {
     pub pause: Duration,
     /// The most bytes that a server may send for one file, since it might never stop.
     pub limit: u64,
-}
-
-#[derive(Clone, Default)]
-pub struct Request {
-    /// Mirrors of one file, tried in order.
-    pub urls: Vec<String>,
-    pub digest: Option<Digest>,
-    pub headers: Vec<(String, String)>,
-    /// The `Authorization` header for an address, in place of the one from `.netrc`.
-    pub authorization: BTreeMap<String, String>,
 }
 
 /// A checked file in the cache.
@@ -149,7 +138,7 @@ impl Downloader {
         if self.offline {
             return Ok(Err(Failure::permanent("not tried, because of --offline")));
         }
-        let (body, length) = match http::get(self, request, url) {
+        let (body, length) = match http::get(request, url, &self.proxies, &self.netrc) {
             Ok(answer) => answer,
             Err(failure) => return Ok(Err(failure)),
         };

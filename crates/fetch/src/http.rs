@@ -2,6 +2,7 @@
 //!
 //! Redirects are followed here and not by the client, since each host has its own proxy and login.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::io::{self, Read};
 use std::time::Duration;
@@ -10,11 +11,22 @@ use ureq::http::Uri;
 use ureq::{Agent, Proxy};
 
 use crate::address::take_login;
-use crate::{Downloader, Login, Request};
+use crate::{Digest, Login, Netrc};
 
 const MAX_REDIRECTS: usize = 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A file to download.
+#[derive(Clone, Default)]
+pub struct Request {
+    /// Mirrors of one file, tried in order.
+    pub urls: Vec<String>,
+    pub digest: Option<Digest>,
+    pub headers: Vec<(String, String)>,
+    /// The `Authorization` header for an address, in place of the one from `.netrc`.
+    pub authorization: BTreeMap<String, String>,
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Proxies {
@@ -83,16 +95,17 @@ impl From<ureq::Error> for Failure {
 
 /// Returns the body of the answer, and its length if the server states that.
 pub(crate) fn get(
-    downloader: &Downloader,
     request: &Request,
     url: &str,
+    proxies: &Proxies,
+    netrc: &Netrc,
 ) -> Result<(impl Read + use<>, Option<u64>), Failure> {
     let (address, login) = take_login(url);
     let first: Uri = address.parse().map_err(Failure::permanent)?;
     let given = request.authorization.get(url).cloned().or_else(|| Some(login?.basic()));
     let mut uri = first.clone();
     for _ in 0..=MAX_REDIRECTS {
-        let proxy = downloader.proxies.for_uri(&uri).map(Proxy::new).transpose()?;
+        let proxy = proxies.for_uri(&uri).map(Proxy::new).transpose()?;
         let agent: Agent = Agent::config_builder()
             .proxy(proxy)
             .max_redirects(0)
@@ -110,7 +123,7 @@ pub(crate) fn get(
         for (name, value) in headers {
             call = call.header(name, value);
         }
-        let (netrc, host) = (&downloader.netrc, uri.host().unwrap_or_default());
+        let host = uri.host().unwrap_or_default();
         let authorization = if is_first {
             given.clone().or_else(|| netrc.login(host).map(Login::basic))
         } else {

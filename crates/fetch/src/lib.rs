@@ -15,14 +15,14 @@ mod lock;
 mod netrc;
 mod patch;
 
-pub use address::{file_name, host, local_path, public_address, without_secrets};
+pub use address::{Login, file_name, host, local_path, public_address, without_secrets};
 pub use archive::{Extraction, Format};
 pub use digest::Digest;
-pub use download::{Download, Downloader, Request};
+pub use download::{Download, Downloader};
 pub use error::{Error, is_fault};
 pub use folder::{Folder, is_executable};
 pub use git::{Checkout, Revision, Submodules};
-pub use http::Proxies;
+pub use http::{Proxies, Request};
 pub use lock::CacheLock;
-pub use netrc::{Login, Netrc};
+pub use netrc::Netrc;
 pub use patch::{Patched, apply_patch, apply_patch_to, patched_files};

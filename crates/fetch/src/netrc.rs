@@ -3,23 +3,7 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-
-use crate::Error;
-
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Login {
-    pub login: String,
-    pub password: String,
-}
-
-impl Login {
-    /// The value of an `Authorization` header.
-    pub fn basic(&self) -> String {
-        format!("Basic {}", BASE64_STANDARD.encode(format!("{}:{}", self.login, self.password)))
-    }
-}
+use crate::{Error, Login};
 
 #[derive(Clone, Default)]
 pub struct Netrc {

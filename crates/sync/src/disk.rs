@@ -7,6 +7,9 @@ use std::sync::RwLock;
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use unbazel_ir::{Diagnostic, FastMap, RelPath};
 
+/// The folder in the workspace root that holds the manifest, the journal and the cache.
+pub const STATE_FOLDER: &str = ".unbazel";
+
 pub(crate) fn failure(action: &str, path: &str, error: &io::Error) -> Diagnostic {
     Diagnostic::error("io", format!("cannot {action} {path}: {error}"))
 }
@@ -190,7 +193,7 @@ pub fn write_atomically(path: &Utf8Path, contents: &[u8]) -> io::Result<()> {
 
 /// The folder for what can be thrown away.
 pub fn cache_folder(workspace: &Utf8Path) -> Utf8PathBuf {
-    workspace.join(crate::STATE_FOLDER).join("cache")
+    workspace.join(STATE_FOLDER).join("cache")
 }
 
 /// Makes the [`cache_folder`], which ignores itself in git.

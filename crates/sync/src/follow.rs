@@ -11,11 +11,12 @@ use camino::Utf8Path;
 use toml_edit::DocumentMut;
 use unbazel_ir::{Diagnostic, FileSet, OutputFile, Ownership, RelPath};
 
+use crate::conflict::Conflict;
 use crate::crates::{self, Crate};
 use crate::disk::{self, failure, join, parent_of, read_below};
 use crate::manifest::{Manifest, OutputId, Proof, Record};
 use crate::owner::Neighbours;
-use crate::revise::{self, Conflict, Revision, State};
+use crate::revise::{self, Revision, State};
 use crate::text::normalized;
 use crate::{marks, toml};
 
@@ -142,7 +143,7 @@ impl<'a> Follower<'a> {
         }
         let Revision { contents, conflict } =
             revise::revise(file, &donor.found, &donor.record.proof);
-        match conflict.filter(|it| it.loses_text || !self.force) {
+        match conflict.filter(|it| it.stops_run(self.force)) {
             Some(conflict) if self.must_follow(donor) => {
                 Err(blocked(&donor.id.path(donor.path), &conflict))
             }
@@ -222,7 +223,7 @@ impl<'a> Follower<'a> {
     ) -> Result<[Option<Part>; 2], Diagnostic> {
         let whole = part(donor.id.path(donor.path), base, &donor.found)?;
         let merged = toml::merge(base, whole.found.to_string().as_bytes(), base);
-        if let Some(conflict) = merged.conflict.filter(|it| it.loses_text || !self.force) {
+        if let Some(conflict) = merged.conflict.filter(|it| it.stops_run(self.force)) {
             return Err(blocked(&whole.shown, &conflict));
         }
         Ok(match (is_crate, whole.base.contains_key("workspace")) {
@@ -272,7 +273,7 @@ impl<'a> Follower<'a> {
             }
             let merged =
                 toml::merge(&part.base.to_string(), part.found.to_string().as_bytes(), &text);
-            if let Some(conflict) = merged.conflict.filter(|it| it.loses_text || !self.force) {
+            if let Some(conflict) = merged.conflict.filter(|it| it.stops_run(self.force)) {
                 return Err(blocked(&part.shown, &conflict));
             }
             head.extend(part.head);

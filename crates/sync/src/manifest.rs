@@ -14,8 +14,6 @@ use unbazel_ir::{Diagnostic, OutputFile, RelPath};
 use crate::disk::{self, failure};
 use crate::text::{has_digest, normalized};
 
-/// Our folder in the workspace root.
-pub const STATE_FOLDER: &str = ".unbazel";
 pub(crate) const MANIFEST: &str = ".unbazel/manifest.toml";
 pub(crate) const JOURNAL: &str = ".unbazel/journal.toml";
 /// Besides the output itself, a plan depends only on these files.

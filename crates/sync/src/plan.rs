@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
-use unbazel_ir::{Diagnostic, FastMap, FileSet, OutputFile, Ownership, RelPath};
+use unbazel_ir::{Diagnostic, FastMap, OutputFile, Ownership, RelPath};
 
-use crate::Change;
 use crate::destination::{self, Access, Outside};
 use crate::disk::{self, Found, Inspector, failure};
 use crate::follow::{self, Follower};
@@ -16,6 +15,7 @@ use crate::owner::{Neighbours, Unlisted};
 use crate::revise::{self, State};
 use crate::text::{is_same, normalized, with_line_ends_of};
 use crate::wanted::{FOREIGN_FILE, Last, Wanted};
+use crate::{Change, Output};
 
 /// What the user has decided about a run.
 #[derive(Clone, Debug, Default)]
@@ -25,21 +25,6 @@ pub struct Choices {
     pub outside: Outside,
     /// Whether the run repeats a recorded conversion, whose files are ours even without a manifest.
     pub is_repeat: bool,
-}
-
-/// What one back end generated, and where it goes.
-#[derive(Clone, Debug)]
-pub struct Output<'a> {
-    pub back_end: &'a str,
-    /// Absolute.
-    pub folder: Utf8PathBuf,
-    pub files: &'a FileSet,
-}
-
-impl Output<'_> {
-    pub(crate) fn id(&self, workspace: &Utf8Path) -> OutputId {
-        OutputId { back_end: self.back_end.to_owned(), folder: disk::way(workspace, &self.folder) }
-    }
 }
 
 #[derive(Debug)]

@@ -2,6 +2,7 @@
 
 use unbazel_ir::{OutputFile, Ownership};
 
+use crate::conflict::Conflict;
 use crate::manifest::Proof;
 use crate::marks::{self, Parts};
 use crate::salvage::{self, Additions};
@@ -13,25 +14,6 @@ pub(crate) struct Revision {
     /// The file to have, with people's additions. Equal to the one on disk if nothing changes.
     pub contents: Vec<u8>,
     pub conflict: Option<Conflict>,
-}
-
-/// An edit that stands in the way of a revision.
-#[derive(Clone)]
-pub(crate) struct Conflict {
-    pub problem: String,
-    /// Whether the revision may lack text that people were told would be kept. Such a conflict
-    /// cannot be forced.
-    pub loses_text: bool,
-}
-
-impl Conflict {
-    pub fn edit(problem: impl Into<String>) -> Self {
-        Self { problem: problem.into(), loses_text: false }
-    }
-
-    pub fn loss(problem: impl Into<String>) -> Self {
-        Self { problem: problem.into(), loses_text: true }
-    }
 }
 
 const EDITED: &str = "its generated text was edited";

@@ -3,11 +3,12 @@
 use unbazel_ir::{Diagnostic, OutputFile, Ownership, RelPath, Span};
 
 use crate::Change;
+use crate::conflict::Conflict;
 use crate::disk::{Found, Inspector, failure};
 use crate::manifest::{Claim, MANIFEST, OutputId, Proof, Record};
 use crate::marks::{self, Parts};
 use crate::owner::{Neighbours, Unlisted};
-use crate::revise::{self, Conflict, Revision};
+use crate::revise::{self, Revision};
 use crate::text::{digest, lines};
 
 pub(crate) struct Wanted<'a> {
@@ -78,7 +79,7 @@ impl Wanted<'_> {
             after: Some(after),
             executable: file.executable,
         };
-        match conflict.filter(|conflict| conflict.loses_text || !force) {
+        match conflict.filter(|conflict| conflict.stops_run(force)) {
             Some(conflict) => Err(edited(&change, &conflict, file.ownership)),
             None => Ok(Some((claim, change))),
         }

@@ -1,12 +1,12 @@
 //! `unbazel snapshot`.
 
 use crate::back_end::BackEnd;
-use crate::config::Config;
+use crate::config::{Config, SNAPSHOT_FOLDER};
 use crate::exit::{Exit, Failure};
 use crate::paint::{self, BOLD};
 use crate::pipeline::{self, Analysis};
 use crate::place::Place;
-use crate::review::{FOLDER, Store};
+use crate::review::Store;
 use crate::terminal::{self, count};
 
 const EXAMPLES: &str = "\
@@ -45,7 +45,8 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
             text += &(paint::diff(&proposal.diff()) + "\n");
         }
     }
-    let (folder, number) = (place.show(&place.root().join(FOLDER)), count(first.len(), "snapshot"));
+    let (folder, number) =
+        (place.show(&place.root().join(SNAPSHOT_FOLDER)), count(first.len(), "snapshot"));
     match (first.is_empty(), args.check) {
         (true, _) if changed.is_empty() => text += "The snapshots are up to date.\n",
         (true, _) => {}

@@ -17,6 +17,9 @@ use crate::exit::io_error;
 
 pub const FILE_NAME: &str = "unbazel.toml";
 
+/// The folder of snapshots in the workspace root. It is not hidden, since insta would then skip it.
+pub const SNAPSHOT_FOLDER: &str = "unbazel-snapshots";
+
 /// The format that this release reads and writes.
 const VERSION: i64 = 1;
 

@@ -5,4 +5,4 @@ mod snapshot;
 mod store;
 
 pub use screen::{Verdict, ask};
-pub use store::{FOLDER, Proposal, Store};
+pub use store::{Proposal, Store};

@@ -10,12 +10,11 @@ use unbazel_sync::{unified_diff, write_atomically};
 
 use super::snapshot::{self, Snapshot};
 use crate::back_end::BackEnd;
+use crate::config::SNAPSHOT_FOLDER;
 use crate::excerpts;
 use crate::exit::io_error;
 use crate::pipeline::Analysis;
 
-/// Not a hidden folder, which insta would pass over.
-pub const FOLDER: &str = "unbazel-snapshots";
 const OF_PACKAGE: &str = "package.snap";
 const SHARED: &str = "shared.snap";
 
@@ -76,7 +75,7 @@ impl<'a> Store<'a> {
         let mut store = Self { root: &analysis.root, proposals: Vec::new(), outdated: Vec::new() };
         for translation in excerpts::translations(analysis, asked) {
             let back_end = translation.back_end;
-            let folder = format!("{FOLDER}/{}", back_end.name());
+            let folder = format!("{SNAPSHOT_FOLDER}/{}", back_end.name());
             let mut stored = Vec::new();
             store
                 .find(&folder, &mut stored)
@@ -191,13 +190,13 @@ impl<'a> Store<'a> {
             write_atomically(&self.place(path)?, text.as_bytes())
                 .map_err(|error| io_error(format_args!("write {path}"), &error))
         };
-        let manifest = format!("{FOLDER}/Cargo.toml");
+        let manifest = format!("{SNAPSHOT_FOLDER}/Cargo.toml");
         let is_missing = |path: &str| match self.root.join(path).symlink_metadata() {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(true),
             found => found.map(|_| false).map_err(|e| io_error(format_args!("read {path}"), &e)),
         };
         if is_missing(&manifest)? {
-            let ignored = format!("{FOLDER}/.gitignore");
+            let ignored = format!("{SNAPSHOT_FOLDER}/.gitignore");
             if is_missing(&ignored)? {
                 write(&ignored, "/Cargo.lock\n")?;
             }
@@ -215,7 +214,7 @@ impl<'a> Store<'a> {
                 // Removing a folder fails unless it is empty.
                 let mut folders = Utf8PathBuf::from(path);
                 while folders.pop()
-                    && folders != FOLDER
+                    && folders != SNAPSHOT_FOLDER
                     && fs::remove_dir(self.root.join(&folders)).is_ok()
                 {}
                 Ok(())

@@ -7,7 +7,7 @@ mod comments;
 
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Key, Table, TableLike, TomlError, Value};
 
-use crate::revise::Conflict;
+use crate::conflict::Conflict;
 use crate::salvage::is_within;
 
 pub(crate) struct Merged {
