@@ -23,7 +23,6 @@ mod summary;
 mod terminal;
 mod timings;
 mod usage;
-mod verify;
 
 use std::process::ExitCode;
 

@@ -25,6 +25,13 @@ pub fn print(text: impl Display) {
     }
 }
 
+/// Writes a command's result as indented JSON.
+pub fn print_json(value: &impl serde::Serialize) -> Result<(), Diagnostic> {
+    let json = serde_json::to_string_pretty(value);
+    print(json.map_err(|error| Diagnostic::error("io", error.to_string()))? + "\n");
+    Ok(())
+}
+
 /// Writes a remark that is no part of the result, as it is.
 pub fn note(text: impl Display) {
     // There is nowhere left to report a failure.

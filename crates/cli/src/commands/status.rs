@@ -1,7 +1,7 @@
 //! `unbazel status`.
 
 use serde::Serialize;
-use unbazel_ir::{Diagnostic, Outcome};
+use unbazel_ir::Outcome;
 
 use crate::back_end::BackEnd;
 use crate::config::Config;
@@ -46,9 +46,7 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     };
     let rows: Vec<Row> = outcomes.iter().map(Row::from).collect();
     if args.json {
-        let json = serde_json::to_string_pretty(&rows)
-            .map_err(|error| Diagnostic::error("io", error.to_string()))?;
-        terminal::print(json + "\n");
+        terminal::print_json(&rows)?;
     } else {
         let width = rows.iter().map(|row| row.kind.len()).max().unwrap_or(0);
         let line = |Row { label, kind, status, reason }: &Row| {

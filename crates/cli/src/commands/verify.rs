@@ -1,15 +1,26 @@
 //! `unbazel verify`.
 
+use std::collections::BTreeMap;
+
 use camino::Utf8PathBuf;
+use serde::Serialize;
 use unbazel_bazel::Pattern;
-use unbazel_ir::{Diagnostic, RelPath};
+use unbazel_ir::{Configuration, NamedConfig, RelPath};
+use unbazel_verify::{Conversion, Difference, Findings, Kind, Report, Request, Skipped};
 
 use crate::config::Config;
 use crate::exit::{Exit, Failure};
-use crate::pipeline::Analysis;
-use crate::place::Place;
-use crate::terminal;
-use crate::verify::{self, Request};
+use crate::paint::{BOLD, diff_style};
+use crate::pipeline::{self, Analysis, Translation};
+use crate::place::{Place, resolve};
+use crate::render::printable;
+use crate::terminal::count;
+use crate::{gaps, terminal};
+
+const JSON_VERSION: u32 = 1;
+
+/// The text names this many labels for each reason to skip targets. The JSON names them all.
+const MAX_LABELS: usize = 3;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -70,13 +81,138 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
         0 | 1 => args.bazel,
         _ => place.resolve(".".as_ref()).join(args.bazel),
     };
-    let report = verify::run(&analysis, Request { program, patterns: &patterns, flags: &flags })?;
+    let configuration = configuration(&analysis, &flags)?;
+    let translations = analysis.translations();
+    let mut findings = drift(&analysis, &translations)?;
+    let outcomes = translations.first().map_or(&analysis.project.outcomes, |it| &it.outcomes);
+    let conversion = Conversion {
+        root: &analysis.root,
+        workspace: &analysis.workspace,
+        project: &analysis.project,
+        patterns: &analysis.config.patterns,
+        outcomes: outcomes.iter().map(|outcome| (&outcome.label, outcome)).collect(),
+        reason: gaps::reason,
+        own_files: pipeline::options(&analysis.root, &analysis.config)?.hidden,
+    };
+    let flags = &[recorded_flags(&analysis), flags].concat();
+    let request = Request { program, patterns: &patterns, flags, configuration: &configuration };
+    let Report { bazel_version, findings: compared } =
+        unbazel_verify::compare(&conversion, request)?;
+    findings.add(compared);
+    findings.differences.sort_by(|a, b| (&a.label, a.kind).cmp(&(&b.label, b.kind)));
     if args.json {
-        let json = serde_json::to_string_pretty(&report)
-            .map_err(|error| Diagnostic::error("io", error.to_string()))?;
-        terminal::print(json + "\n");
+        let json = Json { version: JSON_VERSION, bazel: &bazel_version, findings: &findings };
+        terminal::print_json(&json)?;
     } else {
-        terminal::print(&report);
+        terminal::print(text(&bazel_version, &findings));
     }
-    Ok(if report.findings.differences.is_empty() { Exit::Done } else { Exit::Difference })
+    Ok(if findings.differences.is_empty() { Exit::Done } else { Exit::Difference })
+}
+
+/// The settings that the flags give. It is an error if a converted build cannot be set up that way.
+fn configuration(analysis: &Analysis, flags: &[String]) -> Result<Configuration, Failure> {
+    // A flag that the converted build has no counterpart for is let through, since this Bazel may
+    // need it. Any effect that it has shows up as a difference.
+    let config = NamedConfig::from(analysis.workspace.configuration(flags)?);
+    for back_end in analysis.config.outputs.keys() {
+        back_end.arguments(&analysis.project, &config)?;
+    }
+    Ok(config.configuration)
+}
+
+/// The entries of `unbazel.toml` that are flags of Bazel, so that both sides read the same sources.
+fn recorded_flags(Analysis { root, config, .. }: &Analysis) -> Vec<String> {
+    let folder = |path: &String| resolve(root, path.as_ref());
+    let overrides =
+        [("module", &config.module_overrides), ("repository", &config.repository_overrides)];
+    let mut flags = Vec::new();
+    for (kind, table) in overrides {
+        flags.extend(
+            table.iter().map(|(name, to)| format!("--override_{kind}={name}={}", folder(to))),
+        );
+    }
+    flags.extend(config.registries.iter().map(|url| format!("--registry={url}")));
+    flags.extend(config.distdirs.iter().map(|path| format!("--distdir={}", folder(path))));
+    flags.extend(config.repo_env.iter().map(|(name, value)| format!("--repo_env={name}={value}")));
+    flags
+}
+
+/// Reports each file on disk that differs from the conversion. The comparison with Bazel sees only
+/// the conversion in memory, so it would miss these.
+fn drift(analysis: &Analysis, translations: &[Translation]) -> Result<Findings, Failure> {
+    let mut findings = Findings::default();
+    if translations.is_empty() {
+        let note = "nothing is converted yet, so no file on disk was checked";
+        findings.notes.insert(note.to_owned());
+        return Ok(findings);
+    }
+    // A forced plan has an edited file as a change, where an ordinary plan would fail.
+    for change in pipeline::plan(&analysis.root, translations, true)?.changes() {
+        let problem = match (&change.before, &change.after) {
+            (None, _) => "is missing".to_owned(),
+            (_, None) => "is no longer part of the conversion".to_owned(),
+            _ => format!("is not what the conversion gives, from line {}", change.line()),
+        };
+        let label = change.package.as_ref().unwrap_or(&change.path);
+        findings.differ(label, Kind::Drift, format!("{} {problem}", change.path));
+        findings.notes.insert("`unbazel sync --check` shows how the files have drifted".to_owned());
+    }
+    Ok(findings)
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    version: u32,
+    /// Bazel's version.
+    bazel: &'a str,
+    #[serde(flatten)]
+    findings: &'a Findings,
+}
+
+fn text(bazel_version: &str, findings: &Findings) -> String {
+    let Findings { compared, differences, skipped, notes } = findings;
+    let mut text: String = differences.iter().map(describe).collect();
+    let mut reasons: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for Skipped { label, status, reason } in skipped {
+        reasons.entry((status, reason)).or_default().push(label);
+    }
+    if !reasons.is_empty() {
+        text += &format!("{BOLD}Not compared{BOLD:#}\n");
+    }
+    for ((status, reason), labels) in reasons {
+        let (shown, rest) = labels.split_at(labels.len().min(MAX_LABELS));
+        let more =
+            if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+        text += &printable(&format!("  {status}: {}{more} ({reason})\n", shown.join(", ")));
+    }
+    text.extend(notes.iter().map(|note| format!("{BOLD}note{BOLD:#}: {}\n", printable(note))));
+    text + &format!(
+        "Compared {} with Bazel {} ({}, {}, {}, {}): {}.\n",
+        count(compared.targets, "target"),
+        printable(bazel_version),
+        count(compared.compilations, "compilation"),
+        count(compared.links, "link"),
+        count(compared.commands, "command"),
+        count(compared.tests, "test"),
+        match differences.len() {
+            0 => "no difference".to_owned(),
+            number => count(number, "difference"),
+        }
+    )
+}
+
+fn describe(difference: &Difference) -> String {
+    let Difference { label, message, bazel, unbazel, .. } = difference;
+    let mut text = format!("{BOLD}{}{BOLD:#}: {}\n", printable(label), printable(message));
+    let (only_bazel, only_unbazel) = (difference.only_bazel(), difference.only_unbazel());
+    let sides = match only_bazel.is_empty() && only_unbazel.is_empty() {
+        true => [("Bazel's order:  ", bazel), ("unbazel's order:", unbazel)],
+        false => [("only Bazel:  ", &only_bazel), ("only unbazel:", &only_unbazel)],
+    };
+    for ((title, items), style) in sides.into_iter().zip(["-", "+"].map(diff_style)) {
+        if !items.is_empty() {
+            text += &format!("  {title} {style}{}{style:#}\n", printable(&items.join("  ")));
+        }
+    }
+    text
 }

@@ -9,21 +9,20 @@ use std::collections::{BTreeSet, HashSet};
 use unbazel_bazel::Pattern;
 use unbazel_ir::{Kind as TargetKind, Label, Outcome, RelPath, Status, Target, TargetId};
 
-use super::Ours;
-use super::actions::{Action, Actions};
-use super::chosen::Chosen;
-use super::findings::{Findings, Kind};
-use super::graph::{Graph, Rule};
-use super::names::Names;
-use super::providers::{Provided, Providers, Supplies};
-use super::toolchain::{Features, Toolchain};
-use crate::gaps;
+use crate::actions::{Action, Actions};
+use crate::chosen::Chosen;
+use crate::conversion::Conversion;
+use crate::findings::{Findings, Kind};
+use crate::graph::{Graph, Rule};
+use crate::names::Names;
+use crate::providers::{Provided, Providers, Supplies};
+use crate::toolchain::{Features, Toolchain};
 
 /// The attributes of C and C++ rules that name libraries to see and to link.
 const LIBRARY_ATTRIBUTES: [&str; 5] = ["deps", "roots", "actual", "link_extra_lib", "malloc"];
 
 pub struct Comparison<'a> {
-    pub(super) ours: &'a Ours<'a>,
+    pub conversion: &'a Conversion<'a>,
     pub chosen: Chosen<'a>,
     pub names: &'a Names,
     pub graph: &'a Graph,
@@ -61,22 +60,22 @@ fn closest(candidates: impl IntoIterator<Item = Findings>) -> Findings {
 impl<'a> Comparison<'a> {
     /// `errors` are those of Bazel's analysis.
     pub fn run(&self, patterns: &[Pattern], errors: &[String]) -> Checked<Findings> {
-        let recorded = &self.ours.analysis.config.patterns;
         let parse = |text: &String| Pattern::parse(text, &RelPath::default()).ok();
-        let recorded: Vec<Pattern> = recorded.iter().filter_map(parse).collect();
+        let recorded: Vec<Pattern> = self.conversion.patterns.iter().filter_map(parse).collect();
         let mut labels: BTreeSet<&Label> =
             self.graph.rules.keys().chain(&self.graph.tools).collect();
-        labels.extend(self.ours.outcomes.keys().filter(|label| covers(patterns, label)));
+        labels.extend(self.conversion.outcomes.keys().filter(|label| covers(patterns, label)));
         let is_blamed = |label: &Label| errors.iter().any(|it| it.contains(&label.to_string()));
+        let reason =
+            |outcome: &Outcome| (self.conversion.reason)(&outcome.status).unwrap_or_default();
         let mut findings = Findings::default();
         for label in labels {
             let rules = self.graph.rules.get(label);
             let is_named = covers(patterns, label);
-            match (self.ours.outcomes.get(label), rules) {
-                _ if self.ours.analysis.workspace.is_built_in(label.repo()) => {}
+            match (self.conversion.outcomes.get(label), rules) {
+                _ if self.conversion.workspace.is_built_in(label.repo()) => {}
                 (Some(outcome), _) if self.is_stated(outcome) => {
-                    let reason = gaps::reason(&outcome.status).unwrap_or_default();
-                    findings.skip(label, outcome.status.name(), reason);
+                    findings.skip(label, outcome.status.name(), reason(outcome));
                 }
                 (Some(outcome), Some(rules)) => findings.add(self.rules(outcome, rules)?),
                 (Some(_), None) if !is_named => {
@@ -95,10 +94,9 @@ impl<'a> Comparison<'a> {
                     if !recorded.is_empty() && !covers(&recorded, label) {
                         findings.skip(label, "excluded", "the recorded patterns leave it out");
                     } else if let Some(package) =
-                        self.ours.outcomes.get(&label.package.label("all"))
+                        self.conversion.outcomes.get(&label.package.label("all"))
                     {
-                        let reason = gaps::reason(&package.status).unwrap_or_default();
-                        findings.skip(label, package.status.name(), reason);
+                        findings.skip(label, package.status.name(), reason(package));
                     } else {
                         let message = format!(
                             "Bazel has this {}, and the conversion lacks it",
@@ -141,12 +139,12 @@ impl<'a> Comparison<'a> {
         let below = file.rsplit_once("external/").map(|(_, below)| format!("external/{below}"));
         let repo = below.map(|path| self.names.repo_of(&self.names.text(&path)));
         function != rule.kind
-            && repo.is_some_and(|repo| self.ours.analysis.workspace.is_built_in(&repo))
+            && repo.is_some_and(|repo| self.conversion.workspace.is_built_in(&repo))
     }
 
     /// The same for one of our targets.
     fn is_our_helper(&self, label: &Label) -> bool {
-        let workspace = &self.ours.analysis.workspace;
+        let workspace = self.conversion.workspace;
         let Ok(package) = workspace.package(&label.package) else { return false };
         let Some(rule) = package.rules.get(&label.name) else { return false };
         let [.., macro_call, rule_call] = rule.calls.as_slice() else { return false };
@@ -177,8 +175,12 @@ impl<'a> Comparison<'a> {
             {
                 candidates.retain(|target| target.id.variant.is_default());
             }
-            let pair =
-                |target| Pair { label, rule, target, features: self.ours.features(label, rule) };
+            let pair = |target| Pair {
+                label,
+                rule,
+                target,
+                features: self.conversion.features(label, rule),
+            };
             let found = candidates.into_iter().map(|target| self.pair(&pair(target)));
             findings.add(closest(found.collect::<Checked<Vec<_>>>()?));
             is_compared = true;
@@ -238,11 +240,10 @@ impl<'a> Comparison<'a> {
             return;
         }
         let is_library = |label: &&Label| {
-            let builds_nothing = |it: &&Outcome| matches!(it.status, Status::Excluded(_));
             let is_files = |it: &&Target| matches!(it.kind, TargetKind::Files);
             self.graph.rules.contains_key(*label)
-                && !self.ours.is_foreign(label)
-                && !self.ours.outcomes.get(*label).is_some_and(builds_nothing)
+                && !self.conversion.is_replaced(label)
+                && !matches!(self.conversion.status(label), Some(Status::Excluded(_)))
                 && !self.chosen.variants(label).iter().any(is_files)
         };
         let is_shared = matches!(&target.kind, TargetKind::CcBinary(binary) if binary.linkshared);
@@ -262,12 +263,10 @@ impl<'a> Comparison<'a> {
     /// Those of a target's dependencies that are translations, and do not stand in for a mapped one.
     fn converted(&self, target: &Target, mut deps: Vec<&'a TargetId>) -> Vec<&'a TargetId> {
         let edges = || self.edges_of(&target.id.label);
-        let is_mapped = |label: &Label| {
-            self.ours.outcomes.get(label).is_some_and(|it| matches!(it.status, Status::Mapped(_)))
-        };
-        let has_mapped = edges().any(is_mapped);
+        let has_mapped = edges().any(|label| self.conversion.is_mapped(label));
         deps.retain(|id| {
-            !self.ours.is_foreign(&id.label) && (!has_mapped || edges().any(|it| *it == id.label))
+            !self.conversion.is_replaced(&id.label)
+                && (!has_mapped || edges().any(|it| *it == id.label))
         });
         deps
     }
@@ -295,7 +294,8 @@ impl<'a> Comparison<'a> {
     /// What Bazel gets from the libraries that are mapped or built in, and that some targets use.
     fn supplies(&self, targets: &[&Target]) -> Vec<&'a Supplies> {
         let edges = targets.iter().flat_map(|target| self.edges_of(&target.id.label));
-        let foreign: BTreeSet<_> = edges.filter(|label| self.ours.is_foreign(label)).collect();
+        let foreign: BTreeSet<_> =
+            edges.filter(|label| self.conversion.is_replaced(label)).collect();
         let provided =
             foreign.into_iter().filter_map(|label| self.providers.get(self.graph.actual(label)));
         provided.flatten().filter_map(|provided| provided.supplies.as_ref()).collect()

@@ -1,17 +1,15 @@
 //! Runs the user's Bazel, so that it leaves nothing in the workspace.
 
 use std::cell::RefCell;
+use std::fmt::Display;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::process::{Command, Stdio};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
+use unbazel_bazel::Workspace;
 use unbazel_ir::Diagnostic;
-
-use crate::exit::io_error;
-use crate::pipeline::Analysis;
-use crate::place::resolve;
 
 /// How many lines of Bazel's own messages are passed on.
 const MAX_LINES: usize = 20;
@@ -33,13 +31,13 @@ pub struct Bazel {
 impl Bazel {
     pub fn new(
         program: Utf8PathBuf,
-        analysis: &Analysis,
+        root: &Utf8Path,
+        workspace: &Workspace,
         user_flags: &[String],
     ) -> Result<Self, Diagnostic> {
-        let guard = scratch_folder(&analysis.root)?;
+        let guard = scratch_folder(root)?;
         let scratch = Utf8PathBuf::from(guard.path().to_string_lossy().into_owned());
-        let mut flags = recorded_flags(analysis);
-        flags.extend_from_slice(user_flags);
+        let mut flags = user_flags.to_vec();
         flags.extend(
             [
                 "--keep_going",
@@ -51,7 +49,7 @@ impl Bazel {
                 "--color=no",
                 "--curses=no",
                 // Bazel would write MODULE.bazel.lock, and version 7 a missing MODULE.bazel too.
-                match analysis.root.join("MODULE.bazel").exists() {
+                match root.join("MODULE.bazel").exists() {
                     true => "--lockfile_mode=off",
                     false => "--noenable_bzlmod",
                 },
@@ -64,10 +62,10 @@ impl Bazel {
             (config.is_empty() || config.starts_with(':'))
                 .then(|| format!("--default_override=0:aquery{config}={word}"))
         };
-        let words = analysis.workspace.bazelrc_words().into_iter();
+        let words = workspace.bazelrc_words().into_iter();
         Ok(Self {
             program,
-            root: analysis.root.clone(),
+            root: root.to_owned(),
             flags,
             test_sections: words.filter_map(as_aquery).collect(),
             scratch,
@@ -158,20 +156,6 @@ fn scratch_folder(root: &Utf8Path) -> Result<TempDir, Diagnostic> {
     make(0).or_else(|_| make(6)).map_err(|error| io_error("make a temporary folder", &error))
 }
 
-/// The choices of `unbazel.toml` that are Bazel's flags, so that both sides read the same sources.
-fn recorded_flags(analysis: &Analysis) -> Vec<String> {
-    let config = &analysis.config;
-    let folder = |path: &String| resolve(&analysis.root, Utf8Path::new(path));
-    let overrides =
-        [("module", &config.module_overrides), ("repository", &config.repository_overrides)];
-    let mut flags = Vec::new();
-    for (kind, table) in overrides {
-        flags.extend(
-            table.iter().map(|(name, to)| format!("--override_{kind}={name}={}", folder(to))),
-        );
-    }
-    flags.extend(config.registries.iter().map(|url| format!("--registry={url}")));
-    flags.extend(config.distdirs.iter().map(|path| format!("--distdir={}", folder(path))));
-    flags.extend(config.repo_env.iter().map(|(name, value)| format!("--repo_env={name}={value}")));
-    flags
+fn io_error(action: impl Display, error: &std::io::Error) -> Diagnostic {
+    Diagnostic::error("io", format!("cannot {action}: {error}"))
 }

@@ -3,10 +3,10 @@
 use unbazel_bazel::{Pattern, Scope as Reach, Workspace};
 use unbazel_ir::Diagnostic;
 
-use super::bazel::Bazel;
-use super::graph::Graph;
-use super::names::Names;
-use super::toolchain::ANCHOR;
+use crate::bazel::Bazel;
+use crate::graph::Graph;
+use crate::names::Names;
+use crate::toolchain::ANCHOR;
 
 pub struct Scope {
     /// For the targets of the patterns, and all that they need.

@@ -90,6 +90,31 @@ pub fn options(arguments: &[Argument]) -> Vec<String> {
         .collect()
 }
 
+/// Takes the first occurrence of each of `unwanted` out of `words`.
+pub fn remove_first<T: PartialEq>(words: &mut Vec<T>, unwanted: &[T]) {
+    for word in unwanted {
+        if let Some(at) = words.iter().position(|other| other == word) {
+            words.remove(at);
+        }
+    }
+}
+
+/// A copy of `words` without the first occurrence of each of `unwanted`.
+pub fn without<T: PartialEq + Clone>(words: &[T], unwanted: &[T]) -> Vec<T> {
+    let mut rest = words.to_vec();
+    remove_first(&mut rest, unwanted);
+    rest
+}
+
+/// Takes the last occurrence of each of `unwanted` out of `words`.
+pub fn remove_last<T: PartialEq>(words: &mut Vec<T>, unwanted: &[T]) {
+    for word in unwanted {
+        if let Some(at) = words.iter().rposition(|other| other == word) {
+            words.remove(at);
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

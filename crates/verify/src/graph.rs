@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Deserialize;
 use unbazel_ir::{Diagnostic, Label};
 
-use super::bazel::Bazel;
-use super::names::Names;
+use crate::bazel::Bazel;
+use crate::names::Names;
 
 const ATTRIBUTES: &str = "--proto:output_rule_attrs=actual,alwayslink,deps,dynamic_deps,features,\
 flaky,implementation_deps,link_extra_lib,linkshared,linkstatic,malloc,roots,size,tags,timeout,toolchains";

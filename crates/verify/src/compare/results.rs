@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashSet};
 use unbazel_ir::{Command, File, RelPath, Repo, Target, TestRun};
 
 use super::{Comparison, Pair, texts};
-use crate::verify::chosen::Order;
-use crate::verify::findings::{Findings, Kind};
-use crate::verify::providers::Provided;
+use crate::chosen::Order;
+use crate::findings::{Findings, Kind};
+use crate::providers::Provided;
 
 /// The families of rules whose generated files are the private matter of each build system.
 const OWN_LAYOUT: [&str; 4] = ["cc_library", "cc_import", "py_", "rust_"];
@@ -62,13 +62,13 @@ impl<'a> Comparison<'a> {
         let is_private = |path: &String| {
             let is_ours = |path: RelPath| {
                 std::iter::successors(Some(path), RelPath::parent)
-                    .any(|it| self.ours.hidden.contains(&it))
+                    .any(|it| self.conversion.own_files.contains(&it))
             };
-            self.ours.analysis.workspace.is_built_in(&self.names.repo_of(path))
+            self.conversion.workspace.is_built_in(&self.names.repo_of(path))
                 || RelPath::new(path).is_some_and(is_ours)
                 || self.actions.maker(path).is_some_and(|maker| {
                     matches!(maker.mnemonic.as_str(), "SolibSymlink" | "Middleman" | "RunfilesTree")
-                        || self.ours.is_foreign(&maker.owner)
+                        || self.conversion.is_replaced(&maker.owner)
                         || self.graph.kind(&maker.owner).is_some_and(has_own_layout)
                 })
         };
@@ -162,7 +162,8 @@ impl<'a> Comparison<'a> {
         if self.is_helper(rule) || has_own_layout(&rule.kind) {
             return;
         }
-        if rule.labels("toolchains").iter().any(|toolchain| self.ours.is_foreign(toolchain)) {
+        if rule.labels("toolchains").iter().any(|toolchain| self.conversion.is_replaced(toolchain))
+        {
             return findings.skip(label, "converted", "its commands name a toolchain's programs");
         }
         for ours in self.chosen.items(&target.actions) {

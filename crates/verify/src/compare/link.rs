@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet};
 use unbazel_ir::{Kind as TargetKind, Label, Linkage, Target};
 
 use super::{Checked, Comparison, Pair, texts};
-use crate::verify::actions::Action;
-use crate::verify::chosen::Order;
-use crate::verify::findings::{Findings, Kind};
-use crate::verify::toolchain::{Link, link_words, remove_first, remove_last};
+use crate::actions::Action;
+use crate::arguments::{remove_first, remove_last, without};
+use crate::chosen::Order;
+use crate::findings::{Findings, Kind};
+use crate::toolchain::{Link, link_words};
 
 /// Something that a linker reads. The objects, archives and shared objects that Bazel makes of a
 /// library are all that library.
@@ -75,8 +76,7 @@ impl<'a> Comparison<'a> {
         let mut their_words: Vec<String> =
             rest.skip_while(|word| frame.before.contains(word)).collect();
 
-        let mut surplus = our_words.clone();
-        remove_first(&mut surplus, &their_words);
+        let mut surplus = without(&our_words, &their_words);
         surplus.retain(|word| frame.has(word));
         remove_first(&mut our_words, &surplus);
 
@@ -86,7 +86,9 @@ impl<'a> Comparison<'a> {
         let owners: HashSet<&Label> = supplies.iter().flat_map(|it| &it.owners).collect();
         let is_compared = |input: &Input| match input {
             Input::Library(library) => {
-                library != label && !owners.contains(library) && !self.ours.is_foreign(library)
+                library != label
+                    && !owners.contains(library)
+                    && !self.conversion.is_replaced(library)
             }
             Input::File(path) => {
                 let repo = self.names.repo_of(path);

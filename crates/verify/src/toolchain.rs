@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde_json::json;
 use unbazel_ir::{Diagnostic, Label, Language, PackageId, RelPath};
 
-use super::actions::{Action, Actions};
-use super::arguments::{Argument, parse};
-use super::bazel::Bazel;
+use crate::actions::{Action, Actions};
+use crate::arguments::{Argument, parse, remove_first, remove_last};
+use crate::bazel::Bazel;
 
 /// It has a target that needs no toolchain. The probes are in the package below it.
 pub const PACKAGE: &str = "unbazel-verify";
@@ -56,24 +56,6 @@ impl<T: PartialEq> Frame<T> {
 
     pub fn has(&self, word: &T) -> bool {
         self.before.contains(word) || self.after.contains(word)
-    }
-}
-
-/// Takes the first occurrence of each of `unwanted` out of `words`.
-pub fn remove_first<T: PartialEq>(words: &mut Vec<T>, unwanted: &[T]) {
-    for word in unwanted {
-        if let Some(at) = words.iter().position(|other| other == word) {
-            words.remove(at);
-        }
-    }
-}
-
-/// Takes the last occurrence of each of `unwanted` out of `words`.
-pub fn remove_last<T: PartialEq>(words: &mut Vec<T>, unwanted: &[T]) {
-    for word in unwanted {
-        if let Some(at) = words.iter().rposition(|other| other == word) {
-            words.remove(at);
-        }
     }
 }
 

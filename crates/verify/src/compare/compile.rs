@@ -8,11 +8,13 @@ use unbazel_ir::{
 };
 
 use super::{Checked, Comparison, Pair};
-use crate::verify::arguments::{Argument, includes, macros, options, parse, plain_folder};
-use crate::verify::chosen::Order;
-use crate::verify::findings::{Findings, Kind};
-use crate::verify::names::BIN;
-use crate::verify::toolchain::{compile_arguments, remove_first, remove_last, source_of};
+use crate::arguments::{
+    Argument, includes, macros, options, parse, plain_folder, remove_first, remove_last, without,
+};
+use crate::chosen::Order;
+use crate::findings::{Findings, Kind};
+use crate::names::BIN;
+use crate::toolchain::{compile_arguments, source_of};
 
 /// A folder of links to headers, as the real folder that has the same names if there is one.
 fn linked_folder(links: BTreeMap<String, String>) -> String {
@@ -98,8 +100,7 @@ impl<'a> Comparison<'a> {
                 ));
             }
             // The conversion spells out some of what Bazel leaves to its toolchain.
-            let mut surplus = ours.clone();
-            remove_first(&mut surplus, &theirs);
+            let mut surplus = without(&ours, &theirs);
             surplus.retain(|argument| frame.has(argument));
             remove_first(&mut ours, &surplus);
             for side in [&mut theirs, &mut ours] {
@@ -230,7 +231,7 @@ impl<'a> Comparison<'a> {
                 let meets =
                     |header: &String| header.starts_with(&start) || start.starts_with(header);
                 !foreign.contains(&Argument::Include(IncludeKind::Plain, folder.clone()))
-                    && !self.ours.analysis.workspace.is_built_in(&self.names.repo_of(folder))
+                    && !self.conversion.workspace.is_built_in(&self.names.repo_of(folder))
                     && (!folder.starts_with(BIN) || generated.iter().any(meets))
             }
             other => !foreign.contains(other),

@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::json;
 use unbazel_ir::{Diagnostic, Label};
 
-use super::bazel::Bazel;
-use super::names::Names;
-use super::toolchain;
+use crate::bazel::Bazel;
+use crate::names::Names;
+use crate::toolchain;
 
 /// One line of `providers.star`. Paths are as Bazel spells them.
 #[derive(Default, Deserialize)]

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::Deserialize;
 use unbazel_ir::{Diagnostic, Label};
 
-use super::bazel::Bazel;
-use super::graph::Configuration;
-use super::names::Names;
+use crate::bazel::Bazel;
+use crate::graph::Configuration;
+use crate::names::Names;
 
 pub struct Action {
     pub owner: Label,
