@@ -2,27 +2,10 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
-use unbazel_ir::{Condition, ExecPath, File, List, OutputFile, Ownership, Piece, Word};
+use unbazel_ir::{Condition, ExecPath, File, List, Piece, Word};
 
 use crate::conditions::Conditions;
-use crate::format::formatted;
-use crate::names::snake;
-
-/// A file that begins with these lines of documentation.
-pub fn rust_file(doc: &[String], items: TokenStream) -> OutputFile {
-    let mut text: String = doc.iter().map(|line| format!("//!{}\n", doc_line(line))).collect();
-    text.push_str(&formatted(items));
-    OutputFile::new(text, Ownership::Marked("//"))
-}
-
-pub fn doc_line(line: &str) -> String {
-    format!(" {}", line.replace(char::is_control, " ").trim()).trim_end().to_owned()
-}
-
-/// The identifier for a name that [`Names`](crate::names::Names) gave out.
-pub fn identifier(name: &str) -> Ident {
-    Ident::new(&snake(name), Span::call_site())
-}
+use crate::names::identifier;
 
 pub fn path(file: &File) -> String {
     file.exec_text()

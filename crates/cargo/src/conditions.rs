@@ -10,8 +10,8 @@ use unbazel_ir::{
     Atom, Condition, ConditionName, Configuration, Expr, Project, Setting, Test, Value,
 };
 
-use crate::code::{doc_line, identifier};
-use crate::names::{self, Names};
+use crate::format::doc_line;
+use crate::names::{self, Names, identifier};
 use crate::settings::Settings;
 
 pub struct Conditions<'a> {

@@ -3,18 +3,19 @@
 //! The Rust targets, with all that they need, become a Cargo workspace inside that system's output.
 //! In the project that it is given, each is replaced by an ordinary action that runs Cargo there.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
-use unbazel_ir::graph::pre_order;
 use unbazel_ir::{
-    Action, Cc, CcLibrary, Command, Condition, CrateKind, Emitted, File, Kind, Layout, Linkage,
-    List, Prebuilt, Project, RelPath, Repo, Repository, RepositorySource, RustCrate, Setting,
-    SettingType, Target, TargetId, Test, Word,
+    Action, Cc, CcLibrary, Command, Condition, CrateKind, Emitted, FastSet, File, Kind, Layout,
+    Linkage, List, Prebuilt, Project, RelPath, Repo, Repository, RepositorySource, RustCrate,
+    Setting, SettingType, Status, Target, TargetId, Test, Word,
 };
+use unbazel_plan::edges::{self, cc_libraries};
+use unbazel_plan::{Edge, Part, Targets};
 
-use crate::edges::{self, Need};
-use crate::plan::Plan;
-use crate::reach::Index;
+use crate::manifest::join_paths;
+use crate::plan::rust::{crate_of, layout::source_path};
+use crate::plan::{Plan, only_forwards};
 
 /// Where the Cargo workspace lies in the other output.
 const FOLDER: &str = "unbazel-rust";
@@ -30,46 +31,43 @@ pub fn delegate(
     if !project.targets().any(is_rust) {
         return emit(project, layout);
     }
-    let index = project.index();
-    let part = rust_part(project, &index);
-    let inner = Layout { workspace: way("..", &layout.workspace) };
+    let targets = Targets::new(project.targets());
+    let part = rust_part(project, &targets);
+    let inner = Layout { workspace: join_paths(&["..", &layout.workspace]) };
     let plan = Plan::new(&part, &inner);
     let cargo = crate::emit_plan(&plan);
 
     let repo = Repo::named("unbazel_rust");
-    let caller = Caller { plan: &plan, repo: &repo, linked: linked_by_c(project, &index) };
+    let caller = Caller { plan: &plan, repo: &repo, linked: linked_by_c(project, &targets) };
     let mut outer = project.clone();
     for package in &mut outer.packages {
         package
             .targets
             .retain(|target| !is_only_a_crate(target) || caller.linked.contains(&target.id));
-        package.targets.iter_mut().for_each(|target| caller.replace(target, &index));
+        package.targets.iter_mut().for_each(|target| caller.replace(target, &targets));
     }
     outer.packages.retain(|package| !package.targets.is_empty());
-    let source = RepositorySource::Local(way(output, FOLDER));
+    let source = RepositorySource::Local(join_paths(&[output, FOLDER]));
     outer.repositories.push(Repository { repo: repo.clone(), source, mapping: Default::default() });
 
     let mut emitted = emit(&outer, layout);
     for (path, file) in cargo.files {
         emitted.files.insert(RelPath::default().child(FOLDER).child(&path), file);
     }
-    // What Cargo cannot build has stayed Rust, and the reason for that is the one to give.
+    // A Rust target that Cargo cannot build was not replaced, so the other back end has refused it
+    // for being Rust. Cargo's reason is the useful one.
     let statuses: HashMap<_, _> =
         cargo.shortfalls.iter().map(|it| (&it.label, &it.status)).collect();
-    for shortfall in &mut emitted.shortfalls {
-        match statuses.get(&shortfall.label).copied() {
-            Some(unbazel_ir::Status::Converted { except }) => {
-                shortfall.status = unbazel_ir::Status::Blocked(except.values().cloned().collect());
+    for outcome in &mut emitted.shortfalls {
+        outcome.status = match (&outcome.status, statuses.get(&outcome.label).copied()) {
+            (Status::Converted { .. }, _) | (_, None) => continue,
+            (_, Some(Status::Converted { except })) => {
+                Status::Blocked(except.values().cloned().collect())
             }
-            Some(status) => shortfall.status = status.clone(),
-            None => {}
-        }
+            (_, Some(status)) => status.clone(),
+        };
     }
     emitted
-}
-
-fn way(first: &str, second: &str) -> String {
-    [first, second].into_iter().filter(|part| *part != ".").collect::<Vec<_>>().join("/")
 }
 
 fn is_rust(target: &Target) -> bool {
@@ -80,24 +78,12 @@ fn is_only_a_crate(target: &Target) -> bool {
     matches!(&target.kind, Kind::External(external) if external.is_only_a_crate())
 }
 
-/// The targets that `roots` lead to through the needs that `follow` accepts, themselves included.
-fn closure<'a>(
-    index: &Index<'a>,
-    roots: impl Iterator<Item = &'a TargetId>,
-    follow: impl Fn(&'a Target) -> Vec<&'a TargetId>,
-) -> HashSet<&'a TargetId> {
-    let below = |id| index.get(id).map(|target| follow(target)).unwrap_or_default();
-    pre_order(roots, below).into_iter().collect()
-}
-
 /// What compiling the Rust targets needs. The other build system runs them, and lays out their data.
-fn rust_part(project: &Project, index: &Index) -> Project {
+fn rust_part(project: &Project, targets: &Targets) -> Project {
     let roots = project.targets().filter(|target| is_rust(target)).map(|target| &target.id);
-    let kept = closure(index, roots, |target| match &target.kind {
-        Kind::Rust(rust) if target.test.is_some() => {
-            edges::of_crate(rust).values().filter_map(|need| need.target()).collect()
-        }
-        _ => target.dependencies(),
+    let kept = targets.closure(roots, |target| {
+        let is_rust_test = is_rust(target) && target.test.is_some();
+        edges::targets_of(target, |part| !is_rust_test || matches!(part, Part::Crate))
     });
     let mut part = project.clone();
     for package in &mut part.packages {
@@ -113,24 +99,20 @@ fn rust_part(project: &Project, index: &Index) -> Project {
 }
 
 /// The libraries that C and C++ really link, rather than just an alias that nothing uses.
-fn linked_by_c<'a>(project: &'a Project, index: &Index<'a>) -> HashSet<&'a TargetId> {
-    let libraries = |target: &'a Target| {
-        let cc = target.kind.cc().into_iter();
-        cc.flat_map(|cc| cc.deps.values().chain(cc.implementation_deps.values()))
-    };
-    let roots = project
-        .targets()
-        .filter(|target| target.kind.cc().is_some() && !edges::only_forwards(target));
-    let mut linked = closure(index, roots.map(|target| &target.id), |target| match &target.kind {
+fn linked_by_c<'a>(project: &'a Project, targets: &Targets<'a>) -> FastSet<&'a TargetId> {
+    let roots =
+        project.targets().filter(|target| target.kind.cc().is_some() && !only_forwards(target));
+    let mut linked = targets.closure(roots.map(|target| &target.id), |target| match &target.kind {
         Kind::Rust(rust) => rust
             .dependencies()
-            .filter(|id| index.get(id).is_some_and(|other| !is_only_a_crate(other)))
+            .filter(|id| targets.get(id).is_some_and(|other| !is_only_a_crate(other)))
             .collect(),
-        _ => libraries(target).collect(),
+        _ => Vec::from_iter(cc_libraries(target)),
     });
     // A crate that only other crates use is inside their archives.
-    let named: HashSet<_> = project.targets().flat_map(libraries).collect();
-    linked.retain(|id| index.get(id).is_some_and(|target| !is_rust(target)) || named.contains(id));
+    let named: FastSet<_> = project.targets().flat_map(cc_libraries).collect();
+    linked
+        .retain(|id| targets.get(id).is_some_and(|target| !is_rust(target)) || named.contains(id));
     linked
 }
 
@@ -138,33 +120,24 @@ struct Caller<'a> {
     plan: &'a Plan<'a>,
     /// Stands for the folder of the Cargo workspace.
     repo: &'a Repo,
-    linked: HashSet<&'a TargetId>,
+    linked: FastSet<&'a TargetId>,
 }
 
 impl<'a> Caller<'a> {
-    fn replace(&self, target: &mut Target, index: &Index) {
-        if edges::only_forwards(target) && !self.linked.contains(&target.id) {
-            let reached =
-                closure(index, index.get(&target.id).map(|own| &own.id).into_iter(), |other| {
-                    other
-                        .kind
-                        .cc()
-                        .filter(|_| edges::only_forwards(other))
-                        .into_iter()
-                        .flat_map(|cc| cc.deps.values())
-                        .collect()
-                });
-            if reached
-                .iter()
-                .filter_map(|id| index.get(id))
-                .any(|other| is_rust(other) || is_only_a_crate(other))
-            {
+    fn replace(&self, target: &mut Target, targets: &Targets) {
+        if only_forwards(target) && !self.linked.contains(&target.id) {
+            let reached = targets.closure(targets.get(&target.id).map(|own| &own.id), |other| {
+                let cc = other.kind.cc().filter(|_| only_forwards(other));
+                cc.into_iter().flat_map(|cc| cc.deps.values()).collect()
+            });
+            let mut reached = reached.iter().filter_map(|id| targets.get(id));
+            if reached.any(|other| is_rust(other) || is_only_a_crate(other)) {
                 target.kind = Kind::Files;
             }
         }
-        let Some(&original) = self.plan.index.get(&target.id) else { return };
+        let Some(original) = self.plan.targets.get(&target.id) else { return };
         let Kind::Rust(rust) = &original.kind else { return };
-        if self.plan.reach.has_gaps(original) {
+        if self.plan.reach.gaps.has_any(original) {
             return;
         }
         target.kind = Kind::Files;
@@ -184,8 +157,7 @@ impl<'a> Caller<'a> {
         }
         let manifest = File::source(self.repo.clone(), home.package.folder.child("Cargo.toml"));
         let mut script = self.prologue(&manifest, &output);
-        let selection = match (&rust.kind, crate::rust::crate_of(home.owner).map(|host| &host.kind))
-        {
+        let selection = match (&rust.kind, crate_of(home.owner).map(|host| &host.kind)) {
             (CrateKind::Test { .. }, Some(CrateKind::Test { .. }))
             | (CrateKind::Test { of: None, .. }, _) => {
                 format!("--test {}", rust.name)
@@ -207,7 +179,7 @@ impl<'a> Caller<'a> {
         target.files = List::always([output.clone()]);
         if let Some(test) = &mut target.test {
             let package = target.id.label.package.path.to_string();
-            test.env.push(Condition::ALWAYS, ("CARGO_MANIFEST_DIR".to_owned(), way(".", &package)));
+            test.env.push(Condition::ALWAYS, ("CARGO_MANIFEST_DIR".to_owned(), package));
             target.executable = target.files.clone();
             target.runfiles.files.push(Condition::ALWAYS, output.clone());
             target.runfiles.files = std::mem::take(&mut target.runfiles.files).merged();
@@ -239,18 +211,20 @@ impl<'a> Caller<'a> {
 
     /// Every source that Cargo may read for the target, so that it is called when one changes.
     fn inputs(&self, target: &Target, manifest: File) -> List<File> {
-        let index = &self.plan.index;
-        let own = index.get(&target.id).map(|own| &own.id);
-        let needed = closure(index, own.into_iter(), |other| {
-            edges::all(other)
-                .values()
-                .filter(|need| !matches!(need, Need::Runfiles(_)))
-                .filter_map(|need| need.target())
+        let targets = &self.plan.targets;
+        let own = targets.get(&target.id).map(|own| &own.id);
+        let needed = targets.closure(own, |other| {
+            let edges = edges::of(other, |_| true).into_iter().map(|edge| edge.value);
+            edges
+                .filter(|edge| !matches!(edge, Edge::Runfiles(_)))
+                .filter_map(Edge::target)
                 .collect()
         });
-        let is_local = |file: &&File| crate::rust::source_path(self.plan, file).is_some();
-        let files =
-            needed.iter().filter_map(|id| index.get(id)).flat_map(|other| other.mentioned_files());
+        let is_local = |file: &&File| source_path(self.plan, file).is_some();
+        let files = needed
+            .iter()
+            .filter_map(|id| targets.get(id))
+            .flat_map(|other| other.mentioned_files());
         let root = File::source(self.repo.clone(), RelPath::default().child("Cargo.toml"));
         let mut files = BTreeSet::from_iter(files.filter(is_local).cloned());
         files.extend([root, manifest]);

@@ -6,13 +6,11 @@
 mod code;
 mod conditions;
 mod delegate;
-mod edges;
 mod format;
 mod manifest;
 mod names;
 mod plan;
 mod project_crate;
-mod reach;
 mod repositories;
 mod rust;
 mod script;
@@ -38,8 +36,8 @@ fn emit_plan<'a>(plan: &'a Plan<'a>) -> Emitted {
     if plan.conditions.rename_clashes() {
         workspace = packages(plan);
     }
-    let (shortfalls, gaps) = (plan.reach.shortfalls(plan.project), tools::gaps(plan));
-    Emitted { files: workspace.finish(), shortfalls, gaps }
+    let outcomes = plan.reach.outcomes(plan.project);
+    Emitted { files: workspace.finish(), shortfalls: outcomes, gaps: tools::gaps(plan) }
 }
 
 fn packages<'a>(plan: &'a Plan<'a>) -> Workspace<'a> {

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, Value, value};
-use unbazel_ir::{Condition, RelPath};
+use unbazel_ir::{Condition, List, RelPath};
+use unbazel_plan::Edge;
 
 use crate::conditions::cfg;
-use crate::edges::{Need, Needs};
 use crate::plan::{Package, Plan};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,8 +24,11 @@ pub struct Manifest {
     features: BTreeMap<String, BTreeSet<String>>,
 }
 
-/// What a key stands for, and the conditions under which it is needed.
-type Source = (InlineTable, Vec<Condition>);
+/// What the key of a dependency stands for, and the conditions under which it is needed.
+struct Source {
+    table: InlineTable,
+    conditions: Vec<Condition>,
+}
 
 impl Manifest {
     pub fn new(package: &Package, description: &str, version: &str, edition: &str) -> Self {
@@ -53,7 +56,7 @@ impl Manifest {
     }
 
     /// The way from the package to a path of the output folder.
-    pub fn way_to(&self, path: &RelPath) -> String {
+    pub fn path_to(&self, path: &RelPath) -> String {
         path.relative_to(&self.package.folder)
     }
 
@@ -75,19 +78,14 @@ impl Manifest {
 
     pub fn depend(&mut self, section: Section, key: &str, source: InlineTable, when: &Condition) {
         let sources = self.dependencies.entry((section, key.to_owned())).or_default();
-        match sources.iter_mut().find(|found| found.0.to_string() == source.to_string()) {
-            Some(found) => found.1.push(when.clone()),
-            None => sources.push((source, vec![when.clone()])),
+        match sources.iter_mut().find(|found| found.table.to_string() == source.to_string()) {
+            Some(found) => found.conditions.push(when.clone()),
+            None => sources.push(Source { table: source, conditions: vec![when.clone()] }),
         }
     }
 
-    pub fn depend_on_package(
-        &mut self,
-        section: Section,
-        key: &str,
-        package: &Package,
-        when: &Condition,
-    ) {
+    /// Depends on another package of the workspace.
+    pub fn depend_on(&mut self, section: Section, key: &str, package: &Package, when: &Condition) {
         self.depend(section, key, self.path_source(key, package), when);
     }
 
@@ -96,7 +94,7 @@ impl Manifest {
         if key != package.name {
             source.insert("package", package.name.as_str().into());
         }
-        source.insert("path", self.way_to(&package.folder).into());
+        source.insert("path", self.path_to(&package.folder).into());
         source
     }
 
@@ -114,38 +112,28 @@ impl Manifest {
     pub fn supply<'a>(
         &mut self,
         plan: &'a Plan,
-        needs: &Needs,
+        edges: &List<Edge>,
         key: impl Fn(&str) -> String,
     ) -> Vec<&'a Package> {
         self.inherit(Section::Build, "project", &Condition::ALWAYS);
         let (mut tools, mut seen) = (BTreeMap::new(), HashSet::new());
-        for need in needs {
-            let repository = need.value.repository().and_then(|repo| plan.repositories.get(repo));
-            let wrapper = need.value.target().and_then(|id| plan.wrappers.get(id));
+        for edge in edges {
+            let repository = edge.value.repository().and_then(|repo| plan.repositories.get(repo));
+            let wrapper = edge.value.target().and_then(|id| plan.wrappers.get(id));
             let Some(package) =
                 repository.or(wrapper).filter(|found| found.name != self.package.name)
             else {
                 continue;
             };
-            match need.value {
-                Need::Listed(_) | Need::Crate(_) => {}
+            match edge.value {
+                Edge::Listed(_) | Edge::Crate(_) => {}
                 // The script names a tool, so it must be there on every platform.
-                Need::Tool(_) => {
-                    self.depend_on_package(
-                        Section::Build,
-                        &package.name,
-                        package,
-                        &Condition::ALWAYS,
-                    );
+                Edge::Tool(_) => {
+                    self.depend_on(Section::Build, &package.name, package, &Condition::ALWAYS);
                     tools.insert(&package.name, package);
                 }
-                _ if !seen.insert((&package.name, &need.when)) => {}
-                _ => self.depend_on_package(
-                    Section::Normal,
-                    &key(&package.name),
-                    package,
-                    &need.when,
-                ),
+                _ if !seen.insert((&package.name, &edge.when)) => {}
+                _ => self.depend_on(Section::Normal, &key(&package.name), package, &edge.when),
             }
         }
         tools.into_values().collect()
@@ -161,8 +149,8 @@ impl Manifest {
         }
         let mut rows = BTreeMap::new();
         for ((section, key), sources) in self.dependencies {
-            for (source, conditions) in sources {
-                rows.insert((cfg(&Condition::any(conditions)), section, key.clone()), source);
+            for Source { table, conditions } in sources {
+                rows.insert((cfg(&Condition::any(conditions)), section, key.clone()), table);
             }
         }
         for ((platform, section, key), source) in rows {
@@ -179,6 +167,11 @@ impl Manifest {
         }
         self.document
     }
+}
+
+/// Joins relative paths. Unlike a [`RelPath`], they may lead upwards.
+pub fn join_paths(parts: &[&str]) -> String {
+    parts.iter().copied().filter(|part| *part != ".").collect::<Vec<_>>().join("/")
 }
 
 /// The source of a dependency that `[workspace.dependencies]` describes.

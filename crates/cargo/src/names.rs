@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use proc_macro2::{Ident, Span};
 use unbazel_ir::{Label, TargetId, digest};
 
 /// Names that differ only in case, or in `-` and `_`, count as one: they would share a folder on
@@ -73,4 +74,9 @@ pub fn of_label(label: &Label) -> String {
 pub fn of_target(id: &TargetId) -> String {
     let name = of_label(&id.label).to_ascii_lowercase();
     if id.variant.is_default() { name } else { format!("{name}-{}", id.variant.name()) }
+}
+
+/// The identifier for a name that [`Names`] gave out.
+pub fn identifier(name: &str) -> Ident {
+    Ident::new(&snake(name), Span::call_site())
 }

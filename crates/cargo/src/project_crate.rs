@@ -9,7 +9,8 @@ use unbazel_ir::{
     Baseline, Condition, List, Project, Setting, SettingType, Test, ToolchainOptions, Value,
 };
 
-use crate::code::{self, doc_line, rust_file};
+use crate::code;
+use crate::format::doc_line;
 use crate::manifest::{Manifest, Section};
 use crate::names::{Names, kebab};
 use crate::plan::Plan;
@@ -79,7 +80,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
     };
     workspace.add(
         plan.project_crate.folder.child("lib.rs"),
-        rust_file(&[summary + "."], items),
+        plan.formatter.file(&[summary + "."], items),
         &[],
     );
     workspace.add_package(manifest, &[]);

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use unbazel_ir::{Condition, Contents, ExecPath, List, RelPath, Repo, RepositorySource, Step};
+use unbazel_plan::edges::{self, globbed_repositories, linked_repositories};
 
-use crate::code::{option, rust_file};
-use crate::edges;
+use crate::code::option;
 use crate::manifest::{Manifest, Section};
-use crate::plan::{Plan, globbed_repositories, linked_repositories};
+use crate::plan::Plan;
 use crate::workspace::Workspace;
 use crate::{script, wrapper};
 
@@ -27,7 +27,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
         manifest.inherit(Section::Build, "project", &Condition::ALWAYS);
         for other in linked_repositories(&repository.source).filter(|other| *other != repo) {
             if let Some(other) = plan.repositories.get(other) {
-                manifest.depend_on_package(Section::Normal, &other.name, other, &Condition::ALWAYS);
+                manifest.depend_on(Section::Normal, &other.name, other, &Condition::ALWAYS);
             }
         }
         let name = ExecPath::source(repo.clone(), RelPath::default()).exec_text();
@@ -51,8 +51,8 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
             }
         };
         let needed = Condition::any(readers.remove(repo).unwrap_or_default()).simplified();
-        let main = script::main(plan, &label, &Condition::ALWAYS, &needed, body);
-        workspace.add(package.folder.child("build.rs"), rust_file(&[label], main), &[]);
+        let main = script::main(plan, &label, quote!(), &Condition::ALWAYS, &needed, body);
+        workspace.add(package.folder.child("build.rs"), plan.formatter.file(&[label], main), &[]);
         workspace.add_package(manifest, &[]);
     }
 }
@@ -66,10 +66,11 @@ fn readers<'a>(plan: &Plan<'a>) -> HashMap<&'a Repo, Vec<Condition>> {
         }
     }
     for target in plan.project.targets() {
-        let mut reads = edges::all(target).filter_map(|need| need.repository());
+        let mut reads = edges::of(target, |_| true).filter_map(|edge| edge.repository());
         reads.extend(List::always(globbed_repositories(target)));
         for read in reads.merged() {
-            let (buildable, needed) = (plan.reach.buildable(target), plan.reach.needed(target));
+            let (buildable, needed) =
+                (plan.reach.gaps.buildable(target), plan.reach.needed(target));
             let when = Condition::all([read.when, buildable, needed.clone()]);
             readers.entry(read.value).or_default().push(when);
         }

@@ -10,26 +10,18 @@ use unbazel_ir::{
     List, RelPath, Root, Setting, Target, TargetId, TestRun, ToolchainOptions,
 };
 
-use crate::code::{self, Literal, identifier, option, path, slice};
+use crate::code::{self, Literal, option, path, slice};
+use crate::names::identifier;
 use crate::plan::{Package, Plan};
 
-/// A whole script. `body` runs where the target can be built, and is needed or asked for.
+/// A whole script. `start` always runs. `body` runs where the target can be built, and is needed or
+/// asked for.
 pub fn main(
     plan: &Plan,
     label: &str,
+    start: TokenStream,
     buildable: &Condition,
     needed: &Condition,
-    body: TokenStream,
-) -> TokenStream {
-    main_after(plan, label, TokenStream::new(), [buildable, needed], body)
-}
-
-/// The same, with statements that run wherever the target is, built or not.
-fn main_after(
-    plan: &Plan,
-    label: &str,
-    start: TokenStream,
-    [buildable, needed]: [&Condition; 2],
     body: TokenStream,
 ) -> TokenStream {
     let unbuildable = plan.conditions.expression(&!buildable);
@@ -66,23 +58,17 @@ pub fn file(
     let tools: Vec<_> = tools.iter().map(|package| identifier(&package.name)).collect();
     let tools = (!tools.is_empty()).then(|| quote!(target.tools(&[#(::#tools::OUT_DIR),*]);));
     let (label, reach) = (target.id.to_string(), &plan.reach);
-    let messages = reach.left_out(plan.project, target).map(|gap| target.left_out_by(gap)).merged();
     let warn = |it: &Guarded<String>| {
         let message = &it.value;
         plan.conditions.guard(&it.when, quote!(target.warn(#message);))
     };
-    let conditions = [&reach.buildable(target), reach.needed(target)];
-    let main = main_after(
-        plan,
-        &label,
-        messages.iter().map(warn).collect(),
-        conditions,
-        quote!(#tools #body),
-    );
+    let warnings = reach.gaps.messages(plan.project, target).iter().map(warn).collect();
+    let (buildable, needed) = (reach.gaps.buildable(target), reach.needed(target));
+    let main = main(plan, &label, warnings, &buildable, needed, quote!(#tools #body));
     let mut doc = vec![format!("{} {label}", target.generator.as_ref().unwrap_or(&target.rule))];
     doc.extend(target.comment.first().map(|_| String::new()));
     doc.extend(target.comment.iter().cloned());
-    code::rust_file(&doc, main)
+    plan.formatter.file(&doc, main)
 }
 
 pub fn pair((name, value): &(String, String)) -> TokenStream {

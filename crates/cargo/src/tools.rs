@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use unbazel_ir::graph::pre_order;
-use unbazel_ir::{Gap, Subject, Target};
+use unbazel_ir::{Gap, Subject};
+use unbazel_plan::edges;
 
 use crate::plan::Plan;
 
@@ -33,9 +33,8 @@ pub fn gaps(plan: &Plan) -> Vec<Arc<Gap>> {
 fn has_compiled_tool(plan: &Plan) -> bool {
     let actions = plan.project.targets().flat_map(|target| target.actions.values());
     let tools = actions.flat_map(|action| action.tools.values());
-    let below = |id| plan.index.get(id).map(|it| Target::dependencies(it)).unwrap_or_default();
-    let mut parts = pre_order(tools, below).into_iter().filter_map(|id| plan.index.get(id));
-    parts.any(|target| {
+    let parts = plan.targets.closure(tools, |target| edges::targets_of(target, |_| true));
+    parts.into_iter().filter_map(|id| plan.targets.get(id)).any(|target| {
         target.kind.cc().is_some_and(|cc| !cc.srcs.is_empty() || !cc.src_globs.is_empty())
     })
 }

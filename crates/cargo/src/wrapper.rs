@@ -4,11 +4,12 @@ use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use toml_edit::Value;
 use unbazel_ir::{Condition, Kind, OutputFile, Target, TestRun};
+use unbazel_plan::edges::globbed_repositories;
 
-use crate::code::{identifier, path, rust_file, slice};
+use crate::code::{path, slice};
 use crate::manifest::{Manifest, Section};
-use crate::names::{Names, kebab};
-use crate::plan::{Plan, generated, globbed_repositories};
+use crate::names::{Names, identifier, kebab};
+use crate::plan::{Plan, generated};
 use crate::workspace::Workspace;
 use crate::{rust, script};
 
@@ -21,14 +22,9 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
     if plan.depended_on.contains(&target.id) || (test.is_none() && !is_program) {
         make_library(plan, &mut manifest, workspace);
     }
-    let tools = manifest.supply(plan, &plan.wrapper_needs(target), str::to_owned);
+    let tools = manifest.supply(plan, &plan.wrapper_edges(target), str::to_owned);
     for repository in globbed_repositories(target).filter_map(|repo| plan.repositories.get(repo)) {
-        manifest.depend_on_package(
-            Section::Normal,
-            &repository.name,
-            repository,
-            &Condition::ALWAYS,
-        );
+        manifest.depend_on(Section::Normal, &repository.name, repository, &Condition::ALWAYS);
     }
 
     let mut body = TokenStream::new();
@@ -59,18 +55,18 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
             [("name", package.name.as_str().into()), ("path", "test.rs".into())],
         );
         manifest.inherit(Section::Dev, "unbazel-support", &Condition::ALWAYS);
-        let file = rust_file(&[format!("Runs {}.", target.id)], launchers(target, test));
+        let file = plan.formatter.file(&[format!("Runs {}.", target.id)], launchers(target, test));
         workspace.add(package.folder.child("test.rs"), file, &[target]);
     } else if is_program {
         let main = generated("program.rs");
         let fields =
-            [("name", package.name.as_str().into()), ("path", manifest.way_to(&main).into())];
+            [("name", package.name.as_str().into()), ("path", manifest.path_to(&main).into())];
         manifest.add_target(
             "bin",
             fields.into_iter().chain([("test", false.into()), ("doc", false.into())]),
         );
         manifest.inherit(Section::Normal, "unbazel-support", &Condition::ALWAYS);
-        workspace.add_once(main, program_root);
+        workspace.add_once(main, || program_root(plan));
     }
     workspace.uses_support = true;
     workspace.add(
@@ -86,22 +82,22 @@ pub fn make_library(plan: &Plan, manifest: &mut Manifest, workspace: &mut Worksp
     let links = format!("{}-{}", kebab(&plan.project.name).to_lowercase(), manifest.package.name);
     manifest.set(&["package"], "links", links);
     let root = generated("library.rs");
-    manifest.add_target("lib", library_fields(&manifest.way_to(&root)));
+    manifest.add_target("lib", library_fields(&manifest.path_to(&root)));
     workspace.uses_support = true;
-    workspace.add_once(root, library_root);
+    workspace.add_once(root, || library_root(plan));
 }
 
-fn program_root() -> OutputFile {
+fn program_root(plan: &Plan) -> OutputFile {
     let doc = "Starts the program that a package's build script has made.".to_owned();
     let items = quote!(
         fn main() {
             unbazel_support::run_program(env!("OUT_DIR"))
         }
     );
-    rust_file(&[doc], items)
+    plan.formatter.file(&[doc], items)
 }
 
-fn library_root() -> OutputFile {
+fn library_root(plan: &Plan) -> OutputFile {
     let doc = "The crate of a package whose build script does all its work.".to_owned();
     let items = quote! {
         #![no_std]
@@ -109,7 +105,7 @@ fn library_root() -> OutputFile {
         /// Where the results are.
         pub const OUT_DIR: &str = env!("OUT_DIR");
     };
-    rust_file(&[doc], items)
+    plan.formatter.file(&[doc], items)
 }
 
 pub fn library_fields(path: &str) -> [(&'static str, Value); 4] {

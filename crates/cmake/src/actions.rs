@@ -1,56 +1,13 @@
 //! Actions, and the custom targets that own them.
 
 use indexmap::IndexSet;
-use unbazel_ir::{
-    Action, Condition, Environment, ExecPath, FastMap, FastSet, File, Guarded, List, Target,
-};
+use unbazel_ir::{Action, Condition, Environment, File, Guarded, List, Target};
 
 use crate::conditions::{Body, runs};
 use crate::context::{Context, exec_item};
 use crate::item::item;
-use crate::names::Names;
-use crate::plan::{Plan, cc_files, is_asked_for, pairs};
+use crate::plan::{is_asked_for, pairs};
 use crate::syntax::{Arg, Command, Node, set};
-
-/// The custom target for each output. It is the Bazel target's own, unless that is a library or a
-/// program: then `+inputs` makes what it is built from, and `+outputs` the rest.
-pub fn makers<'a>(plan: &Plan<'a>, names: &Names) -> FastMap<&'a ExecPath, String> {
-    let mut makers = FastMap::default();
-    for target in plan.targets.iter().filter(|target| !target.actions.is_empty()) {
-        let name = names.target(&target.id);
-        let before = made_before_compiling(target);
-        for action in plan.actions(target) {
-            let outputs = action.value.outputs.iter().map(|file| &file.location);
-            let suffix = match target.kind.cc() {
-                None => "",
-                Some(_) if outputs.clone().any(|path| before.contains(path)) => "+inputs",
-                Some(_) => "+outputs",
-            };
-            makers.extend(outputs.map(|path| (path, format!("{name}{suffix}"))));
-        }
-    }
-    makers
-}
-
-fn made_before_compiling(target: &Target) -> FastSet<&ExecPath> {
-    let mut pending: Vec<&File> =
-        target.kind.cc().into_iter().flat_map(cc_files).map(|(_, file)| file).collect();
-    let mut makers: FastMap<&ExecPath, Vec<&Action>> = FastMap::default();
-    for action in target.actions.values().filter(|_| !pending.is_empty()) {
-        action
-            .outputs
-            .iter()
-            .for_each(|file| makers.entry(&file.location).or_default().push(action));
-    }
-    let mut found = FastSet::default();
-    while let Some(file) = pending.pop() {
-        for action in makers.remove(&file.location).unwrap_or_default() {
-            found.insert(&file.location);
-            pending.extend(action.inputs.values().chain(&action.outputs));
-        }
-    }
-    found
-}
 
 /// Defines the custom target that stands for a target which is not compiled, if there is anything
 /// for it to do.
@@ -90,7 +47,8 @@ pub fn actions<'a>(cx: &'a Context<'a>, target: &'a Target, body: &mut Body) {
 
 fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
     let outputs = |folders| action.outputs.iter().filter(move |file| file.is_directory == folders);
-    let tools = action.tools.iter().filter_map(|tool| Some((tool, cx.plan.target(&tool.value)?)));
+    let tools =
+        action.tools.iter().filter_map(|tool| Some((tool, cx.plan.targets.get(&tool.value)?)));
     let programs = tools.flat_map(|(tool, target)| {
         pairs(&target.executable).map(|(when, program)| (tool.when.and(when), program))
     });

@@ -1,20 +1,21 @@
 //! C, C++ and assembly targets.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use indexmap::IndexSet;
 use unbazel_ir::{
-    Cc, CcBinary, CcLibrary, Condition, File, Guarded, IncludeKind, Kind, Language, Linkage, List,
+    Cc, CcBinary, CcLibrary, Condition, File, Guarded, IncludeKind, Language, Linkage, List,
     Target, TargetId, Word,
 };
+use unbazel_plan::edges::cc_files;
 
 use crate::conditions::{Body, by_condition, runs};
 use crate::context::{Scope, exec_item, variant};
 use crate::item::{self, item};
-use crate::plan::{Plan, cc_files, pairs};
+use crate::plan::pairs;
+use crate::survey::{languages, macro_name};
 use crate::syntax::{Arg, Command};
+use crate::toolchain;
 use crate::words::{self, CompileOptions};
-use crate::{cuda, toolchain};
 
 /// Headers that CMake can list without trying to compile them.
 const HEADERS: [&str; 11] =
@@ -24,67 +25,6 @@ const HEADERS: [&str; 11] =
 pub fn is_listed(header: &File) -> bool {
     let path = header.location.path.as_str();
     header.owner.is_none() && HEADERS.contains(&header.extension()) && item::is_safe(path)
-}
-
-pub fn macro_name(define: &str) -> &str {
-    define.split(['=', '(']).next().unwrap_or_default()
-}
-
-/// The definitions that `defines` give each macro.
-pub fn public_defines<'a>(targets: &[&'a Target]) -> HashMap<&'a str, IndexSet<&'a str>> {
-    let mut defines: HashMap<_, IndexSet<_>> = HashMap::new();
-    for define in targets.iter().filter_map(|t| t.kind.cc()).flat_map(|cc| cc.defines.values()) {
-        defines.entry(macro_name(define)).or_default().insert(define.as_str());
-    }
-    defines
-}
-
-/// The languages that a target compiles. A glob may find any.
-pub fn languages(cc: &Cc) -> BTreeSet<Language> {
-    let mut found: BTreeSet<_> =
-        cc.srcs.values().filter_map(|f| Language::of(f.extension())).collect();
-    for pattern in cc.src_globs.values().flat_map(|glob| &glob.include) {
-        let extension = pattern.rsplit_once('.').map(|(_, extension)| extension);
-        match extension.filter(|extension| !extension.contains(['*', '?', '/'])) {
-            Some(extension) => found.extend(Language::of(extension)),
-            None => found.extend([Language::C, Language::Cxx, Language::Assembly]),
-        }
-    }
-    found
-}
-
-/// The languages that the project needs a compiler for, if only to link what it does not compile
-/// itself. C is among them if it has any C or C++ target.
-pub fn compilers(targets: &[&Target]) -> BTreeSet<Language> {
-    let mut found = BTreeSet::new();
-    for target in targets {
-        let is_foreign = match target.kind.cc() {
-            Some(cc) => {
-                found.extend(languages(cc).into_iter().chain([Language::C]));
-                !cc.prebuilt.is_empty()
-            }
-            None => matches!(&target.kind, Kind::External(it) if it.program.is_none()),
-        };
-        found.extend(is_foreign.then_some(Language::Cxx));
-    }
-    found
-}
-
-/// The libraries that cannot be shared: those that are used as files or hide their symbols, and
-/// those of a fully static program. By their places in the plan.
-pub fn archives(plan: &Plan) -> Vec<bool> {
-    let has =
-        |words: &List<Word>, option| words.values().any(|word| word.as_text() == Some(option));
-    let mut found =
-        plan.linked_by(|it| it.kind.cc().is_some_and(|cc| has(&cc.linkopts, "-static")));
-    for (place, target) in plan.targets.iter().enumerate() {
-        if let Kind::CcLibrary(library) = &target.kind
-            && (library.archive.is_some() || has(&library.cc.copts, "-fvisibility=hidden"))
-        {
-            found[place] = true;
-        }
-    }
-    found
 }
 
 /// Defines the name by which others link a library.
@@ -104,17 +44,15 @@ pub fn compiles(library: &CcLibrary) -> bool {
 
 pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut Body) {
     let cc = &library.cc;
-    if let Some(own) = cc.cuda.as_deref().filter(|own| !cuda::is_empty(library, own)) {
-        return cuda::library(scope, target, library, own, body);
-    }
     let compiles = compiles(library);
     let public = if compiles { "PUBLIC" } else { "INTERFACE" };
     let writer = Writer::new(scope, target, cc, scope.cx.names.target(&target.id), public);
     let name = &writer.name;
 
     // With no type, BUILD_SHARED_LIBS decides.
-    let is_static =
-        !library.linkstatic.is_never() || scope.cx.plan.is_among(scope.cx.archives, &target.id);
+    let index = scope.cx.plan.targets.index(&target.id);
+    let is_archive = index.is_some_and(|index| scope.cx.survey.archives.contains(&index));
+    let is_static = !library.linkstatic.is_never() || is_archive;
     let add = Command::new("add_library").arg(name);
     writer.define(add.flag("INTERFACE", !compiles).flag("STATIC", compiles && is_static), body);
     let alwayslink = if compiles { library.alwayslink.clone() } else { Condition::never() };
@@ -244,10 +182,8 @@ impl<'a> Writer<'a> {
             toolchain::of_target(self.scope, &self.name, self.cc, body);
         }
         self.link(body);
-        let makers = self
-            .scope
-            .cx
-            .makers_of(cc_files(self.cc), &self.scope.cx.names.target(&self.target.id));
+        let cx = self.scope.cx;
+        let makers = cx.makers_of(cc_files(self.cc), &cx.names.target(&self.target.id));
         body.depend(&self.name, makers);
     }
 
@@ -297,7 +233,7 @@ impl<'a> Writer<'a> {
     /// CMake sorts definitions, so one that overrides another goes among the options, after them.
     fn overrides(&self, when: &Condition, define: &str) -> bool {
         let name = macro_name(define);
-        let public = self.scope.cx.defines.get(name).into_iter().flatten();
+        let public = self.scope.cx.survey.defines.get(name).into_iter().flatten();
         let local = pairs(&self.cc.local_defines).filter(|(_, other)| macro_name(other) == name);
         public.into_iter().any(|other| *other != define)
             || local.into_iter().any(|(also, other)| other != define && !also.excludes(when))

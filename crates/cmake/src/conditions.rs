@@ -205,7 +205,7 @@ impl<'a> Body<'a> {
 
     /// Adds a node whose place among the others does not matter.
     pub fn under(&mut self, when: &Condition, node: impl Into<Node>) {
-        self.place(self.floor, when, node.into());
+        self.insert(self.floor, when, node.into());
     }
 
     /// Adds an unconditional node, after all so far and before all to come.
@@ -215,19 +215,19 @@ impl<'a> Body<'a> {
 
     /// Adds a node after all so far and before all to come.
     pub fn then_under(&mut self, when: &Condition, node: impl Into<Node>) {
-        self.floor = self.place(self.blocks.len() - 1, when, node.into());
+        self.floor = self.insert(self.blocks.len() - 1, when, node.into());
     }
 
     /// Adds one of two commands that later ones may rely on. `command` is told whether `when` holds.
     pub fn either(&mut self, when: &Condition, command: impl Fn(bool) -> Command) {
         if when.is_always() || when.is_never() {
             self.floor =
-                self.place(self.floor, &Condition::ALWAYS, command(when.is_always()).into());
+                self.insert(self.floor, &Condition::ALWAYS, command(when.is_always()).into());
             return;
         }
         let ends = [
-            self.place(self.floor, when, command(true).into()),
-            self.place(self.floor, &!when, command(false).into()),
+            self.insert(self.floor, when, command(true).into()),
+            self.insert(self.floor, &!when, command(false).into()),
         ];
         self.floor = ends[0].max(ends[1]);
     }
@@ -236,7 +236,7 @@ impl<'a> Body<'a> {
     pub fn sequence<N: Into<Node>>(&mut self, nodes: impl IntoIterator<Item = (Condition, N)>) {
         let mut from = self.floor;
         for (when, node) in nodes {
-            from = self.place(from, &when, node.into());
+            from = self.insert(from, &when, node.into());
         }
     }
 
@@ -282,7 +282,7 @@ impl<'a> Body<'a> {
         self.sequence([(Condition::ALWAYS, start)].into_iter().chain(rest));
     }
 
-    fn place(&mut self, from: usize, when: &Condition, node: Node) -> usize {
+    fn insert(&mut self, from: usize, when: &Condition, node: Node) -> usize {
         /// Looking further back for a block to join would take quadratic time.
         const REACH: usize = 64;
         let when = when.given(&self.context);

@@ -1,23 +1,20 @@
 //! What every part of the emitter shares, and how a CMakeLists.txt spells paths.
 
 use std::cell::Cell;
-use std::collections::{BTreeSet, HashMap};
 
-use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
 use unbazel_ir::{
-    Condition, ExecPath, FastMap, File, Language, Layout, List, Outcome, PackageId, Piece, Project,
-    Root, StatusFile, TargetId, Word,
+    Condition, ExecPath, FastMap, File, Language, Layout, List, PackageId, Piece, Project, Root,
+    StatusFile, TargetId, Word,
 };
 
 use crate::conditions::Conditions;
-use crate::install::Installed;
 use crate::item::item;
 use crate::names::Names;
-use crate::outline::Outline;
 use crate::plan::Plan;
-use crate::shared::SharedOptions;
+use crate::shared::{Shared, SharedOptions};
+use crate::survey::Survey;
 use crate::syntax::Arg;
-use crate::{actions, cc, shortfalls};
 
 /// Our folder in the output, for all that belongs to no package of the main repository.
 pub const OWN_FOLDER: &str = "unbazel-cmake";
@@ -28,70 +25,48 @@ pub struct Context<'a> {
     pub names: &'a Names,
     pub plan: &'a Plan<'a>,
     pub conditions: Conditions<'a>,
-    /// The custom target that makes each output of an action.
-    pub makers: &'a FastMap<&'a ExecPath, String>,
-    /// The values that `defines` give each macro, anywhere in the project.
-    pub defines: &'a HashMap<&'a str, IndexSet<&'a str>>,
     pub shared: &'a SharedOptions<'a>,
-    /// Which of the plan's targets stay static under `BUILD_SHARED_LIBS`.
-    pub archives: &'a [bool],
-    pub installed: &'a Installed<'a>,
-    /// The outcomes of the targets that CMake cannot build.
-    pub shortfalls: &'a [Outcome],
-    /// Those that its own targets need. For a slice, `uses_cxx` is of the whole.
-    pub compilers: &'a BTreeSet<Language>,
+    pub survey: &'a Survey<'a>,
+    /// Whether the whole project has C++, even if this context is for a slice without any.
     pub uses_cxx: bool,
 }
 
+/// What a slice of a project must take from the whole project in order to be written the same.
+#[derive(Serialize, Deserialize)]
+pub struct Whole {
+    pub uses_cxx: bool,
+    pub has_host_tools: bool,
+    /// The lists of options that have a variable, by their fingerprints.
+    pub shared: FastMap<u64, Shared>,
+}
+
 impl<'a> Context<'a> {
-    /// Runs `work` with the context of a project, or of a slice of the one that `whole` outlines.
+    /// Runs `work` with the context of a project, or of a slice if `whole` is given.
     pub fn with<T>(
         project: &Project,
         layout: &Layout,
-        whole: Option<&Outline>,
+        whole: Option<&Whole>,
         work: impl for<'c> FnOnce(&'c Context<'c>) -> T,
     ) -> T {
-        let names = Names::new(project);
-        let (targets, shortfalls) = shortfalls::find(project);
+        let names = &Names::new(project);
+        let plan = &Plan::new(project, whole.is_some_and(|whole| whole.has_host_tools));
         let shared = || match whole {
-            Some(whole) => SharedOptions::like(&targets, &whole.shared),
-            None => SharedOptions::new(&targets, &names),
+            Some(whole) => SharedOptions::like(&plan.targets.all, &whole.shared),
+            None => SharedOptions::new(&plan.targets.all, names),
         };
-        let (plan, (shared, defines, compilers)) = rayon::join(
-            || Plan::new(project, &targets, whole.is_some_and(|whole| whole.has_host_tools)),
-            || (shared(), cc::public_defines(&targets), cc::compilers(&targets)),
-        );
-        let ((makers, archives), installed) = rayon::join(
-            || (actions::makers(&plan, &names), cc::archives(&plan)),
-            || Installed::new(&plan),
-        );
-        work(&Context {
-            project,
-            layout,
-            names: &names,
-            plan: &plan,
-            conditions: Conditions::new(project, &names),
-            makers: &makers,
-            defines: &defines,
-            shared: &shared,
-            archives: &archives,
-            installed: &installed,
-            shortfalls: &shortfalls,
-            compilers: &compilers,
-            uses_cxx: whole.map_or(compilers.contains(&Language::Cxx), |whole| whole.uses_cxx),
-        })
+        let (shared, survey) = &rayon::join(shared, || Survey::new(plan, names));
+        let uses_cxx = whole.map_or(survey.compilers.contains(&Language::Cxx), |it| it.uses_cxx);
+        let conditions = Conditions::new(project, names);
+        work(&Context { project, layout, names, plan, conditions, shared, survey, uses_cxx })
     }
 
-    /// A maker of copies for other threads. Each names conditions by itself, so it must be
-    /// [adopted](Conditions::adopt) afterwards.
+    /// A function that makes copies of the context for other threads. Each copy names its own
+    /// conditions, so the caller must [adopt](Conditions::adopt) those afterwards.
     pub fn forks(&self) -> impl Fn() -> Context<'a> + Sync + use<'a> {
-        #[rustfmt::skip]
-        let Self { project, layout, names, plan, makers, defines, shared, archives, installed, shortfalls, compilers, uses_cxx, .. } = *self;
+        let Self { project, layout, names, plan, shared, survey, uses_cxx, .. } = *self;
         move || {
             let conditions = Conditions::new(project, names);
-            #[rustfmt::skip]
-            let fork = Self { project, layout, names, plan, conditions, makers, defines, shared, archives, installed, shortfalls, compilers, uses_cxx };
-            fork
+            Self { project, layout, names, plan, conditions, shared, survey, uses_cxx }
         }
     }
 
@@ -114,8 +89,8 @@ impl<'a> Context<'a> {
         if StatusFile::of(file).is_some() {
             return Some(self.status_target());
         }
-        let owner = self.plan.target(file.owner.as_ref()?)?;
-        let maker = self.makers.get(&file.location).cloned();
+        let owner = self.plan.targets.get(file.owner.as_ref()?)?;
+        let maker = self.survey.makers.get(&file.location).cloned();
         Some(maker.unwrap_or_else(|| self.names.target(&owner.id)))
     }
 

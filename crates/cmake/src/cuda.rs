@@ -1,41 +1,12 @@
 //! The libraries of rules_cuda.
 
-use unbazel_ir::{CcLibrary, Condition, Cuda, List, Setting, Target, TargetId};
+use unbazel_ir::{CcLibrary, Cuda, List, Target, TargetId};
 
 use crate::cc::{self, Writer};
 use crate::conditions::Body;
-use crate::context::{Context, Scope, variant};
+use crate::context::{Scope, variant};
 use crate::item::item;
 use crate::syntax::{Arg, Command};
-
-/// The flag that says whether the machine has the toolkit.
-pub const DETECTED: &str = "valid_toolchain_found";
-
-fn variable(cx: &Context, flag: &str) -> Option<String> {
-    let setting = Setting::cuda(flag);
-    cx.project.setting(&setting).map(|_| cx.names.option(&setting))
-}
-
-pub fn find_toolkit(cx: &Context) -> Command {
-    Command::new("unbazel_find_cuda").items(variable(cx, DETECTED))
-}
-
-/// Enables the language, if some target is written in it.
-pub fn enable(cx: &Context) -> Option<(Condition, Command)> {
-    cx.plan.targets.iter().find(|target| target.kind.cc().is_some_and(|cc| cc.cuda.is_some()))?;
-    let is_on = |flag| Condition::is(Setting::cuda(flag), "true");
-    let flags = [
-        ("COMPILER", "compiler"),
-        ("ARCHS", "archs"),
-        ("COPTS", "copts"),
-        ("HOST_COPTS", "host_copts"),
-    ];
-    let command =
-        flags.into_iter().fold(Command::new("unbazel_enable_cuda"), |command, (keyword, flag)| {
-            command.section(keyword, variable(cx, flag))
-        });
-    Some((is_on("enable").and(&is_on(DETECTED)), command))
-}
 
 /// Whether the library has no code at all, and so is like any other library of headers.
 pub fn is_empty(library: &CcLibrary, cuda: &Cuda) -> bool {

@@ -1,58 +1,20 @@
 //! What `cmake --install` installs: the public libraries and programs, and what those need.
 
 use unbazel_ir::{
-    Cc, Condition, FastMap, File, Kind, Linkage, List, OutputFile, Ownership, Package, PackageId,
-    Target,
+    Cc, Condition, File, Kind, Linkage, List, OutputFile, Ownership, Package, PackageId, Target,
 };
 
 use crate::conditions::Body;
 use crate::context::{Context, exec_item};
 use crate::output::Output;
-use crate::plan::{Plan, pairs};
+use crate::plan::pairs;
+use crate::survey::{Installed, is_published};
 use crate::syntax::{self, Arg, Command, Node};
-use crate::{cc, external, settings};
-
-fn is_published(target: &Target) -> bool {
-    let id = &target.id;
-    let is_ours = id.label.repo().is_main() && id.variant.is_default();
-    is_ours && target.public && target.by_default && !target.testonly && target.test.is_none()
-}
+use crate::{cc, external};
 
 pub const FILE: &str = "unbazel-cmake/install.cmake";
 const FIRST: &str = "# What `cmake --install` installs.";
 const LAST: &str = "unbazel_install_package()\n";
-
-pub struct Installed<'a> {
-    /// Which of the plan's targets the published libraries link, themselves included.
-    pub libraries: Vec<bool>,
-    /// The same for the other published targets.
-    pub loaded: Vec<bool>,
-    /// How many programs have each name.
-    pub programs: FastMap<&'a str, u32>,
-    is_main_build: Condition,
-}
-
-impl<'a> Installed<'a> {
-    pub fn new(plan: &Plan<'a>) -> Self {
-        let is_library = |target: &Target| matches!(target.kind, Kind::CcLibrary(_));
-        let mut programs = FastMap::default();
-        for name in plan.targets.iter().filter_map(|target| program_name(target)) {
-            *programs.entry(name).or_default() += 1;
-        }
-        Self {
-            libraries: plan.linked_by(|target| is_published(target) && is_library(target)),
-            loaded: plan.linked_by(|target| is_published(target) && !is_library(target)),
-            programs,
-            is_main_build: !settings::host_build(),
-        }
-    }
-}
-
-/// The name under which a target is installed, if it is a program.
-pub fn program_name(target: &Target) -> Option<&str> {
-    let Kind::CcBinary(binary) = &target.kind else { return None };
-    is_published(target).then(|| binary.output.location.path.file_name())
-}
 
 /// The text of [`FILE`]: a paragraph for each package that has something to install.
 pub fn file(paragraphs: &[impl AsRef<str>]) -> OutputFile {
@@ -87,26 +49,26 @@ pub fn replace<'a>(
 
 /// The commands that install what a package has. `None` if that is nothing.
 pub fn paragraph(cx: &Context, package: &Package, output: &mut Output) -> Option<String> {
-    let Installed { libraries, loaded, programs, is_main_build } = cx.installed;
+    let Installed { libraries, loaded, programs, is_main_build } = &cx.survey.installed;
     let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
     let mut shared = List::new();
     for target in
         package.targets.iter().filter(|it| !matches!(it.kind, Kind::Files | Kind::PyBinary(_)))
     {
-        let Some(place) = cx.plan.place(&target.id) else { continue };
+        let Some(index) = cx.plan.targets.index(&target.id) else { continue };
         let when = cx.plan.built(&target.id).given(is_main_build);
         let alias = || cx.names.alias(&target.id);
         let library = || Command::new("unbazel_install_library").arg(alias());
         match &target.kind {
-            Kind::CcLibrary(own) if libraries[place] => {
+            Kind::CcLibrary(own) if libraries.contains(&index) => {
                 let mut inner = Body::new(&cx.conditions, when.clone());
                 install_library(target, &own.cc, library(), &mut inner);
                 inner.finish().into_iter().for_each(|node| body.under(&when, node));
             }
-            Kind::CcLibrary(own) if cc::compiles(own) && loaded[place] => {
+            Kind::CcLibrary(own) if cc::compiles(own) && loaded.contains(&index) => {
                 shared.push(when, Arg::from(cx.names.target(&target.id)));
             }
-            Kind::External(source) if libraries[place] => {
+            Kind::External(source) if libraries.contains(&index) => {
                 let mut code = String::new();
                 syntax::print(&external::find_again(cx, source), &mut code);
                 if !code.is_empty() {

@@ -13,7 +13,7 @@ mod external;
 mod install;
 mod item;
 mod names;
-mod needs;
+mod options;
 mod outline;
 mod output;
 mod package;
@@ -24,10 +24,9 @@ mod repositories;
 mod root;
 mod settings;
 mod shared;
-mod shortfalls;
+mod survey;
 mod syntax;
 mod toolchain;
-mod tools;
 mod words;
 
 use unbazel_ir::{Emitted, Layout, Project};
@@ -38,26 +37,10 @@ pub use settings::arguments;
 
 /// Translates `project` into a CMake build that will lie where `layout` says.
 pub fn emit(project: &Project, layout: &Layout) -> Emitted {
-    Context::with(project, layout, None, write)
+    Context::with(project, layout, None, root::write)
 }
 
 /// Like [`emit`], with what it takes to revise single packages later.
 pub fn emit_with_outline(project: &Project, layout: &Layout) -> (Emitted, Outline) {
-    Context::with(project, layout, None, |cx| (write(cx), Outline::of(cx)))
-}
-
-fn write<'a>(cx: &'a Context<'a>) -> Emitted {
-    let mut output = output::Output::default();
-    root::write(cx, &mut output);
-    if cx.names.has_contested() {
-        // The first condition to want such a variable has been written under it.
-        cx.conditions.clear();
-        output = output::Output::default();
-        root::write(cx, &mut output);
-    }
-    presets::write(cx, &mut output);
-    if let Some(file) = cx.project.requirements_file() {
-        output.add(&format!("{}/requirements.txt", context::OWN_FOLDER), file);
-    }
-    Emitted { files: output.files, shortfalls: cx.shortfalls.to_vec(), gaps: Vec::new() }
+    Context::with(project, layout, None, |cx| (root::write(cx), Outline::of(cx)))
 }

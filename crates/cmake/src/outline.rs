@@ -12,33 +12,47 @@ use unbazel_ir::{
     Project, RelPath, Target, TargetId, fingerprint,
 };
 
-use crate::context::Context;
+use crate::context::{Context, Whole};
 use crate::root::{self, Written};
-use crate::shared::{self, MIN_USERS, Shared};
-use crate::{cc, install, package};
+use crate::shared::{self, MIN_USERS};
+use crate::{install, package, survey};
 
 /// What the packages of a project have in common. Its keys are fingerprints.
 #[derive(Serialize, Deserialize)]
 pub struct Outline {
-    pub(crate) uses_cxx: bool,
-    pub(crate) has_host_tools: bool,
-    pub(crate) shared: FastMap<u64, Shared>,
+    whole: Whole,
     /// How many targets have each list of options that could be shared.
     lists: FastMap<u64, u32>,
     /// How many installed programs have each name.
     programs: FastMap<u64, u32>,
     /// Each setting and named condition, with its variable.
     variables: FastSet<u64>,
-    /// The macros that `defines` have had, and those that `local_defines` have.
-    macros: [FastSet<u64>; 2],
+    /// This only grows: it keeps the macros that a revision has removed.
+    macros: Macros,
     /// For each package, what the project asks of its targets.
     demands: FastMap<u64, u64>,
 }
 
+/// The fingerprints of the names of preprocessor macros.
+#[derive(Default, Serialize, Deserialize)]
+struct Macros {
+    defines: FastSet<u64>,
+    local_defines: FastSet<u64>,
+}
+
+/// The part of a slice's translation that a revision must leave as it is.
+#[derive(PartialEq)]
+struct Unchanged {
+    /// This lacks the files that the changed packages contribute to.
+    emitted: Emitted,
+    uses_cxx: bool,
+    has_host_tools: bool,
+    repository_needs: u64,
+}
+
 /// One translation of a slice.
 struct View {
-    /// What has to stay as it is. It lacks the files that the changed packages have a part in.
-    rest: (Emitted, [bool; 2], u64),
+    unchanged: Unchanged,
     demands: BTreeMap<TargetId, u64>,
     options: Vec<u64>,
     changed: Vec<Changed>,
@@ -50,7 +64,7 @@ struct Changed {
     demands: u64,
     lists: Vec<u64>,
     programs: Vec<u64>,
-    macros: [FastSet<u64>; 2],
+    macros: Macros,
 }
 
 impl Outline {
@@ -64,27 +78,17 @@ impl Outline {
                     .map_init(&fork, |cx, it| (fingerprint(&it.id), demands_of(cx, it)))
                     .collect()
             },
-            || macros(plan.targets.iter().copied()),
+            || macros(plan.targets.all.iter().copied()),
         );
         let lists = cx.shared.users.iter().map(|(list, count)| (fingerprint(list), *count));
+        let programs = cx.survey.installed.programs.iter();
+        let variables = cx.conditions.variables();
+        let (uses_cxx, has_host_tools) = (cx.uses_cxx, plan.has_host_tools());
         Self {
-            uses_cxx: cx.uses_cxx,
-            has_host_tools: plan.has_host_tools(),
-            shared: cx.shared.known(),
+            whole: Whole { uses_cxx, has_host_tools, shared: cx.shared.known() },
             lists: lists.collect(),
-            programs: cx
-                .installed
-                .programs
-                .iter()
-                .map(|(name, count)| (fingerprint(name), *count))
-                .collect(),
-            variables: cx
-                .conditions
-                .variables()
-                .iter()
-                .map(fingerprint)
-                .chain(options(cx))
-                .collect(),
+            programs: programs.map(|(name, count)| (fingerprint(name), *count)).collect(),
+            variables: variables.iter().map(fingerprint).chain(options(cx)).collect(),
             macros,
             demands,
         }
@@ -101,14 +105,14 @@ impl Outline {
         layout: &Layout,
         on_disk: impl Fn(&RelPath) -> Option<Vec<u8>>,
     ) -> Option<FileSet> {
-        let [old, new] =
-            slices.map(|it| Context::with(it, layout, Some(self), |cx| View::of(cx, changed)));
+        let view = |it| Context::with(it, layout, Some(&self.whole), |cx| View::of(cx, changed));
+        let [old, new] = slices.map(view);
         let (old, new) = (old?, new?);
         let is_kept = |(id, then): (&TargetId, &u64)| match new.demands.get(id) {
             Some(now) => now == then,
             None => changed.contains(&id.label.package),
         };
-        ensure(old.rest == new.rest && old.demands.iter().all(is_kept))?;
+        ensure(old.unchanged == new.unchanged && old.demands.iter().all(is_kept))?;
         ensure(new.options.iter().all(|option| self.variables.contains(option)))?;
 
         let install_path = RelPath::default().child(install::FILE);
@@ -154,46 +158,46 @@ impl Outline {
         recount(&mut self.programs, programs, |then, now| then.max(now) < 2)?;
 
         // A local macro is written in another way if any target passes on one of that name.
-        self.macros.iter_mut().zip(&new.macros).for_each(|(all, own)| all.extend(own));
-        let mut own = old.macros.iter().chain(&new.macros).flatten();
-        ensure(!own.any(|name| self.macros.iter().all(|all| all.contains(name))))
+        let Macros { defines, local_defines } = &mut self.macros;
+        defines.extend(&new.macros.defines);
+        local_defines.extend(&new.macros.local_defines);
+        let own = [old, new].map(|it| it.macros.defines.iter().chain(&it.macros.local_defines));
+        let is_both = |name| defines.contains(name) && local_defines.contains(name);
+        ensure(!own.into_iter().flatten().any(is_both))
     }
 }
 
 impl View {
     fn of<'a>(cx: &'a Context<'a>, changed: &BTreeSet<PackageId>) -> Option<Self> {
-        let mut rest = crate::write(cx);
+        let mut emitted = root::write(cx);
         let own: Vec<RelPath> = changed.iter().map(package::path).collect();
-        rest.files.retain(|path, _| !own.contains(path) && path.as_str() != install::FILE);
+        emitted.files.retain(|path, _| !own.contains(path) && path.as_str() != install::FILE);
         // The root's file lists all the others.
         ensure(changed.iter().all(|id| !id.path.is_empty()))?;
         let fork = cx.forks();
         let change = |id: &PackageId| {
             let (cx, package) = (fork(), cx.project.packages.iter().find(|it| it.id == *id));
             let all = package.iter().flat_map(|package| &package.targets);
-            let targets = all.filter(|target| cx.plan.place(&target.id).is_some());
-
+            let targets = all.filter(|target| cx.plan.targets.index(&target.id).is_some());
+            let programs = targets.clone().filter_map(survey::program_name);
             Changed {
                 written: root::write_packages(&cx, package.map_or(&[], std::slice::from_ref)),
                 conditions: cx.conditions.variables(),
                 demands: package.map_or(0, |package| demands_of(&cx, package)),
                 lists: targets.clone().flat_map(shared::candidates).map(fingerprint).collect(),
-                programs: targets
-                    .clone()
-                    .filter_map(install::program_name)
-                    .map(fingerprint)
-                    .collect(),
+                programs: programs.map(fingerprint).collect(),
                 macros: macros(targets),
             }
         };
-        let targets = cx.plan.targets.iter().enumerate();
+        let targets = cx.plan.targets.all.iter().enumerate();
         Some(Self {
-            rest: (
-                rest,
-                [cx.compilers.contains(&Language::Cxx), cx.plan.has_host_tools()],
-                cx.plan.repository_needs,
-            ),
-            demands: targets.map(|(place, it)| (it.id.clone(), demands(cx, place))).collect(),
+            unchanged: Unchanged {
+                emitted,
+                uses_cxx: cx.survey.compilers.contains(&Language::Cxx),
+                has_host_tools: cx.plan.has_host_tools(),
+                repository_needs: cx.plan.repository_needs,
+            },
+            demands: targets.map(|(index, it)| (it.id.clone(), demands(cx, index))).collect(),
             options: options(cx).collect(),
             changed: changed.iter().map(change).collect(),
         })
@@ -204,18 +208,19 @@ fn ensure(holds: bool) -> Option<()> {
     holds.then_some(())
 }
 
-/// A fingerprint of all that the project asks of the target at `place`.
-fn demands(cx: &Context, place: usize) -> u64 {
+/// A fingerprint of all that the project asks of the target at `index`.
+fn demands(cx: &Context, index: usize) -> u64 {
     let is_file =
-        matches!(&cx.plan.targets[place].kind, Kind::CcLibrary(it) if it.archive.is_some());
-    let installed = [&cx.installed.libraries, &cx.installed.loaded].map(|it| it[place]);
-    fingerprint((cx.plan.demands(place), is_file, cx.archives[place], installed))
+        matches!(&cx.plan.targets.all[index].kind, Kind::CcLibrary(it) if it.archive.is_some());
+    let survey::Survey { archives, installed, .. } = cx.survey;
+    let roles = [archives, &installed.libraries, &installed.loaded].map(|it| it.contains(&index));
+    fingerprint((cx.plan.demands(index), is_file, roles))
 }
 
 fn demands_of(cx: &Context, package: &Package) -> u64 {
-    let places = package.targets.iter().filter_map(|target| cx.plan.place(&target.id));
-    places.fold(0, |so_far, place| {
-        fingerprint((so_far, &cx.plan.targets[place].id, demands(cx, place)))
+    let indexes = package.targets.iter().filter_map(|target| cx.plan.targets.index(&target.id));
+    indexes.fold(0, |so_far, index| {
+        fingerprint((so_far, &cx.plan.targets.all[index].id, demands(cx, index)))
     })
 }
 
@@ -226,12 +231,12 @@ fn options(cx: &Context) -> impl Iterator<Item = u64> {
         .map(|info| fingerprint((&info.setting, cx.names.option(&info.setting))))
 }
 
-fn macros<'a>(targets: impl Iterator<Item = &'a Target>) -> [FastSet<u64>; 2] {
-    let mut macros: [FastSet<u64>; 2] = Default::default();
+fn macros<'a>(targets: impl Iterator<Item = &'a Target>) -> Macros {
+    let mut macros = Macros::default();
+    let name = |define: &String| fingerprint(survey::macro_name(define));
     for cc in targets.filter_map(|target| target.kind.cc()) {
-        for (names, defines) in macros.iter_mut().zip([&cc.defines, &cc.local_defines]) {
-            names.extend(defines.values().map(|define| fingerprint(cc::macro_name(define))));
-        }
+        macros.defines.extend(cc.defines.values().map(name));
+        macros.local_defines.extend(cc.local_defines.values().map(name));
     }
     macros
 }

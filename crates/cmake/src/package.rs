@@ -12,7 +12,7 @@ use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER, Scope};
 use crate::output::Output;
 use crate::syntax::{self, Arg, Command, Node, WIDTH, set};
-use crate::{actions, cc, external, programs};
+use crate::{actions, cc, cuda, external, programs};
 
 /// In bytes.
 const TYPICAL_TARGET: usize = 1024;
@@ -115,7 +115,12 @@ fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
     }
     let mut body = Body::new(&cx.conditions, defined.clone());
     match &target.kind {
-        Kind::CcLibrary(library) => cc::library(scope, target, library, &mut body),
+        Kind::CcLibrary(library) => match library.cc.cuda.as_deref() {
+            Some(own) if !cuda::is_empty(library, own) => {
+                cuda::library(scope, target, library, own, &mut body)
+            }
+            _ => cc::library(scope, target, library, &mut body),
+        },
         Kind::CcBinary(binary) => cc::binary(scope, target, binary, &mut body),
         Kind::External(library) => external::external(cx, target, library, &mut body),
         Kind::Files | Kind::PyBinary(_) | Kind::Rust(_) => {
@@ -136,7 +141,8 @@ fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
         );
     }
     let commands = body.finish();
-    if commands.is_empty() && target.left_out.is_empty() {
+    let left_out = cx.plan.gaps.messages(cx.project, target);
+    if commands.is_empty() && left_out.is_empty() {
         return commands;
     }
 
@@ -148,9 +154,9 @@ fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
     nodes.extend(target.comment.iter().map(Node::comment));
     let when = defined.given(&cx.plan.uses(target.id.label.repo()));
     nodes.extend(cx.conditions.guard(&when, commands));
-    if !target.left_out.is_empty() {
+    if !left_out.is_empty() {
         let mut messages = Body::new(&cx.conditions, Condition::ALWAYS);
-        for gap in target.left_out.map(|gap| target.left_out_by(gap)).merged() {
+        for gap in left_out {
             messages.under(
                 &gap.when,
                 Command::new("message").arg("STATUS").arg(Arg::from(gap.value).quoted()),

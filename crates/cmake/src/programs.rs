@@ -98,7 +98,7 @@ fn runfiles(cx: &Context, name: &str, target: &Target, body: &mut Body) {
         pairs(&target.runfiles.files).map(|(when, f)| (when.clone(), f)).collect();
     let mut entries = List::new();
     for (when, id) in pairs(&target.runfiles.deps) {
-        match cx.plan.target(id) {
+        match cx.plan.targets.get(id) {
             Some(dep) if is_bare(dep) => {
                 files.extend(pairs(&dep.runfiles.files).map(|(also, file)| (when.and(also), file)));
             }

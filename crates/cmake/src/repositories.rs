@@ -36,7 +36,7 @@ pub fn repositories(cx: &Context, output: &mut Output) -> Vec<Node> {
         }
         nodes.extend(cx.conditions.guard(&used, provided));
     }
-    if cx.plan.targets.iter().any(|target| !target.executable.is_empty()) {
+    if cx.plan.targets.all.iter().any(|target| !target.executable.is_empty()) {
         nodes.extend([Node::Blank, repo_mapping(cx).into()]);
     }
     nodes

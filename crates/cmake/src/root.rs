@@ -1,14 +1,14 @@
 //! The top CMakeLists.txt: the project, what all packages share, and the list of them.
 
 use rayon::prelude::*;
-use unbazel_ir::{Condition, Language, List, Package, RelPath};
+use unbazel_ir::{Condition, Emitted, Language, List, Package, RelPath};
 
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER};
 use crate::output::Output;
 use crate::package::{self, Listing};
 use crate::syntax::{Command, Node, Test};
-use crate::{install, repositories, settings, toolchain};
+use crate::{install, options, presets, repositories, settings, toolchain};
 
 /// How many packages a thread takes at a time.
 const BATCH: usize = 16;
@@ -37,15 +37,14 @@ pub fn write_packages(cx: &Context, packages: &[Package]) -> Written {
     Written { output, folders, install }
 }
 
-pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
+fn write_lists<'a>(cx: &'a Context<'a>, output: &mut Output) {
     let (root, packages) = match cx.project.packages.split_first() {
-        Some((first, rest)) if package::folder(&first.id).is_empty() => {
-            ((Some(first), Listing::new(cx, first)), rest)
-        }
-        _ => ((None, Listing::default()), cx.project.packages.as_slice()),
+        Some((first, rest)) if package::folder(&first.id).is_empty() => (Some(first), rest),
+        _ => (None, cx.project.packages.as_slice()),
     };
-    root.1.note(output);
-    let mut install = Vec::from_iter(root.0.and_then(|root| install::paragraph(cx, root, output)));
+    let listing = root.map(|root| Listing::new(cx, root)).unwrap_or_default();
+    listing.note(output);
+    let mut install = Vec::from_iter(root.and_then(|root| install::paragraph(cx, root, output)));
     let fork = cx.forks();
     let write_batch = |batch| {
         let cx = fork();
@@ -65,7 +64,7 @@ pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
         subdirectories.under(&folder.when, Command::new("add_subdirectory").arg(&*folder.value));
     }
     let mut tail = subdirectories.finish();
-    let options = settings::options(cx, !install.is_empty());
+    let options = options::options(cx, !install.is_empty());
     if !install.is_empty() {
         output.add(install::FILE, install::file(&install));
         let wanted = Test::True(cx.names.variable("install"));
@@ -115,7 +114,7 @@ pub fn write<'a>(cx: &'a Context<'a>, output: &mut Output) {
             cx.conditions.guard(&settings::testing(), vec![Command::new("enable_testing").into()]),
         );
     }
-    output.add("CMakeLists.txt", root.1.print(root.0, &head, &tail));
+    output.add("CMakeLists.txt", listing.print(root, &head, &tail));
 }
 
 fn include(path: String) -> Node {
@@ -126,8 +125,8 @@ fn project(cx: &Context) -> Command {
     let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
     let is_valid =
         |version: &&String| version.split('.').count() <= 4 && version.split('.').all(is_number);
-    let has_assembly = cx.compilers.contains(&Language::Assembly);
-    let has_c = cx.uses_cxx || cx.compilers.contains(&Language::C);
+    let has_assembly = cx.survey.compilers.contains(&Language::Assembly);
+    let has_c = cx.uses_cxx || cx.survey.compilers.contains(&Language::C);
 
     let mut project = Command::new("project").arg(&cx.names.project);
     if let Some(version) = cx.project.version.as_ref().filter(is_valid) {
@@ -135,4 +134,21 @@ fn project(cx: &Context) -> Command {
     }
     let project = project.arg("LANGUAGES").flag("NONE", !has_c).flag("C", has_c);
     project.flag("CXX", cx.uses_cxx).flag("ASM", has_assembly)
+}
+
+/// Writes every file of the build.
+pub fn write<'a>(cx: &'a Context<'a>) -> Emitted {
+    let mut output = Output::default();
+    write_lists(cx, &mut output);
+    if cx.names.has_contested() {
+        // The first condition to want such a variable has been written under it.
+        cx.conditions.clear();
+        output = Output::default();
+        write_lists(cx, &mut output);
+    }
+    presets::write(cx, &mut output);
+    if let Some(file) = cx.project.requirements_file() {
+        output.add(&format!("{OWN_FOLDER}/requirements.txt"), file);
+    }
+    Emitted { files: output.files, shortfalls: cx.plan.outcomes(cx.project), gaps: Vec::new() }
 }

@@ -1,22 +1,18 @@
 //! Settings as cache variables, and Bazel's flags as arguments of `cmake`.
 
-use indexmap::IndexSet;
 use unbazel_ir::{
-    Condition, Diagnostic, List, NamedConfig, Project, Setting, SettingInfo, SettingType, Value,
+    Condition, Diagnostic, NamedConfig, Project, Setting, SettingInfo, SettingType, Value,
 };
 
-use crate::conditions::Body;
-use crate::context::Context;
-use crate::cuda;
 use crate::item::{self, NOTHING};
 use crate::names::Names;
 use crate::syntax::{Arg, Command, Node, Test, set};
 
 /// Bazel's repeated options whose cache variables add to what `.bazelrc` says.
 pub const COMPILER_OPTIONS: [&str; 4] = ["copt", "conlyopt", "cxxopt", "linkopt"];
-const HOST_OPTIONS: [&str; 4] = ["host_copt", "host_conlyopt", "host_cxxopt", "host_linkopt"];
-const TEST_OPTIONS: [&str; 2] = ["test_arg", "test_env"];
-const ACTION_ENV: &str = "action_env";
+pub const HOST_OPTIONS: [&str; 4] = ["host_copt", "host_conlyopt", "host_cxxopt", "host_linkopt"];
+pub const TEST_OPTIONS: [&str; 2] = ["test_arg", "test_env"];
+pub const ACTION_ENV: &str = "action_env";
 /// Options that `unbazel_test` reads whether or not the project declares them.
 const OF_RUNNER: [&str; 4] = ["run_under", "test_filter", "test_timeout", "test_timeout_filters"];
 
@@ -38,17 +34,17 @@ pub fn cross_compiling() -> Condition {
 }
 
 /// Whether it is `--features`, whose values count one by one and not as a sequence.
-fn is_features(setting: &Setting) -> bool {
+pub fn is_features(setting: &Setting) -> bool {
     matches!(setting, Setting::Option(name) if name == "features")
 }
 
-fn is_repeated(setting: &Setting) -> bool {
+pub fn is_repeated(setting: &Setting) -> bool {
     let mut names =
         COMPILER_OPTIONS.iter().chain(&HOST_OPTIONS).chain(&TEST_OPTIONS).chain([&ACTION_ENV]);
     matches!(setting, Setting::Option(name) if names.any(|known| known == name))
 }
 
-fn is_detected(setting: &Setting) -> bool {
+pub fn is_detected(setting: &Setting) -> bool {
     setting.is_platform()
         || [Setting::CompilationMode, Setting::cross_compiling()].contains(setting)
 }
@@ -88,7 +84,7 @@ pub fn spell(info: &SettingInfo, value: &Value) -> String {
     }
 }
 
-fn can_be_unset(info: &SettingInfo) -> bool {
+pub fn can_be_unset(info: &SettingInfo) -> bool {
     !info.default.iter().any(|entry| entry.when.is_always())
 }
 
@@ -180,126 +176,6 @@ fn check(info: &SettingInfo, value: &Value) -> Result<(), Diagnostic> {
     Err(Diagnostic::error("flag-value", message).with_help(info.extensible.then(|| EXTEND.into())))
 }
 
-/// Declares the cache variables.
-pub fn options(cx: &Context, can_install: bool) -> Vec<Node> {
-    let mut nodes = Vec::new();
-    for (applies, name, help) in [
-        (cx.plan.has_testing, "build testing", "Build the tests, and what only they need"),
-        (can_install, "install", "Install the public libraries and programs"),
-    ] {
-        let option = Command::new("option").arg(cx.names.variable(name)).arg(help);
-        if applies {
-            nodes.extend([Node::Blank, option.arg(Arg::variable("PROJECT_IS_TOP_LEVEL")).into()]);
-        }
-    }
-    let listed = cx.project.settings.iter();
-    for info in listed.filter(|info| !is_detected(&info.setting) && !is_repeated(&info.setting)) {
-        nodes.push(Node::Blank);
-        nodes.extend(info.doc.iter().map(Node::comment));
-        if info.setting == Setting::cuda(cuda::DETECTED) {
-            nodes.push(cuda::find_toolkit(cx).into());
-        } else {
-            nodes.extend(declare(cx, info));
-        }
-    }
-
-    let baseline = &cx.project.baseline;
-    let words = [&baseline.copts, &baseline.conlyopts, &baseline.cxxopts, &baseline.linkopts];
-    let spell =
-        |words: &List<_>| words.map(|word| cx.word(word).map_text(|t| spell_item(t).into()));
-    let texts = |texts: &List<String>| texts.map(|text| Arg::from(spell_item(text)));
-    let tests = [&baseline.test_args, &baseline.test_env].map(texts);
-    let mut actions = cx.plan.targets.iter().flat_map(|target| target.actions.values());
-    let runs_commands = cx.plan.has_testing
-        || actions.any(|it| it.environment == unbazel_ir::Environment::DefaultShell);
-    let action_env = (runs_commands, (ACTION_ENV, texts(&baseline.action_env)));
-    let has_cc = cx.plan.targets.iter().any(|target| target.kind.cc().is_some());
-    let has_host = cx.plan.has_host_tools();
-    let compiler =
-        COMPILER_OPTIONS.into_iter().zip(words.map(spell)).map(|option| (has_cc, option));
-    let host = HOST_OPTIONS.into_iter().zip(baseline.host_options.each_ref().map(spell));
-    let tests = TEST_OPTIONS.into_iter().zip(tests).map(|option| (cx.plan.has_testing, option));
-    for (applies, (name, items)) in
-        compiler.chain(host.map(|option| (has_host, option))).chain([action_env]).chain(tests)
-    {
-        if applies || cx.project.setting(&Setting::option(name)).is_some() {
-            nodes.push(Node::Blank);
-            nodes.extend(declare_repeated(cx, name, items));
-        }
-    }
-    if cx.project.setting(&Setting::option("workspace_status_command")).is_some() {
-        let value = |name| [Arg::variable(cx.names.option(&Setting::option(name))).quoted()];
-        let status = Command::new("unbazel_workspace_status").arg(cx.status_target());
-        let status = status.items(value("workspace_status_command")).items(value("embed_label"));
-        nodes.extend([Node::Blank, status.into()]);
-    }
-    if has_host {
-        nodes.extend([Node::Blank, Command::new("unbazel_host_build").into()]);
-    }
-    nodes
-}
-
-fn cache(variable: &str, default: Arg, help: &str) -> Command {
+pub fn cache(variable: &str, default: Arg, help: &str) -> Command {
     set(variable).arg(default.quoted()).arg("CACHE").arg("STRING").arg(Arg::from(help).quoted())
-}
-
-fn declare(cx: &Context, info: &SettingInfo) -> Vec<Node> {
-    let variable = cx.names.option(&info.setting);
-    let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
-    let unset = if info.kind == SettingType::Bool { "OFF" } else { "" };
-    let mut default = Arg::from(unset);
-    let mut overrides = Vec::new();
-    for entry in &info.default {
-        let value = Arg::from(spell(info, &entry.value));
-        if entry.when.is_always() {
-            (default, overrides) = (value, Vec::new());
-        } else {
-            overrides.push((entry.when.clone(), set("default").arg(value.quoted())));
-        }
-    }
-    if !overrides.is_empty() {
-        body.then(set("default").arg(default.quoted()));
-        body.sequence(overrides);
-        default = Arg::variable("default");
-    }
-
-    let help = match &info.setting {
-        Setting::Constraint(label) => format!("The label of the platform's value for {label}"),
-        Setting::Option(name) if name.starts_with("system_") => info.doc.join(" "),
-        setting if info.kind == SettingType::List => format!("Bazel's {setting}, as a list"),
-        setting => format!("Bazel's {setting}"),
-    };
-    if info.kind == SettingType::Bool {
-        body.then(Command::new("option").arg(&variable).arg(Arg::from(help).quoted()).arg(default));
-        return body.finish();
-    }
-    body.then(cache(&variable, default, &help));
-    if let Some(allowed) = info.allowed.as_ref().filter(|_| is_features(&info.setting)) {
-        let items: IndexSet<_> = allowed.iter().flat_map(Value::items).collect();
-        let check = Command::new("unbazel_check_items").arg(&variable);
-        body.then(check.items(items.into_iter().map(|item| spell_item(item))));
-    } else if let Some(allowed) = &info.allowed {
-        let mut values: Vec<String> = allowed.iter().map(|value| spell(info, value)).collect();
-        if can_be_unset(info) && !values.contains(&String::new()) {
-            values.insert(0, String::new());
-        }
-        let advice = if info.extensible { "EXTENSIBLE" } else { "CLOSED" };
-        let check = Command::new("unbazel_check_option").arg(&variable).arg(advice);
-        body.then(check.items(values.into_iter().map(|value| Arg::from(value).quoted())));
-    }
-    body.finish()
-}
-
-fn declare_repeated(cx: &Context, name: &str, mut items: List<Arg>) -> Vec<Node> {
-    let setting = Setting::option(name);
-    let (variable, whole) = (cx.names.option(&setting), whole_value(cx.names, &setting));
-    let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
-    body.then(cache(
-        &variable,
-        Arg::default(),
-        &format!("A list of more values for Bazel's {setting}"),
-    ));
-    items.push(Condition::ALWAYS, Arg::variable(variable));
-    body.assign(&whole, &items);
-    body.finish()
 }

@@ -6,8 +6,8 @@ use unbazel_ir::{Cc, Condition, Language, List, Setting, ToolchainOptions, Word}
 use crate::conditions::{Body, calls};
 use crate::context::{Context, Scope};
 use crate::item::item;
+use crate::settings;
 use crate::syntax::{Arg, Command, Node, Test, set};
-use crate::{cuda, settings};
 
 /// The operating systems that `.bazelrc` can tell apart, by Bazel's names and by CMake's.
 const HOSTS: [(&str, &str); 5] = [
@@ -40,7 +40,7 @@ pub fn default_compilers(cx: &Context) -> Vec<Node> {
             Test::Any(names.iter().map(|&name| Test::Defined(name.to_owned())).collect());
         vec![Node::when(Test::Not(Box::new(is_chosen)), nodes, Vec::new())]
     };
-    if nodes.is_empty() || !cx.compilers.contains(&Language::C) {
+    if nodes.is_empty() || !cx.survey.compilers.contains(&Language::C) {
         return Vec::new();
     }
     let nodes = unless(&["ENV{CC}", "ENV{CXX}", "CMAKE_C_COMPILER"], nodes);
@@ -51,7 +51,7 @@ pub fn default_compilers(cx: &Context) -> Vec<Node> {
 
 /// The commands of `toolchain.cmake`.
 pub fn of_project(cx: &Context) -> Vec<Node> {
-    if !cx.compilers.contains(&Language::C) {
+    if !cx.survey.compilers.contains(&Language::C) {
         return Vec::new();
     }
     let baseline = &cx.project.baseline;
@@ -91,7 +91,7 @@ pub fn of_project(cx: &Context) -> Vec<Node> {
         )
     });
     nodes.extend([Node::Blank, command.into()]);
-    if let Some((when, enable)) = cuda::enable(cx) {
+    if let Some((when, enable)) = enable_cuda(cx) {
         nodes.push(Node::Blank);
         nodes.extend(cx.conditions.guard(&when, vec![enable.into()]));
     }
@@ -132,4 +132,37 @@ fn options(
             .section(keyword, body.list(variable, &words.map(|word| spell(word).map_text(item))));
     }
     body.then(command);
+}
+
+/// The flag of rules_cuda that says whether the machine has the toolkit.
+pub const CUDA_DETECTED: &str = "valid_toolchain_found";
+
+fn cuda_variable(cx: &Context, flag: &str) -> Option<String> {
+    let setting = Setting::cuda(flag);
+    cx.project.setting(&setting).map(|_| cx.names.option(&setting))
+}
+
+pub fn find_cuda(cx: &Context) -> Command {
+    Command::new("unbazel_find_cuda").items(cuda_variable(cx, CUDA_DETECTED))
+}
+
+/// Enables the CUDA language, if some target is written in it.
+fn enable_cuda(cx: &Context) -> Option<(Condition, Command)> {
+    cx.plan
+        .targets
+        .all
+        .iter()
+        .find(|target| target.kind.cc().is_some_and(|cc| cc.cuda.is_some()))?;
+    let is_on = |flag| Condition::is(Setting::cuda(flag), "true");
+    let flags = [
+        ("COMPILER", "compiler"),
+        ("ARCHS", "archs"),
+        ("COPTS", "copts"),
+        ("HOST_COPTS", "host_copts"),
+    ];
+    let command =
+        flags.into_iter().fold(Command::new("unbazel_enable_cuda"), |command, (keyword, flag)| {
+            command.section(keyword, cuda_variable(cx, flag))
+        });
+    Some((is_on("enable").and(&is_on(CUDA_DETECTED)), command))
 }

@@ -5,11 +5,12 @@ use std::collections::{BTreeSet, HashMap};
 use toml_edit::{Array, InlineTable, Value};
 use unbazel_ir::{CargoDependency, CrateDep, CrateKind, File, Guarded, RustCrate, Target};
 
-use super::flags::Flags;
-use super::layout::{Home, Script, source_path};
-use super::{crate_of, extern_name, published, script};
-use crate::manifest::{Manifest, Section, inherited};
+use super::script;
+use crate::manifest::{Manifest, Section, inherited, join_paths};
 use crate::names::snake;
+use crate::plan::rust::flags::Flags;
+use crate::plan::rust::layout::{Home, Script, source_path};
+use crate::plan::rust::{crate_of, extern_name, published};
 use crate::plan::{Plan, generated};
 use crate::workspace::Workspace;
 
@@ -32,7 +33,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
         Script::None => {}
         Script::Own(script) => {
             if let Some(program) = crate_of(script) {
-                manifest.set(&["package"], "build", way_to_source(plan, &manifest, &program.root));
+                manifest.set(&["package"], "build", path_to_source(plan, &manifest, &program.root));
                 for dep in &program.deps {
                     depend(plan, &mut manifest, workspace, Section::Build, script, dep);
                 }
@@ -41,13 +42,13 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
         }
         Script::Generated => {
             let path = ours.child("build.rs");
-            manifest.set(&["package"], "build", manifest.way_to(&path));
+            manifest.set(&["package"], "build", manifest.path_to(&path));
             let deps = targets
                 .iter()
                 .filter_map(|target| crate_of(target))
                 .flat_map(|rust| rust.deps.values());
             let taken: BTreeSet<String> = deps
-                .filter_map(|dep| extern_name(&plan.index, dep))
+                .filter_map(|dep| extern_name(&plan.targets, dep))
                 .chain([rust.name.clone()])
                 .collect();
             let key = |name: &str| {
@@ -57,13 +58,13 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
                     name.to_owned()
                 }
             };
-            let tools = manifest.supply(plan, &plan.crates.needs(plan, target), key);
+            let tools = manifest.supply(plan, &plan.crates.edges(plan, target), key);
             workspace.uses_support = true;
             workspace.add(path, script::build_script(plan, target, rust, home, &tools), &[target]);
         }
     }
     let scripts =
-        rust.build_script.values().filter_map(|id| crate_of(plan.index.get(id)?)?.script());
+        rust.build_script.values().filter_map(|id| crate_of(plan.targets.get(id)?)?.script());
     if let Some(links) =
         scripts.filter_map(|script| script.links.as_ref()).next().filter(|_| target.test.is_none())
     {
@@ -72,10 +73,10 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
 
     let root = if home.is_staged {
         let path = ours.child("root.rs");
-        workspace.add(path.clone(), script::staged_root(target, rust), &[target]);
-        manifest.way_to(&path)
+        workspace.add(path.clone(), script::staged_root(plan, target, rust), &[target]);
+        manifest.path_to(&path)
     } else {
-        way_to_source(plan, &manifest, &rust.root)
+        path_to_source(plan, &manifest, &rust.root)
     };
     add_targets(plan, &mut manifest, rust, home, root);
     for dep in &rust.deps {
@@ -94,14 +95,13 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
     workspace.add_package(manifest, &targets);
 }
 
-fn way_to_source(plan: &Plan, manifest: &Manifest, file: &File) -> String {
+fn path_to_source(plan: &Plan, manifest: &Manifest, file: &File) -> String {
     if plan.layout.is_in_place() && file.location.repo.is_main() {
-        return manifest.way_to(&file.location.path);
+        return manifest.path_to(&file.location.path);
     }
     let (up, path) =
-        (manifest.way_to(&Default::default()), source_path(plan, file).unwrap_or_default());
-    let parts = [up.as_str(), &plan.layout.workspace, &path];
-    parts.into_iter().filter(|part| *part != ".").collect::<Vec<_>>().join("/")
+        (manifest.path_to(&Default::default()), source_path(plan, file).unwrap_or_default());
+    join_paths(&[&up, &plan.layout.workspace, &path])
 }
 
 fn add_targets(plan: &Plan, manifest: &mut Manifest, rust: &RustCrate, home: &Home, root: String) {
@@ -115,7 +115,7 @@ fn add_targets(plan: &Plan, manifest: &mut Manifest, rust: &RustCrate, home: &Ho
     let kind = match &rust.kind {
         CrateKind::Binary | CrateKind::BuildScript(_) => "bin",
         CrateKind::Test { of, harness } => {
-            let tested = of.as_ref().and_then(|id| crate_of(plan.index.get(id)?));
+            let tested = of.as_ref().and_then(|id| crate_of(plan.targets.get(id)?));
             if tested.is_some_and(|tested| tested.kind == CrateKind::ProcMacro) {
                 fields.push(("proc-macro", true.into()));
             }
@@ -150,7 +150,7 @@ fn add_targets(plan: &Plan, manifest: &mut Manifest, rust: &RustCrate, home: &Ho
         if let CrateKind::Test { of: None, harness } = test.kind {
             let fields = [
                 ("name", Value::from(&test.name)),
-                ("path", way_to_source(plan, manifest, &test.root).into()),
+                ("path", path_to_source(plan, manifest, &test.root).into()),
             ];
             manifest.add_target(
                 "test",
@@ -179,7 +179,7 @@ fn depend(
             manifest.enable(feature, format!("{key}/{feature}"));
         }
         manifest.depend(section, key, source, when);
-    } else if let Some((key, cargo)) = published(&plan.index, &dep.value) {
+    } else if let Some((key, cargo)) = published(&plan.targets, &dep.value) {
         workspace
             .patches
             .extend(cargo.patches.iter().map(|(name, git)| (name.clone(), git_source(git))));
@@ -225,9 +225,9 @@ fn add_flags(manifest: &mut Manifest, workspace: &mut Workspace, rust: &RustCrat
     let flags = Flags::of(rust);
     // Bazel declares no names for cfg(), so it gets no warnings about them.
     manifest.set(&["lints", "rust"], "unexpected_cfgs", "allow");
-    for (place, (lint, level)) in (1..).zip(&flags.lints) {
+    for (priority, (lint, level)) in (1..).zip(&flags.lints) {
         let (tool, lint) = lint.split_once("::").unwrap_or(("rust", lint));
-        let entry = [("level", Value::from(*level)), ("priority", Value::from(place))];
+        let entry = [("level", Value::from(*level)), ("priority", Value::from(priority))];
         manifest.set(&["lints", tool], lint, InlineTable::from_iter(entry));
     }
     for setting in flags.profiles {

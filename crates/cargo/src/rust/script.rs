@@ -5,10 +5,10 @@ use quote::quote;
 use syn::parse::{ParseStream, Parser};
 use unbazel_ir::{CrateKind, ExecPath, OutputFile, RustCrate, Target, Word};
 
-use super::crate_of;
-use super::flags::Flags;
-use super::layout::{Home, is_linked, needs_entry};
-use crate::code::{Literal, absolute_word, path, rust_file, slice};
+use crate::code::{Literal, absolute_word, path, slice};
+use crate::plan::rust::crate_of;
+use crate::plan::rust::flags::Flags;
+use crate::plan::rust::layout::{Home, is_linked, needs_entry};
 use crate::plan::{Package, Plan};
 use crate::script;
 
@@ -28,7 +28,7 @@ pub fn build_script<'a>(
         body.extend(quote!(target.stage(#root, #files);));
     }
     for listed in &rust.build_script {
-        let Some(script) = plan.index.get(&listed.value) else { continue };
+        let Some(script) = plan.targets.get(&listed.value) else { continue };
         let Some((program, run)) = crate_of(script).and_then(|rust| Some((rust, rust.script()?)))
         else {
             continue;
@@ -77,7 +77,7 @@ fn variable((name, value): &(String, Word)) -> TokenStream {
 }
 
 /// A root that includes the real one. Where the target is not built, the crate is empty.
-pub fn staged_root(target: &Target, rust: &RustCrate) -> OutputFile {
+pub fn staged_root(plan: &Plan, target: &Target, rust: &RustCrate) -> OutputFile {
     let leading = |input: ParseStream| {
         let attributes = input.call(syn::Attribute::parse_inner)?;
         input.parse::<TokenStream>().map(|_| attributes)
@@ -102,7 +102,7 @@ pub fn staged_root(target: &Target, rust: &RustCrate) -> OutputFile {
         #main
     };
     let has_doc = attributes.iter().any(|attribute| attribute.path().is_ident("doc"));
-    rust_file(&Vec::from_iter((!has_doc).then(|| target.id.to_string())), items)
+    plan.formatter.file(&Vec::from_iter((!has_doc).then(|| target.id.to_string())), items)
 }
 
 /// The statement of a wrapper that builds a Rust target as a file, if another target uses it so.

@@ -130,6 +130,20 @@ fn what_cmake_cannot_build_blocks_its_dependents() {
 }
 
 #[test]
+fn what_cmake_cannot_build_blocks_only_the_branch_that_needs_it() {
+    let external = External { cargo: Some(CargoDependency::default()), ..External::default() };
+    let mut own = cc(&["//:main.c"], &[]);
+    own.deps.push(Condition::is(Setting::Os, "windows"), id("//:crate"));
+    let project =
+        project([target("//:crate", Kind::External(Box::new(external))), cc_test("//:user", own)]);
+    let text = listing(&project);
+    assert!(text.contains("# //:user\nif(") && text.contains("NOT ACME_OS_WINDOWS"), "{text}");
+    assert!(!text.contains("acme::crate"), "{text}");
+    let build = Build::new(&project, &[("main.c", "int main(void) { return 0; }")]);
+    assert_eq!(build.check("Ninja", &[]), 1);
+}
+
+#[test]
 fn options_that_many_targets_share_are_stated_once() {
     let mut shared = words(&["-Wall", "-DLEVEL=1"]);
     shared.extend_when(&Condition::is(Setting::Compiler, "msvc-cl"), &words(&["/W3"]));

@@ -1,42 +1,28 @@
 //! Which tools must be built for the host, because they differ between platforms.
 
-use std::collections::{HashMap, HashSet};
+use unbazel_ir::graph::reachable;
+use unbazel_ir::{Command, Condition, Expr, FastMap, FastSet, Kind, List, Target};
+use unbazel_plan::Graph;
 
-use unbazel_ir::{Command, Condition, Expr, Kind, List, Target};
-
-use crate::plan::Edges;
-
-/// For the place of each target at or below `tools`, whether it has compiled code or a condition on
-/// the platform, itself or in something that it needs.
+/// For the index of each target at or below `tools`, whether the target or one of its dependencies
+/// has compiled code or a condition on the platform.
 pub fn depend_on_platform(
-    targets: &[&Target],
-    edges: &[Edges],
+    graph: &Graph,
     tools: impl Iterator<Item = usize>,
-) -> HashMap<usize, bool> {
-    let mut pending: Vec<usize> = tools.collect();
-    let mut seen = HashSet::new();
-    let mut users: HashMap<usize, Vec<usize>> = HashMap::new();
-    while let Some(place) = pending.pop() {
-        if seen.insert(place) {
-            for (_, other) in &edges[place] {
-                users.entry(*other).or_default().push(place);
-                pending.push(*other);
-            }
-        }
+) -> FastMap<usize, bool> {
+    let below = reachable(tools, |index| graph.successors(index));
+    let mut dependents: FastMap<usize, Vec<usize>> = FastMap::default();
+    for &index in &below {
+        graph.successors(index).for_each(|other| dependents.entry(other).or_default().push(index));
     }
     let mut platforms = Platforms::default();
-    pending.extend(seen.iter().copied().filter(|place| {
-        let target = targets[*place];
+    let directly = below.iter().copied().filter(|index| {
+        let target = graph.targets.all[*index];
         matches!(target.kind, Kind::CcBinary(_))
             || conditions(target).into_iter().any(|when| platforms.matter(when))
-    }));
-    let mut found: HashMap<usize, bool> = seen.into_iter().map(|place| (place, false)).collect();
-    while let Some(place) = pending.pop() {
-        if found.insert(place, true) == Some(false) {
-            pending.extend(users.remove(&place).unwrap_or_default());
-        }
-    }
-    found
+    });
+    let differing = reachable(directly, |index| dependents.remove(&index).unwrap_or_default());
+    below.into_iter().map(|index| (index, differing.contains(&index))).collect()
 }
 
 /// The conditions of a target that is not compiled.
@@ -62,12 +48,12 @@ fn conditions(target: &Target) -> Vec<&Condition> {
 
 /// The formulas that are known not to test the platform.
 #[derive(Default)]
-pub struct Platforms(HashSet<Condition>);
+pub struct Platforms(FastSet<Condition>);
 
 impl Platforms {
     /// Whether `condition` tests the platform.
     pub fn matter(&mut self, condition: &Condition) -> bool {
-        let (mut pending, mut seen) = (vec![condition], HashSet::new());
+        let (mut pending, mut seen) = (vec![condition], FastSet::default());
         while let Some(part) = pending.pop() {
             match part.expr() {
                 Expr::Atom(atom) if atom.setting.is_platform() => return true,

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use unbazel_ir::{CrateDep, CrateKind, RustCrate, Target, TargetId};
+use unbazel_plan::Targets;
 
 use super::layout::{Home, Script, needs_entry, needs_script};
 use super::{crate_of, extern_name};
 use crate::plan::Plan;
-use crate::reach::Index;
 
 /// The names that a package has given out, to tests and to dependencies.
 #[derive(Default)]
@@ -20,22 +20,22 @@ pub struct Taken<'a> {
 }
 
 impl<'a> Taken<'a> {
-    pub fn add(&mut self, index: &Index, rust: &'a RustCrate) {
+    pub fn add(&mut self, targets: &Targets, rust: &'a RustCrate) {
         if let CrateKind::Test { of, .. } = &rust.kind {
             self.has_unit_test |= of.is_some();
             self.tests.insert(&rust.name);
         }
         for dep in rust.deps.values().filter(|dep| self.deps.insert(dep)) {
-            let name = extern_name(index, dep);
+            let name = extern_name(targets, dep);
             self.names.insert(&dep.target, name.clone());
             self.targets.insert(name, &dep.target);
         }
     }
 
     /// A package has one name for each dependency, and one dependency for each name.
-    fn clashes(&self, index: &Index, rust: &RustCrate) -> bool {
+    fn clashes(&self, targets: &Targets, rust: &RustCrate) -> bool {
         rust.deps.values().filter(|dep| !self.deps.contains(dep)).any(|dep| {
-            let name = extern_name(index, dep);
+            let name = extern_name(targets, dep);
             self.names.get(&dep.target).is_some_and(|other| *other != name)
                 || self.targets.get(&name).is_some_and(|other| **other != dep.target)
         })
@@ -43,9 +43,9 @@ impl<'a> Taken<'a> {
 }
 
 /// The library whose package runs this documentation test. Cargo runs no other crate's.
-pub fn documented_library<'a>(index: &Index<'a>, rust: &RustCrate) -> Option<&'a Target> {
+pub fn documented_library<'a>(targets: &Targets<'a>, rust: &RustCrate) -> Option<&'a Target> {
     let CrateKind::DocTest { of } = &rust.kind else { return None };
-    let target = *index.get(of)?;
+    let target = targets.get(of)?;
     matches!(crate_of(target)?.kind, CrateKind::Library | CrateKind::ProcMacro).then_some(target)
 }
 
@@ -57,7 +57,7 @@ pub fn host_of<'a>(
     rust: &'a RustCrate,
 ) -> Option<&'a TargetId> {
     let CrateKind::Test { of, .. } = &rust.kind else {
-        return documented_library(&plan.index, rust).map(|library| &library.id);
+        return documented_library(&plan.targets, rust).map(|library| &library.id);
     };
     if !plan.reach.is_unconditional(target)
         || needs_entry(plan, target)
@@ -70,7 +70,7 @@ pub fn host_of<'a>(
         found.is_some_and(|(home, host)| {
             (&rust.edition, &rust.rustc_flags) == (&host.edition, &host.rustc_flags)
                 && is_alike(home, host)
-                && !home.taken.clashes(&plan.index, rust)
+                && !home.taken.clashes(&plan.targets, rust)
         })
     };
     if let Some(of) = of {

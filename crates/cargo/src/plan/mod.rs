@@ -1,17 +1,23 @@
 //! Which packages the workspace has, and their names and folders.
 
+mod reach;
+pub mod rust;
+
 use std::collections::BTreeMap;
 
 use unbazel_ir::{
     Condition, CrateKind, FastMap, FastSet, File, Kind, Layout, List, Project, RelPath, Repo,
-    RepositorySource, Step, Target, TargetId,
+    RepositorySource, Target, TargetId,
 };
+use unbazel_plan::edges::{self, globbed_repositories, linked_repositories};
+use unbazel_plan::{Edge, Part, Targets};
 
 use crate::conditions::Conditions;
-use crate::edges::{self, Need, Needs};
+use crate::format::Formatter;
 use crate::names::{self, Names, kebab};
-use crate::reach::{Index, Reach};
-use crate::rust::{Crates, Native, Optional};
+use reach::Reach;
+pub use reach::only_forwards;
+use rust::{layout::Crates, native::Native, optional::Optional};
 
 /// The folder of everything that does not lie beside the sources.
 pub const FOLDER: &str = "unbazel-crates";
@@ -51,7 +57,8 @@ pub fn generated(path: &str) -> RelPath {
 pub struct Plan<'a> {
     pub project: &'a Project,
     pub layout: &'a Layout,
-    pub index: Index<'a>,
+    pub targets: Targets<'a>,
+    pub formatter: Formatter,
     pub reach: Reach<'a>,
     pub conditions: Conditions<'a>,
     pub project_crate: Package,
@@ -73,8 +80,8 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(project: &'a Project, layout: &'a Layout) -> Self {
-        let index = project.index();
-        let reach = Reach::new(project, &index);
+        let targets = Targets::new(project.targets());
+        let reach = Reach::new(project, &targets);
         let mut taken = Names::reserving(RESERVED).with_prefix(&project.name);
         let name = taken.claim(&format!("{}-project", kebab(&project.name).to_lowercase()), "");
         let local = project.repositories.iter().filter_map(|repository| match &repository.source {
@@ -87,7 +94,8 @@ impl<'a> Plan<'a> {
             local_repositories: local.collect(),
             project,
             layout,
-            index,
+            targets,
+            formatter: Formatter::default(),
             reach,
             conditions: Conditions::new(project),
             project_crate: Package { name, folder: generated("project") },
@@ -122,42 +130,42 @@ impl<'a> Plan<'a> {
     fn find_wrappers(&mut self) -> (FastSet<&'a TargetId>, FastSet<&'a Repo>) {
         let project = self.project;
         let (mut wrapped, mut repos) = (FastSet::default(), FastSet::default());
-        let mut pending: Vec<(&TargetId, Needs)> = Vec::new();
+        let mut pending: Vec<(&TargetId, List<Edge>)> = Vec::new();
         let buildable: Vec<_> =
             project.targets().filter(|target| self.is_buildable(&target.id)).collect();
         for target in buildable {
             let files = target.mentioned_files().into_iter();
             self.used_files.extend(files.filter(|file| file.owner.is_some()));
-            pending.push((&target.id, self.crates.needs(self, target)));
+            pending.push((&target.id, self.crates.edges(self, target)));
             let has_work = match target.kind {
                 Kind::Files => !target.actions.is_empty() || target.test.is_some(),
-                Kind::CcLibrary(_) => !edges::only_forwards(target),
+                Kind::CcLibrary(_) => !only_forwards(target),
                 Kind::CcBinary(_) | Kind::PyBinary(_) => true,
                 Kind::Rust(_) | Kind::External(_) => false,
             };
             if has_work && wrapped.insert(&target.id) {
-                pending.push((&target.id, self.wrapper_needs(target)));
+                pending.push((&target.id, self.wrapper_edges(target)));
                 repos.extend(globbed_repositories(target));
             }
         }
-        while let Some((user, needs)) = pending.pop() {
-            repos.extend(needs.values().filter_map(|need| need.repository()));
-            for need in needs.values() {
-                let Some(&target) = need.target().and_then(|id| self.index.get(id)) else {
+        while let Some((user, edges)) = pending.pop() {
+            repos.extend(edges.values().filter_map(|edge| edge.repository()));
+            for edge in edges.values() {
+                let Some(target) = edge.target().and_then(|id| self.targets.get(id)) else {
                     continue;
                 };
                 if target.id == *user
-                    || matches!(need, Need::Crate(_))
+                    || matches!(edge, Edge::Crate(_))
                     || !self.is_buildable(&target.id)
                 {
                     continue;
                 }
                 self.depended_on.insert(&target.id);
-                if !matches!(need, Need::Runfiles(_)) || !target.executable.is_empty() {
+                if !matches!(edge, Edge::Runfiles(_)) || !target.executable.is_empty() {
                     self.artifacts.insert(&target.id);
                 }
                 if wrapped.insert(&target.id) {
-                    pending.push((&target.id, self.wrapper_needs(target)));
+                    pending.push((&target.id, self.wrapper_edges(target)));
                 }
             }
         }
@@ -171,18 +179,21 @@ impl<'a> Plan<'a> {
         (wrapped, repos)
     }
 
-    pub fn wrapper_needs(&self, target: &'a Target) -> Needs<'a> {
-        let mut needs = edges::of_wrapper(target);
+    /// What the wrapper of a target uses. Cargo itself supplies what compiling Rust takes.
+    pub fn wrapper_edges(&self, target: &'a Target) -> List<Edge<'a>> {
+        let mut edges = edges::of(target, |part| {
+            matches!(part, Part::Runfiles | Part::Executable | Part::Action(_) | Part::Cc)
+        });
         if let Kind::Rust(rust) = &target.kind
             && matches!(rust.kind, CrateKind::Library | CrateKind::StaticLibrary)
         {
-            needs.extend(self.native.closure(target).map(|id| Need::Library(id)));
+            edges.extend(self.native.closure(target).map(|id| Edge::Library(id)));
         }
-        needs
+        edges
     }
 
     pub fn is_buildable(&self, id: &TargetId) -> bool {
-        self.index.get(id).is_some_and(|target| !self.reach.buildable(target).is_never())
+        self.targets.get(id).is_some_and(|target| !self.reach.gaps.buildable(target).is_never())
     }
 
     /// The list without the targets that have no wrapper: under their conditions, whatever lists
@@ -191,20 +202,4 @@ impl<'a> Plan<'a> {
         let wrapped = ids.into_iter().filter(|(_, id)| self.wrappers.contains_key(id));
         wrapped.map(|(when, id)| (when, id.to_string())).collect()
     }
-}
-
-pub fn globbed_repositories(target: &Target) -> impl Iterator<Item = &Repo> {
-    let globs = target.kind.cc().into_iter().flat_map(|cc| cc.src_globs.values());
-    globs.map(|glob| &glob.package.repo).filter(|repo| !repo.is_main())
-}
-
-pub fn linked_repositories(source: &RepositorySource) -> impl Iterator<Item = &Repo> {
-    let steps = match source {
-        RepositorySource::Steps(steps) => steps.as_slice(),
-        _ => &[],
-    };
-    steps.iter().filter_map(|step| match step {
-        Step::Link { target, .. } => Some(&target.repo),
-        _ => None,
-    })
 }

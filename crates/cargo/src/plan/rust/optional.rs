@@ -77,7 +77,7 @@ impl<'a> Optional<'a> {
 
 /// The feature for a crate of crates.io that the platform alone does not call for.
 fn chosen_by_flags(plan: &Plan, target: &Target, dep: &Guarded<CrateDep>) -> Option<String> {
-    let (key, _) = published(&plan.index, &dep.value)?;
+    let (key, _) = published(&plan.targets, &dep.value)?;
     let when = target.when.and(&dep.when);
     (!when.is_always() && !platform_of(&when).implies(&when)).then(|| format!("with-{key}"))
 }

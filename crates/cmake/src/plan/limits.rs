@@ -1,44 +1,28 @@
-//! The targets that a CMake build cannot have, and those that they block.
+//! What a CMake build cannot express.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use unbazel_ir::{Command, File, Gap, Kind, Outcome, Project, Status, Subject, Target, TargetId};
+use unbazel_ir::{Command, File, Gap, Kind, List, Project, Subject, Target};
+use unbazel_plan::{Gaps, Graph, Limits, Targets};
 
 use crate::item;
 
-/// The targets that CMake can build, in the project's order, and the outcomes of the others.
-pub fn find(project: &Project) -> (Vec<&Target>, Vec<Outcome>) {
-    let targets = project.packages.par_iter().flat_map_iter(|package| &package.targets);
-    let gaps: HashMap<_, _> = targets.filter_map(|t| Some((&t.id, gap(t)?))).collect();
-    if gaps.is_empty() {
-        return (project.targets().collect(), Vec::new());
-    }
-    let mut dependents: HashMap<&TargetId, Vec<&TargetId>> = HashMap::new();
-    for target in project.targets() {
-        for dependency in target.dependencies() {
-            dependents.entry(dependency).or_default().push(&target.id);
-        }
-    }
-    let mut causes: BTreeMap<&TargetId, BTreeSet<Arc<Gap>>> = BTreeMap::new();
-    let mut pending: Vec<_> = gaps.iter().map(|(id, gap)| (*id, gap)).collect();
-    while let Some((id, gap)) = pending.pop() {
-        if causes.entry(id).or_default().insert(gap.clone()) {
-            pending.extend(dependents.get(id).into_iter().flatten().map(|id| (*id, gap)));
-        }
-    }
+struct CMakeLimits;
 
-    let mut statuses = HashMap::new();
-    for (id, causes) in causes.iter().rev() {
-        let blocked = || Status::Blocked(causes.iter().cloned().collect());
-        statuses.insert(&id.label, gaps.get(id).cloned().map_or_else(blocked, Status::Unsupported));
+impl Limits for CMakeLimits {
+    fn of_target(&self, target: &Target) -> List<Arc<Gap>> {
+        List::always(gap(target))
     }
-    let outcomes = project.outcomes.iter().filter_map(|outcome| {
-        Some(Outcome { status: statuses.remove(&outcome.label)?, ..outcome.clone() })
-    });
-    let kept = project.targets().filter(|target| !causes.contains_key(&target.id));
-    (kept.collect(), outcomes.collect())
+}
+
+pub fn gaps(project: &Project) -> Gaps<'_> {
+    // Most projects have no such gap, and are spared a second graph.
+    let targets = project.packages.par_iter().flat_map_iter(|package| &package.targets);
+    if !targets.any(|target| gap(target).is_some()) {
+        return Gaps::default();
+    }
+    Gaps::spread(&Graph::new(&Targets::new(project.targets()), |_, _| true), &CMakeLimits)
 }
 
 fn gap(target: &Target) -> Option<Arc<Gap>> {

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use unbazel_ir::{Condition, CrateKind, File, List, RustCrate, Target, TargetId};
+use unbazel_plan::{Edge, Part, edges};
 
 use super::crate_of;
 use super::flags::Flags;
 use super::hosting::{Taken, host_of};
-use crate::edges::{self, Need, Needs};
 use crate::names::{self, Names};
 use crate::plan::{Package, Plan};
 
@@ -60,7 +60,7 @@ impl<'a> Crates<'a> {
             let host = host_of(plan, &crates.homes, target, rust);
             if let Some(home) = host.and_then(|host| crates.homes.get_mut(host)) {
                 home.tests.push(target);
-                home.taken.add(&plan.index, rust);
+                home.taken.add(&plan.targets, rust);
                 crates.hosts.insert(&target.id, &home.owner.id);
                 continue;
             }
@@ -97,7 +97,7 @@ impl<'a> Crates<'a> {
                 _ => rust.name.clone(),
             };
             let (tests, mut taken) = (Vec::new(), Taken::default());
-            taken.add(&plan.index, rust);
+            taken.add(&plan.targets, rust);
             let home = Home { owner: target, package, name, tests, is_staged, script, taken };
             crates.homes.insert(id, home);
         }
@@ -110,26 +110,27 @@ impl<'a> Crates<'a> {
     }
 
     /// What the generated build script of a crate reads.
-    pub fn needs(&self, plan: &Plan<'a>, target: &'a Target) -> Needs<'a> {
+    pub fn edges(&self, plan: &Plan<'a>, target: &'a Target) -> List<Edge<'a>> {
         let (Some(Home { script: Script::Generated, .. }), Some(rust)) =
             (self.homes.get(&target.id), crate_of(target))
         else {
             return List::new();
         };
-        let mut needs = edges::of_crate(rust);
+        let mut edges = edges::of(target, |part| matches!(part, Part::Crate));
         if is_linked(rust) {
-            needs.extend(plan.native.closure(target).map(|id| Need::Library(id)));
+            edges.extend(plan.native.closure(target).map(|id| Edge::Library(id)));
         }
         if needs_entry(plan, target) {
-            needs.extend(edges::of_runfiles(target));
+            edges.extend(edges::of(target, |part| matches!(part, Part::Runfiles)));
         }
         for script in &rust.build_script {
-            needs.push(script.when.clone(), Need::Tool(&script.value));
-            let run = plan.index.get(&script.value).and_then(|script| crate_of(script)?.script());
-            needs.extend_when(&script.when, &run.map(edges::of_script).unwrap_or_default());
+            edges.push(script.when.clone(), Edge::Tool(&script.value));
+            let program = plan.targets.get(&script.value);
+            let run = program.map(|it| edges::of(it, |part| matches!(part, Part::BuildScript)));
+            edges.extend_when(&script.when, &run.unwrap_or_default());
         }
-        needs.retain(|need| need.value.target() != Some(&target.id));
-        needs
+        edges.retain(|edge| edge.value.target() != Some(&target.id));
+        edges
     }
 }
 
@@ -198,7 +199,7 @@ pub fn source_path(plan: &Plan, file: &File) -> Option<String> {
 /// The crate's build script, if Cargo would run it just as Bazel does.
 fn own_script<'a>(plan: &Plan<'a>, target: &Target, rust: &RustCrate) -> Option<&'a Target> {
     let only = rust.build_script.iter().find(|script| script.when == Condition::ALWAYS)?;
-    let script = *plan.index.get(&only.value)?;
+    let script = plan.targets.get(&only.value)?;
     let program = crate_of(script)?;
     let run = program.script()?;
     let is_plain = script.id.label.package == target.id.label.package

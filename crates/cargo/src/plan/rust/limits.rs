@@ -3,24 +3,24 @@
 use std::collections::{HashMap, HashSet};
 
 use unbazel_ir::{Condition, CrateKind, Guarded, List, Project, RustCrate, Setting, Target};
+use unbazel_plan::Targets;
 
 use super::flags::{Flags, PROFILES, aborts};
 use super::hosting::documented_library;
 use super::{crate_of, extern_name};
 use crate::code;
 use crate::conditions::platform_of;
-use crate::reach::Index;
 
-pub struct Limits<'a> {
-    index: &'a Index<'a>,
+pub struct RustLimits<'a> {
+    targets: &'a Targets<'a>,
     /// The profiles in which every program aborts on a panic.
     aborting: HashSet<&'static str>,
     /// Where `.bazelrc` has tests run under another command.
     wrapped: Condition,
 }
 
-impl<'a> Limits<'a> {
-    pub fn new(project: &Project, index: &'a Index<'a>) -> Self {
+impl<'a> RustLimits<'a> {
+    pub fn new(project: &Project, targets: &'a Targets<'a>) -> Self {
         let mut aborting = HashSet::from(PROFILES.map(|(profile, _)| profile));
         for rust in project.targets().filter_map(crate_of) {
             if rust.kind == CrateKind::Binary {
@@ -29,7 +29,7 @@ impl<'a> Limits<'a> {
         }
         let commands = project.setting(&Setting::option("run_under")).map(|info| &info.default);
         let commands = commands.into_iter().flatten().filter(|it| !it.value.to_string().is_empty());
-        Self { index, aborting, wrapped: Condition::any(commands.map(|it| it.when.clone())) }
+        Self { targets, aborting, wrapped: Condition::any(commands.map(|it| it.when.clone())) }
     }
 
     pub fn of(&self, target: &Target) -> List<String> {
@@ -55,7 +55,7 @@ impl<'a> Limits<'a> {
             }
         }
         limits.extend(List::always(self.ambiguities(rust)));
-        if documented_library(self.index, rust)
+        if documented_library(self.targets, rust)
             .is_some_and(|library| !target.by_default || !library.when.implies(&target.when))
         {
             let reason = "Cargo runs a library's documentation whenever it tests the library";
@@ -69,7 +69,7 @@ impl<'a> Limits<'a> {
         let (mut by_name, mut by_target) = (HashMap::new(), HashMap::new());
         let mut reasons = Vec::new();
         for dep in &rust.deps {
-            let name = extern_name(self.index, &dep.value);
+            let name = extern_name(self.targets, &dep.value);
             let namesakes = name.map(|name| by_name.entry(name).or_insert_with(Vec::new));
             let aliases = by_target.entry(&dep.value.target).or_insert_with(Vec::new);
             for rivals in namesakes.into_iter().chain([aliases]) {

@@ -1,0 +1,36 @@
+//! How Rust targets map to Cargo packages, and what Cargo cannot express about them.
+
+pub mod flags;
+mod hosting;
+pub mod layout;
+pub mod limits;
+pub mod native;
+pub mod optional;
+
+use unbazel_ir::{CargoDependency, CrateDep, Kind, RustCrate, Target};
+use unbazel_plan::Targets;
+
+pub fn crate_of(target: &Target) -> Option<&RustCrate> {
+    match &target.kind {
+        Kind::Rust(rust) => Some(rust),
+        _ => None,
+    }
+}
+
+/// The key in a manifest and the source of a dependency that comes from outside the build.
+pub fn published<'a>(
+    targets: &Targets<'a>,
+    dep: &'a CrateDep,
+) -> Option<(&'a str, &'a CargoDependency)> {
+    let Kind::External(external) = &targets.get(&dep.target)?.kind else { return None };
+    let cargo = external.cargo.as_ref()?;
+    Some((dep.alias.as_ref().unwrap_or(&cargo.package), cargo))
+}
+
+/// The name under which a crate's code knows a dependency.
+pub fn extern_name(targets: &Targets, dep: &CrateDep) -> Option<String> {
+    match crate_of(targets.get(&dep.target)?) {
+        Some(rust) => Some(dep.alias.as_ref().unwrap_or(&rust.name).clone()),
+        None => Some(published(targets, dep)?.0.replace('-', "_")),
+    }
+}

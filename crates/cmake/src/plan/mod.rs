@@ -1,0 +1,304 @@
+//! What the generated build has to contain, and under which conditions.
+
+mod limits;
+mod needs;
+mod tools;
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use unbazel_ir::graph::reachable;
+use unbazel_ir::{
+    Action, Condition, ExecPath, FastMap, FastSet, File, Guarded, Kind, List, Outcome, Piece,
+    Project, Repo, Root, Status, Target, TargetId, fingerprint,
+};
+use unbazel_plan::{Gaps, Graph, Part, Reasons, Targets, edges};
+
+use crate::settings::testing;
+use needs::{Needs, normalized, short_union};
+
+pub struct Plan<'a> {
+    /// The project's targets, without those that a gap of this back end always blocks.
+    pub targets: Targets<'a>,
+    pub gaps: Gaps<'a>,
+    /// The generated files that some target reads, or that the user may ask for.
+    needed_files: FastSet<&'a ExecPath>,
+    /// For each target, the condition under which the build defines it.
+    defined: Needs,
+    /// For each target, the condition under which it is part of `all`.
+    built: Needs,
+    /// For each external repository, the condition under which the build defines one of its targets
+    /// or reads one of its files.
+    used_repositories: FastMap<Repo, Condition>,
+    /// The external repositories whose source files are read.
+    read_repositories: FastSet<Repo>,
+    /// The programs that actions run, and whether each differs between host and target platform.
+    tools: FastMap<&'a TargetId, bool>,
+    /// Whether each target at or below a tool differs between platforms, by the target's index.
+    depends_on_platform: FastMap<usize, bool>,
+    /// The indexes of the targets whose runfiles are part of some program's.
+    in_runfiles: FastSet<usize>,
+    /// A fingerprint of the reasons for which the external repositories are used.
+    pub repository_needs: u64,
+    pub has_testing: bool,
+}
+
+impl<'a> Plan<'a> {
+    /// `whole_has_host_tools` is set if `project` is a slice of a project that has host tools.
+    pub fn new(project: &'a Project, whole_has_host_tools: bool) -> Self {
+        let gaps = limits::gaps(project);
+        let is_kept = |it: &&Target| !gaps.has_any(it) || !gaps.buildable(it).is_never();
+        let targets = Targets::new(project.targets().filter(is_kept));
+        let is_program = |target: &Target| !target.executable.is_empty();
+        let mut plan = Self {
+            in_runfiles: closure(&targets, is_program, |target| target.runfiles.deps.values()),
+            has_testing: targets.all.iter().any(|target| is_for_tests(target)),
+            targets,
+            gaps,
+            needed_files: FastSet::default(),
+            defined: Needs::default(),
+            built: Needs::default(),
+            used_repositories: FastMap::default(),
+            read_repositories: FastSet::default(),
+            tools: FastMap::default(),
+            depends_on_platform: FastMap::default(),
+            repository_needs: 0,
+        };
+        plan.find_needed_files();
+        let graph = Graph::new(&plan.targets, |index, part| plan.builds(index, part));
+        let tools = plan.tools.keys().filter_map(|id| plan.targets.index(id));
+        plan.depends_on_platform = tools::depend_on_platform(&graph, tools);
+        for (id, differs) in &mut plan.tools {
+            *differs = plan.targets.index(id).is_some_and(|it| plan.depends_on_platform[&it]);
+        }
+        let has_host_tools = whole_has_host_tools || plan.has_host_tools();
+        (plan.defined, plan.built) = rayon::join(
+            || needs::defined(project, &plan, &graph),
+            || needs::built(&plan, &graph, has_host_tools),
+        );
+        plan.find_repositories(project);
+        plan
+    }
+
+    /// The outcomes of the targets that have gaps under CMake. Their causes are sorted, so that the
+    /// order of a target's dependencies makes no difference to a revision.
+    pub fn outcomes(&self, project: &Project) -> Vec<Outcome> {
+        let mut outcomes = self.gaps.outcomes(project, |_, _| false);
+        for outcome in &mut outcomes {
+            if let Status::Blocked(causes) = &mut outcome.status {
+                causes.sort();
+            }
+        }
+        outcomes
+    }
+
+    /// A fingerprint of all that the rest of the project asks of the target at `index`.
+    pub fn demands(&self, index: usize) -> u64 {
+        let target = self.targets.all[index];
+        let outputs = target.actions.values().flat_map(|action| &action.outputs);
+        let needed: Vec<_> =
+            outputs.filter(|it| self.needed_files.contains(&it.location)).collect();
+        let reasons = [&self.defined, &self.built].map(|needs| needs.fingerprints[index]);
+        let as_tool = (self.tools.get(&target.id), self.depends_on_platform.get(&index));
+        fingerprint((
+            reasons,
+            needed,
+            as_tool,
+            self.in_runfiles.contains(&index),
+            target.by_default,
+        ))
+    }
+
+    pub fn defined(&self, id: &TargetId) -> Condition {
+        self.targets
+            .index(id)
+            .map_or_else(Condition::never, |it| self.defined.conditions[it].clone())
+    }
+
+    pub fn built(&self, id: &TargetId) -> Condition {
+        self.targets.index(id).map_or_else(Condition::never, |it| self.built.conditions[it].clone())
+    }
+
+    pub fn uses(&self, repo: &Repo) -> Condition {
+        let unlisted = || Condition::constant(repo.is_main());
+        self.used_repositories.get(repo).cloned().unwrap_or_else(unlisted)
+    }
+
+    pub fn reads(&self, repo: &Repo) -> bool {
+        self.read_repositories.contains(repo)
+    }
+
+    pub fn is_tool(&self, id: &TargetId) -> bool {
+        self.tools.contains_key(id)
+    }
+
+    pub fn is_host_tool(&self, id: &TargetId) -> bool {
+        self.tools.get(id) == Some(&true)
+    }
+
+    pub fn has_host_tools(&self) -> bool {
+        self.tools.values().any(|differs| *differs)
+    }
+
+    pub fn needs_runfiles(&self, id: &TargetId) -> bool {
+        self.targets.index(id).is_some_and(|index| self.in_runfiles.contains(&index))
+    }
+
+    /// The indexes of the targets that `is_root` picks, and of all the libraries that those link.
+    pub fn linked_by(&self, is_root: impl Fn(&Target) -> bool) -> FastSet<usize> {
+        closure(&self.targets, is_root, edges::cc_libraries)
+    }
+
+    /// The actions of `target` that have to run.
+    pub fn actions(&self, target: &'a Target) -> impl Iterator<Item = &'a Guarded<Action>> {
+        target.actions.iter().filter(|action| self.runs(&action.value))
+    }
+
+    fn runs(&self, action: &Action) -> bool {
+        action.outputs.iter().any(|file| self.needed_files.contains(&file.location))
+    }
+
+    /// Whether the build has a use for this part of the target at `index`.
+    fn builds(&self, index: usize, part: Part) -> bool {
+        match part {
+            Part::Runfiles | Part::Executable => self.in_runfiles.contains(&index),
+            Part::Action(action) => self.runs(action),
+            Part::Cc => true,
+            Part::DefaultOutputs => is_asked_for(self.targets.all[index]),
+            Part::Crate | Part::BuildScript => false,
+        }
+    }
+
+    /// The files and folders of the workspace root that `target` needs in the execution root.
+    pub fn linked_sources(&self, target: &'a Target) -> impl Iterator<Item = &'a str> {
+        let mut files = match &target.kind {
+            Kind::CcLibrary(it) if !it.virtual_includes.is_empty() => it.cc.hdrs.values().collect(),
+            _ => Vec::new(),
+        };
+        if let Some(index) = self.targets.index(&target.id) {
+            let uses_root = |part: Part| {
+                !matches!(part, Part::Cc | Part::DefaultOutputs) && self.builds(index, part)
+            };
+            edges::visit(target, uses_root, |_, edge| files.extend(edge.file()));
+        }
+        let paths = files.into_iter().map(|file: &'a File| &file.location);
+        let sources = paths.filter(|path| path.root == Root::Source && path.repo.is_main());
+        let names = sources.filter_map(|path| path.path.segments().next());
+        names.filter(|name| !matches!(*name, "external" | "bazel-out"))
+    }
+
+    /// Follows the generated files that targets use back through the actions that make them.
+    fn find_needed_files(&mut self) {
+        let actions = actions_by_output(self.targets.all.iter().flat_map(|it| it.actions.values()));
+        let made = |file: &'a File| {
+            Some(&file.location).filter(|path| file.owner.is_some() && actions.contains_key(path))
+        };
+        let used_by = |(index, target): (usize, &&'a Target)| {
+            let mut paths = Vec::new();
+            // No action counts as needed yet, so this finds what the other parts use.
+            let builds = |part: Part| self.builds(index, part);
+            edges::visit(target, builds, |_, edge| paths.extend(edge.file().and_then(made)));
+            paths
+        };
+        let roots: Vec<_> =
+            self.targets.all.par_iter().enumerate().flat_map_iter(used_by).collect();
+        self.needed_files = reachable(roots, |path| {
+            actions[path].iter().flat_map(|action| action.inputs.values()).filter_map(made)
+        });
+        let running = self.needed_files.iter().flat_map(|path| &actions[path]);
+        let tools = running.flat_map(|it| it.tools.values()).filter_map(|id| self.targets.get(id));
+        // A tool that forwards another target's program runs in that target's runfiles tree.
+        let programs = tools.flat_map(|tool| tool.executable.values());
+        self.tools = programs.filter_map(|it| Some((it.owner.as_ref()?, false))).collect();
+    }
+
+    fn find_repositories(&mut self, project: &'a Project) {
+        let mut uses: BTreeMap<&Repo, Reasons> = BTreeMap::new();
+        let is_alone = project.repositories.iter().all(|repository| repository.repo.is_main())
+            && project.packages.iter().all(|package| package.id.repo.is_main());
+        for (index, target) in self.targets.all.iter().enumerate().filter(|_| !is_alone) {
+            let defined = &self.defined.conditions[index];
+            uses.entry(target.id.label.repo()).or_default().add(defined.clone());
+            self.read_repositories.extend(edges::globbed_repositories(target).cloned());
+            let (mut paths, builds) = (Vec::new(), |part: Part| self.builds(index, part));
+            edges::visit(target, builds, |when, edge| {
+                paths.extend(edge.file().map(|file| (when.clone(), &file.location)));
+            });
+            if let Some(cc) = target.kind.cc() {
+                paths
+                    .extend(cc.includes.iter().map(|item| (item.when.clone(), &item.value.folder)));
+                for word in
+                    [&cc.copts, &cc.conlyopts, &cc.cxxopts, &cc.linkopts].into_iter().flatten()
+                {
+                    paths.extend(word.value.0.iter().filter_map(|piece| match piece {
+                        Piece::Path(path) => Some((word.when.clone(), path)),
+                        Piece::Text(_) => None,
+                    }));
+                }
+            }
+            paths.retain(|(_, path)| path.root == Root::Source && !path.repo.is_main());
+            for (when, path) in paths.into_iter().filter(|_| !defined.is_never()) {
+                uses.entry(&path.repo).or_default().add(defined.and(&when));
+                self.read_repositories.insert(path.repo.clone());
+            }
+        }
+        uses.remove(&Repo::MAIN);
+        let testing = testing();
+        let all = uses.iter().map(|(repo, reasons)| (repo, normalized(reasons, &testing)));
+        self.repository_needs = fingerprint(Vec::from_iter(all));
+        let anywhere = |it: Reasons| short_union(&normalized(&it, &testing), &Condition::ALWAYS);
+        // A repository may link to the files of one that is listed before it.
+        for repository in project.repositories.iter().rev().filter(|r| !r.repo.is_main()) {
+            let used = anywhere(uses.remove(&repository.repo).unwrap_or_default());
+            if self.reads(&repository.repo) {
+                for repo in edges::linked_repositories(&repository.source) {
+                    uses.entry(repo).or_default().add(used.clone());
+                    self.read_repositories.insert(repo.clone());
+                }
+            }
+            self.used_repositories.insert(repository.repo.clone(), used);
+        }
+        // A repository that is known only through mappings need not be listed.
+        for (repo, conditions) in uses.into_iter().filter(|(repo, _)| !repo.is_main()) {
+            let used = || anywhere(conditions);
+            self.used_repositories.entry(repo.clone()).or_insert_with(used);
+        }
+    }
+}
+
+/// The indexes of the targets that `is_root` picks, and of all that `successors` leads to from them.
+fn closure<'a, I: Iterator<Item = &'a TargetId>>(
+    targets: &Targets<'a>,
+    is_root: impl Fn(&Target) -> bool,
+    successors: impl Fn(&'a Target) -> I,
+) -> FastSet<usize> {
+    let roots = (0..targets.all.len()).filter(|index| is_root(targets.all[*index]));
+    reachable(roots, |index| successors(targets.all[index]).filter_map(|id| targets.index(id)))
+}
+
+/// The actions that make each file. Several can make one file under conditions that exclude each other.
+pub fn actions_by_output<'a>(
+    actions: impl Iterator<Item = &'a Action>,
+) -> FastMap<&'a ExecPath, Vec<&'a Action>> {
+    let mut by_output: FastMap<_, Vec<_>> = FastMap::default();
+    for action in actions {
+        action
+            .outputs
+            .iter()
+            .for_each(|it| by_output.entry(&it.location).or_default().push(action));
+    }
+    by_output
+}
+
+pub fn pairs<T>(list: &List<T>) -> impl Iterator<Item = (&Condition, &T)> {
+    list.iter().map(|item| (&item.when, &item.value))
+}
+
+fn is_for_tests(target: &Target) -> bool {
+    target.testonly || target.test.is_some()
+}
+
+/// Whether the user may build `target` for its own sake.
+pub fn is_asked_for(target: &Target) -> bool {
+    target.by_default || (target.id.label.repo().is_main() && target.id.variant.is_default())
+}
