@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::Serialize;
 use unbazel_bazel::{Configurable, Data, Part, Rule};
 use unbazel_ir::{Label, Name, PackageId};
+use unbazel_sync::relative_path;
 
 use crate::back_end::BackEnd;
 use crate::pipeline::{Analysis, Translation};
-use crate::place::way;
 
 const INDENT: &str = "    ";
 
@@ -22,13 +23,10 @@ pub struct Excerpt {
 
 /// The translations to show: those asked for, else those recorded, else CMake's.
 pub fn translations(analysis: &Analysis, asked: &[BackEnd]) -> Vec<Translation> {
-    let mut back_ends = asked.to_vec();
-    back_ends.sort();
-    back_ends.dedup();
-    match (back_ends.is_empty(), analysis.config.outputs.is_empty()) {
+    match (asked.is_empty(), analysis.config.outputs.is_empty()) {
         (true, true) => vec![analysis.translate(BackEnd::Cmake)],
         (true, false) => analysis.translations(),
-        (false, _) => back_ends.into_iter().map(|back_end| analysis.translate(back_end)).collect(),
+        (false, _) => asked.iter().sorted().dedup().map(|it| analysis.translate(*it)).collect(),
     }
 }
 
@@ -48,7 +46,7 @@ pub fn generated<'a>(
 ) -> HashMap<&'a Label, Vec<Excerpt>> {
     let mut excerpts: HashMap<&Label, Vec<Excerpt>> = HashMap::new();
     for (path, file) in translation.files.iter().filter(|(_, file)| !file.targets.is_empty()) {
-        let place = way(&analysis.root, &translation.folder.join(&**path));
+        let place = relative_path(&analysis.root, &translation.folder.join(&**path));
         for (label, range) in &file.targets {
             let text =
                 String::from_utf8_lossy(file.contents.get(range.clone()).unwrap_or_default());
@@ -73,8 +71,7 @@ pub fn meaning(setting: &Rule) -> impl Iterator<Item = String> {
 }
 
 fn attribute(rule: &Rule, (name, value): &(Name, Configurable)) -> String {
-    let parts: Vec<String> = value.0.iter().map(|it| part(it, &rule.label.package)).collect();
-    format!("{name} = {}", parts.join(" + "))
+    format!("{name} = {}", value.0.iter().map(|it| part(it, &rule.label.package)).join(" + "))
 }
 
 fn part(part: &Part, package: &PackageId) -> String {

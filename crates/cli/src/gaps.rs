@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Write};
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use unbazel_ir::{Gap, Label, Outcome, OutputFile, Ownership, RelPath, Repo, Status, Subject};
 
 use crate::back_end::BackEnd;
@@ -57,7 +58,7 @@ pub fn gaps_of(status: &Status) -> Vec<&Gap> {
 
 /// Why a target has this status. `None` if it was converted in full.
 pub fn reason(status: &Status) -> Option<String> {
-    let gaps = || gaps_of(status).iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
+    let gaps = || gaps_of(status).iter().join("; ");
     match status {
         Status::Converted { except } if except.is_empty() => None,
         Status::Converted { .. } => Some(format!("except under conditions that need {}", gaps())),
@@ -116,9 +117,7 @@ fn cause(hits: &[(&Gap, &Outcome)]) -> Cause {
     let labels = |converted: bool| {
         let hit = hits.iter().map(|(_, outcome)| outcome);
         let hit = hit.filter(|o| matches!(o.status, Status::Converted { .. }) == converted);
-        let mut labels: Vec<Label> = hit.map(|outcome| outcome.label.clone()).collect();
-        labels.dedup();
-        labels
+        hit.map(|outcome| &outcome.label).dedup().cloned().collect()
     };
     let (first, _) = hits[0];
     let subject = match &first.subject {

@@ -102,7 +102,7 @@ fn insertion(
         copies.push(format!("{heading}\n{}\n\n", definition.text));
     }
     copies.reverse();
-    Ok((!copies.is_empty()).then(|| (place_in(text), copies.concat())))
+    Ok((!copies.is_empty()).then(|| Insertion { offset: offset_in(text), lines: copies.concat() }))
 }
 
 fn heading(definition: &Definition) -> String {
@@ -111,7 +111,7 @@ fn heading(definition: &Definition) -> String {
 }
 
 /// Below the lines that include the shared files, or else below a heading such as a licence.
-fn place_in(text: &str) -> usize {
+fn offset_in(text: &str) -> usize {
     let lines = text.split_inclusive('\n').scan(0, |end, line| {
         *end += line.len();
         Some((*end, line.trim()))

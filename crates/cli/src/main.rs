@@ -22,7 +22,6 @@ mod review;
 mod summary;
 mod terminal;
 mod timings;
-mod usage;
 
 use std::process::ExitCode;
 

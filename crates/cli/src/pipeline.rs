@@ -10,13 +10,13 @@ use rayon::prelude::*;
 use unbazel_bazel::{CENTRAL_REGISTRY, Inputs, LOCK_FILE, Options, Workspace, with_system_options};
 use unbazel_cmake::Outline;
 use unbazel_ir::{Diagnostic, FileSet, Layout, Outcome, Project, RelPath};
-use unbazel_sync::{Choices, Lock, Output, Plan, STATE_FOLDER};
+use unbazel_sync::{Choices, Lock, Output, Plan, STATE_FOLDER, relative_path};
 
 use crate::back_end::BackEnd;
 use crate::config::{self, Config};
 use crate::exit::{Failure, io_error};
 use crate::gaps::Cause;
-use crate::place::{resolve, way};
+use crate::place::resolve;
 use crate::progress::Bar;
 use crate::{consent, gaps, handover, terminal, timings};
 
@@ -46,6 +46,11 @@ pub struct Translation {
 }
 
 impl Analysis {
+    /// Analyses the workspace with the choices that its `unbazel.toml` records.
+    pub fn recorded(root: &Utf8Path) -> Result<Self, Failure> {
+        Self::run(root, Config::read(root)?)
+    }
+
     pub fn run(root: &Utf8Path, config: Config) -> Result<Self, Failure> {
         timings::begin("repositories");
         let bar = Bar::new();
@@ -82,7 +87,7 @@ impl Analysis {
     pub fn place_of(&self, back_end: BackEnd) -> (Utf8PathBuf, Layout) {
         let folder = self.config.outputs.get(&back_end).map_or(".", String::as_str);
         let folder = resolve(&self.root, folder.as_ref());
-        let layout = Layout { workspace: way(&folder, &self.root) };
+        let layout = Layout { workspace: relative_path(&folder, &self.root) };
         (folder, layout)
     }
 
@@ -125,13 +130,13 @@ impl Analysis {
 impl Translation {
     pub fn new(project: &Project, back_end: BackEnd, layout: &Layout, folder: Utf8PathBuf) -> Self {
         timings::begin(back_end.name());
-        let output = way(&resolve(&folder, layout.workspace.as_ref()), &folder);
+        let output = relative_path(&resolve(&folder, layout.workspace.as_ref()), &folder);
         let (emitted, outline) = back_end.emit(project, layout, &output);
         let mut outcomes = project.outcomes.par_iter().cloned().collect::<Vec<_>>();
-        for shortfall in emitted.shortfalls {
-            match outcomes.binary_search_by(|outcome| outcome.label.cmp(&shortfall.label)) {
-                Ok(index) => outcomes[index] = shortfall,
-                Err(index) => outcomes.insert(index, shortfall),
+        for changed in emitted.shortfalls {
+            match outcomes.binary_search_by(|outcome| outcome.label.cmp(&changed.label)) {
+                Ok(index) => outcomes[index] = changed,
+                Err(index) => outcomes.insert(index, changed),
             }
         }
         let mut files = emitted.files;
@@ -155,11 +160,8 @@ pub fn lock(root: &Utf8Path) -> Result<Lock, Diagnostic> {
 
 /// What writing the translations of a recorded conversion would change. It reads only.
 pub fn plan(root: &Utf8Path, translations: &[Translation], force: bool) -> Result<Plan, Failure> {
-    plan_with(
-        root,
-        translations,
-        &Choices { force, outside: consent::outside(None), is_repeat: true },
-    )
+    let choices = Choices { force, outside: consent::outside(None), is_repeat: true };
+    plan_with(root, translations, &choices)
 }
 
 pub fn plan_with(
@@ -177,11 +179,6 @@ pub fn plan_with(
         crate::references::check(root, &plan, output)?;
     }
     Ok(plan)
-}
-
-pub fn apply(plan: Plan) -> Result<(), Diagnostic> {
-    timings::begin("writing");
-    plan.apply()
 }
 
 /// Leaves a command's results to the end of the process, which frees them faster than dropping would.
@@ -239,7 +236,7 @@ pub fn options_hiding(
     options.distdirs = config.distdirs.iter().map(|path| resolve(root, path.as_ref())).collect();
     options.repo_env = config.repo_env.clone();
     options.repository_ways = config.repository_ways.clone();
-    options.flag_values = config.flag_values.iter().map(|(words, _)| words.clone()).collect();
+    options.flag_values = config.flag_values.iter().map(|value| value.words.clone()).collect();
     options.mappings = config.mappings.clone();
     options.hidden = hidden(owned, config);
     Ok(options)
@@ -247,11 +244,8 @@ pub fn options_hiding(
 
 /// What is there only because of a conversion. If `glob` saw it, the second would differ from the first.
 fn hidden(mut hidden: BTreeSet<RelPath>, config: &Config) -> BTreeSet<RelPath> {
-    hidden.extend(
-        [config::FILE_NAME, LOCK_FILE, STATE_FOLDER, MIRROR, config::SNAPSHOT_FOLDER]
-            .into_iter()
-            .filter_map(RelPath::new),
-    );
+    let own = [config::FILE_NAME, LOCK_FILE, STATE_FOLDER, MIRROR, config::SNAPSHOT_FOLDER];
+    hidden.extend(own.into_iter().filter_map(RelPath::new));
     if let Some(folder) = config.outputs.get(&BackEnd::Cargo).and_then(|path| RelPath::new(path)) {
         hidden.insert(folder.child("Cargo.lock"));
     }

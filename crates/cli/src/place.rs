@@ -2,6 +2,7 @@
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use unbazel_ir::{Diagnostic, RelPath};
+use unbazel_sync::relative_path;
 
 use crate::exit::io_error;
 
@@ -33,7 +34,7 @@ impl Place {
 
     /// The command's folder, which relative labels and patterns start from.
     pub fn package(&self) -> RelPath {
-        RelPath::default().child(&way(&self.root, &self.folder))
+        RelPath::default().child(&relative_path(&self.root, &self.folder))
     }
 
     /// The absolute form of a path on the command line, which need not exist.
@@ -67,14 +68,14 @@ impl Place {
 
     /// A path on the command line as it is recorded: from the workspace root.
     pub fn recorded(&self, path: &Utf8Path) -> String {
-        way(&self.root, &self.resolve(path))
+        relative_path(&self.root, &self.resolve(path))
     }
 
     /// An absolute path as the user would type it.
     pub fn show(&self, path: &Utf8Path) -> String {
         // Under -C, the shell is still somewhere else.
         let shell = existing_folder(".".into());
-        way(shell.as_deref().unwrap_or(&self.folder), path)
+        relative_path(shell.as_deref().unwrap_or(&self.folder), path)
     }
 }
 
@@ -101,12 +102,6 @@ pub fn resolve(base: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
         resolved = resolved.canonicalize_utf8().unwrap_or(resolved);
     }
     resolved
-}
-
-/// The relative way between two absolute paths, with forward slashes.
-pub fn way(from: &Utf8Path, to: &Utf8Path) -> String {
-    let segments = |path: &Utf8Path| path.iter().fold(RelPath::default(), |up, own| up.child(own));
-    segments(to).relative_to(&segments(from))
 }
 
 #[cfg(test)]

@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 use toml_edit::{DocumentMut, Item, TableLike};
 use unbazel_ir::Diagnostic;
-use unbazel_sync::{Output, Plan};
+use unbazel_sync::{Output, Plan, relative_path};
 
-use crate::place::{resolve, way};
+use crate::place::resolve;
 
 const TABLES: [&str; 3] = ["dependencies", "dev-dependencies", "build-dependencies"];
 
@@ -91,7 +91,7 @@ pub fn check(root: &Utf8Path, plan: &Plan, output: &Output) -> Result<(), Diagno
         if let Some(fault) = faults.iter().find(|fault| !known.contains(fault)) {
             let message = format!(
                 "{} needs {fault}, which this change would leave it without",
-                way(root, &whole)
+                relative_path(root, &whole)
             );
             let help = "`unbazel translate` shows the new manifests. Take the entry out for now, or give \
                         an ejected package back, and run `unbazel sync` again";

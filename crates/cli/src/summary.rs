@@ -9,11 +9,11 @@ use unbazel_ir::{Kind, Label, RelPath, Status};
 use crate::back_end::BackEnd;
 use crate::config::FILE_NAME;
 use crate::gaps::{self, Cause};
+use crate::paint::BOLD;
 use crate::pipeline::{Analysis, Translation};
 use crate::place::Place;
 use crate::terminal::count;
 
-const BOLD: Style = Style::new().bold();
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const NOTICE: Style = AnsiColor::Yellow.on_default().bold();
 
@@ -31,7 +31,7 @@ pub struct Summary<'a> {
 impl Display for Summary<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Translation { back_end, folder, outcomes, .. } = self.translation;
-        let having = |name| outcomes.iter().filter(move |outcome| outcome.status.name() == name);
+        let having = |is: fn(&Status) -> bool| outcomes.iter().filter(|it| is(&it.status)).count();
         let location = match self.place.show(folder) {
             here if here == "." => "this folder".to_owned(),
             elsewhere => elsewhere,
@@ -39,21 +39,20 @@ impl Display for Summary<'_> {
         writeln!(
             f,
             "{GOOD}Converted{GOOD:#} {} of {} to {}, in {location}",
-            having("converted").count(),
+            having(|it| matches!(it, Status::Converted { .. })),
             count(outcomes.len(), "target"),
             back_end.title(),
         )?;
         if let Some(file) = self.in_the_way {
             writeln!(f, "  The output has a folder of its own, because {file} is not unbazel's.")?;
         }
-        let limited = having("converted")
-            .filter(|o| matches!(&o.status, Status::Converted { except } if !except.is_empty()));
+        let limited = having(|it| matches!(it, Status::Converted { except } if !except.is_empty()));
         for (number, meaning) in [
-            (limited.count(), "of them only under some conditions"),
-            (having("mapped").count(), "mapped to something outside the build"),
-            (having("excluded").count(), "excluded on purpose"),
-            (having("unsupported").count(), "unsupported"),
-            (having("blocked").count(), "blocked by something that they need"),
+            (limited, "of them only under some conditions"),
+            (having(|it| matches!(it, Status::Mapped(_))), "mapped to something outside the build"),
+            (having(|it| matches!(it, Status::Excluded(_))), "excluded on purpose"),
+            (having(|it| matches!(it, Status::Unsupported(_))), "unsupported"),
+            (having(|it| matches!(it, Status::Blocked(_))), "blocked by something that they need"),
         ] {
             if number > 0 {
                 writeln!(f, "{number:>6} {meaning}")?;
@@ -166,12 +165,7 @@ impl Summary<'_> {
             BackEnd::Cargo => match quoted(&folder.join("Cargo.toml")).as_str() {
                 "Cargo.toml" => writeln!(f, "cargo test --workspace"),
                 // Cargo looks for its configuration from the current folder, not from the manifest's.
-                _ if self
-                    .translation
-                    .files
-                    .keys()
-                    .any(|path| path.as_str() == ".cargo/config.toml") =>
-                {
+                _ if self.translation.files.keys().any(|it| **it == *".cargo/config.toml") => {
                     writeln!(f, "cd {} && cargo test --workspace", quoted(folder))
                 }
                 manifest => writeln!(f, "cargo test --workspace --manifest-path {manifest}"),

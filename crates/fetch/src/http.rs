@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use ureq::http::Uri;
 use ureq::{Agent, Proxy};
+use url::Url;
 
 use crate::address::take_login;
 use crate::{Digest, Login, Netrc};
@@ -50,8 +51,8 @@ impl Proxies {
     }
 
     fn for_uri(&self, uri: &Uri) -> Option<&str> {
-        let host = uri.host()?;
-        let direct = self.no_proxy.split(',').map(str::trim).any(|entry| {
+        let host = uri.host()?.to_ascii_lowercase();
+        let direct = self.no_proxy.to_ascii_lowercase().split(',').map(str::trim).any(|entry| {
             let domain = entry.trim_start_matches(['*', '.']);
             let subdomain = host.strip_suffix(domain);
             entry == "*" || subdomain.is_some_and(|sub| sub.is_empty() || sub.ends_with('.'))
@@ -101,9 +102,12 @@ pub(crate) fn get(
     netrc: &Netrc,
 ) -> Result<(impl Read + use<>, Option<u64>), Failure> {
     let (address, login) = take_login(url);
-    let first: Uri = address.parse().map_err(Failure::permanent)?;
-    let given = request.authorization.get(url).cloned().or_else(|| Some(login?.basic()));
-    let mut uri = first.clone();
+    // The first request has the address as it was written, since `Url` would normalize it.
+    let mut uri: Uri = address.parse().map_err(Failure::permanent)?;
+    let login = login.as_ref().or_else(|| netrc.login(uri.host()?));
+    let given = request.authorization.get(url).cloned().or(login.map(Login::basic));
+    let first = Url::parse(&address).map_err(Failure::permanent)?;
+    let mut current = first.clone();
     for _ in 0..=MAX_REDIRECTS {
         let proxy = proxies.for_uri(&uri).map(Proxy::new).transpose()?;
         let agent: Agent = Agent::config_builder()
@@ -117,17 +121,18 @@ pub(crate) fn get(
             .build()
             .into();
         let mut call = agent.get(&uri);
-        // What was meant for one server is never shown to another.
-        let is_first = is_same_server(&first, &uri);
+        // The headers and the login for the first server are never sent to another one.
+        let is_first = is_same_server(&first, &current);
         let headers = if is_first { request.headers.as_slice() } else { &[] };
         for (name, value) in headers {
             call = call.header(name, value);
         }
-        let host = uri.host().unwrap_or_default();
-        let authorization = if is_first {
-            given.clone().or_else(|| netrc.login(host).map(Login::basic))
-        } else {
-            netrc.find(Some(host)).filter(|_| uri.host() != first.host()).map(Login::basic)
+        let authorization = match current.host_str() {
+            _ if is_first => given.clone(),
+            Some(host) if Some(host) != first.host_str() => {
+                netrc.find(Some(host)).map(Login::basic)
+            }
+            _ => None,
         };
         if let Some(authorization) = authorization {
             call = call.header("Authorization", authorization);
@@ -147,34 +152,19 @@ pub(crate) fn get(
             };
             return Err(Failure { reason: status.to_string(), kind });
         };
-        let next: Uri = resolve(&uri, location).parse().map_err(Failure::permanent)?;
-        let downgrade = uri.scheme_str() == Some("https") && next.scheme_str() != Some("https");
+        let next = current.join(location).map_err(Failure::permanent)?;
+        let downgrade = current.scheme() == "https" && next.scheme() != "https";
         if downgrade && request.digest.is_none() {
             return Err(Failure::permanent("it redirects from https to http, and has no checksum"));
         }
-        uri = next;
+        uri = next.as_str().parse().map_err(Failure::permanent)?;
+        current = next;
     }
     Err(Failure::permanent("too many redirects"))
 }
 
 /// Whether `next` is the server of `first`, or the same host under HTTPS in place of HTTP.
-fn is_same_server(first: &Uri, next: &Uri) -> bool {
-    let is_upgrade = next.scheme_str() == Some("https") && next.port().is_none();
-    first.authority() == next.authority() && (first.scheme() == next.scheme() || is_upgrade)
-}
-
-/// The address that a `Location` header means.
-fn resolve(base: &Uri, location: &str) -> String {
-    let scheme = base.scheme_str().unwrap_or_default();
-    let authority = base.authority().map_or("", |authority| authority.as_str());
-    if location.split('/').next().is_some_and(|first| first.ends_with(':')) {
-        location.to_owned()
-    } else if location.starts_with("//") {
-        format!("{scheme}:{location}")
-    } else if location.starts_with('/') {
-        format!("{scheme}://{authority}{location}")
-    } else {
-        let folder = base.path().rsplit_once('/').map_or("", |(folder, _)| folder);
-        format!("{scheme}://{authority}{folder}/{location}")
-    }
+fn is_same_server(first: &Url, next: &Url) -> bool {
+    let is_upgrade = next.scheme() == "https" && first.port().or(next.port()).is_none();
+    first.origin() == next.origin() || is_upgrade && first.host() == next.host()
 }

@@ -2,7 +2,7 @@
 
 use unbazel_ir::{Diagnostic, Ownership, RelPath};
 
-use crate::disk::{Found, failure, read_below};
+use crate::disk::Found;
 use crate::marks::Parts;
 use crate::plan::inspect;
 use crate::text::{digest, normalized, with_line_ends_of};
@@ -19,16 +19,18 @@ pub enum OwnText {
     Whole,
 }
 
-/// An offset in people's text, which has Unix line ends, and the lines to insert there.
-pub type Insertion = (usize, String);
+/// Lines to add to hand-written text.
+pub struct Insertion {
+    /// The offset in that text, which has Unix line ends.
+    pub offset: usize,
+    pub lines: String,
+}
 
 impl Plan {
     /// The generated text that the last run left in a marked file of `output`, wherever that lay.
     pub fn last_generated(&self, output: &Output, path: &str) -> Result<String, Diagnostic> {
         for id in self.origins.iter().filter(|id| id.back_end == output.back_end) {
-            let found = read_below(&self.workspace.join(&id.folder), path)
-                .map_err(|error| failure("read", &id.path(path), &error))?;
-            if let Some(found) = found {
+            if let Some(found) = id.read(&self.workspace, path)? {
                 let text = Parts::of(&found).map_or(&*found, |parts| parts.body);
                 return Ok(String::from_utf8_lossy(&normalized(text)).into_owned());
             }
@@ -72,7 +74,9 @@ impl Plan {
                 // Each byte that is not ASCII becomes one character, so lines keep their numbers.
                 let own: String =
                     normalized(&text[range.clone()]).iter().map(|it| char::from(*it)).collect();
-                let Some((offset, lines)) = amend(path, &shown, kind, &own)? else { continue };
+                let Some(Insertion { offset, lines }) = amend(path, &shown, kind, &own)? else {
+                    continue;
+                };
                 let above = crate::text::lines(&text[range.clone()])
                     .take(own[..offset].matches('\n').count());
                 let at = range.start + above.map(<[u8]>::len).sum::<usize>();
@@ -90,19 +94,11 @@ impl Plan {
                     (self.changes[at].after, self.changes[at].is_reproducible) =
                         (Some(after), false)
                 }
-                Err(at) => self.changes.insert(
-                    at,
-                    Change {
-                        path: shown,
-                        back_end: Some(id.back_end.clone()),
-                        package,
-                        before: Some(text),
-                        after: Some(after),
-                        executable,
-                        is_reproducible: false,
-                        may_lack_folder: false,
-                    },
-                ),
+                Err(at) => {
+                    let change = Change::new(shown, Some(text), Some(after));
+                    let back_end = Some(id.back_end.clone());
+                    self.changes.insert(at, Change { back_end, package, executable, ..change });
+                }
             }
         }
         Ok(())

@@ -22,17 +22,23 @@ struct Step<'a> {
     changes: &'a [Change],
 }
 
-const TURNS: u8 = 4;
+/// The order in which steps are committed. Text that moves must lie in its new file before the old
+/// one changes or goes, since the run may be killed in between.
+#[derive(PartialEq)]
+enum Turn {
+    Create,
+    UpdateWithOwnText,
+    Update,
+    Delete,
+}
 
 impl Step<'_> {
-    /// Text that moves must lie in its new file before the old one changes or goes, since the run
-    /// may be killed in between.
-    fn turn(&self) -> u8 {
+    fn turn(&self) -> Turn {
         match self.changes[0].kind() {
-            ChangeKind::Create => 0,
-            ChangeKind::Update if !self.changes[0].is_reproducible => 1,
-            ChangeKind::Update => 2,
-            ChangeKind::Delete => 3,
+            ChangeKind::Create => Turn::Create,
+            ChangeKind::Update if !self.changes[0].is_reproducible => Turn::UpdateWithOwnText,
+            ChangeKind::Update => Turn::Update,
+            ChangeKind::Delete => Turn::Delete,
         }
     }
 
@@ -164,7 +170,7 @@ impl Plan {
             .map_err(|error| failure("replace", step.path, &error))
         };
         let (outputs, records) = split(steps);
-        for turn in 0..TURNS {
+        for turn in [Turn::Create, Turn::UpdateWithOwnText, Turn::Update, Turn::Delete] {
             each(outputs, |step| if step.turn() == turn { commit(step) } else { Ok(()) })?;
         }
         records.iter().try_for_each(commit)?;

@@ -10,7 +10,7 @@ pub enum ChangeKind {
     Delete,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Change {
     /// From the workspace root. It begins with `..` if the output lies outside.
     pub path: String,
@@ -28,17 +28,13 @@ pub struct Change {
 }
 
 impl Change {
+    pub(crate) fn new(path: String, before: Option<Vec<u8>>, after: Option<Vec<u8>>) -> Self {
+        Self { path, before, after, ..Self::default() }
+    }
+
     pub(crate) fn deletion(id: &OutputId, path: &str, record: &Record, before: Vec<u8>) -> Self {
-        Self {
-            path: id.path(path),
-            back_end: Some(id.back_end.clone()),
-            package: record.package.clone(),
-            before: Some(before),
-            after: None,
-            executable: false,
-            is_reproducible: false,
-            may_lack_folder: false,
-        }
+        let (back_end, package) = (Some(id.back_end.clone()), record.package.clone());
+        Self { back_end, package, ..Self::new(id.path(path), Some(before), None) }
     }
 
     pub fn kind(&self) -> ChangeKind {

@@ -1,9 +1,11 @@
 //! The little that merging has to know about a Cargo manifest: which crate it describes, which of
 //! its tables belong to the Cargo workspace, and which of its values are paths.
 
+use itertools::Itertools;
 use toml_edit::{DocumentMut, Item, TableLike, Value};
 
 use crate::disk::{join, parent_of};
+use crate::manifest::{Proof, Record};
 
 /// The tables that Cargo reads only in the root manifest.
 const WORKSPACE_TABLES: [&str; 4] = ["workspace", "profile", "patch", "replace"];
@@ -34,6 +36,11 @@ impl Crate {
             target: target.and_then(|it| string(it, "name")),
             source: target.and_then(|it| string(it, "path")).map(|it| join(parent_of(path), &it)),
         })
+    }
+
+    /// The crate that the last run generated at `path`, if it generated one.
+    pub fn recorded(path: &str, record: &Record) -> Option<Self> {
+        if let Proof::Generated(text) = &record.proof { Self::of(path, text) } else { None }
     }
 
     /// The Bazel package, as `//a/b`.
@@ -75,8 +82,7 @@ pub(crate) fn identifiers(manifest: &[u8]) -> Vec<String> {
 }
 
 fn only<T>(crates: &[(T, Crate)], test: impl Fn(&Crate) -> bool) -> Option<&T> {
-    let mut matches = crates.iter().filter(|(_, it)| test(it));
-    matches.next().filter(|_| matches.next().is_none()).map(|(it, _)| it)
+    crates.iter().filter(|(_, it)| test(it)).exactly_one().ok().map(|(it, _)| it)
 }
 
 /// A root manifest as two: what belongs to the workspace, and what belongs to its own crate.

@@ -9,7 +9,6 @@ use std::io::{self, ErrorKind};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use unbazel_ir::{Diagnostic, OutputFile, Ownership, RelPath};
 
-use crate::crates::Crate;
 use crate::disk::{self, failure, read_below};
 
 /// The note in an output folder that lies outside its workspace.
@@ -53,30 +52,25 @@ pub(crate) fn access(
     let unreadable = |error| failure("read", folder, &error);
     let root = real(workspace).map_err(unreadable)?;
     let place = real(&root.join(folder)).map_err(unreadable)?;
-    refuse_version_control(&disk::way(&root, &place))?;
+    refuse_version_control(&disk::relative_path(&root, &place))?;
     if place.starts_with(&root) {
         return Ok(Access::Own);
     }
-    match read_below(&place, OWNER_NOTE).map_err(unreadable)? {
-        Some(note) => {
-            let named =
-                String::from_utf8_lossy(&note).lines().last().unwrap_or_default().to_owned();
-            let owner = real(&place.join(&named)).map_err(unreadable)?;
-            if owner == root {
-                return Ok(Access::Own);
-            }
-            // A workspace that was renamed may have its output back, if the user says so.
-            if owner.try_exists().map_err(unreadable)? {
-                let message = format!(
-                    "cannot write in {folder}: it holds the output of another workspace, {}",
-                    disk::way(&root, &owner)
-                );
-                let help = "convert into another folder with `--out DIR`".to_owned();
-                return Err(Diagnostic::error("foreign-file", message).with_help(help));
-            }
+    if let Some(note) = read_below(&place, OWNER_NOTE).map_err(unreadable)? {
+        let named = String::from_utf8_lossy(&note).lines().last().unwrap_or_default().to_owned();
+        let owner = real(&place.join(&named)).map_err(unreadable)?;
+        if owner == root {
+            return Ok(Access::Own);
         }
-        None if builds_workspace(&place, &root).map_err(unreadable)? => return Ok(Access::Own),
-        None => {}
+        // A workspace that was renamed may have its output back, if the user says so.
+        if owner.try_exists().map_err(unreadable)? {
+            let message = format!(
+                "cannot write in {folder}: it holds the output of another workspace, {}",
+                disk::relative_path(&root, &owner)
+            );
+            let help = "convert into another folder with `--out DIR`".to_owned();
+            return Err(Diagnostic::error("foreign-file", message).with_help(help));
+        }
     }
     Ok(match outside {
         Outside::Anything => Access::Allowed,
@@ -130,7 +124,7 @@ pub(crate) fn may_have_staged(workspace: &Utf8Path, path: &str, open: &[Utf8Path
             is_open |= above.starts_with(&folder)
                 || folder.starts_with(&place) && place.parent() == Some(&above) && !place.exists();
         }
-        Ok(is_open && refuse_version_control(&disk::way(&root, &above)).is_ok())
+        Ok(is_open && refuse_version_control(&disk::relative_path(&root, &above)).is_ok())
     };
     is_open().unwrap_or(false)
 }
@@ -139,10 +133,7 @@ pub(crate) fn may_have_staged(workspace: &Utf8Path, path: &str, open: &[Utf8Path
 fn real(path: &Utf8Path) -> io::Result<Utf8PathBuf> {
     let mut real = Utf8PathBuf::new();
     for component in path.components() {
-        match component {
-            Utf8Component::ParentDir => drop(real.pop()),
-            other => real.push(other),
-        }
+        disk::push(&mut real, component);
         if matches!(component, Utf8Component::Prefix(_)) {
             continue;
         }
@@ -157,41 +148,4 @@ fn real(path: &Utf8Path) -> io::Result<Utf8PathBuf> {
         }
     }
     Ok(real)
-}
-
-/// Whether `folder` has generated files that take their sources from `workspace`. The first release
-/// wrote no note, so this is how its output is known until the next run adds one.
-fn builds_workspace(folder: &Utf8Path, workspace: &Utf8Path) -> io::Result<bool> {
-    let generated = |path: &str| -> io::Result<String> {
-        // The file of an ejected package has no marks.
-        let found = read_below(folder, path)?;
-        Ok(String::from_utf8_lossy(&found.unwrap_or_default()).into_owned())
-    };
-    let words = |text: String| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let back = disk::way(folder, workspace);
-    let cmake = words(generated("CMakeLists.txt")?);
-    if [back.clone(), format!("\"{back}\"")]
-        .iter()
-        .any(|it| cmake.contains(&format!(" WORKSPACE {it} NAME ")))
-        || generated("unbazel-crates/project/lib.rs")?.contains(&format!(" sources: {back:?},"))
-    {
-        return Ok(true);
-    }
-    // A workspace of plain Rust crates has no project crate, but each names its own source.
-    let crates = match folder.join("unbazel-crates/targets").read_dir_utf8() {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(false);
-        }
-        other => other?,
-    };
-    for entry in crates {
-        let path = format!("unbazel-crates/targets/{}/Cargo.toml", entry?.file_name());
-        let Some(found) = Crate::of(&path, &generated(&path)?) else { continue };
-        if let (Some(package), Some(source)) = (found.package().strip_prefix("//"), &found.source)
-            && real(&folder.join(source))?.starts_with(workspace.join(package))
-        {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::sync::RwLock;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use unbazel_ir::{Diagnostic, FastMap, RelPath};
 
 /// The folder in the workspace root that holds the manifest, the journal and the cache.
@@ -205,16 +206,21 @@ pub fn make_cache_folder(workspace: &Utf8Path) -> io::Result<Utf8PathBuf> {
     Ok(folder)
 }
 
-/// The way from one absolute folder to another, with slashes; empty if they are the same.
-pub(crate) fn way(from: &Utf8Path, to: &Utf8Path) -> String {
-    let plain = |path: &Utf8Path| {
-        path.components().fold(RelPath::default(), |so_far, component| match component {
-            Utf8Component::ParentDir => so_far.parent().unwrap_or_default(),
-            other => so_far.child(other.as_str()),
-        })
-    };
-    let way = plain(to).relative_to(&plain(from));
-    if way == "." { String::new() } else { way }
+/// The path from the absolute folder `from` to the absolute path `to`, with forward slashes. It is
+/// `.` if they are the same. No link is followed.
+pub fn relative_path(from: &Utf8Path, to: &Utf8Path) -> String {
+    let [from, to] = [from, to].map(|path| {
+        let mut normalized = Utf8PathBuf::new();
+        path.components().for_each(|component| push(&mut normalized, component));
+        normalized
+    });
+    let relative = pathdiff::diff_utf8_paths(&to, from).unwrap_or(to);
+    if relative == "" { ".".to_owned() } else { relative.iter().join("/") }
+}
+
+/// Appends a component to an absolute path. `..` removes the last one instead.
+pub(crate) fn push(path: &mut Utf8PathBuf, component: Utf8Component) {
+    if component == Utf8Component::ParentDir { _ = path.pop() } else { path.push(component) }
 }
 
 /// The folder of a path that has slashes; empty if it names none.

@@ -13,7 +13,7 @@ use unbazel_ir::{Diagnostic, FileSet, OutputFile, Ownership, RelPath};
 
 use crate::conflict::Conflict;
 use crate::crates::{self, Crate};
-use crate::disk::{self, failure, join, parent_of, read_below};
+use crate::disk::{self, join, parent_of};
 use crate::manifest::{Manifest, OutputId, Proof, Record};
 use crate::owner::Neighbours;
 use crate::revise::{self, Revision, State};
@@ -114,7 +114,7 @@ impl<'a> Follower<'a> {
                     Proof::Generated(_) => id != self.id || self.has_other_crate(path),
                 };
                 if may_move
-                    && let Some(found) = self.read(id, path)?
+                    && let Some(found) = id.read(self.workspace, path)?
                     && revise::state(&found, &record.proof) == State::Extended
                     && self.neighbours.owner_of(&id.path(path))?.is_none()
                 {
@@ -207,7 +207,7 @@ impl<'a> Follower<'a> {
 
     /// Whether the file at `heir` can take additions without any doubt about its own.
     fn can_inherit(&self, heir: &RelPath, donor: &Donor) -> Result<bool, Diagnostic> {
-        let Some(found) = self.read(self.id, heir)? else { return Ok(true) };
+        let Some(found) = self.id.read(self.workspace, heir)? else { return Ok(true) };
         Ok(self.record(heir).is_some_and(|record| {
             donor.id == self.id && self.has_other_crate(heir)
                 || revise::state(&found, &record.proof) == State::AsWritten
@@ -241,7 +241,7 @@ impl<'a> Follower<'a> {
 
     /// What an heir has on disk already.
     fn own_part(&self, path: &RelPath) -> Result<Option<Part>, Diagnostic> {
-        match (self.record(path).map(|record| &record.proof), self.read(self.id, path)?) {
+        match (self.record(path).map(|record| &record.proof), self.id.read(self.workspace, path)?) {
             (Some(Proof::Generated(base)), Some(found)) => {
                 part(self.id.path(path), base, &found).map(Some)
             }
@@ -264,9 +264,7 @@ impl<'a> Follower<'a> {
                 let map = |path: &str| {
                     let target = self.relocated(join(parent_of(&part.shown), path), crates);
                     let [from, to] = [parent_of(&shown), &target].map(|it| self.workspace.join(it));
-                    Some(disk::way(&from, &to))
-                        .filter(|it| !it.is_empty())
-                        .unwrap_or(".".to_owned())
+                    disk::relative_path(&from, &to)
                 };
                 crates::map_paths(&mut part.base, &map);
                 crates::map_paths(&mut part.found, &map);
@@ -321,10 +319,7 @@ impl<'a> Follower<'a> {
             self.files.iter().filter(|(_, file)| is_manifest(file)).filter_map(describe).collect();
         let ids = self.former.iter().copied().chain([self.id]);
         let records = ids.filter_map(|id| self.manifest.outputs.get(id)).flatten();
-        let old = records.filter_map(|(path, record)| match &record.proof {
-            Proof::Generated(text) => Crate::of(path, text),
-            Proof::Marks | Proof::Digest(_) => None,
-        });
+        let old = records.filter_map(|(path, record)| Crate::recorded(path, record));
         let known: BTreeSet<String> = old.flat_map(|it| [it.label, it.name]).collect();
         let is_new = |it: &Crate| !known.contains(&it.label) && !known.contains(&it.name);
         Crates { new: all.iter().filter(|(_, it)| is_new(it)).cloned().collect(), all }
@@ -350,11 +345,6 @@ impl<'a> Follower<'a> {
 
     fn record(&self, path: &RelPath) -> Option<&'a Record> {
         self.manifest.outputs.get(self.id)?.get(path)
-    }
-
-    fn read(&self, id: &OutputId, path: &RelPath) -> Result<Option<Vec<u8>>, Diagnostic> {
-        read_below(&self.workspace.join(&id.folder), path)
-            .map_err(|error| failure("read", &id.path(path), &error))
     }
 }
 

@@ -28,7 +28,7 @@ mod wanted;
 pub use amend::{Insertion, OwnText};
 pub use change::{Change, ChangeKind};
 pub use destination::{OWNER_NOTE, Outside, owner_note};
-pub use disk::{STATE_FOLDER, cache_folder, make_cache_folder, write_atomically};
+pub use disk::{STATE_FOLDER, cache_folder, make_cache_folder, relative_path, write_atomically};
 pub use eject::{eject, eject_packages};
 pub use lock::Lock;
 pub use manifest::{RECORDS, written_files};

@@ -46,6 +46,16 @@ pub(crate) struct OutputId {
 }
 
 impl OutputId {
+    pub fn new(back_end: String, folder: String) -> Self {
+        Self { back_end, folder: if folder == "." { String::new() } else { folder } }
+    }
+
+    /// Reads one of the output's files. `None` if it is absent, or lies behind a link.
+    pub fn read(&self, workspace: &Utf8Path, file: &str) -> Result<Option<Vec<u8>>, Diagnostic> {
+        disk::read_below(&workspace.join(&self.folder), file)
+            .map_err(|error| failure("read", &self.path(file), &error))
+    }
+
     /// The path of one of its files from the workspace root.
     pub fn path(&self, file: &str) -> String {
         if self.folder.is_empty() { file.to_owned() } else { format!("{}/{file}", self.folder) }
@@ -137,8 +147,7 @@ impl Manifest {
         if let Some(stored) = read::<StoredManifest>(workspace, MANIFEST)? {
             manifest.ejected = stored.ejected;
             for StoredOutput { back_end, folder, files } in stored.output {
-                let folder = if folder == "." { String::new() } else { folder };
-                let records = manifest.outputs.entry(OutputId { back_end, folder }).or_default();
+                let records = manifest.outputs.entry(OutputId::new(back_end, folder)).or_default();
                 for (file, record) in files {
                     records.insert(file_path(MANIFEST, &file)?, record);
                 }
@@ -147,9 +156,7 @@ impl Manifest {
         let journal = read::<Journal>(workspace, JOURNAL)?;
         for claim in journal.iter().flat_map(|journal| &journal.claims) {
             let path = file_path(JOURNAL, &claim.file)?;
-            let found = disk::read_below(&workspace.join(&claim.output.folder), &path)
-                .map_err(|error| failure("read", &claim.output.path(&path), &error))?;
-            let Some(found) = found else { continue };
+            let Some(found) = claim.output.read(workspace, &path)? else { continue };
             let records = manifest.outputs.entry(claim.output.clone()).or_default();
             if has_digest(&found, &claim.digest) {
                 records.insert(path, claim.record.clone());

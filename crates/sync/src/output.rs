@@ -16,6 +16,6 @@ pub struct Output<'a> {
 
 impl Output<'_> {
     pub(crate) fn id(&self, workspace: &Utf8Path) -> OutputId {
-        OutputId { back_end: self.back_end.to_owned(), folder: disk::way(workspace, &self.folder) }
+        OutputId::new(self.back_end.to_owned(), disk::relative_path(workspace, &self.folder))
     }
 }

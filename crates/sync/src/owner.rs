@@ -11,10 +11,9 @@ use camino::Utf8Path;
 use unbazel_ir::{Diagnostic, FastMap, OutputFile, Ownership, RelPath};
 
 use crate::crates::{self, Crate};
-use crate::disk::{failure, read_below};
 use crate::manifest::{MANIFEST, Manifest, OutputId, Proof};
 use crate::marks::Parts;
-use crate::text::{has_digest, is_same};
+use crate::text::{has_digest, is_same, lines};
 use crate::{Output, STATE_FOLDER, revise};
 
 /// A folder that has one of these is the root of another project.
@@ -122,15 +121,10 @@ impl<'a> Unlisted<'a> {
         }
         if self.is_manifest_lost {
             // Another project's file says that it translates another package.
-            let origin = |text: &[u8]| {
-                let mut lines = text.split(|byte| *byte == b'\n');
-                lines
-                    .find(|line| line.starts_with(b"# Translated from "))
-                    .map(|it| it.trim_ascii().to_vec())
-            };
-            let package = |text: &[u8]| {
-                origin(text).map(|line| line.split(|it| *it == b':').next().map(<[u8]>::to_vec))
-            };
+            fn package(text: &[u8]) -> Option<&[u8]> {
+                let line = lines(text).find(|line| line.starts_with(b"# Translated from "))?;
+                line.trim_ascii().split(|byte| *byte == b':').next()
+            }
             let is_same_package =
                 package(&file.contents).is_none_or(|ours| package(found) == Some(ours));
             return Ok((has_marks && is_same_package).then_some(now));
@@ -160,13 +154,8 @@ impl<'a> Unlisted<'a> {
             self.manifest.outputs.iter().filter(|(id, _)| id.back_end == self.id.back_end);
         for (id, records) in outputs {
             for (path, record) in records {
-                let found = read_below(&self.workspace.join(&id.folder), path)
-                    .map_err(|error| failure("read", &id.path(path), &error))?;
-                let as_crate = match &record.proof {
-                    Proof::Generated(text) => Crate::of(path, text),
-                    Proof::Marks | Proof::Digest(_) => None,
-                };
-                match (&record.proof, as_crate, found) {
+                let found = id.read(self.workspace, path)?;
+                match (&record.proof, Crate::recorded(path, record), found) {
                     (_, Some(Crate { label, name, .. }), _) => {
                         evidence.crates.extend([label, name].map(|it| (it, record.proof.clone())));
                     }

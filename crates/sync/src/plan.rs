@@ -27,7 +27,7 @@ pub struct Choices {
     pub is_repeat: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Plan {
     pub(crate) workspace: Utf8PathBuf,
     /// In the order in which they are made: the manifest is last.
@@ -54,16 +54,7 @@ impl Plan {
         if let Some(journal) = &mut interrupted {
             journal.staged.retain(|path| destination::may_have_staged(workspace, path, open));
         }
-        Self {
-            workspace: workspace.to_owned(),
-            changes: Vec::new(),
-            warnings: Vec::new(),
-            claims: Vec::new(),
-            interrupted,
-            vacated: Vec::new(),
-            origins: Vec::new(),
-            ejected: BTreeSet::new(),
-        }
+        Self { workspace: workspace.to_owned(), interrupted, ..Self::default() }
     }
 
     /// Two back ends can share a file, which is changed once.
@@ -102,16 +93,7 @@ impl Plan {
             (Some(before), Some(after)) => Some(with_line_ends_of(before, after)),
             (_, after) => after,
         };
-        let change = Change {
-            path: path.to_owned(),
-            back_end: None,
-            package: None,
-            before,
-            after,
-            executable: false,
-            is_reproducible: false,
-            may_lack_folder: false,
-        };
+        let change = Change::new(path.to_owned(), before, after);
         let manifest = self.changes.iter().position(|change| change.path == MANIFEST);
         self.changes.insert(manifest.unwrap_or(self.changes.len()), change);
         Ok(())
@@ -281,16 +263,9 @@ impl<'a> Planner<'a> {
         let origins = if has_moved { former.as_slice() } else { &[id] };
         self.plan.origins.extend(origins.iter().copied().cloned());
         follow::check_ejected(workspace, manifest, id, &former, output.files)?;
-        let moves = Follower {
-            workspace,
-            neighbours,
-            manifest,
-            id,
-            files: output.files,
-            former: &former,
-            force,
-        }
-        .moves()?;
+        let (former, all) = (&former, output.files);
+        let follower = Follower { workspace, neighbours, manifest, id, files: all, former, force };
+        let moves = follower.moves()?;
         let was_written = self.choices.is_repeat && access == Access::Own;
         let unlisted = Unlisted::new(workspace, manifest, id, output, was_written);
         let compare = |(path, file): &(&RelPath, &OutputFile)| {

@@ -1,8 +1,9 @@
 //! Bazel's actions, from `aquery --output=jsonproto`, with paths respelled by [`Names`].
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
+use unbazel_ir::graph::pre_order;
 use unbazel_ir::{Diagnostic, Label};
 
 use crate::bazel::Bazel;
@@ -113,14 +114,12 @@ impl Actions {
     }
 
     pub fn inputs(&self, action: &Action) -> Vec<&str> {
-        let (mut pending, mut seen, mut paths) =
-            (action.inputs.clone(), HashSet::new(), Vec::new());
-        while let Some(id) = pending.pop() {
-            let Some(depset) = self.depsets.get(&id).filter(|_| seen.insert(id)) else { continue };
-            paths.extend(depset.direct_artifact_ids.iter().filter_map(|id| self.artifacts.get(id)));
-            pending.extend(&depset.transitive_dep_set_ids);
-        }
-        paths.into_iter().map(String::as_str).collect()
+        let nested =
+            |id| self.depsets.get(id).into_iter().flat_map(|it| &it.transitive_dep_set_ids).rev();
+        let depsets = pre_order(action.inputs.iter().rev(), nested).into_iter();
+        let ids =
+            depsets.filter_map(|id| self.depsets.get(id)).flat_map(|it| &it.direct_artifact_ids);
+        ids.filter_map(|id| self.artifacts.get(id)).map(String::as_str).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! A compiler's command line, sorted into macros, include folders and other options.
 
+use itertools::Itertools;
 use unbazel_ir::{IncludeKind, RelPath};
 
 /// How the families of GCC and MSVC spell a folder to search.
@@ -79,9 +80,7 @@ pub fn includes(arguments: &[Argument]) -> Vec<String> {
             _ => None,
         }));
     }
-    let mut seen = std::collections::HashSet::new();
-    searched.retain(|folder| seen.insert(folder.clone()));
-    searched
+    searched.into_iter().unique().collect()
 }
 
 pub fn options(arguments: &[Argument]) -> Vec<String> {
@@ -120,7 +119,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_order_that_a_compiler_heeds_is_kept() {
+    fn only_the_order_that_matters_to_a_compiler_is_kept() {
         let line = "-isystem s -DB=2 -I ./a/ -Wall -D A /DB=1 -iquote . -Ia -O2";
         let arguments = parse(line.split(' ').map(String::from));
         assert_eq!(macros(&arguments), ["-DA", "-DB=2", "-DB=1"]);

@@ -1,7 +1,9 @@
 //! The converted project in one configuration.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
+use itertools::Itertools;
+use unbazel_ir::graph::{post_order, pre_order};
 use unbazel_ir::{
     Atom, Condition, Configuration, FastMap, Label, List, Project, Setting, Target, TargetId, Value,
 };
@@ -16,7 +18,6 @@ pub struct Chosen<'a> {
 }
 
 /// In which order [`Chosen::walk`] lists targets. Each comes once.
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
     /// A target, then its dependencies from left to right.
     Pre,
@@ -47,10 +48,7 @@ impl<'a> Chosen<'a> {
             values.extend(holding.map(|it| (info.setting.clone(), it.value.clone())));
         }
         values.extend(given.clone());
-        let mut variants: HashMap<_, Vec<_>> = HashMap::new();
-        for target in project.targets() {
-            variants.entry(&target.id.label).or_default().push(target);
-        }
+        let variants = project.targets().into_group_map_by(|target| &target.id.label);
         Self { project, given, values, index: project.index(), variants }
     }
 
@@ -69,10 +67,6 @@ impl<'a> Chosen<'a> {
         self.given.get(&Setting::option(option)).map_or(&[], Value::items)
     }
 
-    pub fn target(&self, id: &TargetId) -> Option<&'a Target> {
-        self.index.get(id).copied()
-    }
-
     pub fn variants(&self, label: &Label) -> &[&'a Target] {
         self.variants.get(label).map_or(&[], Vec::as_slice)
     }
@@ -84,29 +78,14 @@ impl<'a> Chosen<'a> {
         order: Order,
         edges: impl Fn(&'a Target) -> Vec<&'a TargetId>,
     ) -> Vec<&'a Target> {
-        let (mut seen, mut listed) = (HashSet::new(), Vec::new());
-        let mut pending = vec![(root, false)];
-        while let Some((target, is_done)) = pending.pop() {
-            if !is_done && !seen.insert(&target.id) {
-                continue;
-            }
-            if is_done != (order == Order::Pre) {
-                listed.push(target);
-            }
-            if !is_done {
-                let mut next: Vec<_> =
-                    edges(target).into_iter().filter_map(|id| self.target(id)).collect();
-                // The last on the stack is visited first.
-                if order != Order::Link {
-                    next.reverse();
-                }
-                pending.push((target, true));
-                pending.extend(next.into_iter().map(|dep| (dep, false)));
-            }
-        }
-        if order == Order::Link {
-            listed.reverse();
-        }
-        listed
+        let next = |id: &'a TargetId| {
+            edges(self.index[id]).into_iter().filter(|it| self.index.contains_key(it))
+        };
+        let ids = match order {
+            Order::Pre => pre_order([&root.id], next),
+            Order::Post => post_order([&root.id], |id| next(id).rev()),
+            Order::Link => post_order([&root.id], next).into_iter().rev().collect(),
+        };
+        ids.into_iter().map(|id| self.index[id]).collect()
     }
 }

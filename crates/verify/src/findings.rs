@@ -94,13 +94,8 @@ impl Findings {
         let label = label.to_string();
         let mut own = self.differences.iter().rev().take_while(|it| it.label == label);
         if !own.any(|it| it.kind == kind && it.bazel == bazel && it.unbazel == unbazel) {
-            self.differences.push(Difference {
-                label,
-                kind,
-                message: what.to_owned(),
-                bazel,
-                unbazel,
-            });
+            let message = what.to_owned();
+            self.differences.push(Difference { label, kind, message, bazel, unbazel });
         }
     }
 

@@ -24,7 +24,23 @@ pub struct Rule {
     labels: HashMap<String, Vec<Label>>,
 }
 
+/// The start of the name of each rule whose generated files every build system lays out differently.
+const OWN_LAYOUT: [&str; 4] = ["cc_library", "cc_import", "py_", "rust_"];
+
+// Bazel tells nothing about a rule class but its name, so these tests have to go by that.
 impl Rule {
+    pub fn is_cc(&self) -> bool {
+        self.kind.starts_with("cc_")
+    }
+
+    pub fn is_alias(&self) -> bool {
+        self.kind == "alias"
+    }
+
+    pub fn has_own_layout(&self) -> bool {
+        OWN_LAYOUT.iter().any(|start| self.kind.starts_with(start))
+    }
+
     pub fn texts(&self, attribute: &str) -> &[String] {
         self.texts.get(attribute).map_or(&[], Vec::as_slice)
     }
@@ -79,16 +95,15 @@ impl Graph {
 
     /// The end of a chain of aliases.
     pub fn actual<'a>(&'a self, label: &'a Label) -> &'a Label {
-        let next = |label: &&'a Label| {
-            let rule = self.rules.get(*label)?.first().filter(|rule| rule.kind == "alias")?;
-            rule.labels("actual").first()
-        };
+        let next =
+            |label: &&Label| self.rule(label).filter(|it| it.is_alias())?.labels("actual").first();
         let chain = std::iter::successors(Some(label), next).take(self.rules.len() + 1);
         chain.last().unwrap_or(label)
     }
 
-    pub fn kind(&self, label: &Label) -> Option<&str> {
-        Some(&self.rules.get(label)?.first()?.kind)
+    /// The rule in the first of its configurations.
+    pub fn rule(&self, label: &Label) -> Option<&Rule> {
+        self.rules.get(label)?.first()
     }
 }
 

@@ -92,7 +92,7 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     // Unlike `sync`, a conversion asks the registries again, and retries what was unreachable. An
     // archive that was downloaded stays pinned, so that a failed download is an error.
     config.refresh_lock = true;
-    config.repository_ways.retain(|_, way| way == "downloaded");
+    config.repository_ways.retain(|_, state| state == "downloaded");
     // A back end that has no folder yet starts beside the sources.
     let unplaced: BTreeSet<BackEnd> =
         args.to.iter().copied().filter(|to| !config.outputs.contains_key(to)).collect();
@@ -122,8 +122,7 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     analysis.record(&mut plan)?;
     let warnings = terminal::rendered(&[&analysis.warnings(), plan.warnings()].concat());
     terminal::note(&warnings);
-    recording.note(&plan);
-    pipeline::apply(plan)?;
+    recording.apply(plan)?;
     recording.finish(&analysis, &translations, warnings);
 
     let summaries = translations.iter().map(|translation| {

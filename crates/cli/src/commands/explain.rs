@@ -6,7 +6,7 @@ use unbazel_bazel::Rule;
 use unbazel_ir::{Condition, Diagnostic, Label, Status};
 
 use crate::back_end::BackEnd;
-use crate::config::{Config, FILE_NAME};
+use crate::config::FILE_NAME;
 use crate::excerpts::{self, indented};
 use crate::exit::{Exit, Failure};
 use crate::paint::{BOLD, FAINT};
@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
-    let analysis = Analysis::run(place.root(), Config::read(place.root())?)?;
+    let analysis = Analysis::recorded(place.root())?;
     let graph = Graph::new(&analysis.workspace, place.package());
     let mut label = match Vec::from_iter(graph.expand(&args.label)?).as_slice() {
         [only] => only.clone(),

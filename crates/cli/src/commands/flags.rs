@@ -3,7 +3,6 @@
 use unbazel_ir::Diagnostic;
 
 use crate::back_end::BackEnd;
-use crate::config::Config;
 use crate::exit::{Exit, Failure};
 use crate::pipeline::Analysis;
 use crate::place::Place;
@@ -27,7 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
-    let analysis = Analysis::run(place.root(), Config::read(place.root())?)?;
+    let analysis = Analysis::recorded(place.root())?;
     let config = analysis.workspace.command_line(&analysis.project, &args.flags)?;
     let arguments = args.to.arguments(&analysis.project, &config)?;
     if let Some(argument) = arguments.iter().find(|argument| argument.contains('\n')) {

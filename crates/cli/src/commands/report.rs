@@ -3,7 +3,6 @@
 use camino::Utf8PathBuf;
 
 use crate::back_end::BackEnd;
-use crate::config::Config;
 use crate::exit::{Exit, Failure, io_error};
 use crate::pipeline::Analysis;
 use crate::place::Place;
@@ -31,7 +30,7 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     let path = place.destination(&args.out)?;
     let shown = place.show(&path);
     report::check_replaceable(&path, &shown)?;
-    let analysis = Analysis::run(place.root(), Config::read(place.root())?)?;
+    let analysis = Analysis::recorded(place.root())?;
     let page = report::page(&analysis, &excerpts::translations(&analysis, &args.to));
     // The page quotes Bazel files, in which an address may have a password.
     let page = unbazel_bazel::without_secrets(&page);

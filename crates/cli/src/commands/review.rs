@@ -5,11 +5,10 @@ use std::io::IsTerminal;
 use unbazel_ir::Diagnostic;
 
 use crate::back_end::BackEnd;
-use crate::config::Config;
 use crate::exit::{Exit, Failure, io_error};
 use crate::pipeline::{self, Analysis};
 use crate::place::Place;
-use crate::review::{self, Store, Verdict};
+use crate::review::{self, Answer, Store, Verdict};
 use crate::terminal;
 
 const EXAMPLES: &str = "\
@@ -37,7 +36,7 @@ pub struct Args {
 pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     let root = place.root();
     let lock = pipeline::lock(root)?;
-    let analysis = Analysis::run(root, Config::read(root)?)?;
+    let analysis = Analysis::recorded(root)?;
     let store = Store::compare(&analysis, &args.to)?;
     let mut for_the_rest =
         args.accept.then_some(Verdict::Accept).or(args.reject.then_some(Verdict::Reject));
@@ -58,17 +57,13 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
 
     let mut verdicts = Vec::new();
     for (index, proposal) in store.proposals.iter().enumerate() {
-        let (verdict, goes_on) = match for_the_rest {
-            Some(verdict) => (verdict, true),
-            None => review::ask(
-                &term,
-                &analysis,
-                proposal,
-                &format!("{}/{}", index + 1, store.proposals.len()),
-            )
-            .map_err(|error| io_error("read from the terminal", &error))?,
+        let position = format!("{}/{}", index + 1, store.proposals.len());
+        let Answer { verdict, is_for_all } = match for_the_rest {
+            Some(verdict) => Answer { verdict, is_for_all: true },
+            None => review::ask(&term, &analysis, proposal, &position)
+                .map_err(|error| io_error("read from the terminal", &error))?,
         };
-        for_the_rest = goes_on.then_some(verdict);
+        for_the_rest = is_for_all.then_some(verdict);
         let _lock = pipeline::lock(root)?;
         match verdict {
             Verdict::Accept => store.accept(proposal)?,

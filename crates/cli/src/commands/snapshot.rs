@@ -1,7 +1,7 @@
 //! `unbazel snapshot`.
 
 use crate::back_end::BackEnd;
-use crate::config::{Config, SNAPSHOT_FOLDER};
+use crate::config::SNAPSHOT_FOLDER;
 use crate::exit::{Exit, Failure};
 use crate::paint::{self, BOLD};
 use crate::pipeline::{self, Analysis};
@@ -29,7 +29,7 @@ pub struct Args {
 
 pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     let _lock = pipeline::lock(place.root())?;
-    let analysis = Analysis::run(place.root(), Config::read(place.root())?)?;
+    let analysis = Analysis::recorded(place.root())?;
     let store = Store::compare(&analysis, &args.to)?;
     let (first, changed): (Vec<_>, Vec<_>) = store.proposals.iter().partition(|it| it.is_first);
     if !args.check {

@@ -4,7 +4,6 @@ use serde::Serialize;
 use unbazel_ir::Outcome;
 
 use crate::back_end::BackEnd;
-use crate::config::Config;
 use crate::exit::{Exit, Failure};
 use crate::pipeline::Analysis;
 use crate::place::Place;
@@ -38,7 +37,7 @@ impl<'a> From<&'a Outcome> for Row<'a> {
 }
 
 pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
-    let analysis = Analysis::run(place.root(), Config::read(place.root())?)?;
+    let analysis = Analysis::recorded(place.root())?;
     analysis.warn();
     let outcomes = match args.to.or(analysis.config.outputs.keys().next().copied()) {
         Some(back_end) => analysis.translate(back_end).outcomes,

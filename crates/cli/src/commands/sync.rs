@@ -78,8 +78,7 @@ fn sync(args: &Args, place: &Place) -> Result<Vec<Drift>, Failure> {
     terminal::note(&warnings);
 
     if !args.check {
-        recording.note(&plan);
-        pipeline::apply(plan)?;
+        recording.apply(plan)?;
         recording.finish(&analysis, &translations, warnings);
     }
     pipeline::abandon((analysis, translations));
@@ -102,8 +101,7 @@ fn revise(
     };
     let drifts = drift::explain(&revision.analysis, plan.changes(), Some(last));
     if !args.check {
-        recording.note(&plan);
-        pipeline::apply(plan)?;
+        recording.apply(plan)?;
         recording.finish_revision(last, revision);
     }
     Ok(Some(drifts))

@@ -48,8 +48,7 @@ pub struct Config {
     /// Whether each archive was `downloaded` or `unreachable`, so that `sync` takes the same way.
     pub repository_ways: BTreeMap<String, String>,
     pub repo_env: BTreeMap<String, String>,
-    /// Bazel command lines, each of which names one more value of a flag, with their entries.
-    pub flag_values: Vec<(Vec<String>, Span)>,
+    pub flag_values: Vec<FlagValue>,
     pub mappings: Mappings,
     /// The first entry that maps a repository to "probe".
     probe_place: Option<Span>,
@@ -57,6 +56,14 @@ pub struct Config {
     pub refresh_lock: bool,
     /// The file as it was read, if there is one.
     text: Option<String>,
+}
+
+/// One more value of a flag, from the table `[flags]`.
+#[derive(Clone, Debug)]
+pub struct FlagValue {
+    /// The Bazel command line that sets the flag to it.
+    pub words: Vec<String>,
+    span: Span,
 }
 
 impl Config {
@@ -103,7 +110,7 @@ impl Config {
         let mut warnings = self.mappings.unmatched();
         // Another repository is not fetched just to check the name of one of its flags.
         let is_own = |words: &[String]| words.iter().all(|word| word.starts_with("--//"));
-        for (words, span) in self.flag_values.iter().filter(|(words, _)| is_own(words)) {
+        for FlagValue { words, span } in self.flag_values.iter().filter(|it| is_own(&it.words)) {
             if let Err(error) = workspace.configuration(words) {
                 warnings.push(Diagnostic::warning("unused-flag", error.message).at(span.clone()));
             }

@@ -10,7 +10,7 @@ use toml_edit::{Document, Item, Key, TableLike};
 use unbazel_bazel::{MappedTo, Pattern, did_you_mean};
 use unbazel_ir::{Diagnostic, RelPath, Span};
 
-use super::{Config, FILE_NAME, VERSION, yanked_version};
+use super::{Config, FILE_NAME, FlagValue, VERSION, yanked_version};
 use crate::back_end::BackEnd;
 
 const KEYS: [&str; 16] = [
@@ -107,9 +107,9 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
         }
         "repositories" => {
             config.repository_ways = entry.strings()?;
-            let is_way =
-                |way: &Entry| matches!(way.item.as_str(), Some("downloaded" | "unreachable"));
-            if let Some(odd) = entry.table()?.iter().find(|way| !is_way(way)) {
+            let is_known =
+                |it: &Entry| matches!(it.item.as_str(), Some("downloaded" | "unreachable"));
+            if let Some(odd) = entry.table()?.iter().find(|it| !is_known(it)) {
                 return Err(odd.error("expected \"downloaded\" or \"unreachable\""));
             }
         }
@@ -117,7 +117,9 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
         "flags" => {
             for flag in entry.table()? {
                 let lines = command_lines(&flag)?.into_iter();
-                config.flag_values.extend(lines.map(|words| (words, flag.span())));
+                config
+                    .flag_values
+                    .extend(lines.map(|words| FlagValue { words, span: flag.span() }));
             }
         }
         "map" => {
@@ -142,7 +144,7 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
 /// One value of a flag. That of a repeated flag is its whole sequence.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a value is a string, or a list of strings for a repeated flag")]
-enum FlagValue {
+enum Written {
     One(String),
     Number(i64),
     Many(Vec<String>),
@@ -155,11 +157,11 @@ fn command_lines(flag: &Entry) -> Result<Vec<Vec<String>>, Diagnostic> {
     }
     let name = flag.name().trim_start_matches("--");
     let line = |value| match value {
-        FlagValue::One(text) => vec![format!("--{name}={text}")],
-        FlagValue::Number(number) => vec![format!("--{name}={number}")],
-        FlagValue::Many(texts) => texts.iter().map(|text| format!("--{name}={text}")).collect(),
+        Written::One(text) => vec![format!("--{name}={text}")],
+        Written::Number(number) => vec![format!("--{name}={number}")],
+        Written::Many(texts) => texts.iter().map(|text| format!("--{name}={text}")).collect(),
     };
-    Ok(flag.value::<Vec<FlagValue>>()?.into_iter().map(line).collect())
+    Ok(flag.value::<Vec<Written>>()?.into_iter().map(line).collect())
 }
 
 #[derive(Clone, Copy)]
@@ -266,7 +268,9 @@ mod tests {
     fn flags_become_command_lines() {
         let text = "\u{feff}[flags]\r\n'//:a' = ['x', ['y', 'z'], 3]\r\n--define = ['K=V']";
         assert_eq!(
-            Vec::from_iter(parse(text.as_bytes()).unwrap().flag_values.into_iter().map(|it| it.0)),
+            Vec::from_iter(
+                parse(text.as_bytes()).unwrap().flag_values.into_iter().map(|it| it.words)
+            ),
             [&["--//:a=x"][..], &["--//:a=y", "--//:a=z"], &["--//:a=3"], &["--define=K=V"]]
         );
     }

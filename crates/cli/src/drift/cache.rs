@@ -92,8 +92,8 @@ impl<'a> LastRun<'a> {
     pub fn stale(&self, root: &Utf8Path) -> Option<Vec<usize>> {
         // The kernel takes longer the more folders a path names.
         let is_here = std::env::current_dir().is_ok_and(|here| here == root);
-        let way = if is_here { Utf8Path::new(".") } else { root };
-        let is_stale = |at: &usize| !self.watches[*at].holds(way);
+        let base = if is_here { Utf8Path::new(".") } else { root };
+        let is_stale = |at: &usize| !self.watches[*at].holds(base);
         (self.warnings.is_some() && self.root == root.as_str())
             .then(|| (0..self.watches.len()).into_par_iter().filter(is_stale).collect())
     }
@@ -144,10 +144,6 @@ pub(super) fn config_digest(root: &Utf8Path) -> Option<u64> {
 /// Tells one build of unbazel from another, even under the same version number.
 fn program() -> Option<String> {
     let metadata = std::env::current_exe().ok()?.metadata().ok()?;
-    Some(format!(
-        "{} {} {:?}",
-        env!("CARGO_PKG_VERSION"),
-        metadata.len(),
-        metadata.modified().ok()?
-    ))
+    let modified = metadata.modified().ok()?;
+    Some(format!("{} {} {modified:?}", env!("CARGO_PKG_VERSION"), metadata.len()))
 }

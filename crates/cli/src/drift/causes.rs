@@ -158,11 +158,8 @@ impl Explainer<'_> {
         {
             let path = package.id.path.child(&name);
             if extensions.contains(path.extension()) && !self.analysis.root.join(&*path).exists() {
-                causes.push(cause(
-                    Kind::FileRemoved,
-                    Some(&path),
-                    format!("{path} no longer exists"),
-                ));
+                let message = format!("{path} no longer exists");
+                causes.push(cause(Kind::FileRemoved, Some(&path), message));
             }
         }
         causes.truncate(MAX_NAMES);

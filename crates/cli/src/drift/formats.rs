@@ -3,11 +3,11 @@
 use camino::Utf8Path;
 use serde_json::{Value, json};
 use unbazel_ir::Diagnostic;
-use unbazel_sync::ChangeKind;
+use unbazel_sync::{ChangeKind, relative_path};
 
 use super::Drift;
 use crate::paint::{BOLD, diff};
-use crate::place::{Place, existing_folder, way};
+use crate::place::{Place, existing_folder, resolve};
 use crate::terminal::count;
 
 const FIX: &str = "unbazel sync";
@@ -66,17 +66,24 @@ impl Format {
     }
 }
 
-/// The word for scripts, the state before, and what was done.
-fn words(drift: &Drift) -> [&'static str; 3] {
-    match drift.change.kind() {
-        ChangeKind::Create => ["create", "is missing", "Created"],
-        ChangeKind::Update => ["update", "is out of date", "Updated"],
-        ChangeKind::Delete => ["delete", "is no longer generated", "Deleted"],
-    }
+/// How each kind of change is named.
+struct Wording {
+    in_json: &'static str,
+    before: &'static str,
+    done: &'static str,
+}
+
+fn wording(drift: &Drift) -> Wording {
+    let (in_json, before, done) = match drift.change.kind() {
+        ChangeKind::Create => ("create", "is missing", "Created"),
+        ChangeKind::Update => ("update", "is out of date", "Updated"),
+        ChangeKind::Delete => ("delete", "is no longer generated", "Deleted"),
+    };
+    Wording { in_json, before, done }
 }
 
 fn headline(drift: &Drift) -> String {
-    format!("{} {}", drift.change.path, words(drift)[1])
+    format!("{} {}", drift.change.path, wording(drift).before)
 }
 
 fn because(drift: &Drift) -> String {
@@ -84,8 +91,8 @@ fn because(drift: &Drift) -> String {
 }
 
 fn done(place: &Place, drift: &Drift) -> String {
-    let path = place.show(&crate::place::resolve(place.root(), drift.change.path.as_ref()));
-    format!("{BOLD}{}{BOLD:#} {path}\n", words(drift)[2])
+    let path = place.show(&resolve(place.root(), drift.change.path.as_ref()));
+    format!("{BOLD}{}{BOLD:#} {path}\n", wording(drift).done)
 }
 
 fn found(drifts: &[Drift], diff: impl Fn(&Drift) -> String) -> String {
@@ -103,11 +110,9 @@ fn annotation(place: &Place, at: Option<(&str, usize)>, title: &str, message: &s
         .ok()
         .and_then(|it| existing_folder(Utf8Path::new(&it)).ok());
     let location = at.map_or_else(String::new, |(file, line)| {
-        let file = crate::place::resolve(place.root(), file.as_ref());
-        format!(
-            "file={},line={line},",
-            property(&way(checkout.as_deref().unwrap_or(place.root()), &file))
-        )
+        let file = resolve(place.root(), file.as_ref());
+        let file = relative_path(checkout.as_deref().unwrap_or(place.root()), &file);
+        format!("file={},line={line},", property(&file))
     });
     format!("::error {location}title={}::{}\n", property(title), data(message))
 }
@@ -116,7 +121,7 @@ fn object(status: &str, drifts: &[Drift], errors: &[Diagnostic]) -> String {
     let change = |drift: &Drift| {
         json!({
             "path": drift.change.path,
-            "change": words(drift)[0],
+            "change": wording(drift).in_json,
             "back_end": drift.change.back_end,
             "package": drift.change.package,
             "causes": drift.causes,

@@ -7,7 +7,7 @@ use std::time::Instant;
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use unbazel_bazel::{FolderInput, Inputs, Listing, Readers, Survey};
-use unbazel_ir::{FastMap, FastSet, FileSet, RelPath, Subject};
+use unbazel_ir::{Diagnostic, FastMap, FastSet, FileSet, RelPath, Subject};
 use unbazel_sync::{Plan, STATE_FOLDER};
 
 use super::cache::{self, Details, LastRun};
@@ -45,7 +45,8 @@ impl Recording {
         }
     }
 
-    pub fn note(&mut self, plan: &Plan) {
+    /// Applies the plan, and notes what it writes.
+    pub fn apply(&mut self, plan: Plan) -> Result<(), Diagnostic> {
         let records = plan.changes().iter().filter(|change| change.back_end.is_none());
         self.records =
             records.map(|it| (it.path.clone(), it.after.as_deref().map(contents_digest))).collect();
@@ -60,6 +61,8 @@ impl Recording {
             }
         }
         self.has_leftovers = !plan.warnings().is_empty();
+        timings::begin("writing");
+        plan.apply()
     }
 
     /// Call it once the plan is applied. A cache that cannot be written only costs time.
@@ -252,9 +255,6 @@ fn survey_again(path: &Utf8Path, then: &Listing, ours: &FastSet<&str>) -> Option
 
 fn watch_new_folder<'a>(root: &Utf8Path, clock: &Clock, path: &'a Utf8Path) -> Watch<'a> {
     let stamp = Role::Folder.metadata(path).and_then(|metadata| clock.stamp(&metadata));
-    Watch {
-        stamp,
-        digest: Role::Folder.digest(path),
-        ..Watch::new(root, path.as_str(), Role::Folder)
-    }
+    let digest = Role::Folder.digest(path);
+    Watch { stamp, digest, ..Watch::new(root, path.as_str(), Role::Folder) }
 }

@@ -54,30 +54,34 @@ impl<'a> Revision<'a> {
             let options = pipeline::options_hiding(root, &config, owned.clone()).ok()?;
             Some((config, Workspace::open(options).ok()?))
         };
-        let (old, new) = (open()?, open()?);
+        let ((old_config, old), (new_config, new)) = (open()?, open()?);
         for &at in stale {
             let (path, text) = (last.watches[at].place(root), &details.pasts[at].text);
             if last.watches[at].role == Role::Input {
-                old.1.rewind_file(&path, text);
+                old.rewind_file(&path, text);
             } else {
-                let then =
-                    parse_listing(text).filter(|then| new.1.has_same_packages(&path, then))?;
-                old.1.rewind_folder(&path, then);
+                let then = parse_listing(text).filter(|then| new.has_same_packages(&path, then))?;
+                old.rewind_folder(&path, then);
             }
         }
-        let slice = details.borders.slice(changed, [&old.1, &new.1])?;
-        let analyze = |(config, workspace): (Config, Workspace)| {
-            let (project, face) = workspace.analyze_slice(Some(&slice)).ok()?;
-            Some((workspace.take_borders()?, face, Analysis::new(root, config, workspace, project)))
+        let slice = details.borders.slice(changed, [&old, &new])?;
+        let analyze = |config: Config, workspace: Workspace| {
+            let (project, interface) = workspace.analyze_slice(Some(&slice)).ok()?;
+            Some((
+                workspace.take_borders()?,
+                interface,
+                Analysis::new(root, config, workspace, project),
+            ))
         };
-        let ((_, old_face, old), (borders, new_face, new)) = (analyze(old)?, analyze(new)?);
+        let ((_, old_interface, old), (borders, new_interface, new)) =
+            (analyze(old_config, old)?, analyze(new_config, new)?);
         let [before, after] = [&old, &new].map(|it| it.project_for(BackEnd::Cmake));
         let others = |it: &Analysis| {
             let causes = gaps::causes(&it.project.gaps, &it.project.outcomes);
             let gaps = gaps::list(BackEnd::Cmake, &causes);
             (gaps, it.warnings(), it.workspace.repository_ways(), it.workspace.new_lock())
         };
-        let is_contained = old_face == new_face
+        let is_contained = old_interface == new_interface
             && without(&before, &slice.changed) == without(&after, &slice.changed)
             && others(&old) == others(&new)
             && !has_rust(&after)

@@ -1,5 +1,6 @@
 //! Attribute values in the spelling that `attr()` matches against.
 
+use itertools::Itertools;
 use unbazel_bazel::{Configurable, Data, Package, Part, Rule};
 
 use super::graph::visibility;
@@ -78,13 +79,11 @@ fn spelled(data: &Data) -> String {
         Data::Int(number) => number.to_string(),
         Data::Str(text) => text.clone(),
         Data::Label(label) => label.to_string(),
-        Data::List(items) => {
-            format!("[{}]", items.iter().map(spelled).collect::<Vec<_>>().join(", "))
-        }
+        Data::List(items) => format!("[{}]", items.iter().map(spelled).join(", ")),
         Data::Dict(entries) => {
-            let entries =
-                entries.iter().map(|(key, value)| format!("{}={}", spelled(key), spelled(value)));
-            format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
+            let entry =
+                |(key, value): &(Data, Data)| format!("{}={}", spelled(key), spelled(value));
+            format!("{{{}}}", entries.iter().map(entry).join(", "))
         }
     }
 }

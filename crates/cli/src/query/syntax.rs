@@ -7,56 +7,23 @@ use unbazel_ir::{Diagnostic, Span};
 /// Deeper than anybody writes, and shallow enough for the stack.
 const MAX_DEPTH: usize = 100;
 
+/// An expression. All operators have one precedence, so a `Chain` applies them from the left.
 #[derive(Debug)]
 pub enum Expr {
     Pattern(String),
     Variable(String),
-    Let {
-        name: String,
-        value: Box<Expr>,
-        body: Box<Expr>,
-    },
-    /// All operators have one precedence, and apply from the left.
+    Let { name: String, value: Box<Expr>, body: Box<Expr> },
     Chain(Box<Expr>, Vec<(Operator, Expr)>),
     Set(Vec<String>),
-    Deps {
-        of: Box<Expr>,
-        depth: usize,
-    },
-    Rdeps {
-        universe: Box<Expr>,
-        of: Box<Expr>,
-        depth: usize,
-    },
-    Kind {
-        pattern: String,
-        of: Box<Expr>,
-    },
-    Filter {
-        pattern: String,
-        of: Box<Expr>,
-    },
-    Attr {
-        name: String,
-        pattern: String,
-        of: Box<Expr>,
-    },
-    Labels {
-        name: String,
-        of: Box<Expr>,
-    },
-    SomePath {
-        from: Box<Expr>,
-        to: Box<Expr>,
-    },
-    AllPaths {
-        from: Box<Expr>,
-        to: Box<Expr>,
-    },
-    Some {
-        of: Box<Expr>,
-        count: usize,
-    },
+    Deps { of: Box<Expr>, depth: usize },
+    Rdeps { universe: Box<Expr>, of: Box<Expr>, depth: usize },
+    Kind { pattern: String, of: Box<Expr> },
+    Filter { pattern: String, of: Box<Expr> },
+    Attr { name: String, pattern: String, of: Box<Expr> },
+    Labels { name: String, of: Box<Expr> },
+    SomePath { from: Box<Expr>, to: Box<Expr> },
+    AllPaths { from: Box<Expr>, to: Box<Expr> },
+    Some { of: Box<Expr>, count: usize },
     Tests(Box<Expr>),
     Siblings(Box<Expr>),
     SamePackageRdeps(Box<Expr>),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use camino::Utf8Path;
+use itertools::Itertools;
 use serde_json::{Value, json};
 use unbazel_bazel::Rule;
 use unbazel_ir::{Diagnostic, Label};
@@ -57,12 +58,11 @@ fn data(analysis: &Analysis, translations: &[Translation]) -> Value {
             "deps": rule.as_deref().map(|rule| dependencies(analysis, rule, &numbers)).unwrap_or_default(),
         }));
     }
-    let calls: BTreeMap<usize, Excerpt> =
-        calls.into_iter().map(|(call, number)| (number, call)).collect();
+    let calls = calls.into_iter().sorted_by_key(|(_, number)| *number).map(|(call, _)| call);
     json!({
         "name": analysis.project.name,
         "targets": targets,
-        "calls": Vec::from_iter(calls.values()),
+        "calls": Vec::from_iter(calls),
         "back_ends": Value::from_iter(translations.iter().map(|it| back_end(analysis, it, &numbers))),
     })
 }

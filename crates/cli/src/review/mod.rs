@@ -4,5 +4,5 @@ mod screen;
 mod snapshot;
 mod store;
 
-pub use screen::{Verdict, ask};
+pub use screen::{Answer, Verdict, ask};
 pub use store::{Proposal, Store};

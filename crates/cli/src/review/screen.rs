@@ -5,6 +5,7 @@ use std::io;
 
 use anstyle::Style;
 use console::{Key, Term, measure_text_width};
+use itertools::Itertools;
 
 use super::Proposal;
 use crate::paint::{BOLD, FAINT, diff_style};
@@ -23,13 +24,19 @@ pub enum Verdict {
 
 type Line = (Style, String);
 
-/// Returns the verdict, and whether it goes for all the remaining changes too.
+#[derive(Clone, Copy)]
+pub struct Answer {
+    pub verdict: Verdict,
+    /// Whether the verdict goes for all the remaining changes too.
+    pub is_for_all: bool,
+}
+
 pub fn ask(
     term: &Term,
     analysis: &Analysis,
     proposal: &Proposal,
     position: &str,
-) -> io::Result<(Verdict, bool)> {
+) -> io::Result<Answer> {
     let diff = proposal.diff();
     let hunks: Vec<&str> = diff.lines().skip(2).collect();
     let right = hunks.iter().map(|line| (diff_style(line), (*line).to_owned())).collect();
@@ -41,13 +48,14 @@ pub fn ask(
         proposal.title(),
     ));
     loop {
-        return Ok(match term.read_key()? {
+        let (verdict, is_for_all) = match term.read_key()? {
             Key::Char(key @ ('a' | 'A')) => (Verdict::Accept, key == 'A'),
             Key::Char(key @ ('r' | 'R')) => (Verdict::Reject, key == 'R'),
             Key::Char('s' | ' ') => (Verdict::Skip, false),
             Key::Char('S' | 'q' | '\u{4}') | Key::Escape => (Verdict::Skip, true),
             _ => continue,
-        });
+        };
+        return Ok(Answer { verdict, is_for_all });
     }
 }
 
@@ -56,11 +64,8 @@ fn source(analysis: &Analysis, proposal: &Proposal, hunks: &[&str]) -> Vec<Line>
     let changed = changed_lines(hunks);
     let targets = proposal.new.iter().flat_map(|snapshot| &snapshot.targets);
     let touched = targets.filter(|(_, lines)| changed.range(lines.clone()).next().is_some());
-    let mut calls: Vec<_> = touched
-        .filter_map(|(label, _)| excerpts::call(&*excerpts::rule(analysis, label)?))
-        .collect();
-    let mut seen = BTreeSet::new();
-    calls.retain(|call| seen.insert(call.place.clone()));
+    let calls = touched.filter_map(|(label, _)| excerpts::call(&*excerpts::rule(analysis, label)?));
+    let mut calls = calls.unique_by(|call| call.place.clone()).collect_vec();
     if let (true, Some(place)) = (calls.is_empty(), proposal.build_file.clone()) {
         let bytes = std::fs::read(analysis.root.join(&place)).unwrap_or_default();
         calls.push(excerpts::Excerpt { place, text: String::from_utf8_lossy(&bytes).into_owned() });

@@ -76,15 +76,22 @@ impl<'a> Store<'a> {
         for translation in excerpts::translations(analysis, asked) {
             let back_end = translation.back_end;
             let folder = format!("{SNAPSHOT_FOLDER}/{}", back_end.name());
-            let mut stored = Vec::new();
-            store
-                .find(&folder, &mut stored)
-                .map_err(|e| io_error(format_args!("read {folder}"), &e))?;
+            let stored =
+                store.find(&folder).map_err(|e| io_error(format_args!("read {folder}"), &e))?;
             let (pending, mut stored): (Vec<_>, Vec<_>) =
                 stored.into_iter().partition(|it| it.ends_with(".new"));
             let is_first = stored.is_empty();
 
-            let first = store.proposals.len();
+            let propose = |name, path, old, new, build_file| Proposal {
+                back_end,
+                name,
+                path,
+                old,
+                new,
+                build_file,
+                is_first,
+            };
+            let mut proposals = Vec::new();
             for (package, new) in snapshot::take(&translation) {
                 let path = format!("{folder}/{}", file_of(package.as_ref()));
                 let known = stored.binary_search(&path).ok().map(|index| stored.remove(index));
@@ -97,43 +104,24 @@ impl<'a> Store<'a> {
                         .filter(|it| it.repo.is_main())
                         .and_then(|it| analysis.workspace.package(&it).ok());
                     let build_file = loaded.map(|it| it.id.path.child(it.build_file).to_string());
-                    store.proposals.push(Proposal {
-                        back_end,
-                        name,
-                        path,
-                        old,
-                        new: Some(new),
-                        build_file,
-                        is_first,
-                    });
+                    proposals.push(propose(name, path, old, Some(new), build_file));
                 }
             }
             for path in stored {
                 let (name, old) = (name_of(&path[folder.len() + 1..]), Some(store.read(&path)?));
-                store.proposals.push(Proposal {
-                    back_end,
-                    name,
-                    path,
-                    old,
-                    new: None,
-                    build_file: None,
-                    is_first,
-                });
+                proposals.push(propose(name, path, old, None, None));
             }
-            let proposed = &store.proposals[first..];
-            let is_proposed = |path: &String| {
-                proposed.iter().any(|it| it.new.is_some() && pending_of(it) == *path)
-            };
-            store
-                .outdated
-                .extend(pending.into_iter().filter(|path| !is_proposed(path)).collect::<Vec<_>>());
+            let proposed = proposals.iter().filter(|it| it.new.is_some()).map(pending_of);
+            let proposed: Vec<String> = proposed.collect();
+            store.outdated.extend(pending.into_iter().filter(|path| !proposed.contains(path)));
+            store.proposals.extend(proposals);
         }
         Ok(store)
     }
 
     /// Collects the snapshots and pending snapshots below `folder`, sorted.
-    fn find(&self, folder: &str, found: &mut Vec<String>) -> io::Result<()> {
-        let mut folders = vec![folder.to_owned()];
+    fn find(&self, folder: &str) -> io::Result<Vec<String>> {
+        let (mut folders, mut found) = (vec![folder.to_owned()], Vec::new());
         while let Some(folder) = folders.pop() {
             let entries = match self.root.join(&folder).read_dir_utf8() {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
@@ -151,7 +139,7 @@ impl<'a> Store<'a> {
             }
         }
         found.sort();
-        Ok(())
+        Ok(found)
     }
 
     fn read(&self, path: &str) -> Result<String, Diagnostic> {

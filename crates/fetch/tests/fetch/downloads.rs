@@ -34,6 +34,14 @@ fn redirects_are_followed() {
 }
 
 #[test]
+fn a_relative_redirect_may_climb_or_change_only_the_query() {
+    let (_scratch, downloader) = setup();
+    let server = Server::start(vec![redirect("../b"), redirect("?v=2"), ok(BODY)]);
+    assert_eq!(get(&downloader, &request(&[server.url("/x/y/a")])), BODY);
+    assert_eq!(server.paths(), ["/x/y/a", "/x/b", "/x/b?v=2"]);
+}
+
+#[test]
 fn endless_redirects_are_given_up() {
     let (_scratch, downloader) = setup();
     let server = Server::start(vec![redirect("/a"); 21]);

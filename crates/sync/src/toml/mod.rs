@@ -5,6 +5,7 @@
 mod array;
 mod comments;
 
+use itertools::Itertools;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Key, Table, TableLike, TomlError, Value};
 
 use crate::conflict::Conflict;
@@ -282,14 +283,10 @@ fn meaning(value: &Value) -> String {
         Value::Float(number) => format!("{:?}", number.value()),
         Value::Boolean(truth) => truth.value().to_string(),
         Value::Datetime(time) => time.value().to_string(),
-        Value::Array(array) => {
-            format!("[{}]", array.iter().map(meaning).collect::<Vec<_>>().join(","))
-        }
+        Value::Array(array) => format!("[{}]", array.iter().map(meaning).join(",")),
         Value::InlineTable(table) => {
-            let mut entries: Vec<_> =
-                table.iter().map(|(key, value)| format!("{key:?}={}", meaning(value))).collect();
-            entries.sort();
-            format!("{{{}}}", entries.join(","))
+            let entries = table.iter().map(|(key, value)| format!("{key:?}={}", meaning(value)));
+            format!("{{{}}}", entries.sorted().join(","))
         }
     }
 }

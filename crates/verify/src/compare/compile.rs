@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use itertools::Itertools;
 use unbazel_ir::{
     Cc, ExecPath, IncludeKind, Kind as TargetKind, Label, Language, List, RelPath, Root, Target,
     Word,
 };
 
-use super::{Checked, Comparison, Pair};
+use super::{Checked, Comparison, Pair, is_from_aspect};
 use crate::arguments::{
     Argument, includes, macros, options, parse, plain_folder, remove_first, remove_last, without,
 };
@@ -22,13 +23,10 @@ fn linked_folder(links: BTreeMap<String, String>) -> String {
         folder if folder.is_empty() || folder.ends_with('/') => Some(plain_folder(folder)),
         _ => None,
     };
-    let folders: HashSet<Option<String>> = links.iter().map(folder).collect();
-    if let [Some(only)] = Vec::from_iter(folders).as_slice() {
-        return only.clone();
+    if let Ok(Some(only)) = links.iter().map(folder).all_equal_value() {
+        return only;
     }
-    let links: Vec<String> =
-        links.iter().map(|(name, header)| format!("{name}={header}")).collect();
-    format!("{{{}}}", links.join(","))
+    format!("{{{}}}", links.iter().map(|(name, header)| format!("{name}={header}")).join(","))
 }
 
 fn language(path: &str) -> Option<Language> {
@@ -109,12 +107,8 @@ impl<'a> Comparison<'a> {
 
             findings.compared.compilations += 1;
             let mut compare = |kind, what: &str, part: fn(&[Argument]) -> Vec<String>| {
-                findings.sequence(
-                    label,
-                    kind,
-                    &format!("the {what} of {source}"),
-                    [part(&theirs), part(&ours)],
-                );
+                let what = format!("the {what} of {source}");
+                findings.sequence(label, kind, &what, [part(&theirs), part(&ours)]);
             };
             compare(Kind::Macros, "macros", macros);
             compare(Kind::Includes, "include folders", includes);
@@ -126,7 +120,7 @@ impl<'a> Comparison<'a> {
     /// Whether an aspect compiles the source for the target.
     fn is_an_aspects(&self, label: &Label, source: &str) -> bool {
         let packages = self.chosen.project.packages.iter().filter(|it| it.id == label.package);
-        let added = packages.flat_map(|package| &package.targets).filter(|it| it.rule == "aspect");
+        let added = packages.flat_map(|package| &package.targets).filter(|it| is_from_aspect(it));
         let own = added.filter(|it| self.owner_of(it) == *label).filter_map(|it| it.kind.cc());
         own.flat_map(|cc| self.chosen.items(&cc.srcs))
             .any(|file| self.names.path(&file.location) == source)
@@ -164,11 +158,8 @@ impl<'a> Comparison<'a> {
         let mut folders = Vec::new();
         if target.is_built_in_cc() || !cc.srcs.is_empty() {
             for root in [Root::Source, Root::Bin(target.id.variant.clone())] {
-                let root = ExecPath {
-                    root,
-                    repo: target.id.label.repo().clone(),
-                    path: RelPath::default(),
-                };
+                let repo = target.id.label.repo().clone();
+                let root = ExecPath { root, repo, path: RelPath::default() };
                 folders.push(Argument::include(IncludeKind::Quote, &self.names.path(&root)));
             }
         }
@@ -198,10 +189,8 @@ impl<'a> Comparison<'a> {
                 };
                 let links: BTreeMap<_, _> =
                     self.actions.below(&folder).into_iter().filter_map(link).collect();
-                Argument::Include(
-                    kind,
-                    if links.is_empty() { folder } else { linked_folder(links) },
-                )
+                let folder = if links.is_empty() { folder } else { linked_folder(links) };
+                Argument::Include(kind, folder)
             }
             other => other,
         }

@@ -73,7 +73,7 @@ impl<'a> Comparison<'a> {
         let after_inputs =
             words.iter().rposition(|word| input(word).is_some()).map_or(0, |at| at + 1);
         let rest = words.into_iter().skip(after_inputs);
-        let mut their_words: Vec<String> =
+        let their_words: Vec<String> =
             rest.skip_while(|word| frame.before.contains(word)).collect();
 
         let mut surplus = without(&our_words, &their_words);
@@ -108,15 +108,9 @@ impl<'a> Comparison<'a> {
             _ => Findings::set,
         };
         compare(findings, label, Kind::LinkOrder, "the libraries that it links", sides);
-        for words in [&mut their_words, &mut our_words] {
-            words.retain(|word| !foreign.contains(word));
-        }
-        findings.sequence(
-            label,
-            Kind::LinkOptions,
-            "the options of its link",
-            [their_words, our_words],
-        );
+        let mut sides = [their_words, our_words];
+        sides.iter_mut().for_each(|words| words.retain(|word| !foreign.contains(word)));
+        findings.sequence(label, Kind::LinkOptions, "the options of its link", sides);
         findings.compared.links += 1;
         Ok(())
     }
@@ -165,7 +159,8 @@ impl<'a> Comparison<'a> {
         let is_part = |maker: &&Action| match maker.mnemonic.as_str() {
             "CppCompile" | "CppArchive" => true,
             "CppLink" => {
-                !matches!(self.graph.kind(&maker.owner), Some("cc_binary" | "cc_shared_library"))
+                let kind = self.graph.rule(&maker.owner).map(|rule| rule.kind.as_str());
+                !matches!(kind, Some("cc_binary" | "cc_shared_library"))
             }
             _ => false,
         };

@@ -4,8 +4,9 @@ mod compile;
 mod link;
 mod results;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use unbazel_bazel::Pattern;
 use unbazel_ir::{Kind as TargetKind, Label, Outcome, RelPath, Status, Target, TargetId};
 
@@ -163,11 +164,8 @@ impl<'a> Comparison<'a> {
         for rule in rules.iter().filter(|_| !variants.is_empty()) {
             // A transition adds to the folder's name. Any other change is one of the toolchain.
             if rule.configuration.split("-ST-").next() != chosen.split("-ST-").next() {
-                findings.skip(
-                    label,
-                    "converted",
-                    "a transition builds it with another toolchain or mode",
-                );
+                let reason = "a transition builds it with another toolchain or mode";
+                findings.skip(label, "converted", reason);
                 continue;
             }
             let mut candidates = variants.to_vec();
@@ -175,12 +173,8 @@ impl<'a> Comparison<'a> {
             {
                 candidates.retain(|target| target.id.variant.is_default());
             }
-            let pair = |target| Pair {
-                label,
-                rule,
-                target,
-                features: self.conversion.features(label, rule),
-            };
+            let features = &self.conversion.features(label, rule);
+            let pair = |target| Pair { label, rule, target, features: features.clone() };
             let found = candidates.into_iter().map(|target| self.pair(&pair(target)));
             findings.add(closest(found.collect::<Checked<Vec<_>>>()?));
             is_compared = true;
@@ -211,7 +205,7 @@ impl<'a> Comparison<'a> {
             }
             (_, false) => return Ok(findings),
         }
-        if rule.kind.starts_with("cc_") && target.is_built_in_cc() {
+        if rule.is_cc() && target.is_built_in_cc() {
             let kinds = [rule.kind.clone(), target.rule.to_string()].map(|kind| vec![kind]);
             findings.sequence(label, Kind::Target, "its rule", kinds);
         }
@@ -219,7 +213,7 @@ impl<'a> Comparison<'a> {
         self.compilations(pair, &mut findings)?;
         self.link(pair, &mut findings)?;
         self.commands(pair, &mut findings);
-        if rule.kind != "alias" {
+        if !rule.is_alias() {
             findings.add(closest(compatible.iter().map(|provided| self.results(pair, provided))));
         }
         Ok(findings)
@@ -234,9 +228,7 @@ impl<'a> Comparison<'a> {
         let Pair { label, rule, target, .. } = *pair;
         let Some(cc) = target.kind.cc() else { return };
         // What `dynamic_deps` do to the libraries of a program shows in its link.
-        if !(rule.kind.starts_with("cc_") || rule.kind == "alias")
-            || !rule.labels("dynamic_deps").is_empty()
-        {
+        if !(rule.is_cc() || rule.is_alias()) || !rule.labels("dynamic_deps").is_empty() {
             return;
         }
         let is_library = |label: &&Label| {
@@ -274,7 +266,7 @@ impl<'a> Comparison<'a> {
     /// What an aspect adds is a target of ours, whose name begins with the one that Bazel gives it to.
     fn owner_of(&self, target: &Target) -> Label {
         let label = &target.id.label;
-        let ends = label.name.rmatch_indices(['.', '_']).filter(|_| target.rule == "aspect");
+        let ends = label.name.rmatch_indices(['.', '_']).filter(|_| is_from_aspect(target));
         let mut shorter = ends.map(|(end, _)| label.package.label(&label.name[..end]));
         shorter.find(|it| self.graph.rules.contains_key(it)).unwrap_or_else(|| label.clone())
     }
@@ -304,10 +296,9 @@ impl<'a> Comparison<'a> {
 
 /// Each item once, at its first place.
 fn texts<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
-    let mut seen = HashSet::new();
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .filter(|text| seen.insert(text.clone()))
-        .collect()
+    items.into_iter().map(|item| item.to_string()).unique().collect()
+}
+
+fn is_from_aspect(target: &Target) -> bool {
+    target.rule == "aspect"
 }

@@ -9,13 +9,6 @@ use crate::chosen::Order;
 use crate::findings::{Findings, Kind};
 use crate::providers::Provided;
 
-/// The families of rules whose generated files are the private matter of each build system.
-const OWN_LAYOUT: [&str; 4] = ["cc_library", "cc_import", "py_", "rust_"];
-
-fn has_own_layout(kind: &str) -> bool {
-    OWN_LAYOUT.iter().any(|start| kind.starts_with(start))
-}
-
 /// Before Bazel 8, the runfiles of another repository have a second path, which `$(rootpath)` gives.
 fn as_runfile(theirs: &str, ours: &[String]) -> String {
     let same = Some(theirs.replace("external/", "../")).filter(|word| ours.contains(word));
@@ -26,9 +19,7 @@ impl<'a> Comparison<'a> {
     pub(super) fn results(&self, pair: &Pair<'a>, provided: &Provided) -> Findings {
         let Pair { label, rule, target, .. } = *pair;
         let mut findings = Findings::default();
-        if let Some(cc) =
-            target.kind.cc().filter(|cc| rule.kind.starts_with("cc_") && cc.src_globs.is_empty())
-        {
+        if let Some(cc) = target.kind.cc().filter(|cc| rule.is_cc() && cc.src_globs.is_empty()) {
             let ours =
                 [&cc.hdrs, &cc.other_hdrs].map(|list| self.paths(self.chosen.items(list))).concat();
             let mut lacking = self.comparable(&provided.headers);
@@ -36,7 +27,7 @@ impl<'a> Comparison<'a> {
                 .retain(|header| !ours.contains(header) && !header.contains("/_virtual_includes/"));
             findings.set(label, Kind::Sources, "its headers", [lacking, Vec::new()]);
         }
-        if !has_own_layout(&rule.kind) && !self.is_helper(rule) {
+        if !rule.has_own_layout() && !self.is_helper(rule) {
             let ours = self.paths(self.chosen.items(&target.files));
             let sides = [&provided.files, &ours].map(|side| self.comparable(side));
             findings.set(label, Kind::Files, "the files that it makes", sides);
@@ -69,14 +60,11 @@ impl<'a> Comparison<'a> {
                 || self.actions.maker(path).is_some_and(|maker| {
                     matches!(maker.mnemonic.as_str(), "SolibSymlink" | "Middleman" | "RunfilesTree")
                         || self.conversion.is_replaced(&maker.owner)
-                        || self.graph.kind(&maker.owner).is_some_and(has_own_layout)
+                        || self.graph.rule(&maker.owner).is_some_and(|it| it.has_own_layout())
                 })
         };
-        paths
-            .iter()
-            .map(|path| self.names.text(path.as_ref()))
-            .filter(|it| !is_private(it))
-            .collect()
+        let respelled = paths.iter().map(|path| self.names.text(path.as_ref()));
+        respelled.filter(|path| !is_private(path)).collect()
     }
 
     fn runfiles(&self, pair: &Pair<'a>, provided: &Provided, findings: &mut Findings) {
@@ -143,14 +131,9 @@ impl<'a> Comparison<'a> {
         };
         let our_shards =
             texts(self.chosen.items(&test.shards)).pop().unwrap_or_else(|| "1".to_owned());
+        let size = rule.texts("size").concat();
         let sides = [
-            describe(
-                shards,
-                &rule.texts("size").concat(),
-                seconds,
-                rule.is_true("flaky"),
-                rule.texts("tags"),
-            ),
+            describe(shards, &size, seconds, rule.is_true("flaky"), rule.texts("tags")),
             describe(&our_shards, &test.size, test.timeout, test.flaky, &target.tags),
         ];
         findings.set(label, Kind::Test, "how it is run", sides);
@@ -159,7 +142,7 @@ impl<'a> Comparison<'a> {
     /// Compares the commands of genrules and of the workspace's own rules.
     pub(super) fn commands(&self, pair: &Pair<'a>, findings: &mut Findings) {
         let Pair { label, rule, target, .. } = *pair;
-        if self.is_helper(rule) || has_own_layout(&rule.kind) {
+        if self.is_helper(rule) || rule.has_own_layout() {
             return;
         }
         if rule.labels("toolchains").iter().any(|toolchain| self.conversion.is_replaced(toolchain))
@@ -207,23 +190,15 @@ impl<'a> Comparison<'a> {
                 _ => continue,
             };
             findings.compared.commands += 1;
-            findings.sequence(
-                label,
-                Kind::Command,
-                &format!("the command that makes {output}"),
-                sides,
-            );
+            let what = format!("the command that makes {output}");
+            findings.sequence(label, Kind::Command, &what, sides);
             let inputs = self.comparable(&self.paths(self.chosen.items(&ours.inputs)));
             let mut lacking = self.comparable(&self.actions.inputs(theirs));
             // A tool's runfiles are inputs for Bazel, and come with the tool here.
             let has_tools = !self.chosen.items(&ours.tools).is_empty();
             lacking.retain(|path| !has_tools && !inputs.contains(path));
-            findings.set(
-                label,
-                Kind::Command,
-                &format!("the inputs of {output}"),
-                [lacking, Vec::new()],
-            );
+            let what = format!("the inputs of {output}");
+            findings.set(label, Kind::Command, &what, [lacking, Vec::new()]);
         }
     }
 }
