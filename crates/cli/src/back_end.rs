@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use unbazel_cmake::Outline;
 use unbazel_ir::{Diagnostic, Emitted, Kind, Layout, NamedConfig, Project, RelPath};
 
-/// CMake leaves such targets to Cargo.
+/// Whether the project has Rust targets, which a CMake build hands to Cargo.
 pub fn has_rust(project: &Project) -> bool {
     project.targets().any(|target| matches!(target.kind, Kind::Rust(_)))
 }
@@ -40,8 +40,8 @@ impl BackEnd {
         }
     }
 
-    /// `output` is the way from the workspace root to the output folder. There is an outline if the
-    /// files of single packages can be revised later.
+    /// Generates the build. `output` is the path from the workspace root to the output folder.
+    /// There is an outline if the files of single packages can be revised later.
     pub fn emit(
         self,
         project: &Project,

@@ -19,7 +19,7 @@ pub enum Consent {
 
 static GIVEN: OnceLock<Vec<Consent>> = OnceLock::new();
 
-/// Holds for the rest of the process.
+/// Records what the user allows, for the rest of the process.
 pub fn give(consents: Vec<Consent>) {
     GIVEN.get_or_init(|| consents);
 }

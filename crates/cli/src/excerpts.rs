@@ -17,7 +17,8 @@ const INDENT: &str = "    ";
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Excerpt {
     /// A path from the workspace root, perhaps with a line.
-    pub place: String,
+    #[serde(rename = "place")]
+    pub location: String,
     pub text: String,
 }
 
@@ -36,7 +37,7 @@ pub fn rule(analysis: &Analysis, label: &Label) -> Option<Arc<Rule>> {
 
 /// The call in the BUILD file that made a rule.
 pub fn call(rule: &Rule) -> Option<Excerpt> {
-    rule.calls.first().map(|call| Excerpt { place: call.span().to_string(), text: call.text() })
+    rule.calls.first().map(|call| Excerpt { location: call.span().to_string(), text: call.text() })
 }
 
 /// What each target became.
@@ -46,12 +47,12 @@ pub fn generated<'a>(
 ) -> HashMap<&'a Label, Vec<Excerpt>> {
     let mut excerpts: HashMap<&Label, Vec<Excerpt>> = HashMap::new();
     for (path, file) in translation.files.iter().filter(|(_, file)| !file.targets.is_empty()) {
-        let place = relative_path(&analysis.root, &translation.folder.join(&**path));
+        let location = relative_path(&analysis.root, &translation.folder.join(&**path));
         for (label, range) in &file.targets {
             let text =
                 String::from_utf8_lossy(file.contents.get(range.clone()).unwrap_or_default());
             let excerpt =
-                Excerpt { place: place.clone(), text: text.trim_matches('\n').to_owned() };
+                Excerpt { location: location.clone(), text: text.trim_matches('\n').to_owned() };
             excerpts.entry(label).or_default().push(excerpt);
         }
     }

@@ -1,4 +1,5 @@
-//! Root causes: what keeps targets from being converted, and the line that settles each.
+//! Root causes: what keeps targets from being converted, and the `unbazel.toml` entry that fixes
+//! it.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Write};
@@ -19,7 +20,7 @@ pub struct Cause {
     /// The targets that it keeps out of some.
     pub limited: Vec<Label>,
     pub remedy: Remedy,
-    /// Whether a copy of some repository would settle it better.
+    /// Whether the better fix is to supply a copy of a repository that could not be fetched.
     pub is_unreachable: bool,
 }
 
@@ -68,7 +69,7 @@ pub fn reason(status: &Status) -> Option<String> {
     }
 }
 
-/// What gaps are counted under. The labels of a repository that is out of reach have one cure.
+/// What gaps are grouped by. All labels of an unreachable repository share one fix, so one group.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Group<'a> {
     Repository(&'a Repo),
@@ -112,7 +113,7 @@ fn acceptance(subject: &Subject) -> Remedy {
     Remedy { key, value, effect: "builds without it" }
 }
 
-/// `hits` is not empty, and is in the order of the outcomes.
+/// Sums up one group of gaps. `hits` is not empty, and is in the order of the outcomes.
 fn cause(hits: &[(&Gap, &Outcome)]) -> Cause {
     let labels = |converted: bool| {
         let hit = hits.iter().map(|(_, outcome)| outcome);

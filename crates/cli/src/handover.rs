@@ -41,7 +41,7 @@ pub fn hand_over(plan: &mut Plan, output: &Output) -> Result<(), Diagnostic> {
         return Ok(());
     }
     plan.amend(output, |path, shown, kind, text| {
-        // After a merge, the last definition may be on another branch.
+        // After a git merge, the generated text on disk may have lost the definition already.
         let own = assigned(text);
         let is_defined = |name: &str| {
             kept.contains(name)
@@ -89,7 +89,7 @@ fn insertion(
         if text.contains(&heading) {
             continue;
         }
-        // Text in these places can change a variable for generated targets, and a copy would not.
+        // Text here can change a variable for the generated targets, and a copy cannot keep that.
         let reaches_targets = kind == OwnText::Head || SHARED.contains(&path.as_str());
         if reaches_targets && !is_option(&definition.text) && assigned(text).contains(name.as_str())
         {
@@ -110,7 +110,7 @@ fn heading(definition: &Definition) -> String {
     format!("# unbazel no longer generates {names}, which the text below uses.")
 }
 
-/// Below the lines that include the shared files, or else below a heading such as a licence.
+/// Where to insert copies: below the includes of the shared files, or else below a leading comment.
 fn offset_in(text: &str) -> usize {
     let lines = text.split_inclusive('\n').scan(0, |end, line| {
         *end += line.len();

@@ -16,11 +16,11 @@ use crate::back_end::BackEnd;
 use crate::config::{self, Config};
 use crate::exit::{Failure, io_error};
 use crate::gaps::Cause;
-use crate::place::resolve;
+use crate::paths::resolve;
 use crate::progress::Bar;
 use crate::{consent, gaps, handover, terminal, timings};
 
-/// Where the output goes when somebody else's files are in the way.
+/// The folder for the output if it cannot lie beside the sources, because a file name is taken.
 pub const MIRROR: &str = "unbazel-out";
 
 pub struct Analysis {
@@ -34,11 +34,11 @@ pub struct Analysis {
 /// The workspace in the terms of one back end.
 pub struct Translation {
     pub back_end: BackEnd,
-    /// Absolute.
+    /// The absolute path of the output folder.
     pub folder: Utf8PathBuf,
-    /// The list of gaps is among them.
+    /// The generated files, including the list of gaps.
     pub files: FileSet,
-    /// The project's, except where the back end falls short. Sorted by label.
+    /// The outcomes of the analysis, with the back end's own gaps applied. Sorted by label.
     pub outcomes: Vec<Outcome>,
     /// The project's gaps and the root causes of the outcomes, ranked.
     pub causes: Vec<Cause>,
@@ -69,12 +69,12 @@ impl Analysis {
         Self { root: root.to_owned(), config, workspace, project, inputs: OnceLock::new() }
     }
 
-    /// What had been read when this was first asked.
+    /// The files and folders that the workspace had read at the first call of this method.
     pub fn inputs(&self) -> &Inputs {
         self.inputs.get_or_init(|| self.workspace.inputs())
     }
 
-    /// Prints what the user should know, although it stops nothing.
+    /// Prints the warnings of the analysis and of `unbazel.toml`.
     pub fn warn(&self) {
         terminal::report(&self.warnings());
     }
@@ -84,7 +84,7 @@ impl Analysis {
     }
 
     /// The folder that the configuration has for a back end, else the workspace itself.
-    pub fn place_of(&self, back_end: BackEnd) -> (Utf8PathBuf, Layout) {
+    pub fn layout_of(&self, back_end: BackEnd) -> (Utf8PathBuf, Layout) {
         let folder = self.config.outputs.get(&back_end).map_or(".", String::as_str);
         let folder = resolve(&self.root, folder.as_ref());
         let layout = Layout { workspace: relative_path(&folder, &self.root) };
@@ -99,17 +99,17 @@ impl Analysis {
     }
 
     pub fn translate(&self, back_end: BackEnd) -> Translation {
-        let (folder, layout) = self.place_of(back_end);
+        let (folder, layout) = self.layout_of(back_end);
         Translation::new(&self.project_for(back_end), back_end, &layout, folder)
     }
 
-    /// Whether archives or registry modules were got in another way than is recorded.
+    /// Whether what was downloaded differs from what `unbazel.toml` and the lock file record.
     pub fn has_new_choices(&self) -> bool {
         self.workspace.repository_ways() != self.config.repository_ways
             || self.workspace.new_lock().is_some()
     }
 
-    /// Adds the lock to a plan, and `unbazel.toml` with the way that each archive was got.
+    /// Adds the lock file to a plan, and `unbazel.toml` with whether each archive was downloaded.
     pub fn record(&mut self, plan: &mut Plan) -> Result<(), Diagnostic> {
         if let Some(text) = self.workspace.new_lock() {
             plan.also_write(LOCK_FILE, Some(text.into_bytes()))?;
@@ -181,8 +181,8 @@ pub fn plan_with(
     Ok(plan)
 }
 
-/// Leaves a command's results to the end of the process, which frees them faster than dropping would.
-pub fn abandon<T>(results: T) {
+/// Skips dropping a command's results, since the end of the process frees them faster.
+pub fn leak<T>(results: T) {
     std::mem::forget(results);
 }
 
@@ -190,7 +190,7 @@ pub fn options(root: &Utf8Path, config: &Config) -> Result<Options, Diagnostic> 
     options_hiding(root, config, unbazel_sync::written_files(root)?)
 }
 
-/// `owned` are the files that earlier runs wrote.
+/// Like [`options`], for a caller that already has the files that earlier runs wrote, `owned`.
 pub fn options_hiding(
     root: &Utf8Path,
     config: &Config,
@@ -242,7 +242,7 @@ pub fn options_hiding(
     Ok(options)
 }
 
-/// What is there only because of a conversion. If `glob` saw it, the second would differ from the first.
+/// Adds unbazel's own files to `hidden`. If `glob` saw them, a second conversion would differ.
 fn hidden(mut hidden: BTreeSet<RelPath>, config: &Config) -> BTreeSet<RelPath> {
     let own = [config::FILE_NAME, LOCK_FILE, STATE_FOLDER, MIRROR, config::SNAPSHOT_FOLDER];
     hidden.extend(own.into_iter().filter_map(RelPath::new));

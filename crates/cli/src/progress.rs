@@ -8,7 +8,7 @@ use unbazel_bazel::Progress;
 
 use crate::timings;
 
-/// Disappears when it is dropped.
+/// A progress bar that is erased when it is dropped.
 pub struct Bar(ProgressBar);
 
 impl Bar {

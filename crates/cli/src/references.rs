@@ -10,7 +10,7 @@ use toml_edit::{DocumentMut, Item, TableLike};
 use unbazel_ir::Diagnostic;
 use unbazel_sync::{Output, Plan, relative_path};
 
-use crate::place::resolve;
+use crate::paths::resolve;
 
 const TABLES: [&str; 3] = ["dependencies", "dev-dependencies", "build-dependencies"];
 
@@ -68,7 +68,7 @@ impl Manifests<'_> {
     }
 }
 
-/// Checks a plan that has the Cargo `output`. What was broken before is not its fault.
+/// Checks a plan that has the Cargo `output`. A reference that was broken already is let through.
 pub fn check(root: &Utf8Path, plan: &Plan, output: &Output) -> Result<(), Diagnostic> {
     let changes = || plan.changes().iter().filter(|change| change.path.ends_with("Cargo.toml"));
     if changes().all(|change| change.before.is_none()) {
@@ -79,7 +79,7 @@ pub fn check(root: &Utf8Path, plan: &Plan, output: &Output) -> Result<(), Diagno
     for (path, file) in output.files.iter().filter(|(path, _)| path.file_name() == "Cargo.toml") {
         let whole = output.folder.join(path.as_str());
         let folder = whole.parent().unwrap_or(&output.folder);
-        // The root lists the members, which an ejected package may have gained.
+        // Once a package is ejected, check generated manifests too: the root lists its crates.
         let is_generated = !plan.has_ejected()
             && after.text(folder).is_some_and(|it| it.ends_with(&file.contents));
         if is_generated {

@@ -10,29 +10,29 @@ use crate::back_end::BackEnd;
 use crate::config::FILE_NAME;
 use crate::gaps::{self, Cause};
 use crate::paint::BOLD;
+use crate::paths::Paths;
 use crate::pipeline::{Analysis, Translation};
-use crate::place::Place;
 use crate::terminal::count;
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const NOTICE: Style = AnsiColor::Yellow.on_default().bold();
 
-/// The list of gaps has the rest.
+/// How many root causes the summary shows. The file that lists the gaps has all of them.
 const MAX_CAUSES: usize = 10;
 
 pub struct Summary<'a> {
-    pub place: &'a Place,
+    pub paths: &'a Paths,
     pub analysis: &'a Analysis,
     pub translation: &'a Translation,
     /// The foreign file that sent the output to the mirror folder, in this run.
-    pub in_the_way: Option<&'a RelPath>,
+    pub foreign_file: Option<&'a RelPath>,
 }
 
 impl Display for Summary<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Translation { back_end, folder, outcomes, .. } = self.translation;
         let having = |is: fn(&Status) -> bool| outcomes.iter().filter(|it| is(&it.status)).count();
-        let location = match self.place.show(folder) {
+        let location = match self.paths.show(folder) {
             here if here == "." => "this folder".to_owned(),
             elsewhere => elsewhere,
         };
@@ -43,7 +43,7 @@ impl Display for Summary<'_> {
             count(outcomes.len(), "target"),
             back_end.title(),
         )?;
-        if let Some(file) = self.in_the_way {
+        if let Some(file) = self.foreign_file {
             writeln!(f, "  The output has a folder of its own, because {file} is not unbazel's.")?;
         }
         let limited = having(|it| matches!(it, Status::Converted { except } if !except.is_empty()));
@@ -68,7 +68,7 @@ impl Display for Summary<'_> {
 }
 
 impl Summary<'_> {
-    /// The packages that the next command will look for.
+    /// Prints the system packages that the converted build will look for.
     fn prerequisites(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut packages = BTreeSet::new();
         for target in self.analysis.project.targets() {
@@ -135,7 +135,7 @@ impl Summary<'_> {
         writeln!(
             f,
             "\nTo settle one, add its line under [map] in {} and run `unbazel sync`.",
-            self.place.show(&self.place.root().join(FILE_NAME)),
+            self.paths.show(&self.paths.root().join(FILE_NAME)),
         )?;
         if causes.iter().any(|cause| cause.is_unreachable) {
             writeln!(
@@ -144,21 +144,22 @@ impl Summary<'_> {
             )?;
         }
         let list = self.translation.folder.join(&*gaps::list_name(self.translation.back_end));
-        writeln!(f, "Every target that is left out is listed in {}.", self.place.show(&list))
+        writeln!(f, "Every target that is left out is listed in {}.", self.paths.show(&list))
     }
 
     fn next_command(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let quoted = |path: &camino::Utf8Path| {
-            let path = self.place.show(path);
+            let path = self.paths.show(path);
             shlex::try_quote(&path).map_or_else(|_| path.clone(), Into::into)
         };
         let folder = &self.translation.folder;
         write!(f, "\n{BOLD}Next:{BOLD:#} ")?;
         match self.translation.back_end {
             BackEnd::Cmake => {
-                // Not `build`, which is the same name as `BUILD` on some file systems.
+                // The folder is not `build`, which clashes with `BUILD` if the file system ignores
+                // case.
                 let (source, tree) =
-                    (quoted(folder), quoted(&self.place.root().join("cmake-build")));
+                    (quoted(folder), quoted(&self.paths.root().join("cmake-build")));
                 write!(f, "cmake -S {source} -B {tree} && cmake --build {tree} -j 8")?;
                 writeln!(f, " && ctest --test-dir {tree}")
             }

@@ -9,14 +9,14 @@ use unbazel_ir::Diagnostic;
 use crate::exit::{Exit, io_error};
 use crate::render::render;
 
-/// One mistake in a macro can fail every package, and the first few tell the story.
+/// How many diagnostics are printed. One mistake in a macro can fail every package alike.
 const MAX_DIAGNOSTICS: usize = 20;
 
 /// Writes a command's result, as it is.
 pub fn print(text: impl Display) {
     let mut out = anstream::stdout().lock();
     match out.write_all(text.to_string().as_bytes()).and_then(|()| out.flush()) {
-        // The reader of a closed pipe has all that it wanted, and the command goes on to its end.
+        // A closed pipe is no error: its reader wants no more, and the command still finishes.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             report(&[io_error("write to standard output", &error)]);
             std::process::exit(Exit::Error as i32);

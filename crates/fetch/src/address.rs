@@ -56,7 +56,7 @@ pub fn local_path(url: &str) -> Option<Utf8PathBuf> {
 /// Splits what follows `://` into the login, if there is one, and the rest.
 fn split_login(rest: &str) -> (Option<&str>, &str) {
     let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
-    // What follows a colon and is no port begins a password, even one with a bare slash in it.
+    // If a colon is not followed by a port, it begins a password, which may have a slash in it.
     let is_cut = !authority.contains(['@', ']'])
         && authority
             .split_once(':')
@@ -85,8 +85,8 @@ pub(crate) fn take_login(url: &str) -> (Cow<'_, str>, Option<Login>) {
     (format!("{scheme}://{rest}").into(), Some(login))
 }
 
-/// An address without its login and its secret query parameters. That of SSH keeps its user's
-/// name, which selects the account; under HTTP a token often stands in that place.
+/// An address without its login and its secret query parameters. An SSH address keeps its user
+/// name, which selects the account. An HTTP address does not, since there it is often a token.
 pub fn public_address(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
     let (login, rest) = split_login(rest);

@@ -10,7 +10,7 @@ use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 
 use crate::{Error, Folder, is_executable};
 
-/// What each member counts for beside its bytes, so that empty ones cannot fill the disk either.
+/// What each member adds to the unpacked size, so that many empty ones cannot fill the disk.
 const MEMBER_COST: u64 = 512;
 /// A small archive may unpack to this much, and a larger one to `MAX_RATIO` times its size.
 const MIN_ROOM: u64 = 1 << 30;
@@ -75,7 +75,7 @@ struct Unpacker<'a> {
     limit: u64,
     room: u64,
     found_prefix: bool,
-    /// For the message about a wrong prefix.
+    /// The archive's top-level folders, for the message about a wrong prefix.
     top_folders: BTreeSet<String>,
 }
 
@@ -155,7 +155,7 @@ fn climbs_out(path: &str) -> bool {
 }
 
 impl Unpacker<'_> {
-    /// Names and members that are passed over can be endless too, so the whole stream has the limit.
+    /// Skipped members and names can be huge too, so the limit applies to the whole stream.
     fn tar(&mut self, reader: impl Read) -> Result<(), Error> {
         let mut reader = reader.take(self.limit.saturating_add(1));
         let result = self.members(&mut reader);
@@ -211,7 +211,7 @@ impl Unpacker<'_> {
         let renamed = |name: &str| extraction.rename.get(name).map_or(name, |new| new).to_owned();
         let name = renamed(name);
         let Some(path) = extraction.strip(&name) else {
-            // The generated build unpacks these too, before it takes what is below the prefix.
+            // The generated build unpacks the members outside the prefix too, so they must be safe.
             if climbs_out(&name) {
                 return Err(Error::Escape { path: name });
             }

@@ -17,7 +17,8 @@ const ATTEMPTS: u32 = 4;
 /// The limit of a file that is read into memory.
 const MAX_READ: u64 = 64 << 20;
 
-/// A server's failure is an answer to pass over or to try again. Any other failure is the `Error`.
+/// The inner error is a server's failure, which leads to a retry or to the next mirror. The outer
+/// error ends the download.
 type Attempt<T> = Result<Result<T, Failure>, Error>;
 
 #[derive(Clone)]
@@ -48,7 +49,7 @@ fn digest_of(path: &Utf8Path, algorithm: Algorithm) -> Result<Digest, Error> {
 }
 
 impl Downloader {
-    /// One with no distdir, proxy or login.
+    /// A downloader with no distdir, proxy or login.
     pub fn new(cache: Utf8PathBuf) -> Self {
         Self {
             cache,
@@ -61,8 +62,8 @@ impl Downloader {
         }
     }
 
-    /// A mirror with the wrong bytes is passed over like one that is down, but if no other has
-    /// the file, the error is the mismatch.
+    /// Gets a file into the cache. A mirror that has the wrong bytes is skipped like one that is
+    /// down, but if no other mirror has the file, the error is the checksum mismatch.
     pub fn get(&self, request: &Request) -> Result<Download, Error> {
         let known =
             |url: &&String| ["http://", "https://", "file:"].iter().any(|s| url.starts_with(s));
@@ -72,7 +73,7 @@ impl Downloader {
             let message = format!("there is no http, https or file address among [{urls}]");
             return Err(Error::Invalid(message));
         }
-        // Without a checksum, only the server knows what the address means today.
+        // Without a checksum a local copy may be stale, so the server is asked first.
         if request.digest.is_some() {
             // A local file is looked at again, so that the cache cannot hide a change to it.
             let is_local = local_path(urls[0]).is_some_and(|path| path.is_file());
@@ -103,7 +104,7 @@ impl Downloader {
         }
         match mismatch {
             Some(error) => Err(error),
-            // The cache stands in for a server that gives no answer, not for one that says no.
+            // A cached copy replaces a server that is down, but not one that says the file is gone.
             None if is_missing && request.digest.is_none() => {
                 Err(Error::unreachable(attempts, is_missing))
             }
@@ -142,7 +143,7 @@ impl Downloader {
             Ok(answer) => answer,
             Err(failure) => return Ok(Err(failure)),
         };
-        Ok(self.pour(url, body, length, sink, limit)?.map_err(|error| Failure {
+        Ok(self.copy_limited(url, body, length, sink, limit)?.map_err(|error| Failure {
             reason: format!("the download broke off: {error}"),
             kind: FailureKind::Transient,
         }))
@@ -159,13 +160,13 @@ impl Downloader {
             }
         };
         let file = File::open(path).map_err(Error::io("read", path))?;
-        let poured = self.pour(path.as_str(), file, Some(found.len()), sink, limit)?;
-        poured.map(Ok).map_err(Error::io("read", path))
+        let copied = self.copy_limited(path.as_str(), file, Some(found.len()), sink, limit)?;
+        copied.map(Ok).map_err(Error::io("read", path))
     }
 
     /// Copies `source`, whose stated `length` may be wrong. Unlike `io::copy`, this tells a failure
     /// to read, which is the inner error, from a failure to write.
-    fn pour(
+    fn copy_limited(
         &self,
         url: &str,
         mut source: impl Read,
@@ -207,7 +208,7 @@ impl Downloader {
         Ok(fill(staged.as_file_mut())?.map(|()| staged))
     }
 
-    /// Checks a staged file and moves it to its place.
+    /// Checks the digest of a temporary file, and moves it to its final path in the cache.
     fn keep(&self, staged: NamedTempFile, request: &Request, url: &str) -> Result<Download, Error> {
         let digest = |algorithm: Algorithm| {
             let digest = staged.reopen().and_then(|file| algorithm.digest(file));
@@ -233,7 +234,7 @@ impl Downloader {
         Ok(Download { path, sha256 })
     }
 
-    /// A damaged copy counts as none.
+    /// The copy in the cache, if there is one and its digest is right.
     fn cached(&self, request: &Request) -> Result<Option<Download>, Error> {
         let sha256 = match self.alias(request) {
             Some(alias) if !alias.is_file() => None,

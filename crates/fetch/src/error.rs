@@ -40,7 +40,7 @@ impl Error {
         Self::Unreachable { attempts, is_missing }
     }
 
-    /// Whether this machine has failed, and neither the workspace nor a server.
+    /// Whether the cause lies with this machine, and not with the workspace or a server.
     pub fn is_fault(&self) -> bool {
         match self {
             Self::Io { source, .. } => is_fault(source),

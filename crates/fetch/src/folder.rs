@@ -11,7 +11,7 @@ use crate::{Error, is_fault};
 /// refused; a link at the path itself is replaced, never followed.
 #[derive(Clone, Debug)]
 pub struct Folder {
-    /// Has no link in it.
+    /// The folder's absolute path, with no link in it.
     root: Utf8PathBuf,
 }
 
@@ -28,25 +28,25 @@ impl Folder {
 
     /// Where `path` lies, once the links among its folders are followed.
     pub(crate) fn locate(&self, path: &str) -> Result<Utf8PathBuf, Error> {
-        let mut place = self.root.clone();
+        let mut absolute = self.root.clone();
         for component in Utf8Path::new(path).components() {
-            if place.is_symlink() {
-                place = self.follow(&place, path)?;
+            if absolute.is_symlink() {
+                absolute = self.follow(&absolute, path)?;
             }
             match component {
                 Utf8Component::CurDir => {}
-                Utf8Component::Normal(name) => place.push(name),
-                Utf8Component::ParentDir if place != self.root => _ = place.pop(),
+                Utf8Component::Normal(name) => absolute.push(name),
+                Utf8Component::ParentDir if absolute != self.root => _ = absolute.pop(),
                 _ => return Err(Error::Escape { path: path.to_owned() }),
             }
         }
-        Ok(place)
+        Ok(absolute)
     }
 
     /// Like `locate`, but follows a link at the path itself too.
     pub(crate) fn resolve(&self, path: &str) -> Result<Utf8PathBuf, Error> {
-        let place = self.locate(path)?;
-        if place.is_symlink() { self.follow(&place, path) } else { Ok(place) }
+        let absolute = self.locate(path)?;
+        if absolute.is_symlink() { self.follow(&absolute, path) } else { Ok(absolute) }
     }
 
     fn follow(&self, link: &Utf8Path, path: &str) -> Result<Utf8PathBuf, Error> {
@@ -54,21 +54,21 @@ impl Folder {
         target.ok_or_else(|| Error::Escape { path: path.to_owned() })
     }
 
-    /// Makes room for a new file or link.
+    /// Removes any file at `path` and makes its parent folders, so that a new one can be created.
     fn vacate(&self, path: &str) -> Result<Utf8PathBuf, Error> {
-        let place = self.locate(path)?;
-        if place.is_dir() && !place.is_symlink() {
+        let absolute = self.locate(path)?;
+        if absolute.is_dir() && !absolute.is_symlink() {
             // Some systems would report this as a missing permission.
             return Err(Error::io("write", path.as_ref())(io::ErrorKind::IsADirectory.into()));
         }
-        match fs::remove_file(&place) {
+        match fs::remove_file(&absolute) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                fs::create_dir_all(place.parent().unwrap_or(&self.root))
+                fs::create_dir_all(absolute.parent().unwrap_or(&self.root))
             }
             removed => removed,
         }
         .map_err(Error::io("write", path.as_ref()))?;
-        Ok(place)
+        Ok(absolute)
     }
 
     /// The folder `path` inside this one, which is made if need be.
@@ -97,29 +97,32 @@ impl Folder {
         written.map_err(Error::io("write", path.as_ref()))
     }
 
-    /// The target may lie anywhere, since nothing is written through a link that leads out.
+    /// Makes a symbolic link. Its target may lie anywhere, since no write follows a link out.
     pub fn link(&self, path: &str, target: &Utf8Path) -> Result<(), Error> {
-        let place = self.vacate(path)?;
+        let absolute = self.vacate(path)?;
         #[cfg(unix)]
-        let linked = std::os::unix::fs::symlink(target, place);
+        let linked = std::os::unix::fs::symlink(target, absolute);
         #[cfg(windows)]
-        let linked = if place.with_file_name(target).is_dir() {
-            std::os::windows::fs::symlink_dir(target, place)
+        let linked = if absolute.with_file_name(target).is_dir() {
+            std::os::windows::fs::symlink_dir(target, absolute)
         } else {
-            std::os::windows::fs::symlink_file(target, place)
+            std::os::windows::fs::symlink_file(target, absolute)
         };
         linked.map_err(Error::io("link", path.as_ref()))
     }
 
     /// Removes a file, a link or a whole folder. Says whether there was one.
     pub fn delete(&self, path: &str) -> Result<bool, Error> {
-        let place = self.locate(path)?;
-        let metadata = match place.symlink_metadata() {
+        let absolute = self.locate(path)?;
+        let metadata = match absolute.symlink_metadata() {
             Err(error) if !is_fault(&error) => return Ok(false),
             found => found.map_err(Error::io("delete", path.as_ref()))?,
         };
-        let removed =
-            if metadata.is_dir() { fs::remove_dir_all(place) } else { fs::remove_file(place) };
+        let removed = if metadata.is_dir() {
+            fs::remove_dir_all(absolute)
+        } else {
+            fs::remove_file(absolute)
+        };
         removed.map(|()| true).map_err(Error::io("delete", path.as_ref()))
     }
 

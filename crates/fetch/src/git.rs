@@ -11,7 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::{Digest, Error, Folder, is_fault, local_path, without_secrets};
 
-/// When we are run from a hook, these variables would send git to the user's repository.
+/// If unbazel runs in a git hook, these variables would point git at the user's repository.
 const LOCAL_VARIABLES: [&str; 12] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -63,7 +63,7 @@ pub struct Checkout {
 struct Repository<'a> {
     checkout: &'a Checkout,
     folder: &'a Utf8Path,
-    /// Each is `name=value`, for git's `-c`.
+    /// The arguments for git's `-c`, each as `name=value`.
     settings: Vec<String>,
 }
 
@@ -85,8 +85,8 @@ impl Checkout {
             let entry = entry.map_err(Error::io("read", &kept))?;
             if entry.file_name() != ".git" {
                 into.delete(entry.file_name())?;
-                let place = root.join(entry.file_name());
-                fs::rename(entry.path(), &place).map_err(Error::io("write", &place))?;
+                let absolute = root.join(entry.file_name());
+                fs::rename(entry.path(), &absolute).map_err(Error::io("write", &absolute))?;
             }
         }
         Ok(commit)
@@ -104,7 +104,9 @@ impl Checkout {
         let root = cache.root();
         let scratch = tempfile::tempdir_in(root).map_err(Error::io("write in", root))?;
         let folder = root.join(&*scratch.path().file_name().unwrap_or_default().to_string_lossy());
-        let ask = || Repository::new(self, &folder)?.reach(&["ls-remote", "origin", &reference]);
+        let ask = || {
+            Repository::new(self, &folder)?.git_or_unreachable(&["ls-remote", "origin", &reference])
+        };
         match ask() {
             Ok(state) => cache.write(&name, state.as_bytes(), false).map(|_| state),
             Err(error @ Error::Unreachable { .. }) => {
@@ -145,14 +147,15 @@ impl<'a> Repository<'a> {
         let settings = [
             "core.autocrlf=false".to_owned(),
             "core.fsmonitor=false".to_owned(),
-            // No checkout can have a file below `.git`.
+            // This disables hooks: the folder is absent, and no checkout can put a file below
+            // `.git`.
             format!("core.hooksPath={}", folder.join(".git").join("no-hooks")),
         ];
         let mut this = Self { checkout, folder, settings: settings.into() };
-        this.reach(&["init", "--quiet", "--template="])?;
-        this.reach(&["remote", "add", "--", "origin", &checkout.remote])?;
+        this.git_or_unreachable(&["init", "--quiet", "--template="])?;
+        this.git_or_unreachable(&["remote", "add", "--", "origin", &checkout.remote])?;
         // A `.gitattributes` file can name any filter that the user has configured.
-        let names = this.reach(&["config", "--list", "--name-only"])?;
+        let names = this.git_or_unreachable(&["config", "--list", "--name-only"])?;
         for name in names.lines().filter(|name| name.starts_with("filter.")) {
             let value = if name.ends_with(".required") { "false" } else { "" };
             this.settings.push(format!("{name}={value}"));
@@ -173,7 +176,9 @@ impl<'a> Repository<'a> {
             Ok(_) => "FETCH_HEAD",
             Err(_) => {
                 let only = (*revision == Revision::Head).then_some("HEAD");
-                self.reach(&[&["fetch", "--quiet", "--tags", "origin"], only.as_slice()].concat())?;
+                self.git_or_unreachable(
+                    &[&["fetch", "--quiet", "--tags", "origin"], only.as_slice()].concat(),
+                )?;
                 &after_full_fetch
             }
         };
@@ -184,20 +189,20 @@ impl<'a> Repository<'a> {
         if !sparse.is_empty() {
             let patterns = ".git/info/sparse-checkout";
             Folder::create(self.folder)?.write(patterns, sparse.as_bytes(), false)?;
-            self.reach(&["config", "core.sparseCheckout", "true"])?;
-            self.reach(&["config", "core.sparseCheckoutCone", "false"])?;
+            self.git_or_unreachable(&["config", "core.sparseCheckout", "true"])?;
+            self.git_or_unreachable(&["config", "core.sparseCheckoutCone", "false"])?;
         }
         self.git(&["checkout", "--quiet", "--detach", &commit])?.map_err(Error::Invalid)?;
         if *submodules != Submodules::None {
             let update = ["submodule", "update", "--quiet", "--init", "--checkout"];
             let deep = (*submodules == Submodules::Recursive).then_some("--recursive");
-            self.reach(&[&update, deep.as_slice()].concat())?;
+            self.git_or_unreachable(&[&update, deep.as_slice()].concat())?;
         }
         Ok(commit)
     }
 
     /// Runs a command whose failure means that the remote is out of reach.
-    fn reach(&self, arguments: &[&str]) -> Result<String, Error> {
+    fn git_or_unreachable(&self, arguments: &[&str]) -> Result<String, Error> {
         self.git(arguments)?.map_err(|reason| {
             Error::unreachable(vec![format!("{}: {reason}", self.checkout.remote)], false)
         })

@@ -9,10 +9,10 @@ use crate::{Error, Folder};
 
 const LOCK: &str = "repositories.lock";
 
-/// A second lock in one process would wait for the first for ever, so they share it.
+/// The locks that this process holds. They are shared, since locking a file twice would deadlock.
 static HELD: Mutex<Vec<(Utf8PathBuf, Weak<File>)>> = Mutex::new(Vec::new());
 
-/// Ends when it is dropped, or with its process.
+/// A lock on a cache. It is released when it is dropped, or when its process ends.
 pub struct CacheLock {
     _file: Arc<File>,
 }

@@ -7,7 +7,7 @@ use crate::{Error, Login};
 
 #[derive(Clone, Default)]
 pub struct Netrc {
-    /// In the file's order. The `default` entry has no host.
+    /// Each host with its login, in the file's order. The `default` entry has no host.
     entries: Vec<(Option<String>, Login)>,
 }
 

@@ -1,4 +1,4 @@
-//! Lets a plan add to people's own text, for when that text relies on generated text that goes.
+//! Lets a plan add lines to hand-written text that relies on generated text which is being removed.
 
 use unbazel_ir::{Diagnostic, Ownership, RelPath};
 
@@ -50,8 +50,9 @@ impl Plan {
         for (path, file) in output.files.iter().filter(|(_, file)| is_marked(file.ownership)) {
             let (shown, package) = (id.path(path), file.package.as_ref().map(ToString::to_string));
             let outputs = self.changes.partition_point(|change| change.back_end.is_some());
-            let place = self.changes[..outputs].binary_search_by(|change| change.path.cmp(&shown));
-            let (text, executable) = match place {
+            let position =
+                self.changes[..outputs].binary_search_by(|change| change.path.cmp(&shown));
+            let (text, executable) = match position {
                 Ok(at) => (self.changes[at].after.clone().unwrap_or_default(), file.executable),
                 Err(_) => match inspect(&output.folder, path, &shown)? {
                     Found::File { contents, executable } => (contents, executable),
@@ -89,7 +90,7 @@ impl Plan {
             for claim in self.claims.iter_mut().filter(|it| it.output == id && it.file == **path) {
                 claim.digest = digest(&after);
             }
-            match place {
+            match position {
                 Ok(at) => {
                     (self.changes[at].after, self.changes[at].is_reproducible) =
                         (Some(after), false)

@@ -1,8 +1,8 @@
 //! Carries out a plan, so that however the run ends each file is wholly old or wholly new.
 //!
-//! The journal is written first, then every new file beside its place. Only when all of that has
-//! fitted on the disk are they renamed, the manifest last, and the journal removed. A new folder is
-//! staged and renamed as a whole.
+//! The journal is written first. Then each new file is *staged*: written beside its final path.
+//! Only when all of them are on disk are they renamed, the manifest last, and the journal is
+//! removed. A new folder is staged and renamed as a whole.
 
 use std::io::ErrorKind;
 use std::panic::resume_unwind;
@@ -15,9 +15,9 @@ use crate::disk::{self, failure};
 use crate::manifest::{JOURNAL, Journal};
 use crate::{Change, ChangeKind, Plan, STATE_FOLDER};
 
-/// Some changes that one step puts in place: a single one, or all the files of a new folder.
+/// The changes that one rename or removal makes: a single one, or all the files of a new folder.
 struct Step<'a> {
-    /// Of the file or the folder, from the workspace root.
+    /// The path of the file or the folder, from the workspace root.
     path: &'a str,
     changes: &'a [Change],
 }
@@ -104,7 +104,7 @@ impl Plan {
             .map_err(|error| failure("write", JOURNAL, &error))?;
         drop(journal);
 
-        // Records are flushed, so a thread of their own waits for the disk while the rest is written.
+        // unbazel's records are flushed, so a separate thread writes them and waits for the disk.
         let (outputs, records) = split(steps);
         let stage_records = || records.iter().try_for_each(|step| self.stage_step(step));
         thread::scope(|scope| {
@@ -115,7 +115,7 @@ impl Plan {
                 Err(_) => stage_records(),
             }
         })?;
-        // An editor does not take our lock.
+        // Check that no file has changed since planning, because an editor does not take our lock.
         each(steps, |Step { path, changes }| {
             let found =
                 disk::read(&self.workspace.join(path)).map_err(|e| failure("read", path, &e))?;
@@ -143,13 +143,13 @@ impl Plan {
                 ),
                 None => disk::stage(&path, contents, change.executable, change.before.is_some()),
             };
-            // People's text has to outlast a power cut. Flushing the rest would only be slow.
+            // Hand-written text must survive a power cut. Generated text can be made again.
             file.and_then(|file| if change.is_reproducible { Ok(()) } else { file.sync_data() })
                 .map_err(|error| failure("write", &change.path, &error))
         })
     }
 
-    /// Best effort: the error that brought us here is the one to report.
+    /// Removes what was staged. It ignores errors, since the one that stopped the run matters more.
     fn unstage(&self, steps: &[Step], had_state: bool) {
         steps.iter().for_each(|step| disk::discard_staged(&self.workspace.join(step.path)));
         if self.interrupted.is_none() {

@@ -12,9 +12,10 @@ pub enum ChangeKind {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Change {
-    /// From the workspace root. It begins with `..` if the output lies outside.
+    /// The file's path from the workspace root. It begins with `..` if the output lies outside.
     pub path: String,
-    /// `None` for unbazel's own records, such as the manifest.
+    /// The back end that generates the file. `None` for unbazel's own records, such as the
+    /// manifest.
     pub back_end: Option<String>,
     /// The package that the file translates, as `//a/b`.
     pub package: Option<String>,

@@ -17,7 +17,7 @@ pub(crate) struct Crate {
     pub name: String,
     /// The name of its library, or else of its first program or test.
     target: Option<String>,
-    /// The root source of that, from where the manifest's own path starts.
+    /// The root source file of that target, relative to the same folder as the manifest's path.
     pub source: Option<String>,
 }
 

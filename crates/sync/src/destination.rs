@@ -23,7 +23,7 @@ const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 pub enum Outside {
     #[default]
     Nothing,
-    /// Absolute, and free of links.
+    /// One folder, as an absolute path with no link in it.
     Folder(Utf8PathBuf),
     Anything,
 }
@@ -36,9 +36,9 @@ pub fn owner_note(workspace: &str) -> (RelPath, OutputFile) {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
-    /// The folder is in the workspace, or says that it is the workspace's.
+    /// The folder is in the workspace, or its note names the workspace.
     Own,
-    /// Only the user's consent opens it.
+    /// The folder lies outside the workspace, and the user has allowed it.
     Allowed,
     Refused,
 }
@@ -51,14 +51,14 @@ pub(crate) fn access(
 ) -> Result<Access, Diagnostic> {
     let unreadable = |error| failure("read", folder, &error);
     let root = real(workspace).map_err(unreadable)?;
-    let place = real(&root.join(folder)).map_err(unreadable)?;
-    refuse_version_control(&disk::relative_path(&root, &place))?;
-    if place.starts_with(&root) {
+    let resolved = real(&root.join(folder)).map_err(unreadable)?;
+    refuse_version_control(&disk::relative_path(&root, &resolved))?;
+    if resolved.starts_with(&root) {
         return Ok(Access::Own);
     }
-    if let Some(note) = read_below(&place, OWNER_NOTE).map_err(unreadable)? {
+    if let Some(note) = read_below(&resolved, OWNER_NOTE).map_err(unreadable)? {
         let named = String::from_utf8_lossy(&note).lines().last().unwrap_or_default().to_owned();
-        let owner = real(&place.join(&named)).map_err(unreadable)?;
+        let owner = real(&resolved.join(&named)).map_err(unreadable)?;
         if owner == root {
             return Ok(Access::Own);
         }
@@ -74,7 +74,7 @@ pub(crate) fn access(
     }
     Ok(match outside {
         Outside::Anything => Access::Allowed,
-        Outside::Folder(named) if *named == place => Access::Allowed,
+        Outside::Folder(named) if *named == resolved => Access::Allowed,
         _ => Access::Refused,
     })
 }
@@ -114,7 +114,7 @@ pub(crate) fn refuse_version_control(path: &str) -> Result<(), Diagnostic> {
 /// Whether an interrupted run may have staged `path`, given the output folders that are open to it.
 pub(crate) fn may_have_staged(workspace: &Utf8Path, path: &str, open: &[Utf8PathBuf]) -> bool {
     let is_open = || -> io::Result<bool> {
-        let (root, place) = (real(workspace)?, real(&workspace.join(path))?);
+        let (root, resolved) = (real(workspace)?, real(&workspace.join(path))?);
         let staged = disk::staged(&workspace.join(path));
         let above = real(staged.parent().unwrap_or(&staged))?;
         let mut is_open = above.starts_with(&root);
@@ -122,7 +122,9 @@ pub(crate) fn may_have_staged(workspace: &Utf8Path, path: &str, open: &[Utf8Path
             // A new output folder is staged as a whole, beside the first of its parents that is missing.
             let folder = real(folder)?;
             is_open |= above.starts_with(&folder)
-                || folder.starts_with(&place) && place.parent() == Some(&above) && !place.exists();
+                || folder.starts_with(&resolved)
+                    && resolved.parent() == Some(&above)
+                    && !resolved.exists();
         }
         Ok(is_open && refuse_version_control(&disk::relative_path(&root, &above)).is_ok())
     };

@@ -1,4 +1,4 @@
-//! The few things that we do to files.
+//! The operations on files and paths that planning and writing share.
 
 use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
@@ -22,14 +22,14 @@ pub(crate) enum Found {
         contents: Vec<u8>,
         executable: bool,
     },
-    /// Something that we neither replace nor write through, as the clause says.
+    /// Something that we neither replace nor write through. The text says what it is.
     Obstacle(String),
 }
 
 /// Looks at files without following any link below a folder: it could lead out of the output.
 pub(crate) struct Inspector<'a> {
     folder: &'a Utf8Path,
-    /// For some paths below it, whether they are real folders or nothing at all.
+    /// For each parent folder looked at so far: true if it is a real folder, false if it is absent.
     folders: RwLock<FastMap<String, bool>>,
 }
 
@@ -75,7 +75,7 @@ impl<'a> Inspector<'a> {
                 kind if kind.is_symlink() => "is a symbolic link",
                 kind if kind.is_file() && is_last => {
                     let mut contents = Vec::with_capacity(metadata.len() as usize + 1);
-                    // `take` keeps it from asking for the size again.
+                    // Without `take`, `read_to_end` would ask the system for the size again.
                     fs::File::open(whole)?.take(u64::MAX).read_to_end(&mut contents)?;
                     return Ok(Found::File {
                         contents,
@@ -124,7 +124,8 @@ pub(crate) fn remove(path: &Utf8Path) -> io::Result<()> {
     }
 }
 
-/// Where the next version of `path` waits. The name is fixed, so that a later run can clear it away.
+/// The temporary path for the next version of `path`. It is fixed, so that a later run can clean
+/// up.
 pub(crate) fn staged(path: &Utf8Path) -> Utf8PathBuf {
     path.with_file_name(format!(".{}.unbazel-new", path.file_name().unwrap_or_default()))
 }
@@ -135,7 +136,7 @@ pub(crate) fn discard_staged(path: &Utf8Path) {
     let _ = remove(&staged).or_else(|_| fs::remove_dir_all(&staged));
 }
 
-/// Writes a file below a staged folder, making the folders on the way.
+/// Writes a file below a staged folder, and makes its parent folders.
 pub(crate) fn create(path: &Utf8Path, contents: &[u8], executable: bool) -> io::Result<fs::File> {
     let mut file =
         fs::File::create_new(path).or_else(|error| match (error.kind(), path.parent()) {

@@ -1,4 +1,4 @@
-//! Hands generated files over to people for good.
+//! Ejecting: unbazel removes its marks from generated files, and never writes them again.
 
 use camino::Utf8Path;
 use unbazel_ir::Diagnostic;

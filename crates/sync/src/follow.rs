@@ -23,9 +23,9 @@ use crate::{marks, toml};
 /// Where the additions of one output go.
 #[derive(Default)]
 pub(crate) struct Moves {
-    /// The files that gain or lose additions, in place of what revising each alone would give.
+    /// The new contents of the files that gain or lose additions.
     pub revisions: BTreeMap<RelPath, Revision>,
-    /// The donors whose additions have all gone on, by their path from the workspace root.
+    /// The donors whose additions have all moved, by their path from the workspace root.
     pub emptied: BTreeSet<String>,
 }
 
@@ -52,7 +52,7 @@ struct Part {
     head: Vec<u8>,
     base: DocumentMut,
     found: DocumentMut,
-    /// Of its file, from the workspace root.
+    /// The path of its file from the workspace root.
     shown: String,
 }
 
@@ -77,24 +77,25 @@ impl<'a> Crates<'a> {
 }
 
 /// The parts that each heir gets, with the output that they come from.
-type Gifts<'a> = BTreeMap<&'a RelPath, Vec<(&'a OutputId, Part)>>;
+type Inherited<'a> = BTreeMap<&'a RelPath, Vec<(&'a OutputId, Part)>>;
 
 impl<'a> Follower<'a> {
     pub fn moves(&self) -> Result<Moves, Diagnostic> {
-        let (mut moves, mut gifts, donors) = (Moves::default(), Gifts::new(), self.donors()?);
+        let (mut moves, mut inherited, donors) =
+            (Moves::default(), Inherited::new(), self.donors()?);
         if donors.is_empty() {
             return Ok(moves);
         }
         let crates = self.crates();
         for donor in &donors {
             let is_emptied = match &donor.record.proof {
-                Proof::Generated(base) => self.follow_toml(donor, base, &crates, &mut gifts)?,
+                Proof::Generated(base) => self.follow_toml(donor, base, &crates, &mut inherited)?,
                 _ => self.follow_marked(donor, &mut moves.revisions)?,
             };
             moves.emptied.extend(is_emptied.then(|| donor.id.path(donor.path)));
         }
-        for (heir, gifts) in gifts {
-            let mut parts: Vec<Part> = gifts.into_iter().map(|(_, part)| part).collect();
+        for (heir, inherited) in inherited {
+            let mut parts: Vec<Part> = inherited.into_iter().map(|(_, part)| part).collect();
             if !moves.emptied.contains(&self.id.path(heir)) {
                 parts.extend(self.own_part(heir)?);
             }
@@ -103,7 +104,7 @@ impl<'a> Follower<'a> {
         Ok(moves)
     }
 
-    /// The files with additions whose place may have changed.
+    /// The files that have additions, and whose path may have changed.
     fn donors(&self) -> Result<Vec<Donor<'a>>, Diagnostic> {
         let mut donors = Vec::new();
         for id in std::iter::once(self.id).chain(self.former.iter().copied()) {
@@ -125,13 +126,13 @@ impl<'a> Follower<'a> {
         Ok(donors)
     }
 
-    /// Whether additions that cannot follow stop the run. Those that an earlier run left in a former
-    /// folder do not.
+    /// Whether it is an error if the donor's additions cannot be moved. It is not if an earlier run
+    /// has already left them behind in a former output folder.
     fn must_follow(&self, donor: &Donor) -> bool {
         donor.id == self.id || !self.manifest.outputs.contains_key(self.id)
     }
 
-    /// Returns whether the donor's additions have gone on.
+    /// Moves the additions of a marked file to its heir, and returns whether that was possible.
     fn follow_marked(
         &self,
         donor: &Donor,
@@ -155,13 +156,13 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// Returns whether the donor's additions have all gone on.
+    /// Moves the additions of a TOML file to its heirs, and returns whether all of them moved.
     fn follow_toml(
         &self,
         donor: &Donor<'a>,
         base: &str,
         crates: &Crates<'a>,
-        gifts: &mut Gifts<'a>,
+        inherited: &mut Inherited<'a>,
     ) -> Result<bool, Diagnostic> {
         let was = self.crate_of(donor.id, donor.path, base);
         let same_path = self.file(donor.path).map(|_| donor.path);
@@ -181,17 +182,17 @@ impl<'a> Follower<'a> {
             if goes.is_none() {
                 return Ok(false);
             }
-            // The file starts again from its generated text, whether or not anything is given to it.
-            gifts.entry(donor.path).or_default();
+            // The donor is rebuilt from its generated text, even if it inherits nothing itself.
+            inherited.entry(donor.path).or_default();
         }
         let mut is_emptied = true;
         for (part, heir) in [(goes, heir), (stays, same_path)] {
             let Some(part) = part else { continue };
             let is_taken =
-                |heir| gifts.get(heir).into_iter().flatten().any(|(id, _)| *id != donor.id);
+                |heir| inherited.get(heir).into_iter().flatten().any(|(id, _)| *id != donor.id);
             match heir {
                 Some(heir) if !is_taken(heir) && self.can_inherit(heir, donor)? => {
-                    gifts.entry(heir).or_default().push((donor.id, part));
+                    inherited.entry(heir).or_default().push((donor.id, part));
                 }
                 _ => is_emptied = false,
             }
@@ -205,7 +206,7 @@ impl<'a> Follower<'a> {
         Ok(is_emptied)
     }
 
-    /// Whether the file at `heir` can take additions without any doubt about its own.
+    /// Whether the file at `heir` can take additions without any risk to additions of its own.
     fn can_inherit(&self, heir: &RelPath, donor: &Donor) -> Result<bool, Diagnostic> {
         let Some(found) = self.id.read(self.workspace, heir)? else { return Ok(true) };
         Ok(self.record(heir).is_some_and(|record| {

@@ -8,8 +8,8 @@ use unbazel_ir::Diagnostic;
 
 use crate::disk::{failure, make_cache_folder};
 
-/// Hold it from before the first read of the workspace until after the last write. The operating
-/// system releases it however the process ends.
+/// The workspace's lock. Hold it from before the first read until after the last write. The
+/// operating system releases it however the process ends.
 #[derive(Debug)]
 pub struct Lock {
     _file: File,

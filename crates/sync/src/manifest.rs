@@ -16,7 +16,7 @@ use crate::text::{has_digest, normalized};
 
 pub(crate) const MANIFEST: &str = ".unbazel/manifest.toml";
 pub(crate) const JOURNAL: &str = ".unbazel/journal.toml";
-/// Besides the output itself, a plan depends only on these files.
+/// The files that a plan depends on, besides the output itself.
 pub const RECORDS: [&str; 2] = [MANIFEST, JOURNAL];
 const VERSION: i64 = 1;
 
@@ -24,7 +24,8 @@ const VERSION: i64 = 1;
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Proof {
-    /// Its end mark has the digest, so the manifest does not change with every edit.
+    /// The digest is in the file's end mark, so the manifest does not change whenever the file
+    /// does.
     Marks,
     Digest(String),
     /// The TOML that we generated, which is the base of the next merge.
@@ -41,7 +42,7 @@ pub(crate) struct Record {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub(crate) struct OutputId {
     pub back_end: String,
-    /// From the workspace root; empty for the root itself.
+    /// The output's folder from the workspace root. It is empty for the root itself.
     pub folder: String,
 }
 
@@ -92,7 +93,7 @@ pub(crate) struct Journal {
     pub claims: Vec<Claim>,
 }
 
-/// Counts as a record of the manifest if the file has this digest.
+/// A file that a run was about to write. It counts as listed in the manifest if it has this digest.
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Claim {
     pub output: OutputId,
@@ -101,7 +102,7 @@ pub(crate) struct Claim {
     pub record: Record,
 }
 
-/// An inline table. Building a document for thousands of them would be slow.
+/// Prints a TOML inline table directly, since building a document for thousands would be slow.
 impl fmt::Display for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("{ ")?;
@@ -170,7 +171,7 @@ impl Manifest {
             && file.package.as_ref().is_some_and(|it| self.ejected.contains(&it.to_string()))
     }
 
-    /// A line or a block for each file, so that git can merge it.
+    /// The manifest's text. Each file has its own line or block, so that git can merge it.
     pub fn text(&self) -> String {
         let mut text = format!(
             "# The files that unbazel wrote. Commit this with them.\nversion = {VERSION}\n"

@@ -70,13 +70,13 @@ pub(crate) struct Unlisted<'a> {
 /// What the listed files of a back end say about unlisted ones.
 #[derive(Default)]
 struct Evidence {
-    /// The digests in their end marks, which a copy has too.
+    /// The digests in the end marks of the listed files. A copy of such a file has the same one.
     digests: BTreeSet<String>,
-    /// The names of marked files that have gone from a place where they are no longer wanted.
+    /// The names of listed marked files that are neither on disk nor generated at their old path.
     moved_names: BTreeSet<String>,
-    /// By each crate's label, and by its name: people may have kept another value for either.
+    /// The proofs of Cargo manifests, by label and by name, since a person may have changed either.
     crates: BTreeMap<String, Proof>,
-    /// By their path in an output folder.
+    /// The proofs of all other files, by their path in an output folder.
     others: BTreeMap<RelPath, Proof>,
 }
 
@@ -168,7 +168,8 @@ impl<'a> Unlisted<'a> {
                     (Proof::Marks, _, None) => {
                         _ = evidence.moved_names.insert(path.file_name().to_owned())
                     }
-                    // Nothing in such a TOML file says whose it is, so the listed one must have gone.
+                    // Such a file has no label to identify it, so it counts as moved only if it is
+                    // gone.
                     (Proof::Generated(_), _, Some(_)) => {}
                     (proof, ..) => _ = evidence.others.insert(path.clone(), proof.clone()),
                 }
@@ -178,7 +179,7 @@ impl<'a> Unlisted<'a> {
     }
 }
 
-/// The folders that `path` names on its way, outermost first.
+/// The parent folders of `path`, outermost first.
 fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(at, _)| &path[..at]).filter(|folder| !folder.is_empty())
 }

@@ -1,4 +1,4 @@
-//! Works out what has to change on disk, and what stands in the way.
+//! Works out what has to change on disk, and which conflicts prevent that.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -36,7 +36,7 @@ pub struct Plan {
     pub(crate) claims: Vec<Claim>,
     /// The journal of a run that did not finish.
     pub(crate) interrupted: Option<Journal>,
-    /// Files that go, or have gone, each with the output folder that ends the pruning of its parents.
+    /// Deleted files, each as its output folder and its path there. Empty parents are removed too.
     pub(crate) vacated: Vec<(Utf8PathBuf, RelPath)>,
     /// Where the outputs lay after the last run.
     pub(crate) origins: Vec<OutputId>,
@@ -44,13 +44,13 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// `open` are the output folders that the run may change.
+    /// An empty plan. `open` lists the output folders that the run may change.
     pub(crate) fn new(
         workspace: &Utf8Path,
         mut interrupted: Option<Journal>,
         open: &[Utf8PathBuf],
     ) -> Self {
-        // What the journal names is deleted, and a checkout can bring any journal.
+        // The files that the journal names get deleted, and the journal may come from an attacker.
         if let Some(journal) = &mut interrupted {
             journal.staged.retain(|path| destination::may_have_staged(workspace, path, open));
         }
@@ -77,7 +77,7 @@ impl Plan {
         self.claims.iter().map(|claim| (claim.output.path(&claim.file), claim.digest.as_str()))
     }
 
-    /// About files that are left behind.
+    /// Warnings about files that are no longer generated, but stay on disk.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }
@@ -100,9 +100,9 @@ impl Plan {
     }
 }
 
-/// Reads only. A file that this workspace did not write is a conflict whatever the choices are, and
-/// so is a change that could lose people's text. Back ends that are not among `outputs` are left as
-/// they are.
+/// Plans the changes for `outputs`, and writes nothing. A file that this workspace did not write is
+/// a conflict whatever the choices are, and so is a change that could lose hand-written text. The
+/// files of back ends that are not among `outputs` are left as they are.
 pub fn plan(
     workspace: &Utf8Path,
     outputs: &[Output],
@@ -183,7 +183,7 @@ fn record(file: &OutputFile) -> Record {
     Record { package: file.package.as_ref().map(ToString::to_string), proof: revise::proof(file) }
 }
 
-/// The paths in a first `output` at which something lies that this workspace did not write.
+/// The paths of a new `output` that are taken by something that this workspace did not write.
 pub fn foreign_files(workspace: &Utf8Path, output: &Output) -> Result<Vec<RelPath>, Diagnostic> {
     let ((manifest, _), id) = (Manifest::read(workspace)?, output.id(workspace));
     let (inspector, neighbours) = (Inspector::new(&output.folder), Neighbours::new(workspace));
@@ -208,7 +208,7 @@ fn last<'a>(
     record.map_or(Last::Unlisted(unlisted), |record| Last::Listed(&record.proof))
 }
 
-/// Whether `file` is only offered, and something else lies at its path.
+/// Whether `file` is optional ([`Ownership::Offered`]), and something else lies at its path.
 fn is_declined(inspector: &Inspector, path: &RelPath, file: &OutputFile) -> bool {
     file.ownership == Ownership::Offered
         && match inspector.inspect(path) {
@@ -360,8 +360,8 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// An output that has moved stays until people delete it, but for the files whose additions
-    /// moved with it. A second copy of those could be edited in vain.
+    /// Handles the old folder of an output that has moved. Its files stay until a person deletes
+    /// them. Only those whose additions moved are deleted, so that nobody edits the stale copy.
     fn leave(&mut self, id: &OutputId) -> Result<(), Diagnostic> {
         let (folder, is_open) = (self.workspace.join(&id.folder), self.is_open(id));
         let mut records = self.next.outputs.remove(id).unwrap_or_default();
@@ -388,7 +388,7 @@ impl<'a> Planner<'a> {
         }
         if remains {
             self.next.outputs.insert(id.clone(), records);
-            let place = if id.folder.is_empty() { "the source tree" } else { &id.folder };
+            let location = if id.folder.is_empty() { "the source tree" } else { &id.folder };
             let mut help = format!("delete its files, which {MANIFEST} lists");
             if !edited.is_empty() {
                 help += &format!(
@@ -398,7 +398,7 @@ but first save your edits to {}",
                 );
             }
             self.warn(
-                format!("the {} output in {place} is no longer kept up to date", id.back_end),
+                format!("the {} output in {location} is no longer kept up to date", id.back_end),
                 help,
             );
         }

@@ -37,7 +37,7 @@ pub(crate) fn fresh(file: &OutputFile) -> Vec<u8> {
     }
 }
 
-/// `last` is what we wrote in the place of `found`.
+/// Updates the contents `found` to `file`. `last` identifies what the previous run wrote there.
 pub(crate) fn revise(file: &OutputFile, found: &[u8], last: &Proof) -> Revision {
     let (anew, is_current) = (fresh(file), *last == proof(file));
     // Nearly every file is just as it would be written.
@@ -126,7 +126,7 @@ pub(crate) enum State {
     AsWritten,
     /// Only generated text was changed.
     Edited,
-    /// It has, or may have, text that people were told would be kept.
+    /// The file has, or may have, hand-written text that its header promises to keep.
     Extended,
 }
 

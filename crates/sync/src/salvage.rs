@@ -1,14 +1,14 @@
 //! Finds people's text in a file that has lost a mark, or that git has left with a conflict.
 //!
-//! Every answer here is certain. Where generated text and people's cannot be told apart there is
-//! none, and the file is left for a person to mend.
+//! Nothing here guesses. If generated and hand-written text cannot be told apart, the result is
+//! `None`, and a person has to mend the file.
 
 use std::collections::BTreeSet;
 
 use crate::marks::{self, Parts};
 use crate::text::{has_digest, lines, normalized};
 
-/// How many lines above a lost header are tried as people's. Each try hashes the rest of the file.
+/// How many lines are tried as the position of a lost header. Each try hashes the rest of the file.
 const MAX_HEAD_LINES: usize = 200;
 
 /// What people wrote above and below the generated text, with Unix line ends.
@@ -18,7 +18,7 @@ pub(crate) struct Additions {
 }
 
 impl Additions {
-    /// Those of a marked file whose generated text should be `generated`.
+    /// Finds the additions in a damaged marked file, whose generated text should be `generated`.
     pub fn of(file: &[u8], generated: &[u8]) -> Option<Self> {
         let file = normalized(file);
         let Some([ours, theirs]) = sides(&file) else { return Self::of_side(&file, generated) };
@@ -62,7 +62,7 @@ impl Additions {
     }
 }
 
-/// What `text` has above and below `generated`. Nothing, if it has only a part of that.
+/// The text above and below `generated` in `text`. Both are empty if `text` is only a part of it.
 fn around<'a>(text: &'a [u8], generated: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
     let mut starts = marks::numbered(text).map(|(start, _)| start);
     match starts.find(|start| !generated.is_empty() && text[*start..].starts_with(generated)) {
@@ -85,7 +85,7 @@ pub(crate) fn is_within(part: &[u8], whole: &[u8]) -> bool {
     part.all(|line| whole.any(|other| other == line))
 }
 
-/// The one of two texts that has all of the other.
+/// Whichever of two texts contains every line of the other, if either does.
 pub(crate) fn fuller(a: Vec<u8>, b: Vec<u8>) -> Option<Vec<u8>> {
     if is_within(&b, &a) { Some(a) } else { is_within(&a, &b).then_some(b) }
 }

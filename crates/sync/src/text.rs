@@ -31,8 +31,9 @@ pub(crate) fn has_digest(found: &[u8], expected: &str) -> bool {
     digest(found) == expected || digest(&normalized(found)) == expected
 }
 
-/// Gives `text` the line ends of the file that it replaces. Text that has carriage returns of its
-/// own could not be told from a converted one afterwards, and a script would no longer start.
+/// Gives `text` the line ends of the file that it replaces. Text with its own carriage returns
+/// stays as it is, since the conversion could not be undone. So does a script, which would not
+/// start.
 pub(crate) fn with_line_ends_of(file: &[u8], text: Vec<u8>) -> Vec<u8> {
     // A `#!` line above the header is generated text, which may end as it likes.
     let first = lines(file).find(|line| !line.starts_with(b"#!"));

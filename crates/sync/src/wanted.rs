@@ -17,7 +17,7 @@ pub(crate) struct Wanted<'a> {
     pub file: &'a OutputFile,
     pub record: &'a Record,
     pub last: Last<'a>,
-    /// What it becomes, if additions move into it or out of it.
+    /// The file's new contents, if hand-written additions move into it or out of it.
     pub moved: Option<&'a Revision>,
 }
 
@@ -29,7 +29,7 @@ pub(crate) enum Last<'a> {
 }
 
 impl Wanted<'_> {
-    /// `None` if it is on disk already.
+    /// The change that brings the file up to date, or `None` if it is up to date already.
     pub fn change(
         &self,
         inspector: &Inspector,
@@ -125,18 +125,18 @@ fn edited(change: &Change, conflict: &Conflict, ownership: Ownership) -> Diagnos
 }
 
 fn how_to_keep(change: &Change, ownership: Ownership) -> String {
-    let mut ways = vec!["make it in the Bazel files".to_owned()];
+    let mut remedies = vec!["make it in the Bazel files".to_owned()];
     match ownership {
-        Ownership::Marked(_) => ways.push("move it below the end mark".to_owned()),
-        Ownership::Toml => ways.push("mark the value `# keep`".to_owned()),
+        Ownership::Marked(_) => remedies.push("move it below the end mark".to_owned()),
+        Ownership::Toml => remedies.push("mark the value `# keep`".to_owned()),
         Ownership::Verbatim | Ownership::Offered => {}
     }
-    ways.extend(
+    remedies.extend(
         change.package.iter().map(|it| format!("take the package over with `unbazel eject {it}`")),
     );
     format!(
         "to keep the edit, {}\n`unbazel sync --force` would change the file like this:\n{}",
-        ways.join(", or "),
+        remedies.join(", or "),
         change.diff().trim_end(),
     )
 }

@@ -14,10 +14,10 @@ pub struct Action {
     pub owner: Label,
     pub configuration: String,
     pub mnemonic: String,
-    /// With the words of each param file in place of `@FILE`.
+    /// The command line, with each `@FILE` replaced by the arguments in that param file.
     pub arguments: Vec<String>,
     pub has_param_file: bool,
-    /// The primary one first.
+    /// The outputs, with the primary one first.
     pub outputs: Vec<String>,
     inputs: Vec<u32>,
 }

@@ -32,7 +32,7 @@ impl Argument {
     }
 }
 
-/// Without `.`, `..` or a last slash, as far as it lies in the execution root.
+/// Removes `.`, `..` and a final slash from a folder, unless it lies outside the execution root.
 pub fn plain_folder(folder: &str) -> String {
     match RelPath::new(folder) {
         Some(path) if path.is_empty() => ".".to_owned(),
@@ -60,7 +60,7 @@ pub fn parse(words: impl IntoIterator<Item = String>) -> Vec<Argument> {
     arguments
 }
 
-/// The macros, in an order in which only that of the definitions of one name is kept.
+/// The macros, sorted by name. Only the order among the definitions of one name matters.
 pub fn macros(arguments: &[Argument]) -> Vec<String> {
     let mut macros: Vec<String> = (arguments.iter())
         .filter_map(|it| if let Argument::Macro(text) = it { Some(text.clone()) } else { None })

@@ -17,9 +17,9 @@ const MAX_LINES: usize = 20;
 pub struct Bazel {
     program: Utf8PathBuf,
     root: Utf8PathBuf,
-    /// The same for every question, so that Bazel analyses once.
+    /// The flags of every query. They never vary, so that Bazel keeps its analysis cache.
     flags: Vec<String>,
-    /// `aquery` reads no `test` section of `.bazelrc`, so it is given them as its own.
+    /// `aquery` ignores the `test` lines of `.bazelrc`, so these flags pass them as its defaults.
     test_sections: Vec<String>,
     /// A second root of the main repository, for packages of our own.
     scratch: Utf8PathBuf,
@@ -83,7 +83,7 @@ impl Bazel {
         Ok(path)
     }
 
-    /// Such as `7.7.1`. Empty for a development build.
+    /// Bazel's version, such as `7.7.1`. It is empty for a development build.
     pub fn version(&self) -> Result<String, Diagnostic> {
         let text = self.run("version", &[], &[0])?;
         let label = text.lines().find_map(|line| line.strip_prefix("Build label: "));
@@ -122,7 +122,7 @@ impl Bazel {
         errors.any(|line| format!("{line}:").contains(text))
     }
 
-    /// An error that ends with the last words of Bazel.
+    /// An error that quotes the last lines that Bazel printed.
     pub fn failure(&self, problem: String) -> Diagnostic {
         let messages = self.messages.borrow();
         let lines: Vec<&str> = messages.lines().collect();
@@ -147,8 +147,8 @@ impl Bazel {
     }
 }
 
-/// A new folder. Where it can, it has the name of the last run's, since Bazel loads everything
-/// again when the name changes.
+/// Makes a temporary folder. It reuses the previous run's name if that is free, because Bazel
+/// reloads every package when `--package_path` changes.
 fn scratch_folder(root: &Utf8Path) -> Result<TempDir, Diagnostic> {
     let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(root);
     let name = format!("unbazel-verify-{hash:x}");

@@ -10,7 +10,7 @@ use unbazel_ir::{
 
 pub struct Chosen<'a> {
     pub project: &'a Project,
-    /// What the command line adds to the project's baseline is here too.
+    /// The settings that the command line gives, including its additions to repeatable options.
     given: &'a Configuration,
     values: Configuration,
     index: FastMap<&'a TargetId, &'a Target>,
@@ -28,8 +28,8 @@ pub enum Order {
 }
 
 impl<'a> Chosen<'a> {
-    /// `compiler` is that of Bazel's toolchain. The platform is this machine, unless a flag says
-    /// otherwise.
+    /// `compiler` is the compiler of Bazel's toolchain. The target platform is this machine, unless
+    /// `given` names another.
     pub fn new(project: &'a Project, given: &'a Configuration, compiler: Option<&str>) -> Self {
         let os = if cfg!(target_os = "macos") { "osx" } else { std::env::consts::OS };
         let cpu = match std::env::consts::ARCH {

@@ -28,7 +28,7 @@ pub enum Kind {
 
 #[derive(Serialize)]
 pub struct Difference {
-    /// A target, or for drift the package that the file translates, else the file.
+    /// The target that differs. For drift, it is the file's package, or else the file's path.
     pub label: String,
     pub kind: Kind,
     pub message: String,
@@ -55,7 +55,7 @@ pub struct Skipped {
     pub reason: String,
 }
 
-/// How much was held against Bazel.
+/// How many things were compared with Bazel.
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Counts {
     pub targets: usize,
@@ -79,8 +79,8 @@ impl Findings {
         self.differences.push(Difference { label, kind, message, bazel: vec![], unbazel: vec![] });
     }
 
-    /// Compares two lists whose order matters. The sources of a target mostly differ alike, so the
-    /// same two lists are reported once.
+    /// Compares Bazel's list with unbazel's, in order. All sources of a target tend to differ in
+    /// the same manner, so a target's repeats of one difference are reported once.
     pub fn sequence(
         &mut self,
         label: impl Display,

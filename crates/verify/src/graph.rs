@@ -84,7 +84,7 @@ impl Graph {
                 graph.tools.insert(label);
                 continue;
             }
-            // A rule is also analysed without the options for tests, into the same folder.
+            // Bazel also analyses a rule with the test options trimmed, in the same output folder.
             let known = graph.rules.entry(label).or_default();
             if known.iter().all(|other| other.configuration != configuration.mnemonic) {
                 known.push(rule.read(names, &configuration.mnemonic));

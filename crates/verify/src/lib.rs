@@ -1,4 +1,4 @@
-//! Holds a conversion against the analysis of the user's Bazel.
+//! Compares a conversion with the analysis of the user's Bazel. The entry point is [`compare()`].
 //!
 //! `graph`, `providers` and `actions` read Bazel's three answers, and `chosen` is our project in
 //! the same configuration. `compare` goes through the targets of both.
@@ -48,7 +48,7 @@ pub struct Request<'a> {
 }
 
 pub struct Report {
-    /// Such as `7.7.1`. A development build of Bazel has an empty one.
+    /// Bazel's version, such as `7.7.1`. It is empty for a development build.
     pub bazel_version: String,
     pub findings: Findings,
 }

@@ -1,4 +1,4 @@
-//! One spelling for the labels and paths of both sides.
+//! Gives the labels and paths of Bazel and of unbazel the same spelling.
 //!
 //! The folder of a configuration and the canonical name of a repository differ between versions of
 //! Bazel, and mean nothing to a build.
@@ -13,9 +13,9 @@ use unbazel_ir::{
 pub const BIN: &str = "bazel-bin";
 
 pub struct Names {
-    /// By the canonical name of either side.
+    /// Our repositories, by Bazel's canonical name or by ours.
     repos: HashMap<String, Repo>,
-    /// Ours, by the part of the canonical name that every version of Bazel agrees on.
+    /// Our repositories, by the part of the canonical name that all versions of Bazel agree on.
     by_stem: HashMap<String, Repo>,
 }
 

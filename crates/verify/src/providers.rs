@@ -21,12 +21,12 @@ pub struct Provided {
     pub program: Option<String>,
     pub runfiles: Vec<String>,
     pub env: BTreeMap<String, String>,
-    /// Its own, without those of its dependencies.
+    /// The target's own headers, without those of its dependencies.
     pub headers: Vec<String>,
     pub supplies: Option<Supplies>,
-    /// The value of a flag.
+    /// The value of the target, if it is a build setting.
     pub value: Option<String>,
-    /// `--copt` and its kin, from the command line and the rc files.
+    /// The values of `--copt`, `--linkopt` and the like, from the command line and the rc files.
     pub options: HashMap<String, Vec<String>>,
 }
 
@@ -41,8 +41,8 @@ pub struct Supplies {
     pub linkopts: Vec<String>,
 }
 
-/// A label has an entry for each of its configurations, which Bazel does not name here. An alias
-/// answers under the label of what it stands for.
+/// A label has one entry for each of its configurations, which this output does not name. Bazel
+/// reports an alias under the label of its `actual` target.
 pub type Providers = HashMap<Label, Vec<Provided>>;
 
 pub fn ask(

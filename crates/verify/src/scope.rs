@@ -1,4 +1,4 @@
-//! Finds a query for the patterns that Bazel can answer.
+//! Builds a query for as many of the target patterns as Bazel can load.
 
 use unbazel_bazel::{Pattern, Scope as Reach, Workspace};
 use unbazel_ir::Diagnostic;
@@ -9,16 +9,16 @@ use crate::names::Names;
 use crate::toolchain::ANCHOR;
 
 pub struct Scope {
-    /// For the targets of the patterns, and all that they need.
+    /// The query for the targets of the patterns and their transitive dependencies.
     pub query: String,
     pub graph: Graph,
-    /// Why Bazel lacks some of them.
+    /// Bazel's error messages, which say why it left some targets out.
     pub errors: Vec<String>,
 }
 
 impl Scope {
-    /// One package that does not load leaves `cquery` with no answer, even under `--keep_going`. So
-    /// the packages are then named one by one, and at last without those that Bazel refuses.
+    /// If one package does not load, `cquery` gives no answer at all, even under `--keep_going`.
+    /// This then retries with each package named singly, and then without those that fail.
     pub fn find(
         bazel: &Bazel,
         names: &mut Names,

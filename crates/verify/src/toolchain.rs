@@ -1,7 +1,7 @@
 //! Learns which options are the toolchain's own, by asking how Bazel builds empty programs.
 //!
-//! Each probe has a marker as its only option. Whatever else is in its commands, apart from
-//! `--copt` and its kin, is the toolchain's.
+//! Each such program is a *probe*, and has a marker as its only option. Everything else in its
+//! commands comes from the toolchain, except for the values of `--copt`, `--linkopt` and the like.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -12,14 +12,14 @@ use crate::actions::{Action, Actions};
 use crate::arguments::{Argument, parse, remove_first, remove_last};
 use crate::bazel::Bazel;
 
-/// It has a target that needs no toolchain. The probes are in the package below it.
+/// A package of our own, with one target that needs no toolchain. The probes are in a subpackage.
 pub const PACKAGE: &str = "unbazel-verify";
 pub const ANCHOR: &str = "//unbazel-verify:anchor";
 pub const PROBES: &str = "//unbazel-verify/probes:all";
 
 const MARKER: &str = "-unbazel-marker";
 
-/// A probe's sources, one for each way to compile.
+/// The sources of a probe, one for each language that is compiled differently.
 const SOURCES: [&str; 4] = ["c.c", "cxx.cc", "preprocessed.S", "assembly.s"];
 
 /// The `features` of a target, after those of its package.
@@ -40,7 +40,7 @@ pub fn write_anchor(bazel: &Bazel) -> Result<(), Diagnostic> {
     bazel.write(&format!("{PACKAGE}/BUILD"), "filegroup(name = \"anchor\")\n").map(drop)
 }
 
-/// The toolchain's words in a command, around the place of a target's own options.
+/// The arguments that the toolchain puts before and after a target's own options.
 pub struct Frame<T> {
     pub before: Vec<T>,
     pub after: Vec<T>,
@@ -94,7 +94,7 @@ impl Probes {
         if major.is_none_or(|major| major >= 9) {
             text += "load(\"@rules_cc//cc:defs.bzl\", \"cc_binary\", \"cc_library\")\n";
         }
-        // With these, a link shows the words that go around each kind of library.
+        // These libraries make a link show which arguments surround each kind of library.
         text += "cc_library(name = \"plain\", srcs = [\"c.c\", \"plain.a\"], linkstatic = True)\n";
         text += "cc_library(name = \"whole\", srcs = [\"c.c\", \"whole.lo\"], alwayslink = True)\n";
         let numbers: BTreeMap<Features, usize> = sets.into_iter().zip(0..).collect();
@@ -121,7 +121,7 @@ pub struct Toolchain<'a> {
     pub probes: &'a Probes,
     pub actions: &'a Actions,
     pub configuration: &'a str,
-    /// `--copt` and its kin, by name.
+    /// The values of `--copt`, `--linkopt` and the like, by the name of the option.
     pub options: HashMap<String, Vec<String>>,
 }
 
@@ -138,7 +138,7 @@ impl Toolchain<'_> {
         self.options.get(name).into_iter().flatten().cloned()
     }
 
-    /// For a compilation like `action`: of the same language, and as position-independent.
+    /// The frame of the probe that has the language of `source`, and is as PIC as `action`.
     pub fn compile(
         &self,
         features: &[String],

@@ -11,8 +11,8 @@ use crate::back_end::BackEnd;
 use crate::config::{Config, FILE_NAME, yanked_version};
 use crate::drift::Recording;
 use crate::exit::{Exit, Failure};
+use crate::paths::Paths;
 use crate::pipeline::{self, Analysis, MIRROR, Translation};
-use crate::place::Place;
 use crate::summary::Summary;
 use crate::{consent, terminal};
 
@@ -79,24 +79,24 @@ fn named_path(text: &str) -> Result<(String, String), &'static str> {
     }
 }
 
-pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
-    let root = place.root();
+pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
+    let root = paths.root();
     let _lock = pipeline::lock(root)?;
     let mut recording = Recording::begin(root);
     let mut config = Config::read(root)?;
-    let out = args.out.as_deref().map(|out| place.destination(out)).transpose()?;
+    let out = args.out.as_deref().map(|out| paths.destination(out)).transpose()?;
     let is_repeat =
         !config.outputs.is_empty() && args.to.iter().all(|to| config.outputs.contains_key(to));
     let choices = Choices { force: false, outside: consent::outside(out), is_repeat };
-    args.choose(&mut config, place)?;
+    args.choose(&mut config, paths)?;
     // Unlike `sync`, a conversion asks the registries again, and retries what was unreachable. An
     // archive that was downloaded stays pinned, so that a failed download is an error.
     config.refresh_lock = true;
     config.repository_ways.retain(|_, state| state == "downloaded");
     // A back end that has no folder yet starts beside the sources.
-    let unplaced: BTreeSet<BackEnd> =
+    let without_folder: BTreeSet<BackEnd> =
         args.to.iter().copied().filter(|to| !config.outputs.contains_key(to)).collect();
-    config.outputs.extend(unplaced.iter().map(|to| (*to, ".".to_owned())));
+    config.outputs.extend(without_folder.iter().map(|to| (*to, ".".to_owned())));
 
     let mut analysis = Analysis::run(root, config)?;
     let is_cmake = analysis.config.outputs.contains_key(&BackEnd::Cmake);
@@ -104,16 +104,17 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
         analysis.config.system_options.get_or_insert(true);
     }
     let mut translations = analysis.translations();
-    let mut in_the_way = BTreeMap::new();
+    let mut foreign_file = BTreeMap::new();
     let mut plan = pipeline::plan_with(root, &translations, &choices).or_else(|failure| {
-        for translation in translations.iter_mut().filter(|t| unplaced.contains(&t.back_end)) {
+        for translation in translations.iter_mut().filter(|t| without_folder.contains(&t.back_end))
+        {
             let back_end = translation.back_end;
-            if let Some(file) = step_aside(&mut analysis, translation)? {
+            if let Some(file) = move_to_mirror(&mut analysis, translation)? {
                 refuse_links(root, &root.join(&analysis.config.outputs[&back_end]))?;
-                in_the_way.insert(back_end, file);
+                foreign_file.insert(back_end, file);
             }
         }
-        if in_the_way.is_empty() {
+        if foreign_file.is_empty() {
             Err(failure)
         } else {
             pipeline::plan_with(root, &translations, &choices)
@@ -126,12 +127,12 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     recording.finish(&analysis, &translations, warnings);
 
     let summaries = translations.iter().map(|translation| {
-        let in_the_way = in_the_way.get(&translation.back_end);
-        Summary { place, analysis: &analysis, translation, in_the_way }.to_string()
+        let foreign_file = foreign_file.get(&translation.back_end);
+        Summary { paths, analysis: &analysis, translation, foreign_file }.to_string()
     });
     terminal::print(summaries.collect::<Vec<_>>().join("\n"));
     let fails = args.strict && translations.iter().any(|t| !t.causes.is_empty());
-    pipeline::abandon((analysis, translations));
+    pipeline::leak((analysis, translations));
     if fails {
         terminal::report(&[Diagnostic::error("gaps", "there are gaps, and --strict allows none")]);
         return Ok(Exit::Gaps);
@@ -139,8 +140,8 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     Ok(Exit::Done)
 }
 
-/// Moves a translation to the mirror folder if somebody else's file is in its way, and names that file.
-fn step_aside(
+/// Moves a translation to the mirror folder if it would overwrite a foreign file, and returns that.
+fn move_to_mirror(
     analysis: &mut Analysis,
     translation: &mut Translation,
 ) -> Result<Option<RelPath>, Diagnostic> {
@@ -156,7 +157,7 @@ fn step_aside(
 
 impl Args {
     /// Lays the command line over what earlier runs recorded.
-    fn choose(&self, config: &mut Config, place: &Place) -> Result<(), Diagnostic> {
+    fn choose(&self, config: &mut Config, paths: &Paths) -> Result<(), Diagnostic> {
         if self.to.is_empty() && config.outputs.is_empty() {
             let message = format!("no back end is given, and {FILE_NAME} records none");
             let help = "add --to cmake or --to cargo".to_owned();
@@ -165,10 +166,10 @@ impl Args {
         if let Some(out) = &self.out {
             let recorded: Vec<BackEnd> = config.outputs.keys().copied().collect();
             let moved = if self.to.is_empty() { &recorded } else { &self.to };
-            config.outputs.extend(moved.iter().map(|to| (*to, place.recorded(out))));
+            config.outputs.extend(moved.iter().map(|to| (*to, paths.recorded(out))));
         }
         if !self.patterns.is_empty() {
-            let absolute = |text: &String| Ok(Pattern::parse(text, &place.package())?.to_string());
+            let absolute = |text: &String| Ok(Pattern::parse(text, &paths.package())?.to_string());
             config.patterns = self.patterns.iter().map(absolute).collect::<Result<_, _>>()?;
         }
         config.offline |= self.offline;
@@ -180,14 +181,14 @@ impl Args {
             for (name, path) in given {
                 match path.as_str() {
                     "" => recorded.remove(name),
-                    path => recorded.insert(name.clone(), place.recorded(path.into())),
+                    path => recorded.insert(name.clone(), paths.recorded(path.into())),
                 };
             }
         }
         if !self.registries.is_empty() {
             let portable = |url: &String| match url.strip_prefix("file://") {
                 Some(path) if !path.contains("%workspace%") => {
-                    format!("file://%workspace%/{}", place.recorded(path.into()))
+                    format!("file://%workspace%/{}", paths.recorded(path.into()))
                 }
                 _ => url.clone(),
             };
@@ -197,7 +198,7 @@ impl Args {
             config.allow_yanked_versions = self.allow_yanked_versions.clone();
         }
         if !self.distdirs.is_empty() {
-            config.distdirs = self.distdirs.iter().map(|path| place.recorded(path)).collect();
+            config.distdirs = self.distdirs.iter().map(|path| paths.recorded(path)).collect();
         }
         Ok(())
     }

@@ -10,11 +10,11 @@ use crate::config::{Config, FILE_NAME};
 use crate::consent;
 use crate::exit::{Exit, Failure, io_error};
 use crate::gaps::{self, Cause};
+use crate::paths::Paths;
 use crate::pipeline::{self, Analysis, Translation};
-use crate::place::Place;
 use crate::terminal::{self, count};
 
-/// A cause with more targets names only so many.
+/// The most targets that are named for one root cause.
 const MAX_TARGETS: usize = 5;
 
 const EXAMPLES: &str = "\
@@ -36,15 +36,15 @@ pub struct Args {
     force: bool,
 }
 
-pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
-    let root = place.root();
+pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
+    let root = paths.root();
     let packages: Vec<String> =
-        args.packages.iter().map(|text| package(text, place)).collect::<Result<_, _>>()?;
+        args.packages.iter().map(|text| package(text, paths)).collect::<Result<_, _>>()?;
     let _lock = pipeline::lock(root)?;
     let outside = consent::outside(None);
     let plan = if packages.is_empty() {
         if !args.force {
-            refuse_gaps(place)?;
+            refuse_gaps(paths)?;
         }
         let mut plan = unbazel_sync::eject(root, &outside)?;
         plan.also_write(FILE_NAME, None)?;
@@ -74,28 +74,28 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     Ok(Exit::Done)
 }
 
-/// After a full eject, nothing says any more what the build lacks, and nothing can add it.
-fn refuse_gaps(place: &Place) -> Result<(), Failure> {
-    let config = Config::read(place.root())?;
+/// Fails if gaps remain, since after a full eject nothing lists them and nothing can fill them.
+fn refuse_gaps(paths: &Paths) -> Result<(), Failure> {
+    let config = Config::read(paths.root())?;
     if config.outputs.is_empty() {
         return Ok(());
     }
-    let analysis = Analysis::run(place.root(), config).map_err(|Failure(mut errors)| {
+    let analysis = Analysis::run(paths.root(), config).map_err(|Failure(mut errors)| {
         let error = Diagnostic::error("gaps", "cannot tell whether gaps remain");
         errors.insert(0, error.with_help("`unbazel eject --force` does not ask".to_owned()));
         errors
     })?;
     let errors: Vec<_> =
-        analysis.translations().iter().filter_map(|it| gaps_of(place, it)).collect();
+        analysis.translations().iter().filter_map(|it| gaps_of(paths, it)).collect();
     if errors.is_empty() { Ok(()) } else { Err(errors.into()) }
 }
 
-fn gaps_of(place: &Place, translation: &Translation) -> Option<Diagnostic> {
+fn gaps_of(paths: &Paths, translation: &Translation) -> Option<Diagnostic> {
     let list = translation.folder.join(&*gaps::list_name(translation.back_end));
     let (problem, cure) = match translation.causes.as_slice() {
         // The Bazel files have no gap any more, but the output was written when they had.
         [] if list.exists() => {
-            (format!("the gaps that {} lists", place.show(&list)), "run `unbazel sync`")
+            (format!("the gaps that {} lists", paths.show(&list)), "run `unbazel sync`")
         }
         [] => return None,
         causes => {
@@ -140,13 +140,13 @@ fn remove_state(root: &Utf8Path) -> Result<(), Diagnostic> {
 }
 
 /// A package as the manifest names it.
-fn package(text: &str, place: &Place) -> Result<String, Diagnostic> {
+fn package(text: &str, paths: &Paths) -> Result<String, Diagnostic> {
     let wrong = || {
         Diagnostic::error("invalid-pattern", format!("'{text}' is not a package"))
             .with_help("name one like //net, or // for the root".to_owned())
     };
     let name = text.strip_suffix(":all").unwrap_or(text);
-    match Pattern::parse(&format!("{name}:all"), &place.package()).map_err(|_| wrong())? {
+    match Pattern::parse(&format!("{name}:all"), &paths.package()).map_err(|_| wrong())? {
         Pattern { negative: false, repo, package, scope: Scope::Package } => {
             Ok(format!("{}//{package}", repo.map(|name| format!("@{name}")).unwrap_or_default()))
         }

@@ -10,8 +10,8 @@ use crate::config::FILE_NAME;
 use crate::excerpts::{self, indented};
 use crate::exit::{Exit, Failure};
 use crate::paint::{BOLD, FAINT};
+use crate::paths::Paths;
 use crate::pipeline::{Analysis, Translation};
-use crate::place::Place;
 use crate::query::{Graph, Node};
 use crate::render::printable;
 use crate::{gaps, terminal};
@@ -33,9 +33,9 @@ pub struct Args {
     to: Vec<BackEnd>,
 }
 
-pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
-    let analysis = Analysis::recorded(place.root())?;
-    let graph = Graph::new(&analysis.workspace, place.package());
+pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
+    let analysis = Analysis::recorded(paths.root())?;
+    let graph = Graph::new(&analysis.workspace, paths.package());
     let mut label = match Vec::from_iter(graph.expand(&args.label)?).as_slice() {
         [only] => only.clone(),
         labels => {
@@ -72,7 +72,7 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     Ok(Exit::Done)
 }
 
-/// Nothing, if there is no body.
+/// A titled section, or an empty string if `body` is empty.
 fn section(title: &str, body: &str) -> String {
     if body.is_empty() {
         String::new()
@@ -137,7 +137,7 @@ fn outcome(analysis: &Analysis, translation: &Translation, label: &Label) -> Str
     for excerpt in generated {
         text += &format!(
             "  {FAINT}In {}:{FAINT:#}\n{}",
-            excerpt.place,
+            excerpt.location,
             indented(&printable(&excerpt.text), "    ")
         );
     }

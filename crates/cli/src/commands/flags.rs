@@ -4,8 +4,8 @@ use unbazel_ir::Diagnostic;
 
 use crate::back_end::BackEnd;
 use crate::exit::{Exit, Failure};
+use crate::paths::Paths;
 use crate::pipeline::Analysis;
-use crate::place::Place;
 use crate::terminal;
 
 const EXAMPLES: &str = "\
@@ -25,8 +25,8 @@ pub struct Args {
     flags: Vec<String>,
 }
 
-pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
-    let analysis = Analysis::recorded(place.root())?;
+pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
+    let analysis = Analysis::recorded(paths.root())?;
     let config = analysis.workspace.command_line(&analysis.project, &args.flags)?;
     let arguments = args.to.arguments(&analysis.project, &config)?;
     if let Some(argument) = arguments.iter().find(|argument| argument.contains('\n')) {

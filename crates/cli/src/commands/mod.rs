@@ -19,7 +19,7 @@ use clap::{Parser, Subcommand};
 
 use crate::consent::{self, Consent};
 use crate::exit::{Exit, Failure};
-use crate::place::Place;
+use crate::paths::Paths;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -80,20 +80,20 @@ impl Cli {
     pub fn run(self) -> Result<Exit, Failure> {
         consent::give(self.allow);
         let folder = self.folder.unwrap_or_else(|| ".".into());
-        let place = || Place::find(&folder);
+        let paths = || Paths::find(&folder);
         match self.command {
-            Command::Convert(args) => convert::run(args, &place()?),
+            Command::Convert(args) => convert::run(args, &paths()?),
             Command::Translate(args) => translate::run(args, &folder),
-            Command::Sync(args) => sync::run(args, &place()?),
-            Command::Status(args) => status::run(args, &place()?),
-            Command::Explain(args) => explain::run(args, &place()?),
-            Command::Flags(args) => flags::run(args, &place()?),
-            Command::Query(args) => query::run(args, &place()?),
-            Command::Snapshot(args) => snapshot::run(args, &place()?),
-            Command::Review(args) => review::run(args, &place()?),
-            Command::Report(args) => report::run(args, &place()?),
-            Command::Verify(args) => verify::run(args, &place()?),
-            Command::Eject(args) => eject::run(args, &place()?),
+            Command::Sync(args) => sync::run(args, &paths()?),
+            Command::Status(args) => status::run(args, &paths()?),
+            Command::Explain(args) => explain::run(args, &paths()?),
+            Command::Flags(args) => flags::run(args, &paths()?),
+            Command::Query(args) => query::run(args, &paths()?),
+            Command::Snapshot(args) => snapshot::run(args, &paths()?),
+            Command::Review(args) => review::run(args, &paths()?),
+            Command::Report(args) => report::run(args, &paths()?),
+            Command::Verify(args) => verify::run(args, &paths()?),
+            Command::Eject(args) => eject::run(args, &paths()?),
             Command::Completions(args) => Ok(manuals::completions(args)),
             Command::Man(args) => manuals::man(args, &folder),
         }

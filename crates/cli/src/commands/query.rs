@@ -6,7 +6,7 @@ use unbazel_ir::{Diagnostic, Label};
 
 use crate::config::Config;
 use crate::exit::{Exit, Failure};
-use crate::place::Place;
+use crate::paths::Paths;
 use crate::query::{self, Graph, Node, Targets};
 use crate::{pipeline, terminal};
 
@@ -39,11 +39,11 @@ enum Output {
     Graph,
 }
 
-pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
+pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
     let expr = query::parse(&args.words.join(" "))?;
     let workspace =
-        Workspace::open(pipeline::options(place.root(), &Config::read(place.root())?)?)?;
-    let graph = Graph::new(&workspace, place.package());
+        Workspace::open(pipeline::options(paths.root(), &Config::read(paths.root())?)?)?;
+    let graph = Graph::new(&workspace, paths.package());
     let labels = query::evaluate(&graph, &expr)?;
     let with_node = |label: Label| graph.node(&label).map(|node| (label, node));
     let nodes: Vec<(Label, Node)> =

@@ -4,8 +4,8 @@ use camino::Utf8PathBuf;
 
 use crate::back_end::BackEnd;
 use crate::exit::{Exit, Failure, io_error};
+use crate::paths::Paths;
 use crate::pipeline::Analysis;
-use crate::place::Place;
 use crate::{excerpts, report, terminal};
 
 const EXAMPLES: &str = "\
@@ -26,11 +26,11 @@ pub struct Args {
     to: Vec<BackEnd>,
 }
 
-pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
-    let path = place.destination(&args.out)?;
-    let shown = place.show(&path);
+pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
+    let path = paths.destination(&args.out)?;
+    let shown = paths.show(&path);
     report::check_replaceable(&path, &shown)?;
-    let analysis = Analysis::recorded(place.root())?;
+    let analysis = Analysis::recorded(paths.root())?;
     let page = report::page(&analysis, &excerpts::translations(&analysis, &args.to));
     // The page quotes Bazel files, in which an address may have a password.
     let page = unbazel_bazel::without_secrets(&page);

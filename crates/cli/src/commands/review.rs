@@ -6,8 +6,8 @@ use unbazel_ir::Diagnostic;
 
 use crate::back_end::BackEnd;
 use crate::exit::{Exit, Failure, io_error};
+use crate::paths::Paths;
 use crate::pipeline::{self, Analysis};
-use crate::place::Place;
 use crate::review::{self, Answer, Store, Verdict};
 use crate::terminal;
 
@@ -33,8 +33,8 @@ pub struct Args {
     to: Vec<BackEnd>,
 }
 
-pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
-    let root = place.root();
+pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
+    let root = paths.root();
     let lock = pipeline::lock(root)?;
     let analysis = Analysis::recorded(root)?;
     let store = Store::compare(&analysis, &args.to)?;

@@ -4,8 +4,8 @@ use crate::back_end::BackEnd;
 use crate::config::SNAPSHOT_FOLDER;
 use crate::exit::{Exit, Failure};
 use crate::paint::{self, BOLD};
+use crate::paths::Paths;
 use crate::pipeline::{self, Analysis};
-use crate::place::Place;
 use crate::review::Store;
 use crate::terminal::{self, count};
 
@@ -27,9 +27,9 @@ pub struct Args {
     to: Vec<BackEnd>,
 }
 
-pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
-    let _lock = pipeline::lock(place.root())?;
-    let analysis = Analysis::recorded(place.root())?;
+pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
+    let _lock = pipeline::lock(paths.root())?;
+    let analysis = Analysis::recorded(paths.root())?;
     let store = Store::compare(&analysis, &args.to)?;
     let (first, changed): (Vec<_>, Vec<_>) = store.proposals.iter().partition(|it| it.is_first);
     if !args.check {
@@ -46,7 +46,7 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
         }
     }
     let (folder, number) =
-        (place.show(&place.root().join(SNAPSHOT_FOLDER)), count(first.len(), "snapshot"));
+        (paths.show(&paths.root().join(SNAPSHOT_FOLDER)), count(first.len(), "snapshot"));
     match (first.is_empty(), args.check) {
         (true, _) if changed.is_empty() => text += "The snapshots are up to date.\n",
         (true, _) => {}

@@ -5,8 +5,8 @@ use unbazel_ir::Outcome;
 
 use crate::back_end::BackEnd;
 use crate::exit::{Exit, Failure};
+use crate::paths::Paths;
 use crate::pipeline::Analysis;
-use crate::place::Place;
 use crate::{gaps, terminal};
 
 /// List every target and what became of it
@@ -36,8 +36,8 @@ impl<'a> From<&'a Outcome> for Row<'a> {
     }
 }
 
-pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
-    let analysis = Analysis::recorded(place.root())?;
+pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
+    let analysis = Analysis::recorded(paths.root())?;
     analysis.warn();
     let outcomes = match args.to.or(analysis.config.outputs.keys().next().copied()) {
         Some(back_end) => analysis.translate(back_end).outcomes,

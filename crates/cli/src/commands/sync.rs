@@ -9,8 +9,8 @@ use crate::drift::cache::{LastRun, Stored};
 use crate::drift::revision::{self, Revision};
 use crate::drift::{self, Drift, Format, Recording};
 use crate::exit::{Exit, Failure};
+use crate::paths::Paths;
 use crate::pipeline::{self, Analysis};
-use crate::place::Place;
 use crate::{terminal, timings};
 
 const EXAMPLES: &str = "\
@@ -35,17 +35,17 @@ pub struct Args {
     format: Format,
 }
 
-pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
+pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
     // A diff can show a login that an earlier release recorded.
     let print = |text: String| terminal::print(without_secrets(&text));
-    let drifts = sync(&args, place)
-        .inspect_err(|Failure(errors)| print(args.format.errors(place, errors)))?;
-    print(args.format.result(place, &drifts, args.check));
+    let drifts = sync(&args, paths)
+        .inspect_err(|Failure(errors)| print(args.format.errors(paths, errors)))?;
+    print(args.format.result(paths, &drifts, args.check));
     Ok(if args.check && !drifts.is_empty() { Exit::Difference } else { Exit::Done })
 }
 
-fn sync(args: &Args, place: &Place) -> Result<Vec<Drift>, Failure> {
-    let root = place.root();
+fn sync(args: &Args, paths: &Paths) -> Result<Vec<Drift>, Failure> {
+    let root = paths.root();
     let _lock = pipeline::lock(root)?;
     timings::begin("cache");
     let stored = Stored::read(root);
@@ -81,11 +81,11 @@ fn sync(args: &Args, place: &Place) -> Result<Vec<Drift>, Failure> {
         recording.apply(plan)?;
         recording.finish(&analysis, &translations, warnings);
     }
-    pipeline::abandon((analysis, translations));
+    pipeline::leak((analysis, translations));
     Ok(drifts)
 }
 
-/// The quick way. `None` if the change takes a whole run.
+/// Updates only the packages that changed. `None` if the change needs a whole run.
 fn revise(
     args: &Args,
     root: &Utf8Path,

@@ -9,8 +9,8 @@ use unbazel_ir::{Label, Layout, Outcome, OutputFile, Project, RelPath, Setting, 
 use crate::back_end::BackEnd;
 use crate::config::Config;
 use crate::exit::{Exit, Failure};
+use crate::paths::{existing_folder, resolve, workspace_around};
 use crate::pipeline::{self, Translation};
-use crate::place::{existing_folder, resolve, workspace_around};
 use crate::{gaps, terminal};
 
 const EXAMPLES: &str = r#"Examples:
@@ -39,7 +39,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, folder: &Utf8Path) -> Result<Exit, Failure> {
-    // The file's own name and place say what it is, even if it is a link.
+    // The file's own name and folder say what it is, so a link at that name is not followed.
     let above = resolve(&existing_folder(folder)?, args.file.parent().unwrap_or(&args.file));
     let file = above.join(args.file.file_name().unwrap_or_default());
     let options = workspace_around(&above).map(|root| {
@@ -74,7 +74,7 @@ fn guesses(previewed: &Previewed) -> Option<String> {
     )
 }
 
-/// The file's targets that a reader would look for in vain.
+/// A comment that lists the file's targets that the printed text lacks, and why.
 fn omissions(project: &Project, translation: &Translation) -> Option<String> {
     let own = translation.outcomes.iter().filter(|outcome| outcome.requested);
     if own.clone().next().is_none() {

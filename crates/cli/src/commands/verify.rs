@@ -11,8 +11,8 @@ use unbazel_verify::{Conversion, Difference, Findings, Kind, Report, Request, Sk
 use crate::config::Config;
 use crate::exit::{Exit, Failure};
 use crate::paint::{BOLD, diff_style};
+use crate::paths::{Paths, resolve};
 use crate::pipeline::{self, Analysis, Translation};
-use crate::place::{Place, resolve};
 use crate::render::printable;
 use crate::terminal::count;
 use crate::{gaps, terminal};
@@ -49,7 +49,7 @@ pub struct Args {
     flags: Vec<String>,
 }
 
-pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
+pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
     let (mut texts, mut flags) = (args.patterns, Vec::<String>::new());
     for word in args.flags {
         let is_value =
@@ -61,8 +61,8 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     let parse = |texts: &[String], folder: &RelPath| {
         texts.iter().map(|text| Pattern::parse(text, folder)).collect::<Result<Vec<_>, _>>()
     };
-    let mut config = Config::read(place.root())?;
-    let mut patterns = parse(&texts, &place.package())?;
+    let mut config = Config::read(paths.root())?;
+    let mut patterns = parse(&texts, &paths.package())?;
     if patterns.first().is_none_or(|first| first.negative) {
         let everything = ["//...".to_owned()];
         let start =
@@ -72,14 +72,14 @@ pub fn run(args: Args, place: &Place) -> Result<Exit, Failure> {
     if config.outputs.is_empty() {
         config.patterns = patterns.iter().map(Pattern::to_string).collect();
     }
-    let analysis = Analysis::run(place.root(), config)?;
+    let analysis = Analysis::run(paths.root(), config)?;
     analysis.warn();
 
     // Bazel runs in the workspace root, and a bare name is looked up on PATH. A link is not
     // followed, since Bazelisk and wrappers go by their own names.
     let program = match args.bazel.components().count() {
         0 | 1 => args.bazel,
-        _ => place.resolve(".".as_ref()).join(args.bazel),
+        _ => paths.resolve(".".as_ref()).join(args.bazel),
     };
     let configuration = configuration(&analysis, &flags)?;
     let translations = analysis.translations();

@@ -27,12 +27,12 @@ const VERSION: i64 = 1;
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     pub name: Option<String>,
-    /// Absolute patterns. None stands for `//...`.
+    /// Absolute target patterns. An empty list means `//...`.
     pub patterns: Vec<String>,
     pub offline: bool,
     pub keep_going: bool,
     /// Whether CMake gets an option to use an installed library in place of a converted one. Only
-    /// `convert` turns this on, so that `sync` adds nothing to the output of an earlier release.
+    /// `convert` turns this on, so that `sync` never adds options that nobody asked for.
     pub system_options: Option<bool>,
     /// An address from the command line may have a login, which is never recorded.
     pub registries: Vec<String>,
@@ -44,15 +44,16 @@ pub struct Config {
     pub module_overrides: BTreeMap<String, String>,
     pub repository_overrides: BTreeMap<String, String>,
     /// Where the file names each of those repositories.
-    override_places: Vec<(String, Span)>,
-    /// Whether each archive was `downloaded` or `unreachable`, so that `sync` takes the same way.
+    override_spans: Vec<(String, Span)>,
+    /// Whether each archive was `downloaded` or `unreachable`, so that `sync` gives the same
+    /// output.
     pub repository_ways: BTreeMap<String, String>,
     pub repo_env: BTreeMap<String, String>,
     pub flag_values: Vec<FlagValue>,
     pub mappings: Mappings,
     /// The first entry that maps a repository to "probe".
-    probe_place: Option<Span>,
-    /// Not in the file: whether to ask registries again, and not repeat the lock.
+    probe_span: Option<Span>,
+    /// Whether to ask the registries again and ignore the lock file. It is never recorded.
     pub refresh_lock: bool,
     /// The file as it was read, if there is one.
     text: Option<String>,
@@ -78,7 +79,7 @@ impl Config {
 
     /// Fails if the file asks for a program to be run, and the user has not allowed that.
     pub fn check_consent(&self) -> Result<(), Diagnostic> {
-        match self.probe_place.as_ref().filter(|_| !Consent::Probe.is_given()) {
+        match self.probe_span.as_ref().filter(|_| !Consent::Probe.is_given()) {
             Some(span) => {
                 let message = "this entry lets the workspace run programs on this machine";
                 let help =
@@ -102,7 +103,7 @@ impl Config {
     }
 
     fn unused_overrides(&self, workspace: &Workspace) -> impl Iterator<Item = &(String, Span)> {
-        self.override_places.iter().filter(|(name, _)| !workspace.knows_repository(name))
+        self.override_spans.iter().filter(|(name, _)| !workspace.knows_repository(name))
     }
 
     /// Warnings about the entries that have had no effect on the analysis of `workspace`.

@@ -102,8 +102,8 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
         "override_module" => config.module_overrides = entry.strings()?,
         "override_repository" => {
             config.repository_overrides = entry.strings()?;
-            let place = |entry: &Entry| (entry.name().to_owned(), entry.span());
-            config.override_places = entry.table()?.iter().map(place).collect();
+            let with_span = |entry: &Entry| (entry.name().to_owned(), entry.span());
+            config.override_spans = entry.table()?.iter().map(with_span).collect();
         }
         "repositories" => {
             config.repository_ways = entry.strings()?;
@@ -131,8 +131,8 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
                     None => return Err(mapping.error("expected a string or a table")),
                 };
                 config.mappings.add(mapping.name(), value, mapping.span())?;
-                if config.probe_place.is_none() && config.mappings.allows_probing() {
-                    config.probe_place = Some(mapping.span());
+                if config.probe_span.is_none() && config.mappings.allows_probing() {
+                    config.probe_span = Some(mapping.span());
                 }
             }
         }

@@ -29,7 +29,7 @@ pub struct LastRun<'a> {
     root: String,
     #[serde(borrow)]
     pub(super) watches: Vec<Watch<'a>>,
-    /// As they were printed. `None` if the run can serve only to tell what has changed since.
+    /// The warnings as they were printed. `None` if the next run must not skip its work.
     pub warnings: Option<String>,
     /// The checksum of its [`Details`], if it has any.
     details: Option<[u8; blake3::OUT_LEN]>,
@@ -73,7 +73,8 @@ impl<'a> LastRun<'a> {
         let write = |name, bytes: &[u8]| {
             unbazel_sync::write_atomically(&unbazel_sync::cache_folder(root).join(name), bytes).ok()
         };
-        // Neighbours are quicker to check, since the way to them is still in the processor's cache.
+        // Sorted paths are quicker to check, since their folders are still in the processor's
+        // cache.
         watches.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let details = details.and_then(|(borders, outline)| {
             let pasts: Vec<&Past> = watches.iter().map(|watch| &watch.past).collect();
@@ -88,9 +89,9 @@ impl<'a> LastRun<'a> {
         write(LAST_RUN, &bytes)
     }
 
-    /// The places of the watches that no longer hold. With none, another run would change nothing.
+    /// The indices of the watches that find a change. With none, another run would change nothing.
     pub fn stale(&self, root: &Utf8Path) -> Option<Vec<usize>> {
-        // The kernel takes longer the more folders a path names.
+        // Use relative paths where possible, since the kernel looks up each folder of a path.
         let is_here = std::env::current_dir().is_ok_and(|here| here == root);
         let base = if is_here { Utf8Path::new(".") } else { root };
         let is_stale = |at: &usize| !self.watches[*at].holds(base);

@@ -12,12 +12,12 @@ use super::cache::{self, LastRun};
 use super::history;
 use crate::pipeline::Analysis;
 
-/// More names than this say nothing that the diff does not.
+/// The most files or macros that the causes of one change name.
 const MAX_NAMES: usize = 5;
 
 pub struct Drift {
     pub change: Change,
-    /// Never empty.
+    /// The likely causes of the change. There is at least one.
     pub causes: Vec<Cause>,
 }
 
@@ -111,7 +111,7 @@ impl Explainer<'_> {
             causes.extend(self.glob_causes(change, package, &files[0]));
         }
         if causes.is_empty() {
-            // A dependency, a config_setting or the configuration.
+            // The package is unchanged, so the cause is a dependency or the configuration.
             let changed =
                 |file: &String| cause(Kind::Changed, Some(file), format!("{file} changed"));
             causes.extend(self.changed.iter().take(MAX_NAMES).map(changed));
@@ -130,7 +130,7 @@ impl Explainer<'_> {
         }
     }
 
-    /// Reads these off the diff, which works without any record of the past.
+    /// Finds added and removed files in the diff itself, so it needs no record of the last run.
     fn glob_causes(&self, change: &Change, package: &Package, build_file: &str) -> Vec<Cause> {
         let (Some(before), Some(after)) = (&change.before, &change.after) else {
             return Vec::new();

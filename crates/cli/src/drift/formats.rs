@@ -7,7 +7,7 @@ use unbazel_sync::{ChangeKind, relative_path};
 
 use super::Drift;
 use crate::paint::{BOLD, diff};
-use crate::place::{Place, existing_folder, resolve};
+use crate::paths::{Paths, existing_folder, resolve};
 use crate::terminal::count;
 
 const FIX: &str = "unbazel sync";
@@ -25,21 +25,21 @@ pub enum Format {
 
 impl Format {
     /// The result of a run that only looked (`check`), or that made the changes.
-    pub fn result(self, place: &Place, drifts: &[Drift], check: bool) -> String {
+    pub fn result(self, paths: &Paths, drifts: &[Drift], check: bool) -> String {
         match self {
             Self::Json => {
                 let status = if check { "drift" } else { "updated" };
                 object(if drifts.is_empty() { "up-to-date" } else { status }, drifts, &[])
             }
             _ if drifts.is_empty() => "The output is up to date.\n".to_owned(),
-            _ if !check => drifts.iter().map(|drift| done(place, drift)).collect(),
+            _ if !check => drifts.iter().map(|drift| done(paths, drift)).collect(),
             Self::Text => found(drifts, |drift| diff(&drift.change.diff())),
             Self::Github => {
                 let annotation = |drift: &Drift| {
                     let message =
                         format!("{}.\nRun `{FIX}` and commit the result.", because(drift));
                     let at = (drift.change.path.as_str(), drift.change.line());
-                    annotation(place, Some(at), &headline(drift), &message)
+                    annotation(paths, Some(at), &headline(drift), &message)
                 };
                 // No text from the workspace may pass for a command to the runner.
                 let log = found(drifts, |drift| drift.change.diff());
@@ -51,12 +51,12 @@ impl Format {
     }
 
     /// What goes to standard output besides the errors themselves, which go to standard error.
-    pub fn errors(self, place: &Place, errors: &[Diagnostic]) -> String {
+    pub fn errors(self, paths: &Paths, errors: &[Diagnostic]) -> String {
         let annotation = |error: &Diagnostic| {
             let at = error.span.as_ref().map(|span| (span.file.as_str(), span.line));
             let message =
                 [&error.message].into_iter().chain(&error.help).cloned().collect::<Vec<_>>();
-            annotation(place, at, error.code, &message.join("\n"))
+            annotation(paths, at, error.code, &message.join("\n"))
         };
         match self {
             Self::Text => String::new(),
@@ -90,8 +90,8 @@ fn because(drift: &Drift) -> String {
     drift.causes.iter().map(|cause| cause.message.as_str()).collect::<Vec<_>>().join("; ")
 }
 
-fn done(place: &Place, drift: &Drift) -> String {
-    let path = place.show(&resolve(place.root(), drift.change.path.as_ref()));
+fn done(paths: &Paths, drift: &Drift) -> String {
+    let path = paths.show(&resolve(paths.root(), drift.change.path.as_ref()));
     format!("{BOLD}{}{BOLD:#} {path}\n", wording(drift).done)
 }
 
@@ -102,7 +102,7 @@ fn found(drifts: &[Drift], diff: impl Fn(&Drift) -> String) -> String {
     format!("{all}{} would change. To mend this, run `{FIX}`.\n", count(drifts.len(), "file"))
 }
 
-fn annotation(place: &Place, at: Option<(&str, usize)>, title: &str, message: &str) -> String {
+fn annotation(paths: &Paths, at: Option<(&str, usize)>, title: &str, message: &str) -> String {
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     // Annotations name files from the root of the git repository.
@@ -110,8 +110,8 @@ fn annotation(place: &Place, at: Option<(&str, usize)>, title: &str, message: &s
         .ok()
         .and_then(|it| existing_folder(Utf8Path::new(&it)).ok());
     let location = at.map_or_else(String::new, |(file, line)| {
-        let file = resolve(place.root(), file.as_ref());
-        let file = relative_path(checkout.as_deref().unwrap_or(place.root()), &file);
+        let file = resolve(paths.root(), file.as_ref());
+        let file = relative_path(checkout.as_deref().unwrap_or(paths.root()), &file);
         format!("file={},line={line},", property(&file))
     });
     format!("::error {location}title={}::{}\n", property(title), data(message))

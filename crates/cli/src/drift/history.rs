@@ -16,7 +16,7 @@ pub fn changed_files(
     inputs: BTreeSet<String>,
     changes: &[Change],
 ) -> Option<BTreeSet<String>> {
-    // The limit keeps the command line short.
+    // Naming at most 100 files keeps git's command line short.
     let drifted =
         changes.iter().map(|it| it.path.as_str()).filter(|it| !it.starts_with("..")).take(100);
     let log = ["log", "-1", "--no-show-signature", "--format=%H", "--"].into_iter().chain(drifted);
@@ -41,9 +41,9 @@ pub fn changed_files(
         let (then, after) =
             after[1..].split_at_checked(str::from_utf8(size).ok()?.parse().ok()?)?;
         rest = after.get(1..)?;
-        let (place, is_same) =
+        let (absolute, is_same) =
             (root.join(&path), |now: Vec<u8>| normalized(&now) == normalized(then));
-        if !place.is_symlink() && !unbazel_bazel::read(&place).is_ok_and(is_same) {
+        if !absolute.is_symlink() && !unbazel_bazel::read(&absolute).is_ok_and(is_same) {
             changed.insert(path);
         }
     }

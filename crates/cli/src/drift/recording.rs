@@ -32,7 +32,7 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// Call it before anything is read.
+    /// Starts a recording. Call it before the run reads anything.
     pub fn begin(root: &Utf8Path) -> Self {
         let started = Instant::now();
         Self {
@@ -65,7 +65,7 @@ impl Recording {
         plan.apply()
     }
 
-    /// Call it once the plan is applied. A cache that cannot be written only costs time.
+    /// Writes the cache, after the plan is applied. A failure is ignored, since it only costs time.
     pub fn finish(self, analysis: &Analysis, translations: &[Translation], warnings: String) {
         timings::begin("cache");
         let root = &analysis.root;
@@ -82,7 +82,7 @@ impl Recording {
         };
         let records =
             unbazel_sync::RECORDS.into_iter().chain(self.records.keys().map(String::as_str));
-        let outputs = translations.iter().flat_map(|it| places(&it.folder, &it.files));
+        let outputs = translations.iter().flat_map(|it| absolute_paths(&it.folder, &it.files));
         let written: Vec<_> = outputs.chain(records.map(|path| root.join(path))).collect();
         let state = root.join(STATE_FOLDER);
         let mut ours: FastSet<&str> =
@@ -97,11 +97,11 @@ impl Recording {
         LastRun::write(root, watches, Some(warnings), borders.as_ref().zip(outline));
     }
 
-    /// The same after a revision, which has looked at only a part of what `last` watches.
+    /// Like [`Self::finish`], after a revision, which read only a part of what `last` watches.
     pub fn finish_revision(self, last: &LastRun, mut revision: Revision) -> Option<()> {
         timings::begin("cache");
         let (analysis, root) = (&revision.analysis, &revision.analysis.root);
-        let written: Vec<_> = places(&revision.folder, &revision.files).collect();
+        let written: Vec<_> = absolute_paths(&revision.folder, &revision.files).collect();
         let mut found = self.files(analysis);
         let clock = self.clock(root)?;
         self.stamp(analysis, &clock, &FastSet::default(), &mut found);
@@ -120,11 +120,11 @@ impl Recording {
         watches.extend(found.into_values().cloned());
         let Details { borders, outline, .. } = &revision.details;
         LastRun::write(root, watches, last.warnings.clone(), Some((borders, outline)));
-        pipeline::abandon(revision);
+        pipeline::leak(revision);
         Some(())
     }
 
-    /// The files that were read, or as the run has rewritten them.
+    /// A watch for each file that was read. One that the run rewrote has its new digest.
     fn files<'a>(&self, analysis: &'a Analysis) -> Vec<Watch<'a>> {
         let mut watches = cache::files(&analysis.root, analysis.inputs(), self.config);
         for watch in &mut watches {
@@ -146,7 +146,7 @@ impl Recording {
             let then = files.get(at).and_then(|(_, file)| file.metadata.as_deref());
             let then = then.filter(|_| !self.records.contains_key(&*watch.path));
             watch.stamp = then.and_then(|it| clock.stamp_if_old(it)).or_else(|| {
-                let path = watch.place(root);
+                let path = watch.absolute_path(root);
                 let now = watch.role.metadata(&path)?;
                 let is_as_read = !clock.is_recent(&now) || watch.role.digest(&path) == watch.digest;
                 clock.stamp(&now).filter(|_| is_as_read)
@@ -205,7 +205,7 @@ fn destinations(analysis: &Analysis) -> impl Iterator<Item = Watch<'_>> {
     let overrides = config.module_overrides.values().chain(config.repository_overrides.values());
     overrides.chain(config.outputs.values()).chain(&config.distdirs).map(move |path| {
         let watch = Watch::new(root, path, Role::Destination);
-        Watch { digest: watch.role.digest(&watch.place(root)), ..watch }
+        Watch { digest: watch.role.digest(&watch.absolute_path(root)), ..watch }
     })
 }
 
@@ -223,7 +223,7 @@ fn names_own_output(root: &Utf8Path, translations: &[Translation]) -> bool {
     })
 }
 
-fn places(folder: &Utf8Path, files: &FileSet) -> impl Iterator<Item = Utf8PathBuf> {
+fn absolute_paths(folder: &Utf8Path, files: &FileSet) -> impl Iterator<Item = Utf8PathBuf> {
     files.keys().map(move |path| folder.join(&**path))
 }
 

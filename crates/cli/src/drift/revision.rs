@@ -1,8 +1,8 @@
 //! Bringing the output up to date after a change to a few packages, without loading the others.
 //!
-//! A slice around those packages is converted as it was and as it is. Only if all else in the two
-//! is equal, and the old one gives the very text that is on disk, do the new files take its place.
-//! Any doubt, and any error, leaves the work to a whole run.
+//! A *slice* of the workspace around those packages is converted twice, as it was and as it is. The
+//! new files are written only if everything outside the changed packages is equal in both, and the
+//! old slice gives exactly the text on disk. Any doubt, and any error, leads to a whole run.
 
 use std::collections::BTreeSet;
 
@@ -19,11 +19,11 @@ use crate::pipeline::{self, Analysis};
 use crate::{gaps, timings};
 
 pub struct Revision<'a> {
-    /// Of the slice as it is.
+    /// The analysis of the slice as it is now.
     pub analysis: Analysis,
     pub(super) folder: Utf8PathBuf,
     pub(super) files: FileSet,
-    /// For the next run.
+    /// The cache's details, updated for the next run.
     pub(super) details: Details<'a>,
 }
 
@@ -33,7 +33,7 @@ pub fn details(root: &Utf8Path, last: &LastRun, stale: &[usize]) -> Option<Store
 }
 
 impl<'a> Revision<'a> {
-    /// `stale` are the places of the watches of `last` that no longer hold.
+    /// Tries a revision. `stale` has the indices of the watches of `last` that found a change.
     pub fn new(
         root: &Utf8Path,
         last: &LastRun,
@@ -56,7 +56,7 @@ impl<'a> Revision<'a> {
         };
         let ((old_config, old), (new_config, new)) = (open()?, open()?);
         for &at in stale {
-            let (path, text) = (last.watches[at].place(root), &details.pasts[at].text);
+            let (path, text) = (last.watches[at].absolute_path(root), &details.pasts[at].text);
             if last.watches[at].role == Role::Input {
                 old.rewind_file(&path, text);
             } else {
@@ -89,7 +89,7 @@ impl<'a> Revision<'a> {
             && read_as_before(&new, last, stale);
         is_contained.then_some(())?;
 
-        let (folder, layout) = new.place_of(BackEnd::Cmake);
+        let (folder, layout) = new.layout_of(BackEnd::Cmake);
         let on_disk = |path: &RelPath| unbazel_sync::generated_text(&folder, path);
         let files = details.outline.revise([&before, &after], &slice.changed, &layout, on_disk)?;
         timings::begin("planning");
@@ -98,7 +98,7 @@ impl<'a> Revision<'a> {
         let plan = unbazel_sync::plan_revision(root, &output).ok()?;
         details.borders.extend(borders);
         drop((before, after));
-        pipeline::abandon(old);
+        pipeline::leak(old);
         Some((Self { analysis: new, folder, files, details }, plan))
     }
 }

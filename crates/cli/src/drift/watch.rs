@@ -1,7 +1,8 @@
-//! One file or folder that a run rests on, and the quick way to tell that it is unchanged.
+//! A *watch* is one file or folder that a run depended on, with what it takes to see it change.
 //!
-//! As in git's index, a stamp of its metadata stands in for its contents. A stamp is kept only if
-//! any later change must alter it, which is not so within one tick of the file system's clock.
+//! As in git's index, a *stamp* (a hash of the metadata) saves reading the contents. A stamp is
+//! kept only if any later change must alter it, which is not so within one tick of the file
+//! system's clock.
 
 use std::borrow::Cow;
 use std::fs::Metadata;
@@ -16,7 +17,7 @@ use unbazel_ir::fingerprint;
 pub enum Role {
     Input,
     Folder,
-    /// Its permissions count too, and it must not be a link.
+    /// A file that unbazel wrote. Its permissions count too, and it must not be a link.
     Output,
     /// A path in `unbazel.toml`. Only where it leads counts, since a run reads and writes there.
     Destination,
@@ -27,19 +28,19 @@ const UNREADABLE: u64 = 0;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Watch<'a> {
-    /// From the root, if it lies below it.
+    /// The path from the workspace root if it lies below that, and otherwise the absolute one.
     #[serde(borrow)]
     pub path: Cow<'a, str>,
     pub role: Role,
-    /// `None` for a lookup that found nothing.
+    /// The digest of the contents, or `None` if nothing was at the path.
     pub digest: Option<u64>,
     pub stamp: Option<u64>,
-    /// Stored apart, since a run that finds nothing changed does not need it.
+    /// This is stored in a separate file, since a run that finds no change does not need it.
     #[serde(skip)]
     pub past: Past<'a>,
 }
 
-/// What it takes to find out how far a change reaches.
+/// Which packages read a path, and what they saw. A revision uses it to limit its work.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Past<'a> {
     pub readers: Readers,
@@ -67,15 +68,15 @@ impl<'a> Watch<'a> {
     }
 
     pub fn holds(&self, root: &Utf8Path) -> bool {
-        let path = self.place(root);
+        let path = self.absolute_path(root);
         let stamp = || self.role.metadata(&path).as_ref().map(stamp);
         self.stamp.is_some() && self.stamp == stamp() || self.role.digest(&path) == self.digest
     }
 
-    pub fn place(&self, root: &Utf8Path) -> Utf8PathBuf {
-        let mut place = Utf8PathBuf::with_capacity(root.as_str().len() + 1 + self.path.len());
-        place.extend([root.as_str(), &self.path].into_iter().filter(|part| !part.is_empty()));
-        place
+    pub fn absolute_path(&self, root: &Utf8Path) -> Utf8PathBuf {
+        let mut absolute = Utf8PathBuf::with_capacity(root.as_str().len() + 1 + self.path.len());
+        absolute.extend([root.as_str(), &self.path].into_iter().filter(|part| !part.is_empty()));
+        absolute
     }
 }
 
@@ -111,7 +112,7 @@ pub fn output_digest(contents: u64, metadata: &Metadata) -> u64 {
     fingerprint((contents, permissions(metadata)))
 }
 
-/// Our digest of a file, from the recorder's. In hex, it is that of `unbazel_sync`.
+/// Shortens a BLAKE3 hash to a watch's digest. In hex, that equals [`unbazel_sync::digest`].
 pub fn short(digest: &[u8; 32]) -> u64 {
     digest.first_chunk().copied().map_or(0, u64::from_be_bytes)
 }
@@ -123,7 +124,7 @@ pub fn contents_digest(bytes: &[u8]) -> u64 {
 const KINDS: [(EntryKind, char); 3] =
     [(EntryKind::File, 'f'), (EntryKind::Folder, 'd'), (EntryKind::FolderLink, 'l')];
 
-/// For each entry a letter for its kind, its name and a slash.
+/// A folder's listing as text: for each entry, a letter for its kind, its name and a slash.
 pub fn listing_text(listing: &Listing) -> String {
     let mut text = String::with_capacity(listing.keys().map(|name| name.len() + 2).sum());
     for (name, kind) in listing {
@@ -164,12 +165,12 @@ impl Clock {
         changed(metadata).is_none_or(|time| time >= self.before_reading)
     }
 
-    /// For `metadata` from when the run read the contents, which may be within a tick of a change.
+    /// A stamp of `metadata` that was taken while reading, unless the file changed around then.
     pub fn stamp_if_old(&self, metadata: &Metadata) -> Option<u64> {
         (!self.is_recent(metadata)).then(|| stamp(metadata))
     }
 
-    /// Take `metadata` before reading the contents that the stamp is to stand for.
+    /// A stamp, if one is safe to keep. Take `metadata` before reading the contents that it covers.
     pub fn stamp(&self, metadata: &Metadata) -> Option<u64> {
         (changed(metadata)? < self.before_stamping).then(|| stamp(metadata))
     }
@@ -189,7 +190,7 @@ fn stamp(metadata: &Metadata) -> u64 {
     ))
 }
 
-/// Unlike the time of modification, no program can set this one back.
+/// The time of the last status change. Unlike the time of modification, no program can set it back.
 #[cfg(unix)]
 fn changed(metadata: &Metadata) -> Option<SystemTime> {
     use std::os::unix::fs::MetadataExt;

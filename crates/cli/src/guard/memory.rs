@@ -9,7 +9,7 @@ const MIB: usize = 1 << 20;
 /// Smaller blocks are not counted. The evaluator's own limits stop a flood of them.
 const LARGE: usize = MIB / 16;
 const MAX_BLOCK: usize = 1024 * MIB;
-/// For one file, or for one run of a rule. What other threads hold does not count.
+/// The most memory for one file, or for one run of a rule. What other threads hold does not count.
 const MAX_TOTAL: usize = 3072 * MIB;
 
 struct Bounded;
@@ -39,11 +39,11 @@ pub fn refuse_block() {
     refuse("for one value", MAX_BLOCK);
 }
 
-/// Returns if no input is being evaluated: then the size is that of the workspace itself.
+/// Ends the program if Starlark is being evaluated. Otherwise the workspace itself is that large.
 #[cold]
 fn refuse(scope: &str, limit: usize) {
     if let Some(subject) = activity::current() {
-        // The message must not come back here.
+        // Reset the count, so that allocating the message does not hit the limit again.
         activity::give_back_memory(usize::MAX);
         super::stop(subject, format_args!("needs more than {} MiB of memory {scope}", limit / MIB));
     }

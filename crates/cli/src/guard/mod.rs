@@ -23,17 +23,18 @@ pub fn install() {
     #[cfg(unix)]
     stack::install();
     activity::set_clocks(clock::of_this_thread);
-    // Without the thread, the limit on ticks still ends every loop.
+    // If this thread cannot start, the evaluator's limit on steps still ends every loop.
     let _ = std::thread::Builder::new().name("watchdog".to_owned()).spawn(watch);
     let default_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        // The `starlark` crate panics at a value of 4 GiB, before it asks for the memory.
+        // The `starlark` crate panics at a value of 4 GiB, before the allocator could refuse it.
+        // The panic's payload is a plain string, so its text is the only thing to recognise it by.
         if panic.payload_as_str().is_some_and(|text| text.contains("must not exceed u32::MAX")) {
             memory::refuse_block();
         }
         default_hook(panic);
-        let place = activity::current().map(|subject| format!(" while it evaluated {subject}"));
-        let message = format!("unbazel met a fault of its own{}", place.unwrap_or_default());
+        let context = activity::current().map(|subject| format!(" while it evaluated {subject}"));
+        let message = format!("unbazel met a fault of its own{}", context.unwrap_or_default());
         exit(Diagnostic::error("internal", message).with_help("please report it".to_owned()))
     }));
 }

@@ -21,8 +21,8 @@ pub fn install() {
     }
 }
 
-/// If it returns, the fault happens again and ends the program as usual. It allocates nothing, since
-/// the fault may have been in the allocator.
+/// The signal handler. If it returns, the fault happens again and ends the program as usual. It
+/// allocates nothing, since the fault may have been in the allocator.
 extern "C" fn on_fault(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
     // SAFETY: the kernel passes a valid pointer, and both signals have an address.
     let address = unsafe { (*info).si_addr() } as usize;

@@ -71,7 +71,7 @@ fn combinations(value: &Configurable) -> Vec<Data> {
     sums
 }
 
-/// As Java prints it, with numbers for truth values.
+/// Prints a value as Bazel's Java code does, with `0` and `1` for booleans.
 fn spelled(data: &Data) -> String {
     match data {
         Data::None | Data::Glob(_) => String::new(),

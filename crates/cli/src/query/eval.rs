@@ -12,7 +12,7 @@ use super::{Graph, Node, attributes};
 
 pub type Targets = BTreeSet<Label>;
 
-/// Sorted by label, except that a query which is one `somepath` is in the order of its path.
+/// Evaluates a query. The result is sorted by label, except that a `somepath` is in path order.
 pub fn evaluate(graph: &Graph, expr: &Expr) -> Result<Vec<Label>, Diagnostic> {
     let mut evaluator = Evaluator { graph, variables: Vec::new() };
     match expr {
@@ -132,7 +132,7 @@ impl<'a> Evaluator<'a> {
         Ok(paths.min_by_key(Vec::len).unwrap_or_default().into_iter().rev().collect())
     }
 
-    /// The targets of which `texts` gives one that has a match.
+    /// Keeps the targets for which one of the strings from `texts` matches `pattern`.
     fn matching(
         &mut self,
         pattern: &str,
@@ -196,7 +196,7 @@ fn gather<T>(
 /// Each target with the one that it was first reached from.
 type Reached = BTreeMap<Label, Option<Label>>;
 
-/// Breadth first, for at most `depth` steps.
+/// Walks the graph breadth first, for at most `depth` steps.
 fn walk(
     start: Targets,
     depth: usize,

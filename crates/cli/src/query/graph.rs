@@ -12,7 +12,7 @@ use super::Targets;
 
 pub enum Node {
     Rule(Arc<Package>, Arc<Rule>),
-    /// With the rule that makes it.
+    /// A generated file, with the label of the rule that makes it.
     Generated(Label),
     Source,
     /// It is in a package that is out of reach, so its kind and dependencies are unknown.
@@ -20,7 +20,7 @@ pub enum Node {
 }
 
 impl Node {
-    /// In the words of `bazel query --output=label_kind`.
+    /// The target's kind, as `bazel query --output=label_kind` prints it.
     pub fn kind(&self) -> String {
         match self {
             Self::Rule(_, rule) if is_package_group(rule) => "package group".to_owned(),
@@ -31,7 +31,7 @@ impl Node {
         }
     }
 
-    /// In every branch of every `select`, without implicit dependencies.
+    /// The direct dependencies in every branch of every `select`, without implicit ones.
     pub fn dependencies(&self) -> Targets {
         match self {
             Self::Rule(package, rule) => {
@@ -56,7 +56,7 @@ fn is_package_group(rule: &Rule) -> bool {
     rule.is("package_group")
 }
 
-/// Empty for a private target.
+/// The labels in a rule's `visibility`. There are none for a private target.
 pub(super) fn visibility<'a>(package: &'a Package, rule: &'a Rule) -> Vec<&'a Label> {
     match rule.given("visibility") {
         Some(given) => given.values().flat_map(Data::labels).collect(),
@@ -98,15 +98,15 @@ impl<'a> Graph<'a> {
         Self { workspace, folder, members: RefCell::default(), gaps: RefCell::default() }
     }
 
-    /// About what was out of reach, and so is missing from the answer.
+    /// Warnings about the packages that could not be loaded, and so are missing from the answer.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let warning =
             |gap| Diagnostic::warning("incomplete-query", format!("the query stops at {gap}"));
         self.gaps.borrow().iter().map(warning).collect()
     }
 
-    /// `None` for what is out of reach.
-    fn reach<T>(&self, result: Result<T, Problem>) -> Result<Option<T>, Diagnostic> {
+    /// Turns a gap into `None`, and records it for [`Self::warnings`].
+    fn if_available<T>(&self, result: Result<T, Problem>) -> Result<Option<T>, Diagnostic> {
         match result {
             Ok(found) => Ok(Some(found)),
             Err(Problem::Error(error)) => Err(error),
@@ -118,7 +118,7 @@ impl<'a> Graph<'a> {
     }
 
     pub fn node(&self, label: &Label) -> Result<Node, Diagnostic> {
-        let Some(package) = self.reach(self.workspace.package(&label.package))? else {
+        let Some(package) = self.if_available(self.workspace.package(&label.package))? else {
             return Ok(Node::Unavailable);
         };
         if let Some(rule) = package.rules.get(&label.name) {
@@ -140,7 +140,7 @@ impl<'a> Graph<'a> {
 
     /// Every target in the package of `label`.
     pub fn siblings(&self, label: &Label) -> Result<Rc<Targets>, Diagnostic> {
-        let package = self.reach(self.workspace.package(&label.package))?;
+        let package = self.if_available(self.workspace.package(&label.package))?;
         Ok(package.map(|package| self.members(&package)).unwrap_or_default())
     }
 
@@ -159,7 +159,7 @@ impl<'a> Graph<'a> {
     /// The targets that a pattern names.
     pub fn expand(&self, text: &str) -> Result<Targets, Diagnostic> {
         let pattern = Pattern::parse(text, &self.folder)?;
-        let ids = self.reach(self.workspace.packages_of(&pattern))?.unwrap_or_default();
+        let ids = self.if_available(self.workspace.packages_of(&pattern))?.unwrap_or_default();
         let mut targets = Targets::new();
         for id in ids {
             if let Scope::Target(name) = &pattern.scope {
@@ -168,7 +168,7 @@ impl<'a> Graph<'a> {
                     is_path.then(|| self.file_at(&id)).flatten().unwrap_or_else(|| id.label(name));
                 self.node(&label)?;
                 targets.insert(label);
-            } else if let Some(package) = self.reach(self.workspace.package(&id))? {
+            } else if let Some(package) = self.if_available(self.workspace.package(&id))? {
                 if text.ends_with(":*") || text.ends_with(":all-targets") {
                     targets.extend(self.members(&package).iter().cloned());
                 } else {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use unbazel_ir::{Diagnostic, Span};
 
-/// Deeper than anybody writes, and shallow enough for the stack.
+/// The deepest nesting of a query. The limit keeps the parser from overflowing the stack.
 const MAX_DEPTH: usize = 100;
 
 /// An expression. All operators have one precedence, so a `Chain` applies them from the left.
@@ -42,14 +42,14 @@ const FUNCTIONS: &str = "allpaths, attr, deps, filter, kind, labels, rdeps, same
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Token<'a> {
     Word(&'a str),
-    /// Never a keyword or the name of a function.
+    /// A word in quotes, which is never a keyword or the name of a function.
     Quoted(&'a str),
     Sign(char),
     End,
 }
 
 pub fn parse(text: &str) -> Result<Expr, Diagnostic> {
-    let mut parser = Parser { text, token: Token::End, place: 0..0, depth: 0 };
+    let mut parser = Parser { text, token: Token::End, range: 0..0, depth: 0 };
     parser.advance()?;
     let expr = parser.expr()?;
     parser.expect(Token::End, "an operator or the end")?;
@@ -59,14 +59,14 @@ pub fn parse(text: &str) -> Result<Expr, Diagnostic> {
 struct Parser<'a> {
     text: &'a str,
     token: Token<'a>,
-    place: Range<usize>,
+    range: Range<usize>,
     depth: usize,
 }
 
 impl<'a> Parser<'a> {
-    /// Returns the token that it leaves.
+    /// Moves to the next token, and returns the previous one.
     fn advance(&mut self) -> Result<Token<'a>, Diagnostic> {
-        let rest = self.text[self.place.end..].trim_start();
+        let rest = self.text[self.range.end..].trim_start();
         let start = self.text.len() - rest.len();
         let (token, length) = match rest.chars().next() {
             None => (Token::End, 0),
@@ -84,26 +84,26 @@ impl<'a> Parser<'a> {
                 };
                 let length = rest.find(|c| !is_part(c)).unwrap_or(rest.len());
                 if length == 0 {
-                    let place = start..start + first.len_utf8();
-                    return Err(self.error(place, &format!("a word with '{first}' needs quotes")));
+                    let range = start..start + first.len_utf8();
+                    return Err(self.error(range, &format!("a word with '{first}' needs quotes")));
                 }
                 (Token::Word(&rest[..length]), length)
             }
         };
-        self.place = start..start + length;
+        self.range = start..start + length;
         Ok(std::mem::replace(&mut self.token, token))
     }
 
-    fn error(&self, place: Range<usize>, message: &str) -> Diagnostic {
+    fn error(&self, range: Range<usize>, message: &str) -> Diagnostic {
         let column = |offset| self.text[..offset].chars().count();
-        let columns = (column(place.start), column(place.end));
+        let columns = (column(range.start), column(range.end));
         let span =
             Span { file: "<query>".into(), line: 1, columns, text: self.text.replace('\n', " ") };
         Diagnostic::error("invalid-query", message).at(span)
     }
 
     fn expected(&self, what: &str) -> Diagnostic {
-        self.error(self.place.clone(), &format!("expected {what}"))
+        self.error(self.range.clone(), &format!("expected {what}"))
     }
 
     fn expect(&mut self, token: Token, what: &str) -> Result<(), Diagnostic> {
@@ -120,7 +120,7 @@ impl<'a> Parser<'a> {
     fn expr(&mut self) -> Result<Box<Expr>, Diagnostic> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(self.error(self.place.clone(), "the query is nested too deeply"));
+            return Err(self.error(self.range.clone(), "the query is nested too deeply"));
         }
         let first = self.primary()?;
         let mut rest = Vec::new();
@@ -139,7 +139,7 @@ impl<'a> Parser<'a> {
     }
 
     fn primary(&mut self) -> Result<Expr, Diagnostic> {
-        let place = self.place.clone();
+        let range = self.range.clone();
         match self.advance()? {
             Token::Sign('(') => {
                 let inner = self.expr()?;
@@ -155,7 +155,7 @@ impl<'a> Parser<'a> {
             }
             Token::Word(name) if self.token == Token::Sign('(') => {
                 self.advance()?;
-                let call = self.call(name, place)?;
+                let call = self.call(name, range)?;
                 self.expect(Token::Sign(')'), "')'")?;
                 Ok(call)
             }
@@ -164,12 +164,12 @@ impl<'a> Parser<'a> {
                 None => Expr::Pattern(word.to_owned()),
             }),
             Token::Sign(_) | Token::End => {
-                Err(self.error(place, "expected a target pattern or a function"))
+                Err(self.error(range, "expected a target pattern or a function"))
             }
         }
     }
 
-    fn call(&mut self, name: &str, place: Range<usize>) -> Result<Expr, Diagnostic> {
+    fn call(&mut self, name: &str, range: Range<usize>) -> Result<Expr, Diagnostic> {
         Ok(match name {
             "deps" => Expr::Deps { of: self.expr()?, depth: self.number(usize::MAX)? },
             "rdeps" => Expr::Rdeps {
@@ -199,7 +199,7 @@ impl<'a> Parser<'a> {
                 Expr::Set(words)
             }
             _ => {
-                let error = self.error(place, &format!("unbazel has no query function '{name}'"));
+                let error = self.error(range, &format!("unbazel has no query function '{name}'"));
                 return Err(error.with_help(format!("it has {FUNCTIONS}")));
             }
         })

@@ -12,7 +12,7 @@ use crate::excerpts::{self, Excerpt};
 use crate::gaps::{self, Cause};
 use crate::pipeline::{Analysis, Translation};
 
-/// The place of each target in the page's list, by which the data refers to it.
+/// The index of each target in the page's list, by which the data refers to it.
 type Numbers<'a> = BTreeMap<&'a Label, usize>;
 
 /// Only an empty file or an earlier report may be replaced.
@@ -67,7 +67,7 @@ fn data(analysis: &Analysis, translations: &[Translation]) -> Value {
     })
 }
 
-/// A generated file stands for the rule that makes it.
+/// The indices of a rule's dependencies. A generated file counts as the rule that makes it.
 fn dependencies(analysis: &Analysis, rule: &Rule, numbers: &Numbers) -> BTreeSet<usize> {
     let owner = |file: &Label| {
         // Only a package that has a listed target is sure to be loaded already.

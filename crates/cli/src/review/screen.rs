@@ -65,14 +65,17 @@ fn source(analysis: &Analysis, proposal: &Proposal, hunks: &[&str]) -> Vec<Line>
     let targets = proposal.new.iter().flat_map(|snapshot| &snapshot.targets);
     let touched = targets.filter(|(_, lines)| changed.range(lines.clone()).next().is_some());
     let calls = touched.filter_map(|(label, _)| excerpts::call(&*excerpts::rule(analysis, label)?));
-    let mut calls = calls.unique_by(|call| call.place.clone()).collect_vec();
-    if let (true, Some(place)) = (calls.is_empty(), proposal.build_file.clone()) {
-        let bytes = std::fs::read(analysis.root.join(&place)).unwrap_or_default();
-        calls.push(excerpts::Excerpt { place, text: String::from_utf8_lossy(&bytes).into_owned() });
+    let mut calls = calls.unique_by(|call| call.location.clone()).collect_vec();
+    if let (true, Some(location)) = (calls.is_empty(), proposal.build_file.clone()) {
+        let bytes = std::fs::read(analysis.root.join(&location)).unwrap_or_default();
+        calls.push(excerpts::Excerpt {
+            location,
+            text: String::from_utf8_lossy(&bytes).into_owned(),
+        });
     }
     let mut lines = Vec::new();
     for call in calls {
-        lines.push((FAINT, call.place));
+        lines.push((FAINT, call.location));
         lines.extend(call.text.lines().chain([""]).map(|line| (Style::new(), line.to_owned())));
     }
     lines.pop();
@@ -109,7 +112,7 @@ fn side_by_side(left: Vec<Line>, right: Vec<Line>, width: usize) -> String {
     (0..left.len().max(right.len())).map(row).collect()
 }
 
-/// Breaks long lines, since what is cut off would be accepted unseen.
+/// Wraps long lines. If they were cut off, a reviewer could accept text without seeing it.
 fn wrapped(lines: Vec<Line>, width: usize) -> Vec<Line> {
     let mut rows = Vec::new();
     for (style, text) in lines {

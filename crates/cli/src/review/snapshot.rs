@@ -35,7 +35,7 @@ impl Snapshot {
 
     /// The whole file.
     pub fn text(&self, name: &str, source: Option<&str>) -> String {
-        // JSON's strings are YAML's too.
+        // A JSON string is a valid YAML string, so `json!` does the quoting.
         let source =
             source.map(|source| format!("source: {}\n", json!(source))).unwrap_or_default();
         format!(

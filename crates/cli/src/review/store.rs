@@ -34,9 +34,9 @@ path = \"none.rs\"
 /// A snapshot that is new, different, or no longer has a package.
 pub struct Proposal {
     pub back_end: BackEnd,
-    /// The package, or what stands for one.
+    /// The name of the package, or "shared files".
     pub name: String,
-    /// From the workspace root.
+    /// The path of the snapshot from the workspace root.
     pub path: String,
     /// The body on record.
     pub old: Option<String>,
@@ -166,16 +166,16 @@ impl<'a> Store<'a> {
         self.outdated.iter().try_for_each(|path| self.remove(path))
     }
 
-    /// Where to change a file, which no link may have led out of the folder.
-    fn place(&self, path: &str) -> Result<Utf8PathBuf, Diagnostic> {
-        let place = self.root.join(path);
-        refuse_links(self.root, place.parent().unwrap_or(self.root)).map(|()| place)
+    /// The absolute path of a file to write. It is an error if a link among its folders leads out.
+    fn writable_path(&self, path: &str) -> Result<Utf8PathBuf, Diagnostic> {
+        let absolute = self.root.join(path);
+        refuse_links(self.root, absolute.parent().unwrap_or(self.root)).map(|()| absolute)
     }
 
     fn put(&self, path: &str, proposal: &Proposal) -> Result<(), Diagnostic> {
         let Some(new) = &proposal.new else { return self.remove(path) };
         let write = |path: &str, text: &str| {
-            write_atomically(&self.place(path)?, text.as_bytes())
+            write_atomically(&self.writable_path(path)?, text.as_bytes())
                 .map_err(|error| io_error(format_args!("write {path}"), &error))
         };
         let manifest = format!("{SNAPSHOT_FOLDER}/Cargo.toml");
@@ -194,7 +194,7 @@ impl<'a> Store<'a> {
     }
 
     fn remove(&self, path: &str) -> Result<(), Diagnostic> {
-        match fs::remove_file(self.place(path)?) {
+        match fs::remove_file(self.writable_path(path)?) {
             Err(error) if error.kind() != ErrorKind::NotFound => {
                 Err(io_error(format_args!("remove {path}"), &error))
             }

@@ -51,9 +51,9 @@ fn apply(folder: &Folder, section: &Section<'_>, diff: &[u8]) -> Result<Patched,
     // With two names and no rename, as in `diff x.orig x`, the one that exists is meant.
     let mut source = None;
     for name in names().filter(|_| section.old.is_some()) {
-        let place = folder.locate(name)?;
-        if source.is_none() && place.is_file() {
-            source = Some((name, place));
+        let absolute = folder.locate(name)?;
+        if source.is_none() && absolute.is_file() {
+            source = Some((name, absolute));
         }
     }
     let only_adds = section.hunks.iter().flat_map(|h| &h.lines).all(|(side, _)| *side == Side::New);
@@ -62,9 +62,9 @@ fn apply(folder: &Folder, section: &Section<'_>, diff: &[u8]) -> Result<Patched,
         return Err(error(section.line, problem));
     }
     let (before, was_executable) = match &source {
-        Some((_, place)) => (
-            fs::read(place).map_err(Error::io("read", place))?,
-            place.metadata().is_ok_and(|metadata| is_executable(&metadata)),
+        Some((_, absolute)) => (
+            fs::read(absolute).map_err(Error::io("read", absolute))?,
+            absolute.metadata().is_ok_and(|metadata| is_executable(&metadata)),
         ),
         None => (Vec::new(), false),
     };
@@ -88,7 +88,7 @@ fn apply(folder: &Folder, section: &Section<'_>, diff: &[u8]) -> Result<Patched,
         && plain_names
         && text.ends_with(b"\n")
         && !text.contains(&b'\r')
-        && !source.as_ref().is_some_and(|(_, place)| place.is_symlink());
+        && !source.as_ref().is_some_and(|(_, absolute)| absolute.is_symlink());
     if let Some(name) = removed {
         folder.delete(name)?;
     }
@@ -146,7 +146,7 @@ fn apply_hunks(file: &[&[u8]], hunks: &[Hunk<'_>]) -> Result<(Vec<u8>, bool), us
     Ok((text, exact))
 }
 
-/// The place of `old` in `file` that is nearest to `near` and not before `from`.
+/// The index of the occurrence of `old` in `file` that is nearest to `near`, and not before `from`.
 fn find(file: &[&[u8]], old: &[&[u8]], from: usize, near: usize) -> Option<usize> {
     let fits =
         |&at: &usize| old.iter().zip(&file[at..]).all(|(a, b)| without_end(a) == without_end(b));

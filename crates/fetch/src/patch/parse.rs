@@ -7,10 +7,10 @@ use crate::Error;
 /// The changes to one file.
 #[derive(Default)]
 pub(super) struct Section<'a> {
-    /// From 1.
+    /// The line of the diff at which the section starts, from 1.
     pub line: usize,
     pub bytes: Range<usize>,
-    /// `None` for `/dev/null`.
+    /// The file's old name, or `None` for `/dev/null`.
     pub old: Option<String>,
     pub new: Option<String>,
     /// What becomes of the old file, if git's headers say so.
@@ -29,7 +29,7 @@ pub(super) struct Hunk<'a> {
     pub line: usize,
     /// Where its first old line is said to be, from 0.
     pub start: usize,
-    /// Each with its line end, unless the file has none there.
+    /// The lines of the hunk. Each has its line end, unless the file has none there.
     pub lines: Vec<(Side, &'a [u8])>,
 }
 
@@ -47,7 +47,7 @@ struct Parser<'a> {
     strip: usize,
 }
 
-/// Text between the sections, such as a commit message, is passed over.
+/// Parses a diff. Text between its sections, such as a commit message, is skipped.
 pub(super) fn parse(diff: &[u8], strip: usize) -> Result<Vec<Section<'_>>, Error> {
     let mut parser = Parser { lines: super::lines(diff), next: 0, offset: 0, strip };
     let mut sections = Vec::new();

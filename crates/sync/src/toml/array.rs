@@ -3,11 +3,11 @@
 use toml_edit::{Array, Value};
 
 use super::comments::{lines, says_keep, text};
-use super::meaning;
+use super::normalized;
 
 struct Element {
     value: Value,
-    meaning: String,
+    normalized: String,
     above: Vec<String>,
     beside: Option<String>,
 }
@@ -24,7 +24,7 @@ impl Element {
 
 /// The elements, and the comments below the last.
 fn split(array: Option<&Array>) -> (Vec<Element>, Vec<String>) {
-    // A comment after a comma is stored with what follows, but speaks of what went before.
+    // `toml_edit` attaches a comment after a comma to the next element, but it is about the last.
     fn share(space: &str, previous: Option<&mut Element>) -> Vec<String> {
         let mut rest = space;
         if let Some(previous) = previous.filter(|it| it.beside.is_none()) {
@@ -39,7 +39,7 @@ fn split(array: Option<&Array>) -> (Vec<Element>, Vec<String>) {
         above.extend(share(text(value.decor().prefix()), elements.last_mut()));
         elements.push(Element {
             value: value.clone(),
-            meaning: meaning(value),
+            normalized: normalized(value),
             above,
             beside: None,
         });
@@ -50,10 +50,10 @@ fn split(array: Option<&Array>) -> (Vec<Element>, Vec<String>) {
 }
 
 fn find<'a>(elements: &'a [Element], like: &Element) -> Option<&'a Element> {
-    elements.iter().find(|element| element.meaning == like.meaning)
+    elements.iter().find(|element| element.normalized == like.normalized)
 }
 
-/// Returns whether `found` had no edit that this undoes.
+/// Merges `new` into `found`. Returns false if that undoes an edit by a person.
 pub(super) fn merge(
     base: Option<&Array>,
     found: &mut Array,
@@ -64,7 +64,7 @@ pub(super) fn merge(
         (split(base), split(Some(found)), split(new));
     let unkept = |elements: &[Element]| -> Vec<String> {
         let is_kept = |it: &&Element| find(&present, it).is_some_and(Element::is_kept);
-        elements.iter().filter(|it| !is_kept(it)).map(|it| it.meaning.clone()).collect()
+        elements.iter().filter(|it| !is_kept(it)).map(|it| it.normalized.clone()).collect()
     };
     if new.is_some() && unkept(&present) == unkept(&wanted) {
         return true;
@@ -75,7 +75,7 @@ pub(super) fn merge(
         let is_ours =
             |it: &String| find(&old, &element).is_some_and(|old| old.comments().any(|c| c == it));
         let theirs: Vec<String> = element.comments().filter(|it| !is_ours(it)).cloned().collect();
-        match wanted.iter_mut().find(|it| it.meaning == element.meaning) {
+        match wanted.iter_mut().find(|it| it.normalized == element.normalized) {
             Some(same) if !theirs.is_empty() => *same = element,
             Some(_) => {}
             None if element.is_kept() => wanted.push(element),

@@ -19,7 +19,7 @@ pub(super) fn says_keep(comment: &str) -> bool {
     rest.is_some_and(|rest| rest.trim().is_empty() || rest.starts_with(':'))
 }
 
-/// What lies above an entry, and what ends its line.
+/// The white space and comments above an entry, and those at the end of its line.
 fn around<'a>((key, item): Entry<'a>) -> [&'a str; 2] {
     match item {
         Item::Table(table) => [text(table.decor().prefix()), text(table.decor().suffix())],

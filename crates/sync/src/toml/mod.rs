@@ -12,12 +12,12 @@ use crate::conflict::Conflict;
 use crate::salvage::is_within;
 
 pub(crate) struct Merged {
-    /// Where there is a conflict, this has our side.
+    /// The merged document. At each conflict, it has the generated value.
     pub text: String,
     pub conflict: Option<Conflict>,
 }
 
-/// The error is a clause about the file.
+/// Parses a document. The error is a clause about the file, such as "it is not UTF-8".
 pub(crate) fn parse(text: &[u8]) -> Result<DocumentMut, String> {
     let text = str::from_utf8(text).map_err(|error| format!("it is not UTF-8: {error}"))?;
     text.parse().map_err(|error: TomlError| format!("it is not valid TOML: {}", error.message()))
@@ -60,9 +60,9 @@ pub(crate) fn merge(base: &str, found: &[u8], new: &str) -> Merged {
 struct Merger {
     /// Edits to our own values, which the merge undoes.
     conflicts: Vec<String>,
-    /// Keys of people's for which the merge has no place.
+    /// Hand-written keys that the merge would drop.
     losses: Vec<String>,
-    /// People's comments on entries that are gone. They move to the end of the file.
+    /// Hand-written comments on entries that are gone. They move to the end of the file.
     orphans: Vec<String>,
 }
 
@@ -90,10 +90,10 @@ impl Merger {
             }
         }
 
-        let mut place = 0;
+        let mut position = 0;
         for (key, item) in new.iter().filter_map(|(name, _)| new.get_key_value(name)) {
             if let Some(index) = entries.iter().position(|(it, _)| it.get() == key.get()) {
-                place = index + 1;
+                position = index + 1;
                 continue;
             }
             if base.contains_key(key.get()) {
@@ -101,8 +101,8 @@ impl Merger {
             }
             let mut item = item.clone();
             forget_positions(&mut item);
-            entries.insert(place, (key.clone(), item));
-            place += 1;
+            entries.insert(position, (key.clone(), item));
+            position += 1;
             reshaped = true;
         }
 
@@ -146,7 +146,7 @@ impl Merger {
         if all(Item::is_array_of_tables) {
             let mut found = by_name(Some(item));
             let (base, mut new) = (by_name(base), by_name(new));
-            // Our only table is the same one under a new name, as when its target is renamed.
+            // If exactly one table was and is generated, it was renamed, as when its target is.
             if let ([(old, _)], [(_, table)]) = (&*Vec::from_iter(&base), &*Vec::from_iter(&new))
                 && found.contains_key(old)
             {
@@ -215,8 +215,8 @@ impl Merger {
         new.is_some() || !found.is_empty()
     }
 
-    /// The tables of an array again. One that we no longer generate, and of which only people's keys
-    /// are left, would have no name: that is a conflict.
+    /// Turns the result of [`by_name`] back into an array. A table that is no longer generated but
+    /// still has hand-written keys would be left without a name, so it is a conflict.
     fn without_remnants(
         &mut self,
         path: &str,
@@ -271,21 +271,21 @@ fn has_other_keys(item: &Item, base: &Item) -> bool {
 }
 
 fn is_equal(a: &Item, b: &Item) -> bool {
-    let [a, b] = [a, b].map(|item| item.clone().into_value().ok().as_ref().map(meaning));
+    let [a, b] = [a, b].map(|item| item.clone().into_value().ok().as_ref().map(normalized));
     a == b
 }
 
 /// A spelling that is the same however the value was formatted.
-fn meaning(value: &Value) -> String {
+fn normalized(value: &Value) -> String {
     match value {
         Value::String(text) => format!("{:?}", text.value()),
         Value::Integer(number) => number.value().to_string(),
         Value::Float(number) => format!("{:?}", number.value()),
         Value::Boolean(truth) => truth.value().to_string(),
         Value::Datetime(time) => time.value().to_string(),
-        Value::Array(array) => format!("[{}]", array.iter().map(meaning).join(",")),
+        Value::Array(array) => format!("[{}]", array.iter().map(normalized).join(",")),
         Value::InlineTable(table) => {
-            let entries = table.iter().map(|(key, value)| format!("{key:?}={}", meaning(value)));
+            let entries = table.iter().map(|(key, value)| format!("{key:?}={}", normalized(value)));
             format!("{{{}}}", entries.sorted().join(","))
         }
     }

@@ -17,7 +17,8 @@ use crate::findings::{Findings, Kind};
 use crate::names::BIN;
 use crate::toolchain::{compile_arguments, source_of};
 
-/// A folder of links to headers, as the real folder that has the same names if there is one.
+/// Describes a folder of virtual includes, given as a map from each include path to its header. If
+/// one real folder offers the same headers under the same paths, the result is that folder.
 fn linked_folder(links: BTreeMap<String, String>) -> String {
     let folder = |(name, header): (&String, &String)| match header.strip_suffix(name.as_str())? {
         folder if folder.is_empty() || folder.ends_with('/') => Some(plain_folder(folder)),
@@ -97,7 +98,7 @@ impl<'a> Comparison<'a> {
                     "for the features {features}, Bazel's toolchain adds what the conversion does not: {lacking}"
                 ));
             }
-            // The conversion spells out some of what Bazel leaves to its toolchain.
+            // The conversion passes some options explicitly that Bazel gets from its toolchain.
             let mut surplus = without(&ours, &theirs);
             surplus.retain(|argument| frame.has(argument));
             remove_first(&mut ours, &surplus);
@@ -146,7 +147,7 @@ impl<'a> Comparison<'a> {
         self.chosen.items(list).into_iter().map(|word| self.names.word(word)).collect()
     }
 
-    /// One of Bazel's repeated options: what `.bazelrc` gives it, then the command line.
+    /// The values of a repeatable option: those from `.bazelrc`, then those from the command line.
     pub(super) fn project_words(&self, option: &str, baseline: &List<Word>) -> Vec<String> {
         let added = self.chosen.added(option).iter().map(|word| self.names.text(word));
         self.words(baseline).into_iter().chain(added).collect()
@@ -196,8 +197,8 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Tells the arguments to compare from those of mapped libraries, and from generated folders that
-    /// no header of the libraries `seen` lies in.
+    /// Returns a test for the arguments that are worth comparing. It rejects those that come from
+    /// mapped libraries, and generated folders that hold no header of the libraries in `seen`.
     fn relevance(&self, seen: &[&Target]) -> impl Fn(&Argument) -> bool {
         let mut foreign = HashSet::new();
         for supplies in self.supplies(seen) {

@@ -59,7 +59,7 @@ impl<'a> Comparison<'a> {
         our_words.extend(self.project_words("linkopt", &self.chosen.project.baseline.linkopts));
         let (our_inputs, objects) = self.our_inputs(&linked);
 
-        // A target's options follow the last library, and what the toolchain closes that with.
+        // A target's own options come after the last library and the toolchain's closing arguments.
         let mut words = link_words(action);
         remove_last(&mut words, &frame.after);
         let inputs = self.inputs_by_word(action);

@@ -40,10 +40,10 @@ struct Pair<'a> {
     features: Features,
 }
 
-/// Why nothing can be said, because Bazel's answer lacks something.
+/// The error says what is missing from Bazel's answer, which makes a comparison impossible.
 type Checked<T = ()> = Result<T, String>;
 
-/// Whether the last of the patterns that names a label wants it.
+/// Whether the last pattern that matches `label` is a positive one.
 fn covers(patterns: &[Pattern], label: &Label) -> bool {
     let names = |pattern: &&Pattern| {
         let (name, repo) = (pattern.repo.as_deref().unwrap_or_default(), label.repo());
@@ -59,7 +59,7 @@ fn closest(candidates: impl IntoIterator<Item = Findings>) -> Findings {
 }
 
 impl<'a> Comparison<'a> {
-    /// `errors` are those of Bazel's analysis.
+    /// Compares every target. `errors` are the messages from Bazel's analysis.
     pub fn run(&self, patterns: &[Pattern], errors: &[String]) -> Checked<Findings> {
         let parse = |text: &String| Pattern::parse(text, &RelPath::default()).ok();
         let recorded: Vec<Pattern> = self.conversion.patterns.iter().filter_map(parse).collect();
@@ -130,8 +130,8 @@ impl<'a> Comparison<'a> {
         self.chosen.variants(label).iter().any(|target| self.chosen.holds(&target.when))
     }
 
-    /// Whether a macro of a rule set that unbazel has its own version of made the rule, for its own
-    /// ends. A macro that merely forwards has the name of its rule.
+    /// Whether the rule is an internal target of a macro, in a rule set that unbazel replaces with
+    /// its own version. A macro that only forwards to a rule has that rule's name, and is not one.
     fn is_helper(&self, rule: &Rule) -> bool {
         let Some((file, function)) = rule.calls.last().and_then(|call| call.rsplit_once(": "))
         else {
@@ -143,7 +143,7 @@ impl<'a> Comparison<'a> {
             && repo.is_some_and(|repo| self.conversion.workspace.is_built_in(&repo))
     }
 
-    /// The same for one of our targets.
+    /// Like [`Self::is_helper`], for a target that unbazel's version of the rule set made.
     fn is_our_helper(&self, label: &Label) -> bool {
         let workspace = self.conversion.workspace;
         let Ok(package) = workspace.package(&label.package) else { return false };
@@ -162,7 +162,8 @@ impl<'a> Comparison<'a> {
         let variants = self.chosen.variants(label);
         let mut is_compared = variants.is_empty();
         for rule in rules.iter().filter(|_| !variants.is_empty()) {
-            // A transition adds to the folder's name. Any other change is one of the toolchain.
+            // A Starlark transition appends `-ST-` and a hash to the output folder's name. Any
+            // other difference in the name means another toolchain or compilation mode.
             if rule.configuration.split("-ST-").next() != chosen.split("-ST-").next() {
                 let reason = "a transition builds it with another toolchain or mode";
                 findings.skip(label, "converted", reason);
@@ -227,7 +228,7 @@ impl<'a> Comparison<'a> {
     fn edges(&self, pair: &Pair<'a>, findings: &mut Findings) {
         let Pair { label, rule, target, .. } = *pair;
         let Some(cc) = target.kind.cc() else { return };
-        // What `dynamic_deps` do to the libraries of a program shows in its link.
+        // The effect of `dynamic_deps` on a program's libraries is compared with its link instead.
         if !(rule.is_cc() || rule.is_alias()) || !rule.labels("dynamic_deps").is_empty() {
             return;
         }
@@ -252,7 +253,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Those of a target's dependencies that are translations, and do not stand in for a mapped one.
+    /// Keeps the dependencies that were converted, and drops those that replace a mapped target.
     fn converted(&self, target: &Target, mut deps: Vec<&'a TargetId>) -> Vec<&'a TargetId> {
         let edges = || self.edges_of(&target.id.label);
         let has_mapped = edges().any(|label| self.conversion.is_mapped(label));
@@ -263,7 +264,8 @@ impl<'a> Comparison<'a> {
         deps
     }
 
-    /// What an aspect adds is a target of ours, whose name begins with the one that Bazel gives it to.
+    /// The Bazel target that `target` belongs to. The result of an aspect is a separate target in
+    /// the IR, and its name begins with that of the target that the aspect was applied to.
     fn owner_of(&self, target: &Target) -> Label {
         let label = &target.id.label;
         let ends = label.name.rmatch_indices(['.', '_']).filter(|_| is_from_aspect(target));
@@ -283,7 +285,7 @@ impl<'a> Comparison<'a> {
         self.converted(target, deps)
     }
 
-    /// What Bazel gets from the libraries that are mapped or built in, and that some targets use.
+    /// The defines, folders and libraries that Bazel's `targets` get from replaced dependencies.
     fn supplies(&self, targets: &[&Target]) -> Vec<&'a Supplies> {
         let edges = targets.iter().flat_map(|target| self.edges_of(&target.id.label));
         let foreign: BTreeSet<_> =
@@ -294,7 +296,7 @@ impl<'a> Comparison<'a> {
     }
 }
 
-/// Each item once, at its first place.
+/// The text of each item, without repeats.
 fn texts<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
     items.into_iter().map(|item| item.to_string()).unique().collect()
 }

@@ -48,7 +48,7 @@ impl<'a> Comparison<'a> {
         files.into_iter().map(|file| self.names.path(&file.location)).collect()
     }
 
-    /// Leaves out the files that one side has for itself.
+    /// Respells paths, and drops the files that are internal to one of the two builds.
     fn comparable(&self, paths: &[impl AsRef<str>]) -> Vec<String> {
         let is_private = |path: &String| {
             let is_ours = |path: RelPath| {
@@ -154,11 +154,12 @@ impl<'a> Comparison<'a> {
                 continue;
             };
             let mut all = self.actions.of(label, &rule.configuration);
-            // Those of aspects belong to other targets there, and `files` shows any that is missing.
+            // Bazel gives an aspect's actions to another target. A missing action is no loss here,
+            // because the comparison of the target's files reports its outputs.
             let Some(theirs) = all.find(|action| action.outputs.contains(&output)) else {
                 continue;
             };
-            // Bazel may show the words of a param file in its place, and has no action that writes it.
+            // Bazel may inline a param file's arguments, and has no action that writes the file.
             let is_params = |file: &&File| {
                 file.owner.as_ref() == Some(&target.id)
                     && self.actions.maker(&self.names.path(&file.location)).is_none()
@@ -169,7 +170,8 @@ impl<'a> Comparison<'a> {
                 Command::Shell { script } if theirs.mnemonic == "Genrule" => {
                     let script: String =
                         self.chosen.items(script).into_iter().map(String::as_str).collect();
-                    // Each side begins with its own setup. Bazel puts a very long command in a file.
+                    // Skip the setup that each side puts first. A very long command cannot be
+                    // compared, because Bazel moves it into a file.
                     let command = theirs.arguments.last().and_then(|it| it.split_once(".sh; "));
                     let Some(((_, theirs), (_, ours))) = command.zip(script.split_once('\n'))
                     else {
@@ -194,7 +196,7 @@ impl<'a> Comparison<'a> {
             findings.sequence(label, Kind::Command, &what, sides);
             let inputs = self.comparable(&self.paths(self.chosen.items(&ours.inputs)));
             let mut lacking = self.comparable(&self.actions.inputs(theirs));
-            // A tool's runfiles are inputs for Bazel, and come with the tool here.
+            // Bazel lists a tool's runfiles as inputs, whereas the IR keeps them with the tool.
             let has_tools = !self.chosen.items(&ours.tools).is_empty();
             lacking.retain(|path| !has_tools && !inputs.contains(path));
             let what = format!("the inputs of {output}");

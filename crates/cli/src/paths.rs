@@ -1,4 +1,4 @@
-//! Where a command runs: its folder, the workspace around it, and the ways between folders.
+//! Where a command runs, and how the paths on its command line are resolved and shown.
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use unbazel_ir::{Diagnostic, RelPath};
@@ -8,13 +8,13 @@ use crate::exit::io_error;
 
 const BOUNDARY_FILES: [&str; 4] = ["MODULE.bazel", "REPO.bazel", "WORKSPACE.bazel", "WORKSPACE"];
 
-/// Both paths are absolute and free of links.
-pub struct Place {
+/// The workspace root and the folder that a command runs in. Both are absolute and free of links.
+pub struct Paths {
     root: Utf8PathBuf,
     folder: Utf8PathBuf,
 }
 
-impl Place {
+impl Paths {
     pub fn find(folder: &Utf8Path) -> Result<Self, Diagnostic> {
         let folder = existing_folder(folder)?;
         let Some(root) = workspace_around(&folder).map(Utf8Path::to_owned) else {
@@ -45,8 +45,8 @@ impl Place {
         }
     }
 
-    /// Like [`resolve`](Self::resolve), for a path that will be written. Naming it is consent, but not
-    /// to wherever a link that the checkout has brought may lead.
+    /// Like [`resolve`](Self::resolve), for a path that will be written. By naming a path the user
+    /// allows writing there, but not through a link in the checkout that leaves the workspace.
     pub fn destination(&self, path: &Utf8Path) -> Result<Utf8PathBuf, Diagnostic> {
         let resolved = self.resolve(path);
         let is_own_link = |part: &&Utf8Path| {
@@ -73,7 +73,7 @@ impl Place {
 
     /// An absolute path as the user would type it.
     pub fn show(&self, path: &Utf8Path) -> String {
-        // Under -C, the shell is still somewhere else.
+        // With `-C`, the user's shell is not in the command's folder.
         let shell = existing_folder(".".into());
         relative_path(shell.as_deref().unwrap_or(&self.folder), path)
     }
@@ -89,8 +89,8 @@ pub fn workspace_around(folder: &Utf8Path) -> Option<&Utf8Path> {
     folder.ancestors().find(|above| BOUNDARY_FILES.iter().any(|name| above.join(name).is_file()))
 }
 
-/// Where `path` leads from `base`. Links are followed as far as it exists, since a way that begins
-/// with `..` holds only between real folders.
+/// Resolves `path` against `base`. Links are followed as far as the path exists, because a relative
+/// path that begins with `..` is right only between real folders.
 pub fn resolve(base: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
     let mut resolved = base.to_owned();
     for component in path.components() {
@@ -110,12 +110,12 @@ mod tests {
 
     #[test]
     fn paths_are_recorded_from_the_root() {
-        let place = Place { root: "/absent/ws".into(), folder: "/absent/ws/a".into() };
-        assert_eq!(place.package().as_str(), "a");
+        let paths = Paths { root: "/absent/ws".into(), folder: "/absent/ws/a".into() };
+        assert_eq!(paths.package().as_str(), "a");
         for (typed, recorded) in
             [("out", "a/out"), ("..", "."), ("/absent/x/", "../x"), ("%workspace%/./b", "b")]
         {
-            assert_eq!(place.recorded(typed.into()), recorded);
+            assert_eq!(paths.recorded(typed.into()), recorded);
         }
     }
 }
