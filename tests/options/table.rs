@@ -8,8 +8,8 @@ use crate::support::{Fixture, Run, repository};
 #[test]
 #[ignore = "needs Bazel"]
 fn every_option_of_bazel_test_has_a_class() {
-    let text =
-        std::fs::read_to_string(repository().join("crates/bazel/src/bazelrc/options.txt")).unwrap();
+    let text = std::fs::read_to_string(repository().join("crates/options/src/bazelrc/options.txt"))
+        .unwrap();
     let lines = text.lines().filter(|line| !line.starts_with(['#', '[']));
     let table: BTreeMap<_, _> = lines.filter_map(|line| line.split_once(' ')).collect();
 

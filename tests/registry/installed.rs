@@ -72,7 +72,7 @@ struct Labels {
 }
 
 fn table() -> DocumentMut {
-    let file = repository().join("crates/bazel/src/mapping/well_known.toml");
+    let file = repository().join("crates/options/src/mapping/well_known.toml");
     fs::read_to_string(file).unwrap().parse().unwrap()
 }
 

@@ -2,34 +2,28 @@
 
 use std::collections::HashMap;
 
+use unbazel_dialect as dialect;
+use unbazel_dialect::FileKind;
 use unbazel_ir::{Label, Repo};
+use unbazel_loading::Package;
 
-use crate::Workspace;
-use crate::dialect::{self, FileKind};
-use crate::loading::{Package, Rule};
+use crate::workspace::Workspace;
 
 impl Workspace {
     /// Whether unbazel has its own version of a repository. It fetches nothing.
     pub fn is_built_in(&self, repo: &Repo) -> bool {
-        crate::preludes::find(repo.name()).is_some()
+        unbazel_loading::preludes::find(repo.name()).is_some()
     }
 
     /// Each word of `.bazelrc` with the name that its line begins with, such as `test:ci`.
     pub fn bazelrc_words(&self) -> Vec<(&str, &str)> {
-        self.bazelrc.words().collect()
-    }
-}
-
-impl Rule {
-    /// The attributes that a call of its rule may give.
-    pub fn attribute_names(&self) -> impl Iterator<Item = &str> {
-        self.class.attrs.keys().map(String::as_str).filter(|name| !name.starts_with('_'))
+        self.loader.bazelrc.words().collect()
     }
 }
 
 /// The rules that unbazel implements itself, and not in the Starlark of a prelude.
 pub fn native_rules() -> impl Iterator<Item = &'static str> {
-    crate::analysis::native_classes().iter().map(|class| class.name())
+    crate::workspace::ENVIRONMENT.rules().iter().map(|class| class.name())
 }
 
 /// Finds the files that a package is read from. Loading does not keep track of this, since it is
@@ -61,7 +55,7 @@ impl<'a> LoadGraph<'a> {
 }
 
 fn loads(workspace: &Workspace, file: &Label, kind: FileKind) -> Option<Vec<Label>> {
-    let bytes = workspace.repo_files(file.repo()).ok()?.read(workspace, &file.path()).ok()?;
+    let bytes = workspace.loader.repo_files(file.repo()).ok()?.read(&file.path()).ok()?;
     let ast = dialect::parse(&file.path(), &bytes, kind).ok()?.ast;
     let label = |text| workspace.label(&dialect::from_starlark(text), &file.package).ok();
     let labels = ast.loads().into_iter().filter_map(|load| label(load.module_id));

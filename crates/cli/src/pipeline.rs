@@ -105,8 +105,7 @@ impl Analysis {
 
     /// Whether what was downloaded differs from what `unbazel.toml` and the lock file record.
     pub fn has_new_choices(&self) -> bool {
-        self.workspace.repository_ways() != self.config.repository_ways
-            || self.workspace.new_lock().is_some()
+        self.workspace.downloads() != self.config.downloads || self.workspace.new_lock().is_some()
     }
 
     /// Adds the lock file to a plan, and `unbazel.toml` with whether each archive was downloaded.
@@ -114,7 +113,7 @@ impl Analysis {
         if let Some(text) = self.workspace.new_lock() {
             plan.also_write(LOCK_FILE, Some(text.into_bytes()))?;
         }
-        self.config.repository_ways = self.workspace.repository_ways();
+        self.config.downloads = self.workspace.downloads();
         match self.config.new_text()? {
             Some(text) => plan.also_write(config::FILE_NAME, Some(text.into_bytes())),
             None => Ok(()),
@@ -235,7 +234,7 @@ pub fn options_hiding(
     options.repository_overrides = folders("override_repository", &config.repository_overrides)?;
     options.distdirs = config.distdirs.iter().map(|path| resolve(root, path.as_ref())).collect();
     options.repo_env = config.repo_env.clone();
-    options.repository_ways = config.repository_ways.clone();
+    options.downloads = config.downloads.clone();
     options.flag_values = config.flag_values.iter().map(|value| value.words.clone()).collect();
     options.mappings = config.mappings.clone();
     options.hidden = hidden(owned, config);

@@ -89,3 +89,16 @@ impl fmt::Display for Diagnostic {
 }
 
 impl std::error::Error for Diagnostic {}
+
+/// Suggests the known word that is nearest to a misspelt one, if any is near.
+pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let limit = word.len().div_ceil(3).min(4);
+    let lower = word.to_lowercase();
+    known
+        .into_iter()
+        .filter(|known| *known != word && known.len().abs_diff(word.len()) <= limit)
+        .map(|known| (strsim::osa_distance(&lower, &known.to_lowercase()), known))
+        .filter(|(distance, _)| *distance <= limit && *distance < word.len())
+        .min()
+        .map(|(_, nearest)| format!("did you mean '{nearest}'?"))
+}

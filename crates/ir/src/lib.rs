@@ -18,6 +18,7 @@ mod name;
 mod outcome;
 mod path;
 mod project;
+mod reach;
 mod repository;
 mod rust;
 mod setting;
@@ -31,7 +32,7 @@ pub use cc::{
     VirtualIncludes, Word,
 };
 pub use condition::{Atom, Condition, ConditionName, Expr, Test};
-pub use diagnostic::{Diagnostic, Frame, Severity, Span};
+pub use diagnostic::{Diagnostic, Frame, Severity, Span, did_you_mean};
 pub use file::{ExecPath, File, Root};
 pub use file_set::{Emitted, FileSet, Layout, OutputFile, Ownership};
 pub use guarded::{Guarded, List};
@@ -41,6 +42,7 @@ pub use name::Name;
 pub use outcome::{Gap, Outcome, Status, Subject};
 pub use path::RelPath;
 pub use project::{NamedConfig, Package, Project, StatusFile};
+pub use reach::reach;
 pub use repository::{Checksum, Contents, Repository, RepositorySource, Step};
 pub use rust::{BuildScript, CrateDep, CrateKind, GitSource, RustCrate};
 pub use setting::{Configuration, Setting, SettingInfo, SettingType, Value, Variant};

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
+use unbazel_bazel::Reachability;
 use unbazel_bazel::{Pattern, has_system_options, refuse_links};
 use unbazel_ir::{Diagnostic, RelPath};
 use unbazel_sync::Choices;
@@ -92,7 +93,7 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
     // Unlike `sync`, a conversion asks the registries again, and retries what was unreachable. An
     // archive that was downloaded stays pinned, so that a failed download is an error.
     config.refresh_lock = true;
-    config.repository_ways.retain(|_, state| state == "downloaded");
+    config.downloads.retain(|_, it| *it == Reachability::Downloaded);
     // A back end that has no folder yet starts beside the sources.
     let without_folder: BTreeSet<BackEnd> =
         args.to.iter().copied().filter(|to| !config.outputs.contains_key(to)).collect();

@@ -8,6 +8,7 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 
 use camino::Utf8Path;
+use unbazel_bazel::Reachability;
 use unbazel_bazel::{Mappings, Workspace};
 use unbazel_ir::{Diagnostic, Gap, Span, Subject};
 
@@ -47,7 +48,7 @@ pub struct Config {
     override_spans: Vec<(String, Span)>,
     /// Whether each archive was `downloaded` or `unreachable`, so that `sync` gives the same
     /// output.
-    pub repository_ways: BTreeMap<String, String>,
+    pub downloads: BTreeMap<String, Reachability>,
     pub repo_env: BTreeMap<String, String>,
     pub flag_values: Vec<FlagValue>,
     pub mappings: Mappings,

@@ -7,6 +7,7 @@ use clap::ValueEnum;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml_edit::{Document, Item, Key, TableLike};
+use unbazel_bazel::Reachability;
 use unbazel_bazel::{MappedTo, Pattern, did_you_mean};
 use unbazel_ir::{Diagnostic, RelPath, Span};
 
@@ -106,10 +107,13 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
             config.override_spans = entry.table()?.iter().map(with_span).collect();
         }
         "repositories" => {
-            config.repository_ways = entry.strings()?;
-            let is_known =
-                |it: &Entry| matches!(it.item.as_str(), Some("downloaded" | "unreachable"));
-            if let Some(odd) = entry.table()?.iter().find(|it| !is_known(it)) {
+            for (name, text) in entry.strings()? {
+                let known = Reachability::ALL.into_iter().find(|it| it.name() == text);
+                config.downloads.extend(known.map(|known| (name, known)));
+            }
+            if let Some(odd) =
+                entry.table()?.iter().find(|it| !config.downloads.contains_key(it.name()))
+            {
                 return Err(odd.error("expected \"downloaded\" or \"unreachable\""));
             }
         }

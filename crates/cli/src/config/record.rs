@@ -55,7 +55,7 @@ impl Config {
                 set(top, key, is);
             }
         }
-        set_table(top, "repositories", &self.repository_ways);
+        set_table(top, "repositories", self.downloads.iter().map(|(name, it)| (name, it.name())));
         set_table(top, "override_repository", &self.repository_overrides);
         set_table(top, "override_module", &self.module_overrides);
         set_table(top, "output", self.outputs.iter().map(|(to, folder)| (to.name(), folder)));
@@ -85,10 +85,10 @@ fn set(table: &mut dyn TableLike, key: &str, value: impl Into<Value>) {
 }
 
 /// Makes the table `name` hold exactly `entries`. A new table goes above all the others.
-fn set_table<'a>(
+fn set_table(
     top: &mut Table,
     name: &str,
-    entries: impl IntoIterator<Item = (impl AsRef<str>, &'a String)>,
+    entries: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
 ) {
     let entries: Vec<_> = entries.into_iter().collect();
     if !entries.is_empty() && !top.contains_key(name) {
@@ -105,8 +105,8 @@ fn set_table<'a>(
         table.remove(key);
     }
     for (key, value) in entries {
-        if table.get(key.as_ref()).and_then(Item::as_str) != Some(value) {
-            set(table, key.as_ref(), value);
+        if table.get(key.as_ref()).and_then(Item::as_str) != Some(value.as_ref()) {
+            set(table, key.as_ref(), value.as_ref());
         }
     }
 }

@@ -64,7 +64,7 @@ impl<'a> Revision<'a> {
                 old.rewind_folder(&path, then);
             }
         }
-        let slice = details.borders.slice(changed, [&old, &new])?;
+        let slice = new.slice(&old, &details.borders, changed)?;
         let analyze = |config: Config, workspace: Workspace| {
             let (project, interface) = workspace.analyze_slice(Some(&slice)).ok()?;
             Some((
@@ -79,7 +79,7 @@ impl<'a> Revision<'a> {
         let others = |it: &Analysis| {
             let causes = gaps::causes(&it.project.gaps, &it.project.outcomes);
             let gaps = gaps::list(BackEnd::Cmake, &causes);
-            (gaps, it.warnings(), it.workspace.repository_ways(), it.workspace.new_lock())
+            (gaps, it.warnings(), it.workspace.downloads(), it.workspace.new_lock())
         };
         let is_contained = old_interface == new_interface
             && without(&before, &slice.changed) == without(&after, &slice.changed)

@@ -16,7 +16,7 @@ pub fn values(package: &Package, rule: &Rule, name: &str) -> Vec<String> {
             [] => "[//visibility:private]".to_owned(),
             labels => list(labels.iter().map(ToString::to_string).collect()),
         },
-        ("tags", _) if rule.is("config_setting") && !rule.is_manual() => {
+        ("tags", _) if rule.is(Purpose::ConfigSetting) && !rule.is_manual() => {
             list(rule.tags().chain(["manual"]).map(str::to_owned).collect())
         }
         (_, Some(given)) => return combinations(given).iter().map(spelled).collect(),
@@ -25,7 +25,7 @@ pub fn values(package: &Package, rule: &Rule, name: &str) -> Vec<String> {
         }
         ("generator_name", None) => generator_name(rule).unwrap_or_default(),
         ("testonly", None) => spelled(&Data::Bool(
-            rule.is_test() || rule.is("test_suite") || package.default_testonly,
+            rule.is_test() || rule.is(Purpose::TestSuite) || package.default_testonly,
         )),
         ("timeout", None) if rule.is_test() => match rule.plain("size").as_str() {
             Some("small") => "short",

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fancy_regex::Regex;
 use unbazel_bazel::Data;
+use unbazel_bazel::Purpose;
 use unbazel_ir::{Diagnostic, Label};
 
 use super::graph::{admits, implied_tests};
@@ -154,7 +155,7 @@ impl<'a> Evaluator<'a> {
     /// A suite's tags filter the tests that it lists, and not those of the suites that it lists.
     fn tests(&self, label: &Label) -> Result<Targets, Diagnostic> {
         let members = |label: &Label| match self.graph.node(label)? {
-            Node::Rule(package, suite) if suite.is("test_suite") => {
+            Node::Rule(package, suite) if suite.is(Purpose::TestSuite) => {
                 let listed = suite
                     .plain("tests")
                     .labels()

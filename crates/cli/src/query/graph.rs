@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use unbazel_bazel::Purpose;
 use unbazel_bazel::{Data, Package, Pattern, Problem, Rule, Scope, Workspace, did_you_mean};
 use unbazel_ir::{Diagnostic, Gap, Label, PackageId, RelPath};
 
@@ -53,7 +54,7 @@ impl Node {
 }
 
 fn is_package_group(rule: &Rule) -> bool {
-    rule.is("package_group")
+    rule.is(Purpose::PackageGroup)
 }
 
 /// The labels in a rule's `visibility`. There are none for a private target.
@@ -67,7 +68,7 @@ pub(super) fn visibility<'a>(package: &'a Package, rule: &'a Rule) -> Vec<&'a La
 
 /// A `test_suite` that lists no tests has those of its package.
 pub(super) fn implied_tests<'a>(package: &'a Package, suite: &Rule) -> Vec<&'a Label> {
-    if !suite.is("test_suite") || !suite.plain("tests").items().is_empty() {
+    if !suite.is(Purpose::TestSuite) || !suite.plain("tests").items().is_empty() {
         return Vec::new();
     }
     let tests =

@@ -1,0 +1,70 @@
+//! `--per_file_copt=[+-]REGEX[,[+-]REGEX]...@OPTION[,OPTION]...`
+
+use fancy_regex::Regex;
+use unbazel_ir::{Cc, File, Guarded, Label, List};
+
+use super::options::with_paths;
+use crate::engine::{Analysis, Context, Dep};
+
+/// Gives each source the options whose filter matches its path, or the label that stands for it in
+/// `srcs`. A source that a Starlark rule compiles has that rule's label.
+pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
+    for Guarded { when, value } in cx.expander.reader.option("per_file_copt") {
+        for entry in
+            value.items().iter().filter(|_| !cc.srcs.is_empty() || !cc.src_globs.is_empty())
+        {
+            let (filter, options) = entry.split_once('@').unwrap_or((entry, ""));
+            let options = with_paths(
+                cx,
+                &List::always(split(options).iter().map(|it| it.replace("\\,", ","))),
+            );
+            let mut patterns = Vec::new();
+            for pattern in split(filter) {
+                let is_wanted = !pattern.starts_with('-');
+                match Regex::new(pattern.strip_prefix(['-', '+']).unwrap_or(pattern)) {
+                    Ok(regex) => patterns.push((is_wanted, regex)),
+                    Err(_) => {
+                        let gap =
+                            cx.gap(format!("unbazel cannot read '{pattern}' of --per_file_copt"));
+                        return cx.fail(&when, gap);
+                    }
+                }
+            }
+            let finds = |text: &str, sign| {
+                patterns
+                    .iter()
+                    .any(|(own, regex)| *own == sign && regex.is_match(text).unwrap_or(false))
+            };
+            let takes_all = patterns.iter().all(|(is_wanted, _)| !is_wanted);
+            let matches = |text: &str| !finds(text, false) && (takes_all || finds(text, true));
+            let listed =
+                if cx.rule.class.starlark().is_none() { cx.deps("srcs")? } else { List::new() };
+            let is_chosen = |file: &File| {
+                let entry = listed.values().find(|dep| dep.files().values().any(|it| it == file));
+                matches(&canonical(entry.map_or(&cx.rule.label, Dep::label)))
+                    || matches(&file.exec_text())
+            };
+            for source in cc.srcs.iter().filter(|it| is_chosen(&it.value)) {
+                let own = options.map(|option| (source.value.clone(), option.clone()));
+                cc.per_file_copts.extend_when(&when.and(&source.when), &own);
+            }
+            let has_globs = when.and(&cc.src_globs.when_any());
+            if !has_globs.is_never() {
+                cx.fail(&has_globs, cx.gap("--per_file_copt needs the names of its sources, which only the archive has"))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn canonical(label: &Label) -> String {
+    let at = if label.repo().is_main() { "" } else { "@@" };
+    format!("{at}{}//{}:{}", label.repo().canonical(), label.package.path, label.name)
+}
+
+/// Splits at the commas that no backslash escapes.
+fn split(text: &str) -> Vec<&str> {
+    let mut is_escaped = false;
+    let pieces = text.split(|c| !std::mem::replace(&mut is_escaped, c == '\\') && c == ',');
+    pieces.map(str::trim).filter(|piece| !piece.is_empty()).collect()
+}

@@ -1,0 +1,399 @@
+//! The walk over the target graph: finds what a label means, and analyses each target once.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use unbazel_config::{Settings, affects_compiler};
+use unbazel_dialect::{Activity, Problem, STACK_SIZE};
+use unbazel_ir::{
+    Diagnostic, External, FastHasher, FastMap, File, Gap, Label, Name, PackageId, Repo, Subject,
+    TargetId, Variant,
+};
+use unbazel_loading::{Loader, Package, Readers, Rule};
+use unbazel_options::{Replacement, external_target, well_known};
+
+use super::context::Context;
+use super::crossings::{Crossings, inspects};
+use super::memo::StarlarkMemo;
+use super::node::{Analysis, Analyzed, Dep, Failure, Role};
+use super::select::Selects;
+
+/// How many times in a row `unbazel.toml` may map one label to another.
+const MAX_REDIRECTS: usize = 16;
+
+/// The implementation of a rule.
+pub(crate) type Analyze = fn(&mut Context) -> Analysis<()>;
+
+type Done = IndexMap<TargetId, Analysis<Arc<Analyzed>>, FastHasher>;
+
+pub(crate) struct Analyzer<'w> {
+    pub loader: &'w Loader,
+    /// Analyses a target of any rule.
+    implementation: Analyze,
+    pub settings: Arc<Settings>,
+    pub workspace_name: Name,
+    /// Each after all that it needs.
+    pub done: Done,
+    /// Labels that `unbazel.toml` replaces with another or with nothing, and how to say so.
+    pub redirected: BTreeMap<Label, String>,
+    /// The repositories that analysis has read, by canonical name.
+    pub repos: FastMap<String, Repo>,
+    pub(crate) selects: Selects,
+    /// In a fork, what was known before it began.
+    pub(crate) inherited: Option<(&'w Done, &'w Selects)>,
+    pub starlark: StarlarkMemo,
+    /// Whether `.bazelrc` switches off the making of `__init__.py` files.
+    pub explicit_init: std::cell::OnceCell<bool>,
+    pub(crate) crossings: Crossings,
+    /// Whether some result may depend on the order in which targets were analysed.
+    pub depends_on_order: Cell<bool>,
+    /// The targets being analysed.
+    stack: IndexMap<TargetId, Active, FastHasher>,
+}
+
+struct Active {
+    package: Arc<Package>,
+    /// Whether a condition guards the way to it.
+    is_conditional: bool,
+    inspects: bool,
+}
+
+/// How a label is being used.
+#[derive(Clone, Copy)]
+pub(crate) struct Edge {
+    pub takes_files: bool,
+    /// A plain `bazel build` does not follow it, so it overlooks any error there.
+    pub is_conditional: bool,
+}
+
+impl Edge {
+    pub const PLAIN: Edge = Edge { takes_files: true, is_conditional: false };
+}
+
+impl<'w> Analyzer<'w> {
+    pub fn new(
+        loader: &'w Loader,
+        settings: Arc<Settings>,
+        workspace_name: Name,
+        implementation: Analyze,
+    ) -> Self {
+        Self {
+            loader,
+            implementation,
+            settings,
+            workspace_name,
+            done: IndexMap::default(),
+            redirected: BTreeMap::new(),
+            repos: FastMap::default(),
+            selects: Selects::default(),
+            inherited: None,
+            starlark: StarlarkMemo::default(),
+            explicit_init: Default::default(),
+            crossings: Crossings::default(),
+            depends_on_order: Cell::new(false),
+            stack: IndexMap::default(),
+        }
+    }
+
+    /// Runs `jobs` in forks of this analyzer, and takes over their results in the order of the jobs.
+    pub(crate) fn side_by_side<J: Sync>(
+        &mut self,
+        jobs: &[J],
+        run: impl Fn(&mut Analyzer, &J) + Sync,
+    ) {
+        let Self { loader, implementation, settings, workspace_name, done, selects, repos, .. } =
+            &*self;
+        let fork = || Analyzer {
+            repos: repos.clone(),
+            inherited: Some((done, selects)),
+            ..Analyzer::new(loader, settings.clone(), workspace_name.clone(), *implementation)
+        };
+        let forks = jobs.par_iter().fold(fork, |mut fork, job| {
+            run(&mut fork, job);
+            fork
+        });
+        let results = forks.map(|it| {
+            (it.done, it.redirected, it.repos, it.selects, it.crossings, it.depends_on_order)
+        });
+        for (done, redirected, repos, selects, crossings, depends_on_order) in
+            results.collect::<Vec<_>>()
+        {
+            done.into_iter().for_each(|(id, result)| _ = self.done.entry(id).or_insert(result));
+            self.redirected.extend(redirected);
+            self.repos.extend(repos);
+            self.selects.extend(selects);
+            self.crossings.extend(crossings);
+            *self.depends_on_order.get_mut() |= depends_on_order.get();
+        }
+    }
+
+    /// The result for a target that has been analysed.
+    pub fn known(&self, id: &TargetId) -> Option<&Analysis<Arc<Analyzed>>> {
+        self.inherited.and_then(|(done, _)| done.get(id)).or_else(|| self.done.get(id))
+    }
+
+    /// What `label` means in a configuration. `None` if it is mapped to nothing.
+    pub fn dep(&mut self, label: &Label, variant: &Variant, edge: Edge) -> Analysis<Option<Dep>> {
+        let mut label = Cow::Borrowed(label);
+        for _ in 0..MAX_REDIRECTS {
+            match self.loader.options.mappings.label(&label) {
+                None => return self.unmapped(&label, variant, edge).map(Some),
+                Some(Replacement::External(external)) => {
+                    return Ok(Some(self.external(&label, external)));
+                }
+                Some(Replacement::Nothing) => {
+                    self.redirected.insert(label.into_owned(), "nothing".to_owned());
+                    return Ok(None);
+                }
+                Some(Replacement::Label(text)) => {
+                    let other = self.loader.label(&text, &PackageId::default());
+                    let other = other.map_err(|error| {
+                        Diagnostic::error("invalid-label", format!("in unbazel.toml: {error}"))
+                    })?;
+                    if other == *label {
+                        return self.unmapped(&label, variant, edge).map(Some);
+                    }
+                    self.redirected.insert(label.into_owned(), text);
+                    label = Cow::Owned(other);
+                }
+            }
+        }
+        Err(Diagnostic::error("mapping-cycle", format!("unbazel.toml maps {label} in a cycle"))
+            .into())
+    }
+
+    fn unmapped(&mut self, label: &Label, variant: &Variant, edge: Edge) -> Analysis<Dep> {
+        let dep = self.find(label, variant, edge);
+        if let Some((user, active)) = self.stack.last() {
+            self.crossings.note(&user.label, active.inspects, label, dep.as_ref().ok());
+        }
+        dep
+    }
+
+    fn find(&mut self, label: &Label, variant: &Variant, edge: Edge) -> Analysis<Dep> {
+        let loader = self.loader;
+        let own = self.stack.last().map(|(_, active)| &active.package);
+        let own = own.filter(|package| package.id == label.package).cloned();
+        // Most labels of other packages have been looked up before.
+        if own.is_none()
+            && variant.is_default()
+            && let Some(node) = as_rule(loader, label, self.known(&label.clone().into()))
+        {
+            return Ok(Dep::Rule(node.clone()));
+        }
+        let excluded = || {
+            Failure::Excluded(Gap::new(Subject::Target(label.clone()), "unbazel.toml excludes it"))
+        };
+        // A label of another repository may have an installed library, and so no rule to exclude.
+        if loader.options.mappings.excludes_package(&label.package)
+            || (!label.repo().is_main() && loader.options.mappings.excludes(label))
+        {
+            return Err(excluded());
+        }
+        if self.must_assume(label) {
+            return Ok(self.assume(label, edge.takes_files));
+        }
+        if !label.repo().is_main()
+            && let Some(external) = loader.installed(label)
+        {
+            return Ok(self.external(label, external));
+        }
+        let package = match own.map_or_else(|| loader.load_package(&label.package), Ok) {
+            Ok(package) => package,
+            Err(Problem::Gap(gap)) if gap.subject == Subject::Repository(label.repo().clone()) => {
+                if let Some(other) = loader.installed_rule(label) {
+                    return self.unmapped(&other, variant, edge);
+                }
+                let unreachable =
+                    || Failure::Unsupported(gap.about(Subject::Unreachable(label.clone())));
+                return well_known(label)
+                    .map(|external| self.external(label, external))
+                    .ok_or_else(unreachable);
+            }
+            Err(Problem::Error(error))
+                if loader.options.keep_going
+                    && (error.span.is_some() || error.code == "missing-package") =>
+            {
+                return Err(Failure::Unsupported(Gap::new(
+                    Subject::Package(label.package.clone()),
+                    error.to_string(),
+                )));
+            }
+            Err(problem) => return Err(problem.into()),
+        };
+        if !self.repos.contains_key(label.repo().canonical()) {
+            self.repos.insert(label.repo().canonical().to_owned(), label.repo().clone());
+        }
+        let maker = package.outputs.get(&label.name).and_then(|name| package.rules.get(name));
+        match (package.rules.get(&label.name), maker) {
+            (Some(rule), _) | (_, Some(rule)) if loader.options.mappings.excludes(&rule.label) => {
+                Err(excluded())
+            }
+            (Some(rule), _) => {
+                Ok(Dep::Rule(self.analyze(&package, rule, variant, edge.is_conditional)?))
+            }
+            (_, Some(rule)) => {
+                let owner = self.analyze(&package, rule, variant, edge.is_conditional)?;
+                Ok(Dep::Output(
+                    label.clone(),
+                    File::generated(&owner.target.id, &label.name),
+                    owner,
+                ))
+            }
+            (None, None) => self.source(&package, label, edge),
+        }
+    }
+
+    fn source(&self, package: &Package, label: &Label, edge: Edge) -> Analysis<Dep> {
+        let files = self.loader.repo_files(label.repo())?;
+        let path = label.path();
+        if files.kind(&path).is_some() || (files.is_overlay() && edge.takes_files) {
+            return Ok(Dep::Source(label.clone(), File::source(label.repo().clone(), path)));
+        }
+        let gap =
+            |reason| Err(Failure::Unsupported(Gap::new(Subject::Target(label.clone()), reason)));
+        let is_implicit_output = label.name.rsplit_once('.').is_some_and(|(stem, extension)| {
+            matches!(extension, "stripped" | "dwp" | "zip")
+                && package.rules.get(stem).is_some_and(|rule| rule.class.executable)
+        });
+        if let Some(cause) = &package.incomplete {
+            Err(Failure::Blocked(vec![cause.clone()]))
+        } else if files.is_prelude() || is_implicit_output {
+            gap("unbazel has no translation of this target")
+        } else if edge.takes_files && package.declares_file(label) {
+            gap("the source file is missing")
+        } else {
+            let names = package.rules.keys().map(|name| &**name);
+            let message = format!(
+                "there is no target {label}: the package {} does not declare '{}'",
+                label.package, label.name
+            );
+            Err(Diagnostic::error("missing-target", message)
+                .with_help(unbazel_ir::did_you_mean(&label.name, names))
+                .into())
+        }
+    }
+
+    pub(crate) fn external(&mut self, label: &Label, external: External) -> Dep {
+        let id = TargetId::from(label.clone());
+        if let Some(Ok(known)) = self.known(&id) {
+            return Dep::Rule(known.clone());
+        }
+        let cmake = external.cmake.iter().flat_map(|package| package.targets.iter().cloned());
+        let cargo =
+            external.cargo.iter().map(|dependency| format!("the crate {}", dependency.package));
+        let system = external
+            .pkg_config
+            .iter()
+            .cloned()
+            .chain(external.link.iter().map(|name| format!("-l{name}")));
+        let program = external.program.iter().map(|name| format!("the program {name}"));
+        let names: Vec<String> = cmake.chain(cargo).chain(program).collect();
+        let names = if names.is_empty() { system.collect() } else { names };
+        let target = external_target(id.clone(), external);
+        let node =
+            Arc::new(Analyzed { role: Role::Mapped(names.join(", ")), ..Analyzed::new(target) });
+        self.done.insert(id, Ok(node.clone()));
+        Dep::Rule(node)
+    }
+
+    fn analyze(
+        &mut self,
+        package: &Arc<Package>,
+        rule: &Arc<Rule>,
+        variant: &Variant,
+        is_conditional: bool,
+    ) -> Analysis<Arc<Analyzed>> {
+        let id = TargetId { label: rule.label.clone(), variant: variant.clone() };
+        if let Some(known) = self.known(&id) {
+            return known.clone();
+        }
+        if let Some(start) = self.stack.get_index_of(&id) {
+            return Err(self.cycle(start, is_conditional));
+        }
+        // A target that reads none of the pinned settings is shared with the default configuration.
+        // An allocator may need a tool, and trying that with the allocator would close a cycle.
+        let may_link = || rule.class.executable || rule.dependencies().next().is_some();
+        let is_apart =
+            variant.get(&unbazel_ir::Setting::option("custom_malloc")).is_some() && may_link();
+        if !variant.is_default()
+            && !is_apart
+            && !self.stack.keys().any(|active| active.label == id.label)
+            && let Ok(shared) = self.analyze(package, rule, &Variant::default(), is_conditional)
+            && !reads_pins(&shared, variant)
+        {
+            self.done.insert(id, Ok(shared.clone()));
+            return Ok(shared);
+        }
+        if let Some(error) = self.loader.runaway.get() {
+            return Err(error.clone().into());
+        }
+        let _activity = Activity::lengthy(rule.clone());
+        self.stack.insert(
+            id.clone(),
+            Active { package: package.clone(), is_conditional, inspects: inspects(rule, variant) },
+        );
+        // A chain of dependencies can be of any length, and each rule on it may run Starlark.
+        let result = stacker::maybe_grow(STACK_SIZE / 2, STACK_SIZE, || {
+            let implementation = self.implementation;
+            let run = || Context::new(self, package, rule, id.clone()).run(implementation);
+            Readers::only(&package.id).charge(run).map(Arc::new)
+        });
+        self.stack.pop();
+        self.done.insert(id, result.clone());
+        result
+    }
+
+    fn cycle(&self, start: usize, closed_conditionally: bool) -> Failure {
+        self.depends_on_order.set(true);
+        let ring = &self.stack.as_slice()[start..];
+        let names: Vec<String> =
+            ring.keys().chain(ring.keys().take(1)).map(ToString::to_string).collect();
+        let message =
+            format!("these targets depend on each other in a cycle: {}", names.join(" -> "));
+        // Bazel objects only in a configuration that takes every edge of the cycle.
+        match ring.first() {
+            Some((first, _))
+                if closed_conditionally
+                    || ring.values().skip(1).any(|active| active.is_conditional) =>
+            {
+                Failure::Unsupported(Gap::new(Subject::Target(first.label.clone()), message))
+            }
+            _ => Diagnostic::error("dependency-cycle", message).into(),
+        }
+    }
+}
+
+/// What is `known` of an unmapped label, if it is a rule that would be found again as it is.
+pub(crate) fn as_rule<'a>(
+    loader: &Loader,
+    label: &Label,
+    known: Option<&'a Analysis<Arc<Analyzed>>>,
+) -> Option<&'a Arc<Analyzed>> {
+    let mappings = &loader.options.mappings;
+    known?.as_ref().ok().filter(|node| {
+        label.repo().is_main()
+            && node.rule.is_some()
+            && !mappings.excludes(label)
+            && !mappings.excludes_package(&label.package)
+    })
+}
+
+fn reads_pins(node: &Arc<Analyzed>, variant: &Variant) -> bool {
+    let is_compiled_apart = variant.pins().any(|(setting, _)| affects_compiler(setting));
+    let mut seen = HashSet::new();
+    let mut pending = vec![node];
+    while let Some(node) = pending.pop() {
+        if (is_compiled_apart && node.target.kind.cc().is_some())
+            || node.reads.iter().any(|setting| variant.get(setting).is_some())
+        {
+            return true;
+        }
+        pending.extend(node.below.iter().filter(|below| seen.insert(Arc::as_ptr(below))));
+    }
+    false
+}

@@ -1,0 +1,193 @@
+//! Reads the attributes of the target being analysed, each value with its condition.
+
+use unbazel_dialect::oracle;
+use unbazel_ir::{Condition, File, Glob, Guarded, List};
+use unbazel_loading::{AttrDefault, Data, Part, Rule};
+
+use super::context::Context;
+use super::node::{Analysis, Dep, Failure};
+
+impl Context<'_, '_> {
+    /// The alternatives of each part of an attribute's sum.
+    pub fn parts(&mut self, name: &str) -> Analysis<Vec<List<Data>>> {
+        let (rule, mut parts) = (self.rule.clone(), Vec::new());
+        self.each_alternative(&rule, name, |part, when, data| {
+            parts.resize_with(parts.len().max(part + 1), List::new);
+            parts[part].push(when, data.clone());
+        })?;
+        parts.resize_with(rule.given(name).map_or(1, |given| given.0.len()), List::new);
+        Ok(parts)
+    }
+
+    /// `rule` is its own. `visit` is given the number of the part, too.
+    fn each_alternative<'r>(
+        &mut self,
+        rule: &'r Rule,
+        name: &str,
+        mut visit: impl FnMut(usize, Condition, &'r Data),
+    ) -> Analysis<()> {
+        let Some(given) = rule.given(name) else {
+            match rule.class.attrs.get(name).map(|attr| &attr.default) {
+                Some(AttrDefault::Unavailable(gap)) => {
+                    return Err(Failure::Blocked(vec![gap.clone()]));
+                }
+                Some(AttrDefault::Value(data)) => visit(0, Condition::ALWAYS, data),
+                _ => visit(0, Condition::ALWAYS, &Data::None),
+            }
+            return Ok(());
+        };
+        for (number, part) in given.0.iter().enumerate() {
+            match part {
+                Part::Value(data) => visit(number, Condition::ALWAYS, data),
+                Part::Select(branches) => {
+                    for Guarded { when, value } in self.select(branches)? {
+                        visit(
+                            number,
+                            when,
+                            if *value == Data::None { rule.default(name) } else { value },
+                        );
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What `pick` makes of the [`items`](Self::items) of an attribute of its own `rule`.
+    fn picked<'r, T>(
+        &mut self,
+        rule: &'r Rule,
+        name: &str,
+        pick: impl Fn(&'r Data) -> Option<T>,
+    ) -> Analysis<List<T>> {
+        let mut picked = List::new();
+        self.each_alternative(rule, name, |_, when, data| {
+            for (at, item) in data.items().iter().enumerate() {
+                let Some(value) = pick(item) else { continue };
+                picked.reserve(data.items().len() - at);
+                picked.push(when.clone(), value);
+            }
+        })?;
+        Ok(picked)
+    }
+
+    /// The items of a list, or the alternatives of a single value.
+    pub fn items(&mut self, name: &str) -> Analysis<List<Data>> {
+        self.picked(&self.rule.clone(), name, |item| Some(item.clone()))
+    }
+
+    pub fn strings(&mut self, name: &str) -> Analysis<List<String>> {
+        self.picked(&self.rule.clone(), name, |item| item.as_str().map(str::to_owned))
+    }
+
+    /// The globs in an attribute that are left to the generated build.
+    pub fn globs(&mut self, name: &str) -> Analysis<List<Glob>> {
+        let glob =
+            |item: &Data| if let Data::Glob(glob) = item { Some((**glob).clone()) } else { None };
+        self.picked(&self.rule.clone(), name, glob)
+    }
+
+    /// The alternatives of a string, its parts joined.
+    pub fn text(&mut self, name: &str) -> Analysis<List<String>> {
+        let pieces = self.strings(name)?;
+        self.joined(&Condition::ALWAYS, &pieces)
+    }
+
+    /// Every text that `pieces` can add up to where `when` holds.
+    pub fn joined(&self, when: &Condition, pieces: &List<String>) -> Analysis<List<String>> {
+        if pieces.iter().all(|piece| piece.when.is_always()) {
+            return Ok([(when.clone(), pieces.values().map(String::as_str).collect())]
+                .into_iter()
+                .collect());
+        }
+        let texts = self.explore(when, || {
+            oracle::pick(pieces).into_iter().map(String::as_str).collect::<String>()
+        })?;
+        let mut all = List::new();
+        all.extend_when(when, &texts.merged());
+        Ok(all)
+    }
+
+    pub fn explore<T>(&self, context: &Condition, run: impl FnMut() -> T) -> Analysis<List<T>> {
+        oracle::explore(context, run).ok_or_else(|| self.too_many_worlds())
+    }
+
+    pub fn too_many_worlds(&self) -> super::node::Failure {
+        let most = oracle::MAX_WORLDS;
+        self.gap(format!("it would have to be analysed in more than {most} configurations"))
+    }
+
+    /// The entries of a dict of strings. A later one replaces an earlier one.
+    pub fn entries(&mut self, name: &str) -> Analysis<List<(String, String)>> {
+        let text = |data: &Data| data.as_str().unwrap_or_default().to_owned();
+        let dicts = self.items(name)?;
+        let entries = dicts.iter().flat_map(|dict| {
+            dict.value.entries().iter().map(|(k, v)| (dict.when.clone(), (text(k), text(v))))
+        });
+        Ok(entries.collect())
+    }
+
+    /// Where a Boolean attribute is true.
+    pub fn is_true(&mut self, name: &str) -> Analysis<Condition> {
+        Ok(self.picked(&self.rule.clone(), name, |item| item.is_true().then_some(()))?.when_any())
+    }
+
+    /// Makes an attribute that we cannot translate a gap wherever it has a value.
+    pub fn refuse(&mut self, name: &str) -> Analysis<()> {
+        if self.rule.given(name).is_none() {
+            return Ok(());
+        }
+        let mut items = self.items(name)?;
+        let default = self.rule.default(name).clone();
+        items.retain(|item| item.value != default);
+        if items.is_empty() {
+            return Ok(());
+        }
+        self.fail(
+            &items.when_any(),
+            self.gap(format!("unbazel has no translation of the attribute '{name}'")),
+        )
+    }
+
+    /// The targets in a label attribute. Those that cannot be built are left out, and this target
+    /// then cannot be built where it needs them.
+    pub fn deps(&mut self, name: &str) -> Analysis<List<Dep>> {
+        let has_default =
+            self.rule.class.has_implicit_deps && !self.rule.default(name).items().is_empty();
+        if !has_default && self.rule.given(name).is_none() {
+            return Ok(List::new());
+        }
+        let rule = self.rule.clone();
+        let takes_files = rule.class.attrs.get(name).is_none_or(|attr| attr.files.is_some());
+        let is_tool = rule
+            .class
+            .attrs
+            .get(name)
+            .is_some_and(|attr| matches!(attr.cfg, unbazel_loading::Cfg::Exec));
+        let variant = if is_tool { self.exec_variant() } else { self.variant() };
+        let items = self.picked(&rule, name, Some)?;
+        let mut deps = List::new();
+        deps.reserve(items.len());
+        for Guarded { when, value } in items {
+            match value {
+                Data::Label(label) => {
+                    if let Some(dep) = self.dep(&when, label, &variant, takes_files)? {
+                        deps.push(when, dep);
+                    }
+                }
+                Data::Glob(_) if rule.class.attrs.get(name).is_some_and(|it| it.takes_globs) => {}
+                _ => self.fail(
+                    &when,
+                    self.gap(format!(
+                        "the glob in '{name}' cannot be evaluated without the archive"
+                    )),
+                )?,
+            }
+        }
+        Ok(deps)
+    }
+
+    pub fn files(&mut self, name: &str) -> Analysis<List<File>> {
+        Ok(super::node::files_of(&self.deps(name)?))
+    }
+}

@@ -1,0 +1,329 @@
+//! The analysis of one target: what it needs, and where it can be built.
+
+use std::sync::Arc;
+
+use unbazel_config::Reader;
+use unbazel_ir::{
+    Condition, ConditionName, Diagnostic, File, Gap, Guarded, Label, List, Subject, Target,
+    TargetId, Variant,
+};
+use unbazel_loading::{Package, Rule};
+
+use super::analyzer::{Analyzer, Edge};
+use super::expand::Expander;
+use super::node::{Analysis, Analyzed, Dep, Failure};
+
+/// A longer condition of being buildable gets a name, which dependents use in its place.
+const MAX_UNNAMED_LENGTH: usize = 4;
+
+pub(crate) struct Context<'a, 'w> {
+    pub analyzer: &'a mut Analyzer<'w>,
+    pub package: Arc<Package>,
+    pub rule: Arc<Rule>,
+    /// The result so far.
+    pub out: Analyzed,
+    /// Has the configuration, and each target that has been looked at so far.
+    pub expander: Expander,
+    /// What must hold for its own attributes to make sense.
+    own: Condition,
+    /// What its dependencies need.
+    inherited: Vec<Condition>,
+    /// The programs among them, each with its place in `inherited`.
+    programs: Vec<(usize, Condition, Arc<Analyzed>)>,
+    /// Whether a plain `bazel build` skips it, and so overlooks its errors.
+    is_restricted: bool,
+}
+
+impl<'a, 'w> Context<'a, 'w> {
+    pub fn new(
+        analyzer: &'a mut Analyzer<'w>,
+        package: &Arc<Package>,
+        rule: &Arc<Rule>,
+        id: TargetId,
+    ) -> Self {
+        let reader = Reader::new(analyzer.settings.clone(), id.variant.clone());
+        let expander = Expander::new(reader, id.clone(), analyzer.workspace_name.clone());
+        let is_public =
+            |label: &Label| label.package.path.as_str() == "visibility" && label.name == *"public";
+        let target = Target {
+            generator: rule.generator().cloned(),
+            comment: rule.comment.clone(),
+            is_built_in: rule.class.starlark().is_none(),
+            testonly: rule.plain("testonly").is_true()
+                || (package.default_testonly && rule.given("testonly").is_none()),
+            public: match rule.given("visibility") {
+                Some(_) => rule.plain("visibility").labels().into_iter().any(is_public),
+                None => package.default_visibility.iter().any(is_public),
+            },
+            tags: rule.tags().map(str::to_owned).collect(),
+            ..Target::new(id, rule.kind())
+        };
+        Self {
+            analyzer,
+            package: package.clone(),
+            rule: rule.clone(),
+            out: Analyzed { rule: Some(rule.clone()), ..Analyzed::new(target) },
+            expander,
+            own: Condition::ALWAYS,
+            inherited: Vec::new(),
+            programs: Vec::new(),
+            is_restricted: false,
+        }
+    }
+
+    /// Runs `analyze`, then settles where the target can be built.
+    pub fn run(mut self, analyze: impl FnOnce(&mut Self) -> Analysis<()>) -> Analysis<Analyzed> {
+        let result = analyze(&mut self);
+        self.settle_environments();
+        for (place, when, program) in std::mem::take(&mut self.programs) {
+            if let Some(hosted) = self.expander.reader.hosted(&self.out.target, &program.target) {
+                self.inherited[place] = (!when).or(&hosted).simplified();
+            }
+        }
+        let needs = [self.own.clone()].into_iter().chain(self.inherited.drain(..));
+        let when = super::buildable::all(needs, &self.analyzer.settings);
+        let mut out = self.out;
+        match result {
+            Ok(()) => {}
+            // With a dependency missing, what looks like an error may be none.
+            Err(Failure::Error(error))
+                if when.is_never()
+                    && !matches!(error.code, "missing-target" | "dependency-cycle") => {}
+            Err(Failure::Error(error)) if self.is_restricted => {
+                return Err(Failure::Unsupported(Gap::new(
+                    Subject::Target(out.target.id.label),
+                    error.to_string(),
+                )));
+            }
+            Err(Failure::Blocked(gaps)) => {
+                return Err(blocked(out.gaps.values().cloned().chain(gaps), &out.target.id.label));
+            }
+            Err(failure) => return Err(failure),
+        }
+        if when.is_never() && !out.gaps.is_empty() {
+            // The gaps that hold everywhere are the ones to settle first, then those of a plain build.
+            let everywhere = out.gaps.iter().any(|gap| gap.when.is_always());
+            let is_first = |when: &Condition| match everywhere {
+                true => when.is_always(),
+                false => self.analyzer.settings.holds_by_default(when),
+            };
+            let (first, rest): (Vec<_>, Vec<_>) =
+                out.gaps.into_iter().partition(|gap| is_first(&gap.when));
+            let gaps = if first.is_empty() { rest } else { first };
+            return Err(blocked(gaps.into_iter().map(|gap| gap.value), &out.target.id.label));
+        }
+        let target = &mut out.target;
+        target.when = if when.length() > MAX_UNNAMED_LENGTH {
+            when.named(ConditionName::Buildable(target.id.clone()))
+        } else {
+            when
+        };
+        target.runfiles.files = std::mem::take(&mut target.runfiles.files).merged();
+        target.runfiles.deps = std::mem::take(&mut target.runfiles.deps).merged();
+        out.gaps = out.gaps.merged();
+        for gap in out.gaps.iter_mut().filter(|gap| gap.when.length() > 4 * MAX_UNNAMED_LENGTH) {
+            gap.when = !&target.when;
+        }
+        // The build names a gap at the target that has it. One in the branch that the default options
+        // take is named at each target that it keeps out.
+        if !out.gaps.is_empty() {
+            let (settings, mappings) = (&self.analyzer.settings, self.analyzer.loader.mappings());
+            let mut left_out = std::mem::take(&mut target.left_out).merged();
+            let is_named = |gap: &Arc<Gap>| {
+                left_out.iter().any(|it| it.value == *gap && settings.holds_by_default(&it.when))
+            };
+            let inherited = out
+                .gaps
+                .iter()
+                .filter(|gap| settings.holds_by_default(&gap.when) && !is_named(&gap.value));
+            left_out.extend(inherited.cloned().collect::<Vec<_>>());
+            left_out.retain(|gap| !mappings.is_chosen(&gap.value.subject));
+            target.left_out = left_out;
+        }
+        out.below.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        out.below.shrink_to_fit();
+        out.reads = self.expander.reader.reads();
+        Ok(out)
+    }
+
+    pub fn id(&self) -> &TargetId {
+        &self.out.target.id
+    }
+
+    /// The configuration of its attributes, which a transition on the rule may have changed.
+    pub fn variant(&self) -> Variant {
+        self.expander.reader.variant.clone()
+    }
+
+    /// Where its own attributes make sense.
+    pub fn possible(&self) -> &Condition {
+        &self.own
+    }
+
+    /// Whether it is already known that it can be built nowhere.
+    pub fn is_never_buildable(&self) -> bool {
+        self.own.is_never() || self.inherited.iter().any(Condition::is_never)
+    }
+
+    pub fn require(&mut self, condition: &Condition) {
+        if !condition.is_always() {
+            self.own = self.own.and(condition).simplified();
+        }
+    }
+
+    /// Applies `target_compatible_with`.
+    pub fn restrict(&mut self) -> Analysis<()> {
+        for Guarded { when, value } in self.deps("target_compatible_with")? {
+            let matcher = match self.analyzer.must_assume(value.label()) {
+                true => Some(self.analyzer.assume_condition(value.label())?),
+                false => value.rule().and_then(|node| node.matcher.clone()),
+            };
+            let matcher = matcher.ok_or_else(|| {
+                self.error(format!(
+                    "{} in target_compatible_with is not a constraint_value",
+                    value.label()
+                ))
+            })?;
+            self.require(&(!when).or(&matcher.when));
+        }
+        self.is_restricted = !self.analyzer.settings.holds_by_default(&self.own);
+        Ok(())
+    }
+
+    pub fn error(&self, message: impl std::fmt::Display) -> Diagnostic {
+        self.rule.error("analysis", format!("{}: {message}", self.rule.label))
+    }
+
+    /// A gap in this target itself.
+    pub fn gap(&self, reason: impl Into<String>) -> Failure {
+        Failure::Unsupported(Gap::new(Subject::Target(self.rule.label.clone()), reason))
+    }
+
+    /// Records that the target cannot be built where `when` holds. An error stops the analysis only
+    /// if it is in every configuration; otherwise it is a gap, as Bazel accepts the other ones.
+    pub fn fail(&mut self, when: &Condition, failure: Failure) -> Analysis<()> {
+        if !when.is_always() && self.own.excludes(when) {
+            return Ok(());
+        }
+        let gaps = match failure {
+            // Where a dependency cannot be built, that is the cause.
+            Failure::Error(_)
+                if !when.is_always() && Condition::all(self.inherited.clone()).excludes(when) =>
+            {
+                return Ok(());
+            }
+            Failure::Error(error) => {
+                self.analyzer.loader.note_limit(&error);
+                let located = || Diagnostic {
+                    help: error.help.clone(),
+                    ..self.rule.error(error.code, format!("{}: {}", self.rule.label, error.message))
+                };
+                let error = if error.span.is_some() { error } else { located() };
+                if when.is_always() {
+                    return Err(error.into());
+                }
+                vec![Gap::new(Subject::Target(self.rule.label.clone()), error.to_string())]
+            }
+            Failure::Unsupported(gap) | Failure::Excluded(gap) => vec![gap],
+            Failure::Blocked(gaps) => gaps,
+        };
+        self.out.target.left_out.extend(gaps.iter().map(|gap| (when.clone(), gap.clone())));
+        self.out.gaps.extend(gaps.into_iter().map(|gap| (when.clone(), gap)));
+        self.require(&!when);
+        Ok(())
+    }
+
+    /// A target that this one needs where `when` holds.
+    pub fn dep(
+        &mut self,
+        when: &Condition,
+        label: &Label,
+        variant: &Variant,
+        takes_files: bool,
+    ) -> Analysis<Option<Dep>> {
+        if !when.is_always() && !self.own.is_never() && self.own.excludes(when) {
+            return Ok(None);
+        }
+        let is_conditional = !self.analyzer.settings.holds_by_default(when);
+        match self.analyzer.dep(label, variant, Edge { takes_files, is_conditional }) {
+            Ok(Some(dep)) => {
+                self.expander.know(label, &dep);
+                let usable = dep.owner().is_none_or(|owner| self.need(when, owner));
+                Ok(usable.then_some(dep))
+            }
+            Ok(None) => Ok(None),
+            Err(error @ Failure::Error(_)) if !is_conditional => {
+                self.fail(&Condition::ALWAYS, error).map(|()| None)
+            }
+            Err(failure) => self.fail(when, failure).map(|()| None),
+        }
+    }
+
+    /// Takes on what `other` needs, where `when` holds. False if it can never be built.
+    pub fn need(&mut self, when: &Condition, other: &Arc<Analyzed>) -> bool {
+        self.out.below.push(other.clone());
+        self.out.reaches_linkstamp |= other.reaches_linkstamp;
+        let theirs = &other.target.when;
+        if theirs.is_never() {
+            self.require(&!when);
+        } else if !theirs.is_always() {
+            if !other.target.executable.is_empty() {
+                self.programs.push((self.inherited.len(), when.clone(), other.clone()));
+            }
+            self.inherited.push(if when.is_always() {
+                theirs.clone()
+            } else {
+                (!when).or(theirs).simplified()
+            });
+            self.out.gaps.extend_when(when, &other.gaps);
+        }
+        !theirs.is_never()
+    }
+
+    /// Adds the targets of an attribute to the runfiles, with their files.
+    pub fn data(&mut self, name: &str) -> Analysis<List<Dep>> {
+        let deps = self.deps(name)?;
+        for dep in &deps {
+            dep.value.add_as_data(&dep.when, &mut self.out.target.runfiles);
+        }
+        Ok(deps)
+    }
+
+    /// Adds the runfiles of some targets to this one's, without their files.
+    pub fn inherit_runfiles(&mut self, deps: &List<Dep>) {
+        for dep in deps {
+            dep.value.add_runfiles(&dep.when, &mut self.out.target.runfiles);
+        }
+    }
+
+    /// Makes `program` the target's executable, and one of its files and runfiles.
+    pub fn set_program(&mut self, program: &File) {
+        let target = &mut self.out.target;
+        for list in [&mut target.executable, &mut target.files, &mut target.runfiles.files] {
+            list.push(Condition::ALWAYS, program.clone());
+        }
+    }
+
+    /// The executable targets whose programs are among `files`, and that have runfiles to bring.
+    pub fn tools(&self, files: &List<File>) -> List<TargetId> {
+        let tool = |file: &File| {
+            let owner = &self.analyzer.known(file.owner.as_ref()?)?.as_ref().ok()?.target;
+            (owner.executable.values().any(|program| program == file) && !owner.runfiles.is_empty())
+                .then(|| owner.id.clone())
+        };
+        files.filter_map(tool).merged()
+    }
+}
+
+fn blocked(gaps: impl Iterator<Item = Arc<Gap>>, label: &Label) -> Failure {
+    let mut gaps: Vec<Arc<Gap>> = gaps.collect();
+    gaps.sort();
+    gaps.dedup();
+    let is_own =
+        |gap: &Arc<Gap>| matches!(&gap.subject, Subject::Target(subject) if subject == label);
+    if gaps.iter().all(is_own) && !gaps.is_empty() {
+        Failure::Unsupported(gaps.remove(0))
+    } else {
+        Failure::Blocked(gaps)
+    }
+}

@@ -1,0 +1,34 @@
+//! The configuration of tools, which Bazel calls `exec`.
+//!
+//! A tool is built in its user's configuration, so that it need not be built twice. Where `.bazelrc`
+//! or the toolchain would make it another program there, its edge pins the settings that differ.
+
+use unbazel_config::variant_of;
+use unbazel_ir::{Environment, Setting, Variant};
+
+use super::context::Context;
+
+impl Context<'_, '_> {
+    /// The configuration of this target's tools.
+    pub fn exec_variant(&self) -> Variant {
+        let variant = self.variant();
+        let Some(pins) = self.analyzer.settings.exec_pins.get().filter(|it| !it.is_empty()) else {
+            return variant;
+        };
+        // A slice of the workspace would lack the copies that other packages ask for.
+        self.analyzer.depends_on_order.set(true);
+        let all = variant.pins().chain(pins);
+        variant_of(all.map(|(setting, value)| (setting.clone(), value.clone())).collect())
+    }
+
+    /// Gives the commands that make a tool `--host_action_env` in place of `--action_env`.
+    pub(crate) fn settle_environments(&mut self) {
+        let actions = self.out.target.actions.iter_mut().map(|action| &mut action.value);
+        for action in actions.filter(|it| it.environment == Environment::DefaultShell) {
+            if let Some(entries) = self.expander.reader.pinned(&Setting::option("action_env")) {
+                action.environment = Environment::Minimal;
+                action.more_env.splice(..0, entries.items().iter().cloned());
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! What the engine keeps of rules that are written in Starlark.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use starlark::values::tuple::TupleRef;
+use starlark::values::{Heap, OwnedFrozenValue, Value};
+use unbazel_config::Registered;
+use unbazel_dialect::Provider;
+use unbazel_ir::{File, List, TargetId};
+use unbazel_loading::Data;
+
+use super::narrowing::Facts;
+use super::node::{Analysis, Analyzed};
+
+/// The providers of one run, other than those that the IR has a place for.
+#[derive(Clone, Default)]
+pub(crate) struct Providers {
+    pub keys: Vec<Provider>,
+    /// A tuple with the instance of each key.
+    pub values: Option<OwnedFrozenValue>,
+    pub output_groups: BTreeMap<String, List<File>>,
+}
+
+impl Providers {
+    pub fn keep(&mut self, values: Option<OwnedFrozenValue>) {
+        self.values = values.filter(|_| !self.keys.is_empty());
+    }
+
+    pub fn has(&self, provider: &Provider) -> bool {
+        self.keys.contains(provider)
+    }
+
+    pub fn get<'v>(&self, provider: &Provider, heap: Heap<'v>) -> Option<Value<'v>> {
+        let index = self.keys.iter().position(|key| key == provider)?;
+        TupleRef::from_value(heap.access_owned_frozen_value(self.values.as_ref()?))?
+            .content()
+            .get(index)
+            .copied()
+    }
+
+    pub fn output_group(&self, name: &str) -> List<File> {
+        self.output_groups.get(name).cloned().unwrap_or_default()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct StarlarkMemo {
+    /// Build settings whose implementations have run.
+    pub settings: HashMap<TargetId, Analysis<Arc<Analyzed>>>,
+    pub aspects: HashMap<AspectKey, Analysis<Arc<Analyzed>>>,
+    /// What holds wherever a target can be built, for those that narrowing has restricted.
+    pub facts: HashMap<TargetId, Facts>,
+    pub toolchains: Option<Arc<Registered>>,
+    /// Every configuration that a transition has led to.
+    pub variants: std::collections::HashSet<unbazel_ir::Variant>,
+}
+
+/// The target, the addresses of the aspect and of the earlier ones that it sees, and its parameters.
+pub(crate) type AspectKey = (TargetId, Vec<usize>, Vec<(String, Data)>);

@@ -1,0 +1,28 @@
+//! The walk over the target graph, and what the implementation of every rule has at hand.
+
+mod analyzer;
+mod assume;
+mod attributes;
+mod buildable;
+mod context;
+mod crossings;
+mod exec;
+mod expand;
+mod memo;
+pub(crate) mod narrowing;
+mod node;
+pub(crate) mod reach;
+mod select;
+mod words;
+
+pub(crate) use self::analyzer::{Analyze, Analyzer, Edge, as_rule};
+pub(crate) use self::context::Context;
+pub(crate) use self::crossings::{Crossings, inspects};
+pub(crate) use self::expand::{Expander, Location, Mode, explicit, spaced};
+pub(crate) use self::memo::Providers;
+pub(crate) use self::narrowing::Facts;
+pub(crate) use self::node::{
+    Analysis, Analyzed, Dep, Failure, Python, Role, archive_file, files_of,
+};
+pub(crate) use self::select::suitability;
+pub(crate) use self::words::{quote, split};

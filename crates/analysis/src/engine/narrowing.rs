@@ -1,0 +1,116 @@
+//! Runs an implementation for fewer configurations, when it tells too many apart.
+
+use std::sync::Arc;
+
+use unbazel_dialect::{Effort, oracle};
+use unbazel_ir::{Atom, Condition, Expr, FastMap, List, Setting, Test, Value};
+
+use super::context::Context;
+use super::node::Analysis;
+
+/// What is taken to have its default value.
+#[derive(Clone, Copy)]
+enum Narrowing {
+    Flags,
+    FlagsAndPlatform,
+}
+
+impl Narrowing {
+    fn fixes(self, setting: &Setting) -> bool {
+        match setting {
+            Setting::Compiler | Setting::CompilationMode => false,
+            Setting::Os | Setting::Cpu => matches!(self, Self::FlagsAndPlatform),
+            _ => true,
+        }
+    }
+
+    fn reason(self) -> &'static str {
+        match self {
+            Self::Flags => {
+                "it reads so many flags that it is converted only for their default values"
+            }
+            Self::FlagsAndPlatform => {
+                "it reads so many settings that it is converted only for Linux on x86-64, \
+                 with the default values of its flags"
+            }
+        }
+    }
+}
+
+/// What narrowing has taken for granted. A target that needs a narrowed one is built only where
+/// that holds, so it need not ask again.
+#[derive(Clone, Default)]
+pub(crate) struct Facts {
+    atoms: Arc<FastMap<Atom, bool>>,
+    values: Arc<FastMap<Setting, Value>>,
+}
+
+impl Facts {
+    fn truth(&self, atom: &Atom) -> Option<bool> {
+        let by_value = || self.values.get(&atom.setting).map(|value| atom.holds_for(value));
+        self.atoms.get(atom).copied().or_else(by_value)
+    }
+
+    /// Adds the atoms and negated atoms of a conjunction.
+    fn learn(&mut self, assumed: &Condition) {
+        match assumed.expr() {
+            Expr::All(parts) => parts.iter().for_each(|part| self.learn(part)),
+            Expr::Atom(atom) => {
+                Arc::make_mut(&mut self.atoms).insert(atom.clone(), true);
+                if let Test::Is(value) = &atom.test {
+                    Arc::make_mut(&mut self.values).insert(atom.setting.clone(), value.clone());
+                }
+            }
+            Expr::Not(inner) => {
+                if let Expr::Atom(atom) = inner.expr() {
+                    Arc::make_mut(&mut self.atoms).insert(atom.clone(), false);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Any of them is true, so the one that says more will do.
+    pub fn or(self, other: &Self) -> Self {
+        if other.atoms.len() > self.atoms.len() { other.clone() } else { self }
+    }
+}
+
+/// Every result of an implementation. If there are too many, those of fewer configurations; the
+/// others are then a gap.
+pub(crate) fn explore<T>(
+    cx: &mut Context,
+    mut facts: Facts,
+    mut once: impl FnMut() -> T,
+) -> Analysis<List<T>> {
+    let context = cx.possible().clone();
+    let tries = [
+        (None, Effort::Bounded),
+        (Some(Narrowing::Flags), Effort::Bounded),
+        (Some(Narrowing::FlagsAndPlatform), Effort::Any),
+    ];
+    for (narrowing, effort) in tries {
+        let explored = if narrowing.is_none() && facts.atoms.is_empty() {
+            oracle::explore(&context, &mut once).map(|worlds| (worlds, Condition::ALWAYS))
+        } else {
+            let (settings, known) = (cx.analyzer.settings.clone(), facts.clone());
+            let truth = move |atom: &Atom| {
+                let is_fixed = narrowing.is_some_and(|it| it.fixes(&atom.setting));
+                let default = || settings.holds_by_default(&Condition::atom(atom.clone()));
+                known.truth(atom).or_else(|| is_fixed.then(default))
+            };
+            oracle::explore_fixed(&context, truth, effort, &mut once)
+        };
+        let Some((worlds, assumed)) = explored else { continue };
+        if let Some(narrowing) = narrowing {
+            cx.fail(&!&assumed, cx.gap(narrowing.reason()))?;
+            facts.learn(&assumed);
+        }
+        if !facts.atoms.is_empty() {
+            let id = cx.id().clone();
+            cx.analyzer.starlark.facts.insert(id, facts);
+        }
+        return Ok(worlds);
+    }
+    Err(cx.too_many_worlds())
+}

@@ -1,0 +1,237 @@
+//! What analysis knows of a target, beyond what the IR keeps.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use unbazel_config::{Matcher, ToolchainConfig};
+use unbazel_dialect::Problem;
+use unbazel_ir::{
+    Condition, Diagnostic, File, Gap, Kind, Label, List, RelPath, Runfiles, Setting, Target,
+};
+use unbazel_loading::{Purpose, Rule};
+
+use super::memo::Providers;
+
+pub(crate) struct Analyzed {
+    pub target: Target,
+    /// `None` for a mapped label, and for what an aspect adds to a target.
+    pub rule: Option<Arc<Rule>>,
+    pub role: Role,
+    /// The root causes of the conditions under which it cannot be built.
+    pub gaps: List<Arc<Gap>>,
+    /// What it stands for, if it is an alias. None of these is one.
+    pub actuals: Option<List<Dep>>,
+    /// Set if it can be a key of `select()`.
+    pub matcher: Option<Matcher>,
+    /// Set if it provides `PyInfo`.
+    pub python: Option<Python>,
+    /// What a Starlark implementation returned, in each of its runs.
+    pub providers: List<Providers>,
+    /// What it brings beyond its own runfiles, where it is data. It names no targets.
+    pub data_runfiles: Option<Box<Runfiles>>,
+    /// The Make variables that it gives through `toolchains`.
+    pub variables: List<(String, String)>,
+    /// The `CcToolchainConfigInfo` that it returns.
+    pub cc_toolchain_config: List<Arc<ToolchainConfig>>,
+    /// Whether it or a library below it has a generated header.
+    pub has_generated_headers: bool,
+    /// The source that every program which links it compiles anew.
+    pub linkstamp: List<File>,
+    /// Whether it or a target below it has one.
+    pub reaches_linkstamp: bool,
+    /// The settings that it reads itself, and the targets that it looked at: together they tell
+    /// whether a transition makes any difference to it.
+    pub reads: Vec<Setting>,
+    pub below: Vec<Arc<Analyzed>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Build,
+    /// It describes the configuration or the choice of targets, and leaves no target of its own.
+    Configuration,
+    /// It has no meaning outside Bazel.
+    Metadata,
+    Mapped(String),
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Python {
+    /// Its own, and those of its deps.
+    pub imports: List<RelPath>,
+    pub srcs: List<File>,
+    pub deps: List<Dep>,
+}
+
+impl Analyzed {
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            rule: None,
+            role: Role::Build,
+            gaps: List::new(),
+            actuals: None,
+            matcher: None,
+            python: None,
+            providers: List::new(),
+            data_runfiles: None,
+            variables: List::new(),
+            cc_toolchain_config: List::new(),
+            has_generated_headers: false,
+            linkstamp: List::new(),
+            reaches_linkstamp: false,
+            reads: Vec::new(),
+            below: Vec::new(),
+        }
+    }
+
+    pub fn is(&self, purpose: Purpose) -> bool {
+        self.rule.as_ref().is_some_and(|rule| rule.is(purpose))
+    }
+
+    /// One of the targets that it looked at.
+    pub fn find_below(&self, id: &unbazel_ir::TargetId) -> Option<&Arc<Analyzed>> {
+        self.below.iter().find(|node| node.target.id == *id)
+    }
+
+    /// The archive of a library's own sources, where it has any.
+    pub fn archive(&self) -> List<File> {
+        match &self.target.kind {
+            Kind::CcLibrary(library) if !library.cc.srcs.is_empty() => {
+                [(library.cc.srcs.when_any(), archive_file(&self.target.id))].into_iter().collect()
+            }
+            _ => List::new(),
+        }
+    }
+
+    pub fn is_cc_library(&self) -> bool {
+        matches!(self.target.kind, Kind::CcLibrary(_) | Kind::External(_))
+            || matches!(&self.target.kind, Kind::Rust(rust) if rust.is_native_library())
+    }
+}
+
+pub(crate) fn archive_file(library: &unbazel_ir::TargetId) -> File {
+    let name = library.label.name.as_str();
+    let (folder, stem) = name.split_at(name.rfind('/').map_or(0, |at| at + 1));
+    File::generated(library, &[folder, "lib", stem, ".a"].concat())
+}
+
+/// What a label in an attribute turned out to be.
+#[derive(Clone)]
+pub(crate) enum Dep {
+    Source(Label, File),
+    Output(Label, File, Arc<Analyzed>),
+    Rule(Arc<Analyzed>),
+}
+
+impl Dep {
+    pub fn label(&self) -> &Label {
+        match self {
+            Self::Source(label, _) | Self::Output(label, ..) => label,
+            Self::Rule(node) => &node.target.id.label,
+        }
+    }
+
+    pub fn rule(&self) -> Option<&Arc<Analyzed>> {
+        if let Self::Rule(node) = self { Some(node) } else { None }
+    }
+
+    /// The rule that must be buildable for this to be.
+    pub fn owner(&self) -> Option<&Arc<Analyzed>> {
+        match self {
+            Self::Source(..) => None,
+            Self::Output(_, _, node) | Self::Rule(node) => Some(node),
+        }
+    }
+
+    pub fn files(&self) -> Cow<'_, List<File>> {
+        match self {
+            Self::Source(_, file) | Self::Output(_, file, _) => {
+                Cow::Owned(List::always([file.clone()]))
+            }
+            Self::Rule(node) => Cow::Borrowed(&node.target.files),
+        }
+    }
+
+    /// Its program if it has one, else its files: what `$(location)` and `ctx.executable` mean.
+    pub fn program(&self) -> Cow<'_, List<File>> {
+        match self.rule().map(|node| &node.target.executable) {
+            Some(executable) if !executable.is_empty() => Cow::Borrowed(executable),
+            _ => self.files(),
+        }
+    }
+
+    /// Itself, or what it is an alias of.
+    pub fn actuals(&self) -> List<Dep> {
+        self.rule()
+            .and_then(|node| node.actuals.clone())
+            .unwrap_or_else(|| List::always([self.clone()]))
+    }
+
+    /// Adds its runfiles to `runfiles`, as `deps` does.
+    pub fn add_runfiles(&self, when: &Condition, runfiles: &mut Runfiles) {
+        if let Some(node) = self.rule().filter(|node| !node.target.runfiles.is_empty()) {
+            runfiles.deps.push(when.clone(), node.target.id.clone());
+        }
+    }
+
+    /// Adds its files and its runfiles to `runfiles`, as `data` does.
+    pub fn add_as_data(&self, when: &Condition, runfiles: &mut Runfiles) {
+        let own = self.rule().map(|node| &node.target.runfiles.files);
+        let mut files = self.files().into_owned();
+        // A library's archive is no use at run time, and a program is among its own runfiles.
+        let is_archive = |file: &File| {
+            self.rule().is_some_and(|node| node.is_cc_library()) && file.extension() == "a"
+        };
+        let included: unbazel_ir::FastSet<_> = own.into_iter().flatten().collect();
+        files.retain(|file| !is_archive(&file.value) && !included.contains(file));
+        runfiles.files.extend_when(when, &files);
+        self.add_runfiles(when, runfiles);
+        if let Some(more) = self.rule().and_then(|node| node.data_runfiles.as_ref()) {
+            runfiles.files.extend_when(when, &more.files);
+            runfiles.symlinks.extend_when(when, &more.symlinks);
+        }
+    }
+}
+
+/// The files of some targets, each once.
+pub(crate) fn files_of(deps: &List<Dep>) -> List<File> {
+    let mut files = List::new();
+    files.reserve(deps.len());
+    for dep in deps {
+        match &dep.value {
+            Dep::Source(_, file) | Dep::Output(_, file, _) => {
+                files.push(dep.when.clone(), file.clone())
+            }
+            Dep::Rule(node) => files.extend_when(&dep.when, &node.target.files),
+        }
+    }
+    files.distinct()
+}
+
+/// Why a target has no translation in any configuration.
+#[derive(Clone, Debug)]
+pub(crate) enum Failure {
+    Error(Diagnostic),
+    Unsupported(Arc<Gap>),
+    Blocked(Vec<Arc<Gap>>),
+    /// By `unbazel.toml`.
+    Excluded(Arc<Gap>),
+}
+
+pub(crate) type Analysis<T> = Result<T, Failure>;
+
+impl From<Diagnostic> for Failure {
+    fn from(error: Diagnostic) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        match problem {
+            Problem::Error(error) => Self::Error(error),
+            Problem::Gap(gap) => Self::Blocked(vec![gap]),
+        }
+    }
+}

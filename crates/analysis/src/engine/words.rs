@@ -1,0 +1,258 @@
+//! Splits options into words as Bazel does, and finds the paths in them.
+
+use unbazel_ir::{ExecPath, List, Piece, RelPath, Repo, Root, Variant, Word};
+
+/// Options whose value is a folder, joined to them or as the next word.
+const FOLDER_OPTIONS: [&str; 8] =
+    ["-isystem", "-iquote", "-idirafter", "-Wl,-L", "-I", "-L", "-B", "-F"];
+/// Options whose value is a file that the tool would otherwise search for.
+const FILE_OPTIONS: [&str; 5] = ["-include", "-imacros", "-Wl,-T,", "-T", "@"];
+
+/// Bazel's tokeniser: quotes and backslashes as in a Bourne shell, but no comments or expansions.
+pub(crate) fn split(text: &str) -> Result<Vec<String>, &'static str> {
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut quote = None;
+    let mut chars = text.chars();
+    while let Some(c) = chars.next() {
+        match (quote, c) {
+            (Some(open), _) if c == open => quote = None,
+            (None | Some('"'), '\\') => {
+                let next = chars.next().ok_or("a backslash at the end")?;
+                let word = word.get_or_insert_default();
+                if quote.is_some() && next != '\\' && next != '"' {
+                    word.push('\\');
+                }
+                word.push(next);
+            }
+            (None, '\'' | '"') => {
+                quote = Some(c);
+                word.get_or_insert_default();
+            }
+            (None, ' ' | '\t') => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(c),
+        }
+    }
+    words.extend(word);
+    if quote.is_some() { Err("an unterminated quotation") } else { Ok(words) }
+}
+
+/// Whether [`split`] leaves `text` as it is.
+pub(crate) fn is_one_word(text: &str) -> bool {
+    !text.is_empty()
+        && !text.bytes().any(|byte| matches!(byte, b' ' | b'\t' | b'\\' | b'\'' | b'"'))
+}
+
+/// Quotes a word for a shell as Bazel does: only if it has to be.
+pub(crate) fn quote(word: &str) -> String {
+    let is_safe = |c: char| c.is_ascii_alphanumeric() || "@%-_+:,./~".contains(c);
+    if !word.is_empty() && !word.starts_with('~') && word.chars().all(is_safe) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+type Lookup<'a, Key, Answer> = Box<dyn Fn(&Key) -> Answer + 'a>;
+
+/// Bazel's compiler runs in the execution root and ours does not, so relative paths must be marked.
+pub(crate) struct PathFinder<'a> {
+    pub variant: &'a Variant,
+    pub repo: Lookup<'a, str, Option<Repo>>,
+    pub exists: Lookup<'a, ExecPath, bool>,
+    /// Files that may be named anywhere in a word, by their paths in the execution root.
+    pub known: Vec<(String, ExecPath)>,
+}
+
+impl PathFinder<'_> {
+    /// `previous` is the word before this one.
+    pub fn word(&self, previous: &str, word: &str) -> Word {
+        // A macro's value is for the program, which runs somewhere else again.
+        if word.starts_with("-D") || previous == "-D" {
+            return Word::text(word);
+        }
+        let (option, value) = match FOLDER_OPTIONS
+            .iter()
+            .chain(&FILE_OPTIONS)
+            .find(|option| word.starts_with(**option))
+        {
+            Some(option) => word.split_at(option.len()),
+            None if word.starts_with('-') => {
+                word.split_at(word.rfind(['=', ',']).map_or(word.len(), |at| at + 1))
+            }
+            None => ("", word),
+        };
+        let is_folder = FOLDER_OPTIONS.contains(&if option.is_empty() { previous } else { option });
+        let is_file = FILE_OPTIONS.contains(&if option.is_empty() { previous } else { option });
+        let known =
+            self.known.iter().find(|(path, _)| path == value.strip_prefix("./").unwrap_or(value));
+        let path = known.map(|(_, path)| path.clone()).or_else(|| {
+            let path = self.parse(value)?;
+            let is_plainly_ours = path.root != Root::Source || !path.repo.is_main();
+            (is_folder || is_plainly_ours || (is_file && (self.exists)(&path))).then_some(path)
+        });
+        match path {
+            None => self.within(word),
+            Some(path) if option.is_empty() => Word(vec![Piece::Path(path)]),
+            Some(path) => {
+                let mut word = self.within(option);
+                word.0.push(Piece::Path(path));
+                word
+            }
+        }
+    }
+
+    /// Finds known files between the commas of a word such as `-Wl,--whole-archive,x.a,--no-whole-archive`.
+    fn within(&self, word: &str) -> Word {
+        if self.known.is_empty() {
+            return Word::text(word);
+        }
+        let mut pieces = Vec::new();
+        let mut text = String::new();
+        for field in word.split_inclusive([',', '=']) {
+            let bare = field.trim_end_matches([',', '=']);
+            match self
+                .known
+                .iter()
+                .find(|(path, _)| path == bare.strip_prefix("./").unwrap_or(bare))
+            {
+                Some((_, path)) => {
+                    pieces.extend(
+                        Some(Piece::Text(std::mem::take(&mut text)))
+                            .filter(|piece| *piece != Piece::Text(String::new())),
+                    );
+                    pieces.push(Piece::Path(path.clone()));
+                    text.push_str(&field[bare.len()..]);
+                }
+                None => text.push_str(field),
+            }
+        }
+        if !text.is_empty() || pieces.is_empty() {
+            pieces.push(Piece::Text(text));
+        }
+        Word(pieces)
+    }
+
+    /// A path in the execution root. `None` if it is absolute, empty or leads outside.
+    pub fn parse(&self, text: &str) -> Option<ExecPath> {
+        if text.is_empty() || text.starts_with(['=', '$', '-', '/']) || text.get(1..2) == Some(":")
+        {
+            return None;
+        }
+        let path = RelPath::new(text)?;
+        let bins = [Root::Bin(self.variant.clone()), Root::Bin(Variant::default())];
+        let generated = bins.into_iter().find_map(|root| Some((path.below(&root.path())?, root)));
+        let (rest, root) = generated.unwrap_or((&path, Root::Source));
+        let external = rest.strip_prefix("external/").and_then(|rest| {
+            let (name, below) = rest.split_once('/').unwrap_or((rest, ""));
+            Some(((self.repo)(name)?, below))
+        });
+        let (repo, rest) = external.unwrap_or((Repo::MAIN, rest));
+        Some(ExecPath { root, repo, path: RelPath::new(rest)? })
+    }
+}
+
+impl super::analyzer::Analyzer<'_> {
+    /// Marks the paths in some options. See [`PathFinder`].
+    pub fn with_paths(
+        &self,
+        words: &List<String>,
+        variant: &unbazel_ir::Variant,
+        known: Vec<(String, ExecPath)>,
+    ) -> List<Word> {
+        let finder = self.path_finder(variant, known);
+        let mut previous = "";
+        words
+            .iter()
+            .map(|word| {
+                (
+                    word.when.clone(),
+                    finder.word(std::mem::replace(&mut previous, &word.value), &word.value),
+                )
+            })
+            .collect()
+    }
+
+    pub fn path_finder<'a>(
+        &'a self,
+        variant: &'a unbazel_ir::Variant,
+        known: Vec<(String, ExecPath)>,
+    ) -> PathFinder<'a> {
+        let loader = self.loader;
+        let exists = move |path: &ExecPath| {
+            loader.repo_files(&path.repo).is_ok_and(|files| files.kind(&path.path).is_some())
+        };
+        PathFinder {
+            variant,
+            repo: Box::new(|name| {
+                self.depends_on_order.set(true);
+                self.repos.get(name).cloned()
+            }),
+            exists: Box::new(exists),
+            known,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn splitting_follows_bazel() {
+        assert_eq!(
+            split(r#"a  'b c' "d\"\n" e\ f '' #g"#).unwrap(),
+            ["a", "b c", r#"d"\n"#, "e f", "", "#g"]
+        );
+        assert!(split("'a").is_err() && split("a\\").is_err());
+    }
+
+    fn show(previous: &str, word: &str) -> String {
+        let script = ExecPath::source(Repo::MAIN, RelPath::new("a/x.map").unwrap());
+        let finder = PathFinder {
+            variant: &Variant::default(),
+            repo: Box::new(|name| (name == "zlib").then(|| Repo::named(name))),
+            exists: Box::new(|path| path.path.as_str() == "a/pre.h"),
+            known: vec![("a/x.map".to_owned(), script)],
+        };
+        let piece = |piece: &Piece| match piece {
+            Piece::Text(text) => text.clone(),
+            Piece::Path(path) => format!("<{}{}>", path.repo, path.exec_path()),
+        };
+        finder.word(previous, word).0.iter().map(piece).collect()
+    }
+
+    #[test]
+    fn paths_are_found_where_a_tool_would_open_them() {
+        assert_eq!(show("", "-Ia/b"), "-I<@a/b>");
+        assert_eq!(show("-isystem", "external/zlib/x"), "<@zlibexternal/zlib/x>");
+        assert_eq!(show("-include", "a/pre.h"), "<@a/pre.h>");
+        assert_eq!(
+            show("", "-Wl,--version-script=a/x.map,-s"),
+            "-Wl,--version-script=<@a/x.map>,-s"
+        );
+    }
+
+    #[test]
+    fn other_words_stay_text() {
+        for (previous, word) in [
+            ("", "-I/usr/include"),
+            ("-include", "stdint.h"),
+            ("", "-DFILE=a/x.map"),
+            ("", "-I"),
+            ("", "-Wl,-rpath,$ORIGIN/x"),
+        ] {
+            assert_eq!(show(previous, word), word);
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn quoted_words_split_back(words in prop::collection::vec(".*", 0..4)) {
+            let line = words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
+            prop_assert_eq!(split(&line).unwrap(), words);
+        }
+    }
+}

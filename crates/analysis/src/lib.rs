@@ -1,0 +1,15 @@
+//! Analysis: turns loaded rules into targets of the IR, for every configuration at once.
+//!
+//! [`analyze`] is the way in. Each module uses only those before it in this list: `engine` walks the
+//! graph, `cc` has the options of C and C++, `starlark_rules` runs the rules that a workspace
+//! defines, `rules` has the built-in ones, and `project` gathers the results.
+
+mod cc;
+mod engine;
+mod project;
+mod rules;
+mod starlark_rules;
+
+pub use crate::project::{Borders, ProjectAnalysis, Slice, analyze};
+pub use crate::rules::{native_classes, prelude_functions};
+pub use crate::starlark_rules::bzl_globals;

@@ -1,0 +1,73 @@
+//! What `.bazelrc` and the C++ toolchain give every target.
+
+use unbazel_config::{defaults, variables};
+use unbazel_ir::{Baseline, Condition, Diagnostic, Guarded, List, Setting, Variant};
+
+use crate::cc;
+use crate::engine::Analyzer;
+use crate::rules::rust;
+
+pub(crate) fn baseline(analyzer: &Analyzer) -> Result<Baseline, Diagnostic> {
+    let (settings, flags) = (&analyzer.settings, defaults(analyzer.loader)?);
+    let words = |words: &List<String>| analyzer.with_paths(words, &Variant::default(), Vec::new());
+    let options = |name| words(&settings.baseline(name));
+
+    // The variables set up the default toolchain, and so mean nothing beside the workspace's own.
+    let own_toolchain = settings.cc_toolchains().when_any();
+    let variable = |name| {
+        let mut words = List::new();
+        for Guarded { when, value } in variables::values(&flags, name) {
+            words.extend_when(&when.and(&!&own_toolchain), &List::always(variables::split(value)));
+        }
+        words
+    };
+    let mut toolchain = cc::toolchain::located(analyzer, cc::toolchain::common_options(settings));
+    for (options, own) in
+        [(&mut toolchain.c, "BAZEL_CONLYOPTS"), (&mut toolchain.cxx, "BAZEL_CXXOPTS")]
+    {
+        options.extend(words(&variable("BAZEL_COPTS")));
+        options.extend(words(&variable(own)));
+    }
+    toolchain.assembly.extend(words(&variable("BAZEL_COPTS")));
+    let linkopts = |option| {
+        let mut all = variable("BAZEL_LINKOPTS");
+        all.extend(settings.baseline(option));
+        let libraries = variable("BAZEL_LINKLIBS");
+        // Bazel links with the C driver. The C++ one would add the shared runtime all the same.
+        let is_static =
+            libraries.filter_map(|it| it.ends_with("libstdc++.a").then_some(())).when_any();
+        all.extend(libraries);
+        all.push(is_static, "-static-libstdc++".to_owned());
+        words(&all)
+    };
+
+    let mut compilers = cc::toolchain::compilers(settings);
+    let is_default_toolchain = !Condition::is(Setting::Os, "linux")
+        .and(&Condition::constant(settings.holds_by_default(&own_toolchain)));
+    for Guarded { when, value: cc } in variables::values(&flags, "CC") {
+        let cxx = variables::values(&flags, "CXX").into_iter().find(|cxx| when.implies(&cxx.when));
+        let both = List::always(variables::compilers(cc, cxx.map(|cxx| cxx.value)));
+        compilers.extend_when(&when.and(&is_default_toolchain), &both);
+    }
+
+    let host = ["host_copt", "host_conlyopt", "host_cxxopt"].map(options);
+    let [host_copts, host_conlyopts, host_cxxopts] = host;
+    Ok(Baseline {
+        // `BAZEL_CXXOPTS` takes the place of the option that names the standard.
+        lacks_cxx_standard: own_toolchain
+            .or(&variables::values(&flags, "BAZEL_CXXOPTS").when_any()),
+        own_toolchain: own_toolchain.clone(),
+        toolchain,
+        compilers,
+        copts: options("copt"),
+        conlyopts: options("conlyopt"),
+        cxxopts: options("cxxopt"),
+        linkopts: linkopts("linkopt"),
+        host_options: [host_copts, host_conlyopts, host_cxxopts, linkopts("host_linkopt")],
+        rustc_flags: rust::extra_rustc_flags(analyzer),
+        rustc_env: rust::extra_rustc_env(analyzer),
+        action_env: settings.baseline("action_env"),
+        test_args: settings.baseline("test_arg"),
+        test_env: settings.baseline("test_env"),
+    })
+}

@@ -1,0 +1,397 @@
+//! Analyses what was asked for, and gathers it into a project with an outcome for every target.
+
+mod baseline;
+mod closure;
+mod exec;
+mod filters;
+mod generated_includes;
+mod request;
+mod slice;
+mod waves;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use unbazel_config::{Reader, Settings};
+use unbazel_dialect::Problem;
+use unbazel_ir::{
+    Condition, Diagnostic, FastMap, File, Gap, Kind, Label, Name, Outcome, Package, Project, Repo,
+    Repository, RepositorySource, Status, Step, Subject, TargetId, Variant, fingerprint,
+};
+use unbazel_loading::Loader;
+use unbazel_options::Progress;
+
+use self::closure::Closure;
+use self::request::{Request, request};
+use crate::engine::{Analysis, Analyzed, Analyzer, Dep, Edge, Failure, Role, as_rule};
+
+pub use self::slice::{Borders, Slice};
+
+/// The options that are a gap under some back ends only.
+const OF_BACK_ENDS: [&str; 4] =
+    ["--host_conlyopt", "--host_copt", "--host_cxxopt", "--host_linkopt"];
+
+pub struct ProjectAnalysis {
+    pub project: Project,
+    /// `None` if a slice of this workspace might not be analysed as it is in the whole.
+    pub borders: Option<Borders>,
+    /// For a slice, a fingerprint of all that other packages can see of its changed ones.
+    pub interface: u64,
+}
+
+/// Loads and analyses what the patterns name, or only a slice of it, and all that it needs.
+pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis, Vec<Diagnostic>> {
+    let Request { packages, failed, mut targets, is_by_package } =
+        request(loader, slice).map_err(|error| vec![error])?;
+    let keep_going = loader.options.keep_going;
+    let mut errors = BTreeSet::new();
+    let mut outcomes = BTreeMap::new();
+    for (id, problem) in failed {
+        let status = match problem {
+            _ if loader.options.mappings.excludes_package(&id) => {
+                Status::Excluded("unbazel.toml excludes it".to_owned())
+            }
+            Problem::Error(error) if !keep_going || error.code == "missing-package" => {
+                errors.insert(error);
+                continue;
+            }
+            problem => Status::Unsupported(problem.into_gap(|| Subject::Package(id.clone()))),
+        };
+        let label = id.label("all");
+        outcomes.insert(
+            label.clone(),
+            Outcome { label, rule: "package".into(), requested: true, status },
+        );
+    }
+    if !errors.is_empty() {
+        return Err(distinct(errors));
+    }
+
+    let settings = Arc::new(Settings::new(loader, &packages).map_err(|error| vec![error])?);
+    let root = loader.repositories.root();
+    let mut analyzer = Analyzer::new(
+        loader,
+        settings.clone(),
+        root.workspace_name.as_str().into(),
+        crate::rules::analyze,
+    );
+    let toolchains = crate::cc::toolchain::resolve(&mut analyzer);
+    let toolchains = settings.toolchains.get_or_init(|| toolchains);
+    let exec_pins = settings.exec_pins.get_or_init(|| exec::pins(&settings));
+    let skipped = skip_filtered(loader, &settings, &mut targets);
+    // A copy of a tool may need Starlark rules of other packages, which the waves cannot tell.
+    if loader.preview().is_none() && exec_pins.is_empty() {
+        waves::analyze(&mut analyzer, &packages, &targets);
+    }
+    let mut roots = Vec::with_capacity(targets.len());
+    let mut requested = Vec::with_capacity(targets.len());
+    let finished = finished(&analyzer, &targets);
+    for (done, ((label, by_default), finished)) in targets.iter().zip(finished).enumerate() {
+        if let Some(outcome) = finished {
+            roots.push((label.clone().into(), *by_default));
+            requested.push(outcome);
+            continue;
+        }
+        let done = done.max(analyzer.done.len()).min(targets.len());
+        loader.options.report(Progress::Analysing { done, total: targets.len() });
+        let result = analyzer.dep(label, &Variant::default(), Edge::PLAIN);
+        analyzer.show_setting(label).map_err(|error| vec![error])?;
+        if let Ok(Some(dep)) = &result {
+            roots.extend(
+                dep.owner()
+                    .filter(|_| dep.label() == label)
+                    .map(|node| (node.target.id.clone(), *by_default)),
+            );
+        }
+        let rule = kind_of(loader, label);
+        let status = match (result, analyzer.redirected.get(label)) {
+            // Bazel never looks at a manual target, so a fault in one is no error.
+            (Err(Failure::Error(error)), _) if *by_default && !keep_going => {
+                errors.insert(error);
+                continue;
+            }
+            (_, Some(other)) => Status::Mapped(other.clone()),
+            (Ok(Some(Dep::Rule(node))), _) => status(label, Ok(&node)),
+            (Ok(_), _) => continue,
+            (Err(failure), _) => status(label, Err(&failure)),
+        };
+        requested.push(Outcome { label: label.clone(), rule, requested: true, status });
+    }
+    if !errors.is_empty() {
+        return Err(distinct(errors));
+    }
+
+    let interface = slice.map(|slice| slice.interface(&mut analyzer));
+    let borders = Borders::of(&mut analyzer, &packages);
+    let emitted = Closure::of(&analyzer, &roots);
+    let is_relevant = |index, id: &TargetId, result: &Analysis<Arc<Analyzed>>| match result {
+        Ok(node) => {
+            node.rule.is_some() && emitted.is_dependency(index)
+                || matches!(node.role, Role::Mapped(_))
+        }
+        Err(_) => id.variant.is_default(),
+    };
+    let others: BTreeMap<_, _> = analyzer
+        .done
+        .iter()
+        .enumerate()
+        .filter(|(index, (id, result))| is_relevant(*index, id, result))
+        .map(|(_, entry)| entry)
+        .collect();
+    let others =
+        others.into_iter().map(|(id, result)| (&id.label, status(&id.label, result.as_ref())));
+    for (label, status) in others.chain(
+        analyzer.redirected.iter().map(|(label, other)| (label, Status::Mapped(other.clone()))),
+    ) {
+        let rule = || {
+            if matches!(status, Status::Mapped(_)) {
+                "external".into()
+            } else {
+                kind_of(loader, label)
+            }
+        };
+        if requested.binary_search_by(|outcome| outcome.label.cmp(label)).is_ok() {
+            continue;
+        }
+        outcomes.entry(label.clone()).or_insert_with(|| Outcome {
+            label: label.clone(),
+            rule: rule(),
+            requested: false,
+            status: status.clone(),
+        });
+    }
+
+    if !outcomes.is_empty() {
+        requested.extend(outcomes.into_values());
+        requested.sort_by(|a, b| a.label.cmp(&b.label));
+        requested.dedup_by(|a, b| a.label == b.label);
+    }
+    let baseline = baseline::baseline(&analyzer).map_err(|error| vec![error])?;
+    let can_be_sliced =
+        is_by_package && !analyzer.depends_on_order.get() && !settings.depends_on_order();
+    let mut packages = emitted.into_packages(analyzer);
+    generated_includes::complete(&mut packages);
+    for target in packages.iter_mut().flat_map(|package| &mut package.targets) {
+        if let Some(when) = skipped.get(&target.id.label).filter(|_| target.by_default) {
+            target.skipped = when.clone();
+        }
+    }
+    let repositories = repositories(loader, &packages);
+    note_preempted(loader, &repositories);
+    let mut project = Project {
+        name: loader
+            .options
+            .name
+            .clone()
+            .or(root.name)
+            .filter(|name| !name.is_empty())
+            .unwrap_or_else(|| "main".to_owned()),
+        version: root.version.filter(|version| !version.is_empty()),
+        workspace_name: root.workspace_name,
+        cxx_standard: match loader.bazel_version {
+            ..=6 => 11,
+            7 => 14,
+            _ => 17,
+        },
+        repositories,
+        settings: settings.infos(),
+        baseline,
+        configs: Vec::new(),
+        packages,
+        outcomes: Vec::new(),
+        gaps: Vec::new(),
+        ignored_options: OF_BACK_ENDS
+            .into_iter()
+            .filter(|name| loader.mappings().ignores_option(name))
+            .map(str::to_owned)
+            .collect(),
+        notices: Vec::new(),
+    };
+    let settled = requested.into_iter().map(|it| loader.mappings().settled(it));
+    project.outcomes = settled.map(|outcome| project.counted(outcome)).collect();
+    project.configs = settings.named_configs(loader, &project);
+    if project.targets().any(|target| target.kind.cc().is_some()) {
+        toolchains.gaps.iter().for_each(|gap| loader.add_project_gap(gap.clone()));
+        project.notices = toolchains.notices();
+    }
+    unbazel_config::review::review(loader, &project).map_err(|error| vec![error])?;
+    project.gaps = loader.project_gaps();
+    let interface = slice.map_or(0, |it| fingerprint((interface, it.include_folders(&project))));
+    Ok(ProjectAnalysis { project, borders: can_be_sliced.then_some(borders), interface })
+}
+
+/// Applies `--build_tag_filters`. A target that it always leaves out is like a manual one. Returns
+/// where it leaves out each of the others, and where a test is built only if it is to run.
+fn skip_filtered(
+    loader: &Loader,
+    settings: &Arc<Settings>,
+    targets: &mut [(Label, bool)],
+) -> FastMap<Label, Condition> {
+    let mut skipped = FastMap::default();
+    let tests_only = loader.bazelrc.switch("build_tests_only") == Some(true);
+    if !filters::are_given(settings) && !tests_only {
+        return skipped;
+    }
+    let reader = Reader::new(settings.clone(), Variant::default());
+    for (label, by_default) in targets {
+        let package = loader.load_package(&label.package).ok();
+        let Some(rule) = package.as_ref().and_then(|it| it.rules.get(&label.name)) else {
+            continue;
+        };
+        match filters::left_out(&reader, rule)
+            .or(&Condition::constant(tests_only && rule.is_test()))
+        {
+            when if when.is_always() && !rule.is_test() => *by_default = false,
+            when if when.is_never() => {}
+            when => drop(skipped.insert(label.clone(), when)),
+        }
+    }
+    skipped
+}
+
+/// Makes it a gap of the project that a macro which is out of reach ran in WORKSPACE before the
+/// declaration of a repository that is built from source. The macro's own declaration would count.
+fn note_preempted(loader: &Loader, repositories: &[Repository]) {
+    let mut by_cause: BTreeMap<Subject, Vec<String>> = BTreeMap::new();
+    for repository in repositories.iter().filter(|it| it.source != RepositorySource::Absent) {
+        let is_ours = loader.repo_files(&repository.repo).is_ok_and(|files| files.is_prelude());
+        if let Some(gap) = loader.repositories.preempted(&repository.repo).filter(|_| !is_ours) {
+            by_cause.entry(gap.subject.clone()).or_default().push(repository.repo.to_string());
+        }
+    }
+    for (subject, names) in by_cause {
+        let names = names.join(", ");
+        let reason =
+            format!("a part of WORKSPACE needs it, and that part may define {names} first");
+        loader.add_project_gap(Gap::new(subject, reason));
+    }
+}
+
+/// The outcome of each target that the waves have analysed, and that needs no second look.
+fn finished(analyzer: &Analyzer, targets: &[(Label, bool)]) -> Vec<Option<Outcome>> {
+    let Analyzer { loader, done, .. } = analyzer;
+    let outcome = |(label, _): &(Label, bool)| {
+        let node = as_rule(loader, label, done.get(&TargetId::from(label.clone())))?;
+        loader.mappings().label(label).is_none().then(|| Outcome {
+            label: label.clone(),
+            rule: node.target.rule.clone(),
+            requested: true,
+            status: status(label, Ok(node)),
+        })
+    };
+    targets.par_iter().map(outcome).collect()
+}
+
+/// One fault is met again by everything that loads the same file.
+fn distinct(errors: BTreeSet<Diagnostic>) -> Vec<Diagnostic> {
+    let mut errors: Vec<Diagnostic> = errors.into_iter().collect();
+    errors.dedup_by(|a, b| a.span == b.span && a.message == b.message);
+    errors
+}
+
+fn kind_of(loader: &Loader, label: &Label) -> Name {
+    let package = loader.load_package(&label.package).ok();
+    package
+        .as_ref()
+        .and_then(|package| package.rules.get(&label.name))
+        .map_or("file", |rule| rule.kind())
+        .into()
+}
+
+fn status(label: &Label, result: Result<&Arc<Analyzed>, &Failure>) -> Status {
+    match result {
+        Ok(node) => match &node.role {
+            Role::Mapped(other) => Status::Mapped(other.clone()),
+            Role::Metadata => Status::Excluded("it builds nothing".to_owned()),
+            _ if node.target.when.is_never() => {
+                Status::Excluded("it is incompatible with every configuration".to_owned())
+            }
+            Role::Build | Role::Configuration => Status::Converted { except: node.gaps.clone() },
+        },
+        Err(Failure::Error(error)) => {
+            Status::Unsupported(Gap::new(Subject::Target(label.clone()), error.to_string()))
+        }
+        Err(Failure::Unsupported(gap)) => Status::Unsupported(gap.clone()),
+        Err(Failure::Blocked(gaps)) => Status::Blocked(gaps.clone()),
+        Err(Failure::Excluded(gap)) => Status::Excluded(gap.reason.clone()),
+    }
+}
+
+fn repositories(loader: &Loader, packages: &[Package]) -> Vec<Repository> {
+    let mut sources: BTreeMap<Repo, BTreeSet<&File>> = BTreeMap::new();
+    let mut mapped = BTreeSet::new();
+    let is_external_source = |file: &&File| file.owner.is_none() && !file.location.repo.is_main();
+    let targets = packages.par_iter().flat_map_iter(|package| &package.targets);
+    let reaching_out = targets.filter(|target| {
+        !target.id.label.repo().is_main()
+            || matches!(target.kind, Kind::External(_))
+            || target.mentioned_files().iter().any(is_external_source)
+    });
+    for target in reaching_out.collect::<Vec<_>>() {
+        let repo = target.id.label.repo().clone();
+        if matches!(target.kind, Kind::External(_)) {
+            mapped.insert(repo);
+            continue;
+        }
+        sources.entry(repo).or_default();
+        for file in target.mentioned_files().into_iter().filter(is_external_source) {
+            sources.entry(file.location.repo.clone()).or_default().insert(file);
+        }
+    }
+    let mut ordered = IndexMap::new();
+    for repo in [&Repo::MAIN].into_iter().chain(sources.keys()) {
+        describe(loader, repo, &sources, &mut ordered, 0);
+    }
+    for repo in mapped {
+        ordered.entry(repo.clone()).or_insert(Repository {
+            repo,
+            source: RepositorySource::Absent,
+            mapping: BTreeMap::new(),
+        });
+    }
+    ordered.into_values().collect()
+}
+
+/// Adds a repository after those that it links into.
+fn describe(
+    loader: &Loader,
+    repo: &Repo,
+    sources: &BTreeMap<Repo, BTreeSet<&File>>,
+    ordered: &mut IndexMap<Repo, Repository>,
+    depth: usize,
+) {
+    const MAX_DEPTH: usize = 64;
+    if ordered.contains_key(repo) || depth > MAX_DEPTH {
+        return;
+    }
+    let mut repository = loader.repositories.describe(repo);
+    if let Ok(files) = loader.repo_files(repo) {
+        if files.is_prelude() {
+            repository.source = RepositorySource::Steps(Vec::new());
+        }
+        // No step makes a prelude's files, or those for Bazel alone, unless a target needs them.
+        let lacks = |file: &&&File| {
+            files.is_prelude() || loader.repositories.is_left_out(repo, &file.location.path)
+        };
+        let write = |file: &&File| {
+            let (path, content) =
+                (file.location.path.clone(), files.read(&file.location.path).ok()?);
+            Some(Step::Write { path, executable: content.starts_with(b"#!"), content })
+        };
+        if let RepositorySource::Steps(steps) = &mut repository.source {
+            steps.extend(sources.get(repo).into_iter().flatten().filter(lacks).filter_map(write));
+        }
+    }
+    if let RepositorySource::Steps(steps) = &repository.source {
+        for step in steps {
+            if let Step::Link { target, .. } = step
+                && target.repo != *repo
+            {
+                describe(loader, &target.repo, sources, ordered, depth + 1);
+            }
+        }
+    }
+    ordered.insert(repo.clone(), repository);
+}

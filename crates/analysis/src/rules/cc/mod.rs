@@ -1,0 +1,304 @@
+//! `cc_library`, `cc_import`, `cc_binary`, `cc_test` and `cc_shared_library`.
+
+mod cuda;
+mod shared;
+pub(crate) mod stamp;
+
+use unbazel_ir::{
+    Cc, CcBinary, CcLibrary, Condition, File, Guarded, Kind, Language, Linkage, List, Prebuilt,
+    Setting, TargetId,
+};
+use unbazel_loading::{Attr, AttrType, Data, Purpose};
+
+use super::built_in::{Attrs, BuiltIn, each, enabled, rule};
+use crate::cc::{linkstatic, options};
+use crate::engine::{Analysis, Context, Dep, Role, archive_file, files_of};
+
+/// Attributes that change what is built in ways that we cannot follow.
+const UNTRANSLATED: [&str; 4] = ["nocopts", "module_interfaces", "reexport_deps", "pic_objects"];
+
+pub(super) fn rules() -> Vec<BuiltIn> {
+    use AttrType::*;
+    let globbed = || Attr { takes_globs: true, ..Attr::files(LabelList) };
+    let shared = || -> Attrs {
+        let lists = [
+            each("data", Attr::files(LabelList)),
+            each("deps", Attr::new(LabelList)),
+            each("defines includes linkopts", Attr::new(StringList)),
+        ];
+        lists.concat()
+    };
+    let compiled = || -> Attrs {
+        let lists = [
+            each("srcs", globbed()),
+            each(
+                "additional_linker_inputs additional_compiler_inputs module_interfaces reexport_deps",
+                Attr::files(LabelList),
+            ),
+            each("copts conlyopts cxxopts local_defines", Attr::new(StringList)),
+            each("win_def_file", Attr::files(Label)),
+            each("hdrs_check nocopts", Attr::new(String)),
+        ];
+        [shared(), lists.concat()].concat()
+    };
+    let headers = || {
+        [
+            each("hdrs textual_hdrs", globbed()),
+            each("include_prefix strip_include_prefix", Attr::new(String)),
+            each("alwayslink", Attr::new(Bool)),
+        ]
+        .concat()
+    };
+    let library_attrs = [
+        compiled(),
+        headers(),
+        each("implementation_deps", Attr::new(LabelList)),
+        each("linkstatic", Attr::new(Bool)),
+        each("linkstamp", Attr::files(Label)),
+    ];
+    let import_attrs = [
+        shared(),
+        headers(),
+        each(
+            "static_library pic_static_library shared_library interface_library",
+            Attr::files(Label),
+        ),
+        each("objects pic_objects", Attr::files(LabelList)),
+        each("system_provided", Attr::new(Bool)),
+    ];
+    let program = |linkstatic: Attr, stamp: i64| {
+        let own = [
+            each("linkshared", Attr::new(Bool).fixed()),
+            each("linkstatic", linkstatic),
+            each("malloc link_extra_lib", Attr::new(Label)),
+            each("dynamic_deps", Attr::new(LabelList)),
+            each("stamp", Attr::new(Int).default(Data::Int(stamp))),
+        ];
+        [compiled(), own.concat()].concat()
+    };
+    let shared_library_attrs = [
+        each("deps roots dynamic_deps", Attr::new(LabelList)),
+        each("additional_linker_inputs", Attr::files(LabelList)),
+        each("exports_filter static_deps user_link_flags", Attr::new(StringList)),
+        each("shared_lib_name", Attr::new(String).fixed()),
+        each("win_def_file", Attr::files(Label)),
+    ];
+    let rules = vec![
+        rule("cc_shared_library", shared_library_attrs.concat(), shared::shared_library)
+            .cc()
+            .purpose(Purpose::CcSharedLibrary),
+        rule("cc_library", library_attrs.concat(), library).cc().shallow(),
+        rule("cc_import", import_attrs.concat(), library).cc().shallow(),
+        rule("cc_binary", program(enabled(), -1), binary).executable().cc().shallow(),
+        rule("cc_test", program(Attr::new(Bool), 0), binary).test().cc().shallow(),
+    ];
+    rules.into_iter().chain(cuda::rules()).collect()
+}
+
+fn library(cx: &mut Context) -> Analysis<()> {
+    let hdrs = cx.files("hdrs")?;
+    let alwayslink = cx.is_true("alwayslink")?;
+    let mut library = CcLibrary {
+        alwayslink,
+        linkstatic: cx.is_true("linkstatic")?,
+        ..CcLibrary::new(Cc { hdrs, ..Cc::default() })
+    };
+    common(cx, &mut library.cc)?;
+    imported(cx, &mut library)?;
+    options::virtual_includes(cx, &mut library)?;
+    stamp::offer(cx, &mut library.cc)?;
+    if !library.cc.srcs.is_empty() {
+        let archive = archive_file(cx.id());
+        cx.out.target.files.push(library.cc.srcs.when_any(), archive);
+    }
+    cx.out.target.kind = Kind::CcLibrary(Box::new(library));
+    Ok(())
+}
+
+/// The files of a `cc_import`. As in a static link, an archive comes before a shared library.
+fn imported(cx: &mut Context, library: &mut CcLibrary) -> Analysis<()> {
+    let mut open = Condition::ALWAYS;
+    for attr in
+        ["pic_static_library", "static_library", "objects", "shared_library", "interface_library"]
+    {
+        let files = cx.files(attr)?;
+        if files.is_empty() {
+            continue;
+        }
+        let prebuilt = |linkage| files.map(|file| Prebuilt { file: file.clone(), linkage });
+        let all = &mut library.cc.prebuilt;
+        match attr {
+            "objects" => all.extend_when(&open, &prebuilt(Linkage::Object)),
+            "shared_library" | "interface_library" => {
+                all.extend_when(&open, &prebuilt(Linkage::Shared))
+            }
+            _ => {
+                all.extend_when(&open.and(&library.alwayslink), &prebuilt(Linkage::WholeArchive));
+                all.extend_when(&open.and(&!&library.alwayslink), &prebuilt(Linkage::Static));
+            }
+        }
+        open = open.and(&!files.when_any());
+    }
+    Ok(())
+}
+
+fn binary(cx: &mut Context) -> Analysis<()> {
+    let linkshared = cx.rule.plain("linkshared").is_true();
+    let name = unbazel_ir::RelPath::default().child(&cx.rule.label.name);
+    let name = if linkshared && !is_shared_library(name.file_name()) {
+        beside(&name, &format!("lib{}.so", name.file_name()))
+    } else {
+        name.to_string()
+    };
+    let output = File::generated(cx.id(), &name);
+    cx.set_program(&output);
+    let mut cc = Cc::default();
+    common(cx, &mut cc)?;
+    if !linkshared {
+        let extra = libraries(cx, "link_extra_lib", &mut cc)?;
+        let allocators = allocators(cx)?;
+        let allocators = as_libraries(cx, "malloc", allocators, &mut cc)?;
+        cc.deps.extend(extra.into_iter().chain(allocators));
+    }
+    stamp::compile(cx, &mut cc, &output)?;
+    shared::link_dynamic_deps(cx, &mut cc)?;
+    module_definition(cx, &mut cc)?;
+    let linkstatic = linkstatic(cx)?;
+    cx.out.target.kind = Kind::CcBinary(Box::new(CcBinary { cc, output, linkshared, linkstatic }));
+    Ok(())
+}
+
+/// The library that `--custom_malloc` names, and elsewhere that of the attribute `malloc`.
+fn allocators(cx: &mut Context) -> Analysis<List<Dep>> {
+    let mut custom = cx.expander.reader.option("custom_malloc");
+    custom.retain(|label| !label.value.to_string().is_empty());
+    let mut allocators = List::new();
+    allocators.extend_when(&!custom.when_any(), &cx.deps("malloc")?);
+    for Guarded { when, value } in custom {
+        let label = cx.analyzer.loader.label(&value.to_string(), &Default::default());
+        let label = label.map_err(|error| cx.error(format!("in --custom_malloc: {error}")))?;
+        allocators.extend(cx.dep(&when, &label, &cx.variant(), false)?.map(|dep| (when, dep)));
+    }
+    Ok(allocators)
+}
+
+/// `win_def_file`.
+fn module_definition(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
+    let windows =
+        cx.rule.given("win_def_file").map(|_| cx.expander.reader.is(&Setting::Os, "windows"));
+    if let Some(windows) = windows {
+        let files = cx.files("win_def_file")?;
+        cc.linkopts.extend_when(
+            &windows,
+            &files
+                .map(|file| unbazel_ir::Word(vec![unbazel_ir::Piece::Path(file.location.clone())])),
+        );
+        cc.linker_inputs.extend_when(&windows, &files);
+    }
+    Ok(())
+}
+
+fn common(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
+    let srcs = cx.deps("srcs")?;
+    cx.inherit_runfiles(&srcs);
+    for Guarded { when, value: file } in files_of(&srcs) {
+        let name = file.location.path.file_name();
+        let linkage = match file.extension() {
+            _ if file.is_directory => {
+                cx.fail(
+                    &when,
+                    cx.gap("unbazel cannot compile a folder whose files only the build knows"),
+                )?;
+                continue;
+            }
+            "o" | "obj" => Some(Linkage::Object),
+            "a" | "lib" if !name.ends_with(".lo.lib") => Some(Linkage::Static),
+            "lo" | "lib" => Some(Linkage::WholeArchive),
+            _ => is_shared_library(name).then_some(Linkage::Shared),
+        };
+        match linkage {
+            Some(linkage) => cc.prebuilt.push(when, Prebuilt { file, linkage }),
+            None if Language::of(file.extension()).is_some() => cc.srcs.push(when, file),
+            None => cc.other_hdrs.push(when, file),
+        }
+    }
+    cc.src_globs = cx.globs("srcs")?;
+    cc.other_hdrs.extend(cx.files("textual_hdrs")?);
+    cc.other_hdrs.extend(cx.files("additional_compiler_inputs")?);
+    cc.other_hdrs = std::mem::take(&mut cc.other_hdrs).merged();
+    cc.linker_inputs = cx.files("additional_linker_inputs")?;
+    cx.out.has_generated_headers =
+        cc.hdrs.values().chain(cc.other_hdrs.values()).any(|file| file.owner.is_some());
+    cc.deps = libraries(cx, "deps", cc)?;
+    cc.implementation_deps = libraries(cx, "implementation_deps", cc)?;
+    cx.data("data")?;
+    for attr in UNTRANSLATED {
+        cx.refuse(attr)?;
+    }
+    options::read(cx, cc)
+}
+
+/// The libraries in an attribute. Its files, which are linker scripts, become linker inputs.
+fn libraries(cx: &mut Context, attr: &str, cc: &mut Cc) -> Analysis<List<TargetId>> {
+    let deps = cx.deps(attr)?;
+    as_libraries(cx, attr, deps, cc)
+}
+
+fn as_libraries(
+    cx: &mut Context,
+    attr: &str,
+    deps: List<Dep>,
+    cc: &mut Cc,
+) -> Analysis<List<TargetId>> {
+    cx.inherit_runfiles(&deps);
+    let mut libraries = List::new();
+    libraries.reserve(deps.len());
+    for Guarded { when, value } in &deps {
+        let files = value.files();
+        match value.rule() {
+            Some(node) if node.is_cc_library() => {
+                cx.out.has_generated_headers |= node.has_generated_headers;
+                libraries.push(when.clone(), node.target.id.clone());
+                options::name_repository(cx, when, value, cc);
+            }
+            Some(node) if node.role == Role::Metadata => {}
+            Some(node) if matches!(node.target.kind, Kind::CcBinary(_)) => {
+                cx.fail(
+                    when,
+                    cx.gap(format!(
+                        "unbazel cannot use the program {} as a library",
+                        value.label()
+                    )),
+                )?;
+            }
+            _ if !files.is_empty()
+                && files
+                    .values()
+                    .all(|file| matches!(file.extension(), "ld" | "lds" | "ldscript")) =>
+            {
+                cc.linker_inputs.extend_when(when, &files);
+            }
+            _ => cx.fail(
+                when,
+                cx.error(format!(
+                    "{} in '{attr}' is not a C or C++ library: it has no CcInfo",
+                    value.label()
+                ))
+                .into(),
+            )?,
+        }
+    }
+    Ok(libraries.distinct())
+}
+
+fn beside(path: &unbazel_ir::RelPath, name: &str) -> String {
+    path.parent().unwrap_or_default().child(name).to_string()
+}
+
+fn is_shared_library(name: &str) -> bool {
+    let is_version = |version: &str| {
+        version.split('.').all(|part| part.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    [".so", ".dylib", ".dll", ".pyd"].iter().any(|ending| name.ends_with(ending))
+        || name.rsplit_once(".so.").is_some_and(|(_, version)| is_version(version))
+}

@@ -1,0 +1,105 @@
+//! `stamp`, and the `linkstamp` of a library, which each program above it compiles for itself.
+
+use unbazel_ir::reach;
+use unbazel_ir::{
+    Action, Cc, Command, Condition, ExecPath, File, Guarded, Include, IncludeKind, List, RelPath,
+    Setting, StatusFile,
+};
+use unbazel_loading::Data;
+
+use super::beside;
+use crate::engine::{Analysis, Context, reach};
+
+/// What a linkstamp sees in a program that is not stamped.
+const REDACTED: &str = r#"#define BUILD_EMBED_LABEL "redacted"
+#define BUILD_HOST "redacted"
+#define BUILD_SCM_REVISION "0"
+#define BUILD_SCM_STATUS "redacted"
+#define BUILD_TIMESTAMP 0
+#define BUILD_USER "redacted"
+"#;
+
+/// Where the attribute `stamp` asks for the workspace status. -1 leaves that to `--stamp`.
+pub(crate) fn is_stamped(cx: &mut Context) -> Analysis<Condition> {
+    let mut stamped = Vec::new();
+    for Guarded { when, value } in cx.items("stamp")? {
+        match value {
+            Data::Int(-1) => {
+                stamped.push(when.and(&cx.expander.reader.is(&Setting::option("stamp"), "true")));
+            }
+            Data::Int(0) | Data::Bool(false) => {}
+            Data::Int(1) | Data::Bool(true) => stamped.push(when),
+            _ => cx.fail(&when, cx.error("'stamp' is -1, 0 or 1").into())?,
+        }
+    }
+    Ok(Condition::any(stamped))
+}
+
+/// Reads a library's `linkstamp`.
+pub(super) fn offer(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
+    cx.out.linkstamp = cx.files("linkstamp")?;
+    cx.out.reaches_linkstamp |= !cx.out.linkstamp.is_empty();
+    cc.other_hdrs.extend(cx.out.linkstamp.clone());
+    Ok(())
+}
+
+/// Gives a program a source for each linkstamp below it: the macros, then an `#include` of it.
+pub(super) fn compile(cx: &mut Context, cc: &mut Cc, program: &File) -> Analysis<()> {
+    if !cx.out.reaches_linkstamp {
+        return Ok(());
+    }
+    let (linkstamps, mut inputs) = below(cx, cc);
+    if linkstamps.is_empty() {
+        return Ok(());
+    }
+    // As under Bazel, the volatile values are read again whenever the program is linked again.
+    inputs.extend(cc.srcs.iter().chain(&cc.other_hdrs).cloned());
+    let stamped = is_stamped(cx)?;
+    let status =
+        cx.expander.reader.status_files(&stamped, [StatusFile::Stable, StatusFile::Header]);
+    inputs.extend(List::always(status.values().cloned()));
+    for Guarded { when, value: linkstamp } in linkstamps {
+        // Under the linkstamp's own name, it would include itself.
+        let path = linkstamp.exec_path();
+        let name = beside(&path, &format!("stamped_{}", path.file_name()));
+        let name = format!("_objs/{}/{name}", cx.rule.label.name);
+        let source = File::generated(cx.id(), &name);
+        let rest = format!(
+            "#define BUILD_COVERAGE_ENABLED 0\n#define GPLATFORM \"local\"\n\
+             #define G3_TARGET_NAME {:?}\n#define G3_BUILD_TARGET {:?}\n#include \"{}\"",
+            cx.rule.label.to_string(),
+            program.exec_path().as_str(),
+            linkstamp.location.path,
+        );
+        let action = |inputs, command| {
+            let outputs = vec![source.clone()];
+            Action::new(outputs, inputs, command)
+        };
+        let redacted = Command::Write { content: format!("{REDACTED}{rest}\n") };
+        let substitutions = vec![(StatusFile::END_OF_HEADER.to_owned(), rest)];
+        let real = Command::Template { template: StatusFile::Header.file(), substitutions };
+        cx.out.target.actions.extend([
+            (when.and(&stamped), action(inputs.clone(), real)),
+            (when.and(&!&stamped), action(List::new(), redacted)),
+        ]);
+        if linkstamp.location.repo != cx.package.id.repo {
+            let folder = ExecPath { path: RelPath::default(), ..linkstamp.location.clone() };
+            cc.includes.push(when.clone(), Include { kind: IncludeKind::Quote, folder });
+        }
+        cc.srcs.push(when, source);
+    }
+    Ok(())
+}
+
+/// The linkstamps of a program's libraries, and the archives of those that it always links.
+fn below(cx: &Context, cc: &Cc) -> (List<File>, List<File>) {
+    let (mut linkstamps, mut archives) = (List::new(), List::new());
+    let reached = reach(reach::below(&cx.out, &cc.deps), |it| it, |node| reach::linked(node));
+    for Guarded { when, value: node } in reached {
+        linkstamps.extend_when(&when, &node.linkstamp);
+        if when.is_always() {
+            archives.extend(node.archive());
+        }
+    }
+    (linkstamps.merged(), archives)
+}

@@ -1,0 +1,262 @@
+//! The rules that describe the configuration: the keys of `select()`, platforms and toolchains.
+
+use unbazel_config::{Definition, Entries, Matcher, REPEATED_OPTIONS, constraint, has_compiler};
+use unbazel_ir::{Condition, ConditionName, List, Setting, SettingType, Test};
+use unbazel_loading::{Attr, AttrType, Purpose};
+
+use super::built_in::{BuiltIn, each, prelude_rule, rule};
+use crate::engine::{Analysis, Context, Dep, Role};
+
+pub(super) fn rules() -> Vec<BuiltIn> {
+    use AttrType::*;
+    let fixed = |names, kind| each(names, Attr::new(kind).fixed());
+    let needed = |names, kind| each(names, Attr::new(kind).fixed().mandatory());
+    let setting = [
+        fixed("values define_values", StringDict),
+        fixed("flag_values", LabelKeyedStringDict),
+        fixed("constraint_values", LabelList),
+    ];
+    let platform = [
+        fixed("constraint_values parents required_settings allowed_toolchain_types", LabelList),
+        fixed("flags", StringList),
+        fixed("remote_execution_properties missing_toolchain_error", String),
+        fixed("check_toolchain_types", Bool),
+    ];
+    let toolchain = [
+        needed("toolchain_type", Label),
+        each("toolchain", Attr::files(Label).mandatory()),
+        each("target_settings", Attr::new(LabelList)),
+        fixed("use_target_platform_constraints", Bool),
+    ];
+    let label_setting = || {
+        [
+            each("build_setting_default", Attr::files(Label).fixed().mandatory()),
+            fixed("help scope", String),
+        ]
+        .concat()
+    };
+    vec![
+        rule("config_setting", setting.concat(), config_setting)
+            .shallow()
+            .purpose(Purpose::ConfigSetting),
+        prelude_rule(
+            "config_setting_group",
+            fixed("match_any match_all", LabelList),
+            config_setting_group,
+        )
+        .shallow()
+        .purpose(Purpose::ConfigSettingGroup),
+        rule(
+            "constraint_setting",
+            fixed("default_constraint_value refines_constraint_value", Label),
+            describes,
+        )
+        .shallow()
+        .purpose(Purpose::ConstraintSetting),
+        rule("constraint_value", needed("constraint_setting", Label), constraint_value)
+            .shallow()
+            .purpose(Purpose::ConstraintValue),
+        rule("platform", platform.concat(), describes).purpose(Purpose::Platform),
+        rule("toolchain", toolchain.concat(), describes).purpose(Purpose::Toolchain),
+        rule("toolchain_type", fixed("no_match_error", String), describes),
+        prelude_rule("compiler_flag", Vec::new(), describes).purpose(Purpose::CompilerFlag),
+        prelude_rule("toolchain_variables", Vec::new(), toolchain_variables),
+        rule("label_flag", label_setting(), super::group::label_flag)
+            .purpose(Purpose::LabelSetting),
+        rule("label_setting", label_setting(), super::group::label_flag)
+            .purpose(Purpose::LabelSetting),
+    ]
+}
+
+fn finish(cx: &mut Context, when: Condition, entries: List<Entries>) {
+    // A name adds nothing to one of our own settings that tests one thing, and under a transition
+    // it would stand for a second formula.
+    let is_ours =
+        cx.analyzer.loader.repo_files(cx.rule.label.repo()).is_ok_and(|files| files.is_prelude());
+    let is_plain = (is_ours && when.length() == 1)
+        || !cx.variant().is_default()
+        || cx.rule.is(Purpose::ConstraintValue);
+    let when =
+        if is_plain { when } else { when.named(ConditionName::Setting(cx.rule.label.clone())) };
+    let entries = match entries.values().collect::<Vec<_>>().as_slice() {
+        [only] => [(when.clone(), (*only).clone())].into_iter().collect(),
+        _ => entries,
+    };
+    cx.out.role = Role::Configuration;
+    cx.out.matcher = Some(Matcher { when, entries });
+}
+
+/// The analysis of a rule that only describes the configuration.
+pub(crate) fn describes(cx: &mut Context) -> Analysis<()> {
+    cx.out.role = Role::Configuration;
+    Ok(())
+}
+
+fn constraint_value(cx: &mut Context) -> Analysis<()> {
+    let loader = cx.analyzer.loader;
+    let (definition, value) = constraint(loader, &cx.rule)?;
+    let setting = definition.setting.clone();
+    let when =
+        if cx.rule.label.repo().name() == "platforms" && &*cx.rule.label.name == "incompatible" {
+            Condition::never()
+        } else {
+            cx.analyzer.settings.declare(loader, definition)?;
+            cx.expander.reader.is(&setting, &value)
+        };
+    finish(cx, when, List::always([Entries::from([(setting, value)])]));
+    Ok(())
+}
+
+fn config_setting(cx: &mut Context) -> Analysis<()> {
+    let (rule, loader) = (cx.rule.clone(), cx.analyzer.loader);
+    let mut wanted = Vec::new();
+    for attr in ["values", "define_values", "flag_values"] {
+        for (key, value) in rule.plain(attr).entries() {
+            let value = value.as_str().unwrap_or_default();
+            wanted.push(match (attr, key.as_label(), key.as_str().unwrap_or_default()) {
+                (_, Some(flag), _) => match Definition::of_label(loader, flag) {
+                    Ok(definition) => (definition, value),
+                    Err(problem) => return cx.fail(&Condition::ALWAYS, problem.into()),
+                },
+                ("define_values", _, name) => (Definition::define(name), value),
+                (_, _, "define") => {
+                    let (name, value) = value.split_once('=').ok_or_else(|| {
+                        cx.error(format!("a define is NAME=VALUE, not '{value}'"))
+                    })?;
+                    (Definition::define(name), value)
+                }
+                (_, _, name) => (Definition::tested_option(name, loader.bazel_version), value),
+            });
+        }
+    }
+    let mut entries = Entries::new();
+    let mut tests = Vec::new();
+    for (definition, text) in wanted {
+        let text = definition
+            .parse(loader, text, &rule.label.package)
+            .map_err(|problem| cx.error(problem))?;
+        entries.insert((definition.setting.clone(), text.clone()));
+        tests.push(test(cx, definition, &text)?);
+    }
+    for member in members(cx, "constraint_values")? {
+        entries.extend(member.entries.values().flatten().cloned());
+        tests.push(member.when);
+    }
+    if tests.is_empty() && !cx.is_never_buildable() {
+        return Err(cx
+            .error("a config_setting needs values, define_values, flag_values or constraint_values")
+            .into());
+    }
+    finish(cx, Condition::all(tests).simplified(), List::always([entries]));
+    Ok(())
+}
+
+fn test(cx: &mut Context, definition: Definition, text: &str) -> Analysis<Condition> {
+    let reader = &cx.expander.reader;
+    let option = if let Setting::Option(name) = &definition.setting { name.as_str() } else { "" };
+    if let Some(platform) = reader.legacy_cpu(text).filter(|_| matches!(option, "cpu" | "host_cpu"))
+    {
+        return Ok(platform);
+    }
+    let in_baseline = match REPEATED_OPTIONS.contains(&option) {
+        true => reader
+            .settings
+            .baseline(option)
+            .filter_map(|item| (item == text).then_some(()))
+            .when_any(),
+        false => Condition::never(),
+    };
+    let test = if definition.kind() == SettingType::List {
+        Test::Has(text.to_owned())
+    } else {
+        Test::Is(text.into())
+    };
+    let declared = cx.analyzer.settings.declare(cx.analyzer.loader, definition)?;
+    let holds = in_baseline.or(&reader.test(&declared.definition.setting, test));
+    Ok(match declared.definition.setting {
+        Setting::Compiler => has_compiler(&reader.settings, text, holds),
+        _ => holds,
+    })
+}
+
+fn members(cx: &mut Context, attr: &str) -> Analysis<Vec<Matcher>> {
+    let rule = cx.rule.clone();
+    let is_default = |label: &unbazel_ir::Label| {
+        label.package.path.as_str() == "conditions" && &*label.name == "default"
+    };
+    let always = || Matcher { when: Condition::ALWAYS, entries: List::always([Entries::new()]) };
+    rule.plain(attr)
+        .labels()
+        .into_iter()
+        .map(|label| if is_default(label) { Ok(always()) } else { cx.matcher(label) })
+        .collect()
+}
+
+/// skylib's group. Like its chain of aliases, `match_any` stands for the first member that matches,
+/// and `match_all` for the last member.
+fn config_setting_group(cx: &mut Context) -> Analysis<()> {
+    let (any, all) = (members(cx, "match_any")?, members(cx, "match_all")?);
+    let mut entries = List::new();
+    let when = match (any.is_empty(), all.last()) {
+        (true, Some(last)) => {
+            let when = Condition::all(all.iter().map(|member| member.when.clone()));
+            entries.extend_when(&when, &last.entries);
+            when
+        }
+        (false, None) => any.iter().fold(Condition::never(), |earlier, member| {
+            entries.extend_when(&!&earlier, &member.entries);
+            earlier.or(&member.when)
+        }),
+        _ => {
+            return Err(cx
+                .error("a config_setting_group needs either match_any or match_all")
+                .into());
+        }
+    };
+    finish(cx, when.simplified(), entries);
+    Ok(())
+}
+
+/// Makes an alias a condition, if all that it can stand for are conditions.
+pub(crate) fn of_alias(cx: &mut Context, actuals: &List<Dep>) {
+    let matchers = actuals.filter_map(|dep| dep.rule()?.matcher.clone());
+    match matchers.iter().collect::<Vec<_>>().as_slice() {
+        all if all.is_empty() || all.len() < actuals.len() => {}
+        [only] if only.when.is_always() => cx.out.matcher = Some(only.value.clone()),
+        all => {
+            let mut entries = List::new();
+            all.iter().for_each(|member| entries.extend_when(&member.when, &member.value.entries));
+            finish(
+                cx,
+                Condition::any(all.iter().map(|member| member.when.and(&member.value.when)))
+                    .simplified(),
+                entries,
+            );
+        }
+    }
+}
+
+/// The C++ toolchain's Make variables. Commands find the tools on `PATH`, under their usual names.
+pub(crate) fn cc_variables() -> List<(String, String)> {
+    let tools = [
+        ("CC", "cc"),
+        ("AR", "ar"),
+        ("LD", "ld"),
+        ("NM", "nm"),
+        ("OBJCOPY", "objcopy"),
+        ("STRIP", "strip"),
+        ("CC_FLAGS", ""),
+        ("STACK_FRAME_UNLIMITED", ""),
+    ];
+    List::always(tools.map(|(name, value)| (name.to_owned(), value.to_owned())))
+}
+
+fn toolchain_variables(cx: &mut Context) -> Analysis<()> {
+    cx.out.role = Role::Configuration;
+    cx.out.variables = cc_variables();
+    for name in ["clang", "clang-cl", "gcc", "mingw-gcc", "msvc-cl"] {
+        let when = Condition::is(unbazel_ir::Setting::Compiler, name);
+        cx.out.variables.push(when, ("C_COMPILER".to_owned(), name.to_owned()));
+    }
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! `genrule`.
+
+use unbazel_ir::{Action, Command, Condition, Environment, File, Guarded, List, StatusFile};
+use unbazel_loading::{Attr, AttrType, Data};
+
+use super::built_in::{BuiltIn, each, rule};
+use crate::engine::{Analysis, Context, Mode, files_of, spaced};
+
+/// What Bazel's own setup script does before the command.
+const SETUP: &str = "set -euo pipefail\n";
+
+pub(super) fn rules() -> Vec<BuiltIn> {
+    use AttrType::*;
+    let attrs = [
+        each("srcs", Attr::files(LabelList)),
+        each(
+            "tools exec_tools",
+            Attr { cfg: unbazel_loading::Cfg::Exec, ..Attr::files(LabelList) },
+        ),
+        each("outs", Attr { allow_empty: false, ..Attr::new(OutputList).mandatory() }),
+        each("cmd cmd_bash cmd_bat cmd_ps message", Attr::new(String)),
+        each(
+            "executable local output_to_bindir heuristic_label_expansion",
+            Attr::new(Bool).fixed(),
+        ),
+        each("stamp", Attr::new(Int).default(Data::Int(0))),
+        each("output_licenses", Attr::new(Any)),
+    ];
+    vec![rule("genrule", attrs.concat(), genrule).shallow()]
+}
+
+fn genrule(cx: &mut Context) -> Analysis<()> {
+    let rule = cx.rule.clone();
+    let mut outputs = Vec::new();
+    for (_, label) in &rule.outputs {
+        let file = File::generated(cx.id(), &label.name);
+        cx.expander.know_output(label, file.clone());
+        outputs.push(file);
+    }
+    let srcs = cx.files("srcs")?;
+    let mut tools = cx.deps("tools")?;
+    tools.extend(cx.deps("exec_tools")?);
+    let tools = files_of(&tools);
+    let toolchains = cx.files("toolchains")?;
+    cx.refuse("heuristic_label_expansion")?;
+    define_variables(cx, &srcs, &outputs);
+
+    let attr = ["cmd_bash", "cmd"].into_iter().find(|attr| rule.given(attr).is_some());
+    let attr = match (attr, rule.given("cmd_bat").or(rule.given("cmd_ps"))) {
+        (Some(attr), _) => attr,
+        (None, Some(_)) => {
+            return Err(cx.gap(
+                "it has only a cmd_bat or cmd_ps command, and unbazel runs commands with Bash",
+            ));
+        }
+        (None, None) => return Err(cx.error("a genrule needs a cmd").into()),
+    };
+    let mut pieces = cx.strings(attr)?;
+    // Pieces are expanded one by one, so that selects stay a sum, unless a reference spans two.
+    if pieces.len() > 1 && pieces.values().any(|piece| ends_inside_reference(piece)) {
+        pieces = cx.joined(&Condition::ALWAYS, &pieces)?;
+    }
+    let mut script = List::always([SETUP.to_owned()]);
+    for Guarded { when, value } in pieces {
+        script
+            .extend_when(&when, &cx.expand(attr, &when, &value, Mode::BUILD)?.unwrap_or_default());
+    }
+    let script = script.runs().map(|(when, run)| {
+        (when.clone(), run.iter().map(|piece| piece.value.as_str()).collect::<String>())
+    });
+    let script = script.filter(|(_, text)| !text.is_empty()).collect();
+
+    if rule.plain("executable").is_true() {
+        let [program] = outputs.as_slice() else {
+            return Err(cx.error("an executable genrule must have exactly one output").into());
+        };
+        cx.set_program(program);
+    }
+    let message =
+        rule.plain("message").as_str().filter(|message| !message.is_empty()).map(str::to_owned);
+    let stamped = super::cc::stamp::is_stamped(cx)?;
+    let status =
+        cx.expander.reader.status_files(&stamped, [StatusFile::Stable, StatusFile::Volatile]);
+    let inputs = [srcs, tools.clone(), toolchains, status]
+        .into_iter()
+        .flatten()
+        .map(|file| (file.when, file.value))
+        .collect::<List<File>>()
+        .merged();
+    let action = Action {
+        outputs: outputs.clone(),
+        inputs,
+        tools: cx.tools(&tools),
+        message,
+        command: Command::Shell { script },
+        environment: Environment::DefaultShell,
+        more_env: Vec::new(),
+    };
+    cx.out.target.files = List::always(outputs);
+    cx.out.target.actions = List::always([action]);
+    Ok(())
+}
+
+fn define_variables(cx: &mut Context, srcs: &List<File>, outputs: &[File]) {
+    let path = |file: &File| file.exec_text();
+    let text = |text: String| Ok(List::always([text]));
+    let folder = File::generated(cx.id(), "").exec_path();
+    let sources = srcs.map(path);
+    let is_one_source =
+        !srcs.is_empty() && srcs.iter().filter(|file| file.when.is_always()).count() <= 1;
+    let (output, output_folder) = match outputs {
+        [only] => (text(path(only)), only.exec_path().parent().unwrap_or_default()),
+        _ => (
+            Err("$@ needs exactly one output; use $(OUTS) or $(location)".to_owned()),
+            folder.clone(),
+        ),
+    };
+    let variables = [
+        ("SRCS", Ok(spaced(&sources))),
+        (
+            "<",
+            if is_one_source {
+                Ok(sources)
+            } else {
+                Err("$< needs exactly one file in srcs; use $(SRCS) or $(location)".to_owned())
+            },
+        ),
+        ("OUTS", Ok(spaced(&List::always(outputs.iter().map(path))))),
+        ("@", output),
+        ("@D", text(output_folder.to_string())),
+        ("RULEDIR", text(folder.to_string())),
+    ];
+    cx.expander.variables.extend(variables.map(|(name, value)| (name.to_owned(), value)));
+}
+
+fn ends_inside_reference(text: &str) -> bool {
+    let text = text.replace("$$", "");
+    text.ends_with('$') || text.rsplit_once("$(").is_some_and(|(_, rest)| !rest.contains(')'))
+}

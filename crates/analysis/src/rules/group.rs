@@ -1,0 +1,131 @@
+//! Rules that stand for other targets: `filegroup`, `alias`, `label_flag` and `test_suite`.
+
+use unbazel_config::Definition;
+use unbazel_ir::{Cc, CcLibrary, Condition, Guarded, Kind, List, PackageId};
+use unbazel_loading::{Attr, AttrType, Purpose};
+
+use super::built_in::{BuiltIn, each, rule};
+use crate::engine::{Analysis, Context, Dep, Edge, Failure, Python, Role, files_of};
+use crate::starlark_rules;
+
+pub(super) fn rules() -> Vec<BuiltIn> {
+    use AttrType::*;
+    let filegroup_attrs = [
+        each("srcs data", Attr::files(LabelList)),
+        each("output_group path", Attr::new(String)),
+        each("output_licenses", Attr::new(Any)),
+    ];
+    vec![
+        rule("filegroup", filegroup_attrs.concat(), filegroup).shallow(),
+        rule("alias", each("actual", Attr::files(Label).mandatory()), alias)
+            .shallow()
+            .purpose(Purpose::Alias),
+        rule("test_suite", each("tests", Attr::new(LabelList).fixed()), test_suite)
+            .shallow()
+            .purpose(Purpose::TestSuite),
+    ]
+}
+
+fn filegroup(cx: &mut Context) -> Analysis<()> {
+    let srcs = cx.deps("srcs")?;
+    cx.inherit_runfiles(&srcs);
+    cx.data("data")?;
+    let mut files = List::new();
+    for Guarded { when, value: group } in cx.text("output_group")? {
+        let chosen = if group.is_empty() {
+            files_of(&srcs)
+        } else {
+            starlark_rules::output_group(cx, &srcs, &group)?
+        };
+        files.extend_when(&when, &chosen);
+    }
+    cx.out.target.files = files.distinct();
+    Ok(())
+}
+
+/// A suite only adds its tests to those that the patterns ask for, so they cannot block it.
+fn test_suite(cx: &mut Context) -> Analysis<()> {
+    cx.out.role = Role::Configuration;
+    for test in cx.rule.clone().plain("tests").labels() {
+        let edge = Edge { takes_files: false, is_conditional: false };
+        if let Err(Failure::Error(error)) = cx.analyzer.dep(test, &cx.variant(), edge) {
+            cx.fail(&Condition::ALWAYS, error.into())?;
+        }
+    }
+    Ok(())
+}
+
+fn alias(cx: &mut Context) -> Analysis<()> {
+    let actual = cx.deps("actual")?;
+    alias_of(cx, actual);
+    Ok(())
+}
+
+/// An alias of whichever label the flag has: its default, or one that the workspace names for it.
+pub(super) fn label_flag(cx: &mut Context) -> Analysis<()> {
+    let loader = cx.analyzer.loader;
+    let definition =
+        Definition::of_rule(&cx.rule).ok_or_else(|| cx.error("it is not a build setting"))?;
+    let declared = cx.analyzer.settings.declare(loader, definition)?;
+    let default = cx.rule.plain("build_setting_default").as_label().cloned();
+    let mut actual = List::new();
+    for Guarded { when, value } in cx.expander.reader.values(&declared.definition.setting) {
+        let text = value.to_string();
+        // A value spells its repository by the short name, which the main repository may not know.
+        let known = default.clone().filter(|default| default.to_string() == text);
+        let label = known
+            .map_or_else(|| loader.label(&text, &PackageId::default()), Ok)
+            .map_err(|error| cx.error(error))?;
+        actual.extend(cx.dep(&when, &label, &cx.variant(), true)?.map(|dep| (when, dep)));
+    }
+    alias_of(cx, actual);
+    Ok(())
+}
+
+/// Makes the target stand for one of `named`.
+fn alias_of(cx: &mut Context, named: List<Dep>) {
+    super::configuration::of_alias(cx, &named);
+    let out = &mut cx.out;
+    let mut actuals = List::new();
+    let mut python = None;
+    for Guarded { when, value } in &named {
+        actuals.extend_when(when, &value.actuals());
+        let Some(node) = value.rule() else { continue };
+        out.target.executable.extend_when(when, &node.target.executable);
+        out.variables.extend_when(when, &node.variables);
+        out.has_generated_headers |= node.has_generated_headers;
+        if let Some(theirs) = &node.python {
+            python
+                .get_or_insert_with(|| Python { deps: named.clone(), ..Python::default() })
+                .imports
+                .extend_when(when, &theirs.imports);
+        }
+    }
+    let libraries = named.filter_map(|dep| {
+        dep.rule().filter(|node| node.is_cc_library()).map(|node| node.target.id.clone())
+    });
+    // With everything mapped to nothing, it must still be usable as a library.
+    if !libraries.is_empty() || named.is_empty() {
+        out.target.kind =
+            Kind::CcLibrary(Box::new(CcLibrary::new(Cc { deps: libraries, ..Cc::default() })));
+    }
+    let roles: Vec<Option<&Role>> =
+        named.values().map(|dep| dep.rule().map(|node| &node.role)).collect();
+    if let Some(role) = [Role::Configuration, Role::Metadata]
+        .into_iter()
+        .find(|role| !roles.is_empty() && roles.iter().all(|other| *other == Some(role)))
+    {
+        out.role = role;
+    }
+    out.python = python;
+    out.target.files = files_of(&named);
+    out.actuals = Some(actuals);
+    cx.inherit_runfiles(&named);
+    for dep in &named {
+        if let Some(more) = dep.value.rule().and_then(|node| node.data_runfiles.as_ref()) {
+            let own = cx.out.data_runfiles.get_or_insert_default();
+            own.files.extend_when(&dep.when, &more.files);
+            own.symlinks.extend_when(&dep.when, &more.symlinks);
+        }
+    }
+}

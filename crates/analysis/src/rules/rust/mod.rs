@@ -1,0 +1,278 @@
+//! The rules of rules_rust.
+
+mod deps;
+mod options;
+mod prost;
+mod registry;
+
+pub(crate) use self::options::{extra_rustc_env, extra_rustc_flags};
+use unbazel_ir::{BuildScript, Condition, CrateKind, File, Kind, List, RelPath, RustCrate, Word};
+use unbazel_loading::{Attr, AttrType, Data};
+
+use super::built_in::{Attrs, BuiltIn, each, enabled, prelude_rule};
+use crate::engine::{Analysis, Context, Failure};
+
+pub use self::registry::prelude_functions;
+
+/// Attributes that change what is built in ways that Cargo cannot follow.
+const UNTRANSLATED: [&str; 7] = [
+    "alwayslink",
+    "build_script_env_files",
+    "linker_script",
+    "malloc",
+    "root_path",
+    "rundir",
+    "rustdoc_flags",
+];
+
+pub(super) fn rules() -> Vec<BuiltIn> {
+    use AttrType::*;
+    let with = |own: &[Attrs]| {
+        let shared = [
+            each("srcs compile_data data rustc_env_files", Attr::files(LabelList)),
+            each("deps link_deps proc_macro_deps", Attr::new(LabelList)),
+            each("aliases", Attr::new(LabelKeyedStringDict)),
+            each("crate_features rustc_flags", Attr::new(StringList)),
+            each("crate_name edition root_path version", Attr::new(String)),
+            each("crate_root linker_script", Attr::files(Label)),
+            each("rustc_env env", Attr::new(StringDict)),
+            each("env_inherit", Attr::new(StringList)),
+            each("malloc platform", Attr::new(Label)),
+            each("alwayslink", Attr::new(Bool)),
+            // These steer only Bazel's own way of running rustc, or what it reports.
+            each(
+                "disable_pipelining experimental_use_cc_common_link lint_config out_binary \
+                 require_explicit_unstable_features stamp unstable_rust_features_config",
+                Attr::new(Any),
+            ),
+        ];
+        [&shared, own].concat().concat()
+    };
+    let binary = with(&[each("binary_name crate_type", Attr::new(String))]);
+    let test = with(&[each("crate", Attr::new(Label)), each("use_libtest_harness", enabled())]);
+    let doc_test = with(&[
+        each("crate", Attr::new(Label).mandatory()),
+        each("rustdoc_flags", Attr::new(StringList)),
+    ]);
+    let script = with(&[
+        each("build_script_env", Attr::new(StringDict)),
+        each("tools build_script_env_files", Attr::files(LabelList)),
+        each("links pkg_name rundir", Attr::new(String)),
+        each("emit_warnings use_cc_toolchain use_default_shell_env", Attr::new(Any)),
+    ]);
+    let dependency = [
+        each("package version git rev tag branch unsupported", Attr::new(String).fixed()),
+        each("crate_features", Attr::new(StringList)),
+        each("default_features", enabled().fixed()),
+        each("patches", Attr::new(StringListDict).fixed()),
+    ];
+    let crates = [
+        prelude_rule("rust_library", with(&[]), |cx| compile(cx, CrateKind::Library))
+            .prepare(registry::unless_published),
+        prelude_rule("rust_proc_macro", with(&[]), |cx| compile(cx, CrateKind::ProcMacro))
+            .prepare(registry::unless_published),
+        prelude_rule("rust_static_library", with(&[]), |cx| compile(cx, CrateKind::StaticLibrary)),
+        prelude_rule("rust_shared_library", with(&[]), |cx| compile(cx, CrateKind::SharedLibrary)),
+        prelude_rule("rust_binary", binary, rust_binary).executable(),
+        prelude_rule("rust_test", test, rust_test).test(),
+        prelude_rule("rust_doc_test", doc_test, rust_doc_test).test(),
+        prelude_rule("rust_library_group", each("deps", Attr::new(LabelList)), deps::group),
+        prelude_rule("cargo_build_script", script, cargo_build_script),
+        prelude_rule("cargo_dependency", dependency.concat(), registry::dependency),
+    ];
+    crates.into_iter().chain(prost::rules()).collect()
+}
+
+fn rust_binary(cx: &mut Context) -> Analysis<()> {
+    let kind = match fixed_text(cx, "crate_type")?.as_deref() {
+        None | Some("bin") => CrateKind::Binary,
+        Some("cdylib") => CrateKind::SharedLibrary,
+        Some("staticlib") => CrateKind::StaticLibrary,
+        Some(other) => {
+            return Err(cx.gap(format!("unbazel has no translation of the crate type '{other}'")));
+        }
+    };
+    compile(cx, kind)
+}
+
+fn rust_test(cx: &mut Context) -> Analysis<()> {
+    let harness = cx.is_true("use_libtest_harness")?.is_always();
+    match deps::tested(cx)? {
+        None => compile(cx, CrateKind::Test { of: None, harness }),
+        Some((of, tested)) => {
+            let kind = CrateKind::Test { of: Some(of), harness };
+            // It takes all but these from the crate.
+            let (features, rustc_flags) = (List::new(), List::new());
+            let output = output(cx, &kind, &tested.name)?;
+            let mut rust = RustCrate { kind, features, rustc_flags, output, ..tested };
+            rust.srcs.extend(cx.files("srcs")?);
+            finish(cx, rust)
+        }
+    }
+}
+
+fn rust_doc_test(cx: &mut Context) -> Analysis<()> {
+    let Some((of, tested)) = deps::tested(cx)? else {
+        return Err(cx.error("'crate' names nothing").into());
+    };
+    let kind = CrateKind::DocTest { of };
+    let rust = match tested.kind {
+        CrateKind::Library | CrateKind::ProcMacro => blank(cx, kind, tested.name, tested.root)?,
+        _ => {
+            let output = output(cx, &kind, &tested.name)?;
+            RustCrate { kind, output, rustc_flags: List::new(), ..tested }
+        }
+    };
+    finish(cx, rust)
+}
+
+fn cargo_build_script(cx: &mut Context) -> Analysis<()> {
+    let (mut data, programs) = (cx.files("data")?, cx.deps("tools")?);
+    for tool in &programs {
+        data.extend_when(&tool.when, &tool.value.program());
+    }
+    let mut env = package_variables(cx)?;
+    env.extend(options::variables(cx, "build_script_env")?);
+    let script = BuildScript { env, tools: cx.tools(&data), data, links: fixed_text(cx, "links")? };
+    compile(cx, CrateKind::BuildScript(script))
+}
+
+/// What a build script is told of its package, where its rule overrides Cargo.
+fn package_variables(cx: &mut Context) -> Analysis<List<(String, Word)>> {
+    let mut variables = List::new();
+    let mut set = |name: &str, value: &str| {
+        variables.push(Condition::ALWAYS, (format!("CARGO_PKG_{name}"), Word::text(value)));
+    };
+    if let Some(name) = fixed_text(cx, "pkg_name")? {
+        set("NAME", &name);
+    }
+    if let Some(version) = fixed_text(cx, "version")? {
+        set("VERSION", &version);
+        let without_build = version.split('+').next().unwrap_or_default();
+        let mut parts = without_build.split(['.', '-']);
+        for part in ["MAJOR", "MINOR", "PATCH", "PRE"] {
+            set(&format!("VERSION_{part}"), parts.next().unwrap_or_default());
+        }
+    }
+    Ok(variables)
+}
+
+fn compile(cx: &mut Context, kind: CrateKind) -> Analysis<()> {
+    let name = match fixed_text(cx, "crate_name")? {
+        Some(name) => name,
+        None if matches!(kind, CrateKind::BuildScript(_)) => "build_script_build".to_owned(),
+        None => cx.rule.label.name.replace(['-', '/'], "_"),
+    };
+    if let Some(odd) = name.chars().find(|c| !c.is_alphanumeric() && *c != '_') {
+        let error = cx.error(format!("the crate name '{name}' has the character '{odd}'"));
+        return Err(error
+            .with_help("set 'crate_name' to a name of letters, digits and _".to_owned())
+            .into());
+    }
+    let srcs = cx.files("srcs")?;
+    let root = root(cx, &kind, &name, &srcs)?;
+    let rust = RustCrate { srcs, ..blank(cx, kind, name, root)? };
+    finish(cx, rust)
+}
+
+fn blank(cx: &mut Context, kind: CrateKind, name: String, root: File) -> Analysis<RustCrate> {
+    let edition = fixed_text(cx, "edition")?.unwrap_or_else(|| options::default_edition(cx));
+    if !matches!(edition.as_str(), "2015" | "2018" | "2021" | "2024") {
+        return Err(cx.error(format!("'{edition}' is not an edition of Rust")).into());
+    }
+    Ok(RustCrate {
+        output: output(cx, &kind, &name)?,
+        kind,
+        name,
+        edition,
+        version: fixed_text(cx, "version")?.unwrap_or_else(|| "0.0.0".to_owned()),
+        root_text: options::read(cx, &root),
+        root,
+        srcs: List::new(),
+        compile_data: List::new(),
+        deps: List::new(),
+        native_deps: List::new(),
+        build_script: List::new(),
+        features: List::new(),
+        rustc_flags: List::new(),
+        rustc_env: List::new(),
+    })
+}
+
+/// Adds what every rule's own attributes say.
+fn finish(cx: &mut Context, mut rust: RustCrate) -> Analysis<()> {
+    if cx.rule.given("platform").is_some() {
+        return Err(cx.gap("it is built for a platform of its own, and one build has one platform"));
+    }
+    for attr in UNTRANSLATED {
+        cx.refuse(attr)?;
+    }
+    if matches!(rust.kind, CrateKind::Binary | CrateKind::Test { .. }) {
+        cx.set_program(&rust.output);
+    } else if !matches!(rust.kind, CrateKind::DocTest { .. }) {
+        cx.out.target.files.push(Condition::ALWAYS, rust.output.clone());
+    }
+    if rust.script().is_none() {
+        cx.data("data")?;
+    }
+    rust.compile_data.extend(cx.files("compile_data")?);
+    rust.features.extend(cx.strings("crate_features")?);
+    rust.features = std::mem::take(&mut rust.features).merged();
+    deps::read(cx, &mut rust)?;
+    options::read_all(cx, &mut rust)?;
+    rust.compile_data = rust.compile_data.merged();
+    cx.out.target.kind = Kind::Rust(Box::new(rust));
+    Ok(())
+}
+
+/// A string that a manifest holds, and so cannot differ between configurations.
+fn fixed_text(cx: &mut Context, attr: &str) -> Analysis<Option<String>> {
+    let texts = cx.text(attr)?.merged();
+    if texts.len() > 1 {
+        return Err(
+            cx.gap(format!("'{attr}' depends on the configuration, and Cargo needs one value"))
+        );
+    }
+    Ok(texts.into_iter().map(|text| text.value).find(|text| !text.is_empty()))
+}
+
+fn root(cx: &mut Context, kind: &CrateKind, name: &str, srcs: &List<File>) -> Analysis<File> {
+    let given = cx.files("crate_root")?;
+    let has_main = matches!(
+        kind,
+        CrateKind::Binary | CrateKind::BuildScript(_) | CrateKind::Test { harness: false, .. }
+    );
+    let names = [if has_main { "main" } else { "lib" }, &cx.rule.label.name, name]
+        .map(|stem| format!("{stem}.rs"));
+    let named = |name: &String| {
+        let files = srcs.iter().filter(|file| file.value.location.path.file_name() == name);
+        files.min_by_key(|file| file.value.location.path.len())
+    };
+    let only = srcs.iter().next().filter(|_| srcs.len() == 1);
+    match given.iter().next().or(only).or_else(|| names.iter().find_map(named)) {
+        Some(root) if cx.possible().implies(&root.when) => Ok(root.value.clone()),
+        None if srcs.iter().all(|file| file.when.is_always()) => {
+            let error = cx.error(format!("'srcs' has neither {} nor {}", names[0], names[1]));
+            Err(Failure::Error(
+                error.with_help("name the root of the crate in 'crate_root'".to_owned()),
+            ))
+        }
+        _ => Err(cx.gap("the root of the crate depends on the configuration, and Cargo needs one")),
+    }
+}
+
+/// The file that Bazel makes, under its name on Linux.
+fn output(cx: &mut Context, kind: &CrateKind, name: &str) -> Analysis<File> {
+    let extension = match kind {
+        CrateKind::Library => "rlib",
+        CrateKind::StaticLibrary => "a",
+        CrateKind::SharedLibrary | CrateKind::ProcMacro => "so",
+        _ => {
+            let given =
+                cx.rule.given("binary_name").and_then(|name| name.plain()).and_then(Data::as_str);
+            return Ok(File::generated(cx.id(), given.unwrap_or(&cx.rule.label.name)));
+        }
+    };
+    let folder = RelPath::default().child(&cx.rule.label.name).parent().unwrap_or_default();
+    Ok(File::generated(cx.id(), &folder.child(&format!("lib{name}.{extension}"))))
+}

@@ -1,0 +1,196 @@
+//! The edition, flags and variables that rustc gets.
+
+use unbazel_config::Definition;
+use unbazel_ir::{
+    Condition, File, Guarded, List, PackageId, Piece, RelPath, Repo, RustCrate, Setting, Word,
+};
+use unbazel_loading::Data;
+
+use crate::engine::{Analysis, Analyzer, Context, Mode};
+
+/// Stands before a path that rules_rust makes absolute. No attribute has it.
+const MARK: char = '\0';
+
+pub(super) fn read_all(cx: &mut Context, rust: &mut RustCrate) -> Analysis<()> {
+    for Guarded { when, value: file } in cx.files("rustc_env_files")? {
+        let Some(text) = read(cx, &file) else {
+            cx.fail(
+                &when,
+                cx.gap("unbazel cannot read a file of 'rustc_env_files' that the build makes"),
+            )?;
+            continue;
+        };
+        let entries = text.lines().filter_map(|line| line.split_once('='));
+        rust.rustc_env.extend(
+            entries.map(|(name, value)| (when.clone(), (name.to_owned(), Word::text(value)))),
+        );
+    }
+    rust.rustc_env.extend(variables(cx, "rustc_env")?);
+    // In a stamped crate, a `{KEY}` in a value stands for a part of the workspace status.
+    let has_key = |word: &Word| word.as_text().is_some_and(|text| text.contains('{'));
+    if rust.rustc_env.values().any(|(_, value)| has_key(value)) {
+        let values = cx.items("stamp")?.filter_map(|it| it.as_int());
+        let is = |wanted| values.filter_map(|it| (*it == wanted).then_some(())).when_any();
+        // A program follows `--stamp` unless it says otherwise.
+        let follows = is(-1)
+            .or(&Condition::constant(cx.rule.class.executable && !cx.rule.is_test())
+                .and(&!values.when_any()));
+        let asked = cx
+            .expander
+            .reader
+            .option("stamp")
+            .filter_map(|it| (it.to_string() == "true").then_some(()));
+        let stamped = is(1).or(&follows.and(&asked.when_any()));
+        if !stamped.is_never() {
+            cx.fail(&stamped, cx.gap("unbazel cannot stamp the variables of a crate"))?;
+        }
+    }
+    for Guarded { when, value } in cx.strings("rustc_flags")? {
+        rust.rustc_flags.extend(words(cx, "rustc_flags", &when, &value)?);
+    }
+    // A pattern is the start of the crate's label, or of the path of its root.
+    let (label, root) = (&cx.rule.label, rust.root.exec_text());
+    let label = format!("{}:{}", label.package, label.name);
+    for Guarded { when, value } in default_values(cx.analyzer, "per_crate_rustc_flag") {
+        let (pattern, flag) =
+            value.split_once('@').filter(|(_, flag)| !flag.is_empty()).ok_or_else(|| {
+                cx.error(format!("per_crate_rustc_flag takes PREFIX@FLAG, not '{value}'"))
+            })?;
+        if rust.script().is_none() && (label.starts_with(pattern) || root.starts_with(pattern)) {
+            rust.rustc_flags.push(when, Word::text(flag));
+        }
+    }
+    // What they name must be there when the crate is compiled, even if it is only in `data`.
+    let known = cx.expander.known_files();
+    let values = rust.rustc_env.iter().map(|entry| (&entry.when, &entry.value.1));
+    for (when, word) in values.chain(rust.rustc_flags.iter().map(|flag| (&flag.when, &flag.value)))
+    {
+        for piece in &word.0 {
+            let file = known
+                .iter()
+                .find(|file| matches!(piece, Piece::Path(path) if *path == file.location));
+            rust.compile_data.extend(file.map(|file| (when.clone(), file.clone())));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn variables(cx: &mut Context, attr: &str) -> Analysis<List<(String, Word)>> {
+    let mut variables = List::new();
+    for Guarded { when, value: (name, value) } in cx.entries(attr)? {
+        variables.extend(words(cx, attr, &when, &value)?.map(|word| (name.clone(), word.clone())));
+    }
+    Ok(variables)
+}
+
+/// The alternatives of a text, in which `$(execpath)` and `$(location)` give absolute paths.
+fn words(cx: &mut Context, attr: &str, when: &Condition, text: &str) -> Analysis<List<Word>> {
+    let mut marked = text.replace("$${pwd}/$(", "$(");
+    for function in ["$(execpath", "$(location"] {
+        marked = marked.replace(function, &format!("{MARK}{function}"));
+    }
+    let texts = cx.expand_whole(attr, when, &marked, Mode::BUILD)?;
+    let known = if marked.contains(MARK) { cx.expander.known_files() } else { Vec::new() };
+    Ok(texts.map(|text| with_paths(text, &known)))
+}
+
+fn with_paths(text: &str, known: &[File]) -> Word {
+    let leading_path = |text: &'_ str| {
+        let spellings = |file: &File| {
+            let path = file.exec_path();
+            [format!("{path}"), format!("./{path}"), format!("'{path}'")]
+                .map(|spelling| (spelling, file.location.clone()))
+        };
+        known
+            .iter()
+            .flat_map(spellings)
+            .filter(|(spelling, _)| text.starts_with(spelling))
+            .max_by_key(|found| found.0.len())
+    };
+    let mut pieces = Vec::new();
+    for (index, mut rest) in text.split(MARK).enumerate() {
+        // The plural forms put a space between paths.
+        let mut separator = (index > 0).then_some("");
+        while let Some(before) = separator
+            && let Some((spelling, path)) = rest.strip_prefix(before).and_then(leading_path)
+        {
+            pieces.extend([Piece::Text(before.to_owned()), Piece::Path(path)]);
+            rest = &rest[before.len() + spelling.len()..];
+            separator = Some(" ");
+        }
+        pieces.push(Piece::Text(rest.to_owned()));
+    }
+    pieces.retain(|piece| *piece != Piece::Text(String::new()));
+    if pieces.is_empty() { Word::text("") } else { Word(pieces) }
+}
+
+/// The text of a source file, if it is at hand.
+pub(super) fn read(cx: &Context, file: &File) -> Option<String> {
+    let loader = cx.analyzer.loader;
+    let files = loader.repo_files(&file.location.repo).ok().filter(|_| file.owner.is_none())?;
+    String::from_utf8(files.read(&file.location.path).ok()?).ok()
+}
+
+/// The edition of the toolchain that the workspace declares.
+pub(super) fn default_edition(cx: &Context) -> String {
+    let repositories = &cx.analyzer.loader.repositories;
+    // See rust/repositories.bzl in the prelude.
+    let registered =
+        File::source(Repo::named("rust_default_edition"), RelPath::default().child("edition"));
+    let edition = match repositories.is_bzlmod() {
+        true => {
+            let toolchains = repositories.root_tags("rust", "toolchain");
+            toolchains.first().and_then(|tag| Some(tag.get("edition")?.as_str()?.to_owned()))
+        }
+        false => read(cx, &registered),
+    };
+    edition.unwrap_or_else(|| "2021".to_owned())
+}
+
+/// What the toolchain and `.bazelrc` give every crate.
+pub(crate) fn extra_rustc_flags(analyzer: &Analyzer) -> List<String> {
+    let toolchains = analyzer.loader.repositories.root_tags("rust", "toolchain");
+    let own =
+        toolchains.iter().filter_map(|tag| tag.get("extra_rustc_flags")).flat_map(Data::items);
+    let mut flags = List::always(own.filter_map(Data::as_str).map(str::to_owned));
+    flags.extend(default_values(analyzer, "extra_rustc_flags"));
+    flags.extend(default_values(analyzer, "extra_rustc_flag"));
+    flags
+}
+
+/// The variables that `.bazelrc` gives rustc on every platform.
+pub(crate) fn extra_rustc_env(analyzer: &Analyzer) -> Vec<(String, String)> {
+    let mut entries = analyzer.settings.baseline("action_env");
+    // These are for the builder to choose.
+    entries.retain(|entry| {
+        !["BAZEL_", "CC=", "CXX=", "LD_LIBRARY_PATH=", "PATH="]
+            .iter()
+            .any(|it| entry.value.starts_with(it))
+    });
+    entries.extend(default_values(analyzer, "extra_rustc_env"));
+    let entries = entries.iter().filter(|entry| entry.when.is_always());
+    let pairs = entries
+        .filter_map(|entry| entry.value.split_once('='))
+        .filter(|(name, _)| !name.is_empty());
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+/// The items that `.bazelrc` gives one of rules_rust's settings.
+fn default_values(analyzer: &Analyzer, name: &str) -> List<String> {
+    let path = RelPath::default().child("rust/settings");
+    let label = PackageId { repo: Repo::named("rules_rust"), path }.label(name);
+    let mut items = List::new();
+    if !analyzer.settings.is_mentioned(&Setting::Flag(label.clone())) {
+        return items;
+    }
+    let definition = Definition::of_label(analyzer.loader, &label).ok();
+    let declared = definition.and_then(|it| analyzer.settings.declare(analyzer.loader, it).ok());
+    let mut open = Condition::ALWAYS;
+    // Each value is the whole list, and the last one that holds counts.
+    for value in declared.iter().flat_map(|declared| declared.default.iter().rev()) {
+        let own = List::always(value.value.items().iter().cloned());
+        items.extend_when(&open.and(&value.when).simplified(), &own);
+        open = open.and(&!&value.when);
+    }
+    items
+}

@@ -1,0 +1,455 @@
+//! `ctx.actions`.
+
+use std::fmt::Write;
+
+use anyhow::{Context, bail, ensure};
+use parking_lot::Mutex;
+use starlark::any::ProvidesStaticType;
+use starlark::environment::{Methods, MethodsBuilder};
+use starlark::eval::Evaluator;
+use starlark::values::dict::DictRef;
+use starlark::values::list_or_tuple::UnpackListOrTuple;
+use starlark::values::none::{NoneOr, NoneType};
+use starlark::values::{StarlarkValue, UnpackValue, Value, starlark_value};
+use starlark::{methods_static, starlark_module};
+use unbazel_dialect::{Problem, Unknown, from_starlark, simple_value};
+use unbazel_ir::{Action, Command, Condition, Environment, File, List};
+use unbazel_loading::{Keywords, Signature, unknown_api};
+
+use super::args::{Args, Argument, Options, word_of};
+use super::cc_info::CcData;
+use super::ctx::Ctx;
+use super::file::{FileValue, file_of, files_of};
+use crate::engine::{explicit, quote};
+
+/// What one run has asked for.
+#[derive(Default)]
+pub(crate) struct Registered {
+    pub declared: Vec<File>,
+    /// Each action, with the files that it may run. Their owners become its tools.
+    pub actions: Vec<(Action, List<File>)>,
+    /// The compilation and the linking context of the library that an aspect has made, if any.
+    pub library: Option<[CcData; 2]>,
+}
+
+#[derive(ProvidesStaticType)]
+pub(crate) struct Actions(pub Ctx);
+
+simple_value!(Actions, |this, f| write!(f, "actions for {}", this.0));
+
+const SPAWN: Signature = Signature {
+    function: "ctx.actions.run",
+    translated: "arguments env input_manifests inputs outputs progress_message tools \
+        use_default_shell_env",
+    // These say only where, when and how often Bazel runs the command.
+    harmless: "exec_group execution_requirements mnemonic resource_set toolchain unused_inputs_list",
+};
+
+/// What `run` and `run_shell` have in common.
+struct Spawn {
+    outputs: Vec<File>,
+    inputs: List<File>,
+    tools: List<File>,
+    arguments: Vec<Argument>,
+    env: Vec<(String, String)>,
+    message: Option<String>,
+    environment: Environment,
+    is_compiling: bool,
+}
+
+/// The mnemonic by which a prelude asks for the builder's choice of a C compiler.
+const COMPILING: &str = "UnbazelCompiling";
+const COMPILER_VARIABLES: [&str; 8] =
+    ["AR", "CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "LDFLAGS", "RANLIB"];
+
+impl Actions {
+    fn declare(
+        &self,
+        name: &str,
+        sibling: NoneOr<&FileValue>,
+        is_directory: bool,
+    ) -> anyhow::Result<FileValue> {
+        let mut file = File { is_directory, ..File::generated(&self.0.inputs.expander.id, "") };
+        let package = file.location.path.clone();
+        let folder = sibling
+            .into_option()
+            .and_then(|sibling| sibling.0.location.path.parent())
+            .unwrap_or_else(|| package.clone());
+        let path = folder
+            .join(&from_starlark(name))
+            .filter(|path| path.below(&package).is_some_and(|rest| !rest.is_empty()));
+        file.location.path =
+            path.with_context(|| format!("the output '{name}' is not inside the package"))?;
+        self.0.registered.lock().declared.push(file.clone());
+        Ok(FileValue(file))
+    }
+
+    fn register(&self, action: Action, tools: List<File>) -> anyhow::Result<NoneType> {
+        let mut registered = self.0.registered.lock();
+        // Bazel lets the same action be registered twice.
+        if registered.actions.iter().any(|(other, _)| *other == action) {
+            return Ok(NoneType);
+        }
+        for output in &action.outputs {
+            let path = &output.location.path;
+            ensure!(
+                output.owner.as_ref() == Some(&self.0.inputs.expander.id),
+                "{path} is not an output of this target"
+            );
+            let is_taken = registered
+                .actions
+                .iter()
+                .flat_map(|(other, _)| &other.outputs)
+                .any(|other| other.location == output.location);
+            ensure!(!is_taken, "two different actions generate {path}");
+        }
+        registered.actions.push((action, tools));
+        Ok(NoneType)
+    }
+
+    fn simple(
+        &self,
+        output: File,
+        input: Option<File>,
+        command: Command,
+    ) -> anyhow::Result<NoneType> {
+        self.register(Action::new(vec![output], List::always(input), command), List::new())
+    }
+
+    fn spawn(&self, given: &Keywords) -> anyhow::Result<Spawn> {
+        SPAWN.check(given)?;
+        let get = |name| given.get(name).copied().filter(|value| !value.is_none());
+        let outputs: Vec<File> = files_of(get("outputs"))?.values().cloned().collect();
+        let first = outputs.first().context("an action needs outputs")?.clone();
+        let (mut inputs, mut arguments) = (files_of(get("inputs"))?, Vec::new());
+        let listed = get("arguments").map(|list| {
+            UnpackListOrTuple::<Value>::unpack_value(list)
+                .ok()
+                .flatten()
+                .context("arguments must be a list")
+        });
+        for (index, argument) in listed.transpose()?.unwrap_or_default().into_iter().enumerate() {
+            let Some(words) = Args::from_value(argument).map(|args| args.0.lock().clone()) else {
+                ensure!(
+                    argument.unpack_str().is_some(),
+                    "arguments must be strings or Args, but one is {}",
+                    argument.get_type()
+                );
+                arguments.push(Argument::Word(word_of(argument)));
+                continue;
+            };
+            let Some((prefix, suffix)) = &words.param_file else {
+                arguments.extend(words.arguments().cloned());
+                continue;
+            };
+            let (content, kept) = words.spill()?;
+            let mut file = File { is_directory: false, ..first.clone() };
+            file.location.path = file
+                .location
+                .path
+                .parent()
+                .unwrap_or_default()
+                .child(&format!("{}-{index}.params", file.location.path.file_name()));
+            arguments.extend(
+                [format!("{prefix}{}{suffix}", file.exec_path())]
+                    .into_iter()
+                    .chain(kept)
+                    .map(Argument::Word),
+            );
+            inputs.push(Condition::ALWAYS, file.clone());
+            self.simple(file, None, Command::Write { content })?;
+        }
+        let env = get("env")
+            .map(|env| DictRef::from_value(env).context("env must be a dict"))
+            .transpose()?;
+        let first_input = inputs.values().next().map(|file| file.exec_text()).unwrap_or_default();
+        let fill = |text: String| {
+            text.replace("%{label}", &self.0.inputs.rule.label.to_string())
+                .replace("%{output}", &first.exec_path())
+                .replace("%{input}", &first_input)
+        };
+        let mut tools = files_of(get("tools"))?;
+        // Manifests are the older way to bring the runfiles of the programs among the inputs.
+        if get("input_manifests").is_some() {
+            tools.extend(inputs.clone());
+        }
+        Ok(Spawn {
+            message: get("progress_message").map(word_of).map(fill),
+            is_compiling: get("mnemonic").is_some_and(|it| word_of(it) == COMPILING),
+            environment: match get("use_default_shell_env").is_some_and(Value::to_bool) {
+                true => Environment::DefaultShell,
+                false => Environment::Minimal,
+            },
+            env: env
+                .iter()
+                .flat_map(|env| env.iter())
+                .map(|(name, value)| (word_of(name), word_of(value)))
+                .collect(),
+            tools,
+            outputs,
+            inputs,
+            arguments,
+        })
+    }
+
+    fn finish(&self, mut spawn: Spawn, command: Command) -> anyhow::Result<NoneType> {
+        spawn.inputs.extend(spawn.tools.clone());
+        let inherited = COMPILER_VARIABLES.into_iter().filter(|_| spawn.is_compiling);
+        let more_env = inherited.map(str::to_owned).collect();
+        let action = Action::new(spawn.outputs, spawn.inputs.merged(), command);
+        self.register(
+            Action { message: spawn.message, environment: spawn.environment, more_env, ..action },
+            spawn.tools,
+        )
+    }
+}
+
+impl Spawn {
+    /// A script that runs `body` with the environment and with the arguments as `$@`.
+    fn script(&self, body: &str) -> anyhow::Result<Command> {
+        let mut script = String::new();
+        for (name, value) in &self.env {
+            writeln!(script, "export {}", quote(&format!("{name}={value}")))?;
+        }
+        for (index, run) in self
+            .arguments
+            .chunk_by(|a, b| matches!((a, b), (Argument::Word(_), Argument::Word(_))))
+            .enumerate()
+        {
+            if let [Argument::Folder { path, before_each, affixes: (prefix, suffix) }] = run {
+                let before = before_each.as_deref().map(quote).unwrap_or_default();
+                let [prefix, suffix] = [prefix, suffix]
+                    .map(|text| if text.is_empty() { String::new() } else { quote(text) });
+                writeln!(
+                    script,
+                    "while IFS= read -r file; do\n  set -- \"$@\" {before} {prefix}\"$file\"{suffix}"
+                )?;
+                writeln!(script, "done < <(find -L {} -type f | LC_ALL=C sort)", quote(path))?;
+            } else {
+                let words = run.iter().filter_map(|argument| {
+                    if let Argument::Word(word) = argument { Some(quote(word)) } else { None }
+                });
+                writeln!(
+                    script,
+                    "set -- {}{}",
+                    if index == 0 { "" } else { "\"$@\" " },
+                    words.collect::<Vec<_>>().join(" ")
+                )?;
+            }
+        }
+        Ok(Command::Shell { script: List::always([script + body]) })
+    }
+}
+
+/// `ctx.actions.template_dict()`.
+#[derive(Default, ProvidesStaticType)]
+struct TemplateDict(Mutex<Vec<(String, String)>>);
+
+simple_value!(TemplateDict, |_this, f| f.write_str("<TemplateDict>"));
+
+methods_static!(TEMPLATE_METHODS = template_methods);
+
+#[starlark_value(type = "TemplateDict")]
+impl<'v> StarlarkValue<'v> for TemplateDict {
+    fn get_methods() -> Option<&'static Methods> {
+        Some(TEMPLATE_METHODS.methods())
+    }
+}
+
+#[starlark_module]
+fn template_methods(builder: &mut MethodsBuilder) {
+    fn add<'v>(this: Value<'v>, key: Value<'v>, value: Value<'v>) -> anyhow::Result<Value<'v>> {
+        TemplateDict::from_value(this)
+            .context("expected a TemplateDict")?
+            .0
+            .lock()
+            .push((word_of(key), word_of(value)));
+        Ok(this)
+    }
+
+    fn add_joined<'v>(
+        this: Value<'v>,
+        key: Value<'v>,
+        values: Value<'v>,
+        #[starlark(kwargs)] options: Keywords<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<Value<'v>> {
+        let text = Options(options).joined(values, eval)?.unwrap_or_default();
+        TemplateDict::from_value(this)
+            .context("expected a TemplateDict")?
+            .0
+            .lock()
+            .push((word_of(key), text));
+        Ok(this)
+    }
+}
+
+methods_static!(METHODS = methods);
+
+#[starlark_value(type = "actions")]
+impl<'v> StarlarkValue<'v> for Actions {
+    fn get_methods() -> Option<&'static Methods> {
+        Some(METHODS.methods())
+    }
+}
+
+/// Gives names to the arguments that were passed by position.
+fn with_positions<'v>(
+    mut given: Keywords<'v>,
+    names: &[&'static str],
+    values: UnpackListOrTuple<Value<'v>>,
+) -> Keywords<'v> {
+    given.extend(names.iter().copied().zip(values));
+    given
+}
+
+#[starlark_module]
+fn methods(builder: &mut MethodsBuilder) {
+    fn declare_file(
+        this: &Actions,
+        filename: &str,
+        #[starlark(default = NoneOr::None)] sibling: NoneOr<&FileValue>,
+    ) -> anyhow::Result<FileValue> {
+        this.declare(filename, sibling, false)
+    }
+
+    fn declare_directory(
+        this: &Actions,
+        filename: &str,
+        #[starlark(default = NoneOr::None)] sibling: NoneOr<&FileValue>,
+    ) -> anyhow::Result<FileValue> {
+        this.declare(filename, sibling, true)
+    }
+
+    #[starlark(attribute)]
+    fn declare_symlink(this: &Actions) -> starlark::Result<Unknown> {
+        let _ = this;
+        Ok(unknown_api("ctx.actions.declare_symlink"))
+    }
+
+    fn args(this: &Actions) -> anyhow::Result<Args> {
+        let _ = this;
+        Ok(Args::default())
+    }
+
+    fn template_dict(this: &Actions) -> anyhow::Result<TemplateDict> {
+        let _ = this;
+        Ok(TemplateDict::default())
+    }
+
+    fn do_nothing<'v>(
+        this: &Actions,
+        #[starlark(kwargs)] given: Keywords<'v>,
+    ) -> anyhow::Result<NoneType> {
+        let _ = (this, given);
+        Ok(NoneType)
+    }
+
+    /// Every output is executable under Bazel, so `is_executable` changes nothing.
+    fn write<'v>(
+        this: &Actions,
+        #[starlark(args)] values: UnpackListOrTuple<Value<'v>>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+    ) -> anyhow::Result<NoneType> {
+        let given = with_positions(given, &["output", "content"], values);
+        let harmless = "execution_requirements is_executable mnemonic";
+        Signature { function: "ctx.actions.write", translated: "content output", harmless }
+            .check(&given)?;
+        let content = *given.get("content").context("write() needs content")?;
+        let content = match (Args::from_value(content), content.unpack_str()) {
+            (Some(args), _) => args.0.lock().spill()?.0,
+            (_, Some(_)) => word_of(content),
+            _ => bail!("the content must be a string or Args, but is {}", content.get_type()),
+        };
+        this.simple(
+            file_of(*given.get("output").context("write() needs an output")?)?,
+            None,
+            Command::Write { content },
+        )
+    }
+
+    fn expand_template<'v>(
+        this: &Actions,
+        template: Value<'v>,
+        output: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+    ) -> anyhow::Result<NoneType> {
+        let (function, translated) =
+            ("ctx.actions.expand_template", "computed_substitutions substitutions");
+        Signature { function, translated, harmless: "is_executable" }.check(&given)?;
+        let plain = given
+            .get("substitutions")
+            .map(|dict| DictRef::from_value(*dict).context("substitutions must be a dict"))
+            .transpose()?;
+        let mut substitutions: Vec<_> = plain
+            .iter()
+            .flat_map(|dict| dict.iter())
+            .map(|(key, text)| (word_of(key), word_of(text)))
+            .collect();
+        if let Some(computed) =
+            given.get("computed_substitutions").and_then(|dict| TemplateDict::from_value(*dict))
+        {
+            substitutions.extend(computed.0.lock().clone());
+        }
+        let template = file_of(template)?;
+        this.simple(
+            file_of(output)?,
+            Some(template.clone()),
+            Command::Template { template, substitutions },
+        )
+    }
+
+    fn symlink<'v>(
+        this: &Actions,
+        output: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+    ) -> anyhow::Result<NoneType> {
+        let harmless = "is_executable progress_message use_exec_root_for_source";
+        Signature { function: "ctx.actions.symlink", translated: "target_file", harmless }
+            .check(&given)?;
+        let unresolved =
+            || Problem::Gap(unknown_api("ctx.actions.symlink(target_path)").gap).raise();
+        let target = file_of(
+            *given.get("target_file").filter(|file| !file.is_none()).ok_or_else(unresolved)?,
+        )?;
+        this.simple(file_of(output)?, Some(target.clone()), Command::Symlink { target })
+    }
+
+    fn run<'v>(
+        this: &Actions,
+        executable: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+    ) -> anyhow::Result<NoneType> {
+        let mut spawn = this.spawn(&given)?;
+        let program = if executable.unpack_str().is_some() {
+            word_of(executable)
+        } else {
+            let file = file_of(executable)?;
+            spawn.tools.push(Condition::ALWAYS, file.clone());
+            explicit(file.exec_text())
+        };
+        let words = spawn.arguments.iter().map(|argument| {
+            if let Argument::Word(word) = argument { Some(word.clone()) } else { None }
+        });
+        let command = match [Some(program.clone())].into_iter().chain(words).collect() {
+            Some(argv) => Command::Run { argv, env: spawn.env.clone() },
+            None => spawn.script(&format!("exec {} \"$@\"\n", quote(&program)))?,
+        };
+        this.finish(spawn, command)
+    }
+
+    fn run_shell<'v>(
+        this: &Actions,
+        command: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+    ) -> anyhow::Result<NoneType> {
+        ensure!(
+            command.unpack_str().is_some(),
+            "the command must be a string, but is {}",
+            command.get_type()
+        );
+        let spawn = this.spawn(&given)?;
+        let command = spawn.script(&word_of(command))?;
+        this.finish(spawn, command)
+    }
+}

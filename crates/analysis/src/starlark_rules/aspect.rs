@@ -1,0 +1,173 @@
+//! Aspects. What one adds to a target is analysed as a target of its own, which owns its outputs.
+
+use std::sync::Arc;
+
+use unbazel_ir::{Condition, TargetId};
+use unbazel_loading::{Aspect, Data, Package, Rule, preludes};
+
+use super::attrs::Attrs;
+use super::ctx::Inputs;
+use super::target::TargetValue;
+use super::toolchain;
+use crate::engine::{Analysis, Analyzed, Context, Dep, Failure};
+
+/// An aspect with the parameters that the rule which asked for it gives.
+#[derive(Clone)]
+pub(crate) struct Application {
+    pub aspect: Arc<Aspect>,
+    parameters: Vec<(String, Data)>,
+    /// The aspects before it in the attribute, whose providers it may read on each target.
+    earlier: Vec<Application>,
+}
+
+impl Application {
+    /// The aspects of an attribute of `rule`, in order.
+    pub fn of_attr(aspects: &[Arc<Aspect>], rule: &Rule) -> Vec<Self> {
+        let mut all: Vec<Self> = Vec::new();
+        for aspect in aspects {
+            let is_seen = |other: &&Self| {
+                let is_advertised = |provider| other.aspect.provides.contains(provider);
+                aspect.required_aspect_providers.iter().any(|set| set.iter().all(is_advertised))
+            };
+            let earlier = all.iter().filter(is_seen).cloned().collect();
+            all.push(Self { earlier, ..Self::new(aspect, rule) });
+        }
+        all
+    }
+
+    /// What goes on with it along an attribute that it follows: it comes last.
+    pub fn along(&self, attr: &str) -> Vec<Self> {
+        let mut own = self.clone();
+        own.earlier.retain(|other| other.follows(attr));
+        own.earlier.iter().chain([&own]).cloned().collect()
+    }
+
+    fn new(aspect: &Arc<Aspect>, rule: &Rule) -> Self {
+        let public = aspect
+            .attrs
+            .iter()
+            .filter(|(name, _)| !name.starts_with('_') && rule.class.attrs.contains_key(name));
+        Self {
+            aspect: aspect.clone(),
+            parameters: public.map(|(name, _)| (name.clone(), rule.plain(name).clone())).collect(),
+            earlier: Vec::new(),
+        }
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&Data> {
+        self.parameters.iter().find(|(known, _)| known == name).map(|(_, value)| value)
+    }
+
+    pub fn follows(&self, attr: &str) -> bool {
+        self.aspect.attr_aspects.iter().any(|name| name == attr || name == "*")
+    }
+
+    /// The name of what it adds to a target. Two aspects of one name differ by their packages,
+    /// which those of preludes need not show.
+    fn name(&self, package: &Package, target: &str) -> String {
+        let aspect = &self.aspect;
+        let name = aspect.name.get().map_or("aspect", |name| name.trim_start_matches('_'));
+        let plain = format!("{target}_{name}");
+        if self.parameters.is_empty()
+            && self.earlier.is_empty()
+            && preludes::find(aspect.package.repo.canonical()).is_some()
+            && !package.rules.contains_key(plain.as_str())
+        {
+            return plain;
+        }
+        let mut identity = format!("{}{:?}", aspect.package, self.parameters);
+        identity.extend(self.earlier.iter().map(|other| other.name(package, "")));
+        let digest = blake3::hash(identity.as_bytes()).to_hex();
+        format!("{target}.{name}.{}", &digest[..6])
+    }
+}
+
+/// Adds an aspect, after those that it requires, to a target that is needed where `when` holds.
+pub(super) fn apply(
+    cx: &mut Context,
+    when: &Condition,
+    application: &Application,
+    target: &mut TargetValue,
+) -> Analysis<()> {
+    let aspect = &application.aspect;
+    let node =
+        if aspect.applies_to_generating_rules { target.dep.owner() } else { target.dep.rule() };
+    let Some((node, rule)) = node.and_then(|node| Some((node.clone(), node.rule.clone()?))) else {
+        return Ok(());
+    };
+    // The aspect sees only the aspects that it asks for.
+    let mut seen = TargetValue { dep: Dep::Rule(node.clone()), aspects: Vec::new(), ..*target };
+    for required in &aspect.requires {
+        let required =
+            Application { aspect: required.clone(), earlier: Vec::new(), ..application.clone() };
+        apply(cx, when, &required, &mut seen)?;
+    }
+    let required = seen.aspects.clone();
+    required.into_iter().for_each(|added| attach(target, added));
+    for earlier in &application.earlier {
+        apply(cx, when, earlier, &mut seen)?;
+    }
+    // Bazel goes by what a rule advertises. Our own rules have what the real ones advertise.
+    let is_prelude = |repo| cx.analyzer.loader.repo_files(repo).is_ok_and(|it| it.is_prelude());
+    let advertised = rule.class.starlark().filter(|class| !is_prelude(&class.package.repo));
+    let has = |provider| match advertised {
+        Some(class) => class.provides.contains(provider),
+        None => !seen.provides(provider).is_never(),
+    };
+    let required = &aspect.required_providers;
+    if !required.is_empty() && !required.iter().any(|set| set.iter().all(has)) {
+        return Ok(());
+    }
+    let aspects = application.earlier.iter().chain([application]);
+    let aspects = aspects.map(|it| Arc::as_ptr(&it.aspect) as usize).collect();
+    let key = (node.target.id.clone(), aspects, application.parameters.clone());
+    if !cx.analyzer.starlark.aspects.contains_key(&key) {
+        let result = analyze(cx, application, &rule, &seen);
+        cx.analyzer.starlark.aspects.insert(key.clone(), result);
+    }
+    match cx.analyzer.starlark.aspects[&key].clone() {
+        Ok(added) => {
+            cx.need(when, &added);
+            attach(target, added);
+            Ok(())
+        }
+        Err(failure) => cx.fail(when, failure),
+    }
+}
+
+fn attach(target: &mut TargetValue, added: Arc<Analyzed>) {
+    if !target.aspects.iter().any(|other| Arc::ptr_eq(other, &added)) {
+        target.aspects.push(added);
+    }
+}
+
+fn analyze(
+    cx: &mut Context,
+    application: &Application,
+    rule: &Arc<Rule>,
+    target: &TargetValue,
+) -> Analysis<Arc<Analyzed>> {
+    let function =
+        application.aspect.function.as_ref().map_err(|gap| Failure::Blocked(vec![gap.clone()]))?;
+    let package = cx.analyzer.loader.load_package(&rule.label.package)?;
+    let variant = target.dep.owner().map(|node| node.target.id.variant.clone()).unwrap_or_default();
+    let label = package.id.label(&application.name(&package, &rule.label.name));
+    let id = TargetId { label, variant };
+    let added = Context::new(cx.analyzer, &package, rule, id.clone()).run(|cx| {
+        cx.out.rule = None;
+        cx.out.target.rule = "aspect".into();
+        cx.out.target.comment.clear();
+        super::transition::apply_rule_transition(cx)?;
+        if let Some(node) = target.dep.owner() {
+            cx.need(&Condition::ALWAYS, node);
+        }
+        let rule_attrs = Attrs::of_rule(cx, Some(application))?;
+        let attrs = Attrs::of_aspect(cx, application)?;
+        let toolchains = toolchain::resolve(cx, &application.aspect.toolchains)?;
+        let inputs = Inputs::new(cx, attrs, Some(rule_attrs), toolchains);
+        super::run(cx, function, inputs, &|heap| Some(heap.alloc(target.clone())))
+    });
+    let added = Arc::new(added?);
+    cx.analyzer.done.insert(id, Ok(added.clone()));
+    Ok(added)
+}

@@ -1,0 +1,171 @@
+//! `cc_common`, and its functions that make and merge contexts.
+
+use anyhow::Context as _;
+use starlark::any::ProvidesStaticType;
+use starlark::environment::{Methods, MethodsBuilder};
+use starlark::values::list_or_tuple::UnpackListOrTuple;
+use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
+use starlark::{methods_static, starlark_module};
+use unbazel_dialect::{Depset, Provider, simple_value};
+use unbazel_ir::{Linkage, List, Prebuilt};
+use unbazel_loading::{Keywords, LabelValue, Signature, unknown_api};
+
+use super::cc_compile;
+use super::cc_info::{CcData, INCLUDES, cc_info};
+use super::cc_link::LinkerInput;
+use super::file::{file_of, files_of, texts_of};
+
+/// What it lacks, above all linking a program, is a gap when it is used.
+#[derive(ProvidesStaticType)]
+pub(crate) struct CcCommon;
+
+simple_value!(CcCommon, |_this, f| f.write_str("<cc_common>"));
+
+methods_static!(METHODS = all_methods);
+
+fn all_methods(builder: &mut MethodsBuilder) {
+    methods(builder);
+    cc_compile::methods(builder);
+    super::cc_features::methods(builder);
+    super::cc_toolchain_config::methods(builder);
+}
+
+#[starlark_value(type = "cc_common")]
+impl<'v> StarlarkValue<'v> for CcCommon {
+    fn get_methods() -> Option<&'static Methods> {
+        Some(METHODS.methods())
+    }
+
+    /// We cannot tell whether Bazel has a member that we lack.
+    fn has_attr(&self, name: &str, heap: Heap<'v>) -> bool {
+        self.get_attr(name, heap).is_some_and(Value::to_bool)
+    }
+
+    fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        Some(match name {
+            "CcSharedLibraryHintInfo" => heap.alloc(Provider::builtin("CcSharedLibraryHintInfo")),
+            _ => heap.alloc(unknown_api(&format!("cc_common.{name}"))),
+        })
+    }
+}
+
+fn elements<'v>(value: Option<&Value<'v>>, heap: Heap<'v>) -> anyhow::Result<Vec<Value<'v>>> {
+    let Some(value) = value.filter(|value| !value.is_none()) else { return Ok(Vec::new()) };
+    Ok(Depset::from_value(*value)
+        .with_context(|| format!("expected a depset, but got {}", value.get_type()))?
+        .parts(heap))
+}
+
+#[starlark_module]
+fn methods(builder: &mut MethodsBuilder) {
+    fn create_compilation_context<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+    ) -> anyhow::Result<CcData> {
+        Signature {
+            function: "cc_common.create_compilation_context",
+            translated: "defines headers includes quote_includes system_includes",
+            // A context does not pass its local macros on, and the rest are among `headers`.
+            harmless: "direct_private_headers direct_public_headers direct_textual_headers local_defines",
+        }
+        .check(&given)?;
+        let get = |name| given.get(name).copied();
+        let mut data = CcData {
+            headers: files_of(get("headers"))?,
+            defines: texts_of(get("defines"))?,
+            ..CcData::default()
+        };
+        for (field, kind) in INCLUDES {
+            data.includes.extend(texts_of(get(field))?.map(|path| (kind, path.clone())));
+        }
+        Ok(data)
+    }
+
+    fn merge_compilation_contexts<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(default = UnpackListOrTuple::default())] compilation_contexts: UnpackListOrTuple<
+            Value<'v>,
+        >,
+    ) -> anyhow::Result<CcData> {
+        CcData::sum(compilation_contexts)
+    }
+
+    fn merge_cc_infos<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(default = UnpackListOrTuple::default())] direct_cc_infos: UnpackListOrTuple<
+            Value<'v>,
+        >,
+        #[starlark(default = UnpackListOrTuple::default())] cc_infos: UnpackListOrTuple<Value<'v>>,
+        heap: Heap<'v>,
+    ) -> anyhow::Result<Value<'v>> {
+        let [mut compilation, mut linking] = <[CcData; 2]>::default();
+        for info in direct_cc_infos.into_iter().chain(cc_infos) {
+            let [more_compilation, more_linking] = CcData::of_info(info)?;
+            compilation.include(&more_compilation);
+            linking.include(&more_linking);
+        }
+        Ok(cc_info(&compilation, &linking, heap))
+    }
+
+    fn create_library_to_link<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+    ) -> anyhow::Result<CcData> {
+        Signature {
+            function: "cc_common.create_library_to_link",
+            translated: "alwayslink dynamic_library interface_library pic_static_library static_library",
+            // The objects are in the archive too.
+            harmless: "actions cc_toolchain dynamic_library_symlink_path feature_configuration \
+                interface_library_symlink_path objects pic_objects",
+        }
+        .check(&given)?;
+        let archive = if given.get("alwayslink").is_some_and(|keep| keep.to_bool()) {
+            Linkage::WholeArchive
+        } else {
+            Linkage::Static
+        };
+        let kinds = [
+            ("pic_static_library", archive),
+            ("static_library", archive),
+            ("dynamic_library", Linkage::Shared),
+            ("interface_library", Linkage::Shared),
+        ];
+        let found = kinds.into_iter().find_map(|(name, linkage)| {
+            Some((*given.get(name).filter(|file| !file.is_none())?, linkage))
+        });
+        let (file, linkage) = found.context("create_library_to_link needs a library")?;
+        Ok(CcData {
+            prebuilt: List::always([Prebuilt { file: file_of(file)?, linkage }]),
+            ..CcData::default()
+        })
+    }
+
+    fn create_linker_input<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+        heap: Heap<'v>,
+    ) -> anyhow::Result<LinkerInput> {
+        let get = |name| given.get(name).copied();
+        let translated = "additional_inputs libraries owner user_link_flags";
+        Signature { function: "cc_common.create_linker_input", translated, harmless: "" }
+            .check(&given)?;
+        let libraries = CcData::sum(elements(given.get("libraries"), heap)?)?;
+        let parts = CcData {
+            linkopts: texts_of(get("user_link_flags"))?,
+            linker_inputs: files_of(get("additional_inputs"))?,
+            ..libraries
+        };
+        let owner = get("owner").and_then(LabelValue::from_value).map(|it| it.label.clone());
+        Ok(LinkerInput { owner, parts })
+    }
+
+    fn create_linking_context<'v>(
+        #[starlark(this)] _this: Value<'v>,
+        #[starlark(kwargs)] given: Keywords<'v>,
+        heap: Heap<'v>,
+    ) -> anyhow::Result<CcData> {
+        let function = "cc_common.create_linking_context";
+        Signature { function, translated: "linker_inputs", harmless: "owner" }.check(&given)?;
+        CcData::sum(elements(given.get("linker_inputs"), heap)?)
+    }
+}

@@ -1,0 +1,306 @@
+//! `CcInfo`. A library's context only refers to it, so forwarding one never forks.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use parking_lot::Mutex;
+use starlark::any::ProvidesStaticType;
+use starlark::collections::StarlarkHasher;
+use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
+use unbazel_dialect::{Depset, Item, Leaf, Provider, Struct, oracle, simple_value};
+use unbazel_ir::{
+    Cc, CcLibrary, File, Guarded, IncludeKind, Kind, List, Prebuilt, VirtualIncludes,
+};
+use unbazel_loading::unknown_api;
+
+use super::cc_compile::Compilation;
+use super::cc_link::{LinkerInput, LinkerInputs};
+use super::ctx::with_running;
+use super::file::leaf;
+use crate::engine::{Analyzed, Context, reach};
+
+/// A compilation context, a linking context, or a part of one.
+#[derive(Clone, Default, ProvidesStaticType)]
+pub(crate) struct CcData {
+    pub libraries: List<Arc<Analyzed>>,
+    pub headers: List<File>,
+    /// Those of `headers` that have a second path, and the rules that give it.
+    pub renamed: List<(File, VirtualIncludes)>,
+    pub defines: List<String>,
+    /// Paths in the execution root.
+    pub includes: List<(IncludeKind, String)>,
+    pub prebuilt: List<Prebuilt>,
+    pub compilations: Vec<Compilation>,
+    pub linkopts: List<String>,
+    pub linker_inputs: List<File>,
+}
+
+simple_value!(CcData, |_this, f| f.write_str("<C++ context>"));
+
+/// The depsets that one implementation has read from the contexts of some libraries, by their
+/// addresses and the field. Each of its runs would walk their dependencies again.
+#[derive(Default)]
+pub(crate) struct Gathered(Mutex<HashMap<(List<usize>, String), Leaf>>);
+
+pub(crate) const INCLUDES: [(&str, IncludeKind); 3] = [
+    ("includes", IncludeKind::Plain),
+    ("quote_includes", IncludeKind::Quote),
+    ("system_includes", IncludeKind::System),
+];
+
+impl CcData {
+    pub fn of_target(node: &Arc<Analyzed>) -> Self {
+        Self { libraries: List::always([node.clone()]), ..Self::default() }
+    }
+
+    fn of_value(value: Value<'_>) -> anyhow::Result<&Self> {
+        let one = || LinkerInput::from_value(value).map(|input| &input.parts);
+        let many = || LinkerInputs::from_value(value).map(|inputs| &inputs.0);
+        Self::from_value(value).or_else(one).or_else(many).with_context(|| {
+            format!("expected a compilation or linking context, but got {}", value.get_type())
+        })
+    }
+
+    /// The compilation and the linking context of a `CcInfo`.
+    pub fn of_info(info: Value) -> anyhow::Result<[Self; 2]> {
+        let info = Struct::from_value(info)
+            .with_context(|| format!("expected a CcInfo, but got {}", info.get_type()))?;
+        let context = |name| {
+            info.get(name)
+                .filter(|context| !context.is_none())
+                .map_or(Ok(Self::default()), |context| Self::of_value(context).cloned())
+        };
+        Ok([context("compilation_context")?, context("linking_context")?])
+    }
+
+    pub fn include(&mut self, other: &Self) {
+        self.libraries.extend(other.libraries.clone());
+        self.headers.extend(other.headers.clone());
+        self.renamed.extend(other.renamed.clone());
+        self.defines.extend(other.defines.clone());
+        self.includes.extend(other.includes.clone());
+        self.prebuilt.extend(other.prebuilt.clone());
+        self.compilations.extend(other.compilations.clone());
+        self.linkopts.extend(other.linkopts.clone());
+        self.linker_inputs.extend(other.linker_inputs.clone());
+    }
+
+    /// True only if the two stand for the same.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let libraries = |data: &Self| data.libraries.map(Arc::as_ptr);
+        let is_compiled = !self.compilations.is_empty() || !other.compilations.is_empty();
+        (!is_compiled || std::ptr::eq(self, other))
+            && libraries(self) == libraries(other)
+            && (&self.headers, &self.renamed, &self.defines, &self.includes)
+                == (&other.headers, &other.renamed, &other.defines, &other.includes)
+            && (&self.prebuilt, &self.linkopts, &self.linker_inputs)
+                == (&other.prebuilt, &other.linkopts, &other.linker_inputs)
+    }
+
+    pub fn sum<'v>(parts: impl IntoIterator<Item = Value<'v>>) -> anyhow::Result<Self> {
+        let mut sum = Self::default();
+        parts
+            .into_iter()
+            .try_for_each(|part| Self::of_value(part).map(|part| sum.include(part)))?;
+        Ok(sum)
+    }
+
+    /// The depset in a field of the compilation context.
+    fn gathered(&self, field: &str, items: impl FnOnce(Self) -> List<Item>) -> Leaf {
+        let gather = || leaf(items(self.flattened(true)).merged());
+        let is_of_libraries =
+            self.is_same(&Self { libraries: self.libraries.clone(), ..Self::default() });
+        with_running(|inputs| match inputs.filter(|_| is_of_libraries) {
+            None => gather(),
+            Some(inputs) => {
+                let key = (self.libraries.map(|node| Arc::as_ptr(node).addr()), field.to_owned());
+                inputs.gathered.0.lock().entry(key).or_insert_with(gather).clone()
+            }
+        })
+    }
+
+    /// What a compiler would see, of all the libraries or only of the direct ones. The only
+    /// libraries left are those from outside the build, whose headers we do not know.
+    fn flattened(&self, transitive: bool) -> Self {
+        let mut flat = Self { libraries: List::new(), ..self.clone() };
+        let reached = reach::targets(&self.libraries, |node| match node.target.kind.cc() {
+            Some(cc) if transitive => reach::below(node, &cc.deps),
+            _ => List::new(),
+        });
+        for Guarded { when, value: node } in reached {
+            match &node.target.kind {
+                Kind::External(_) => flat.libraries.push(when.clone(), node.clone()),
+                Kind::CcLibrary(library) => {
+                    for rule in &library.virtual_includes {
+                        let renamed =
+                            library.cc.hdrs.map(|file| (file.clone(), rule.value.clone()));
+                        flat.renamed.extend_when(&when.and(&rule.when), &renamed);
+                    }
+                }
+                _ => {}
+            }
+            let Some(cc) = node.target.kind.cc() else { continue };
+            flat.headers.extend_when(&when, &cc.hdrs);
+            flat.headers.extend_when(&when, &cc.other_hdrs);
+            flat.defines.extend_when(&when, &cc.defines);
+            let roots =
+                [unbazel_ir::Root::Source, unbazel_ir::Root::Bin(node.target.id.variant.clone())];
+            let roots = roots.map(|root| unbazel_ir::ExecPath {
+                root,
+                repo: node.target.id.label.repo().clone(),
+                path: Default::default(),
+            });
+            let folder = |path: &unbazel_ir::ExecPath| {
+                Some(path.exec_text())
+                    .filter(|path| !path.is_empty())
+                    .unwrap_or_else(|| ".".to_owned())
+            };
+            flat.includes
+                .extend(roots.map(|root| (when.clone(), (IncludeKind::Quote, folder(&root)))));
+            flat.includes.extend_when(
+                &when,
+                &cc.includes.map(|include| (include.kind, folder(&include.folder))),
+            );
+        }
+        flat
+    }
+}
+
+/// What a rule that returns these contexts gives its dependents.
+pub(crate) fn to_library(cx: &mut Context, compilation: &CcData, linking: &CcData) -> CcLibrary {
+    let is_library = |node: &Arc<Analyzed>| !matches!(node.target.kind, Kind::CcBinary(_));
+    let has = |data: &CcData, node: &Arc<Analyzed>| {
+        data.libraries.values().any(|other| Arc::ptr_eq(other, node))
+    };
+    let is_linked = |node: &Arc<Analyzed>| {
+        is_library(node) && (has(linking, node) || matches!(node.target.kind, Kind::External(_)))
+    };
+    let id = |node: &Arc<Analyzed>| node.target.id.clone();
+    // A library that is not also linked gives only its headers and flags.
+    let own = CcData {
+        libraries: compilation
+            .libraries
+            .filter_map(|node| (!is_linked(node)).then(|| node.clone())),
+        ..compilation.clone()
+    }
+    .flattened(true);
+    for node in [compilation, linking, &own].iter().flat_map(|data| data.libraries.values()) {
+        cx.out.below.push(node.clone());
+        cx.out.has_generated_headers |= node.has_generated_headers;
+    }
+    cx.out.has_generated_headers |= own.headers.values().any(|file| file.owner.is_some());
+    let variant = &cx.id().variant;
+    let finder = cx.analyzer.path_finder(variant, Vec::new());
+    let inputs =
+        linking.linker_inputs.values().map(|file| (file.exec_text(), file.location.clone()));
+    let mut deps = compilation.libraries.filter_map(|node| is_linked(node).then(|| id(node)));
+    deps.extend(own.libraries.map(id));
+    let cc = Cc {
+        deps: deps.distinct(),
+        hdrs: own.renamed.map(|(file, _)| file.clone()).merged(),
+        implementation_deps: linking
+            .libraries
+            .filter_map(|node| (is_library(node) && !has(compilation, node)).then(|| id(node)))
+            .merged(),
+        other_hdrs: own.headers.merged(),
+        defines: own.defines.merged(),
+        includes: own
+            .includes
+            .filter_map(|(kind, path)| {
+                Some(unbazel_ir::Include {
+                    kind: *kind,
+                    folder: finder.parse(if path.is_empty() { "." } else { path })?,
+                })
+            })
+            .merged(),
+        prebuilt: linking.prebuilt.clone().merged(),
+        linkopts: cx.analyzer.with_paths(&linking.linkopts, variant, inputs.collect()),
+        linker_inputs: linking.linker_inputs.clone().merged(),
+        ..Cc::default()
+    };
+    let virtual_includes = own.renamed.map(|(_, rule)| rule.clone()).merged();
+    CcLibrary { virtual_includes, ..CcLibrary::new(cc) }
+}
+
+/// What some libraries give a compiler, without their code.
+pub(crate) fn headers_of(cx: &mut Context, libraries: List<Arc<Analyzed>>) -> CcLibrary {
+    to_library(cx, &CcData { libraries, ..CcData::default() }, &CcData::default())
+}
+
+/// The `CcInfo` of a library.
+pub(super) fn of_target<'v>(node: &Arc<Analyzed>, heap: Heap<'v>) -> Value<'v> {
+    let context = CcData::of_target(node);
+    cc_info(&context, &context, heap)
+}
+
+pub(crate) fn cc_info<'v>(compilation: &CcData, linking: &CcData, heap: Heap<'v>) -> Value<'v> {
+    let fields = [
+        ("compilation_context", heap.alloc(compilation.clone())),
+        ("linking_context", heap.alloc(linking.clone())),
+    ];
+    heap.alloc(Struct::new(Some(Provider::builtin("CcInfo")), fields))
+}
+
+#[starlark_value(type = "CompilationContext")]
+impl<'v> StarlarkValue<'v> for CcData {
+    fn write_hash(&self, hasher: &mut StarlarkHasher) -> starlark::Result<()> {
+        self.prebuilt.hash(hasher);
+        self.libraries.values().for_each(|node| node.target.id.hash(hasher));
+        Ok(())
+    }
+
+    fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
+        Ok(Self::from_value(other).is_some_and(|other| self.is_same(other)))
+    }
+
+    fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        let gathered =
+            |items: &dyn Fn(Self) -> List<Item>| heap.alloc(self.gathered(name, items).depset());
+        let direct = |files: List<File>| {
+            heap.alloc(
+                oracle::pick(&files)
+                    .into_iter()
+                    .map(|file| super::file::FileValue(file.clone()))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let public = || {
+            self.libraries
+                .values()
+                .filter_map(|node| node.target.kind.cc())
+                .flat_map(|cc| cc.hdrs.clone())
+                .chain(self.headers.clone())
+        };
+        Some(match name {
+            "headers" => gathered(&|all| all.headers.map(|file| Item::File(file.clone()))),
+            "direct_headers" => direct(self.flattened(false).headers),
+            "direct_public_headers" => {
+                direct(public().map(|file| (file.when, file.value)).collect())
+            }
+            "defines" => gathered(&|all| all.defines.map(|text| Item::Text(text.clone()))),
+            "local_defines" | "framework_includes" | "external_includes" => {
+                heap.alloc(leaf(List::new()).depset())
+            }
+            "linker_inputs" => {
+                heap.alloc(Depset::of_values(vec![heap.alloc(LinkerInputs(self.clone()))]))
+            }
+            "objects"
+            | "pic_objects"
+            | "direct_private_headers"
+            | "direct_textual_headers"
+            | "validation_artifacts" => heap.alloc(unknown_api(&format!("CcInfo's {name}"))),
+            _ => {
+                let Some((_, wanted)) = INCLUDES.into_iter().find(|(field, _)| *field == name)
+                else {
+                    return self.library_attr(name, heap);
+                };
+                let wanted = |(kind, path): &(IncludeKind, String)| {
+                    (*kind == wanted).then(|| Item::Text(path.clone()))
+                };
+                gathered(&|all| all.includes.filter_map(wanted))
+            }
+        })
+    }
+}

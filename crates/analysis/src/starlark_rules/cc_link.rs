@@ -1,0 +1,191 @@
+//! `LinkerInput` and `LibraryToLink`.
+
+use std::collections::HashSet;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use starlark::any::ProvidesStaticType;
+use starlark::collections::StarlarkHasher;
+use starlark::values::{Demand, Heap, StarlarkValue, Value, starlark_value};
+use unbazel_dialect::{Expansion, oracle, simple_value, to_starlark};
+use unbazel_ir::{File, Kind, Label, Linkage, List, Piece, Prebuilt, Word};
+use unbazel_loading::{LabelValue, unknown_api};
+
+use super::cc_info::CcData;
+use super::ctx::with_running;
+use super::file::FileValue;
+use crate::engine::{Analyzed, reach};
+
+/// All the linker inputs of a context. It stands for them in a depset until a rule lists that,
+/// so that passing them on never forks.
+#[derive(ProvidesStaticType)]
+pub(crate) struct LinkerInputs(pub(super) CcData);
+
+simple_value!(LinkerInputs, |_this, f| f.write_str("<linker inputs>"));
+
+#[starlark_value(type = "LinkerInputs")]
+impl<'v> StarlarkValue<'v> for LinkerInputs {
+    fn provide(&'v self, demand: &mut Demand<'_, 'v>) {
+        demand.provide_value(Expansion(|all, heap| {
+            LinkerInputs::from_value(all).map_or_else(Vec::new, |all| all.each(heap))
+        }));
+    }
+
+    fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
+        Ok(Self::from_value(other).is_some_and(|other| self.0.is_same(&other.0)))
+    }
+}
+
+impl LinkerInputs {
+    /// Those of this run, each before those that it needs.
+    pub fn each<'v>(&self, heap: Heap<'v>) -> Vec<Value<'v>> {
+        let own = CcData { libraries: List::new(), ..self.0.clone() };
+        let own =
+            (!own.is_same(&CcData::default())).then(|| LinkerInput { owner: None, parts: own });
+        let inherited = self.linked().into_iter().flat_map(LinkerInput::of_target);
+        own.into_iter().chain(inherited).map(|input| heap.alloc(input)).collect()
+    }
+
+    fn linked(&self) -> Vec<&Arc<Analyzed>> {
+        let (mut listed, mut seen) = (Vec::new(), HashSet::new());
+        let mut pending: Vec<_> =
+            oracle::pick(&self.0.libraries).into_iter().map(|node| (node, false)).collect();
+        while let Some((node, is_expanded)) = pending.pop() {
+            if is_expanded {
+                listed.push(node);
+            } else if seen.insert(Arc::as_ptr(node)) {
+                pending.push((node, true));
+                if matches!(node.target.kind, Kind::CcLibrary(_)) {
+                    let deps = reach::linked(node);
+                    pending.extend(oracle::pick(&deps).into_iter().map(|dep| (*dep, false)));
+                }
+            }
+        }
+        listed.reverse();
+        listed
+    }
+}
+
+/// What one target gives the linker, without its dependencies.
+#[derive(ProvidesStaticType)]
+pub(crate) struct LinkerInput {
+    pub owner: Option<Label>,
+    pub parts: CcData,
+}
+
+simple_value!(LinkerInput, |_this, f| f.write_str("<LinkerInput>"));
+
+impl LinkerInput {
+    /// As under Bazel, the libraries among its `srcs` are an input of their own, which comes first.
+    fn of_target(node: &Arc<Analyzed>) -> Vec<Self> {
+        let input = |parts| Self { owner: Some(node.target.id.label.clone()), parts };
+        let Kind::CcLibrary(library) = &node.target.kind else {
+            return node
+                .is_cc_library()
+                .then(|| input(CcData::of_target(node)))
+                .into_iter()
+                .collect();
+        };
+        let mut own = CcData::default();
+        if let Some(file) = oracle::choose(&node.archive()) {
+            let is_kept = oracle::decide(&library.alwayslink);
+            let linkage = if is_kept { Linkage::WholeArchive } else { Linkage::Static };
+            own = CcData::of_library(&Prebuilt { file: file.clone(), linkage });
+        }
+        own.linkopts = library.cc.linkopts.map(text);
+        own.linker_inputs = library.cc.linker_inputs.clone();
+        if !oracle::decide(&library.cc.prebuilt.when_any()) {
+            return vec![input(own)];
+        }
+        let prebuilt = library.cc.prebuilt.clone();
+        match own.prebuilt.is_empty() {
+            true => vec![input(CcData { prebuilt, ..own })],
+            false => vec![input(CcData { prebuilt, ..CcData::default() }), input(own)],
+        }
+    }
+
+    /// One value for each archive and shared library, and for each library that has no file here.
+    fn libraries(&self) -> Vec<CcData> {
+        let parts = &self.parts;
+        let compiled = (!parts.compilations.is_empty())
+            .then(|| CcData { compilations: parts.compilations.clone(), ..CcData::default() });
+        let targets = oracle::pick(&parts.libraries).into_iter().map(CcData::of_target);
+        let files = oracle::pick(&parts.prebuilt).into_iter().map(CcData::of_library);
+        files.chain(compiled).chain(targets).collect()
+    }
+}
+
+#[starlark_value(type = "LinkerInput")]
+impl<'v> StarlarkValue<'v> for LinkerInput {
+    fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        Some(match (name, &self.owner) {
+            ("owner", Some(label)) => {
+                let bzlmod = with_running(|inputs| inputs.is_some_and(|inputs| inputs.bzlmod));
+                heap.alloc(LabelValue { label: label.clone(), bzlmod })
+            }
+            ("owner", None) => heap.alloc(unknown_api("the owner of a merged LinkerInput")),
+            ("libraries", _) => heap.alloc(self.libraries()),
+            ("user_link_flags", _) => {
+                let flags = oracle::pick(&self.parts.linkopts).into_iter();
+                heap.alloc(flags.map(|flag| to_starlark(flag).into_owned()).collect::<Vec<_>>())
+            }
+            ("additional_inputs", _) => {
+                let files = oracle::pick(&self.parts.linker_inputs).into_iter();
+                heap.alloc(files.map(|file: &File| FileValue(file.clone())).collect::<Vec<_>>())
+            }
+            _ => return None,
+        })
+    }
+
+    fn write_hash(&self, hasher: &mut StarlarkHasher) -> starlark::Result<()> {
+        self.owner.hash(hasher);
+        Ok(())
+    }
+
+    fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
+        Ok(Self::from_value(other)
+            .is_some_and(|other| self.owner == other.owner && self.parts.is_same(&other.parts)))
+    }
+}
+
+impl CcData {
+    fn of_library(prebuilt: &Prebuilt) -> Self {
+        Self { prebuilt: List::always([prebuilt.clone()]), ..Self::default() }
+    }
+
+    /// The file of a library, if it is linked in one of these ways.
+    fn file<'v>(&self, linkages: &[Linkage], heap: Heap<'v>) -> Value<'v> {
+        match self.prebuilt.values().find(|prebuilt| linkages.contains(&prebuilt.linkage)) {
+            Some(prebuilt) => heap.alloc(FileValue(prebuilt.file.clone())),
+            None if linkages.contains(&Linkage::Static) && !self.compilations.is_empty() => {
+                heap.alloc(unknown_api("the archive of sources that are in no target's CcInfo yet"))
+            }
+            None => Value::new_none(),
+        }
+    }
+
+    /// The fields of a `LibraryToLink`.
+    pub(super) fn library_attr<'v>(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        Some(match name {
+            "static_library" | "pic_static_library" => {
+                self.file(&[Linkage::Static, Linkage::WholeArchive], heap)
+            }
+            "dynamic_library" | "resolved_symlink_dynamic_library" => {
+                self.file(&[Linkage::Shared], heap)
+            }
+            "interface_library" | "resolved_symlink_interface_library" => Value::new_none(),
+            "alwayslink" => Value::new_bool(
+                self.prebuilt.values().any(|prebuilt| prebuilt.linkage == Linkage::WholeArchive),
+            ),
+            _ => return None,
+        })
+    }
+}
+
+fn text(word: &Word) -> String {
+    let piece = |piece: &Piece| match piece {
+        Piece::Text(text) => text.clone(),
+        Piece::Path(path) => path.exec_text(),
+    };
+    word.0.iter().map(piece).collect()
+}

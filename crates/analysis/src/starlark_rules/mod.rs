@@ -1,0 +1,178 @@
+//! Rules that a workspace defines in Starlark. Their implementations really run, once for each
+//! combination of the settings that they read.
+
+mod actions;
+mod args;
+mod aspect;
+mod attrs;
+mod cc_common;
+mod cc_compile;
+mod cc_features;
+mod cc_info;
+mod cc_link;
+mod cc_toolchain_config;
+mod ctx;
+mod file;
+mod modules;
+mod providers;
+mod result;
+mod runfiles;
+mod target;
+mod toolchain;
+mod transition;
+mod variables;
+mod worlds;
+
+use std::sync::Arc;
+
+use starlark::environment::Module;
+use starlark::values::{Heap, Value};
+use unbazel_config::Definition;
+use unbazel_dialect::{Activity, Problem};
+use unbazel_ir::{Condition, File, Guarded, List};
+use unbazel_loading::{Handle, Phase, Session, StarlarkRule};
+
+use self::ctx::{Ctx, Inputs};
+use self::result::Returned;
+use crate::engine::{Analysis, Analyzed, Context, Dep, Failure, Role, narrowing};
+
+pub(crate) use self::cc_info::headers_of;
+pub use self::modules::bzl_globals;
+pub(crate) use self::toolchain::registered_toolchains;
+pub(crate) use self::transition::apply_rule_transition;
+
+pub(crate) fn analyze(cx: &mut Context) -> Analysis<()> {
+    let rule = cx.rule.clone();
+    match (rule.class.starlark(), Definition::of_rule(&rule)) {
+        // Running a build setting closes the set of its values, so that waits until a rule reads it.
+        (_, Some(definition)) => {
+            let declared = cx.analyzer.settings.declare(cx.analyzer.loader, definition)?;
+            cx.analyzer.settings.mark(&declared.definition.setting, false);
+            cx.expander.reader.pinned(&declared.definition.setting);
+            cx.out.role = Role::Configuration;
+            Ok(())
+        }
+        (Some(definition), None) => run_rule(cx, definition),
+        (None, None) => Ok(()),
+    }
+}
+
+fn run_rule(cx: &mut Context, definition: &StarlarkRule) -> Analysis<()> {
+    let inputs = Inputs::of_rule(cx, definition)?;
+    if cx.is_never_buildable() {
+        return Ok(());
+    }
+    run(cx, &definition.function, inputs, &|_| None)
+}
+
+/// `node` with its providers, which a build setting does not have until something asks for them.
+pub(crate) fn with_providers(
+    cx: &mut Context,
+    when: &Condition,
+    node: &Arc<Analyzed>,
+) -> Analysis<Arc<Analyzed>> {
+    let Some((rule, definition)) =
+        node.rule.as_ref().and_then(|rule| Some((rule, rule.class.starlark()?)))
+    else {
+        return Ok(node.clone());
+    };
+    if definition.build_setting.is_none() {
+        return Ok(node.clone());
+    }
+    let id = &node.target.id;
+    if !cx.analyzer.starlark.settings.contains_key(id) {
+        let package = cx.analyzer.loader.load_package(&id.label.package)?;
+        let result = Context::new(cx.analyzer, &package, rule, id.clone())
+            .run(|cx| run_rule(cx, definition));
+        cx.analyzer.starlark.settings.insert(id.clone(), result.map(Arc::new));
+    }
+    match cx.analyzer.starlark.settings[id].clone() {
+        Ok(ran) => {
+            cx.need(when, &ran);
+            Ok(ran)
+        }
+        Err(failure) => cx.fail(when, failure).map(|()| node.clone()),
+    }
+}
+
+/// The files that some targets have in an output group.
+pub(crate) fn output_group(
+    cx: &mut Context,
+    deps: &List<Dep>,
+    group: &str,
+) -> Analysis<List<File>> {
+    let mut files = List::new();
+    for dep in deps {
+        for actual in dep.value.actuals() {
+            let (when, Some(node)) = (dep.when.and(&actual.when), actual.value.rule()) else {
+                continue;
+            };
+            if node.providers.is_empty()
+                && node.role == Role::Build
+                && node.target.kind != unbazel_ir::Kind::Files
+            {
+                cx.fail(
+                    &when,
+                    cx.gap(format!(
+                        "unbazel does not know the output group '{group}' of {}",
+                        node.target.rule
+                    )),
+                )?;
+            }
+            for world in &node.providers {
+                files.extend_when(&when.and(&world.when), &world.value.output_group(group));
+            }
+        }
+    }
+    Ok(files)
+}
+
+/// Runs an implementation in every configuration that it tells apart. `first` gives the argument
+/// before `ctx`, if there is one.
+fn run(
+    cx: &mut Context,
+    function: &Handle,
+    inputs: Inputs,
+    first: &dyn for<'v> Fn(Heap<'v>) -> Option<Value<'v>>,
+) -> Analysis<()> {
+    let inputs = Arc::new(inputs);
+    let loader = cx.analyzer.loader;
+    let session = Session { loader, package: cx.package.id.clone(), phase: Phase::Analysis };
+    let rule = cx.rule.clone();
+    let once = || -> Result<Returned, Problem> {
+        let _activity = Activity::brief(rule.clone());
+        let ctx = Ctx::new(inputs.clone());
+        unbazel_dialect::all_known(|| {
+            Module::with_temp_heap(|module| {
+                let heap = module.heap();
+                let arguments: Vec<Value> =
+                    first(heap).into_iter().chain([heap.alloc(ctx.clone())]).collect();
+                let value = session.evaluator(&module).eval_function(
+                    function.get(heap)?,
+                    &arguments,
+                    &[],
+                )?;
+                let (mut returned, kept) = Returned::read(value, &ctx, heap)?;
+                module.set_extra_value(kept);
+                let frozen = module.freeze().map_err(|error| anyhow::anyhow!(error.err_msg))?;
+                returned.providers.keep(frozen.owned_extra_value());
+                Ok(returned)
+            })
+        })
+    };
+    let worlds = narrowing::explore(cx, inputs.facts(), once)?;
+    let everywhere = worlds.values().all(Result::is_err);
+    let mut results = List::new();
+    for Guarded { when, value } in worlds {
+        let when = if everywhere { Condition::ALWAYS } else { when };
+        match value {
+            Ok(returned) => results.push(when, returned),
+            Err(Problem::Error(error)) if error.span.is_some() => {
+                let error = cx.rule.note(error, format!("in the analysis of {}", cx.rule.label));
+                cx.fail(&when, Failure::Error(error))?;
+            }
+            Err(problem) => cx.fail(&when, problem.into())?,
+        }
+    }
+    result::merge(cx, results)
+}

@@ -1,0 +1,158 @@
+//! `runfiles`. Those of other targets are only referred to, so that passing them on never forks.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use anyhow::Context;
+use starlark::any::ProvidesStaticType;
+use starlark::collections::StarlarkHasher;
+use starlark::environment::{Methods, MethodsBuilder};
+use starlark::values::list_or_tuple::UnpackListOrTuple;
+use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
+use starlark::{methods_static, starlark_module};
+use unbazel_dialect::{Depset, Struct, oracle, simple_value, to_starlark};
+use unbazel_ir::{File, Guarded, List, RelPath, Runfiles};
+
+use super::file::{FileValue, depset_of_files};
+use crate::engine::{Analyzed, Dep, reach};
+
+#[derive(Clone, Default, ProvidesStaticType)]
+pub(crate) struct RunfilesValue {
+    pub files: List<File>,
+    /// From the root of the tree.
+    pub symlinks: List<(RelPath, File)>,
+    pub targets: List<Arc<Analyzed>>,
+}
+
+simple_value!(RunfilesValue, |_this, f| f.write_str("<runfiles>"));
+
+impl RunfilesValue {
+    pub fn of_target(dep: &Dep) -> Self {
+        Self {
+            targets: List::always(
+                dep.rule().filter(|node| !node.target.runfiles.is_empty()).cloned(),
+            ),
+            ..Self::default()
+        }
+    }
+
+    /// What a target brings where it is data, but for its files.
+    pub fn of_data(dep: &Dep) -> Self {
+        let more = dep.rule().and_then(|node| node.data_runfiles.as_deref());
+        let Runfiles { files, symlinks, .. } = more.cloned().unwrap_or_default();
+        Self { files, symlinks, ..Self::of_target(dep) }
+    }
+
+    pub fn include(&mut self, other: &Self) {
+        self.files.extend(other.files.clone());
+        self.symlinks.extend(other.symlinks.clone());
+        self.targets.extend(other.targets.clone());
+    }
+
+    pub fn to_ir(&self) -> Runfiles {
+        let deps = self.targets.map(|node| node.target.id.clone()).merged();
+        Runfiles {
+            files: self.files.clone().merged(),
+            symlinks: self.symlinks.clone().merged(),
+            deps,
+        }
+    }
+
+    /// The same runfiles, without references to targets.
+    pub fn flattened(&self) -> Self {
+        let mut flat = Self { targets: List::new(), ..self.clone() };
+        let reached =
+            reach::targets(&self.targets, |node| reach::below(node, &node.target.runfiles.deps));
+        for Guarded { when, value: node } in reached {
+            flat.files.extend_when(&when, &node.target.runfiles.files);
+            flat.symlinks.extend_when(&when, &node.target.runfiles.symlinks);
+        }
+        flat
+    }
+
+    /// The entries inside the main repository's folder, from there, or else the others.
+    fn entries<'v>(&self, inside: bool, heap: Heap<'v>) -> Depset<'v> {
+        let folder = super::ctx::with_running(|inputs| {
+            inputs.map(|inputs| inputs.expander.workspace_name.clone())
+        })
+        .unwrap_or_default();
+        let symlinks = self.flattened().symlinks.merged();
+        let entry = |(path, file): &(RelPath, File)| {
+            let below = path.below(&folder);
+            let fields = [
+                ("path", heap.alloc(&*to_starlark(below.unwrap_or(path)))),
+                ("target_file", heap.alloc(FileValue(file.clone()))),
+            ];
+            (below.is_some() == inside).then(|| heap.alloc(Struct::new(None, fields)))
+        };
+        Depset::of_values(oracle::pick(&symlinks).into_iter().filter_map(entry).collect())
+    }
+}
+
+pub(crate) fn runfiles_of<'v>(value: Value<'v>) -> anyhow::Result<&'v RunfilesValue> {
+    RunfilesValue::from_value(value)
+        .with_context(|| format!("expected runfiles, but got {}", value.get_type()))
+}
+
+methods_static!(METHODS = methods);
+
+#[starlark_value(type = "runfiles")]
+impl<'v> StarlarkValue<'v> for RunfilesValue {
+    fn get_methods() -> Option<&'static Methods> {
+        Some(METHODS.methods())
+    }
+
+    fn write_hash(&self, hasher: &mut StarlarkHasher) -> starlark::Result<()> {
+        (self.files.len(), self.targets.len()).hash(hasher);
+        Ok(())
+    }
+
+    fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
+        let targets = |runfiles: &Self| runfiles.targets.map(Arc::as_ptr);
+        Ok(Self::from_value(other).is_some_and(|other| {
+            (&self.files, &self.symlinks) == (&other.files, &other.symlinks)
+                && targets(self) == targets(other)
+        }))
+    }
+}
+
+#[starlark_module]
+fn methods(builder: &mut MethodsBuilder) {
+    #[starlark(attribute)]
+    fn files<'v>(this: &RunfilesValue) -> starlark::Result<Depset<'v>> {
+        Ok(depset_of_files(&this.flattened().files.merged()))
+    }
+
+    #[starlark(attribute)]
+    fn symlinks<'v>(this: &RunfilesValue, heap: Heap<'v>) -> starlark::Result<Depset<'v>> {
+        Ok(this.entries(true, heap))
+    }
+
+    #[starlark(attribute)]
+    fn root_symlinks<'v>(this: &RunfilesValue, heap: Heap<'v>) -> starlark::Result<Depset<'v>> {
+        Ok(this.entries(false, heap))
+    }
+
+    #[starlark(attribute)]
+    fn empty_filenames<'v>(this: &RunfilesValue) -> starlark::Result<Depset<'v>> {
+        let _ = this;
+        Ok(Depset::of_values(Vec::new()))
+    }
+
+    fn merge<'v>(this: &RunfilesValue, other: Value<'v>) -> anyhow::Result<RunfilesValue> {
+        let mut merged = this.clone();
+        merged.include(runfiles_of(other)?);
+        Ok(merged)
+    }
+
+    fn merge_all<'v>(
+        this: &RunfilesValue,
+        other: UnpackListOrTuple<Value<'v>>,
+    ) -> anyhow::Result<RunfilesValue> {
+        let mut merged = this.clone();
+        other
+            .into_iter()
+            .try_for_each(|more| runfiles_of(more).map(|more| merged.include(more)))?;
+        Ok(merged)
+    }
+}

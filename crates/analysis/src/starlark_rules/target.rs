@@ -1,0 +1,238 @@
+//! `Target`: a dependency as a rule's implementation sees it.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow};
+use starlark::any::ProvidesStaticType;
+use starlark::collections::StarlarkHasher;
+use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
+use unbazel_dialect::{Item, Provider, Struct, Unknown, oracle, simple_value};
+use unbazel_ir::{Condition, File, Kind, List};
+use unbazel_loading::{LabelValue, Purpose, unknown_api};
+
+use super::cc_info;
+use super::file::{FileValue, depset_of_files, leaf};
+use super::runfiles::RunfilesValue;
+use crate::engine::{Analyzed, Dep, reach};
+
+#[derive(Clone, ProvidesStaticType)]
+pub(crate) struct TargetValue {
+    /// Never an alias.
+    pub dep: Dep,
+    /// What aspects have added to it.
+    pub aspects: Vec<Arc<Analyzed>>,
+    pub bzlmod: bool,
+}
+
+simple_value!(TargetValue, |this, f| {
+    let kind = if this.dep.rule().is_some() { "" } else { "input file " };
+    write!(f, "<{kind}target {}>", this.dep.label())
+});
+
+/// `ConstraintValueInfo`, for `ctx.target_platform_has_constraint`.
+#[derive(ProvidesStaticType)]
+pub(crate) struct ConstraintValue(pub Condition, LabelValue);
+
+simple_value!(ConstraintValue, |this, f| write!(f, "<ConstraintValueInfo {}>", this.1));
+
+#[starlark_value(type = "ConstraintValueInfo")]
+impl<'v> StarlarkValue<'v> for ConstraintValue {
+    fn get_attr(&self, attribute: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        (attribute == "label").then(|| heap.alloc(self.1.clone()))
+    }
+}
+
+const DEFAULT_INFO: [&str; 4] = ["files", "files_to_run", "default_runfiles", "data_runfiles"];
+
+/// A target's `DefaultInfo`. Its fields are read only when asked for, since reading can fork.
+#[derive(ProvidesStaticType)]
+pub(crate) struct DefaultInfo(pub TargetValue);
+
+simple_value!(DefaultInfo, |this, f| write!(f, "<DefaultInfo of {}>", this.0.dep.label()));
+
+#[starlark_value(type = "DefaultInfo")]
+impl<'v> StarlarkValue<'v> for DefaultInfo {
+    fn get_attr(&self, attribute: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        self.0.get_attr(attribute, heap).filter(|_| DEFAULT_INFO.contains(&attribute))
+    }
+
+    fn dir_attr(&self) -> Vec<String> {
+        DEFAULT_INFO.map(str::to_owned).into()
+    }
+}
+
+impl TargetValue {
+    fn label(&self) -> LabelValue {
+        LabelValue { label: self.dep.label().clone(), bzlmod: self.bzlmod }
+    }
+
+    /// Its program in this run. A single file is its own.
+    pub fn executable(&self) -> Option<File> {
+        match oracle::pick(&self.dep.program()).as_slice() {
+            [only] => Some((*only).clone()),
+            _ => None,
+        }
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Arc<Analyzed>> {
+        self.aspects.iter().rev().chain(self.dep.rule())
+    }
+
+    /// Where it has a provider.
+    pub fn provides(&self, provider: &Provider) -> Condition {
+        let node = self.dep.rule();
+        let is_native = provider.is_builtin()
+            && match provider.name() {
+                "DefaultInfo" => true,
+                "CcInfo" => node.is_some_and(|node| {
+                    node.is_cc_library() || matches!(node.target.kind, Kind::CcBinary(_))
+                }),
+                "PyInfo" => node.is_some_and(|node| node.python.is_some()),
+                "ConstraintValueInfo" => node.is_some_and(|node| node.is(Purpose::ConstraintValue)),
+                _ => false,
+            };
+        let returns =
+            |node: &Arc<Analyzed>| match node.providers.values().all(|world| world.has(provider)) {
+                true => Condition::constant(!node.providers.is_empty()),
+                false => {
+                    node.providers.filter_map(|world| world.has(provider).then_some(())).when_any()
+                }
+            };
+        Condition::any(
+            [Condition::constant(is_native)].into_iter().chain(self.nodes().map(returns)),
+        )
+    }
+
+    pub fn provider<'v>(&self, provider: &Provider, heap: Heap<'v>) -> Option<Value<'v>> {
+        if provider.is_builtin() && provider.name() == "DefaultInfo" {
+            return Some(heap.alloc(DefaultInfo(self.clone())));
+        }
+        let mut returning =
+            self.nodes().filter(|node| node.providers.values().any(|world| world.has(provider)));
+        let returned = |node: &Arc<Analyzed>| {
+            // An aspect that compiles is a library, which its dependents link and do not compile again.
+            let compiles = node.target.kind.cc().is_some_and(|cc| !cc.srcs.is_empty());
+            let everywhere = || node.providers.values().all(|world| world.has(provider));
+            match compiles && *provider == Provider::builtin("CcInfo") && everywhere() {
+                true => Some(cc_info::of_target(node, heap)),
+                false => oracle::choose(&node.providers)?.get(provider, heap),
+            }
+        };
+        if let Some(value) = returning.find_map(returned) {
+            return Some(value);
+        }
+        let node = self
+            .dep
+            .rule()
+            .filter(|_| provider.is_builtin() && self.provides(provider).is_always())?;
+        Some(match provider.name() {
+            "CcInfo" => cc_info::of_target(node, heap),
+            "PyInfo" => py_info(node, heap),
+            _ => heap.alloc(ConstraintValue(node.matcher.as_ref()?.when.clone(), self.label())),
+        })
+    }
+}
+
+fn py_info<'v>(node: &Arc<Analyzed>, heap: Heap<'v>) -> Value<'v> {
+    let mut sources = List::new();
+    let root = List::always([node.clone()]);
+    let reached = reach::targets(&root, |node| {
+        let deps = node.python.iter().flat_map(|python| &python.deps);
+        deps.filter_map(|dep| Some((dep.when.clone(), dep.value.rule()?))).collect()
+    });
+    for node in &reached {
+        if let Some(python) = &node.value.python {
+            sources.extend_when(&node.when, &python.srcs);
+        }
+    }
+    let imports = node
+        .python
+        .iter()
+        .flat_map(|python| python.imports.map(|folder| Item::Text(folder.to_string())));
+    let imports = imports.map(|item| (item.when, item.value)).collect();
+    let sets = [
+        ("transitive_sources", depset_of_files(&sources.merged())),
+        ("imports", leaf(imports).depset()),
+    ];
+    let flags = ["uses_shared_libraries", "has_py2_only_sources", "has_py3_only_sources"]
+        .map(|name| (name, Value::new_bool(false)));
+    heap.alloc(Struct::new(
+        Some(Provider::builtin("PyInfo")),
+        sets.map(|(name, set)| (name, heap.alloc(set))).into_iter().chain(flags),
+    ))
+}
+
+fn provider_of(value: Value) -> anyhow::Result<Option<Provider>> {
+    match Unknown::from_value(value) {
+        Some(_) => Ok(None),
+        None => Ok(Some(
+            Provider::from_value(value)
+                .with_context(|| {
+                    format!("a Target is indexed by a provider, not by {}", value.get_type())
+                })?
+                .clone(),
+        )),
+    }
+}
+
+#[starlark_value(type = "Target")]
+impl<'v> StarlarkValue<'v> for TargetValue {
+    fn get_attr(&self, attribute: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        Some(match attribute {
+            "label" => heap.alloc(self.label()),
+            "files" => heap.alloc(depset_of_files(&self.dep.files())),
+            "default_runfiles" => heap.alloc(RunfilesValue::of_target(&self.dep)),
+            "data_runfiles" => heap.alloc(RunfilesValue::of_data(&self.dep)),
+            "files_to_run" => {
+                let program = self
+                    .executable()
+                    .map_or_else(Value::new_none, |file| heap.alloc(FileValue(file)));
+                let manifests = ["runfiles_manifest", "repo_mapping_manifest"]
+                    .map(|name| (name, Value::new_none()));
+                heap.alloc(Struct::new(
+                    Some(Provider::builtin("FilesToRunProvider")),
+                    [("executable", program)].into_iter().chain(manifests),
+                ))
+            }
+            "actions" | "output_groups" => heap.alloc(unknown_api(&format!("Target.{attribute}"))),
+            _ => return None,
+        })
+    }
+
+    fn dir_attr(&self) -> Vec<String> {
+        DEFAULT_INFO.iter().chain(&["label"]).map(|name| (*name).to_owned()).collect()
+    }
+
+    fn at(&self, index: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
+        let Some(provider) = provider_of(index)? else { return Ok(index) };
+        let is_native = self.dep.rule().is_some_and(|node| node.providers.is_empty());
+        match self.provider(&provider, heap) {
+            Some(value) => Ok(value),
+            // Bazel's own rules may well have one of Bazel's own providers that we do not make.
+            None if is_native && provider.is_builtin() => {
+                Ok(heap.alloc(unknown_api(provider.name())))
+            }
+            None => {
+                Err(anyhow!("{} does not have the provider {}", self.dep.label(), provider.name())
+                    .into())
+            }
+        }
+    }
+
+    fn is_in(&self, provider: Value<'v>) -> starlark::Result<bool> {
+        // A target that has been analysed cannot have a provider that is out of reach.
+        Ok(provider_of(provider)?.is_some_and(|provider| oracle::decide(&self.provides(&provider))))
+    }
+
+    fn write_hash(&self, hasher: &mut StarlarkHasher) -> starlark::Result<()> {
+        self.dep.label().hash(hasher);
+        Ok(())
+    }
+
+    fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
+        let id = |target: &Self| target.dep.owner().map(|node| node.target.id.clone());
+        Ok(Self::from_value(other)
+            .is_some_and(|other| other.dep.label() == self.dep.label() && id(other) == id(self)))
+    }
+}

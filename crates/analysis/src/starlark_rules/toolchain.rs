@@ -1,0 +1,139 @@
+//! Toolchain resolution. The machine that builds is taken to be the one that is built for.
+
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use starlark::any::ProvidesStaticType;
+use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
+use unbazel_config::{Registered, actual};
+use unbazel_dialect::{Provider, Unknown, oracle, simple_value};
+use unbazel_ir::{Condition, Gap, Guarded, Label, List, Subject};
+use unbazel_loading::{LabelValue, Toolchain, unknown};
+
+use super::target::TargetValue;
+use crate::engine::{Analysis, Context, Dep, Failure, suitability};
+
+/// The alternatives for one type, or why we cannot know them.
+type Found = Result<List<TargetValue>, Arc<Gap>>;
+
+/// `ctx.toolchains`.
+#[derive(Clone, Default, ProvidesStaticType)]
+pub(crate) struct Toolchains(Vec<(Label, Found)>);
+
+simple_value!(Toolchains, |_this, f| f.write_str("<toolchain context>"));
+
+pub(crate) fn resolve(cx: &mut Context, wanted: &[Toolchain]) -> Analysis<Toolchains> {
+    let loader = cx.analyzer.loader;
+    let mut toolchains = Toolchains::default();
+    for Toolchain { kind, mandatory } in wanted {
+        // The toolchains of C++ and Python are the generated build's business, and no rule can read them.
+        let found = if loader.repo_files(kind.repo()).is_ok_and(|files| !files.is_prelude()) {
+            let registered = registered(cx);
+            Ok(resolve_one(cx, &registered, kind, *mandatory)?)
+        } else if let Some(own) = Registered::beside(loader, kind) {
+            Ok(resolve_one(cx, &own, kind, *mandatory)?)
+        } else {
+            Err(Gap::new(
+                Subject::Target(kind.clone()),
+                "a rule reads this type of toolchain, which unbazel cannot give it",
+            ))
+        };
+        toolchains.0.push((kind.clone(), found));
+    }
+    Ok(toolchains)
+}
+
+/// The toolchains of a type that the workspace registers, each where it is the one chosen.
+pub(crate) fn registered_toolchains(cx: &mut Context, kind: &Label) -> Analysis<List<Dep>> {
+    let registered = registered(cx);
+    Ok(resolve_one(cx, &registered, kind, false)?.map(|found| found.dep.clone()))
+}
+
+fn registered(cx: &mut Context) -> Arc<Registered> {
+    let known = cx.analyzer.starlark.toolchains.clone();
+    let registered = known
+        .unwrap_or_else(|| Arc::new(Registered::read(cx.analyzer.loader, &cx.analyzer.settings)));
+    cx.analyzer.starlark.toolchains = Some(registered.clone());
+    registered
+}
+
+fn resolve_one(
+    cx: &mut Context,
+    registered: &Registered,
+    kind: &Label,
+    mandatory: bool,
+) -> Analysis<List<TargetValue>> {
+    let loader = cx.analyzer.loader;
+    let real = |label: &Label| actual(loader, label).map(|rule| rule.label.clone()).ok();
+    let mut found = List::new();
+    let mut open = Condition::ALWAYS;
+    for rule in registered
+        .rules
+        .iter()
+        .filter(|rule| rule.plain("toolchain_type").as_label().and_then(real) == real(kind))
+    {
+        let suits = open.and(&suitability(cx, rule)?).simplified();
+        open = open.and(&!&suits).simplified();
+        let Some(label) = rule.plain("toolchain").as_label().filter(|_| !suits.is_never()) else {
+            continue;
+        };
+        for Guarded { when, value: dep } in
+            cx.dep(&suits, label, &cx.variant(), true)?.iter().flat_map(|dep| dep.actuals())
+        {
+            found.push(
+                suits.and(&when),
+                TargetValue { dep, aspects: Vec::new(), bzlmod: loader.repositories.is_bzlmod() },
+            );
+        }
+    }
+    match &registered.gap {
+        _ if !mandatory => {}
+        Some(gap) if open.is_always() => return Err(Failure::Blocked(vec![gap.clone()])),
+        None if open.is_always() => {
+            return Err(cx.error(format!("no toolchain of the type {kind} is registered")).into());
+        }
+        _ => cx.require(&!open),
+    }
+    Ok(found)
+}
+
+impl Toolchains {
+    /// A string is matched by its text, since we no longer know which file it was written in.
+    fn find(&self, key: Value) -> Option<&Found> {
+        let matches = |kind: &Label| match (
+            LabelValue::from_value(key),
+            key.unpack_str().map(unbazel_ir::UnresolvedLabel::parse),
+        ) {
+            (Some(label), _) => label.label == *kind,
+            (_, Some(Ok(label))) => {
+                label.name == &*kind.name
+                    && label.package.is_none_or(|path| path == kind.package.path.as_str())
+            }
+            _ => false,
+        };
+        self.0.iter().find(|(kind, _)| matches(kind)).map(|(_, found)| found)
+    }
+}
+
+#[starlark_value(type = "ToolchainContext")]
+impl<'v> StarlarkValue<'v> for Toolchains {
+    fn at(&self, key: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
+        if Unknown::from_value(key).is_some() {
+            return Ok(key);
+        }
+        Ok(
+            match self.find(key).with_context(|| {
+                format!("the rule does not ask for a toolchain of the type {key}")
+            })? {
+                Err(gap) => heap.alloc(unknown("toolchain", gap.clone())),
+                Ok(found) => oracle::choose(found)
+                    .and_then(|target| target.provider(&Provider::builtin("ToolchainInfo"), heap))
+                    .unwrap_or_else(Value::new_none),
+            },
+        )
+    }
+
+    fn is_in(&self, key: Value<'v>) -> starlark::Result<bool> {
+        Ok(self.find(key).is_some())
+    }
+}

@@ -1,0 +1,232 @@
+//! Transitions: they pin settings for a target and all that it needs.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, ensure};
+use starlark::environment::Module;
+use starlark::values::Value;
+use starlark::values::dict::{AllocDict, DictRef};
+use unbazel_config::{Definition, REPEATED_OPTIONS, Syntax, platform, review, variant_of};
+use unbazel_dialect::{Activity, LIMIT, oracle};
+use unbazel_ir::{Condition, Configuration, Guarded, List, PackageId, Setting, Subject, Variant};
+use unbazel_loading::{AttrType, Coercer, Data, LabelValue, Phase, Session, Transition};
+
+use super::attrs::{Attrs, AttrsValue, View};
+use super::ctx::setting_value;
+use crate::engine::{Analysis, Context, Failure};
+
+const OPTION: &str = "//command_line_option:";
+
+/// A target that depends on itself through a transition can get a new configuration each time.
+const MAX_VARIANTS: usize = 10_000;
+
+/// Applies a transition on the rule itself to the rest of its analysis.
+pub(crate) fn apply_rule_transition(cx: &mut Context) -> Analysis<()> {
+    let Some(transition) = cx.rule.class.starlark().and_then(|rule| rule.transition.clone()) else {
+        return Ok(());
+    };
+    match apply(cx, &transition, false)?.values().collect::<Vec<_>>().as_slice() {
+        [] => {}
+        [(_, variant)] => cx.expander.reader.variant = variant.clone(),
+        _ => {
+            return Err(
+                cx.gap("its own transition has different results in different configurations")
+            );
+        }
+    }
+    Ok(())
+}
+
+fn definition(cx: &mut Context, name: &str, package: &PackageId) -> Analysis<Definition> {
+    let loader = cx.analyzer.loader;
+    let definition = match name.strip_prefix(OPTION) {
+        Some("define") => {
+            return Err(cx.gap("unbazel has no translation of a transition on --define"));
+        }
+        Some("platforms") => Definition::new(Setting::option("platforms"), Syntax::Commas),
+        Some(option) => Definition::tested_option(option, loader.bazel_version),
+        None => Definition::of_label(
+            loader,
+            &loader.label(name, package).map_err(|error| cx.error(error))?,
+        )?,
+    };
+    cx.analyzer.settings.declare(loader, definition.clone())?;
+    Ok(definition)
+}
+
+/// The configurations that a transition leads to, each with its key if the transition splits.
+pub(super) fn apply(
+    cx: &mut Context,
+    transition: &Transition,
+    sees_selects: bool,
+) -> Analysis<List<(Option<String>, Variant)>> {
+    let function =
+        transition.function.as_ref().map_err(|gap| Failure::Blocked(vec![gap.clone()]))?;
+    let mut definitions = |names: &[String]| {
+        names
+            .iter()
+            .map(|name| Ok((name.clone(), definition(cx, name, &transition.package)?)))
+            .collect::<Analysis<Vec<_>>>()
+    };
+    let (inputs, outputs) = (definitions(&transition.inputs)?, definitions(&transition.outputs)?);
+    let attrs = Arc::new(Attrs::of_labels(cx, sees_selects)?);
+    let (loader, reader) = (cx.analyzer.loader, cx.expander.reader.clone());
+    let session = Session { loader, package: transition.package.clone(), phase: Phase::Analysis };
+    let once = || {
+        // Every target gets the user's own options anyway, so a transition starts without them.
+        let read = |Definition { setting, .. }: &Definition| match setting {
+            Setting::Option(name)
+                if name == "platforms" || REPEATED_OPTIONS.contains(&name.as_str()) =>
+            {
+                Some(reader.pinned(setting).cloned().unwrap_or(unbazel_ir::Value::Many(Vec::new())))
+            }
+            Setting::Option(name) if name == "cpu" => {
+                oracle::choose(&reader.legacy_cpus()).map(|cpu| cpu.as_str().into())
+            }
+            _ => oracle::choose(&reader.values(setting)).cloned(),
+        };
+        let before: Configuration = inputs
+            .iter()
+            .filter_map(|(_, input)| Some((input.setting.clone(), read(input)?)))
+            .collect();
+        let _activity = Activity::brief(cx.rule.clone());
+        unbazel_dialect::all_known(|| {
+            Module::with_temp_heap(|module| {
+                let heap = module.heap();
+                let value = |input: &Definition| match (before.get(&input.setting), input.syntax) {
+                    (Some(text), Syntax::Label) => loader
+                        .label(&text.to_string(), &PackageId::default())
+                        .map_or(Value::new_none(), |label| {
+                            heap.alloc(LabelValue::new(label, loader))
+                        }),
+                    (value, syntax) => setting_value(value, syntax, heap),
+                };
+                let settings = heap.alloc(AllocDict(
+                    inputs.iter().map(|(name, input)| (name.as_str(), value(input))),
+                ));
+                let result = session.evaluator(&module).eval_function(
+                    function.get(heap)?,
+                    &[settings, heap.alloc(AttrsValue(attrs.clone(), View::Attr))],
+                    &[],
+                )?;
+                let variant = |(key, changes)| {
+                    Ok((key, pin(&session, &reader.variant, &before, &outputs, changes)?))
+                };
+                Ok(branches(result, heap)?
+                    .into_iter()
+                    .map(variant)
+                    .collect::<anyhow::Result<Vec<_>>>()?)
+            })
+        })
+    };
+    let mut variants = List::new();
+    for Guarded { when, value } in cx.explore(&Condition::ALWAYS, once)? {
+        match value {
+            Ok(branches) => {
+                variants.extend(branches.into_iter().map(|branch| (when.clone(), branch)))
+            }
+            Err(problem) => cx.fail(&when, problem.into())?,
+        }
+    }
+    let known = &mut cx.analyzer.starlark.variants;
+    known.extend(variants.values().map(|(_, variant)| variant.clone()));
+    if known.len() > MAX_VARIANTS {
+        let excess = format!("transitions lead to more than {MAX_VARIANTS} configurations");
+        let error = cx.rule.error(LIMIT, format!("{excess}, which is the limit"));
+        loader.note_limit(&error);
+        return Err(error.into());
+    }
+    Ok(variants.merged())
+}
+
+/// One dict of changes, or several, in a list or by name.
+fn branches<'v>(
+    result: Value<'v>,
+    heap: starlark::values::Heap<'v>,
+) -> starlark::Result<Vec<(Option<String>, Value<'v>)>> {
+    let branches: Vec<_> = match DictRef::from_value(result) {
+        Some(dict)
+            if !dict.is_empty()
+                && dict.values().all(|value| DictRef::from_value(value).is_some()) =>
+        {
+            dict.iter().map(|(key, changes)| (Some(key.to_str()), changes)).collect()
+        }
+        None if !result.is_none() => result
+            .iterate(heap)?
+            .enumerate()
+            .map(|(index, changes)| (Some(index.to_string()), changes))
+            .collect(),
+        _ => vec![(None, result)],
+    };
+    Ok(if branches.is_empty() { vec![(None, Value::new_none())] } else { branches })
+}
+
+fn pin(
+    session: &Session,
+    current: &Variant,
+    before: &Configuration,
+    outputs: &[(String, Definition)],
+    changes: Value,
+) -> anyhow::Result<Variant> {
+    let mut pins: Configuration =
+        current.pins().map(|(setting, value)| (setting.clone(), value.clone())).collect();
+    let coercer = Coercer::new(session, &session.package);
+    for (name, value) in DictRef::from_value(changes).iter().flat_map(|changes| changes.iter()) {
+        let (_, output) = outputs
+            .iter()
+            .find(|(known, _)| name.unpack_str() == Some(known))
+            .with_context(|| format!("{name} is not among the transition's outputs"))?;
+        if output.setting == Setting::option("platforms") {
+            for label in coercer
+                .data(
+                    if value.get_type() == "list" { AttrType::LabelList } else { AttrType::Label },
+                    value,
+                )?
+                .labels()
+            {
+                let platform =
+                    platform(session.loader, label, 0).map_err(unbazel_dialect::Problem::raise)?;
+                if !platform.flags.is_empty() {
+                    let reason = "a transition chooses this platform, and unbazel cannot apply its flags there";
+                    return Err(unbazel_dialect::Problem::gap(
+                        Subject::Target(label.clone()),
+                        reason,
+                    )
+                    .raise());
+                }
+                pins.extend(
+                    platform
+                        .constraints
+                        .into_iter()
+                        .map(|(setting, value)| (setting, unbazel_ir::Value::One(value))),
+                );
+            }
+            continue;
+        }
+        let data = coercer.data(
+            if output.syntax == Syntax::Label { AttrType::Label } else { AttrType::Any },
+            value,
+        )?;
+        let data = if output.syntax == Syntax::Bool && data.as_str().is_none() {
+            Data::Bool(data.is_true())
+        } else {
+            data
+        };
+        let value = output.of_data(&data);
+        ensure!(
+            output.values.as_ref().is_none_or(|values| values.contains(&value)),
+            "{} cannot be '{value}'",
+            output.setting
+        );
+        // Handing a setting on unchanged pins nothing.
+        if before.get(&output.setting) != Some(&value) {
+            if let Setting::Option(name) = &output.setting
+                && let Some(gap) = review::unpinnable(name, &value.to_string())
+            {
+                return Err(unbazel_dialect::Problem::Gap(gap).raise());
+            }
+            pins.insert(output.setting.clone(), value);
+        }
+    }
+    Ok(variant_of(pins))
+}

@@ -1,0 +1,22 @@
+//! What a key of `select()` tests.
+
+use std::collections::BTreeSet;
+
+use unbazel_ir::{Condition, List, Setting};
+
+/// What a `config_setting` asks for, as written. One specialises another if it has all the other's
+/// entries and more.
+pub type Entries = BTreeSet<(Setting, String)>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Matcher {
+    pub when: Condition,
+    /// Where it matches, the entries that it matches with: a group has those of one member.
+    pub entries: List<Entries>,
+}
+
+impl Matcher {
+    pub fn never() -> Self {
+        Self { when: Condition::never(), entries: List::new() }
+    }
+}

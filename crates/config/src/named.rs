@@ -1,0 +1,89 @@
+//! The named configurations of `.bazelrc`.
+
+use std::collections::BTreeMap;
+
+use unbazel_ir::{Configuration, Diagnostic, NamedConfig, Project, Setting};
+use unbazel_loading::Loader;
+use unbazel_options::Flag;
+
+use crate::flags::{Definition, Use, has_baseline};
+use crate::settings::Settings;
+use crate::uses::{added_uses, configuration};
+use crate::{review, variables};
+
+/// Options that need another toolchain, which only the user of the converted build can supply.
+const TOOLCHAIN_OPTIONS: [&str; 5] =
+    ["platforms", "cpu", "compiler", "crosstool_top", "extra_toolchains"];
+
+impl Settings {
+    /// Call it after analysis: a flag that nothing has read by then is left out.
+    pub fn named_configs(&self, loader: &Loader, project: &Project) -> Vec<NamedConfig> {
+        let needs_toolchain = |flag: &Flag| TOOLCHAIN_OPTIONS.iter().any(|name| flag.is(name));
+        let configs = loader.bazelrc.configs().into_iter();
+        let configs = configs.filter(|(_, flags)| !flags.iter().any(needs_toolchain));
+        let config = |(name, flags): (String, Vec<Flag>)| {
+            let configuration = self.set_by(loader, &flags)?;
+            let lost = review::lost(loader, project, &flags)
+                .iter()
+                .map(|it| it.subject.to_string())
+                .collect();
+            Some(NamedConfig { name, configuration, environment: compilers(&flags), lost })
+        };
+        configs.filter_map(config).collect()
+    }
+
+    /// `None` if Bazel would refuse the flags.
+    fn set_by(&self, loader: &Loader, flags: &[Flag]) -> Option<Configuration> {
+        let mut given: BTreeMap<Setting, Vec<Use>> = BTreeMap::new();
+        for one in added_uses(loader, flags).ok()? {
+            given.entry(one.setting.clone()).or_default().push(one);
+        }
+        let mut configuration = Configuration::new();
+        for (setting, uses) in given {
+            let definition = match (self.get(&setting), &setting) {
+                (Some(declared), _) => declared.definition.clone(),
+                (None, Setting::Option(name)) => {
+                    Definition::tested_option(name, loader.bazel_version)
+                }
+                (None, _) => continue,
+            };
+            let before = self.defaults.get(&setting).filter(|_| !has_baseline(&setting));
+            let before =
+                before.into_iter().flatten().filter(|one| self.holds_by_default(&one.when));
+            let all: Vec<&Use> = before.map(|one| &one.value).chain(&uses).collect();
+            let value = definition.fold(loader, &all).ok()?;
+            configuration.extend(value.map(|value| (setting, value)));
+        }
+        Some(configuration)
+    }
+}
+
+/// The variables with which `flags` choose a compiler.
+fn compilers(flags: &[Flag]) -> Vec<(String, String)> {
+    let last = |name| flags.iter().rev().find_map(|flag| variables::assigned(flag, name));
+    last("CC").map(|cc| variables::compilers(cc, last("CXX"))).unwrap_or_default()
+}
+
+/// What a Bazel command line does to `project`. It is an error if the converted build cannot be
+/// given one of its flags.
+pub fn command_line(
+    loader: &Loader,
+    project: &Project,
+    words: &[String],
+) -> Result<NamedConfig, Diagnostic> {
+    let (configuration, flags) = (configuration(loader, words)?, loader.bazelrc.expand(words)?);
+    if let Some(gap) = review::lost(loader, project, &flags).first() {
+        let message = format!("the converted build cannot follow {gap}");
+        let help = format!(
+            "to go without it, add \"{}\" = \"ignore\" under [map] in unbazel.toml",
+            gap.subject
+        );
+        return Err(Diagnostic::error("flag", message).with_help(help));
+    }
+    Ok(NamedConfig {
+        name: String::new(),
+        configuration,
+        environment: compilers(&flags),
+        lost: Vec::new(),
+    })
+}

@@ -1,0 +1,142 @@
+//! The comments of a BUILD file, and the statements that they belong to.
+
+use std::ops::{Range, RangeInclusive};
+
+use crate::text::from_starlark;
+
+/// Comments that begin like this speak to a tool that will never read the output.
+const DIRECTIVES: &[&str] = &[
+    "buildifier:",
+    "buildozer:",
+    "gazelle:",
+    "copybara:",
+    "build_cleaner:",
+    "fixdeps:",
+    "go/keep-sorted",
+    "keep-sorted",
+    "keep:",
+    "pylint:",
+    "LINT.",
+    "NOLINT",
+    "@unused",
+    "@unsorted-dict-items",
+    "-*-",
+];
+const WHOLE_DIRECTIVES: &[&str] = &["keep", "keep sorted", "do not sort"];
+
+/// Calls that speak of the whole package, so that a comment above one is not about a target.
+const NOT_TARGETS: &[&str] = &["load", "package", "licenses", "exports_files"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Comments {
+    /// Each comment's line and text, in order. A directive has no text, but does not split a block.
+    comments: Vec<(usize, Option<String>)>,
+    /// The lines of each top-level statement, in order.
+    statements: Vec<RangeInclusive<usize>>,
+    starts_with_target: bool,
+}
+
+impl Comments {
+    /// Takes the places in `source` of its comments and of its top-level statements.
+    pub(super) fn new(
+        source: &str,
+        comments: &[Range<usize>],
+        statements: &[Range<usize>],
+    ) -> Self {
+        if comments.is_empty() {
+            return Self::default();
+        }
+        let (mut comment_line, mut line) = (line_counter(source), line_counter(source));
+        let comment = |at: &Range<usize>| (comment_line(at.start), text(&source[at.clone()]));
+        Self {
+            comments: comments.iter().map(comment).collect(),
+            statements: statements.iter().map(|at| line(at.start)..=line(at.end)).collect(),
+            starts_with_target: statements.first().is_some_and(|at| is_target(&source[at.clone()])),
+        }
+    }
+
+    /// The comments before the first statement, but for those attached to a target.
+    /// Blocks are separated by an empty line.
+    pub fn header(&self) -> Vec<String> {
+        let end = match self.statements.first() {
+            None => usize::MAX,
+            Some(_) if self.starts_with_target => self.attached_from(0),
+            Some(first) => *first.start(),
+        };
+        let mut lines = Vec::new();
+        let mut previous = 0;
+        for (line, text) in self.on(1..end) {
+            if *line > previous + 1 {
+                lines.push("");
+            }
+            lines.extend(text.as_deref());
+            previous = *line;
+        }
+        tidy(lines)
+    }
+
+    /// The comments directly above and inside the top-level statement that has this line.
+    pub fn of_statement(&self, line: usize) -> Vec<String> {
+        let index = self.statements.partition_point(|lines| *lines.end() < line);
+        let Some(lines) = self.statements.get(index).filter(|lines| lines.contains(&line)) else {
+            return Vec::new();
+        };
+        let first = match index {
+            0 if !self.starts_with_target => *lines.start(),
+            _ => self.attached_from(index),
+        };
+        tidy(
+            self.on(first..lines.end() + 1)
+                .iter()
+                .filter_map(|(_, text)| text.as_deref())
+                .collect(),
+        )
+    }
+
+    fn on(&self, lines: Range<usize>) -> &[(usize, Option<String>)] {
+        let from = |limit| self.comments.partition_point(|(line, _)| *line < limit);
+        &self.comments[from(lines.start)..from(lines.end)]
+    }
+
+    /// The first line of the block that touches a statement from above, or else the statement's.
+    fn attached_from(&self, statement: usize) -> usize {
+        let free = statement.checked_sub(1).map_or(1, |before| self.statements[before].end() + 1);
+        let mut first = *self.statements[statement].start();
+        while first > free && !self.on(first - 1..first).is_empty() {
+            first -= 1;
+        }
+        first
+    }
+}
+
+/// Gives the line of each place, when it is asked in their order.
+fn line_counter(source: &str) -> impl FnMut(usize) -> usize {
+    let (mut last, mut line) = (0, 1);
+    move |at| {
+        let between = source.as_bytes().get(std::mem::replace(&mut last, at)..at);
+        line += memchr::memchr_iter(b'\n', between.unwrap_or_default()).count();
+        line
+    }
+}
+
+fn text(comment: &str) -> Option<String> {
+    let comment = from_starlark(comment);
+    let text = comment.trim_start_matches('#');
+    let words = text.trim();
+    let is_directive = WHOLE_DIRECTIVES.contains(&words)
+        || DIRECTIVES.iter().any(|prefix| words.starts_with(prefix));
+    (!is_directive).then(|| text.strip_prefix(' ').unwrap_or(text).trim_end().to_owned())
+}
+
+fn is_target(statement: &str) -> bool {
+    let rest = statement.trim_start_matches(|c: char| c.is_alphanumeric() || "_.".contains(c));
+    let name = &statement[..statement.len() - rest.len()];
+    statement.starts_with('[') || rest.trim_start().starts_with('(') && !NOT_TARGETS.contains(&name)
+}
+
+/// Drops empty lines at either end, and repeated ones.
+fn tidy(lines: Vec<&str>) -> Vec<String> {
+    let paragraphs: Vec<_> =
+        lines.split(|line| line.is_empty()).filter(|p| !p.is_empty()).collect();
+    paragraphs.join(&"").into_iter().map(str::to_owned).collect()
+}

@@ -1,0 +1,244 @@
+//! Lets Starlark run on ordinary values in a build whose configuration is not known.
+//!
+//! Each read of configuration asks [`decide`], which takes one branch and remembers the other.
+//! [`explore`] reruns the code until every branch has been taken. The state belongs to the thread,
+//! because Starlark gives a value no context when it reads a field or tests its truth.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+use unbazel_ir::{Atom, Condition, List};
+
+/// The most runs of one implementation.
+pub const MAX_WORLDS: usize = 1024;
+
+/// The most branches that may wait while one run goes on. Each nearly doubles the number of runs,
+/// so beyond this there is no use in counting them.
+const MAX_WAITING: usize = 16;
+
+/// The most elements of depsets that all runs of one implementation may list. One that lists a
+/// whole build graph can afford few runs.
+const MAX_LISTED: usize = 1 << 20;
+
+/// Whether to give up because the runs would take long, or only because they are many.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    Bounded,
+    Any,
+}
+
+/// What was answered to a question, and all that was decided before it.
+struct Answer {
+    holds: bool,
+    /// Whether the other answer is still to be tried.
+    is_open: bool,
+    before: Condition,
+}
+
+#[derive(Default)]
+struct World {
+    /// All that has been decided so far.
+    path: Condition,
+    /// The answers, in order. A rerun asks the same questions up to the one that is turned.
+    script: Vec<Answer>,
+    asked: usize,
+    /// What this run has been told, so that a question counts once.
+    told: HashMap<Condition, bool>,
+    listed: usize,
+    fixed: Option<Fixed>,
+}
+
+/// Whether an atom holds, if its setting is fixed.
+type Truth = Box<dyn Fn(&Atom) -> Option<bool>>;
+
+/// Settings that are taken to have one value, so that questions about them do not fork.
+struct Fixed {
+    truth: Truth,
+    /// What the answers so far have taken for granted.
+    assumed: RefCell<IndexSet<Condition>>,
+    reduced: HashMap<Condition, Condition>,
+}
+
+impl Fixed {
+    fn reduce(&mut self, condition: &Condition) -> Condition {
+        let replace = |atom: &Atom| {
+            let (truth, test) = ((self.truth)(atom)?, Condition::atom(atom.clone()));
+            self.assumed.borrow_mut().insert(if truth { test } else { !test });
+            Some(Condition::constant(truth))
+        };
+        let reduced = self.reduced.entry(condition.clone());
+        reduced.or_insert_with(|| condition.substitute(&replace).simplified()).clone()
+    }
+}
+
+thread_local! {
+    static WORLD: RefCell<World> = RefCell::default();
+}
+
+impl World {
+    fn answer(&mut self, condition: &Condition) -> bool {
+        let reduced = self.fixed.as_mut().map(|fixed| fixed.reduce(condition));
+        let condition = reduced.as_ref().unwrap_or(condition);
+        let index = self.asked;
+        self.asked += 1;
+        let last = self.script.len().checked_sub(1);
+        match self.script.get(index) {
+            // The last answer of the script is the one that has been turned.
+            Some(answer) if last == Some(index) => {
+                self.path = answer.before.and(&!condition);
+                false
+            }
+            Some(answer) => answer.holds,
+            None => {
+                let holds = !self.path.excludes(condition);
+                let is_open = holds && !self.path.implies(condition);
+                self.script.push(Answer { holds, is_open, before: self.path.clone() });
+                if is_open {
+                    self.path = self.path.and(condition);
+                }
+                holds
+            }
+        }
+    }
+}
+
+/// Whether `condition` holds in this run.
+pub fn decide(condition: &Condition) -> bool {
+    if condition.is_always() || condition.is_never() {
+        return condition.is_always();
+    }
+    WORLD.with_borrow_mut(|world| {
+        world.told.get(condition).copied().unwrap_or_else(|| {
+            let holds = world.answer(condition);
+            world.told.insert(condition.clone(), holds);
+            holds
+        })
+    })
+}
+
+/// Notes that this run has listed so many elements of a depset.
+pub fn count_listed(elements: usize) {
+    WORLD.with_borrow_mut(|world| world.listed += elements);
+}
+
+/// The items that the list has in this run.
+pub fn pick<T>(list: &List<T>) -> Vec<&T> {
+    list.runs()
+        .filter(|(when, _)| decide(when))
+        .flat_map(|(_, run)| run)
+        .map(|item| &item.value)
+        .collect()
+}
+
+/// The first of some alternatives that holds in this run.
+pub fn choose<T>(alternatives: &List<T>) -> Option<&T> {
+    alternatives.iter().find(|item| decide(&item.when)).map(|item| &item.value)
+}
+
+/// Every result of `run` where `context` holds, with the condition that leads to it. `None` if
+/// there would be more than [`MAX_WORLDS`], or if they would list too much.
+pub fn explore<T>(context: &Condition, run: impl FnMut() -> T) -> Option<List<T>> {
+    explore_from(context, &mut None, Effort::Bounded, run)
+}
+
+/// Like [`explore`], with the atoms that `truth` knows taken to be so. Also gives the condition
+/// under which that is right.
+pub fn explore_fixed<T>(
+    context: &Condition,
+    truth: impl Fn(&Atom) -> Option<bool> + 'static,
+    effort: Effort,
+    run: impl FnMut() -> T,
+) -> Option<(List<T>, Condition)> {
+    let (assumed, reduced) = Default::default();
+    let mut fixed = Fixed { truth: Box::new(truth), assumed, reduced };
+    let context = fixed.reduce(context);
+    let mut fixed = Some(fixed);
+    let results = explore_from(&context, &mut fixed, effort, run)?;
+    Some((results, Condition::all(fixed?.assumed.into_inner())))
+}
+
+fn explore_from<T>(
+    context: &Condition,
+    fixed: &mut Option<Fixed>,
+    effort: Effort,
+    mut run: impl FnMut() -> T,
+) -> Option<List<T>> {
+    let outer = WORLD.take();
+    let mut results = List::new();
+    let mut script = Vec::new();
+    let mut listed = 0;
+    let complete = loop {
+        WORLD.set(World { path: context.clone(), script, fixed: fixed.take(), ..World::default() });
+        let result = run();
+        let world = WORLD.take();
+        results.push(world.path.given(context), result);
+        (script, *fixed) = (world.script, world.fixed);
+        let waiting = script.iter().filter(|answer| answer.is_open).count();
+        listed += world.listed;
+        let expected = listed + (world.listed << waiting.min(MAX_WAITING));
+        let is_too_much = results.len() >= MAX_WORLDS
+            || waiting > MAX_WAITING
+            || (effort == Effort::Bounded && expected > MAX_LISTED);
+        // Depth first: turn the last open "yes" into "no", and ask what follows it anew.
+        match script.iter().rposition(|answer| answer.is_open) {
+            None => break true,
+            Some(_) if is_too_much => break false,
+            Some(last) => {
+                script.truncate(last + 1);
+                (script[last].holds, script[last].is_open) = (false, false);
+            }
+        }
+    };
+    WORLD.set(outer);
+    complete.then_some(results)
+}
+
+#[cfg(test)]
+mod tests {
+    use unbazel_ir::Setting;
+
+    use super::*;
+
+    fn os(name: &str) -> Condition {
+        Condition::is(Setting::Os, name)
+    }
+
+    #[test]
+    fn each_possible_branch_runs_once() {
+        let results = explore(&Condition::ALWAYS, || {
+            (decide(&os("linux")), decide(&os("windows")), decide(&os("linux")))
+        })
+        .unwrap();
+        let shown: Vec<String> =
+            results.iter().map(|world| format!("{}: {:?}", world.when, world.value)).collect();
+        assert_eq!(
+            shown,
+            [
+                "os=linux: (true, false, true)",
+                "os=windows: (false, true, false)",
+                "not os=linux and not os=windows: (false, false, false)"
+            ]
+        );
+    }
+
+    #[test]
+    fn too_many_branches_are_refused() {
+        let flag = |index: usize| Condition::is(Setting::Define(index.to_string()), "1");
+        assert!(
+            explore(&Condition::ALWAYS, || (0..11).filter(|index| decide(&flag(*index))).count())
+                .is_none()
+        );
+    }
+
+    #[test]
+    fn fixed_settings_do_not_fork() {
+        let flag = Condition::is(Setting::Define("fast".to_owned()), "1");
+        let truth = |atom: &Atom| (atom.setting != Setting::Os).then_some(false);
+        let run = || decide(&flag.or(&os("linux")));
+        let (results, assumed) =
+            explore_fixed(&Condition::ALWAYS, truth, Effort::Bounded, run).unwrap();
+        assert_eq!(results, [(os("linux"), true), (!os("linux"), false)].into_iter().collect());
+        assert_eq!(assumed, !flag);
+    }
+}

@@ -1,0 +1,174 @@
+//! From the bytes of a file to a syntax tree that means what Bazel would take it to mean.
+
+use crate::errors::diagnose;
+use std::collections::HashMap;
+
+use starlark::syntax::{AstModule, Dialect, DialectTypes};
+use starlark_syntax::syntax::ast::{AstAssignIdent, AstExpr, AstStmt, Expr, Stmt};
+use unbazel_ir::{Diagnostic, Span};
+
+use crate::comments::Comments;
+use crate::errors::SYNTAX_ERROR;
+use crate::text::from_bytes;
+use crate::{operators, scan, splice};
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    Build,
+    Bzl,
+    Module,
+    Workspace,
+}
+
+impl FileKind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Build => "a BUILD file",
+            Self::Bzl => "a .bzl file",
+            Self::Module => "MODULE.bazel",
+            Self::Workspace => "a WORKSPACE file",
+        }
+    }
+}
+
+pub struct Parsed {
+    pub ast: AstModule,
+    /// Empty, unless this is a BUILD file.
+    pub comments: Comments,
+}
+
+/// `name` becomes the file of every span.
+pub fn parse(name: &str, bytes: &[u8], kind: FileKind) -> Result<Parsed, Diagnostic> {
+    parse_replacing(name, bytes, kind, &[], &str::to_owned)
+}
+
+/// Like [`parse`], with what `replace` makes of the word at each of `places` in its stead. Spans
+/// still show the file as it is.
+pub fn parse_replacing(
+    name: &str,
+    bytes: &[u8],
+    kind: FileKind,
+    places: &[Span],
+    replace: &dyn Fn(&str) -> String,
+) -> Result<Parsed, Diagnostic> {
+    if bytes.contains(&0) {
+        let span = Span { file: name.to_owned(), line: 1, ..Span::default() };
+        return Err(Diagnostic::error(SYNTAX_ERROR, "this file is binary: it holds a NUL byte")
+            .at(span)
+            .with_help("if it is UTF-16 text, save it as UTF-8".to_owned()));
+    }
+    // Bazel would read it as one line, which is often a comment.
+    if !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
+        let span = Span { file: name.to_owned(), line: 1, ..Span::default() };
+        return Err(Diagnostic::error(SYNTAX_ERROR, "this file ends its lines with CR")
+            .at(span)
+            .with_help("save it with LF or CRLF line ends".to_owned()));
+    }
+    let source = from_bytes(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes));
+    let mut found = scan::scan(&source).map_err(|refusal| {
+        Diagnostic::error(SYNTAX_ERROR, format!("syntax error: {}", refusal.message))
+            .at(splice::span_in(name, &source, refusal.range))
+    })?;
+    let words = splice::ranges(&source, places).into_iter();
+    found
+        .edits
+        .extend(words.map(|range| splice::Edit { text: replace(&source[range.clone()]), range }));
+    let comments = match kind {
+        FileKind::Build => Comments::new(&source, &found.comments, &found.statements),
+        _ => Comments::default(),
+    };
+    // Statements are let through here, so that `check` can say why one is wrong.
+    let dialect = Dialect {
+        enable_keyword_only_arguments: true,
+        enable_load_reexport: false,
+        enable_top_level_stmt: true,
+        enable_types: match kind {
+            FileKind::Bzl => DialectTypes::ParseOnly,
+            _ => DialectTypes::Disable,
+        },
+        ..Dialect::Standard
+    };
+    let mut ast = AstModule::parse(name, splice::apply(&source, found.edits), &dialect)
+        .map_err(|error| Diagnostic { code: SYNTAX_ERROR, ..diagnose(&error) })?;
+    Checker { ast: &ast, kind, bound: HashMap::new() }.check(ast.statement())?;
+    if found.has_operators {
+        ast.replace_binary_operators(&operators::REPLACEMENTS);
+    }
+    Ok(Parsed { ast, comments })
+}
+
+/// Refuses the top-level statements that Bazel does.
+struct Checker<'a> {
+    ast: &'a AstModule,
+    kind: FileKind,
+    bound: HashMap<&'a str, &'a AstAssignIdent>,
+}
+
+impl<'a> Checker<'a> {
+    fn check(&mut self, statement: &'a AstStmt) -> Result<(), Diagnostic> {
+        let is_bzl = self.kind == FileKind::Bzl;
+        let refuse = |what, help| Err(self.refuse(statement.span, what, help));
+        let mut names = Vec::new();
+        match &statement.node {
+            Stmt::Statements(all) => return all.iter().try_for_each(|one| self.check(one)),
+            Stmt::If(..) | Stmt::IfElse(..) => {
+                return refuse(
+                    "an 'if' statement",
+                    "write 'a if condition else b', or move it into a function",
+                );
+            }
+            Stmt::For(_) => {
+                return refuse(
+                    "a 'for' statement",
+                    "write '[f(x) for x in items]', or move it into a function",
+                );
+            }
+            Stmt::Def(_) if !is_bzl => return refuse("'def'", "move the function to a .bzl file"),
+            Stmt::Load(_) if self.kind == FileKind::Module => {
+                return refuse("'load'", "reach a .bzl file with use_extension or use_repo_rule");
+            }
+            Stmt::Def(def) => names.push(&def.name),
+            Stmt::Assign(assign) => assign.lhs.visit_lvalue(|name| names.push(name)),
+            _ => {}
+        }
+        if is_bzl {
+            return names.into_iter().try_for_each(|name| self.bind(name));
+        }
+        statement.visit_expr_result(|expression| self.check_expression(expression))
+    }
+
+    fn check_expression(&self, expression: &AstExpr) -> Result<(), Diagnostic> {
+        if let Expr::Lambda(_) = expression.node {
+            return Err(self.refuse(
+                expression.span,
+                "'lambda'",
+                "move the function to a .bzl file",
+            ));
+        }
+        expression.visit_expr_err(|inner| self.check_expression(inner))
+    }
+
+    fn bind(&mut self, name: &'a AstAssignIdent) -> Result<(), Diagnostic> {
+        let Some(first) = self.bound.insert(&name.ident, name) else { return Ok(()) };
+        let message = format!("'{}' is defined twice at the top level of a .bzl file", name.ident);
+        Err(Diagnostic::error(SYNTAX_ERROR, message)
+            .at(self.place(name.span))
+            .with_frame(self.place(first.span), "first defined here"))
+    }
+
+    fn refuse(&self, span: starlark::codemap::Span, what: &str, help: &str) -> Diagnostic {
+        let place = if self.kind == FileKind::Bzl { "at the top level of" } else { "in" };
+        Diagnostic::error(
+            SYNTAX_ERROR,
+            format!("{what} is not allowed {place} {}", self.kind.name()),
+        )
+        .at(self.place(span))
+        .with_help(help.to_owned())
+    }
+
+    fn place(&self, span: starlark::codemap::Span) -> Span {
+        splice::span(&self.ast.file_span(span))
+    }
+}

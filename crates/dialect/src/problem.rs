@@ -1,0 +1,59 @@
+//! The two ways in which loading or analysis can fall short.
+
+use std::sync::Arc;
+
+use unbazel_ir::{Diagnostic, Gap, Subject};
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Problem {
+    /// Bazel would reject this too.
+    #[error("{0}")]
+    Error(Diagnostic),
+    /// Bazel accepts this, and we cannot translate it.
+    #[error("{0}")]
+    Gap(Arc<Gap>),
+}
+
+impl Problem {
+    pub fn gap(subject: Subject, reason: impl Into<String>) -> Self {
+        Self::Gap(Gap::new(subject, reason))
+    }
+
+    /// For a problem that need not stop the conversion: an error becomes a gap in `subject`.
+    pub fn into_gap(self, subject: impl FnOnce() -> Subject) -> Arc<Gap> {
+        match self {
+            Self::Error(error) => Gap::new(subject(), error.to_string()),
+            Self::Gap(gap) => gap,
+        }
+    }
+
+    /// For a native function to fail with, so that [`Problem::from_starlark`] gets it back.
+    pub fn raise(self) -> anyhow::Error {
+        match self {
+            Self::Error(error) => error.into(),
+            gap => gap.into(),
+        }
+    }
+
+    pub fn from_starlark(error: &starlark::Error) -> Self {
+        use starlark::ErrorKind::{Native, Other};
+        if let Native(cause) | Other(cause) = error.kind()
+            && let Some(problem) = cause.downcast_ref::<Self>()
+        {
+            return problem.clone();
+        }
+        Self::Error(crate::errors::diagnose(error))
+    }
+}
+
+impl From<Diagnostic> for Problem {
+    fn from(error: Diagnostic) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<Arc<Gap>> for Problem {
+    fn from(gap: Arc<Gap>) -> Self {
+        Self::Gap(gap)
+    }
+}

@@ -1,0 +1,250 @@
+//! The value of a symbol that is out of reach, and the record of what an evaluation did with one.
+//!
+//! An [`Unknown`] can be stored, passed on and computed with, and the result is unknown too. So
+//! only the targets that it flows into are lost. No question about it has a true answer, though.
+//! Starlark asks every question through a method of the value, and each such method here notes
+//! that the evaluation has *tested* an unknown. Whatever the evaluation does after that is a gap.
+//! It goes on only so that we learn the names of the targets that are lost.
+//!
+//! The `starlark` crate answers two questions without asking the value: its type, and whether it
+//! equals another. `builtins` and `operators` replace those. Any other operation fails, and
+//! [`Exposure::blame`] makes that failure a gap.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::sync::Arc;
+
+use allocative::Allocative;
+use starlark::any::ProvidesStaticType;
+use starlark::collections::StarlarkHasher;
+use starlark::eval::{Arguments, Evaluator};
+use starlark::values::{
+    AllocFrozenValue, AllocValue, FrozenHeap, FrozenValue, Heap, NoSerialize, StarlarkValue, Value,
+    ValueLike, starlark_value,
+};
+use starlark::{ErrorKind, Result};
+use unbazel_ir::{Diagnostic, Gap, Subject};
+
+use crate::problem::Problem;
+
+thread_local! {
+    /// The crate gives the methods of a value no evaluator, so they report to their thread.
+    static EXPOSURE: RefCell<Exposure> =
+        const { RefCell::new(Exposure { reached: None, tested: None, assumes_host: false }) };
+}
+
+/// How far an evaluation has come into contact with unknown values.
+#[derive(Clone, Default)]
+pub struct Exposure {
+    /// The gap of the last unknown that it had in hand, or that a variable which it read may hold.
+    pub reached: Option<Arc<Gap>>,
+    /// The gap of the first unknown that it asked a question about. `reached` is then set too.
+    pub tested: Option<Arc<Gap>>,
+    /// Whether it has read `HOST_CONSTRAINTS`, which we know for one kind of host only.
+    pub assumes_host: bool,
+}
+
+impl Exposure {
+    /// Runs `evaluate`, apart from any evaluation that is waiting for it on this thread.
+    pub fn of<T>(evaluate: impl FnOnce() -> T) -> (T, Self) {
+        let outer = EXPOSURE.take();
+        let result = evaluate();
+        (result, EXPOSURE.replace(outer))
+    }
+
+    /// The exposure of the evaluation that is running.
+    pub fn so_far() -> Self {
+        EXPOSURE.with_borrow(Self::clone)
+    }
+
+    /// The exposure of having an unknown in hand.
+    pub fn to(gap: &Arc<Gap>) -> Self {
+        Self { reached: Some(gap.clone()), ..Self::default() }
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.reached.is_none() && !self.assumes_host
+    }
+
+    /// Adds what `other` has had in hand.
+    pub fn include(&mut self, other: &Self) {
+        self.reached = other.reached.clone().or(self.reached.take());
+        self.assumes_host |= other.assumes_host;
+    }
+
+    /// Notes that the running evaluation has read a value which was made with this exposure.
+    pub fn pass_on(&self) {
+        EXPOSURE.with_borrow_mut(|exposure| exposure.include(self));
+    }
+
+    /// Notes that the running evaluation has an unknown in hand.
+    pub fn reach(gap: &Arc<Gap>) {
+        EXPOSURE.with_borrow_mut(|exposure| exposure.reached = Some(gap.clone()));
+    }
+
+    /// Notes that the course of the running evaluation depends on an unknown from here on.
+    pub fn test(gap: &Arc<Gap>) {
+        Self::reach(gap);
+        EXPOSURE.with_borrow_mut(|exposure| _ = exposure.tested.get_or_insert_with(|| gap.clone()));
+    }
+
+    /// The gap of whatever rests on `HOST_CONSTRAINTS`, on every other kind of host.
+    pub fn host_gap() -> Arc<Gap> {
+        let reason = "Starlark reads it, and unbazel knows it only for Linux on x86-64";
+        Gap::new(Subject::Rule("HOST_CONSTRAINTS".to_owned()), reason)
+    }
+
+    /// Whether `error` is the workspace's fault, or Bazel might have got past it with real values.
+    pub fn blame(&self, error: &starlark::Error) -> Problem {
+        let problem = Problem::from_starlark(error);
+        // These errors are raised on purpose, and not because an operand has the wrong type.
+        let is_deliberate = match error.kind() {
+            ErrorKind::Native(cause) | ErrorKind::Other(cause) => cause.is::<Diagnostic>(),
+            kind => matches!(kind, ErrorKind::Fail(_) | ErrorKind::Scope(_)),
+        };
+        let suspect = self.tested.as_ref().or(self.reached.as_ref().filter(|_| !is_deliberate));
+        match (problem, suspect) {
+            (Problem::Error(error), Some(gap)) if error.code != crate::errors::LIMIT => {
+                gap.clone().into()
+            }
+            (problem, _) => problem,
+        }
+    }
+}
+
+/// Runs a function whose result counts as a whole or not at all, such as that of a rule. The result
+/// is a gap if the function so much as reads an unknown, so no native function has to look for one.
+pub fn all_known<T>(evaluate: impl FnOnce() -> Result<T>) -> std::result::Result<T, Problem> {
+    let (result, Exposure { reached, tested, assumes_host }) = Exposure::of(evaluate);
+    let of_host = || assumes_host.then(Exposure::host_gap);
+    let exposure = Exposure { tested: tested.or(reached).or_else(of_host), ..Exposure::default() };
+    let value = result.map_err(|error| exposure.blame(&error))?;
+    exposure.tested.map_or(Ok(value), |gap| Err(gap.into()))
+}
+
+#[derive(Clone, Debug, ProvidesStaticType, NoSerialize, Allocative)]
+pub struct Unknown {
+    /// The symbol that it comes from.
+    pub name: String,
+    #[allocative(skip)]
+    pub gap: Arc<Gap>,
+    /// Records what a call of it may have done. Only the layer that knows packages can tell.
+    #[allocative(skip)]
+    pub on_call: OnCall,
+}
+
+type OnCall = for<'v> fn(&Unknown, &Arguments<'v, '_>, &mut Evaluator<'v, '_, '_>) -> Result<()>;
+
+impl Unknown {
+    pub fn from_value<'v>(value: Value<'v>) -> Option<&'v Self> {
+        value.downcast_ref()
+    }
+
+    /// The gap of `value`, if that is unknown.
+    pub fn gap_of(value: Value) -> Option<Arc<Gap>> {
+        Self::from_value(value).map(|unknown| unknown.gap.clone())
+    }
+
+    fn derived<'v>(&self, heap: Heap<'v>) -> Result<Value<'v>> {
+        Ok(heap.alloc(self.clone()))
+    }
+
+    /// Answers a question. The answer is arbitrary, since nothing that follows from it is believed.
+    fn tested<T>(&self, answer: T) -> T {
+        Exposure::test(&self.gap);
+        answer
+    }
+}
+
+impl<'v> AllocValue<'v> for Unknown {
+    fn alloc_value(self, heap: Heap<'v>) -> Value<'v> {
+        Exposure::reach(&self.gap);
+        heap.alloc_simple(self)
+    }
+}
+
+impl AllocFrozenValue for Unknown {
+    fn alloc_frozen_value(self, heap: &FrozenHeap) -> FrozenValue {
+        heap.alloc_simple(self)
+    }
+}
+
+impl fmt::Display for Unknown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.tested("unknown"))
+    }
+}
+
+#[starlark_value(type = "unknown")]
+impl<'v> StarlarkValue<'v> for Unknown {
+    fn name_for_call_stack(&self, _me: Value<'v>) -> String {
+        self.name.clone()
+    }
+
+    fn invoke(
+        &self,
+        _me: Value<'v>,
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Result<Value<'v>> {
+        Exposure::reach(&self.gap);
+        (self.on_call)(self, args, eval)?;
+        self.derived(eval.heap())
+    }
+
+    fn get_attr(&self, attribute: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        Some(heap.alloc(Self { name: format!("{}.{attribute}", self.name), ..self.clone() }))
+    }
+
+    fn at(&self, _index: Value<'v>, heap: Heap<'v>) -> Result<Value<'v>> {
+        self.derived(heap)
+    }
+
+    fn add(&self, _other: Value<'v>, heap: Heap<'v>) -> Option<Result<Value<'v>>> {
+        Some(self.derived(heap))
+    }
+
+    fn radd(&self, _other: Value<'v>, heap: Heap<'v>) -> Option<Result<Value<'v>>> {
+        Some(self.derived(heap))
+    }
+
+    fn bit_or(&self, _other: Value<'v>, heap: Heap<'v>) -> Result<Value<'v>> {
+        self.derived(heap)
+    }
+
+    fn percent(&self, _other: Value<'v>, heap: Heap<'v>) -> Result<Value<'v>> {
+        self.derived(heap)
+    }
+
+    fn iterate_collect(&self, heap: Heap<'v>) -> Result<Vec<Value<'v>>> {
+        Ok(self.tested(vec![self.derived(heap)?]))
+    }
+
+    fn has_attr(&self, _attribute: &str, _heap: Heap<'v>) -> bool {
+        self.tested(true)
+    }
+
+    fn dir_attr(&self) -> Vec<String> {
+        self.tested(Vec::new())
+    }
+
+    fn write_hash(&self, _hasher: &mut StarlarkHasher) -> Result<()> {
+        self.tested(Ok(()))
+    }
+
+    fn equals(&self, _other: Value<'v>) -> Result<bool> {
+        self.tested(Ok(false))
+    }
+
+    fn to_bool(&self) -> bool {
+        self.tested(true)
+    }
+
+    fn length(&self) -> Result<i32> {
+        self.tested(Ok(1))
+    }
+
+    fn is_in(&self, _item: Value<'v>) -> Result<bool> {
+        self.tested(Ok(true))
+    }
+}

@@ -1,0 +1,206 @@
+//! Evaluates a package's BUILD file.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use starlark::environment::Module;
+use starlark::eval::Evaluator;
+use starlark::syntax::AstModule;
+use starlark_syntax::syntax::ast::{Argument, AstLiteral, Expr, Stmt};
+use starlark_syntax::syntax::top_level_stmts::top_level_stmts;
+use unbazel_dialect as dialect;
+use unbazel_dialect::{Activity, Comments, Exposure, FileKind, LiteralFile, Parsed, Problem};
+use unbazel_ir::{Diagnostic, Gap, PackageId, Subject};
+
+use super::builder::Builder;
+use super::globals;
+use super::literal::Program;
+use super::session::{Phase, Session};
+use super::statements::{Statements, split};
+use crate::files::Readers;
+use crate::loader::Loader;
+use crate::package::{Call, Implementation, Package, Rule, display_name};
+use crate::tree::RepoFiles;
+
+const MUTATORS: [&str; 4] = ["append", "extend", "insert", "update"];
+
+/// A BUILD file that has been read. There are two ways to run it, which must give the same package.
+pub struct BuildFile<'a> {
+    loader: &'a Loader,
+    package: &'a PackageId,
+    files: Arc<RepoFiles>,
+    /// `BUILD` or `BUILD.bazel`.
+    file_name: &'static str,
+    /// What messages call it.
+    name: String,
+    text: Vec<u8>,
+}
+
+impl Loader {
+    /// Evaluates the BUILD file of a package, or recalls the result.
+    pub fn load_package(&self, id: &PackageId) -> Result<Arc<Package>, Problem> {
+        let known = self.loaded.packages.read().get(id).cloned();
+        let cell = known
+            .unwrap_or_else(|| self.loaded.packages.write().entry(id.clone()).or_default().clone());
+        let evaluate = || evaluate(self, id).map(Arc::new);
+        cell.get_or_init(|| Readers::only(id).charge(evaluate)).clone()
+    }
+}
+
+fn evaluate(loader: &Loader, id: &PackageId) -> Result<Package, Problem> {
+    let file = BuildFile::read(loader, id)?;
+    // A preview guesses at what it lacks, and tells the user of each guess.
+    let literal = loader.preview().is_none().then(|| file.run_literal()).flatten();
+    literal.map_or_else(|| file.run_compiled(), Ok)
+}
+
+impl<'a> BuildFile<'a> {
+    pub fn read(loader: &'a Loader, package: &'a PackageId) -> Result<Self, Problem> {
+        let files = loader.repo_files(&package.repo)?;
+        let previewed = loader.previewed_file(package);
+        let file_name = files.build_file(&package.path).or(previewed.map(|_| "BUILD"));
+        let file_name = file_name.ok_or_else(|| missing(&files, package))?;
+        let file = package.label(file_name);
+        let (name, text) = match previewed {
+            Some((name, text)) => (name.to_owned(), text.to_owned()),
+            None => (display_name(&file), files.read(&file.path())?),
+        };
+        Ok(Self { loader, package, files, file_name, name, text })
+    }
+
+    /// The quick way. `None` if the file is no literal one, has an error, meets an unknown or
+    /// makes much garbage.
+    pub fn run_literal(&self) -> Option<Package> {
+        let mut file = LiteralFile::parse(&self.text)?;
+        let comments = std::mem::take(&mut file.comments);
+        let globals = globals::for_build(self.loader.environment, self.files.is_prelude());
+        let program = Program::link(self.loader, self.package, &self.name, &file, globals)?;
+        let (package, exposure) = Exposure::of(|| {
+            self.run(comments, |session, module| {
+                let mut eval = session.evaluator(module);
+                program.run(&mut eval).ok_or(())?;
+                finalize(&mut eval).map_err(drop)
+            })
+        });
+        package.ok().filter(|_| exposure.is_none())
+    }
+
+    /// The general way. A file that meets an unknown is evaluated one statement at a time.
+    pub fn run_compiled(&self) -> Result<Package, Problem> {
+        let parse = |text: &[u8]| dialect::parse(&self.name, text, FileKind::Build);
+        let Parsed { ast, comments } = parse(&self.text)?;
+        let loads = self.loader.loads(&ast, self.package)?;
+        let globals = &globals::for_build(self.loader.environment, self.files.is_prelude()).all;
+        let texts = split(&self.text, &ast);
+        if !loads.has_suspects(&ast) {
+            let (package, exposure) = Exposure::of(|| {
+                self.run(comments, |session, module| {
+                    let mut eval = session.evaluator(module);
+                    eval.set_loader(&loads);
+                    eval.eval_module(ast, globals).map_err(|it| Problem::from_starlark(&it))?;
+                    finalize(&mut eval)
+                })
+            });
+            if exposure.is_none() {
+                return package;
+            }
+        }
+        self.run(parse(&self.text)?.comments, |session, module| {
+            let builder = session.builder("a BUILD file").map_err(internal)?;
+            let mut eval = session.evaluator(module);
+            eval.set_loader(&loads);
+            let mut statements = Statements::new(module, globals);
+            for text in texts {
+                let (ast, declared) = (parse(&text)?.ast, builder.borrow().package.rules.len());
+                if let Some(gap) = statements.run(&ast, ast.clone(), &loads, &mut eval)? {
+                    note_loss(&mut builder.borrow_mut(), declared, &ast, &gap);
+                }
+            }
+            Exposure::of(|| finalize(&mut eval)).0
+        })
+    }
+
+    /// The package that `declare` makes.
+    fn run<E>(
+        &self,
+        comments: Comments,
+        declare: impl FnOnce(&Session, &Module) -> Result<(), E>,
+    ) -> Result<Package, E> {
+        let Self { loader, package, .. } = *self;
+        let builder =
+            RefCell::new(Builder::new(package, self.file_name, self.files.clone(), comments));
+        let session = Session { loader, package: package.clone(), phase: Phase::Build(&builder) };
+        let _activity = Activity::brief(Arc::new(self.name.clone()));
+
+        Module::with_temp_heap(|module| declare(&session, &module))?;
+        drop(session);
+        Ok(builder.into_inner().package)
+    }
+}
+
+/// Runs the symbolic macros that wait for the end of the package.
+fn finalize(eval: &mut Evaluator) -> Result<(), Problem> {
+    let builder = Session::of(eval).and_then(|it| it.builder("a finalizer")).map_err(internal)?;
+    let finalizers = std::mem::take(&mut builder.borrow_mut().finalizers);
+    for finalizer in finalizers {
+        finalizer.run(eval).map_err(|error| Exposure::so_far().blame(&error))?;
+    }
+    if let Some(gap) = Exposure::so_far().tested {
+        builder.borrow_mut().add_lost("finalizer", None, &gap, Vec::new());
+    }
+    Ok(())
+}
+
+fn internal(error: anyhow::Error) -> Diagnostic {
+    Diagnostic::error("starlark", error.to_string())
+}
+
+/// Records that the statement `ast` may have declared targets that we know nothing of. A target
+/// stands for them, unless the statement only assigns or has declared a gap of its own. The package
+/// had `declared` rules before it.
+fn note_loss(builder: &mut Builder, declared: usize, ast: &AstModule, gap: &Arc<Gap>) {
+    builder.package.incomplete.get_or_insert_with(|| gap.clone());
+    let is_gap = |rule: &Arc<Rule>| {
+        rule.gap.is_some() || matches!(rule.class.implementation, Implementation::Unsupported(_))
+    };
+    if builder.package.rules.values().skip(declared).any(is_gap) {
+        return;
+    }
+    for statement in top_level_stmts(ast.statement()) {
+        let Stmt::Expression(expression) = &statement.node else { continue };
+        let (mut function, mut name) = ("statement", None);
+        if let Expr::Call(callee, arguments) = &expression.node {
+            // A method of a list or a dict declares nothing, and its receiver is unknown by now.
+            if matches!(&callee.node, Expr::Dot(_, it) if MUTATORS.contains(&it.node.as_str())) {
+                continue;
+            }
+            if let Expr::Identifier(callee) = &callee.node {
+                function = &callee.ident;
+            }
+            name = arguments.args.iter().find_map(|argument| {
+                match (&argument.node, &argument.expr().node) {
+                    (Argument::Named(keyword, _), Expr::Literal(AstLiteral::String(name))) => {
+                        (keyword.node == "name").then(|| dialect::from_starlark(&name.node))
+                    }
+                    _ => None,
+                }
+            });
+        }
+        let call = Call { function: function.into(), site: ast.file_span(statement.span) };
+        builder.add_lost(function, name.as_deref(), gap, vec![call]);
+    }
+}
+
+/// Why a folder has no BUILD file.
+fn missing(files: &RepoFiles, id: &PackageId) -> Problem {
+    let error = |message| Diagnostic::error("missing-package", message).into();
+    if let Some(gap) = &files.stub_cause {
+        gap.clone().into()
+    } else if files.is_prelude() || files.is_overlay() {
+        Problem::gap(Subject::Package(id.clone()), "unbazel has no translation of this package")
+    } else if files.is_ignored(&id.path) {
+        error(format!("{id} is in .bazelignore"))
+    } else {
+        error(format!("there is no package {id}: it has no BUILD file"))
+    }
+}

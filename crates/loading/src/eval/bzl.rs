@@ -1,0 +1,264 @@
+//! `load()`: evaluates each .bzl file once, and contains a failure to the symbols that it affects.
+
+use starlark::environment::{FrozenModule, Module};
+use starlark::eval::{Evaluator, FileLoader};
+use starlark::syntax::AstModule;
+use unbazel_dialect as dialect;
+use unbazel_dialect::{Activity, Exposure, FileKind, Problem};
+use unbazel_ir::{Diagnostic, FastMap, Gap, Label, PackageId, Severity, Subject};
+
+use super::globals;
+use super::session::{Phase, Session};
+use super::statements::{Statements, Suspects};
+use super::unknown_call::unknown;
+use crate::disk::EntryKind;
+use crate::loader::Loader;
+use crate::package::display_name;
+use crate::preludes;
+
+/// The modules that one file's `load` statements name, by their text.
+#[derive(Default)]
+pub struct Loads(FastMap<String, FrozenModule>);
+
+impl Loads {
+    /// Why `symbol` of the file that is loaded as `path` is unknown or may hold an unknown.
+    pub fn suspect(&self, path: &str, symbol: &str) -> Option<Exposure> {
+        Suspects::find(self.0.get(path)?, symbol)
+    }
+
+    /// Whether that is so for any symbol that `ast` loads.
+    pub fn has_suspects(&self, ast: &AstModule) -> bool {
+        ast.loads().iter().any(|load| {
+            load.symbols.values().any(|symbol| self.suspect(load.module_id, symbol).is_some())
+        })
+    }
+}
+
+impl FileLoader for Loads {
+    fn load(&self, path: &str) -> starlark::Result<FrozenModule> {
+        Ok(self.0.get(path).cloned().ok_or_else(|| anyhow::anyhow!("cannot load {path}"))?)
+    }
+}
+
+impl Loader {
+    /// Loads what a file of `package` loads. A symbol that is out of reach is unknown.
+    pub fn loads(&self, ast: &AstModule, package: &PackageId) -> Result<Loads, Diagnostic> {
+        let mut loads = Loads::default();
+        let statements = ast.loads();
+        for load in &statements {
+            if !loads.0.contains_key(load.module_id) {
+                let same_file = statements.iter().filter(|other| other.module_id == load.module_id);
+                let symbols: Vec<&str> =
+                    same_file.flat_map(|load| load.symbols.values().copied()).collect();
+                let module =
+                    self.load_symbols(load.module_id, &symbols, package).map_err(|error| {
+                        match error.span {
+                            Some(_) => error.with_frame(dialect::span(&load.span), "loaded here"),
+                            None => error.at(dialect::span(&load.span)),
+                        }
+                    })?;
+                loads.0.insert(load.module_id.to_owned(), module);
+            }
+            let module = &loads.0[load.module_id];
+            if let Some(missing) = load.symbols.values().find(|name| module.get(name).is_err()) {
+                let public = module
+                    .names()
+                    .map(|name| name.as_str())
+                    .filter(|name| module.get(name).is_ok());
+                let mut public: Vec<&str> = public.collect();
+                public.sort_unstable();
+                let message = format!(
+                    "{} does not export '{missing}'",
+                    dialect::from_starlark(load.module_id)
+                );
+                let help = match module.get_any_visibility(missing) {
+                    Ok(_) if missing.starts_with('_') => {
+                        Some("a name that begins with _ is private to its file".to_owned())
+                    }
+                    Ok(_) => Some(
+                        "that file only loads it; load it from the file that defines it".to_owned(),
+                    ),
+                    Err(_) => unbazel_ir::did_you_mean(missing, public),
+                };
+                return Err(Diagnostic::error("missing-symbol", message)
+                    .at(dialect::span(&load.span))
+                    .with_help(help));
+            }
+        }
+        Ok(loads)
+    }
+
+    pub(crate) fn load_symbols(
+        &self,
+        text: &str,
+        symbols: &[&str],
+        package: &PackageId,
+    ) -> Result<FrozenModule, Diagnostic> {
+        let invalid =
+            |error: unbazel_ir::LabelError| Diagnostic::error("invalid-label", error.to_string());
+        let file = self.label(&dialect::from_starlark(text), package).map_err(invalid)?;
+        let other = self.options.mappings.load(&file).or_else(|| self.replaced_file(&file));
+        let file = match other.or_else(|| self.internal_name(&file)) {
+            Some(other) => self.label(&other, &PackageId::default()).map_err(invalid)?,
+            None => file,
+        };
+        let (module, gap) = match self.load_bzl(&file) {
+            Ok(module)
+                if !self.is_prelude(&file)
+                    || symbols.iter().all(|name| module.get(name).is_ok()) =>
+            {
+                return Ok(module);
+            }
+            Ok(module) => (Some(module), None),
+            Err(problem) if self.must_guess(&file, &problem) => {
+                return self.guess_symbols(&file, symbols);
+            }
+            Err(Problem::Gap(gap)) => (None, Some(gap)),
+            // No package could be loaded without the repositories that are declared further on.
+            Err(Problem::Error(error)) if self.options.keep_going && !self.is_open => {
+                let gap = Gap::new(Subject::Load(file.clone()), error.to_string());
+                self.warn(Diagnostic { severity: Severity::Warning, ..error });
+                (None, Some(gap))
+            }
+            Err(Problem::Error(error)) => return Err(error),
+        };
+        Module::with_temp_heap(|filled| {
+            let suspects = Suspects::of(&filled);
+            for name in symbols {
+                let known =
+                    module.as_ref().and_then(|module| Some((module, module.get(name).ok()?)));
+                let value = match known {
+                    Some((module, value)) => {
+                        Suspects::find(module, name).inspect(|it| suspects.add(name, it));
+                        filled.heap().access_owned_frozen_value(&value)
+                    }
+                    None => {
+                        let gap = gap.clone().unwrap_or_else(|| {
+                            let reason = format!("unbazel has no translation of it (from {file})");
+                            Gap::new(Subject::Rule((*name).to_owned()), reason)
+                        });
+                        suspects.add(name, &Exposure::to(&gap));
+                        filled.frozen_heap().alloc(unknown(*name, gap)).to_value()
+                    }
+                };
+                filled.set(name, value);
+            }
+            filled.freeze().map_err(|error| Diagnostic::error("starlark", error.err_msg))
+        })
+    }
+
+    fn is_prelude(&self, file: &Label) -> bool {
+        self.repo_files(file.repo()).is_ok_and(|files| files.is_prelude())
+    }
+
+    /// The prelude's file for a Google-internal load path at which the workspace has no file.
+    fn internal_name(&self, file: &Label) -> Option<String> {
+        let package = preludes::internal_name(&file.package.path)?;
+        let exists = self.repo_files(file.repo()).ok()?.kind(&file.path()).is_some();
+        (!exists).then(|| format!("{package}:{}", file.name))
+    }
+
+    pub fn load_bzl(&self, file: &Label) -> Result<FrozenModule, Problem> {
+        let modules = &self.loaded;
+        let known = || modules.bzl_files.read().get(file).cloned();
+        known().unwrap_or_else(|| {
+            self.exclusively(|| {
+                known().unwrap_or_else(|| {
+                    let start =
+                        modules.active_bzl_files.lock().iter().position(|active| active == file);
+                    if let Some(start) = start {
+                        return Err(cycle(&modules.active_bzl_files.lock()[start..]).into());
+                    }
+                    modules.active_bzl_files.lock().push(file.clone());
+                    let result = self.evaluate_bzl(file);
+                    modules.active_bzl_files.lock().pop();
+                    modules.bzl_files.write().insert(file.clone(), result.clone());
+                    result
+                })
+            })
+        })
+    }
+
+    fn evaluate_bzl(&self, file: &Label) -> Result<FrozenModule, Problem> {
+        let files = self.repo_files(file.repo())?;
+        let (path, name) = (file.path(), display_name(file));
+        if files.kind(&path) != Some(EntryKind::File) {
+            if let Some(gap) = &files.stub_cause {
+                return Err(gap.clone().into());
+            }
+            if files.is_prelude() || files.is_overlay() {
+                return Err(Problem::gap(
+                    Subject::Load(file.clone()),
+                    "unbazel has no translation of this file",
+                ));
+            }
+            let beside = files.entries(&path.parent().unwrap_or_default());
+            let help = unbazel_ir::did_you_mean(
+                path.file_name(),
+                beside.iter().map(|(path, _)| path.file_name()),
+            );
+            let message = format!("cannot load {file}: there is no file {name}");
+            return Err(Diagnostic::error("missing-file", message).with_help(help).into());
+        }
+        let text = files.read(&path)?;
+        let parse = |text: &[u8]| dialect::parse(&name, text, FileKind::Bzl).map(|it| it.ast);
+        let ast = parse(&text)?;
+        self.loaded.file_packages.write().insert(name.clone(), file.package.clone());
+        let loads = self.loads(&ast, &file.package)?;
+        let globals = globals::for_bzl(self.environment, files.is_prelude());
+        // Nearly every file meets no unknown, and those are evaluated in one go.
+        if !loads.has_suspects(&ast) && !globals::names_unknown(self.environment, &ast) {
+            let (module, exposure) = Exposure::of(|| {
+                self.run_bzl(file, &loads, |eval| {
+                    let result = eval.eval_module(ast, globals);
+                    result.map(drop).map_err(|error| Problem::from_starlark(&error))
+                })
+            });
+            if exposure.is_none() {
+                return module;
+            }
+        }
+        let ast = parse(&text)?;
+        let careful = |eval: &mut Evaluator| {
+            Ok(Statements::new(eval.module(), globals).run_bzl(&name, &text, &ast, &loads, eval)?)
+        };
+        Exposure::of(|| self.run_bzl(file, &loads, careful)).0
+    }
+
+    /// The module that `evaluate` fills.
+    fn run_bzl(
+        &self,
+        file: &Label,
+        loads: &Loads,
+        evaluate: impl FnOnce(&mut Evaluator) -> Result<(), Problem>,
+    ) -> Result<FrozenModule, Problem> {
+        let session = Session {
+            loader: self,
+            package: file.package.clone(),
+            phase: Phase::Bzl(Default::default()),
+        };
+        let _activity = Activity::brief(std::sync::Arc::new(display_name(file)));
+        Module::with_temp_heap(|module| {
+            let mut eval = session.evaluator(&module);
+            eval.set_loader(loads);
+            evaluate(&mut eval)?;
+            drop(eval);
+            let frozen = module.freeze().map_err(|error| {
+                Diagnostic::error("starlark", format!("{}: {}", display_name(file), error.err_msg))
+            })?;
+            session.release(&frozen);
+            Ok(frozen)
+        })
+    }
+}
+
+fn cycle(ring: &[Label]) -> Diagnostic {
+    // Any file may be reached first, so start with the same one each time.
+    let first = ring.iter().enumerate().min_by_key(|(_, file)| *file).map_or(0, |(index, _)| index);
+    let names: Vec<String> =
+        ring.iter().cycle().skip(first).take(ring.len() + 1).map(display_name).collect();
+    Diagnostic::error(
+        "load-cycle",
+        format!("these files load each other in a cycle: {}", names.join(" -> ")),
+    )
+}

@@ -1,0 +1,154 @@
+//! The `attr` module.
+
+use anyhow::{Context, bail};
+use starlark::any::ProvidesStaticType;
+use starlark::environment::GlobalsBuilder;
+use starlark::eval::{Arguments, Evaluator};
+use starlark::values::dict::DictRef;
+use starlark::values::{StarlarkValue, Value, starlark_value};
+use unbazel_dialect::{Unknown, simple_value};
+
+use super::rule::{aspects_of, cfg_of, items, provider_sets};
+use crate::eval::coerce::Coercer;
+use crate::eval::session::Session;
+use crate::package::{Attr, AttrDefault, AttrType};
+
+#[derive(ProvidesStaticType)]
+pub struct AttrValue(pub Attr);
+
+simple_value!(AttrValue, |this, f| write!(f, "<attr {:?}>", this.0.kind));
+
+#[starlark_value(type = "Attribute")]
+impl<'v> StarlarkValue<'v> for AttrValue {}
+
+/// Reads the `attrs` parameter of `rule()` and its like. An entry that is `None` is left out.
+pub fn attrs_of(attrs: Option<Value>) -> anyhow::Result<Vec<(String, Attr)>> {
+    let Some(attrs) = attrs.filter(|attrs| !attrs.is_none()) else { return Ok(Vec::new()) };
+    let attrs = DictRef::from_value(attrs)
+        .with_context(|| format!("attrs must be a dict, but is {}", attrs.get_type()))?;
+    let attr = |(name, value): (Value, Value)| match (
+        AttrValue::from_value(value),
+        Unknown::from_value(value),
+    ) {
+        (Some(attr), _) => Ok((name.to_str(), attr.0.clone())),
+        (_, Some(other)) => Ok((
+            name.to_str(),
+            Attr {
+                default: AttrDefault::Unavailable(other.gap.clone()),
+                ..Attr::new(AttrType::Any)
+            },
+        )),
+        _ => bail!(
+            "the attribute {name} must come from the attr module, but is {}",
+            value.get_type()
+        ),
+    };
+    attrs.iter().filter(|(_, value)| !value.is_none()).map(attr).collect()
+}
+
+/// One of the module's functions. They differ only in the type that they describe.
+#[derive(ProvidesStaticType)]
+struct Constructor(&'static str, AttrType);
+
+simple_value!(Constructor, |this, f| write!(f, "attr.{}", this.0));
+
+#[starlark_value(type = "builtin_function_or_method")]
+impl<'v> StarlarkValue<'v> for Constructor {
+    fn invoke(
+        &self,
+        _me: Value<'v>,
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<Value<'v>> {
+        // Only lists and dicts take anything by position.
+        let order = match self.1 {
+            AttrType::StringList | AttrType::IntList => ["mandatory", "allow_empty"],
+            _ => ["allow_empty", "a second positional argument"],
+        };
+        let named = args.names_map()?.into_iter().map(|(name, value)| (name.as_str(), value));
+        let mut attr = Attr::new(self.1);
+        for (name, value) in order.into_iter().zip(args.positions(eval.heap())?).chain(named) {
+            if !value.is_none() {
+                set(&mut attr, name, value, eval)
+                    .map_err(|error| anyhow::anyhow!("{self}: {error}"))?;
+            }
+        }
+        // Either a rule that is allowed by name or the providers will do, and names are not checked.
+        let allows_rules = args
+            .names_map()?
+            .into_iter()
+            .any(|(name, value)| name.as_str() == "allow_rules" && value.to_bool());
+        if allows_rules {
+            attr.providers.clear();
+        }
+        Ok(eval.heap().alloc(AttrValue(attr)))
+    }
+}
+
+fn set<'v>(
+    attr: &mut Attr,
+    name: &str,
+    value: Value<'v>,
+    eval: &Evaluator<'v, '_, '_>,
+) -> anyhow::Result<()> {
+    let session = Session::of(eval)?;
+    let package = session.calling_package(eval);
+    let coercer = Coercer::new(session, &package);
+    let endings = || match value.unpack_bool() {
+        Some(any) => Ok(any.then(Vec::new)),
+        None => {
+            items(value).map(|endings| Some(endings.iter().map(|ending| ending.to_str()).collect()))
+        }
+    };
+    match name {
+        "default" if value.get_type() == "function" => {
+            attr.default = AttrDefault::Computed(session.keep(eval, value)?)
+        }
+        "default" => {
+            let data = coercer.data(attr.kind, value)?;
+            attr.default = coercer.gap().map_or(AttrDefault::Value(data), AttrDefault::Unavailable);
+        }
+        "mandatory" => attr.mandatory = value.to_bool(),
+        "allow_empty" => attr.allow_empty = value.to_bool(),
+        "configurable" => attr.configurable = value.to_bool(),
+        "executable" => attr.executable = value.to_bool(),
+        "values" => {
+            attr.values = items(value)?
+                .into_iter()
+                .map(|item| coercer.data(attr.kind, item))
+                .collect::<Result<_, _>>()?
+        }
+        "allow_files" => attr.files = endings()?,
+        "allow_single_file" => (attr.files, attr.single_file) = (endings()?, true),
+        "providers" => attr.providers = provider_sets(value)?,
+        "cfg" => attr.cfg = cfg_of(value)?,
+        "aspects" => attr.aspects = aspects_of(value)?,
+        "doc" | "flags" | "allow_rules" | "skip_validations" | "for_dependency_resolution" => {}
+        _ => bail!("it has no parameter '{name}'"),
+    }
+    Ok(())
+}
+
+pub(crate) fn functions(builder: &mut GlobalsBuilder) {
+    use AttrType::*;
+    let types = [
+        ("bool", Bool),
+        ("int", Int),
+        ("int_list", IntList),
+        ("string", String),
+        ("string_list", StringList),
+        ("string_dict", StringDict),
+        ("string_list_dict", StringListDict),
+        ("label", Label),
+        ("label_list", LabelList),
+        ("label_keyed_string_dict", LabelKeyedStringDict),
+        ("string_keyed_label_dict", StringKeyedLabelDict),
+        ("label_list_dict", LabelListDict),
+        ("output", Output),
+        ("output_list", OutputList),
+        ("license", Any),
+    ];
+    for (name, kind) in types {
+        builder.set(name, Constructor(name, kind));
+    }
+}

@@ -1,0 +1,387 @@
+//! `rule()`, `aspect()`, `transition()` and the `config` module: what they define, not what it does.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, bail};
+use starlark::any::ProvidesStaticType;
+use starlark::collections::SmallMap;
+use starlark::environment::GlobalsBuilder;
+use starlark::eval::{Arguments, Evaluator};
+use starlark::starlark_module;
+use starlark::values::dict::DictRef;
+use starlark::values::list_or_tuple::UnpackListOrTuple;
+use starlark::values::{StarlarkValue, UnpackValue, Value, starlark_value};
+use unbazel_dialect::{Provider, Struct, Unknown, from_starlark, simple_value};
+use unbazel_ir::{Gap, PackageId};
+
+use super::attr::attrs_of;
+use super::keywords;
+use super::signature::Signature;
+use crate::eval::builder::Builder;
+use crate::eval::session::Session;
+use crate::eval::unknown_call::unknown_api;
+use crate::package::{
+    Aspect, Attr, AttrType, BuildSetting, Cfg, Implementation, Outputs, RuleClass, StarlarkRule,
+    Toolchain, Transition,
+};
+
+#[derive(ProvidesStaticType)]
+pub struct RuleValue(pub Arc<RuleClass>);
+
+simple_value!(RuleValue, |this, f| write!(f, "<rule {}>", this.0.name()));
+
+#[starlark_value(type = "rule")]
+impl<'v> StarlarkValue<'v> for RuleValue {
+    fn name_for_call_stack(&self, _me: Value<'v>) -> String {
+        self.0.name().to_owned()
+    }
+
+    fn export_as(&self, name: &str, _eval: &mut Evaluator<'v, '_, '_>) -> starlark::Result<()> {
+        self.0.name.get_or_init(|| name.to_owned());
+        Ok(())
+    }
+
+    fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
+        Ok(Self::from_value(other).is_some_and(|other| Arc::ptr_eq(&self.0, &other.0)))
+    }
+
+    fn write_hash(
+        &self,
+        _hasher: &mut starlark::collections::StarlarkHasher,
+    ) -> starlark::Result<()> {
+        Ok(())
+    }
+
+    fn invoke(
+        &self,
+        _me: Value<'v>,
+        args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<Value<'v>> {
+        Builder::declare(&self.0, keywords(args, eval.heap())?, eval)?;
+        Ok(Value::new_none())
+    }
+}
+
+const RULE: Signature = Signature {
+    function: "rule",
+    translated: "attrs build_setting cfg executable initializer outputs provides test toolchains",
+    // Reading fragments or execution groups, and calling a subrule, are gaps of their own. There is
+    // one execution platform, and one folder of generated files.
+    harmless: "_skylark_testable doc exec_compatible_with exec_groups extendable fragments \
+        host_fragments incompatible_use_toolchain_transition output_to_genfiles subrules",
+};
+
+const ASPECT: Signature = Signature {
+    function: "aspect",
+    translated: "apply_to_generating_rules attr_aspects attrs provides required_aspect_providers \
+        required_providers requires toolchains",
+    harmless: "doc exec_compatible_with exec_groups fragments host_fragments \
+        incompatible_use_toolchain_transition subrules",
+};
+
+#[derive(ProvidesStaticType)]
+struct AspectValue(Arc<Aspect>);
+
+simple_value!(AspectValue, |this, f| write!(
+    f,
+    "<aspect {}>",
+    this.0.name.get().map_or("", String::as_str)
+));
+
+#[starlark_value(type = "Aspect")]
+impl<'v> StarlarkValue<'v> for AspectValue {
+    fn export_as(&self, name: &str, _eval: &mut Evaluator<'v, '_, '_>) -> starlark::Result<()> {
+        self.0.name.get_or_init(|| name.to_owned());
+        Ok(())
+    }
+}
+
+#[derive(ProvidesStaticType)]
+struct TransitionValue(Cfg);
+
+simple_value!(TransitionValue, |_this, f| f.write_str("<transition>"));
+
+#[starlark_value(type = "transition")]
+impl<'v> StarlarkValue<'v> for TransitionValue {}
+
+#[derive(ProvidesStaticType)]
+struct BuildSettingValue(BuildSetting);
+
+simple_value!(BuildSettingValue, |this, f| write!(f, "<build_setting {:?}>", this.0.kind));
+
+#[starlark_value(type = "BuildSetting")]
+impl<'v> StarlarkValue<'v> for BuildSettingValue {}
+
+/// The items of a list or tuple. A stand-in is its own only item.
+pub(crate) fn items(value: Value) -> anyhow::Result<Vec<Value>> {
+    if Unknown::from_value(value).is_some() {
+        return Ok(vec![value]);
+    }
+    let list = UnpackListOrTuple::<Value>::unpack_value(value).ok().flatten();
+    Ok(list.with_context(|| format!("expected a list, but got {}", value.get_type()))?.items)
+}
+
+fn strings(value: Option<Value>) -> anyhow::Result<Vec<String>> {
+    Ok(value
+        .map(items)
+        .transpose()?
+        .unwrap_or_default()
+        .iter()
+        .map(|item| from_starlark(&item.to_str()).into_owned())
+        .collect())
+}
+
+/// Reads `[A, B]` or `[[A], [B]]`. If one is out of reach, nothing is demanded.
+pub(crate) fn provider_sets(value: Value) -> anyhow::Result<Vec<Vec<Provider>>> {
+    let outer = items(value)?;
+    let sets = match outer.first().map(|first| first.get_type()) {
+        None => Vec::new(),
+        Some("list" | "tuple") => outer.into_iter().map(items).collect::<Result<_, _>>()?,
+        Some(_) => vec![outer],
+    };
+    let set =
+        |set: &Vec<Value>| set.iter().map(|value| Provider::from_value(*value).cloned()).collect();
+    Ok(sets.iter().map(set).collect::<Option<_>>().unwrap_or_default())
+}
+
+pub(crate) fn cfg_of(value: Value) -> anyhow::Result<Cfg> {
+    if let Some(other) = Unknown::from_value(value) {
+        let function = Err(other.gap.clone());
+        return Ok(Cfg::Transition(Arc::new(Transition {
+            function,
+            package: PackageId::default(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+        })));
+    }
+    match (value.unpack_str(), TransitionValue::from_value(value)) {
+        (Some("exec" | "host"), _) => Ok(Cfg::Exec),
+        (Some("target"), _) => Ok(Cfg::Target),
+        (_, Some(transition)) => Ok(transition.0.clone()),
+        _ => bail!("cfg must be \"exec\", \"target\" or a transition, but is {}", value.to_repr()),
+    }
+}
+
+pub(crate) fn aspects_of(value: Value) -> anyhow::Result<Vec<Arc<Aspect>>> {
+    let aspect = |value: Value| match (AspectValue::from_value(value), Unknown::from_value(value)) {
+        (Some(aspect), _) => Ok(aspect.0.clone()),
+        (_, Some(other)) => Ok(Arc::new(Aspect {
+            name: other.name.clone().into(),
+            ..Aspect::lacking(other.gap.clone())
+        })),
+        _ => bail!("expected an aspect, but got {}", value.get_type()),
+    };
+    items(value)?.into_iter().map(aspect).collect()
+}
+
+/// The keyword arguments of a definition. A [`Signature`] says which are read.
+struct Given<'v>(SmallMap<&'v str, Value<'v>>);
+
+impl<'v> Given<'v> {
+    fn get(&self, name: &str) -> Option<Value<'v>> {
+        self.0.get(name).copied().filter(|value| !value.is_none())
+    }
+
+    fn is_set(&self, name: &str) -> bool {
+        self.get(name).is_some_and(Value::to_bool)
+    }
+
+    fn providers(&self, name: &str) -> anyhow::Result<Vec<Vec<Provider>>> {
+        Ok(self.get(name).map(provider_sets).transpose()?.unwrap_or_default())
+    }
+
+    /// The providers that it advertises. No aspect that can run asks for one that is out of reach.
+    fn provides(&self) -> anyhow::Result<Vec<Provider>> {
+        let all = self.get("provides").map(items).transpose()?.unwrap_or_default();
+        Ok(all.into_iter().filter_map(|it| Provider::from_value(it).cloned()).collect())
+    }
+
+    /// The gap of an unknown in one of the keywords `names`, or in a list or a list of lists there.
+    fn unknown_in(&self, names: &[&str]) -> Option<Arc<Gap>> {
+        let flat = |value| items(value).unwrap_or_else(|_| vec![value]);
+        names
+            .iter()
+            .filter_map(|name| self.get(name))
+            .flat_map(flat)
+            .flat_map(flat)
+            .find_map(Unknown::gap_of)
+    }
+
+    /// A toolchain type that is out of reach is left out: only reading it from `ctx` is a gap.
+    fn toolchains(&self, session: &Session, package: &PackageId) -> anyhow::Result<Vec<Toolchain>> {
+        let known = self.get("toolchains").map(items).transpose()?.unwrap_or_default().into_iter();
+        let toolchain = |value: Value<'v>| {
+            let field =
+                |name| Struct::from_value(value).and_then(|requirement| requirement.get(name));
+            let kind = session.label(field("toolchain_type").unwrap_or(value), package)?;
+            Ok(Toolchain { kind, mandatory: field("mandatory").is_none_or(Value::to_bool) })
+        };
+        known.filter(|value| Unknown::gap_of(*value).is_none()).map(toolchain).collect()
+    }
+}
+
+#[starlark_module]
+pub(crate) fn functions(builder: &mut GlobalsBuilder) {
+    fn rule<'v>(
+        implementation: Value<'v>,
+        #[starlark(kwargs)] given: SmallMap<&'v str, Value<'v>>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<RuleValue> {
+        let (session, given) = (Session::of(eval)?, Given(given));
+        let package = session.calling_package(eval);
+        let (executable, test) =
+            (given.is_set("executable"), given.is_set("test") || given.is_set("analysis_test"));
+        let lacking = RULE.gap(&given.0)?;
+        let lacking = lacking
+            .or_else(|| given.unknown_in(&["attrs", "build_setting", "initializer", "outputs"]));
+        let function = match lacking.map_or(Session::implementation(implementation, eval)?, Err) {
+            Ok(function) => function,
+            Err(gap) => {
+                return Ok(RuleValue(Arc::new(RuleClass::new(
+                    Implementation::Unsupported(gap),
+                    [],
+                    executable,
+                    test,
+                ))));
+            }
+        };
+        let mut attrs = attrs_of(given.get("attrs"))?;
+        let build_setting = given.get("build_setting").map(|value| {
+            BuildSettingValue::from_value(value)
+                .context("build_setting must come from the config module")
+        });
+        let build_setting = build_setting.transpose()?.map(|setting| setting.0);
+        if let Some(setting) = build_setting {
+            attrs.push((
+                "build_setting_default".to_owned(),
+                Attr::new(setting.kind).fixed().mandatory(),
+            ));
+            attrs.push(("help".to_owned(), Attr::new(AttrType::String).fixed()));
+        }
+        let outputs = match given.get("outputs") {
+            None => Outputs::Templates(Vec::new()),
+            Some(outputs) => match DictRef::from_value(outputs) {
+                Some(dict) => Outputs::Templates(
+                    dict.iter()
+                        .map(|(k, v)| (k.to_str(), from_starlark(&v.to_str()).into_owned()))
+                        .collect(),
+                ),
+                None => Outputs::Computed(session.keep(eval, outputs)?),
+            },
+        };
+        let definition = StarlarkRule {
+            function,
+            outputs,
+            build_setting,
+            transition: match given.get("cfg").map(cfg_of).transpose()? {
+                Some(Cfg::Transition(transition)) => Some(transition),
+                _ => None,
+            },
+            toolchains: given.toolchains(session, &package)?,
+            initializer: given
+                .get("initializer")
+                .map(|function| session.keep(eval, function))
+                .transpose()?,
+            provides: given.provides()?,
+            package,
+        };
+        Ok(RuleValue(Arc::new(RuleClass::new(
+            Implementation::Starlark(Box::new(definition)),
+            attrs,
+            executable,
+            test,
+        ))))
+    }
+
+    fn aspect<'v>(
+        implementation: Value<'v>,
+        #[starlark(kwargs)] given: SmallMap<&'v str, Value<'v>>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<AspectValue> {
+        let (session, given) = (Session::of(eval)?, Given(given));
+        let package = session.calling_package(eval);
+        let computed = given.get("attr_aspects").filter(|it| it.get_type() == "function");
+        let selectors =
+            ["attr_aspects", "attrs", "required_aspect_providers", "required_providers"];
+        let lacking = ASPECT.gap(&given.0)?.or_else(|| given.unknown_in(&selectors));
+        if let Some(gap) =
+            lacking.or(computed.map(|_| unknown_api("aspect(attr_aspects = function)").gap))
+        {
+            return Ok(AspectValue(Arc::new(Aspect::lacking(gap))));
+        }
+        Ok(AspectValue(Arc::new(Aspect {
+            name: OnceLock::new(),
+            function: Session::implementation(implementation, eval)?,
+            attr_aspects: strings(given.get("attr_aspects"))?,
+            attrs: attrs_of(given.get("attrs"))?,
+            required_providers: given.providers("required_providers")?,
+            required_aspect_providers: given.providers("required_aspect_providers")?,
+            provides: given.provides()?,
+            applies_to_generating_rules: given.is_set("apply_to_generating_rules"),
+            requires: given.get("requires").map(aspects_of).transpose()?.unwrap_or_default(),
+            toolchains: given.toolchains(session, &package)?,
+            package,
+        })))
+    }
+
+    fn transition<'v>(
+        implementation: Value<'v>,
+        inputs: Value<'v>,
+        outputs: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<TransitionValue> {
+        Ok(TransitionValue(Cfg::Transition(Arc::new(Transition {
+            function: Session::implementation(implementation, eval)?,
+            package: Session::of(eval)?.calling_package(eval),
+            inputs: strings(Some(inputs))?,
+            outputs: strings(Some(outputs))?,
+        }))))
+    }
+}
+
+fn setting(
+    kind: AttrType,
+    repeated: bool,
+    _flag: Option<bool>,
+) -> anyhow::Result<BuildSettingValue> {
+    Ok(BuildSettingValue(BuildSetting { kind, repeated }))
+}
+
+#[starlark_module]
+pub(crate) fn config(builder: &mut GlobalsBuilder) {
+    fn bool(flag: Option<bool>) -> anyhow::Result<BuildSettingValue> {
+        setting(AttrType::Bool, false, flag)
+    }
+
+    fn int(flag: Option<bool>) -> anyhow::Result<BuildSettingValue> {
+        setting(AttrType::Int, false, flag)
+    }
+
+    fn string(
+        flag: Option<bool>,
+        #[starlark(default = false)] allow_multiple: bool,
+    ) -> anyhow::Result<BuildSettingValue> {
+        setting(AttrType::String, allow_multiple, flag)
+    }
+
+    fn string_list(
+        flag: Option<bool>,
+        #[starlark(default = false)] repeatable: bool,
+    ) -> anyhow::Result<BuildSettingValue> {
+        setting(AttrType::StringList, repeatable, flag)
+    }
+
+    fn exec(exec_group: Option<Value>) -> anyhow::Result<TransitionValue> {
+        let _ = exec_group;
+        Ok(TransitionValue(Cfg::Exec))
+    }
+
+    fn target() -> anyhow::Result<TransitionValue> {
+        Ok(TransitionValue(Cfg::Target))
+    }
+
+    fn none() -> anyhow::Result<TransitionValue> {
+        Ok(TransitionValue(Cfg::Target))
+    }
+}

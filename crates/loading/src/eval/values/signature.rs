@@ -1,0 +1,44 @@
+//! The check that a function of Bazel's API is given no keyword that we would pass over.
+
+use std::sync::Arc;
+
+use starlark::values::Value;
+use unbazel_dialect::{Problem, Unknown};
+use unbazel_ir::{Diagnostic, Gap, did_you_mean};
+
+use crate::eval::builder::Keywords;
+use crate::eval::unknown_call::unknown_api;
+
+/// The keywords of one function, each list separated by spaces.
+pub struct Signature {
+    pub function: &'static str,
+    /// Those that the function's implementation reads.
+    pub translated: &'static str,
+    /// Those that are known to change nothing that is built.
+    pub harmless: &'static str,
+}
+
+impl Signature {
+    /// The gap of a call that gives any other keyword a value. A near misspelling is an error. Any
+    /// other keyword may be one that a later Bazel has.
+    pub fn gap(&self, given: &Keywords) -> anyhow::Result<Option<Arc<Gap>>> {
+        let known = || self.translated.split_whitespace().chain(self.harmless.split_whitespace());
+        let is_set = |value: Value| Unknown::from_value(value).is_some() || value.to_bool();
+        for (name, value) in given.iter().filter(|(name, _)| known().all(|it| it != **name)) {
+            if let Some(near) = known().find(|known| strsim::osa_distance(name, known) == 1) {
+                let message = format!("{}() has no parameter '{name}'", self.function);
+                let error = Diagnostic::error("unknown-parameter", message);
+                return Err(error.with_help(did_you_mean(name, [near])).into());
+            }
+            if is_set(*value) {
+                return Ok(Some(unknown_api(&format!("{}({name})", self.function)).gap));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Like [`Signature::gap`], for a function that has no result without that keyword.
+    pub fn check(&self, given: &Keywords) -> anyhow::Result<()> {
+        self.gap(given)?.map_or(Ok(()), |gap| Err(Problem::Gap(gap).raise()))
+    }
+}

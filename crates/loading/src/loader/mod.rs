@@ -1,0 +1,149 @@
+//! The state of loading one workspace: its options, its repositories, and all that has been read.
+
+mod environment;
+mod preview;
+mod repositories;
+mod stubs;
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, ReentrantMutex, RwLock};
+use starlark::environment::FrozenModule;
+use unbazel_dialect::{Activity, Problem};
+use unbazel_ir::{
+    Diagnostic, FastMap, Gap, Label, LabelError, PackageId, Repo, RepoName, UnresolvedLabel,
+};
+use unbazel_options::{Bazelrc, Mappings, Options};
+
+use crate::files::{Files, Readers};
+use crate::package::Package;
+use crate::tree::RepoFiles;
+
+pub(crate) use self::environment::BuildGlobals;
+pub use self::environment::{Builtins, Environment};
+pub use self::preview::{Guess, Guesses, Preview};
+pub use self::repositories::{Repositories, RootModule};
+pub use self::stubs::settling_environment;
+
+pub struct Loader {
+    pub options: Options,
+    pub files: Arc<Files>,
+    pub bazelrc: Bazelrc,
+    /// The major version of Bazel whose behaviour we follow.
+    pub bazel_version: u32,
+    pub repositories: Arc<dyn Repositories>,
+    /// False while MODULE.bazel and WORKSPACE are being read.
+    pub is_open: bool,
+    /// Set if one file is translated on its own, with guesses for what is missing around it.
+    pub preview: Option<Preview>,
+    /// The first evaluation that passed a limit. Each other might take as long, so it ends the run.
+    pub runaway: OnceLock<Diagnostic>,
+    pub(crate) environment: &'static Environment,
+    pub(crate) loaded: Loaded,
+    exclusive: ReentrantMutex<()>,
+    warnings: Mutex<BTreeSet<Diagnostic>>,
+    project_gaps: Mutex<BTreeSet<Arc<Gap>>>,
+}
+
+type Once<T> = Arc<OnceLock<Result<T, Problem>>>;
+
+/// Everything that has been loaded, so that each file is evaluated once.
+#[derive(Default)]
+pub(crate) struct Loaded {
+    pub packages: RwLock<FastMap<PackageId, Once<Arc<Package>>>>,
+    pub trees: RwLock<FastMap<Repo, Arc<RepoFiles>>>,
+    pub bzl_files: RwLock<FastMap<Label, Result<FrozenModule, Problem>>>,
+    /// The chain of .bzl files being evaluated, by the one thread that holds the loader's lock.
+    pub active_bzl_files: Mutex<Vec<Label>>,
+    /// The package of each evaluated .bzl file, by the name that its spans have.
+    pub file_packages: RwLock<FastMap<String, PackageId>>,
+}
+
+impl Loader {
+    pub fn new(
+        options: Options,
+        files: Arc<Files>,
+        bazelrc: Bazelrc,
+        bazel_version: u32,
+        repositories: Arc<dyn Repositories>,
+        environment: &'static Environment,
+    ) -> Self {
+        Self {
+            options,
+            files,
+            bazelrc,
+            bazel_version,
+            repositories,
+            environment,
+            is_open: false,
+            preview: None,
+            runaway: OnceLock::new(),
+            loaded: Loaded::default(),
+            exclusive: ReentrantMutex::new(()),
+            warnings: Mutex::default(),
+            project_gaps: Mutex::default(),
+        }
+    }
+
+    pub fn mappings(&self) -> &Mappings {
+        &self.options.mappings
+    }
+
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        self.warnings.lock().iter().cloned().collect()
+    }
+
+    /// The label that `text` means in a file of `package`.
+    pub fn label(&self, text: &str, package: &PackageId) -> Result<Label, LabelError> {
+        let label = UnresolvedLabel::parse(text)?;
+        if label.package == Some("external")
+            && let Some(bound) = self.repositories.binding(label.name)
+        {
+            return Ok(bound);
+        }
+        let repo = match (label.repo, label.package) {
+            // These two are the same everywhere.
+            (RepoName::Current, Some("conditions" | "visibility")) => Repo::MAIN,
+            (RepoName::Current, _) => package.repo.clone(),
+            (name, _) => self.repositories.resolve(&package.repo, name),
+        };
+        Ok(label.resolve(repo, package))
+    }
+
+    pub fn warn(&self, warning: Diagnostic) {
+        self.warnings.lock().insert(warning);
+    }
+
+    /// Records a gap that belongs to the whole project. It fails `--strict` and blocks no target.
+    pub fn add_project_gap(&self, gap: Arc<Gap>) {
+        self.project_gaps.lock().insert(gap);
+    }
+
+    /// The project's gaps so far, without those that `unbazel.toml` accepts.
+    pub fn project_gaps(&self) -> Vec<Arc<Gap>> {
+        self.project_gaps
+            .lock()
+            .iter()
+            .filter(|gap| !self.mappings().is_chosen(&gap.subject))
+            .cloned()
+            .collect()
+    }
+
+    /// Ends the run if `error` says that an evaluation has passed a limit.
+    pub fn note_limit(&self, error: &Diagnostic) {
+        if error.code == unbazel_dialect::LIMIT {
+            self.runaway.get_or_init(|| error.clone());
+        }
+    }
+
+    /// Evaluating a .bzl file can need a repository, and fetching one can need a .bzl file. One
+    /// lock for both rules out deadlock; BUILD files are evaluated outside it.
+    pub fn exclusively<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _waiting = Activity::lengthy(
+            unbazel_dialect::activity::current().unwrap_or(Arc::new("a repository")),
+        );
+        let _guard = self.exclusive.lock();
+        Readers::SEVERAL.charge(work)
+    }
+}

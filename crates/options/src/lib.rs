@@ -1,0 +1,15 @@
+//! What the user asks of a conversion: `.bazelrc`, target patterns, and the `[map]` of
+//! `unbazel.toml`. Nothing here knows Starlark.
+
+mod bazelrc;
+mod mapping;
+mod options;
+mod pattern;
+
+pub use crate::bazelrc::{BazelOption, Bazelrc, Class, Flag, FlagName, parse_bool};
+pub use crate::mapping::{
+    Library, MappedTo, Mappings, Replacement, RepositoryChoice, RuleMapping, external_target,
+    has_system_options, is_well_known, owners_of, well_known, with_system_options,
+};
+pub use crate::options::{Options, Progress, Reachability};
+pub use crate::pattern::{Pattern, Scope};

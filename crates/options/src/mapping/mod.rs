@@ -1,0 +1,385 @@
+//! What the user says should become of labels, loads, rules and repositories: `[map]` in
+//! `unbazel.toml`. Also the libraries that need no such entry.
+
+mod exclusion;
+mod library;
+mod system;
+mod well_known;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use unbazel_ir::{Diagnostic, External, Label, PackageId, RelPath, Repo, Span, UnresolvedLabel};
+
+use crate::pattern::{Pattern, Scope};
+
+pub use self::library::{Library, external_target};
+pub use self::system::{has_system_options, with_system_options};
+pub use self::well_known::{is_well_known, owners_of, well_known};
+
+/// What stands in for a label.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "one is matched as soon as it is made, and never stored"
+)]
+pub enum Replacement {
+    Nothing,
+    /// An absolute label, as the main repository would write it.
+    Label(String),
+    External(External),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RuleMapping {
+    Ignore,
+    /// Calls of this rule, or of this unavailable macro, are calls of that built-in rule.
+    Native(String),
+}
+
+/// A way to get a repository that is never chosen unless the user asks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RepositoryChoice {
+    /// From its source, although it is a well-known library.
+    Source,
+    /// From its overlay alone, without the archive.
+    Overlay,
+    /// Its rule may look at this machine and run programs.
+    Probe,
+    /// Its prelude or the installed library may be used, although the workspace changes it.
+    Substitute,
+    /// Its rule runs without any download, to show what it would do. No entry chooses this.
+    Trial,
+}
+
+/// The right-hand side of an entry, as written.
+#[derive(Clone, Debug)]
+pub enum MappedTo {
+    Word(String),
+    Library(Box<Library>),
+}
+
+#[derive(Debug)]
+enum Meaning {
+    Drop(Pattern),
+    Exclude(Pattern),
+    Redirect(Pattern, String),
+    Library(Pattern, Box<Library>),
+    Load(Pattern, String),
+    Repository(String, RepositoryChoice),
+    Rule(String, RuleMapping),
+    /// The converted build may go without the option that the key names.
+    IgnoredOption,
+}
+
+#[derive(Debug)]
+struct Entry {
+    key: String,
+    meaning: Meaning,
+    span: Span,
+    /// The repository that the key names, in the main repository's mapping.
+    repo: OnceLock<Repo>,
+    matched: AtomicBool,
+}
+
+/// Clones share their record of what has matched.
+#[derive(Clone, Debug, Default)]
+pub struct Mappings {
+    entries: Vec<Arc<Entry>>,
+}
+
+impl Mappings {
+    /// Adds the entry `key = value`. The form of the key says what it is about.
+    pub fn add(&mut self, key: &str, value: MappedTo, span: Span) -> Result<(), Diagnostic> {
+        let meaning = meaning(key, value).map_err(|error| error.at(span.clone()))?;
+        let (repo, matched) = Default::default();
+        self.entries.push(Arc::new(Entry { key: key.to_owned(), meaning, span, repo, matched }));
+        Ok(())
+    }
+
+    /// A warning for each entry that nothing has matched so far.
+    pub fn unmatched(&self) -> Vec<Diagnostic> {
+        let idle = self.entries.iter().filter(|entry| !entry.matched.load(Ordering::Relaxed));
+        let warn = |entry: &Arc<Entry>| {
+            let message = format!("'{}' matches nothing that is converted", entry.key);
+            Diagnostic::warning("unused-mapping", message)
+                .at(entry.span.clone())
+                .with_help("correct the entry or remove it".to_owned())
+        };
+        idle.map(warn).collect()
+    }
+
+    /// Lets keys name a repository as the main one does, besides by [`Repo::name`].
+    pub fn bind(&self, resolve: &dyn Fn(&str) -> Repo) {
+        for entry in &self.entries {
+            if let Some(name) = entry.repo_name() {
+                entry.repo.get_or_init(|| resolve(name));
+            }
+        }
+    }
+
+    pub fn label(&self, label: &Label) -> Option<Replacement> {
+        let entry = self.narrowest(&label.package, Some(&label.name))?;
+        let replacement = match &entry.meaning {
+            Meaning::Drop(_) => Replacement::Nothing,
+            Meaning::Redirect(_, to) => Replacement::Label(library::fill(to, label)),
+            Meaning::Library(_, library) => Replacement::External(library.external(label)),
+            _ => return None,
+        };
+        Some(entry.used(replacement))
+    }
+
+    /// The label to load in place of `file`.
+    pub fn load(&self, file: &Label) -> Option<String> {
+        self.entries.iter().find_map(|entry| match &entry.meaning {
+            Meaning::Load(pattern, to)
+                if entry.is_about(file.repo())
+                    && pattern.covers(&file.package.path, &file.name) =>
+            {
+                Some(entry.used(to.clone()))
+            }
+            _ => None,
+        })
+    }
+
+    pub fn rule(&self, name: &str) -> Option<RuleMapping> {
+        self.entries.iter().find_map(|entry| match &entry.meaning {
+            Meaning::Rule(own, mapping) if own == name => Some(entry.used(mapping.clone())),
+            _ => None,
+        })
+    }
+
+    /// Whether an entry accepts the loss of an option, which is spelled with its dashes.
+    pub fn ignores_option(&self, name: &str) -> bool {
+        self.entries.iter().any(|entry| {
+            matches!(entry.meaning, Meaning::IgnoredOption) && entry.key == name && entry.used(true)
+        })
+    }
+
+    /// Whether any repository rule may look at the machine, past the recorder.
+    pub fn allows_probing(&self) -> bool {
+        let mut meanings = self.entries.iter().map(|entry| &entry.meaning);
+        meanings.any(|meaning| matches!(meaning, Meaning::Repository(_, RepositoryChoice::Probe)))
+    }
+
+    /// The user's choice for the repository whose [`Repo::name`] this is.
+    pub fn repository(&self, name: &str) -> Option<RepositoryChoice> {
+        self.entries.iter().find_map(|entry| match &entry.meaning {
+            Meaning::Repository(own, choice)
+                if own == name || entry.repo.get().is_some_and(|repo| repo.name() == name) =>
+            {
+                Some(entry.used(*choice))
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether an entry says what becomes of the whole repository whose [`Repo::name`] this is.
+    pub fn replaces(&self, name: &str) -> bool {
+        self.entries.iter().any(|entry| {
+            let is_whole =
+                |pattern: &Pattern| pattern.scope == Scope::Recursive && pattern.package.is_empty();
+            entry.targets().is_some_and(is_whole)
+                && (entry.repo_name() == Some(name)
+                    || entry.repo.get().is_some_and(|repo| repo.name() == name))
+        })
+    }
+
+    pub fn excludes(&self, label: &Label) -> bool {
+        self.narrowest(&label.package, Some(&label.name)).is_some_and(Entry::excludes)
+    }
+
+    pub fn excludes_package(&self, package: &PackageId) -> bool {
+        self.narrowest(package, None).is_some_and(Entry::excludes)
+    }
+
+    /// Of the entries that cover a target or a whole package, the one that covers least.
+    fn narrowest(&self, package: &PackageId, name: Option<&str>) -> Option<&Entry> {
+        let covering = self.entries.iter().filter_map(|entry| {
+            let pattern = entry.targets().filter(|_| entry.is_about(&package.repo))?;
+            let covers = match name {
+                Some(name) => pattern.covers(&package.path, name),
+                None => pattern.covers_package(&package.path),
+            };
+            let rank = match pattern.scope {
+                Scope::Recursive => 0,
+                Scope::Package => 1,
+                Scope::Target(_) => 2,
+            };
+            covers.then_some(((rank, pattern.package.len()), &**entry))
+        });
+        covering.max_by_key(|(rank, _)| *rank).map(|(_, entry)| entry)
+    }
+}
+
+impl Entry {
+    fn targets(&self) -> Option<&Pattern> {
+        match &self.meaning {
+            Meaning::Drop(pattern)
+            | Meaning::Exclude(pattern)
+            | Meaning::Redirect(pattern, _)
+            | Meaning::Library(pattern, _) => Some(pattern),
+            _ => None,
+        }
+    }
+
+    fn repo_name(&self) -> Option<&str> {
+        match &self.meaning {
+            Meaning::Repository(name, _) => Some(name),
+            Meaning::Load(pattern, _) => pattern.repo.as_deref(),
+            _ => self.targets()?.repo.as_deref(),
+        }
+    }
+
+    fn is_about(&self, repo: &Repo) -> bool {
+        match self.repo_name() {
+            None => repo.is_main(),
+            Some(name) => {
+                name == repo.name() || name == repo.canonical() || self.repo.get() == Some(repo)
+            }
+        }
+    }
+
+    fn used<T>(&self, result: T) -> T {
+        self.matched.store(true, Ordering::Relaxed);
+        result
+    }
+
+    fn excludes(&self) -> bool {
+        matches!(self.meaning, Meaning::Exclude(_)) && self.used(true)
+    }
+}
+
+fn meaning(key: &str, value: MappedTo) -> Result<Meaning, Diagnostic> {
+    let invalid = |message: String| Diagnostic::error("invalid-mapping", message);
+    let expected = |what: &str| invalid(format!("'{key}' can be mapped to {what}"));
+    if key.starts_with("--") {
+        return match value {
+            MappedTo::Word(word) if word == "ignore" => Ok(Meaning::IgnoredOption),
+            _ => Err(expected("\"ignore\"")),
+        };
+    }
+    if !is_absolute(key) {
+        if !is_identifier(key) {
+            return Err(invalid(format!("'{key}' is neither a rule's name nor an absolute label")));
+        }
+        let mapping = match value {
+            MappedTo::Word(word) if word == "ignore" => RuleMapping::Ignore,
+            MappedTo::Word(word) if is_identifier(&word) && !is_keyword(&word) => {
+                RuleMapping::Native(word)
+            }
+            _ => return Err(expected("\"ignore\" or the name of a built-in rule")),
+        };
+        return Ok(Meaning::Rule(key.to_owned(), mapping));
+    }
+    // Here `@name` is the whole repository, and not short for one target of it.
+    let whole = !key.contains("//");
+    let pattern = if whole { format!("{key}//...") } else { key.to_owned() };
+    let pattern = Pattern::parse(&pattern, &RelPath::default())?;
+    let is_load = key.ends_with(".bzl") || key.ends_with(".scl");
+    let word = match value {
+        MappedTo::Word(word) if is_absolute(&word) => {
+            UnresolvedLabel::parse(&word).map_err(|error| invalid(error.to_string()))?;
+            let meaning = if is_load { Meaning::Load } else { Meaning::Redirect };
+            return Ok(meaning(pattern, word));
+        }
+        MappedTo::Word(word) if word == "exclude" => word,
+        _ if is_load => return Err(expected("\"exclude\" or the label of another .bzl file")),
+        MappedTo::Library(library) => {
+            library.check().map_err(|problem| invalid(problem.to_owned()))?;
+            return Ok(Meaning::Library(pattern, library));
+        }
+        MappedTo::Word(word) => word,
+    };
+    let common = "\"drop\", \"exclude\", an absolute label or a table that describes a library";
+    match (word.as_str(), pattern.repo.clone().filter(|_| whole)) {
+        ("drop", _) => Ok(Meaning::Drop(pattern)),
+        ("exclude", _) => Ok(Meaning::Exclude(pattern)),
+        ("source", Some(repo)) => Ok(Meaning::Repository(repo, RepositoryChoice::Source)),
+        ("overlay", Some(repo)) => Ok(Meaning::Repository(repo, RepositoryChoice::Overlay)),
+        ("probe", Some(repo)) => Ok(Meaning::Repository(repo, RepositoryChoice::Probe)),
+        ("substitute", Some(repo)) => Ok(Meaning::Repository(repo, RepositoryChoice::Substitute)),
+        (_, Some(_)) => {
+            Err(expected(&format!("\"source\", \"substitute\", \"overlay\", \"probe\", {common}")))
+        }
+        (_, None) => Err(expected(common)),
+    }
+}
+
+fn is_absolute(text: &str) -> bool {
+    text.starts_with("//") || text.starts_with('@')
+}
+
+fn is_identifier(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c))
+}
+
+fn is_keyword(word: &str) -> bool {
+    matches!(word, "drop" | "exclude" | "source" | "substitute" | "overlay" | "probe")
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use unbazel_ir::RepoName;
+
+    use super::*;
+
+    pub fn label(text: &str) -> Label {
+        let label = UnresolvedLabel::parse(text).unwrap();
+        let repo = match label.repo {
+            RepoName::Current => Repo::MAIN,
+            RepoName::Apparent(name) | RepoName::Canonical(name) => Repo::named(name),
+        };
+        label.resolve(repo, &PackageId::default())
+    }
+
+    fn mappings(entries: &[(&str, &str)]) -> Result<Mappings, Diagnostic> {
+        let mut mappings = Mappings::default();
+        for (key, word) in entries {
+            mappings.add(key, MappedTo::Word((*word).to_owned()), Span::default())?;
+        }
+        Ok(mappings)
+    }
+
+    #[test]
+    fn the_narrowest_entry_decides() {
+        let all = [("@a//x:y", "exclude"), ("@a//x/...", "//new/{package}:{name}"), ("@a", "drop")];
+        let all = mappings(&all).unwrap();
+        assert_eq!(all.label(&label("@a//:z")), Some(Replacement::Nothing));
+        assert_eq!(all.label(&label("@a//x:z")), Some(Replacement::Label("//new/x:z".into())));
+        assert_eq!(all.label(&label("@a//x:y")), None);
+        assert!(all.excludes(&label("@a//x:y")) && !all.excludes(&label("//x:y")));
+        assert!(!all.excludes_package(&label("@a//x:y").package));
+    }
+
+    #[test]
+    fn apparent_names_match_once_bound() {
+        let all = mappings(&[("@short//:a.bzl", "//:b.bzl"), ("@short", "source")]).unwrap();
+        assert_eq!(all.load(&label("@long//:a.bzl")), None);
+        all.bind(&|_| Repo::named("long"));
+        assert_eq!(all.load(&label("@long//:a.bzl")).as_deref(), Some("//:b.bzl"));
+        assert_eq!(all.repository("long"), Some(RepositoryChoice::Source));
+    }
+
+    #[test]
+    fn entries_that_never_match_are_reported() {
+        let all = mappings(&[("go_test", "ignore"), ("my_test", "cc_test")]).unwrap();
+        assert_eq!(all.rule("my_test"), Some(RuleMapping::Native("cc_test".into())));
+        let warnings: Vec<String> = all.unmatched().into_iter().map(|w| w.message).collect();
+        assert_eq!(warnings, ["'go_test' matches nothing that is converted"]);
+    }
+
+    #[test]
+    fn values_must_suit_their_keys() {
+        for entry in [
+            ("//a:b", "source"),
+            ("//a:b", ":c"),
+            ("a:b", "drop"),
+            ("//a:b.bzl", "drop"),
+            ("go_test", "drop"),
+            ("@a", "ignore"),
+        ] {
+            assert!(mappings(&[entry]).is_err(), "{entry:?}");
+        }
+    }
+}

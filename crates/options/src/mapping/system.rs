@@ -1,0 +1,111 @@
+//! Lets a build take a well-known library from the system, although it has the library's source.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use unbazel_ir::{
+    Condition, External, Kind, Label, List, Project, Repo, Setting, SettingInfo, SettingType,
+    Target, TargetId,
+};
+
+use super::library::external_target;
+use super::well_known::well_known;
+
+/// The targets of a repository that the rest of the project uses, each with its installed twin.
+type Entries = BTreeMap<TargetId, External>;
+
+/// Whether [`with_system_options`] would add any.
+pub fn has_system_options(project: &Project) -> bool {
+    !replaceable(project).is_empty()
+}
+
+/// `project` with a setting for each repository that can be replaced as a whole, which is off by
+/// default. `None` if there is no such repository.
+pub fn with_system_options(project: &Project) -> Option<Project> {
+    let replaceable = replaceable(project);
+    if replaceable.is_empty() {
+        return None;
+    }
+    let mut project = project.clone();
+    for (repo, entries) in replaceable {
+        let setting = Setting::system_library(&repo);
+        let system = Condition::is(setting.clone(), "true");
+        for package in project.packages.iter_mut().filter(|package| package.id.repo == repo) {
+            let mut twins = Vec::new();
+            for target in &mut package.targets {
+                if let Some(external) = entries.get(&target.id) {
+                    let twin = external_target(twin(&target.id), external.clone());
+                    give_way(target, &system, twin.id.clone());
+                    twins.push(twin);
+                }
+            }
+            // The variants of a target share one twin.
+            twins.dedup_by(|a, b| a.id == b.id);
+            package.targets.extend(twins);
+        }
+        project.settings.push(SettingInfo {
+            setting,
+            kind: SettingType::Bool,
+            default: List::always(["false".into()]),
+            allowed: None,
+            extensible: false,
+            doc: vec![format!("Use the installed {}, and do not build its source.", repo.name())],
+        });
+    }
+    project.settings.sort_by(|a, b| a.setting.cmp(&b.setting));
+    Some(project)
+}
+
+fn twin(id: &TargetId) -> TargetId {
+    let Label { package, name } = &id.label;
+    package.label(&format!("{name}_installed")).into()
+}
+
+/// A program that had parts of two builds of one library would be wrong, so one use that the
+/// installed library cannot serve rules out the repository.
+fn replaceable(project: &Project) -> BTreeMap<Repo, Entries> {
+    if project.packages.iter().all(|package| package.id.repo.is_main()) {
+        return BTreeMap::new();
+    }
+    let index = project.index();
+    let mut found: BTreeMap<Repo, Entries> = BTreeMap::new();
+    let mut ruled_out: BTreeSet<&Repo> = BTreeSet::new();
+    let requested = project.outcomes.iter().filter(|outcome| outcome.requested);
+    ruled_out.extend(requested.map(|outcome| outcome.label.repo()));
+    for user in project.targets() {
+        let own = user.id.label.repo();
+        let files = user.mentioned_files().into_iter().map(|file| &file.location.repo);
+        ruled_out.extend(files.filter(|repo| *repo != own));
+        for id in user.dependencies().into_iter().filter(|id| id.label.repo() != own) {
+            let installed = || well_known(&id.label).filter(|external| external.program.is_none());
+            match (index.get(id).map(|target| &target.kind), installed()) {
+                (Some(Kind::External(_)), _) => {}
+                (Some(Kind::CcLibrary(_)), Some(external)) if !index.contains_key(&twin(id)) => {
+                    found.entry(id.label.repo().clone()).or_default().insert(id.clone(), external);
+                }
+                _ => _ = ruled_out.insert(id.label.repo()),
+            }
+        }
+    }
+    found.retain(|repo, _| !repo.is_main() && !ruled_out.contains(repo));
+    found
+}
+
+/// Where `system` holds, leaves a library with nothing but a dependency on `twin`. So it keeps its
+/// name, and its users need no condition.
+fn give_way(target: &mut Target, system: &Condition, twin: TargetId) {
+    let source = !system;
+    macro_rules! narrow {
+        ($($list:expr),*) => {
+            $(for item in $list.iter_mut() { item.when = source.and(&item.when); })*
+        };
+    }
+    let Target { kind: Kind::CcLibrary(library), files, actions, runfiles, .. } = target else {
+        return;
+    };
+    let cc = &mut library.cc;
+    narrow!(files, actions, runfiles.files, runfiles.symlinks, runfiles.deps);
+    narrow!(cc.srcs, cc.src_globs, cc.hdrs, cc.other_hdrs, cc.prebuilt, library.virtual_includes);
+    narrow!(cc.deps, cc.implementation_deps, cc.defines, cc.local_defines, cc.includes);
+    narrow!(cc.copts, cc.conlyopts, cc.cxxopts, cc.linkopts, cc.linker_inputs);
+    cc.deps.push(system.clone(), twin);
+}

@@ -1,0 +1,82 @@
+//! The folders of the cache that hold downloads and repositories, and the lock on them.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use unbazel_dialect::Problem;
+use unbazel_fetch::CacheLock;
+use unbazel_ir::{Diagnostic, Repo};
+use unbazel_loading::Loader;
+use unbazel_options::Progress;
+
+use crate::external;
+
+pub(crate) fn downloads(cache: &Utf8Path) -> Utf8PathBuf {
+    cache.join("downloads")
+}
+
+/// Where each rule, or each extension, has a folder to work in.
+pub(crate) fn runs(cache: &Utf8Path, is_extension: bool) -> Utf8PathBuf {
+    // Bazel's `//...` would find the BUILD files in here, but no package has `...` in its name.
+    // Windows allows no such folder.
+    let hidden = cache.join(if cfg!(windows) { "fetched" } else { "..." });
+    hidden.join(if is_extension { "extensions" } else { "repositories" })
+}
+
+/// Waits until no other process uses the cache.
+pub(crate) fn lock(loader: &Loader, repo: &Repo) -> Result<(), Diagnostic> {
+    let (held, options) = (&external(loader).cache_lock, &loader.options);
+    if held.get().is_none() {
+        let cache = &options.cache;
+        for folder in [downloads(cache), runs(cache, false), runs(cache, true)] {
+            refuse_links(&options.root, &folder)?;
+        }
+        let waiting = format!("{repo}, once another run of unbazel has finished");
+        let lock = CacheLock::acquire(cache, || options.report(Progress::Fetching(waiting)));
+        let lock = lock.map_err(|error| Diagnostic::error("io", error.to_string()))?;
+        held.get_or_init(|| lock);
+    }
+    Ok(())
+}
+
+/// Fails if a link lies on the way from the workspace's `root` to a folder that unbazel writes in
+/// unasked. A checkout can bring such a link, and it could lead anywhere.
+pub fn refuse_links(root: &Utf8Path, folder: &Utf8Path) -> Result<(), Diagnostic> {
+    let way = folder.strip_prefix(root).into_iter().flat_map(Utf8Path::ancestors);
+    match way.filter(|above| *above != "" && root.join(above).is_symlink()).last() {
+        Some(link) => {
+            let message = format!("cannot write in {link}: it is a symbolic link");
+            Err(Diagnostic::error("foreign-file", message).with_help("remove the link".to_owned()))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Runs `work`, which uses the cache, unless that is already under way for `repo`.
+pub(crate) fn guarded<T>(
+    loader: &Loader,
+    repo: &Repo,
+    work: impl FnOnce() -> Result<T, Problem>,
+) -> Result<T, Problem> {
+    lock(loader, repo)?;
+    once_at_a_time(loader, repo, work)
+}
+
+pub(crate) fn once_at_a_time<T>(
+    loader: &Loader,
+    repo: &Repo,
+    work: impl FnOnce() -> Result<T, Problem>,
+) -> Result<T, Problem> {
+    let running = &external(loader).running;
+    let ring: Vec<String> =
+        running.lock().iter().skip_while(|other| *other != repo).map(Repo::to_string).collect();
+    if !ring.is_empty() {
+        let message = format!(
+            "these repositories need each other to be fetched: {} -> {repo}",
+            ring.join(" -> ")
+        );
+        return Err(Diagnostic::error("repository-cycle", message).into());
+    }
+    running.lock().push(repo.clone());
+    let result = work();
+    running.lock().pop();
+    result
+}

@@ -1,0 +1,67 @@
+//! The ways in which a workspace can change a repository that unbazel could do without.
+
+use unbazel_ir::Repo;
+use unbazel_options::RepositoryChoice;
+
+use super::Catalog;
+use crate::module_file::Override;
+
+/// How what the workspace asks for differs from a release of the project itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Change {
+    /// It is unpatched, and its address may be that of a mirror or of a fork.
+    UnknownAddress,
+    Patched,
+    Forked,
+    /// Its rule does something that cannot be followed without running it in full.
+    Unknown,
+}
+
+impl Change {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Patched => "the workspace patches it",
+            Self::Forked | Self::UnknownAddress => "the workspace asks for a copy of its own",
+            Self::Unknown => "the workspace's rule for it may change it",
+        }
+    }
+}
+
+impl Catalog {
+    /// What an override does to a module, unless only its repository rule can tell.
+    pub(crate) fn override_change(&self, module: &str) -> Option<Change> {
+        match self.overrides.get(module) {
+            _ if self.overridden_by_flag.contains_key(module) => Some(Change::Forked),
+            Some(Override::Folder(..)) => Some(Change::Forked),
+            Some(Override::Registry(given)) if given.has_patches() => Some(Change::Patched),
+            Some(Override::Registry(given)) if given.has_own_registry() => Some(Change::Forked),
+            _ => None,
+        }
+    }
+
+    /// Whether `archive_override` or `git_override` gives the source of `repo`.
+    pub fn is_overridden_by_rule(&self, repo: &Repo) -> bool {
+        let mut modules = self.modules.iter().filter(|(_, module)| module.repo == *repo);
+        modules.any(|(name, _)| matches!(self.overrides.get(name), Some(Override::Call(_))))
+    }
+}
+
+/// Analysis relies on what these preludes define, so no other source can take their place.
+const FOUNDATIONS: [&str; 5] =
+    ["bazel_features", "bazel_tools", "local_config_platform", "platforms", "rules_proto"];
+
+/// The releases of these are plain Starlark, and convert as well as their preludes do. Those of the
+/// other rule sets download or probe for toolchains, so a patched one would leave little converted.
+pub(crate) const PLAIN: [&str; 2] = ["bazel_skylib", "rules_license"];
+
+impl Catalog {
+    /// Whether the source of a rule set that has this `change` is to be tried before its prelude.
+    pub(crate) fn prefers_source(&self, prelude: &str, change: Change) -> bool {
+        match (self.choices.repository(prelude), change) {
+            _ if FOUNDATIONS.contains(&prelude) => false,
+            (Some(choice), _) => choice != RepositoryChoice::Substitute,
+            (None, Change::Forked | Change::UnknownAddress) => true,
+            (None, Change::Patched | Change::Unknown) => PLAIN.contains(&prelude),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The options about repositories, from `.bazelrc` and from our caller, who has the last word.
+
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use unbazel_fetch::{Downloader, Netrc, Proxies};
+use unbazel_ir::Diagnostic;
+use unbazel_options::{Bazelrc, Flag, FlagName, Options};
+
+use crate::cache;
+use crate::paths::absolute;
+
+pub(crate) struct Flags {
+    pub module_overrides: BTreeMap<String, Utf8PathBuf>,
+    pub repository_overrides: BTreeMap<String, Utf8PathBuf>,
+    /// The whole environment of a rule.
+    pub environment: BTreeMap<String, String>,
+    pub downloader: Downloader,
+    /// In the order that they are asked. With none, it is the central one.
+    pub registries: Vec<String>,
+    /// Each is `name@version` or `all`.
+    pub allowed_yanked_versions: Vec<String>,
+}
+
+impl Flags {
+    pub fn read(
+        options: &Options,
+        bazelrc: &Bazelrc,
+        bazel_version: u32,
+    ) -> Result<Self, Diagnostic> {
+        let netrc = if options.offline { Ok(Netrc::default()) } else { Netrc::of_user() };
+        let mut flags = Self {
+            module_overrides: BTreeMap::new(),
+            repository_overrides: BTreeMap::new(),
+            environment: BTreeMap::new(),
+            registries: Vec::new(),
+            allowed_yanked_versions: Vec::new(),
+            downloader: Downloader {
+                distdirs: options.distdirs.clone(),
+                offline: options.offline,
+                proxies: Proxies::from_env(),
+                netrc: netrc.map_err(|error| Diagnostic::error("io", error.to_string()))?,
+                ..Downloader::new(cache::downloads(&options.cache))
+            },
+        };
+        // Before Bazel 9, rules see these variables too, unless `--repo_env` sets the same ones.
+        let ignores = bazelrc.switch("incompatible_repo_env_ignores_action_env");
+        if !ignores.unwrap_or(bazel_version >= 9) {
+            for entry in bazelrc.values("action_env") {
+                match entry.split_once('=') {
+                    Some(("", name)) => flags.environment.remove(name),
+                    Some((name, value)) => flags.environment.insert(name.into(), value.into()),
+                    None => flags.environment.remove(&entry),
+                };
+            }
+        }
+        for flag in bazelrc.common_flags() {
+            flags.add(&options.root, flag)?;
+        }
+        flags.registries.extend(options.registries.clone());
+        flags.allowed_yanked_versions.extend(options.allowed_yanked_versions.clone());
+        flags.module_overrides.extend(options.module_overrides.clone());
+        flags.repository_overrides.extend(options.repository_overrides.clone());
+        flags.environment.extend(options.repo_env.clone());
+        Ok(flags)
+    }
+
+    fn add(&mut self, root: &Utf8Path, flag: &Flag) -> Result<(), Diagnostic> {
+        let (FlagName::Option(option), Some(value)) = (&flag.name, &flag.value) else {
+            return Ok(());
+        };
+
+        let folder = |path: &str| absolute(root, &path.replace("%workspace%", root.as_str()));
+        let overrides = match (option.as_str(), value.split_once('=')) {
+            ("override_module", _) => &mut self.module_overrides,
+            ("override_repository", _) => &mut self.repository_overrides,
+            ("distdir", _) => {
+                self.downloader.distdirs.push(folder(value));
+                return Ok(());
+            }
+            ("registry", _) => {
+                self.registries.push(value.clone());
+                return Ok(());
+            }
+            ("allow_yanked_versions", _) => {
+                self.allowed_yanked_versions
+                    .extend(value.split(',').map(|it| it.trim().to_owned()));
+                return Ok(());
+            }
+            ("repo_env", Some(("", name))) => {
+                self.environment.remove(name);
+                return Ok(());
+            }
+            ("repo_env", Some((name, value))) => {
+                self.environment.insert(name.to_owned(), value.to_owned());
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        match value.split_once('=') {
+            Some((name, "")) => overrides.remove(name),
+            Some((name, path)) => overrides.insert(name.to_owned(), folder(path)),
+            None => return Err(flag.error(format!("--{option} takes NAME=PATH"))),
+        };
+        Ok(())
+    }
+}

@@ -1,0 +1,311 @@
+//! Modules from registries.
+//!
+//! No registry is asked until the source of one of its modules may be needed. Then the whole graph
+//! is resolved at once, as Bazel does it, so the result does not depend on what was needed first.
+
+mod discovery;
+mod index;
+mod lock;
+mod selection;
+mod source;
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+use parking_lot::Mutex;
+use unbazel_dialect::Problem;
+use unbazel_ir::{Diagnostic, Repo, Span, Subject};
+use unbazel_loading::Loader;
+use unbazel_options::{RepositoryChoice, is_well_known};
+
+use self::discovery::Discovery;
+use self::index::Index;
+use self::lock::{Absence, Lock};
+use self::selection::{Allowed, Graph, Key, Selection};
+use crate::catalog::{Catalog, Source, name_in};
+use crate::external;
+use crate::module_file::{CENTRAL_REGISTRY, Override};
+use crate::module_graph::{self};
+
+pub use self::lock::LOCK_FILE;
+
+/// Rule sets and tools that give a C, C++ or Rust build nothing. What they define stays a gap, and
+/// is not worth a download.
+const OTHER_LANGUAGES: &str = "apple_support aspect_rules_js aspect_rules_ts buildifier_prebuilt \
+    buildozer gazelle hedron_compile_commands rules_android rules_android_ndk rules_apple \
+    rules_dotnet rules_go rules_java rules_jvm_external rules_kotlin rules_nodejs rules_oci \
+    rules_pkg rules_ruby rules_scala rules_swift stardoc toolchains_llvm";
+
+/// Used only on the thread that holds the workspace's lock.
+#[derive(Default)]
+pub(crate) struct Registries(Mutex<State>);
+
+#[derive(Default)]
+enum State {
+    #[default]
+    Unasked,
+    /// Resolution is under way, or is not to be.
+    Closed,
+    Failed(Diagnostic),
+    Resolved(Box<Resolved>),
+}
+
+struct Resolved {
+    index: Index,
+    /// The modules whose source can be had.
+    versions: HashMap<Repo, Key>,
+}
+
+impl Registries {
+    /// The text that the lock should have, unless it says that already.
+    pub fn new_lock(&self) -> Option<String> {
+        let State::Resolved(resolved) = &*self.0.lock() else { return None };
+        let Index { stored: old, new, .. } = &resolved.index;
+        let has_module = new.modules.values().any(|entry| entry.absent.is_none());
+        let new = new.without_secrets();
+        old.as_ref().map_or(has_module, |old| *old != new).then(|| new.text())
+    }
+}
+
+/// Whether a module of this name is converted from its source, if a registry has that.
+fn is_converted(loader: &Loader, name: &str) -> bool {
+    let mappings = &loader.options.mappings;
+    let catalog = external(loader).catalog.read();
+    if mappings.replaces(name) {
+        return false;
+    }
+    if catalog.prelude(name).is_some() {
+        return catalog.reads_overridden(name) && catalog.comes_from_registry(name);
+    }
+    match mappings.repository(name) {
+        Some(RepositoryChoice::Source | RepositoryChoice::Overlay) => true,
+        Some(RepositoryChoice::Substitute) if is_well_known(name) => false,
+        _ if is_well_known(name) => {
+            catalog.override_change(name).is_some() && catalog.comes_from_registry(name)
+        }
+        _ => OTHER_LANGUAGES.split(' ').all(|other| other != name),
+    }
+}
+
+impl Catalog {
+    fn comes_from_registry(&self, module: &str) -> bool {
+        !self.overridden_by_flag.contains_key(module)
+            && matches!(self.overrides.get(module), None | Some(Override::Registry(_)))
+    }
+}
+
+/// The names of the modules in the catalog that only a registry has.
+fn listed(loader: &Loader) -> Vec<String> {
+    let catalog = external(loader).catalog.read();
+    let is_listed = |repo| matches!(catalog.sources.get(repo), Some(Source::Registry));
+    let listed = catalog.modules.iter().filter(|(_, module)| is_listed(&module.repo));
+    listed.map(|(id, _)| name_in(id).to_owned()).collect()
+}
+
+/// Where to get a registry module.
+pub(crate) fn source(loader: &Loader, repo: &Repo) -> Result<Source, Problem> {
+    let module = loader.repositories.module_of(repo);
+    if module.is_some_and(|(name, _)| is_converted(loader, &name)) {
+        resolve(loader)?;
+    }
+    if let State::Resolved(resolved) = &mut *external(loader).registries.0.lock()
+        && let Some(key) = resolved.versions.get(repo)
+    {
+        let source = source::source(loader, &mut resolved.index, repo, key);
+        return source.map_err(|error| located(loader, &key.name, error).into());
+    }
+    let reason = "it is a registry module, and no --override_module names a copy of it";
+    Err(Problem::gap(Subject::Repository(repo.clone()), reason))
+}
+
+/// Selects a version of each module and enters those that are converted, if there are any.
+fn resolve(loader: &Loader) -> Result<(), Diagnostic> {
+    let state = &external(loader).registries.0;
+    loader.exclusively(|| {
+        let is_unasked = matches!(*state.lock(), State::Unasked);
+        let needed = || listed(loader).into_iter().find(|name| is_converted(loader, name));
+        if is_unasked
+            && loader.preview().is_none()
+            && let Some(name) = needed()
+        {
+            *state.lock() = State::Closed;
+            // With no place of its own, an error would be shown for each target that meets it.
+            let failed = |error| State::Failed(located(loader, &name, error));
+            let outcome = resolve_now(loader).unwrap_or_else(failed);
+            *state.lock() = outcome;
+        }
+        match &*state.lock() {
+            State::Failed(error) => Err(error.clone()),
+            _ => Ok(()),
+        }
+    })
+}
+
+fn resolve_now(loader: &Loader) -> Result<State, Diagnostic> {
+    let (options, flags) = (&loader.options, &external(loader).flags);
+    let old = loader.files.read(&options.root.join(LOCK_FILE)).ok();
+    let old = old.map(|text| Lock::parse(&text)).transpose()?;
+    // The conversion that is being repeated did without registries.
+    if old.is_none() && !options.refresh_lock {
+        return Ok(State::Closed);
+    }
+    let (mut registries, mut index) = (IndexSet::new(), Index::new(old));
+    for url in &flags.registries {
+        let name = index.add_registry(&options.root, url);
+        registries.insert(name.map_err(|problem| Diagnostic::error("registry", problem))?);
+    }
+    if registries.is_empty() {
+        registries.insert(CENTRAL_REGISTRY.to_owned());
+    }
+    index.new.registries = registries.into_iter().collect();
+    let Discovery { mut graph, unreachable, .. } = Discovery::run(loader, &mut index)?;
+    let has_version = loader.files.read(&options.root.join(".bazelversion")).is_ok();
+    if has_version && loader.bazel_version >= 9 {
+        // Recent releases of Bazel ignore compatibility levels.
+        graph.values_mut().for_each(|node| node.level = Some(0));
+    }
+    let selection = selection::select(&graph, &allowed(loader, &graph)?);
+    for key in selection.modules.keys().filter(|key| !key.version.is_empty()) {
+        let entry = index.entry(key);
+        entry.selected = entry.absent.is_none();
+    }
+
+    let converted = converted(loader, &selection);
+    for key in &converted {
+        check(loader, &mut index, &graph, &selection, key)?;
+        let is_expected =
+            options.offline || (options.central_registry.is_none() && flags.registries.is_empty());
+        if let Some(reason) = unreachable.get(*key).filter(|_| !is_expected) {
+            loader.warn(Diagnostic::warning("registry", reason.clone()));
+        }
+    }
+
+    // A module comes after one that depends on it, and so is in the catalog when its turn comes.
+    let mut versions = HashMap::new();
+    for key in converted.into_iter().filter(|key| !key.version.is_empty()) {
+        let module = external(loader).catalog.read().find_module(&key.name, &key.version);
+        if let (Some((id, repo)), None) = (module, index.absence(key)) {
+            let file = discovery::module(loader, &mut index, &repo, key);
+            let file = file.map_err(|error| located(loader, &key.name, error))?;
+            module_graph::add(loader, &id, file)?;
+            versions.insert(repo, key.clone());
+        }
+    }
+    Ok(State::Resolved(Box::new(Resolved { index, versions })))
+}
+
+fn allowed(loader: &Loader, graph: &Graph) -> Result<Allowed, Diagnostic> {
+    let mut allowed = Allowed::new();
+    for (name, given) in &external(loader).catalog.read().overrides {
+        let Override::Registry(given) = given else { continue };
+        for version in &given.versions {
+            let key = Key { name: name.clone(), version: version.clone() };
+            let is_used =
+                graph.keys().any(|other| other.name == *name && !other.version.is_empty());
+            let is_complete =
+                graph.iter().all(|(key, node)| node.level.is_some() || key.name != *name);
+            if is_used && is_complete && !graph.contains_key(&key) {
+                let message = format!("this allows {key}, which no module depends on");
+                return Err(Diagnostic::error("invalid-module", message).at(given.span.clone()));
+            }
+            if is_used {
+                allowed.entry(key.name).or_default().push(key.version);
+            }
+        }
+    }
+    Ok(allowed)
+}
+
+/// The modules whose files may be read: the root, and each converted dependency of such a module.
+/// Bazel's own modules raise the versions of the others, so it is no use finding fault with those.
+fn converted<'a>(loader: &Loader, selection: &'a Selection) -> IndexSet<&'a Key> {
+    let mut found: IndexSet<&Key> = selection.modules.keys().take(1).collect();
+    let mut done = 0;
+    while let Some(key) = found.get_index(done).copied() {
+        let is_read = |key: &&Key| {
+            let module = external(loader).catalog.read().modules.get(&key.name).cloned();
+            module.is_some_and(|it| it.file.is_some()) || is_converted(loader, &key.name)
+        };
+        found.extend(selection.modules[key].iter().filter(is_read));
+        done += 1;
+    }
+    found
+}
+
+/// Finds what Bazel would reject in a converted module.
+fn check(
+    loader: &Loader,
+    index: &mut Index,
+    graph: &Graph,
+    selection: &Selection,
+    key: &Key,
+) -> Result<(), Diagnostic> {
+    let flags = &external(loader).flags;
+    let refuse = |name: &str, code, message: String, help: String| {
+        Err(located(loader, name, Diagnostic::error(code, message).with_help(help)))
+    };
+    for (asked, _) in graph.get(key).into_iter().flat_map(|node| &node.dependencies) {
+        let name = &asked.name;
+        if index.absence(asked) == Some(Absence::Missing) && is_converted(loader, name) {
+            let registries = index.new.registries.join(", ");
+            let message = format!("{key} depends on {asked}, which is not in {registries}");
+            let help =
+                format!("correct the version, or use --registry or --override_module={name}=PATH");
+            return refuse(name, "missing-module", message, help);
+        }
+    }
+    if let Some(conflict) = selection.conflicts.get(&key.name) {
+        let help = "settle it with single_version_override or multiple_version_override";
+        return refuse(&key.name, "module-conflict", conflict.clone(), help.to_owned());
+    }
+    if key.version.is_empty() {
+        if !flags.registries.is_empty() && listed(loader).contains(&key.name) {
+            let message = format!("the bazel_dep on {key} has no version, and no override");
+            return refuse(&key.name, "missing-module", message, "give it a version".to_owned());
+        }
+        return Ok(());
+    }
+    let is_allowed = |text: &String| text == "all" || *text == key.to_string();
+    let reason = index.absence(key).is_none().then(|| index.yanked(loader, key)).flatten();
+    match reason.filter(|_| !flags.allowed_yanked_versions.iter().any(is_allowed)) {
+        Some(reason) => {
+            let message = format!("{key} is selected, and its registry has yanked it: {reason}");
+            let help = format!("depend on a newer version, or add --allow_yanked_versions={key}");
+            refuse(&key.name, "yanked-module", message, help)
+        }
+        None => Ok(()),
+    }
+}
+
+/// The override of a module, or else the first `bazel_dep` on it that we have read.
+fn mention(loader: &Loader, name: &str) -> Option<Span> {
+    let catalog = external(loader).catalog.read();
+    if let Some(Override::Registry(given)) = catalog.overrides.get(name) {
+        return Some(given.span.clone());
+    }
+    let files = catalog.modules.values().filter_map(|module| module.file.as_ref());
+    let mut dependencies = files.flat_map(|file| &file.dependencies);
+    dependencies
+        .find(|dependency| dependency.name == name)
+        .map(|dependency| dependency.span.clone())
+}
+
+fn located(loader: &Loader, name: &str, error: Diagnostic) -> Diagnostic {
+    Diagnostic { span: error.span.or_else(|| mention(loader, name).map(Box::new)), ..error }
+}
+
+/// Reads the modules in archives and registries, since any of them may have tags or toolchains.
+/// One that is out of reach is passed over.
+pub(crate) fn read_all(loader: &Loader) -> Result<(), Diagnostic> {
+    let catalog = &external(loader).catalog;
+    let module = |index| catalog.read().modules.get_index(index).map(|(_, module)| module.clone());
+    for module in (0..).map_while(module).filter(|module| module.file.is_none()) {
+        let in_archive = matches!(catalog.read().sources.get(&module.repo), Some(Source::Call(_)));
+        if in_archive
+            && let Err(Problem::Error(error)) = loader.repositories.tree(loader, &module.repo)
+        {
+            return Err(error);
+        }
+    }
+    resolve(loader)
+}
