@@ -9,6 +9,7 @@ use std::io::{self, ErrorKind};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use unbazel_ir::{Diagnostic, OutputFile, Ownership, RelPath};
 
+use crate::crates::Crate;
 use crate::disk::{self, failure, read_below};
 
 /// The note in an output folder that lies outside its workspace.
@@ -70,9 +71,11 @@ pub(crate) fn access(
             );
             let help = "convert into another folder with `--out DIR`".to_owned();
             return Err(Diagnostic::error("foreign-file", message).with_help(help));
-        }
-    }
-    Ok(match outside {
+}
+} else if builds_workspace(&resolved, &root).map_err(unreadable)? {
+return Ok(Access::Own);
+}
+Ok(match outside {
         Outside::Anything => Access::Allowed,
         Outside::Folder(named) if *named == resolved => Access::Allowed,
         _ => Access::Refused,
@@ -150,4 +153,41 @@ fn real(path: &Utf8Path) -> io::Result<Utf8PathBuf> {
         }
     }
     Ok(real)
+}
+
+/// Whether `folder` has generated files that take their sources from `workspace`. The first release
+/// wrote no note, so this is how its output is known until the next run adds one.
+fn builds_workspace(folder: &Utf8Path, workspace: &Utf8Path) -> io::Result<bool> {
+    let generated = |path: &str| -> io::Result<String> {
+        // The file of an ejected package has no marks.
+        let found = read_below(folder, path)?;
+        Ok(String::from_utf8_lossy(&found.unwrap_or_default()).into_owned())
+    };
+    let words = |text: String| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let back = disk::relative_path(folder, workspace);
+    let cmake = words(generated("CMakeLists.txt")?);
+    if [back.clone(), format!("\"{back}\"")]
+        .iter()
+        .any(|it| cmake.contains(&format!(" WORKSPACE {it} NAME ")))
+        || generated("unbazel-crates/project/lib.rs")?.contains(&format!(" sources: {back:?},"))
+    {
+        return Ok(true);
+    }
+    // A workspace of plain Rust crates has no project crate, but each names its own source.
+    let crates = match folder.join("unbazel-crates/targets").read_dir_utf8() {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(false);
+        }
+        other => other?,
+    };
+    for entry in crates {
+        let path = format!("unbazel-crates/targets/{}/Cargo.toml", entry?.file_name());
+        let Some(found) = Crate::of(&path, &generated(&path)?) else { continue };
+        if let (Some(package), Some(source)) = (found.package().strip_prefix("//"), &found.source)
+            && real(&folder.join(source))?.starts_with(workspace.join(package))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
