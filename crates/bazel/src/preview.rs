@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use camino::Utf8Path;
 use parking_lot::Mutex;
-use unbazel_ir::{Diagnostic, PackageId, Project, RelPath, Repo};
+use unbazel_ir::{Code, Diagnostic, PackageId, Project, RelPath, Repo};
 use unbazel_loading::{Guess, Guesses, Preview};
 use unbazel_options::Options;
 
@@ -80,7 +80,7 @@ fn run(preview: Preview, mut options: Options) -> Result<(Previewed, Guesses), V
     let guesses = workspace.loader.preview().map(|preview| preview.guesses.lock().clone());
     let mut warnings = workspace.warnings();
     // Without a workspace no repository is declared, so that one has a stand-in is no news.
-    warnings.retain(|warning| !is_alone || warning.code != "stand-in");
+    warnings.retain(|warning| !is_alone || warning.code != Code::StandIn);
     Ok((Previewed { project, package, guesses: Vec::new(), warnings }, guesses.unwrap_or_default()))
 }
 
@@ -92,7 +92,7 @@ fn prepare(
     let name = file.file_name().unwrap_or_default();
     let folder = file.parent().unwrap_or(file);
     let text = std::fs::read(file)
-        .map_err(|error| Diagnostic::error("io", format!("cannot read {name}: {error}")))?;
+        .map_err(|error| Diagnostic::error(Code::Io, format!("cannot read {name}: {error}")))?;
     let (has_macros, is_package) =
         (name.ends_with(".bzl"), matches!(name, "BUILD" | "BUILD.bazel"));
     if has_macros == calls.is_empty() {
@@ -143,7 +143,7 @@ fn calling(file: &str, calls: &[String]) -> Result<String, Diagnostic> {
     for call in calls {
         let name = leading_name(call.trim_start());
         if name.is_empty() || !call.contains('(') {
-            let error = Diagnostic::error("invalid-call", format!("'{call}' is not a call"));
+            let error = Diagnostic::error(Code::InvalidCall, format!("'{call}' is not a call"));
             return Err(
                 error.with_help("write it as in a BUILD file: macro(name = \"x\")".to_owned())
             );
@@ -157,7 +157,10 @@ fn calling(file: &str, calls: &[String]) -> Result<String, Diagnostic> {
 
 fn misused(name: &str, text: &[u8], has_macros: bool) -> Diagnostic {
     if !has_macros {
-        return Diagnostic::error("invalid-call", format!("--call needs a .bzl file, not {name}"));
+        return Diagnostic::error(
+            Code::InvalidCall,
+            format!("--call needs a .bzl file, not {name}"),
+        );
     }
     let text = String::from_utf8_lossy(text);
     let defined = text.lines().filter_map(|line| match line.split_once('=') {
@@ -171,6 +174,6 @@ fn misused(name: &str, text: &[u8], has_macros: bool) -> Diagnostic {
     let help = public.first().map(|first| {
         format!("add --call '{first}(name = \"example\", ...)'; it defines {}", public.join(", "))
     });
-    Diagnostic::error("invalid-call", format!("{name} declares no targets until it is called"))
+    Diagnostic::error(Code::InvalidCall, format!("{name} declares no targets until it is called"))
         .with_help(help)
 }

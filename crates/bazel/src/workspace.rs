@@ -8,7 +8,7 @@ use unbazel_analysis as analysis;
 use unbazel_analysis::{Borders, ProjectAnalysis, Slice};
 use unbazel_dialect::Problem;
 use unbazel_ir::{
-    Configuration, Diagnostic, Gap, Label, LabelError, NamedConfig, PackageId, Project, Repo,
+    Code, Configuration, Diagnostic, Gap, Label, LabelError, NamedConfig, PackageId, Project, Repo,
     RepoName,
 };
 use unbazel_loading::{Builtins, Environment, Files, Inputs, Loader, Package, Preview};
@@ -205,7 +205,7 @@ pub fn threads() -> Result<&'static rayon::ThreadPool, Diagnostic> {
         LazyLock::new(|| {
             rayon::ThreadPoolBuilder::new().stack_size(unbazel_dialect::STACK_SIZE).build()
         });
-    let failed = |error| Diagnostic::error("io", format!("cannot start threads: {error}"));
+    let failed = |error| Diagnostic::error(Code::Io, format!("cannot start threads: {error}"));
     THREADS.as_ref().map_err(failed)
 }
 

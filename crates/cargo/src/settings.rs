@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use proc_macro2::{Ident, Span};
 use unbazel_ir::{
-    Configuration, Diagnostic, List, Project, Repo, Setting, SettingInfo, SettingType, Value,
+    Code, Configuration, Diagnostic, List, Project, Repo, Setting, SettingInfo, SettingType, Value,
 };
 
 use crate::names::{self, Names, kebab, shouted};
@@ -115,7 +115,7 @@ impl<'a> Settings<'a> {
         for (setting, value) in configuration {
             if setting.acts_by_itself() && !self.all.contains_key(setting) {
                 return Err(Diagnostic::error(
-                    "flag",
+                    Code::Flag,
                     format!("the Cargo build has no option for {setting}"),
                 ));
             }
@@ -128,7 +128,7 @@ impl<'a> Settings<'a> {
                 let message =
                     format!("{setting} is '{value}', and must be one of {}", allowed.join(", "));
                 let help = info.extensible.then(|| ADVICE.to_owned());
-                return Err(Diagnostic::error("flag-value", message).with_help(help));
+                return Err(Diagnostic::error(Code::FlagValue, message).with_help(help));
             }
             if *setting == Setting::CompilationMode && *value == Value::from("opt") {
                 arguments.push("--release".to_owned());
@@ -141,7 +141,7 @@ impl<'a> Settings<'a> {
             };
             let Some(text) = text.filter(|text| !text.contains(['\n', '\0'])) else {
                 let message = format!("the value of {setting} does not fit on one line");
-                return Err(Diagnostic::error("flag-value", message));
+                return Err(Diagnostic::error(Code::FlagValue, message));
             };
             let text = toml_edit::Value::from(text);
             arguments.push(format!("--config=env.{}={text}", self.variable(name)));
@@ -153,7 +153,9 @@ impl<'a> Settings<'a> {
 fn target_argument(configuration: &Configuration) -> Result<Option<String>, Diagnostic> {
     if let Some(compiler) = configuration.get(&Setting::Compiler) {
         let message = format!("Cargo has no argument that chooses the compiler '{compiler}'");
-        return Err(Diagnostic::error("flag-value", message).with_help("set CC and CXX".to_owned()));
+        return Err(
+            Diagnostic::error(Code::FlagValue, message).with_help("set CC and CXX".to_owned())
+        );
     }
     let value = |setting| configuration.get(&setting).map(Value::to_string);
     let (os, cpu) = (value(Setting::Os), value(Setting::Cpu));
@@ -169,7 +171,7 @@ fn target_argument(configuration: &Configuration) -> Result<Option<String>, Diag
         (os, cpu) => {
             let (os, cpu) = (os.unwrap_or("any system"), cpu.unwrap_or("any processor"));
             let error = Diagnostic::error(
-                "flag-value",
+                Code::FlagValue,
                 format!("no Rust target is known for {os} on {cpu}"),
             );
             return Err(

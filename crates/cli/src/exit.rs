@@ -1,6 +1,6 @@
 //! How a command ends.
 
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 /// Scripts depend on these numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,5 +32,5 @@ impl From<Vec<Diagnostic>> for Failure {
 
 /// An error of the operating system, met while trying to `action`.
 pub fn io_error(action: impl std::fmt::Display, error: &std::io::Error) -> Diagnostic {
-    Diagnostic::error("io", format!("cannot {action}: {error}"))
+    Diagnostic::error(Code::Io, format!("cannot {action}: {error}"))
 }

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use unbazel_ir::{Diagnostic, RelPath};
+use unbazel_ir::{Code, Diagnostic, RelPath};
 use unbazel_sync::{Insertion, Output, OwnText, Plan};
 
 /// The files that define variables for all packages, in the order in which CMake reads them.
@@ -54,7 +54,7 @@ pub fn hand_over(plan: &mut Plan, output: &Output) -> Result<(), Diagnostic> {
             let message =
                 format!("your text in {shown} uses {name}, which nothing defines any more");
             let help = format!("set it there, or use a list that {} has now", SHARED[2]);
-            return Err(Diagnostic::error("edited-output", message).with_help(help));
+            return Err(Diagnostic::error(Code::EditedOutput, message).with_help(help));
         }
         insertion(&gone, path, shown, kind, text)
     })
@@ -96,7 +96,7 @@ fn insertion(
             let message =
                 format!("your text in {shown} changes {name}, which is no longer generated");
             let help = "make that change in the Bazel files, or to the targets themselves";
-            return Err(Diagnostic::error("edited-output", message).with_help(help.to_owned()));
+            return Err(Diagnostic::error(Code::EditedOutput, message).with_help(help.to_owned()));
         }
         used.extend(words(&definition.text));
         copies.push(format!("{heading}\n{}\n\n", definition.text));

@@ -1,7 +1,7 @@
 //! Where a command runs, and how the paths on its command line are resolved and shown.
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
-use unbazel_ir::{Diagnostic, RelPath};
+use unbazel_ir::{Code, Diagnostic, RelPath};
 use unbazel_sync::relative_path;
 
 use crate::exit::io_error;
@@ -19,7 +19,7 @@ impl Paths {
         let folder = existing_folder(folder)?;
         let Some(root) = workspace_around(&folder).map(Utf8Path::to_owned) else {
             let message = format!("no MODULE.bazel or WORKSPACE file is in or above {folder}");
-            return Err(Diagnostic::error("no-workspace", message).with_help(
+            return Err(Diagnostic::error(Code::NoWorkspace, message).with_help(
                 "name the workspace with -C DIR, or try one file with `unbazel translate`"
                     .to_owned(),
             ));
@@ -60,7 +60,7 @@ impl Paths {
                     "cannot write in {link}: it is a symbolic link that leaves the workspace"
                 );
                 let help = format!("if you mean {}, name that instead", self.show(&resolved));
-                Err(Diagnostic::error("needs-consent", message).with_help(help))
+                Err(Diagnostic::error(Code::NeedsConsent, message).with_help(help))
             }
             None => Ok(resolved),
         }

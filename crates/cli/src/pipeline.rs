@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use unbazel_bazel::{CENTRAL_REGISTRY, Inputs, LOCK_FILE, Options, Workspace, with_system_options};
 use unbazel_cmake::Outline;
-use unbazel_ir::{Diagnostic, FileSet, Layout, Outcome, Project, RelPath};
+use unbazel_ir::{Code, Diagnostic, FileSet, Layout, Outcome, Project, RelPath};
 use unbazel_sync::{Choices, Lock, Output, Plan, STATE_FOLDER, relative_path};
 
 use crate::back_end::BackEnd;
@@ -210,7 +210,7 @@ pub fn options_hiding(
             }
             let message = format!("the override of {name} is {path}, which is not a folder");
             let help = format!("correct it with --{table}={name}=PATH, or under [{table}]");
-            Err(Diagnostic::error("missing-override", message)
+            Err(Diagnostic::error(Code::MissingOverride, message)
                 .with_help(format!("{help} in {}", config::FILE_NAME)))
         };
         overrides.iter().map(folder).collect::<Result<BTreeMap<_, _>, Diagnostic>>()

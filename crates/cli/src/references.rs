@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use toml_edit::{DocumentMut, Item, TableLike};
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 use unbazel_sync::{Output, Plan, relative_path};
 
 use crate::paths::resolve;
@@ -95,7 +95,7 @@ pub fn check(root: &Utf8Path, plan: &Plan, output: &Output) -> Result<(), Diagno
             );
             let help = "`unbazel translate` shows the new manifests. Take the entry out for now, or give \
                         an ejected package back, and run `unbazel sync` again";
-            return Err(Diagnostic::error("edited-output", message).with_help(help.to_owned()));
+            return Err(Diagnostic::error(Code::EditedOutput, message).with_help(help.to_owned()));
         }
     }
     Ok(())

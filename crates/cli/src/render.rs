@@ -2,7 +2,7 @@
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use unbazel_bazel::without_secrets;
-use unbazel_ir::{Diagnostic, Severity, Span};
+use unbazel_ir::{Code, Diagnostic, Severity, Span};
 
 pub fn render(diagnostic: &Diagnostic) -> String {
     let level = match diagnostic.severity {
@@ -11,7 +11,7 @@ pub fn render(diagnostic: &Diagnostic) -> String {
     };
     // A title is one line. What follows it, such as a diff or a program's output, keeps its lines.
     let (title, detail) = diagnostic.message.split_once('\n').unwrap_or((&diagnostic.message, ""));
-    let mut group = Group::with_title(level.primary_title(title).id(diagnostic.code))
+    let mut group = Group::with_title(level.primary_title(title).id(diagnostic.code.name()))
         .elements(diagnostic.span.as_deref().map(snippet));
     if !detail.trim().is_empty() {
         group = group.element(Level::NOTE.no_name().message(printable(detail.trim_end())));
@@ -54,7 +54,7 @@ mod tests {
 
     #[test]
     fn every_frame_has_its_place_and_its_line() {
-        let diagnostic = Diagnostic::error("fail", "no such colour")
+        let diagnostic = Diagnostic::error(Code::Fail, "no such colour")
             .at(span("defs.bzl", 4, (9, 13), "x = 'é' + teal"))
             .with_frame(span("app/BUILD", 12, (0, 5), "paint()"), "in the call of paint")
             .with_help("did you mean 'tea'?".to_owned());
@@ -77,7 +77,7 @@ mod tests {
     #[test]
     fn columns_beyond_the_line_are_harmless() {
         for (columns, text) in [((7, 3), "ab"), ((0, 1), ""), ((1, 99), "\té")] {
-            let diagnostic = Diagnostic::error("x", "y").at(span("BUILD", 3, columns, text));
+            let diagnostic = Diagnostic::error(Code::Io, "y").at(span("BUILD", 3, columns, text));
             assert!(plain(&diagnostic).contains("BUILD:3"), "{}", plain(&diagnostic));
         }
     }

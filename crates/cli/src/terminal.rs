@@ -4,7 +4,7 @@
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 use crate::exit::{Exit, io_error};
 use crate::render::render;
@@ -28,7 +28,7 @@ pub fn print(text: impl Display) {
 /// Writes a command's result as indented JSON.
 pub fn print_json(value: &impl serde::Serialize) -> Result<(), Diagnostic> {
     let json = serde_json::to_string_pretty(value);
-    print(json.map_err(|error| Diagnostic::error("io", error.to_string()))? + "\n");
+    print(json.map_err(|error| Diagnostic::error(Code::Io, error.to_string()))? + "\n");
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! Settings as cache variables, and Bazel's flags as arguments of `cmake`.
 
 use unbazel_ir::{
-    Condition, Diagnostic, NamedConfig, Project, Setting, SettingInfo, SettingType, Value,
+    Code, Condition, Diagnostic, NamedConfig, Project, Setting, SettingInfo, SettingType, Value,
 };
 
 use crate::item::{self, NOTHING};
@@ -130,7 +130,7 @@ pub fn cache_variable(
         (_, None) if setting.acts_by_itself() => {
             let message = format!("the CMake build has no option for {setting}");
             let help = "name its values under [flags] in unbazel.toml, and run `unbazel sync`";
-            return Err(Diagnostic::error("flag", message).with_help(help.to_owned()));
+            return Err(Diagnostic::error(Code::Flag, message).with_help(help.to_owned()));
         }
         (_, None) => return Ok(None),
     }))
@@ -173,7 +173,8 @@ fn check(info: &SettingInfo, value: &Value) -> Result<(), Diagnostic> {
     let values: Vec<_> = allowed.iter().map(|value| format!("'{value}'")).collect();
     let message =
         format!("{} is '{value}', but must be one of {}", info.setting, values.join(", "));
-    Err(Diagnostic::error("flag-value", message).with_help(info.extensible.then(|| EXTEND.into())))
+    Err(Diagnostic::error(Code::FlagValue, message)
+        .with_help(info.extensible.then(|| EXTEND.into())))
 }
 
 pub fn cache(variable: &str, default: Arg, help: &str) -> Command {

@@ -5,7 +5,7 @@ use unbazel_ir::Value;
 
 use unbazel_dialect::Problem;
 use unbazel_ir::{
-    Configuration, Diagnostic, Label, PackageId, Setting, SettingType, Subject, Variant,
+    Code, Configuration, Diagnostic, Label, PackageId, Setting, SettingType, Subject, Variant,
 };
 use unbazel_loading::{AttrType, Data, Implementation, Loader, Purpose, Rule};
 use unbazel_options::{BazelOption, Flag, parse_bool};
@@ -142,7 +142,7 @@ impl Definition {
                 "unbazel cannot use it as a setting",
             ),
             _ => Diagnostic::error(
-                "flag",
+                Code::Flag,
                 format!("{label} is a {}, not a build setting", rule.kind()),
             )
             .into(),
@@ -273,9 +273,8 @@ pub fn actual(loader: &Loader, label: &Label) -> Result<Arc<Rule>, Problem> {
                     "unbazel has no translation of this target",
                 )
             }
-            None => {
-                Diagnostic::error("missing-target", format!("there is no target {current}")).into()
-            }
+            None => Diagnostic::error(Code::MissingTarget, format!("there is no target {current}"))
+                .into(),
         };
         let rule = package.rules.get(&current.name).ok_or_else(missing)?;
         if let Some(gap) = &rule.gap {
@@ -286,7 +285,7 @@ pub fn actual(loader: &Loader, label: &Label) -> Result<Arc<Rule>, Problem> {
             None => return Ok(rule.clone()),
         }
     }
-    Err(Diagnostic::error("dependency-cycle", format!("{label} is an alias of itself")).into())
+    Err(Diagnostic::error(Code::DependencyCycle, format!("{label} is an alias of itself")).into())
 }
 
 /// One use of a flag. `--platforms` makes one for each constraint of the platform.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use unbazel_ir::{Configuration, Diagnostic, NamedConfig, Project, Setting};
+use unbazel_ir::{Code, Configuration, Diagnostic, NamedConfig, Project, Setting};
 use unbazel_loading::Loader;
 use unbazel_options::Flag;
 
@@ -78,7 +78,7 @@ pub fn command_line(
             "to go without it, add \"{}\" = \"ignore\" under [map] in unbazel.toml",
             gap.subject
         );
-        return Err(Diagnostic::error("flag", message).with_help(help));
+        return Err(Diagnostic::error(Code::Flag, message).with_help(help));
     }
     Ok(NamedConfig {
         name: String::new(),

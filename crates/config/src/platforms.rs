@@ -1,7 +1,7 @@
 //! What a `platform` sets, and the flags that a build has by default because of it.
 
 use unbazel_dialect::Problem;
-use unbazel_ir::{Condition, Diagnostic, Label, List, PackageId, Setting, Value};
+use unbazel_ir::{Code, Condition, Diagnostic, Label, List, PackageId, Setting, Value};
 use unbazel_loading::{Data, Loader, Purpose, Rule};
 use unbazel_options::{Flag, FlagName};
 
@@ -36,7 +36,7 @@ pub struct Platform {
 pub fn platform(loader: &Loader, label: &Label, depth: usize) -> Result<Platform, Problem> {
     let rule = actual(loader, label)?;
     if !rule.is(Purpose::Platform) || depth > MAX_ALIASES {
-        return Err(Diagnostic::error("flag", format!("{label} is not a platform")).into());
+        return Err(Diagnostic::error(Code::Flag, format!("{label} is not a platform")).into());
     }
     let (mut constraints, mut flags) = (Vec::new(), Vec::new());
     for parent in rule.plain("parents").labels() {
@@ -50,7 +50,7 @@ pub fn platform(loader: &Loader, label: &Label, depth: usize) -> Result<Platform
         // Its labels are written in the platform's own repository.
         if let FlagName::Setting(name) = &mut flag.name {
             let label = loader.label(name, &rule.label.package);
-            let label = label.map_err(|error| rule.error("invalid-label", error.to_string()))?;
+            let label = label.map_err(|error| rule.error(Code::InvalidLabel, error.to_string()))?;
             *name =
                 format!("@@{}//{}:{}", label.repo().canonical(), label.package.path, label.name);
         }
@@ -67,7 +67,7 @@ pub fn platform(loader: &Loader, label: &Label, depth: usize) -> Result<Platform
 pub fn constraint(loader: &Loader, value: &Rule) -> Result<(Definition, String), Problem> {
     let not_one = || {
         value.error(
-            "analysis",
+            Code::Analysis,
             format!("{} is a {}, not a constraint_value", value.label, value.kind()),
         )
     };

@@ -4,14 +4,10 @@ use std::collections::HashSet;
 
 use starlark::ErrorKind;
 use starlark::eval::CallStack;
-use unbazel_ir::{Diagnostic, Frame};
+use unbazel_ir::{Code, Diagnostic, Frame};
 
 use crate::splice::span;
 use crate::text::from_starlark;
-
-pub(crate) const SYNTAX_ERROR: &str = "syntax-error";
-const EVALUATION_ERROR: &str = "evaluation-error";
-pub const LIMIT: &str = "limit";
 
 /// The functions that stand in for syntax begin with this. The user wrote no call of them.
 const HELPER_PREFIX: &str = "__";
@@ -53,20 +49,20 @@ pub fn frames(stack: &CallStack) -> Vec<Frame> {
 fn describe(error: &starlark::Error) -> Diagnostic {
     let (code, cause) = match error.kind() {
         ErrorKind::Fail(cause) => {
-            return Diagnostic::error("fail", from_starlark(&cause.to_string()));
+            return Diagnostic::error(Code::Fail, from_starlark(&cause.to_string()));
         }
         ErrorKind::StackOverflow(_) => {
             let message = format!("calls are nested more than {} deep", crate::MAX_CALL_DEPTH);
-            return Diagnostic::error(EVALUATION_ERROR, message)
+            return Diagnostic::error(Code::EvaluationError, message)
                 .with_help("a Starlark function may not call itself".to_owned());
         }
-        ErrorKind::Parser(cause) => (SYNTAX_ERROR, cause),
-        ErrorKind::Scope(cause) => ("undefined-name", cause),
+        ErrorKind::Parser(cause) => (Code::SyntaxError, cause),
+        ErrorKind::Scope(cause) => (Code::UndefinedName, cause),
         ErrorKind::Value(cause)
         | ErrorKind::Function(cause)
         | ErrorKind::Native(cause)
-        | ErrorKind::Other(cause) => (EVALUATION_ERROR, cause),
-        other => return Diagnostic::error(EVALUATION_ERROR, other.to_string()),
+        | ErrorKind::Other(cause) => (Code::EvaluationError, cause),
+        other => return Diagnostic::error(Code::EvaluationError, other.to_string()),
     };
     if let Some(diagnostic) = cause.downcast_ref::<Diagnostic>() {
         return diagnostic.clone();
@@ -75,7 +71,7 @@ fn describe(error: &starlark::Error) -> Diagnostic {
     let text = from_starlark(&text);
     if let Some(excess) = excess(&text) {
         return Diagnostic::error(
-            LIMIT,
+            Code::Limit,
             format!("{} {excess}, which is the limit", culprit(error)),
         );
     }

@@ -26,7 +26,7 @@ use starlark::eval::Evaluator;
 
 pub use crate::activity::Activity;
 pub use crate::comments::Comments;
-pub use crate::errors::{LIMIT, diagnose, frames};
+pub use crate::errors::{diagnose, frames};
 pub use crate::literal::{Call, Expression, LiteralFile, Load};
 pub use crate::operators::is_operator;
 pub use crate::oracle::Effort;

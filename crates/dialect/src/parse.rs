@@ -5,10 +5,10 @@ use std::collections::HashMap;
 
 use starlark::syntax::{AstModule, Dialect, DialectTypes};
 use starlark_syntax::syntax::ast::{AstAssignIdent, AstExpr, AstStmt, Expr, Stmt};
-use unbazel_ir::{Diagnostic, Span};
+use unbazel_ir::{Code, Diagnostic, Span};
 
 use crate::comments::Comments;
-use crate::errors::SYNTAX_ERROR;
+
 use crate::text::from_bytes;
 use crate::{operators, scan, splice};
 
@@ -55,20 +55,23 @@ pub fn parse_replacing(
 ) -> Result<Parsed, Diagnostic> {
     if bytes.contains(&0) {
         let span = Span { file: name.to_owned(), line: 1, ..Span::default() };
-        return Err(Diagnostic::error(SYNTAX_ERROR, "this file is binary: it holds a NUL byte")
-            .at(span)
-            .with_help("if it is UTF-16 text, save it as UTF-8".to_owned()));
+        return Err(Diagnostic::error(
+            Code::SyntaxError,
+            "this file is binary: it holds a NUL byte",
+        )
+        .at(span)
+        .with_help("if it is UTF-16 text, save it as UTF-8".to_owned()));
     }
     // Bazel would read it as one line, which is often a comment.
     if !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
         let span = Span { file: name.to_owned(), line: 1, ..Span::default() };
-        return Err(Diagnostic::error(SYNTAX_ERROR, "this file ends its lines with CR")
+        return Err(Diagnostic::error(Code::SyntaxError, "this file ends its lines with CR")
             .at(span)
             .with_help("save it with LF or CRLF line ends".to_owned()));
     }
     let source = from_bytes(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes));
     let mut found = scan::scan(&source).map_err(|refusal| {
-        Diagnostic::error(SYNTAX_ERROR, format!("syntax error: {}", refusal.message))
+        Diagnostic::error(Code::SyntaxError, format!("syntax error: {}", refusal.message))
             .at(splice::span_in(name, &source, refusal.range))
     })?;
     let words = splice::ranges(&source, places).into_iter();
@@ -91,7 +94,7 @@ pub fn parse_replacing(
         ..Dialect::Standard
     };
     let mut ast = AstModule::parse(name, splice::apply(&source, found.edits), &dialect)
-        .map_err(|error| Diagnostic { code: SYNTAX_ERROR, ..diagnose(&error) })?;
+        .map_err(|error| Diagnostic { code: Code::SyntaxError, ..diagnose(&error) })?;
     Checker { ast: &ast, kind, bound: HashMap::new() }.check(ast.statement())?;
     if found.has_operators {
         ast.replace_binary_operators(&operators::REPLACEMENTS);
@@ -153,7 +156,7 @@ impl<'a> Checker<'a> {
     fn bind(&mut self, name: &'a AstAssignIdent) -> Result<(), Diagnostic> {
         let Some(first) = self.bound.insert(&name.ident, name) else { return Ok(()) };
         let message = format!("'{}' is defined twice at the top level of a .bzl file", name.ident);
-        Err(Diagnostic::error(SYNTAX_ERROR, message)
+        Err(Diagnostic::error(Code::SyntaxError, message)
             .at(self.place(name.span))
             .with_frame(self.place(first.span), "first defined here"))
     }
@@ -161,7 +164,7 @@ impl<'a> Checker<'a> {
     fn refuse(&self, span: starlark::codemap::Span, what: &str, help: &str) -> Diagnostic {
         let place = if self.kind == FileKind::Bzl { "at the top level of" } else { "in" };
         Diagnostic::error(
-            SYNTAX_ERROR,
+            Code::SyntaxError,
             format!("{what} is not allowed {place} {}", self.kind.name()),
         )
         .at(self.place(span))

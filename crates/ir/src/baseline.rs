@@ -1,6 +1,6 @@
 //! What the toolchain and `.bazelrc` give every target.
 
-use crate::{Condition, List, Word};
+use crate::{Condition, List, ToolchainOptions, Word};
 
 /// The user's own options, such as `copt` in a [`Configuration`](crate::Configuration), follow these.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,20 +50,5 @@ impl Default for Baseline {
             test_args: List::new(),
             test_env: List::new(),
         }
-    }
-}
-
-/// What a C++ toolchain gives the compiler before any option of the user's, for each language.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ToolchainOptions {
-    pub c: List<Word>,
-    pub cxx: List<Word>,
-    pub assembly: List<Word>,
-}
-
-impl ToolchainOptions {
-    /// The lists in the order of [`Language`](crate::Language).
-    pub fn by_language(&self) -> [&List<Word>; 3] {
-        [&self.c, &self.cxx, &self.assembly]
     }
 }

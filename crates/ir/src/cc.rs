@@ -3,7 +3,7 @@
 //! As under Bazel, each of them also searches its repository's source and generated roots for
 //! quoted includes, before any other folder, and passes both on to its dependents.
 
-use crate::{Condition, ExecPath, File, List, PackageId, RelPath, TargetId, ToolchainOptions};
+use crate::{Condition, ExecPath, File, List, PackageId, RelPath, TargetId};
 
 /// One argument of the compiler or linker.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -209,4 +209,19 @@ pub struct CcBinary {
     pub linkshared: bool,
     /// Where this is false, Bazel links each library as a shared object of its own.
     pub linkstatic: Condition,
+}
+
+/// What a C++ toolchain gives the compiler before any option of the user's, for each language.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ToolchainOptions {
+    pub c: List<Word>,
+    pub cxx: List<Word>,
+    pub assembly: List<Word>,
+}
+
+impl ToolchainOptions {
+    /// The lists in the order of [`Language`].
+    pub fn by_language(&self) -> [&List<Word>; 3] {
+        [&self.c, &self.cxx, &self.assembly]
+    }
 }

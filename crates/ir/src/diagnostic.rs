@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::Code;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
     Error,
@@ -39,8 +41,8 @@ pub struct Frame {
 pub struct Diagnostic {
     pub severity: Severity,
     pub span: Option<Box<Span>>,
-    /// A stable name for the kind of problem, such as `missing-target`.
-    pub code: &'static str,
+
+    pub code: Code,
     pub message: String,
     /// Calls are listed innermost first.
     pub frames: Vec<Frame>,
@@ -48,7 +50,7 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn error(code: Code, message: impl Into<String>) -> Self {
         Self {
             severity: Severity::Error,
             span: None,
@@ -59,7 +61,7 @@ impl Diagnostic {
         }
     }
 
-    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn warning(code: Code, message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(code, message) }
     }
 

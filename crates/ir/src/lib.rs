@@ -6,6 +6,7 @@
 mod action;
 mod baseline;
 mod cc;
+mod code;
 mod condition;
 mod diagnostic;
 mod file;
@@ -24,13 +25,15 @@ mod rust;
 mod setting;
 mod solver;
 mod target;
+mod target_id;
 
 pub use action::{Action, Command, Environment};
-pub use baseline::{Baseline, ToolchainOptions};
+pub use baseline::Baseline;
 pub use cc::{
     Cc, CcBinary, CcLibrary, Cuda, Glob, Include, IncludeKind, Language, Linkage, Piece, Prebuilt,
-    VirtualIncludes, Word,
+    ToolchainOptions, VirtualIncludes, Word,
 };
+pub use code::Code;
 pub use condition::{Atom, Condition, ConditionName, Expr, Test};
 pub use diagnostic::{Diagnostic, Frame, Severity, Span, did_you_mean};
 pub use file::{ExecPath, File, Root};
@@ -41,11 +44,12 @@ pub use label::{Label, LabelError, PackageId, Repo, RepoName, UnresolvedLabel};
 pub use name::Name;
 pub use outcome::{Gap, Outcome, Status, Subject};
 pub use path::RelPath;
-pub use project::{NamedConfig, Package, Project, StatusFile};
+pub use project::{NamedConfig, Package, Project, SettingInfo, StatusFile};
 pub use reach::reach;
 pub use repository::{Checksum, Contents, Repository, RepositorySource, Step};
 pub use rust::{BuildScript, CrateDep, CrateKind, GitSource, RustCrate};
-pub use setting::{Configuration, Setting, SettingInfo, SettingType, Value, Variant};
+pub use setting::{Configuration, Setting, SettingType, Value, Variant};
 pub use target::{
-    CMakePackage, CargoDependency, External, Kind, PyBinary, Runfiles, Target, TargetId, TestRun,
+    CMakePackage, CargoDependency, External, Kind, PyBinary, Runfiles, Target, TestRun,
 };
+pub use target_id::TargetId;

@@ -1,10 +1,12 @@
 //! A whole converted workspace: what a back end is given.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::{
-    Baseline, Condition, Configuration, FastMap, File, Gap, Outcome, PackageId, RelPath, Repo,
-    Repository, Setting, SettingInfo, Status, Subject, Target, TargetId, Value,
+    Baseline, Condition, Configuration, FastMap, File, Gap, List, Outcome, OutputFile, Ownership,
+    PackageId, RelPath, Repo, Repository, Setting, SettingType, Status, Subject, Target, TargetId,
+    Value,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,6 +36,23 @@ pub struct Project {
     pub ignored_options: Vec<String>,
     /// Sentences for the summary, about what the builder supplies in place of Bazel.
     pub notices: Vec<String>,
+}
+
+/// A setting that the converted build lets its user choose.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SettingInfo {
+    pub setting: Setting,
+    pub kind: SettingType,
+    /// The default, `.bazelrc` applied. The last entry whose condition holds counts; with none, the
+    /// setting is unset. Conditions here test only [`Setting::Os`].
+    pub default: List<Value>,
+    /// The only values that the build can take. Any other must stop it with a message.
+    pub allowed: Option<Vec<Value>>,
+    /// Whether `allowed` lists what the workspace happens to name, rather than what the setting
+    /// declares. If so, the message says to add the value under `[flags]` in `unbazel.toml`.
+    pub extensible: bool,
+    /// The comment above the setting in its BUILD file.
+    pub doc: Vec<String>,
 }
 
 /// What `--config=NAME` does.
@@ -137,6 +156,14 @@ impl Project {
             _ => Status::Blocked(met),
         };
         outcome
+    }
+
+    /// The file for `pip install -r`, if any target needs a Python package.
+    pub fn requirements_file(&self) -> Option<OutputFile> {
+        let lines: BTreeSet<_> = self.targets().flat_map(|it| &it.pip_requirements).collect();
+        let mut text = "# The Python packages that the targets need.\n".to_owned();
+        text.extend(lines.iter().flat_map(|line| [line, "\n"]));
+        (!lines.is_empty()).then(|| OutputFile::new(text, Ownership::Marked("#")))
     }
 
     pub fn index(&self) -> FastMap<&TargetId, &Target> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Label, List, PackageId, RelPath, Repo};
+use crate::{Label, PackageId, RelPath, Repo};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Setting {
@@ -126,23 +126,6 @@ pub enum SettingType {
     Text,
     /// Holds a [`Value::Many`]. Its items may be empty or contain any character.
     List,
-}
-
-/// A setting that the converted build lets its user choose.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SettingInfo {
-    pub setting: Setting,
-    pub kind: SettingType,
-    /// The default, `.bazelrc` applied. The last entry whose condition holds counts; with none, the
-    /// setting is unset. Conditions here test only [`Setting::Os`].
-    pub default: List<Value>,
-    /// The only values that the build can take. Any other must stop it with a message.
-    pub allowed: Option<Vec<Value>>,
-    /// Whether `allowed` lists what the workspace happens to name, rather than what the setting
-    /// declares. If so, the message says to add the value under `[flags]` in `unbazel.toml`.
-    pub extensible: bool,
-    /// The comment above the setting in its BUILD file.
-    pub doc: Vec<String>,
 }
 
 /// What some Bazel flags set, `--config` expanded. For Bazel's own repeated options (`copt`,

@@ -1,42 +1,16 @@
 //! Analysed targets.
 
 use std::collections::BTreeSet;
-use std::fmt;
+
 use std::sync::Arc;
 
 use crate::{
     Action, Cc, CcBinary, CcLibrary, Condition, File, Gap, Label, List, Name, RelPath, Subject,
-    Variant,
+    TargetId,
 };
 
 /// How many files or other targets most targets name, at most.
 const TYPICAL_MENTIONS: usize = 16;
-
-/// A label, in the configuration that transitions have pinned for it.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TargetId {
-    pub label: Label,
-    pub variant: Variant,
-}
-
-impl From<Label> for TargetId {
-    fn from(label: Label) -> Self {
-        Self { label, variant: Variant::default() }
-    }
-}
-
-impl fmt::Display for TargetId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.label.fmt(f)?;
-        if self.variant.is_default() { Ok(()) } else { write!(f, " ({})", self.variant.name()) }
-    }
-}
-
-impl fmt::Debug for TargetId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
 
 /// Every target that this one names, directly or as the owner of a file, is in the project, and
 /// exists wherever both `when` and the condition of that mention hold.
@@ -193,16 +167,6 @@ pub struct TestRun {
     /// `small`, `medium`, `large` or `enormous`. Tag filters match it like a tag.
     pub size: String,
     pub flaky: bool,
-}
-
-impl crate::Project {
-    /// The file for `pip install -r`, if any target needs a Python package.
-    pub fn requirements_file(&self) -> Option<crate::OutputFile> {
-        let lines: BTreeSet<_> = self.targets().flat_map(|it| &it.pip_requirements).collect();
-        let mut text = "# The Python packages that the targets need.\n".to_owned();
-        text.extend(lines.iter().flat_map(|line| [line, "\n"]));
-        (!lines.is_empty()).then(|| crate::OutputFile::new(text, crate::Ownership::Marked("#")))
-    }
 }
 
 impl Target {

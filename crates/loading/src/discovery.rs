@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use unbazel_dialect::{Activity, Problem};
-use unbazel_ir::{Diagnostic, PackageId, RelPath, Repo, RepoName};
+use unbazel_ir::{Code, Diagnostic, PackageId, RelPath, Repo, RepoName};
 use unbazel_options::{Pattern, Scope};
 
 use crate::disk::EntryKind;
@@ -28,7 +28,7 @@ impl Loader {
         if folders.is_empty() {
             let message =
                 format!("there is no BUILD file in or below {}", id(pattern.package.clone()));
-            return Err(Diagnostic::error("missing-package", message).into());
+            return Err(Diagnostic::error(Code::MissingPackage, message).into());
         }
         folders.par_sort_unstable();
         Ok(folders.into_iter().map(id).collect())

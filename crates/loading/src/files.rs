@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use camino::Utf8Path;
 use parking_lot::{Mutex, RwLock};
 use serde::{Deserialize, Serialize};
-use unbazel_ir::{Diagnostic, FastMap, PackageId, fingerprint};
+use unbazel_ir::{Code, Diagnostic, FastMap, PackageId, fingerprint};
 
 use crate::disk::{self, Listing};
 
@@ -157,7 +157,7 @@ impl Files {
 
     fn check(&self, action: &str, path: &Utf8Path, error: &io::Error) {
         if disk::is_failure(error) {
-            self.fail(Diagnostic::error("io", format!("cannot {action} {path}: {error}")));
+            self.fail(Diagnostic::error(Code::Io, format!("cannot {action} {path}: {error}")));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use unbazel_ir::{Diagnostic, RelPath, RepoName, UnresolvedLabel};
+use unbazel_ir::{Code, Diagnostic, RelPath, RepoName, UnresolvedLabel};
 
 const WILDCARDS: [&str; 3] = ["all", "*", "all-targets"];
 
@@ -29,7 +29,7 @@ impl Pattern {
     /// Reads a pattern that was typed in the folder `current`.
     pub fn parse(text: &str, current: &RelPath) -> Result<Self, Diagnostic> {
         Self::split(text, current).map_err(|problem| {
-            Diagnostic::error("invalid-pattern", format!("invalid pattern '{text}': {problem}"))
+            Diagnostic::error(Code::InvalidPattern, format!("invalid pattern '{text}': {problem}"))
         })
     }
 

@@ -3,7 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_dialect::Problem;
 use unbazel_fetch::CacheLock;
-use unbazel_ir::{Diagnostic, Repo};
+use unbazel_ir::{Code, Diagnostic, Repo};
 use unbazel_loading::Loader;
 use unbazel_options::Progress;
 
@@ -31,7 +31,7 @@ pub(crate) fn lock(loader: &Loader, repo: &Repo) -> Result<(), Diagnostic> {
         }
         let waiting = format!("{repo}, once another run of unbazel has finished");
         let lock = CacheLock::acquire(cache, || options.report(Progress::Fetching(waiting)));
-        let lock = lock.map_err(|error| Diagnostic::error("io", error.to_string()))?;
+        let lock = lock.map_err(|error| Diagnostic::error(Code::Io, error.to_string()))?;
         held.get_or_init(|| lock);
     }
     Ok(())
@@ -44,7 +44,8 @@ pub fn refuse_links(root: &Utf8Path, folder: &Utf8Path) -> Result<(), Diagnostic
     match way.filter(|above| *above != "" && root.join(above).is_symlink()).last() {
         Some(link) => {
             let message = format!("cannot write in {link}: it is a symbolic link");
-            Err(Diagnostic::error("foreign-file", message).with_help("remove the link".to_owned()))
+            Err(Diagnostic::error(Code::ForeignFile, message)
+                .with_help("remove the link".to_owned()))
         }
         None => Ok(()),
     }
@@ -73,7 +74,7 @@ pub(crate) fn once_at_a_time<T>(
             "these repositories need each other to be fetched: {} -> {repo}",
             ring.join(" -> ")
         );
-        return Err(Diagnostic::error("repository-cycle", message).into());
+        return Err(Diagnostic::error(Code::RepositoryCycle, message).into());
     }
     running.lock().push(repo.clone());
     let result = work();

@@ -14,7 +14,7 @@ use starlark::starlark_module;
 use starlark::values::none::NoneOr;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use unbazel_dialect::{Problem, Struct, simple_value};
-use unbazel_ir::{Diagnostic, Gap, Repo, Span, Subject, did_you_mean};
+use unbazel_ir::{Code, Diagnostic, Gap, Repo, Span, Subject, did_you_mean};
 use unbazel_loading::{Data, Handle, Loader, Session, attrs_of};
 use unbazel_options::RepositoryChoice;
 
@@ -113,7 +113,7 @@ pub(crate) fn definition(
     let Some(definition) = declared.get(name) else {
         let message =
             format!("the module extension '{}' defines no repository named '{name}'", id.name);
-        let error = Diagnostic::error("missing-repository", message)
+        let error = Diagnostic::error(Code::MissingRepository, message)
             .at(generated.span.clone())
             .with_help(did_you_mean(name, declared.keys().map(String::as_str)));
         return Err(generated
@@ -245,7 +245,7 @@ impl User {
                         id.name, tag.class
                     );
                     let help = did_you_mean(&tag.class, user.tags.keys().map(String::as_str));
-                    return Err(Diagnostic::error("unknown-tag", message)
+                    return Err(Diagnostic::error(Code::UnknownTag, message)
                         .at(tag.span.clone())
                         .with_help(help)
                         .into());

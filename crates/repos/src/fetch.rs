@@ -1,7 +1,7 @@
 //! Gets a repository's files once: from a prelude, or from the source that the catalog has for it.
 
 use unbazel_dialect::Problem;
-use unbazel_ir::Repo;
+use unbazel_ir::{Code, Repo};
 use unbazel_loading::Loader;
 use unbazel_options::Reachability;
 
@@ -34,7 +34,7 @@ pub(crate) fn fetch(loader: &Loader, repo: &Repo) -> Result<Fetched, Problem> {
                 });
                 let fetched = fetched.map_err(|problem| repositories.redaction.problem(problem));
                 if let Err(Problem::Error(error)) = &fetched
-                    && (error.code == "io" || is_lost(loader, repo))
+                    && (error.code == Code::Io || is_lost(loader, repo))
                 {
                     loader.files.fail(error.clone());
                 }

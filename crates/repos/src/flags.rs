@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_fetch::{Downloader, Netrc, Proxies};
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 use unbazel_options::{Bazelrc, Flag, FlagName, Options};
 
 use crate::cache;
@@ -39,7 +39,7 @@ impl Flags {
                 distdirs: options.distdirs.clone(),
                 offline: options.offline,
                 proxies: Proxies::from_env(),
-                netrc: netrc.map_err(|error| Diagnostic::error("io", error.to_string()))?,
+                netrc: netrc.map_err(|error| Diagnostic::error(Code::Io, error.to_string()))?,
                 ..Downloader::new(cache::downloads(&options.cache))
             },
         };

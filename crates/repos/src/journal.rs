@@ -13,7 +13,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use unbazel_fetch::Folder;
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 /// The digest of an operation, and its result.
 type Entry = (String, serde_json::Value);
@@ -48,7 +48,7 @@ pub(crate) fn mark_fault(error: anyhow::Error) -> anyhow::Error {
     }
     // The errors of fetching have their cause in their own text.
     let names_cause = error.chain().next().is_some_and(|it| it.is::<unbazel_fetch::Error>());
-    Diagnostic::error("io", if names_cause { error.to_string() } else { format!("{error:#}") })
+    Diagnostic::error(Code::Io, if names_cause { error.to_string() } else { format!("{error:#}") })
         .into()
 }
 

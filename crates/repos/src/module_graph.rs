@@ -7,7 +7,7 @@ use crate::catalog::Module;
 use std::sync::Arc;
 
 use camino::Utf8Path;
-use unbazel_ir::{Diagnostic, Gap, Repo, Subject, did_you_mean};
+use unbazel_ir::{Code, Diagnostic, Gap, Repo, Subject, did_you_mean};
 use unbazel_loading::Loader;
 
 use crate::catalog::Source;
@@ -38,7 +38,7 @@ pub(crate) fn read_root(loader: &Loader, text: &[u8]) -> Result<(), Diagnostic> 
             let message = format!("no module depends on '{name}', so its override has no effect");
             let option = Subject::Option(format!("--override_module={name}"));
             loader.add_project_gap(Gap::new(option, message.clone()));
-            loader.warn(Diagnostic::warning("unused-override", message).with_help(help));
+            loader.warn(Diagnostic::warning(Code::UnusedOverride, message).with_help(help));
         }
     }
     Ok(())
@@ -65,7 +65,7 @@ pub(crate) fn read_fetched(
     let file = module_file::read(loader, repo, folder, &text)?;
     if file.name != name && !file.name.is_empty() {
         let message = format!("the override of '{name}' holds a module named '{}'", file.name);
-        return Err(Diagnostic::error("invalid-module", message));
+        return Err(Diagnostic::error(Code::InvalidModule, message));
     }
     add(loader, &name, file)
 }
@@ -93,7 +93,7 @@ pub(crate) fn add(loader: &Loader, name: &str, file: ModuleFile) -> Result<(), D
         };
         if loader.files.list(&folder).is_none() {
             let message = format!("the override of '{name}' is not a folder: {folder}");
-            return Err(Diagnostic { span, ..Diagnostic::error("invalid-module", message) });
+            return Err(Diagnostic { span, ..Diagnostic::error(Code::InvalidModule, message) });
         }
         read_fetched(loader, &repo, &folder)
             .map_err(|error| Diagnostic { span: error.span.or(span), ..error })?;

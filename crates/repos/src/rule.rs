@@ -15,7 +15,9 @@ use starlark::values::dict::AllocDict;
 use starlark::values::{Heap, OwnedFrozenValue, StarlarkValue, Value, starlark_value};
 use unbazel_dialect as dialect;
 use unbazel_dialect::{Problem, Unknown, simple_value};
-use unbazel_ir::{Diagnostic, Gap, Label, PackageId, RelPath, Repo, Span, Subject, did_you_mean};
+use unbazel_ir::{
+    Code, Diagnostic, Gap, Label, PackageId, RelPath, Repo, Span, Subject, did_you_mean,
+};
 use unbazel_loading::{
     AttrType, Coercer, Data, Handle, Keywords, Loader, Phase, RepositoryDeclarations, Session,
     Signature, attrs_of, keywords, plain,
@@ -116,7 +118,8 @@ impl RepositoryRule {
         name: &str,
     ) -> Result<Arc<Self>, Problem> {
         let file = loader.label(file, &PackageId::root(from.clone()));
-        let file = file.map_err(|error| Diagnostic::error("invalid-label", error.to_string()))?;
+        let file =
+            file.map_err(|error| Diagnostic::error(Code::InvalidLabel, error.to_string()))?;
         exported(loader, &file, name, "repository rule", |value| {
             RuleValue::from_value(value).map(|rule| rule.0.clone())
         })
@@ -237,7 +240,7 @@ pub(crate) fn exported<T>(
         ));
     }
     let help = did_you_mean(name, module.names().map(|name| name.as_str()));
-    Err(Diagnostic::error("missing-symbol", format!("{file} exports no {kind} named '{name}'"))
+    Err(Diagnostic::error(Code::MissingSymbol, format!("{file} exports no {kind} named '{name}'"))
         .with_help(help)
         .into())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{anyhow, bail};
 use indexmap::IndexMap;
 use starlark::environment::Module;
-use unbazel_ir::{Diagnostic, Gap, PackageId, Repo, Span, did_you_mean};
+use unbazel_ir::{Code, Diagnostic, Gap, PackageId, Repo, Span, did_you_mean};
 use unbazel_loading::{Attr, AttrDefault, Coercer, Data, Keywords, Loader, Session, to_value};
 
 /// Attributes that every rule takes, and that mean nothing for a repository.
@@ -33,8 +33,10 @@ impl Schema {
         if let Some(name) = given.keys().find(|name| {
             !public().chain(IGNORED_ATTRS.split_whitespace()).any(|known| known == **name)
         }) {
-            let error =
-                Diagnostic::error("unknown-attribute", format!("{what} has no attribute '{name}'"));
+            let error = Diagnostic::error(
+                Code::UnknownAttribute,
+                format!("{what} has no attribute '{name}'"),
+            );
             return Err(error.with_help(did_you_mean(name, public())).into());
         }
         let coercer = Coercer::new(session, &session.package);
@@ -79,7 +81,7 @@ impl Schema {
             self.apply(what, &given.collect(), &session)
         });
         let plain =
-            |error: anyhow::Error| Diagnostic::error("invalid-attribute", error.to_string());
+            |error: anyhow::Error| Diagnostic::error(Code::InvalidAttribute, error.to_string());
         applied.map_err(|error| error.downcast().unwrap_or_else(plain).at(span.clone()))
     }
 }

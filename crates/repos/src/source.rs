@@ -1,7 +1,7 @@
 //! Finds the source that a repository is declared with, and gets its files from there.
 
 use unbazel_dialect::Problem;
-use unbazel_ir::{Diagnostic, PackageId, Repo, Subject};
+use unbazel_ir::{Code, Diagnostic, PackageId, Repo, Subject};
 use unbazel_loading::{Data, Loader, Tree, preludes};
 use unbazel_options::{Reachability, RepositoryChoice};
 
@@ -54,7 +54,7 @@ pub(crate) fn fetch_from(loader: &Loader, repo: &Repo, source: Source) -> Result
     let fetched = match source {
         Source::Folder(folder) if loader.files.list(&folder).is_none() => {
             let message = format!("the override of {repo} is not a folder: {folder}");
-            return Err(Diagnostic::error("missing-repository", message).into());
+            return Err(Diagnostic::error(Code::MissingRepository, message).into());
         }
         Source::Folder(folder) => Fetched::local(&loader.options.root, folder),
         Source::Registry => return fetch_from(loader, repo, registry::source(loader, repo)?),
@@ -81,7 +81,7 @@ fn run(loader: &Loader, repo: &Repo, definition: &Definition) -> Result<Fetched,
 
     let fetched = match context::run_rule(loader, &task, definition) {
         // The rule has given up after a download with `allow_fail`, which Bazel may well have had.
-        Err(Problem::Error(error)) if error.code == "fail" && is_unreachable(loader, repo) => {
+        Err(Problem::Error(error)) if error.code == Code::Fail && is_unreachable(loader, repo) => {
             Err(Problem::gap(Subject::Repository(repo.clone()), OUT_OF_REACH))
         }
         fetched => fetched,

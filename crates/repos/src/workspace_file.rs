@@ -12,7 +12,7 @@ use starlark::values::none::{NoneOr, NoneType};
 use starlark::values::tuple::UnpackTuple;
 use unbazel_dialect as dialect;
 use unbazel_dialect::{FileKind, Problem, Unknown, from_starlark};
-use unbazel_ir::{Diagnostic, Gap, PackageId, RelPath, Repo, Severity, Span, Subject};
+use unbazel_ir::{Code, Diagnostic, Gap, PackageId, RelPath, Repo, Severity, Span, Subject};
 use unbazel_loading::{
     Keywords, LabelValue, Loader, Phase, Session, Statements, keywords, split, unknown_api,
 };
@@ -86,7 +86,7 @@ fn suggest_load(error: Diagnostic) -> Diagnostic {
     };
     let rule: String = text.chars().take(*end).skip(*start).collect();
     let file = match rule.as_str() {
-        _ if error.code != "undefined-name" => return error,
+        _ if error.code != Code::UndefinedName => return error,
         "http_archive" | "http_file" | "http_jar" => "http",
         "git_repository" | "new_git_repository" => "git",
         _ => return error,

@@ -9,7 +9,7 @@ use std::panic::resume_unwind;
 use std::{fs, thread};
 
 use rayon::prelude::*;
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 use crate::disk::{self, failure};
 use crate::manifest::{JOURNAL, Journal};
@@ -123,7 +123,7 @@ impl Plan {
                 return Ok(());
             }
             Err(Diagnostic::error(
-                "edited-output",
+                Code::EditedOutput,
                 format!("{path} changed while unbazel was running"),
             ))
         })

@@ -7,7 +7,7 @@
 use std::io::{self, ErrorKind};
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
-use unbazel_ir::{Diagnostic, OutputFile, Ownership, RelPath};
+use unbazel_ir::{Code, Diagnostic, OutputFile, Ownership, RelPath};
 
 use crate::crates::Crate;
 use crate::disk::{self, failure, read_below};
@@ -70,12 +70,12 @@ pub(crate) fn access(
                 disk::relative_path(&root, &owner)
             );
             let help = "convert into another folder with `--out DIR`".to_owned();
-            return Err(Diagnostic::error("foreign-file", message).with_help(help));
-}
-} else if builds_workspace(&resolved, &root).map_err(unreadable)? {
-return Ok(Access::Own);
-}
-Ok(match outside {
+            return Err(Diagnostic::error(Code::ForeignFile, message).with_help(help));
+        }
+    } else if builds_workspace(&resolved, &root).map_err(unreadable)? {
+        return Ok(Access::Own);
+    }
+    Ok(match outside {
         Outside::Anything => Access::Allowed,
         Outside::Folder(named) if *named == resolved => Access::Allowed,
         _ => Access::Refused,
@@ -94,7 +94,7 @@ pub(crate) fn require_access(
             "cannot write in {folder}: it lies outside the workspace, and was not made for it"
         );
         let help = "if you want the output there, add --allow=outside-output".to_owned();
-        return Err(Diagnostic::error("needs-consent", message).with_help(help));
+        return Err(Diagnostic::error(Code::NeedsConsent, message).with_help(help));
     }
     Ok(access)
 }
@@ -108,7 +108,7 @@ pub(crate) fn refuse_version_control(path: &str) -> Result<(), Diagnostic> {
     match path.split(['/', '\\']).find(is_one) {
         Some(name) => {
             let message = format!("cannot write {path}: {name} belongs to version control");
-            Err(Diagnostic::error("foreign-file", message))
+            Err(Diagnostic::error(Code::ForeignFile, message))
         }
         None => Ok(()),
     }

@@ -6,13 +6,13 @@ use std::sync::RwLock;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
-use unbazel_ir::{Diagnostic, FastMap, RelPath};
+use unbazel_ir::{Code, Diagnostic, FastMap, RelPath};
 
 /// The folder in the workspace root that holds the manifest, the journal and the cache.
 pub const STATE_FOLDER: &str = ".unbazel";
 
 pub(crate) fn failure(action: &str, path: &str, error: &io::Error) -> Diagnostic {
-    Diagnostic::error("io", format!("cannot {action} {path}: {error}"))
+    Diagnostic::error(Code::Io, format!("cannot {action} {path}: {error}"))
 }
 
 /// What lies where a file of ours would.

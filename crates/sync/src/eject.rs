@@ -1,7 +1,7 @@
 //! Ejecting: unbazel removes its marks from generated files, and never writes them again.
 
 use camino::Utf8Path;
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 use crate::destination::{self, OWNER_NOTE, Outside};
 use crate::disk::Found;
@@ -33,7 +33,7 @@ pub fn eject_packages(
         if manifest.ejected.insert(package.clone()) && !is_known {
             let message = format!("no generated file belongs to the package {package}");
             let help = format!("{MANIFEST} lists the files and their packages");
-            return Err(Diagnostic::error("missing-package", message).with_help(help));
+            return Err(Diagnostic::error(Code::MissingPackage, message).with_help(help));
         }
     }
     let mut plan = Plan::new(workspace, interrupted, &[]);

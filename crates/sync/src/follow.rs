@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8Path;
 use toml_edit::DocumentMut;
-use unbazel_ir::{Diagnostic, FileSet, OutputFile, Ownership, RelPath};
+use unbazel_ir::{Code, Diagnostic, FileSet, OutputFile, Ownership, RelPath};
 
 use crate::conflict::Conflict;
 use crate::crates::{self, Crate};
@@ -375,7 +375,7 @@ pub(crate) fn check_ejected(
             let message =
                 format!("cannot move the output: you took {old} over, and {new} is missing");
             let help = format!("copy it to {new}, and correct the relative paths in it");
-            return Err(Diagnostic::error("edited-output", message).with_help(help));
+            return Err(Diagnostic::error(Code::EditedOutput, message).with_help(help));
         }
     }
     Ok(())
@@ -396,7 +396,7 @@ fn blocked(donor: &str, conflict: &Conflict) -> Diagnostic {
         true => "mend the file by hand; even `--force` drops nothing that you wrote",
         false => "undo that edit, by hand or with `unbazel sync --force`",
     };
-    Diagnostic::error("edited-output", message).with_help(help.to_owned())
+    Diagnostic::error(Code::EditedOutput, message).with_help(help.to_owned())
 }
 
 fn stranded(donor: &str, was: Option<&Crate>, doubt: Option<&Crate>) -> Diagnostic {
@@ -405,5 +405,5 @@ fn stranded(donor: &str, was: Option<&Crate>, doubt: Option<&Crate>) -> Diagnost
     let message =
         format!("{donor} has your keys for {owner}, which is gone{}", doubt.unwrap_or_default());
     let help = "take your keys out of it, run `unbazel sync`, and put them where they now belong";
-    Diagnostic::error("edited-output", message).with_help(help.to_owned())
+    Diagnostic::error(Code::EditedOutput, message).with_help(help.to_owned())
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml_edit::Item;
 use toml_writer::{ToTomlKey, ToTomlValue};
-use unbazel_ir::{Diagnostic, OutputFile, RelPath};
+use unbazel_ir::{Code, Diagnostic, OutputFile, RelPath};
 
 use crate::disk::{self, failure};
 use crate::text::{has_digest, normalized};
@@ -226,7 +226,7 @@ fn file_path(stored_in: &str, text: &str) -> Result<RelPath, Diagnostic> {
 }
 
 fn damaged(name: &str, problem: &str) -> Diagnostic {
-    Diagnostic::error("bad-manifest", format!("{name} is damaged: {}", problem.trim_end()))
+    Diagnostic::error(Code::BadManifest, format!("{name} is damaged: {}", problem.trim_end()))
         .with_help(
             "restore it from version control, or delete it and run `unbazel sync`".to_owned(),
         )
@@ -243,9 +243,8 @@ fn read<T: DeserializeOwned>(workspace: &Utf8Path, name: &str) -> Result<Option<
         Some(version) => {
             let message =
                 format!("{name} has format version {version}, and this unbazel reads {VERSION}");
-            return Err(
-                Diagnostic::error("bad-manifest", message).with_help("upgrade unbazel".to_owned())
-            );
+            return Err(Diagnostic::error(Code::BadManifest, message)
+                .with_help("upgrade unbazel".to_owned()));
         }
     }
     toml_edit::de::from_document(document).map(Some).map_err(|e| damaged(name, &e.to_string()))

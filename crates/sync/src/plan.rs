@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
-use unbazel_ir::{Diagnostic, FastMap, OutputFile, Ownership, RelPath};
+use unbazel_ir::{Code, Diagnostic, FastMap, OutputFile, Ownership, RelPath};
 
 use crate::destination::{self, Access, Outside};
 use crate::disk::{self, Found, Inspector, failure};
@@ -14,7 +14,7 @@ use crate::marks::Parts;
 use crate::owner::{Neighbours, Unlisted};
 use crate::revise::{self, State};
 use crate::text::{is_same, normalized, with_line_ends_of};
-use crate::wanted::{FOREIGN_FILE, Last, Wanted};
+use crate::wanted::{Last, Wanted};
 use crate::{Change, Output};
 
 /// What the user has decided about a run.
@@ -191,7 +191,7 @@ pub fn foreign_files(workspace: &Utf8Path, output: &Output) -> Result<Vec<RelPat
     let is_foreign = |path: &RelPath, file: &OutputFile| {
         let last = last(&manifest, &id, path, &unlisted);
         let wanted = Wanted { id: &id, path, file, record: &record(file), last, moved: None };
-        wanted.change(&inspector, &neighbours, true).is_err_and(|it| it.code == FOREIGN_FILE)
+        wanted.change(&inspector, &neighbours, true).is_err_and(|it| it.code == Code::ForeignFile)
     };
     let files = output.files.par_iter().filter(|(_, file)| !manifest.is_ejected(file));
     let files = files.filter(|(_, file)| file.ownership != Ownership::Offered);
@@ -315,7 +315,7 @@ impl<'a> Planner<'a> {
                     id.path(path)
                 );
                 let help = "give them different output folders".to_owned();
-                Err(Diagnostic::error("output-collision", message).with_help(help))
+                Err(Diagnostic::error(Code::OutputCollision, message).with_help(help))
             }
             _ => Ok(()),
         }
@@ -406,7 +406,7 @@ but first save your edits to {}",
     }
 
     fn warn(&mut self, message: String, help: String) {
-        self.plan.warnings.push(Diagnostic::warning("left-behind", message).with_help(help));
+        self.plan.warnings.push(Diagnostic::warning(Code::LeftBehind, message).with_help(help));
     }
 }
 

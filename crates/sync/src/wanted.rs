@@ -1,6 +1,6 @@
 //! Compares one file that an output has now with what is on disk.
 
-use unbazel_ir::{Diagnostic, OutputFile, Ownership, RelPath, Span};
+use unbazel_ir::{Code, Diagnostic, OutputFile, Ownership, RelPath, Span};
 
 use crate::Change;
 use crate::conflict::Conflict;
@@ -105,10 +105,8 @@ impl Wanted<'_> {
     }
 }
 
-pub(crate) const FOREIGN_FILE: &str = "foreign-file";
-
 fn foreign(path: &str, clause: &str) -> Diagnostic {
-    Diagnostic::error(FOREIGN_FILE, format!("cannot write {path}: {clause}"))
+    Diagnostic::error(Code::ForeignFile, format!("cannot write {path}: {clause}"))
         .with_help("move it away, or convert into another folder with `--out DIR`".to_owned())
 }
 
@@ -121,7 +119,7 @@ fn edited(change: &Change, conflict: &Conflict, ownership: Ownership) -> Diagnos
     let help =
         if conflict.loses_text { how_to_mend(ownership) } else { how_to_keep(change, ownership) };
     let message = format!("cannot update {}: {}", change.path, conflict.problem);
-    Diagnostic::error("edited-output", message).at(span).with_help(help)
+    Diagnostic::error(Code::EditedOutput, message).at(span).with_help(help)
 }
 
 fn how_to_keep(change: &Change, ownership: Ownership) -> String {

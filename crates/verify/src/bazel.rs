@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 use unbazel_bazel::Workspace;
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 /// How many lines of Bazel's own messages are passed on.
 const MAX_LINES: usize = 20;
@@ -128,14 +128,14 @@ impl Bazel {
         let lines: Vec<&str> = messages.lines().collect();
         let last = lines[lines.len().saturating_sub(MAX_LINES)..].join("\n");
         let message = format!("cannot use {}: {problem}\n{last}", self.program);
-        Diagnostic::error("bazel", message.trim_end())
+        Diagnostic::error(Code::Bazel, message.trim_end())
     }
 
     fn run(&self, command: &str, arguments: &[&str], codes: &[i32]) -> Result<String, Diagnostic> {
         let mut process = Command::new(&self.program);
         process.current_dir(&self.root).arg(command).args(arguments).stdin(Stdio::null());
         let output = process.output().map_err(|error| {
-            Diagnostic::error("bazel", format!("cannot run {}: {error}", self.program))
+            Diagnostic::error(Code::Bazel, format!("cannot run {}: {error}", self.program))
                 .with_help("name Bazel or Bazelisk with --bazel PATH".to_owned())
         })?;
         self.messages.replace(String::from_utf8_lossy(&output.stderr).into_owned());
@@ -157,5 +157,5 @@ fn scratch_folder(root: &Utf8Path) -> Result<TempDir, Diagnostic> {
 }
 
 fn io_error(action: impl Display, error: &std::io::Error) -> Diagnostic {
-    Diagnostic::error("io", format!("cannot {action}: {error}"))
+    Diagnostic::error(Code::Io, format!("cannot {action}: {error}"))
 }

@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use unbazel_config::{Settings, affects_compiler};
 use unbazel_dialect::{Activity, Problem, STACK_SIZE};
 use unbazel_ir::{
-    Diagnostic, External, FastHasher, FastMap, File, Gap, Label, Name, PackageId, Repo, Subject,
-    TargetId, Variant,
+    Code, Diagnostic, External, FastHasher, FastMap, File, Gap, Label, Name, PackageId, Repo,
+    Subject, TargetId, Variant,
 };
 use unbazel_loading::{Loader, Package, Readers, Rule};
 use unbazel_options::{Replacement, external_target, well_known};
@@ -152,7 +152,7 @@ impl<'w> Analyzer<'w> {
                 Some(Replacement::Label(text)) => {
                     let other = self.loader.label(&text, &PackageId::default());
                     let other = other.map_err(|error| {
-                        Diagnostic::error("invalid-label", format!("in unbazel.toml: {error}"))
+                        Diagnostic::error(Code::InvalidLabel, format!("in unbazel.toml: {error}"))
                     })?;
                     if other == *label {
                         return self.unmapped(&label, variant, edge).map(Some);
@@ -162,7 +162,7 @@ impl<'w> Analyzer<'w> {
                 }
             }
         }
-        Err(Diagnostic::error("mapping-cycle", format!("unbazel.toml maps {label} in a cycle"))
+        Err(Diagnostic::error(Code::MappingCycle, format!("unbazel.toml maps {label} in a cycle"))
             .into())
     }
 
@@ -216,7 +216,7 @@ impl<'w> Analyzer<'w> {
             }
             Err(Problem::Error(error))
                 if loader.options.keep_going
-                    && (error.span.is_some() || error.code == "missing-package") =>
+                    && (error.span.is_some() || error.code == Code::MissingPackage) =>
             {
                 return Err(Failure::Unsupported(Gap::new(
                     Subject::Package(label.package.clone()),
@@ -272,7 +272,7 @@ impl<'w> Analyzer<'w> {
                 "there is no target {label}: the package {} does not declare '{}'",
                 label.package, label.name
             );
-            Err(Diagnostic::error("missing-target", message)
+            Err(Diagnostic::error(Code::MissingTarget, message)
                 .with_help(unbazel_ir::did_you_mean(&label.name, names))
                 .into())
         }
@@ -363,7 +363,7 @@ impl<'w> Analyzer<'w> {
             {
                 Failure::Unsupported(Gap::new(Subject::Target(first.label.clone()), message))
             }
-            _ => Diagnostic::error("dependency-cycle", message).into(),
+            _ => Diagnostic::error(Code::DependencyCycle, message).into(),
         }
     }
 }

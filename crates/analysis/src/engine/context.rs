@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use unbazel_config::Reader;
 use unbazel_ir::{
-    Condition, ConditionName, Diagnostic, File, Gap, Guarded, Label, List, Subject, Target,
+    Code, Condition, ConditionName, Diagnostic, File, Gap, Guarded, Label, List, Subject, Target,
     TargetId, Variant,
 };
 use unbazel_loading::{Package, Rule};
@@ -88,7 +88,7 @@ impl<'a, 'w> Context<'a, 'w> {
             // With a dependency missing, what looks like an error may be none.
             Err(Failure::Error(error))
                 if when.is_never()
-                    && !matches!(error.code, "missing-target" | "dependency-cycle") => {}
+                    && !matches!(error.code, Code::MissingTarget | Code::DependencyCycle) => {}
             Err(Failure::Error(error)) if self.is_restricted => {
                 return Err(Failure::Unsupported(Gap::new(
                     Subject::Target(out.target.id.label),
@@ -191,7 +191,7 @@ impl<'a, 'w> Context<'a, 'w> {
     }
 
     pub fn error(&self, message: impl std::fmt::Display) -> Diagnostic {
-        self.rule.error("analysis", format!("{}: {message}", self.rule.label))
+        self.rule.error(Code::Analysis, format!("{}: {message}", self.rule.label))
     }
 
     /// A gap in this target itself.

@@ -17,8 +17,8 @@ use rayon::prelude::*;
 use unbazel_config::{Reader, Settings};
 use unbazel_dialect::Problem;
 use unbazel_ir::{
-    Condition, Diagnostic, FastMap, File, Gap, Kind, Label, Name, Outcome, Package, Project, Repo,
-    Repository, RepositorySource, Status, Step, Subject, TargetId, Variant, fingerprint,
+    Code, Condition, Diagnostic, FastMap, File, Gap, Kind, Label, Name, Outcome, Package, Project,
+    Repo, Repository, RepositorySource, Status, Step, Subject, TargetId, Variant, fingerprint,
 };
 use unbazel_loading::Loader;
 use unbazel_options::Progress;
@@ -53,7 +53,7 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
             _ if loader.options.mappings.excludes_package(&id) => {
                 Status::Excluded("unbazel.toml excludes it".to_owned())
             }
-            Problem::Error(error) if !keep_going || error.code == "missing-package" => {
+            Problem::Error(error) if !keep_going || error.code == Code::MissingPackage => {
                 errors.insert(error);
                 continue;
             }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use unbazel_dialect::Problem;
-use unbazel_ir::{Diagnostic, Label, PackageId, RelPath, Repo};
+use unbazel_ir::{Code, Diagnostic, Label, PackageId, RelPath, Repo};
 use unbazel_loading::{Loader, Package, Purpose, Rule};
 use unbazel_options::{Pattern, Progress, Scope};
 
@@ -31,7 +31,7 @@ pub(crate) fn request(loader: &Loader, slice: Option<&Slice>) -> Result<Request,
         if !pattern.negative && slice.is_none() {
             let found = loader.packages_from(&pattern, &Repo::MAIN);
             ids.extend(found.map_err(|problem| {
-                Diagnostic::error("pattern", format!("cannot expand {text}: {problem}"))
+                Diagnostic::error(Code::Pattern, format!("cannot expand {text}: {problem}"))
             })?);
         }
         patterns.push((loader.repo_of(&pattern, &Repo::MAIN), pattern));

@@ -7,8 +7,10 @@ use starlark::environment::Module;
 use starlark::values::Value;
 use starlark::values::dict::{AllocDict, DictRef};
 use unbazel_config::{Definition, REPEATED_OPTIONS, Syntax, platform, review, variant_of};
-use unbazel_dialect::{Activity, LIMIT, oracle};
-use unbazel_ir::{Condition, Configuration, Guarded, List, PackageId, Setting, Subject, Variant};
+use unbazel_dialect::{Activity, oracle};
+use unbazel_ir::{
+    Code, Condition, Configuration, Guarded, List, PackageId, Setting, Subject, Variant,
+};
 use unbazel_loading::{AttrType, Coercer, Data, LabelValue, Phase, Session, Transition};
 
 use super::attrs::{Attrs, AttrsValue, View};
@@ -132,7 +134,7 @@ pub(super) fn apply(
     known.extend(variants.values().map(|(_, variant)| variant.clone()));
     if known.len() > MAX_VARIANTS {
         let excess = format!("transitions lead to more than {MAX_VARIANTS} configurations");
-        let error = cx.rule.error(LIMIT, format!("{excess}, which is the limit"));
+        let error = cx.rule.error(Code::Limit, format!("{excess}, which is the limit"));
         loader.note_limit(&error);
         return Err(error.into());
     }

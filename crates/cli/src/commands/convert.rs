@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::Utf8PathBuf;
 use unbazel_bazel::Reachability;
 use unbazel_bazel::{Pattern, has_system_options, refuse_links};
-use unbazel_ir::{Diagnostic, RelPath};
+use unbazel_ir::{Code, Diagnostic, RelPath};
 use unbazel_sync::Choices;
 
 use crate::back_end::BackEnd;
@@ -135,7 +135,10 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
     let fails = args.strict && translations.iter().any(|t| !t.causes.is_empty());
     pipeline::leak((analysis, translations));
     if fails {
-        terminal::report(&[Diagnostic::error("gaps", "there are gaps, and --strict allows none")]);
+        terminal::report(&[Diagnostic::error(
+            Code::Gaps,
+            "there are gaps, and --strict allows none",
+        )]);
         return Ok(Exit::Gaps);
     }
     Ok(Exit::Done)
@@ -162,7 +165,7 @@ impl Args {
         if self.to.is_empty() && config.outputs.is_empty() {
             let message = format!("no back end is given, and {FILE_NAME} records none");
             let help = "add --to cmake or --to cargo".to_owned();
-            return Err(Diagnostic::error("no-back-end", message).with_help(help));
+            return Err(Diagnostic::error(Code::NoBackEnd, message).with_help(help));
         }
         if let Some(out) = &self.out {
             let recorded: Vec<BackEnd> = config.outputs.keys().copied().collect();

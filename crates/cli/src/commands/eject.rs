@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use camino::Utf8Path;
 use unbazel_bazel::{Pattern, Scope};
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 use crate::config::{Config, FILE_NAME};
 use crate::consent;
@@ -51,7 +51,7 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
         plan.also_write(unbazel_bazel::LOCK_FILE, None)?;
         if plan.changes().is_empty() {
             let message = "there is nothing to eject: this workspace has no conversion";
-            return Err(Diagnostic::error("no-back-end", message).into());
+            return Err(Diagnostic::error(Code::NoBackEnd, message).into());
         }
         plan
     } else {
@@ -81,7 +81,7 @@ fn refuse_gaps(paths: &Paths) -> Result<(), Failure> {
         return Ok(());
     }
     let analysis = Analysis::run(paths.root(), config).map_err(|Failure(mut errors)| {
-        let error = Diagnostic::error("gaps", "cannot tell whether gaps remain");
+        let error = Diagnostic::error(Code::Gaps, "cannot tell whether gaps remain");
         errors.insert(0, error.with_help("`unbazel eject --force` does not ask".to_owned()));
         errors
     })?;
@@ -108,7 +108,7 @@ fn gaps_of(paths: &Paths, translation: &Translation) -> Option<Diagnostic> {
     };
     let message = format!("the {} build still has {problem}", translation.back_end.title());
     let help = format!("{cure}, or do without them with `unbazel eject --force`");
-    Some(Diagnostic::error("gaps", message).with_help(help))
+    Some(Diagnostic::error(Code::Gaps, message).with_help(help))
 }
 
 fn describe(Cause { subject, reason, targets, limited, remedy, .. }: &Cause) -> String {
@@ -142,7 +142,7 @@ fn remove_state(root: &Utf8Path) -> Result<(), Diagnostic> {
 /// A package as the manifest names it.
 fn package(text: &str, paths: &Paths) -> Result<String, Diagnostic> {
     let wrong = || {
-        Diagnostic::error("invalid-pattern", format!("'{text}' is not a package"))
+        Diagnostic::error(Code::InvalidPattern, format!("'{text}' is not a package"))
             .with_help("name one like //net, or // for the root".to_owned())
     };
     let name = text.strip_suffix(":all").unwrap_or(text);

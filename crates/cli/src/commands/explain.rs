@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use unbazel_bazel::Rule;
-use unbazel_ir::{Condition, Diagnostic, Label, Status};
+use unbazel_ir::{Code, Condition, Diagnostic, Label, Status};
 
 use crate::back_end::BackEnd;
 use crate::config::FILE_NAME;
@@ -45,7 +45,7 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
                 args.label,
                 terminal::count(labels.len(), "target")
             );
-            return Err(Diagnostic::error("invalid-label", message).into());
+            return Err(Diagnostic::error(Code::InvalidLabel, message).into());
         }
     };
 

@@ -1,6 +1,6 @@
 //! `unbazel flags`.
 
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 use crate::back_end::BackEnd;
 use crate::exit::{Exit, Failure};
@@ -31,7 +31,7 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
     let arguments = args.to.arguments(&analysis.project, &config)?;
     if let Some(argument) = arguments.iter().find(|argument| argument.contains('\n')) {
         let message = format!("the argument {argument:?} does not fit on one line");
-        return Err(Diagnostic::error("invalid-flag", message).into());
+        return Err(Diagnostic::error(Code::InvalidFlag, message).into());
     }
     terminal::print(arguments.iter().map(|argument| format!("{argument}\n")).collect::<String>());
     Ok(Exit::Done)

@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 use crate::back_end::BackEnd;
 use crate::exit::{Exit, Failure, io_error};
@@ -49,7 +49,7 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
         );
         let help =
             "see them with `unbazel snapshot --check`, and settle them with --accept or --reject";
-        return Err(Diagnostic::error("no-terminal", message).with_help(help.to_owned()).into());
+        return Err(Diagnostic::error(Code::NoTerminal, message).with_help(help.to_owned()).into());
     }
     store.drop_outdated()?;
     // No other run should have to wait while a person thinks.

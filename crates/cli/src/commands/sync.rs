@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 use unbazel_bazel::without_secrets;
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 use crate::config::{Config, FILE_NAME};
 use crate::drift::cache::{LastRun, Stored};
@@ -65,7 +65,7 @@ fn sync(args: &Args, paths: &Paths) -> Result<Vec<Drift>, Failure> {
     if config.outputs.is_empty() {
         let message = format!("there is nothing to sync: no {FILE_NAME} records a conversion");
         let help = "run `unbazel convert --to cmake` or `--to cargo` first".to_owned();
-        return Err(Diagnostic::error("no-back-end", message).with_help(help).into());
+        return Err(Diagnostic::error(Code::NoBackEnd, message).with_help(help).into());
     }
     let mut analysis = Analysis::run(root, config)?;
     let translations = analysis.translations();

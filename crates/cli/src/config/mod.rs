@@ -10,7 +10,7 @@ use std::sync::Arc;
 use camino::Utf8Path;
 use unbazel_bazel::Reachability;
 use unbazel_bazel::{Mappings, Workspace};
-use unbazel_ir::{Diagnostic, Gap, Span, Subject};
+use unbazel_ir::{Code, Diagnostic, Gap, Span, Subject};
 
 use crate::back_end::BackEnd;
 use crate::consent::Consent;
@@ -85,7 +85,7 @@ impl Config {
                 let message = "this entry lets the workspace run programs on this machine";
                 let help =
                     "if you trust the workspace, add --allow=probe or set UNBAZEL_ALLOW=probe";
-                Err(Diagnostic::error("needs-consent", message)
+                Err(Diagnostic::error(Code::NeedsConsent, message)
                     .at(span.clone())
                     .with_help(help.to_owned()))
             }
@@ -114,12 +114,13 @@ impl Config {
         let is_own = |words: &[String]| words.iter().all(|word| word.starts_with("--//"));
         for FlagValue { words, span } in self.flag_values.iter().filter(|it| is_own(&it.words)) {
             if let Err(error) = workspace.configuration(words) {
-                warnings.push(Diagnostic::warning("unused-flag", error.message).at(span.clone()));
+                warnings
+                    .push(Diagnostic::warning(Code::UnusedFlag, error.message).at(span.clone()));
             }
         }
         for (name, span) in self.unused_overrides(workspace) {
             let message = format!("nothing that is converted knows the repository '{name}'");
-            warnings.push(Diagnostic::warning("unused-override", message).at(span.clone()));
+            warnings.push(Diagnostic::warning(Code::UnusedOverride, message).at(span.clone()));
         }
         warnings.dedup();
         warnings

@@ -9,7 +9,7 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml_edit::{Document, Item, Key, TableLike};
 use unbazel_bazel::Reachability;
 use unbazel_bazel::{MappedTo, Pattern, did_you_mean};
-use unbazel_ir::{Diagnostic, RelPath, Span};
+use unbazel_ir::{Code, Diagnostic, RelPath, Span};
 
 use super::{Config, FILE_NAME, FlagValue, VERSION, yanked_version};
 use crate::back_end::BackEnd;
@@ -188,7 +188,7 @@ impl<'a> Source<'a> {
     }
 
     fn error(self, bytes: Option<Range<usize>>, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::error("invalid-configuration", message).at(self.span(bytes))
+        Diagnostic::error(Code::InvalidConfiguration, message).at(self.span(bytes))
     }
 
     fn entries(self, table: &'a dyn TableLike) -> Vec<Entry<'a>> {

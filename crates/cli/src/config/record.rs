@@ -2,7 +2,7 @@
 
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 use unbazel_bazel::without_secrets;
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 use super::{Config, FILE_NAME, VERSION, read};
 
@@ -26,7 +26,7 @@ impl Config {
         let old = read::parse(text.as_bytes())?;
         let body = text.trim_start_matches('\u{feff}');
         let mut document: DocumentMut = body.parse().map_err(|error| {
-            Diagnostic::error("invalid-configuration", format!("{FILE_NAME}: {error}"))
+            Diagnostic::error(Code::InvalidConfiguration, format!("{FILE_NAME}: {error}"))
         })?;
         let untouched = document.to_string();
 

@@ -56,7 +56,7 @@ impl Format {
             let at = error.span.as_ref().map(|span| (span.file.as_str(), span.line));
             let message =
                 [&error.message].into_iter().chain(&error.help).cloned().collect::<Vec<_>>();
-            annotation(paths, at, error.code, &message.join("\n"))
+            annotation(paths, at, error.code.name(), &message.join("\n"))
         };
         match self {
             Self::Text => String::new(),
@@ -130,7 +130,7 @@ fn object(status: &str, drifts: &[Drift], errors: &[Diagnostic]) -> String {
     };
     let error = |error: &Diagnostic| {
         json!({
-            "code": error.code,
+            "code": error.code.name(),
             "message": error.message,
             "path": error.span.as_ref().map(|span| &span.file),
             "line": error.span.as_ref().map(|span| span.line),

@@ -10,7 +10,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use unbazel_bazel::activity;
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 use crate::exit::Exit;
 use crate::terminal;
@@ -35,7 +35,7 @@ pub fn install() {
         default_hook(panic);
         let context = activity::current().map(|subject| format!(" while it evaluated {subject}"));
         let message = format!("unbazel met a fault of its own{}", context.unwrap_or_default());
-        exit(Diagnostic::error("internal", message).with_help("please report it".to_owned()))
+        exit(Diagnostic::error(Code::Internal, message).with_help("please report it".to_owned()))
     }));
 }
 
@@ -49,7 +49,7 @@ fn watch() {
 }
 
 fn stop(subject: impl Display, excess: impl Display) -> ! {
-    exit(Diagnostic::error("limit", format!("{subject} {excess}, which is the limit")))
+    exit(Diagnostic::error(Code::Limit, format!("{subject} {excess}, which is the limit")))
 }
 
 fn exit(error: Diagnostic) -> ! {

@@ -1,6 +1,7 @@
 //! Attribute values in the spelling that `attr()` matches against.
 
 use itertools::Itertools;
+use unbazel_bazel::Purpose;
 use unbazel_bazel::{Configurable, Data, Package, Part, Rule};
 
 use super::graph::visibility;

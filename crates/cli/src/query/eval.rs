@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fancy_regex::Regex;
 use unbazel_bazel::Data;
 use unbazel_bazel::Purpose;
-use unbazel_ir::{Diagnostic, Label};
+use unbazel_ir::{Code, Diagnostic, Label};
 
 use super::graph::{admits, implied_tests};
 use super::syntax::{Expr, Operator};
@@ -180,7 +180,7 @@ impl<'a> Evaluator<'a> {
 }
 
 fn invalid(message: String) -> Diagnostic {
-    Diagnostic::error("invalid-query", message)
+    Diagnostic::error(Code::InvalidQuery, message)
 }
 
 fn gather<T>(

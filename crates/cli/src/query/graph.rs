@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use unbazel_bazel::Purpose;
 use unbazel_bazel::{Data, Package, Pattern, Problem, Rule, Scope, Workspace, did_you_mean};
-use unbazel_ir::{Diagnostic, Gap, Label, PackageId, RelPath};
+use unbazel_ir::{Code, Diagnostic, Gap, Label, PackageId, RelPath};
 
 use super::Targets;
 
@@ -102,7 +102,7 @@ impl<'a> Graph<'a> {
     /// Warnings about the packages that could not be loaded, and so are missing from the answer.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let warning =
-            |gap| Diagnostic::warning("incomplete-query", format!("the query stops at {gap}"));
+            |gap| Diagnostic::warning(Code::IncompleteQuery, format!("the query stops at {gap}"));
         self.gaps.borrow().iter().map(warning).collect()
     }
 
@@ -135,7 +135,7 @@ impl<'a> Graph<'a> {
             self.gaps.borrow_mut().insert(gap.clone());
             return Ok(Node::Unavailable);
         }
-        Err(Diagnostic::error("missing-target", format!("there is no target {label}"))
+        Err(Diagnostic::error(Code::MissingTarget, format!("there is no target {label}"))
             .with_help(did_you_mean(&label.name, package.rules.keys().map(|name| &**name))))
     }
 
@@ -186,7 +186,7 @@ impl<'a> Graph<'a> {
         let above = std::iter::successors(Some(path.path.clone()), RelPath::parent);
         let mut ids = above.map(|folder| PackageId { repo: path.repo.clone(), path: folder });
         let id = ids.find(|id| {
-            !matches!(self.workspace.package(id), Err(Problem::Error(error)) if error.code == "missing-package")
+            !matches!(self.workspace.package(id), Err(Problem::Error(error)) if error.code == Code::MissingPackage)
         })?;
         path.path.below(&id.path).filter(|name| !name.is_empty()).map(|name| id.label(name))
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use unbazel_ir::{Diagnostic, Span};
+use unbazel_ir::{Code, Diagnostic, Span};
 
 /// The deepest nesting of a query. The limit keeps the parser from overflowing the stack.
 const MAX_DEPTH: usize = 100;
@@ -99,7 +99,7 @@ impl<'a> Parser<'a> {
         let columns = (column(range.start), column(range.end));
         let span =
             Span { file: "<query>".into(), line: 1, columns, text: self.text.replace('\n', " ") };
-        Diagnostic::error("invalid-query", message).at(span)
+        Diagnostic::error(Code::InvalidQuery, message).at(span)
     }
 
     fn expected(&self, what: &str) -> Diagnostic {

@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use itertools::Itertools;
 use serde_json::{Value, json};
 use unbazel_bazel::Rule;
-use unbazel_ir::{Diagnostic, Label};
+use unbazel_ir::{Code, Diagnostic, Label};
 
 use crate::excerpts::{self, Excerpt};
 use crate::gaps::{self, Cause};
@@ -23,7 +23,7 @@ pub fn check_replaceable(path: &Utf8Path, shown: &str) -> Result<(), Diagnostic>
         return Ok(());
     }
     let message = format!("cannot write {shown}: something other than a report is there");
-    Err(Diagnostic::error("foreign-file", message).with_help("choose another name".to_owned()))
+    Err(Diagnostic::error(Code::ForeignFile, message).with_help("choose another name".to_owned()))
 }
 
 pub fn page(analysis: &Analysis, translations: &[Translation]) -> String {

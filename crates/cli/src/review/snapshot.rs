@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde_json::json;
-use unbazel_ir::{Diagnostic, Label, PackageId, RelPath};
+use unbazel_ir::{Code, Diagnostic, Label, PackageId, RelPath};
 
 use crate::gaps;
 use crate::pipeline::Translation;
@@ -98,5 +98,6 @@ pub fn body_of(path: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
         ),
         None => ("is not a snapshot of unbazel's".to_owned(), "move it away, or delete it"),
     };
-    Err(Diagnostic::error("bad-snapshot", format!("{path} {problem}")).with_help(help.to_owned()))
+    Err(Diagnostic::error(Code::BadSnapshot, format!("{path} {problem}"))
+        .with_help(help.to_owned()))
 }

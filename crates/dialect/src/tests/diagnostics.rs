@@ -1,4 +1,4 @@
-use unbazel_ir::Span;
+use unbazel_ir::{Code, Span};
 
 use super::run;
 use crate::FileKind::{Build, Bzl, Module, Workspace};
@@ -47,7 +47,10 @@ fn an_error_has_its_cause_and_the_users_own_line() {
 #[test]
 fn a_failure_has_a_frame_for_every_call() {
     let error = run("load(':frozen.bzl', 'serve')\nserve(1)\nserve(10)", Build).unwrap_err();
-    assert_eq!((error.code, &*error.to_string()), ("fail", "frozen.bzl:11: port 10 is too high"));
+    assert_eq!(
+        (error.code, &*error.to_string()),
+        (Code::Fail, "frozen.bzl:11: port 10 is too high")
+    );
     let frames: Vec<_> = error.frames.iter().map(|f| format!("{} {}", f.span, f.note)).collect();
     assert_eq!(frames, ["frozen.bzl:14 in the call of check", "main:3 in the call of serve"]);
 }
@@ -61,7 +64,7 @@ fn recursion_shows_each_call_once() {
 #[test]
 fn a_native_functions_diagnostic_is_kept() {
     let error = run("def f():\n  refuse()\nf()", Bzl).unwrap_err();
-    assert_eq!((error.code, error.help.as_deref()), ("refused", Some("ask again")));
+    assert_eq!((error.code, error.help.as_deref()), (Code::Download, Some("ask again")));
     assert_eq!((error.span.unwrap().line, error.frames[0].span.line), (2, 3));
 }
 

@@ -11,7 +11,7 @@ use starlark::environment::{FrozenModule, GlobalsBuilder, Module};
 use starlark::eval::{Evaluator, ReturnFileLoader};
 use starlark::values::{NoSerialize, ProvidesStaticType, StarlarkValue, Value, starlark_value};
 use starlark::{starlark_module, starlark_simple_value};
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 use super::*;
 
@@ -84,7 +84,7 @@ fn stand_ins(builder: &mut GlobalsBuilder) {
     }
 
     fn refuse() -> anyhow::Result<bool> {
-        Err(Diagnostic::error("refused", "no").with_help("ask again".to_owned()).into())
+        Err(Diagnostic::error(Code::Download, "no").with_help("ask again".to_owned()).into())
     }
 }
 

@@ -17,7 +17,7 @@ use starlark::values::{
     ProvidesStaticType, StarlarkValue, Trace, Value, ValueLifetimeless, ValueLike, starlark_value,
 };
 use starlark::{starlark_complex_value, starlark_module};
-use unbazel_ir::{Diagnostic, did_you_mean};
+use unbazel_ir::{Code, Diagnostic, did_you_mean};
 
 use super::repr::type_name;
 use super::structs::{self, Struct};
@@ -96,7 +96,9 @@ impl Provider {
             let message =
                 format!("got unexpected field '{name}' in call to provider {}", self.name());
             let help = did_you_mean(name, known.iter().map(String::as_str));
-            return Err(anyhow!(Diagnostic::error("unknown-field", message).with_help(help)).into());
+            return Err(
+                anyhow!(Diagnostic::error(Code::UnknownField, message).with_help(help)).into()
+            );
         }
         let is_plain = matches!(self.0, Kind::Builtin(structs::TYPE));
         Ok(heap.alloc(Struct::new((!is_plain).then(|| self.clone()), fields)))

@@ -23,7 +23,7 @@ use starlark::values::{
     ValueLike, starlark_value,
 };
 use starlark::{ErrorKind, Result};
-use unbazel_ir::{Diagnostic, Gap, Subject};
+use unbazel_ir::{Code, Diagnostic, Gap, Subject};
 
 use crate::problem::Problem;
 
@@ -104,9 +104,7 @@ impl Exposure {
         };
         let suspect = self.tested.as_ref().or(self.reached.as_ref().filter(|_| !is_deliberate));
         match (problem, suspect) {
-            (Problem::Error(error), Some(gap)) if error.code != crate::errors::LIMIT => {
-                gap.clone().into()
-            }
+            (Problem::Error(error), Some(gap)) if error.code != Code::Limit => gap.clone().into(),
             (problem, _) => problem,
         }
     }

@@ -10,7 +10,7 @@ use starlark_syntax::syntax::ast::{Argument, AstLiteral, Expr, Stmt};
 use starlark_syntax::syntax::top_level_stmts::top_level_stmts;
 use unbazel_dialect as dialect;
 use unbazel_dialect::{Activity, Comments, Exposure, FileKind, LiteralFile, Parsed, Problem};
-use unbazel_ir::{Diagnostic, Gap, PackageId, Subject};
+use unbazel_ir::{Code, Diagnostic, Gap, PackageId, Subject};
 
 use super::builder::Builder;
 use super::globals;
@@ -152,7 +152,7 @@ fn finalize(eval: &mut Evaluator) -> Result<(), Problem> {
 }
 
 fn internal(error: anyhow::Error) -> Diagnostic {
-    Diagnostic::error("starlark", error.to_string())
+    Diagnostic::error(Code::Starlark, error.to_string())
 }
 
 /// Records that the statement `ast` may have declared targets that we know nothing of. A target
@@ -193,7 +193,7 @@ fn note_loss(builder: &mut Builder, declared: usize, ast: &AstModule, gap: &Arc<
 
 /// Why a folder has no BUILD file.
 fn missing(files: &RepoFiles, id: &PackageId) -> Problem {
-    let error = |message| Diagnostic::error("missing-package", message).into();
+    let error = |message| Diagnostic::error(Code::MissingPackage, message).into();
     if let Some(gap) = &files.stub_cause {
         gap.clone().into()
     } else if files.is_prelude() || files.is_overlay() {

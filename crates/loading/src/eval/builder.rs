@@ -11,7 +11,7 @@ use starlark::values::Value;
 use starlark::values::dict::DictRef;
 use unbazel_dialect as dialect;
 use unbazel_dialect::{Comments, Exposure, Unknown};
-use unbazel_ir::{Diagnostic, Gap, Glob, Label, PackageId, UnresolvedLabel};
+use unbazel_ir::{Code, Diagnostic, Gap, Glob, Label, PackageId, UnresolvedLabel};
 use unbazel_options::RuleMapping;
 
 use super::coerce::Coercer;
@@ -195,8 +195,10 @@ impl Builder {
                     first.kind(),
                     first.label.name
                 );
-                return Err(first
-                    .note(Diagnostic::error("duplicate-target", message), "first declared here"));
+                return Err(first.note(
+                    Diagnostic::error(Code::DuplicateTarget, message),
+                    "first declared here",
+                ));
             }
         }
         package
@@ -269,7 +271,7 @@ fn set_attrs(
                 let public =
                     class.attrs.keys().map(String::as_str).filter(|name| !name.starts_with('_'));
                 let error = Diagnostic::error(
-                    "unknown-attribute",
+                    Code::UnknownAttribute,
                     format!("{label}: {kind} has no attribute '{name}'"),
                 );
                 return Err(error.with_help(unbazel_ir::did_you_mean(name, public)));
@@ -289,7 +291,7 @@ fn set_attrs(
             Err(_) if class.is_open() => {}
             Err(error) => {
                 return Err(Diagnostic::error(
-                    "attribute-type",
+                    Code::AttributeType,
                     format!("{label}: attribute '{name}' of {kind}: {error}"),
                 ));
             }
@@ -299,7 +301,7 @@ fn set_attrs(
         class.attrs.iter().find(|(name, attr)| attr.mandatory && rule.given(name).is_none())
     {
         return Err(Diagnostic::error(
-            "missing-attribute",
+            Code::MissingAttribute,
             format!("{label}: {kind} needs the attribute '{name}'"),
         ));
     }

@@ -5,7 +5,7 @@ use starlark::eval::{Evaluator, FileLoader};
 use starlark::syntax::AstModule;
 use unbazel_dialect as dialect;
 use unbazel_dialect::{Activity, Exposure, FileKind, Problem};
-use unbazel_ir::{Diagnostic, FastMap, Gap, Label, PackageId, Severity, Subject};
+use unbazel_ir::{Code, Diagnostic, FastMap, Gap, Label, PackageId, Severity, Subject};
 
 use super::globals;
 use super::session::{Phase, Session};
@@ -80,7 +80,7 @@ impl Loader {
                     ),
                     Err(_) => unbazel_ir::did_you_mean(missing, public),
                 };
-                return Err(Diagnostic::error("missing-symbol", message)
+                return Err(Diagnostic::error(Code::MissingSymbol, message)
                     .at(dialect::span(&load.span))
                     .with_help(help));
             }
@@ -94,8 +94,9 @@ impl Loader {
         symbols: &[&str],
         package: &PackageId,
     ) -> Result<FrozenModule, Diagnostic> {
-        let invalid =
-            |error: unbazel_ir::LabelError| Diagnostic::error("invalid-label", error.to_string());
+        let invalid = |error: unbazel_ir::LabelError| {
+            Diagnostic::error(Code::InvalidLabel, error.to_string())
+        };
         let file = self.label(&dialect::from_starlark(text), package).map_err(invalid)?;
         let other = self.options.mappings.load(&file).or_else(|| self.replaced_file(&file));
         let file = match other.or_else(|| self.internal_name(&file)) {
@@ -143,7 +144,7 @@ impl Loader {
                 };
                 filled.set(name, value);
             }
-            filled.freeze().map_err(|error| Diagnostic::error("starlark", error.err_msg))
+            filled.freeze().map_err(|error| Diagnostic::error(Code::Starlark, error.err_msg))
         })
     }
 
@@ -198,7 +199,7 @@ impl Loader {
                 beside.iter().map(|(path, _)| path.file_name()),
             );
             let message = format!("cannot load {file}: there is no file {name}");
-            return Err(Diagnostic::error("missing-file", message).with_help(help).into());
+            return Err(Diagnostic::error(Code::MissingFile, message).with_help(help).into());
         }
         let text = files.read(&path)?;
         let parse = |text: &[u8]| dialect::parse(&name, text, FileKind::Bzl).map(|it| it.ast);
@@ -244,7 +245,10 @@ impl Loader {
             evaluate(&mut eval)?;
             drop(eval);
             let frozen = module.freeze().map_err(|error| {
-                Diagnostic::error("starlark", format!("{}: {}", display_name(file), error.err_msg))
+                Diagnostic::error(
+                    Code::Starlark,
+                    format!("{}: {}", display_name(file), error.err_msg),
+                )
             })?;
             session.release(&frozen);
             Ok(frozen)
@@ -258,7 +262,7 @@ fn cycle(ring: &[Label]) -> Diagnostic {
     let names: Vec<String> =
         ring.iter().cycle().skip(first).take(ring.len() + 1).map(display_name).collect();
     Diagnostic::error(
-        "load-cycle",
+        Code::LoadCycle,
         format!("these files load each other in a cycle: {}", names.join(" -> ")),
     )
 }

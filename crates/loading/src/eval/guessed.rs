@@ -7,7 +7,7 @@ use starlark::environment::{FrozenModule, Module};
 use starlark::eval::{Arguments, Evaluator};
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use unbazel_dialect::{Provider, from_starlark, simple_value};
-use unbazel_ir::{Diagnostic, Label};
+use unbazel_ir::{Code, Diagnostic, Label};
 
 use super::builder::{Builder, Keywords};
 use super::session::{Phase, Session};
@@ -44,7 +44,7 @@ impl Loader {
                 self.guess(guess, format_args!("{name}, from {file}"));
                 module.set(name, value);
             }
-            module.freeze().map_err(|error| Diagnostic::error("starlark", error.err_msg))
+            module.freeze().map_err(|error| Diagnostic::error(Code::Starlark, error.err_msg))
         })
     }
 }

@@ -12,7 +12,7 @@ use parking_lot::{Mutex, ReentrantMutex, RwLock};
 use starlark::environment::FrozenModule;
 use unbazel_dialect::{Activity, Problem};
 use unbazel_ir::{
-    Diagnostic, FastMap, Gap, Label, LabelError, PackageId, Repo, RepoName, UnresolvedLabel,
+    Code, Diagnostic, FastMap, Gap, Label, LabelError, PackageId, Repo, RepoName, UnresolvedLabel,
 };
 use unbazel_options::{Bazelrc, Mappings, Options};
 
@@ -132,7 +132,7 @@ impl Loader {
 
     /// Ends the run if `error` says that an evaluation has passed a limit.
     pub fn note_limit(&self, error: &Diagnostic) {
-        if error.code == unbazel_dialect::LIMIT {
+        if error.code == Code::Limit {
             self.runaway.get_or_init(|| error.clone());
         }
     }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use parking_lot::Mutex;
 use unbazel_dialect::Problem;
-use unbazel_ir::{Label, PackageId, Repo};
+use unbazel_ir::{Code, Label, PackageId, Repo};
 
 use super::Loader;
 use crate::preludes;
@@ -91,6 +91,6 @@ impl Loader {
     pub fn must_guess(&self, what: &Label, problem: &Problem) -> bool {
         self.preview().is_some()
             && preludes::find(what.repo().name()).is_none()
-            && !matches!(problem, Problem::Error(error) if error.span.is_some() || error.code == "load-cycle")
+            && !matches!(problem, Problem::Error(error) if error.span.is_some() || error.code == Code::LoadCycle)
     }
 }

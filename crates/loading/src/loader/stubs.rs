@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
-use unbazel_ir::{Diagnostic, Gap, Repo};
+use unbazel_ir::{Code, Diagnostic, Gap, Repo};
 
 use super::Loader;
 use crate::preludes;
@@ -46,7 +46,7 @@ impl Loader {
     pub fn warn_of_stub(&self, repo: &Repo, gap: &Gap) {
         if let Some(Entry { meaning, .. }) = TABLE.get(own_name(repo)) {
             let message = format!("{repo} is taken to {meaning} ({gap})");
-            self.warn(Diagnostic::warning("stand-in", message));
+            self.warn(Diagnostic::warning(Code::StandIn, message));
         }
     }
 }

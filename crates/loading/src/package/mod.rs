@@ -9,7 +9,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use starlark::codemap::FileSpan;
 use unbazel_dialect as dialect;
-use unbazel_ir::{Diagnostic, FastHasher, FastMap, FastSet, Gap, Label, Name, PackageId, Span};
+use unbazel_ir::{
+    Code, Diagnostic, FastHasher, FastMap, FastSet, Gap, Label, Name, PackageId, Span,
+};
 
 pub use self::class::{
     Aspect, Attr, AttrDefault, AttrType, Cfg, Implementation, NativeRule, Purpose, RuleClass,
@@ -163,7 +165,7 @@ impl Rule {
     }
 
     /// An error in this rule, shown at its call, with the calls that led there.
-    pub fn error(&self, code: &'static str, message: impl Into<String>) -> Diagnostic {
+    pub fn error(&self, code: Code, message: impl Into<String>) -> Diagnostic {
         let Some((last, outer)) = self.calls.split_last() else {
             return Diagnostic::error(code, message);
         };

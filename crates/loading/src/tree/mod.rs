@@ -6,7 +6,7 @@ mod glob;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use unbazel_ir::{Diagnostic, FastSet, Gap, Label, RelPath, Repo};
+use unbazel_ir::{Code, Diagnostic, FastSet, Gap, Label, RelPath, Repo};
 
 use crate::disk::{EntryKind, Listing};
 use crate::files::{Files, Readers};
@@ -84,7 +84,7 @@ impl RepoFiles {
 
     pub fn read(&self, path: &RelPath) -> Result<Vec<u8>, Diagnostic> {
         let unreadable =
-            |cause: String| Diagnostic::error("io", format!("cannot read {path}: {cause}"));
+            |cause: String| Diagnostic::error(Code::Io, format!("cannot read {path}: {cause}"));
         if let Some((root, path)) = self.embedded(path) {
             let file = root.get_file(path).ok_or_else(|| unreadable("no such file".to_owned()))?;
             return Ok(file.contents().to_vec());

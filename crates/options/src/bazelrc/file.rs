@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use camino::Utf8Path;
-use unbazel_ir::{Diagnostic, RelPath, Span};
+use unbazel_ir::{Code, Diagnostic, RelPath, Span};
 
 use super::flag::Word;
 use super::git;
@@ -52,18 +52,20 @@ struct Reader<'a> {
 }
 
 fn error(word: &Word, message: impl Into<String>) -> Diagnostic {
-    Diagnostic::error("invalid-bazelrc", message).at(word.span.clone().unwrap_or_default())
+    Diagnostic::error(Code::InvalidBazelrc, message).at(word.span.clone().unwrap_or_default())
 }
 
 impl Reader<'_> {
     fn add(&mut self, name: &str, bytes: &[u8]) -> Result<(), Diagnostic> {
         if bytes.contains(&0) {
-            let error = Diagnostic::error("invalid-bazelrc", format!("{name} is not UTF-8 text"));
+            let error =
+                Diagnostic::error(Code::InvalidBazelrc, format!("{name} is not UTF-8 text"));
             return Err(error.with_help("save it as UTF-8".to_owned()));
         }
         // Bazel would read it as one line, which is often a comment.
         if !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
-            let error = Diagnostic::error("invalid-bazelrc", format!("{name} ends lines with CR"));
+            let error =
+                Diagnostic::error(Code::InvalidBazelrc, format!("{name} ends lines with CR"));
             return Err(error.with_help("save it with LF or CRLF line ends".to_owned()));
         }
         self.active.push(name.to_owned());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use unbazel_ir::{Diagnostic, Span};
+use unbazel_ir::{Code, Diagnostic, Span};
 
 use super::options::BazelOption;
 
@@ -45,7 +45,7 @@ impl Flag {
     }
 
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
-        let error = Diagnostic::error("invalid-flag", message);
+        let error = Diagnostic::error(Code::InvalidFlag, message);
         Diagnostic { span: self.span.clone().map(Box::new), ..error }
     }
 

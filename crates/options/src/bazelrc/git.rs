@@ -3,7 +3,7 @@
 mod index;
 
 use camino::Utf8Path;
-use glob::{MatchOptions, Pattern};
+use ignore::gitignore::GitignoreBuilder;
 use unbazel_ir::RelPath;
 
 use super::file::Read;
@@ -21,29 +21,21 @@ fn ignores(root: &Utf8Path, file: &RelPath, read: Read) -> bool {
     // Nothing can bring back a file whose folder is ignored.
     let mut paths = std::iter::successors(Some(file.clone()), RelPath::parent);
     paths.any(|path| {
-        // The nearest file that has an opinion decides, by its last line that has one.
+        // The nearest .gitignore that has a line for the path decides.
         let verdict = std::iter::successors(path.parent(), RelPath::parent).find_map(|folder| {
             let bytes = read(&root.join(folder.child(".gitignore").as_str()))?;
             let text = String::from_utf8_lossy(&bytes);
-            let mut lines = text.trim_start_matches('\u{feff}').lines().rev();
-            lines.find_map(|line| verdict(line, path.below(&folder)?, path != *file))
+            let mut rules = GitignoreBuilder::new("");
+            // Git passes over a line that is no valid pattern.
+            for line in text.trim_start_matches('\u{feff}').lines() {
+                let _ = rules.add_line(None, line);
+            }
+            let rules = rules.build().ok()?;
+            let found = rules.matched(path.below(&folder)?, path != *file);
+            (!found.is_none()).then(|| found.is_ignore())
         });
         verdict == Some(true)
     })
-}
-
-/// Whether `line` ignores `path` or brings it back, if it matches at all.
-fn verdict(line: &str, path: &str, is_folder: bool) -> Option<bool> {
-    let line = line.trim_end();
-    let signless = line.strip_prefix('!').unwrap_or(line);
-    let body = signless.strip_suffix('/').unwrap_or(signless);
-    if line.starts_with('#') || (body.len() < signless.len() && !is_folder) {
-        return None;
-    }
-    let subject = if body.contains('/') { path } else { path.rsplit('/').next()? };
-    let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-    let pattern = Pattern::new(body.trim_start_matches('/')).ok()?;
-    pattern.matches_with(subject, options).then_some(signless.len() == line.len())
 }
 
 #[cfg(test)]

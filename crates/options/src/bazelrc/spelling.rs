@@ -1,6 +1,6 @@
 //! Points at the lines of an rc file that have a command or an option which Bazel lacks.
 
-use unbazel_ir::{Diagnostic, did_you_mean};
+use unbazel_ir::{Code, Diagnostic, did_you_mean};
 
 use super::flag::{self, Flag, FlagName};
 use super::options::BazelOption;
@@ -22,7 +22,7 @@ impl Bazelrc {
             } else if commands().all(|known| known != command) {
                 let message = format!("this is not read: '{command}' is not a command of Bazel");
                 let span = words.first().and_then(|word| word.span.clone()).unwrap_or_default();
-                let warning = Diagnostic::warning("unknown-command", message).at(span);
+                let warning = Diagnostic::warning(Code::UnknownCommand, message).at(span);
                 warnings.push(warning.with_help(did_you_mean(command, commands())));
             }
         }
@@ -41,6 +41,6 @@ fn misspelt(flag: Flag) -> Option<Diagnostic> {
     }
     let near = BazelOption::names().filter(|known| strsim::osa_distance(name, known) == 1).min()?;
     let warning =
-        Diagnostic::warning("unknown-flag", format!("--{name} is not an option of Bazel"));
+        Diagnostic::warning(Code::UnknownFlag, format!("--{name} is not an option of Bazel"));
     Some(warning.at(flag.span?).with_help(format!("did you mean '--{near}'?")))
 }

@@ -9,7 +9,9 @@ mod well_known;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use unbazel_ir::{Diagnostic, External, Label, PackageId, RelPath, Repo, Span, UnresolvedLabel};
+use unbazel_ir::{
+    Code, Diagnostic, External, Label, PackageId, RelPath, Repo, Span, UnresolvedLabel,
+};
 
 use crate::pattern::{Pattern, Scope};
 
@@ -102,7 +104,7 @@ impl Mappings {
         let idle = self.entries.iter().filter(|entry| !entry.matched.load(Ordering::Relaxed));
         let warn = |entry: &Arc<Entry>| {
             let message = format!("'{}' matches nothing that is converted", entry.key);
-            Diagnostic::warning("unused-mapping", message)
+            Diagnostic::warning(Code::UnusedMapping, message)
                 .at(entry.span.clone())
                 .with_help("correct the entry or remove it".to_owned())
         };
@@ -251,7 +253,7 @@ impl Entry {
 }
 
 fn meaning(key: &str, value: MappedTo) -> Result<Meaning, Diagnostic> {
-    let invalid = |message: String| Diagnostic::error("invalid-mapping", message);
+    let invalid = |message: String| Diagnostic::error(Code::InvalidMapping, message);
     let expected = |what: &str| invalid(format!("'{key}' can be mapped to {what}"));
     if key.starts_with("--") {
         return match value {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 use unbazel_dialect::Problem;
-use unbazel_ir::{Diagnostic, Gap, Label, RelPath, Repo, RepoName, Subject, did_you_mean};
+use unbazel_ir::{Code, Diagnostic, Gap, Label, RelPath, Repo, RepoName, Subject, did_you_mean};
 use unbazel_loading::{Loader, RootModule, preludes};
 use unbazel_options::{Mappings, RepositoryChoice};
 
@@ -223,7 +223,7 @@ impl Catalog {
         };
         let file = if self.bzlmod { "MODULE.bazel" } else { "WORKSPACE" };
         let message = format!("{file} declares no repository named '{repo}'");
-        Diagnostic::error("missing-repository", message).with_help(help).into()
+        Diagnostic::error(Code::MissingRepository, message).with_help(help).into()
     }
 }
 

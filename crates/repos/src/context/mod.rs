@@ -17,7 +17,7 @@ use starlark::eval::Evaluator;
 use starlark::values::dict::AllocDict;
 use starlark::values::{Heap, Value};
 use unbazel_dialect::{Exposure, Problem, Provider, Struct, Unknown, all_known, from_starlark};
-use unbazel_ir::{Diagnostic, PackageId, Repo, Subject};
+use unbazel_ir::{Code, Diagnostic, PackageId, Repo, Subject};
 use unbazel_loading::{
     Data, Handle, LabelValue, Loader, Phase, Session, Tree, settling_environment,
 };
@@ -106,7 +106,7 @@ fn run(
     let mut replay = true;
     loop {
         let journal = Journal::open(&cache, task.repo.canonical(), replay);
-        let journal = journal.map_err(|error| Diagnostic::error("io", error.to_string()))?;
+        let journal = journal.map_err(|error| Diagnostic::error(Code::Io, error.to_string()))?;
         let recipe = Arc::new(Mutex::new(Recipe::new(loader, task.repo, task.choice, journal)));
         let run = Run {
             recipe,
@@ -153,7 +153,7 @@ impl Run {
             let function = task
                 .function
                 .get(heap)
-                .map_err(|error| Diagnostic::error("starlark", error.to_string()))?;
+                .map_err(|error| Diagnostic::error(Code::Starlark, error.to_string()))?;
             let _activity = unbazel_dialect::activity::Activity::brief(Arc::new(format!(
                 "the rule of {}",
                 task.repo
@@ -191,7 +191,7 @@ impl Run {
         }
         match result {
             // Bazel would have had the user's environment.
-            Err(Problem::Error(error)) if error.code == "fail" && recipe.reads_environment => {
+            Err(Problem::Error(error)) if error.code == Code::Fail && recipe.reads_environment => {
                 let reason = "it fails in an environment that has only what --repo_env sets";
                 loader.warn(Diagnostic { severity: unbazel_ir::Severity::Warning, ..error });
                 Err(Problem::gap(Subject::Repository(task.repo.clone()), reason))

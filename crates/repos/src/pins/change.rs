@@ -1,7 +1,7 @@
 //! Tells whether a workspace only pins a version of a repository, or changes it.
 
 use unbazel_dialect::Problem;
-use unbazel_ir::{PackageId, Repo, RepositorySource, Step};
+use unbazel_ir::{Code, PackageId, Repo, RepositorySource, Step};
 use unbazel_loading::Loader;
 use unbazel_options::RepositoryChoice;
 
@@ -32,7 +32,7 @@ pub(crate) fn of_rule(
     let task = Task { repo: &trial, function, package: PackageId::default(), choice };
     let fetched = match context::run_rule(loader, &task, definition) {
         Ok(fetched) => fetched,
-        Err(Problem::Error(error)) if error.code == "io" => return Err(error.into()),
+        Err(Problem::Error(error)) if error.code == Code::Io => return Err(error.into()),
         Err(_) => return Ok(Some(Change::Unknown)),
     };
     let RepositorySource::Steps(steps) = &fetched.source else { return Ok(Some(Change::Forked)) };

@@ -1,7 +1,7 @@
 //! Chooses between the prelude of a rule set and the source that the workspace declares for it.
 
 use unbazel_dialect::Problem;
-use unbazel_ir::{Diagnostic, Repo};
+use unbazel_ir::{Code, Diagnostic, Repo};
 use unbazel_loading::Loader;
 
 use super::change;
@@ -72,6 +72,6 @@ fn advise(loader: &Loader, repo: &Repo, prelude: &str) {
             "if that is an unchanged release, \"{repo}\" = \"substitute\" under [map] uses \
              unbazel's prelude, which converts more"
         );
-        loader.warn(Diagnostic::warning("fork", message).with_help(help));
+        loader.warn(Diagnostic::warning(Code::Fork, message).with_help(help));
     }
 }

@@ -14,7 +14,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use parking_lot::Mutex;
 use unbazel_dialect::{Problem, from_bytes, to_bytes};
 use unbazel_fetch::is_executable;
-use unbazel_ir::{Diagnostic, ExecPath, RelPath, Repo, RepositorySource, Step, Subject};
+use unbazel_ir::{Code, Diagnostic, ExecPath, RelPath, Repo, RepositorySource, Step, Subject};
 use unbazel_loading::{Loader, Tree, disk};
 use unbazel_options::RepositoryChoice;
 
@@ -143,7 +143,7 @@ impl Recipe {
             answer().map_err(|error| {
                 let message = format!("cannot {question} {path}: {error}");
                 match disk::is_failure(&error) {
-                    true => Diagnostic::error("io", message).into(),
+                    true => Diagnostic::error(Code::Io, message).into(),
                     false => anyhow::Error::msg(message),
                 }
             })

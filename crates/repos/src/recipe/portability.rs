@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 use unbazel_fetch::{Request, local_path, public_address};
-use unbazel_ir::{Diagnostic, RelPath};
+use unbazel_ir::{Code, Diagnostic, RelPath};
 use unbazel_loading::Loader;
 
 use super::{Place, Recipe};
@@ -59,7 +59,7 @@ impl Recipe {
             if public != *url && !self.is_trial() {
                 let message = format!("the generated build fetches {public} without its secret");
                 let help = "give the build a .netrc file, or a folder of archives".to_owned();
-                loader.warn(Diagnostic::warning("credentials", message).with_help(help));
+                loader.warn(Diagnostic::warning(Code::Credentials, message).with_help(help));
             }
             public
         };

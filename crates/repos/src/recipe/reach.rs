@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_dialect::Problem;
 use unbazel_fetch::Error;
-use unbazel_ir::{Diagnostic, Repo, Subject};
+use unbazel_ir::{Code, Diagnostic, Repo, Subject};
 use unbazel_loading::Loader;
 use unbazel_options::Reachability;
 
@@ -44,7 +44,7 @@ impl Downloads {
 fn lost(message: String) -> Diagnostic {
     let help = "it was at hand when the workspace was converted; put a copy in a --distdir, or \
                 remove its line under [repositories] in unbazel.toml to do without it";
-    Diagnostic::error("download", message).with_help(help.to_owned())
+    Diagnostic::error(Code::Download, message).with_help(help.to_owned())
 }
 
 impl Recipe {
@@ -118,16 +118,16 @@ impl Recipe {
                     return Err(lost(message).into());
                 }
                 if !loader.options.offline {
-                    loader.warn(Diagnostic::warning("download", message));
+                    loader.warn(Diagnostic::warning(Code::Download, message));
                 }
                 Err(self.gap(OUT_OF_REACH))
             }
             Some(Error::Mismatch { .. } | Error::Invalid(_)) => {
                 downloads.last_failure = Some(Failure::Refused);
-                Err(Diagnostic::error("download", message).into())
+                Err(Diagnostic::error(Code::Download, message).into())
             }
             _ => {
-                let code = error.downcast_ref::<Diagnostic>().map_or("download", |it| it.code);
+                let code = error.downcast_ref::<Diagnostic>().map_or(Code::Download, |it| it.code);
                 Err(Diagnostic::error(code, message).into())
             }
         }

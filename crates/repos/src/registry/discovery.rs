@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use indexmap::IndexMap;
 use unbazel_dialect::Problem;
 use unbazel_fetch::{Folder, apply_patch_to};
-use unbazel_ir::{Diagnostic, PackageId, Repo};
+use unbazel_ir::{Code, Diagnostic, PackageId, Repo};
 use unbazel_loading::{Data, Loader};
 
 use super::index::{Answer, Index, MODULE_FILE, out_of_reach, path_of};
@@ -106,8 +106,10 @@ impl<'a> Discovery<'a> {
             None => version,
         };
         let version = Version::parse(version).map_err(|problem| {
-            let error =
-                Diagnostic::error("invalid-module", format!("{user} depends on {name}: {problem}"));
+            let error = Diagnostic::error(
+                Code::InvalidModule,
+                format!("{user} depends on {name}: {problem}"),
+            );
             super::located(self.loader, name, error)
         })?;
         Ok(Key { name: name.to_owned(), version })
@@ -149,16 +151,15 @@ impl<'a> Discovery<'a> {
         let loader = self.loader;
         let mut asked = Vec::new();
         for key in keys {
-            let registries =
-                match self.registry_override(&key.name).cloned() {
-                    Some(given) if !given.registry.is_empty() => {
-                        let name = self.index.add_registry(&loader.options.root, &given.registry);
-                        vec![name.map_err(|it| {
-                            Diagnostic::error("registry", it).at(given.span.clone())
-                        })?]
-                    }
-                    _ => self.index.new.registries.clone(),
-                };
+            let registries = match self.registry_override(&key.name).cloned() {
+                Some(given) if !given.registry.is_empty() => {
+                    let name = self.index.add_registry(&loader.options.root, &given.registry);
+                    vec![name.map_err(|it| {
+                        Diagnostic::error(Code::Registry, it).at(given.span.clone())
+                    })?]
+                }
+                _ => self.index.new.registries.clone(),
+            };
             asked.push((key, registries));
         }
         let answers = self.index.look_up(loader, &asked);
@@ -205,8 +206,11 @@ pub(crate) fn module(
     if let Some(Override::Registry(given)) = given {
         text = patched(loader, &given, text).map_err(|error| {
             let message = format!("cannot patch the MODULE.bazel of {key}: {error:#}");
-            Diagnostic::error(if is_fault(&error) { "io" } else { "invalid-module" }, message)
-                .at(given.span.clone())
+            Diagnostic::error(
+                if is_fault(&error) { Code::Io } else { Code::InvalidModule },
+                message,
+            )
+            .at(given.span.clone())
         })?;
     }
     let name = address(&index.entry(key).registry, key);
@@ -215,7 +219,7 @@ pub(crate) fn module(
     let release = |version: &str| version.split('+').next().map(str::to_owned);
     if file.name != key.name || release(&file.version) != release(&key.version.to_string()) {
         let message = format!("{name} declares the module {}@{}", file.name, file.version);
-        return Err(Diagnostic::error("registry", message));
+        return Err(Diagnostic::error(Code::Registry, message));
     }
     Ok(file)
 }

@@ -8,7 +8,7 @@ use camino::Utf8Path;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use unbazel_fetch::{Digest, Downloader, Error, public_address};
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 use unbazel_loading::Loader;
 use unbazel_options::Progress;
 
@@ -68,7 +68,7 @@ pub(crate) fn folder(loader: &Loader, registry: &str) -> Option<camino::Utf8Path
 
 pub(crate) fn out_of_reach(key: &Key, reason: &str) -> Diagnostic {
     let message = format!("{LOCK_FILE} lacks what is needed of {key}, and {reason}");
-    Diagnostic::error("registry", message)
+    Diagnostic::error(Code::Registry, message)
         .with_help("run this again where the registry can be reached".to_owned())
 }
 
@@ -113,7 +113,7 @@ impl Index {
                 let url = format!("{}/{path}", address.trim_end_matches('/'));
                 let check = |error: &Error| {
                     if error.is_fault() {
-                        loader.files.fail(Diagnostic::error("io", error.to_string()));
+                        loader.files.fail(Diagnostic::error(Code::Io, error.to_string()));
                     }
                 };
                 downloader.read(&url).inspect_err(check).map_err(|error| error.to_string())
@@ -215,7 +215,10 @@ impl Index {
             }
         };
         let invalid = |problem: String| {
-            Diagnostic::error("registry", format!("{registry}/{}: {problem}", path_of(key, path)))
+            Diagnostic::error(
+                Code::Registry,
+                format!("{registry}/{}: {problem}", path_of(key, path)),
+            )
         };
         let content = content.map_err(|reason| out_of_reach(key, &reason))?;
         let content = content.ok_or_else(|| invalid("there is no such file".to_owned()))?;

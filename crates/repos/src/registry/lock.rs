@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use unbazel_fetch::{public_address, without_secrets};
-use unbazel_ir::{Diagnostic, Span};
+use unbazel_ir::{Code, Diagnostic, Span};
 
 pub const LOCK_FILE: &str = "unbazel.lock";
 
@@ -85,7 +85,7 @@ impl Lock {
             let line = text.bytes().take(at).filter(|byte| *byte == b'\n').count();
             let text = text.lines().nth(line).unwrap_or_default().to_owned();
             let columns = (0, text.chars().count());
-            Diagnostic::error("invalid-lock", message.trim())
+            Diagnostic::error(Code::InvalidLock, message.trim())
                 .at(Span { file: LOCK_FILE.to_owned(), line: line + 1, columns, text })
                 .with_help(help.to_owned())
         };

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use parking_lot::Mutex;
 use unbazel_dialect::Problem;
-use unbazel_ir::{Diagnostic, Repo, Span, Subject};
+use unbazel_ir::{Code, Diagnostic, Repo, Span, Subject};
 use unbazel_loading::Loader;
 use unbazel_options::{RepositoryChoice, is_well_known};
 
@@ -152,7 +152,7 @@ fn resolve_now(loader: &Loader) -> Result<State, Diagnostic> {
     let (mut registries, mut index) = (IndexSet::new(), Index::new(old));
     for url in &flags.registries {
         let name = index.add_registry(&options.root, url);
-        registries.insert(name.map_err(|problem| Diagnostic::error("registry", problem))?);
+        registries.insert(name.map_err(|problem| Diagnostic::error(Code::Registry, problem))?);
     }
     if registries.is_empty() {
         registries.insert(CENTRAL_REGISTRY.to_owned());
@@ -176,7 +176,7 @@ fn resolve_now(loader: &Loader) -> Result<State, Diagnostic> {
         let is_expected =
             options.offline || (options.central_registry.is_none() && flags.registries.is_empty());
         if let Some(reason) = unreachable.get(*key).filter(|_| !is_expected) {
-            loader.warn(Diagnostic::warning("registry", reason.clone()));
+            loader.warn(Diagnostic::warning(Code::Registry, reason.clone()));
         }
     }
 
@@ -206,7 +206,7 @@ fn allowed(loader: &Loader, graph: &Graph) -> Result<Allowed, Diagnostic> {
                 graph.iter().all(|(key, node)| node.level.is_some() || key.name != *name);
             if is_used && is_complete && !graph.contains_key(&key) {
                 let message = format!("this allows {key}, which no module depends on");
-                return Err(Diagnostic::error("invalid-module", message).at(given.span.clone()));
+                return Err(Diagnostic::error(Code::InvalidModule, message).at(given.span.clone()));
             }
             if is_used {
                 allowed.entry(key.name).or_default().push(key.version);
@@ -251,17 +251,17 @@ fn check(
             let message = format!("{key} depends on {asked}, which is not in {registries}");
             let help =
                 format!("correct the version, or use --registry or --override_module={name}=PATH");
-            return refuse(name, "missing-module", message, help);
+            return refuse(name, Code::MissingModule, message, help);
         }
     }
     if let Some(conflict) = selection.conflicts.get(&key.name) {
         let help = "settle it with single_version_override or multiple_version_override";
-        return refuse(&key.name, "module-conflict", conflict.clone(), help.to_owned());
+        return refuse(&key.name, Code::ModuleConflict, conflict.clone(), help.to_owned());
     }
     if key.version.is_empty() {
         if !flags.registries.is_empty() && listed(loader).contains(&key.name) {
             let message = format!("the bazel_dep on {key} has no version, and no override");
-            return refuse(&key.name, "missing-module", message, "give it a version".to_owned());
+            return refuse(&key.name, Code::MissingModule, message, "give it a version".to_owned());
         }
         return Ok(());
     }
@@ -271,7 +271,7 @@ fn check(
         Some(reason) => {
             let message = format!("{key} is selected, and its registry has yanked it: {reason}");
             let help = format!("depend on a newer version, or add --allow_yanked_versions={key}");
-            refuse(&key.name, "yanked-module", message, help)
+            refuse(&key.name, Code::YankedModule, message, help)
         }
         None => Ok(()),
     }

@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use unbazel_ir::{Diagnostic, RelPath, Repo};
+use unbazel_ir::{Code, Diagnostic, RelPath, Repo};
 use unbazel_loading::{Data, Loader};
 
 use super::index::{self, Index, MODULE_FILE, path_of};
@@ -92,7 +92,7 @@ fn list<'a>(texts: impl IntoIterator<Item = &'a String>) -> Data {
 fn parse<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T, Diagnostic> {
     let bytes = if bytes.trim_ascii().is_empty() { b"{}" } else { bytes };
     serde_json::from_slice(bytes)
-        .map_err(|error| Diagnostic::error("registry", format!("{name}: {error}")))
+        .map_err(|error| Diagnostic::error(Code::Registry, format!("{name}: {error}")))
 }
 
 /// A folder, or a call of the rule in `preludes/registry.internal`.
@@ -104,7 +104,7 @@ pub(crate) fn source(
 ) -> Result<Source, Diagnostic> {
     let registry = index.entry(key).registry.clone();
     let name = format!("{registry}/{}", path_of(key, "source.json"));
-    let invalid = |problem: &str| Diagnostic::error("registry", format!("{name}: {problem}"));
+    let invalid = |problem: &str| Diagnostic::error(Code::Registry, format!("{name}: {problem}"));
     let required = |what: &str, value: &str| match value {
         "" => Err(invalid(&format!("'{what}' must be given"))),
         value => Ok(text(value)),

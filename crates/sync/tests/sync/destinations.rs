@@ -25,7 +25,7 @@ fn a_folder_outside_needs_consent_only_once() {
     let named = |name| Outside::Folder(workspace.root.with_file_name(name));
     for outside in [Outside::Nothing, named("elsewhere")] {
         let errors = workspace.plan_with("../out", OLD, &allowing(outside)).unwrap_err();
-        assert_eq!(errors[0].code, "needs-consent");
+        assert_eq!(errors[0].code.name(), "needs-consent");
     }
     workspace.plan_with("../out", OLD, &allowing(named("out"))).unwrap().apply().unwrap();
     workspace.plan_in("../out", NEW, false).unwrap().apply().unwrap();
@@ -46,7 +46,7 @@ fn a_copy_of_the_workspace_does_not_get_its_output_but_a_renamed_one_may() {
     assert!(eject(&copy.root, &Outside::Nothing).is_err());
 
     fs::remove_dir_all(&workspace.root).unwrap();
-    assert_eq!(copy.plan_in("../out", NEW, true).unwrap_err()[0].code, "needs-consent");
+    assert_eq!(copy.plan_in("../out", NEW, true).unwrap_err()[0].code.name(), "needs-consent");
     assert!(copy.plan_with("../out", NEW, &allowing(Outside::Anything)).is_ok());
 }
 

@@ -19,7 +19,7 @@ fn a_foreign_file_is_never_overwritten() {
     for (path, _) in FILES {
         let workspace = Workspace::new();
         workspace.write(path, "theirs\n");
-        assert_eq!(workspace.plan_in("", FILES, true).unwrap_err()[0].code, "foreign-file");
+        assert_eq!(workspace.plan_in("", FILES, true).unwrap_err()[0].code.name(), "foreign-file");
         let output =
             Output { back_end: "test", folder: workspace.root.clone(), files: &file_set(FILES) };
         assert_eq!(foreign_files(&workspace.root, &output).unwrap()[0].as_str(), *path);
@@ -61,7 +61,7 @@ fn a_stale_file_that_was_edited_stays() {
         workspace.append(path, "mine = 1\n");
         workspace.sync(TOP);
         assert!(workspace.read(path).ends_with("mine = 1\n"));
-        assert_eq!(workspace.plan(TOP).unwrap().warnings()[0].code, "left-behind");
+        assert_eq!(workspace.plan(TOP).unwrap().warnings()[0].code.name(), "left-behind");
     }
 }
 
@@ -74,7 +74,7 @@ fn a_lost_manifest_is_made_again() {
     fs::remove_dir_all(workspace.root.join(".unbazel")).unwrap();
     let changed = [("top.txt", "changed\n")];
     let first = workspace.plan_with("", &changed, &Choices::default());
-    assert_eq!(first.unwrap_err()[0].code, "foreign-file");
+    assert_eq!(first.unwrap_err()[0].code.name(), "foreign-file");
     assert_eq!(workspace.sync(&changed), ["top.txt", ".unbazel/manifest.toml"]);
 }
 
@@ -178,7 +178,7 @@ fn an_edit_during_the_run_is_not_lost() {
     let plan = workspace.plan(&[("new/list.txt", ""), ("top.txt", "new\n")]).unwrap();
     workspace.append("top.txt", "mine\n");
     let before = workspace.tree();
-    assert_eq!(plan.apply().unwrap_err().code, "edited-output");
+    assert_eq!(plan.apply().unwrap_err().code.name(), "edited-output");
     assert_eq!(workspace.tree(), before);
 }
 

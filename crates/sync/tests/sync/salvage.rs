@@ -27,7 +27,7 @@ fn lost_marks_come_back_around_the_generated_text() {
         for line_end in ["\n", "\r\n"] {
             let workspace = Workspace::with(OLD);
             workspace.write("list.txt", &without(&extended(OLD), words).replace('\n', line_end));
-            assert_eq!(workspace.conflict(OLD).code, "edited-output");
+            assert_eq!(workspace.conflict(OLD).code.name(), "edited-output");
             workspace.force(OLD);
             assert_eq!(workspace.read("list.txt"), extended(OLD).replace('\n', line_end));
         }
@@ -90,7 +90,7 @@ fn peoples_keys_outlast_a_conflict_or_a_lost_header() {
     for edit in edits {
         let workspace = Workspace::with(&old);
         workspace.write("Cargo.toml", &edit(workspace.read("Cargo.toml") + "[mine]\nkey = 1\n"));
-        assert_eq!(workspace.conflict(&new).code, "edited-output");
+        assert_eq!(workspace.conflict(&new).code.name(), "edited-output");
         workspace.force(&new);
         assert_eq!(
             workspace.read("Cargo.toml"),

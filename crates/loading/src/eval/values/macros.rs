@@ -12,7 +12,7 @@ use starlark::values::dict::DictRef;
 use starlark::values::{StarlarkValue, Value, starlark_value};
 use unbazel_dialect as dialect;
 use unbazel_dialect::{Problem, Unknown, simple_value};
-use unbazel_ir::Diagnostic;
+use unbazel_ir::{Code, Diagnostic};
 
 use super::attr::attrs_of;
 use super::rule::RuleValue;
@@ -68,7 +68,7 @@ impl Macro {
             given.keys().find(|name| name.starts_with('_') || !self.attrs.contains_key(**name))
         {
             let error = Diagnostic::error(
-                "unknown-attribute",
+                Code::UnknownAttribute,
                 format!("{} has no attribute '{unknown}'", self.name()),
             );
             return Err(error

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use starlark::values::Value;
 use unbazel_dialect::{Problem, Unknown};
-use unbazel_ir::{Diagnostic, Gap, did_you_mean};
+use unbazel_ir::{Code, Diagnostic, Gap, did_you_mean};
 
 use crate::eval::builder::Keywords;
 use crate::eval::unknown_call::unknown_api;
@@ -27,7 +27,7 @@ impl Signature {
         for (name, value) in given.iter().filter(|(name, _)| known().all(|it| it != **name)) {
             if let Some(near) = known().find(|known| strsim::osa_distance(name, known) == 1) {
                 let message = format!("{}() has no parameter '{name}'", self.function);
-                let error = Diagnostic::error("unknown-parameter", message);
+                let error = Diagnostic::error(Code::UnknownParameter, message);
                 return Err(error.with_help(did_you_mean(name, [near])).into());
             }
             if is_set(*value) {
