@@ -19,7 +19,7 @@ pub struct Conditions<'a> {
     used: Mutex<Used>,
 }
 
-/// Threads fill this in any order, on which nothing may depend.
+/// What the expressions so far refer to. Threads fill this, so no output may depend on its order.
 #[derive(Default)]
 struct Used {
     /// The function of each name, and its formula.
@@ -107,8 +107,8 @@ impl<'a> Conditions<'a> {
         self.used().named.entry(name.clone()).or_insert_with(new).0.clone()
     }
 
-    /// Gives conditions that wanted one function a function each. If any did, the expressions so
-    /// far must be made again.
+    /// Renames the functions of conditions whose names collide. Returns whether there were any, in
+    /// which case the expressions so far must be made again.
     pub fn rename_clashes(&self) -> bool {
         let (mut used, mut taken, mut is_renamed) = (self.used(), function_names(), false);
         used.named.sort_keys();

@@ -21,7 +21,7 @@ use crate::plan::{Plan, only_forwards};
 const FOLDER: &str = "unbazel-rust";
 
 /// The output of `emit` for the project, and beside it the Cargo workspace that it calls.
-/// `output` is the way from the workspace root to the output folder.
+/// `output` is the relative path from the workspace root to the output folder.
 pub fn delegate(
     project: &Project,
     layout: &Layout,
@@ -116,9 +116,10 @@ fn linked_by_c<'a>(project: &'a Project, targets: &Targets<'a>) -> FastSet<&'a T
     linked
 }
 
+/// Replaces Rust targets by actions that call Cargo.
 struct Caller<'a> {
     plan: &'a Plan<'a>,
-    /// Stands for the folder of the Cargo workspace.
+    /// The local repository through which the other build sees the Cargo workspace.
     repo: &'a Repo,
     linked: FastSet<&'a TargetId>,
 }

@@ -1,7 +1,8 @@
 //! The Cargo back end of unbazel: a pure function from the IR to a Cargo workspace.
 //!
-//! A Rust target becomes an ordinary package. Any other becomes a package whose build script hands
-//! its attributes to the support crate in `support/`, which is written out with the result.
+//! A Rust target becomes an ordinary package. Any other target becomes a *wrapper*: a package whose
+//! build script hands the target's attributes to the support crate in `support/`, which is written
+//! out with the result. [`plan`] decides which packages there are, and the other modules write them.
 
 mod code;
 mod conditions;
@@ -47,13 +48,14 @@ fn packages<'a>(plan: &'a Plan<'a>) -> Workspace<'a> {
         part
     });
     let mut workspace = wrappers.reduce(empty, Workspace::with_wrappers_of);
-    // In order, because the first to ask for a key of `[workspace.dependencies]` gets it.
+    // Crates are written in order, because the first that asks for a key of
+    // `[workspace.dependencies]` gets it.
     plan.project.targets().for_each(|target| rust::emit(plan, target, &mut workspace));
     repositories::emit(plan, &mut workspace);
     if let Some(file) = plan.project.requirements_file() {
         workspace.add(RelPath::default().child(plan::FOLDER).child("requirements.txt"), file, &[]);
     }
-    // Last, because it defines the conditions that the others have used.
+    // The project's crate comes last, because it defines the conditions that the others have used.
     project_crate::emit(plan, &mut workspace);
     workspace
 }

@@ -46,7 +46,7 @@ impl Manifest {
         manifest
     }
 
-    /// For a package whose Rust is all ours.
+    /// The manifest of a package that has only generated Rust.
     pub fn generated(package: &Package, description: &str) -> Self {
         Self::new(package, description, "0.0.0", "2021")
     }
@@ -55,7 +55,7 @@ impl Manifest {
         table(&mut self.document, path)[key] = value(item);
     }
 
-    /// The way from the package to a path of the output folder.
+    /// The relative path from the package to a file of the output.
     pub fn path_to(&self, path: &RelPath) -> String {
         path.relative_to(&self.package.folder)
     }

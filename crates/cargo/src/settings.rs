@@ -24,7 +24,7 @@ const OPTIONS: [&str; 11] = [
     "test_timeout_filters",
 ];
 
-/// Those of them whose value is one text.
+/// More such options, whose value is one text and not a list.
 const TEXT_OPTIONS: [&str; 2] = ["run_under", "test_filter"];
 
 pub const ADVICE: &str =
@@ -119,7 +119,7 @@ impl<'a> Settings<'a> {
                     format!("the Cargo build has no option for {setting}"),
                 ));
             }
-            // Nothing in the build reads any other.
+            // A setting without a variable is one that nothing in the build reads.
             let Some(Variable { name, info }) = self.all.get(setting) else { continue };
             let is_it = |allowed: &Value| allowed.items() == value.items();
             if let Some(allowed) = info.allowed.as_ref().filter(|all| !all.iter().any(is_it)) {

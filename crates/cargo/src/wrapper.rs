@@ -1,4 +1,5 @@
-//! The package of a target that is not Rust, or that hands a Rust target to one that is not.
+//! Wrappers: the packages that build a target other than Rust, or that provide a Rust target's
+//! program or library as a file.
 
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
@@ -47,7 +48,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
     if let Some(test) = test {
         let run = script::test(plan, target, test);
         let run = quote!(let test = #run; target.test(test););
-        // Being needed by another target is no reason to run.
+        // A manual test that is built only because another target needs it must not run.
         let is_only_needed = !target.by_default && !plan.reach.needed(target).is_never();
         body.extend(if is_only_needed { quote!(if PROJECT.manual() { #run }) } else { run });
         manifest.add_target(
@@ -77,7 +78,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
     workspace.add_package(manifest, &[target]);
 }
 
-/// Lets other packages depend on this one, and their build scripts hear from its own.
+/// Lets other packages depend on this one, and their build scripts read its `links` metadata.
 pub fn make_library(plan: &Plan, manifest: &mut Manifest, workspace: &mut Workspace) {
     let links = format!("{}-{}", kebab(&plan.project.name).to_lowercase(), manifest.package.name);
     manifest.set(&["package"], "links", links);

@@ -108,7 +108,7 @@ pub struct Writer<'a> {
     target: &'a Target,
     cc: &'a Cc,
     pub name: String,
-    /// The keyword for what dependents get too.
+    /// The visibility keyword for the properties that dependents inherit.
     public: &'static str,
     languages: BTreeSet<Language>,
 }
@@ -128,7 +128,7 @@ impl<'a> Writer<'a> {
         Command::new(name).arg(&self.name).arg(visibility)
     }
 
-    /// The command for each run of `items`, of which there are mostly none.
+    /// One command for each run of `items` that share a condition.
     fn calls(
         &self,
         name: &'static str,
@@ -155,7 +155,8 @@ impl<'a> Writer<'a> {
         let sources = files.chain(headers).map(|(when, file)| (when.clone(), path(file)));
         let mut sources: List<Arg> = sources.collect();
         if !self.is_interface() {
-            // The options for the missing sources must suit the empty one.
+            // CMake needs a source in every configuration. The empty one gets the options of the
+            // real sources, so it must be in their language.
             let is_cxx = self.languages.contains(&Language::Cxx)
                 || (self.languages.is_empty() && self.scope.cx.uses_cxx);
             let empty = Arg::variable(if is_cxx { "UNBAZEL_EMPTY_CXX" } else { "UNBAZEL_EMPTY_C" });
@@ -273,7 +274,7 @@ impl<'a> Writer<'a> {
             cc.copts.iter().as_slice().split_at(shared.as_ref().map_or(0, |it| it.1));
         private.extend(shared.map(|(variable, _)| (Condition::ALWAYS, variable)));
         if !(rest.is_empty() && cc.conlyopts.is_empty() && cc.cxxopts.is_empty()) {
-            // What follows must know which options it would repeat.
+            // CMake drops a repeated option, so those of the shared variable must count as seen.
             options.spell(&spell(start), None);
         }
         private.extend(options.spell(&spell(rest), None));

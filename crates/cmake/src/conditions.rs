@@ -113,7 +113,7 @@ impl<'a> Conditions<'a> {
         }
     }
 
-    /// One variable needs no second name.
+    /// The test for a formula that is a single variable already, and so needs none of its own.
     fn as_variable(&self, formula: &Condition) -> Option<Test> {
         let test = match formula.expr() {
             Expr::Atom(_) | Expr::Named(..) => self.owned_test(formula),
@@ -133,7 +133,7 @@ impl<'a> Conditions<'a> {
         };
         let stem = self.names.variable(&words);
         let is_taken = !self.taken.borrow_mut().insert(stem.clone());
-        let variable = self.names.settle(stem, &words, is_taken);
+        let variable = self.names.disambiguate(stem, &words, is_taken);
         self.used.borrow_mut().insert(name.clone(), (variable.clone(), formula.clone()));
         variable
     }
@@ -187,10 +187,10 @@ impl<'a> Conditions<'a> {
 /// that exclude each other in one chain.
 pub struct Body<'a> {
     conditions: &'a Conditions<'a>,
-    /// What is known to hold.
+    /// The condition under which the whole body runs. Those inside it are simplified by it.
     context: Condition,
     blocks: Vec<(Condition, Vec<Node>)>,
-    /// Nothing that is added from now on may go before this block.
+    /// The index of the first block that a new node may join.
     floor: usize,
 }
 
@@ -203,7 +203,7 @@ impl<'a> Body<'a> {
         self.blocks.iter().all(|(_, nodes)| nodes.is_empty())
     }
 
-    /// Adds a node whose place among the others does not matter.
+    /// Adds a node whose position among the others does not matter.
     pub fn under(&mut self, when: &Condition, node: impl Into<Node>) {
         self.insert(self.floor, when, node.into());
     }
@@ -262,8 +262,8 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// Arguments that stand for `items`: themselves, or if some are conditional, `variable`, which
-    /// this fills. The command that takes them must be added with [`then`](Self::then).
+    /// The arguments that pass `items` to a command. If some items are conditional, this collects
+    /// them in `variable`, so the command must be added afterwards with [`then`](Self::then).
     pub fn list(&mut self, variable: &str, items: &List<Arg>) -> Vec<Arg> {
         if items.iter().all(|item| item.when.is_always()) {
             return items.values().cloned().collect();

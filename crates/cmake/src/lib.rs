@@ -1,7 +1,8 @@
 //! The CMake back end of unbazel: a pure function from the IR to files.
 //!
-//! [`plan`] decides what the build contains. One module for each kind of target then builds a
-//! [`syntax`] tree, which calls standard commands and the functions in `support/`.
+//! [`plan`] decides which targets the build has and under which conditions, and [`survey`] gathers
+//! the other facts that span packages. [`root`] then writes the files. For each target, the module of
+//! its kind builds a [`syntax`] tree that calls standard commands and the functions in `support/`.
 
 mod actions;
 mod byte_set;
@@ -40,7 +41,7 @@ pub fn emit(project: &Project, layout: &Layout) -> Emitted {
     Context::with(project, layout, None, root::write)
 }
 
-/// Like [`emit`], with what it takes to revise single packages later.
+/// Like [`emit`], and also returns the [`Outline`] with which single packages can be revised later.
 pub fn emit_with_outline(project: &Project, layout: &Layout) -> (Emitted, Outline) {
     Context::with(project, layout, None, |cx| (root::write(cx), Outline::of(cx)))
 }

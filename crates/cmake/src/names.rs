@@ -15,7 +15,7 @@ pub struct Names {
     pub prefix: String,
     options: HashMap<Setting, String>,
     repositories: HashMap<Repo, String>,
-    /// The variables that two conditions have wanted. Threads find them as they write.
+    /// The variable names that more than one condition would get. Threads add to this as they write.
     contested: Mutex<HashSet<String>>,
 }
 
@@ -85,15 +85,16 @@ impl Names {
         self.repositories.get(repo).map_or("", String::as_str)
     }
 
-    /// The variable of the condition that `words` describe. Where two want one `stem`, neither gets
-    /// it: people's text may use it, and it must never pass from one meaning to another.
-    pub fn settle(&self, stem: String, words: &str, is_taken: bool) -> String {
+    /// The variable of the condition that `words` describe. If two conditions would get the name
+    /// `stem`, each gets a digest after it. Handwritten CMake may use the variable, so a name must
+    /// never pass from one condition to another.
+    pub fn disambiguate(&self, stem: String, words: &str, is_taken: bool) -> String {
         let mut contested = self.contested.lock().unwrap_or_else(PoisonError::into_inner);
         contested.extend(is_taken.then(|| stem.clone()));
         if contested.contains(&stem) { format!("{stem}_{}", upper(&digest(words))) } else { stem }
     }
 
-    /// Whether [`settle`](Self::settle) has met two conditions that want one variable.
+    /// Whether [`disambiguate`](Self::disambiguate) has met two conditions that want one variable.
     pub fn has_contested(&self) -> bool {
         !self.contested.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
     }

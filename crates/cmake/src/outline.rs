@@ -1,7 +1,8 @@
-//! Revising the files of a few packages without the rest of the project.
+//! Rewrites the files of a few changed packages without translating the rest of the project.
 //!
-//! A slice of the project is translated twice, as it was and as it is. The [`Outline`] of the whole
-//! supplies what a slice lacks, and tells whether the change could reach any other file.
+//! A *slice* is a project that has only those packages and the ones around them. It is translated
+//! twice, as it was and as it is. The [`Outline`] of the whole project supplies what a slice lacks,
+//! and tells whether the change could affect any other file.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,7 +18,8 @@ use crate::root::{self, Written};
 use crate::shared::{self, MIN_USERS};
 use crate::{install, package, survey};
 
-/// What the packages of a project have in common. Its keys are fingerprints.
+/// What the last whole translation found that the packages have in common. It is kept between runs,
+/// so it holds fingerprints instead of names.
 #[derive(Serialize, Deserialize)]
 pub struct Outline {
     whole: Whole,
@@ -58,6 +60,7 @@ struct View {
     changed: Vec<Changed>,
 }
 
+/// What one changed package contributes to a translation.
 struct Changed {
     written: Written,
     conditions: Vec<(ConditionName, String)>,
@@ -68,7 +71,7 @@ struct Changed {
 }
 
 impl Outline {
-    /// Call it once the project is written, so that its conditions have their variables.
+    /// The project must be written first, because conditions get their variables as they are used.
     pub(crate) fn of(cx: &Context) -> Self {
         let (plan, fork) = (cx.plan, cx.forks());
         let packages = cx.project.packages.par_iter();
@@ -97,7 +100,7 @@ impl Outline {
     /// The files to write in order to get what [`emit`](crate::emit) would make of the whole project.
     /// `slices` differ only in the `changed` packages, and `on_disk` gives the present text of a file.
     ///
-    /// `None` if that takes the whole project. The outline is then of no further use.
+    /// Returns `None` if the whole project must be translated. The outline must then be discarded.
     pub fn revise(
         &mut self,
         slices: [&Project; 2],
@@ -126,7 +129,7 @@ impl Outline {
         let mut paragraphs = if has_install { install::paragraphs(&install)? } else { Vec::new() };
         let mut files = FileSet::new();
         for (id, (old, new)) in changed.iter().zip(old.changed.iter().zip(&new.changed)) {
-            self.take_over(id, old, new)?;
+            self.update(id, old, new)?;
             let [before, after] = [old, new].map(|it| &it.written.output.files);
             ensure(before.keys().eq(after.keys()))?;
             ensure(
@@ -143,9 +146,10 @@ impl Outline {
         Some(files)
     }
 
-    /// Puts a package as it is in place of what it was. `None` if others might notice.
-    fn take_over(&mut self, id: &PackageId, old: &Changed, new: &Changed) -> Option<()> {
-        // If the slice asks as much of the package as the whole does, the rest of the whole adds nothing.
+    /// Updates the outline for one changed package. Returns `None` if that could affect another.
+    fn update(&mut self, id: &PackageId, old: &Changed, new: &Changed) -> Option<()> {
+        // If the slice asks as much of the package as the whole project does, then the packages
+        // outside the slice do not affect its text.
         ensure(self.demands.insert(fingerprint(id), new.demands).unwrap_or(0) == old.demands)?;
         // Conditions are named and defined in the order of their first uses.
         ensure(old.conditions == new.conditions)?;
@@ -157,7 +161,7 @@ impl Outline {
         let programs = [old, new].map(|it| it.programs.clone());
         recount(&mut self.programs, programs, |then, now| then.max(now) < 2)?;
 
-        // A local macro is written in another way if any target passes on one of that name.
+        // An entry of `local_defines` is written differently if any target has that macro in `defines`.
         let Macros { defines, local_defines } = &mut self.macros;
         defines.extend(&new.macros.defines);
         local_defines.extend(&new.macros.local_defines);
@@ -172,7 +176,7 @@ impl View {
         let mut emitted = root::write(cx);
         let own: Vec<RelPath> = changed.iter().map(package::path).collect();
         emitted.files.retain(|path, _| !own.contains(path) && path.as_str() != install::FILE);
-        // The root's file lists all the others.
+        // The root package's file also lists every other package, so a slice cannot write it.
         ensure(changed.iter().all(|id| !id.path.is_empty()))?;
         let fork = cx.forks();
         let change = |id: &PackageId| {

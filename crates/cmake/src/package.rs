@@ -14,7 +14,7 @@ use crate::output::Output;
 use crate::syntax::{self, Arg, Command, Node, WIDTH, set};
 use crate::{actions, cc, cuda, external, programs};
 
-/// In bytes.
+/// How many bytes to reserve for the text of a target.
 const TYPICAL_TARGET: usize = 1024;
 
 /// Where a package's CMakeLists.txt lies in the output.
@@ -33,7 +33,7 @@ pub fn path(id: &PackageId) -> RelPath {
 /// A package's commands, before they are printed.
 #[derive(Default)]
 pub struct Listing<'a> {
-    /// What its targets take for granted.
+    /// The commands that set the variables which the targets use.
     preamble: Vec<Node>,
     targets: Vec<(Label, Vec<Node>)>,
     linked_sources: BTreeSet<&'a str>,

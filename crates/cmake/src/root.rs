@@ -13,16 +13,16 @@ use crate::{install, options, presets, repositories, settings, toolchain};
 /// How many packages a thread takes at a time.
 const BATCH: usize = 16;
 
-/// What some packages have become.
+/// The output of a batch of packages.
 #[derive(Default)]
 pub struct Written {
     pub output: Output,
-    /// Those that have a CMakeLists.txt.
+    /// The folders of the packages that have a CMakeLists.txt.
     folders: List<RelPath>,
     pub install: Vec<String>,
 }
 
-/// For packages other than the root.
+/// Writes packages other than the root, whose commands go into the top CMakeLists.txt.
 pub fn write_packages(cx: &Context, packages: &[Package]) -> Written {
     let Written { mut output, mut folders, mut install } = Written::default();
     for package in packages {
@@ -141,7 +141,7 @@ pub fn write<'a>(cx: &'a Context<'a>) -> Emitted {
     let mut output = Output::default();
     write_lists(cx, &mut output);
     if cx.names.has_contested() {
-        // The first condition to want such a variable has been written under it.
+        // Two conditions share a variable name, and the first was written before that was known.
         cx.conditions.clear();
         output = Output::default();
         write_lists(cx, &mut output);

@@ -1,4 +1,4 @@
-//! Settings as cache variables, and Bazel's flags as arguments of `cmake`.
+//! How a setting and its value are spelled as a cache variable, or as an argument of `cmake`.
 
 use unbazel_ir::{
     Code, Condition, Diagnostic, NamedConfig, Project, Setting, SettingInfo, SettingType, Value,
@@ -151,7 +151,7 @@ pub fn default_build_type(project: &Project) -> Option<Node> {
     let mode = defaults.iter().rfind(|mode| mode.when.is_always())?;
     let name = Some(build_type(&mode.value)).filter(|name| !name.is_empty())?;
     let default = cache("CMAKE_BUILD_TYPE", name.into(), "Debug, Release, or empty for fastbuild");
-    // The last is there in an enclosing project.
+    // `PROJECT_NAME` is defined if an enclosing project has chosen the build type.
     let chosen =
         ["ENV{CMAKE_BUILD_TYPE}", "PROJECT_NAME"].map(|name| Test::Defined(name.to_owned()));
     Some(Node::when(

@@ -27,8 +27,8 @@ pub type Options<'a> = (&'static str, &'a Words);
 
 #[derive(Default)]
 pub struct SharedOptions<'a> {
-    /// Each list with its variable. People's text may use one, so its name follows from the list
-    /// alone, and not from the targets that have it.
+    /// Each list with its variable. Handwritten CMake may use a variable, so its name depends on
+    /// the list alone, and not on the targets that have it.
     variables: IndexMap<Options<'a>, String, FastHasher>,
     copts_lengths: BTreeSet<usize>,
     /// How many targets have each list that could be shared. It is empty for a slice.

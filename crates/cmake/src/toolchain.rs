@@ -44,7 +44,7 @@ pub fn default_compilers(cx: &Context) -> Vec<Node> {
         return Vec::new();
     }
     let nodes = unless(&["ENV{CC}", "ENV{CXX}", "CMAKE_C_COMPILER"], nodes);
-    // The last is there in a cross build, and in an enclosing project.
+    // `CMAKE_SYSTEM_NAME` is defined at this point only in a cross build or an enclosing project.
     let nodes = unless(&["CMAKE_CXX_COMPILER", "CMAKE_TOOLCHAIN_FILE", "CMAKE_SYSTEM_NAME"], nodes);
     [vec![Node::comment("This compiler is the default for a native build.")], nodes].concat()
 }

@@ -68,7 +68,7 @@ pub struct Plan<'a> {
     /// The packages that build something other than Rust, or hand a Rust target to such a one.
     pub wrappers: FastMap<&'a TargetId, Package>,
     pub repositories: BTreeMap<&'a Repo, Package>,
-    /// The way to each repository that is a folder already.
+    /// The relative path of each repository that needs no download.
     pub local_repositories: FastMap<&'a Repo, &'a str>,
     /// The targets whose wrappers others depend on.
     pub depended_on: FastSet<&'a TargetId>,
@@ -126,7 +126,8 @@ impl<'a> Plan<'a> {
         plan
     }
 
-    /// The targets that have work to do, and all the targets and repositories that they read.
+    /// Finds the targets and repositories that get a package. These are the targets that compile,
+    /// generate or test something, and all that those read.
     fn find_wrappers(&mut self) -> (FastSet<&'a TargetId>, FastSet<&'a Repo>) {
         let project = self.project;
         let (mut wrapped, mut repos) = (FastSet::default(), FastSet::default());
@@ -196,8 +197,8 @@ impl<'a> Plan<'a> {
         self.targets.get(id).is_some_and(|target| !self.reach.gaps.buildable(target).is_never())
     }
 
-    /// The list without the targets that have no wrapper: under their conditions, whatever lists
-    /// them is not built.
+    /// The labels of those targets that have a wrapper. The others can be left out, because a target
+    /// that depends on one is not built in the configurations where it does.
     pub fn labels(&self, ids: impl IntoIterator<Item = (Condition, &'a TargetId)>) -> List<String> {
         let wrapped = ids.into_iter().filter(|(_, id)| self.wrappers.contains_key(id));
         wrapped.map(|(when, id)| (when, id.to_string())).collect()

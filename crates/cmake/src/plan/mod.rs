@@ -1,4 +1,7 @@
-//! What the generated build has to contain, and under which conditions.
+//! Which targets, actions and repositories the CMake build contains, and under which conditions.
+//!
+//! A *tool* is a program that an action runs. A *host tool* is one that differs between platforms,
+//! so that a cross build must make it in a second build tree, the *host build*.
 
 mod limits;
 mod needs;
@@ -258,7 +261,7 @@ impl<'a> Plan<'a> {
             }
             self.used_repositories.insert(repository.repo.clone(), used);
         }
-        // A repository that is known only through mappings need not be listed.
+        // A repository that is known only through mappings may be missing from the project's list.
         for (repo, conditions) in uses.into_iter().filter(|(repo, _)| !repo.is_main()) {
             let used = || anywhere(conditions);
             self.used_repositories.entry(repo.clone()).or_insert_with(used);

@@ -46,7 +46,7 @@ fn conditions(target: &Target) -> Vec<&Condition> {
     all
 }
 
-/// The formulas that are known not to test the platform.
+/// Remembers the formulas that do not test the platform, since large ones share their parts.
 #[derive(Default)]
 pub struct Platforms(FastSet<Condition>);
 

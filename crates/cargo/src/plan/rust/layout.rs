@@ -26,7 +26,8 @@ pub struct Home<'a> {
     pub name: String,
     /// Tests that are plain enough to run as Cargo's own tests of this package.
     pub tests: Vec<&'a Target>,
-    /// Whether its root is ours, and includes the real one from where the sources were laid out.
+    /// Whether the crate gets a generated root, which includes the real one from a folder where the
+    /// build script has gathered the written and generated sources.
     pub is_staged: bool,
     pub script: Script<'a>,
     pub taken: Taken<'a>,
@@ -89,7 +90,7 @@ impl<'a> Crates<'a> {
             if matches!(script, Script::Generated) {
                 run_by_us.extend(rust.build_script.values());
             }
-            // All programs end up in one folder.
+            // Cargo puts all programs in one folder, so their names must differ.
             let name = match rust.kind {
                 CrateKind::Binary => programs
                     .claim(&names::kebab(rust.output.location.path.file_name()), &id.to_string()),
@@ -142,7 +143,7 @@ pub fn needs_script(plan: &Plan, target: &Target, rust: &RustCrate, is_beside: b
         || !rust.features.is_empty()
         || !rust.rustc_env.is_empty()
         || Flags::of(rust).needs_script()
-        // It may look for these from CARGO_MANIFEST_DIR.
+        // The crate may look for its `compile_data` relative to CARGO_MANIFEST_DIR.
         || (!is_beside && !rust.compile_data.is_empty())
         || needs_entry(plan, target)
         || rust.root_text.as_ref().is_some_and(|text| text.contains("CARGO_PKG_NAME"))
@@ -185,7 +186,7 @@ fn is_staged(plan: &Plan, target: &Target, rust: &RustCrate) -> bool {
         || rust.srcs.values().chain(rust.compile_data.values()).any(|file| file.owner.is_some())
 }
 
-/// The way from the Bazel workspace to a file that exists before anything is built.
+/// The relative path from the Bazel workspace to a file that exists before anything is built.
 pub fn source_path(plan: &Plan, file: &File) -> Option<String> {
     let (repo, path) = (&file.location.repo, &file.location.path);
     if file.owner.is_some() {

@@ -47,7 +47,7 @@ impl<'a> RustLimits<'a> {
                 "Cargo starts a Rust test itself, and not as --run_under asks".to_owned(),
             );
         }
-        // A build script speaks to Cargo in lines.
+        // These reach rustc through a build script, which gives Cargo one instruction a line.
         let values = rust.rustc_env.map(|(_, value)| value.clone()).into_iter();
         for Guarded { when, value } in values.chain(rust.rustc_flags.clone()) {
             if code::word(&value).contains('\n') {

@@ -8,18 +8,24 @@ use unbazel_ir::{Condition, CrateKind, List, RustCrate, Target, TargetId};
 
 use super::crate_of;
 
-/// The crates that have such a library at or below them, each with its place among the targets.
+/// The crates that link such a library, directly or through other crates.
 #[derive(Default)]
-pub struct Native<'a>(HashMap<&'a TargetId, (usize, &'a RustCrate)>);
+pub struct Native<'a>(HashMap<&'a TargetId, Entry<'a>>);
+
+struct Entry<'a> {
+    /// A crate's position is after those of its dependencies.
+    position: usize,
+    rust: &'a RustCrate,
+}
 
 impl<'a> Native<'a> {
     /// `order` has each target after its dependencies.
     pub fn new(order: &[&'a Target]) -> Self {
         let mut native = Self::default();
-        for (place, target) in order.iter().enumerate() {
+        for (position, target) in order.iter().enumerate() {
             let Some(rust) = crate_of(target) else { continue };
             if !rust.native_deps.is_empty() || native.below(rust).next().is_some() {
-                native.0.insert(&target.id, (place, rust));
+                native.0.insert(&target.id, Entry { position, rust });
             }
         }
         native
@@ -29,26 +35,26 @@ impl<'a> Native<'a> {
         self.0.contains_key(&target.id)
     }
 
-    /// Those of the crate and of all the crates that are linked with it. It is worked out on
-    /// demand, as only programs need it, and along a chain the lists add up to a square.
+    /// The libraries of the crate and of all the crates that are linked with it. Only programs need
+    /// this, and storing it for each crate of a long chain would take quadratic space.
     pub fn closure(&self, target: &'a Target) -> List<&'a TargetId> {
         let root = Some(&target.id).filter(|_| self.is_linked_with(target));
-        let crates = pre_order(root, |id| self.below(self.0[id].1).map(|(_, other)| other));
+        let crates = pre_order(root, |id| self.below(self.0[id].rust).map(|(_, other)| other));
         let mut users_first = crates.clone();
-        users_first.sort_by_key(|id| Reverse(self.0[id].0));
+        users_first.sort_by_key(|id| Reverse(self.0[id].position));
         let mut linked = HashMap::from([(&target.id, Condition::ALWAYS)]);
         for id in users_first {
             let when = linked.entry(id).or_insert_with(Condition::never);
             *when = when.simplified();
             let when = when.clone();
-            for (edge, other) in self.below(self.0[id].1) {
+            for (edge, other) in self.below(self.0[id].rust) {
                 let known = linked.entry(other).or_insert_with(Condition::never);
                 *known = known.or(&when.and(edge));
             }
         }
         let mut libraries = List::new();
         for id in crates {
-            let own = self.0[id].1.native_deps.iter().map(|dep| (dep.when.clone(), &dep.value));
+            let own = self.0[id].rust.native_deps.iter().map(|dep| (dep.when.clone(), &dep.value));
             libraries.extend_when(&linked[id], &own.collect());
         }
         libraries.merged()
@@ -56,6 +62,6 @@ impl<'a> Native<'a> {
 
     fn below(&self, rust: &'a RustCrate) -> impl Iterator<Item = (&'a Condition, &'a TargetId)> {
         let deps = rust.deps.iter().map(|dep| (&dep.when, &dep.value.target));
-        deps.filter(|(_, id)| self.0.get(id).is_some_and(|(_, it)| it.kind != CrateKind::ProcMacro))
+        deps.filter(|(_, id)| self.0.get(id).is_some_and(|it| it.rust.kind != CrateKind::ProcMacro))
     }
 }
