@@ -8,6 +8,7 @@ mod docs;
 mod fixtures;
 mod inputs;
 mod options;
+mod parity;
 mod query;
 mod registry;
 mod repos;

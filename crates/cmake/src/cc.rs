@@ -205,6 +205,7 @@ impl<'a> Writer<'a> {
             let command = Command::new("unbazel_glob_sources")
                 .arg(&self.name)
                 .arg(folder)
+                .flag("CUDA", self.cc.cuda.is_some())
                 .section("INCLUDE", glob.include.iter().map(|pattern| item(pattern)))
                 .section("EXCLUDE", glob.exclude.iter().map(|pattern| item(pattern)))
                 .section("SUBPACKAGES", glob.subpackages.iter().map(|folder| item(folder)));

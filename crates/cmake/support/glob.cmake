@@ -1,12 +1,12 @@
 # Bazel's glob(), for archives that were not at hand when the project was converted.
 
 # unbazel_glob_sources(<target> <folder> INCLUDE <pattern>... [EXCLUDE <pattern>...]
-#                      [SUBPACKAGES <folder>...])
+#                      [SUBPACKAGES <folder>...] [CUDA])
 #
 # Compiles the files below <folder> that match. It enters neither SUBPACKAGES nor any other folder
-# that has a BUILD file.
+# that has a BUILD file. As under Bazel, .cu and .cl files are C++, unless the target is a CUDA library.
 function(unbazel_glob_sources target folder)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "INCLUDE;EXCLUDE;SUBPACKAGES")
+  cmake_parse_arguments(PARSE_ARGV 2 arg CUDA "" "INCLUDE;EXCLUDE;SUBPACKAGES")
   string(REGEX REPLACE "([[*?])" "[\\1]" literal "${folder}")
   file(GLOB_RECURSE all FOLLOW_SYMLINKS RELATIVE "${folder}" "${literal}/*")
 
@@ -28,16 +28,23 @@ function(unbazel_glob_sources target folder)
     list(FILTER files EXCLUDE REGEX "${regex}")
   endforeach()
 
-  list(FILTER files INCLUDE REGEX "\\.(c|cc|cpp|cxx|c\\+\\+|C|S|s)$")
+  list(FILTER files INCLUDE REGEX "\\.(c|cc|cpp|cxx|c\\+\\+|C|cu|cl|S|s|asm)$")
   list(REMOVE_DUPLICATES files)
   list(SORT files)
   list(TRANSFORM files PREPEND "${folder}/")
   target_sources(${target} PRIVATE ${files})
+  foreach(file IN LISTS files)
+    if(file MATCHES "\\.c[ul]$" AND NOT arg_CUDA)
+      set_source_files_properties("${file}" PROPERTIES LANGUAGE CXX)
+    elseif(file MATCHES "\\.asm$")
+      set_source_files_properties("${file}" PROPERTIES LANGUAGE ASM COMPILE_OPTIONS -xassembler)
+    endif()
+  endforeach()
 endfunction()
 
 function(_unbazel_glob_regex variable pattern)
   _unbazel_decode(pattern "${pattern}")
-  string(REGEX REPLACE "([][+.^$()|\\])" "\\\\\\1" pattern "${pattern}")
+  string(REGEX REPLACE "([][+?.^$()|\\])" "\\\\\\1" pattern "${pattern}")
   string(REPLACE "/" ";" segments "${pattern}")
   set(regex "")
   foreach(segment IN LISTS segments)
@@ -45,10 +52,11 @@ function(_unbazel_glob_regex variable pattern)
       string(APPEND regex "(.*/)?")
       continue()
     endif()
-    string(REPLACE "?" "[^/]" part "${segment}")
-    string(REPLACE "*" "[^/]*" part "${part}")
-    if(segment MATCHES "^\\*.")
-      # Only a lone * matches a name that begins with a dot.
+    string(REPLACE "*" "[^/]*" part "${segment}")
+    # Only a lone * matches a name that begins with a dot.
+    if(segment MATCHES "^\\*\\\\\\.")
+      string(PREPEND part "[^./]")
+    elseif(segment MATCHES "^\\*.")
       string(SUBSTRING "${part}" 5 -1 part)
       string(PREPEND part "([^./][^/]*)?")
     endif()
