@@ -17,4 +17,5 @@ for repository in "$tree"/*/; do
 done
 export RUNFILES_DIR="$tree" PYTHONPATH="$path${PYTHONPATH:+:$PYTHONPATH}"
 export PYTHONSAFEPATH=1 PYTHONDONTWRITEBYTECODE=1
+unset RUNFILES_MANIFEST_FILE
 exec python3 "$tree/$main" "$@"

@@ -11,6 +11,20 @@ use crate::environment::{Environment, isolated};
 use crate::record::{FOLDER, Record, list};
 use crate::system::{OrFail, create_folder, empty_folder, read, text};
 
+/// The variables that name a path in a test's scratch folder. A path that ends in `/` is a folder,
+/// which exists when the test starts.
+pub(crate) const SCRATCH_PATHS: [(&str, &str); 9] = [
+    ("GTEST_TMP_DIR", "tmp/"),
+    ("HOME", "tmp/"),
+    ("TEST_INFRASTRUCTURE_FAILURE_FILE", "infrastructure_failure"),
+    ("TEST_PREMATURE_EXIT_FILE", "running"),
+    ("TEST_TMPDIR", "tmp/"),
+    ("TEST_UNDECLARED_OUTPUTS_ANNOTATIONS_DIR", "outputs_manifest/"),
+    ("TEST_UNDECLARED_OUTPUTS_DIR", "outputs/"),
+    ("TEST_WARNINGS_OUTPUT_FILE", "warnings"),
+    ("XML_OUTPUT_FILE", "test.xml"),
+];
+
 #[derive(Default)]
 pub struct Test<'a> {
     pub args: &'a [&'a str],
@@ -62,6 +76,8 @@ impl Target {
 
         let standard = [
             ("BAZEL_TEST", "1"),
+            ("JAVA_RUNFILES", tree),
+            ("PYTHON_RUNFILES", tree),
             ("RUNFILES_DIR", tree),
             ("TEST_SIZE", test.size),
             ("TEST_SRCDIR", tree),
@@ -144,10 +160,12 @@ pub fn run_test(out_dir: &str, shard: u32) {
         wrapper => wrapped(wrapper, property("program")),
     };
     command.args(record.values(list::TEST_ARGS)).current_dir(property("folder"));
-    let folders =
-        [("TEST_TMPDIR", "tmp"), ("HOME", "tmp"), ("TEST_UNDECLARED_OUTPUTS_DIR", "outputs")];
-    let files = [("XML_OUTPUT_FILE", "test.xml"), ("TEST_PREMATURE_EXIT_FILE", "running")];
-    command.envs(folders.iter().chain(&files).map(|(name, file)| (name, scratch.join(file))));
+    command
+        .envs(SCRATCH_PATHS.map(|(name, path)| (name, scratch.join(path.trim_end_matches('/')))));
+    if let Some(path) = env::var("PATH").ok().filter(|_| cfg!(unix)) {
+        // Bazel lets a test run the programs of its own folder by name.
+        command.env("PATH", format!(".:{path}"));
+    }
     for prefix in ["TEST", "GTEST"].into_iter().filter(|_| shards > 1) {
         command.env(format!("{prefix}_TOTAL_SHARDS"), shards.to_string());
         command.env(format!("{prefix}_SHARD_INDEX"), (shard - 1).to_string());
@@ -160,7 +178,8 @@ pub fn run_test(out_dir: &str, shard: u32) {
     let mut failure = String::new();
     for _ in 0..number("attempts") {
         empty_folder(&scratch);
-        folders.iter().for_each(|(_, folder)| create_folder(&scratch.join(folder)));
+        let folders = SCRATCH_PATHS.iter().filter_map(|(_, path)| path.strip_suffix('/'));
+        folders.for_each(|folder| create_folder(&scratch.join(folder)));
         match attempt(&mut command, &scratch, number("timeout")) {
             Ok(()) => return println!("PASSED {name}"),
             Err(reason) => failure = reason,

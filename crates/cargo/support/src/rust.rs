@@ -8,11 +8,16 @@ use crate::crate_root::without_inner_attributes;
 use crate::fresh::refresh;
 use crate::link::{SHARED, WHOLE, is_apple, library_arguments};
 use crate::record::{Record, list};
+use crate::run::SCRATCH_PATHS;
 use crate::runfiles::without_root;
 use crate::system::{
     empty_folder, execute, file_name, files_below, read_text, spelling, symlink, text, update,
 };
 use crate::{Target, Test, os};
+
+/// The variables of the caller's locale, which Bazel keeps from a test.
+const LOCALE: &str =
+    "LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME";
 
 #[derive(Default)]
 pub struct Crate<'a> {
@@ -121,6 +126,11 @@ impl Target {
         // See enter_test.c.
         let mut steps = if is_chosen { String::new() } else { "X\0".to_owned() };
         steps += &format!("T{}/XXXXXX\0", scratch.display());
+        let inherited = self.record.get(list::TEST, "inherited").unwrap_or_default();
+        let is_ours = |name: &str| !inherited.split(' ').any(|other| other == name);
+        let paths = SCRATCH_PATHS.iter().filter(|(name, _)| is_ours(name));
+        steps.extend(paths.map(|(name, path)| format!("S{name}={path}\0")));
+        steps.extend(LOCALE.split(' ').filter(|it| is_ours(it)).map(|name| format!("U{name}\0")));
         steps.extend(
             self.record.items(list::TEST_ENV).map(|(name, value)| format!("E{name}={value}\0")),
         );
