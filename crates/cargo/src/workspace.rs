@@ -35,6 +35,7 @@ const SUPPORT: &[(&str, &str)] = &support_files![
     "src/setting.rs",
     "src/system.rs",
     "src/target.rs",
+    "src/toolchain.rs",
 ];
 
 /// With fewer sources in every target, the job server's crates cost more than they save.

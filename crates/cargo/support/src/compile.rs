@@ -3,17 +3,15 @@
 use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::OnceLock;
 
 use crate::fresh::{prerequisites, refresh};
 use crate::jobs::run_all;
 use crate::record::{Record, list};
 use crate::system::{
-    OrFail, cargo_variable, create_parent, empty_folder, execute, files_below, spelling, symlink,
-    text, user_variable,
+    OrFail, create_parent, empty_folder, execute, files_below, spelling, symlink, text,
 };
-use crate::{Glob, Prebuilt, Target};
+use crate::toolchain::{command_of, driver};
+use crate::{Glob, Target};
 
 /// The attributes of a `cc_library` or a `cc_binary`.
 #[derive(Default)]
@@ -49,6 +47,16 @@ pub struct Cc<'a> {
     pub roots: Option<[&'a str; 2]>,
 }
 
+/// A file that is linked as it is.
+#[derive(Clone, Copy)]
+pub enum Prebuilt<'a> {
+    Object(&'a str),
+    Static(&'a str),
+    /// An archive whose unreferenced members are kept.
+    WholeArchive(&'a str),
+    Shared(&'a str),
+}
+
 #[derive(Clone, Copy)]
 pub enum Include<'a> {
     Quote(&'a str),
@@ -72,46 +80,6 @@ impl Language {
             _ => None,
         }
     }
-}
-
-/// `CC` and `CXX` as the workspace names them. [`Target::new`] sets it.
-pub(crate) static COMPILERS: OnceLock<Vec<(&str, &str)>> = OnceLock::new();
-
-/// What finds the compiler: the workspace's, unless the builder chooses one or builds for another
-/// platform.
-pub(crate) fn build(is_cxx: bool) -> cc::Build {
-    let mut build = cc::Build::new();
-    let wanted = if is_cxx { "CXX" } else { "CC" };
-    let named = COMPILERS.get().into_iter().flatten().rfind(|(name, _)| *name == wanted);
-    let is_open = || {
-        let target = cargo_variable("TARGET");
-        let own = |name: &str| {
-            [name, &format!("HOST_{name}"), &format!("{name}_{}", target.replace('-', "_"))]
-                .map(|it| user_variable(it).is_none())
-        };
-        target == cargo_variable("HOST") && ["CC", "CXX"].map(own) == [[true; 3]; 2]
-    };
-    if let Some((_, compiler)) = named.filter(|_| is_open()) {
-        build.compiler(compiler);
-    }
-    build.cpp(is_cxx);
-    build
-}
-
-/// The compiler that the `cc` crate finds, which is also the linker.
-pub(crate) fn driver(is_cxx: bool) -> cc::Tool {
-    let tool = build(is_cxx).opt_level(0).debug(false).warnings(false).get_compiler();
-    assert!(!tool.is_like_msvc(), "this build needs a compiler that takes the options of GCC");
-    tool
-}
-
-/// The driver with the options that choose the machine, and those of `CFLAGS` or `CXXFLAGS`.
-pub(crate) fn command_of(tool: &cc::Tool) -> Command {
-    let found = tool.to_command();
-    let mut command = Command::new(found.get_program());
-    // The `cc` crate turns every warning off unless it is asked to turn many on.
-    command.args(found.get_args().filter(|argument| *argument != "-w"));
-    command
 }
 
 struct Job<'a> {

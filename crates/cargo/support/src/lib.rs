@@ -24,11 +24,12 @@ mod rust;
 mod setting;
 mod system;
 mod target;
+mod toolchain;
 
 pub use action::{Action, Command};
-pub use compile::{Cc, Include};
+pub use compile::{Cc, Include, Prebuilt};
 pub use glob::Glob;
-pub use link::{Prebuilt, SystemLibrary};
+pub use link::SystemLibrary;
 pub use nested::Artifact;
 pub use repository::Repository;
 pub use run::{Test, run_program, run_test};

@@ -4,23 +4,14 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::compile::{command_of, driver, top_of};
+use crate::compile::top_of;
 use crate::fresh::refresh;
 use crate::record::{Record, list};
 use crate::system::{
     create_parent, execute, file_name, remove, spelling, symlink, text, user_variable,
 };
-use crate::{Cc, Target, os, when};
-
-/// A file that is linked as it is.
-#[derive(Clone, Copy)]
-pub enum Prebuilt<'a> {
-    Object(&'a str),
-    Static(&'a str),
-    /// An archive whose unreferenced members are kept.
-    WholeArchive(&'a str),
-    Shared(&'a str),
-}
+use crate::toolchain::{command_of, driver};
+use crate::{Cc, Prebuilt, Target, os, when};
 
 /// A library that the machine has.
 #[derive(Default)]

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::compile::{command_of, driver};
 use crate::crate_root::without_inner_attributes;
 use crate::fresh::refresh;
 use crate::link::{SHARED, WHOLE, is_apple, library_arguments};
@@ -13,6 +12,7 @@ use crate::runfiles::without_root;
 use crate::system::{
     empty_folder, execute, file_name, files_below, read_text, spelling, symlink, text, update,
 };
+use crate::toolchain::{command_of, driver};
 use crate::{Target, Test, os};
 
 /// The variables of the caller's locale, which Bazel keeps from a test.

@@ -102,7 +102,7 @@ pub fn cpu() -> String {
 pub fn compiler() -> &'static str {
     static FAMILY: OnceLock<&str> = OnceLock::new();
     FAMILY.get_or_init(|| {
-        let tool = crate::compile::build(false).get_compiler();
+        let tool = crate::toolchain::build(false).get_compiler();
         match os().as_str() {
             "emscripten" => "emscripten",
             _ if tool.path().file_stem().is_some_and(|name| name == "clang-cl") => "clang-cl",

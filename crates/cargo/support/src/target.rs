@@ -10,7 +10,7 @@ use crate::system::{OrFail, cargo_variable, create_folder, text, user_variable};
 
 /// What all the targets of a workspace share.
 pub struct Project {
-    /// The way from the Cargo workspace to the Bazel one.
+    /// The relative path from the Cargo workspace to the Bazel one.
     pub sources: &'static str,
     /// The main repository's folder in a runfiles tree.
     pub workspace_name: &'static str,
@@ -79,7 +79,7 @@ pub struct Target {
 
 impl Target {
     pub fn new(project: &'static Project, label: &str) -> Self {
-        crate::compile::COMPILERS.get_or_init(project.compilers);
+        crate::toolchain::COMPILERS.get_or_init(project.compilers);
         let package = PathBuf::from(cargo_variable("CARGO_MANIFEST_DIR"));
         let support = Path::new("unbazel-crates/support/Cargo.toml");
         let workspace = package.ancestors().find(|folder| folder.join(support).is_file());
