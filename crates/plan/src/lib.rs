@@ -12,8 +12,6 @@ pub mod edges;
 mod gaps;
 mod graph;
 mod needs;
-#[cfg(test)]
-mod tests;
 
 pub use edges::{Edge, Part};
 pub use gaps::{Gaps, Limits};

@@ -1,10 +1,12 @@
+//! Edges, gaps and needs on small made-up graphs.
+
 use std::sync::Arc;
 
 use unbazel_ir::{
     Action, Command, Condition, File, Gap, List, PackageId, Setting, Subject, Target, TargetId,
 };
 
-use crate::{Edge, Gaps, Graph, Limits, Reasons, Targets, edges, where_needed};
+use unbazel_plan::{Edge, Gaps, Graph, Limits, Reasons, Targets, edges, where_needed};
 
 fn on(name: &str) -> Condition {
     Condition::is(Setting::Define(name.to_owned()), "1")
