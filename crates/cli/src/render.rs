@@ -2,7 +2,7 @@
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use unbazel_bazel::without_secrets;
-use unbazel_ir::{Code, Diagnostic, Severity, Span};
+use unbazel_ir::{Diagnostic, Severity, Span};
 
 pub fn render(diagnostic: &Diagnostic) -> String {
     let level = match diagnostic.severity {
@@ -77,7 +77,7 @@ mod tests {
     #[test]
     fn columns_beyond_the_line_are_harmless() {
         for (columns, text) in [((7, 3), "ab"), ((0, 1), ""), ((1, 99), "\té")] {
-            let diagnostic = Diagnostic::error(Code::Io, "y").at(span("BUILD", 3, columns, text));
+            let diagnostic = Diagnostic::error(unbazel_ir::Code::Io, "y").at(span("BUILD", 3, columns, text));
             assert!(plain(&diagnostic).contains("BUILD:3"), "{}", plain(&diagnostic));
         }
     }

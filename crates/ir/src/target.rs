@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::{
-    Action, Cc, CcBinary, CcLibrary, Condition, File, Gap, Label, List, Name, RelPath, Subject,
+    Action, Cc, CcBinary, CcLibrary, Condition, File, Gap, List, Name, RelPath, Subject,
     TargetId,
 };
 

@@ -158,7 +158,7 @@ fn with_imports(made: &Arc<Analyzed>) -> List<&Arc<Analyzed>> {
     all
 }
 
-pub fn toolchain(cx: &mut Context) -> Analysis<Toolchain> {
+fn toolchain(cx: &mut Context) -> Analysis<Toolchain> {
     let label = |package: &str, name: &str| -> Label {
         PackageId { repo: Repo::named("rules_rust_prost"), path: RelPath::default().child(package) }
             .label(name)
