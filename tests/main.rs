@@ -7,6 +7,7 @@ mod configuration;
 mod docs;
 mod fixtures;
 mod inputs;
+mod ir;
 mod options;
 mod parity;
 mod query;

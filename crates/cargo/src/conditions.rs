@@ -128,7 +128,7 @@ impl<'a> Conditions<'a> {
             let (doc, function) = (doc_line(&describe(&name)), identifier(&function));
             let mut body = self.expression(&definition);
             // These are built from one another, and can be huge when unfolded.
-            if matches!(name, ConditionName::Buildable(_)) {
+            if name.is_of_target() {
                 body = quote! {
                     static HOLDS: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
                     *HOLDS.get_or_init(|| #body)
@@ -174,6 +174,7 @@ fn claim(taken: &mut Names, name: &ConditionName) -> String {
     let wanted = match name {
         ConditionName::Setting(label) => names::of_label(label),
         ConditionName::Buildable(id) => format!("can-build-{}", names::of_target(id)),
+        ConditionName::Compatible(id) => format!("supports-{}", names::of_target(id)),
     };
     taken.claim(&wanted, &describe(name))
 }
@@ -182,6 +183,7 @@ fn describe(name: &ConditionName) -> String {
     match name {
         ConditionName::Setting(label) => label.to_string(),
         ConditionName::Buildable(id) => format!("Whether {id} can be built."),
+        ConditionName::Compatible(id) => format!("Whether {id} suits the configuration."),
     }
 }
 

@@ -172,7 +172,7 @@ impl<'a> Caller<'a> {
             inputs: self.inputs(original, manifest),
             tools: List::new(),
             message: Some(format!("Building {} with Cargo", target.id)),
-            command: Command::Shell { script },
+            command: Command::Shell { script: script.map(|text| text.into()) },
             environment: unbazel_ir::Environment::Callers,
             more_env: Vec::new(),
         };

@@ -6,8 +6,8 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use unbazel_ir::graph::post_order;
 use unbazel_ir::{
-    Action, Cc, Command, Condition, ExecPath, File, Glob, Guarded, IncludeKind, Kind, Linkage,
-    List, RelPath, Root, Setting, Target, TargetId, TestRun, ToolchainOptions,
+    Action, ActionText, Cc, Command, Condition, ExecPath, File, Glob, Guarded, IncludeKind, Kind,
+    Linkage, List, RelPath, Root, Setting, Target, TargetId, TestRun, ToolchainOptions,
 };
 
 use crate::code::{self, Literal, option, path, slice};
@@ -65,7 +65,8 @@ pub fn file(
     let warnings = reach.gaps.messages(plan.project, target).iter().map(warn).collect();
     let (buildable, needed) = (reach.gaps.buildable(target), reach.needed(target));
     let main = main(plan, &label, warnings, &buildable, needed, quote!(#tools #body));
-    let mut doc = vec![format!("{} {label}", target.generator.as_ref().unwrap_or(&target.rule))];
+    let mut doc =
+        vec![format!("{} {label}", target.provenance.generator().unwrap_or(&target.rule))];
     doc.extend(target.comment.first().map(|_| String::new()));
     doc.extend(target.comment.iter().cloned());
     plan.formatter.file(&doc, main)
@@ -117,16 +118,20 @@ fn action<'a>(plan: &Plan<'a>, action: &'a Action) -> TokenStream {
             true,
         )
         .all("more_env", &action.more_env);
+    let pair = |(key, value): &(String, ActionText)| pair(&(key.clone(), value.to_string()));
     let command = match &action.command {
         Command::Shell { script } => {
-            let pieces = slice(&plan.conditions, script, String::clone);
+            let pieces = slice(&plan.conditions, script, ToString::to_string);
             quote!(Command::Shell(#pieces))
         }
         Command::Run { argv, env } => {
-            let env = env.iter().map(pair);
+            let (argv, env) = (argv.iter().map(ToString::to_string), env.iter().map(pair));
             quote!(Command::Run { argv: &[#(#argv),*], env: &[#(#env),*] })
         }
-        Command::Write { content } => quote!(Command::Write(#content)),
+        Command::Write { content } => {
+            let content = content.to_string();
+            quote!(Command::Write(#content))
+        }
         Command::Template { template, substitutions } => {
             let (template, pairs) = (path(template), substitutions.iter().map(pair));
             quote!(Command::Template { template: #template, substitutions: &[#(#pairs),*] })

@@ -77,7 +77,8 @@ mod tests {
     #[test]
     fn columns_beyond_the_line_are_harmless() {
         for (columns, text) in [((7, 3), "ab"), ((0, 1), ""), ((1, 99), "\té")] {
-            let diagnostic = Diagnostic::error(unbazel_ir::Code::Io, "y").at(span("BUILD", 3, columns, text));
+            let diagnostic =
+                Diagnostic::error(unbazel_ir::Code::Io, "y").at(span("BUILD", 3, columns, text));
             assert!(plain(&diagnostic).contains("BUILD:3"), "{}", plain(&diagnostic));
         }
     }

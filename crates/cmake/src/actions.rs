@@ -39,7 +39,7 @@ pub fn actions<'a>(cx: &'a Context<'a>, target: &'a Target, body: &mut Body) {
     }
     for action in cx.plan.actions(target) {
         let Some(maker) = maker(action) else { continue };
-        let mut inner = Body::new(&cx.conditions, target.when.and(&action.when));
+        let mut inner = Body::new(&cx.conditions, target.when.buildable.and(&action.when));
         write_action(cx, &maker, &action.value, &mut inner);
         inner.finish().into_iter().for_each(|node| body.then_under(&action.when, node));
     }
@@ -82,14 +82,21 @@ fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
         .section("ENV", action.more_env.iter().map(|entry| item(entry)))
         .flag("CALLERS_ENV", action.environment == Environment::Callers);
     let command = match &action.command {
-        unbazel_ir::Command::Shell { script } => command.section("SHELL", [shell(script, body)]),
+        unbazel_ir::Command::Shell { script } => {
+            command.section("SHELL", [shell(&script.map(ToString::to_string), body)])
+        }
         unbazel_ir::Command::Run { argv, env } => command
-            .section("RUN", argv.iter().map(|word| item(word)))
+            .section("RUN", argv.iter().map(|word| item(&word.to_string())))
             .section("ENV", env.iter().map(|(name, value)| item(&format!("{name}={value}")))),
-        unbazel_ir::Command::Write { content } => command.section("WRITE", [Arg::block(content)]),
-        unbazel_ir::Command::Template { template, substitutions } => command
-            .section("COPY", [exec_item(template)])
-            .pairs("REPLACE", substitutions.iter().flat_map(|(old, new)| [item(old), item(new)])),
+        unbazel_ir::Command::Write { content } => {
+            command.section("WRITE", [Arg::block(&content.to_string())])
+        }
+        unbazel_ir::Command::Template { template, substitutions } => {
+            command.section("COPY", [exec_item(template)]).pairs(
+                "REPLACE",
+                substitutions.iter().flat_map(|(old, new)| [item(old), item(&new.to_string())]),
+            )
+        }
         unbazel_ir::Command::Symlink { target } => command.section("COPY", [exec_item(target)]),
     };
     body.then(command);

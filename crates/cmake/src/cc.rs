@@ -160,7 +160,7 @@ impl<'a> Writer<'a> {
             let is_cxx = self.languages.contains(&Language::Cxx)
                 || (self.languages.is_empty() && self.scope.cx.uses_cxx);
             let empty = Arg::variable(if is_cxx { "UNBAZEL_EMPTY_CXX" } else { "UNBAZEL_EMPTY_C" });
-            sources.push((!cc.srcs.when_any()).given(&self.target.when), empty);
+            sources.push((!cc.srcs.when_any()).given(&self.target.when.buildable), empty);
         }
         sources.merged()
     }

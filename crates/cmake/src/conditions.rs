@@ -130,6 +130,7 @@ impl<'a> Conditions<'a> {
         let words = match name {
             ConditionName::Setting(label) => format!("is {label}"),
             ConditionName::Buildable(id) => format!("can build {id}"),
+            ConditionName::Compatible(id) => format!("supports {id}"),
         };
         let stem = self.names.variable(&words);
         let is_taken = !self.taken.borrow_mut().insert(stem.clone());
@@ -152,6 +153,9 @@ impl<'a> Conditions<'a> {
                     let comment = match name {
                         ConditionName::Setting(label) => label.to_string(),
                         ConditionName::Buildable(id) => format!("Whether {id} can be built."),
+                        ConditionName::Compatible(id) => {
+                            format!("Whether {id} suits the configuration.")
+                        }
                     };
                     let test = self.test(formula);
                     let body = vec![set(&self.variable(name, formula)).arg("ON").into()];

@@ -148,7 +148,7 @@ fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
 
     let mut origin = String::with_capacity(WIDTH);
     let _ = write!(origin, "{}", target.id);
-    origin.extend(target.generator.iter().flat_map(|name| [", from ", name, "()"]));
+    origin.extend(target.provenance.generator().iter().flat_map(|name| [", from ", name, "()"]));
     let mut nodes = Vec::with_capacity(2 + target.comment.len());
     nodes.push(Node::Comment(origin));
     nodes.extend(target.comment.iter().map(Node::comment));

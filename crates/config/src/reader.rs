@@ -152,9 +152,9 @@ impl Reader {
         files.map(|status| (when.clone(), self.status(status))).collect()
     }
 
-    /// Where `user` can run `program`, if it does nothing else with it and the platform matters:
-    /// in a cross build, a tool has to suit the host.
-    pub fn hosted(&self, user: &Target, program: &Target) -> Option<Condition> {
+    /// What becomes of a condition `when` of `program`, if `user` only runs it and the platform matters.
+    /// In a cross build, a tool has to suit the host.
+    pub fn hosted(&self, user: &Target, program: &Target, when: &Condition) -> Option<Condition> {
         let tools: Vec<_> =
             user.actions.values().flat_map(|action| action.tools.values()).collect();
         let is_tool = |file: &File| {
@@ -162,14 +162,14 @@ impl Reader {
                 && !user.runfiles.files.values().chain(user.files.values()).any(|own| own == file)
         };
         // A large condition would be copied for each host, without its names.
-        if is_large(&program.when)
+        if is_large(when)
             || !program.executable.values().all(is_tool)
             || user.runfiles.deps.values().any(|id| *id == program.id)
         {
             return None;
         }
         let on_host = |[os, cpu, compiler]: [&str; 3]| {
-            program.when.substitute(&|atom| {
+            when.substitute(&|atom| {
                 let value = match atom.setting {
                     Setting::Os => os,
                     Setting::Cpu => cpu,
@@ -180,10 +180,10 @@ impl Reader {
             })
         };
         let on_a_host = Condition::any(HOSTS.map(on_host));
-        if on_a_host.implies(&program.when) {
+        if on_a_host.implies(when) {
             return None;
         }
-        Some(program.when.or(&self.is(&Setting::cross_compiling(), "true").and(&on_a_host)))
+        Some(when.or(&self.is(&Setting::cross_compiling(), "true").and(&on_a_host)))
     }
 
     /// Where `--cpu` would have this value. `None` for one that says nothing of the platform.

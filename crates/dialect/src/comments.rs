@@ -34,6 +34,8 @@ pub struct Comments {
     /// The lines of each top-level statement, in order.
     statements: Vec<RangeInclusive<usize>>,
     starts_with_target: bool,
+    /// The string that a comment stands beside or above, by the index of that comment.
+    items: Vec<(usize, String)>,
 }
 
 impl Comments {
@@ -51,6 +53,9 @@ impl Comments {
         Self {
             comments: comments.iter().map(comment).collect(),
             statements: statements.iter().map(|at| line(at.start)..=line(at.end)).collect(),
+            items: (comments.iter().enumerate())
+                .filter_map(|(index, at)| Some((index, item(source, at)?)))
+                .collect(),
             starts_with_target: statements.first().is_some_and(|at| is_target(&source[at.clone()])),
         }
     }
@@ -93,6 +98,19 @@ impl Comments {
         )
     }
 
+    /// The strings of the top-level statement at this line that have comments, each with those.
+    pub fn of_items(&self, line: usize) -> Vec<(&str, Vec<String>)> {
+        let index = self.statements.partition_point(|lines| *lines.end() < line);
+        let Some(lines) = self.statements.get(index) else { return Vec::new() };
+        let from = |limit| self.items.partition_point(|(at, _)| self.comments[*at].0 < limit);
+        let runs =
+            self.items[from(*lines.start())..from(lines.end() + 1)].chunk_by(|a, b| a.1 == b.1);
+        let texts = |run: &[(usize, String)]| {
+            Vec::from_iter(run.iter().filter_map(|(at, _)| self.comments[*at].1.clone()))
+        };
+        runs.map(|run| (&*run[0].1, texts(run))).filter(|(_, texts)| !texts.is_empty()).collect()
+    }
+
     fn on(&self, lines: Range<usize>) -> &[(usize, Option<String>)] {
         let from = |limit| self.comments.partition_point(|(line, _)| *line < limit);
         &self.comments[from(lines.start)..from(lines.end)]
@@ -126,6 +144,19 @@ fn text(comment: &str) -> Option<String> {
     let is_directive = WHOLE_DIRECTIVES.contains(&words)
         || DIRECTIVES.iter().any(|prefix| words.starts_with(prefix));
     (!is_directive).then(|| text.strip_prefix(' ').unwrap_or(text).trim_end().to_owned())
+}
+
+/// The string that the comment at `at` is about: the one before it on its line, or else the one on
+/// the next line of code. The string must have that line to itself, as buildifier lays out a list.
+fn item(source: &str, at: &Range<usize>) -> Option<String> {
+    let before = source[..at.start].rsplit('\n').next();
+    let mut lines = before.into_iter().chain(source[at.end..].lines()).map(str::trim);
+    let code = lines.find(|line| !line.is_empty() && !line.starts_with('#'))?;
+    let quote = code.chars().next().filter(|first| matches!(first, '"' | '\''))?;
+    let (item, rest) = code[1..].split_once(quote)?;
+    let rest = rest.trim_start_matches([',', ' ']);
+    let is_alone = !item.contains('\\') && (rest.is_empty() || rest.starts_with('#'));
+    is_alone.then(|| from_starlark(item).into_owned())
 }
 
 fn is_target(statement: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Commands that make files.
 
-use crate::{File, List, TargetId};
+use crate::action_text::KnownPaths;
+use crate::{ActionText, File, List, PathRole, TargetId};
 
 /// Runs in the execution root, with its outputs absent and their folders present. A directory
 /// output is present and empty. Afterwards every output file is executable, as under Bazel.
@@ -32,6 +33,27 @@ impl Action {
             more_env: Vec::new(),
         }
     }
+
+    /// Finds the paths in the text of its command. `is_tool` tells the inputs that are programs.
+    pub fn mark_paths(&mut self, is_tool: impl Fn(&File) -> bool) {
+        let mut known = KnownPaths::default();
+        self.outputs.iter().for_each(|file| known.add(PathRole::Output, &file.location));
+        for file in self.inputs.values() {
+            known.add(if is_tool(file) { PathRole::Tool } else { PathRole::Input }, &file.location);
+        }
+        let mark = |text| known.mark(text);
+        match &mut self.command {
+            Command::Shell { script } => script.iter_mut().for_each(|it| mark(&mut it.value)),
+            Command::Run { argv, env } => {
+                argv.iter_mut().chain(env.iter_mut().map(|(_, value)| value)).for_each(mark);
+            }
+            Command::Write { content } => mark(content),
+            Command::Template { substitutions, .. } => {
+                substitutions.iter_mut().for_each(|(_, value)| mark(value));
+            }
+            Command::Symlink { .. } => {}
+        }
+    }
 }
 
 /// The variables that a command starts with.
@@ -50,14 +72,14 @@ pub enum Environment {
 pub enum Command {
     /// A whole Bash script, with its own `set -e`, arguments and variables: the pieces whose
     /// conditions hold, joined with nothing between them.
-    Shell { script: List<String> },
+    Shell { script: List<ActionText> },
     /// A program with its words, which no shell may see. The first word is a path in the execution
     /// root, an absolute path, or a name to find on `PATH`.
-    Run { argv: Vec<String>, env: Vec<(String, String)> },
+    Run { argv: Vec<ActionText>, env: Vec<(String, ActionText)> },
     /// Writes the only output.
-    Write { content: String },
+    Write { content: ActionText },
     /// Copies `template` to the only output, replacing literal text, one pair after another.
-    Template { template: File, substitutions: Vec<(String, String)> },
+    Template { template: File, substitutions: Vec<(String, ActionText)> },
     /// Makes the only output a link to `target`, or a copy of it.
     Symlink { target: File },
 }

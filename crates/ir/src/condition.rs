@@ -59,6 +59,15 @@ pub enum ConditionName {
     Setting(Label),
     /// This target can be built. Only long formulas get such a name.
     Buildable(TargetId),
+    /// This target is compatible with the configuration. Only long formulas get such a name.
+    Compatible(TargetId),
+}
+
+impl ConditionName {
+    /// Whether it sums up what a target and all its dependencies need.
+    pub fn is_of_target(&self) -> bool {
+        !matches!(self, Self::Setting(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -96,7 +105,7 @@ impl Condition {
         let parts = expr.parts().iter().map(Condition::unfolded_size);
         let unfolded_size = parts.fold(1, u32::saturating_add);
         let searched_size = match &expr {
-            Expr::Named(ConditionName::Buildable(_), _) if unfolded_size > MAX_OPENED_SIZE => 1,
+            Expr::Named(name, _) if name.is_of_target() && unfolded_size > MAX_OPENED_SIZE => 1,
             expr => expr.parts().iter().map(Condition::searched_size).fold(1, u32::saturating_add),
         };
         let length = match &expr {
@@ -338,6 +347,7 @@ impl fmt::Display for Condition {
             }
             Expr::Named(ConditionName::Setting(label), _) => return label.fmt(f),
             Expr::Named(ConditionName::Buildable(id), _) => return write!(f, "buildable({id})"),
+            Expr::Named(ConditionName::Compatible(id), _) => return write!(f, "compatible({id})"),
             Expr::Not(inner) => return write!(f, "not {inner}"),
             Expr::All(parts) => (parts, " and "),
             Expr::Any(parts) => (parts, " or "),

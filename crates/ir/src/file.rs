@@ -1,6 +1,6 @@
 //! Files, and where they lie in the execution root.
 //!
-//! Commands keep the paths that Bazel would give them, so a back end makes this layout real:
+//! Bazel runs commands in a folder that it calls the execution root. That has
 //! `pkg/x` and `external/REPO/pkg/x` for sources, and the same below `bazel-out/VARIANT/bin`
 //! for generated files.
 

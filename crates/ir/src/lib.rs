@@ -4,6 +4,7 @@
 //! [`Condition`]s, so a back end only has to spell things. Nothing here does I/O.
 
 mod action;
+mod action_text;
 mod baseline;
 mod cc;
 mod code;
@@ -19,6 +20,7 @@ mod name;
 mod outcome;
 mod path;
 mod project;
+mod provenance;
 mod reach;
 mod repository;
 mod rust;
@@ -28,6 +30,7 @@ mod target;
 mod target_id;
 
 pub use action::{Action, Command, Environment};
+pub use action_text::{ActionText, Fragment, PathRole};
 pub use baseline::Baseline;
 pub use cc::{
     Cc, CcBinary, CcLibrary, Cuda, Glob, Include, IncludeKind, Language, Linkage, Piece, Prebuilt,
@@ -45,11 +48,13 @@ pub use name::Name;
 pub use outcome::{Gap, Outcome, Status, Subject};
 pub use path::RelPath;
 pub use project::{NamedConfig, Package, Project, SettingInfo, StatusFile};
+pub use provenance::{BuildCall, ItemComment, NamedList, Provenance};
 pub use reach::reach;
 pub use repository::{Checksum, Contents, Repository, RepositorySource, Step};
 pub use rust::{BuildScript, CrateDep, CrateKind, GitSource, RustCrate};
 pub use setting::{Configuration, Setting, SettingType, Value, Variant};
 pub use target::{
-    CMakePackage, CargoDependency, External, Kind, PyBinary, Runfiles, Target, TestRun,
+    CMakePackage, CargoDependency, External, Kind, PyBinary, RuleSort, Runfiles, Target, TestRun,
+    When,
 };
 pub use target_id::TargetId;

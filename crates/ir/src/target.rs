@@ -5,35 +5,32 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::{
-    Action, Cc, CcBinary, CcLibrary, Condition, File, Gap, List, Name, RelPath, Subject,
-    TargetId,
+    Action, Cc, CcBinary, CcLibrary, Condition, File, Gap, List, Name, Provenance, RelPath,
+    Subject, TargetId,
 };
 
 /// How many files or other targets most targets name, at most.
 const TYPICAL_MENTIONS: usize = 16;
 
 /// Every target that this one names, directly or as the owner of a file, is in the project, and
-/// exists wherever both `when` and the condition of that mention hold.
+/// exists wherever both [`When::buildable`] and the condition of that mention hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
     pub id: TargetId,
     /// The name of its rule: `cc_library`, `genrule`.
     pub rule: Name,
-    /// Whether that rule is one of Bazel's or a rule set's, and not a Starlark rule of that name.
-    pub is_built_in: bool,
-    /// The macro that the BUILD file called, if it did not call the rule itself.
-    pub generator: Option<Name>,
+    pub rule_sort: RuleSort,
+    pub provenance: Provenance,
     /// The comments above and inside its call, a line each, without the `#`.
     pub comment: Vec<String>,
-    /// Where it can be built. The conditions inside it take this for granted.
-    pub when: Condition,
+    pub when: When,
     /// Whether a plain build makes it (and runs it, if it is a test). Otherwise it is `manual`, or is
     /// here only because something needs it.
     pub by_default: bool,
     /// Where `--build_tag_filters` keeps it out of a plain build all the same. For a test, that holds only
     /// if the filters of tests keep it from running too.
     pub skipped: Condition,
-    /// The gaps that the build must name where they keep it out. `when` holds under none of them.
+    /// The gaps that the build must name where they keep it out. It is buildable under none of them.
     pub left_out: List<Arc<Gap>>,
     pub testonly: bool,
     /// Whether its visibility is `//visibility:public`.
@@ -51,6 +48,36 @@ pub struct Target {
     pub test: Option<TestRun>,
     /// The Python packages that it and its dependencies need, as lines of a requirements file.
     pub pip_requirements: BTreeSet<String>,
+}
+
+/// The three things that decide in which configurations a target can be built.
+///
+/// Only compatibility passes to dependents here. The other two stay with the target that causes
+/// them, so that a back end can report each once.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct When {
+    /// Where `target_compatible_with` allows it and all that it needs. Bazel skips it elsewhere.
+    pub compatible: Condition,
+    /// Where Bazel can analyse its own attributes: each `select()` has one best match, and each Make
+    /// variable and toolchain is there. Bazel fails elsewhere.
+    pub analysable: Condition,
+    /// Where its own attributes lead into no gap. Bazel would build it elsewhere, and we cannot.
+    pub translated: Condition,
+    /// Where all three hold, for it and for all that it needs. The conditions inside the target take
+    /// this for granted.
+    pub buildable: Condition,
+}
+
+/// What sort of thing declared a target. A Starlark rule may have the name of a built-in one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RuleSort {
+    /// `cc_library` or another built-in rule of that family.
+    BuiltInCc,
+    /// Any other rule of Bazel's or of a rule set's that analysis implements itself.
+    BuiltIn,
+    Starlark,
+    /// The target holds what an aspect adds to another.
+    Aspect,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -175,10 +202,10 @@ impl Target {
         Self {
             id,
             rule: rule.into(),
-            is_built_in: true,
-            generator: None,
+            rule_sort: RuleSort::BuiltIn,
+            provenance: Provenance::default(),
             comment: Vec::new(),
-            when: Condition::ALWAYS,
+            when: When::default(),
             by_default: false,
             skipped: Condition::never(),
             left_out: List::new(),
@@ -208,11 +235,6 @@ impl Target {
             }
             subject => format!("{} is left out: it needs {subject}", self.id),
         }
-    }
-
-    /// Whether its rule is `cc_library` or one of that family.
-    pub fn is_built_in_cc(&self) -> bool {
-        self.is_built_in && self.rule.starts_with("cc_")
     }
 
     /// Every file that it reads or passes on, in any configuration, with repeats.

@@ -27,8 +27,8 @@ pub use crate::loader::{
     settling_environment,
 };
 pub use crate::package::{
-    Aspect, Attr, AttrDefault, AttrType, Call, Cfg, Configurable, Data, Handle, Implementation,
-    NativeRule, Package, Part, Purpose, Rule, RuleClass, StarlarkRule, Toolchain, Transition,
-    display_name,
+    Aspect, Attr, AttrDefault, AttrType, Call, Cfg, Configurable, Constant, Data, Handle,
+    Implementation, NativeRule, Package, Part, Purpose, Rule, RuleClass, StarlarkRule, Toolchain,
+    Transition, display_name,
 };
 pub use crate::tree::{RepoFiles, Tree, marks_folder};

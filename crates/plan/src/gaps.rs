@@ -62,7 +62,7 @@ impl<'a> Gaps<'a> {
                     all.extend_when(when, &inherited.all);
                 }
             }
-            all.retain(|gap| !gap.when.excludes(&target.when));
+            all.retain(|gap| !gap.when.excludes(&target.when.buildable));
             if !all.is_empty() {
                 gaps.0.insert(&target.id, TargetGaps { own, all: all.merged() });
             }
@@ -79,8 +79,8 @@ impl<'a> Gaps<'a> {
     /// The condition under which the back end can build the target.
     pub fn buildable(&self, target: &Target) -> Condition {
         match self.0.get(&target.id) {
-            Some(gaps) => target.when.and(&!gaps.all.when_any()).simplified(),
-            None => target.when.clone(),
+            Some(gaps) => target.when.buildable.and(&!gaps.all.when_any()).simplified(),
+            None => target.when.buildable.clone(),
         }
     }
 

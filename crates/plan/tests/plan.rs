@@ -71,7 +71,7 @@ fn a_cycle_loses_neither_a_gap_nor_a_need() {
 fn a_tool_stands_for_its_files_only_where_it_is_run() {
     let program = File::generated(&id("tool"), "tool");
     for (is_run, is_read) in [(Condition::ALWAYS, false), (on("a"), true)] {
-        let command = Command::Write { content: String::new() };
+        let command = Command::Write { content: Default::default() };
         let mut action = Action::new(Vec::new(), List::always([program.clone()]), command);
         action.tools.push(is_run, id("tool"));
         let user = Target { actions: List::always([action]), ..target("user", &[]) };

@@ -2,8 +2,9 @@
 
 use unbazel_dialect::oracle;
 use unbazel_ir::{Condition, File, Glob, Guarded, List};
-use unbazel_loading::{AttrDefault, Data, Part, Rule};
+use unbazel_loading::{Attr, AttrDefault, AttrType, Data, Part, Rule};
 
+use super::constants::Run;
 use super::context::Context;
 use super::node::{Analysis, Dep, Failure};
 
@@ -77,7 +78,21 @@ impl Context<'_, '_> {
     }
 
     pub fn strings(&mut self, name: &str) -> Analysis<List<String>> {
-        self.picked(&self.rule.clone(), name, |item| item.as_str().map(str::to_owned))
+        let (rule, mut strings, mut runs) = (self.rule.clone(), List::new(), Vec::new());
+        let is_list = |attr: &Attr| attr.kind == AttrType::StringList;
+        let has_constants =
+            !self.constants.is_empty() && rule.class.attrs.get(name).is_some_and(is_list);
+        self.each_alternative(&rule, name, |part, when, data| {
+            let items = if when.is_never() { &[] } else { data.items() };
+            runs.extend(has_constants.then(|| Run { part, items, start: strings.len() }));
+            let texts = || items.iter().filter_map(Data::as_str);
+            strings.reserve(texts().count());
+            texts().for_each(|text| strings.push(when.clone(), text.to_owned()));
+        })?;
+        if has_constants && !strings.is_empty() {
+            self.note_constants(name, &runs, &strings);
+        }
+        Ok(strings)
     }
 
     /// The globs in an attribute that are left to the generated build.

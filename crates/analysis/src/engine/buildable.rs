@@ -4,7 +4,7 @@
 //! the conditions of a large graph would unfold to one copy of a clause for each path to it.
 
 use unbazel_config::{Settings, is_large};
-use unbazel_ir::{Condition, ConditionName, Expr, FastSet};
+use unbazel_ir::{Condition, Expr, FastSet};
 
 /// A dependency in a `select()` that brings more new clauses than this is referred to by its name.
 const MAX_CONDITIONAL_CLAUSES: usize = 2;
@@ -51,7 +51,7 @@ fn without_repeats(when: &Condition) -> Condition {
 }
 
 fn is_buildable(condition: &Condition) -> bool {
-    matches!(condition.expr(), Expr::Named(ConditionName::Buildable(_), _))
+    matches!(condition.expr(), Expr::Named(name, _) if name.is_of_target())
 }
 
 fn conjuncts(condition: &Condition) -> Option<&[Condition]> {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use unbazel_config::Reader;
 use unbazel_ir::{
-    Code, Condition, ConditionName, Diagnostic, File, Gap, Guarded, Label, List, Subject, Target,
-    TargetId, Variant,
+    Code, Condition, ConditionName, Diagnostic, File, Gap, Guarded, Label, List, Provenance,
+    RuleSort, Subject, Target, TargetId, Variant, When,
 };
-use unbazel_loading::{Package, Rule};
+use unbazel_loading::{Constant, Package, Rule};
 
 use super::analyzer::{Analyzer, Edge};
 use super::expand::Expander;
@@ -20,18 +20,32 @@ pub(crate) struct Context<'a, 'w> {
     pub analyzer: &'a mut Analyzer<'w>,
     pub package: Arc<Package>,
     pub rule: Arc<Rule>,
+    /// The constants that its attributes may have come from.
+    pub constants: Vec<Arc<Constant>>,
     /// The result so far.
     pub out: Analyzed,
     /// Has the configuration, and each target that has been looked at so far.
     pub expander: Expander,
     /// What must hold for its own attributes to make sense.
     own: Condition,
+    /// What `target_compatible_with` asks, its own and that of its dependencies.
+    compatible: Vec<Condition>,
+    /// Whether compatibility is all that it and its dependencies need.
+    is_only_restricted: bool,
     /// What its dependencies need.
     inherited: Vec<Condition>,
-    /// The programs among them, each with its place in `inherited`.
-    programs: Vec<(usize, Condition, Arc<Analyzed>)>,
+    /// The dependencies that are programs, and so may be run on another platform.
+    programs: Vec<UsedProgram>,
     /// Whether a plain `bazel build` skips it, and so overlooks its errors.
     is_restricted: bool,
+}
+
+struct UsedProgram {
+    program: Arc<Analyzed>,
+    when: Condition,
+    /// The indexes of what it needs, in the context's lists of these names.
+    inherited: usize,
+    compatible: usize,
 }
 
 impl<'a, 'w> Context<'a, 'w> {
@@ -46,9 +60,13 @@ impl<'a, 'w> Context<'a, 'w> {
         let is_public =
             |label: &Label| label.package.path.as_str() == "visibility" && label.name == *"public";
         let target = Target {
-            generator: rule.generator().cloned(),
+            provenance: Provenance { call: rule.statement.clone(), lists: Vec::new() },
             comment: rule.comment.clone(),
-            is_built_in: rule.class.starlark().is_none(),
+            rule_sort: match rule.class.starlark() {
+                Some(_) => RuleSort::Starlark,
+                None if rule.is_cc() => RuleSort::BuiltInCc,
+                None => RuleSort::BuiltIn,
+            },
             testonly: rule.plain("testonly").is_true()
                 || (package.default_testonly && rule.given("testonly").is_none()),
             public: match rule.given("visibility") {
@@ -59,12 +77,15 @@ impl<'a, 'w> Context<'a, 'w> {
             ..Target::new(id, rule.kind())
         };
         Self {
+            constants: analyzer.loader.constants_of(&package.constants, rule),
             analyzer,
             package: package.clone(),
             rule: rule.clone(),
             out: Analyzed { rule: Some(rule.clone()), ..Analyzed::new(target) },
             expander,
             own: Condition::ALWAYS,
+            compatible: Vec::new(),
+            is_only_restricted: true,
             inherited: Vec::new(),
             programs: Vec::new(),
             is_restricted: false,
@@ -75,9 +96,16 @@ impl<'a, 'w> Context<'a, 'w> {
     pub fn run(mut self, analyze: impl FnOnce(&mut Self) -> Analysis<()>) -> Analysis<Analyzed> {
         let result = analyze(&mut self);
         self.settle_environments();
-        for (place, when, program) in std::mem::take(&mut self.programs) {
-            if let Some(hosted) = self.expander.reader.hosted(&self.out.target, &program.target) {
-                self.inherited[place] = (!when).or(&hosted).simplified();
+        for used in std::mem::take(&mut self.programs) {
+            let (reader, theirs) = (&self.expander.reader, &used.program.target);
+            let hosted = |own| reader.hosted(&self.out.target, theirs, own);
+            for (need, own) in [
+                (&mut self.inherited[used.inherited], &theirs.when.buildable),
+                (&mut self.compatible[used.compatible], &theirs.when.compatible),
+            ] {
+                if let Some(hosted) = hosted(own) {
+                    *need = (!&used.when).or(&hosted).simplified();
+                }
             }
         }
         let needs = [self.own.clone()].into_iter().chain(self.inherited.drain(..));
@@ -113,16 +141,26 @@ impl<'a, 'w> Context<'a, 'w> {
             return Err(blocked(gaps.into_iter().map(|gap| gap.value), &out.target.id.label));
         }
         let target = &mut out.target;
-        target.when = if when.length() > MAX_UNNAMED_LENGTH {
-            when.named(ConditionName::Buildable(target.id.clone()))
-        } else {
-            when
+        let named = |when: Condition, name: fn(TargetId) -> ConditionName| {
+            if when.length() > MAX_UNNAMED_LENGTH {
+                when.named(name(target.id.clone()))
+            } else {
+                when
+            }
+        };
+        target.when.buildable = named(when, ConditionName::Buildable);
+        target.when.compatible = match self.is_only_restricted {
+            true => target.when.buildable.clone(),
+            false => named(
+                super::buildable::all(self.compatible, &self.analyzer.settings),
+                ConditionName::Compatible,
+            ),
         };
         target.runfiles.files = std::mem::take(&mut target.runfiles.files).merged();
         target.runfiles.deps = std::mem::take(&mut target.runfiles.deps).merged();
         out.gaps = out.gaps.merged();
         for gap in out.gaps.iter_mut().filter(|gap| gap.when.length() > 4 * MAX_UNNAMED_LENGTH) {
-            gap.when = !&target.when;
+            gap.when = !&target.when.buildable;
         }
         // The build names a gap at the target that has it. One in the branch that the default options
         // take is named at each target that it keeps out.
@@ -165,10 +203,27 @@ impl<'a, 'w> Context<'a, 'w> {
         self.own.is_never() || self.inherited.iter().any(Condition::is_never)
     }
 
+    /// Records that Bazel can analyse the target only where `condition` holds.
     pub fn require(&mut self, condition: &Condition) {
+        if self.narrow(condition) {
+            self.is_only_restricted = false;
+            self.out.target.when.analysable = self.out.target.when.analysable.and(condition);
+        }
+    }
+
+    /// Records that the target is compatible only with the configurations where `condition` holds.
+    pub fn restrict_to(&mut self, condition: &Condition) {
+        if self.narrow(condition) {
+            self.compatible.push(condition.clone());
+        }
+    }
+
+    /// Says whether `condition` restricts anything.
+    fn narrow(&mut self, condition: &Condition) -> bool {
         if !condition.is_always() {
             self.own = self.own.and(condition).simplified();
         }
+        !condition.is_always()
     }
 
     /// Applies `target_compatible_with`.
@@ -184,7 +239,7 @@ impl<'a, 'w> Context<'a, 'w> {
                     value.label()
                 ))
             })?;
-            self.require(&(!when).or(&matcher.when));
+            self.restrict_to(&(!when).or(&matcher.when));
         }
         self.is_restricted = !self.analyzer.settings.holds_by_default(&self.own);
         Ok(())
@@ -229,7 +284,8 @@ impl<'a, 'w> Context<'a, 'w> {
         };
         self.out.target.left_out.extend(gaps.iter().map(|gap| (when.clone(), gap.clone())));
         self.out.gaps.extend(gaps.into_iter().map(|gap| (when.clone(), gap)));
-        self.require(&!when);
+        self.out.target.when.translated = self.out.target.when.translated.and(&!when);
+        self.is_only_restricted &= !self.narrow(&!when);
         Ok(())
     }
 
@@ -263,18 +319,27 @@ impl<'a, 'w> Context<'a, 'w> {
     pub fn need(&mut self, when: &Condition, other: &Arc<Analyzed>) -> bool {
         self.out.below.push(other.clone());
         self.out.reaches_linkstamp |= other.reaches_linkstamp;
-        let theirs = &other.target.when;
+        let When { buildable: theirs, compatible, .. } = &other.target.when;
         if theirs.is_never() {
-            self.require(&!when);
+            self.restrict_to(&!when);
         } else if !theirs.is_always() {
             if !other.target.executable.is_empty() {
-                self.programs.push((self.inherited.len(), when.clone(), other.clone()));
+                let (inherited, compatible) = (self.inherited.len(), self.compatible.len());
+                let (program, when) = (other.clone(), when.clone());
+                self.programs.push(UsedProgram { program, when, inherited, compatible });
             }
-            self.inherited.push(if when.is_always() {
-                theirs.clone()
+            let guarded = |need: &Condition| match when.is_always() || need.is_always() {
+                true => need.clone(),
+                false => (!when).or(need).simplified(),
+            };
+            let need = guarded(theirs);
+            self.is_only_restricted &= compatible == theirs;
+            self.compatible.push(if compatible == theirs {
+                need.clone()
             } else {
-                (!when).or(theirs).simplified()
+                guarded(compatible)
             });
+            self.inherited.push(need);
             self.out.gaps.extend_when(when, &other.gaps);
         }
         !theirs.is_never()

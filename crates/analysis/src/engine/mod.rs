@@ -4,6 +4,7 @@ mod analyzer;
 mod assume;
 mod attributes;
 mod buildable;
+mod constants;
 mod context;
 mod crossings;
 mod exec;

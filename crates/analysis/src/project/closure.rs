@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use unbazel_ir::{File, Kind, Package, PackageId, Target, TargetId};
+use unbazel_ir::{FastSet, File, Kind, Package, PackageId, Target, TargetId};
 use unbazel_loading::Loader;
 
 use crate::engine::{Analyzed, Analyzer, Role, archive_file};
@@ -23,8 +23,9 @@ impl Closure {
     pub fn of(analyzer: &Analyzer, roots: &[(TargetId, bool)]) -> Self {
         let done = &analyzer.done;
         let node = |index: usize| done[index].as_ref().ok();
-        let builds =
-            |node: &Arc<Analyzed>| node.role == Role::Build && !node.target.when.is_never();
+        let builds = |node: &Arc<Analyzed>| {
+            node.role == Role::Build && !node.target.when.buildable.is_never()
+        };
         let place = |(id, by_default): &(TargetId, bool)| {
             let index = done.get_index_of(id)?;
             Some((index, *by_default, builds(node(index)?)))
@@ -80,13 +81,15 @@ impl Closure {
         let files = runs.par_iter().flatten_iter().flat_map_iter(Target::mentioned_files);
         let archives =
             files.filter(|file| file.owner.is_some() && file.extension() == "a").cloned().collect();
+        let programs =
+            runs.iter().flatten().flat_map(|it| it.executable.values()).cloned().collect();
         let mut grouped: BTreeMap<PackageId, Vec<Target>> = BTreeMap::new();
         for mut run in runs {
             let targets = grouped.entry(run[0].id.label.package.clone()).or_default();
             if targets.is_empty() { *targets = run } else { targets.append(&mut run) }
         }
         let grouped = grouped.into_par_iter();
-        grouped.map(|(id, targets)| package(loader, id, targets, &archives)).collect()
+        grouped.map(|(id, targets)| package(loader, id, targets, &archives, &programs)).collect()
     }
 }
 
@@ -95,11 +98,15 @@ fn package(
     id: PackageId,
     mut targets: Vec<Target>,
     archives: &HashSet<File>,
+    programs: &FastSet<File>,
 ) -> Package {
     // A mapped label must not make us fetch its repository.
     let is_mapped = targets.iter().all(|target| matches!(target.kind, Kind::External(_)));
     let loaded = (!is_mapped).then(|| loader.load_package(&id).ok()).flatten().unwrap_or_default();
     targets.shrink_to_fit();
+    for action in targets.iter_mut().flat_map(|target| target.actions.iter_mut()) {
+        action.value.mark_paths(|file| programs.contains(file));
+    }
     targets.sort_by_cached_key(|target| {
         (loaded.rules.get_index_of(&target.id.label.name).unwrap_or(usize::MAX), target.id.clone())
     });

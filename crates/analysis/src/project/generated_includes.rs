@@ -2,7 +2,9 @@
 //! that only if its own target can see a generated header. This pass adds it wherever any other
 //! target generates a header there.
 
-use unbazel_ir::{Cc, ExecPath, FastSet, Include, IncludeKind, Kind, List, Package, RelPath, Root};
+use unbazel_ir::{
+    Cc, ExecPath, FastSet, Include, IncludeKind, Kind, List, Package, RelPath, Root, RuleSort,
+};
 
 pub(crate) fn generated_headers(cc: &Cc) -> impl Iterator<Item = &ExecPath> {
     let headers = cc.hdrs.values().chain(cc.other_hdrs.values());
@@ -20,7 +22,7 @@ pub(crate) fn complete(packages: &mut [Package]) {
         folders.extend(above.map(|path| ExecPath::source(header.repo.clone(), path)));
     }
     let targets = packages.iter_mut().flat_map(|package| &mut package.targets);
-    for target in targets.filter(|target| target.is_built_in_cc()) {
+    for target in targets.filter(|target| target.rule_sort == RuleSort::BuiltInCc) {
         let includes = match &mut target.kind {
             Kind::CcLibrary(library) => &mut library.cc.includes,
             Kind::CcBinary(binary) => &mut binary.cc.includes,

@@ -305,7 +305,7 @@ fn status(label: &Label, result: Result<&Arc<Analyzed>, &Failure>) -> Status {
         Ok(node) => match &node.role {
             Role::Mapped(other) => Status::Mapped(other.clone()),
             Role::Metadata => Status::Excluded("it builds nothing".to_owned()),
-            _ if node.target.when.is_never() => {
+            _ if node.target.when.buildable.is_never() => {
                 Status::Excluded("it is incompatible with every configuration".to_owned())
             }
             Role::Build | Role::Configuration => Status::Converted { except: node.gaps.clone() },

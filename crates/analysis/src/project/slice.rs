@@ -194,8 +194,8 @@ fn interface_of(node: &Analyzed, shown: &mut IndexSet<TargetId>) -> u64 {
     } = node;
     #[rustfmt::skip]
     let Target {
-        id, rule, is_built_in: _, when, tags, kind, files, executable, runfiles, test, pip_requirements, actions,
-        generator: _, comment: _, by_default: _, skipped: _, left_out: _, testonly: _, public: _,
+        id, rule, rule_sort: _, when, tags, kind, files, executable, runfiles, test, pip_requirements, actions,
+        provenance: _, comment: _, by_default: _, skipped: _, left_out: _, testonly: _, public: _,
     } = target;
     let passed_on = files.values().chain(executable.values()).chain(runfiles.files.values());
     let passed_on = passed_on.chain(data_runfiles.iter().flat_map(|more| more.files.values()));
@@ -207,7 +207,15 @@ fn interface_of(node: &Analyzed, shown: &mut IndexSet<TargetId>) -> u64 {
     // The name of what makes a library's outputs depends on what else it does.
     let actions = matches!(kind, Kind::CcLibrary(_) | Kind::CcBinary(_)).then_some(actions);
     fingerprint((
-        (id, rule, when, tags, std::mem::discriminant(kind), test.as_ref().map(|test| &test.size)),
+        (
+            id,
+            rule,
+            &when.buildable,
+            &when.compatible,
+            tags,
+            std::mem::discriminant(kind),
+            test.as_ref().map(|test| &test.size),
+        ),
         (files, executable, runfiles, actions, pip_requirements, actuals, variables),
         (format!("{role:?}"), gaps, matcher, python.as_ref().map(|python| &python.imports)),
         (has_generated_headers, reaches_linkstamp, data_runfiles),

@@ -68,7 +68,8 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
     let script = script.runs().map(|(when, run)| {
         (when.clone(), run.iter().map(|piece| piece.value.as_str()).collect::<String>())
     });
-    let script = script.filter(|(_, text)| !text.is_empty()).collect();
+    let script = script.filter(|(_, text)| !text.is_empty());
+    let script = script.map(|(when, text)| (when, text.into())).collect();
 
     if rule.plain("executable").is_true() {
         let [program] = outputs.as_slice() else {

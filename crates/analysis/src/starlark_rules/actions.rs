@@ -157,7 +157,7 @@ impl Actions {
                     .map(Argument::Word),
             );
             inputs.push(Condition::ALWAYS, file.clone());
-            self.simple(file, None, Command::Write { content })?;
+            self.simple(file, None, Command::Write { content: content.into() })?;
         }
         let env = get("env")
             .map(|env| DictRef::from_value(env).context("env must be a dict"))
@@ -237,7 +237,7 @@ impl Spawn {
                 )?;
             }
         }
-        Ok(Command::Shell { script: List::always([script + body]) })
+        Ok(Command::Shell { script: List::always([(script + body).into()]) })
     }
 }
 
@@ -364,7 +364,7 @@ fn methods(builder: &mut MethodsBuilder) {
         this.simple(
             file_of(*given.get("output").context("write() needs an output")?)?,
             None,
-            Command::Write { content },
+            Command::Write { content: content.into() },
         )
     }
 
@@ -395,7 +395,7 @@ fn methods(builder: &mut MethodsBuilder) {
         this.simple(
             file_of(output)?,
             Some(template.clone()),
-            Command::Template { template, substitutions },
+            Command::Template { template, substitutions: with_texts(substitutions) },
         )
     }
 
@@ -431,10 +431,14 @@ fn methods(builder: &mut MethodsBuilder) {
         let words = spawn.arguments.iter().map(|argument| {
             if let Argument::Word(word) = argument { Some(word.clone()) } else { None }
         });
-        let command = match [Some(program.clone())].into_iter().chain(words).collect() {
-            Some(argv) => Command::Run { argv, env: spawn.env.clone() },
-            None => spawn.script(&format!("exec {} \"$@\"\n", quote(&program)))?,
-        };
+        let command =
+            match [Some(program.clone())].into_iter().chain(words).collect::<Option<Vec<_>>>() {
+                Some(argv) => Command::Run {
+                    argv: argv.into_iter().map(Into::into).collect(),
+                    env: with_texts(spawn.env.clone()),
+                },
+                None => spawn.script(&format!("exec {} \"$@\"\n", quote(&program)))?,
+            };
         this.finish(spawn, command)
     }
 
@@ -452,4 +456,8 @@ fn methods(builder: &mut MethodsBuilder) {
         let command = spawn.script(&word_of(command))?;
         this.finish(spawn, command)
     }
+}
+
+fn with_texts(pairs: Vec<(String, String)>) -> Vec<(String, unbazel_ir::ActionText)> {
+    pairs.into_iter().map(|(key, value)| (key, value.into())).collect()
 }

@@ -156,6 +156,7 @@ fn analyze(
     let added = Context::new(cx.analyzer, &package, rule, id.clone()).run(|cx| {
         cx.out.rule = None;
         cx.out.target.rule = "aspect".into();
+        cx.out.target.rule_sort = unbazel_ir::RuleSort::Aspect;
         cx.out.target.comment.clear();
         super::transition::apply_rule_transition(cx)?;
         if let Some(node) = target.dep.owner() {

@@ -82,9 +82,10 @@ fn describe(package: &Package) -> String {
         let calls =
             Vec::from_iter(rule.calls.iter().map(|it| (&it.function, it.span(), it.text())));
         let what = (&rule.label, rule.kind(), &rule.attrs, &rule.outputs);
-        format!("{what:?} {calls:?} {:?} {:?}\n", rule.comment, rule.gap)
+        format!("{what:?} {calls:?} {:?} {:?}\n", (&rule.comment, &rule.statement), rule.gap)
     });
-    let whole = (&package.comment, &package.default_visibility, &package.incomplete);
+    let whole =
+        (&package.comment, &package.default_visibility, &package.incomplete, &package.constants);
     format!("{}{whole:?} {:?}", String::from_iter(rules), BTreeSet::from_iter(&package.globbed))
 }
 

@@ -31,8 +31,10 @@ impl<'a> Reach<'a> {
             let (target, reasons) = (all[index], Condition::any(reasons.iter().cloned()));
             let when = match reasons.length() > MAX_LENGTH {
                 true => Condition::ALWAYS,
-                false if target.by_default => reasons.or(&!&target.skipped).given(&target.when),
-                false => reasons.given(&target.when),
+                false if target.by_default => {
+                    reasons.or(&!&target.skipped).given(&target.when.buildable)
+                }
+                false => reasons.given(&target.when.buildable),
             };
             buildable[index].and(needed.entry(&target.id).or_insert(when))
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use unbazel_bazel::Rule;
-use unbazel_ir::{Code, Condition, Diagnostic, Label, Status};
+use unbazel_ir::{Code, Diagnostic, Label, Status, When};
 
 use crate::back_end::BackEnd;
 use crate::config::FILE_NAME;
@@ -98,8 +98,18 @@ fn conditions(analysis: &Analysis, rule: &Rule) -> String {
         if !target.id.variant.is_default() {
             lines += &format!("It is built in the configuration {}.\n", target.id.variant.name());
         }
-        if target.when != Condition::ALWAYS {
-            lines += &format!("It can be built only if {}.\n", target.when);
+        let When { compatible, analysable, translated, buildable } = &target.when;
+        if !buildable.is_always() {
+            lines += &format!("It can be built only if {buildable}.\n");
+        }
+        for (part, claim) in [
+            (compatible, "It is compatible"),
+            (analysable, "Bazel can analyse it"),
+            (translated, "Its own attributes are translated"),
+        ] {
+            if !part.is_always() && !part.implies(buildable) {
+                lines += &format!("{claim} only if {}.\n", part.simplified());
+            }
         }
     }
     lines

@@ -49,8 +49,8 @@ fn gap(target: &Target) -> Option<Arc<Gap>> {
         return own(format!("CMake cannot name the file '{}'", file.location.path));
     }
     let has_nul = target.actions.values().any(|action| match &action.command {
-        Command::Write { content } => content.contains('\0'),
-        Command::Shell { script } => script.values().any(|text| text.contains('\0')),
+        Command::Write { content } => content.to_string().contains('\0'),
+        Command::Shell { script } => script.values().any(|text| text.to_string().contains('\0')),
         _ => false,
     });
     if has_nul { own("CMake cannot hold text with a NUL character".into()) } else { None }

@@ -31,7 +31,7 @@ fn conditions(target: &Target) -> Vec<&Condition> {
         list.runs().map(|(when, _)| when)
     }
     let runfiles = &target.runfiles;
-    let mut all = vec![&target.when];
+    let mut all = vec![&target.when.buildable];
     all.extend(of(&runfiles.files).chain(of(&runfiles.symlinks)).chain(of(&runfiles.deps)));
     all.extend(of(&target.executable).chain(of(&target.actions)));
     for action in target.actions.values() {

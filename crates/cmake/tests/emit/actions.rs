@@ -77,7 +77,8 @@ fn a_command_that_leaves_out_an_output_fails() {
 fn tests_get_a_fresh_folder_attempts_and_filters() {
     let script = |label: &str, text: &str| {
         let content = format!("#!/bin/sh\nset -e\nmkdir \"$TEST_TMPDIR/mine\"\n{text}");
-        let (target, file) = rule(label, &id(label).label.name, &[], Command::Write { content });
+        let (target, file) =
+            rule(label, &id(label).label.name, &[], Command::Write { content: content.into() });
         test(executable(target, file), List::new())
     };
     let mut flaky = script("//:flaky", "test -e ../../tried || ! touch ../../tried");

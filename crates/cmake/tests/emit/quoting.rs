@@ -166,11 +166,25 @@ fn text_reaches_commands_and_tests() {
         values.chain([("OUT".to_owned(), out.to_owned())]).collect::<Vec<_>>()
     };
 
-    let argv =
-        ["sh", "-c", print, "sh"].map(String::from).into_iter().chain(texts.clone()).collect();
-    let run = Command::Run { argv, env: env("bazel-out/default/bin/run") };
-    let (script, file) =
-        rule("//:test", "test.sh", &[], Command::Write { content: format!("#!/bin/sh\n{print}") });
+    let argv = ["sh", "-c", print, "sh"]
+        .map(String::from)
+        .into_iter()
+        .chain(texts.clone())
+        .map(Into::into)
+        .collect();
+    let run = Command::Run {
+        argv,
+        env: env("bazel-out/default/bin/run")
+            .into_iter()
+            .map(|(name, value)| (name, value.into()))
+            .collect(),
+    };
+    let (script, file) = rule(
+        "//:test",
+        "test.sh",
+        &[],
+        Command::Write { content: format!("#!/bin/sh\n{print}").into() },
+    );
     let mut script = test(executable(script, file), strings(&texts));
     script.test.as_mut().unwrap().env = List::always(env("../../tested"));
     let substitutions =
@@ -178,7 +192,7 @@ fn text_reaches_commands_and_tests() {
     let template = (0..texts.len()).map(|index| format!("KEY{index}.")).collect::<String>();
     let expand = Command::Template {
         template: source("//:template"),
-        substitutions: substitutions.collect(),
+        substitutions: substitutions.map(|(old, new)| (old, new.into())).collect(),
     };
     let mut targets = vec![
         script,
@@ -186,7 +200,7 @@ fn text_reaches_commands_and_tests() {
         rule("//:expand", "expanded", &[source("//:template")], expand).0,
     ];
     for (index, text) in texts.iter().enumerate() {
-        let write = Command::Write { content: text.clone() };
+        let write = Command::Write { content: text.into() };
         targets.push(rule(&format!("//:write{index}"), &format!("text{index}"), &[], write).0);
     }
 

@@ -16,7 +16,14 @@ fn settings_whose_names_collide_get_the_same_variables_on_any_number_of_threads(
         let name = ["//c:a_b", "//c:a.b", "//c:a-b"][number / 40];
         let when = !Condition::is(Setting::Os, ["linux", "osx", "windows"][number / 40]);
         let when = when.named(ConditionName::Setting(id(name).label));
-        Target { when, ..library(&format!("//p{number:03}:lib"), cc(&[], &[])) }
+        Target {
+            when: unbazel_ir::When {
+                buildable: when.clone(),
+                compatible: when,
+                ..Default::default()
+            },
+            ..library(&format!("//p{number:03}:lib"), cc(&[], &[]))
+        }
     };
     let project = project((0..120).map(library_in));
     let text = listing_on(1, &project);

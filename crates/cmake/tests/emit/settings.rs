@@ -17,8 +17,9 @@ fn values() -> [Value; 5] {
 /// Writes the index of the flag's value to `index`.
 fn reporter() -> Project {
     let flag = Setting::Flag(label("//:flag"));
-    let write =
-        |index: usize| rule("//:r", "index", &[], Command::Write { content: index.to_string() }).0;
+    let write = |index: usize| {
+        rule("//:r", "index", &[], Command::Write { content: index.to_string().into() }).0
+    };
     let mut target = write(0);
     target.actions = List::new();
     for (index, value) in values().into_iter().enumerate() {

@@ -104,7 +104,7 @@ pub fn rule(label: &str, output: &str, inputs: &[File], command: Command) -> (Ta
 }
 
 pub fn shell(script: &str) -> Command {
-    Command::Shell { script: strings(&[script]) }
+    Command::Shell { script: List::always([script.into()]) }
 }
 
 pub fn repository(repo: Repo, source: RepositorySource) -> Repository {

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use starlark::environment::Module;
+use starlark::environment::{Globals, Module};
 use starlark::eval::Evaluator;
-use starlark::syntax::AstModule;
+use starlark::syntax::{AstModule, Dialect};
 use starlark_syntax::syntax::ast::{Argument, AstLiteral, Expr, Stmt};
 use starlark_syntax::syntax::top_level_stmts::top_level_stmts;
 use unbazel_dialect as dialect;
@@ -13,13 +13,13 @@ use unbazel_dialect::{Activity, Comments, Exposure, FileKind, LiteralFile, Parse
 use unbazel_ir::{Code, Diagnostic, Gap, PackageId, Subject};
 
 use super::builder::Builder;
-use super::globals;
 use super::literal::Program;
 use super::session::{Phase, Session};
-use super::statements::{Statements, split};
+use super::statements::{Statements, bound_names, split};
+use super::{constants, globals};
 use crate::files::Readers;
 use crate::loader::Loader;
-use crate::package::{Call, Implementation, Package, Rule, display_name};
+use crate::package::{Binding, Call, Implementation, Package, Rule, display_name};
 use crate::tree::RepoFiles;
 
 const MUTATORS: [&str; 4] = ["append", "extend", "insert", "update"];
@@ -92,12 +92,16 @@ impl<'a> BuildFile<'a> {
         let loads = self.loader.loads(&ast, self.package)?;
         let globals = &globals::for_build(self.loader.environment, self.files.is_prelude()).all;
         let texts = split(&self.text, &ast);
+        let loaded = loads.constants(self.loader, &ast);
+        let own = Vec::from_iter(bound_names(&ast).into_iter().map(str::to_owned));
+        let keep_constants = |eval: &mut Evaluator| self.keep_constants(&loaded, &own, eval);
         if !loads.has_suspects(&ast) {
             let (package, exposure) = Exposure::of(|| {
                 self.run(comments, |session, module| {
                     let mut eval = session.evaluator(module);
                     eval.set_loader(&loads);
                     eval.eval_module(ast, globals).map_err(|it| Problem::from_starlark(&it))?;
+                    keep_constants(&mut eval);
                     finalize(&mut eval)
                 })
             });
@@ -116,8 +120,25 @@ impl<'a> BuildFile<'a> {
                     note_loss(&mut builder.borrow_mut(), declared, &ast, &gap);
                 }
             }
+            keep_constants(&mut eval);
             Exposure::of(|| finalize(&mut eval)).0
         })
+    }
+
+    /// Gives the package its constants: the `loaded` ones, and those among its `own` globals.
+    fn keep_constants(&self, loaded: &[Binding], own: &[String], eval: &mut Evaluator) {
+        let Ok(session) = Session::of(eval) else { return };
+        let Ok(builder) = session.builder("a BUILD file") else { return };
+        let (file, mut all) = (self.package.label(self.file_name), loaded.to_vec());
+        for name in own {
+            // Only code that runs in the module can read a global whose name begins with `_`.
+            let value = eval.module().get(name).or_else(|| {
+                let code = AstModule::parse("", name.clone(), &Dialect::Standard).ok()?;
+                eval.eval_module(code, &Globals::new()).ok()
+            });
+            all.extend(value.and_then(|value| constants::defined(session, &file, name, value)));
+        }
+        builder.borrow_mut().package.constants = all;
     }
 
     /// The package that `declare` makes.

@@ -11,7 +11,9 @@ use starlark::values::Value;
 use starlark::values::dict::DictRef;
 use unbazel_dialect as dialect;
 use unbazel_dialect::{Comments, Exposure, Unknown};
-use unbazel_ir::{Code, Diagnostic, Gap, Glob, Label, PackageId, UnresolvedLabel};
+use unbazel_ir::{
+    BuildCall, Code, Diagnostic, Gap, Glob, ItemComment, Label, PackageId, UnresolvedLabel,
+};
 use unbazel_options::RuleMapping;
 
 use super::coerce::Coercer;
@@ -50,8 +52,9 @@ pub struct Builder {
     /// The place of the outermost call, if a literal file made it and so Starlark does not know.
     pub(crate) site: Option<FileSpan>,
     comments: Comments,
-    /// The line of the BUILD file's call that declared the last rule.
+    /// The line of the BUILD file's call that declared the last rule, and that call itself.
     line: usize,
+    last_call: Option<(FileSpan, Option<Arc<BuildCall>>)>,
     /// Set if `package()` was given an unknown that every rule depends on.
     pub(crate) unknown_default: Option<Arc<Gap>>,
 }
@@ -81,6 +84,7 @@ impl Builder {
             site: None,
             comments,
             line: 0,
+            last_call: None,
             unknown_default: None,
         }
     }
@@ -124,9 +128,18 @@ impl Builder {
         };
         let label = package.id.label(&names.find(is_free).unwrap_or_default());
         let class = RuleClass::open(function, Implementation::Unsupported(gap.clone()));
-        let (attrs, outputs, comment) = Default::default();
-        let rule =
-            Rule { label, class, attrs, outputs, calls, comment, gap: None, assumes_host: false };
+        let (attrs, outputs, statement, comment) = Default::default();
+        let rule = Rule {
+            label,
+            class,
+            attrs,
+            outputs,
+            calls,
+            statement,
+            comment,
+            gap: None,
+            assumes_host: false,
+        };
         package.rules.insert(rule.label.name.clone(), Arc::new(rule));
     }
 
@@ -162,6 +175,7 @@ impl Builder {
             attrs: Vec::with_capacity(given.len()),
             outputs: Vec::new(),
             calls,
+            statement: None,
             comment: Vec::new(),
             gap: None,
             assumes_host: Exposure::so_far().assumes_host,
@@ -171,10 +185,31 @@ impl Builder {
         crate::host::pass_on(&mut rule);
         compute_defaults(&mut rule, eval)?;
         rule.outputs.extend(implicit_outputs(&rule, eval)?);
-        Ok(builder.borrow_mut().add(rule).map_err(anyhow::Error::from)?)
+        Ok(builder.borrow_mut().add(rule, session.loader).map_err(anyhow::Error::from)?)
     }
 
-    fn add(&mut self, mut rule: Rule) -> Result<(), Diagnostic> {
+    /// The record that all the targets of one call in the BUILD file share.
+    fn statement(&mut self, rule: &Rule, loader: &Loader) -> Option<Arc<BuildCall>> {
+        let site = &rule.calls.first()?.site;
+        if self.last_call.as_ref().is_none_or(|(last, _)| last != site) {
+            let items = self.comments.of_items(self.line).into_iter().map(|(item, comment)| {
+                let label = loader.label(item, &self.package.id).ok();
+                ItemComment { item: item.to_owned(), label, comment }
+            });
+            let (generator, item_comments) = (rule.generator().cloned(), Vec::from_iter(items));
+            let call = (generator.is_some() || !item_comments.is_empty()).then(|| {
+                Arc::new(BuildCall {
+                    generator,
+                    first_target: rule.label.name.clone(),
+                    item_comments,
+                })
+            });
+            self.last_call = Some((site.clone(), call));
+        }
+        self.last_call.as_ref()?.1.clone()
+    }
+
+    fn add(&mut self, mut rule: Rule, loader: &Loader) -> Result<(), Diagnostic> {
         let line = rule
             .calls
             .first()
@@ -182,6 +217,7 @@ impl Builder {
         if std::mem::replace(&mut self.line, line) != line {
             rule.comment = self.comments.of_statement(line);
         }
+        rule.statement = self.statement(&rule, loader);
         rule.gap = rule.gap.or_else(|| Exposure::so_far().tested.or(self.unknown_default.clone()));
 
         let package = &mut self.package;

@@ -7,13 +7,13 @@ use unbazel_dialect as dialect;
 use unbazel_dialect::{Activity, Exposure, FileKind, Problem};
 use unbazel_ir::{Code, Diagnostic, FastMap, Gap, Label, PackageId, Severity, Subject};
 
-use super::globals;
 use super::session::{Phase, Session};
-use super::statements::{Statements, Suspects};
+use super::statements::{Statements, Suspects, bound_names};
 use super::unknown_call::unknown;
+use super::{constants, globals};
 use crate::disk::EntryKind;
 use crate::loader::Loader;
-use crate::package::display_name;
+use crate::package::{Binding, display_name};
 use crate::preludes;
 
 /// The modules that one file's `load` statements name, by their text.
@@ -26,7 +26,20 @@ impl Loads {
         Suspects::find(self.0.get(path)?, symbol)
     }
 
-    /// Whether that is so for any symbol that `ast` loads.
+    /// The constants among the symbols that `ast` loads.
+    pub(crate) fn constants(&self, loader: &Loader, ast: &AstModule) -> Vec<Binding> {
+        let mut all = Vec::new();
+        for load in ast.loads() {
+            let Some(module) = self.0.get(load.module_id) else { continue };
+            let symbols = load.symbols.iter();
+            all.extend(
+                symbols.filter_map(|(local, it)| constants::loaded(loader, module, local, it)),
+            );
+        }
+        all
+    }
+
+    /// Whether [`Self::suspect`] finds any symbol that `ast` loads.
     pub fn has_suspects(&self, ast: &AstModule) -> bool {
         ast.loads().iter().any(|load| {
             load.symbols.values().any(|symbol| self.suspect(load.module_id, symbol).is_some())
@@ -207,6 +220,17 @@ impl Loader {
         self.loaded.file_packages.write().insert(name.clone(), file.package.clone());
         let loads = self.loads(&ast, &file.package)?;
         let globals = globals::for_bzl(self.environment, files.is_prelude());
+        let own = Vec::from_iter(bound_names(&ast).into_iter().map(str::to_owned));
+        let loaded = loads.constants(self, &ast);
+        let keep_constants = |module: &FrozenModule| {
+            let session = Session::for_repository(self, file.package.clone(), &());
+            let own = own.iter().filter_map(|name| {
+                let (value, _) = module.get_any_visibility(name).ok()?;
+                constants::defined(&session, file, name, value.value())
+            });
+            let all = loaded.iter().cloned().chain(own).collect();
+            self.loaded.constants.write().insert(name.clone(), all);
+        };
         // Nearly every file meets no unknown, and those are evaluated in one go.
         if !loads.has_suspects(&ast) && !globals::names_unknown(self.environment, &ast) {
             let (module, exposure) = Exposure::of(|| {
@@ -216,14 +240,14 @@ impl Loader {
                 })
             });
             if exposure.is_none() {
-                return module;
+                return module.inspect(keep_constants);
             }
         }
         let ast = parse(&text)?;
         let careful = |eval: &mut Evaluator| {
             Ok(Statements::new(eval.module(), globals).run_bzl(&name, &text, &ast, &loads, eval)?)
         };
-        Exposure::of(|| self.run_bzl(file, &loads, careful)).0
+        Exposure::of(|| self.run_bzl(file, &loads, careful)).0.inspect(keep_constants)
     }
 
     /// The module that `evaluate` fills.
@@ -244,6 +268,7 @@ impl Loader {
             eval.set_loader(loads);
             evaluate(&mut eval)?;
             drop(eval);
+            module.set(constants::FILE, module.heap().alloc(display_name(file)));
             let frozen = module.freeze().map_err(|error| {
                 Diagnostic::error(
                     Code::Starlark,
@@ -251,6 +276,7 @@ impl Loader {
                 )
             })?;
             session.release(&frozen);
+
             Ok(frozen)
         })
     }

@@ -10,6 +10,7 @@ use starlark::values::list::AllocList;
 use unbazel_dialect::{Call, Exposure, Expression, LiteralFile, Load};
 use unbazel_ir::{FastMap, PackageId};
 
+use super::constants;
 use super::session::Session;
 use super::statements::Suspects;
 use crate::loader::{BuildGlobals, Loader};
@@ -49,10 +50,16 @@ impl<'a> Program<'a> {
 
     pub fn run(&self, eval: &mut Evaluator) -> Option<()> {
         let mut variables = Variables::default();
+        let (session, mut bindings) = (Session::of(eval).ok()?, Vec::new());
+        let builder = session.builder("a BUILD file").ok()?;
+        let file = session.package.label(builder.borrow().package.build_file);
         for (load, module) in self.file.loads.iter().zip(&self.modules) {
             for (name, symbol) in &load.symbols {
                 let value = eval.heap().access_owned_frozen_value(&module.get(symbol).ok()?);
                 variables.insert(name, value);
+                if matches!(value.get_type(), "list" | "select") {
+                    bindings.extend(constants::loaded(session.loader, module, name, symbol));
+                }
             }
         }
         for (name, expression) in &self.file.statements {
@@ -65,6 +72,11 @@ impl<'a> Program<'a> {
                 variables.insert(name, value);
             }
         }
+        let own = self.file.statements.iter().filter_map(|(name, _)| *name);
+        bindings.extend(
+            own.filter_map(|name| constants::defined(session, &file, name, variables[name])),
+        );
+        builder.borrow_mut().package.constants = bindings;
         Some(())
     }
 

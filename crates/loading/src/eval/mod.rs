@@ -4,6 +4,7 @@ mod build_file;
 mod builder;
 mod bzl;
 mod coerce;
+mod constants;
 mod globals;
 mod guessed;
 mod libraries;

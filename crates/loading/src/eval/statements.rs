@@ -249,7 +249,7 @@ fn loaded_names(ast: &AstModule) -> impl Iterator<Item = &str> {
 }
 
 /// The globals that the statements of `ast` bind, other than by `load`.
-fn bound_names(ast: &AstModule) -> Vec<&str> {
+pub(crate) fn bound_names(ast: &AstModule) -> Vec<&str> {
     let mut names = Vec::new();
     for statement in top_level_stmts(ast.statement()) {
         match &statement.node {

@@ -17,7 +17,7 @@ use unbazel_ir::{
 use unbazel_options::{Bazelrc, Mappings, Options};
 
 use crate::files::{Files, Readers};
-use crate::package::Package;
+use crate::package::{Binding, Package};
 use crate::tree::RepoFiles;
 
 pub(crate) use self::environment::BuildGlobals;
@@ -58,6 +58,8 @@ pub(crate) struct Loaded {
     pub active_bzl_files: Mutex<Vec<Label>>,
     /// The package of each evaluated .bzl file, by the name that its spans have.
     pub file_packages: RwLock<FastMap<String, PackageId>>,
+    /// The constants of each evaluated .bzl file, by that name too.
+    pub constants: RwLock<FastMap<String, Vec<Binding>>>,
 }
 
 impl Loader {

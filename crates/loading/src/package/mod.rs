@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use starlark::codemap::FileSpan;
 use unbazel_dialect as dialect;
 use unbazel_ir::{
-    Code, Diagnostic, FastHasher, FastMap, FastSet, Gap, Label, Name, PackageId, Span,
+    BuildCall, Code, Diagnostic, FastHasher, FastMap, FastSet, Gap, Label, Name, PackageId, Span,
 };
 
 pub use self::class::{
@@ -38,6 +38,8 @@ pub struct Package {
     pub default_visibility: Vec<Label>,
     pub default_testonly: bool,
     pub features: Vec<String>,
+    /// The lists of strings that the BUILD file has as globals, its own and loaded ones.
+    pub constants: Vec<Binding>,
     /// Set if a macro that we do not have was called, which may have declared any target.
     pub incomplete: Option<Arc<Gap>>,
 }
@@ -52,11 +54,29 @@ pub struct Rule {
     pub outputs: Vec<(String, Label)>,
     /// The calls that made it, from the one in the BUILD file to that of the rule itself.
     pub calls: Vec<Call>,
+    /// What the IR keeps of the first of those calls.
+    pub statement: Option<Arc<BuildCall>>,
     pub comment: Vec<String>,
     /// Set if its attributes rest on something that we do not have.
     pub gap: Option<Arc<Gap>>,
     /// Whether its attributes rest on `HOST_CONSTRAINTS`, and so hold only on one platform.
     pub assumes_host: bool,
+}
+
+/// A global whose value is a list of strings, or a sum of such lists and of `select()`s of them.
+#[derive(Debug)]
+pub struct Constant {
+    pub name: Name,
+    /// The file that defines it.
+    pub file: Label,
+    pub value: Configurable,
+}
+
+/// A constant under the name that one file has for it.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub local_name: Name,
+    pub constant: Arc<Constant>,
 }
 
 #[derive(Clone, Debug)]

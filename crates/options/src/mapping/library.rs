@@ -100,7 +100,7 @@ pub fn external_target(id: TargetId, external: External) -> Target {
         target.actions = List::always([Action::new(
             vec![script.clone()],
             List::new(),
-            Command::Write { content },
+            Command::Write { content: content.into() },
         )]);
         target.files = List::always([script]);
         target.executable = target.files.clone();

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 use unbazel_ir::{
-    Cc, ExecPath, IncludeKind, Kind as TargetKind, Label, Language, List, RelPath, Root, Target,
-    Word,
+    Cc, ExecPath, IncludeKind, Kind as TargetKind, Label, Language, List, RelPath, Root, RuleSort,
+    Target, Word,
 };
 
 use super::{Checked, Comparison, Pair, is_from_aspect};
@@ -157,7 +157,7 @@ impl<'a> Comparison<'a> {
     fn folders(&self, target: &Target) -> Vec<Argument> {
         let Some(cc) = target.kind.cc() else { return Vec::new() };
         let mut folders = Vec::new();
-        if target.is_built_in_cc() || !cc.srcs.is_empty() {
+        if target.rule_sort == RuleSort::BuiltInCc || !cc.srcs.is_empty() {
             for root in [Root::Source, Root::Bin(target.id.variant.clone())] {
                 let repo = target.id.label.repo().clone();
                 let root = ExecPath { root, repo, path: RelPath::default() };

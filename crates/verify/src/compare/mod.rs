@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use unbazel_bazel::Pattern;
-use unbazel_ir::{Kind as TargetKind, Label, Outcome, RelPath, Status, Target, TargetId};
+use unbazel_ir::{Kind as TargetKind, Label, Outcome, RelPath, RuleSort, Status, Target, TargetId};
 
 use crate::actions::{Action, Actions};
 use crate::chosen::Chosen;
@@ -127,7 +127,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn is_built(&self, label: &Label) -> bool {
-        self.chosen.variants(label).iter().any(|target| self.chosen.holds(&target.when))
+        self.chosen.variants(label).iter().any(|target| self.chosen.holds(&target.when.buildable))
     }
 
     /// Whether the rule is an internal target of a macro, in a rule set that unbazel replaces with
@@ -192,7 +192,7 @@ impl<'a> Comparison<'a> {
         let compatible: Vec<&Provided> =
             provided.iter().copied().filter(|it| !it.incompatible).collect();
         let is_incompatible = !provided.is_empty() && compatible.is_empty();
-        match (is_incompatible, self.chosen.holds(&target.when)) {
+        match (is_incompatible, self.chosen.holds(&target.when.buildable)) {
             (false, true) => {}
             (true, true) => {
                 let message = "the conversion builds it, and Bazel finds it incompatible";
@@ -206,7 +206,7 @@ impl<'a> Comparison<'a> {
             }
             (_, false) => return Ok(findings),
         }
-        if rule.is_cc() && target.is_built_in_cc() {
+        if rule.is_cc() && target.rule_sort == RuleSort::BuiltInCc {
             let kinds = [rule.kind.clone(), target.rule.to_string()].map(|kind| vec![kind]);
             findings.sequence(label, Kind::Target, "its rule", kinds);
         }
@@ -302,5 +302,5 @@ fn texts<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
 }
 
 fn is_from_aspect(target: &Target) -> bool {
-    target.rule == "aspect"
+    target.rule_sort == RuleSort::Aspect
 }

@@ -169,7 +169,7 @@ impl<'a> Comparison<'a> {
             let sides = match &ours.command {
                 Command::Shell { script } if theirs.mnemonic == "Genrule" => {
                     let script: String =
-                        self.chosen.items(script).into_iter().map(String::as_str).collect();
+                        self.chosen.items(script).into_iter().map(ToString::to_string).collect();
                     // Skip the setup that each side puts first. A very long command cannot be
                     // compared, because Bazel moves it into a file.
                     let command = theirs.arguments.last().and_then(|it| it.split_once(".sh; "));
@@ -180,7 +180,8 @@ impl<'a> Comparison<'a> {
                     [vec![theirs.to_owned()], vec![self.names.text(ours)]]
                 }
                 Command::Run { argv, .. } if !has_param_file && !theirs.arguments.is_empty() => {
-                    let mut ours: Vec<_> = argv.iter().map(|word| self.names.text(word)).collect();
+                    let mut ours: Vec<_> =
+                        argv.iter().map(|word| self.names.text(&word.to_string())).collect();
                     // The converted build finds its shell on the PATH.
                     if let Some(program) = ours.first_mut().filter(|program| *program == "bash")
                         && theirs.arguments[0].ends_with("/bash")

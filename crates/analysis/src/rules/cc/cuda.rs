@@ -56,7 +56,7 @@ fn flag(cx: &Context, name: &str) -> Analysis<Setting> {
 
 fn require(cx: &mut Context, name: &str) -> Analysis<()> {
     let is_on = cx.expander.reader.is(&flag(cx, name)?, "true");
-    cx.require(&is_on);
+    cx.restrict_to(&is_on);
     Ok(())
 }
 

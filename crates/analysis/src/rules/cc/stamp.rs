@@ -75,8 +75,8 @@ pub(super) fn compile(cx: &mut Context, cc: &mut Cc, program: &File) -> Analysis
             let outputs = vec![source.clone()];
             Action::new(outputs, inputs, command)
         };
-        let redacted = Command::Write { content: format!("{REDACTED}{rest}\n") };
-        let substitutions = vec![(StatusFile::END_OF_HEADER.to_owned(), rest)];
+        let redacted = Command::Write { content: format!("{REDACTED}{rest}\n").into() };
+        let substitutions = vec![(StatusFile::END_OF_HEADER.to_owned(), rest.into())];
         let real = Command::Template { template: StatusFile::Header.file(), substitutions };
         cx.out.target.actions.extend([
             (when.and(&stamped), action(inputs.clone(), real)),

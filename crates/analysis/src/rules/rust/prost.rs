@@ -334,7 +334,7 @@ fn generate(
         inputs,
         tools,
         message: Some(format!("Generating Rust for {}", cx.rule.label)),
-        command: Command::Shell { script: words.map(quoted) },
+        command: Command::Shell { script: words.map(|word| quoted(word).into()) },
     };
     cx.out.target.actions.push(Condition::ALWAYS, action);
     cx.out.target.files.push(Condition::ALWAYS, output);

@@ -55,9 +55,9 @@ impl<'a> RustLimits<'a> {
             }
         }
         limits.extend(List::always(self.ambiguities(rust)));
-        if documented_library(self.targets, rust)
-            .is_some_and(|library| !target.by_default || !library.when.implies(&target.when))
-        {
+        if documented_library(self.targets, rust).is_some_and(|library| {
+            !target.by_default || !library.when.buildable.implies(&target.when.buildable)
+        }) {
             let reason = "Cargo runs a library's documentation whenever it tests the library";
             limits.push(Condition::ALWAYS, reason.to_owned());
         }

@@ -41,7 +41,7 @@ impl<'a> Optional<'a> {
                 features.extend(optional.features_of(&dep.value.target).cloned());
                 if let Some(feature) = optional.feature_for(plan, target, dep) {
                     let needed = optional.needed.entry(feature.clone()).or_default();
-                    *needed = needed.or(&target.when.and(&dep.when));
+                    *needed = needed.or(&target.when.buildable.and(&dep.when));
                     features.insert(feature);
                 }
             }
@@ -78,6 +78,6 @@ impl<'a> Optional<'a> {
 /// The feature for a crate of crates.io that the platform alone does not call for.
 fn chosen_by_flags(plan: &Plan, target: &Target, dep: &Guarded<CrateDep>) -> Option<String> {
     let (key, _) = published(&plan.targets, &dep.value)?;
-    let when = target.when.and(&dep.when);
+    let when = target.when.buildable.and(&dep.when);
     (!when.is_always() && !platform_of(&when).implies(&when)).then(|| format!("with-{key}"))
 }

@@ -1,0 +1,53 @@
+//! Where the values of a target came from, so that a back end can keep the names, the grouping and
+//! the comments that its authors gave them. None of this affects what is built.
+
+use std::sync::Arc;
+
+use crate::{Label, List, Name};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Provenance {
+    /// `None` if the BUILD file calls the rule itself, with no comment beside any item.
+    pub call: Option<Arc<BuildCall>>,
+    /// The constants that its lists of strings are made of, in the order of the attributes.
+    pub lists: Vec<NamedList>,
+}
+
+impl Provenance {
+    /// The macro that the BUILD file called, if it did not call the rule itself.
+    pub fn generator(&self) -> Option<&Name> {
+        self.call.as_ref()?.generator.as_ref()
+    }
+}
+
+/// A call in a BUILD file. All the targets that it declares share this.
+#[derive(Debug, PartialEq, Eq)]
+pub struct BuildCall {
+    /// The macro that is called, unless it is a rule.
+    pub generator: Option<Name>,
+    /// The name of the first target that it declares, which tells it from other calls.
+    pub first_target: Name,
+    pub item_comments: Vec<ItemComment>,
+}
+
+/// A comment beside or above a string in a list.
+#[derive(Debug, PartialEq, Eq)]
+pub struct ItemComment {
+    /// The string as it is written.
+    pub item: String,
+    /// What the string means if it is in an attribute that takes labels.
+    pub label: Option<Label>,
+    /// A line each, without the `#`.
+    pub comment: Vec<String>,
+}
+
+/// A global such as `ABSL_DEFAULT_COPTS`, whose items an attribute has in a row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NamedList {
+    pub attribute: Name,
+    pub name: Name,
+    /// The .bzl or BUILD file that defines it.
+    pub file: Label,
+    /// Its strings as they are written, before Make variables are expanded and words are split.
+    pub items: List<String>,
+}
