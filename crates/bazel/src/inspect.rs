@@ -1,4 +1,4 @@
-//! What commands that explain a workspace ask of it, and conversion does not.
+//! Queries for the commands that explain a workspace. A conversion does not use them.
 
 use std::collections::HashMap;
 

@@ -1,7 +1,7 @@
 //! Loads and analyses Bazel workspaces for unbazel.
 //!
-//! [`Workspace`] is the way in. It joins the layers: `options`, `loading`, `repos`, `config` and
-//! `analysis`. This crate also exports what the command line needs of them.
+//! [`Workspace`] is the entry point. It joins the layers: `options`, `loading`, `repos`, `config`
+//! and `analysis`. This crate also exports what the command line needs of them.
 
 mod inspect;
 mod preview;

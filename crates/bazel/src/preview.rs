@@ -13,15 +13,15 @@ use unbazel_options::Options;
 
 use crate::workspace::Workspace;
 
-/// The package of a macro's calls, in a workspace whose own packages must stay as they are.
+/// The name of the package that is made up to call a macro, so that no real package changes.
 const CALLER: &str = "caller";
 
 /// One file, translated.
 pub struct Previewed {
-    /// Has the file's targets, and all that they need.
+    /// The file's targets, and all that they need.
     pub project: Project,
     pub package: PackageId,
-    /// A sentence for each thing that was taken on trust.
+    /// A sentence for each kind of guess that was made.
     pub guesses: Vec<String>,
     pub warnings: Vec<Diagnostic>,
 }
@@ -52,14 +52,13 @@ pub fn preview(
     calls: &[String],
     workspace: Option<Options>,
 ) -> Result<Previewed, Vec<Diagnostic>> {
-    let prepared = |workspace| prepare(file, calls, workspace).map_err(|error| vec![error]);
-    let (preview, options) = prepared(workspace)?;
+    let (preview, options) = prepare(file, calls, workspace).map_err(|error| vec![error])?;
     let is_alone = preview.is_alone;
     let listed = run(preview, options);
     let is_whole = listed.as_ref().is_ok_and(|(_, guesses)| !guesses.contains_key(&Guess::NoMatch));
     let (mut previewed, guesses) = if is_alone && !is_whole {
-        // The build can evaluate a glob whose files are absent, unless Starlark looks at its result.
-        let (preview, options) = prepared(None)?;
+        // The build can evaluate a glob whose files are absent, unless Starlark uses the result.
+        let (preview, options) = prepare(file, calls, None).map_err(|error| vec![error])?;
         run(Preview { defers_globs: true, ..preview }, options).or(listed)?
     } else {
         listed?
@@ -79,7 +78,7 @@ fn run(preview: Preview, mut options: Options) -> Result<(Previewed, Guesses), V
     }
     let guesses = workspace.loader.preview().map(|preview| preview.guesses.lock().clone());
     let mut warnings = workspace.warnings();
-    // Without a workspace no repository is declared, so that one has a stand-in is no news.
+    // Without a workspace no repository is declared, so a stub for one deserves no warning.
     warnings.retain(|warning| !is_alone || warning.code != Code::StandIn);
     Ok((Previewed { project, package, guesses: Vec::new(), warnings }, guesses.unwrap_or_default()))
 }
@@ -93,12 +92,12 @@ fn prepare(
     let folder = file.parent().unwrap_or(file);
     let text = std::fs::read(file)
         .map_err(|error| Diagnostic::error(Code::Io, format!("cannot read {name}: {error}")))?;
-    let (has_macros, is_package) =
-        (name.ends_with(".bzl"), matches!(name, "BUILD" | "BUILD.bazel"));
+    let has_macros = name.ends_with(".bzl");
+    let is_package = matches!(name, "BUILD" | "BUILD.bazel");
     if has_macros == calls.is_empty() {
         return Err(misused(name, &text, has_macros));
     }
-    // An overlay describes somebody else's files, so those around it have nothing to say.
+    // An overlay describes another repository, so the surrounding workspace is ignored.
     let workspace = workspace.filter(|_| has_macros || is_package);
     let is_alone = workspace.is_none();
     let options = workspace.unwrap_or_else(|| {
@@ -127,26 +126,23 @@ fn prepare(
         (below(folder), (below(folder).child(name).to_string(), text))
     };
     let package = PackageId { repo: Repo::MAIN, path };
-    Ok((
-        Preview { package, build_file, is_alone, defers_globs: false, guesses: Mutex::default() },
-        options,
-    ))
+    let guesses = Mutex::default();
+    Ok((Preview { package, build_file, is_alone, defers_globs: false, guesses }, options))
 }
 
 fn leading_name(text: &str) -> &str {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default()
 }
 
-/// A BUILD file that makes these calls, a line each after the first.
+/// A BUILD file that loads the macros on its first line, and then makes one call on each line.
 fn calling(file: &str, calls: &[String]) -> Result<String, Diagnostic> {
     let mut names = BTreeSet::new();
     for call in calls {
         let name = leading_name(call.trim_start());
         if name.is_empty() || !call.contains('(') {
             let error = Diagnostic::error(Code::InvalidCall, format!("'{call}' is not a call"));
-            return Err(
-                error.with_help("write it as in a BUILD file: macro(name = \"x\")".to_owned())
-            );
+            let help = "write it as in a BUILD file: macro(name = \"x\")";
+            return Err(error.with_help(help.to_owned()));
         }
         names.insert(format!("{name:?}"));
     }
@@ -157,10 +153,8 @@ fn calling(file: &str, calls: &[String]) -> Result<String, Diagnostic> {
 
 fn misused(name: &str, text: &[u8], has_macros: bool) -> Diagnostic {
     if !has_macros {
-        return Diagnostic::error(
-            Code::InvalidCall,
-            format!("--call needs a .bzl file, not {name}"),
-        );
+        let message = format!("--call needs a .bzl file, not {name}");
+        return Diagnostic::error(Code::InvalidCall, message);
     }
     let text = String::from_utf8_lossy(text);
     let defined = text.lines().filter_map(|line| match line.split_once('=') {

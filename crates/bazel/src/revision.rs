@@ -19,7 +19,8 @@ impl Workspace {
         self.loader.files.rewind_folder(path, listing);
     }
 
-    /// Whether a folder differs from an earlier listing only in files that mean nothing to discovery.
+    /// Whether a folder differs from an earlier listing only in files that package discovery
+    /// ignores.
     pub fn has_same_packages(&self, path: &Utf8Path, then: &Listing) -> bool {
         let matters =
             |(name, kind): &(&String, &EntryKind)| **kind != EntryKind::File || marks_folder(name);

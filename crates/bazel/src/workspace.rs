@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use unbazel_analysis as analysis;
 use unbazel_analysis::{Borders, ProjectAnalysis, Slice};
-use unbazel_dialect::Problem;
+use unbazel_dialect::{Problem, STACK_SIZE};
 use unbazel_ir::{
     Code, Configuration, Diagnostic, Gap, Label, LabelError, NamedConfig, PackageId, Project, Repo,
     RepoName,
 };
 use unbazel_loading::{Builtins, Environment, Files, Inputs, Loader, Package, Preview};
-use unbazel_options::{Bazelrc, Mappings, Options, Reachability};
+use unbazel_options::{Bazelrc, Mappings, Options, Pattern, Reachability};
 use unbazel_repos::{ExternalRepositories, Redaction};
 
 /// The major version assumed when there is no `.bazelversion`.
@@ -34,8 +35,8 @@ pub(crate) static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
 pub struct Workspace {
     pub(crate) loader: Loader,
     repositories: Arc<ExternalRepositories>,
-    threads: &'static rayon::ThreadPool,
-    /// What the last analysis has found.
+    threads: &'static ThreadPool,
+    /// The dependencies between packages that the last analysis found, from which slices are cut.
     borders: Mutex<Option<Borders>>,
 }
 
@@ -83,7 +84,7 @@ impl Workspace {
         self.analyze_slice(None).map(|(project, _)| project)
     }
 
-    /// With a slice, the result has a fingerprint of what other packages can see of its changed ones.
+    /// Also returns a fingerprint of what other packages can see of a slice's changed packages.
     pub fn analyze_slice(&self, slice: Option<&Slice>) -> Result<(Project, u64), Vec<Diagnostic>> {
         let result = self.run(|| {
             let mut analysis = analysis::analyze(&self.loader, slice)?;
@@ -121,20 +122,14 @@ impl Workspace {
     }
 
     /// The packages that have targets matching `pattern`, sorted.
-    pub fn packages_of(
-        &self,
-        pattern: &unbazel_options::Pattern,
-    ) -> Result<Vec<PackageId>, Problem> {
+    pub fn packages_of(&self, pattern: &Pattern) -> Result<Vec<PackageId>, Problem> {
         self.conclude_loading(self.run(|| self.loader.packages_from(pattern, &Repo::MAIN)))
     }
 
-    /// Lets a result out, unless a read has failed on the way to it.
+    /// Redacts a result. If reading a file has failed in the meantime, returns that error instead.
     fn conclude<T>(&self, result: Result<T, Diagnostic>) -> Result<T, Diagnostic> {
-        self.loader
-            .files
-            .failure()
-            .map_or(result, Err)
-            .map_err(|error| self.repositories.redaction.diagnostic(error))
+        let result = self.loader.files.failure().map_or(result, Err);
+        result.map_err(|error| self.repositories.redaction.diagnostic(error))
     }
 
     fn conclude_loading<T>(&self, result: Result<T, Problem>) -> Result<T, Problem> {
@@ -143,18 +138,15 @@ impl Workspace {
     }
 
     pub fn warnings(&self) -> Vec<Diagnostic> {
-        self.loader
-            .warnings()
-            .into_iter()
-            .map(|it| self.repositories.redaction.diagnostic(it))
-            .collect()
+        let redact = |warning| self.repositories.redaction.diagnostic(warning);
+        self.loader.warnings().into_iter().map(redact).collect()
     }
 
     pub fn mappings(&self) -> &Mappings {
         &self.loader.options.mappings
     }
 
-    /// Whether a line of `unbazel.toml` accepts a gap of the project.
+    /// Whether an entry of `unbazel.toml` accepts a gap of the project.
     pub fn accepts(&self, gap: &Gap) -> bool {
         self.mappings().is_chosen(&gap.subject)
     }
@@ -179,7 +171,7 @@ impl Workspace {
         self.repositories.downloads(&self.loader.options.downloads)
     }
 
-    /// The text that the lock file should have, unless it says that already or is not needed.
+    /// The new text of the lock file. `None` if the file is up to date or is not needed.
     pub fn new_lock(&self) -> Option<String> {
         self.repositories.new_lock()
     }
@@ -200,20 +192,16 @@ impl Workspace {
 }
 
 /// The threads that all workspaces share, whose stacks are large enough for Starlark.
-pub fn threads() -> Result<&'static rayon::ThreadPool, Diagnostic> {
-    static THREADS: LazyLock<Result<rayon::ThreadPool, rayon::ThreadPoolBuildError>> =
-        LazyLock::new(|| {
-            rayon::ThreadPoolBuilder::new().stack_size(unbazel_dialect::STACK_SIZE).build()
-        });
+pub fn threads() -> Result<&'static ThreadPool, Diagnostic> {
+    static THREADS: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> =
+        LazyLock::new(|| ThreadPoolBuilder::new().stack_size(STACK_SIZE).build());
     let failed = |error| Diagnostic::error(Code::Io, format!("cannot start threads: {error}"));
     THREADS.as_ref().map_err(failed)
 }
 
 /// Reads `7.4.1`, `8.x` or a fork's `owner/7.0.0`. `None` for `latest` and its like.
 fn major_version(text: &str) -> Option<u32> {
-    let line = text
-        .lines()
-        .map(|line| line.trim_start_matches('\u{feff}').trim())
-        .find(|line| !line.is_empty())?;
+    let mut lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
+    let line = lines.find(|line| !line.is_empty())?;
     line.rsplit('/').next()?.split('.').next()?.parse().ok()
 }

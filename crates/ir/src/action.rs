@@ -3,8 +3,9 @@
 use crate::action_text::KnownPaths;
 use crate::{ActionText, File, List, PathRole, TargetId};
 
-/// Runs in the execution root, with its outputs absent and their folders present. A directory
-/// output is present and empty. Afterwards every output file is executable, as under Bazel.
+/// A command that makes files. It runs in the execution root, with its outputs absent and their
+/// folders present. A directory output is present and empty. Afterwards every output file is
+/// executable, as under Bazel.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Action {
     pub outputs: Vec<File>,
@@ -34,7 +35,7 @@ impl Action {
         }
     }
 
-    /// Finds the paths in the text of its command. `is_tool` tells the inputs that are programs.
+    /// Finds the paths in the text of the command. `is_tool` says which inputs are programs.
     pub fn mark_paths(&mut self, is_tool: impl Fn(&File) -> bool) {
         let mut known = KnownPaths::default();
         self.outputs.iter().for_each(|file| known.add(PathRole::Output, &file.location));
@@ -59,12 +60,12 @@ impl Action {
 /// The variables that a command starts with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Environment {
-    /// Only those that it takes to start a program of the machine, such as `PATH`.
+    /// Only the variables needed to start a program of the machine, such as `PATH`.
     Minimal,
-    /// Those and the variables of `--action_env`, as a genrule has them.
+    /// The minimal variables and those of `--action_env`, as a genrule has them.
     DefaultShell,
 
-    /// All the caller's. This is for another build tool, which the builder sets up through them.
+    /// All variables of the caller. This is for running another build tool, which they configure.
     Callers,
 }
 
@@ -85,7 +86,7 @@ pub enum Command {
 }
 
 impl Command {
-    /// Whether it has any use for an environment.
+    /// Whether the command starts a process, and so needs an environment.
     pub fn runs_a_program(&self) -> bool {
         matches!(self, Self::Shell { .. } | Self::Run { .. })
     }

@@ -7,7 +7,8 @@ use std::fmt;
 
 use crate::{ExecPath, FastMap, RelPath, Repo, Root};
 
-/// A script, an argument or a file's content. [`Display`](fmt::Display) spells each path as it is in
+/// A script, an argument or a file's content. [`Display`](fmt::Display) spells each path as it is
+/// in
 /// Bazel's execution root. A back end that lays files out differently spells the pieces itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ActionText(pub Vec<Fragment>);
@@ -48,14 +49,14 @@ impl fmt::Display for ActionText {
 /// The paths that the texts of one action may name.
 #[derive(Default)]
 pub(crate) struct KnownPaths<'a> {
-    /// By their last segment, so that a text is searched without spelling every path.
+    /// The files by their last segment, so that a search need not format every path.
     files: FastMap<&'a str, Vec<(PathRole, &'a ExecPath)>>,
-    /// The roots of the repositories, among the sources and among the generated files, as spelled.
+    /// The source root and the generated root of each repository, each with its text.
     roots: Vec<(String, ExecPath)>,
 }
 
 impl<'a> KnownPaths<'a> {
-    /// Of two roles for one path, the first counts.
+    /// Adds a path. If it is added with two roles, the first one counts.
     pub fn add(&mut self, role: PathRole, path: &'a ExecPath) {
         self.files.entry(path.path.file_name()).or_default().push((role, path));
         let root = &path.root;

@@ -2,13 +2,15 @@
 
 use crate::{Condition, List, ToolchainOptions, Word};
 
-/// The user's own options, such as `copt` in a [`Configuration`](crate::Configuration), follow these.
+/// The options that every target starts with. The user's own, such as `copt` in a
+/// [`Configuration`](crate::Configuration), follow these.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Baseline {
-    /// Where a C++ toolchain of the workspace applies. A compilation mode then has no options but
-    /// those in `toolchain`.
+    /// The condition under which a C++ toolchain of the workspace applies. A compilation mode then
+    /// has no options but those in `toolchain`.
     pub own_toolchain: Condition,
-    /// Where the compiler does not get [`Project::cxx_standard`](crate::Project::cxx_standard).
+    /// The condition under which the compiler does not get
+    /// [`Project::cxx_standard`](crate::Project::cxx_standard).
     pub lacks_cxx_standard: Condition,
     pub toolchain: ToolchainOptions,
     /// `CC` and `CXX`, for a native build whose builder has chosen no compiler. Its conditions test
@@ -21,11 +23,12 @@ pub struct Baseline {
     /// `--host_copt`, `--host_conlyopt`, `--host_cxxopt` and `--host_linkopt`, in that order: what
     /// Bazel builds tools with, in place of the four above.
     pub host_options: [List<Word>; 4],
-    /// For every crate, those of crates.io too. Its conditions test only the operating system.
+    /// The flags for every crate, including those from crates.io. Their conditions test only the
+    /// operating system.
     pub rustc_flags: List<String>,
     pub rustc_env: Vec<(String, String)>,
-    /// For tests, and for actions with the default shell environment. Each entry is `NAME=VALUE`,
-    /// `NAME` for the caller's value, or `=NAME` to take the variable away. The last one counts.
+    /// The variables for tests, and for actions with the default shell environment. Each entry is
+    /// `NAME=VALUE`, `NAME` for the caller's value, or `=NAME` to remove it. The last one counts.
     pub action_env: List<String>,
     pub test_args: List<String>,
     /// Entries like those of `action_env`, which they follow.

@@ -12,7 +12,7 @@ pub struct Word(pub Vec<Piece>);
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Piece {
     Text(String),
-    /// A path that Bazel's tool would find from the execution root, and ours must find from anywhere.
+    /// A path. Bazel gives it from the execution root, but our tool may run in any folder.
     Path(ExecPath),
 }
 
@@ -70,7 +70,7 @@ pub struct Include {
 /// path in a folder that is searched with `-I`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct VirtualIncludes {
-    /// From the root of the header's repository.
+    /// The prefix to remove, as a path from the root of the header's repository.
     pub strip: RelPath,
     pub prefix: RelPath,
 }
@@ -82,7 +82,7 @@ impl VirtualIncludes {
     }
 }
 
-/// A `glob()` over an archive that was not at hand, for the generated build to evaluate.
+/// A `glob()` over an archive that was not downloaded, for the generated build to evaluate.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Glob {
     pub package: PackageId,
@@ -113,7 +113,8 @@ pub enum Linkage {
 }
 
 /// What libraries and programs have in common. A compiler sees, in this order: `defines` (each
-/// library's after those of its deps, so its own last), `local_defines`, the toolchain's options, the
+/// library's after those of its deps, so its own last), `local_defines`, the toolchain's options,
+/// the
 /// project's, `copts`, `conlyopts` or `cxxopts`, then `per_file_copts`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cc {
@@ -121,7 +122,8 @@ pub struct Cc {
     pub srcs: List<File>,
     /// Globs that add to `srcs` those of their files that have a [`Language`].
     pub src_globs: List<Glob>,
-    /// Never compiled, whatever their names. Generated ones must exist before any dependent compiles.
+    /// Headers, which are never compiled, whatever their names. Generated ones must exist before
+    /// any dependent compiles.
     pub hdrs: List<File>,
     /// Like `hdrs`, but without virtual includes: `textual_hdrs`, the headers of `srcs`, and
     /// `additional_compiler_inputs`.
@@ -134,7 +136,7 @@ pub struct Cc {
     /// `NAME` or `NAME=VALUE`, unquoted. Dependents get them too.
     pub defines: List<String>,
     pub local_defines: List<String>,
-    /// Dependents get them too.
+    /// The folders to search for headers. Dependents search them too.
     pub includes: List<Include>,
     /// Order and repeats matter, here and in the other options.
     pub copts: List<Word>,
@@ -142,9 +144,9 @@ pub struct Cc {
     pub cxxopts: List<Word>,
     /// Options for one of `srcs` each.
     pub per_file_copts: List<(File, Word)>,
-    /// Set if its features make the toolchain give it other options than the baseline's.
+    /// Set if the target's `features` make the toolchain's options differ from the baseline's.
     pub toolchain: Option<Box<ToolchainOptions>>,
-    /// They reach the link of every dependent program.
+    /// Options for the linker. They reach the link of every dependent program.
     pub linkopts: List<Word>,
     /// Files that `linkopts` name, which must exist before such a link.
     pub linker_inputs: List<File>,
@@ -159,17 +161,20 @@ pub struct Cc {
 pub struct Cuda {
     /// `cuda_objects`: its objects go into the archives of its dependents, and it has none.
     pub is_objects: bool,
-    /// Where its device code is relocatable.
+    /// The condition under which its device code is relocatable.
     pub rdc: Condition,
-    /// Specifications such as `compute_80:sm_80,sm_86`. Where there are any, they replace the setting.
+    /// Specifications such as `compute_80:sm_80,sm_86`. Where there are any, they replace the
+    /// setting.
     pub archs: List<String>,
-    /// Macros for its own sources that dependent CUDA targets have too, the inherited ones included.
+    /// Macros for its own sources that dependent CUDA targets have too, the inherited ones
+    /// included.
     pub defines: List<String>,
-    /// The `cuda_objects` with sources that it passes on or archives, however far below it.
+    /// The direct and indirect `cuda_objects` dependencies with sources that it passes on or
+    /// archives.
     pub archived: List<TargetId>,
-    /// The CUDA targets with sources below it, whose device code its own is linked with.
+    /// The transitive CUDA dependencies with sources, whose device code is linked with its own.
     pub device_deps: List<TargetId>,
-    /// For that link.
+    /// The options for the link of device code.
     pub device_linkopts: List<Word>,
 }
 
@@ -178,9 +183,9 @@ pub struct Cuda {
 pub struct CcLibrary {
     pub cc: Cc,
     pub alwayslink: Condition,
-    /// Where this is true, it is an archive even in a program that links dynamically.
+    /// Under this condition, the library is an archive even in a program that links dynamically.
     pub linkstatic: Condition,
-    /// Each that holds applies to those of `hdrs` that are below its `strip`. Only a custom rule
+    /// Each entry whose condition holds applies to the `hdrs` below its `strip`. Only a custom rule
     /// that passes on the headers of other libraries has several.
     pub virtual_includes: List<VirtualIncludes>,
     /// Where the static archive must appear, if some target uses it as a file.
@@ -205,7 +210,7 @@ pub struct CcBinary {
     pub cc: Cc,
     /// Where the result must appear, under Bazel's name for it on Linux.
     pub output: File,
-    /// A shared object that holds its deps, and may leave symbols undefined.
+    /// Whether it is a shared object, which contains its deps and may leave symbols undefined.
     pub linkshared: bool,
     /// Where this is false, Bazel links each library as a shared object of its own.
     pub linkstatic: Condition,

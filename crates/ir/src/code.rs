@@ -2,7 +2,8 @@
 
 macro_rules! codes {
     ($($variant:ident $name:literal,)*) => {
-        /// The kind of a diagnostic. Code that treats one kind apart tests this, and never the message.
+        /// The kind of a diagnostic. Code that treats one kind apart tests this, and never the
+        /// message.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Code {
             $($variant,)*
@@ -19,7 +20,7 @@ macro_rules! codes {
     };
 }
 
-// Diagnostics at one place are shown in this order.
+// Diagnostics with the same span are shown in this order.
 codes! {
     Analysis "analysis",
     AttributeType "attribute-type",

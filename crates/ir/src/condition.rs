@@ -9,8 +9,9 @@ use foldhash::fast::FixedState;
 
 use crate::{FastMap, Label, Setting, TargetId, Value};
 
-/// The solver takes a target's name for an unknown of its own if the formula is larger than this.
-/// In a large graph, nearly every question has such a name in it, and seldom turns on its formula.
+/// The solver treats the named condition of a target as an opaque variable if its formula is larger
+/// than this. In a large graph nearly every question contains such a name, and the answer seldom
+/// depends on its formula.
 const MAX_OPENED_SIZE: u32 = 64;
 
 /// What an [`Atom`] asks of its setting.
@@ -127,7 +128,7 @@ impl Condition {
     }
 
     pub fn never() -> Self {
-        // One for each thread, so that they do not fight over its count.
+        // Each thread has its own, so that threads do not contend for the reference count.
         thread_local!(static NEVER: Condition = Condition::new(Expr::Never));
         NEVER.with(Clone::clone)
     }
@@ -210,7 +211,7 @@ impl Condition {
         self.0.as_ref().map_or(&Expr::Always, |node| &node.expr)
     }
 
-    /// Whether this is the constant. [`Condition::simplified`] finds the ones in disguise.
+    /// Whether this is the constant true. [`Condition::simplified`] turns tautologies into that.
     pub fn is_always(&self) -> bool {
         self.0.is_none()
     }
@@ -259,7 +260,7 @@ impl Condition {
         self.holds_knowing(truth, &mut FastMap::default())
     }
 
-    /// Many paths lead to the name of a target, so its value is remembered in `known`.
+    /// The named condition of a target occurs many times, so its value is cached in `known`.
     fn holds_knowing<'a>(
         &'a self,
         truth: &impl Fn(&Atom) -> bool,

@@ -10,16 +10,16 @@ pub enum Severity {
     Warning,
 }
 
-/// A place in a file, with the text needed to show it.
+/// A range in one line of a file, with the text needed to show it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
-    /// From the workspace root, or `@repo//pkg/file` in another repository.
+    /// The path from the workspace root, or `@repo//pkg/file` in another repository.
     pub file: String,
-    /// From 1.
+    /// The line number, counted from 1.
     pub line: usize,
     /// The characters of `text` to underline, from 0.
     pub columns: (usize, usize),
-    /// That line, without its end.
+    /// The text of the line, without its line break.
     pub text: String,
 }
 
@@ -29,7 +29,7 @@ impl fmt::Display for Span {
     }
 }
 
-/// Another place that explains a diagnostic: a call on the way to it, or an earlier definition.
+/// Another span that explains a diagnostic: a call that led to it, or an earlier definition.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Frame {
     pub span: Span,

@@ -54,7 +54,7 @@ impl ExecPath {
         RelPath::default().child(&self.exec_text())
     }
 
-    /// The same as text, which unlike a path is not kept until the program ends.
+    /// [`ExecPath::exec_path`] as a string. Unlike a [`RelPath`], it is not interned for good.
     pub fn exec_text(&self) -> String {
         let root = self.root.path();
         let external = if self.repo.is_main() { "" } else { "external" };
@@ -94,7 +94,8 @@ impl fmt::Debug for ExecPath {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct File {
     pub location: ExecPath,
-    /// The target that makes it: by an action, or as its own program or archive. `None` for a source.
+    /// The target that makes it: by an action, or as its own program or archive. `None` for a
+    /// source.
     pub owner: Option<TargetId>,
     /// A folder that an action fills, from `declare_directory`.
     pub is_directory: bool,

@@ -8,8 +8,8 @@ use crate::{Label, Outcome, PackageId, RelPath};
 /// Where the output will lie.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
-    /// The way from the output folder to the workspace root: `.` when the output lies beside the
-    /// sources, otherwise something like `../..`.
+    /// The relative path from the output folder to the workspace root: `.` when the output lies
+    /// beside the sources, otherwise something like `../..`.
     pub workspace: String,
 }
 
@@ -22,7 +22,7 @@ impl Layout {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Emitted {
     pub files: FileSet,
-    /// Outcomes that replace the project's, where this back end falls short of it.
+    /// Outcomes that replace the project's, for targets that this back end cannot fully translate.
     pub shortfalls: Vec<Outcome>,
     /// The gaps of the project that only this back end has.
     pub gaps: Vec<std::sync::Arc<crate::Gap>>,
@@ -33,7 +33,7 @@ pub type FileSet = BTreeMap<RelPath, OutputFile>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OutputFile {
-    /// Without the marks of ownership, which are added when it is written.
+    /// The contents without the marks of ownership, which are added when the file is written.
     pub contents: Vec<u8>,
     pub ownership: Ownership,
     pub executable: bool,
@@ -64,6 +64,6 @@ pub enum Ownership {
     Toml,
     /// Exactly these bytes. Only the manifest knows that the file is ours.
     Verbatim,
-    /// Like `Verbatim`, but any other file at its path is the user's, and no conflict.
+    /// Like `Verbatim`, but a file of the user's at this path is kept and is not a conflict.
     Offered,
 }

@@ -67,12 +67,12 @@ impl<T> List<T> {
         self.0.iter().map(|item| &item.value)
     }
 
-    /// Neighbours that have the same condition, together.
+    /// Groups adjacent items that have the same condition.
     pub fn runs(&self) -> impl Iterator<Item = (&Condition, &[Guarded<T>])> {
         self.0.chunk_by(|a, b| a.when == b.when).map(|run| (&run[0].when, run))
     }
 
-    /// Where the list has any item.
+    /// The condition under which the list is not empty.
     pub fn when_any(&self) -> Condition {
         Condition::any(self.runs().map(|(when, _)| when.clone())).simplified()
     }
@@ -103,7 +103,7 @@ impl<T> List<T> {
         }
     }
 
-    /// Each value once, at its first place, under any of the conditions that it had.
+    /// Keeps each value once, at its first position, under the disjunction of its conditions.
     pub fn merged(self) -> Self
     where
         T: Eq + Hash,
@@ -135,8 +135,8 @@ impl<T> List<T> {
     }
 
     /// Like [`List::merged`], for a list whose order matters: in each configuration, a value comes
-    /// once and at its first place there. So it may stay twice, under conditions that exclude each
-    /// other.
+    /// once and at its first position there. So it may stay twice, under conditions that exclude
+    /// each other.
     pub fn distinct(self) -> Self
     where
         T: Clone + Eq + Hash,

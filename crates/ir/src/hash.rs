@@ -6,17 +6,18 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::fast::FixedState;
 
 pub type FastHasher = FixedState;
-/// For the maps that have an entry for each target or file, where the standard hasher shows.
+/// For maps with an entry for each target or file, where the standard hasher is measurably slow.
 pub type FastMap<K, V> = HashMap<K, V, FastHasher>;
 pub type FastSet<T> = HashSet<T, FastHasher>;
 
-/// Six hexadecimal digits that tell generated names apart. Every release computes the same (FNV-1a).
+/// Six hexadecimal digits that tell generated names apart. Every release computes the same
+/// (FNV-1a).
 pub fn digest(text: &str) -> String {
     let step = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
     format!("{:06x}", text.bytes().fold(0x811c_9dc5, step) & 0xff_ffff)
 }
 
-/// Stands for `value` in a cache. Only the same build of unbazel computes the same.
+/// A hash that identifies `value` in a cache. It is stable only within one build of unbazel.
 pub fn fingerprint(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
 }

@@ -49,7 +49,7 @@ impl Repo {
     }
 }
 
-/// One digest for two, in which their order counts.
+/// Combines two digests into one that depends on their order.
 fn joined(first: u64, second: u64) -> u64 {
     first.rotate_left(23) ^ second
 }

@@ -12,8 +12,8 @@ use hashbrown::HashTable;
 
 use crate::fingerprint;
 
-/// Each text is stored once, until the program ends. So copying a name or comparing two reads no
-/// memory, which is what a pass over all targets would otherwise wait for.
+/// An interned string: each text is stored once, until the program ends. So copying a name or
+/// comparing two reads no memory, which a pass over all targets would otherwise wait for.
 #[derive(Clone)]
 pub struct Name(&'static Stored);
 
@@ -69,7 +69,7 @@ fn store(text: &str, digest: u64) -> &'static Stored {
     const SHARDS: usize = 64;
     static ALL: [Mutex<HashTable<&'static Stored>>; SHARDS] =
         [const { Mutex::new(HashTable::new()) }; SHARDS];
-    // A table goes by the lowest and the highest bits.
+    // A hash table uses the lowest and the highest bits, so the middle ones choose the shard.
     let shard = &ALL[(digest >> 32) as usize % SHARDS];
     let mut table = shard.lock().unwrap_or_else(PoisonError::into_inner);
     let entry = table.entry(digest, |it| it.text == text, |it| it.digest);
@@ -115,7 +115,7 @@ impl<T: AsRef<str> + ?Sized> PartialEq<T> for Name {
     }
 }
 
-/// As its text does, so that a map of names can be asked for a text.
+/// A name hashes like its text, so that a map of names can be searched with a `&str`.
 impl Hash for Name {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.as_str().hash(state);

@@ -19,7 +19,7 @@ pub struct Outcome {
 pub enum Status {
     /// Translated, except under the conditions of these gaps.
     Converted { except: List<Arc<Gap>> },
-    /// Something outside the build stands in for it, as the text says.
+    /// Something outside the build replaces the target, as the text says.
     Mapped(String),
     /// Left out on purpose, as the text says.
     Excluded(String),
@@ -56,13 +56,14 @@ impl Gap {
         Arc::new(Self { subject, reason: reason.into(), needs_probing: false })
     }
 
-    /// The gap of a repository whose rule `how`, such as "runs python3".
+    /// The gap of a repository whose rule probes the machine. `how` is a phrase like "runs
+    /// python3".
     pub fn probing(repo: Repo, how: &str) -> Arc<Self> {
         let reason = format!("it would probe the machine: it {how}");
         Arc::new(Self { subject: Subject::Repository(repo), reason, needs_probing: true })
     }
 
-    /// The same cause, as it shows in something else.
+    /// A gap with the same reason and another subject.
     pub fn about(&self, subject: Subject) -> Arc<Self> {
         Arc::new(Self { subject, ..self.clone() })
     }
@@ -74,7 +75,7 @@ impl fmt::Display for Gap {
     }
 }
 
-/// What a gap is about, which decides the line of `unbazel.toml` that would settle it.
+/// What a gap is about. This decides which `unbazel.toml` entry fixes it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Subject {
     /// A label in a repository that is out of reach. Gaps of one repository share their reason.

@@ -91,7 +91,7 @@ impl RelPath {
         if folder.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
     }
 
-    /// The way from `folder` to this path, with `..` where needed; `.` if they are the same.
+    /// The relative path from `folder` to this one, with `..` where needed; `.` if they are equal.
     pub fn relative_to(&self, folder: &RelPath) -> String {
         let shared = self.segments().zip(folder.segments()).take_while(|(a, b)| a == b).count();
         let up = folder.segments().skip(shared).map(|_| "..");

@@ -18,15 +18,15 @@ pub struct Project {
     pub workspace_name: String,
     /// The C++ standard that the workspace's Bazel uses unless an option says otherwise.
     pub cxx_standard: u8,
-    /// The main one first, then each that a target or a later repository needs.
+    /// The main repository first, then each one that a target or a later repository needs.
     pub repositories: Vec<Repository>,
-    /// Sorted. Has every setting that a condition tests, other than the operating system, the
-    /// processor and the compiler; and always the compilation mode and `test_tag_filters`.
+    /// Every setting that a condition tests, sorted, other than the operating system, the processor
+    /// and the compiler. The compilation mode and `test_tag_filters` are always here.
     pub settings: Vec<SettingInfo>,
     pub baseline: Baseline,
     /// Those configurations of `.bazelrc` that keep the platform, sorted by name.
     pub configs: Vec<NamedConfig>,
-    /// Sorted. Each has at least one target.
+    /// The packages, sorted. Each has at least one target.
     pub packages: Vec<Package>,
     /// What became of each rule that the patterns name or need, sorted by label.
     pub outcomes: Vec<Outcome>,
@@ -62,7 +62,7 @@ pub struct NamedConfig {
     pub configuration: Configuration,
     /// `CC` and `CXX`, if it chooses the compiler by them.
     pub environment: Vec<(String, String)>,
-    /// Those of its options that the converted build has no way to follow, such as `--fission`.
+    /// The options that the converted build cannot follow, such as `--fission`.
     pub lost: Vec<String>,
 }
 
@@ -77,7 +77,7 @@ impl From<Configuration> for NamedConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StatusFile {
     Stable,
-    /// A change to this one or the next makes no action run again.
+    /// A change to this file or to [`StatusFile::Header`] makes no action run again.
     Volatile,
     /// The `BUILD_*` macros of a stamped linkstamp, then the line [`StatusFile::END_OF_HEADER`].
     Header,
@@ -98,7 +98,7 @@ impl StatusFile {
         File::source(Repo::MAIN, RelPath::default().child(self.path()))
     }
 
-    /// Which of them `file` is.
+    /// The status file that `file` is, if any.
     pub fn of(file: &File) -> Option<Self> {
         let is_it = |status: &Self| file.location.path.as_str() == status.path();
         let all = [Self::Stable, Self::Volatile, Self::Header].into_iter();
@@ -113,7 +113,7 @@ pub struct Package {
     pub build_file: String,
     /// The comment at the top of the BUILD file, a line each, without the `#`.
     pub comment: Vec<String>,
-    /// In the BUILD file's order. Targets that only describe configuration are not here.
+    /// The targets in the BUILD file's order, without those that only describe configuration.
     pub targets: Vec<Target>,
 }
 
@@ -140,8 +140,8 @@ impl Project {
         })
     }
 
-    /// Does not let a target count as converted if the default options lead into one of its gaps.
-    /// Its translation stays, for the options that avoid them.
+    /// The outcome to report: a target does not count as converted if the default options lead into
+    /// one of its gaps. Its translation stays, for the options that avoid them.
     pub fn counted(&self, mut outcome: Outcome) -> Outcome {
         let Status::Converted { except } = &outcome.status else { return outcome };
         let met = except.iter().filter(|gap| self.holds_by_default(&gap.when));

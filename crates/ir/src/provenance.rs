@@ -25,7 +25,7 @@ impl Provenance {
 pub struct BuildCall {
     /// The macro that is called, unless it is a rule.
     pub generator: Option<Name>,
-    /// The name of the first target that it declares, which tells it from other calls.
+    /// The name of the first target that the call declares, which identifies the call.
     pub first_target: Name,
     pub item_comments: Vec<ItemComment>,
 }
@@ -37,11 +37,11 @@ pub struct ItemComment {
     pub item: String,
     /// What the string means if it is in an attribute that takes labels.
     pub label: Option<Label>,
-    /// A line each, without the `#`.
+    /// The lines of the comment, without the `#`.
     pub comment: Vec<String>,
 }
 
-/// A global such as `ABSL_DEFAULT_COPTS`, whose items an attribute has in a row.
+/// A global list such as `ABSL_DEFAULT_COPTS`, whose items appear consecutively in an attribute.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NamedList {
     pub attribute: Name,

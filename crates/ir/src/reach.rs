@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 
 use crate::{Condition, List};
 
-/// Each node of an acyclic graph that `roots` lead to, in the order of a depth-first walk, with
-/// where any path leads to it. Nodes are told apart by the `Arc` that `identity` gives.
+/// Each node of an acyclic graph that `roots` lead to, in depth-first order, with the condition
+/// under which some path leads to it. Nodes are told apart by the `Arc` that `identity` gives.
 pub fn reach<'a, N, I>(
     roots: List<&'a N>,
     identity: impl Fn(&N) -> &Arc<I>,
@@ -49,7 +49,8 @@ pub fn reach<'a, N, I>(
     whens.into_iter().zip(nodes.into_values().map(|(node, _)| node)).collect()
 }
 
-/// The condition under which any of `paths` is taken. Short conditions are added first, because they
+/// The condition under which any of `paths` is taken. Short conditions are added first, because
+/// they
 /// tend to cover the long ones.
 fn any_path(mut paths: Vec<Condition>) -> Condition {
     if paths.len() == 1 && paths[0].length() <= 1 {

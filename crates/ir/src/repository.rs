@@ -16,8 +16,7 @@ impl Setting {
 pub struct Repository {
     pub repo: Repo,
     pub source: RepositorySource,
-    /// What it calls the repositories that it can see, for the `_repo_mapping` of runfiles.
-    /// Empty under WORKSPACE.
+    /// The repository mapping, for the `_repo_mapping` of runfiles. It is empty under WORKSPACE.
     pub mapping: BTreeMap<String, Repo>,
 }
 
@@ -33,7 +32,8 @@ pub enum RepositorySource {
     Absent,
 }
 
-/// Paths are relative to the repository. Steps that only serve Bazel (BUILD files) are left out.
+/// One step of making a repository. Paths are relative to the repository. Steps that only serve
+/// Bazel, such as writing BUILD files, are left out.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
     /// Downloads `file_name` from the first address that works, and unpacks it over `into`.

@@ -11,10 +11,10 @@ pub struct RustCrate {
     pub edition: String,
     pub version: String,
     pub root: File,
-    /// The text of `root`, if it is a source file that was at hand. A back end that has to put a
-    /// root of its own in front needs the inner attributes.
+    /// The text of `root`, if it is a source file that could be read. A back end that wraps it in a
+    /// root of its own needs the inner attributes.
     pub root_text: Option<String>,
-    /// Written and generated files lie side by side when it is compiled, `compile_data` too.
+    /// Source and generated files, `compile_data` included, must share one tree during compilation.
     pub srcs: List<File>,
     pub compile_data: List<File>,
     pub deps: List<CrateDep>,
@@ -22,7 +22,7 @@ pub struct RustCrate {
     pub native_deps: List<TargetId>,
     /// Each is a [`CrateKind::BuildScript`]. At most one holds in a configuration.
     pub build_script: List<TargetId>,
-    /// They belong to this target alone.
+    /// The crate's features. Unlike Cargo's, they apply to this target alone.
     pub features: List<String>,
     pub rustc_flags: List<Word>,
     pub rustc_env: List<(String, Word)>,
@@ -43,8 +43,9 @@ pub enum CrateKind {
         /// Whether libtest supplies `main`.
         harness: bool,
     },
-    /// Runs the examples in a crate's documentation. Of a library or a procedural macro, it has
-    /// only the `deps` that it adds. Of any other crate, it has all that compiling that one takes.
+    /// Runs the examples in a crate's documentation. The test of a library or a procedural macro
+    /// has only the `deps` that it adds. That of any other crate has all that compiling the crate
+    /// takes.
     DocTest {
         of: TargetId,
     },

@@ -49,7 +49,7 @@ impl Setting {
         matches!(self, Self::Os | Self::Cpu | Self::Compiler)
     }
 
-    /// Its value on the platform for which targets are counted, if it describes the platform.
+    /// The setting's value on the reference platform, for which converted targets are counted.
     pub fn usual_value(&self) -> Option<&'static str> {
         match self {
             Self::Os => Some("linux"),
@@ -59,7 +59,8 @@ impl Setting {
         }
     }
 
-    /// Whether it changes what Bazel builds or runs even if nothing in the workspace reads it. A back
+    /// Whether it changes what Bazel builds or runs even if nothing in the workspace reads it. A
+    /// back
     /// end that has no option for it must refuse it, not drop it.
     pub fn acts_by_itself(&self) -> bool {
         const OPTIONS: [&str; 6] = [
@@ -129,7 +130,8 @@ pub enum SettingType {
 }
 
 /// What some Bazel flags set, `--config` expanded. For Bazel's own repeated options (`copt`,
-/// `cxxopt`, `conlyopt`, `linkopt`, `action_env`, `test_arg`, `test_env`) it has only what they add to the
+/// `cxxopt`, `conlyopt`, `linkopt`, `action_env`, `test_arg`, `test_env`) it has only what they add
+/// to the
 /// [`Baseline`](crate::Baseline); for any other setting it has the whole value.
 pub type Configuration = BTreeMap<Setting, Value>;
 

@@ -15,13 +15,13 @@ const MAX_VISITS: u32 = 100_000;
 /// Formulas longer than this are not shortened: doing so is quadratic in their length.
 const MAX_SIMPLIFIED_LENGTH: usize = 64;
 
-/// Nor are those with more parts than this: the search would give up.
+/// Formulas with more parts than this are not shortened either: the search would give up.
 const MAX_SIMPLIFIED_SIZE: u32 = 1_000;
 
 const MAX_REMEMBERED: usize = 1 << 14;
 
 thread_local! {
-    /// Targets that one macro makes ask the same questions.
+    /// A cache of [`Condition::given`], since the targets of one macro ask the same questions.
     static SHORTENED: RefCell<HashMap<[Identical; 2], Condition, FixedState>> = RefCell::default();
 }
 
@@ -119,7 +119,7 @@ struct Search<'a> {
 
 #[derive(Clone, Copy)]
 struct Literal<'a> {
-    /// The atom as a formula, which is quick to compare. Or a name that is not looked into.
+    /// The atom as a formula, which is quick to compare, or a name that is treated as opaque.
     formula: &'a Condition,
     atom: Option<&'a Atom>,
     truth: bool,

@@ -9,11 +9,11 @@ use crate::{
     Subject, TargetId,
 };
 
-/// How many files or other targets most targets name, at most.
+/// Most targets name no more files or other targets than this.
 const TYPICAL_MENTIONS: usize = 16;
 
-/// Every target that this one names, directly or as the owner of a file, is in the project, and
-/// exists wherever both [`When::buildable`] and the condition of that mention hold.
+/// An analysed target. Every target that it names, directly or as the owner of a file, is in the
+/// project, and exists wherever both [`When::buildable`] and the condition of that mention hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
     pub id: TargetId,
@@ -24,13 +24,13 @@ pub struct Target {
     /// The comments above and inside its call, a line each, without the `#`.
     pub comment: Vec<String>,
     pub when: When,
-    /// Whether a plain build makes it (and runs it, if it is a test). Otherwise it is `manual`, or is
+    /// Whether it is part of `all` (and is run, if it is a test). Otherwise it is `manual`, or is
     /// here only because something needs it.
     pub by_default: bool,
-    /// Where `--build_tag_filters` keeps it out of a plain build all the same. For a test, that holds only
-    /// if the filters of tests keep it from running too.
+    /// The condition under which `--build_tag_filters` removes it from `all`. A test is removed
+    /// only if the test filters also keep it from running.
     pub skipped: Condition,
-    /// The gaps that the build must name where they keep it out. It is buildable under none of them.
+    /// The gaps that disable the target, each under its condition, for the build to report.
     pub left_out: List<Arc<Gap>>,
     pub testonly: bool,
     /// Whether its visibility is `//visibility:public`.
@@ -39,8 +39,8 @@ pub struct Target {
     pub kind: Kind,
     /// What building it means: the files of its `DefaultInfo`.
     pub files: List<File>,
-    /// Only the ones that something needs have to run. Two make the same file only under
-    /// conditions that exclude each other.
+    /// The target's actions. Only those whose outputs are needed have to run. Two actions make the
+    /// same file only under conditions that exclude each other.
     pub actions: List<Action>,
     /// The program, if it is executable. At most one holds in a configuration.
     pub executable: List<File>,
@@ -50,21 +50,22 @@ pub struct Target {
     pub pip_requirements: BTreeSet<String>,
 }
 
-/// The three things that decide in which configurations a target can be built.
+/// The three conditions that decide in which configurations a target can be built.
 ///
 /// Only compatibility passes to dependents here. The other two stay with the target that causes
 /// them, so that a back end can report each once.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct When {
-    /// Where `target_compatible_with` allows it and all that it needs. Bazel skips it elsewhere.
+    /// Holds if `target_compatible_with` allows the target and all its dependencies. Bazel skips
+    /// the target otherwise.
     pub compatible: Condition,
-    /// Where Bazel can analyse its own attributes: each `select()` has one best match, and each Make
-    /// variable and toolchain is there. Bazel fails elsewhere.
+    /// Holds if Bazel can analyse the target's own attributes: each `select()` has one best match,
+    /// and each Make variable and toolchain exists. Bazel fails otherwise.
     pub analysable: Condition,
-    /// Where its own attributes lead into no gap. Bazel would build it elsewhere, and we cannot.
+    /// Holds if the target's own attributes lead into no gap. Otherwise only Bazel can build it.
     pub translated: Condition,
-    /// Where all three hold, for it and for all that it needs. The conditions inside the target take
-    /// this for granted.
+    /// Holds if all three hold for the target and all its dependencies. The conditions inside the
+    /// target assume this.
     pub buildable: Condition,
 }
 
@@ -82,7 +83,8 @@ pub enum RuleSort {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// No more than its files, actions and runfiles: a genrule, a filegroup, a `py_library`, a shell
+    /// No more than its files, actions and runfiles: a genrule, a filegroup, a `py_library`, a
+    /// shell
     /// script, most custom rules.
     Files,
     CcLibrary(Box<CcLibrary>),
@@ -103,13 +105,15 @@ impl Kind {
     }
 }
 
-/// `py_binary` or `py_test`. The back end writes `launcher`, which finds its runfiles (beside it, or
+/// `py_binary` or `py_test`. The back end writes `launcher`, which finds its runfiles (beside it,
+/// or
 /// the tree that it is in) and runs `main` there. Before the standard library, Python searches the
-/// root of the tree, then `imports`, then each repository's folder; it does not search `main`'s own.
+/// root of the tree, then `imports`, then each repository's folder; it does not search `main`'s
+/// own.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PyBinary {
     pub launcher: File,
-    /// One holds in a configuration.
+    /// The main file. Exactly one entry holds in each configuration.
     pub main: List<File>,
     /// Folders of the runfiles tree, those of all its deps included.
     pub imports: List<RelPath>,
@@ -118,7 +122,7 @@ pub struct PyBinary {
     pub create_init: bool,
 }
 
-/// What stands in for a mapped label. With no field set, it is a library that adds nothing.
+/// What replaces a mapped label. With no field set, it is a library that adds nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct External {
     pub cmake: Option<CMakePackage>,
@@ -187,9 +191,9 @@ pub struct TestRun {
     pub env: List<(String, String)>,
     /// The variables that it gets from the caller, if that has them.
     pub inherited_env: List<String>,
-    /// One holds in a configuration. 1 means that the test is not sharded.
+    /// The number of shards, 1 if the test is not sharded. One entry holds in each configuration.
     pub shards: List<u32>,
-    /// In seconds.
+    /// The time limit in seconds.
     pub timeout: u32,
     /// `small`, `medium`, `large` or `enormous`. Tag filters match it like a tag.
     pub size: String,
@@ -227,7 +231,7 @@ impl Target {
         self.rule.strip_suffix("_test").unwrap_or(&self.rule)
     }
 
-    /// The sentence with which a build says that `gap` keeps it out.
+    /// The message that the generated build prints when `gap` disables the target.
     pub fn left_out_by(&self, gap: &Gap) -> String {
         match &gap.subject {
             Subject::Target(label) if *label == self.id.label => {

@@ -1,6 +1,7 @@
 //! The folders of the cache that hold downloads and repositories, and the lock on them.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use unbazel_dialect::Problem;
 use unbazel_fetch::CacheLock;
 use unbazel_ir::{Code, Diagnostic, Repo};
@@ -13,7 +14,7 @@ pub(crate) fn downloads(cache: &Utf8Path) -> Utf8PathBuf {
     cache.join("downloads")
 }
 
-/// Where each rule, or each extension, has a folder to work in.
+/// The parent of the working folders of repository rules, or of module extensions.
 pub(crate) fn runs(cache: &Utf8Path, is_extension: bool) -> Utf8PathBuf {
     // Bazel's `//...` would find the BUILD files in here, but no package has `...` in its name.
     // Windows allows no such folder.
@@ -37,43 +38,27 @@ pub(crate) fn lock(loader: &Loader, repo: &Repo) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// Fails if a link lies on the way from the workspace's `root` to a folder that unbazel writes in
-/// unasked. A checkout can bring such a link, and it could lead anywhere.
+/// Fails if there is a symbolic link between the workspace's `root` and a folder that unbazel
+/// writes in by default. A checkout can contain such a link, and it could lead anywhere.
 pub fn refuse_links(root: &Utf8Path, folder: &Utf8Path) -> Result<(), Diagnostic> {
-    let way = folder.strip_prefix(root).into_iter().flat_map(Utf8Path::ancestors);
-    match way.filter(|above| *above != "" && root.join(above).is_symlink()).last() {
-        Some(link) => {
-            let message = format!("cannot write in {link}: it is a symbolic link");
-            Err(Diagnostic::error(Code::ForeignFile, message)
-                .with_help("remove the link".to_owned()))
-        }
-        None => Ok(()),
-    }
+    let ancestors = folder.strip_prefix(root).into_iter().flat_map(Utf8Path::ancestors);
+    let links = ancestors.filter(|above| *above != "" && root.join(above).is_symlink());
+    let Some(link) = links.last() else { return Ok(()) };
+    let message = format!("cannot write in {link}: it is a symbolic link");
+    Err(Diagnostic::error(Code::ForeignFile, message).with_help("remove the link".to_owned()))
 }
 
-/// Runs `work`, which uses the cache, unless that is already under way for `repo`.
-pub(crate) fn guarded<T>(
-    loader: &Loader,
-    repo: &Repo,
-    work: impl FnOnce() -> Result<T, Problem>,
-) -> Result<T, Problem> {
-    lock(loader, repo)?;
-    once_at_a_time(loader, repo, work)
-}
-
-pub(crate) fn once_at_a_time<T>(
+/// Runs `work`, which fetches `repo`. Fails if `repo` is already being fetched, which is a cycle.
+pub(crate) fn detect_cycle<T>(
     loader: &Loader,
     repo: &Repo,
     work: impl FnOnce() -> Result<T, Problem>,
 ) -> Result<T, Problem> {
     let running = &external(loader).running;
-    let ring: Vec<String> =
-        running.lock().iter().skip_while(|other| *other != repo).map(Repo::to_string).collect();
-    if !ring.is_empty() {
-        let message = format!(
-            "these repositories need each other to be fetched: {} -> {repo}",
-            ring.join(" -> ")
-        );
+    let cycle = running.lock().iter().skip_while(|other| *other != repo).join(" -> ");
+    if !cycle.is_empty() {
+        let message =
+            format!("these repositories need each other to be fetched: {cycle} -> {repo}");
         return Err(Diagnostic::error(Code::RepositoryCycle, message).into());
     }
     running.lock().push(repo.clone());

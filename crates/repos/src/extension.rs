@@ -1,4 +1,4 @@
-//! `module_extension()`: runs one over the tags of all modules, to learn its repositories.
+//! `module_extension()`: runs an extension over the tags of all modules, to learn its repositories.
 
 #![allow(clippy::too_many_arguments, reason = "they are the parameters of Bazel's function")]
 
@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use indexmap::IndexMap;
+use itertools::Itertools;
 use starlark::any::ProvidesStaticType;
 use starlark::collections::SmallMap;
 use starlark::environment::GlobalsBuilder;
@@ -20,16 +21,17 @@ use unbazel_options::RepositoryChoice;
 
 use crate::catalog::{ExtensionId, Mapping, Module, Source};
 use crate::context::{self, Record, Task};
+use crate::module_file::Tag;
 use crate::rule::{self, Declarations, Definition, locate};
-use crate::schema::{Attrs, Schema};
-use crate::{external, registry};
+use crate::schema::Schema;
+use crate::{external, registry, repository_gap};
 
 /// What an extension has defined.
 pub(crate) struct Generated {
     declarations: Declarations,
-    /// What each of its repositories sees.
+    /// The repository mapping of each of its repositories.
     mapping: Arc<Mapping>,
-    /// Its first usage.
+    /// The first `use_extension` call for it.
     span: Span,
 }
 
@@ -52,15 +54,14 @@ simple_value!(TagClass, |_this, f| f.write_str("<tag class>"));
 #[starlark_value(type = "tag_class")]
 impl<'v> StarlarkValue<'v> for TagClass {}
 
+type TagClasses<'v> = SmallMap<String, Value<'v>>;
+
 #[starlark_module]
 pub(crate) fn functions(builder: &mut GlobalsBuilder) {
-    /// Its other parameters only say when Bazel runs the extension again.
+    /// The unused parameters only say when Bazel runs the extension again.
     fn module_extension<'v>(
         implementation: Value<'v>,
-        #[starlark(require = named, default = SmallMap::new())] tag_classes: SmallMap<
-            String,
-            Value<'v>,
-        >,
+        #[starlark(require = named, default = SmallMap::new())] tag_classes: TagClasses<'v>,
         #[starlark(require = named)] doc: Option<NoneOr<&str>>,
         #[starlark(require = named)] environ: Option<Value<'v>>,
         #[starlark(require = named)] os_dependent: Option<bool>,
@@ -102,25 +103,20 @@ pub(crate) fn definition(
         generated
     });
     let out_of_reach = |gap: &Gap| {
-        let reason = format!("it comes from the module extension '{}' ({gap})", id.name);
-        Problem::gap(Subject::Repository(repo.clone()), reason)
+        repository_gap(repo, format!("it comes from the module extension '{}' ({gap})", id.name))
     };
     let generated = match generated {
         Err(Problem::Gap(gap)) => return Err(out_of_reach(&gap)),
         other => other?,
     };
-    let declared = &generated.declarations.repositories;
+    let Declarations { repositories: declared, incomplete, .. } = &generated.declarations;
     let Some(definition) = declared.get(name) else {
         let message =
             format!("the module extension '{}' defines no repository named '{name}'", id.name);
         let error = Diagnostic::error(Code::MissingRepository, message)
             .at(generated.span.clone())
             .with_help(did_you_mean(name, declared.keys().map(String::as_str)));
-        return Err(generated
-            .declarations
-            .incomplete
-            .as_deref()
-            .map_or(error.into(), out_of_reach));
+        return Err(incomplete.as_deref().map_or(error.into(), out_of_reach));
     };
     repositories.catalog.write().mappings.insert(repo.clone(), generated.mapping.clone());
     let mut definition = Definition::clone(definition);
@@ -128,7 +124,7 @@ pub(crate) fn definition(
     Ok(definition)
 }
 
-/// A label that an extension passes as text may name a repository that it defines only later.
+/// Resolves labels again, since an extension may name a repository before it defines it.
 fn find_siblings(data: &mut Data, mapping: &Mapping) {
     match data {
         Data::Label(label) => {
@@ -137,10 +133,10 @@ fn find_siblings(data: &mut Data, mapping: &Mapping) {
             }
         }
         Data::List(items) => items.iter_mut().for_each(|item| find_siblings(item, mapping)),
-        Data::Dict(entries) => entries
-            .iter_mut()
-            .flat_map(|(key, value)| [key, value])
-            .for_each(|item| find_siblings(item, mapping)),
+        Data::Dict(entries) => {
+            let items = entries.iter_mut().flat_map(|(key, value)| [key, value]);
+            items.for_each(|item| find_siblings(item, mapping));
+        }
         _ => {}
     }
 }
@@ -148,12 +144,8 @@ fn find_siblings(data: &mut Data, mapping: &Mapping) {
 fn evaluate(loader: &Loader, id: &ExtensionId) -> Result<Generated, Problem> {
     let catalog = &external(loader).catalog;
     let usages = |module: &Module| module.extensions.iter().position(|used| used == id);
-    let first = catalog
-        .read()
-        .modules_in_order()
-        .iter()
-        .find_map(|module| Some(module.file.as_ref()?.usages[usages(module)?].span.clone()));
-    let span = first.unwrap_or_default();
+    let usage_span = |it: &Module| Some(it.file.as_ref()?.usages[usages(it)?].span.clone());
+    let span = catalog.read().modules_in_order().iter().find_map(usage_span).unwrap_or_default();
     let located = |problem| locate(problem, &span, "the extension is used here");
     let pick = |value: Value| Extension::from_value(value).cloned();
     let extension =
@@ -162,34 +154,25 @@ fn evaluate(loader: &Loader, id: &ExtensionId) -> Result<Generated, Problem> {
     registry::read_all(loader)?;
     let modules = catalog.read().modules_in_order();
     let users = modules.iter().filter(|module| usages(module).is_some());
-    let users = users
-        .map(|module| User::new(loader, module, id, &extension))
-        .collect::<Result<Vec<_>, _>>()?;
+    let users: Vec<_> = users.map(|it| User::new(loader, it, id, &extension)).try_collect()?;
     let names = catalog.write().extension_name(id);
     let may_probe = catalog.read().sources.iter().any(|(repo, source)| {
         matches!(source, Source::Extension(of, _) if of == id)
             && loader.options.mappings.repository(repo.name()) == Some(RepositoryChoice::Probe)
     });
-    let task = Task {
-        repo: &names,
-        function: extension.function.as_ref().map_err(Arc::clone)?,
-        package: id.file.package.clone(),
-        choice: may_probe.then_some(RepositoryChoice::Probe),
-    };
-    let mut declarations = context::run_extension(loader, &task, &|heap| {
-        let bzlmod = loader.repositories.is_bzlmod();
-        let modules: Vec<Value> = users.iter().map(|user| user.value(bzlmod, heap)).collect();
-        let root_needs_it = users.iter().any(|user| user.is_root && !user.is_dev);
-        vec![
-            ("modules", heap.alloc(modules)),
-            ("root_module_has_non_dev_dependency", Value::new_bool(root_needs_it)),
-        ]
-    })
-    .map_err(located)?;
+    let function = extension.function.as_ref().map_err(Arc::clone)?;
+    let choice = may_probe.then_some(RepositoryChoice::Probe);
+    let task = Task { loader, repo: &names, function, package: id.file.package.clone(), choice };
+    let declarations = context::run_extension(&task, &|heap| {
+        let modules = heap.alloc(users.iter().map(|user| user.value(heap)).collect_vec());
+        let root_needs_it = Value::new_bool(users.iter().any(|it| it.is_root && !it.is_dev));
+        vec![("modules", modules), ("root_module_has_non_dev_dependency", root_needs_it)]
+    });
+    let mut declarations = declarations.map_err(located)?;
 
     let mut catalog = catalog.write();
-    // The tags of a module that is out of reach might have declared more. A registry's modules
-    // know nothing of the root's own extensions.
+    // The tags of a module that could not be read might have declared more repositories. A module
+    // from a registry cannot use the root module's own extensions.
     let may_have_tags = |module: &&Module| match catalog.sources.get(&module.repo) {
         Some(Source::Registry) => !id.file.repo().is_main(),
         source => matches!(source, Some(Source::Call(_))) && module.file.is_none(),
@@ -199,12 +182,9 @@ fn evaluate(loader: &Loader, id: &ExtensionId) -> Result<Generated, Problem> {
         declarations.incomplete.get_or_insert(Gap::new(subject, "the module is out of reach"));
     }
     let mut mapping = catalog.mapping(id.file.repo()).clone();
-    mapping.extend(
-        declarations
-            .repositories
-            .keys()
-            .map(|name| (name.clone(), catalog.generated(id, name, None))),
-    );
+    for name in declarations.repositories.keys() {
+        mapping.insert(name.clone(), catalog.generated(id, name, None));
+    }
     mapping.extend(catalog.replaced.get(id).cloned().unwrap_or_default());
     Ok(Generated { declarations, mapping: Arc::new(mapping), span })
 }
@@ -216,8 +196,8 @@ struct User {
     is_root: bool,
     /// Whether all its usages are for development.
     is_dev: bool,
-    /// By class, each with whether it is for development.
-    tags: IndexMap<String, Vec<(Attrs, bool)>>,
+    /// The module's tags, by the name of their class.
+    tags: IndexMap<String, Vec<Record>>,
 }
 
 impl User {
@@ -235,41 +215,31 @@ impl User {
             is_dev: true,
             tags: extension.tag_classes.keys().map(|class| (class.clone(), Vec::new())).collect(),
         };
-        for (usage, _) in file.usages.iter().zip(&module.extensions).filter(|(_, used)| *used == id)
-        {
+        let usages = file.usages.iter().zip(&module.extensions);
+        for (usage, _) in usages.filter(|(_, used)| *used == id) {
             user.is_dev &= usage.dev;
-            for tag in &usage.tags {
-                let Some(schema) = extension.tag_classes.get(&tag.class) else {
-                    let message = format!(
-                        "the module extension '{}' has no tag class '{}'",
-                        id.name, tag.class
-                    );
-                    let help = did_you_mean(&tag.class, user.tags.keys().map(String::as_str));
-                    return Err(Diagnostic::error(Code::UnknownTag, message)
-                        .at(tag.span.clone())
-                        .with_help(help)
-                        .into());
+            for Tag { class, attrs, span } in &usage.tags {
+                let Some(schema) = extension.tag_classes.get(class) else {
+                    let message =
+                        format!("the module extension '{}' has no tag class '{class}'", id.name);
+                    let help = did_you_mean(class, user.tags.keys().map(String::as_str));
+                    let error = Diagnostic::error(Code::UnknownTag, message);
+                    return Err(error.at(span.clone()).with_help(help).into());
                 };
-                let what = format!("the tag {}", tag.class);
-                let attrs =
-                    schema.apply_untyped(&what, &tag.attrs, &module.repo, &tag.span, loader)?;
+                let what = format!("the tag {class}");
+                let attrs = schema.apply_untyped(&what, attrs, &module.repo, span, loader)?;
                 if let Some(gap) = attrs.gap {
                     return Err(gap.into());
                 }
-                user.tags[&tag.class].push((attrs, usage.dev));
+                let bzlmod = loader.repositories.is_bzlmod();
+                user.tags[class].push(Record { fields: attrs.values, dev: usage.dev, bzlmod });
             }
         }
         Ok(user)
     }
 
-    fn value<'v>(&self, bzlmod: bool, heap: Heap<'v>) -> Value<'v> {
-        let tag = |(attrs, dev): &(Attrs, bool)| {
-            heap.alloc(Record { fields: attrs.values.clone(), dev: *dev, bzlmod })
-        };
-        let tags = self
-            .tags
-            .iter()
-            .map(|(class, tags)| (class, heap.alloc(tags.iter().map(tag).collect::<Vec<_>>())));
+    fn value<'v>(&self, heap: Heap<'v>) -> Value<'v> {
+        let tags = self.tags.iter().map(|(class, tags)| (class, heap.alloc(tags.clone())));
         let fields = [
             ("name", heap.alloc(&self.name)),
             ("version", heap.alloc(&self.version)),

@@ -1,14 +1,38 @@
 //! Gets a repository's files once: from a prelude, or from the source that the catalog has for it.
 
+use std::collections::BTreeSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_dialect::Problem;
-use unbazel_ir::{Code, Repo};
-use unbazel_loading::Loader;
+use unbazel_ir::{Code, RelPath, Repo, RepositorySource};
+use unbazel_loading::{Loader, Tree};
 use unbazel_options::Reachability;
 
-use crate::cache::once_at_a_time;
-use crate::fetched::Fetched;
+use crate::paths::relative_path;
 use crate::source::{fetch_from, source};
-use crate::{external, pins};
+use crate::{cache, external, pins};
+
+/// A repository whose files can be read.
+#[derive(Clone)]
+pub(crate) struct Fetched {
+    pub tree: Tree,
+    pub source: RepositorySource,
+    /// The files of `tree` that the generated build's copy lacks, or has with other contents.
+    pub left_out: BTreeSet<RelPath>,
+}
+
+impl Fetched {
+    /// A folder that is used as it is.
+    pub fn local(root: &Utf8Path, folder: Utf8PathBuf) -> Self {
+        let source = RepositorySource::Local(relative_path(root, &folder));
+        Self { tree: Tree::Folder(folder), source, left_out: BTreeSet::new() }
+    }
+
+    pub fn prelude(name: &'static str) -> Self {
+        let source = RepositorySource::Absent;
+        Self { tree: Tree::Prelude(name), source, left_out: BTreeSet::new() }
+    }
+}
 
 pub(crate) fn fetch(loader: &Loader, repo: &Repo) -> Result<Fetched, Problem> {
     let (repositories, root) = (external(loader), &loader.options.root);
@@ -21,32 +45,29 @@ pub(crate) fn fetch(loader: &Loader, repo: &Repo) -> Result<Fetched, Problem> {
         return Ok(Fetched::prelude(prelude));
     }
     let known = || repositories.fetched.read().get(repo).cloned();
-    known().unwrap_or_else(|| {
-        loader.exclusively(|| {
-            known().unwrap_or_else(|| {
-                // This answer is not kept, since WORKSPACE may yet declare the repository.
-                let Some(source) = source(loader, repo) else {
-                    return Err(repositories.catalog.read().undeclared(repo));
-                };
-                let fetched = once_at_a_time(loader, repo, || match rule_set {
-                    Some(prelude) => pins::rule_sets::fetch(loader, repo, prelude, source),
-                    None => fetch_from(loader, repo, source),
-                });
-                let fetched = fetched.map_err(|problem| repositories.redaction.problem(problem));
-                if let Err(Problem::Error(error)) = &fetched
-                    && (error.code == Code::Io || is_lost(loader, repo))
-                {
-                    loader.files.fail(error.clone());
-                }
-                repositories.fetched.write().insert(repo.clone(), fetched.clone());
-                fetched
-            })
-        })
-    })
+    let fetch_now = || {
+        // This error is not cached, since WORKSPACE may yet declare the repository.
+        let source = source(loader, repo);
+        let source = source.ok_or_else(|| repositories.catalog.read().undeclared(repo))?;
+        let fetched = cache::detect_cycle(loader, repo, || match rule_set {
+            Some(prelude) => pins::rule_sets::fetch(loader, repo, prelude, source),
+            None => fetch_from(loader, repo, source),
+        });
+        let fetched = fetched.map_err(|problem| repositories.redaction.problem(problem));
+        if let Err(Problem::Error(error)) = &fetched
+            && (error.code == Code::Io || is_lost(loader, repo))
+        {
+            loader.files.fail(error.clone());
+        }
+        repositories.fetched.write().insert(repo.clone(), fetched.clone());
+        fetched
+    };
+    // Another thread may have fetched the repository while this one waited for the lock.
+    known().unwrap_or_else(|| loader.exclusively(|| known().unwrap_or_else(fetch_now)))
 }
 
-/// Whether the download of `repo` worked in the last conversion, and has not in this run. To go on
-/// would forget the record, and a later run might then take the installed library.
+/// Whether the download of `repo` worked in the last conversion, and has not in this run. Going on
+/// would drop the record of it, and a later run might then use the installed library.
 fn is_lost(loader: &Loader, repo: &Repo) -> bool {
     let is_downloaded = |it: Option<&Reachability>| it == Some(&Reachability::Downloaded);
     is_downloaded(loader.options.downloads.get(repo.name()))

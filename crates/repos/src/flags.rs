@@ -1,4 +1,4 @@
-//! The options about repositories, from `.bazelrc` and from our caller, who has the last word.
+//! The options about repositories, from `.bazelrc` and then from the caller, whose values win.
 
 use std::collections::BTreeMap;
 
@@ -16,18 +16,14 @@ pub(crate) struct Flags {
     /// The whole environment of a rule.
     pub environment: BTreeMap<String, String>,
     pub downloader: Downloader,
-    /// In the order that they are asked. With none, it is the central one.
+    /// The registries in the order that they are asked. If empty, the central registry is used.
     pub registries: Vec<String>,
     /// Each is `name@version` or `all`.
     pub allowed_yanked_versions: Vec<String>,
 }
 
 impl Flags {
-    pub fn read(
-        options: &Options,
-        bazelrc: &Bazelrc,
-        bazel_version: u32,
-    ) -> Result<Self, Diagnostic> {
+    pub fn read(options: &Options, bazelrc: &Bazelrc, version: u32) -> Result<Self, Diagnostic> {
         let netrc = if options.offline { Ok(Netrc::default()) } else { Netrc::of_user() };
         let mut flags = Self {
             module_overrides: BTreeMap::new(),
@@ -45,13 +41,9 @@ impl Flags {
         };
         // Before Bazel 9, rules see these variables too, unless `--repo_env` sets the same ones.
         let ignores = bazelrc.switch("incompatible_repo_env_ignores_action_env");
-        if !ignores.unwrap_or(bazel_version >= 9) {
+        if !ignores.unwrap_or(version >= 9) {
             for entry in bazelrc.values("action_env") {
-                match entry.split_once('=') {
-                    Some(("", name)) => flags.environment.remove(name),
-                    Some((name, value)) => flags.environment.insert(name.into(), value.into()),
-                    None => flags.environment.remove(&entry),
-                };
+                flags.set_variable(&entry);
             }
         }
         for flag in bazelrc.common_flags() {
@@ -65,43 +57,35 @@ impl Flags {
         Ok(flags)
     }
 
+    /// Applies `NAME=VALUE`. Both `=NAME` and a bare `NAME` remove the variable.
+    fn set_variable(&mut self, entry: &str) {
+        match entry.split_once('=') {
+            Some(("", name)) => self.environment.remove(name),
+            Some((name, value)) => self.environment.insert(name.into(), value.into()),
+            None => self.environment.remove(entry),
+        };
+    }
+
     fn add(&mut self, root: &Utf8Path, flag: &Flag) -> Result<(), Diagnostic> {
         let (FlagName::Option(option), Some(value)) = (&flag.name, &flag.value) else {
             return Ok(());
         };
-
         let folder = |path: &str| absolute(root, &path.replace("%workspace%", root.as_str()));
-        let overrides = match (option.as_str(), value.split_once('=')) {
-            ("override_module", _) => &mut self.module_overrides,
-            ("override_repository", _) => &mut self.repository_overrides,
-            ("distdir", _) => {
-                self.downloader.distdirs.push(folder(value));
-                return Ok(());
-            }
-            ("registry", _) => {
-                self.registries.push(value.clone());
-                return Ok(());
-            }
-            ("allow_yanked_versions", _) => {
-                self.allowed_yanked_versions
-                    .extend(value.split(',').map(|it| it.trim().to_owned()));
-                return Ok(());
-            }
-            ("repo_env", Some(("", name))) => {
-                self.environment.remove(name);
-                return Ok(());
-            }
-            ("repo_env", Some((name, value))) => {
-                self.environment.insert(name.to_owned(), value.to_owned());
-                return Ok(());
-            }
-            _ => return Ok(()),
+        let apply = |overrides: &mut BTreeMap<_, _>| match value.split_once('=') {
+            Some((name, "")) => Ok(overrides.remove(name)),
+            Some((name, path)) => Ok(overrides.insert(name.to_owned(), folder(path))),
+            None => Err(flag.error(format!("--{option} takes NAME=PATH"))),
         };
-        match value.split_once('=') {
-            Some((name, "")) => overrides.remove(name),
-            Some((name, path)) => overrides.insert(name.to_owned(), folder(path)),
-            None => return Err(flag.error(format!("--{option} takes NAME=PATH"))),
-        };
+        let items = value.split(',').map(|item| item.trim().to_owned());
+        match option.as_str() {
+            "override_module" => _ = apply(&mut self.module_overrides)?,
+            "override_repository" => _ = apply(&mut self.repository_overrides)?,
+            "distdir" => self.downloader.distdirs.push(folder(value)),
+            "registry" => self.registries.push(value.clone()),
+            "allow_yanked_versions" => self.allowed_yanked_versions.extend(items),
+            "repo_env" if value.contains('=') => self.set_variable(value),
+            _ => {}
+        }
         Ok(())
     }
 }

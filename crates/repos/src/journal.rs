@@ -6,12 +6,14 @@
 //! list of a rule's inputs that could be incomplete.
 
 use std::fmt::Debug;
+use std::sync::Arc;
 use std::{fs, io};
 
 use anyhow::bail;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use unbazel_dialect::activity::{self, Activity};
 use unbazel_fetch::Folder;
 use unbazel_ir::{Code, Diagnostic};
 
@@ -25,11 +27,12 @@ pub(crate) struct Journal {
 }
 
 enum State {
-    /// What is left of the last run.
+    /// The entries of the last run that this run has yet to repeat.
     Replaying(std::vec::IntoIter<Entry>),
     Writing(Vec<Entry>),
-    /// Something was done that cannot be known to come out the same again.
+    /// The run did something whose result may differ next time, so it is not recorded.
     Off,
+    /// The run has differed from the last one, and must start over.
     Stale,
 }
 
@@ -41,15 +44,15 @@ pub(crate) fn is_fault(error: &anyhow::Error) -> bool {
     error.chain().filter_map(|cause| cause.downcast_ref()).any(is_fault)
 }
 
-/// Gives such an error the code `io`, which survives Starlark, and with which a fetch ends the run.
+/// Gives an I/O fault the code `io`, which survives Starlark and makes a failed fetch fatal.
 pub(crate) fn mark_fault(error: anyhow::Error) -> anyhow::Error {
     if !is_fault(&error) {
         return error;
     }
-    // The errors of fetching have their cause in their own text.
+    // The errors of `unbazel_fetch` already include their cause in their text.
     let names_cause = error.chain().next().is_some_and(|it| it.is::<unbazel_fetch::Error>());
-    Diagnostic::error(Code::Io, if names_cause { error.to_string() } else { format!("{error:#}") })
-        .into()
+    let message = if names_cause { error.to_string() } else { format!("{error:#}") };
+    Diagnostic::error(Code::Io, message).into()
 }
 
 impl Journal {
@@ -59,9 +62,8 @@ impl Journal {
         // No repository has an @ in its name.
         let file_name = format!("{name}@{}.json", env!("CARGO_PKG_VERSION"));
         let file = cache.root().join(&file_name);
-        let last = unbazel_loading::read(&file)
-            .ok()
-            .filter(|_| replay && cache.root().join(name).is_dir());
+        let last = unbazel_loading::read(&file).ok();
+        let last = last.filter(|_| replay && cache.root().join(name).is_dir());
         let state = match last.and_then(|text| serde_json::from_slice::<Vec<Entry>>(&text).ok()) {
             Some(entries) => State::Replaying(entries.into_iter()),
             None => {
@@ -89,9 +91,7 @@ impl Journal {
             };
         }
         // Unpacking an archive may rightly take longer than a rule's own Starlark.
-        let subject =
-            unbazel_dialect::activity::current().unwrap_or(std::sync::Arc::new("a repository"));
-        let _activity = unbazel_dialect::activity::Activity::lengthy(subject);
+        let _activity = Activity::lengthy(activity::current().unwrap_or(Arc::new("a repository")));
         match (work(&self.folder).map_err(mark_fault), &mut self.state) {
             (Ok(result), State::Writing(entries)) => {
                 entries.push((digest, serde_json::to_value(&result)?));
@@ -104,7 +104,7 @@ impl Journal {
         }
     }
 
-    /// Says that this run cannot be replayed, and so may use the folder directly.
+    /// Marks this run as one that cannot be replayed, so that it may use the folder directly.
     pub fn turn_off(&mut self) -> anyhow::Result<()> {
         if let State::Replaying(_) = self.state {
             return self.start_over();
@@ -118,7 +118,7 @@ impl Journal {
         bail!("the repository in the cache is out of date")
     }
 
-    /// Ends a run. Says whether it counts; if not, it must be repeated without replaying.
+    /// Ends a run. Returns false if the run must be repeated without replaying.
     pub fn close(&self, succeeded: bool) -> bool {
         match &self.state {
             State::Replaying(rest) => !succeeded || rest.len() == 0,

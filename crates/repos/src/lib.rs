@@ -2,13 +2,15 @@
 //!
 //! MODULE.bazel and WORKSPACE only declare repositories, in [`Catalog`]. A repository's rule runs
 //! when its files are first asked for, and what it does is kept as steps for the generated build.
+//!
+//! A *prelude* is unbazel's own Starlark version of a rule set such as rules_cc. A repository is
+//! *out of reach* if its files cannot be had, which is a gap (a reported limit) and not an error.
 
 mod cache;
 mod catalog;
 mod context;
 mod extension;
 mod fetch;
-mod fetched;
 mod flags;
 mod journal;
 mod module_file;
@@ -34,15 +36,14 @@ use parking_lot::{Mutex, RwLock};
 use starlark::environment::GlobalsBuilder;
 use unbazel_dialect::Problem;
 use unbazel_fetch::CacheLock;
-use unbazel_ir::{Diagnostic, Label, Repo, Span};
+use unbazel_ir::{Diagnostic, Label, PackageId, Repo, Span, Subject};
 use unbazel_loading::Loader;
 use unbazel_options::{Bazelrc, Options, Reachability};
 
 use crate::catalog::{Catalog, ExtensionId};
 use crate::extension::Generated;
-use crate::fetched::Fetched;
+use crate::fetch::Fetched;
 use crate::flags::Flags;
-use crate::registry::Registries;
 use crate::source::is_named;
 
 pub use crate::cache::refuse_links;
@@ -51,6 +52,9 @@ pub use crate::pins::pin_gaps;
 pub use crate::redaction::Redaction;
 pub use crate::registry::LOCK_FILE;
 pub use crate::workspace_file::native_functions;
+
+/// Most operations on repositories can end in a gap as well as in an error.
+type Result<T, E = Problem> = std::result::Result<T, E>;
 
 pub struct ExternalRepositories {
     /// Keeps secrets and the paths of this machine out of messages.
@@ -65,7 +69,7 @@ pub struct ExternalRepositories {
     running: Mutex<Vec<Repo>>,
     /// How the downloads of each repository have gone in this run.
     downloads: Mutex<BTreeMap<String, Reachability>>,
-    registries: Registries,
+    resolution: Mutex<registry::State>,
     pins: pins::Pins,
     /// The real paths of the folders that `local_repository` and its like have named.
     local_folders: Arc<Mutex<Vec<Utf8PathBuf>>>,
@@ -73,22 +77,23 @@ pub struct ExternalRepositories {
     cache_lock: OnceLock<CacheLock>,
 }
 
-/// The repositories of `loader`. Starlark hands native functions the loader and nothing else.
+/// The repositories of `loader`, which is all that Starlark hands to native functions.
 fn external(loader: &Loader) -> &ExternalRepositories {
     (&*loader.repositories as &dyn Any).downcast_ref().expect("a loader is made with this type")
 }
 
+fn repository_gap(repo: &Repo, reason: impl Into<String>) -> Problem {
+    Problem::gap(Subject::Repository(repo.clone()), reason)
+}
+
 impl ExternalRepositories {
-    pub fn new(
-        options: &Options,
-        bazelrc: &Bazelrc,
-        bazel_version: u32,
-    ) -> Result<Self, Diagnostic> {
-        let flags = Flags::read(options, bazelrc, bazel_version)?;
+    /// `version` is the major version of the workspace's Bazel.
+    pub fn new(options: &Options, bazelrc: &Bazelrc, version: u32) -> Result<Self, Diagnostic> {
+        let flags = Flags::read(options, bazelrc, version)?;
         let mut redaction = Redaction::new(&options.root);
         redaction.add_passwords(flags.downloader.netrc.passwords());
         let (bzlmod, catalog, fetched, extensions, running, downloads) = Default::default();
-        let (registries, pins, local_folders, cache_lock) = Default::default();
+        let (resolution, pins, local_folders, cache_lock) = Default::default();
         Ok(Self {
             redaction,
             flags,
@@ -98,7 +103,7 @@ impl ExternalRepositories {
             extensions,
             running,
             downloads,
-            registries,
+            resolution,
             pins,
             local_folders,
             cache_lock,
@@ -141,30 +146,23 @@ impl ExternalRepositories {
         Ok(())
     }
 
-    /// What `flag_alias` says in the modules that have been read, with labels as the main
-    /// repository would write them. The root module is last, so that its names win.
+    /// The `flag_alias` calls of the modules that have been read, as a name, a label that is valid
+    /// in the main repository, and a span. The root module is last, so that its names win.
     pub fn flag_aliases(&self, loader: &Loader) -> Vec<(String, String, Span)> {
         let mut all = Vec::new();
         let modules = self.catalog.read().modules_in_order();
         for module in modules.iter().rev() {
-            let package = unbazel_ir::PackageId::root(module.repo.clone());
+            let package = PackageId::root(module.repo.clone());
             for (name, text, span) in module.file.iter().flat_map(|file| &file.flag_aliases) {
                 let Ok(Label { package, name: flag }) = loader.label(text, &package) else {
                     continue;
                 };
-                let label = match module.repo.is_main() {
-                    true => text.clone(),
-                    false => format!("@@{}//{}:{flag}", package.repo.canonical(), package.path),
-                };
+                let canonical = format!("@@{}//{}:{flag}", package.repo.canonical(), package.path);
+                let label = if module.repo.is_main() { text.clone() } else { canonical };
                 all.push((name.clone(), label, span.clone()));
             }
         }
         all
-    }
-
-    /// The text that [`LOCK_FILE`] should have, unless it says that already or is not needed.
-    pub fn new_lock(&self) -> Option<String> {
-        self.registries.new_lock()
     }
 
     /// Whether a repository that has been declared or read so far goes by this name.
@@ -174,8 +172,9 @@ impl ExternalRepositories {
             || catalog.sources.keys().chain(fetched.keys()).any(|it| is_named(&catalog, it, name))
     }
 
-    /// How each repository's downloads went, for [`Options::downloads`] of a later run. A download
-    /// that was `recorded` stays while its repository is declared, even if this run did not need it.
+    /// How each repository's downloads went, for [`Options::downloads`] of a later run. A
+    /// `recorded` download stays while its repository is declared, even if this run did not need
+    /// it.
     pub fn downloads(
         &self,
         recorded: &BTreeMap<String, Reachability>,

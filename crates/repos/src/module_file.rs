@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use anyhow::{Context, ensure};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use starlark::any::ProvidesStaticType;
 use starlark::collections::SmallMap;
 use starlark::environment::{Globals, GlobalsBuilder};
@@ -28,7 +28,7 @@ use crate::schema::Untyped;
 pub use self::overrides::CENTRAL_REGISTRY;
 pub(crate) use self::overrides::{Override, RegistryOverride};
 
-/// Development dependencies are left out, unless this is the root module.
+/// A MODULE.bazel file. Development dependencies are left out, unless this is the root module.
 #[derive(Default)]
 pub(crate) struct ModuleFile {
     pub name: String,
@@ -41,7 +41,7 @@ pub(crate) struct ModuleFile {
     pub calls: Vec<Call>,
     pub toolchains: Vec<String>,
     pub execution_platforms: Vec<String>,
-    /// Each is a name, the label of the flag that it stands for, and its place.
+    /// Each is a name, the label of the flag that it stands for, and the span of the call.
     pub flag_aliases: Vec<(String, String, Span)>,
 }
 
@@ -49,7 +49,7 @@ pub(crate) struct Dependency {
     pub name: String,
     pub version: String,
     pub max_level: Option<i32>,
-    /// What this module calls it. With none, it only sets a lowest version.
+    /// The apparent name. With `repo_name = None`, the dependency only sets a minimum version.
     pub repo_name: Option<String>,
     pub span: Span,
 }
@@ -62,9 +62,9 @@ pub(crate) struct Usage {
     pub dev: bool,
     pub isolate: bool,
     pub tags: Vec<Tag>,
-    /// The module's name for a repository, and the extension's.
+    /// From `use_repo`: the module's name for each repository, and the extension's name for it.
     pub imports: Vec<(String, String)>,
-    /// The extension's name for a repository, and the module's name for what it gets instead.
+    /// From `override_repo` and `inject_repo`: the extension's name, and the module's replacement.
     pub replacements: Vec<(String, String)>,
     pub span: Span,
 }
@@ -80,12 +80,12 @@ struct State {
     file: ModuleFile,
     /// Whether it is the root module, and development dependencies count.
     keeps_dev: bool,
-    folder: camino::Utf8PathBuf,
+    folder: Utf8PathBuf,
     repo_names: HashSet<String>,
     included: HashSet<String>,
 }
 
-/// `folder` is the root of `repo`.
+/// Evaluates the MODULE.bazel in `folder`, which is the root of `repo`.
 pub(crate) fn read(
     loader: &Loader,
     repo: &Repo,
@@ -96,17 +96,8 @@ pub(crate) fn read(
     read_named(loader, repo, folder, &name, text)
 }
 
-/// Reads the file of a registry, whose address is `name`. It has no folder to include files from.
-pub(crate) fn read_listed(
-    loader: &Loader,
-    repo: &Repo,
-    name: &str,
-    text: &[u8],
-) -> Result<ModuleFile, Diagnostic> {
-    read_named(loader, repo, Utf8Path::new(""), name, text)
-}
-
-fn read_named(
+/// Evaluates a file that messages call `name`. For a registry's file, `folder` is empty.
+pub(crate) fn read_named(
     loader: &Loader,
     repo: &Repo,
     folder: &Utf8Path,
@@ -135,10 +126,8 @@ impl State {
 
     fn claim(&mut self, name: &str) -> anyhow::Result<String> {
         check_name(name)?;
-        ensure!(
-            self.repo_names.insert(name.to_owned()),
-            "the repository name '{name}' is given twice"
-        );
+        let is_new = self.repo_names.insert(name.to_owned());
+        ensure!(is_new, "the repository name '{name}' is given twice");
         Ok(name.to_owned())
     }
 }
@@ -146,13 +135,11 @@ impl State {
 fn untyped<'v>(given: &Keywords<'v>, eval: &Evaluator<'v, '_, '_>) -> anyhow::Result<Untyped> {
     let session = Session::of(eval)?;
     let coercer = Coercer::new(session, &session.package);
-    given
-        .iter()
-        .map(|(name, value)| Ok(((*name).to_owned(), coercer.data(AttrType::Any, *value)?)))
-        .collect()
+    let data = |value: &Value<'v>| coercer.data(AttrType::Any, *value);
+    given.iter().map(|(name, value)| Ok(((*name).to_owned(), data(value)?))).collect()
 }
 
-pub(crate) fn call<'v>(
+fn call<'v>(
     file: &str,
     rule: &str,
     name: &str,
@@ -181,9 +168,8 @@ simple_value!(ExtensionProxy, |_this, f| f.write_str("<module extension>"));
 #[starlark_value(type = "module_extension_proxy")]
 impl<'v> StarlarkValue<'v> for ExtensionProxy {
     fn get_attr(&self, class: &str, heap: Heap<'v>) -> Option<Value<'v>> {
-        self.class
-            .is_none()
-            .then(|| heap.alloc(Self { usage: self.usage, class: Some(class.to_owned()) }))
+        let tag_class = || heap.alloc(Self { usage: self.usage, class: Some(class.to_owned()) });
+        self.class.is_none().then(tag_class)
     }
 
     fn invoke(
@@ -194,11 +180,8 @@ impl<'v> StarlarkValue<'v> for ExtensionProxy {
     ) -> starlark::Result<Value<'v>> {
         let class =
             self.class.clone().context("a module extension cannot be called, only its tags")?;
-        let tag = Tag {
-            class,
-            attrs: untyped(&keywords(args, eval.heap())?, eval)?,
-            span: call_site(eval),
-        };
+        let attrs = untyped(&keywords(args, eval.heap())?, eval)?;
+        let tag = Tag { class, attrs, span: call_site(eval) };
         State::of(eval)?.file.usages[self.usage].tags.push(tag);
         Ok(Value::new_none())
     }
@@ -222,10 +205,8 @@ impl<'v> StarlarkValue<'v> for RuleProxy {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<Value<'v>> {
         let mut given = keywords(args, eval.heap())?;
-        let name = given
-            .shift_remove("name")
-            .and_then(Value::unpack_str)
-            .context("a repository needs a name")?;
+        let name = given.shift_remove("name").and_then(Value::unpack_str);
+        let name = name.context("a repository needs a name")?;
         let dev = given.shift_remove("dev_dependency").is_some_and(Value::to_bool);
         let call = call(&self.file, &self.rule, name, &given, eval)?;
         let mut state = State::of(eval)?;
@@ -238,10 +219,7 @@ impl<'v> StarlarkValue<'v> for RuleProxy {
 }
 
 /// The arguments of `use_repo` and its like, where `"a"` is short for `a = "a"`.
-fn pairs<'v>(
-    same: UnpackTuple<&'v str>,
-    renamed: SmallMap<&'v str, &'v str>,
-) -> Vec<(String, String)> {
+fn pairs(same: UnpackTuple<&str>, renamed: SmallMap<&str, &str>) -> Vec<(String, String)> {
     let all = same.into_iter().map(|name| (name, name)).chain(renamed);
     all.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
 }
@@ -303,12 +281,9 @@ fn functions(builder: &mut GlobalsBuilder) {
         let session = Session::of(eval)?;
         let text = from_starlark(label);
         let label = UnresolvedLabel::parse(&text)?;
-        ensure!(
-            label.repo == RepoName::Current
-                && label.package.is_some()
-                && label.name.ends_with(".MODULE.bazel"),
-            "include() takes a label that begins with // and ends in .MODULE.bazel"
-        );
+        let is_absolute = label.repo == RepoName::Current && label.package.is_some();
+        let usage = "include() takes a label that begins with // and ends in .MODULE.bazel";
+        ensure!(is_absolute && label.name.ends_with(".MODULE.bazel"), usage);
         let file = label.resolve(session.package.repo.clone(), &session.package);
         let name = display_name(&file);
         ensure!(State::of(eval)?.included.insert(name.clone()), "{name} is included twice");
@@ -385,10 +360,8 @@ fn functions(builder: &mut GlobalsBuilder) {
     ) -> anyhow::Result<NoneType> {
         let mut state = State::of(eval)?;
         if state.keeps_dev || !dev_dependency {
-            state
-                .file
-                .toolchains
-                .extend(patterns.into_iter().map(|p| from_starlark(p).into_owned()));
+            let patterns = patterns.into_iter().map(|pattern| from_starlark(pattern).into_owned());
+            state.file.toolchains.extend(patterns);
         }
         Ok(NoneType)
     }

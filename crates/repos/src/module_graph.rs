@@ -3,14 +3,13 @@
 //! A module in a local folder is read at once, one in an archive when it is fetched, and those of
 //! registries when versions are selected.
 
-use crate::catalog::Module;
 use std::sync::Arc;
 
 use camino::Utf8Path;
 use unbazel_ir::{Code, Diagnostic, Gap, Repo, Subject, did_you_mean};
 use unbazel_loading::Loader;
 
-use crate::catalog::Source;
+use crate::catalog::{Module, Source};
 use crate::external;
 use crate::module_file::{self, ModuleFile, Override};
 
@@ -25,9 +24,7 @@ pub(crate) fn read_root(loader: &Loader, text: &[u8]) -> Result<(), Diagnostic> 
         catalog.overrides = file.overrides.iter().cloned().collect();
         let by_flag = &external(loader).flags.module_overrides;
         catalog.overrides.retain(|name, _| !by_flag.contains_key(name));
-        catalog
-            .modules
-            .insert(name.clone(), Module { repo: Repo::MAIN, file: None, extensions: Vec::new() });
+        catalog.modules.insert(name.clone(), Module::unread(Repo::MAIN));
     }
     add(loader, &name, file)?;
 
@@ -56,7 +53,7 @@ pub(crate) fn read_fetched(
     };
     let Some(name) = catalog.read().modules.iter().find_map(unread) else { return Ok(()) };
     let Ok(text) = loader.files.read(&folder.join("MODULE.bazel")) else {
-        // A registry would have supplied the file. The root's names are the best guess at it.
+        // A registry would have supplied the file. The root's mapping is the best guess for it.
         let mut mapping = catalog.read().mapping(&Repo::MAIN).clone();
         mapping.insert(name, repo.clone());
         catalog.write().mappings.insert(repo.clone(), Arc::new(mapping));
@@ -70,20 +67,17 @@ pub(crate) fn read_fetched(
     add(loader, &name, file)
 }
 
-/// Enters a module that has been read, and then those of its dependencies that are at hand.
+/// Adds a module to the catalog, and then those of its dependencies that are in local folders.
 pub(crate) fn add(loader: &Loader, name: &str, file: ModuleFile) -> Result<(), Diagnostic> {
     let catalog = &external(loader).catalog;
     let before = catalog.read().modules.len();
-    note_execution_platforms(loader, file.execution_platforms.clone());
+    note_execution_platforms(loader, &file.execution_platforms);
     catalog.write().add_module(loader, name, Arc::new(file));
-    let new: Vec<_> = catalog.read().modules[before..]
-        .iter()
-        .map(|(name, module)| (name.clone(), module.repo.clone()))
-        .collect();
+    let owned = |(name, module): (&String, &Module)| (name.clone(), module.repo.clone());
+    let new: Vec<_> = catalog.read().modules[before..].iter().map(owned).collect();
     for (name, repo) in new {
-        let Some(Source::Folder(folder)) = catalog.read().sources.get(&repo).cloned() else {
-            continue;
-        };
+        let source = catalog.read().sources.get(&repo).cloned();
+        let Some(Source::Folder(folder)) = source else { continue };
         if catalog.read().prelude_of(&repo).is_some() {
             continue;
         }
@@ -103,12 +97,9 @@ pub(crate) fn add(loader: &Loader, name: &str, file: ModuleFile) -> Result<(), D
 
 /// Notes a call of `register_execution_platforms`. The generated build makes and runs its tools on
 /// the machine that it is built on, whatever the platforms say.
-pub(crate) fn note_execution_platforms(
-    loader: &Loader,
-    patterns: impl IntoIterator<Item = String>,
-) {
+pub(crate) fn note_execution_platforms(loader: &Loader, patterns: &[String]) {
     const HOSTS: [&str; 3] = ["@local_config_platform//", "@platforms//host", "@bazel_tools//"];
-    if patterns.into_iter().any(|pattern| !HOSTS.iter().any(|host| pattern.starts_with(host))) {
+    if patterns.iter().any(|pattern| !HOSTS.iter().any(|host| pattern.starts_with(host))) {
         let subject = Subject::Rule("register_execution_platforms".to_owned());
         let reason = "tools are built for the builder's machine, and not for these platforms";
         loader.add_project_gap(Gap::new(subject, reason));

@@ -7,10 +7,28 @@ use unbazel_dialect::Problem;
 use unbazel_ir::{Gap, Label, RelPath, Repo, RepoName, Repository, RepositorySource, Subject};
 use unbazel_loading::{Data, EntryKind, Loader, Repositories, RootModule, Tree};
 
-use crate::catalog::{Source, name_in};
+use crate::catalog::{Module, Source, name_in};
+use crate::module_file::ModuleFile;
 use crate::paths::is_bazel_file;
 use crate::rule::LOCAL_RULES;
 use crate::{ExternalRepositories, fetch, registry};
+
+impl ExternalRepositories {
+    fn root_file(&self) -> Option<Arc<ModuleFile>> {
+        self.catalog.read().modules.first()?.1.file.clone()
+    }
+
+    /// The toolchain patterns of the main repository and then of `modules`, each with its owner.
+    fn registered<'a>(&self, modules: impl Iterator<Item = &'a Module>) -> Vec<(Repo, String)> {
+        let own = self.catalog.read().toolchains.clone();
+        let mut all: Vec<_> = own.into_iter().map(|pattern| (Repo::MAIN, pattern)).collect();
+        for module in modules {
+            let patterns = module.file.iter().flat_map(|file| &file.toolchains);
+            all.extend(patterns.map(|pattern| (module.repo.clone(), pattern.clone())));
+        }
+        all
+    }
+}
 
 impl Repositories for ExternalRepositories {
     fn root(&self) -> RootModule {
@@ -43,11 +61,11 @@ impl Repositories for ExternalRepositories {
         let module = |repo: &Repo| catalog.modules.iter().find(|(_, module)| module.repo == *repo);
         let (name, module) = std::iter::successors(Some(repo), maker).find_map(module)?;
         let name = name_in(name).to_owned();
-        let is_listed = matches!(catalog.sources.get(&module.repo), Some(Source::Registry));
+        let in_registry = matches!(catalog.sources.get(&module.repo), Some(Source::Registry));
         // For a repository that a module made, Bazel gives the module's key in its graph. That has
         // no version if the module is overridden, and no name either if it is the root.
         Some(match &module.file {
-            Some(file) if module.repo == *repo || is_listed => (name, file.version.clone()),
+            Some(file) if module.repo == *repo || in_registry => (name, file.version.clone()),
             _ if module.repo.is_main() => Default::default(),
             _ => (name, String::new()),
         })
@@ -69,7 +87,7 @@ impl Repositories for ExternalRepositories {
 
     fn is_left_out(&self, repo: &Repo, path: &RelPath) -> bool {
         is_bazel_file(path)
-            && matches!(self.fetched.read().get(repo), Some(Ok(fetched)) if fetched.left_out.contains(path))
+            && matches!(self.fetched.read().get(repo), Some(Ok(it)) if it.left_out.contains(path))
     }
 
     fn toolchains(&self, loader: &Loader) -> Vec<(Repo, String)> {
@@ -82,36 +100,19 @@ impl Repositories for ExternalRepositories {
                 loader.files.fail(error);
             }
         }
-        let catalog = self.catalog.read();
-        let mut all: Vec<_> =
-            catalog.toolchains.iter().map(|pattern| (Repo::MAIN, pattern.clone())).collect();
-        for module in catalog.modules_in_order().iter().skip(1) {
-            let patterns = module.file.iter().flat_map(|file| &file.toolchains);
-            all.extend(patterns.map(|pattern| (module.repo.clone(), pattern.clone())));
-        }
-        all
+        let modules = self.catalog.read().modules_in_order();
+        self.registered(modules.iter().skip(1))
     }
 
     fn toolchains_at_hand(&self) -> Vec<(Repo, String)> {
-        let (own, modules) = {
-            let catalog = self.catalog.read();
-            (catalog.toolchains.clone(), catalog.modules_in_order())
-        };
-        let mut all: Vec<_> = own.into_iter().map(|pattern| (Repo::MAIN, pattern)).collect();
+        let modules = self.catalog.read().modules_in_order();
         let root = modules.first().and_then(|root| root.file.as_ref());
-        let direct =
-            root.iter().flat_map(|file| &file.dependencies).filter(|it| it.repo_name.is_some());
+        let direct = root.iter().flat_map(|file| &file.dependencies);
+        let count = direct.filter(|dependency| dependency.repo_name.is_some()).count();
         // rules_cc registers the default toolchain, and so does bazel_tools, after all of these.
-        let earlier = modules
-            .iter()
-            .skip(1)
-            .take(direct.count())
-            .take_while(|it| it.repo.name() != "rules_cc");
-        for module in earlier.filter(|module| self.is_on_disk(&module.repo)) {
-            let patterns = module.file.iter().flat_map(|file| &file.toolchains);
-            all.extend(patterns.map(|pattern| (module.repo.clone(), pattern.clone())));
-        }
-        all
+        let earlier =
+            modules.iter().skip(1).take(count).take_while(|it| it.repo.name() != "rules_cc");
+        self.registered(earlier.filter(|module| self.is_on_disk(&module.repo)))
     }
 
     fn is_on_disk(&self, repo: &Repo) -> bool {
@@ -124,7 +125,7 @@ impl Repositories for ExternalRepositories {
     }
 
     fn root_tags(&self, extension: &str, class: &str) -> Vec<BTreeMap<String, Data>> {
-        let file = self.catalog.read().modules.first().and_then(|(_, root)| root.file.clone());
+        let file = self.root_file();
         let usages = file.iter().flat_map(|file| &file.usages).filter(|it| it.name == extension);
         let tags = usages.flat_map(|usage| &usage.tags).filter(|tag| tag.class == class);
         tags.map(|tag| tag.attrs.iter().cloned().collect()).collect()
@@ -141,15 +142,13 @@ impl Repositories for ExternalRepositories {
                 tag.get("python_version").filter(|_| !tag.contains_key("python_version_file"));
             return Some(version?.as_str()?.to_owned());
         }
-        let file = self.catalog.read().modules.first().and_then(|(_, root)| root.file.clone());
+        let file = self.root_file();
         let mut deps = file.iter().flat_map(|file| &file.dependencies);
-        match deps.find(|dep| dep.name == "rules_python").map(|dep| &dep.version) {
-            // Under WORKSPACE the flag has no value.
-            None => Some(String::new()),
-            Some(version) => {
-                (version.starts_with("0.") || version.starts_with("1.")).then(|| "3.11".to_owned())
-            }
-        }
+        // Under WORKSPACE the flag has no value.
+        let Some(dep) = deps.find(|dep| dep.name == "rules_python") else {
+            return Some(String::new());
+        };
+        (dep.version.starts_with("0.") || dep.version.starts_with("1.")).then(|| "3.11".to_owned())
     }
 
     fn is_foreign(&self, repo: &Repo, path: &RelPath, kind: EntryKind) -> bool {

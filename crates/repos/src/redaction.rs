@@ -20,7 +20,7 @@ pub struct Redaction {
     passwords: Vec<String>,
 }
 
-/// Where `text` has the absolute path `folder`, or a path below it.
+/// The offset at which `text` has the absolute path `folder`, or a path below it.
 pub(crate) fn find_path(text: &str, folder: &str) -> Option<usize> {
     let is_in_name = |c: char| c.is_alphanumeric() || "_-+".contains(c);
     let is_whole = |at: &usize| {
@@ -116,10 +116,8 @@ impl Redaction {
 
     pub fn project(&self, project: &mut Project) {
         // Most reasons have no slash, and so no path, and a large project repeats each many times.
-        let may_tell =
-            |gap: &Arc<Gap>| gap.reason.contains(['/', '\\']) || !self.passwords.is_empty();
         let redact = |gap: &mut Arc<Gap>| {
-            if may_tell(gap) {
+            if gap.reason.contains(['/', '\\']) || !self.passwords.is_empty() {
                 self.gap(gap);
             }
         };
@@ -135,9 +133,8 @@ impl Redaction {
         }
         for outcome in &mut project.outcomes {
             match &mut outcome.status {
-                Status::Converted { except } if except.is_empty() => {}
                 Status::Converted { except } => {
-                    except.iter_mut().for_each(|gap| redact(&mut gap.value));
+                    except.iter_mut().for_each(|it| redact(&mut it.value))
                 }
                 Status::Unsupported(gap) => redact(gap),
                 Status::Blocked(gaps) => gaps.iter_mut().for_each(redact),
@@ -161,10 +158,8 @@ mod tests {
     fn paths_become_relative_to_the_workspace() {
         let text =
             "/absent/me/ws/a, -I/absent/me/ws, /absent/me/ws2 file:///absent/me/ws/b /absent/c";
-        assert_eq!(
-            redacted("/absent/me/ws", text),
-            "a, -I., ../ws2 file://%workspace%/b /absent/c"
-        );
+        let expected = "a, -I., ../ws2 file://%workspace%/b /absent/c";
+        assert_eq!(redacted("/absent/me/ws", text), expected);
     }
 
     #[test]

@@ -23,27 +23,28 @@ use unbazel_loading::{
     Signature, attrs_of, keywords, plain,
 };
 
-use crate::external;
 use crate::schema::{Attrs, Schema, Untyped};
+use crate::{Result, external};
 
 /// The file of `local_repository` and `new_local_repository`, as spans name it.
 pub(crate) const LOCAL_RULES: &str = "@bazel_tools//tools/build_defs/repo/local.bzl";
 
 pub(crate) struct RepositoryRule {
     name: OnceLock<String>,
-    /// What runs, or why nothing can.
+    /// The implementation function, or the gap that keeps it from running.
     pub function: Result<Handle, Arc<Gap>>,
     schema: Schema,
     /// Whether it is one of Bazel's own rules for a folder of this machine.
     pub is_local: bool,
 }
 
+/// One call of a repository rule, with its attributes checked.
 #[derive(Clone)]
 pub(crate) struct Definition {
     pub rule: Arc<RepositoryRule>,
     pub name: String,
     pub attrs: Attrs,
-    /// Names, without their `@`.
+    /// The pairs of `repo_mapping`, without their `@`.
     pub repo_mapping: Vec<(String, String)>,
     pub span: Span,
 }
@@ -52,10 +53,10 @@ pub(crate) struct Definition {
 #[derive(Default)]
 pub(crate) struct Declarations {
     pub repositories: IndexMap<String, Arc<Definition>>,
-    /// Set once a function that is out of reach has been called, which may have defined others.
+    /// Set once an `Unknown` function has been called, which may have defined other repositories.
     pub incomplete: Option<Arc<Gap>>,
-    /// The names that were defined after such a call. In WORKSPACE its definition may be the one
-    /// that counts.
+    /// The names that were defined after such a call. In WORKSPACE, a definition made by that call
+    /// may be the one that counts.
     pub preempted: IndexMap<String, Arc<Gap>>,
 }
 
@@ -85,7 +86,7 @@ impl RepositoryDeclarations for Declaring {
         }
     }
 
-    /// An extension sees no repository, not even its own.
+    /// Serves `existing_rules`. An extension sees no repository, not even its own.
     fn existing<'v>(
         &self,
         loader: &Loader,
@@ -110,19 +111,12 @@ impl RepositoryRule {
         self.name.get().map_or("repository_rule", String::as_str)
     }
 
-    /// The rule that `file` exports, for a label as `from` writes it.
-    pub fn load(
-        loader: &Loader,
-        from: &Repo,
-        file: &str,
-        name: &str,
-    ) -> Result<Arc<Self>, Problem> {
+    /// Loads the rule `name` from `file`, which is a label as the repository `from` writes it.
+    pub fn load(loader: &Loader, from: &Repo, file: &str, name: &str) -> Result<Arc<Self>> {
         let file = loader.label(file, &PackageId::root(from.clone()));
-        let file =
-            file.map_err(|error| Diagnostic::error(Code::InvalidLabel, error.to_string()))?;
-        exported(loader, &file, name, "repository rule", |value| {
-            RuleValue::from_value(value).map(|rule| rule.0.clone())
-        })
+        let file = file.map_err(|it| Diagnostic::error(Code::InvalidLabel, it.to_string()))?;
+        let pick = |value: Value| RuleValue::from_value(value).map(|rule| rule.0.clone());
+        exported(loader, &file, name, "repository rule", pick)
     }
 
     pub fn declare<'v>(
@@ -131,14 +125,12 @@ impl RepositoryRule {
         eval: &Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<()> {
         let (session, what) = (Session::of(eval)?, self.name());
-        let Declaring { is_extension, so_far: declarations } = Declaring::of_caller(eval).with_context(|| {
-            format!(
-                "{what} is a repository rule, which only WORKSPACE or a module extension can call"
-            )
-        })?;
-        let name = given
-            .shift_remove("name")
-            .with_context(|| format!("{what} needs the attribute 'name'"))?;
+        let misplaced = "is a repository rule, which only WORKSPACE or a module extension can call";
+        let declaring =
+            Declaring::of_caller(eval).with_context(|| format!("{what} {misplaced}"))?;
+        let Declaring { is_extension, so_far: declarations } = declaring;
+        let name = given.shift_remove("name");
+        let name = name.with_context(|| format!("{what} needs the attribute 'name'"))?;
         if let Some(gap) = Unknown::gap_of(name) {
             declarations.lock().incomplete.get_or_insert(gap);
             return Ok(());
@@ -150,63 +142,43 @@ impl RepositoryRule {
         let renames = renames.map(|it| coercer.data(AttrType::StringDict, it)).transpose()?;
         let renames_gap = coercer.gap();
         let bare = |name: &Data| Some(name.as_str()?.strip_prefix('@')?.to_owned());
-        let repo_mapping =
-            renames.iter().flat_map(Data::entries).map(|(from, to)| bare(from).zip(bare(to)));
+        let pairs = renames.iter().flat_map(Data::entries);
+        let repo_mapping: Option<_> = pairs.map(|(from, to)| bare(from).zip(bare(to))).collect();
         let mut attrs = match &self.function {
-            // We may not know which attributes it has.
+            // The rule cannot run, and its `attrs` may have been `Unknown`, so nothing is checked.
             Err(_) if self.schema.0.is_empty() => Attrs::default(),
             _ => self.schema.apply(what, &given, session)?,
         };
         attrs.gap = attrs.gap.or(renames_gap).or_else(|| dialect::Exposure::so_far().tested);
-        let definition = Definition {
-            rule: self.clone(),
-            name: name.to_owned(),
-            attrs,
-            repo_mapping: repo_mapping
-                .collect::<Option<_>>()
-                .context("each name in repo_mapping must begin with @")?,
-            span: call_site(eval),
-        };
+        let repo_mapping = repo_mapping.context("each name in repo_mapping must begin with @")?;
+        let (rule, span) = (self.clone(), call_site(eval));
+        let definition = Definition { rule, name: name.to_owned(), attrs, repo_mapping, span };
         let mut declarations = declarations.lock();
         if let Some(gap) = declarations.incomplete.clone() {
             declarations.preempted.insert(name.to_owned(), gap);
         }
         let earlier = declarations.repositories.insert(name.to_owned(), Arc::new(definition));
-
         ensure!(earlier.is_none() || !is_extension, "this module extension defines '{name}' twice");
         Ok(())
     }
 }
 
 impl Definition {
-    pub fn of_call(loader: &Loader, call: &Call) -> Result<Self, Problem> {
-        let rule = RepositoryRule::load(loader, &call.owner, &call.file, &call.rule);
-        let rule = rule.map_err(|problem| locate(problem, &call.span, "named here"))?;
-        let attrs =
-            rule.schema.apply_untyped(rule.name(), &call.attrs, &call.owner, &call.span, loader)?;
-        Ok(Self {
-            rule,
-            name: call.name.clone(),
-            attrs,
-            repo_mapping: Vec::new(),
-            span: call.span.clone(),
-        })
+    pub fn of_call(loader: &Loader, call: &Call) -> Result<Self> {
+        let Call { owner, file, rule, name, attrs, span } = call;
+        let rule = RepositoryRule::load(loader, owner, file, rule);
+        let rule = rule.map_err(|problem| locate(problem, span, "named here"))?;
+        let attrs = rule.schema.apply_untyped(rule.name(), attrs, owner, span, loader)?;
+        Ok(Self { rule, name: name.clone(), attrs, repo_mapping: Vec::new(), span: span.clone() })
     }
 
-    pub fn text(&self, attribute: &str) -> Option<&str> {
-        self.attrs.values.get(attribute)?.as_str()
-    }
-
-    /// As `existing_rule` shows it.
+    /// The dictionary that `existing_rule` returns for this repository.
     fn describe<'v>(&self, loader: &Loader, heap: Heap<'v>) -> Value<'v> {
         // To Bazel, a repository is a rule of this package.
         let package = PackageId { repo: Repo::MAIN, path: RelPath::default().child("external") };
         let session = Session::for_repository(loader, package, &());
-        let attrs = self
-            .attrs
-            .values
-            .iter()
-            .filter(|(name, data)| !name.starts_with('_') && **data != Data::None);
+        let public = self.attrs.values.iter().filter(|(name, _)| !name.starts_with('_'));
+        let attrs = public.filter(|(_, data)| **data != Data::None);
         let attrs = attrs.map(|(name, data)| (name.as_str(), plain(data, &session, heap)));
         heap.alloc(AllocDict(identity(&self.name, self.rule.name(), heap).into_iter().chain(attrs)))
     }
@@ -216,37 +188,34 @@ fn identity<'v>(name: &str, kind: &str, heap: Heap<'v>) -> [(&'static str, Value
     [("name", heap.alloc(name)), ("kind", heap.alloc(kind))]
 }
 
-/// What `pick` makes of the symbol `name` of a .bzl file, which should be a `kind`.
+/// Loads the symbol `name` from a .bzl file and downcasts it with `pick`. Errors call it a `kind`.
 pub(crate) fn exported<T>(
     loader: &Loader,
     file: &Label,
     name: &str,
     kind: &str,
     pick: impl Fn(Value) -> Option<T>,
-) -> Result<T, Problem> {
+) -> Result<T> {
     let module = loader.load_bzl(file)?;
     let symbol = module.get_any_visibility(name).ok().map(|(value, _)| value);
     let value = symbol.as_ref().map(OwnedFrozenValue::value);
     if let Some(picked) = value.and_then(pick) {
         return Ok(picked);
     }
-    if let Some(stand_in) = value.and_then(Unknown::from_value) {
-        return Err(stand_in.gap.clone().into());
+    if let Some(unknown) = value.and_then(Unknown::from_value) {
+        return Err(unknown.gap.clone().into());
     }
     if loader.repo_files(file.repo())?.is_prelude() {
-        return Err(Problem::gap(
-            Subject::Load(file.clone()),
-            format!("unbazel has no translation of {name}"),
-        ));
+        let reason = format!("unbazel has no translation of {name}");
+        return Err(Problem::gap(Subject::Load(file.clone()), reason));
     }
     let help = did_you_mean(name, module.names().map(|name| name.as_str()));
-    Err(Diagnostic::error(Code::MissingSymbol, format!("{file} exports no {kind} named '{name}'"))
-        .with_help(help)
-        .into())
+    let message = format!("{file} exports no {kind} named '{name}'");
+    Err(Diagnostic::error(Code::MissingSymbol, message).with_help(help).into())
 }
 
-/// Adds the declaration at `span` to an error. It becomes the error's own place if that has none,
-/// or has one in a prelude, which the user cannot read.
+/// Adds the declaration at `span` to an error. It becomes the error's own span if that has none, or
+/// has one in a prelude, which the user cannot read.
 pub(crate) fn locate(problem: Problem, span: &Span, note: &str) -> Problem {
     let Problem::Error(mut error) = problem else { return problem };
     let is_ours = |span: &Span| span.file.starts_with("@bazel_tools//");
@@ -265,10 +234,8 @@ pub(crate) fn call_site(eval: &Evaluator) -> Span {
 
 pub(crate) fn check_name(name: &str) -> anyhow::Result<()> {
     let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    ensure!(
-        plain && !matches!(name, "" | "." | ".."),
-        "'{name}' cannot name a repository: use letters, digits and - _ ."
-    );
+    let is_valid = plain && !matches!(name, "" | "." | "..");
+    ensure!(is_valid, "'{name}' cannot name a repository: use letters, digits and - _ .");
     Ok(())
 }
 
@@ -301,7 +268,7 @@ impl<'v> StarlarkValue<'v> for RuleValue {
 
 #[starlark_module]
 pub(crate) fn functions(builder: &mut GlobalsBuilder) {
-    /// Its other parameters only say when Bazel runs the rule again.
+    /// The parameters in `others` only say when Bazel runs the rule again.
     fn repository_rule<'v>(
         implementation: Value<'v>,
         #[starlark(require = named)] attrs: Option<Value<'v>>,
@@ -318,12 +285,10 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
             None => (Session::implementation(implementation, eval)?, attrs_of(attrs)?),
         };
         let function = SIGNATURE.gap(&others)?.map_or(function, Err);
-        Ok(RuleValue(Arc::new(RepositoryRule {
-            name: OnceLock::new(),
-            function,
-            schema: Schema(attrs),
-            is_local: eval.call_stack_top_location().is_some_and(|it| it.filename() == LOCAL_RULES),
-        })))
+        let is_local =
+            eval.call_stack_top_location().is_some_and(|it| it.filename() == LOCAL_RULES);
+        let (name, schema) = (OnceLock::new(), Schema(attrs));
+        Ok(RuleValue(Arc::new(RepositoryRule { name, function, schema, is_local })))
     }
 }
 

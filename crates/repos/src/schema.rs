@@ -21,23 +21,20 @@ pub(crate) struct Schema(pub Vec<(String, Attr)>);
 #[derive(Clone, Default)]
 pub(crate) struct Attrs {
     pub values: IndexMap<String, Data>,
-    /// Set if a value rests on something that is out of reach.
+    /// Set if some value is `Unknown`, or depends on one that is.
     pub gap: Option<Arc<Gap>>,
 }
 
 impl Schema {
     /// Checks the arguments of a call of `what`. Strings are labels in the session's package.
     pub fn apply(&self, what: &str, given: &Keywords, session: &Session) -> anyhow::Result<Attrs> {
-        let public =
-            || self.0.iter().map(|(name, _)| name.as_str()).filter(|name| !name.starts_with('_'));
-        if let Some(name) = given.keys().find(|name| {
-            !public().chain(IGNORED_ATTRS.split_whitespace()).any(|known| known == **name)
-        }) {
-            let error = Diagnostic::error(
-                Code::UnknownAttribute,
-                format!("{what} has no attribute '{name}'"),
-            );
-            return Err(error.with_help(did_you_mean(name, public())).into());
+        let names = self.0.iter().map(|(name, _)| name.as_str());
+        let public = names.filter(|name| !name.starts_with('_'));
+        let known = || public.clone().chain(IGNORED_ATTRS.split_whitespace());
+        if let Some(name) = given.keys().find(|name| !known().any(|known| known == **name)) {
+            let message = format!("{what} has no attribute '{name}'");
+            let error = Diagnostic::error(Code::UnknownAttribute, message);
+            return Err(error.with_help(did_you_mean(name, public)).into());
         }
         let coercer = Coercer::new(session, &session.package);
         let mut attrs = Attrs::default();
@@ -75,9 +72,8 @@ impl Schema {
         let session = Session::for_repository(loader, PackageId::root(owner.clone()), &());
         let applied = Module::with_temp_heap(|module| {
             let heap = module.heap();
-            let given = given
-                .iter()
-                .map(|(name, data)| (heap.alloc_str(name).as_str(), to_value(data, loader, heap)));
+            let key = |name: &str| heap.alloc_str(name).as_str();
+            let given = given.iter().map(|(name, data)| (key(name), to_value(data, loader, heap)));
             self.apply(what, &given.collect(), &session)
         });
         let plain =

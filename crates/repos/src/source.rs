@@ -1,16 +1,16 @@
 //! Finds the source that a repository is declared with, and gets its files from there.
 
 use unbazel_dialect::Problem;
-use unbazel_ir::{Code, Diagnostic, PackageId, Repo, Subject};
+use unbazel_ir::{Code, Diagnostic, PackageId, Repo};
 use unbazel_loading::{Data, Loader, Tree, preludes};
 use unbazel_options::{Reachability, RepositoryChoice};
 
 use crate::catalog::{Catalog, Source};
 use crate::context::{self, Task};
-use crate::fetched::Fetched;
+use crate::fetch::Fetched;
 use crate::recipe::OUT_OF_REACH;
 use crate::rule::{Definition, locate};
-use crate::{cache, extension, external, module_graph, registry};
+use crate::{Result, cache, extension, external, module_graph, registry, repository_gap};
 
 pub(crate) fn source(loader: &Loader, repo: &Repo) -> Option<Source> {
     let catalog = external(loader).catalog.read();
@@ -18,13 +18,10 @@ pub(crate) fn source(loader: &Loader, repo: &Repo) -> Option<Source> {
     let overridden = overrides.iter().find(|(name, _)| is_named(&catalog, repo, name));
     let under_older_name = || {
         let mut names = preludes::older_names(catalog.rule_set(repo)?);
-        names.find_map(|name| {
-            catalog.sources.get(&catalog.prelude(name).and(Some(Repo::named(name)))?)
-        })
+        names.find_map(|name| catalog.prelude(name).and(catalog.sources.get(&Repo::named(name))))
     };
-    overridden
-        .map(|(_, folder)| Source::Folder(folder.clone()))
-        .or_else(|| catalog.sources.get(repo).or_else(under_older_name).cloned())
+    let overridden = overridden.map(|(_, folder)| Source::Folder(folder.clone()));
+    overridden.or_else(|| catalog.sources.get(repo).or_else(under_older_name).cloned())
 }
 
 pub(crate) fn is_named(catalog: &Catalog, repo: &Repo, name: &str) -> bool {
@@ -34,23 +31,17 @@ pub(crate) fn is_named(catalog: &Catalog, repo: &Repo, name: &str) -> bool {
         || catalog.prelude(name.trim_end_matches(['+', '~'])).as_ref() == Some(repo)
 }
 
-/// The call of a repository rule that `source` comes to.
-pub(crate) fn definition(
-    loader: &Loader,
-    repo: &Repo,
-    source: &Source,
-) -> Result<Definition, Problem> {
+/// The call of a repository rule that `source` resolves to.
+pub(crate) fn definition(loader: &Loader, repo: &Repo, source: &Source) -> Result<Definition> {
     match source {
         Source::Rule(definition) => Ok(Definition::clone(definition)),
         Source::Call(call) => Definition::of_call(loader, call),
         Source::Extension(id, name) => extension::definition(loader, repo, id, name),
-        Source::Folder(_) | Source::Registry => {
-            Err(Problem::gap(Subject::Repository(repo.clone()), "no rule declares it"))
-        }
+        Source::Folder(_) | Source::Registry => Err(repository_gap(repo, "no rule declares it")),
     }
 }
 
-pub(crate) fn fetch_from(loader: &Loader, repo: &Repo, source: Source) -> Result<Fetched, Problem> {
+pub(crate) fn fetch_from(loader: &Loader, repo: &Repo, source: Source) -> Result<Fetched> {
     let fetched = match source {
         Source::Folder(folder) if loader.files.list(&folder).is_none() => {
             let message = format!("the override of {repo} is not a folder: {folder}");
@@ -66,23 +57,19 @@ pub(crate) fn fetch_from(loader: &Loader, repo: &Repo, source: Source) -> Result
     Ok(fetched)
 }
 
-fn run(loader: &Loader, repo: &Repo, definition: &Definition) -> Result<Fetched, Problem> {
+fn run(loader: &Loader, repo: &Repo, definition: &Definition) -> Result<Fetched> {
     if let Some(gap) = &definition.attrs.gap {
         return Err(gap.clone().into());
     }
     cache::lock(loader, repo)?;
     let chosen = loader.options.mappings.repository(repo.name());
-    let task = Task {
-        repo,
-        function: definition.rule.function.as_ref().map_err(Clone::clone)?,
-        package: PackageId::default(),
-        choice: chosen.or_else(|| is_crate(definition).then_some(RepositoryChoice::Overlay)),
-    };
-
-    let fetched = match context::run_rule(loader, &task, definition) {
-        // The rule has given up after a download with `allow_fail`, which Bazel may well have had.
+    let choice = chosen.or_else(|| is_crate(definition).then_some(RepositoryChoice::Overlay));
+    let function = definition.rule.function.as_ref().map_err(Clone::clone)?;
+    let task = Task { loader, repo, function, package: PackageId::default(), choice };
+    let fetched = match context::run_rule(&task, definition) {
+        // The rule failed after a download with `allow_fail`, which may well work under Bazel.
         Err(Problem::Error(error)) if error.code == Code::Fail && is_unreachable(loader, repo) => {
-            Err(Problem::gap(Subject::Repository(repo.clone()), OUT_OF_REACH))
+            Err(repository_gap(repo, OUT_OF_REACH))
         }
         fetched => fetched,
     };

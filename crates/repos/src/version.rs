@@ -1,15 +1,18 @@
 //! The versions of modules: SemVer with any number of segments, which may have letters.
 
-use std::cmp::Ordering;
+use std::cmp::Reverse;
 use std::fmt;
 
-/// The default is the empty version of an overridden module, which is above every other.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+/// The order of the fields gives Bazel's order of versions. The default is the empty version of an
+/// overridden module, which is above every other.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Version {
-    /// As written, with any `+build`, since that names its folder in a registry.
-    text: String,
+    is_given: Reverse<bool>,
     release: Vec<Identifier>,
+    is_prerelease: Reverse<bool>,
     prerelease: Vec<Identifier>,
+    /// The version as written, with any `+build`, since that names its folder in a registry.
+    text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,9 +28,11 @@ impl Version {
             let (release, prerelease) = split(rest, '-');
             build.map_or(Some(Vec::new()), identifiers)?;
             Some(Self {
-                text: text.to_owned(),
+                is_given: Reverse(true),
                 release: identifiers(release)?,
+                is_prerelease: Reverse(prerelease.is_some()),
                 prerelease: prerelease.map_or(Some(Vec::new()), identifiers)?,
+                text: text.to_owned(),
             })
         };
         let version = if text.is_empty() { Some(Self::default()) } else { parse() };
@@ -54,22 +59,6 @@ fn identifiers(text: &str) -> Option<Vec<Identifier>> {
         is_word.then(|| Identifier::Word(part.to_owned()))
     };
     text.split('.').map(identifier).collect()
-}
-
-impl Ord for Version {
-    fn cmp(&self, other: &Self) -> Ordering {
-        fn rank(version: &Version) -> impl Ord {
-            let Version { text, release, prerelease } = version;
-            (text.is_empty(), release, prerelease.is_empty(), prerelease, text)
-        }
-        rank(self).cmp(&rank(other))
-    }
-}
-
-impl PartialOrd for Version {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
 }
 
 impl fmt::Display for Version {

@@ -11,10 +11,12 @@ use starlark::values::Value;
 use starlark::values::none::{NoneOr, NoneType};
 use starlark::values::tuple::UnpackTuple;
 use unbazel_dialect as dialect;
-use unbazel_dialect::{FileKind, Problem, Unknown, from_starlark};
+use unbazel_dialect::activity::Activity;
+use unbazel_dialect::{Exposure, FileKind, Problem, Unknown, from_starlark};
 use unbazel_ir::{Code, Diagnostic, Gap, PackageId, RelPath, Repo, Severity, Span, Subject};
 use unbazel_loading::{
-    Keywords, LabelValue, Loader, Phase, Session, Statements, keywords, split, unknown_api,
+    Keywords, LabelValue, Loader, Phase, Session, Statements, common_globals, keywords, split,
+    unknown_api,
 };
 
 use crate::catalog::Source;
@@ -29,14 +31,9 @@ const LOCAL_RULES: &str = "@bazel_tools//tools/build_defs/repo:local.bzl";
 pub(crate) fn read(loader: &Loader, name: &str, text: &[u8]) -> Result<(), Diagnostic> {
     let declaring = Declaring::default();
     let declarations = &declaring.so_far;
-    let session = Session {
-        loader,
-        package: PackageId::default(),
-        phase: Phase::Repository { state: &(), declarations: Some(&declaring) },
-    };
-
-    let _activity =
-        unbazel_dialect::activity::Activity::brief(std::sync::Arc::new(name.to_owned()));
+    let phase = Phase::Repository { state: &(), declarations: Some(&declaring) };
+    let session = Session { loader, package: PackageId::default(), phase };
+    let _activity = Activity::brief(Arc::new(name.to_owned()));
     Module::with_temp_heap(|module| {
         let root = dialect::to_starlark(loader.options.root.as_str());
         module.set("__workspace_dir__", module.heap().alloc(&*root));
@@ -72,14 +69,10 @@ pub(crate) fn read(loader: &Loader, name: &str, text: &[u8]) -> Result<(), Diagn
 }
 
 static GLOBALS: LazyLock<Globals> = LazyLock::new(|| {
-    dialect::globals()
-        .with(unbazel_loading::common_globals)
-        .with(native_functions)
-        .with(functions)
-        .build()
+    dialect::globals().with(common_globals).with(native_functions).with(functions).build()
 });
 
-/// These rules were once built in, and old workspaces still call them so.
+/// Suggests the `load` of a rule that was once built in, which old workspaces call without one.
 fn suggest_load(error: Diagnostic) -> Diagnostic {
     let Some(Span { text, columns: (start, end), .. }) = error.span.as_deref() else {
         return error;
@@ -95,14 +88,13 @@ fn suggest_load(error: Diagnostic) -> Diagnostic {
     error.with_help(help)
 }
 
-/// Between two loads, the last definition of a name wins. A load makes those above it final.
+/// Copies the definitions so far into the catalog, where they are final. This happens before each
+/// `load`, since in WORKSPACE the last definition of a name wins only between two loads.
 fn publish(loader: &Loader, declarations: &Declarations) {
     let mut catalog = external(loader).catalog.write();
     if let Some(gap) = &declarations.incomplete {
-        catalog.leave_open(format!(
-            "it may be declared by a part of WORKSPACE that was skipped, because of {}",
-            gap.subject
-        ));
+        let reason = "it may be declared by a part of WORKSPACE that was skipped";
+        catalog.leave_open(format!("{reason}, because of {}", gap.subject));
     }
     for (name, definition) in &declarations.repositories {
         let repo = Repo::named(name);
@@ -117,16 +109,13 @@ fn publish(loader: &Loader, declarations: &Declarations) {
             catalog.preempted.insert(repo.clone(), gap.clone());
         }
         catalog.sources.insert(repo, Source::Rule(definition.clone()));
-        if let Some(path) = definition
-            .text("path")
-            .filter(|_| definition.rule.is_local && definition.rule.name() == "local_repository")
+        let (rule, root) = (&definition.rule, &loader.options.root);
+        if rule.is_local
+            && rule.name() == "local_repository"
+            && let Some(path) = definition.attrs.values.get("path").and_then(|it| it.as_str())
+            && let Ok(inner) = absolute(root, path).strip_prefix(root)
         {
-            let root = &loader.options.root;
-            let inner = absolute(root, path)
-                .strip_prefix(root)
-                .ok()
-                .and_then(|path| RelPath::new(path.as_str()));
-            catalog.inner_roots.extend(inner);
+            catalog.inner_roots.extend(RelPath::new(inner.as_str()));
         }
     }
 }
@@ -152,15 +141,20 @@ fn call_local_rule<'v>(
     Ok(NoneType)
 }
 
-/// What WORKSPACE can call, and its macros through `native`.
+/// Adds the functions that WORKSPACE can call, and that its macros reach through `native`.
 pub fn native_functions(builder: &mut GlobalsBuilder) {
     shared_functions(builder);
-    // What a development build of Bazel says, so checks for a version let it pass.
+    // A development build of Bazel has an empty version, which checks of the version accept.
     builder.set("bazel_version", "");
     // The Android rules are not translated, so no target can need these repositories.
     for name in ["android_ndk_repository", "android_sdk_repository"] {
         builder.set(name, unknown_api(name));
     }
+}
+
+/// The gap of an `Unknown` value, or of one that was tested on the path to the current call.
+fn gap_of(value: Value) -> Option<Arc<Gap>> {
+    Unknown::gap_of(value).or_else(|| Exposure::so_far().tested)
 }
 
 #[starlark_module]
@@ -187,15 +181,10 @@ fn shared_functions(builder: &mut GlobalsBuilder) {
     ) -> anyhow::Result<NoneType> {
         let session = in_workspace("bind", eval)?;
         Schema(Vec::new()).apply("bind", &common, session)?;
-        if let Some(actual) = actual.into_option().filter(|actual| {
-            Unknown::gap_of(*actual).or(dialect::Exposure::so_far().tested).is_none()
-        }) {
+        if let Some(actual) = actual.into_option().filter(|actual| gap_of(*actual).is_none()) {
             let actual = session.label(actual, &session.package)?;
-            external(session.loader)
-                .catalog
-                .write()
-                .bindings
-                .insert(from_starlark(name).into_owned(), actual);
+            let name = from_starlark(name).into_owned();
+            external(session.loader).catalog.write().bindings.insert(name, actual);
         }
         Ok(NoneType)
     }
@@ -206,31 +195,27 @@ fn shared_functions(builder: &mut GlobalsBuilder) {
     ) -> anyhow::Result<NoneType> {
         let loader = in_workspace("register_toolchains", eval)?.loader;
         for pattern in patterns {
-            if let Some(gap) =
-                Unknown::gap_of(pattern).or_else(|| dialect::Exposure::so_far().tested)
-            {
+            if let Some(gap) = gap_of(pattern) {
                 external(loader).catalog.write().unknown_toolchain.get_or_insert(gap);
                 continue;
             }
             let label = || LabelValue::from_value(pattern).map(ToString::to_string);
-            let text = pattern
-                .unpack_str()
-                .map(str::to_owned)
-                .or_else(label)
-                .context("a toolchain is named by a label")?;
+            let text = pattern.unpack_str().map(str::to_owned).or_else(label);
+            let text = text.context("a toolchain is named by a label")?;
             external(loader).catalog.write().toolchains.push(from_starlark(&text).into_owned());
         }
         Ok(NoneType)
     }
 
     fn register_execution_platforms<'v>(
-        #[starlark(args)] patterns: starlark::values::tuple::UnpackTuple<Value<'v>>,
+        #[starlark(args)] patterns: UnpackTuple<Value<'v>>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
-        // An unknown pattern may be any platform, as the empty one may.
+        // An `Unknown` pattern may name any platform. The empty string is reported in the same way.
         let text =
             |it: Value| if Unknown::gap_of(it).is_some() { String::new() } else { it.to_str() };
-        note_execution_platforms(Session::of(eval)?.loader, patterns.into_iter().map(text));
+        let loader = Session::of(eval)?.loader;
+        note_execution_platforms(loader, &Vec::from_iter(patterns.into_iter().map(text)));
         Ok(NoneType)
     }
 }

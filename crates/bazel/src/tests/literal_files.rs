@@ -1,16 +1,15 @@
-//! Whatever the quick way accepts, Starlark must accept too, and with the same result.
+//! Whatever the fast path for literal BUILD files accepts, Starlark must accept with the same
+//! result.
 
-use crate::Workspace;
 use std::collections::BTreeSet;
-use std::fs;
-use unbazel_ir::PackageId;
-use unbazel_loading::{BuildFile, Package};
 
-use camino::Utf8PathBuf;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
-use unbazel_options::Options;
+use unbazel_ir::PackageId;
+use unbazel_loading::{BuildFile, Package};
+
+use super::Scratch;
 
 const DEFS: &str = r#"
 FILES = ["a.c"]
@@ -89,21 +88,12 @@ fn describe(package: &Package) -> String {
     format!("{}{whole:?} {:?}", String::from_iter(rules), BTreeSet::from_iter(&package.globbed))
 }
 
-/// The package as the quick way makes it, and as Starlark does.
+/// The package as the fast path makes it, and as Starlark does.
 fn both_ways(text: &str) -> (Option<String>, Option<String>) {
-    let folder = tempfile::tempdir().unwrap();
-    let root = Utf8PathBuf::try_from(folder.path().to_owned()).unwrap();
-    for (name, text) in [
-        ("MODULE.bazel", "bazel_dep(name = 'rules_cc')"),
-        ("defs.bzl", DEFS),
-        ("BUILD", text),
-        ("a.h", ""),
-    ] {
-        fs::write(root.join(name), text).unwrap();
-    }
-    let mut options = Options::new(root);
-    options.offline = true;
-    let workspace = Workspace::open(options).unwrap();
+    let module = ("MODULE.bazel", "bazel_dep(name = 'rules_cc')");
+    let scratch = Scratch::new(&[module, ("defs.bzl", DEFS), ("a.h", "")]);
+    scratch.write("BUILD", text);
+    let workspace = scratch.open().workspace;
     workspace.run(|| {
         let id = PackageId::default();
         let file = BuildFile::read(&workspace.loader, &id).unwrap();

@@ -29,14 +29,11 @@ impl Scratch {
     /// Files named `@…` are members of the one archive, whose arguments `ARCHIVE` stands for.
     fn new(files: &[(&str, &str)]) -> Self {
         let guard = TempDir::new().unwrap();
-        let scratch = Self {
-            root: Utf8Path::from_path(guard.path()).unwrap().join("main"),
-            guard: Arc::new(guard),
-        };
+        let root = Utf8Path::from_path(guard.path()).unwrap().join("main");
+        let scratch = Self { root, guard: Arc::new(guard) };
         let mut archive = tar::Builder::new(Vec::new());
-        for (name, text) in
-            files.iter().filter_map(|(name, text)| Some((name.strip_prefix('@')?, text)))
-        {
+        for (name, text) in files {
+            let Some(name) = name.strip_prefix('@') else { continue };
             let mut header = tar::Header::new_gnu();
             header.set_size(text.len() as u64);
             header.set_mode(0o644);

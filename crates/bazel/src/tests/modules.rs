@@ -37,10 +37,8 @@ fn canonical_names_follow_the_version_of_bazel() {
     ] {
         let opened = Scratch::new(&[("MODULE.bazel", module), (".bazelversion", version)]).open();
         for (name, canonical) in ["dep", "own", "renamed", "direct"].into_iter().zip(expected) {
-            assert_eq!(
-                (opened.repo(name).name(), opened.repo(name).canonical()),
-                (name, canonical)
-            );
+            let repo = opened.repo(name);
+            assert_eq!((repo.name(), repo.canonical()), (name, canonical));
             assert_eq!(opened.label(&format!("@@{canonical}//:x")), format!("@{name}//:x"));
         }
     }
@@ -48,14 +46,13 @@ fn canonical_names_follow_the_version_of_bazel() {
 
 #[test]
 fn a_module_sees_only_its_own_names() {
+    let dependency = "module(name = 'a')\nbazel_dep(name = 'top')\nbazel_dep(name = 'b')\n\
+        bazel_dep(name = 'c', dev_dependency = True)";
     let scratch = Scratch::new(&[
         ("MODULE.bazel", "module(name = 'top')\ninclude('//deps:all.MODULE.bazel')"),
         ("deps/all.MODULE.bazel", "bazel_dep(name = 'a', repo_name = 'first')"),
         (".bazelrc", "common --override_module=a=%workspace%/../a"),
-        (
-            "../a/MODULE.bazel",
-            "module(name = 'a')\nbazel_dep(name = 'top')\nbazel_dep(name = 'b')\nbazel_dep(name = 'c', dev_dependency = True)",
-        ),
+        ("../a/MODULE.bazel", dependency),
     ]);
     let opened = scratch.open();
     assert_eq!(opened.steps("first"), ["folder ../a"]);
@@ -68,14 +65,9 @@ fn a_module_sees_only_its_own_names() {
 
 #[test]
 fn a_flag_overrides_the_file_and_the_command_line_the_flag() {
-    let scratch = Scratch::new(&[
-        (
-            "MODULE.bazel",
-            "bazel_dep(name = 'a')\nlocal_path_override(module_name = 'a', path = 'absent')",
-        ),
-        ("rc/MODULE.bazel", ""),
-        ("given/MODULE.bazel", ""),
-    ]);
+    let module = "bazel_dep(name = 'a')\nlocal_path_override(module_name = 'a', path = 'absent')";
+    let files = [("MODULE.bazel", module), ("rc/MODULE.bazel", ""), ("given/MODULE.bazel", "")];
+    let scratch = Scratch::new(&files);
     assert_has(&scratch.error(), &["MODULE.bazel:2", "not a folder"]);
     scratch.write(".bazelrc", "build --override_module=a=rc");
     assert_eq!(scratch.open().steps("a"), ["folder rc"]);
@@ -99,21 +91,18 @@ fn a_prelude_wins_over_a_release_but_not_over_the_main_repository() {
 
 #[test]
 fn a_module_in_an_archive_brings_its_dependencies_and_its_tags() {
+    let root = "module(name = 'top')\nbazel_dep(name = 'a')\n\
+        archive_override(module_name = 'a', strip_prefix = 'v1', ARCHIVE)\n\
+        local_path_override(module_name = 'b', path = 'b')\n\
+        make = use_extension('//:e.bzl', 'make', dev_dependency = True)\n\
+        make.repo(name = 'mine')\nuse_repo(make, 'seen')";
+    let archived = "module(name = 'a')\nbazel_dep(name = 'b')\nbazel_dep(name = 'top')\n\
+        use_extension('@top//:e.bzl', 'make').repo(name = 'theirs')";
     let scratch = Scratch::new(&[
-        (
-            "MODULE.bazel",
-            "module(name = 'top')\nbazel_dep(name = 'a')\n\
-             archive_override(module_name = 'a', strip_prefix = 'v1', ARCHIVE)\n\
-             local_path_override(module_name = 'b', path = 'b')\n\
-             make = use_extension('//:e.bzl', 'make', dev_dependency = True)\n\
-             make.repo(name = 'mine')\nuse_repo(make, 'seen')",
-        ),
+        ("MODULE.bazel", root),
         ("e.bzl", EXTENSION),
         ("b/MODULE.bazel", "module(name = 'b')"),
-        (
-            "@v1/MODULE.bazel",
-            "module(name = 'a')\nbazel_dep(name = 'b')\nbazel_dep(name = 'top')\nuse_extension('@top//:e.bzl', 'make').repo(name = 'theirs')",
-        ),
+        ("@v1/MODULE.bazel", archived),
     ]);
     assert_eq!(scratch.open().read("seen", "text"), "top:mine(dev) a:theirs");
     assert_eq!(scratch.open().steps("a/b"), ["folder b"]);
@@ -176,16 +165,11 @@ fn mistakes_in_the_file_name_their_line() {
 
 #[test]
 fn toolchains_are_registered_by_the_root_and_then_by_its_dependencies() {
-    let scratch = Scratch::new(&[
-        (
-            "MODULE.bazel",
-            "bazel_dep(name = 'a')\narchive_override(module_name = 'a', ARCHIVE)\nregister_toolchains('//:own')",
-        ),
-        (
-            "@MODULE.bazel",
-            "register_toolchains('//:all')\nregister_toolchains('//:dev', dev_dependency = True)",
-        ),
-    ]);
+    let root = "bazel_dep(name = 'a')\narchive_override(module_name = 'a', ARCHIVE)\n\
+        register_toolchains('//:own')";
+    let archived = "register_toolchains('//:all')\n\
+        register_toolchains('//:dev', dev_dependency = True)";
+    let scratch = Scratch::new(&[("MODULE.bazel", root), ("@MODULE.bazel", archived)]);
     let workspace = &scratch.open().workspace;
     let all = workspace.run(|| workspace.loader.repositories.toolchains(&workspace.loader));
     let all: Vec<_> = all.iter().map(|(repo, pattern)| format!("{repo}{pattern}")).collect();
@@ -194,12 +178,11 @@ fn toolchains_are_registered_by_the_root_and_then_by_its_dependencies() {
 
 #[test]
 fn the_repo_file_ignores_folders_and_gives_defaults() {
+    let repo = "repo(features = ['a'], default_testonly = True)\n\
+        ignore_directories(['**/node_modules'])";
     let scratch = Scratch::new(&[
         ("MODULE.bazel", ""),
-        (
-            "REPO.bazel",
-            "repo(features = ['a'], default_testonly = True)\nignore_directories(['**/node_modules'])",
-        ),
+        ("REPO.bazel", repo),
         ("web/BUILD", "package(features = ['b'])"),
         ("web/node_modules/x/BUILD", ""),
     ]);
@@ -215,10 +198,8 @@ fn the_repo_file_ignores_folders_and_gives_defaults() {
 fn a_repository_belongs_to_the_module_that_has_its_extension() {
     let module = "bazel_dep(name = 'a')\nlocal_path_override(module_name = 'a', path = 'a')\n\
         use_repo(use_extension('@a//:e.bzl', 'make'), 'made')";
-    let scratch = Scratch::new(&[
-        ("MODULE.bazel", module),
-        ("a/MODULE.bazel", "module(name = 'a', version = '2')"),
-    ]);
+    let dependency = "module(name = 'a', version = '2')";
+    let scratch = Scratch::new(&[("MODULE.bazel", module), ("a/MODULE.bazel", dependency)]);
     let opened = scratch.open();
     for (name, version) in [("a", "2"), ("made", "")] {
         let module = opened.workspace.loader.repositories.module_of(&opened.repo(name));
@@ -241,9 +222,8 @@ fn a_repository_that_an_unread_module_may_ask_for_is_a_gap() {
 
 #[test]
 fn an_unknown_keyword_of_an_extension_is_an_error() {
-    for (known, unknown) in
-        [("tag_classes =", "colour = 1, tag_classes ="), ("})})", "}, colour = 1)})")]
-    {
+    let edits = [("tag_classes =", "colour = 1, tag_classes ="), ("})})", "}, colour = 1)})")];
+    for (known, unknown) in edits {
         let module = "use_repo(use_extension('//:e.bzl', 'make'), 'seen')";
         let files = [("MODULE.bazel", module), ("e.bzl", &EXTENSION.replace(known, unknown))];
         assert_has(&Scratch::new(&files).open().read("seen", "text"), &["error: e.bzl", "colour"]);
@@ -252,10 +232,8 @@ fn an_unknown_keyword_of_an_extension_is_an_error() {
 
 #[test]
 fn an_alias_of_a_flag_holds_in_bazelrc() {
-    let scratch = Scratch::new(&[
-        ("MODULE.bazel", "flag_alias(name = 'speed', starlark_flag = '//:speed')"),
-        (".bazelrc", "build --speed=fast"),
-    ]);
+    let module = "flag_alias(name = 'speed', starlark_flag = '//:speed')";
+    let scratch = Scratch::new(&[("MODULE.bazel", module), (".bazelrc", "build --speed=fast")]);
     let flags = scratch.open().workspace.loader.bazelrc.common_flags().to_vec();
     assert_eq!(flags.last().unwrap().name, unbazel_options::FlagName::Setting("//:speed".into()));
 }

@@ -1,7 +1,7 @@
 //! Repository rules: what they make, and the steps that they leave for the generated build.
 
 use std::fs;
-use unbazel_options::Reachability;
+use unbazel_options::Reachability::{self, Downloaded, Unreachable};
 
 use super::{Scratch, assert_has};
 
@@ -86,10 +86,8 @@ fn a_second_run_unpacks_nothing_until_an_input_changes() {
 
 #[test]
 fn a_rule_that_does_less_than_last_time_starts_over() {
-    let scratch = rule(
-        "ctx.file('a', '')\nif ctx.getenv('B'):\n    ctx.file('b', '')",
-        &[(".bazelrc", "common --repo_env=B=1")],
-    );
+    let body = "ctx.file('a', '')\nif ctx.getenv('B'):\n    ctx.file('b', '')";
+    let scratch = rule(body, &[(".bazelrc", "common --repo_env=B=1")]);
     assert_eq!(scratch.open().read("r", "b"), "");
     scratch.write(".bazelrc", "");
     assert_has(&scratch.open().read("r", "b"), &["error: cannot read b"]);
@@ -99,25 +97,18 @@ fn a_rule_that_does_less_than_last_time_starts_over() {
 fn a_recorded_gap_stays_one_and_a_recorded_download_must_work() {
     let scratch = archive("ARCHIVE", &[]);
     let recorded = |before: Option<Reachability>| {
-        let opened = scratch
-            .try_open(|options| options.downloads.extend(before.map(|it| ("r".to_owned(), it))))
-            .unwrap();
+        let record = before.map(|it| ("r".to_owned(), it));
+        let opened = scratch.try_open(|options| options.downloads.extend(record)).unwrap();
         (opened.read("r", "v1/a.c"), opened.workspace.downloads().remove("r"))
     };
-    let gap = ("gap: @r: its download is out of reach".to_owned(), Some(Reachability::Unreachable));
-    assert_eq!(
-        recorded(Some(Reachability::Downloaded)),
-        ("old\n".to_owned(), Some(Reachability::Downloaded))
-    );
-    assert_eq!(recorded(Some(Reachability::Unreachable)), gap);
+    let gap = ("gap: @r: its download is out of reach".to_owned(), Some(Unreachable));
+    assert_eq!(recorded(Some(Downloaded)), ("old\n".to_owned(), Some(Downloaded)));
+    assert_eq!(recorded(Some(Unreachable)), gap);
 
     fs::remove_file(scratch.root.join("../a.tar")).unwrap();
     fs::remove_dir_all(scratch.root.join(".unbazel")).unwrap();
     assert_eq!(recorded(None), gap);
-    assert_has(
-        &recorded(Some(Reachability::Downloaded)).0,
-        &["error: WORKSPACE:2: cannot fetch @r"],
-    );
+    assert_has(&recorded(Some(Downloaded)).0, &["error: WORKSPACE:2: cannot fetch @r"]);
 }
 
 #[test]
@@ -131,10 +122,8 @@ fn faults_of_an_archive_are_shown_where_it_is_declared() {
         ("url = 'file:///a'", "give its type"),
         ("sha256 = ''", "one of url and urls"),
     ] {
-        assert_has(
-            &archive(attrs, &[("p", CHANGE)]).open().read("r", "a.c"),
-            &["error: WORKSPACE:2", expected],
-        );
+        let read = archive(attrs, &[("p", CHANGE)]).open().read("r", "a.c");
+        assert_has(&read, &["error: WORKSPACE:2", expected]);
     }
 }
 
@@ -164,19 +153,15 @@ fn probing_the_machine_is_a_gap_until_the_user_opts_in() {
 
 #[test]
 fn what_a_command_changes_becomes_steps() {
-    let scratch = archive(
-        "ARCHIVE, strip_prefix = 'v1', patch_cmds = ['mv a.c b.c', 'echo $HOME$X > c']",
-        &[(".bazelrc", "build --repo_env=X=x")],
-    );
+    let attrs = "ARCHIVE, strip_prefix = 'v1', patch_cmds = ['mv a.c b.c', 'echo $HOME$X > c']";
+    let scratch = archive(attrs, &[(".bazelrc", "build --repo_env=X=x")]);
     assert_has(&scratch.open().read("r", "b.c"), &["gap: @r", "probe"]);
-    assert_eq!(
-        scratch.choose("@r", "probe").steps("r")[1..],
-        ["delete a.c", "write b.c: old\n", "write c: x\n"]
-    );
+    let steps = scratch.choose("@r", "probe").steps("r");
+    assert_eq!(steps[1..], ["delete a.c", "write b.c: old\n", "write c: x\n"]);
 }
 
 #[test]
-fn a_stand_in_is_used_only_if_the_real_rule_cannot_run() {
+fn a_stub_is_used_only_if_the_real_rule_cannot_run() {
     let read = |body| rule(body, &[]).open().read("local_config_cuda", "cuda/build_defs.bzl");
     assert_eq!(read("ctx.file('cuda/build_defs.bzl', 'real')"), "real");
     assert_has(&read("ctx.which('nvcc')"), &["def if_cuda("]);
@@ -265,9 +250,8 @@ fn an_overlay_whose_patch_changes_a_build_file_is_a_gap() {
 fn a_rule_sees_the_variables_and_the_encoding_of_its_version_of_bazel() {
     let body = "ctx.file('a', 'é')\nctx.file('x', str([ctx.getenv('A'), ctx.getenv('B'), len(ctx.read('a'))]))";
     let rc = "build --repo_env=B=repo --action_env=A=action --action_env=B=action";
-    for (version, expected) in
-        [("7.7.1", r#"["action", "repo", 4]"#), ("9.0.0", r#"[None, "repo", 2]"#)]
-    {
+    let answers = [("7.7.1", r#"["action", "repo", 4]"#), ("9.0.0", r#"[None, "repo", 2]"#)];
+    for (version, expected) in answers {
         let scratch = rule(body, &[(".bazelrc", rc), (".bazelversion", version)]);
         assert_eq!(scratch.open().read("r", "x"), expected);
     }

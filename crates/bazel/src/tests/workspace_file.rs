@@ -1,20 +1,15 @@
-//! WORKSPACE.
+//! The evaluation of WORKSPACE files.
 
 use super::{Scratch, assert_has};
 
 #[test]
 fn the_last_definition_wins_until_the_next_load() {
-    let scratch = Scratch::new(&[
-        (
-            "WORKSPACE",
-            "local_repository(name = 'a', path = 'one')\nlocal_repository(name = 'a', path = __workspace_dir__ + '/two')\n\
-             load('@a//:defs.bzl', 'PATH')\n\
-             local_repository(name = 'a', path = 'one'); local_repository(\n  name = 'b', path = PATH)",
-        ),
-        ("one/file", ""),
-        ("two/defs.bzl", "PATH = 'one'"),
-    ]);
-    let opened = scratch.open();
+    let workspace = "local_repository(name = 'a', path = 'one')\n\
+        local_repository(name = 'a', path = __workspace_dir__ + '/two')\n\
+        load('@a//:defs.bzl', 'PATH')\n\
+        local_repository(name = 'a', path = 'one'); local_repository(\n  name = 'b', path = PATH)";
+    let files = [("WORKSPACE", workspace), ("one/file", ""), ("two/defs.bzl", "PATH = 'one'")];
+    let opened = Scratch::new(&files).open();
     assert_eq!([opened.steps("a"), opened.steps("b")], [["folder two"], ["folder one"]]);
 }
 

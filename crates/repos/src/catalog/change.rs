@@ -1,4 +1,4 @@
-//! The ways in which a workspace can change a repository that unbazel could do without.
+//! How a workspace can change a repository that a prelude or an installed library would replace.
 
 use unbazel_ir::Repo;
 use unbazel_options::RepositoryChoice;
@@ -9,11 +9,11 @@ use crate::module_file::Override;
 /// How what the workspace asks for differs from a release of the project itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Change {
-    /// It is unpatched, and its address may be that of a mirror or of a fork.
+    /// The source is unpatched, but its address may be that of a mirror or of a fork.
     UnknownAddress,
     Patched,
     Forked,
-    /// Its rule does something that cannot be followed without running it in full.
+    /// The repository rule does something that cannot be followed without running it in full.
     Unknown,
 }
 
@@ -27,8 +27,16 @@ impl Change {
     }
 }
 
+/// Analysis relies on what these preludes define, so no other source can replace them.
+const FOUNDATIONS: [&str; 5] =
+    ["bazel_features", "bazel_tools", "local_config_platform", "platforms", "rules_proto"];
+
+/// These rule sets are plain Starlark, and convert as well as their preludes do. The others
+/// download or probe for toolchains, so a patched one would leave little converted.
+pub(crate) const PLAIN: [&str; 2] = ["bazel_skylib", "rules_license"];
+
 impl Catalog {
-    /// What an override does to a module, unless only its repository rule can tell.
+    /// How an override changes a module. `None` also if only its repository rule can tell.
     pub(crate) fn override_change(&self, module: &str) -> Option<Change> {
         match self.overrides.get(module) {
             _ if self.overridden_by_flag.contains_key(module) => Some(Change::Forked),
@@ -44,17 +52,13 @@ impl Catalog {
         let mut modules = self.modules.iter().filter(|(_, module)| module.repo == *repo);
         modules.any(|(name, _)| matches!(self.overrides.get(name), Some(Override::Call(_))))
     }
-}
 
-/// Analysis relies on what these preludes define, so no other source can take their place.
-const FOUNDATIONS: [&str; 5] =
-    ["bazel_features", "bazel_tools", "local_config_platform", "platforms", "rules_proto"];
+    /// Whether a module is declared without any override that names another source.
+    pub fn comes_from_registry(&self, module: &str) -> bool {
+        !self.overridden_by_flag.contains_key(module)
+            && matches!(self.overrides.get(module), None | Some(Override::Registry(_)))
+    }
 
-/// The releases of these are plain Starlark, and convert as well as their preludes do. Those of the
-/// other rule sets download or probe for toolchains, so a patched one would leave little converted.
-pub(crate) const PLAIN: [&str; 2] = ["bazel_skylib", "rules_license"];
-
-impl Catalog {
     /// Whether the source of a rule set that has this `change` is to be tried before its prelude.
     pub(crate) fn prefers_source(&self, prelude: &str, change: Change) -> bool {
         match (self.choices.repository(prelude), change) {

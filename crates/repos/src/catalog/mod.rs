@@ -1,4 +1,4 @@
-//! Every repository that has been declared: its names, its source, and what it calls the others.
+//! Every declared repository: its names, its source and its repository mapping.
 
 mod change;
 mod modules;
@@ -19,24 +19,12 @@ use crate::rule::{Call, Definition};
 
 pub(crate) use self::change::{Change, PLAIN};
 
-/// The beginnings of the names that Bazel declares by itself after every WORKSPACE file.
-const IMPLICIT: [&str; 14] = [
-    "android",
-    "bazel_j2objc",
-    "com_google_protobuf",
-    "local_config_cc",
-    "local_config_platform",
-    "local_config_sh",
-    "local_config_winsdk",
-    "local_config_xcode",
-    "local_jdk",
-    "remote_coverage_tools",
-    "remote_java_tools",
-    "remotejdk",
-    "rules_java",
-    "rules_proto",
-];
+/// The prefixes of the repositories that Bazel itself declares after every WORKSPACE file.
+const IMPLICIT: &str = "android bazel_j2objc com_google_protobuf local_config_cc \
+    local_config_platform local_config_sh local_config_winsdk local_config_xcode local_jdk \
+    remote_coverage_tools remote_java_tools remotejdk rules_java rules_proto";
 
+/// A repository mapping, from apparent names to repositories.
 pub(crate) type Mapping = BTreeMap<String, Repo>;
 
 #[derive(Clone)]
@@ -56,34 +44,34 @@ pub(crate) struct Catalog {
     pub root: RootModule,
     pub sources: HashMap<Repo, Source>,
     pub mappings: HashMap<Repo, Arc<Mapping>>,
-    /// By name; the root module is first.
+    /// The modules by name, the root first. Under `multiple_version_override` a key has `@version`.
     pub modules: IndexMap<String, Module>,
-    /// Those of the root module, by the name of the module that they replace.
+    /// The overrides of the root module, by the name of the module that they replace.
     pub overrides: BTreeMap<String, Override>,
     /// What `override_repo` and `inject_repo` give an extension in place of its own repositories.
     pub replaced: HashMap<ExtensionId, Mapping>,
-    /// What the names of each extension's repositories begin with.
+    /// The prefix of the names of each extension's repositories.
     pub extension_names: IndexMap<ExtensionId, Repo>,
-    /// The patterns that the main repository registers, in order.
+    /// The toolchain patterns that the main repository registers, in order.
     pub toolchains: Vec<String>,
     /// The argument of `workspace()`.
     pub workspace_name: Option<String>,
     pub bindings: BTreeMap<String, Label>,
-    /// The folders of the main repository that are the roots of others.
+    /// The folders of the main repository that are the roots of other repositories.
     pub inner_roots: HashSet<RelPath>,
-    /// The repositories that WORKSPACE names in calls that are out of reach, each with the reason.
+    /// The repositories that WORKSPACE names in calls of `Unknown` functions, each with the reason.
     pub unavailable: HashMap<String, String>,
-    /// The repositories that WORKSPACE declares after a call that is out of reach, which may have
-    /// declared them first, each with the gap of that call.
+    /// The repositories that WORKSPACE declares after a call of an `Unknown` function, which may
+    /// have declared them first, each with the gap of that call.
     pub preempted: HashMap<Repo, Arc<Gap>>,
-    /// Set if WORKSPACE registers a toolchain whose label is out of reach.
+    /// Set if WORKSPACE registers a toolchain whose label is `Unknown`.
     pub unknown_toolchain: Option<Arc<Gap>>,
     pub bazel_version: u32,
-    /// What joins the parts of a canonical name.
+    /// The character between the parts of a canonical name: `+`, or `~` before Bazel 8.
     pub separator: char,
     by_canonical_name: HashMap<String, Repo>,
     short_names: HashSet<String>,
-    /// Why there may be repositories that we know nothing of.
+    /// Why there may be repositories that the catalog lacks.
     open: Option<String>,
     pub choices: Mappings,
     /// The folder of each module that `--override_module` names.
@@ -108,13 +96,13 @@ impl Catalog {
         }
     }
 
-    /// From now on, a repository that nothing declares is a gap for this reason, and no error.
+    /// Makes every undeclared repository a gap with this reason, instead of an error.
     pub fn leave_open(&mut self, reason: String) {
         self.open.get_or_insert(reason);
     }
 
-    /// The repository of this canonical name. A new one gets `short` for its other name, unless
-    /// that is taken.
+    /// Finds or creates the repository with this canonical name. A new one gets the short name
+    /// `short`, with underscores added if that is taken.
     pub fn name(&mut self, canonical: &str, short: &str) -> Repo {
         if let Some(known) = self.by_canonical_name.get(canonical) {
             return known.clone();
@@ -141,7 +129,7 @@ impl Catalog {
         preludes::find(repo.canonical()).filter(|_| self.prelude(repo.canonical()).is_some())
     }
 
-    /// The prelude that `repo` is.
+    /// The prelude that supplies the files of `repo`. `None` if a fork supplies them.
     pub fn prelude_of(&self, repo: &Repo) -> Option<&'static str> {
         self.rule_set(repo).filter(|_| !self.forks.contains(repo))
     }
@@ -164,13 +152,13 @@ impl Catalog {
                 Some(repo) => repo.clone(),
                 None => self.global(name.trim_end_matches(['+', '~'])),
             },
-            // A prelude's code was written for the other preludes.
-            RepoName::Apparent(name) if self.prelude_of(from).is_some() => self
-                .prelude(name)
-                .or_else(|| self.library(name))
-                .unwrap_or_else(|| self.global(name)),
+            // A prelude refers to the other preludes, whatever the workspace calls them.
+            RepoName::Apparent(name) if self.prelude_of(from).is_some() => {
+                let known = self.prelude(name).or_else(|| self.library(name));
+                known.unwrap_or_else(|| self.global(name))
+            }
             RepoName::Apparent(name) => {
-                // What WORKSPACE declares sees all that the main repository does.
+                // A repository that WORKSPACE declares inherits the main repository's mapping.
                 let is_legacy = from.canonical() == from.name();
                 let inherited = || self.mapping(&Repo::MAIN).get(name).filter(|_| is_legacy);
                 let mapped = self.mapping(from).get(name).or_else(inherited);
@@ -179,7 +167,7 @@ impl Catalog {
         }
     }
 
-    /// The workspace's own copy of a library that a prelude names, whatever it calls that.
+    /// The workspace's own copy of a library that a prelude names, under any of its known names.
     fn library(&self, name: &str) -> Option<Repo> {
         let names = preludes::library_names(name)?;
         let declared = names.iter().find_map(|name| {
@@ -199,10 +187,10 @@ impl Catalog {
         self.prelude(name).unwrap_or_else(|| Repo::named(name))
     }
 
-    /// What it means that `repo` has no source.
+    /// The error or gap to report for a `repo` that has no source.
     pub fn undeclared(&self, repo: &Repo) -> Problem {
         let name = repo.name();
-        let implicit = !self.bzlmod && IMPLICIT.iter().any(|start| name.starts_with(start));
+        let implicit = !self.bzlmod && IMPLICIT.split(' ').any(|start| name.starts_with(start));
         let reason = self.unavailable.get(name).map(String::as_str);
         let reason =
             reason.or(implicit.then_some("Bazel itself provides it")).or(self.open.as_deref());
@@ -212,15 +200,10 @@ impl Catalog {
         }
         let visible = self.mapping(&Repo::MAIN).keys().map(String::as_str);
         let legacy = self.sources.keys().map(Repo::canonical);
-        let help = if self.short_names.contains(name) {
-            Some(
-                "a module sees only the names that its own MODULE.bazel gives, with bazel_dep \
-                 (and its repo_name), use_repo or use_repo_rule"
-                    .to_owned(),
-            )
-        } else {
-            did_you_mean(name, visible.chain(legacy))
-        };
+        let hidden = "a module sees only the names that its own MODULE.bazel gives, with bazel_dep \
+                      (and its repo_name), use_repo or use_repo_rule";
+        let help = self.short_names.contains(name).then(|| hidden.to_owned());
+        let help = help.or_else(|| did_you_mean(name, visible.chain(legacy)));
         let file = if self.bzlmod { "MODULE.bazel" } else { "WORKSPACE" };
         let message = format!("{file} declares no repository named '{repo}'");
         Diagnostic::error(Code::MissingRepository, message).with_help(help).into()
@@ -228,15 +211,21 @@ impl Catalog {
 }
 
 #[derive(Clone)]
-pub struct Module {
+pub(crate) struct Module {
     pub repo: Repo,
-    /// `None` until it has been read.
+    /// The MODULE.bazel file, once it has been read.
     pub file: Option<Arc<ModuleFile>>,
     /// The extension of each of the file's usages.
     pub extensions: Vec<ExtensionId>,
 }
 
-/// The name in a key of [`Catalog::modules`].
+impl Module {
+    pub fn unread(repo: Repo) -> Self {
+        Self { repo, file: None, extensions: Vec::new() }
+    }
+}
+
+/// The module's name in a key of [`Catalog::modules`].
 pub(crate) fn name_in(id: &str) -> &str {
     id.split_once('@').map_or(id, |(name, _)| name)
 }
@@ -245,6 +234,6 @@ pub(crate) fn name_in(id: &str) -> &str {
 pub(crate) struct ExtensionId {
     pub file: Label,
     pub name: String,
-    /// The one usage that it serves, if that asked to be isolated.
+    /// The module and the index of the one usage that it serves, if that has `isolate = True`.
     pub isolated: Option<(Repo, usize)>,
 }

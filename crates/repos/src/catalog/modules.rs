@@ -1,4 +1,4 @@
-//! Enters modules in the catalog, and works out the canonical names and the repository mapping of each.
+//! Adds modules to the catalog, and works out their canonical names and repository mappings.
 
 use std::sync::Arc;
 
@@ -7,21 +7,20 @@ use unbazel_ir::{PackageId, Repo, UnresolvedLabel};
 use unbazel_loading::Loader;
 
 use super::{Catalog, ExtensionId, Mapping, Module, Source};
-use crate::module_file::{Dependency, ModuleFile, Override};
+use crate::module_file::{Dependency, ModuleFile, Override, RegistryOverride};
 use crate::paths::absolute;
 use crate::rule::Call;
 use crate::version::Version;
 
 impl Catalog {
-    /// Breadth first from the root, which is the order that extensions see them in.
+    /// The modules, breadth first from the root, which is the order that extensions see them in.
     pub fn modules_in_order(&self) -> Vec<Module> {
         let mut ids: IndexSet<String> = self.modules.keys().take(1).cloned().collect();
         let mut ordered = Vec::new();
         while let Some(module) = ids.get_index(ordered.len()).map(|id| &self.modules[id]) {
             let all = module.file.iter().flat_map(|file| &file.dependencies);
             let named = all.filter(|dependency| dependency.repo_name.is_some());
-            let named = named.map(|dependency| self.id(&dependency.name, &dependency.version));
-            ids.extend(named);
+            ids.extend(named.map(|dependency| self.id(&dependency.name, &dependency.version)));
             ordered.push(module.clone());
         }
         ordered
@@ -46,12 +45,10 @@ impl Catalog {
             // The label of one extension may lie in a repository of an earlier one.
             self.mappings.insert(repo.clone(), Arc::new(mapping.clone()));
             let label = UnresolvedLabel::parse(&usage.file).expect("`use_extension` checked it");
-            let id = ExtensionId {
-                file: label
-                    .resolve(self.resolve(&repo, label.repo), &PackageId::root(repo.clone())),
-                name: usage.name.clone(),
-                isolated: usage.isolate.then(|| (repo.clone(), index)),
-            };
+            let file =
+                label.resolve(self.resolve(&repo, label.repo), &PackageId::root(repo.clone()));
+            let isolated = usage.isolate.then(|| (repo.clone(), index));
+            let id = ExtensionId { file, name: usage.name.clone(), isolated };
             for (apparent, name) in &usage.imports {
                 let short = repo.is_main().then_some(apparent.as_str());
                 mapping.insert(apparent.clone(), self.generated(&id, name, short));
@@ -61,13 +58,11 @@ impl Catalog {
         // Only the root module has replacements. They apply to its own imports too.
         for (usage, id) in file.usages.iter().zip(&extensions) {
             for (name, apparent) in &usage.replacements {
-                let replacement =
-                    mapping.get(apparent).cloned().unwrap_or_else(|| self.global(apparent));
+                let replacement = mapping.get(apparent).cloned();
+                let replacement = replacement.unwrap_or_else(|| self.global(apparent));
                 let original = self.generated(id, name, None);
-                mapping
-                    .values_mut()
-                    .filter(|repo| **repo == original)
-                    .for_each(|repo| *repo = replacement.clone());
+                let imports = mapping.values_mut().filter(|repo| **repo == original);
+                imports.for_each(|repo| *repo = replacement.clone());
                 self.replaced.entry(id.clone()).or_default().insert(name.clone(), replacement);
             }
         }
@@ -81,15 +76,16 @@ impl Catalog {
         self.modules[name] = Module { repo, file: Some(file), extensions };
     }
 
-    /// A module's name; under `multiple_version_override`, with `@` and the version that it becomes.
+    /// The key of a version in [`Catalog::modules`].
     fn id(&self, name: &str, version: &str) -> String {
-        let (Some(Override::Registry(given)), Ok(version)) =
-            (self.overrides.get(name), Version::parse(version))
-        else {
-            return name.to_owned();
-        };
-        let allowed = given.versions.iter().filter(|allowed| **allowed >= version).min();
+        let Ok(version) = Version::parse(version) else { return name.to_owned() };
+        let allowed = self.registry_override(name).into_iter().flat_map(|given| &given.versions);
+        let allowed = allowed.filter(|allowed| **allowed >= version).min();
         allowed.map_or_else(|| name.to_owned(), |allowed| format!("{name}@{allowed}"))
+    }
+
+    pub fn registry_override(&self, module: &str) -> Option<&RegistryOverride> {
+        self.overrides.get(module)?.as_registry()
     }
 
     /// The key in [`Catalog::modules`] and the repository of a version that has been selected.
@@ -104,12 +100,10 @@ impl Catalog {
         if let Some(known) = self.modules.get(&id) {
             return known.repo.clone();
         }
-        let by_flag = self.overridden_by_flag.get(name);
-        let source = match (by_flag, self.overrides.get(name)) {
+        let root = &loader.options.root;
+        let source = match (self.overridden_by_flag.get(name), self.overrides.get(name)) {
             (Some(folder), _) => Source::Folder(folder.clone()),
-            (_, Some(Override::Folder(path, _))) => {
-                Source::Folder(absolute(&loader.options.root, path))
-            }
+            (_, Some(Override::Folder(path, _))) => Source::Folder(absolute(root, path)),
             (_, Some(Override::Call(call))) => Source::Call(Arc::new(call.clone())),
             (_, Some(Override::Registry(_)) | None) => Source::Registry,
         };
@@ -129,7 +123,7 @@ impl Catalog {
             self.sources.insert(repo.clone(), source);
             repo
         };
-        self.modules.insert(id, Module { repo: repo.clone(), file: None, extensions: Vec::new() });
+        self.modules.insert(id, Module::unread(repo.clone()));
         repo
     }
 
@@ -141,15 +135,15 @@ impl Catalog {
             }
             return prelude;
         }
-        // Bazel counts these as the work of a built-in extension, or since 8 of one for each rule.
+        // Bazel attributes these to one built-in extension, or since Bazel 8 to one for each rule.
         let rules: IndexSet<_> = file.calls.iter().map(|call| (&call.file, &call.rule)).collect();
         let extension = match (self.bazel_version, rules.get_index_of(&(&call.file, &call.rule))) {
             (9.., _) => call.rule.clone(),
             (8, Some(index @ 1..)) => format!("_repo_rules{}", index + 1),
             _ => "_repo_rules".to_owned(),
         };
-        let canonical =
-            format!("{}{}{}", self.prefix(&call.owner, &extension), self.separator, call.name);
+        let prefix = self.prefix(&call.owner, &extension);
+        let canonical = format!("{prefix}{}{}", self.separator, call.name);
         let repo = self.name(&canonical, &dotted(&call.owner, &call.name));
         self.sources.insert(repo.clone(), Source::Call(Arc::new(call.clone())));
         repo
@@ -158,9 +152,8 @@ impl Catalog {
     /// The repository that an extension calls `name`. Its short name is the one that the root
     /// module imports it under, or else `MODULE.EXTENSION.NAME`.
     pub fn generated(&mut self, id: &ExtensionId, name: &str, imported_as: Option<&str>) -> Repo {
-        let replacement = self.replaced.get(id).and_then(|replaced| replaced.get(name)).cloned();
-        if let Some(other) = replacement {
-            return other;
+        if let Some(other) = self.replaced.get(id).and_then(|replaced| replaced.get(name)) {
+            return other.clone();
         }
         if let Some(prelude) = self.prelude(name) {
             if imported_as.is_some() && id.file.repo().is_main() {
@@ -176,17 +169,14 @@ impl Catalog {
         repo
     }
 
-    /// Both names of an extension, in the shape of a repository's.
+    /// The canonical and the short name of an extension, held in a [`Repo`].
     pub fn extension_name(&mut self, id: &ExtensionId) -> Repo {
         if let Some(known) = self.extension_names.get(id) {
             return known.clone();
         }
         let host = id.file.repo();
-        let namesakes = self
-            .extension_names
-            .keys()
-            .filter(|other| other.file.repo() == host && other.name == id.name);
-        let name = match namesakes.count() {
+        let is_same = |other: &&ExtensionId| other.file.repo() == host && other.name == id.name;
+        let name = match self.extension_names.keys().filter(is_same).count() {
             0 => id.name.clone(),
             count => format!("{}{}", id.name, count + 1),
         };

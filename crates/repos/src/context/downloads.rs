@@ -1,9 +1,8 @@
 //! The functions of a context that download and unpack.
 
-use crate::external;
 use std::collections::BTreeMap;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use starlark::any::ProvidesStaticType;
 use starlark::environment::{GlobalsBuilder, Methods, MethodsBuilder};
@@ -16,6 +15,7 @@ use unbazel_fetch::{Checkout, Digest, Login, Netrc, Request, Revision, Submodule
 use unbazel_loading::{AttrType, Coercer, Data, Loader, Session};
 
 use super::Run;
+use crate::external;
 use crate::paths::absolute;
 use crate::recipe::Unpacking;
 
@@ -27,7 +27,7 @@ struct Given<'v, 'a> {
 }
 
 impl<'v, 'a> Given<'v, 'a> {
-    /// `parameters` has their names in order.
+    /// `parameters` lists the names of the parameters in order, separated by spaces.
     fn new<'e: 'a>(
         parameters: &'static str,
         args: &Arguments<'v, '_>,
@@ -41,10 +41,10 @@ impl<'v, 'a> Given<'v, 'a> {
         for (name, value) in args.names_map()? {
             let name = name.as_str();
             if parameters.split(' ').all(|known| known != name) {
-                return Err(anyhow::anyhow!("there is no parameter '{name}'").into());
+                return Err(anyhow!("there is no parameter '{name}'").into());
             }
             if values.insert(name, value).is_some() {
-                return Err(anyhow::anyhow!("the parameter '{name}' is given twice").into());
+                return Err(anyhow!("the parameter '{name}' is given twice").into());
             }
         }
         Ok(Self { values, session: Session::of(eval)?, run: Run::of(eval)?.0 })
@@ -54,17 +54,16 @@ impl<'v, 'a> Given<'v, 'a> {
         self.session.loader
     }
 
-    fn data(&self, name: &str, kind: AttrType) -> anyhow::Result<Data> {
+    fn data(&self, name: &str, kind: AttrType) -> Result<Data> {
         let Some(value) = self.values.get(name).filter(|value| !value.is_none()) else {
             return Ok(kind.empty());
         };
         let coercer = Coercer::new(self.session, &self.session.package);
-        let data =
-            coercer.data(kind, *value).map_err(|error| anyhow::anyhow!("'{name}': {error}"))?;
+        let data = coercer.data(kind, *value).map_err(|error| anyhow!("'{name}': {error}"))?;
         coercer.gap().map_or(Ok(data), |gap| Err(Problem::Gap(gap).raise()))
     }
 
-    fn text(&self, name: &str) -> anyhow::Result<String> {
+    fn text(&self, name: &str) -> Result<String> {
         Ok(self.data(name, AttrType::String)?.as_str().unwrap_or_default().to_owned())
     }
 
@@ -72,21 +71,20 @@ impl<'v, 'a> Given<'v, 'a> {
         self.values.get(name).is_some_and(|value| value.to_bool())
     }
 
-    fn path(&self, name: &str) -> anyhow::Result<Utf8PathBuf> {
+    fn path(&self, name: &str) -> Result<Utf8PathBuf> {
         match self.values.get(name) {
             Some(value) => self.run.path(self.loader(), *value),
             None => Ok(self.run.recipe.lock().root().to_owned()),
         }
     }
 
-    fn request(&self) -> anyhow::Result<Request> {
-        let strings = |data: &Data| {
-            data.items().iter().filter_map(Data::as_str).map(str::to_owned).collect::<Vec<_>>()
-        };
+    fn request(&self) -> Result<Request> {
+        fn strings(data: &Data) -> impl Iterator<Item = String> {
+            data.items().iter().filter_map(Data::as_str).map(str::to_owned)
+        }
         let single = self.values.get("url").is_some_and(|url| url.unpack_str().is_some());
-        let urls = strings(
-            &self.data("url", if single { AttrType::String } else { AttrType::StringList })?,
-        );
+        let kind = if single { AttrType::String } else { AttrType::StringList };
+        let urls = strings(&self.data("url", kind)?).collect();
         let digest = match (self.text("sha256")?.as_str(), self.text("integrity")?.as_str()) {
             ("", "") => None,
             (hex, "") => Some(Digest::from_sha256(hex)?),
@@ -96,9 +94,7 @@ impl<'v, 'a> Given<'v, 'a> {
         let mut request = Request { urls, digest, ..Request::default() };
         for (name, values) in self.data("headers", AttrType::Any)?.entries() {
             let name = name.as_str().context("the name of a header must be a string")?;
-            request
-                .headers
-                .extend(strings(values).into_iter().map(|value| (name.to_owned(), value)));
+            request.headers.extend(strings(values).map(|value| (name.to_owned(), value)));
         }
         for (url, auth) in self.data("auth", AttrType::Any)?.entries() {
             let url = url.as_str().context("the keys of auth must be addresses")?;
@@ -112,21 +108,17 @@ impl<'v, 'a> Given<'v, 'a> {
     fn authorization(&self, url: &str, auth: &Data) -> Option<String> {
         let field =
             |name| auth.entries().iter().find(|(key, _)| key.as_str() == Some(name))?.1.as_str();
-        let login = match field("password") {
-            Some(password) => Login {
-                login: field("login").unwrap_or_default().to_owned(),
-                password: password.to_owned(),
-            },
-            None => {
-                let named = field("netrc").and_then(|file| {
-                    let Loader { files, options, .. } = self.loader();
-                    let bytes = files.read(&absolute(&options.root, file)).ok()?;
-                    Some(Netrc::parse(&String::from_utf8_lossy(&bytes)))
-                });
-                let netrc =
-                    named.as_ref().unwrap_or(&external(self.loader()).flags.downloader.netrc);
-                netrc.login(host(url)?)?.clone()
-            }
+        let owned = |name| field(name).unwrap_or_default().to_owned();
+        let read_netrc = |file| {
+            let bytes = self.loader().files.read(&absolute(&self.loader().options.root, file));
+            Some(Netrc::parse(&String::from_utf8_lossy(&bytes.ok()?)))
+        };
+        let login = if field("password").is_some() {
+            Login { login: owned("login"), password: owned("password") }
+        } else {
+            let named = field("netrc").and_then(read_netrc);
+            let users = &external(self.loader()).flags.downloader.netrc;
+            named.as_ref().unwrap_or(users).login(host(url)?)?.clone()
         };
         let filled = field("pattern").map(|pattern| {
             pattern.replace("<login>", &login.login).replace("<password>", &login.password)
@@ -134,14 +126,11 @@ impl<'v, 'a> Given<'v, 'a> {
         Some(filled.unwrap_or_else(|| login.basic()))
     }
 
-    fn unpacking(&self) -> anyhow::Result<Unpacking> {
+    fn unpacking(&self) -> Result<Unpacking> {
         let text = |data: &Data| data.as_str().unwrap_or_default().to_owned();
         if self.is_set("strip_components") {
-            return Err(self
-                .run
-                .recipe
-                .lock()
-                .gap("unbazel has no translation of strip_components"));
+            let reason = "unbazel has no translation of strip_components";
+            return Err(self.run.recipe.lock().gap(reason));
         }
         let renames = self.data("rename_files", AttrType::StringDict)?;
         Ok(Unpacking {
@@ -151,20 +140,16 @@ impl<'v, 'a> Given<'v, 'a> {
         })
     }
 
-    fn outcome(
-        &self,
-        output: &Utf8Path,
-        result: anyhow::Result<Option<Digest>>,
-    ) -> anyhow::Result<Outcome> {
+    /// Applies `allow_fail` to the result of a download to `output`.
+    fn outcome(&self, output: &Utf8Path, result: Result<Option<Digest>>) -> Result<Outcome> {
         let is_extension = self.run.declarations.is_some();
-        let forgive = || self.run.recipe.lock().forgive(output, is_extension);
-        match result {
-            Ok(digest) => Ok(Outcome { success: true, digest }),
-            Err(_) if self.is_set("allow_fail") && forgive() => {
-                Ok(Outcome { success: false, digest: None })
-            }
-            Err(error) => Err(error),
-        }
+        let may_fail = || self.run.recipe.lock().allow_failure(output, is_extension);
+        let success = result.is_ok();
+        let digest = match result {
+            Err(_) if self.is_set("allow_fail") && may_fail() => None,
+            result => result?,
+        };
+        Ok(Outcome { success, digest })
     }
 }
 
@@ -214,18 +199,12 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<Value<'v>> {
-        let given = Given::new(
-            "url output sha256 executable allow_fail canonical_id auth headers integrity block",
-            args,
-            eval,
-        )?;
+        let parameters =
+            "url output sha256 executable allow_fail canonical_id auth headers integrity block";
+        let given = Given::new(parameters, args, eval)?;
         let (request, output) = (given.request()?, given.path("output")?);
-        let result = given.run.recipe.lock().download(
-            given.loader(),
-            &request,
-            &output,
-            given.is_set("executable"),
-        );
+        let (loader, executable) = (given.loader(), given.is_set("executable"));
+        let result = given.run.recipe.lock().download(loader, &request, &output, executable);
         let outcome = given.outcome(&output, result.map(Some))?;
         let blocks = given.values.get("block").is_none_or(|block| block.to_bool());
         Ok(if blocks { outcome.value(eval.heap()) } else { eval.heap().alloc(outcome) })
@@ -235,7 +214,8 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<Value<'v>> {
-        let parameters = "url output sha256 type strip_prefix allow_fail canonical_id auth headers integrity rename_files stripPrefix strip_components";
+        let parameters = "url output sha256 type strip_prefix allow_fail canonical_id auth headers \
+                          integrity rename_files stripPrefix strip_components";
         let given = Given::new(parameters, args, eval)?;
         let (request, output, how) = (given.request()?, given.path("output")?, given.unpacking()?);
         let result =
@@ -247,13 +227,11 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<NoneType> {
-        let given = Given::new(
-            "archive output strip_prefix rename_files watch_archive type stripPrefix strip_components",
-            args,
-            eval,
-        )?;
-        let (archive, output, how) =
-            (given.path("archive")?, given.path("output")?, given.unpacking()?);
+        let parameters = "archive output strip_prefix rename_files watch_archive type stripPrefix \
+                          strip_components";
+        let given = Given::new(parameters, args, eval)?;
+        let (archive, output) = (given.path("archive")?, given.path("output")?);
+        let how = given.unpacking()?;
         given.run.recipe.lock().extract(&archive, &output, &how)?;
         Ok(NoneType)
     }
@@ -261,7 +239,7 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
 
 #[starlark_module]
 pub(crate) fn rule_functions(builder: &mut GlobalsBuilder) {
-    /// For our `git_repository`. Bazel's runs git itself, which would count as probing.
+    /// Serves the prelude's `git_repository`. Bazel's own runs git, which would count as probing.
     fn _check_out<'v>(
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
@@ -274,19 +252,16 @@ pub(crate) fn rule_functions(builder: &mut GlobalsBuilder) {
     }
 }
 
-fn checkout(given: &Given) -> anyhow::Result<Checkout> {
-    let named = ["commit", "tag", "branch"]
-        .into_iter()
-        .filter(|name| given.is_set(name))
-        .collect::<Vec<_>>();
-    let revision = match named[..] {
+fn checkout(given: &Given) -> Result<Checkout> {
+    let named = ["commit", "tag", "branch"].into_iter().filter(|name| given.is_set(name));
+    let revision = match Vec::from_iter(named)[..] {
         [] => Revision::Head,
         ["commit"] => Revision::Commit(given.text("commit")?),
         ["tag"] => Revision::Tag(given.text("tag")?),
         [_] => Revision::Branch(given.text("branch")?),
         _ => bail!("at most one of commit, tag and branch can be given"),
     };
-    // The generated build hands these to git too, which would take such a word for an option.
+    // The generated build passes these to git too, which would read a leading `-` as an option.
     for name in ["remote", "commit"] {
         ensure!(!given.text(name)?.starts_with('-'), "the {name} cannot begin with '-'");
     }

@@ -14,7 +14,7 @@ use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::none::{NoneOr, NoneType};
 use unbazel_dialect::{Struct, from_bytes, from_starlark, to_bytes, to_starlark};
 use unbazel_ir::{Gap, Subject};
-use unbazel_loading::LabelValue;
+use unbazel_loading::{LabelValue, preludes};
 
 use super::values::PathValue;
 use super::{Run, text};
@@ -43,9 +43,9 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
     ) -> anyhow::Result<String> {
         check_watch(watch)?;
         let (run, loader) = Run::of(eval)?;
-        // A prelude's files, such as the BUILD file for a library's archive, are on no disk.
+        // A prelude's files, such as the BUILD file for a library's archive, are not on disk.
         if let Some(LabelValue { label, .. }) = LabelValue::from_value(path)
-            && unbazel_loading::preludes::find(label.repo().canonical()).is_some()
+            && preludes::find(label.repo().canonical()).is_some()
             && let Ok(files) = loader.repo_files(label.repo())
             && files.is_prelude()
             && let Ok(bytes) = files.read(&label.path())
@@ -64,9 +64,9 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
         let (run, loader) = Run::of(eval)?;
-        let (path, content) =
-            (run.path(loader, path)?, content.map_or(Ok(""), |content| text(content))?);
-        // Before Bazel 8, the default is to encode each byte of the string as a character of its own.
+        let path = run.path(loader, path)?;
+        let content = content.map_or(Ok(""), |content| text(content))?;
+        // Before Bazel 8, each byte of the string is by default encoded as a character of its own.
         let bytes = match legacy_utf8 != Some(false) && loader.bazel_version < 8 {
             true => content.as_bytes().into(),
             false => to_bytes(content),
@@ -83,10 +83,8 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         let (run, _) = Run::of(eval)?;
         let value = run.environment.get(name);
         run.recipe.lock().reads_environment |= value.is_none();
-        Ok(value
-            .map(|value| eval.heap().alloc(&*to_starlark(value)))
-            .or(default)
-            .unwrap_or_else(Value::new_none))
+        let value = value.map(|value| eval.heap().alloc(&*to_starlark(value)));
+        Ok(value.or(default).unwrap_or_else(Value::new_none))
     }
 
     fn which(program: &str, eval: &mut Evaluator) -> anyhow::Result<NoneOr<PathValue>> {
@@ -119,26 +117,18 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
             timeout: Duration::from_secs(timeout.into()),
         };
         for (name, value) in environment {
-            match value.into_option() {
-                Some(value) => {
-                    command.environment.insert(name.to_owned(), from_starlark(value).into_owned())
-                }
+            match value.into_option().map(from_starlark) {
+                Some(value) => command.environment.insert(name.to_owned(), value.into_owned()),
                 None => command.environment.remove(name),
             };
         }
         let (exit, heap) = (recipe.execute(&command)?, eval.heap());
-        let output = |bytes| heap.alloc(&*from_bytes(bytes));
-        Ok(Struct::new(
-            None,
-            [
-                ("return_code", heap.alloc(exit.code)),
-                ("stdout", output(&exit.stdout)),
-                ("stderr", output(&exit.stderr)),
-            ],
-        ))
+        let output = |name, bytes| (name, heap.alloc(&*from_bytes(bytes)));
+        let outputs = [output("stdout", &exit.stdout), output("stderr", &exit.stderr)];
+        Ok(Struct::new(None, [("return_code", heap.alloc(exit.code))].into_iter().chain(outputs)))
     }
 
-    /// Whatever a rule reads is watched already.
+    /// Does nothing, since everything that a rule reads is watched already.
     fn watch(_path: Value) -> anyhow::Result<NoneType> {
         Ok(NoneType)
     }
@@ -171,11 +161,7 @@ pub(crate) fn rule_functions(builder: &mut GlobalsBuilder) {
         Ok(NoneType)
     }
 
-    fn symlink<'v>(
-        target: Value<'v>,
-        link_name: Value<'v>,
-        eval: &mut Evaluator<'v, '_, '_>,
-    ) -> anyhow::Result<NoneType> {
+    fn symlink(target: Value, link_name: Value, eval: &mut Evaluator) -> anyhow::Result<NoneType> {
         let (run, loader) = Run::of(eval)?;
         let (target, link) = (run.path(loader, target)?, run.path(loader, link_name)?);
         let mut recipe = run.recipe.lock();
@@ -193,11 +179,7 @@ pub(crate) fn rule_functions(builder: &mut GlobalsBuilder) {
         run.recipe.lock().delete(&path)
     }
 
-    fn rename<'v>(
-        src: Value<'v>,
-        dst: Value<'v>,
-        eval: &mut Evaluator<'v, '_, '_>,
-    ) -> anyhow::Result<NoneType> {
+    fn rename(src: Value, dst: Value, eval: &mut Evaluator) -> anyhow::Result<NoneType> {
         let (run, loader) = Run::of(eval)?;
         let (from, to) = (run.path(loader, src)?, run.path(loader, dst)?);
         run.recipe.lock().rename(&from, &to)?;
@@ -217,7 +199,7 @@ pub(crate) fn rule_functions(builder: &mut GlobalsBuilder) {
         Ok(NoneType)
     }
 
-    /// Whatever a rule reads is watched already.
+    /// Does nothing, since everything that a rule reads is watched already.
     fn watch_tree<'v>(
         path: Value<'v>,
         #[starlark(require = named)] exclude: Option<Value<'v>>,
@@ -226,7 +208,7 @@ pub(crate) fn rule_functions(builder: &mut GlobalsBuilder) {
         Ok(NoneType)
     }
 
-    /// Only serves Bazel's caches.
+    /// Does nothing, since the result only serves Bazel's caches.
     fn repo_metadata<'v>(
         #[starlark(require = named)] reproducible: Option<Value<'v>>,
         #[starlark(require = named)] attrs_for_reproducibility: Option<Value<'v>>,
@@ -235,25 +217,21 @@ pub(crate) fn rule_functions(builder: &mut GlobalsBuilder) {
         Ok(NoneType)
     }
 
-    /// For a file of a registry that is not text.
-    fn _write_base64<'v>(
-        path: Value<'v>,
-        content: &str,
-        eval: &mut Evaluator<'v, '_, '_>,
-    ) -> anyhow::Result<NoneType> {
+    /// Writes a binary file of a registry, which a Starlark string cannot carry as it is.
+    fn _write_base64(path: Value, content: &str, eval: &mut Evaluator) -> anyhow::Result<NoneType> {
         let (run, loader) = Run::of(eval)?;
         let path = run.path(loader, path)?;
         run.recipe.lock().write(&path, &BASE64_STANDARD.decode(content)?, true)?;
         Ok(NoneType)
     }
 
-    /// For an attribute of our rules that the generated build does without.
+    /// Reports a gap for an attribute of a prelude's rule that the generated build ignores.
     fn _lack_attribute(name: &str, reason: &str, eval: &mut Evaluator) -> anyhow::Result<NoneType> {
         Run::of(eval)?.1.add_project_gap(Gap::new(Subject::Rule(name.to_owned()), reason));
         Ok(NoneType)
     }
 
-    /// For our `local_repository`.
+    /// Serves the prelude's `local_repository`.
     fn _use_folder(path: &str, eval: &mut Evaluator) -> anyhow::Result<NoneType> {
         let (run, loader) = Run::of(eval)?;
         run.recipe.lock().use_folder(&loader.options.root, &from_starlark(path))?;

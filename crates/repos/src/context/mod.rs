@@ -16,38 +16,41 @@ use starlark::environment::{Globals, GlobalsBuilder, Module};
 use starlark::eval::Evaluator;
 use starlark::values::dict::AllocDict;
 use starlark::values::{Heap, Value};
+use unbazel_dialect::activity::Activity;
 use unbazel_dialect::{Exposure, Problem, Provider, Struct, Unknown, all_known, from_starlark};
-use unbazel_ir::{Code, Diagnostic, PackageId, Repo, Subject};
+use unbazel_ir::{Code, Diagnostic, PackageId, Repo, Severity};
 use unbazel_loading::{
     Data, Handle, LabelValue, Loader, Phase, Session, Tree, settling_environment,
 };
 use unbazel_options::RepositoryChoice;
 
 use self::values::{OsValue, PathValue};
-use crate::cache::{self, guarded};
-use crate::external;
-use crate::fetched::Fetched;
+use crate::fetch::Fetched;
 use crate::journal::Journal;
 use crate::paths::absolute;
 use crate::recipe::Recipe;
 use crate::rule::{Declarations, Declaring, Definition};
+use crate::{Result, cache, external, repository_gap};
 
 pub(crate) use self::values::Record;
 
 /// The members of a context other than its functions.
 type Fields<'a> = &'a dyn for<'v> Fn(Heap<'v>) -> Vec<(&'static str, Value<'v>)>;
 
-type Environment = BTreeMap<String, String>;
+pub(crate) type Environment = BTreeMap<String, String>;
 
+/// The implementation function of a repository rule or an extension, ready to run.
 pub(crate) struct Task<'a> {
+    pub loader: &'a Loader,
     /// The repository to make, or the names of the extension.
     pub repo: &'a Repo,
     pub function: &'a Handle,
-    /// What the strings that it gives to repository rules are labels in.
+    /// The package against which the labels that it passes to repository rules are resolved.
     pub package: PackageId,
     pub choice: Option<RepositoryChoice>,
 }
 
+/// One evaluation of the implementation function of a repository rule or an extension.
 pub(crate) struct Run {
     recipe: Arc<Mutex<Recipe>>,
     environment: Environment,
@@ -55,74 +58,55 @@ pub(crate) struct Run {
     declarations: Option<Declaring>,
 }
 
-pub(crate) fn run_rule(
-    loader: &Loader,
-    task: &Task,
-    definition: &Definition,
-) -> Result<Fetched, Problem> {
-    let name = task.repo.canonical();
-    let mut fields = definition.attrs.values.clone();
+pub(crate) fn run_rule(task: &Task, call: &Definition) -> Result<Fetched> {
+    let (loader, name) = (task.loader, task.repo.canonical());
+    let mut fields = call.attrs.values.clone();
     fields.insert("name".to_owned(), Data::Str(name.to_owned()));
+    let attr = Record { fields, dev: false, bzlmod: loader.repositories.is_bzlmod() };
     let members: Fields = &|heap| {
-        let attr =
-            Record { fields: fields.clone(), dev: false, bzlmod: loader.repositories.is_bzlmod() };
-        vec![
-            ("name", heap.alloc(name)),
-            ("original_name", heap.alloc(&definition.name)),
-            ("attr", heap.alloc(attr)),
-        ]
+        let (name, original) = (heap.alloc(name), heap.alloc(&call.name));
+        vec![("name", name), ("original_name", original), ("attr", heap.alloc(attr.clone()))]
     };
     let given = loader.repositories.environment();
-    let first = run(loader, task, false, members, given);
+    let first = run(task, false, members, given);
     let run = match (first, settling_environment(task.repo)) {
         (Err(Problem::Gap(gap)), Some(settling)) if gap.needs_probing => {
             loader.warn_of_stub(task.repo, &gap);
             let environment = settling.clone().into_iter().chain(given.clone()).collect();
-            run(loader, task, false, members, &environment).map_err(|_| gap)?
+            run(task, false, members, &environment).map_err(|_| gap)?
         }
         (first, _) => first?,
     };
     run.recipe.lock().finish()
 }
 
-pub(crate) fn run_extension(
-    loader: &Loader,
-    task: &Task,
-    fields: Fields,
-) -> Result<Declarations, Problem> {
+pub(crate) fn run_extension(task: &Task, fields: Fields) -> Result<Declarations> {
+    let Task { loader, repo, .. } = task;
     let environment = loader.repositories.environment();
-    let run = guarded(loader, task.repo, || run(loader, task, true, fields, environment))?;
+    cache::lock(loader, repo)?;
+    let run = cache::detect_cycle(loader, repo, || run(task, true, fields, environment))?;
     Ok(run.declarations.unwrap_or_default().so_far.into_inner())
 }
 
-fn run(
-    loader: &Loader,
-    task: &Task,
-    is_extension: bool,
-    fields: Fields,
-    environment: &Environment,
-) -> Result<Run, Problem> {
-    let cache = cache::runs(&loader.options.cache, is_extension);
+fn run(task: &Task, is_extension: bool, fields: Fields, environment: &Environment) -> Result<Run> {
+    let cache = cache::runs(&task.loader.options.cache, is_extension);
     let mut replay = true;
     loop {
         let journal = Journal::open(&cache, task.repo.canonical(), replay);
         let journal = journal.map_err(|error| Diagnostic::error(Code::Io, error.to_string()))?;
-        let recipe = Arc::new(Mutex::new(Recipe::new(loader, task.repo, task.choice, journal)));
-        let run = Run {
-            recipe,
-            environment: environment.clone(),
-            declarations: is_extension.then(|| Declaring { is_extension, ..Declaring::default() }),
-        };
-        let result = run.call(loader, task, fields);
+        let recipe = Arc::new(Mutex::new(Recipe::new(task, journal)));
+        let declarations = is_extension.then(|| Declaring { is_extension, ..Declaring::default() });
+        let run = Run { recipe, environment: environment.clone(), declarations };
+        let result = run.call(task, fields);
         if run.recipe.lock().journal.close(result.is_ok()) {
-            return run.conclude(loader, task, result).map(|()| run);
+            return run.conclude(task, result).map(|()| run);
         }
         replay = false;
     }
 }
 
 impl Run {
-    fn call(&self, loader: &Loader, task: &Task, fields: Fields) -> Result<(), Problem> {
+    fn call(&self, task: &Task, fields: Fields) -> Result<()> {
         fn common() -> GlobalsBuilder {
             GlobalsBuilder::new().with(files::functions).with(downloads::functions)
         }
@@ -134,50 +118,38 @@ impl Run {
 
         let declarations = self.declarations.as_ref().map(|it| it as _);
         let phase = Phase::Repository { state: self, declarations };
-        let session = Session { loader, package: task.package.clone(), phase };
+        let session = Session { loader: task.loader, package: task.package.clone(), phase };
 
         Module::with_temp_heap(|module| {
             let heap = module.heap();
             let os = OsValue { recipe: self.recipe.clone(), environment: self.environment.clone() };
+            let root = || heap.alloc(self.value(task.loader.options.root.clone()));
             let (kind, functions, own) = match self.declarations {
                 Some(_) => ("module_ctx", &EXTENSION, ("facts", heap.alloc(AllocDict::EMPTY))),
-                None => (
-                    "repository_ctx",
-                    &RULE,
-                    ("workspace_root", heap.alloc(self.value(loader.options.root.clone()))),
-                ),
+                None => ("repository_ctx", &RULE, ("workspace_root", root())),
             };
             let functions = functions.iter().map(|(name, function)| (name, function.to_value()));
             let members = functions.chain(fields(heap)).chain([own, ("os", heap.alloc(os))]);
             let context = heap.alloc(Struct::new(Some(Provider::builtin(kind)), members));
-            let function = task
-                .function
-                .get(heap)
-                .map_err(|error| Diagnostic::error(Code::Starlark, error.to_string()))?;
-            let _activity = unbazel_dialect::activity::Activity::brief(Arc::new(format!(
-                "the rule of {}",
-                task.repo
-            )));
+            let invalid =
+                |error: anyhow::Error| Diagnostic::error(Code::Starlark, error.to_string());
+            let function = task.function.get(heap).map_err(invalid)?;
+            let _activity = Activity::brief(Arc::new(format!("the rule of {}", task.repo)));
             let call =
                 || session.evaluator(&module).eval_function(function, &[context], &[]).map(drop);
             if self.declarations.is_none() {
                 return all_known(call);
             }
-            // An extension is a list of declarations, each of which notes its own unknowns.
+            // An extension may use `Unknown` values: each repository gets its own gap for them.
             let (result, exposure) = Exposure::of(call);
             result.map_err(|error| exposure.blame(&error))?;
             exposure.tested.map_or(Ok(()), |gap| Err(gap.into()))
         })
     }
 
-    /// Tells the workspace what the run that counts has rested on.
-    fn conclude(
-        &self,
-        loader: &Loader,
-        task: &Task,
-        result: Result<(), Problem>,
-    ) -> Result<(), Problem> {
-        let recipe = self.recipe.lock();
+    /// Records the inputs and downloads of the final run, and interprets its failure.
+    fn conclude(&self, task: &Task, result: Result<()>) -> Result<()> {
+        let (loader, recipe) = (task.loader, self.recipe.lock());
         if recipe.has_resolved_link {
             loader.files.note_remote();
         }
@@ -186,15 +158,15 @@ impl Run {
                 let _ = loader.files.read(path);
             }
         }
-        if let Some(reach) = recipe.reach(result.is_ok()) {
+        if let Some(reach) = recipe.reachability(result.is_ok()) {
             external(loader).downloads.lock().insert(task.repo.name().to_owned(), reach);
         }
         match result {
-            // Bazel would have had the user's environment.
+            // Under Bazel the rule would have seen the user's environment, and might have passed.
             Err(Problem::Error(error)) if error.code == Code::Fail && recipe.reads_environment => {
                 let reason = "it fails in an environment that has only what --repo_env sets";
-                loader.warn(Diagnostic { severity: unbazel_ir::Severity::Warning, ..error });
-                Err(Problem::gap(Subject::Repository(task.repo.clone()), reason))
+                loader.warn(Diagnostic { severity: Severity::Warning, ..error });
+                Err(repository_gap(task.repo, reason))
             }
             other => other,
         }
@@ -217,20 +189,17 @@ impl Run {
         let Some(LabelValue { label, .. }) = LabelValue::from_value(value) else {
             return Ok(absolute(self.recipe.lock().root(), &from_starlark(text(value)?)));
         };
-        match loader.repositories.tree(loader, label.repo()).map_err(Problem::raise)? {
-            Tree::Folder(root) | Tree::Overlay(root) => {
-                self.recipe.lock().add_root(&root, label.repo());
-                Ok(absolute(&root, &label.path()))
-            }
-            Tree::Prelude(_) => Err(self
-                .recipe
-                .lock()
-                .gap(format!("it needs {label}, which unbazel does not have"))),
-        }
+        let tree = loader.repositories.tree(loader, label.repo()).map_err(Problem::raise)?;
+        let mut recipe = self.recipe.lock();
+        let (Tree::Folder(root) | Tree::Overlay(root)) = tree else {
+            return Err(recipe.gap(format!("it needs {label}, which unbazel does not have")));
+        };
+        recipe.add_root(&root, label.repo());
+        Ok(absolute(&root, &label.path()))
     }
 }
 
-/// A string that rests on nothing that is out of reach.
+/// Unpacks a string. An `Unknown` value raises its gap.
 fn text<'v>(value: Value<'v>) -> anyhow::Result<&'v str> {
     if let Some(gap) = Unknown::gap_of(value) {
         return Err(Problem::Gap(gap).raise());

@@ -16,6 +16,7 @@ use starlark::values::tuple::UnpackTuple;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_dialect::{from_starlark, simple_value, to_starlark};
+use unbazel_ir::Label;
 use unbazel_loading::{Data, LabelValue, data_to_value};
 
 use super::files::check_watch;
@@ -23,7 +24,7 @@ use crate::paths::absolute;
 use crate::recipe::Recipe;
 
 /// `ctx.attr`, or a tag.
-#[derive(ProvidesStaticType)]
+#[derive(Clone, ProvidesStaticType)]
 pub(crate) struct Record {
     pub fields: IndexMap<String, Data>,
     /// Whether it is the tag of a development dependency.
@@ -36,9 +37,7 @@ simple_value!(Record, |_this, f| f.write_str("<attributes>"));
 #[starlark_value(type = "struct")]
 impl<'v> StarlarkValue<'v> for Record {
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
-        let label = |label: &unbazel_ir::Label| {
-            heap.alloc(LabelValue { label: label.clone(), bzlmod: self.bzlmod })
-        };
+        let label = |it: &Label| heap.alloc(LabelValue { label: it.clone(), bzlmod: self.bzlmod });
         Some(data_to_value(self.fields.get(name)?, heap, &label))
     }
 
@@ -53,7 +52,7 @@ pub(crate) fn extension_functions(builder: &mut GlobalsBuilder) {
         Ok(tag.dev)
     }
 
-    /// Only serves Bazel's lock file and `bazel mod tidy`.
+    /// Does nothing, since the result only serves Bazel's lock file and `bazel mod tidy`.
     fn extension_metadata<'v>(
         #[starlark(require = named)] root_module_direct_deps: Option<Value<'v>>,
         #[starlark(require = named)] root_module_direct_dev_deps: Option<Value<'v>>,
@@ -67,7 +66,7 @@ pub(crate) fn extension_functions(builder: &mut GlobalsBuilder) {
 
 #[derive(ProvidesStaticType)]
 pub(crate) struct PathValue {
-    /// Absolute.
+    /// Always an absolute path.
     pub path: Utf8PathBuf,
     pub recipe: Arc<Mutex<Recipe>>,
 }
@@ -78,7 +77,7 @@ impl PathValue {
     fn spell(&self) -> Cow<'_, str> {
         // The recipe is locked only while one of our own messages prints a path.
         if let Some(mut recipe) = self.recipe.try_lock() {
-            recipe.note_spelled(&self.path);
+            recipe.note_printed(&self.path);
         }
         to_starlark(self.path.as_str())
     }
@@ -137,11 +136,8 @@ fn path_methods(builder: &mut MethodsBuilder) {
         this: &PathValue,
         #[starlark(args)] names: UnpackTuple<&'v str>,
     ) -> anyhow::Result<PathValue> {
-        Ok(this.with(
-            names
-                .into_iter()
-                .fold(this.path.clone(), |path, name| absolute(&path, &from_starlark(name))),
-        ))
+        let child = |path: Utf8PathBuf, name| absolute(&path, &from_starlark(name));
+        Ok(this.with(names.into_iter().fold(this.path.clone(), child)))
     }
 
     fn readdir(
@@ -149,13 +145,8 @@ fn path_methods(builder: &mut MethodsBuilder) {
         #[starlark(require = named)] watch: Option<&str>,
     ) -> anyhow::Result<Vec<PathValue>> {
         check_watch(watch)?;
-        Ok(this
-            .recipe
-            .lock()
-            .list(&this.path)?
-            .iter()
-            .map(|name| this.with(this.path.join(name)))
-            .collect())
+        let names = this.recipe.lock().list(&this.path)?;
+        Ok(names.iter().map(|name| this.with(this.path.join(name))).collect())
     }
 }
 
@@ -188,20 +179,14 @@ fn os_methods(builder: &mut MethodsBuilder) {
     #[starlark(attribute)]
     fn arch(this: &OsValue) -> starlark::Result<&'static str> {
         this.recipe.lock().probe("asks for the processor")?;
-        Ok(if cfg!(all(target_arch = "x86_64", not(target_os = "macos"))) {
-            "amd64"
-        } else {
-            std::env::consts::ARCH
-        })
+        let is_amd64 = cfg!(all(target_arch = "x86_64", not(target_os = "macos")));
+        Ok(if is_amd64 { "amd64" } else { std::env::consts::ARCH })
     }
 
     #[starlark(attribute)]
     fn environ(this: &OsValue) -> starlark::Result<SmallMap<String, String>> {
         this.recipe.lock().reads_environment = true;
-        Ok(this
-            .environment
-            .iter()
-            .map(|(name, value)| (name.clone(), to_starlark(value).into_owned()))
-            .collect())
+        let variables = this.environment.iter();
+        Ok(variables.map(|(name, value)| (name.clone(), to_starlark(value).into_owned())).collect())
     }
 }

@@ -18,20 +18,26 @@ use crate::version::Version;
 
 #[derive(Clone)]
 pub(crate) enum Override {
-    /// As written.
+    /// `local_path_override`, with the path as written.
     Folder(String, Span),
     Call(Call),
     Registry(RegistryOverride),
 }
 
+impl Override {
+    pub fn as_registry(&self) -> Option<&RegistryOverride> {
+        if let Self::Registry(given) = self { Some(given) } else { None }
+    }
+}
+
 /// `single_version_override` or `multiple_version_override`.
 #[derive(Clone, Default)]
 pub(crate) struct RegistryOverride {
-    /// If it is not empty, what every `bazel_dep` on the module means.
+    /// If not empty, this replaces the version of every `bazel_dep` on the module.
     pub version: String,
     /// The versions that may exist side by side.
     pub versions: Vec<Version>,
-    /// If it is not empty, the only registry to ask.
+    /// If not empty, this is the only registry to ask.
     pub registry: String,
     /// `patches`, `patch_strip` and `patch_cmds`, where they are given.
     pub attrs: Untyped,
@@ -51,10 +57,8 @@ impl RegistryOverride {
 
 fn add_override(module: &str, with: Override, eval: &Evaluator) -> anyhow::Result<NoneType> {
     let overrides = &mut State::of(eval)?.file.overrides;
-    ensure!(
-        overrides.iter().all(|(name, _)| name != module),
-        "the module '{module}' is overridden twice"
-    );
+    let is_new = overrides.iter().all(|(name, _)| name != module);
+    ensure!(is_new, "the module '{module}' is overridden twice");
     overrides.push((module.to_owned(), with));
     Ok(NoneType)
 }
@@ -66,11 +70,9 @@ fn override_by_rule<'v>(
     eval: &Evaluator<'v, '_, '_>,
 ) -> starlark::Result<NoneType> {
     let mut given = keywords(args, eval.heap())?;
-    let module = given
-        .shift_remove("module_name")
-        .and_then(Value::unpack_str)
-        .context("module_name must be given")?;
-    // Unlike the rule, the override takes a single address for a list.
+    let module = given.shift_remove("module_name").and_then(Value::unpack_str);
+    let module = module.context("module_name must be given")?;
+    // Unlike the rule, the override accepts a single address in place of a list.
     if let Some(url) = given.get_mut("urls").filter(|urls| urls.unpack_str().is_some()) {
         *url = eval.heap().alloc(vec![*url]);
     }
@@ -85,11 +87,8 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         #[starlark(require = named)] path: &str,
         eval: &mut Evaluator,
     ) -> anyhow::Result<NoneType> {
-        add_override(
-            module_name,
-            Override::Folder(from_starlark(path).into_owned(), call_site(eval)),
-            eval,
-        )
+        let folder = Override::Folder(from_starlark(path).into_owned(), call_site(eval));
+        add_override(module_name, folder, eval)
     }
 
     fn archive_override<'v>(

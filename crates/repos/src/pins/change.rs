@@ -14,8 +14,8 @@ use crate::{cache, external};
 /// Sites where the first segment of a path is the account that owns a project.
 const FORGES: [&str; 3] = ["github.com", "gitlab.com", "bitbucket.org"];
 
-/// Runs the rule of `repo` without its downloads, and looks at what else it does. So a patch is
-/// found whatever the rule and its attributes are called. `owners` publish the project.
+/// Runs the rule of `repo` without its downloads and looks at what else it does, which finds a
+/// patch whatever the rule is called. `owners` are the accounts that publish the project.
 pub(crate) fn of_rule(
     loader: &Loader,
     repo: &Repo,
@@ -26,11 +26,11 @@ pub(crate) fn of_rule(
         return Ok(Some(Change::Unknown));
     };
     cache::lock(loader, repo)?;
-    // A folder of its own leaves the real one in the cache alone.
+    // The trial gets a folder of its own, so that the real one in the cache stays intact.
     let trial = Repo::new(&format!("{}+trial", repo.canonical()), repo.name());
     let choice = Some(RepositoryChoice::Trial);
-    let task = Task { repo: &trial, function, package: PackageId::default(), choice };
-    let fetched = match context::run_rule(loader, &task, definition) {
+    let task = Task { loader, repo: &trial, function, package: PackageId::default(), choice };
+    let fetched = match context::run_rule(&task, definition) {
         Ok(fetched) => fetched,
         Err(Problem::Error(error)) if error.code == Code::Io => return Err(error.into()),
         Err(_) => return Ok(Some(Change::Unknown)),
@@ -39,7 +39,7 @@ pub(crate) fn of_rule(
     let matters = |step: &&Step| !matches!(step, Step::Delete { path } if is_bazel_file(path));
     let mut steps = steps.iter().filter(matters);
     let first = steps.next();
-    // A server of archives may be a mirror. A Git server has histories of its own, as a fork does.
+    // A server of archives may be a mirror, but another Git server may well hold a fork.
     let is_own_git =
         matches!(first, Some(Step::Git { remote, .. }) if !remote.contains(".googlesource.com/"));
     let addresses = match first {
@@ -52,7 +52,7 @@ pub(crate) fn of_rule(
     let found: Vec<&str> = addresses.iter().filter_map(|address| owner(address)).collect();
     let publishes = |name: &&str| owners.iter().any(|it| it.as_ref().eq_ignore_ascii_case(name));
     let is_override = external(loader).catalog.read().is_overridden_by_rule(repo);
-    // Mirrors hold the same bytes, so one address of the project's own speaks for all.
+    // Mirrors hold the same bytes, so one official address makes the download a release.
     let is_release = found.iter().any(publishes);
     Ok(if !is_release && (is_override || is_own_git || !found.is_empty()) {
         Some(Change::Forked)

@@ -1,4 +1,4 @@
-//! Patches and forks of the repositories that unbazel can do without.
+//! Patches and forks of the repositories that a prelude or an installed library replaces.
 //!
 //! A rule set has a prelude, and a well-known library may be installed. Either may take the place
 //! of a release. If the workspace changes the repository, its source is used, or else the project
@@ -12,22 +12,22 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use unbazel_dialect::Problem;
-use unbazel_ir::{Gap, Label, Project, Repo, Status, Subject};
+use unbazel_ir::{Gap, Label, Project, RelPath, Repo, Status, Subject};
 use unbazel_loading::{Loader, Tree};
 use unbazel_options::{RepositoryChoice, owners_of, well_known};
 
 use crate::catalog::{Change, Source};
-use crate::{external, source};
+use crate::{Result, external, source};
 
 /// Since Bazel 8, rules such as `cc_library` and `sh_test` come from these without any `load`.
 const AUTOLOADED: [&str; 3] = ["rules_cc", "rules_python", "rules_shell"];
 
-/// What has been used without a look at its declared source.
+/// The preludes that have been used without a look at the source that the workspace declares.
 #[derive(Default)]
 pub(crate) struct Pins {
     /// WORKSPACE may declare one of these rule sets after its prelude has been loaded.
     pub preludes: Mutex<BTreeSet<&'static str>>,
-    /// The .bzl files of libraries in whose place those of a prelude have been loaded.
+    /// The .bzl files of libraries for which a prelude's file was loaded instead.
     pub replaced_files: Mutex<BTreeSet<Label>>,
 }
 
@@ -39,10 +39,10 @@ fn is_accepted(loader: &Loader, repo: &Repo) -> bool {
     loader.mappings().repository(repo.name()) == Some(RepositoryChoice::Substitute)
 }
 
-/// The gaps of the changed repositories that `project` has done without, other than those of
-/// the rule sets that were fetched.
-pub fn pin_gaps(loader: &Loader, project: &Project) -> Result<Vec<Arc<Gap>>, Problem> {
-    // A repository has one gap at most, and an installed library says most about it.
+/// The gaps of the patched or forked repositories whose source `project` does not use. A rule set
+/// that was fetched has reported its gap already.
+pub fn pin_gaps(loader: &Loader, project: &Project) -> Result<Vec<Arc<Gap>>> {
+    // A repository has at most one gap, so each loop replaces the reasons of the loops before it.
     let mut reasons = BTreeMap::new();
     let replaced_files = external(loader).pins.replaced_files.lock().clone();
     for file in replaced_files.iter().filter(|file| !is_accepted(loader, file.repo())) {
@@ -59,7 +59,7 @@ pub fn pin_gaps(loader: &Loader, project: &Project) -> Result<Vec<Arc<Gap>>, Pro
     Ok(reasons.into_iter().map(|(repo, reason)| gap(&repo, reason)).collect())
 }
 
-/// The repositories whose labels stand for installed libraries, although no entry says so.
+/// The repositories that are mapped to installed libraries without an unbazel.toml entry.
 fn installed_libraries(loader: &Loader, project: &Project) -> BTreeSet<Repo> {
     let mapped = project.outcomes.iter().filter(|it| matches!(it.status, Status::Mapped(_)));
     let mapped: Vec<&Label> = mapped.map(|outcome| &outcome.label).collect();
@@ -71,33 +71,27 @@ fn installed_libraries(loader: &Loader, project: &Project) -> BTreeSet<Repo> {
     fetched.into_iter().filter(|repo| mapped.iter().any(|it| serves(it, repo))).collect()
 }
 
-fn library_reason(loader: &Loader, repo: &Repo) -> Result<Option<String>, Problem> {
+fn library_reason(loader: &Loader, repo: &Repo) -> Result<Option<String>> {
     let fetched = external(loader).fetched.read().get(repo).cloned();
-    let (Some(Err(Problem::Gap(cause))), Some(source)) = (fetched, source::source(loader, repo))
-    else {
-        return Ok(None);
-    };
+    let Some(Err(Problem::Gap(cause))) = fetched else { return Ok(None) };
+    let Some(source) = source::source(loader, repo) else { return Ok(None) };
     let choice = loader.mappings().repository(repo.name());
-    // Such a repository describes what is installed, and pins nothing.
+    // A `local_config_` repository describes what is installed, and pins nothing.
     if choice == Some(RepositoryChoice::Substitute) || repo.name().contains("local_config_") {
         return Ok(None);
     }
     let was_downloaded = external(loader).downloads.lock().contains_key(repo.name())
         && !source::is_unreachable(loader, repo);
-    let wish = match library_change(loader, repo, &source)? {
+    let request = match library_change(loader, repo, &source)? {
         Some(change) if change != Change::UnknownAddress => change.describe(),
         _ if choice.is_some() => "unbazel.toml asks for its source",
         _ if was_downloaded => "the workspace pins its source",
         _ => return Ok(None),
     };
-    Ok(Some(format!("{wish}, but the installed library is used ({})", cause.reason)))
+    Ok(Some(format!("{request}, but the installed library is used ({})", cause.reason)))
 }
 
-fn library_change(
-    loader: &Loader,
-    repo: &Repo,
-    source: &Source,
-) -> Result<Option<Change>, Problem> {
+fn library_change(loader: &Loader, repo: &Repo, source: &Source) -> Result<Option<Change>> {
     match source {
         Source::Folder(_) => Ok(Some(Change::Forked)),
         Source::Registry => {
@@ -116,19 +110,17 @@ fn library_change(
     }
 }
 
-/// Protobuf's and gRPC's own rules are always the prelude's, which lacks a change to them.
-fn replaced_file_reason(loader: &Loader, file: &Label) -> Result<Option<String>, Problem> {
+/// The rules of Protobuf and gRPC always come from a prelude, so a change to them is a gap.
+fn replaced_file_reason(loader: &Loader, file: &Label) -> Result<Option<String>> {
     let repo = file.repo();
     let fetched = external(loader).fetched.read().get(repo).cloned();
-    let (Some(Ok(fetched)), Some(source)) = (fetched, source::source(loader, repo)) else {
-        return Ok(None);
-    };
+    let Some(Ok(fetched)) = fetched else { return Ok(None) };
+    let Some(source) = source::source(loader, repo) else { return Ok(None) };
     let (path, Tree::Folder(root)) = (file.path(), &fetched.tree) else { return Ok(None) };
-    let is_beside = |other: &&unbazel_ir::RelPath| {
-        other.ends_with(".bzl") && other.segments().next() == path.segments().next()
-    };
+    let is_beside =
+        |it: &RelPath| it.ends_with(".bzl") && it.segments().next() == path.segments().next();
     let change = match library_change(loader, repo, &source)? {
-        Some(change) if fetched.left_out.iter().any(|it| is_beside(&it)) => change,
+        Some(change) if fetched.left_out.iter().any(is_beside) => change,
         Some(Change::Forked) => Change::Forked,
         _ => return Ok(None),
     };
@@ -136,7 +128,7 @@ fn replaced_file_reason(loader: &Loader, file: &Label) -> Result<Option<String>,
     Ok(loader.files.read(&root.join(path.as_str())).is_ok().then_some(reason))
 }
 
-fn unfetched_rule_set_reason(loader: &Loader, repo: &Repo) -> Result<Option<String>, Problem> {
+fn unfetched_rule_set_reason(loader: &Loader, repo: &Repo) -> Result<Option<String>> {
     let is_fetched = external(loader).fetched.read().contains_key(repo);
     let has_prelude = external(loader).catalog.read().prelude(repo.name()).is_some();
     let source = source::source(loader, repo).filter(|_| has_prelude && !is_fetched);

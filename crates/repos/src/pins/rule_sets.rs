@@ -6,19 +6,15 @@ use unbazel_loading::Loader;
 
 use super::change;
 use crate::catalog::{Change, PLAIN, Source};
-use crate::fetched::Fetched;
-use crate::{external, source};
+use crate::fetch::Fetched;
+use crate::{Result, external, source};
 
 /// The accounts that publish the rule sets that have preludes.
 const OWNERS: [&str; 6] =
     ["bazelbuild", "bazel-contrib", "jmillikin", "nicholasjng", "pybind", "cloudhan"];
 
-/// What `source` does to the rule set `repo`.
-pub(crate) fn change_of(
-    loader: &Loader,
-    repo: &Repo,
-    source: &Source,
-) -> Result<Option<Change>, Problem> {
+/// How `source` differs from a release of the rule set `repo`.
+pub(crate) fn change_of(loader: &Loader, repo: &Repo, source: &Source) -> Result<Option<Change>> {
     let catalog = &external(loader).catalog;
     match source {
         Source::Folder(_) => Ok(Some(Change::Forked)),
@@ -37,7 +33,7 @@ pub(crate) fn fetch(
     repo: &Repo,
     prelude: &'static str,
     source: Source,
-) -> Result<Fetched, Problem> {
+) -> Result<Fetched> {
     let catalog = &external(loader).catalog;
     let is_accepted = super::is_accepted(loader, repo);
     let change = if is_accepted { None } else { change_of(loader, repo, &source)? };
@@ -64,7 +60,7 @@ pub(crate) fn fetch(
     Ok(Fetched::prelude(prelude))
 }
 
-/// The gaps of a rule set's source do not say that its prelude would have none, so a warning does.
+/// Warns that the prelude may convert more, since the gaps of the source do not show that.
 fn advise(loader: &Loader, repo: &Repo, prelude: &str) {
     if !PLAIN.contains(&prelude) && loader.mappings().repository(prelude).is_none() {
         let message = format!("{repo} is converted from the source that the workspace names");

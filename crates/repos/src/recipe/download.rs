@@ -1,9 +1,9 @@
-//! The steps that reach for the network, and unpacking.
+//! The operations of a rule that download, check out and unpack.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, Result, bail};
 use camino::Utf8Path;
 use unbazel_fetch::{
     Checkout, Digest, Error, Extraction, Folder, Format, Request, Revision, Submodules, file_name,
@@ -13,13 +13,13 @@ use unbazel_ir::{Checksum, RelPath, Step};
 use unbazel_loading::Loader;
 use unbazel_options::{Progress, RepositoryChoice};
 
-use super::{Place, Recipe};
+use super::Recipe;
 use crate::external;
 
-/// How to unpack an archive, as a rule says it.
+/// How to unpack an archive, as the rule's arguments give it.
 #[derive(Debug)]
 pub(crate) struct Unpacking {
-    /// An extension that overrides the one in the archive's name.
+    /// A file extension that overrides the one in the archive's name.
     pub kind: String,
     pub strip_prefix: String,
     pub rename: BTreeMap<String, String>,
@@ -37,7 +37,7 @@ impl Recipe {
         request: &Request,
         to: &Utf8Path,
         executable: bool,
-    ) -> anyhow::Result<Digest> {
+    ) -> Result<Digest> {
         let path = self.own(to)?;
         let copy = |recipe: &mut Self| {
             recipe.get(loader, request, to, ("download", &path, executable), |file, folder| {
@@ -61,23 +61,22 @@ impl Recipe {
         Ok(digest)
     }
 
-    /// Returns the archive's SHA-256 digest, unless it is left out and has none.
+    /// Returns the archive's SHA-256 digest. `None` if it is not downloaded and none is given.
     pub fn download_and_extract(
         &mut self,
         loader: &Loader,
         request: &Request,
         to: &Utf8Path,
         how: &Unpacking,
-    ) -> anyhow::Result<Option<Digest>> {
+    ) -> Result<Option<Digest>> {
         let into = self.own(to)?;
         let mut names = request.urls.iter().map(|url| file_name(url));
         let first = names.clone().next().context("no address is given")?;
+        let suffix = format!(".{}", how.kind);
         let name = match names.find(|name| Format::of_name(name).is_some()).unwrap_or(first) {
-            name if how.kind.is_empty() || name.ends_with(&format!(".{}", how.kind)) => {
-                name.to_owned()
-            }
-            "" => format!("archive.{}", how.kind),
-            name => format!("{name}.{}", how.kind),
+            name if how.kind.is_empty() || name.ends_with(&suffix) => name.to_owned(),
+            "" => format!("archive{suffix}"),
+            name => format!("{name}{suffix}"),
         };
         let extraction = self.extraction(&name, how)?;
         let unpack = |recipe: &mut Self| {
@@ -99,37 +98,35 @@ impl Recipe {
             self.check_local_sources(request)?;
             return self.capture(unpack).map(Some);
         };
-        match &digest {
-            Some(digest) => self.keep_archive(urls, Checksum(digest.hex()), name, how, into)?,
-            None => self.lacks_checksum = true,
-        }
-        Ok(digest)
+        let Some(digest) = digest else {
+            self.lacks_checksum = true;
+            return Ok(None);
+        };
+        let (checksum, strip_prefix) = (Checksum(digest.hex()), prefix(&how.strip_prefix)?);
+        self.steps.push(Step::Archive { urls, checksum, file_name: name, strip_prefix, into });
+        Ok(Some(digest))
     }
 
-    pub fn extract(
-        &mut self,
-        archive: &Utf8Path,
-        to: &Utf8Path,
-        how: &Unpacking,
-    ) -> anyhow::Result<()> {
+    pub fn extract(&mut self, archive: &Utf8Path, to: &Utf8Path, how: &Unpacking) -> Result<()> {
         let into = self.own(to)?;
         let name = archive.file_name().unwrap_or_default();
         let name =
             if how.kind.is_empty() { name.to_owned() } else { format!("{name}.{}", how.kind) };
         let extraction = self.extraction(&name, how)?;
         let unpack = |folder: &Folder| Ok(extraction.run(archive, &folder.subfolder(&into)?)?);
-        let download = self.steps.iter().rev().find_map(|step| match (step, self.place(archive)) {
-            (Step::Download { urls, checksum, path, .. }, Place::Own(own)) if own == *path => {
-                Some((urls.clone(), checksum.clone()))
-            }
-            _ => None,
+        let own = self.own(archive).ok();
+        let download = self.steps.iter().rev().find_map(|step| {
+            let Step::Download { urls, checksum, path, .. } = step else { return None };
+            (own.as_ref() == Some(path)).then(|| (urls.clone(), checksum.clone()))
         });
         match download.filter(|_| how.rename.is_empty()) {
-            // The download stands for the archive already.
+            // In a trial, the download step already represents the archive.
             Some(_) if self.is_trial() => Ok(()),
             Some((urls, checksum)) => {
                 self.journal.perform(("unpack", archive.as_str(), &into, how), unpack)?;
-                self.keep_archive(urls, checksum, name, how, into)
+                let (file_name, strip_prefix) = (name, prefix(&how.strip_prefix)?);
+                self.steps.push(Step::Archive { urls, checksum, file_name, strip_prefix, into });
+                Ok(())
             }
             None => {
                 self.exists(archive)?;
@@ -138,13 +135,13 @@ impl Recipe {
         }
     }
 
-    pub fn check_out(&mut self, loader: &Loader, checkout: &Checkout) -> anyhow::Result<()> {
+    pub fn check_out(&mut self, loader: &Loader, checkout: &Checkout) -> Result<()> {
         let Checkout { remote, revision, submodules, sparse, .. } = checkout;
         let strip_prefix = prefix(&checkout.strip_prefix)?;
         let check_out = |recipe: &mut Self| {
             let (repo, root) = (recipe.repo.to_string(), recipe.root().to_owned());
             let may_ask = !checkout.offline || checkout.local_remote().is_some();
-            recipe.reach_for(loader, &root, |journal| {
+            recipe.with_network(loader, &root, |journal| {
                 if may_ask && !matches!(revision, Revision::Commit(_)) {
                     loader.files.note_remote();
                 }
@@ -173,23 +170,20 @@ impl Recipe {
             _ => Some(check_out(self)?),
         };
         self.lacks_archive |= commit.is_none();
-        // The build may check out more than we did, but its targets name only the files that we saw.
+        // The build may check out more files, but its targets name only those that we saw.
         let (commit, submodules) = (commit.unwrap_or_default(), *submodules != Submodules::None);
         self.steps.push(Step::Git { remote, commit, strip_prefix, submodules });
         Ok(())
     }
 
-    fn extraction(&self, name: &str, how: &Unpacking) -> anyhow::Result<Extraction> {
+    fn extraction(&self, name: &str, how: &Unpacking) -> Result<Extraction> {
         let Some(format) = Format::of_name(name) else {
-            if [".7z", ".ar", ".deb", ".gz", ".xz", ".zst", ".bz2"]
-                .iter()
-                .any(|end| name.ends_with(end))
-            {
+            let unsupported = [".7z", ".ar", ".deb", ".gz", ".xz", ".zst", ".bz2"];
+            if unsupported.iter().any(|end| name.ends_with(end)) {
                 return Err(self.gap(format!("unbazel cannot unpack the format of {name}")));
             }
-            bail!(
-                "the name '{name}' does not tell the archive's format; give its type, such as \"tar.gz\""
-            );
+            let help = "give its type, such as \"tar.gz\"";
+            bail!("the name '{name}' does not tell the archive's format; {help}");
         };
         Ok(Extraction {
             strip_prefix: how.strip_prefix.clone(),
@@ -199,25 +193,7 @@ impl Recipe {
         })
     }
 
-    fn keep_archive(
-        &mut self,
-        urls: Vec<String>,
-        checksum: Checksum,
-        file_name: String,
-        how: &Unpacking,
-        into: RelPath,
-    ) -> anyhow::Result<()> {
-        self.steps.push(Step::Archive {
-            urls,
-            checksum,
-            file_name,
-            strip_prefix: prefix(&how.strip_prefix)?,
-            into,
-        });
-        Ok(())
-    }
-
-    /// Downloads a file and hands it to `then`, which makes `output` of it.
+    /// Downloads a file and hands it to `then`, which creates `output` from it.
     fn get(
         &mut self,
         loader: &Loader,
@@ -225,13 +201,13 @@ impl Recipe {
         output: &Utf8Path,
         operation: impl std::fmt::Debug,
         then: impl FnOnce(&Utf8Path, &Folder) -> Result<(), Error>,
-    ) -> anyhow::Result<Digest> {
+    ) -> Result<Digest> {
         let repo = self.repo.to_string();
         let fetch = || {
             loader.options.report(Progress::Fetching(repo.clone()));
             external(loader).flags.downloader.get(request)
         };
-        let hex = self.reach_for(loader, output, |journal| {
+        let hex = self.with_network(loader, output, |journal| {
             let files: Vec<_> = request.urls.iter().filter_map(|url| local_path(url)).collect();
             files.iter().filter(|file| file.is_file() || !file.exists()).for_each(|file| {
                 loader.files.watch(file);
@@ -254,7 +230,7 @@ impl Recipe {
     }
 }
 
-fn prefix(text: &str) -> anyhow::Result<RelPath> {
+fn prefix(text: &str) -> Result<RelPath> {
     RelPath::new(text.trim_start_matches('/'))
         .with_context(|| format!("the prefix '{text}' leads out of the archive"))
 }

@@ -1,15 +1,16 @@
-//! Patches. The generated build gets only what any tool would apply as we did.
+//! Applies patches. The generated build gets a diff only if any tool would apply it as we did, and
+//! otherwise gets the patched files.
 
-use anyhow::anyhow;
+use anyhow::{Result, anyhow};
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
-use unbazel_fetch::{apply_patch, patched_files};
+use unbazel_fetch::{Folder, Patched, apply_patch, patched_files};
 use unbazel_ir::{Contents, RelPath, Step};
 
-use super::{Place, Recipe};
+use super::{Location, Recipe};
 use crate::paths::is_bazel_file;
 
-/// [`unbazel_fetch::Patched`], for the journal.
+/// A copy of [`Patched`] that the journal can store.
 #[derive(Serialize, Deserialize)]
 struct Section {
     bytes: std::ops::Range<usize>,
@@ -18,11 +19,21 @@ struct Section {
     exact: bool,
 }
 
+impl Section {
+    fn new(Patched { bytes, written, removed, exact }: Patched) -> Self {
+        Self { bytes, written, removed, exact }
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &String> {
+        self.removed.iter().chain(&self.written)
+    }
+}
+
 impl Recipe {
-    pub fn patch(&mut self, file: &Utf8Path, strip: usize) -> anyhow::Result<()> {
+    pub fn patch(&mut self, file: &Utf8Path, strip: usize) -> Result<()> {
         let diff = self.read(file)?;
-        let (name, whole) = match self.place(file) {
-            Place::Other(file) if file.repo.is_main() => {
+        let (name, whole) = match self.location(file) {
+            Location::Other(file) if file.repo.is_main() => {
                 (file.path.to_string(), Contents::File(file.path))
             }
             _ => (file.file_name().unwrap_or_default().to_owned(), Contents::Inline(diff.clone())),
@@ -40,44 +51,26 @@ impl Recipe {
         for path in &files {
             self.check_readable(&self.root().join(path))?;
         }
-        let sections = self.journal.perform(("patch", blake3::hash(&diff), strip), |folder| {
-            let patched =
-                apply_patch(folder, &diff, strip).map_err(|error| match error.is_fault() {
-                    true => error.into(),
-                    false => anyhow!("cannot apply {name}: {error}"),
-                })?;
-            let section = |p: unbazel_fetch::Patched| Section {
-                bytes: p.bytes,
-                written: p.written,
-                removed: p.removed,
-                exact: p.exact,
-            };
-            Ok(patched.into_iter().map(section).collect::<Vec<_>>())
-        })?;
+        let apply = |folder: &Folder| match apply_patch(folder, &diff, strip) {
+            Ok(patched) => Ok(Vec::from_iter(patched.into_iter().map(Section::new))),
+            Err(error) if error.is_fault() => Err(error.into()),
+            Err(error) => Err(anyhow!("cannot apply {name}: {error}")),
+        };
+        let sections = self.journal.perform(("patch", blake3::hash(&diff), strip), apply)?;
 
         // The build has none of the files that only Bazel reads, and so cannot patch them.
-        let (kept, others): (Vec<_>, Vec<_>) = sections.iter().partition(|section| {
-            section.exact
-                && !section.written.iter().chain(&section.removed).any(|path| is_bazel_file(path))
-        });
-        let rewritten =
-            |path: &String| others.iter().any(|other| other.written.as_ref() == Some(path));
-        let clashes = kept
-            .iter()
-            .any(|section| section.written.iter().chain(&section.removed).any(rewritten));
-        let (kept, others) =
-            if clashes { (Vec::new(), sections.iter().collect()) } else { (kept, others) };
-        if !kept.is_empty() {
-            let parts =
-                || kept.iter().flat_map(|section| &diff[section.bytes.clone()]).copied().collect();
-            self.steps.push(step(if others.is_empty() {
-                whole
-            } else {
-                Contents::Inline(parts())
-            }));
+        let is_kept = |it: &&Section| it.exact && !it.paths().any(|path| is_bazel_file(path));
+        let (mut kept, mut others): (Vec<_>, Vec<_>) = sections.iter().partition(is_kept);
+        let rewritten = |path: &String| others.iter().any(|it| it.written.as_ref() == Some(path));
+        if kept.iter().flat_map(|section| section.paths()).any(rewritten) {
+            (kept, others) = (Vec::new(), sections.iter().collect());
         }
-        for path in others.iter().flat_map(|section| section.removed.iter().chain(&section.written))
-        {
+        if !kept.is_empty() {
+            let parts = kept.iter().flat_map(|section| &diff[section.bytes.clone()]).copied();
+            let diff = if others.is_empty() { whole } else { Contents::Inline(parts.collect()) };
+            self.steps.push(step(diff));
+        }
+        for path in others.into_iter().flat_map(Section::paths) {
             let (file, path) = (self.root().join(path), RelPath::default().child(path));
             if self.exists(&file)? {
                 self.keep_copy(&file, path)?;

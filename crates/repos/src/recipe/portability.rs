@@ -1,11 +1,12 @@
 //! Keeps the paths, files and secrets of this machine out of a repository's steps.
 
+use anyhow::Result;
 use camino::Utf8Path;
 use unbazel_fetch::{Request, local_path, public_address};
 use unbazel_ir::{Code, Diagnostic, RelPath};
 use unbazel_loading::Loader;
 
-use super::{Place, Recipe};
+use super::{Location, Recipe};
 use crate::paths::is_bazel_file;
 use crate::redaction::find_path;
 
@@ -14,15 +15,15 @@ impl Recipe {
         self.roots.iter().map(|(root, _)| root.as_path()).chain([self.root()])
     }
 
-    /// Notes that the rule has turned `path` into a string. A path that does not depend on where the
-    /// workspace lies, such as `/usr/include`, is one that the rule itself has spelled.
-    pub fn note_spelled(&mut self, path: &Utf8Path) {
+    /// Notes that the rule has turned `path` into a string. A path that does not depend on where
+    /// the workspace is, such as `/usr/include`, is ignored: the rule's own text must contain it.
+    pub fn note_printed(&mut self, path: &Utf8Path) {
         let is_near = |root: &Utf8Path| {
             let around = root.parent().filter(|parent| parent.iter().count() > 2).unwrap_or(root);
             path.starts_with(around) || root.starts_with(path)
         };
         if path.parent().is_some() && self.all_roots().any(is_near) {
-            self.spelled.insert(path.to_string());
+            self.printed_paths.insert(path.to_string());
         }
     }
 
@@ -30,23 +31,22 @@ impl Recipe {
         // A root such as `/src` would be found in many a harmless text.
         let mut roots = self.all_roots().filter(|root| root.iter().count() > 2);
         roots.any(|root| text.contains(root.as_str()) && !self.root_module.contains(root.as_str()))
-            || self.spelled.iter().any(|path| find_path(text, path).is_some())
+            || self.printed_paths.iter().any(|path| find_path(text, path).is_some())
     }
 
     /// Fails with a gap if a file has a path of this machine. That holds for BUILD and .bzl files
     /// too, since their strings become options and commands.
-    pub(crate) fn check_portable(&self, path: &RelPath, content: &[u8]) -> anyhow::Result<()> {
+    pub(crate) fn check_portable(&self, path: &RelPath, content: &[u8]) -> Result<()> {
         let text = String::from_utf8_lossy(content);
         let is_code = |line: &&str| !(is_bazel_file(path) && line.trim_start().starts_with('#'));
-        if self.names_machine(&text)
-            && text.lines().filter(is_code).any(|it| self.names_machine(it))
-        {
+        let mut code = text.lines().filter(is_code);
+        if self.names_machine(&text) && code.any(|line| self.names_machine(line)) {
             return Err(self.gap(format!("its rule writes a path of this machine into {path}")));
         }
         Ok(())
     }
 
-    /// Those of `urls` that hold on any machine, without their secrets. If there are none, the
+    /// The `urls` that are valid on any machine, without their secrets. If there are none, the
     /// generated build must carry the files itself.
     pub(crate) fn addresses_for_build(&self, loader: &Loader, urls: &[String]) -> Vec<String> {
         let is_portable = |url: &&String| {
@@ -68,23 +68,21 @@ impl Recipe {
 
     fn is_of_machine(&self, real: &Utf8Path) -> bool {
         self.machine_files.contains(real)
-            || (matches!(self.place(real), Place::Machine)
+            || (matches!(self.location(real), Location::Machine)
                 && !self.local_folders.lock().iter().any(|folder| real.starts_with(folder)))
     }
 
     /// Asks for consent if `path` leads to a file of this machine, by a link or a download. What a
     /// rule reads can reach the generated build.
-    pub(crate) fn check_readable(&self, path: &Utf8Path) -> anyhow::Result<()> {
-        match path.canonicalize_utf8() {
-            Ok(real) if self.is_of_machine(&real) => {
-                self.probe("looks at files outside the workspace")
-            }
-            _ => Ok(()),
+    pub(crate) fn check_readable(&self, path: &Utf8Path) -> Result<()> {
+        if path.canonicalize_utf8().is_ok_and(|real| self.is_of_machine(&real)) {
+            self.probe("looks at files outside the workspace")?;
         }
+        Ok(())
     }
 
-    /// The same for the local files of a download. A checksum shows that the workspace knows them.
-    pub(crate) fn check_local_sources(&self, request: &Request) -> anyhow::Result<()> {
+    /// Asks for consent to the local files of a download, unless a checksum pins their contents.
+    pub(crate) fn check_local_sources(&self, request: &Request) -> Result<()> {
         let urls = request.urls.iter().filter(|_| request.digest.is_none());
         urls.filter_map(|url| local_path(url)).try_for_each(|path| self.check_readable(&path))
     }

@@ -1,18 +1,22 @@
-//! How the downloads of a rule have gone, and what follows from one that failed.
+//! Tracks whether a rule's downloads were reachable, and decides what a failed one means.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_dialect::Problem;
+use unbazel_dialect::activity::Activity;
 use unbazel_fetch::Error;
-use unbazel_ir::{Code, Diagnostic, Repo, Subject};
+use unbazel_ir::{Code, Diagnostic, Repo};
 use unbazel_loading::Loader;
 use unbazel_options::Reachability;
 
 use super::Recipe;
 use crate::journal::{Journal, mark_fault};
+use crate::repository_gap;
 
-/// The reason of the gap. It is committed, so why a server gives no answer today goes to a warning.
+/// The reason of the gap. Reasons are committed, so today's network error goes to a warning.
 pub(crate) const OUT_OF_REACH: &str = "its download is out of reach";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,10 +29,10 @@ enum Failure {
 
 #[derive(Default)]
 pub(crate) struct Downloads {
-    /// How they went when the workspace was converted.
+    /// The reachability that the last conversion recorded.
     recorded: Option<Reachability>,
     has_any: bool,
-    /// Whether the last one is out of reach, and the rule has not been allowed to go on without it.
+    /// Whether the last download was unreachable, and `allow_fail` has not let the rule go on.
     is_stuck: bool,
     last_failure: Option<Failure>,
     /// The outputs that the rule has gone on without, and that no later download has made.
@@ -48,8 +52,8 @@ fn lost(message: String) -> Diagnostic {
 }
 
 impl Recipe {
-    /// What to record of a rule that has ended.
-    pub fn reach(&self, succeeded: bool) -> Option<Reachability> {
+    /// The reachability to record for a rule that has ended.
+    pub fn reachability(&self, succeeded: bool) -> Option<Reachability> {
         let Downloads { recorded, has_any, is_stuck, unanswered, .. } = &self.downloads;
         if (*is_stuck && !succeeded) || !unanswered.is_empty() {
             // A recorded download that is out of reach is an error, and is never recorded as a gap.
@@ -59,11 +63,11 @@ impl Recipe {
         has_any.then_some(Reachability::Downloaded)
     }
 
-    /// Whether a rule that allows it may go on after the download of `output` has failed.
+    /// Whether a rule may go on after the download of `output`, with `allow_fail`, has failed.
     ///
     /// A rule may try another mirror when one gives no answer, but it must not take a fallback that
-    /// Bazel would not take. Nothing shows which of the two an extension does.
-    pub fn forgive(&mut self, output: &Utf8Path, is_extension: bool) -> bool {
+    /// Bazel would not take. For an extension there is no output that shows which it did.
+    pub fn allow_failure(&mut self, output: &Utf8Path, is_extension: bool) -> bool {
         match self.downloads.last_failure.take() {
             Some(Failure::Refused) => {}
             Some(Failure::Unanswered) if !is_extension => {
@@ -82,25 +86,24 @@ impl Recipe {
             Some(Reachability::Downloaded) => {
                 Err(lost(format!("cannot fetch {}: {OUT_OF_REACH}", self.repo)).into())
             }
-            _ => Err(Problem::gap(Subject::Repository(self.repo.clone()), OUT_OF_REACH)),
+            _ => Err(repository_gap(&self.repo, OUT_OF_REACH)),
         }
     }
 
     /// Does `work`, which needs the network to make `output`.
-    pub(crate) fn reach_for<T>(
+    pub(crate) fn with_network<T>(
         &mut self,
         loader: &Loader,
         output: &Utf8Path,
-        work: impl FnOnce(&mut Journal) -> anyhow::Result<T>,
-    ) -> anyhow::Result<T> {
+        work: impl FnOnce(&mut Journal) -> Result<T>,
+    ) -> Result<T> {
         let downloads = &mut self.downloads;
         if downloads.recorded == Some(Reachability::Unreachable) {
             (downloads.is_stuck, downloads.last_failure) = (true, Some(Failure::Unanswered));
             return Err(self.gap(OUT_OF_REACH));
         }
         downloads.last_failure = None;
-        let _activity =
-            unbazel_dialect::activity::Activity::lengthy(std::sync::Arc::new(self.repo.clone()));
+        let _activity = Activity::lengthy(Arc::new(self.repo.clone()));
         let error = match work(&mut self.journal).map_err(mark_fault) {
             Ok(result) => {
                 downloads.has_any = true;

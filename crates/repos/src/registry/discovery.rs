@@ -2,20 +2,22 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use anyhow::anyhow;
 use indexmap::IndexMap;
+use itertools::Itertools;
 use unbazel_dialect::Problem;
 use unbazel_fetch::{Folder, apply_patch_to};
 use unbazel_ir::{Code, Diagnostic, PackageId, Repo};
 use unbazel_loading::{Data, Loader};
 
 use super::index::{Answer, Index, MODULE_FILE, out_of_reach, path_of};
-use super::is_converted;
 use super::lock::{Absence, Entry};
 use super::selection::{Graph, Key, Node};
+use super::{is_converted, located};
 use crate::catalog::Source;
 use crate::external;
 use crate::journal::is_fault;
-use crate::module_file::{self, ModuleFile, Override, RegistryOverride};
+use crate::module_file::{ModuleFile, Override, RegistryOverride, read_named};
 use crate::version::Version;
 
 pub(crate) struct Discovery<'a> {
@@ -26,7 +28,7 @@ pub(crate) struct Discovery<'a> {
     pub graph: Graph,
     /// Versions that count only if something else depends on their module.
     lowest: Vec<Key>,
-    /// Why each version that is out of reach is so.
+    /// The versions that could not be looked up, each with the reason.
     pub unreachable: IndexMap<Key, String>,
 }
 
@@ -46,10 +48,8 @@ fn summary(file: &ModuleFile) -> Entry {
 
 impl<'a> Discovery<'a> {
     pub fn run(loader: &'a Loader, index: &'a mut Index) -> Result<Self, Diagnostic> {
-        let (root, overrides) = {
-            let catalog = external(loader).catalog.read();
-            (catalog.root.name.clone().unwrap_or_default(), catalog.overrides.clone())
-        };
+        let root = external(loader).catalog.read().root.name.clone().unwrap_or_default();
+        let overrides = external(loader).catalog.read().overrides.clone();
         let (graph, lowest, unreachable) = Default::default();
         let mut this = Self { loader, index, root, overrides, graph, lowest, unreachable };
         let mut pending = vec![Key { name: this.root.clone(), version: Version::default() }];
@@ -62,7 +62,7 @@ impl<'a> Discovery<'a> {
                     archives.push(key);
                 }
             }
-            this.visit_listed(listed)?;
+            this.visit_in_registries(listed)?;
             pending = this.unvisited();
             // If no registry answers there will be no lock, and `sync` would not fetch these.
             if pending.is_empty() && this.index.new.modules.values().any(|it| it.absent.is_none()) {
@@ -80,14 +80,11 @@ impl<'a> Discovery<'a> {
         let names: HashSet<_> = self.graph.keys().map(|key| &key.name).collect();
         let lowest = self.lowest.iter().filter(|key| names.contains(&key.name));
         let new = asked.chain(lowest).filter(|key| !self.graph.contains_key(*key));
-        indexmap::IndexSet::<Key>::from_iter(new.cloned()).into_iter().collect()
+        new.unique().cloned().collect()
     }
 
     fn registry_override(&self, name: &str) -> Option<&RegistryOverride> {
-        match self.overrides.get(name)? {
-            Override::Registry(given) => Some(given),
-            _ => None,
-        }
+        self.overrides.get(name)?.as_registry()
     }
 
     fn is_local(&self, name: &str) -> bool {
@@ -106,11 +103,8 @@ impl<'a> Discovery<'a> {
             None => version,
         };
         let version = Version::parse(version).map_err(|problem| {
-            let error = Diagnostic::error(
-                Code::InvalidModule,
-                format!("{user} depends on {name}: {problem}"),
-            );
-            super::located(self.loader, name, error)
+            let message = format!("{user} depends on {name}: {problem}");
+            located(self.loader, name, Diagnostic::error(Code::InvalidModule, message))
         })?;
         Ok(Key { name: name.to_owned(), version })
     }
@@ -129,7 +123,7 @@ impl<'a> Discovery<'a> {
         Ok(())
     }
 
-    /// Adds a module that no registry has. False if it is in an archive that has yet to be fetched.
+    /// Adds the root or an overridden module. Returns false if its archive has yet to be fetched.
     fn visit_local(&mut self, key: &Key, may_fetch: bool) -> Result<bool, Diagnostic> {
         let (loader, mut is_done) = (self.loader, true);
         let catalog = &external(loader).catalog;
@@ -147,16 +141,15 @@ impl<'a> Discovery<'a> {
         Ok(is_done)
     }
 
-    fn visit_listed(&mut self, keys: Vec<Key>) -> Result<(), Diagnostic> {
+    fn visit_in_registries(&mut self, keys: Vec<Key>) -> Result<(), Diagnostic> {
         let loader = self.loader;
         let mut asked = Vec::new();
         for key in keys {
             let registries = match self.registry_override(&key.name).cloned() {
                 Some(given) if !given.registry.is_empty() => {
                     let name = self.index.add_registry(&loader.options.root, &given.registry);
-                    vec![name.map_err(|it| {
-                        Diagnostic::error(Code::Registry, it).at(given.span.clone())
-                    })?]
+                    let invalid = |it| Diagnostic::error(Code::Registry, it).at(given.span.clone());
+                    vec![name.map_err(invalid)?]
                 }
                 _ => self.index.new.registries.clone(),
             };
@@ -169,23 +162,23 @@ impl<'a> Discovery<'a> {
                 Answer::Locked(entry) => (entry, None),
                 Answer::Found { registry, module_file } => {
                     let (repo, name) = (Repo::named(&key.name), address(&registry, &key));
-                    let file = module_file::read_listed(loader, &repo, &name, &module_file)?;
+                    let file = read_named(loader, &repo, "".into(), &name, &module_file)?;
                     (Entry { registry, ..summary(&file) }, Some(module_file))
                 }
                 Answer::Missing => (absent(Absence::Missing), None),
                 Answer::Unreachable(reason) => {
-                    // Going on would take from the build what the lock has given it.
+                    // Going on would drop a module that the locked conversion has.
                     if self.index.old.is_some() && is_converted(loader, &key.name) {
-                        return Err(super::located(loader, &key.name, out_of_reach(&key, &reason)));
+                        return Err(located(loader, &key.name, out_of_reach(&key, &reason)));
                     }
                     self.unreachable.insert(key.clone(), reason);
                     (absent(Absence::Unreachable), None)
                 }
             };
             self.index.enter(&key, entry.clone(), text);
-            if entry.absent.is_none()
-                && self.registry_override(&key.name).is_some_and(|it| !it.attrs.is_empty())
-            {
+            let is_patched =
+                self.registry_override(&key.name).is_some_and(|it| !it.attrs.is_empty());
+            if entry.absent.is_none() && is_patched {
                 entry = summary(&module(loader, self.index, &Repo::named(&key.name), &key)?);
             }
             self.add(key, &entry)?;
@@ -202,20 +195,17 @@ pub(crate) fn module(
     key: &Key,
 ) -> Result<ModuleFile, Diagnostic> {
     let mut text = index.file(loader, key, MODULE_FILE, None)?;
-    let given = external(loader).catalog.read().overrides.get(&key.name).cloned();
-    if let Some(Override::Registry(given)) = given {
+    let given = external(loader).catalog.read().registry_override(&key.name).cloned();
+    if let Some(given) = given {
         text = patched(loader, &given, text).map_err(|error| {
             let message = format!("cannot patch the MODULE.bazel of {key}: {error:#}");
-            Diagnostic::error(
-                if is_fault(&error) { Code::Io } else { Code::InvalidModule },
-                message,
-            )
-            .at(given.span.clone())
+            let code = if is_fault(&error) { Code::Io } else { Code::InvalidModule };
+            Diagnostic::error(code, message).at(given.span.clone())
         })?;
     }
     let name = address(&index.entry(key).registry, key);
-    let file = module_file::read_listed(loader, repo, &name, &text)?;
-    // As Bazel compares them, without any `+build`.
+    let file = read_named(loader, repo, "".into(), &name, &text)?;
+    // Bazel compares the versions without any `+build`.
     let release = |version: &str| version.split('+').next().map(str::to_owned);
     if file.name != key.name || release(&file.version) != release(&key.version.to_string()) {
         let message = format!("{name} declares the module {}@{}", file.name, file.version);
@@ -231,7 +221,7 @@ fn address(registry: &str, key: &Key) -> String {
 fn patched(loader: &Loader, given: &RegistryOverride, text: Vec<u8>) -> anyhow::Result<Vec<u8>> {
     let attr = |name: &str| given.attrs.iter().find(|(own, _)| own == name).map(|(_, data)| data);
     let patches = attr("patches").map_or(&[][..], Data::items);
-    // Before Bazel 8 they change only the source, which selection does not read.
+    // Before Bazel 8, patches change only the source, which selection does not read.
     if patches.is_empty() || loader.bazel_version < 8 {
         return Ok(text);
     }
@@ -243,9 +233,9 @@ fn patched(loader: &Loader, given: &RegistryOverride, text: Vec<u8>) -> anyhow::
         let label = loader.label(patch, &PackageId::default())?;
         if label.repo().is_main() {
             let diff = loader.files.read(&loader.options.root.join(label.path().as_str()));
-            let diff = diff.map_err(|error| anyhow::anyhow!("cannot read {label}: {error}"))?;
+            let diff = diff.map_err(|error| anyhow!("cannot read {label}: {error}"))?;
             apply_patch_to(&folder, &diff, strip, MODULE_FILE)
-                .map_err(|error| anyhow::anyhow!("{label}: {error}"))?;
+                .map_err(|it| anyhow!("{label}: {it}"))?;
         }
     }
     Ok(std::fs::read(folder.root().join(MODULE_FILE))?)

@@ -2,12 +2,14 @@
 //! each answer for the next lock.
 
 use std::collections::BTreeMap;
+use std::panic::resume_unwind;
+use std::slice::from_ref;
 use std::thread;
 
 use camino::Utf8Path;
 use parking_lot::Mutex;
 use serde::Deserialize;
-use unbazel_fetch::{Digest, Downloader, Error, public_address};
+use unbazel_fetch::{Digest, public_address};
 use unbazel_ir::{Code, Diagnostic};
 use unbazel_loading::Loader;
 use unbazel_options::Progress;
@@ -18,7 +20,7 @@ use crate::external;
 use crate::module_file::CENTRAL_REGISTRY;
 use crate::paths::{absolute, relative_path};
 
-/// How the name of a registry in a folder begins, so that it is the same on every machine.
+/// The prefix of the name of a registry in a folder. It makes the name the same on every machine.
 const IN_FOLDER: &str = "file://%workspace%/";
 
 /// How many requests are under way at once.
@@ -29,7 +31,7 @@ pub(crate) const MODULE_FILE: &str = "MODULE.bazel";
 pub(crate) struct Index {
     /// The lock as its file has it.
     pub stored: Option<Lock>,
-    /// The same, without any login that an earlier release left in it.
+    /// The stored lock, without any login that an earlier release left in it.
     pub old: Option<Lock>,
     /// By name, the address of each registry as it was given, with its login.
     addresses: BTreeMap<String, String>,
@@ -61,7 +63,7 @@ fn registry_name(root: &Utf8Path, url: &str) -> Result<String, String> {
     }
 }
 
-/// The folder that a registry is, if it is one.
+/// The folder of a `file://` registry.
 pub(crate) fn folder(loader: &Loader, registry: &str) -> Option<camino::Utf8PathBuf> {
     registry.strip_prefix(IN_FOLDER).map(|path| absolute(&loader.options.root, path))
 }
@@ -89,7 +91,7 @@ impl Index {
         Ok(name)
     }
 
-    /// Where a registry is today.
+    /// The address at which this run reads a registry. `None` if the registry is switched off.
     fn address(&self, loader: &Loader, registry: &str) -> Option<String> {
         match folder(loader, registry) {
             Some(folder) => Some(format!("file://{}", folder.as_str().replace('%', "%25"))),
@@ -103,22 +105,19 @@ impl Index {
         if let Some(reason) = self.down.lock().get(registry) {
             return Err(reason.clone());
         }
-        let downloader: &Downloader = &external(loader).flags.downloader;
-        let result = match (self.address(loader, registry), folder(loader, registry)) {
-            (None, _) => Err("it is switched off".to_owned()),
-            (_, Some(folder)) if loader.files.list(&folder).is_none() => {
-                Err("there is no such folder".to_owned())
+        let address = self.address(loader, registry).ok_or_else(|| "it is switched off".to_owned());
+        let result = address.and_then(|address| {
+            if folder(loader, registry).is_some_and(|it| loader.files.list(&it).is_none()) {
+                return Err("there is no such folder".to_owned());
             }
-            (Some(address), _) => {
-                let url = format!("{}/{path}", address.trim_end_matches('/'));
-                let check = |error: &Error| {
-                    if error.is_fault() {
-                        loader.files.fail(Diagnostic::error(Code::Io, error.to_string()));
-                    }
-                };
-                downloader.read(&url).inspect_err(check).map_err(|error| error.to_string())
-            }
-        };
+            let url = format!("{}/{path}", address.trim_end_matches('/'));
+            external(loader).flags.downloader.read(&url).map_err(|error| {
+                if error.is_fault() {
+                    loader.files.fail(Diagnostic::error(Code::Io, error.to_string()));
+                }
+                error.to_string()
+            })
+        });
         result.map_err(|reason| {
             let reason = format!("the registry {registry} is out of reach: {reason}");
             self.down.lock().entry(registry.to_owned()).or_insert(reason).clone()
@@ -134,18 +133,16 @@ impl Index {
 
     /// Asks about each version, among its own list of registries.
     pub fn look_up(&self, loader: &Loader, asked: &[(Key, Vec<String>)]) -> Vec<Answer> {
-        // These threads only wait, and those of the workspace's pool may be waiting for us.
+        // This uses threads of its own, since those of the workspace's pool may be waiting for it.
         let share = asked.len().div_ceil(CONNECTIONS).max(1);
         let ask = |part: &[(Key, Vec<String>)]| -> Vec<Answer> {
             part.iter().map(|(key, registries)| self.answer(loader, key, registries)).collect()
         };
         thread::scope(|scope| {
-            let threads: Vec<_> =
-                asked.chunks(share).map(|part| scope.spawn(move || ask(part))).collect();
-            let join = |thread: thread::ScopedJoinHandle<Vec<Answer>>| {
-                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            threads.into_iter().flat_map(join).collect()
+            let threads =
+                Vec::from_iter(asked.chunks(share).map(|it| scope.spawn(move || ask(it))));
+            let answers = threads.into_iter().map(|thread| thread.join());
+            answers.flat_map(|it| it.unwrap_or_else(|panic| resume_unwind(panic))).collect()
         })
     }
 
@@ -184,7 +181,7 @@ impl Index {
         self.new.modules.get(&key.to_string())?.absent
     }
 
-    /// Takes what the lock has, or what `ask` gives; which comes first depends on the command.
+    /// Takes the locked value or calls `ask`. A refresh asks first and falls back on the lock.
     fn either<T>(
         loader: &Loader,
         locked: Option<T>,
@@ -204,21 +201,16 @@ impl Index {
         path: &str,
         integrity: Option<&str>,
     ) -> Result<Vec<u8>, Diagnostic> {
-        let registry = [self.entry(key).registry.clone()];
-        let locked = self.locked(key, &registry).and_then(|entry| entry.files.get(path));
+        let registry = self.entry(key).registry.clone();
+        let locked = self.locked(key, from_ref(&registry)).and_then(|entry| entry.files.get(path));
         let locked = locked.map(|text| Some(text.clone().into_bytes()));
-        let [registry] = registry;
+        let full_path = path_of(key, path);
         let content = match self.module_files.get(key).filter(|_| path == MODULE_FILE) {
             Some(text) => Ok(Some(text.clone())),
-            None => {
-                Self::either(loader, locked, || self.read(loader, &registry, &path_of(key, path)))
-            }
+            None => Self::either(loader, locked, || self.read(loader, &registry, &full_path)),
         };
         let invalid = |problem: String| {
-            Diagnostic::error(
-                Code::Registry,
-                format!("{registry}/{}: {problem}", path_of(key, path)),
-            )
+            Diagnostic::error(Code::Registry, format!("{registry}/{full_path}: {problem}"))
         };
         let content = content.map_err(|reason| out_of_reach(key, &reason))?;
         let content = content.ok_or_else(|| invalid("there is no such file".to_owned()))?;

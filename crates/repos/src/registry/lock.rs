@@ -20,7 +20,7 @@ const HEADER: &str = "\
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Lock {
     version: u32,
-    /// In the order that they are asked.
+    /// The registries in the order that they are asked.
     pub registries: Vec<String>,
     /// The `bazel_registry.json` of each registry that gave a source.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -38,18 +38,18 @@ pub(crate) struct Entry {
     pub registry: String,
     #[serde(skip_serializing_if = "is_default")]
     pub selected: bool,
-    /// The registry's reason.
+    /// The registry's reason for yanking this version.
     #[serde(skip_serializing_if = "is_default")]
     pub yanked: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub compatibility_level: i32,
-    /// Each as `name@version`.
+    /// Each `bazel_dep`, as `name@version`.
     #[serde(skip_serializing_if = "is_default")]
     pub dependencies: Vec<String>,
-    /// Those with `repo_name = None`, which only set a lowest version.
+    /// The dependencies with `repo_name = None`, which only set a minimum version.
     #[serde(skip_serializing_if = "is_default")]
     pub lowest_versions: Vec<String>,
-    /// By dependency.
+    /// The `max_compatibility_level` of each dependency that has one.
     #[serde(skip_serializing_if = "is_default")]
     pub max_compatibility_levels: BTreeMap<String, i32>,
     /// The text of those files in its folder of the registry that the conversion needs.
@@ -79,7 +79,7 @@ impl Lock {
         struct Versioned {
             version: u32,
         }
-        // A checkout may have changed the line ends. Those of a file that is kept here are escaped.
+        // A checkout may have changed the line ends, but not the escaped ones in stored files.
         let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
         let invalid = |at: usize, message: &str, help: &str| {
             let line = text.bytes().take(at).filter(|byte| *byte == b'\n').count();

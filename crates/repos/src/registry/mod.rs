@@ -12,9 +12,9 @@ mod source;
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
-use parking_lot::Mutex;
+use itertools::Itertools;
 use unbazel_dialect::Problem;
-use unbazel_ir::{Code, Diagnostic, Repo, Span, Subject};
+use unbazel_ir::{Code, Diagnostic, Repo, Span};
 use unbazel_loading::Loader;
 use unbazel_options::{RepositoryChoice, is_well_known};
 
@@ -22,10 +22,9 @@ use self::discovery::Discovery;
 use self::index::Index;
 use self::lock::{Absence, Lock};
 use self::selection::{Allowed, Graph, Key, Selection};
-use crate::catalog::{Catalog, Source, name_in};
-use crate::external;
+use crate::catalog::{Source, name_in};
 use crate::module_file::{CENTRAL_REGISTRY, Override};
-use crate::module_graph::{self};
+use crate::{ExternalRepositories, external, module_graph, repository_gap};
 
 pub use self::lock::LOCK_FILE;
 
@@ -36,30 +35,27 @@ const OTHER_LANGUAGES: &str = "apple_support aspect_rules_js aspect_rules_ts bui
     rules_dotnet rules_go rules_java rules_jvm_external rules_kotlin rules_nodejs rules_oci \
     rules_pkg rules_ruby rules_scala rules_swift stardoc toolchains_llvm";
 
-/// Used only on the thread that holds the workspace's lock.
+/// The state of module resolution. Only the thread that holds the workspace's lock uses it.
 #[derive(Default)]
-pub(crate) struct Registries(Mutex<State>);
-
-#[derive(Default)]
-enum State {
+pub(crate) enum State {
     #[default]
     Unasked,
-    /// Resolution is under way, or is not to be.
+    /// Module resolution is running, or is disabled.
     Closed,
     Failed(Diagnostic),
     Resolved(Box<Resolved>),
 }
 
-struct Resolved {
+pub(crate) struct Resolved {
     index: Index,
     /// The modules whose source can be had.
     versions: HashMap<Repo, Key>,
 }
 
-impl Registries {
-    /// The text that the lock should have, unless it says that already.
+impl ExternalRepositories {
+    /// The new text of [`LOCK_FILE`]. `None` if the file is up to date or is not needed.
     pub fn new_lock(&self) -> Option<String> {
-        let State::Resolved(resolved) = &*self.0.lock() else { return None };
+        let State::Resolved(resolved) = &*self.resolution.lock() else { return None };
         let Index { stored: old, new, .. } = &resolved.index;
         let has_module = new.modules.values().any(|entry| entry.absent.is_none());
         let new = new.without_secrets();
@@ -87,18 +83,11 @@ fn is_converted(loader: &Loader, name: &str) -> bool {
     }
 }
 
-impl Catalog {
-    fn comes_from_registry(&self, module: &str) -> bool {
-        !self.overridden_by_flag.contains_key(module)
-            && matches!(self.overrides.get(module), None | Some(Override::Registry(_)))
-    }
-}
-
 /// The names of the modules in the catalog that only a registry has.
-fn listed(loader: &Loader) -> Vec<String> {
+fn registry_modules(loader: &Loader) -> Vec<String> {
     let catalog = external(loader).catalog.read();
-    let is_listed = |repo| matches!(catalog.sources.get(repo), Some(Source::Registry));
-    let listed = catalog.modules.iter().filter(|(_, module)| is_listed(&module.repo));
+    let in_registry = |repo| matches!(catalog.sources.get(repo), Some(Source::Registry));
+    let listed = catalog.modules.iter().filter(|(_, module)| in_registry(&module.repo));
     listed.map(|(id, _)| name_in(id).to_owned()).collect()
 }
 
@@ -108,28 +97,29 @@ pub(crate) fn source(loader: &Loader, repo: &Repo) -> Result<Source, Problem> {
     if module.is_some_and(|(name, _)| is_converted(loader, &name)) {
         resolve(loader)?;
     }
-    if let State::Resolved(resolved) = &mut *external(loader).registries.0.lock()
+    if let State::Resolved(resolved) = &mut *external(loader).resolution.lock()
         && let Some(key) = resolved.versions.get(repo)
     {
         let source = source::source(loader, &mut resolved.index, repo, key);
         return source.map_err(|error| located(loader, &key.name, error).into());
     }
     let reason = "it is a registry module, and no --override_module names a copy of it";
-    Err(Problem::gap(Subject::Repository(repo.clone()), reason))
+    Err(repository_gap(repo, reason))
 }
 
-/// Selects a version of each module and enters those that are converted, if there are any.
+/// Selects a version of each module and reads those that are converted, if there are any.
 fn resolve(loader: &Loader) -> Result<(), Diagnostic> {
-    let state = &external(loader).registries.0;
+    let state = &external(loader).resolution;
     loader.exclusively(|| {
         let is_unasked = matches!(*state.lock(), State::Unasked);
-        let needed = || listed(loader).into_iter().find(|name| is_converted(loader, name));
+        let needed =
+            || registry_modules(loader).into_iter().find(|name| is_converted(loader, name));
         if is_unasked
             && loader.preview().is_none()
             && let Some(name) = needed()
         {
             *state.lock() = State::Closed;
-            // With no place of its own, an error would be shown for each target that meets it.
+            // An error without a span would be shown once for each target that meets it.
             let failed = |error| State::Failed(located(loader, &name, error));
             let outcome = resolve_now(loader).unwrap_or_else(failed);
             *state.lock() = outcome;
@@ -145,19 +135,15 @@ fn resolve_now(loader: &Loader) -> Result<State, Diagnostic> {
     let (options, flags) = (&loader.options, &external(loader).flags);
     let old = loader.files.read(&options.root.join(LOCK_FILE)).ok();
     let old = old.map(|text| Lock::parse(&text)).transpose()?;
-    // The conversion that is being repeated did without registries.
+    // `sync` repeats a conversion, and one that left no lock used no registry.
     if old.is_none() && !options.refresh_lock {
         return Ok(State::Closed);
     }
-    let (mut registries, mut index) = (IndexSet::new(), Index::new(old));
-    for url in &flags.registries {
-        let name = index.add_registry(&options.root, url);
-        registries.insert(name.map_err(|problem| Diagnostic::error(Code::Registry, problem))?);
-    }
-    if registries.is_empty() {
-        registries.insert(CENTRAL_REGISTRY.to_owned());
-    }
-    index.new.registries = registries.into_iter().collect();
+    let mut index = Index::new(old);
+    let names = flags.registries.iter().map(|url| index.add_registry(&options.root, url));
+    let names: Vec<_> = names.try_collect().map_err(|it| Diagnostic::error(Code::Registry, it))?;
+    let central = names.is_empty().then(|| CENTRAL_REGISTRY.to_owned());
+    index.new.registries = names.into_iter().unique().chain(central).collect();
     let Discovery { mut graph, unreachable, .. } = Discovery::run(loader, &mut index)?;
     let has_version = loader.files.read(&options.root.join(".bazelversion")).is_ok();
     if has_version && loader.bazel_version >= 9 {
@@ -200,10 +186,9 @@ fn allowed(loader: &Loader, graph: &Graph) -> Result<Allowed, Diagnostic> {
         let Override::Registry(given) = given else { continue };
         for version in &given.versions {
             let key = Key { name: name.clone(), version: version.clone() };
-            let is_used =
-                graph.keys().any(|other| other.name == *name && !other.version.is_empty());
-            let is_complete =
-                graph.iter().all(|(key, node)| node.level.is_some() || key.name != *name);
+            let mut nodes = graph.iter().filter(|(other, _)| other.name == *name);
+            let is_used = nodes.clone().any(|(other, _)| !other.version.is_empty());
+            let is_complete = nodes.all(|(_, node)| node.level.is_some());
             if is_used && is_complete && !graph.contains_key(&key) {
                 let message = format!("this allows {key}, which no module depends on");
                 return Err(Diagnostic::error(Code::InvalidModule, message).at(given.span.clone()));
@@ -217,7 +202,7 @@ fn allowed(loader: &Loader, graph: &Graph) -> Result<Allowed, Diagnostic> {
 }
 
 /// The modules whose files may be read: the root, and each converted dependency of such a module.
-/// Bazel's own modules raise the versions of the others, so it is no use finding fault with those.
+/// Only these are checked, since Bazel's built-in modules may raise the versions of the others.
 fn converted<'a>(loader: &Loader, selection: &'a Selection) -> IndexSet<&'a Key> {
     let mut found: IndexSet<&Key> = selection.modules.keys().take(1).collect();
     let mut done = 0;
@@ -259,7 +244,7 @@ fn check(
         return refuse(&key.name, Code::ModuleConflict, conflict.clone(), help.to_owned());
     }
     if key.version.is_empty() {
-        if !flags.registries.is_empty() && listed(loader).contains(&key.name) {
+        if !flags.registries.is_empty() && registry_modules(loader).contains(&key.name) {
             let message = format!("the bazel_dep on {key} has no version, and no override");
             return refuse(&key.name, Code::MissingModule, message, "give it a version".to_owned());
         }
@@ -267,27 +252,22 @@ fn check(
     }
     let is_allowed = |text: &String| text == "all" || *text == key.to_string();
     let reason = index.absence(key).is_none().then(|| index.yanked(loader, key)).flatten();
-    match reason.filter(|_| !flags.allowed_yanked_versions.iter().any(is_allowed)) {
-        Some(reason) => {
-            let message = format!("{key} is selected, and its registry has yanked it: {reason}");
-            let help = format!("depend on a newer version, or add --allow_yanked_versions={key}");
-            refuse(&key.name, Code::YankedModule, message, help)
-        }
-        None => Ok(()),
-    }
+    let reason = reason.filter(|_| !flags.allowed_yanked_versions.iter().any(is_allowed));
+    let Some(reason) = reason else { return Ok(()) };
+    let message = format!("{key} is selected, and its registry has yanked it: {reason}");
+    let help = format!("depend on a newer version, or add --allow_yanked_versions={key}");
+    refuse(&key.name, Code::YankedModule, message, help)
 }
 
 /// The override of a module, or else the first `bazel_dep` on it that we have read.
 fn mention(loader: &Loader, name: &str) -> Option<Span> {
     let catalog = external(loader).catalog.read();
-    if let Some(Override::Registry(given)) = catalog.overrides.get(name) {
+    if let Some(given) = catalog.registry_override(name) {
         return Some(given.span.clone());
     }
     let files = catalog.modules.values().filter_map(|module| module.file.as_ref());
     let mut dependencies = files.flat_map(|file| &file.dependencies);
-    dependencies
-        .find(|dependency| dependency.name == name)
-        .map(|dependency| dependency.span.clone())
+    Some(dependencies.find(|dependency| dependency.name == name)?.span.clone())
 }
 
 fn located(loader: &Loader, name: &str, error: Diagnostic) -> Diagnostic {

@@ -27,9 +27,9 @@ impl fmt::Display for Key {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Node {
-    /// `None` if its MODULE.bazel could not be read.
+    /// The compatibility level. `None` if the MODULE.bazel could not be read.
     pub level: Option<i32>,
-    /// Each with its `max_compatibility_level`.
+    /// Each dependency, with its `max_compatibility_level`.
     pub dependencies: Vec<(Key, Option<i32>)>,
 }
 
@@ -41,13 +41,13 @@ pub(crate) type Allowed = BTreeMap<String, Vec<Version>>;
 
 #[derive(Default)]
 pub(crate) struct Selection {
-    /// The versions that remain, each with what its dependencies have become.
+    /// The selected versions, each with the versions that its dependencies resolve to.
     pub modules: IndexMap<Key, Vec<Key>>,
     /// By module, why Bazel would refuse it.
     pub conflicts: BTreeMap<String, String>,
 }
 
-/// Versions that can stand for each other: a name, a level, and the allowed version above them.
+/// Versions that can replace each other share a name, a level and the next allowed version.
 type Group<'a> = (&'a str, i32, Option<&'a Version>);
 
 struct Selector<'a> {
@@ -65,7 +65,7 @@ pub(crate) fn select(graph: &Graph, allowed: &Allowed) -> Selection {
         let highest = selector.highest.entry(selector.group(key)).or_insert(key);
         *highest = key.max(highest);
     }
-    // Floors only rise, so this ends.
+    // The loop ends, because floors only rise.
     loop {
         let floors = selector.floors.clone();
         let selection = selector.walk();
@@ -96,23 +96,18 @@ impl<'a> Selector<'a> {
         let group @ (name, level, _) = self.group(key);
         let floor = self.floors.get(name).map_or(level, |floor| level.max(*floor));
         let reachable = floor..=max_level.unwrap_or(level);
-        let mut raised =
-            self.highest.range((name, floor, None)..).map(|(group, key)| (group, *key));
-        match raised.next() {
-            Some((other, key))
-                if floor > level && other.0 == name && reachable.contains(&other.1) =>
-            {
-                key
-            }
-            _ => self.highest.get(&group).copied().unwrap_or(key),
-        }
+        let is_reachable =
+            |other: &Group| floor > level && other.0 == name && reachable.contains(&other.1);
+        let raised = self.highest.range((name, floor, None)..).next();
+        let raised = raised.filter(|(other, _)| is_reachable(other)).map(|(_, key)| key);
+        raised.or(self.highest.get(&group)).copied().unwrap_or(key)
     }
 
     fn walk(&mut self) -> Selection {
         let graph = self.graph;
         let mut selection = Selection::default();
         let Some((root, _)) = graph.first() else { return selection };
-        // Each with the first module that needs it.
+        // Each version that is reached maps to the first module that needs it.
         let mut reached = IndexMap::from([(root, root)]);
         let mut by_name: BTreeMap<&str, (&Key, &Key)> = BTreeMap::new();
         while let Some((&key, &user)) = reached.get_index(selection.modules.len()) {

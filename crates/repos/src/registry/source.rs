@@ -1,5 +1,7 @@
 //! `source.json`: where the files of a version are, and what the registry lays over them.
 
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use camino::Utf8Path;
@@ -13,7 +15,6 @@ use super::index::{self, Index, MODULE_FILE, path_of};
 use super::selection::Key;
 use crate::catalog::Source;
 use crate::external;
-use crate::module_file::Override;
 use crate::paths::absolute;
 use crate::rule::Call;
 use crate::schema::Untyped;
@@ -55,7 +56,7 @@ enum Kind {
     LocalPath,
 }
 
-/// Files with their integrity, in the order of the text: patches are applied in it.
+/// File names with their integrity, in the order of the JSON text, in which patches are applied.
 #[derive(Default)]
 struct InOrder(IndexMap<String, String>);
 
@@ -88,14 +89,14 @@ fn list<'a>(texts: impl IntoIterator<Item = &'a String>) -> Data {
     Data::List(texts.into_iter().cloned().map(Data::Str).collect())
 }
 
-/// An empty file has no keys.
+/// Parses JSON. An empty file counts as an object with no keys.
 fn parse<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T, Diagnostic> {
     let bytes = if bytes.trim_ascii().is_empty() { b"{}" } else { bytes };
     serde_json::from_slice(bytes)
         .map_err(|error| Diagnostic::error(Code::Registry, format!("{name}: {error}")))
 }
 
-/// A folder, or a call of the rule in `preludes/registry.internal`.
+/// The source of a version: a folder, or a call of the rule in `preludes/registry.internal`.
 pub(crate) fn source(
     loader: &Loader,
     index: &mut Index,
@@ -126,14 +127,10 @@ pub(crate) fn source(
         Kind::Archive => {
             required("url", &json.url)?;
             let mirrored = settings.mirrors.iter().map(|mirror| mirrored(mirror, &json.url));
-            let urls: Vec<_> =
-                mirrored.chain([json.url.clone()]).chain(json.mirror_urls.clone()).collect();
+            let urls = mirrored.chain([json.url.clone()]).chain(json.mirror_urls.clone());
+            let urls = Data::List(urls.map(Data::Str).collect());
             let integrity = required("integrity", &json.integrity)?;
-            vec![
-                ("urls", list(&urls)),
-                ("integrity", integrity),
-                ("type", text(&json.archive_type)),
-            ]
+            vec![("urls", urls), ("integrity", integrity), ("type", text(&json.archive_type))]
         }
         Kind::GitRepository => vec![
             ("remote", required("remote", &json.remote)?),
@@ -154,9 +151,7 @@ pub(crate) fn source(
         let path = format!("{folder}/{file}");
         match String::from_utf8(index.file(loader, key, &path, Some(integrity))?) {
             Ok(content) => texts.push((text(&path), Data::Str(content))),
-            Err(error) => {
-                binaries.push((text(&path), Data::Str(BASE64_STANDARD.encode(error.as_bytes()))));
-            }
+            Err(it) => binaries.push((text(&path), text(&BASE64_STANDARD.encode(it.as_bytes())))),
         }
     }
     let module_file = index.file(loader, key, MODULE_FILE, None)?;
@@ -178,14 +173,11 @@ pub(crate) fn source(
         ("binaries", Data::Dict(binaries)),
     ]);
 
-    let mut attrs: Untyped =
-        attrs.into_iter().map(|(name, data)| (name.to_owned(), data)).collect();
-    if let Some(Override::Registry(given)) =
-        external(loader).catalog.read().overrides.get(&key.name)
-    {
+    let mut attrs = Untyped::from_iter(attrs.into_iter().map(|(name, data)| (name.into(), data)));
+    if let Some(given) = external(loader).catalog.read().registry_override(&key.name) {
         attrs.extend(given.attrs.clone());
     }
-    Ok(Source::Call(std::sync::Arc::new(Call {
+    Ok(Source::Call(Arc::new(Call {
         owner: Repo::MAIN,
         file: "@registry.internal//:module.bzl".to_owned(),
         rule: "registry_module".to_owned(),
