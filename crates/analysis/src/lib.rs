@@ -1,8 +1,8 @@
 //! Analysis: turns loaded rules into targets of the IR, for every configuration at once.
 //!
-//! [`analyze`] is the way in. Each module uses only those before it in this list: `engine` walks the
-//! graph, `cc` has the options of C and C++, `starlark_rules` runs the rules that a workspace
-//! defines, `rules` has the built-in ones, and `project` gathers the results.
+//! [`analyze`] is the entry point. Each module uses only those before it in this list: `engine`
+//! walks the graph, `cc` computes C and C++ options, `starlark_rules` runs the rules that a
+//! workspace defines, `rules` has the built-in ones, and `project` gathers the results.
 
 mod cc;
 mod engine;

@@ -20,7 +20,7 @@ pub struct Feature {
     pub name: String,
     pub enabled: bool,
     pub implies: Vec<String>,
-    /// It can be on only if all the features of one of these sets are.
+    /// The feature can be on only if all the features of one of these sets are on.
     pub requires: Vec<Vec<String>>,
     pub flag_sets: Vec<FlagSet>,
     /// The names of the variables that it gives the compiler or linker.
@@ -30,7 +30,7 @@ pub struct Feature {
 #[derive(Debug, PartialEq, Eq)]
 pub struct FlagSet {
     pub actions: Vec<String>,
-    /// It applies if one of these holds: all the first features are on, and all the second off.
+    /// The set applies if, for one entry, all the first features are on and all the second off.
     pub with_features: Vec<[Vec<String>; 2]>,
     pub flags: Vec<ToolchainFlag>,
 }
@@ -38,27 +38,27 @@ pub struct FlagSet {
 #[derive(Debug, PartialEq, Eq)]
 pub enum ToolchainFlag {
     Word(String),
-    /// A word for the link of a test only, or of anything else only.
+    /// A flag that applies only to the link of a test (true), or only to other links (false).
     IfTest(bool, String),
-    /// The place of the options of `--copt` and of the target.
+    /// The position of `--copt` and of the target's own options.
     UserFlags,
 }
 
-/// What the workspace's toolchains come to.
+/// The result of C++ toolchain resolution.
 #[derive(Default)]
 pub struct CcToolchains {
-    /// Each where it is the one that Bazel chooses.
+    /// The workspace's toolchains, each with the condition under which Bazel chooses it.
     pub own: List<Arc<ToolchainConfig>>,
     /// The repositories whose registered toolchains we do not fetch. One may be a compiler.
     pub downloaded: BTreeSet<Repo>,
     /// Whether one of `own` names a compiler that Bazel downloads or wraps.
     pub replaces_compiler: bool,
-    /// What cannot be read. These are gaps of a project that has C or C++.
+    /// The toolchains that cannot be read. They are gaps only if the project has C or C++.
     pub gaps: Vec<Arc<Gap>>,
 }
 
 impl CcToolchains {
-    /// Tells the user which compilers the builder's takes the place of.
+    /// Tells the user which of the workspace's compilers their own compiler replaces.
     pub fn notices(&self) -> Vec<String> {
         let names = Vec::from_iter(self.downloaded.iter().map(ToString::to_string)).join(", ");
         let own = "The builder's C++ compiler replaces the one that the workspace's toolchain names, and gets its options.";

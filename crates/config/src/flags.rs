@@ -1,16 +1,16 @@
 //! What Bazel's flags mean: which setting each one sets, and to what.
 
 use std::sync::Arc;
-use unbazel_ir::Value;
 
 use unbazel_dialect::Problem;
 use unbazel_ir::{
-    Code, Configuration, Diagnostic, Label, PackageId, Setting, SettingType, Subject, Variant,
+    Code, Configuration, Diagnostic, Label, PackageId, Setting, SettingType, Subject, Value,
+    Variant,
 };
 use unbazel_loading::{AttrType, Data, Implementation, Loader, Purpose, Rule};
 use unbazel_options::{BazelOption, Flag, parse_bool};
 
-/// Bazel's own options that add up. `.bazelrc` gives their baseline, and the user adds to it.
+/// Bazel's own options that accumulate. `.bazelrc` gives their baseline, and the user adds to it.
 pub const REPEATED_OPTIONS: [&str; 11] = [
     "action_env",
     "copt",
@@ -56,7 +56,7 @@ pub fn has_baseline(setting: &Setting) -> bool {
     matches!(setting, Setting::Option(name) if REPEATED_OPTIONS.contains(&name.as_str()))
 }
 
-/// How the uses of a flag make its value.
+/// How the occurrences of a flag on a command line combine into its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
     Bool,
@@ -74,7 +74,7 @@ pub struct Definition {
     pub setting: Setting,
     pub syntax: Syntax,
     pub default: Option<Value>,
-    /// The values that it declares as the only ones.
+    /// The allowed values, if the setting restricts them.
     pub values: Option<Vec<Value>>,
     pub doc: Vec<String>,
 }
@@ -92,23 +92,18 @@ impl Definition {
     pub fn option(name: &str) -> Self {
         if name == "compilation_mode" {
             let values = Some(["fastbuild", "dbg", "opt"].map(Value::from).into());
-            return Self {
-                default: Some("fastbuild".into()),
-                values,
-                ..Self::new(Setting::CompilationMode, Syntax::Text)
-            };
+            let plain = Self::new(Setting::CompilationMode, Syntax::Text);
+            return Self { default: Some("fastbuild".into()), values, ..plain };
         }
         let default =
             OPTION_DEFAULTS.iter().find(|(option, _)| *option == name).map(|(_, default)| *default);
-        let syntax = match name {
-            _ if REPEATED_OPTIONS.contains(&name) || LIST_OPTIONS.contains(&name) => {
-                Syntax::Repeated
-            }
-            _ if name.ends_with("_filters") || name.ends_with("_cpus") || name == "fat_apk_cpu" => {
-                Syntax::Commas
-            }
-            _ if matches!(default, Some("true" | "false")) => Syntax::Bool,
-
+        let is_repeated = REPEATED_OPTIONS.contains(&name) || LIST_OPTIONS.contains(&name);
+        let is_list =
+            name.ends_with("_filters") || name.ends_with("_cpus") || name == "fat_apk_cpu";
+        let syntax = match default {
+            _ if is_repeated => Syntax::Repeated,
+            _ if is_list => Syntax::Commas,
+            Some("true" | "false") => Syntax::Bool,
             _ => Syntax::Text,
         };
         let none =
@@ -135,19 +130,14 @@ impl Definition {
     /// The build setting that `label` names, through any aliases.
     pub fn of_label(loader: &Loader, label: &Label) -> Result<Self, Problem> {
         let rule = actual(loader, label)?;
-        let not_one = || match &rule.class.implementation {
+        let kind = rule.kind();
+        Self::of_rule(&rule).ok_or_else(|| match &rule.class.implementation {
             Implementation::Unsupported(gap) => Problem::Gap(gap.clone()),
-            Implementation::Metadata => Problem::gap(
-                Subject::Rule(rule.kind().to_owned()),
-                "unbazel cannot use it as a setting",
-            ),
-            _ => Diagnostic::error(
-                Code::Flag,
-                format!("{label} is a {}, not a build setting", rule.kind()),
-            )
-            .into(),
-        };
-        Self::of_rule(&rule).ok_or_else(not_one)
+            Implementation::Metadata => {
+                Problem::gap(Subject::Rule(kind.to_owned()), "unbazel cannot use it as a setting")
+            }
+            _ => error(Code::Flag, format!("{label} is a {kind}, not a build setting")),
+        })
     }
 
     pub fn of_rule(rule: &Rule) -> Option<Self> {
@@ -163,25 +153,15 @@ impl Definition {
                 _ => Syntax::Text,
             },
         };
-        let mut definition = Self {
-            doc: rule.comment.clone(),
-            ..Self::new(Setting::Flag(rule.label.clone()), syntax)
-        };
+        let mut definition = Self::new(Setting::Flag(rule.label.clone()), syntax);
+        definition.doc = rule.comment.clone();
         definition.default = Some(definition.of_data(rule.plain("build_setting_default")));
         // Only for skylib's own flags do we know that the attribute limits the value.
-        if syntax == Syntax::Text
-            && rule
-                .class
-                .starlark()
-                .is_some_and(|class| class.package.repo.name() == "bazel_skylib")
-        {
-            let values: Vec<Value> = rule
-                .plain("values")
-                .items()
-                .iter()
-                .map(|value| definition.of_data(value))
-                .collect();
-            definition.values = Some(values).filter(|values| !values.is_empty());
+        let is_skylib =
+            rule.class.starlark().is_some_and(|it| it.package.repo.name() == "bazel_skylib");
+        let values = rule.plain("values").items();
+        if syntax == Syntax::Text && is_skylib && !values.is_empty() {
+            definition.values = Some(values.iter().map(|it| definition.of_data(it)).collect());
         }
         Some(definition)
     }
@@ -207,7 +187,7 @@ impl Definition {
         }
     }
 
-    /// One use's text as the setting holds it. A label is read in `package`.
+    /// Normalises the text of one occurrence. A label is resolved relative to `package`.
     pub fn parse(
         &self,
         loader: &Loader,
@@ -215,32 +195,24 @@ impl Definition {
         package: &PackageId,
     ) -> Result<String, String> {
         let setting = &self.setting;
-        let parsed = match self.syntax {
-            Syntax::Bool => parse_bool(text)
-                .ok_or_else(|| format!("{setting} is true or false, not '{text}'"))?
-                .to_string(),
-            Syntax::Int => text
-                .parse::<i64>()
-                .map_err(|_| format!("{setting} is a number, not '{text}'"))?
-                .to_string(),
-            Syntax::Label => {
-                loader.label(text, package).map_err(|error| error.to_string())?.to_string()
-            }
-            // Bazel reads the values of these in any case.
-            Syntax::Text if matches!(setting, Setting::Option(name) if matches!(&**name, "dynamic_mode" | "strip")) => {
-                text.to_lowercase()
-            }
+        let is_not = |wanted| format!("{setting} is {wanted}, not '{text}'");
+        // Bazel reads the values of these options case-insensitively.
+        let ignores_case =
+            matches!(setting, Setting::Option(it) if it == "dynamic_mode" || it == "strip");
+        Ok(match self.syntax {
+            Syntax::Bool => parse_bool(text).ok_or_else(|| is_not("true or false"))?.to_string(),
+            Syntax::Int => text.parse::<i64>().map_err(|_| is_not("a number"))?.to_string(),
+            Syntax::Label => loader.label(text, package).map_err(|it| it.to_string())?.to_string(),
+            Syntax::Text if ignores_case => text.to_lowercase(),
             Syntax::Text | Syntax::Commas | Syntax::Repeated => text.to_owned(),
-        };
-        Ok(parsed)
+        })
     }
 
     /// The value after some uses. `None` if there are none.
     pub fn fold(&self, loader: &Loader, uses: &[&Use]) -> Result<Option<Value>, Diagnostic> {
         let Some(last) = uses.last() else { return Ok(None) };
-        let text = self
-            .parse(loader, &last.text, &PackageId::default())
-            .map_err(|problem| last.flag.error(problem))?;
+        let text = self.parse(loader, &last.text, &PackageId::default());
+        let text = text.map_err(|problem| last.flag.error(problem))?;
         let value = match self.syntax {
             Syntax::Repeated => Value::Many(uses.iter().map(|one| one.text.clone()).collect()),
             Syntax::Commas => Value::Many(
@@ -249,15 +221,16 @@ impl Definition {
             _ => Value::One(text),
         };
         if let Some(values) = self.values.as_ref().filter(|values| !values.contains(&value)) {
-            let values: Vec<String> = values.iter().map(ToString::to_string).collect();
-            return Err(last.flag.error(format!(
-                "{} is one of {}, not '{value}'",
-                self.setting,
-                values.join(", ")
-            )));
+            let values = Vec::from_iter(values.iter().map(ToString::to_string)).join(", ");
+            let problem = format!("{} is one of {values}, not '{value}'", self.setting);
+            return Err(last.flag.error(problem));
         }
         Ok(Some(value))
     }
+}
+
+pub(crate) fn error(code: Code, message: String) -> Problem {
+    Diagnostic::error(code, message).into()
 }
 
 /// The rule that `label` names, through aliases that have no `select()`.
@@ -268,13 +241,10 @@ pub fn actual(loader: &Loader, label: &Label) -> Result<Arc<Rule>, Problem> {
         let missing = || match &package.incomplete {
             Some(gap) => Problem::Gap(gap.clone()),
             None if loader.repo_files(current.repo()).is_ok_and(|files| files.is_prelude()) => {
-                Problem::gap(
-                    Subject::Target(current.clone()),
-                    "unbazel has no translation of this target",
-                )
+                let reason = "unbazel has no translation of this target";
+                Problem::gap(Subject::Target(current.clone()), reason)
             }
-            None => Diagnostic::error(Code::MissingTarget, format!("there is no target {current}"))
-                .into(),
+            None => error(Code::MissingTarget, format!("there is no target {current}")),
         };
         let rule = package.rules.get(&current.name).ok_or_else(missing)?;
         if let Some(gap) = &rule.gap {
@@ -285,7 +255,7 @@ pub fn actual(loader: &Loader, label: &Label) -> Result<Arc<Rule>, Problem> {
             None => return Ok(rule.clone()),
         }
     }
-    Err(Diagnostic::error(Code::DependencyCycle, format!("{label} is an alias of itself")).into())
+    Err(error(Code::DependencyCycle, format!("{label} is an alias of itself")))
 }
 
 /// One use of a flag. `--platforms` makes one for each constraint of the platform.
@@ -296,7 +266,7 @@ pub struct Use {
     pub flag: Flag,
 }
 
-/// `3.12` for `3.12.1`. Our flag has no more of a version, since the builder supplies the interpreter.
+/// `3.12` for `3.12.1`. The patch level is dropped, since the user supplies the interpreter.
 pub fn minor_version(version: &str) -> &str {
     version.match_indices('.').nth(1).map_or(version, |(end, _)| &version[..end])
 }
@@ -310,15 +280,11 @@ pub fn affects_compiler(setting: &Setting) -> bool {
 }
 
 pub fn gives_options(setting: &Setting) -> bool {
+    const OPTIONS: [&str; 6] = ["copt", "conlyopt", "cxxopt", "linkopt", "cpu", "crosstool_top"];
     match setting {
-        Setting::Option(name) => matches!(
-            name.as_str(),
-            "copt" | "conlyopt" | "cxxopt" | "linkopt" | "cpu" | "crosstool_top"
-        ),
-        other => matches!(
-            other,
-            Setting::CompilationMode | Setting::Os | Setting::Cpu | Setting::Compiler
-        ),
+        Setting::Option(name) => OPTIONS.contains(&name.as_str()),
+        Setting::CompilationMode | Setting::Os | Setting::Cpu | Setting::Compiler => true,
+        _ => false,
     }
 }
 

@@ -11,7 +11,7 @@ pub type Entries = BTreeSet<(Setting, String)>;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Matcher {
     pub when: Condition,
-    /// Where it matches, the entries that it matches with: a group has those of one member.
+    /// The entries that it matches with, by condition. A group uses those of one of its members.
     pub entries: List<Entries>,
 }
 

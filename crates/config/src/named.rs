@@ -1,14 +1,12 @@
 //! The named configurations of `.bazelrc`.
 
-use std::collections::BTreeMap;
-
 use unbazel_ir::{Code, Configuration, Diagnostic, NamedConfig, Project, Setting};
 use unbazel_loading::Loader;
 use unbazel_options::Flag;
 
 use crate::flags::{Definition, Use, has_baseline};
 use crate::settings::Settings;
-use crate::uses::{added_uses, configuration};
+use crate::uses::{added_uses, by_setting, configuration};
 use crate::{review, variables};
 
 /// Options that need another toolchain, which only the user of the converted build can supply.
@@ -16,30 +14,25 @@ const TOOLCHAIN_OPTIONS: [&str; 5] =
     ["platforms", "cpu", "compiler", "crosstool_top", "extra_toolchains"];
 
 impl Settings {
-    /// Call it after analysis: a flag that nothing has read by then is left out.
+    /// The `--config`s that the converted build can offer. Call this after analysis, because a flag
+    /// that nothing has read by then is left out.
     pub fn named_configs(&self, loader: &Loader, project: &Project) -> Vec<NamedConfig> {
         let needs_toolchain = |flag: &Flag| TOOLCHAIN_OPTIONS.iter().any(|name| flag.is(name));
         let configs = loader.bazelrc.configs().into_iter();
         let configs = configs.filter(|(_, flags)| !flags.iter().any(needs_toolchain));
         let config = |(name, flags): (String, Vec<Flag>)| {
             let configuration = self.set_by(loader, &flags)?;
-            let lost = review::lost(loader, project, &flags)
-                .iter()
-                .map(|it| it.subject.to_string())
-                .collect();
+            let lost = review::lost(loader, project, &flags);
+            let lost = lost.iter().map(|gap| gap.subject.to_string()).collect();
             Some(NamedConfig { name, configuration, environment: compilers(&flags), lost })
         };
         configs.filter_map(config).collect()
     }
 
-    /// `None` if Bazel would refuse the flags.
+    /// The settings that `flags` set, or `None` if Bazel would reject the flags.
     fn set_by(&self, loader: &Loader, flags: &[Flag]) -> Option<Configuration> {
-        let mut given: BTreeMap<Setting, Vec<Use>> = BTreeMap::new();
-        for one in added_uses(loader, flags).ok()? {
-            given.entry(one.setting.clone()).or_default().push(one);
-        }
         let mut configuration = Configuration::new();
-        for (setting, uses) in given {
+        for (setting, uses) in by_setting(added_uses(loader, flags).ok()?) {
             let definition = match (self.get(&setting), &setting) {
                 (Some(declared), _) => declared.definition.clone(),
                 (None, Setting::Option(name)) => {
@@ -74,16 +67,9 @@ pub fn command_line(
     let (configuration, flags) = (configuration(loader, words)?, loader.bazelrc.expand(words)?);
     if let Some(gap) = review::lost(loader, project, &flags).first() {
         let message = format!("the converted build cannot follow {gap}");
-        let help = format!(
-            "to go without it, add \"{}\" = \"ignore\" under [map] in unbazel.toml",
-            gap.subject
-        );
+        let entry = format!("\"{}\" = \"ignore\"", gap.subject);
+        let help = format!("to go without it, add {entry} under [map] in unbazel.toml");
         return Err(Diagnostic::error(Code::Flag, message).with_help(help));
     }
-    Ok(NamedConfig {
-        name: String::new(),
-        configuration,
-        environment: compilers(&flags),
-        lost: Vec::new(),
-    })
+    Ok(NamedConfig { configuration, environment: compilers(&flags), ..NamedConfig::default() })
 }

@@ -5,7 +5,7 @@ use unbazel_ir::{Code, Condition, Diagnostic, Label, List, PackageId, Setting, V
 use unbazel_loading::{Data, Loader, Purpose, Rule};
 use unbazel_options::{Flag, FlagName};
 
-use crate::flags::{Definition, MAX_ALIASES, Syntax, actual};
+use crate::flags::{Definition, MAX_ALIASES, Syntax, actual, error};
 
 /// What `bazel test` gets with no flags of its own. The flags of its platform come last, and so win.
 pub fn defaults(loader: &Loader) -> Result<List<Flag>, Diagnostic> {
@@ -26,7 +26,7 @@ pub fn platform_flags(loader: &Loader, flag: &Flag) -> Vec<Flag> {
     label.and_then(|label| platform(loader, &label, 0).ok()).unwrap_or_default().flags
 }
 
-/// What a `platform` sets, its parent's first.
+/// The constraints and flags of a `platform`, with those of its parent first.
 #[derive(Default)]
 pub struct Platform {
     pub constraints: Vec<(Setting, String)>,
@@ -36,7 +36,7 @@ pub struct Platform {
 pub fn platform(loader: &Loader, label: &Label, depth: usize) -> Result<Platform, Problem> {
     let rule = actual(loader, label)?;
     if !rule.is(Purpose::Platform) || depth > MAX_ALIASES {
-        return Err(Diagnostic::error(Code::Flag, format!("{label} is not a platform")).into());
+        return Err(error(Code::Flag, format!("{label} is not a platform")));
     }
     let (mut constraints, mut flags) = (Vec::new(), Vec::new());
     for parent in rule.plain("parents").labels() {
@@ -47,7 +47,7 @@ pub fn platform(loader: &Loader, label: &Label, depth: usize) -> Result<Platform
     let words = rule.plain("flags").items().iter().filter_map(Data::as_str).map(str::to_owned);
     let own = loader.bazelrc.expand(&Vec::from_iter(words));
     for mut flag in own.map_err(|error| rule.error(error.code, error.message))? {
-        // Its labels are written in the platform's own repository.
+        // A platform's flags name labels relative to the platform's own repository.
         if let FlagName::Setting(name) = &mut flag.name {
             let label = loader.label(name, &rule.label.package);
             let label = label.map_err(|error| rule.error(Code::InvalidLabel, error.to_string()))?;
@@ -65,14 +65,11 @@ pub fn platform(loader: &Loader, label: &Label, depth: usize) -> Result<Platform
 
 /// The setting that a `constraint_value` belongs to, and the value as that setting holds it.
 pub fn constraint(loader: &Loader, value: &Rule) -> Result<(Definition, String), Problem> {
-    let not_one = || {
-        value.error(
-            Code::Analysis,
-            format!("{} is a {}, not a constraint_value", value.label, value.kind()),
-        )
+    let Some(setting) = value.plain("constraint_setting").as_label() else {
+        let problem = format!("{} is a {}, not a constraint_value", value.label, value.kind());
+        return Err(value.error(Code::Analysis, problem).into());
     };
-    let setting =
-        actual(loader, value.plain("constraint_setting").as_label().ok_or_else(not_one)?)?;
+    let setting = actual(loader, setting)?;
     let builtin = match (setting.label.repo().name(), setting.label.package.path.as_str()) {
         ("platforms", "os") => Some(Setting::Os),
         ("platforms", "cpu") => Some(Setting::Cpu),
@@ -83,13 +80,9 @@ pub fn constraint(loader: &Loader, value: &Rule) -> Result<(Definition, String),
         let name = if is_standard { value.label.name.to_string() } else { value.label.to_string() };
         return Ok((Definition::new(builtin, Syntax::Text), name));
     }
-    let default = setting
-        .plain("default_constraint_value")
-        .as_label()
-        .map(|label| Value::One(label.to_string()));
-    let definition = Definition::new(Setting::Constraint(setting.label.clone()), Syntax::Text);
-    Ok((
-        Definition { default, doc: setting.comment.clone(), ..definition },
-        value.label.to_string(),
-    ))
+    let default = setting.plain("default_constraint_value").as_label();
+    let mut definition = Definition::new(Setting::Constraint(setting.label.clone()), Syntax::Text);
+    definition.default = default.map(|label| Value::One(label.to_string()));
+    definition.doc = setting.comment.clone();
+    Ok((definition, value.label.to_string()))
 }

@@ -74,11 +74,11 @@ impl Reader {
         self.variant.get(setting)
     }
 
-    /// Where the setting, which must have been declared, passes `test`.
+    /// The condition under which a setting passes `test`. The setting must have been declared.
     pub fn test(&self, setting: &Setting, test: Test) -> Condition {
         let declared = self.settings.get(setting);
         let definition = declared.as_ref().map(|declared| &declared.definition);
-        // One spelling for both values of a Boolean lets formulas cancel by their structure.
+        // Writing `false` as `!true` lets formulas cancel structurally.
         if definition.is_some_and(|definition| definition.syntax == Syntax::Bool)
             && test == Test::Is("false".into())
         {
@@ -110,11 +110,10 @@ impl Reader {
         let domain = declared.is_always_set().then(|| declared.named.clone());
         let when = |value: &Value| match declared.definition.syntax {
             Syntax::Bool => self.test(setting, Test::Is(value.clone())),
-            _ => Condition::atom(Atom {
-                setting: setting.clone(),
-                test: Test::Is(value.clone()),
-                domain: domain.clone(),
-            }),
+            _ => {
+                let test = Test::Is(value.clone());
+                Condition::atom(Atom { setting: setting.clone(), test, domain: domain.clone() })
+            }
         };
         declared.named.iter().map(|value| (when(value), value.clone())).collect()
     }
@@ -139,7 +138,7 @@ impl Reader {
         values
     }
 
-    /// A file of the workspace status. The build then has the options that it comes from.
+    /// A workspace status file. Using one adds the options that it is made from to the build.
     pub fn status(&self, status: StatusFile) -> File {
         for name in ["embed_label", "workspace_status_command"] {
             self.settings.mark(&Setting::option(name), false);
@@ -152,8 +151,8 @@ impl Reader {
         files.map(|status| (when.clone(), self.status(status))).collect()
     }
 
-    /// What becomes of a condition `when` of `program`, if `user` only runs it and the platform matters.
-    /// In a cross build, a tool has to suit the host.
+    /// In a cross build, a tool has to suit the host and not the target platform. If `user` only
+    /// runs `program`, this returns `program`'s condition `when`, widened to allow for that.
     pub fn hosted(&self, user: &Target, program: &Target, when: &Condition) -> Option<Condition> {
         let tools: Vec<_> =
             user.actions.values().flat_map(|action| action.tools.values()).collect();
@@ -186,7 +185,7 @@ impl Reader {
         Some(when.or(&self.is(&Setting::cross_compiling(), "true").and(&on_a_host)))
     }
 
-    /// Where `--cpu` would have this value. `None` for one that says nothing of the platform.
+    /// The condition under which `--cpu` is `name`, or `None` if that names no known platform.
     pub fn legacy_cpu(&self, name: &str) -> Option<Condition> {
         if let Some(pinned) = self.pinned(&Setting::option("cpu")) {
             return Some(Condition::constant(*pinned == name.into()));
@@ -207,10 +206,7 @@ impl Reader {
             return List::always([pinned.to_string()]);
         }
         let names = ["k8", "aarch64", "darwin_x86_64", "darwin_arm64", "x64_windows"];
-        names
-            .into_iter()
-            .filter_map(|name| Some((self.legacy_cpu(name)?, name.to_owned())))
-            .collect()
+        names.into_iter().filter_map(|it| Some((self.legacy_cpu(it)?, it.to_owned()))).collect()
     }
 }
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use unbazel_dialect::Problem;
 use unbazel_ir::{
-    Diagnostic, Gap, Kind, Label, PackageId, Project, RepositorySource, Setting, Subject,
-    did_you_mean,
+    Condition, Diagnostic, Gap, Kind, Label, PackageId, Project, RepositorySource, Setting,
+    Subject, did_you_mean,
 };
 use unbazel_loading::{Loader, preludes};
 use unbazel_options::{BazelOption, Class, Flag, FlagName};
@@ -16,19 +16,19 @@ use crate::variables;
 
 /// Options that act while the workspace is converted. One conversion serves every platform and
 /// configuration, so it can follow them only where they hold for all.
-const OF_CONVERSION: &str = "allow_yanked_versions deleted_packages enable_bzlmod \
+const CONVERSION_OPTIONS: &str = "allow_yanked_versions deleted_packages enable_bzlmod \
     enable_workspace extra_toolchains host_action_env host_features host_per_file_copt ignore_dev_dependency incompatible_default_to_explicit_init_py \
     incompatible_disallow_empty_glob incompatible_enable_cc_toolchain_resolution \
     incompatible_use_plus_in_repo_names override_module override_repository protocopt registry";
 
-/// Variables that compilers and linkers read. The converted build gives those the builder's.
-const OF_COMPILERS: &str = "COMPILER_PATH CPATH CPLUS_INCLUDE_PATH C_INCLUDE_PATH GCC_EXEC_PREFIX \
-    LD_RUN_PATH LIBRARY_PATH SOURCE_DATE_EPOCH";
+/// Variables that compilers and linkers read. In the converted build they come from the user.
+const COMPILER_VARIABLES: &str = "COMPILER_PATH CPATH CPLUS_INCLUDE_PATH C_INCLUDE_PATH \
+    GCC_EXEC_PREFIX LD_RUN_PATH LIBRARY_PATH SOURCE_DATE_EPOCH";
 
 const NOT_EVERYWHERE: &str =
     "unbazel follows it only where it holds on every platform, without --config";
 
-/// Makes a gap of the project of each flag that a plain `bazel test` gets, and `project` lacks.
+/// Records a project gap for each default flag of `bazel test` that `project` does not follow.
 pub fn review(loader: &Loader, project: &Project) -> Result<(), Diagnostic> {
     let flags = defaults(loader)?;
     let review = Review { loader, project, all: flags.values().collect() };
@@ -37,25 +37,24 @@ pub fn review(loader: &Loader, project: &Project) -> Result<(), Diagnostic> {
         let gap = gap.or_else(|| review.foreign_platform(&flag.value, &flag.when));
         gap.into_iter().for_each(|gap| loader.add_project_gap(gap));
     }
-    // Bazel reads this file unasked. It matters once a platform or a processor is chosen.
+    // Bazel reads this file without any flag. It matters once a platform or a CPU is chosen.
     let mappings = loader.files.read(&loader.options.root.join("platform_mappings"));
     let has_platform = flags.values().any(|flag| flag.is("platforms"));
-    if mappings
-        .is_ok_and(|text| has_platform || String::from_utf8_lossy(&text).contains("--cpu=k8"))
-    {
+    let maps_cpu = |text: &[u8]| String::from_utf8_lossy(text).contains("--cpu=k8");
+    if mappings.is_ok_and(|text| has_platform || maps_cpu(&text)) {
         let reason = "the file platform_mappings can change the platform and the flags";
         loader.add_project_gap(Gap::new(Subject::Option("--platform_mappings".into()), reason));
     }
     Ok(())
 }
 
-/// The gaps of those `flags` of a command line or a named configuration that the converted build has
-/// no way to be given. It leaves out those that `unbazel.toml` accepts.
+/// The gaps for the flags of a command line or a `--config` that the converted build cannot be
+/// given, except those that `unbazel.toml` accepts.
 pub fn lost(loader: &Loader, project: &Project, flags: &[Flag]) -> Vec<Arc<Gap>> {
     let review = Review { loader, project, all: flags.iter().collect() };
     let is_option = |flag: &Flag| {
         let FlagName::Option(name) = &flag.name else { return false };
-        // These choose a platform, which the back ends spell or refuse.
+        // `--compiler` is part of the platform, which the back ends translate or reject.
         name == "compiler" || project.settings.iter().any(|it| it.setting == Setting::option(name))
     };
     let gaps = flags.iter().filter(|flag| !is_option(flag)).filter_map(|it| review.gap(it, false));
@@ -65,28 +64,21 @@ pub fn lost(loader: &Loader, project: &Project, flags: &[Flag]) -> Vec<Arc<Gap>>
     let known: Vec<_> =
         named.iter().flatten().flat_map(|it| &it.1).chain(defaults.values()).collect();
     let wrappers = flags.iter().filter(|flag| {
-        let is_label =
-            flag.value.as_deref().is_some_and(|it| it.starts_with("//") || it.starts_with('@'));
-        flag.is("run_under")
-            && is_label
-            && !known.iter().any(|it| it.name == flag.name && it.value == flag.value)
+        let is_label = |text: &str| text.starts_with("//") || text.starts_with('@');
+        let is_known = || known.iter().any(|it| it.name == flag.name && it.value == flag.value);
+        flag.is("run_under") && flag.value.as_deref().is_some_and(is_label) && !is_known()
     });
-    // The options of a variable add to the default's here, where Bazel replaces those.
+    // Bazel replaces the default value of such a variable, but the converted build adds to it.
     let replacing = variables::OPTIONS.into_iter().filter_map(|(name, _)| {
-        let (flag, text) =
-            flags.iter().rev().find_map(|it| Some((it, variables::assigned(it, name)?)))?;
+        let (flag, text) = variables::last_assigned(flags, name)?;
         let (own, usual) = (variables::split(text), variables::values(&defaults, name));
         let is_kept = |word: &String| {
             own.contains(word) || (word.starts_with("-std=") && text.contains("-std="))
         };
         let loses = usual.values().any(|usual| !variables::split(usual).iter().all(is_kept));
         let option = if flag.is("repo_env") { "--repo_env" } else { "--action_env" };
-        loses.then(|| {
-            Gap::new(
-                Subject::Option(option.into()),
-                format!("it takes away options of the default {name}"),
-            )
-        })
+        let reason = format!("it takes away options of the default {name}");
+        loses.then(|| Gap::new(Subject::Option(option.into()), reason))
     });
     let gaps = gaps.chain(replacing);
     let reason = "it names a target, and .bazelrc does not name that one";
@@ -138,9 +130,11 @@ impl Review<'_> {
         };
         let value = flag.value.as_deref().unwrap_or_default();
         let variable = value.split('=').next().unwrap_or_default();
+        let sets_variable = matches!(name, "action_env" | "host_action_env" | "repo_env");
+        let is_for_compiler = value.contains('=') && has(COMPILER_VARIABLES, variable);
         let reason = match (option.class(flag.value.as_deref()), name) {
             (Class::Harmless, _) => return None,
-            // Of an option that has one value, only the last use counts.
+            // For a single-valued option, only the last occurrence counts.
             (Class::Gap(_), _) if self.is_overridden(option, flag) => return None,
             (Class::Gap(clause), _) => clause,
             (_, "action_env" | "repo_env") if variable == "BAZEL_COMPILER" => {
@@ -154,17 +148,9 @@ impl Review<'_> {
             (_, "host_action_env") if variables::is_translated(variable) && !holds_everywhere => {
                 return None;
             }
-            _ if has(OF_CONVERSION, name) && !holds_everywhere => NOT_EVERYWHERE,
-            (_, "action_env" | "host_action_env" | "repo_env")
-                if variables::is_translated(variable) =>
-            {
-                return None;
-            }
-            (_, "action_env" | "host_action_env" | "repo_env")
-                if value.contains('=')
-                    && has(OF_COMPILERS, variable)
-                    && self.has(|it| it.cc().is_some()) =>
-            {
+            _ if has(CONVERSION_OPTIONS, name) && !holds_everywhere => NOT_EVERYWHERE,
+            _ if sets_variable && variables::is_translated(variable) => return None,
+            _ if sets_variable && is_for_compiler && self.has(|it| it.cc().is_some()) => {
                 "it sets a variable that the compiler reads, and the compiler gets the builder's"
             }
             (_, "repo_env") if !value.contains('=') && variable != "PATH" => {
@@ -212,10 +198,10 @@ impl Review<'_> {
                 Ok(rule) if is_rust && !holds_everywhere && !self.is_read(&rule.label) => {
                     // Cargo has rustc's flags for each platform, and no variables for one.
                     let is_default = defaults(self.loader).ok()?.values().any(|it| it == flag);
-                    if is_default && label.name.starts_with("extra_rustc_flag") {
-                        return None;
-                    }
-                    if is_default && &*label.name == "per_crate_rustc_flag" {
+                    let name = &*label.name;
+                    if is_default
+                        && (name.starts_with("extra_rustc_flag") || name == "per_crate_rustc_flag")
+                    {
                         return None;
                     }
                     NOT_EVERYWHERE
@@ -230,19 +216,18 @@ impl Review<'_> {
         self.project
             .settings
             .iter()
-            .any(|it| matches!(&it.setting, Setting::Flag(own) if own == flag))
+            .any(|it| matches!(&it.setting, Setting::Flag(it) if it == flag))
     }
 
     /// A platform that `.bazelrc` makes the default needs a compiler that only the builder can choose.
-    fn foreign_platform(&self, flag: &Flag, when: &unbazel_ir::Condition) -> Option<Arc<Gap>> {
+    fn foreign_platform(&self, flag: &Flag, when: &Condition) -> Option<Arc<Gap>> {
         let text = flag.value.as_deref().filter(|text| flag.is("platforms") && !text.is_empty())?;
         let label = self.loader.label(text, &PackageId::default()).ok()?;
         let reason = match platform(self.loader, &label, 0) {
             Err(problem) => format!("the platform cannot be read ({problem})"),
             Ok(platform) => {
-                let value = |wanted| {
-                    platform.constraints.iter().rfind(|it| it.0 == wanted).map(|it| &*it.1)
-                };
+                let constraints = &platform.constraints;
+                let value = |wanted| constraints.iter().rfind(|it| it.0 == wanted).map(|it| &*it.1);
                 let is_host = match (value(Setting::Os), when.is_always()) {
                     (None, _) => value(Setting::Cpu).is_none(),
                     (Some(os), true) => {

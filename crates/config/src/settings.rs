@@ -8,20 +8,21 @@ use indexmap::IndexSet;
 use parking_lot::Mutex;
 use unbazel_dialect::{Problem, oracle};
 use unbazel_ir::{
-    Condition, Diagnostic, List, PackageId, Setting, SettingInfo, SettingType, Value,
+    Condition, Configuration, Diagnostic, List, PackageId, Setting, SettingInfo, SettingType, Value,
 };
 use unbazel_loading::{Data, Loader, Package, Purpose};
 
 use crate::cc_toolchains::{CcToolchains, ToolchainConfig};
 use crate::flags::{Definition, Syntax, Use, has_baseline};
 use crate::platforms::defaults;
-use crate::uses::uses_of;
+use crate::uses::{by_setting, uses_of};
 
 const TEST_OPTIONS: [&str; 5] =
     ["run_under", "test_filter", "test_lang_filters", "test_timeout", "test_timeout_filters"];
 const ANALYSIS_OPTIONS: [&str; 4] =
     ["build_tag_filters", "custom_malloc", "dynamic_mode", "per_file_copt"];
 
+#[derive(Default)]
 pub struct Settings {
     /// What `.bazelrc` gives every build.
     pub defaults: HashMap<Setting, List<Use>>,
@@ -30,21 +31,21 @@ pub struct Settings {
     /// The values that `config_setting`s test, each with its package.
     tested: HashMap<Setting, Vec<(String, PackageId)>>,
     declared: Mutex<BTreeMap<Setting, Arc<Declared>>>,
-    /// Those that the output depends on, and whether it needs to know all their values.
+    /// The settings that the output depends on, each with whether its set of values is closed.
     used: Mutex<BTreeMap<Setting, bool>>,
     /// Whether a rule has asked which `--define`s there are, and whether one has turned up since the start.
     lists_defines: AtomicBool,
     has_late_defines: AtomicBool,
     /// Set before any target is analysed, other than those of the toolchains themselves.
     pub toolchains: OnceLock<CcToolchains>,
-    /// What the edge to a tool pins. It is set together with `toolchains`.
-    pub exec_pins: OnceLock<unbazel_ir::Configuration>,
+    /// The settings that the edge to a tool pins. This is set together with `toolchains`.
+    pub exec_pins: OnceLock<Configuration>,
 }
 
 pub struct Declared {
     pub definition: Definition,
     pub default: List<Value>,
-    /// Its default, and each value that the workspace names.
+    /// The setting's default, and each value that the workspace mentions for it.
     pub named: Arc<[Value]>,
 }
 
@@ -58,35 +59,18 @@ impl Declared {
 impl Settings {
     /// `packages` are searched for the values that their `config_setting`s test.
     pub fn new(loader: &Loader, packages: &[Arc<Package>]) -> Result<Self, Diagnostic> {
-        let mut settings = Self {
-            defaults: HashMap::new(),
-            configs: HashMap::new(),
-            tested: HashMap::new(),
-            declared: Mutex::default(),
-            used: Mutex::default(),
-            lists_defines: AtomicBool::new(false),
-            has_late_defines: AtomicBool::new(false),
-            toolchains: OnceLock::new(),
-            exec_pins: OnceLock::new(),
-        };
+        let mut settings = Self::default();
         for flag in defaults(loader)? {
-            match uses_of(loader, &flag.value) {
-                Ok(uses) => uses.into_iter().for_each(|one| {
-                    settings
-                        .defaults
-                        .entry(one.setting.clone())
-                        .or_default()
-                        .push(flag.when.clone(), one)
-                }),
-                // Only a platform can be out of reach, and `review` reports that.
-                Err(Problem::Gap(_)) => {}
-                Err(Problem::Error(error)) => {
-                    return Err(if error.span.is_some() {
-                        error
-                    } else {
-                        flag.value.error(error.message)
-                    });
-                }
+            let uses = match uses_of(loader, &flag.value) {
+                Ok(uses) => uses,
+                // Only a platform can be unavailable, and `review` reports that.
+                Err(Problem::Gap(_)) => continue,
+                Err(Problem::Error(error)) if error.span.is_some() => return Err(error),
+                Err(Problem::Error(error)) => return Err(flag.value.error(error.message)),
+            };
+            for one in uses {
+                let uses = settings.defaults.entry(one.setting.clone()).or_default();
+                uses.push(flag.when.clone(), one);
             }
         }
         let mut configs: Vec<_> =
@@ -96,27 +80,18 @@ impl Settings {
         }
         for flags in configs {
             // A platform may lie in a repository that nothing else needs, and names no free-form value.
-            let uses = flags
-                .iter()
-                .filter(|flag| !flag.is("platforms"))
-                .flat_map(|flag| uses_of(loader, flag).unwrap_or_default());
-            let mut by_setting: BTreeMap<Setting, Vec<Use>> = BTreeMap::new();
-            uses.for_each(|one| by_setting.entry(one.setting.clone()).or_default().push(one));
-            by_setting.into_iter().for_each(|(setting, uses)| {
-                settings.configs.entry(setting).or_default().push(uses)
-            });
+            let flags = flags.iter().filter(|flag| !flag.is("platforms"));
+            let uses = flags.flat_map(|flag| uses_of(loader, flag).unwrap_or_default());
+            for (setting, uses) in by_setting(uses) {
+                settings.configs.entry(setting).or_default().push(uses);
+            }
         }
         for (setting, text, package) in packages.iter().flat_map(|package| tested_in(package)) {
             settings.tested.entry(setting).or_default().push((text, package));
         }
         let defines =
             settings.defaults.keys().chain(settings.configs.keys()).chain(settings.tested.keys());
-        let defines: BTreeSet<&String> = defines
-            .filter_map(
-                |setting| if let Setting::Define(name) = setting { Some(name) } else { None },
-            )
-            .collect();
-        for name in defines {
+        for name in BTreeSet::from_iter(defines.filter_map(define_name)) {
             settings.declare(loader, Definition::define(name))?;
         }
         for name in ["compilation_mode", "test_size_filters", "test_tag_filters"] {
@@ -144,7 +119,8 @@ impl Settings {
         Ok(settings)
     }
 
-    /// Whether what some target has learnt here may depend on which were analysed before it.
+    /// Whether the `--define`s that a rule saw may depend on the order in which targets were
+    /// analysed.
     pub fn depends_on_order(&self) -> bool {
         self.lists_defines.load(Ordering::Relaxed) && self.has_late_defines.load(Ordering::Relaxed)
     }
@@ -172,10 +148,8 @@ impl Settings {
 
     /// What `.bazelrc` gives a repeated option.
     pub fn baseline(&self, option: &str) -> List<String> {
-        self.defaults
-            .get(&Setting::option(option))
-            .map(|uses| uses.map(|one| one.text.clone()))
-            .unwrap_or_default()
+        let uses = self.defaults.get(&Setting::option(option));
+        uses.map(|uses| uses.map(|one| one.text.clone())).unwrap_or_default()
     }
 
     pub fn get(&self, setting: &Setting) -> Option<Arc<Declared>> {
@@ -185,15 +159,7 @@ impl Settings {
     /// The names that `--define` is given for anywhere in the workspace.
     pub fn defines(&self) -> Vec<String> {
         self.note_listing();
-        let declared = self.declared.lock();
-        declared
-            .keys()
-            .filter_map(
-                |setting| {
-                    if let Setting::Define(name) = setting { Some(name.clone()) } else { None }
-                },
-            )
-            .collect()
+        self.declared.lock().keys().filter_map(define_name).map(str::to_owned).collect()
     }
 
     pub fn declare(
@@ -213,57 +179,34 @@ impl Settings {
             oracle::explore(&Condition::ALWAYS, || oracle::pick(from_rc)).unwrap_or_default();
         let mut given = List::new();
         for base in &bases {
-            given.extend(
-                definition.fold(loader, &base.value)?.map(|value| (base.when.clone(), value)),
-            );
+            let value = definition.fold(loader, &base.value)?;
+            given.extend(value.map(|value| (base.when.clone(), value)));
         }
         let given = given.merged();
-        let mut default = List::always(
-            definition
-                .default
-                .clone()
-                .filter(|_| !given.iter().any(|value| value.when.is_always())),
-        );
+        let is_given = given.iter().any(|value| value.when.is_always());
+        let mut default = List::always(definition.default.clone().filter(|_| !is_given));
         default.extend(given);
 
         let mut named: IndexSet<Value> =
             default.values().cloned().chain(definition.default.clone()).collect();
-        for (base, config) in bases.values().flat_map(|base| {
-            self.configs.get(setting).into_iter().flatten().map(move |config| (base, config))
-        }) {
-            // A configuration that nobody uses may well be wrong.
-            named.extend(
-                definition
-                    .fold(loader, &base.iter().copied().chain(config).collect::<Vec<_>>())
-                    .ok()
-                    .flatten(),
-            );
+        for base in bases.values() {
+            for config in self.configs.get(setting).into_iter().flatten() {
+                let uses: Vec<_> = base.iter().copied().chain(config).collect();
+                // Ignore errors, since an unused configuration may well be invalid.
+                named.extend(definition.fold(loader, &uses).ok().flatten());
+            }
         }
-        let beside = if let Setting::Flag(label) = setting {
-            loader.load_package(&label.package).ok()
-        } else {
-            None
-        };
-        let beside = beside
-            .iter()
-            .flat_map(|package| tested_in(package))
-            .filter(|(other, ..)| other == setting);
-        for (text, package) in self
-            .tested
-            .get(setting)
-            .into_iter()
-            .flatten()
-            .cloned()
-            .chain(beside.map(|(_, text, package)| (text, package)))
+        let mut tested = self.tested.get(setting).cloned().unwrap_or_default();
+        if let Setting::Flag(label) = setting
+            && let Ok(package) = loader.load_package(&label.package)
         {
-            let parsed = definition.parse(loader, &text, &package).ok();
-            named.extend(parsed.map(|text| {
-                if definition.kind() == SettingType::List {
-                    Value::Many(vec![text])
-                } else {
-                    Value::One(text)
-                }
-            }));
+            let beside = tested_in(&package).into_iter().filter(|(other, ..)| other == setting);
+            tested.extend(beside.map(|(_, text, package)| (text, package)));
+        }
+        let is_list = definition.kind() == SettingType::List;
+        for (text, package) in tested {
+            let Ok(text) = definition.parse(loader, &text, &package) else { continue };
+            named.insert(if is_list { Value::Many(vec![text]) } else { Value::One(text) });
         }
         let named = match (&definition.values, definition.syntax) {
             (Some(values), _) => values.as_slice().into(),
@@ -317,6 +260,10 @@ impl Settings {
     }
 }
 
+fn define_name(setting: &Setting) -> Option<&str> {
+    if let Setting::Define(name) = setting { Some(name) } else { None }
+}
+
 /// The flags and defines that a package's `config_setting`s test, with the values that they want.
 fn tested_in(package: &Package) -> Vec<(Setting, String, PackageId)> {
     let mut tested = Vec::new();
@@ -324,32 +271,29 @@ fn tested_in(package: &Package) -> Vec<(Setting, String, PackageId)> {
         for attr in ["values", "define_values", "flag_values"] {
             for (key, value) in rule.plain(attr).entries() {
                 let value = value.as_str().unwrap_or_default();
-                let entry = match (attr, key) {
-                    (_, Data::Label(label)) => Some((Setting::Flag(label.clone()), value)),
-                    ("define_values", Data::Str(name)) => {
-                        Some((Setting::Define(name.clone()), value))
+                let (setting, value) = match (attr, key) {
+                    (_, Data::Label(label)) => (Setting::Flag(label.clone()), value),
+                    ("define_values", Data::Str(name)) => (Setting::Define(name.clone()), value),
+                    (_, Data::Str(name)) if name == "define" => {
+                        let Some((name, value)) = value.split_once('=') else { continue };
+                        (Setting::Define(name.to_owned()), value)
                     }
-                    (_, Data::Str(name)) if name == "define" => value
-                        .split_once('=')
-                        .map(|(name, value)| (Setting::Define(name.to_owned()), value)),
-                    (_, Data::Str(name)) => Some((Setting::option(name), value)),
-                    _ => None,
+                    (_, Data::Str(name)) => (Setting::option(name), value),
+                    _ => continue,
                 };
-                tested.extend(
-                    entry.map(|(setting, value)| (setting, value.to_owned(), package.id.clone())),
-                );
+                tested.push((setting, value.to_owned(), package.id.clone()));
             }
         }
     }
     tested
 }
 
-/// Where the compiler has the name `wanted`. A toolchain may give it a name that no builder's has.
-pub fn has_compiler(settings: &Settings, wanted: &str, builders: Condition) -> Condition {
+/// The condition under which the compiler is called `wanted`. `detected` is that condition for the
+/// user's compiler, and gives way where a workspace toolchain declares a name of its own.
+pub fn has_compiler(settings: &Settings, wanted: &str, detected: Condition) -> Condition {
     const FAMILIES: [&str; 6] = ["clang", "clang-cl", "emscripten", "gcc", "mingw-gcc", "msvc-cl"];
-    let names = settings
-        .cc_toolchains()
-        .filter_map(|config| config.name.clone().filter(|it| !FAMILIES.contains(&&**it)));
+    let custom = |name: &String| !FAMILIES.contains(&name.as_str());
+    let names = settings.cc_toolchains().filter_map(|config| config.name.clone().filter(custom));
     let is_named = names.filter_map(|name| (name == wanted).then_some(())).when_any();
-    is_named.or(&builders.and(&!names.when_any()))
+    is_named.or(&detected.and(&!names.when_any()))
 }

@@ -13,17 +13,15 @@ use crate::settings::Settings;
 /// The `toolchain` rules that the workspace registers, in order of preference.
 pub struct Registered {
     pub rules: Vec<Arc<Rule>>,
-    /// Why some could not be read.
+    /// The reason why some registered toolchains could not be read.
     pub gap: Option<Arc<Gap>>,
 }
 
 impl Registered {
     pub fn read(loader: &Loader, settings: &Settings) -> Self {
         let extra = settings.baseline("extra_toolchains");
-        let extra = extra
-            .values()
-            .flat_map(|patterns| patterns.split(','))
-            .map(|pattern| (Repo::MAIN, pattern.to_owned()));
+        let extra =
+            extra.values().flat_map(|it| it.split(',')).map(|it| (Repo::MAIN, it.to_owned()));
         let gap = loader.repositories.unknown_toolchain();
         let mut registered = Self { rules: Vec::new(), gap };
         for (from, text) in extra.chain(loader.repositories.toolchains(loader)) {
@@ -57,16 +55,12 @@ pub fn toolchain_rules(
     let mut rules = Vec::new();
     for id in loader.packages_from(&pattern, from)? {
         let package = loader.load_package(&id)?;
-        let mut covered: Vec<_> = package
-            .rules
-            .values()
-            .filter(|rule| pattern.covers(&id.path, &rule.label.name))
-            .collect();
+        let candidates =
+            package.rules.values().filter(|it| it.is(Purpose::Toolchain) || it.is(Purpose::Alias));
+        let mut covered =
+            Vec::from_iter(candidates.filter(|it| pattern.covers(&id.path, &it.label.name)));
         covered.sort_by_key(|rule| &rule.label.name);
-        for rule in covered
-            .into_iter()
-            .filter(|rule| rule.is(Purpose::Toolchain) || rule.is(Purpose::Alias))
-        {
+        for rule in covered {
             match actual(loader, &rule.label) {
                 Ok(rule) => rules.extend(rule.is(Purpose::Toolchain).then_some(rule)),
                 Err(problem) if rule.is(Purpose::Toolchain) => return Err(problem),

@@ -1,8 +1,10 @@
 //! Finds the settings that a list of flags sets.
 
+use std::collections::BTreeMap;
+
 use unbazel_dialect::Problem;
 use unbazel_ir::{Configuration, Diagnostic, PackageId, Setting, Value};
-use unbazel_loading::Loader;
+use unbazel_loading::{Loader, preludes};
 use unbazel_options::{Flag, FlagName};
 
 use crate::flags::{Definition, Syntax, Use, actual, has_baseline, minor_version};
@@ -18,12 +20,10 @@ pub fn uses_of(loader: &Loader, flag: &Flag) -> Result<Vec<Use>, Problem> {
         FlagName::Setting(name) => {
             // Another repository is not fetched just because a configuration names one of its flags.
             let name = label(name)?;
-            let is_at_hand = name.repo().is_main()
-                || unbazel_loading::preludes::find(name.repo().name()).is_some();
+            let prelude = preludes::find(name.repo().name());
+            let is_at_hand = name.repo().is_main() || prelude.is_some();
             let actual = is_at_hand.then(|| actual(loader, &name).ok()).flatten();
-            let is_python = unbazel_loading::preludes::find(name.repo().name())
-                == Some("rules_python")
-                && &*name.name == "python_version";
+            let is_python = prelude == Some("rules_python") && &*name.name == "python_version";
             let text = if is_python { minor_version(text) } else { text };
             vec![(Setting::Flag(actual.map_or(name, |rule| rule.label.clone())), text.to_owned())]
         }
@@ -42,20 +42,22 @@ pub fn uses_of(loader: &Loader, flag: &Flag) -> Result<Vec<Use>, Problem> {
             vec![(Definition::option(name).setting, text.to_owned())]
         }
     };
-    Ok(settings
-        .into_iter()
-        .map(|(setting, text)| Use { setting, text, flag: flag.clone() })
-        .collect())
+    let use_of = |(setting, text)| Use { setting, text, flag: flag.clone() };
+    Ok(settings.into_iter().map(use_of).collect())
 }
 
-/// What one of Bazel's options takes, if that is not `text`.
+pub fn by_setting(uses: impl IntoIterator<Item = Use>) -> BTreeMap<Setting, Vec<Use>> {
+    let mut groups: BTreeMap<Setting, Vec<Use>> = BTreeMap::new();
+    uses.into_iter().for_each(|one| groups.entry(one.setting.clone()).or_default().push(one));
+    groups
+}
+
+/// Checks the value of one of Bazel's options. The error describes what the option accepts.
 fn check_value(name: &str, text: &str) -> Result<(), &'static str> {
     let items = || text.split(',').filter(|item| !item.is_empty());
-    let are_among = |words: &str| {
-        items().all(|item| {
-            words.split(' ').any(|it| it.eq_ignore_ascii_case(item.trim_start_matches('-')))
-        })
-    };
+    let is_among =
+        |words: &str, item: &str| words.split(' ').any(|it| it.eq_ignore_ascii_case(item));
+    let are_among = |words| items().all(|item| is_among(words, item.trim_start_matches('-')));
     let (is_valid, wanted) = match name {
         "dynamic_mode" => (are_among("default fully off"), "default, fully or off"),
         "test_size_filters" => (are_among("small medium large enormous"), "sizes of tests"),
@@ -69,8 +71,8 @@ fn check_value(name: &str, text: &str) -> Result<(), &'static str> {
     is_valid.then_some(()).ok_or(wanted)
 }
 
-/// What a command line or a named configuration sets. There, the variables of the default toolchain
-/// are the options that are nearest in meaning.
+/// The settings that a command line or a `--config` sets. Variables of the default toolchain, such
+/// as `BAZEL_COPTS`, are turned into the options that are closest in meaning.
 pub fn added_uses(loader: &Loader, flags: &[Flag]) -> Result<Vec<Use>, Diagnostic> {
     let mut uses = Vec::new();
     let mut add = |flag: &Flag| {
@@ -78,17 +80,10 @@ pub fn added_uses(loader: &Loader, flags: &[Flag]) -> Result<Vec<Use>, Diagnosti
         Ok(())
     };
     for (variable, option) in variables::OPTIONS {
-        let last =
-            flags.iter().rev().find_map(|flag| Some((flag, variables::assigned(flag, variable)?)));
-        for (flag, word) in last
-            .iter()
-            .flat_map(|(flag, text)| variables::split(text).into_iter().map(move |it| (flag, it)))
-        {
-            add(&Flag {
-                name: FlagName::Option(option.to_owned()),
-                value: Some(word),
-                span: flag.span.clone(),
-            })?;
+        let Some((flag, text)) = variables::last_assigned(flags, variable) else { continue };
+        for word in variables::split(text) {
+            let name = FlagName::Option(option.to_owned());
+            add(&Flag { name, value: Some(word), span: flag.span.clone() })?;
         }
     }
     let is_of_toolchain = |flag: &&Flag| {
@@ -96,11 +91,9 @@ pub fn added_uses(loader: &Loader, flags: &[Flag]) -> Result<Vec<Use>, Diagnosti
         flag.is("action_env") && variable.is_some_and(|(name, _)| name.starts_with("BAZEL_"))
     };
     flags.iter().filter(|flag| !is_of_toolchain(flag)).try_for_each(&mut add)?;
-    let chosen = flags.iter().rfind(|flag| flag.is("platforms"));
-    chosen
-        .into_iter()
-        .flat_map(|flag| platform_flags(loader, flag))
-        .try_for_each(|flag| add(&flag))?;
+    if let Some(chosen) = flags.iter().rfind(|flag| flag.is("platforms")) {
+        platform_flags(loader, chosen).iter().try_for_each(add)?;
+    }
     Ok(uses)
 }
 

@@ -30,9 +30,14 @@ pub fn assigned<'a>(flag: &'a Flag, name: &str) -> Option<&'a str> {
     entry.strip_prefix(name)?.strip_prefix('=')
 }
 
-/// The values that `flags` give a variable, each where it is the one that counts.
+/// The last of `flags` that assigns the variable `name`, with the value.
+pub(crate) fn last_assigned<'a>(flags: &'a [Flag], name: &str) -> Option<(&'a Flag, &'a str)> {
+    flags.iter().rev().find_map(|flag| Some((flag, assigned(flag, name)?)))
+}
+
+/// The values that `flags` give a variable, each with the condition under which it wins.
 pub fn values<'a>(flags: &'a List<Flag>, name: &str) -> List<&'a str> {
-    // `--repo_env` comes before `--action_env`, wherever it stands.
+    // `--repo_env` takes precedence over `--action_env`, whatever their order.
     let by_option = |option| flags.iter().rev().filter(move |flag| flag.value.is(option));
     let (mut values, mut open) = (List::new(), Condition::ALWAYS);
     for Guarded { when, value: flag } in by_option("repo_env").chain(by_option("action_env")) {

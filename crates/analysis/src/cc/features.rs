@@ -2,9 +2,9 @@
 
 use indexmap::IndexMap;
 use unbazel_config::Reader;
-use unbazel_ir::{Condition, Gap, Guarded, List, Setting, Subject, Test, Value};
+use unbazel_ir::{Condition, Gap, List, Setting, Subject, Test, Value};
 
-use crate::engine::{Analysis, Context, Failure};
+use crate::engine::{Analysis, Context, Failure, ListExt};
 
 const SANITIZER: &str = "-fno-omit-frame-pointer -fno-sanitize-recover=all";
 
@@ -22,8 +22,7 @@ const OPTIONS: [(&str, &[&str], &str); 10] = [
     ("fully_static_link", &[], "-static"),
 ];
 
-/// Features that are read elsewhere, or that make no difference to what a correct build makes: they
-/// check it, or choose between ways to the same program.
+/// Features that are read elsewhere, or that do not change the result of a correct build.
 const WITHOUT_OPTIONS: &str = "archive_param_file compiler_param_file external_include_paths \
     gcc_quoting_for_param_files header_modules layering_check linker_param_file module_maps \
     no_copts_tokenization parse_headers per_object_debug_info pic prefer_pic_for_opt_binaries \
@@ -48,11 +47,11 @@ pub(crate) fn has_effect(name: &str) -> bool {
     has(UNTRANSLATED, name) || OPTIONS.iter().any(|it| it.0 == name)
 }
 
-/// Where each feature is asked for, and where it is refused.
+/// For each feature, the conditions under which it is requested and under which it is disabled.
 pub(crate) struct Features(IndexMap<String, [Condition; 2]>);
 
 impl Features {
-    /// Those of the target being analysed. One that we cannot follow makes it a gap.
+    /// The features of the target being analysed. An untranslatable one makes the target a gap.
     pub(crate) fn of(cx: &mut Context) -> Analysis<Self> {
         let package = List::always(cx.package.features.iter().cloned());
         let features = Self::new(&global(&cx.expander.reader), &package, &cx.strings("features")?);
@@ -80,19 +79,18 @@ impl Features {
         Ok(features)
     }
 
-    /// Those of a target that names none, in a package that names none.
+    /// The features of a target if neither it nor its package lists any.
     pub(crate) fn common(reader: &Reader) -> Self {
         Self::new(&global(reader), &List::new(), &List::new())
     }
 
-    /// A rule overrides its package, and that `--features`. But `--features=-x` overrides both.
+    /// A rule overrides its package, which overrides `--features`. `--features=-x` overrides both.
     fn new(global: &List<String>, package: &List<String>, own: &List<String>) -> Self {
         let mut features = IndexMap::new();
         for word in global.values().chain(package.values()).chain(own.values()) {
             let name = word.trim_start_matches('-');
             let has = |list: &List<String>, sign: &str| {
-                let is_it = |word: &String| word.strip_prefix(sign) == Some(name);
-                list.filter_map(|word| is_it(word).then_some(())).when_any()
+                list.when_has(|it| it.strip_prefix(sign) == Some(name))
             };
             features.entry(name.to_owned()).or_insert_with(|| {
                 let (mut on, mut off) = (has(global, ""), Condition::never());
@@ -121,7 +119,7 @@ impl Features {
         self.0.get(name).map_or_else(Condition::never, |[_, off]| off.clone())
     }
 
-    /// What the default toolchain gives the compiler and the linker for them, where `applies` holds.
+    /// The default toolchain's compile and link options for these features, under `applies`.
     pub fn options(&self, applies: &Condition, is_program: bool) -> (List<String>, List<String>) {
         let (mut copts, mut linkopts) = (List::new(), List::new());
         for (name, compile, link) in OPTIONS {
@@ -147,8 +145,6 @@ pub(crate) fn global(reader: &Reader) -> List<String> {
         return reader.settings.baseline("features");
     };
     let named = List::always(declared.named.iter().flat_map(Value::items)).merged();
-    let guarded = |Guarded { value, .. }: Guarded<&String>| {
-        (reader.test(&setting, Test::Has(value.clone())), value.clone())
-    };
-    named.into_iter().map(guarded).collect()
+    let has = |name: &String| reader.test(&setting, Test::Has(name.clone()));
+    named.values().map(|&name| (has(name), name.clone())).collect()
 }

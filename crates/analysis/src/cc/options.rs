@@ -1,17 +1,20 @@
 //! The macros, include paths and options of C and C++ rules.
 
-use super::toolchain;
 use std::collections::HashSet;
 
-use unbazel_config::gives_options;
+use unbazel_config::{Reader, gives_options};
 use unbazel_ir::{
-    Cc, CcLibrary, Condition, ExecPath, Guarded, Include, IncludeKind, List, Piece, RelPath, Root,
-    Setting, VirtualIncludes, Word,
+    Cc, CcLibrary, Condition, ExecPath, File, Guarded, Include, IncludeKind, List, Piece, RelPath,
+    Root, Setting, VirtualIncludes, Word,
 };
 use unbazel_loading::EntryKind;
 
 use super::features::Features;
-use crate::engine::{Analysis, Context, Dep, Mode, split};
+use super::toolchain;
+use crate::engine::{Analysis, Context, Dep, ListExt, Mode, split};
+
+pub(crate) const PREFIX_OUTSIDE: &str =
+    "include_prefix and strip_include_prefix must stay inside the repository";
 
 pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     cc.defines = defines(cx, "defines")?;
@@ -21,42 +24,39 @@ pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     let features = Features::of(cx)?;
     let is_default_toolchain = !cx.analyzer.settings.cc_toolchains().when_any();
     let (mut copts, mut linkopts) = features.options(&is_default_toolchain, is_program);
-    system_roots(cx, &features.is_on("external_include_paths"), cc);
+    // This feature makes the roots of other repositories system include folders.
+    if !cx.package.id.repo.is_main() {
+        add_system_folder(cx, &features.is_on("external_include_paths"), &RelPath::default(), cc);
+    }
     let (mut conlyopts, mut cxxopts) = (List::new(), List::new());
+    let owned = |words: &[&str]| List::always(words.iter().map(ToString::to_string));
     for (setting, value) in cx.variant().pins().filter(|(setting, _)| gives_options(setting)) {
         let words = match (setting, value.to_string().as_str()) {
-            (Setting::CompilationMode, "opt") => vec!["-O2".to_owned(), "-DNDEBUG".to_owned()],
-            (Setting::CompilationMode, "dbg") => {
-                vec!["-O0".to_owned(), "-g".to_owned(), "-UNDEBUG".to_owned()]
-            }
-            (Setting::CompilationMode, _) => vec!["-O0".to_owned(), "-UNDEBUG".to_owned()],
-            _ => value.items().to_vec(),
+            (Setting::CompilationMode, "opt") => owned(&["-O2", "-DNDEBUG"]),
+            (Setting::CompilationMode, "dbg") => owned(&["-O0", "-g", "-UNDEBUG"]),
+            (Setting::CompilationMode, _) => owned(&["-O0", "-UNDEBUG"]),
+            _ => List::always(value.items().to_vec()),
         };
         let option = if let Setting::Option(name) = setting { name.as_str() } else { "" };
         match option {
             _ if *setting == Setting::CompilationMode => {
-                copts.extend_when(&is_default_toolchain, &List::always(words))
+                copts.extend_when(&is_default_toolchain, &words)
             }
-            "copt" => copts.extend(List::always(words)),
-            "conlyopt" => conlyopts.extend(List::always(words)),
-            "cxxopt" => cxxopts.extend(List::always(words)),
-            "linkopt" => linkopts.extend(List::always(words.into_iter().filter(|_| is_program))),
-            // One build has one toolchain, so it can follow only a transition that stays where it is.
+            "copt" => copts.extend(words),
+            "conlyopt" => conlyopts.extend(words),
+            "cxxopt" => cxxopts.extend(words),
+            "linkopt" => linkopts.extend(words.into_iter().filter(|_| is_program)),
+            // The generated build has one toolchain, so a transition must not change these
+            // settings.
             _ => {
-                let reader =
-                    unbazel_config::Reader::new(cx.analyzer.settings.clone(), Default::default());
+                let reader = Reader::new(cx.analyzer.settings.clone(), Default::default());
+                let text = value.to_string();
                 let same = match setting {
-                    Setting::Option(_) => {
-                        reader.legacy_cpu(&value.to_string()).unwrap_or_else(Condition::never)
-                    }
-                    _ => reader.is(setting, &value.to_string()),
+                    Setting::Option(_) => reader.legacy_cpu(&text).unwrap_or_else(Condition::never),
+                    _ => reader.is(setting, &text),
                 };
-                cx.fail(
-                    &!same,
-                    cx.gap(format!(
-                        "a transition sets {setting} to {value}, and one build has one toolchain"
-                    )),
-                )?;
+                let change = format!("a transition sets {setting} to {value}");
+                cx.gap_when(&!same, format!("{change}, and one build has one toolchain"))?;
             }
         }
     }
@@ -80,20 +80,16 @@ pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     cc.linkopts = with_paths(cx, &linkopts);
     // Bazel lets a linker option be the label of a linker script in `deps`.
     for word in cc.linkopts.iter_mut() {
-        let label = word
-            .value
-            .as_text()
-            .and_then(|text| cx.analyzer.loader.label(text, &cx.package.id).ok());
-        if let Some(file) = label.and_then(|label| {
-            cc.linker_inputs.values().find(|file| file.location.path == label.path())
-        }) {
+        let Some(text) = word.value.as_text() else { continue };
+        let Ok(label) = cx.analyzer.loader.label(text, &cx.package.id) else { continue };
+        if let Some(file) = cc.linker_inputs.values().find(|it| it.location.path == label.path()) {
             word.value = Word(vec![Piece::Path(file.location.clone())]);
         }
     }
     complete(cx, features, cc)
 }
 
-/// Gives the sources that a Starlark rule compiles what every compilation gets.
+/// Adds the options that every compilation gets to sources that a Starlark rule compiles.
 pub(crate) fn complete_options(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     let features = Features::of(cx)?;
     complete(cx, features, cc)
@@ -113,13 +109,13 @@ fn complete(cx: &mut Context, mut features: Features, cc: &mut Cc) -> Analysis<(
             .with("dynamic_linking_mode", &!&is_static);
     }
     let mut own = toolchain::Options::of(&cx.expander.reader, &features, cx.rule.is_test());
-    // One list serves all of a target's assembly, and Bazel has another for what is not preprocessed.
+    // The IR has one option list for assembly, while Bazel has one each for .S and .s files.
     let has = |kinds: &[&str]| cc.srcs.values().any(|file| kinds.contains(&file.extension()));
     if has(&["s", "asm"]) && own.plain_assembly != own.before.assembly {
         if has(&["S"]) {
-            return Err(cx.gap(
-                "its toolchain has other options for .s files than for .S files, and it has both",
-            ));
+            let reason =
+                "its toolchain has other options for .s files than for .S files, and it has both";
+            return Err(cx.gap(reason));
         }
         own.before.assembly = own.plain_assembly.clone();
     }
@@ -143,15 +139,12 @@ fn complete(cx: &mut Context, mut features: Features, cc: &mut Cc) -> Analysis<(
     Ok(())
 }
 
-/// Under the feature `external_include_paths`, the roots of other repositories are system folders.
-fn system_roots(cx: &Context, when: &Condition, cc: &mut Cc) {
-    let repo = &cx.package.id.repo;
-    if when.is_never() || repo.is_main() {
-        return;
-    }
+/// Adds a folder of the target's repository as a system include path. Its counterpart under
+/// `bazel-bin` is added too if a generated header could be there.
+fn add_system_folder(cx: &Context, when: &Condition, path: &RelPath, cc: &mut Cc) {
     let generated = cx.out.has_generated_headers.then(|| Root::Bin(cx.id().variant.clone()));
     for root in [Root::Source].into_iter().chain(generated) {
-        let folder = ExecPath { root, repo: repo.clone(), path: RelPath::default() };
+        let folder = ExecPath { root, repo: cx.package.id.repo.clone(), path: path.clone() };
         cc.includes.push(when.clone(), Include { kind: IncludeKind::System, folder });
     }
 }
@@ -162,11 +155,8 @@ pub(crate) fn with_paths(cx: &Context, words: &List<String>) -> List<Word> {
     }
     let has_path = words.values().any(|word| word.trim_start_matches('/').contains(['/', '.']));
     let known = if has_path { cx.expander.known_files() } else { Vec::new() };
-    cx.analyzer.with_paths(
-        words,
-        &cx.id().variant,
-        known.into_iter().map(|file| (file.exec_text(), file.location)).collect(),
-    )
+    let known = known.into_iter().map(|file| (file.exec_text(), file.location));
+    cx.analyzer.with_paths(words, &cx.id().variant, known.collect())
 }
 
 fn defines(cx: &mut Context, attr: &str) -> Analysis<List<String>> {
@@ -174,14 +164,12 @@ fn defines(cx: &mut Context, attr: &str) -> Analysis<List<String>> {
     for Guarded { when, value } in cx.expanded(attr, Mode::BUILD)? {
         match split(&value).as_deref() {
             Ok([define]) => defines.push(when, define.clone()),
-            Ok(_) => cx.fail(
-                &when,
-                cx.error(format!("each of '{attr}' must be one shell word, and '{value}' is not"))
-                    .into(),
-            )?,
-            Err(problem) => {
-                cx.fail(&when, cx.error(format!("in '{attr}': {problem} in {value}")).into())?
+            Ok(_) => {
+                let problem =
+                    format!("each of '{attr}' must be one shell word, and '{value}' is not");
+                cx.error_when(&when, problem)?
             }
+            Err(problem) => cx.error_when(&when, format!("in '{attr}': {problem} in {value}"))?,
         }
     }
     Ok(defines.distinct())
@@ -190,40 +178,23 @@ fn defines(cx: &mut Context, attr: &str) -> Analysis<List<String>> {
 /// Bazel tells the users of its runfiles library which repository they are in.
 pub(crate) fn name_repository(cx: &Context, when: &Condition, dep: &Dep, cc: &mut Cc) {
     let label = dep.label();
-    if matches!(
-        (label.repo().name(), label.package.path.as_str()),
-        ("bazel_tools", "tools/cpp/runfiles") | ("rules_cc", "cc/runfiles")
-    ) {
-        cc.local_defines.push(
-            when.clone(),
-            format!("BAZEL_CURRENT_REPOSITORY=\"{}\"", cx.package.id.repo.canonical()),
-        );
+    let package = (label.repo().name(), label.package.path.as_str());
+    if matches!(package, ("bazel_tools", "tools/cpp/runfiles") | ("rules_cc", "cc/runfiles")) {
+        let define = format!("BAZEL_CURRENT_REPOSITORY=\"{}\"", cx.package.id.repo.canonical());
+        cc.local_defines.push(when.clone(), define);
     }
 }
 
 pub(crate) fn includes(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     let package = cx.package.id.clone();
     for Guarded { when, value } in cx.expanded("includes", Mode::BUILD)? {
+        let leaves = |what| format!("the include path '{value}' leads out of {what}");
         match package.path.join(&value) {
-            Some(path) => {
-                // The generated twin of the folder matters only if a header could be in it.
-                let generated =
-                    cx.out.has_generated_headers.then(|| Root::Bin(cx.id().variant.clone()));
-                for root in [Root::Source].into_iter().chain(generated) {
-                    let folder = ExecPath { root, repo: package.repo.clone(), path: path.clone() };
-                    cc.includes.push(when.clone(), Include { kind: IncludeKind::System, folder });
-                }
-            }
+            Some(path) => add_system_folder(cx, &when, &path, cc),
             // Bazel only warns of an absolute path, and leaves it out.
             None if value.starts_with('/') => {}
-            None if package.repo.is_main() => cx.fail(
-                &when,
-                cx.error(format!("the include path '{value}' leads out of the workspace")).into(),
-            )?,
-            None => cx.fail(
-                &when,
-                cx.gap(format!("the include path '{value}' leads out of its repository")),
-            )?,
+            None if package.repo.is_main() => cx.error_when(&when, leaves("the workspace"))?,
+            None => cx.gap_when(&when, leaves("its repository"))?,
         }
     }
     Ok(())
@@ -244,42 +215,23 @@ pub(crate) fn virtual_includes(cx: &mut Context, library: &mut CcLibrary) -> Ana
         if when.is_never() || (strip.value.is_empty() && prefix.value.is_empty()) {
             continue;
         }
-        let folder = strip
-            .value
-            .strip_prefix('/')
-            .map_or_else(|| package.path.join(&strip.value), RelPath::new);
+        let absolute = strip.value.strip_prefix('/');
+        let folder = absolute.map_or_else(|| package.path.join(&strip.value), RelPath::new);
         let Some((strip, prefix)) = folder.zip(RelPath::new(&prefix.value)) else {
-            cx.fail(
-                &when,
-                cx.error("include_prefix and strip_include_prefix must stay inside the repository")
-                    .into(),
-            )?;
+            cx.error_when(&when, PREFIX_OUTSIDE)?;
             continue;
         };
         let paths = VirtualIncludes { strip, prefix };
-        if let Some(outside) =
-            library.cc.hdrs.iter().find(|header| paths.path_of(&header.value).is_none())
+        if let Some(outside) = library.cc.hdrs.iter().find(|it| paths.path_of(&it.value).is_none())
         {
-            let error = cx.error(format!(
-                "the header {} is not below '{}', the prefix to strip",
-                outside.value.exec_path(),
-                paths.strip
-            ));
-            cx.fail(&when.and(&outside.when), error.into())?;
+            cx.error_when(&when.and(&outside.when), not_below_prefix(&outside.value, &paths))?;
         }
         if paths.prefix.is_empty() && (has_glob || has_only_headers(cx, library, &paths.strip)) {
-            library.cc.includes.push(
-                when,
-                Include {
-                    kind: IncludeKind::Plain,
-                    folder: ExecPath::source(package.repo.clone(), paths.strip),
-                },
-            );
+            let folder = ExecPath::source(package.repo.clone(), paths.strip);
+            library.cc.includes.push(when, Include { kind: IncludeKind::Plain, folder });
         } else if has_glob {
-            cx.fail(
-                &when,
-                cx.gap("include_prefix needs the headers' names, which only the archive has"),
-            )?;
+            let reason = "include_prefix needs the headers' names, which only the archive has";
+            cx.gap_when(&when, reason)?;
         } else if !library.cc.hdrs.is_empty() {
             library.virtual_includes.push(when, paths);
         }
@@ -287,13 +239,15 @@ pub(crate) fn virtual_includes(cx: &mut Context, library: &mut CcLibrary) -> Ana
     Ok(())
 }
 
+pub(crate) fn not_below_prefix(header: &File, paths: &VirtualIncludes) -> String {
+    format!("the header {} is not below '{}', the prefix to strip", header.exec_path(), paths.strip)
+}
+
 /// Whether `folder` holds exactly the library's headers, so that it can be searched as it is.
 fn has_only_headers(cx: &Context, library: &CcLibrary, folder: &RelPath) -> bool {
     let (loader, repo, hdrs) = (cx.analyzer.loader, &cx.package.id.repo, &library.cc.hdrs);
-    let is_plain = |header: &Guarded<unbazel_ir::File>| {
-        header.when.is_always()
-            && header.value.owner.is_none()
-            && header.value.location.repo == *repo
+    let is_plain = |Guarded { when, value }: &Guarded<File>| {
+        when.is_always() && value.owner.is_none() && value.location.repo == *repo
     };
     let Ok(files) = loader.repo_files(repo) else { return false };
     let listed: HashSet<&RelPath> = hdrs.values().map(|header| &header.location.path).collect();
@@ -310,9 +264,9 @@ fn has_only_headers(cx: &Context, library: &CcLibrary, folder: &RelPath) -> bool
     !hdrs.is_empty() && hdrs.iter().all(is_plain)
 }
 
-/// Where a program's libraries are linked statically, after `--dynamic_mode`.
+/// The condition under which a program links its libraries statically, given `--dynamic_mode`.
 pub(crate) fn linkstatic(cx: &mut Context) -> Analysis<Condition> {
     let modes = cx.expander.reader.option("dynamic_mode");
-    let is = |mode: &str| modes.filter_map(|it| (it.to_string() == mode).then_some(())).when_any();
+    let is = |mode: &str| modes.when_has(|it| it.to_string() == mode);
     Ok(cx.is_true("linkstatic")?.or(&is("off")).and(&!is("fully")))
 }

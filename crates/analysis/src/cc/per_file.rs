@@ -10,30 +10,25 @@ use crate::engine::{Analysis, Context, Dep};
 /// `srcs`. A source that a Starlark rule compiles has that rule's label.
 pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     for Guarded { when, value } in cx.expander.reader.option("per_file_copt") {
-        for entry in
-            value.items().iter().filter(|_| !cc.srcs.is_empty() || !cc.src_globs.is_empty())
-        {
+        for entry in value.items() {
+            if cc.srcs.is_empty() && cc.src_globs.is_empty() {
+                break;
+            }
             let (filter, options) = entry.split_once('@').unwrap_or((entry, ""));
-            let options = with_paths(
-                cx,
-                &List::always(split(options).iter().map(|it| it.replace("\\,", ","))),
-            );
+            let options = List::always(split(options).iter().map(|it| it.replace("\\,", ",")));
+            let options = with_paths(cx, &options);
             let mut patterns = Vec::new();
             for pattern in split(filter) {
                 let is_wanted = !pattern.starts_with('-');
-                match Regex::new(pattern.strip_prefix(['-', '+']).unwrap_or(pattern)) {
-                    Ok(regex) => patterns.push((is_wanted, regex)),
-                    Err(_) => {
-                        let gap =
-                            cx.gap(format!("unbazel cannot read '{pattern}' of --per_file_copt"));
-                        return cx.fail(&when, gap);
-                    }
-                }
+                let Ok(regex) = Regex::new(pattern.strip_prefix(['-', '+']).unwrap_or(pattern))
+                else {
+                    let reason = format!("unbazel cannot read '{pattern}' of --per_file_copt");
+                    return cx.gap_when(&when, reason);
+                };
+                patterns.push((is_wanted, regex));
             }
             let finds = |text: &str, sign| {
-                patterns
-                    .iter()
-                    .any(|(own, regex)| *own == sign && regex.is_match(text).unwrap_or(false))
+                patterns.iter().any(|(own, it)| *own == sign && it.is_match(text).unwrap_or(false))
             };
             let takes_all = patterns.iter().all(|(is_wanted, _)| !is_wanted);
             let matches = |text: &str| !finds(text, false) && (takes_all || finds(text, true));
@@ -50,7 +45,9 @@ pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
             }
             let has_globs = when.and(&cc.src_globs.when_any());
             if !has_globs.is_never() {
-                cx.fail(&has_globs, cx.gap("--per_file_copt needs the names of its sources, which only the archive has"))?;
+                let reason =
+                    "--per_file_copt needs the names of its sources, which only the archive has";
+                cx.gap_when(&has_globs, reason)?;
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The C++ toolchains that the workspace defines, and the options that their features stand for.
 //!
-//! The builder supplies the compiler itself. Where no such toolchain applies, Bazel's default one
-//! does, which `features` describes.
+//! Whoever runs the generated build supplies the compiler itself. If no such toolchain applies,
+//! Bazel's default one does, which the `features` module describes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use unbazel_loading::{Implementation, Loader, Purpose, Rule, preludes};
 use unbazel_options::Pattern;
 
 use super::features::Features;
-use crate::engine::{Analysis, Analyzer, Context, Dep, Failure, suitability};
+use crate::engine::{Analysis, Analyzer, Context, Dep, Failure, ListExt, suitability};
 
 /// Features that Bazel turns on for every target, if the toolchain has them.
 const ALWAYS_ASKED: &str = "compiler_input_flags compiler_output_flags default_compile_flags \
@@ -94,12 +94,11 @@ fn registered(loader: &Loader, found: &mut CcToolchains) -> Vec<Arc<Rule>> {
         match toolchain_rules(loader, &from, &text) {
             Ok(all) => rules.extend(all.into_iter().filter(|rule| is_for_cc(loader, rule))),
             Err(problem) => {
-                let cause = problem.into_gap(|| Subject::Repository(repo));
+                let Gap { subject, reason, .. } = &*problem.into_gap(|| Subject::Repository(repo));
                 let reason = format!(
-                    "the registered toolchain {text} cannot be read, and may be one for C++ ({})",
-                    cause.reason
+                    "the registered toolchain {text} cannot be read, and may be one for C++ ({reason})"
                 );
-                found.gaps.push(Gap::new(cause.subject.clone(), reason));
+                found.gaps.push(Gap::new(subject.clone(), reason));
             }
         }
     }
@@ -112,8 +111,8 @@ fn registered(loader: &Loader, found: &mut CcToolchains) -> Vec<Arc<Rule>> {
 
 fn is_for_cc(loader: &Loader, rule: &Rule) -> bool {
     let is_it = |kind: &Label| {
-        let place = (preludes::find(kind.repo().name()), kind.package.path.as_str());
-        matches!(place, (Some("bazel_tools"), "tools/cpp") | (Some("rules_cc"), "cc"))
+        let package = (preludes::find(kind.repo().name()), kind.package.path.as_str());
+        matches!(package, (Some("bazel_tools"), "tools/cpp") | (Some("rules_cc"), "cc"))
     };
     rule.plain("toolchain_type").as_label().is_some_and(|kind| {
         is_it(kind)
@@ -121,7 +120,7 @@ fn is_for_cc(loader: &Loader, rule: &Rule) -> bool {
     })
 }
 
-/// What the `toolchain_config` of the `cc_toolchain` that `rule` names returns.
+/// Follows a `toolchain` rule to its `cc_toolchain`, and analyses that one's `toolchain_config`.
 fn configs_of(cx: &mut Context, rule: &Rule) -> Analysis<List<Arc<ToolchainConfig>>> {
     let loader = cx.analyzer.loader;
     let label = rule.plain("toolchain").as_label();
@@ -176,7 +175,7 @@ pub(crate) fn with_paths(analyzer: &Analyzer, words: &List<Word>) -> List<Word> 
     analyzer.with_paths(&texts, &Variant::default(), Vec::new())
 }
 
-/// The same for the options of each language.
+/// Applies [`with_paths`] to the options of each language.
 pub(crate) fn located(analyzer: &Analyzer, options: ToolchainOptions) -> ToolchainOptions {
     let [c, cxx, assembly] = options.by_language().map(|words| with_paths(analyzer, words));
     ToolchainOptions { c, cxx, assembly }
@@ -188,7 +187,7 @@ pub(crate) struct Options {
     /// The options before the user's own, and those after them.
     pub before: ToolchainOptions,
     pub after: ToolchainOptions,
-    /// What takes the place of `before.assembly` for a file that is not preprocessed.
+    /// What replaces `before.assembly` for a file that is not preprocessed.
     pub plain_assembly: List<Word>,
     pub program_linkopts: List<Word>,
     pub shared_linkopts: List<Word>,
@@ -218,22 +217,21 @@ impl Options {
     }
 }
 
-/// Where each feature of a toolchain is on. This is Bazel's rule: a feature is on if it is asked for
-/// or implied, and then off again if what it requires or implies is off.
-pub fn enabled<'a>(
+/// The condition under which each feature of a toolchain is on. As in Bazel, a feature is turned on
+/// if it is requested or implied, and then off again if what it requires or implies is off.
+fn enabled<'a>(
     config: &'a ToolchainConfig,
     reader: &Reader,
     asked: &Features,
 ) -> BTreeMap<&'a str, Condition> {
     let requested = config.features.iter().map(|feature| {
         let name = feature.name.as_str();
-        let by_default = match name {
-            "dbg" | "fastbuild" | "opt" if !feature.enabled => {
-                reader.is(&Setting::CompilationMode, name)
-            }
-            _ => Condition::constant(
-                feature.enabled || ALWAYS_ASKED.split_whitespace().any(|it| it == name),
-            ),
+        let is_mode = matches!(name, "dbg" | "fastbuild" | "opt") && !feature.enabled;
+        let is_on = feature.enabled || ALWAYS_ASKED.split_whitespace().any(|it| it == name);
+        let by_default = if is_mode {
+            reader.is(&Setting::CompilationMode, name)
+        } else {
+            Condition::constant(is_on)
         };
         (name, by_default.or(&asked.is_on(name)).and(&!asked.is_off(name)))
     });
@@ -253,11 +251,7 @@ pub fn enabled<'a>(
                 if is_pruning {
                     let sets =
                         feature.requires.iter().map(|set| Condition::all(set.iter().map(is_on)));
-                    let required = if feature.requires.is_empty() {
-                        Condition::ALWAYS
-                    } else {
-                        Condition::any(sets)
-                    };
+                    let required = any_if_listed(sets);
                     let own = feature.implies.iter().chain([&feature.name]).map(is_on);
                     when = when.and(&required).and(&Condition::all(own));
                 }
@@ -269,6 +263,11 @@ pub fn enabled<'a>(
         }
     }
     on
+}
+
+/// The disjunction of `alternatives`. In a toolchain's configuration, an empty list always holds.
+fn any_if_listed(alternatives: impl ExactSizeIterator<Item = Condition>) -> Condition {
+    if alternatives.len() == 0 { Condition::ALWAYS } else { Condition::any(alternatives) }
 }
 
 /// The words of one action: those before the user's options, and those after them.
@@ -287,18 +286,13 @@ fn flags(
             let holds = |[on, off]: &[Vec<String>; 2]| {
                 Condition::all(on.iter().map(is_on).chain(off.iter().map(|name| !is_on(name))))
             };
-            let applies = match set.with_features.is_empty() {
-                true => Condition::ALWAYS,
-                false => Condition::any(set.with_features.iter().map(holds)),
-            };
+            let applies = any_if_listed(set.with_features.iter().map(holds));
             let when = is_on(&feature.name).and(&applies).simplified();
             for flag in set.flags.iter().filter(|_| !when.is_never()) {
                 match flag {
                     ToolchainFlag::Word(word) => words[part].push(when.clone(), word.clone()),
-                    ToolchainFlag::IfTest(wanted, word) => {
-                        words[part]
-                            .push(when.and(&Condition::constant(*wanted == is_test)), word.clone());
-                    }
+                    ToolchainFlag::IfTest(wanted, _) if *wanted != is_test => {}
+                    ToolchainFlag::IfTest(_, word) => words[part].push(when.clone(), word.clone()),
                     ToolchainFlag::UserFlags => part = 1,
                 }
             }
@@ -310,8 +304,8 @@ fn flags(
     })
 }
 
-/// Leaves out the options that lead to the headers, libraries and programs of a downloaded compiler.
-/// The builder's compiler has its own.
+/// Drops the options that point at the headers, libraries and programs of a downloaded compiler,
+/// since the user's compiler has its own.
 fn without_own_files(words: List<String>) -> List<String> {
     const TAKES_PATH: [&str; 8] =
         ["-B", "-I", "-L", "-idirafter", "-iquote", "-isystem", "--sysroot", "-resource-dir"];
@@ -323,5 +317,5 @@ fn without_own_files(words: List<String>) -> List<String> {
             kept.push(word);
         }
     }
-    kept.into_iter().map(|word| (word.when, word.value)).collect()
+    List::from_guarded(kept)
 }

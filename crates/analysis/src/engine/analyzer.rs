@@ -11,7 +11,7 @@ use unbazel_config::{Settings, affects_compiler};
 use unbazel_dialect::{Activity, Problem, STACK_SIZE};
 use unbazel_ir::{
     Code, Diagnostic, External, FastHasher, FastMap, File, Gap, Label, Name, PackageId, Repo,
-    Subject, TargetId, Variant,
+    Setting, Subject, TargetId, Variant, did_you_mean,
 };
 use unbazel_loading::{Loader, Package, Readers, Rule};
 use unbazel_options::{Replacement, external_target, well_known};
@@ -36,14 +36,14 @@ pub(crate) struct Analyzer<'w> {
     implementation: Analyze,
     pub settings: Arc<Settings>,
     pub workspace_name: Name,
-    /// Each after all that it needs.
+    /// The finished targets, each after its dependencies.
     pub done: Done,
-    /// Labels that `unbazel.toml` replaces with another or with nothing, and how to say so.
+    /// The labels that `unbazel.toml` redirects, each with its replacement as the report shows it.
     pub redirected: BTreeMap<Label, String>,
     /// The repositories that analysis has read, by canonical name.
     pub repos: FastMap<String, Repo>,
     pub(crate) selects: Selects,
-    /// In a fork, what was known before it began.
+    /// In a parallel fork, the parent's results from before the fork began.
     pub(crate) inherited: Option<(&'w Done, &'w Selects)>,
     pub starlark: StarlarkMemo,
     /// Whether `.bazelrc` switches off the making of `__init__.py` files.
@@ -57,7 +57,7 @@ pub(crate) struct Analyzer<'w> {
 
 struct Active {
     package: Arc<Package>,
-    /// Whether a condition guards the way to it.
+    /// Whether the edge that led to this target is in a non-default `select()` branch.
     is_conditional: bool,
     inspects: bool,
 }
@@ -66,7 +66,7 @@ struct Active {
 #[derive(Clone, Copy)]
 pub(crate) struct Edge {
     pub takes_files: bool,
-    /// A plain `bazel build` does not follow it, so it overlooks any error there.
+    /// Whether a plain `bazel build` skips this edge, and so never reports errors behind it.
     pub is_conditional: bool,
 }
 
@@ -100,7 +100,7 @@ impl<'w> Analyzer<'w> {
     }
 
     /// Runs `jobs` in forks of this analyzer, and takes over their results in the order of the jobs.
-    pub(crate) fn side_by_side<J: Sync>(
+    pub(crate) fn in_parallel<J: Sync>(
         &mut self,
         jobs: &[J],
         run: impl Fn(&mut Analyzer, &J) + Sync,
@@ -119,15 +119,14 @@ impl<'w> Analyzer<'w> {
         let results = forks.map(|it| {
             (it.done, it.redirected, it.repos, it.selects, it.crossings, it.depends_on_order)
         });
-        for (done, redirected, repos, selects, crossings, depends_on_order) in
-            results.collect::<Vec<_>>()
+        for (done, redirected, repos, selects, crossings, is_ordered) in Vec::from_par_iter(results)
         {
             done.into_iter().for_each(|(id, result)| _ = self.done.entry(id).or_insert(result));
             self.redirected.extend(redirected);
             self.repos.extend(repos);
             self.selects.extend(selects);
             self.crossings.extend(crossings);
-            *self.depends_on_order.get_mut() |= depends_on_order.get();
+            *self.depends_on_order.get_mut() |= is_ordered.get();
         }
     }
 
@@ -162,8 +161,8 @@ impl<'w> Analyzer<'w> {
                 }
             }
         }
-        Err(Diagnostic::error(Code::MappingCycle, format!("unbazel.toml maps {label} in a cycle"))
-            .into())
+        let message = format!("unbazel.toml maps {label} in a cycle");
+        Err(Diagnostic::error(Code::MappingCycle, message).into())
     }
 
     fn unmapped(&mut self, label: &Label, variant: &Variant, edge: Edge) -> Analysis<Dep> {
@@ -175,7 +174,7 @@ impl<'w> Analyzer<'w> {
     }
 
     fn find(&mut self, label: &Label, variant: &Variant, edge: Edge) -> Analysis<Dep> {
-        let loader = self.loader;
+        let (loader, mappings) = (self.loader, &self.loader.options.mappings);
         let own = self.stack.last().map(|(_, active)| &active.package);
         let own = own.filter(|package| package.id == label.package).cloned();
         // Most labels of other packages have been looked up before.
@@ -185,21 +184,16 @@ impl<'w> Analyzer<'w> {
         {
             return Ok(Dep::Rule(node.clone()));
         }
-        let excluded = || {
-            Failure::Excluded(Gap::new(Subject::Target(label.clone()), "unbazel.toml excludes it"))
-        };
-        // A label of another repository may have an installed library, and so no rule to exclude.
-        if loader.options.mappings.excludes_package(&label.package)
-            || (!label.repo().is_main() && loader.options.mappings.excludes(label))
-        {
-            return Err(excluded());
+        let excluded = || Gap::new(Subject::Target(label.clone()), "unbazel.toml excludes it");
+        // An external label may resolve to an installed library, so test it before loading.
+        let is_external = !label.repo().is_main();
+        if mappings.excludes_package(&label.package) || (is_external && mappings.excludes(label)) {
+            return Err(Failure::Excluded(excluded()));
         }
         if self.must_assume(label) {
             return Ok(self.assume(label, edge.takes_files));
         }
-        if !label.repo().is_main()
-            && let Some(external) = loader.installed(label)
-        {
+        if is_external && let Some(external) = loader.installed(label) {
             return Ok(self.external(label, external));
         }
         let package = match own.map_or_else(|| loader.load_package(&label.package), Ok) {
@@ -208,44 +202,36 @@ impl<'w> Analyzer<'w> {
                 if let Some(other) = loader.installed_rule(label) {
                     return self.unmapped(&other, variant, edge);
                 }
-                let unreachable =
-                    || Failure::Unsupported(gap.about(Subject::Unreachable(label.clone())));
-                return well_known(label)
-                    .map(|external| self.external(label, external))
-                    .ok_or_else(unreachable);
+                let unreachable = || gap.about(Subject::Unreachable(label.clone()));
+                let external =
+                    well_known(label).ok_or_else(|| Failure::Unsupported(unreachable()))?;
+                return Ok(self.external(label, external));
             }
             Err(Problem::Error(error))
                 if loader.options.keep_going
                     && (error.span.is_some() || error.code == Code::MissingPackage) =>
             {
-                return Err(Failure::Unsupported(Gap::new(
-                    Subject::Package(label.package.clone()),
-                    error.to_string(),
-                )));
+                let subject = Subject::Package(label.package.clone());
+                return Err(Failure::Unsupported(Gap::new(subject, error.to_string())));
             }
             Err(problem) => return Err(problem.into()),
         };
         if !self.repos.contains_key(label.repo().canonical()) {
             self.repos.insert(label.repo().canonical().to_owned(), label.repo().clone());
         }
-        let maker = package.outputs.get(&label.name).and_then(|name| package.rules.get(name));
-        match (package.rules.get(&label.name), maker) {
-            (Some(rule), _) | (_, Some(rule)) if loader.options.mappings.excludes(&rule.label) => {
-                Err(excluded())
-            }
-            (Some(rule), _) => {
-                Ok(Dep::Rule(self.analyze(&package, rule, variant, edge.is_conditional)?))
-            }
-            (_, Some(rule)) => {
-                let owner = self.analyze(&package, rule, variant, edge.is_conditional)?;
-                Ok(Dep::Output(
-                    label.clone(),
-                    File::generated(&owner.target.id, &label.name),
-                    owner,
-                ))
-            }
-            (None, None) => self.source(&package, label, edge),
+        let named = package.rules.get(&label.name);
+        let generator = || package.rules.get(package.outputs.get(&label.name)?);
+        let Some(rule) = named.or_else(generator) else {
+            return self.source(&package, label, edge);
+        };
+        if [Some(rule), generator()].iter().flatten().any(|it| mappings.excludes(&it.label)) {
+            return Err(Failure::Excluded(excluded()));
         }
+        let node = self.analyze(&package, rule, variant, edge.is_conditional)?;
+        Ok(match named {
+            Some(_) => Dep::Rule(node),
+            None => Dep::Output(label.clone(), File::generated(&node.target.id, &label.name), node),
+        })
     }
 
     fn source(&self, package: &Package, label: &Label, edge: Edge) -> Analysis<Dep> {
@@ -254,8 +240,7 @@ impl<'w> Analyzer<'w> {
         if files.kind(&path).is_some() || (files.is_overlay() && edge.takes_files) {
             return Ok(Dep::Source(label.clone(), File::source(label.repo().clone(), path)));
         }
-        let gap =
-            |reason| Err(Failure::Unsupported(Gap::new(Subject::Target(label.clone()), reason)));
+        let gap = |reason| Err(Failure::of_target(label, reason));
         let is_implicit_output = label.name.rsplit_once('.').is_some_and(|(stem, extension)| {
             matches!(extension, "stripped" | "dwp" | "zip")
                 && package.rules.get(stem).is_some_and(|rule| rule.class.executable)
@@ -272,9 +257,8 @@ impl<'w> Analyzer<'w> {
                 "there is no target {label}: the package {} does not declare '{}'",
                 label.package, label.name
             );
-            Err(Diagnostic::error(Code::MissingTarget, message)
-                .with_help(unbazel_ir::did_you_mean(&label.name, names))
-                .into())
+            let help = did_you_mean(&label.name, names);
+            Err(Diagnostic::error(Code::MissingTarget, message).with_help(help).into())
         }
     }
 
@@ -286,11 +270,8 @@ impl<'w> Analyzer<'w> {
         let cmake = external.cmake.iter().flat_map(|package| package.targets.iter().cloned());
         let cargo =
             external.cargo.iter().map(|dependency| format!("the crate {}", dependency.package));
-        let system = external
-            .pkg_config
-            .iter()
-            .cloned()
-            .chain(external.link.iter().map(|name| format!("-l{name}")));
+        let link = external.link.iter().map(|name| format!("-l{name}"));
+        let system = external.pkg_config.iter().cloned().chain(link);
         let program = external.program.iter().map(|name| format!("the program {name}"));
         let names: Vec<String> = cmake.chain(cargo).chain(program).collect();
         let names = if names.is_empty() { system.collect() } else { names };
@@ -316,12 +297,12 @@ impl<'w> Analyzer<'w> {
             return Err(self.cycle(start, is_conditional));
         }
         // A target that reads none of the pinned settings is shared with the default configuration.
-        // An allocator may need a tool, and trying that with the allocator would close a cycle.
+        // Under `custom_malloc` that is not tried: the allocator may need this target as a tool,
+        // and analysing the tool with the default allocator would close a cycle.
         let may_link = || rule.class.executable || rule.dependencies().next().is_some();
-        let is_apart =
-            variant.get(&unbazel_ir::Setting::option("custom_malloc")).is_some() && may_link();
+        let is_unshared = variant.get(&Setting::option("custom_malloc")).is_some() && may_link();
         if !variant.is_default()
-            && !is_apart
+            && !is_unshared
             && !self.stack.keys().any(|active| active.label == id.label)
             && let Ok(shared) = self.analyze(package, rule, &Variant::default(), is_conditional)
             && !reads_pins(&shared, variant)
@@ -333,10 +314,9 @@ impl<'w> Analyzer<'w> {
             return Err(error.clone().into());
         }
         let _activity = Activity::lengthy(rule.clone());
-        self.stack.insert(
-            id.clone(),
-            Active { package: package.clone(), is_conditional, inspects: inspects(rule, variant) },
-        );
+        let inspects = inspects(rule, variant);
+        self.stack
+            .insert(id.clone(), Active { package: package.clone(), is_conditional, inspects });
         // A chain of dependencies can be of any length, and each rule on it may run Starlark.
         let result = stacker::maybe_grow(STACK_SIZE / 2, STACK_SIZE, || {
             let implementation = self.implementation;
@@ -356,19 +336,16 @@ impl<'w> Analyzer<'w> {
         let message =
             format!("these targets depend on each other in a cycle: {}", names.join(" -> "));
         // Bazel objects only in a configuration that takes every edge of the cycle.
+        let is_conditional =
+            closed_conditionally || ring.values().skip(1).any(|it| it.is_conditional);
         match ring.first() {
-            Some((first, _))
-                if closed_conditionally
-                    || ring.values().skip(1).any(|active| active.is_conditional) =>
-            {
-                Failure::Unsupported(Gap::new(Subject::Target(first.label.clone()), message))
-            }
+            Some((first, _)) if is_conditional => Failure::of_target(&first.label, message),
             _ => Diagnostic::error(Code::DependencyCycle, message).into(),
         }
     }
 }
 
-/// What is `known` of an unmapped label, if it is a rule that would be found again as it is.
+/// The cached analysis of an unmapped label, if a full lookup would give the same rule.
 pub(crate) fn as_rule<'a>(
     loader: &Loader,
     label: &Label,
@@ -384,11 +361,11 @@ pub(crate) fn as_rule<'a>(
 }
 
 fn reads_pins(node: &Arc<Analyzed>, variant: &Variant) -> bool {
-    let is_compiled_apart = variant.pins().any(|(setting, _)| affects_compiler(setting));
+    let changes_compilation = variant.pins().any(|(setting, _)| affects_compiler(setting));
     let mut seen = HashSet::new();
     let mut pending = vec![node];
     while let Some(node) = pending.pop() {
-        if (is_compiled_apart && node.target.kind.cc().is_some())
+        if (changes_compilation && node.target.kind.cc().is_some())
             || node.reads.iter().any(|setting| variant.get(setting).is_some())
         {
             return true;

@@ -1,4 +1,4 @@
-//! What a preview takes a label for, when nothing declares it.
+//! Placeholders for the labels that nothing declares, which a preview has to guess at.
 
 use std::sync::Arc;
 
@@ -21,9 +21,8 @@ impl Analyzer<'_> {
             _ if loader.installed(label).is_some() => true,
             Err(problem) => loader.must_guess(label, &problem),
             Ok(package) => {
-                let lacks = |files: Arc<RepoFiles>| {
-                    !files.is_prelude() && files.kind(&label.path()).is_none()
-                };
+                let lacks =
+                    |it: Arc<RepoFiles>| !it.is_prelude() && it.kind(&label.path()).is_none();
                 !package.rules.contains_key(&label.name)
                     && !package.outputs.contains_key(&label.name)
                     && loader.repo_files(label.repo()).is_ok_and(lacks)
@@ -31,7 +30,7 @@ impl Analyzer<'_> {
         }
     }
 
-    /// Stands in for a label in an attribute.
+    /// Makes a placeholder for a label in an attribute.
     pub(crate) fn assume(&mut self, label: &Label, takes_files: bool) -> Dep {
         let file = File::source(label.repo().clone(), label.path());
         if let Some(external) = well_known(label) {
@@ -46,19 +45,19 @@ impl Analyzer<'_> {
             return Dep::Source(label.clone(), file);
         }
         self.loader.guess(Guess::Target, label);
-        // Whichever attribute names it, it has what that wants: a library, a file or Python code.
+        // The placeholder is a library, a file and Python code at once, to suit any attribute.
         let id = TargetId::from(label.clone());
         let kind = Kind::External(Box::default());
         let target =
             Target { kind, files: List::always([file]), ..Target::new(id.clone(), "external") };
         let role = Role::Mapped("a library that adds nothing".to_owned());
-        let node = Analyzed { role, python: Some(Python::default()), ..Analyzed::new(target) };
-        let node = Arc::new(node);
+        let python = Some(Python::default());
+        let node = Arc::new(Analyzed { role, python, ..Analyzed::new(target) });
         self.done.insert(id, Ok(node.clone()));
         Dep::Rule(node)
     }
 
-    /// Stands in for a key of `select()`.
+    /// Makes a placeholder for a key of `select()`: a Boolean flag that is off by default.
     pub(crate) fn assume_condition(&self, label: &Label) -> Analysis<Matcher> {
         self.loader.retract(Guess::Target, &label.to_string());
         self.loader.guess(Guess::Condition, label);

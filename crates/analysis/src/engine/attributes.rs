@@ -2,14 +2,14 @@
 
 use unbazel_dialect::oracle;
 use unbazel_ir::{Condition, File, Glob, Guarded, List};
-use unbazel_loading::{Attr, AttrDefault, AttrType, Data, Part, Rule};
+use unbazel_loading::{Attr, AttrDefault, AttrType, Cfg, Data, Part, Rule};
 
 use super::constants::Run;
 use super::context::Context;
-use super::node::{Analysis, Dep, Failure};
+use super::node::{Analysis, Dep, Failure, files_of};
 
 impl Context<'_, '_> {
-    /// The alternatives of each part of an attribute's sum.
+    /// For each operand of `a + select(..) + b` in an attribute, its possible values.
     pub fn parts(&mut self, name: &str) -> Analysis<Vec<List<Data>>> {
         let (rule, mut parts) = (self.rule.clone(), Vec::new());
         self.each_alternative(&rule, name, |part, when, data| {
@@ -20,7 +20,8 @@ impl Context<'_, '_> {
         Ok(parts)
     }
 
-    /// `rule` is its own. `visit` is given the number of the part, too.
+    /// Calls `visit` with the operand index, condition and value of each branch. `rule` is a clone
+    /// of `self.rule`, which lets the values outlive the borrow of `self`.
     fn each_alternative<'r>(
         &mut self,
         rule: &'r Rule,
@@ -42,11 +43,8 @@ impl Context<'_, '_> {
                 Part::Value(data) => visit(number, Condition::ALWAYS, data),
                 Part::Select(branches) => {
                     for Guarded { when, value } in self.select(branches)? {
-                        visit(
-                            number,
-                            when,
-                            if *value == Data::None { rule.default(name) } else { value },
-                        );
+                        let value = if *value == Data::None { rule.default(name) } else { value };
+                        visit(number, when, value);
                     }
                 }
             }
@@ -54,7 +52,7 @@ impl Context<'_, '_> {
         Ok(())
     }
 
-    /// What `pick` makes of the [`items`](Self::items) of an attribute of its own `rule`.
+    /// The [`items`](Self::items) of an attribute, filtered and mapped by `pick`.
     fn picked<'r, T>(
         &mut self,
         rule: &'r Rule,
@@ -108,16 +106,15 @@ impl Context<'_, '_> {
         self.joined(&Condition::ALWAYS, &pieces)
     }
 
-    /// Every text that `pieces` can add up to where `when` holds.
+    /// Every string that `pieces` can concatenate to under `when`.
     pub fn joined(&self, when: &Condition, pieces: &List<String>) -> Analysis<List<String>> {
         if pieces.iter().all(|piece| piece.when.is_always()) {
-            return Ok([(when.clone(), pieces.values().map(String::as_str).collect())]
-                .into_iter()
-                .collect());
+            let text = pieces.values().map(String::as_str).collect();
+            return Ok(List::from_iter([(when.clone(), text)]));
         }
-        let texts = self.explore(when, || {
-            oracle::pick(pieces).into_iter().map(String::as_str).collect::<String>()
-        })?;
+        let concatenate =
+            || String::from_iter(oracle::pick(pieces).into_iter().map(String::as_str));
+        let texts = self.explore(when, concatenate)?;
         let mut all = List::new();
         all.extend_when(when, &texts.merged());
         Ok(all)
@@ -127,7 +124,7 @@ impl Context<'_, '_> {
         oracle::explore(context, run).ok_or_else(|| self.too_many_worlds())
     }
 
-    pub fn too_many_worlds(&self) -> super::node::Failure {
+    pub fn too_many_worlds(&self) -> Failure {
         let most = oracle::MAX_WORLDS;
         self.gap(format!("it would have to be analysed in more than {most} configurations"))
     }
@@ -142,7 +139,7 @@ impl Context<'_, '_> {
         Ok(entries.collect())
     }
 
-    /// Where a Boolean attribute is true.
+    /// The condition under which a Boolean attribute is true.
     pub fn is_true(&mut self, name: &str) -> Analysis<Condition> {
         Ok(self.picked(&self.rule.clone(), name, |item| item.is_true().then_some(()))?.when_any())
     }
@@ -158,10 +155,8 @@ impl Context<'_, '_> {
         if items.is_empty() {
             return Ok(());
         }
-        self.fail(
-            &items.when_any(),
-            self.gap(format!("unbazel has no translation of the attribute '{name}'")),
-        )
+        let reason = format!("unbazel has no translation of the attribute '{name}'");
+        self.gap_when(&items.when_any(), reason)
     }
 
     /// The targets in a label attribute. Those that cannot be built are left out, and this target
@@ -173,12 +168,9 @@ impl Context<'_, '_> {
             return Ok(List::new());
         }
         let rule = self.rule.clone();
-        let takes_files = rule.class.attrs.get(name).is_none_or(|attr| attr.files.is_some());
-        let is_tool = rule
-            .class
-            .attrs
-            .get(name)
-            .is_some_and(|attr| matches!(attr.cfg, unbazel_loading::Cfg::Exec));
+        let attr = rule.class.attrs.get(name);
+        let takes_files = attr.is_none_or(|attr| attr.files.is_some());
+        let is_tool = attr.is_some_and(|attr| matches!(attr.cfg, Cfg::Exec));
         let variant = if is_tool { self.exec_variant() } else { self.variant() };
         let items = self.picked(&rule, name, Some)?;
         let mut deps = List::new();
@@ -190,19 +182,18 @@ impl Context<'_, '_> {
                         deps.push(when, dep);
                     }
                 }
-                Data::Glob(_) if rule.class.attrs.get(name).is_some_and(|it| it.takes_globs) => {}
-                _ => self.fail(
-                    &when,
-                    self.gap(format!(
-                        "the glob in '{name}' cannot be evaluated without the archive"
-                    )),
-                )?,
+                Data::Glob(_) if attr.is_some_and(|it| it.takes_globs) => {}
+                _ => self.refuse_glob(&when, name)?,
             }
         }
         Ok(deps)
     }
 
+    pub fn refuse_glob(&mut self, when: &Condition, name: &str) -> Analysis<()> {
+        self.gap_when(when, format!("the glob in '{name}' cannot be evaluated without the archive"))
+    }
+
     pub fn files(&mut self, name: &str) -> Analysis<List<File>> {
-        Ok(super::node::files_of(&self.deps(name)?))
+        Ok(files_of(&self.deps(name)?))
     }
 }

@@ -1,7 +1,7 @@
-//! Where a target can be built: where all that it needs holds.
+//! Computes the condition under which a target can be built: the conjunction of its requirements.
 //!
-//! A target needs what its dependencies need, and they share most of that. Taken as they come,
-//! the conditions of a large graph would unfold to one copy of a clause for each path to it.
+//! A target inherits the requirements of its dependencies, and those mostly overlap. A naive
+//! conjunction would repeat each clause once for every path through the graph that leads to it.
 
 use unbazel_config::{Settings, is_large};
 use unbazel_ir::{Condition, Expr, FastSet};
@@ -25,7 +25,7 @@ pub(crate) fn all(needs: impl IntoIterator<Item = Condition>, settings: &Setting
     if is_in_doubt && !when.is_satisfiable_unfolded() { Condition::never() } else { when }
 }
 
-/// The largest name in a conjunction, and the clauses that it lacks.
+/// Rewrites a conjunction as its largest named condition, plus the clauses that this one lacks.
 fn without_repeats(when: &Condition) -> Condition {
     let parts = conjuncts(when).unwrap_or(std::slice::from_ref(when));
     let named = parts.iter().filter(|part| is_buildable(part));
@@ -59,14 +59,15 @@ fn conjuncts(condition: &Condition) -> Option<&[Condition]> {
     (is_buildable(condition) || matches!(expr, Expr::All(_))).then(|| expr.parts())
 }
 
-/// Splits the clause that a dependency in a `select()` makes: where it is not taken, and what it needs.
+/// Splits the clause `!taken || buildable`, which a dependency in a `select()` adds, into its
+/// sides.
 fn alternative(clause: &Condition) -> Option<(Condition, &Condition)> {
     let Expr::Any(parts) = clause.expr() else { return None };
     let needed = parts.iter().find(|part| is_buildable(part))?;
     Some((Condition::any(parts.iter().filter(|part| *part != needed).cloned()), needed))
 }
 
-/// The clauses of `condition` that are not among those that are `held`, to which they are added.
+/// Adds the clauses of `condition` to `held`, and returns those that were new.
 fn new_clauses(condition: &Condition, held: &mut FastSet<Condition>) -> Vec<Condition> {
     let (mut clauses, mut pending) = (Vec::new(), vec![condition]);
     while let Some(part) = pending.pop() {

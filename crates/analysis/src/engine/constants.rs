@@ -7,7 +7,7 @@ use unbazel_loading::{Configurable, Data, Part};
 
 use super::context::Context;
 
-/// One branch of one part of an attribute's sum, as it lies in the attribute's list of strings.
+/// One branch of one operand of an attribute, and its position in the flattened list of strings.
 pub(super) struct Run<'r> {
     pub part: usize,
     pub items: &'r [Data],
@@ -16,8 +16,8 @@ pub(super) struct Run<'r> {
 }
 
 impl Context<'_, '_> {
-    /// Records which constants `strings`, the value of `attribute`, has in a row. Of two that
-    /// overlap, the longer counts.
+    /// Records which constants appear as contiguous runs in `strings`, the value of `attribute`. If
+    /// two overlap, the longer one wins.
     pub(super) fn note_constants(&mut self, attribute: &str, runs: &[Run], strings: &List<String>) {
         let lists = &mut self.out.target.provenance.lists;
         let given = self.rule.given(attribute);

@@ -1,5 +1,6 @@
-//! The analysis of one target: what it needs, and where it can be built.
+//! The state of one target's analysis: its dependencies, and the condition under which it builds.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use unbazel_config::Reader;
@@ -10,10 +11,11 @@ use unbazel_ir::{
 use unbazel_loading::{Constant, Package, Rule};
 
 use super::analyzer::{Analyzer, Edge};
+use super::buildable;
 use super::expand::Expander;
 use super::node::{Analysis, Analyzed, Dep, Failure};
 
-/// A longer condition of being buildable gets a name, which dependents use in its place.
+/// A longer buildability condition gets a name, so that dependents need not repeat it.
 const MAX_UNNAMED_LENGTH: usize = 4;
 
 pub(crate) struct Context<'a, 'w> {
@@ -24,15 +26,15 @@ pub(crate) struct Context<'a, 'w> {
     pub constants: Vec<Arc<Constant>>,
     /// The result so far.
     pub out: Analyzed,
-    /// Has the configuration, and each target that has been looked at so far.
+    /// Holds the configuration, and the dependencies that `$(location)` may name.
     pub expander: Expander,
-    /// What must hold for its own attributes to make sense.
+    /// The condition under which the target's own attributes are valid.
     own: Condition,
-    /// What `target_compatible_with` asks, its own and that of its dependencies.
+    /// The `target_compatible_with` conditions of the target and of its dependencies.
     compatible: Vec<Condition>,
-    /// Whether compatibility is all that it and its dependencies need.
+    /// Whether `target_compatible_with` is the only limit on the target and its dependencies.
     is_only_restricted: bool,
-    /// What its dependencies need.
+    /// The conditions under which the dependencies can be built.
     inherited: Vec<Condition>,
     /// The dependencies that are programs, and so may be run on another platform.
     programs: Vec<UsedProgram>,
@@ -43,7 +45,7 @@ pub(crate) struct Context<'a, 'w> {
 struct UsedProgram {
     program: Arc<Analyzed>,
     when: Condition,
-    /// The indexes of what it needs, in the context's lists of these names.
+    /// The indexes of the program's conditions in `Context::inherited` and `Context::compatible`.
     inherited: usize,
     compatible: usize,
 }
@@ -92,7 +94,7 @@ impl<'a, 'w> Context<'a, 'w> {
         }
     }
 
-    /// Runs `analyze`, then settles where the target can be built.
+    /// Runs `analyze`, then computes the condition under which the target can be built.
     pub fn run(mut self, analyze: impl FnOnce(&mut Self) -> Analysis<()>) -> Analysis<Analyzed> {
         let result = analyze(&mut self);
         self.settle_environments();
@@ -109,19 +111,17 @@ impl<'a, 'w> Context<'a, 'w> {
             }
         }
         let needs = [self.own.clone()].into_iter().chain(self.inherited.drain(..));
-        let when = super::buildable::all(needs, &self.analyzer.settings);
+        let settings = &self.analyzer.settings;
+        let when = buildable::all(needs, settings);
         let mut out = self.out;
         match result {
             Ok(()) => {}
-            // With a dependency missing, what looks like an error may be none.
+            // The error may only be the result of a missing dependency.
             Err(Failure::Error(error))
                 if when.is_never()
                     && !matches!(error.code, Code::MissingTarget | Code::DependencyCycle) => {}
             Err(Failure::Error(error)) if self.is_restricted => {
-                return Err(Failure::Unsupported(Gap::new(
-                    Subject::Target(out.target.id.label),
-                    error.to_string(),
-                )));
+                return Err(Failure::of_target(&out.target.id.label, error.to_string()));
             }
             Err(Failure::Blocked(gaps)) => {
                 return Err(blocked(out.gaps.values().cloned().chain(gaps), &out.target.id.label));
@@ -129,11 +129,11 @@ impl<'a, 'w> Context<'a, 'w> {
             Err(failure) => return Err(failure),
         }
         if when.is_never() && !out.gaps.is_empty() {
-            // The gaps that hold everywhere are the ones to settle first, then those of a plain build.
+            // Report the unconditional gaps if there are any, or else those of a default build.
             let everywhere = out.gaps.iter().any(|gap| gap.when.is_always());
             let is_first = |when: &Condition| match everywhere {
                 true => when.is_always(),
-                false => self.analyzer.settings.holds_by_default(when),
+                false => settings.holds_by_default(when),
             };
             let (first, rest): (Vec<_>, Vec<_>) =
                 out.gaps.into_iter().partition(|gap| is_first(&gap.when));
@@ -141,20 +141,14 @@ impl<'a, 'w> Context<'a, 'w> {
             return Err(blocked(gaps.into_iter().map(|gap| gap.value), &out.target.id.label));
         }
         let target = &mut out.target;
-        let named = |when: Condition, name: fn(TargetId) -> ConditionName| {
-            if when.length() > MAX_UNNAMED_LENGTH {
-                when.named(name(target.id.clone()))
-            } else {
-                when
-            }
+        let named = |when: Condition, name: fn(TargetId) -> ConditionName| match when.length() {
+            ..=MAX_UNNAMED_LENGTH => when,
+            _ => when.named(name(target.id.clone())),
         };
         target.when.buildable = named(when, ConditionName::Buildable);
         target.when.compatible = match self.is_only_restricted {
             true => target.when.buildable.clone(),
-            false => named(
-                super::buildable::all(self.compatible, &self.analyzer.settings),
-                ConditionName::Compatible,
-            ),
+            false => named(buildable::all(self.compatible, settings), ConditionName::Compatible),
         };
         target.runfiles.files = std::mem::take(&mut target.runfiles.files).merged();
         target.runfiles.deps = std::mem::take(&mut target.runfiles.deps).merged();
@@ -162,19 +156,17 @@ impl<'a, 'w> Context<'a, 'w> {
         for gap in out.gaps.iter_mut().filter(|gap| gap.when.length() > 4 * MAX_UNNAMED_LENGTH) {
             gap.when = !&target.when.buildable;
         }
-        // The build names a gap at the target that has it. One in the branch that the default options
-        // take is named at each target that it keeps out.
+        // The generated build reports a gap at the target that has it. A gap that applies with the
+        // default options is also reported at every dependent that it disables.
         if !out.gaps.is_empty() {
-            let (settings, mappings) = (&self.analyzer.settings, self.analyzer.loader.mappings());
+            let mappings = self.analyzer.loader.mappings();
             let mut left_out = std::mem::take(&mut target.left_out).merged();
             let is_named = |gap: &Arc<Gap>| {
                 left_out.iter().any(|it| it.value == *gap && settings.holds_by_default(&it.when))
             };
-            let inherited = out
-                .gaps
-                .iter()
-                .filter(|gap| settings.holds_by_default(&gap.when) && !is_named(&gap.value));
-            left_out.extend(inherited.cloned().collect::<Vec<_>>());
+            let by_default = out.gaps.iter().filter(|gap| settings.holds_by_default(&gap.when));
+            left_out
+                .extend(Vec::from_iter(by_default.filter(|gap| !is_named(&gap.value)).cloned()));
             left_out.retain(|gap| !mappings.is_chosen(&gap.value.subject));
             target.left_out = left_out;
         }
@@ -193,12 +185,12 @@ impl<'a, 'w> Context<'a, 'w> {
         self.expander.reader.variant.clone()
     }
 
-    /// Where its own attributes make sense.
+    /// The condition under which the target's own attributes are valid.
     pub fn possible(&self) -> &Condition {
         &self.own
     }
 
-    /// Whether it is already known that it can be built nowhere.
+    /// Whether the target is already known to be unbuildable in every configuration.
     pub fn is_never_buildable(&self) -> bool {
         self.own.is_never() || self.inherited.iter().any(Condition::is_never)
     }
@@ -218,7 +210,7 @@ impl<'a, 'w> Context<'a, 'w> {
         }
     }
 
-    /// Says whether `condition` restricts anything.
+    /// Restricts the target to `condition`, and returns whether that restricts anything.
     fn narrow(&mut self, condition: &Condition) -> bool {
         if !condition.is_always() {
             self.own = self.own.and(condition).simplified();
@@ -229,29 +221,39 @@ impl<'a, 'w> Context<'a, 'w> {
     /// Applies `target_compatible_with`.
     pub fn restrict(&mut self) -> Analysis<()> {
         for Guarded { when, value } in self.deps("target_compatible_with")? {
-            let matcher = match self.analyzer.must_assume(value.label()) {
-                true => Some(self.analyzer.assume_condition(value.label())?),
+            let label = value.label();
+            let matcher = match self.analyzer.must_assume(label) {
+                true => Some(self.analyzer.assume_condition(label)?),
                 false => value.rule().and_then(|node| node.matcher.clone()),
             };
-            let matcher = matcher.ok_or_else(|| {
-                self.error(format!(
-                    "{} in target_compatible_with is not a constraint_value",
-                    value.label()
-                ))
-            })?;
+            let problem = || format!("{label} in target_compatible_with is not a constraint_value");
+            let matcher = matcher.ok_or_else(|| self.error(problem()))?;
             self.restrict_to(&(!when).or(&matcher.when));
         }
         self.is_restricted = !self.analyzer.settings.holds_by_default(&self.own);
         Ok(())
     }
 
-    pub fn error(&self, message: impl std::fmt::Display) -> Diagnostic {
-        self.rule.error(Code::Analysis, format!("{}: {message}", self.rule.label))
+    pub fn error(&self, message: impl Display) -> Failure {
+        self.error_with_help(message, None)
+    }
+
+    pub fn error_with_help(&self, message: impl Display, help: Option<&str>) -> Failure {
+        let error = self.rule.error(Code::Analysis, format!("{}: {message}", self.rule.label));
+        error.with_help(help.map(str::to_owned)).into()
     }
 
     /// A gap in this target itself.
     pub fn gap(&self, reason: impl Into<String>) -> Failure {
-        Failure::Unsupported(Gap::new(Subject::Target(self.rule.label.clone()), reason))
+        Failure::of_target(&self.rule.label, reason)
+    }
+
+    pub fn gap_when(&mut self, when: &Condition, reason: impl Into<String>) -> Analysis<()> {
+        self.fail(when, self.gap(reason))
+    }
+
+    pub fn error_when(&mut self, when: &Condition, message: impl Display) -> Analysis<()> {
+        self.fail(when, self.error(message))
     }
 
     /// Records that the target cannot be built where `when` holds. An error stops the analysis only
@@ -261,7 +263,7 @@ impl<'a, 'w> Context<'a, 'w> {
             return Ok(());
         }
         let gaps = match failure {
-            // Where a dependency cannot be built, that is the cause.
+            // A dependency is unbuildable under `when`, and this error is only a consequence.
             Failure::Error(_)
                 if !when.is_always() && Condition::all(self.inherited.clone()).excludes(when) =>
             {
@@ -289,7 +291,7 @@ impl<'a, 'w> Context<'a, 'w> {
         Ok(())
     }
 
-    /// A target that this one needs where `when` holds.
+    /// Analyses a dependency that applies under `when`. Returns `None` if it cannot be used.
     pub fn dep(
         &mut self,
         when: &Condition,
@@ -315,7 +317,7 @@ impl<'a, 'w> Context<'a, 'w> {
         }
     }
 
-    /// Takes on what `other` needs, where `when` holds. False if it can never be built.
+    /// Inherits the requirements of `other` under `when`. Returns false if it is never buildable.
     pub fn need(&mut self, when: &Condition, other: &Arc<Analyzed>) -> bool {
         self.out.below.push(other.clone());
         self.out.reaches_linkstamp |= other.reaches_linkstamp;
@@ -333,12 +335,9 @@ impl<'a, 'w> Context<'a, 'w> {
                 false => (!when).or(need).simplified(),
             };
             let need = guarded(theirs);
-            self.is_only_restricted &= compatible == theirs;
-            self.compatible.push(if compatible == theirs {
-                need.clone()
-            } else {
-                guarded(compatible)
-            });
+            let is_same = compatible == theirs;
+            self.is_only_restricted &= is_same;
+            self.compatible.push(if is_same { need.clone() } else { guarded(compatible) });
             self.inherited.push(need);
             self.out.gaps.extend_when(when, &other.gaps);
         }

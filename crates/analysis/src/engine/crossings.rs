@@ -11,19 +11,19 @@ use super::node::{Analyzed, Dep};
 /// Any rule reads more of the targets in these attributes.
 const DEEP_ATTRS: [&str; 3] = ["dynamic_deps", "output_group", "toolchains"];
 
-/// Whether a target may read anything of all that lies below it.
+/// Whether a target may read any detail of its transitive dependencies.
 pub(crate) fn inspects(rule: &Rule, variant: &Variant) -> bool {
     !variant.is_default()
         || !rule.class.native().is_some_and(|rule| rule.is_shallow)
         || DEEP_ATTRS.iter().any(|name| rule.given(name).is_some())
 }
 
-/// The crossings of borders that the analyzer has met so far.
+/// The dependencies between packages that the analyzer has met so far.
 #[derive(Default)]
 pub(crate) struct Crossings {
     pub used: FastSet<Label>,
     pub inspected: FastSet<PackageId>,
-    /// What the targets that inspect have depended on.
+    /// The direct dependencies of the targets for which [`inspects`] is true.
     pub opened: Vec<Arc<Analyzed>>,
 }
 

@@ -1,7 +1,7 @@
 //! The configuration of tools, which Bazel calls `exec`.
 //!
-//! A tool is built in its user's configuration, so that it need not be built twice. Where `.bazelrc`
-//! or the toolchain would make it another program there, its edge pins the settings that differ.
+//! A tool is built in its dependent's configuration, so that it need not be built twice. If
+//! `.bazelrc` or the toolchain gives `exec` other settings, the edge to the tool pins those.
 
 use unbazel_config::variant_of;
 use unbazel_ir::{Environment, Setting, Variant};
@@ -21,7 +21,7 @@ impl Context<'_, '_> {
         variant_of(all.map(|(setting, value)| (setting.clone(), value.clone())).collect())
     }
 
-    /// Gives the commands that make a tool `--host_action_env` in place of `--action_env`.
+    /// In the exec configuration, actions get `--host_action_env` instead of `--action_env`.
     pub(crate) fn settle_environments(&mut self) {
         let actions = self.out.target.actions.iter_mut().map(|action| &mut action.value);
         for action in actions.filter(|it| it.environment == Environment::DefaultShell) {

@@ -7,20 +7,24 @@ use unbazel_ir::{Condition, FastMap, File, Guarded, Label, List, Name, Root, Set
 use unbazel_loading::Loader;
 
 use super::context::Context;
+use super::lists::ListExt;
 use super::node::{Analysis, Dep};
 use super::words::{is_one_word, quote, split};
 
 /// How deep one variable's value may name another.
 const MAX_DEPTH: usize = 10;
 
-/// What `$(location)` gives.
+/// The pieces of an expanded text, or the reason why it cannot be expanded.
+type Pieces = Result<List<String>, String>;
+
+/// Which path `$(location)` gives.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Location {
     ExecPath,
     RootPath,
 }
 
-/// What to expand. The rest of the text is kept as it is, `$$` too unless both are on.
+/// Which references to expand. Other text is kept, and so is `$$` unless `variables` is on.
 #[derive(Clone, Copy)]
 pub(crate) struct Mode {
     pub locations: Option<Location>,
@@ -38,9 +42,9 @@ pub(crate) struct Expander {
     pub id: TargetId,
     pub workspace_name: Name,
     targets: FastMap<Label, Dep>,
-    /// A rule's own variables and those of its `toolchains`, as pieces of text or as what is wrong
-    /// with using them.
-    pub variables: HashMap<String, Result<List<String>, String>>,
+    /// The rule's own variables and those of its `toolchains`. Each is a list of text pieces, or
+    /// the error to report if it is used.
+    pub variables: HashMap<String, Pieces>,
 }
 
 impl Expander {
@@ -59,24 +63,16 @@ impl Expander {
 
     /// Every file that `$(location)` can name.
     pub fn known_files(&self) -> Vec<File> {
-        self.targets
-            .values()
-            .flat_map(|dep| dep.program().values().cloned().collect::<Vec<_>>())
-            .collect()
+        let files = |dep: &Dep| Vec::from_iter(dep.program().values().cloned());
+        self.targets.values().flat_map(files).collect()
     }
 
     /// The pieces of the expanded text. Where a variable has several values, each is a piece.
-    pub fn expand(&self, loader: &Loader, text: &str, mode: Mode) -> Result<List<String>, String> {
+    pub fn expand(&self, loader: &Loader, text: &str, mode: Mode) -> Pieces {
         self.expand_nested(loader, text, mode, 0)
     }
 
-    fn expand_nested(
-        &self,
-        loader: &Loader,
-        text: &str,
-        mode: Mode,
-        depth: usize,
-    ) -> Result<List<String>, String> {
+    fn expand_nested(&self, loader: &Loader, text: &str, mode: Mode, depth: usize) -> Pieces {
         if depth > MAX_DEPTH {
             return Err(format!("the Make variables in '{text}' refer to each other without end"));
         }
@@ -116,10 +112,8 @@ impl Expander {
                         )
                     };
                     for value in self.builtin(name).ok_or_else(undefined)? {
-                        pieces.extend_when(
-                            &value.when,
-                            &self.expand_nested(loader, &value.value, mode, depth + 1)?,
-                        );
+                        let nested = self.expand_nested(loader, &value.value, mode, depth + 1)?;
+                        pieces.extend_when(&value.when, &nested);
                     }
                 }
             }
@@ -129,7 +123,8 @@ impl Expander {
         Ok(pieces)
     }
 
-    /// The alternatives of a variable that the configuration gives. They may leave some out.
+    /// The possible values of a variable that the configuration defines. It is undefined in a
+    /// configuration where none of their conditions holds.
     pub fn builtin(&self, name: &str) -> Option<List<String>> {
         let values = match name {
             "BINDIR" | "GENDIR" => {
@@ -154,64 +149,56 @@ impl Expander {
     ) -> Result<Option<List<String>>, String> {
         let Some((function, label)) = call.split_once(' ') else { return Ok(None) };
         let singular = function.strip_suffix('s').unwrap_or(function);
-        let path: &dyn Fn(&File) -> String = match (singular, location) {
-            ("execpath", _) | ("location", Location::ExecPath) => {
-                &|file| explicit(file.exec_text())
-            }
+        let path: fn(&File, &Name) -> String = match (singular, location) {
+            ("execpath", _) | ("location", Location::ExecPath) => |it, _| explicit(it.exec_text()),
             ("rootpath", _) | ("location", Location::RootPath) => {
-                &|file| explicit(file.location.short_path())
+                |it, _| explicit(it.location.short_path())
             }
             ("rlocationpath", _) => {
-                &|file| file.location.runfiles_path(&self.workspace_name).to_string()
+                |it, workspace| it.location.runfiles_path(workspace).to_string()
             }
             _ => return Ok(None),
         };
-        let label = loader
-            .label(label.trim(), &self.id.label.package)
-            .map_err(|error| error.to_string())?;
-        let dep = self.targets.get(&label).ok_or_else(|| {
-            format!("{label} in $({function}) is not a declared prerequisite of this rule")
-        })?;
+        let label =
+            loader.label(label.trim(), &self.id.label.package).map_err(|it| it.to_string())?;
+        let problem = |text: &str| format!("{label} in $({function}) {text}");
+        let dep = self.targets.get(&label);
+        let dep = dep.ok_or_else(|| problem("is not a declared prerequisite of this rule"))?;
         let files = dep.files();
         let files = if files.len() == 1 { files } else { dep.program() };
-        let mut paths: Vec<Guarded<String>> =
-            files.map(|file| quote(&path(file))).into_iter().collect();
+        let mut paths = Vec::from_iter(files.map(|file| quote(&path(file, &self.workspace_name))));
         paths.sort_by(|a, b| a.value.cmp(&b.value));
         let certain = paths.iter().filter(|path| path.when.is_always()).count();
         if paths.is_empty() {
-            return Err(format!("{label} in $({function}) has no files"));
+            return Err(problem("has no files"));
         } else if singular == function && certain > 1 {
-            return Err(format!(
-                "{label} in $({function}) has {certain} files; use $({function}s)"
-            ));
+            return Err(problem(&format!("has {certain} files; use $({function}s)")));
         }
-        Ok(Some(spaced(&paths.into_iter().map(|path| (path.when, path.value)).collect())))
+        Ok(Some(spaced(&List::from_guarded(paths))))
     }
 }
 
-/// As Bazel does, so that a shell runs the file and does not search for it.
+/// Puts `./` before a bare file name as Bazel does, so that a shell does not search `PATH` for it.
 pub(crate) fn explicit(path: String) -> String {
     if path.contains('/') { path } else { format!("./{path}") }
 }
 
-/// The pieces of a text that has a space between those of the words that are there.
+/// Joins conditional words with spaces, such that no configuration gets a stray space.
 pub(crate) fn spaced(words: &List<String>) -> List<String> {
     let mut pieces = List::new();
     let mut any_before = Condition::never();
     for (when, run) in words.runs() {
         pieces.push(when.and(&any_before).simplified(), " ".to_owned());
-        pieces.push(
-            when.clone(),
-            run.iter().map(|word| word.value.as_str()).collect::<Vec<_>>().join(" "),
-        );
+        let words: Vec<_> = run.iter().map(|word| word.value.as_str()).collect();
+        pieces.push(when.clone(), words.join(" "));
         any_before = any_before.or(when).simplified();
     }
     pieces
 }
 
 impl Context<'_, '_> {
-    /// The pieces of `text`, for an attribute that has it where `when` holds. `None` if the target
-    /// cannot be built there.
+    /// Expands `text`, which the attribute `name` holds under `when`, into pieces. Returns `None`
+    /// if that fails, which makes the target unbuildable under `when`.
     pub fn expand(
         &mut self,
         name: &str,
@@ -219,29 +206,21 @@ impl Context<'_, '_> {
         text: &str,
         mode: Mode,
     ) -> Analysis<Option<List<String>>> {
-        match self.expander.expand(self.analyzer.loader, text, mode) {
-            Ok(pieces) => {
-                // A --define that has no default leaves the variable undefined where it is unset.
-                for variable in
-                    text.split("$(").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0))
-                {
-                    if !variable.contains(' ')
-                        && !self.expander.variables.contains_key(variable)
-                        && !text.contains(&format!("$$({variable})"))
-                    {
-                        let defined = self
-                            .expander
-                            .builtin(variable)
-                            .map_or(Condition::ALWAYS, |values| values.when_any());
-                        self.require(&(!when).or(&defined));
-                    }
-                }
-                Ok(Some(pieces))
-            }
-            Err(problem) => {
-                self.fail(when, self.error(format!("in '{name}': {problem}")).into()).map(|()| None)
+        let pieces = match self.expander.expand(self.analyzer.loader, text, mode) {
+            Ok(pieces) => pieces,
+            Err(it) => return self.error_when(when, format!("in '{name}': {it}")).map(|()| None),
+        };
+        // A --define that has no default leaves the variable undefined where it is unset.
+        for (variable, _) in text.split("$(").skip(1).filter_map(|rest| rest.split_once(')')) {
+            if !variable.contains(' ')
+                && !self.expander.variables.contains_key(variable)
+                && !text.contains(&format!("$$({variable})"))
+            {
+                let defined = self.expander.builtin(variable).map(|values| values.when_any());
+                self.require(&(!when).or(&defined.unwrap_or(Condition::ALWAYS)));
             }
         }
+        Ok(Some(pieces))
     }
 
     /// The alternatives of `text`, expanded.
@@ -253,7 +232,7 @@ impl Context<'_, '_> {
         mode: Mode,
     ) -> Analysis<List<String>> {
         if !text.contains('$') {
-            return Ok([(when.clone(), text.to_owned())].into_iter().collect());
+            return Ok(List::from_iter([(when.clone(), text.to_owned())]));
         }
         self.expand(name, when, text, mode)?
             .map_or(Ok(List::new()), |pieces| self.joined(when, &pieces))
@@ -283,8 +262,7 @@ impl Context<'_, '_> {
         for Guarded { when, value } in texts {
             match split(&value) {
                 Ok(split) => words.extend(split.into_iter().map(|word| (when.clone(), word))),
-                Err(problem) => self
-                    .fail(&when, self.error(format!("in '{name}': {problem} in {value}")).into())?,
+                Err(it) => self.error_when(&when, format!("in '{name}': {it} in {value}"))?,
             }
         }
         Ok(words)

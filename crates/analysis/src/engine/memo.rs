@@ -1,19 +1,19 @@
-//! What the engine keeps of rules that are written in Starlark.
+//! The caches and providers of rules that are written in Starlark.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use starlark::values::tuple::TupleRef;
 use starlark::values::{Heap, OwnedFrozenValue, Value};
 use unbazel_config::Registered;
 use unbazel_dialect::Provider;
-use unbazel_ir::{File, List, TargetId};
+use unbazel_ir::{File, List, TargetId, Variant};
 use unbazel_loading::Data;
 
 use super::narrowing::Facts;
 use super::node::{Analysis, Analyzed};
 
-/// The providers of one run, other than those that the IR has a place for.
+/// The providers that one run of an implementation returned, except those that the IR models.
 #[derive(Clone, Default)]
 pub(crate) struct Providers {
     pub keys: Vec<Provider>,
@@ -33,10 +33,8 @@ impl Providers {
 
     pub fn get<'v>(&self, provider: &Provider, heap: Heap<'v>) -> Option<Value<'v>> {
         let index = self.keys.iter().position(|key| key == provider)?;
-        TupleRef::from_value(heap.access_owned_frozen_value(self.values.as_ref()?))?
-            .content()
-            .get(index)
-            .copied()
+        let values = heap.access_owned_frozen_value(self.values.as_ref()?);
+        TupleRef::from_value(values)?.content().get(index).copied()
     }
 
     pub fn output_group(&self, name: &str) -> List<File> {
@@ -49,11 +47,11 @@ pub(crate) struct StarlarkMemo {
     /// Build settings whose implementations have run.
     pub settings: HashMap<TargetId, Analysis<Arc<Analyzed>>>,
     pub aspects: HashMap<AspectKey, Analysis<Arc<Analyzed>>>,
-    /// What holds wherever a target can be built, for those that narrowing has restricted.
+    /// For each narrowed target, the settings that are fixed whenever it can be built.
     pub facts: HashMap<TargetId, Facts>,
     pub toolchains: Option<Arc<Registered>>,
     /// Every configuration that a transition has led to.
-    pub variants: std::collections::HashSet<unbazel_ir::Variant>,
+    pub variants: HashSet<Variant>,
 }
 
 /// The target, the addresses of the aspect and of the earlier ones that it sees, and its parameters.

@@ -1,4 +1,4 @@
-//! The walk over the target graph, and what the implementation of every rule has at hand.
+//! The walk over the target graph, and the context that every rule implementation works with.
 
 mod analyzer;
 mod assume;
@@ -9,6 +9,7 @@ mod context;
 mod crossings;
 mod exec;
 mod expand;
+mod lists;
 mod memo;
 pub(crate) mod narrowing;
 mod node;
@@ -20,10 +21,11 @@ pub(crate) use self::analyzer::{Analyze, Analyzer, Edge, as_rule};
 pub(crate) use self::context::Context;
 pub(crate) use self::crossings::{Crossings, inspects};
 pub(crate) use self::expand::{Expander, Location, Mode, explicit, spaced};
+pub(crate) use self::lists::ListExt;
 pub(crate) use self::memo::Providers;
 pub(crate) use self::narrowing::Facts;
 pub(crate) use self::node::{
-    Analysis, Analyzed, Dep, Failure, Python, Role, archive_file, files_of,
+    Analysis, Analyzed, Dep, Failure, Python, Role, actuals, archive_file, files_of,
 };
 pub(crate) use self::select::suitability;
 pub(crate) use self::words::{quote, split};

@@ -1,4 +1,5 @@
-//! Runs an implementation for fewer configurations, when it tells too many apart.
+//! A Starlark implementation runs once for each "world": each combination of the setting values
+//! that it reads. If there are too many worlds, narrowing fixes some settings at their defaults.
 
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use unbazel_ir::{Atom, Condition, Expr, FastMap, List, Setting, Test, Value};
 use super::context::Context;
 use super::node::Analysis;
 
-/// What is taken to have its default value.
+/// Which settings are fixed at their default values.
 #[derive(Clone, Copy)]
 enum Narrowing {
     Flags,
@@ -37,8 +38,8 @@ impl Narrowing {
     }
 }
 
-/// What narrowing has taken for granted. A target that needs a narrowed one is built only where
-/// that holds, so it need not ask again.
+/// The assumptions that narrowing has made. A dependent of a narrowed target is built only when
+/// they hold, so it need not branch on the same settings again.
 #[derive(Clone, Default)]
 pub(crate) struct Facts {
     atoms: Arc<FastMap<Atom, bool>>,
@@ -70,14 +71,14 @@ impl Facts {
         }
     }
 
-    /// Any of them is true, so the one that says more will do.
+    /// Both sets of facts hold, so keep the larger one.
     pub fn or(self, other: &Self) -> Self {
         if other.atoms.len() > self.atoms.len() { other.clone() } else { self }
     }
 }
 
-/// Every result of an implementation. If there are too many, those of fewer configurations; the
-/// others are then a gap.
+/// Runs `once` in every world. If there are too many, it narrows them, and the configurations that
+/// are left out become a gap.
 pub(crate) fn explore<T>(
     cx: &mut Context,
     mut facts: Facts,
@@ -103,7 +104,7 @@ pub(crate) fn explore<T>(
         };
         let Some((worlds, assumed)) = explored else { continue };
         if let Some(narrowing) = narrowing {
-            cx.fail(&!&assumed, cx.gap(narrowing.reason()))?;
+            cx.gap_when(&!&assumed, narrowing.reason())?;
             facts.learn(&assumed);
         }
         if !facts.atoms.is_empty() {

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use unbazel_config::{Matcher, ToolchainConfig};
 use unbazel_dialect::Problem;
 use unbazel_ir::{
-    Condition, Diagnostic, File, Gap, Kind, Label, List, RelPath, Runfiles, Setting, Target,
+    Condition, Diagnostic, FastSet, File, Gap, Kind, Label, List, RelPath, Runfiles, Setting,
+    Subject, Target, TargetId,
 };
 use unbazel_loading::{Purpose, Rule};
 
@@ -19,7 +20,7 @@ pub(crate) struct Analyzed {
     pub role: Role,
     /// The root causes of the conditions under which it cannot be built.
     pub gaps: List<Arc<Gap>>,
-    /// What it stands for, if it is an alias. None of these is one.
+    /// For an alias, the targets that it resolves to. None of them is an alias.
     pub actuals: Option<List<Dep>>,
     /// Set if it can be a key of `select()`.
     pub matcher: Option<Matcher>,
@@ -27,7 +28,7 @@ pub(crate) struct Analyzed {
     pub python: Option<Python>,
     /// What a Starlark implementation returned, in each of its runs.
     pub providers: List<Providers>,
-    /// What it brings beyond its own runfiles, where it is data. It names no targets.
+    /// The extra runfiles that the target adds when it is in `data`. Their `deps` is empty.
     pub data_runfiles: Option<Box<Runfiles>>,
     /// The Make variables that it gives through `toolchains`.
     pub variables: List<(String, String)>,
@@ -37,10 +38,10 @@ pub(crate) struct Analyzed {
     pub has_generated_headers: bool,
     /// The source that every program which links it compiles anew.
     pub linkstamp: List<File>,
-    /// Whether it or a target below it has one.
+    /// Whether the target or a transitive dependency has a linkstamp.
     pub reaches_linkstamp: bool,
-    /// The settings that it reads itself, and the targets that it looked at: together they tell
-    /// whether a transition makes any difference to it.
+    /// The settings that the target reads itself. With `below`, its direct dependencies, they tell
+    /// whether a transition affects it.
     pub reads: Vec<Setting>,
     pub below: Vec<Arc<Analyzed>>,
 }
@@ -48,16 +49,16 @@ pub(crate) struct Analyzed {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     Build,
-    /// It describes the configuration or the choice of targets, and leaves no target of its own.
+    /// The target describes the configuration or selects other targets, and emits nothing.
     Configuration,
-    /// It has no meaning outside Bazel.
+    /// The target has no meaning outside Bazel.
     Metadata,
     Mapped(String),
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Python {
-    /// Its own, and those of its deps.
+    /// The import paths of the target and of its `deps`.
     pub imports: List<RelPath>,
     pub srcs: List<File>,
     pub deps: List<Dep>,
@@ -89,8 +90,8 @@ impl Analyzed {
         self.rule.as_ref().is_some_and(|rule| rule.is(purpose))
     }
 
-    /// One of the targets that it looked at.
-    pub fn find_below(&self, id: &unbazel_ir::TargetId) -> Option<&Arc<Analyzed>> {
+    /// The direct dependency with this id.
+    pub fn find_below(&self, id: &TargetId) -> Option<&Arc<Analyzed>> {
         self.below.iter().find(|node| node.target.id == *id)
     }
 
@@ -98,7 +99,7 @@ impl Analyzed {
     pub fn archive(&self) -> List<File> {
         match &self.target.kind {
             Kind::CcLibrary(library) if !library.cc.srcs.is_empty() => {
-                [(library.cc.srcs.when_any(), archive_file(&self.target.id))].into_iter().collect()
+                List::from_iter([(library.cc.srcs.when_any(), archive_file(&self.target.id))])
             }
             _ => List::new(),
         }
@@ -110,7 +111,7 @@ impl Analyzed {
     }
 }
 
-pub(crate) fn archive_file(library: &unbazel_ir::TargetId) -> File {
+pub(crate) fn archive_file(library: &TargetId) -> File {
     let name = library.label.name.as_str();
     let (folder, stem) = name.split_at(name.rfind('/').map_or(0, |at| at + 1));
     File::generated(library, &[folder, "lib", stem, ".a"].concat())
@@ -153,7 +154,8 @@ impl Dep {
         }
     }
 
-    /// Its program if it has one, else its files: what `$(location)` and `ctx.executable` mean.
+    /// The executable if there is one, or else the files, as for `$(location)` and
+    /// `ctx.executable`.
     pub fn program(&self) -> Cow<'_, List<File>> {
         match self.rule().map(|node| &node.target.executable) {
             Some(executable) if !executable.is_empty() => Cow::Borrowed(executable),
@@ -161,11 +163,10 @@ impl Dep {
         }
     }
 
-    /// Itself, or what it is an alias of.
+    /// The targets that this one resolves to if it is an alias, or else this one.
     pub fn actuals(&self) -> List<Dep> {
-        self.rule()
-            .and_then(|node| node.actuals.clone())
-            .unwrap_or_else(|| List::always([self.clone()]))
+        let actuals = self.rule().and_then(|node| node.actuals.clone());
+        actuals.unwrap_or_else(|| List::always([self.clone()]))
     }
 
     /// Adds its runfiles to `runfiles`, as `deps` does.
@@ -180,10 +181,9 @@ impl Dep {
         let own = self.rule().map(|node| &node.target.runfiles.files);
         let mut files = self.files().into_owned();
         // A library's archive is no use at run time, and a program is among its own runfiles.
-        let is_archive = |file: &File| {
-            self.rule().is_some_and(|node| node.is_cc_library()) && file.extension() == "a"
-        };
-        let included: unbazel_ir::FastSet<_> = own.into_iter().flatten().collect();
+        let is_library = self.rule().is_some_and(|node| node.is_cc_library());
+        let is_archive = |file: &File| is_library && file.extension() == "a";
+        let included: FastSet<_> = own.into_iter().flatten().collect();
         files.retain(|file| !is_archive(&file.value) && !included.contains(file));
         runfiles.files.extend_when(when, &files);
         self.add_runfiles(when, runfiles);
@@ -192,6 +192,13 @@ impl Dep {
             runfiles.symlinks.extend_when(when, &more.symlinks);
         }
     }
+}
+
+/// Replaces each alias and library group among `deps` with the targets that it resolves to.
+pub(crate) fn actuals(deps: &List<Dep>) -> List<Dep> {
+    let mut actuals = List::new();
+    deps.iter().for_each(|dep| actuals.extend_when(&dep.when, &dep.value.actuals()));
+    actuals
 }
 
 /// The files of some targets, each once.
@@ -215,11 +222,17 @@ pub(crate) enum Failure {
     Error(Diagnostic),
     Unsupported(Arc<Gap>),
     Blocked(Vec<Arc<Gap>>),
-    /// By `unbazel.toml`.
+    /// `unbazel.toml` excludes the target.
     Excluded(Arc<Gap>),
 }
 
 pub(crate) type Analysis<T> = Result<T, Failure>;
+
+impl Failure {
+    pub fn of_target(label: &Label, reason: impl Into<String>) -> Self {
+        Self::Unsupported(Gap::new(Subject::Target(label.clone()), reason))
+    }
+}
 
 impl From<Diagnostic> for Failure {
     fn from(error: Diagnostic) -> Self {

@@ -6,15 +6,15 @@ use unbazel_ir::{List, TargetId, reach};
 
 use super::node::Analyzed;
 
-/// The targets with these ids, among those that `node` looked at.
+/// Looks up `ids` among the direct dependencies of `node`.
 pub(crate) fn below<'a>(node: &'a Analyzed, ids: &List<TargetId>) -> List<&'a Arc<Analyzed>> {
-    // They were looked at in about this order, so each search starts where the last one ended.
+    // `below` has about the same order, so each search starts where the last one ended.
     let mut start = 0;
     ids.filter_map(|id| {
-        let mut places = (start..node.below.len()).chain(0..start);
-        let place = places.find(|place| node.below[*place].target.id == *id)?;
-        start = place + 1;
-        Some(&node.below[place])
+        let mut indexes = (start..node.below.len()).chain(0..start);
+        let index = indexes.find(|index| node.below[*index].target.id == *id)?;
+        start = index + 1;
+        Some(&node.below[index])
     })
 }
 

@@ -11,11 +11,11 @@ use super::analyzer::Edge;
 use super::context::Context;
 use super::node::{Analysis, Analyzed, Failure};
 
-/// All that matters of a select: each branch's key, and the first branch that has the same value.
+/// A `select()` without its values: each branch's key, and the first branch with an equal value.
 type SelectShape = Vec<(Option<Matcher>, usize)>;
 
-/// The selects that have been lowered. Here a key is the target that it names, which is quicker to
-/// compare than its matcher.
+/// A cache of lowered selects. It is keyed by the targets that the conditions name, which are
+/// quicker to compare than their matchers.
 pub(crate) type Selects = FastMap<Vec<(Option<Key>, usize)>, Arc<Branches>>;
 
 pub(crate) enum Key {
@@ -62,7 +62,7 @@ pub(crate) struct Branches {
 
 fn lower(shape: &SelectShape) -> Branches {
     let keys = || shape.iter().filter_map(|(key, value)| Some((key.as_ref()?, *value)));
-    // A key loses to any other that matches with all its entries and more.
+    // A key loses to any other matching key that specialises it.
     let wins = |key: &Matcher| {
         let pairs = key.entries.iter().flat_map(|own| {
             keys().flat_map(|(other, _)| &other.entries).map(move |other| (own, other))
@@ -99,11 +99,8 @@ impl Context<'_, '_> {
         if self.analyzer.must_assume(key) {
             return self.analyzer.assume_condition(key).map(Key::Other);
         }
-        let dep = match self.analyzer.dep(
-            key,
-            &self.variant(),
-            Edge { takes_files: false, is_conditional: false },
-        ) {
+        let edge = Edge { takes_files: false, is_conditional: false };
+        let dep = match self.analyzer.dep(key, &self.variant(), edge) {
             Ok(Some(dep)) => dep,
             Ok(None) => return Ok(Key::Other(Matcher::never())),
             Err(failure) => {
@@ -112,11 +109,8 @@ impl Context<'_, '_> {
             }
         };
         let node = dep.rule().filter(|node| node.matcher.is_some());
-        let node = node.ok_or_else(|| {
-            self.error(format!(
-                "{key} is used as a condition, but is not a config_setting or a constraint_value"
-            ))
-        })?;
+        let problem = "is used as a condition, but is not a config_setting or a constraint_value";
+        let node = node.ok_or_else(|| self.error(format!("{key} {problem}")))?;
         self.need(&Condition::ALWAYS, node);
         Ok(Key::Target(node.clone()))
     }
@@ -146,23 +140,17 @@ impl Context<'_, '_> {
     }
 }
 
-/// Where the constraints and settings of a `toolchain` rule hold.
+/// The condition under which the constraints and settings of a `toolchain` rule hold.
 pub(crate) fn suitability(cx: &mut Context, rule: &Rule) -> Analysis<Condition> {
     let mut suits = Condition::ALWAYS;
     for attr in ["target_compatible_with", "target_settings", "exec_compatible_with"] {
         for label in rule.plain(attr).labels() {
             let matcher = cx.matcher(label)?;
             // The host has none of the constraints that only a target platform can be given.
-            let is_custom = matcher
-                .entries
-                .values()
-                .flatten()
-                .any(|(setting, _)| matches!(setting, Setting::Constraint(_)));
-            suits = suits.and(&if attr == "exec_compatible_with" && is_custom {
-                Condition::never()
-            } else {
-                matcher.when
-            });
+            let mut entries = matcher.entries.values().flatten();
+            let is_custom = entries.any(|(setting, _)| matches!(setting, Setting::Constraint(_)));
+            let is_unmet = attr == "exec_compatible_with" && is_custom;
+            suits = suits.and(&if is_unmet { Condition::never() } else { matcher.when });
         }
     }
     Ok(suits)

@@ -1,6 +1,6 @@
 //! Splits options into words as Bazel does, and finds the paths in them.
 
-use unbazel_ir::{ExecPath, List, Piece, RelPath, Repo, Root, Variant, Word};
+use unbazel_ir::{ExecPath, Guarded, List, Piece, RelPath, Repo, Root, Variant, Word};
 
 /// Options whose value is a folder, joined to them or as the next word.
 const FOLDER_OPTIONS: [&str; 8] =
@@ -67,15 +67,12 @@ pub(crate) struct PathFinder<'a> {
 impl PathFinder<'_> {
     /// `previous` is the word before this one.
     pub fn word(&self, previous: &str, word: &str) -> Word {
-        // A macro's value is for the program, which runs somewhere else again.
+        // A path in a macro is read by the compiled program at run time, so leave it as it is.
         if word.starts_with("-D") || previous == "-D" {
             return Word::text(word);
         }
-        let (option, value) = match FOLDER_OPTIONS
-            .iter()
-            .chain(&FILE_OPTIONS)
-            .find(|option| word.starts_with(**option))
-        {
+        let mut options = FOLDER_OPTIONS.iter().chain(&FILE_OPTIONS);
+        let (option, value) = match options.find(|option| word.starts_with(**option)) {
             Some(option) => word.split_at(option.len()),
             None if word.starts_with('-') => {
                 word.split_at(word.rfind(['=', ',']).map_or(word.len(), |at| at + 1))
@@ -84,12 +81,10 @@ impl PathFinder<'_> {
         };
         let is_folder = FOLDER_OPTIONS.contains(&if option.is_empty() { previous } else { option });
         let is_file = FILE_OPTIONS.contains(&if option.is_empty() { previous } else { option });
-        let known =
-            self.known.iter().find(|(path, _)| path == value.strip_prefix("./").unwrap_or(value));
-        let path = known.map(|(_, path)| path.clone()).or_else(|| {
+        let path = self.known_path(value).or_else(|| {
             let path = self.parse(value)?;
-            let is_plainly_ours = path.root != Root::Source || !path.repo.is_main();
-            (is_folder || is_plainly_ours || (is_file && (self.exists)(&path))).then_some(path)
+            let is_clearly_a_path = path.root != Root::Source || !path.repo.is_main();
+            (is_folder || is_clearly_a_path || (is_file && (self.exists)(&path))).then_some(path)
         });
         match path {
             None => self.within(word),
@@ -102,6 +97,11 @@ impl PathFinder<'_> {
         }
     }
 
+    fn known_path(&self, text: &str) -> Option<ExecPath> {
+        let text = text.strip_prefix("./").unwrap_or(text);
+        self.known.iter().find(|(known, _)| known == text).map(|(_, path)| path.clone())
+    }
+
     /// Finds known files between the commas of a word such as `-Wl,--whole-archive,x.a,--no-whole-archive`.
     fn within(&self, word: &str) -> Word {
         if self.known.is_empty() {
@@ -111,17 +111,11 @@ impl PathFinder<'_> {
         let mut text = String::new();
         for field in word.split_inclusive([',', '=']) {
             let bare = field.trim_end_matches([',', '=']);
-            match self
-                .known
-                .iter()
-                .find(|(path, _)| path == bare.strip_prefix("./").unwrap_or(bare))
-            {
-                Some((_, path)) => {
-                    pieces.extend(
-                        Some(Piece::Text(std::mem::take(&mut text)))
-                            .filter(|piece| *piece != Piece::Text(String::new())),
-                    );
-                    pieces.push(Piece::Path(path.clone()));
+            match self.known_path(bare) {
+                Some(path) => {
+                    pieces
+                        .extend((!text.is_empty()).then(|| Piece::Text(std::mem::take(&mut text))));
+                    pieces.push(Piece::Path(path));
                     text.push_str(&field[bare.len()..]);
                 }
                 None => text.push_str(field),
@@ -157,40 +151,31 @@ impl super::analyzer::Analyzer<'_> {
     pub fn with_paths(
         &self,
         words: &List<String>,
-        variant: &unbazel_ir::Variant,
+        variant: &Variant,
         known: Vec<(String, ExecPath)>,
     ) -> List<Word> {
         let finder = self.path_finder(variant, known);
         let mut previous = "";
-        words
-            .iter()
-            .map(|word| {
-                (
-                    word.when.clone(),
-                    finder.word(std::mem::replace(&mut previous, &word.value), &word.value),
-                )
-            })
-            .collect()
+        let marked = words.iter().map(|Guarded { when, value }| {
+            (when.clone(), finder.word(std::mem::replace(&mut previous, value), value))
+        });
+        marked.collect()
     }
 
     pub fn path_finder<'a>(
         &'a self,
-        variant: &'a unbazel_ir::Variant,
+        variant: &'a Variant,
         known: Vec<(String, ExecPath)>,
     ) -> PathFinder<'a> {
         let loader = self.loader;
         let exists = move |path: &ExecPath| {
             loader.repo_files(&path.repo).is_ok_and(|files| files.kind(&path.path).is_some())
         };
-        PathFinder {
-            variant,
-            repo: Box::new(|name| {
-                self.depends_on_order.set(true);
-                self.repos.get(name).cloned()
-            }),
-            exists: Box::new(exists),
-            known,
-        }
+        let repo = Box::new(|name: &str| {
+            self.depends_on_order.set(true);
+            self.repos.get(name).cloned()
+        });
+        PathFinder { variant, repo, exists: Box::new(exists), known }
     }
 }
 

@@ -4,7 +4,7 @@ use unbazel_config::{defaults, variables};
 use unbazel_ir::{Baseline, Condition, Diagnostic, Guarded, List, Setting, Variant};
 
 use crate::cc;
-use crate::engine::Analyzer;
+use crate::engine::{Analyzer, ListExt};
 use crate::rules::rust;
 
 pub(crate) fn baseline(analyzer: &Analyzer) -> Result<Baseline, Diagnostic> {
@@ -12,7 +12,7 @@ pub(crate) fn baseline(analyzer: &Analyzer) -> Result<Baseline, Diagnostic> {
     let words = |words: &List<String>| analyzer.with_paths(words, &Variant::default(), Vec::new());
     let options = |name| words(&settings.baseline(name));
 
-    // The variables set up the default toolchain, and so mean nothing beside the workspace's own.
+    // These variables configure only the default toolchain, not one that the workspace defines.
     let own_toolchain = settings.cc_toolchains().when_any();
     let variable = |name| {
         let mut words = List::new();
@@ -33,9 +33,8 @@ pub(crate) fn baseline(analyzer: &Analyzer) -> Result<Baseline, Diagnostic> {
         let mut all = variable("BAZEL_LINKOPTS");
         all.extend(settings.baseline(option));
         let libraries = variable("BAZEL_LINKLIBS");
-        // Bazel links with the C driver. The C++ one would add the shared runtime all the same.
-        let is_static =
-            libraries.filter_map(|it| it.ends_with("libstdc++.a").then_some(())).when_any();
+        // Bazel links with the C driver. The C++ driver would still add the shared runtime.
+        let is_static = libraries.when_has(|it| it.ends_with("libstdc++.a"));
         all.extend(libraries);
         all.push(is_static, "-static-libstdc++".to_owned());
         words(&all)
@@ -50,8 +49,8 @@ pub(crate) fn baseline(analyzer: &Analyzer) -> Result<Baseline, Diagnostic> {
         compilers.extend_when(&when.and(&is_default_toolchain), &both);
     }
 
-    let host = ["host_copt", "host_conlyopt", "host_cxxopt"].map(options);
-    let [host_copts, host_conlyopts, host_cxxopts] = host;
+    let [host_copts, host_conlyopts, host_cxxopts] =
+        ["host_copt", "host_conlyopt", "host_cxxopt"].map(options);
     Ok(Baseline {
         // `BAZEL_CXXOPTS` takes the place of the option that names the standard.
         lacks_cxx_standard: own_toolchain

@@ -19,19 +19,19 @@ enum Reason {
 pub(crate) struct Closure(Vec<Option<Reason>>);
 
 impl Closure {
-    /// Each root comes with whether a plain build makes it.
+    /// Each root is paired with whether the default build includes it.
     pub fn of(analyzer: &Analyzer, roots: &[(TargetId, bool)]) -> Self {
         let done = &analyzer.done;
         let node = |index: usize| done[index].as_ref().ok();
         let builds = |node: &Arc<Analyzed>| {
             node.role == Role::Build && !node.target.when.buildable.is_never()
         };
-        let place = |(id, by_default): &(TargetId, bool)| {
+        let locate = |(id, by_default): &(TargetId, bool)| {
             let index = done.get_index_of(id)?;
             Some((index, *by_default, builds(node(index)?)))
         };
         let (mut as_root, mut reasons) = (vec![None; done.len()], vec![None; done.len()]);
-        for (index, by_default, builds) in roots.par_iter().filter_map(place).collect::<Vec<_>>() {
+        for (index, by_default, builds) in roots.par_iter().filter_map(locate).collect::<Vec<_>>() {
             as_root[index] = Some(Reason::Root { by_default });
             reasons[index] = as_root[index].filter(|_| builds);
         }
@@ -39,10 +39,8 @@ impl Closure {
             let ids = node(index).into_iter().flat_map(|node| node.target.dependencies());
             ids.filter_map(|id| done.get_index_of(id))
         };
-        let below_roots = (0..done.len())
-            .into_par_iter()
-            .filter(|it| reasons[*it].is_some())
-            .flat_map_iter(needs);
+        let in_output = (0..done.len()).into_par_iter().filter(|it| reasons[*it].is_some());
+        let below_roots = in_output.flat_map_iter(needs);
         let mut pending: Vec<usize> = below_roots.filter(|it| reasons[*it].is_none()).collect();
         while let Some(index) = pending.pop() {
             if reasons[index].is_none() && node(index).is_some() {
@@ -62,14 +60,14 @@ impl Closure {
         let Analyzer { loader, done, starlark, selects, .. } = analyzer;
         drop((starlark, selects));
         let mut runs: Vec<Vec<Target>> = Vec::new();
-        // Dependents come first and let go of what they need, so that little has to be copied.
+        // Dropping dependents first releases their references, so few targets have to be cloned.
         for (result, reason) in done.into_values().zip(self.0).rev() {
             let (Ok(node), Some(reason)) = (result, reason) else { continue };
             let is_built_in = node.providers.is_empty();
             let mut target =
                 Arc::try_unwrap(node).map_or_else(|it| it.target.clone(), |it| it.target);
             target.by_default = reason == Reason::Root { by_default: true };
-            // What a library or its alias stands for is built with it; its archive needs no name.
+            // The back ends build a library's archive with its target, so it needs no file entry.
             if matches!(target.kind, Kind::CcLibrary(_)) && is_built_in {
                 target.files = Default::default();
             }

@@ -1,21 +1,18 @@
 //! Finds the settings in which the configuration of tools differs from that of their users.
 
 use unbazel_config::Settings;
-use unbazel_ir::{Configuration, List, Setting, Value};
+use unbazel_ir::{Configuration, Setting, Value};
 
 use crate::cc::features;
+use crate::engine::ListExt;
 
-/// What every tool has pinned. It is empty in most workspaces.
+/// The settings that the edge to a tool pins. There are none in most workspaces.
 pub(crate) fn pins(settings: &Settings) -> Configuration {
     let mut pins = Configuration::new();
     let configs = || settings.cc_toolchains().values();
     let is_defined = |name: &str| configs().flat_map(|it| &it.features).any(|it| it.name == name);
     let mut pin_to_host = |name: &str, matters: &dyn Fn(&str) -> bool| {
-        let of = |name: &str| -> List<String> {
-            let mut values = settings.baseline(name);
-            values.retain(|it| matters(&it.value));
-            values
-        };
+        let of = |name: &str| settings.baseline(name).filtered(|value| matters(value));
         let (setting, host) = (Setting::option(name), format!("host_{name}"));
         // The second build that CMake makes for tools drops only the default toolchain's features.
         let is_varied = settings.is_configured(&setting)
@@ -29,7 +26,7 @@ pub(crate) fn pins(settings: &Settings) -> Configuration {
         let name = word.trim_start_matches('-');
         features::has_effect(name) || is_defined(name)
     });
-    // Every command has the first two anyway, and the others only set up the toolchain.
+    // Every command gets both search paths anyway, and `BAZEL_*` only configures the toolchain.
     pin_to_host("action_env", &|entry| {
         !matches!(entry, "PATH" | "LD_LIBRARY_PATH") && !entry.starts_with("BAZEL_")
     });

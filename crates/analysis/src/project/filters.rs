@@ -1,11 +1,13 @@
-//! `--build_tag_filters`, which keeps targets out of a plain build. A test that is to run is built
-//! whatever they say.
+//! `--build_tag_filters`, which keeps targets out of the default build. A test that is selected to
+//! run is built regardless.
 
 use unbazel_config::{Reader, Settings};
 use unbazel_ir::{Condition, Setting};
 use unbazel_loading::Rule;
 
-/// Where the filters leave `rule` out.
+use crate::engine::ListExt;
+
+/// The condition under which the filters exclude `rule`.
 pub(crate) fn left_out(reader: &Reader, rule: &Rule) -> Condition {
     let passes = |filters: &[String]| {
         let has = |tag: &str| rule.tags().any(|own| own == tag);
@@ -15,8 +17,7 @@ pub(crate) fn left_out(reader: &Reader, rule: &Rule) -> Condition {
             && (wanted.is_empty()
                 || wanted.iter().any(|filter| has(filter.trim_start_matches('+'))))
     };
-    let filters = reader.option("build_tag_filters");
-    filters.filter_map(|it| (!passes(it.items())).then_some(())).when_any().simplified()
+    reader.option("build_tag_filters").when_has(|it| !passes(it.items())).simplified()
 }
 
 pub(crate) fn are_given(settings: &Settings) -> bool {

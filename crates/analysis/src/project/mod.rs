@@ -20,22 +20,23 @@ use unbazel_ir::{
     Code, Condition, Diagnostic, FastMap, File, Gap, Kind, Label, Name, Outcome, Package, Project,
     Repo, Repository, RepositorySource, Status, Step, Subject, TargetId, Variant, fingerprint,
 };
-use unbazel_loading::Loader;
+use unbazel_loading::{Loader, Rule};
 use unbazel_options::Progress;
 
 use self::closure::Closure;
 use self::request::{Request, request};
 use crate::engine::{Analysis, Analyzed, Analyzer, Dep, Edge, Failure, Role, as_rule};
+use crate::rules;
 
 pub use self::slice::{Borders, Slice};
 
 /// The options that are a gap under some back ends only.
-const OF_BACK_ENDS: [&str; 4] =
+const BACK_END_OPTIONS: [&str; 4] =
     ["--host_conlyopt", "--host_copt", "--host_cxxopt", "--host_linkopt"];
 
 pub struct ProjectAnalysis {
     pub project: Project,
-    /// `None` if a slice of this workspace might not be analysed as it is in the whole.
+    /// `None` if analysing only a slice of this workspace might give other results than the whole.
     pub borders: Option<Borders>,
     /// For a slice, a fingerprint of all that other packages can see of its changed ones.
     pub interface: u64,
@@ -60,10 +61,9 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
             problem => Status::Unsupported(problem.into_gap(|| Subject::Package(id.clone()))),
         };
         let label = id.label("all");
-        outcomes.insert(
-            label.clone(),
-            Outcome { label, rule: "package".into(), requested: true, status },
-        );
+        let outcome =
+            Outcome { label: label.clone(), rule: "package".into(), requested: true, status };
+        outcomes.insert(label, outcome);
     }
     if !errors.is_empty() {
         return Err(distinct(errors));
@@ -71,17 +71,13 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
 
     let settings = Arc::new(Settings::new(loader, &packages).map_err(|error| vec![error])?);
     let root = loader.repositories.root();
-    let mut analyzer = Analyzer::new(
-        loader,
-        settings.clone(),
-        root.workspace_name.as_str().into(),
-        crate::rules::analyze,
-    );
+    let workspace_name = root.workspace_name.as_str().into();
+    let mut analyzer = Analyzer::new(loader, settings.clone(), workspace_name, rules::analyze);
     let toolchains = crate::cc::toolchain::resolve(&mut analyzer);
     let toolchains = settings.toolchains.get_or_init(|| toolchains);
     let exec_pins = settings.exec_pins.get_or_init(|| exec::pins(&settings));
     let skipped = skip_filtered(loader, &settings, &mut targets);
-    // A copy of a tool may need Starlark rules of other packages, which the waves cannot tell.
+    // A tool's exec copy may run Starlark rules of other packages, which waves cannot foresee.
     if loader.preview().is_none() && exec_pins.is_empty() {
         waves::analyze(&mut analyzer, &packages, &targets);
     }
@@ -98,12 +94,10 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
         loader.options.report(Progress::Analysing { done, total: targets.len() });
         let result = analyzer.dep(label, &Variant::default(), Edge::PLAIN);
         analyzer.show_setting(label).map_err(|error| vec![error])?;
-        if let Ok(Some(dep)) = &result {
-            roots.extend(
-                dep.owner()
-                    .filter(|_| dep.label() == label)
-                    .map(|node| (node.target.id.clone(), *by_default)),
-            );
+        if let Ok(Some(dep)) = &result
+            && dep.label() == label
+        {
+            roots.extend(dep.owner().map(|node| (node.target.id.clone(), *by_default)));
         }
         let rule = kind_of(loader, label);
         let status = match (result, analyzer.redirected.get(label)) {
@@ -133,34 +127,20 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
         }
         Err(_) => id.variant.is_default(),
     };
-    let others: BTreeMap<_, _> = analyzer
-        .done
-        .iter()
-        .enumerate()
-        .filter(|(index, (id, result))| is_relevant(*index, id, result))
-        .map(|(_, entry)| entry)
-        .collect();
+    let relevant = analyzer.done.iter().enumerate().filter(|(at, it)| is_relevant(*at, it.0, it.1));
+    let others: BTreeMap<_, _> = relevant.map(|(_, entry)| entry).collect();
     let others =
         others.into_iter().map(|(id, result)| (&id.label, status(&id.label, result.as_ref())));
-    for (label, status) in others.chain(
-        analyzer.redirected.iter().map(|(label, other)| (label, Status::Mapped(other.clone()))),
-    ) {
-        let rule = || {
-            if matches!(status, Status::Mapped(_)) {
-                "external".into()
-            } else {
-                kind_of(loader, label)
-            }
-        };
-        if requested.binary_search_by(|outcome| outcome.label.cmp(label)).is_ok() {
-            continue;
+    let redirected =
+        analyzer.redirected.iter().map(|(from, to)| (from, Status::Mapped(to.clone())));
+    for (label, status) in others.chain(redirected) {
+        if requested.binary_search_by(|outcome| outcome.label.cmp(label)).is_err() {
+            outcomes.entry(label.clone()).or_insert_with(|| {
+                let is_mapped = matches!(status, Status::Mapped(_));
+                let rule = if is_mapped { "external".into() } else { kind_of(loader, label) };
+                Outcome { label: label.clone(), rule, requested: false, status }
+            });
         }
-        outcomes.entry(label.clone()).or_insert_with(|| Outcome {
-            label: label.clone(),
-            rule: rule(),
-            requested: false,
-            status: status.clone(),
-        });
     }
 
     if !outcomes.is_empty() {
@@ -180,14 +160,10 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
     }
     let repositories = repositories(loader, &packages);
     note_preempted(loader, &repositories);
+    let name = loader.options.name.clone().or(root.name).filter(|name| !name.is_empty());
+    let ignored = BACK_END_OPTIONS.into_iter().filter(|it| loader.mappings().ignores_option(it));
     let mut project = Project {
-        name: loader
-            .options
-            .name
-            .clone()
-            .or(root.name)
-            .filter(|name| !name.is_empty())
-            .unwrap_or_else(|| "main".to_owned()),
+        name: name.unwrap_or_else(|| "main".to_owned()),
         version: root.version.filter(|version| !version.is_empty()),
         workspace_name: root.workspace_name,
         cxx_standard: match loader.bazel_version {
@@ -202,11 +178,7 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
         packages,
         outcomes: Vec::new(),
         gaps: Vec::new(),
-        ignored_options: OF_BACK_ENDS
-            .into_iter()
-            .filter(|name| loader.mappings().ignores_option(name))
-            .map(str::to_owned)
-            .collect(),
+        ignored_options: ignored.map(str::to_owned).collect(),
         notices: Vec::new(),
     };
     let settled = requested.into_iter().map(|it| loader.mappings().settled(it));
@@ -222,8 +194,8 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
     Ok(ProjectAnalysis { project, borders: can_be_sliced.then_some(borders), interface })
 }
 
-/// Applies `--build_tag_filters`. A target that it always leaves out is like a manual one. Returns
-/// where it leaves out each of the others, and where a test is built only if it is to run.
+/// Applies `--build_tag_filters`. A target that is always filtered out is treated as `manual`. For
+/// the others, returns the condition under which the default build skips them.
 fn skip_filtered(
     loader: &Loader,
     settings: &Arc<Settings>,
@@ -236,13 +208,9 @@ fn skip_filtered(
     }
     let reader = Reader::new(settings.clone(), Variant::default());
     for (label, by_default) in targets {
-        let package = loader.load_package(&label.package).ok();
-        let Some(rule) = package.as_ref().and_then(|it| it.rules.get(&label.name)) else {
-            continue;
-        };
-        match filters::left_out(&reader, rule)
-            .or(&Condition::constant(tests_only && rule.is_test()))
-        {
+        let Some(rule) = rule_of(loader, label) else { continue };
+        let is_test_only = Condition::constant(tests_only && rule.is_test());
+        match filters::left_out(&reader, &rule).or(&is_test_only) {
             when if when.is_always() && !rule.is_test() => *by_default = false,
             when if when.is_never() => {}
             when => drop(skipped.insert(label.clone(), when)),
@@ -251,8 +219,8 @@ fn skip_filtered(
     skipped
 }
 
-/// Makes it a gap of the project that a macro which is out of reach ran in WORKSPACE before the
-/// declaration of a repository that is built from source. The macro's own declaration would count.
+/// Records a project gap if an unavailable WORKSPACE macro runs before the declaration of a
+/// repository that is built from source. The macro might declare it first, and would then win.
 fn note_preempted(loader: &Loader, repositories: &[Repository]) {
     let mut by_cause: BTreeMap<Subject, Vec<String>> = BTreeMap::new();
     for repository in repositories.iter().filter(|it| it.source != RepositorySource::Absent) {
@@ -269,7 +237,7 @@ fn note_preempted(loader: &Loader, repositories: &[Repository]) {
     }
 }
 
-/// The outcome of each target that the waves have analysed, and that needs no second look.
+/// The outcomes of the targets that the waves have finished, which the main walk can skip.
 fn finished(analyzer: &Analyzer, targets: &[(Label, bool)]) -> Vec<Option<Outcome>> {
     let Analyzer { loader, done, .. } = analyzer;
     let outcome = |(label, _): &(Label, bool)| {
@@ -284,20 +252,19 @@ fn finished(analyzer: &Analyzer, targets: &[(Label, bool)]) -> Vec<Option<Outcom
     targets.par_iter().map(outcome).collect()
 }
 
-/// One fault is met again by everything that loads the same file.
+/// Removes duplicates, since every package that loads a broken file reports the same error.
 fn distinct(errors: BTreeSet<Diagnostic>) -> Vec<Diagnostic> {
     let mut errors: Vec<Diagnostic> = errors.into_iter().collect();
     errors.dedup_by(|a, b| a.span == b.span && a.message == b.message);
     errors
 }
 
+fn rule_of(loader: &Loader, label: &Label) -> Option<Arc<Rule>> {
+    loader.load_package(&label.package).ok()?.rules.get(&label.name).cloned()
+}
+
 fn kind_of(loader: &Loader, label: &Label) -> Name {
-    let package = loader.load_package(&label.package).ok();
-    package
-        .as_ref()
-        .and_then(|package| package.rules.get(&label.name))
-        .map_or("file", |rule| rule.kind())
-        .into()
+    rule_of(loader, label).as_deref().map_or("file", Rule::kind).into()
 }
 
 fn status(label: &Label, result: Result<&Arc<Analyzed>, &Failure>) -> Status {
@@ -345,11 +312,8 @@ fn repositories(loader: &Loader, packages: &[Package]) -> Vec<Repository> {
         describe(loader, repo, &sources, &mut ordered, 0);
     }
     for repo in mapped {
-        ordered.entry(repo.clone()).or_insert(Repository {
-            repo,
-            source: RepositorySource::Absent,
-            mapping: BTreeMap::new(),
-        });
+        let (source, mapping) = (RepositorySource::Absent, BTreeMap::new());
+        ordered.entry(repo.clone()).or_insert(Repository { repo, source, mapping });
     }
     ordered.into_values().collect()
 }
@@ -371,13 +335,13 @@ fn describe(
         if files.is_prelude() {
             repository.source = RepositorySource::Steps(Vec::new());
         }
-        // No step makes a prelude's files, or those for Bazel alone, unless a target needs them.
+        // A prelude's files and Bazel-only files are written only if a target needs them.
         let lacks = |file: &&&File| {
             files.is_prelude() || loader.repositories.is_left_out(repo, &file.location.path)
         };
         let write = |file: &&File| {
-            let (path, content) =
-                (file.location.path.clone(), files.read(&file.location.path).ok()?);
+            let path = file.location.path.clone();
+            let content = files.read(&path).ok()?;
             Some(Step::Write { path, executable: content.starts_with(b"#!"), content })
         };
         if let RepositorySource::Steps(steps) = &mut repository.source {

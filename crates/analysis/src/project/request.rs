@@ -10,6 +10,7 @@ use unbazel_ir::{Code, Diagnostic, Label, PackageId, RelPath, Repo};
 use unbazel_loading::{Loader, Package, Purpose, Rule};
 use unbazel_options::{Pattern, Progress, Scope};
 
+use super::rule_of;
 use super::slice::Slice;
 
 #[derive(Default)]
@@ -17,7 +18,7 @@ pub(crate) struct Request {
     pub packages: Vec<Arc<Package>>,
     /// Packages that could not be loaded.
     pub failed: Vec<(PackageId, Problem)>,
-    /// Each target, with whether a plain build makes it. Sorted.
+    /// The sorted targets, each with whether the default build includes it.
     pub targets: Vec<(Label, bool)>,
     /// Whether each pattern asks for whole packages of the main repository.
     pub is_by_package: bool,
@@ -29,20 +30,16 @@ pub(crate) fn request(loader: &Loader, slice: Option<&Slice>) -> Result<Request,
     for text in &loader.options.patterns {
         let pattern = Pattern::parse(text, &RelPath::default())?;
         if !pattern.negative && slice.is_none() {
-            let found = loader.packages_from(&pattern, &Repo::MAIN);
-            ids.extend(found.map_err(|problem| {
-                Diagnostic::error(Code::Pattern, format!("cannot expand {text}: {problem}"))
-            })?);
+            let error =
+                |it| Diagnostic::error(Code::Pattern, format!("cannot expand {text}: {it}"));
+            ids.extend(loader.packages_from(&pattern, &Repo::MAIN).map_err(error)?);
         }
         patterns.push((loader.repo_of(&pattern, &Repo::MAIN), pattern));
     }
     // The last pattern that covers a target decides.
     let deciding = |package: &PackageId, name: &str| {
-        patterns
-            .iter()
-            .rev()
-            .find(|(repo, pattern)| *repo == package.repo && pattern.covers(&package.path, name))
-            .map(|(_, pattern)| pattern)
+        let of_repo = patterns.iter().filter(|(repo, _)| *repo == package.repo);
+        of_repo.map(|(_, pattern)| pattern).rfind(|pattern| pattern.covers(&package.path, name))
     };
     let is_dropped = |id: &PackageId| {
         let last = patterns.iter().rev().find(|(repo, pattern)| {
@@ -61,10 +58,8 @@ pub(crate) fn request(loader: &Loader, slice: Option<&Slice>) -> Result<Request,
         if let Err(Problem::Error(error)) = &package {
             loader.note_limit(error);
         }
-        loader.options.report(Progress::Loading {
-            done: done.fetch_add(1, Ordering::Relaxed) + 1,
-            total: ids.len(),
-        });
+        let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+        loader.options.report(Progress::Loading { done, total: ids.len() });
         package
     };
     let is_by_package = patterns.iter().all(|(repo, pattern)| {
@@ -86,8 +81,7 @@ pub(crate) fn request(loader: &Loader, slice: Option<&Slice>) -> Result<Request,
             if let Scope::Target(name) = &pattern.scope { Some(name.as_str()) } else { None }
         });
         for name in package.rules.keys().map(|name| &**name).chain(named) {
-            let Some(pattern) = deciding(&package.id, name).filter(|pattern| !pattern.negative)
-            else {
+            let Some(pattern) = deciding(&package.id, name).filter(|it| !it.negative) else {
                 continue;
             };
             let rule = package.rules.get(name);
@@ -109,7 +103,7 @@ pub(crate) fn request(loader: &Loader, slice: Option<&Slice>) -> Result<Request,
         targets.extend(wanted.map(|test| (test.label.clone(), true)));
     }
     targets.par_sort_by(|a, b| a.0.cmp(&b.0));
-    // Of two entries for one label, the later counts.
+    // If a label has two entries, the later one wins.
     targets.dedup_by(|later, kept| {
         later.0 == kept.0 && {
             kept.1 = later.1;
@@ -123,21 +117,16 @@ pub(crate) fn request(loader: &Loader, slice: Option<&Slice>) -> Result<Request,
 /// The tests that a `test_suite` runs. One that cannot be found is the suite's own failure, which
 /// its analysis reports.
 fn tests_of(loader: &Loader, suite: &Rule, seen: &mut HashSet<Label>) -> Vec<Arc<Rule>> {
-    let find =
-        |label: &Label| loader.load_package(&label.package).ok()?.rules.get(&label.name).cloned();
     let listed = suite.plain("tests").labels();
-    let mut members: Vec<Arc<Rule>> = listed.iter().filter_map(|label| find(label)).collect();
+    let mut members: Vec<Arc<Rule>> = listed.iter().filter_map(|it| rule_of(loader, it)).collect();
     if let (true, Ok(package)) = (listed.is_empty(), loader.load_package(&suite.label.package)) {
-        members.extend(
-            package.rules.values().filter(|rule| rule.is_test() && !rule.is_manual()).cloned(),
-        );
+        members
+            .extend(package.rules.values().filter(|it| it.is_test() && !it.is_manual()).cloned());
     }
     let passes = |test: &Rule| {
-        let has = |tag: &str| {
-            test.tags().any(|own| own == tag) || test.plain("size").as_str() == Some(tag)
-        };
-        let filters = suite.tags().filter(|tag| *tag != "manual");
-        filters.into_iter().all(|tag| {
+        let size = test.plain("size").as_str();
+        let has = |tag: &str| test.tags().any(|own| own == tag) || size == Some(tag);
+        suite.tags().filter(|tag| *tag != "manual").all(|tag| {
             tag.strip_prefix('-').map_or_else(|| has(tag.trim_start_matches('+')), |tag| !has(tag))
         })
     };

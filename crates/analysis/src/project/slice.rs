@@ -1,7 +1,7 @@
-//! Analysing a few changed packages apart from the rest of the workspace.
+//! Incremental analysis. A slice is a few changed packages, analysed without the rest.
 //!
-//! A slice is analysed twice, with the old files and with the new. The rest of the workspace need
-//! not be if nothing that it can see has changed, and the [`Borders`] of the last run say what it can.
+//! A slice is analysed twice, with the old files and with the new. If nothing that other packages
+//! can observe differs, they are skipped. The [`Borders`] of the last run say what they observe.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -19,16 +19,18 @@ use crate::engine::{Analyzed, Analyzer, Crossings, Dep, Edge};
 /// A slice is analysed twice, so it pays only if the workspace is this many times as large.
 const MIN_RATIO: usize = 4;
 
-/// What each package of the main repository is to the others.
+type LoadPackage<'a> = &'a (dyn Fn(&PackageId) -> Option<Arc<Package>> + Sync);
+
+/// For each package of the main repository, how other packages depend on it.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Borders(BTreeMap<String, Border>);
 
 #[derive(Default, Serialize, Deserialize)]
 struct Border {
     is_requested: bool,
-    /// Its `config_setting`s name values, which any package may come to read.
+    /// Whether it has `config_setting`s. The values that they test can affect any package.
     names_values: bool,
-    /// Another package [`inspects`] it.
+    /// Whether a target of another package [`inspects`](crate::engine::inspects) it.
     is_inspected: bool,
     /// The names in it that other packages depend on.
     used: BTreeSet<String>,
@@ -68,7 +70,7 @@ impl Borders {
         self.0.entry(package.path.to_string()).or_default()
     }
 
-    /// Adds what the analysis of a slice has found. What no longer holds only costs time.
+    /// Adds what the analysis of a slice has found. Stale entries are kept: they only cost time.
     pub fn extend(&mut self, found: Borders) {
         for (path, found) in found.0 {
             let border = self.0.entry(path).or_default();
@@ -77,7 +79,7 @@ impl Borders {
         }
     }
 
-    /// The package that is all of `readers`, if `path` from the root lies in it or below.
+    /// The package that contains `path`, directly or in a subpackage, if it is the only reader.
     pub fn owner(&self, readers: Readers, path: &str) -> Option<PackageId> {
         let mut above = std::iter::successors(RelPath::new(path), RelPath::parent).map(main);
         above.find(|id| Readers::only(id) == readers).filter(|id| self.is_requested(id))
@@ -92,7 +94,7 @@ impl Borders {
     pub fn slice(
         &self,
         changed: BTreeSet<PackageId>,
-        workspaces: [&(dyn Fn(&PackageId) -> Option<Arc<Package>> + Sync); 2],
+        workspaces: [LoadPackage; 2],
     ) -> Option<Slice> {
         let (mut requested, mut used) = (changed.clone(), Vec::new());
         for id in &changed {
@@ -103,13 +105,13 @@ impl Borders {
             if !searched_for(&old).eq(searched_for(&new)) {
                 return None;
             }
-            // A target that is asked for is the same whatever depends on it.
+            // A requested target is emitted the same way whatever depends on it.
             requested.extend([old, new].iter().flat_map(|package| self.needed_by(package)));
         }
         let naming = self.0.iter().filter(|(_, border)| border.names_values);
         requested.extend(naming.filter_map(|(path, _)| RelPath::new(path).map(main)));
 
-        // Analysis would load these one by one, and could not stop halfway.
+        // Load the dependencies here, in parallel, so as to give up early if there are too many.
         let (mut loaded, mut wave) = (requested.clone(), requested.clone());
         while !wave.is_empty() && loaded.len() * MIN_RATIO <= self.0.len() {
             let packages = wave.par_iter().flat_map(|id| workspaces.map(|load| load(id)));
@@ -143,14 +145,14 @@ fn searched_for(package: &Package) -> impl Iterator<Item = impl PartialEq> {
 
 pub struct Slice {
     pub changed: BTreeSet<PackageId>,
-    /// The packages that take the place of those that the patterns find.
+    /// The packages to analyse, instead of those that the patterns match.
     pub(crate) requested: BTreeSet<PackageId>,
     /// The labels in the changed packages that others depend on.
     used: Vec<Label>,
 }
 
 impl Slice {
-    /// A fingerprint of what the targets that do not inspect can learn from the changed packages.
+    /// A fingerprint of all that a non-inspecting dependent can observe of the changed packages.
     pub(crate) fn interface(&self, analyzer: &mut Analyzer) -> u64 {
         let (mut seen, mut shown) = (Vec::new(), IndexSet::new());
         for (label, takes_files) in self.used.iter().flat_map(|it| [(it, true), (it, false)]) {
@@ -185,7 +187,8 @@ impl Slice {
     }
 }
 
-/// Adds the targets that it leads a dependent to. Every field is named, so that a new one is not missed.
+/// Fingerprints what a dependent can observe of `node`, and adds the targets that it exposes to
+/// `shown`. Every field is named, so that a new one is not missed.
 fn interface_of(node: &Analyzed, shown: &mut IndexSet<TargetId>) -> u64 {
     #[rustfmt::skip]
     let Analyzed {
@@ -206,16 +209,9 @@ fn interface_of(node: &Analyzed, shown: &mut IndexSet<TargetId>) -> u64 {
     });
     // The name of what makes a library's outputs depends on what else it does.
     let actions = matches!(kind, Kind::CcLibrary(_) | Kind::CcBinary(_)).then_some(actions);
+    let size = test.as_ref().map(|test| &test.size);
     fingerprint((
-        (
-            id,
-            rule,
-            &when.buildable,
-            &when.compatible,
-            tags,
-            std::mem::discriminant(kind),
-            test.as_ref().map(|test| &test.size),
-        ),
+        (id, rule, &when.buildable, &when.compatible, tags, std::mem::discriminant(kind), size),
         (files, executable, runfiles, actions, pip_requirements, actuals, variables),
         (format!("{role:?}"), gaps, matcher, python.as_ref().map(|python| &python.imports)),
         (has_generated_headers, reaches_linkstamp, data_runfiles),

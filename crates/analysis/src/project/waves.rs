@@ -1,8 +1,8 @@
-//! Analyses packages side by side, ahead of the walk over the requested targets.
+//! Analyses packages in parallel, ahead of the walk over the requested targets.
 //!
-//! A wave is the packages that depend only on earlier waves. One that has only plain built-in rules,
-//! and needs only finished targets of others, reads nothing that its neighbours change. Which
-//! packages those are, and the order of the results, follow from the workspace alone.
+//! A wave is the set of packages that depend only on earlier waves. A package runs in parallel if
+//! it has only simple built-in rules and its dependencies are finished, because it then reads
+//! nothing that the others write. That choice and the order of the results are deterministic.
 
 use std::sync::Arc;
 
@@ -19,9 +19,9 @@ const MIN_WAVE: usize = 4;
 struct Job<'a> {
     roots: &'a [(Label, bool)],
     is_plain: bool,
-    /// What it needs of other packages.
+    /// The targets of other packages that this package depends on.
     needs: Vec<TargetId>,
-    /// The places of their jobs.
+    /// The indexes of the jobs of those packages.
     after: Vec<usize>,
 }
 
@@ -34,9 +34,9 @@ impl Job<'_> {
     }
 }
 
-/// `roots` are sorted. Packages that need each other, and all above them, are left to the walk.
+/// `roots` must be sorted. Packages in a cycle, and their dependents, are left to the main walk.
 pub(crate) fn analyze(analyzer: &mut Analyzer, packages: &[Arc<Package>], roots: &[(Label, bool)]) {
-    let places: FastMap<&PackageId, usize> = packages.iter().map(|it| &it.id).zip(0..).collect();
+    let indexes: FastMap<&PackageId, usize> = packages.iter().map(|it| &it.id).zip(0..).collect();
     let job = |package: &Arc<Package>| {
         let labels = package.rules.values().flat_map(|rule| rule.dependencies());
         let needs: FastSet<&Label> = labels.filter(|label| label.package != package.id).collect();
@@ -46,34 +46,34 @@ pub(crate) fn analyze(analyzer: &mut Analyzer, packages: &[Arc<Package>], roots:
         Job {
             roots: &roots[start..start + count],
             is_plain: package.rules.values().all(|rule| is_plain(rule)),
-            after: needs.iter().filter_map(|label| places.get(&label.package).copied()).collect(),
+            after: needs.iter().filter_map(|label| indexes.get(&label.package).copied()).collect(),
             needs: needs.into_iter().map(|label| label.clone().into()).collect(),
         }
     };
     let jobs: Vec<Job> = packages.par_iter().map(job).collect();
     let mut waiting: Vec<usize> = jobs.iter().map(|job| job.after.len()).collect();
     let mut followers = vec![Vec::new(); jobs.len()];
-    for (place, job) in jobs.iter().enumerate() {
-        job.after.iter().for_each(|earlier| followers[*earlier].push(place));
+    for (index, job) in jobs.iter().enumerate() {
+        job.after.iter().for_each(|earlier| followers[*earlier].push(index));
     }
     analyzer.done.reserve(roots.len());
-    let mut wave: Vec<usize> = (0..jobs.len()).filter(|place| waiting[*place] == 0).collect();
+    let mut wave: Vec<usize> = (0..jobs.len()).filter(|index| waiting[*index] == 0).collect();
     while !wave.is_empty() {
         let done = analyzer.done.len().min(roots.len());
         analyzer.loader.options.report(Progress::Analysing { done, total: roots.len() });
-        let mut apart = Vec::new();
-        for job in wave.iter().map(|place| &jobs[*place]) {
+        let mut parallel = Vec::new();
+        for job in wave.iter().map(|index| &jobs[*index]) {
             let is_ready = || job.needs.iter().all(|id| analyzer.done.contains_key(id));
             if wave.len() >= MIN_WAVE && job.is_plain && is_ready() {
-                apart.push(job);
+                parallel.push(job);
             } else {
                 job.run(analyzer);
             }
         }
-        analyzer.side_by_side(&apart, |fork, job| job.run(fork));
-        let released = wave.iter().flat_map(|place| &followers[*place]).copied().filter(|place| {
-            waiting[*place] -= 1;
-            waiting[*place] == 0
+        analyzer.in_parallel(&parallel, |fork, job| job.run(fork));
+        let released = wave.iter().flat_map(|index| &followers[*index]).copied().filter(|index| {
+            waiting[*index] -= 1;
+            waiting[*index] == 0
         });
         wave = released.collect();
         wave.sort_unstable();

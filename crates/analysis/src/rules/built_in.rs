@@ -15,7 +15,7 @@ pub(crate) struct BuiltIn {
     is_test: bool,
     purpose: Purpose,
     native: NativeRule,
-    /// Runs before any attribute is read, and says whether anything is left to analyse.
+    /// Runs before any attribute is read. It returns false if nothing is left to analyse.
     pub prepare: fn(&mut Context) -> Analysis<bool>,
     pub analyze: Analyze,
 }
@@ -58,7 +58,7 @@ impl BuiltIn {
         Self { prepare, ..self }
     }
 
-    /// See [`NativeRule::is_shallow`]. A rule without this is right too, but slower to `sync`.
+    /// See [`NativeRule::is_shallow`]. Leaving this out is always correct, but slows down `sync`.
     pub fn shallow(self) -> Self {
         Self { native: NativeRule { is_shallow: true, ..self.native }, ..self }
     }
@@ -82,9 +82,14 @@ impl BuiltIn {
     }
 }
 
-/// The same attribute under each of some names, which spaces separate.
+/// Declares the same attribute under each of the space-separated `names`.
 pub(crate) fn each(names: &'static str, attr: Attr) -> Attrs {
     names.split_whitespace().map(|name| (name, attr.clone())).collect()
+}
+
+/// Declares optional, configurable attributes of one type.
+pub(crate) fn typed(names: &'static str, kind: AttrType) -> Attrs {
+    each(names, Attr::new(kind))
 }
 
 /// A Boolean attribute that is true by default.

@@ -1,11 +1,12 @@
 //! The rules that describe the configuration: the keys of `select()`, platforms and toolchains.
 
 use unbazel_config::{Definition, Entries, Matcher, REPEATED_OPTIONS, constraint, has_compiler};
-use unbazel_ir::{Condition, ConditionName, List, Setting, SettingType, Test};
+use unbazel_ir::{Condition, ConditionName, Label, List, Setting, SettingType, Test};
 use unbazel_loading::{Attr, AttrType, Purpose};
 
-use super::built_in::{BuiltIn, each, prelude_rule, rule};
-use crate::engine::{Analysis, Context, Dep, Role};
+use super::built_in::{BuiltIn, each, prelude_rule, rule, typed};
+use super::group::label_flag;
+use crate::engine::{Analysis, Context, Dep, ListExt, Role};
 
 pub(super) fn rules() -> Vec<BuiltIn> {
     use AttrType::*;
@@ -25,34 +26,23 @@ pub(super) fn rules() -> Vec<BuiltIn> {
     let toolchain = [
         needed("toolchain_type", Label),
         each("toolchain", Attr::files(Label).mandatory()),
-        each("target_settings", Attr::new(LabelList)),
+        typed("target_settings", LabelList),
         fixed("use_target_platform_constraints", Bool),
     ];
-    let label_setting = || {
-        [
-            each("build_setting_default", Attr::files(Label).fixed().mandatory()),
-            fixed("help scope", String),
-        ]
-        .concat()
-    };
+    let default = each("build_setting_default", Attr::files(Label).fixed().mandatory());
+    let label_setting = [default, fixed("help scope", String)].concat();
+    let group = fixed("match_any match_all", LabelList);
+    let defaults = fixed("default_constraint_value refines_constraint_value", Label);
     vec![
         rule("config_setting", setting.concat(), config_setting)
             .shallow()
             .purpose(Purpose::ConfigSetting),
-        prelude_rule(
-            "config_setting_group",
-            fixed("match_any match_all", LabelList),
-            config_setting_group,
-        )
-        .shallow()
-        .purpose(Purpose::ConfigSettingGroup),
-        rule(
-            "constraint_setting",
-            fixed("default_constraint_value refines_constraint_value", Label),
-            describes,
-        )
-        .shallow()
-        .purpose(Purpose::ConstraintSetting),
+        prelude_rule("config_setting_group", group, config_setting_group)
+            .shallow()
+            .purpose(Purpose::ConfigSettingGroup),
+        rule("constraint_setting", defaults, describes)
+            .shallow()
+            .purpose(Purpose::ConstraintSetting),
         rule("constraint_value", needed("constraint_setting", Label), constraint_value)
             .shallow()
             .purpose(Purpose::ConstraintValue),
@@ -61,16 +51,14 @@ pub(super) fn rules() -> Vec<BuiltIn> {
         rule("toolchain_type", fixed("no_match_error", String), describes),
         prelude_rule("compiler_flag", Vec::new(), describes).purpose(Purpose::CompilerFlag),
         prelude_rule("toolchain_variables", Vec::new(), toolchain_variables),
-        rule("label_flag", label_setting(), super::group::label_flag)
-            .purpose(Purpose::LabelSetting),
-        rule("label_setting", label_setting(), super::group::label_flag)
-            .purpose(Purpose::LabelSetting),
+        rule("label_flag", label_setting.clone(), label_flag).purpose(Purpose::LabelSetting),
+        rule("label_setting", label_setting, label_flag).purpose(Purpose::LabelSetting),
     ]
 }
 
 fn finish(cx: &mut Context, when: Condition, entries: List<Entries>) {
-    // A name adds nothing to one of our own settings that tests one thing, and under a transition
-    // it would stand for a second formula.
+    // Leave the condition unnamed if it is a single test from a prelude, where a name adds nothing,
+    // or if it is under a transition, where one name would refer to two formulas.
     let is_ours =
         cx.analyzer.loader.repo_files(cx.rule.label.repo()).is_ok_and(|files| files.is_prelude());
     let is_plain = (is_ours && when.length() == 1)
@@ -79,7 +67,7 @@ fn finish(cx: &mut Context, when: Condition, entries: List<Entries>) {
     let when =
         if is_plain { when } else { when.named(ConditionName::Setting(cx.rule.label.clone())) };
     let entries = match entries.values().collect::<Vec<_>>().as_slice() {
-        [only] => [(when.clone(), (*only).clone())].into_iter().collect(),
+        [only] => List::from_iter([(when.clone(), (*only).clone())]),
         _ => entries,
     };
     cx.out.role = Role::Configuration;
@@ -132,9 +120,8 @@ fn config_setting(cx: &mut Context) -> Analysis<()> {
     let mut entries = Entries::new();
     let mut tests = Vec::new();
     for (definition, text) in wanted {
-        let text = definition
-            .parse(loader, text, &rule.label.package)
-            .map_err(|problem| cx.error(problem))?;
+        let text =
+            definition.parse(loader, text, &rule.label.package).map_err(|it| cx.error(it))?;
         entries.insert((definition.setting.clone(), text.clone()));
         tests.push(test(cx, definition, &text)?);
     }
@@ -143,9 +130,8 @@ fn config_setting(cx: &mut Context) -> Analysis<()> {
         tests.push(member.when);
     }
     if tests.is_empty() && !cx.is_never_buildable() {
-        return Err(cx
-            .error("a config_setting needs values, define_values, flag_values or constraint_values")
-            .into());
+        let wanted = "values, define_values, flag_values or constraint_values";
+        return Err(cx.error(format!("a config_setting needs {wanted}")));
     }
     finish(cx, Condition::all(tests).simplified(), List::always([entries]));
     Ok(())
@@ -159,18 +145,11 @@ fn test(cx: &mut Context, definition: Definition, text: &str) -> Analysis<Condit
         return Ok(platform);
     }
     let in_baseline = match REPEATED_OPTIONS.contains(&option) {
-        true => reader
-            .settings
-            .baseline(option)
-            .filter_map(|item| (item == text).then_some(()))
-            .when_any(),
+        true => reader.settings.baseline(option).when_has(|item| item == text),
         false => Condition::never(),
     };
-    let test = if definition.kind() == SettingType::List {
-        Test::Has(text.to_owned())
-    } else {
-        Test::Is(text.into())
-    };
+    let is_list = definition.kind() == SettingType::List;
+    let test = if is_list { Test::Has(text.to_owned()) } else { Test::Is(text.into()) };
     let declared = cx.analyzer.settings.declare(cx.analyzer.loader, definition)?;
     let holds = in_baseline.or(&reader.test(&declared.definition.setting, test));
     Ok(match declared.definition.setting {
@@ -181,15 +160,11 @@ fn test(cx: &mut Context, definition: Definition, text: &str) -> Analysis<Condit
 
 fn members(cx: &mut Context, attr: &str) -> Analysis<Vec<Matcher>> {
     let rule = cx.rule.clone();
-    let is_default = |label: &unbazel_ir::Label| {
-        label.package.path.as_str() == "conditions" && &*label.name == "default"
-    };
+    let is_default =
+        |label: &Label| label.package.path.as_str() == "conditions" && &*label.name == "default";
     let always = || Matcher { when: Condition::ALWAYS, entries: List::always([Entries::new()]) };
-    rule.plain(attr)
-        .labels()
-        .into_iter()
-        .map(|label| if is_default(label) { Ok(always()) } else { cx.matcher(label) })
-        .collect()
+    let matcher = |label| if is_default(label) { Ok(always()) } else { cx.matcher(label) };
+    rule.plain(attr).labels().into_iter().map(matcher).collect()
 }
 
 /// skylib's group. Like its chain of aliases, `match_any` stands for the first member that matches,
@@ -207,17 +182,13 @@ fn config_setting_group(cx: &mut Context) -> Analysis<()> {
             entries.extend_when(&!&earlier, &member.entries);
             earlier.or(&member.when)
         }),
-        _ => {
-            return Err(cx
-                .error("a config_setting_group needs either match_any or match_all")
-                .into());
-        }
+        _ => return Err(cx.error("a config_setting_group needs either match_any or match_all")),
     };
     finish(cx, when.simplified(), entries);
     Ok(())
 }
 
-/// Makes an alias a condition, if all that it can stand for are conditions.
+/// Lets an alias be a `select()` key, if every target that it can resolve to is one.
 pub(crate) fn of_alias(cx: &mut Context, actuals: &List<Dep>) {
     let matchers = actuals.filter_map(|dep| dep.rule()?.matcher.clone());
     match matchers.iter().collect::<Vec<_>>().as_slice() {
@@ -226,12 +197,8 @@ pub(crate) fn of_alias(cx: &mut Context, actuals: &List<Dep>) {
         all => {
             let mut entries = List::new();
             all.iter().for_each(|member| entries.extend_when(&member.when, &member.value.entries));
-            finish(
-                cx,
-                Condition::any(all.iter().map(|member| member.when.and(&member.value.when)))
-                    .simplified(),
-                entries,
-            );
+            let when = Condition::any(all.iter().map(|member| member.when.and(&member.value.when)));
+            finish(cx, when.simplified(), entries);
         }
     }
 }
@@ -255,7 +222,7 @@ fn toolchain_variables(cx: &mut Context) -> Analysis<()> {
     cx.out.role = Role::Configuration;
     cx.out.variables = cc_variables();
     for name in ["clang", "clang-cl", "gcc", "mingw-gcc", "msvc-cl"] {
-        let when = Condition::is(unbazel_ir::Setting::Compiler, name);
+        let when = Condition::is(Setting::Compiler, name);
         cx.out.variables.push(when, ("C_COMPILER".to_owned(), name.to_owned()));
     }
     Ok(())

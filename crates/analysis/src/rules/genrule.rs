@@ -1,10 +1,10 @@
 //! `genrule`.
 
 use unbazel_ir::{Action, Command, Condition, Environment, File, Guarded, List, StatusFile};
-use unbazel_loading::{Attr, AttrType, Data};
+use unbazel_loading::{Attr, AttrType, Cfg, Data};
 
-use super::built_in::{BuiltIn, each, rule};
-use crate::engine::{Analysis, Context, Mode, files_of, spaced};
+use super::built_in::{BuiltIn, each, rule, typed};
+use crate::engine::{Analysis, Context, ListExt, Mode, files_of, spaced};
 
 /// What Bazel's own setup script does before the command.
 const SETUP: &str = "set -euo pipefail\n";
@@ -13,18 +13,15 @@ pub(super) fn rules() -> Vec<BuiltIn> {
     use AttrType::*;
     let attrs = [
         each("srcs", Attr::files(LabelList)),
-        each(
-            "tools exec_tools",
-            Attr { cfg: unbazel_loading::Cfg::Exec, ..Attr::files(LabelList) },
-        ),
+        each("tools exec_tools", Attr { cfg: Cfg::Exec, ..Attr::files(LabelList) }),
         each("outs", Attr { allow_empty: false, ..Attr::new(OutputList).mandatory() }),
-        each("cmd cmd_bash cmd_bat cmd_ps message", Attr::new(String)),
+        typed("cmd cmd_bash cmd_bat cmd_ps message", String),
         each(
             "executable local output_to_bindir heuristic_label_expansion",
             Attr::new(Bool).fixed(),
         ),
         each("stamp", Attr::new(Int).default(Data::Int(0))),
-        each("output_licenses", Attr::new(Any)),
+        typed("output_licenses", Any),
     ];
     vec![rule("genrule", attrs.concat(), genrule).shallow()]
 }
@@ -46,17 +43,18 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
     define_variables(cx, &srcs, &outputs);
 
     let attr = ["cmd_bash", "cmd"].into_iter().find(|attr| rule.given(attr).is_some());
-    let attr = match (attr, rule.given("cmd_bat").or(rule.given("cmd_ps"))) {
-        (Some(attr), _) => attr,
-        (None, Some(_)) => {
-            return Err(cx.gap(
-                "it has only a cmd_bat or cmd_ps command, and unbazel runs commands with Bash",
-            ));
-        }
-        (None, None) => return Err(cx.error("a genrule needs a cmd").into()),
+    let Some(attr) = attr else {
+        let reason = "it has only a cmd_bat or cmd_ps command, and unbazel runs commands with Bash";
+        let is_for_windows = rule.given("cmd_bat").or(rule.given("cmd_ps")).is_some();
+        return Err(if is_for_windows {
+            cx.gap(reason)
+        } else {
+            cx.error("a genrule needs a cmd")
+        });
     };
     let mut pieces = cx.strings(attr)?;
-    // Pieces are expanded one by one, so that selects stay a sum, unless a reference spans two.
+    // Expand each piece separately, to avoid the product of all `select()` branches. That is not
+    // possible if a `$(...)` spans two pieces.
     if pieces.len() > 1 && pieces.values().any(|piece| ends_inside_reference(piece)) {
         pieces = cx.joined(&Condition::ALWAYS, &pieces)?;
     }
@@ -73,7 +71,7 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
 
     if rule.plain("executable").is_true() {
         let [program] = outputs.as_slice() else {
-            return Err(cx.error("an executable genrule must have exactly one output").into());
+            return Err(cx.error("an executable genrule must have exactly one output"));
         };
         cx.set_program(program);
     }
@@ -82,21 +80,11 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
     let stamped = super::cc::stamp::is_stamped(cx)?;
     let status =
         cx.expander.reader.status_files(&stamped, [StatusFile::Stable, StatusFile::Volatile]);
-    let inputs = [srcs, tools.clone(), toolchains, status]
-        .into_iter()
-        .flatten()
-        .map(|file| (file.when, file.value))
-        .collect::<List<File>>()
-        .merged();
-    let action = Action {
-        outputs: outputs.clone(),
-        inputs,
-        tools: cx.tools(&tools),
-        message,
-        command: Command::Shell { script },
-        environment: Environment::DefaultShell,
-        more_env: Vec::new(),
-    };
+    let inputs =
+        List::from_guarded([srcs, tools.clone(), toolchains, status].into_iter().flatten());
+    let action = Action::new(outputs.clone(), inputs.merged(), Command::Shell { script });
+    let environment = Environment::DefaultShell;
+    let action = Action { tools: cx.tools(&tools), message, environment, ..action };
     cx.out.target.files = List::always(outputs);
     cx.out.target.actions = List::always([action]);
     Ok(())
@@ -109,23 +97,15 @@ fn define_variables(cx: &mut Context, srcs: &List<File>, outputs: &[File]) {
     let sources = srcs.map(path);
     let is_one_source =
         !srcs.is_empty() && srcs.iter().filter(|file| file.when.is_always()).count() <= 1;
+    let needs = |text: &str| Err(text.to_owned());
     let (output, output_folder) = match outputs {
         [only] => (text(path(only)), only.exec_path().parent().unwrap_or_default()),
-        _ => (
-            Err("$@ needs exactly one output; use $(OUTS) or $(location)".to_owned()),
-            folder.clone(),
-        ),
+        _ => (needs("$@ needs exactly one output; use $(OUTS) or $(location)"), folder.clone()),
     };
+    let not_one_source = || needs("$< needs exactly one file in srcs; use $(SRCS) or $(location)");
     let variables = [
         ("SRCS", Ok(spaced(&sources))),
-        (
-            "<",
-            if is_one_source {
-                Ok(sources)
-            } else {
-                Err("$< needs exactly one file in srcs; use $(SRCS) or $(location)".to_owned())
-            },
-        ),
+        ("<", if is_one_source { Ok(sources) } else { not_one_source() }),
         ("OUTS", Ok(spaced(&List::always(outputs.iter().map(path))))),
         ("@", output),
         ("@D", text(output_folder.to_string())),

@@ -4,16 +4,16 @@ use unbazel_config::Definition;
 use unbazel_ir::{Cc, CcLibrary, Condition, Guarded, Kind, List, PackageId};
 use unbazel_loading::{Attr, AttrType, Purpose};
 
-use super::built_in::{BuiltIn, each, rule};
-use crate::engine::{Analysis, Context, Dep, Edge, Failure, Python, Role, files_of};
+use super::built_in::{BuiltIn, each, rule, typed};
+use crate::engine::{Analysis, Context, Dep, Edge, Failure, Python, Role, actuals, files_of};
 use crate::starlark_rules;
 
 pub(super) fn rules() -> Vec<BuiltIn> {
     use AttrType::*;
     let filegroup_attrs = [
         each("srcs data", Attr::files(LabelList)),
-        each("output_group path", Attr::new(String)),
-        each("output_licenses", Attr::new(Any)),
+        typed("output_group path", String),
+        typed("output_licenses", Any),
     ];
     vec![
         rule("filegroup", filegroup_attrs.concat(), filegroup).shallow(),
@@ -32,12 +32,10 @@ fn filegroup(cx: &mut Context) -> Analysis<()> {
     cx.data("data")?;
     let mut files = List::new();
     for Guarded { when, value: group } in cx.text("output_group")? {
-        let chosen = if group.is_empty() {
-            files_of(&srcs)
-        } else {
-            starlark_rules::output_group(cx, &srcs, &group)?
-        };
-        files.extend_when(&when, &chosen);
+        match group.is_empty() {
+            true => files.extend_when(&when, &files_of(&srcs)),
+            false => files.extend_when(&when, &starlark_rules::output_group(cx, &srcs, &group)?),
+        }
     }
     cx.out.target.files = files.distinct();
     Ok(())
@@ -71,61 +69,54 @@ pub(super) fn label_flag(cx: &mut Context) -> Analysis<()> {
     let mut actual = List::new();
     for Guarded { when, value } in cx.expander.reader.values(&declared.definition.setting) {
         let text = value.to_string();
-        // A value spells its repository by the short name, which the main repository may not know.
+        // A value uses the repository's short name, which may not be visible from the main one.
         let known = default.clone().filter(|default| default.to_string() == text);
-        let label = known
-            .map_or_else(|| loader.label(&text, &PackageId::default()), Ok)
-            .map_err(|error| cx.error(error))?;
+        let label = known.map_or_else(|| loader.label(&text, &PackageId::default()), Ok);
+        let label = label.map_err(|error| cx.error(error))?;
         actual.extend(cx.dep(&when, &label, &cx.variant(), true)?.map(|dep| (when, dep)));
     }
     alias_of(cx, actual);
     Ok(())
 }
 
-/// Makes the target stand for one of `named`.
+/// Makes the target an alias of whichever of `named` applies.
 fn alias_of(cx: &mut Context, named: List<Dep>) {
     super::configuration::of_alias(cx, &named);
     let out = &mut cx.out;
-    let mut actuals = List::new();
     let mut python = None;
     for Guarded { when, value } in &named {
-        actuals.extend_when(when, &value.actuals());
         let Some(node) = value.rule() else { continue };
         out.target.executable.extend_when(when, &node.target.executable);
         out.variables.extend_when(when, &node.variables);
         out.has_generated_headers |= node.has_generated_headers;
         if let Some(theirs) = &node.python {
-            python
-                .get_or_insert_with(|| Python { deps: named.clone(), ..Python::default() })
-                .imports
-                .extend_when(when, &theirs.imports);
+            let own =
+                python.get_or_insert_with(|| Python { deps: named.clone(), ..Python::default() });
+            own.imports.extend_when(when, &theirs.imports);
+        }
+        if let Some(more) = &node.data_runfiles {
+            let own = out.data_runfiles.get_or_insert_default();
+            own.files.extend_when(when, &more.files);
+            own.symlinks.extend_when(when, &more.symlinks);
         }
     }
     let libraries = named.filter_map(|dep| {
         dep.rule().filter(|node| node.is_cc_library()).map(|node| node.target.id.clone())
     });
-    // With everything mapped to nothing, it must still be usable as a library.
+    // An alias whose targets are all mapped to nothing must still be usable as a library.
     if !libraries.is_empty() || named.is_empty() {
         out.target.kind =
             Kind::CcLibrary(Box::new(CcLibrary::new(Cc { deps: libraries, ..Cc::default() })));
     }
-    let roles: Vec<Option<&Role>> =
-        named.values().map(|dep| dep.rule().map(|node| &node.role)).collect();
-    if let Some(role) = [Role::Configuration, Role::Metadata]
-        .into_iter()
-        .find(|role| !roles.is_empty() && roles.iter().all(|other| *other == Some(role)))
-    {
-        out.role = role;
+    for role in [Role::Configuration, Role::Metadata] {
+        if !named.is_empty()
+            && named.values().all(|dep| dep.rule().is_some_and(|it| it.role == role))
+        {
+            out.role = role;
+        }
     }
     out.python = python;
     out.target.files = files_of(&named);
-    out.actuals = Some(actuals);
+    out.actuals = Some(actuals(&named));
     cx.inherit_runfiles(&named);
-    for dep in &named {
-        if let Some(more) = dep.value.rule().and_then(|node| node.data_runfiles.as_ref()) {
-            let own = cx.out.data_runfiles.get_or_insert_default();
-            own.files.extend_when(&dep.when, &more.files);
-            own.symlinks.extend_when(&dep.when, &more.symlinks);
-        }
-    }
 }

@@ -93,17 +93,15 @@ fn read_variables(cx: &mut Context) -> Analysis<()> {
             variables.extend_when(&when, &node.variables);
         }
     }
-    // C++ rules have their toolchain without naming it.
+    // C++ rules get the toolchain's variables without listing it in `toolchains`.
     if cx.rule.is_cc() && cx.rule.attrs.iter().any(|(_, value)| value.values().any(has_dollar)) {
         variables.extend(cc_variables());
     }
     for Guarded { when, value: (name, value) } in variables {
         if let Ok(values) = cx.expander.variables.entry(name).or_insert(Ok(List::new())) {
             let first = when.and(&!values.when_any());
-            values.push(
-                if first.is_always() { Condition::ALWAYS } else { first.simplified() },
-                value,
-            );
+            let first = if first.is_always() { Condition::ALWAYS } else { first.simplified() };
+            values.push(first, value);
         }
     }
     Ok(())

@@ -6,38 +6,33 @@ use unbazel_ir::{
 };
 use unbazel_loading::{Attr, AttrType, Data};
 
-use super::built_in::{BuiltIn, each, prelude_rule, rule};
-use crate::engine::{Analysis, Context, Mode, Python, Role, files_of};
+use super::built_in::{BuiltIn, each, prelude_rule, rule, typed};
+use crate::engine::{Analysis, Context, ListExt, Mode, Python, Role, files_of};
 
 pub(super) fn rules() -> Vec<BuiltIn> {
     use AttrType::*;
-    let attrs = || {
-        // Type stubs and precompiling make no difference to what runs.
-        let hints = "srcs_version precompile precompile_invalidation_mode precompile_optimize_level precompile_source_retention pyi_deps pyi_srcs";
-        [
-            each("srcs data", Attr::files(LabelList)),
-            each("deps", Attr::new(LabelList)),
-            each("imports", Attr::new(StringList)),
-            each(hints, Attr::new(Any)),
-        ]
-        .concat()
-    };
-    let program = || {
-        let own = [
-            each("main", Attr::files(Label)),
-            each("legacy_create_init stamp", Attr::new(Int).default(Data::Int(-1))),
-            each("python_version pyc_collection", Attr::new(String)),
-            each("main_module", Attr::new(String)),
-            each("interpreter_args", Attr::new(StringList)),
-            each("config_settings", Attr::new(Any)),
-        ];
-        [attrs(), own.concat()].concat()
-    };
+    // Type stubs and precompiling make no difference to what runs.
+    let hints = "srcs_version precompile precompile_invalidation_mode precompile_optimize_level \
+        precompile_source_retention pyi_deps pyi_srcs";
+    let attrs = [
+        each("srcs data", Attr::files(LabelList)),
+        typed("deps", LabelList),
+        typed("imports", StringList),
+        typed(hints, Any),
+    ];
+    let own = [
+        each("main", Attr::files(Label)),
+        each("legacy_create_init stamp", Attr::new(Int).default(Data::Int(-1))),
+        typed("python_version pyc_collection main_module", String),
+        typed("interpreter_args", StringList),
+        typed("config_settings", Any),
+    ];
+    let program = || [attrs.concat(), own.concat()].concat();
     vec![
-        rule("py_library", attrs(), |cx| library(cx).map(drop)).shallow(),
+        rule("py_library", attrs.concat(), |cx| library(cx).map(drop)).shallow(),
         rule("py_binary", program(), binary).executable().shallow().prepare(pin_version),
         rule("py_test", program(), binary).test().shallow().prepare(pin_version),
-        prelude_rule("pip_package", each("requirements", Attr::new(StringList)), package),
+        prelude_rule("pip_package", typed("requirements", StringList), package),
     ]
 }
 
@@ -80,10 +75,10 @@ fn library(cx: &mut Context) -> Analysis<Python> {
             Some(folder) => imports.push(when, folder),
             // Bazel only warns of an absolute path, and leaves it out.
             None if value.starts_with('/') => {}
-            None => cx.fail(
-                &when,
-                cx.error(format!("the import path '{value}' leads out of the runfiles")).into(),
-            )?,
+            None => {
+                let problem = format!("the import path '{value}' leads out of the runfiles");
+                cx.error_when(&when, problem)?
+            }
         }
     }
     for dep in &deps {
@@ -111,42 +106,24 @@ fn binary(cx: &mut Context) -> Analysis<()> {
     let mut main = List::new();
     for name in names {
         let ends = |file: &File| {
-            file.location
-                .path
-                .strip_suffix(&name.value)
-                .is_some_and(|above| above.is_empty() || above.ends_with('/'))
+            let above = file.location.path.strip_suffix(&name.value);
+            above.is_some_and(|above| above.is_empty() || above.ends_with('/'))
         };
         let own = cx.package.id.path.child(&name.value);
-        let exact = srcs.filter_map(|file| (file.location.path == own).then(|| file.clone()));
-        let found = if exact.is_empty() {
-            srcs.filter_map(|file| ends(file).then(|| file.clone()))
-        } else {
-            exact
-        };
+        let exact = srcs.filtered(|file| file.location.path == own);
+        let found = if exact.is_empty() { srcs.filtered(ends) } else { exact };
         // `main` may also name the rule that generates the file.
-        let made = || {
-            srcs.filter_map(|file| {
-                file.owner
-                    .as_ref()
-                    .filter(|owner| *owner.label.name == name.value)
-                    .map(|_| file.clone())
-            })
-        };
-        let found = if found.is_empty() { made() } else { found };
+        let is_output =
+            |it: &File| it.owner.as_ref().is_some_and(|it| *it.label.name == name.value);
+        let found = if found.is_empty() { srcs.filtered(is_output) } else { found };
         let lacking = name.when.and(&!found.when_any());
         if !lacking.is_never() {
-            let missing = cx.error(format!("the main file {} is not in srcs", name.value));
-            cx.fail(&lacking, missing.into())?;
+            cx.error_when(&lacking, format!("the main file {} is not in srcs", name.value))?;
         }
         main.extend_when(&name.when, &found);
     }
-    let explicit = || {
-        cx.analyzer
-            .loader
-            .bazelrc
-            .switch("incompatible_default_to_explicit_init_py")
-            .unwrap_or(false)
-    };
+    let bazelrc = &cx.analyzer.loader.bazelrc;
+    let explicit = || bazelrc.switch("incompatible_default_to_explicit_init_py") == Some(true);
     let create_init = match cx.rule.plain("legacy_create_init").as_int() {
         Some(choice @ (0 | 1)) => choice == 1,
         _ => !*cx.analyzer.explicit_init.get_or_init(explicit),

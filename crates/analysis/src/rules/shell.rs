@@ -3,18 +3,13 @@
 use unbazel_ir::{Action, Command, File, List};
 use unbazel_loading::{Attr, AttrType};
 
-use super::built_in::{BuiltIn, each, rule};
+use super::built_in::{BuiltIn, each, rule, typed};
 use crate::engine::{Analysis, Context, files_of};
 
 pub(super) fn rules() -> Vec<BuiltIn> {
-    let attrs = || {
-        [
-            each("srcs data", Attr::files(AttrType::LabelList)),
-            each("deps", Attr::new(AttrType::LabelList)),
-        ]
-        .concat()
-    };
-    let program = || [attrs(), each("use_bash_launcher", Attr::new(AttrType::Bool))].concat();
+    let srcs = each("srcs data", Attr::files(AttrType::LabelList));
+    let attrs = || [srcs.clone(), typed("deps", AttrType::LabelList)].concat();
+    let program = || [attrs(), typed("use_bash_launcher", AttrType::Bool)].concat();
     vec![
         rule("sh_library", attrs(), library).shallow(),
         rule("sh_binary", program(), binary).executable().shallow(),
@@ -39,7 +34,7 @@ fn binary(cx: &mut Context) -> Analysis<()> {
     cx.data("data")?;
     cx.refuse("use_bash_launcher")?;
     if scripts.is_empty() || scripts.iter().filter(|script| script.when.is_always()).count() > 1 {
-        return Err(cx.error("srcs must have exactly one file").into());
+        return Err(cx.error("srcs must have exactly one file"));
     }
     cx.out.target.actions = scripts.map(|script| {
         let command = Command::Symlink { target: script.clone() };

@@ -8,21 +8,21 @@ use starlark::any::ProvidesStaticType;
 use starlark::environment::{Methods, MethodsBuilder};
 use starlark::eval::Evaluator;
 use starlark::values::dict::DictRef;
-use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::none::{NoneOr, NoneType};
-use starlark::values::{StarlarkValue, UnpackValue, Value, starlark_value};
+use starlark::values::{StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
-use unbazel_dialect::{Problem, Unknown, from_starlark, simple_value};
-use unbazel_ir::{Action, Command, Condition, Environment, File, List};
+use unbazel_dialect::{Unknown, from_starlark, simple_value};
+use unbazel_ir::{Action, ActionText, Command, Condition, Environment, File, List};
 use unbazel_loading::{Keywords, Signature, unknown_api};
 
 use super::args::{Args, Argument, Options, word_of};
 use super::cc_info::CcData;
 use super::ctx::Ctx;
 use super::file::{FileValue, file_of, files_of};
+use super::unpack::{Sequence, keyword, list_of, string_pairs, unsupported};
 use crate::engine::{explicit, quote};
 
-/// What one run has asked for.
+/// The files and actions that one run of an implementation has registered.
 #[derive(Default)]
 pub(crate) struct Registered {
     pub declared: Vec<File>,
@@ -57,7 +57,7 @@ struct Spawn {
     is_compiling: bool,
 }
 
-/// The mnemonic by which a prelude asks for the builder's choice of a C compiler.
+/// An action with this mnemonic inherits the C compiler's variables. Preludes use it.
 const COMPILING: &str = "UnbazelCompiling";
 const COMPILER_VARIABLES: [&str; 8] =
     ["AR", "CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "LDFLAGS", "RANLIB"];
@@ -71,13 +71,9 @@ impl Actions {
     ) -> anyhow::Result<FileValue> {
         let mut file = File { is_directory, ..File::generated(&self.0.inputs.expander.id, "") };
         let package = file.location.path.clone();
-        let folder = sibling
-            .into_option()
-            .and_then(|sibling| sibling.0.location.path.parent())
-            .unwrap_or_else(|| package.clone());
-        let path = folder
-            .join(&from_starlark(name))
-            .filter(|path| path.below(&package).is_some_and(|rest| !rest.is_empty()));
+        let folder = sibling.into_option().and_then(|sibling| sibling.0.location.path.parent());
+        let path = folder.as_ref().unwrap_or(&package).join(&from_starlark(name));
+        let path = path.filter(|path| path.below(&package).is_some_and(|rest| !rest.is_empty()));
         file.location.path =
             path.with_context(|| format!("the output '{name}' is not inside the package"))?;
         self.0.registered.lock().declared.push(file.clone());
@@ -92,15 +88,10 @@ impl Actions {
         }
         for output in &action.outputs {
             let path = &output.location.path;
-            ensure!(
-                output.owner.as_ref() == Some(&self.0.inputs.expander.id),
-                "{path} is not an output of this target"
-            );
-            let is_taken = registered
-                .actions
-                .iter()
-                .flat_map(|(other, _)| &other.outputs)
-                .any(|other| other.location == output.location);
+            let is_own = output.owner.as_ref() == Some(&self.0.inputs.expander.id);
+            ensure!(is_own, "{path} is not an output of this target");
+            let mut taken = registered.actions.iter().flat_map(|(other, _)| &other.outputs);
+            let is_taken = taken.any(|other| other.location == output.location);
             ensure!(!is_taken, "two different actions generate {path}");
         }
         registered.actions.push((action, tools));
@@ -118,23 +109,15 @@ impl Actions {
 
     fn spawn(&self, given: &Keywords) -> anyhow::Result<Spawn> {
         SPAWN.check(given)?;
-        let get = |name| given.get(name).copied().filter(|value| !value.is_none());
+        let get = |name| keyword(given, name);
         let outputs: Vec<File> = files_of(get("outputs"))?.values().cloned().collect();
         let first = outputs.first().context("an action needs outputs")?.clone();
         let (mut inputs, mut arguments) = (files_of(get("inputs"))?, Vec::new());
-        let listed = get("arguments").map(|list| {
-            UnpackListOrTuple::<Value>::unpack_value(list)
-                .ok()
-                .flatten()
-                .context("arguments must be a list")
-        });
+        let listed = get("arguments").map(|list| list_of(list).context("arguments must be a list"));
         for (index, argument) in listed.transpose()?.unwrap_or_default().into_iter().enumerate() {
             let Some(words) = Args::from_value(argument).map(|args| args.0.lock().clone()) else {
-                ensure!(
-                    argument.unpack_str().is_some(),
-                    "arguments must be strings or Args, but one is {}",
-                    argument.get_type()
-                );
+                let (is_string, kind) = (argument.unpack_str().is_some(), argument.get_type());
+                ensure!(is_string, "arguments must be strings or Args, but one is {kind}");
                 arguments.push(Argument::Word(word_of(argument)));
                 continue;
             };
@@ -144,24 +127,16 @@ impl Actions {
             };
             let (content, kept) = words.spill()?;
             let mut file = File { is_directory: false, ..first.clone() };
-            file.location.path = file
-                .location
-                .path
-                .parent()
-                .unwrap_or_default()
-                .child(&format!("{}-{index}.params", file.location.path.file_name()));
-            arguments.extend(
-                [format!("{prefix}{}{suffix}", file.exec_path())]
-                    .into_iter()
-                    .chain(kept)
-                    .map(Argument::Word),
-            );
+            let path = &mut file.location.path;
+            let name = format!("{}-{index}.params", path.file_name());
+            *path = path.parent().unwrap_or_default().child(&name);
+            arguments.push(Argument::Word(format!("{prefix}{}{suffix}", file.exec_path())));
+            arguments.extend(kept.into_iter().map(Argument::Word));
             inputs.push(Condition::ALWAYS, file.clone());
             self.simple(file, None, Command::Write { content: content.into() })?;
         }
-        let env = get("env")
-            .map(|env| DictRef::from_value(env).context("env must be a dict"))
-            .transpose()?;
+        let env = get("env").map(|env| DictRef::from_value(env).context("env must be a dict"));
+        let env = string_pairs(env.transpose()?);
         let first_input = inputs.values().next().map(|file| file.exec_text()).unwrap_or_default();
         let fill = |text: String| {
             text.replace("%{label}", &self.0.inputs.rule.label.to_string())
@@ -180,11 +155,7 @@ impl Actions {
                 true => Environment::DefaultShell,
                 false => Environment::Minimal,
             },
-            env: env
-                .iter()
-                .flat_map(|env| env.iter())
-                .map(|(name, value)| (word_of(name), word_of(value)))
-                .collect(),
+            env,
             tools,
             outputs,
             inputs,
@@ -196,11 +167,9 @@ impl Actions {
         spawn.inputs.extend(spawn.tools.clone());
         let inherited = COMPILER_VARIABLES.into_iter().filter(|_| spawn.is_compiling);
         let more_env = inherited.map(str::to_owned).collect();
-        let action = Action::new(spawn.outputs, spawn.inputs.merged(), command);
-        self.register(
-            Action { message: spawn.message, environment: spawn.environment, more_env, ..action },
-            spawn.tools,
-        )
+        let Spawn { outputs, inputs, tools, message, environment, .. } = spawn;
+        let action = Action::new(outputs, inputs.merged(), command);
+        self.register(Action { message, environment, more_env, ..action }, tools)
     }
 }
 
@@ -211,30 +180,19 @@ impl Spawn {
         for (name, value) in &self.env {
             writeln!(script, "export {}", quote(&format!("{name}={value}")))?;
         }
-        for (index, run) in self
-            .arguments
-            .chunk_by(|a, b| matches!((a, b), (Argument::Word(_), Argument::Word(_))))
-            .enumerate()
-        {
+        let runs = self.arguments.chunk_by(|a, b| a.word().is_some() && b.word().is_some());
+        for (index, run) in runs.enumerate() {
             if let [Argument::Folder { path, before_each, affixes: (prefix, suffix) }] = run {
                 let before = before_each.as_deref().map(quote).unwrap_or_default();
                 let [prefix, suffix] = [prefix, suffix]
                     .map(|text| if text.is_empty() { String::new() } else { quote(text) });
-                writeln!(
-                    script,
-                    "while IFS= read -r file; do\n  set -- \"$@\" {before} {prefix}\"$file\"{suffix}"
-                )?;
+                writeln!(script, "while IFS= read -r file; do")?;
+                writeln!(script, "  set -- \"$@\" {before} {prefix}\"$file\"{suffix}")?;
                 writeln!(script, "done < <(find -L {} -type f | LC_ALL=C sort)", quote(path))?;
             } else {
-                let words = run.iter().filter_map(|argument| {
-                    if let Argument::Word(word) = argument { Some(quote(word)) } else { None }
-                });
-                writeln!(
-                    script,
-                    "set -- {}{}",
-                    if index == 0 { "" } else { "\"$@\" " },
-                    words.collect::<Vec<_>>().join(" ")
-                )?;
+                let words: Vec<_> = run.iter().filter_map(Argument::word).map(quote).collect();
+                let earlier = if index == 0 { "" } else { "\"$@\" " };
+                writeln!(script, "set -- {earlier}{}", words.join(" "))?;
             }
         }
         Ok(Command::Shell { script: List::always([(script + body).into()]) })
@@ -256,15 +214,16 @@ impl<'v> StarlarkValue<'v> for TemplateDict {
     }
 }
 
+fn add_substitution<'v>(this: Value<'v>, key: Value, text: String) -> anyhow::Result<Value<'v>> {
+    let dict = TemplateDict::from_value(this).context("expected a TemplateDict")?;
+    dict.0.lock().push((word_of(key), text));
+    Ok(this)
+}
+
 #[starlark_module]
 fn template_methods(builder: &mut MethodsBuilder) {
     fn add<'v>(this: Value<'v>, key: Value<'v>, value: Value<'v>) -> anyhow::Result<Value<'v>> {
-        TemplateDict::from_value(this)
-            .context("expected a TemplateDict")?
-            .0
-            .lock()
-            .push((word_of(key), word_of(value)));
-        Ok(this)
+        add_substitution(this, key, word_of(value))
     }
 
     fn add_joined<'v>(
@@ -275,12 +234,7 @@ fn template_methods(builder: &mut MethodsBuilder) {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<Value<'v>> {
         let text = Options(options).joined(values, eval)?.unwrap_or_default();
-        TemplateDict::from_value(this)
-            .context("expected a TemplateDict")?
-            .0
-            .lock()
-            .push((word_of(key), text));
-        Ok(this)
+        Ok(add_substitution(this, key, text)?)
     }
 }
 
@@ -291,16 +245,6 @@ impl<'v> StarlarkValue<'v> for Actions {
     fn get_methods() -> Option<&'static Methods> {
         Some(METHODS.methods())
     }
-}
-
-/// Gives names to the arguments that were passed by position.
-fn with_positions<'v>(
-    mut given: Keywords<'v>,
-    names: &[&'static str],
-    values: UnpackListOrTuple<Value<'v>>,
-) -> Keywords<'v> {
-    given.extend(names.iter().copied().zip(values));
-    given
 }
 
 #[starlark_module]
@@ -327,13 +271,11 @@ fn methods(builder: &mut MethodsBuilder) {
         Ok(unknown_api("ctx.actions.declare_symlink"))
     }
 
-    fn args(this: &Actions) -> anyhow::Result<Args> {
-        let _ = this;
+    fn args(#[starlark(this)] _this: &Actions) -> anyhow::Result<Args> {
         Ok(Args::default())
     }
 
-    fn template_dict(this: &Actions) -> anyhow::Result<TemplateDict> {
-        let _ = this;
+    fn template_dict(#[starlark(this)] _this: &Actions) -> anyhow::Result<TemplateDict> {
         Ok(TemplateDict::default())
     }
 
@@ -348,10 +290,11 @@ fn methods(builder: &mut MethodsBuilder) {
     /// Every output is executable under Bazel, so `is_executable` changes nothing.
     fn write<'v>(
         this: &Actions,
-        #[starlark(args)] values: UnpackListOrTuple<Value<'v>>,
+        #[starlark(args)] values: Sequence<Value<'v>>,
         #[starlark(kwargs)] given: Keywords<'v>,
     ) -> anyhow::Result<NoneType> {
-        let given = with_positions(given, &["output", "content"], values);
+        let mut given = given;
+        given.extend(["output", "content"].into_iter().zip(values));
         let harmless = "execution_requirements is_executable mnemonic";
         Signature { function: "ctx.actions.write", translated: "content output", harmless }
             .check(&given)?;
@@ -361,11 +304,8 @@ fn methods(builder: &mut MethodsBuilder) {
             (_, Some(_)) => word_of(content),
             _ => bail!("the content must be a string or Args, but is {}", content.get_type()),
         };
-        this.simple(
-            file_of(*given.get("output").context("write() needs an output")?)?,
-            None,
-            Command::Write { content: content.into() },
-        )
+        let output = file_of(*given.get("output").context("write() needs an output")?)?;
+        this.simple(output, None, Command::Write { content: content.into() })
     }
 
     fn expand_template<'v>(
@@ -377,26 +317,14 @@ fn methods(builder: &mut MethodsBuilder) {
         let (function, translated) =
             ("ctx.actions.expand_template", "computed_substitutions substitutions");
         Signature { function, translated, harmless: "is_executable" }.check(&given)?;
-        let plain = given
-            .get("substitutions")
-            .map(|dict| DictRef::from_value(*dict).context("substitutions must be a dict"))
-            .transpose()?;
-        let mut substitutions: Vec<_> = plain
-            .iter()
-            .flat_map(|dict| dict.iter())
-            .map(|(key, text)| (word_of(key), word_of(text)))
-            .collect();
-        if let Some(computed) =
-            given.get("computed_substitutions").and_then(|dict| TemplateDict::from_value(*dict))
-        {
-            substitutions.extend(computed.0.lock().clone());
-        }
-        let template = file_of(template)?;
-        this.simple(
-            file_of(output)?,
-            Some(template.clone()),
-            Command::Template { template, substitutions: with_texts(substitutions) },
-        )
+        let dict =
+            |it: &Value<'v>| DictRef::from_value(*it).context("substitutions must be a dict");
+        let mut substitutions = string_pairs(given.get("substitutions").map(dict).transpose()?);
+        let computed = keyword(&given, "computed_substitutions").and_then(TemplateDict::from_value);
+        substitutions.extend(computed.into_iter().flat_map(|dict| dict.0.lock().clone()));
+        let (template, substitutions) = (file_of(template)?, with_texts(substitutions));
+        let input = Some(template.clone());
+        this.simple(file_of(output)?, input, Command::Template { template, substitutions })
     }
 
     fn symlink<'v>(
@@ -407,11 +335,8 @@ fn methods(builder: &mut MethodsBuilder) {
         let harmless = "is_executable progress_message use_exec_root_for_source";
         Signature { function: "ctx.actions.symlink", translated: "target_file", harmless }
             .check(&given)?;
-        let unresolved =
-            || Problem::Gap(unknown_api("ctx.actions.symlink(target_path)").gap).raise();
-        let target = file_of(
-            *given.get("target_file").filter(|file| !file.is_none()).ok_or_else(unresolved)?,
-        )?;
+        let unresolved = || unsupported("ctx.actions.symlink(target_path)");
+        let target = file_of(keyword(&given, "target_file").ok_or_else(unresolved)?)?;
         this.simple(file_of(output)?, Some(target.clone()), Command::Symlink { target })
     }
 
@@ -428,17 +353,11 @@ fn methods(builder: &mut MethodsBuilder) {
             spawn.tools.push(Condition::ALWAYS, file.clone());
             explicit(file.exec_text())
         };
-        let words = spawn.arguments.iter().map(|argument| {
-            if let Argument::Word(word) = argument { Some(word.clone()) } else { None }
-        });
-        let command =
-            match [Some(program.clone())].into_iter().chain(words).collect::<Option<Vec<_>>>() {
-                Some(argv) => Command::Run {
-                    argv: argv.into_iter().map(Into::into).collect(),
-                    env: with_texts(spawn.env.clone()),
-                },
-                None => spawn.script(&format!("exec {} \"$@\"\n", quote(&program)))?,
-            };
+        let argv = [Some(&*program)].into_iter().chain(spawn.arguments.iter().map(Argument::word));
+        let command = match argv.map(|word| Some(word?.to_owned().into())).collect() {
+            Some(argv) => Command::Run { argv, env: with_texts(spawn.env.clone()) },
+            None => spawn.script(&format!("exec {} \"$@\"\n", quote(&program)))?,
+        };
         this.finish(spawn, command)
     }
 
@@ -447,17 +366,14 @@ fn methods(builder: &mut MethodsBuilder) {
         command: Value<'v>,
         #[starlark(kwargs)] given: Keywords<'v>,
     ) -> anyhow::Result<NoneType> {
-        ensure!(
-            command.unpack_str().is_some(),
-            "the command must be a string, but is {}",
-            command.get_type()
-        );
+        let kind = command.get_type();
+        ensure!(command.unpack_str().is_some(), "the command must be a string, but is {kind}");
         let spawn = this.spawn(&given)?;
         let command = spawn.script(&word_of(command))?;
         this.finish(spawn, command)
     }
 }
 
-fn with_texts(pairs: Vec<(String, String)>) -> Vec<(String, unbazel_ir::ActionText)> {
+fn with_texts(pairs: Vec<(String, String)>) -> Vec<(String, ActionText)> {
     pairs.into_iter().map(|(key, value)| (key, value.into())).collect()
 }

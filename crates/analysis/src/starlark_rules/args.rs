@@ -1,19 +1,20 @@
-//! `Args`.
+//! `Args`, the command-line builder that `ctx.actions.args()` returns.
 
 use std::fmt::Write;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
+use indexmap::IndexSet;
 use parking_lot::Mutex;
 use starlark::any::ProvidesStaticType;
-use starlark::collections::SmallMap;
 use starlark::environment::{Methods, MethodsBuilder};
 use starlark::eval::Evaluator;
 use starlark::values::{StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
-use unbazel_dialect::{Depset, Problem, from_starlark, simple_value, to_str};
-use unbazel_loading::unknown_api;
+use unbazel_dialect::{Depset, from_starlark, simple_value, to_str};
+use unbazel_loading::{Keywords, unknown_api};
 
 use super::file::FileValue;
+use super::unpack::{keyword, unsupported};
 use crate::engine::quote;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +28,12 @@ pub(crate) enum Argument {
     },
 }
 
+impl Argument {
+    pub fn word(&self) -> Option<&str> {
+        if let Self::Word(word) = self { Some(word) } else { None }
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Format {
     #[default]
@@ -37,7 +44,7 @@ enum Format {
 
 #[derive(Clone, Default)]
 pub(super) struct Words {
-    /// What each call added.
+    /// The arguments, grouped by the call that added them.
     groups: Vec<Vec<Argument>>,
     format: Format,
     /// The text around the param file's path, if the words always go to one.
@@ -53,28 +60,15 @@ impl Words {
     pub fn spill(&self) -> anyhow::Result<(String, Vec<String>)> {
         let (mut text, mut kept) = (String::new(), Vec::new());
         for group in &self.groups {
-            let word = |argument: &Argument| {
-                if let Argument::Word(word) = argument {
-                    Ok(word.clone())
-                } else {
-                    Err(unknown_files())
-                }
-            };
-            let words = group.iter().map(word).collect::<anyhow::Result<Vec<String>>>()?;
+            let words = words_of(group)?;
             match (self.format, words.as_slice()) {
-                (Format::Shell, _) => {
-                    words.iter().try_for_each(|word| writeln!(text, "{}", quote(word)))?
-                }
-                (Format::Multiline, _) => {
-                    words.iter().try_for_each(|word| writeln!(text, "{word}"))?
-                }
-                (Format::FlagPerLine, [flag]) if flag.starts_with("--") => {
-                    writeln!(text, "{flag}")?
-                }
+                (Format::Shell, _) => text.extend(words.iter().map(|word| quote(word) + "\n")),
+                (Format::Multiline, _) => text.extend(words.iter().flat_map(|&word| [word, "\n"])),
                 (Format::FlagPerLine, [flag, values @ ..]) if flag.starts_with("--") => {
-                    writeln!(text, "{flag}={}", values.join(" "))?
+                    let equals = if values.is_empty() { "" } else { "=" };
+                    writeln!(text, "{flag}{equals}{}", values.join(" "))?
                 }
-                (Format::FlagPerLine, _) => kept.extend(words),
+                (Format::FlagPerLine, _) => kept.extend(words.into_iter().map(str::to_owned)),
             }
         }
         Ok((text, kept))
@@ -82,8 +76,11 @@ impl Words {
 }
 
 fn unknown_files() -> anyhow::Error {
-    Problem::Gap(unknown_api("Args that map, join or spill the files of a declared directory").gap)
-        .raise()
+    unsupported("Args that map, join or spill the files of a declared directory")
+}
+
+fn words_of(arguments: &[Argument]) -> anyhow::Result<Vec<&str>> {
+    arguments.iter().map(|argument| argument.word().ok_or_else(unknown_files)).collect()
 }
 
 #[derive(Default, ProvidesStaticType)]
@@ -93,15 +90,11 @@ simple_value!(Args, |_this, f| f.write_str("<Args>"));
 
 /// The text before and after the one `%s`.
 fn affixes(format: &str) -> anyhow::Result<(String, String)> {
-    let pieces: Vec<String> = format
-        .replace("%%", "\0")
-        .split("%s")
-        .map(|piece| from_starlark(&piece.replace('\0', "%")).into_owned())
-        .collect();
-    let [before, after] = <[String; 2]>::try_from(pieces)
-        .ok()
-        .with_context(|| format!("the format \"{format}\" must have exactly one %s"))?;
-    Ok((before, after))
+    let unescape = |piece: &str| from_starlark(&piece.replace('\0', "%")).into_owned();
+    match format.replace("%%", "\0").split("%s").collect::<Vec<_>>()[..] {
+        [before, after] => Ok((unescape(before), unescape(after))),
+        _ => bail!("the format \"{format}\" must have exactly one %s"),
+    }
 }
 
 pub(crate) fn word_of(value: Value) -> String {
@@ -110,11 +103,11 @@ pub(crate) fn word_of(value: Value) -> String {
 }
 
 /// The keyword arguments of `add_all` and `add_joined`.
-pub(crate) struct Options<'v>(pub SmallMap<&'v str, Value<'v>>);
+pub(crate) struct Options<'v>(pub Keywords<'v>);
 
 impl<'v> Options<'v> {
     fn get(&self, name: &str) -> Option<Value<'v>> {
-        self.0.get(name).copied().filter(|value| !value.is_none())
+        keyword(&self.0, name)
     }
 
     fn text(&self, name: &str) -> Option<String> {
@@ -135,10 +128,10 @@ impl<'v> Options<'v> {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<Vec<Argument>> {
         let heap = eval.heap();
-        let values = Depset::from_value(values).map_or_else(
-            || values.iterate(heap).map(Iterator::collect),
-            |set| Ok(set.to_list(heap)),
-        )?;
+        let values = match Depset::from_value(values) {
+            Some(set) => set.to_list(heap),
+            None => values.iterate(heap)?.collect(),
+        };
         let (prefix, suffix) = self.affixes("format_each")?;
         let mut items = Vec::new();
         for value in values {
@@ -147,55 +140,41 @@ impl<'v> Options<'v> {
             let mapped = match self.get("map_each") {
                 Some(_) if is_folder => return Err(unknown_files().into()),
                 None if is_folder => {
-                    items.push(Argument::Folder {
-                        path: word_of(value),
-                        before_each: self.text("before_each"),
-                        affixes: (prefix.clone(), suffix.clone()),
-                    });
+                    let (path, before_each) = (word_of(value), self.text("before_each"));
+                    let affixes = (prefix.clone(), suffix.clone());
+                    items.push(Argument::Folder { path, before_each, affixes });
                     continue;
                 }
                 None => vec![value],
                 Some(function) => {
-                    let takes_expander = function
-                        .parameters_spec()
-                        .is_some_and(|spec| !spec.can_fill_with_args(1, &[]));
-                    // One that is frozen is no gap until the function uses it.
+                    let spec = function.parameters_spec();
+                    let takes_expander = spec.is_some_and(|spec| !spec.can_fill_with_args(1, &[]));
+                    // On the frozen heap, the `Unknown` is a gap only if the function uses it.
                     let expander = || eval.frozen_heap().alloc(unknown_api("DirectoryExpander"));
                     let expander = takes_expander.then(|| expander().to_value());
-                    match eval.eval_function(
-                        function,
-                        &[value].into_iter().chain(expander).collect::<Vec<_>>(),
-                        &[],
-                    )? {
+                    let arguments: Vec<_> = [value].into_iter().chain(expander).collect();
+                    match eval.eval_function(function, &arguments, &[])? {
                         none if none.is_none() => Vec::new(),
                         text if text.unpack_str().is_some() => vec![text],
                         list => list.iterate(heap)?.collect(),
                     }
                 }
             };
-            items.extend(
-                mapped
-                    .into_iter()
-                    .map(|value| Argument::Word(format!("{prefix}{}{suffix}", word_of(value)))),
-            );
+            let format = |value| Argument::Word(format!("{prefix}{}{suffix}", word_of(value)));
+            items.extend(mapped.into_iter().map(format));
         }
-        Ok(if self.is_on("uniquify", false) {
-            items.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect()
-        } else {
-            items
-        })
+        let is_unique = self.is_on("uniquify", false);
+        Ok(if is_unique { Vec::from_iter(IndexSet::<_>::from_iter(items)) } else { items })
     }
 
-    /// `None` if there is nothing to join, and that is to be left out.
+    /// Returns `None` if there is nothing to join and `omit_if_empty` is on.
     pub fn joined(
         &self,
         values: Value<'v>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<Option<String>> {
-        let word =
-            |item| if let Argument::Word(word) = item { Ok(word) } else { Err(unknown_files()) };
-        let words =
-            self.items(values, eval)?.into_iter().map(word).collect::<anyhow::Result<Vec<_>>>()?;
+        let items = self.items(values, eval)?;
+        let words = words_of(&items)?;
         let (prefix, suffix) = self.affixes("format_joined")?;
         let separator = self.text("join_with").context("add_joined needs join_with")?;
         Ok((!words.is_empty() || !self.is_on("omit_if_empty", true))
@@ -230,26 +209,22 @@ fn methods(builder: &mut MethodsBuilder) {
         this: Value<'v>,
         arg_name_or_value: Value<'v>,
         value: Option<Value<'v>>,
-        #[starlark(kwargs)] options: SmallMap<&'v str, Value<'v>>,
+        #[starlark(kwargs)] options: Keywords<'v>,
     ) -> anyhow::Result<Value<'v>> {
         let (name, value) = named(arg_name_or_value, value);
-        ensure!(
-            !matches!(value.get_type(), "list" | "tuple" | "depset"),
-            "Args.add() takes one value; use add_all() or add_joined() for a {}",
-            value.get_type()
-        );
+        if let kind @ ("list" | "tuple" | "depset") = value.get_type() {
+            bail!("Args.add() takes one value; use add_all() or add_joined() for a {kind}");
+        }
         let (prefix, suffix) = Options(options).affixes("format")?;
-        Ok(push(
-            this,
-            name.into_iter().chain([Argument::Word(format!("{prefix}{}{suffix}", word_of(value)))]),
-        ))
+        let word = Argument::Word(format!("{prefix}{}{suffix}", word_of(value)));
+        Ok(push(this, name.into_iter().chain([word])))
     }
 
     fn add_all<'v>(
         this: Value<'v>,
         arg_name_or_values: Value<'v>,
         values: Option<Value<'v>>,
-        #[starlark(kwargs)] options: SmallMap<&'v str, Value<'v>>,
+        #[starlark(kwargs)] options: Keywords<'v>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<Value<'v>> {
         let ((name, values), options) = (named(arg_name_or_values, values), Options(options));
@@ -257,30 +232,22 @@ fn methods(builder: &mut MethodsBuilder) {
         if items.is_empty() && options.is_on("omit_if_empty", true) {
             return Ok(this);
         }
-        let before = |item: &Argument| {
-            options
-                .text("before_each")
-                .filter(|_| matches!(item, Argument::Word(_)))
-                .map(Argument::Word)
-        };
+        let word = |name| options.text(name).map(Argument::Word);
+        let before = |item: &Argument| item.word().and_then(|_| word("before_each"));
         let items = items.into_iter().flat_map(|item| before(&item).into_iter().chain([item]));
-        Ok(push(
-            this,
-            name.into_iter().chain(items).chain(options.text("terminate_with").map(Argument::Word)),
-        ))
+        Ok(push(this, name.into_iter().chain(items).chain(word("terminate_with"))))
     }
 
     fn add_joined<'v>(
         this: Value<'v>,
         arg_name_or_values: Value<'v>,
         values: Option<Value<'v>>,
-        #[starlark(kwargs)] options: SmallMap<&'v str, Value<'v>>,
+        #[starlark(kwargs)] options: Keywords<'v>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> starlark::Result<Value<'v>> {
         let (name, values) = named(arg_name_or_values, values);
-        Ok(Options(options)
-            .joined(values, eval)?
-            .map_or(this, |word| push(this, name.into_iter().chain([Argument::Word(word)]))))
+        let Some(word) = Options(options).joined(values, eval)? else { return Ok(this) };
+        Ok(push(this, name.into_iter().chain([Argument::Word(word)])))
     }
 
     /// Unless it is told to, Bazel uses a param file only for a command line that would be too long.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use unbazel_ir::{Condition, TargetId};
+use unbazel_ir::{Condition, RuleSort, TargetId};
 use unbazel_loading::{Aspect, Data, Package, Rule, preludes};
 
 use super::attrs::Attrs;
@@ -35,7 +35,7 @@ impl Application {
         all
     }
 
-    /// What goes on with it along an attribute that it follows: it comes last.
+    /// The aspects that propagate along an attribute that this one follows, with this one last.
     pub fn along(&self, attr: &str) -> Vec<Self> {
         let mut own = self.clone();
         own.earlier.retain(|other| other.follows(attr));
@@ -43,15 +43,11 @@ impl Application {
     }
 
     fn new(aspect: &Arc<Aspect>, rule: &Rule) -> Self {
-        let public = aspect
-            .attrs
-            .iter()
-            .filter(|(name, _)| !name.starts_with('_') && rule.class.attrs.contains_key(name));
-        Self {
-            aspect: aspect.clone(),
-            parameters: public.map(|(name, _)| (name.clone(), rule.plain(name).clone())).collect(),
-            earlier: Vec::new(),
-        }
+        let is_parameter =
+            |name: &&String| !name.starts_with('_') && rule.class.attrs.contains_key(*name);
+        let names = aspect.attrs.iter().map(|(name, _)| name).filter(is_parameter);
+        let parameters = names.map(|name| (name.clone(), rule.plain(name).clone())).collect();
+        Self { aspect: aspect.clone(), parameters, earlier: Vec::new() }
     }
 
     pub fn parameter(&self, name: &str) -> Option<&Data> {
@@ -62,8 +58,8 @@ impl Application {
         self.aspect.attr_aspects.iter().any(|name| name == attr || name == "*")
     }
 
-    /// The name of what it adds to a target. Two aspects of one name differ by their packages,
-    /// which those of preludes need not show.
+    /// The name of the synthetic target for this aspect on `target`. A digest tells apart aspects
+    /// of the same name, except for simple prelude aspects, which need none.
     fn name(&self, package: &Package, target: &str) -> String {
         let aspect = &self.aspect;
         let name = aspect.name.get().map_or("aspect", |name| name.trim_start_matches('_'));
@@ -107,7 +103,8 @@ pub(super) fn apply(
     for earlier in &application.earlier {
         apply(cx, when, earlier, &mut seen)?;
     }
-    // Bazel goes by what a rule advertises. Our own rules have what the real ones advertise.
+    // Bazel checks the providers that a rule advertises. For built-in and prelude rules, the
+    // providers that they return match what Bazel's own versions advertise.
     let is_prelude = |repo| cx.analyzer.loader.repo_files(repo).is_ok_and(|it| it.is_prelude());
     let advertised = rule.class.starlark().filter(|class| !is_prelude(&class.package.repo));
     let has = |provider| match advertised {
@@ -156,7 +153,7 @@ fn analyze(
     let added = Context::new(cx.analyzer, &package, rule, id.clone()).run(|cx| {
         cx.out.rule = None;
         cx.out.target.rule = "aspect".into();
-        cx.out.target.rule_sort = unbazel_ir::RuleSort::Aspect;
+        cx.out.target.rule_sort = RuleSort::Aspect;
         cx.out.target.comment.clear();
         super::transition::apply_rule_transition(cx)?;
         if let Some(node) = target.dep.owner() {

@@ -1,5 +1,5 @@
-//! `ctx.attr` and its kin. Every branch of every attribute is analysed beforehand, and a value is
-//! chosen only when the implementation reads it.
+//! `ctx.attr`, `ctx.files` and the other views of attributes. Every branch of every attribute is
+//! analysed beforehand, and a value is chosen only when the implementation reads it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use unbazel_ir::{Condition, File, Guarded, Label, List};
 use unbazel_loading::{Attr, AttrDefault, AttrType, Cfg, Data, LabelValue, data_to_value, unknown};
 
 use super::aspect::{self, Application};
-use super::file::FileValue;
+use super::file::{FileValue, file_or_none};
 use super::target::TargetValue;
 use super::transition;
 use crate::engine::{Analysis, Context, Dep, Facts};
@@ -22,7 +22,7 @@ use crate::engine::{Analysis, Context, Dep, Facts};
 pub(super) struct Input {
     attr: Attr,
     parts: Vec<List<Data>>,
-    /// What each label stands for, with its key in a split transition.
+    /// The targets that each label resolves to, each with its key in a split transition.
     targets: HashMap<Label, List<(Option<String>, TargetValue)>>,
 }
 
@@ -30,7 +30,7 @@ pub(super) struct Input {
 pub(crate) struct Attrs {
     inputs: IndexMap<String, Input>,
     bzlmod: bool,
-    /// Of the targets that it needs in every configuration.
+    /// What narrowing has assumed for the dependencies that apply in every configuration.
     pub facts: Facts,
 }
 
@@ -80,10 +80,8 @@ impl Attrs {
             {
                 let attr =
                     Attr::new(if attr.kind.is_dependency() { AttrType::Any } else { attr.kind });
-                attrs.inputs.insert(
-                    name.clone(),
-                    Input { attr, parts: cx.parts(name)?, targets: HashMap::new() },
-                );
+                let input = Input { attr, parts: cx.parts(name)?, targets: HashMap::new() };
+                attrs.inputs.insert(name.clone(), input);
             }
         }
         Ok(attrs)
@@ -103,14 +101,10 @@ impl Attrs {
         followed: Option<&Application>,
     ) -> Analysis<()> {
         let mut labels = List::new();
-        for Guarded { when, value } in
-            parts.iter().flatten().filter(|_| attr.kind.is_dependency() && is_prerequisite)
-        {
+        let has_targets = attr.kind.is_dependency() && is_prerequisite;
+        for Guarded { when, value } in parts.iter().flatten().filter(|_| has_targets) {
             if value.items().iter().any(|item| matches!(item, Data::Glob(_))) {
-                cx.fail(
-                    when,
-                    cx.gap(format!("the glob in '{name}' cannot be evaluated without the archive")),
-                )?;
+                cx.refuse_glob(when, name)?;
             }
             labels.extend(value.labels().into_iter().map(|label| (when.clone(), label.clone())));
         }
@@ -131,15 +125,13 @@ impl Attrs {
                     continue;
                 };
                 for actual in dep.actuals() {
-                    let target =
-                        self.target(cx, &when.and(&actual.when), actual.value, &aspects)?;
+                    let when = when.and(&actual.when);
+                    let target = self.target(cx, &when, actual.value, &aspects)?;
                     if followed.is_none() && cx.out.rule.is_some() {
-                        check(cx, &when.and(&actual.when), name, attr, &target)?;
+                        check(cx, &when, name, attr, &target)?;
                     }
-                    targets
-                        .entry(label.clone())
-                        .or_default()
-                        .push(chosen.and(&actual.when), (key.clone(), target));
+                    let alternatives = targets.entry(label.clone()).or_default();
+                    alternatives.push(chosen.and(&actual.when), (key.clone(), target));
                 }
             }
         }
@@ -173,21 +165,14 @@ impl Attrs {
 
     /// The targets that an attribute has in this run.
     pub fn targets(&self, name: &str) -> Vec<&TargetValue> {
-        self.inputs
-            .get(name)
-            .map(|input| {
-                input.targets(&input.value()).into_iter().map(|(_, target)| target).collect()
-            })
-            .unwrap_or_default()
+        let Some(input) = self.inputs.get(name) else { return Vec::new() };
+        input.targets(&input.value()).into_iter().map(|(_, target)| target).collect()
     }
 
     /// The targets of all attributes, in any configuration.
     pub fn all_targets(&self) -> impl Iterator<Item = &TargetValue> {
-        self.inputs
-            .values()
-            .flat_map(|input| input.targets.values())
-            .flat_map(List::values)
-            .map(|(_, target)| target)
+        let alternatives = self.inputs.values().flat_map(|input| input.targets.values());
+        alternatives.flat_map(List::values).map(|(_, target)| target)
     }
 
     pub fn strings(&self, name: &str) -> Vec<String> {
@@ -208,6 +193,7 @@ fn check(
     let files = target.dep.files();
     let has_all =
         |set: &Vec<Provider>| set.iter().all(|provider| !target.provides(provider).is_never());
+    let certain_files = || files.iter().filter(|file| file.when.is_always()).count();
     let is_mapped = target.dep.rule().is_some_and(|node| node.rule.is_none());
     let problem = match (target.dep.rule(), &attr.files) {
         (None, None) => format!("{label} is a file, and it takes only rules"),
@@ -218,24 +204,19 @@ fn check(
             let names: Vec<&str> = attr.providers[0].iter().map(Provider::name).collect();
             let message =
                 format!("{label} does not have the mandatory provider {}", names.join(" and "));
-            if is_mapped
-                || attr.providers.iter().flatten().any(|provider| {
-                    provider.is_builtin() && !matches!(provider.name(), "CcInfo" | "ProtoInfo")
-                })
-            {
-                return cx.fail(when, cx.gap(message));
+            let is_unmodelled =
+                |it: &Provider| it.is_builtin() && !matches!(it.name(), "CcInfo" | "ProtoInfo");
+            if is_mapped || attr.providers.iter().flatten().any(is_unmodelled) {
+                return cx.gap_when(when, message);
             }
             message
         }
-        _ if attr.single_file
-            && !attr.executable
-            && files.iter().filter(|file| file.when.is_always()).count() > 1 =>
-        {
+        _ if attr.single_file && !attr.executable && certain_files() > 1 => {
             format!("{label} must have exactly one file")
         }
         _ => return Ok(()),
     };
-    cx.fail(when, cx.error(format!("in '{name}': {problem}")).into())
+    cx.error_when(when, format!("in '{name}': {problem}"))
 }
 
 fn has_ending(file: &File, endings: &[String]) -> bool {
@@ -250,22 +231,17 @@ impl Input {
     }
 
     fn targets(&self, data: &Data) -> Vec<&(Option<String>, TargetValue)> {
-        data.labels()
-            .into_iter()
-            .filter_map(|label| self.targets.get(label))
-            .flat_map(oracle::pick)
-            .collect()
+        let alternatives = data.labels().into_iter().filter_map(|label| self.targets.get(label));
+        alternatives.flat_map(oracle::pick).collect()
     }
 
     fn files(&self) -> Vec<File> {
         let endings = self.attr.files.as_deref().unwrap_or_default();
         let mut files = indexmap::IndexSet::new();
         for (_, target) in self.targets(&self.value()) {
+            let all = target.dep.files();
             files.extend(
-                oracle::pick(&target.dep.files())
-                    .into_iter()
-                    .filter(|file| has_ending(file, endings))
-                    .cloned(),
+                oracle::pick(&all).into_iter().filter(|it| has_ending(it, endings)).cloned(),
             );
         }
         files.into_iter().collect()
@@ -273,21 +249,17 @@ impl Input {
 
     fn alloc<'v>(&self, data: &Data, bzlmod: bool, heap: Heap<'v>) -> Value<'v> {
         let all = || self.targets(data).into_iter().map(|(_, target)| heap.alloc(target.clone()));
+        let label = |label: &Label| heap.alloc(LabelValue { label: label.clone(), bzlmod });
+        let entry =
+            |(k, v): &(Data, Data)| (self.alloc(k, bzlmod, heap), self.alloc(v, bzlmod, heap));
+        let has_transition = matches!(self.attr.cfg, Cfg::Transition(_));
         match data {
-            _ if !self.attr.kind.is_dependency() => data_to_value(data, heap, &|label| {
-                heap.alloc(LabelValue { label: label.clone(), bzlmod })
-            }),
-            Data::Dict(entries) => heap.alloc(AllocDict(
-                entries
-                    .iter()
-                    .map(|(k, v)| (self.alloc(k, bzlmod, heap), self.alloc(v, bzlmod, heap))),
-            )),
+            _ if !self.attr.kind.is_dependency() => data_to_value(data, heap, &label),
+            Data::Dict(entries) => heap.alloc(AllocDict(entries.iter().map(entry))),
             Data::Str(_) => data_to_value(data, heap, &|_| Value::new_none()),
             Data::List(_) => heap.alloc(AllocList(all())),
             // With a transition, even a single label gives a list.
-            _ if self.attr.kind == AttrType::Label
-                && matches!(self.attr.cfg, Cfg::Transition(_)) =>
-            {
+            _ if self.attr.kind == AttrType::Label && has_transition => {
                 heap.alloc(AllocList(all()))
             }
             _ => all().next().unwrap_or_else(Value::new_none),
@@ -320,14 +292,14 @@ pub(crate) enum View {
 
 impl View {
     pub fn named(name: &str) -> Option<Self> {
-        let views = [
-            ("attr", Self::Attr),
-            ("split_attr", Self::SplitAttr),
-            ("files", Self::Files),
-            ("file", Self::File),
-            ("executable", Self::Executable),
-        ];
-        views.into_iter().find(|(known, _)| *known == name).map(|(_, view)| view)
+        Some(match name {
+            "attr" => Self::Attr,
+            "split_attr" => Self::SplitAttr,
+            "files" => Self::Files,
+            "file" => Self::File,
+            "executable" => Self::Executable,
+            _ => return None,
+        })
     }
 
     fn shows(self, attr: &Attr) -> bool {
@@ -363,17 +335,13 @@ impl<'v> StarlarkValue<'v> for AttrsValue {
         {
             return Some(heap.alloc(unknown(name, gap.clone())));
         }
-        let file = |file: Option<File>| {
-            file.map_or_else(Value::new_none, |file| heap.alloc(FileValue(file)))
-        };
+        let file = |file| file_or_none(file, heap);
         view.shows(&input.attr).then(|| match view {
             View::Attr => input.alloc(&input.value(), attrs.bzlmod, heap),
             View::SplitAttr => input.split(heap),
             View::Files => heap.alloc(AllocList(input.files().into_iter().map(FileValue))),
             View::File => file(input.files().into_iter().next()),
-            View::Executable => {
-                file(attrs.targets(name).first().and_then(|target| target.executable()))
-            }
+            View::Executable => file(attrs.targets(name).first().and_then(|it| it.executable())),
         })
     }
 
@@ -382,11 +350,7 @@ impl<'v> StarlarkValue<'v> for AttrsValue {
     }
 
     fn dir_attr(&self) -> Vec<String> {
-        self.0
-            .inputs
-            .iter()
-            .filter(|(_, input)| self.1.shows(&input.attr))
-            .map(|(name, _)| name.clone())
-            .collect()
+        let shown = self.0.inputs.iter().filter(|(_, input)| self.1.shows(&input.attr));
+        shown.map(|(name, _)| name.clone()).collect()
     }
 }

@@ -3,19 +3,19 @@
 use anyhow::Context as _;
 use starlark::any::ProvidesStaticType;
 use starlark::environment::{Methods, MethodsBuilder};
-use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_dialect::{Depset, Provider, simple_value};
-use unbazel_ir::{Linkage, List, Prebuilt};
+use unbazel_ir::{Linkage, Prebuilt};
 use unbazel_loading::{Keywords, LabelValue, Signature, unknown_api};
 
 use super::cc_compile;
 use super::cc_info::{CcData, INCLUDES, cc_info};
 use super::cc_link::LinkerInput;
 use super::file::{file_of, files_of, texts_of};
+use super::unpack::{Sequence, keyword};
 
-/// What it lacks, above all linking a program, is a gap when it is used.
+/// A member that is not implemented here, such as `link`, is a gap when a rule uses it.
 #[derive(ProvidesStaticType)]
 pub(crate) struct CcCommon;
 
@@ -49,11 +49,10 @@ impl<'v> StarlarkValue<'v> for CcCommon {
     }
 }
 
-fn elements<'v>(value: Option<&Value<'v>>, heap: Heap<'v>) -> anyhow::Result<Vec<Value<'v>>> {
-    let Some(value) = value.filter(|value| !value.is_none()) else { return Ok(Vec::new()) };
-    Ok(Depset::from_value(*value)
-        .with_context(|| format!("expected a depset, but got {}", value.get_type()))?
-        .parts(heap))
+fn elements<'v>(value: Option<Value<'v>>, heap: Heap<'v>) -> anyhow::Result<Vec<Value<'v>>> {
+    let Some(value) = value else { return Ok(Vec::new()) };
+    let problem = || format!("expected a depset, but got {}", value.get_type());
+    Ok(Depset::from_value(value).with_context(problem)?.parts(heap))
 }
 
 #[starlark_module]
@@ -69,12 +68,9 @@ fn methods(builder: &mut MethodsBuilder) {
             harmless: "direct_private_headers direct_public_headers direct_textual_headers local_defines",
         }
         .check(&given)?;
-        let get = |name| given.get(name).copied();
-        let mut data = CcData {
-            headers: files_of(get("headers"))?,
-            defines: texts_of(get("defines"))?,
-            ..CcData::default()
-        };
+        let get = |name| keyword(&given, name);
+        let (headers, defines) = (files_of(get("headers"))?, texts_of(get("defines"))?);
+        let mut data = CcData { headers, defines, ..CcData::default() };
         for (field, kind) in INCLUDES {
             data.includes.extend(texts_of(get(field))?.map(|path| (kind, path.clone())));
         }
@@ -83,19 +79,15 @@ fn methods(builder: &mut MethodsBuilder) {
 
     fn merge_compilation_contexts<'v>(
         #[starlark(this)] _this: Value<'v>,
-        #[starlark(default = UnpackListOrTuple::default())] compilation_contexts: UnpackListOrTuple<
-            Value<'v>,
-        >,
+        #[starlark(default = Sequence::default())] compilation_contexts: Sequence<Value<'v>>,
     ) -> anyhow::Result<CcData> {
         CcData::sum(compilation_contexts)
     }
 
     fn merge_cc_infos<'v>(
         #[starlark(this)] _this: Value<'v>,
-        #[starlark(default = UnpackListOrTuple::default())] direct_cc_infos: UnpackListOrTuple<
-            Value<'v>,
-        >,
-        #[starlark(default = UnpackListOrTuple::default())] cc_infos: UnpackListOrTuple<Value<'v>>,
+        #[starlark(default = Sequence::default())] direct_cc_infos: Sequence<Value<'v>>,
+        #[starlark(default = Sequence::default())] cc_infos: Sequence<Value<'v>>,
         heap: Heap<'v>,
     ) -> anyhow::Result<Value<'v>> {
         let [mut compilation, mut linking] = <[CcData; 2]>::default();
@@ -119,25 +111,17 @@ fn methods(builder: &mut MethodsBuilder) {
                 interface_library_symlink_path objects pic_objects",
         }
         .check(&given)?;
-        let archive = if given.get("alwayslink").is_some_and(|keep| keep.to_bool()) {
-            Linkage::WholeArchive
-        } else {
-            Linkage::Static
-        };
+        let is_whole = keyword(&given, "alwayslink").is_some_and(Value::to_bool);
+        let archive = if is_whole { Linkage::WholeArchive } else { Linkage::Static };
         let kinds = [
             ("pic_static_library", archive),
             ("static_library", archive),
             ("dynamic_library", Linkage::Shared),
             ("interface_library", Linkage::Shared),
         ];
-        let found = kinds.into_iter().find_map(|(name, linkage)| {
-            Some((*given.get(name).filter(|file| !file.is_none())?, linkage))
-        });
+        let found = kinds.into_iter().find_map(|(name, it)| Some((keyword(&given, name)?, it)));
         let (file, linkage) = found.context("create_library_to_link needs a library")?;
-        Ok(CcData {
-            prebuilt: List::always([Prebuilt { file: file_of(file)?, linkage }]),
-            ..CcData::default()
-        })
+        Ok(CcData::of_library(&Prebuilt { file: file_of(file)?, linkage }))
     }
 
     fn create_linker_input<'v>(
@@ -145,16 +129,14 @@ fn methods(builder: &mut MethodsBuilder) {
         #[starlark(kwargs)] given: Keywords<'v>,
         heap: Heap<'v>,
     ) -> anyhow::Result<LinkerInput> {
-        let get = |name| given.get(name).copied();
+        let get = |name| keyword(&given, name);
         let translated = "additional_inputs libraries owner user_link_flags";
         Signature { function: "cc_common.create_linker_input", translated, harmless: "" }
             .check(&given)?;
-        let libraries = CcData::sum(elements(given.get("libraries"), heap)?)?;
-        let parts = CcData {
-            linkopts: texts_of(get("user_link_flags"))?,
-            linker_inputs: files_of(get("additional_inputs"))?,
-            ..libraries
-        };
+        let libraries = CcData::sum(elements(get("libraries"), heap)?)?;
+        let linkopts = texts_of(get("user_link_flags"))?;
+        let linker_inputs = files_of(get("additional_inputs"))?;
+        let parts = CcData { linkopts, linker_inputs, ..libraries };
         let owner = get("owner").and_then(LabelValue::from_value).map(|it| it.label.clone());
         Ok(LinkerInput { owner, parts })
     }
@@ -166,6 +148,6 @@ fn methods(builder: &mut MethodsBuilder) {
     ) -> anyhow::Result<CcData> {
         let function = "cc_common.create_linking_context";
         Signature { function, translated: "linker_inputs", harmless: "owner" }.check(&given)?;
-        CcData::sum(elements(given.get("linker_inputs"), heap)?)
+        CcData::sum(elements(keyword(&given, "linker_inputs"), heap)?)
     }
 }

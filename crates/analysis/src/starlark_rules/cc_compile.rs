@@ -8,26 +8,27 @@ use std::sync::Arc;
 use anyhow::{Context as _, bail};
 use starlark::environment::MethodsBuilder;
 use starlark::starlark_module;
-use starlark::values::list_or_tuple::UnpackListOrTuple;
-use starlark::values::{Heap, UnpackValue, Value};
-use unbazel_dialect::{Problem, Struct};
+use starlark::values::{Heap, Value};
+use unbazel_dialect::Struct;
 use unbazel_ir::{
     Cc, CcLibrary, Condition, File, IncludeKind, Language, Linkage, List, Piece, Prebuilt, RelPath,
     TargetId, VirtualIncludes, Word,
 };
-use unbazel_loading::{Keywords, Signature, unknown_api};
+use unbazel_loading::{Keywords, Signature};
 
 use super::actions::Actions;
 use super::cc_info::{CcData, INCLUDES, to_library};
 use super::ctx::with_running;
 use super::file::{files_of, texts_of};
+use super::unpack::{keyword, list_of, unsupported};
+use crate::cc::options::{PREFIX_OUTSIDE, complete_options, not_below_prefix};
 use crate::engine::{Analysis, Analyzed, Context};
 
 /// One call of `cc_common.compile`.
 #[derive(Clone)]
 pub(crate) struct Compilation {
     srcs: List<File>,
-    /// What the sources see.
+    /// The headers, macros and include paths that the sources are compiled with.
     context: CcData,
     options: Options,
     alwayslink: bool,
@@ -55,11 +56,7 @@ struct Options {
 }
 
 /// Gives `library` the sources of the compilations in a linking context.
-pub(super) fn add_sources(
-    cx: &mut Context,
-    linking: &CcData,
-    library: &mut CcLibrary,
-) -> Analysis<()> {
+pub fn add_sources(cx: &mut Context, linking: &CcData, library: &mut CcLibrary) -> Analysis<()> {
     let mut own = Vec::new();
     for compilation in &linking.compilations {
         match compilation.library(cx) {
@@ -90,10 +87,10 @@ pub(super) fn add_sources(
     cc.copts.extend(words(&options.copts));
     cc.conlyopts = words(&options.conlyopts);
     cc.cxxopts = words(&options.cxxopts);
-    crate::cc::options::complete_options(cx, cc)
+    complete_options(cx, cc)
 }
 
-/// Lets the library's own sources see what they were compiled with and it does not pass on.
+/// Adds the parts of a compilation context that the library does not export, for its own sources.
 fn add_privately(private: CcLibrary, library: &mut CcLibrary) {
     fn beyond<T: Clone + PartialEq>(mut items: List<T>, public: &List<T>) -> List<T> {
         items.retain(|item| !public.iter().any(|other| other == item));
@@ -119,7 +116,7 @@ fn add_privately(private: CcLibrary, library: &mut CcLibrary) {
 /// The sum of a list of contexts.
 fn contexts(value: Option<Value>) -> anyhow::Result<CcData> {
     let Some(value) = value.filter(|value| !value.is_none()) else { return Ok(CcData::default()) };
-    let list = UnpackListOrTuple::<Value>::unpack_value(value).ok().flatten();
+    let list = list_of(value);
     CcData::sum(list.with_context(|| format!("expected a list, but got {}", value.get_type()))?)
 }
 
@@ -132,9 +129,7 @@ fn virtual_includes(given: &Keywords) -> anyhow::Result<Option<VirtualIncludes>>
     }
     let package = with_running(|inputs| Some(inputs?.rule.label.package.path.clone()));
     let strip = strip.strip_prefix('/').map_or_else(|| package?.join(strip), RelPath::new);
-    let (strip, prefix) = strip
-        .zip(RelPath::new(prefix))
-        .context("include_prefix and strip_include_prefix must stay inside the repository")?;
+    let (strip, prefix) = strip.zip(RelPath::new(prefix)).context(PREFIX_OUTSIDE)?;
     Ok(Some(VirtualIncludes { strip, prefix }))
 }
 
@@ -155,10 +150,6 @@ const LIBRARY: Signature = Signature {
         feature_configuration grep_includes language name",
 };
 
-fn gap(what: &str) -> anyhow::Error {
-    Problem::Gap(unknown_api(&format!("cc_common.{what}")).gap).raise()
-}
-
 #[starlark_module]
 pub(super) fn methods(builder: &mut MethodsBuilder) {
     fn compile<'v>(
@@ -166,7 +157,7 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
         #[starlark(kwargs)] given: Keywords<'v>,
     ) -> anyhow::Result<(CcData, CcData)> {
         COMPILE.check(&given)?;
-        let get = |name| given.get(name).copied();
+        let get = |name| keyword(&given, name);
         let mut public = CcData { defines: texts_of(get("defines"))?, ..CcData::default() };
         for name in ["public_hdrs", "private_hdrs", "textual_hdrs", "additional_inputs"] {
             public.headers.extend(files_of(get(name))?);
@@ -174,14 +165,8 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
         if let Some(paths) = virtual_includes(&given)? {
             public.renamed =
                 files_of(get("public_hdrs"))?.map(|file| (file.clone(), paths.clone()));
-            if let Some((file, _)) =
-                public.renamed.values().find(|(it, _)| paths.path_of(it).is_none())
-            {
-                bail!(
-                    "the header {} is not below '{}', the prefix to strip",
-                    file.exec_path(),
-                    paths.strip
-                );
+            if let Some(file) = public.renamed.values().find(|it| paths.path_of(&it.0).is_none()) {
+                bail!(not_below_prefix(&file.0, &paths));
             }
         }
         for (field, kind) in INCLUDES {
@@ -190,7 +175,7 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
         let mut srcs = List::new();
         for file in files_of(get("srcs"))? {
             if file.value.is_directory {
-                return Err(gap("compile of a folder"));
+                return Err(unsupported("cc_common.compile of a folder"));
             }
             let is_compiled = Language::of(file.value.extension()).is_some();
             if is_compiled { &mut srcs } else { &mut public.headers }.push(file.when, file.value);
@@ -232,10 +217,10 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
         #[starlark(kwargs)] given: Keywords<'v>,
         heap: Heap<'v>,
     ) -> anyhow::Result<(CcData, Value<'v>)> {
-        let get = |name| given.get(name).copied();
+        let get = |name| keyword(&given, name);
         LIBRARY.check(&given)?;
-        let mut own = CcData::sum(get("compilation_outputs"))?;
-        // An aspect's first library is the aspect's own, whichever provider it travels in.
+        let mut own = CcData::sum(given.get("compilation_outputs").copied())?;
+        // The aspect's target compiles its first library, whichever provider carries that.
         let aspect = get("actions").and_then(Actions::from_value).map(|actions| &actions.0);
         let aspect = aspect.filter(|ctx| ctx.inputs.is_aspect() && !own.compilations.is_empty());
         let aspect = aspect.filter(|ctx| ctx.registered.lock().library.is_none());

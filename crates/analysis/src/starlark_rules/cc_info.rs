@@ -1,4 +1,5 @@
-//! `CcInfo`. A library's context only refers to it, so forwarding one never forks.
+//! `CcInfo`. A library's context only refers to the library, so a rule can forward it without
+//! reading any setting, and so without extra runs.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -9,24 +10,25 @@ use parking_lot::Mutex;
 use starlark::any::ProvidesStaticType;
 use starlark::collections::StarlarkHasher;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
-use unbazel_dialect::{Depset, Item, Leaf, Provider, Struct, oracle, simple_value};
+use unbazel_dialect::{Depset, Item, Leaf, Provider, Struct, simple_value};
 use unbazel_ir::{
-    Cc, CcLibrary, File, Guarded, IncludeKind, Kind, List, Prebuilt, VirtualIncludes,
+    Cc, CcLibrary, ExecPath, File, Guarded, Include, IncludeKind, Kind, List, Prebuilt, RelPath,
+    Root, TargetId, VirtualIncludes,
 };
 use unbazel_loading::unknown_api;
 
 use super::cc_compile::Compilation;
 use super::cc_link::{LinkerInput, LinkerInputs};
 use super::ctx::with_running;
-use super::file::leaf;
-use crate::engine::{Analyzed, Context, reach};
+use super::file::{file_list, leaf};
+use crate::engine::{Analyzed, Context, ListExt, reach};
 
 /// A compilation context, a linking context, or a part of one.
 #[derive(Clone, Default, ProvidesStaticType)]
 pub(crate) struct CcData {
     pub libraries: List<Arc<Analyzed>>,
     pub headers: List<File>,
-    /// Those of `headers` that have a second path, and the rules that give it.
+    /// The headers that also have a virtual include path, each with the prefixes that make it.
     pub renamed: List<(File, VirtualIncludes)>,
     pub defines: List<String>,
     /// Paths in the execution root.
@@ -39,8 +41,8 @@ pub(crate) struct CcData {
 
 simple_value!(CcData, |_this, f| f.write_str("<C++ context>"));
 
-/// The depsets that one implementation has read from the contexts of some libraries, by their
-/// addresses and the field. Each of its runs would walk their dependencies again.
+/// Caches the depsets that an implementation reads from library contexts, keyed by the libraries'
+/// addresses and the field name. Otherwise each run would walk the dependencies again.
 #[derive(Default)]
 pub(crate) struct Gathered(Mutex<HashMap<(List<usize>, String), Leaf>>);
 
@@ -68,9 +70,8 @@ impl CcData {
         let info = Struct::from_value(info)
             .with_context(|| format!("expected a CcInfo, but got {}", info.get_type()))?;
         let context = |name| {
-            info.get(name)
-                .filter(|context| !context.is_none())
-                .map_or(Ok(Self::default()), |context| Self::of_value(context).cloned())
+            let context = info.get(name).filter(|context| !context.is_none());
+            context.map_or(Ok(Self::default()), |context| Self::of_value(context).cloned())
         };
         Ok([context("compilation_context")?, context("linking_context")?])
     }
@@ -87,7 +88,7 @@ impl CcData {
         self.linker_inputs.extend(other.linker_inputs.clone());
     }
 
-    /// True only if the two stand for the same.
+    /// Whether two contexts are certainly equal. It may be false for contexts that are.
     pub fn is_same(&self, other: &Self) -> bool {
         let libraries = |data: &Self| data.libraries.map(Arc::as_ptr);
         let is_compiled = !self.compilations.is_empty() || !other.compilations.is_empty();
@@ -101,9 +102,9 @@ impl CcData {
 
     pub fn sum<'v>(parts: impl IntoIterator<Item = Value<'v>>) -> anyhow::Result<Self> {
         let mut sum = Self::default();
-        parts
-            .into_iter()
-            .try_for_each(|part| Self::of_value(part).map(|part| sum.include(part)))?;
+        for part in parts {
+            sum.include(Self::of_value(part)?);
+        }
         Ok(sum)
     }
 
@@ -121,8 +122,8 @@ impl CcData {
         })
     }
 
-    /// What a compiler would see, of all the libraries or only of the direct ones. The only
-    /// libraries left are those from outside the build, whose headers we do not know.
+    /// Inlines the headers, macros and include paths of the direct libraries, or of all of them.
+    /// Only external libraries remain as references, since their headers are unknown.
     fn flattened(&self, transitive: bool) -> Self {
         let mut flat = Self { libraries: List::new(), ..self.clone() };
         let reached = reach::targets(&self.libraries, |node| match node.target.kind.cc() {
@@ -145,30 +146,24 @@ impl CcData {
             flat.headers.extend_when(&when, &cc.hdrs);
             flat.headers.extend_when(&when, &cc.other_hdrs);
             flat.defines.extend_when(&when, &cc.defines);
-            let roots =
-                [unbazel_ir::Root::Source, unbazel_ir::Root::Bin(node.target.id.variant.clone())];
-            let roots = roots.map(|root| unbazel_ir::ExecPath {
-                root,
-                repo: node.target.id.label.repo().clone(),
-                path: Default::default(),
-            });
-            let folder = |path: &unbazel_ir::ExecPath| {
-                Some(path.exec_text())
-                    .filter(|path| !path.is_empty())
-                    .unwrap_or_else(|| ".".to_owned())
-            };
-            flat.includes
-                .extend(roots.map(|root| (when.clone(), (IncludeKind::Quote, folder(&root)))));
-            flat.includes.extend_when(
-                &when,
-                &cc.includes.map(|include| (include.kind, folder(&include.folder))),
-            );
+            let TargetId { label, variant } = &node.target.id;
+            for root in [Root::Source, Root::Bin(variant.clone())] {
+                let root = ExecPath { root, repo: label.repo().clone(), path: RelPath::default() };
+                flat.includes.push(when.clone(), (IncludeKind::Quote, folder_text(&root)));
+            }
+            let includes = cc.includes.map(|it| (it.kind, folder_text(&it.folder)));
+            flat.includes.extend_when(&when, &includes);
         }
         flat
     }
 }
 
-/// What a rule that returns these contexts gives its dependents.
+/// The path of a folder in the execution root, with `.` for that root itself.
+fn folder_text(folder: &ExecPath) -> String {
+    Some(folder.exec_text()).filter(|path| !path.is_empty()).unwrap_or_else(|| ".".to_owned())
+}
+
+/// The library that a rule exports to its dependents by returning these contexts.
 pub(crate) fn to_library(cx: &mut Context, compilation: &CcData, linking: &CcData) -> CcLibrary {
     let is_library = |node: &Arc<Analyzed>| !matches!(node.target.kind, Kind::CcBinary(_));
     let has = |data: &CcData, node: &Arc<Analyzed>| {
@@ -179,13 +174,8 @@ pub(crate) fn to_library(cx: &mut Context, compilation: &CcData, linking: &CcDat
     };
     let id = |node: &Arc<Analyzed>| node.target.id.clone();
     // A library that is not also linked gives only its headers and flags.
-    let own = CcData {
-        libraries: compilation
-            .libraries
-            .filter_map(|node| (!is_linked(node)).then(|| node.clone())),
-        ..compilation.clone()
-    }
-    .flattened(true);
+    let libraries = compilation.libraries.filtered(|node| !is_linked(node));
+    let own = CcData { libraries, ..compilation.clone() }.flattened(true);
     for node in [compilation, linking, &own].iter().flat_map(|data| data.libraries.values()) {
         cx.out.below.push(node.clone());
         cx.out.has_generated_headers |= node.has_generated_headers;
@@ -197,24 +187,20 @@ pub(crate) fn to_library(cx: &mut Context, compilation: &CcData, linking: &CcDat
         linking.linker_inputs.values().map(|file| (file.exec_text(), file.location.clone()));
     let mut deps = compilation.libraries.filter_map(|node| is_linked(node).then(|| id(node)));
     deps.extend(own.libraries.map(id));
+    let private = linking.libraries.filtered(|node| is_library(node) && !has(compilation, node));
+    let includes = own.includes.filter_map(|(kind, path)| {
+        Some(Include {
+            kind: *kind,
+            folder: finder.parse(if path.is_empty() { "." } else { path })?,
+        })
+    });
     let cc = Cc {
         deps: deps.distinct(),
         hdrs: own.renamed.map(|(file, _)| file.clone()).merged(),
-        implementation_deps: linking
-            .libraries
-            .filter_map(|node| (is_library(node) && !has(compilation, node)).then(|| id(node)))
-            .merged(),
+        implementation_deps: private.map(id).merged(),
         other_hdrs: own.headers.merged(),
         defines: own.defines.merged(),
-        includes: own
-            .includes
-            .filter_map(|(kind, path)| {
-                Some(unbazel_ir::Include {
-                    kind: *kind,
-                    folder: finder.parse(if path.is_empty() { "." } else { path })?,
-                })
-            })
-            .merged(),
+        includes: includes.merged(),
         prebuilt: linking.prebuilt.clone().merged(),
         linkopts: cx.analyzer.with_paths(&linking.linkopts, variant, inputs.collect()),
         linker_inputs: linking.linker_inputs.clone().merged(),
@@ -224,7 +210,7 @@ pub(crate) fn to_library(cx: &mut Context, compilation: &CcData, linking: &CcDat
     CcLibrary { virtual_includes, ..CcLibrary::new(cc) }
 }
 
-/// What some libraries give a compiler, without their code.
+/// The headers, macros and include paths of some libraries, without their code.
 pub(crate) fn headers_of(cx: &mut Context, libraries: List<Arc<Analyzed>>) -> CcLibrary {
     to_library(cx, &CcData { libraries, ..CcData::default() }, &CcData::default())
 }
@@ -258,26 +244,13 @@ impl<'v> StarlarkValue<'v> for CcData {
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
         let gathered =
             |items: &dyn Fn(Self) -> List<Item>| heap.alloc(self.gathered(name, items).depset());
-        let direct = |files: List<File>| {
-            heap.alloc(
-                oracle::pick(&files)
-                    .into_iter()
-                    .map(|file| super::file::FileValue(file.clone()))
-                    .collect::<Vec<_>>(),
-            )
-        };
-        let public = || {
-            self.libraries
-                .values()
-                .filter_map(|node| node.target.kind.cc())
-                .flat_map(|cc| cc.hdrs.clone())
-                .chain(self.headers.clone())
-        };
         Some(match name {
             "headers" => gathered(&|all| all.headers.map(|file| Item::File(file.clone()))),
-            "direct_headers" => direct(self.flattened(false).headers),
+            "direct_headers" => file_list(&self.flattened(false).headers, heap),
             "direct_public_headers" => {
-                direct(public().map(|file| (file.when, file.value)).collect())
+                let libraries = self.libraries.values().filter_map(|node| node.target.kind.cc());
+                let headers = libraries.flat_map(|cc| cc.hdrs.clone()).chain(self.headers.clone());
+                file_list(&List::from_guarded(headers), heap)
             }
             "defines" => gathered(&|all| all.defines.map(|text| Item::Text(text.clone()))),
             "local_defines" | "framework_includes" | "external_includes" => {
@@ -291,16 +264,12 @@ impl<'v> StarlarkValue<'v> for CcData {
             | "direct_private_headers"
             | "direct_textual_headers"
             | "validation_artifacts" => heap.alloc(unknown_api(&format!("CcInfo's {name}"))),
-            _ => {
-                let Some((_, wanted)) = INCLUDES.into_iter().find(|(field, _)| *field == name)
-                else {
-                    return self.library_attr(name, heap);
-                };
-                let wanted = |(kind, path): &(IncludeKind, String)| {
-                    (*kind == wanted).then(|| Item::Text(path.clone()))
-                };
-                gathered(&|all| all.includes.filter_map(wanted))
-            }
+            _ => match INCLUDES.into_iter().find(|(field, _)| *field == name) {
+                Some((_, kind)) => gathered(&|all| {
+                    all.includes.filter_map(|it| (it.0 == kind).then(|| Item::Text(it.1.clone())))
+                }),
+                None => return self.library_attr(name, heap),
+            },
         })
     }
 }

@@ -8,16 +8,16 @@ use starlark::any::ProvidesStaticType;
 use starlark::collections::StarlarkHasher;
 use starlark::values::{Demand, Heap, StarlarkValue, Value, starlark_value};
 use unbazel_dialect::{Expansion, oracle, simple_value, to_starlark};
-use unbazel_ir::{File, Kind, Label, Linkage, List, Piece, Prebuilt, Word};
+use unbazel_ir::{Kind, Label, Linkage, List, Piece, Prebuilt, Word};
 use unbazel_loading::{LabelValue, unknown_api};
 
 use super::cc_info::CcData;
 use super::ctx::with_running;
-use super::file::FileValue;
+use super::file::{FileValue, file_list};
 use crate::engine::{Analyzed, reach};
 
-/// All the linker inputs of a context. It stands for them in a depset until a rule lists that,
-/// so that passing them on never forks.
+/// All the linker inputs of a context, as one depset element. It is expanded only when a rule lists
+/// the depset, so forwarding it needs no extra runs.
 #[derive(ProvidesStaticType)]
 pub(crate) struct LinkerInputs(pub(super) CcData);
 
@@ -37,7 +37,7 @@ impl<'v> StarlarkValue<'v> for LinkerInputs {
 }
 
 impl LinkerInputs {
-    /// Those of this run, each before those that it needs.
+    /// The linker inputs in the current run, each before its dependencies.
     pub fn each<'v>(&self, heap: Heap<'v>) -> Vec<Value<'v>> {
         let own = CcData { libraries: List::new(), ..self.0.clone() };
         let own =
@@ -80,11 +80,7 @@ impl LinkerInput {
     fn of_target(node: &Arc<Analyzed>) -> Vec<Self> {
         let input = |parts| Self { owner: Some(node.target.id.label.clone()), parts };
         let Kind::CcLibrary(library) = &node.target.kind else {
-            return node
-                .is_cc_library()
-                .then(|| input(CcData::of_target(node)))
-                .into_iter()
-                .collect();
+            return Vec::from_iter(node.is_cc_library().then(|| input(CcData::of_target(node))));
         };
         let mut own = CcData::default();
         if let Some(file) = oracle::choose(&node.archive()) {
@@ -129,10 +125,7 @@ impl<'v> StarlarkValue<'v> for LinkerInput {
                 let flags = oracle::pick(&self.parts.linkopts).into_iter();
                 heap.alloc(flags.map(|flag| to_starlark(flag).into_owned()).collect::<Vec<_>>())
             }
-            ("additional_inputs", _) => {
-                let files = oracle::pick(&self.parts.linker_inputs).into_iter();
-                heap.alloc(files.map(|file: &File| FileValue(file.clone())).collect::<Vec<_>>())
-            }
+            ("additional_inputs", _) => file_list(&self.parts.linker_inputs, heap),
             _ => return None,
         })
     }
@@ -149,11 +142,11 @@ impl<'v> StarlarkValue<'v> for LinkerInput {
 }
 
 impl CcData {
-    fn of_library(prebuilt: &Prebuilt) -> Self {
+    pub fn of_library(prebuilt: &Prebuilt) -> Self {
         Self { prebuilt: List::always([prebuilt.clone()]), ..Self::default() }
     }
 
-    /// The file of a library, if it is linked in one of these ways.
+    /// The library's file, if it has one of these linkages.
     fn file<'v>(&self, linkages: &[Linkage], heap: Heap<'v>) -> Value<'v> {
         match self.prebuilt.values().find(|prebuilt| linkages.contains(&prebuilt.linkage)) {
             Some(prebuilt) => heap.alloc(FileValue(prebuilt.file.clone())),
@@ -174,9 +167,9 @@ impl CcData {
                 self.file(&[Linkage::Shared], heap)
             }
             "interface_library" | "resolved_symlink_interface_library" => Value::new_none(),
-            "alwayslink" => Value::new_bool(
-                self.prebuilt.values().any(|prebuilt| prebuilt.linkage == Linkage::WholeArchive),
-            ),
+            "alwayslink" => {
+                heap.alloc(self.prebuilt.values().any(|it| it.linkage == Linkage::WholeArchive))
+            }
             _ => return None,
         })
     }

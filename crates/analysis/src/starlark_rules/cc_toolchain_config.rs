@@ -13,9 +13,8 @@ use unbazel_loading::{Keywords, Signature};
 
 use super::args::word_of;
 
-/// Words with which a toolchain tells its tools what to read and write. The converted build has its
-/// own way to say that.
-const MECHANICS: [&str; 8] = ["-c", "-o", "-MD", "-MMD", "-MF", "-shared", "-fPIC", "-Xlinker"];
+/// Flags that only name a tool's inputs and outputs. The converted build supplies its own.
+const IO_FLAGS: [&str; 8] = ["-c", "-o", "-MD", "-MMD", "-MF", "-shared", "-fPIC", "-Xlinker"];
 
 /// The variables that Bazel gives every compilation, or every link.
 const AVAILABLE: &str = "dependency_file include_paths is_cc_test libraries_to_link \
@@ -111,7 +110,7 @@ impl<'v> Reader<'v> {
         let start = out.len();
         let is_on = self.text(group, "expand_if_available").is_none_or(|it| is_available(&it))
             && self.text(group, "expand_if_not_available").is_none_or(|it| !is_available(&it))
-            // Bazel's other tests of values are about kinds of link and of library, which are mechanics.
+            // Other variables distinguish kinds of link and library, which the back end handles.
             && tests.all(|(variable, _)| variable == "is_cc_test")
             && self.field(group, "expand_if_equal").is_none();
         match self.text(group, "iterate_over").as_deref() {
@@ -123,9 +122,9 @@ impl<'v> Reader<'v> {
                 let words = self.texts(group, "flags")?.into_iter();
                 let words: Vec<_> = words.map(|it| it.replace("%{sysroot}", sysroot)).collect();
                 let has_variable = |word: &String| word.contains("%{");
-                let is_mechanical = words.iter().any(has_variable) || words.len() == 1;
+                let may_name_files = words.iter().any(has_variable) || words.len() == 1;
                 let kept = words.iter().filter(|word| {
-                    !(has_variable(word) || (is_mechanical && MECHANICS.contains(&word.as_str())))
+                    !(has_variable(word) || (may_name_files && IO_FLAGS.contains(&word.as_str())))
                 });
                 out.extend(kept.map(|word| ToolchainFlag::Word(word.replace("%%", "%"))));
                 for inner in self.items(self.field(group, "flag_groups"))? {
@@ -145,7 +144,7 @@ impl<'v> Reader<'v> {
 const SIGNATURE: Signature = Signature {
     function: "cc_common.create_cc_toolchain_config_info",
     translated: "action_configs builtin_sysroot compiler features tool_paths",
-    // These describe the compiler, and the converted build asks its own.
+    // These describe the compiler, which the converted build detects for itself.
     harmless: "abi_libc_version abi_version artifact_name_patterns cc_target_os ctx \
         cxx_builtin_include_directories host_system_name target_cpu target_libc target_system_name \
         toolchain_identifier",
@@ -176,23 +175,15 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
                 with_features: Vec::new(),
                 flags: vec![ToolchainFlag::Word(format!("--sysroot={sysroot}"))],
             }];
-            features.push(Feature {
-                name: "sysroot".into(),
-                enabled: true,
-                flag_sets,
-                ..Feature::default()
-            });
+            let name = "sysroot".to_owned();
+            features.push(Feature { name, enabled: true, flag_sets, ..Feature::default() });
         }
 
-        let is = |value: &Value<'v>, field, wanted| {
-            reader.text(*value, field).as_deref() == Some(wanted)
-        };
+        let is = |it: &Value<'v>, field, text| reader.text(*it, field).as_deref() == Some(text);
         let action = actions.iter().find(|it| is(it, "action_name", "c-compile"));
         let tools = reader.items(action.and_then(|action| reader.field(*action, "tools")))?;
-        let tool = tools
-            .into_iter()
-            .next()
-            .or(items("tool_paths")?.into_iter().find(|it| is(it, "name", "gcc")));
+        let gcc = items("tool_paths")?.into_iter().find(|it| is(it, "name", "gcc"));
+        let tool = tools.first().copied().or(gcc);
         let config = ToolchainConfig {
             name: given.get("compiler").and_then(|it| it.unpack_str()).map(str::to_owned),
             features,

@@ -1,9 +1,10 @@
-//! `ctx`.
+//! `ctx`, the argument of a rule's or an aspect's implementation.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
-use anyhow::{Context as _, anyhow};
+use anyhow::{Context as _, anyhow, bail};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use starlark::any::ProvidesStaticType;
@@ -11,14 +12,15 @@ use starlark::environment::{Methods, MethodsBuilder};
 use starlark::eval::Evaluator;
 use starlark::values::dict::{AllocDict, DictRef};
 use starlark::values::list::AllocList;
-use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::none::NoneOr;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_config::{Definition, Syntax};
 use unbazel_dialect::{Depset, Struct, from_starlark, oracle, simple_value, to_starlark};
-use unbazel_ir::{Condition, File, Label, List, RelPath, Root, StatusFile};
-use unbazel_loading::{AttrType, LabelValue, Rule, Session, Signature, StarlarkRule, unknown_api};
+use unbazel_ir::{self as ir, Condition, File, Label, List, RelPath, Root, StatusFile};
+use unbazel_loading::{
+    AttrType, Keywords, LabelValue, Rule, Session, Signature, StarlarkRule, unknown_api,
+};
 
 use super::actions::{Actions, Registered};
 use super::attrs::{Attrs, AttrsValue, View, rule_value};
@@ -27,13 +29,14 @@ use super::file::{FileValue, depset_of_files, file_of, files_of, root_value};
 use super::runfiles::RunfilesValue;
 use super::target::{ConstraintValue, TargetValue};
 use super::toolchain::{self, Toolchains};
+use super::unpack::Sequence;
 use super::variables::Variables;
 use crate::engine::{Analysis, Context, Dep, Expander, Facts, Location, Mode};
 
 /// What every run of one implementation starts from.
 pub(crate) struct Inputs {
     pub rule: Arc<Rule>,
-    /// Its `id` owns the files that the implementation declares.
+    /// The expander's `id` is the target that owns the files that the implementation declares.
     pub expander: Expander,
     pub bzlmod: bool,
     pub attrs: Arc<Attrs>,
@@ -49,24 +52,20 @@ thread_local! {
     static RUNNING: RefCell<Weak<Inputs>> = const { RefCell::new(Weak::new()) };
 }
 
-/// For values that outlive the run that made them, and so cannot hold on to its inputs.
+/// Reads the inputs of the running implementation. A provider's values outlive the run that made
+/// them, so they cannot keep a reference of their own.
 pub(crate) fn with_running<T>(read: impl FnOnce(Option<&Inputs>) -> T) -> T {
     read(RUNNING.with_borrow(Weak::upgrade).as_deref())
 }
 
 impl Inputs {
-    pub fn new(
-        cx: &Context,
-        attrs: Attrs,
-        rule_attrs: Option<Attrs>,
-        toolchains: Toolchains,
-    ) -> Self {
+    pub fn new(cx: &Context, attrs: Attrs, of_rule: Option<Attrs>, toolchains: Toolchains) -> Self {
         Self {
             rule: cx.rule.clone(),
             expander: cx.expander.clone(),
             bzlmod: cx.analyzer.loader.repositories.is_bzlmod(),
             attrs: Arc::new(attrs),
-            rule_attrs: rule_attrs.map(Arc::new),
+            rule_attrs: of_rule.map(Arc::new),
             toolchains,
             gathered: Gathered::default(),
             build_file: cx.package.build_file,
@@ -105,35 +104,25 @@ impl Inputs {
     }
 
     pub fn source_label(&self, file: &File) -> Option<Label> {
-        let mut targets = self
-            .attrs
-            .all_targets()
-            .chain(self.rule_attrs.iter().flat_map(|attrs| attrs.all_targets()));
-        targets
-            .find(|target| matches!(&target.dep, Dep::Source(_, own) if own == file))
-            .map(|target| target.dep.label().clone())
+        let mut targets =
+            [&self.attrs].into_iter().chain(&self.rule_attrs).flat_map(|it| it.all_targets());
+        let found = targets.find(|it| matches!(&it.dep, Dep::Source(_, own) if own == file));
+        found.map(|target| target.dep.label().clone())
     }
 
     fn outputs<'v>(&self, heap: Heap<'v>) -> Value<'v> {
-        let files = |name: &str| {
-            self.predeclared()
-                .filter(|(attr, _)| *attr == name)
-                .map(|(_, file)| heap.alloc(FileValue(file)))
-                .collect::<Vec<_>>()
-        };
-        let mut fields: IndexMap<&str, Value> =
-            self.predeclared().map(|(name, file)| (name, heap.alloc(FileValue(file)))).collect();
+        let alloc = |file| heap.alloc(FileValue(file));
+        let mut fields: IndexMap<_, _> =
+            self.predeclared().map(|(name, it)| (name, alloc(it))).collect();
         for (name, attr) in self.rule.class.attrs.iter().filter(|(_, attr)| attr.kind.is_output()) {
-            let value = if attr.kind == AttrType::OutputList {
-                heap.alloc(files(name))
-            } else {
-                files(name).pop().unwrap_or_else(Value::new_none)
+            let files = self.predeclared().filter(|it| it.0 == name).map(|(_, file)| alloc(file));
+            let value = match attr.kind {
+                AttrType::OutputList => heap.alloc(Vec::from_iter(files)),
+                _ => files.last().unwrap_or_else(Value::new_none),
             };
             fields.insert(name, value);
         }
-        fields.extend(
-            self.default_executable().map(|file| ("executable", heap.alloc(FileValue(file)))),
-        );
+        fields.extend(self.default_executable().map(|file| ("executable", alloc(file))));
         heap.alloc(Struct::new(None, fields))
     }
 
@@ -142,36 +131,25 @@ impl Inputs {
         let global = crate::cc::features::global(&self.expander.reader);
         let global: Vec<String> = oracle::pick(&global).into_iter().cloned().collect();
         // Each list overrides those before it, but nothing overrides a refusal in `--features`.
-        let mut states = std::collections::BTreeMap::new();
+        let mut states = BTreeMap::new();
         for list in [&global, &self.package_features, &own] {
-            states.extend(
-                list.iter().filter(|it| !it.starts_with('-')).map(|it| (it.as_str(), true)),
-            );
+            states.extend(list.iter().filter(|it| !it.starts_with('-')).map(|it| (&**it, true)));
             states.extend(list.iter().filter_map(|it| Some((it.strip_prefix('-')?, false))));
         }
         states.extend(global.iter().filter_map(|it| Some((it.strip_prefix('-')?, false))));
-        states
-            .into_iter()
-            .filter(|(_, is_on)| *is_on == enabled)
-            .map(|it| it.0.to_owned())
-            .collect()
+        states.into_iter().filter(|it| it.1 == enabled).map(|(name, _)| name.to_owned()).collect()
     }
 }
 
 /// A setting's value as Starlark has it. One that is unset is `None`.
-pub(crate) fn setting_value<'v>(
-    value: Option<&unbazel_ir::Value>,
-    syntax: Syntax,
-    heap: Heap<'v>,
-) -> Value<'v> {
+pub fn setting_value<'v>(value: Option<&ir::Value>, syntax: Syntax, heap: Heap<'v>) -> Value<'v> {
+    use ir::Value::{Many, One};
     match (value, syntax) {
         (None, _) => Value::new_none(),
-        (Some(unbazel_ir::Value::One(text)), Syntax::Bool) => Value::new_bool(text == "true"),
-        (Some(unbazel_ir::Value::One(text)), Syntax::Int) => {
-            heap.alloc(text.parse::<i64>().unwrap_or_default())
-        }
-        (Some(unbazel_ir::Value::One(text)), _) => heap.alloc(&*to_starlark(text)),
-        (Some(unbazel_ir::Value::Many(items)), _) => {
+        (Some(One(text)), Syntax::Bool) => Value::new_bool(text == "true"),
+        (Some(One(text)), Syntax::Int) => heap.alloc(text.parse::<i64>().unwrap_or_default()),
+        (Some(One(text)), _) => heap.alloc(&*to_starlark(text)),
+        (Some(Many(items)), _) => {
             heap.alloc(AllocList(items.iter().map(|item| to_starlark(item).into_owned())))
         }
     }
@@ -192,20 +170,6 @@ impl Ctx {
         Self { inputs, registered: Arc::default() }
     }
 
-    fn expand(
-        &self,
-        expander: &Expander,
-        text: &str,
-        mode: Mode,
-        eval: &Evaluator,
-    ) -> anyhow::Result<String> {
-        let pieces = expander
-            .expand(Session::of(eval)?.loader, &from_starlark(text), mode)
-            .map_err(|problem| anyhow!(problem))?;
-        Ok(to_starlark(&oracle::pick(&pieces).into_iter().map(String::as_str).collect::<String>())
-            .into_owned())
-    }
-
     /// The rule's expander, with more Make variables.
     fn expander_with(&self, variables: Option<DictRef>) -> Expander {
         let mut expander = self.inputs.expander.clone();
@@ -215,36 +179,31 @@ impl Ctx {
         }
         expander
     }
+}
 
-    fn symlinks(
-        &self,
-        value: Option<Value>,
-        folder: &str,
-    ) -> anyhow::Result<List<(RelPath, File)>> {
-        let Some(value) = value else { return Ok(List::new()) };
-        let entry = |entry| {
-            Struct::from_value(entry)
-                .and_then(|entry| entry.get("path").zip(entry.get("target_file")))
-        };
-        let pairs: Vec<(Value, Value)> =
-            match (DictRef::from_value(value), Depset::from_value(value)) {
-                (Some(dict), _) => dict.iter().collect(),
-                (_, set) => set
-                    .context("symlinks must be a dict or a depset")?
-                    .plain_items()
-                    .into_iter()
-                    .filter_map(entry)
-                    .collect(),
-            };
-        let link = |(path, file): (Value, Value)| {
-            let path = RelPath::default()
-                .child(folder)
-                .join(&from_starlark(&path.to_str()))
-                .context("a runfiles symlink must stay inside the tree")?;
-            Ok((Condition::ALWAYS, (path, file_of(file)?)))
-        };
-        pairs.into_iter().map(link).collect()
-    }
+fn expand(expander: &Expander, text: &str, mode: Mode, eval: &Evaluator) -> anyhow::Result<String> {
+    let pieces = expander.expand(Session::of(eval)?.loader, &from_starlark(text), mode);
+    let pieces = pieces.map_err(|problem| anyhow!(problem))?;
+    let text: String = oracle::pick(&pieces).into_iter().map(String::as_str).collect();
+    Ok(to_starlark(&text).into_owned())
+}
+
+/// Reads a dict or a depset of runfiles symlinks, whose paths start from `folder`.
+fn symlinks_of(value: Option<Value>, folder: &str) -> anyhow::Result<List<(RelPath, File)>> {
+    let Some(value) = value else { return Ok(List::new()) };
+    let entry =
+        |it| Struct::from_value(it).and_then(|it| it.get("path").zip(it.get("target_file")));
+    let pairs: Vec<(Value, Value)> = match (DictRef::from_value(value), Depset::from_value(value)) {
+        (Some(dict), _) => dict.iter().collect(),
+        (_, Some(set)) => set.plain_items().into_iter().filter_map(entry).collect(),
+        _ => bail!("symlinks must be a dict or a depset"),
+    };
+    let link = |(path, file): (Value, Value)| {
+        let path = RelPath::default().child(folder).join(&from_starlark(&path.to_str()));
+        let path = path.context("a runfiles symlink must stay inside the tree")?;
+        Ok((Condition::ALWAYS, (path, file_of(file)?)))
+    };
+    pairs.into_iter().map(link).collect()
 }
 
 methods_static!(METHODS = methods);
@@ -257,7 +216,7 @@ impl<'v> StarlarkValue<'v> for Ctx {
 
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
         let inputs = &*self.inputs;
-        let label = &inputs.rule.label;
+        let (label, reader) = (&inputs.rule.label, &inputs.expander.reader);
         let bin = || root_value(&Root::Bin(inputs.expander.id.variant.clone()), heap);
         Some(match name {
             "label" => heap.alloc(LabelValue { label: label.clone(), bzlmod: inputs.bzlmod }),
@@ -274,37 +233,30 @@ impl<'v> StarlarkValue<'v> for Ctx {
             "toolchains" => heap.alloc(inputs.toolchains.clone()),
             "build_setting_value" => {
                 let definition = Definition::of_rule(&inputs.rule)?;
-                setting_value(
-                    oracle::choose(&inputs.expander.reader.values(&definition.setting)),
-                    definition.syntax,
-                    heap,
-                )
+                let values = reader.values(&definition.setting);
+                setting_value(oracle::choose(&values), definition.syntax, heap)
             }
             "configuration" => {
                 let variables = |option| {
-                    let entries = inputs.expander.reader.settings.baseline(option);
+                    let entries = reader.settings.baseline(option);
                     let entries =
                         oracle::pick(&entries).into_iter().filter_map(|it| it.split_once('='));
                     let entries =
                         entries.map(|(name, value)| (name, to_starlark(value).into_owned()));
                     heap.alloc(AllocDict(entries.filter(|(name, _)| !name.is_empty())))
                 };
-                let given = [
-                    ("default_shell_env", variables("action_env")),
-                    ("test_env", variables("test_env")),
-                ];
                 let fields = [
                     ("coverage_enabled", Value::new_bool(false)),
                     ("host_path_separator", heap.alloc(":")),
                     ("bin_dir", bin()),
                     ("genfiles_dir", bin()),
+                    ("default_shell_env", variables("action_env")),
+                    ("test_env", variables("test_env")),
                 ];
-                heap.alloc(Struct::new(None, fields.into_iter().chain(given)))
+                heap.alloc(Struct::new(None, fields))
             }
-            "info_file" => heap.alloc(FileValue(inputs.expander.reader.status(StatusFile::Stable))),
-            "version_file" => {
-                heap.alloc(FileValue(inputs.expander.reader.status(StatusFile::Volatile)))
-            }
+            "info_file" => heap.alloc(FileValue(reader.status(StatusFile::Stable))),
+            "version_file" => heap.alloc(FileValue(reader.status(StatusFile::Volatile))),
             "fragments" | "host_fragments" | "exec_groups" | "aspect_ids" | "created_actions"
             | "super" => heap.alloc(unknown_api(&format!("ctx.{name}"))),
             _ => heap.alloc(AttrsValue(inputs.attrs.clone(), View::named(name)?)),
@@ -326,10 +278,10 @@ fn methods(builder: &mut MethodsBuilder) {
     ) -> anyhow::Result<RunfilesValue> {
         let mut runfiles = RunfilesValue { files: files_of(files)?, ..RunfilesValue::default() };
         runfiles.files.extend(files_of(transitive_files)?);
-        runfiles.symlinks = this.symlinks(symlinks, &this.inputs.expander.workspace_name)?;
-        runfiles.symlinks.extend(this.symlinks(root_symlinks, "")?);
-        for attr in ["srcs", "deps", "data"].into_iter().filter(|_| collect_data || collect_default)
-        {
+        runfiles.symlinks = symlinks_of(symlinks, &this.inputs.expander.workspace_name)?;
+        runfiles.symlinks.extend(symlinks_of(root_symlinks, "")?);
+        let collects = collect_data || collect_default;
+        for attr in ["srcs", "deps", "data"].into_iter().filter(|_| collects) {
             for target in this.inputs.attrs.targets(attr) {
                 runfiles.include(&match collect_data || attr == "data" {
                     true => RunfilesValue::of_data(&target.dep),
@@ -346,16 +298,14 @@ fn methods(builder: &mut MethodsBuilder) {
     fn expand_location<'v>(
         this: &Ctx,
         input: &str,
-        #[starlark(default = UnpackListOrTuple::default())] targets: UnpackListOrTuple<
-            &'v TargetValue,
-        >,
+        #[starlark(default = Sequence::default())] targets: Sequence<&'v TargetValue>,
         #[starlark(default = false)] short_paths: bool,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<String> {
         let mut expander = this.inputs.expander.clone();
         targets.into_iter().for_each(|target| expander.know(target.dep.label(), &target.dep));
         let location = if short_paths { Location::RootPath } else { Location::ExecPath };
-        this.expand(&expander, input, Mode { locations: Some(location), variables: false }, eval)
+        expand(&expander, input, Mode { locations: Some(location), variables: false }, eval)
     }
 
     fn expand_make_variables<'v>(
@@ -366,22 +316,18 @@ fn methods(builder: &mut MethodsBuilder) {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<String> {
         let expander = this.expander_with(Some(additional_substitutions));
-        this.expand(&expander, command, Mode { locations: None, variables: true }, eval)
+        expand(&expander, command, Mode { locations: None, variables: true }, eval)
             .map_err(|error| anyhow!("in '{attribute_name}': {error}"))
     }
 
-    fn tokenize(this: &Ctx, option: &str) -> anyhow::Result<Vec<String>> {
-        let _ = this;
+    fn tokenize(#[starlark(this)] _this: &Ctx, option: &str) -> anyhow::Result<Vec<String>> {
         crate::engine::split(option).map_err(|problem| anyhow!("{problem} in {option}"))
     }
 
     fn resolve_tools<'v>(
-        this: &Ctx,
-        #[starlark(default = UnpackListOrTuple::default())] tools: UnpackListOrTuple<
-            &'v TargetValue,
-        >,
+        #[starlark(this)] _this: &Ctx,
+        #[starlark(default = Sequence::default())] tools: Sequence<&'v TargetValue>,
     ) -> anyhow::Result<(Depset<'v>, Vec<Value<'v>>)> {
-        let _ = this;
         let deps = List::always(tools.into_iter().map(|target| target.dep.clone()));
         Ok((depset_of_files(&crate::engine::files_of(&deps)), Vec::new()))
     }
@@ -392,33 +338,28 @@ fn methods(builder: &mut MethodsBuilder) {
         #[starlark(default = "")] command: &str,
         #[starlark(default = false)] expand_locations: bool,
         #[starlark(default = NoneOr::None)] make_variables: NoneOr<DictRef<'v>>,
-        #[starlark(default = UnpackListOrTuple::default())] tools: UnpackListOrTuple<
-            &'v TargetValue,
-        >,
-        #[starlark(kwargs)] others: unbazel_loading::Keywords<'v>,
+        #[starlark(default = Sequence::default())] tools: Sequence<&'v TargetValue>,
+        #[starlark(kwargs)] others: Keywords<'v>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<(Vec<FileValue>, Vec<String>, Vec<Value<'v>>)> {
         let harmless = "attribute execution_requirements";
         Signature { function: "ctx.resolve_command", translated: "", harmless }.check(&others)?;
         let variables = make_variables.into_option();
-        let mode = Mode {
-            locations: expand_locations.then_some(Location::ExecPath),
-            variables: variables.is_some(),
-        };
+        let locations = expand_locations.then_some(Location::ExecPath);
+        let mode = Mode { locations, variables: variables.is_some() };
         let mut expander = this.expander_with(variables);
         let deps = List::always(tools.into_iter().map(|target| target.dep.clone()));
         deps.values().for_each(|dep| expander.know(dep.label(), dep));
-        let command = this.expand(&expander, command, mode, eval)?;
+        let command = expand(&expander, command, mode, eval)?;
         let files = crate::engine::files_of(&deps);
         let inputs = oracle::pick(&files).into_iter().cloned().map(FileValue).collect();
         Ok((inputs, vec!["bash".to_owned(), "-c".to_owned(), command], Vec::new()))
     }
 
     fn target_platform_has_constraint(
-        this: &Ctx,
+        #[starlark(this)] _this: &Ctx,
         constraint: &ConstraintValue,
     ) -> anyhow::Result<bool> {
-        let _ = this;
         Ok(oracle::decide(&constraint.0))
     }
 
@@ -432,9 +373,7 @@ fn methods(builder: &mut MethodsBuilder) {
         input: Value<'v>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<LabelValue> {
-        Ok(LabelValue {
-            label: Session::of(eval)?.label(input, &this.inputs.rule.label.package)?,
-            bzlmod: this.inputs.bzlmod,
-        })
+        let label = Session::of(eval)?.label(input, &this.inputs.rule.label.package)?;
+        Ok(LabelValue { label, bzlmod: this.inputs.bzlmod })
     }
 }

@@ -1,4 +1,4 @@
-//! `File`.
+//! `File`, and the conversions between Starlark collections and lists of files.
 
 use std::cmp::Ordering;
 use std::hash::Hash;
@@ -6,13 +6,13 @@ use std::hash::Hash;
 use anyhow::{Context, bail};
 use starlark::any::ProvidesStaticType;
 use starlark::collections::StarlarkHasher;
-use starlark::values::list_or_tuple::UnpackListOrTuple;
-use starlark::values::{
-    Demand, Heap, StarlarkValue, UnpackValue, Value, ValueError, starlark_value,
-};
-use unbazel_dialect::{Depset, Item, Leaf, Struct, simple_value, to_starlark};
-use unbazel_ir::{Condition, File, List, PackageId, Root};
+use starlark::values::{Demand, Heap, StarlarkValue, Value, ValueError, starlark_value};
+use unbazel_dialect::{Depset, Item, Leaf, Struct, oracle, simple_value, to_starlark};
+use unbazel_ir::{Condition, ExecPath, File, Guarded, List, PackageId, Root};
 use unbazel_loading::LabelValue;
+
+use super::ctx::with_running;
+use super::unpack::list_of;
 
 #[derive(ProvidesStaticType)]
 pub(crate) struct FileValue(pub File);
@@ -22,18 +22,8 @@ simple_value!(FileValue, |this, f| {
     write!(f, "<{kind} file {}>", to_starlark(&this.0.location.path))
 });
 
-const FIELDS: [&str; 10] = [
-    "basename",
-    "dirname",
-    "extension",
-    "is_directory",
-    "is_source",
-    "is_symlink",
-    "owner",
-    "path",
-    "root",
-    "short_path",
-];
+const FIELDS: &str =
+    "basename dirname extension is_directory is_source is_symlink owner path root short_path";
 
 /// `ctx.bin_dir` and `File.root`.
 pub(crate) fn root_value<'v>(root: &Root, heap: Heap<'v>) -> Value<'v> {
@@ -48,29 +38,22 @@ impl<'v> StarlarkValue<'v> for FileValue {
             "path" => text(&file.exec_path()),
             "short_path" => text(&file.location.short_path()),
             "basename" => text(file.location.path.file_name()),
-            "dirname" => text(
-                file.exec_path()
-                    .parent()
-                    .as_deref()
-                    .filter(|folder| !folder.is_empty())
-                    .unwrap_or("."),
-            ),
+            "dirname" => {
+                let folder = file.exec_path().parent().unwrap_or_default();
+                text(if folder.is_empty() { "." } else { &folder })
+            }
             "extension" => text(file.extension()),
             "is_source" => Value::new_bool(file.owner.is_none()),
             "is_directory" => Value::new_bool(file.is_directory),
             "is_symlink" => Value::new_bool(false),
             "root" => root_value(&file.location.root, heap),
-            "owner" => heap.alloc(super::ctx::with_running(|inputs| {
-                let label = file
-                    .owner
-                    .as_ref()
-                    .map(|owner| owner.label.clone())
-                    .or_else(|| inputs?.source_label(file));
-                let folder = || PackageId {
-                    repo: file.location.repo.clone(),
-                    path: file.location.path.parent().unwrap_or_default(),
-                };
-                let label = label.unwrap_or_else(|| folder().label(file.location.path.file_name()));
+            "owner" => heap.alloc(with_running(|inputs| {
+                let ExecPath { repo, path, .. } = &file.location;
+                let folder =
+                    || PackageId { repo: repo.clone(), path: path.parent().unwrap_or_default() };
+                let label = file.owner.as_ref().map(|owner| owner.label.clone());
+                let label = label.or_else(|| inputs?.source_label(file));
+                let label = label.unwrap_or_else(|| folder().label(path.file_name()));
                 LabelValue { label, bzlmod: inputs.is_none_or(|inputs| inputs.bzlmod) }
             })),
             _ => return None,
@@ -82,7 +65,7 @@ impl<'v> StarlarkValue<'v> for FileValue {
     }
 
     fn dir_attr(&self) -> Vec<String> {
-        FIELDS.map(str::to_owned).into()
+        FIELDS.split(' ').map(str::to_owned).collect()
     }
 
     fn write_hash(&self, hasher: &mut StarlarkHasher) -> starlark::Result<()> {
@@ -105,26 +88,20 @@ impl<'v> StarlarkValue<'v> for FileValue {
 /// A file, or the program of a `FilesToRunProvider`.
 pub(crate) fn file_of(value: Value) -> anyhow::Result<File> {
     let program = Struct::from_value(value).and_then(|files_to_run| files_to_run.get("executable"));
-    let file = FileValue::from_value(program.unwrap_or(value));
-    Ok(file
-        .with_context(|| {
-            format!("expected a File, but got {} ({})", value.to_repr(), value.get_type())
-        })?
-        .0
-        .clone())
+    let problem = || format!("expected a File, but got {} ({})", value.to_repr(), value.get_type());
+    Ok(FileValue::from_value(program.unwrap_or(value)).with_context(problem)?.0.clone())
 }
 
-/// The elements of a depset or of a list, which may have depsets in it. It never forks.
-pub(super) fn items_of(value: Option<Value>) -> anyhow::Result<List<Item>> {
+/// The elements of a depset, or of a list that may hold depsets. They keep their conditions, so
+/// reading them needs no extra runs.
+fn items_of(value: Option<Value>) -> anyhow::Result<List<Item>> {
     let Some(value) = value.filter(|value| !value.is_none()) else { return Ok(List::new()) };
     if let Some(set) = Depset::from_value(value) {
         return set.items();
     }
-    let list = UnpackListOrTuple::<Value>::unpack_value(value).ok().flatten();
+    let problem = || format!("expected a list or a depset, but got {}", value.get_type());
     let mut items = List::new();
-    for item in
-        list.with_context(|| format!("expected a list or a depset, but got {}", value.get_type()))?
-    {
+    for item in list_of(value).with_context(problem)? {
         match (Depset::from_value(item), Struct::from_value(item)) {
             (Some(set), _) => items.extend(set.items()?),
             (_, Some(_)) => items.push(Condition::ALWAYS, Item::File(file_of(item)?)),
@@ -135,7 +112,7 @@ pub(super) fn items_of(value: Option<Value>) -> anyhow::Result<List<Item>> {
 }
 
 pub(crate) fn files_of(value: Option<Value>) -> anyhow::Result<List<File>> {
-    let file = |item: unbazel_ir::Guarded<Item>| match item.value {
+    let file = |item: Guarded<Item>| match item.value {
         Item::File(file) => Ok((item.when, file)),
         Item::Text(text) => bail!("expected a File, but got the string \"{text}\""),
     };
@@ -156,4 +133,13 @@ pub(crate) fn leaf(items: List<Item>) -> Leaf {
 
 pub(crate) fn depset_of_files<'v>(files: &List<File>) -> Depset<'v> {
     leaf(files.map(|file| Item::File(file.clone()))).depset()
+}
+
+pub(crate) fn file_or_none<'v>(file: Option<File>, heap: Heap<'v>) -> Value<'v> {
+    file.map_or_else(Value::new_none, |file| heap.alloc(FileValue(file)))
+}
+
+/// A Starlark list of the files that are present in the current run.
+pub(crate) fn file_list<'v>(files: &List<File>, heap: Heap<'v>) -> Value<'v> {
+    heap.alloc(Vec::from_iter(oracle::pick(files).into_iter().cloned().map(FileValue)))
 }

@@ -1,5 +1,6 @@
-//! Rules that a workspace defines in Starlark. Their implementations really run, once for each
-//! combination of the settings that they read.
+//! Rules that a workspace defines in Starlark. An implementation runs once for each "world": each
+//! combination of values of the settings that it reads. The results are then merged into one
+//! target.
 
 mod actions;
 mod args;
@@ -20,6 +21,7 @@ mod runfiles;
 mod target;
 mod toolchain;
 mod transition;
+mod unpack;
 mod variables;
 mod worlds;
 
@@ -29,7 +31,7 @@ use starlark::environment::Module;
 use starlark::values::{Heap, Value};
 use unbazel_config::Definition;
 use unbazel_dialect::{Activity, Problem};
-use unbazel_ir::{Condition, File, Guarded, List};
+use unbazel_ir::{Condition, File, Guarded, Kind, List, Target};
 use unbazel_loading::{Handle, Phase, Session, StarlarkRule};
 
 use self::ctx::{Ctx, Inputs};
@@ -44,7 +46,7 @@ pub(crate) use self::transition::apply_rule_transition;
 pub(crate) fn analyze(cx: &mut Context) -> Analysis<()> {
     let rule = cx.rule.clone();
     match (rule.class.starlark(), Definition::of_rule(&rule)) {
-        // Running a build setting closes the set of its values, so that waits until a rule reads it.
+        // Running a build setting fixes its set of values, so wait until a rule reads it.
         (_, Some(definition)) => {
             let declared = cx.analyzer.settings.declare(cx.analyzer.loader, definition)?;
             cx.analyzer.settings.mark(&declared.definition.setting, false);
@@ -71,14 +73,10 @@ pub(crate) fn with_providers(
     when: &Condition,
     node: &Arc<Analyzed>,
 ) -> Analysis<Arc<Analyzed>> {
-    let Some((rule, definition)) =
-        node.rule.as_ref().and_then(|rule| Some((rule, rule.class.starlark()?)))
-    else {
+    let Some(rule) = &node.rule else { return Ok(node.clone()) };
+    let Some(definition) = rule.class.starlark().filter(|it| it.build_setting.is_some()) else {
         return Ok(node.clone());
     };
-    if definition.build_setting.is_none() {
-        return Ok(node.clone());
-    }
     let id = &node.target.id;
     if !cx.analyzer.starlark.settings.contains_key(id) {
         let package = cx.analyzer.loader.load_package(&id.label.package)?;
@@ -96,28 +94,17 @@ pub(crate) fn with_providers(
 }
 
 /// The files that some targets have in an output group.
-pub(crate) fn output_group(
-    cx: &mut Context,
-    deps: &List<Dep>,
-    group: &str,
-) -> Analysis<List<File>> {
+pub fn output_group(cx: &mut Context, deps: &List<Dep>, group: &str) -> Analysis<List<File>> {
     let mut files = List::new();
     for dep in deps {
         for actual in dep.value.actuals() {
             let (when, Some(node)) = (dep.when.and(&actual.when), actual.value.rule()) else {
                 continue;
             };
-            if node.providers.is_empty()
-                && node.role == Role::Build
-                && node.target.kind != unbazel_ir::Kind::Files
-            {
-                cx.fail(
-                    &when,
-                    cx.gap(format!(
-                        "unbazel does not know the output group '{group}' of {}",
-                        node.target.rule
-                    )),
-                )?;
+            let Target { kind, rule, .. } = &node.target;
+            if node.providers.is_empty() && node.role == Role::Build && *kind != Kind::Files {
+                let reason = format!("unbazel does not know the output group '{group}' of {rule}");
+                cx.gap_when(&when, reason)?;
             }
             for world in &node.providers {
                 files.extend_when(&when.and(&world.when), &world.value.output_group(group));
@@ -145,13 +132,10 @@ fn run(
         unbazel_dialect::all_known(|| {
             Module::with_temp_heap(|module| {
                 let heap = module.heap();
-                let arguments: Vec<Value> =
+                let args: Vec<Value> =
                     first(heap).into_iter().chain([heap.alloc(ctx.clone())]).collect();
-                let value = session.evaluator(&module).eval_function(
-                    function.get(heap)?,
-                    &arguments,
-                    &[],
-                )?;
+                let value =
+                    session.evaluator(&module).eval_function(function.get(heap)?, &args, &[])?;
                 let (mut returned, kept) = Returned::read(value, &ctx, heap)?;
                 module.set_extra_value(kept);
                 let frozen = module.freeze().map_err(|error| anyhow::anyhow!(error.err_msg))?;

@@ -10,27 +10,22 @@ use unbazel_loading::{LabelValue, Session, unknown_api};
 
 use super::cc_common::CcCommon;
 
+const PLATFORM_PROVIDERS: &str =
+    "ToolchainInfo TemplateVariableInfo ConstraintValueInfo ConstraintSettingInfo PlatformInfo";
+
 pub fn bzl_globals(builder: &mut GlobalsBuilder) {
     builder.set("cc_common", CcCommon);
     functions(builder);
     builder.namespace("platform_common", |module| {
-        for name in [
-            "ToolchainInfo",
-            "TemplateVariableInfo",
-            "ConstraintValueInfo",
-            "ConstraintSettingInfo",
-            "PlatformInfo",
-        ] {
+        for name in PLATFORM_PROVIDERS.split(' ') {
             module.set(name, Provider::builtin(name));
         }
     });
     builder.namespace("config_common", |module| {
         config_common(module);
         module.set("FeatureFlagInfo", Provider::builtin("FeatureFlagInfo"));
-        module.set(
-            "config_feature_flag_transition",
-            unknown_api("config_common.config_feature_flag_transition"),
-        );
+        let transition = unknown_api("config_common.config_feature_flag_transition");
+        module.set("config_feature_flag_transition", transition);
     });
     builder.namespace("testing", |module| {
         module.set("TestEnvironment", Provider::builtin("RunEnvironmentInfo"));
@@ -42,7 +37,7 @@ pub fn bzl_globals(builder: &mut GlobalsBuilder) {
 
 #[starlark_module]
 fn functions(builder: &mut GlobalsBuilder) {
-    /// Of the labels that Bazel's flags choose, we know only those of protobuf.
+    /// Only protobuf's fields are supported. Any other is a gap when it is used.
     fn configuration_field<'v>(
         fragment: &str,
         name: &str,
@@ -69,10 +64,8 @@ fn config_common(builder: &mut GlobalsBuilder) {
         if Unknown::from_value(name).is_some() {
             return Ok(name);
         }
-        Ok(heap.alloc(Struct::new(
-            None,
-            [("toolchain_type", name), ("mandatory", Value::new_bool(mandatory))],
-        )))
+        let fields = [("toolchain_type", name), ("mandatory", Value::new_bool(mandatory))];
+        Ok(heap.alloc(Struct::new(None, fields)))
     }
 }
 
@@ -84,9 +77,7 @@ fn coverage_common(builder: &mut GlobalsBuilder) {
         heap: Heap<'v>,
     ) -> anyhow::Result<Value<'v>> {
         let _ = args;
-        Ok(heap.alloc(Struct::new(
-            Some(Provider::builtin("InstrumentedFilesInfo")),
-            Vec::<(&str, Value)>::new(),
-        )))
+        let provider = Provider::builtin("InstrumentedFilesInfo");
+        Ok(heap.alloc(Struct::new(Some(provider), Vec::<(&str, Value)>::new())))
     }
 }

@@ -1,5 +1,5 @@
-//! The providers that dependents read. Those of runs that differ only in their depsets become one:
-//! depsets keep their conditions, so a dependent that passes them on does not fork.
+//! Merges the providers of an implementation's runs. Runs that differ only in their depsets become
+//! one, whose depset elements carry conditions, so a dependent can forward them in a single run.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -12,7 +12,7 @@ use unbazel_ir::List;
 use super::worlds::{Worlds, union};
 use crate::engine::Providers;
 
-/// As few alternatives as will do.
+/// Merges the results of the runs into as few alternatives as possible.
 pub(super) fn merge(results: List<Providers>) -> List<Providers> {
     let mut worlds = Worlds::of(&results);
     let runs: Vec<_> = results.iter().collect();
@@ -54,7 +54,7 @@ fn are_alike<'v>(a: Value<'v>, b: Value<'v>) -> bool {
         && a.fields().all(|(name, value)| b.get(name).is_some_and(|other| are_alike(value, other)))
 }
 
-/// The providers that hold in each of some runs that are alike.
+/// Merges runs that differ only in their depsets. Returns `None` if that is not possible.
 fn one_of(runs: &List<Providers>) -> Option<Providers> {
     let first = runs.values().next()?;
     if runs.len() == 1 || first.keys.is_empty() {
@@ -90,12 +90,8 @@ fn one_value<'v>(each: &[Value<'v>], worlds: &mut Worlds, heap: Heap<'v>) -> Opt
         let fields: Vec<_> = model.fields().map(field).collect::<Option<_>>()?;
         return Some(heap.alloc(Struct::new(model.provider().cloned(), fields)));
     }
-    let (direct, transitive): (Vec<_>, Vec<_>) = each
-        .iter()
-        .map(|set| Depset::members(*set))
-        .collect::<Option<Vec<_>>>()?
-        .into_iter()
-        .unzip();
+    let members = each.iter().map(|set| Depset::members(*set));
+    let (direct, transitive): (Vec<_>, Vec<_>) = members.collect::<Option<_>>()?;
     let [direct, transitive] = [direct, transitive].map(|lists| aligned(&lists, worlds));
     Some(heap.alloc(Depset::from_value(first)?.with_members(direct, transitive)))
 }

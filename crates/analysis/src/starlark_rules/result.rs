@@ -1,22 +1,25 @@
 //! What an implementation returned, and how the results of all its runs become one target.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::{bail, ensure};
 use starlark::values::dict::DictRef;
-use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::tuple::AllocTuple;
-use starlark::values::{Heap, UnpackValue, Value};
+use starlark::values::{Heap, Value};
+use unbazel_config::ToolchainConfig;
 use unbazel_dialect::{Problem, Struct, Unknown};
-use unbazel_ir::{Action, Cc, CcLibrary, File, Kind, List, RelPath, Runfiles, TestRun};
-use unbazel_loading::unknown_api;
+use unbazel_ir::{
+    Action, Cc, CcLibrary, File, Kind, List, RelPath, Runfiles, TestRun, ToolchainOptions,
+};
 
-use super::args::word_of;
 use super::cc_info::{CcData, to_library};
+use super::cc_toolchain_config::config_of;
 use super::ctx::Ctx;
 use super::file::{file_of, files_of, texts_of};
 use super::runfiles::{RunfilesValue, runfiles_of};
 use super::target::DefaultInfo;
+use super::unpack::{list_of, string_pairs, unsupported};
 use super::worlds::{combine, union};
 use super::{cc_compile, providers};
 use crate::engine::{Analysis, Context, Providers, Python};
@@ -34,28 +37,25 @@ pub(crate) struct Returned {
     env: Vec<(String, String)>,
     inherited_env: Vec<String>,
     variables: Vec<(String, String)>,
-    cc_toolchain_config: Option<Arc<unbazel_config::ToolchainConfig>>,
+    cc_toolchain_config: Option<Arc<ToolchainConfig>>,
 }
 
 impl Returned {
-    /// Also gives the tuple to freeze and hand to [`Providers::keep`].
+    /// Reads a return value. The second result is the tuple to freeze for [`Providers::keep`].
     pub fn read<'v>(
         value: Value<'v>,
         ctx: &Ctx,
         heap: Heap<'v>,
     ) -> anyhow::Result<(Self, Value<'v>)> {
         let mut returned = Self::default();
-        let list = |value| {
-            UnpackListOrTuple::<Value>::unpack_value(value).ok().flatten().map(|list| list.items)
-        };
         let instances = match Struct::from_value(value).filter(|old| old.provider().is_none()) {
             // Before Bazel 8, a plain struct could stand for DefaultInfo.
             Some(old) => {
                 returned.read_default(old)?;
-                old.get("providers").and_then(list).unwrap_or_default()
+                old.get("providers").and_then(list_of).unwrap_or_default()
             }
             None if value.is_none() => Vec::new(),
-            None => list(value).unwrap_or_else(|| vec![value]),
+            None => list_of(value).unwrap_or_else(|| vec![value]),
         };
         let mut kept = Vec::new();
         for instance in instances {
@@ -63,34 +63,25 @@ impl Returned {
                 return Err(Problem::Gap(other.gap.clone()).raise());
             }
             if let Some(DefaultInfo(target)) = DefaultInfo::from_value(instance) {
-                (returned.files, returned.runfiles) =
-                    (Some(target.dep.files().into_owned()), RunfilesValue::of_target(&target.dep));
+                returned.files = Some(target.dep.files().into_owned());
+                returned.runfiles = RunfilesValue::of_target(&target.dep);
                 returned.data_runfiles =
                     RunfilesValue { targets: List::new(), ..RunfilesValue::of_data(&target.dep) };
                 continue;
             }
             let fields = Struct::from_value(instance);
-            let Some((fields, provider)) =
-                fields.and_then(|fields| Some((fields, fields.provider()?)))
-            else {
-                bail!(
-                    "an implementation must return providers, but one is {}",
-                    instance.get_type()
-                );
+            let Some((fields, provider)) = fields.and_then(|it| Some((it, it.provider()?))) else {
+                let kind = instance.get_type();
+                bail!("an implementation must return providers, but one is {kind}");
             };
-            ensure!(
-                !returned.providers.has(provider),
-                "the provider {} is returned twice",
-                provider.name()
-            );
+            let name = provider.name();
+            ensure!(!returned.providers.has(provider), "the provider {name} is returned twice");
             if provider.is_builtin() {
-                returned.read_builtin(provider.name(), fields, instance)?;
+                returned.read_builtin(name, fields, instance)?;
             }
-            // Dependents get these from the target itself. An aspect has no target of its own.
-            if !(provider.is_builtin()
-                && (provider.name() == "DefaultInfo"
-                    || (provider.name() == "CcInfo" && !ctx.inputs.is_aspect())))
-            {
+            // Dependents read these from the target's IR, but an aspect's `CcInfo` is not there.
+            let is_in_ir = name == "DefaultInfo" || (name == "CcInfo" && !ctx.inputs.is_aspect());
+            if !(provider.is_builtin() && is_in_ir) {
                 returned.providers.keys.push(provider.clone());
                 kept.push(instance);
             }
@@ -105,33 +96,23 @@ impl Returned {
         fields: &Struct,
         instance: Value,
     ) -> anyhow::Result<()> {
-        let dict = |name| {
-            let dict = fields.get(name).and_then(DictRef::from_value);
-            dict.iter()
-                .flat_map(|dict| dict.iter())
-                .map(|(key, value)| (word_of(key), word_of(value)))
-                .collect()
-        };
+        let dict = |name| string_pairs(fields.get(name).and_then(DictRef::from_value));
         match provider {
             "DefaultInfo" => self.read_default(fields)?,
             "CcInfo" => self.cc = Some(CcData::of_info(instance)?),
             "PyInfo" => {
-                self.python = Some((
-                    files_of(fields.get("transitive_sources"))?,
-                    texts_of(fields.get("imports"))?,
-                ))
+                let sources = files_of(fields.get("transitive_sources"))?;
+                self.python = Some((sources, texts_of(fields.get("imports"))?));
             }
             "ProtoInfo" if fields.get("direct_sources").is_none() => {
-                return Err(Problem::Gap(unknown_api("ProtoInfo()").gap).raise());
+                return Err(unsupported("ProtoInfo()"));
             }
             "RunEnvironmentInfo" => {
                 self.env = dict("environment");
                 self.inherited_env =
                     texts_of(fields.get("inherited_environment"))?.values().cloned().collect();
             }
-            "CcToolchainConfigInfo" => {
-                self.cc_toolchain_config = super::cc_toolchain_config::config_of(fields)
-            }
+            "CcToolchainConfigInfo" => self.cc_toolchain_config = config_of(fields),
             "TemplateVariableInfo" => self.variables = dict("variables"),
             "OutputGroupInfo" => {
                 for (name, files) in fields.fields() {
@@ -164,25 +145,17 @@ impl Returned {
         let (inputs, registered) = (&ctx.inputs, std::mem::take(&mut *ctx.registered.lock()));
         self.actions = registered.actions;
         self.cc = self.cc.take().or(registered.library);
-        let made: std::collections::HashSet<_> = self
-            .actions
-            .iter()
-            .flat_map(|(action, _)| &action.outputs)
-            .map(|file| &file.location)
-            .collect();
+        let outputs = self.actions.iter().flat_map(|(action, _)| &action.outputs);
+        let made: HashSet<_> = outputs.map(|file| &file.location).collect();
         let predeclared: Vec<File> = inputs.predeclared().map(|(_, file)| file).collect();
-        if let Some(file) = predeclared
-            .iter()
-            .chain(&registered.declared)
-            .find(|file| !made.contains(&file.location))
-        {
+        let mut declared = predeclared.iter().chain(&registered.declared);
+        if let Some(file) = declared.find(|file| !made.contains(&file.location)) {
             bail!("no action generates {}", file.location.path);
         }
         if let (None, Some(default)) = (&self.executable, inputs.default_executable()) {
-            let default = Some(default).filter(|file| made.contains(&file.location));
-            self.executable = Some(default.context(
-                "the rule is executable, so it must return DefaultInfo(executable = ...)",
-            )?);
+            let problem = "the rule is executable, so it must return DefaultInfo(executable = ...)";
+            ensure!(made.contains(&default.location), problem);
+            self.executable = Some(default);
         }
         self.files.get_or_insert_with(|| {
             List::always(predeclared.into_iter().chain(self.executable.clone())).merged()
@@ -193,6 +166,13 @@ impl Returned {
 }
 
 fn merge_libraries(all: &List<CcLibrary>) -> CcLibrary {
+    let has_toolchain = all.values().any(|library| library.cc.toolchain.is_some());
+    let of = |language: usize| {
+        combine(all, |library| match &library.cc.toolchain {
+            Some(options) => options.by_language()[language].clone(),
+            None => List::new(),
+        })
+    };
     let cc = Cc {
         srcs: union(all, |library| library.cc.srcs.clone()),
         hdrs: union(all, |library| library.cc.hdrs.clone()),
@@ -207,19 +187,8 @@ fn merge_libraries(all: &List<CcLibrary>) -> CcLibrary {
         conlyopts: combine(all, |library| library.cc.conlyopts.clone()),
         cxxopts: combine(all, |library| library.cc.cxxopts.clone()),
         per_file_copts: combine(all, |library| library.cc.per_file_copts.clone()),
-        toolchain: all.values().any(|library| library.cc.toolchain.is_some()).then(|| {
-            let of = |language: usize| {
-                combine(all, |library| {
-                    library
-                        .cc
-                        .toolchain
-                        .as_ref()
-                        .map(|it| it.by_language()[language].clone())
-                        .unwrap_or_default()
-                })
-            };
-            Box::new(unbazel_ir::ToolchainOptions { c: of(0), cxx: of(1), assembly: of(2) })
-        }),
+        toolchain: has_toolchain
+            .then(|| Box::new(ToolchainOptions { c: of(0), cxx: of(1), assembly: of(2) })),
         linkopts: combine(all, |library| library.cc.linkopts.clone()),
         linker_inputs: union(all, |library| library.cc.linker_inputs.clone()),
         ..Cc::default()
@@ -233,10 +202,8 @@ fn merge_libraries(all: &List<CcLibrary>) -> CcLibrary {
 }
 
 pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) -> Analysis<()> {
-    let with_tools = |(action, programs): &(Action, List<File>)| Action {
-        tools: cx.tools(programs),
-        ..action.clone()
-    };
+    let with_tools =
+        |(it, programs): &(Action, _)| Action { tools: cx.tools(programs), ..it.clone() };
     let actions = union(&worlds, |world| List::always(world.actions.iter().map(with_tools)));
     if worlds.values().any(|world| world.cc.is_some()) {
         let mut all = List::new();
@@ -268,17 +235,14 @@ pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) -> Analysis<()> {
     out.data_runfiles = (!more.is_empty()).then(|| Box::new(more));
     if worlds.values().any(|world| world.python.is_some()) {
         let python = worlds.map(|world| world.python.clone().unwrap_or_default());
-        let (srcs, imports) = (
-            union(&python, |(srcs, _)| srcs.clone()),
-            union(&python, |(_, imports)| imports.filter_map(|path| RelPath::new(path))),
-        );
+        let srcs = union(&python, |(srcs, _)| srcs.clone());
+        let imports = union(&python, |(_, imports)| imports.filter_map(|path| RelPath::new(path)));
         target.runfiles.files.extend(srcs.clone());
         out.python = Some(Python { imports, srcs, deps: List::new() });
     }
     if cx.rule.is_test() && out.rule.is_some() {
-        let env = union(&worlds, |world| List::always(world.env.clone()));
         target.test = Some(TestRun {
-            env,
+            env: union(&worlds, |world| List::always(world.env.clone())),
             inherited_env: union(&worlds, |world| List::always(world.inherited_env.clone())),
             args: List::new(),
             shards: List::new(),

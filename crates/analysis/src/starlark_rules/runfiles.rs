@@ -1,4 +1,4 @@
-//! `runfiles`. Those of other targets are only referred to, so that passing them on never forks.
+//! `runfiles`. Those of other targets are kept as references, so forwarding needs no extra runs.
 
 use std::hash::Hash;
 use std::sync::Arc;
@@ -7,19 +7,20 @@ use anyhow::Context;
 use starlark::any::ProvidesStaticType;
 use starlark::collections::StarlarkHasher;
 use starlark::environment::{Methods, MethodsBuilder};
-use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_dialect::{Depset, Struct, oracle, simple_value, to_starlark};
 use unbazel_ir::{File, Guarded, List, RelPath, Runfiles};
 
+use super::ctx::with_running;
 use super::file::{FileValue, depset_of_files};
+use super::unpack::Sequence;
 use crate::engine::{Analyzed, Dep, reach};
 
 #[derive(Clone, Default, ProvidesStaticType)]
 pub(crate) struct RunfilesValue {
     pub files: List<File>,
-    /// From the root of the tree.
+    /// The symlinks, by their paths from the root of the runfiles tree.
     pub symlinks: List<(RelPath, File)>,
     pub targets: List<Arc<Analyzed>>,
 }
@@ -28,15 +29,11 @@ simple_value!(RunfilesValue, |_this, f| f.write_str("<runfiles>"));
 
 impl RunfilesValue {
     pub fn of_target(dep: &Dep) -> Self {
-        Self {
-            targets: List::always(
-                dep.rule().filter(|node| !node.target.runfiles.is_empty()).cloned(),
-            ),
-            ..Self::default()
-        }
+        let node = dep.rule().filter(|node| !node.target.runfiles.is_empty());
+        Self { targets: List::always(node.cloned()), ..Self::default() }
     }
 
-    /// What a target brings where it is data, but for its files.
+    /// The runfiles that a target adds when it is in `data`, apart from its own files.
     pub fn of_data(dep: &Dep) -> Self {
         let more = dep.rule().and_then(|node| node.data_runfiles.as_deref());
         let Runfiles { files, symlinks, .. } = more.cloned().unwrap_or_default();
@@ -51,11 +48,8 @@ impl RunfilesValue {
 
     pub fn to_ir(&self) -> Runfiles {
         let deps = self.targets.map(|node| node.target.id.clone()).merged();
-        Runfiles {
-            files: self.files.clone().merged(),
-            symlinks: self.symlinks.clone().merged(),
-            deps,
-        }
+        let (files, symlinks) = (self.files.clone().merged(), self.symlinks.clone().merged());
+        Runfiles { files, symlinks, deps }
     }
 
     /// The same runfiles, without references to targets.
@@ -70,12 +64,10 @@ impl RunfilesValue {
         flat
     }
 
-    /// The entries inside the main repository's folder, from there, or else the others.
+    /// The symlinks inside the main repository's folder, relative to it, or else those outside it.
     fn entries<'v>(&self, inside: bool, heap: Heap<'v>) -> Depset<'v> {
-        let folder = super::ctx::with_running(|inputs| {
-            inputs.map(|inputs| inputs.expander.workspace_name.clone())
-        })
-        .unwrap_or_default();
+        let folder =
+            with_running(|it| Some(it?.expander.workspace_name.clone())).unwrap_or_default();
         let symlinks = self.flattened().symlinks.merged();
         let entry = |(path, file): &(RelPath, File)| {
             let below = path.below(&folder);
@@ -147,12 +139,12 @@ fn methods(builder: &mut MethodsBuilder) {
 
     fn merge_all<'v>(
         this: &RunfilesValue,
-        other: UnpackListOrTuple<Value<'v>>,
+        other: Sequence<Value<'v>>,
     ) -> anyhow::Result<RunfilesValue> {
         let mut merged = this.clone();
-        other
-            .into_iter()
-            .try_for_each(|more| runfiles_of(more).map(|more| merged.include(more)))?;
+        for more in other {
+            merged.include(runfiles_of(more)?);
+        }
         Ok(merged)
     }
 }

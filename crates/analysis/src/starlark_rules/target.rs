@@ -12,15 +12,15 @@ use unbazel_ir::{Condition, File, Kind, List};
 use unbazel_loading::{LabelValue, Purpose, unknown_api};
 
 use super::cc_info;
-use super::file::{FileValue, depset_of_files, leaf};
+use super::file::{depset_of_files, file_or_none, leaf};
 use super::runfiles::RunfilesValue;
-use crate::engine::{Analyzed, Dep, reach};
+use crate::engine::{Analyzed, Dep, ListExt, reach};
 
 #[derive(Clone, ProvidesStaticType)]
 pub(crate) struct TargetValue {
-    /// Never an alias.
+    /// The dependency, with aliases already resolved.
     pub dep: Dep,
-    /// What aspects have added to it.
+    /// The synthetic targets of the aspects that have been applied to the dependency.
     pub aspects: Vec<Arc<Analyzed>>,
     pub bzlmod: bool,
 }
@@ -45,7 +45,7 @@ impl<'v> StarlarkValue<'v> for ConstraintValue {
 
 const DEFAULT_INFO: [&str; 4] = ["files", "files_to_run", "default_runfiles", "data_runfiles"];
 
-/// A target's `DefaultInfo`. Its fields are read only when asked for, since reading can fork.
+/// A target's `DefaultInfo`. Its fields are read lazily, since reading one may need extra runs.
 #[derive(ProvidesStaticType)]
 pub(crate) struct DefaultInfo(pub TargetValue);
 
@@ -67,7 +67,7 @@ impl TargetValue {
         LabelValue { label: self.dep.label().clone(), bzlmod: self.bzlmod }
     }
 
-    /// Its program in this run. A single file is its own.
+    /// The target's executable in the current run. A target with a single file has that as one.
     pub fn executable(&self) -> Option<File> {
         match oracle::pick(&self.dep.program()).as_slice() {
             [only] => Some((*only).clone()),
@@ -79,29 +79,24 @@ impl TargetValue {
         self.aspects.iter().rev().chain(self.dep.rule())
     }
 
-    /// Where it has a provider.
+    /// The condition under which the target has a provider.
     pub fn provides(&self, provider: &Provider) -> Condition {
         let node = self.dep.rule();
+        let is_program = |node: &Analyzed| matches!(node.target.kind, Kind::CcBinary(_));
         let is_native = provider.is_builtin()
             && match provider.name() {
                 "DefaultInfo" => true,
-                "CcInfo" => node.is_some_and(|node| {
-                    node.is_cc_library() || matches!(node.target.kind, Kind::CcBinary(_))
-                }),
+                "CcInfo" => node.is_some_and(|it| it.is_cc_library() || is_program(it)),
                 "PyInfo" => node.is_some_and(|node| node.python.is_some()),
                 "ConstraintValueInfo" => node.is_some_and(|node| node.is(Purpose::ConstraintValue)),
                 _ => false,
             };
-        let returns =
-            |node: &Arc<Analyzed>| match node.providers.values().all(|world| world.has(provider)) {
-                true => Condition::constant(!node.providers.is_empty()),
-                false => {
-                    node.providers.filter_map(|world| world.has(provider).then_some(())).when_any()
-                }
-            };
-        Condition::any(
-            [Condition::constant(is_native)].into_iter().chain(self.nodes().map(returns)),
-        )
+        let returned =
+            self.nodes().map(|it| match it.providers.values().all(|it| it.has(provider)) {
+                true => Condition::constant(!it.providers.is_empty()),
+                false => it.providers.when_has(|world| world.has(provider)),
+            });
+        Condition::any([Condition::constant(is_native)].into_iter().chain(returned))
     }
 
     pub fn provider<'v>(&self, provider: &Provider, heap: Heap<'v>) -> Option<Value<'v>> {
@@ -146,34 +141,24 @@ fn py_info<'v>(node: &Arc<Analyzed>, heap: Heap<'v>) -> Value<'v> {
             sources.extend_when(&node.when, &python.srcs);
         }
     }
-    let imports = node
-        .python
-        .iter()
-        .flat_map(|python| python.imports.map(|folder| Item::Text(folder.to_string())));
-    let imports = imports.map(|item| (item.when, item.value)).collect();
-    let sets = [
-        ("transitive_sources", depset_of_files(&sources.merged())),
-        ("imports", leaf(imports).depset()),
+    let imports = node.python.as_ref().map(|python| &python.imports);
+    let imports = imports.map(|it| it.map(|path| Item::Text(path.to_string()))).unwrap_or_default();
+    let fields = [
+        ("transitive_sources", heap.alloc(depset_of_files(&sources.merged()))),
+        ("imports", heap.alloc(leaf(imports).depset())),
+        ("uses_shared_libraries", Value::new_bool(false)),
+        ("has_py2_only_sources", Value::new_bool(false)),
+        ("has_py3_only_sources", Value::new_bool(false)),
     ];
-    let flags = ["uses_shared_libraries", "has_py2_only_sources", "has_py3_only_sources"]
-        .map(|name| (name, Value::new_bool(false)));
-    heap.alloc(Struct::new(
-        Some(Provider::builtin("PyInfo")),
-        sets.map(|(name, set)| (name, heap.alloc(set))).into_iter().chain(flags),
-    ))
+    heap.alloc(Struct::new(Some(Provider::builtin("PyInfo")), fields))
 }
 
 fn provider_of(value: Value) -> anyhow::Result<Option<Provider>> {
-    match Unknown::from_value(value) {
-        Some(_) => Ok(None),
-        None => Ok(Some(
-            Provider::from_value(value)
-                .with_context(|| {
-                    format!("a Target is indexed by a provider, not by {}", value.get_type())
-                })?
-                .clone(),
-        )),
+    if Unknown::from_value(value).is_some() {
+        return Ok(None);
     }
+    let problem = || format!("a Target is indexed by a provider, not by {}", value.get_type());
+    Ok(Some(Provider::from_value(value).with_context(problem)?.clone()))
 }
 
 #[starlark_value(type = "Target")]
@@ -185,15 +170,12 @@ impl<'v> StarlarkValue<'v> for TargetValue {
             "default_runfiles" => heap.alloc(RunfilesValue::of_target(&self.dep)),
             "data_runfiles" => heap.alloc(RunfilesValue::of_data(&self.dep)),
             "files_to_run" => {
-                let program = self
-                    .executable()
-                    .map_or_else(Value::new_none, |file| heap.alloc(FileValue(file)));
-                let manifests = ["runfiles_manifest", "repo_mapping_manifest"]
-                    .map(|name| (name, Value::new_none()));
-                heap.alloc(Struct::new(
-                    Some(Provider::builtin("FilesToRunProvider")),
-                    [("executable", program)].into_iter().chain(manifests),
-                ))
+                let fields = [
+                    ("executable", file_or_none(self.executable(), heap)),
+                    ("runfiles_manifest", Value::new_none()),
+                    ("repo_mapping_manifest", Value::new_none()),
+                ];
+                heap.alloc(Struct::new(Some(Provider::builtin("FilesToRunProvider")), fields))
             }
             "actions" | "output_groups" => heap.alloc(unknown_api(&format!("Target.{attribute}"))),
             _ => return None,
@@ -207,21 +189,17 @@ impl<'v> StarlarkValue<'v> for TargetValue {
     fn at(&self, index: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
         let Some(provider) = provider_of(index)? else { return Ok(index) };
         let is_native = self.dep.rule().is_some_and(|node| node.providers.is_empty());
+        let (label, name) = (self.dep.label(), provider.name());
         match self.provider(&provider, heap) {
             Some(value) => Ok(value),
             // Bazel's own rules may well have one of Bazel's own providers that we do not make.
-            None if is_native && provider.is_builtin() => {
-                Ok(heap.alloc(unknown_api(provider.name())))
-            }
-            None => {
-                Err(anyhow!("{} does not have the provider {}", self.dep.label(), provider.name())
-                    .into())
-            }
+            None if is_native && provider.is_builtin() => Ok(heap.alloc(unknown_api(name))),
+            None => Err(anyhow!("{label} does not have the provider {name}").into()),
         }
     }
 
     fn is_in(&self, provider: Value<'v>) -> starlark::Result<bool> {
-        // A target that has been analysed cannot have a provider that is out of reach.
+        // An analysed target cannot have a provider whose definition could not be loaded.
         Ok(provider_of(provider)?.is_some_and(|provider| oracle::decide(&self.provides(&provider))))
     }
 

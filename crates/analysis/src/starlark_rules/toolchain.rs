@@ -1,4 +1,4 @@
-//! Toolchain resolution. The machine that builds is taken to be the one that is built for.
+//! Toolchain resolution. The execution platform is assumed to be the target platform.
 
 use std::sync::Arc;
 
@@ -7,8 +7,8 @@ use starlark::any::ProvidesStaticType;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use unbazel_config::{Registered, actual};
 use unbazel_dialect::{Provider, Unknown, oracle, simple_value};
-use unbazel_ir::{Condition, Gap, Guarded, Label, List, Subject};
-use unbazel_loading::{LabelValue, Toolchain, unknown};
+use unbazel_ir::{Condition, Gap, Guarded, Label, List, Subject, UnresolvedLabel};
+use unbazel_loading::{LabelValue, Rule, Toolchain, unknown};
 
 use super::target::TargetValue;
 use crate::engine::{Analysis, Context, Dep, Failure, suitability};
@@ -26,17 +26,15 @@ pub(crate) fn resolve(cx: &mut Context, wanted: &[Toolchain]) -> Analysis<Toolch
     let loader = cx.analyzer.loader;
     let mut toolchains = Toolchains::default();
     for Toolchain { kind, mandatory } in wanted {
-        // The toolchains of C++ and Python are the generated build's business, and no rule can read them.
+        // The generated build finds the C++ and Python toolchains, so no rule can read them.
         let found = if loader.repo_files(kind.repo()).is_ok_and(|files| !files.is_prelude()) {
             let registered = registered(cx);
             Ok(resolve_one(cx, &registered, kind, *mandatory)?)
         } else if let Some(own) = Registered::beside(loader, kind) {
             Ok(resolve_one(cx, &own, kind, *mandatory)?)
         } else {
-            Err(Gap::new(
-                Subject::Target(kind.clone()),
-                "a rule reads this type of toolchain, which unbazel cannot give it",
-            ))
+            let reason = "a rule reads this type of toolchain, which unbazel cannot give it";
+            Err(Gap::new(Subject::Target(kind.clone()), reason))
         };
         toolchains.0.push((kind.clone(), found));
     }
@@ -50,11 +48,8 @@ pub(crate) fn registered_toolchains(cx: &mut Context, kind: &Label) -> Analysis<
 }
 
 fn registered(cx: &mut Context) -> Arc<Registered> {
-    let known = cx.analyzer.starlark.toolchains.clone();
-    let registered = known
-        .unwrap_or_else(|| Arc::new(Registered::read(cx.analyzer.loader, &cx.analyzer.settings)));
-    cx.analyzer.starlark.toolchains = Some(registered.clone());
-    registered
+    let read = || Arc::new(Registered::read(cx.analyzer.loader, &cx.analyzer.settings));
+    cx.analyzer.starlark.toolchains.get_or_insert_with(read).clone()
 }
 
 fn resolve_one(
@@ -67,30 +62,24 @@ fn resolve_one(
     let real = |label: &Label| actual(loader, label).map(|rule| rule.label.clone()).ok();
     let mut found = List::new();
     let mut open = Condition::ALWAYS;
-    for rule in registered
-        .rules
-        .iter()
-        .filter(|rule| rule.plain("toolchain_type").as_label().and_then(real) == real(kind))
-    {
+    let type_of = |rule: &Rule| rule.plain("toolchain_type").as_label().and_then(real);
+    for rule in registered.rules.iter().filter(|rule| type_of(rule) == real(kind)) {
         let suits = open.and(&suitability(cx, rule)?).simplified();
         open = open.and(&!&suits).simplified();
         let Some(label) = rule.plain("toolchain").as_label().filter(|_| !suits.is_never()) else {
             continue;
         };
-        for Guarded { when, value: dep } in
-            cx.dep(&suits, label, &cx.variant(), true)?.iter().flat_map(|dep| dep.actuals())
-        {
-            found.push(
-                suits.and(&when),
-                TargetValue { dep, aspects: Vec::new(), bzlmod: loader.repositories.is_bzlmod() },
-            );
+        let (dep, bzlmod) =
+            (cx.dep(&suits, label, &cx.variant(), true)?, loader.repositories.is_bzlmod());
+        for Guarded { when, value: dep } in dep.iter().flat_map(Dep::actuals) {
+            found.push(suits.and(&when), TargetValue { dep, aspects: Vec::new(), bzlmod });
         }
     }
     match &registered.gap {
         _ if !mandatory => {}
         Some(gap) if open.is_always() => return Err(Failure::Blocked(vec![gap.clone()])),
         None if open.is_always() => {
-            return Err(cx.error(format!("no toolchain of the type {kind} is registered")).into());
+            return Err(cx.error(format!("no toolchain of the type {kind} is registered")));
         }
         _ => cx.require(&!open),
     }
@@ -100,10 +89,8 @@ fn resolve_one(
 impl Toolchains {
     /// A string is matched by its text, since we no longer know which file it was written in.
     fn find(&self, key: Value) -> Option<&Found> {
-        let matches = |kind: &Label| match (
-            LabelValue::from_value(key),
-            key.unpack_str().map(unbazel_ir::UnresolvedLabel::parse),
-        ) {
+        let parsed = || key.unpack_str().map(UnresolvedLabel::parse);
+        let matches = |kind: &Label| match (LabelValue::from_value(key), parsed()) {
             (Some(label), _) => label.label == *kind,
             (_, Some(Ok(label))) => {
                 label.name == &*kind.name
@@ -121,16 +108,13 @@ impl<'v> StarlarkValue<'v> for Toolchains {
         if Unknown::from_value(key).is_some() {
             return Ok(key);
         }
-        Ok(
-            match self.find(key).with_context(|| {
-                format!("the rule does not ask for a toolchain of the type {key}")
-            })? {
-                Err(gap) => heap.alloc(unknown("toolchain", gap.clone())),
-                Ok(found) => oracle::choose(found)
-                    .and_then(|target| target.provider(&Provider::builtin("ToolchainInfo"), heap))
-                    .unwrap_or_else(Value::new_none),
-            },
-        )
+        let problem = || format!("the rule does not ask for a toolchain of the type {key}");
+        Ok(match self.find(key).with_context(problem)? {
+            Err(gap) => heap.alloc(unknown("toolchain", gap.clone())),
+            Ok(found) => oracle::choose(found)
+                .and_then(|target| target.provider(&Provider::builtin("ToolchainInfo"), heap))
+                .unwrap_or_else(Value::new_none),
+        })
     }
 
     fn is_in(&self, key: Value<'v>) -> starlark::Result<bool> {

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context as _, ensure};
+use anyhow::{bail, ensure};
 use starlark::environment::Module;
-use starlark::values::Value;
 use starlark::values::dict::{AllocDict, DictRef};
+use starlark::values::{Heap, Value};
 use unbazel_config::{Definition, REPEATED_OPTIONS, Syntax, platform, review, variant_of};
-use unbazel_dialect::{Activity, oracle};
+use unbazel_dialect::{Activity, Problem, oracle};
+use unbazel_ir::Value::{Many, One};
 use unbazel_ir::{
     Code, Condition, Configuration, Guarded, List, PackageId, Setting, Subject, Variant,
 };
@@ -31,9 +32,8 @@ pub(crate) fn apply_rule_transition(cx: &mut Context) -> Analysis<()> {
         [] => {}
         [(_, variant)] => cx.expander.reader.variant = variant.clone(),
         _ => {
-            return Err(
-                cx.gap("its own transition has different results in different configurations")
-            );
+            let reason = "its own transition has different results in different configurations";
+            return Err(cx.gap(reason));
         }
     }
     Ok(())
@@ -47,10 +47,10 @@ fn definition(cx: &mut Context, name: &str, package: &PackageId) -> Analysis<Def
         }
         Some("platforms") => Definition::new(Setting::option("platforms"), Syntax::Commas),
         Some(option) => Definition::tested_option(option, loader.bazel_version),
-        None => Definition::of_label(
-            loader,
-            &loader.label(name, package).map_err(|error| cx.error(error))?,
-        )?,
+        None => {
+            let label = loader.label(name, package).map_err(|error| cx.error(error))?;
+            Definition::of_label(loader, &label)?
+        }
     };
     cx.analyzer.settings.declare(loader, definition.clone())?;
     Ok(definition)
@@ -65,10 +65,8 @@ pub(super) fn apply(
     let function =
         transition.function.as_ref().map_err(|gap| Failure::Blocked(vec![gap.clone()]))?;
     let mut definitions = |names: &[String]| {
-        names
-            .iter()
-            .map(|name| Ok((name.clone(), definition(cx, name, &transition.package)?)))
-            .collect::<Analysis<Vec<_>>>()
+        let named = |name: &String| Ok((name.clone(), definition(cx, name, &transition.package)?));
+        names.iter().map(named).collect::<Analysis<Vec<_>>>()
     };
     let (inputs, outputs) = (definitions(&transition.inputs)?, definitions(&transition.outputs)?);
     let attrs = Arc::new(Attrs::of_labels(cx, sees_selects)?);
@@ -80,53 +78,47 @@ pub(super) fn apply(
             Setting::Option(name)
                 if name == "platforms" || REPEATED_OPTIONS.contains(&name.as_str()) =>
             {
-                Some(reader.pinned(setting).cloned().unwrap_or(unbazel_ir::Value::Many(Vec::new())))
+                Some(reader.pinned(setting).cloned().unwrap_or(Many(Vec::new())))
             }
             Setting::Option(name) if name == "cpu" => {
                 oracle::choose(&reader.legacy_cpus()).map(|cpu| cpu.as_str().into())
             }
             _ => oracle::choose(&reader.values(setting)).cloned(),
         };
-        let before: Configuration = inputs
-            .iter()
-            .filter_map(|(_, input)| Some((input.setting.clone(), read(input)?)))
-            .collect();
+        let current =
+            |(_, input): &(String, Definition)| Some((input.setting.clone(), read(input)?));
+        let before: Configuration = inputs.iter().filter_map(current).collect();
         let _activity = Activity::brief(cx.rule.clone());
         unbazel_dialect::all_known(|| {
             Module::with_temp_heap(|module| {
                 let heap = module.heap();
                 let value = |input: &Definition| match (before.get(&input.setting), input.syntax) {
-                    (Some(text), Syntax::Label) => loader
-                        .label(&text.to_string(), &PackageId::default())
-                        .map_or(Value::new_none(), |label| {
-                            heap.alloc(LabelValue::new(label, loader))
-                        }),
+                    (Some(text), Syntax::Label) => {
+                        let label = loader.label(&text.to_string(), &PackageId::default());
+                        label
+                            .map_or(Value::new_none(), |it| heap.alloc(LabelValue::new(it, loader)))
+                    }
                     (value, syntax) => setting_value(value, syntax, heap),
                 };
-                let settings = heap.alloc(AllocDict(
-                    inputs.iter().map(|(name, input)| (name.as_str(), value(input))),
-                ));
-                let result = session.evaluator(&module).eval_function(
-                    function.get(heap)?,
-                    &[settings, heap.alloc(AttrsValue(attrs.clone(), View::Attr))],
-                    &[],
-                )?;
-                let variant = |(key, changes)| {
-                    Ok((key, pin(&session, &reader.variant, &before, &outputs, changes)?))
-                };
-                Ok(branches(result, heap)?
-                    .into_iter()
-                    .map(variant)
-                    .collect::<anyhow::Result<Vec<_>>>()?)
+                let settings =
+                    AllocDict(inputs.iter().map(|(name, it)| (name.as_str(), value(it))));
+                let args =
+                    [heap.alloc(settings), heap.alloc(AttrsValue(attrs.clone(), View::Attr))];
+                let result =
+                    session.evaluator(&module).eval_function(function.get(heap)?, &args, &[])?;
+                let mut variants = Vec::new();
+                for (key, changes) in branches(result, heap)? {
+                    variants
+                        .push((key, pin(&session, &reader.variant, &before, &outputs, changes)?));
+                }
+                Ok(variants)
             })
         })
     };
     let mut variants = List::new();
     for Guarded { when, value } in cx.explore(&Condition::ALWAYS, once)? {
         match value {
-            Ok(branches) => {
-                variants.extend(branches.into_iter().map(|branch| (when.clone(), branch)))
-            }
+            Ok(branches) => variants.extend(branches.into_iter().map(|it| (when.clone(), it))),
             Err(problem) => cx.fail(&when, problem.into())?,
         }
     }
@@ -141,23 +133,19 @@ pub(super) fn apply(
     Ok(variants.merged())
 }
 
-/// One dict of changes, or several, in a list or by name.
-fn branches<'v>(
-    result: Value<'v>,
-    heap: starlark::values::Heap<'v>,
-) -> starlark::Result<Vec<(Option<String>, Value<'v>)>> {
+/// A dict of changes, with its key if the transition splits.
+type Branch<'v> = (Option<String>, Value<'v>);
+
+/// Reads a transition's result: one dict of changes, or several in a list or a dict.
+fn branches<'v>(result: Value<'v>, heap: Heap<'v>) -> starlark::Result<Vec<Branch<'v>>> {
+    let is_dict = |value| DictRef::from_value(value).is_some();
     let branches: Vec<_> = match DictRef::from_value(result) {
-        Some(dict)
-            if !dict.is_empty()
-                && dict.values().all(|value| DictRef::from_value(value).is_some()) =>
-        {
+        Some(dict) if !dict.is_empty() && dict.values().all(is_dict) => {
             dict.iter().map(|(key, changes)| (Some(key.to_str()), changes)).collect()
         }
-        None if !result.is_none() => result
-            .iterate(heap)?
-            .enumerate()
-            .map(|(index, changes)| (Some(index.to_string()), changes))
-            .collect(),
+        None if !result.is_none() => {
+            (0..).map(|index: usize| Some(index.to_string())).zip(result.iterate(heap)?).collect()
+        }
         _ => vec![(None, result)],
     };
     Ok(if branches.is_empty() { vec![(None, Value::new_none())] } else { branches })
@@ -174,60 +162,37 @@ fn pin(
         current.pins().map(|(setting, value)| (setting.clone(), value.clone())).collect();
     let coercer = Coercer::new(session, &session.package);
     for (name, value) in DictRef::from_value(changes).iter().flat_map(|changes| changes.iter()) {
-        let (_, output) = outputs
-            .iter()
-            .find(|(known, _)| name.unpack_str() == Some(known))
-            .with_context(|| format!("{name} is not among the transition's outputs"))?;
-        if output.setting == Setting::option("platforms") {
-            for label in coercer
-                .data(
-                    if value.get_type() == "list" { AttrType::LabelList } else { AttrType::Label },
-                    value,
-                )?
-                .labels()
-            {
-                let platform =
-                    platform(session.loader, label, 0).map_err(unbazel_dialect::Problem::raise)?;
+        let Some((_, output)) = outputs.iter().find(|it| name.unpack_str() == Some(&it.0)) else {
+            bail!("{name} is not among the transition's outputs");
+        };
+        let Definition { setting, syntax, values, .. } = output;
+        if *setting == Setting::option("platforms") {
+            let kind =
+                if value.get_type() == "list" { AttrType::LabelList } else { AttrType::Label };
+            for label in coercer.data(kind, value)?.labels() {
+                let platform = platform(session.loader, label, 0).map_err(Problem::raise)?;
                 if !platform.flags.is_empty() {
                     let reason = "a transition chooses this platform, and unbazel cannot apply its flags there";
-                    return Err(unbazel_dialect::Problem::gap(
-                        Subject::Target(label.clone()),
-                        reason,
-                    )
-                    .raise());
+                    return Err(Problem::gap(Subject::Target(label.clone()), reason).raise());
                 }
-                pins.extend(
-                    platform
-                        .constraints
-                        .into_iter()
-                        .map(|(setting, value)| (setting, unbazel_ir::Value::One(value))),
-                );
+                pins.extend(platform.constraints.into_iter().map(|(it, value)| (it, One(value))));
             }
             continue;
         }
-        let data = coercer.data(
-            if output.syntax == Syntax::Label { AttrType::Label } else { AttrType::Any },
-            value,
-        )?;
-        let data = if output.syntax == Syntax::Bool && data.as_str().is_none() {
-            Data::Bool(data.is_true())
-        } else {
-            data
-        };
-        let value = output.of_data(&data);
-        ensure!(
-            output.values.as_ref().is_none_or(|values| values.contains(&value)),
-            "{} cannot be '{value}'",
-            output.setting
-        );
-        // Handing a setting on unchanged pins nothing.
-        if before.get(&output.setting) != Some(&value) {
-            if let Setting::Option(name) = &output.setting
+        let kind = if *syntax == Syntax::Label { AttrType::Label } else { AttrType::Any };
+        let data = coercer.data(kind, value)?;
+        let is_truth = *syntax == Syntax::Bool && data.as_str().is_none();
+        let value = output.of_data(&if is_truth { Data::Bool(data.is_true()) } else { data });
+        let is_allowed = values.as_ref().is_none_or(|values| values.contains(&value));
+        ensure!(is_allowed, "{setting} cannot be '{value}'");
+        // A setting that the transition returns unchanged is not pinned.
+        if before.get(setting) != Some(&value) {
+            if let Setting::Option(name) = setting
                 && let Some(gap) = review::unpinnable(name, &value.to_string())
             {
-                return Err(unbazel_dialect::Problem::Gap(gap).raise());
+                return Err(Problem::Gap(gap).raise());
             }
-            pins.insert(output.setting.clone(), value);
+            pins.insert(setting.clone(), value);
         }
     }
     Ok(variant_of(pins))

@@ -1,5 +1,6 @@
 //! `ctx.var`.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -11,7 +12,7 @@ use unbazel_dialect::{oracle, simple_value, to_starlark};
 
 use super::ctx::Inputs;
 
-/// Only the variables that are looked up count as read.
+/// The Make variables. Only those that a rule looks up count as settings that it reads.
 #[derive(ProvidesStaticType)]
 pub(crate) struct Variables(pub Arc<Inputs>);
 
@@ -33,19 +34,11 @@ impl Variables {
     fn all(&self) -> Vec<(String, String)> {
         let expander = &self.0.expander;
         let builtin = ["BINDIR", "COMPILATION_MODE", "GENDIR", "TARGET_CPU"].map(str::to_owned);
-        let names: std::collections::BTreeSet<String> = expander
-            .variables
-            .keys()
-            .cloned()
-            .chain(builtin)
-            .chain(expander.reader.settings.defines())
-            .collect();
-        names
-            .into_iter()
-            .filter_map(|name| {
-                Some((name.clone(), to_starlark(&self.variable(&name)?).into_owned()))
-            })
-            .collect()
+        let own = expander.variables.keys().cloned();
+        let names =
+            BTreeSet::from_iter(own.chain(builtin).chain(expander.reader.settings.defines()));
+        let value = |name: &str| Some(to_starlark(&self.variable(name)?).into_owned());
+        names.into_iter().filter_map(|name| Some((name.clone(), value(&name)?))).collect()
     }
 }
 
@@ -58,9 +51,8 @@ impl<'v> StarlarkValue<'v> for Variables {
     }
 
     fn at(&self, name: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
-        Ok(heap.alloc(self.lookup(name).with_context(|| {
-            format!("the Make variable {name} has no value that unbazel knows")
-        })?))
+        let problem = || format!("the Make variable {name} has no value that unbazel knows");
+        Ok(heap.alloc(self.lookup(name).with_context(problem)?))
     }
 
     fn is_in(&self, name: Value<'v>) -> starlark::Result<bool> {
@@ -80,11 +72,7 @@ fn methods(builder: &mut MethodsBuilder) {
         default: Option<Value<'v>>,
         heap: Heap<'v>,
     ) -> anyhow::Result<Value<'v>> {
-        Ok(this
-            .lookup(key)
-            .map(|value| heap.alloc(value))
-            .or(default)
-            .unwrap_or_else(Value::new_none))
+        Ok(this.lookup(key).map(|it| heap.alloc(it)).or(default).unwrap_or_else(Value::new_none))
     }
 
     fn items(this: &Variables) -> anyhow::Result<Vec<(String, String)>> {

@@ -1,4 +1,4 @@
-//! Makes one list from the lists of all the runs of an implementation.
+//! Merges the lists that the runs of an implementation produce into one conditional list.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -9,7 +9,7 @@ use unbazel_ir::{Condition, Expr, Guarded, List};
 /// A longer disjunction of runs is factored before the solver sees it.
 const MAX_UNFACTORED_LENGTH: usize = 32;
 
-/// The conditions of some runs, which exclude each other. What holds in none of them does not matter.
+/// The mutually exclusive conditions of some runs. Configurations outside all of them are ignored.
 pub(crate) struct Worlds {
     whens: Vec<Condition>,
     known: HashMap<Vec<usize>, Condition>,
@@ -38,8 +38,8 @@ impl Worlds {
         when
     }
 
-    /// Each chosen run keeps only the decisions that set it apart from those that are not chosen,
-    /// and then stands for every other run that made these decisions.
+    /// Shortens each chosen run to the decisions that distinguish it from the runs that are not
+    /// chosen. The shorter term then also covers every other run that made those decisions.
     fn factored(&self, chosen: &[usize]) -> Condition {
         let others = (0..self.whens.len()).filter(|index| chosen.binary_search(index).is_err());
         let others: Vec<&Condition> = others.map(|index| &self.whens[index]).collect();
@@ -62,21 +62,21 @@ impl Worlds {
         Condition::any(terms)
     }
 
-    /// A sequence that, in each run, is that run's. An item may have to be in it more than once.
+    /// Merges one sequence per run into a list that keeps each run's order. Items may repeat.
     pub fn aligned<T: Copy + Eq + Hash>(&mut self, lists: &[Vec<T>]) -> List<T> {
         let mut all: Vec<(T, Vec<usize>)> = Vec::new();
         for (world, list) in lists.iter().enumerate() {
             let last: HashMap<T, usize> =
-                all.iter().enumerate().map(|(place, (item, _))| (*item, place)).collect();
+                all.iter().enumerate().map(|(position, (item, _))| (*item, position)).collect();
             let mut old = std::mem::take(&mut all).into_iter().enumerate();
             let mut passed = 0;
             for item in list {
-                if last.get(item).is_none_or(|place| *place < passed) {
+                if last.get(item).is_none_or(|position| *position < passed) {
                     all.push((*item, vec![world]));
                     continue;
                 }
-                for (place, (other, mut worlds)) in old.by_ref() {
-                    passed = place + 1;
+                for (position, (other, mut worlds)) in old.by_ref() {
+                    passed = position + 1;
                     worlds.extend((other == *item).then_some(world));
                     all.push((other, worlds));
                     if other == *item {
@@ -111,7 +111,7 @@ fn occurrences<T: Eq + Hash, L: IntoIterator<Item = T>>(
     found
 }
 
-/// One list from each run's, which stays whole. Runs that agree share their items.
+/// Joins the list of each run, keeping each list whole. Runs with equal lists share one copy.
 pub(crate) fn combine<R, T: Clone + Eq + Hash>(
     results: &List<R>,
     mut of: impl FnMut(&R) -> List<T>,

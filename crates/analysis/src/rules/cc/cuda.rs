@@ -11,7 +11,7 @@ use super::libraries;
 use super::shared::nodes;
 use crate::cc::options;
 use crate::engine::{Analysis, Analyzed, Context, Role, archive_file};
-use crate::rules::built_in::{BuiltIn, each, prelude_rule};
+use crate::rules::built_in::{BuiltIn, each, prelude_rule, typed};
 
 /// Options that rules_cuda refuses in `copts`, since `archs` and `rdc` stand for them.
 #[rustfmt::skip]
@@ -24,15 +24,15 @@ pub(super) fn rules() -> Vec<BuiltIn> {
     use AttrType::*;
     let objects = [
         each("srcs hdrs", Attr::files(LabelList)),
-        each("deps", Attr::new(LabelList)),
-        each("includes archs copts defines local_defines ptxasopts", Attr::new(StringList)),
-        each("host_copts host_defines host_local_defines", Attr::new(StringList)),
+        typed("deps", LabelList),
+        typed("includes archs copts defines local_defines ptxasopts", StringList),
+        typed("host_copts host_defines host_local_defines", StringList),
     ]
     .concat();
     let library = [
         objects.clone(),
-        each("alwayslink rdc", Attr::new(Bool)),
-        each("linkopts host_linkopts", Attr::new(StringList)),
+        typed("alwayslink rdc", Bool),
+        typed("linkopts host_linkopts", StringList),
     ];
     let runtime = each("build_setting_default", Attr::new(Label).fixed().mandatory());
     let toolkit = each("cmake_targets link", Attr::new(StringList).fixed());
@@ -75,10 +75,7 @@ fn refuse_features(cx: &mut Context) -> Analysis<()> {
         if name.starts_with("nvcc_")
             || matches!(name, "dbg" | "default_compile_flags" | "fastbuild" | "opt")
         {
-            cx.fail(
-                &when,
-                cx.gap(format!("unbazel has no translation of the CUDA feature '{name}'")),
-            )?;
+            cx.gap_when(&when, format!("unbazel has no translation of the CUDA feature '{name}'"))?;
         }
     }
     Ok(())
@@ -150,9 +147,8 @@ fn inherited(target: &Analyzed, cc: &Cc) -> Cuda {
     while let Some((when, node)) = pending.pop() {
         let Some(cc) = node.target.kind.cc() else { continue };
         if node.actuals.is_some() {
-            pending.extend(
-                nodes(&node, &cc.deps).into_iter().map(|(also, dep)| (when.and(&also), dep)),
-            );
+            let actuals = nodes(&node, &cc.deps).into_iter();
+            pending.extend(actuals.map(|(also, dep)| (when.and(&also), dep)));
         }
         let Some(cuda) = &cc.cuda else { continue };
         let own = List::from_iter([(cc.srcs.when_any(), node.target.id.clone())]);
@@ -167,13 +163,13 @@ fn inherited(target: &Analyzed, cc: &Cc) -> Cuda {
     Cuda { archived: all.archived.merged(), device_deps: all.device_deps.merged(), ..all }
 }
 
-/// The options of an attribute, which must leave alone what the rule decides.
+/// Reads the options in an attribute, and rejects the reserved ones.
 fn checked(cx: &mut Context, attr: &str) -> Analysis<List<String>> {
     let words = cx.strings(attr)?;
     for Guarded { when, value } in &words {
         if RESERVED_OPTIONS.iter().any(|option| value.starts_with(option)) {
-            let error = cx.error(format!("rules_cuda does not allow {value} in '{attr}'"));
-            cx.fail(when, error.with_help("use 'archs' or 'rdc'".to_owned()).into())?;
+            let problem = format!("rules_cuda does not allow {value} in '{attr}'");
+            cx.fail(when, cx.error_with_help(problem, Some("use 'archs' or 'rdc'")))?;
         }
     }
     Ok(words)

@@ -5,12 +5,12 @@ mod shared;
 pub(crate) mod stamp;
 
 use unbazel_ir::{
-    Cc, CcBinary, CcLibrary, Condition, File, Guarded, Kind, Language, Linkage, List, Prebuilt,
-    Setting, TargetId,
+    Cc, CcBinary, CcLibrary, Condition, File, Guarded, Kind, Language, Linkage, List, Piece,
+    Prebuilt, RelPath, Setting, TargetId, Word,
 };
 use unbazel_loading::{Attr, AttrType, Data, Purpose};
 
-use super::built_in::{Attrs, BuiltIn, each, enabled, rule};
+use super::built_in::{BuiltIn, each, enabled, rule, typed};
 use crate::cc::{linkstatic, options};
 use crate::engine::{Analysis, Context, Dep, Role, archive_file, files_of};
 
@@ -20,66 +20,57 @@ const UNTRANSLATED: [&str; 4] = ["nocopts", "module_interfaces", "reexport_deps"
 pub(super) fn rules() -> Vec<BuiltIn> {
     use AttrType::*;
     let globbed = || Attr { takes_globs: true, ..Attr::files(LabelList) };
-    let shared = || -> Attrs {
-        let lists = [
-            each("data", Attr::files(LabelList)),
-            each("deps", Attr::new(LabelList)),
-            each("defines includes linkopts", Attr::new(StringList)),
-        ];
-        lists.concat()
-    };
-    let compiled = || -> Attrs {
-        let lists = [
-            each("srcs", globbed()),
-            each(
-                "additional_linker_inputs additional_compiler_inputs module_interfaces reexport_deps",
-                Attr::files(LabelList),
-            ),
-            each("copts conlyopts cxxopts local_defines", Attr::new(StringList)),
-            each("win_def_file", Attr::files(Label)),
-            each("hdrs_check nocopts", Attr::new(String)),
-        ];
-        [shared(), lists.concat()].concat()
-    };
-    let headers = || {
-        [
-            each("hdrs textual_hdrs", globbed()),
-            each("include_prefix strip_include_prefix", Attr::new(String)),
-            each("alwayslink", Attr::new(Bool)),
-        ]
-        .concat()
-    };
+    let shared = [
+        each("data", Attr::files(LabelList)),
+        typed("deps", LabelList),
+        typed("defines includes linkopts", StringList),
+    ];
+    let inputs =
+        "additional_linker_inputs additional_compiler_inputs module_interfaces reexport_deps";
+    let compiled = [
+        shared.concat(),
+        each("srcs", globbed()),
+        each(inputs, Attr::files(LabelList)),
+        typed("copts conlyopts cxxopts local_defines", StringList),
+        each("win_def_file", Attr::files(Label)),
+        typed("hdrs_check nocopts", String),
+    ];
+    let headers = [
+        each("hdrs textual_hdrs", globbed()),
+        typed("include_prefix strip_include_prefix", String),
+        typed("alwayslink", Bool),
+    ];
     let library_attrs = [
-        compiled(),
-        headers(),
-        each("implementation_deps", Attr::new(LabelList)),
-        each("linkstatic", Attr::new(Bool)),
+        compiled.concat(),
+        headers.concat(),
+        typed("implementation_deps", LabelList),
+        typed("linkstatic", Bool),
         each("linkstamp", Attr::files(Label)),
     ];
     let import_attrs = [
-        shared(),
-        headers(),
+        shared.concat(),
+        headers.concat(),
         each(
             "static_library pic_static_library shared_library interface_library",
             Attr::files(Label),
         ),
         each("objects pic_objects", Attr::files(LabelList)),
-        each("system_provided", Attr::new(Bool)),
+        typed("system_provided", Bool),
     ];
     let program = |linkstatic: Attr, stamp: i64| {
         let own = [
             each("linkshared", Attr::new(Bool).fixed()),
             each("linkstatic", linkstatic),
-            each("malloc link_extra_lib", Attr::new(Label)),
-            each("dynamic_deps", Attr::new(LabelList)),
+            typed("malloc link_extra_lib", Label),
+            typed("dynamic_deps", LabelList),
             each("stamp", Attr::new(Int).default(Data::Int(stamp))),
         ];
-        [compiled(), own.concat()].concat()
+        [compiled.concat(), own.concat()].concat()
     };
     let shared_library_attrs = [
-        each("deps roots dynamic_deps", Attr::new(LabelList)),
+        typed("deps roots dynamic_deps", LabelList),
         each("additional_linker_inputs", Attr::files(LabelList)),
-        each("exports_filter static_deps user_link_flags", Attr::new(StringList)),
+        typed("exports_filter static_deps user_link_flags", StringList),
         each("shared_lib_name", Attr::new(String).fixed()),
         each("win_def_file", Attr::files(Label)),
     ];
@@ -98,11 +89,9 @@ pub(super) fn rules() -> Vec<BuiltIn> {
 fn library(cx: &mut Context) -> Analysis<()> {
     let hdrs = cx.files("hdrs")?;
     let alwayslink = cx.is_true("alwayslink")?;
-    let mut library = CcLibrary {
-        alwayslink,
-        linkstatic: cx.is_true("linkstatic")?,
-        ..CcLibrary::new(Cc { hdrs, ..Cc::default() })
-    };
+    let linkstatic = cx.is_true("linkstatic")?;
+    let cc = Cc { hdrs, ..Cc::default() };
+    let mut library = CcLibrary { alwayslink, linkstatic, ..CcLibrary::new(cc) };
     common(cx, &mut library.cc)?;
     imported(cx, &mut library)?;
     options::virtual_includes(cx, &mut library)?;
@@ -144,7 +133,7 @@ fn imported(cx: &mut Context, library: &mut CcLibrary) -> Analysis<()> {
 
 fn binary(cx: &mut Context) -> Analysis<()> {
     let linkshared = cx.rule.plain("linkshared").is_true();
-    let name = unbazel_ir::RelPath::default().child(&cx.rule.label.name);
+    let name = RelPath::default().child(&cx.rule.label.name);
     let name = if linkshared && !is_shared_library(name.file_name()) {
         beside(&name, &format!("lib{}.so", name.file_name()))
     } else {
@@ -184,15 +173,11 @@ fn allocators(cx: &mut Context) -> Analysis<List<Dep>> {
 
 /// `win_def_file`.
 fn module_definition(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
-    let windows =
-        cx.rule.given("win_def_file").map(|_| cx.expander.reader.is(&Setting::Os, "windows"));
-    if let Some(windows) = windows {
+    if cx.rule.given("win_def_file").is_some() {
+        let windows = cx.expander.reader.is(&Setting::Os, "windows");
         let files = cx.files("win_def_file")?;
-        cc.linkopts.extend_when(
-            &windows,
-            &files
-                .map(|file| unbazel_ir::Word(vec![unbazel_ir::Piece::Path(file.location.clone())])),
-        );
+        let words = files.map(|file| Word(vec![Piece::Path(file.location.clone())]));
+        cc.linkopts.extend_when(&windows, &words);
         cc.linker_inputs.extend_when(&windows, &files);
     }
     Ok(())
@@ -205,10 +190,8 @@ fn common(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
         let name = file.location.path.file_name();
         let linkage = match file.extension() {
             _ if file.is_directory => {
-                cx.fail(
-                    &when,
-                    cx.gap("unbazel cannot compile a folder whose files only the build knows"),
-                )?;
+                let reason = "unbazel cannot compile a folder whose files only the build knows";
+                cx.gap_when(&when, reason)?;
                 continue;
             }
             "o" | "obj" => Some(Linkage::Object),
@@ -254,7 +237,8 @@ fn as_libraries(
     let mut libraries = List::new();
     libraries.reserve(deps.len());
     for Guarded { when, value } in &deps {
-        let files = value.files();
+        let (label, files) = (value.label(), value.files());
+        let is_script = |file: &File| matches!(file.extension(), "ld" | "lds" | "ldscript");
         match value.rule() {
             Some(node) if node.is_cc_library() => {
                 cx.out.has_generated_headers |= node.has_generated_headers;
@@ -263,35 +247,21 @@ fn as_libraries(
             }
             Some(node) if node.role == Role::Metadata => {}
             Some(node) if matches!(node.target.kind, Kind::CcBinary(_)) => {
-                cx.fail(
-                    when,
-                    cx.gap(format!(
-                        "unbazel cannot use the program {} as a library",
-                        value.label()
-                    )),
-                )?;
+                cx.gap_when(when, format!("unbazel cannot use the program {label} as a library"))?;
             }
-            _ if !files.is_empty()
-                && files
-                    .values()
-                    .all(|file| matches!(file.extension(), "ld" | "lds" | "ldscript")) =>
-            {
+            _ if !files.is_empty() && files.values().all(is_script) => {
                 cc.linker_inputs.extend_when(when, &files);
             }
-            _ => cx.fail(
-                when,
-                cx.error(format!(
-                    "{} in '{attr}' is not a C or C++ library: it has no CcInfo",
-                    value.label()
-                ))
-                .into(),
-            )?,
+            _ => {
+                let problem = "is not a C or C++ library: it has no CcInfo";
+                cx.error_when(when, format!("{label} in '{attr}' {problem}"))?
+            }
         }
     }
     Ok(libraries.distinct())
 }
 
-fn beside(path: &unbazel_ir::RelPath, name: &str) -> String {
+fn beside(path: &RelPath, name: &str) -> String {
     path.parent().unwrap_or_default().child(name).to_string()
 }
 

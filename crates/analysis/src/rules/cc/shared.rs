@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use unbazel_ir::reach;
 
 use unbazel_ir::{
-    Cc, CcBinary, Condition, File, Guarded, Kind, Linkage, List, Prebuilt, RelPath, TargetId,
+    Cc, CcBinary, Condition, File, Guarded, Kind, Linkage, List, Prebuilt, RelPath, TargetId, reach,
 };
 use unbazel_loading::Purpose;
 
 use super::{beside, libraries, module_definition};
-use crate::cc::options;
-use crate::engine::{Analysis, Analyzed, Context, Mode, reach};
+use crate::cc::features::Features;
+use crate::cc::{options, toolchain};
+use crate::engine::{Analysis, Analyzed, Context, ListExt, Mode, reach};
 use crate::starlark_rules::headers_of;
 
 pub(super) fn shared_library(cx: &mut Context) -> Analysis<()> {
@@ -28,8 +28,9 @@ pub(super) fn shared_library(cx: &mut Context) -> Analysis<()> {
         cc.deps.extend(libraries);
     }
     // Nothing refers to what the library exports, so the linker must be told to keep it.
+    let roots = reach::below(&cx.out, &cc.deps);
     let exported = reach(
-        reach::below(&cx.out, &cc.deps),
+        roots,
         |it| it,
         |node| match node.target.kind.cc() {
             Some(library) if library.srcs.is_empty() => reach::below(node, &library.deps),
@@ -44,11 +45,9 @@ pub(super) fn shared_library(cx: &mut Context) -> Analysis<()> {
     }
     let exported = std::mem::take(&mut cc.prebuilt).merged();
     let flags = cx.words("user_link_flags", Mode::BUILD)?;
-    let features = crate::cc::features::Features::of(cx)?;
-    cc.linkopts = crate::cc::toolchain::with_paths(
-        cx.analyzer,
-        &crate::cc::toolchain::Options::of(&cx.expander.reader, &features, false).shared_linkopts,
-    );
+    let features = Features::of(cx)?;
+    let of_toolchain = toolchain::Options::of(&cx.expander.reader, &features, false);
+    cc.linkopts = toolchain::with_paths(cx.analyzer, &of_toolchain.shared_linkopts);
     cc.linkopts.extend(options::with_paths(cx, &flags));
     link_dynamic_deps(cx, &mut cc)?;
     // An exported archive is linked whole, and only so.
@@ -56,8 +55,7 @@ pub(super) fn shared_library(cx: &mut Context) -> Analysis<()> {
         other.value.linkage != Linkage::Static
             || exported.values().all(|own| own.file != other.value.file)
     });
-    cc.prebuilt =
-        exported.into_iter().chain(cc.prebuilt).map(|item| (item.when, item.value)).collect();
+    cc.prebuilt = List::from_guarded(exported.into_iter().chain(cc.prebuilt));
     module_definition(cx, &mut cc)?;
     let binary = CcBinary { cc, output, linkshared: true, linkstatic: Condition::ALWAYS };
     cx.out.target.kind = Kind::CcBinary(Box::new(binary));
@@ -73,22 +71,15 @@ pub(super) fn link_dynamic_deps(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     cx.inherit_runfiles(&shared);
     let mut split = Split::default();
     let mut objects = List::new();
-    for Guarded { when, value } in shared.iter().flat_map(|dep| {
-        dep.value
-            .actuals()
-            .into_iter()
-            .map(|actual| Guarded { when: dep.when.and(&actual.when), ..actual })
-    }) {
-        if !when.is_always() {
-            return Err(cx.gap("unbazel has no translation of a select() in 'dynamic_deps'"));
-        }
-        match value.rule().filter(|node| node.is(Purpose::CcSharedLibrary)) {
-            Some(node) => split.add_shared(node, &mut objects),
-            None => {
-                let problem =
-                    format!("{} in 'dynamic_deps' is not a cc_shared_library", value.label());
-                return Err(cx.error(problem).into());
+    for dep in &shared {
+        for Guarded { when, value } in dep.value.actuals() {
+            if !dep.when.and(&when).is_always() {
+                return Err(cx.gap("unbazel has no translation of a select() in 'dynamic_deps'"));
             }
+            let problem =
+                || format!("{} in 'dynamic_deps' is not a cc_shared_library", value.label());
+            let node = value.rule().filter(|node| node.is(Purpose::CcSharedLibrary));
+            split.add_shared(node.ok_or_else(|| cx.error(problem()))?, &mut objects);
         }
     }
     let direct = nodes(&cx.out, &std::mem::take(&mut cc.deps));
@@ -108,9 +99,8 @@ pub(super) fn link_dynamic_deps(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     if cx.rule.class.executable {
         let headers = headers_of(cx, replaced);
         if !headers.virtual_includes.is_empty() {
-            return Err(
-                cx.gap("a library of its 'dynamic_deps' has headers under an include prefix")
-            );
+            let reason = "a library of its 'dynamic_deps' has headers under an include prefix";
+            return Err(cx.gap(reason));
         }
         cc.other_hdrs.extend(headers.cc.other_hdrs);
         cc.defines.extend(headers.cc.defines);
@@ -125,8 +115,8 @@ pub(super) fn link_dynamic_deps(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
 struct Split {
     /// The libraries that the shared ones hold.
     shared: HashSet<TargetId>,
-    /// Those known not to depend on any of them.
-    apart: HashSet<TargetId>,
+    /// The libraries that are known not to depend on any of those.
+    independent: HashSet<TargetId>,
     unrolled: HashSet<TargetId>,
     /// The archives of each unrolled library, dependencies first.
     archives: Vec<List<Prebuilt>>,
@@ -152,19 +142,19 @@ impl Split {
 
     fn reaches_shared(&mut self, node: &Analyzed) -> bool {
         let id = &node.target.id;
-        if self.apart.contains(id) {
+        if self.independent.contains(id) {
             return false;
         }
         let reaches = self.shared.contains(id)
             || reach::linked(node).values().any(|dep| self.reaches_shared(dep));
         if !reaches {
-            self.apart.insert(id.clone());
+            self.independent.insert(id.clone());
         }
         reaches
     }
 
-    /// Links a library by its archive, since its target would bring the shared code along.
-    /// False if a condition lies on the way to that code.
+    /// Links a library by its archive, since depending on its target would link the shared code
+    /// too. Returns false if a `select()` guards an edge that leads to that code.
     fn unroll(&mut self, node: &Analyzed, cc: &mut Cc) -> bool {
         let Kind::CcLibrary(library) = &node.target.kind else { return true };
         if self.shared.contains(&node.target.id) || !self.unrolled.insert(node.target.id.clone()) {

@@ -1,9 +1,8 @@
-//! `stamp`, and the `linkstamp` of a library, which each program above it compiles for itself.
+//! `stamp`, and a library's `linkstamp`: a source that each dependent program compiles for itself.
 
-use unbazel_ir::reach;
 use unbazel_ir::{
     Action, Cc, Command, Condition, ExecPath, File, Guarded, Include, IncludeKind, List, RelPath,
-    Setting, StatusFile,
+    Setting, StatusFile, reach,
 };
 use unbazel_loading::Data;
 
@@ -19,7 +18,7 @@ const REDACTED: &str = r#"#define BUILD_EMBED_LABEL "redacted"
 #define BUILD_USER "redacted"
 "#;
 
-/// Where the attribute `stamp` asks for the workspace status. -1 leaves that to `--stamp`.
+/// The condition under which `stamp` asks for the workspace status. -1 defers to `--stamp`.
 pub(crate) fn is_stamped(cx: &mut Context) -> Analysis<Condition> {
     let mut stamped = Vec::new();
     for Guarded { when, value } in cx.items("stamp")? {
@@ -29,7 +28,7 @@ pub(crate) fn is_stamped(cx: &mut Context) -> Analysis<Condition> {
             }
             Data::Int(0) | Data::Bool(false) => {}
             Data::Int(1) | Data::Bool(true) => stamped.push(when),
-            _ => cx.fail(&when, cx.error("'stamp' is -1, 0 or 1").into())?,
+            _ => cx.error_when(&when, "'stamp' is -1, 0 or 1")?,
         }
     }
     Ok(Condition::any(stamped))
@@ -59,7 +58,7 @@ pub(super) fn compile(cx: &mut Context, cc: &mut Cc, program: &File) -> Analysis
         cx.expander.reader.status_files(&stamped, [StatusFile::Stable, StatusFile::Header]);
     inputs.extend(List::always(status.values().cloned()));
     for Guarded { when, value: linkstamp } in linkstamps {
-        // Under the linkstamp's own name, it would include itself.
+        // The wrapper needs another name than the linkstamp, or it would include itself.
         let path = linkstamp.exec_path();
         let name = beside(&path, &format!("stamped_{}", path.file_name()));
         let name = format!("_objs/{}/{name}", cx.rule.label.name);
@@ -71,10 +70,7 @@ pub(super) fn compile(cx: &mut Context, cc: &mut Cc, program: &File) -> Analysis
             program.exec_path().as_str(),
             linkstamp.location.path,
         );
-        let action = |inputs, command| {
-            let outputs = vec![source.clone()];
-            Action::new(outputs, inputs, command)
-        };
+        let action = |inputs, command| Action::new(vec![source.clone()], inputs, command);
         let redacted = Command::Write { content: format!("{REDACTED}{rest}\n").into() };
         let substitutions = vec![(StatusFile::END_OF_HEADER.to_owned(), rest.into())];
         let real = Command::Template { template: StatusFile::Header.file(), substitutions };

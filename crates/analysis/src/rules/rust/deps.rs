@@ -1,8 +1,8 @@
 //! Sorts a Rust target's dependencies into crates, build scripts and native libraries.
 
-use unbazel_ir::{CrateDep, CrateKind, Guarded, Kind, Label, List, RustCrate, TargetId};
+use unbazel_ir::{CrateDep, CrateKind, Guarded, Kind, List, RustCrate, TargetId};
 
-use crate::engine::{Analysis, Context, Dep, Role};
+use crate::engine::{Analysis, Context, Dep, Role, actuals};
 
 pub(super) fn read(cx: &mut Context, rust: &mut RustCrate) -> Analysis<()> {
     for attr in ["deps", "proc_macro_deps", "link_deps"] {
@@ -23,14 +23,7 @@ pub(super) fn read(cx: &mut Context, rust: &mut RustCrate) -> Analysis<()> {
     Ok(())
 }
 
-/// What the targets stand for, with aliases and groups seen through.
-pub(crate) fn actuals(deps: &List<Dep>) -> List<Dep> {
-    let mut actuals = List::new();
-    deps.iter().for_each(|dep| actuals.extend_when(&dep.when, &dep.value.actuals()));
-    actuals
-}
-
-/// Adds each target of the attribute `attr` to the crate, as what it is.
+/// Adds each target of the attribute `attr` to the crate's list for its kind.
 pub(super) fn sort(
     cx: &mut Context,
     rust: &mut RustCrate,
@@ -45,20 +38,13 @@ pub(super) fn sort(
                 rust.build_script.push(when, target);
                 continue;
             }
-            Kind::Rust(other)
-                if matches!(other.kind, CrateKind::Library | CrateKind::ProcMacro) =>
-            {
-                true
-            }
+            Kind::Rust(it) if matches!(it.kind, CrateKind::Library | CrateKind::ProcMacro) => true,
             Kind::External(external) => external.cargo.is_some(),
             _ if node.is_cc_library() => false,
             _ if node.role == Role::Metadata => continue,
             _ => {
-                let reason = format!(
-                    "{} in '{attr}' is neither a Rust library nor a C or C++ one",
-                    dep.label()
-                );
-                cx.fail(&when, cx.gap(reason))?;
+                let problem = "is neither a Rust library nor a C or C++ one";
+                cx.gap_when(&when, format!("{} in '{attr}' {problem}", dep.label()))?;
                 continue;
             }
         };
@@ -74,9 +60,8 @@ pub(super) fn sort(
 fn aliases(cx: &mut Context) -> Analysis<Vec<(TargetId, String)>> {
     let mut aliases = Vec::new();
     for dict in cx.items("aliases")? {
-        let entries =
-            dict.value.entries().iter().filter_map(|(key, name)| key.as_label().zip(name.as_str()));
-        for (label, alias) in entries.collect::<Vec<(&Label, &str)>>() {
+        for (key, alias) in dict.value.entries() {
+            let Some((label, alias)) = key.as_label().zip(alias.as_str()) else { continue };
             let actuals = cx.dep(&dict.when, label, &cx.variant(), false)?.map(|dep| dep.actuals());
             let nodes = actuals.iter().flat_map(List::values).filter_map(Dep::rule);
             aliases.extend(nodes.map(|node| (node.target.id.clone(), alias.to_owned())));
@@ -98,13 +83,12 @@ pub(super) fn tested(cx: &mut Context) -> Analysis<Option<(TargetId, RustCrate)>
     };
     let Some((target, Kind::Rust(rust))) = node.map(|node| (&node.target, &node.target.kind))
     else {
-        return Err(cx.error("'crate' must name a Rust library or program").into());
+        return Err(cx.error("'crate' must name a Rust library or program"));
     };
     // The program of a tested binary is no part of the test.
     let runfiles = &mut cx.out.target.runfiles;
-    runfiles
-        .files
-        .extend(target.runfiles.files.iter().filter(|file| file.value != rust.output).cloned());
+    let files = target.runfiles.files.iter().filter(|file| file.value != rust.output);
+    runfiles.files.extend(files.cloned());
     runfiles.deps.extend(target.runfiles.deps.clone());
     Ok(Some((target.id.clone(), (**rust).clone())))
 }

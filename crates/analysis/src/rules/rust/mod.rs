@@ -9,60 +9,51 @@ pub(crate) use self::options::{extra_rustc_env, extra_rustc_flags};
 use unbazel_ir::{BuildScript, Condition, CrateKind, File, Kind, List, RelPath, RustCrate, Word};
 use unbazel_loading::{Attr, AttrType, Data};
 
-use super::built_in::{Attrs, BuiltIn, each, enabled, prelude_rule};
-use crate::engine::{Analysis, Context, Failure};
+use super::built_in::{Attrs, BuiltIn, each, enabled, prelude_rule, typed};
+use crate::engine::{Analysis, Context};
 
 pub use self::registry::prelude_functions;
 
 /// Attributes that change what is built in ways that Cargo cannot follow.
-const UNTRANSLATED: [&str; 7] = [
-    "alwayslink",
-    "build_script_env_files",
-    "linker_script",
-    "malloc",
-    "root_path",
-    "rundir",
-    "rustdoc_flags",
-];
+const UNTRANSLATED: &str =
+    "alwayslink build_script_env_files linker_script malloc root_path rundir rustdoc_flags";
 
 pub(super) fn rules() -> Vec<BuiltIn> {
     use AttrType::*;
     let with = |own: &[Attrs]| {
         let shared = [
             each("srcs compile_data data rustc_env_files", Attr::files(LabelList)),
-            each("deps link_deps proc_macro_deps", Attr::new(LabelList)),
-            each("aliases", Attr::new(LabelKeyedStringDict)),
-            each("crate_features rustc_flags", Attr::new(StringList)),
-            each("crate_name edition root_path version", Attr::new(String)),
+            typed("deps link_deps proc_macro_deps", LabelList),
+            typed("aliases", LabelKeyedStringDict),
+            typed("crate_features rustc_flags", StringList),
+            typed("crate_name edition root_path version", String),
             each("crate_root linker_script", Attr::files(Label)),
-            each("rustc_env env", Attr::new(StringDict)),
-            each("env_inherit", Attr::new(StringList)),
-            each("malloc platform", Attr::new(Label)),
-            each("alwayslink", Attr::new(Bool)),
+            typed("rustc_env env", StringDict),
+            typed("env_inherit", StringList),
+            typed("malloc platform", Label),
+            typed("alwayslink", Bool),
             // These steer only Bazel's own way of running rustc, or what it reports.
-            each(
+            typed(
                 "disable_pipelining experimental_use_cc_common_link lint_config out_binary \
                  require_explicit_unstable_features stamp unstable_rust_features_config",
-                Attr::new(Any),
+                Any,
             ),
         ];
         [&shared, own].concat().concat()
     };
-    let binary = with(&[each("binary_name crate_type", Attr::new(String))]);
-    let test = with(&[each("crate", Attr::new(Label)), each("use_libtest_harness", enabled())]);
-    let doc_test = with(&[
-        each("crate", Attr::new(Label).mandatory()),
-        each("rustdoc_flags", Attr::new(StringList)),
-    ]);
+    let binary = with(&[typed("binary_name crate_type", String)]);
+    let test = with(&[typed("crate", Label), each("use_libtest_harness", enabled())]);
+    let tested = each("crate", Attr::new(Label).mandatory());
+    let doc_test = with(&[tested, typed("rustdoc_flags", StringList)]);
     let script = with(&[
-        each("build_script_env", Attr::new(StringDict)),
+        typed("build_script_env", StringDict),
         each("tools build_script_env_files", Attr::files(LabelList)),
-        each("links pkg_name rundir", Attr::new(String)),
-        each("emit_warnings use_cc_toolchain use_default_shell_env", Attr::new(Any)),
+        typed("links pkg_name rundir", String),
+        typed("emit_warnings use_cc_toolchain use_default_shell_env", Any),
     ]);
     let dependency = [
         each("package version git rev tag branch unsupported", Attr::new(String).fixed()),
-        each("crate_features", Attr::new(StringList)),
+        typed("crate_features", StringList),
         each("default_features", enabled().fixed()),
         each("patches", Attr::new(StringListDict).fixed()),
     ];
@@ -76,7 +67,7 @@ pub(super) fn rules() -> Vec<BuiltIn> {
         prelude_rule("rust_binary", binary, rust_binary).executable(),
         prelude_rule("rust_test", test, rust_test).test(),
         prelude_rule("rust_doc_test", doc_test, rust_doc_test).test(),
-        prelude_rule("rust_library_group", each("deps", Attr::new(LabelList)), deps::group),
+        prelude_rule("rust_library_group", typed("deps", LabelList), deps::group),
         prelude_rule("cargo_build_script", script, cargo_build_script),
         prelude_rule("cargo_dependency", dependency.concat(), registry::dependency),
     ];
@@ -97,23 +88,21 @@ fn rust_binary(cx: &mut Context) -> Analysis<()> {
 
 fn rust_test(cx: &mut Context) -> Analysis<()> {
     let harness = cx.is_true("use_libtest_harness")?.is_always();
-    match deps::tested(cx)? {
-        None => compile(cx, CrateKind::Test { of: None, harness }),
-        Some((of, tested)) => {
-            let kind = CrateKind::Test { of: Some(of), harness };
-            // It takes all but these from the crate.
-            let (features, rustc_flags) = (List::new(), List::new());
-            let output = output(cx, &kind, &tested.name)?;
-            let mut rust = RustCrate { kind, features, rustc_flags, output, ..tested };
-            rust.srcs.extend(cx.files("srcs")?);
-            finish(cx, rust)
-        }
-    }
+    let Some((of, tested)) = deps::tested(cx)? else {
+        return compile(cx, CrateKind::Test { of: None, harness });
+    };
+    let kind = CrateKind::Test { of: Some(of), harness };
+    // The test inherits everything else from the tested crate.
+    let (features, rustc_flags) = (List::new(), List::new());
+    let output = output(cx, &kind, &tested.name)?;
+    let mut rust = RustCrate { kind, features, rustc_flags, output, ..tested };
+    rust.srcs.extend(cx.files("srcs")?);
+    finish(cx, rust)
 }
 
 fn rust_doc_test(cx: &mut Context) -> Analysis<()> {
     let Some((of, tested)) = deps::tested(cx)? else {
-        return Err(cx.error("'crate' names nothing").into());
+        return Err(cx.error("'crate' names nothing"));
     };
     let kind = CrateKind::DocTest { of };
     let rust = match tested.kind {
@@ -137,7 +126,7 @@ fn cargo_build_script(cx: &mut Context) -> Analysis<()> {
     compile(cx, CrateKind::BuildScript(script))
 }
 
-/// What a build script is told of its package, where its rule overrides Cargo.
+/// The `CARGO_PKG_*` variables that a build script's rule overrides.
 fn package_variables(cx: &mut Context) -> Analysis<List<(String, Word)>> {
     let mut variables = List::new();
     let mut set = |name: &str, value: &str| {
@@ -164,10 +153,9 @@ fn compile(cx: &mut Context, kind: CrateKind) -> Analysis<()> {
         None => cx.rule.label.name.replace(['-', '/'], "_"),
     };
     if let Some(odd) = name.chars().find(|c| !c.is_alphanumeric() && *c != '_') {
-        let error = cx.error(format!("the crate name '{name}' has the character '{odd}'"));
-        return Err(error
-            .with_help("set 'crate_name' to a name of letters, digits and _".to_owned())
-            .into());
+        let problem = format!("the crate name '{name}' has the character '{odd}'");
+        let help = "set 'crate_name' to a name of letters, digits and _";
+        return Err(cx.error_with_help(problem, Some(help)));
     }
     let srcs = cx.files("srcs")?;
     let root = root(cx, &kind, &name, &srcs)?;
@@ -178,7 +166,7 @@ fn compile(cx: &mut Context, kind: CrateKind) -> Analysis<()> {
 fn blank(cx: &mut Context, kind: CrateKind, name: String, root: File) -> Analysis<RustCrate> {
     let edition = fixed_text(cx, "edition")?.unwrap_or_else(|| options::default_edition(cx));
     if !matches!(edition.as_str(), "2015" | "2018" | "2021" | "2024") {
-        return Err(cx.error(format!("'{edition}' is not an edition of Rust")).into());
+        return Err(cx.error(format!("'{edition}' is not an edition of Rust")));
     }
     Ok(RustCrate {
         output: output(cx, &kind, &name)?,
@@ -199,12 +187,12 @@ fn blank(cx: &mut Context, kind: CrateKind, name: String, root: File) -> Analysi
     })
 }
 
-/// Adds what every rule's own attributes say.
+/// Adds the attributes that all Rust rules share.
 fn finish(cx: &mut Context, mut rust: RustCrate) -> Analysis<()> {
     if cx.rule.given("platform").is_some() {
         return Err(cx.gap("it is built for a platform of its own, and one build has one platform"));
     }
-    for attr in UNTRANSLATED {
+    for attr in UNTRANSLATED.split(' ') {
         cx.refuse(attr)?;
     }
     if matches!(rust.kind, CrateKind::Binary | CrateKind::Test { .. }) {
@@ -225,13 +213,12 @@ fn finish(cx: &mut Context, mut rust: RustCrate) -> Analysis<()> {
     Ok(())
 }
 
-/// A string that a manifest holds, and so cannot differ between configurations.
+/// Reads a string that goes into `Cargo.toml`, and so cannot differ between configurations.
 fn fixed_text(cx: &mut Context, attr: &str) -> Analysis<Option<String>> {
     let texts = cx.text(attr)?.merged();
     if texts.len() > 1 {
-        return Err(
-            cx.gap(format!("'{attr}' depends on the configuration, and Cargo needs one value"))
-        );
+        let reason = format!("'{attr}' depends on the configuration, and Cargo needs one value");
+        return Err(cx.gap(reason));
     }
     Ok(texts.into_iter().map(|text| text.value).find(|text| !text.is_empty()))
 }
@@ -252,10 +239,8 @@ fn root(cx: &mut Context, kind: &CrateKind, name: &str, srcs: &List<File>) -> An
     match given.iter().next().or(only).or_else(|| names.iter().find_map(named)) {
         Some(root) if cx.possible().implies(&root.when) => Ok(root.value.clone()),
         None if srcs.iter().all(|file| file.when.is_always()) => {
-            let error = cx.error(format!("'srcs' has neither {} nor {}", names[0], names[1]));
-            Err(Failure::Error(
-                error.with_help("name the root of the crate in 'crate_root'".to_owned()),
-            ))
+            let problem = format!("'srcs' has neither {} nor {}", names[0], names[1]);
+            Err(cx.error_with_help(problem, Some("name the root of the crate in 'crate_root'")))
         }
         _ => Err(cx.gap("the root of the crate depends on the configuration, and Cargo needs one")),
     }

@@ -6,43 +6,35 @@ use unbazel_ir::{
 };
 use unbazel_loading::Data;
 
-use crate::engine::{Analysis, Analyzer, Context, Mode};
+use crate::engine::{Analysis, Analyzer, Context, ListExt, Mode};
 
-/// Stands before a path that rules_rust makes absolute. No attribute has it.
+/// Marks a path that rules_rust makes absolute. No attribute contains this character.
 const MARK: char = '\0';
 
 pub(super) fn read_all(cx: &mut Context, rust: &mut RustCrate) -> Analysis<()> {
     for Guarded { when, value: file } in cx.files("rustc_env_files")? {
         let Some(text) = read(cx, &file) else {
-            cx.fail(
-                &when,
-                cx.gap("unbazel cannot read a file of 'rustc_env_files' that the build makes"),
-            )?;
+            let reason = "unbazel cannot read a file of 'rustc_env_files' that the build makes";
+            cx.gap_when(&when, reason)?;
             continue;
         };
-        let entries = text.lines().filter_map(|line| line.split_once('='));
-        rust.rustc_env.extend(
-            entries.map(|(name, value)| (when.clone(), (name.to_owned(), Word::text(value)))),
-        );
+        for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
+            rust.rustc_env.push(when.clone(), (name.to_owned(), Word::text(value)));
+        }
     }
     rust.rustc_env.extend(variables(cx, "rustc_env")?);
     // In a stamped crate, a `{KEY}` in a value stands for a part of the workspace status.
     let has_key = |word: &Word| word.as_text().is_some_and(|text| text.contains('{'));
     if rust.rustc_env.values().any(|(_, value)| has_key(value)) {
         let values = cx.items("stamp")?.filter_map(|it| it.as_int());
-        let is = |wanted| values.filter_map(|it| (*it == wanted).then_some(())).when_any();
+        let is = |wanted| values.when_has(|it| *it == wanted);
         // A program follows `--stamp` unless it says otherwise.
-        let follows = is(-1)
-            .or(&Condition::constant(cx.rule.class.executable && !cx.rule.is_test())
-                .and(&!values.when_any()));
-        let asked = cx
-            .expander
-            .reader
-            .option("stamp")
-            .filter_map(|it| (it.to_string() == "true").then_some(()));
-        let stamped = is(1).or(&follows.and(&asked.when_any()));
+        let is_program = Condition::constant(cx.rule.class.executable && !cx.rule.is_test());
+        let follows = is(-1).or(&is_program.and(&!values.when_any()));
+        let asked = cx.expander.reader.option("stamp").when_has(|it| it.to_string() == "true");
+        let stamped = is(1).or(&follows.and(&asked));
         if !stamped.is_never() {
-            cx.fail(&stamped, cx.gap("unbazel cannot stamp the variables of a crate"))?;
+            cx.gap_when(&stamped, "unbazel cannot stamp the variables of a crate")?;
         }
     }
     for Guarded { when, value } in cx.strings("rustc_flags")? {
@@ -52,23 +44,21 @@ pub(super) fn read_all(cx: &mut Context, rust: &mut RustCrate) -> Analysis<()> {
     let (label, root) = (&cx.rule.label, rust.root.exec_text());
     let label = format!("{}:{}", label.package, label.name);
     for Guarded { when, value } in default_values(cx.analyzer, "per_crate_rustc_flag") {
-        let (pattern, flag) =
-            value.split_once('@').filter(|(_, flag)| !flag.is_empty()).ok_or_else(|| {
-                cx.error(format!("per_crate_rustc_flag takes PREFIX@FLAG, not '{value}'"))
-            })?;
+        let Some((pattern, flag)) = value.split_once('@').filter(|it| !it.1.is_empty()) else {
+            return Err(cx.error(format!("per_crate_rustc_flag takes PREFIX@FLAG, not '{value}'")));
+        };
         if rust.script().is_none() && (label.starts_with(pattern) || root.starts_with(pattern)) {
             rust.rustc_flags.push(when, Word::text(flag));
         }
     }
-    // What they name must be there when the crate is compiled, even if it is only in `data`.
+    // A file that a flag or variable names is a compile input, even if it is only in `data`.
     let known = cx.expander.known_files();
     let values = rust.rustc_env.iter().map(|entry| (&entry.when, &entry.value.1));
     for (when, word) in values.chain(rust.rustc_flags.iter().map(|flag| (&flag.when, &flag.value)))
     {
         for piece in &word.0 {
-            let file = known
-                .iter()
-                .find(|file| matches!(piece, Piece::Path(path) if *path == file.location));
+            let file =
+                known.iter().find(|it| matches!(piece, Piece::Path(path) if *path == it.location));
             rust.compile_data.extend(file.map(|file| (when.clone(), file.clone())));
         }
     }
@@ -101,11 +91,8 @@ fn with_paths(text: &str, known: &[File]) -> Word {
             [format!("{path}"), format!("./{path}"), format!("'{path}'")]
                 .map(|spelling| (spelling, file.location.clone()))
         };
-        known
-            .iter()
-            .flat_map(spellings)
-            .filter(|(spelling, _)| text.starts_with(spelling))
-            .max_by_key(|found| found.0.len())
+        let found = known.iter().flat_map(spellings).filter(|(it, _)| text.starts_with(it));
+        found.max_by_key(|(spelling, _)| spelling.len())
     };
     let mut pieces = Vec::new();
     for (index, mut rest) in text.split(MARK).enumerate() {
@@ -124,7 +111,7 @@ fn with_paths(text: &str, known: &[File]) -> Word {
     if pieces.is_empty() { Word::text("") } else { Word(pieces) }
 }
 
-/// The text of a source file, if it is at hand.
+/// The text of a source file, if it can be read now.
 pub(super) fn read(cx: &Context, file: &File) -> Option<String> {
     let loader = cx.analyzer.loader;
     let files = loader.repo_files(&file.location.repo).ok().filter(|_| file.owner.is_none())?;
@@ -161,17 +148,12 @@ pub(crate) fn extra_rustc_flags(analyzer: &Analyzer) -> List<String> {
 /// The variables that `.bazelrc` gives rustc on every platform.
 pub(crate) fn extra_rustc_env(analyzer: &Analyzer) -> Vec<(String, String)> {
     let mut entries = analyzer.settings.baseline("action_env");
-    // These are for the builder to choose.
-    entries.retain(|entry| {
-        !["BAZEL_", "CC=", "CXX=", "LD_LIBRARY_PATH=", "PATH="]
-            .iter()
-            .any(|it| entry.value.starts_with(it))
-    });
+    // Whoever runs the generated build chooses these variables.
+    let chosen = ["BAZEL_", "CC=", "CXX=", "LD_LIBRARY_PATH=", "PATH="];
+    entries.retain(|entry| !chosen.iter().any(|it| entry.value.starts_with(it)));
     entries.extend(default_values(analyzer, "extra_rustc_env"));
     let entries = entries.iter().filter(|entry| entry.when.is_always());
-    let pairs = entries
-        .filter_map(|entry| entry.value.split_once('='))
-        .filter(|(name, _)| !name.is_empty());
+    let pairs = entries.filter_map(|it| it.value.split_once('=')).filter(|it| !it.0.is_empty());
     pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
@@ -186,7 +168,7 @@ fn default_values(analyzer: &Analyzer, name: &str) -> List<String> {
     let definition = Definition::of_label(analyzer.loader, &label).ok();
     let declared = definition.and_then(|it| analyzer.settings.declare(analyzer.loader, it).ok());
     let mut open = Condition::ALWAYS;
-    // Each value is the whole list, and the last one that holds counts.
+    // Each value is a whole list, and the last one whose condition holds wins.
     for value in declared.iter().flat_map(|declared| declared.default.iter().rev()) {
         let own = List::always(value.value.items().iter().cloned());
         items.extend_when(&open.and(&value.when).simplified(), &own);

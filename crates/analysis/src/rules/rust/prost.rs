@@ -2,20 +2,19 @@
 //! it. `//a:b_proto.prost_code` makes its source, from the descriptor sets that are the files of
 //! each `proto_library`.
 
-use super::blank;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use unbazel_dialect::Provider;
 use unbazel_ir::{
-    Action, CargoDependency, Command, Condition, CrateKind, Environment, File, Guarded, Kind,
-    Label, List, PackageId, RelPath, Repo, RustCrate, TargetId,
+    Action, CargoDependency, Command, Condition, CrateKind, File, Guarded, Kind, Label, List,
+    PackageId, RelPath, Repo, RustCrate, TargetId,
 };
 use unbazel_loading::{Attr, AttrType, Purpose};
 
-use super::deps::{self, actuals};
-use super::{fixed_text, registry};
-use crate::engine::{Analysis, Analyzed, Context, Dep, files_of};
-use crate::rules::built_in::{Attrs, BuiltIn, each, enabled, prelude_rule};
+use super::{blank, deps, fixed_text, registry};
+use crate::engine::{Analysis, Analyzed, Context, Dep, actuals, files_of};
+use crate::rules::built_in::{BuiltIn, each, enabled, prelude_rule, typed};
 use crate::rules::configuration::describes;
 use crate::starlark_rules::registered_toolchains;
 
@@ -31,29 +30,23 @@ const TONIC_OPTIONS: &str = "client_attribute client_mod_attribute compile_well_
 
 pub(super) fn rules() -> Vec<BuiltIn> {
     use AttrType::*;
-    let options = || each("prost_opts tonic_opts", Attr::new(StringList));
-    let toolchain: [Attrs; 5] = [
+    let options = || typed("prost_opts tonic_opts", StringList);
+    let toolchain = [
         options(),
-        each("generator", Attr::new(Label)),
-        each("runtime", Attr::new(LabelList)),
-        [
-            each("compile_well_known_types", enabled()),
-            each("include_transitive_deps", Attr::new(Bool)),
-        ]
-        .concat(),
-        // The generator does the plugins' work, and a proto_library has already run protoc.
-        each(
-            "prost_plugin prost_plugin_flag proto_compiler tonic_plugin tonic_plugin_flag",
-            Attr::new(Any),
-        ),
+        typed("generator", Label),
+        typed("runtime", LabelList),
+        each("compile_well_known_types", enabled()),
+        typed("include_transitive_deps", Bool),
+        // The generator replaces the plugins, and each proto_library has already run protoc.
+        typed("prost_plugin prost_plugin_flag proto_compiler tonic_plugin tonic_plugin_flag", Any),
     ];
     let transform = [
         options(),
-        each("crate_name", Attr::new(String)),
-        each("deps", Attr::new(LabelList)),
+        typed("crate_name", String),
+        typed("deps", LabelList),
         each("srcs", Attr::files(LabelList)),
     ];
-    let builder = [each("crate", Attr::new(String)), each("runtime", Attr::new(Label))];
+    let builder = [typed("crate", String), typed("runtime", Label)];
 
     vec![
         prelude_rule(RULE, each("proto", Attr::new(Label).mandatory()), library),
@@ -70,11 +63,10 @@ fn builder_of(cx: &mut Context) -> Analysis<()> {
     let name = fixed_text(cx, "crate")?.unwrap_or_default();
     let runtime = actuals(&cx.deps("runtime")?);
     let version = runtime.values().find_map(|dep| match &dep.rule()?.target.kind {
-        Kind::External(external) => external
-            .cargo
-            .as_ref()
-            .filter(|it| it.package == name && it.git.is_none())
-            .map(|it| it.version.clone()),
+        Kind::External(external) => {
+            let cargo = external.cargo.as_ref()?;
+            (cargo.package == name && cargo.git.is_none()).then(|| cargo.version.clone())
+        }
         _ => None,
     });
     let version =
@@ -87,22 +79,15 @@ fn builder_of(cx: &mut Context) -> Analysis<()> {
     });
     let infix = if is_tonic && minor.is_none_or(|minor| minor >= 14) { "-prost" } else { "" };
     let package = format!("{name}{infix}-build");
-    registry::map(
-        cx,
-        CargoDependency {
-            package,
-            version,
-            default_features: is_tonic,
-            ..CargoDependency::default()
-        },
-    );
+    let default_features = is_tonic;
+    registry::map(cx, CargoDependency { package, version, default_features, ..Default::default() });
     Ok(())
 }
 
 /// What a toolchain or a transform adds to a crate.
 #[derive(Default)]
 struct Additions {
-    /// For the generator.
+    /// The command-line arguments of the generator.
     arguments: List<String>,
     inputs: List<File>,
     deps: List<Dep>,
@@ -121,10 +106,8 @@ fn library(cx: &mut Context) -> Analysis<()> {
     for Guarded { when, value } in actuals(&cx.deps("proto")?) {
         let made = crate_of(cx, &toolchain, &value)?;
         if cx.need(&when, &made) {
-            cx.out
-                .target
-                .files
-                .extend(rust_of(&made).map(|rust| (when.clone(), rust.output.clone())));
+            let output = rust_of(&made).map(|rust| (when.clone(), rust.output.clone()));
+            cx.out.target.files.extend(output);
             crates.push(when.clone(), Dep::Rule(made.clone()));
             let exported = when.and(&toolchain.exports_all);
             crates.extend_when(&exported, &with_imports(&made).map(|&it| Dep::Rule(it.clone())));
@@ -144,13 +127,12 @@ fn with_imports(made: &Arc<Analyzed>) -> List<&Arc<Analyzed>> {
     let (mut all, mut seen) = (List::new(), HashSet::new());
     let mut pending = vec![(Condition::ALWAYS, made)];
     while let Some((when, node)) = pending.pop() {
-        if rust_of(node).is_some()
+        if let Some(rust) = rust_of(node)
             && node.target.rule == RULE
             && seen.insert((when.clone(), Arc::as_ptr(node)))
         {
-            for dep in rust_of(node).into_iter().flat_map(|rust| &rust.deps) {
-                pending
-                    .extend(node.find_below(&dep.value.target).map(|it| (when.and(&dep.when), it)));
+            for Guarded { when: also, value } in &rust.deps {
+                pending.extend(node.find_below(&value.target).map(|it| (when.and(also), it)));
             }
             all.push(when, node);
         }
@@ -165,13 +147,8 @@ fn toolchain(cx: &mut Context) -> Analysis<Toolchain> {
     };
     let mut found = registered_toolchains(cx, &label("", "toolchain_type"))?;
     if found.is_empty() {
-        let default = cx.dep(
-            &Condition::ALWAYS,
-            &label("private", "default_toolchain"),
-            &cx.variant(),
-            false,
-        )?;
-        found = List::always(default);
+        let default = label("private", "default_toolchain");
+        found = List::always(cx.dep(&Condition::ALWAYS, &default, &cx.variant(), false)?);
     }
     let chosen = found.values().filter_map(Dep::rule).next().cloned();
     let Some(node) = chosen.filter(|node| node.is(Purpose::ProstToolchain)) else {
@@ -179,14 +156,11 @@ fn toolchain(cx: &mut Context) -> Analysis<Toolchain> {
     };
     // A crate has one source, so only the first toolchain is followed.
     for other in found.iter().skip(1) {
-        cx.fail(&other.when, cx.gap("it has another prost toolchain in this configuration"))?;
+        cx.gap_when(&other.when, "it has another prost toolchain in this configuration")?;
     }
     with_attributes_of(cx, &node, |cx| {
-        let mut additions = Additions {
-            arguments: options(cx)?,
-            deps: cx.deps("runtime")?,
-            ..Additions::default()
-        };
+        let (arguments, deps) = (options(cx)?, cx.deps("runtime")?);
+        let mut additions = Additions { arguments, deps, ..Additions::default() };
         let well_known = cx.is_true("compile_well_known_types")?;
         additions.arguments.push(well_known, "prost=compile_well_known_types".to_owned());
         let exports_all = cx.is_true("include_transitive_deps")?;
@@ -207,7 +181,7 @@ fn with_attributes_of<T>(
     result
 }
 
-pub(crate) fn options(cx: &mut Context) -> Analysis<List<String>> {
+fn options(cx: &mut Context) -> Analysis<List<String>> {
     let mut arguments = List::new();
     for (plugin, known) in [("prost", PROST_OPTIONS), ("tonic", TONIC_OPTIONS)] {
         for Guarded { when, value } in cx.strings(&format!("{plugin}_opts"))? {
@@ -216,7 +190,7 @@ pub(crate) fn options(cx: &mut Context) -> Analysis<List<String>> {
                 if !known.split_whitespace().any(|word| word == name) {
                     let reason =
                         format!("unbazel has no translation of {plugin}'s option '{name}'");
-                    cx.fail(&when, cx.gap(reason))?;
+                    cx.gap_when(&when, reason)?;
                 }
             }
             arguments.push(when, format!("{plugin}={value}"));
@@ -225,7 +199,7 @@ pub(crate) fn options(cx: &mut Context) -> Analysis<List<String>> {
     Ok(arguments)
 }
 
-/// Those of the `rust_prost_transform` targets in a `proto_library`'s `data`.
+/// The additions of the `rust_prost_transform` targets in a `proto_library`'s `data`.
 fn transforms(cx: &mut Context) -> Analysis<Additions> {
     let mut all = Additions::default();
     for Guarded { when, value } in actuals(&cx.deps("data")?) {
@@ -244,9 +218,9 @@ fn transforms(cx: &mut Context) -> Analysis<Additions> {
                     Err(cx
                         .gap("the crate's name depends on the configuration, and Cargo needs one"))
                 }
-                Some(name) if all.crate_name.replace(name.clone()).is_some() => Err(cx
-                    .error("another transform of this proto_library has a crate_name too")
-                    .into()),
+                Some(name) if all.crate_name.replace(name.clone()).is_some() => {
+                    Err(cx.error("another transform of this proto_library has a crate_name too"))
+                }
                 _ => Ok(()),
             }
         })?;
@@ -256,7 +230,7 @@ fn transforms(cx: &mut Context) -> Analysis<Additions> {
 
 fn crate_of(cx: &mut Context, toolchain: &Toolchain, proto: &Dep) -> Analysis<Arc<Analyzed>> {
     let is_proto = |node: &&Arc<Analyzed>| {
-        node.providers.values().any(|it| it.has(&unbazel_dialect::Provider::builtin("ProtoInfo")))
+        node.providers.values().any(|it| it.has(&Provider::builtin("ProtoInfo")))
     };
     let Some(node) = proto.rule().filter(is_proto) else {
         return Err(cx.gap(format!("{} is not a proto_library", proto.label())));
@@ -297,7 +271,7 @@ fn crate_of(cx: &mut Context, toolchain: &Toolchain, proto: &Dep) -> Analysis<Ar
         }
         rust.deps = std::mem::take(&mut rust.deps).merged();
         cx.out.target.kind = Kind::Rust(Box::new(rust));
-        // For the generators of the crates above.
+        // The generators of dependent crates read these descriptor sets.
         cx.out.target.files = node.target.files.clone();
         Ok(())
     })
@@ -311,31 +285,20 @@ fn need_all(cx: &mut Context, deps: &List<Dep>) {
     }
 }
 
-fn generate(
-    cx: &mut Context,
-    toolchain: &Toolchain,
-    descriptor_sets: &List<File>,
-    own: &Additions,
-) {
+fn generate(cx: &mut Context, toolchain: &Toolchain, descriptors: &List<File>, own: &Additions) {
     let output = source_of(cx.id());
     need_all(cx, &toolchain.generator);
     let mut inputs = files_of(&toolchain.generator);
     let tools = cx.tools(&inputs);
     let mut words = inputs.map(|program| program.exec_text());
     words.push(Condition::ALWAYS, format!("out={}", output.exec_path()));
-    words.extend(descriptor_sets.map(|set| format!("own={}", set.exec_path())));
+    words.extend(descriptors.map(|set| format!("own={}", set.exec_path())));
     words.extend(toolchain.additions.arguments.iter().chain(&own.arguments).cloned());
     let quoted = |word: &String| format!("'{}' ", word.replace('\'', "'\\''"));
-    inputs.extend(descriptor_sets.iter().chain(&own.inputs).cloned());
-    let action = Action {
-        environment: Environment::Minimal,
-        more_env: Vec::new(),
-        outputs: vec![output.clone()],
-        inputs,
-        tools,
-        message: Some(format!("Generating Rust for {}", cx.rule.label)),
-        command: Command::Shell { script: words.map(|word| quoted(word).into()) },
-    };
+    inputs.extend(descriptors.iter().chain(&own.inputs).cloned());
+    let command = Command::Shell { script: words.map(|word| quoted(word).into()) };
+    let message = Some(format!("Generating Rust for {}", cx.rule.label));
+    let action = Action { tools, message, ..Action::new(vec![output.clone()], inputs, command) };
     cx.out.target.actions.push(Condition::ALWAYS, action);
     cx.out.target.files.push(Condition::ALWAYS, output);
 }
@@ -344,7 +307,7 @@ fn source_of(code: &TargetId) -> File {
     File::generated(code, &format!("{}.rs", code.label.name))
 }
 
-/// The target `NAME.SUFFIX` of a `proto_library`, analysed once, with that one's attributes.
+/// Analyses the synthetic target `NAME.SUFFIX` once, with the attributes of a `proto_library`.
 fn added_to(
     cx: &mut Context,
     proto: &Arc<Analyzed>,

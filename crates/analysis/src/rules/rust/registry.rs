@@ -41,7 +41,7 @@ fn patch((name, source): &(Data, Data)) -> Option<(String, GitSource)> {
 }
 
 fn with_features(cx: &mut Context, cargo: CargoDependency) -> Analysis<()> {
-    // Features of one platform are those that other crates ask for there, as they will under Cargo.
+    // Skip per-platform features: they come from dependent crates, and Cargo finds them again.
     let listed =
         cx.strings("crate_features")?.into_iter().filter(|feature| feature.when.is_always());
     let (default, features): (Vec<_>, _) =
@@ -80,26 +80,23 @@ fn to_value<'v>(data: &serde_json::Value, heap: Heap<'v>) -> Value<'v> {
         Bool(value) => Value::new_bool(*value),
         String(text) => heap.alloc(&*to_starlark(text)),
         Array(items) => heap.alloc(AllocList(items.iter().map(|item| to_value(item, heap)))),
-        Object(entries) => heap.alloc(AllocDict(
-            entries
-                .iter()
-                .map(|(key, value)| (to_starlark(key).into_owned(), to_value(value, heap))),
-        )),
+        Object(entries) => {
+            let key = |key: &str| to_starlark(key).into_owned();
+            heap.alloc(AllocDict(entries.iter().map(|(k, v)| (key(k), to_value(v, heap)))))
+        }
         other => heap.alloc(other.to_string()),
     }
 }
 
-/// Makes a library of an unchanged crates.io archive a Cargo dependency. Says whether the
-/// library is any other, and so is still to be analysed.
+/// Makes a library from an unpatched crates.io archive a Cargo dependency. Returns true for any
+/// other library, which still has to be analysed.
 pub(super) fn unless_published(cx: &mut Context) -> Analysis<bool> {
     let repo = cx.rule.label.repo();
     if repo.is_main() {
         return Ok(true);
     }
-    let RepositorySource::Steps(steps) = cx.analyzer.loader.repositories.describe(repo).source
-    else {
-        return Ok(true);
-    };
+    let source = cx.analyzer.loader.repositories.describe(repo).source;
+    let RepositorySource::Steps(steps) = source else { return Ok(true) };
     let [Step::Archive { urls, .. }] = steps.as_slice() else { return Ok(true) };
     let Some((package, version)) = urls.iter().find_map(|url| release_of(url)) else {
         return Ok(true);
