@@ -1,7 +1,7 @@
 //! What each thread is working on, so that a program can name the input that has run away.
 //!
-//! Starlark's own limits are checked between instructions. One instruction can still fill the
-//! memory, overflow the stack or never end, and only the program around us can stop that.
+//! Starlark checks its own limits between instructions. One instruction can still fill the memory,
+//! overflow the stack or never end, and only a watchdog outside the interpreter can stop that.
 //!
 //! Time and memory are charged to the innermost activity of the thread that uses them. So whether
 //! an input passes a limit depends neither on the number of threads nor on what the others do.
@@ -20,18 +20,18 @@ type Subject = Arc<dyn Display + Send + Sync>;
 /// Reads the processor time of one thread, from any other.
 pub type Clock = Box<dyn Fn() -> Option<Duration> + Send + Sync>;
 
-/// Activities that hold more memory than this take turns.
+/// Only one activity at a time may hold more memory than this. The others wait for their turn.
 const HEAVY: usize = 512 << 20;
-/// The activity whose turn it is may need a lock that the waiting one holds, so waiting ends.
+/// Waiting times out, since the activity that has the turn may need a lock that the waiter holds.
 const MAX_WAIT: Duration = Duration::from_secs(15);
 
 struct Frame {
     subject: Subject,
-    /// `None` where it may rightly take long, as a download does.
+    /// The processor time used so far. `None` for work with no time limit, such as a download.
     spent: Option<Duration>,
-    /// Whether it had begun when time was last charged.
+    /// Whether the activity had already begun when time was last charged.
     is_seen: bool,
-    /// About where the thread's stack ended when it began.
+    /// The approximate stack pointer at the start of the activity.
     stack_address: usize,
 }
 
@@ -55,7 +55,7 @@ struct Memory {
 enum Turn {
     NotNeeded,
     Taken,
-    /// An outer activity has the turn, or waiting for it was given up.
+    /// An outer activity has the turn, or the wait for it timed out.
     Waived,
 }
 
@@ -64,6 +64,7 @@ static CLOCKS: OnceLock<fn() -> Option<Clock>> = OnceLock::new();
 static IS_TURN_TAKEN: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
+// The global allocator and the signal handler use these, and neither can be passed an argument.
     static OWN: Arc<Mutex<Thread>> = {
         let clock = CLOCKS.get().and_then(|of_this_thread| of_this_thread());
         let own = Arc::new(Mutex::new(Thread { clock, ..Thread::default() }));
@@ -75,7 +76,7 @@ thread_local! {
     static MEMORY: Cell<Memory> = const { Cell::new(Memory { held: None, turn: Turn::NotNeeded }) };
 }
 
-/// Lasts until it is dropped, on the thread that began it.
+/// Marks the current thread as working on one file or target, until this guard is dropped.
 #[must_use]
 pub struct Activity {
     outer: Memory,
@@ -83,7 +84,7 @@ pub struct Activity {
 }
 
 impl Activity {
-    /// Work that only computes, so that it should be brief.
+    /// Begins work that only computes, and so is subject to the time limit.
     pub fn brief(subject: Subject) -> Self {
         Self::begin(subject, Some(Duration::ZERO))
     }
@@ -124,13 +125,13 @@ pub fn overflowed(address: usize) -> Option<Subject> {
     current().filter(|_| start.wrapping_sub(address) < crate::STACK_SIZE + GUARD_SIZE)
 }
 
-/// Says how a thread makes its clock. Call it before any activity begins.
+/// Sets the function that makes each thread's clock. Call this before any activity begins.
 pub fn set_clocks(of_this_thread: fn() -> Option<Clock>) {
     CLOCKS.get_or_init(|| of_this_thread);
 }
 
-/// Adds the time that each thread has computed since the last call to its innermost activity. Names
-/// one that should have been brief, and has now had more than `limit`.
+/// Adds the time that each thread has computed since the last call to its innermost activity.
+/// Returns the subject of a brief activity that has now used more than `limit`.
 pub fn charge(limit: Duration) -> Option<Subject> {
     let threads: Vec<_> = THREADS.lock().iter().filter_map(Weak::upgrade).collect();
     threads.iter().find_map(|thread| thread.lock().charge(limit))
@@ -143,7 +144,7 @@ impl Thread {
         let Frame { subject, spent: Some(spent), is_seen, .. } = self.frames.last_mut()? else {
             return None;
         };
-        // The time before its first sighting may have gone to other activities.
+        // The time since the last charge may belong to other activities if this one is new.
         if std::mem::replace(is_seen, true) {
             *spent += time;
         }
@@ -154,7 +155,7 @@ impl Thread {
 /// Adds `bytes` to what this thread's innermost activity holds, and returns the sum.
 ///
 /// One macro can run away in every package at once, and all threads together would fill the
-/// machine before any reached its limit. So this waits while another activity is heavy too.
+/// machine before any reached its limit. So this waits while another activity is above [`HEAVY`].
 pub fn take_memory(bytes: usize) -> usize {
     let Memory { held: Some(held), mut turn } = MEMORY.get() else { return 0 };
     let held = held.saturating_add(bytes);
@@ -194,12 +195,8 @@ mod tests {
         let clock = seconds.clone();
         let clock: Clock =
             Box::new(move || Some(Duration::from_secs(clock.load(Ordering::Relaxed))));
-        let frame = Frame {
-            subject: Arc::new("a/BUILD"),
-            spent: Some(Duration::ZERO),
-            is_seen: false,
-            stack_address: 0,
-        };
+        let (subject, spent) = (Arc::new("a/BUILD"), Some(Duration::ZERO));
+        let frame = Frame { subject, spent, is_seen: false, stack_address: 0 };
         let mut thread = Thread { frames: vec![frame], clock: Some(clock), ..Thread::default() };
         let mut charge_at = |now| {
             seconds.store(now, Ordering::Relaxed);

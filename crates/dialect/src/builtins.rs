@@ -1,4 +1,4 @@
-//! The builtin functions whose parameters or results in Bazel are not the crate's.
+//! The builtin functions whose parameters or results differ between Bazel and the `starlark` crate.
 
 use std::cmp::Ordering;
 
@@ -25,7 +25,7 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
         Err(starlark::Error::new_kind(ErrorKind::Fail(anyhow::Error::msg(message))))
     }
 
-    /// Silent: what a macro prints is meant for those who run Bazel.
+    /// Prints nothing, because a macro's output is meant for people who run Bazel.
     fn print<'v>(
         #[starlark(args)] args: UnpackTuple<Value<'v>>,
         #[starlark(require = named)] sep: Option<&str>,
@@ -107,12 +107,11 @@ fn keyed<'v>(
     eval: &mut Evaluator<'v, '_, '_>,
 ) -> starlark::Result<Vec<Keyed<'v>>> {
     let values = iterable.iterate(eval.heap())?;
-    values
-        .map(|value| match key {
-            NoneOr::None => Ok(Keyed { key: value, value }),
-            NoneOr::Other(key) => Ok(Keyed { key: eval.eval_function(key, &[value], &[])?, value }),
-        })
-        .collect()
+    let mut key_of = |value| match key {
+        NoneOr::None => Ok(value),
+        NoneOr::Other(key) => eval.eval_function(key, &[value], &[]),
+    };
+    values.map(|value| Ok(Keyed { key: key_of(value)?, value })).collect()
 }
 
 /// A stable merge sort. The standard library's may panic when a comparison fails midway.

@@ -4,7 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use crate::text::from_starlark;
 
-/// Comments that begin like this speak to a tool that will never read the output.
+/// Comments with these prefixes are directives to tools that will never read the generated files.
 const DIRECTIVES: &[&str] = &[
     "buildifier:",
     "buildozer:",
@@ -24,7 +24,7 @@ const DIRECTIVES: &[&str] = &[
 ];
 const WHOLE_DIRECTIVES: &[&str] = &["keep", "keep sorted", "do not sort"];
 
-/// Calls that speak of the whole package, so that a comment above one is not about a target.
+/// These calls apply to the whole package, so a comment above one is not about a target.
 const NOT_TARGETS: &[&str] = &["load", "package", "licenses", "exports_files"];
 
 #[derive(Clone, Debug, Default)]
@@ -39,28 +39,23 @@ pub struct Comments {
 }
 
 impl Comments {
-    /// Takes the places in `source` of its comments and of its top-level statements.
-    pub(super) fn new(
-        source: &str,
-        comments: &[Range<usize>],
-        statements: &[Range<usize>],
-    ) -> Self {
+    /// `comments` and `top_level` are the byte ranges of the comments and statements in `source`.
+    pub(super) fn new(source: &str, comments: &[Range<usize>], top_level: &[Range<usize>]) -> Self {
         if comments.is_empty() {
             return Self::default();
         }
         let (mut comment_line, mut line) = (line_counter(source), line_counter(source));
         let comment = |at: &Range<usize>| (comment_line(at.start), text(&source[at.clone()]));
+        let commented = |(index, at)| Some((index, item(source, at)?));
         Self {
             comments: comments.iter().map(comment).collect(),
-            statements: statements.iter().map(|at| line(at.start)..=line(at.end)).collect(),
-            items: (comments.iter().enumerate())
-                .filter_map(|(index, at)| Some((index, item(source, at)?)))
-                .collect(),
-            starts_with_target: statements.first().is_some_and(|at| is_target(&source[at.clone()])),
+            statements: top_level.iter().map(|at| line(at.start)..=line(at.end)).collect(),
+            items: comments.iter().enumerate().filter_map(commented).collect(),
+            starts_with_target: top_level.first().is_some_and(|at| is_target(&source[at.clone()])),
         }
     }
 
-    /// The comments before the first statement, but for those attached to a target.
+    /// The comments before the first statement, except those attached to a target.
     /// Blocks are separated by an empty line.
     pub fn header(&self) -> Vec<String> {
         let end = match self.statements.first() {
@@ -90,15 +85,11 @@ impl Comments {
             0 if !self.starts_with_target => *lines.start(),
             _ => self.attached_from(index),
         };
-        tidy(
-            self.on(first..lines.end() + 1)
-                .iter()
-                .filter_map(|(_, text)| text.as_deref())
-                .collect(),
-        )
+        let comments = self.on(first..lines.end() + 1);
+        tidy(comments.iter().filter_map(|(_, text)| text.as_deref()).collect())
     }
 
-    /// The strings of the top-level statement at this line that have comments, each with those.
+    /// Each commented string in the top-level statement at this line, with its comments.
     pub fn of_items(&self, line: usize) -> Vec<(&str, Vec<String>)> {
         let index = self.statements.partition_point(|lines| *lines.end() < line);
         let Some(lines) = self.statements.get(index) else { return Vec::new() };
@@ -116,7 +107,7 @@ impl Comments {
         &self.comments[from(lines.start)..from(lines.end)]
     }
 
-    /// The first line of the block that touches a statement from above, or else the statement's.
+    /// The first line of the comment block directly above a statement, or else of the statement.
     fn attached_from(&self, statement: usize) -> usize {
         let free = statement.checked_sub(1).map_or(1, |before| self.statements[before].end() + 1);
         let mut first = *self.statements[statement].start();
@@ -127,7 +118,7 @@ impl Comments {
     }
 }
 
-/// Gives the line of each place, when it is asked in their order.
+/// Returns a function from a byte offset to its line. The offsets must be passed in rising order.
 fn line_counter(source: &str) -> impl FnMut(usize) -> usize {
     let (mut last, mut line) = (0, 1);
     move |at| {

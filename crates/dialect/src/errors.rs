@@ -9,11 +9,11 @@ use unbazel_ir::{Code, Diagnostic, Frame};
 use crate::splice::span;
 use crate::text::from_starlark;
 
-/// The functions that stand in for syntax begin with this. The user wrote no call of them.
+/// The prefix of the helpers that replace syntax. Stack traces hide them, as no user calls them.
 const HELPER_PREFIX: &str = "__";
 
-/// A native function may fail with a [`Diagnostic`], which keeps all that it has. If that has a
-/// place of its own, the call becomes its next frame.
+/// Converts `error`. If a native function failed with a [`Diagnostic`], that is kept whole, and if
+/// it already has a span, the call becomes its next frame.
 pub fn diagnose(error: &starlark::Error) -> Diagnostic {
     let mut diagnostic = describe(error);
     let here = error.span().map(span);
@@ -70,28 +70,22 @@ fn describe(error: &starlark::Error) -> Diagnostic {
     let text = format!("{cause:#}");
     let text = from_starlark(&text);
     if let Some(excess) = excess(&text) {
-        return Diagnostic::error(
-            Code::Limit,
-            format!("{} {excess}, which is the limit", culprit(error)),
-        );
+        let message = format!("{} {excess}, which is the limit", culprit(error));
+        return Diagnostic::error(Code::Limit, message);
     }
-    let (message, help) = match text.split_once(", did you mean `") {
-        Some((message, rest)) => {
-            (message, Some(format!("did you mean '{}'?", rest.trim_end_matches(['`', '?']))))
-        }
-        None => (&*text, None),
-    };
-    Diagnostic::error(code, reword(message)).with_help(help)
+    let (message, near) = text.split_once(", did you mean `").unzip();
+    let help = near.map(|near| format!("did you mean '{}'?", near.trim_end_matches(['`', '?'])));
+    Diagnostic::error(code, reword(message.unwrap_or(&text))).with_help(help)
 }
 
-/// The file or target whose evaluation passed a limit. The error itself often has no place.
+/// The file or target whose evaluation exceeded a limit. The error itself often has no span.
 fn culprit(error: &starlark::Error) -> String {
-    let place = || Some(span(error.span()?).file);
+    let file = || Some(span(error.span()?).file);
     let subject = crate::activity::current().map(|subject| subject.to_string());
-    subject.or_else(place).unwrap_or_else(|| "a Starlark file".to_owned())
+    subject.or_else(file).unwrap_or_else(|| "a Starlark file".to_owned())
 }
 
-/// The crate does not export these errors, so they are known by their words.
+/// Describes an exceeded limit. The crate does not export these error types, so match their text.
 fn excess(message: &str) -> Option<String> {
     if message.starts_with("Execution duration limit") {
         Some(format!("makes more than {} calls and rounds of loops", crate::MAX_TICKS))

@@ -1,10 +1,10 @@
 //! Makes the `starlark` crate behave as Bazel's Starlark.
 //!
 //! The two differ in syntax, in the methods of strings, lists and dicts, and in their builtins.
-//! The crate cannot rebuild a syntax tree, so `scan` finds the places that differ and `splice`
+//! The crate cannot rebuild a syntax tree, so `scan` finds the constructs that differ and `splice`
 //! rewrites their text to call the helpers in `operators` and `methods`. Builtins are replaced.
 //!
-//! `literal` is a quicker way to read the BUILD files in which nothing differs.
+//! `literal` is a faster parser for the BUILD files that use none of those constructs.
 
 pub mod activity;
 mod builtins;
@@ -61,7 +61,7 @@ pub fn globals() -> GlobalsBuilder {
 
 /// Turns runaway programs into errors.
 pub fn configure(eval: &mut Evaluator) {
-    // Each fails only if that limit is already set, and then the earlier one stands.
+    // A setter fails only if its limit is already set, and then the earlier limit stays in force.
     let _ = eval.set_max_callstack_size(MAX_CALL_DEPTH);
     let _ = eval.set_max_tick_count(MAX_TICKS);
     let _ = eval.set_max_heap_size(MAX_HEAP_BYTES);

@@ -1,8 +1,8 @@
 //! Reads a BUILD file that has only loads, assignments and calls of literals, as most have.
 //!
 //! Such a file runs once and has no branch, so compiling it would cost more than running it. This
-//! reads a strict subset of the language and reports nothing: any other file, and any mistake, is
-//! for [`parse`](super::parse).
+//! reads a strict subset of the language and reports no errors: any other file, and any file with
+//! a mistake, is left to [`parse`](crate::parse()).
 
 use std::ops::Range;
 
@@ -10,21 +10,21 @@ use unbazel_ir::FastSet;
 
 use crate::comments::Comments;
 
-/// Of brackets and sums together. The `starlark` crate has the limit that users meet.
+/// The deepest nesting of brackets and sums. A deeper file falls back to the full parser.
 const MAX_DEPTH: usize = 100;
 
 pub struct LiteralFile<'a> {
     pub source: &'a str,
-    /// No name is bound twice or after a use, so their places among the statements do not matter.
+    /// No name is bound twice or after a use, so the loads can all run before the statements.
     pub loads: Vec<Load<'a>>,
-    /// Each with the name that it is assigned to.
+    /// Each expression, with the variable that it is assigned to, if any.
     pub statements: Vec<(Option<&'a str>, Expression<'a>)>,
     pub comments: Comments,
 }
 
 pub struct Load<'a> {
     pub module: &'a str,
-    /// Each name here, with the name that the module has for it.
+    /// Each local name, with the name that the module exports.
     pub symbols: Vec<(&'a str, &'a str)>,
 }
 
@@ -40,9 +40,9 @@ pub enum Expression<'a> {
 
 pub struct Call<'a> {
     pub function: &'a str,
-    /// Those without a keyword come first.
+    /// The positional arguments come first.
     pub arguments: Vec<(Option<&'a str>, Expression<'a>)>,
-    pub place: Range<usize>,
+    pub range: Range<usize>,
 }
 
 impl<'a> LiteralFile<'a> {
@@ -51,7 +51,7 @@ impl<'a> LiteralFile<'a> {
         let is_plain = bytes.iter().fold(true, |so_far, byte| so_far & is_plain(*byte));
         let source = str::from_utf8(bytes).ok().filter(|_| is_plain)?;
         let mut parser = Parser { source, ..Parser::default() };
-        let (mut loads, mut statements, mut places) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut loads, mut statements, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
         while parser.skip_lines().is_some() {
             let start = parser.at;
             ensure(start == 0 || bytes[start - 1] == b'\n')?;
@@ -60,10 +60,10 @@ impl<'a> LiteralFile<'a> {
             } else {
                 statements.push(parser.statement()?);
             }
-            places.push(start..parser.token_end);
+            ranges.push(start..parser.token_end);
             ensure(matches!(parser.peek(), None | Some(b'\n')))?;
         }
-        let comments = Comments::new(source, &parser.comments, &places);
+        let comments = Comments::new(source, &parser.comments, &ranges);
         Some(Self { source, loads, statements, comments })
     }
 }
@@ -80,7 +80,7 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    /// The first byte of the next token. Outside brackets, the end of a line is one.
+    /// The first byte of the next token. Outside brackets, a line break counts as a token.
     fn peek(&mut self) -> Option<u8> {
         loop {
             match *self.source.as_bytes().get(self.at)? {
@@ -96,7 +96,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// `None` at the end of the file.
+    /// Skips empty lines. Returns `None` at the end of the file.
     fn skip_lines(&mut self) -> Option<()> {
         while self.peek()? == b'\n' {
             self.at += 1;
@@ -148,7 +148,7 @@ impl<'a> Parser<'a> {
         Some(text)
     }
 
-    /// What lies between a pair of brackets, with commas.
+    /// Parses a comma-separated sequence between a pair of brackets.
     fn items<T>(
         &mut self,
         [open, close]: [u8; 2],
@@ -215,7 +215,7 @@ impl<'a> Parser<'a> {
         }
         let arguments = self.items(*b"()", |parser| Some((parser.keyword(), inner(parser)?)))?;
         ensure(arguments.is_sorted_by_key(|(keyword, _)| keyword.is_some()))?;
-        Some(Expression::Call(Box::new(Call { function: word, arguments, place: start..self.at })))
+        Some(Expression::Call(Box::new(Call { function: word, arguments, range: start..self.at })))
     }
 }
 

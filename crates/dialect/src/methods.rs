@@ -1,4 +1,4 @@
-//! The methods of strings, lists, dicts and sets that differ from the crate's.
+//! The methods of strings, lists, dicts and sets that differ from those of the `starlark` crate.
 //!
 //! Those types cannot be extended, so a call that may differ is spliced to go through `__method`.
 
@@ -17,7 +17,7 @@ use starlark::{Result, starlark_module};
 use crate::builtins::stringify;
 use crate::values::Unknown;
 
-/// How a method is made of the crate's.
+/// How Bazel's version of a method is built from the crate's methods.
 #[derive(Clone, Copy, Debug)]
 enum Bridge {
     /// Takes these parameters by name as well as by position.
@@ -104,7 +104,7 @@ pub(crate) fn call<'v>(
     eval.eval_function(receiver.get_attr_error(name, eval.heap())?, args, &[])
 }
 
-/// Gives `set` the elements of another set.
+/// Replaces the contents of `set` with `elements`.
 pub(crate) fn replace_set<'v>(
     set: Value<'v>,
     elements: Value<'v>,
@@ -139,39 +139,33 @@ impl<'v> StarlarkValue<'v> for Method<'v> {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> Result<Value<'v>> {
         let (receiver, name, heap) = (self.receiver, self.name(), eval.heap());
+        let positional = |names| self.positional(args, names, heap);
         match self.bridge {
-            Bridge::Named(names) => {
-                call(receiver, name, &self.positional(args, names, heap)?, eval)
-            }
-            Bridge::Ascii => self.ascii(self.positional(args, &[], heap)?, eval),
+            Bridge::Named(names) => call(receiver, name, &positional(names)?, eval),
+            Bridge::Ascii => self.ascii(&positional(&[])?, eval),
             Bridge::Elems => {
-                let elems = call(receiver, name, &self.positional(args, &[], heap)?, eval)?;
+                let elems = call(receiver, name, &positional(&[])?, eval)?;
                 Ok(heap.alloc(AllocList(elems.iterate(heap)?)))
             }
             Bridge::Format => {
-                let positional: Vec<_> =
-                    args.positions(heap)?.map(|x| stringify(x, heap)).collect();
+                let values = Vec::from_iter(args.positions(heap)?.map(|x| stringify(x, heap)));
                 let named = args.names_map()?.into_iter();
                 let named: Vec<_> = named.map(|(k, x)| (k.as_str(), stringify(x, heap))).collect();
-                let mut all = positional.iter().chain(named.iter().map(|(_, value)| value));
-                match all.find(|value| Unknown::from_value(**value).is_some()) {
-                    Some(unknown) => Ok(*unknown),
-                    None => eval.eval_function(
-                        receiver.get_attr_error(name, heap)?,
-                        &positional,
-                        &named,
-                    ),
+                let mut all = values.iter().chain(named.iter().map(|(_, value)| value));
+                if let Some(unknown) = all.find(|value| Unknown::from_value(**value).is_some()) {
+                    return Ok(*unknown);
                 }
+                eval.eval_function(receiver.get_attr_error(name, heap)?, &values, &named)
             }
             Bridge::Replace => {
-                let mut args = self.positional(args, &["old", "new", "count"], heap)?;
+                let mut args = positional(&["old", "new", "count"])?;
                 if matches!(args[..], [_, _, count] if count.unpack_i32().is_some_and(|n| n < 0)) {
                     args.pop();
                 }
                 call(receiver, name, &args, eval)
             }
             Bridge::ListPop => {
-                let mut args = self.positional(args, &[], heap)?;
+                let mut args = positional(&[])?;
                 if let [index] = &mut args[..]
                     && let Some(from_end @ ..0) = index.unpack_i32()
                     && let from_start @ 0.. = from_end + receiver.length()?
@@ -192,7 +186,7 @@ impl<'v> StarlarkValue<'v> for Method<'v> {
             }
             Bridge::SetFold { method, in_place } => {
                 let mut result = call(receiver, "union", &[heap.alloc(AllocList::EMPTY)], eval)?;
-                for other in self.positional(args, &[], heap)? {
+                for other in positional(&[])? {
                     result = call(result, method, &[other], eval)?;
                 }
                 if in_place { replace_set(receiver, result, eval) } else { Ok(result) }
@@ -220,20 +214,12 @@ impl<'v> Method<'v> {
         {
             values.push(named.remove(index).1);
         }
-        match named.first() {
-            None => Ok(values),
-            Some((name, _)) => {
-                Err(anyhow!("{self}() got unexpected keyword argument '{}'", name.as_str()).into())
-            }
-        }
+        let Some((name, _)) = named.first() else { return Ok(values) };
+        Err(anyhow!("{self}() got unexpected keyword argument '{}'", name.as_str()).into())
     }
 
-    /// Hides the bytes above ASCII among characters that have no case, while the crate works.
-    fn ascii(
-        &self,
-        mut args: Vec<Value<'v>>,
-        eval: &mut Evaluator<'v, '_, '_>,
-    ) -> Result<Value<'v>> {
+    /// Calls the method with each non-ASCII byte disguised as a caseless private-use character.
+    fn ascii(&self, args: &[Value<'v>], eval: &mut Evaluator<'v, '_, '_>) -> Result<Value<'v>> {
         const BYTES: u32 = 0x80;
         const PRIVATE_USE: u32 = 0xE000;
         let heap = eval.heap();
@@ -245,9 +231,9 @@ impl<'v> Method<'v> {
             });
             heap.alloc(moved.collect::<String>())
         };
+        let mut args = Vec::from_iter(args.iter().map(|arg| shift(*arg, BYTES, PRIVATE_USE)));
         // `strip(None)` is `strip()`.
         args.pop_if(|chars| chars.is_none());
-        let args: Vec<_> = args.into_iter().map(|arg| shift(arg, BYTES, PRIVATE_USE)).collect();
         let result = call(shift(self.receiver, BYTES, PRIVATE_USE), self.name(), &args, eval)?;
         Ok(shift(result, PRIVATE_USE, BYTES))
     }

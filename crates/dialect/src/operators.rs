@@ -1,4 +1,4 @@
-//! The operators that are replaced by calls.
+//! The operators that differ from Bazel's, and the functions that are called in their place.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use anyhow::anyhow;
 use starlark::environment::GlobalsBuilder;
 use starlark::eval::Evaluator;
-use starlark::starlark_module;
 use starlark::values::dict::DictRef;
 use starlark::values::tuple::TupleRef;
 use starlark::values::{Heap, Value};
+use starlark::{Result, starlark_module};
 
 use crate::methods::{call, replace_set};
 use crate::values::{Exposure, Unknown, repr, to_str};
@@ -52,16 +52,15 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
             if let (Some(count), Ok(length)) = (count.unpack_i32(), items.length())
                 && i64::from(count) * i64::from(length) > MAX_REPEATED
             {
-                return Err(anyhow!(
-                    "excessive repeat ({length} * {count} elements): the limit is {MAX_REPEATED}"
-                )
-                .into());
+                let size = format!("{length} * {count} elements");
+                let error = anyhow!("excessive repeat ({size}): the limit is {MAX_REPEATED}");
+                return Err(error.into());
             }
         }
         x.mul(y, heap)
     }
 
-    /// The right side of `+=`. An unknown there would change a list that others may share.
+    /// Wraps the right side of `+=`. An `Unknown` there would change a list that others may share.
     fn __addend<'v>(y: Value<'v>) -> starlark::Result<Value<'v>> {
         Unknown::from_value(y).inspect(|unknown| Exposure::test(&unknown.gap));
         Ok(y)
@@ -89,12 +88,8 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
     }
 }
 
-/// The crate has no reflected `|`. A value that can follow a dict has the method `__ror`.
-fn or<'v>(
-    x: Value<'v>,
-    y: Value<'v>,
-    eval: &mut Evaluator<'v, '_, '_>,
-) -> starlark::Result<Value<'v>> {
+/// The crate has no reflected `|`, so a value that supports `dict | value` has a method `__ror`.
+fn or<'v>(x: Value<'v>, y: Value<'v>, eval: &mut Evaluator<'v, '_, '_>) -> Result<Value<'v>> {
     if DictRef::from_value(x).is_some()
         && let Some(reflected) = y.get_attr("__ror", eval.heap())?
     {
@@ -104,7 +99,7 @@ fn or<'v>(
 }
 
 /// The crate orders an intersection as the right set, and Bazel as the left.
-fn and<'v>(x: Value<'v>, y: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
+fn and<'v>(x: Value<'v>, y: Value<'v>, heap: Heap<'v>) -> Result<Value<'v>> {
     match (x.get_type(), y.get_type()) {
         ("set", "set") => y.bit_and(x, heap),
         _ => x.bit_and(y, heap),
@@ -112,7 +107,7 @@ fn and<'v>(x: Value<'v>, y: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value
 }
 
 /// Writes `%s` and `%r` as Bazel does, and leaves numbers to the crate.
-fn percent<'v>(x: Value<'v>, y: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
+fn percent<'v>(x: Value<'v>, y: Value<'v>, heap: Heap<'v>) -> Result<Value<'v>> {
     let Some(mut rest) = x.unpack_str() else { return x.percent(y, heap) };
     let single = [y];
     let mut arguments =

@@ -1,8 +1,7 @@
 //! Lets Starlark run on ordinary values in a build whose configuration is not known.
 //!
 //! Each read of configuration asks [`decide`], which takes one branch and remembers the other.
-//! [`explore`] reruns the code until every branch has been taken. The state belongs to the thread,
-//! because Starlark gives a value no context when it reads a field or tests its truth.
+//! [`explore`] reruns the code until every branch has been taken. One such run is a *world*.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -10,11 +9,11 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use unbazel_ir::{Atom, Condition, List};
 
-/// The most runs of one implementation.
+/// The most times that one rule implementation is run.
 pub const MAX_WORLDS: usize = 1024;
 
-/// The most branches that may wait while one run goes on. Each nearly doubles the number of runs,
-/// so beyond this there is no use in counting them.
+/// The most untried branches that one run may leave. Each nearly doubles the number of runs, so
+/// beyond this the exploration is sure to exceed [`MAX_WORLDS`].
 const MAX_WAITING: usize = 16;
 
 /// The most elements of depsets that all runs of one implementation may list. One that lists a
@@ -28,7 +27,7 @@ pub enum Effort {
     Any,
 }
 
-/// What was answered to a question, and all that was decided before it.
+/// The answer to one call of [`decide`], and the condition that the earlier answers add up to.
 struct Answer {
     holds: bool,
     /// Whether the other answer is still to be tried.
@@ -38,12 +37,12 @@ struct Answer {
 
 #[derive(Default)]
 struct World {
-    /// All that has been decided so far.
+    /// The conjunction of all the answers so far.
     path: Condition,
-    /// The answers, in order. A rerun asks the same questions up to the one that is turned.
+    /// The answers, in order. A rerun replays them up to the last one, which has been flipped.
     script: Vec<Answer>,
     asked: usize,
-    /// What this run has been told, so that a question counts once.
+    /// The answers of this run by condition, so that a repeated question does not branch again.
     told: HashMap<Condition, bool>,
     listed: usize,
     fixed: Option<Fixed>,
@@ -55,7 +54,7 @@ type Truth = Box<dyn Fn(&Atom) -> Option<bool>>;
 /// Settings that are taken to have one value, so that questions about them do not fork.
 struct Fixed {
     truth: Truth,
-    /// What the answers so far have taken for granted.
+    /// The fixed values that the answers so far depend on.
     assumed: RefCell<IndexSet<Condition>>,
     reduced: HashMap<Condition, Condition>,
 }
@@ -73,6 +72,7 @@ impl Fixed {
 }
 
 thread_local! {
+// Starlark passes no context to a value when it reads a field or tests its truth.
     static WORLD: RefCell<World> = RefCell::default();
 }
 
@@ -84,7 +84,7 @@ impl World {
         self.asked += 1;
         let last = self.script.len().checked_sub(1);
         match self.script.get(index) {
-            // The last answer of the script is the one that has been turned.
+            // The last answer of the script is the flipped one.
             Some(answer) if last == Some(index) => {
                 self.path = answer.before.and(&!condition);
                 false
@@ -117,18 +117,15 @@ pub fn decide(condition: &Condition) -> bool {
     })
 }
 
-/// Notes that this run has listed so many elements of a depset.
+/// Counts depset elements that this run has listed against [`MAX_LISTED`].
 pub fn count_listed(elements: usize) {
     WORLD.with_borrow_mut(|world| world.listed += elements);
 }
 
 /// The items that the list has in this run.
 pub fn pick<T>(list: &List<T>) -> Vec<&T> {
-    list.runs()
-        .filter(|(when, _)| decide(when))
-        .flat_map(|(_, run)| run)
-        .map(|item| &item.value)
-        .collect()
+    let present = list.runs().filter(|(when, _)| decide(when));
+    present.flat_map(|(_, run)| run).map(|item| &item.value).collect()
 }
 
 /// The first of some alternatives that holds in this run.
@@ -142,8 +139,8 @@ pub fn explore<T>(context: &Condition, run: impl FnMut() -> T) -> Option<List<T>
     explore_from(context, &mut None, Effort::Bounded, run)
 }
 
-/// Like [`explore`], with the atoms that `truth` knows taken to be so. Also gives the condition
-/// under which that is right.
+/// Like [`explore`], but the atoms that `truth` knows are fixed and do not branch. Also returns the
+/// condition under which the results are valid.
 pub fn explore_fixed<T>(
     context: &Condition,
     truth: impl Fn(&Atom) -> Option<bool> + 'static,
@@ -180,7 +177,7 @@ fn explore_from<T>(
         let is_too_much = results.len() >= MAX_WORLDS
             || waiting > MAX_WAITING
             || (effort == Effort::Bounded && expected > MAX_LISTED);
-        // Depth first: turn the last open "yes" into "no", and ask what follows it anew.
+        // Search depth first: flip the last open "yes" to "no", and forget the later answers.
         match script.iter().rposition(|answer| answer.is_open) {
             None => break true,
             Some(_) if is_too_much => break false,
@@ -206,29 +203,22 @@ mod tests {
 
     #[test]
     fn each_possible_branch_runs_once() {
-        let results = explore(&Condition::ALWAYS, || {
-            (decide(&os("linux")), decide(&os("windows")), decide(&os("linux")))
-        })
-        .unwrap();
-        let shown: Vec<String> =
-            results.iter().map(|world| format!("{}: {:?}", world.when, world.value)).collect();
-        assert_eq!(
-            shown,
-            [
-                "os=linux: (true, false, true)",
-                "os=windows: (false, true, false)",
-                "not os=linux and not os=windows: (false, false, false)"
-            ]
-        );
+        let run = || (decide(&os("linux")), decide(&os("windows")), decide(&os("linux")));
+        let results = explore(&Condition::ALWAYS, run).unwrap();
+        let shown = Vec::from_iter(results.iter().map(|it| format!("{}: {:?}", it.when, it.value)));
+        let expected = [
+            "os=linux: (true, false, true)",
+            "os=windows: (false, true, false)",
+            "not os=linux and not os=windows: (false, false, false)",
+        ];
+        assert_eq!(shown, expected);
     }
 
     #[test]
     fn too_many_branches_are_refused() {
         let flag = |index: usize| Condition::is(Setting::Define(index.to_string()), "1");
-        assert!(
-            explore(&Condition::ALWAYS, || (0..11).filter(|index| decide(&flag(*index))).count())
-                .is_none()
-        );
+        let run = || (0..11).filter(|index| decide(&flag(*index))).count();
+        assert!(explore(&Condition::ALWAYS, run).is_none());
     }
 
     #[test]

@@ -1,6 +1,5 @@
 //! From the bytes of a file to a syntax tree that means what Bazel would take it to mean.
 
-use crate::errors::diagnose;
 use std::collections::HashMap;
 
 use starlark::syntax::{AstModule, Dialect, DialectTypes};
@@ -8,7 +7,7 @@ use starlark_syntax::syntax::ast::{AstAssignIdent, AstExpr, AstStmt, Expr, Stmt}
 use unbazel_ir::{Code, Diagnostic, Span};
 
 use crate::comments::Comments;
-
+use crate::errors::diagnose;
 use crate::text::from_bytes;
 use crate::{operators, scan, splice};
 
@@ -39,50 +38,46 @@ pub struct Parsed {
     pub comments: Comments,
 }
 
-/// `name` becomes the file of every span.
+/// Parses a file. `name` becomes the file name of every span.
 pub fn parse(name: &str, bytes: &[u8], kind: FileKind) -> Result<Parsed, Diagnostic> {
     parse_replacing(name, bytes, kind, &[], &str::to_owned)
 }
 
-/// Like [`parse`], with what `replace` makes of the word at each of `places` in its stead. Spans
-/// still show the file as it is.
+/// Like [`parse`], but first applies `replace` to the word at each of `words`. Spans still show
+/// the original text.
 pub fn parse_replacing(
     name: &str,
     bytes: &[u8],
     kind: FileKind,
-    places: &[Span],
+    words: &[Span],
     replace: &dyn Fn(&str) -> String,
 ) -> Result<Parsed, Diagnostic> {
+    let refuse_file = |message: &str, help: &str| {
+        let span = Span { file: name.to_owned(), line: 1, ..Span::default() };
+        Err(Diagnostic::error(Code::SyntaxError, message).at(span).with_help(help.to_owned()))
+    };
     if bytes.contains(&0) {
-        let span = Span { file: name.to_owned(), line: 1, ..Span::default() };
-        return Err(Diagnostic::error(
-            Code::SyntaxError,
-            "this file is binary: it holds a NUL byte",
-        )
-        .at(span)
-        .with_help("if it is UTF-16 text, save it as UTF-8".to_owned()));
+        let help = "if it is UTF-16 text, save it as UTF-8";
+        return refuse_file("this file is binary: it holds a NUL byte", help);
     }
-    // Bazel would read it as one line, which is often a comment.
+    // Bazel would silently read such a file as one line, which is often a comment.
     if !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
-        let span = Span { file: name.to_owned(), line: 1, ..Span::default() };
-        return Err(Diagnostic::error(Code::SyntaxError, "this file ends its lines with CR")
-            .at(span)
-            .with_help("save it with LF or CRLF line ends".to_owned()));
+        let help = "save it with LF or CRLF line ends";
+        return refuse_file("this file ends its lines with CR", help);
     }
     let source = from_bytes(bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes));
     let mut found = scan::scan(&source).map_err(|refusal| {
         Diagnostic::error(Code::SyntaxError, format!("syntax error: {}", refusal.message))
             .at(splice::span_in(name, &source, refusal.range))
     })?;
-    let words = splice::ranges(&source, places).into_iter();
-    found
-        .edits
-        .extend(words.map(|range| splice::Edit { text: replace(&source[range.clone()]), range }));
+    for range in splice::ranges(&source, words) {
+        found.edits.push(splice::Edit { text: replace(&source[range.clone()]), range });
+    }
     let comments = match kind {
         FileKind::Build => Comments::new(&source, &found.comments, &found.statements),
         _ => Comments::default(),
     };
-    // Statements are let through here, so that `check` can say why one is wrong.
+    // The parser accepts any top-level statement, so that `Checker` can explain a refusal.
     let dialect = Dialect {
         enable_keyword_only_arguments: true,
         enable_load_reexport: false,
@@ -102,7 +97,7 @@ pub fn parse_replacing(
     Ok(Parsed { ast, comments })
 }
 
-/// Refuses the top-level statements that Bazel does.
+/// Refuses the top-level statements that Bazel refuses.
 struct Checker<'a> {
     ast: &'a AstModule,
     kind: FileKind,
@@ -117,16 +112,12 @@ impl<'a> Checker<'a> {
         match &statement.node {
             Stmt::Statements(all) => return all.iter().try_for_each(|one| self.check(one)),
             Stmt::If(..) | Stmt::IfElse(..) => {
-                return refuse(
-                    "an 'if' statement",
-                    "write 'a if condition else b', or move it into a function",
-                );
+                let help = "write 'a if condition else b', or move it into a function";
+                return refuse("an 'if' statement", help);
             }
             Stmt::For(_) => {
-                return refuse(
-                    "a 'for' statement",
-                    "write '[f(x) for x in items]', or move it into a function",
-                );
+                let help = "write '[f(x) for x in items]', or move it into a function";
+                return refuse("a 'for' statement", help);
             }
             Stmt::Def(_) if !is_bzl => return refuse("'def'", "move the function to a .bzl file"),
             Stmt::Load(_) if self.kind == FileKind::Module => {
@@ -144,11 +135,8 @@ impl<'a> Checker<'a> {
 
     fn check_expression(&self, expression: &AstExpr) -> Result<(), Diagnostic> {
         if let Expr::Lambda(_) = expression.node {
-            return Err(self.refuse(
-                expression.span,
-                "'lambda'",
-                "move the function to a .bzl file",
-            ));
+            let help = "move the function to a .bzl file";
+            return Err(self.refuse(expression.span, "'lambda'", help));
         }
         expression.visit_expr_err(|inner| self.check_expression(inner))
     }
@@ -156,22 +144,18 @@ impl<'a> Checker<'a> {
     fn bind(&mut self, name: &'a AstAssignIdent) -> Result<(), Diagnostic> {
         let Some(first) = self.bound.insert(&name.ident, name) else { return Ok(()) };
         let message = format!("'{}' is defined twice at the top level of a .bzl file", name.ident);
-        Err(Diagnostic::error(Code::SyntaxError, message)
-            .at(self.place(name.span))
-            .with_frame(self.place(first.span), "first defined here"))
+        let error = Diagnostic::error(Code::SyntaxError, message).at(self.locate(name.span));
+        Err(error.with_frame(self.locate(first.span), "first defined here"))
     }
 
     fn refuse(&self, span: starlark::codemap::Span, what: &str, help: &str) -> Diagnostic {
-        let place = if self.kind == FileKind::Bzl { "at the top level of" } else { "in" };
-        Diagnostic::error(
-            Code::SyntaxError,
-            format!("{what} is not allowed {place} {}", self.kind.name()),
-        )
-        .at(self.place(span))
-        .with_help(help.to_owned())
+        let position = if self.kind == FileKind::Bzl { "at the top level of" } else { "in" };
+        let message = format!("{what} is not allowed {position} {}", self.kind.name());
+        let error = Diagnostic::error(Code::SyntaxError, message);
+        error.at(self.locate(span)).with_help(help.to_owned())
     }
 
-    fn place(&self, span: starlark::codemap::Span) -> Span {
+    fn locate(&self, span: starlark::codemap::Span) -> Span {
         splice::span(&self.ast.file_span(span))
     }
 }

@@ -1,4 +1,4 @@
-//! The two ways in which loading or analysis can fall short.
+//! The two kinds of failure in loading and analysis: errors in the workspace, and our own gaps.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ impl Problem {
         Self::Gap(Gap::new(subject, reason))
     }
 
-    /// For a problem that need not stop the conversion: an error becomes a gap in `subject`.
+    /// Turns an error into a gap in `subject`, for a problem that need not stop the conversion.
     pub fn into_gap(self, subject: impl FnOnce() -> Subject) -> Arc<Gap> {
         match self {
             Self::Error(error) => Gap::new(subject(), error.to_string()),
@@ -27,7 +27,7 @@ impl Problem {
         }
     }
 
-    /// For a native function to fail with, so that [`Problem::from_starlark`] gets it back.
+    /// Makes the error for a native function to return. [`Problem::from_starlark`] recovers it.
     pub fn raise(self) -> anyhow::Error {
         match self {
             Self::Error(error) => error.into(),

@@ -1,7 +1,7 @@
 //! One pass over the tokens of a file, to find what the `starlark` crate would read differently.
 //!
-//! It knows only brackets and where operands begin. Text that is not Starlark passes through, for
-//! the parser to report.
+//! The scanner tracks only brackets and where operands begin. It passes invalid Starlark through,
+//! for the parser to report.
 
 use std::ops::Range;
 
@@ -36,10 +36,8 @@ pub(super) fn scan(source: &str) -> Result<Scan, Refusal> {
     }
     if !scanner.outer.is_empty() {
         let open = scanner.level.open;
-        return Err(refuse(
-            open..open + 1,
-            format!("this '{}' is never closed", &source[open..=open]),
-        ));
+        let message = format!("this '{}' is never closed", &source[open..=open]);
+        return Err(refuse(open..open + 1, message));
     }
     scanner.end_line();
     Ok(scanner.found)
@@ -49,7 +47,7 @@ fn refuse(range: Range<usize>, message: impl Into<String>) -> Refusal {
     Refusal { range, message: message.into() }
 }
 
-/// `.name`, by the places of its two tokens.
+/// The byte offsets of the two tokens of `.name`.
 struct Attribute {
     dot: usize,
     name: Range<usize>,
@@ -59,17 +57,17 @@ struct Attribute {
 #[derive(Default)]
 struct Level {
     open: usize,
-    /// The brackets follow an operand: they are a call or a subscript.
+    /// Whether the brackets follow an operand, and so are a call or a subscript.
     is_suffix: bool,
     method: Option<Attribute>,
     /// Where the latest operand began, with all its suffixes.
     operand: usize,
     commas: usize,
-    /// The lambdas that are still in their parameters.
+    /// The number of lambdas whose parameter list has not ended yet.
     lambdas: usize,
     has_colon: bool,
     has_keyword: bool,
-    /// Bounds on the depth of the syntax tree: around the current item, and within it.
+    /// Upper bounds on the depth of the syntax tree outside the current item, and within it.
     base: usize,
     chain: usize,
 }
@@ -90,7 +88,7 @@ enum Signature {
     Outside,
     Parameter,
     DefaultValue,
-    /// A type, with the brackets open and the edits made before it.
+    /// Inside a type annotation. The counts are of the open brackets and edits at its start.
     Annotation {
         start: usize,
         brackets: usize,
@@ -113,7 +111,7 @@ struct Scanner<'a> {
     indent: usize,
     /// Each `elif` nests the tree one deeper.
     elifs: usize,
-    /// The brackets that the statement still needs, since its end has become a call.
+    /// The brackets to add at the end of the statement, whose right side was rewritten as a call.
     unclosed: Option<&'static str>,
     signature: Signature,
 }
@@ -215,10 +213,10 @@ impl Scanner<'_> {
                     _ => Previous::Other,
                 })
             }
-            0x80.. => Err(refuse(
-                start..start + 2,
-                "a character outside ASCII may stand only in a string or a comment",
-            )),
+            0x80.. => {
+                let message = "a character outside ASCII may stand only in a string or a comment";
+                Err(refuse(start..start + 2, message))
+            }
             _ => {
                 self.punctuation(byte, start);
                 Ok(Previous::Other)
@@ -267,7 +265,7 @@ impl Scanner<'_> {
             }
             "def" => self.signature = Signature::Parameter,
             "elif" => self.elifs += 1,
-            // These nest across commas.
+            // A comma does not end a lambda or a comprehension, so these count towards `base`.
             word @ ("lambda" | "for") => {
                 self.level.base += 1;
                 self.level.lambdas += usize::from(word == "lambda");
@@ -277,16 +275,12 @@ impl Scanner<'_> {
                 self.found.has_operators |= word == "in";
             }
             word => {
-                // Ordinary names to Bazel, but reserved by the crate.
+                // These are ordinary names in Bazel, but the crate reserves them.
                 if matches!(word, "async" | "await") {
                     self.edit(self.at..self.at, "__");
                 }
-                return Ok(match previous {
-                    Previous::Dot(dot) => {
-                        Previous::Attribute(Attribute { dot, name: start..self.at })
-                    }
-                    _ => self.operand(start),
-                });
+                let Previous::Dot(dot) = previous else { return Ok(self.operand(start)) };
+                return Ok(Previous::Attribute(Attribute { dot, name: start..self.at }));
             }
         }
         Ok(Previous::Other)

@@ -3,6 +3,7 @@
 //! An edit never adds or removes a line. What it replaced is recorded in a comment after the end of
 //! the file, so a span carries all that is needed to undo it.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use starlark::codemap::FileSpan;
@@ -18,13 +19,13 @@ pub(crate) struct Edit {
     pub text: String,
 }
 
-/// The place of a replacement in its rewritten line, and the text that stood there.
+/// The columns of a replacement in its rewritten line, and the original text.
 type Undo = (Range<usize>, String);
 
 pub(super) fn apply(source: &str, mut edits: Vec<Edit>) -> String {
     edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
     let mut out = String::with_capacity(source.len() + 64 * edits.len());
-    let mut records: Vec<(usize, Vec<Undo>)> = Vec::new();
+    let mut records: BTreeMap<usize, Vec<Undo>> = BTreeMap::new();
     let (mut copied, mut line, mut line_start) = (0, 0, 0);
     for Edit { range, text } in edits {
         // Edits overlap only in text that will not parse.
@@ -38,10 +39,7 @@ pub(super) fn apply(source: &str, mut edits: Vec<Edit>) -> String {
         out.push_str(&text);
         copied = range.end;
         let undo = (column..column + text.len(), source[range].to_owned());
-        match records.last_mut() {
-            Some((last, undos)) if *last == line => undos.push(undo),
-            _ => records.push((line, vec![undo])),
-        }
+        records.entry(line).or_default().push(undo);
     }
     out.push_str(&source[copied..]);
     for (line, undos) in records {
@@ -50,7 +48,7 @@ pub(super) fn apply(source: &str, mut edits: Vec<Edit>) -> String {
     out
 }
 
-/// The place of a span, in the line as the user wrote it.
+/// Maps a span in rewritten source back to the line as the user wrote it.
 pub fn span(span: &FileSpan) -> Span {
     let source = span.file.source();
     let records = source.rsplit('\n').map_while(|line| line.strip_prefix(RECORD));
@@ -82,7 +80,7 @@ pub fn span(span: &FileSpan) -> Span {
     in_line(span.filename(), line + 1, &text, columns[0]..columns[1])
 }
 
-/// The place of some bytes of a source that was not rewritten.
+/// The span of a byte range in a source that was not rewritten.
 pub(super) fn span_in(file: &str, source: &str, range: Range<usize>) -> Span {
     let before = &source[..range.start];
     let start = before.rfind('\n').map_or(0, |at| at + 1);
@@ -90,26 +88,26 @@ pub(super) fn span_in(file: &str, source: &str, range: Range<usize>) -> Span {
     in_line(file, before.matches('\n').count() + 1, text, range.start - start..range.end - start)
 }
 
-/// The bytes of `source` that each of `places` underlines.
-pub(super) fn ranges(source: &str, places: &[Span]) -> Vec<Range<usize>> {
-    if places.is_empty() {
+/// The byte range in `source` that each of `spans` underlines.
+pub(super) fn ranges(source: &str, spans: &[Span]) -> Vec<Range<usize>> {
+    if spans.is_empty() {
         return Vec::new();
     }
     let ends = source.match_indices('\n').map(|(at, _)| at + 1);
     let starts: Vec<usize> = [0].into_iter().chain(ends).collect();
-    let range = |place: &Span| {
-        let start = *starts.get(place.line.checked_sub(1)?)?;
+    let range = |span: &Span| {
+        let start = *starts.get(span.line.checked_sub(1)?)?;
         let offset = |column| {
-            let before: String = place.text.chars().take(column).collect();
-            // A line that is not UTF-8 is shown as it is held.
+            let before: String = span.text.chars().take(column).collect();
+            // A span shows a line that is not UTF-8 undecoded, so that needs no encoding again.
             let encoded = to_starlark(&before);
-            start
-                + if source[start..].starts_with(&*encoded) { encoded.len() } else { before.len() }
+            let was_decoded = source[start..].starts_with(&*encoded);
+            start + if was_decoded { encoded.len() } else { before.len() }
         };
-        let range = offset(place.columns.0)..offset(place.columns.1);
+        let range = offset(span.columns.0)..offset(span.columns.1);
         source.get(range.clone()).map(|_| range)
     };
-    places.iter().filter_map(range).collect()
+    spans.iter().filter_map(range).collect()
 }
 
 fn in_line(file: &str, line: usize, text: &str, bytes: Range<usize>) -> Span {
@@ -117,10 +115,6 @@ fn in_line(file: &str, line: usize, text: &str, bytes: Range<usize>) -> Span {
     let length = decoded.chars().count();
     let column =
         |at| text.get(..at).map_or(length, |s| from_starlark(s).chars().count().min(length));
-    Span {
-        file: file.to_owned(),
-        line,
-        columns: (column(bytes.start), column(bytes.end)),
-        text: decoded,
-    }
+    let columns = (column(bytes.start), column(bytes.end));
+    Span { file: file.to_owned(), line, columns, text: decoded }
 }

@@ -1,4 +1,4 @@
-//! Bazel's strings are bytes. Here each byte is the character of the same number, as in Latin-1.
+//! Bazel's strings are bytes, so a Starlark string here holds one `char` per byte, as in Latin-1.
 
 use std::borrow::Cow;
 

@@ -35,7 +35,7 @@ impl Loader {
     }
 }
 
-/// `links` is the number of symbolic links on the way to `folder`.
+/// The packages in and below `folder`. `links` counts the symbolic links followed to reach it.
 fn below(files: &RepoFiles, folder: RelPath, links: usize) -> Vec<RelPath> {
     let is_folder = |_: &str, kind| kind != EntryKind::File;
     let mut folders = Readers::NOBODY.charge(|| files.entries_where(&folder, is_folder));

@@ -1,4 +1,4 @@
-//! Reads one file or folder, for the recorder and for whoever checks on what it has recorded.
+//! Reads one file or folder, for [`Files`](crate::Files) and for checks of what that has recorded.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -11,23 +11,23 @@ use camino::Utf8Path;
 pub enum EntryKind {
     File,
     Folder,
-    /// A symbolic link to a folder. One to a file is a file; a dangling one is not listed.
-    /// A link whose target cannot be examined counts as one too, so that entering it is an error.
+    /// A symbolic link to a folder. A link to a file is a `File`, and a dangling one is not listed.
+    /// A link whose target cannot be examined counts as this too, so that entering it is an error.
     FolderLink,
 }
 
 /// A folder's entries. A name that is not UTF-8 has U+FFFD in place of its other bytes.
 pub type Listing = BTreeMap<String, EntryKind>;
 
-/// A folder as it was found.
+/// A folder's entries, with the facts that tell later whether they may have changed.
 pub struct Survey {
     pub listing: Listing,
     pub has_links: bool,
-    /// From just before it was listed.
+    /// The folder's metadata from just before it was listed.
     pub metadata: Metadata,
 }
 
-/// Reads a file as the recorder does. It refuses a pipe or a device, which might never end.
+/// Reads a file without recording it. A pipe or a device is refused, since it might never end.
 pub fn read(path: &Utf8Path) -> io::Result<Vec<u8>> {
     read_with_metadata(path).map(|(bytes, _)| bytes)
 }
@@ -37,17 +37,15 @@ pub fn digest(path: &Utf8Path) -> io::Result<[u8; 32]> {
     digest_with_metadata(path).map(|(digest, _)| digest)
 }
 
-/// Whether `error` leaves open what is at the path, so that it must not be taken for absent.
+/// Whether `error` is a real failure, as opposed to showing that the path is absent.
 pub fn is_failure(error: &io::Error) -> bool {
     use io::ErrorKind::{InvalidFilename, InvalidInput, IsADirectory, NotADirectory, NotFound};
     #[cfg(unix)]
     if error.raw_os_error() == Some(libc::ELOOP) {
         return false;
     }
-    !matches!(
-        error.kind(),
-        NotFound | NotADirectory | IsADirectory | InvalidFilename | InvalidInput
-    )
+    let kind = error.kind();
+    !matches!(kind, NotFound | NotADirectory | IsADirectory | InvalidFilename | InvalidInput)
 }
 
 fn plain_file(path: &Utf8Path) -> io::Result<Metadata> {
@@ -67,17 +65,17 @@ pub fn read_with_metadata(path: &Utf8Path) -> io::Result<(Vec<u8>, Metadata)> {
     let found = plain_file(path)?;
     let mut bytes = Vec::new();
     bytes.try_reserve_exact((found.len() as usize).saturating_add(1))?;
-    // `take` keeps it from asking for the size again.
+    // `take` stops `read_to_end` from making another system call for the size.
     File::open(path)?.take(u64::MAX).read_to_end(&mut bytes)?;
     Ok((bytes, found))
 }
 
-/// Lists a folder as the recorder does.
+/// Lists a folder without recording it.
 pub fn list(folder: &Utf8Path) -> io::Result<Listing> {
     survey(folder).map(|found| found.listing)
 }
 
-/// Like [`list`], with what else is learnt on the way.
+/// Like [`list`], but also returns the folder's metadata and whether it has symbolic links.
 pub fn survey(folder: &Utf8Path) -> io::Result<Survey> {
     let (mut listing, mut has_links) = (Listing::new(), false);
     let metadata = each_entry(folder, |name, kind| {
@@ -98,9 +96,8 @@ pub fn survey(folder: &Utf8Path) -> io::Result<Survey> {
     Ok(Survey { listing, has_links, metadata })
 }
 
-/// Visits each name, with its kind if it is plainly a file or a folder. Returns the folder's metadata.
-///
-/// The standard library would have to look the path up a second time for that.
+/// Visits each name, with its kind if the folder's entry shows that. Returns the folder's metadata,
+/// for which the standard library would have to look the path up a second time.
 #[cfg(target_os = "linux")]
 fn each_entry(
     folder: &Utf8Path,

@@ -1,7 +1,7 @@
-//! The recorder: every read of the disk goes through here, so that we know what a result rests on.
+//! The recorder: every read of the disk goes through here, so that a result's inputs are known.
 //!
-//! Callers may take any read that fails for an absent file. That is safe because the recorder
-//! remembers each real failure, and the workspace then gives no result.
+//! Callers may treat any failed read as an absent file. That is safe because the recorder
+//! remembers each real failure, and the conversion then fails.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -17,11 +17,11 @@ use unbazel_ir::{Code, Diagnostic, FastMap, PackageId, fingerprint};
 
 use crate::disk::{self, Listing};
 
-/// Whose loading or analysis has looked at a file, or at the files in a folder.
+/// The packages whose loading or analysis has read a file, or the files in a folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Readers(u64);
 
-// Starlark calls back into loading with no room for an argument, and so the thread says who reads.
+// Reads happen in callbacks from Starlark, which cannot pass the reading package as an argument.
 thread_local!(static READING: Cell<Readers> = const { Cell::new(Readers::SEVERAL) });
 
 impl Readers {
@@ -42,7 +42,7 @@ impl Readers {
         }
     }
 
-    /// Puts down to them all that `work` reads on this thread.
+    /// Runs `work`, and attributes all that it reads on this thread to these readers.
     pub fn charge<T>(self, work: impl FnOnce() -> T) -> T {
         let outer = READING.replace(self);
         let result = work();
@@ -56,18 +56,18 @@ impl Readers {
 pub struct Inputs {
     pub files: Vec<(Arc<str>, FileInput)>,
     pub folders: Vec<(Arc<str>, FolderInput)>,
-    /// Whether it also read something that can change unseen, such as a branch on a server.
+    /// Whether it also read something whose changes we cannot detect, such as a remote branch.
     pub has_remote: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct FileInput {
-    /// BLAKE3. `None` records a lookup that found nothing.
+    /// The BLAKE3 digest of the file. `None` records a lookup that found nothing.
     pub digest: Option<[u8; 32]>,
     pub readers: Readers,
-    /// Kept if one package alone has read it.
+    /// The text is kept if only one package has read the file.
     pub text: Option<Arc<str>>,
-    /// From just before it was read.
+    /// The file's metadata from just before it was read.
     pub metadata: Option<Arc<Metadata>>,
 }
 
@@ -77,28 +77,28 @@ pub struct FolderInput {
     pub listing: Option<Arc<Listing>>,
     pub readers: Readers,
     pub has_links: bool,
-    /// From just before it was listed.
+    /// The folder's metadata from just before it was listed.
     pub metadata: Option<Arc<Metadata>>,
 }
 
 struct Folder {
-    listing: Option<Arc<Listing>>,
+    /// The `readers` in this are out of date: they are updated below, without the write lock.
+    input: FolderInput,
     readers: AtomicU64,
-    has_links: bool,
-    metadata: Option<Arc<Metadata>>,
 }
 
 impl Folder {
-    fn new(listing: Option<Listing>) -> Self {
-        let readers = AtomicU64::new(Readers::NOBODY.0);
-        Self { listing: listing.map(Arc::new), readers, has_links: false, metadata: None }
+    fn new(listing: Option<Listing>, has_links: bool, metadata: Option<Metadata>) -> Self {
+        let (listing, metadata) = (listing.map(Arc::new), metadata.map(Arc::new));
+        let input = FolderInput { listing, readers: Readers::NOBODY, has_links, metadata };
+        Self { readers: AtomicU64::new(input.readers.0), input }
     }
 
     fn look(&self) -> Option<Arc<Listing>> {
         let with_ours =
             |so_far| Some(Readers(so_far).and(READING.get()).0).filter(|it| *it != so_far);
         let _ = self.readers.fetch_update(Ordering::Relaxed, Ordering::Relaxed, with_ours);
-        self.listing.clone()
+        self.input.listing.clone()
     }
 }
 
@@ -106,10 +106,10 @@ impl Folder {
 pub struct Files {
     files: Mutex<FastMap<Arc<str>, FileInput>>,
     folders: RwLock<FastMap<Arc<str>, Folder>>,
-    /// What some files held in an earlier run, which is read in place of the disk.
+    /// The contents of some files in an earlier run, which are read in place of the disk.
     past: RwLock<FastMap<String, String>>,
     has_remote: AtomicBool,
-    /// Sorted, so that which is reported does not depend on the threads.
+    /// These are sorted, so that the one that is reported does not depend on thread timing.
     failures: Mutex<BTreeSet<Diagnostic>>,
 }
 
@@ -117,13 +117,12 @@ impl Files {
     pub fn read(&self, path: &Utf8Path) -> io::Result<Vec<u8>> {
         let past = self.past.read().get(path.as_str()).cloned();
         let mut metadata = None;
-        let bytes = match past {
-            Some(text) => Ok(text.into_bytes()),
-            None => disk::read_with_metadata(path).map(|(bytes, found)| {
-                metadata = Some(Arc::new(found));
-                bytes
-            }),
+        let from_disk = || {
+            let (bytes, found) = disk::read_with_metadata(path)?;
+            metadata = Some(Arc::new(found));
+            Ok(bytes)
         };
+        let bytes = past.map_or_else(from_disk, |text| Ok(text.into_bytes()));
         let bytes = bytes.inspect_err(|error| self.check("read", path, error));
         let (found, readers) = (bytes.as_deref().ok(), READING.get());
         let kept = found.filter(|_| readers != Readers::SEVERAL);
@@ -141,7 +140,7 @@ impl Files {
         bytes
     }
 
-    /// Records a file that somebody else reads, such as an archive, without keeping it in memory.
+    /// Records a file that other code reads, such as an archive, without keeping it in memory.
     pub fn watch(&self, path: &Utf8Path) {
         let found = disk::digest_with_metadata(path);
         let found = found.inspect_err(|error| self.check("read", path, error)).ok();
@@ -150,7 +149,7 @@ impl Files {
         self.files.lock().insert(path.as_str().into(), input);
     }
 
-    /// Notes that the result rests on something that no file of this machine tells about.
+    /// Notes that the result depends on something remote, whose changes no local file reveals.
     pub fn note_remote(&self) {
         self.has_remote.store(true, Ordering::Relaxed);
     }
@@ -170,21 +169,14 @@ impl Files {
         self.failures.lock().first().cloned()
     }
 
-    /// Reads each folder once, so it must not be one that is still being filled.
+    /// Lists a folder. The listing is cached, so the folder must not still be being filled.
     pub fn list(&self, folder: &Utf8Path) -> Option<Arc<Listing>> {
         if let Some(known) = self.folders.read().get(folder.as_str()) {
             return known.look();
         }
-        let found = match disk::survey(folder) {
-            Ok(disk::Survey { listing, has_links, metadata }) => Folder {
-                has_links,
-                metadata: Some(Arc::new(metadata)),
-                ..Folder::new(Some(listing))
-            },
-            Err(error) => {
-                self.check("list", folder, &error);
-                Folder::new(None)
-            }
+        let found = match disk::survey(folder).inspect_err(|it| self.check("list", folder, it)) {
+            Ok(found) => Folder::new(Some(found.listing), found.has_links, Some(found.metadata)),
+            Err(_) => Folder::new(None, false, None),
         };
         self.folders.write().entry(folder.as_str().into()).or_insert(found).look()
     }
@@ -194,14 +186,13 @@ impl Files {
     }
 
     pub fn rewind_folder(&self, path: &Utf8Path, listing: Listing) {
-        self.folders.write().insert(path.as_str().into(), Folder::new(Some(listing)));
+        self.folders.write().insert(path.as_str().into(), Folder::new(Some(listing), false, None));
     }
 
     pub fn inputs(&self) -> Inputs {
         let folder = |(path, folder): (&Arc<str>, &Folder)| {
             let readers = Readers(folder.readers.load(Ordering::Relaxed));
-            let (listing, metadata) = (folder.listing.clone(), folder.metadata.clone());
-            (path.clone(), FolderInput { listing, readers, has_links: folder.has_links, metadata })
+            (path.clone(), FolderInput { readers, ..folder.input.clone() })
         };
         Inputs {
             files: self.files.lock().iter().map(|(path, it)| (path.clone(), it.clone())).collect(),

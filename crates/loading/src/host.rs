@@ -10,14 +10,15 @@ use crate::package::{Data, Part, Purpose, Rule};
 pub const OS: &str = "linux";
 pub const CPU: &str = "x86_64";
 
-/// The list itself. Making it marks the running evaluation.
+/// The value of `HOST_CONSTRAINTS`. The running evaluation is marked as assuming this host.
 pub(crate) fn constraints() -> Vec<&'static str> {
     Exposure { assumes_host: true, ..Exposure::default() }.pass_on();
     vec!["@platforms//cpu:x86_64", "@platforms//os:linux"]
 }
 
-/// Lets a `platform` or `toolchain` that is given the whole list stand for whichever machine builds.
-pub(crate) fn pass_on(rule: &mut Rule) {
+/// Removes the host's constraints from a `platform` or `toolchain` that has both, so that it
+/// matches whichever machine runs the build.
+pub(crate) fn generalize(rule: &mut Rule) {
     if !rule.assumes_host || !(rule.is(Purpose::Platform) || rule.is(Purpose::Toolchain)) {
         return;
     }

@@ -1,6 +1,6 @@
 //! Loading: evaluates BUILD and .bzl files into packages of rules, with `select()` unresolved.
 //!
-//! [`Loader`] is the way in. It is given the built-in rules in an [`Environment`], and asks the
+//! Start at [`Loader`]. It is given the built-in rules in an [`Environment`], and asks the
 //! [`Repositories`] trait for other repositories, so it knows neither what a rule means nor how
 //! anything is fetched.
 
@@ -15,11 +15,10 @@ pub mod preludes;
 mod tree;
 
 pub use crate::disk::{EntryKind, Listing, Survey, digest, is_failure, list, read, survey};
-pub use crate::eval::BuildFile;
 pub use crate::eval::{
-    Coercer, Keywords, LabelValue, Phase, RepositoryDeclarations, Session, Signature, Statements,
-    attrs_of, common_globals, data_to_value, keywords, plain, prepare, split, to_value, unknown,
-    unknown_api,
+    BuildFile, Coercer, Keywords, LabelValue, Phase, RepositoryDeclarations, Session, Signature,
+    Statements, attrs_of, common_globals, data_to_value, keywords, plain, prepare, split, to_value,
+    unknown, unknown_api,
 };
 pub use crate::files::{FileInput, Files, FolderInput, Inputs, Readers};
 pub use crate::loader::{

@@ -1,6 +1,6 @@
 //! The repositories that are built into the program, one folder of `preludes/` each.
 //!
-//! A prelude stands in for a well-known rule set, so that nothing is downloaded for it.
+//! A prelude replaces a well-known rule set, so that nothing is downloaded for it.
 
 use include_dir::{Dir, include_dir};
 
@@ -31,11 +31,8 @@ const INTERNAL_RULE_SETS: &str = "third_party/bazel_rules/";
 
 /// The prelude that answers to a module or repository name, older names included.
 pub fn find(repo_name: &str) -> Option<&'static str> {
-    let name = OLDER_NAMES
-        .iter()
-        .find(|(older, _)| *older == repo_name)
-        .map_or(repo_name, |(_, name)| name);
-    root(name)?.path().to_str()
+    let older = OLDER_NAMES.iter().find(|(older, _)| *older == repo_name);
+    root(older.map_or(repo_name, |(_, name)| name))?.path().to_str()
 }
 
 /// The names other than its own that a prelude answers to.
@@ -56,11 +53,9 @@ pub fn internal_name(path: &str) -> Option<String> {
         return Some(format!("@{}//{package}", find(rule_set)?));
     }
     INTERNAL_FOLDERS.iter().find_map(|(folder, prelude, package)| {
-        let below = path.strip_prefix(folder)?;
-        (below.is_empty() || below.starts_with('/')).then(|| {
-            let package = format!("{package}{below}");
-            format!("@{prelude}//{}", package.trim_start_matches('/'))
-        })
+        let below = path.strip_prefix(folder).filter(|it| it.is_empty() || it.starts_with('/'))?;
+        let package = format!("{package}{below}");
+        Some(format!("@{prelude}//{}", package.trim_start_matches('/')))
     })
 }
 

@@ -22,14 +22,13 @@ pub struct Options {
     pub module_overrides: BTreeMap<String, Utf8PathBuf>,
     pub repository_overrides: BTreeMap<String, Utf8PathBuf>,
     pub distdirs: Vec<Utf8PathBuf>,
-    /// Asked after those of `.bazelrc`.
+    /// These registries are asked after those of `.bazelrc`.
     pub registries: Vec<String>,
-    /// Where to ask for the files of the Bazel Central Registry. With `None`, it
-    /// is out of reach.
+    /// The address of the Bazel Central Registry. `None` disables that registry.
     pub central_registry: Option<String>,
     /// Each is `name@version` or `all`.
     pub allowed_yanked_versions: Vec<String>,
-    /// Whether registries come before the lock. If not, and there is no lock, none is asked.
+    /// Whether registries take precedence over the lock. If not, none is asked even without a lock.
     pub refresh_lock: bool,
     /// A disposable folder for downloads and fetched repositories.
     pub cache: Utf8PathBuf,

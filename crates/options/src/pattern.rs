@@ -40,13 +40,11 @@ impl Pattern {
             None if body.starts_with('@') => (body, ""),
             _ => ("", body),
         };
-        let repo = match UnresolvedLabel::parse(&format!("{repo}//:x")) {
-            Err(error) => return Err(error.problem),
-            Ok(label) => match label.repo {
+        let repo =
+            match UnresolvedLabel::parse(&format!("{repo}//:x")).map_err(|it| it.problem)?.repo {
                 RepoName::Current | RepoName::Apparent("") | RepoName::Canonical("") => None,
                 RepoName::Apparent(name) | RepoName::Canonical(name) => Some(name.to_owned()),
-            },
-        };
+            };
         let (base, rest) = match rest.strip_prefix("//") {
             Some(rest) => (RelPath::default(), rest),
             None if repo.is_some() => (RelPath::default(), rest),
@@ -104,17 +102,14 @@ impl fmt::Display for Pattern {
         if let Some(repo) = &self.repo {
             write!(f, "@{repo}")?;
         }
+        let is_wildcard = |name: &str| WILDCARDS.contains(&name);
         match &self.scope {
             Scope::Recursive if self.package.is_empty() => f.write_str("//..."),
             Scope::Recursive => write!(f, "//{}/...", self.package),
             Scope::Package => write!(f, "//{}:all", self.package),
-            // After a colon, the name of such a package would be a wildcard.
-            Scope::Target(name) if WILDCARDS.contains(&name.as_str()) => {
-                match self.package.is_empty() {
-                    true => Ok(()),
-                    false => write!(f, "//{}", self.package),
-                }
-            }
+            // After a colon such a name would be a wildcard, so use the short form of the label.
+            Scope::Target(name) if is_wildcard(name) && self.package.is_empty() => Ok(()),
+            Scope::Target(name) if is_wildcard(name) => write!(f, "//{}", self.package),
             Scope::Target(name) => write!(f, "//{}:{name}", self.package),
         }
     }

@@ -1,8 +1,7 @@
-use unbazel_ir::{Code, Span};
+use unbazel_ir::{Code, Span, did_you_mean};
 
 use super::run;
 use crate::FileKind::{Build, Bzl, Module, Workspace};
-use unbazel_ir::did_you_mean;
 
 fn underlined(span: &Span) -> String {
     span.text.chars().take(span.columns.1).skip(span.columns.0).collect()
@@ -10,6 +9,7 @@ fn underlined(span: &Span) -> String {
 
 #[test]
 fn an_error_has_its_cause_and_the_users_own_line() {
+    let much_rewritten = "x =\t'é'.upper() + r'\\'' + nothing + ''.lower()";
     // The kind, the source, the line, what is underlined, and a part of the message.
     let cases = [
         (Build, "x = 1\ndef f(): pass", 2, "def f(): pass", "'def' is not allowed in a BUILD file"),
@@ -24,13 +24,7 @@ fn an_error_has_its_cause_and_the_users_own_line() {
         (Build, "x = '''\n", 1, "'''", "this string is never closed"),
         (Build, "x = 'é' + é", 1, "é", "outside ASCII"),
         (Build, "x = 'a'.upper() +", 1, "", "syntax error"),
-        (
-            Build,
-            "x =\t'é'.upper() + r'\\'' + nothing + ''.lower()",
-            1,
-            "nothing",
-            "name 'nothing' is not defined",
-        ),
+        (Build, much_rewritten, 1, "nothing", "name 'nothing' is not defined"),
         (Build, "x = 1\nx = [1].pop(-5)", 2, "[1].pop(-5)", "out of bound"),
         (Build, "x = {}\nx |= 1", 2, "|= 1", "not supported"),
         (Build, "x = 1 + ('%d' % 'a')", 1, "'%d' % 'a'", "not supported"),
@@ -47,10 +41,8 @@ fn an_error_has_its_cause_and_the_users_own_line() {
 #[test]
 fn a_failure_has_a_frame_for_every_call() {
     let error = run("load(':frozen.bzl', 'serve')\nserve(1)\nserve(10)", Build).unwrap_err();
-    assert_eq!(
-        (error.code, &*error.to_string()),
-        (Code::Fail, "frozen.bzl:11: port 10 is too high")
-    );
+    assert_eq!(error.code, Code::Fail);
+    assert_eq!(error.to_string(), "frozen.bzl:11: port 10 is too high");
     let frames: Vec<_> = error.frames.iter().map(|f| format!("{} {}", f.span, f.note)).collect();
     assert_eq!(frames, ["frozen.bzl:14 in the call of check", "main:3 in the call of serve"]);
 }
@@ -76,11 +68,8 @@ fn near_misses() {
         ("provider(fields = ['hdrs'])(hdr = 1)", "hdrs"),
         ("load(':frozen.bzl', 'serv')", "serve"),
     ] {
-        assert_eq!(
-            run(source, Bzl).unwrap_err().help,
-            Some(format!("did you mean '{word}'?")),
-            "{source}"
-        );
+        let help = run(source, Bzl).unwrap_err().help;
+        assert_eq!(help, Some(format!("did you mean '{word}'?")), "{source}");
     }
     let known = ["srcs", "deps", "x"];
     assert_eq!(did_you_mean("scrs", known).as_deref(), Some("did you mean 'srcs'?"));

@@ -1,19 +1,17 @@
 mod comments;
 mod diagnostics;
 
-use crate::values::repr::repr;
 use std::collections::HashMap;
-use std::fmt;
 
-use allocative::Allocative;
 use starlark::collections::StarlarkHasher;
-use starlark::environment::{FrozenModule, GlobalsBuilder, Module};
+use starlark::environment::{FrozenModule, GlobalsBuilder, Methods, MethodsBuilder, Module};
 use starlark::eval::{Evaluator, ReturnFileLoader};
-use starlark::values::{NoSerialize, ProvidesStaticType, StarlarkValue, Value, starlark_value};
-use starlark::{starlark_module, starlark_simple_value};
+use starlark::starlark_module;
+use starlark::values::{ProvidesStaticType, StarlarkValue, Value, starlark_value};
 use unbazel_ir::{Code, Diagnostic};
 
 use super::*;
+use crate::values::repr;
 
 const FROZEN: &str = r#"
 FROZEN = struct(items = [1])
@@ -31,46 +29,41 @@ def serve(port):
     check(port)
 "#;
 
-/// Stand-ins for the values that the dialect knows only by their type's name or a method.
-macro_rules! stand_in {
-    ($name:ident, $type:literal, $text:literal, $($body:tt)*) => {
-        #[derive(Debug, NoSerialize, ProvidesStaticType, Allocative)]
-        pub struct $name;
-        starlark_simple_value!($name);
+// The dialect knows labels and selects only by the name of their type or by a method.
+#[derive(ProvidesStaticType)]
+struct FakeLabel;
 
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str($text)
-            }
-        }
+simple_value!(FakeLabel, |_this, f| f.write_str("@@//a:b"));
 
-        #[starlark_value(type = $type)]
-        impl<'v> StarlarkValue<'v> for $name { $($body)* }
-    };
-}
-
-stand_in! { FakeLabel, "Label", "@@//a:b",
+#[starlark_value(type = "Label")]
+impl<'v> StarlarkValue<'v> for FakeLabel {
     fn write_hash(&self, _: &mut StarlarkHasher) -> starlark::Result<()> {
         Ok(())
     }
 }
 
-stand_in! { FakeSelect, "select", "select(...)",
-    fn get_methods() -> Option<&'static starlark::environment::Methods> {
+#[derive(ProvidesStaticType)]
+struct FakeSelect;
+
+simple_value!(FakeSelect, |_this, f| f.write_str("select(...)"));
+
+#[starlark_value(type = "select")]
+impl<'v> StarlarkValue<'v> for FakeSelect {
+    fn get_methods() -> Option<&'static Methods> {
         starlark::methods_static!(METHODS = select_methods);
         Some(METHODS.methods())
     }
 }
 
 #[starlark_module]
-fn select_methods(builder: &mut starlark::environment::MethodsBuilder) {
+fn select_methods(builder: &mut MethodsBuilder) {
     fn __ror<'v>(this: Value<'v>, _dict: Value<'v>) -> anyhow::Result<Value<'v>> {
         Ok(this)
     }
 }
 
 #[starlark_module]
-fn stand_ins(builder: &mut GlobalsBuilder) {
+fn fakes(builder: &mut GlobalsBuilder) {
     fn Label(_text: &str) -> anyhow::Result<FakeLabel> {
         Ok(FakeLabel)
     }
@@ -95,7 +88,7 @@ fn evaluate(
     kind: FileKind,
     modules: &HashMap<&str, &FrozenModule>,
 ) -> Result<(String, FrozenModule), Diagnostic> {
-    let mut builder = globals().with(bzl_globals).with(stand_ins);
+    let mut builder = globals().with(bzl_globals).with(fakes);
     builder.set("OutputGroupInfo", Provider::builtin("OutputGroupInfo"));
     let globals = builder.build();
     let ast = parse(name, source, kind)?.ast;

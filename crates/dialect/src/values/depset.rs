@@ -6,21 +6,21 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use allocative::Allocative;
-use anyhow::{Context, bail, ensure};
-use starlark::any::ProvidesStaticType;
+use anyhow::{Context, anyhow, bail, ensure};
 use starlark::coerce::Coerce;
 use starlark::collections::{SmallSet, StarlarkHasher};
 use starlark::environment::{GlobalsBuilder, Methods, MethodsBuilder};
 use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::none::NoneOr;
 use starlark::values::{
-    Freeze, Heap, NoSerialize, StarlarkValue, Trace, Value, ValueLike, starlark_value,
+    Freeze, Heap, NoSerialize, ProvidesStaticType, StarlarkValue, Trace, Value, ValueLike,
+    starlark_value,
 };
 use starlark::{methods_static, starlark_complex_value, starlark_module};
 use unbazel_ir::{Condition, File, List, reach};
 
 use crate::oracle;
-use crate::text::to_starlark;
+use crate::text::{from_starlark, to_starlark};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Order {
@@ -30,7 +30,7 @@ enum Order {
     Topological,
 }
 
-/// An element that came from a built-in rule. The Starlark value of a file provides one on request.
+/// An element that a built-in rule added. `Value::request_value` gets one from a Starlark file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, ProvidesStaticType)]
 pub enum Item {
     File(File),
@@ -40,22 +40,22 @@ pub enum Item {
 /// Makes the Starlark value of a file, whose type belongs to analysis.
 pub type AllocFile = for<'v> fn(&File, Heap<'v>) -> Value<'v>;
 
-/// An element that stands for several provides this on request, and `to_list` then lists those.
+/// An element that represents several provides this, so that `to_list` can list them in its place.
 #[derive(ProvidesStaticType)]
 pub struct Expansion(pub for<'v> fn(Value<'v>, Heap<'v>) -> Vec<Value<'v>>);
 
 #[derive(Debug)]
 struct Shape {
     order: Order,
-    /// Kept with their conditions until a rule looks at them, so that passing them on never forks.
+    /// Items keep their conditions until a rule lists them, so passing a set on never branches.
     guarded: List<Item>,
     alloc_file: AllocFile,
-    /// Where each direct element and each set below is a part of it. Empty if all always are.
+    /// The condition of each direct element and of each transitive set. Empty if unconditional.
     direct_when: Vec<Condition>,
     transitive_when: Vec<Condition>,
     /// Whether this set or one below it has such conditions.
     is_conditional: bool,
-    /// Where the whole set has an element, if that is known without a walk.
+    /// The condition under which the set is not empty, if that is known without a walk.
     inhabited: Option<Condition>,
 }
 
@@ -89,7 +89,7 @@ unsafe impl Coerce<Shared> for Shared {}
 pub struct DepsetGen<V> {
     direct: Vec<V>,
     transitive: Vec<V>,
-    /// Also its identity, which survives freezing.
+    /// The address of the shape is also the identity of the set, since it survives freezing.
     #[trace(static)]
     #[freeze(identity)]
     #[allocative(skip)]
@@ -125,7 +125,7 @@ impl<'v> Depset<'v> {
         Self::new(direct, Vec::new(), Shape::new(Order::Default, Some(inhabited)))
     }
 
-    /// Direct elements and sets that make an equivalent of `set`, and need no conditions.
+    /// Splits `set` into direct elements and transitive sets. A set with conditions stays whole.
     pub fn members(set: Value<'v>) -> Option<(Vec<Value<'v>>, Vec<Value<'v>>)> {
         let Self { direct, transitive, shape: Shared(shape) } = Self::from_value(set)?;
         let is_plain = shape.guarded.is_empty()
@@ -161,17 +161,14 @@ impl<'v> Depset<'v> {
 
     fn is_alike(&self, other: &Self, depth: usize) -> bool {
         let (a, b) = (&self.shape.0, &other.shape.0);
+        let sizes = |set: &Self| (set.direct.len(), set.transitive.len());
+        let mut direct = self.direct.iter().zip(&other.direct);
         Arc::ptr_eq(a, b)
             || (depth > 0
-                && (a.order, self.direct.len(), self.transitive.len())
-                    == (b.order, other.direct.len(), other.transitive.len())
+                && (a.order, sizes(self)) == (b.order, sizes(other))
                 && (&a.guarded, &a.direct_when, &a.transitive_when)
                     == (&b.guarded, &b.direct_when, &b.transitive_when)
-                && self
-                    .direct
-                    .iter()
-                    .zip(&other.direct)
-                    .all(|(a, b)| a.equals(*b).unwrap_or(false))
+                && direct.all(|(a, b)| a.equals(*b).unwrap_or(false))
                 && self.below().zip(other.below()).all(|((_, a), (_, b))| a.is_alike(b, depth - 1)))
     }
 
@@ -186,8 +183,8 @@ impl<'v> Depset<'v> {
         sets.filter_map(move |(index, set)| Some((when(index), Self::from_value(*set)?)))
     }
 
-    /// This set and each below it, once, in the order that their elements are listed in. For a
-    /// topological order that is the reverse. `follows` says whether a condition on the way holds.
+    /// This set and its transitive sets, once each, in listing order (reversed if topological).
+    /// `follows` is given the condition of each edge, and says whether to follow that edge.
     fn nodes(&self, follows: impl Fn(&Condition) -> bool) -> Vec<&Self> {
         let order = self.shape.0.order;
         let (mut listed, mut seen) = (Vec::new(), HashSet::new());
@@ -196,24 +193,22 @@ impl<'v> Depset<'v> {
             if expanded {
                 listed.push(node);
             } else if seen.insert(Arc::as_ptr(&node.shape.0)) {
-                if order == Order::Preorder {
-                    listed.push(node)
-                } else {
-                    pending.push((node, true))
+                match order {
+                    Order::Preorder => listed.push(node),
+                    _ => pending.push((node, true)),
                 }
-                let below =
-                    node.below().filter(|(when, _)| follows(when)).map(|(_, set)| (set, false));
-                if order == Order::Topological {
-                    pending.extend(below)
-                } else {
-                    pending.extend(below.rev())
+                let below = node.below().filter(|(when, _)| follows(when));
+                let below = below.map(|(_, set)| (set, false));
+                match order {
+                    Order::Topological => pending.extend(below),
+                    _ => pending.extend(below.rev()),
                 }
             }
         }
         listed
     }
 
-    /// What `each` gives for each set, in order, with the repeats that `unique` leaves.
+    /// Concatenates the results of `each` for every set, in order. `unique` removes the repeats.
     fn elements<T>(
         &self,
         follows: impl Fn(&Condition) -> bool,
@@ -240,7 +235,7 @@ impl<'v> Depset<'v> {
         all
     }
 
-    /// Like [`Self::to_list`], but the linker inputs of a context stay one value.
+    /// Like [`Self::to_list`], but an element with an [`Expansion`] stays one value.
     pub fn parts(&self, heap: Heap<'v>) -> Vec<Value<'v>> {
         self.listed(heap, |value, all| all.push(value))
     }
@@ -255,8 +250,8 @@ impl<'v> Depset<'v> {
                 Item::File(file) => (node.shape.0.alloc_file)(file, heap),
                 Item::Text(text) => heap.alloc(&*to_starlark(text)),
             };
-            let mut all =
-                Vec::from_iter(oracle::pick(&node.shape.0.guarded).into_iter().map(alloc));
+            let guarded = oracle::pick(&node.shape.0.guarded);
+            let mut all = Vec::from_iter(guarded.into_iter().map(alloc));
             let direct = node.own().filter(|(when, _)| oracle::decide(when));
             direct.for_each(|(_, value)| add(value, &mut all));
             all
@@ -269,7 +264,7 @@ impl<'v> Depset<'v> {
         self.elements(|_| true, |node| node.direct.clone(), unique)
     }
 
-    /// This set and each below it, with where it is a part of this one.
+    /// This set and its transitive sets, each with the condition under which it is included.
     fn reached(&self) -> List<&Self> {
         let below = |set| Self::below(set).map(|(when, set)| (when.clone(), set)).collect();
         reach(List::always([self]), |set| &set.shape.0, below)
@@ -285,10 +280,9 @@ impl<'v> Depset<'v> {
         let own = |node: &Self| {
             let outer = whens.as_ref().map_or(&ALWAYS, |it| it.get(&key(node)).unwrap_or(&never));
             let guarded = node.shape.0.guarded.iter();
-            guarded
-                .map(|item| Ok((outer.and(&item.when), item.value.clone())))
-                .chain(node.own().map(|(when, value)| Ok((outer.and(when), Item::of(value)?))))
-                .collect()
+            let guarded = guarded.map(|item| Ok((outer.and(&item.when), item.value.clone())));
+            let direct = node.own().map(|(when, value)| Ok((outer.and(when), Item::of(value)?)));
+            guarded.chain(direct).collect()
         };
         let items = self.elements(|_| true, own, |all| all).into_iter();
         Ok(items.collect::<anyhow::Result<List<Item>>>()?.merged())
@@ -304,41 +298,29 @@ impl<'v> Depset<'v> {
     }
 }
 
-fn unique(values: Vec<Value>) -> Vec<Value> {
+fn unique<'v>(values: Vec<Value<'v>>) -> Vec<Value<'v>> {
     let mut seen = SmallSet::new();
-    values
-        .into_iter()
-        .filter(|value| value.get_hashed().map_or(true, |hashed| seen.insert_hashed(hashed)))
-        .collect()
+    let is_new = |value: &Value<'v>| value.get_hashed().map_or(true, |it| seen.insert_hashed(it));
+    values.into_iter().filter(is_new).collect()
 }
 
 impl Item {
     pub fn of(value: Value) -> anyhow::Result<Self> {
-        match (value.request_value(), value.unpack_str()) {
-            (Some(file), _) => Ok(file),
-            (_, Some(text)) => Ok(Self::Text(crate::text::from_starlark(text).into_owned())),
-            _ => bail!(
-                "expected a file or a string, but got {} ({})",
-                value.to_repr(),
-                value.get_type()
-            ),
-        }
+        let text = || Some(Self::Text(from_starlark(value.unpack_str()?).into_owned()));
+        value.request_value().or_else(text).ok_or_else(|| {
+            let (repr, kind) = (value.to_repr(), value.get_type());
+            anyhow!("expected a file or a string, but got {repr} ({kind})")
+        })
     }
 }
 
 impl<'v, V: ValueLike<'v>> fmt::Display for DepsetGen<V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let below = self
-            .transitive
-            .iter()
-            .filter_map(|set| Depset::from_value(set.to_value()))
-            .flat_map(Depset::plain_items);
-        let items = unique(below.chain(self.direct.iter().map(|item| item.to_value())).collect());
-        write!(
-            f,
-            "depset([{}])",
-            items.iter().map(|item| item.to_repr()).collect::<Vec<_>>().join(", ")
-        )
+        let below = self.transitive.iter().filter_map(|set| Depset::from_value(set.to_value()));
+        let direct = self.direct.iter().map(|item| item.to_value());
+        let items = unique(below.flat_map(Depset::plain_items).chain(direct).collect());
+        let items = Vec::from_iter(items.iter().map(|item| item.to_repr()));
+        write!(f, "depset([{}])", items.join(", "))
     }
 }
 
@@ -369,8 +351,8 @@ where
     }
 
     fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
-        Ok(Depset::from_value(other)
-            .is_some_and(|other| Arc::ptr_eq(&self.shape.0, &other.shape.0)))
+        let other = Depset::from_value(other);
+        Ok(other.is_some_and(|other| Arc::ptr_eq(&self.shape.0, &other.shape.0)))
     }
 }
 
@@ -381,8 +363,9 @@ fn methods(builder: &mut MethodsBuilder) {
     }
 }
 
+/// Adds `depset`, which BUILD, .bzl and WORKSPACE files have.
 #[starlark_module]
-pub(crate) fn functions(builder: &mut GlobalsBuilder) {
+pub fn depset_globals(builder: &mut GlobalsBuilder) {
     fn depset<'v>(
         #[starlark(default = NoneOr::None)] direct: NoneOr<UnpackListOrTuple<Value<'v>>>,
         #[starlark(default = "default")] order: &str,
@@ -399,34 +382,24 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         };
         let [direct, transitive] =
             [direct, transitive].map(|items| items.into_option().unwrap_or_default().items);
-        if let Some(mutable) = direct.iter().find(|item| matches!(item.get_type(), "list" | "dict"))
-        {
-            bail!("a depset cannot hold a {}", mutable.get_type());
+        if let Some(item) = direct.iter().find(|item| matches!(item.get_type(), "list" | "dict")) {
+            bail!("a depset cannot hold a {}", item.get_type());
         }
         let (mut kept, mut shapes) = (Vec::new(), Vec::new());
         for set in transitive {
-            let below = &Depset::from_value(set)
-                .with_context(|| {
-                    format!("transitive must list depsets, but has {}", set.get_type())
-                })?
-                .shape
-                .0;
-            ensure!(
-                below.order == order || [below.order, order].contains(&Order::Default),
-                "depsets of different orders cannot be merged"
-            );
+            let wrong = || format!("transitive must list depsets, but has {}", set.get_type());
+            let below = &Depset::from_value(set).with_context(wrong)?.shape.0;
+            let fits = below.order == order || [below.order, order].contains(&Order::Default);
+            ensure!(fits, "depsets of different orders cannot be merged");
             if !below.is_empty() {
                 kept.push(set);
                 shapes.push(below);
             }
         }
-        let inhabited = match !direct.is_empty() || shapes.iter().any(|it| it.is_never_empty()) {
-            true => Some(Condition::ALWAYS),
-            false => {
-                let each: Option<Vec<_>> = shapes.iter().map(|it| it.inhabited.clone()).collect();
-                each.map(Condition::any)
-            }
-        };
+        let is_filled = !direct.is_empty() || shapes.iter().any(|it| it.is_never_empty());
+        let each = || shapes.iter().map(|it| it.inhabited.clone()).collect::<Option<Vec<_>>>();
+        let inhabited =
+            if is_filled { Some(Condition::ALWAYS) } else { each().map(Condition::any) };
         let is_conditional = shapes.iter().any(|shape| shape.is_conditional);
         Ok(Depset::new(direct, kept, Shape { is_conditional, ..Shape::new(order, inhabited) }))
     }

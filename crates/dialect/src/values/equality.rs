@@ -41,7 +41,7 @@ fn answer<'v>(
     }
 }
 
-/// Compares the parts of two values of our own. It tests any unknown that the answer depends on.
+/// `==` for the fields of our own types. An [`Unknown`] that decides the result counts as tested.
 pub fn equals<'v>(x: Value<'v>, y: Value<'v>) -> Result<bool> {
     if let Some(unknown) = undecided(x, y, 0) {
         Exposure::test(&unknown.gap);
@@ -49,13 +49,14 @@ pub fn equals<'v>(x: Value<'v>, y: Value<'v>) -> Result<bool> {
     x.equals(y)
 }
 
-fn sequence<'v>(value: Value<'v>) -> Option<&'v [Value<'v>]> {
+/// The elements of a list or a tuple.
+pub(super) fn sequence<'v>(value: Value<'v>) -> Option<&'v [Value<'v>]> {
     let list = ListRef::from_value(value).map(ListRef::content);
     list.or_else(|| TupleRef::from_value(value).map(TupleRef::content))
 }
 
-/// An unknown that a comparison of `x` and `y` would meet. Keys and the elements of sets have been
-/// hashed, which has tested them already.
+/// An [`Unknown`] that comparing `x` with `y` would meet. Dict keys and set elements are skipped,
+/// because hashing them has already counted as a test.
 fn undecided<'v>(x: Value<'v>, y: Value<'v>, depth: usize) -> Option<&'v Unknown> {
     if let Some(unknown) = Unknown::from_value(x).or_else(|| Unknown::from_value(y)) {
         return Some(unknown);

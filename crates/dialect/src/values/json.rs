@@ -20,7 +20,7 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
         #[starlark(require = pos)] x: Value<'v>,
         heap: Heap<'v>,
     ) -> starlark::Result<String> {
-        encode_value(x, Keys::Sorted, heap)
+        encode_value(x, Keys::Sorted, 0, heap)
     }
 
     fn encode_indent<'v>(
@@ -29,7 +29,7 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
         #[starlark(require = named, default = "\t")] indent: &str,
         heap: Heap<'v>,
     ) -> starlark::Result<String> {
-        Ok(lay_out(&encode_value(x, Keys::Sorted, heap)?, prefix, indent))
+        Ok(lay_out(&encode_value(x, Keys::Sorted, 0, heap)?, prefix, indent))
     }
 
     fn indent(
@@ -64,15 +64,8 @@ pub(super) enum Keys {
     AsInserted,
 }
 
+/// `depth` is the number of containers around `value`.
 pub(super) fn encode_value<'v>(
-    value: Value<'v>,
-    keys: Keys,
-    heap: Heap<'v>,
-) -> starlark::Result<String> {
-    encode_nested(value, keys, 0, heap)
-}
-
-fn encode_nested<'v>(
     value: Value<'v>,
     keys: Keys,
     depth: usize,
@@ -81,7 +74,7 @@ fn encode_nested<'v>(
     if depth > MAX_NESTING {
         return Err(anyhow!("cannot encode as JSON: nesting depth limit exceeded").into());
     }
-    let inner = |value| encode_nested(value, keys, depth + 1, heap);
+    let inner = |value| encode_value(value, keys, depth + 1, heap);
     let object = |entries: Vec<(&str, Value<'v>)>| {
         let entries = entries.into_iter().map(|(k, v)| Ok(format!("{}:{}", quote(k), inner(v)?)));
         Ok(format!("{{{}}}", entries.collect::<starlark::Result<Vec<_>>>()?.join(",")))
@@ -104,13 +97,12 @@ fn encode_nested<'v>(
         }
         return object(entries);
     }
+    let is_finite = || value.downcast_ref::<StarlarkFloat>().is_some_and(|x| x.0.is_finite());
     match type_name(value) {
         "NoneType" => Ok("null".to_owned()),
         "bool" => Ok(value.to_bool().to_string()),
         "int" => Ok(value.to_repr()),
-        "float" if value.downcast_ref::<StarlarkFloat>().is_some_and(|x| x.0.is_finite()) => {
-            Ok(value.to_repr())
-        }
+        "float" if is_finite() => Ok(value.to_repr()),
         "float" => Err(anyhow!("cannot encode non-finite float {value} as JSON").into()),
         "list" | "tuple" | "range" | "set" => {
             let items: starlark::Result<Vec<_>> = value.iterate(heap)?.map(inner).collect();

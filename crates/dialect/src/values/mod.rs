@@ -12,7 +12,7 @@ mod unknown;
 
 use starlark::environment::GlobalsBuilder;
 
-pub use self::depset::{Depset, Expansion, Item, Leaf};
+pub use self::depset::{Depset, Expansion, Item, Leaf, depset_globals};
 pub use self::equality::equals;
 pub use self::provider::Provider;
 pub(crate) use self::repr::repr;
@@ -27,19 +27,14 @@ pub(crate) fn register(builder: &mut GlobalsBuilder) {
     builder.namespace("proto", proto::register);
 }
 
-/// Adds `depset`, which BUILD, .bzl and WORKSPACE files have.
-pub fn depset_globals(builder: &mut GlobalsBuilder) {
-    depset::functions(builder);
-}
-
 /// Adds the names of the language that only .bzl files have.
 pub fn bzl_globals(builder: &mut GlobalsBuilder) {
     builder.set("struct", Provider::builtin(structs::TYPE));
     provider::register(builder);
 }
 
-/// Implements what Starlark asks of a value that refers to no other values, other than
-/// `StarlarkValue`. The type must derive `ProvidesStaticType`, and print with `show`.
+/// Implements the traits that Starlark requires of a value that holds no other values, except
+/// `StarlarkValue` itself. The type must derive `ProvidesStaticType`. `$show` is its `Display`.
 #[macro_export]
 macro_rules! simple_value {
     ($name:ident, |$this:ident, $f:ident| $show:expr) => {
@@ -48,7 +43,7 @@ macro_rules! simple_value {
     };
 }
 
-/// Like [`simple_value`], for a type that has its own way to be allocated.
+/// Like [`simple_value`], for a type that implements `AllocValue` itself.
 #[macro_export]
 macro_rules! opaque_value {
     ($name:ident, |$this:ident, $f:ident| $show:expr) => {

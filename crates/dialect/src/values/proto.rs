@@ -1,13 +1,12 @@
 //! The `proto` module: structs in the text format of protocol buffers.
 
-use anyhow::bail;
+use anyhow::{Result, bail, ensure};
 use starlark::environment::GlobalsBuilder;
 use starlark::starlark_module;
 use starlark::values::Value;
 use starlark::values::dict::DictRef;
-use starlark::values::list::ListRef;
-use starlark::values::tuple::TupleRef;
 
+use super::equality::sequence;
 use super::repr::{MAX_NESTING, type_name};
 use super::structs::Struct;
 
@@ -18,7 +17,7 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
     }
 }
 
-pub(super) fn encode(message: &Struct) -> anyhow::Result<String> {
+pub(super) fn encode(message: &Struct) -> Result<String> {
     let mut encoder = Encoder::default();
     message.fields().try_for_each(|(name, value)| encoder.field(name, value))?;
     Ok(encoder.out)
@@ -31,9 +30,8 @@ struct Encoder {
 }
 
 impl Encoder {
-    fn field(&mut self, name: &str, value: Value) -> anyhow::Result<()> {
-        let list = ListRef::from_value(value).map(ListRef::content);
-        if let Some(items) = list.or_else(|| TupleRef::from_value(value).map(TupleRef::content)) {
+    fn field(&mut self, name: &str, value: Value) -> Result<()> {
+        if let Some(items) = sequence(value) {
             items.iter().try_for_each(|item| self.single(name, *item))
         } else if let Some(dict) = DictRef::from_value(value) {
             dict.iter().try_for_each(|(key, value)| {
@@ -49,7 +47,7 @@ impl Encoder {
         }
     }
 
-    fn single(&mut self, name: &str, value: Value) -> anyhow::Result<()> {
+    fn single(&mut self, name: &str, value: Value) -> Result<()> {
         if let Some(message) = Struct::from_value(value) {
             return self.block(name, |inner| {
                 message.fields().try_for_each(|(name, value)| inner.field(name, value))
@@ -70,14 +68,8 @@ impl Encoder {
         Ok(())
     }
 
-    fn block(
-        &mut self,
-        name: &str,
-        body: impl FnOnce(&mut Self) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
-        if self.depth > MAX_NESTING {
-            bail!("in field '{name}': nesting depth limit exceeded");
-        }
+    fn block(&mut self, name: &str, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        ensure!(self.depth <= MAX_NESTING, "in field '{name}': nesting depth limit exceeded");
         self.line(&format!("{name} {{"));
         self.depth += 1;
         body(self)?;

@@ -22,6 +22,8 @@ use unbazel_ir::{Code, Diagnostic, did_you_mean};
 use super::repr::type_name;
 use super::structs::{self, Struct};
 
+type CallResult<'v> = starlark::Result<Value<'v>>;
+
 /// Declared providers are equal by identity, and builtin ones by name.
 #[derive(Clone, Debug, NoSerialize, ProvidesStaticType, Allocative)]
 pub struct Provider(#[allocative(skip)] Kind);
@@ -36,12 +38,12 @@ enum Kind {
 struct Declaration {
     /// The first global that it was assigned to.
     name: OnceLock<String>,
-    /// `None` allows any.
+    /// The fields that an instance may have. `None` allows any.
     fields: Option<Vec<String>>,
 }
 
 impl Provider {
-    /// One of Bazel's own. It takes any keywords.
+    /// A provider that is built into Bazel. Its instances may have any fields.
     pub fn builtin(name: &'static str) -> Self {
         Self(Kind::Builtin(name))
     }
@@ -54,9 +56,7 @@ impl Provider {
     pub fn name(&self) -> &str {
         match &self.0 {
             Kind::Builtin(name) => name,
-            Kind::Declared(declaration) => {
-                declaration.name.get().map_or("<no name>", String::as_str)
-            }
+            Kind::Declared(declared) => declared.name.get().map_or("<no name>", String::as_str),
         }
     }
 
@@ -64,11 +64,7 @@ impl Provider {
         matches!(self.0, Kind::Builtin(_))
     }
 
-    fn construct<'v>(
-        &self,
-        args: &Arguments<'v, '_>,
-        heap: Heap<'v>,
-    ) -> starlark::Result<Value<'v>> {
+    fn construct<'v>(&self, args: &Arguments<'v, '_>, heap: Heap<'v>) -> CallResult<'v> {
         let names: &[&str] = match self.0 {
             Kind::Builtin("TemplateVariableInfo") => &["variables"],
             Kind::Builtin("RunEnvironmentInfo") => &["environment", "inherited_environment"],
@@ -83,22 +79,17 @@ impl Provider {
         self.instance(fields, heap)
     }
 
-    fn instance<'v>(
-        &self,
-        fields: Vec<(&str, Value<'v>)>,
-        heap: Heap<'v>,
-    ) -> starlark::Result<Value<'v>> {
+    fn instance<'v>(&self, fields: Vec<(&str, Value<'v>)>, heap: Heap<'v>) -> CallResult<'v> {
         if let Kind::Declared(declaration) = &self.0
             && let Some(known) = &declaration.fields
-            && let Some((name, _)) =
-                fields.iter().find(|(name, _)| !known.iter().any(|k| k == name))
+            && let Some(name) =
+                fields.iter().map(|it| it.0).find(|it| known.iter().all(|k| k != it))
         {
             let message =
                 format!("got unexpected field '{name}' in call to provider {}", self.name());
             let help = did_you_mean(name, known.iter().map(String::as_str));
-            return Err(
-                anyhow!(Diagnostic::error(Code::UnknownField, message).with_help(help)).into()
-            );
+            let error = Diagnostic::error(Code::UnknownField, message).with_help(help);
+            return Err(anyhow!(error).into());
         }
         let is_plain = matches!(self.0, Kind::Builtin(structs::TYPE));
         Ok(heap.alloc(Struct::new((!is_plain).then(|| self.clone()), fields)))
@@ -158,7 +149,7 @@ impl<'v> StarlarkValue<'v> for Provider {
         _me: Value<'v>,
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
-    ) -> starlark::Result<Value<'v>> {
+    ) -> CallResult<'v> {
         self.construct(args, eval.heap())
     }
 
@@ -211,17 +202,15 @@ where
         _me: Value<'v>,
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
-    ) -> starlark::Result<Value<'v>> {
+    ) -> CallResult<'v> {
         let positional: Vec<_> = args.positions(eval.heap())?.collect();
         let result = eval.eval_function(self.init.to_value(), &positional, &keywords(args)?)?;
         let fields = DictRef::from_value(result)
-            .and_then(|dict| dict.iter().map(|(k, v)| Some((k.unpack_str()?, v))).collect())
-            .ok_or_else(|| {
-                let (name, got) = (self.provider.name(), type_name(result));
-                anyhow!(
-                    "the init function of {name} must return a dict with string keys, got {got}"
-                )
-            })?;
+            .and_then(|dict| dict.iter().map(|(k, v)| Some((k.unpack_str()?, v))).collect());
+        let fields = fields.ok_or_else(|| {
+            let (name, got) = (self.provider.name(), type_name(result));
+            anyhow!("the init function of {name} must return a dict with string keys, got {got}")
+        })?;
         self.provider.instance(fields, eval.heap())
     }
 
@@ -243,14 +232,14 @@ where
 }
 
 /// Makes instances of a provider without its `init`.
-#[derive(Debug, NoSerialize, ProvidesStaticType, Allocative)]
+#[derive(ProvidesStaticType)]
 struct RawConstructor(Provider);
 
-impl fmt::Display for RawConstructor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "<raw constructor for {}>", self.0.name())
-    }
-}
+crate::opaque_value!(RawConstructor, |this, f| write!(
+    f,
+    "<raw constructor for {}>",
+    this.0.name()
+));
 
 #[starlark_value(type = "RawConstructor")]
 impl<'v> StarlarkValue<'v> for RawConstructor {
@@ -259,7 +248,7 @@ impl<'v> StarlarkValue<'v> for RawConstructor {
         _me: Value<'v>,
         args: &Arguments<'v, '_>,
         eval: &mut Evaluator<'v, '_, '_>,
-    ) -> starlark::Result<Value<'v>> {
+    ) -> CallResult<'v> {
         self.0.construct(args, eval.heap())
     }
 }
@@ -273,7 +262,7 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
         heap: Heap<'v>,
     ) -> starlark::Result<Value<'v>> {
         let _ = doc;
-        // A list of names, or a dict from names to their documentation.
+        // `fields` is a list of names, or a dict from names to their documentation.
         let names = |fields: Value<'v>| -> starlark::Result<Vec<String>> {
             fields.iterate(heap)?.map(|name| Ok(name.unpack_str_err()?.to_owned())).collect()
         };

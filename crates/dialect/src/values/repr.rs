@@ -9,7 +9,7 @@ use starlark::values::tuple::TupleRef;
 
 use super::structs::Struct;
 
-/// Values nested deeper than this are taken to hold themselves.
+/// A value that is nested deeper than this is assumed to contain itself.
 pub(crate) const MAX_NESTING: usize = 1000;
 
 /// Bazel's `type(value)`.
@@ -28,7 +28,7 @@ pub fn to_str(value: Value) -> String {
     }
 }
 
-/// As `fail` writes a value: like `str`, but a label does not name the main repository.
+/// Formats a value as `fail` does: like `str`, but a label omits the main repository's `@`.
 pub(crate) fn to_message(value: Value) -> String {
     let text = to_str(value);
     match text.trim_start_matches('@') {

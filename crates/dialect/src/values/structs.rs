@@ -42,7 +42,7 @@ impl<'v> Struct<'v> {
         Self { provider, fields }
     }
 
-    /// `None` for a plain struct.
+    /// The provider that made this instance, or `None` for a plain struct.
     pub fn provider(&self) -> Option<&Provider> {
         self.provider.as_ref()
     }
@@ -51,7 +51,7 @@ impl<'v> Struct<'v> {
         self.fields.get(name).copied()
     }
 
-    /// In the order of their names.
+    /// The fields, sorted by name.
     pub fn fields(&self) -> impl Iterator<Item = (&str, Value<'v>)> {
         self.fields.iter().map(|(name, value)| (name.as_str(), *value))
     }
@@ -85,7 +85,7 @@ impl<'v> Struct<'v> {
 }
 
 impl<'v, V: ValueLike<'v>> StructGen<V> {
-    /// One view of the frozen and the unfrozen type.
+    /// Views a frozen or an unfrozen struct as the unfrozen type, so that both share its methods.
     fn view(&self) -> &Struct<'v> {
         coerce(self)
     }
@@ -124,12 +124,8 @@ where
         if self.provider != other.provider || !self.fields.keys().eq(other.fields.keys()) {
             return Ok(false);
         }
-        for (ours, theirs) in self.fields.values().zip(other.fields.values()) {
-            if !super::equality::equals(ours.to_value(), *theirs)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        let mut pairs = self.fields.values().zip(other.fields.values());
+        pairs.try_fold(true, |so_far, (a, b)| Ok(so_far && super::equals(a.to_value(), *b)?))
     }
 
     /// Bazel hashes a struct that holds a frozen list. Such fields are left out of the hash.
@@ -163,11 +159,11 @@ where
     }
 }
 
-/// Bazel 8 removed these.
+/// Bazel 8 removed these methods, but older workspaces still call them.
 #[starlark_module]
 fn methods(builder: &mut MethodsBuilder) {
     fn to_json<'v>(this: Value<'v>, heap: Heap<'v>) -> starlark::Result<String> {
-        json::encode_value(this, json::Keys::AsInserted, heap)
+        json::encode_value(this, json::Keys::AsInserted, 0, heap)
     }
 
     fn to_proto<'v>(this: &Struct<'v>) -> anyhow::Result<String> {

@@ -1,13 +1,13 @@
-//! The value of a symbol that is out of reach, and the record of what an evaluation did with one.
+//! The value of a symbol that we cannot load, and the record of what an evaluation did with one.
 //!
 //! An [`Unknown`] can be stored, passed on and computed with, and the result is unknown too. So
-//! only the targets that it flows into are lost. No question about it has a true answer, though.
-//! Starlark asks every question through a method of the value, and each such method here notes
-//! that the evaluation has *tested* an unknown. Whatever the evaluation does after that is a gap.
-//! It goes on only so that we learn the names of the targets that are lost.
+//! only the targets that it flows into are lost. But a question about it, such as its truth or its
+//! length, has no right answer. Starlark asks every question through a method of the value, and
+//! each such method here notes that the evaluation has *tested* an unknown. Whatever the evaluation
+//! does after that is a gap. It continues only so that we learn the names of the lost targets.
 //!
 //! The `starlark` crate answers two questions without asking the value: its type, and whether it
-//! equals another. `builtins` and `operators` replace those. Any other operation fails, and
+//! equals another. `builtins` and `equality` replace those. Any other operation fails, and
 //! [`Exposure::blame`] makes that failure a gap.
 
 use std::cell::RefCell;
@@ -15,12 +15,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use allocative::Allocative;
-use starlark::any::ProvidesStaticType;
 use starlark::collections::StarlarkHasher;
 use starlark::eval::{Arguments, Evaluator};
 use starlark::values::{
-    AllocFrozenValue, AllocValue, FrozenHeap, FrozenValue, Heap, NoSerialize, StarlarkValue, Value,
-    ValueLike, starlark_value,
+    AllocFrozenValue, AllocValue, FrozenHeap, FrozenValue, Heap, NoSerialize, ProvidesStaticType,
+    StarlarkValue, Value, ValueLike, starlark_value,
 };
 use starlark::{ErrorKind, Result};
 use unbazel_ir::{Code, Diagnostic, Gap, Subject};
@@ -28,7 +27,7 @@ use unbazel_ir::{Code, Diagnostic, Gap, Subject};
 use crate::problem::Problem;
 
 thread_local! {
-    /// The crate gives the methods of a value no evaluator, so they report to their thread.
+/// The `starlark` crate passes no evaluator to most methods of a value, such as `to_bool`.
     static EXPOSURE: RefCell<Exposure> =
         const { RefCell::new(Exposure { reached: None, tested: None, assumes_host: false }) };
 }
@@ -36,16 +35,16 @@ thread_local! {
 /// How far an evaluation has come into contact with unknown values.
 #[derive(Clone, Default)]
 pub struct Exposure {
-    /// The gap of the last unknown that it had in hand, or that a variable which it read may hold.
+    /// The gap of the last unknown that the evaluation held, perhaps inside a variable it read.
     pub reached: Option<Arc<Gap>>,
-    /// The gap of the first unknown that it asked a question about. `reached` is then set too.
+    /// The gap of the first unknown that the evaluation tested. `reached` is then set too.
     pub tested: Option<Arc<Gap>>,
-    /// Whether it has read `HOST_CONSTRAINTS`, which we know for one kind of host only.
+    /// Whether the evaluation read `HOST_CONSTRAINTS`, which we know for one kind of host only.
     pub assumes_host: bool,
 }
 
 impl Exposure {
-    /// Runs `evaluate`, apart from any evaluation that is waiting for it on this thread.
+    /// Runs `evaluate` and returns its exposure, which an enclosing evaluation does not inherit.
     pub fn of<T>(evaluate: impl FnOnce() -> T) -> (T, Self) {
         let outer = EXPOSURE.take();
         let result = evaluate();
@@ -57,7 +56,7 @@ impl Exposure {
         EXPOSURE.with_borrow(Self::clone)
     }
 
-    /// The exposure of having an unknown in hand.
+    /// The exposure of an evaluation that has held an unknown with this gap.
     pub fn to(gap: &Arc<Gap>) -> Self {
         Self { reached: Some(gap.clone()), ..Self::default() }
     }
@@ -66,7 +65,7 @@ impl Exposure {
         self.reached.is_none() && !self.assumes_host
     }
 
-    /// Adds what `other` has had in hand.
+    /// Adds what `other` has held or assumed, but not what it has tested.
     pub fn include(&mut self, other: &Self) {
         self.reached = other.reached.clone().or(self.reached.take());
         self.assumes_host |= other.assumes_host;
@@ -77,24 +76,24 @@ impl Exposure {
         EXPOSURE.with_borrow_mut(|exposure| exposure.include(self));
     }
 
-    /// Notes that the running evaluation has an unknown in hand.
+    /// Notes that the running evaluation holds an unknown.
     pub fn reach(gap: &Arc<Gap>) {
         EXPOSURE.with_borrow_mut(|exposure| exposure.reached = Some(gap.clone()));
     }
 
-    /// Notes that the course of the running evaluation depends on an unknown from here on.
+    /// Notes that the control flow of the running evaluation depends on an unknown from here on.
     pub fn test(gap: &Arc<Gap>) {
         Self::reach(gap);
         EXPOSURE.with_borrow_mut(|exposure| _ = exposure.tested.get_or_insert_with(|| gap.clone()));
     }
 
-    /// The gap of whatever rests on `HOST_CONSTRAINTS`, on every other kind of host.
+    /// The gap that a user of `HOST_CONSTRAINTS` has on hosts other than the one we assume.
     pub fn host_gap() -> Arc<Gap> {
         let reason = "Starlark reads it, and unbazel knows it only for Linux on x86-64";
         Gap::new(Subject::Rule("HOST_CONSTRAINTS".to_owned()), reason)
     }
 
-    /// Whether `error` is the workspace's fault, or Bazel might have got past it with real values.
+    /// Turns `error` into a gap if an unknown may have caused it, as Bazel might then not fail.
     pub fn blame(&self, error: &starlark::Error) -> Problem {
         let problem = Problem::from_starlark(error);
         // These errors are raised on purpose, and not because an operand has the wrong type.
@@ -122,11 +121,11 @@ pub fn all_known<T>(evaluate: impl FnOnce() -> Result<T>) -> std::result::Result
 
 #[derive(Clone, Debug, ProvidesStaticType, NoSerialize, Allocative)]
 pub struct Unknown {
-    /// The symbol that it comes from.
+    /// The name of the symbol that the value comes from.
     pub name: String,
     #[allocative(skip)]
     pub gap: Arc<Gap>,
-    /// Records what a call of it may have done. Only the layer that knows packages can tell.
+    /// Records the possible effects of calling the value. The loading crate supplies this.
     #[allocative(skip)]
     pub on_call: OnCall,
 }
@@ -147,7 +146,7 @@ impl Unknown {
         Ok(heap.alloc(self.clone()))
     }
 
-    /// Answers a question. The answer is arbitrary, since nothing that follows from it is believed.
+    /// Returns `answer`, which is arbitrary: everything that follows from it becomes a gap.
     fn tested<T>(&self, answer: T) -> T {
         Exposure::test(&self.gap);
         answer

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use starlark::environment::{Globals, Module};
 use starlark::eval::Evaluator;
 use starlark::syntax::{AstModule, Dialect};
-use starlark_syntax::syntax::ast::{Argument, AstLiteral, Expr, Stmt};
+use starlark_syntax::syntax::ast::{AstLiteral, Expr, Stmt};
 use starlark_syntax::syntax::top_level_stmts::top_level_stmts;
 use unbazel_dialect as dialect;
 use unbazel_dialect::{Activity, Comments, Exposure, FileKind, LiteralFile, Parsed, Problem};
@@ -24,14 +24,14 @@ use crate::tree::RepoFiles;
 
 const MUTATORS: [&str; 4] = ["append", "extend", "insert", "update"];
 
-/// A BUILD file that has been read. There are two ways to run it, which must give the same package.
+/// A BUILD file that has been read. Its two `run_` methods must give the same package.
 pub struct BuildFile<'a> {
     loader: &'a Loader,
     package: &'a PackageId,
     files: Arc<RepoFiles>,
     /// `BUILD` or `BUILD.bazel`.
     file_name: &'static str,
-    /// What messages call it.
+    /// The file's name in messages.
     name: String,
     text: Vec<u8>,
 }
@@ -42,16 +42,14 @@ impl Loader {
         let known = self.loaded.packages.read().get(id).cloned();
         let cell = known
             .unwrap_or_else(|| self.loaded.packages.write().entry(id.clone()).or_default().clone());
-        let evaluate = || evaluate(self, id).map(Arc::new);
+        let evaluate = || {
+            let file = BuildFile::read(self, id)?;
+            // A preview reports each guess, so it cannot try the fast path and then start again.
+            let literal = self.preview().is_none().then(|| file.run_literal()).flatten();
+            literal.map_or_else(|| file.run_compiled(), Ok).map(Arc::new)
+        };
         cell.get_or_init(|| Readers::only(id).charge(evaluate)).clone()
     }
-}
-
-fn evaluate(loader: &Loader, id: &PackageId) -> Result<Package, Problem> {
-    let file = BuildFile::read(loader, id)?;
-    // A preview guesses at what it lacks, and tells the user of each guess.
-    let literal = loader.preview().is_none().then(|| file.run_literal()).flatten();
-    literal.map_or_else(|| file.run_compiled(), Ok)
 }
 
 impl<'a> BuildFile<'a> {
@@ -68,8 +66,8 @@ impl<'a> BuildFile<'a> {
         Ok(Self { loader, package, files, file_name, name, text })
     }
 
-    /// The quick way. `None` if the file is no literal one, has an error, meets an unknown or
-    /// makes much garbage.
+    /// The fast path, which skips compilation. Returns `None` if the file is not a [`LiteralFile`],
+    /// has an error, meets an `Unknown` or makes much garbage.
     pub fn run_literal(&self) -> Option<Package> {
         let mut file = LiteralFile::parse(&self.text)?;
         let comments = std::mem::take(&mut file.comments);
@@ -85,7 +83,7 @@ impl<'a> BuildFile<'a> {
         package.ok().filter(|_| exposure.is_none())
     }
 
-    /// The general way. A file that meets an unknown is evaluated one statement at a time.
+    /// The general path. A file that meets an `Unknown` is evaluated one statement at a time.
     pub fn run_compiled(&self) -> Result<Package, Problem> {
         let parse = |text: &[u8]| dialect::parse(&self.name, text, FileKind::Build);
         let Parsed { ast, comments } = parse(&self.text)?;
@@ -141,18 +139,17 @@ impl<'a> BuildFile<'a> {
         builder.borrow_mut().package.constants = all;
     }
 
-    /// The package that `declare` makes.
+    /// Runs `declare` on an empty package, and returns the filled package.
     fn run<E>(
         &self,
         comments: Comments,
         declare: impl FnOnce(&Session, &Module) -> Result<(), E>,
     ) -> Result<Package, E> {
         let Self { loader, package, .. } = *self;
-        let builder =
-            RefCell::new(Builder::new(package, self.file_name, self.files.clone(), comments));
+        let builder = Builder::new(package, self.file_name, self.files.clone(), comments);
+        let builder = RefCell::new(builder);
         let session = Session { loader, package: package.clone(), phase: Phase::Build(&builder) };
         let _activity = Activity::brief(Arc::new(self.name.clone()));
-
         Module::with_temp_heap(|module| declare(&session, &module))?;
         drop(session);
         Ok(builder.into_inner().package)
@@ -176,9 +173,9 @@ fn internal(error: anyhow::Error) -> Diagnostic {
     Diagnostic::error(Code::Starlark, error.to_string())
 }
 
-/// Records that the statement `ast` may have declared targets that we know nothing of. A target
-/// stands for them, unless the statement only assigns or has declared a gap of its own. The package
-/// had `declared` rules before it.
+/// Records that the lost statement `ast` may have declared targets that we know nothing of. A
+/// placeholder target represents them, unless the statement only assigns or has declared a gap of
+/// its own. `declared` is the number of rules that the package had before the statement.
 fn note_loss(builder: &mut Builder, declared: usize, ast: &AstModule, gap: &Arc<Gap>) {
     builder.package.incomplete.get_or_insert_with(|| gap.clone());
     let is_gap = |rule: &Arc<Rule>| {
@@ -198,14 +195,12 @@ fn note_loss(builder: &mut Builder, declared: usize, ast: &AstModule, gap: &Arc<
             if let Expr::Identifier(callee) = &callee.node {
                 function = &callee.ident;
             }
-            name = arguments.args.iter().find_map(|argument| {
-                match (&argument.node, &argument.expr().node) {
-                    (Argument::Named(keyword, _), Expr::Literal(AstLiteral::String(name))) => {
-                        (keyword.node == "name").then(|| dialect::from_starlark(&name.node))
-                    }
-                    _ => None,
-                }
-            });
+            let argument = arguments.args.iter().find(|it| it.name() == Some("name"));
+            if let Some(Expr::Literal(AstLiteral::String(text))) =
+                argument.map(|it| &it.expr().node)
+            {
+                name = Some(dialect::from_starlark(&text.node));
+            }
         }
         let call = Call { function: function.into(), site: ast.file_span(statement.span) };
         builder.add_lost(function, name.as_deref(), gap, vec![call]);

@@ -2,34 +2,34 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use starlark::codemap::FileSpan;
 use starlark::collections::SmallMap;
 use starlark::errors::Frame;
 use starlark::eval::Evaluator;
 use starlark::values::Value;
 use starlark::values::dict::DictRef;
-use unbazel_dialect as dialect;
-use unbazel_dialect::{Comments, Exposure, Unknown};
+use unbazel_dialect::{Comments, Exposure, Unknown, from_starlark};
 use unbazel_ir::{
-    BuildCall, Code, Diagnostic, Gap, Glob, ItemComment, Label, PackageId, UnresolvedLabel,
+    BuildCall, Code, Diagnostic, Gap, Glob, ItemComment, Label, PackageId, RelPath,
+    UnresolvedLabel, did_you_mean,
 };
 use unbazel_options::RuleMapping;
 
 use super::coerce::Coercer;
 use super::session::Session;
-use super::values::{Finalizer, to_value};
+use super::values::{Finalizer, configurable_to_value, templates, to_value};
 use crate::loader::Loader;
 use crate::package::{
-    Attr, AttrDefault, AttrType, Call, Configurable, Data, Handle, Implementation, Outputs,
-    Package, Rule, RuleClass,
+    Attr, AttrDefault, AttrType, Call, Data, Handle, Implementation, Outputs, Package, Rule,
+    RuleClass,
 };
 use crate::tree::RepoFiles;
 
 /// The keyword arguments of a call.
 pub type Keywords<'v> = SmallMap<&'v str, Value<'v>>;
 
-/// Attributes that make no difference to what is built, so a value out of reach in one is no gap.
+/// Attributes that make no difference to what is built, so an `Unknown` in one is not a gap.
 const INERT_ATTRS: [&str; 9] = [
     "applicable_licenses",
     "compatible_with",
@@ -49,13 +49,13 @@ pub struct Builder {
     pub globs: Vec<Arc<Glob>>,
     /// Symbolic macros that run after everything else.
     pub finalizers: Vec<Finalizer>,
-    /// The place of the outermost call, if a literal file made it and so Starlark does not know.
+    /// The span of the outermost call in a literal file, which Starlark's call stack lacks.
     pub(crate) site: Option<FileSpan>,
     comments: Comments,
     /// The line of the BUILD file's call that declared the last rule, and that call itself.
     line: usize,
     last_call: Option<(FileSpan, Option<Arc<BuildCall>>)>,
-    /// Set if `package()` was given an unknown that every rule depends on.
+    /// Set if `package()` was given an `Unknown` that every rule depends on.
     pub(crate) unknown_default: Option<Arc<Gap>>,
 }
 
@@ -76,20 +76,11 @@ impl Builder {
             incomplete: files.stub_cause.clone(),
             ..Package::default()
         };
-        Self {
-            package,
-            files,
-            globs: Vec::new(),
-            finalizers: Vec::new(),
-            site: None,
-            comments,
-            line: 0,
-            last_call: None,
-            unknown_default: None,
-        }
+        let (globs, finalizers, site, line, last_call, unknown_default) = Default::default();
+        Self { package, files, globs, finalizers, site, comments, line, last_call, unknown_default }
     }
 
-    /// The calls that are in progress, from the one in the BUILD file.
+    /// The calls that are in progress, starting with the one in the BUILD file.
     pub fn frames(&self, eval: &Evaluator) -> Vec<Frame> {
         let mut frames = eval.call_stack().frames;
         if let (Some(first), Some(site)) = (frames.first_mut(), &self.site) {
@@ -98,20 +89,17 @@ impl Builder {
         frames
     }
 
-    /// The calls that are in progress, as a rule keeps them.
+    /// Like [`Self::frames`], in the form that a [`Rule`] stores.
     pub(crate) fn calls(&self, eval: &Evaluator) -> Vec<Call> {
         let frames = self.frames(eval);
         let mut calls = Vec::with_capacity(frames.len());
-        calls.extend(
-            frames.into_iter().filter_map(|frame| {
-                Some(Call { function: frame.name.into(), site: frame.location? })
-            }),
-        );
+        let call = |it: Frame| Some(Call { function: it.name.into(), site: it.location? });
+        calls.extend(frames.into_iter().filter_map(call));
         calls
     }
 
-    /// Adds a target that stands for whatever a call of `function` would have declared, so that the
-    /// loss is listed. It is called `name` if that is free.
+    /// Adds a placeholder target for whatever a call of `function` would have declared, so that the
+    /// report lists the loss. The target is called `name` if that name is free.
     pub(crate) fn add_lost(
         &mut self,
         function: &str,
@@ -128,19 +116,7 @@ impl Builder {
         };
         let label = package.id.label(&names.find(is_free).unwrap_or_default());
         let class = RuleClass::open(function, Implementation::Unsupported(gap.clone()));
-        let (attrs, outputs, statement, comment) = Default::default();
-        let rule = Rule {
-            label,
-            class,
-            attrs,
-            outputs,
-            calls,
-            statement,
-            comment,
-            gap: None,
-            assumes_host: false,
-        };
-        package.rules.insert(rule.label.name.clone(), Arc::new(rule));
+        package.rules.insert(label.name.clone(), Arc::new(Rule::new(label, class, calls)));
     }
 
     /// Declares a target of `class`, as the call on top of `eval`'s stack asks.
@@ -163,26 +139,16 @@ impl Builder {
             }
             return Ok(());
         }
-        let name = dialect::from_starlark(
-            name.unpack_str().context("the name of a target must be a string")?,
-        );
+        let name = name.unpack_str().context("the name of a target must be a string")?;
+        let name = from_starlark(name);
         UnresolvedLabel::check_name(&name)
-            .map_err(|problem| anyhow::anyhow!("invalid target name '{name}': {problem}"))?;
+            .map_err(|problem| anyhow!("invalid target name '{name}': {problem}"))?;
         let calls = builder.borrow().calls(eval);
-        let mut rule = Rule {
-            label: session.package.label(&name),
-            class: class.clone(),
-            attrs: Vec::with_capacity(given.len()),
-            outputs: Vec::new(),
-            calls,
-            statement: None,
-            comment: Vec::new(),
-            gap: None,
-            assumes_host: Exposure::so_far().assumes_host,
-        };
-        set_attrs(&mut rule, given, session, &builder.borrow().globs)
-            .map_err(anyhow::Error::from)?;
-        crate::host::pass_on(&mut rule);
+        let mut rule = Rule::new(session.package.label(&name), class.clone(), calls);
+        rule.attrs = Vec::with_capacity(given.len());
+        rule.assumes_host = Exposure::so_far().assumes_host;
+        set_attrs(&mut rule, given, session)?;
+        crate::host::generalize(&mut rule);
         compute_defaults(&mut rule, eval)?;
         rule.outputs.extend(implicit_outputs(&rule, eval)?);
         Ok(builder.borrow_mut().add(rule, session.loader).map_err(anyhow::Error::from)?)
@@ -197,23 +163,17 @@ impl Builder {
                 ItemComment { item: item.to_owned(), label, comment }
             });
             let (generator, item_comments) = (rule.generator().cloned(), Vec::from_iter(items));
-            let call = (generator.is_some() || !item_comments.is_empty()).then(|| {
-                Arc::new(BuildCall {
-                    generator,
-                    first_target: rule.label.name.clone(),
-                    item_comments,
-                })
-            });
+            let first_target = rule.label.name.clone();
+            let call = (generator.is_some() || !item_comments.is_empty())
+                .then(|| Arc::new(BuildCall { generator, first_target, item_comments }));
             self.last_call = Some((site.clone(), call));
         }
         self.last_call.as_ref()?.1.clone()
     }
 
     fn add(&mut self, mut rule: Rule, loader: &Loader) -> Result<(), Diagnostic> {
-        let line = rule
-            .calls
-            .first()
-            .map_or(0, |call| call.site.file.find_line(call.site.span.begin()) + 1);
+        let site = rule.calls.first().map(|call| &call.site);
+        let line = site.map_or(0, |site| site.file.find_line(site.span.begin()) + 1);
         if std::mem::replace(&mut self.line, line) != line {
             rule.comment = self.comments.of_statement(line);
         }
@@ -225,21 +185,15 @@ impl Builder {
         // A rule may have an output of its own name; the name then means the rule.
         for taken in [name].into_iter().chain(rule.outputs.iter().map(|(_, file)| &file.name)) {
             if let Some(first) = package.rules.get(package.outputs.get(taken).unwrap_or(taken)) {
-                let message = format!(
-                    "{} {name} declares '{taken}', which {} {} has declared already",
-                    rule.kind(),
-                    first.kind(),
-                    first.label.name
-                );
-                return Err(first.note(
-                    Diagnostic::error(Code::DuplicateTarget, message),
-                    "first declared here",
-                ));
+                let (kind, first_kind, first_name) = (rule.kind(), first.kind(), &first.label.name);
+                let earlier = format!("{first_kind} {first_name} has declared already");
+                let message = format!("{kind} {name} declares '{taken}', which {earlier}");
+                let error = Diagnostic::error(Code::DuplicateTarget, message);
+                return Err(first.note(error, "first declared here"));
             }
         }
-        package
-            .outputs
-            .extend(rule.outputs.iter().map(|(_, file)| (file.name.clone(), name.clone())));
+        let outputs = rule.outputs.iter().map(|(_, file)| (file.name.clone(), name.clone()));
+        package.outputs.extend(outputs);
         package.rules.insert(name.clone(), Arc::new(rule));
         Ok(())
     }
@@ -247,23 +201,18 @@ impl Builder {
 
 /// The class to use in place of `class`, by the user's mapping of rule names.
 fn mapped(loader: &Loader, class: &Arc<RuleClass>) -> anyhow::Result<Arc<RuleClass>> {
-    Ok(match loader.options.mappings.rule(class.name()) {
-        // A macro that is out of reach may have the name of a rule, and do anything.
-        None if class.is_untranslated_rule() => {
-            loader.built_in_rule(class.name()).unwrap_or_else(|| class.clone())
-        }
+    let kind = class.name();
+    Ok(match loader.options.mappings.rule(kind) {
+        // Only a known rule is replaced: an unknown macro of the same name could do anything.
+        None if class.is_untranslated_rule() => loader.built_in_rule(kind).unwrap_or(class.clone()),
         None => class.clone(),
-        Some(RuleMapping::Ignore) => RuleClass::metadata(class.name()),
-        Some(RuleMapping::Native(name)) => loader
-            .environment
-            .native_rule(&name)
-            .or_else(|| loader.built_in_rule(&name))
-            .with_context(|| {
-                format!(
-                    "unbazel.toml maps {} to {name}, which is not a built-in rule",
-                    class.name()
-                )
-            })?,
+        Some(RuleMapping::Ignore) => RuleClass::metadata(kind),
+        Some(RuleMapping::Native(name)) => {
+            let rule = loader.environment.native_rule(&name);
+            rule.or_else(|| loader.built_in_rule(&name)).with_context(|| {
+                format!("unbazel.toml maps {kind} to {name}, which is not a built-in rule")
+            })?
+        }
     })
 }
 
@@ -286,15 +235,11 @@ fn initialize<'v>(
     Ok(())
 }
 
-fn set_attrs(
-    rule: &mut Rule,
-    given: Keywords,
-    session: &Session,
-    globs: &[Arc<Glob>],
-) -> Result<(), Diagnostic> {
+fn set_attrs(rule: &mut Rule, given: Keywords, session: &Session) -> anyhow::Result<()> {
     let class = rule.class.clone();
     let (kind, label) = (class.name(), &rule.label);
-    let coercer = Coercer::new(session, &session.package).with_globs(globs);
+    let builder = session.builder(kind)?.borrow();
+    let coercer = Coercer::new(session, &session.package).with_globs(&builder.globs);
     let inert = Coercer::new(session, &session.package);
     let any = Attr::new(AttrType::Any);
     for (name, value) in given {
@@ -304,13 +249,11 @@ fn set_attrs(
             // Bazel lets any keyword through if its value is None.
             _ if value.is_none() => continue,
             _ => {
-                let public =
-                    class.attrs.keys().map(String::as_str).filter(|name| !name.starts_with('_'));
-                let error = Diagnostic::error(
-                    Code::UnknownAttribute,
-                    format!("{label}: {kind} has no attribute '{name}'"),
-                );
-                return Err(error.with_help(unbazel_ir::did_you_mean(name, public)));
+                let message = format!("{label}: {kind} has no attribute '{name}'");
+                let help = did_you_mean(name, rule.attribute_names());
+                return Err(Diagnostic::error(Code::UnknownAttribute, message)
+                    .with_help(help)
+                    .into());
             }
         };
         let coercer = if INERT_ATTRS.contains(&name) { &inert } else { &coercer };
@@ -323,26 +266,21 @@ fn set_attrs(
                 }
                 rule.attrs.push((name.into(), value));
             }
-            // The macro that we do not have may give a common name another meaning.
+            // An unknown macro may give a common attribute another type.
             Err(_) if class.is_open() => {}
             Err(error) => {
-                return Err(Diagnostic::error(
-                    Code::AttributeType,
-                    format!("{label}: attribute '{name}' of {kind}: {error}"),
-                ));
+                let message = format!("{label}: attribute '{name}' of {kind}: {error}");
+                return Err(Diagnostic::error(Code::AttributeType, message).into());
             }
         }
     }
-    if let Some((name, _)) =
-        class.attrs.iter().find(|(name, attr)| attr.mandatory && rule.given(name).is_none())
-    {
-        return Err(Diagnostic::error(
-            Code::MissingAttribute,
-            format!("{label}: {kind} needs the attribute '{name}'"),
-        ));
+    let mut mandatory = class.attrs.iter().filter(|(_, attr)| attr.mandatory);
+    if let Some((name, _)) = mandatory.find(|(name, _)| rule.given(name).is_none()) {
+        let message = format!("{label}: {kind} needs the attribute '{name}'");
+        return Err(Diagnostic::error(Code::MissingAttribute, message).into());
     }
-    rule.gap =
-        coercer.gap().filter(|_| !matches!(class.implementation, Implementation::Unsupported(_)));
+    let is_unsupported = matches!(class.implementation, Implementation::Unsupported(_));
+    rule.gap = coercer.gap().filter(|_| !is_unsupported);
     Ok(())
 }
 
@@ -356,7 +294,7 @@ fn call_with_attrs<'v>(
     rule.gap.as_ref().inspect(|gap| Exposure::test(gap));
     let (heap, loader) = (eval.heap(), Session::of(eval)?.loader);
     let value = |name: &String| match rule.given(name) {
-        Some(given) => super::values::configurable_to_value(given, loader, heap),
+        Some(given) => configurable_to_value(given, loader, heap),
         None => to_value(rule.default(name), loader, heap),
     };
     let arguments: Vec<Value> = function.parameters(heap)?.iter().map(value).collect();
@@ -380,24 +318,14 @@ fn compute_defaults(rule: &mut Rule, eval: &mut Evaluator) -> starlark::Result<(
 }
 
 fn implicit_outputs(rule: &Rule, eval: &mut Evaluator) -> starlark::Result<Vec<(String, Label)>> {
-    let mut outputs = Vec::new();
     let templates = match rule.class.starlark().map(|rule| &rule.outputs) {
         None => Vec::new(),
         Some(Outputs::Templates(templates)) => templates.clone(),
-        Some(Outputs::Computed(function)) => {
-            let dict = DictRef::from_value(call_with_attrs(function, rule, eval)?)
-                .context("a rule's outputs function must return a dict")?;
-            dict.iter()
-                .map(|(name, template)| {
-                    (name.to_str(), dialect::from_starlark(&template.to_str()).into_owned())
-                })
-                .collect()
-        }
+        Some(Outputs::Computed(function)) => templates(call_with_attrs(function, rule, eval)?)
+            .context("a rule's outputs function must return a dict")?,
     };
-    for (name, template) in templates {
-        outputs.push((name, rule.label.package.label(&fill(&template, rule)?)));
-    }
-    Ok(outputs)
+    let file = |template: String| fill(&template, rule).map(|name| rule.label.package.label(&name));
+    templates.into_iter().map(|(name, template)| Ok((name, file(template)?))).collect()
 }
 
 /// Replaces each `%{attribute}` in the name of an implicit output.
@@ -405,27 +333,20 @@ fn fill(template: &str, rule: &Rule) -> anyhow::Result<String> {
     let mut pieces = template.split("%{");
     let mut name = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let (attr, rest) = piece
-            .split_once('}')
-            .with_context(|| format!("the output '{template}' has no closing brace"))?;
-        let path = unbazel_ir::RelPath::default().child(&rule.label.name);
-        match (
-            attr,
-            rule.given(attr).and_then(Configurable::plain).unwrap_or(rule.default(attr)).items(),
-        ) {
-            ("basename", _) => name.push_str(path.file_name()),
-            ("dirname", _) => name.push_str(&path[..path.len() - path.file_name().len()]),
-            (_, [Data::Str(text)]) => name.push_str(text),
-            (_, [Data::Label(file)]) => {
-                name.push_str(file.name.rsplit_once('.').map_or(&file.name, |(stem, _)| stem))
-            }
+        let unclosed = || format!("the output '{template}' has no closing brace");
+        let (attr, rest) = piece.split_once('}').with_context(unclosed)?;
+        let path = RelPath::default().child(&rule.label.name);
+        name.push_str(match (attr, rule.plain(attr).items()) {
+            ("basename", _) => path.file_name(),
+            ("dirname", _) => &path[..path.len() - path.file_name().len()],
+            (_, [Data::Str(text)]) => text,
+            (_, [Data::Label(file)]) => file.name.rsplit_once('.').map_or(&file.name, |it| it.0),
             _ => bail!(
                 "in the output '{template}', '{attr}' must be an attribute with one string or label"
             ),
-        }
+        });
         name.push_str(rest);
     }
-    UnresolvedLabel::check_name(&name)
-        .map_err(|problem| anyhow::anyhow!("invalid output '{name}': {problem}"))?;
+    UnresolvedLabel::check_name(&name).map_err(|why| anyhow!("invalid output '{name}': {why}"))?;
     Ok(name)
 }

@@ -1,18 +1,19 @@
-//! `load()`: evaluates each .bzl file once, and contains a failure to the symbols that it affects.
+//! `load()`: evaluates each .bzl file once, and confines a failure to the symbols that it affects.
 
 use starlark::environment::{FrozenModule, Module};
 use starlark::eval::{Evaluator, FileLoader};
 use starlark::syntax::AstModule;
-use unbazel_dialect as dialect;
-use unbazel_dialect::{Activity, Exposure, FileKind, Problem};
-use unbazel_ir::{Code, Diagnostic, FastMap, Gap, Label, PackageId, Severity, Subject};
+use unbazel_dialect::{self as dialect, Activity, Exposure, FileKind, Problem, from_starlark};
+use unbazel_ir::{
+    Code, Diagnostic, FastMap, Gap, Label, LabelError, PackageId, Severity, Subject, did_you_mean,
+};
 
 use super::session::{Phase, Session};
 use super::statements::{Statements, Suspects, bound_names};
 use super::unknown_call::unknown;
 use super::{constants, globals};
 use crate::disk::EntryKind;
-use crate::loader::Loader;
+use crate::loader::{Loaded, Loader};
 use crate::package::{Binding, display_name};
 use crate::preludes;
 
@@ -31,10 +32,9 @@ impl Loads {
         let mut all = Vec::new();
         for load in ast.loads() {
             let Some(module) = self.0.get(load.module_id) else { continue };
-            let symbols = load.symbols.iter();
-            all.extend(
-                symbols.filter_map(|(local, it)| constants::loaded(loader, module, local, it)),
-            );
+            for (local, symbol) in &load.symbols {
+                all.extend(constants::loaded(loader, module, local, symbol));
+            }
         }
         all
     }
@@ -54,7 +54,7 @@ impl FileLoader for Loads {
 }
 
 impl Loader {
-    /// Loads what a file of `package` loads. A symbol that is out of reach is unknown.
+    /// Loads the modules that a file of `package` names. An unavailable symbol is `Unknown`.
     pub fn loads(&self, ast: &AstModule, package: &PackageId) -> Result<Loads, Diagnostic> {
         let mut loads = Loads::default();
         let statements = ast.loads();
@@ -63,39 +63,18 @@ impl Loader {
                 let same_file = statements.iter().filter(|other| other.module_id == load.module_id);
                 let symbols: Vec<&str> =
                     same_file.flat_map(|load| load.symbols.values().copied()).collect();
+                let locate = |error: Diagnostic| match error.span {
+                    Some(_) => error.with_frame(dialect::span(&load.span), "loaded here"),
+                    None => error.at(dialect::span(&load.span)),
+                };
                 let module =
-                    self.load_symbols(load.module_id, &symbols, package).map_err(|error| {
-                        match error.span {
-                            Some(_) => error.with_frame(dialect::span(&load.span), "loaded here"),
-                            None => error.at(dialect::span(&load.span)),
-                        }
-                    })?;
+                    self.load_symbols(load.module_id, &symbols, package).map_err(locate)?;
                 loads.0.insert(load.module_id.to_owned(), module);
             }
             let module = &loads.0[load.module_id];
             if let Some(missing) = load.symbols.values().find(|name| module.get(name).is_err()) {
-                let public = module
-                    .names()
-                    .map(|name| name.as_str())
-                    .filter(|name| module.get(name).is_ok());
-                let mut public: Vec<&str> = public.collect();
-                public.sort_unstable();
-                let message = format!(
-                    "{} does not export '{missing}'",
-                    dialect::from_starlark(load.module_id)
-                );
-                let help = match module.get_any_visibility(missing) {
-                    Ok(_) if missing.starts_with('_') => {
-                        Some("a name that begins with _ is private to its file".to_owned())
-                    }
-                    Ok(_) => Some(
-                        "that file only loads it; load it from the file that defines it".to_owned(),
-                    ),
-                    Err(_) => unbazel_ir::did_you_mean(missing, public),
-                };
-                return Err(Diagnostic::error(Code::MissingSymbol, message)
-                    .at(dialect::span(&load.span))
-                    .with_help(help));
+                let error = missing_symbol(module, load.module_id, missing);
+                return Err(error.at(dialect::span(&load.span)));
             }
         }
         Ok(loads)
@@ -107,28 +86,22 @@ impl Loader {
         symbols: &[&str],
         package: &PackageId,
     ) -> Result<FrozenModule, Diagnostic> {
-        let invalid = |error: unbazel_ir::LabelError| {
-            Diagnostic::error(Code::InvalidLabel, error.to_string())
-        };
-        let file = self.label(&dialect::from_starlark(text), package).map_err(invalid)?;
+        let invalid = |error: LabelError| Diagnostic::error(Code::InvalidLabel, error.to_string());
+        let file = self.label(&from_starlark(text), package).map_err(invalid)?;
         let other = self.options.mappings.load(&file).or_else(|| self.replaced_file(&file));
         let file = match other.or_else(|| self.internal_name(&file)) {
             Some(other) => self.label(&other, &PackageId::default()).map_err(invalid)?,
             None => file,
         };
+        let has_all = |module: &FrozenModule| symbols.iter().all(|name| module.get(name).is_ok());
         let (module, gap) = match self.load_bzl(&file) {
-            Ok(module)
-                if !self.is_prelude(&file)
-                    || symbols.iter().all(|name| module.get(name).is_ok()) =>
-            {
-                return Ok(module);
-            }
+            Ok(module) if !self.is_prelude(&file) || has_all(&module) => return Ok(module),
             Ok(module) => (Some(module), None),
             Err(problem) if self.must_guess(&file, &problem) => {
                 return self.guess_symbols(&file, symbols);
             }
             Err(Problem::Gap(gap)) => (None, Some(gap)),
-            // No package could be loaded without the repositories that are declared further on.
+            // WORKSPACE must be read to its end, since packages need the later repositories.
             Err(Problem::Error(error)) if self.options.keep_going && !self.is_open => {
                 let gap = Gap::new(Subject::Load(file.clone()), error.to_string());
                 self.warn(Diagnostic { severity: Severity::Warning, ..error });
@@ -139,29 +112,24 @@ impl Loader {
         Module::with_temp_heap(|filled| {
             let suspects = Suspects::of(&filled);
             for name in symbols {
-                let known =
-                    module.as_ref().and_then(|module| Some((module, module.get(name).ok()?)));
-                let value = match known {
-                    Some((module, value)) => {
-                        Suspects::find(module, name).inspect(|it| suspects.add(name, it));
-                        filled.heap().access_owned_frozen_value(&value)
-                    }
-                    None => {
-                        let gap = gap.clone().unwrap_or_else(|| {
-                            let reason = format!("unbazel has no translation of it (from {file})");
-                            Gap::new(Subject::Rule((*name).to_owned()), reason)
-                        });
-                        suspects.add(name, &Exposure::to(&gap));
-                        filled.frozen_heap().alloc(unknown(*name, gap)).to_value()
-                    }
-                };
-                filled.set(name, value);
+                let known = module.as_ref().and_then(|it| Some((it, it.get(name).ok()?)));
+                if let Some((module, value)) = known {
+                    Suspects::find(module, name).inspect(|it| suspects.add(name, it));
+                    filled.set(name, filled.heap().access_owned_frozen_value(&value));
+                } else {
+                    let gap = gap.clone().unwrap_or_else(|| {
+                        let reason = format!("unbazel has no translation of it (from {file})");
+                        Gap::new(Subject::Rule((*name).to_owned()), reason)
+                    });
+                    suspects.add(name, &Exposure::to(&gap));
+                    filled.set(name, filled.frozen_heap().alloc(unknown(*name, gap)).to_value());
+                }
             }
             filled.freeze().map_err(|error| Diagnostic::error(Code::Starlark, error.err_msg))
         })
     }
 
-    fn is_prelude(&self, file: &Label) -> bool {
+    pub(super) fn is_prelude(&self, file: &Label) -> bool {
         self.repo_files(file.repo()).is_ok_and(|files| files.is_prelude())
     }
 
@@ -173,24 +141,20 @@ impl Loader {
     }
 
     pub fn load_bzl(&self, file: &Label) -> Result<FrozenModule, Problem> {
-        let modules = &self.loaded;
-        let known = || modules.bzl_files.read().get(file).cloned();
-        known().unwrap_or_else(|| {
-            self.exclusively(|| {
-                known().unwrap_or_else(|| {
-                    let start =
-                        modules.active_bzl_files.lock().iter().position(|active| active == file);
-                    if let Some(start) = start {
-                        return Err(cycle(&modules.active_bzl_files.lock()[start..]).into());
-                    }
-                    modules.active_bzl_files.lock().push(file.clone());
-                    let result = self.evaluate_bzl(file);
-                    modules.active_bzl_files.lock().pop();
-                    modules.bzl_files.write().insert(file.clone(), result.clone());
-                    result
-                })
-            })
-        })
+        let Loaded { bzl_files, active_bzl_files: active, .. } = &self.loaded;
+        let known = || bzl_files.read().get(file).cloned();
+        let load = || {
+            let start = active.lock().iter().position(|other| other == file);
+            if let Some(start) = start {
+                return Err(cycle(&active.lock()[start..]).into());
+            }
+            active.lock().push(file.clone());
+            let result = self.evaluate_bzl(file);
+            active.lock().pop();
+            bzl_files.write().insert(file.clone(), result.clone());
+            result
+        };
+        known().unwrap_or_else(|| self.exclusively(|| known().unwrap_or_else(load)))
     }
 
     fn evaluate_bzl(&self, file: &Label) -> Result<FrozenModule, Problem> {
@@ -201,16 +165,11 @@ impl Loader {
                 return Err(gap.clone().into());
             }
             if files.is_prelude() || files.is_overlay() {
-                return Err(Problem::gap(
-                    Subject::Load(file.clone()),
-                    "unbazel has no translation of this file",
-                ));
+                let reason = "unbazel has no translation of this file";
+                return Err(Problem::gap(Subject::Load(file.clone()), reason));
             }
             let beside = files.entries(&path.parent().unwrap_or_default());
-            let help = unbazel_ir::did_you_mean(
-                path.file_name(),
-                beside.iter().map(|(path, _)| path.file_name()),
-            );
+            let help = did_you_mean(path.file_name(), beside.iter().map(|it| it.0.file_name()));
             let message = format!("cannot load {file}: there is no file {name}");
             return Err(Diagnostic::error(Code::MissingFile, message).with_help(help).into());
         }
@@ -231,7 +190,7 @@ impl Loader {
             let all = loaded.iter().cloned().chain(own).collect();
             self.loaded.constants.write().insert(name.clone(), all);
         };
-        // Nearly every file meets no unknown, and those are evaluated in one go.
+        // Nearly every file meets no `Unknown`, so first try to evaluate the file as a whole.
         if !loads.has_suspects(&ast) && !globals::names_unknown(self.environment, &ast) {
             let (module, exposure) = Exposure::of(|| {
                 self.run_bzl(file, &loads, |eval| {
@@ -250,45 +209,49 @@ impl Loader {
         Exposure::of(|| self.run_bzl(file, &loads, careful)).0.inspect(keep_constants)
     }
 
-    /// The module that `evaluate` fills.
+    /// Runs `evaluate` in a new module for `file`, and freezes that module.
     fn run_bzl(
         &self,
         file: &Label,
         loads: &Loads,
         evaluate: impl FnOnce(&mut Evaluator) -> Result<(), Problem>,
     ) -> Result<FrozenModule, Problem> {
-        let session = Session {
-            loader: self,
-            package: file.package.clone(),
-            phase: Phase::Bzl(Default::default()),
-        };
-        let _activity = Activity::brief(std::sync::Arc::new(display_name(file)));
+        let (phase, name) = (Phase::Bzl(Default::default()), display_name(file));
+        let session = Session { loader: self, package: file.package.clone(), phase };
+        let _activity = Activity::brief(std::sync::Arc::new(name.clone()));
         Module::with_temp_heap(|module| {
             let mut eval = session.evaluator(&module);
             eval.set_loader(loads);
             evaluate(&mut eval)?;
             drop(eval);
-            module.set(constants::FILE, module.heap().alloc(display_name(file)));
+            module.set(constants::FILE, module.heap().alloc(name.as_str()));
             let frozen = module.freeze().map_err(|error| {
-                Diagnostic::error(
-                    Code::Starlark,
-                    format!("{}: {}", display_name(file), error.err_msg),
-                )
+                Diagnostic::error(Code::Starlark, format!("{name}: {}", error.err_msg))
             })?;
             session.release(&frozen);
-
             Ok(frozen)
         })
     }
 }
 
+fn missing_symbol(module: &FrozenModule, path: &str, missing: &str) -> Diagnostic {
+    let names = module.names().map(|name| name.as_str());
+    let mut public = Vec::from_iter(names.filter(|name| module.get(name).is_ok()));
+    public.sort_unstable();
+    let reason = match missing.starts_with('_') {
+        true => "a name that begins with _ is private to its file",
+        false => "that file only loads it; load it from the file that defines it",
+    };
+    let help = module.get_any_visibility(missing).ok().map(|_| reason.to_owned());
+    let message = format!("{} does not export '{missing}'", from_starlark(path));
+    let error = Diagnostic::error(Code::MissingSymbol, message);
+    error.with_help(help.or_else(|| did_you_mean(missing, public)))
+}
+
 fn cycle(ring: &[Label]) -> Diagnostic {
-    // Any file may be reached first, so start with the same one each time.
+    // Threads may enter the cycle at any file, so start the message at the least one.
     let first = ring.iter().enumerate().min_by_key(|(_, file)| *file).map_or(0, |(index, _)| index);
-    let names: Vec<String> =
-        ring.iter().cycle().skip(first).take(ring.len() + 1).map(display_name).collect();
-    Diagnostic::error(
-        Code::LoadCycle,
-        format!("these files load each other in a cycle: {}", names.join(" -> ")),
-    )
+    let files = ring.iter().cycle().skip(first).take(ring.len() + 1);
+    let names = Vec::from_iter(files.map(display_name)).join(" -> ");
+    Diagnostic::error(Code::LoadCycle, format!("these files load each other in a cycle: {names}"))
 }

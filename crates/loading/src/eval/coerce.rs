@@ -10,24 +10,24 @@ use starlark::values::dict::DictRef;
 use starlark::values::list::ListRef;
 use starlark::values::tuple::TupleRef;
 use starlark::values::{UnpackValue, Value};
-use unbazel_dialect as dialect;
-use unbazel_dialect::{Depset, Unknown};
+use unbazel_dialect::{Depset, Unknown, from_starlark};
 use unbazel_ir::{FastSet, Gap, Glob, Label, PackageId};
 
+use super::guessed::Guessed;
 use super::session::Session;
 use super::values::{LabelValue, Select};
 use crate::package::{Attr, AttrType, Configurable, Data, Part};
 
-/// Begins the string that `glob()` returns in an overlay without its archive; an index follows.
+/// In an overlay without its archive, `glob()` returns this mark and an index into the globs.
 pub(crate) const GLOB_MARK: char = '\u{2}';
 const MAX_DEPTH: usize = 100;
 
 pub struct Coercer<'a> {
     session: &'a Session<'a>,
-    /// What strings are labels in.
+    /// The package that label strings are relative to.
     package: &'a PackageId,
     globs: &'a [Arc<Glob>],
-    /// Why a value that was met is out of reach. Such values are left out.
+    /// The gap of the first `Unknown` that was met. Unknown values are left out of the result.
     gap: RefCell<Option<Arc<Gap>>>,
 }
 
@@ -49,24 +49,21 @@ impl<'a> Coercer<'a> {
             return Ok(Configurable::of(self.checked(attr, value)?));
         };
         ensure!(attr.configurable, "it takes no select()");
-        ensure!(
-            attr.kind.is_joinable() || select.parts().count() == 1,
-            "a value of its type cannot be joined with +"
-        );
-        let part = |(value, is_select): (Value, bool)| match DictRef::from_value(value)
-            .filter(|_| is_select)
-        {
-            Some(branches) => self.select(attr, &branches),
-            None => Ok(Part::Value(self.data(attr.kind, value)?)),
-        };
+        let is_allowed = attr.kind.is_joinable() || select.parts().count() == 1;
+        ensure!(is_allowed, "a value of its type cannot be joined with +");
         let mut parts = SmallVec::with_capacity(select.parts().count());
-        select.parts().try_for_each(|it| part(it).map(|part| parts.push(part)))?;
+        for (value, is_select) in select.parts() {
+            parts.push(match DictRef::from_value(value).filter(|_| is_select) {
+                Some(branches) => self.select(attr, &branches)?,
+                None => Part::Value(self.data(attr.kind, value)?),
+            });
+        }
         Ok(Configurable(parts))
     }
 
     fn select(&self, attr: &Attr, branches: &DictRef) -> anyhow::Result<Part> {
         let mut copied = Vec::with_capacity(branches.len());
-        for (key, value) in branches.iter().filter(|(key, _)| !self.is_out_of_reach(*key)) {
+        for (key, value) in branches.iter().filter(|(key, _)| !self.is_unknown(*key)) {
             let key = self.session.label(key, self.package)?;
             let is_default = key.package.path.as_str() == "conditions" && &*key.name == "default";
             let value = if value.is_none() { Data::None } else { self.data(attr.kind, value)? };
@@ -81,9 +78,9 @@ impl<'a> Coercer<'a> {
         if self.gap.borrow().is_none() {
             ensure!(attr.allow_empty || data != attr.kind.empty(), "it must not be empty");
             if !attr.values.is_empty() && !attr.values.contains(&data) {
-                let text = |data: &Data| {
-                    data.as_str()
-                        .map_or_else(|| data.as_int().unwrap_or(0).to_string(), str::to_owned)
+                let text = |data: &Data| match data {
+                    Data::Str(text) => text.clone(),
+                    _ => data.as_int().unwrap_or(0).to_string(),
                 };
                 let allowed: Vec<String> = attr.values.iter().map(text).collect();
                 bail!("it must be one of {}, but is {}", allowed.join(", "), value.to_repr());
@@ -94,12 +91,15 @@ impl<'a> Coercer<'a> {
 
     pub fn data(&self, kind: AttrType, value: Value) -> anyhow::Result<Data> {
         use AttrType::*;
-        if self.is_out_of_reach(value) {
+        if self.is_unknown(value) {
             return Ok(kind.empty());
         }
         let wrong = |wanted: &str| {
             format!("expected {wanted}, but got {} ({})", value.to_repr(), value.get_type())
         };
+        let list = |item, wanted| self.list(item, value).with_context(|| wrong(wanted))?;
+        let dict =
+            |key, item, wanted| self.dict(key, item, value).with_context(|| wrong(wanted))?;
         Ok(match kind {
             Bool => match (value.unpack_bool(), value.unpack_i32()) {
                 (Some(truth), _) => Data::Bool(truth),
@@ -107,70 +107,48 @@ impl<'a> Coercer<'a> {
                 _ => bail!(wrong("True, False, 0 or 1")),
             },
             // Bazel's three-valued attributes, such as `stamp`, take a Boolean too.
-            Int => Data::Int(
-                integer(value)
-                    .or(value.unpack_bool().map(i64::from))
-                    .with_context(|| wrong("an int"))?,
-            ),
-            String => Data::Str(
-                dialect::from_starlark(value.unpack_str().with_context(|| wrong("a string"))?)
-                    .into_owned(),
-            ),
+            Int => {
+                let number = integer(value).or(value.unpack_bool().map(i64::from));
+                Data::Int(number.with_context(|| wrong("an int"))?)
+            }
+            String => text(value).with_context(|| wrong("a string"))?,
             Label => match self.glob(value) {
                 Some(glob) => glob,
                 None => Data::Label(self.session.label(value, self.package)?),
             },
             Output => {
                 let label = self.session.label(value, self.package)?;
-                ensure!(
-                    label.package == *self.package,
-                    "the output {label} is not in this package"
-                );
+                let is_here = label.package == *self.package;
+                ensure!(is_here, "the output {label} is not in this package");
                 Data::Label(label)
             }
-            IntList => self.list(Int, value).with_context(|| wrong("a list of ints"))??,
-            StringList => {
-                self.list(String, value).with_context(|| wrong("a list of strings"))??
-            }
-            OutputList => {
-                self.list(Output, value).with_context(|| wrong("a list of file names"))??
-            }
-            NodepLabelList => {
-                self.list(Label, value).with_context(|| wrong("a list of labels"))??
-            }
+            IntList => list(Int, "a list of ints")?,
+            StringList => list(String, "a list of strings")?,
+            OutputList => list(Output, "a list of file names")?,
+            NodepLabelList => list(Label, "a list of labels")?,
             LabelList => {
-                let list = self.list(Label, value).with_context(|| wrong("a list of labels"))??;
+                let list = list(Label, "a list of labels")?;
                 if let Some(label) = repeated(list.items()) {
                     bail!("{label} is listed twice");
                 }
                 list
             }
-            StringDict => {
-                self.dict(String, String, value).with_context(|| wrong("a dict of strings"))??
-            }
-            StringListDict => self
-                .dict(String, StringList, value)
-                .with_context(|| wrong("a dict of lists of strings"))??,
-            LabelKeyedStringDict => self
-                .dict(Label, String, value)
-                .with_context(|| wrong("a dict from labels to strings"))??,
-            StringKeyedLabelDict => self
-                .dict(String, Label, value)
-                .with_context(|| wrong("a dict from strings to labels"))??,
-            LabelListDict => self
-                .dict(String, LabelList, value)
-                .with_context(|| wrong("a dict of lists of labels"))??,
+            StringDict => dict(String, String, "a dict of strings")?,
+            StringListDict => dict(String, StringList, "a dict of lists of strings")?,
+            LabelKeyedStringDict => dict(Label, String, "a dict from labels to strings")?,
+            StringKeyedLabelDict => dict(String, Label, "a dict from strings to labels")?,
+            LabelListDict => dict(String, LabelList, "a dict of lists of labels")?,
             Any => self.any(value, 0),
         })
     }
 
-    /// `None` if the value is no sequence.
+    /// Returns `None` if `value` is not a sequence.
     fn list(&self, item: AttrType, value: Value) -> Option<anyhow::Result<Data>> {
         // Bazel takes any iterable, so a dict gives its keys.
         let keys = || DictRef::from_value(value).map(|dict| dict.keys().collect());
         let items = sequence(value).or_else(keys)?;
         let mut list = Vec::with_capacity(items.len());
-        let mut items = items.iter().copied().filter(|value| !self.is_out_of_reach(*value));
+        let mut items = items.iter().copied().filter(|value| !self.is_unknown(*value));
         let copied = items.try_for_each(|value| self.data(item, value).map(|it| list.push(it)));
         Some(copied.map(|()| Data::List(list)))
     }
@@ -182,10 +160,11 @@ impl<'a> Coercer<'a> {
     }
 
     fn any(&self, value: Value, depth: usize) -> Data {
-        if self.is_out_of_reach(value) {
+        let inner = |value| self.any(value, depth + 1);
+        if self.is_unknown(value) {
             Data::None
-        } else if let Some(text) = value.unpack_str() {
-            Data::Str(dialect::from_starlark(text).into_owned())
+        } else if let Some(text) = text(value) {
+            text
         } else if let Some(label) = LabelValue::from_value(value) {
             Data::Label(label.label.clone())
         } else if let Some(truth) = value.unpack_bool() {
@@ -193,13 +172,9 @@ impl<'a> Coercer<'a> {
         } else if depth > MAX_DEPTH {
             Data::None
         } else if let Some(items) = sequence(value) {
-            Data::List(items.iter().map(|item| self.any(*item, depth + 1)).collect())
+            Data::List(items.iter().copied().map(inner).collect())
         } else if let Some(dict) = DictRef::from_value(value) {
-            Data::Dict(
-                dict.iter()
-                    .map(|(k, v)| (self.any(k, depth + 1), self.any(v, depth + 1)))
-                    .collect(),
-            )
+            Data::Dict(dict.iter().map(|(key, value)| (inner(key), inner(value))).collect())
         } else {
             integer(value).map_or(Data::None, Data::Int)
         }
@@ -210,12 +185,10 @@ impl<'a> Coercer<'a> {
         self.globs.get(index).cloned().map(Data::Glob)
     }
 
-    fn is_out_of_reach(&self, value: Value) -> bool {
-        if super::guessed::Guessed::from_value(value).is_some() {
-            return true;
-        }
+    fn is_unknown(&self, value: Value) -> bool {
         let gap = Unknown::gap_of(value);
-        gap.inspect(|gap| _ = self.gap.borrow_mut().get_or_insert_with(|| gap.clone())).is_some()
+        let gap = gap.inspect(|gap| _ = self.gap.borrow_mut().get_or_insert_with(|| gap.clone()));
+        gap.is_some() || Guessed::from_value(value).is_some()
     }
 }
 
@@ -229,6 +202,10 @@ fn repeated(items: &[Data]) -> Option<&Label> {
             _ => !seen.insert(*label),
         })
     })
+}
+
+fn text(value: Value) -> Option<Data> {
+    Some(Data::Str(from_starlark(value.unpack_str()?).into_owned()))
 }
 
 fn integer(value: Value) -> Option<i64> {

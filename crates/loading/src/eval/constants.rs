@@ -13,16 +13,11 @@ use crate::loader::Loader;
 use crate::package::{Attr, AttrType, Binding, Constant, Rule};
 
 /// The constant that `file` defines as `name`, if `value` is a list of strings.
-pub(crate) fn defined(
-    session: &Session,
-    file: &Label,
-    name: &str,
-    value: Value,
-) -> Option<Binding> {
+pub fn defined(session: &Session, file: &Label, name: &str, value: Value) -> Option<Binding> {
     if !matches!(value.get_type(), "list" | "select") {
         return None;
     }
-    // Looking at an unknown here must not count against the file.
+    // An `Unknown` met here must not add to the exposure of the file that is being evaluated.
     let coercer = Coercer::new(session, &file.package);
     let (value, _) = Exposure::of(|| coercer.configurable(&Attr::new(AttrType::StringList), value));
     let value = value.ok().filter(|value| value.values().any(|list| !list.items().is_empty()));
@@ -31,18 +26,13 @@ pub(crate) fn defined(
     Some(Binding { local_name: name.into(), constant })
 }
 
-/// The constant that another file exports as `symbol`, under the name that a `load` gives it.
-pub(crate) fn loaded(
-    loader: &Loader,
-    module: &FrozenModule,
-    local_name: &str,
-    symbol: &str,
-) -> Option<Binding> {
+/// The constant that `module` exports as `symbol`, under the `name` that a `load` gives it.
+pub fn loaded(loader: &Loader, module: &FrozenModule, name: &str, symbol: &str) -> Option<Binding> {
     let all = loader.loaded.constants.read();
     let file = module.get_option(FILE).ok()??;
     let binding =
         all.get(file.value().unpack_str()?)?.iter().find(|it| it.local_name == *symbol)?;
-    Some(Binding { local_name: local_name.into(), ..binding.clone() })
+    Some(Binding { local_name: name.into(), ..binding.clone() })
 }
 
 /// The global in which a module keeps the name of its file.

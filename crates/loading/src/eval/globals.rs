@@ -4,20 +4,21 @@
 //! [`Unknown`]: one undefined name, even in a function that nobody calls, would fail the whole file.
 
 use starlark::environment::{Globals, GlobalsBuilder};
+use starlark::eval::Evaluator;
 use starlark::starlark_module;
 use starlark::syntax::AstModule;
 use starlark::values::none::{NoneOr, NoneType};
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark_syntax::syntax::ast::{AstExpr, Expr};
-use unbazel_dialect as dialect;
-use unbazel_dialect::{Provider, Unknown};
+use unbazel_dialect::{self as dialect, Provider, Unknown, to_starlark};
 use unbazel_ir::{FastSet, Gap, Subject};
 
+use super::session::Session;
 use super::unknown_call::{unknown, unknown_api};
 use super::values::{self, RuleValue};
 use super::{native, statements};
 use crate::loader::{BuildGlobals, Environment};
-use crate::package::{Implementation, RuleClass};
+use crate::package::{Data, Implementation, RuleClass};
 
 /// Rules that Bazel has, or once had, built in, and that we cannot translate.
 const OTHER_RULES: &str = "aar_import action_listener android_binary android_device android_device_script_fixture \
@@ -91,7 +92,7 @@ pub(crate) fn names_unknown(environment: &Environment, ast: &AstModule) -> bool 
     ast.statement().visit_expr_result(|expression| check(expression, names)).is_err()
 }
 
-/// Makes the globals that nearly every workspace needs, so that they are there when it does.
+/// Builds the globals that nearly every workspace needs, so that loading need not wait for them.
 pub fn prepare(environment: &Environment) {
     for_build(environment, false);
     for_bzl(environment, false);
@@ -112,8 +113,7 @@ fn common(environment: &Environment, is_prelude: bool) -> GlobalsBuilder {
 
 fn rules(environment: &Environment, builder: &mut GlobalsBuilder) {
     for name in OTHER_RULES.split_whitespace() {
-        let implementation = Implementation::Unsupported(untranslated(name));
-        builder.set(name, RuleValue(RuleClass::open(name, implementation)));
+        builder.set(name, untranslated_rule(name));
     }
     for name in METADATA_RULES.split_whitespace() {
         builder.set(name, RuleValue(RuleClass::metadata(name)));
@@ -131,6 +131,10 @@ fn native_rules(environment: &Environment, is_global: bool, builder: &mut Global
 
 fn untranslated(rule: &str) -> std::sync::Arc<Gap> {
     Gap::new(Subject::Rule(rule.to_owned()), "unbazel has no translation of this rule")
+}
+
+fn untranslated_rule(name: &str) -> RuleValue {
+    RuleValue(RuleClass::open(name, Implementation::Unsupported(untranslated(name))))
 }
 
 #[starlark_module]
@@ -159,54 +163,37 @@ fn prelude_functions(builder: &mut GlobalsBuilder) {
         Ok(RuleValue(RuleClass::metadata(kind)))
     }
 
-    /// A variable of the environment that repository rules have, for a stand-in to follow.
+    /// An environment variable as repository rules see it, so that a stub can honour it.
     fn repo_env(
         name: &str,
         #[starlark(default = "")] default: &str,
-        eval: &mut starlark::eval::Evaluator,
+        eval: &mut Evaluator,
     ) -> anyhow::Result<String> {
-        let variables = super::session::Session::of(eval)?.loader.repositories.environment();
-        Ok(variables
-            .get(name)
-            .map_or(default.into(), |text| dialect::to_starlark(text))
-            .into_owned())
+        let value = Session::of(eval)?.loader.repositories.environment().get(name);
+        Ok(value.map_or(default.into(), |text| to_starlark(text)).into_owned())
     }
 
-    /// For a stand-in's .bzl file, an attribute of the real repository's rule, or `None`.
-    fn repo_attr<'v>(
-        name: &str,
-        eval: &mut starlark::eval::Evaluator<'v, '_, '_>,
-    ) -> anyhow::Result<Value<'v>> {
-        let session = super::session::Session::of(eval)?;
-        let data = session.loader.repositories.declared_attr(&session.package.repo, name);
-        Ok(values::to_value(
-            &data.unwrap_or(crate::package::Data::None),
-            session.loader,
-            eval.heap(),
-        ))
+    /// In a stub's .bzl file, an attribute of the real repository's rule, or `None`.
+    fn repo_attr<'v>(name: &str, eval: &mut Evaluator<'v, '_, '_>) -> anyhow::Result<Value<'v>> {
+        let Session { loader, package, .. } = Session::of(eval)?;
+        let data = loader.repositories.declared_attr(&package.repo, name);
+        Ok(values::to_value(&data.unwrap_or(Data::None), loader, eval.heap()))
     }
 
     /// A rule whose targets are gaps.
     fn unsupported_rule(kind: &str) -> anyhow::Result<RuleValue> {
-        Ok(RuleValue(RuleClass::open(kind, Implementation::Unsupported(untranslated(kind)))))
+        Ok(untranslated_rule(kind))
     }
 
     /// The values that `.bazelrc` gives one of Bazel's options on every platform.
-    fn option_values(
-        name: &str,
-        eval: &mut starlark::eval::Evaluator,
-    ) -> anyhow::Result<Vec<String>> {
-        let values = super::session::Session::of(eval)?.loader.bazelrc.values(name);
-        Ok(values.iter().map(|value| dialect::to_starlark(value).into_owned()).collect())
+    fn option_values(name: &str, eval: &mut Evaluator) -> anyhow::Result<Vec<String>> {
+        let values = Session::of(eval)?.loader.bazelrc.values(name);
+        Ok(values.iter().map(|value| to_starlark(value).into_owned()).collect())
     }
 
     /// The version that rules_python's flag has by default, or `None` if we cannot know it.
-    fn default_python_version(
-        eval: &mut starlark::eval::Evaluator,
-    ) -> anyhow::Result<NoneOr<String>> {
-        Ok(NoneOr::from_option(
-            super::session::Session::of(eval)?.loader.repositories.default_python_version(),
-        ))
+    fn default_python_version(eval: &mut Evaluator) -> anyhow::Result<NoneOr<String>> {
+        Ok(NoneOr::from_option(Session::of(eval)?.loader.repositories.default_python_version()))
     }
 
     /// The value of `HOST_CONSTRAINTS`.

@@ -1,11 +1,10 @@
-//! What a preview takes a symbol for, when the file that it is loaded from is missing.
+//! The values that a preview guesses for symbols whose .bzl file is missing.
 
 use std::sync::Arc;
 
-use starlark::any::ProvidesStaticType;
 use starlark::environment::{FrozenModule, Module};
 use starlark::eval::{Arguments, Evaluator};
-use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
+use starlark::values::{Heap, ProvidesStaticType, StarlarkValue, Value, starlark_value};
 use unbazel_dialect::{Provider, from_starlark, simple_value};
 use unbazel_ir::{Code, Diagnostic, Label};
 
@@ -14,7 +13,7 @@ use super::session::{Phase, Session};
 use crate::loader::{Guess, Loader};
 use crate::package::RuleClass;
 
-/// A missing symbol, or anything that is got from one. It adds nothing to a sum or to an attribute.
+/// A missing symbol, or any value derived from one. It adds nothing to a sum or to an attribute.
 #[derive(Clone, ProvidesStaticType)]
 pub struct Guessed {
     name: String,
@@ -23,14 +22,10 @@ pub struct Guessed {
 simple_value!(Guessed, |this, f| write!(f, "<{}>", this.name));
 
 impl Loader {
-    /// A module that has a guess for each of the `symbols` of the missing `file`.
-    pub fn guess_symbols(
-        &self,
-        file: &Label,
-        symbols: &[&str],
-    ) -> Result<FrozenModule, Diagnostic> {
+    /// A module with a guess for each of the `names` that are loaded from the missing `file`.
+    pub fn guess_symbols(&self, file: &Label, names: &[&str]) -> Result<FrozenModule, Diagnostic> {
         Module::with_temp_heap(|module| {
-            for name in symbols {
+            for name in names {
                 let unknown = || module.heap().alloc(Guessed { name: (*name).to_owned() });
                 let (guess, value) = match rule_in(self, name) {
                     Some(rule) => (Guess::Rule(rule.name().to_owned()), unknown()),
@@ -72,11 +67,10 @@ impl Guessed {
         let call = format!("{}(name = {:?})", self.name, from_starlark(name));
         loader.retract(Guess::Empty, &self.name);
         let alias = || {
-            let alias =
-                loader.environment.native_rule("alias").filter(|_| given.contains_key("actual"));
-            alias.inspect(|_| loader.guess(Guess::Alias, &call))
+            loader.environment.native_rule("alias").inspect(|_| loader.guess(Guess::Alias, &call))
         };
-        let Some(class) = rule_in(loader, &self.name).or_else(alias) else {
+        let class = rule_in(loader, &self.name);
+        let Some(class) = class.or_else(|| given.get("actual").and_then(|_| alias())) else {
             loader.guess(Guess::LeftOut, call);
             return Ok(());
         };

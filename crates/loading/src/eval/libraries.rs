@@ -1,7 +1,7 @@
 //! Preludes for libraries that bring rules of their own, as protobuf and gRPC do.
 //!
-//! The library itself is the workspace's, from its source or installed. The prelude `NAME.rules`
-//! replaces some of its .bzl files either way, and has the targets that the installed one lacks.
+//! The workspace provides the library itself, from source or installed. In both cases the prelude
+//! `NAME.rules` replaces some of its .bzl files. It also has targets that an installation lacks.
 
 use std::sync::Arc;
 
@@ -22,7 +22,7 @@ const BUILT_IN: [(&str, &str); 4] = [
 ];
 
 impl Loader {
-    /// The `NAME.rules` prelude of the library that `repo` is. Fetches nothing.
+    /// The `NAME.rules` prelude for `repo`, if that is such a library. This fetches nothing.
     pub fn rules_of(&self, repo: &Repo) -> Option<&'static str> {
         let names = match repo.is_main() {
             true => library_names(&self.repositories.root().name?),
@@ -39,13 +39,12 @@ impl Loader {
         Some(format!("@{prelude}//{}:{}", file.package.path, file.name))
     }
 
-    /// The installed library for a label of a repository that a prelude takes the place of.
+    /// The installed library that `label` means, if a prelude replaces its repository.
     pub fn installed(&self, label: &Label) -> Option<External> {
-        let is_prelude = || self.repo_files(label.repo()).is_ok_and(|files| files.is_prelude());
-        well_known(label).filter(|_| is_prelude())
+        well_known(label).filter(|_| self.is_prelude(label))
     }
 
-    /// The prelude's target for a label of a library whose source is not at hand.
+    /// The prelude's target that replaces `label` when the library's source is not available.
     pub fn installed_rule(&self, label: &Label) -> Option<Label> {
         let repo = Repo::named(self.rules_of(label.repo())?);
         let id = PackageId { repo, path: label.package.path.clone() };

@@ -1,4 +1,4 @@
-//! Runs a [`LiteralFile`]. Its values are Starlark's, and Starlark runs all that it calls.
+//! Runs a [`LiteralFile`] without compiling it. Starlark still runs the functions that it calls.
 
 use starlark::codemap::{CodeMap, Pos, Span};
 use starlark::collections::SmallMap;
@@ -15,10 +15,10 @@ use super::session::Session;
 use super::statements::Suspects;
 use crate::loader::{BuildGlobals, Loader};
 
-/// Starlark collects garbage only while it runs a whole module, so a file that makes more needs that.
+/// Starlark collects garbage only while it runs a module, so a file that needs more is compiled.
 const MAX_HEAP_BYTES: usize = 32 << 20;
 
-/// A file with what it loads. `None` from any step means that Starlark has to run it.
+/// A file with the modules that it loads. `None` from any method means that it must be compiled.
 pub(crate) struct Program<'a> {
     file: &'a LiteralFile<'a>,
     codemap: CodeMap,
@@ -30,7 +30,7 @@ pub(crate) struct Program<'a> {
 type Variables<'a, 'v> = FastMap<&'a str, Value<'v>>;
 
 impl<'a> Program<'a> {
-    /// `name` becomes the file of every span.
+    /// Loads the modules that `file` names. `name` becomes the file name of every span.
     pub fn link(
         loader: &Loader,
         package: &PackageId,
@@ -72,10 +72,9 @@ impl<'a> Program<'a> {
                 variables.insert(name, value);
             }
         }
-        let own = self.file.statements.iter().filter_map(|(name, _)| *name);
-        bindings.extend(
-            own.filter_map(|name| constants::defined(session, &file, name, variables[name])),
-        );
+        for name in self.file.statements.iter().filter_map(|(name, _)| *name) {
+            bindings.extend(constants::defined(session, &file, name, variables[name]));
+        }
         builder.borrow_mut().package.constants = bindings;
         Some(())
     }
@@ -129,7 +128,7 @@ impl<'a> Program<'a> {
                 None => positional.push(value),
             }
         }
-        let [begin, end] = [call.place.start, call.place.end].map(|at| at.try_into().map(Pos::new));
+        let [begin, end] = [call.range.start, call.range.end].map(|at| at.try_into().map(Pos::new));
         let builder = Session::of(eval).ok()?.builder(call.function).ok()?;
         builder.borrow_mut().site = Some(self.codemap.file_span(Span::new(begin.ok()?, end.ok()?)));
         let result = eval.eval_function(function, &positional, &named);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use starlark::collections::SmallMap;
 use starlark::environment::GlobalsBuilder;
 use starlark::eval::Evaluator;
@@ -23,6 +23,14 @@ use crate::tree::{Globber, Want};
 
 type Patterns<'v> = UnpackListOrTuple<&'v str>;
 
+/// Whether a parameter of `package()` or `repo()` makes no difference to what is built.
+pub(super) fn is_harmless(parameter: &str) -> bool {
+    const HARMLESS: &str = "default_applicable_licenses default_compatible_with \
+        default_deprecation default_hdrs_check default_package_metadata default_restricted_to \
+        distribs licenses transitive_visibility";
+    HARMLESS.split(' ').any(|name| name == parameter)
+}
+
 fn find(
     eval: &Evaluator,
     want: Want,
@@ -32,20 +40,16 @@ fn find(
 ) -> anyhow::Result<Vec<String>> {
     let session = Session::of(eval)?;
     let mut builder = session.builder("glob")?.borrow_mut();
-    let [include, exclude] = [include, exclude].map(|patterns| {
-        patterns.into_iter().map(|p| from_starlark(p).into_owned()).collect::<Vec<_>>()
-    });
+    let decode = |pattern| from_starlark(pattern).into_owned();
+    let [include, exclude] =
+        [include, exclude].map(|it| Vec::from_iter(it.into_iter().map(decode)));
     let globber = Globber { files: &builder.files, package: &session.package.path, want };
     if builder.files.is_overlay() && want != Want::Subpackages {
         let below =
             Globber { want: Want::Subpackages, ..globber }.glob(&["**".to_owned()], &[], true)?;
         let subpackages = below.iter().filter_map(|path| RelPath::new(path)).collect();
-        builder.globs.push(Arc::new(Glob {
-            package: session.package.clone(),
-            include,
-            exclude,
-            subpackages,
-        }));
+        let package = session.package.clone();
+        builder.globs.push(Arc::new(Glob { package, include, exclude, subpackages }));
         return Ok(vec![format!("{GLOB_MARK}{}", builder.globs.len() - 1)]);
     }
     let is_preview = session.loader.preview().is_some();
@@ -54,38 +58,27 @@ fn find(
         session.loader.guess_no_match(&include, allow_empty);
     }
     builder.package.globbed.extend(found.iter().map(ToString::to_string));
-    // A name that begins with @ would read as a repository.
-    Ok(found
-        .iter()
-        .map(|path| {
-            format!("{}{}", if path.starts_with('@') { ":" } else { "" }, to_starlark(path))
-        })
-        .collect())
+    // Without a colon, a name that begins with @ would be read as a repository.
+    let prefix = |path: &str| if path.starts_with('@') { ":" } else { "" };
+    Ok(found.iter().map(|path| format!("{}{}", prefix(path), to_starlark(path))).collect())
 }
 
 /// An attribute as `existing_rule` shows it: labels are strings, and lists are tuples.
 pub fn plain<'v>(data: &Data, session: &Session, heap: Heap<'v>) -> Value<'v> {
+    let inner = |data| plain(data, session, heap);
     match data {
-        Data::Label(label) if label.package == session.package => {
-            heap.alloc(format!(":{}", to_starlark(&label.name)))
-        }
-        Data::Label(label) if label.repo().is_main() => {
-            heap.alloc(&*to_starlark(&label.to_string()))
-        }
-        Data::Label(label) => {
-            heap.alloc(LabelValue::new(label.clone(), session.loader).to_string())
-        }
-        Data::List(items) => {
-            heap.alloc(AllocTuple(items.iter().map(|item| plain(item, session, heap))))
-        }
-        Data::Dict(entries) => heap.alloc(AllocDict(
-            entries.iter().map(|(k, v)| (plain(k, session, heap), plain(v, session, heap))),
-        )),
+        Data::Label(label) => heap.alloc(match label.repo().is_main() {
+            _ if label.package == session.package => format!(":{}", to_starlark(&label.name)),
+            true => to_starlark(&label.to_string()).into_owned(),
+            false => LabelValue::new(label.clone(), session.loader).to_string(),
+        }),
+        Data::List(items) => heap.alloc(AllocTuple(items.iter().map(inner))),
+        Data::Dict(dict) => heap.alloc(AllocDict(dict.iter().map(|(k, v)| (inner(k), inner(v))))),
         other => to_value(other, session.loader, heap),
     }
 }
 
-/// Why what we have of `rule` may not be what Bazel has.
+/// The gap because of which our record of `rule` may differ from Bazel's.
 fn doubt(rule: &Rule) -> Option<&Arc<Gap>> {
     match &rule.class.implementation {
         Implementation::Unsupported(gap) if !rule.class.is_untranslated_rule() => Some(gap),
@@ -99,19 +92,15 @@ fn describe<'v>(rule: &Rule, session: &Session, heap: Heap<'v>) -> Value<'v> {
         Some(data) => (name.as_str(), plain(data, session, heap)),
         None => (name.as_str(), configurable_to_value(value, session.loader, heap)),
     });
-    let unset =
-        rule.class.attrs.keys().filter(|name| !name.starts_with('_') && rule.given(name).is_none());
-    let defaults = unset
-        .map(|name| (name.as_str(), plain(rule.default(name), session, heap)))
-        .filter(|(_, value)| !value.is_none());
-    let generator =
-        rule.generator().map(|function| ("generator_function", heap.alloc(&**function)));
-    heap.alloc(AllocDict(
-        given.chain([("kind", heap.alloc(rule.kind()))]).chain(defaults).chain(generator),
-    ))
+    let unset = rule.attribute_names().filter(|name| rule.given(name).is_none());
+    let defaults = unset.map(|name| (name, plain(rule.default(name), session, heap)));
+    let defaults = defaults.filter(|(_, value)| !value.is_none());
+    let generator = rule.generator().map(|name| ("generator_function", heap.alloc(&**name)));
+    let kind = [("kind", heap.alloc(rule.kind()))];
+    heap.alloc(AllocDict(given.chain(kind).chain(defaults).chain(generator)))
 }
 
-/// What `existing_rules` sees outside a package. `None` in a package.
+/// The repositories that `existing_rules` shows outside a package. Returns `None` in a package.
 fn existing_repositories<'v>(
     session: &Session,
     wanted: Option<&str>,
@@ -131,17 +120,10 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<Vec<String>> {
         let loader = Session::of(eval)?.loader;
-        let strict = || {
-            loader
-                .bazelrc
-                .switch("incompatible_disallow_empty_glob")
-                .unwrap_or(loader.bazel_version >= 8)
-        };
-        let want = if exclude_directories.is_none_or(Value::to_bool) {
-            Want::Files
-        } else {
-            Want::FilesAndFolders
-        };
+        let switch = || loader.bazelrc.switch("incompatible_disallow_empty_glob");
+        let strict = || switch().unwrap_or(loader.bazel_version >= 8);
+        let only_files = exclude_directories.is_none_or(Value::to_bool);
+        let want = if only_files { Want::Files } else { Want::FilesAndFolders };
         find(eval, want, include, exclude, allow_empty.map_or_else(|| !strict(), Value::to_bool))
     }
 
@@ -163,33 +145,15 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         let package = &mut builder.package;
         for (name, value) in given.into_iter().filter(|(_, value)| !value.is_none()) {
             let coercer = Coercer::new(session, &session.package);
-            let read = |kind| {
-                coercer
-                    .data(kind, value)
-                    .map_err(|error| anyhow::anyhow!("'{name}' of package(): {error}"))
-            };
+            let wrong = |error| anyhow!("'{name}' of package(): {error}");
+            let read = |kind| coercer.data(kind, value).map_err(wrong);
             match name {
                 "default_visibility" => {
-                    package.default_visibility =
-                        read(AttrType::NodepLabelList)?.labels().into_iter().cloned().collect()
+                    package.default_visibility = read(AttrType::NodepLabelList)?.to_labels();
                 }
                 "default_testonly" => package.default_testonly = read(AttrType::Bool)?.is_true(),
-                "features" => package.features.extend(
-                    read(AttrType::StringList)?
-                        .items()
-                        .iter()
-                        .filter_map(Data::as_str)
-                        .map(str::to_owned),
-                ),
-                "licenses"
-                | "distribs"
-                | "default_deprecation"
-                | "default_applicable_licenses"
-                | "default_package_metadata"
-                | "default_compatible_with"
-                | "default_restricted_to"
-                | "default_hdrs_check"
-                | "transitive_visibility" => {}
+                "features" => package.features.extend(read(AttrType::StringList)?.to_strings()),
+                _ if is_harmless(name) => {}
                 _ => bail!("package() has no parameter '{name}'"),
             }
             if name != "default_visibility" {
@@ -213,9 +177,8 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         let _ = (visibility, licenses);
         let session = Session::of(eval)?;
         let mut builder = session.builder("exports_files")?.borrow_mut();
-        let files = Coercer::new(session, &session.package)
-            .with_globs(&builder.globs)
-            .data(AttrType::NodepLabelList, srcs)?;
+        let coercer = Coercer::new(session, &session.package).with_globs(&builder.globs);
+        let files = coercer.data(AttrType::NodepLabelList, srcs)?;
         builder.package.exported.extend(files.labels().into_iter().map(|file| file.name.clone()));
         Ok(NoneType)
     }
@@ -256,13 +219,9 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
 
     fn package_default_visibility(eval: &mut Evaluator) -> anyhow::Result<Vec<LabelValue>> {
         let session = Session::of(eval)?;
-        let given = session
-            .builder("package_default_visibility")?
-            .borrow()
-            .package
-            .default_visibility
-            .clone();
-        let labels = given.into_iter().chain([session.package.label("__pkg__")]);
+        let builder = session.builder("package_default_visibility")?.borrow();
+        let given = builder.package.default_visibility.iter().cloned();
+        let labels = given.chain([session.package.label("__pkg__")]);
         Ok(labels.map(|label| LabelValue::new(label, session.loader)).collect())
     }
 
@@ -276,8 +235,8 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         }
         let builder = session.builder("existing_rule")?.borrow();
         let rule = builder.package.rules.get(&*from_starlark(name));
-        rule.map_or(builder.package.incomplete.as_ref(), |rule| doubt(rule))
-            .inspect(|it| Exposure::test(it));
+        let gap = rule.map_or(builder.package.incomplete.as_ref(), |rule| doubt(rule));
+        gap.inspect(|gap| Exposure::test(gap));
         Ok(rule.map_or_else(Value::new_none, |rule| describe(rule, session, eval.heap())))
     }
 
@@ -289,10 +248,9 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         let (builder, heap) = (session.builder("existing_rules")?.borrow(), eval.heap());
         let doubtful = || builder.package.rules.values().find_map(|rule| doubt(rule));
         builder.package.incomplete.as_ref().or_else(doubtful).inspect(|gap| Exposure::test(gap));
+        let rules = builder.package.rules.iter();
         let rules =
-            builder.package.rules.iter().map(|(name, rule)| {
-                (to_starlark(name).into_owned(), describe(rule, session, heap))
-            });
+            rules.map(|(name, it)| (to_starlark(name).into_owned(), describe(it, session, heap)));
         Ok(heap.alloc(AllocDict(rules)))
     }
 }

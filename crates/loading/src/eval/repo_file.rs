@@ -11,41 +11,26 @@ use starlark::starlark_module;
 use starlark::values::Value;
 use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::none::NoneType;
-use unbazel_dialect as dialect;
-use unbazel_dialect::{Problem, from_starlark};
+use unbazel_dialect::{self as dialect, Problem, from_starlark};
 use unbazel_ir::{Diagnostic, PackageId, RelPath, Repo, Subject};
 
 use super::coerce::Coercer;
+use super::native::is_harmless;
 use super::session::Session;
 use crate::files::Readers;
 use crate::loader::Loader;
 use crate::package::{AttrType, display_name};
 use crate::tree::{RepoFile, RepoFiles, Tree};
 
-/// These parameters of `repo()` only describe targets, or make Bazel reject some.
-const HARMLESS: [&str; 9] = [
-    "default_applicable_licenses",
-    "default_compatible_with",
-    "default_deprecation",
-    "default_hdrs_check",
-    "default_package_metadata",
-    "default_restricted_to",
-    "distribs",
-    "licenses",
-    "transitive_visibility",
-];
-
 impl Loader {
     fn deleted_packages(&self, repo: &Repo) -> Vec<RelPath> {
         let lists = self.bazelrc.values("deleted_packages");
-        let names = lists
-            .iter()
-            .flat_map(|list| list.split(','))
-            .filter(|name| repo.is_main() && !name.is_empty());
+        let names = lists.iter().flat_map(|list| list.split(','));
+        let names = names.filter(|name| repo.is_main() && !name.is_empty());
         names.filter_map(|name| RelPath::new(name.trim_start_matches('/'))).collect()
     }
 
-    /// Fetches the repository if need be.
+    /// The files of `repo`. The first call fetches the repository if necessary.
     pub fn repo_files(&self, repo: &Repo) -> Result<Arc<RepoFiles>, Problem> {
         if let Some(known) = self.loaded.trees.read().get(repo) {
             return Ok(known.clone());
@@ -78,13 +63,10 @@ impl Loader {
             files.repo_file = parse(self, repo, &text)?;
         }
         let text = files.read(&RelPath::default().child(".bazelignore")).unwrap_or_default();
-        files.ignored = String::from_utf8_lossy(&text)
-            .split(['\n', '\r'])
-            .map(|line| line.trim_start_matches('\u{feff}').trim())
-            .filter(|line| !line.starts_with('#'))
-            .filter_map(RelPath::new)
-            .filter(|folder| !folder.is_empty())
-            .collect();
+        let text = String::from_utf8_lossy(&text);
+        let lines = text.split(['\n', '\r']).map(|it| it.trim_start_matches('\u{feff}').trim());
+        let folders = lines.filter(|line| !line.starts_with('#')).filter_map(RelPath::new);
+        files.ignored = folders.filter(|folder| !folder.is_empty()).collect();
         Ok(self.loaded.trees.write().entry(repo.clone()).or_insert(Arc::new(files)).clone())
     }
 }
@@ -108,13 +90,12 @@ fn functions(builder: &mut GlobalsBuilder) {
         dirs: UnpackListOrTuple<&'v str>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
-        file_of(eval)?
-            .ignored
-            .extend(dirs.into_iter().map(|pattern| from_starlark(pattern).into_owned()));
+        let patterns = dirs.into_iter().map(|pattern| from_starlark(pattern).into_owned());
+        file_of(eval)?.ignored.extend(patterns);
         Ok(NoneType)
     }
 
-    /// Takes what `package()` does.
+    /// Takes the same parameters as `package()`, as defaults for the whole repository.
     fn repo<'v>(
         #[starlark(kwargs)] given: SmallMap<&'v str, Value<'v>>,
         eval: &mut Evaluator<'v, '_, '_>,
@@ -122,25 +103,14 @@ fn functions(builder: &mut GlobalsBuilder) {
         let (session, mut file) = (Session::of(eval)?, file_of(eval)?);
         let coercer = Coercer::new(session, &session.package);
         for (name, value) in given {
+            let read = |kind| coercer.data(kind, value);
             match name {
                 "default_visibility" => {
-                    file.default_visibility = coercer
-                        .data(AttrType::NodepLabelList, value)?
-                        .labels()
-                        .into_iter()
-                        .cloned()
-                        .collect();
+                    file.default_visibility = read(AttrType::NodepLabelList)?.to_labels();
                 }
                 "default_testonly" => file.default_testonly = value.to_bool(),
-                "features" => {
-                    let features = coercer.data(AttrType::StringList, value)?;
-                    file.features = features
-                        .items()
-                        .iter()
-                        .filter_map(|name| Some(name.as_str()?.to_owned()))
-                        .collect();
-                }
-                _ if HARMLESS.contains(&name) => {}
+                "features" => file.features = read(AttrType::StringList)?.to_strings(),
+                _ if is_harmless(name) => {}
                 _ => bail!("repo() has no parameter '{name}'"),
             }
         }

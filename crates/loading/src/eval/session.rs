@@ -4,14 +4,12 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, bail};
-use starlark::any::ProvidesStaticType;
+use anyhow::{Context, Result, bail};
 use starlark::environment::{FrozenModule, Globals, Module};
 use starlark::eval::Evaluator;
-use starlark::values::tuple::TupleRef;
-use starlark::values::{Heap, OwnedFrozenValue, Value};
-use unbazel_dialect as dialect;
-use unbazel_dialect::{Activity, FileKind, Unknown};
+use starlark::values::tuple::{AllocTuple, TupleRef};
+use starlark::values::{Heap, OwnedFrozenValue, ProvidesStaticType, Value};
+use unbazel_dialect::{self as dialect, Activity, FileKind, Unknown};
 use unbazel_ir::{Diagnostic, Gap, Label, PackageId};
 
 use super::builder::Builder;
@@ -28,7 +26,7 @@ pub struct Session<'a> {
 }
 
 pub enum Phase<'a> {
-    /// The top level of a .bzl file.
+    /// The top level of a .bzl file. The cell receives the values of its handles once it is frozen.
     Bzl(Arc<OnceLock<OwnedFrozenValue>>),
     /// A BUILD file and the macros that it calls.
     Build(&'a RefCell<Builder>),
@@ -44,7 +42,7 @@ pub enum Phase<'a> {
 
 /// The repositories that WORKSPACE or a module extension has declared so far.
 pub trait RepositoryDeclarations: Any {
-    /// Notes a call of a function that is out of reach, which may have declared any repository.
+    /// Notes a call of an `Unknown` function, which may have declared any repository.
     fn note_unknown_call(&self, loader: &Loader, function: &Unknown, name: Option<&str>);
 
     /// What `native.existing_rules` shows, by name: all the repositories, or only the one `wanted`.
@@ -86,19 +84,16 @@ impl<'e> Session<'e> {
         eval
     }
 
-    pub fn of<'a>(eval: &Evaluator<'_, 'a, 'e>) -> anyhow::Result<&'a Self> {
-        eval.extra
-            .and_then(|extra| extra.downcast_ref::<Self>())
-            .context("this cannot be called here")
+    pub fn of<'a>(eval: &Evaluator<'_, 'a, 'e>) -> Result<&'a Self> {
+        let session = eval.extra.and_then(|extra| extra.downcast_ref::<Self>());
+        session.context("this cannot be called here")
     }
 
-    pub fn builder(&self, function: &str) -> anyhow::Result<&'e RefCell<Builder>> {
-        match self.phase {
-            Phase::Build(builder) => Ok(builder),
-            _ => bail!(
-                "{function}() can only be called from a BUILD file, or from a macro that one calls"
-            ),
+    pub fn builder(&self, function: &str) -> Result<&'e RefCell<Builder>> {
+        if let Phase::Build(builder) = self.phase {
+            return Ok(builder);
         }
+        bail!("{function}() can only be called from a BUILD file, or from a macro that one calls")
     }
 
     /// The package of the file whose code is calling a native function.
@@ -108,44 +103,36 @@ impl<'e> Session<'e> {
         site.and_then(|site| packages.get(site.filename())).unwrap_or(&self.package).clone()
     }
 
-    /// A `Label`, or a string that is one in `package`.
-    pub fn label(&self, value: Value, package: &PackageId) -> anyhow::Result<Label> {
+    /// Converts a `Label` value, or a label string that is relative to `package`.
+    pub fn label(&self, value: Value, package: &PackageId) -> Result<Label> {
         if let Some(label) = LabelValue::from_value(value) {
             return Ok(label.label.clone());
         }
-        let text = value
-            .unpack_str()
-            .with_context(|| format!("expected a label, but got {}", value.get_type()))?;
+        let wrong = || format!("expected a label, but got {}", value.get_type());
+        let text = value.unpack_str().with_context(wrong)?;
         Ok(self.loader.label(&dialect::from_starlark(text), package)?)
     }
 
-    /// Keeps a function of the .bzl file being evaluated, for use once that is frozen. So rules,
-    /// aspects and the like are plain Rust data that any thread can hold.
-    pub fn keep<'v>(
-        &self,
-        eval: &Evaluator<'v, '_, '_>,
-        value: Value<'v>,
-    ) -> anyhow::Result<Handle> {
+    /// Keeps a function of the .bzl file being evaluated, for use once that file is frozen. This
+    /// lets rules, aspects and the like be plain Rust data that any thread can hold.
+    pub fn keep<'v>(&self, eval: &Evaluator<'v, '_, '_>, value: Value<'v>) -> Result<Handle> {
         let Phase::Bzl(kept) = &self.phase else {
             bail!("this can only be defined while a .bzl file is being loaded")
         };
-        let before = eval
-            .module()
-            .extra_value()
-            .and_then(TupleRef::from_value)
-            .map_or(&[][..], TupleRef::content);
+        let before = eval.module().extra_value().and_then(TupleRef::from_value);
+        let before = before.map_or(&[][..], TupleRef::content);
         let all = before.iter().copied().chain([value]);
-        eval.module().set_extra_value(eval.heap().alloc(starlark::values::tuple::AllocTuple(all)));
+        eval.module().set_extra_value(eval.heap().alloc(AllocTuple(all)));
         Ok(Handle { kept: kept.clone(), index: before.len() })
     }
 
-    /// Keeps the function of a rule, an aspect or their like, or says why it is out of reach.
+    /// Keeps the function of a rule, aspect or transition, or returns its gap if it is unknown.
     pub fn implementation<'v>(
         function: Value<'v>,
         eval: &Evaluator<'v, '_, 'e>,
-    ) -> anyhow::Result<Result<Handle, Arc<Gap>>> {
+    ) -> Result<Result<Handle, Arc<Gap>>> {
         Ok(match Unknown::from_value(function) {
-            Some(stand_in) => Err(stand_in.gap.clone()),
+            Some(unknown) => Err(unknown.gap.clone()),
             None => Ok(Self::of(eval)?.keep(eval, function)?),
         })
     }

@@ -1,7 +1,7 @@
 //! Which lists, dicts and sets an expression lets other code change.
 //!
 //! Once an evaluation has tested an unknown, we do not know what it would really have done to the
-//! mutable values that it could get at. This module tells which values those are.
+//! mutable values that it could reach. This module tells which values those are.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -53,7 +53,7 @@ fn is_mutable(value: Value) -> bool {
     value.unpack_frozen().is_none() && matches!(value.get_type(), "list" | "dict" | "set")
 }
 
-/// Whether `value` is a function that may have a mutable value at hand, as a bound method does.
+/// Whether `value` is a function that may have captured a mutable value, as a bound method does.
 fn is_unfrozen_function(value: Value) -> bool {
     value.unpack_frozen().is_none() && value.get_type() == "function"
 }
@@ -74,8 +74,8 @@ fn elements<'v>(value: Value<'v>) -> Vec<Value<'v>> {
     }
 }
 
-/// How much of the result of `expression` a variable can lead to. `calls_share` says whether a
-/// function can return a mutable value that it was not given.
+/// How much of the result of `expression` is also reachable from a variable. `calls_share` says
+/// whether a function can return a mutable value that it was not given.
 pub(crate) fn of_result(expression: &AstExpr, calls_share: bool) -> Sharing {
     let mut inner = Sharing::Nothing;
     let mut look = |part: &AstExpr| inner = inner.max(of_result(part, calls_share));
@@ -103,7 +103,7 @@ pub(crate) fn of_result(expression: &AstExpr, calls_share: bool) -> Sharing {
 pub(crate) struct Shared(BTreeMap<String, Sharing>);
 
 impl Shared {
-    /// What running `statements` shares. That leaves out the bodies of their `def`s.
+    /// What running `statements` shares. The bodies of their `def`s do not run, and do not count.
     pub fn of_statements(statements: &[&AstStmt], only_reads: &dyn Fn(&str) -> bool) -> Self {
         let mut shared = Self::default();
         for statement in statements {
@@ -134,9 +134,9 @@ impl Shared {
 
 /// What a top-level `def` shares.
 pub(crate) struct Function {
-    /// What it keeps from the time of its definition.
+    /// The variables that the default values of its parameters read.
     defaults: Shared,
-    /// What a call of it can get at.
+    /// The variables that a call of the function can reach.
     all: Shared,
 }
 
@@ -154,21 +154,21 @@ pub(crate) struct Variables<'a, 'v> {
     pub functions: &'a HashMap<String, Function>,
 }
 
-/// The two ways in which a value leads to others.
+/// Which edges a walk follows: to the values that code can change, or to all that a value holds.
 #[derive(Clone, Copy, PartialEq)]
 enum Relation {
     CanChange,
     Holds,
 }
 
+type Identities<'v> = HashSet<ValueIdentity<'v>>;
+
 impl<'v> Variables<'_, 'v> {
-    /// The globals that hold a mutable value which code that reads `shared` can get at.
+    /// The globals that hold a mutable value which code can reach through the `shared` variables.
     pub fn changeable(&self, shared: &Shared) -> Vec<String> {
         let at_risk = self.mutable_values(self.roots(shared), Relation::CanChange);
-        let is_hit = |value: Value<'v>| {
-            !at_risk.is_empty()
-                && !self.mutable_values(vec![value], Relation::Holds).is_disjoint(&at_risk)
-        };
+        let held = |value| self.mutable_values(vec![value], Relation::Holds);
+        let is_hit = |value| !at_risk.is_empty() && !held(value).is_disjoint(&at_risk);
         let hit = self.values.iter().filter(|(_, value)| is_hit(**value));
         hit.map(|(name, _)| (*name).to_owned()).collect()
     }
@@ -179,11 +179,7 @@ impl<'v> Variables<'_, 'v> {
         shared.0.iter().filter_map(roots).flatten().collect()
     }
 
-    fn mutable_values(
-        &self,
-        mut pending: Vec<Value<'v>>,
-        relation: Relation,
-    ) -> HashSet<ValueIdentity<'v>> {
+    fn mutable_values(&self, mut pending: Vec<Value<'v>>, relation: Relation) -> Identities<'v> {
         let (mut seen, mut mutable) = (HashSet::new(), HashSet::new());
         while let Some(value) = pending.pop() {
             if value.unpack_frozen().is_some() || !seen.insert(value.identity()) {
@@ -191,16 +187,14 @@ impl<'v> Variables<'_, 'v> {
             }
             mutable.extend(is_mutable(value).then(|| value.identity()));
             pending.extend(elements(value));
-            if let Some(select) = Select::from_value(value).filter(|_| relation == Relation::Holds)
-            {
-                pending.extend(select.parts().map(|(part, _)| part));
-            }
+            let select = Select::from_value(value).filter(|_| relation == Relation::Holds);
+            pending.extend(select.into_iter().flat_map(Select::parts).map(|(part, _)| part));
             if is_unfrozen_function(value) {
                 let is_it = |name: &str| self.values.get(name).is_some_and(|it| it.ptr_eq(value));
                 pending.extend(match (self.functions.iter().find(|it| is_it(it.0)), relation) {
                     (Some((_, function)), Relation::Holds) => self.roots(&function.defaults),
                     (Some((_, function)), Relation::CanChange) => self.roots(&function.all),
-                    // A closure or a bound method may have any value at hand.
+                    // A closure or a bound method may have captured any value.
                     (None, _) => self.values.values().copied().collect(),
                 });
             }
@@ -218,6 +212,7 @@ fn variables<'a>(
     visit: &mut dyn FnMut(&'a str, Sharing),
 ) {
     let mut look = |part: &'a AstExpr, sharing| variables(part, sharing, only_reads, visit);
+    let is_private = sharing == Sharing::Nothing;
     match &expression.node {
         Expr::Identifier(name) => visit(&name.ident, sharing),
         Expr::Op(left, operator, right) if !matches!(operator, BinOp::And | BinOp::Or) => {
@@ -236,9 +231,7 @@ fn variables<'a>(
                 look(argument.expr(), passed);
             }
         }
-        Expr::List(_) | Expr::Tuple(_) | Expr::Dict(_) | Expr::If(_)
-            if sharing == Sharing::Nothing =>
-        {
+        Expr::List(_) | Expr::Tuple(_) | Expr::Dict(_) | Expr::If(_) if is_private => {
             expression.visit_expr(|part| look(part, sharing));
         }
         _ => expression.visit_expr(|part| look(part, Sharing::Whole)),

@@ -10,17 +10,15 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use starlark::any::ProvidesStaticType;
 use starlark::environment::{FrozenModule, Globals, GlobalsBuilder, Module};
 use starlark::eval::Evaluator;
 use starlark::starlark_module;
 use starlark::syntax::{AstModule, Dialect};
 use starlark::values::tuple::TupleRef;
-use starlark::values::{StarlarkValue, Value, starlark_value};
+use starlark::values::{ProvidesStaticType, StarlarkValue, Value, starlark_value};
 use starlark_syntax::syntax::ast::{AstExpr, AstStmt, Expr, Stmt};
 use starlark_syntax::syntax::top_level_stmts::top_level_stmts;
-use unbazel_dialect as dialect;
-use unbazel_dialect::{Exposure, FileKind, Problem, Unknown, simple_value};
+use unbazel_dialect::{self as dialect, Exposure, FileKind, Problem, Unknown, simple_value};
 use unbazel_ir::{Diagnostic, Gap, Span};
 
 use super::bzl::Loads;
@@ -28,10 +26,12 @@ use super::sharing::{Function, Shared, Variables};
 use super::unknown_call::unknown;
 use super::values::RuleValue;
 
+type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
 /// The global in which a module keeps its [`Suspects`].
 const SUSPECTS: &str = "__suspects";
 
-/// The globals of one file that are unknown or may hold an unknown, each with what reading it exposes to.
+/// The globals of one file that are or may hold an unknown, with the exposure of reading each.
 #[derive(Clone, Default, ProvidesStaticType)]
 pub(crate) struct Suspects(Arc<RwLock<HashMap<String, Exposure>>>);
 
@@ -41,7 +41,7 @@ simple_value!(Suspects, |_this, f| f.write_str(SUSPECTS));
 impl<'v> StarlarkValue<'v> for Suspects {}
 
 impl Suspects {
-    /// A new record, which `module` keeps.
+    /// Makes an empty record and stores it in `module`.
     pub fn of(module: &Module) -> Self {
         let suspects = Self::default();
         module.set(SUSPECTS, module.heap().alloc(suspects.clone()));
@@ -64,8 +64,8 @@ impl Suspects {
 
 #[starlark_module]
 pub(crate) fn functions(builder: &mut GlobalsBuilder) {
-    /// A function's read of the global `name`. The call also keeps Starlark's optimiser from
-    /// testing the value once and for all when it compiles that function.
+    /// Wraps a function's read of the global `name`. The call also keeps Starlark's optimiser from
+    /// testing the value just once, when it compiles that function.
     fn __read<'v>(suspects: &Suspects, name: &str, value: Value<'v>) -> anyhow::Result<Value<'v>> {
         suspects.get(name).inspect(Exposure::pass_on);
         Ok(value)
@@ -78,12 +78,12 @@ pub fn split<'t>(text: &'t [u8], ast: &AstModule) -> impl Iterator<Item = Vec<u8
     let ends = memchr::memchr_iter(b'\n', text).map(|at| at + 1);
     let lines: Vec<usize> = [0].into_iter().chain(ends).collect();
     let start = |statement: &AstStmt| {
-        let place = ast.file_span(statement.span);
-        let begin = place.resolve_span().begin;
+        let span = ast.file_span(statement.span);
+        let begin = span.resolve_span().begin;
         let mut offset = lines.get(begin.line).copied().unwrap_or(text.len());
         // A statement may follow a semicolon. A line that is not UTF-8 has a byte for each column.
         if begin.column > 0 {
-            let Span { text: line, columns: (column, _), .. } = dialect::span(&place);
+            let Span { text: line, columns: (column, _), .. } = dialect::span(&span);
             let before: String = line.chars().take(column).collect();
             offset +=
                 if text[offset..].starts_with(before.as_bytes()) { before.len() } else { column };
@@ -124,15 +124,14 @@ impl<'a> Statements<'a> {
         ast: &AstModule,
         loads: &Loads,
         eval: &mut Evaluator,
-    ) -> Result<(), Diagnostic> {
+    ) -> Result<()> {
         // A function may use a global that a later statement binds, so each gets its slot now.
         let own = bound_names(ast);
         let declarations: String = own.iter().map(|name| format!("  {name} = 0\n")).collect();
         self.evaluate(format!("if False:\n  pass\n{declarations}"), eval)?;
 
-        let mut watched: HashSet<String> =
-            loaded_names(ast).chain(own).map(str::to_owned).collect();
-        // The file's own globals hide those of Bazel's that we lack.
+        let mut watched = HashSet::from_iter(loaded_names(ast).chain(own).map(str::to_owned));
+        // A global of the file shadows an unimplemented Bazel global of the same name.
         self.suspects.0.write().retain(|name, _| watched.insert(name.clone()));
         for statement in split(text, ast) {
             let plain = dialect::parse(name, &statement, FileKind::Bzl)?.ast;
@@ -152,7 +151,7 @@ impl<'a> Statements<'a> {
         code: AstModule,
         loads: &Loads,
         eval: &mut Evaluator,
-    ) -> Result<Option<Arc<Gap>>, Diagnostic> {
+    ) -> Result<Option<Arc<Gap>>> {
         for load in plain.loads() {
             for (local, symbol) in &load.symbols {
                 loads.suspect(load.module_id, symbol).inspect(|it| self.suspects.add(local, it));
@@ -182,28 +181,19 @@ impl<'a> Statements<'a> {
     }
 
     /// Makes the globals that `ast` binds unknown, since it could not be evaluated.
-    pub fn skip(
-        &mut self,
-        ast: &AstModule,
-        gap: &Arc<Gap>,
-        eval: &mut Evaluator,
-    ) -> Result<(), Diagnostic> {
+    pub fn skip(&mut self, ast: &AstModule, gap: &Arc<Gap>, eval: &mut Evaluator) -> Result<()> {
         loaded_names(ast).chain(bound_names(ast)).try_for_each(|name| self.forget(name, gap, eval))
     }
 
-    fn forget(&self, name: &str, gap: &Arc<Gap>, eval: &mut Evaluator) -> Result<(), Diagnostic> {
+    fn forget(&self, name: &str, gap: &Arc<Gap>, eval: &mut Evaluator) -> Result<()> {
         self.suspects.add(name, &Exposure::to(gap));
         let lost = unknown(name, gap.clone());
         eval.module().set("__lost", eval.frozen_heap().alloc(lost).to_value());
         self.evaluate(format!("{name} = __lost"), eval).map(drop)
     }
 
-    /// Runs code of our own in the module. That is the only way to get at its private globals.
-    fn evaluate<'v>(
-        &self,
-        code: String,
-        eval: &mut Evaluator<'v, '_, '_>,
-    ) -> Result<Value<'v>, Diagnostic> {
+    /// Runs code of our own in the module, since only such code can reach its private globals.
+    fn evaluate<'v>(&self, code: String, eval: &mut Evaluator<'v, '_, '_>) -> Result<Value<'v>> {
         let dialect = Dialect { enable_top_level_stmt: true, ..Dialect::Standard };
         AstModule::parse("", code, &dialect)
             .and_then(|code| eval.eval_module(code, self.globals))
@@ -211,11 +201,7 @@ impl<'a> Statements<'a> {
     }
 
     /// The variables that the statements of `ast` read, and the globals that they might change.
-    fn survey(
-        &mut self,
-        ast: &AstModule,
-        eval: &mut Evaluator,
-    ) -> Result<(Shared, Vec<String>), Diagnostic> {
+    fn survey(&mut self, ast: &AstModule, eval: &mut Evaluator) -> Result<(Shared, Vec<String>)> {
         let statements = top_level_stmts(ast.statement());
         for statement in &statements {
             if let Stmt::Def(def) = &statement.node {
@@ -229,10 +215,8 @@ impl<'a> Statements<'a> {
         let tuple: String = self.assigned.iter().map(|name| format!("{name},")).collect();
         let values = self.evaluate(format!("({tuple})"), eval)?;
         let values = TupleRef::from_value(values).into_iter().flat_map(TupleRef::iter);
-        let variables = Variables {
-            values: self.assigned.iter().map(String::as_str).zip(values).collect(),
-            functions: &self.functions,
-        };
+        let values = self.assigned.iter().map(String::as_str).zip(values).collect();
+        let variables = Variables { values, functions: &self.functions };
         let only_reads = |function: &str| {
             let of_bazel = || self.globals.iter().find(|(name, _)| *name == function);
             let value = variables.values.get(function).copied();
@@ -262,7 +246,7 @@ pub(crate) fn bound_names(ast: &AstModule) -> Vec<&str> {
     names.into_iter().map(|name| name.ident.as_str()).collect()
 }
 
-/// The places at which the functions of `ast` read one of the `watched` variables.
+/// The spans at which the functions of `ast` read one of the `watched` variables.
 fn reads_in_functions(ast: &AstModule, watched: &HashSet<String>) -> Vec<Span> {
     fn visit(expression: &AstExpr, is_inside: bool, found: &mut dyn FnMut(&AstExpr, &str)) {
         match &expression.node {
@@ -273,18 +257,18 @@ fn reads_in_functions(ast: &AstModule, watched: &HashSet<String>) -> Vec<Span> {
             }
         }
     }
-    let mut places = Vec::new();
+    let mut spans = Vec::new();
     let mut found = |expression: &AstExpr, name: &str| {
-        let place = watched.contains(name).then(|| dialect::span(&ast.file_span(expression.span)));
-        // The dialect copies the target of `x[k] |= y`, and the copy has no place of its own.
-        places.extend(place.filter(|place| {
-            let (start, end) = place.columns;
-            place.text.chars().take(end).skip(start).eq(name.chars())
-        }));
+        let span = watched.contains(name).then(|| dialect::span(&ast.file_span(expression.span)));
+        // The dialect copies the target of `x[k] |= y`. Skip the copy, which is not in the source.
+        let is_written = |Span { text, columns: (start, end), .. }: &Span| {
+            text.chars().take(*end).skip(*start).eq(name.chars())
+        };
+        spans.extend(span.filter(is_written));
     };
     for statement in top_level_stmts(ast.statement()) {
         let is_def = matches!(statement.node, Stmt::Def(_));
         statement.visit_expr(|expression| visit(expression, is_def, &mut found));
     }
-    places
+    spans
 }

@@ -1,5 +1,5 @@
-//! What a call of a function that is out of reach may have done: declared targets or repositories,
-//! and changed its arguments.
+//! Records what a call of an [`Unknown`] function may have done: it may have declared targets or
+//! repositories, and changed its arguments.
 
 use std::sync::Arc;
 
@@ -39,7 +39,7 @@ fn call_unknown<'v>(
                 let class = Implementation::Unsupported(function.gap.clone());
                 Builder::declare(&RuleClass::open(&function.name, class), given, eval)?;
             } else if site.as_ref().is_some_and(is_statement) {
-                // Only a macro is called for its effect. Its targets must show as a gap.
+                // A call whose result is unused must be a macro, so report its targets as a gap.
                 let calls = builder.borrow().calls(eval);
                 builder.borrow_mut().add_lost(&function.name, None, &function.gap, calls);
             }
@@ -56,11 +56,11 @@ fn call_unknown<'v>(
     Ok(())
 }
 
-/// Whether a call has its lines to itself, and so is no part of a list or of an argument.
+/// Whether a call has its lines to itself, and so is not part of a list or of an argument.
 fn is_statement(call: &FileSpan) -> bool {
     let source = call.file.source();
-    let (before, after) =
-        (&source[..call.span.begin().get() as usize], &source[call.span.end().get() as usize..]);
+    let before = &source[..call.span.begin().get() as usize];
+    let after = &source[call.span.end().get() as usize..];
     let is_code = |line: &&str| !line.is_empty() && !line.starts_with('#');
     let next = after.lines().map(str::trim).find(is_code).unwrap_or_default();
     before.rsplit('\n').next().is_some_and(|start| start.trim().is_empty())
@@ -82,33 +82,26 @@ fn may_change_shared_value<'v>(
         return Ok(false);
     }
     // The text of the call tells which arguments were made just for it.
-    let parse = |site: &FileSpan| {
-        AstModule::parse("", site.source_span().to_owned(), &Dialect::Extended).ok()
-    };
-    let Some(ast) = site.and_then(parse) else { return Ok(true) };
-    let Some(Stmt::Expression(call)) = top_level_stmts(ast.statement()).first().map(|it| &it.node)
-    else {
-        return Ok(true);
-    };
+    let parse = |text: &str| AstModule::parse("", text.to_owned(), &Dialect::Extended).ok();
+    let Some(ast) = site.and_then(|site| parse(site.source_span())) else { return Ok(true) };
+    let first = top_level_stmts(ast.statement()).first().map(|it| &it.node);
+    let Some(Stmt::Expression(call)) = first else { return Ok(true) };
     let Expr::Call(_, written) = &call.node else { return Ok(true) };
-    // A function that returns one of its file's lists may do so until that file is frozen.
+    // Until a .bzl file is frozen, its functions can return its mutable globals.
     let calls_share = matches!(Session::of(eval)?.phase, Phase::Bzl(_));
     Ok(values.into_iter().any(|(position, (keyword, value))| {
         let mut arguments = written.args.iter().enumerate();
         let expression = arguments.find_map(|(at, argument)| match &argument.node {
-            Argument::Positional(expression) if keyword.is_none() && at == position => {
-                Some(expression)
-            }
-            Argument::Named(name, expression) if keyword == Some(&name.node) => Some(expression),
+            Argument::Positional(it) if keyword.is_none() && at == position => Some(it),
+            Argument::Named(name, it) if keyword == Some(&name.node) => Some(it),
             _ => None,
         });
-        expression
-            .map_or(Sharing::Whole, |expression| sharing::of_result(expression, calls_share))
-            .exposes_mutable(value)
+        let shared = expression.map(|expression| sharing::of_result(expression, calls_share));
+        shared.unwrap_or(Sharing::Whole).exposes_mutable(value)
     }))
 }
 
-/// The value of the symbol `name`, which is out of reach because of `gap`.
+/// The value of the symbol `name`, which is unavailable because of `gap`.
 pub fn unknown(name: impl Into<String>, gap: Arc<Gap>) -> Unknown {
     Unknown { name: name.into(), gap, on_call: call_unknown }
 }

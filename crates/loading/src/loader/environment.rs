@@ -22,7 +22,7 @@ pub struct Builtins {
 /// workspaces of a process share one environment.
 pub struct Environment {
     pub(crate) builtins: Builtins,
-    /// Those of an ordinary file, then those of a prelude's.
+    /// Each pair has the globals for an ordinary file first, then those for a prelude's file.
     pub(crate) build_globals: [OnceLock<BuildGlobals>; 2],
     pub(crate) bzl_globals: [OnceLock<Globals>; 2],
     /// The globals of .bzl files that we do not implement.

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, ReentrantMutex, RwLock};
 use starlark::environment::FrozenModule;
-use unbazel_dialect::{Activity, Problem};
+use unbazel_dialect::{Activity, Problem, activity};
 use unbazel_ir::{
     Code, Diagnostic, FastMap, Gap, Label, LabelError, PackageId, Repo, RepoName, UnresolvedLabel,
 };
@@ -37,7 +37,7 @@ pub struct Loader {
     pub is_open: bool,
     /// Set if one file is translated on its own, with guesses for what is missing around it.
     pub preview: Option<Preview>,
-    /// The first evaluation that passed a limit. Each other might take as long, so it ends the run.
+    /// The first evaluation that exceeded a limit. It ends the run, as others might take as long.
     pub runaway: OnceLock<Diagnostic>,
     pub(crate) environment: &'static Environment,
     pub(crate) loaded: Loaded,
@@ -105,7 +105,7 @@ impl Loader {
             return Ok(bound);
         }
         let repo = match (label.repo, label.package) {
-            // These two are the same everywhere.
+            // `//conditions` and `//visibility` mean the same in every repository.
             (RepoName::Current, Some("conditions" | "visibility")) => Repo::MAIN,
             (RepoName::Current, _) => package.repo.clone(),
             (name, _) => self.repositories.resolve(&package.repo, name),
@@ -124,15 +124,11 @@ impl Loader {
 
     /// The project's gaps so far, without those that `unbazel.toml` accepts.
     pub fn project_gaps(&self) -> Vec<Arc<Gap>> {
-        self.project_gaps
-            .lock()
-            .iter()
-            .filter(|gap| !self.mappings().is_chosen(&gap.subject))
-            .cloned()
-            .collect()
+        let gaps = self.project_gaps.lock();
+        gaps.iter().filter(|gap| !self.mappings().is_chosen(&gap.subject)).cloned().collect()
     }
 
-    /// Ends the run if `error` says that an evaluation has passed a limit.
+    /// Ends the run if `error` says that an evaluation has exceeded a limit.
     pub fn note_limit(&self, error: &Diagnostic) {
         if error.code == Code::Limit {
             self.runaway.get_or_init(|| error.clone());
@@ -142,9 +138,7 @@ impl Loader {
     /// Evaluating a .bzl file can need a repository, and fetching one can need a .bzl file. One
     /// lock for both rules out deadlock; BUILD files are evaluated outside it.
     pub fn exclusively<T>(&self, work: impl FnOnce() -> T) -> T {
-        let _waiting = Activity::lengthy(
-            unbazel_dialect::activity::current().unwrap_or(Arc::new("a repository")),
-        );
+        let _waiting = Activity::lengthy(activity::current().unwrap_or(Arc::new("a repository")));
         let _guard = self.exclusive.lock();
         Readers::SEVERAL.charge(work)
     }

@@ -1,12 +1,12 @@
 //! The guesses that loading and analysis make when one file is translated on its own.
 //!
-//! They turn to this module only where a conversion would have stopped. Every guess is recorded.
+//! A guess is made only where a conversion would have failed. Every guess is recorded.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use parking_lot::Mutex;
 use unbazel_dialect::Problem;
-use unbazel_ir::{Code, Label, PackageId, Repo};
+use unbazel_ir::{Code, Diagnostic, Label, PackageId, Repo};
 
 use super::Loader;
 use crate::preludes;
@@ -14,35 +14,35 @@ use crate::tree::Tree;
 
 pub struct Preview {
     pub package: PackageId,
-    /// What messages call the package's BUILD file, and its text.
+    /// The name in messages of the package's BUILD file, and its text.
     pub build_file: (String, Vec<u8>),
     /// Whether there is no workspace, so that nothing is known of the files around it.
     pub is_alone: bool,
-    /// Whether globs are left for the generated build, as those of an overlay without its archive are.
+    /// Whether the generated build evaluates the globs, as for an overlay without its archive.
     pub defers_globs: bool,
     pub guesses: Mutex<Guesses>,
 }
 
 pub type Guesses = BTreeMap<Guess, BTreeSet<String>>;
 
-/// Things that are guessed to be the same are told together, in this order.
+/// A kind of guess. The report groups guesses by kind, in this order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Guess {
-    /// Of symbols: they are this built-in rule.
+    /// Missing symbols are taken for this built-in rule, for providers, or for empty values.
     Rule(String),
     Provider,
     Empty,
-    /// Of calls of unknown macros.
+    /// Calls of unknown macros are taken for aliases, or are left out.
     Alias,
     LeftOut,
-    /// Of attributes that a guessed rule lacks.
+    /// Attributes that a guessed rule lacks are ignored.
     Ignored,
-    /// Of labels.
+    /// Labels are taken for installed libraries, targets, conditions or files.
     Installed,
     Target,
     Condition,
     File,
-    /// Of patterns.
+    /// Glob patterns are left to the generated build, or match nothing.
     Glob,
     NoMatch,
 }
@@ -58,7 +58,7 @@ impl Loader {
         }
     }
 
-    /// Takes back a guess about `name`, once its use has told more.
+    /// Takes back a guess about `name`, once the use of that symbol suggests a better one.
     pub fn retract(&self, guess: Guess, name: &str) {
         if let Some(preview) = self.preview() {
             let mut guesses = preview.guesses.lock();
@@ -68,12 +68,12 @@ impl Loader {
         }
     }
 
-    /// The name and text of the file that stands in for a package's BUILD file.
+    /// The name and text of the previewed file, if it is the BUILD file of `package`.
     pub fn previewed_file(&self, package: &PackageId) -> Option<&(String, Vec<u8>)> {
         self.preview().filter(|it| it.package == *package).map(|it| &it.build_file)
     }
 
-    /// Notes a glob that found nothing, unless a whole workspace shows that it may.
+    /// Notes a glob that found nothing, unless that is allowed and the workspace is complete.
     pub fn guess_no_match(&self, patterns: &[String], allow_empty: bool) {
         if self.preview().is_some_and(|preview| preview.is_alone || !allow_empty) {
             self.guess(Guess::NoMatch, format_args!("glob {}", patterns.join(" ")));
@@ -86,11 +86,12 @@ impl Loader {
         defers_globs.then(|| Tree::Overlay(self.options.root.clone()))
     }
 
-    /// Whether this is a preview, and `problem` says that `what` is not there. What we have built
-    /// in is known, and so is a file that is there and has an error.
+    /// Whether this is a preview, and `problem` says that `what` is missing. Nothing is guessed
+    /// for a prelude, or for a file that exists and has an error.
     pub fn must_guess(&self, what: &Label, problem: &Problem) -> bool {
+        let is_broken = |error: &Diagnostic| error.span.is_some() || error.code == Code::LoadCycle;
         self.preview().is_some()
             && preludes::find(what.repo().name()).is_none()
-            && !matches!(problem, Problem::Error(error) if error.span.is_some() || error.code == Code::LoadCycle)
+            && !matches!(problem, Problem::Error(error) if is_broken(error))
     }
 }

@@ -40,7 +40,7 @@ pub trait Repositories: Any + Send + Sync {
     /// Whether the files of `repo` are in a local folder, and so can be read without fetching.
     fn is_on_disk(&self, repo: &Repo) -> bool;
 
-    /// Whether an entry in the folder of `repo` is no part of it: the root of another repository,
+    /// Whether an entry in the folder of `repo` is not part of it: the root of another repository,
     /// or a BUILD file that is only laid over a local folder.
     fn is_foreign(&self, repo: &Repo, path: &RelPath, kind: EntryKind) -> bool;
 
@@ -63,8 +63,8 @@ pub trait Repositories: Any + Send + Sync {
     /// The arguments of each tag of one class that the root module gives an extension.
     fn root_tags(&self, extension: &str, class: &str) -> Vec<BTreeMap<String, Data>>;
 
-    /// The version that rules_python's flag has by default. `None` if only a file that we do not
-    /// read says, or a release of rules_python that we do not know.
+    /// The default of rules_python's version flag. `None` if it is set in a file that we do not
+    /// read, or by a release of rules_python that we do not know.
     fn default_python_version(&self) -> Option<String>;
 
     /// The patterns of all registered toolchains in order, each with the repository that names it.
@@ -75,7 +75,7 @@ pub trait Repositories: Any + Send + Sync {
     /// root module, and of its dependencies that are in local folders.
     fn toolchains_at_hand(&self) -> Vec<(Repo, String)>;
 
-    /// Set if WORKSPACE registers a toolchain whose label is out of reach.
+    /// Set if WORKSPACE registers a toolchain whose label is an `Unknown`.
     fn unknown_toolchain(&self) -> Option<Arc<Gap>>;
 
     /// Notes that a prelude's file has been loaded in place of a library's own `file`.

@@ -1,4 +1,4 @@
-//! Stub repositories, which take the place of those that probe the machine. They come from the table in `stubs.toml`.
+//! Stubs replace the repositories whose rules probe the machine. `stubs.toml` lists them.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -30,13 +30,13 @@ fn prelude(name: &str) -> Option<&'static str> {
     preludes::find(&format!("{name}.stand_in"))
 }
 
-/// The variables with which the rule of `repo` may do without probing the machine.
+/// The environment variables that may let the rule of `repo` finish without probing the machine.
 pub fn settling_environment(repo: &Repo) -> Option<&'static BTreeMap<String, String>> {
     Some(&TABLE.get(own_name(repo))?.repo_env).filter(|variables| !variables.is_empty())
 }
 
 impl Loader {
-    /// The prelude that takes the place of `repo`, which `gap` keeps from being made.
+    /// The prelude that is the stub for `repo`, which cannot be fetched because of `gap`.
     pub(crate) fn stub(&self, repo: &Repo, gap: &Gap) -> Option<&'static str> {
         let prelude = prelude(own_name(repo))?;
         self.warn_of_stub(repo, gap);

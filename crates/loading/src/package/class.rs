@@ -25,7 +25,7 @@ pub enum AttrType {
     LabelListDict,
     Output,
     OutputList,
-    /// Labels that are no dependencies, as in `visibility`.
+    /// Labels that are not dependencies, as in `visibility`.
     NodepLabelList,
     /// Whatever was given, for rules whose attributes we do not know.
     Any,
@@ -39,9 +39,7 @@ impl AttrType {
             Int => Data::Int(0),
             String => Data::Str(Default::default()),
             Label | Output | Any => Data::None,
-            IntList | StringList | LabelList | OutputList | NodepLabelList => {
-                Data::List(Vec::new())
-            }
+            IntList | StringList | LabelList | OutputList | NodepLabelList => Data::List(vec![]),
             StringDict | StringListDict | LabelKeyedStringDict | StringKeyedLabelDict
             | LabelListDict => Data::Dict(Vec::new()),
         }
@@ -49,10 +47,8 @@ impl AttrType {
 
     pub fn is_dependency(self) -> bool {
         use AttrType::*;
-        matches!(
-            self,
-            Label | LabelList | LabelKeyedStringDict | StringKeyedLabelDict | LabelListDict
-        )
+        let is_dict = matches!(self, LabelKeyedStringDict | StringKeyedLabelDict | LabelListDict);
+        is_dict || matches!(self, Label | LabelList)
     }
 
     pub fn is_output(self) -> bool {
@@ -70,7 +66,7 @@ pub enum AttrDefault {
     Value(Data),
     /// A function of the rule's other attributes.
     Computed(Handle),
-    /// It comes from something that we do not have.
+    /// The default comes from an `Unknown`.
     Unavailable(Arc<Gap>),
 }
 
@@ -136,7 +132,7 @@ impl Attr {
         Self { mandatory: true, ..self }
     }
 
-    /// It takes no `select()`.
+    /// Makes the attribute refuse `select()`.
     pub fn fixed(self) -> Self {
         Self { configurable: false, ..self }
     }
@@ -151,7 +147,7 @@ pub struct RuleClass {
     pub purpose: Purpose,
     pub executable: bool,
     pub test: bool,
-    /// Whether any attribute names a target unless it is given. Few classes have such a one.
+    /// Whether any attribute has a label as its default. Few classes have such an attribute.
     pub has_implicit_deps: bool,
 }
 
@@ -159,9 +155,9 @@ pub struct RuleClass {
 pub enum Implementation {
     Native(NativeRule),
     Starlark(Box<StarlarkRule>),
-    /// It takes any attributes and builds nothing.
+    /// The rule takes any attributes and builds nothing.
     Metadata,
-    /// It takes any attributes, and we cannot translate it.
+    /// The rule takes any attributes, and we cannot translate it.
     Unsupported(Arc<Gap>),
 }
 
@@ -170,7 +166,7 @@ pub enum Implementation {
 pub struct NativeRule {
     /// Its position in the table of built-in rules.
     pub index: usize,
-    /// Whether it is a global of BUILD files. Otherwise only preludes can name it, as `unbazel.NAME`.
+    /// Whether the rule is a global of BUILD files. Otherwise preludes name it as `unbazel.NAME`.
     pub is_global: bool,
     /// Whether it reads only the files, runfiles and kind of a dependency. Other rules may read
     /// anything of all the targets below them.
@@ -179,11 +175,11 @@ pub struct NativeRule {
     pub is_cc: bool,
 }
 
-/// The part that a built-in rule plays for other rules, which find it by this and never by its name.
-/// A Starlark rule, or a macro that is out of reach, may have the same name and mean something else.
+/// The role of a built-in rule. Other code recognises a rule by this and never by its name, because
+/// a Starlark rule or an unknown macro may have the same name and mean something else.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    /// It builds something, or is of no interest to others.
+    /// The rule builds something, or needs no special treatment.
     Build,
     Alias,
     TestSuite,
@@ -200,7 +196,6 @@ pub enum Purpose {
     /// The build setting that stands for `--compiler`.
     CompilerFlag,
     CcSharedLibrary,
-
     ProstToolchain,
     ProstTransform,
 }
@@ -209,7 +204,7 @@ pub enum Purpose {
 pub struct StarlarkRule {
     pub function: Handle,
     /// The package of the file that defines it.
-    pub package: unbazel_ir::PackageId,
+    pub package: PackageId,
     pub outputs: Outputs,
     pub build_setting: Option<BuildSetting>,
     pub transition: Option<Arc<Transition>>,
@@ -266,19 +261,11 @@ impl RuleClass {
             ("distribs", fixed(StringList)),
             ("expect_failure", fixed(String)),
         ];
-        let notes = [
-            "compatible_with",
-            "restricted_to",
-            "exec_compatible_with",
-            "applicable_licenses",
-            "package_metadata",
-            "transitive_configs",
-        ];
-        attrs.extend(notes.map(|name| (name, fixed(NodepLabelList))));
-        attrs.extend(
-            ["generator_name", "generator_function", "generator_location"]
-                .map(|name| (name, fixed(String))),
-        );
+        let notes = "compatible_with restricted_to exec_compatible_with applicable_licenses \
+            package_metadata transitive_configs";
+        attrs.extend(notes.split(' ').map(|name| (name, fixed(NodepLabelList))));
+        let generator = ["generator_name", "generator_function", "generator_location"];
+        attrs.extend(generator.map(|name| (name, fixed(String))));
         if executable || test {
             attrs.extend([("args", Attr::new(StringList)), ("output_licenses", fixed(Any))]);
         }
@@ -287,12 +274,9 @@ impl RuleClass {
                 values: values.map(|v| Data::Str(v.to_owned())).into(),
                 ..fixed(String)
             };
+            let size = choice(["small", "medium", "large", "enormous"]);
             attrs.extend([
-                (
-                    "size",
-                    choice(["small", "medium", "large", "enormous"])
-                        .default(Data::Str("medium".to_owned())),
-                ),
+                ("size", size.default(Data::Str("medium".to_owned()))),
                 ("timeout", choice(["short", "moderate", "long", "eternal"])),
                 ("flaky", fixed(Bool)),
                 ("local", fixed(Bool)),
@@ -301,9 +285,9 @@ impl RuleClass {
         }
         let attrs: IndexMap<_, _, _> =
             attrs.into_iter().map(|(name, attr)| (name.to_owned(), attr)).chain(own).collect();
-        let has_implicit_deps = attrs.values().any(
-            |attr| matches!(&attr.default, AttrDefault::Value(data) if !data.labels().is_empty()),
-        );
+        let has_labels =
+            |it: &AttrDefault| matches!(it, AttrDefault::Value(data) if !data.labels().is_empty());
+        let has_implicit_deps = attrs.values().any(|attr| has_labels(&attr.default));
         let executable = executable || test;
         let (name, purpose) = (OnceLock::new(), Purpose::Build);
         Self { name, attrs, implementation, purpose, executable, test, has_implicit_deps }
@@ -354,14 +338,14 @@ impl RuleClass {
 #[derive(Debug)]
 pub struct Aspect {
     pub name: OnceLock<String>,
-    /// What runs, or why nothing can.
+    /// The implementation, or the gap because of which the aspect cannot run.
     pub function: Result<Handle, Arc<Gap>>,
     pub package: PackageId,
     /// The attributes that it follows; `*` is all of them.
     pub attr_aspects: Vec<String>,
     pub attrs: Vec<(String, Attr)>,
     pub required_providers: Vec<Vec<Provider>>,
-    /// It sees an earlier aspect that advertises all the providers of one of these sets.
+    /// The aspect sees an earlier one that advertises all the providers of one of these sets.
     pub required_aspect_providers: Vec<Vec<Provider>>,
     pub provides: Vec<Provider>,
     pub requires: Vec<Arc<Aspect>>,
@@ -392,7 +376,7 @@ impl Aspect {
 #[derive(Debug)]
 pub struct Transition {
     pub function: Result<Handle, Arc<Gap>>,
-    /// What its settings are labels in.
+    /// The package that the labels of its settings are relative to.
     pub package: PackageId,
     pub inputs: Vec<String>,
     pub outputs: Vec<String>,

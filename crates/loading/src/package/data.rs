@@ -12,7 +12,7 @@ pub enum Data {
     Int(i64),
     Str(String),
     Label(Label),
-    /// Stands among labels for the files of an archive that is not at hand.
+    /// In a list of labels, a glob over an archive that has not been fetched.
     Glob(Arc<Glob>),
     List(Vec<Data>),
     Dict(Vec<(Data, Data)>),
@@ -48,16 +48,22 @@ impl Data {
         if let Self::Dict(entries) = self { entries } else { &[] }
     }
 
+    pub(crate) fn to_strings(&self) -> Vec<String> {
+        self.items().iter().filter_map(Self::as_str).map(str::to_owned).collect()
+    }
+
+    pub(crate) fn to_labels(&self) -> Vec<Label> {
+        self.labels().into_iter().cloned().collect()
+    }
+
     /// Every label in it, at any depth.
     pub fn labels(&self) -> Vec<&Label> {
         match self {
             Self::Label(label) => vec![label],
             Self::List(items) => items.iter().flat_map(Self::labels).collect(),
-            Self::Dict(entries) => entries
-                .iter()
-                .flat_map(|(key, value)| [key, value])
-                .flat_map(Self::labels)
-                .collect(),
+            Self::Dict(dict) => {
+                dict.iter().flat_map(|(k, v)| [k, v]).flat_map(Self::labels).collect()
+            }
             _ => Vec::new(),
         }
     }

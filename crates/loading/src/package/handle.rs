@@ -16,24 +16,18 @@ pub struct Handle {
 
 impl Handle {
     pub fn get<'v>(&self, heap: Heap<'v>) -> anyhow::Result<Value<'v>> {
-        let all = self
-            .kept
-            .get()
-            .and_then(|all| TupleRef::from_value(heap.access_owned_frozen_value(all)));
-        let value = all.and_then(|all| all.content().get(self.index).copied());
+        let all = self.kept.get().map(|all| heap.access_owned_frozen_value(all));
+        let value =
+            all.and_then(|all| TupleRef::from_value(all)?.content().get(self.index).copied());
         value.context("this cannot be used before the .bzl file that defines it is loaded")
     }
 
     /// The names of the function's parameters.
     pub fn parameters(&self, heap: Heap) -> anyhow::Result<Vec<String>> {
         let spec = self.get(heap)?.parameters_spec().context("expected a function")?;
-        Ok(spec
-            .parameters_str()
-            .split(", ")
-            .filter_map(|p| p.split([' ', '=']).next())
-            .filter(|p| !p.is_empty())
-            .map(str::to_owned)
-            .collect())
+        let text = spec.parameters_str();
+        let names = text.split(", ").filter_map(|parameter| parameter.split([' ', '=']).next());
+        Ok(names.filter(|name| !name.is_empty()).map(str::to_owned).collect())
     }
 }
 

@@ -48,7 +48,7 @@ pub struct Package {
 pub struct Rule {
     pub label: Label,
     pub class: Arc<RuleClass>,
-    /// Those that were given or computed, in order.
+    /// The attributes that were given or computed, in order.
     pub attrs: Vec<(Name, Configurable)>,
     /// Its declared outputs: the attribute or the name in `ctx.outputs`, and the file.
     pub outputs: Vec<(String, Label)>,
@@ -57,9 +57,9 @@ pub struct Rule {
     /// What the IR keeps of the first of those calls.
     pub statement: Option<Arc<BuildCall>>,
     pub comment: Vec<String>,
-    /// Set if its attributes rest on something that we do not have.
+    /// Set if an attribute depends on an `Unknown`.
     pub gap: Option<Arc<Gap>>,
-    /// Whether its attributes rest on `HOST_CONSTRAINTS`, and so hold only on one platform.
+    /// Whether an attribute depends on `HOST_CONSTRAINTS`, and so is right on one platform only.
     pub assumes_host: bool,
 }
 
@@ -97,7 +97,7 @@ impl Call {
 }
 
 impl Package {
-    /// Whether Bazel would take `name` for a source file of this package.
+    /// Whether Bazel would take `label` for a source file of this package.
     pub fn declares_file(&self, label: &Label) -> bool {
         let mentions = |rule: &Arc<Rule>| rule.dependencies().any(|other| other == label);
         self.exported.contains(&label.name)
@@ -106,17 +106,22 @@ impl Package {
     }
 }
 
-/// Its label, and where it is declared.
+/// Shows the rule's label, and where it is declared.
 impl std::fmt::Display for Rule {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.label.fmt(f)?;
-        self.calls.first().map_or(Ok(()), |call| {
-            write!(f, " ({}:{})", call.site.filename(), call.site.resolve_span().begin.line + 1)
-        })
+        let Some(Call { site, .. }) = self.calls.first() else { return Ok(()) };
+        write!(f, " ({}:{})", site.filename(), site.resolve_span().begin.line + 1)
     }
 }
 
 impl Rule {
+    /// A target that has no attributes yet.
+    pub(crate) fn new(label: Label, class: Arc<RuleClass>, calls: Vec<Call>) -> Self {
+        let (attrs, outputs, statement, comment, gap, assumes_host) = Default::default();
+        Self { label, class, attrs, outputs, calls, statement, comment, gap, assumes_host }
+    }
+
     /// The name of its rule class.
     pub fn kind(&self) -> &str {
         self.class.name()
@@ -186,16 +191,14 @@ impl Rule {
 
     /// An error in this rule, shown at its call, with the calls that led there.
     pub fn error(&self, code: Code, message: impl Into<String>) -> Diagnostic {
-        let Some((last, outer)) = self.calls.split_last() else {
-            return Diagnostic::error(code, message);
-        };
-        let error = Diagnostic::error(code, message).at(last.span());
-        outer.iter().rev().fold(error, |error, call| {
+        let error = Diagnostic::error(code, message);
+        let Some((last, outer)) = self.calls.split_last() else { return error };
+        outer.iter().rev().fold(error.at(last.span()), |error, call| {
             error.with_frame(call.span(), format!("in the call of {}", call.function))
         })
     }
 
-    /// Points from another place's diagnostic to this rule's call in its BUILD file.
+    /// Adds a frame to `error` that points at this rule's call in its BUILD file.
     pub fn note(&self, error: Diagnostic, note: impl Into<String>) -> Diagnostic {
         match self.calls.first() {
             Some(call) => error.with_frame(call.span(), note),
@@ -206,9 +209,6 @@ impl Rule {
 
 /// What messages call a file: its path, with its repository if that is not the main one.
 pub fn display_name(file: &Label) -> String {
-    if file.repo().is_main() {
-        file.path().to_string()
-    } else {
-        format!("{}//{}", file.repo(), file.path())
-    }
+    let (repo, path) = (file.repo(), file.path());
+    if repo.is_main() { path.to_string() } else { format!("{repo}//{path}") }
 }

@@ -18,7 +18,7 @@ const CARGO_FILES: [&str; 2] = [".rustc_info.json", "CACHEDIR.TAG"];
 /// Cargo locks this file in the folder of each profile that it has built.
 const CARGO_LOCK: &str = ".cargo-lock";
 
-/// Whether a file of this name can decide that its folder is a build's.
+/// Whether a file of this name can mark its folder as the output of a build.
 pub(super) fn is_mark(name: &str) -> bool {
     [CMAKE_CACHE, CARGO_LOCK].contains(&name) || CARGO_FILES.contains(&name)
 }

@@ -49,16 +49,14 @@ impl Globber<'_> {
             let segments = split(pattern)?;
             found.retain(|path| !matches_path(&segments, &path.split('/').collect::<Vec<_>>()));
         }
-        if let Some(name) = found.iter().find(|it| self.files.is_misspelt(&self.package.child(it)))
-        {
+        let is_misspelt = |name: &&String| self.files.is_misspelt(&self.package.child(name));
+        if let Some(name) = found.iter().find(is_misspelt) {
             let package = PackageId { repo: self.files.repo.clone(), path: self.package.clone() };
             let reason = format!("a glob meets {name}, whose name is not UTF-8");
             return Err(Problem::gap(Subject::Package(package), reason).raise());
         }
-        ensure!(
-            allow_empty || !found.is_empty(),
-            "the glob is empty; set allow_empty = True if that is intended"
-        );
+        let is_allowed = allow_empty || !found.is_empty();
+        ensure!(is_allowed, "the glob is empty; set allow_empty = True if that is intended");
         Ok(found.into_iter().collect())
     }
 
@@ -72,7 +70,7 @@ impl Globber<'_> {
         let Some((&first, after)) = pattern.split_first() else { return Ok(()) };
         let rest = if first == "**" { pattern } else { after };
         if first == "**" {
-            // Several of them lead to one folder in many ways.
+            // With several `**` a folder is reached along many paths, so visit it only once.
             if !visited.insert((folder.clone(), pattern.len())) {
                 return Ok(());
             }
@@ -91,24 +89,20 @@ impl Globber<'_> {
                 Want::Subpackages => is_package,
             };
             // `**` also matches no segment at all, but only a folder can be followed by it.
-            if wanted
-                && (after.is_empty() || (is_folder && after.iter().all(|segment| *segment == "**")))
-            {
+            let is_last = after.is_empty() || (is_folder && after.iter().all(|it| *it == "**"));
+            if wanted && is_last {
                 found.extend(path.below(self.package).map(str::to_owned));
             }
             if is_folder && !is_package && !rest.is_empty() {
                 if self.files.is_misspelt(&path) {
-                    // It cannot be entered, and `glob` reports it unless it is excluded.
+                    // This folder cannot be entered. `glob` reports it unless it is excluded.
                     found.extend(path.below(self.package).map(str::to_owned));
                 }
-                if kind == EntryKind::FolderLink
-                    && rest.contains(&"**")
-                    && self.files.is_loop(&path)
-                {
-                    bail!(
-                        "the symbolic link {path} leads back to a folder above it, so ** would never end"
-                    );
-                }
+                let is_endless = kind == EntryKind::FolderLink && rest.contains(&"**");
+                ensure!(
+                    !(is_endless && self.files.is_loop(&path)),
+                    "the symbolic link {path} leads back to a folder above it, so ** would never end"
+                );
                 self.walk(&path, rest, visited, found)?;
             }
         }
@@ -119,14 +113,11 @@ impl Globber<'_> {
 fn split(pattern: &str) -> anyhow::Result<Vec<&str>> {
     let segments: Vec<&str> = pattern.split('/').collect();
     for segment in &segments {
-        ensure!(
-            !matches!(*segment, "" | "." | ".."),
-            "glob pattern '{pattern}' has an empty, '.' or '..' segment"
-        );
-        ensure!(
-            *segment == "**" || !segment.contains("**"),
-            "in glob pattern '{pattern}', ** must be a whole segment"
-        );
+        if matches!(*segment, "" | "." | "..") {
+            bail!("glob pattern '{pattern}' has an empty, '.' or '..' segment");
+        } else if *segment != "**" && segment.contains("**") {
+            bail!("in glob pattern '{pattern}', ** must be a whole segment");
+        }
     }
     Ok(segments)
 }
@@ -135,19 +126,19 @@ pub(crate) fn matches_path(pattern: &[&str], path: &[&str]) -> bool {
     let fits = |run: &[&str], names: &[&str]| {
         run.len() == names.len() && run.iter().zip(names).all(|(it, name)| matches_name(it, name))
     };
-    // Between two `**`, the earliest place that fits is as good as any.
+    // For the segments between two `**`, the earliest match is as good as any.
     let mut runs = pattern.split(|segment| *segment == "**");
     let first = runs.next().unwrap_or_default();
     let Some(last) = runs.next_back() else { return fits(first, path) };
     let Some(end) = path.len().checked_sub(last.len()).filter(|end| *end >= first.len()) else {
         return false;
     };
-    let place = |from: usize, run: &[&str]| {
+    let match_end = |from: usize, run: &[&str]| {
         (from + run.len()..=end).find(|to| fits(run, &path[to - run.len()..*to]))
     };
     fits(first, &path[..first.len()])
         && fits(last, &path[end..])
-        && runs.try_fold(first.len(), place).is_some()
+        && runs.try_fold(first.len(), match_end).is_some()
 }
 
 fn matches_name(pattern: &str, name: &str) -> bool {

@@ -33,7 +33,7 @@ pub enum Tree {
 /// What the REPO.bazel file of a repository says.
 #[derive(Default)]
 pub struct RepoFile {
-    /// Glob patterns.
+    /// The glob patterns of `ignore_directories()`.
     pub ignored: Vec<String>,
     pub default_visibility: Vec<Label>,
     pub default_testonly: bool,
@@ -43,13 +43,13 @@ pub struct RepoFile {
 pub struct RepoFiles {
     pub repo: Repo,
     pub tree: Tree,
-    /// Why the real repository is out of reach, if this is a stand-in. It is the cause for
-    /// whatever the stand-in lacks.
+    /// Why the real repository is unavailable, if this is a stub. Whatever the stub lacks is
+    /// reported as this gap.
     pub stub_cause: Option<Arc<Gap>>,
     /// The folders in `.bazelignore`.
     pub(crate) ignored: Vec<RelPath>,
     pub repo_file: RepoFile,
-    /// The folders that `--deleted_packages` makes no packages, whatever files they have.
+    /// The folders that are not packages because of `--deleted_packages`.
     pub(crate) deleted: Vec<RelPath>,
     /// Our own files and folders.
     pub(crate) hidden: FastSet<RelPath>,
@@ -57,7 +57,7 @@ pub struct RepoFiles {
     pub(crate) disk: Arc<Files>,
 }
 
-/// Says whether an entry lies in the repository's folder and yet is no part of it.
+/// Says whether an entry lies in the repository's folder and yet is not part of it.
 type IsForeign = Box<dyn Fn(&RelPath, EntryKind) -> bool + Send + Sync>;
 
 impl RepoFiles {
@@ -89,9 +89,8 @@ impl RepoFiles {
             let file = root.get_file(path).ok_or_else(|| unreadable("no such file".to_owned()))?;
             return Ok(file.contents().to_vec());
         }
-        self.disk
-            .read(&self.disk_path(path).unwrap_or_default())
-            .map_err(|error| unreadable(error.to_string()))
+        let path = self.disk_path(path).unwrap_or_default();
+        self.disk.read(&path).map_err(|error| unreadable(error.to_string()))
     }
 
     /// Everything in a folder, whether Bazel sees it or not.
@@ -107,7 +106,7 @@ impl RepoFiles {
         Some(Arc::new(entries.collect()))
     }
 
-    /// For those who ask only about folders, and about the files that [mark](marks_folder) them.
+    /// Like `list`, for callers that depend only on subfolders and [marker files](marks_folder).
     fn survey(&self, folder: &str) -> Option<Arc<Listing>> {
         Readers::NOBODY.charge(|| self.list(folder))
     }
@@ -175,16 +174,15 @@ impl RepoFiles {
     /// Whether the listing has changed the name of `path`, because that is not UTF-8.
     pub fn is_misspelt(&self, path: &RelPath) -> bool {
         path.contains(char::REPLACEMENT_CHARACTER)
-            && self.disk_path(path).is_some_and(|place| !place.exists())
+            && self.disk_path(path).is_some_and(|on_disk| !on_disk.exists())
     }
 
-    /// Whether following the link `path` would lead back to a folder on the way to it.
+    /// Whether following the link `path` would lead back to one of its own ancestors.
     pub fn is_loop(&self, path: &RelPath) -> bool {
         let real =
             |path: &RelPath| self.disk_path(path).as_deref().map(Utf8Path::canonicalize)?.ok();
         let Some(target) = real(path) else { return false };
-        std::iter::successors(path.parent(), RelPath::parent)
-            .filter_map(|above| real(&above))
-            .any(|above| above.starts_with(&target))
+        let ancestors = std::iter::successors(path.parent(), RelPath::parent);
+        ancestors.filter_map(|above| real(&above)).any(|above| above.starts_with(&target))
     }
 }

@@ -1,6 +1,5 @@
 //! The syntax of an rc file: lines, words and imports.
 
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use camino::Utf8Path;
@@ -9,13 +8,13 @@ use unbazel_ir::{Code, Diagnostic, RelPath, Span};
 use super::flag::Word;
 use super::git;
 
-/// The bytes of a file, if it is there.
+/// A function that returns the bytes of a file, or `None` if it is absent.
 pub(crate) type Read<'a> = &'a dyn Fn(&Utf8Path) -> Option<Vec<u8>>;
 
 /// The words of all the lines that begin with one name, such as `build:opt`, in order.
 pub(crate) type Sections = BTreeMap<String, Vec<Word>>;
 
-/// Catches loops through links and `..`, and files that each import the next twice.
+/// Stops cycles through links and `..`, and chains of files that each import the next twice.
 const MAX_IMPORTS: usize = 500;
 
 pub(super) fn read(root: &Utf8Path, read: Read) -> Result<Sections, Diagnostic> {
@@ -28,7 +27,7 @@ pub(super) fn read(root: &Utf8Path, read: Read) -> Result<Sections, Diagnostic> 
 }
 
 impl super::Bazelrc {
-    /// Adds the names that MODULE.bazel gives flags. Those of the rc files come later, and win.
+    /// Adds the flag aliases of MODULE.bazel. They go first, so that the rc files override them.
     pub fn add_aliases(&mut self, aliases: Vec<(String, String, Span)>) {
         let word = |(name, label, span)| Word {
             text: format!("--flag_alias={name}={label}"),
@@ -57,16 +56,16 @@ fn error(word: &Word, message: impl Into<String>) -> Diagnostic {
 
 impl Reader<'_> {
     fn add(&mut self, name: &str, bytes: &[u8]) -> Result<(), Diagnostic> {
+        let refuse = |problem: &str, help: &str| {
+            let error = Diagnostic::error(Code::InvalidBazelrc, format!("{name} {problem}"));
+            Err(error.with_help(help.to_owned()))
+        };
         if bytes.contains(&0) {
-            let error =
-                Diagnostic::error(Code::InvalidBazelrc, format!("{name} is not UTF-8 text"));
-            return Err(error.with_help("save it as UTF-8".to_owned()));
+            return refuse("is not UTF-8 text", "save it as UTF-8");
         }
-        // Bazel would read it as one line, which is often a comment.
+        // Bazel would silently read such a file as one line, which is often a comment.
         if !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
-            let error =
-                Diagnostic::error(Code::InvalidBazelrc, format!("{name} ends lines with CR"));
-            return Err(error.with_help("save it with LF or CRLF line ends".to_owned()));
+            return refuse("ends lines with CR", "save it with LF or CRLF line ends");
         }
         self.active.push(name.to_owned());
         let text = String::from_utf8_lossy(bytes);
@@ -137,22 +136,16 @@ impl Reader<'_> {
         let series = wanted.len().min(2);
         own.resize(3, u32::MAX);
         wanted.resize(3, 0);
-        let order = own.cmp(&wanted);
-        type Test = fn(Ordering) -> bool;
-        let tests: [(&str, Test); 7] = [
-            ("<", Ordering::is_lt),
-            ("<=", Ordering::is_le),
-            (">", Ordering::is_gt),
-            (">=", Ordering::is_ge),
-            ("==", Ordering::is_eq),
-            ("!=", Ordering::is_ne),
-            ("~", Ordering::is_ge),
-        ];
-        match tests.iter().find(|(name, _)| *name == operator).filter(|_| series > 0) {
-            Some(("~", _)) if own[..series] != wanted[..series] => Ok(false),
-            Some((_, test)) => Ok(test(order)),
-            None => Err(error(condition, "expected a comparison such as >=8.0.0")),
-        }
+        Ok(match operator {
+            "<" if series > 0 => own < wanted,
+            "<=" if series > 0 => own <= wanted,
+            ">" if series > 0 => own > wanted,
+            ">=" if series > 0 => own >= wanted,
+            "==" if series > 0 => own == wanted,
+            "!=" if series > 0 => own != wanted,
+            "~" if series > 0 => own[..series] == wanted[..series] && own >= wanted,
+            _ => return Err(error(condition, "expected a comparison such as >=8.0.0")),
+        })
     }
 }
 
@@ -169,7 +162,7 @@ fn lines(file: &str, text: &str) -> Vec<Vec<Word>> {
         if joined.is_some() && index + 1 < physical.len() {
             continue;
         }
-        let word = |(text, (line, start), (last, end)): (String, Place, Place)| {
+        let word = |(text, (line, start), (last, end)): (String, Position, Position)| {
             let end = if last == line { end + 1 } else { physical[line].chars().count() };
             let (file, source) = (file.to_owned(), physical[line].to_owned());
             let span = Span { file, line: line + 1, columns: (start, end), text: source };
@@ -182,14 +175,14 @@ fn lines(file: &str, text: &str) -> Vec<Vec<Word>> {
 }
 
 /// A line and a column, from 0.
-type Place = (usize, usize);
+type Position = (usize, usize);
 
-/// Each word with its first and last place. Unlike in a shell, a backslash escapes inside single
+/// Each word with its first and last position. Unlike in a shell, a backslash escapes inside single
 /// quotes too, `#` begins a comment in the middle of a word, and an empty word is no word.
-fn words(characters: &[(char, Place)]) -> Vec<(String, Place, Place)> {
-    let mut words: Vec<(String, Place, Place)> = Vec::new();
+fn words(characters: &[(char, Position)]) -> Vec<(String, Position, Position)> {
+    let mut words: Vec<(String, Position, Position)> = Vec::new();
     let (mut inside, mut escaped, mut quote) = (false, false, None);
-    for &(c, place) in characters {
+    for &(c, position) in characters {
         let plain = !escaped && quote.is_none();
         if plain && c == '#' {
             break;
@@ -199,10 +192,10 @@ fn words(characters: &[(char, Place)]) -> Vec<(String, Place, Place)> {
             continue;
         }
         if !std::mem::replace(&mut inside, true) {
-            words.push((String::new(), place, place));
+            words.push((String::new(), position, position));
         }
         let Some((text, _, last)) = words.last_mut() else { continue };
-        *last = place;
+        *last = position;
         match c {
             _ if std::mem::take(&mut escaped) => text.push(c),
             '\\' => escaped = true,

@@ -37,11 +37,7 @@ impl Flag {
 
     /// Its value as a Boolean option.
     pub fn is_on(&self) -> bool {
-        self.value.as_deref().is_none_or(Self::is_true)
-    }
-
-    pub(super) fn is_true(value: &str) -> bool {
-        !["false", "0", "no", "f", "n"].contains(&value.to_lowercase().as_str())
+        self.value.as_deref().and_then(parse_bool) != Some(false)
     }
 
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {

@@ -1,4 +1,4 @@
-//! Tells whether a file is one person's own, without running git.
+//! Tells whether a file holds one person's local settings, without running git.
 
 mod index;
 
@@ -26,7 +26,7 @@ fn ignores(root: &Utf8Path, file: &RelPath, read: Read) -> bool {
             let bytes = read(&root.join(folder.child(".gitignore").as_str()))?;
             let text = String::from_utf8_lossy(&bytes);
             let mut rules = GitignoreBuilder::new("");
-            // Git passes over a line that is no valid pattern.
+            // Git skips a line that is not a valid pattern.
             for line in text.trim_start_matches('\u{feff}').lines() {
                 let _ = rules.add_line(None, line);
             }

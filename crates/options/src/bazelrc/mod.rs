@@ -32,7 +32,7 @@ const PLATFORMS: [(&str, &str); 5] = [
     ("openbsd", "openbsd"),
 ];
 
-/// Configurations that each name the next twice grow without any cycle.
+/// Configurations that each include the next twice grow exponentially without any cycle.
 const MAX_FLAGS: usize = 100_000;
 const MAX_NESTING: usize = 200;
 
@@ -100,10 +100,9 @@ impl Bazelrc {
 
     /// The flags of a command line, without the defaults.
     pub fn expand(&self, words: &[String]) -> Result<Vec<Flag>, Diagnostic> {
-        let words: Vec<Word> =
-            words.iter().map(|text| Word { text: text.clone(), span: None }).collect();
+        let words = words.iter().map(|text| Word { text: text.clone(), span: None });
         let mut expansion = Expansion::new(self);
-        expansion.add_words(&words)?;
+        expansion.add_words(&Vec::from_iter(words))?;
         let aliases = aliases(self.defaults()?.values().chain(&expansion.flags))?;
         Ok(expansion.flags.into_iter().map(|flag| flag.unaliased(&aliases)).collect())
     }
@@ -131,7 +130,7 @@ struct Expansion<'a> {
     rc: &'a Bazelrc,
     /// The configurations being expanded, outermost first.
     active: Vec<String>,
-    /// Counts `--config` too, since a configuration may hold nothing else.
+    /// The number of flags so far. `--config` counts, as a configuration may hold nothing else.
     seen: usize,
     flags: Vec<Flag>,
 }

@@ -4,19 +4,19 @@ use std::sync::LazyLock;
 
 use unbazel_ir::FastMap;
 
-use super::flag::Flag;
+use super::flag::parse_bool;
 
 /// What happens to an option that `.bazelrc` sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     Translated,
     Harmless,
-    /// The clause says what the option changes.
+    /// The option is not translated. The text says what it would change.
     Gap(&'static str),
 }
 
 pub struct BazelOption {
-    /// Its present name.
+    /// The option's name in the newest Bazel.
     pub name: &'static str,
     /// Whether the next word is its value, if its own word has none.
     pub takes_value: bool,
@@ -45,9 +45,8 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
             (_, None) => {
                 let (syntax, harmless_values) = rest.split_once(' ').unwrap_or((rest, ""));
                 let takes_value = syntax == "value";
-                table
-                    .options
-                    .insert(name, BazelOption { name, takes_value, class, harmless_values });
+                let option = BazelOption { name, takes_value, class, harmless_values };
+                table.options.insert(name, option);
             }
         }
     }
@@ -64,7 +63,7 @@ impl BazelOption {
         TABLE.options.keys().copied()
     }
 
-    /// Its default in this major version of Bazel, or `*` if it can be repeated. `None` if it is unset.
+    /// The default in this major version of Bazel: `*` if repeatable, and `None` if unset.
     pub fn default(&self, bazel_version: u32) -> Option<&'static str> {
         let mut lines =
             include_str!("defaults.txt").lines().filter_map(|line| line.split_once(' '));
@@ -80,8 +79,8 @@ impl BazelOption {
         let text = match value.unwrap_or("true") {
             "" => "\"\"",
             text if self.takes_value || text == "auto" => text,
-            text if Flag::is_true(text) => "true",
-            _ => "false",
+            text if parse_bool(text) == Some(false) => "false",
+            _ => "true",
         };
         let is_harmless = self.harmless_values.split(' ').any(|harmless| harmless == text);
         if is_harmless { Class::Harmless } else { self.class }

@@ -32,8 +32,8 @@ impl Bazelrc {
     }
 }
 
-/// An option that we do not know is a gap wherever it applies. This names its line too, if it is one
-/// slip away from a known one.
+/// Warns of an unknown option that is one typo away from a known one. Every unknown option is also
+/// a gap wherever it applies, but a gap does not point at the line.
 fn misspelt(flag: Flag) -> Option<Diagnostic> {
     let FlagName::Option(name) = &flag.name else { return None };
     if BazelOption::find(name).is_some() {

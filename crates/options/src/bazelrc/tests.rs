@@ -54,10 +54,8 @@ fn platform_flags_stand_at_the_last_switch() {
     let text = "build:macos --m\nbuild --a --enable_platform_specific_config --z";
     let flags = read(&[(".bazelrc", text)]).unwrap().defaults().unwrap();
     let third = flags.iter().nth(2).unwrap();
-    assert_eq!(
-        (spell(&third.value), &third.when),
-        ("m".into(), &Condition::is(Setting::Os, "osx"))
-    );
+    assert_eq!(spell(&third.value), "m");
+    assert_eq!(third.when, Condition::is(Setting::Os, "osx"));
     let off = format!("{text}\ntest --noenable_platform_specific_config");
     assert!(!defaults(&[(".bazelrc", &off)]).contains(&"m".to_owned()));
 }
@@ -97,14 +95,10 @@ fn faults_name_their_line() {
     assert_eq!(only("\nimport x"), ".bazelrc:2: cannot read the imported file x");
     assert_eq!(only("build --a \\\n --copt"), ".bazelrc:2: --copt needs a value");
     assert_eq!(only("build --config=x"), ".bazelrc:1: --config=x is not defined in .bazelrc");
-    assert_eq!(
-        only("build --config=a\nbuild:a --config=b\nbuild:b --config=a"),
-        ".bazelrc:3: a --config includes itself: a -> b -> a"
-    );
-    assert_eq!(
-        failure(&[(".bazelrc", "import a"), ("a", "import %workspace%/.bazelrc")]),
-        "a:1: an rc file imports itself: .bazelrc -> a -> .bazelrc"
-    );
+    let configs = only("build --config=a\nbuild:a --config=b\nbuild:b --config=a");
+    assert_eq!(configs, ".bazelrc:3: a --config includes itself: a -> b -> a");
+    let imports = failure(&[(".bazelrc", "import a"), ("a", "import %workspace%/.bazelrc")]);
+    assert_eq!(imports, "a:1: an rc file imports itself: .bazelrc -> a -> .bazelrc");
 }
 
 #[test]

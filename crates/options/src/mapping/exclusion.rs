@@ -1,4 +1,4 @@
-//! Exclusions reach dependents: what is lost only to the user's own choice is no gap.
+//! Extends exclusions to dependents: a target that is lost only to an exclusion is not a gap.
 
 use std::sync::Arc;
 
@@ -9,9 +9,6 @@ use super::{Mappings, RuleMapping};
 impl Mappings {
     /// `outcome` without the gaps whose subjects are excluded.
     pub fn settled(&self, mut outcome: Outcome) -> Outcome {
-        let excluded = |gap: &Gap| {
-            Status::Excluded(format!("it needs {}, which unbazel.toml excludes", gap.subject))
-        };
         let is_chosen = |gap: &&Arc<Gap>| self.is_chosen(&gap.subject);
         let chosen = match &mut outcome.status {
             Status::Converted { except } => {
@@ -19,12 +16,13 @@ impl Mappings {
                 None
             }
             Status::Unsupported(gap) => Some(&*gap).filter(is_chosen),
-            // Settling its other gaps would not bring it back.
+            // Fixing the target's other gaps would not bring it back, so one exclusion is enough.
             Status::Blocked(gaps) => gaps.iter().filter(is_chosen).min(),
             Status::Mapped(_) | Status::Excluded(_) => None,
         };
         if let Some(gap) = chosen {
-            outcome.status = excluded(gap);
+            let reason = format!("it needs {}, which unbazel.toml excludes", gap.subject);
+            outcome.status = Status::Excluded(reason);
         }
         outcome
     }

@@ -30,7 +30,7 @@ pub struct Library {
 }
 
 impl Library {
-    /// Says which key lacks the one that it belongs with.
+    /// Refuses keys that contradict each other, or that lack the key which they belong with.
     pub(super) fn check(&self) -> Result<(), &'static str> {
         let describes_crate =
             self.version.is_some() || !self.features.is_empty() || self.default_features.is_some();
@@ -41,6 +41,7 @@ impl Library {
             name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '{')
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.{}".contains(c))
         };
+        let revisions = [&self.rev, &self.tag, &self.branch].into_iter().flatten().count();
         if self.program.is_some() && describes_library {
             Err("'program' stands alone: a label is either a program or a library")
         } else if !self.program.iter().all(is_name) {
@@ -53,9 +54,7 @@ impl Library {
             Err("'version', 'features' and 'default_features' need 'cargo', the name of the crate")
         } else if self.cargo.is_none() && self.git.is_some() {
             Err("'git' needs 'cargo', the name of the crate")
-        } else if [&self.rev, &self.tag, &self.branch].into_iter().flatten().count()
-            > self.git.iter().len()
-        {
+        } else if revisions > usize::from(self.git.is_some()) {
             Err("'rev', 'tag' and 'branch' need 'git', and exclude each other")
         } else {
             Ok(())
@@ -94,14 +93,11 @@ impl Library {
 pub fn external_target(id: TargetId, external: External) -> Target {
     let mut target = Target { public: true, ..Target::new(id, "external") };
     if let Some(name) = &external.program {
-        // Neither a link nor a copy: an installed program finds its own files from its real path.
+        // Wrap the program in a script, because it may find its own files through its real path.
         let script = File::generated(&target.id, &target.id.label.name);
         let content = format!("#!/bin/sh\nexec '{}' \"$@\"\n", name.replace('\'', r"'\''"));
-        target.actions = List::always([Action::new(
-            vec![script.clone()],
-            List::new(),
-            Command::Write { content: content.into() },
-        )]);
+        let write = Command::Write { content: content.into() };
+        target.actions = List::always([Action::new(vec![script.clone()], List::new(), write)]);
         target.files = List::always([script]);
         target.executable = target.files.clone();
         target.runfiles.files = target.files.clone();

@@ -19,12 +19,9 @@ pub use self::library::{Library, external_target};
 pub use self::system::{has_system_options, with_system_options};
 pub use self::well_known::{is_well_known, owners_of, well_known};
 
-/// What stands in for a label.
+/// What replaces a mapped label.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "one is matched as soon as it is made, and never stored"
-)]
+#[expect(clippy::large_enum_variant, reason = "it is matched at once, and never stored")]
 pub enum Replacement {
     Nothing,
     /// An absolute label, as the main repository would write it.
@@ -39,18 +36,18 @@ pub enum RuleMapping {
     Native(String),
 }
 
-/// A way to get a repository that is never chosen unless the user asks.
+/// A method of getting a repository that is used only if the user asks for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RepositoryChoice {
-    /// From its source, although it is a well-known library.
+    /// Build the repository from source, although it is a well-known library.
     Source,
-    /// From its overlay alone, without the archive.
+    /// Convert the repository from its overlay alone, without the archive.
     Overlay,
-    /// Its rule may look at this machine and run programs.
+    /// Let the repository rule inspect this machine and run programs.
     Probe,
-    /// Its prelude or the installed library may be used, although the workspace changes it.
+    /// Use the prelude or the installed library, although the workspace changes the repository.
     Substitute,
-    /// Its rule runs without any download, to show what it would do. No entry chooses this.
+    /// Run the rule without any download, to show what it would do. No entry chooses this.
     Trial,
 }
 
@@ -104,14 +101,13 @@ impl Mappings {
         let idle = self.entries.iter().filter(|entry| !entry.matched.load(Ordering::Relaxed));
         let warn = |entry: &Arc<Entry>| {
             let message = format!("'{}' matches nothing that is converted", entry.key);
-            Diagnostic::warning(Code::UnusedMapping, message)
-                .at(entry.span.clone())
-                .with_help("correct the entry or remove it".to_owned())
+            let warning = Diagnostic::warning(Code::UnusedMapping, message).at(entry.span.clone());
+            warning.with_help("correct the entry or remove it".to_owned())
         };
         idle.map(warn).collect()
     }
 
-    /// Lets keys name a repository as the main one does, besides by [`Repo::name`].
+    /// Resolves the repository in each key, so that keys can use the main repository's names too.
     pub fn bind(&self, resolve: &dyn Fn(&str) -> Repo) {
         for entry in &self.entries {
             if let Some(name) = entry.repo_name() {
@@ -133,14 +129,11 @@ impl Mappings {
 
     /// The label to load in place of `file`.
     pub fn load(&self, file: &Label) -> Option<String> {
-        self.entries.iter().find_map(|entry| match &entry.meaning {
-            Meaning::Load(pattern, to)
-                if entry.is_about(file.repo())
-                    && pattern.covers(&file.package.path, &file.name) =>
-            {
-                Some(entry.used(to.clone()))
-            }
-            _ => None,
+        self.entries.iter().find_map(|entry| {
+            let Meaning::Load(pattern, to) = &entry.meaning else { return None };
+            let covers =
+                entry.is_about(file.repo()) && pattern.covers(&file.package.path, &file.name);
+            covers.then(|| entry.used(to.clone()))
         })
     }
 
@@ -158,7 +151,7 @@ impl Mappings {
         })
     }
 
-    /// Whether any repository rule may look at the machine, past the recorder.
+    /// Whether any repository rule may inspect the machine, which the recorder cannot track.
     pub fn allows_probing(&self) -> bool {
         let mut meanings = self.entries.iter().map(|entry| &entry.meaning);
         meanings.any(|meaning| matches!(meaning, Meaning::Repository(_, RepositoryChoice::Probe)))
@@ -167,24 +160,15 @@ impl Mappings {
     /// The user's choice for the repository whose [`Repo::name`] this is.
     pub fn repository(&self, name: &str) -> Option<RepositoryChoice> {
         self.entries.iter().find_map(|entry| match &entry.meaning {
-            Meaning::Repository(own, choice)
-                if own == name || entry.repo.get().is_some_and(|repo| repo.name() == name) =>
-            {
-                Some(entry.used(*choice))
-            }
+            Meaning::Repository(_, choice) if entry.names(name) => Some(entry.used(*choice)),
             _ => None,
         })
     }
 
     /// Whether an entry says what becomes of the whole repository whose [`Repo::name`] this is.
     pub fn replaces(&self, name: &str) -> bool {
-        self.entries.iter().any(|entry| {
-            let is_whole =
-                |pattern: &Pattern| pattern.scope == Scope::Recursive && pattern.package.is_empty();
-            entry.targets().is_some_and(is_whole)
-                && (entry.repo_name() == Some(name)
-                    || entry.repo.get().is_some_and(|repo| repo.name() == name))
-        })
+        let is_whole = |it: &Pattern| it.scope == Scope::Recursive && it.package.is_empty();
+        self.entries.iter().any(|entry| entry.targets().is_some_and(is_whole) && entry.names(name))
     }
 
     pub fn excludes(&self, label: &Label) -> bool {
@@ -233,13 +217,13 @@ impl Entry {
         }
     }
 
+    fn names(&self, name: &str) -> bool {
+        self.repo_name() == Some(name) || self.repo.get().is_some_and(|repo| repo.name() == name)
+    }
+
     fn is_about(&self, repo: &Repo) -> bool {
-        match self.repo_name() {
-            None => repo.is_main(),
-            Some(name) => {
-                name == repo.name() || name == repo.canonical() || self.repo.get() == Some(repo)
-            }
-        }
+        let Some(name) = self.repo_name() else { return repo.is_main() };
+        name == repo.name() || name == repo.canonical() || self.repo.get() == Some(repo)
     }
 
     fn used<T>(&self, result: T) -> T {

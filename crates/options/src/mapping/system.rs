@@ -10,10 +10,10 @@ use unbazel_ir::{
 use super::library::external_target;
 use super::well_known::well_known;
 
-/// The targets of a repository that the rest of the project uses, each with its installed twin.
+/// The targets of a repository that the rest of the project uses, each with its installed library.
 type Entries = BTreeMap<TargetId, External>;
 
-/// Whether [`with_system_options`] would add any.
+/// Whether [`with_system_options`] would add any setting.
 pub fn has_system_options(project: &Project) -> bool {
     !replaceable(project).is_empty()
 }
@@ -30,17 +30,17 @@ pub fn with_system_options(project: &Project) -> Option<Project> {
         let setting = Setting::system_library(&repo);
         let system = Condition::is(setting.clone(), "true");
         for package in project.packages.iter_mut().filter(|package| package.id.repo == repo) {
-            let mut twins = Vec::new();
+            let mut added = Vec::new();
             for target in &mut package.targets {
                 if let Some(external) = entries.get(&target.id) {
-                    let twin = external_target(twin(&target.id), external.clone());
-                    give_way(target, &system, twin.id.clone());
-                    twins.push(twin);
+                    let installed = external_target(installed_id(&target.id), external.clone());
+                    forward_to(installed.id.clone(), target, &system);
+                    added.push(installed);
                 }
             }
-            // The variants of a target share one twin.
-            twins.dedup_by(|a, b| a.id == b.id);
-            package.targets.extend(twins);
+            // The variants of a target share one installed library.
+            added.dedup_by(|a, b| a.id == b.id);
+            package.targets.extend(added);
         }
         project.settings.push(SettingInfo {
             setting,
@@ -55,31 +55,31 @@ pub fn with_system_options(project: &Project) -> Option<Project> {
     Some(project)
 }
 
-fn twin(id: &TargetId) -> TargetId {
+fn installed_id(id: &TargetId) -> TargetId {
     let Label { package, name } = &id.label;
     package.label(&format!("{name}_installed")).into()
 }
 
-/// A program that had parts of two builds of one library would be wrong, so one use that the
-/// installed library cannot serve rules out the repository.
+/// The repositories that an installed library can replace. Mixing two builds of one library in a
+/// program would be wrong, so one use that the installed library cannot serve rules it out.
 fn replaceable(project: &Project) -> BTreeMap<Repo, Entries> {
     if project.packages.iter().all(|package| package.id.repo.is_main()) {
         return BTreeMap::new();
     }
     let index = project.index();
     let mut found: BTreeMap<Repo, Entries> = BTreeMap::new();
-    let mut ruled_out: BTreeSet<&Repo> = BTreeSet::new();
     let requested = project.outcomes.iter().filter(|outcome| outcome.requested);
-    ruled_out.extend(requested.map(|outcome| outcome.label.repo()));
+    let mut ruled_out = BTreeSet::from_iter(requested.map(|outcome| outcome.label.repo()));
     for user in project.targets() {
         let own = user.id.label.repo();
         let files = user.mentioned_files().into_iter().map(|file| &file.location.repo);
         ruled_out.extend(files.filter(|repo| *repo != own));
         for id in user.dependencies().into_iter().filter(|id| id.label.repo() != own) {
             let installed = || well_known(&id.label).filter(|external| external.program.is_none());
+            let is_name_free = || !index.contains_key(&installed_id(id));
             match (index.get(id).map(|target| &target.kind), installed()) {
                 (Some(Kind::External(_)), _) => {}
-                (Some(Kind::CcLibrary(_)), Some(external)) if !index.contains_key(&twin(id)) => {
+                (Some(Kind::CcLibrary(_)), Some(external)) if is_name_free() => {
                     found.entry(id.label.repo().clone()).or_default().insert(id.clone(), external);
                 }
                 _ => _ = ruled_out.insert(id.label.repo()),
@@ -90,9 +90,9 @@ fn replaceable(project: &Project) -> BTreeMap<Repo, Entries> {
     found
 }
 
-/// Where `system` holds, leaves a library with nothing but a dependency on `twin`. So it keeps its
-/// name, and its users need no condition.
-fn give_way(target: &mut Target, system: &Condition, twin: TargetId) {
+/// Where `system` holds, leaves `target` with nothing but a dependency on `installed`. It thus
+/// keeps its name, and its dependents need no condition.
+fn forward_to(installed: TargetId, target: &mut Target, system: &Condition) {
     let source = !system;
     macro_rules! narrow {
         ($($list:expr),*) => {
@@ -107,5 +107,5 @@ fn give_way(target: &mut Target, system: &Condition, twin: TargetId) {
     narrow!(cc.srcs, cc.src_globs, cc.hdrs, cc.other_hdrs, cc.prebuilt, library.virtual_includes);
     narrow!(cc.deps, cc.implementation_deps, cc.defines, cc.local_defines, cc.includes);
     narrow!(cc.copts, cc.conlyopts, cc.cxxopts, cc.linkopts, cc.linker_inputs);
-    cc.deps.push(system.clone(), twin);
+    cc.deps.push(system.clone(), installed);
 }

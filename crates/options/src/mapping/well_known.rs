@@ -15,7 +15,7 @@ struct Known {
     /// Other names of its module or repository.
     #[serde(default)]
     aliases: Vec<String>,
-    /// The accounts on GitHub and its like that publish it. Any other has a fork.
+    /// The accounts on GitHub or similar sites that publish the library. Any other has a fork.
     #[serde(default)]
     owners: Vec<String>,
     /// The labels that the installed library calls by another name than their own.
@@ -47,7 +47,7 @@ pub fn owners_of(repo_name: &str) -> &'static [String] {
     find(repo_name).map_or(&[], |known| &known.owners)
 }
 
-/// The installed library that stands in for `label`.
+/// The installed library that can replace `label`.
 pub fn well_known(label: &Label) -> Option<External> {
     let known = find(label.repo().name())?;
     let covering = known.labels.iter().filter_map(|(key, library)| {
@@ -94,7 +94,7 @@ mod tests {
     }
 
     #[test]
-    fn what_is_not_installed_has_no_stand_in() {
+    fn what_is_not_installed_has_no_replacement() {
         assert_eq!(targets("@abseil-cpp//absl/base:config.h"), None);
         assert_eq!(targets("@abseil-cpp//absl:windows"), None);
         assert_eq!(targets("@googletest//:gtest_sample_lib"), None);

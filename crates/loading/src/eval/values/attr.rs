@@ -1,11 +1,10 @@
 //! The `attr` module.
 
-use anyhow::{Context, bail};
-use starlark::any::ProvidesStaticType;
+use anyhow::{Context, anyhow, bail};
 use starlark::environment::GlobalsBuilder;
 use starlark::eval::{Arguments, Evaluator};
 use starlark::values::dict::DictRef;
-use starlark::values::{StarlarkValue, Value, starlark_value};
+use starlark::values::{ProvidesStaticType, StarlarkValue, Value, starlark_value};
 use unbazel_dialect::{Unknown, simple_value};
 
 use super::rule::{aspects_of, cfg_of, items, provider_sets};
@@ -26,22 +25,16 @@ pub fn attrs_of(attrs: Option<Value>) -> anyhow::Result<Vec<(String, Attr)>> {
     let Some(attrs) = attrs.filter(|attrs| !attrs.is_none()) else { return Ok(Vec::new()) };
     let attrs = DictRef::from_value(attrs)
         .with_context(|| format!("attrs must be a dict, but is {}", attrs.get_type()))?;
-    let attr = |(name, value): (Value, Value)| match (
-        AttrValue::from_value(value),
-        Unknown::from_value(value),
-    ) {
-        (Some(attr), _) => Ok((name.to_str(), attr.0.clone())),
-        (_, Some(other)) => Ok((
-            name.to_str(),
-            Attr {
-                default: AttrDefault::Unavailable(other.gap.clone()),
-                ..Attr::new(AttrType::Any)
-            },
-        )),
-        _ => bail!(
-            "the attribute {name} must come from the attr module, but is {}",
-            value.get_type()
-        ),
+    let attr = |(name, value): (Value, Value)| {
+        if let Some(gap) = Unknown::gap_of(value) {
+            let default = AttrDefault::Unavailable(gap);
+            return Ok((name.to_str(), Attr { default, ..Attr::new(AttrType::Any) }));
+        }
+        let Some(AttrValue(attr)) = AttrValue::from_value(value) else {
+            let kind = value.get_type();
+            bail!("the attribute {name} must come from the attr module, but is {kind}")
+        };
+        Ok((name.to_str(), attr.clone()))
     };
     attrs.iter().filter(|(_, value)| !value.is_none()).map(attr).collect()
 }
@@ -65,20 +58,15 @@ impl<'v> StarlarkValue<'v> for Constructor {
             AttrType::StringList | AttrType::IntList => ["mandatory", "allow_empty"],
             _ => ["allow_empty", "a second positional argument"],
         };
-        let named = args.names_map()?.into_iter().map(|(name, value)| (name.as_str(), value));
+        let named = super::named(args)?;
+        let allow_rules = named.get("allow_rules").copied();
+        let given = order.into_iter().zip(args.positions(eval.heap())?).chain(named);
         let mut attr = Attr::new(self.1);
-        for (name, value) in order.into_iter().zip(args.positions(eval.heap())?).chain(named) {
-            if !value.is_none() {
-                set(&mut attr, name, value, eval)
-                    .map_err(|error| anyhow::anyhow!("{self}: {error}"))?;
-            }
+        for (name, value) in given.filter(|(_, value)| !value.is_none()) {
+            set(&mut attr, name, value, eval).map_err(|error| anyhow!("{self}: {error}"))?;
         }
-        // Either a rule that is allowed by name or the providers will do, and names are not checked.
-        let allows_rules = args
-            .names_map()?
-            .into_iter()
-            .any(|(name, value)| name.as_str() == "allow_rules" && value.to_bool());
-        if allows_rules {
+        // Bazel accepts a dependency by its rule name or by its providers, and we check no names.
+        if allow_rules.is_some_and(Value::to_bool) {
             attr.providers.clear();
         }
         Ok(eval.heap().alloc(AttrValue(attr)))
@@ -96,9 +84,7 @@ fn set<'v>(
     let coercer = Coercer::new(session, &package);
     let endings = || match value.unpack_bool() {
         Some(any) => Ok(any.then(Vec::new)),
-        None => {
-            items(value).map(|endings| Some(endings.iter().map(|ending| ending.to_str()).collect()))
-        }
+        None => items(value).map(|all| Some(all.iter().map(|ending| ending.to_str()).collect())),
     };
     match name {
         "default" if value.get_type() == "function" => {
@@ -113,10 +99,8 @@ fn set<'v>(
         "configurable" => attr.configurable = value.to_bool(),
         "executable" => attr.executable = value.to_bool(),
         "values" => {
-            attr.values = items(value)?
-                .into_iter()
-                .map(|item| coercer.data(attr.kind, item))
-                .collect::<Result<_, _>>()?
+            let values = items(value)?.into_iter().map(|item| coercer.data(attr.kind, item));
+            attr.values = values.collect::<Result<_, _>>()?;
         }
         "allow_files" => attr.files = endings()?,
         "allow_single_file" => (attr.files, attr.single_file) = (endings()?, true),

@@ -1,13 +1,12 @@
-//! `Label`.
+//! The Starlark type `Label`, and the function that makes one.
 
 use std::cmp::Ordering;
 use std::hash::Hash;
 
-use starlark::any::ProvidesStaticType;
 use starlark::collections::StarlarkHasher;
 use starlark::environment::{GlobalsBuilder, Methods, MethodsBuilder};
 use starlark::eval::Evaluator;
-use starlark::values::{StarlarkValue, Value, ValueError, starlark_value};
+use starlark::values::{ProvidesStaticType, StarlarkValue, Value, ValueError, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_dialect::{Unknown, from_starlark, simple_value, to_starlark};
 use unbazel_ir::{Label, UnresolvedLabel};
@@ -26,13 +25,8 @@ pub struct LabelValue {
 simple_value!(LabelValue, |this, f| {
     let label = &this.label;
     let at = if this.bzlmod { "@@" } else { "@" };
-    write!(
-        f,
-        "{at}{}//{}:{}",
-        label.repo().canonical(),
-        to_starlark(&label.package.path),
-        to_starlark(&label.name)
-    )
+    let (path, name) = (to_starlark(&label.package.path), to_starlark(&label.name));
+    write!(f, "{at}{}//{path}:{name}", label.repo().canonical())
 });
 
 impl LabelValue {

@@ -1,4 +1,4 @@
-//! Bazel's own Starlark types, as far as loading needs them. Those of `ctx` are in `analysis`.
+//! The Starlark types of Bazel's loading phase. Those of `ctx` are in the analysis crate.
 
 mod attr;
 mod label;
@@ -8,10 +8,12 @@ mod select;
 mod signature;
 
 use starlark::environment::GlobalsBuilder;
+use starlark::eval::Arguments;
 use starlark::values::dict::AllocDict;
 use starlark::values::list::AllocList;
 use starlark::values::{Heap, Value};
 use unbazel_dialect::to_starlark;
+use unbazel_ir::Label;
 
 use super::builder::Keywords;
 use crate::loader::Loader;
@@ -20,7 +22,7 @@ use crate::package::{Configurable, Data, Part};
 pub use self::attr::attrs_of;
 pub use self::label::LabelValue;
 pub(crate) use self::macros::Finalizer;
-pub(crate) use self::rule::RuleValue;
+pub(crate) use self::rule::{RuleValue, templates};
 pub(crate) use self::select::Select;
 pub use self::signature::Signature;
 
@@ -39,15 +41,12 @@ pub fn bzl_globals(builder: &mut GlobalsBuilder) {
 }
 
 /// The arguments of a call that takes only keywords.
-pub fn keywords<'v>(
-    args: &starlark::eval::Arguments<'v, '_>,
-    heap: Heap<'v>,
-) -> starlark::Result<Keywords<'v>> {
+pub fn keywords<'v>(args: &Arguments<'v, '_>, heap: Heap<'v>) -> starlark::Result<Keywords<'v>> {
     args.no_positional_args(heap)?;
     named(args)
 }
 
-pub fn named<'v>(args: &starlark::eval::Arguments<'v, '_>) -> starlark::Result<Keywords<'v>> {
+pub fn named<'v>(args: &Arguments<'v, '_>) -> starlark::Result<Keywords<'v>> {
     let given = args.names_map()?;
     let mut named = Keywords::with_capacity(given.len());
     for (name, value) in given {
@@ -60,11 +59,11 @@ pub fn to_value<'v>(data: &Data, loader: &Loader, heap: Heap<'v>) -> Value<'v> {
     data_to_value(data, heap, &|label| heap.alloc(LabelValue::new(label.clone(), loader)))
 }
 
-/// Copies `data` into Starlark, with what `label` makes of each label.
+/// Copies `data` into Starlark. `label` makes the value for each label.
 pub fn data_to_value<'v>(
     data: &Data,
     heap: Heap<'v>,
-    label: &dyn Fn(&unbazel_ir::Label) -> Value<'v>,
+    label: &dyn Fn(&Label) -> Value<'v>,
 ) -> Value<'v> {
     let inner = |data| data_to_value(data, heap, label);
     match data {
@@ -74,31 +73,23 @@ pub fn data_to_value<'v>(
         Data::Str(text) => heap.alloc(&*to_starlark(text)),
         Data::Label(name) => label(name),
         Data::List(items) => heap.alloc(AllocList(items.iter().map(inner))),
-        Data::Dict(entries) => {
-            heap.alloc(AllocDict(entries.iter().map(|(key, value)| (inner(key), inner(value)))))
-        }
+        Data::Dict(dict) => heap.alloc(AllocDict(dict.iter().map(|(k, v)| (inner(k), inner(v))))),
     }
 }
 
-pub fn configurable_to_value<'v>(
-    value: &Configurable,
-    loader: &Loader,
-    heap: Heap<'v>,
-) -> Value<'v> {
-    if let Some(data) = value.plain() {
-        return to_value(data, loader, heap);
+pub fn configurable_to_value<'v>(sum: &Configurable, loader: &Loader, heap: Heap<'v>) -> Value<'v> {
+    let value = |data| to_value(data, loader, heap);
+    if let Some(data) = sum.plain() {
+        return value(data);
     }
-    let key = |key: &Option<unbazel_ir::Label>| match key {
+    let key = |key: &Option<Label>| match key {
         Some(label) => heap.alloc(LabelValue::new(label.clone(), loader)),
         None => heap.alloc("//conditions:default"),
     };
-    heap.alloc(Select::from_parts(value.0.iter().map(|part| match part {
-        Part::Value(data) => (to_value(data, loader, heap), false),
-        Part::Select(branches) => (
-            heap.alloc(AllocDict(
-                branches.iter().map(|(k, v)| (key(k), to_value(v, loader, heap))),
-            )),
-            true,
-        ),
+    heap.alloc(Select::from_parts(sum.0.iter().map(|part| match part {
+        Part::Value(data) => (value(data), false),
+        Part::Select(branches) => {
+            (heap.alloc(AllocDict(branches.iter().map(|(k, v)| (key(k), value(v))))), true)
+        }
     })))
 }

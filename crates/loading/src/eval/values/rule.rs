@@ -1,16 +1,15 @@
-//! `rule()`, `aspect()`, `transition()` and the `config` module: what they define, not what it does.
+//! `rule()`, `aspect()`, `transition()` and the `config` module. Analysis runs what they define.
 
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, bail};
-use starlark::any::ProvidesStaticType;
-use starlark::collections::SmallMap;
+use anyhow::{Context, Result, bail};
+use starlark::collections::{SmallMap, StarlarkHasher};
 use starlark::environment::GlobalsBuilder;
 use starlark::eval::{Arguments, Evaluator};
 use starlark::starlark_module;
 use starlark::values::dict::DictRef;
 use starlark::values::list_or_tuple::UnpackListOrTuple;
-use starlark::values::{StarlarkValue, UnpackValue, Value, starlark_value};
+use starlark::values::{ProvidesStaticType, StarlarkValue, UnpackValue, Value, starlark_value};
 use unbazel_dialect::{Provider, Struct, Unknown, from_starlark, simple_value};
 use unbazel_ir::{Gap, PackageId};
 
@@ -45,10 +44,7 @@ impl<'v> StarlarkValue<'v> for RuleValue {
         Ok(Self::from_value(other).is_some_and(|other| Arc::ptr_eq(&self.0, &other.0)))
     }
 
-    fn write_hash(
-        &self,
-        _hasher: &mut starlark::collections::StarlarkHasher,
-    ) -> starlark::Result<()> {
+    fn write_hash(&self, _hasher: &mut StarlarkHasher) -> starlark::Result<()> {
         Ok(())
     }
 
@@ -83,11 +79,9 @@ const ASPECT: Signature = Signature {
 #[derive(ProvidesStaticType)]
 struct AspectValue(Arc<Aspect>);
 
-simple_value!(AspectValue, |this, f| write!(
-    f,
-    "<aspect {}>",
-    this.0.name.get().map_or("", String::as_str)
-));
+simple_value!(AspectValue, |this, f| {
+    write!(f, "<aspect {}>", this.0.name.get().map_or("", String::as_str))
+});
 
 #[starlark_value(type = "Aspect")]
 impl<'v> StarlarkValue<'v> for AspectValue {
@@ -113,7 +107,7 @@ simple_value!(BuildSettingValue, |this, f| write!(f, "<build_setting {:?}>", thi
 #[starlark_value(type = "BuildSetting")]
 impl<'v> StarlarkValue<'v> for BuildSettingValue {}
 
-/// The items of a list or tuple. A stand-in is its own only item.
+/// The items of a list or tuple. An [`Unknown`] is its own only item.
 pub(crate) fn items(value: Value) -> anyhow::Result<Vec<Value>> {
     if Unknown::from_value(value).is_some() {
         return Ok(vec![value]);
@@ -122,17 +116,17 @@ pub(crate) fn items(value: Value) -> anyhow::Result<Vec<Value>> {
     Ok(list.with_context(|| format!("expected a list, but got {}", value.get_type()))?.items)
 }
 
-fn strings(value: Option<Value>) -> anyhow::Result<Vec<String>> {
-    Ok(value
-        .map(items)
-        .transpose()?
-        .unwrap_or_default()
-        .iter()
-        .map(|item| from_starlark(&item.to_str()).into_owned())
-        .collect())
+fn strings(items: Vec<Value>) -> Vec<String> {
+    items.iter().map(|item| from_starlark(&item.to_str()).into_owned()).collect()
 }
 
-/// Reads `[A, B]` or `[[A], [B]]`. If one is out of reach, nothing is demanded.
+/// Reads a dict of implicit outputs. Returns `None` if `value` is not a dict.
+pub(crate) fn templates(value: Value) -> Option<Vec<(String, String)>> {
+    let dict = DictRef::from_value(value)?;
+    Some(dict.iter().map(|(k, v)| (k.to_str(), from_starlark(&v.to_str()).into_owned())).collect())
+}
+
+/// Reads `[A, B]` or `[[A], [B]]`. If any provider is unknown, no provider is required.
 pub(crate) fn provider_sets(value: Value) -> anyhow::Result<Vec<Vec<Provider>>> {
     let outer = items(value)?;
     let sets = match outer.first().map(|first| first.get_type()) {
@@ -146,14 +140,10 @@ pub(crate) fn provider_sets(value: Value) -> anyhow::Result<Vec<Vec<Provider>>> 
 }
 
 pub(crate) fn cfg_of(value: Value) -> anyhow::Result<Cfg> {
-    if let Some(other) = Unknown::from_value(value) {
-        let function = Err(other.gap.clone());
-        return Ok(Cfg::Transition(Arc::new(Transition {
-            function,
-            package: PackageId::default(),
-            inputs: Vec::new(),
-            outputs: Vec::new(),
-        })));
+    if let Some(gap) = Unknown::gap_of(value) {
+        let (package, inputs, outputs) = Default::default();
+        let transition = Transition { function: Err(gap), package, inputs, outputs };
+        return Ok(Cfg::Transition(Arc::new(transition)));
     }
     match (value.unpack_str(), TransitionValue::from_value(value)) {
         (Some("exec" | "host"), _) => Ok(Cfg::Exec),
@@ -166,10 +156,9 @@ pub(crate) fn cfg_of(value: Value) -> anyhow::Result<Cfg> {
 pub(crate) fn aspects_of(value: Value) -> anyhow::Result<Vec<Arc<Aspect>>> {
     let aspect = |value: Value| match (AspectValue::from_value(value), Unknown::from_value(value)) {
         (Some(aspect), _) => Ok(aspect.0.clone()),
-        (_, Some(other)) => Ok(Arc::new(Aspect {
-            name: other.name.clone().into(),
-            ..Aspect::lacking(other.gap.clone())
-        })),
+        (_, Some(Unknown { name, gap, .. })) => {
+            Ok(Arc::new(Aspect { name: name.clone().into(), ..Aspect::lacking(gap.clone()) }))
+        }
         _ => bail!("expected an aspect, but got {}", value.get_type()),
     };
     items(value)?.into_iter().map(aspect).collect()
@@ -187,33 +176,31 @@ impl<'v> Given<'v> {
         self.get(name).is_some_and(Value::to_bool)
     }
 
+    fn list(&self, name: &str) -> anyhow::Result<Vec<Value<'v>>> {
+        self.get(name).map_or(Ok(Vec::new()), items)
+    }
+
     fn providers(&self, name: &str) -> anyhow::Result<Vec<Vec<Provider>>> {
         Ok(self.get(name).map(provider_sets).transpose()?.unwrap_or_default())
     }
 
-    /// The providers that it advertises. No aspect that can run asks for one that is out of reach.
+    /// The advertised providers. Unknown ones are dropped, as no runnable aspect requires one.
     fn provides(&self) -> anyhow::Result<Vec<Provider>> {
-        let all = self.get("provides").map(items).transpose()?.unwrap_or_default();
-        Ok(all.into_iter().filter_map(|it| Provider::from_value(it).cloned()).collect())
+        Ok(self.list("provides")?.into_iter().filter_map(Provider::from_value).cloned().collect())
     }
 
     /// The gap of an unknown in one of the keywords `names`, or in a list or a list of lists there.
     fn unknown_in(&self, names: &[&str]) -> Option<Arc<Gap>> {
         let flat = |value| items(value).unwrap_or_else(|_| vec![value]);
-        names
-            .iter()
-            .filter_map(|name| self.get(name))
-            .flat_map(flat)
-            .flat_map(flat)
-            .find_map(Unknown::gap_of)
+        let values = names.iter().filter_map(|name| self.get(name));
+        values.flat_map(flat).flat_map(flat).find_map(Unknown::gap_of)
     }
 
-    /// A toolchain type that is out of reach is left out: only reading it from `ctx` is a gap.
+    /// An unknown toolchain type is left out, so that it is a gap only if `ctx` is asked for it.
     fn toolchains(&self, session: &Session, package: &PackageId) -> anyhow::Result<Vec<Toolchain>> {
-        let known = self.get("toolchains").map(items).transpose()?.unwrap_or_default().into_iter();
+        let known = self.list("toolchains")?.into_iter();
         let toolchain = |value: Value<'v>| {
-            let field =
-                |name| Struct::from_value(value).and_then(|requirement| requirement.get(name));
+            let field = |name| Struct::from_value(value)?.get(name);
             let kind = session.label(field("toolchain_type").unwrap_or(value), package)?;
             Ok(Toolchain { kind, mandatory: field("mandatory").is_none_or(Value::to_bool) })
         };
@@ -230,45 +217,33 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
     ) -> anyhow::Result<RuleValue> {
         let (session, given) = (Session::of(eval)?, Given(given));
         let package = session.calling_package(eval);
-        let (executable, test) =
-            (given.is_set("executable"), given.is_set("test") || given.is_set("analysis_test"));
+        let executable = given.is_set("executable");
+        let test = given.is_set("test") || given.is_set("analysis_test");
+        let define = |implementation, attrs| {
+            Ok(RuleValue(Arc::new(RuleClass::new(implementation, attrs, executable, test))))
+        };
         let lacking = RULE.gap(&given.0)?;
         let lacking = lacking
             .or_else(|| given.unknown_in(&["attrs", "build_setting", "initializer", "outputs"]));
         let function = match lacking.map_or(Session::implementation(implementation, eval)?, Err) {
             Ok(function) => function,
-            Err(gap) => {
-                return Ok(RuleValue(Arc::new(RuleClass::new(
-                    Implementation::Unsupported(gap),
-                    [],
-                    executable,
-                    test,
-                ))));
-            }
+            Err(gap) => return define(Implementation::Unsupported(gap), Vec::new()),
         };
         let mut attrs = attrs_of(given.get("attrs"))?;
-        let build_setting = given.get("build_setting").map(|value| {
-            BuildSettingValue::from_value(value)
-                .context("build_setting must come from the config module")
-        });
-        let build_setting = build_setting.transpose()?.map(|setting| setting.0);
+        let setting = given.get("build_setting").map(BuildSettingValue::from_value);
+        let setting =
+            setting.map(|it| it.context("build_setting must come from the config module"));
+        let build_setting = setting.transpose()?.map(|setting| setting.0);
         if let Some(setting) = build_setting {
-            attrs.push((
-                "build_setting_default".to_owned(),
-                Attr::new(setting.kind).fixed().mandatory(),
-            ));
+            let default = Attr::new(setting.kind).fixed().mandatory();
+            attrs.push(("build_setting_default".to_owned(), default));
             attrs.push(("help".to_owned(), Attr::new(AttrType::String).fixed()));
         }
-        let outputs = match given.get("outputs") {
+        let keep = |function| session.keep(eval, function);
+        let outputs = match given.get("outputs").map(|value| (value, templates(value))) {
+            Some((function, None)) => Outputs::Computed(keep(function)?),
+            Some((_, Some(templates))) => Outputs::Templates(templates),
             None => Outputs::Templates(Vec::new()),
-            Some(outputs) => match DictRef::from_value(outputs) {
-                Some(dict) => Outputs::Templates(
-                    dict.iter()
-                        .map(|(k, v)| (k.to_str(), from_starlark(&v.to_str()).into_owned()))
-                        .collect(),
-                ),
-                None => Outputs::Computed(session.keep(eval, outputs)?),
-            },
         };
         let definition = StarlarkRule {
             function,
@@ -279,19 +254,11 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
                 _ => None,
             },
             toolchains: given.toolchains(session, &package)?,
-            initializer: given
-                .get("initializer")
-                .map(|function| session.keep(eval, function))
-                .transpose()?,
+            initializer: given.get("initializer").map(keep).transpose()?,
             provides: given.provides()?,
             package,
         };
-        Ok(RuleValue(Arc::new(RuleClass::new(
-            Implementation::Starlark(Box::new(definition)),
-            attrs,
-            executable,
-            test,
-        ))))
+        define(Implementation::Starlark(Box::new(definition)), attrs)
     }
 
     fn aspect<'v>(
@@ -305,15 +272,14 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         let selectors =
             ["attr_aspects", "attrs", "required_aspect_providers", "required_providers"];
         let lacking = ASPECT.gap(&given.0)?.or_else(|| given.unknown_in(&selectors));
-        if let Some(gap) =
-            lacking.or(computed.map(|_| unknown_api("aspect(attr_aspects = function)").gap))
-        {
+        let computed = computed.map(|_| unknown_api("aspect(attr_aspects = function)").gap);
+        if let Some(gap) = lacking.or(computed) {
             return Ok(AspectValue(Arc::new(Aspect::lacking(gap))));
         }
         Ok(AspectValue(Arc::new(Aspect {
             name: OnceLock::new(),
             function: Session::implementation(implementation, eval)?,
-            attr_aspects: strings(given.get("attr_aspects"))?,
+            attr_aspects: strings(given.list("attr_aspects")?),
             attrs: attrs_of(given.get("attrs"))?,
             required_providers: given.providers("required_providers")?,
             required_aspect_providers: given.providers("required_aspect_providers")?,
@@ -334,17 +300,13 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         Ok(TransitionValue(Cfg::Transition(Arc::new(Transition {
             function: Session::implementation(implementation, eval)?,
             package: Session::of(eval)?.calling_package(eval),
-            inputs: strings(Some(inputs))?,
-            outputs: strings(Some(outputs))?,
+            inputs: strings(items(inputs)?),
+            outputs: strings(items(outputs)?),
         }))))
     }
 }
 
-fn setting(
-    kind: AttrType,
-    repeated: bool,
-    _flag: Option<bool>,
-) -> anyhow::Result<BuildSettingValue> {
+fn setting(kind: AttrType, repeated: bool, _flag: Option<bool>) -> Result<BuildSettingValue> {
     Ok(BuildSettingValue(BuildSetting { kind, repeated }))
 }
 

@@ -3,16 +3,18 @@
 use std::fmt;
 
 use allocative::Allocative;
-use anyhow::ensure;
-use starlark::any::ProvidesStaticType;
+use anyhow::{anyhow, bail, ensure};
 use starlark::coerce::Coerce;
 use starlark::environment::{GlobalsBuilder, Methods, MethodsBuilder};
 use starlark::values::dict::{AllocDict, DictRef};
 use starlark::values::{
-    Freeze, Heap, NoSerialize, StarlarkValue, Trace, Value, ValueLike, starlark_value,
+    Freeze, Heap, NoSerialize, ProvidesStaticType, StarlarkValue, Trace, Value, ValueLike,
+    starlark_value,
 };
 use starlark::{methods_static, starlark_complex_value, starlark_module};
-use unbazel_dialect::Unknown;
+use unbazel_dialect::{Unknown, equals};
+
+use crate::eval::guessed::Guessed;
 
 #[derive(Debug, Trace, Freeze, Coerce, ProvidesStaticType, NoSerialize, Allocative)]
 #[repr(C)]
@@ -38,36 +40,31 @@ impl<'v, V: ValueLike<'v>> SelectGen<V> {
     }
 }
 
-fn parts_of(value: Value) -> Vec<(Value, bool)> {
-    Select::from_value(value)
-        .map_or_else(|| vec![(value, false)], |select| select.parts().collect())
+/// The operands of a sum, each with whether it is the dict of a `select()`.
+type Parts<'v> = Vec<(Value<'v>, bool)>;
+
+fn parts_of(value: Value) -> Parts {
+    Select::from_value(value).map_or_else(|| vec![(value, false)], |it| it.parts().collect())
 }
 
-/// The type that decides what a part can be joined with, if it shows one.
+/// The type that decides what a part can be joined with, or `None` if it joins with anything.
 fn family((value, is_select): (Value, bool)) -> Option<&'static str> {
-    let first = DictRef::from_value(value)
-        .filter(|_| is_select)
-        .and_then(|branches| branches.values().next());
+    let branches = DictRef::from_value(value).filter(|_| is_select);
+    let first = branches.and_then(|branches| branches.values().next());
     match first.unwrap_or(value) {
         value if value.is_none() || Unknown::from_value(value).is_some() => None,
-        value if crate::eval::guessed::Guessed::from_value(value).is_some() => None,
+        value if Guessed::from_value(value).is_some() => None,
         value if matches!(value.get_type(), "tuple" | "depset") => Some("list"),
         value => Some(value.get_type()).filter(|kind| *kind != "select"),
     }
 }
 
-fn join<'v>(
-    left: Vec<(Value<'v>, bool)>,
-    right: Vec<(Value<'v>, bool)>,
-    heap: Heap<'v>,
-) -> starlark::Result<Value<'v>> {
+fn join<'v>(left: Parts<'v>, right: Parts<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
     let [a, b] = [&left, &right].map(|parts| parts.iter().copied().find_map(family));
     if let (Some(a), Some(b)) = (a, b)
         && a != b
     {
-        return Err(
-            anyhow::anyhow!("a select() cannot join values of the types {a} and {b}").into()
-        );
+        return Err(anyhow!("a select() cannot join values of the types {a} and {b}").into());
     }
     Ok(heap.alloc(Select::from_parts(left.into_iter().chain(right))))
 }
@@ -93,13 +90,10 @@ where
     }
 
     fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
-        let Some(other) = Select::from_value(other).filter(|other| other.selects == self.selects)
-        else {
-            return Ok(false);
-        };
+        let other = Select::from_value(other).filter(|other| other.selects == self.selects);
+        let Some(other) = other else { return Ok(false) };
         let mut pairs = self.parts().zip(other.parts());
-        pairs
-            .try_fold(true, |so_far, ((a, _), (b, _))| Ok(so_far && unbazel_dialect::equals(a, b)?))
+        pairs.try_fold(true, |so_far, ((a, _), (b, _))| Ok(so_far && equals(a, b)?))
     }
 
     fn add(&self, other: Value<'v>, heap: Heap<'v>) -> Option<starlark::Result<Value<'v>>> {
@@ -135,17 +129,13 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
             return Ok(x);
         }
         let branches = DictRef::from_value(x)
-            .ok_or_else(|| anyhow::anyhow!("select() takes a dict, but got {}", x.get_type()))?;
+            .ok_or_else(|| anyhow!("select() takes a dict, but got {}", x.get_type()))?;
         ensure!(!branches.is_empty(), "select({{}}) can never match: give it a condition");
         for key in branches.keys() {
-            let is_label =
-                matches!(key.get_type(), "string" | "Label") || Unknown::from_value(key).is_some();
-            ensure!(
-                is_label,
-                "a key of select() must be a label, but got {} ({})",
-                key.to_repr(),
-                key.get_type()
-            );
+            let kind = key.get_type();
+            if !matches!(kind, "string" | "Label") && Unknown::from_value(key).is_none() {
+                bail!("a key of select() must be a label, but got {} ({kind})", key.to_repr());
+            }
         }
         Ok(heap.alloc(Select::from_parts([(heap.alloc(AllocDict(branches.iter())), true)])))
     }

@@ -1,4 +1,4 @@
-//! The check that a function of Bazel's API is given no keyword that we would pass over.
+//! Checks that a function of Bazel's API is given no keyword that we would silently ignore.
 
 use std::sync::Arc;
 
@@ -12,15 +12,15 @@ use crate::eval::unknown_call::unknown_api;
 /// The keywords of one function, each list separated by spaces.
 pub struct Signature {
     pub function: &'static str,
-    /// Those that the function's implementation reads.
+    /// The keywords that our implementation reads.
     pub translated: &'static str,
-    /// Those that are known to change nothing that is built.
+    /// The keywords that are known to change nothing that is built.
     pub harmless: &'static str,
 }
 
 impl Signature {
-    /// The gap of a call that gives any other keyword a value. A near misspelling is an error. Any
-    /// other keyword may be one that a later Bazel has.
+    /// The gap of a call that sets an unlisted keyword, which a later Bazel may well have. A
+    /// keyword that is one typo away from a listed one is an error instead.
     pub fn gap(&self, given: &Keywords) -> anyhow::Result<Option<Arc<Gap>>> {
         let known = || self.translated.split_whitespace().chain(self.harmless.split_whitespace());
         let is_set = |value: Value| Unknown::from_value(value).is_some() || value.to_bool();
@@ -37,7 +37,7 @@ impl Signature {
         Ok(None)
     }
 
-    /// Like [`Signature::gap`], for a function that has no result without that keyword.
+    /// Like [`Signature::gap`], but fails the call with the gap.
     pub fn check(&self, given: &Keywords) -> anyhow::Result<()> {
         self.gap(given)?.map_or(Ok(()), |gap| Err(Problem::Gap(gap).raise()))
     }

@@ -1,7 +1,7 @@
 //! Reads the names in git's index, whose format is in `gitformat-index(5)`.
 //!
 //! Asking git would need the program, would fail in a checkout that another user owns, and would
-//! hide from the recorder what the answer rests on.
+//! hide from the recorder which files the answer depends on.
 
 use camino::{Utf8Path, Utf8PathBuf};
 
