@@ -54,7 +54,7 @@ mod tests {
 
     #[test]
     fn every_frame_has_its_place_and_its_line() {
-        let diagnostic = Diagnostic::error(Code::Fail, "no such colour")
+        let diagnostic = Diagnostic::error(unbazel_ir::Code::Fail, "no such colour")
             .at(span("defs.bzl", 4, (9, 13), "x = 'é' + teal"))
             .with_frame(span("app/BUILD", 12, (0, 5), "paint()"), "in the call of paint")
             .with_help("did you mean 'tea'?".to_owned());
