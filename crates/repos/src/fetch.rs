@@ -1,38 +1,13 @@
 //! Gets a repository's files once: from a prelude, or from the source that the catalog has for it.
 
-use std::collections::BTreeSet;
-
-use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_dialect::Problem;
-use unbazel_ir::{Code, RelPath, Repo, RepositorySource};
-use unbazel_loading::{Loader, Tree};
+use unbazel_ir::{Code, Repo};
+use unbazel_loading::Loader;
 use unbazel_options::Reachability;
 
-use crate::paths::relative_path;
+use crate::fetched::Fetched;
 use crate::source::{fetch_from, source};
 use crate::{cache, external, pins};
-
-/// A repository whose files can be read.
-#[derive(Clone)]
-pub(crate) struct Fetched {
-    pub tree: Tree,
-    pub source: RepositorySource,
-    /// The files of `tree` that the generated build's copy lacks, or has with other contents.
-    pub left_out: BTreeSet<RelPath>,
-}
-
-impl Fetched {
-    /// A folder that is used as it is.
-    pub fn local(root: &Utf8Path, folder: Utf8PathBuf) -> Self {
-        let source = RepositorySource::Local(relative_path(root, &folder));
-        Self { tree: Tree::Folder(folder), source, left_out: BTreeSet::new() }
-    }
-
-    pub fn prelude(name: &'static str) -> Self {
-        let source = RepositorySource::Absent;
-        Self { tree: Tree::Prelude(name), source, left_out: BTreeSet::new() }
-    }
-}
 
 pub(crate) fn fetch(loader: &Loader, repo: &Repo) -> Result<Fetched, Problem> {
     let (repositories, root) = (external(loader), &loader.options.root);

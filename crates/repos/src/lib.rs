@@ -11,6 +11,7 @@ mod catalog;
 mod context;
 mod extension;
 mod fetch;
+mod fetched;
 mod flags;
 mod journal;
 mod module_file;
@@ -42,7 +43,7 @@ use unbazel_options::{Bazelrc, Options, Reachability};
 
 use crate::catalog::{Catalog, ExtensionId};
 use crate::extension::Generated;
-use crate::fetch::Fetched;
+use crate::fetched::Fetched;
 use crate::flags::Flags;
 use crate::source::is_named;
 
@@ -198,3 +199,6 @@ pub fn bzl_globals(builder: &mut GlobalsBuilder) {
     rule::functions(builder);
     extension::functions(builder);
 }
+
+/// The variables that a repository rule sees.
+type Environment = std::collections::BTreeMap<String, String>;

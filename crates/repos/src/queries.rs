@@ -119,7 +119,7 @@ impl Repositories for ExternalRepositories {
         match self.catalog.read().sources.get(repo) {
             Some(Source::Folder(_)) => true,
             Some(Source::Rule(definition)) => definition.rule.is_local,
-            Some(Source::Call(call)) => call.file == LOCAL_RULES,
+            Some(Source::Call(call)) => call.file.replace(':', "/") == LOCAL_RULES,
             _ => false,
         }
     }

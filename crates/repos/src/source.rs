@@ -7,7 +7,7 @@ use unbazel_options::{Reachability, RepositoryChoice};
 
 use crate::catalog::{Catalog, Source};
 use crate::context::{self, Task};
-use crate::fetch::Fetched;
+use crate::fetched::Fetched;
 use crate::recipe::OUT_OF_REACH;
 use crate::rule::{Definition, locate};
 use crate::{Result, cache, extension, external, module_graph, registry, repository_gap};

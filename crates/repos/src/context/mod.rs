@@ -6,7 +6,6 @@ mod downloads;
 mod files;
 mod values;
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use anyhow::Context;
@@ -25,19 +24,17 @@ use unbazel_loading::{
 use unbazel_options::RepositoryChoice;
 
 use self::values::{OsValue, PathValue};
-use crate::fetch::Fetched;
+use crate::fetched::Fetched;
 use crate::journal::Journal;
 use crate::paths::absolute;
 use crate::recipe::Recipe;
 use crate::rule::{Declarations, Declaring, Definition};
-use crate::{Result, cache, external, repository_gap};
+use crate::{Environment, Result, cache, external, repository_gap};
 
 pub(crate) use self::values::Record;
 
 /// The members of a context other than its functions.
 type Fields<'a> = &'a dyn for<'v> Fn(Heap<'v>) -> Vec<(&'static str, Value<'v>)>;
-
-pub(crate) type Environment = BTreeMap<String, String>;
 
 /// The implementation function of a repository rule or an extension, ready to run.
 pub(crate) struct Task<'a> {
@@ -94,7 +91,8 @@ fn run(task: &Task, is_extension: bool, fields: Fields, environment: &Environmen
     loop {
         let journal = Journal::open(&cache, task.repo.canonical(), replay);
         let journal = journal.map_err(|error| Diagnostic::error(Code::Io, error.to_string()))?;
-        let recipe = Arc::new(Mutex::new(Recipe::new(task, journal)));
+        let recipe =
+            Arc::new(Mutex::new(Recipe::new(task.loader, task.repo, task.choice, journal)));
         let declarations = is_extension.then(|| Declaring { is_extension, ..Declaring::default() });
         let run = Run { recipe, environment: environment.clone(), declarations };
         let result = run.call(task, fields);

@@ -6,7 +6,7 @@ use unbazel_loading::Loader;
 
 use super::change;
 use crate::catalog::{Change, PLAIN, Source};
-use crate::fetch::Fetched;
+use crate::fetched::Fetched;
 use crate::{Result, external, source};
 
 /// The accounts that publish the rule sets that have preludes.

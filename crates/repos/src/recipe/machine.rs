@@ -15,7 +15,7 @@ use unbazel_ir::{Gap, RelPath, Step};
 use unbazel_options::RepositoryChoice;
 
 use super::{Recipe, names_in};
-use crate::context::Environment;
+use crate::Environment;
 use crate::journal::mark_fault;
 use crate::paths::{absolute, is_bazel_file};
 

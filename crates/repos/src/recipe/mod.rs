@@ -18,9 +18,10 @@ use unbazel_ir::{Code, Diagnostic, ExecPath, RelPath, Repo, RepositorySource, St
 use unbazel_loading::{Tree, disk};
 use unbazel_options::RepositoryChoice;
 
+use unbazel_loading::Loader;
+
 use self::reach::Downloads;
-use crate::context::Task;
-use crate::fetch::Fetched;
+use crate::fetched::Fetched;
 use crate::journal::{Journal, mark_fault};
 use crate::paths::{absolute, is_bazel_file};
 use crate::{external, repository_gap};
@@ -69,7 +70,12 @@ enum Location {
 }
 
 impl Recipe {
-    pub fn new(&Task { loader, repo, choice, .. }: &Task, journal: Journal) -> Self {
+    pub fn new(
+        loader: &Loader,
+        repo: &Repo,
+        choice: Option<RepositoryChoice>,
+        journal: Journal,
+    ) -> Self {
         let module = loader.files.read(&loader.options.root.join("MODULE.bazel"));
         let mut recipe = Self {
             repo: repo.clone(),
