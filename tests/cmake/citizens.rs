@@ -102,8 +102,8 @@ int main(void) { return MADE != 1; }
                target_link_libraries(wrapper INTERFACE acme::lib.headers)\n\
                add_library(objects OBJECT own.c)\n\
                target_link_libraries(objects PRIVATE wrapper)\n\
-               export(TARGETS acme.lib.whole ACME+roots FILE own.cmake)\n\
-               install(TARGETS acme.lib.whole EXPORT own)\n\
+               export(TARGETS acme.lib.whole FILE own.cmake)\n\
+               install(TARGETS acme.lib.whole EXPORT own FILE_SET HEADERS)\n\
                install(EXPORT own DESTINATION lib)\n";
     fixture.write("lib/CMakeLists.txt", &(fixture.read("lib/CMakeLists.txt") + own));
     let tree = fixture.cmake(&[]);

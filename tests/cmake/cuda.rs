@@ -145,7 +145,7 @@ register_detected_cuda_toolchains()
 cc_library(name = "blas", deps = ["@local_cuda//:cublas"])
 "#,
     );
-    let toolkit = fixture.read("unbazel-cmake/external/rules_cuda/cuda/toolkit/CMakeLists.txt");
+    let toolkit = fixture.read("unbazel-cmake/dependencies.cmake");
     assert!(toolkit.contains("CUDA::cublasLt"), "{toolkit}");
 }
 

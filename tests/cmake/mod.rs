@@ -4,8 +4,11 @@ mod citizens;
 mod cross;
 mod cuda;
 mod features;
+mod generators;
+mod installing;
 mod presets;
 mod stamping;
+mod text;
 
 use std::process::Command;
 

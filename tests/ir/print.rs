@@ -184,6 +184,7 @@ impl Printer {
         let Cc {
             srcs, src_globs, hdrs, other_hdrs, prebuilt, deps, implementation_deps, defines, local_defines,
             includes, copts, conlyopts, cxxopts, per_file_copts, toolchain, linkopts, linker_inputs, cuda,
+            has_no_public_headers: _,
         } = cc;
         self.list("srcs", srcs, debug);
         self.list("globs", src_globs, debug);

@@ -35,7 +35,7 @@ fn under_cmake_they_get_only_what_is_asked_for() {
     strictly(&fixture, "cmake").success();
     let script =
         "cmake -G Ninja -B ../b; cmake --build ../b; ctest --test-dir ../b --output-on-failure";
-    as_caller(&fixture, script).success().says("0 tests failed out of 1");
+    as_caller(&fixture, script).success().says("100% tests passed");
 }
 
 #[test]

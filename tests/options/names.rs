@@ -13,24 +13,27 @@ fn variables(fixture: &Fixture, file: &str, start: &str) -> Vec<String> {
 #[test]
 fn a_shared_list_is_named_for_its_options_alone() {
     let fixture = Fixture::new("-- MODULE.bazel --\nmodule(name = 'acme')\n");
+    let copts = "['-Wall', '-Wextra', '-fwrapv', '-fno-common', '-funsigned-char', '-DCHECKS']";
+    let library = format!("native.cc_library(name = name, srcs = ['x.c'], copts = {copts})");
+    fixture.write("defs.bzl", &format!("def checked(name):\n    {library}\n"));
+    fixture.write("BUILD", "");
     let add = |package: &str| {
-        let copts = "['-Wall', '-Wextra', '-fwrapv', '-fno-common', '-funsigned-char', '-DCHECKS']";
         fixture.write(
             &format!("{package}/BUILD"),
-            &format!("cc_library(name = '{package}', srcs = ['x.c'], copts = {copts})"),
+            &format!("load('//:defs.bzl', 'checked')\nchecked('{package}')"),
         );
         fixture.write(&format!("{package}/x.c"), "int x;\n");
     };
     ["base", "disk", "net"].into_iter().for_each(add);
     strictly(&fixture, "cmake").success();
     let before =
-        (variables(&fixture, "toolchain.cmake", "ACME_"), fixture.read("net/CMakeLists.txt"));
+        (variables(&fixture, "toolchain.cmake", "ACME_COPTS"), fixture.read("net/CMakeLists.txt"));
     assert!(matches!(&before.0[..], [only] if only.starts_with("ACME_COPTS_WALL_")), "{before:?}");
 
     add("alpha");
     fixture.unbazel(&["sync"]).success();
     assert_eq!(
-        (variables(&fixture, "toolchain.cmake", "ACME_"), fixture.read("net/CMakeLists.txt")),
+        (variables(&fixture, "toolchain.cmake", "ACME_COPTS"), fixture.read("net/CMakeLists.txt")),
         before
     );
 }

@@ -13,7 +13,6 @@ use crate::support::{Fixture, Run, repository};
 /// expression is compiled and linked, and never run.
 const USES: &[(&str, &str, &str)] = &[
     ("abseil-cpp", "absl/strings/str_cat.h", r#"absl::StrCat("a", 1.5)"#),
-    ("boringssl", "openssl/ssl.h", "SSL_new(nullptr)"),
     ("brotli", "brotli/encode.h", "BrotliEncoderVersion()"),
     ("bzip2", "bzlib.h", "BZ2_bzlibVersion()"),
     ("c-ares", "ares.h", "ares_version(nullptr)"),

@@ -21,15 +21,9 @@ fn sharing() -> Fixture {
     fixture
 }
 
-fn shared_list(fixture: &Fixture) -> String {
-    let text = fixture.read(TOOLCHAIN);
-    let name = text.lines().find_map(|line| line.strip_prefix("set(DEMO_")).unwrap();
-    format!("DEMO_{}", name.split_whitespace().next().unwrap())
-}
-
-/// Leaves the list with too few users to be shared.
+/// Leaves the list without a user in Bazel.
 fn stop_sharing(fixture: &Fixture) {
-    for package in ["base", "disk"] {
+    for package in ["base", "disk", "net"] {
         fixture.edit(&format!("{package}/BUILD"), "= OPTS", "= ['-DLEVEL=2']");
     }
 }
@@ -37,13 +31,13 @@ fn stop_sharing(fixture: &Fixture) {
 #[test]
 fn an_ejected_package_and_an_addition_keep_a_shared_list() {
     let fixture = sharing();
-    let list = shared_list(&fixture);
+    let list = "OPTS";
     fixture.unbazel(&["eject", "//net"]).success();
     append(&fixture, "base/CMakeLists.txt", &format!("message(\"mine: ${{{list}}}\")\n"));
     stop_sharing(&fixture);
     fixture.unbazel(&["sync", "--check"]).exits(1).says("net/CMakeLists.txt");
     fixture.unbazel(&["sync"]).success().says("Updated net/CMakeLists.txt");
-    assert!(!fixture.read(TOOLCHAIN).contains(&list));
+    assert!(!fixture.read(TOOLCHAIN).contains(&format!("set({list}")));
     fixture.unbazel(&["convert"]).success();
     assert_eq!(fixture.read("net/CMakeLists.txt").matches(&format!("set({list}")).count(), 1);
 
@@ -76,7 +70,7 @@ fn a_condition_comes_with_the_option_that_it_tests() {
 #[test]
 fn a_change_to_a_shared_list_cannot_be_handed_over() {
     let fixture = sharing();
-    let list = shared_list(&fixture);
+    let list = "OPTS";
     append(&fixture, TOOLCHAIN, &format!("list(APPEND {list} -Werror)\n"));
     stop_sharing(&fixture);
     fixture.unbazel(&["sync", "--force"]).exits(2).says(&format!("{TOOLCHAIN} changes {list}"));
@@ -85,12 +79,12 @@ fn a_change_to_a_shared_list_cannot_be_handed_over() {
 #[test]
 fn a_list_whose_last_definition_is_gone_is_an_error() {
     let fixture = sharing();
-    let list = shared_list(&fixture);
+    let list = "OPTS";
     fixture.unbazel(&["eject", "//net"]).success();
     // A merge brings the other branch's options and output, and keeps the ejected file.
     let ejected = fixture.read("net/CMakeLists.txt");
-    fixture.edit("opts.bzl", "LEVEL=1", "LEVEL=2");
+    stop_sharing(&fixture);
     fixture.unbazel(&["sync"]).success();
     fixture.write("net/CMakeLists.txt", &ejected);
-    fixture.unbazel(&["sync", "--check"]).exits(2).says("net/CMakeLists.txt").says(&list);
+    fixture.unbazel(&["sync", "--check"]).exits(2).says("net/CMakeLists.txt").says(list);
 }

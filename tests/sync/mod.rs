@@ -8,6 +8,7 @@ mod edits;
 mod eject;
 mod handover;
 mod interruptions;
+mod released;
 mod revisions;
 mod walk;
 
@@ -21,12 +22,12 @@ pub const WORKSPACE: &str = r#"
 module(name = "demo")
 -- BUILD --
 -- flags.bzl --
-COPTS = ["-Wall"]
+WARNING = "-Wall"
 -- macros.bzl --
-load(":flags.bzl", "COPTS")
+load(":flags.bzl", "WARNING")
 
 def checked_test(name, deps):
-    native.cc_test(name = name, srcs = [name + ".cc"], copts = COPTS, defines = ["LEVEL=1"], deps = deps)
+    native.cc_test(name = name, srcs = [name + ".cc"], copts = [WARNING], defines = ["LEVEL=1"], deps = deps)
 -- base/BUILD --
 cc_library(
     name = "base",

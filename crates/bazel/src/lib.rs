@@ -20,8 +20,9 @@ pub use unbazel_loading::{
     Purpose, Readers, Rule, Survey, digest, is_failure, list, read, survey,
 };
 pub use unbazel_options::{
-    Library, MappedTo, Mappings, Options, Pattern, Progress, Reachability, Replacement,
-    RepositoryChoice, RuleMapping, Scope, has_system_options, with_system_options,
+    IdentityChoices, Library, MappedTo, Mappings, NameRule, Options, Pattern, Progress,
+    Reachability, Replacement, RepositoryChoice, RuleMapping, Scope, has_system_options,
+    with_system_options,
 };
 pub use unbazel_repos::{CENTRAL_REGISTRY, LOCK_FILE, refuse_links};
 

@@ -236,7 +236,7 @@ impl<'a> Caller<'a> {
     fn prologue(&self, manifest: &File, output: &File) -> List<String> {
         let (conditions, settings) = (&self.plan.conditions, &self.plan.conditions.settings);
         let mut script = List::always([format!(
-            "set -euo pipefail\nmanifest=$(realpath {})\nout=$PWD/{}\nbuilt=$(realpath bazel-out)/cargo\nprofile=dev folder=debug\n",
+            "set -euo pipefail\nmanifest=$(realpath {})\nout=$PWD/{}\nbuilt=$(realpath bazel-out/cargo)\nprofile=dev folder=debug\n",
             quote(&manifest.exec_path()),
             quote(&output.exec_path()),
         )]);

@@ -38,7 +38,12 @@ fn emit_plan<'a>(plan: &'a Plan<'a>) -> Emitted {
         workspace = packages(plan);
     }
     let outcomes = plan.reach.outcomes(plan.project);
-    Emitted { files: workspace.finish(), shortfalls: outcomes, gaps: tools::gaps(plan) }
+    Emitted {
+        files: workspace.finish(),
+        shortfalls: outcomes,
+        gaps: tools::gaps(plan),
+        spares: Vec::new(),
+    }
 }
 
 fn packages<'a>(plan: &'a Plan<'a>) -> Workspace<'a> {

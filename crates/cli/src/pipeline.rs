@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use unbazel_bazel::{CENTRAL_REGISTRY, Inputs, LOCK_FILE, Options, Workspace, with_system_options};
 use unbazel_cmake::Outline;
-use unbazel_ir::{Code, Diagnostic, FileSet, Layout, Outcome, Project, RelPath};
+use unbazel_ir::{Code, Diagnostic, FileSet, Layout, Outcome, Project, RelPath, Spare};
 use unbazel_sync::{Choices, Lock, Output, Plan, STATE_FOLDER, relative_path};
 
 use crate::back_end::BackEnd;
@@ -43,6 +43,7 @@ pub struct Translation {
     /// The project's gaps and the root causes of the outcomes, ranked.
     pub causes: Vec<Cause>,
     pub outline: Option<Outline>,
+    spares: Vec<Spare>,
 }
 
 impl Analysis {
@@ -144,7 +145,7 @@ impl Translation {
         if output.split('/').next() == Some("..") {
             files.extend([unbazel_sync::owner_note(&layout.workspace)]);
         }
-        Self { back_end, folder, files, outcomes, causes, outline }
+        Self { back_end, folder, files, outcomes, causes, outline, spares: emitted.spares }
     }
 
     pub fn output(&self) -> Output<'_> {
@@ -171,8 +172,8 @@ pub fn plan_with(
     timings::begin("planning");
     let outputs: Vec<Output> = translations.iter().map(Translation::output).collect();
     let mut plan = unbazel_sync::plan(root, &outputs, choices)?;
-    for output in outputs.iter().filter(|output| output.back_end == BackEnd::Cmake.name()) {
-        handover::hand_over(&mut plan, output)?;
+    for translation in translations.iter().filter(|it| it.back_end == BackEnd::Cmake) {
+        handover::hand_over(&mut plan, &translation.output(), &translation.spares)?;
     }
     for output in outputs.iter().filter(|output| output.back_end == BackEnd::Cargo.name()) {
         crate::references::check(root, &plan, output)?;
@@ -228,6 +229,7 @@ pub fn options_hiding(
     // Before the first conversion there is no choice to repeat.
     options.refresh_lock = config.refresh_lock || config.outputs.is_empty();
     options.name = config.name.clone();
+    options.identity = config.identity.clone();
     options.offline = config.offline;
     options.keep_going = config.keep_going;
     options.module_overrides = folders("override_module", &config.module_overrides)?;

@@ -3,102 +3,146 @@
 use std::collections::BTreeSet;
 
 use unbazel_ir::{
-    Cc, CcBinary, CcLibrary, Condition, File, Guarded, IncludeKind, Language, Linkage, List,
-    Target, TargetId, Word,
+    Cc, CcBinary, CcLibrary, Condition, File, Guarded, Language, Linkage, List, Target, Word,
 };
 use unbazel_plan::edges::cc_files;
 
-use crate::conditions::{Body, by_condition, runs};
-use crate::context::{Scope, exec_item, variant};
-use crate::item::{self, item};
+use crate::conditions::{Body, by_condition, calls, runs};
+use crate::context::{Scope, spell_word};
+use crate::headers::Headers;
+use crate::installed::Role;
+use crate::item::item;
+use crate::modes::{self, Audience};
 use crate::plan::pairs;
+use crate::shared::Attribute;
 use crate::survey::{languages, macro_name};
-use crate::syntax::{Arg, Command};
-use crate::toolchain;
+use crate::syntax::{Arg, Command, Node, Test};
 use crate::words::{self, CompileOptions};
+use crate::{dependencies, install, toolchain};
 
-/// Headers that CMake can list without trying to compile them.
-const HEADERS: [&str; 11] =
-    ["h", "hh", "hpp", "hxx", "h++", "H", "inc", "inl", "ipp", "tcc", "cuh"];
-
-/// Whether a header appears among the sources of its CMake target.
-pub fn is_listed(header: &File) -> bool {
-    let path = header.location.path.as_str();
-    header.owner.is_none() && HEADERS.contains(&header.extension()) && item::is_safe(path)
-}
-
-/// Defines the name by which others link a library.
-pub fn alias(name: &str, alias: &str, alwayslink: &Condition, body: &mut Body) {
-    body.either(alwayslink, |is_whole| match is_whole {
-        true => Command::new("unbazel_alwayslink").arg(alias).arg(name),
-        false => Command::new("add_library").arg(alias).arg("ALIAS").arg(name),
-    });
+/// Defines the names by which others link a library.
+pub fn aliases(
+    scope: &Scope,
+    target: &Target,
+    alwayslink: &Condition,
+    is_static: bool,
+    body: &mut Body,
+) {
+    let names = scope.cx.names;
+    let (name, whole) = (names.target(&target.id), format!("{}+whole", names.target(&target.id)));
+    body.then_under(alwayslink, Command::new("add_library").arg(&whole).arg("INTERFACE"));
+    for alias in BTreeSet::from([names.alias(&target.id), names.label_alias(&target.id)]) {
+        let add = Command::new("add_library").arg(alias).arg("ALIAS");
+        body.either(alwayslink, |is_whole| add.clone().arg(if is_whole { &whole } else { &name }));
+    }
+    if alwayslink.is_never() {
+        return;
+    }
+    // Every object of it is linked, whether anything refers to it or not.
+    let link = |item: Arg| {
+        Node::from(Command::new("target_link_libraries").arg(&whole).arg("INTERFACE").items([item]))
+    };
+    let all = Arg::from("WHOLE_ARCHIVE,").then(&name).inside("LINK_LIBRARY");
+    let node = if is_static {
+        link(scope.cx.variable("between shared").then(format!(",{name},")).then(all).inside("IF"))
+    } else {
+        let keep = Arg::from("LINKER:--no-as-needed").inside("$<NOT:$<PLATFORM_ID:Darwin>>");
+        let keep = Command::new("target_link_options").arg(&whole).arg("INTERFACE").items([keep]);
+        Node::when(
+            Test::True("BUILD_SHARED_LIBS".into()),
+            vec![link(name.into()), keep.into()],
+            vec![link(all)],
+        )
+    };
+    body.then_under(alwayslink, node);
 }
 
 /// Whether a library has code of its own, and not only headers and dependencies.
-pub fn compiles(library: &CcLibrary) -> bool {
+fn compiles(library: &CcLibrary) -> bool {
     let cc = &library.cc;
     let has_objects = cc.prebuilt.values().any(|prebuilt| prebuilt.linkage == Linkage::Object);
     !cc.srcs.is_empty() || !cc.src_globs.is_empty() || has_objects || library.archive.is_some()
 }
 
+/// Whether a target's own options choose a C++ standard.
+pub fn has_own_standard(cc: &Cc) -> bool {
+    let toolchain = cc.toolchain.iter().flat_map(|it| it.cxx.values());
+    let words =
+        cc.copts.values().chain(cc.cxxopts.values()).chain(toolchain).filter_map(Word::as_text);
+    let is_standard =
+        |text: &str| text.contains("++") && (text.contains("std=") || text.contains("std:"));
+    words.into_iter().any(is_standard) && languages(cc).contains(&Language::Cxx)
+}
+
+/// Names the file of a library, if it is not named for its target or must lie at a certain path.
+pub fn name_file(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut Body) {
+    let set = Command::new("set_target_properties")
+        .arg(scope.cx.names.target(&target.id))
+        .arg("PROPERTIES");
+    if let Some(File { location, .. }) = &library.archive {
+        let folder = unbazel_ir::ExecPath {
+            path: location.path.parent().unwrap_or_default(),
+            ..location.clone()
+        };
+        // The empty generator expression keeps CMake from adding a folder for the configuration.
+        let set = set.section("ARCHIVE_OUTPUT_DIRECTORY", [scope.path(&folder).then("$<0:>")]);
+        let name = location.path.file_name();
+        let stem = name.strip_prefix("lib").and_then(|rest| rest.rsplit_once('.'));
+        let (prefix, stem, suffix) =
+            stem.map_or(("", name, String::new()), |(stem, end)| ("lib", stem, format!(".{end}")));
+        body.then(
+            set.section("OUTPUT_NAME", [stem])
+                .section("PREFIX", [prefix])
+                .section("SUFFIX", [suffix]),
+        );
+    } else if let Some(name) = install::file_name(scope.cx, target) {
+        body.then(set.arg("OUTPUT_NAME").arg(name));
+    }
+}
+
 pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut Body) {
-    let cc = &library.cc;
+    let (cx, cc) = (scope.cx, &library.cc);
     let compiles = compiles(library);
     let public = if compiles { "PUBLIC" } else { "INTERFACE" };
-    let writer = Writer::new(scope, target, cc, scope.cx.names.target(&target.id), public);
+    let writer = Writer::new(scope, target, cc, Some(library), cx.names.target(&target.id), public);
     let name = &writer.name;
 
     // With no type, BUILD_SHARED_LIBS decides.
-    let index = scope.cx.plan.targets.index(&target.id);
-    let is_archive = index.is_some_and(|index| scope.cx.survey.archives.contains(&index));
+    let index = cx.plan.targets.index(&target.id);
+    let is_archive = index.is_some_and(|index| cx.survey.archives.contains(&index));
     let is_static = !library.linkstatic.is_never() || is_archive;
     let add = Command::new("add_library").arg(name);
     writer.define(add.flag("INTERFACE", !compiles).flag("STATIC", compiles && is_static), body);
     let alwayslink = if compiles { library.alwayslink.clone() } else { Condition::never() };
-    alias(name, &scope.cx.names.alias(&target.id), &alwayslink, body);
-
-    let setup = |linkstatic| {
-        Command::new("unbazel_cc_library")
-            .arg(name)
-            .flag("LINKSTATIC", linkstatic)
-            .section("VARIANT", variant(&target.id))
-            .section("ARCHIVE", library.archive.iter().map(|file| file.location.path.as_str()))
-    };
-    body.either(&library.linkstatic.and(&Condition::constant(compiles)), setup);
-    writer.describe(body);
-
-    for names in library.virtual_includes.iter().filter(|_| !cc.hdrs.is_empty()) {
-        let headers = cc.hdrs.filter_map(|file| names.value.path_of(file).map(|_| exec_item(file)));
-        let headers = body.list("headers", &headers);
-        let folder = |path: &str| (!path.is_empty()).then(|| Arg::from(path));
-        let command = Command::new("unbazel_virtual_includes")
-            .arg(name)
-            .arg(public)
-            .section("STRIP", folder(&names.value.strip))
-            .section("PREFIX", folder(&names.value.prefix))
-            .section("HEADERS", headers);
-        body.then_under(&names.when, command);
+    aliases(scope, target, &alwayslink, is_static, body);
+    if compiles {
+        name_file(scope, target, library, body);
+        let set = Command::new("set_target_properties").arg(name).arg("PROPERTIES");
+        body.then_under(&library.linkstatic, set.clone().arg("UNBAZEL_LINKSTATIC").arg("ON"));
+        if writer.languages.contains(&Language::Assembly) {
+            // CMake cannot link a shared library with the assembler.
+            body.then(set.arg("LINKER_LANGUAGE").arg(if cx.uses_cxx { "CXX" } else { "C" }));
+        }
     }
+    writer.describe(body);
+    let names = vec![name.clone()];
+    let installed = install::Library {
+        names,
+        has_file: compiles,
+        alwayslink: &alwayslink,
+        headers: &writer.headers,
+    };
+    install::library(scope, target, cc, &installed, body);
 }
 
 pub fn binary(scope: &Scope, target: &Target, binary: &CcBinary, body: &mut Body) {
     let writer =
-        Writer::new(scope, target, &binary.cc, scope.cx.names.target(&target.id), "PRIVATE");
+        Writer::new(scope, target, &binary.cc, None, scope.cx.names.target(&target.id), "PRIVATE");
     let add = match binary.linkshared {
         true => Command::new("add_library").arg(&writer.name).arg("SHARED"),
         false => Command::new("add_executable").arg(&writer.name),
     };
     writer.define(add, body);
-    let has_deps = !binary.cc.deps.is_empty();
-    let dynamic = Condition::constant(has_deps && !binary.linkshared).and(&!&binary.linkstatic);
-    body.either(&dynamic, |dynamic| {
-        Command::new("unbazel_cc_binary")
-            .arg(&writer.name)
-            .arg(&*binary.output.location.path)
-            .flag("DYNAMIC", dynamic)
-            .section("VARIANT", variant(&target.id))
-    });
     writer.describe(body);
 }
 
@@ -111,6 +155,7 @@ pub struct Writer<'a> {
     /// The visibility keyword for the properties that dependents inherit.
     public: &'static str,
     languages: BTreeSet<Language>,
+    pub headers: Headers<'a>,
 }
 
 impl<'a> Writer<'a> {
@@ -118,10 +163,12 @@ impl<'a> Writer<'a> {
         scope: &'a Scope<'a>,
         target: &'a Target,
         cc: &'a Cc,
+        library: Option<&'a CcLibrary>,
         name: String,
         public: &'static str,
     ) -> Self {
-        Self { scope, target, cc, name, public, languages: languages(cc) }
+        let headers = Headers::new(scope, target, cc, library);
+        Self { scope, target, cc, name, public, languages: languages(cc), headers }
     }
 
     fn command(&self, name: &'static str, visibility: &str) -> Command {
@@ -135,9 +182,18 @@ impl<'a> Writer<'a> {
         visibility: &str,
         items: &List<Arg>,
     ) -> Vec<(Condition, Command)> {
-        runs(items)
+        runs(&self.lift(items.clone(), visibility))
             .map(|(when, items)| (when, self.command(name, visibility).items(items)))
             .collect()
+    }
+
+    fn lift(&self, items: List<Arg>, visibility: &str) -> List<Arg> {
+        let is_exported = visibility != "PRIVATE" && self.headers.role != Role::NotInstalled;
+        modes::lift(
+            items,
+            if is_exported { Audience::Dependents } else { Audience::Own },
+            self.scope.cx.names,
+        )
     }
 
     fn is_interface(&self) -> bool {
@@ -148,8 +204,7 @@ impl<'a> Writer<'a> {
     fn sources(&self) -> List<Arg> {
         let cc = self.cc;
         let objects = cc.prebuilt.iter().filter(|item| item.value.linkage == Linkage::Object);
-        let headers =
-            pairs(&cc.hdrs).chain(pairs(&cc.other_hdrs)).filter(|(_, file)| is_listed(file));
+        let headers = self.headers.sources();
         let files = pairs(&cc.srcs).chain(objects.map(|item| (&item.when, &item.value.file)));
         let path = |file: &File| self.scope.short_path(&file.location);
         let sources = files.chain(headers).map(|(when, file)| (when.clone(), path(file)));
@@ -177,7 +232,13 @@ impl<'a> Writer<'a> {
 
     pub fn describe(&self, body: &mut Body) {
         self.unusual_sources(body);
-        self.includes(body);
+        self.headers.describe(&self.name, self.public, body);
+        let has_cxx = self.languages.contains(&Language::Cxx) || self.languages.is_empty();
+        let has_headers = !self.cc.hdrs.is_empty() || !self.cc.other_hdrs.is_empty();
+        if self.public != "PRIVATE" && self.scope.cx.uses_cxx && has_cxx && has_headers {
+            let features = self.scope.cx.variable("cxx features");
+            body.then(self.command("target_compile_features", self.public).items([features]));
+        }
         self.options(body);
         if !self.is_interface() {
             toolchain::of_target(self.scope, &self.name, self.cc, body);
@@ -213,25 +274,6 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn includes(&self, body: &mut Body) {
-        if self.cc.includes.is_empty() {
-            return;
-        }
-        let directories = Command::new("target_include_directories").arg(&self.name);
-        for (kind, command) in [
-            (IncludeKind::Quote, self.command("unbazel_quote_includes", self.public)),
-            (IncludeKind::Plain, directories.clone().arg(self.public)),
-            (IncludeKind::System, directories.arg("SYSTEM").arg(self.public)),
-        ] {
-            let folders = self.cc.includes.filter_map(|include| {
-                let spell =
-                    if kind == IncludeKind::Quote { Scope::path } else { Scope::short_path };
-                (include.kind == kind).then(|| spell(self.scope, &include.folder))
-            });
-            body.ordered(&command, &folders);
-        }
-    }
-
     /// CMake sorts definitions, so one that overrides another goes among the options, after them.
     fn overrides(&self, when: &Condition, define: &str) -> bool {
         let name = macro_name(define);
@@ -263,22 +305,39 @@ impl<'a> Writer<'a> {
                     others.push(when.clone(), Arg::from("-D").then(define));
                 }
             }
-            body.unordered(&self.command("target_compile_definitions", visibility), simple);
+            body.unordered(
+                &self.command("target_compile_definitions", visibility),
+                self.lift(simple, visibility),
+            );
             commands.extend(calls(visibility, &options.spell(&others, None)));
         }
         let spell = |words: &[Guarded<Word>]| {
             words.iter().map(|word| (word.when.clone(), self.scope.word(&word.value))).collect()
         };
         let mut private = List::new();
-        let shared = self.scope.cx.shared.copts(&cc.copts).filter(|_| commands.is_empty());
-        let (start, rest) =
-            cc.copts.iter().as_slice().split_at(shared.as_ref().map_or(0, |it| it.1));
-        private.extend(shared.map(|(variable, _)| (Condition::ALWAYS, variable)));
-        if !(rest.is_empty() && cc.conlyopts.is_empty() && cc.cxxopts.is_empty()) {
-            // CMake drops a repeated option, so those of the shared variable must count as seen.
-            options.spell(&spell(start), None);
+        let (copts, mut from) = (cc.copts.iter().as_slice(), 0);
+        for (range, variable) in self.scope.lists.stretches(self.target, Attribute::Copts) {
+            private.extend(options.spell(&spell(&copts[from..range.start]), None));
+            from = range.end;
+            if private.is_empty()
+                && from == copts.len()
+                && commands.is_empty()
+                && cc.conlyopts.is_empty()
+                && cc.cxxopts.is_empty()
+            {
+                private.push(Condition::ALWAYS, variable);
+                continue;
+            }
+            // CMake drops a repeated option, so the variable serves only if it repeats none.
+            let words = spell(&copts[range]);
+            match options.spell(&words, None) {
+                here if here == CompileOptions::default().spell(&words, None) => {
+                    private.push(Condition::ALWAYS, variable)
+                }
+                here => private.extend(here),
+            }
         }
-        private.extend(options.spell(&spell(rest), None));
+        private.extend(options.spell(&spell(&copts[from..]), None));
         for (words, language, name) in
             [(&cc.conlyopts, Language::C, "C"), (&cc.cxxopts, Language::Cxx, "CXX")]
         {
@@ -295,59 +354,97 @@ impl<'a> Writer<'a> {
         body.sequence(commands);
     }
 
+    /// A link item with a path, which an installed library has in two forms.
+    fn with_paths(
+        &self,
+        spell: impl Fn(&dyn Fn(&unbazel_ir::ExecPath) -> Arg) -> List<Arg>,
+    ) -> List<Arg> {
+        let built = spell(&|path| self.scope.path(path));
+        if self.headers.role == Role::NotInstalled {
+            return built;
+        }
+        let installed = spell(&|path| install::linked_path(self.scope.cx, path));
+        if built == installed {
+            return built;
+        }
+        let mut items = built.map(|item| item.clone().inside("BUILD_INTERFACE"));
+        items.extend(installed.map(|item| item.clone().inside("INSTALL_INTERFACE")));
+        items
+    }
+
+    /// The items for `linkopts`, without those that are options of Microsoft's linker.
+    fn linker_options(&self) -> List<Arg> {
+        if self.cc.linkopts.is_empty() {
+            return List::new();
+        }
+        let all = self.cc.linkopts.iter().as_slice();
+        let items = |words: &[Guarded<Word>]| {
+            self.with_paths(|path| {
+                let words =
+                    words.iter().map(|word| (word.when.clone(), spell_word(&word.value, path)));
+                words::link_items(&words.filter(|(_, it)| !words::is_slash_option(it)).collect())
+            })
+        };
+        let (mut list, mut from) = (List::new(), 0);
+        for (range, variable) in self.scope.lists.stretches(self.target, Attribute::Linkopts) {
+            list.extend(items(&all[from..range.start]));
+            list.push(Condition::ALWAYS, variable);
+            from = range.end;
+        }
+        list.extend(items(&all[from..]));
+        self.lift(list, self.public)
+    }
+
     fn link(&self, body: &mut Body) {
         let (cc, scope) = (self.cc, self.scope);
-        let aliases = |deps: &List<TargetId>| deps.map(|id| Arg::from(scope.cx.names.alias(id)));
-        let mut items = cc.prebuilt.filter_map(|prebuilt| {
-            let path = || scope.path(&prebuilt.file.location);
-            match prebuilt.linkage {
-                Linkage::Object | Linkage::Shared => None,
-                Linkage::Static => Some(path()),
-                Linkage::WholeArchive => {
-                    Some(Arg::from("$<LINK_LIBRARY:WHOLE_ARCHIVE,").then(path()).then(">"))
+        let is_installed = self.headers.role != Role::NotInstalled;
+        let mut items = self.with_paths(|path| {
+            cc.prebuilt.filter_map(|prebuilt| {
+                let path = || path(&prebuilt.file.location);
+                match prebuilt.linkage {
+                    Linkage::Object | Linkage::Shared => None,
+                    Linkage::Static => Some(path()),
+                    Linkage::WholeArchive => {
+                        Some(Arg::from("WHOLE_ARCHIVE,").then(path()).inside("LINK_LIBRARY"))
+                    }
                 }
-            }
+            })
         });
-        items.extend(aliases(&cc.deps));
-        let mut hidden = aliases(&cc.implementation_deps);
+        items.extend(dependencies::link_items(scope.cx, &cc.deps, is_installed));
+        let mut hidden = dependencies::link_items(scope.cx, &cc.implementation_deps, is_installed);
         if self.is_interface() {
-            items.extend(
-                hidden.map(|alias| Arg::from("$<LINK_ONLY:").then(alias.clone()).then(">")),
-            );
-            hidden = List::new();
+            items.extend(std::mem::take(&mut hidden).map(|item| item.clone().inside("LINK_ONLY")));
         }
-
-        let mut words = cc.linkopts.map(|word| scope.word(word));
-        let slashed = words.filter_map(|word| words::is_slash_option(word).then(|| word.clone()));
-        words.retain(|word| !words::is_slash_option(&word.value));
-        let shared = scope.cx.shared.linkopts(&cc.linkopts);
-        let options = shared.map_or_else(|| words::link_items(&words), |list| List::always([list]));
-        let (items, last) = if hidden.is_empty() {
-            items.extend(options);
-            (items, List::new())
-        } else {
-            (items, options)
-        };
-        let shared = cc.prebuilt.filter_map(|prebuilt| {
-            (prebuilt.linkage == Linkage::Shared).then(|| scope.path(&prebuilt.file.location))
-        });
-        let mut commands = self.calls("unbazel_link_shared", self.public, &shared);
+        let mut last = self.linker_options();
+        if hidden.is_empty() {
+            items.extend(std::mem::take(&mut last));
+        }
+        let mut commands = Vec::new();
+        for (when, prebuilt) in pairs(&cc.prebuilt).filter(|(_, it)| it.linkage == Linkage::Shared)
+        {
+            let path = &prebuilt.file.location;
+            let installed = is_installed.then(|| install::linked_path(scope.cx, path));
+            let link = self.command("unbazel_link_shared", self.public).items([scope.path(path)]);
+            commands.push((when.clone(), link.section("INSTALLED", installed)));
+        }
         for (visibility, items) in
             [(self.public, &items), ("PRIVATE", &hidden), (self.public, &last)]
         {
-            commands.extend(self.calls("target_link_libraries", visibility, items));
+            commands.extend(calls(&self.command("target_link_libraries", visibility), items));
         }
         body.sequence(commands);
 
         let is_library = self.public != "PRIVATE";
         let visibility = if is_library { "INTERFACE" } else { "PRIVATE" };
+        let slashed =
+            cc.linkopts.filter_map(|word| Some(scope.word(word)).filter(words::is_slash_option));
         body.sequence(self.calls("target_link_options", visibility, &slashed));
-        if cc.linker_inputs.is_empty() {
-            return;
-        }
         let property = if is_library { "INTERFACE_LINK_DEPENDS" } else { "LINK_DEPENDS" };
         let append = Command::new("set_property").arg("TARGET").arg(&self.name).arg("APPEND");
-        let inputs = cc.linker_inputs.map(|file| scope.path(&file.location));
+        let inputs = cc.linker_inputs.map(|file| match scope.path(&file.location) {
+            path if is_installed => path.inside("BUILD_INTERFACE"),
+            path => path,
+        });
         body.unordered(&append.arg("PROPERTY").arg(property), inputs);
     }
 }

@@ -11,8 +11,8 @@ use unbazel_ir::{
 };
 
 use crate::names::Names;
-use crate::settings;
 use crate::syntax::{Arg, Command, Node, Test, set};
+use crate::{modes, settings};
 
 /// Spells conditions, and remembers the named ones so that each is defined once.
 pub struct Conditions<'a> {
@@ -22,13 +22,21 @@ pub struct Conditions<'a> {
     used: RefCell<IndexMap<ConditionName, (String, Condition)>>,
     taken: RefCell<HashSet<String>>,
     /// Most targets have the same few conditions.
-    tests: RefCell<FastMap<Condition, Arc<Test>>>,
+    tests: RefCell<FastMap<Condition, Spelled>>,
+    /// What a test since the last [`take_mode_reader`](Self::take_mode_reader) knows of the compilation mode by.
+    mode_reader: RefCell<Option<Arc<str>>>,
+}
+
+#[derive(Clone)]
+struct Spelled {
+    test: Arc<Test>,
+    mode_reader: Option<Arc<str>>,
 }
 
 impl<'a> Conditions<'a> {
     pub fn new(project: &'a Project, names: &'a Names) -> Self {
-        let (used, taken, tests) = Default::default();
-        Self { project, names, used, taken, tests }
+        let (used, taken, tests, mode_reader) = Default::default();
+        Self { project, names, used, taken, tests, mode_reader }
     }
 
     /// Forgets every name, so that the project can be written again.
@@ -52,11 +60,22 @@ impl<'a> Conditions<'a> {
 
     pub fn test(&self, condition: &Condition) -> Arc<Test> {
         let known = self.tests.borrow().get(condition).cloned();
-        known.unwrap_or_else(|| {
+        let Spelled { test, mode_reader } = known.unwrap_or_else(|| {
             let test = Arc::new(self.new_test(condition));
-            self.tests.borrow_mut().insert(condition.clone(), test.clone());
-            test
-        })
+            let spelled = Spelled { test, mode_reader: modes::reader(condition).map(Arc::from) };
+            self.tests.borrow_mut().insert(condition.clone(), spelled.clone());
+            spelled
+        });
+        if mode_reader.is_some() {
+            self.mode_reader.replace(mode_reader);
+        }
+        test
+    }
+
+    /// The commands that stop a build with several configurations, if a test since the last call has
+    /// depended on the compilation mode. `subject` is what those tests were for.
+    pub fn take_mode_reader(&self, subject: &dyn std::fmt::Display) -> Option<Node> {
+        Some(modes::refusal(self.names, subject, &self.mode_reader.take()?))
     }
 
     fn owned_test(&self, condition: &Condition) -> Test {
@@ -158,6 +177,8 @@ impl<'a> Conditions<'a> {
                         }
                     };
                     let test = self.test(formula);
+                    let refusal = self.take_mode_reader(&"A target");
+                    nodes.extend(refusal.filter(|_| name.is_of_target()));
                     let body = vec![set(&self.variable(name, formula)).arg("ON").into()];
                     nodes.extend([
                         Node::Blank,

@@ -4,15 +4,15 @@ use std::cell::Cell;
 
 use serde::{Deserialize, Serialize};
 use unbazel_ir::{
-    Condition, ExecPath, FastMap, File, Language, Layout, List, PackageId, Piece, Project, Root,
-    StatusFile, TargetId, Word,
+    Condition, ExecPath, FastMap, File, Language, Layout, List, Package, PackageId, Piece, Project,
+    Root, StatusFile, Word,
 };
 
 use crate::conditions::Conditions;
 use crate::item::item;
 use crate::names::Names;
 use crate::plan::Plan;
-use crate::shared::{Shared, SharedOptions};
+use crate::shared::SharedOptions;
 use crate::survey::Survey;
 use crate::syntax::Arg;
 
@@ -36,8 +36,8 @@ pub struct Context<'a> {
 pub struct Whole {
     pub uses_cxx: bool,
     pub has_host_tools: bool,
-    /// The lists of options that have a variable, by their fingerprints.
-    pub shared: FastMap<u64, Shared>,
+    /// The variable of each list of options, by the fingerprint of the list.
+    pub shared: FastMap<u64, String>,
 }
 
 impl<'a> Context<'a> {
@@ -51,10 +51,10 @@ impl<'a> Context<'a> {
         let names = &Names::new(project);
         let plan = &Plan::new(project, whole.is_some_and(|whole| whole.has_host_tools));
         let shared = || match whole {
-            Some(whole) => SharedOptions::like(&plan.targets.all, &whole.shared),
+            Some(whole) => SharedOptions::like(&plan.targets.all, names, &whole.shared),
             None => SharedOptions::new(&plan.targets.all, names),
         };
-        let (shared, survey) = &rayon::join(shared, || Survey::new(plan, names));
+        let (shared, survey) = &rayon::join(shared, || Survey::new(project, plan, names));
         let uses_cxx = whole.map_or(survey.compilers.contains(&Language::Cxx), |it| it.uses_cxx);
         let conditions = Conditions::new(project, names);
         work(&Context { project, layout, names, plan, conditions, shared, survey, uses_cxx })
@@ -72,12 +72,23 @@ impl<'a> Context<'a> {
 
     /// The full path of a file or folder.
     pub fn path(&self, path: &ExecPath) -> Arg {
-        if path.root == Root::Source && path.repo.is_main() && !path.path.starts_with("bazel-out/")
-        {
-            Arg::variable("UNBAZEL_WORKSPACE").child(&path.path)
+        let text = path.exec_text();
+        if let Some(rest) = text.strip_prefix(Root::Bin(Default::default()).path().as_str()) {
+            Arg::variable("UNBAZEL_BIN").then(rest)
+        } else if text.starts_with("bazel-out/") {
+            Arg::variable("UNBAZEL_OUT").child(&text)
+        } else if !path.repo.is_main() {
+            Arg::variable("UNBAZEL_EXECROOT").child(&text)
+        } else if self.layout.is_in_place() {
+            Arg::variable("PROJECT_SOURCE_DIR").child(&text)
         } else {
-            Arg::variable("UNBAZEL_EXECROOT").child(&path.exec_text())
+            Arg::variable("UNBAZEL_WORKSPACE").child(&text)
         }
+    }
+
+    /// One of the project's own variables, such as `${ACME_IQUOTE}`.
+    pub fn variable(&self, words: &str) -> Arg {
+        Arg::variable(self.names.variable(words))
     }
 
     pub fn word(&self, word: &Word) -> Arg {
@@ -111,7 +122,7 @@ impl<'a> Context<'a> {
     }
 }
 
-fn spell_word(word: &Word, path: impl Fn(&ExecPath) -> Arg) -> Arg {
+pub fn spell_word(word: &Word, path: impl Fn(&ExecPath) -> Arg) -> Arg {
     word.0.iter().fold(Arg::default(), |arg, piece| match piece {
         Piece::Text(text) => arg.then(text),
         Piece::Path(location) => arg.then(path(location)),
@@ -123,22 +134,26 @@ pub fn exec_item(file: &File) -> Arg {
     item(&file.exec_text())
 }
 
-/// The variant of a target, unless it is the default one.
-pub fn variant(id: &TargetId) -> Option<&str> {
-    (!id.variant.is_default()).then(|| id.variant.name())
-}
-
 /// The CMakeLists.txt of a package, in which `src` and `bin` stand for the package's two folders.
 pub struct Scope<'a> {
     pub cx: &'a Context<'a>,
     pub package: &'a PackageId,
+    pub lists: SharedOptions<'a>,
     pub uses_src: Cell<bool>,
     pub uses_bin: Cell<bool>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(cx: &'a Context<'a>, package: &'a PackageId) -> Self {
-        Self { cx, package, uses_src: Cell::new(false), uses_bin: Cell::new(false) }
+    pub fn new(cx: &'a Context<'a>, package: &'a Package) -> Self {
+        let defined = package.targets.iter().filter(|it| !cx.plan.defined(&it.id).is_never());
+        let lists = SharedOptions::of_package(defined, cx.names);
+        Self {
+            cx,
+            package: &package.id,
+            lists,
+            uses_src: Cell::new(false),
+            uses_bin: Cell::new(false),
+        }
     }
 
     fn in_package<'p>(&self, path: &'p ExecPath) -> Option<&'p str> {

@@ -4,7 +4,8 @@ use unbazel_ir::{CcLibrary, Cuda, List, Target, TargetId};
 
 use crate::cc::{self, Writer};
 use crate::conditions::Body;
-use crate::context::{Scope, variant};
+use crate::context::Scope;
+use crate::install;
 use crate::item::item;
 use crate::syntax::{Arg, Command};
 
@@ -17,7 +18,8 @@ pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, cuda: &Cuda,
     let (cx, compiles) = (scope.cx, !library.cc.srcs.is_empty());
     let name = cx.names.target(&target.id);
     let public = if compiles { "PUBLIC" } else { "INTERFACE" };
-    let writer = Writer::new(scope, target, &library.cc, format!("{name}+objects"), public);
+    let writer =
+        Writer::new(scope, target, &library.cc, Some(library), format!("{name}+objects"), public);
     let add = Command::new("add_library").arg(&writer.name);
     writer.define(add.arg(if compiles { "OBJECT" } else { public }), body);
 
@@ -31,13 +33,19 @@ pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, cuda: &Cuda,
         command = body.list("rdc", &rdc).into_iter().fold(command, Command::arg);
         command = command
             .flag("EXCLUDE_FROM_ALL", !target.by_default)
-            .section("ARCHIVE", library.archive.iter().map(|file| file.location.path.as_str()))
             .section("ARCHIVED", body.list("archived", &targets(&cuda.archived)))
             .section("DEVICE_DEPS", body.list("device_deps", &targets(&cuda.device_deps)))
             .section("LINKOPTS", body.list("linkopts", &linkopts));
     }
     let archs = body.list("archs", &cuda.archs.map(|spec| item(spec)));
-    body.then(command.section("VARIANT", variant(&target.id)).section("ARCHS", archs));
-    cc::alias(&name, &cx.names.alias(&target.id), &library.alwayslink, body);
+    body.then(command.section("ARCHS", archs));
+    cc::aliases(scope, target, &library.alwayslink, true, body);
+    if !cuda.is_objects {
+        cc::name_file(scope, target, library, body);
+    }
     writer.describe(body);
+    let (names, alwayslink) = (vec![writer.name.clone(), name], &library.alwayslink);
+    let installed =
+        install::Library { names, has_file: false, alwayslink, headers: &writer.headers };
+    install::library(scope, target, &library.cc, &installed, body);
 }

@@ -1,126 +1,290 @@
 //! What `cmake --install` installs: the public libraries and programs, and what those need.
+//!
+//! Each target installs itself. `install.cmake` then describes the package that they make up.
 
 use unbazel_ir::{
-    Cc, Condition, File, Kind, Linkage, List, OutputFile, Ownership, Package, PackageId, Target,
+    Cc, CcBinary, Condition, ExecPath, File, Language, Linkage, List, OutputFile, Ownership, Target,
 };
 
 use crate::conditions::Body;
-use crate::context::{Context, exec_item};
+use crate::context::{Context, OWN_FOLDER, Scope};
+use crate::headers::Headers;
+use crate::installed::{Role, is_published};
+use crate::names::upper;
 use crate::output::Output;
 use crate::plan::pairs;
-use crate::survey::{Installed, is_published};
-use crate::syntax::{self, Arg, Command, Node};
-use crate::{cc, external};
+use crate::settings::host_build;
+use crate::syntax::{self, Arg, Command, Node, Test, set};
+use crate::{dependencies, external};
 
 pub const FILE: &str = "unbazel-cmake/install.cmake";
-const FIRST: &str = "# What `cmake --install` installs.";
-const LAST: &str = "unbazel_install_package()\n";
 
-/// The text of [`FILE`]: a paragraph for each package that has something to install.
-pub fn file(paragraphs: &[impl AsRef<str>]) -> OutputFile {
-    let all = [FIRST].into_iter().chain(paragraphs.iter().map(AsRef::as_ref)).chain([LAST]);
-    OutputFile::new(Vec::from_iter(all).join("\n\n"), Ownership::Marked("#"))
+/// The names that Ninja has a use for. `unbazel_cc_binary` gives such a program a file name that goes
+/// through its package's folder, and so it is installed in that folder too.
+const OF_NINJA: [&str; 9] = [
+    "all",
+    "clean",
+    "edit_cache",
+    "help",
+    "install",
+    "package",
+    "package_source",
+    "rebuild_cache",
+    "test",
+];
+
+/// Where a file that is linked as it is goes, from the prefix.
+fn linked_folder(cx: &Context, path: &ExecPath) -> Arg {
+    let path = ExecPath::source(path.repo.clone(), path.path.clone()).exec_path();
+    Arg::variable("CMAKE_INSTALL_LIBDIR").child(&cx.names.package).child(&path)
 }
 
-/// The reverse of [`file`].
-pub fn paragraphs(text: &str) -> Option<Vec<&str>> {
-    Some(
-        text.strip_prefix(FIRST)?
-            .strip_suffix(LAST)?
-            .strip_prefix("\n\n")?
-            .split_terminator("\n\n")
-            .collect(),
-    )
+/// The same as a full path, for the properties of an installed target.
+pub fn linked_path(cx: &Context, path: &ExecPath) -> Arg {
+    // The prefix is in a variable, because text would be escaped among linker options.
+    cx.variable("installed prefix").then("/").then(linked_folder(cx, path))
 }
 
-/// Replaces the paragraph of a package of the main repository. `None` unless it is `old` now.
-pub fn replace<'a>(
-    paragraphs: &mut Vec<&'a str>,
-    package: &PackageId,
-    [old, new]: [Option<&'a str>; 2],
-) -> Option<()> {
-    // These sort as packages do, those of other repositories last.
-    let heading = |paragraph: &'a str| paragraph.lines().next().unwrap_or_default();
-    let own = format!("# {package}");
-    let at = paragraphs.partition_point(|paragraph| heading(paragraph) < own.as_str());
-    let found = paragraphs.get(at).copied().filter(|paragraph| heading(paragraph) == own);
-    (found == old).then(|| drop(paragraphs.splice(at..at + old.iter().len(), new)))
+/// The name of a library's file, if that is not the name of its target.
+pub fn file_name(cx: &Context, target: &Target) -> Option<String> {
+    if let Some(chosen) = cx.names.chosen(&target.id) {
+        return Some(chosen.file.clone());
+    }
+    (cx.survey.installed.namesake.as_ref() == Some(&target.id)).then(|| cx.names.project.clone())
 }
 
-/// The commands that install what a package has. `None` if that is nothing.
-pub fn paragraph(cx: &Context, package: &Package, output: &mut Output) -> Option<String> {
-    let Installed { libraries, loaded, programs, is_main_build } = &cx.survey.installed;
+fn targets(cx: &Context, name: &str) -> Command {
+    let set = format!("{}Targets", cx.names.package);
+    Command::new("install").arg("TARGETS").arg(name).arg("EXPORT").arg(set)
+}
+
+fn export_name(target: &str, name: impl Into<Arg>) -> Command {
+    Command::new("set_target_properties").arg(target).arg("PROPERTIES").arg("EXPORT_NAME").arg(name)
+}
+
+/// Runs `inner` where `target` is installed.
+fn guard(cx: &Context, target: &Target, when: &Condition, inner: Body, body: &mut Body) {
+    let lacks =
+        cx.survey.installed.lacks(cx.plan, &target.id).map(|it| Test::True(it.clone()).negated());
+    let tests: Vec<_> =
+        [Test::True(cx.names.variable("install"))].into_iter().chain(lacks).collect();
+    let test = if tests.len() == 1 { tests[0].clone() } else { Test::All(tests) };
+    body.then_under(when, Node::when(test, inner.finish(), Vec::new()));
+}
+
+/// The condition under which a plain build makes `target`.
+fn built(cx: &Context, target: &Target) -> Condition {
+    cx.plan.built(&target.id).given(&!host_build())
+}
+
+/// A library, as the CMake targets that make it up.
+pub struct Library<'a> {
+    /// The target with the headers, then any that wrap it. The last is the one that the alias stands for.
+    pub names: Vec<String>,
+    pub has_file: bool,
+    pub alwayslink: &'a Condition,
+    pub headers: &'a Headers<'a>,
+}
+
+pub fn library(scope: &Scope, target: &Target, cc: &Cc, library: &Library, body: &mut Body) {
+    let cx = scope.cx;
+    let when = built(cx, target);
+    let mut inner = Body::new(&cx.conditions, when.clone());
+    let own = cx.names.target(&target.id);
+    let mut properties = Vec::from_iter(library.has_file.then(|| cx.variable("versions")));
+    // A library of headers does not make CMake build what it links.
+    if library.has_file && !target.by_default {
+        properties.extend(["EXCLUDE_FROM_ALL", "OFF"].map(Arg::from));
+    }
+    if library.headers.role == Role::NotInstalled {
+        if library.has_file && cx.survey.installed.is_loaded(cx.plan, &target.id) {
+            let install = Command::new("install").arg("TARGETS").arg(own);
+            inner.then(Node::when(
+                Test::True("BUILD_SHARED_LIBS".into()),
+                vec![install.into()],
+                Vec::new(),
+            ));
+            guard(cx, target, &when, inner, body);
+        }
+        return;
+    }
+    let alias = cx.names.alias(&target.id);
+    for name in library.names.iter().filter(|name| **name != own) {
+        inner.then(export_name(name, name));
+    }
+    inner.either(library.alwayslink, |is_whole| {
+        export_name(&own, if is_whole { &own } else { &alias }).args_from(properties.clone())
+    });
+    let whole = format!("{own}+whole");
+    inner.then_under(library.alwayslink, export_name(&whole, &alias));
+    inner.then_under(library.alwayslink, targets(cx, &whole));
+    let prebuilt = pairs(&cc.prebuilt).filter(|(_, it)| it.linkage != Linkage::Object);
+    linked_files(
+        scope,
+        prebuilt.map(|(when, it)| (when, &it.file)).chain(pairs(&cc.linker_inputs)),
+        &mut inner,
+    );
+    let install =
+        library.headers.install(&library.names[0], targets(cx, &library.names[0]), &mut inner);
+    inner.then(install);
+    library.names[1..].iter().for_each(|name| inner.then(targets(cx, name)));
+    guard(cx, target, &when, inner, body);
+}
+
+fn linked_files<'a>(
+    scope: &Scope,
+    files: impl Iterator<Item = (&'a Condition, &'a File)>,
+    body: &mut Body,
+) {
+    for (when, file) in files {
+        let folder = ExecPath {
+            path: file.location.path.parent().unwrap_or_default(),
+            ..file.location.clone()
+        };
+        let install =
+            Command::new("install").arg(if file.is_directory { "DIRECTORY" } else { "FILES" });
+        let install = install.items([scope.short_path(&file.location)]);
+        body.under(when, install.section("DESTINATION", [linked_folder(scope.cx, &folder)]));
+    }
+}
+
+pub fn program(scope: &Scope, target: &Target, binary: &CcBinary, body: &mut Body) {
+    if !is_published(target) {
+        return;
+    }
+    let (cx, path) = (scope.cx, &binary.output.location.path);
+    let (name, when) = (cx.names.target(&target.id), built(cx, target));
+    let mut inner = Body::new(&cx.conditions, when.clone());
+    let mut install = Command::new("install").arg("TARGETS").arg(&name);
+    let is_of_ninja = OF_NINJA.contains(&path.file_name());
+    if !is_of_ninja || path.contains('/') {
+        inner.then(export_name(&name, cx.names.alias(&target.id)));
+        install = targets(cx, &name);
+    }
+
+    // Programs of one name go to the folders of their packages.
+    let folder = path
+        .parent()
+        .filter(|_| is_of_ninja || cx.survey.installed.programs[path.file_name()] > 1)
+        .unwrap_or_default();
+    let libraries = match binary.linkshared {
+        true => Arg::default(),
+        false => Arg::from("/").then(cx.variable("bin to lib")),
+    };
+    let libraries =
+        cx.variable("origin").then("/..".repeat(folder.segments().count())).then(libraries);
+    let loaded = pairs(&binary.cc.prebuilt).filter(|(_, it)| it.linkage == Linkage::Shared);
+    let loaded: Vec<_> = loaded.map(|(when, it)| (when, &it.file)).collect();
+    linked_files(scope, loaded.iter().copied(), &mut inner);
+    let mut searched = List::always((!folder.is_empty()).then(|| libraries.clone()));
+    for (when, file) in loaded {
+        let path = ExecPath::source(
+            file.location.repo.clone(),
+            file.location.path.parent().unwrap_or_default(),
+        );
+        searched.push(
+            when.clone(),
+            libraries.clone().child(&cx.names.package).child(&path.exec_path()),
+        );
+    }
+    let append = Command::new("set_property").arg("TARGET").arg(&name).arg("APPEND");
+    inner.unordered(&append.arg("PROPERTY").arg("INSTALL_RPATH"), searched);
+    let top = if binary.linkshared { "CMAKE_INSTALL_LIBDIR" } else { "CMAKE_INSTALL_BINDIR" };
+    inner.then(
+        install.section(
+            "DESTINATION",
+            (!folder.is_empty()).then(|| Arg::variable(top).child(&folder)),
+        ),
+    );
+    guard(cx, target, &when, inner, body);
+}
+
+/// The variables that the targets install themselves by.
+pub fn settings(cx: &Context, version: Option<&str>) -> Vec<Node> {
+    let variable = |words| set(&cx.names.variable(words));
+    let soversion = match (&cx.project.identity.soversion, version) {
+        (Some(chosen), _) => Arg::from(chosen),
+        (None, Some(_)) => Arg::variable("PROJECT_VERSION_MAJOR"),
+        (None, None) => "0".into(),
+    };
+    let version = version.map_or(soversion.clone(), |_| Arg::variable("PROJECT_VERSION"));
+    // The project's own folder must not be searched, or its time.h would hide the system's.
+    let folder = if cx.survey.installed.has_own_folder { "-other" } else { "" };
+    let folder = Arg::variable("CMAKE_INSTALL_INCLUDEDIR").child(&cx.names.package).then(folder);
+    let versions = variable("versions").arg("VERSION").arg(cx.variable("library version"));
+    vec![
+        Node::Blank,
+        Node::comment(
+            "How libraries and programs are installed. Headers whose paths do not begin with the\nproject's name get a folder of their own.",
+        ),
+        Command::new("include").arg("GNUInstallDirs").into(),
+        variable("install includedir").arg(folder).into(),
+        variable("library version").arg(version).into(),
+        versions.arg("SOVERSION").arg(soversion).into(),
+        Node::Text(cx.names.fill(include_str!("../templates/run_path.cmake"))),
+    ]
+}
+
+/// Writes `install.cmake` and the template of the package's configuration.
+pub fn package(cx: &Context, output: &mut Output) {
+    let installed = &cx.survey.installed;
     let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
-    let mut shared = List::new();
-    for target in
-        package.targets.iter().filter(|it| !matches!(it.kind, Kind::Files | Kind::PyBinary(_)))
-    {
-        let Some(index) = cx.plan.targets.index(&target.id) else { continue };
-        let when = cx.plan.built(&target.id).given(is_main_build);
-        let alias = || cx.names.alias(&target.id);
-        let library = || Command::new("unbazel_install_library").arg(alias());
-        match &target.kind {
-            Kind::CcLibrary(own) if libraries.contains(&index) => {
-                let mut inner = Body::new(&cx.conditions, when.clone());
-                install_library(target, &own.cc, library(), &mut inner);
-                inner.finish().into_iter().for_each(|node| body.under(&when, node));
-            }
-            Kind::CcLibrary(own) if cc::compiles(own) && loaded.contains(&index) => {
-                shared.push(when, Arg::from(cx.names.target(&target.id)));
-            }
-            Kind::External(source) if libraries.contains(&index) => {
-                let mut code = String::new();
-                syntax::print(&external::find_again(cx, source), &mut code);
-                if !code.is_empty() {
-                    body.under(
-                        &when,
-                        Command::new("unbazel_install_dependency").items(code.lines()),
-                    );
-                }
-                body.under(&when, library());
-            }
-            Kind::CcBinary(binary) if is_published(target) => {
-                let path = &binary.output.location.path;
-                let folder =
-                    path.parent().filter(|f| !f.is_empty() && programs[path.file_name()] > 1);
-                let install =
-                    Command::new("unbazel_install_program").arg(cx.names.target(&target.id));
-                let loaded = binary
-                    .cc
-                    .prebuilt
-                    .filter_map(|it| (it.linkage == Linkage::Shared).then(|| exec_item(&it.file)));
-                let mut inner = Body::new(&cx.conditions, when.clone());
-                let install = install.arg(alias()).section("FOLDER", folder.as_deref());
-                let install = install.section("LINKED", inner.list("linked", &loaded));
-                inner.then(install);
-                inner.finish().into_iter().for_each(|node| body.under(&when, node));
-            }
-            _ => {}
+    let mut config = vec![Node::Text("@PACKAGE_INIT@".into()), Node::Blank];
+    config.push(Command::new("include").arg("CMakeFindDependencyMacro").into());
+    let mut modules = indexmap::IndexMap::new();
+    for search in dependencies::searches(cx, |index| installed.libraries.contains(&index)) {
+        let when = Condition::any(search.members.iter().map(|(it, _)| built(cx, it))).simplified();
+        let variable = format!("needs_{}", upper(&search.source).to_ascii_lowercase());
+        let mut need = Node::from(set(&variable).arg("ON"));
+        if let Some(lack) = external::lack(cx.names, search.members[0].1) {
+            need = Node::when(Test::True(lack).negated(), vec![need], Vec::new());
+        }
+        body.then_under(&when, need);
+        config.push(Node::when(
+            Test::True(format!("@{variable}@")),
+            search.commands(cx.names, None),
+            Vec::new(),
+        ));
+        for (_, external) in &search.members {
+            let items = external::items(cx.names, external);
+            modules.extend(items.into_iter().map(|item| (item, external.pkg_config.clone())));
         }
     }
-    body.unordered(&Command::new("unbazel_install_if_shared"), shared);
-    let nodes = Some(body.finish()).filter(|nodes| !nodes.is_empty())?;
-    output.note(&nodes);
+    let all = || installed.libraries.iter().map(|index| cx.plan.targets.all[*index]);
+    if all().any(|it| it.kind.cc().is_some_and(|cc| cc.cuda.is_some())) {
+        body.then(set("has_cuda").arg(Arg::variable("CMAKE_CUDA_COMPILER_LOADED")));
+        let find = Command::new("find_dependency").arg("CUDAToolkit");
+        config.push(Node::when(Test::True("@has_cuda@".into()), vec![find.into()], Vec::new()));
+    }
+    let targets = format!("\"${{CMAKE_CURRENT_LIST_DIR}}/{}Targets.cmake\"", cx.names.package);
+    config.extend([Node::Blank, Node::Text(format!("include({targets})"))]);
     let mut text = String::new();
-    syntax::print(&[Node::comment(package.id.to_string())], &mut text);
-    syntax::print(&nodes, &mut text);
-    text.pop();
-    Some(text)
-}
+    syntax::print(&config, &mut text);
+    let path = format!("{OWN_FOLDER}/{}Config.cmake.in", cx.names.package);
+    output.add(&path, OutputFile::new(text, Ownership::Marked("#")));
 
-fn install_library(target: &Target, cc: &Cc, command: Command, body: &mut Body) {
-    let spell = |(when, file): (&Condition, &File)| {
-        (when.clone(), exec_item(file).then(if file.is_directory { "/" } else { "" }))
-    };
-    let headers = pairs(&cc.hdrs).chain(pairs(&cc.other_hdrs));
-    let headers: List<Arg> = headers.filter(|(_, file)| !cc::is_listed(file)).map(spell).collect();
-    let prebuilt = pairs(&cc.prebuilt).filter(|(_, prebuilt)| prebuilt.linkage != Linkage::Object);
-    let prebuilt = prebuilt.map(|(when, prebuilt)| (when, &prebuilt.file));
-    let linked: List<Arg> = prebuilt.chain(pairs(&cc.linker_inputs)).map(spell).collect();
-    let repo = target.id.label.repo();
-    let command = command
-        .section("REPOSITORY", (!repo.is_main()).then(|| repo.canonical()))
-        .section("HEADERS", body.list("headers", &headers))
-        .section("LINKED", body.list("linked", &linked));
-    body.then(command);
+    let mut nodes = vec![
+        Node::comment(
+            "What find_package() and pkg-config need in order to use the installed targets.",
+        ),
+        Node::Blank,
+    ];
+    nodes.extend(body.finish());
+    nodes.push(Node::Text(cx.names.fill(include_str!("../templates/package.cmake"))));
+    if !installed.libraries.is_empty() && cx.survey.compilers.contains(&Language::C) {
+        let chosen = cx.project.identity.libraries.values();
+        modules.extend(chosen.map(|it| (it.alias.clone(), vec![it.module.clone()])));
+        let namesake = installed.namesake.iter().filter(|id| cx.names.chosen(id).is_none());
+        modules.extend(namesake.map(|id| (cx.names.alias(id), vec![cx.names.project.clone()])));
+        modules.retain(|item, names| {
+            *names != [item.replace("::", "_")] && item != "Threads::Threads"
+        });
+        nodes.push(Node::Blank);
+        let state = |(item, names): (String, Vec<String>)| {
+            Node::from(set(&format!("module_of_{item}")).flag("", names.is_empty()).items(names))
+        };
+        nodes.extend(modules.into_iter().map(state));
+        nodes.push(Node::Text(cx.names.fill(include_str!("../templates/pkg_config.cmake"))));
+    }
+    output.script(FILE, &nodes);
 }

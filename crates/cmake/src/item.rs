@@ -1,4 +1,4 @@
-//! Items of the lists that our support functions and list options take. See `support/items.cmake`.
+//! Items of the lists that our support functions and list options take. See `support/files.cmake`.
 
 use std::fmt::Write;
 
@@ -50,12 +50,11 @@ pub fn encode(text: &str) -> String {
 /// The keywords of the support functions that take items.
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
-    "ARCHIVE", "ARCHIVED", "ARCHS", "DEVICE_DEPS", "EXCLUDE_FROM_ALL", "OBJECTS_ONLY", "RDC", "VARIANT",
-    "ASM", "C", "CUDA", "CXX", "CALLERS_ENV", "LANGUAGE", "MINIMAL_ENV", "TARGET",
-    "ARGS", "COMMENT", "COMPILED_TOOLS", "CONLYOPTS", "COPTS", "COPY", "CREATE_INIT", "CXXOPTS", "DEPENDS",
-    "DIRECTORIES", "ENV", "EXCLUDE", "FILES", "FLAKY", "HEADERS", "IMPORTS", "INCLUDE", "INPUTS",
-    "LINKED", "LINKOPTS", "MAIN", "MANUAL", "MODE", "OUTPUTS", "PREFIX", "REPLACE", "REPOSITORY", "RUN", "SHARDS", "SHELL",
-    "SIZE", "STRIP", "SUBPACKAGES", "SYMLINKS", "TAGS", "TIMEOUT", "TOOLS", "WRITE",
+    "ARCHIVED", "ARCHS", "ARGS", "ASM", "C", "CALLERS_ENV", "COMMENT", "COMPILED_TOOLS", "COPY", "CREATE_INIT",
+    "CUDA", "CXX", "DATA", "DEPENDS", "DEVICE_DEPS", "DIRECTORIES", "DYNAMIC", "ENV", "EXCLUDE",
+    "EXCLUDE_FROM_ALL", "FILES", "FLAKY", "HEADERS", "IMPORTS", "INCLUDE", "INPUTS", "LANGUAGE", "LINKOPTS",
+    "LINKSTATIC", "MAIN", "MANUAL", "MINIMAL_ENV", "OBJECTS_ONLY", "OUTPUTS", "PREFIX", "RDC", "REPLACE", "RUN",
+    "SHARDS", "SHELL", "SIZE", "STRIP", "SUBPACKAGES", "SYMLINKS", "TAGS", "TARGET", "TIMEOUT", "TOOLS", "WRITE",
 ];
 
 /// An item as an argument of a support function, which must not take it for a keyword.

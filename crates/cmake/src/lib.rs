@@ -2,7 +2,8 @@
 //!
 //! [`plan`] decides which targets the build has and under which conditions, and [`survey`] gathers
 //! the other facts that span packages. [`root`] then writes the files. For each target, the module of
-//! its kind builds a [`syntax`] tree that calls standard commands and the functions in `support/`.
+//! its kind builds a [`syntax`] tree that calls standard commands, and the functions in `support/` where
+//! those fall short. `templates/` has the standard commands that are the same in every project.
 
 mod actions;
 mod byte_set;
@@ -10,19 +11,27 @@ mod cc;
 mod conditions;
 mod context;
 mod cuda;
+mod dependencies;
 mod external;
+mod fan_out;
+mod headers;
 mod install;
+mod installed;
 mod item;
+pub mod migration;
+mod modes;
 mod names;
 mod options;
 mod outline;
 mod output;
 mod package;
 mod plan;
+mod platform;
 mod presets;
 mod programs;
 mod repositories;
 mod root;
+mod roots;
 mod settings;
 mod shared;
 mod survey;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 use std::sync::{Mutex, PoisonError};
 
-use unbazel_ir::{Label, Project, Repo, Setting, TargetId, digest};
+use unbazel_ir::{Label, LibraryName, Project, Repo, Setting, TargetId, digest, fingerprint};
 
 use crate::byte_set::ByteSet;
 
@@ -13,6 +13,9 @@ pub struct Names {
     pub project: String,
     /// Begins the name of every option.
     pub prefix: String,
+    /// The name for `find_package`.
+    pub package: String,
+    libraries: BTreeMap<Label, LibraryName>,
     options: HashMap<Setting, String>,
     repositories: HashMap<Repo, String>,
     /// The variable names that more than one condition would get. Threads add to this as they write.
@@ -43,18 +46,49 @@ impl Names {
             )
         });
         let (options, repositories) = (variables(settings), variables(repositories));
-        Self { project: name, prefix, options, repositories, contested: Mutex::default() }
+        let package = project.identity.package.clone().unwrap_or_else(|| name.clone());
+        let libraries = project.identity.libraries.clone();
+        Self {
+            project: name,
+            prefix,
+            package,
+            libraries,
+            options,
+            repositories,
+            contested: Mutex::default(),
+        }
     }
 
     /// `acme.net.socket` for `//net:socket`, and `acme-zlib.z` for `@zlib//:z`. No two targets get
     /// one name, and none gets a name that ends in `+` and a word that begins with `g` to `z`: those
     /// are left for helpers.
     pub fn target(&self, id: &TargetId) -> String {
-        self.spell(id, ".")
+        /// File systems take 255 bytes, and CMake adds to a target's name in the names of its files.
+        const MAX_LENGTH: usize = 180;
+        let name = self.spell(id, ".");
+        match name.get(..MAX_LENGTH).filter(|_| name.len() > MAX_LENGTH) {
+            Some(start) => format!("{start}+x{:016x}", fingerprint(&name)),
+            None => name,
+        }
     }
 
-    /// `acme::net.socket`, by which other targets link a library.
+    /// The name that the maintainer has chosen for a library, or that it usually has.
+    pub fn chosen(&self, id: &TargetId) -> Option<&LibraryName> {
+        self.libraries.get(&id.label).filter(|_| id.variant.is_default())
+    }
+
+    /// The name by which other targets link a library.
     pub fn alias(&self, id: &TargetId) -> String {
+        self.chosen(id).map_or_else(|| self.label_alias(id), |chosen| chosen.alias.clone())
+    }
+
+    /// The text of a file in `templates`, which is written for a project called acme.
+    pub fn fill(&self, template: &str) -> String {
+        template.replace("ACME", &self.prefix).replace("acme", &self.package)
+    }
+
+    /// `acme::net.socket`, which a library is called even if it has a chosen name too.
+    pub fn label_alias(&self, id: &TargetId) -> String {
         self.spell(id, "::")
     }
 

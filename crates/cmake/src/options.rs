@@ -6,11 +6,17 @@ use unbazel_ir::{Condition, List, Setting, SettingInfo, SettingType, Value};
 use crate::conditions::Body;
 use crate::context::Context;
 use crate::settings::{
-    ACTION_ENV, COMPILER_OPTIONS, HOST_OPTIONS, TEST_OPTIONS, cache, can_be_unset, is_detected,
-    is_features, is_repeated, spell, spell_item, whole_value,
+    ACTION_ENV, COMPILER_OPTIONS, EXTEND, HOST_OPTIONS, TEST_OPTIONS, cache, can_be_unset,
+    is_detected, is_features, is_repeated, spell, spell_item, whole_value,
 };
-use crate::syntax::{Arg, Command, Node, set};
+use crate::syntax::{Arg, Command, Node, Test, set};
 use crate::toolchain;
+
+const ALL_SYSTEM: &str = "use system libraries";
+
+fn is_system_library(setting: &Setting) -> bool {
+    matches!(setting, Setting::Option(name) if name.starts_with("system_"))
+}
 
 /// Declares the cache variables.
 pub fn options(cx: &Context, can_install: bool) -> Vec<Node> {
@@ -24,10 +30,15 @@ pub fn options(cx: &Context, can_install: bool) -> Vec<Node> {
             nodes.extend([Node::Blank, option.arg(Arg::variable("PROJECT_IS_TOP_LEVEL")).into()]);
         }
     }
+    if cx.project.settings.iter().any(|info| is_system_library(&info.setting)) {
+        let help = "Use installed libraries, and build no dependency that can be one. This is the default of each library's option";
+        let option = Command::new("option").arg(cx.names.variable(ALL_SYSTEM)).arg(help).arg("OFF");
+        nodes.extend([Node::Blank, option.into()]);
+    }
     let listed = cx.project.settings.iter();
     for info in listed.filter(|info| !is_detected(&info.setting) && !is_repeated(&info.setting)) {
         nodes.push(Node::Blank);
-        nodes.extend(info.doc.iter().map(Node::comment));
+
         if info.setting == Setting::cuda(toolchain::CUDA_DETECTED) {
             nodes.push(toolchain::find_cuda(cx).into());
         } else {
@@ -85,17 +96,22 @@ fn declare(cx: &Context, info: &SettingInfo) -> Vec<Node> {
             overrides.push((entry.when.clone(), set("default").arg(value.quoted())));
         }
     }
+    if is_system_library(&info.setting) {
+        default = cx.variable(ALL_SYSTEM);
+    }
     if !overrides.is_empty() {
         body.then(set("default").arg(default.quoted()));
         body.sequence(overrides);
         default = Arg::variable("default");
     }
 
+    let name = info.setting.to_string();
+    let name = name.trim_start_matches('-');
     let help = match &info.setting {
         Setting::Constraint(label) => format!("The label of the platform's value for {label}"),
-        Setting::Option(name) if name.starts_with("system_") => info.doc.join(" "),
-        setting if info.kind == SettingType::List => format!("Bazel's {setting}, as a list"),
-        setting => format!("Bazel's {setting}"),
+        _ if !info.doc.is_empty() => Vec::from_iter(info.doc.iter().map(|it| it.trim())).join(" "),
+        Setting::Define(name) => format!("The value of the define {name}"),
+        _ => help_of(name, info.kind == SettingType::List),
     };
     if info.kind == SettingType::Bool {
         body.then(Command::new("option").arg(&variable).arg(Arg::from(help).quoted()).arg(default));
@@ -104,16 +120,16 @@ fn declare(cx: &Context, info: &SettingInfo) -> Vec<Node> {
     body.then(cache(&variable, default, &help));
     if let Some(allowed) = info.allowed.as_ref().filter(|_| is_features(&info.setting)) {
         let items: IndexSet<_> = allowed.iter().flat_map(Value::items).collect();
-        let check = Command::new("unbazel_check_items").arg(&variable);
-        body.then(check.items(items.into_iter().map(|item| spell_item(item))));
+        let values = Vec::from_iter(items.into_iter().map(|item| spell_item(item)));
+        let start = Command::new("foreach").arg("item").arg("IN").arg("LISTS").arg(&variable);
+        let check = check("item", &format!("An item of {variable}"), &values, true);
+        body.then(Node::Foreach { start, body: vec![check] });
     } else if let Some(allowed) = &info.allowed {
         let mut values: Vec<String> = allowed.iter().map(|value| spell(info, value)).collect();
         if can_be_unset(info) && !values.contains(&String::new()) {
             values.insert(0, String::new());
         }
-        let advice = if info.extensible { "EXTENSIBLE" } else { "CLOSED" };
-        let check = Command::new("unbazel_check_option").arg(&variable).arg(advice);
-        body.then(check.items(values.into_iter().map(|value| Arg::from(value).quoted())));
+        body.then(check(&variable, &variable, &values, info.extensible));
     }
     body.finish()
 }
@@ -122,12 +138,48 @@ fn declare_repeated(cx: &Context, name: &str, mut items: List<Arg>) -> Vec<Node>
     let setting = Setting::option(name);
     let (variable, whole) = (cx.names.option(&setting), whole_value(cx.names, &setting));
     let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
-    body.then(cache(
-        &variable,
-        Arg::default(),
-        &format!("A list of more values for Bazel's {setting}"),
-    ));
+    body.then(cache(&variable, Arg::default(), &help_of(name, true)));
     items.push(Condition::ALWAYS, Arg::variable(variable));
     body.assign(&whole, &items);
     body.finish()
+}
+
+/// What the option for a setting without a comment is for.
+fn help_of(name: &str, is_list: bool) -> String {
+    let own = match name.trim_start_matches("host_") {
+        "copt" => "More options for the C and C++ compilers",
+        "conlyopt" => "More options for the C compiler",
+        "cxxopt" => "More options for the C++ compiler",
+        "linkopt" => "More options for the linker",
+        "action_env" => "More variables for commands and tests",
+        "test_arg" => "More arguments for every test",
+        "test_env" => "More variables for every test",
+        "test_size_filters" => "The sizes of the tests to run, or with a minus to leave out",
+        "test_tag_filters" => "The tags of the tests to run, or with a minus to leave out",
+        "features" => "Features of the C and C++ toolchain",
+        _ if is_list => return format!("The setting {name}, as a list"),
+        _ => return format!("The setting {name}"),
+    };
+    [own, if name.starts_with("host_") { " of tools" } else { "" }].concat()
+}
+
+/// Stops CMake unless `variable` has one of `values`.
+fn check(variable: &str, subject: &str, values: &[String], is_extensible: bool) -> Node {
+    let escape = |value: &String| {
+        let is_special = |c: &char| "\\^$.[]()*+?|".contains(*c);
+        String::from_iter(
+            value.chars().flat_map(|c| is_special(&c).then_some('\\').into_iter().chain([c])),
+        )
+    };
+    let choices = Vec::from_iter(values.iter().filter(|it| !it.is_empty()).map(escape)).join("|");
+    let may_be_empty = if values.iter().any(String::is_empty) { "?" } else { "" };
+    let pattern =
+        if choices.is_empty() { "^$".into() } else { format!("^({choices}){may_be_empty}$") };
+    let listed = Vec::from_iter(values.iter().map(|value| format!("\"{value}\""))).join(", ");
+    let message = Arg::from(format!("{subject} is \"")).then(Arg::variable(variable));
+    let message = message.then(format!("\", but must be one of {listed}."));
+    let stop = Command::new("message").arg("FATAL_ERROR").arg(message.quoted());
+    let stop = stop.items(is_extensible.then(|| Arg::from(format!(" {EXTEND}"))));
+    let test = Test::Matches { variable: variable.to_owned(), pattern };
+    Node::when(test.negated(), vec![stop.into()], Vec::new())
 }

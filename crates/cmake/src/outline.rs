@@ -9,22 +9,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use unbazel_ir::{
-    ConditionName, Emitted, FastMap, FastSet, FileSet, Kind, Language, Layout, Package, PackageId,
-    Project, RelPath, Target, TargetId, fingerprint,
+    ConditionName, Emitted, ExecPath, FastMap, FastSet, FileSet, Kind, Language, Layout, Package,
+    PackageId, Project, RelPath, Repo, Root, Target, TargetId, fingerprint,
 };
 
 use crate::context::{Context, Whole};
 use crate::root::{self, Written};
-use crate::shared::{self, MIN_USERS};
-use crate::{install, package, survey};
+use crate::{installed, package, roots, survey};
 
 /// What the last whole translation found that the packages have in common. It is kept between runs,
 /// so it holds fingerprints instead of names.
 #[derive(Serialize, Deserialize)]
 pub struct Outline {
     whole: Whole,
-    /// How many targets have each list of options that could be shared.
-    lists: FastMap<u64, u32>,
+    /// Each chosen name of a library, and what the main repository's roots hide.
+    facts: FastSet<u64>,
     /// How many installed programs have each name.
     programs: FastMap<u64, u32>,
     /// Each setting and named condition, with its variable.
@@ -57,6 +56,7 @@ struct View {
     unchanged: Unchanged,
     demands: BTreeMap<TargetId, u64>,
     options: Vec<u64>,
+    facts: Vec<u64>,
     changed: Vec<Changed>,
 }
 
@@ -65,7 +65,8 @@ struct Changed {
     written: Written,
     conditions: Vec<(ConditionName, String)>,
     demands: u64,
-    lists: Vec<u64>,
+    /// A fingerprint of the names that it gives headers, which a file anywhere may hide.
+    header_names: u64,
     programs: Vec<u64>,
     macros: Macros,
 }
@@ -83,13 +84,13 @@ impl Outline {
             },
             || macros(plan.targets.all.iter().copied()),
         );
-        let lists = cx.shared.users.iter().map(|(list, count)| (fingerprint(list), *count));
+
         let programs = cx.survey.installed.programs.iter();
         let variables = cx.conditions.variables();
         let (uses_cxx, has_host_tools) = (cx.uses_cxx, plan.has_host_tools());
         Self {
             whole: Whole { uses_cxx, has_host_tools, shared: cx.shared.known() },
-            lists: lists.collect(),
+            facts: facts(cx).collect(),
             programs: programs.map(|(name, count)| (fingerprint(name), *count)).collect(),
             variables: variables.iter().map(fingerprint).chain(options(cx)).collect(),
             macros,
@@ -118,15 +119,8 @@ impl Outline {
         ensure(old.unchanged == new.unchanged && old.demands.iter().all(is_kept))?;
         ensure(new.options.iter().all(|option| self.variables.contains(option)))?;
 
-        let install_path = RelPath::default().child(install::FILE);
-        let has_install =
-            old.changed.iter().chain(&new.changed).any(|it| !it.written.install.is_empty());
-        let install = if has_install {
-            String::from_utf8(on_disk(&install_path)?).ok()?
-        } else {
-            String::new()
-        };
-        let mut paragraphs = if has_install { install::paragraphs(&install)? } else { Vec::new() };
+        ensure(new.facts.iter().all(|fact| self.facts.contains(fact)))?;
+
         let mut files = FileSet::new();
         for (id, (old, new)) in changed.iter().zip(old.changed.iter().zip(&new.changed)) {
             self.update(id, old, new)?;
@@ -136,13 +130,7 @@ impl Outline {
                 before.iter().all(|(path, file)| on_disk(path).as_ref() == Some(&file.contents)),
             )?;
             files.extend(after.clone());
-            install::replace(
-                &mut paragraphs,
-                id,
-                [old, new].map(|it| it.written.install.first().map(String::as_str)),
-            )?;
         }
-        files.extend(has_install.then(|| (install_path, install::file(&paragraphs))));
         Some(files)
     }
 
@@ -155,8 +143,7 @@ impl Outline {
         ensure(old.conditions == new.conditions)?;
         ensure(new.conditions.iter().all(|named| self.variables.contains(&fingerprint(named))))?;
 
-        let lists = [old, new].map(|it| it.lists.clone());
-        recount(&mut self.lists, lists, |then, now| (then < MIN_USERS) == (now < MIN_USERS))?;
+        ensure(old.header_names == new.header_names)?;
         // Programs of one name go to folders of their own.
         let programs = [old, new].map(|it| it.programs.clone());
         recount(&mut self.programs, programs, |then, now| then.max(now) < 2)?;
@@ -175,7 +162,7 @@ impl View {
     fn of<'a>(cx: &'a Context<'a>, changed: &BTreeSet<PackageId>) -> Option<Self> {
         let mut emitted = root::write(cx);
         let own: Vec<RelPath> = changed.iter().map(package::path).collect();
-        emitted.files.retain(|path, _| !own.contains(path) && path.as_str() != install::FILE);
+        emitted.files.retain(|path, _| !own.contains(path));
         // The root package's file also lists every other package, so a slice cannot write it.
         ensure(changed.iter().all(|id| !id.path.is_empty()))?;
         let fork = cx.forks();
@@ -183,12 +170,12 @@ impl View {
             let (cx, package) = (fork(), cx.project.packages.iter().find(|it| it.id == *id));
             let all = package.iter().flat_map(|package| &package.targets);
             let targets = all.filter(|target| cx.plan.targets.index(&target.id).is_some());
-            let programs = targets.clone().filter_map(survey::program_name);
+            let programs = targets.clone().filter_map(installed::program_name);
             Changed {
                 written: root::write_packages(&cx, package.map_or(&[], std::slice::from_ref)),
                 conditions: cx.conditions.variables(),
                 demands: package.map_or(0, |package| demands_of(&cx, package)),
-                lists: targets.clone().flat_map(shared::candidates).map(fingerprint).collect(),
+                header_names: fingerprint(Vec::from_iter(targets.clone().filter_map(header_names))),
                 programs: programs.map(fingerprint).collect(),
                 macros: macros(targets),
             }
@@ -203,6 +190,7 @@ impl View {
             },
             demands: targets.map(|(index, it)| (it.id.clone(), demands(cx, index))).collect(),
             options: options(cx).collect(),
+            facts: facts(cx).collect(),
             changed: changed.iter().map(change).collect(),
         })
     }
@@ -217,8 +205,12 @@ fn demands(cx: &Context, index: usize) -> u64 {
     let is_file =
         matches!(&cx.plan.targets.all[index].kind, Kind::CcLibrary(it) if it.archive.is_some());
     let survey::Survey { archives, installed, .. } = cx.survey;
-    let roles = [archives, &installed.libraries, &installed.loaded].map(|it| it.contains(&index));
-    fingerprint((cx.plan.demands(index), is_file, roles))
+    fingerprint((
+        cx.plan.demands(index),
+        is_file,
+        archives.contains(&index),
+        installed.demands(cx.plan, index),
+    ))
 }
 
 fn demands_of(cx: &Context, package: &Package) -> u64 {
@@ -233,6 +225,27 @@ fn options(cx: &Context) -> impl Iterator<Item = u64> {
         .settings
         .iter()
         .map(|info| fingerprint((&info.setting, cx.names.option(&info.setting))))
+}
+
+/// What a slice must have found out as the whole project did.
+fn facts(cx: &Context) -> impl Iterator<Item = u64> {
+    let source = roots::source_root(&Repo::MAIN);
+    let roots = [ExecPath { root: Root::Bin(Default::default()), ..source.clone() }, source];
+    let hiding = fingerprint(roots.map(|root| cx.project.hiding.get(&root)));
+    let namesake = cx.survey.installed.namesake.iter().map(fingerprint);
+    cx.project.identity.libraries.iter().map(fingerprint).chain(namesake).chain([hiding])
+}
+
+/// A fingerprint of a target's headers, if they have other names than their paths or are generated.
+fn header_names(target: &Target) -> Option<u64> {
+    let cc = target.kind.cc()?;
+    let prefixes = match &target.kind {
+        Kind::CcLibrary(library) => Vec::from_iter(library.virtual_includes.values()),
+        _ => Vec::new(),
+    };
+    let has_others = !prefixes.is_empty() || !cc.includes.is_empty() || survey::reads_generated(cc);
+    let headers = || Vec::from_iter(cc.hdrs.values().chain(cc.other_hdrs.values()));
+    has_others.then(|| fingerprint((prefixes, Vec::from_iter(cc.includes.values()), headers())))
 }
 
 fn macros<'a>(targets: impl Iterator<Item = &'a Target>) -> Macros {

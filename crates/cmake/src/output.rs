@@ -1,68 +1,96 @@
 //! Collects the files, and adds the support files that they use.
 
-use std::collections::BTreeSet;
-
 use unbazel_ir::{FastSet, FileSet, OutputFile, Ownership, RelPath};
 
 use crate::context::OWN_FOLDER;
-use crate::syntax::{self, Node};
+use crate::syntax::{self, Command, Node};
 
-/// A support file that defines functions, and the files that those need.
+/// A support file that the project includes.
 struct Module {
     file: (&'static str, &'static str),
+    /// The files that it includes or runs.
     companions: &'static [(&'static str, &'static str)],
+    /// The modules that it needs, each of which is listed before it.
+    needs: &'static [&'static str],
 }
 
 macro_rules! module {
-    ($name:literal $(, $companion:literal)*) => {
+    ($name:literal $(with $($companion:literal)+)? $(needs $($need:literal)+)?) => {
         Module {
             file: ($name, include_str!(concat!("../support/", $name))),
-            companions: &[$(($companion, include_str!(concat!("../support/", $companion)))),*],
+            companions: &[$($(($companion, include_str!(concat!("../support/", $companion)))),+)?],
+            needs: &[$($($need),+)?],
         }
     };
 }
 
-/// The first is always used, and comes before `unbazel_project`.
+/// The module that defines `unbazel_project`, which is called before any other is included.
+pub const PROJECT: &str = "project.cmake";
+/// The module for targets with a `-std=` option. It defines no command to call.
+pub const STANDARD: &str = "standard.cmake";
+
 const MODULES: &[Module] = &[
-    module!("project.cmake", "items.cmake"),
-    module!("repositories.cmake"),
-    module!("cc.cmake", "link.cmake", "empty.c", "empty.cc"),
-    module!("toolchain.cmake"),
-    module!("cuda.cmake"),
-    module!("glob.cmake"),
-    module!("status.cmake", "write_status.cmake"),
-    module!("actions.cmake", "run_action.cmake"),
-    module!("host.cmake", "build_host.cmake"),
-    module!("runfiles.cmake", "link_runfiles.cmake"),
-    module!("python.cmake", "launcher.py"),
-    module!("tests.cmake", "run_test.cmake"),
-    module!("install.cmake", "run_install.cmake"),
+    module!("project.cmake" with "files.cmake"),
+    module!("state.cmake" needs "project.cmake"),
+    module!("words.cmake" needs "project.cmake"),
+    module!("targets.cmake"),
+    module!("repositories.cmake" needs "state.cmake"),
+    module!("standard.cmake" needs "targets.cmake"),
+    module!("toolchain.cmake" needs "words.cmake"),
+    module!("programs.cmake" with "link_data.cmake" needs "project.cmake"),
+    module!("prebuilt.cmake"),
+    module!("virtual_includes.cmake" needs "state.cmake"),
+    module!("cuda.cmake" needs "state.cmake" "words.cmake"),
+    module!("glob.cmake" needs "project.cmake"),
+    module!("status.cmake" with "write_status.cmake" needs "state.cmake"),
+    module!("actions.cmake" with "run_action.cmake" "execute.cmake" needs "state.cmake"),
+    module!("host.cmake" with "build_host.cmake" needs "actions.cmake"),
+    module!("runfiles.cmake" with "link_runfiles.cmake" needs "state.cmake"),
+    module!("python.cmake" with "launcher.py" needs "state.cmake"),
+    module!("tests.cmake" with "run_test.cmake" "execute.cmake" needs "programs.cmake"),
+    module!("skip.cmake"),
+    module!("dependencies.cmake" needs "targets.cmake"),
 ];
 
 #[derive(Default)]
 pub struct Output {
     pub files: FileSet,
-    commands: FastSet<&'static str>,
-    /// The files and folders of the workspace root that must appear in the execution root.
-    pub linked_sources: BTreeSet<String>,
+    /// The support functions that are called, and the modules that are asked for by name.
+    support: FastSet<&'static str>,
+    /// The variables that are read.
+    pub variables: FastSet<String>,
 }
 
 impl Output {
-    /// Notes the support functions that `nodes` call.
+    /// Notes the support functions that `nodes` call, and the variables that they read.
     pub fn note(&mut self, nodes: &[Node]) {
-        for node in nodes {
-            node.each_command(&mut |command| {
-                if command.name.starts_with("unbazel_") {
-                    self.commands.insert(command.name);
-                }
-            });
-        }
+        let Self { support, variables, .. } = self;
+        let mut read = |name: &str| {
+            if !name.starts_with(char::is_lowercase) && !variables.contains(name) {
+                variables.insert(name.to_owned());
+            }
+        };
+        let mut visit = |node: &Node| match node {
+            Node::Command(command) | Node::Foreach { start: command, .. } => {
+                support.extend(Some(command.name).filter(|name| name.starts_with("unbazel_")));
+                command.args().flat_map(|arg| arg.variables()).for_each(&mut read);
+            }
+            Node::If { branches, .. } => {
+                branches.iter().for_each(|(test, _)| test.each_variable(&mut read));
+            }
+            _ => {}
+        };
+        nodes.iter().for_each(|node| node.each(&mut visit));
+    }
+
+    pub fn need(&mut self, module: &'static str) {
+        self.support.insert(module);
     }
 
     pub fn append(&mut self, other: Output) {
         self.files.extend(other.files);
-        self.commands.extend(other.commands);
-        self.linked_sources.extend(other.linked_sources);
+        self.support.extend(other.support);
+        self.variables.extend(other.variables);
     }
 
     pub fn add(&mut self, path: &str, file: OutputFile) {
@@ -80,28 +108,45 @@ impl Output {
         self.add(path, OutputFile::new(bytes, Ownership::Verbatim));
     }
 
-    /// Adds the support files for the commands noted so far, and returns those to include.
-    pub fn add_support(&mut self) -> Vec<String> {
+    /// Adds the support files for all that has been noted, and returns the names of the modules.
+    pub fn add_support(&mut self) -> Vec<&'static str> {
+        let folders = ["UNBAZEL_BIN", "UNBAZEL_EXECROOT", "UNBAZEL_OUT"];
+        if folders.iter().any(|name| self.variables.contains(*name)) {
+            self.need(PROJECT);
+        }
         let mut included = Vec::new();
-        for module in MODULES {
-            let lines = module.file.1.lines();
-            let mut defined =
-                lines.filter_map(|it| it.strip_prefix("function(").or(it.strip_prefix("macro(")));
-            let is_called = |rest: &str| self.commands.iter().any(|name| rest.starts_with(name));
-            if !included.is_empty() && !defined.any(is_called) {
+        for Module { file: (name, text), companions, needs } in MODULES.iter().rev() {
+            if !self.support.contains(name)
+                && !commands_in(text).any(|it| self.support.contains(it))
+            {
                 continue;
             }
-            included.push(format!("{OWN_FOLDER}/support/{}", module.file.0));
-            for (name, text) in [&module.file].into_iter().chain(module.companions) {
+            self.support.extend(needs.iter());
+            included.insert(0, *name);
+            for (name, text) in [(*name, *text)].iter().chain(*companions) {
                 let is_script = name.ends_with(".cmake");
                 let ownership =
                     if is_script { Ownership::Marked("#") } else { Ownership::Verbatim };
-                self.add(
-                    &format!("{OWN_FOLDER}/support/{name}"),
-                    OutputFile::new(*text, ownership),
-                );
+                self.add(&support_path(name), OutputFile::new(*text, ownership));
             }
         }
         included
     }
+}
+
+pub fn support_path(name: &str) -> String {
+    format!("{OWN_FOLDER}/support/{name}")
+}
+
+pub fn include(path: String) -> Node {
+    Command::new("include").arg(path).into()
+}
+
+/// The functions and macros that a script defines.
+pub fn commands_in(text: &str) -> impl Iterator<Item = &str> {
+    let starts = text
+        .lines()
+        .map(str::trim_start)
+        .filter_map(|it| it.strip_prefix("function(").or(it.strip_prefix("macro(")));
+    starts.filter_map(|rest| rest.split([' ', ')']).next())
 }

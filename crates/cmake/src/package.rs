@@ -1,18 +1,20 @@
 //! The CMakeLists.txt of a package.
 
-use std::collections::BTreeSet;
-use std::fmt::Write;
+use std::ops::Range;
+use std::sync::Arc;
 
 use unbazel_ir::{
-    Condition, ExecPath, Kind, Label, OutputFile, Ownership, Package, PackageId, RelPath, Root,
-    Target,
+    BuildCall, Condition, ExecPath, Kind, Label, OutputFile, Ownership, Package, PackageId,
+    RelPath, Root, Target,
 };
 
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER, Scope};
-use crate::output::Output;
-use crate::syntax::{self, Arg, Command, Node, WIDTH, set};
-use crate::{actions, cc, cuda, external, programs};
+use crate::output::{Output, STANDARD};
+use crate::plan::is_for_tests;
+use crate::settings::testing;
+use crate::syntax::{self, Arg, Command, Node, Test, set};
+use crate::{actions, cc, cuda, dependencies, external, fan_out, install, programs, roots};
 
 /// How many bytes to reserve for the text of a target.
 const TYPICAL_TARGET: usize = 1024;
@@ -30,27 +32,43 @@ pub fn path(id: &PackageId) -> RelPath {
     folder(id).child("CMakeLists.txt")
 }
 
+/// The text of one target, or of several that share a loop.
+struct Paragraph<'a> {
+    targets: Vec<&'a Target>,
+    /// Their comments, but for those that stand beside an item.
+    comment: Vec<&'a String>,
+    /// The condition that it may share with its neighbours, and the rest of its own.
+    outer: Option<Arc<Test>>,
+    inner: Option<Arc<Test>>,
+    commands: Vec<Node>,
+    /// The commands that run whatever those conditions say.
+    messages: Vec<Node>,
+}
+
 /// A package's commands, before they are printed.
 #[derive(Default)]
 pub struct Listing<'a> {
     /// The commands that set the variables which the targets use.
     preamble: Vec<Node>,
-    targets: Vec<(Label, Vec<Node>)>,
-    linked_sources: BTreeSet<&'a str>,
+    paragraphs: Vec<Paragraph<'a>>,
 }
 
 impl<'a> Listing<'a> {
     pub fn new(cx: &'a Context<'a>, package: &'a Package) -> Self {
-        let scope = Scope::new(cx, &package.id);
-        let targets = package.targets.iter().map(|t| (t.id.label.clone(), write_target(&scope, t)));
-        let targets: Vec<_> = targets.filter(|(_, nodes)| !nodes.is_empty()).collect();
+        let scope = Scope::new(cx, package);
+        // Every folder inherits the variables of the root package, so those must not look like another's.
+        let prefix = if folder(&package.id).is_empty() {
+            format!("{}.", cx.names.project)
+        } else {
+            String::new()
+        };
+        let paragraphs = package.targets.iter().filter_map(|target| write_target(&scope, target));
+        let paragraphs = with_loops(paragraphs.collect(), &prefix);
 
         let mut preamble = Vec::new();
         let PackageId { repo, path } = package.id.clone();
         if !repo.is_main() && package.targets.iter().any(|target| target.kind.cc().is_some()) {
-            preamble.push(
-                set("UNBAZEL_REPOSITORY").arg(format!("external/{}", repo.canonical())).into(),
-            );
+            preamble.extend(roots::of_folder(cx, &repo));
         }
         let source = ExecPath::source(repo, path);
         if scope.uses_src.get() {
@@ -66,30 +84,40 @@ impl<'a> Listing<'a> {
             let generated = ExecPath { root: Root::Bin(Default::default()), ..source };
             preamble.push(set("bin").arg(cx.path(&generated)).into());
         }
-        let defined = package.targets.iter().filter(|it| !cx.plan.defined(&it.id).is_never());
-        let mut linked_sources = BTreeSet::new();
-        linked_sources.extend(defined.flat_map(|target| cx.plan.linked_sources(target)));
-        Self { preamble, targets, linked_sources }
+        let mut lists = scope.lists.definitions(cx.shared, &cx.conditions, cx.names);
+        lists.extend(cx.conditions.take_mode_reader(&package.id));
+        let is_first = usize::from(preamble.is_empty() && lists.first() == Some(&Node::Blank));
+        preamble.extend(lists.into_iter().skip(is_first));
+        Self { preamble, paragraphs }
     }
 
-    /// Notes the support functions that it calls, and the sources that it needs linked.
+    /// Notes the support files and the variables that it uses.
     pub fn note(&self, output: &mut Output) {
-        output.linked_sources.extend(self.linked_sources.iter().map(|&name| name.to_owned()));
-        self.targets.iter().for_each(|(_, nodes)| output.note(nodes));
+        if !self.is_empty() {
+            output.note(&self.preamble);
+        }
+        for paragraph in &self.paragraphs {
+            let tests = paragraph.outer.iter().chain(&paragraph.inner);
+            output
+                .note(&Vec::from_iter(tests.map(|test| Node::when(test.clone(), vec![], vec![]))));
+            output.note(&paragraph.commands);
+            output.note(&paragraph.messages);
+            if paragraph.targets.iter().filter_map(|it| it.kind.cc()).any(cc::has_own_standard) {
+                output.need(STANDARD);
+            }
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.targets.is_empty()
+        self.paragraphs.is_empty()
     }
 
     /// The file, with `before` and `after` around the package's own commands.
     pub fn print(self, package: Option<&Package>, before: &[Node], after: &[Node]) -> OutputFile {
-        let mut text = String::with_capacity(TYPICAL_TARGET * self.targets.len());
+        let mut text = String::with_capacity(TYPICAL_TARGET * self.paragraphs.len());
         let section = |nodes: &[Node], text: &mut String| {
             text.push_str(if text.is_empty() || nodes.is_empty() { "" } else { "\n" });
-            let start = text.len();
             syntax::print(nodes, text);
-            start..text.len()
         };
         if let Some(package) = package {
             let origin = package.id.label(&package.build_file);
@@ -98,20 +126,112 @@ impl<'a> Listing<'a> {
         }
         section(before, &mut text);
         section(&self.preamble, &mut text);
-        let targets =
-            self.targets.into_iter().map(|(label, nodes)| (label, section(&nodes, &mut text)));
-        let targets = targets.collect();
+        let mut targets = Vec::new();
+        let mut paragraphs = self.paragraphs.into_iter().peekable();
+        while let Some(first) = paragraphs.next() {
+            let outer = first.outer.clone().filter(|_| first.messages.is_empty());
+            let joins = |next: &Paragraph| {
+                outer.is_some() && next.outer == outer && next.messages.is_empty()
+            };
+            let others = Vec::from_iter(std::iter::from_fn(|| paragraphs.next_if(joins)));
+            text.push_str(if text.is_empty() { "" } else { "\n" });
+            let Some(outer) = outer.filter(|_| !others.is_empty()) else {
+                first.print(0, &mut text, &mut targets);
+                continue;
+            };
+            text.push_str("if(");
+            outer.print(&mut text);
+            text.push(')');
+            for paragraph in [first].into_iter().chain(others) {
+                text.push('\n');
+                Paragraph { outer: None, ..paragraph }.print(2, &mut text, &mut targets);
+            }
+            text.push_str("endif()\n");
+        }
         section(after, &mut text);
         let package = package.map(|package| package.id.clone());
         OutputFile { package, targets, ..OutputFile::new(text.as_str(), Ownership::Marked("#")) }
     }
 }
 
-fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
+impl Paragraph<'_> {
+    fn call(&self) -> Option<&Arc<BuildCall>> {
+        self.targets[0].provenance.call.as_ref().filter(|call| call.generator.is_some())
+    }
+
+    fn print(self, indent: usize, text: &mut String, ranges: &mut Vec<(Label, Range<usize>)>) {
+        let (start, first) = (text.len(), self.targets[0]);
+        let mut origin = first.id.to_string();
+        origin.extend(
+            (self.targets.len() > 1).then(|| format!(" and {} more", self.targets.len() - 1)),
+        );
+        origin.extend(first.provenance.generator().iter().flat_map(|name| [", from ", name, "()"]));
+        let comments = self.comment.into_iter().map(Node::comment);
+        let test = match (self.outer, self.inner) {
+            (Some(outer), Some(inner)) => Some(Arc::new(match Arc::unwrap_or_clone(inner) {
+                Test::All(parts) => Test::All([vec![(*outer).clone()], parts].concat()),
+                inner => Test::All(vec![(*outer).clone(), inner]),
+            })),
+            (outer, inner) => outer.or(inner),
+        };
+        let commands = match test.filter(|_| !self.commands.is_empty()) {
+            Some(test) => vec![Node::when(test, self.commands, Vec::new())],
+            None => self.commands,
+        };
+        let nodes = [Node::Comment(origin)]
+            .into_iter()
+            .chain(comments)
+            .chain(commands)
+            .chain(self.messages);
+        nodes.for_each(|node| node.print(indent, text));
+        ranges
+            .extend(self.targets.iter().map(|target| (target.id.label.clone(), start..text.len())));
+    }
+}
+
+/// Puts the targets that one macro call fans out into loops.
+fn with_loops<'a>(paragraphs: Vec<Paragraph<'a>>, prefix: &str) -> Vec<Paragraph<'a>> {
+    let can_loop = |it: &Paragraph| {
+        let id = &it.targets[0].id;
+        it.call().is_some()
+            && it.messages.is_empty()
+            && id.variant.is_default()
+            && fan_out::is_plain(&id.label.name)
+    };
+    let mut groups: Vec<Vec<Paragraph>> = Vec::with_capacity(paragraphs.len());
+    for next in paragraphs {
+        let of_call = groups
+            .iter_mut()
+            .rev()
+            .take_while(|group| can_loop(&next) && group[0].call() == next.call());
+        let is_like = |first: &Paragraph| {
+            let has_conditions = (&first.outer, &first.inner) == (&next.outer, &next.inner);
+            can_loop(first) && has_conditions && fan_out::is_alike(&first.commands, &next.commands)
+        };
+        match of_call.into_iter().find(|group| is_like(&group[0])) {
+            Some(group) => group.push(next),
+            None => groups.push(vec![next]),
+        }
+    }
+    for group in groups.iter_mut().filter(|group| group.len() > 1) {
+        let members =
+            group.iter().map(|it| (&*it.targets[0].id.label.name, it.commands.as_slice()));
+        if let Some(commands) = fan_out::as_loop(&Vec::from_iter(members), prefix) {
+            for other in group.split_off(1) {
+                group[0].targets.extend(other.targets);
+                group[0].comment.extend(other.comment);
+            }
+            group[0].commands = commands;
+        }
+    }
+    groups.into_iter().flatten().collect()
+}
+
+fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<Paragraph<'a>> {
     let cx = scope.cx;
     let defined = cx.plan.defined(&target.id);
-    if defined.is_never() {
-        return Vec::new();
+    if defined.is_never() || external::library(target).is_some() {
+        return None;
     }
     let mut body = Body::new(&cx.conditions, defined.clone());
     match &target.kind {
@@ -122,7 +242,12 @@ fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
             _ => cc::library(scope, target, library, &mut body),
         },
         Kind::CcBinary(binary) => cc::binary(scope, target, binary, &mut body),
-        Kind::External(library) => external::external(cx, target, library, &mut body),
+        Kind::External(external) => {
+            external
+                .program
+                .iter()
+                .for_each(|name| dependencies::program(cx, target, name, &mut body));
+        }
         Kind::Files | Kind::PyBinary(_) | Kind::Rust(_) => {
             actions::custom_target(cx, target, &mut body)
         }
@@ -131,38 +256,67 @@ fn write_target<'a>(scope: &'a Scope<'a>, target: &'a Target) -> Vec<Node> {
         actions::actions(cx, target, &mut body);
     }
     programs::programs(cx, target, &mut body);
-    let has_commands = !body.is_empty();
-    if has_commands && !target.skipped.is_never() {
-        body.then_under(
-            &target.skipped,
-            Command::new("unbazel_skip")
-                .arg(cx.names.target(&target.id))
-                .flag("UNLESS_TESTED", target.test.is_some()),
-        );
+    if let Kind::CcBinary(binary) = &target.kind {
+        install::program(scope, target, binary, &mut body);
     }
-    let commands = body.finish();
+    if !body.is_empty() && !target.skipped.is_never() {
+        let skip = Command::new("unbazel_skip").arg(cx.names.target(&target.id));
+        body.then_under(&target.skipped, skip.flag("UNLESS_TESTED", target.test.is_some()));
+    }
+    let mut commands = body.finish();
     let left_out = cx.plan.gaps.messages(cx.project, target);
     if commands.is_empty() && left_out.is_empty() {
-        return commands;
+        return None;
     }
+    let placed = add_item_comments(scope, target, &mut commands);
+    let comment = target.comment.iter().filter(|line| !placed.contains(line)).collect();
 
-    let mut origin = String::with_capacity(WIDTH);
-    let _ = write!(origin, "{}", target.id);
-    origin.extend(target.provenance.generator().iter().flat_map(|name| [", from ", name, "()"]));
-    let mut nodes = Vec::with_capacity(2 + target.comment.len());
-    nodes.push(Node::Comment(origin));
-    nodes.extend(target.comment.iter().map(Node::comment));
     let when = defined.given(&cx.plan.uses(target.id.label.repo()));
-    nodes.extend(cx.conditions.guard(&when, commands));
-    if !left_out.is_empty() {
-        let mut messages = Body::new(&cx.conditions, Condition::ALWAYS);
-        for gap in left_out {
-            messages.under(
-                &gap.when,
-                Command::new("message").arg("STATUS").arg(Arg::from(gap.value).quoted()),
-            );
-        }
-        nodes.extend(messages.finish());
+    let test = |when: Condition| {
+        (!when.is_always() && !commands.is_empty()).then(|| cx.conditions.test(&when))
+    };
+    let (outer, inner) = match is_for_tests(target) && when.implies(&testing()) {
+        true => (test(testing()), test(when.given(&testing()))),
+        false => (test(when), None),
+    };
+    let mut messages = Body::new(&cx.conditions, Condition::ALWAYS);
+    for gap in left_out {
+        messages.under(
+            &gap.when,
+            Command::new("message").arg("STATUS").arg(Arg::from(gap.value).quoted()),
+        );
     }
-    nodes
+    let mut messages = messages.finish();
+    if let Some(refusal) = cx.conditions.take_mode_reader(&target.id) {
+        messages.extend(cx.conditions.guard(
+            &if is_for_tests(target) { testing() } else { Condition::ALWAYS },
+            vec![refusal],
+        ));
+    }
+    Some(Paragraph { targets: vec![target], comment, outer, inner, commands, messages })
+}
+
+/// Keeps the comment of each dependency, file and option beside what that has become. Returns the
+/// lines that have found their items.
+fn add_item_comments(scope: &Scope, target: &Target, commands: &mut [Node]) -> Vec<String> {
+    let written = target.provenance.call.iter().flat_map(|call| &call.item_comments);
+    let mut comments = Vec::new();
+    for it in written {
+        let mut items = vec![Arg::from(&it.item)];
+        if let Some(label) = &it.label {
+            let ids = unbazel_ir::List::always([label.clone().into()]);
+            items.extend(dependencies::link_items(scope.cx, &ids, false).values().cloned());
+            items.extend([Arg::from(&*label.path()), Arg::variable("src").child(&label.name)]);
+        }
+        comments.extend(items.into_iter().map(|item| (item, it.comment.clone())));
+    }
+    let mut placed = Vec::new();
+    for node in commands.iter_mut().filter(|_| !comments.is_empty()) {
+        node.each_command_mut(&mut |command| {
+            let has = |item: &Arg| command.sections.iter().any(|it| it.items.contains(item));
+            command.comments = comments.iter().filter(|(item, _)| has(item)).cloned().collect();
+            placed.extend(command.comments.iter().flat_map(|(_, lines)| lines.clone()));
+        });
+    }
+    placed
 }

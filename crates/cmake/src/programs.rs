@@ -40,9 +40,33 @@ pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
         return;
     }
     let name = cx.names.target(&target.id);
+    let (is_tool, test) = (cx.plan.is_tool(&target.id), test_run(target));
+    let has_runfiles = cx.plan.needs_runfiles(&target.id) && !is_bare(target);
+    let data = data(cx, target);
+    let mut linkstatic = None;
     match &target.kind {
         Kind::PyBinary(binary) => python(cx, &name, binary, body),
-        Kind::CcBinary(_) => {}
+        Kind::CcBinary(binary) => {
+            let dynamic = Condition::constant(!binary.cc.deps.is_empty() && !binary.linkshared)
+                .and(&!&binary.linkstatic);
+            let output = &binary.output.location;
+            let is_usual = target.id.variant.is_default() && output.repo.is_main();
+            // unbazel_test() finds the usual path from the label.
+            if test.is_some()
+                && !is_tool
+                && is_usual
+                && output.path == target.id.label.path()
+                && (data.is_some() || !has_runfiles)
+            {
+                linkstatic = Some(Condition::constant(!binary.cc.deps.is_empty()).and(&!&dynamic));
+            } else {
+                let path = if is_usual { item(&output.path) } else { exec_item(&binary.output) };
+                let data = data.iter().flatten().filter(|_| test.is_none()).cloned();
+                let place =
+                    Command::new("unbazel_cc_binary").arg(&name).arg(path).section("DATA", data);
+                body.either(&dynamic, |dynamic| place.clone().flag("DYNAMIC", dynamic));
+            }
+        }
         _ if has_tree(target) => {
             for (when, file) in pairs(&target.executable) {
                 let beside_target =
@@ -56,22 +80,63 @@ pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
         }
         _ => {}
     }
-    let has_runfiles = cx.plan.needs_runfiles(&target.id) && !is_bare(target);
+    let has_runfiles = has_runfiles && data.is_none();
     if has_runfiles {
         runfiles(cx, &name, target, body);
+    } else if data.is_some() {
+        body.depend(
+            &name,
+            cx.makers_of(own_files(cx, target).iter().map(|it| (&ALWAYS, it.value)), &name),
+        );
     }
-    let (is_tool, test) = (cx.plan.is_tool(&target.id), test_run(target));
-    if has_tree(target)
-        && (is_tool || (test.is_none() && (has_runfiles || target.kind.cc().is_none())))
-    {
+    // A script has a tree even without runfiles. That of a `manual` test shows whether it has been built.
+    let is_bare_script =
+        target.kind.cc().is_none() && !has_runfiles && (test.is_none() || !target.by_default);
+    if has_tree(target) && (is_tool || is_bare_script) {
         body.then(Command::new("unbazel_runfiles_tree").arg(&name).flag("TOOL", is_tool));
         if cx.plan.is_host_tool(&target.id) {
             body.then(Command::new("unbazel_host_tool").arg(&name));
         }
     }
     if let Some(test) = test {
-        add_test(cx, &name, target, test, body);
+        let command =
+            test_command(cx, &name, target, test, body).section("DATA", data.into_iter().flatten());
+        let linkstatic = linkstatic.unwrap_or_else(Condition::never);
+        body.then_under(&linkstatic, command.clone().arg("LINKSTATIC"));
+        body.then_under(&!&linkstatic, command);
     }
+}
+
+/// The files among a target's runfiles that it names itself, or that are bare programs.
+fn own_files<'a>(cx: &Context<'a>, target: &'a Target) -> List<&'a File> {
+    let mut files: List<&File> =
+        pairs(&target.runfiles.files).map(|(when, f)| (when.clone(), f)).collect();
+    for (when, id) in pairs(&target.runfiles.deps) {
+        for dep in cx.plan.targets.get(id).filter(|dep| is_bare(dep)).into_iter() {
+            files.extend(pairs(&dep.runfiles.files).map(|(also, file)| (when.and(also), file)));
+        }
+    }
+    files.merged()
+}
+
+/// The runfiles of a compiled program beside itself, if they are a plain list that nothing else uses.
+fn data(cx: &Context, target: &Target) -> Option<Vec<Arg>> {
+    /// The list has to fit on a command line.
+    const MAX_LENGTH: usize = 4000;
+    let Kind::CcBinary(binary) = &target.kind else { return None };
+    let is_flat =
+        target.runfiles.deps.values().all(|id| cx.plan.targets.get(id).is_some_and(is_bare));
+    let is_alone = !cx.plan.is_tool(&target.id) && !cx.plan.is_included(&target.id);
+    let files = own_files(cx, target);
+    let paths: Vec<_> =
+        files.values().filter(|it| ***it != binary.output).map(|it| it.exec_text()).collect();
+    let is_plain = |path: &String| {
+        path.bytes().all(|it| it.is_ascii_alphanumeric() || b"+-./_~".contains(&it))
+    };
+    let fits =
+        paths.iter().map(String::len).sum::<usize>() < MAX_LENGTH && paths.iter().all(is_plain);
+    let is_list = target.runfiles.symlinks.is_empty() && files.iter().all(|it| it.when.is_always());
+    (is_flat && is_alone && fits && is_list).then(|| paths.iter().map(|path| item(path)).collect())
 }
 
 fn python(cx: &Context, name: &str, binary: &PyBinary, body: &mut Body) {
@@ -94,18 +159,18 @@ enum Entry<'a> {
 }
 
 fn runfiles(cx: &Context, name: &str, target: &Target, body: &mut Body) {
-    let mut files: List<&File> =
-        pairs(&target.runfiles.files).map(|(when, f)| (when.clone(), f)).collect();
     let mut entries = List::new();
     for (when, id) in pairs(&target.runfiles.deps) {
-        match cx.plan.targets.get(id) {
-            Some(dep) if is_bare(dep) => {
-                files.extend(pairs(&dep.runfiles.files).map(|(also, file)| (when.and(also), file)));
-            }
-            _ => entries.push(when.clone(), Entry::Include(cx.names.target(id))),
+        if !cx.plan.targets.get(id).is_some_and(is_bare) {
+            entries.push(when.clone(), Entry::Include(cx.names.target(id)));
         }
     }
-    entries.extend(files.merged().into_iter().map(|file| (file.when, Entry::File(file.value))));
+    // A program's tree has the program anyway, so only a set that others include has to name it.
+    let mut files = own_files(cx, target);
+    let is_program =
+        |file: &File| owns(target, file) && target.executable.values().any(|it| it == file);
+    files.retain(|file| cx.plan.is_included(&target.id) || !is_program(file.value));
+    entries.extend(files.into_iter().map(|file| (file.when, Entry::File(file.value))));
     let symlinks = pairs(&target.runfiles.symlinks);
     entries.extend(symlinks.map(|(when, (path, file))| (when.clone(), Entry::Symlink(path, file))));
 
@@ -137,7 +202,13 @@ fn runfiles(cx: &Context, name: &str, target: &Target, body: &mut Body) {
 
 static ALWAYS: Condition = Condition::ALWAYS;
 
-fn add_test(cx: &Context, name: &str, target: &Target, test: &TestRun, body: &mut Body) {
+fn test_command(
+    cx: &Context,
+    name: &str,
+    target: &Target,
+    test: &TestRun,
+    body: &mut Body,
+) -> Command {
     let is_sharded = test.shards.values().any(|count| *count > 1);
     let shards =
         test.shards.filter_map(|count| is_sharded.then(|| Arg::from(count.max(&1).to_string())));
@@ -145,7 +216,7 @@ fn add_test(cx: &Context, name: &str, target: &Target, test: &TestRun, body: &mu
     env.extend(test.inherited_env.map(|name| item(name)));
     let language =
         cx.project.setting(&Setting::option("test_lang_filters")).map(|_| target.test_language());
-    let command = Command::new("unbazel_test")
+    Command::new("unbazel_test")
         .arg(name)
         .arg(Arg::from(target.id.label.to_string()).quoted())
         .flag("MANUAL", !target.by_default)
@@ -156,6 +227,5 @@ fn add_test(cx: &Context, name: &str, target: &Target, test: &TestRun, body: &mu
         .section("LANGUAGE", language)
         .section("TAGS", target.tags.iter().map(|tag| item(tag)))
         .section("ARGS", body.list("args", &test.args.map(|arg| item(arg))))
-        .section("ENV", body.list("env", &env));
-    body.then(command);
+        .section("ENV", body.list("env", &env))
 }

@@ -9,15 +9,10 @@ use crate::item::item;
 use crate::output::Output;
 use crate::syntax::{Arg, Command, Node};
 
-/// Provides each repository whose files are read, and fills in the rest of the execution root.
+/// Provides each repository whose files are read, and states what runfiles libraries call them.
 pub fn repositories(cx: &Context, output: &mut Output) -> Vec<Node> {
     let mut nodes = Vec::new();
-    let sources = &output.linked_sources;
-    if !sources.is_empty() {
-        let link =
-            Command::new("unbazel_link_sources").items(sources.iter().map(|name| item(name)));
-        nodes.extend([Node::Blank, link.into()]);
-    }
+
     for repository in &cx.project.repositories {
         let (repo, used) = (&repository.repo, cx.plan.uses(&repository.repo));
         if repo.is_main() || !cx.plan.reads(repo) || used.is_never() {
@@ -37,7 +32,9 @@ pub fn repositories(cx: &Context, output: &mut Output) -> Vec<Node> {
         nodes.extend(cx.conditions.guard(&used, provided));
     }
     if cx.plan.targets.all.iter().any(|target| !target.executable.is_empty()) {
-        nodes.extend([Node::Blank, repo_mapping(cx).into()]);
+        let about =
+            Node::comment("Runfiles libraries translate the names of repositories by this file.");
+        nodes.extend([Node::Blank, about, repo_mapping(cx).into()]);
     }
     nodes
 }
@@ -53,8 +50,10 @@ fn repo_mapping(cx: &Context) -> Command {
         }
     }
     lines.sort();
-    let lines = lines.into_iter().map(|(from, name, folder)| format!("{from},{name},{folder}"));
-    Command::new("unbazel_repo_mapping").items(lines)
+    let lines = lines.into_iter().map(|(from, name, folder)| format!("{from},{name},{folder}\n"));
+    let file = Arg::variable("UNBAZEL_EXECROOT").child("external/_repo_mapping");
+    let lines = Vec::from_iter(lines);
+    Command::new("file").arg("WRITE").arg(file).flag("", lines.is_empty()).items(lines)
 }
 
 fn provide(cx: &Context, repository: &Repository, output: &mut Output) -> Command {

@@ -1,14 +1,17 @@
 //! The top CMakeLists.txt: the project, what all packages share, and the list of them.
 
 use rayon::prelude::*;
-use unbazel_ir::{Condition, Emitted, Language, List, Package, RelPath};
+use unbazel_ir::{Condition, Emitted, Language, List, Package, PackageId, Repo, Spare};
 
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER};
-use crate::output::Output;
+use crate::output::{Output, PROJECT, include, support_path};
 use crate::package::{self, Listing};
 use crate::syntax::{Command, Node, Test};
-use crate::{install, options, presets, repositories, settings, toolchain};
+use crate::{
+    dependencies, install, migration, options, platform, presets, repositories, roots, settings,
+    toolchain,
+};
 
 /// How many packages a thread takes at a time.
 const BATCH: usize = 16;
@@ -17,119 +20,173 @@ const BATCH: usize = 16;
 #[derive(Default)]
 pub struct Written {
     pub output: Output,
-    /// The folders of the packages that have a CMakeLists.txt.
-    folders: List<RelPath>,
-    pub install: Vec<String>,
+    /// The packages that have a CMakeLists.txt.
+    packages: List<PackageId>,
 }
 
 /// Writes packages other than the root, whose commands go into the top CMakeLists.txt.
 pub fn write_packages(cx: &Context, packages: &[Package]) -> Written {
-    let Written { mut output, mut folders, mut install } = Written::default();
+    let mut written = Written::default();
     for package in packages {
         let listing = Listing::new(cx, package);
-        listing.note(&mut output);
+        listing.note(&mut written.output);
         if !listing.is_empty() {
-            output.files.insert(package::path(&package.id), listing.print(Some(package), &[], &[]));
-            folders.push(cx.plan.uses(&package.id.repo), package::folder(&package.id));
+            written
+                .output
+                .files
+                .insert(package::path(&package.id), listing.print(Some(package), &[], &[]));
+            written.packages.push(cx.plan.uses(&package.id.repo), package.id.clone());
         }
-        install.extend(install::paragraph(cx, package, &mut output));
     }
-    Written { output, folders, install }
+    written
 }
 
-fn write_lists<'a>(cx: &'a Context<'a>, output: &mut Output) {
-    let (root, packages) = match cx.project.packages.split_first() {
-        Some((first, rest)) if package::folder(&first.id).is_empty() => (Some(first), rest),
-        _ => (None, cx.project.packages.as_slice()),
-    };
-    let listing = root.map(|root| Listing::new(cx, root)).unwrap_or_default();
-    listing.note(output);
-    let mut install = Vec::from_iter(root.and_then(|root| install::paragraph(cx, root, output)));
+/// Writes the packages on all threads, and returns those that have a file.
+fn write_batches<'a>(
+    cx: &'a Context<'a>,
+    packages: &[Package],
+    output: &mut Output,
+) -> List<PackageId> {
     let fork = cx.forks();
     let write_batch = |batch| {
         let cx = fork();
         (write_packages(&cx, batch), cx.conditions)
     };
     let written: Vec<_> = packages.par_chunks(BATCH).map(write_batch).collect();
-    let mut folders = List::new();
+    let mut ids = List::new();
     for (batch, (written, conditions)) in packages.chunks(BATCH).zip(written) {
         let written =
             if cx.conditions.adopt(conditions) { written } else { write_packages(cx, batch) };
         output.append(written.output);
-        folders.extend(written.folders);
-        install.extend(written.install);
+        ids.extend(written.packages);
     }
-    let mut subdirectories = Body::new(&cx.conditions, Condition::ALWAYS);
-    for folder in folders {
-        subdirectories.under(&folder.when, Command::new("add_subdirectory").arg(&*folder.value));
-    }
-    let mut tail = subdirectories.finish();
-    let options = options::options(cx, !install.is_empty());
-    if !install.is_empty() {
-        output.add(install::FILE, install::file(&install));
-        let wanted = Test::True(cx.names.variable("install"));
-        tail.extend((!tail.is_empty()).then_some(Node::Blank));
-        let support = format!("{OWN_FOLDER}/support/install.cmake");
-        tail.push(Node::when(
-            wanted,
-            vec![include(support), include(install::FILE.to_owned())],
-            Vec::new(),
-        ));
-    }
+    ids
+}
 
-    let repositories = repositories::repositories(cx, output);
-    let toolchain = toolchain::of_project(cx);
-    let mut shared = Vec::new();
-    for (name, about, nodes) in [
-        ("options", "What the user of this build can choose.", options),
-        ("conditions", "The conditions that targets depend on.", cx.conditions.definitions()),
-        ("repositories", "What the execution root has, and where it comes from.", repositories),
-        ("toolchain", "How every C and C++ target is built.", toolchain),
-    ] {
-        if !nodes.is_empty() {
-            let path = format!("{OWN_FOLDER}/{name}.cmake");
-            output.script(&path, &[vec![Node::comment(about)], nodes].concat());
-            shared.push(path);
+fn write_lists<'a>(cx: &'a Context<'a>, output: &mut Output) -> Vec<Spare> {
+    let (root, packages) = match cx.project.packages.split_first() {
+        Some((first, rest)) if package::folder(&first.id).is_empty() => (Some(first), rest),
+        _ => (None, cx.project.packages.as_slice()),
+    };
+    let listing = root.map(|root| Listing::new(cx, root)).unwrap_or_default();
+    listing.note(output);
+    let ids = write_batches(cx, packages, output);
+    let add_folders = |is_main: bool| {
+        let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
+        for id in ids.iter().filter(|id| id.value.repo.is_main() == is_main) {
+            body.under(
+                &id.when,
+                Command::new("add_subdirectory").arg(&*package::folder(&id.value)),
+            );
         }
-    }
+        body.finish()
+    };
 
-    let support = output.add_support().into_iter();
-    let mut support = support.filter(|path| !path.ends_with("/install.cmake")).map(include);
+    // Other repositories come first, so that they do not inherit the include folders of this one.
+    let mut paragraphs = vec![add_folders(false)];
+    if cx.survey.compilers.contains(&Language::C) {
+        paragraphs.push(roots::of_folder(cx, &Repo::MAIN));
+    }
+    if cx.plan.has_testing {
+        let enable = vec![Command::new("enable_testing").into()];
+        paragraphs.insert(0, cx.conditions.guard(&settings::testing(), enable));
+    }
+    let mut tail = add_folders(true);
+    let forwarding = roots::forwarding(cx);
+    if !forwarding.is_empty() {
+        let path = format!("{OWN_FOLDER}/include_root.cmake");
+        output.script(&path, &forwarding);
+        tail.extend((!tail.is_empty()).then_some(Node::Blank));
+        tail.push(include(path));
+    }
+    if cx.survey.installed.has_any() {
+        install::package(cx, output);
+        tail.extend((!tail.is_empty()).then_some(Node::Blank));
+        let wanted = Test::True(cx.names.variable("install"));
+        tail.push(Node::when(wanted, vec![include(install::FILE.to_owned())], Vec::new()));
+    }
+    paragraphs.iter().chain([&tail]).for_each(|nodes| output.note(nodes));
+    let (shared, mut spares) = write_shared(cx, output);
+    let modules = output.add_support();
+    spares.extend(dependencies::spares(cx));
+    migration::add_spares(cx, &modules, &mut spares);
+
     let mut head = vec![Command::new("cmake_minimum_required").arg("VERSION").arg("3.24").into()];
     head.extend(settings::default_build_type(cx.project));
     head.extend(toolchain::default_compilers(cx));
-    head.extend([project(cx).into(), Node::Blank]);
-    head.extend(support.next());
-    let start = Command::new("unbazel_project")
-        .arg(&cx.names.prefix)
-        .section("WORKSPACE", [&cx.layout.workspace])
-        .section("NAME", [&cx.project.workspace_name]);
-    head.push(start.into());
-    head.extend(support);
-    head.push(Node::Blank);
-    head.extend(shared.into_iter().map(include));
-    if cx.plan.has_testing {
+    head.push(project(cx).into());
+    for nodes in
+        [support(cx, &modules), shared].into_iter().chain(paragraphs).filter(|it| !it.is_empty())
+    {
         head.push(Node::Blank);
-        head.extend(
-            cx.conditions.guard(&settings::testing(), vec![Command::new("enable_testing").into()]),
-        );
+        head.extend(nodes);
     }
     output.add("CMakeLists.txt", listing.print(root, &head, &tail));
+    spares
 }
 
-fn include(path: String) -> Node {
-    Command::new("include").arg(path).into()
+/// Writes the files that all packages share, and returns the commands that include them.
+fn write_shared(cx: &Context, output: &mut Output) -> (Vec<Node>, Vec<Spare>) {
+    let can_install = cx.survey.installed.has_any();
+    let options = options::options(cx, can_install);
+    let repositories = repositories::repositories(cx, output);
+    let dependencies = dependencies::find_all(cx);
+    // A dependency that a mode needs is found for a target that stops the build itself.
+    cx.conditions.take_mode_reader(&"");
+    let mut toolchain = toolchain::of_project(cx);
+    toolchain.extend(cx.conditions.take_mode_reader(&"The toolchain"));
+    toolchain.extend(can_install.then(|| install::settings(cx, version(cx))).into_iter().flatten());
+    let mut files = vec![
+        ("options", "What the user of this build can choose.", options),
+        ("conditions", "The conditions that targets depend on.", cx.conditions.definitions()),
+        ("repositories", "The other repositories, and where they come from.", repositories),
+        ("dependencies", "The installed libraries that targets link.", dependencies),
+        ("toolchain", "How every C and C++ target is built.", toolchain),
+    ];
+    files.iter().for_each(|(_, _, nodes)| output.note(nodes));
+    let (platform, spares) = platform::definitions(cx.names, &output.variables);
+    let platform = platform.into_iter().flat_map(|text| [Node::Blank, Node::Text(text)]).collect();
+    files.insert(
+        0,
+        ("platform", "What the build finds out about its platform and its tools.", platform),
+    );
+
+    let mut includes = Vec::new();
+    for (name, about, nodes) in files.into_iter().filter(|(_, _, nodes)| !nodes.is_empty()) {
+        let path = format!("{OWN_FOLDER}/{name}.cmake");
+        output.script(&path, &[vec![Node::comment(about)], nodes].concat());
+        includes.push(include(path));
+    }
+    (includes, spares)
+}
+
+/// The commands that load the support files, and find the sources if those lie elsewhere.
+fn support(cx: &Context, modules: &[&str]) -> Vec<Node> {
+    let mut nodes: Vec<_> = modules.iter().map(|name| include(support_path(name))).collect();
+    if modules.contains(&PROJECT) {
+        let start = Command::new("unbazel_project").arg(&cx.names.prefix);
+        let start = start.section("WORKSPACE", [&cx.layout.workspace]);
+        nodes.insert(1, start.section("NAME", [&cx.project.workspace_name]).into());
+    } else if !cx.layout.is_in_place() {
+        let find = Command::new("get_filename_component").arg("UNBAZEL_WORKSPACE");
+        nodes.insert(0, find.arg(&cx.layout.workspace).arg("ABSOLUTE").into());
+    }
+    nodes
+}
+
+/// The project's version, if CMake can take it.
+fn version<'a>(cx: &Context<'a>) -> Option<&'a str> {
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
+    let is_valid =
+        |version: &&str| version.split('.').count() <= 4 && version.split('.').all(is_number);
+    cx.project.version.as_deref().filter(is_valid)
 }
 
 fn project(cx: &Context) -> Command {
-    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
-    let is_valid =
-        |version: &&String| version.split('.').count() <= 4 && version.split('.').all(is_number);
     let has_assembly = cx.survey.compilers.contains(&Language::Assembly);
     let has_c = cx.uses_cxx || cx.survey.compilers.contains(&Language::C);
-
     let mut project = Command::new("project").arg(&cx.names.project);
-    if let Some(version) = cx.project.version.as_ref().filter(is_valid) {
+    if let Some(version) = version(cx) {
         project = project.arg("VERSION").arg(version);
     }
     let project = project.arg("LANGUAGES").flag("NONE", !has_c).flag("C", has_c);
@@ -139,16 +196,17 @@ fn project(cx: &Context) -> Command {
 /// Writes every file of the build.
 pub fn write<'a>(cx: &'a Context<'a>) -> Emitted {
     let mut output = Output::default();
-    write_lists(cx, &mut output);
+    let mut spares = write_lists(cx, &mut output);
     if cx.names.has_contested() {
         // Two conditions share a variable name, and the first was written before that was known.
         cx.conditions.clear();
         output = Output::default();
-        write_lists(cx, &mut output);
+        spares = write_lists(cx, &mut output);
     }
     presets::write(cx, &mut output);
     if let Some(file) = cx.project.requirements_file() {
         output.add(&format!("{OWN_FOLDER}/requirements.txt"), file);
     }
-    Emitted { files: output.files, shortfalls: cx.plan.outcomes(cx.project), gaps: Vec::new() }
+    let shortfalls = cx.plan.outcomes(cx.project);
+    Emitted { files: output.files, shortfalls, gaps: Vec::new(), spares }
 }

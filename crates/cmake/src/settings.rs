@@ -16,7 +16,7 @@ pub const ACTION_ENV: &str = "action_env";
 /// Options that `unbazel_test` reads whether or not the project declares them.
 const OF_RUNNER: [&str; 4] = ["run_under", "test_filter", "test_timeout", "test_timeout_filters"];
 
-const EXTEND: &str = "This build was converted for those values only. To add one, name it under \
+pub const EXTEND: &str = "This build was converted for those values only. To add one, name it under \
                       [flags] in unbazel.toml and run `unbazel sync`.";
 
 /// Holds when tests are built.

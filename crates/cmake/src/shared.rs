@@ -1,159 +1,222 @@
-//! Lists of options that many targets have, such as a project's warnings. Each becomes a variable.
+//! Lists of options that get a variable: Starlark's constants, and long lists inside macros.
+//!
+//! Whether a list gets one follows from the target alone, so a new user of it changes no other target.
+//! `toolchain.cmake` defines the variables, but for the constants of a BUILD file, which its package does.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::ops::Range;
 
-use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 use unbazel_ir::{
-    Condition, FastHasher, FastMap, Guarded, List, Target, Word, digest, fingerprint,
+    Condition, FastMap, FastSet, Guarded, Label, List, PackageId, Target, Word, digest, fingerprint,
 };
 
 use crate::conditions::{Body, Conditions};
-use crate::names::Names;
-use crate::syntax::{Arg, Node};
+use crate::modes::{self, Audience};
+use crate::names::{Names, upper};
+use crate::syntax::{Arg, Node, set};
 use crate::words::{self, CompileOptions};
 
-pub const MIN_USERS: u32 = 3;
-/// A list without conditions is worth a name from this many words.
+/// A macro's list without conditions is worth a name from this many words.
 const MIN_WORDS: usize = 6;
 
-const COPTS: &str = "copts";
-const LINKOPTS: &str = "linkopts";
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Attribute {
+    Copts,
+    Linkopts,
+}
 
-type Words = [Guarded<Word>];
-
-/// Options, with the name of their attribute.
-pub type Options<'a> = (&'static str, &'a Words);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Options<'a> {
+    attribute: Attribute,
+    words: &'a [Guarded<Word>],
+    /// The name of the constant, and its file.
+    constant: Option<(&'a str, &'a Label)>,
+}
 
 #[derive(Default)]
-pub struct SharedOptions<'a> {
-    /// Each list with its variable. Handwritten CMake may use a variable, so its name depends on
-    /// the list alone, and not on the targets that have it.
-    variables: IndexMap<Options<'a>, String, FastHasher>,
-    copts_lengths: BTreeSet<usize>,
-    /// How many targets have each list that could be shared. It is empty for a slice.
-    pub users: FastMap<Options<'a>, u32>,
-}
-
-/// A list that has a variable, as an [`Outline`](crate::Outline) remembers it.
-#[derive(Serialize, Deserialize)]
-pub struct Shared {
-    variable: String,
-    length: usize,
-}
+pub struct SharedOptions<'a>(FastMap<Options<'a>, String>);
 
 impl<'a> SharedOptions<'a> {
+    /// The lists that `toolchain.cmake` defines.
     pub fn new(targets: &[&'a Target], names: &Names) -> Self {
-        let mut options = Self::default();
-        for list in targets.iter().flat_map(|target| candidates(target)) {
-            *options.users.entry(list).or_default() += 1;
+        Self::named(targets.iter().copied(), names, |list| !list.is_local())
+    }
+
+    /// The lists of one package, by the names that its own text has for them.
+    pub fn of_package(targets: impl Iterator<Item = &'a Target>, names: &Names) -> Self {
+        Self::named(targets, names, |_| true)
+    }
+
+    fn named(
+        targets: impl Iterator<Item = &'a Target>,
+        names: &Names,
+        is_wanted: fn(&Options) -> bool,
+    ) -> Self {
+        let of_target =
+            |target| [Attribute::Copts, Attribute::Linkopts].map(|it| lists(target, it));
+        let all = targets.flat_map(of_target).flatten().map(|(_, list)| list).filter(is_wanted);
+        let mut rivals: BTreeMap<String, Vec<Options>> = BTreeMap::new();
+        for list in all.collect::<FastSet<_>>() {
+            rivals.entry(list.variable(names)).or_default().push(list);
         }
-        let shared = options.users.iter().filter(|(_, count)| **count >= MIN_USERS);
-        let mut shared: Vec<_> = shared.map(|(list, _)| (variable(*list, names), *list)).collect();
-        shared.sort_by(|a, b| a.0.cmp(&b.0));
-        // In the rare case that two lists have one name, they are written out wherever they are used.
-        for group in shared.chunk_by(|a, b| a.0 == b.0) {
-            if let [(name, list)] = group {
-                options.add(*list, name.clone());
-            }
-        }
-        options
-    }
-
-    /// For a slice, which uses the variables of the whole project and defines none.
-    pub fn like(targets: &[&'a Target], known: &FastMap<u64, Shared>) -> Self {
-        let lengths: BTreeSet<usize> = known.values().map(|shared| shared.length).collect();
-        let mut options = Self::default();
-        for cc in targets.iter().filter_map(|target| target.kind.cc()) {
-            let starts =
-                lengths.iter().filter_map(|length| cc.copts.iter().as_slice().get(..*length));
-            let whole = (LINKOPTS, cc.linkopts.iter().as_slice());
-            for list in starts.map(|start| (COPTS, start)).chain([whole]) {
-                if let Some(shared) = known.get(&fingerprint(list)) {
-                    options.add(list, shared.variable.clone());
-                }
-            }
-        }
-        options
-    }
-
-    fn add(&mut self, list: Options<'a>, variable: String) {
-        self.copts_lengths.extend((list.0 == COPTS).then_some(list.1.len()));
-        self.variables.insert(list, variable);
-    }
-
-    /// Each list that it defines, with its variable.
-    fn defined(&self) -> impl Iterator<Item = (&Options<'a>, &String)> {
-        self.variables.iter().filter(|(list, _)| self.users.contains_key(*list))
-    }
-
-    /// What [`like`](Self::like) takes, by the fingerprints of the lists.
-    pub fn known(&self) -> FastMap<u64, Shared> {
-        let known = self.defined().map(|(list, variable)| {
-            (fingerprint(list), Shared { variable: variable.clone(), length: list.1.len() })
+        // Handwritten CMake may use a variable, so a name that two lists want goes to neither.
+        let named = rivals.iter().flat_map(|(name, lists)| {
+            lists.iter().map(move |list| match lists.len() {
+                1 => (*list, name.clone()),
+                _ => (*list, format!("{name}_{}", upper(&list.digest()))),
+            })
         });
-        known.collect()
+        Self(named.collect())
     }
 
-    /// The variable for the longest start of `copts` that has one, and the length of that start.
-    pub fn copts(&self, copts: &'a List<Word>) -> Option<(Arg, usize)> {
-        let words = copts.iter().as_slice();
-        self.copts_lengths.iter().rev().find_map(|&length| {
-            Some((Arg::variable(self.variables.get(&(COPTS, words.get(..length)?))?), length))
-        })
+    /// For a slice, whose lists have the variables that they have in the whole project.
+    pub fn like(targets: &[&'a Target], names: &Names, known: &FastMap<u64, String>) -> Self {
+        let mut own = Self::new(targets, names);
+        for (list, variable) in &mut own.0 {
+            known.get(&fingerprint(list)).into_iter().for_each(|name| variable.clone_from(name));
+        }
+        own
     }
 
-    pub fn linkopts(&self, linkopts: &'a List<Word>) -> Option<Arg> {
-        self.variables.get(&(LINKOPTS, linkopts.iter().as_slice())).map(Arg::variable)
+    /// What [`like`](Self::like) takes.
+    pub fn known(&self) -> FastMap<u64, String> {
+        self.0.iter().map(|(list, variable)| (fingerprint(list), variable.clone())).collect()
     }
 
-    pub fn definitions(&self, conditions: &Conditions) -> Vec<Node> {
+    /// The stretches of a target's options that have a variable, in order.
+    pub fn stretches(&self, target: &'a Target, attribute: Attribute) -> Vec<(Range<usize>, Arg)> {
+        let named = |(range, list)| Some((range, Arg::variable(self.0.get(&list)?)));
+        lists(target, attribute).into_iter().filter_map(named).collect()
+    }
+
+    /// Defines the variables. One that `outer` has is defined only if it has another name there.
+    pub fn definitions(&self, outer: &Self, conditions: &Conditions, names: &Names) -> Vec<Node> {
+        let sorted: BTreeMap<_, _> = self.0.iter().map(|(list, name)| (name, list)).collect();
         let mut nodes = Vec::new();
-        for ((attribute, list), name) in self.defined() {
-            let items = match *attribute {
-                COPTS => CompileOptions::default().spell(&spell(list), None),
-                _ => words::link_items(&spell(list)),
+        for (name, list) in sorted {
+            if let Some(other) = outer.0.get(list) {
+                nodes.extend((other != name).then(|| set(name).arg(Arg::variable(other)).into()));
+                continue;
+            }
+            let words = spell(list.words);
+            let items = match list.attribute {
+                Attribute::Copts => {
+                    modes::lift(CompileOptions::default().spell(&words, None), Audience::Own, names)
+                }
+                Attribute::Linkopts => {
+                    modes::lift(words::link_items(&words), Audience::Dependents, names)
+                }
             };
             let mut body = Body::new(conditions, Condition::ALWAYS);
             body.assign(name, &items);
             nodes.push(Node::Blank);
+            nodes.extend(
+                list.constant
+                    .filter(|_| !list.is_local())
+                    .map(|(_, file)| Node::comment(format!("From {file}."))),
+            );
             nodes.extend(body.finish());
         }
         nodes
     }
 }
 
-/// `ACME_COPTS_WALL_3F09A1`: the attribute, the start of the first option, and a digest of them all.
-fn variable((attribute, list): Options, names: &Names) -> String {
-    const MAX_HINT: usize = 16;
-    let lines = list
-        .iter()
-        .map(|word| format!("{}\t{}\n", word.when, word.value.as_text().unwrap_or_default()));
-    let first = list.first().and_then(|word| word.value.as_text()).unwrap_or_default();
-    let hint: String = first.chars().take_while(|c| *c != '=').take(MAX_HINT).collect();
-    names.variable(&format!("{attribute} {hint} {}", digest(&lines.collect::<String>())))
+impl Options<'_> {
+    /// Whether it is a constant of a BUILD file. Every folder would inherit one of the root package's.
+    fn is_local(&self) -> bool {
+        self.constant.is_some_and(|(_, file)| {
+            !file.name.ends_with(".bzl") && file.package != PackageId::default()
+        })
+    }
+
+    /// A constant keeps its name, unless CMake or the project may have a use for that. Any other list is
+    /// named for its attribute, the start of its first option, and a digest: `ACME_COPTS_WALL_3F09A1`.
+    fn variable(&self, names: &Names) -> String {
+        const MAX_HINT: usize = 16;
+        let attribute = if self.attribute == Attribute::Copts { "copts" } else { "linkopts" };
+        let Some((name, _)) = self.constant else {
+            let first =
+                self.words.first().and_then(|word| word.value.as_text()).unwrap_or_default();
+            let hint: String = first.chars().take_while(|c| *c != '=').take(MAX_HINT).collect();
+            return names.variable(&format!("{attribute} {hint} {}", self.digest()));
+        };
+        let name = upper(name);
+        let own = name.strip_prefix(&names.prefix).unwrap_or(&name);
+        let is_about_options =
+            ["OPTS", "OPTIONS", "FLAGS", "WARNINGS"].iter().any(|end| own.ends_with(end));
+        let is_reserved = ["CMAKE_", "UNBAZEL_", "_FLAG_", "_DEFINE_", "_IS_"]
+            .iter()
+            .any(|it| own.starts_with(it));
+        match is_about_options && !is_reserved {
+            true => name,
+            false => names.variable(&format!("{attribute} {name}")),
+        }
+    }
+
+    fn digest(&self) -> String {
+        let line = |word: &Guarded<Word>| {
+            format!("{}\t{}\n", word.when, word.value.as_text().unwrap_or_default())
+        };
+        let origin = self.constant.map(|(_, file)| format!("{file} {}", self.attribute as u8));
+        digest(&self.words.iter().map(line).chain(origin).collect::<String>())
+    }
 }
 
-fn spell(list: &Words) -> List<Arg> {
+fn spell(list: &[Guarded<Word>]) -> List<Arg> {
     list.iter().filter_map(|word| Some((word.when.clone(), word.value.as_text()?.into()))).collect()
 }
 
-/// The lists of a target that are worth a variable if others have them too.
-pub fn candidates(target: &Target) -> impl Iterator<Item = Options<'_>> {
-    // Expanding a variable would undo the escapes that other words need.
-    let is_plain = |word: &Word| word.as_text().is_some_and(|text| !text.contains([';', '[', ']']));
-    let is_worth_it = move |list: &List<Word>| {
-        (list.len() >= MIN_WORDS || list.iter().any(|word| !word.when.is_always()))
-            && list.values().all(is_plain)
+/// The stretches of one attribute of a target that are worth a variable, in order.
+fn lists(target: &Target, attribute: Attribute) -> Vec<(Range<usize>, Options<'_>)> {
+    let (name, all) = match (target.kind.cc(), attribute) {
+        (Some(cc), Attribute::Copts) if !cc.srcs.is_empty() => {
+            ("copts", cc.copts.iter().as_slice())
+        }
+        (Some(cc), Attribute::Linkopts) => ("linkopts", cc.linkopts.iter().as_slice()),
+        _ => return Vec::new(),
     };
-    target.kind.cc().into_iter().flat_map(move |cc| {
-        let [copts, linkopts] = [&cc.copts, &cc.linkopts].map(|list| list.iter().as_slice());
-        let has_copts = !cc.srcs.is_empty() && is_worth_it(&cc.copts);
-        let has_linkopts =
-            is_worth_it(&cc.linkopts) && !spell(linkopts).values().any(words::is_slash_option);
-        has_copts
-            .then_some((COPTS, copts))
-            .into_iter()
-            .chain(has_linkopts.then_some((LINKOPTS, linkopts)))
-    })
+    // Expanding a variable would undo the escapes that other words need.
+    let is_plain = |word: &Guarded<Word>| {
+        let is_linkable =
+            |text: &str| attribute == Attribute::Copts || !words::is_slash_option(&text.into());
+        word.value
+            .as_text()
+            .is_some_and(|text| !text.contains([';', '[', ']']) && is_linkable(text))
+    };
+    let (mut found, mut from) = (Vec::new(), 0);
+    for list in
+        target.provenance.lists.iter().filter(|it| *it.attribute == *name && !it.items.is_empty())
+    {
+        let is_list = |words: &[Guarded<Word>]| {
+            let mut pairs = words.iter().zip(&list.items);
+            pairs.all(|(word, item)| {
+                word.when == item.when && word.value.as_text() == Some(&item.value)
+            })
+        };
+        let Some(at) = all[from..].windows(list.items.len()).position(is_list) else { continue };
+        let range = from + at..from + at + list.items.len();
+        // A linker option must stay together with the words that it may take.
+        let starts_an_option = |word: &Guarded<Word>| {
+            word.value.as_text().is_some_and(|it| it.starts_with("-l") || it == "-pthread")
+        };
+        let is_apart = attribute == Attribute::Copts
+            || all[..range.start].iter().chain(&all[range.end..]).all(starts_an_option);
+        let words = &all[range.clone()];
+        if is_apart && words.iter().all(is_plain) {
+            from = range.end;
+            found.push((
+                range,
+                Options { attribute, words, constant: Some((&list.name, &list.file)) },
+            ));
+        }
+    }
+    let is_long = all.len() >= MIN_WORDS || all.iter().any(|word| !word.when.is_always());
+    if found.is_empty()
+        && target.provenance.generator().is_some()
+        && is_long
+        && all.iter().all(is_plain)
+    {
+        found.push((0..all.len(), Options { attribute, words: all, constant: None }));
+    }
+    found
 }

@@ -4,12 +4,15 @@ use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 use unbazel_ir::graph::reachable;
-use unbazel_ir::{Cc, Condition, ExecPath, FastMap, FastSet, Kind, Language, List, Target, Word};
+use unbazel_ir::{
+    Cc, ExecPath, FastMap, FastSet, IncludeKind, Kind, Language, List, Project, Repo, Root, Target,
+    TargetId, Word,
+};
 use unbazel_plan::edges::cc_files;
 
+use crate::installed::Installed;
 use crate::names::Names;
 use crate::plan::{Plan, actions_by_output};
-use crate::settings;
 
 pub struct Survey<'a> {
     /// The custom target that makes each output of an action.
@@ -21,16 +24,40 @@ pub struct Survey<'a> {
     pub installed: Installed<'a>,
     /// The languages that the project needs a compiler for.
     pub compilers: BTreeSet<Language>,
+    pub has_c_sources: bool,
+    /// Whether another repository has C or C++ targets.
+    pub has_external_code: bool,
+    /// The repositories that have a C or C++ target with a generated file.
+    pub generating: BTreeSet<&'a Repo>,
+    /// Whether some folder is given with `-iquote`, which puts it before all include folders.
+    pub has_quoted_folders: bool,
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(plan: &Plan<'a>, names: &Names) -> Self {
+    pub fn new(project: &Project, plan: &Plan<'a>, names: &Names) -> Self {
         let targets = &plan.targets.all;
         let ((makers, archives, defines), (installed, compilers)) = rayon::join(
             || (makers(plan, names), archives(plan), public_defines(targets)),
-            || (Installed::new(plan), compilers(targets)),
+            || (Installed::new(project, plan, names), compilers(targets)),
         );
-        Self { makers, defines, archives, installed, compilers }
+        let compiled =
+            || targets.iter().copied().filter_map(|target| Some((&target.id, target.kind.cc()?)));
+        let generating = compiled().filter(|(_, cc)| reads_generated(cc));
+        let is_quoted = |(id, cc): (&TargetId, &Cc)| {
+            !id.variant.is_default() || cc.includes.values().any(|it| it.kind == IncludeKind::Quote)
+        };
+        Self {
+            makers,
+            defines,
+            archives,
+            installed,
+            compilers,
+            has_c_sources: compiled().any(|(_, cc)| languages(cc).contains(&Language::C)),
+            has_external_code: compiled().any(|(id, _)| !id.label.repo().is_main()),
+            generating: generating.map(|(id, _)| id.label.repo()).collect(),
+            has_quoted_folders: project.hiding.keys().any(|it| it.path.is_empty())
+                || compiled().any(is_quoted),
+        }
     }
 }
 
@@ -124,40 +151,8 @@ fn made_before_compiling(target: &Target) -> FastSet<&ExecPath> {
     })
 }
 
-pub fn is_published(target: &Target) -> bool {
-    let id = &target.id;
-    let is_ours = id.label.repo().is_main() && id.variant.is_default();
-    is_ours && target.public && target.by_default && !target.testonly && target.test.is_none()
-}
-
-pub struct Installed<'a> {
-    /// The indexes of the published libraries, and of all that they link.
-    pub libraries: FastSet<usize>,
-    /// The indexes of the other published targets, and of all that they link.
-    pub loaded: FastSet<usize>,
-    /// How many programs have each name.
-    pub programs: FastMap<&'a str, u32>,
-    pub is_main_build: Condition,
-}
-
-impl<'a> Installed<'a> {
-    pub fn new(plan: &Plan<'a>) -> Self {
-        let is_library = |target: &Target| matches!(target.kind, Kind::CcLibrary(_));
-        let mut programs = FastMap::default();
-        for name in plan.targets.all.iter().filter_map(|target| program_name(target)) {
-            *programs.entry(name).or_default() += 1;
-        }
-        Self {
-            libraries: plan.linked_by(|target| is_published(target) && is_library(target)),
-            loaded: plan.linked_by(|target| is_published(target) && !is_library(target)),
-            programs,
-            is_main_build: !settings::host_build(),
-        }
-    }
-}
-
-/// The name under which a target is installed, if it is a program.
-pub fn program_name(target: &Target) -> Option<&str> {
-    let Kind::CcBinary(binary) = &target.kind else { return None };
-    is_published(target).then(|| binary.output.location.path.file_name())
+/// Whether a target's compilation reads a generated file of its own.
+pub fn reads_generated(cc: &Cc) -> bool {
+    let mut files = cc.srcs.values().chain(cc.hdrs.values()).chain(cc.other_hdrs.values());
+    files.any(|file| file.location.root != Root::Source)
 }

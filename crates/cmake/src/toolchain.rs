@@ -1,12 +1,14 @@
 //! The choice of a compiler, and the options that it gets apart from those of rules.
 
 use indexmap::IndexMap;
-use unbazel_ir::{Cc, Condition, Language, List, Setting, ToolchainOptions, Word};
+use unbazel_ir::{
+    Cc, Condition, ExecPath, Language, List, RelPath, Repo, Setting, ToolchainOptions, Word,
+};
 
 use crate::conditions::{Body, calls};
 use crate::context::{Context, Scope};
 use crate::item::item;
-use crate::settings;
+
 use crate::syntax::{Arg, Command, Node, Test, set};
 
 /// The operating systems that `.bazelrc` can tell apart, by Bazel's names and by CMake's.
@@ -55,20 +57,19 @@ pub fn of_project(cx: &Context) -> Vec<Node> {
         return Vec::new();
     }
     let baseline = &cx.project.baseline;
-    let default = |variable: &str, value: &str| {
-        let unset = Test::Not(Box::new(Test::Defined(variable.to_owned())));
-        Node::when(unset, vec![set(variable).arg(value).into()], Vec::new())
-    };
+    let unset = Test::Defined("CMAKE_POSITION_INDEPENDENT_CODE".into()).negated();
+    let position_independent = set("CMAKE_POSITION_INDEPENDENT_CODE").arg("ON");
+    let template = |text| Node::Text(cx.names.fill(text));
     let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
     body.then(Node::Blank);
-    body.then(default("CMAKE_POSITION_INDEPENDENT_CODE", "ON"));
+    body.then(Node::when(unset, vec![position_independent.into()], Vec::new()));
     if cx.uses_cxx {
-        let has_standard = !&baseline.lacks_cxx_standard;
-        body.then_under(
-            &has_standard,
-            default("CMAKE_CXX_STANDARD", &cx.project.cxx_standard.to_string()),
-        );
-        body.then_under(&has_standard, default("CMAKE_CXX_EXTENSIONS", "OFF"));
+        body.then(Node::Blank);
+        let standard = cx.project.cxx_standard.to_string();
+        body.either(&baseline.lacks_cxx_standard, |lacks| {
+            set("UNBAZEL_CXX_STANDARD").arg(if lacks { "" } else { &standard })
+        });
+        body.then(template(include_str!("../templates/standard.cmake")));
     }
     body.then_under(&baseline.own_toolchain, Command::new("unbazel_no_mode_options"));
     if baseline.toolchain != ToolchainOptions::default() {
@@ -81,22 +82,58 @@ pub fn of_project(cx: &Context) -> Vec<Node> {
         );
     }
     let mut nodes = body.finish();
-
-    let keywords = ["COPTS", "CONLYOPTS", "CXXOPTS", "LINKOPTS"].into_iter();
-    let options = keywords.zip(settings::COMPILER_OPTIONS);
-    let command = options.fold(Command::new("unbazel_cc_options"), |command, (keyword, name)| {
-        command.section(
-            keyword,
-            [Arg::variable(settings::whole_value(cx.names, &Setting::option(name)))],
-        )
-    });
-    nodes.extend([Node::Blank, command.into()]);
+    nodes.extend([Node::Blank, template(include_str!("../templates/options.cmake"))]);
+    nodes.extend([Node::Blank, template(include_str!("../templates/shared_libraries.cmake"))]);
+    nodes.extend([Node::Blank].into_iter().chain(file_macro(cx)));
+    if cx.survey.has_c_sources {
+        let link = Command::new("link_libraries").arg("m");
+        let about = Node::comment("C code gets the maths library unasked, as C++ code does.");
+        nodes.extend([
+            Node::Blank,
+            about,
+            Node::when(Test::True("UNIX".into()), vec![link.into()], Vec::new()),
+        ]);
+    }
     if let Some((when, enable)) = enable_cuda(cx) {
         nodes.push(Node::Blank);
         nodes.extend(cx.conditions.guard(&when, vec![enable.into()]));
     }
-    nodes.extend(cx.shared.definitions(&cx.conditions));
+    nodes.extend(cx.shared.definitions(&Default::default(), &cx.conditions, cx.names));
     nodes
+}
+
+/// Makes `__FILE__` the path that it is under Bazel.
+fn file_macro(cx: &Context) -> [Node; 2] {
+    let root = ExecPath::source(Repo::MAIN, RelPath::default());
+    let mut folders = vec![(cx.path(&root), "")];
+    if cx.survey.has_external_code {
+        folders.push((Arg::variable("UNBAZEL_EXECROOT"), ""));
+    }
+    if !cx.survey.generating.is_empty() {
+        folders.push((Arg::variable("UNBAZEL_OUT").child("bazel-out"), "bazel-out/"));
+        folders.push((Arg::variable("UNBAZEL_BIN"), "bazel-out/default/bin/"));
+    }
+    let option = |(folder, name): (Arg, &str)| {
+        let option = Arg::from("-fmacro-prefix-map=").then(folder).then("/=").then(name);
+        option.inside("$<COMPILE_LANGUAGE:C,CXX>")
+    };
+    let add = Command::new("add_compile_options").items(folders.into_iter().map(option));
+    let compiler = |variable: &str, pattern: &str| Test::Matches {
+        variable: variable.into(),
+        pattern: pattern.into(),
+    };
+    // GCC has the option from version 8, and Clang from 10.
+    let has_option = vec![
+        compiler(
+            "\"${CMAKE_C_COMPILER_ID}${CMAKE_C_COMPILER_VERSION}\"",
+            "^(GNU[89]|(GNU|Clang)[1-9][0-9])",
+        ),
+        Test::True("MSVC".into()).negated(),
+    ];
+    [
+        Node::comment("__FILE__ is a path from the root of the project."),
+        Node::when(Test::All(has_option), vec![add.into()], Vec::new()),
+    ]
 }
 
 /// Adds what the features of one target, and `--per_file_copt`, change for it.

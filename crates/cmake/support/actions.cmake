@@ -1,10 +1,13 @@
 # Commands that make files.
 
+# unbazel_host_build() sets this if tools come from a second build.
+set(UNBAZEL_HOST "")
+
 # unbazel_action(<target> OUTPUTS <file>... [DIRECTORIES <folder>...] [INPUTS <file>...]
 #                [DEPENDS <target>...] [TOOLS <target>...] [COMPILED_TOOLS <target> <file>...]
 #                [COMMENT <text>] [MINIMAL_ENV | CALLERS_ENV] [ENV <NAME[=VALUE]>...] <command>)
 #
-# Adds a command to a custom target. Files are paths in the execution root. DIRECTORIES are outputs
+# Adds a command to a custom target. Files have the paths that Bazel gives them. DIRECTORIES are outputs
 # too. DEPENDS names the targets that make inputs; TOOLS, programs that run with their runfiles.
 # COMPILED_TOOLS are inputs and tools that come from the host build, if there is one.
 # A command gets the variables of --action_env and few others. With MINIMAL_ENV it gets only those
@@ -55,20 +58,20 @@ function(unbazel_action target)
   if(NOT arg_MINIMAL_ENV AND NOT arg_CALLERS_ENV AND NOT "${${UNBAZEL_PREFIX}_ALL_ACTION_ENV}" STREQUAL "")
     set(arg_ENV "${${UNBAZEL_PREFIX}_ALL_ACTION_ENV};${arg_ENV}")
   endif()
-  _unbazel_save("${state}.cmake" UNBAZEL_EXECROOT state host_programs arg_CALLERS_ENV
+  _unbazel_save("${state}.cmake" UNBAZEL_HOST host_programs arg_CALLERS_ENV
     arg_OUTPUTS arg_DIRECTORIES arg_INPUTS arg_RUN arg_ENV arg_COPY arg_REPLACE)
 
   _unbazel_dependable(inputs "${arg_INPUTS}")
   foreach(tool IN LISTS arg_TOOLS)
-    list(APPEND depends "$<TARGET_PROPERTY:${tool},UNBAZEL_RUNFILES_STAMP>")
+    list(APPEND depends "$<GENEX_EVAL:$<TARGET_PROPERTY:${tool},UNBAZEL_RUNFILES_STAMP>>")
   endforeach()
   if(NOT DEFINED arg_COMMENT)
     string(REGEX REPLACE "^bazel-out/[^/]+/bin/(.*)" "Generating \\1" arg_COMMENT "${first}")
   endif()
-  list(TRANSFORM outputs PREPEND "${UNBAZEL_EXECROOT}/")
+  _unbazel_built_paths(outputs)
   add_custom_command(
     OUTPUT ${outputs}
-    COMMAND "${CMAKE_COMMAND}" "-DACTION=${state}.cmake" -P "${runner}"
+    COMMAND "${CMAKE_COMMAND}" ${UNBAZEL_FOLDERS} "-DACTION=${state}.cmake" -P "${runner}"
     DEPENDS ${depends} ${inputs}
     COMMENT "${arg_COMMENT}"
     VERBATIM)
@@ -77,7 +80,14 @@ function(unbazel_action target)
     add_dependencies(${target} ${arg_DEPENDS} ${arg_TOOLS})
   endif()
   if(DEFINED arg_DIRECTORIES)
-    list(TRANSFORM arg_DIRECTORIES PREPEND "${UNBAZEL_EXECROOT}/")
+    _unbazel_built_paths(arg_DIRECTORIES)
     set_property(DIRECTORY APPEND PROPERTY ADDITIONAL_CLEAN_FILES ${arg_DIRECTORIES})
   endif()
+endfunction()
+
+# Replaces the generated files in <variable> by their full paths.
+function(_unbazel_built_paths variable)
+  list(TRANSFORM ${variable} REPLACE "^bazel-out/default/bin/(.*)" "bazel-bin/\\1")
+  list(TRANSFORM ${variable} PREPEND "${UNBAZEL_OUT}/")
+  set(${variable} "${${variable}}" PARENT_SCOPE)
 endfunction()

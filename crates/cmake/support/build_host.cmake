@@ -30,12 +30,12 @@ if(NOT EXISTS "${configured}")
   file(TOUCH "${configured}")
 endif()
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
-run_cmake(--build "${HOST}/build" --target ${TOOL} --parallel ${cores})
+run_cmake(--build "${HOST}/build" --config Release --target ${TOOL} --parallel ${cores})
 
 # The commands that use the tool run again when this is touched.
 set(stamp "${HOST}/${TOOL}.stamp")
 set(runfiles "${HOST}/build/unbazel-cmake/runfiles/${TOOL}.stamp")
-if(NOT is_cross OR NOT "${stamp}" IS_NEWER_THAN "${HOST}/build/execroot/${PROGRAM}" OR NOT EXISTS "${stamp}"
+if(NOT is_cross OR NOT "${stamp}" IS_NEWER_THAN "${PROGRAM}" OR NOT EXISTS "${stamp}"
     OR (EXISTS "${runfiles}" AND NOT "${stamp}" IS_NEWER_THAN "${runfiles}"))
   file(TOUCH "${stamp}")
 endif()

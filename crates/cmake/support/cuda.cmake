@@ -38,7 +38,6 @@ macro(unbazel_enable_cuda)
   endif()
   # @rules_cuda//cuda:runtime links the runtime.
   set(CMAKE_CUDA_RUNTIME_LIBRARY None)
-  set(UNBAZEL_IQUOTE "${UNBAZEL_ANY_IQUOTE}")
   _unbazel_cuda_defaults(${_unbazel_ARCHS} "${${_unbazel_COPTS}}" "${${_unbazel_HOST_COPTS}}")
 endmacro()
 
@@ -99,9 +98,8 @@ function(_unbazel_gencode variable origin specs)
   set(${variable} "${flags}" PARENT_SCOPE)
 endfunction()
 
-# unbazel_cuda_library(<target> [OBJECTS_ONLY] [RDC] [EXCLUDE_FROM_ALL] [VARIANT <variant>]
-#                      [ARCHIVE <path>] [ARCHS <spec>...] [ARCHIVED <target>...]
-#                      [DEVICE_DEPS <target>...] [LINKOPTS <item>...])
+# unbazel_cuda_library(<target> [OBJECTS_ONLY] [RDC] [EXCLUDE_FROM_ALL] [ARCHS <spec>...]
+#                      [ARCHIVED <target>...] [DEVICE_DEPS <target>...] [LINKOPTS <item>...])
 #
 # Makes nvcc compile the sources of <target>+objects, and adds <target>: an archive of those objects
 # and the ones of ARCHIVED. With OBJECTS_ONLY, archiving them is left to its dependents.
@@ -109,7 +107,7 @@ endfunction()
 # Relocatable device code is linked here, with that of DEVICE_DEPS, and the result joins the archive.
 # So any C++ program can link the library. LINKOPTS are for that step.
 function(unbazel_cuda_library target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "OBJECTS_ONLY;RDC;EXCLUDE_FROM_ALL" "VARIANT;ARCHIVE"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OBJECTS_ONLY;RDC;EXCLUDE_FROM_ALL" ""
     "ARCHS;ARCHIVED;DEVICE_DEPS;LINKOPTS")
   set(archs ${UNBAZEL_CUDA_ARCHS})
   if(DEFINED arg_ARCHS)
@@ -122,10 +120,8 @@ function(unbazel_cuda_library target)
   set(own ${target}+objects)
   get_property(type TARGET ${own} PROPERTY TYPE)
   if(type STREQUAL "INTERFACE_LIBRARY")
-    _unbazel_include_roots(${own} INTERFACE)
     set(objects "")
   else()
-    _unbazel_include_roots(${own} PUBLIC)
     _unbazel_compile_as_cuda(${own})
     target_compile_options(${own} PRIVATE "${UNBAZEL_CUDA_COPTS}" ${archs})
     if(arg_RDC)
@@ -143,17 +139,18 @@ function(unbazel_cuda_library target)
     endif()
     list(TRANSFORM arg_ARCHIVED REPLACE ".+" "$<TARGET_OBJECTS:\\0+objects>")
     add_library(${target} STATIC ${objects} ${arg_ARCHIVED})
-    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX EXCLUDE_FROM_ALL ${arg_EXCLUDE_FROM_ALL})
-    if(DEFINED arg_ARCHIVE)
-      _unbazel_place(${target} ARCHIVE "${bin_root}/${arg_ARCHIVE}")
-    endif()
+    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX UNBAZEL_LINKSTATIC TRUE
+      EXCLUDE_FROM_ALL ${arg_EXCLUDE_FROM_ALL})
   endif()
   target_link_libraries(${target} INTERFACE ${own})
   if(NOT arg_OBJECTS_ONLY AND (arg_RDC OR arg_ARCHIVED))
     find_library(UNBAZEL_CUDADEVRT cudadevrt HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES}
       "${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}" PATH_SUFFIXES lib64 lib lib/x64 NO_CMAKE_FIND_ROOT_PATH REQUIRED)
     mark_as_advanced(UNBAZEL_CUDADEVRT)
-    target_link_libraries(${target} INTERFACE "${UNBAZEL_CUDADEVRT}")
+    # An installed package takes it from the toolkit of whoever uses the package.
+    cmake_path(GET UNBAZEL_CUDADEVRT FILENAME name)
+    target_link_libraries(${target} INTERFACE "$<BUILD_INTERFACE:${UNBAZEL_CUDADEVRT}>"
+      "$<INSTALL_INTERFACE:$<TARGET_FILE_DIR:CUDA::cudart_static>/${name}>")
     list(TRANSFORM arg_DEVICE_DEPS APPEND +objects)
     add_dependencies(${target} ${own} ${arg_DEVICE_DEPS})
   endif()

@@ -52,6 +52,10 @@ function(_unbazel_describe_host_build)
   set(UNBAZEL_IS_HOST_BUILD ON)
   set(${prefix}_INSTALL OFF)
   set(CMAKE_BUILD_TYPE Release)
+  if(UNBAZEL_IS_MULTI_CONFIG)
+    set(CMAKE_CONFIGURATION_TYPES Release)
+    list(APPEND names CMAKE_CONFIGURATION_TYPES)
+  endif()
   set(${prefix}_STAMP OFF)
   set(${prefix}_FEATURES "")
   list(APPEND names
@@ -84,8 +88,9 @@ function(unbazel_host_tool target)
   get_property(runfiles TARGET ${target} PROPERTY UNBAZEL_RUNFILES_STAMP)
   _unbazel_host_command(command ${target} "${program}")
   set(stamp "${UNBAZEL_HOST}/${target}.stamp")
+  _unbazel_locate(file "${program}")
   add_custom_command(OUTPUT "${stamp}" ${command}
-    DEPENDS "${UNBAZEL_HOST}/build.cmake" "${UNBAZEL_EXECROOT}/${program}" ${runfiles})
+    DEPENDS "${UNBAZEL_HOST}/build.cmake" "${file}" ${runfiles})
   add_custom_target(${target}+host DEPENDS "${stamp}")
   add_dependencies(${target}+host ${target})
 endfunction()
@@ -100,6 +105,8 @@ function(_unbazel_cross_tool target program)
 endfunction()
 
 function(_unbazel_host_command variable target program)
+  set(UNBAZEL_OUT "${UNBAZEL_HOST}/build")
+  _unbazel_locate(program "${program}")
   set(${variable}
     COMMAND "${CMAKE_COMMAND}" "-DHOST=${UNBAZEL_HOST}" -DTOOL=${target} "-DPROGRAM=${program}"
       -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/build_host.cmake"

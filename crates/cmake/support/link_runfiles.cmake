@@ -1,33 +1,24 @@
 # Lays out one runfiles tree during the build:
-#   cmake -DRUNFILES=<stem> -DUNBAZEL_EXECROOT=<folder> -DWORDS=<words> -P link_runfiles.cmake
-# <words> describe the tree, between commas, unless <stem>.cmake does.
+#   cmake <folders> -DSTAMP=<file> -DSTATE=<script> -DWORDS=<words> -P link_runfiles.cmake
+# <words> describe the tree, between commas, unless <script> does.
 
 cmake_minimum_required(VERSION 3.24)
-include("${CMAKE_CURRENT_LIST_DIR}/items.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/files.cmake")
 if(WORDS MATCHES ",")
   string(REPLACE "," ";" files "${WORDS}")
-  list(POP_FRONT files create_init UNBAZEL_WORKSPACE_NAME tree program)
+  list(POP_FRONT files create_init tree program)
 else()
-  include("${RUNFILES}.cmake")
+  include("${STATE}")
 endif()
-
-set(tree "${UNBAZEL_EXECROOT}/${tree}")
-
-# Each entry becomes PATH//FILE, where PATH is the file's place in the tree. Symlinks are so already.
-set(links "${files}")
-list(FILTER links INCLUDE REGEX "//")
-set(entries ${files} "${program}")
-list(FILTER entries EXCLUDE REGEX "//")
-list(TRANSFORM entries REPLACE "^(bazel-out/[^/]+/bin/)?(.+)" "${UNBAZEL_WORKSPACE_NAME}/\\2//\\0")
-list(TRANSFORM entries REPLACE "^[^/]+/external/(.*[^/]//.+)" "\\1")
-list(APPEND entries ${links} "_repo_mapping//bazel-out/_repo_mapping")
-list(REMOVE_DUPLICATES entries)
-_unbazel_link_tree("${tree}" "${entries}")
-file(MAKE_DIRECTORY "${tree}/${UNBAZEL_WORKSPACE_NAME}")
+_unbazel_locate(tree "${tree}")
+list(APPEND files "${program}")
+_unbazel_link_runfiles("${tree}" "${files}")
 
 if(create_init)
-  list(FILTER entries INCLUDE REGEX "\\.(py|pyc|so)//")
-  list(TRANSFORM entries REPLACE "//.*" "")
+  list(FILTER files INCLUDE REGEX "\\.(py|pyc|so)(//|$)")
+  list(TRANSFORM files REPLACE "^(bazel-out/[^/]+/bin/)?(.+)" "${UNBAZEL_NAME}/\\2" REGEX "^([^/]|/[^/])*$")
+  list(TRANSFORM files REPLACE "^${UNBAZEL_NAME}/external/(.+/.+)" "\\1")
+  list(TRANSFORM files REPLACE "//.*" "" OUTPUT_VARIABLE entries)
   file(REAL_PATH "${tree}" tree)
   while(NOT entries STREQUAL "")
     list(FILTER entries INCLUDE REGEX "/")
@@ -45,4 +36,7 @@ if(create_init)
   endwhile()
 endif()
 
-file(WRITE "${RUNFILES}.stamp" "")
+# Copies go out of date, so without links there is no stamp, and each build makes them again.
+if(IS_SYMLINK "${tree}/_repo_mapping")
+  file(WRITE "${STAMP}" "")
+endif()

@@ -2,7 +2,7 @@
 
 # unbazel_py_binary(<target> <launcher> MAIN <path> [IMPORTS <folder>...] [CREATE_INIT])
 #
-# Writes <launcher>, a file of the execution root that runs MAIN with IMPORTS on Python's path. Both
+# Writes <launcher>, a generated file that runs MAIN with IMPORTS on Python's path. Both
 # are paths in the runfiles tree. CREATE_INIT gives its folders the __init__.py that they lack.
 # Python3_EXECUTABLE chooses the interpreter.
 function(unbazel_py_binary target launcher)
@@ -17,9 +17,12 @@ function(unbazel_py_binary target launcher)
     _unbazel_python_strings(main "${arg_MAIN}")
     _unbazel_python_strings(imports ${arg_IMPORTS})
   endif()
-  _unbazel_write("${UNBAZEL_EXECROOT}/${launcher}" "${start}, ${main}, [${imports}])\n")
-  file(CHMOD "${UNBAZEL_EXECROOT}/${launcher}" PERMISSIONS
-    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+  foreach(UNBAZEL_OUT IN LISTS UNBAZEL_OUTS)
+    _unbazel_locate(file "${launcher}")
+    _unbazel_write("${file}" "${start}, ${main}, [${imports}])\n")
+    file(CHMOD "${file}" PERMISSIONS
+      OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+  endforeach()
   set_target_properties(${target} PROPERTIES
     UNBAZEL_PROGRAM "${launcher}" UNBAZEL_CREATE_INIT ${arg_CREATE_INIT})
 endfunction()

@@ -1,10 +1,11 @@
-# External repositories. Each appears at external/<name> in the execution root.
+# External repositories. Each appears at external/<name> in UNBAZEL_EXECROOT.
 
 set(${UNBAZEL_PREFIX}_DISTDIR "" CACHE STRING
   "Folders to search for archives, by file name or SHA-256 digest, before downloading them")
 
-# For sources that include "external/<name>/header.h".
-_unbazel_link("${UNBAZEL_EXECROOT}/external" "${UNBAZEL_STATE}/include/external")
+# With the build folder in the workspace, Bazel's //... would follow the links to local repositories.
+file(WRITE
+  "${UNBAZEL_EXECROOT}/external/DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN" "")
 
 # unbazel_repository(<name> OPTION <variable> [PATH <folder> | STEPS <script> [INPUTS <file>...]])
 #
@@ -31,6 +32,11 @@ function(unbazel_repository name)
     endif()
     file(REMOVE_RECURSE "${root}" "${stamp}")
     _unbazel_link("${folder}" "${root}")
+    if(NOT IS_SYMLINK "${root}")
+      # The repository is a copy, which has to be made again whenever one of its files changes.
+      file(GLOB_RECURSE files CONFIGURE_DEPENDS "${folder}/*")
+      set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+    endif()
     return()
   elseif(NOT DEFINED arg_STEPS)
     message(FATAL_ERROR "The sources of ${name} are needed. Set ${arg_OPTION} to their folder.")

@@ -1,30 +1,23 @@
-# Runfiles: the files that a program finds in PROGRAM.runfiles when it runs.
-
-# unbazel_repo_mapping([<line>...])
-#
-# States the _repo_mapping file, by which runfiles libraries translate the names of repositories.
-function(unbazel_repo_mapping)
-  list(TRANSFORM ARGN APPEND "\n")
-  list(JOIN ARGN "" text)
-  _unbazel_write("${UNBAZEL_EXECROOT}/bazel-out/_repo_mapping" "${text}")
-endfunction()
+# Runfiles that need more than a list of DATA: those of scripts and tools, and those that targets share.
 
 # unbazel_runfiles(<name> [FILES <file>...] [SYMLINKS <path> <file>...] [DEPENDS <target>...]
 #                  [INCLUDE <name>...])
 #
-# Adds files of the execution root to a set of runfiles. DEPENDS names the targets that make them,
-# and INCLUDE other sets, which may be stated later. A program's set has the name of its target.
+# Adds files to a set of runfiles. DEPENDS names the targets that make them, and INCLUDE other sets,
+# which may be stated later. A program's set has the name of its target, and is laid out when that is built.
 function(unbazel_runfiles name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FILES;SYMLINKS;DEPENDS;INCLUDE")
   set_property(GLOBAL APPEND PROPERTY UNBAZEL_FILES_${name} ${arg_FILES})
-  # The first item is no target, and shows that the set has been stated.
-  set_property(GLOBAL APPEND PROPERTY UNBAZEL_DEPENDS_${name} + ${arg_DEPENDS})
+  set_property(GLOBAL APPEND PROPERTY UNBAZEL_DEPENDS_${name} ${arg_DEPENDS})
   if(DEFINED arg_INCLUDE OR DEFINED arg_SYMLINKS)
     set_property(GLOBAL APPEND PROPERTY UNBAZEL_INCLUDE_${name} ${arg_INCLUDE})
     while(NOT "${arg_SYMLINKS}" STREQUAL "")
       list(POP_FRONT arg_SYMLINKS path file)
       set_property(GLOBAL APPEND PROPERTY UNBAZEL_FILES_${name} "${path}//${file}")
     endwhile()
+  endif()
+  if(TARGET ${name})
+    unbazel_runfiles_tree(${name})
   endif()
 endfunction()
 
@@ -33,7 +26,7 @@ endfunction()
 # Says that a custom target stands for the program <file>. Its runfiles go beside it, or in TREE.
 function(unbazel_program target file)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" TREE "")
-  set_target_properties(${target} PROPERTIES UNBAZEL_PROGRAM "${file}" UNBAZEL_TREE "${arg_TREE}")
+  set_target_properties(${target} PROPERTIES UNBAZEL_PROGRAM "${file}" UNBAZEL_WANTED_TREE "${arg_TREE}")
 endfunction()
 
 # unbazel_runfiles_tree(<target> [TOOL])
@@ -42,58 +35,29 @@ endfunction()
 # them changes.
 function(unbazel_runfiles_tree target)
   cmake_parse_arguments(PARSE_ARGV 1 arg TOOL "" "")
-  _unbazel_runfiles_tree(${target} ${arg_TOOL})
-endfunction()
-
-# Sets the caller's `tree`, and `program` to the program's path in it.
-function(_unbazel_runfiles_tree target is_tool)
-  get_property(file TARGET ${target} PROPERTY UNBAZEL_PROGRAM)
-  get_property(tree TARGET ${target} PROPERTY UNBAZEL_TREE)
-  if(NOT tree)
-    set(tree "${file}.runfiles")
-  endif()
-  if(file MATCHES "^(bazel-out/[^/]+/bin/)?external/(.+/.+)")
-    set(program "${CMAKE_MATCH_2}")
-  else()
-    string(REGEX REPLACE "^(bazel-out/[^/]+/bin/)?(.+)" "${UNBAZEL_WORKSPACE_NAME}/\\2" program "${file}")
-  endif()
-  set(tree "${tree}" PARENT_SCOPE)
-  set(program "${program}" PARENT_SCOPE)
-
-  set(state "${UNBAZEL_STATE}/runfiles/${target}")
-  get_property(stated GLOBAL PROPERTY UNBAZEL_DEPENDS_${target} SET)
-  if(NOT stated)
-    set_target_properties(${target} PROPERTIES UNBAZEL_TREE "${tree}" UNBAZEL_PROGRAM_IN_TREE "${program}")
-    # Two links are not worth a command.
-    _unbazel_decode(tree "${UNBAZEL_EXECROOT}/${tree}")
-    _unbazel_decode(program "${tree}/${program}")
-    if(EXISTS "${state}.stamp" OR NOT IS_SYMLINK "${program}")
-      _unbazel_decode(file "${UNBAZEL_EXECROOT}/${file}")
-      cmake_path(GET program PARENT_PATH folder)
-      file(REMOVE_RECURSE "${state}.stamp" "${tree}")
-      file(MAKE_DIRECTORY "${folder}" "${tree}/${UNBAZEL_WORKSPACE_NAME}")
-      file(CREATE_LINK "${file}" "${program}" SYMBOLIC)
-      file(CREATE_LINK "${UNBAZEL_EXECROOT}/bazel-out/_repo_mapping" "${tree}/_repo_mapping" SYMBOLIC)
-    endif()
-    return()
-  endif()
-
-  set(depends "")
-  if(is_tool)
-    list(APPEND depends "$<TARGET_PROPERTY:${target},UNBAZEL_RUNFILES>")
+  if(arg_TOOL)
     set_property(GLOBAL APPEND PROPERTY ${UNBAZEL_PREFIX}+tools ${target})
   endif()
+  get_property(program TARGET ${target} PROPERTY UNBAZEL_PROGRAM)
+  get_property(has_tree TARGET ${target} PROPERTY UNBAZEL_TREE SET)
+  if(has_tree OR NOT program)
+    return()
+  endif()
+  get_property(tree TARGET ${target} PROPERTY UNBAZEL_WANTED_TREE)
+  if(NOT tree)
+    set(tree "${program}.runfiles")
+  endif()
+  set(stamp "${UNBAZEL_OUT}/unbazel-cmake/runfiles/${target}.stamp")
   add_custom_command(
-    OUTPUT "${state}.stamp"
-    COMMAND "${CMAKE_COMMAND}" "-DRUNFILES=${state}" "-DUNBAZEL_EXECROOT=${UNBAZEL_EXECROOT}"
+    OUTPUT "${stamp}"
+    COMMAND "${CMAKE_COMMAND}" ${UNBAZEL_FOLDERS} "-DSTAMP=${stamp}" "-DSTATE=${UNBAZEL_STATE}/runfiles/${target}.cmake"
       "-DWORDS=$<TARGET_PROPERTY:${target},UNBAZEL_RUNFILES_WORDS>"
       -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/link_runfiles.cmake"
-    DEPENDS ${depends}
+    DEPENDS "$<GENEX_EVAL:$<TARGET_PROPERTY:${target},UNBAZEL_RUNFILES>>"
     COMMENT "Linking the runfiles of ${target}"
     VERBATIM)
-  target_sources(${target} PRIVATE "${state}.stamp")
-  set_target_properties(${target} PROPERTIES
-    UNBAZEL_TREE "${tree}" UNBAZEL_PROGRAM_IN_TREE "${program}" UNBAZEL_RUNFILES_STAMP "${state}.stamp")
+  target_sources(${target} PRIVATE "${stamp}")
+  set_target_properties(${target} PROPERTIES UNBAZEL_TREE "${tree}" UNBAZEL_RUNFILES_STAMP "${stamp}")
   set_property(GLOBAL APPEND PROPERTY ${UNBAZEL_PREFIX}+trees ${target})
 endfunction()
 
@@ -132,7 +96,7 @@ function(_unbazel_finish_runfiles)
       _unbazel_close_runfiles(${target})
     endif()
     get_property(depends GLOBAL PROPERTY UNBAZEL_DEPENDS_${target})
-    list(REMOVE_ITEM depends + ${target})
+    list(REMOVE_ITEM depends ${target})
     if(depends)
       add_dependencies(${target} ${depends})
     endif()
@@ -142,14 +106,13 @@ function(_unbazel_finish_runfiles)
     get_property(create_init TARGET ${target} PROPERTY UNBAZEL_CREATE_INIT)
     # Most sets fit on the command line, which is quicker to make than a file. For the others it
     # has a digest, so that the command changes with them too.
-    set(words "${create_init};${UNBAZEL_WORKSPACE_NAME};${tree};${program};${files}")
+    set(words "${create_init};${tree};${program};${files}")
     string(LENGTH "${words}" length)
     if(length LESS 1000 AND NOT words MATCHES "[^-+./;_0-9A-Za-z]")
       string(REPLACE ";" "," words "${words}")
     else()
       string(MD5 words "${words}")
-      _unbazel_save("${UNBAZEL_STATE}/runfiles/${target}.cmake"
-        UNBAZEL_WORKSPACE_NAME tree files program create_init)
+      _unbazel_save("${UNBAZEL_STATE}/runfiles/${target}.cmake" tree files program create_init)
     endif()
     set_property(TARGET ${target} PROPERTY UNBAZEL_RUNFILES_WORDS "${words}")
   endforeach()

@@ -7,11 +7,12 @@
 # Only a change to the stable file makes the commands that read them run again.
 function(unbazel_workspace_status target command label)
   set(state "${UNBAZEL_STATE}/status.cmake")
-  _unbazel_save("${state}" UNBAZEL_EXECROOT UNBAZEL_WORKSPACE command label)
+  _unbazel_save("${state}" command label)
   set(files stable-status.txt volatile-status.txt volatile-status.h)
-  list(TRANSFORM files PREPEND "${UNBAZEL_EXECROOT}/bazel-out/")
+  list(TRANSFORM files PREPEND "${UNBAZEL_OUT}/bazel-out/")
   add_custom_target(${target}
-    COMMAND "${CMAKE_COMMAND}" "-DSTATE=${state}" -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/write_status.cmake"
+    COMMAND "${CMAKE_COMMAND}" ${UNBAZEL_FOLDERS} "-DSTATE=${state}"
+      -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/write_status.cmake"
     BYPRODUCTS ${files}
     COMMENT "Reading the workspace status"
     VERBATIM)

@@ -1,9 +1,12 @@
 # The options of the workspace's own C++ toolchain, and those of --per_file_copt.
 
+# An enclosing project may have a toolchain of its own.
+set(UNBAZEL_TOOLCHAIN_OPTIONS "")
+
 # unbazel_toolchain_options([TARGET <target>] [C <item>...] [CXX <item>...] [ASM <item>...])
 #
-# States the options that the compiler of each language gets before any others. Call it before
-# unbazel_cc_options(). With TARGET it replaces them for one target, whose features change them.
+# States the options that the compiler of each language gets before any others. With TARGET it
+# replaces them for one target, whose features change them.
 function(unbazel_toolchain_options)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" TARGET "C;CXX;ASM")
   set(options "")
@@ -16,10 +19,12 @@ function(unbazel_toolchain_options)
   endforeach()
   if(NOT DEFINED arg_TARGET)
     set(UNBAZEL_TOOLCHAIN_OPTIONS "${options}" PARENT_SCOPE)
+    add_compile_options("${options}")
     return()
   endif()
   get_property(others TARGET ${arg_TARGET} PROPERTY COMPILE_OPTIONS)
-  string(REPLACE "${UNBAZEL_TOOLCHAIN_OPTIONS}" "" others "${others}")
+  string(REGEX REPLACE ";$" "" common "${UNBAZEL_TOOLCHAIN_OPTIONS}")
+  string(REPLACE "${common}" "" others "${others}")
   set_property(TARGET ${arg_TARGET} PROPERTY COMPILE_OPTIONS "${options}${others}")
 endfunction()
 
@@ -43,7 +48,7 @@ function(unbazel_source_options target source)
   endforeach()
 endfunction()
 
-# The options wait until now, so that they follow the standard that _unbazel_keep_standard() repeats.
+# The options wait until now, so that they follow the standard that standard.cmake repeats.
 function(_unbazel_finish_sources)
   get_property(entries GLOBAL PROPERTY ${UNBAZEL_PREFIX}+source_options)
   while(NOT "${entries}" STREQUAL "")
@@ -58,3 +63,4 @@ function(_unbazel_finish_sources)
       "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${target}>:${word}>")
   endwhile()
 endfunction()
+cmake_language(DEFER CALL _unbazel_finish_sources)

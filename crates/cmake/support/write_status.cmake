@@ -1,7 +1,8 @@
-# Writes the workspace status during the build: cmake -DSTATE=<file> -P write_status.cmake
+# Writes the workspace status during the build: cmake <folders> -DSTATE=<file> -P write_status.cmake
 
 cmake_minimum_required(VERSION 3.24)
-include("${CMAKE_CURRENT_LIST_DIR}/items.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/files.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/state.cmake")
 include("${STATE}")
 
 set(keys BUILD_EMBED_LABEL BUILD_HOST BUILD_USER BUILD_TIMESTAMP FORMATTED_DATE)
@@ -54,6 +55,6 @@ foreach(key BUILD_EMBED_LABEL BUILD_HOST BUILD_SCM_REVISION BUILD_SCM_STATUS BUI
   string(REGEX REPLACE "([\\\"])" "\\\\\\1" text "${value_${key}}")
   string(APPEND header "#define ${key} \"${text}\"\n")
 endforeach()
-_unbazel_write("${UNBAZEL_EXECROOT}/bazel-out/stable-status.txt" "${stable}")
-_unbazel_write("${UNBAZEL_EXECROOT}/bazel-out/volatile-status.txt" "${volatile}")
-_unbazel_write("${UNBAZEL_EXECROOT}/bazel-out/volatile-status.h" "${header}// End of the status.\n")
+_unbazel_write("${UNBAZEL_OUT}/bazel-out/stable-status.txt" "${stable}")
+_unbazel_write("${UNBAZEL_OUT}/bazel-out/volatile-status.txt" "${volatile}")
+_unbazel_write("${UNBAZEL_OUT}/bazel-out/volatile-status.h" "${header}// End of the status.\n")

@@ -128,6 +128,8 @@ pub struct Cc {
     /// Like `hdrs`, but without virtual includes: `textual_hdrs`, the headers of `srcs`, and
     /// `additional_compiler_inputs`.
     pub other_hdrs: List<File>,
+    /// Whether its rule declares no header for its dependents, so that all of `other_hdrs` are private.
+    pub has_no_public_headers: bool,
     pub prebuilt: List<Prebuilt>,
     /// Libraries: each is a [`Kind::CcLibrary`](crate::Kind) or a [`Kind::External`](crate::Kind).
     pub deps: List<TargetId>,

@@ -26,6 +26,16 @@ pub struct Emitted {
     pub shortfalls: Vec<Outcome>,
     /// The gaps of the project that only this back end has.
     pub gaps: Vec<std::sync::Arc<crate::Gap>>,
+    /// Definitions that the files do without, and that text which people own may still need.
+    pub spares: Vec<Spare>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spare {
+    /// The name that it defines. One that ends in `_` stands for all names that begin so.
+    pub name: String,
+    /// It uses only the spares that are listed before it.
+    pub text: String,
 }
 
 /// Files by their path in the output folder.
@@ -66,4 +76,10 @@ pub enum Ownership {
     Verbatim,
     /// Like `Verbatim`, but a file of the user's at this path is kept and is not a conflict.
     Offered,
+}
+
+impl Spare {
+    pub fn defines(&self, name: &str) -> bool {
+        name == self.name || (self.name.ends_with('_') && name.starts_with(&self.name))
+    }
 }

@@ -1,12 +1,12 @@
 //! A whole converted workspace: what a back end is given.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::{
-    Baseline, Condition, Configuration, FastMap, File, Gap, List, Outcome, OutputFile, Ownership,
-    PackageId, RelPath, Repo, Repository, Setting, SettingType, Status, Subject, Target, TargetId,
-    Value,
+    Baseline, Condition, Configuration, ExecPath, FastMap, File, Gap, Hiding, Identity, List,
+    Outcome, OutputFile, Ownership, PackageId, RelPath, Repo, Repository, Setting, SettingType,
+    Status, Subject, Target, TargetId, Value,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,6 +14,7 @@ pub struct Project {
     /// From `unbazel.toml`, `module()` or `workspace()`; never from the folder's name.
     pub name: String,
     pub version: Option<String>,
+    pub identity: Identity,
     /// The main repository's folder in a runfiles tree: `_main` under Bzlmod.
     pub workspace_name: String,
     /// The C++ standard that the workspace's Bazel uses unless an option says otherwise.
@@ -28,6 +29,9 @@ pub struct Project {
     pub configs: Vec<NamedConfig>,
     /// The packages, sorted. Each has at least one target.
     pub packages: Vec<Package>,
+    /// The roots, and the folders of `strip_include_prefix`, that hold a file which would hide another
+    /// header. Any other of them can be searched for every `#include`.
+    pub hiding: BTreeMap<ExecPath, Hiding>,
     /// What became of each rule that the patterns name or need, sorted by label.
     pub outcomes: Vec<Outcome>,
     /// The gaps that belong to no one target, sorted. They keep no target from converting.

@@ -2,11 +2,13 @@
 //! `unbazel.toml`. Nothing here knows Starlark.
 
 mod bazelrc;
+mod identity;
 mod mapping;
 mod options;
 mod pattern;
 
 pub use crate::bazelrc::{BazelOption, Bazelrc, Class, Flag, FlagName, parse_bool};
+pub use crate::identity::{IdentityChoices, NameRule};
 pub use crate::mapping::{
     Library, MappedTo, Mappings, Replacement, RepositoryChoice, RuleMapping, external_target,
     has_system_options, is_well_known, owners_of, well_known, with_system_options,

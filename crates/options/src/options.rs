@@ -6,6 +6,7 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 use unbazel_ir::RelPath;
 
+use crate::identity::IdentityChoices;
 use crate::mapping::Mappings;
 
 #[non_exhaustive]
@@ -16,6 +17,7 @@ pub struct Options {
     pub patterns: Vec<String>,
     /// The project's name, in place of the module's or the workspace's.
     pub name: Option<String>,
+    pub identity: IdentityChoices,
     pub offline: bool,
     /// Turns errors in packages and targets into gaps.
     pub keep_going: bool,
@@ -78,6 +80,7 @@ impl Options {
             root,
             patterns: vec!["//...".to_owned()],
             name: None,
+            identity: IdentityChoices::default(),
             offline: false,
             keep_going: false,
             module_overrides: BTreeMap::new(),

@@ -24,6 +24,8 @@ pub struct Insertion {
     /// The offset in that text, which has Unix line ends.
     pub offset: usize,
     pub lines: String,
+    /// Spellings in that text, each with what replaces it, where a generated path has moved.
+    pub respellings: &'static [(&'static str, &'static str)],
 }
 
 impl Plan {
@@ -75,13 +77,22 @@ impl Plan {
                 // Each byte that is not ASCII becomes one character, so lines keep their numbers.
                 let own: String =
                     normalized(&text[range.clone()]).iter().map(|it| char::from(*it)).collect();
-                let Some(Insertion { offset, lines }) = amend(path, &shown, kind, &own)? else {
+                let Some(Insertion { offset, lines, respellings }) =
+                    amend(path, &shown, kind, &own)?
+                else {
                     continue;
                 };
                 let above = crate::text::lines(&text[range.clone()])
                     .take(own[..offset].matches('\n').count());
                 let at = range.start + above.map(<[u8]>::len).sum::<usize>();
-                after.splice(at..at, with_line_ends_of(&text, lines.into_bytes()));
+                let mut rest = text[at..range.end].to_vec();
+                for (old, new) in respellings {
+                    rest = bstr::ByteSlice::replace(rest.as_slice(), old, new);
+                }
+                after.splice(
+                    at..range.end,
+                    [with_line_ends_of(&text, lines.into_bytes()), rest].concat(),
+                );
             }
             if after == text {
                 continue;

@@ -5,6 +5,7 @@ mod closure;
 mod exec;
 mod filters;
 mod generated_includes;
+mod hiding;
 mod request;
 mod slice;
 mod waves;
@@ -165,6 +166,8 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
     let mut project = Project {
         name: name.unwrap_or_else(|| "main".to_owned()),
         version: root.version.filter(|version| !version.is_empty()),
+        identity: Default::default(),
+        hiding: BTreeMap::new(),
         workspace_name: root.workspace_name,
         cxx_standard: match loader.bazel_version {
             ..=6 => 11,
@@ -187,7 +190,9 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
     if project.targets().any(|target| target.kind.cc().is_some()) {
         toolchains.gaps.iter().for_each(|gap| loader.add_project_gap(gap.clone()));
         project.notices = toolchains.notices();
+        project.hiding = hiding::find(loader, &project);
     }
+    loader.options.identity.apply(&mut project).map_err(|error| vec![error])?;
     unbazel_config::review::review(loader, &project).map_err(|error| vec![error])?;
     project.gaps = loader.project_gaps();
     let interface = slice.map_or(0, |it| fingerprint((interface, it.include_folders(&project))));

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use camino::Utf8Path;
 use unbazel_bazel::Reachability;
-use unbazel_bazel::{Mappings, Workspace};
+use unbazel_bazel::{IdentityChoices, Mappings, Workspace};
 use unbazel_ir::{Code, Diagnostic, Gap, Span, Subject};
 
 use crate::back_end::BackEnd;
@@ -28,6 +28,8 @@ const VERSION: i64 = 1;
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     pub name: Option<String>,
+    /// The table `[cmake]`.
+    pub identity: IdentityChoices,
     /// Absolute target patterns. An empty list means `//...`.
     pub patterns: Vec<String>,
     pub offline: bool,

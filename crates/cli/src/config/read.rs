@@ -8,13 +8,13 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml_edit::{Document, Item, Key, TableLike};
 use unbazel_bazel::Reachability;
-use unbazel_bazel::{MappedTo, Pattern, did_you_mean};
+use unbazel_bazel::{IdentityChoices, MappedTo, NameRule, Pattern, did_you_mean};
 use unbazel_ir::{Code, Diagnostic, RelPath, Span};
 
 use super::{Config, FILE_NAME, FlagValue, VERSION, yanked_version};
 use crate::back_end::BackEnd;
 
-const KEYS: [&str; 16] = [
+const KEYS: [&str; 17] = [
     "version",
     "name",
     "patterns",
@@ -25,6 +25,7 @@ const KEYS: [&str; 16] = [
     "allow_yanked_versions",
     "distdirs",
     "output",
+    "cmake",
     "override_module",
     "override_repository",
     "repositories",
@@ -65,15 +66,8 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
                 return Err(entry.error(message).with_help("install a newer unbazel".to_owned()));
             }
         }
-        "name" => {
-            let name: String = entry.value()?;
-            // It begins the names of targets and options, where anything else would be mangled.
-            let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-            if name.is_empty() || !name.chars().all(is_plain) {
-                return Err(entry.error("a name has only ASCII letters, digits and - _ ."));
-            }
-            config.name = Some(name);
-        }
+        "name" => config.name = Some(entry.plain_name()?),
+        "cmake" => config.identity = identity(entry)?,
         "patterns" => {
             for text in entry.value::<Vec<String>>()? {
                 let pattern = Pattern::parse(&text, &RelPath::default());
@@ -143,6 +137,52 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
         _ => return Err(entry.unknown(KEYS)),
     }
     Ok(())
+}
+
+fn identity(table: &Entry) -> Result<IdentityChoices, Diagnostic> {
+    let pattern = |entry: &Entry, text: &str| match Pattern::parse(text, &RelPath::default()) {
+        Ok(pattern) if pattern.repo.is_none() => Ok(pattern),
+        Ok(_) => Err(entry.error(format!("'{text}' is not in the main repository"))),
+        Err(error) => Err(entry.error(error.message)),
+    };
+    let mut choices = IdentityChoices::default();
+    for entry in table.table()? {
+        match entry.name() {
+            "package" => choices.package = Some(entry.plain_name()?),
+            "soversion" => {
+                let number = entry.item.as_integer().map(|number| Ok(number.to_string()));
+                choices.soversion = Some(number.unwrap_or_else(|| entry.plain_name())?);
+            }
+            "headers" => choices.headers = entry.value()?,
+            "public" => {
+                let texts = entry.value::<Vec<String>>()?;
+                let patterns = texts.iter().map(|text| pattern(&entry, text));
+                choices.public = Some(patterns.collect::<Result<_, _>>()?);
+            }
+            "names" => {
+                for name in entry.table()? {
+                    let Naming { alias, file } = match name.item.as_str() {
+                        Some(alias) => Naming { alias: alias.to_owned(), file: None },
+                        None => name.value()?,
+                    };
+                    let pattern = pattern(&name, name.name())?;
+                    let rule = NameRule { pattern, alias, file, span: name.span() };
+                    rule.check().map_err(|problem| name.error(problem))?;
+                    choices.names.push(rule);
+                }
+            }
+            _ => return Err(entry.unknown(["package", "soversion", "headers", "public", "names"])),
+        }
+    }
+    Ok(choices)
+}
+
+/// The long form of an entry of `[cmake.names]`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Naming {
+    alias: String,
+    file: Option<String>,
 }
 
 /// One value of a flag. That of a repeated flag is its whole sequence.
@@ -220,6 +260,16 @@ impl<'a> Entry<'a> {
         let value = self.item.clone().into_value().map_err(|_| self.error("expected a value"))?;
         T::deserialize(value.into_deserializer())
             .map_err(|error| self.source.error(error.span().or(self.key.span()), error.message()))
+    }
+
+    /// A string that becomes part of the names of targets or files, where anything else would be mangled.
+    fn plain_name(&self) -> Result<String, Diagnostic> {
+        let name: String = self.value()?;
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+        if name.is_empty() || !name.chars().all(is_plain) {
+            return Err(self.error("a name has only ASCII letters, digits and - _ ."));
+        }
+        Ok(name)
     }
 
     fn table(&self) -> Result<Vec<Entry<'a>>, Diagnostic> {

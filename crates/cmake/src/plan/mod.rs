@@ -12,8 +12,8 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use unbazel_ir::graph::reachable;
 use unbazel_ir::{
-    Action, Condition, ExecPath, FastMap, FastSet, File, Guarded, Kind, List, Outcome, Piece,
-    Project, Repo, Root, Status, Target, TargetId, fingerprint,
+    Action, Condition, ExecPath, FastMap, FastSet, File, Guarded, List, Outcome, Piece, Project,
+    Repo, Root, Status, Target, TargetId, fingerprint,
 };
 use unbazel_plan::{Gaps, Graph, Part, Reasons, Targets, edges};
 
@@ -41,6 +41,8 @@ pub struct Plan<'a> {
     depends_on_platform: FastMap<usize, bool>,
     /// The indexes of the targets whose runfiles are part of some program's.
     in_runfiles: FastSet<usize>,
+    /// The targets whose runfiles another target includes.
+    included: FastSet<&'a TargetId>,
     /// A fingerprint of the reasons for which the external repositories are used.
     pub repository_needs: u64,
     pub has_testing: bool,
@@ -66,7 +68,10 @@ impl<'a> Plan<'a> {
             tools: FastMap::default(),
             depends_on_platform: FastMap::default(),
             repository_needs: 0,
+            included: FastSet::default(),
         };
+        let users = plan.in_runfiles.iter().map(|index| plan.targets.all[*index]);
+        plan.included = users.flat_map(|target| target.runfiles.deps.values()).collect();
         plan.find_needed_files();
         let graph = Graph::new(&plan.targets, |index, part| plan.builds(index, part));
         let tools = plan.tools.keys().filter_map(|id| plan.targets.index(id));
@@ -109,6 +114,7 @@ impl<'a> Plan<'a> {
             as_tool,
             self.in_runfiles.contains(&index),
             target.by_default,
+            self.is_included(&target.id),
         ))
     }
 
@@ -143,6 +149,10 @@ impl<'a> Plan<'a> {
         self.tools.values().any(|differs| *differs)
     }
 
+    pub fn is_included(&self, id: &TargetId) -> bool {
+        self.included.contains(id)
+    }
+
     pub fn needs_runfiles(&self, id: &TargetId) -> bool {
         self.targets.index(id).is_some_and(|index| self.in_runfiles.contains(&index))
     }
@@ -170,24 +180,6 @@ impl<'a> Plan<'a> {
             Part::DefaultOutputs => is_asked_for(self.targets.all[index]),
             Part::Crate | Part::BuildScript => false,
         }
-    }
-
-    /// The files and folders of the workspace root that `target` needs in the execution root.
-    pub fn linked_sources(&self, target: &'a Target) -> impl Iterator<Item = &'a str> {
-        let mut files = match &target.kind {
-            Kind::CcLibrary(it) if !it.virtual_includes.is_empty() => it.cc.hdrs.values().collect(),
-            _ => Vec::new(),
-        };
-        if let Some(index) = self.targets.index(&target.id) {
-            let uses_root = |part: Part| {
-                !matches!(part, Part::Cc | Part::DefaultOutputs) && self.builds(index, part)
-            };
-            edges::visit(target, uses_root, |_, edge| files.extend(edge.file()));
-        }
-        let paths = files.into_iter().map(|file: &'a File| &file.location);
-        let sources = paths.filter(|path| path.root == Root::Source && path.repo.is_main());
-        let names = sources.filter_map(|path| path.path.segments().next());
-        names.filter(|name| !matches!(*name, "external" | "bazel-out"))
     }
 
     /// Follows the generated files that targets use back through the actions that make them.
@@ -270,7 +262,7 @@ impl<'a> Plan<'a> {
 }
 
 /// The indexes of the targets that `is_root` picks, and of all that `successors` leads to from them.
-fn closure<'a, I: Iterator<Item = &'a TargetId>>(
+pub fn closure<'a, I: Iterator<Item = &'a TargetId>>(
     targets: &Targets<'a>,
     is_root: impl Fn(&Target) -> bool,
     successors: impl Fn(&'a Target) -> I,
@@ -297,7 +289,7 @@ pub fn pairs<T>(list: &List<T>) -> impl Iterator<Item = (&Condition, &T)> {
     list.iter().map(|item| (&item.when, &item.value))
 }
 
-fn is_for_tests(target: &Target) -> bool {
+pub fn is_for_tests(target: &Target) -> bool {
     target.testonly || target.test.is_some()
 }
 

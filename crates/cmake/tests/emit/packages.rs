@@ -2,7 +2,7 @@
 
 use unbazel_ir::{
     CMakePackage, CargoDependency, Cc, Condition, ConditionName, External, Kind, Layout, List,
-    Outcome, Project, Setting, SettingInfo, SettingType, Status, Target,
+    NamedList, Outcome, Project, Setting, SettingInfo, SettingType, Status, Target,
 };
 
 use crate::support::*;
@@ -83,12 +83,14 @@ fn the_files_read_well() {
 }
 
 #[test]
-fn a_package_is_required_only_where_a_plain_build_needs_it() {
+fn a_package_is_missed_only_where_a_plain_build_needs_it() {
     let build = Build::new(&example(), &FILES);
-    assert!(build.configure("Ninja", &[]).unwrap_err().contains("AcmeChecks"));
-    assert_eq!(build.check("Ninja", &["-DACME_BUILD_TESTING=OFF"]), 0);
-    assert!(build.run("ninja", &["acme.net.bench"]).unwrap_err().contains("needs AcmeTimer"));
-    assert!(build.configure("Ninja", &["-DACME_DEFINE_TLS=on"]).unwrap_err().contains("AcmeTls"));
+    let misses = |options| succeeds(build.configure("Ninja", options));
+    assert!(misses(&[]).contains("acme.net.socket_test"));
+    assert!(!misses(&["-DACME_BUILD_TESTING=OFF"]).contains("did not find"));
+    assert_eq!(build.check("Ninja", &[]), 0);
+    assert!(build.run("ninja", &["acme.net.bench"]).unwrap_err().contains("of AcmeTimer"));
+    assert!(misses(&["-DACME_DEFINE_TLS=on"]).contains("AcmeTls"));
 }
 
 #[test]
@@ -150,7 +152,14 @@ fn options_that_many_targets_share_are_stated_once() {
     let program = |name: &str, more: &[&str]| {
         let mut copts = shared.clone();
         copts.extend(words(more));
-        cc_test(&format!("//:{name}"), Cc { copts, ..cc(&["//:main.c"], &[]) })
+        let mut test = cc_test(&format!("//:{name}"), Cc { copts, ..cc(&["//:main.c"], &[]) });
+        test.provenance.lists.push(NamedList {
+            attribute: "copts".into(),
+            name: "WARNINGS".into(),
+            file: label("//:defs.bzl"),
+            items: shared.map(|word| word.as_text().unwrap().to_owned()),
+        });
+        test
     };
     let again = program("again", &["-ULEVEL", "-DLEVEL=1"]);
     let project = project([program("a", &[]), program("b", &[]), program("c", &[]), again]);

@@ -52,6 +52,6 @@ fn a_long_chain_needs_no_deep_stack() {
         Target { by_default: number == 1, public: true, ..library }
     };
     let text = listing_on(2, &project((1..=DEPTH).map(link)));
-    assert_eq!(text.matches("unbazel_cc_library(").count(), DEPTH);
-    assert_eq!(text.matches("unbazel_install_library(").count(), DEPTH);
+    assert_eq!(text.matches(" ALIAS ").count(), DEPTH);
+    assert_eq!(text.matches("install(TARGETS ").count(), DEPTH);
 }

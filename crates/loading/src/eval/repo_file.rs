@@ -38,6 +38,11 @@ impl Loader {
         Readers::SEVERAL.charge(|| self.open_repo(repo))
     }
 
+    /// The files of a repository that something has opened already. This never fetches.
+    pub fn opened_repo_files(&self, repo: &Repo) -> Option<Arc<RepoFiles>> {
+        self.loaded.trees.read().get(repo).cloned()
+    }
+
     fn open_repo(&self, repo: &Repo) -> Result<Arc<RepoFiles>, Problem> {
         let real = self.previewed_tree(repo).map_or_else(|| self.repositories.tree(self, repo), Ok);
         let (tree, stub_cause) = match real {

@@ -206,7 +206,9 @@ fn common(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
         }
     }
     cc.src_globs = cx.globs("srcs")?;
-    cc.other_hdrs.extend(cx.files("textual_hdrs")?);
+    let textual = cx.files("textual_hdrs")?;
+    cc.has_no_public_headers = cc.hdrs.is_empty() && textual.is_empty();
+    cc.other_hdrs.extend(textual);
     cc.other_hdrs.extend(cx.files("additional_compiler_inputs")?);
     cc.other_hdrs = std::mem::take(&mut cc.other_hdrs).merged();
     cc.linker_inputs = cx.files("additional_linker_inputs")?;

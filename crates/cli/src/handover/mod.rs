@@ -4,10 +4,16 @@
 //! an option. Such a variable is generated only while generated text needs it, and CMake takes an
 //! undefined one for empty. So when it goes, its last definition is copied into the text that uses it.
 
+mod spares;
+
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use unbazel_ir::{Code, Diagnostic, RelPath};
+use unbazel_cmake::migration;
+use unbazel_ir::{Code, Diagnostic, RelPath, Spare};
 use unbazel_sync::{Insertion, Output, OwnText, Plan};
+
+use spares::Handed;
 
 /// The files that define variables for all packages, in the order in which CMake reads them.
 const SHARED: [&str; 3] = [
@@ -23,7 +29,7 @@ struct Definition {
 }
 
 /// Adds the copies to a plan that has the CMake `output`.
-pub fn hand_over(plan: &mut Plan, output: &Output) -> Result<(), Diagnostic> {
+pub fn hand_over(plan: &mut Plan, output: &Output, spares: &[Spare]) -> Result<(), Diagnostic> {
     let (mut old, mut new) = (String::new(), String::new());
     for path in SHARED {
         old += &(plan.last_generated(output, path)? + "\n\n");
@@ -37,48 +43,68 @@ pub fn hand_over(plan: &mut Plan, output: &Output) -> Result<(), Diagnostic> {
         (!names.is_empty()).then_some(Definition { text, names })
     };
     let gone: Vec<Definition> = paragraphs(&old).into_iter().filter_map(definition).collect();
-    if gone.is_empty() && !plan.has_ejected() {
+    let handed = Handed::new(plan, output, spares)?;
+    if gone.is_empty() && !plan.has_ejected() && !handed.has_lost_any {
         return Ok(());
     }
+    let theirs = RefCell::new(BTreeSet::new());
+    plan.amend(output, |_, _, _, text| {
+        theirs.borrow_mut().extend(assigned(text).into_iter().map(str::to_owned));
+        Ok(None)
+    })?;
+    let theirs = theirs.into_inner();
     plan.amend(output, |path, shown, kind, text| {
         // After a git merge, the generated text on disk may have lost the definition already.
-        let own = assigned(text);
+
         let is_defined = |name: &str| {
             kept.contains(name)
-                || own.contains(name)
+                || theirs.contains(name)
                 || gone.iter().any(|it| it.names.contains(name))
         };
-        if let Some(name) =
-            words(text).into_iter().find(|name| is_shared_list(name) && !is_defined(name))
-        {
+        if let Some(name) = lists_in(text, kind).find(|name| !is_defined(name)) {
             let message =
                 format!("your text in {shown} uses {name}, which nothing defines any more");
             let help = format!("set it there, or use a list that {} has now", SHARED[2]);
             return Err(Diagnostic::error(Code::EditedOutput, message).with_help(help));
         }
-        insertion(&gone, path, shown, kind, text)
+        // CMake reads the head of the root file before any shared one.
+        if kind == OwnText::Head && **path == *"CMakeLists.txt" {
+            return Ok(None);
+        }
+        let copies = copies(&gone, path, shown, kind, text)?;
+        let lines = handed.lines(path, shown, kind, &[&copies, text].concat())?;
+        let respellings = if handed.is_version_1 { migration::RESPELLINGS } else { &[] };
+        Ok(Some(Insertion {
+            offset: offset_in(text),
+            lines: lines.definitions + &copies + &lines.commands,
+            respellings,
+        }))
     })
 }
 
-/// Whether a variable is named as a generated list of options is: for its digest, or its first user.
-fn is_shared_list(name: &str) -> bool {
+/// The variables in `text` that are named as generated lists of options are, and are used as those are.
+fn lists_in(text: &str, kind: OwnText) -> impl Iterator<Item = &str> {
     let is_digest = |end: &str| end.len() == 6 && end.chars().all(|c| c.is_ascii_hexdigit());
-    let mut ends =
-        ["_COPTS_", "_LINKOPTS_"].into_iter().filter_map(|it| Some(name.split_once(it)?.1));
-    ends.any(|end| end.starts_with("LIKE_") || end.rsplit('_').next().is_some_and(is_digest))
+    let is_generated = move |name: &str| {
+        let mut ends =
+            ["_COPTS_", "_LINKOPTS_"].into_iter().filter_map(|it| Some(name.split_once(it)?.1));
+        ends.any(|end| end.starts_with("LIKE_") || end.rsplit('_').next().is_some_and(is_digest))
+    };
+    // A Starlark constant keeps its own name, so only the text that was once generated shows that it is one.
+    let is_constant = move |name: &str| {
+        kind == OwnText::Whole && name.ends_with("OPTS") && text.contains(&format!("${{{name}}}"))
+    };
+    words(text).into_iter().filter(move |name| is_generated(name) || is_constant(name))
 }
 
-fn insertion(
+/// The definitions in `gone` that `text` needs.
+fn copies(
     gone: &[Definition],
     path: &RelPath,
     shown: &str,
     kind: OwnText,
     text: &str,
-) -> Result<Option<Insertion>, Diagnostic> {
-    // CMake reads the head of the root file before any shared one.
-    if kind == OwnText::Head && **path == *"CMakeLists.txt" {
-        return Ok(None);
-    }
+) -> Result<String, Diagnostic> {
     // A definition needs only earlier ones, so one pass from the end finds them all.
     let (mut used, mut copies) = (words(text), Vec::new());
     for definition in gone.iter().rev() {
@@ -102,7 +128,7 @@ fn insertion(
         copies.push(format!("{heading}\n{}\n\n", definition.text));
     }
     copies.reverse();
-    Ok((!copies.is_empty()).then(|| Insertion { offset: offset_in(text), lines: copies.concat() }))
+    Ok(copies.concat())
 }
 
 fn heading(definition: &Definition) -> String {

@@ -1,0 +1,183 @@
+//! Finding and linking what comes from outside the build: CMake packages, pkg-config modules, programs.
+
+use indexmap::IndexMap;
+use unbazel_ir::{Condition, External, Kind, List, Spare, Target, TargetId};
+
+use crate::conditions::{Body, by_condition};
+use crate::context::{Context, exec_item};
+use crate::external::{THREADS, items, lack, library, pkg_config_prefix, source};
+use crate::names::{Names, upper};
+use crate::syntax::{self, Arg, Command, Node, Test};
+
+/// Packages whose own configuration file, where there is one, knows of dependencies that CMake's
+/// Find module leaves out.
+const PREFER_CONFIG: [&str; 1] = ["Protobuf"];
+
+/// Packages that distributions also install with a pkg-config module only.
+const MAY_LACK_CONFIG: [&str; 1] = ["re2"];
+
+/// Packages whose targets lack their include folders, and the variables that have them.
+const INCLUDE_VARIABLES: [(&str, &[&str]); 2] =
+    [("LLVM", &["LLVM_INCLUDE_DIRS"]), ("MLIR", &["MLIR_INCLUDE_DIRS", "LLVM_INCLUDE_DIRS"])];
+
+/// What a target links in order to link the libraries `ids`.
+pub fn link_items(cx: &Context, ids: &List<TargetId>, is_installed: bool) -> List<Arg> {
+    let mut list = List::new();
+    for id in ids {
+        let Some(Kind::External(external)) = cx.plan.targets.get(&id.value).map(|it| &it.kind)
+        else {
+            list.push(id.when.clone(), cx.names.alias(&id.value).into());
+            continue;
+        };
+        // install(EXPORT) would want to export a target that the project's owner has made.
+        let is_hidden =
+            is_installed && external.cmake.as_ref().is_some_and(|it| it.package.is_none());
+        for item in items(cx.names, external).into_iter().map(Arg::from) {
+            let item = if is_hidden { item.inside("1") } else { item };
+            // Two labels may stand for one target. It is linked last, after all that need it.
+            list.retain(|it| it.when != id.when || it.value != item);
+            list.push(id.when.clone(), item);
+        }
+    }
+    list
+}
+
+/// CMake searches the prefixes that it takes libraries from, so that a generator matches its library.
+pub fn program(cx: &Context, target: &Target, program: &str, body: &mut Body) {
+    let name = cx.names.target(&target.id);
+    let variable = format!("{}_EXECUTABLE", upper(program));
+    let find = Command::new("find_program").arg(&variable).arg(program);
+    let find = find.arg("NO_CMAKE_FIND_ROOT_PATH");
+    let required = cx.plan.built(&target.id).given(&cx.plan.defined(&target.id));
+    body.then_under(&required, find.clone().arg("REQUIRED"));
+    body.then_under(&!&required, find);
+    let script = Arg::from("#!/bin/sh\nexec \"").then(Arg::variable(variable)).then("\" \"$@\"\n");
+    body.then(Command::new("add_custom_target").arg(&name));
+    body.then(
+        Command::new("unbazel_action")
+            .arg(name)
+            .section("OUTPUTS", target.executable.values().map(exec_item))
+            .section("WRITE", [script.quoted()]),
+    );
+}
+
+/// The libraries that one search finds.
+pub struct Search<'a> {
+    pub source: String,
+    pub members: Vec<(&'a Target, &'a External)>,
+}
+
+/// The searches for those libraries that `is_wanted` picks.
+pub fn searches<'a>(cx: &Context<'a>, is_wanted: impl Fn(usize) -> bool) -> Vec<Search<'a>> {
+    let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+    for (_, target) in cx.plan.targets.all.iter().enumerate().filter(|(at, _)| is_wanted(*at)) {
+        let Some(external) = library(target) else { continue };
+        let Some(source) = source(external) else { continue };
+        let components = external.cmake.as_ref().map(|cmake| &cmake.components);
+        groups.entry((source, components)).or_default().push((*target, external));
+    }
+    groups.into_iter().map(|((source, _), members)| Search { source, members }).collect()
+}
+
+impl Search<'_> {
+    /// The commands that search, unless an enclosing project has made the targets already. `mode` is
+    /// `None` in the configuration of an installed package.
+    pub fn commands(&self, names: &Names, mode: Option<&str>) -> Vec<Node> {
+        let first = self.members[0].1;
+        let mut nodes = find(names, first, mode);
+        let mut targets = self.members.iter().flat_map(|(_, it)| items(names, it));
+        for (_, variables) in
+            INCLUDE_VARIABLES.iter().filter(|(package, _)| *package == self.source)
+        {
+            for target in targets.clone() {
+                let include = Command::new("target_include_directories").arg(&target).arg("SYSTEM");
+                let include =
+                    include.section("INTERFACE", variables.iter().copied().map(Arg::variable));
+                nodes.push(Node::when(Test::Target(target), vec![include.into()], Vec::new()));
+            }
+        }
+        match targets.next() {
+            Some(target) => vec![Node::when(Test::Target(target).negated(), nodes, Vec::new())],
+            None => nodes,
+        }
+    }
+}
+
+/// The commands of `dependencies.cmake`.
+pub fn find_all(cx: &Context) -> Vec<Node> {
+    let mut nodes = Vec::new();
+    for search in searches(cx, |_| true) {
+        let defined = |target: &Target| cx.plan.defined(&target.id);
+        let when = Condition::any(search.members.iter().map(|(it, _)| defined(it))).simplified();
+        let mut body = Body::new(&cx.conditions, when.clone());
+        let mode = if search.source == THREADS { "REQUIRED" } else { "QUIET" };
+        search.commands(cx.names, Some(mode)).into_iter().for_each(|node| body.then(node));
+        for is_installed in [true, false].into_iter().filter(|_| search.source != THREADS) {
+            let (mut targets, mut variable) = (List::new(), None);
+            for (target, external) in &search.members {
+                if cx.survey.installed.needs(cx.plan, &target.id) == is_installed {
+                    variable = lack(cx.names, external).filter(|_| is_installed);
+                    targets.extend(
+                        items(cx.names, external).into_iter().map(|it| (defined(target), it)),
+                    );
+                }
+            }
+            for (when, targets) in by_condition(targets.merged()) {
+                let require = Command::new("unbazel_require").arg(&search.source);
+                body.then_under(
+                    &when,
+                    require.section("ELSE_SET", variable.clone()).section("TARGETS", targets),
+                );
+            }
+        }
+        if !when.is_never() {
+            nodes.push(Node::Blank);
+            nodes.extend(cx.conditions.guard(&when, body.finish()));
+        }
+    }
+    nodes
+}
+
+/// A target under the label's own name for each library, in case people's text links that.
+pub fn spares<'a>(cx: &'a Context) -> impl Iterator<Item = Spare> + 'a {
+    cx.plan.targets.all.iter().filter_map(|target| {
+        let (items, name) = (items(cx.names, library(target)?), cx.names.label_alias(&target.id));
+        let add = Command::new("add_library").arg(&name).arg("INTERFACE").arg("IMPORTED");
+        let link = Command::new("target_link_libraries").arg(&name).arg("INTERFACE").items(items);
+        let absent = Test::Target(name.clone()).negated();
+        let mut text = String::new();
+        syntax::print(&[Node::when(absent, vec![add.into(), link.into()], Vec::new())], &mut text);
+        Some(Spare { name, text })
+    })
+}
+
+fn find(names: &Names, external: &External, mode: Option<&str>) -> Vec<Node> {
+    let command = if mode.is_some() { "find_package" } else { "find_dependency" };
+    let find_package =
+        |name: &str| mode.into_iter().fold(Command::new(command).arg(name), Command::arg);
+    let prefix = pkg_config_prefix(names, external);
+    let check = Command::new("pkg_check_modules")
+        .arg(&prefix)
+        .arg(mode.unwrap_or("REQUIRED"))
+        .arg("IMPORTED_TARGET")
+        .items(&external.pkg_config);
+    let mut by_pkg_config = vec![find_package("PkgConfig").into(), check.into()];
+    let Some(cmake) = &external.cmake else {
+        return if external.pkg_config.is_empty() { Vec::new() } else { by_pkg_config };
+    };
+    let Some(package) = cmake.package.as_deref() else { return Vec::new() };
+    let usual = find_package(package).section("COMPONENTS", &cmake.components).into();
+    let fallback = match cmake.targets.as_slice() {
+        _ if PREFER_CONFIG.contains(&package) => vec![usual],
+        [target] if MAY_LACK_CONFIG.contains(&package) && !external.pkg_config.is_empty() => {
+            let found = format!("PkgConfig::{prefix}");
+            let alias = Command::new("add_library").arg(target).arg("ALIAS").arg(&found);
+            by_pkg_config.push(Node::when(Test::Target(found), vec![alias.into()], Vec::new()));
+            by_pkg_config
+        }
+        _ => return vec![usual],
+    };
+    let config = Command::new("find_package").arg(package).arg("CONFIG").arg("QUIET");
+    let missing = Test::Not(Box::new(Test::True(format!("{package}_FOUND"))));
+    vec![config.into(), Node::when(missing, fallback, Vec::new())]
+}

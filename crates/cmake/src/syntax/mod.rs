@@ -1,0 +1,207 @@
+//! The CMake language as a tree.
+
+mod arg;
+mod command;
+
+use std::sync::Arc;
+
+pub use arg::Arg;
+pub use command::{Command, Section};
+
+pub const WIDTH: usize = 100;
+
+fn print_indent(indent: usize, out: &mut String) {
+    (0..indent).for_each(|_| out.push(' '));
+}
+
+fn print_line<const N: usize>(indent: usize, pieces: [&str; N], out: &mut String) {
+    print_indent(indent, out);
+    out.extend(pieces);
+    out.push('\n');
+}
+
+/// The condition of an `if`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Test {
+    /// A variable, or `TRUE` or `FALSE`.
+    True(String),
+    Equals {
+        variable: String,
+        text: String,
+    },
+    InList {
+        item: String,
+        variable: String,
+    },
+    Matches {
+        variable: String,
+        pattern: String,
+    },
+    Target(String),
+    Defined(String),
+    Not(Box<Test>),
+    All(Vec<Test>),
+    Any(Vec<Test>),
+}
+
+impl Test {
+    pub fn negated(self) -> Self {
+        Self::Not(Box::new(self))
+    }
+
+    /// Calls `visit` with each variable that it tests for truth.
+    pub fn each_variable(&self, visit: &mut impl FnMut(&str)) {
+        match self {
+            Self::True(variable) => visit(variable),
+            Self::Not(inner) => inner.each_variable(visit),
+            Self::All(parts) | Self::Any(parts) => {
+                parts.iter().for_each(|it| it.each_variable(visit))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn print(&self, out: &mut String) {
+        let (parts, operator) = match self {
+            Self::True(variable) => return out.push_str(variable),
+            Self::Equals { variable, text } => {
+                out.extend([variable, " STREQUAL "]);
+                return Arg::from(text).quoted().print(out);
+            }
+            Self::Matches { variable, pattern } => {
+                out.extend([variable, " MATCHES "]);
+                return Arg::from(pattern).quoted().print(out);
+            }
+            Self::InList { item, variable } => {
+                Arg::from(item).quoted().print(out);
+                return out.extend([" IN_LIST ", variable]);
+            }
+            Self::Defined(variable) => return out.extend(["DEFINED ", variable]),
+            Self::Target(name) => {
+                out.push_str("TARGET ");
+                return Arg::from(name).print(out);
+            }
+            Self::Not(inner) => {
+                out.push_str("NOT ");
+                return inner.print_operand(matches!(**inner, Self::Not(_)), out);
+            }
+            Self::All(parts) => (parts, " AND "),
+            Self::Any(parts) => (parts, " OR "),
+        };
+        for (index, part) in parts.iter().enumerate() {
+            out.push_str(if index == 0 { "" } else { operator });
+            part.print_operand(false, out);
+        }
+    }
+
+    /// CMake gives AND and OR the same precedence, so neither goes without parentheses.
+    fn print_operand(&self, enclose: bool, out: &mut String) {
+        let enclose = enclose || matches!(self, Self::All(_) | Self::Any(_));
+        out.push_str(if enclose { "(" } else { "" });
+        self.print(out);
+        out.push_str(if enclose { ")" } else { "" });
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Node {
+    Blank,
+    Comment(String),
+    /// Lines that are printed as they are.
+    Text(String),
+    Command(Command),
+    /// `start` is the `foreach` command.
+    Foreach {
+        start: Command,
+        body: Vec<Node>,
+    },
+    /// `if`, any number of `elseif`, and `else`.
+    If {
+        branches: Vec<(Arc<Test>, Vec<Node>)>,
+        otherwise: Vec<Node>,
+    },
+}
+
+impl From<Command> for Node {
+    fn from(command: Command) -> Self {
+        Self::Command(command)
+    }
+}
+
+impl Node {
+    pub fn comment(text: impl Into<String>) -> Self {
+        Self::Comment(text.into())
+    }
+
+    pub fn when(test: impl Into<Arc<Test>>, body: Vec<Node>, otherwise: Vec<Node>) -> Self {
+        Self::If { branches: vec![(test.into(), body)], otherwise }
+    }
+
+    /// Calls `visit` with this node and with each one inside it.
+    pub fn each(&self, visit: &mut impl FnMut(&Node)) {
+        visit(self);
+        match self {
+            Self::Foreach { body, .. } => body.iter().for_each(|node| node.each(visit)),
+            Self::If { branches, otherwise } => {
+                let nodes = branches.iter().flat_map(|(_, body)| body).chain(otherwise);
+                nodes.for_each(|node| node.each(visit));
+            }
+            _ => {}
+        }
+    }
+
+    /// Lets `change` change each command outside a loop.
+    pub fn each_command_mut(&mut self, change: &mut impl FnMut(&mut Command)) {
+        match self {
+            Self::Command(command) => change(command),
+            Self::If { branches, otherwise } => {
+                let nodes = branches.iter_mut().flat_map(|(_, body)| body).chain(otherwise);
+                nodes.for_each(|node| node.each_command_mut(change));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn print(&self, indent: usize, out: &mut String) {
+        match self {
+            Self::Blank => out.push('\n'),
+            Self::Comment(text) => {
+                for line in text.split(['\n', '\r']).map(str::trim_end) {
+                    // The space also keeps `#[[` from opening a comment of many lines.
+                    let space =
+                        if line.is_empty() || line.starts_with([' ', '#']) { "" } else { " " };
+                    print_line(indent, ["#", space, line], out);
+                }
+            }
+            Self::Text(text) => text.lines().for_each(|line| print_line(indent, [line], out)),
+            Self::Command(command) => command.print(indent, out),
+            Self::Foreach { start, body } => {
+                start.print(indent, out);
+                body.iter().for_each(|node| node.print(indent + 2, out));
+                print_line(indent, ["endforeach()"], out);
+            }
+            Self::If { branches, otherwise } => {
+                for (index, (test, body)) in branches.iter().enumerate() {
+                    print_indent(indent, out);
+                    out.push_str(if index == 0 { "if(" } else { "elseif(" });
+                    test.print(out);
+                    out.push_str(")\n");
+                    body.iter().for_each(|node| node.print(indent + 2, out));
+                }
+                if !otherwise.is_empty() {
+                    print_line(indent, ["else()"], out);
+                    otherwise.iter().for_each(|node| node.print(indent + 2, out));
+                }
+                print_line(indent, ["endif()"], out);
+            }
+        }
+    }
+}
+
+pub fn print(nodes: &[Node], out: &mut String) {
+    nodes.iter().for_each(|node| node.print(0, out));
+}
+
+pub fn set(variable: &str) -> Command {
+    Command::new("set").arg(variable)
+}

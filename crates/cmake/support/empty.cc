@@ -1,1 +1,0 @@
-// CMake wants a source in every target.

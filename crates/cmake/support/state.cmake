@@ -1,0 +1,51 @@
+# Files that the configure step writes for the scripts that run during the build.
+
+set(UNBAZEL_STATE "${PROJECT_BINARY_DIR}/unbazel-cmake")
+
+# The real folders that UNBAZEL_OUT stands for.
+set(UNBAZEL_OUTS "${UNBAZEL_OUT}")
+if(NOT UNBAZEL_OUT STREQUAL PROJECT_BINARY_DIR)
+  list(TRANSFORM CMAKE_CONFIGURATION_TYPES PREPEND "${PROJECT_BINARY_DIR}/" OUTPUT_VARIABLE UNBAZEL_OUTS)
+endif()
+
+# Writes a file only if that changes it, so that what depends on it is not rebuilt.
+function(_unbazel_write file text)
+  if(EXISTS "${file}")
+    file(MD5 "${file}" old)
+    string(MD5 new "${text}")
+    if(old STREQUAL new)
+      return()
+    endif()
+  endif()
+  file(WRITE "${file}" "${text}")
+endfunction()
+
+# Sets <variable> to what stands for <text> between double quotes in a script.
+function(_unbazel_escape variable text)
+  string(REGEX REPLACE "([\\\"$])" "\\\\\\1" text "${text}")
+  set(${variable} "${text}" PARENT_SCOPE)
+endfunction()
+
+# Writes a script that gives each of the named variables its present value.
+function(_unbazel_save _file)
+  # No item holds a return, so it can stand for the quotes until the rest is escaped.
+  string(REGEX REPLACE "([^;]+);?" "set(\\1 \r@\\1@\r)\n" _script "${ARGN}")
+  string(CONFIGURE "${_script}" _script @ONLY)
+  string(REPLACE "\\" "\\\\" _script "${_script}")
+  string(REPLACE "\"" "\\\"" _script "${_script}")
+  string(REPLACE "$" "\\$" _script "${_script}")
+  string(REPLACE "\r" "\"" _script "${_script}")
+  _unbazel_write("${_file}" "${_script}")
+endfunction()
+
+# Sets <variable> to the full paths of those <files> that Make and Ninja can name as dependencies.
+# The volatile status is left out, since a change to it must not make anything run again.
+function(_unbazel_dependable variable files)
+  list(FILTER files EXCLUDE REGEX "[%:|<>\"\\\t]|^bazel-out/volatile-status")
+  set(paths "")
+  foreach(item IN LISTS files)
+    _unbazel_locate(path "${item}")
+    list(APPEND paths "${path}")
+  endforeach()
+  set(${variable} "${paths}" PARENT_SCOPE)
+endfunction()

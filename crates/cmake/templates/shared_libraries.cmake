@@ -1,0 +1,7 @@
+if(BUILD_SHARED_LIBS AND (WIN32 OR "${ACME_ALL_COPT}${ACME_ALL_CONLYOPT}${ACME_ALL_CXXOPT}${UNBAZEL_TOOLCHAIN_OPTIONS}" MATCHES "-fvisibility=hidden"))
+  message(STATUS "The libraries of ${PROJECT_NAME} would export nothing, so they stay static.")
+  set(BUILD_SHARED_LIBS OFF)
+endif()
+if(APPLE)
+  string(APPEND CMAKE_SHARED_LINKER_FLAGS " -undefined dynamic_lookup")
+endif()

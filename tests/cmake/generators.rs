@@ -1,0 +1,129 @@
+//! Builds with several configurations, another C++ standard, or no right to make symbolic links.
+
+use std::process::Command;
+
+use super::{converted, run};
+use crate::support::Run;
+
+const MULTI: [&str; 2] = ["-G", "Ninja Multi-Config"];
+
+/// A tool that knows its mode, a header that it makes, and tests of both kinds of runfiles.
+const WORKSPACE: &str = r##"
+-- MODULE.bazel --
+module(name = "acme")
+-- defs.bzl --
+def _made(ctx):
+    ctx.actions.run(outputs = [ctx.outputs.out], executable = ctx.executable.tool, arguments = [ctx.outputs.out.path])
+
+made = rule(_made, attrs = {"out": attr.output(), "tool": attr.label(executable = True, cfg = "exec")})
+-- BUILD --
+load(":defs.bzl", "made")
+
+config_setting(name = "dbg", values = {"compilation_mode": "dbg"})
+cc_binary(name = "tool", srcs = ["tool.c"])
+made(name = "header", out = "made.h", tool = ":tool")
+cc_library(
+    name = "lib",
+    hdrs = ["made.h", "plain.h"],
+    data = ["data.txt"],
+    defines = select({":dbg": ["MODE=1"], "//conditions:default": ["MODE=0"]}),
+    include_prefix = "lib",
+)
+cc_test(name = "shared_data", srcs = ["test.c"], deps = [":lib"])
+cc_test(name = "own_data", srcs = ["own.c"], data = ["data.txt"])
+cc_test(name = "by_hand", srcs = ["own.c"], data = ["data.txt"], tags = ["manual"])
+-- plain.h --
+-- data.txt --
+a
+-- tool.c --
+#include <stdio.h>
+int main(int argc, char** argv) { return fputs("#define MADE 1\n", fopen(argv[argc - 1], "w")) < 0; }
+-- own.c --
+#include <stdio.h>
+int main(void) { return fgetc(fopen("data.txt", "r")) != 'a'; }
+-- test.c --
+#include <stdio.h>
+#include "lib/made.h"
+#include "lib/plain.h"
+int main(void) { printf("mode %d\n", MODE); return !MADE || fgetc(fopen("data.txt", "r")) != 'a'; }
+"##;
+
+#[test]
+fn one_build_has_several_configurations() {
+    let fixture = converted(WORKSPACE);
+    let tree = fixture.cmake(&MULTI);
+    let configurations = [("Debug", "mode 1"), ("Release", "mode 0")];
+    for (name, _) in configurations {
+        tree.build(&["--config", name]).success();
+    }
+    for (name, mode) in configurations {
+        tree.ctest(&["-C", name, "-V"]).success().says(mode).says("//:by_hand (Skipped)");
+        tree.build(&["--config", name]).success().says("no work to do");
+        assert!(tree.folder.join(name).join("bazel-bin/tool").exists());
+    }
+    tree.build(&["--config", "Debug", "--target", "acme.by_hand"]).success();
+    tree.ctest(&["-C", "Debug", "-R", "by_hand"]).success().says("Passed");
+}
+
+#[test]
+fn a_mode_that_changes_the_graph_needs_one_configuration() {
+    let fixture = converted(
+        "-- MODULE.bazel --\nmodule(name = 'acme')\n-- a.c --\n-- b.c --\n-- BUILD --\n\
+         config_setting(name = 'dbg', values = {'compilation_mode': 'dbg'})\n\
+         cc_library(name = 'lib', srcs = select({':dbg': ['a.c'], '//conditions:default': ['b.c']}))\n",
+    );
+    fixture.try_cmake(".", &MULTI).1.exits(1).says("//:lib has a select() on //:dbg");
+    let tree = fixture.cmake(&[&MULTI[..], &["-DCMAKE_CONFIGURATION_TYPES=Debug"]].concat());
+    tree.build(&[]).success().says("a.c");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_project_without_shell_commands_needs_no_symbolic_link() {
+    let fixture = converted(WORKSPACE);
+    let refusal = "#include <errno.h>\nint symlink() { errno = EPERM; return -1; }\nint symlinkat() { return symlink(); }\n";
+    fixture.write("../refuse.c", refusal);
+    let [source, library, build] =
+        ["refuse.c", "refuse.so", "build"].map(|it| fixture.scratch().join(it));
+    run("cc", &["-shared", "-fPIC", source.as_str(), "-o", library.as_str()]).success();
+    let refused = |program: &str, arguments: &[&str]| {
+        Run::of(Command::new(program).args(arguments).env("LD_PRELOAD", &library))
+    };
+    refused("cmake", &["-GNinja", "-S", fixture.root().as_str(), "-B", build.as_str()]).success();
+    for (data, code, outcome) in
+        [("a", 0, "100% tests passed"), ("b", 8, "2 tests failed out of 2")]
+    {
+        fixture.write("data.txt", data);
+        refused("cmake", &["--build", build.as_str()]).success();
+        refused("ctest", &["--test-dir", build.as_str()]).exits(code).says(outcome);
+    }
+}
+
+#[test]
+fn the_standard_is_a_minimum_that_the_builder_can_raise() {
+    let fixture = converted(
+        "-- MODULE.bazel --\nmodule(name = 'acme')\n-- .bazelrc --\nbuild --cxxopt=-std=c++17\n-- BUILD --\n\
+         cc_library(name = 'lib', hdrs = ['lib.h'])\n\
+         cc_binary(name = 'usual', srcs = ['main.cc'])\n\
+         cc_binary(name = 'old', srcs = ['main.cc'], copts = ['-std=c++14'], deps = [':lib'])\n\
+         cc_binary(name = 'same', srcs = ['main.cc'], copts = ['-std=c++17'])\n\
+         -- lib.h --\n-- main.cc --\nint main() { return __cplusplus / 100 % 100; }\n",
+    );
+    for (chosen, years) in [("", [17, 14, 17]), ("11", [17, 14, 17]), ("20", [20, 14, 20])] {
+        let tree = fixture.cmake(&[&format!("-DCMAKE_CXX_STANDARD={chosen}")]);
+        tree.build(&[]).success();
+        for (name, year) in ["usual", "old", "same"].into_iter().zip(years) {
+            run(super::built(&tree, name), &[]).exits(year);
+        }
+    }
+}
+
+#[test]
+fn a_library_of_assembly_alone_can_be_shared() {
+    let fixture = converted(
+        "-- MODULE.bazel --\nmodule(name = 'acme')\n-- BUILD --\ncc_library(name = 'table', srcs = ['table.S'])\n\
+         cc_test(name = 't', srcs = ['t.c'], deps = [':table'])\n-- t.c --\nextern int zero; int main(void) { return zero; }\n\
+         -- table.S --\n.data\n.globl zero\n.type zero,%object\n.size zero,4\nzero: .long 0\n",
+    );
+    assert_eq!(fixture.cmake(&["-DBUILD_SHARED_LIBS=ON"]).passing_tests().len(), 1);
+}

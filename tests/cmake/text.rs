@@ -1,0 +1,121 @@
+//! The generated text is what a maintainer would want to keep.
+
+use proptest::prelude::*;
+
+use super::converted;
+use crate::support::{Fixture, names};
+
+const MACROS: &str = r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- BUILD --
+-- defs.bzl --
+ACME_DEFAULT_COPTS = ["-Wall"] + select({"@platforms//os:windows": ["/W4"], "//conditions:default": []})
+
+def net_test(name, deps):
+    for family in ["ipv4", "ipv6", "unix"]:
+        native.cc_test(
+            name = name + "_" + family,
+            srcs = [name + ".c"],
+            args = [family],
+            copts = ACME_DEFAULT_COPTS + ["-DFAMILY=" + family],
+            tags = ["exclusive"] if family == "unix" else [],
+            deps = deps,
+        )
+-- net/BUILD --
+load("//:defs.bzl", "ACME_DEFAULT_COPTS", "net_test")
+
+cc_library(name = "base", srcs = ["base.c"])
+
+cc_library(
+    name = "socket",
+    srcs = ["socket.c"],
+    hdrs = ["socket.h"],
+    copts = ACME_DEFAULT_COPTS,
+    visibility = ["//visibility:public"],
+    deps = [
+        ":base",  # for the resolver
+    ],
+)
+
+net_test(name = "socket_test", deps = [":socket"])
+
+cc_test(name = "plain_test", srcs = ["socket_test.c"], args = ["FAMILY"], data = ["socket.h"])
+-- net/base.c --
+int base;
+-- net/socket.h --
+-- net/socket.c --
+int sockets;
+-- net/socket_test.c --
+#include <string.h>
+#define TEXT(x) #x
+#define OF(x) TEXT(x)
+#undef unix
+int main(int argc, char** argv) { return strcmp(argv[argc - 1], OF(FAMILY)) != 0; }
+"#;
+
+#[test]
+fn names_comments_and_fan_out_are_kept() {
+    let fixture = converted(MACROS);
+    let text = fixture.read("net/CMakeLists.txt");
+    insta::assert_snapshot!(text.split_once("\n# End of").unwrap().0);
+    let tests = ["ipv4", "ipv6", "unix"].map(|family| format!("//net:socket_test_{family}"));
+    let tests = tests.iter().map(String::as_str).chain(["//net:plain_test"]);
+    assert_eq!(fixture.cmake(&[]).passing_tests(), names(tests));
+}
+
+#[test]
+fn libraries_programs_and_tests_need_little_support() {
+    let tree = converted(MACROS).tree();
+    let support = tree.iter().filter(|(path, _)| path.starts_with("unbazel-cmake/support/"));
+    let lines = support.flat_map(|(_, text)| text.lines().map(str::trim));
+    let count = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).count();
+    assert!((1..=300).contains(&count), "{count}");
+}
+
+#[test]
+fn names_too_long_for_a_file_system_stay_distinct() {
+    let package = ["folder"; 40].join("/");
+    let fixture = Fixture::new("-- MODULE.bazel --\nmodule(name = 'acme')\n");
+    let build = "cc_library(name = 'a', srcs = ['a.c'])\ncc_library(name = 'b', srcs = ['b.c'])\n\
+                 cc_test(name = 't', deps = [':a', ':b'])\n";
+    fixture.write(&format!("{package}/BUILD"), build);
+    fixture.write(&format!("{package}/a.c"), "int b(void);\nint main(void) { return b(); }\n");
+    fixture.write(&format!("{package}/b.c"), "int b(void) { return 0; }\n");
+    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
+    assert_eq!(fixture.cmake(&[]).passing_tests().len(), 1);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(24))]
+
+    /// A target that uses only what the project has already changes the file of its own package alone.
+    #[test]
+    fn a_new_target_changes_no_other_file(
+        rule in "cc_library|cc_binary|cc_test",
+        attributes in prop::sample::subsequence(vec![
+            "copts = ACME_DEFAULT_COPTS",
+            "linkopts = ['-la', '-lb', '-lc', '-ld', '-le', '-lf']",
+            "data = ['x.h']",
+            "deps = ['//net:socket']",
+            "includes = ['.']",
+            "local_defines = select({'@platforms//os:osx': ['A'], '//conditions:default': []})",
+            "visibility = ['//visibility:public']",
+        ], 0..=7),
+        count in 1..4,
+    ) {
+        let fixture = Fixture::new(MACROS);
+        let start = "load('//:defs.bzl', 'ACME_DEFAULT_COPTS')\ncc_library(name = 'old', srcs = ['x.c'])\n";
+        for (path, text) in [("app/BUILD", start), ("app/x.c", ""), ("app/x.h", "")] {
+            fixture.write(path, text);
+        }
+        fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
+        let added = (0..count).map(|n| format!("{rule}(name = 'new{n}', srcs = ['x.c', 'x.h'], {})\n", attributes.join(", ")));
+        fixture.write("app/BUILD", &(start.to_owned() + &added.collect::<String>()));
+        let before = fixture.tree();
+        fixture.unbazel(&["sync"]).success();
+        let after = fixture.tree();
+        let changed = after.iter().filter(|(path, text)| before.get(*path) != Some(text)).map(|(path, _)| path);
+        prop_assert_eq!(Vec::from_iter(changed.filter(|path| !path.starts_with(".unbazel/"))), ["app/CMakeLists.txt"]);
+    }
+}

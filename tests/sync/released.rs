@@ -1,0 +1,63 @@
+//! A workspace that version 1 converted, with people's additions and an ejected package.
+
+use std::process::Command;
+
+use super::append;
+use crate::support::{Fixture, Run, names, repository};
+
+fn stored() -> Fixture {
+    let fixture = Fixture::new("-- MODULE.bazel --\n");
+    let archive = repository().join("fixtures/released/version_1.tar.gz");
+    let mut tar = Command::new("tar");
+    Run::of(tar.arg("xzf").arg(archive).arg("--strip-components=1").current_dir(fixture.root()))
+        .success();
+    fixture
+}
+
+#[test]
+fn its_own_text_still_builds_and_installs() {
+    let fixture = stored();
+    let ejected = fixture.read("disk/CMakeLists.txt");
+    let line = "add_custom_target(mine_too ALL DEPENDS ${UNBAZEL_EXECROOT}/bazel-out/default/bin/app/number.h)\n";
+    append(&fixture, "app/CMakeLists.txt", line);
+    fixture.unbazel(&["sync"]).success();
+    fixture.unbazel(&["sync", "--check"]).success();
+    let migrated = fixture.read("disk/CMakeLists.txt");
+    assert!(ejected.lines().all(|line| migrated.contains(line)), "{migrated}");
+
+    let prefix = fixture.scratch().join("prefix");
+    let tree =
+        fixture.cmake(&["-DACME_FLAG_APP_LOUD=ON", &format!("-DCMAKE_INSTALL_PREFIX={prefix}")]);
+    assert_eq!(tree.passing_tests(), names(["//app:net_test"]));
+    Run::of(&mut Command::new(tree.folder.join("bazel-bin/app/server"))).success().says("loud");
+    tree.build(&["--target", "mine", "install"]).success();
+
+    fixture.write(
+        "../user/main.c",
+        "#include \"disk/core.h\"\n#include \"net/core.h\"\nint main(void) { return 0; }\n",
+    );
+    fixture.write(
+        "../user/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.24)\nproject(user C)\nfind_package(acme REQUIRED)\n\
+         add_executable(user main.c)\ntarget_link_libraries(user PRIVATE acme::disk.core acme::net.core)\n",
+    );
+    let (user, configured) =
+        fixture.try_cmake("../user", &[&format!("-DCMAKE_PREFIX_PATH={prefix}")]);
+    configured.success();
+    user.build(&[]).success();
+}
+
+#[test]
+fn text_that_cannot_be_kept_working_stops_the_sync() {
+    for (line, cause) in [
+        ("unbazel_install_library(acme::disk.core)\n", "calls unbazel_install_library"),
+        ("include(unbazel-cmake/support/cc.cmake)\n", "includes unbazel-cmake/support/cc.cmake"),
+        ("unbazel_cc_library(other VARIANT x)\n", "built under a transition"),
+    ] {
+        let fixture = stored();
+        append(&fixture, "disk/CMakeLists.txt", line);
+        let before = fixture.tree();
+        fixture.unbazel(&["sync"]).exits(2).says(cause).says("eject the package again");
+        assert_eq!(fixture.tree(), before);
+    }
+}
