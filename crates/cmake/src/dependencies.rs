@@ -61,6 +61,17 @@ pub fn program(cx: &Context, target: &Target, program: &str, body: &mut Body) {
     );
 }
 
+/// A mapped label of the main repository keeps its target and its alias, for other projects to link.
+pub fn own_label(cx: &Context, target: &Target, external: &External, body: &mut Body) {
+    let name = cx.names.target(&target.id);
+    body.then(Command::new("add_library").arg(&name).arg("INTERFACE"));
+    body.then(Command::new("add_library").arg(cx.names.alias(&target.id)).arg("ALIAS").arg(&name));
+    let items = items(cx.names, external);
+    if !items.is_empty() {
+        body.then(Command::new("target_link_libraries").arg(name).arg("INTERFACE").items(items));
+    }
+}
+
 /// The libraries that one search finds.
 pub struct Search<'a> {
     pub source: String,
@@ -138,9 +149,10 @@ pub fn find_all(cx: &Context) -> Vec<Node> {
     nodes
 }
 
-/// A target under the label's own name for each library, in case people's text links that.
+/// A target under the label's own name for each library of another repository, in case people's text
+/// links that.
 pub fn spares<'a>(cx: &'a Context) -> impl Iterator<Item = Spare> + 'a {
-    cx.plan.targets.all.iter().filter_map(|target| {
+    cx.plan.targets.all.iter().filter(|it| !it.id.label.repo().is_main()).filter_map(|target| {
         let (items, name) = (items(cx.names, library(target)?), cx.names.label_alias(&target.id));
         let add = Command::new("add_library").arg(&name).arg("INTERFACE").arg("IMPORTED");
         let link = Command::new("target_link_libraries").arg(&name).arg("INTERFACE").items(items);

@@ -230,7 +230,8 @@ fn with_loops<'a>(paragraphs: Vec<Paragraph<'a>>, prefix: &str) -> Vec<Paragraph
 fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<Paragraph<'a>> {
     let cx = scope.cx;
     let defined = cx.plan.defined(&target.id);
-    if defined.is_never() || external::library(target).is_some() {
+    let is_foreign = external::library(target).is_some() && !target.id.label.repo().is_main();
+    if defined.is_never() || is_foreign {
         return None;
     }
     let mut body = Body::new(&cx.conditions, defined.clone());
@@ -242,12 +243,10 @@ fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<
             _ => cc::library(scope, target, library, &mut body),
         },
         Kind::CcBinary(binary) => cc::binary(scope, target, binary, &mut body),
-        Kind::External(external) => {
-            external
-                .program
-                .iter()
-                .for_each(|name| dependencies::program(cx, target, name, &mut body));
-        }
+        Kind::External(external) => match &external.program {
+            Some(name) => dependencies::program(cx, target, name, &mut body),
+            None => dependencies::own_label(cx, target, external, &mut body),
+        },
         Kind::Files | Kind::PyBinary(_) | Kind::Rust(_) => {
             actions::custom_target(cx, target, &mut body)
         }

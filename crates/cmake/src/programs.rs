@@ -90,8 +90,7 @@ pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
         );
     }
     // A script has a tree even without runfiles. That of a `manual` test shows whether it has been built.
-    let is_bare_script =
-        target.kind.cc().is_none() && !has_runfiles && (test.is_none() || !target.by_default);
+    let is_bare_script = target.kind.cc().is_none() && !has_runfiles;
     if has_tree(target) && (is_tool || is_bare_script) {
         body.then(Command::new("unbazel_runfiles_tree").arg(&name).flag("TOOL", is_tool));
         if cx.plan.is_host_tool(&target.id) {
