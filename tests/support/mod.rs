@@ -116,11 +116,12 @@ impl Fixture {
         self.write(path, &text.replacen(old, new, 1));
     }
 
-    /// The contents of every file of the workspace but the disposable cache.
+    /// The contents of every file of the workspace but the disposable cache and git's own.
     pub fn tree(&self) -> BTreeMap<String, String> {
         files_below(&self.root)
             .into_iter()
-            .filter(|file| !file.starts_with(".unbazel/cache") && self.root.join(file).is_file())
+            .filter(|file| !file.starts_with(".unbazel/cache") && !file.starts_with(".git"))
+            .filter(|file| self.root.join(file).is_file())
             .map(|file| {
                 let bytes = fs::read(self.root.join(&file)).unwrap();
                 (file.into_string(), String::from_utf8_lossy(&bytes).into_owned())
@@ -151,6 +152,24 @@ impl Fixture {
     #[track_caller]
     pub fn unbazel(&self, arguments: &[&str]) -> Run {
         self.run(self.command().args(arguments))
+    }
+
+    /// Runs git in the workspace, with none of the user's settings.
+    #[track_caller]
+    pub fn git(&self, arguments: &[&str]) -> Run {
+        let mut git = Command::new("git");
+        git.current_dir(&self.root).env_clear().env("GIT_EDITOR", "true");
+        git.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        self.run(
+            git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments),
+        )
+    }
+
+    /// Commits every file.
+    #[track_caller]
+    pub fn commit(&self) {
+        self.git(&["add", "--all"]).success();
+        self.git(&["commit", "--allow-empty", "--message=Change"]).success();
     }
 
     /// What `unbazel flags` prints for these Bazel flags.

@@ -148,7 +148,7 @@ fn a_neighbours_conversion_is_safe_even_with_consent_and_its_manifest() {
     let fixture = converted();
     fixture.tree().iter().for_each(|(path, text)| fixture.write(&format!("../other/{path}"), text));
     fixture.edit("unbazel.toml", "cmake = \".\"", "cmake = \"../other\"");
-    fixture.edit(".unbazel/manifest.toml", "folder = \".\"", "folder = \"../other\"");
+    fixture.edit(".unbazel/manifest.toml", "cmake.\".\".", "cmake.\"../other\".");
     let before = fixture.read("../other/CMakeLists.txt");
     fixture.unbazel(&["sync"]).exits(2).says("needs-consent");
     fixture.unbazel(&["convert", "--out", "../other"]).exits(2).says("the conversion in ../other");

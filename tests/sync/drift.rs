@@ -36,7 +36,10 @@ fn drift_has_a_diff_a_cause_and_a_cure() {
         .says("1 file would change. To mend this, run `unbazel sync`.");
     assert!(run.stdout.lines().any(|line| line.starts_with('+') && line.contains("LEVEL=2")));
     assert_eq!(fixture.tree(), before);
-    assert_eq!(fixture.unbazel(&["sync"]).success().stdout, "Updated app/CMakeLists.txt\n");
+    assert_eq!(
+        fixture.unbazel(&["sync"]).success().stdout,
+        "Updated app/CMakeLists.txt\nUpdated .unbazel/manifest.toml\n"
+    );
     fixture.unbazel(CHECK).success();
 }
 

@@ -18,7 +18,7 @@ fn untouched_files_keep_their_timestamps() {
     fixture.unbazel(&["sync"]).success();
     let touched: Vec<_> =
         stamps().into_iter().filter(|it| !before.contains(it)).map(|it| it.1).collect();
-    assert_eq!(touched, ["base/CMakeLists.txt"]);
+    assert_eq!(touched, [".unbazel/manifest.toml", "base/CMakeLists.txt"]);
 }
 
 #[test]
@@ -124,7 +124,7 @@ fn additions_follow_an_output_that_is_moved_in_the_configuration() {
 #[test]
 fn no_command_takes_a_damaged_manifest_for_an_empty_one() {
     let fixture = converted();
-    fixture.edit(".unbazel/manifest.toml", "version = 1", "<<<<<<< ours");
+    fixture.edit(".unbazel/manifest.toml", "version = 2", "<<<<<<< ours");
     for command in [&["status"][..], &["query", "//..."], &["snapshot", "--check"]] {
         fixture.unbazel(command).exits(2).says(".unbazel/manifest.toml is damaged");
     }

@@ -8,12 +8,12 @@ mod edits;
 mod eject;
 mod handover;
 mod interruptions;
+mod merges;
 mod released;
 mod revisions;
 mod walk;
 
 use std::collections::BTreeMap;
-use std::process::Command;
 
 use crate::support::Fixture;
 
@@ -84,11 +84,5 @@ fn append(fixture: &Fixture, path: &str, text: &str) {
 }
 
 fn git(fixture: &Fixture, arguments: &[&str]) {
-    let mut git = Command::new("git");
-    git.current_dir(fixture.root()).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-    fixture
-        .run(
-            git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments),
-        )
-        .success();
+    fixture.git(arguments).success();
 }

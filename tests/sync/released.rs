@@ -48,6 +48,44 @@ fn its_own_text_still_builds_and_installs() {
 }
 
 #[test]
+fn its_bookkeeping_is_migrated() {
+    let fixture = stored();
+    let before = fixture.read(".unbazel/manifest.toml");
+    fixture.unbazel(&["sync"]).success();
+    let after = fixture.read(".unbazel/manifest.toml");
+    assert!(before.contains("[package]") && !after.contains("[package]"), "{after}");
+    assert!(after.contains("version = 2\nejected = [\"//disk\"]\n"), "{after}");
+    assert!(fixture.tree().values().all(|text| !text.contains("unbazel's text (v1")));
+
+    // An edit that was made before the migration is noticed by the digests of version 1.
+    let fixture = stored();
+    fixture.edit("app/CMakeLists.txt", "# End of", "message(mine)\n# End of");
+    fixture.unbazel(&["sync"]).exits(2).says("its generated text was edited");
+}
+
+#[test]
+fn a_branch_from_before_the_migration_merges() {
+    let fixture = stored();
+    fixture.git(&["init", "--initial-branch=old"]).success();
+    fixture.commit();
+    fixture.git(&["checkout", "-b", "new"]).success();
+    fixture.unbazel(&["sync"]).success();
+    fixture.commit();
+    let migrated = fixture.tree();
+    fixture.git(&["checkout", "old"]).success();
+    let entry = "\"gone/CMakeLists.txt\" = { package = \"//gone\", proof = \"marks\" }\n";
+    append(&fixture, ".unbazel/manifest.toml", entry);
+    fixture.commit();
+    for (ours, theirs) in [("new", "old"), ("old", "new")] {
+        fixture.git(&["checkout", "--force", "--detach", ours]).success();
+        fixture.git(&["merge", theirs]);
+        assert!(fixture.read(".unbazel/manifest.toml").contains(entry));
+        fixture.unbazel(&["sync"]).success();
+        assert_eq!(fixture.tree(), migrated);
+    }
+}
+
+#[test]
 fn text_that_cannot_be_kept_working_stops_the_sync() {
     for (line, cause) in [
         ("unbazel_install_library(acme::disk.core)\n", "calls unbazel_install_library"),

@@ -2,11 +2,17 @@
 
 use clap::ValueEnum;
 use unbazel_cmake::Outline;
-use unbazel_ir::{Diagnostic, Emitted, Kind, Layout, NamedConfig, Project, RelPath};
+use unbazel_ir::{Diagnostic, Emitted, Kind, Layout, NamedConfig, OutputFile, Project, RelPath};
 
 /// Whether the project has Rust targets, which a CMake build hands to Cargo.
 pub fn has_rust(project: &Project) -> bool {
     project.targets().any(|target| matches!(target.kind, Kind::Rust(_)))
+}
+
+/// Whether a file is part of a back end's support code, which is the same in every project.
+pub fn is_support(path: &RelPath, file: &OutputFile) -> bool {
+    let mut folders = path.segments().skip_while(|name| !name.starts_with("unbazel-"));
+    file.package.is_none() && folders.nth(1) == Some("support")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]

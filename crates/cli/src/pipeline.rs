@@ -12,7 +12,7 @@ use unbazel_cmake::Outline;
 use unbazel_ir::{Code, Diagnostic, FileSet, Layout, Outcome, Project, RelPath, Spare};
 use unbazel_sync::{Choices, Lock, Output, Plan, STATE_FOLDER, relative_path};
 
-use crate::back_end::BackEnd;
+use crate::back_end::{BackEnd, is_support};
 use crate::config::{self, Config};
 use crate::exit::{Failure, io_error};
 use crate::gaps::Cause;
@@ -106,7 +106,9 @@ impl Analysis {
 
     /// Whether what was downloaded differs from what `unbazel.toml` and the lock file record.
     pub fn has_new_choices(&self) -> bool {
-        self.workspace.downloads() != self.config.downloads || self.workspace.new_lock().is_some()
+        self.config.is_unmerged
+            || self.workspace.downloads() != self.config.downloads
+            || self.workspace.new_lock().is_some()
     }
 
     /// Adds the lock file to a plan, and `unbazel.toml` with whether each archive was downloaded.
@@ -149,7 +151,12 @@ impl Translation {
     }
 
     pub fn output(&self) -> Output<'_> {
-        Output { back_end: self.back_end.name(), folder: self.folder.clone(), files: &self.files }
+        Output {
+            back_end: self.back_end.name(),
+            folder: self.folder.clone(),
+            files: &self.files,
+            is_support,
+        }
     }
 }
 

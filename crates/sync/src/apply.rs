@@ -220,7 +220,12 @@ mod tests {
             files.map(|(name, kind)| (RelPath::default().child(name), file(kind))).into();
         plan(
             root,
-            &[Output { back_end: "test", folder: root.into(), files: &files }],
+            &[Output {
+                back_end: "test",
+                folder: root.into(),
+                files: &files,
+                is_support: |_, _| false,
+            }],
             &Choices::default(),
         )
         .unwrap()

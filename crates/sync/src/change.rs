@@ -1,6 +1,7 @@
 //! One file that a plan would create, change or delete.
 
-use crate::manifest::{OutputId, Record};
+use crate::manifest::OutputId;
+use crate::record::Record;
 use crate::text::{first_difference, unified_diff};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use toml_edit::{DocumentMut, Item, TableLike, Value};
 
 use crate::disk::{join, parent_of};
-use crate::manifest::{Proof, Record};
+use crate::record::{Proof, Record};
 
 /// The tables that Cargo reads only in the root manifest.
 const WORKSPACE_TABLES: [&str; 4] = ["workspace", "profile", "patch", "replace"];
@@ -40,7 +40,7 @@ impl Crate {
 
     /// The crate that the last run generated at `path`, if it generated one.
     pub fn recorded(path: &str, record: &Record) -> Option<Self> {
-        if let Proof::Generated(text) = &record.proof { Self::of(path, text) } else { None }
+        if let Proof::Generated(base) = &record.proof { Self::of(path, &base.text) } else { None }
     }
 
     /// The Bazel package, as `//a/b`.
@@ -72,13 +72,6 @@ impl Crate {
         self.package() == other.package()
             || self.label[self.package().len()..] == other.label[other.package().len()..]
     }
-}
-
-/// The description and the name in a manifest that people may have edited.
-pub(crate) fn identifiers(manifest: &[u8]) -> Vec<String> {
-    let document = crate::toml::parse(manifest).unwrap_or_default();
-    let value = |key| Some(document.get("package")?.get(key)?.as_str()?.to_owned());
-    ["description", "name"].into_iter().filter_map(value).collect()
 }
 
 fn only<T>(crates: &[(T, Crate)], test: impl Fn(&Crate) -> bool) -> Option<&T> {

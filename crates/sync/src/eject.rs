@@ -5,9 +5,10 @@ use unbazel_ir::{Code, Diagnostic};
 
 use crate::destination::{self, OWNER_NOTE, Outside};
 use crate::disk::Found;
-use crate::manifest::{MANIFEST, Manifest, Proof, Record};
+use crate::manifest::{ATTRIBUTES, ATTRIBUTES_TEXT, MANIFEST, Manifest, read_text};
 use crate::owner::Neighbours;
 use crate::plan::inspect;
+use crate::record::{Proof, Record};
 use crate::{Change, Plan, marks};
 
 /// Removes the marks from every file, and then the manifest.
@@ -15,6 +16,9 @@ pub fn eject(workspace: &Utf8Path, outside: &Outside) -> Result<Plan, Diagnostic
     let (mut manifest, interrupted) = Manifest::read(workspace)?;
     let mut plan = Plan::new(workspace, interrupted, &[]);
     release(&mut plan, &mut manifest, outside, |_| true)?;
+    if read_text(workspace, ATTRIBUTES)?.as_deref() == Some(ATTRIBUTES_TEXT) {
+        plan.also_write(ATTRIBUTES, None)?;
+    }
     plan.also_write(MANIFEST, None)?;
     Ok(plan)
 }
@@ -40,7 +44,7 @@ pub fn eject_packages(
     release(&mut plan, &mut manifest, outside, |record| {
         record.package.iter().any(|it| packages.contains(it))
     })?;
-    plan.also_write(MANIFEST, Some(manifest.text().into_bytes()))?;
+    plan.write_manifest(manifest.text())?;
     Ok(plan)
 }
 
@@ -61,7 +65,9 @@ fn release(
             let after = match record.proof {
                 Proof::Digest(_) if *path == *OWNER_NOTE => None,
                 Proof::Digest(_) => continue,
-                Proof::Marks | Proof::Generated(_) => Some(marks::without_marks(&contents)),
+                Proof::Marks(_) | Proof::Generated(_) => {
+                    Some(marks::without_marks(&contents, record.proof.written()))
+                }
             };
             if after.as_ref() == Some(&contents) || neighbours.owner_of(&shown)?.is_some() {
                 continue;

@@ -14,8 +14,9 @@ use unbazel_ir::{Code, Diagnostic, FileSet, OutputFile, Ownership, RelPath};
 use crate::conflict::Conflict;
 use crate::crates::{self, Crate};
 use crate::disk::{self, join, parent_of};
-use crate::manifest::{Manifest, OutputId, Proof, Record};
+use crate::manifest::{Manifest, OutputId};
 use crate::owner::Neighbours;
+use crate::record::{Proof, Record};
 use crate::revise::{self, Revision, State};
 use crate::text::normalized;
 use crate::{marks, toml};
@@ -89,7 +90,9 @@ impl<'a> Follower<'a> {
         let crates = self.crates();
         for donor in &donors {
             let is_emptied = match &donor.record.proof {
-                Proof::Generated(base) => self.follow_toml(donor, base, &crates, &mut inherited)?,
+                Proof::Generated(base) => {
+                    self.follow_toml(donor, &base.text, &crates, &mut inherited)?
+                }
                 _ => self.follow_marked(donor, &mut moves.revisions)?,
             };
             moves.emptied.extend(is_emptied.then(|| donor.id.path(donor.path)));
@@ -111,7 +114,7 @@ impl<'a> Follower<'a> {
             for (path, record) in self.manifest.outputs.get(id).into_iter().flatten() {
                 let may_move = match record.proof {
                     Proof::Digest(_) => false,
-                    Proof::Marks => id != self.id,
+                    Proof::Marks(_) => id != self.id,
                     Proof::Generated(_) => id != self.id || self.has_other_crate(path),
                 };
                 if may_move
@@ -119,6 +122,7 @@ impl<'a> Follower<'a> {
                     && revise::state(&found, &record.proof) == State::Extended
                     && self.neighbours.owner_of(&id.path(path))?.is_none()
                 {
+                    let found = revise::settled(&found, &record.proof).into_owned();
                     donors.push(Donor { id, path, record, found });
                 }
             }
@@ -243,8 +247,8 @@ impl<'a> Follower<'a> {
     /// What an heir has on disk already.
     fn own_part(&self, path: &RelPath) -> Result<Option<Part>, Diagnostic> {
         match (self.record(path).map(|record| &record.proof), self.id.read(self.workspace, path)?) {
-            (Some(Proof::Generated(base)), Some(found)) => {
-                part(self.id.path(path), base, &found).map(Some)
+            (Some(proof @ Proof::Generated(base)), Some(found)) => {
+                part(self.id.path(path), &base.text, &revise::settled(&found, proof)).map(Some)
             }
             _ => Ok(None),
         }
@@ -290,7 +294,7 @@ impl<'a> Follower<'a> {
             let Proof::Generated(base) = &self.manifest.outputs.get(id)?.get(&path)?.proof else {
                 return None;
             };
-            Some(self.id.path(crates.successor(&self.crate_of(id, &path, base)?)?))
+            Some(self.id.path(crates.successor(&self.crate_of(id, &path, &base.text)?)?))
         });
         moved.map_or(folder, |manifest| parent_of(&manifest).to_owned())
     }
@@ -302,6 +306,7 @@ impl<'a> Follower<'a> {
         else {
             return true;
         };
+        let old = old.text.as_str();
         old.as_bytes() != new.contents
             && match [old, &*String::from_utf8_lossy(&new.contents)].map(|it| Crate::of(path, it)) {
                 [Some(old), Some(new)] => !old.is_same(&new),

@@ -10,11 +10,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use camino::Utf8Path;
 use unbazel_ir::{Diagnostic, FastMap, OutputFile, Ownership, RelPath};
 
-use crate::crates::{self, Crate};
-use crate::manifest::{MANIFEST, Manifest, OutputId, Proof};
+use crate::manifest::{Form, Manifest, OutputId};
 use crate::marks::Parts;
-use crate::text::{has_digest, is_same, lines};
-use crate::{Output, STATE_FOLDER, revise};
+use crate::record::{Base, Proof};
+use crate::text::{digest, is_same, lines, normalized};
+use crate::written::Written;
+use crate::{Output, STATE_FOLDER, revise, toml};
 
 /// A folder that has one of these is the root of another project.
 const ROOT_FILES: [&str; 6] =
@@ -62,7 +63,7 @@ pub(crate) struct Unlisted<'a> {
     manifest: &'a Manifest,
     id: &'a OutputId,
     output: &'a Output<'a>,
-    /// Whether an earlier run wrote this output, and the manifest has since been deleted.
+    /// Whether an earlier run wrote this output, and the manifest has since lost its entries.
     is_manifest_lost: bool,
     evidence: OnceLock<Result<Evidence, Diagnostic>>,
 }
@@ -70,14 +71,14 @@ pub(crate) struct Unlisted<'a> {
 /// What the listed files of a back end say about unlisted ones.
 #[derive(Default)]
 struct Evidence {
-    /// The digests in the end marks of the listed files. A copy of such a file has the same one.
+    /// The digests of the generated text in listed marked files, which a copy shares.
     digests: BTreeSet<String>,
     /// The names of listed marked files that are neither on disk nor generated at their old path.
     moved_names: BTreeSet<String>,
-    /// The proofs of Cargo manifests, by label and by name, since a person may have changed either.
-    crates: BTreeMap<String, Proof>,
-    /// The proofs of all other files, by their path in an output folder.
-    others: BTreeMap<RelPath, Proof>,
+    /// What we wrote in each TOML file. A copy of a crate's manifest shares its name or its label.
+    manifests: Vec<Written>,
+    /// What we wrote in the files that are gone, by their path in an output folder.
+    gone: BTreeMap<RelPath, Written>,
 }
 
 impl<'a> Unlisted<'a> {
@@ -89,18 +90,20 @@ impl<'a> Unlisted<'a> {
         output: &'a Output<'a>,
         was_written: bool,
     ) -> Self {
-        let is_manifest_lost = was_written && !workspace.join(MANIFEST).exists();
+        let is_manifest_lost = was_written && manifest.form == Form::Incomplete;
         Self { workspace, manifest, id, output, is_manifest_lost, evidence: OnceLock::new() }
     }
 
-    /// What we last wrote in the file `found`, which lies where `file` belongs. `None` if it is not ours.
+    /// What we last wrote in the file `found`, which lies where `file` belongs. `None` if it is not
+    /// ours. `now` is the proof of `file`.
     pub fn proof(
         &self,
         path: &RelPath,
         file: &OutputFile,
+        now: &Proof,
         found: &[u8],
     ) -> Result<Option<Proof>, Diagnostic> {
-        let (now, parts) = (revise::proof(file), Parts::of(found));
+        let (now, parts) = (now.clone(), Parts::of(found));
         let has_marks = matches!(file.ownership, Ownership::Marked(_) | Ownership::Toml);
         if has_marks && parts.is_none() {
             return Ok(None);
@@ -109,6 +112,8 @@ impl<'a> Unlisted<'a> {
         let revision = revise::revise(file, found, &now);
         if revision.conflict.is_none() && is_same(found, &revision.contents)
             || found == revision.contents
+            || matches!(now, Proof::Marks(_))
+                && parts.as_ref().is_some_and(|it| now.written().has_text(&it.generated()))
         {
             return Ok(Some(now));
         }
@@ -131,20 +136,28 @@ impl<'a> Unlisted<'a> {
         }
         let evidence =
             self.evidence.get_or_init(|| self.gather()).as_ref().map_err(Clone::clone)?;
-        let at_path = evidence.others.get(path);
         Ok(match now {
-            Proof::Marks => {
-                let is_copy =
-                    parts.and_then(|it| it.digest).is_some_and(|it| evidence.digests.contains(it));
-                (is_copy || evidence.moved_names.contains(path.file_name())).then_some(now)
-            }
+            Proof::Marks(_) => parts.and_then(|parts| {
+                let digests =
+                    Vec::from_iter(digest_of(&parts).filter(|it| evidence.digests.contains(it)));
+                let is_ours =
+                    !digests.is_empty() || evidence.moved_names.contains(path.file_name());
+                is_ours.then(|| Proof::Marks(Written { digests, ..Written::default() }))
+            }),
             Proof::Generated(_) => {
-                let names = crates::identifiers(found);
-                names.iter().find_map(|name| evidence.crates.get(name)).or(at_path).cloned()
+                let document = toml::parse(found).unwrap_or_default();
+                let same =
+                    evidence.manifests.iter().find(|it| toml::is_same_package(it, &document));
+                same.or(evidence.gone.get(path)).map(|written| {
+                    let text = revise::base_of(written, found, &file.contents);
+                    Proof::Generated(Base { written: written.clone(), text })
+                })
             }
-            Proof::Digest(_) => at_path
-                .filter(|it| matches!(it, Proof::Digest(digest) if has_digest(found, digest)))
-                .cloned(),
+            Proof::Digest(_) => {
+                let mut alike =
+                    evidence.gone.iter().filter(|it| it.0.file_name() == path.file_name());
+                alike.find(|(_, it)| it.has_text(found)).map(|(_, it)| Proof::Digest(it.clone()))
+            }
         })
     }
 
@@ -154,29 +167,34 @@ impl<'a> Unlisted<'a> {
             self.manifest.outputs.iter().filter(|(id, _)| id.back_end == self.id.back_end);
         for (id, records) in outputs {
             for (path, record) in records {
-                let found = id.read(self.workspace, path)?;
-                match (&record.proof, Crate::recorded(path, record), found) {
-                    (_, Some(Crate { label, name, .. }), _) => {
-                        evidence.crates.extend([label, name].map(|it| (it, record.proof.clone())));
+                let (found, written) = (id.read(self.workspace, path)?, record.proof.written());
+                match record.proof {
+                    Proof::Marks(_) => {
+                        // Version 1 has its digests in the files alone.
+                        let parts = found.as_deref().and_then(Parts::of);
+                        let on_disk =
+                            parts.filter(|it| it.is_intact(written)).and_then(|it| digest_of(&it));
+                        evidence.digests.extend(written.digests.iter().cloned().chain(on_disk));
+                        let is_wanted = id == self.id && self.output.files.contains_key(path);
+                        if found.is_none() && !is_wanted {
+                            evidence.moved_names.insert(path.file_name().to_owned());
+                        }
                     }
-                    (Proof::Marks, _, Some(found)) => {
-                        let digest = Parts::of(&found).and_then(|parts| parts.digest);
-                        evidence.digests.extend(digest.map(str::to_owned));
-                    }
-                    (Proof::Marks, _, None)
-                        if id == self.id && self.output.files.contains_key(path) => {}
-                    (Proof::Marks, _, None) => {
-                        _ = evidence.moved_names.insert(path.file_name().to_owned())
-                    }
-                    // Such a file has no label to identify it, so it counts as moved only if it is
-                    // gone.
-                    (Proof::Generated(_), _, Some(_)) => {}
-                    (proof, ..) => _ = evidence.others.insert(path.clone(), proof.clone()),
+                    Proof::Generated(_) => evidence.manifests.push(written.clone()),
+                    Proof::Digest(_) => {}
+                }
+                if found.is_none() {
+                    evidence.gone.insert(path.clone(), written.clone());
                 }
             }
         }
         Ok(evidence)
     }
+}
+
+/// The digest of the text between a file's marks, if it has both.
+fn digest_of(parts: &Parts) -> Option<String> {
+    parts.end.map(|_| digest(&normalized(&parts.generated())))
 }
 
 /// The parent folders of `path`, outermost first.

@@ -1,21 +1,24 @@
 //! Works out what has to change on disk, and which conflicts prevent that.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
-use unbazel_ir::{Code, Diagnostic, FastMap, OutputFile, Ownership, RelPath};
+use unbazel_ir::{Code, Diagnostic, FastMap, FileSet, OutputFile, Ownership, RelPath};
 
 use crate::destination::{self, Access, Outside};
 use crate::disk::{self, Found, Inspector, failure};
 use crate::follow::{self, Follower};
-use crate::manifest::{Claim, Journal, MANIFEST, Manifest, OutputId, Record};
+use crate::manifest::{
+    self, ATTRIBUTES, ATTRIBUTES_TEXT, Claim, Journal, MANIFEST, Manifest, OutputId,
+};
 use crate::marks::Parts;
 use crate::owner::{Neighbours, Unlisted};
+use crate::record::Record;
 use crate::revise::{self, State};
 use crate::text::{is_same, normalized, with_line_ends_of};
 use crate::wanted::{Last, Wanted};
-use crate::{Change, Output};
+use crate::{Change, Output, unmerged};
 
 /// What the user has decided about a run.
 #[derive(Clone, Debug, Default)]
@@ -41,6 +44,8 @@ pub struct Plan {
     /// Where the outputs lay after the last run.
     pub(crate) origins: Vec<OutputId>,
     pub(crate) ejected: BTreeSet<String>,
+    /// Whether the manifest on disk already covers the files, though its text may differ.
+    is_manifest_enough: bool,
 }
 
 impl Plan {
@@ -72,12 +77,25 @@ impl Plan {
         &self.changes
     }
 
+    /// The changes that a check reports. The manifest is left out if it only follows other files,
+    /// or if it would only be tidied after a merge.
+    pub fn drift(&self) -> &[Change] {
+        match self.changes.split_last() {
+            Some((last, others))
+                if last.path == MANIFEST && (self.is_manifest_enough || !others.is_empty()) =>
+            {
+                others
+            }
+            _ => &self.changes,
+        }
+    }
+
     /// The [`digest`](crate::digest) of each generated file that it writes, by its path from the workspace root.
     pub fn digests(&self) -> impl Iterator<Item = (String, &str)> {
         self.claims.iter().map(|claim| (claim.output.path(&claim.file), claim.digest.as_str()))
     }
 
-    /// Warnings about files that are no longer generated, but stay on disk.
+    /// Warnings about files that need a person's attention, such as those that are left behind.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }
@@ -98,30 +116,45 @@ impl Plan {
         self.changes.insert(manifest.unwrap_or(self.changes.len()), change);
         Ok(())
     }
+
+    /// Writes the manifest, and the attributes with which git merges it unless people have their own.
+    pub(crate) fn write_manifest(&mut self, text: String) -> Result<(), Diagnostic> {
+        if manifest::read_text(&self.workspace, ATTRIBUTES)?.is_none() {
+            self.also_write(ATTRIBUTES, Some(ATTRIBUTES_TEXT.into()))?;
+        }
+        self.also_write(MANIFEST, Some(text.into_bytes()))
+    }
 }
 
 /// Plans the changes for `outputs`, and writes nothing. A file that this workspace did not write is
-/// a conflict whatever the choices are, and so is a change that could lose hand-written text. The
-/// files of back ends that are not among `outputs` are left as they are.
+/// a conflict whatever the choices are, and so is a change that could lose hand-written text. A
+/// back end that is not among `outputs` loses its unedited files.
 pub fn plan(
     workspace: &Utf8Path,
     outputs: &[Output],
     choices: &Choices,
 ) -> Result<Plan, Vec<Diagnostic>> {
-    let (last, interrupted) = Manifest::read(workspace).map_err(|error| vec![error])?;
+    let (mut last, interrupted) = Manifest::read(workspace).map_err(|error| vec![error])?;
     let ids: Vec<OutputId> = outputs.iter().map(|output| output.id(workspace)).collect();
     let access =
         |id: &OutputId| destination::require_access(workspace, &id.folder, &choices.outside);
     let accesses: Vec<Access> =
         ids.iter().map(access).collect::<Result<_, _>>().map_err(|error| vec![error])?;
     let folders: Vec<Utf8PathBuf> = outputs.iter().map(|output| output.folder.clone()).collect();
+    let no_files = FileSet::new();
+    for id in
+        Vec::from_iter(last.outputs.keys().filter(|id| is_open(workspace, id, choices)).cloned())
+    {
+        let files = ids.iter().position(|it| *it == id).map_or(&no_files, |at| outputs[at].files);
+        last.recall(workspace, &id, files).map_err(|error| vec![error])?;
+    }
     let mut planner = Planner {
         workspace,
         choices,
         plan: Plan::new(workspace, interrupted, &folders),
         neighbours: Neighbours::new(workspace),
         last: &last,
-        next: Manifest { ejected: last.ejected.clone(), outputs: BTreeMap::new() },
+        next: Manifest { ejected: last.ejected.clone(), ..Manifest::default() },
         wanted: FastMap::default(),
         emptied: BTreeSet::new(),
         errors: Vec::new(),
@@ -144,12 +177,19 @@ pub fn plan(
         }
     }
 
+    let is_dropped = |id: &&OutputId| ids.iter().all(|it| it.back_end != id.back_end);
+    for id in last.outputs.keys().filter(is_dropped) {
+        let dropped = planner.drop_output(id);
+        planner.errors.extend(dropped.err());
+    }
+
     let Planner { mut plan, next, mut errors, .. } = planner;
+    plan.is_manifest_enough = last.covers(&next);
     plan.ejected.clone_from(&next.ejected);
     plan.sort();
     let paths = plan.changes.iter().map(|change| change.path.as_str());
     errors.extend(paths.filter_map(|path| destination::refuse_version_control(path).err()));
-    errors.extend(plan.also_write(MANIFEST, Some(next.text().into_bytes())).err());
+    errors.extend(plan.write_manifest(next.text()).err());
     if errors.is_empty() { Ok(plan) } else { Err(errors) }
 }
 
@@ -158,10 +198,12 @@ pub fn plan_revision(workspace: &Utf8Path, output: &Output) -> Result<Plan, Diag
     let (mut plan, id) = (Plan::new(workspace, None, &[]), output.id(workspace));
     destination::require_access(workspace, &id.folder, &Outside::Nothing)?;
     let (inspector, neighbours) = (Inspector::new(&output.folder), Neighbours::new(workspace));
+    let mut manifest = manifest::read_text(workspace, MANIFEST)?.unwrap_or_default();
     for (path, file) in output.files {
         destination::refuse_version_control(path)?;
-        let record = record(file);
-        let last = Last::Listed(&record.proof);
+        let record = output.record(path, file, None);
+        let old = manifest::replace_record(&mut manifest, &id, path, &record)?;
+        let last = Last::Listed(&old.proof);
         let wanted = Wanted { id: &id, path, file, record: &record, last, moved: None };
         if let Some((claim, change)) = wanted.change(&inspector, &neighbours, false)? {
             plan.claims.push(claim);
@@ -169,18 +211,15 @@ pub fn plan_revision(workspace: &Utf8Path, output: &Output) -> Result<Plan, Diag
         }
     }
     plan.sort();
+    plan.write_manifest(manifest)?;
     Ok(plan)
 }
 
-/// What lies between the marks of a file in an output folder, unless it was edited.
+/// What lies between the marks of a file in an output folder.
 pub fn generated_text(folder: &Utf8Path, path: &RelPath) -> Option<Vec<u8>> {
     let contents = disk::read_below(folder, path).ok()??;
-    let parts = Parts::of(&contents).filter(Parts::is_intact)?;
+    let parts = Parts::of(&contents).filter(|parts| parts.end.is_some())?;
     Some(normalized(&parts.generated()).into_owned())
-}
-
-fn record(file: &OutputFile) -> Record {
-    Record { package: file.package.as_ref().map(ToString::to_string), proof: revise::proof(file) }
 }
 
 /// The paths of a new `output` that are taken by something that this workspace did not write.
@@ -190,7 +229,8 @@ pub fn foreign_files(workspace: &Utf8Path, output: &Output) -> Result<Vec<RelPat
     let unlisted = Unlisted::new(workspace, &manifest, &id, output, false);
     let is_foreign = |path: &RelPath, file: &OutputFile| {
         let last = last(&manifest, &id, path, &unlisted);
-        let wanted = Wanted { id: &id, path, file, record: &record(file), last, moved: None };
+        let record = output.record(path, file, None);
+        let wanted = Wanted { id: &id, path, file, record: &record, last, moved: None };
         wanted.change(&inspector, &neighbours, true).is_err_and(|it| it.code == Code::ForeignFile)
     };
     let files = output.files.par_iter().filter(|(_, file)| !manifest.is_ejected(file));
@@ -222,6 +262,18 @@ fn is_declined(inspector: &Inspector, path: &RelPath, file: &OutputFile) -> bool
 /// The other folders that the back end of `id` has written in.
 fn former_outputs<'a>(manifest: &'a Manifest, id: &OutputId) -> impl Iterator<Item = &'a OutputId> {
     manifest.outputs.keys().filter(move |other| other.back_end == id.back_end && *other != id)
+}
+
+fn is_open(workspace: &Utf8Path, id: &OutputId, choices: &Choices) -> bool {
+    destination::access(workspace, &id.folder, &choices.outside)
+        .is_ok_and(|it| it != Access::Refused)
+}
+
+/// A warning if a change mends the generated text of a merge, and people's text still conflicts.
+fn unsettled(change: &Change) -> Option<Diagnostic> {
+    unmerged::sides(change.before.as_ref()?).and(unmerged::sides(change.after.as_ref()?))?;
+    let message = format!("{} still has a git conflict, in your own text", change.path);
+    Some(Diagnostic::warning(Code::EditedOutput, message).with_help("settle it by hand".to_owned()))
 }
 
 struct Planner<'a> {
@@ -269,7 +321,9 @@ impl<'a> Planner<'a> {
         let was_written = self.choices.is_repeat && access == Access::Own;
         let unlisted = Unlisted::new(workspace, manifest, id, output, was_written);
         let compare = |(path, file): &(&RelPath, &OutputFile)| {
-            let (record, last) = (record(file), last(manifest, id, path, &unlisted));
+            let listed = manifest.outputs.get(id).and_then(|records| records.get(*path));
+            let (record, last) =
+                (output.record(path, file, listed), last(manifest, id, path, &unlisted));
             let wanted =
                 Wanted { id, path, file, record: &record, last, moved: moves.revisions.get(*path) };
             let change = wanted.change(&inspector, neighbours, force);
@@ -281,6 +335,7 @@ impl<'a> Planner<'a> {
             records.push((path, record));
             match change {
                 Ok(Some((claim, change))) => {
+                    self.plan.warnings.extend(unsettled(&change));
                     self.plan.claims.push(claim);
                     self.plan.changes.push(change);
                 }
@@ -295,8 +350,7 @@ impl<'a> Planner<'a> {
 
     /// Whether the run may change a folder that is no longer an output.
     fn is_open(&self, id: &OutputId) -> bool {
-        let access = destination::access(self.workspace, &id.folder, &self.choices.outside);
-        access.is_ok_and(|access| access != Access::Refused)
+        is_open(self.workspace, id, self.choices)
     }
 
     /// Two back ends can share a file only if they agree on it.
@@ -358,6 +412,15 @@ impl<'a> Planner<'a> {
         }
         self.plan.vacated.push((folder, path.clone()));
         Ok(())
+    }
+
+    /// Deletes the unedited files of a back end that is no longer chosen.
+    fn drop_output(&mut self, id: &OutputId) -> Result<(), Diagnostic> {
+        if !self.is_open(id) {
+            return self.leave(id);
+        }
+        let records = self.next.outputs.remove(id).unwrap_or_default();
+        records.iter().try_for_each(|(path, record)| self.retire(id, path, record))
     }
 
     /// Handles the old folder of an output that has moved. Its files stay until a person deletes

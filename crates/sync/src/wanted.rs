@@ -5,9 +5,10 @@ use unbazel_ir::{Code, Diagnostic, OutputFile, Ownership, RelPath, Span};
 use crate::Change;
 use crate::conflict::Conflict;
 use crate::disk::{Found, Inspector, failure};
-use crate::manifest::{Claim, MANIFEST, OutputId, Proof, Record};
+use crate::manifest::{Claim, MANIFEST, OutputId};
 use crate::marks::{self, Parts};
 use crate::owner::{Neighbours, Unlisted};
+use crate::record::{Proof, Record};
 use crate::revise::{self, Revision};
 use crate::text::{digest, lines};
 
@@ -89,18 +90,21 @@ impl Wanted<'_> {
         match (self.last, self.moved) {
             (Last::Listed(_), Some(moved)) => Ok(moved.clone()),
             (Last::Listed(proof), None) => Ok(revise::revise(self.file, found, proof)),
-            (Last::Unlisted(unlisted), _) => match unlisted.proof(self.path, self.file, found)? {
-                Some(proof) => Ok(revise::revise(self.file, found, &proof)),
-                None if Parts::of(found).is_some() => {
-                    let clause =
-                        format!("another conversion wrote it, since {MANIFEST} does not list it");
-                    Err(foreign(&self.id.path(self.path), &clause))
+            (Last::Unlisted(unlisted), _) => {
+                match unlisted.proof(self.path, self.file, &self.record.proof, found)? {
+                    Some(proof) => Ok(revise::revise(self.file, found, &proof)),
+                    None if Parts::of(found).is_some() => {
+                        let clause = format!(
+                            "another conversion wrote it, since {MANIFEST} does not list it"
+                        );
+                        Err(foreign(&self.id.path(self.path), &clause))
+                    }
+                    None => Err(foreign(
+                        &self.id.path(self.path),
+                        "a file is there that unbazel did not write",
+                    )),
                 }
-                None => Err(foreign(
-                    &self.id.path(self.path),
-                    "a file is there that unbazel did not write",
-                )),
-            },
+            }
         }
     }
 }
@@ -145,7 +149,10 @@ fn how_to_mend(ownership: Ownership) -> String {
             "leave only generated text between these two lines, then run `unbazel sync --force`:\n{}",
             String::from_utf8_lossy(&marks::marked(leader, b"", b"")).trim_end()
         ),
-        Ownership::Toml => "mend it by hand: remove each such key, or mark it `# keep`".to_owned(),
+        Ownership::Toml => {
+            "mend it by hand: settle any git conflict, and remove each such key or mark it `# keep`"
+                .to_owned()
+        }
         Ownership::Verbatim | Ownership::Offered => {
             "save your text, and delete the file".to_owned()
         }

@@ -3,6 +3,7 @@
 use camino::Utf8Path;
 use unbazel_bazel::without_secrets;
 use unbazel_ir::{Code, Diagnostic};
+use unbazel_sync::{Change, Plan};
 
 use crate::config::{Config, FILE_NAME};
 use crate::drift::cache::{LastRun, Stored};
@@ -35,6 +36,12 @@ pub struct Args {
     format: Format,
 }
 
+impl Args {
+    fn shown<'a>(&self, plan: &'a Plan) -> &'a [Change] {
+        if self.check { plan.drift() } else { plan.changes() }
+    }
+}
+
 pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
     // A diff can show a login that an earlier release recorded.
     let print = |text: String| terminal::print(without_secrets(&text));
@@ -62,7 +69,10 @@ fn sync(args: &Args, paths: &Paths) -> Result<Vec<Drift>, Failure> {
 
     let mut recording = Recording::begin(root);
     let config = Config::read(root)?;
-    if config.outputs.is_empty() {
+    // The last back end takes its files with it, like any other that is removed from the file.
+    if config.outputs.is_empty()
+        && (!config.exists() || unbazel_sync::written_files(root)?.is_empty())
+    {
         let message = format!("there is nothing to sync: no {FILE_NAME} records a conversion");
         let help = "run `unbazel convert --to cmake` or `--to cargo` first".to_owned();
         return Err(Diagnostic::error(Code::NoBackEnd, message).with_help(help).into());
@@ -73,7 +83,7 @@ fn sync(args: &Args, paths: &Paths) -> Result<Vec<Drift>, Failure> {
     if analysis.has_new_choices() {
         analysis.record(&mut plan)?;
     }
-    let drifts = drift::explain(&analysis, plan.changes(), last.as_ref());
+    let drifts = drift::explain(&analysis, args.shown(&plan), last.as_ref());
     let warnings = terminal::rendered(&[&analysis.warnings(), plan.warnings()].concat());
     terminal::note(&warnings);
 
@@ -99,7 +109,7 @@ fn revise(
     else {
         return Ok(None);
     };
-    let drifts = drift::explain(&revision.analysis, plan.changes(), Some(last));
+    let drifts = drift::explain(&revision.analysis, args.shown(&plan), Some(last));
     if !args.check {
         recording.apply(plan)?;
         recording.finish_revision(last, revision);

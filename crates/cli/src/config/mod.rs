@@ -8,6 +8,7 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 
 use camino::Utf8Path;
+use itertools::Itertools;
 use unbazel_bazel::Reachability;
 use unbazel_bazel::{IdentityChoices, Mappings, Workspace};
 use unbazel_ir::{Code, Diagnostic, Gap, Span, Subject};
@@ -58,6 +59,8 @@ pub struct Config {
     probe_span: Option<Span>,
     /// Whether to ask the registries again and ignore the lock file. It is never recorded.
     pub refresh_lock: bool,
+    /// Whether the file has git conflicts, which writing it again settles.
+    pub is_unmerged: bool,
     /// The file as it was read, if there is one.
     text: Option<String>,
 }
@@ -74,10 +77,28 @@ impl Config {
     /// The workspace's configuration, or the defaults if it has none.
     pub fn read(root: &Utf8Path) -> Result<Self, Diagnostic> {
         match unbazel_bazel::read(&root.join(FILE_NAME)) {
-            Ok(bytes) => read::parse(&bytes),
+            Ok(bytes) => Self::of_merge(&bytes).map_or_else(|| read::parse(&bytes), Ok),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
             Err(error) => Err(io_error(format_args!("read {FILE_NAME}"), &error)),
         }
+    }
+
+    /// Reads a file whose git conflicts lie in the table of downloads, which unbazel writes.
+    fn of_merge(bytes: &[u8]) -> Option<Self> {
+        let [ours, theirs] = unbazel_sync::sides(bytes)?.map(|side| read::parse(&side).ok());
+        let (mut ours, mut theirs) = (ours?, theirs?);
+        ours.downloads.extend(theirs.downloads.clone());
+        theirs.downloads.clone_from(&ours.downloads);
+        let [a, b] = [&ours, &theirs].map(|it| {
+            let text = it.new_text().ok()?.or_else(|| it.text.clone())?;
+            Some(text.lines().map(str::to_owned).sorted().collect_vec())
+        });
+        (a? == b?).then_some(Self { is_unmerged: true, ..ours })
+    }
+
+    /// Whether the workspace has the file.
+    pub fn exists(&self) -> bool {
+        self.text.is_some()
     }
 
     /// Fails if the file asks for a program to be run, and the user has not allowed that.

@@ -56,6 +56,13 @@ impl Config {
             }
         }
         set_table(top, "repositories", self.downloads.iter().map(|(name, it)| (name, it.name())));
+        if old.downloads != self.downloads {
+            // Two branches that add to a sorted table seldom touch the same lines.
+            top.get_mut("repositories")
+                .and_then(Item::as_table_mut)
+                .into_iter()
+                .for_each(Table::sort_values);
+        }
         set_table(top, "override_repository", &self.repository_overrides);
         set_table(top, "override_module", &self.module_overrides);
         set_table(top, "output", self.outputs.iter().map(|(to, folder)| (to.name(), folder)));
@@ -65,7 +72,7 @@ impl Config {
             // The lines that the summary suggests are added at the end, so they need their heading.
             edited.push_str("\n[map]\n");
         }
-        if self.text.is_some() && edited == untouched {
+        if self.text.is_some() && edited == untouched && !self.is_unmerged {
             return Ok(None);
         }
         Ok(Some(format!("{}{edited}", &text[..text.len() - body.len()])))

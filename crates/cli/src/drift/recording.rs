@@ -5,6 +5,7 @@ use std::fs;
 use std::time::Instant;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use rayon::prelude::*;
 use unbazel_bazel::{FolderInput, Inputs, Listing, Readers, Survey};
 use unbazel_ir::{Diagnostic, FastMap, FastSet, FileSet, RelPath, Subject};
@@ -80,8 +81,10 @@ impl Recording {
             LastRun::write(root, watches, None, None);
             return;
         };
-        let records =
-            unbazel_sync::RECORDS.into_iter().chain(self.records.keys().map(String::as_str));
+        let records = unbazel_sync::RECORDS
+            .into_iter()
+            .chain(self.records.keys().map(String::as_str))
+            .unique();
         let outputs = translations.iter().flat_map(|it| absolute_paths(&it.folder, &it.files));
         let written: Vec<_> = outputs.chain(records.map(|path| root.join(path))).collect();
         let state = root.join(STATE_FOLDER);
@@ -101,7 +104,9 @@ impl Recording {
     pub fn finish_revision(self, last: &LastRun, mut revision: Revision) -> Option<()> {
         timings::begin("cache");
         let (analysis, root) = (&revision.analysis, &revision.analysis.root);
-        let written: Vec<_> = absolute_paths(&revision.folder, &revision.files).collect();
+        let records = self.records.keys().map(|path| root.join(path));
+        let written: Vec<_> =
+            absolute_paths(&revision.folder, &revision.files).chain(records).collect();
         let mut found = self.files(analysis);
         let clock = self.clock(root)?;
         self.stamp(analysis, &clock, &FastSet::default(), &mut found);

@@ -13,7 +13,7 @@ use unbazel_sync::{Output, Plan};
 
 use super::cache::{self, Details, LastRun, Stored};
 use super::watch::{Role, Watch, contents_digest, listing_text, parse_listing};
-use crate::back_end::{BackEnd, has_rust};
+use crate::back_end::{BackEnd, has_rust, is_support};
 use crate::config::Config;
 use crate::pipeline::{self, Analysis};
 use crate::{gaps, timings};
@@ -93,8 +93,12 @@ impl<'a> Revision<'a> {
         let on_disk = |path: &RelPath| unbazel_sync::generated_text(&folder, path);
         let files = details.outline.revise([&before, &after], &slice.changed, &layout, on_disk)?;
         timings::begin("planning");
-        let output =
-            Output { back_end: BackEnd::Cmake.name(), folder: folder.clone(), files: &files };
+        let output = Output {
+            back_end: BackEnd::Cmake.name(),
+            folder: folder.clone(),
+            files: &files,
+            is_support,
+        };
         let plan = unbazel_sync::plan_revision(root, &output).ok()?;
         details.borders.extend(borders);
         drop((before, after));

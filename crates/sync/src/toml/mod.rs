@@ -4,12 +4,14 @@
 
 mod array;
 mod comments;
+mod recall;
 
 use itertools::Itertools;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Key, Table, TableLike, TomlError, Value};
 
 use crate::conflict::Conflict;
 use crate::salvage::is_within;
+pub(crate) use recall::{is_same_package, pieces, recall};
 
 pub(crate) struct Merged {
     /// The merged document. At each conflict, it has the generated value.

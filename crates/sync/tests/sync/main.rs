@@ -78,7 +78,12 @@ impl Workspace {
         if folder.starts_with("../") {
             files.extend([unbazel_sync::owner_note("../workspace")]);
         }
-        let output = Output { back_end: "test", folder: self.root.join(folder), files: &files };
+        let output = Output {
+            back_end: "test",
+            folder: self.root.join(folder),
+            files: &files,
+            is_support: |_, _| false,
+        };
         unbazel_sync::plan(&self.root, &[output], choices)
     }
 
@@ -86,10 +91,15 @@ impl Workspace {
         self.plan_in("", files, false)
     }
 
-    /// Returns the paths that changed, having checked that a second run would change none.
+    /// Returns the paths of the output that changed, having checked that a second run would change none.
     fn sync(&self, files: &[(&str, &str)]) -> Vec<String> {
         let plan = self.plan(files).unwrap();
-        let changed = plan.changes().iter().map(|change| change.path.clone()).collect();
+        let changed = plan
+            .changes()
+            .iter()
+            .filter(|it| it.back_end.is_some())
+            .map(|it| it.path.clone())
+            .collect();
         plan.apply().unwrap();
         assert_eq!(self.plan(files).unwrap().changes(), []);
         changed

@@ -44,7 +44,7 @@ fn a_lost_mark_is_a_conflict() {
 }
 
 #[test]
-fn forcing_settles_a_merge_conflict_and_keeps_the_tail() {
+fn a_merge_conflict_is_mended_and_the_tail_is_kept() {
     let [ours, theirs] = [OLD, NEW].map(|files| Workspace::with(files).read("a/list.txt"));
     let ((start, ours), (_, theirs)) =
         (ours.split_once("one\n").unwrap(), theirs.split_once("one\n").unwrap());
@@ -53,7 +53,7 @@ fn forcing_settles_a_merge_conflict_and_keeps_the_tail() {
         "a/list.txt",
         &format!("{start}one\n<<<<<<< a\n{ours}=======\n{theirs}>>>>>>> b\nmine\n"),
     );
-    workspace.force(NEW);
+    workspace.sync(NEW);
     assert_eq!(workspace.read("a/list.txt"), Workspace::with(NEW).read("a/list.txt") + "mine\n");
 }
 

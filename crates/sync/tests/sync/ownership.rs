@@ -20,8 +20,12 @@ fn a_foreign_file_is_never_overwritten() {
         let workspace = Workspace::new();
         workspace.write(path, "theirs\n");
         assert_eq!(workspace.plan_in("", FILES, true).unwrap_err()[0].code.name(), "foreign-file");
-        let output =
-            Output { back_end: "test", folder: workspace.root.clone(), files: &file_set(FILES) };
+        let output = Output {
+            back_end: "test",
+            folder: workspace.root.clone(),
+            files: &file_set(FILES),
+            is_support: |_, _| false,
+        };
         assert_eq!(foreign_files(&workspace.root, &output).unwrap()[0].as_str(), *path);
     }
 }
@@ -68,14 +72,18 @@ fn a_stale_file_that_was_edited_stays() {
 #[test]
 fn a_lost_manifest_is_made_again() {
     let workspace = Workspace::with(FILES);
+    let before = workspace.tree();
     fs::remove_dir_all(workspace.root.join(".unbazel")).unwrap();
-    assert_eq!(workspace.sync(FILES), [".unbazel/manifest.toml"]);
+    workspace.sync(FILES);
+    assert_eq!(workspace.tree(), before);
 
     fs::remove_dir_all(workspace.root.join(".unbazel")).unwrap();
     let changed = [("top.txt", "changed\n")];
     let first = workspace.plan_with("", &changed, &Choices::default());
     assert_eq!(first.unwrap_err()[0].code.name(), "foreign-file");
-    assert_eq!(workspace.sync(&changed), ["top.txt", ".unbazel/manifest.toml"]);
+    // Nothing shows any more that the old text has no edit.
+    assert_eq!(workspace.conflict(&changed).code.name(), "edited-output");
+    workspace.force(&changed);
 }
 
 /// Puts another workspace's conversion of these files in `folder`.
@@ -151,8 +159,9 @@ fn an_output_folder_that_was_renamed_by_hand_is_still_ours() {
 #[test]
 fn a_manifest_that_cannot_be_trusted_is_an_error() {
     for (old, new, problem) in [
-        ("version = 1", "version = 2", "format version 2"),
-        ("version = 1", "<<<<<<<", "line 2"),
+        ("version = 2", "version = 3", "format version 3"),
+        ("version = 2", "<<<<<<<", "line 2"),
+        ("marked =", "marked", "(line 8)"),
         ("\"top.txt\"", "\"../top.txt\"", "not a path inside the output"),
     ] {
         let workspace = Workspace::with(FILES);

@@ -1,43 +1,28 @@
 //! The committed record of which files are ours, and the journal that extends it during a run.
 
+mod format;
+mod recall;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use toml_edit::Item;
-use toml_writer::{ToTomlKey, ToTomlValue};
+use toml_edit::{Document, Item, Table};
+use toml_writer::ToTomlValue;
 use unbazel_ir::{Code, Diagnostic, OutputFile, RelPath};
 
 use crate::disk::{self, failure};
+use crate::record::Record;
 use crate::text::{has_digest, normalized};
+pub(crate) use format::{ATTRIBUTES, ATTRIBUTES_TEXT, replace_record};
 
 pub(crate) const MANIFEST: &str = ".unbazel/manifest.toml";
 pub(crate) const JOURNAL: &str = ".unbazel/journal.toml";
 /// The files that a plan depends on, besides the output itself.
-pub const RECORDS: [&str; 2] = [MANIFEST, JOURNAL];
-const VERSION: i64 = 1;
-
-/// How to tell whether a file is still as we wrote it.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Proof {
-    /// The digest is in the file's end mark, so the manifest does not change whenever the file
-    /// does.
-    Marks,
-    Digest(String),
-    /// The TOML that we generated, which is the base of the next merge.
-    Generated(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Record {
-    pub package: Option<String>,
-    pub proof: Proof,
-}
+pub const RECORDS: [&str; 3] = [MANIFEST, JOURNAL, ATTRIBUTES];
+const VERSION: i64 = 2;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub(crate) struct OutputId {
@@ -68,21 +53,18 @@ pub(crate) struct Manifest {
     /// Packages that people have taken over.
     pub ejected: BTreeSet<String>,
     pub outputs: BTreeMap<OutputId, BTreeMap<RelPath, Record>>,
+    pub form: Form,
 }
 
-#[derive(Deserialize)]
-struct StoredManifest {
-    #[serde(default)]
-    ejected: BTreeSet<String>,
-    #[serde(default)]
-    output: Vec<StoredOutput>,
-}
-
-#[derive(Deserialize)]
-struct StoredOutput {
-    back_end: String,
-    folder: String,
-    files: BTreeMap<String, Record>,
+/// The state that the manifest's text was found in, from the best to the worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Form {
+    #[default]
+    Current,
+    /// It has an earlier format or conflict markers, so it must be written again.
+    Outdated,
+    /// It is absent or has lost entries, so it does not list all of our files.
+    Incomplete,
 }
 
 /// What a run is about to write. If it is cut short, this says which of its files are ours.
@@ -102,24 +84,14 @@ pub(crate) struct Claim {
     pub record: Record,
 }
 
-/// Prints a TOML inline table directly, since building a document for thousands would be slow.
-impl fmt::Display for Record {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("{ ")?;
-        if let Some(package) = &self.package {
-            write!(f, "package = {}, ", package.to_toml_value())?;
-        }
-        match &self.proof {
-            Proof::Marks => f.write_str(r#"proof = "marks" }"#),
-            Proof::Digest(it) => write!(f, "proof = {{ digest = {} }} }}", it.to_toml_value()),
-            Proof::Generated(it) => {
-                write!(f, "proof = {{ generated = {} }} }}", it.to_toml_value())
-            }
-        }
-    }
-}
-
 impl Journal {
+    fn parse(text: &str) -> Result<Self, Diagnostic> {
+        let document = Document::parse(text).map_err(|e| damaged(JOURNAL, &e.to_string()))?;
+        version(JOURNAL, document.as_table())?;
+        toml_edit::de::from_document(document.into_mut())
+            .map_err(|error| damaged(JOURNAL, &error.to_string()))
+    }
+
     pub fn text<'a>(
         staged: impl Iterator<Item = &'a str>,
         claims: impl Iterator<Item = &'a Claim>,
@@ -145,16 +117,11 @@ impl Manifest {
     /// The manifest with what an interrupted run got done, and that run's journal.
     pub fn read(workspace: &Utf8Path) -> Result<(Self, Option<Journal>), Diagnostic> {
         let mut manifest = Self::default();
-        if let Some(stored) = read::<StoredManifest>(workspace, MANIFEST)? {
-            manifest.ejected = stored.ejected;
-            for StoredOutput { back_end, folder, files } in stored.output {
-                let records = manifest.outputs.entry(OutputId::new(back_end, folder)).or_default();
-                for (file, record) in files {
-                    records.insert(file_path(MANIFEST, &file)?, record);
-                }
-            }
+        match read_text(workspace, MANIFEST)? {
+            Some(text) => manifest.add_text(&text)?,
+            None => manifest.form = Form::Incomplete,
         }
-        let journal = read::<Journal>(workspace, JOURNAL)?;
+        let journal = read_text(workspace, JOURNAL)?.as_deref().map(Journal::parse).transpose()?;
         for claim in journal.iter().flat_map(|journal| &journal.claims) {
             let path = file_path(JOURNAL, &claim.file)?;
             let Some(found) = claim.output.read(workspace, &path)? else { continue };
@@ -171,26 +138,15 @@ impl Manifest {
             && file.package.as_ref().is_some_and(|it| self.ejected.contains(&it.to_string()))
     }
 
-    /// The manifest's text. Each file has its own line or block, so that git can merge it.
-    pub fn text(&self) -> String {
-        let mut text = format!(
-            "# The files that unbazel wrote. Commit this with them.\nversion = {VERSION}\n"
-        );
-        if !self.ejected.is_empty() {
-            let _ = writeln!(text, "ejected = {}", Vec::from_iter(&self.ejected).to_toml_value());
-        }
-        for (id, records) in self.outputs.iter().filter(|(_, records)| !records.is_empty()) {
-            let folder = if id.folder.is_empty() { "." } else { &id.folder };
-            let [back_end, folder] = [&id.back_end, folder].map(ToTomlValue::to_toml_value);
-            let _ = writeln!(
-                text,
-                "\n[[output]]\nback_end = {back_end}\nfolder = {folder}\n\n[output.files]"
-            );
-            add_lines(&mut text, records.iter(), |(path, record), text| {
-                writeln!(text, "{} = {record}", path.as_str().to_toml_key())
-            });
-        }
-        text
+    /// Whether `next` differs only in what a clean merge has left, which does no harm.
+    pub fn covers(&self, next: &Self) -> bool {
+        let is_covered = |id, (path, new): (&RelPath, &Record)| {
+            let old = self.outputs.get(id).and_then(|records| records.get(path));
+            let written = old.map(|old| old.proof.written());
+            written.is_some_and(|it| it.is_merged() || it == new.proof.written())
+        };
+        self.form == Form::Current
+            && next.outputs.iter().all(|(id, records)| records.iter().all(|it| is_covered(id, it)))
     }
 }
 
@@ -232,20 +188,21 @@ fn damaged(name: &str, problem: &str) -> Diagnostic {
         )
 }
 
-fn read<T: DeserializeOwned>(workspace: &Utf8Path, name: &str) -> Result<Option<T>, Diagnostic> {
+pub(crate) fn read_text(workspace: &Utf8Path, name: &str) -> Result<Option<String>, Diagnostic> {
     let bytes = disk::read(&workspace.join(name)).map_err(|error| failure("read", name, &error))?;
-    let Some(bytes) = bytes else { return Ok(None) };
-    let text = String::from_utf8_lossy(&normalized(&bytes)).into_owned();
-    let document = toml_edit::Document::parse(text).map_err(|e| damaged(name, &e.to_string()))?;
-    match document.get("version").and_then(Item::as_integer) {
-        Some(VERSION) => {}
-        None => return Err(damaged(name, "it has no format version")),
+    Ok(bytes.map(|bytes| String::from_utf8_lossy(&normalized(&bytes)).into_owned()))
+}
+
+/// The format version of the manifest or the journal, if this release can read it.
+fn version(name: &str, top: &Table) -> Result<i64, Diagnostic> {
+    match top.get("version").and_then(Item::as_integer) {
+        Some(version @ 1..=VERSION) => Ok(version),
+        None => Err(damaged(name, "it has no format version")),
         Some(version) => {
             let message =
                 format!("{name} has format version {version}, and this unbazel reads {VERSION}");
-            return Err(Diagnostic::error(Code::BadManifest, message)
-                .with_help("upgrade unbazel".to_owned()));
+            Err(Diagnostic::error(Code::BadManifest, message)
+                .with_help("upgrade unbazel".to_owned()))
         }
     }
-    toml_edit::de::from_document(document).map(Some).map_err(|e| damaged(name, &e.to_string()))
 }
