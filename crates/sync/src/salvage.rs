@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use crate::marks::{self, EndMark, Parts};
 use crate::text::{lines, normalized};
 use crate::unmerged::{self, sides};
-use crate::written::Written;
+use crate::written::{Written, lines_as_pieces};
 
 /// How many lines are tried as the position of a lost header. Each try hashes the rest of the file.
 const MAX_HEAD_LINES: usize = 200;
@@ -63,6 +63,7 @@ impl Additions {
                 let known: BTreeSet<&[u8]> = lines(body).collect();
                 let is_certain = parts.is_intact(written)
                     || !lines(parts.body).any(marks::is_mark)
+                        && !may_hold_a_tail(&parts, written, generated)
                     || lines(parts.body).all(|line| marks::is_mark(line) || known.contains(line));
                 join([parts.head, b""], [b"", parts.tail]).filter(|_| is_certain)
             }
@@ -82,6 +83,28 @@ impl Additions {
             }
         }
     }
+}
+
+/// Whether people's text may have ended up above the end mark, as when a merge that was settled by
+/// hand kept only the second of two marks. Changed lines and single new ones count as edits.
+fn may_hold_a_tail(parts: &Parts, written: &Written, generated: &[u8]) -> bool {
+    let (text, now) = (parts.generated(), Written::new(generated, lines_as_pieces(generated)));
+    let (old, new) = (written.pieces(), now.pieces());
+    let is_ours = |line: &[u8]| old.has(line) || new.has(line);
+    let found: Vec<&[u8]> = lines_as_pieces(&text).collect();
+    // Version 1 and support files have no fingerprints.
+    let replaced = if written.pieces.is_empty() { &new } else { &old }.missing_from(&found);
+    let has_a_new_block = found.split(|line| is_ours(line)).any(|it| it.len() > replaced.max(1));
+
+    // The whole text is followed by people's lines, and then by some of it once more.
+    let is_blank = |line: &[u8]| line.trim_ascii().is_empty();
+    let ends = marks::numbered(&text)
+        .filter(|(_, line)| !is_blank(line))
+        .take_while(|(_, line)| is_ours(line.trim_ascii()));
+    let (whole, rest) = text.split_at(ends.last().map_or(0, |(start, line)| start + line.len()));
+    let is_repeated =
+        (written.has_text(whole) || now.has_text(whole)) && lines_as_pieces(rest).any(is_ours);
+    has_a_new_block || is_repeated
 }
 
 /// The text above and below `generated` in `text`. Both are empty if `text` is only a part of it.

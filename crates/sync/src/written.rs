@@ -31,6 +31,11 @@ impl Pieces {
     pub fn has(&self, piece: impl AsRef<[u8]>) -> bool {
         self.0.contains(&fingerprint(piece.as_ref()))
     }
+
+    /// How many of the pieces are not among `found`.
+    pub fn missing_from(&self, found: &[&[u8]]) -> usize {
+        self.0.difference(&found.iter().map(|piece| fingerprint(piece)).collect()).count()
+    }
 }
 
 fn fingerprint(piece: &[u8]) -> Fingerprint {

@@ -56,6 +56,36 @@ fn nothing_shows_where_old_text_ended() {
 }
 
 #[test]
+fn additions_that_ended_up_above_the_end_mark_are_not_dropped() {
+    for body in [
+        "one\ntwo\nmine\nmore\none\ntwo\n",
+        "one\ntwo\n\nmine\ntwo\n",
+        "one\ntwo\nmine\nmore\n",
+        "one\nmine\nmore\ntwo\n",
+        "one\nmine\nmore\n",
+    ] {
+        for files in [OLD, NEW] {
+            let workspace = Workspace::with(OLD);
+            workspace.replace("list.txt", "one\ntwo\n", body);
+            workspace.write("list.txt", &format!("<<<<<<< ours\n{}", workspace.read("list.txt")));
+            assert!(workspace.refusal(files).contains("was edited"), "{body}");
+            workspace.force(&[("other.txt", "")]);
+            assert!(workspace.read("list.txt").contains(body));
+        }
+    }
+}
+
+#[test]
+fn changed_lines_and_single_new_ones_are_undone() {
+    for body in ["uno\ndos\n", "one\nnew\ntwo\n", "one\ntwo\nnew\n", "two\none\n", ""] {
+        let workspace = Workspace::with(OLD);
+        workspace.replace("list.txt", "one\ntwo\n", body);
+        workspace.force(NEW);
+        assert_eq!(workspace.tree(), Workspace::with(NEW).tree());
+    }
+}
+
+#[test]
 fn additions_inside_a_conflict_are_kept() {
     let workspace = Workspace::with(OLD);
     let plain = Workspace::with(NEW).read("list.txt");
