@@ -247,3 +247,79 @@ _Static_assert(OWN == 2 && NEAR == 2 && LATER == 2, "the order of defines");
     );
     fixture.cargo(&["build", "--workspace"]).success();
 }
+
+#[test]
+fn an_edit_to_each_declared_input_reaches_the_program() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+-- BUILD --
+genrule(name = "page", srcs = glob(["pages/*"]), outs = ["page.h"], cmd = "cat $(SRCS) > $@")
+cc_library(
+    name = "lib",
+    srcs = ["blob.S", "lib.c", "page.h"],
+    additional_compiler_inputs = ["blob.txt", "flags.rsp", "inline.txt"],
+    additional_linker_inputs = ["link.rsp"],
+    copts = ["@$(location flags.rsp)"],
+    linkopts = ["@$(location link.rsp)"],
+    textual_hdrs = ["macros.h"],
+)
+cc_binary(name = "show", srcs = ["show.c"], linkopts = ["-no-pie"], deps = [":lib"])
+-- pages/front%20page.h --
+#define PAGE 1
+-- flags.rsp --
+-DLEVEL=1
+-- link.rsp --
+-Wl,--defsym=linked=1
+-- blob.txt --
+1
+-- inline.txt --
+1
+-- macros.h --
+.byte '1'
+-- blob.S --
+.section .rodata
+.globl blob
+blob: .include "macros.h"
+.incbin "blob.txt"
+.section .note.GNU-stack,"",%progbits
+-- lib.c --
+#include <stdio.h>
+#include "page.h"
+__asm__(".pushsection .rodata\ninlined: .incbin \"inline.txt\"\n.popsection");
+extern const char blob[], inlined[], linked[];
+void show(void) { printf("%d%d%ld%c%c%c", PAGE, LEVEL, (long)linked, blob[1], inlined[0], blob[0]); }
+-- show.c --
+void show(void);
+int main(void) { show(); }
+"#,
+    );
+    let shown = || fixture.cargo(&["run", "-p", "show"]).success().stdout;
+    assert_eq!(shown(), "111111");
+    let inputs =
+        ["pages/front%20page.h", "flags.rsp", "link.rsp", "blob.txt", "inline.txt", "macros.h"];
+    for (edited, input) in (1..).zip(inputs) {
+        fixture.edit(input, "1", "2");
+        assert_eq!(shown(), "2".repeat(edited) + &"1".repeat(6 - edited), "after {input}");
+    }
+}
+
+#[test]
+fn the_owner_edits_the_options_of_the_default_toolchain() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+-- BUILD --
+cc_binary(name = "show", srcs = ["show.c"])
+-- show.c --
+#include <stdio.h>
+int main(void) { printf(__DATE__); }
+"#,
+    );
+    fixture.edit("unbazel-crates/project/toolchain.rs", r#"DATE__=\"redacted"#, r#"DATE__=\"mine"#);
+    fixture.unbazel(&["sync"]).success();
+    fixture.unbazel(&["sync", "--check"]).success();
+    assert_eq!(fixture.cargo(&["run", "-p", "show"]).success().stdout, "mine");
+    fixture.cargo(&["fmt", "--all", "--check"]).success();
+    fixture.cargo(&["clippy", "--workspace", "--all-targets", "--", "-Dwarnings"]).success();
+}

@@ -6,7 +6,8 @@ use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use toml_edit::Array;
 use unbazel_ir::{
-    Baseline, Condition, List, Project, Setting, SettingType, Test, ToolchainOptions, Value,
+    Baseline, Condition, List, OutputFile, Ownership, Piece, Project, Root, Setting, SettingType,
+    Test, ToolchainOptions, Value,
 };
 
 use crate::code;
@@ -54,6 +55,8 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
         )
     });
     let items = quote! {
+        mod toolchain;
+
         pub use unbazel_support::*;
 
         pub static PROJECT: Project = Project {
@@ -66,6 +69,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
             settings: &[#(#table),*],
             compilers: #compilers,
             baseline: || #baseline,
+            default_options: toolchain::default_options,
         };
 
         pub mod settings {
@@ -83,13 +87,24 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
         plan.formatter.file(&[summary + "."], items),
         &[],
     );
+    let options = OutputFile::new(include_str!("../support/toolchain.rs"), Ownership::Offered);
+    workspace.add(plan.project_crate.folder.child("toolchain.rs"), options, &[]);
     workspace.add_package(manifest, &[]);
 }
 
 fn baseline(plan: &Plan, baseline: &Baseline) -> TokenStream {
     let conditions = &plan.conditions;
     let words = |list| code::runs(conditions, list, code::word);
+    let pieces = baseline.toolchain.by_language().into_iter().flat_map(List::values);
+    let files = pieces.flat_map(|word| &word.0).filter_map(|piece| match piece {
+        Piece::Path(path) if path.root == Root::Source && path.repo.is_main() => {
+            Some(path.exec_text()).filter(|path| !path.is_empty())
+        }
+        _ => None,
+    });
+    let files = List::always(BTreeSet::from_iter(files));
     let fields = [
+        ("toolchain_files", code::runs(conditions, &files, String::clone)),
         ("copts", words(&baseline.copts)),
         ("conlyopts", words(&baseline.conlyopts)),
         ("cxxopts", words(&baseline.cxxopts)),

@@ -6,8 +6,8 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use unbazel_ir::graph::post_order;
 use unbazel_ir::{
-    Action, ActionText, Cc, Command, Condition, ExecPath, File, Glob, Guarded, IncludeKind, Kind,
-    Linkage, List, RelPath, Root, Setting, Target, TargetId, TestRun, ToolchainOptions,
+    Action, ActionText, Cc, Command, Condition, ExecPath, File, Glob, Guarded, Hiding, IncludeKind,
+    Kind, Linkage, List, RelPath, Root, Setting, Target, TargetId, TestRun, ToolchainOptions,
 };
 
 use crate::code::{self, Literal, option, path, slice};
@@ -165,9 +165,7 @@ pub fn kind<'a>(plan: &'a Plan<'a>, target: &'a Target) -> TokenStream {
             quote!(let cc = #cc; target.cc_library(cc, #archive);)
         }
         Kind::CcBinary(binary) => {
-            let linkstatic =
-                if binary.linkshared { &Condition::never() } else { &binary.linkstatic };
-            let cc = cc(plan, target, &binary.cc).condition("linkstatic", linkstatic);
+            let cc = cc(plan, target, &binary.cc).condition("linkstatic", &binary.linkstatic);
             let output = path(&binary.output);
             let method =
                 identifier(if binary.linkshared { "cc_shared_object" } else { "cc_binary" });
@@ -200,6 +198,12 @@ fn cc<'a>(plan: &'a Plan<'a>, target: &Target, cc: &'a Cc) -> Literal<'a> {
     };
     let (sources, generated) = (root(Root::Source), root(Root::Bin(target.id.variant.clone())));
     let is_usual = target.id.label.repo().is_main() && target.id.variant.is_default();
+    let source_root = ExecPath::source(target.id.label.repo().clone(), RelPath::default());
+    let files = || hdrs.values().chain(cc.srcs.values());
+    let is_unlisted = !cc.src_globs.is_empty()
+        || (plan.project.hiding.get(&source_root) == Some(&Hiding::Unknown)
+            && !source_root.repo.is_main()
+            && files().any(|it| it.owner.is_none() && it.location.repo == source_root.repo));
     Literal::new(&plan.conditions, "Cc")
         .list("srcs", &cc.srcs, path)
         .list("globs", &cc.src_globs, |found| glob(plan, found))
@@ -238,6 +242,7 @@ fn cc<'a>(plan: &'a Plan<'a>, target: &Target, cc: &'a Cc) -> Literal<'a> {
         .list("linker_inputs", &cc.linker_inputs, path)
         .texts("deps", &labels(plan, &cc.deps))
         .texts("implementation_deps", &labels(plan, &cc.implementation_deps))
+        .value_if(is_unlisted, "unlisted_hdrs", true)
         .value_if(!is_usual, "roots", quote!(Some([#sources, #generated])))
 }
 

@@ -32,6 +32,7 @@ const SUPPORT: &[(&str, &str)] = &support_files![
     "src/run.rs",
     "src/runfiles.rs",
     "src/rust.rs",
+    "src/sandbox.rs",
     "src/setting.rs",
     "src/system.rs",
     "src/target.rs",
@@ -195,13 +196,15 @@ impl<'a> Workspace<'a> {
         let source = [("package", project.name.as_str()), ("path", project.folder.as_str())];
         self.share("project", &InlineTable::from_iter(source));
 
-        // Where all the Rust is glue, it needs no debugging or optimising. Equal profiles also let
-        // Cargo build a library once for both the tools and the programs that use it.
+        // Where all the Rust is glue, it needs no debugging. Equal profiles also let Cargo build a
+        // library once for both the tools and the programs that use it.
         if !plan.project.targets().any(|target| matches!(target.kind, Kind::Rust(_))) {
             self.set_profile(&["dev"], "debug", false.into());
             self.set_profile(&["dev"], "incremental", false.into());
-            self.set_profile(&["release"], "opt-level", 0.into());
         }
+        // The layout of generated Rust cannot follow the `rustfmt.toml` of every project.
+        let config = "# The Rust below this folder is generated.\ndisable_all_formatting = true\n";
+        self.add(generated("rustfmt.toml"), OutputFile::new(config, Ownership::Verbatim), &[]);
     }
 }
 

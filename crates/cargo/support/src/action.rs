@@ -56,7 +56,8 @@ impl Target {
             .flat_map(|(name, path)| files_below(name, path))
             .map(|file| file.1)
             .collect();
-        self.watch(&read);
+        // A folder is watched as a whole, so that a file which is added to it counts too.
+        self.watch(read.iter().chain(inputs.iter().map(|it| &it.1).filter(|it| it.is_dir())));
         let files =
             || read.iter().cloned().chain(outputs.iter().map(|file| root.join(file))).collect();
         let mut environment = Environment::default();

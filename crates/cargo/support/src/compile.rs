@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use crate::fresh::{prerequisites, refresh};
 use crate::jobs::run_all;
 use crate::record::{Record, list};
-use crate::system::{
-    OrFail, create_parent, empty_folder, execute, files_below, spelling, symlink, text,
-};
+use crate::sandbox::Sandbox;
+use crate::system::{OrFail, create_parent, execute, files_below, spelling, text};
 use crate::toolchain::{command_of, driver};
 use crate::{Glob, Target};
 
@@ -40,9 +39,11 @@ pub struct Cc<'a> {
     pub deps: &'a [&'a str],
     pub implementation_deps: &'a [&'a str],
     pub alwayslink: bool,
-    /// Where neither a program nor its library has this, Bazel loads the library as a shared object.
-    /// Here it is linked whole, and of two definitions of a symbol the first counts.
+    /// Where neither a program nor its library has this, the library is loaded as a shared object.
     pub linkstatic: bool,
+    /// Whether its repository was not at hand when it was converted, so that any file there may be
+    /// one of its headers.
+    pub unlisted_hdrs: bool,
     /// The folders of its repository's sources and generated files, if not the main one's.
     pub roots: Option<[&'a str; 2]>,
 }
@@ -87,27 +88,29 @@ struct Job<'a> {
     object: PathBuf,
     driver: &'a cc::Tool,
     options: Vec<&'a str>,
+    /// The declared files that the compiler may read without reporting them.
+    unreported: Vec<PathBuf>,
 }
 
-impl Target {
-    /// The execution root of the compiler and the linker.
-    pub(crate) fn root(&self) -> PathBuf {
-        self.folder().join("root")
-    }
+/// The extensions of files that only `#include` reads, which the compiler reports.
+const HEADER_EXTENSIONS: &str = "h hh hpp hxx h++ H inl ipp tcc tlh tli cuh";
 
+impl Target {
     /// Records what dependents need, and compiles the sources. Returns the objects.
     pub(crate) fn compile(&mut self, cc: &Cc) -> Vec<PathBuf> {
         let sources = self.sources_of(cc);
-        self.export(cc, &sources);
+        self.export(cc);
         let direct = self.records_of(&[cc.deps, cc.implementation_deps].concat());
         let deps = Record::preorder(direct.iter().map(String::as_str), list::COMPILE_DEPS);
         let records: Vec<&Record> = [&self.record].into_iter().chain(&deps).collect();
-        let root = self.root();
-        empty_folder(&root);
-        for (name, path) in distinct(records.iter().flat_map(|record| record.items(list::HEADERS)))
-        {
-            symlink(Path::new(path), &root.join(name));
-        }
+        let root = self.folder().join("root");
+        let toolchain = self.files_of(&(self.project.baseline)().toolchain_files);
+        let compiled = Vec::from_iter(sources.iter().map(|it| (it.0.clone(), self.path(&it.0))));
+        let own = toolchain.iter().chain(&compiled).map(|(name, file)| (&**name, &**file));
+        let headers = || records.iter().flat_map(|record| record.items(list::HEADERS));
+        let sandbox = Sandbox::new(headers().chain(own));
+        sandbox.lay_out(&root);
+        let headers = Sandbox::new(headers());
         let inherited = Record::postorder(&direct, &deps, list::COMPILE_DEPS);
         let inherited = inherited.into_iter().flat_map(|record| record.values(list::DEFINES));
         let defines: Vec<&str> = distinct(inherited.chain(cc.defines.iter().copied())).collect();
@@ -121,17 +124,27 @@ impl Target {
             })
         };
         let languages = [Language::C, Language::Cxx, Language::Assembly].map(prepare);
+        let last = self.project.toolchain_options().compile_last;
         let mut jobs = Vec::new();
         for (source, language) in &sources {
             let (driver, options) = languages[*language as usize].as_ref().expect("it is used");
             let object = self.folder().join("objects").join(format!("{source}.o"));
             objects.push(object.clone());
             let own = cc.per_file_copts.iter().filter(|(file, _)| file == source).map(|it| it.1);
-            let options = options.iter().map(String::as_str).chain(own).collect();
-            jobs.push(Job { source: source.clone(), object, driver, options });
+            let options = options.iter().map(String::as_str).chain(own).chain(last.clone());
+            // The compiler reports neither a response file, nor what the assembler includes.
+            let is_reported = |name: &Path| {
+                let extension = name.extension().unwrap_or_default();
+                *language != Language::Assembly
+                    && HEADER_EXTENSIONS.split(' ').any(|header| extension == header)
+            };
+            let unreported = headers.files().filter(|it| !is_reported(it.0) && it.1.is_file());
+            let unreported = unreported.map(|(_, file)| file.to_owned()).collect();
+            let (source, options) = (source.clone(), options.collect());
+            jobs.push(Job { source, object, driver, options, unreported });
         }
-        let label = &self.label;
-        run_all(&jobs, |job| job.run(&root, label));
+        let (label, digest) = (&self.label, headers.digest());
+        run_all(&jobs, |job| job.run(&root, &digest, label));
         self.watch(BTreeSet::from_iter(jobs.iter().flat_map(|job| job.inputs(&root))));
         if sources.iter().any(|source| source.1 == Language::Cxx) {
             self.record.extend(list::CXX, [""]);
@@ -146,20 +159,34 @@ impl Target {
         sources.filter_map(|file| Language::of(&file).map(|language| (file, language))).collect()
     }
 
-    fn export(&mut self, cc: &Cc, sources: &[(String, Language)]) {
-        let [source_root, bin_root] = cc.roots.unwrap_or([".", "bazel-out/default/bin"]);
-        let files = cc.hdrs.iter().copied().chain(sources.iter().map(|source| source.0.as_str()));
-        for name in distinct(files.chain(cc.globs.iter().map(|glob| glob.package)).map(top_of)) {
-            self.record.add(list::HEADERS, name, &self.path(name));
+    /// Each of these files, or of these folders, by its path in the execution root, and where it is.
+    pub(crate) fn files_of(&self, names: &[&str]) -> Vec<(String, String)> {
+        let mut files = Vec::new();
+        for name in names {
+            let path = self.locate(name);
+            // Cargo notices a file that is added to a folder only if it watches the folder.
+            self.watch(Some(&path).filter(|path| path.is_dir()));
+            files.extend(files_below(name, &path).into_iter().map(|it| (it.0, text(&it.1))));
         }
+        files
+    }
+
+    fn export(&mut self, cc: &Cc) {
+        let [source_root, bin_root] = cc.roots.unwrap_or([".", "bazel-out/default/bin"]);
+        let mut headers = self.files_of(cc.hdrs);
+        // A folder of generated sources may have headers too.
+        headers
+            .extend(self.files_of(cc.srcs).into_iter().filter(|it| Language::of(&it.0).is_none()));
+        if cc.unlisted_hdrs {
+            headers.push((source_root.to_owned(), self.path(source_root)));
+        }
+        headers.iter().for_each(|(name, file)| self.record.add(list::HEADERS, name, file));
         self.record.add(list::INCLUDES, "-iquote", source_root);
         self.record.add(list::INCLUDES, "-iquote", bin_root);
         if !cc.virtual_hdrs.is_empty() {
             let folder = self.folder().join("virtual");
-            empty_folder(&folder);
-            for (name, header) in cc.virtual_hdrs {
-                symlink(&self.locate(header), &folder.join(name));
-            }
+            let files = Vec::from_iter(cc.virtual_hdrs.iter().map(|it| (it.0, self.path(it.1))));
+            Sandbox::new(files.iter().map(|(name, file)| (*name, file.as_str()))).lay_out(&folder);
             self.record.add(list::INCLUDES, "-I", &text(&folder));
         }
         for include in cc.includes {
@@ -182,12 +209,8 @@ impl Target {
         defines: &[&str],
     ) -> Vec<String> {
         let baseline = (self.project.baseline)();
-        let mut options: Vec<String> = match self.project.compilation_mode().as_str() {
-            _ if baseline.own_toolchain => Vec::new(),
-            "opt" => ["-O2", "-DNDEBUG"].map(String::from).into(),
-            "dbg" => vec!["-g".to_owned()],
-            _ => Vec::new(),
-        };
+        let first = self.project.toolchain_options().compile_first;
+        let mut options: Vec<String> = first.into_iter().map(String::from).collect();
         if language == Language::Cxx && !baseline.lacks_cxx_standard {
             options.push(format!("-std=c++{}", self.project.cxx_standard));
         }
@@ -219,10 +242,12 @@ impl Job<'_> {
 
     fn inputs(&self, root: &Path) -> Vec<PathBuf> {
         let included = prerequisites(&self.depfile());
-        [&self.source].into_iter().chain(&included).map(|file| root.join(file)).collect()
+        let reported = [&self.source].into_iter().chain(&included).map(|file| root.join(file));
+        reported.chain(self.unreported.iter().cloned()).collect()
     }
 
-    fn run(&self, root: &Path, label: &str) {
+    /// `headers` is the digest of the declared headers. One that is added may hide another.
+    fn run(&self, root: &Path, headers: &str, label: &str) {
         let mut command = command_of(self.driver);
         command.current_dir(root).args(&self.options).args(["-MD", "-MF"]).arg(self.depfile());
         match self.source.rsplit('.').next() {
@@ -234,13 +259,19 @@ impl Job<'_> {
         let lead = if self.source.starts_with(['-', '@']) { "./" } else { "" };
         command.arg("-c").arg(format!("{lead}{}", self.source)).arg("-o").arg(&self.object);
         let files = || [self.inputs(root), vec![self.object.clone()]].concat();
-        refresh(&self.object.with_extension("stamp"), &spelling(&command), files, || {
-            create_parent(&self.object);
-            let output = execute(&mut command, &format!("compiling {} for {label}", self.source));
-            for line in String::from_utf8_lossy(&output.stderr).lines() {
-                println!("cargo::warning={line}");
-            }
-        });
+        refresh(
+            &self.object.with_extension("stamp"),
+            &(spelling(&command) + headers),
+            files,
+            || {
+                create_parent(&self.object);
+                let output =
+                    execute(&mut command, &format!("compiling {} for {label}", self.source));
+                for line in String::from_utf8_lossy(&output.stderr).lines() {
+                    println!("cargo::warning={line}");
+                }
+            },
+        );
     }
 }
 
@@ -251,17 +282,6 @@ fn distinct<T: Ord + Clone>(items: impl Iterator<Item = T>) -> impl Iterator<Ite
 
 fn includes<'a>(records: &[&'a Record]) -> impl Iterator<Item = (&'a str, &'a str)> {
     distinct(records.iter().flat_map(|record| record.items(list::INCLUDES)))
-}
-
-/// What to link into an execution root so that `file` is there. For sources, that is a whole
-/// folder, which takes fewer links.
-pub(crate) fn top_of(file: &str) -> &str {
-    let segments = match file.split('/').next() {
-        Some("bazel-out") => return file,
-        Some("external") => 2,
-        _ => 1,
-    };
-    file.match_indices('/').nth(segments - 1).map_or(file, |(end, _)| &file[..end])
 }
 
 /// Tells a dependent's own build script, which may run bindgen or cxx, how to read the headers.

@@ -21,6 +21,7 @@ mod repository;
 mod run;
 mod runfiles;
 mod rust;
+mod sandbox;
 mod setting;
 mod system;
 mod target;
@@ -37,6 +38,7 @@ pub use runfiles::{Python, Runfiles};
 pub use rust::{Crate, Script};
 pub use setting::{Setting, compiler, cpu, os};
 pub use target::{Baseline, Project, Target};
+pub use toolchain::DefaultOptions;
 
 /// One branch of a `select()`: the items if the condition holds, and none otherwise.
 pub fn when<T>(condition: bool, items: &[T]) -> &[T] {

@@ -1,17 +1,19 @@
 //! Archives and programs, linked by the C compiler in Bazel's order.
 
 use std::env;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::compile::top_of;
 use crate::fresh::refresh;
 use crate::record::{Record, list};
+use crate::runfiles::without_root;
+use crate::sandbox::Sandbox;
 use crate::system::{
-    create_parent, execute, file_name, remove, spelling, symlink, text, user_variable,
+    OrFail, create_parent, execute, file_name, remove, spelling, text, user_variable,
 };
 use crate::toolchain::{command_of, driver};
-use crate::{Cc, Prebuilt, Target, os, when};
+use crate::{Cc, Prebuilt, Target, os};
 
 /// A library that the machine has.
 #[derive(Default)]
@@ -22,9 +24,11 @@ pub struct SystemLibrary<'a> {
 }
 
 pub(crate) const STATIC: &str = "static";
-/// Whole in a program that is not `linkstatic`.
+/// An archive, or a shared object in a program that is not `linkstatic`.
 const DYNAMIC: &str = "dynamic";
 pub(crate) const WHOLE: &str = "whole";
+/// Like `DYNAMIC`, but the archive is linked whole.
+pub(crate) const WHOLE_OR_DYNAMIC: &str = "whole or dynamic";
 pub(crate) const SHARED: &str = "shared";
 
 impl Target {
@@ -35,9 +39,14 @@ impl Target {
             let path = self.folder().join("library.a");
             let mut command = cc::Build::new().get_archiver();
             command.arg("qcs").arg(&path).args(&objects);
-            self.make(command, &path, objects);
+            self.record.extend(list::OBJECTS, objects.iter().map(|object| text(object)));
+            // The objects need these options' runtime, which cannot come from the program.
+            let is_needed = |it: &&&str| **it == "--coverage" || it.starts_with("-flto");
+            self.record.extend(list::OBJECT_LINKOPTS, cc.copts.iter().filter(is_needed));
+            self.make(command, &path, objects, &self.folder().join("archive.stamp"));
             let linkage = match (cc.alwayslink, cc.linkstatic) {
-                (true, _) => WHOLE,
+                (true, true) => WHOLE,
+                (true, false) => WHOLE_OR_DYNAMIC,
                 (false, true) => STATIC,
                 (false, false) => DYNAMIC,
             };
@@ -48,16 +57,14 @@ impl Target {
     }
 
     pub fn cc_binary(&mut self, cc: Cc, output: &str) {
-        let is_dynamic = !cc.linkstatic && !is_apple();
-        let options = when(is_dynamic, &["-Wl,--allow-multiple-definition"]);
-        self.link(&cc, output, options, is_dynamic);
+        self.link(&cc, output, &[]);
     }
 
     /// A `cc_binary` with `linkshared`.
     pub fn cc_shared_object(&mut self, cc: Cc, output: &str) {
         let options: &[&str] =
             if is_apple() { &["-shared", "-undefined", "dynamic_lookup"] } else { &["-shared"] };
-        self.link(&cc, output, options, false);
+        self.link(&cc, output, options);
     }
 
     pub fn system_library(&mut self, library: SystemLibrary) {
@@ -102,44 +109,86 @@ impl Target {
             };
             self.watch([self.locate(file)]);
             self.record.add(list::LIBRARIES, linkage, &self.path(file));
-        }
-        for file in cc.linker_inputs {
-            self.watch([self.locate(file)]);
+            // An option such as `-Lpkg -lname` may name it again.
             self.record.add(list::LINKER_INPUTS, file, &self.path(file));
+        }
+        for (name, file) in self.files_of(cc.linker_inputs) {
+            self.watch([&file]);
+            self.record.add(list::LINKER_INPUTS, &name, &file);
         }
         self.record.extend(list::LINKOPTS, cc.linkopts);
         let deps = self.records_of(&[cc.deps, cc.implementation_deps].concat());
         self.record.extend(list::LINK_DEPS, deps);
     }
 
-    fn link(&mut self, cc: &Cc, output: &str, options: &[&str], is_dynamic: bool) {
+    fn link(&mut self, cc: &Cc, output: &str, options: &[&str]) {
         let mut inputs = self.objects_of(cc);
         self.export_link(cc);
         let deps = Record::closure(self.record.values(list::LINK_DEPS), list::LINK_DEPS);
         let records: Vec<&Record> = [&self.record].into_iter().chain(&deps).collect();
-        let path = self.program_path(output);
-        let mut command = command_of(&driver(records.iter().any(|record| record.has(list::CXX))));
-        command.current_dir(self.root()).args(options).arg("-o").arg(&path).args(&inputs);
-        command.args((os() == "linux").then_some("-Wl,--no-as-needed"));
-        for (linkage, file) in records.iter().flat_map(|record| record.items(list::LIBRARIES)) {
-            let linkage = if is_dynamic && linkage == DYNAMIC { WHOLE } else { linkage };
-            command.args(library_arguments(linkage, file));
-            inputs.push(file.into());
-        }
+        let path = self.output_tree().join(without_root(output));
+        let mut arguments = Vec::from_iter(inputs.iter().map(|object| text(object)));
+        let is_dynamic = !cc.linkstatic && links_dynamically();
         for record in &records {
-            command.args(record.values(list::LINKOPTS));
-            for (name, file) in record.items(list::LINKER_INPUTS) {
-                // The folder of a source may be there already, as a link to the real one.
-                if !self.root().join(top_of(name)).is_symlink() {
-                    symlink(Path::new(file), &self.root().join(name));
+            for (linkage, file) in record.items(list::LIBRARIES) {
+                if is_dynamic && matches!(linkage, DYNAMIC | WHOLE_OR_DYNAMIC) {
+                    let shared = self.shared_object_of(record);
+                    arguments.extend(shared.iter().map(|file| text(file)));
+                    inputs.extend(shared);
+                } else {
+                    arguments.extend(library_arguments(linkage, file));
+                    inputs.push(file.into());
                 }
-                inputs.push(file.into());
             }
         }
-        command.args(self.option("--linkopt", &(self.project.baseline)().linkopts));
-        command.args((os() != "windows").then_some("-lm"));
-        self.make(command, &path, inputs);
+        self.run_linker(&records, options, &arguments, inputs, &path);
         self.record.add(list::FILES, output, &text(&path));
+    }
+
+    /// Links a library's own objects, as Bazel does for a program that is not `linkstatic`. The first
+    /// program that needs the result makes it for all. `None` if the library has no objects.
+    fn shared_object_of(&self, library: &Record) -> Option<PathBuf> {
+        let objects = Vec::from_iter(library.values(list::OBJECTS).map(str::to_owned));
+        objects.first()?;
+        let path = library.folder.join("library.so");
+        let lock = File::create(path.with_extension("lock")).or_fail("lock", &path);
+        lock.lock().or_fail("lock", &path);
+        let options =
+            Vec::from_iter(["-shared"].into_iter().chain(library.values(list::OBJECT_LINKOPTS)));
+        let inputs = objects.iter().map(PathBuf::from).collect();
+        self.run_linker(&[library], &options, &objects, inputs, &path);
+        Some(path)
+    }
+
+    /// Links `files`, with the `linkopts` of `records` behind them. The first record is the owner's.
+    fn run_linker(
+        &self,
+        records: &[&Record],
+        options: &[&str],
+        files: &[String],
+        mut inputs: Vec<PathBuf>,
+        output: &Path,
+    ) {
+        let root = records[0].folder.join("link-root");
+        let sandbox = Sandbox::new(records.iter().flat_map(|it| it.items(list::LINKER_INPUTS)));
+        sandbox.lay_out(&root);
+        inputs.extend(sandbox.files().map(|(_, file)| file.to_owned()));
+        let mut command = command_of(&driver(records.iter().any(|record| record.has(list::CXX))));
+        command.current_dir(root).args(options).arg("-o").arg(output);
+        let baseline = (self.project.baseline)();
+        // Some systems drop a shared object whose symbols are unused, and with it its initialisers.
+        command.args((baseline.own_toolchain && os() == "linux").then_some("-Wl,--no-as-needed"));
+        command.args(self.project.toolchain_options().link).args(files);
+        command.args(records.iter().flat_map(|record| record.values(list::LINKOPTS)));
+        command.args(self.option("--linkopt", &baseline.linkopts));
+        command.args((os() != "windows").then_some("-lm"));
+        let stamp = records[0].folder.join("link.stamp");
+        self.make(command, output, inputs, &stamp);
+    }
+
+    /// The folder that stands for `bazel-bin` around a program, so that a path from `$ORIGIN` works.
+    pub(crate) fn output_tree(&self) -> PathBuf {
+        self.folder().join("bazel-bin")
     }
 
     /// Where a program lies, with its runfiles beside it.
@@ -147,11 +196,11 @@ impl Target {
         self.folder().join("bin").join(file_name(file))
     }
 
-    fn make(&self, mut command: Command, output: &Path, mut files: Vec<PathBuf>) {
+    /// Runs the command, unless `stamp` shows that it and its files are as they were.
+    fn make(&self, mut command: Command, output: &Path, mut files: Vec<PathBuf>, stamp: &Path) {
         files.push(output.to_owned());
-        let stamp = self.folder().join("link.stamp");
         refresh(
-            &stamp,
+            stamp,
             &spelling(&command),
             || files.clone(),
             || {
@@ -163,6 +212,13 @@ impl Target {
     }
 }
 
+/// Whether Bazel's toolchain for the platform loads the libraries of a test as shared objects.
+fn links_dynamically() -> bool {
+    let features = env::var("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
+    matches!(os().as_str(), "linux" | "freebsd" | "netbsd" | "openbsd")
+        && !features.split(',').any(|feature| feature == "crt-static")
+}
+
 pub(crate) fn is_apple() -> bool {
     env::var("CARGO_CFG_TARGET_VENDOR").is_ok_and(|vendor| vendor == "apple")
 }
@@ -170,8 +226,8 @@ pub(crate) fn is_apple() -> bool {
 pub(crate) fn library_arguments(linkage: &str, file: &str) -> Vec<String> {
     let folder = Path::new(file).parent().map(text).unwrap_or_default();
     let arguments: &[&str] = match linkage {
-        WHOLE if is_apple() => &["-Xlinker", "-force_load", "-Xlinker", file],
-        WHOLE => &["-Wl,--whole-archive", file, "-Wl,--no-whole-archive"],
+        WHOLE | WHOLE_OR_DYNAMIC if is_apple() => &["-Xlinker", "-force_load", "-Xlinker", file],
+        WHOLE | WHOLE_OR_DYNAMIC => &["-Wl,--whole-archive", file, "-Wl,--no-whole-archive"],
         SHARED => &[file, "-Xlinker", "-rpath", "-Xlinker", &folder],
         _ => &[file],
     };

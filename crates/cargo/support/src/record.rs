@@ -22,6 +22,9 @@ pub mod list {
     pub const CFLAGS: &str = "cflags";
     /// A way of linking, and the file.
     pub const LIBRARIES: &str = "libraries";
+    /// The objects of a library, and the options with which they become a shared object.
+    pub const OBJECTS: &str = "objects";
+    pub const OBJECT_LINKOPTS: &str = "object_linkopts";
     pub const LINKOPTS: &str = "linkopts";
     pub const LINKER_INPUTS: &str = "linker_inputs";
     /// Not empty if a program that links it needs the C++ runtime.
@@ -31,6 +34,8 @@ pub mod list {
     pub const LINK_DEPS: &str = "link_deps";
     /// A path in the runfiles tree, and where the file is.
     pub const RUNFILES: &str = "runfiles";
+    /// A generated file among the runfiles, by its path in `bazel-bin`, and where it is.
+    pub const GENERATED_RUNFILES: &str = "generated_runfiles";
     pub const RUNFILES_DEPS: &str = "runfiles_deps";
     /// Not empty if a runfiles tree that holds it needs `__init__.py` files.
     pub const PYTHON_INIT: &str = "python_init";

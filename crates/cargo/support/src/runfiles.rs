@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use crate::Target;
 use crate::record::{Record, list};
+use crate::sandbox::Sandbox;
 use crate::system::{
-    create_folder, empty_folder, files_below, make_executable, remove, symlink, text, update,
+    create_folder, empty_folder, entries, files_below, make_executable, remove, symlink, text,
+    update,
 };
 
 #[derive(Default)]
@@ -33,7 +35,12 @@ pub struct Python<'a> {
 impl Target {
     pub fn runfiles(&mut self, runfiles: Runfiles) {
         for file in runfiles.files {
-            self.record.add(list::RUNFILES, &self.runfiles_path(file), &self.path(file));
+            let path = self.locate(file);
+            self.watch(Some(&path).filter(|path| path.is_dir()));
+            self.record.add(list::RUNFILES, &self.runfiles_path(file), &text(&path));
+            if file.starts_with("bazel-out/") {
+                self.record.add(list::GENERATED_RUNFILES, without_root(file), &text(&path));
+            }
         }
         for (path, file) in runfiles.symlinks {
             self.record.add(list::RUNFILES, path, &self.path(file));
@@ -65,6 +72,12 @@ impl Target {
             symlink(&real, &path);
         }
         self.record.add(list::RUNFILES, &self.runfiles_path(file), &text(&real));
+        if file.starts_with("bazel-out/") {
+            self.record.add(list::GENERATED_RUNFILES, without_root(file), &text(&real));
+        }
+        if real.starts_with(self.output_tree()) {
+            self.fill_output_tree();
+        }
         self.record.add(list::PROGRAM, file, &text(&path));
         let tree = PathBuf::from(format!("{}.runfiles", text(&path)));
         self.lay_out(&tree);
@@ -72,6 +85,25 @@ impl Target {
         if real != path && real.starts_with(self.folder()) {
             symlink(&tree, Path::new(&format!("{}.runfiles", text(&real))));
         }
+    }
+
+    /// Puts the generated runfiles around the program, where they lie in `bazel-bin`.
+    fn fill_output_tree(&self) {
+        fn remove_links(folder: &Path) {
+            for entry in entries(folder) {
+                if entry.is_symlink() {
+                    remove(&entry);
+                } else if entry.is_dir() {
+                    remove_links(&entry);
+                }
+            }
+        }
+        let tree = self.output_tree();
+        remove_links(&tree);
+        let deps = Record::closure(self.record.values(list::RUNFILES_DEPS), list::RUNFILES_DEPS);
+        let files =
+            deps.iter().chain([&self.record]).flat_map(|it| it.items(list::GENERATED_RUNFILES));
+        Sandbox::new(files).files().for_each(|(name, file)| symlink(file, &tree.join(name)));
     }
 
     pub(crate) fn lay_out(&self, tree: &Path) {

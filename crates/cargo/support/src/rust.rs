@@ -5,10 +5,11 @@ use std::process::Command;
 
 use crate::crate_root::without_inner_attributes;
 use crate::fresh::refresh;
-use crate::link::{SHARED, WHOLE, is_apple, library_arguments};
+use crate::link::{SHARED, WHOLE, WHOLE_OR_DYNAMIC, is_apple, library_arguments};
 use crate::record::{Record, list};
 use crate::run::SCRATCH_PATHS;
 use crate::runfiles::without_root;
+use crate::sandbox::Sandbox;
 use crate::system::{
     empty_folder, execute, file_name, files_below, read_text, spelling, symlink, text, update,
 };
@@ -55,6 +56,24 @@ pub struct Script<'a> {
 fn tell(key: &str, value: &str) {
     assert!(!value.contains('\n'), "Cargo cannot give rustc a text with a line break: {value:?}");
     println!("cargo::rustc-{key}={value}");
+}
+
+/// The library that a plain `-l` option names.
+fn library_name(option: &str) -> Option<&str> {
+    option.strip_prefix("-l").filter(|name| !name.contains(':') && !name.is_empty())
+}
+
+/// A linker's option for use in any folder: each path in it that `root` has is made absolute.
+fn from_root(option: &str, root: &Path) -> String {
+    let absolute = |part: &str| {
+        let path = ["-L", "-T", "@"].iter().find_map(|it| part.strip_prefix(it)).unwrap_or(part);
+        let name = path.trim_end_matches([',', '=']);
+        let is_there =
+            !name.is_empty() && Path::new(name).is_relative() && root.join(name).exists();
+        let lead = &part[..part.len() - path.len()];
+        if is_there { format!("{lead}{}/{path}", root.display()) } else { part.to_owned() }
+    };
+    option.split_inclusive([',', '=']).map(absolute).collect()
 }
 
 impl Target {
@@ -165,7 +184,7 @@ impl Target {
                 let name = format!("{package}-{index}");
                 let (kind, extension) = match linkage {
                     SHARED => ("dylib", if is_apple() { "dylib" } else { "so" }),
-                    WHOLE if is_linked => ("static:+whole-archive,-bundle", "a"),
+                    WHOLE | WHOLE_OR_DYNAMIC if is_linked => ("static:+whole-archive,-bundle", "a"),
                     _ => ("static:-bundle", "a"),
                 };
                 symlink(Path::new(file), &folder.join(format!("lib{name}.{extension}")));
@@ -176,18 +195,19 @@ impl Target {
                 }
             }
         }
+        let root = self.folder().join("link-root");
+        let inputs = Sandbox::new(records.iter().flat_map(|it| it.items(list::LINKER_INPUTS)));
+        inputs.lay_out(&root);
         for record in &records {
-            for option in record.values(list::LINKOPTS) {
-                if let Some(name) =
-                    option.strip_prefix("-l").filter(|name| !name.contains(':') && !name.is_empty())
-                {
-                    tell("link-lib", name);
-                } else if is_linked {
-                    let inputs = record.items(list::LINKER_INPUTS);
-                    argument(
-                        &inputs
-                            .fold(option.to_owned(), |word, (name, file)| word.replace(name, file)),
-                    );
+            let options = Vec::from_iter(record.values(list::LINKOPTS));
+            let is_neutral = |option: &str| option == "-pthread" || option.starts_with("-L");
+            // Any other option may change what a `-l` behind it means, so all must stay in order.
+            let is_plain = options.iter().all(|it| library_name(it).is_some() || is_neutral(it));
+            for option in options {
+                match library_name(option).filter(|_| is_plain) {
+                    Some(name) => tell("link-lib", name),
+                    None if is_linked => argument(&from_root(option, &root)),
+                    None => {}
                 }
             }
         }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::Setting;
 use crate::record::{FOLDER, Record, list};
 use crate::system::{OrFail, cargo_variable, create_folder, text, user_variable};
+use crate::{DefaultOptions, Setting};
 
 /// What all the targets of a workspace share.
 pub struct Project {
@@ -26,6 +26,8 @@ pub struct Project {
     /// `CC` and `CXX`, where the workspace names a compiler.
     pub compilers: fn() -> Vec<(&'static str, &'static str)>,
     pub baseline: fn() -> Baseline,
+    /// They apply unless the workspace has a C++ toolchain of its own.
+    pub default_options: fn() -> DefaultOptions,
 }
 
 /// What `.bazelrc` gave every target. The user's own options follow these.
@@ -36,6 +38,8 @@ pub struct Baseline {
     pub lacks_cxx_standard: bool,
     /// The toolchain's options for C, C++ and assembly.
     pub toolchain: [Vec<&'static str>; 3],
+    /// The sources that the toolchain's options name.
+    pub toolchain_files: Vec<&'static str>,
     pub copts: Vec<&'static str>,
     pub conlyopts: Vec<&'static str>,
     pub cxxopts: Vec<&'static str>,
@@ -49,6 +53,14 @@ impl Project {
     /// Whether the user asks for the targets that a plain build leaves out.
     pub fn manual(&self) -> bool {
         user_variable(self.manual_variable).is_some_and(|value| !matches!(&*value, "" | "0"))
+    }
+
+    pub(crate) fn toolchain_options(&self) -> DefaultOptions {
+        if (self.baseline)().own_toolchain {
+            let [compile_first, compile_last, link] = Default::default();
+            return DefaultOptions { compile_first, compile_last, link };
+        }
+        (self.default_options)()
     }
 
     pub(crate) fn setting(&self, name: &str) -> Option<&Setting> {

@@ -5,6 +5,14 @@ use std::sync::OnceLock;
 
 use crate::system::{cargo_variable, user_variable};
 
+/// The options that Bazel's default toolchain gives every target.
+pub struct DefaultOptions {
+    /// The compiler gets these before any other option.
+    pub compile_first: Vec<&'static str>,
+    pub compile_last: Vec<&'static str>,
+    pub link: Vec<&'static str>,
+}
+
 /// `CC` and `CXX` as the workspace names them. `Target::new` sets it.
 pub(crate) static COMPILERS: OnceLock<Vec<(&str, &str)>> = OnceLock::new();
 

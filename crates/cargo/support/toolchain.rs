@@ -1,0 +1,39 @@
+//! The options that Bazel's default C++ toolchain gives every target.
+//!
+//! This file is yours to edit: unbazel leaves it alone once it differs from what it wrote.
+
+use crate::*;
+
+pub fn default_options() -> DefaultOptions {
+    let mode = PROJECT.compilation_mode();
+    let is_gcc = compiler().ends_with("gcc");
+    let is_linux = os() == "linux";
+    DefaultOptions {
+        compile_first: join(&[
+            &["-U_FORTIFY_SOURCE"],
+            when(is_linux || os() == "osx", &["-fstack-protector"]),
+            &["-Wall"],
+            when(is_gcc, &["-Wunused-but-set-parameter", "-Wno-free-nonheap-object"]),
+            when(!is_gcc, &["-Wthread-safety", "-Wself-assign"]),
+            &["-fno-omit-frame-pointer"],
+            when(mode == "dbg", &["-g"]),
+            when(mode == "opt", &["-g0", "-O2"]),
+            when(mode == "opt" && os() != "windows", &["-D_FORTIFY_SOURCE=1"]),
+            when(mode == "opt", &["-DNDEBUG"]),
+        ]),
+        compile_last: join(&[
+            when(is_gcc, &["-fno-canonical-system-headers"]),
+            // The date is left out, so that the same sources always give the same program.
+            &[
+                "-Wno-builtin-macro-redefined",
+                "-D__DATE__=\"redacted\"",
+                "-D__TIMESTAMP__=\"redacted\"",
+                "-D__TIME__=\"redacted\"",
+            ],
+        ]),
+        link: join(&[
+            when(is_linux, &["-Wl,--no-as-needed", "-Wl,-z,relro,-z,now"]),
+            when(is_linux && mode == "opt", &["-Wl,--gc-sections"]),
+        ]),
+    }
+}
