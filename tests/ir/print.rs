@@ -184,12 +184,15 @@ impl Printer {
         let Cc {
             srcs, src_globs, hdrs, other_hdrs, prebuilt, deps, implementation_deps, defines, local_defines,
             includes, copts, conlyopts, cxxopts, per_file_copts, toolchain, linkopts, linker_inputs, cuda,
-            has_no_public_headers: _,
+            compiler_inputs, exports_all_symbols, static_msvcrt, has_no_public_headers: _, has_relative_paths: _,
         } = cc;
         self.list("srcs", srcs, debug);
         self.list("globs", src_globs, debug);
         self.list("hdrs", hdrs, debug);
         self.list("other hdrs", other_hdrs, debug);
+        self.list("compiler inputs", compiler_inputs, debug);
+        self.each("exports all symbols", exports_all_symbols);
+        self.each("static MSVC runtime", static_msvcrt);
         self.list("prebuilt", prebuilt, debug);
         self.list("deps", deps, debug);
         self.list("implementation deps", implementation_deps, debug);
@@ -224,13 +227,15 @@ impl Printer {
     }
 
     fn action(&mut self, action: &Action) {
-        let Action { outputs, inputs, tools, message, command, environment, more_env } = action;
+        let Action { outputs, inputs, tools, message, command, on_windows, environment, more_env } =
+            action;
         self.each("message", message);
         self.each("outputs", outputs.iter().map(debug));
         self.list("inputs", inputs, debug);
         self.list("tools", tools, debug);
         self.each("environment", command.runs_a_program().then(|| debug(environment)));
         self.each("more env", more_env);
+        on_windows.iter().for_each(|it| self.list(&debug(&it.shell), &it.script, text));
         let pair = |(key, value): &(String, ActionText)| format!("{key} = {}", text(value));
         match command {
             Command::Shell { script } => self.list("shell", script, text),

@@ -173,6 +173,7 @@ impl<'a> Caller<'a> {
             tools: List::new(),
             message: Some(format!("Building {} with Cargo", target.id)),
             command: Command::Shell { script: script.map(|text| text.into()) },
+            on_windows: None,
             environment: unbazel_ir::Environment::Callers,
             more_env: Vec::new(),
         };

@@ -7,7 +7,7 @@ use quote::quote;
 use toml_edit::Array;
 use unbazel_ir::{
     Baseline, Condition, List, OutputFile, Ownership, Piece, Project, Root, Setting, SettingType,
-    Test, ToolchainOptions, Value,
+    Test, ToolchainOptions, Value, Word,
 };
 
 use crate::code;
@@ -103,12 +103,20 @@ fn baseline(plan: &Plan, baseline: &Baseline) -> TokenStream {
         _ => None,
     });
     let files = List::always(BTreeSet::from_iter(files));
+    let on_macos = |version| {
+        (Condition::is(Setting::Os, "osx"), Word::text(format!("-mmacosx-version-min={version}")))
+    };
+    let [copts, linkopts] = [&baseline.copts, &baseline.linkopts].map(|options| {
+        let mut all = List::from_iter(baseline.macos_minimum_os.iter().map(on_macos));
+        all.extend(options.clone());
+        all
+    });
     let fields = [
         ("toolchain_files", code::runs(conditions, &files, String::clone)),
-        ("copts", words(&baseline.copts)),
+        ("copts", words(&copts)),
         ("conlyopts", words(&baseline.conlyopts)),
         ("cxxopts", words(&baseline.cxxopts)),
-        ("linkopts", words(&baseline.linkopts)),
+        ("linkopts", words(&linkopts)),
         ("action_env", code::runs(conditions, &baseline.action_env, String::clone)),
         ("test_args", code::runs(conditions, &baseline.test_args, String::clone)),
         ("test_env", code::runs(conditions, &baseline.test_env, String::clone)),

@@ -1,13 +1,16 @@
 //! Actions, and the custom targets that own them.
 
 use indexmap::IndexSet;
-use unbazel_ir::{Action, Condition, Environment, File, Guarded, List, Target};
+use unbazel_ir::{
+    Action, ActionText, Condition, Environment, File, Fragment, Guarded, HEADER_EXTENSIONS,
+    Language, List, Root, StatusFile, Target, WindowsScript, WindowsShell,
+};
 
 use crate::conditions::{Body, runs};
-use crate::context::{Context, exec_item};
+use crate::context::{Context, Scope, exec_item};
 use crate::item::item;
 use crate::plan::{is_asked_for, pairs};
-use crate::syntax::{Arg, Command, Node, set};
+use crate::syntax::{Arg, Command, Node, Test, set};
 
 /// Defines the custom target that stands for a target which is not compiled, if there is anything
 /// for it to do.
@@ -22,7 +25,8 @@ pub fn custom_target<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) 
     }
 }
 
-pub fn actions<'a>(cx: &'a Context<'a>, target: &'a Target, body: &mut Body) {
+pub fn actions<'a>(scope: &Scope<'a>, target: &'a Target, body: &mut Body) {
+    let cx = scope.cx;
     if target.actions.is_empty() {
         return;
     }
@@ -40,9 +44,73 @@ pub fn actions<'a>(cx: &'a Context<'a>, target: &'a Target, body: &mut Body) {
     for action in cx.plan.actions(target) {
         let Some(maker) = maker(action) else { continue };
         let mut inner = Body::new(&cx.conditions, target.when.buildable.and(&action.when));
-        write_action(cx, &maker, &action.value, &mut inner);
+        if !write_stock(scope, &maker, &action.value, &mut inner) {
+            write_action(cx, &maker, &action.value, &mut inner);
+        }
         inner.finish().into_iter().for_each(|node| body.then_under(&action.when, node));
     }
+}
+
+fn write(scope: &Scope, output: &File, text: &str) -> Command {
+    let path = scope.path(&output.location);
+    // CMake would evaluate a generator expression, drop a return, take a keyword for its own, and end the last line.
+    let is_keyword = !text.is_empty() && text.chars().all(|c| c == '_' || c.is_uppercase());
+    let has_lines = text.contains('\n');
+    if text.contains("$<") || text.contains('\r') || is_keyword || has_lines != text.ends_with('\n')
+    {
+        return Command::new("unbazel_write").arg(path).arg(Arg::block(text));
+    }
+    let ending = output.extension();
+    let is_compiled = Language::of(ending).is_some() || HEADER_EXTENSIONS.contains(&ending);
+    let generate = Command::new("file").arg("GENERATE").arg("OUTPUT").arg(path);
+    generate
+        .section("CONTENT", [Arg::block(text)])
+        .section("NEWLINE_STYLE", has_lines.then_some("UNIX"))
+        .items((!is_compiled).then(|| scope.cx.variable("executable file")))
+}
+
+fn replacements(substitutions: &[(String, ActionText)]) -> impl Iterator<Item = Arg> {
+    substitutions.iter().flat_map(|(old, new)| [item(old), item(&new.to_string())])
+}
+
+/// Writes, fills in or copies a file without the runner of commands. Returns false if that would not be exact.
+fn write_stock(scope: &Scope, maker: &str, action: &Action, body: &mut Body) -> bool {
+    let is_plain = |file: &File| {
+        let is_usual = |byte: u8| byte.is_ascii_alphanumeric() || b"+-./_~ ".contains(&byte);
+        !file.is_directory
+            && file.exec_text().bytes().all(is_usual)
+            && StatusFile::of(file).is_none()
+    };
+    let [output] = action.outputs.as_slice() else { return false };
+    match &action.command {
+        unbazel_ir::Command::Write { content } if is_plain(output) => {
+            body.then(write(scope, output, &content.to_string()));
+        }
+        unbazel_ir::Command::Template { template, substitutions }
+            if is_plain(output) && is_plain(template) && template.location.root == Root::Source =>
+        {
+            let expand = Command::new("unbazel_expand_template").arg(scope.path(&output.location));
+            let expand = expand.arg(scope.short_path(&template.location));
+            body.then(expand.pairs("REPLACE", replacements(substitutions)));
+        }
+        unbazel_ir::Command::Symlink { target } if is_plain(output) && is_plain(target) => {
+            let [from, to] = [target, output].map(|file| scope.path(&file.location));
+            let copy = [
+                Arg::variable("CMAKE_COMMAND"),
+                "-E".into(),
+                "copy".into(),
+                from.clone(),
+                to.clone(),
+            ];
+            let add =
+                Command::new("add_custom_command").arg("OUTPUT").arg(to.clone()).arg("VERBATIM");
+            body.then(add.section("COMMAND", copy).section("DEPENDS", [from]));
+            body.then(Command::new("target_sources").arg(maker).arg("PRIVATE").items([to]));
+            body.depend(maker, scope.cx.makers_of([(&Condition::ALWAYS, target)], maker));
+        }
+        _ => return false,
+    }
+    true
 }
 
 fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
@@ -81,9 +149,15 @@ fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
         .flag("MINIMAL_ENV", runs && action.environment == Environment::Minimal)
         .section("ENV", action.more_env.iter().map(|entry| item(entry)))
         .flag("CALLERS_ENV", action.environment == Environment::Callers);
+    let on_windows = action.on_windows.as_deref().map(|WindowsScript { shell: kind, script }| {
+        let keyword = if *kind == WindowsShell::Batch { "BATCH" } else { "POWERSHELL" };
+        command
+            .clone()
+            .section(keyword, [shell("windows_script", &script.map(with_backslashes), body)])
+    });
     let command = match &action.command {
         unbazel_ir::Command::Shell { script } => {
-            command.section("SHELL", [shell(&script.map(ToString::to_string), body)])
+            command.section("SHELL", [shell("script", &script.map(ToString::to_string), body)])
         }
         unbazel_ir::Command::Run { argv, env } => command
             .section("RUN", argv.iter().map(|word| item(&word.to_string())))
@@ -91,28 +165,40 @@ fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
         unbazel_ir::Command::Write { content } => {
             command.section("WRITE", [Arg::block(&content.to_string())])
         }
-        unbazel_ir::Command::Template { template, substitutions } => {
-            command.section("COPY", [exec_item(template)]).pairs(
-                "REPLACE",
-                substitutions.iter().flat_map(|(old, new)| [item(old), item(&new.to_string())]),
-            )
-        }
+        unbazel_ir::Command::Template { template, substitutions } => command
+            .section("COPY", [exec_item(template)])
+            .pairs("REPLACE", replacements(substitutions)),
         unbazel_ir::Command::Symlink { target } => command.section("COPY", [exec_item(target)]),
     };
-    body.then(command);
+    match on_windows {
+        Some(other) => {
+            let is_windows = Test::True("CMAKE_HOST_WIN32".into());
+            body.then(Node::when(is_windows, vec![other.into()], vec![command.into()]));
+        }
+        None => body.then(command),
+    }
 }
 
-fn shell(script: &List<String>, body: &mut Body) -> Arg {
+fn with_backslashes(text: &ActionText) -> String {
+    let spell = |fragment: &Fragment| match fragment {
+        Fragment::Literal(text) => text.clone(),
+        Fragment::Path(_, path) => path.exec_text().replace('/', "\\"),
+    };
+    text.0.iter().map(spell).collect()
+}
+
+/// The argument for a script. If it has conditions, this collects it in `variable`.
+fn shell(variable: &str, script: &List<String>, body: &mut Body) -> Arg {
     let mut pieces =
         runs(script).map(|(when, texts)| (when, Arg::block(&texts.concat()))).peekable();
     let start = pieces.next_if(|(when, _)| when.is_always()).unwrap_or_default().1;
     if pieces.peek().is_none() {
         return start;
     }
-    let append = Command::new("string").arg("APPEND").arg("script");
+    let append = Command::new("string").arg("APPEND").arg(variable);
     let rest = pieces.map(|(when, text)| (when, Node::from(append.clone().arg(text))));
-    body.sequence([(Condition::ALWAYS, set("script").arg(start).into())].into_iter().chain(rest));
-    Arg::variable("script").quoted()
+    body.sequence([(Condition::ALWAYS, set(variable).arg(start).into())].into_iter().chain(rest));
+    Arg::variable(variable).quoted()
 }
 
 /// A progress message, without what Make or Ninja would read as its own syntax.

@@ -3,22 +3,25 @@
 use std::collections::BTreeSet;
 
 use unbazel_ir::{
-    Cc, CcBinary, CcLibrary, Condition, File, Guarded, Language, Linkage, List, Target, Word,
+    Cc, CcBinary, CcLibrary, Condition, ExecPath, File, Guarded, Kind, Language, Linkage, List,
+    Repo, Target, Word,
 };
 use unbazel_plan::edges::cc_files;
 
-use crate::conditions::{Body, by_condition, calls, runs};
-use crate::context::{Scope, spell_word};
+use crate::conditions::{Body, by_condition, runs};
+use crate::context::{Scope, exec_item, spell_word};
 use crate::headers::Headers;
 use crate::installed::Role;
 use crate::item::item;
+use crate::linking::Linker;
+use crate::macros::{self, Restated};
 use crate::modes::{self, Audience};
 use crate::plan::pairs;
 use crate::shared::Attribute;
-use crate::survey::{languages, macro_name};
+use crate::survey::languages;
 use crate::syntax::{Arg, Command, Node, Test};
 use crate::words::{self, CompileOptions};
-use crate::{dependencies, install, toolchain};
+use crate::{install, mirror, roots, toolchain};
 
 /// Defines the names by which others link a library.
 pub fn aliases(
@@ -80,10 +83,8 @@ pub fn name_file(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut
         .arg(scope.cx.names.target(&target.id))
         .arg("PROPERTIES");
     if let Some(File { location, .. }) = &library.archive {
-        let folder = unbazel_ir::ExecPath {
-            path: location.path.parent().unwrap_or_default(),
-            ..location.clone()
-        };
+        let folder =
+            ExecPath { path: location.path.parent().unwrap_or_default(), ..location.clone() };
         // The empty generator expression keeps CMake from adding a folder for the configuration.
         let set = set.section("ARCHIVE_OUTPUT_DIRECTORY", [scope.path(&folder).then("$<0:>")]);
         let name = location.path.file_name();
@@ -200,15 +201,22 @@ impl<'a> Writer<'a> {
         self.public == "INTERFACE"
     }
 
+    fn source(&self, file: &File) -> Arg {
+        let mirrored = mirror::source(self.scope.cx, self.cc, &file.location);
+        mirrored.unwrap_or_else(|| self.scope.short_path(&file.location))
+    }
+
     /// The files to list as the target's sources.
     fn sources(&self) -> List<Arg> {
         let cc = self.cc;
         let objects = cc.prebuilt.iter().filter(|item| item.value.linkage == Linkage::Object);
         let headers = self.headers.sources();
-        let files = pairs(&cc.srcs).chain(objects.map(|item| (&item.when, &item.value.file)));
-        let path = |file: &File| self.scope.short_path(&file.location);
-        let sources = files.chain(headers).map(|(when, file)| (when.clone(), path(file)));
-        let mut sources: List<Arg> = sources.collect();
+        let mut sources = cc.srcs.filter_map(|it| (!it.is_directory).then(|| self.source(it)));
+        // The shared object that a test loads is made in another folder, and so needs a full path.
+        sources
+            .extend(objects.map(|it| (it.when.clone(), self.scope.path(&it.value.file.location))));
+        sources
+            .extend(headers.map(|(when, it)| (when.clone(), self.scope.short_path(&it.location))));
         if !self.is_interface() {
             // CMake needs a source in every configuration. The empty one gets the options of the
             // real sources, so it must be in their language.
@@ -243,26 +251,30 @@ impl<'a> Writer<'a> {
         if !self.is_interface() {
             toolchain::of_target(self.scope, &self.name, self.cc, body);
         }
-        self.link(body);
+        self.in_execution_root(body);
+        self.for_windows(body);
+        let (scope, target, cc, name, public) =
+            (self.scope, self.target, self.cc, &*self.name, self.public);
+        let is_installed = self.headers.role != Role::NotInstalled;
+        Linker { scope, target, cc, name, public, is_installed }.write(body);
         let cx = self.scope.cx;
         let makers = cx.makers_of(cc_files(self.cc), &cx.names.target(&self.target.id));
         body.depend(&self.name, makers);
     }
 
     fn unusual_sources(&self, body: &mut Body) {
-        for (when, file) in pairs(&self.cc.srcs) {
-            let properties: &[&str] = match file.extension() {
-                "cu" | "cl" if self.cc.cuda.is_none() => &["LANGUAGE", "CXX"],
-                "asm" => &["LANGUAGE", "ASM", "COMPILE_OPTIONS", "-xassembler"],
+        for (when, file) in pairs(&self.cc.srcs).filter(|(_, file)| !file.is_directory) {
+            let properties = match file.extension() {
+                "cu" | "cl" if self.cc.cuda.is_none() => vec!["LANGUAGE".into(), "CXX".into()],
+                "asm" => vec![self.scope.cx.variable("dot asm")],
                 _ => continue,
             };
-            let set = Command::new("set_source_files_properties");
-            let set = set.arg(self.scope.short_path(&file.location)).arg("PROPERTIES");
-            body.under(when, properties.iter().fold(set, Command::arg));
+            let set = Command::new("set_source_files_properties").arg(self.source(file));
+            body.under(when, set.arg("PROPERTIES").args_from(properties));
         }
         for (when, glob) in pairs(&self.cc.src_globs) {
             let package = glob.package.clone();
-            let folder = self.scope.path(&unbazel_ir::ExecPath::source(package.repo, package.path));
+            let folder = self.scope.path(&ExecPath::source(package.repo, package.path));
             let command = Command::new("unbazel_glob_sources")
                 .arg(&self.name)
                 .arg(folder)
@@ -274,13 +286,53 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// CMake sorts definitions, so one that overrides another goes among the options, after them.
-    fn overrides(&self, when: &Condition, define: &str) -> bool {
-        let name = macro_name(define);
-        let public = self.scope.cx.survey.defines.get(name).into_iter().flatten();
-        let local = pairs(&self.cc.local_defines).filter(|(_, other)| macro_name(other) == name);
-        public.into_iter().any(|other| *other != define)
-            || local.into_iter().any(|(also, other)| other != define && !also.excludes(when))
+    /// Has the compiler run where Bazel's does, if it may read a file by a path that we cannot respell.
+    fn in_execution_root(&self, body: &mut Body) {
+        let (cc, cx) = (self.cc, self.scope.cx);
+        let mut inputs = cc.compiler_inputs.clone();
+        let mut needs_root = cc.has_relative_paths;
+        if cc.srcs.values().any(|it| Language::of(it.extension()) == Some(Language::Assembly)) {
+            // An assembler reports nothing that `.include` and `.incbin` read. It searches the include folders.
+            let files = cc.hdrs.iter().chain(&cc.other_hdrs);
+            inputs.extend(files.filter(|it| !it.value.extension().starts_with('h')).cloned());
+            needs_root |= !roots::is_plain(cx, &roots::source_root(&Repo::MAIN));
+        }
+        let folders = cc.srcs.filter_map(|it| it.is_directory.then(|| exec_item(it)));
+        let is_needed = needs_root || !inputs.is_empty() || !folders.is_empty();
+        if is_needed && !self.languages.is_empty() && cc.cuda.is_none() {
+            let command = Command::new("unbazel_compile_in_root")
+                .arg(&self.name)
+                .section("INPUTS", body.list("inputs", &inputs.merged().map(exec_item)))
+                .section("FOLDERS", body.list("folders", &folders));
+            body.then(command);
+        }
+    }
+
+    fn for_windows(&self, body: &mut Body) {
+        let set = Command::new("set_target_properties").arg(&self.name).arg("PROPERTIES");
+        let is_dll = matches!(&self.target.kind, Kind::CcBinary(binary) if binary.linkshared);
+        if let Some(when) = self.cc.exports_all_symbols.as_ref().filter(|_| is_dll) {
+            body.under(when, set.clone().arg("WINDOWS_EXPORT_ALL_SYMBOLS").arg("ON"));
+        }
+        if let Some(when) = self.cc.static_msvcrt.as_ref().filter(|_| !self.is_interface()) {
+            body.under(
+                when,
+                set.arg("MSVC_RUNTIME_LIBRARY").arg("MultiThreaded$<$<CONFIG:Debug>:Debug>"),
+            );
+        }
+    }
+
+    /// Whether `local_defines` has another definition of this macro, which may count at the same time.
+    fn has_local_rival(&self, when: &Condition, define: &str) -> bool {
+        pairs(&self.cc.local_defines).any(|(also, other)| {
+            macros::name(other) == macros::name(define) && other != define && !also.excludes(when)
+        })
+    }
+
+    /// A compiler option. A folder that it names may be searched for headers.
+    fn option(&self, word: &Word) -> Arg {
+        let mirrored = |path: &ExecPath| mirror::folder(self.scope.cx, path);
+        spell_word(word, |path| mirrored(path).unwrap_or_else(|| self.scope.path(path)))
     }
 
     fn options(&self, body: &mut Body) {
@@ -289,6 +341,22 @@ impl<'a> Writer<'a> {
         let mut commands = Vec::new();
         let calls = |visibility, items: &_| self.calls("target_compile_options", visibility, items);
         let compiles = !self.languages.is_empty();
+        let restated = match compiles {
+            true => self.scope.cx.survey.macros.restated(self.target, cc),
+            false => Restated::default(),
+        };
+        commands.extend(calls(
+            "PRIVATE",
+            &options.spell(&restated.first.map(|it| Arg::from(it)), None),
+        ));
+        for source in cc.srcs.iter().filter(|it| !it.value.is_directory) {
+            let words = restated.last.iter().map(|it| (it.when.and(&source.when), item(&it.value)));
+            toolchain::of_source(self.scope, &self.name, cc, &source.value, &words.collect(), body);
+        }
+        // CMake sorts definitions, so one that overrides another goes among the options, after them.
+        let overrides = |when: &Condition, define: &str| {
+            restated.overridden.contains(macros::name(define)) || self.has_local_rival(when, define)
+        };
         let no_defines = List::new();
         let local_defines = if compiles { &cc.local_defines } else { &no_defines };
         for (defines, visibility, is_local) in
@@ -299,7 +367,7 @@ impl<'a> Writer<'a> {
             }
             let (mut simple, mut others) = (List::new(), List::new());
             for (when, define) in pairs(defines) {
-                if words::is_simple_define(define) && !(is_local && self.overrides(when, define)) {
+                if words::is_simple_define(define) && !(is_local && overrides(when, define)) {
                     simple.push(when.clone(), Arg::from(define));
                 } else {
                     others.push(when.clone(), Arg::from("-D").then(define));
@@ -312,7 +380,7 @@ impl<'a> Writer<'a> {
             commands.extend(calls(visibility, &options.spell(&others, None)));
         }
         let spell = |words: &[Guarded<Word>]| {
-            words.iter().map(|word| (word.when.clone(), self.scope.word(&word.value))).collect()
+            words.iter().map(|word| (word.when.clone(), self.option(&word.value))).collect()
         };
         let mut private = List::new();
         let (copts, mut from) = (cc.copts.iter().as_slice(), 0);
@@ -352,99 +420,5 @@ impl<'a> Writer<'a> {
             commands.extend(calls("PRIVATE", &private));
         }
         body.sequence(commands);
-    }
-
-    /// A link item with a path, which an installed library has in two forms.
-    fn with_paths(
-        &self,
-        spell: impl Fn(&dyn Fn(&unbazel_ir::ExecPath) -> Arg) -> List<Arg>,
-    ) -> List<Arg> {
-        let built = spell(&|path| self.scope.path(path));
-        if self.headers.role == Role::NotInstalled {
-            return built;
-        }
-        let installed = spell(&|path| install::linked_path(self.scope.cx, path));
-        if built == installed {
-            return built;
-        }
-        let mut items = built.map(|item| item.clone().inside("BUILD_INTERFACE"));
-        items.extend(installed.map(|item| item.clone().inside("INSTALL_INTERFACE")));
-        items
-    }
-
-    /// The items for `linkopts`, without those that are options of Microsoft's linker.
-    fn linker_options(&self) -> List<Arg> {
-        if self.cc.linkopts.is_empty() {
-            return List::new();
-        }
-        let all = self.cc.linkopts.iter().as_slice();
-        let items = |words: &[Guarded<Word>]| {
-            self.with_paths(|path| {
-                let words =
-                    words.iter().map(|word| (word.when.clone(), spell_word(&word.value, path)));
-                words::link_items(&words.filter(|(_, it)| !words::is_slash_option(it)).collect())
-            })
-        };
-        let (mut list, mut from) = (List::new(), 0);
-        for (range, variable) in self.scope.lists.stretches(self.target, Attribute::Linkopts) {
-            list.extend(items(&all[from..range.start]));
-            list.push(Condition::ALWAYS, variable);
-            from = range.end;
-        }
-        list.extend(items(&all[from..]));
-        self.lift(list, self.public)
-    }
-
-    fn link(&self, body: &mut Body) {
-        let (cc, scope) = (self.cc, self.scope);
-        let is_installed = self.headers.role != Role::NotInstalled;
-        let mut items = self.with_paths(|path| {
-            cc.prebuilt.filter_map(|prebuilt| {
-                let path = || path(&prebuilt.file.location);
-                match prebuilt.linkage {
-                    Linkage::Object | Linkage::Shared => None,
-                    Linkage::Static => Some(path()),
-                    Linkage::WholeArchive => {
-                        Some(Arg::from("WHOLE_ARCHIVE,").then(path()).inside("LINK_LIBRARY"))
-                    }
-                }
-            })
-        });
-        items.extend(dependencies::link_items(scope.cx, &cc.deps, is_installed));
-        let mut hidden = dependencies::link_items(scope.cx, &cc.implementation_deps, is_installed);
-        if self.is_interface() {
-            items.extend(std::mem::take(&mut hidden).map(|item| item.clone().inside("LINK_ONLY")));
-        }
-        let mut last = self.linker_options();
-        if hidden.is_empty() {
-            items.extend(std::mem::take(&mut last));
-        }
-        let mut commands = Vec::new();
-        for (when, prebuilt) in pairs(&cc.prebuilt).filter(|(_, it)| it.linkage == Linkage::Shared)
-        {
-            let path = &prebuilt.file.location;
-            let installed = is_installed.then(|| install::linked_path(scope.cx, path));
-            let link = self.command("unbazel_link_shared", self.public).items([scope.path(path)]);
-            commands.push((when.clone(), link.section("INSTALLED", installed)));
-        }
-        for (visibility, items) in
-            [(self.public, &items), ("PRIVATE", &hidden), (self.public, &last)]
-        {
-            commands.extend(calls(&self.command("target_link_libraries", visibility), items));
-        }
-        body.sequence(commands);
-
-        let is_library = self.public != "PRIVATE";
-        let visibility = if is_library { "INTERFACE" } else { "PRIVATE" };
-        let slashed =
-            cc.linkopts.filter_map(|word| Some(scope.word(word)).filter(words::is_slash_option));
-        body.sequence(self.calls("target_link_options", visibility, &slashed));
-        let property = if is_library { "INTERFACE_LINK_DEPENDS" } else { "LINK_DEPENDS" };
-        let append = Command::new("set_property").arg("TARGET").arg(&self.name).arg("APPEND");
-        let inputs = cc.linker_inputs.map(|file| match scope.path(&file.location) {
-            path if is_installed => path.inside("BUILD_INTERFACE"),
-            path => path,
-        });
-        body.unordered(&append.arg("PROPERTY").arg(property), inputs);
     }
 }

@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 use unbazel_ir::{
-    Cc, CcLibrary, Condition, ExecPath, File, Guarded, Hiding, IncludeKind, Kind, List, RelPath,
-    Repo, Root, Target, VirtualIncludes,
+    Cc, CcLibrary, Condition, ExecPath, File, Guarded, HEADER_EXTENSIONS, Hiding, Include,
+    IncludeKind, Kind, List, RelPath, Repo, Root, Target, VirtualIncludes,
 };
 
 use crate::conditions::{Body, by_condition};
@@ -12,12 +12,8 @@ use crate::installed::{Role, is_own};
 use crate::item;
 use crate::plan::pairs;
 use crate::roots::{self, bin_root, source_root};
-use crate::survey;
 use crate::syntax::{Arg, Command};
-
-/// Headers that CMake can list without trying to compile them.
-const EXTENSIONS: [&str; 11] =
-    ["h", "hh", "hpp", "hxx", "h++", "H", "inc", "inl", "ipp", "tcc", "cuh"];
+use crate::{mirror, survey};
 
 /// Folders that exist only to be stripped, so that no `#include` spells them.
 const UNSPOKEN: [&str; 3] = ["include", "inc", "public"];
@@ -26,7 +22,9 @@ const UNSPOKEN: [&str; 3] = ["include", "inc", "public"];
 fn is_listed(header: &File) -> bool {
     let path = header.location.path.as_str();
     let is_safe = item::is_safe(path) && !path.contains('$');
-    header.location.root == Root::Source && EXTENSIONS.contains(&header.extension()) && is_safe
+    header.location.root == Root::Source
+        && HEADER_EXTENSIONS.contains(&header.extension())
+        && is_safe
 }
 
 /// A folder of the installation that users of the package search.
@@ -149,7 +147,9 @@ impl<'a> Headers<'a> {
                 .path
                 .below(&folder.path)
                 .filter(|_| folder.root == at.root && folder.repo == at.repo)?;
-            Some((RelPath::default().child(name), Some(folder.clone())))
+            // The base of a file set is an include folder, which the real one must then not be.
+            let base = Some(folder.clone()).filter(|it| mirror::folder(cx, it).is_none());
+            Some((RelPath::default().child(name), base))
         });
         let prefixes = self.prefixes.iter().filter(|it| is_public && it.when.is_always());
         let by_prefix =
@@ -240,6 +240,11 @@ impl<'a> Headers<'a> {
             .any(|(_, base, all)| **base == root && all.iter().any(|it| it.when.is_always()));
         self.add_roots(name, public, has_root, body);
 
+        // A generated folder with a program such as `version` is searched after the system's.
+        let has_program = |include: &Include| {
+            let folder = &include.folder;
+            folder.root != Root::Source && !folder.path.is_empty() && !roots::is_plain(cx, folder)
+        };
         let directories = Command::new("target_include_directories").arg(name);
         let options = Command::new("target_compile_options").arg(name).arg(public);
         for (kind, command) in [
@@ -247,11 +252,18 @@ impl<'a> Headers<'a> {
             (IncludeKind::Plain, directories.clone().arg(public)),
             (IncludeKind::System, directories.clone().arg("SYSTEM").arg(public)),
         ] {
+            let is_wanted = |it: &Include| it.kind == kind && !has_program(it);
             let folders = self
                 .cc
                 .includes
-                .filter_map(|it| (it.kind == kind).then(|| self.folder(&it.folder, kind)));
+                .filter_map(|it| is_wanted(it).then(|| self.folder(&it.folder, kind)));
             body.ordered(&command, &folders);
+        }
+        for (when, include) in pairs(&self.cc.includes).filter(|(_, it)| has_program(it)) {
+            let folder = scope.path(&include.folder);
+            let options = [roots::quoted(cx, folder.clone()), Arg::from("-idirafter").then(folder)];
+            let command = Command::new("target_compile_options").arg(name).arg(public);
+            body.under(when, command.items(options.map(|it| self.in_build(it))));
         }
         for Guarded { when, value: paths } in &self.prefixes {
             match self.real_folder(paths) {
@@ -269,6 +281,14 @@ impl<'a> Headers<'a> {
     fn folder(&self, folder: &ExecPath, kind: IncludeKind) -> Arg {
         let is_forwarded =
             *folder == source_root(&Repo::MAIN) && roots::forwarded(self.scope.cx).is_some();
+        if let Some(mirrored) = mirror::folder(self.scope.cx, folder) {
+            let is_quoted = kind == IncludeKind::Quote;
+            return self.in_build(if is_quoted {
+                roots::quoted(self.scope.cx, mirrored)
+            } else {
+                mirrored
+            });
+        }
         match kind {
             IncludeKind::Quote => {
                 self.in_build(roots::quoted(self.scope.cx, self.scope.path(folder)))
@@ -307,8 +327,13 @@ impl<'a> Headers<'a> {
             };
             plain.extend(is_plain.then(|| self.in_build(cx.path(&root))));
             if is_variant || !is_plain {
-                quoted.push(self.in_build(roots::quoted(cx, cx.path(&root))));
+                quoted.push(self.in_build(roots::quoted(cx, mirror::quoted_root(cx, &root))));
             }
+        }
+        if mirror::lacks_header_of(cx, id.label.repo(), self.cc) {
+            let real = roots::quoted(cx, cx.path(&source_root(id.label.repo())));
+            let command = Command::new("target_compile_options").arg(name).arg(public);
+            body.then(command.items([self.in_build(real)]));
         }
         let scope = if is_variant { public } else { "INTERFACE" };
         for (command, items) in
@@ -340,7 +365,9 @@ impl<'a> Headers<'a> {
         let command = Command::new("unbazel_virtual_includes").arg(name).arg(public);
         let command =
             command.section("STRIP", folder(&paths.strip)).section("PREFIX", folder(&paths.prefix));
-        body.then_under(when, command.section("HEADERS", headers));
+        let makers = self.scope.cx.makers_of(pairs(&self.cc.hdrs), name);
+        let makers = body.list("makers", &makers);
+        body.then_under(when, command.section("HEADERS", headers).section("DEPENDS", makers));
     }
 
     /// Installs the headers that are in no file set, and returns `install` with the file sets.

@@ -15,7 +15,7 @@ use crate::output::Output;
 use crate::plan::pairs;
 use crate::settings::host_build;
 use crate::syntax::{self, Arg, Command, Node, Test, set};
-use crate::{dependencies, external};
+use crate::{dependencies, external, programs};
 
 pub const FILE: &str = "unbazel-cmake/install.cmake";
 
@@ -176,7 +176,10 @@ pub fn program(scope: &Scope, target: &Target, binary: &CcBinary, body: &mut Bod
     let loaded = pairs(&binary.cc.prebuilt).filter(|(_, it)| it.linkage == Linkage::Shared);
     let loaded: Vec<_> = loaded.map(|(when, it)| (when, &it.file)).collect();
     linked_files(scope, loaded.iter().copied(), &mut inner);
-    let mut searched = List::always((!folder.is_empty()).then(|| libraries.clone()));
+    let dynamic = programs::is_dynamic(binary);
+    inner.under(&dynamic, Command::new("unbazel_install_loaded").arg(&name));
+    let mut searched = List::new();
+    searched.push(dynamic.or(&Condition::constant(!folder.is_empty())), libraries.clone());
     for (when, file) in loaded {
         let path = ExecPath::source(
             file.location.repo.clone(),

@@ -6,7 +6,6 @@
 use unbazel_ir::Spare;
 
 use crate::context::Context;
-use crate::output::PROJECT;
 pub use crate::output::commands_in;
 
 const FUNCTIONS: &str = include_str!("../templates/version_1.cmake");
@@ -22,14 +21,14 @@ pub fn is_version_1(project: &str) -> bool {
     commands_in(project).any(|name| name == "unbazel_link_sources")
 }
 
-pub(crate) fn add_spares(cx: &Context, modules: &[&str], spares: &mut Vec<Spare>) {
+pub(crate) fn add_spares(cx: &Context, has_folders: bool, spares: &mut Vec<Spare>) {
     let mut add = |name: &str, text: &str| {
         spares.push(Spare {
             name: name.to_owned(),
             text: cx.names.fill(text).trim_end().to_owned() + "\n",
         });
     };
-    if !modules.contains(&PROJECT) && cx.layout.is_in_place() {
+    if !has_folders && cx.layout.is_in_place() {
         add("UNBAZEL_WORKSPACE", "set(UNBAZEL_WORKSPACE ${PROJECT_SOURCE_DIR})");
     }
     // Each function may call those that follow it in the file.

@@ -15,7 +15,7 @@ use unbazel_ir::{
 
 use crate::context::{Context, Whole};
 use crate::root::{self, Written};
-use crate::{installed, package, roots, survey};
+use crate::{installed, macros, package, roots, survey};
 
 /// What the last whole translation found that the packages have in common. It is kept between runs,
 /// so it holds fingerprints instead of names.
@@ -37,8 +37,29 @@ pub struct Outline {
 /// The fingerprints of the names of preprocessor macros.
 #[derive(Default, Serialize, Deserialize)]
 struct Macros {
-    defines: FastSet<u64>,
-    local_defines: FastSet<u64>,
+    /// Each macro of `defines`, with a target that defines it.
+    defines: FastMap<u64, u64>,
+    /// Those that a target defines or undefines for its own sources.
+    changed: FastSet<u64>,
+    /// Whether the order of definitions may matter for some macro.
+    has_contested: bool,
+}
+
+impl Macros {
+    fn add<'a>(&mut self, targets: impl Iterator<Item = &'a Target>) {
+        for (target, cc) in targets.filter_map(|target| Some((target, target.kind.cc()?))) {
+            for name in cc.defines.values().map(|define| macros::name(define)) {
+                let (key, owner) = (fingerprint(name), fingerprint(&target.id));
+                self.has_contested |= *self.defines.entry(key).or_insert(owner) != owner
+                    || self.changed.contains(&key)
+                    || macros::OF_TOOLCHAIN.contains(&name);
+            }
+            for key in macros::changed_by(cc).map(fingerprint) {
+                self.changed.insert(key);
+                self.has_contested |= self.defines.contains_key(&key);
+            }
+        }
+    }
 }
 
 /// The part of a slice's translation that a revision must leave as it is.
@@ -68,7 +89,8 @@ struct Changed {
     /// A fingerprint of the names that it gives headers, which a file anywhere may hide.
     header_names: u64,
     programs: Vec<u64>,
-    macros: Macros,
+    /// A fingerprint of the macros and the libraries that its targets pass on.
+    passed_on: u64,
 }
 
 impl Outline {
@@ -82,7 +104,11 @@ impl Outline {
                     .map_init(&fork, |cx, it| (fingerprint(&it.id), demands_of(cx, it)))
                     .collect()
             },
-            || macros(plan.targets.all.iter().copied()),
+            || {
+                let mut macros = Macros::default();
+                macros.add(plan.targets.all.iter().copied());
+                macros
+            },
         );
 
         let programs = cx.survey.installed.programs.iter();
@@ -121,6 +147,8 @@ impl Outline {
 
         ensure(new.facts.iter().all(|fact| self.facts.contains(fact)))?;
 
+        let packages = slices[1].packages.iter().filter(|it| changed.contains(&it.id));
+        self.macros.add(packages.flat_map(|package| &package.targets));
         let mut files = FileSet::new();
         for (id, (old, new)) in changed.iter().zip(old.changed.iter().zip(&new.changed)) {
             self.update(id, old, new)?;
@@ -148,13 +176,8 @@ impl Outline {
         let programs = [old, new].map(|it| it.programs.clone());
         recount(&mut self.programs, programs, |then, now| then.max(now) < 2)?;
 
-        // An entry of `local_defines` is written differently if any target has that macro in `defines`.
-        let Macros { defines, local_defines } = &mut self.macros;
-        defines.extend(&new.macros.defines);
-        local_defines.extend(&new.macros.local_defines);
-        let own = [old, new].map(|it| it.macros.defines.iter().chain(&it.macros.local_defines));
-        let is_both = |name| defines.contains(name) && local_defines.contains(name);
-        ensure(!own.into_iter().flatten().any(is_both))
+        // A dependent restates a macro if it inherits two definitions of it, or changes it.
+        ensure(!self.macros.has_contested || old.passed_on == new.passed_on)
     }
 }
 
@@ -177,7 +200,7 @@ impl View {
                 demands: package.map_or(0, |package| demands_of(&cx, package)),
                 header_names: fingerprint(Vec::from_iter(targets.clone().filter_map(header_names))),
                 programs: programs.map(fingerprint).collect(),
-                macros: macros(targets),
+                passed_on: fingerprint(Vec::from_iter(targets.filter_map(passed_on))),
             }
         };
         let targets = cx.plan.targets.all.iter().enumerate();
@@ -231,7 +254,7 @@ fn options(cx: &Context) -> impl Iterator<Item = u64> {
 fn facts(cx: &Context) -> impl Iterator<Item = u64> {
     let source = roots::source_root(&Repo::MAIN);
     let roots = [ExecPath { root: Root::Bin(Default::default()), ..source.clone() }, source];
-    let hiding = fingerprint(roots.map(|root| cx.project.hiding.get(&root)));
+    let hiding = fingerprint((roots.map(|root| cx.project.hiding.get(&root)), &cx.project.decoys));
     let namesake = cx.survey.installed.namesake.iter().map(fingerprint);
     cx.project.identity.libraries.iter().map(fingerprint).chain(namesake).chain([hiding])
 }
@@ -248,14 +271,9 @@ fn header_names(target: &Target) -> Option<u64> {
     has_others.then(|| fingerprint((prefixes, Vec::from_iter(cc.includes.values()), headers())))
 }
 
-fn macros<'a>(targets: impl Iterator<Item = &'a Target>) -> Macros {
-    let mut macros = Macros::default();
-    let name = |define: &String| fingerprint(survey::macro_name(define));
-    for cc in targets.filter_map(|target| target.kind.cc()) {
-        macros.defines.extend(cc.defines.values().map(name));
-        macros.local_defines.extend(cc.local_defines.values().map(name));
-    }
-    macros
+fn passed_on(target: &Target) -> Option<u64> {
+    let Kind::CcLibrary(library) = &target.kind else { return None };
+    Some(fingerprint((&target.id, &library.cc.defines, &library.cc.deps)))
 }
 
 /// Takes `old` off the counts and adds `new`. `None` if a count changes in a way that is not harmless.

@@ -24,28 +24,35 @@ macro_rules! module {
     };
 }
 
-/// The module that defines `unbazel_project`, which is called before any other is included.
-pub const PROJECT: &str = "project.cmake";
+/// The module that all those need which use the variables of `templates/folders.cmake`.
+pub const FILES: &str = "files.cmake";
 /// The module for targets with a `-std=` option. It defines no command to call.
 pub const STANDARD: &str = "standard.cmake";
 
 const MODULES: &[Module] = &[
-    module!("project.cmake" with "files.cmake"),
-    module!("state.cmake" needs "project.cmake"),
-    module!("words.cmake" needs "project.cmake"),
+    module!("files.cmake"),
+    module!("state.cmake" with "bytes.cmake" needs "files.cmake"),
+    module!("interpreters.cmake" with "add_interpreter.cmake" needs "files.cmake"),
+    module!("texts.cmake" needs "state.cmake"),
+    module!("mirror.cmake" needs "files.cmake"),
+    module!("execution_root.cmake" with "compile.sh" needs "state.cmake"),
+    module!("response_files.cmake" needs "files.cmake"),
+    module!("words.cmake" needs "files.cmake"),
     module!("targets.cmake"),
     module!("repositories.cmake" needs "state.cmake"),
     module!("standard.cmake" needs "targets.cmake"),
     module!("toolchain.cmake" needs "words.cmake"),
-    module!("programs.cmake" with "link_data.cmake" needs "project.cmake"),
+    module!("linking.cmake"),
+    module!("programs.cmake" with "link_data.cmake" needs "files.cmake" "linking.cmake"),
+    module!("shared_objects.cmake" needs "programs.cmake"),
     module!("prebuilt.cmake"),
     module!("virtual_includes.cmake" needs "state.cmake"),
     module!("cuda.cmake" needs "state.cmake" "words.cmake"),
-    module!("glob.cmake" needs "project.cmake"),
+    module!("glob.cmake" needs "files.cmake"),
     module!("status.cmake" with "write_status.cmake" needs "state.cmake"),
-    module!("actions.cmake" with "run_action.cmake" "execute.cmake" needs "state.cmake"),
+    module!("actions.cmake" with "run_action.cmake" "execute.cmake" needs "state.cmake" "interpreters.cmake"),
     module!("host.cmake" with "build_host.cmake" needs "actions.cmake"),
-    module!("runfiles.cmake" with "link_runfiles.cmake" needs "state.cmake"),
+    module!("runfiles.cmake" with "link_runfiles.cmake" needs "state.cmake" "interpreters.cmake"),
     module!("python.cmake" with "launcher.py" needs "state.cmake"),
     module!("tests.cmake" with "run_test.cmake" "execute.cmake" needs "programs.cmake"),
     module!("skip.cmake"),
@@ -108,11 +115,16 @@ impl Output {
         self.add(path, OutputFile::new(bytes, Ownership::Verbatim));
     }
 
+    /// Whether anything uses the variables of `templates/folders.cmake`. The support must be added first.
+    pub fn uses_folders(&self) -> bool {
+        let folders = ["UNBAZEL_BIN", "UNBAZEL_EXECROOT", "UNBAZEL_OUT"];
+        self.support.contains(FILES) || folders.iter().any(|name| self.variables.contains(*name))
+    }
+
     /// Adds the support files for all that has been noted, and returns the names of the modules.
     pub fn add_support(&mut self) -> Vec<&'static str> {
-        let folders = ["UNBAZEL_BIN", "UNBAZEL_EXECROOT", "UNBAZEL_OUT"];
-        if folders.iter().any(|name| self.variables.contains(*name)) {
-            self.need(PROJECT);
+        if self.variables.contains("UNBAZEL_MIRROR") {
+            self.need("mirror.cmake");
         }
         let mut included = Vec::new();
         for Module { file: (name, text), companions, needs } in MODULES.iter().rev() {

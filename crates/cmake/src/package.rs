@@ -252,7 +252,7 @@ fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<
         }
     }
     if !matches!(target.kind, Kind::External(_)) {
-        actions::actions(cx, target, &mut body);
+        actions::actions(scope, target, &mut body);
     }
     programs::programs(cx, target, &mut body);
     if let Kind::CcBinary(binary) = &target.kind {

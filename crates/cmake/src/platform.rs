@@ -5,7 +5,23 @@ use unbazel_ir::{FastSet, Spare};
 use crate::names::Names;
 
 /// The names that each text defines, as a [`Spare`] has them.
-const DEFINITIONS: [(&[&str], &str); 10] = [
+const DEFINITIONS: [(&[&str], &str); 12] = [
+    (
+        &["ACME_DOT_ASM"],
+        r#"# The properties of a source that ends in .asm.
+set(ACME_DOT_ASM LANGUAGE ASM COMPILE_OPTIONS -xassembler)
+if(MSVC)
+  enable_language(ASM_MASM)
+  set(ACME_DOT_ASM LANGUAGE ASM_MASM)
+endif()
+"#,
+    ),
+    (
+        &["ACME_EXECUTABLE_FILE"],
+        r#"# Bazel lets anyone run a generated file.
+set(ACME_EXECUTABLE_FILE FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+"#,
+    ),
     (&["ACME_OS_"], include_str!("../templates/os.cmake")),
     (&["ACME_CPU_"], include_str!("../templates/cpu.cmake")),
     (&["ACME_COMPILER_"], include_str!("../templates/compiler.cmake")),

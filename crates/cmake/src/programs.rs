@@ -1,6 +1,6 @@
 //! What it takes to run a target: runfiles, Python launchers and tests.
 
-use unbazel_ir::{Condition, File, Kind, List, PyBinary, Setting, Target, TestRun};
+use unbazel_ir::{CcBinary, Condition, File, Kind, List, PyBinary, Setting, Target, TestRun};
 
 use crate::conditions::{Body, by_condition};
 use crate::context::{Context, exec_item};
@@ -35,6 +35,11 @@ fn is_bare(target: &Target) -> bool {
         && runfiles.files.values().all(is_program)
 }
 
+/// The condition under which a program has libraries, and loads them as shared objects.
+pub fn is_dynamic(binary: &CcBinary) -> Condition {
+    Condition::constant(!binary.cc.deps.is_empty()).and(&!&binary.linkstatic)
+}
+
 pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
     if target.executable.is_empty() && target.runfiles.is_empty() && target.test.is_none() {
         return;
@@ -47,8 +52,7 @@ pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
     match &target.kind {
         Kind::PyBinary(binary) => python(cx, &name, binary, body),
         Kind::CcBinary(binary) => {
-            let dynamic = Condition::constant(!binary.cc.deps.is_empty() && !binary.linkshared)
-                .and(&!&binary.linkstatic);
+            let dynamic = is_dynamic(binary);
             let output = &binary.output.location;
             let is_usual = target.id.variant.is_default() && output.repo.is_main();
             // unbazel_test() finds the usual path from the label.
@@ -62,8 +66,15 @@ pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
             } else {
                 let path = if is_usual { item(&output.path) } else { exec_item(&binary.output) };
                 let data = data.iter().flatten().filter(|_| test.is_none()).cloned();
-                let place =
-                    Command::new("unbazel_cc_binary").arg(&name).arg(path).section("DATA", data);
+                let stem = target.id.label.path();
+                let place = match output.path.file_name() == format!("lib{}.so", stem.file_name()) {
+                    true => Command::new("unbazel_shared_object")
+                        .arg(&name)
+                        .arg(path)
+                        .arg(stem.file_name()),
+                    false => Command::new("unbazel_cc_binary").arg(&name).arg(path),
+                };
+                let place = place.section("DATA", data);
                 body.either(&dynamic, |dynamic| place.clone().flag("DYNAMIC", dynamic));
             }
         }

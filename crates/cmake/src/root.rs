@@ -5,12 +5,12 @@ use unbazel_ir::{Condition, Emitted, Language, List, Package, PackageId, Repo, S
 
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER};
-use crate::output::{Output, PROJECT, include, support_path};
+use crate::output::{Output, include, support_path};
 use crate::package::{self, Listing};
-use crate::syntax::{Command, Node, Test};
+use crate::syntax::{Command, Node, Test, set};
 use crate::{
-    dependencies, install, migration, options, platform, presets, repositories, roots, settings,
-    toolchain,
+    dependencies, install, migration, mirror, options, platform, presets, repositories, roots,
+    settings, toolchain,
 };
 
 /// How many packages a thread takes at a time.
@@ -109,14 +109,20 @@ fn write_lists<'a>(cx: &'a Context<'a>, output: &mut Output) -> Vec<Spare> {
     let (shared, mut spares) = write_shared(cx, output);
     let modules = output.add_support();
     spares.extend(dependencies::spares(cx));
-    migration::add_spares(cx, &modules, &mut spares);
+    migration::add_spares(cx, output.uses_folders(), &mut spares);
 
     let mut head = vec![Command::new("cmake_minimum_required").arg("VERSION").arg("3.24").into()];
-    head.extend(settings::default_build_type(cx.project));
+    head.extend(settings::default_build_type(
+        cx.project,
+        cx.survey.compilers.contains(&Language::C),
+    ));
+    head.extend(settings::default_deployment_target(cx.project).map(Node::from));
     head.extend(toolchain::default_compilers(cx));
     head.push(project(cx).into());
-    for nodes in
-        [support(cx, &modules), shared].into_iter().chain(paragraphs).filter(|it| !it.is_empty())
+    for nodes in [support(cx, &modules, output), shared]
+        .into_iter()
+        .chain(paragraphs)
+        .filter(|it| !it.is_empty())
     {
         head.push(Node::Blank);
         head.extend(nodes);
@@ -129,7 +135,8 @@ fn write_lists<'a>(cx: &'a Context<'a>, output: &mut Output) -> Vec<Spare> {
 fn write_shared(cx: &Context, output: &mut Output) -> (Vec<Node>, Vec<Spare>) {
     let can_install = cx.survey.installed.has_any();
     let options = options::options(cx, can_install);
-    let repositories = repositories::repositories(cx, output);
+    let mut repositories = repositories::repositories(cx, output);
+    repositories.extend(mirror::definitions(cx));
     let dependencies = dependencies::find_all(cx);
     // A dependency that a mode needs is found for a target that stops the build itself.
     cx.conditions.take_mode_reader(&"");
@@ -161,16 +168,32 @@ fn write_shared(cx: &Context, output: &mut Output) -> (Vec<Node>, Vec<Spare>) {
 }
 
 /// The commands that load the support files, and find the sources if those lie elsewhere.
-fn support(cx: &Context, modules: &[&str]) -> Vec<Node> {
-    let mut nodes: Vec<_> = modules.iter().map(|name| include(support_path(name))).collect();
-    if modules.contains(&PROJECT) {
-        let start = Command::new("unbazel_project").arg(&cx.names.prefix);
-        let start = start.section("WORKSPACE", [&cx.layout.workspace]);
-        nodes.insert(1, start.section("NAME", [&cx.project.workspace_name]).into());
+fn support(cx: &Context, modules: &[&str], output: &mut Output) -> Vec<Node> {
+    let find = Command::new("get_filename_component").arg("UNBAZEL_WORKSPACE");
+    let find = Node::from(find.arg(&cx.layout.workspace).arg("ABSOLUTE"));
+    let mut nodes = Vec::new();
+    if output.uses_folders() {
+        let path = format!("{OWN_FOLDER}/folders.cmake");
+        let folders = [
+            Node::comment(
+                "The folders of the build, which the support files and some targets refer to.",
+            ),
+            Node::Blank,
+            Node::comment("This is the root of the sources."),
+            find,
+            Node::comment(
+                "This begins the project's options, and that is its folder in a runfiles tree.",
+            ),
+            set("UNBAZEL_PREFIX").arg(&cx.names.prefix).into(),
+            set("UNBAZEL_NAME").arg(&cx.project.workspace_name).into(),
+            Node::Text(include_str!("../templates/folders.cmake").to_owned()),
+        ];
+        output.script(&path, &folders);
+        nodes.push(include(path));
     } else if !cx.layout.is_in_place() {
-        let find = Command::new("get_filename_component").arg("UNBAZEL_WORKSPACE");
-        nodes.insert(0, find.arg(&cx.layout.workspace).arg("ABSOLUTE").into());
+        nodes.push(find);
     }
+    nodes.extend(modules.iter().map(|name| include(support_path(name))));
     nodes
 }
 

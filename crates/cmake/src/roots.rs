@@ -10,6 +10,7 @@ use unbazel_ir::{ExecPath, Hiding, RelPath, Repo, Root, TargetId};
 
 use crate::context::Context;
 use crate::item::item;
+use crate::mirror;
 use crate::syntax::{Arg, Command, Node, set};
 
 pub fn source_root(repo: &Repo) -> ExecPath {
@@ -19,6 +20,11 @@ pub fn source_root(repo: &Repo) -> ExecPath {
 /// The root of the files that a target generates.
 pub fn bin_root(id: &TargetId) -> ExecPath {
     ExecPath { root: Root::Bin(id.variant.clone()), ..source_root(id.label.repo()) }
+}
+
+/// The root of the files that a repository generates without a transition.
+pub fn bin_root_of(repo: &Repo) -> ExecPath {
+    ExecPath { root: Root::Bin(Default::default()), ..source_root(repo) }
 }
 
 /// Whether a folder can be searched for every `#include`.
@@ -63,10 +69,7 @@ pub fn of_folder(cx: &Context, repo: &Repo) -> Vec<Node> {
             cx.project.hiding.get(&source),
             Some(Hiding::Files { hides_generated: true, .. })
         );
-        roots.insert(
-            usize::from(!is_first),
-            ExecPath { root: Root::Bin(Default::default()), ..source },
-        );
+        roots.insert(usize::from(!is_first), bin_root_of(repo));
     }
     let mut plain: Vec<_> =
         roots.iter().filter(|it| is_plain(cx, it)).map(|it| cx.path(it)).collect();
@@ -76,7 +79,7 @@ pub fn of_folder(cx: &Context, repo: &Repo) -> Vec<Node> {
         nodes.push(Command::new("include_directories").items(plain).into());
     }
     if cx.survey.has_quoted_folders {
-        let options = roots.iter().map(|root| quoted(cx, cx.path(root)));
+        let options = roots.iter().map(|root| quoted(cx, mirror::quoted_root(cx, root)));
         nodes.push(Node::comment(
             "The compiler searches these before any other folder for #include \"...\".",
         ));

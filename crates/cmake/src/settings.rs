@@ -16,6 +16,8 @@ pub const ACTION_ENV: &str = "action_env";
 /// Options that `unbazel_test` reads whether or not the project declares them.
 const OF_RUNNER: [&str; 4] = ["run_under", "test_filter", "test_timeout", "test_timeout_filters"];
 
+const DEPLOYMENT_TARGET: &str = "CMAKE_OSX_DEPLOYMENT_TARGET";
+
 pub const EXTEND: &str = "This build was converted for those values only. To add one, name it under \
                       [flags] in unbazel.toml and run `unbazel sync`.";
 
@@ -118,6 +120,9 @@ pub fn cache_variable(
         (Setting::CompilationMode, _) => {
             ("CMAKE_BUILD_TYPE".to_owned(), build_type(value).to_owned())
         }
+        (Setting::Option(name), _) if name == "macos_minimum_os" => {
+            (DEPLOYMENT_TARGET.to_owned(), value.to_string())
+        }
         _ if setting.is_platform() => (names.variable(&setting.to_string()), value.to_string()),
         _ if is_repeated(setting) => {
             let items: Vec<_> = value.items().iter().map(|text| spell_item(text)).collect();
@@ -146,11 +151,18 @@ fn build_type(mode: &Value) -> &'static str {
 
 /// Makes the compilation mode that `.bazelrc` gives every platform the default. This must come
 /// before `project()`, after which an empty build type that the user chose looks like none.
-pub fn default_build_type(project: &Project) -> Option<Node> {
-    let defaults = &project.setting(&Setting::CompilationMode)?.default;
-    let mode = defaults.iter().rfind(|mode| mode.when.is_always())?;
-    let name = Some(build_type(&mode.value)).filter(|name| !name.is_empty())?;
-    let default = cache("CMAKE_BUILD_TYPE", name.into(), "Debug, Release, or empty for fastbuild");
+pub fn default_build_type(project: &Project, compiles: bool) -> Option<Node> {
+    const HELP: &str = "Debug, Release, or empty for fastbuild";
+    let defaults =
+        project.setting(&Setting::CompilationMode).into_iter().flat_map(|it| &it.default);
+    let mode = defaults.filter(|mode| mode.when.is_always()).last();
+    let Some(name) = mode.map(|it| build_type(&it.value)).filter(|name| !name.is_empty()) else {
+        // Under MSVC, CMake would choose Debug.
+        let text =
+            format!("set(CMAKE_BUILD_TYPE \"$ENV{{CMAKE_BUILD_TYPE}}\" CACHE STRING \"{HELP}\")");
+        return compiles.then_some(Node::Text(text));
+    };
+    let default = cache("CMAKE_BUILD_TYPE", name.into(), HELP);
     // `PROJECT_NAME` is defined if an enclosing project has chosen the build type.
     let chosen =
         ["ENV{CMAKE_BUILD_TYPE}", "PROJECT_NAME"].map(|name| Test::Defined(name.to_owned()));
@@ -159,6 +171,12 @@ pub fn default_build_type(project: &Project) -> Option<Node> {
         vec![default.into()],
         Vec::new(),
     ))
+}
+
+/// Makes the `--macos_minimum_os` of `.bazelrc` the default. CMake reads it in `project()`.
+pub fn default_deployment_target(project: &Project) -> Option<Command> {
+    let version = project.baseline.macos_minimum_os.as_ref()?;
+    Some(cache(DEPLOYMENT_TARGET, version.into(), "The oldest macOS that programs run on"))
 }
 
 fn check(info: &SettingInfo, value: &Value) -> Result<(), Diagnostic> {

@@ -1,8 +1,7 @@
 //! Facts about the whole project that decide how a single target is written.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use indexmap::IndexSet;
 use unbazel_ir::graph::reachable;
 use unbazel_ir::{
     Cc, ExecPath, FastMap, FastSet, IncludeKind, Kind, Language, List, Project, Repo, Root, Target,
@@ -11,14 +10,14 @@ use unbazel_ir::{
 use unbazel_plan::edges::cc_files;
 
 use crate::installed::Installed;
+use crate::macros::Inherited;
 use crate::names::Names;
 use crate::plan::{Plan, actions_by_output};
 
 pub struct Survey<'a> {
     /// The custom target that makes each output of an action.
     pub makers: FastMap<&'a ExecPath, String>,
-    /// The values that `defines` give each macro, anywhere in the project.
-    pub defines: HashMap<&'a str, IndexSet<&'a str>>,
+    pub macros: Inherited<'a>,
     /// The indexes of the libraries that stay static under `BUILD_SHARED_LIBS`.
     pub archives: FastSet<usize>,
     pub installed: Installed<'a>,
@@ -36,8 +35,8 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn new(project: &Project, plan: &Plan<'a>, names: &Names) -> Self {
         let targets = &plan.targets.all;
-        let ((makers, archives, defines), (installed, compilers)) = rayon::join(
-            || (makers(plan, names), archives(plan), public_defines(targets)),
+        let ((makers, archives, macros), (installed, compilers)) = rayon::join(
+            || (makers(plan, names), archives(plan), Inherited::new(&plan.targets)),
             || (Installed::new(project, plan, names), compilers(targets)),
         );
         let compiled =
@@ -48,7 +47,7 @@ impl<'a> Survey<'a> {
         };
         Self {
             makers,
-            defines,
+            macros,
             archives,
             installed,
             compilers,
@@ -56,28 +55,21 @@ impl<'a> Survey<'a> {
             has_external_code: compiled().any(|(id, _)| !id.label.repo().is_main()),
             generating: generating.map(|(id, _)| id.label.repo()).collect(),
             has_quoted_folders: project.hiding.keys().any(|it| it.path.is_empty())
+                || !project.decoys.is_empty()
                 || compiled().any(is_quoted),
         }
     }
 }
 
-pub fn macro_name(define: &str) -> &str {
-    define.split(['=', '(']).next().unwrap_or_default()
-}
-
-/// The definitions that `defines` give each macro.
-fn public_defines<'a>(targets: &[&'a Target]) -> HashMap<&'a str, IndexSet<&'a str>> {
-    let mut defines: HashMap<_, IndexSet<_>> = HashMap::new();
-    for define in targets.iter().filter_map(|t| t.kind.cc()).flat_map(|cc| cc.defines.values()) {
-        defines.entry(macro_name(define)).or_default().insert(define.as_str());
-    }
-    defines
-}
-
-/// The languages that a target compiles. A glob may find any.
+/// The languages that a target compiles. A glob or a generated folder may have any.
 pub fn languages(cc: &Cc) -> BTreeSet<Language> {
-    let mut found: BTreeSet<_> =
-        cc.srcs.values().filter_map(|f| Language::of(f.extension())).collect();
+    let mut found = BTreeSet::new();
+    for file in cc.srcs.values() {
+        match file.is_directory {
+            true => found.extend([Language::C, Language::Cxx]),
+            false => found.extend(Language::of(file.extension())),
+        }
+    }
     for pattern in cc.src_globs.values().flat_map(|glob| &glob.include) {
         let extension = pattern.rsplit_once('.').map(|(_, extension)| extension);
         match extension.filter(|extension| !extension.contains(['*', '?', '/'])) {

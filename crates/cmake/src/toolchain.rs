@@ -2,13 +2,14 @@
 
 use indexmap::IndexMap;
 use unbazel_ir::{
-    Cc, Condition, ExecPath, Language, List, RelPath, Repo, Setting, ToolchainOptions, Word,
+    Cc, Condition, ExecPath, File, Kind, Language, List, RelPath, Repo, Setting, ToolchainOptions,
+    Word,
 };
 
 use crate::conditions::{Body, calls};
 use crate::context::{Context, Scope};
 use crate::item::item;
-
+use crate::mirror;
 use crate::syntax::{Arg, Command, Node, Test, set};
 
 /// The operating systems that `.bazelrc` can tell apart, by Bazel's names and by CMake's.
@@ -71,6 +72,11 @@ pub fn of_project(cx: &Context) -> Vec<Node> {
         });
         body.then(template(include_str!("../templates/standard.cmake")));
     }
+    body.then(Node::Blank);
+    body.then_under(
+        &!&baseline.own_toolchain,
+        template(include_str!("../templates/default_options.cmake")),
+    );
     body.then_under(&baseline.own_toolchain, Command::new("unbazel_no_mode_options"));
     if baseline.toolchain != ToolchainOptions::default() {
         body.then(Node::Blank);
@@ -84,6 +90,9 @@ pub fn of_project(cx: &Context) -> Vec<Node> {
     let mut nodes = body.finish();
     nodes.extend([Node::Blank, template(include_str!("../templates/options.cmake"))]);
     nodes.extend([Node::Blank, template(include_str!("../templates/shared_libraries.cmake"))]);
+    if cx.plan.targets.all.iter().any(|target| matches!(target.kind, Kind::CcBinary(_))) {
+        nodes.extend([Node::Blank, template(include_str!("../templates/shared_objects.cmake"))]);
+    }
     nodes.extend([Node::Blank].into_iter().chain(file_macro(cx)));
     if cx.survey.has_c_sources {
         let link = Command::new("link_libraries").arg("m");
@@ -112,6 +121,12 @@ fn file_macro(cx: &Context) -> [Node; 2] {
     if !cx.survey.generating.is_empty() {
         folders.push((Arg::variable("UNBAZEL_OUT").child("bazel-out"), "bazel-out/"));
         folders.push((Arg::variable("UNBAZEL_BIN"), "bazel-out/default/bin/"));
+    }
+    for repo in mirror::repositories(cx) {
+        let folder =
+            Arg::variable("UNBAZEL_MIRROR").child(if repo.is_main() { "main" } else { "external" });
+        let entry = (folder, if repo.is_main() { "" } else { "external/" });
+        folders.extend(Some(entry).filter(|it| !folders.contains(it)));
     }
     let option = |(folder, name): (Arg, &str)| {
         let option = Arg::from("-fmacro-prefix-map=").then(folder).then("/=").then(name);
@@ -151,9 +166,23 @@ pub fn of_target(scope: &Scope, name: &str, cc: &Cc, body: &mut Body) {
             .push(entry.when.clone(), scope.word(word).map_text(item));
     }
     for (source, words) in by_source {
-        let command =
-            Command::new("unbazel_source_options").arg(name).arg(scope.path(&source.location));
-        body.sequence(calls(&command, &words));
+        of_source(scope, name, cc, source, &words, body);
+    }
+}
+
+/// Gives one source of a target more options, after all others. They are items.
+pub fn of_source(
+    scope: &Scope,
+    name: &str,
+    cc: &Cc,
+    source: &File,
+    words: &List<Arg>,
+    body: &mut Body,
+) {
+    if !words.is_empty() {
+        let path = mirror::source(scope.cx, cc, &source.location);
+        let path = path.unwrap_or_else(|| scope.path(&source.location));
+        body.sequence(calls(&Command::new("unbazel_source_options").arg(name).arg(path), words));
     }
 }
 

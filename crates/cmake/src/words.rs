@@ -148,10 +148,14 @@ pub fn link_items(words: &List<Arg>) -> List<Arg> {
         !word.has_variable() && is_plain(text) && (is_library || text == "-pthread")
     };
     let mut items = List::new();
-    for (when, mut run) in runs(words) {
+    for (when, mut run) in alternatives(words).unwrap_or_else(|| runs(words).collect()) {
         // CMake passes on unchanged only what begins with a dash. What comes before is a file.
-        let files = run.iter().take_while(|word| !word.start().starts_with('-')).count();
-        let options = run.split_off(files);
+        let files = run.iter().take_while(|word| !word.start().starts_with(['-', '@'])).count();
+        let mut options = run.split_off(files);
+        if options.first().is_some_and(|word| word.start().starts_with('@')) {
+            // This option only silences the compiler, which has nothing to compile here.
+            options.insert(0, "-w".into());
+        }
         if options.iter().all(stands_alone) {
             run.extend(options);
         } else {
@@ -164,6 +168,26 @@ pub fn link_items(words: &List<Arg>) -> List<Arg> {
         items.extend(run.into_iter().map(|item| (when.clone(), item)));
     }
     items
+}
+
+/// All the words of each configuration, if a `select()` comes between an option that changes how later
+/// files are linked and the option that undoes it. `None` if not, or if there would be too many lists.
+fn alternatives(words: &List<Arg>) -> Option<Vec<(Condition, Vec<Arg>)>> {
+    const POSITIONAL: [&str; 6] =
+        ["whole-archive", "-group", "-Bstatic", "-Bdynamic", "as-needed", "-state"];
+    const MAX_ALTERNATIVES: usize = 8;
+    words.values().find(|word| POSITIONAL.iter().any(|it| word.start().contains(it)))?;
+    let mut all = vec![(Condition::ALWAYS, Vec::new())];
+    for (when, run) in runs(words) {
+        let split = |(so_far, words): (Condition, Vec<Arg>)| {
+            [(so_far.and(&when), [&words[..], &run].concat()), (so_far.and(&!&when), words)]
+        };
+        let halves =
+            all.into_iter().flat_map(split).map(|(when, words)| (when.simplified(), words));
+        all = halves.filter(|(when, _)| !when.is_never()).collect();
+        (all.len() <= MAX_ALTERNATIVES).then_some(())?;
+    }
+    Some(all)
 }
 
 /// A dollar sign in a link item, before `next`.

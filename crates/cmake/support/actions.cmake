@@ -14,11 +14,12 @@ set(UNBAZEL_HOST "")
 # few, and with CALLERS_ENV all that the build has. In ENV, a NAME alone takes the build's value.
 # The <command> comes last, and is one of:
 #   SHELL <script>                              A Bash script.
+#   BATCH <script>, POWERSHELL <script>         A script for one of the shells of Windows.
 #   RUN <item>... [ENV <NAME=VALUE>...]         A program and its arguments.
 #   WRITE <text>                                Writes the output.
 #   COPY <file> [REPLACE <old> <new>...]        Copies a file or folder to the output.
 function(unbazel_action target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "MINIMAL_ENV;CALLERS_ENV" "COMMENT;COPY;SHELL;WRITE"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "MINIMAL_ENV;CALLERS_ENV" "BATCH;COMMENT;COPY;POWERSHELL;SHELL;WRITE"
     "OUTPUTS;DIRECTORIES;INPUTS;DEPENDS;TOOLS;COMPILED_TOOLS;RUN;ENV;REPLACE")
   set(outputs ${arg_OUTPUTS} ${arg_DIRECTORIES})
   list(GET outputs 0 first)
@@ -45,11 +46,22 @@ function(unbazel_action target)
   math(EXPR before_last "${ARGC} - 2")
   if(ARGV${before_last} STREQUAL "SHELL")
     if(NOT BASH_EXECUTABLE)
-      find_program(BASH_EXECUTABLE bash REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+      message(FATAL_ERROR "${target} has a command that needs Bash. Install it, or set BASH_EXECUTABLE to its path. "
+        "On Windows, Git and MSYS2 each have one.")
     endif()
     _unbazel_write("${state}.sh" "${ARGV${last}}")
     set(arg_RUN "${BASH_EXECUTABLE}" "${state}.sh")
     list(APPEND depends "${state}.sh")
+  elseif(ARGV${before_last} STREQUAL "BATCH")
+    string(REPLACE "\n" "\r\n" script "@echo off\n${ARGV${last}}\n")
+    _unbazel_write("${state}.bat" "${script}")
+    cmake_path(NATIVE_PATH state script)
+    set(arg_RUN cmd.exe /E:ON /V:ON /D /c call "${script}.bat")
+    list(APPEND depends "${state}.bat")
+  elseif(ARGV${before_last} STREQUAL "POWERSHELL")
+    _unbazel_write("${state}.ps1" "$ErrorActionPreference = 'Stop'\n$PSDefaultParameterValues['*:Encoding'] = 'utf8'\n${ARGV${last}}\n")
+    set(arg_RUN powershell.exe -NoProfile -ExecutionPolicy Bypass -File "${state}.ps1")
+    list(APPEND depends "${state}.ps1")
   elseif(ARGV${before_last} STREQUAL "WRITE")
     _unbazel_write("${state}.text" "${ARGV${last}}")
     set(arg_COPY "${state}.text")

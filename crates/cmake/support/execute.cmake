@@ -1,37 +1,31 @@
 # Runs a command or a test in Bazel's environment.
 
-# Takes the caller's variables away from this process, as Bazel does, so that a result does not depend
-# on who asks for it. Those stay that it takes to start a program of the machine, or an emulator.
-#
-# The list in <variable> has entries that are NAME=VALUE, NAME for the caller's value, or =NAME to take
-# the variable away. This turns it into the environment that _unbazel_execute() takes.
-function(_unbazel_isolate variable)
-  set(kept "PATH|(DY)?LD_LIBRARY_PATH|TMPDIR|DEVELOPER_DIR|SDKROOT|QEMU_.*|WINE.*")
-  if(CMAKE_HOST_WIN32)
-    string(APPEND kept "|Path|ComSpec|COMSPEC|PATHEXT|System(Drive|Root)|SYSTEM(DRIVE|ROOT)|TE?MP|windir|WINDIR")
-  endif()
-  list(TRANSFORM ${variable} REPLACE "^%00(.*)" "\\1" OUTPUT_VARIABLE entries)
-  list(TRANSFORM entries REPLACE "^=(.+)" "--unset=\\1" OUTPUT_VARIABLE result)
-  list(FILTER result INCLUDE REGEX "=")
+# The caller's variables are taken away, as Bazel does, so that a result does not depend on who asks for it.
+# These stay, since it takes them to start a program of the machine, or an emulator.
+set(UNBAZEL_KEPT "PATH|(DY)?LD_LIBRARY_PATH|TMPDIR|DEVELOPER_DIR|SDKROOT|QEMU_.*|WINE.*")
+if(CMAKE_HOST_WIN32)
+  string(APPEND UNBAZEL_KEPT "|Path|ComSpec|COMSPEC|PATHEXT|System(Drive|Root)|SYSTEM(DRIVE|ROOT)|TE?MP|windir|WINDIR")
+endif()
+
+# Runs <command> in <folder>, and sets <status> to 0 if it succeeds. Each item of <environment> is NAME=VALUE,
+# NAME for the caller's value, or =NAME to take the variable away. Of the items for one name, the last counts.
+function(_unbazel_execute status folder environment command)
+  # Only a project that has scripts has this file.
+  include("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/add_interpreter.cmake" OPTIONAL)
   execute_process(COMMAND "${CMAKE_COMMAND}" -E environment OUTPUT_VARIABLE all)
-  string(REGEX MATCHALL "\n[^]=;\n[]+=" names "\n${all}")
-  list(TRANSFORM names REPLACE "[\n=]" "")
-  foreach(name IN LISTS names)
-    # Of the entries for one name, the last counts.
-    string(REGEX REPLACE "[^A-Za-z0-9_]" "." pattern "${name}")
-    if(";${entries};" MATCHES ".*;(=?${pattern}(=[^;]*)?);" AND CMAKE_MATCH_1 STREQUAL name)
-      list(FILTER result EXCLUDE REGEX "^(${pattern}=|--unset=${pattern}$)")
-    elseif(NOT name MATCHES "^(${kept})$")
-      unset(ENV{${name}})
+  string(REGEX MATCHALL "\n[^]=;\n[]+=" changes "\n${all}")
+  list(TRANSFORM changes REPLACE "\n(.*)=" "=\\1")
+  list(FILTER changes EXCLUDE REGEX "=(${UNBAZEL_KEPT})$")
+  foreach(item IN LISTS environment)
+    string(REGEX MATCH "[^%0].*" name "${item}")
+    if(item MATCHES "=")
+      list(APPEND changes "${item}")
+    elseif(DEFINED "ENV{${name}}")
+      list(FILTER changes EXCLUDE REGEX "^(=${name}$|${name}=)")
     endif()
   endforeach()
-  set(${variable} "${result}" PARENT_SCOPE)
-endfunction()
-
-# Runs <command> in <folder> with the NAME=VALUE items of <environment>. Sets <status>, to 0 if it
-# succeeds.
-function(_unbazel_execute status folder environment command)
-  foreach(item IN ITEMS "${CMAKE_COMMAND}" -E env ${environment} -- ${command})
+  list(TRANSFORM changes REPLACE "^=(.+)" "--unset=\\1")
+  foreach(item IN ITEMS "${CMAKE_COMMAND}" -E env ${changes} -- ${command})
     math(EXPR _count "${_count} + 1")
     _unbazel_decode(word_${_count} "${item}")
     string(APPEND _arguments " \"\${word_${_count}}\"")

@@ -33,4 +33,10 @@ def launch(interpreter: str, main: str, imports: list[str]) -> None:
     os.environ["PYTHONSAFEPATH"] = "1"
     os.environ["RUNFILES_DIR"] = tree
     os.environ.pop("RUNFILES_MANIFEST_FILE", None)
-    os.execvp(interpreter, [interpreter, os.path.join(tree, main), *sys.argv[1:]])
+    command = [interpreter, os.path.join(tree, main), *sys.argv[1:]]
+    if os.name == "nt":
+        # There exec starts a new process and ends this one at once, which loses the exit status.
+        import subprocess
+
+        sys.exit(subprocess.call(command))
+    os.execvp(interpreter, command)

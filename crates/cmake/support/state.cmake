@@ -1,5 +1,7 @@
 # Files that the configure step writes for the scripts that run during the build.
 
+include("${CMAKE_CURRENT_LIST_DIR}/bytes.cmake")
+
 set(UNBAZEL_STATE "${PROJECT_BINARY_DIR}/unbazel-cmake")
 
 # The real folders that UNBAZEL_OUT stands for.
@@ -17,7 +19,7 @@ function(_unbazel_write file text)
       return()
     endif()
   endif()
-  file(WRITE "${file}" "${text}")
+  _unbazel_write_bytes("${file}" "${text}")
 endfunction()
 
 # Sets <variable> to what stands for <text> between double quotes in a script.
@@ -38,13 +40,19 @@ function(_unbazel_save _file)
   _unbazel_write("${_file}" "${_script}")
 endfunction()
 
-# Sets <variable> to the full paths of those <files> that Make and Ninja can name as dependencies.
-# The volatile status is left out, since a change to it must not make anything run again.
+# Sets <variable> to the paths by which a command depends on <files>. The volatile status is left out,
+# since a change to it must not make anything run again.
 function(_unbazel_dependable variable files)
-  list(FILTER files EXCLUDE REGEX "[%:|<>\"\\\t]|^bazel-out/volatile-status")
+  list(FILTER files EXCLUDE REGEX "^bazel-out/volatile-status")
   set(paths "")
   foreach(item IN LISTS files)
     _unbazel_locate(path "${item}")
+    # Make and Ninja cannot name such a source, but they see its age through a link.
+    if(NOT item MATCHES "^bazel-out/" AND item MATCHES "%(0A|0D|3B|5B|5C|5D)|[:|<>\"\\\t]")
+      string(MD5 name "${item}")
+      _unbazel_link("${path}" "${UNBAZEL_STATE}/inputs/${name}")
+      set(path "${UNBAZEL_STATE}/inputs/${name}")
+    endif()
     list(APPEND paths "${path}")
   endforeach()
   set(${variable} "${paths}" PARENT_SCOPE)

@@ -1,7 +1,10 @@
 # The processor sets one variable, such as ACME_CPU_X86_64 or ACME_CPU_AARCH64.
 set(ACME_CPU "" CACHE STRING "The processor to build for. Empty to detect it")
 string(TOUPPER "${CMAKE_SYSTEM_PROCESSOR}" name)
-if(APPLE AND CMAKE_OSX_ARCHITECTURES MATCHES "^[^;]+")
+if(APPLE AND CMAKE_OSX_ARCHITECTURES MATCHES ";" AND NOT ACME_CPU)
+  message(FATAL_ERROR "This project asks for the processor, so it cannot build for several at once. "
+    "Give each of CMAKE_OSX_ARCHITECTURES a build folder, and join the results with lipo.")
+elseif(APPLE AND CMAKE_OSX_ARCHITECTURES MATCHES "^[^;]+")
   string(TOUPPER "${CMAKE_MATCH_0}" name)
 endif()
 if(ACME_CPU)

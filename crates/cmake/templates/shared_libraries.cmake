@@ -1,7 +1,7 @@
 if(BUILD_SHARED_LIBS AND (WIN32 OR "${ACME_ALL_COPT}${ACME_ALL_CONLYOPT}${ACME_ALL_CXXOPT}${UNBAZEL_TOOLCHAIN_OPTIONS}" MATCHES "-fvisibility=hidden"))
   message(STATUS "The libraries of ${PROJECT_NAME} would export nothing, so they stay static.")
   set(BUILD_SHARED_LIBS OFF)
-endif()
-if(APPLE)
-  string(APPEND CMAKE_SHARED_LINKER_FLAGS " -undefined dynamic_lookup")
+elseif(BUILD_SHARED_LIBS AND APPLE)
+  # A library may leave a symbol for the program to define, as it can when it is static.
+  add_link_options("$<$<NOT:$<BOOL:$<TARGET_PROPERTY:UNBAZEL_PROGRAM>>>:SHELL:-undefined dynamic_lookup>")
 endif()

@@ -16,6 +16,8 @@ pub struct Action {
     /// What to tell the user while it runs.
     pub message: Option<String>,
     pub command: Command,
+    /// What a build on Windows runs in place of `command`.
+    pub on_windows: Option<Box<WindowsScript>>,
     pub environment: Environment,
     /// Further variables, as entries like those of [`Baseline::action_env`](crate::Baseline).
     pub more_env: Vec<String>,
@@ -30,6 +32,7 @@ impl Action {
             tools: List::new(),
             message: None,
             command,
+            on_windows: None,
             environment: Environment::Minimal,
             more_env: Vec::new(),
         }
@@ -43,6 +46,8 @@ impl Action {
             known.add(if is_tool(file) { PathRole::Tool } else { PathRole::Input }, &file.location);
         }
         let mark = |text| known.mark(text);
+        let on_windows = self.on_windows.iter_mut().flat_map(|it| it.script.iter_mut());
+        on_windows.for_each(|it| mark(&mut it.value));
         match &mut self.command {
             Command::Shell { script } => script.iter_mut().for_each(|it| mark(&mut it.value)),
             Command::Run { argv, env } => {
@@ -55,6 +60,20 @@ impl Action {
             Command::Symlink { .. } => {}
         }
     }
+}
+
+/// The `cmd_bat` or `cmd_ps` of a genrule. The shell gets each path in it with backslashes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct WindowsScript {
+    pub shell: WindowsShell,
+    /// The pieces whose conditions hold, joined with nothing between them.
+    pub script: List<ActionText>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WindowsShell {
+    Batch,
+    PowerShell,
 }
 
 /// The variables that a command starts with.

@@ -16,6 +16,8 @@ pub struct Baseline {
     /// `CC` and `CXX`, for a native build whose builder has chosen no compiler. Its conditions test
     /// only the operating system.
     pub compilers: List<(String, String)>,
+    /// `--macos_minimum_os`: the oldest macOS that programs run on.
+    pub macos_minimum_os: Option<String>,
     pub copts: List<Word>,
     pub conlyopts: List<Word>,
     pub cxxopts: List<Word>,
@@ -42,6 +44,7 @@ impl Default for Baseline {
             lacks_cxx_standard: Condition::never(),
             toolchain: ToolchainOptions::default(),
             compilers: List::new(),
+            macos_minimum_os: None,
             copts: List::new(),
             conlyopts: List::new(),
             cxxopts: List::new(),

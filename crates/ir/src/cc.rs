@@ -114,11 +114,11 @@ pub enum Linkage {
 
 /// What libraries and programs have in common. A compiler sees, in this order: `defines` (each
 /// library's after those of its deps, so its own last), `local_defines`, the toolchain's options,
-/// the
-/// project's, `copts`, `conlyopts` or `cxxopts`, then `per_file_copts`.
+/// the project's, `copts`, `conlyopts` or `cxxopts`, then `per_file_copts`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cc {
-    /// Files to compile: each has a [`Language`].
+    /// Files to compile. Each has a [`Language`], or is a generated folder. Such a folder stands for
+    /// those of its files that have one.
     pub srcs: List<File>,
     /// Globs that add to `srcs` those of their files that have a [`Language`].
     pub src_globs: List<Glob>,
@@ -128,6 +128,10 @@ pub struct Cc {
     /// Like `hdrs`, but without virtual includes: `textual_hdrs`, the headers of `srcs`, and
     /// `additional_compiler_inputs`.
     pub other_hdrs: List<File>,
+    /// `additional_compiler_inputs`. No `#include` need name them, so a compiler does not report them.
+    pub compiler_inputs: List<File>,
+    /// Whether its options may hold a path from the execution root that is no [`Piece::Path`].
+    pub has_relative_paths: bool,
     /// Whether its rule declares no header for its dependents, so that all of `other_hdrs` are private.
     pub has_no_public_headers: bool,
     pub prebuilt: List<Prebuilt>,
@@ -152,6 +156,10 @@ pub struct Cc {
     pub linkopts: List<Word>,
     /// Files that `linkopts` name, which must exist before such a link.
     pub linker_inputs: List<File>,
+    /// The condition, if any, under which a DLL exports every symbol.
+    pub exports_all_symbols: Option<Condition>,
+    /// The condition, if any, under which MSVC's runtime library is linked statically.
+    pub static_msvcrt: Option<Condition>,
     /// Set for a library of rules_cuda: nvcc then compiles all of `srcs`, with `copts` but without
     /// the project's options.
     pub cuda: Option<Box<Cuda>>,

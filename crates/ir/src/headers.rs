@@ -5,8 +5,9 @@
 //! file there has the name of another header, and analysis finds those files from their names alone.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-use crate::RelPath;
+use crate::{FastSet, RelPath};
 
 /// What a search of one folder would find in place of another header.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +30,10 @@ impl Hiding {
         }
     }
 }
+
+/// The usual extensions of headers.
+pub const HEADER_EXTENSIONS: [&str; 11] =
+    ["h", "hh", "hpp", "hxx", "h++", "H", "inc", "inl", "ipp", "tcc", "cuh"];
 
 /// The folders in which the system keeps headers.
 pub const SYSTEM_FOLDERS: [&str; 17] = [
@@ -82,13 +87,15 @@ const IN_COMMON_FOLDERS: &str = "\
 
 /// Whether `#include <path>` names a header of the system. Case does not count, as on macOS and Windows.
 pub fn is_system_header(path: &str) -> bool {
-    let path = path.to_ascii_lowercase();
-    let has = |names: &str, name: &str| names.split(' ').any(|it| it == name);
+    static NAMES: LazyLock<[FastSet<&str>; 3]> = LazyLock::new(|| {
+        [C_HEADERS, CXX_HEADERS, IN_COMMON_FOLDERS].map(|names| names.split(' ').collect())
+    });
+    let ([c, cxx, in_folders], path) = (&*NAMES, path.to_ascii_lowercase());
     match (path.split_once('/'), path.strip_suffix(".h")) {
-        (Some(("debug" | "experimental" | "ext" | "net", _)), _) => has(IN_COMMON_FOLDERS, &path),
+        (Some(("debug" | "experimental" | "ext" | "net", _)), _) => in_folders.contains(&*path),
         (Some((folder, _)), stem) => stem.is_some() && SYSTEM_FOLDERS.contains(&folder),
-        (None, Some(stem)) => has(C_HEADERS, stem),
-        (None, None) => has(CXX_HEADERS, &path),
+        (None, Some(stem)) => c.contains(stem),
+        (None, None) => cxx.contains(&*path),
     }
 }
 

@@ -31,7 +31,7 @@ mod solver;
 mod target;
 mod target_id;
 
-pub use action::{Action, Command, Environment};
+pub use action::{Action, Command, Environment, WindowsScript, WindowsShell};
 pub use action_text::{ActionText, Fragment, PathRole};
 pub use baseline::Baseline;
 pub use cc::{
@@ -45,7 +45,7 @@ pub use file::{ExecPath, File, Root};
 pub use file_set::{Emitted, FileSet, Layout, OutputFile, Ownership, Spare};
 pub use guarded::{Guarded, List};
 pub use hash::{FastHasher, FastMap, FastSet, digest, fingerprint};
-pub use headers::{Hiding, SYSTEM_FOLDERS, is_system_header};
+pub use headers::{HEADER_EXTENSIONS, Hiding, SYSTEM_FOLDERS, is_system_header};
 pub use identity::{Identity, LibraryName};
 pub use label::{Label, LabelError, PackageId, Repo, RepoName, UnresolvedLabel};
 pub use name::Name;

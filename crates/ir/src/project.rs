@@ -29,9 +29,12 @@ pub struct Project {
     pub configs: Vec<NamedConfig>,
     /// The packages, sorted. Each has at least one target.
     pub packages: Vec<Package>,
-    /// The roots, and the folders of `strip_include_prefix`, that hold a file which would hide another
-    /// header. Any other of them can be searched for every `#include`.
+    /// The roots, the folders of `strip_include_prefix` and the generated folders of `includes` that hold
+    /// a file which would hide another header. Any other of them can be searched for every `#include`.
     pub hiding: BTreeMap<ExecPath, Hiding>,
+    /// The source files that no target declares, and that a compiler would find in place of another
+    /// header, by the folder from which it would find them. That holds a file that it compiles, or is searched.
+    pub decoys: BTreeMap<ExecPath, BTreeSet<RelPath>>,
     /// What became of each rule that the patterns name or need, sorted by label.
     pub outcomes: Vec<Outcome>,
     /// The gaps that belong to no one target, sorted. They keep no target from converting.

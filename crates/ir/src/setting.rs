@@ -63,11 +63,12 @@ impl Setting {
     /// back
     /// end that has no option for it must refuse it, not drop it.
     pub fn acts_by_itself(&self) -> bool {
-        const OPTIONS: [&str; 6] = [
+        const OPTIONS: [&str; 7] = [
             "build_tag_filters",
             "custom_malloc",
             "dynamic_mode",
             "features",
+            "macos_minimum_os",
             "per_file_copt",
             "test_lang_filters",
         ];

@@ -22,6 +22,9 @@ const OPTIONS: [(&str, &[&str], &str); 10] = [
     ("fully_static_link", &[], "-static"),
 ];
 
+/// The options that the linker of macOS spells in its own way.
+const LD64: [(&str, &str); 1] = [("-Wl,-fatal-warnings", "-Wl,-fatal_warnings")];
+
 /// Features that are read elsewhere, or that do not change the result of a correct build.
 const WITHOUT_OPTIONS: &str = "archive_param_file compiler_param_file external_include_paths \
     gcc_quoting_for_param_files header_modules layering_check linker_param_file module_maps \
@@ -51,6 +54,13 @@ pub(crate) fn has_effect(name: &str) -> bool {
 pub(crate) struct Features(IndexMap<String, [Condition; 2]>);
 
 impl Features {
+    /// This is [`Cc::exports_all_symbols`](unbazel_ir::Cc::exports_all_symbols).
+    pub(crate) fn exports_all_symbols(&self) -> Option<Condition> {
+        let [on, off] =
+            ["", "no_"].map(|it| self.is_on(&format!("{it}windows_export_all_symbols")));
+        Some(on.and(&!off)).filter(|when| !when.is_never())
+    }
+
     /// The features of the target being analysed. An untranslatable one makes the target a gap.
     pub(crate) fn of(cx: &mut Context) -> Analysis<Self> {
         let package = List::always(cx.package.features.iter().cloned());
@@ -128,7 +138,15 @@ impl Features {
             let when = if name == "fully_static_link" { on.clone() } else { on.and(applies) };
             let guarded = |word: &str| (when.clone(), word.to_owned());
             copts.extend(compile.iter().flat_map(|words| words.split(' ')).map(guarded));
-            linkopts.extend(link.split_whitespace().filter(|_| is_program).map(guarded));
+            for word in link.split_whitespace().filter(|_| is_program) {
+                let Some((_, of_ld64)) = LD64.iter().find(|(usual, _)| *usual == word) else {
+                    linkopts.extend([guarded(word)]);
+                    continue;
+                };
+                let is_macos = Condition::is(Setting::Os, "osx");
+                linkopts.push(when.and(&!&is_macos), word.to_owned());
+                linkopts.push(when.and(&is_macos), (*of_ld64).to_owned());
+            }
         }
         (copts, linkopts)
     }

@@ -76,6 +76,9 @@ pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
         }
         *options = with_paths(cx, &words);
     }
+    cc.has_relative_paths = has_relative_paths(cx, cc);
+    cc.exports_all_symbols = features.exports_all_symbols();
+    cc.static_msvcrt = Some(features.is_on("static_link_msvcrt")).filter(|it| !it.is_never());
     linkopts.extend(cx.words("linkopts", Mode::BUILD)?);
     cc.linkopts = with_paths(cx, &linkopts);
     // Bazel lets a linker option be the label of a linker script in `deps`.
@@ -87,6 +90,26 @@ pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
         }
     }
     complete(cx, features, cc)
+}
+
+/// Whether a compiler option names a response file, or a part of the workspace in a way that
+/// [`with_paths`] does not know.
+fn has_relative_paths(cx: &Context, cc: &Cc) -> bool {
+    let top = cx.package.id.path.segments().next();
+    let is_path = |field: &str| {
+        let field = field.strip_prefix("-I").unwrap_or(field);
+        // Only a likely path is looked up, since each look makes the package depend on more folders.
+        (field.contains('/') || Some(field) == top) && {
+            let finder = cx.analyzer.path_finder(&cx.id().variant, Vec::new());
+            finder.parse(field).is_some_and(|it| it.root != Root::Source || (finder.exists)(&it))
+        }
+    };
+    let words = [&cc.copts, &cc.conlyopts, &cc.cxxopts].into_iter().flat_map(List::values);
+    words.into_iter().any(|word| match word.0.first() {
+        Some(Piece::Text(text)) if text.starts_with('@') => true,
+        Some(Piece::Text(text)) => !text.starts_with("-D") && text.split(['=', ',']).any(is_path),
+        _ => false,
+    })
 }
 
 /// Adds the options that every compilation gets to sources that a Starlark rule compiles.

@@ -5,8 +5,12 @@ use unbazel_ir::{ExecPath, Guarded, List, Piece, RelPath, Repo, Root, Variant, W
 /// Options whose value is a folder, joined to them or as the next word.
 const FOLDER_OPTIONS: [&str; 8] =
     ["-isystem", "-iquote", "-idirafter", "-Wl,-L", "-I", "-L", "-B", "-F"];
-/// Options whose value is a file that the tool would otherwise search for.
-const FILE_OPTIONS: [&str; 5] = ["-include", "-imacros", "-Wl,-T,", "-T", "@"];
+/// Options whose value is a path if the workspace has it. Otherwise the tool searches for it, or the
+/// word is another option, such as MSVC's `/INCREMENTAL`.
+#[rustfmt::skip]
+const FILE_OPTIONS: [&str; 12] = [
+    "-include", "-imacros", "-Wl,-T,", "-T", "@", "-Wl,@", "/I", "/external:I", "/imsvc", "/FI", "/DEF:", "/LIBPATH:",
+];
 
 /// Bazel's tokeniser: quotes and backslashes as in a Bourne shell, but no comments or expansions.
 pub(crate) fn split(text: &str) -> Result<Vec<String>, &'static str> {

@@ -58,6 +58,7 @@ pub(crate) fn baseline(analyzer: &Analyzer) -> Result<Baseline, Diagnostic> {
         own_toolchain: own_toolchain.clone(),
         toolchain,
         compilers,
+        macos_minimum_os: on_macos(&settings.baseline("macos_minimum_os")),
         copts: options("copt"),
         conlyopts: options("conlyopt"),
         cxxopts: options("cxxopt"),
@@ -69,4 +70,10 @@ pub(crate) fn baseline(analyzer: &Analyzer) -> Result<Baseline, Diagnostic> {
         test_args: settings.baseline("test_arg"),
         test_env: settings.baseline("test_env"),
     })
+}
+
+/// The last of an option's values that `.bazelrc` gives on macOS.
+fn on_macos(values: &List<String>) -> Option<String> {
+    let holds = |it: &&Guarded<String>| it.when.holds(&|atom| atom.holds_for(&"osx".into()));
+    values.iter().rfind(holds).map(|it| it.value.clone())
 }

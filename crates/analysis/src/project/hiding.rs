@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use unbazel_ir::{
-    Cc, ExecPath, External, FastMap, FastSet, Hiding, Kind, PackageId, Piece, Project, RelPath,
-    Root, SYSTEM_FOLDERS, is_system_header,
+    Cc, ExecPath, External, FastMap, FastSet, HEADER_EXTENSIONS, Hiding, Kind, List, PackageId,
+    Piece, Project, RelPath, Root, SYSTEM_FOLDERS, is_system_header,
 };
 use unbazel_loading::{EntryKind, Loader, Readers, RepoFiles};
 
@@ -28,8 +28,17 @@ impl<'a> Names<'a> {
     }
 }
 
-/// The result is [`Project::hiding`].
-pub(super) fn find(loader: &Loader, project: &Project) -> BTreeMap<ExecPath, Hiding> {
+pub(super) struct Found {
+    /// This is [`Project::hiding`].
+    pub hiding: BTreeMap<ExecPath, Hiding>,
+    /// This is [`Project::decoys`].
+    pub decoys: BTreeMap<ExecPath, BTreeSet<RelPath>>,
+    /// The undeclared headers beside compiled files. In a slice, any of them may be a decoy for a
+    /// header that the slice lacks.
+    pub undeclared: BTreeSet<ExecPath>,
+}
+
+pub(super) fn find(loader: &Loader, project: &Project) -> Found {
     let compiled = || project.targets().filter_map(|target| Some((target, target.kind.cc()?)));
     let headers = compiled().flat_map(|(_, cc)| cc.hdrs.values().chain(cc.other_hdrs.values()));
     let headers: Vec<&ExecPath> = headers.map(|file| &file.location).collect();
@@ -79,24 +88,73 @@ pub(super) fn find(loader: &Loader, project: &Project) -> BTreeMap<ExecPath, Hid
     }
 
     let generated: Vec<_> = headers.iter().filter(|it| it.root != Root::Source).collect();
-    let mut hiding = in_generated_roots(project, &names);
+    let mut hiding = in_generated_folders(project, &searched, &names);
     for folder in folders {
         let tree = loader.opened_repo_files(&folder.repo);
         let Some(tree) = tree.filter(|tree| !tree.is_overlay()) else {
             hiding.insert(folder, Hiding::Unknown);
             continue;
         };
-        let mut paths = in_source_folder(&tree, &folder, &names);
+        let mut paths = in_source_folder(&tree, &folder, &names, Reader::ItsPackage);
         let twins = generated.iter().filter(|it| it.repo == folder.repo && folder.path.is_empty());
-        let twins: Vec<_> =
-            twins.map(|it| it.path.clone()).filter(|it| is_file(&tree, it)).collect();
+        let twins: Vec<_> = twins
+            .map(|it| it.path.clone())
+            .filter(|it| is_file(&tree, it, Reader::ItsPackage))
+            .collect();
         let hides_generated = !twins.is_empty();
         paths.extend(twins);
         if !paths.is_empty() {
             hiding.insert(folder, Hiding::Files { paths, hides_generated });
         }
     }
-    hiding
+    let mut found = Found { hiding, decoys: BTreeMap::new(), undeclared: BTreeSet::new() };
+    add_decoys(loader, project, &searched, &names, &mut found);
+    found
+}
+
+/// Fills in [`Found::decoys`] and [`Found::undeclared`].
+fn add_decoys(
+    loader: &Loader,
+    project: &Project,
+    searched: &FastSet<&ExecPath>,
+    names: &Names,
+    Found { hiding, decoys, undeclared }: &mut Found,
+) {
+    let lists = project.targets().filter_map(|target| target.kind.cc());
+    let files = lists.flat_map(|cc| [&cc.srcs, &cc.hdrs, &cc.other_hdrs]).flat_map(List::values);
+    let declared: FastSet<&ExecPath> =
+        files.map(|file| &file.location).filter(|it| it.root == Root::Source).collect();
+    let beside: FastSet<_> = declared.iter().map(|it| (&it.repo, folder_of(&it.path))).collect();
+    let beside = beside.into_iter().map(|(repo, path)| {
+        (ExecPath::source(repo.clone(), RelPath::default().child(path)), Reader::ItsPackage)
+    });
+    // A root has its own check, since every target searches it.
+    let searched = searched.iter().filter(|it| it.root == Root::Source && !it.path.is_empty());
+    for (folder, reader) in beside.chain(searched.map(|it| ((*it).clone(), Reader::Everyone))) {
+        let tree = loader.opened_repo_files(&folder.repo);
+        let Some(tree) = tree.filter(|tree| !tree.is_overlay()) else { continue };
+        let inside = |path: RelPath| ExecPath { path, ..folder.clone() };
+        let is_header = |path: &RelPath| HEADER_EXTENSIONS.contains(&path.extension());
+        if reader == Reader::ItsPackage {
+            let entries = reader.read(&tree, &folder.path, || tree.entries(&folder.path));
+            let headers = entries.into_iter().map(|(path, _)| path).filter(is_header).map(inside);
+            undeclared.extend(headers.filter(|it| !declared.contains(it)));
+        }
+        let mut found = match hiding.get(&folder) {
+            Some(Hiding::Files { paths, .. }) => paths.clone(),
+            _ => in_source_folder(&tree, &folder, names, reader),
+        };
+        // Only a quoted include finds a neighbour, and nobody quotes a name such as <version>.
+        found.retain(|name| reader == Reader::Everyone || !name.extension().is_empty());
+        found.retain(|name| !declared.contains(&inside(folder.path.child(name))));
+        if !found.is_empty() {
+            decoys.entry(folder).or_default().extend(found);
+        }
+    }
+}
+
+fn folder_of(path: &RelPath) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 /// The folders in `includes`, and those that options name.
@@ -117,7 +175,13 @@ fn usual_stems(external: &External) -> impl Iterator<Item = String> {
     words.map(str::to_ascii_lowercase).filter(|word| word != "threads")
 }
 
-fn in_generated_roots(project: &Project, names: &Names) -> BTreeMap<ExecPath, Hiding> {
+/// The generated files that hide a header, in the roots and in the `searched` folders.
+fn in_generated_folders(
+    project: &Project,
+    searched: &FastSet<&ExecPath>,
+    names: &Names,
+) -> BTreeMap<ExecPath, Hiding> {
+    let searched = Vec::from_iter(searched.iter().filter(|it| it.root != Root::Source));
     let mut found: BTreeMap<ExecPath, BTreeSet<RelPath>> = BTreeMap::new();
     for target in project.targets() {
         let outputs = target.actions.values().flat_map(|action| &action.outputs);
@@ -127,40 +191,66 @@ fn in_generated_roots(project: &Project, names: &Names) -> BTreeMap<ExecPath, Hi
             if names.is_hidden_by(&root, &file.path) {
                 found.entry(root).or_default().insert(file.path.clone());
             }
+            // A generated header may be meant to hide one, but a file named as <version> is not.
+            let name = file.path.file_name();
+            if !searched.is_empty() && !name.contains('.') && is_system_header(name) {
+                let folder =
+                    ExecPath { path: file.path.parent().unwrap_or_default(), ..file.clone() };
+                if searched.contains(&&&folder) {
+                    found.entry(folder).or_default().insert(RelPath::default().child(name));
+                }
+            }
         }
     }
     let files = |paths| Hiding::Files { paths, hides_generated: false };
     found.into_iter().map(|(root, paths)| (root, files(paths))).collect()
 }
 
-fn in_source_folder(tree: &RepoFiles, folder: &ExecPath, names: &Names) -> BTreeSet<RelPath> {
+fn in_source_folder(
+    tree: &RepoFiles,
+    folder: &ExecPath,
+    names: &Names,
+    reader: Reader,
+) -> BTreeSet<RelPath> {
     let mut candidates = Vec::new();
-    for (path, kind) in as_its_package(tree, &folder.path, || tree.entries(&folder.path)) {
+    for (path, kind) in reader.read(tree, &folder.path, || tree.entries(&folder.path)) {
         let first = path.file_name();
-        let name = RelPath::default().child(first);
+        let name = || RelPath::default().child(first);
         if kind == EntryKind::File {
-            candidates.push(name);
+            let may_hide = names.0.contains_key(first) || is_system_header(first);
+            candidates.extend(may_hide.then(name));
             continue;
         }
         candidates.extend(names.0.get(first).into_iter().flat_map(BTreeMap::keys).cloned());
         if SYSTEM_FOLDERS.contains(&first) {
-            let entries = as_its_package(tree, &path, || tree.entries(&path));
-            candidates.extend(entries.iter().map(|(path, _)| name.child(path.file_name())));
+            let entries = reader.read(tree, &path, || tree.entries(&path));
+            candidates.extend(entries.iter().map(|(path, _)| name().child(path.file_name())));
         }
     }
     let hides = |name: &RelPath| {
-        names.is_hidden_by(folder, name) && is_file(tree, &folder.path.child(name))
+        names.is_hidden_by(folder, name) && is_file(tree, &folder.path.child(name), reader)
     };
     candidates.into_iter().filter(hides).collect()
 }
 
-fn is_file(tree: &RepoFiles, path: &RelPath) -> bool {
+fn is_file(tree: &RepoFiles, path: &RelPath, reader: Reader) -> bool {
     let folder = path.parent().unwrap_or_default();
-    as_its_package(tree, &folder, || tree.kind(path)) == Some(EntryKind::File)
+    reader.read(tree, &folder, || tree.kind(path)) == Some(EntryKind::File)
 }
 
-/// Puts the reading of `folder` down to the package of that name. A new file there then leads to a
-/// revision of that package, which looks again, and not always to a whole run.
-fn as_its_package<T>(tree: &RepoFiles, folder: &RelPath, read: impl FnOnce() -> T) -> T {
-    Readers::only(&PackageId { repo: tree.repo.clone(), path: folder.clone() }).charge(read)
+/// Whom the reading of a folder is put down to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reader {
+    /// The package of the folder's name. A new file there then leads to a revision of that package,
+    /// which looks again, and not always to a whole run.
+    ItsPackage,
+    /// No one package, since a revision of the folder's might not know that another searches it.
+    Everyone,
+}
+
+impl Reader {
+    fn read<T>(self, tree: &RepoFiles, folder: &RelPath, read: impl FnOnce() -> T) -> T {
+        let package = PackageId { repo: tree.repo.clone(), path: folder.clone() };
+        if self == Self::ItsPackage { Readers::only(&package).charge(read) } else { read() }
+    }
 }

@@ -168,6 +168,7 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
         version: root.version.filter(|version| !version.is_empty()),
         identity: Default::default(),
         hiding: BTreeMap::new(),
+        decoys: BTreeMap::new(),
         workspace_name: root.workspace_name,
         cxx_standard: match loader.bazel_version {
             ..=6 => 11,
@@ -187,15 +188,19 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
     let settled = requested.into_iter().map(|it| loader.mappings().settled(it));
     project.outcomes = settled.map(|outcome| project.counted(outcome)).collect();
     project.configs = settings.named_configs(loader, &project);
+    let mut undeclared = BTreeSet::new();
     if project.targets().any(|target| target.kind.cc().is_some()) {
         toolchains.gaps.iter().for_each(|gap| loader.add_project_gap(gap.clone()));
         project.notices = toolchains.notices();
-        project.hiding = hiding::find(loader, &project);
+        let found = hiding::find(loader, &project);
+        (project.hiding, project.decoys, undeclared) =
+            (found.hiding, found.decoys, found.undeclared);
     }
     loader.options.identity.apply(&mut project).map_err(|error| vec![error])?;
     unbazel_config::review::review(loader, &project).map_err(|error| vec![error])?;
     project.gaps = loader.project_gaps();
-    let interface = slice.map_or(0, |it| fingerprint((interface, it.include_folders(&project))));
+    let interface =
+        slice.map_or(0, |it| fingerprint((interface, it.include_folders(&project), undeclared)));
     Ok(ProjectAnalysis { project, borders: can_be_sliced.then_some(borders), interface })
 }
 

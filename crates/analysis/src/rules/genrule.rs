@@ -1,6 +1,9 @@
 //! `genrule`.
 
-use unbazel_ir::{Action, Command, Condition, Environment, File, Guarded, List, StatusFile};
+use unbazel_ir::{
+    Action, ActionText, Command, Condition, Environment, File, Guarded, List, Setting, StatusFile,
+    WindowsScript, WindowsShell,
+};
 use unbazel_loading::{Attr, AttrType, Cfg, Data};
 
 use super::built_in::{BuiltIn, each, rule, typed};
@@ -8,6 +11,8 @@ use crate::engine::{Analysis, Context, ListExt, Mode, files_of, spaced};
 
 /// What Bazel's own setup script does before the command.
 const SETUP: &str = "set -euo pipefail\n";
+/// What a cross build for Windows runs in place of a command that only Windows can.
+const ONLY_FOR_WINDOWS: &str = "echo 'This command runs only on Windows.' >&2; exit 1\n";
 
 pub(super) fn rules() -> Vec<BuiltIn> {
     use AttrType::*;
@@ -42,32 +47,22 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
     cx.refuse("heuristic_label_expansion")?;
     define_variables(cx, &srcs, &outputs);
 
-    let attr = ["cmd_bash", "cmd"].into_iter().find(|attr| rule.given(attr).is_some());
-    let Some(attr) = attr else {
-        let reason = "it has only a cmd_bat or cmd_ps command, and unbazel runs commands with Bash";
-        let is_for_windows = rule.given("cmd_bat").or(rule.given("cmd_ps")).is_some();
-        return Err(if is_for_windows {
-            cx.gap(reason)
-        } else {
-            cx.error("a genrule needs a cmd")
-        });
+    let shells = [("cmd_ps", WindowsShell::PowerShell), ("cmd_bat", WindowsShell::Batch)];
+    let on_windows = match shells.into_iter().find(|(attr, _)| rule.given(attr).is_some()) {
+        Some((attr, shell)) => {
+            Some(Box::new(WindowsScript { shell, script: script(cx, attr, "")? }))
+        }
+        None => None,
     };
-    let mut pieces = cx.strings(attr)?;
-    // Expand each piece separately, to avoid the product of all `select()` branches. That is not
-    // possible if a `$(...)` spans two pieces.
-    if pieces.len() > 1 && pieces.values().any(|piece| ends_inside_reference(piece)) {
-        pieces = cx.joined(&Condition::ALWAYS, &pieces)?;
-    }
-    let mut script = List::always([SETUP.to_owned()]);
-    for Guarded { when, value } in pieces {
-        script
-            .extend_when(&when, &cx.expand(attr, &when, &value, Mode::BUILD)?.unwrap_or_default());
-    }
-    let script = script.runs().map(|(when, run)| {
-        (when.clone(), run.iter().map(|piece| piece.value.as_str()).collect::<String>())
-    });
-    let script = script.filter(|(_, text)| !text.is_empty());
-    let script = script.map(|(when, text)| (when, text.into())).collect();
+    let script = match ["cmd_bash", "cmd"].into_iter().find(|attr| rule.given(attr).is_some()) {
+        Some(attr) => script(cx, attr, SETUP)?,
+        None if on_windows.is_some() => {
+            let windows = cx.expander.reader.is(&Setting::Os, "windows");
+            cx.gap_when(&!windows, "it has only a cmd_bat or cmd_ps command, which needs Windows")?;
+            List::always([ONLY_FOR_WINDOWS.into()])
+        }
+        None => return Err(cx.error("a genrule needs a cmd")),
+    };
 
     if rule.plain("executable").is_true() {
         let [program] = outputs.as_slice() else {
@@ -84,10 +79,30 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
         List::from_guarded([srcs, tools.clone(), toolchains, status].into_iter().flatten());
     let action = Action::new(outputs.clone(), inputs.merged(), Command::Shell { script });
     let environment = Environment::DefaultShell;
-    let action = Action { tools: cx.tools(&tools), message, environment, ..action };
+    let action = Action { tools: cx.tools(&tools), message, environment, on_windows, ..action };
     cx.out.target.files = List::always(outputs);
     cx.out.target.actions = List::always([action]);
     Ok(())
+}
+
+/// The command in `attr`, with its variables expanded, after `setup`.
+fn script(cx: &mut Context, attr: &str, setup: &str) -> Analysis<List<ActionText>> {
+    let mut pieces = cx.strings(attr)?;
+    // Expand each piece separately, to avoid the product of all `select()` branches. That is not
+    // possible if a `$(...)` spans two pieces.
+    if pieces.len() > 1 && pieces.values().any(|piece| ends_inside_reference(piece)) {
+        pieces = cx.joined(&Condition::ALWAYS, &pieces)?;
+    }
+    let mut script = List::always([setup.to_owned()]);
+    for Guarded { when, value } in pieces {
+        script
+            .extend_when(&when, &cx.expand(attr, &when, &value, Mode::BUILD)?.unwrap_or_default());
+    }
+    let script = script.runs().map(|(when, run)| {
+        (when.clone(), run.iter().map(|piece| piece.value.as_str()).collect::<String>())
+    });
+    let script = script.filter(|(_, text)| !text.is_empty());
+    Ok(script.map(|(when, text)| (when, text.into())).collect())
 }
 
 fn define_variables(cx: &mut Context, srcs: &List<File>, outputs: &[File]) {

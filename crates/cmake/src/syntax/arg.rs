@@ -138,6 +138,13 @@ impl Arg {
         Self::from("$<").then(name).then(":").then(self).then(">")
     }
 
+    /// Whether it is a number or a word such as `small`.
+    pub(super) fn is_short_word(&self) -> bool {
+        !self.has_variable()
+            && self.text.len() <= 8
+            && self.text.bytes().all(|it| it.is_ascii_alphanumeric())
+    }
+
     pub fn has_variable(&self) -> bool {
         !self.variables.is_empty()
     }

@@ -82,8 +82,19 @@ impl Command {
             out.push('\n');
             print_indent(indent + deeper, out);
         };
+        // The start of the last line, while that has only keywords with one short word each.
+        let mut open_line = None;
         for section in &self.sections {
             let start = out.len();
+            let is_short = section.keyword.is_some()
+                && matches!(&section.items[..], [only] if only.is_short_word());
+            if let Some(line) = open_line.filter(|_| is_short) {
+                if self.fits_in_line(std::slice::from_ref(section), line, out) {
+                    continue;
+                }
+                out.truncate(start);
+            }
+            open_line = is_short.then_some(start + 1);
             new_line(2, out);
             let is_single = section.items.len() == 1 && self.comments.is_empty();
             if self.fits_in_line(std::slice::from_ref(section), start + 1, out) || is_single {
@@ -139,7 +150,7 @@ impl Command {
             "unbazel_require",
         ];
         let has_words = OF_WORDS.contains(&self.name)
-            || matches!(section.keyword, Some("ARGS" | "RUN" | "TAGS"));
+            || matches!(section.keyword, Some("ARGS" | "COMMAND" | "RUN" | "TAGS"));
         has_words && self.comments.is_empty()
     }
 

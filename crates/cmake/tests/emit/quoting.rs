@@ -149,7 +149,7 @@ fn words_reach_the_compiler_and_the_linker() {
         expected.sort();
         defines.sort();
         assert_same(&defines, &expected, generator);
-        let expected = [flags("dep"), flags("own"), flags("user_linkopt")].concat();
+        let expected = [flags("own"), flags("dep"), flags("user_linkopt")].concat();
         assert_same(&read("linked").lines().collect::<Vec<_>>(), &expected, generator);
     }
 }

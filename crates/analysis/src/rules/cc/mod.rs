@@ -119,7 +119,17 @@ fn imported(cx: &mut Context, library: &mut CcLibrary) -> Analysis<()> {
         match attr {
             "objects" => all.extend_when(&open, &prebuilt(Linkage::Object)),
             "shared_library" | "interface_library" => {
-                all.extend_when(&open, &prebuilt(Linkage::Shared))
+                all.extend_when(&open, &prebuilt(Linkage::Shared));
+                // A program for Windows links the import library, and loads the DLL.
+                let imports = cx.files("interface_library")?;
+                let imports = imports.filter_map(|file| {
+                    let is_wanted = attr == "shared_library" && file.extension() == "lib";
+                    is_wanted.then(|| Prebuilt { file: file.clone(), linkage: Linkage::Static })
+                });
+                if !imports.is_empty() {
+                    let windows = cx.expander.reader.is(&Setting::Os, "windows");
+                    all.extend_when(&open.and(&files.when_any()).and(&windows), &imports);
+                }
             }
             _ => {
                 all.extend_when(&open.and(&library.alwayslink), &prebuilt(Linkage::WholeArchive));
@@ -190,8 +200,7 @@ fn common(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
         let name = file.location.path.file_name();
         let linkage = match file.extension() {
             _ if file.is_directory => {
-                let reason = "unbazel cannot compile a folder whose files only the build knows";
-                cx.gap_when(&when, reason)?;
+                cc.srcs.push(when, file);
                 continue;
             }
             "o" | "obj" => Some(Linkage::Object),
@@ -209,7 +218,8 @@ fn common(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     let textual = cx.files("textual_hdrs")?;
     cc.has_no_public_headers = cc.hdrs.is_empty() && textual.is_empty();
     cc.other_hdrs.extend(textual);
-    cc.other_hdrs.extend(cx.files("additional_compiler_inputs")?);
+    cc.compiler_inputs = cx.files("additional_compiler_inputs")?;
+    cc.other_hdrs.extend(cc.compiler_inputs.clone());
     cc.other_hdrs = std::mem::take(&mut cc.other_hdrs).merged();
     cc.linker_inputs = cx.files("additional_linker_inputs")?;
     cx.out.has_generated_headers =

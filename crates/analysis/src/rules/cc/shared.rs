@@ -46,6 +46,7 @@ pub(super) fn shared_library(cx: &mut Context) -> Analysis<()> {
     let exported = std::mem::take(&mut cc.prebuilt).merged();
     let flags = cx.words("user_link_flags", Mode::BUILD)?;
     let features = Features::of(cx)?;
+    cc.exports_all_symbols = features.exports_all_symbols();
     let of_toolchain = toolchain::Options::of(&cx.expander.reader, &features, false);
     cc.linkopts = toolchain::with_paths(cx.analyzer, &of_toolchain.shared_linkopts);
     cc.linkopts.extend(options::with_paths(cx, &flags));

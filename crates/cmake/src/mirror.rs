@@ -1,0 +1,110 @@
+//! Keeps a compiler from finding a file in place of a header, where Bazel's sandbox would not show it.
+//!
+//! A repository with such a file gets a mirror without it. Only the sources beside the file, and the
+//! include folders above it, take their paths from there. See `support/mirror.cmake`.
+
+use std::collections::BTreeSet;
+
+use unbazel_ir::{Cc, ExecPath, HEADER_EXTENSIONS, Hiding, RelPath, Repo, Root};
+
+use crate::context::Context;
+use crate::item::item;
+use crate::roots::{bin_root_of, source_root};
+use crate::syntax::{Arg, Command, Node};
+
+/// The headers in a repository's root that hide another from a quoted include. A checked-in copy of a
+/// generated header is not among them, since the generated root is searched first.
+fn in_root<'a>(cx: &Context<'a>, repo: &Repo) -> impl Iterator<Item = &'a RelPath> {
+    let paths = match cx.project.hiding.get(&source_root(repo)) {
+        Some(Hiding::Files { paths, .. }) => Some(paths),
+        _ => None,
+    };
+    paths.into_iter().flatten().filter(move |path| {
+        let generated = || ExecPath { path: (*path).clone(), ..bin_root_of(repo) };
+        HEADER_EXTENSIONS.contains(&path.extension())
+            && !cx.survey.makers.contains_key(&generated())
+    })
+}
+
+/// The files that the mirror of `repo` lacks.
+fn hidden(cx: &Context, repo: &Repo) -> BTreeSet<RelPath> {
+    let decoys = cx.project.decoys.iter().filter(|(folder, _)| folder.repo == *repo);
+    let decoys = decoys.flat_map(|(folder, names)| names.iter().map(|it| folder.path.child(it)));
+    decoys.chain(in_root(cx, repo).cloned()).collect()
+}
+
+fn folder_name(repo: &Repo) -> String {
+    if repo.is_main() { "main".to_owned() } else { source_root(repo).exec_text() }
+}
+
+fn path(path: &ExecPath) -> Arg {
+    Arg::variable("UNBAZEL_MIRROR").child(&folder_name(&path.repo)).child(&path.path)
+}
+
+/// Whether quoted includes must search the mirror of `repo` in place of its root.
+pub fn replaces_root(cx: &Context, repo: &Repo) -> bool {
+    let has_decoy = |(folder, names): (&ExecPath, &BTreeSet<RelPath>)| {
+        folder.repo == *repo && names.iter().any(|name| !name.extension().is_empty())
+    };
+    cx.project.decoys.iter().any(has_decoy) || in_root(cx, repo).next().is_some()
+}
+
+/// Whether a target declares one of the headers that the mirror of `repo` lacks.
+pub fn lacks_header_of(cx: &Context, repo: &Repo, cc: &Cc) -> bool {
+    in_root(cx, repo).any(|path| {
+        let mut headers = cc.hdrs.values().chain(cc.other_hdrs.values());
+        headers.any(|it| it.location == ExecPath::source(repo.clone(), path.clone()))
+    })
+}
+
+/// The folder that quoted includes search for a root.
+pub fn quoted_root(cx: &Context, root: &ExecPath) -> Arg {
+    if root.root == Root::Source && replaces_root(cx, &root.repo) {
+        path(root)
+    } else {
+        cx.path(root)
+    }
+}
+
+/// The path in the mirror of a folder that is searched for headers, if it needs that.
+pub fn folder(cx: &Context, folder: &ExecPath) -> Option<Arg> {
+    let is_inside = |it: &ExecPath| {
+        it.repo == folder.repo && (it.path == folder.path || it.path.below(&folder.path).is_some())
+    };
+    let may_need = folder.root == Root::Source && !folder.path.is_empty();
+    (may_need && cx.project.decoys.keys().any(is_inside)).then(|| path(folder))
+}
+
+/// The path in the mirror of a source of `cc`, if it needs that.
+pub fn source(cx: &Context, cc: &Cc, file: &ExecPath) -> Option<Arg> {
+    if file.root != Root::Source || (cx.project.decoys.is_empty() && cx.project.hiding.is_empty()) {
+        return None;
+    }
+    let beside = ExecPath { path: file.path.parent().unwrap_or_default(), ..file.clone() };
+    let is_beside_another_targets = beside.path.is_empty()
+        && in_root(cx, &file.repo).next().is_some()
+        && !lacks_header_of(cx, &file.repo, cc);
+    (cx.project.decoys.contains_key(&beside) || is_beside_another_targets).then(|| path(file))
+}
+
+/// The repositories that have a mirror.
+pub fn repositories<'a>(cx: &Context<'a>) -> BTreeSet<&'a Repo> {
+    let folders = cx.project.decoys.keys().chain(cx.project.hiding.keys());
+    let repos = BTreeSet::from_iter(folders.map(|folder| &folder.repo));
+    repos.into_iter().filter(|repo| !hidden(cx, repo).is_empty()).collect()
+}
+
+/// The commands that make the mirrors.
+pub fn definitions(cx: &Context) -> Vec<Node> {
+    let mut nodes = Vec::new();
+    for repo in repositories(cx).into_iter().filter(|repo| !cx.plan.uses(repo).is_never()) {
+        let make = Command::new("unbazel_mirror").arg(folder_name(repo));
+        let make = make.section("WITHOUT", hidden(cx, repo).iter().map(|path| item(path)));
+        nodes.extend([
+            Node::Blank,
+            Node::comment("These files would be found in place of other headers."),
+        ]);
+        nodes.extend(cx.conditions.guard(&cx.plan.uses(repo), vec![make.into()]));
+    }
+    nodes
+}

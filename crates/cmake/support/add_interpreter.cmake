@@ -1,0 +1,22 @@
+# Windows does not read a script's #! line, so this puts the interpreter before the `command` that
+# _unbazel_execute() is about to run in `folder`.
+
+if(NOT CMAKE_HOST_WIN32)
+  return()
+endif()
+list(GET command 0 _program)
+_unbazel_decode(_program "${_program}")
+cmake_path(ABSOLUTE_PATH _program BASE_DIRECTORY "${folder}" NORMALIZE)
+if(EXISTS "${_program}" AND NOT IS_DIRECTORY "${_program}")
+  file(READ "${_program}" _start LIMIT 500)
+  list(POP_FRONT command)
+  if(_start MATCHES "^#![^\n]*python")
+    set(_interpreter Python3_EXECUTABLE)
+  elseif(_start MATCHES "^#!")
+    set(_interpreter BASH_EXECUTABLE)
+  endif()
+  if(_interpreter AND NOT ${_interpreter})
+    message(FATAL_ERROR "${_program} is a script. Configure the build with ${_interpreter} set to its interpreter.")
+  endif()
+  list(PREPEND command ${${_interpreter}} "${_program}")
+endif()

@@ -1,0 +1,43 @@
+# Bazel's sandbox shows a compiler only the files that are declared. Where another file would be found in
+# place of a header, the compiler works from a mirror of the repository that lacks it.
+
+set(UNBAZEL_MIRROR "${PROJECT_BINARY_DIR}/unbazel-cmake/mirror")
+
+# unbazel_mirror(<main|external/NAME> WITHOUT <path>...)
+#
+# Fills that folder of UNBAZEL_MIRROR with links to all other files of the repository, or with copies where
+# links are not allowed. A new file shows there when CMake next configures.
+function(unbazel_mirror repository)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" WITHOUT)
+  set(source "${UNBAZEL_EXECROOT}/${repository}")
+  if(repository STREQUAL "main")
+    set(source "${UNBAZEL_WORKSPACE}")
+  endif()
+  set(mirror "${UNBAZEL_MIRROR}/${repository}")
+  string(MD5 digest "${source};${arg_WITHOUT}")
+  if(NOT EXISTS "${mirror}/.${digest}")
+    file(REMOVE_RECURSE "${mirror}")
+    file(WRITE "${mirror}/.${digest}" "")
+    file(WRITE "${UNBAZEL_MIRROR}/DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN" "")
+    file(CREATE_LINK .${digest} "${mirror}/.link" SYMBOLIC RESULT ignored)
+  endif()
+  string(REGEX REPLACE "([[*?])" "[\\1]" literal "${source}")
+  file(GLOB pending RELATIVE "${source}" "${literal}/*")
+  list(FILTER pending EXCLUDE REGEX "^\\.(git|unbazel)$|^bazel-(bin|out|testlogs)$")
+  while(NOT pending STREQUAL "")
+    list(POP_BACK pending path)
+    set(pending "${pending}")
+    string(FIND ";${arg_WITHOUT}" ";${path}/" at)
+    if(path IN_LIST arg_WITHOUT OR "${source}/${path}" STREQUAL CMAKE_BINARY_DIR OR EXISTS "${source}/${path}/CMakeCache.txt")
+      continue()
+    elseif(IS_SYMLINK "${mirror}/.link" AND at EQUAL -1)
+      _unbazel_link("${source}/${path}" "${mirror}/${path}")
+    elseif(IS_DIRECTORY "${source}/${path}")
+      file(MAKE_DIRECTORY "${mirror}/${path}")
+      file(GLOB inside RELATIVE "${source}" "${literal}/${path}/*")
+      list(APPEND pending ${inside})
+    elseif(EXISTS "${source}/${path}")
+      configure_file("${source}/${path}" "${mirror}/${path}" COPYONLY)
+    endif()
+  endwhile()
+endfunction()

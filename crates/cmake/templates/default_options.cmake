@@ -1,0 +1,10 @@
+# Bazel's own toolchain gives every compilation these options. The builder's come later, and so prevail.
+if(MSVC)
+  set(ACME_TOOLCHAIN_COPTS /DNOMINMAX /D_WIN32_WINNT=0x0601 /D_CRT_SECURE_NO_DEPRECATE /D_CRT_SECURE_NO_WARNINGS /bigobj /EHsc /wd4351 /wd4291 /wd4250 /wd4996)
+elseif(UNIX AND NOT EMSCRIPTEN)
+  set(ACME_TOOLCHAIN_COPTS -fstack-protector -Wall -Wunused-but-set-parameter -Wno-free-nonheap-object -fno-omit-frame-pointer
+    -Wno-builtin-macro-redefined [[-D__DATE__=\"redacted\"]] [[-D__TIMESTAMP__=\"redacted\"]] [[-D__TIME__=\"redacted\"]])
+endif()
+list(JOIN ACME_TOOLCHAIN_COPTS " " line)
+string(PREPEND CMAKE_C_FLAGS "${line} ")
+string(PREPEND CMAKE_CXX_FLAGS "${line} ")

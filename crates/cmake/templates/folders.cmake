@@ -1,0 +1,12 @@
+# UNBAZEL_OUT is where built files go. With several configurations, each has a folder of its own.
+set(UNBAZEL_OUT "${PROJECT_BINARY_DIR}")
+get_property(UNBAZEL_IS_MULTI_CONFIG GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+if(UNBAZEL_IS_MULTI_CONFIG AND CMAKE_CONFIGURATION_TYPES MATCHES ";")
+  string(APPEND UNBAZEL_OUT "/$<CONFIG>")
+endif()
+# This has the programs and the generated files.
+set(UNBAZEL_BIN "${UNBAZEL_OUT}/bazel-bin")
+# This has external/REPO for each external repository.
+set(UNBAZEL_EXECROOT "${PROJECT_BINARY_DIR}/execroot")
+# Scripts that run during the build get the folders through these arguments.
+set(UNBAZEL_FOLDERS "-DUNBAZEL_WORKSPACE=${UNBAZEL_WORKSPACE}" "-DUNBAZEL_NAME=${UNBAZEL_NAME}" "-DUNBAZEL_EXECROOT=${UNBAZEL_EXECROOT}" "-DUNBAZEL_OUT=${UNBAZEL_OUT}")
