@@ -1,6 +1,7 @@
 //! Runs each case of `fixtures/conformance` through each back end.
 //!
-//! A test is named `BACK_END/FAMILY/CASE`. `fixtures/conformance/README.md` says what it checks.
+//! A test is named `BACK_END/FAMILY/CASE`. `fixtures/conformance/README.md` says what it checks. A case in
+//! plain C is also linked for other platforms, in a test named `PLATFORM/FAMILY/CASE`.
 
 mod support;
 
@@ -12,7 +13,7 @@ use libtest_mimic::{Arguments, Trial};
 use serde::Deserialize;
 
 use support::txtar::{Txtar, seeds};
-use support::{Fixture, files_below, repository};
+use support::{Fixture, Platform, files_below, repository};
 
 /// The header of a case.
 #[derive(Clone, Deserialize)]
@@ -46,6 +47,8 @@ const BACK_ENDS: [(&str, Check); 2] = [("cmake", under_cmake), ("cargo", under_c
 fn main() -> ExitCode {
     let folder = repository().join("fixtures/conformance");
     let mut trials = Vec::new();
+    let skipped = fs::read_to_string(repository().join("fixtures/platforms/skipped.toml")).unwrap();
+    let mut skipped: BTreeMap<String, String> = toml_edit::de::from_str(&skipped).unwrap();
     for path in files_below(&folder).iter().filter(|path| path.extension() == Some("txtar")) {
         let text = fs::read_to_string(folder.join(path)).unwrap();
         let txtar = Txtar::parse(&text);
@@ -67,8 +70,39 @@ fn main() -> ExitCode {
             });
             trials.push(trial.with_ignored_flag(txtar.needs_seeds() && seeds().is_none()));
         }
+        for platform in
+            [Platform::Msvc, Platform::Macos].into_iter().filter(|_| is_plain_c(&case, &text))
+        {
+            let (name, text) =
+                (format!("{}/{}", platform.name(), path.with_extension("")), text.clone());
+            if skipped.remove(&name).is_none() {
+                let link = move || {
+                    links(&Fixture::new(&text), platform);
+                    Ok(())
+                };
+                // These need LLVM.
+                trials.push(Trial::test(name, link).with_ignored_flag(true));
+            }
+        }
     }
+    assert!(skipped.is_empty(), "skipped.toml names no such tests: {skipped:?}");
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+/// Whether a case builds under CMake, and compiles C and no other language.
+fn is_plain_c(case: &Case, text: &str) -> bool {
+    let has = |ending: &str| {
+        [" --", "\""].iter().any(|after| text.contains(&format!(".{ending}{after}")))
+    };
+    case.error.is_none()
+        && case.modes.as_ref().is_none_or(|modes| modes.iter().any(|mode| mode == "cmake"))
+        && has("c")
+        && !["cc", "cpp", "cxx", "cu", "rs"].into_iter().any(has)
+}
+
+fn links(fixture: &Fixture, platform: Platform) {
+    fixture.unbazel(&["convert", "--to", "cmake"]).success();
+    fixture.cmake(&[&platform.argument()]).build(&[]).success();
 }
 
 fn refuses(fixture: &Fixture, back_end: &str, words: &[String]) {

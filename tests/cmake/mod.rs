@@ -6,7 +6,9 @@ mod cuda;
 mod features;
 mod generators;
 mod installing;
+mod platforms;
 mod presets;
+mod rebuilds;
 mod stamping;
 mod text;
 

@@ -9,6 +9,7 @@
 #![allow(dead_code, reason = "two test binaries share this module, and each uses a part of it")]
 
 mod build_tree;
+mod platform;
 mod run;
 pub mod txtar;
 
@@ -21,6 +22,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use tempfile::TempDir;
 
 pub use build_tree::BuildTree;
+pub use platform::Platform;
 pub use run::Run;
 use txtar::Txtar;
 
