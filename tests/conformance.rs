@@ -76,8 +76,9 @@ fn main() -> ExitCode {
             let (name, text) =
                 (format!("{}/{}", platform.name(), path.with_extension("")), text.clone());
             if skipped.remove(&name).is_none() {
+                let case = case.clone();
                 let link = move || {
-                    links(&Fixture::new(&text), platform);
+                    links(&Fixture::new(&text), &case, platform);
                     Ok(())
                 };
                 // These need LLVM.
@@ -100,9 +101,15 @@ fn is_plain_c(case: &Case, text: &str) -> bool {
         && !["cc", "cpp", "cxx", "cu", "rs"].into_iter().any(has)
 }
 
-fn links(fixture: &Fixture, platform: Platform) {
+/// Builds the case's first configuration.
+fn links(fixture: &Fixture, case: &Case, platform: Platform) {
+    if case.declared {
+        declare_flags(fixture, case);
+    }
     fixture.unbazel(&["convert", "--to", "cmake"]).success();
-    fixture.cmake(&[&platform.argument()]).build(&[]).success();
+    let mut arguments = fixture.flags("cmake", &case.runs[0].flags);
+    arguments.push(platform.argument());
+    fixture.cmake(&Vec::from_iter(arguments.iter().map(String::as_str))).build(&[]).success();
 }
 
 fn refuses(fixture: &Fixture, back_end: &str, words: &[String]) {

@@ -202,7 +202,7 @@ impl<'a> Writer<'a> {
     }
 
     fn source(&self, file: &File) -> Arg {
-        let mirrored = mirror::source(self.scope.cx, self.cc, &file.location);
+        let mirrored = mirror::source(self.scope.cx, &self.target.id, self.cc, &file.location);
         mirrored.unwrap_or_else(|| self.scope.short_path(&file.location))
     }
 
@@ -249,7 +249,10 @@ impl<'a> Writer<'a> {
         }
         self.options(body);
         if !self.is_interface() {
-            toolchain::of_target(self.scope, &self.name, self.cc, body);
+            toolchain::of_target(self.scope, &self.target.id, &self.name, self.cc, body);
+        }
+        if !self.languages.is_empty() {
+            mirror::add_views(self.scope.cx, &self.target.id, &self.name, body);
         }
         self.in_execution_root(body);
         self.for_windows(body);
@@ -351,7 +354,8 @@ impl<'a> Writer<'a> {
         ));
         for source in cc.srcs.iter().filter(|it| !it.value.is_directory) {
             let words = restated.last.iter().map(|it| (it.when.and(&source.when), item(&it.value)));
-            toolchain::of_source(self.scope, &self.name, cc, &source.value, &words.collect(), body);
+            let path = || toolchain::source_path(self.scope, &self.target.id, cc, &source.value);
+            toolchain::of_source(&self.name, path, &words.collect(), body);
         }
         // CMake sorts definitions, so one that overrides another goes among the options, after them.
         let overrides = |when: &Condition, define: &str| {

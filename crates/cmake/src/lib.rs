@@ -40,6 +40,7 @@ mod shared;
 mod survey;
 mod syntax;
 mod toolchain;
+mod views;
 mod words;
 
 use unbazel_ir::{Emitted, Layout, Project};

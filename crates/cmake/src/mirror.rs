@@ -1,16 +1,19 @@
 //! Keeps a compiler from finding a file in place of a header, where Bazel's sandbox would not show it.
 //!
 //! A repository with such a file gets a mirror without it. Only the sources beside the file, and the
-//! include folders above it, take their paths from there. See `support/mirror.cmake`.
+//! include folders above it, take their paths from there. See `support/mirror.cmake`. A target with a
+//! [view](crate::views) has a mirror of its own.
 
 use std::collections::BTreeSet;
 
-use unbazel_ir::{Cc, ExecPath, HEADER_EXTENSIONS, Hiding, RelPath, Repo, Root};
+use unbazel_ir::{Cc, ExecPath, HEADER_EXTENSIONS, Hiding, RelPath, Repo, Root, TargetId, digest};
 
+use crate::conditions::Body;
 use crate::context::Context;
 use crate::item::item;
 use crate::roots::{bin_root_of, source_root};
 use crate::syntax::{Arg, Command, Node};
+use crate::views::{self, root_of};
 
 /// The headers in a repository's root that hide another from a quoted include. A checked-in copy of a
 /// generated header is not among them, since the generated root is searched first.
@@ -62,7 +65,7 @@ pub fn quoted_root(cx: &Context, root: &ExecPath) -> Arg {
     if root.root == Root::Source && replaces_root(cx, &root.repo) {
         path(root)
     } else {
-        cx.path(root)
+        by_view(cx, root, None).unwrap_or_else(|| cx.path(root))
     }
 }
 
@@ -72,11 +75,79 @@ pub fn folder(cx: &Context, folder: &ExecPath) -> Option<Arg> {
         it.repo == folder.repo && (it.path == folder.path || it.path.below(&folder.path).is_some())
     };
     let may_need = folder.root == Root::Source && !folder.path.is_empty();
-    (may_need && cx.project.decoys.keys().any(is_inside)).then(|| path(folder))
+    by_view(cx, folder, (may_need && cx.project.decoys.keys().any(is_inside)).then(|| path(folder)))
+}
+
+/// The property of a target that names its view of a root.
+fn view_property(root: &ExecPath) -> String {
+    format!("UNBAZEL_VIEW_{}", digest(&root.exec_text()))
+}
+
+fn in_view(view: Arg, path: &ExecPath) -> Arg {
+    if path.root == Root::Source {
+        let view = Arg::variable("UNBAZEL_MIRROR").then("/").then(view);
+        view.child(&folder_name(&path.repo)).child(&path.path)
+    } else {
+        Arg::variable("UNBAZEL_OUT").then("/unbazel-cmake/views/").then(view).child(&path.exec_text())
+    }
+}
+
+/// The path of a folder that depends on the view of the target being compiled, or else `usual`.
+fn by_view(cx: &Context, folder: &ExecPath, usual: Option<Arg>) -> Option<Arg> {
+    if !cx.survey.views.folders.contains(folder) {
+        return usual;
+    }
+    let view = Arg::from(view_property(&root_of(folder))).inside("TARGET_PROPERTY");
+    let choice = view.clone().inside("BOOL").then(",").then(in_view(view, folder)).then(",");
+    Some(choice.then(usual.unwrap_or_else(|| cx.path(folder))).inside("IF"))
+}
+
+/// Targets that lack the same files of a root share a view.
+fn view_name(root: &ExecPath, paths: &BTreeSet<RelPath>) -> String {
+    let all = Vec::from_iter(paths.iter().map(RelPath::as_str)).join("\n");
+    format!("view-{}", digest(&format!("{}\n{all}", root.exec_text())))
+}
+
+/// Gives a target its views.
+pub fn add_views(cx: &Context, id: &TargetId, name: &str, body: &mut Body) {
+    for (root, paths) in cx.survey.views.hidden.get(id).into_iter().flatten() {
+        let view = view_name(root, paths);
+        body.then(Node::comment("Other targets have these headers, which would hide those of this one."));
+        if root.root == Root::Source {
+            let of_root = match cx.project.hiding.get(root) {
+                Some(Hiding::Files { paths, .. }) => paths.clone(),
+                _ => BTreeSet::new(),
+            };
+            let all = &(&hidden(cx, &root.repo) | &of_root) | paths;
+            let make = Command::new("unbazel_view").arg(name).arg(&view).arg(folder_name(&root.repo));
+            body.then(make.section("WITHOUT", all.iter().map(|path| item(path))));
+        } else {
+            let make = Command::new("unbazel_generated_view").arg(&view).arg(root.exec_text());
+            body.then(make.section("ONLY", others(cx, root, paths).iter().map(|path| item(path))));
+        }
+        let set = Command::new("set_target_properties").arg(name).arg("PROPERTIES");
+        body.then(set.arg(view_property(root)).arg(view));
+    }
+}
+
+/// The fewest files and folders that hold every header of a generated root but the `hidden` ones.
+fn others(cx: &Context, root: &ExecPath, hidden: &BTreeSet<RelPath>) -> BTreeSet<RelPath> {
+    let all = cx.plan.targets.all.iter().filter_map(|it| it.kind.cc()).flat_map(views::headers);
+    let all = all.filter(|it| it.root == root.root && it.repo == root.repo && !hidden.contains(&it.path));
+    let is_whole = |folder: &RelPath| hidden.iter().all(|it| it.below(folder).is_none());
+    let outermost = |path: &RelPath| {
+        let folders = std::iter::successors(Some(path.clone()), RelPath::parent);
+        folders.take_while(|it| !it.is_empty() && is_whole(it)).last()
+    };
+    all.filter_map(|it| outermost(&it.path)).collect()
 }
 
 /// The path in the mirror of a source of `cc`, if it needs that.
-pub fn source(cx: &Context, cc: &Cc, file: &ExecPath) -> Option<Arg> {
+pub fn source(cx: &Context, id: &TargetId, cc: &Cc, file: &ExecPath) -> Option<Arg> {
+    let view = cx.survey.views.hidden.get(id).and_then(|it| it.get_key_value(&root_of(file)));
+    if let Some((root, paths)) = view.filter(|_| file.root == Root::Source) {
+        return Some(in_view(view_name(root, paths).into(), file));
+    }
     if file.root != Root::Source || (cx.project.decoys.is_empty() && cx.project.hiding.is_empty()) {
         return None;
     }

@@ -30,6 +30,8 @@ pub struct Outline {
     variables: FastSet<u64>,
     /// This only grows: it keeps the macros that a revision has removed.
     macros: Macros,
+    /// Whether two headers go by one name. A slice then cannot tell which targets need a view.
+    has_rivals: bool,
     /// For each package, what the project asks of its targets.
     demands: FastMap<u64, u64>,
 }
@@ -120,6 +122,7 @@ impl Outline {
             programs: programs.map(|(name, count)| (fingerprint(name), *count)).collect(),
             variables: variables.iter().map(fingerprint).chain(options(cx)).collect(),
             macros,
+            has_rivals: cx.survey.views.has_rivals,
             demands,
         }
     }
@@ -135,6 +138,7 @@ impl Outline {
         layout: &Layout,
         on_disk: impl Fn(&RelPath) -> Option<Vec<u8>>,
     ) -> Option<FileSet> {
+        ensure(!self.has_rivals)?;
         let view = |it| Context::with(it, layout, Some(&self.whole), |cx| View::of(cx, changed));
         let [old, new] = slices.map(view);
         let (old, new) = (old?, new?);
@@ -183,6 +187,7 @@ impl Outline {
 
 impl View {
     fn of<'a>(cx: &'a Context<'a>, changed: &BTreeSet<PackageId>) -> Option<Self> {
+        ensure(!cx.survey.views.has_rivals)?;
         let mut emitted = root::write(cx);
         let own: Vec<RelPath> = changed.iter().map(package::path).collect();
         emitted.files.retain(|path, _| !own.contains(path));

@@ -35,6 +35,7 @@ const MODULES: &[Module] = &[
     module!("interpreters.cmake" with "add_interpreter.cmake" needs "files.cmake"),
     module!("texts.cmake" needs "state.cmake"),
     module!("mirror.cmake" needs "files.cmake"),
+    module!("views.cmake" needs "mirror.cmake" "state.cmake"),
     module!("execution_root.cmake" with "compile.sh" needs "state.cmake"),
     module!("response_files.cmake" needs "files.cmake"),
     module!("words.cmake" needs "files.cmake"),

@@ -13,11 +13,13 @@ use crate::installed::Installed;
 use crate::macros::Inherited;
 use crate::names::Names;
 use crate::plan::{Plan, actions_by_output};
+use crate::views::Views;
 
 pub struct Survey<'a> {
     /// The custom target that makes each output of an action.
     pub makers: FastMap<&'a ExecPath, String>,
     pub macros: Inherited<'a>,
+    pub views: Views<'a>,
     /// The indexes of the libraries that stay static under `BUILD_SHARED_LIBS`.
     pub archives: FastSet<usize>,
     pub installed: Installed<'a>,
@@ -35,9 +37,9 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn new(project: &Project, plan: &Plan<'a>, names: &Names) -> Self {
         let targets = &plan.targets.all;
-        let ((makers, archives, macros), (installed, compilers)) = rayon::join(
+        let ((makers, archives, macros), (installed, compilers, views)) = rayon::join(
             || (makers(plan, names), archives(plan), Inherited::new(&plan.targets)),
-            || (Installed::new(project, plan, names), compilers(targets)),
+            || (Installed::new(project, plan, names), compilers(targets), Views::new(&plan.targets)),
         );
         let compiled =
             || targets.iter().copied().filter_map(|target| Some((&target.id, target.kind.cc()?)));
@@ -48,6 +50,7 @@ impl<'a> Survey<'a> {
         Self {
             makers,
             macros,
+            views,
             archives,
             installed,
             compilers,

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use unbazel_ir::{
-    Cc, Condition, ExecPath, File, Kind, Language, List, RelPath, Repo, Setting, ToolchainOptions,
+    Cc, Condition, ExecPath, File, Kind, Language, List, RelPath, Repo, Setting, TargetId, ToolchainOptions,
     Word,
 };
 
@@ -152,7 +152,7 @@ fn file_macro(cx: &Context) -> [Node; 2] {
 }
 
 /// Adds what the features of one target, and `--per_file_copt`, change for it.
-pub fn of_target(scope: &Scope, name: &str, cc: &Cc, body: &mut Body) {
+pub fn of_target(scope: &Scope, id: &TargetId, name: &str, cc: &Cc, body: &mut Body) {
     if let Some(toolchain) = &cc.toolchain {
         let command = Command::new("unbazel_toolchain_options").arg("TARGET").arg(name);
         options(command, toolchain, |word| scope.word(word), body);
@@ -166,23 +166,20 @@ pub fn of_target(scope: &Scope, name: &str, cc: &Cc, body: &mut Body) {
             .push(entry.when.clone(), scope.word(word).map_text(item));
     }
     for (source, words) in by_source {
-        of_source(scope, name, cc, source, &words, body);
+        of_source(name, || source_path(scope, id, cc, source), &words, body);
     }
 }
 
+/// The full path by which a target has one of its sources.
+pub fn source_path(scope: &Scope, id: &TargetId, cc: &Cc, source: &File) -> Arg {
+    let mirrored = mirror::source(scope.cx, id, cc, &source.location);
+    mirrored.unwrap_or_else(|| scope.path(&source.location))
+}
+
 /// Gives one source of a target more options, after all others. They are items.
-pub fn of_source(
-    scope: &Scope,
-    name: &str,
-    cc: &Cc,
-    source: &File,
-    words: &List<Arg>,
-    body: &mut Body,
-) {
+pub fn of_source(name: &str, path: impl FnOnce() -> Arg, words: &List<Arg>, body: &mut Body) {
     if !words.is_empty() {
-        let path = mirror::source(scope.cx, cc, &source.location);
-        let path = path.unwrap_or_else(|| scope.path(&source.location));
-        body.sequence(calls(&Command::new("unbazel_source_options").arg(name).arg(path), words));
+        body.sequence(calls(&Command::new("unbazel_source_options").arg(name).arg(path()), words));
     }
 }
 

@@ -3,17 +3,17 @@
 
 set(UNBAZEL_MIRROR "${PROJECT_BINARY_DIR}/unbazel-cmake/mirror")
 
-# unbazel_mirror(<main|external/NAME> WITHOUT <path>...)
+# unbazel_mirror(<main|external/NAME> [VIEW <name>] WITHOUT <path>...)
 #
 # Fills that folder of UNBAZEL_MIRROR with links to all other files of the repository, or with copies where
 # links are not allowed. A new file shows there when CMake next configures.
 function(unbazel_mirror repository)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" WITHOUT)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" VIEW WITHOUT)
   set(source "${UNBAZEL_EXECROOT}/${repository}")
   if(repository STREQUAL "main")
     set(source "${UNBAZEL_WORKSPACE}")
   endif()
-  set(mirror "${UNBAZEL_MIRROR}/${repository}")
+  cmake_path(APPEND UNBAZEL_MIRROR ${arg_VIEW} "${repository}" OUTPUT_VARIABLE mirror)
   string(MD5 digest "${source};${arg_WITHOUT}")
   if(NOT EXISTS "${mirror}/.${digest}")
     file(REMOVE_RECURSE "${mirror}")

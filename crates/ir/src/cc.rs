@@ -165,6 +165,18 @@ pub struct Cc {
     pub cuda: Option<Box<Cuda>>,
 }
 
+impl Cc {
+    /// The folders in `includes`, and those that options name.
+    pub fn searched_folders(&self) -> impl Iterator<Item = &ExecPath> {
+        let words = [&self.copts, &self.conlyopts, &self.cxxopts].into_iter().flat_map(List::values);
+        let named = words.flat_map(|word| &word.0).filter_map(|piece| match piece {
+            Piece::Path(path) => Some(path),
+            Piece::Text(_) => None,
+        });
+        self.includes.values().map(|include| &include.folder).chain(named)
+    }
+}
+
 /// What a `cuda_library` or `cuda_objects` has beyond a C++ library. The settings `archs`, `copts`
 /// and `host_copts` of [`Setting::cuda`](crate::Setting::cuda) apply to each.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

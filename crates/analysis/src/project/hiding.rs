@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use unbazel_ir::{
-    Cc, ExecPath, External, FastMap, FastSet, HEADER_EXTENSIONS, Hiding, Kind, List, PackageId,
-    Piece, Project, RelPath, Root, SYSTEM_FOLDERS, is_system_header,
+    ExecPath, External, FastMap, FastSet, HEADER_EXTENSIONS, Hiding, Kind, List, PackageId,
+    Project, RelPath, Root, SYSTEM_FOLDERS, is_system_header,
 };
 use unbazel_loading::{EntryKind, Loader, Readers, RepoFiles};
 
@@ -45,7 +45,7 @@ pub(super) fn find(loader: &Loader, project: &Project) -> Found {
     let mut names = Names::default();
     let (mut repos, mut folders) = (FastSet::default(), BTreeSet::new());
 
-    let searched: FastSet<_> = compiled().flat_map(|(_, cc)| searched_folders(cc)).collect();
+    let searched: FastSet<_> = compiled().flat_map(|(_, cc)| cc.searched_folders()).collect();
     for header in headers.iter().filter(|_| !searched.is_empty()) {
         for path in std::iter::successors(header.path.parent(), RelPath::parent) {
             if searched.contains(&ExecPath { path: path.clone(), ..(*header).clone() }) {
@@ -155,16 +155,6 @@ fn add_decoys(
 
 fn folder_of(path: &RelPath) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-/// The folders in `includes`, and those that options name.
-fn searched_folders(cc: &Cc) -> impl Iterator<Item = &ExecPath> {
-    let words = [&cc.copts, &cc.conlyopts, &cc.cxxopts].into_iter().flat_map(|it| it.values());
-    let named = words.flat_map(|word| &word.0).filter_map(|piece| match piece {
-        Piece::Path(path) => Some(path),
-        Piece::Text(_) => None,
-    });
-    cc.includes.values().map(|include| &include.folder).chain(named)
 }
 
 /// The words that the headers of an installed library are likely to be named for.
