@@ -15,7 +15,8 @@ use crate::plan::pairs;
 use crate::words::is_simple_define;
 
 /// The macros in `templates/default_options.cmake` that have a value. CMake passes those after all definitions.
-pub const OF_TOOLCHAIN: [&str; 5] = ["_FORTIFY_SOURCE", "_WIN32_WINNT", "__DATE__", "__TIME__", "__TIMESTAMP__"];
+pub const OF_TOOLCHAIN: [&str; 5] =
+    ["_FORTIFY_SOURCE", "_WIN32_WINNT", "__DATE__", "__TIME__", "__TIMESTAMP__"];
 
 pub fn name(define: &str) -> &str {
     define.split(['=', '(']).next().unwrap_or_default()

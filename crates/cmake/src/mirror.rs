@@ -88,7 +88,10 @@ fn in_view(view: Arg, path: &ExecPath) -> Arg {
         let view = Arg::variable("UNBAZEL_MIRROR").then("/").then(view);
         view.child(&folder_name(&path.repo)).child(&path.path)
     } else {
-        Arg::variable("UNBAZEL_OUT").then("/unbazel-cmake/views/").then(view).child(&path.exec_text())
+        Arg::variable("UNBAZEL_OUT")
+            .then("/unbazel-cmake/views/")
+            .then(view)
+            .child(&path.exec_text())
     }
 }
 
@@ -112,14 +115,17 @@ fn view_name(root: &ExecPath, paths: &BTreeSet<RelPath>) -> String {
 pub fn add_views(cx: &Context, id: &TargetId, name: &str, body: &mut Body) {
     for (root, paths) in cx.survey.views.hidden.get(id).into_iter().flatten() {
         let view = view_name(root, paths);
-        body.then(Node::comment("Other targets have these headers, which would hide those of this one."));
+        body.then(Node::comment(
+            "Other targets have these headers, which would hide those of this one.",
+        ));
         if root.root == Root::Source {
             let of_root = match cx.project.hiding.get(root) {
                 Some(Hiding::Files { paths, .. }) => paths.clone(),
                 _ => BTreeSet::new(),
             };
             let all = &(&hidden(cx, &root.repo) | &of_root) | paths;
-            let make = Command::new("unbazel_view").arg(name).arg(&view).arg(folder_name(&root.repo));
+            let make =
+                Command::new("unbazel_view").arg(name).arg(&view).arg(folder_name(&root.repo));
             body.then(make.section("WITHOUT", all.iter().map(|path| item(path))));
         } else {
             let make = Command::new("unbazel_generated_view").arg(&view).arg(root.exec_text());
@@ -133,7 +139,8 @@ pub fn add_views(cx: &Context, id: &TargetId, name: &str, body: &mut Body) {
 /// The fewest files and folders that hold every header of a generated root but the `hidden` ones.
 fn others(cx: &Context, root: &ExecPath, hidden: &BTreeSet<RelPath>) -> BTreeSet<RelPath> {
     let all = cx.plan.targets.all.iter().filter_map(|it| it.kind.cc()).flat_map(views::headers);
-    let all = all.filter(|it| it.root == root.root && it.repo == root.repo && !hidden.contains(&it.path));
+    let all =
+        all.filter(|it| it.root == root.root && it.repo == root.repo && !hidden.contains(&it.path));
     let is_whole = |folder: &RelPath| hidden.iter().all(|it| it.below(folder).is_none());
     let outermost = |path: &RelPath| {
         let folders = std::iter::successors(Some(path.clone()), RelPath::parent);

@@ -39,7 +39,13 @@ impl<'a> Survey<'a> {
         let targets = &plan.targets.all;
         let ((makers, archives, macros), (installed, compilers, views)) = rayon::join(
             || (makers(plan, names), archives(plan), Inherited::new(&plan.targets)),
-            || (Installed::new(project, plan, names), compilers(targets), Views::new(&plan.targets)),
+            || {
+                (
+                    Installed::new(project, plan, names),
+                    compilers(targets),
+                    Views::new(&plan.targets),
+                )
+            },
         );
         let compiled =
             || targets.iter().copied().filter_map(|target| Some((&target.id, target.kind.cc()?)));

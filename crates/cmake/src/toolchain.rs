@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 use unbazel_ir::{
-    Cc, Condition, ExecPath, File, Kind, Language, List, RelPath, Repo, Setting, TargetId, ToolchainOptions,
-    Word,
+    Cc, Condition, ExecPath, File, Kind, Language, List, RelPath, Repo, Setting, TargetId,
+    ToolchainOptions, Word,
 };
 
 use crate::conditions::{Body, calls};

@@ -62,9 +62,10 @@ fn rivals<'a>(compiled: &[(&'a Target, &'a Cc)]) -> Vec<Rivals<'a>> {
         by_name.entry(name.to_owned()).or_default().insert((header, way));
     };
     for header in all() {
-        let above = std::iter::successors(Some(header).filter(|_| !searched.is_empty()).map(folder_of), |it| {
-            (!it.path.is_empty()).then(|| folder_of(it))
-        });
+        let above = std::iter::successors(
+            Some(header).filter(|_| !searched.is_empty()).map(folder_of),
+            |it| (!it.path.is_empty()).then(|| folder_of(it)),
+        );
         for folder in above.filter(|it| searched.contains(it) && !it.path.is_empty()) {
             add(header.path.below(&folder.path).unwrap_or_default(), header, Way::Searched(folder));
         }
@@ -76,10 +77,15 @@ fn rivals<'a>(compiled: &[(&'a Target, &'a Cc)]) -> Vec<Rivals<'a>> {
     }
     for (target, cc) in compiled {
         let Kind::CcLibrary(library) = &target.kind else { continue };
-        for (paths, file) in
-            library.virtual_includes.values().flat_map(|it| cc.hdrs.values().map(move |file| (it, file)))
+        for (paths, file) in library
+            .virtual_includes
+            .values()
+            .flat_map(|it| cc.hdrs.values().map(move |file| (it, file)))
         {
-            paths.path_of(file).into_iter().for_each(|name| add(&name, &file.location, Way::Always));
+            paths
+                .path_of(file)
+                .into_iter()
+                .for_each(|name| add(&name, &file.location, Way::Always));
         }
     }
     for header in all().filter(|it| it.root == Root::Source && it.path.contains('/')) {
@@ -93,12 +99,15 @@ fn rivals<'a>(compiled: &[(&'a Target, &'a Cc)]) -> Vec<Rivals<'a>> {
 
 impl<'a> Views<'a> {
     pub fn new(targets: &Targets<'a>) -> Self {
-        let compiled = Vec::from_iter(targets.all.iter().filter_map(|it| Some((*it, it.kind.cc()?))));
+        let compiled =
+            Vec::from_iter(targets.all.iter().filter_map(|it| Some((*it, it.kind.cc()?))));
         let rivals = rivals(&compiled);
         let mut views = Self { has_rivals: !rivals.is_empty(), ..Self::default() };
         let mut of_header: FastMap<&ExecPath, Vec<&Rivals>> = FastMap::default();
         let mut searched = FastSet::default();
-        for (all, (header, way)) in rivals.iter().flat_map(|all| all.iter().map(move |it| (all, it))) {
+        for (all, (header, way)) in
+            rivals.iter().flat_map(|all| all.iter().map(move |it| (all, it)))
+        {
             of_header.entry(header).or_default().push(all);
             searched.extend(if let Way::Searched(folder) = way { Some(folder) } else { None });
         }
@@ -115,7 +124,10 @@ impl<'a> Views<'a> {
             };
             cc.deps.values().filter_map(|id| passed.get(id)).for_each(|it| reach.add(it));
             let mut own = reach.clone();
-            cc.implementation_deps.values().filter_map(|id| passed.get(id)).for_each(|it| own.add(it));
+            cc.implementation_deps
+                .values()
+                .filter_map(|id| passed.get(id))
+                .for_each(|it| own.add(it));
             own.folders.extend(cc.searched_folders());
             passed.insert(&target.id, reach);
             if !cc.srcs.is_empty() {
@@ -141,10 +153,15 @@ impl<'a> Views<'a> {
         };
         let found = rivals.iter().filter(|(_, way)| is_found(way));
         let (had, others): (Vec<_>, Vec<_>) = found.partition(|it| reach.headers.contains(it.0));
-        for (header, way) in others.into_iter().filter(|it| it.1 != Way::Always && !had.is_empty()) {
+        for (header, way) in others.into_iter().filter(|it| it.1 != Way::Always && !had.is_empty())
+        {
             let roots = self.hidden.entry(&target.id).or_default();
             roots.entry(root_of(header)).or_default().insert(header.path.clone());
-            self.folders.extend(if let Way::Searched(folder) = way { Some(folder.clone()) } else { None });
+            self.folders.extend(if let Way::Searched(folder) = way {
+                Some(folder.clone())
+            } else {
+                None
+            });
         }
     }
 }

@@ -4,6 +4,13 @@ if(MSVC)
 elseif(UNIX AND NOT EMSCRIPTEN)
   set(ACME_TOOLCHAIN_COPTS -U_FORTIFY_SOURCE -fstack-protector -Wall -Wunused-but-set-parameter -Wno-free-nonheap-object -fno-omit-frame-pointer
     -Wno-builtin-macro-redefined [[-D__DATE__=\"redacted\"]] [[-D__TIMESTAMP__=\"redacted\"]] [[-D__TIME__=\"redacted\"]])
+  # Release is Bazel's `-c opt`, unless the builder has given it other options than CMake's.
+  foreach(language IN ITEMS ASM C CXX)
+    if(CMAKE_${language}_FLAGS_RELEASE STREQUAL "-O3 -DNDEBUG")
+      set(CMAKE_${language}_FLAGS_RELEASE "-O2 -DNDEBUG -ffunction-sections -fdata-sections")
+    endif()
+  endforeach()
+  add_link_options($<$<CONFIG:Release>:LINKER:$<IF:$<PLATFORM_ID:Darwin,iOS>,-dead_strip,--gc-sections>>)
   if(NOT "${CMAKE_C_FLAGS}${CMAKE_CXX_FLAGS}" MATCHES _FORTIFY_SOURCE)
     add_compile_options($<$<CONFIG:Release,RelWithDebInfo,MinSizeRel>:-D_FORTIFY_SOURCE=1>)
   endif()

@@ -168,7 +168,8 @@ pub struct Cc {
 impl Cc {
     /// The folders in `includes`, and those that options name.
     pub fn searched_folders(&self) -> impl Iterator<Item = &ExecPath> {
-        let words = [&self.copts, &self.conlyopts, &self.cxxopts].into_iter().flat_map(List::values);
+        let words =
+            [&self.copts, &self.conlyopts, &self.cxxopts].into_iter().flat_map(List::values);
         let named = words.flat_map(|word| &word.0).filter_map(|piece| match piece {
             Piece::Path(path) => Some(path),
             Piece::Text(_) => None,
