@@ -6,7 +6,11 @@
 //! assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//:t"]));
 //! ```
 
-#![allow(dead_code, reason = "several test binaries share this module, and each uses a part of it")]
+#![allow(
+    dead_code,
+    unused_imports,
+    reason = "several test binaries share this module, and each uses a part of it"
+)]
 
 mod build_tree;
 mod platform;
