@@ -116,7 +116,8 @@ impl Search<'_> {
 
 /// The commands of `dependencies.cmake`.
 pub fn find_all(cx: &Context) -> Vec<Node> {
-    let mut nodes = Vec::new();
+    // Neighbours with one condition share an `if`.
+    let mut groups: Vec<(Condition, Vec<Node>)> = Vec::new();
     for search in searches(cx, |_| true) {
         let defined = |target: &Target| cx.plan.defined(&target.id);
         let when = Condition::any(search.members.iter().map(|(it, _)| defined(it))).simplified();
@@ -141,12 +142,17 @@ pub fn find_all(cx: &Context) -> Vec<Node> {
                 );
             }
         }
-        if !when.is_never() {
-            nodes.push(Node::Blank);
-            nodes.extend(cx.conditions.guard(&when, body.finish()));
+        match groups.last_mut() {
+            _ if when.is_never() => {}
+            Some((last, nodes)) if *last == when => {
+                nodes.extend([Node::Blank].into_iter().chain(body.finish()));
+            }
+            _ => groups.push((when, body.finish())),
         }
     }
-    nodes
+    let guarded =
+        |(when, nodes)| [Node::Blank].into_iter().chain(cx.conditions.guard(&when, nodes));
+    groups.into_iter().flat_map(guarded).collect()
 }
 
 /// A target under the label's own name for each library of another repository, in case people's text
