@@ -325,13 +325,6 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Whether `local_defines` has another definition of this macro, which may count at the same time.
-    fn has_local_rival(&self, when: &Condition, define: &str) -> bool {
-        pairs(&self.cc.local_defines).any(|(also, other)| {
-            macros::name(other) == macros::name(define) && other != define && !also.excludes(when)
-        })
-    }
-
     /// A compiler option. A folder that it names may be searched for headers.
     fn option(&self, word: &Word) -> Arg {
         let mirrored = |path: &ExecPath| mirror::folder(self.scope.cx, path);
@@ -358,8 +351,9 @@ impl<'a> Writer<'a> {
             toolchain::of_source(&self.name, path, &words.collect(), body);
         }
         // CMake sorts definitions, so one that overrides another goes among the options, after them.
-        let overrides = |when: &Condition, define: &str| {
-            restated.overridden.contains(macros::name(define)) || self.has_local_rival(when, define)
+        let rivalled = macros::rivalled(&cc.local_defines);
+        let overrides = |define: &str| {
+            restated.overridden.contains(macros::name(define)) || rivalled.contains(define)
         };
         let no_defines = List::new();
         let local_defines = if compiles { &cc.local_defines } else { &no_defines };
@@ -371,7 +365,7 @@ impl<'a> Writer<'a> {
             }
             let (mut simple, mut others) = (List::new(), List::new());
             for (when, define) in pairs(defines) {
-                if words::is_simple_define(define) && !(is_local && overrides(when, define)) {
+                if words::is_simple_define(define) && !(is_local && overrides(define)) {
                     simple.push(when.clone(), Arg::from(define));
                 } else {
                     others.push(when.clone(), Arg::from("-D").then(define));

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use unbazel_ir::{
-    Atom, Condition, ConditionName, Expr, FastHasher, FastMap, List, Project, Setting, SettingType,
-    Value,
+    Alternatives, Atom, Condition, ConditionName, Expr, FastHasher, FastMap, List, Project,
+    Setting, SettingType, Value,
 };
 
 use crate::names::Names;
@@ -326,7 +326,7 @@ impl<'a> Body<'a> {
 
     pub fn finish(self) -> Vec<Node> {
         let mut nodes = Vec::new();
-        let mut blocks = self.blocks.into_iter().peekable();
+        let mut blocks = self.blocks.into_iter();
         while let Some((when, body)) = blocks.next() {
             if when.is_always() {
                 if nodes.is_empty() {
@@ -338,9 +338,19 @@ impl<'a> Body<'a> {
             }
             let mut branches = vec![(self.conditions.test(&when), body)];
             let mut otherwise = Vec::new();
-            let mut taken = when;
-            while let Some((when, body)) =
-                blocks.next_if(|(next, _)| self.context.and(next).excludes(&taken))
+            // A long chain over the values of one setting is recognised without comparing each pair. Its
+            // last block is left to the loop below, since that may be an `else`.
+            let (mut alternatives, mut taken) = (Alternatives::default(), vec![when]);
+            let rest = blocks.as_slice().iter().map(|(when, _)| when);
+            let count = taken.iter().chain(rest).take_while(|it| alternatives.add(it)).count();
+            for (when, body) in blocks.by_ref().take(count.saturating_sub(2)) {
+                branches.push((self.conditions.test(&when), body));
+                taken.push(when);
+            }
+            let mut taken = Condition::any(taken);
+            while let Some((next, _)) = blocks.as_slice().first()
+                && self.context.and(next).excludes(&taken)
+                && let Some((when, body)) = blocks.next()
             {
                 let rest = when.given(&self.context.and(&!&taken));
                 if rest.is_always() {

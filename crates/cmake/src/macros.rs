@@ -43,6 +43,22 @@ pub fn changed_by(cc: &Cc) -> impl Iterator<Item = &str> {
     local.chain(options(cc).map(|(_, _, value)| value)).map(name)
 }
 
+/// Those of `defines` that may count together with another definition of their macro.
+pub fn rivalled(defines: &List<String>) -> FastSet<&str> {
+    let mut by_name: FastMap<&str, Vec<&Guarded<String>>> = FastMap::default();
+    defines.iter().for_each(|it| by_name.entry(name(&it.value)).or_default().push(it));
+    let mut found = FastSet::default();
+    for all in
+        by_name.values().filter(|all| !Condition::are_alternatives(all.iter().map(|it| &it.when)))
+    {
+        let has_rival = |one: &&&Guarded<String>| {
+            all.iter().any(|other| other.value != one.value && !other.when.excludes(&one.when))
+        };
+        found.extend(all.iter().filter(has_rival).map(|it| it.value.as_str()));
+    }
+    found
+}
+
 /// For each target, the `defines` that it passes on, in Bazel's order. Only those are here whose macro
 /// something else in the project defines or undefines too.
 pub struct Inherited<'a>(FastMap<&'a TargetId, List<&'a str>>);

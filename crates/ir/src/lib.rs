@@ -30,6 +30,7 @@ mod setting;
 mod solver;
 mod target;
 mod target_id;
+mod values;
 
 pub use action::{Action, Command, Environment, WindowsScript, WindowsShell};
 pub use action_text::{ActionText, Fragment, PathRole};
@@ -57,6 +58,7 @@ pub use reach::reach;
 pub use repository::{Checksum, Contents, Repository, RepositorySource, Step};
 pub use rust::{BuildScript, CrateDep, CrateKind, GitSource, RustCrate};
 pub use setting::{Configuration, Setting, SettingType, Value, Variant};
+pub use solver::Alternatives;
 pub use target::{
     CMakePackage, CargoDependency, External, Kind, PyBinary, RuleSort, Runfiles, Target, TestRun,
     When,

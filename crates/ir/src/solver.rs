@@ -9,7 +9,7 @@ use std::hash::{Hash, Hasher};
 
 use foldhash::fast::FixedState;
 
-use crate::{Atom, Condition, Expr, Setting, Test, Value};
+use crate::{Atom, Condition, ConditionName, Expr, FastSet, Setting, Test, Value, values};
 
 const MAX_VISITS: u32 = 100_000;
 /// Formulas longer than this are not shortened: doing so is quadratic in their length.
@@ -45,7 +45,24 @@ impl Hash for Identical {
 impl Condition {
     /// False only if no configuration satisfies this.
     pub fn is_satisfiable(&self) -> bool {
-        self.is_always() || Search::default().satisfies(self)
+        self.is_always()
+            || values::is_satisfiable(self).unwrap_or_else(|| Search::default().satisfies(self))
+    }
+
+    /// A setting and the value that it must have for this to hold, if the formula plainly says so.
+    pub fn pinned(&self) -> Option<(&Setting, &Value)> {
+        match self.expr() {
+            Expr::Atom(Atom { setting, test: Test::Is(value), .. }) => Some((setting, value)),
+            Expr::Named(ConditionName::Setting(_), inner) => inner.pinned(),
+            Expr::All(parts) => parts.first()?.pinned(),
+            _ => None,
+        }
+    }
+
+    /// Whether each of `conditions` pins one setting to a value of its own, so that no two hold together.
+    pub fn are_alternatives<'a>(conditions: impl IntoIterator<Item = &'a Condition>) -> bool {
+        let mut alternatives = Alternatives::default();
+        conditions.into_iter().all(|it| alternatives.add(it))
     }
 
     /// Like [`Condition::is_satisfiable`], but slower: it looks into the name of every target.
@@ -60,7 +77,8 @@ impl Condition {
 
     /// True only if the two never hold together.
     pub fn excludes(&self, other: &Condition) -> bool {
-        !self.and(other).is_satisfiable()
+        let differ = |((a, x), (b, y))| a == b && x != y;
+        self.pinned().zip(other.pinned()).is_some_and(differ) || !self.and(other).is_satisfiable()
     }
 
     pub fn simplified(&self) -> Condition {
@@ -107,6 +125,23 @@ impl Condition {
             parts[index] = parts[index].given(&context.and(&open));
         }
         if all { Condition::all(parts) } else { Condition::any(parts) }
+    }
+}
+
+/// Recognises conditions that exclude each other one at a time, without comparing each pair.
+#[derive(Default)]
+pub struct Alternatives {
+    setting: Option<Setting>,
+    values: FastSet<Value>,
+}
+
+impl Alternatives {
+    /// Adds a condition, if it pins the same setting as those before it, and to another value.
+    pub fn add(&mut self, condition: &Condition) -> bool {
+        condition.pinned().is_some_and(|(setting, value)| {
+            self.setting.get_or_insert_with(|| setting.clone()) == setting
+                && self.values.insert(value.clone())
+        })
     }
 }
 
@@ -269,8 +304,23 @@ mod tests {
         assert!(!name.and(&define(0, 0)).is_satisfiable_unfolded());
     }
 
+    #[test]
+    fn a_wide_choice_is_decided_without_a_search() {
+        let board = |number: u32| Condition::is(Setting::Cpu, number.to_string().as_str());
+        let others = Condition::any((1..100_000).map(board));
+        assert!(others.excludes(&board(0)));
+        assert!(board(7).implies(&others));
+        assert!(Condition::are_alternatives(others.expr().parts()));
+        assert!(!Condition::are_alternatives([&board(1), &define(0, 2)]));
+        assert!(!Condition::are_alternatives([&board(1), &board(1)]));
+    }
+
     fn formulas() -> impl Strategy<Value = Condition> {
-        (0..3u8, 0..2u8).prop_map(|(name, value)| define(name, value)).prop_recursive(
+        prop_oneof![over(1), over(3)]
+    }
+
+    fn over(settings: u8) -> impl Strategy<Value = Condition> {
+        (0..settings, 0..2u8).prop_map(|(name, value)| define(name, value)).prop_recursive(
             4,
             16,
             3,

@@ -62,9 +62,11 @@ pub(crate) struct Branches {
 
 fn lower(shape: &SelectShape) -> Branches {
     let keys = || shape.iter().filter_map(|(key, value)| Some((key.as_ref()?, *value)));
+    // Comparing each pair of keys is needless if they differ in the value of one setting.
+    let are_alternatives = Condition::are_alternatives(keys().map(|(key, _)| &key.when));
     // A key loses to any other matching key that specialises it.
     let wins = |key: &Matcher| {
-        let pairs = key.entries.iter().flat_map(|own| {
+        let pairs = key.entries.iter().filter(|_| !are_alternatives).flat_map(|own| {
             keys().flat_map(|(other, _)| &other.entries).map(move |other| (own, other))
         });
         let beaten = pairs.filter(|(own, other)| {
@@ -81,7 +83,7 @@ fn lower(shape: &SelectShape) -> Branches {
         None => requirements.push(!none),
     }
     let taken = taken.merged();
-    for (index, first) in taken.iter().enumerate() {
+    for (index, first) in taken.iter().enumerate().filter(|_| !are_alternatives) {
         let rivals =
             taken.iter().skip(index + 1).filter(|second| !first.when.excludes(&second.when));
         requirements.extend(rivals.map(|second| !first.when.and(&second.when)));
