@@ -1,5 +1,6 @@
 //! What the documentation says of the product and of its code is so.
 
+mod bazel_9;
 mod rules;
 
 use std::fs;

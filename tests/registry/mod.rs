@@ -8,4 +8,5 @@ mod pins;
 mod programs;
 mod secrets;
 pub mod server;
+mod sources;
 mod system;

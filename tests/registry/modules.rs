@@ -48,11 +48,14 @@ fn the_highest_version_that_is_asked_for_is_built() {
 fn compatibility_levels_must_agree() {
     let fixture = app(BOTH, "lib", "");
     let registry = registry(&fixture, 2);
+    fixture.write(".bazelversion", "8.4.0\n");
     let run = registry.convert(&fixture, &[]).exits(2).says("MODULE.bazel:2");
     run.says("user@1 depends on lib@1.10 with compatibility level 2, but app depends on lib@1.9");
     assert!(!fixture.path("unbazel.lock").exists());
 
     fixture.write(".bazelversion", "9.1.0\n");
+    registry.convert(&fixture, &[]).success();
+    std::fs::remove_file(fixture.path(".bazelversion")).unwrap();
     registry.convert(&fixture, &[]).success();
     fixture.write(".bazelversion", "7.7.1\n");
     registry.convert(&fixture, &[]).exits(2);

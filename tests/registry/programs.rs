@@ -166,3 +166,19 @@ fn parsers_and_scanners_build_under_cargo() {
     let run = fixture.cargo(&["test", "--workspace"]).success();
     run.says("test libraries ... ok").says("test variables ... ok");
 }
+
+#[test]
+#[ignore = "needs bison, flex and m4"]
+fn a_rule_can_read_the_header_of_the_installed_flex() {
+    let fixture = Fixture::new(
+        "-- MODULE.bazel --\nbazel_dep(name = 'rules_flex', version = '0.4')\n\
+         -- header.bzl --\nTYPE = '@rules_flex//flex:toolchain_type'\n\
+         def _impl(ctx):\n    \
+             return [DefaultInfo(files = depset([ctx.toolchains[TYPE].flex_toolchain.flex_lexer_h]))]\n\
+         header = rule(_impl, toolchains = [TYPE])\n\
+         -- BUILD --\nload(':header.bzl', 'header')\nheader(name = 'h')\n\
+         genrule(name = 'g', srcs = [':h'], outs = ['o'], cmd = 'grep yyFlexLexer $< >$@')\n",
+    );
+    fixture.unbazel(&["convert", "--to", "cmake", "--offline", "--strict"]).success();
+    fixture.cmake(&[]).build(&[]).success();
+}

@@ -1,8 +1,10 @@
 //! The rule sets that preludes translate, each with its real tool.
 
+mod bazel_lib;
 mod custom;
 mod foreign;
 mod graphs;
+mod newer;
 mod proto;
 mod python;
 

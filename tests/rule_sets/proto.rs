@@ -93,3 +93,30 @@ fn a_wrong_library_is_an_error_at_its_call() {
         fixture.unbazel(&["convert", "--to", "cmake"]).exits(2).says(message).says("BUILD:2");
     }
 }
+
+const READS_A_WELL_KNOWN_TYPE: &str = r#"
+-- MODULE.bazel --
+bazel_dep(name = "protobuf", version = "29.0")
+-- source.bzl --
+load("@protobuf//bazel/common:proto_info.bzl", "ProtoInfo")
+
+source = rule(
+    lambda ctx: [DefaultInfo(files = depset(ctx.attr.proto[ProtoInfo].direct_sources))],
+    attrs = {"proto": attr.label()},
+)
+-- BUILD --
+load(":source.bzl", "source")
+
+source(name = "api", proto = "@protobuf//:api_proto")
+
+sh_test(name = "t", srcs = ["t.sh"], args = ["$(rootpath :api)"], data = [":api"])
+-- t.sh --
+#!/bin/sh
+grep "^message Api " "$1"
+"#;
+
+#[test]
+#[ignore = "needs protobuf and gRPC"]
+fn a_well_known_type_of_the_installed_protobuf_has_its_source() {
+    passes_under_cmake(READS_A_WELL_KNOWN_TYPE, &["//:t"]);
+}

@@ -24,7 +24,7 @@ pub use unbazel_options::{
     Reachability, Replacement, RepositoryChoice, RuleMapping, Scope, has_system_options,
     with_system_options,
 };
-pub use unbazel_repos::{CENTRAL_REGISTRY, LOCK_FILE, refuse_links};
+pub use unbazel_repos::{CENTRAL_REGISTRY, LOCK_FILE, lacking_source, refuse_links};
 
 #[cfg(test)]
 mod tests;

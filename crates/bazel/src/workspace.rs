@@ -59,7 +59,8 @@ impl Workspace {
         let bazelrc = Bazelrc::read(&options.root, &|path| files.read(path).ok());
         let bazelrc = files.failure().map_or(bazelrc, Err).map_err(stop)?;
         let version = files.read(&options.root.join(".bazelversion")).unwrap_or_default();
-        let version = major_version(&String::from_utf8_lossy(&version)).unwrap_or(NEWEST_BAZEL);
+        let named_version = major_version(&String::from_utf8_lossy(&version));
+        let version = named_version.unwrap_or(NEWEST_BAZEL);
         let repositories =
             Arc::new(ExternalRepositories::new(&options, &bazelrc, version).map_err(stop)?);
         let mut loader =
@@ -73,6 +74,11 @@ impl Workspace {
         loader.bazelrc.add_aliases(repositories.flag_aliases(loader));
         loader.bazelrc.warnings().into_iter().for_each(|warning| loader.warn(warning));
         loader.is_open = true;
+        // Bazel 9 has no C++ rules of its own, so a module without rules_cc is for an older one.
+        loader.uses_rules_cc = match named_version {
+            Some(version) => version >= 9,
+            None => loader.repositories.is_direct_dependency("rules_cc"),
+        };
         let resolve =
             |name: &str| loader.repositories.resolve(&Repo::MAIN, RepoName::Apparent(name));
         loader.options.mappings.bind(&resolve);

@@ -117,6 +117,7 @@ fn action<'a>(plan: &Plan<'a>, action: &'a Action) -> TokenStream {
             "minimal_env",
             true,
         )
+        .value_if(action.environment == unbazel_ir::Environment::Toolchain, "toolchain_env", true)
         .all("more_env", &action.more_env);
     let pair = |(key, value): &(String, ActionText)| pair(&(key.clone(), value.to_string()));
     let command = match &action.command {

@@ -38,6 +38,13 @@ pub struct Remedy {
     effect: &'static str,
 }
 
+impl Remedy {
+    /// Whether the build goes without what the entry names.
+    pub fn loses_targets(&self) -> bool {
+        matches!(self.value, "drop" | "exclude")
+    }
+}
+
 impl Display for Remedy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} = \"{}\"  # {}", toml_edit::Key::new(&self.key), self.value, self.effect)
@@ -146,6 +153,9 @@ fn remedy(subject: &Subject, hits: &[(&Gap, &Outcome)]) -> Remedy {
     let probes = hits.iter().any(|(gap, _)| gap.needs_probing);
     // A gap in the repository as a whole comes from a `load`, which dropping labels cannot mend.
     let is_loaded = hits.iter().any(|(gap, _)| matches!(gap.subject, Subject::Repository(_)));
+    if let Some(repo) = hits.iter().find_map(|(gap, _)| unbazel_bazel::lacking_source(gap)) {
+        return entry(repo, "source", "builds it from its source, if that is at hand");
+    }
     match subject {
         Subject::Unreachable(label) if probes => probe(label.repo()),
         Subject::Repository(repo) if probes => probe(repo),

@@ -19,6 +19,7 @@ mod references;
 mod render;
 mod report;
 mod review;
+mod sources;
 mod summary;
 mod terminal;
 mod timings;

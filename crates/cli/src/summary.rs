@@ -111,7 +111,7 @@ impl Summary<'_> {
         if !causes.is_empty() {
             writeln!(f, "\n{NOTICE}Root causes{NOTICE:#}, by the targets that they block:")?;
         }
-        for Cause { subject, reason, targets, limited, remedy, .. } in
+        for Cause { subject, reason, targets, limited, remedy, is_unreachable } in
             causes.iter().take(MAX_CAUSES)
         {
             let (labels, manner) = match targets.as_slice() {
@@ -127,6 +127,12 @@ impl Summary<'_> {
                 },
             };
             writeln!(f, "\n  {BOLD}{subject}{BOLD:#} blocks {blocked}{manner}: {reason}")?;
+            if *is_unreachable && remedy.loses_targets() {
+                writeln!(
+                    f,
+                    "    # To keep it, name a copy with --override_module or --override_repository. Or else:"
+                )?;
+            }
             writeln!(f, "    {remedy}")?;
         }
         if causes.len() > MAX_CAUSES {
@@ -137,12 +143,6 @@ impl Summary<'_> {
             "\nTo settle one, add its line under [map] in {} and run `unbazel sync`.",
             self.paths.show(&self.paths.root().join(FILE_NAME)),
         )?;
-        if causes.iter().any(|cause| cause.is_unreachable) {
-            writeln!(
-                f,
-                "If you have a copy of a repository, name it with --override_module or --override_repository."
-            )?;
-        }
         let list = self.translation.folder.join(&*gaps::list_name(self.translation.back_end));
         writeln!(f, "Every target that is left out is listed in {}.", self.paths.show(&list))
     }

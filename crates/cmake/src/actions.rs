@@ -137,6 +137,10 @@ fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
     depends.retain(|maker| !tools.iter().any(|tool| tool == maker));
 
     let runs = action.command.runs_a_program();
+    let toolchain = (action.environment == Environment::Toolchain).then(|| {
+        body.then(Command::new("unbazel_toolchain_variables").arg("toolchain"));
+        Arg::variable("toolchain")
+    });
     let command = Command::new("unbazel_action")
         .arg(maker)
         .section("OUTPUTS", outputs(false).map(exec_item))
@@ -147,7 +151,7 @@ fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
         .pairs("COMPILED_TOOLS", body.list("compiled_tools", &compiled))
         .section("COMMENT", action.message.as_deref().and_then(comment))
         .flag("MINIMAL_ENV", runs && action.environment == Environment::Minimal)
-        .section("ENV", action.more_env.iter().map(|entry| item(entry)))
+        .section("ENV", action.more_env.iter().map(|entry| item(entry)).chain(toolchain))
         .flag("CALLERS_ENV", action.environment == Environment::Callers);
     let on_windows = action.on_windows.as_deref().map(|WindowsScript { shell: kind, script }| {
         let keyword = if *kind == WindowsShell::Batch { "BATCH" } else { "POWERSHELL" };

@@ -57,6 +57,7 @@ const MODULES: &[Module] = &[
     module!("python.cmake" with "launcher.py" needs "state.cmake"),
     module!("tests.cmake" with "run_test.cmake" "execute.cmake" needs "programs.cmake"),
     module!("skip.cmake"),
+    module!("toolchain_variables.cmake"),
     module!("dependencies.cmake" needs "targets.cmake"),
 ];
 

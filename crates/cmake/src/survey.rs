@@ -102,6 +102,9 @@ fn compilers(targets: &[&Target]) -> BTreeSet<Language> {
             None => matches!(&target.kind, Kind::External(it) if it.program.is_none()),
         };
         found.extend(is_foreign.then_some(Language::Cxx));
+        if target.actions.values().any(|it| it.environment == unbazel_ir::Environment::Toolchain) {
+            found.extend([Language::C, Language::Cxx]);
+        }
     }
     found
 }

@@ -8,7 +8,8 @@ use indexmap::IndexSet;
 use parking_lot::Mutex;
 use unbazel_dialect::{Problem, oracle};
 use unbazel_ir::{
-    Condition, Configuration, Diagnostic, List, PackageId, Setting, SettingInfo, SettingType, Value,
+    Condition, Configuration, Diagnostic, Label, List, PackageId, Setting, SettingInfo,
+    SettingType, Value,
 };
 use unbazel_loading::{Data, Loader, Package, Purpose};
 
@@ -135,6 +136,14 @@ impl Settings {
         self.defaults.contains_key(setting) || self.is_configured(setting)
     }
 
+    /// The Starlark flags that `.bazelrc` or `unbazel.toml` gives a value, sorted.
+    pub fn mentioned_flags(&self) -> BTreeSet<&Label> {
+        let mentioned = self.defaults.keys().chain(self.configs.keys());
+        mentioned
+            .filter_map(|it| if let Setting::Flag(flag) = it { Some(flag) } else { None })
+            .collect()
+    }
+
     /// The workspace's own C++ toolchains, each where it is the one that Bazel chooses.
     pub fn cc_toolchains(&self) -> &List<Arc<ToolchainConfig>> {
         static NONE: LazyLock<CcToolchains> = LazyLock::new(CcToolchains::default);
@@ -198,6 +207,7 @@ impl Settings {
         }
         let mut tested = self.tested.get(setting).cloned().unwrap_or_default();
         if let Setting::Flag(label) = setting
+            && definition.syntax != Syntax::Bool
             && let Ok(package) = loader.load_package(&label.package)
         {
             let beside = tested_in(&package).into_iter().filter(|(other, ..)| other == setting);

@@ -20,8 +20,9 @@ pub struct Registered {
 impl Registered {
     pub fn read(loader: &Loader, settings: &Settings) -> Self {
         let extra = settings.baseline("extra_toolchains");
-        let extra =
-            extra.values().flat_map(|it| it.split(',')).map(|it| (Repo::MAIN, it.to_owned()));
+        // The last of these patterns is the one that Bazel prefers.
+        let extra = Vec::from_iter(extra.values().flat_map(|it| it.split(',')));
+        let extra = extra.into_iter().rev().map(|it| (Repo::MAIN, it.to_owned()));
         let gap = loader.repositories.unknown_toolchain();
         let mut registered = Self { rules: Vec::new(), gap };
         for (from, text) in extra.chain(loader.repositories.toolchains(loader)) {

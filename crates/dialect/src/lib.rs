@@ -36,7 +36,7 @@ pub use crate::splice::span;
 pub use crate::text::{from_bytes, from_starlark, to_bytes, to_starlark};
 pub use crate::values::{
     Depset, Expansion, Exposure, Item, Leaf, Provider, Struct, Unknown, all_known, bzl_globals,
-    depset_globals, equals, to_str,
+    depset_globals, equals, is_misspelling, partial_struct, to_str,
 };
 
 #[cfg(test)]

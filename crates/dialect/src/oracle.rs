@@ -77,9 +77,17 @@ thread_local! {
 }
 
 impl World {
+    /// How many branches are still to be tried.
+    fn waiting(&self) -> usize {
+        self.script.iter().filter(|answer| answer.is_open).count()
+    }
+
     fn answer(&mut self, condition: &Condition) -> bool {
         let reduced = self.fixed.as_mut().map(|fixed| fixed.reduce(condition));
         let condition = reduced.as_ref().unwrap_or(condition);
+        if condition.is_always() || condition.is_never() {
+            return condition.is_always();
+        }
         let index = self.asked;
         self.asked += 1;
         let last = self.script.len().checked_sub(1);
@@ -90,6 +98,9 @@ impl World {
                 false
             }
             Some(answer) => answer.holds,
+            // The exploration ends after this run, whose result is dropped. Keeping the path short
+            // keeps the solver quick for a rule that reads thousands of flags.
+            None if self.waiting() > MAX_WAITING => !self.path.excludes(condition),
             None => {
                 let holds = !self.path.excludes(condition);
                 let is_open = holds && !self.path.implies(condition);
@@ -170,8 +181,8 @@ fn explore_from<T>(
         let result = run();
         let world = WORLD.take();
         results.push(world.path.given(context), result);
+        let waiting = world.waiting();
         (script, *fixed) = (world.script, world.fixed);
-        let waiting = script.iter().filter(|answer| answer.is_open).count();
         listed += world.listed;
         let expected = listed + (world.listed << waiting.min(MAX_WAITING));
         let is_too_much = results.len() >= MAX_WORLDS

@@ -18,6 +18,7 @@ pub enum FileKind {
     Build,
     Bzl,
     Module,
+    Repo,
     Workspace,
 }
 
@@ -27,6 +28,7 @@ impl FileKind {
             Self::Build => "a BUILD file",
             Self::Bzl => "a .bzl file",
             Self::Module => "MODULE.bazel",
+            Self::Repo => "REPO.bazel",
             Self::Workspace => "a WORKSPACE file",
         }
     }
@@ -122,6 +124,9 @@ impl<'a> Checker<'a> {
             Stmt::Def(_) if !is_bzl => return refuse("'def'", "move the function to a .bzl file"),
             Stmt::Load(_) if self.kind == FileKind::Module => {
                 return refuse("'load'", "reach a .bzl file with use_extension or use_repo_rule");
+            }
+            Stmt::Load(_) if self.kind == FileKind::Repo => {
+                return refuse("'load'", "write the values in the file itself");
             }
             Stmt::Def(def) => names.push(&def.name),
             Stmt::Assign(assign) => assign.lhs.visit_lvalue(|name| names.push(name)),

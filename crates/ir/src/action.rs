@@ -83,7 +83,10 @@ pub enum Environment {
     Minimal,
     /// The minimal variables and those of `--action_env`, as a genrule has them.
     DefaultShell,
-
+    /// The variables of a genrule, and those that describe the build's own C and C++ toolchain: the
+    /// programs `CC`, `CXX`, `AR`, `LD`, `NM`, `OBJCOPY`, `OBJDUMP` and `STRIP`, and the options
+    /// `CFLAGS`, `CXXFLAGS` and `LDFLAGS` as a shell reads them. An empty one is unknown.
+    Toolchain,
     /// All variables of the caller. This is for running another build tool, which they configure.
     Callers,
 }

@@ -40,6 +40,7 @@ codes! {
     Fork "fork",
     Gaps "gaps",
     IncompleteQuery "incomplete-query",
+    InnerWorkspace "inner-workspace",
     Internal "internal",
     InvalidAttribute "invalid-attribute",
     InvalidBazelrc "invalid-bazelrc",

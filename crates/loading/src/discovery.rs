@@ -26,8 +26,11 @@ impl Loader {
         }
         let mut folders = below(&*self.repo_files(&repo)?, pattern.package.clone(), 0);
         if folders.is_empty() {
-            let message =
-                format!("there is no BUILD file in or below {}", id(pattern.package.clone()));
+            let top = id(pattern.package.clone());
+            let message = match self.repo_files(&repo)?.is_ignored(&top.path) {
+                true => format!("{top} is in .bazelignore"),
+                false => format!("there is no BUILD file in or below {top}"),
+            };
             return Err(Diagnostic::error(Code::MissingPackage, message).into());
         }
         folders.par_sort_unstable();

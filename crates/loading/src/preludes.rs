@@ -62,6 +62,7 @@ pub fn internal_name(path: &str) -> Option<String> {
 /// Libraries that preludes name or add to: the module, its usual name in WORKSPACE, other names.
 const LIBRARIES: &[&[&str]] = &[
     &["abseil-py", "absl_py", "com_google_absl_py", "io_abseil_py"],
+    &["bazel_lib", "bazel_lib", "aspect_bazel_lib"],
     &["grpc", "com_github_grpc_grpc"],
     &["protobuf", "com_google_protobuf", "com_github_protocolbuffers_protobuf"],
     &["pybind11", "pybind11"],

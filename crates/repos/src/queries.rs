@@ -11,6 +11,7 @@ use crate::catalog::{Module, Source, name_in};
 use crate::module_file::ModuleFile;
 use crate::paths::is_bazel_file;
 use crate::rule::LOCAL_RULES;
+use crate::version::Version;
 use crate::{ExternalRepositories, fetch, registry};
 
 impl ExternalRepositories {
@@ -69,6 +70,14 @@ impl Repositories for ExternalRepositories {
             _ if module.repo.is_main() => Default::default(),
             _ => (name, String::new()),
         })
+    }
+
+    fn is_direct_dependency(&self, module: &str) -> bool {
+        self.root_file().is_some_and(|file| file.dependencies.iter().any(|it| it.name == module))
+    }
+
+    fn has_release(&self, loader: &Loader, module: &str, release: &str) -> bool {
+        Version::parse(release).is_ok_and(|it| registry::has_release(loader, module, &it))
     }
 
     fn tree(&self, loader: &Loader, repo: &Repo) -> Result<Tree, Problem> {

@@ -69,6 +69,8 @@ impl Features {
             let settings = cx.analyzer.settings.clone();
             let by_default = !settings.cc_toolchains().when_any();
             let lost = match (has(UNTRANSLATED, name), has(NEEDED, name)) {
+                // The rules of rules_cc read this feature themselves, and so do ours.
+                _ if name == "system_include_paths" && cx.analyzer.loader.uses_rules_cc => continue,
                 (true, _) => on.and(&by_default),
                 (_, true) => off.and(&by_default),
                 _ => Condition::never(),

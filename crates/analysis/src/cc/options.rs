@@ -1,40 +1,33 @@
-//! The macros, include paths and options of C and C++ rules.
-
-use std::collections::HashSet;
+//! The macros and options of C and C++ rules.
 
 use unbazel_config::{Reader, gives_options};
-use unbazel_ir::{
-    Cc, CcLibrary, Condition, ExecPath, File, Guarded, Include, IncludeKind, List, Piece, RelPath,
-    Root, Setting, VirtualIncludes, Word,
-};
-use unbazel_loading::EntryKind;
+use unbazel_ir::{Cc, Condition, Guarded, IncludeKind, List, Piece, RelPath, Root, Setting, Word};
+use unbazel_loading::Data;
 
 use super::features::Features;
+use super::includes::{are_includes_system, include_folders, local_includes, searched};
 use super::toolchain;
 use crate::engine::{Analysis, Context, Dep, ListExt, Mode, split};
-
-pub(crate) const PREFIX_OUTSIDE: &str =
-    "include_prefix and strip_include_prefix must stay inside the repository";
 
 pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     cc.defines = defines(cx, "defines")?;
     cc.local_defines.extend(defines(cx, "local_defines")?);
-    includes(cx, cc)?;
     let is_program = cx.rule.class.executable;
     let features = Features::of(cx)?;
+    let is_system = are_includes_system(cx, &features);
+    cc.includes.extend(include_folders(cx, "includes", &is_system)?);
     let is_default_toolchain = !cx.analyzer.settings.cc_toolchains().when_any();
     let (mut copts, mut linkopts) = features.options(&is_default_toolchain, is_program);
     // This feature makes the roots of other repositories system include folders.
     if !cx.package.id.repo.is_main() {
-        add_system_folder(cx, &features.is_on("external_include_paths"), &RelPath::default(), cc);
+        let roots = searched(cx, IncludeKind::System, &RelPath::default());
+        cc.includes.extend_when(&features.is_on("external_include_paths"), &roots);
     }
     let (mut conlyopts, mut cxxopts) = (List::new(), List::new());
     let owned = |words: &[&str]| List::always(words.iter().map(ToString::to_string));
     for (setting, value) in cx.variant().pins().filter(|(setting, _)| gives_options(setting)) {
         let words = match (setting, value.to_string().as_str()) {
-            (Setting::CompilationMode, "opt") => owned(&["-O2", "-DNDEBUG"]),
-            (Setting::CompilationMode, "dbg") => owned(&["-O0", "-g", "-UNDEBUG"]),
-            (Setting::CompilationMode, _) => owned(&["-O0", "-UNDEBUG"]),
+            (Setting::CompilationMode, mode) => owned(of_mode(mode)),
             _ => List::always(value.items().to_vec()),
         };
         let option = if let Setting::Option(name) = setting { name.as_str() } else { "" };
@@ -52,6 +45,8 @@ pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
                 let reader = Reader::new(cx.analyzer.settings.clone(), Default::default());
                 let text = value.to_string();
                 let same = match setting {
+                    // Without `--compiler`, Bazel takes the toolchain that it has found.
+                    Setting::Compiler if matches!(text.as_str(), "" | "None") => continue,
                     Setting::Option(_) => reader.legacy_cpu(&text).unwrap_or_else(Condition::never),
                     _ => reader.is(setting, &text),
                 };
@@ -79,6 +74,11 @@ pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     cc.has_relative_paths = has_relative_paths(cx, cc);
     cc.exports_all_symbols = features.exports_all_symbols();
     cc.static_msvcrt = Some(features.is_on("static_link_msvcrt")).filter(|it| !it.is_never());
+    if cx.rule.given("local_includes").is_some() {
+        let mut copts = local_includes(cx, &features)?;
+        copts.extend(std::mem::take(&mut cc.copts));
+        cc.copts = copts;
+    }
     linkopts.extend(cx.words("linkopts", Mode::BUILD)?);
     cc.linkopts = with_paths(cx, &linkopts);
     // Bazel lets a linker option be the label of a linker script in `deps`.
@@ -153,23 +153,13 @@ fn complete(cx: &mut Context, mut features: Features, cc: &mut Cc) -> Analysis<(
         cc.cxxopts.extend(own.after.cxx);
     }
     if is_linked {
-        let is_shared = cx.rule.plain("linkshared").is_true();
+        let is_shared = is_shared(cx)?;
         let linkopts = if is_shared { own.shared_linkopts } else { own.program_linkopts };
         let mut linkopts = toolchain::with_paths(cx.analyzer, &linkopts);
         linkopts.extend(std::mem::take(&mut cc.linkopts));
         cc.linkopts = linkopts;
     }
     Ok(())
-}
-
-/// Adds a folder of the target's repository as a system include path. Its counterpart under
-/// `bazel-bin` is added too if a generated header could be there.
-fn add_system_folder(cx: &Context, when: &Condition, path: &RelPath, cc: &mut Cc) {
-    let generated = cx.out.has_generated_headers.then(|| Root::Bin(cx.id().variant.clone()));
-    for root in [Root::Source].into_iter().chain(generated) {
-        let folder = ExecPath { root, repo: cx.package.id.repo.clone(), path: path.clone() };
-        cc.includes.push(when.clone(), Include { kind: IncludeKind::System, folder });
-    }
 }
 
 pub(crate) fn with_paths(cx: &Context, words: &List<String>) -> List<Word> {
@@ -208,88 +198,24 @@ pub(crate) fn name_repository(cx: &Context, when: &Condition, dep: &Dep, cc: &mu
     }
 }
 
-pub(crate) fn includes(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
-    let package = cx.package.id.clone();
-    for Guarded { when, value } in cx.expanded("includes", Mode::BUILD)? {
-        let leaves = |what| format!("the include path '{value}' leads out of {what}");
-        match package.path.join(&value) {
-            Some(path) => add_system_folder(cx, &when, &path, cc),
-            // Bazel only warns of an absolute path, and leaves it out.
-            None if value.starts_with('/') => {}
-            None if package.repo.is_main() => cx.error_when(&when, leaves("the workspace"))?,
-            None => cx.gap_when(&when, leaves("its repository"))?,
-        }
-    }
-    Ok(())
-}
-
-pub(crate) fn virtual_includes(cx: &mut Context, library: &mut CcLibrary) -> Analysis<()> {
-    if cx.rule.given("strip_include_prefix").is_none() && cx.rule.given("include_prefix").is_none()
-    {
-        return Ok(());
-    }
-    let package = cx.package.id.clone();
-    let has_glob = !cx.globs("hdrs")?.is_empty();
-    let (strips, prefixes) = (cx.text("strip_include_prefix")?, cx.text("include_prefix")?);
-    for (strip, prefix) in
-        strips.iter().flat_map(|strip| prefixes.iter().map(move |prefix| (strip, prefix)))
-    {
-        let when = strip.when.and(&prefix.when).simplified();
-        if when.is_never() || (strip.value.is_empty() && prefix.value.is_empty()) {
-            continue;
-        }
-        let absolute = strip.value.strip_prefix('/');
-        let folder = absolute.map_or_else(|| package.path.join(&strip.value), RelPath::new);
-        let Some((strip, prefix)) = folder.zip(RelPath::new(&prefix.value)) else {
-            cx.error_when(&when, PREFIX_OUTSIDE)?;
-            continue;
-        };
-        let paths = VirtualIncludes { strip, prefix };
-        if let Some(outside) = library.cc.hdrs.iter().find(|it| paths.path_of(&it.value).is_none())
-        {
-            cx.error_when(&when.and(&outside.when), not_below_prefix(&outside.value, &paths))?;
-        }
-        if paths.prefix.is_empty() && (has_glob || has_only_headers(cx, library, &paths.strip)) {
-            let folder = ExecPath::source(package.repo.clone(), paths.strip);
-            library.cc.includes.push(when, Include { kind: IncludeKind::Plain, folder });
-        } else if has_glob {
-            let reason = "include_prefix needs the headers' names, which only the archive has";
-            cx.gap_when(&when, reason)?;
-        } else if !library.cc.hdrs.is_empty() {
-            library.virtual_includes.push(when, paths);
-        }
-    }
-    Ok(())
-}
-
-pub(crate) fn not_below_prefix(header: &File, paths: &VirtualIncludes) -> String {
-    format!("the header {} is not below '{}', the prefix to strip", header.exec_path(), paths.strip)
-}
-
-/// Whether `folder` holds exactly the library's headers, so that it can be searched as it is.
-fn has_only_headers(cx: &Context, library: &CcLibrary, folder: &RelPath) -> bool {
-    let (loader, repo, hdrs) = (cx.analyzer.loader, &cx.package.id.repo, &library.cc.hdrs);
-    let is_plain = |Guarded { when, value }: &Guarded<File>| {
-        when.is_always() && value.owner.is_none() && value.location.repo == *repo
-    };
-    let Ok(files) = loader.repo_files(repo) else { return false };
-    let listed: HashSet<&RelPath> = hdrs.values().map(|header| &header.location.path).collect();
-    let mut pending = vec![folder.clone()];
-    while let Some(folder) = pending.pop() {
-        for (path, kind) in files.entries(&folder) {
-            match kind {
-                EntryKind::Folder => pending.push(path),
-                EntryKind::File if listed.contains(&path) => {}
-                _ => return false,
-            }
-        }
-    }
-    !hdrs.is_empty() && hdrs.iter().all(is_plain)
-}
-
 /// The condition under which a program links its libraries statically, given `--dynamic_mode`.
 pub(crate) fn linkstatic(cx: &mut Context) -> Analysis<Condition> {
     let modes = cx.expander.reader.option("dynamic_mode");
     let is = |mode: &str| modes.when_has(|it| it.to_string() == mode);
     Ok(cx.is_true("linkstatic")?.or(&is("off")).and(&!is("fully")))
+}
+
+/// The options that turn a compilation of the build into one of the mode that a transition chose.
+pub(crate) fn of_mode(mode: &str) -> &'static [&'static str] {
+    match mode {
+        "opt" => &["-O2", "-DNDEBUG"],
+        "dbg" => &["-O0", "-g", "-UNDEBUG"],
+        _ => &["-O0", "-UNDEBUG"],
+    }
+}
+
+/// Whether a `cc_binary` is a shared library.
+pub(crate) fn is_shared(cx: &mut Context) -> Analysis<bool> {
+    let alternatives = cx.items("linkshared")?.map(Data::is_true).merged();
+    Ok(cx.usual("'linkshared'", alternatives)?.unwrap_or(false))
 }

@@ -222,7 +222,13 @@ impl<'w> Analyzer<'w> {
         let named = package.rules.get(&label.name);
         let generator = || package.rules.get(package.outputs.get(&label.name)?);
         let Some(rule) = named.or_else(generator) else {
-            return self.source(&package, label, edge);
+            let stem = label.name.strip_suffix(".stripped");
+            return match stem.and_then(|stem| package.rules.get(stem)) {
+                Some(rule) if rule.is_cc() && rule.class.executable => {
+                    super::programs::stripped(self, &package, rule, label, variant)
+                }
+                _ => self.source(&package, label, edge),
+            };
         };
         if [Some(rule), generator()].iter().flatten().any(|it| mappings.excludes(&it.label)) {
             return Err(Failure::Excluded(excluded()));
@@ -237,12 +243,16 @@ impl<'w> Analyzer<'w> {
     fn source(&self, package: &Package, label: &Label, edge: Edge) -> Analysis<Dep> {
         let files = self.loader.repo_files(label.repo())?;
         let path = label.path();
+        let is_own = self.stack.last().is_some_and(|(user, _)| user.label.package == label.package);
+        if let Some(problem) = (!is_own).then(|| files.crosses_package(label)).flatten() {
+            return Err(Diagnostic::error(Code::InvalidLabel, problem).into());
+        }
         if files.kind(&path).is_some() || (files.is_overlay() && edge.takes_files) {
             return Ok(Dep::Source(label.clone(), File::source(label.repo().clone(), path)));
         }
         let gap = |reason| Err(Failure::of_target(label, reason));
         let is_implicit_output = label.name.rsplit_once('.').is_some_and(|(stem, extension)| {
-            matches!(extension, "stripped" | "dwp" | "zip")
+            matches!(extension, "dwp" | "zip")
                 && package.rules.get(stem).is_some_and(|rule| rule.class.executable)
         });
         if let Some(cause) = &package.incomplete {

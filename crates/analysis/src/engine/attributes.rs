@@ -144,6 +144,22 @@ impl Context<'_, '_> {
         Ok(self.picked(&self.rule.clone(), name, |item| item.is_true().then_some(()))?.when_any())
     }
 
+    /// The alternative that a plain build takes, for what the IR has only one value of. The target
+    /// is a gap wherever another one holds. `what` names the value in that gap.
+    pub fn usual<T: PartialEq>(&mut self, what: &str, all: List<T>) -> Analysis<Option<T>> {
+        let mut all = Vec::from_iter(all);
+        let settings = &self.analyzer.settings;
+        let usual = all.iter().position(|it| settings.holds_by_default(&it.when)).unwrap_or(0);
+        let Some(usual) = (usual < all.len()).then(|| all.remove(usual)) else { return Ok(None) };
+        for other in all.iter().filter(|other| other.value != usual.value) {
+            let reason = format!(
+                "{what} differs between configurations, and only the usual one is converted"
+            );
+            self.gap_when(&other.when, reason)?;
+        }
+        Ok(Some(usual.value))
+    }
+
     /// Makes an attribute that we cannot translate a gap wherever it has a value.
     pub fn refuse(&mut self, name: &str) -> Analysis<()> {
         if self.rule.given(name).is_none() {

@@ -13,6 +13,7 @@ mod lists;
 mod memo;
 pub(crate) mod narrowing;
 mod node;
+pub(crate) mod programs;
 pub(crate) mod reach;
 mod select;
 mod words;

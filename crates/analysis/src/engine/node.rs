@@ -30,6 +30,8 @@ pub(crate) struct Analyzed {
     pub providers: List<Providers>,
     /// The extra runfiles that the target adds when it is in `data`. Their `deps` is empty.
     pub data_runfiles: Option<Box<Runfiles>>,
+    /// Whether `data` takes only its `data_runfiles`, and not those of its target too.
+    pub has_only_data_runfiles: bool,
     /// The Make variables that it gives through `toolchains`.
     pub variables: List<(String, String)>,
     /// The `CcToolchainConfigInfo` that it returns.
@@ -76,6 +78,7 @@ impl Analyzed {
             python: None,
             providers: List::new(),
             data_runfiles: None,
+            has_only_data_runfiles: false,
             variables: List::new(),
             cc_toolchain_config: List::new(),
             has_generated_headers: false,
@@ -178,7 +181,8 @@ impl Dep {
 
     /// Adds its files and its runfiles to `runfiles`, as `data` does.
     pub fn add_as_data(&self, when: &Condition, runfiles: &mut Runfiles) {
-        let own = self.rule().map(|node| &node.target.runfiles.files);
+        let bringing = self.rule().filter(|node| !node.has_only_data_runfiles);
+        let own = bringing.map(|node| &node.target.runfiles.files);
         let mut files = self.files().into_owned();
         // A library's archive is no use at run time, and a program is among its own runfiles.
         let is_library = self.rule().is_some_and(|node| node.is_cc_library());
@@ -186,7 +190,9 @@ impl Dep {
         let included: FastSet<_> = own.into_iter().flatten().collect();
         files.retain(|file| !is_archive(&file.value) && !included.contains(file));
         runfiles.files.extend_when(when, &files);
-        self.add_runfiles(when, runfiles);
+        if bringing.is_some() {
+            self.add_runfiles(when, runfiles);
+        }
         if let Some(more) = self.rule().and_then(|node| node.data_runfiles.as_ref()) {
             runfiles.files.extend_when(when, &more.files);
             runfiles.symlinks.extend_when(when, &more.symlinks);

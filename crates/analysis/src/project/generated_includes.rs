@@ -5,13 +5,14 @@
 use unbazel_ir::{
     Cc, ExecPath, FastSet, Include, IncludeKind, Kind, List, Package, RelPath, Root, RuleSort,
 };
+use unbazel_loading::Loader;
 
 pub(crate) fn generated_headers(cc: &Cc) -> impl Iterator<Item = &ExecPath> {
     let headers = cc.hdrs.values().chain(cc.other_hdrs.values());
     headers.filter(|header| header.owner.is_some()).map(|header| &header.location)
 }
 
-pub(crate) fn complete(packages: &mut [Package]) {
+pub(crate) fn complete(loader: &Loader, packages: &mut [Package]) {
     let all = || packages.iter().flat_map(|package| &package.targets).filter_map(|it| it.kind.cc());
     if all().all(|cc| cc.includes.is_empty()) {
         return;
@@ -23,6 +24,12 @@ pub(crate) fn complete(packages: &mut [Package]) {
     }
     let targets = packages.iter_mut().flat_map(|package| &mut package.targets);
     for target in targets.filter(|target| target.rule_sort == RuleSort::BuiltInCc) {
+        let label = &target.id.label;
+        // A plain folder of a rule without `includes` stands for its `strip_include_prefix`.
+        let has_attribute = || {
+            let package = loader.load_package(&label.package).unwrap_or_default();
+            package.rules.get(&label.name).is_some_and(|rule| rule.given("includes").is_some())
+        };
         let includes = match &mut target.kind {
             Kind::CcLibrary(library) => &mut library.cc.includes,
             Kind::CcBinary(binary) => &mut binary.cc.includes,
@@ -32,7 +39,9 @@ pub(crate) fn complete(packages: &mut [Package]) {
         for item in includes.iter() {
             let Include { kind, folder } = &item.value;
             completed.push(item.when.clone(), item.value.clone());
-            if *kind == IncludeKind::System && folders.contains(folder) {
+            if folders.contains(folder)
+                && (*kind == IncludeKind::System || (loader.uses_rules_cc && has_attribute()))
+            {
                 let root = Root::Bin(target.id.variant.clone());
                 let generated =
                     Include { kind: *kind, folder: ExecPath { root, ..folder.clone() } };

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod closure;
+mod errors;
 mod exec;
 mod filters;
 mod generated_includes;
@@ -25,6 +26,7 @@ use unbazel_loading::{Loader, Rule};
 use unbazel_options::Progress;
 
 use self::closure::Closure;
+use self::errors::Errors;
 use self::request::{Request, request};
 use crate::engine::{Analysis, Analyzed, Analyzer, Dep, Edge, Failure, Role, as_rule};
 use crate::rules;
@@ -48,15 +50,20 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
     let Request { packages, failed, mut targets, is_by_package } =
         request(loader, slice).map_err(|error| vec![error])?;
     let keep_going = loader.options.keep_going;
-    let mut errors = BTreeSet::new();
-    let mut outcomes = BTreeMap::new();
+    let mut errors = Errors::default();
+    let (mut outcomes, mut has_inner_errors) = (BTreeMap::new(), false);
     for (id, problem) in failed {
+        let is_wrong = matches!(&problem, Problem::Error(it) if it.code != Code::MissingPackage)
+            && !loader.options.mappings.excludes_package(&id);
+        let inner = is_wrong.then(|| errors::of_inner_workspace(loader, &id)).flatten();
+        has_inner_errors |= inner.is_some();
         let status = match problem {
+            _ if let Some(status) = inner.clone() => status,
             _ if loader.options.mappings.excludes_package(&id) => {
                 Status::Excluded("unbazel.toml excludes it".to_owned())
             }
             Problem::Error(error) if !keep_going || error.code == Code::MissingPackage => {
-                errors.insert(error);
+                errors.add(&id, error);
                 continue;
             }
             problem => Status::Unsupported(problem.into_gap(|| Subject::Package(id.clone()))),
@@ -67,7 +74,7 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
         outcomes.insert(label, outcome);
     }
     if !errors.is_empty() {
-        return Err(distinct(errors));
+        return Err(errors.into_distinct(&packages));
     }
 
     let settings = Arc::new(Settings::new(loader, &packages).map_err(|error| vec![error])?);
@@ -76,7 +83,7 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
     let mut analyzer = Analyzer::new(loader, settings.clone(), workspace_name, rules::analyze);
     let toolchains = crate::cc::toolchain::resolve(&mut analyzer);
     let toolchains = settings.toolchains.get_or_init(|| toolchains);
-    let exec_pins = settings.exec_pins.get_or_init(|| exec::pins(&settings));
+    let exec_pins = settings.exec_pins.get_or_init(|| exec::pins(loader, &settings, &packages));
     let skipped = skip_filtered(loader, &settings, &mut targets);
     // A tool's exec copy may run Starlark rules of other packages, which waves cannot foresee.
     if loader.preview().is_none() && exec_pins.is_empty() {
@@ -102,9 +109,15 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
         }
         let rule = kind_of(loader, label);
         let status = match (result, analyzer.redirected.get(label)) {
+            (Err(Failure::Error(_)), _)
+                if let Some(status) = errors::of_inner_workspace(loader, &label.package) =>
+            {
+                has_inner_errors = true;
+                status
+            }
             // Bazel never looks at a manual target, so a fault in one is no error.
             (Err(Failure::Error(error)), _) if *by_default && !keep_going => {
-                errors.insert(error);
+                errors.add(&label.package, error);
                 continue;
             }
             (_, Some(other)) => Status::Mapped(other.clone()),
@@ -115,7 +128,7 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
         requested.push(Outcome { label: label.clone(), rule, requested: true, status });
     }
     if !errors.is_empty() {
-        return Err(distinct(errors));
+        return Err(errors.into_distinct(&packages));
     }
 
     let interface = slice.map(|slice| slice.interface(&mut analyzer));
@@ -150,10 +163,12 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
         requested.dedup_by(|a, b| a.label == b.label);
     }
     let baseline = baseline::baseline(&analyzer).map_err(|error| vec![error])?;
-    let can_be_sliced =
-        is_by_package && !analyzer.depends_on_order.get() && !settings.depends_on_order();
+    let can_be_sliced = is_by_package
+        && !has_inner_errors
+        && !analyzer.depends_on_order.get()
+        && !settings.depends_on_order();
     let mut packages = emitted.into_packages(analyzer);
-    generated_includes::complete(&mut packages);
+    generated_includes::complete(loader, &mut packages);
     for target in packages.iter_mut().flat_map(|package| &mut package.targets) {
         if let Some(when) = skipped.get(&target.id.label).filter(|_| target.by_default) {
             target.skipped = when.clone();
@@ -260,13 +275,6 @@ fn finished(analyzer: &Analyzer, targets: &[(Label, bool)]) -> Vec<Option<Outcom
         })
     };
     targets.par_iter().map(outcome).collect()
-}
-
-/// Removes duplicates, since every package that loads a broken file reports the same error.
-fn distinct(errors: BTreeSet<Diagnostic>) -> Vec<Diagnostic> {
-    let mut errors: Vec<Diagnostic> = errors.into_iter().collect();
-    errors.dedup_by(|a, b| a.span == b.span && a.message == b.message);
-    errors
 }
 
 fn rule_of(loader: &Loader, label: &Label) -> Option<Arc<Rule>> {

@@ -193,7 +193,8 @@ fn interface_of(node: &Analyzed, shown: &mut IndexSet<TargetId>) -> u64 {
     #[rustfmt::skip]
     let Analyzed {
         target, role, gaps, actuals, matcher, python, variables, has_generated_headers, reaches_linkstamp,
-        data_runfiles, rule: _, providers: _, linkstamp: _, cc_toolchain_config: _, reads: _, below: _,
+        data_runfiles, has_only_data_runfiles, rule: _, providers: _, linkstamp: _, cc_toolchain_config: _,
+        reads: _, below: _,
     } = node;
     #[rustfmt::skip]
     let Target {
@@ -214,6 +215,6 @@ fn interface_of(node: &Analyzed, shown: &mut IndexSet<TargetId>) -> u64 {
         (id, rule, &when.buildable, &when.compatible, tags, std::mem::discriminant(kind), size),
         (files, executable, runfiles, actions, pip_requirements, actuals, variables),
         (format!("{role:?}"), gaps, matcher, python.as_ref().map(|python| &python.imports)),
-        (has_generated_headers, reaches_linkstamp, data_runfiles),
+        (has_generated_headers, reaches_linkstamp, data_runfiles, has_only_data_runfiles),
     ))
 }

@@ -18,10 +18,11 @@ pub(super) fn rules() -> Vec<BuiltIn> {
         fixed("constraint_values", LabelList),
     ];
     let platform = [
-        fixed("constraint_values parents required_settings allowed_toolchain_types", LabelList),
+        fixed("constraint_values parents", LabelList),
+        typed("required_settings allowed_toolchain_types", LabelList),
         fixed("flags", StringList),
         fixed("remote_execution_properties missing_toolchain_error", String),
-        fixed("check_toolchain_types", Bool),
+        typed("check_toolchain_types", Bool),
     ];
     let toolchain = [
         needed("toolchain_type", Label),
@@ -50,7 +51,8 @@ pub(super) fn rules() -> Vec<BuiltIn> {
         rule("toolchain", toolchain.concat(), describes).purpose(Purpose::Toolchain),
         rule("toolchain_type", fixed("no_match_error", String), describes),
         prelude_rule("compiler_flag", Vec::new(), describes).purpose(Purpose::CompilerFlag),
-        prelude_rule("toolchain_variables", Vec::new(), toolchain_variables),
+        prelude_rule("toolchain_variables", Vec::new(), toolchain_variables)
+            .purpose(Purpose::CurrentCcToolchain),
         rule("label_flag", label_setting.clone(), label_flag).purpose(Purpose::LabelSetting),
         rule("label_setting", label_setting, label_flag).purpose(Purpose::LabelSetting),
     ]

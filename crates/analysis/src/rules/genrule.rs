@@ -21,10 +21,8 @@ pub(super) fn rules() -> Vec<BuiltIn> {
         each("tools exec_tools", Attr { cfg: Cfg::Exec, ..Attr::files(LabelList) }),
         each("outs", Attr { allow_empty: false, ..Attr::new(OutputList).mandatory() }),
         typed("cmd cmd_bash cmd_bat cmd_ps message", String),
-        each(
-            "executable local output_to_bindir heuristic_label_expansion",
-            Attr::new(Bool).fixed(),
-        ),
+        each("executable output_to_bindir", Attr::new(Bool).fixed()),
+        typed("local heuristic_label_expansion", Bool),
         each("stamp", Attr::new(Int).default(Data::Int(0))),
         typed("output_licenses", Any),
     ];

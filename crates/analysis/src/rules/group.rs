@@ -1,11 +1,15 @@
 //! Rules that stand for other targets: `filegroup`, `alias`, `label_flag` and `test_suite`.
 
+use std::sync::Arc;
+
 use unbazel_config::Definition;
-use unbazel_ir::{Cc, CcLibrary, Condition, Guarded, Kind, List, PackageId};
+use unbazel_ir::{Cc, CcLibrary, Condition, Guarded, Kind, List, PackageId, Runfiles};
 use unbazel_loading::{Attr, AttrType, Purpose};
 
 use super::built_in::{BuiltIn, each, rule, typed};
-use crate::engine::{Analysis, Context, Dep, Edge, Failure, Python, Role, actuals, files_of};
+use crate::engine::{
+    Analysis, Analyzed, Context, Dep, Edge, Failure, Python, Role, actuals, files_of, reach,
+};
 use crate::starlark_rules;
 
 pub(super) fn rules() -> Vec<BuiltIn> {
@@ -29,7 +33,8 @@ pub(super) fn rules() -> Vec<BuiltIn> {
 fn filegroup(cx: &mut Context) -> Analysis<()> {
     let srcs = cx.deps("srcs")?;
     cx.inherit_runfiles(&srcs);
-    cx.data("data")?;
+    let is_nested = !cx.out.target.runfiles.is_empty();
+    let data = cx.data("data")?;
     let mut files = List::new();
     for Guarded { when, value: group } in cx.text("output_group")? {
         match group.is_empty() {
@@ -38,7 +43,28 @@ fn filegroup(cx: &mut Context) -> Analysis<()> {
         }
     }
     cx.out.target.files = files.distinct();
+    let loader = cx.analyzer.loader;
+    let switch = || loader.bazelrc.switch("incompatible_filegroup_runfiles_for_data");
+    if is_nested && !switch().unwrap_or(loader.bazel_version >= 9) {
+        // This reads the runfiles of all that is below `data`, which no slice follows.
+        cx.analyzer.depends_on_order.set(cx.analyzer.depends_on_order.get() || !data.is_empty());
+        keep_runfiles_of_srcs_from_data(&mut cx.out, &data);
+    }
     Ok(())
+}
+
+/// Before Bazel 9, a filegroup in `data` brings its files and its own `data`, but not the runfiles
+/// of its `srcs`.
+fn keep_runfiles_of_srcs_from_data(group: &mut Analyzed, data: &List<Dep>) {
+    let mut brought = Runfiles { files: group.target.files.clone(), ..Runfiles::default() };
+    data.iter().for_each(|dep| dep.value.add_as_data(&dep.when, &mut brought));
+    let direct = reach::below(group, &std::mem::take(&mut brought.deps)).map(|it| Arc::clone(it));
+    for node in reach::targets(&direct, |node| reach::below(node, &node.target.runfiles.deps)) {
+        brought.files.extend_when(&node.when, &node.value.target.runfiles.files);
+        brought.symlinks.extend_when(&node.when, &node.value.target.runfiles.symlinks);
+    }
+    group.data_runfiles = Some(Box::new(brought));
+    group.has_only_data_runfiles = true;
 }
 
 /// A suite only adds its tests to those that the patterns ask for, so they cannot block it.
@@ -115,6 +141,8 @@ fn alias_of(cx: &mut Context, named: List<Dep>) {
             out.role = role;
         }
     }
+    out.has_only_data_runfiles =
+        named.values().all(|dep| dep.rule().is_some_and(|node| node.has_only_data_runfiles));
     out.python = python;
     out.target.files = files_of(&named);
     out.actuals = Some(actuals(&named));

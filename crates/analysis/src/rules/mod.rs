@@ -13,6 +13,7 @@ mod test;
 
 use std::sync::{Arc, LazyLock};
 
+use starlark::environment::GlobalsBuilder;
 use unbazel_ir::{Condition, Guarded, List, Setting};
 use unbazel_loading::{Data, Implementation, Purpose, RuleClass, host};
 
@@ -21,7 +22,11 @@ use self::configuration::cc_variables;
 use crate::engine::{Analysis, Analyze, Analyzed, Context, Failure, Role};
 use crate::starlark_rules::{self, apply_rule_transition};
 
-pub use self::rust::prelude_functions;
+/// What analysis adds to the global `unbazel` of preludes.
+pub fn prelude_functions(builder: &mut GlobalsBuilder) {
+    rust::prelude_functions(builder);
+    starlark_rules::prelude_functions(builder);
+}
 
 /// Every built-in rule. A new file of rules is registered by adding its function here.
 static RULES: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {

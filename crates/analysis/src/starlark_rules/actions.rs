@@ -17,6 +17,7 @@ use unbazel_loading::{Keywords, Signature, unknown_api};
 
 use super::args::{Args, Argument, Options, word_of};
 use super::cc_info::CcData;
+use super::cc_program::Link;
 use super::ctx::Ctx;
 use super::file::{FileValue, file_of, files_of};
 use super::unpack::{Sequence, keyword, list_of, string_pairs, unsupported};
@@ -30,6 +31,8 @@ pub(crate) struct Registered {
     pub actions: Vec<(Action, List<File>)>,
     /// The compilation and the linking context of the library that an aspect has made, if any.
     pub library: Option<[CcData; 2]>,
+    /// What `cc_common.link` makes, with the compilation and the linking context of that.
+    pub link: Option<(Link, [CcData; 2])>,
 }
 
 #[derive(ProvidesStaticType)]
@@ -59,6 +62,8 @@ struct Spawn {
 
 /// An action with this mnemonic inherits the C compiler's variables. Preludes use it.
 const COMPILING: &str = "UnbazelCompiling";
+/// One with this mnemonic is told the toolchain of the generated build.
+const WITH_TOOLCHAIN: &str = "UnbazelToolchain";
 const COMPILER_VARIABLES: [&str; 8] =
     ["AR", "CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "LDFLAGS", "RANLIB"];
 
@@ -152,6 +157,9 @@ impl Actions {
             message: get("progress_message").map(word_of).map(fill),
             is_compiling: get("mnemonic").is_some_and(|it| word_of(it) == COMPILING),
             environment: match get("use_default_shell_env").is_some_and(Value::to_bool) {
+                _ if get("mnemonic").is_some_and(|it| word_of(it) == WITH_TOOLCHAIN) => {
+                    Environment::Toolchain
+                }
                 true => Environment::DefaultShell,
                 false => Environment::Minimal,
             },

@@ -10,7 +10,7 @@ use starlark::values::dict::AllocDict;
 use starlark::values::list::AllocList;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use unbazel_dialect::{Provider, Struct, oracle, simple_value};
-use unbazel_ir::{Condition, File, Guarded, Label, List};
+use unbazel_ir::{Condition, File, Guarded, Label, List, Setting};
 use unbazel_loading::{Attr, AttrDefault, AttrType, Cfg, Data, LabelValue, data_to_value, unknown};
 
 use super::aspect::{self, Application};
@@ -71,13 +71,19 @@ impl Attrs {
     }
 
     /// The attributes as a transition sees them: labels are not analysed.
-    pub fn of_labels(cx: &mut Context, with_selects: bool) -> Analysis<Self> {
+    /// A `select()` is left out if it tests one of the `changed` settings, as under Bazel.
+    pub fn of_labels(cx: &mut Context, changed: &[Setting]) -> Analysis<Self> {
         let rule = cx.rule.clone();
         let mut attrs = Self::new(cx);
         for (name, attr) in &rule.class.attrs {
-            let is_select = rule.given(name).is_some_and(|given| given.plain().is_none());
-            if (with_selects || !is_select) && !matches!(attr.default, AttrDefault::Unavailable(_))
+            let mut is_undecided = false;
+            for key in
+                rule.given(name).filter(|_| !changed.is_empty()).iter().flat_map(|it| it.keys())
             {
+                let entries = cx.matcher(key)?.entries;
+                is_undecided |= entries.values().flatten().any(|(it, _)| changed.contains(it));
+            }
+            if !is_undecided && !matches!(attr.default, AttrDefault::Unavailable(_)) {
                 let attr =
                     Attr::new(if attr.kind.is_dependency() { AttrType::Any } else { attr.kind });
                 let input = Input { attr, parts: cx.parts(name)?, targets: HashMap::new() };
@@ -111,7 +117,7 @@ impl Attrs {
         let mut targets: HashMap<Label, List<_>> = HashMap::new();
         let variants = match &attr.cfg {
             Cfg::Transition(transition) if !labels.is_empty() => {
-                transition::apply(cx, transition, true)?
+                transition::apply(cx, transition, false)?
             }
             Cfg::Exec if !labels.is_empty() => List::always([(None, cx.exec_variant())]),
             _ => List::always([(None, cx.variant())]),

@@ -15,7 +15,7 @@ use super::cc_link::LinkerInput;
 use super::file::{file_of, files_of, texts_of};
 use super::unpack::{Sequence, keyword};
 
-/// A member that is not implemented here, such as `link`, is a gap when a rule uses it.
+/// A member that is not implemented here is a gap when a rule uses it.
 #[derive(ProvidesStaticType)]
 pub(crate) struct CcCommon;
 
@@ -27,6 +27,8 @@ fn all_methods(builder: &mut MethodsBuilder) {
     methods(builder);
     cc_compile::methods(builder);
     super::cc_features::methods(builder);
+    super::cc_program::methods(builder);
+    super::cc_toolchain::methods(builder);
     super::cc_toolchain_config::methods(builder);
 }
 
@@ -44,6 +46,7 @@ impl<'v> StarlarkValue<'v> for CcCommon {
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
         Some(match name {
             "CcSharedLibraryHintInfo" => heap.alloc(Provider::builtin("CcSharedLibraryHintInfo")),
+            "CcToolchainInfo" => heap.alloc(Provider::builtin("CcToolchainInfo")),
             _ => heap.alloc(unknown_api(&format!("cc_common.{name}"))),
         })
     }

@@ -11,8 +11,8 @@ use starlark::starlark_module;
 use starlark::values::{Heap, Value};
 use unbazel_dialect::Struct;
 use unbazel_ir::{
-    Cc, CcLibrary, Condition, File, IncludeKind, Language, Linkage, List, Piece, Prebuilt, RelPath,
-    TargetId, VirtualIncludes, Word,
+    Cc, CcLibrary, Condition, File, IncludeKind, Language, Linkage, List, Prebuilt, TargetId,
+    VirtualIncludes,
 };
 use unbazel_loading::{Keywords, Signature};
 
@@ -21,7 +21,8 @@ use super::cc_info::{CcData, INCLUDES, to_library};
 use super::ctx::with_running;
 use super::file::{files_of, texts_of};
 use super::unpack::{keyword, list_of, unsupported};
-use crate::cc::options::{PREFIX_OUTSIDE, complete_options, not_below_prefix};
+use crate::cc::includes::{PREFIX_OUTSIDE, not_below_prefix, option_for, prefixes};
+use crate::cc::options::complete_options;
 use crate::engine::{Analysis, Analyzed, Context};
 
 /// One call of `cc_common.compile`.
@@ -43,6 +44,15 @@ impl Compilation {
         let compiled = &node.target.kind.cc()?.srcs;
         let is_compiled = |file: &File| compiled.values().any(|other| other == file);
         self.srcs.values().all(is_compiled).then(|| node.clone())
+    }
+}
+
+impl CcData {
+    /// The sum of the contexts that its sources are compiled with.
+    pub(super) fn compiled_with(&self) -> Self {
+        let mut seen = Self::default();
+        self.compilations.iter().for_each(|compilation| seen.include(&compilation.context));
+        seen
     }
 }
 
@@ -101,20 +111,12 @@ fn add_privately(private: CcLibrary, library: &mut CcLibrary) {
     cc.hdrs.extend(beyond(hdrs, &cc.hdrs));
     cc.other_hdrs.extend(beyond(other_hdrs, &cc.other_hdrs));
     cc.local_defines = beyond(defines, &cc.defines);
-    for include in beyond(includes, &cc.includes) {
-        let option = match include.value.kind {
-            IncludeKind::Quote => "-iquote",
-            IncludeKind::Plain => "-I",
-            IncludeKind::System => "-isystem",
-        };
-        let pieces = vec![Piece::Text(option.to_owned()), Piece::Path(include.value.folder)];
-        cc.copts.push(include.when, Word(pieces));
-    }
+    cc.copts.extend(beyond(includes, &cc.includes).map(option_for));
     library.virtual_includes.extend(beyond(private.virtual_includes, &library.virtual_includes));
 }
 
 /// The sum of a list of contexts.
-fn contexts(value: Option<Value>) -> anyhow::Result<CcData> {
+pub(super) fn contexts(value: Option<Value>) -> anyhow::Result<CcData> {
     let Some(value) = value.filter(|value| !value.is_none()) else { return Ok(CcData::default()) };
     let list = list_of(value);
     CcData::sum(list.with_context(|| format!("expected a list, but got {}", value.get_type()))?)
@@ -128,17 +130,15 @@ fn virtual_includes(given: &Keywords) -> anyhow::Result<Option<VirtualIncludes>>
         return Ok(None);
     }
     let package = with_running(|inputs| Some(inputs?.rule.label.package.path.clone()));
-    let strip = strip.strip_prefix('/').map_or_else(|| package?.join(strip), RelPath::new);
-    let (strip, prefix) = strip.zip(RelPath::new(prefix)).context(PREFIX_OUTSIDE)?;
-    Ok(Some(VirtualIncludes { strip, prefix }))
+    Ok(Some(package.and_then(|it| prefixes(&it, strip, prefix)).context(PREFIX_OUTSIDE)?))
 }
 
 const COMPILE: Signature = Signature {
     function: "cc_common.compile",
     translated: "additional_inputs compilation_contexts conly_flags cxx_flags defines \
         feature_configuration implementation_compilation_contexts include_prefix includes \
-        local_defines private_hdrs public_hdrs quote_includes srcs strip_include_prefix \
-        system_includes textual_hdrs user_compile_flags",
+        local_defines local_includes private_hdrs public_hdrs quote_includes srcs \
+        strip_include_prefix system_includes textual_hdrs user_compile_flags",
     harmless: "actions cc_toolchain disallow_nopic_outputs disallow_pic_outputs grep_includes name",
 };
 
@@ -183,6 +183,8 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
         public.include(&contexts(get("compilation_contexts"))?);
         let mut context = public.clone();
         context.include(&contexts(get("implementation_compilation_contexts"))?);
+        let local_includes = texts_of(get("local_includes"))?;
+        context.includes.extend(local_includes.map(|path| (IncludeKind::Plain, path.clone())));
         let options = Options {
             local_defines: texts_of(get("local_defines"))?,
             copts: texts_of(get("user_compile_flags"))?,
@@ -224,9 +226,8 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
         let aspect = get("actions").and_then(Actions::from_value).map(|actions| &actions.0);
         let aspect = aspect.filter(|ctx| ctx.inputs.is_aspect() && !own.compilations.is_empty());
         let aspect = aspect.filter(|ctx| ctx.registered.lock().library.is_none());
-        let mut seen = CcData::default();
+        let seen = own.compiled_with();
         for compilation in &mut own.compilations {
-            seen.include(&compilation.context);
             compilation.owner = aspect.map(|ctx| ctx.inputs.expander.id.clone());
             compilation.alwayslink = get("alwayslink").is_some_and(|keep| keep.to_bool());
         }

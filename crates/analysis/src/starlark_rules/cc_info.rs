@@ -261,6 +261,7 @@ impl<'v> StarlarkValue<'v> for CcData {
             }
             "objects"
             | "pic_objects"
+            | "local_includes"
             | "direct_private_headers"
             | "direct_textual_headers"
             | "validation_artifacts" => heap.alloc(unknown_api(&format!("CcInfo's {name}"))),

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use anyhow::{Context as _, anyhow, bail};
@@ -9,17 +10,19 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 use starlark::any::ProvidesStaticType;
 use starlark::environment::{Methods, MethodsBuilder};
-use starlark::eval::Evaluator;
+use starlark::eval::{Arguments, Evaluator};
 use starlark::values::dict::{AllocDict, DictRef};
 use starlark::values::list::AllocList;
 use starlark::values::none::NoneOr;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_config::{Definition, Syntax};
-use unbazel_dialect::{Depset, Struct, from_starlark, oracle, simple_value, to_starlark};
+use unbazel_dialect::{
+    Depset, Struct, from_starlark, oracle, partial_struct, simple_value, to_starlark,
+};
 use unbazel_ir::{self as ir, Condition, File, Label, List, RelPath, Root, StatusFile};
 use unbazel_loading::{
-    AttrType, Keywords, LabelValue, Rule, Session, Signature, StarlarkRule, unknown_api,
+    AttrType, Keywords, LabelValue, Rule, RuleClass, Session, Signature, StarlarkRule, unknown_api,
 };
 
 use super::actions::{Actions, Registered};
@@ -29,7 +32,7 @@ use super::file::{FileValue, depset_of_files, file_of, files_of, root_value};
 use super::runfiles::RunfilesValue;
 use super::target::{ConstraintValue, TargetValue};
 use super::toolchain::{self, Toolchains};
-use super::unpack::Sequence;
+use super::unpack::{Sequence, list_of};
 use super::variables::Variables;
 use crate::engine::{Analysis, Context, Dep, Expander, Facts, Location, Mode};
 
@@ -44,6 +47,8 @@ pub(crate) struct Inputs {
     pub rule_attrs: Option<Arc<Attrs>>,
     pub toolchains: Toolchains,
     pub gathered: Gathered,
+    /// Whether this run has asked for the path of one of the C++ toolchain's programs.
+    pub names_programs: AtomicBool,
     build_file: &'static str,
     package_features: Vec<String>,
 }
@@ -68,6 +73,7 @@ impl Inputs {
             rule_attrs: of_rule.map(Arc::new),
             toolchains,
             gathered: Gathered::default(),
+            names_programs: AtomicBool::new(false),
             build_file: cx.package.build_file,
             package_features: cx.package.features.clone(),
         }
@@ -141,6 +147,11 @@ impl Inputs {
     }
 }
 
+/// `ctx.configuration.short_id`, which tells the configurations of one build apart.
+fn short_id(variant: &ir::Variant) -> &str {
+    if variant.is_default() { "default" } else { variant.name() }
+}
+
 /// A setting's value as Starlark has it. One that is unset is `None`.
 pub fn setting_value<'v>(value: Option<&ir::Value>, syntax: Syntax, heap: Heap<'v>) -> Value<'v> {
     use ir::Value::{Many, One};
@@ -159,6 +170,8 @@ pub fn setting_value<'v>(value: Option<&ir::Value>, syntax: Syntax, heap: Heap<'
 pub(crate) struct Ctx {
     pub inputs: Arc<Inputs>,
     pub registered: Arc<Mutex<Registered>>,
+    /// The rule whose implementation has this: the target's own, or one that it extends.
+    class: Arc<RuleClass>,
 }
 
 simple_value!(Ctx, |this, f| write!(f, "<rule context for {}>", this.inputs.rule.label));
@@ -167,7 +180,8 @@ impl Ctx {
     /// Starts a run.
     pub fn new(inputs: Arc<Inputs>) -> Self {
         RUNNING.set(Arc::downgrade(&inputs));
-        Self { inputs, registered: Arc::default() }
+        inputs.names_programs.store(false, Ordering::Relaxed);
+        Self { class: inputs.rule.class.clone(), inputs, registered: Arc::default() }
     }
 
     /// The rule's expander, with more Make variables.
@@ -204,6 +218,31 @@ fn symlinks_of(value: Option<Value>, folder: &str) -> anyhow::Result<List<(RelPa
         Ok((Condition::ALWAYS, (path, file_of(file)?)))
     };
     pairs.into_iter().map(link).collect()
+}
+
+/// `ctx.super`, which runs the implementation of the rule's parent and gives its providers.
+#[derive(ProvidesStaticType)]
+struct Super(Ctx);
+
+simple_value!(Super, |_this, f| f.write_str("<built-in method super of ctx value>"));
+
+#[starlark_value(type = "builtin_function_or_method")]
+impl<'v> StarlarkValue<'v> for Super {
+    fn invoke(
+        &self,
+        _me: Value<'v>,
+        _args: &Arguments<'v, '_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> starlark::Result<Value<'v>> {
+        let class = self.0.class.starlark().and_then(|rule| rule.parent.clone());
+        let class = class.context("only a rule that has a parent can call ctx.super()")?;
+        let heap = eval.heap();
+        let function = class.starlark().context("the parent is not a rule")?.function.get(heap)?;
+        let ctx = heap.alloc(Ctx { class, ..self.0.clone() });
+        let value = eval.eval_function(function, &[ctx], &[])?;
+        let one = || Vec::from_iter((!value.is_none()).then_some(value));
+        Ok(heap.alloc(list_of(value).unwrap_or_else(one)))
+    }
 }
 
 methods_static!(METHODS = methods);
@@ -252,13 +291,17 @@ impl<'v> StarlarkValue<'v> for Ctx {
                     ("genfiles_dir", bin()),
                     ("default_shell_env", variables("action_env")),
                     ("test_env", variables("test_env")),
+                    ("short_id", heap.alloc(short_id(&reader.variant))),
                 ];
-                heap.alloc(Struct::new(None, fields))
+                partial_struct(fields, heap)
             }
             "info_file" => heap.alloc(FileValue(reader.status(StatusFile::Stable))),
             "version_file" => heap.alloc(FileValue(reader.status(StatusFile::Volatile))),
-            "fragments" | "host_fragments" | "exec_groups" | "aspect_ids" | "created_actions"
-            | "super" => heap.alloc(unknown_api(&format!("ctx.{name}"))),
+            "super" => heap.alloc(Super(self.clone())),
+            "fragments" => heap.alloc(super::cc_toolchain::Fragments(None)),
+            "host_fragments" | "exec_groups" | "aspect_ids" | "created_actions" => {
+                heap.alloc(unknown_api(&format!("ctx.{name}")))
+            }
             _ => heap.alloc(AttrsValue(inputs.attrs.clone(), View::named(name)?)),
         })
     }

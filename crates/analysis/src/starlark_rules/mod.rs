@@ -11,6 +11,8 @@ mod cc_compile;
 mod cc_features;
 mod cc_info;
 mod cc_link;
+mod cc_program;
+mod cc_toolchain;
 mod cc_toolchain_config;
 mod ctx;
 mod file;
@@ -32,7 +34,7 @@ use starlark::values::{Heap, Value};
 use unbazel_config::Definition;
 use unbazel_dialect::{Activity, Problem};
 use unbazel_ir::{Condition, File, Guarded, Kind, List, Target};
-use unbazel_loading::{Handle, Phase, Session, StarlarkRule};
+use unbazel_loading::{Handle, Phase, RUNNING_CTX, Session, StarlarkRule};
 
 use self::ctx::{Ctx, Inputs};
 use self::result::Returned;
@@ -40,6 +42,7 @@ use crate::engine::{Analysis, Analyzed, Context, Dep, Failure, Role, narrowing};
 
 pub(crate) use self::cc_info::headers_of;
 pub use self::modules::bzl_globals;
+pub(crate) use self::modules::prelude_functions;
 pub(crate) use self::toolchain::registered_toolchains;
 pub(crate) use self::transition::apply_rule_transition;
 
@@ -132,11 +135,13 @@ fn run(
         unbazel_dialect::all_known(|| {
             Module::with_temp_heap(|module| {
                 let heap = module.heap();
-                let args: Vec<Value> =
-                    first(heap).into_iter().chain([heap.alloc(ctx.clone())]).collect();
+                let running = heap.alloc(ctx.clone());
+                let args: Vec<Value> = first(heap).into_iter().chain([running]).collect();
+                module.set(RUNNING_CTX, running);
                 let value =
                     session.evaluator(&module).eval_function(function.get(heap)?, &args, &[])?;
                 let (mut returned, kept) = Returned::read(value, &ctx, heap)?;
+                module.set(RUNNING_CTX, Value::new_none());
                 module.set_extra_value(kept);
                 let frozen = module.freeze().map_err(|error| anyhow::anyhow!(error.err_msg))?;
                 returned.providers.keep(frozen.owned_extra_value());
@@ -158,5 +163,6 @@ fn run(
             Err(problem) => cx.fail(&when, problem.into())?,
         }
     }
-    result::merge(cx, results)
+    result::merge(cx, results)?;
+    crate::engine::programs::need(cx)
 }

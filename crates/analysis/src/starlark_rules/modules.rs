@@ -35,6 +35,11 @@ pub fn bzl_globals(builder: &mut GlobalsBuilder) {
     builder.namespace("coverage_common", coverage_common);
 }
 
+/// Adds to the global `unbazel` of preludes.
+pub fn prelude_functions(builder: &mut GlobalsBuilder) {
+    builder.set("cc_toolchain", super::cc_toolchain::CcToolchain);
+}
+
 #[starlark_module]
 fn functions(builder: &mut GlobalsBuilder) {
     /// Only protobuf's fields are supported. Any other is a gap when it is used.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use anyhow::{bail, ensure};
 use starlark::values::dict::DictRef;
@@ -10,10 +11,11 @@ use starlark::values::{Heap, Value};
 use unbazel_config::ToolchainConfig;
 use unbazel_dialect::{Problem, Struct, Unknown};
 use unbazel_ir::{
-    Action, Cc, CcLibrary, File, Kind, List, RelPath, Runfiles, TestRun, ToolchainOptions,
+    Action, Cc, CcLibrary, Command, File, Kind, List, RelPath, Runfiles, TestRun, ToolchainOptions,
 };
 
 use super::cc_info::{CcData, to_library};
+use super::cc_program::Link;
 use super::cc_toolchain_config::config_of;
 use super::ctx::Ctx;
 use super::file::{file_of, files_of, texts_of};
@@ -22,7 +24,7 @@ use super::target::DefaultInfo;
 use super::unpack::{list_of, string_pairs, unsupported};
 use super::worlds::{combine, union};
 use super::{cc_compile, providers};
-use crate::engine::{Analysis, Context, Providers, Python};
+use crate::engine::{Analysis, Context, Providers, Python, programs};
 
 #[derive(Default)]
 pub(crate) struct Returned {
@@ -33,6 +35,7 @@ pub(crate) struct Returned {
     runfiles: RunfilesValue,
     data_runfiles: RunfilesValue,
     cc: Option<[CcData; 2]>,
+    link: Option<Link>,
     python: Option<(List<File>, List<String>)>,
     env: Vec<(String, String)>,
     inherited_env: Vec<String>,
@@ -140,12 +143,45 @@ impl Returned {
         Ok(())
     }
 
+    /// Bazel's default toolchain has absolute paths, so a rule need not declare its programs.
+    fn add_programs(&mut self, is_executable: bool) -> anyhow::Result<()> {
+        let folder = programs::program("cc").exec_path().parent().unwrap_or_default();
+        for (action, _) in &mut self.actions {
+            let texts = match &action.command {
+                Command::Write { content } => vec![content],
+                Command::Template { substitutions, .. } => {
+                    substitutions.iter().map(|(_, text)| text).collect()
+                }
+                _ => Vec::new(),
+            };
+            // The scripts are not where a test or a program would look for them.
+            if is_executable && texts.iter().any(|it| it.to_string().contains(folder.as_str())) {
+                return Err(unsupported("the C++ toolchain's programs at run time"));
+            }
+            if action.command.runs_a_program() {
+                action.inputs.extend(programs::all());
+                action.inputs = std::mem::take(&mut action.inputs).merged();
+            }
+        }
+        Ok(())
+    }
+
     /// Fills in Bazel's defaults, and checks that each output gets made.
     fn complete(&mut self, ctx: &Ctx) -> anyhow::Result<()> {
         let (inputs, registered) = (&ctx.inputs, std::mem::take(&mut *ctx.registered.lock()));
         self.actions = registered.actions;
         self.cc = self.cc.take().or(registered.library);
+        if let Some((link, contexts)) = registered.link {
+            if self.cc.replace(contexts).is_some() {
+                return Err(unsupported("cc_common.link in a rule that also returns CcInfo"));
+            }
+            self.link = Some(link);
+        }
+        if inputs.names_programs.load(Ordering::Relaxed) {
+            self.add_programs(inputs.rule.class.executable)?;
+        }
         let outputs = self.actions.iter().flat_map(|(action, _)| &action.outputs);
+        let outputs = outputs.chain(self.link.iter().map(|link| &link.output));
         let made: HashSet<_> = outputs.map(|file| &file.location).collect();
         let predeclared: Vec<File> = inputs.predeclared().map(|(_, file)| file).collect();
         let mut declared = predeclared.iter().chain(&registered.declared);
@@ -205,6 +241,11 @@ pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) -> Analysis<()> {
     let with_tools =
         |(it, programs): &(Action, _)| Action { tools: cx.tools(programs), ..it.clone() };
     let actions = union(&worlds, |world| List::always(world.actions.iter().map(with_tools)));
+    let link = worlds.values().find_map(|world| world.link.clone());
+    if worlds.values().any(|world| world.link != link) {
+        return Err(cx.gap("what it links differs between configurations"));
+    }
+    let mut library = None;
     if worlds.values().any(|world| world.cc.is_some()) {
         let mut all = List::new();
         for world in &worlds {
@@ -215,7 +256,7 @@ pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) -> Analysis<()> {
                 Err(failure) => cx.fail(&world.when, failure)?,
             }
         }
-        cx.out.target.kind = Kind::CcLibrary(Box::new(merge_libraries(&all)));
+        library = Some(merge_libraries(&all));
     }
     let out = &mut cx.out;
     out.below.extend(worlds.values().flat_map(|world| world.runfiles.targets.values().cloned()));
@@ -255,5 +296,10 @@ pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) -> Analysis<()> {
     out.variables = union(&worlds, |world| List::always(world.variables.clone()));
     out.providers =
         providers::merge(worlds.into_iter().map(|it| (it.when, it.value.providers)).collect());
+    match (library, link) {
+        (Some(parts), Some(link)) => link.finish(cx, parts)?,
+        (Some(library), None) => cx.out.target.kind = Kind::CcLibrary(Box::new(library)),
+        (None, _) => {}
+    }
     Ok(())
 }

@@ -37,7 +37,9 @@ impl RunfilesValue {
     pub fn of_data(dep: &Dep) -> Self {
         let more = dep.rule().and_then(|node| node.data_runfiles.as_deref());
         let Runfiles { files, symlinks, .. } = more.cloned().unwrap_or_default();
-        Self { files, symlinks, ..Self::of_target(dep) }
+        let mut targets = Self::of_target(dep).targets;
+        targets.retain(|node| !node.value.has_only_data_runfiles);
+        Self { files, symlinks, targets }
     }
 
     pub fn include(&mut self, other: &Self) {

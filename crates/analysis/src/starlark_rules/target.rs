@@ -87,6 +87,7 @@ impl TargetValue {
             && match provider.name() {
                 "DefaultInfo" => true,
                 "CcInfo" => node.is_some_and(|it| it.is_cc_library() || is_program(it)),
+                "CcToolchainInfo" => node.is_some_and(|it| it.is(Purpose::CurrentCcToolchain)),
                 "PyInfo" => node.is_some_and(|node| node.python.is_some()),
                 "ConstraintValueInfo" => node.is_some_and(|node| node.is(Purpose::ConstraintValue)),
                 _ => false,
@@ -123,6 +124,7 @@ impl TargetValue {
             .filter(|_| provider.is_builtin() && self.provides(provider).is_always())?;
         Some(match provider.name() {
             "CcInfo" => cc_info::of_target(node, heap),
+            "CcToolchainInfo" => heap.alloc(super::cc_toolchain::CcToolchain),
             "PyInfo" => py_info(node, heap),
             _ => heap.alloc(ConstraintValue(node.matcher.as_ref()?.when.clone(), self.label())),
         })

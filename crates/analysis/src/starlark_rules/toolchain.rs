@@ -10,6 +10,7 @@ use unbazel_dialect::{Provider, Unknown, oracle, simple_value};
 use unbazel_ir::{Condition, Gap, Guarded, Label, List, Subject, UnresolvedLabel};
 use unbazel_loading::{LabelValue, Rule, Toolchain, unknown};
 
+use super::cc_toolchain::CcToolchain;
 use super::target::TargetValue;
 use crate::engine::{Analysis, Context, Dep, Failure, suitability};
 
@@ -26,8 +27,12 @@ pub(crate) fn resolve(cx: &mut Context, wanted: &[Toolchain]) -> Analysis<Toolch
     let loader = cx.analyzer.loader;
     let mut toolchains = Toolchains::default();
     for Toolchain { kind, mandatory } in wanted {
-        // The generated build finds the C++ and Python toolchains, so no rule can read them.
-        let found = if loader.repo_files(kind.repo()).is_ok_and(|files| !files.is_prelude()) {
+        // Some rule sets download prebuilt tools, for which a prelude has scripts.
+        let scripted = loader.installed_rule(kind);
+        let scripted = scripted.and_then(|kind| Some((Registered::beside(loader, &kind)?, kind)));
+        let found = if let Some((own, kind)) = scripted {
+            Ok(resolve_one(cx, &own, &kind, *mandatory)?)
+        } else if loader.repo_files(kind.repo()).is_ok_and(|files| !files.is_prelude()) {
             let registered = registered(cx);
             Ok(resolve_one(cx, &registered, kind, *mandatory)?)
         } else if let Some(own) = Registered::beside(loader, kind) {
@@ -86,9 +91,16 @@ fn resolve_one(
     Ok(found)
 }
 
+/// Whether this is the type of the C++ toolchain, under Bazel's name for it or that of rules_cc.
+fn is_cc(kind: &Label) -> bool {
+    let place = (kind.repo().name(), kind.package.path.as_str());
+    matches!(place, ("bazel_tools", "tools/cpp") | ("rules_cc", "cc"))
+        && &*kind.name == "toolchain_type"
+}
+
 impl Toolchains {
     /// A string is matched by its text, since we no longer know which file it was written in.
-    fn find(&self, key: Value) -> Option<&Found> {
+    fn find(&self, key: Value) -> Option<&(Label, Found)> {
         let parsed = || key.unpack_str().map(UnresolvedLabel::parse);
         let matches = |kind: &Label| match (LabelValue::from_value(key), parsed()) {
             (Some(label), _) => label.label == *kind,
@@ -98,7 +110,7 @@ impl Toolchains {
             }
             _ => false,
         };
-        self.0.iter().find(|(kind, _)| matches(kind)).map(|(_, found)| found)
+        self.0.iter().find(|(kind, _)| matches(kind))
     }
 }
 
@@ -109,7 +121,9 @@ impl<'v> StarlarkValue<'v> for Toolchains {
             return Ok(key);
         }
         let problem = || format!("the rule does not ask for a toolchain of the type {key}");
-        Ok(match self.find(key).with_context(problem)? {
+        let (kind, found) = self.find(key).with_context(problem)?;
+        Ok(match found {
+            _ if is_cc(kind) => heap.alloc(CcToolchain),
             Err(gap) => heap.alloc(unknown("toolchain", gap.clone())),
             Ok(found) => oracle::choose(found)
                 .and_then(|target| target.provider(&Provider::builtin("ToolchainInfo"), heap))

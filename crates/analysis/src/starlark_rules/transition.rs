@@ -28,13 +28,9 @@ pub(crate) fn apply_rule_transition(cx: &mut Context) -> Analysis<()> {
     let Some(transition) = cx.rule.class.starlark().and_then(|rule| rule.transition.clone()) else {
         return Ok(());
     };
-    match apply(cx, &transition, false)?.values().collect::<Vec<_>>().as_slice() {
-        [] => {}
-        [(_, variant)] => cx.expander.reader.variant = variant.clone(),
-        _ => {
-            let reason = "its own transition has different results in different configurations";
-            return Err(cx.gap(reason));
-        }
+    let variants = apply(cx, &transition, true)?.map(|(_, variant)| variant.clone());
+    if let Some(variant) = cx.usual("the result of its own transition", variants)? {
+        cx.expander.reader.variant = variant;
     }
     Ok(())
 }
@@ -60,7 +56,7 @@ fn definition(cx: &mut Context, name: &str, package: &PackageId) -> Analysis<Def
 pub(super) fn apply(
     cx: &mut Context,
     transition: &Transition,
-    sees_selects: bool,
+    is_of_rule: bool,
 ) -> Analysis<List<(Option<String>, Variant)>> {
     let function =
         transition.function.as_ref().map_err(|gap| Failure::Blocked(vec![gap.clone()]))?;
@@ -69,7 +65,11 @@ pub(super) fn apply(
         names.iter().map(named).collect::<Analysis<Vec<_>>>()
     };
     let (inputs, outputs) = (definitions(&transition.inputs)?, definitions(&transition.outputs)?);
-    let attrs = Arc::new(Attrs::of_labels(cx, sees_selects)?);
+    let mut changed = Vec::from_iter(outputs.iter().map(|(_, output)| output.setting.clone()));
+    if changed.contains(&Setting::option("platforms")) {
+        changed.extend([Setting::Os, Setting::Cpu, Setting::Compiler]);
+    }
+    let attrs = Arc::new(Attrs::of_labels(cx, if is_of_rule { &changed } else { &[] })?);
     let (loader, reader) = (cx.analyzer.loader, cx.expander.reader.clone());
     let session = Session { loader, package: transition.package.clone(), phase: Phase::Analysis };
     let once = || {

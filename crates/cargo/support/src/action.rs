@@ -22,6 +22,8 @@ pub struct Action<'a> {
     pub tools: &'a [&'a str],
     /// Whether it goes without the variables of `--action_env`.
     pub minimal_env: bool,
+    /// Whether it is told the compilers of this build, as `CC`, `CFLAGS` and their kin.
+    pub toolchain_env: bool,
     /// Further variables: `NAME=VALUE`, or `NAME` for the value of whoever builds it.
     pub more_env: &'a [&'a str],
 }
@@ -65,7 +67,10 @@ impl Target {
             environment.apply(self.option("--action_env", &(self.project.baseline)().action_env));
         }
         environment.apply(action.more_env);
-        let variables = environment.resolved(user_variable);
+        let mut variables = environment.resolved(user_variable);
+        if action.toolchain_env {
+            variables.extend(crate::toolchain::variables());
+        }
         refresh(&folder.join("stamp"), &format!("{command:?} {variables:?}"), files, || {
             empty_folder(&root);
             inputs.iter().for_each(|(name, path)| symlink(path, &root.join(name)));

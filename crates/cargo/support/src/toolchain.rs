@@ -52,3 +52,16 @@ pub(crate) fn command_of(tool: &cc::Tool) -> Command {
     command.args(found.get_args().filter(|argument| *argument != "-w"));
     command
 }
+
+/// The compilers with their options as a shell reads them, and the archiver.
+pub(crate) fn variables() -> Vec<(String, String)> {
+    let program = |command: &Command| command.get_program().to_string_lossy().into_owned();
+    let mut all = vec![("AR".to_owned(), program(&cc::Build::new().get_archiver()))];
+    for (is_cxx, name, options) in [(false, "CC", "CFLAGS"), (true, "CXX", "CXXFLAGS")] {
+        let command = command_of(&driver(is_cxx));
+        let words = command.get_args().map(|word| word.to_string_lossy().replace('\'', "'\\''"));
+        let words: Vec<String> = words.map(|word| format!("'{word}'")).collect();
+        all.extend([(name.to_owned(), program(&command)), (options.to_owned(), words.join(" "))]);
+    }
+    all
+}

@@ -15,7 +15,7 @@ use crate::exit::{Exit, Failure};
 use crate::paths::Paths;
 use crate::pipeline::{self, Analysis, MIRROR, Translation};
 use crate::summary::Summary;
-use crate::{consent, terminal};
+use crate::{consent, sources, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -99,7 +99,7 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
         args.to.iter().copied().filter(|to| !config.outputs.contains_key(to)).collect();
     config.outputs.extend(without_folder.iter().map(|to| (*to, ".".to_owned())));
 
-    let mut analysis = Analysis::run(root, config)?;
+    let mut analysis = sources::complete(Analysis::run(root, config)?);
     let is_cmake = analysis.config.outputs.contains_key(&BackEnd::Cmake);
     if is_cmake && has_system_options(&analysis.project) {
         analysis.config.system_options.get_or_insert(true);

@@ -1,8 +1,8 @@
 //! Records the choices of `convert` in `unbazel.toml`, and leaves the rest as people wrote it.
 
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
-use unbazel_bazel::without_secrets;
-use unbazel_ir::{Code, Diagnostic};
+use unbazel_bazel::{MappedTo, without_secrets};
+use unbazel_ir::{Code, Diagnostic, Span};
 
 use super::{Config, FILE_NAME, VERSION, read};
 
@@ -20,6 +20,14 @@ version = 1
 "#;
 
 impl Config {
+    /// Maps a repository to "source", in this run and in the text that it records.
+    pub fn choose_source(&mut self, repository: &str) -> Result<(), Diagnostic> {
+        let key = format!("@{repository}");
+        self.mappings.add(&key, MappedTo::Word("source".to_owned()), Span::default())?;
+        self.chosen_sources.push(key);
+        Ok(())
+    }
+
     /// The text that makes the file say what `self` does. `None` if it says so already.
     pub fn new_text(&self) -> Result<Option<String>, Diagnostic> {
         let text = self.text.as_deref().unwrap_or(TEMPLATE);
@@ -66,6 +74,11 @@ impl Config {
         set_table(top, "override_repository", &self.repository_overrides);
         set_table(top, "override_module", &self.module_overrides);
         set_table(top, "output", self.outputs.iter().map(|(to, folder)| (to.name(), folder)));
+        for key in &self.chosen_sources {
+            if let Some(map) = top.entry("map").or_insert(toml_edit::table()).as_table_like_mut() {
+                set(map, key, "source");
+            }
+        }
 
         let mut edited = document.to_string();
         if !document.contains_key("map") {

@@ -4,6 +4,7 @@
 mod depset;
 mod equality;
 mod json;
+pub(crate) mod partial;
 mod proto;
 mod provider;
 pub(crate) mod repr;
@@ -14,6 +15,7 @@ use starlark::environment::GlobalsBuilder;
 
 pub use self::depset::{Depset, Expansion, Item, Leaf, depset_globals};
 pub use self::equality::equals;
+pub use self::partial::{is_misspelling, partial_struct};
 pub use self::provider::Provider;
 pub(crate) use self::repr::repr;
 pub use self::repr::to_str;

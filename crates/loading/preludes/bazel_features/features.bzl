@@ -1,10 +1,10 @@
 """What Starlark may count on here. Code that finds a feature absent takes its older way."""
 
-bazel_features = struct(
-    apple = struct(
+bazel_features = unbazel.partial(
+    apple = unbazel.partial(
         xcode_config_migrated = True,
     ),
-    cc = struct(
+    cc = unbazel.partial(
         cc_common_is_in_rules_cc = False,
         cc_toolchain_has_generate_modmap = False,
         compile_is_starlark = False,
@@ -14,31 +14,34 @@ bazel_features = struct(
         objc_linking_info_migrated = True,
         protobuf_on_allowlist = True,
         rules_support_extension = False,
+        supports_path_variable_patterns = False,
         supports_starlarkified_toolchains = False,
         swift_fragment_removed = True,
         treat_warnings_as_errors_works_on_macos = True,
         undefined_dynamic_lookup = False,
     ),
-    docs = struct(
+    docs = unbazel.partial(
         kwargs_name_with_double_star = True,
         utf8_enabled = True,
     ),
-    external_deps = struct(
+    external_deps = unbazel.partial(
         bazel_mod_tidy = True,
         download_has_block_param = True,
         download_has_headers_param = True,
         extension_metadata_has_reproducible = True,
         extension_metadata_has_facts = False,
         extract_supports_unicode_filenames = True,
+        has_facts = False,
         is_bzlmod_enabled = str(Label("//:features.bzl")).startswith("@@"),
         module_extension_has_os_arch_dependent = True,
         repo_metadata_has_reproducible = False,
+        repo_rules_relativize_symlinks = False,
         repository_ctx_has_getenv = True,
     ),
-    flags = struct(
+    flags = unbazel.partial(
         allow_unresolved_symlinks = "allow_unresolved_symlinks",
     ),
-    globals = struct(
+    globals = unbazel.partial(
         CcSharedLibraryHintInfo = None,
         CcSharedLibraryInfo = None,
         DefaultInfo = DefaultInfo,
@@ -52,22 +55,24 @@ bazel_features = struct(
         RunEnvironmentInfo = RunEnvironmentInfo,
         cc_proto_aspect = None,
         macro = macro,
-        set = None,
+        set = set,
         subrule = None,
     ),
-    java = struct(
+    java = unbazel.partial(
         java_info_constructor_module_flags = True,
     ),
-    proto = struct(
+    proto = unbazel.partial(
         starlark_proto_info = True,
     ),
-    rules = struct(
+    rules = unbazel.partial(
         all_characters_allowed_in_runfiles = True,
         analysis_tests_can_transition_on_experimental_incompatible_flags = False,
         aspect_propagation_context = False,
+        constraint_setting_has_refines_constraint_value = False,
         expand_template_has_computed_substitutions = True,
         instrumented_files_info_has_baseline_coverage_files = False,
         instrumented_files_info_has_metadata_files = True,
+        is_tool_configuration_public = False,
         merkle_cache_v2 = False,
         no_struct_field_denylist = False,
         permits_treeartifact_uplevel_symlinks = True,
@@ -77,7 +82,7 @@ bazel_features = struct(
         write_action_has_execution_requirements = False,
         write_action_has_mnemonic = False,
     ),
-    toolchains = struct(
+    toolchains = unbazel.partial(
         genrule_accepts_toolchain_types = False,
         has_default_test_toolchain_type = False,
         has_optional_toolchains = True,

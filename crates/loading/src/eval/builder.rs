@@ -9,14 +9,14 @@ use starlark::errors::Frame;
 use starlark::eval::Evaluator;
 use starlark::values::Value;
 use starlark::values::dict::DictRef;
-use unbazel_dialect::{Comments, Exposure, Unknown, from_starlark};
+use unbazel_dialect::{Comments, Exposure, Unknown, from_starlark, is_misspelling};
 use unbazel_ir::{
-    BuildCall, Code, Diagnostic, Gap, Glob, ItemComment, Label, PackageId, RelPath,
+    BuildCall, Code, Diagnostic, Gap, Glob, ItemComment, Label, PackageId, RelPath, Subject,
     UnresolvedLabel, did_you_mean,
 };
 use unbazel_options::RuleMapping;
 
-use super::coerce::Coercer;
+use super::coerce::{Coercer, GLOB_MARK};
 use super::session::Session;
 use super::values::{Finalizer, configurable_to_value, templates, to_value};
 use crate::loader::Loader;
@@ -131,6 +131,10 @@ impl Builder {
         if let Some(initializer) = class.starlark().and_then(|rule| rule.initializer.as_ref()) {
             initialize(initializer, class, &mut given, eval)?;
         }
+        // Bazel takes a set wherever it takes a list.
+        for value in given.values_mut().filter(|value| value.get_type() == "set") {
+            *value = eval.heap().alloc(Vec::from_iter(value.iterate(eval.heap())?));
+        }
         let name = given.get("name").with_context(|| format!("{} needs a name", class.name()))?;
         if let Some(gap) = Unknown::gap_of(*name) {
             if !matches!(class.implementation, Implementation::Metadata) {
@@ -141,6 +145,13 @@ impl Builder {
         }
         let name = name.unpack_str().context("the name of a target must be a string")?;
         let name = from_starlark(name);
+        if name.contains(GLOB_MARK) {
+            let reason = "its BUILD file names targets after a glob, which needs the archive";
+            let gap = Gap::new(Subject::Package(session.package.clone()), reason);
+            let calls = builder.borrow().calls(eval);
+            builder.borrow_mut().add_lost(class.name(), None, &gap, calls);
+            return Ok(());
+        }
         UnresolvedLabel::check_name(&name)
             .map_err(|problem| anyhow!("invalid target name '{name}': {problem}"))?;
         let calls = builder.borrow().calls(eval);
@@ -171,6 +182,25 @@ impl Builder {
         self.last_call.as_ref()?.1.clone()
     }
 
+    /// Refuses a name of this package that leads into another. A glob never finds such a name.
+    pub(crate) fn check_boundary(&self, label: &Label) -> Result<(), Diagnostic> {
+        let may_cross = label.name.contains('/')
+            && label.package == self.package.id
+            && !self.package.globbed.contains(label.name.as_str());
+        let problem = may_cross.then(|| self.files.crosses_package(label)).flatten();
+        problem.map_or(Ok(()), |it| Err(Diagnostic::error(Code::InvalidLabel, it)))
+    }
+
+    /// Checks the names that a rule declares and uses. An unknown macro may not use its own.
+    fn check_boundaries(&self, rule: &Rule) -> Result<(), Diagnostic> {
+        if rule.class.is_open() {
+            return Ok(());
+        }
+        let outputs = rule.outputs.iter().map(|(_, file)| file);
+        let mut labels = [&rule.label].into_iter().chain(outputs).chain(rule.dependencies());
+        labels.try_for_each(|label| self.check_boundary(label))
+    }
+
     fn add(&mut self, mut rule: Rule, loader: &Loader) -> Result<(), Diagnostic> {
         let site = rule.calls.first().map(|call| &call.site);
         let line = site.map_or(0, |site| site.file.find_line(site.span.begin()) + 1);
@@ -180,6 +210,7 @@ impl Builder {
         rule.statement = self.statement(&rule, loader);
         rule.gap = rule.gap.or_else(|| Exposure::so_far().tested.or(self.unknown_default.clone()));
 
+        self.check_boundaries(&rule)?;
         let package = &mut self.package;
         let name = &rule.label.name;
         // A rule may have an output of its own name; the name then means the rule.
@@ -241,13 +272,18 @@ fn set_attrs(rule: &mut Rule, given: Keywords, session: &Session) -> anyhow::Res
     let builder = session.builder(kind)?.borrow();
     let coercer = Coercer::new(session, &session.package).with_globs(&builder.globs);
     let inert = Coercer::new(session, &session.package);
-    let any = Attr::new(AttrType::Any);
+    let (any, mut newer) = (Attr::new(AttrType::Any), None);
     for (name, value) in given {
         let attr = match class.attrs.get(name) {
             Some(attr) if !name.starts_with('_') => attr,
             _ if class.is_open() => &any,
             // Bazel lets any keyword through if its value is None.
             _ if value.is_none() => continue,
+            _ if may_be_newer(name, &class, session.loader) => {
+                let reason = "unbazel does not know this attribute";
+                newer = Some(Gap::new(Subject::Rule(format!("{kind}({name})")), reason));
+                continue;
+            }
             _ => {
                 let message = format!("{label}: {kind} has no attribute '{name}'");
                 let help = did_you_mean(name, rule.attribute_names());
@@ -280,8 +316,20 @@ fn set_attrs(rule: &mut Rule, given: Keywords, session: &Session) -> anyhow::Res
         return Err(Diagnostic::error(Code::MissingAttribute, message).into());
     }
     let is_unsupported = matches!(class.implementation, Implementation::Unsupported(_));
-    rule.gap = coercer.gap().filter(|_| !is_unsupported);
+    rule.gap = coercer.gap().or(newer).filter(|_| !is_unsupported);
     Ok(())
+}
+
+/// Whether a later release may have given a rule of Bazel's or of a prelude's this attribute. That is
+/// ruled out for a misspelling, and for an attribute that a sibling of a built-in rule has.
+fn may_be_newer(attr: &str, class: &RuleClass, loader: &Loader) -> bool {
+    let is_ours = match class.starlark() {
+        Some(rule) => loader.repo_files(&rule.package.repo).is_ok_and(|files| files.is_prelude()),
+        None => loader.environment.rules().iter().all(|other| !other.attrs.contains_key(attr)),
+    };
+    is_ours
+        && !attr.starts_with('_')
+        && !is_misspelling(attr, class.attrs.keys().map(String::as_str))
 }
 
 /// Calls a function whose parameters are named for the rule's attributes.

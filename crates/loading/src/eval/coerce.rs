@@ -11,7 +11,7 @@ use starlark::values::list::ListRef;
 use starlark::values::tuple::TupleRef;
 use starlark::values::{UnpackValue, Value};
 use unbazel_dialect::{Depset, Unknown, from_starlark};
-use unbazel_ir::{FastSet, Gap, Glob, Label, PackageId};
+use unbazel_ir::{FastSet, Gap, Glob, Label, PackageId, Subject};
 
 use super::guessed::Guessed;
 use super::session::Session;
@@ -111,6 +111,7 @@ impl<'a> Coercer<'a> {
                 let number = integer(value).or(value.unpack_bool().map(i64::from));
                 Data::Int(number.with_context(|| wrong("an int"))?)
             }
+            String | Label | Output if self.is_made_of_glob(kind, value) => kind.empty(),
             String => text(value).with_context(|| wrong("a string"))?,
             Label => match self.glob(value) {
                 Some(glob) => glob,
@@ -183,6 +184,20 @@ impl<'a> Coercer<'a> {
     fn glob(&self, value: Value) -> Option<Data> {
         let index: usize = value.unpack_str()?.strip_prefix(GLOB_MARK)?.parse().ok()?;
         self.globs.get(index).cloned().map(Data::Glob)
+    }
+
+    /// Whether Starlark has computed `value` from the results of a glob that only the archive has.
+    fn is_made_of_glob(&self, kind: AttrType, value: Value) -> bool {
+        let is_made = !self.globs.is_empty()
+            && value.unpack_str().is_some_and(|text| text.contains(GLOB_MARK))
+            && (kind != AttrType::Label || self.glob(value).is_none());
+        if is_made {
+            let reason =
+                "its BUILD file computes with the results of a glob, which needs the archive";
+            let gap = || Gap::new(Subject::Package(self.package.clone()), reason);
+            self.gap.borrow_mut().get_or_insert_with(gap);
+        }
+        is_made
     }
 
     fn is_unknown(&self, value: Value) -> bool {

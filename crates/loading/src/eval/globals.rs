@@ -3,12 +3,13 @@
 //! Starlark resolves names before it runs, so each of Bazel's globals must be here, if only as an
 //! [`Unknown`]: one undefined name, even in a function that nobody calls, would fail the whole file.
 
+use starlark::collections::SmallMap;
 use starlark::environment::{Globals, GlobalsBuilder};
 use starlark::eval::Evaluator;
 use starlark::starlark_module;
 use starlark::syntax::AstModule;
 use starlark::values::none::{NoneOr, NoneType};
-use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
+use starlark::values::{Heap, Value};
 use starlark_syntax::syntax::ast::{AstExpr, Expr};
 use unbazel_dialect::{self as dialect, Provider, Unknown, to_starlark};
 use unbazel_ir::{FastSet, Gap, Subject};
@@ -25,7 +26,7 @@ const OTHER_RULES: &str = "aar_import action_listener android_binary android_dev
     android_host_service_fixture android_instrumentation_test android_library android_local_test android_sdk \
     android_tools_defaults_jar apple_binary apple_static_library available_xcodes cc_proto_library \
     cc_static_library extra_action genquery j2objc_library java_binary java_import java_library \
-    java_lite_proto_library java_package_configuration java_plugin java_proto_library java_runtime java_test \
+    java_lite_proto_library java_package_configuration java_plugin java_plugins_flag_alias java_proto_library java_runtime java_test \
     java_toolchain objc_import objc_library proto_lang_toolchain proto_library py_proto_library starlark_doc_extract";
 
 /// Rules that only set up Bazel's own toolchains and environments.
@@ -40,8 +41,8 @@ const PROVIDERS: &str = "AnalysisFailureInfo AnalysisTestResultInfo CcInfo CcSha
 
 /// Parts of Bazel's API that a rule can name, but not use without becoming a gap.
 const OTHER_GLOBALS: &str = "Actions AndroidIdeInfo AndroidPlatformInfo ApkInfo analysis_test_transition android_common \
-    apple_common configuration_field exec_group exec_transition java_common materializer_rule module_extension \
-    proto_common proto_common_do_not_use py_internal repository_rule subrule tag_class";
+    apple_common configuration_field exec_group exec_transition java_common MaterializedDepsInfo materializer_rule module_extension \
+    proto_common proto_common_do_not_use py_internal repository_rule tag_class";
 
 pub(crate) fn for_build(environment: &Environment, is_prelude: bool) -> &BuildGlobals {
     environment.build_globals[usize::from(is_prelude)].get_or_init(|| {
@@ -130,7 +131,14 @@ fn native_rules(environment: &Environment, is_global: bool, builder: &mut Global
 }
 
 fn untranslated(rule: &str) -> std::sync::Arc<Gap> {
-    Gap::new(Subject::Rule(rule.to_owned()), "unbazel has no translation of this rule")
+    let reason = match rule {
+        "java_binary" => {
+            "unbazel has no translation of this rule; a generator can be mapped to an installed \
+             program, with { program = \"NAME\" }"
+        }
+        _ => "unbazel has no translation of this rule",
+    };
+    Gap::new(Subject::Rule(rule.to_owned()), reason)
 }
 
 fn untranslated_rule(name: &str) -> RuleValue {
@@ -142,18 +150,6 @@ fn load_visibility(builder: &mut GlobalsBuilder) {
     /// Who may load a file makes no difference to what is built.
     fn visibility(#[starlark(require = pos)] _packages: Value) -> anyhow::Result<NoneType> {
         Ok(NoneType)
-    }
-}
-
-#[derive(starlark::any::ProvidesStaticType)]
-struct Opaque(String);
-
-unbazel_dialect::simple_value!(Opaque, |this, f| write!(f, "<{}>", this.0));
-
-#[starlark_value(type = "struct")]
-impl<'v> StarlarkValue<'v> for Opaque {
-    fn get_attr(&self, attribute: &str, heap: Heap<'v>) -> Option<Value<'v>> {
-        Some(heap.alloc(unknown(format!("{}.{attribute}", self.0), untranslated(&self.0))))
     }
 }
 
@@ -201,9 +197,12 @@ fn prelude_functions(builder: &mut GlobalsBuilder) {
         Ok(crate::host::constraints())
     }
 
-    /// A value that a rule can pass on, while each of its fields is unavailable.
-    fn opaque(name: &str) -> anyhow::Result<Opaque> {
-        Ok(Opaque(name.to_owned()))
+    /// A struct that has only some of the fields of the real rule set's. Reading another is a gap.
+    fn partial<'v>(
+        #[starlark(kwargs)] fields: SmallMap<&'v str, Value<'v>>,
+        heap: Heap<'v>,
+    ) -> anyhow::Result<Value<'v>> {
+        Ok(dialect::partial_struct(fields, heap))
     }
 
     fn unavailable(name: &str) -> anyhow::Result<Unknown> {

@@ -14,8 +14,9 @@ use crate::package::RuleClass;
 use crate::preludes::library_names;
 
 /// Rules that Bazel has built in and a prelude implements, with the file that exports each.
-const BUILT_IN: [(&str, &str); 4] = [
+const BUILT_IN: [(&str, &str); 5] = [
     ("cc_proto_library", "@rules_proto//proto/private:cc.bzl"),
+    ("cc_static_library", "@rules_cc//cc:cc_static_library.bzl"),
     ("proto_lang_toolchain", "@rules_proto//proto:defs.bzl"),
     ("proto_library", "@rules_proto//proto:defs.bzl"),
     ("py_proto_library", "@rules_proto//proto/private:python.bzl"),

@@ -26,5 +26,5 @@ pub use self::session::{Phase, RepositoryDeclarations, Session};
 pub use self::statements::{Statements, split};
 pub use self::unknown_call::{unknown, unknown_api};
 pub use self::values::{
-    LabelValue, Signature, attrs_of, common_globals, data_to_value, keywords, to_value,
+    LabelValue, RUNNING_CTX, Signature, attrs_of, common_globals, data_to_value, keywords, to_value,
 };

@@ -12,23 +12,32 @@ use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::none::{NoneOr, NoneType};
 use starlark::values::tuple::AllocTuple;
 use starlark::values::{Heap, Value};
-use unbazel_dialect::{Exposure, from_starlark, to_starlark};
+use unbazel_dialect::{Exposure, from_starlark, is_misspelling, to_starlark};
 use unbazel_ir::{Gap, Glob, RelPath};
 
 use super::coerce::{Coercer, GLOB_MARK};
 use super::session::{Phase, Session};
+use super::unknown_call::unknown_api;
 use super::values::{LabelValue, configurable_to_value, to_value};
 use crate::package::{AttrType, Data, Implementation, Rule};
 use crate::tree::{Globber, Want};
 
 type Patterns<'v> = UnpackListOrTuple<&'v str>;
 
+const HARMLESS: &str = "default_applicable_licenses default_compatible_with default_deprecation \
+    default_hdrs_check default_package_metadata default_restricted_to distribs licenses \
+    transitive_visibility";
+
 /// Whether a parameter of `package()` or `repo()` makes no difference to what is built.
 pub(super) fn is_harmless(parameter: &str) -> bool {
-    const HARMLESS: &str = "default_applicable_licenses default_compatible_with \
-        default_deprecation default_hdrs_check default_package_metadata default_restricted_to \
-        distribs licenses transitive_visibility";
     HARMLESS.split(' ').any(|name| name == parameter)
+}
+
+/// Whether an unknown parameter of `package()` is a slip, and not one of a later Bazel.
+fn is_misspelt_default(parameter: &str) -> bool {
+    let known = HARMLESS.split(' ').chain(["default_testonly", "default_visibility", "features"]);
+    is_misspelling(parameter, known.clone())
+        || is_misspelling(&format!("default_{parameter}"), known)
 }
 
 fn find(
@@ -154,7 +163,8 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
                 "default_testonly" => package.default_testonly = read(AttrType::Bool)?.is_true(),
                 "features" => package.features.extend(read(AttrType::StringList)?.to_strings()),
                 _ if is_harmless(name) => {}
-                _ => bail!("package() has no parameter '{name}'"),
+                _ if is_misspelt_default(name) => bail!("package() has no parameter '{name}'"),
+                _ => builder.unknown_default = Some(unknown_api(&format!("package({name})")).gap),
             }
             if name != "default_visibility" {
                 let gap = coercer.gap().or_else(|| Exposure::so_far().tested);
@@ -179,6 +189,7 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         let mut builder = session.builder("exports_files")?.borrow_mut();
         let coercer = Coercer::new(session, &session.package).with_globs(&builder.globs);
         let files = coercer.data(AttrType::NodepLabelList, srcs)?;
+        files.labels().into_iter().try_for_each(|file| builder.check_boundary(file))?;
         builder.package.exported.extend(files.labels().into_iter().map(|file| file.name.clone()));
         Ok(NoneType)
     }

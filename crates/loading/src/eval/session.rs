@@ -68,7 +68,8 @@ impl<'e> Session<'e> {
 
     /// Evaluates MODULE.bazel or another file that can load nothing.
     pub fn evaluate(&self, name: &str, text: &[u8], globals: &Globals) -> Result<(), Diagnostic> {
-        let ast = dialect::parse(name, text, FileKind::Module)?.ast;
+        let kind = if name.ends_with("REPO.bazel") { FileKind::Repo } else { FileKind::Module };
+        let ast = dialect::parse(name, text, kind)?.ast;
         let _activity = Activity::brief(Arc::new(name.to_owned()));
         Module::with_temp_heap(|module| {
             let result = self.evaluator(&module).eval_module(ast, globals);

@@ -32,6 +32,8 @@ pub struct Loader {
     pub bazelrc: Bazelrc,
     /// The major version of Bazel whose behaviour we follow.
     pub bazel_version: u32,
+    /// Whether the C++ rules are those of rules_cc, as since Bazel 9, and not Bazel's own.
+    pub uses_rules_cc: bool,
     pub repositories: Arc<dyn Repositories>,
     /// False while MODULE.bazel and WORKSPACE are being read.
     pub is_open: bool,
@@ -78,6 +80,7 @@ impl Loader {
             bazel_version,
             repositories,
             environment,
+            uses_rules_cc: false,
             is_open: false,
             preview: None,
             runaway: OnceLock::new(),
@@ -90,6 +93,11 @@ impl Loader {
 
     pub fn mappings(&self) -> &Mappings {
         &self.options.mappings
+    }
+
+    /// Whether the C++ rules are those of this release of rules_cc, or of a later one.
+    pub fn has_rules_cc(&self, release: &str) -> bool {
+        self.uses_rules_cc && self.repositories.has_release(self, "rules_cc", release)
     }
 
     pub fn warnings(&self) -> Vec<Diagnostic> {

@@ -34,6 +34,12 @@ pub trait Repositories: Any + Send + Sync {
     /// The name and version of the module that `repo` is, or whose rule or extension made it.
     fn module_of(&self, repo: &Repo) -> Option<(String, String)>;
 
+    /// Whether the root module has a `bazel_dep` on this one.
+    fn is_direct_dependency(&self, module: &str) -> bool;
+
+    /// Whether the version of `module` that Bazel selects is `release` or a later one.
+    fn has_release(&self, loader: &Loader, module: &str, release: &str) -> bool;
+
     /// Where the files of `repo` are. The first call fetches them.
     fn tree(&self, loader: &Loader, repo: &Repo) -> Result<Tree, Problem>;
 

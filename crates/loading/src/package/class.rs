@@ -191,6 +191,8 @@ pub enum Purpose {
     Platform,
     Toolchain,
     CcToolchain,
+    /// An alias of the C++ toolchain that the build has.
+    CurrentCcToolchain,
     /// A build setting whose value is a label.
     LabelSetting,
     /// The build setting that stands for `--compiler`.
@@ -212,10 +214,12 @@ pub struct StarlarkRule {
     pub initializer: Option<Handle>,
     /// The providers that it advertises, by which aspects choose their targets.
     pub provides: Vec<Provider>,
+    /// The rule that it extends, which `ctx.super()` runs.
+    pub parent: Option<Arc<RuleClass>>,
 }
 
 /// Implicit outputs: names in `ctx.outputs`, each with a template such as `%{name}.h`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Outputs {
     Templates(Vec<(String, String)>),
     Computed(Handle),
@@ -257,9 +261,9 @@ impl RuleClass {
             ("exec_properties", Attr::new(StringDict)),
             ("exec_group_compatible_with", fixed(Any)),
             ("aspect_hints", Attr::new(LabelList)),
-            ("licenses", fixed(Any)),
+            ("licenses", Attr::new(Any)),
             ("distribs", fixed(StringList)),
-            ("expect_failure", fixed(String)),
+            ("expect_failure", Attr::new(String)),
         ];
         let notes = "compatible_with restricted_to exec_compatible_with applicable_licenses \
             package_metadata transitive_configs";
@@ -267,7 +271,7 @@ impl RuleClass {
         let generator = ["generator_name", "generator_function", "generator_location"];
         attrs.extend(generator.map(|name| (name, fixed(String))));
         if executable || test {
-            attrs.extend([("args", Attr::new(StringList)), ("output_licenses", fixed(Any))]);
+            attrs.extend([("args", Attr::new(StringList)), ("output_licenses", Attr::new(Any))]);
         }
         if test {
             let choice = |values: [&str; 4]| Attr {

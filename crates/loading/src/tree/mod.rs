@@ -6,7 +6,7 @@ mod glob;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use unbazel_ir::{Code, Diagnostic, FastSet, Gap, Label, RelPath, Repo};
+use unbazel_ir::{Code, Diagnostic, FastSet, Gap, Label, PackageId, RelPath, Repo};
 
 use crate::disk::{EntryKind, Listing};
 use crate::files::{Files, Readers};
@@ -126,6 +126,21 @@ impl RepoFiles {
         }
         let listing = self.survey(folder)?;
         BUILD_FILES.into_iter().find(|name| listing.get(*name) == Some(&EntryKind::File))
+    }
+
+    /// Bazel's complaint about a label whose name leads into another package.
+    pub fn crosses_package(&self, label: &Label) -> Option<String> {
+        let (folders, _) = label.name.rsplit_once('/')?;
+        let own = &label.package.path;
+        let above = std::iter::successors(Some(own.child(folders)), RelPath::parent);
+        let mut inside = above.take_while(|folder| folder.len() > own.len());
+        let path = inside.find(|folder| self.build_file(folder).is_some())?;
+        let name = label.path().below(&path)?.to_owned();
+        let other = PackageId { repo: label.repo().clone(), path };
+        Some(format!(
+            "{label} is invalid, because {other} is a subpackage; write {}",
+            other.label(&name)
+        ))
     }
 
     pub fn is_ignored(&self, path: &RelPath) -> bool {

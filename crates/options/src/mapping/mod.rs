@@ -262,7 +262,7 @@ fn meaning(key: &str, value: MappedTo) -> Result<Meaning, Diagnostic> {
     let whole = !key.contains("//");
     let pattern = if whole { format!("{key}//...") } else { key.to_owned() };
     let pattern = Pattern::parse(&pattern, &RelPath::default())?;
-    let is_load = key.ends_with(".bzl") || key.ends_with(".scl");
+    let is_load = !whole && (key.ends_with(".bzl") || key.ends_with(".scl"));
     let word = match value {
         MappedTo::Word(word) if is_absolute(&word) => {
             UnresolvedLabel::parse(&word).map_err(|error| invalid(error.to_string()))?;

@@ -43,8 +43,13 @@ impl Catalog {
             Some(Override::Folder(..)) => Some(Change::Forked),
             Some(Override::Registry(given)) if given.has_patches() => Some(Change::Patched),
             Some(Override::Registry(given)) if given.has_own_registry() => Some(Change::Forked),
-            _ => None,
+            _ => self.is_source_chosen(module).then_some(Change::Forked),
         }
+    }
+
+    /// Whether `unbazel.toml` asks for the source of a rule set that converts without its prelude.
+    pub(crate) fn is_source_chosen(&self, module: &str) -> bool {
+        PLAIN.contains(&module) && self.choices.repository(module) == Some(RepositoryChoice::Source)
     }
 
     /// Whether `archive_override` or `git_override` gives the source of `repo`.

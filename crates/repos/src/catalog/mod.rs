@@ -194,6 +194,9 @@ impl Catalog {
         let reason = self.unavailable.get(name).map(String::as_str);
         let reason =
             reason.or(implicit.then_some("Bazel itself provides it")).or(self.open.as_deref());
+        // Only the extension itself can say which repositories it makes.
+        let is_generated = self.bzlmod && name.contains(self.separator);
+        let reason = reason.or(is_generated.then_some("no module at hand imports this repository"));
         let reason = reason.or(preludes::library_names(name).map(|_| "a rule set provides it"));
         if let Some(reason) = reason {
             return Problem::gap(Subject::Repository(repo.clone()), reason);

@@ -16,7 +16,8 @@ use unbazel_ir::{Gap, Label, Project, RelPath, Repo, Status, Subject};
 use unbazel_loading::{Loader, Tree};
 use unbazel_options::{RepositoryChoice, owners_of, well_known};
 
-use crate::catalog::{Change, Source};
+use crate::catalog::{Change, PLAIN, Source};
+use crate::registry::INSTALLED_LACKS;
 use crate::{Result, external, source};
 
 /// Since Bazel 8, rules such as `cc_library` and `sh_test` come from these without any `load`.
@@ -33,6 +34,19 @@ pub(crate) struct Pins {
 
 fn gap(repo: &Repo, reason: String) -> Arc<Gap> {
     Gap::new(Subject::Pin(repo.clone()), reason)
+}
+
+/// The repository whose source would have what `gap` says that its substitute lacks.
+pub fn lacking_source(gap: &Gap) -> Option<&Repo> {
+    match &gap.subject {
+        Subject::Unreachable(label) if gap.reason == INSTALLED_LACKS => Some(label.repo()),
+        Subject::Repository(repo) if gap.reason == INSTALLED_LACKS => Some(repo),
+        // The repository of a prelude has the prelude's name.
+        Subject::Load(label) | Subject::Target(label) => {
+            Some(label.repo()).filter(|repo| PLAIN.contains(&repo.canonical()))
+        }
+        _ => None,
+    }
 }
 
 fn is_accepted(loader: &Loader, repo: &Repo) -> bool {

@@ -18,6 +18,7 @@ pub(crate) fn change_of(loader: &Loader, repo: &Repo, source: &Source) -> Result
     let catalog = &external(loader).catalog;
     match source {
         Source::Folder(_) => Ok(Some(Change::Forked)),
+        _ if catalog.read().is_source_chosen(repo.name()) => Ok(Some(Change::Forked)),
         Source::Registry => Ok(catalog.read().override_change(repo.name())),
         _ => match source::definition(loader, repo, source) {
             Ok(definition) => change::of_rule(loader, repo, &definition, &OWNERS),

@@ -10,7 +10,7 @@ use camino::Utf8Path;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use unbazel_fetch::{Digest, public_address};
-use unbazel_ir::{Code, Diagnostic};
+use unbazel_ir::{Code, Diagnostic, RelPath};
 use unbazel_loading::Loader;
 use unbazel_options::Progress;
 
@@ -264,5 +264,6 @@ impl Index {
 }
 
 pub(crate) fn path_of(key: &Key, file: &str) -> String {
-    format!("modules/{}/{}/{file}", key.name, key.version)
+    let path = format!("modules/{}/{}/{file}", key.name, key.version);
+    RelPath::new(&path).map_or(path, |plain| plain.to_string())
 }

@@ -24,6 +24,7 @@ use self::lock::{Absence, Lock};
 use self::selection::{Allowed, Graph, Key, Selection};
 use crate::catalog::{Source, name_in};
 use crate::module_file::{CENTRAL_REGISTRY, Override};
+use crate::version::Version;
 use crate::{ExternalRepositories, external, module_graph, repository_gap};
 
 pub use self::lock::LOCK_FILE;
@@ -50,6 +51,8 @@ pub(crate) struct Resolved {
     index: Index,
     /// The modules whose source can be had.
     versions: HashMap<Repo, Key>,
+    /// Every module that is selected, converted or not.
+    selected: Vec<Key>,
 }
 
 impl ExternalRepositories {
@@ -61,6 +64,14 @@ impl ExternalRepositories {
         let new = new.without_secrets();
         old.as_ref().map_or(has_module, |old| *old != new).then(|| new.text())
     }
+}
+
+/// The reason of a gap in a well-known module, whose source is not asked for.
+pub(crate) const INSTALLED_LACKS: &str =
+    "the installed library stands for this module, and lacks this part";
+
+fn is_of_other_language(module: &str) -> bool {
+    OTHER_LANGUAGES.split(' ').any(|other| other == module)
 }
 
 /// Whether a module of this name is converted from its source, if a registry has that.
@@ -79,7 +90,7 @@ fn is_converted(loader: &Loader, name: &str) -> bool {
         _ if is_well_known(name) => {
             catalog.override_change(name).is_some() && catalog.comes_from_registry(name)
         }
-        _ => OTHER_LANGUAGES.split(' ').all(|other| other != name),
+        _ => !is_of_other_language(name),
     }
 }
 
@@ -94,7 +105,9 @@ fn registry_modules(loader: &Loader) -> Vec<String> {
 /// Where to get a registry module.
 pub(crate) fn source(loader: &Loader, repo: &Repo) -> Result<Source, Problem> {
     let module = loader.repositories.module_of(repo);
-    if module.is_some_and(|(name, _)| is_converted(loader, &name)) {
+    let name = module.map(|(name, _)| name).unwrap_or_default();
+    let is_wanted = !name.is_empty() && is_converted(loader, &name);
+    if is_wanted {
         resolve(loader)?;
     }
     if let State::Resolved(resolved) = &mut *external(loader).resolution.lock()
@@ -103,8 +116,41 @@ pub(crate) fn source(loader: &Loader, repo: &Repo) -> Result<Source, Problem> {
         let source = source::source(loader, &mut resolved.index, repo, key);
         return source.map_err(|error| located(loader, &key.name, error).into());
     }
-    let reason = "it is a registry module, and no --override_module names a copy of it";
+    let reason = match is_wanted {
+        false if is_well_known(&name) => INSTALLED_LACKS,
+        false if is_of_other_language(&name) => {
+            "it is a rule set for another language; a program that it builds can be mapped to an \
+             installed one, with { program = \"NAME\" }"
+        }
+        _ => "it is a registry module, and no --override_module names a copy of it",
+    };
     Err(repository_gap(repo, reason))
+}
+
+/// Whether Bazel selects `release` of a module, or a later one. An override by a folder or an
+/// archive counts as the newest. Without a registry, only the modules at hand can raise a version.
+pub(crate) fn has_release(loader: &Loader, name: &str, release: &Version) -> bool {
+    let repositories = external(loader);
+    let is_new_enough = |text: &str| Version::parse(text).is_ok_and(|it| it >= *release);
+    let catalog = repositories.catalog.read();
+    match catalog.registry_override(name) {
+        _ if !catalog.comes_from_registry(name) => return true,
+        Some(given) if !given.version.is_empty() => return is_new_enough(&given.version),
+        _ => {}
+    }
+    let at_hand = catalog.modules.values().filter(|module| {
+        module.repo.is_main()
+            || matches!(catalog.sources.get(&module.repo), Some(Source::Folder(_)))
+    });
+    let mut asked = at_hand.flat_map(|module| &module.file).flat_map(|file| &file.dependencies);
+    if asked.any(|dependency| dependency.name == name && is_new_enough(&dependency.version)) {
+        return true;
+    }
+    drop(catalog);
+    // A failure is reported where a module's source is needed.
+    let _ = resolve(loader);
+    let State::Resolved(resolved) = &*repositories.resolution.lock() else { return false };
+    resolved.selected.iter().any(|key| key.name == name && key.version >= *release)
 }
 
 /// Selects a version of each module and reads those that are converted, if there are any.
@@ -145,8 +191,7 @@ fn resolve_now(loader: &Loader) -> Result<State, Diagnostic> {
     let central = names.is_empty().then(|| CENTRAL_REGISTRY.to_owned());
     index.new.registries = names.into_iter().unique().chain(central).collect();
     let Discovery { mut graph, unreachable, .. } = Discovery::run(loader, &mut index)?;
-    let has_version = loader.files.read(&options.root.join(".bazelversion")).is_ok();
-    if has_version && loader.bazel_version >= 9 {
+    if loader.bazel_version >= 9 {
         // Recent releases of Bazel ignore compatibility levels.
         graph.values_mut().for_each(|node| node.level = Some(0));
     }
@@ -177,7 +222,8 @@ fn resolve_now(loader: &Loader) -> Result<State, Diagnostic> {
             versions.insert(repo, key.clone());
         }
     }
-    Ok(State::Resolved(Box::new(Resolved { index, versions })))
+    let selected = selection.modules.keys().cloned().collect();
+    Ok(State::Resolved(Box::new(Resolved { index, versions, selected })))
 }
 
 fn allowed(loader: &Loader, graph: &Graph) -> Result<Allowed, Diagnostic> {

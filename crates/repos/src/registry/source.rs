@@ -145,7 +145,9 @@ pub(crate) fn source(
     let mut texts = Vec::new();
     let mut binaries = Vec::new();
     for (folder, (file, integrity)) in overlay.chain(patches) {
-        if RelPath::new(file).is_none() || file.split('/').any(|segment| segment == "..") {
+        // A version may share the patch of another version of its module.
+        let base = if folder == "patches" { "version/patches" } else { "" };
+        if RelPath::default().child(base).join(file).is_none() {
             return Err(invalid(&format!("'{file}' leads outside the module")));
         }
         let path = format!("{folder}/{file}");

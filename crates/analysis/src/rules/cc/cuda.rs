@@ -9,6 +9,7 @@ use unbazel_loading::{Attr, AttrType, Purpose};
 
 use super::libraries;
 use super::shared::nodes;
+use crate::cc::includes::include_folders;
 use crate::cc::options;
 use crate::engine::{Analysis, Analyzed, Context, Role, archive_file};
 use crate::rules::built_in::{BuiltIn, each, prelude_rule, typed};
@@ -95,7 +96,7 @@ fn compile(cx: &mut Context, is_objects: bool) -> Analysis<()> {
     cx.out.has_generated_headers =
         cc.hdrs.values().chain(cc.other_hdrs.values()).any(|file| file.owner.is_some());
     cc.deps = libraries(cx, "deps", &mut cc)?;
-    options::includes(cx, &mut cc)?;
+    cc.includes.extend(include_folders(cx, "includes", &Condition::ALWAYS)?);
 
     let mut cuda = inherited(&cx.out, &cc);
     cuda.defines.extend(cx.strings("defines")?);

@@ -11,8 +11,9 @@ use unbazel_ir::{
 use unbazel_loading::{Attr, AttrType, Data, Purpose};
 
 use super::built_in::{BuiltIn, each, enabled, rule, typed};
-use crate::cc::{linkstatic, options};
-use crate::engine::{Analysis, Context, Dep, Role, archive_file, files_of};
+use crate::cc::{includes, is_shared, linkstatic, options};
+use crate::engine::{Analysis, Analyzed, Context, Dep, Role, archive_file, files_of};
+use crate::starlark_rules::headers_of;
 
 /// Attributes that change what is built in ways that we cannot follow.
 const UNTRANSLATED: [&str; 4] = ["nocopts", "module_interfaces", "reexport_deps", "pic_objects"];
@@ -31,7 +32,7 @@ pub(super) fn rules() -> Vec<BuiltIn> {
         shared.concat(),
         each("srcs", globbed()),
         each(inputs, Attr::files(LabelList)),
-        typed("copts conlyopts cxxopts local_defines", StringList),
+        typed("copts conlyopts cxxopts local_defines local_includes", StringList),
         each("win_def_file", Attr::files(Label)),
         typed("hdrs_check nocopts", String),
     ];
@@ -59,7 +60,7 @@ pub(super) fn rules() -> Vec<BuiltIn> {
     ];
     let program = |linkstatic: Attr, stamp: i64| {
         let own = [
-            each("linkshared", Attr::new(Bool).fixed()),
+            typed("linkshared", Bool),
             each("linkstatic", linkstatic),
             typed("malloc link_extra_lib", Label),
             typed("dynamic_deps", LabelList),
@@ -71,7 +72,7 @@ pub(super) fn rules() -> Vec<BuiltIn> {
         typed("deps roots dynamic_deps", LabelList),
         each("additional_linker_inputs", Attr::files(LabelList)),
         typed("exports_filter static_deps user_link_flags", StringList),
-        each("shared_lib_name", Attr::new(String).fixed()),
+        typed("shared_lib_name", String),
         each("win_def_file", Attr::files(Label)),
     ];
     let rules = vec![
@@ -93,8 +94,9 @@ fn library(cx: &mut Context) -> Analysis<()> {
     let cc = Cc { hdrs, ..Cc::default() };
     let mut library = CcLibrary { alwayslink, linkstatic, ..CcLibrary::new(cc) };
     common(cx, &mut library.cc)?;
+    keep_archives(cx, &mut library);
     imported(cx, &mut library)?;
-    options::virtual_includes(cx, &mut library)?;
+    includes::virtual_includes(cx, &mut library)?;
     stamp::offer(cx, &mut library.cc)?;
     if !library.cc.srcs.is_empty() {
         let archive = archive_file(cx.id());
@@ -102,6 +104,25 @@ fn library(cx: &mut Context) -> Analysis<()> {
     }
     cx.out.target.kind = Kind::CcLibrary(Box::new(library));
     Ok(())
+}
+
+/// Since rules_cc 0.2.18, `alwayslink` also covers the archives in `srcs`.
+fn keep_archives(cx: &Context, library: &mut CcLibrary) {
+    let is_archive = |it: &Prebuilt| it.linkage == Linkage::Static;
+    if library.alwayslink.is_never()
+        || !library.cc.prebuilt.values().any(is_archive)
+        || !cx.analyzer.loader.has_rules_cc("0.2.18")
+    {
+        return;
+    }
+    for Guarded { mut when, value } in std::mem::take(&mut library.cc.prebuilt) {
+        if is_archive(&value) {
+            let whole = Prebuilt { linkage: Linkage::WholeArchive, ..value.clone() };
+            library.cc.prebuilt.push(when.and(&library.alwayslink), whole);
+            when = when.and(&!&library.alwayslink);
+        }
+        library.cc.prebuilt.push(when, value);
+    }
 }
 
 /// The files of a `cc_import`. As in a static link, an archive comes before a shared library.
@@ -142,7 +163,7 @@ fn imported(cx: &mut Context, library: &mut CcLibrary) -> Analysis<()> {
 }
 
 fn binary(cx: &mut Context) -> Analysis<()> {
-    let linkshared = cx.rule.plain("linkshared").is_true();
+    let linkshared = is_shared(cx)?;
     let name = RelPath::default().child(&cx.rule.label.name);
     let name = if linkshared && !is_shared_library(name.file_name()) {
         beside(&name, &format!("lib{}.so", name.file_name()))
@@ -230,7 +251,37 @@ fn common(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     for attr in UNTRANSLATED {
         cx.refuse(attr)?;
     }
-    options::read(cx, cc)
+    options::read(cx, cc)?;
+    use_programs(cx, cc)
+}
+
+fn is_program(node: &Analyzed) -> bool {
+    matches!(node.target.kind, Kind::CcBinary(_)) && !node.is(Purpose::CcSharedLibrary)
+}
+
+/// A program in `deps` gives its headers, macros and include paths, and none of its code.
+fn use_programs(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
+    if !cx.out.below.iter().any(|node| is_program(node)) {
+        return Ok(());
+    }
+    let programs =
+        cx.deps("deps")?.filter_map(|dep| dep.rule().filter(|it| is_program(it)).cloned());
+    if programs.is_empty() {
+        return Ok(());
+    }
+    // This reads the headers of all that is below the programs, which no slice follows.
+    cx.analyzer.depends_on_order.set(true);
+    let when = programs.when_any();
+    let theirs = headers_of(cx, programs);
+    if !theirs.virtual_includes.is_empty() {
+        return cx.gap_when(&when, "a program in its 'deps' has headers under an include prefix");
+    }
+    let own_defines = std::mem::replace(&mut cc.defines, theirs.cc.defines);
+    cc.defines.extend(own_defines);
+    cc.other_hdrs.extend(theirs.cc.other_hdrs);
+    cc.includes.extend(theirs.cc.includes);
+    cc.deps.extend(theirs.cc.deps);
+    Ok(())
 }
 
 /// The libraries in an attribute. Its files, which are linker scripts, become linker inputs.
@@ -258,12 +309,19 @@ fn as_libraries(
                 options::name_repository(cx, when, value, cc);
             }
             Some(node) if node.role == Role::Metadata => {}
+            Some(node)
+                if attr == "deps" && is_program(node) && !cx.rule.is(Purpose::CcSharedLibrary) => {}
             Some(node) if matches!(node.target.kind, Kind::CcBinary(_)) => {
                 cx.gap_when(when, format!("unbazel cannot use the program {label} as a library"))?;
             }
             _ if !files.is_empty() && files.values().all(is_script) => {
                 cc.linker_inputs.extend_when(when, &files);
             }
+            // A library accepts these by the name of their rule, and takes nothing from them.
+            Some(node)
+                if attr == "deps"
+                    && !cx.rule.class.executable
+                    && matches!(&*node.target.rule, "genrule" | "sh_library") => {}
             _ => {
                 let problem = "is not a C or C++ library: it has no CcInfo";
                 cx.error_when(when, format!("{label} in '{attr}' {problem}"))?
@@ -281,6 +339,6 @@ fn is_shared_library(name: &str) -> bool {
     let is_version = |version: &str| {
         version.split('.').all(|part| part.starts_with(|c: char| c.is_ascii_digit()))
     };
-    [".so", ".dylib", ".dll", ".pyd"].iter().any(|ending| name.ends_with(ending))
+    [".so", ".dylib", ".dll", ".pyd", ".xll"].iter().any(|ending| name.ends_with(ending))
         || name.rsplit_once(".so.").is_some_and(|(_, version)| is_version(version))
 }

@@ -16,10 +16,9 @@ use crate::starlark_rules::headers_of;
 
 pub(super) fn shared_library(cx: &mut Context) -> Analysis<()> {
     let name = RelPath::default().child(&cx.rule.label.name);
-    let name = match cx.rule.plain("shared_lib_name").as_str().filter(|name| !name.is_empty()) {
-        Some(name) => name.to_owned(),
-        None => beside(&name, &format!("lib{}.so", name.file_name())),
-    };
+    let given = cx.text("shared_lib_name")?;
+    let given = cx.usual("'shared_lib_name'", given)?.filter(|name| !name.is_empty());
+    let name = given.unwrap_or_else(|| beside(&name, &format!("lib{}.so", name.file_name())));
     let output = File::generated(cx.id(), &name);
     cx.set_program(&output);
     let mut cc = Cc { linker_inputs: cx.files("additional_linker_inputs")?, ..Cc::default() };

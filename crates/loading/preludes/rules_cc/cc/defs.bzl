@@ -7,7 +7,10 @@ cc_import = native.cc_import
 cc_library = native.cc_library
 cc_proto_library = native.cc_proto_library
 cc_shared_library = native.cc_shared_library
+cc_static_library = native.cc_static_library
 cc_test = native.cc_test
+objc_import = native.objc_import
+objc_library = native.objc_library
 
 CcInfo = builtins.CcInfo
 CcToolchainConfigInfo = builtins.CcToolchainConfigInfo

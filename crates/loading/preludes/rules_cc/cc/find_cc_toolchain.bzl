@@ -8,7 +8,7 @@ def use_cc_toolchain(mandatory = False):
     return [config_common.toolchain_type(CC_TOOLCHAIN_TYPE, mandatory = mandatory)]
 
 def find_cc_toolchain(ctx, *, mandatory = True):
-    """A value to pass to cc_common. The converted build picks the compiler, so reading it is a gap."""
-    return unbazel.opaque("find_cc_toolchain")
+    """The toolchain that the converted build has."""
+    return unbazel.cc_toolchain
 
 find_cpp_toolchain = find_cc_toolchain

@@ -11,10 +11,17 @@ def _installed_toolchain_impl(ctx):
         name + "_env": {},
         name + "_tool": ctx.attr.program[DefaultInfo].files_to_run,
     }
+    if name == "flex":
+        fields["flex_lexer_h"] = ctx.actions.declare_file("include/FlexLexer.h")
+        ctx.actions.run_shell(
+            command = 'cp "$(dirname "$(command -v flex)")/../include/FlexLexer.h" "$1" || cp /usr/include/FlexLexer.h "$1"',
+            arguments = [fields["flex_lexer_h"].path],
+            outputs = [fields["flex_lexer_h"]],
+        )
     return [
         DefaultInfo(files = files),
         platform_common.TemplateVariableInfo({name.upper(): ctx.executable.program.path}),
-        platform_common.ToolchainInfo(**{name + "_toolchain": struct(**fields)}),
+        platform_common.ToolchainInfo(**{name + "_toolchain": unbazel.partial(**fields)}),
         # Libraries depend on flex's toolchain for FlexLexer.h, which is installed with flex.
         CcInfo(),
     ]

@@ -5,11 +5,12 @@ use starlark::environment::GlobalsBuilder;
 use starlark::eval::{Arguments, Evaluator};
 use starlark::values::dict::DictRef;
 use starlark::values::{ProvidesStaticType, StarlarkValue, Value, starlark_value};
-use unbazel_dialect::{Unknown, simple_value};
+use unbazel_dialect::{Unknown, is_misspelling, simple_value};
 
 use super::rule::{aspects_of, cfg_of, items, provider_sets};
 use crate::eval::coerce::Coercer;
 use crate::eval::session::Session;
+use crate::eval::unknown_call::unknown_api;
 use crate::package::{Attr, AttrDefault, AttrType};
 
 #[derive(ProvidesStaticType)]
@@ -39,6 +40,11 @@ pub fn attrs_of(attrs: Option<Value>) -> anyhow::Result<Vec<(String, Attr)>> {
     attrs.iter().filter(|(_, value)| !value.is_none()).map(attr).collect()
 }
 
+/// What the module's functions take. Another parameter may be one of a later Bazel, and is a gap.
+const PARAMETERS: &str = "allow_empty allow_files allow_rules allow_single_file aspects cfg \
+    configurable default doc executable flags for_dependency_resolution mandatory providers \
+    skip_validations values";
+
 /// One of the module's functions. They differ only in the type that they describe.
 #[derive(ProvidesStaticType)]
 struct Constructor(&'static str, AttrType);
@@ -63,6 +69,11 @@ impl<'v> StarlarkValue<'v> for Constructor {
         let given = order.into_iter().zip(args.positions(eval.heap())?).chain(named);
         let mut attr = Attr::new(self.1);
         for (name, value) in given.filter(|(_, value)| !value.is_none()) {
+            let known = || PARAMETERS.split(' ');
+            if known().all(|it| it != name) && !name.contains(' ') && !is_misspelling(name, known())
+            {
+                return Ok(eval.heap().alloc(unknown_api(&format!("{self}({name})"))));
+            }
             set(&mut attr, name, value, eval).map_err(|error| anyhow!("{self}: {error}"))?;
         }
         // Bazel accepts a dependency by its rule name or by its providers, and we check no names.

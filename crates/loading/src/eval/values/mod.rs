@@ -6,6 +6,7 @@ mod macros;
 mod rule;
 mod select;
 mod signature;
+mod subrule;
 
 use starlark::environment::GlobalsBuilder;
 use starlark::eval::Arguments;
@@ -25,6 +26,7 @@ pub(crate) use self::macros::Finalizer;
 pub(crate) use self::rule::{RuleValue, templates};
 pub(crate) use self::select::Select;
 pub use self::signature::Signature;
+pub use self::subrule::RUNNING_CTX;
 
 /// The globals of both BUILD and .bzl files.
 pub fn common_globals(builder: &mut GlobalsBuilder) {
@@ -37,7 +39,10 @@ pub fn bzl_globals(builder: &mut GlobalsBuilder) {
     rule::functions(builder);
     macros::functions(builder);
     builder.namespace("attr", attr::functions);
-    builder.namespace("config", rule::config);
+    builder.namespace("config", |config| {
+        rule::config(config);
+        config.set("string_set", super::unknown_call::unknown_api("config.string_set"));
+    });
 }
 
 /// The arguments of a call that takes only keywords.

@@ -16,12 +16,13 @@ use unbazel_ir::{Gap, PackageId};
 use super::attr::attrs_of;
 use super::keywords;
 use super::signature::Signature;
+use super::subrule::{Subrule, SubruleValue};
 use crate::eval::builder::Builder;
 use crate::eval::session::Session;
-use crate::eval::unknown_call::unknown_api;
+use crate::eval::unknown_call::{unknown, unknown_api};
 use crate::package::{
-    Aspect, Attr, AttrType, BuildSetting, Cfg, Implementation, Outputs, RuleClass, StarlarkRule,
-    Toolchain, Transition,
+    Aspect, Attr, AttrDefault, AttrType, BuildSetting, Cfg, Implementation, Outputs, RuleClass,
+    StarlarkRule, Toolchain, Transition,
 };
 
 #[derive(ProvidesStaticType)]
@@ -61,19 +62,20 @@ impl<'v> StarlarkValue<'v> for RuleValue {
 
 const RULE: Signature = Signature {
     function: "rule",
-    translated: "attrs build_setting cfg executable initializer outputs provides test toolchains",
-    // Reading fragments or execution groups, and calling a subrule, are gaps of their own. There is
-    // one execution platform, and one folder of generated files.
+    translated: "attrs build_setting cfg executable initializer outputs parent provides subrules \
+        test toolchains",
+    // Reading an execution group is a gap of its own. There is one
+    // execution platform, and one folder of generated files.
     harmless: "_skylark_testable doc exec_compatible_with exec_groups extendable fragments \
-        host_fragments incompatible_use_toolchain_transition output_to_genfiles subrules",
+        host_fragments incompatible_use_toolchain_transition output_to_genfiles",
 };
 
 const ASPECT: Signature = Signature {
     function: "aspect",
     translated: "apply_to_generating_rules attr_aspects attrs provides required_aspect_providers \
-        required_providers requires toolchains",
+        required_providers requires subrules toolchains",
     harmless: "doc exec_compatible_with exec_groups fragments host_fragments \
-        incompatible_use_toolchain_transition subrules",
+        incompatible_use_toolchain_transition",
 };
 
 #[derive(ProvidesStaticType)]
@@ -164,6 +166,51 @@ pub(crate) fn aspects_of(value: Value) -> anyhow::Result<Vec<Arc<Aspect>>> {
     items(value)?.into_iter().map(aspect).collect()
 }
 
+type Needs = (Vec<(String, Attr)>, Vec<Toolchain>);
+
+/// The rule `own` with what it inherits from `parent`, or the gap that keeps us from extending that.
+fn extend(
+    parent: &Arc<RuleClass>,
+    mut own: StarlarkRule,
+    own_attrs: Vec<(String, Attr)>,
+) -> Result<RuleClass, Arc<Gap>> {
+    let lacking = |what: &str| unknown_api(&format!("rule(parent) {what}")).gap;
+    let above = match &parent.implementation {
+        Implementation::Starlark(above) => above,
+        Implementation::Unsupported(gap) => return Err(gap.clone()),
+        _ => return Err(lacking("of a built-in rule")),
+    };
+    if (own.transition.is_some() && above.transition.is_some())
+        || (own.initializer.is_some() && above.initializer.is_some())
+    {
+        return Err(lacking("with two transitions or two initializers"));
+    }
+    let mut attrs = parent.attrs.clone();
+    for (name, attr) in own_attrs {
+        match attrs.get_mut(&name) {
+            None => _ = attrs.insert(name, attr),
+            Some(_) if name.starts_with('_') => {
+                return Err(lacking("with a repeated private name"));
+            }
+            // An attribute of the parent's can get another default, and more aspects.
+            Some(inherited) => {
+                inherited.aspects.extend(attr.aspects);
+                if !matches!(&attr.default, AttrDefault::Value(it) if it.labels().is_empty()) {
+                    inherited.default = attr.default;
+                }
+            }
+        }
+    }
+    own.transition = own.transition.or_else(|| above.transition.clone());
+    own.initializer = own.initializer.or_else(|| above.initializer.clone());
+    own.outputs = above.outputs.clone();
+    own.toolchains.extend(above.toolchains.iter().cloned());
+    own.provides.extend(above.provides.iter().cloned());
+    own.parent = Some(parent.clone());
+    let implementation = Implementation::Starlark(Box::new(own));
+    Ok(RuleClass::new(implementation, attrs, parent.executable, parent.test))
+}
+
 /// The keyword arguments of a definition. A [`Signature`] says which are read.
 struct Given<'v>(SmallMap<&'v str, Value<'v>>);
 
@@ -196,6 +243,22 @@ impl<'v> Given<'v> {
         values.flat_map(flat).flat_map(flat).find_map(Unknown::gap_of)
     }
 
+    fn subrules(&self) -> anyhow::Result<Vec<Arc<Subrule>>> {
+        let subrule = |value: Value| {
+            let problem = || format!("expected a subrule, but got {}", value.get_type());
+            Ok(SubruleValue::from_value(value).with_context(problem)?.0.clone())
+        };
+        self.list("subrules")?.into_iter().map(subrule).collect()
+    }
+
+    /// Its own attributes and toolchains, and those of its subrules.
+    fn needs(&self, session: &Session, package: &PackageId) -> anyhow::Result<Needs> {
+        let mut attrs = attrs_of(self.get("attrs"))?;
+        let mut toolchains = self.toolchains(session, package)?;
+        self.subrules()?.iter().for_each(|subrule| subrule.lift(&mut attrs, &mut toolchains));
+        Ok((attrs, toolchains))
+    }
+
     /// An unknown toolchain type is left out, so that it is a gap only if `ctx` is asked for it.
     fn toolchains(&self, session: &Session, package: &PackageId) -> anyhow::Result<Vec<Toolchain>> {
         let known = self.list("toolchains")?.into_iter();
@@ -223,13 +286,13 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
             Ok(RuleValue(Arc::new(RuleClass::new(implementation, attrs, executable, test))))
         };
         let lacking = RULE.gap(&given.0)?;
-        let lacking = lacking
-            .or_else(|| given.unknown_in(&["attrs", "build_setting", "initializer", "outputs"]));
+        let shaping = ["attrs", "build_setting", "initializer", "outputs", "parent", "subrules"];
+        let lacking = lacking.or_else(|| given.unknown_in(&shaping));
         let function = match lacking.map_or(Session::implementation(implementation, eval)?, Err) {
             Ok(function) => function,
             Err(gap) => return define(Implementation::Unsupported(gap), Vec::new()),
         };
-        let mut attrs = attrs_of(given.get("attrs"))?;
+        let (mut attrs, toolchains) = given.needs(session, &package)?;
         let setting = given.get("build_setting").map(BuildSettingValue::from_value);
         let setting =
             setting.map(|it| it.context("build_setting must come from the config module"));
@@ -253,12 +316,44 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
                 Some(Cfg::Transition(transition)) => Some(transition),
                 _ => None,
             },
-            toolchains: given.toolchains(session, &package)?,
+            toolchains,
             initializer: given.get("initializer").map(keep).transpose()?,
             provides: given.provides()?,
+            parent: None,
             package,
         };
-        define(Implementation::Starlark(Box::new(definition)), attrs)
+        let Some(parent) = given.get("parent") else {
+            return define(Implementation::Starlark(Box::new(definition)), attrs);
+        };
+        let parent = RuleValue::from_value(parent).context("the parent must be a rule")?;
+        match extend(&parent.0, definition, attrs) {
+            Ok(class) => Ok(RuleValue(Arc::new(class))),
+            Err(gap) => define(Implementation::Unsupported(gap), Vec::new()),
+        }
+    }
+
+    fn subrule<'v>(
+        implementation: Value<'v>,
+        #[starlark(kwargs)] given: SmallMap<&'v str, Value<'v>>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> anyhow::Result<Value<'v>> {
+        let (session, given) = (Session::of(eval)?, Given(given));
+        let package = session.calling_package(eval);
+        let translated = "attrs subrules toolchains";
+        let signature = Signature { function: "subrule", translated, harmless: "fragments" };
+        let lacking = signature.gap(&given.0)?.or_else(|| given.unknown_in(&["attrs", "subrules"]));
+        let function = match lacking.map_or(Session::implementation(implementation, eval)?, Err) {
+            Ok(function) => function,
+            Err(gap) => return Ok(eval.heap().alloc(unknown("subrule", gap))),
+        };
+        Ok(eval.heap().alloc(SubruleValue(Arc::new(Subrule {
+            name: OnceLock::new(),
+            function,
+            attrs: attrs_of(given.get("attrs"))?,
+            toolchains: given.toolchains(session, &package)?,
+            below: given.subrules()?,
+            package,
+        }))))
     }
 
     fn aspect<'v>(
@@ -269,24 +364,30 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
         let (session, given) = (Session::of(eval)?, Given(given));
         let package = session.calling_package(eval);
         let computed = given.get("attr_aspects").filter(|it| it.get_type() == "function");
-        let selectors =
-            ["attr_aspects", "attrs", "required_aspect_providers", "required_providers"];
+        let selectors = [
+            "attr_aspects",
+            "attrs",
+            "required_aspect_providers",
+            "required_providers",
+            "subrules",
+        ];
         let lacking = ASPECT.gap(&given.0)?.or_else(|| given.unknown_in(&selectors));
         let computed = computed.map(|_| unknown_api("aspect(attr_aspects = function)").gap);
         if let Some(gap) = lacking.or(computed) {
             return Ok(AspectValue(Arc::new(Aspect::lacking(gap))));
         }
+        let (attrs, toolchains) = given.needs(session, &package)?;
         Ok(AspectValue(Arc::new(Aspect {
             name: OnceLock::new(),
             function: Session::implementation(implementation, eval)?,
             attr_aspects: strings(given.list("attr_aspects")?),
-            attrs: attrs_of(given.get("attrs"))?,
+            attrs,
             required_providers: given.providers("required_providers")?,
             required_aspect_providers: given.providers("required_aspect_providers")?,
             provides: given.provides()?,
             applies_to_generating_rules: given.is_set("apply_to_generating_rules"),
             requires: given.get("requires").map(aspects_of).transpose()?.unwrap_or_default(),
-            toolchains: given.toolchains(session, &package)?,
+            toolchains,
             package,
         })))
     }

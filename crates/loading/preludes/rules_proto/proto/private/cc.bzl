@@ -1,6 +1,6 @@
 """`cc_proto_library`. The code of `//a:b_proto` is the library `//a:b_proto_cc_code`."""
 
-load(":common.bzl", "ProtoLangToolchainInfo", "proto_common")
+load(":common.bzl", "ProtoLangToolchainInfo", "is_installed", "proto_common")
 
 _GeneratedInfo = provider(fields = ["files"])
 
@@ -8,7 +8,7 @@ def _cc_code_impl(target, ctx):
     info, toolchain = target[ProtoInfo], ctx.attr._toolchain[ProtoLangToolchainInfo]
     deps = getattr(ctx.rule.attr, "deps", []) + ([toolchain.runtime] if toolchain.runtime else [])
     inherited = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in deps if CcInfo in dep])
-    if not proto_common.experimental_should_generate_code(info, toolchain, "cc_proto_library", ctx.label):
+    if is_installed(info) or not proto_common.experimental_should_generate_code(info, toolchain, "cc_proto_library", ctx.label):
         return [inherited, _GeneratedInfo(files = [])]
 
     sources, headers = [proto_common.declare_generated_files(ctx.actions, info, end) for end in [".pb.cc", ".pb.h"]]

@@ -25,9 +25,13 @@ def _declare_generated_files(actions, proto_info, extension, name_mapper = None)
         files.append(actions.declare_file(stem + extension, sibling = source))
     return files
 
-def include_flags(proto_infos):
+def is_installed(proto_info):
+    """Whether its sources are copies of those that come with the installed protoc."""
+    return "external/protobuf.rules/" in proto_info.proto_source_root
+
+def _include_flags(proto_info):
     """The `-I` flags. protoc names a file after the first root above it, so the deepest lead."""
-    roots = depset(transitive = [info.transitive_proto_path for info in proto_infos]).to_list()
+    roots = (proto_info.transitive_proto_path if is_installed(proto_info) else proto_info.unbazel_roots).to_list()
     roots = sorted([root for root in roots if root != "."], key = lambda root: -root.count("/"))
     return ["-I" + root for root in roots + ["."]]
 
@@ -60,14 +64,15 @@ def _compile(
     plugins = [toolchain.plugin] if getattr(toolchain, "plugin", None) else []
     for plugin in plugins:
         args.add(plugin.executable, format = toolchain.plugin_format_flag)
-    args.add_all(include_flags([proto_info]))
+    args.add_all(_include_flags(proto_info))
     args.add_all(unbazel.option_values("protocopt"))
     args.add_all(getattr(toolchain, "protoc_opts", []))
     args.add_all(proto_info.direct_sources)
+    sources = proto_info.transitive_sources if is_installed(proto_info) else proto_info.unbazel_sources
     actions.run(
         executable = toolchain.proto_compiler,
         arguments = [args, additional_args] if additional_args else [args],
-        inputs = depset(transitive = [proto_info.transitive_sources, additional_inputs]),
+        inputs = depset(transitive = [sources, additional_inputs]),
         tools = list(additional_tools) + plugins,
         outputs = generated_files,
         progress_message = experimental_progress_message or getattr(toolchain, "progress_message", None),

@@ -5,7 +5,7 @@ load(":common.bzl", "PROTOC", "ProtoLangToolchainInfo", "proto_common")
 def _join(*parts):
     return "/".join([part for part in parts if part])
 
-def _proto_info(sources, source_root, roots, deps, descriptor_set, option_deps = []):
+def _proto_info(sources, source_root, roots, deps, descriptor_set, option_deps = [], is_installed = False):
     imported = deps + option_deps
     all_sources = depset(sources, transitive = [dep.transitive_sources for dep in imported], order = "preorder")
     return ProtoInfo(
@@ -18,6 +18,13 @@ def _proto_info(sources, source_root, roots, deps, descriptor_set, option_deps =
         transitive_imports = all_sources,
         transitive_proto_path = depset(roots, transitive = [dep.transitive_proto_path for dep in imported]),
         transitive_sources = all_sources,
+        # protoc finds the installed files by itself, so our own commands leave their copies out.
+        unbazel_roots = depset([] if is_installed else roots, transitive = [dep.unbazel_roots for dep in imported]),
+        unbazel_sources = depset(
+            [] if is_installed else sources,
+            transitive = [dep.unbazel_sources for dep in imported],
+            order = "preorder",
+        ),
     )
 
 def _declare_descriptor_set(ctx):
@@ -66,7 +73,7 @@ def _proto_library_impl(ctx):
         ctx.actions.write(descriptor_set, "")
     return [info, DefaultInfo(
         files = depset([descriptor_set]),
-        data_runfiles = ctx.runfiles([descriptor_set], transitive_files = info.transitive_sources),
+        data_runfiles = ctx.runfiles([descriptor_set], transitive_files = info.unbazel_sources),
     )]
 
 proto_library = rule(
@@ -83,6 +90,13 @@ proto_library = rule(
     } | PROTOC,
 )
 
+# Only protoc knows where its files are, and it tells that in a list of dependencies for make.
+_COPY_INSTALLED = """\
+set -eu
+"$1" --dependency_out="$3.d" --descriptor_set_out="$3.set" "$2"
+cp "$(sed -n -e 's/\\\\$//' -e 's/^.*\\.set: *//' -e 's/^ *//' -e "\\\\|/$2\\$|p" "$3.d")" "$3"
+"""
+
 def _installed_proto_library_impl(ctx):
     descriptor_set = _declare_descriptor_set(ctx)
     ctx.actions.run(
@@ -90,7 +104,15 @@ def _installed_proto_library_impl(ctx):
         arguments = ["--descriptor_set_out=" + descriptor_set.path, ctx.attr.path],
         outputs = [descriptor_set],
     )
-    info = _proto_info([], ".", [], [dep[ProtoInfo] for dep in ctx.attr.deps], descriptor_set)
+    root = _join(ctx.bin_dir.path, ctx.label.workspace_root, "_virtual_imports", ctx.label.name)
+    source = ctx.actions.declare_file(_join("_virtual_imports", ctx.label.name, ctx.attr.path))
+    ctx.actions.run_shell(
+        command = _COPY_INSTALLED,
+        arguments = [ctx.executable._protoc.path, ctx.attr.path, source.path],
+        tools = [ctx.executable._protoc],
+        outputs = [source],
+    )
+    info = _proto_info([source], root, [root], [dep[ProtoInfo] for dep in ctx.attr.deps], descriptor_set, is_installed = True)
     return [info, DefaultInfo(files = depset([descriptor_set]))]
 
 installed_proto_library = rule(

@@ -1,6 +1,6 @@
 """`py_proto_library`. The modules of `//a:b_proto` are made by `//a:b_proto_py_code`."""
 
-load(":common.bzl", "PROTOC", "proto_common")
+load(":common.bzl", "PROTOC", "is_installed", "proto_common")
 
 _ModulesInfo = provider(fields = ["direct", "imports", "transitive"])
 
@@ -31,7 +31,7 @@ def _py_code_impl(target, ctx):
         proto_common.get_import_path(source).rpartition("/")[0] in ["google/protobuf", "google/protobuf/compiler"]
         for source in info.direct_sources
     ])
-    if not is_provided:
+    if not is_provided and not is_installed(info):
         modules = declare_modules(ctx.actions, info, "_pb2.py")
         toolchain = struct(proto_compiler = ctx.executable._protoc, out_replacement_format_flag = "--python_out=%s")
         proto_common.compile(ctx.actions, info, toolchain, modules, experimental_output_files = "multiple")

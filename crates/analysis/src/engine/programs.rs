@@ -1,0 +1,84 @@
+//! The programs of the C++ toolchain, as actions run them.
+//!
+//! Only the generated build knows its compiler. So a target of the `bazel_tools` prelude writes a
+//! script for each program during that build, and actions name the script.
+
+use std::sync::Arc;
+
+use unbazel_ir::{
+    Action, Command, Condition, File, Guarded, Label, List, PackageId, RelPath, Repo, RuleSort,
+    Setting, TargetId, Variant,
+};
+use unbazel_loading::{Package, Rule};
+
+use super::analyzer::Analyzer;
+use super::context::Context;
+use super::node::{Analysis, Dep};
+
+const NAMES: [&str; 8] = ["ar", "c++", "cc", "ld", "nm", "objcopy", "objdump", "strip"];
+
+/// The target that writes the scripts.
+pub(crate) fn owner() -> TargetId {
+    let path = RelPath::default().child("tools/cpp");
+    PackageId { repo: Repo::named("bazel_tools"), path }.label("programs").into()
+}
+
+pub(crate) fn program(name: &str) -> File {
+    File::generated(&owner(), &format!("bin/{name}"))
+}
+
+pub(crate) fn all() -> List<File> {
+    List::always(NAMES.map(program))
+}
+
+/// Makes the scripts a dependency of the target, if it uses one.
+pub(crate) fn need(cx: &mut Context) -> Analysis<()> {
+    let owner = owner();
+    let is_script = |file: &File| file.owner.as_ref() == Some(&owner);
+    if *cx.id() != owner && cx.out.target.mentioned_files().into_iter().any(is_script) {
+        cx.dep(&Condition::ALWAYS, &owner.label, &owner.variant, true)?;
+    }
+    Ok(())
+}
+
+/// The implicit output `NAME.stripped` of the program `rule`. It gets a target of its own, so that
+/// the other programs have no action for it.
+pub(super) fn stripped(
+    analyzer: &mut Analyzer,
+    package: &Arc<Package>,
+    rule: &Arc<Rule>,
+    label: &Label,
+    variant: &Variant,
+) -> Analysis<Dep> {
+    let id = TargetId { label: label.clone(), variant: variant.clone() };
+    let output = File::generated(&id, &label.name);
+    if let Some(Ok(node)) = analyzer.known(&id) {
+        return Ok(Dep::Output(label.clone(), output, node.clone()));
+    }
+    // A slice does not see that a dependent has added a target to this package.
+    analyzer.depends_on_order.set(true);
+    let node = Context::new(analyzer, package, rule, id.clone()).run(|cx| {
+        cx.out.rule = None;
+        cx.out.target.rule = "strip".into();
+        cx.out.target.rule_sort = RuleSort::Aspect;
+        cx.out.target.comment.clear();
+        let is_windows = cx.expander.reader.is(&Setting::Os, "windows");
+        cx.gap_when(&is_windows, "unbazel cannot strip a program for Windows")?;
+        let whole = cx.dep(&Condition::ALWAYS, &rule.label, variant, true)?;
+        for Guarded { when, value: whole } in whole.iter().flat_map(|it| it.program().into_owned())
+        {
+            let strip = program("strip");
+            let words = [strip.exec_text(), "-S".to_owned(), "-o".to_owned(), output.exec_text()];
+            let argv = words.into_iter().chain([whole.exec_text()]).map(Into::into).collect();
+            let (inputs, command) =
+                (List::always([strip, whole]), Command::Run { argv, env: Vec::new() });
+            let action = Action::new(vec![output.clone()], inputs, command);
+            cx.out.target.actions.push(when, action);
+        }
+        cx.out.target.files = List::always([output.clone()]);
+        need(cx)
+    });
+    let node = Arc::new(node?);
+    analyzer.done.insert(id, Ok(node.clone()));
+    Ok(Dep::Output(label.clone(), output, node))
+}

@@ -1,0 +1,3 @@
+#!/bin/sh
+# coreutils PROGRAM ARGUMENT...: runs the system's own program of that name.
+exec "$@"

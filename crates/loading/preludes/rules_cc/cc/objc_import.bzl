@@ -1,0 +1,1 @@
+objc_import = native.objc_import

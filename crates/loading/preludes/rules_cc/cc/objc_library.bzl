@@ -1,0 +1,1 @@
+objc_library = native.objc_library

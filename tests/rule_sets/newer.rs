@@ -1,0 +1,88 @@
+//! What a later Bazel or rule set accepts may become a gap, and never stops a conversion.
+
+use crate::support::{Fixture, Run};
+
+#[track_caller]
+fn convert(module: &str, bzl: &str, build: &str) -> Run {
+    let fixture = Fixture::new(&format!(
+        "-- .bazelversion --\n9.0.0\n-- MODULE.bazel --\n{module}\n-- d.bzl --\n{bzl}\n\
+         -- BUILD --\nload(':d.bzl', 'r')\n{build}\n"
+    ));
+    fixture.unbazel(&["convert", "--to", "cmake", "--offline"])
+}
+
+#[test]
+fn a_member_or_an_attribute_that_we_lack_is_a_gap_unless_it_is_misspelt() {
+    let reads = |member| format!("r = rule(lambda ctx: [] if ctx.{member} else [])");
+    convert("", &reads("label.of_tomorrow"), "r(name = 'a')").success().says("Label.of_tomorrow");
+    convert("", &reads("label.pakage"), "r(name = 'a')").exits(2).says("pakage");
+    let declares = |attribute| format!("cc_library(name = 'a', {attribute} = ['b'])");
+    convert("", "r = 1", &declares("of_tomorrow")).success().says("cc_library(of_tomorrow)");
+    convert("", "r = 1", &declares("hrds")).exits(2).says("hrds");
+}
+
+#[test]
+fn the_api_of_bazel_9_converts_or_is_a_gap() {
+    let setting = "r = rule(lambda ctx: [], build_setting = config.string_set(flag = True))";
+    convert("", setting, "r(name = 'a', build_setting_default = set(['a']))")
+        .success()
+        .says("config.string_set");
+    let all = "Converted 1 of 1";
+    let short_id = "r = rule(lambda ctx: [] if ctx.configuration.short_id else [])";
+    convert("", short_id, "r(name = 'a')").success().says(all);
+    convert("", "r = set(['a'])", "filegroup(name = 'a', tags = r)").success().says(all);
+}
+
+#[test]
+fn a_field_that_a_prelude_lacks_is_a_gap() {
+    let rule = "TYPE = '@rules_flex//flex:toolchain_type'\n\
+        r = rule(lambda ctx: [ctx.toolchains[TYPE].flex_toolchain.of_tomorrow], toolchains = [TYPE])";
+    let module = "bazel_dep(name = 'rules_flex', version = '0.4')";
+    convert(module, rule, "r(name = 'a')").success().says("of_tomorrow");
+}
+
+#[test]
+fn a_canonical_name_that_is_out_of_reach_is_a_gap() {
+    let build = "genrule(name = 'a', outs = ['b'], tools = ['@@far++e+tool//:bin'], cmd = '')";
+    convert("bazel_dep(name = 'far', version = '1')", "r = 1", build).success().says("blocks //:a");
+}
+
+#[test]
+fn an_error_in_a_package_that_nothing_uses_says_how_to_go_on() {
+    let fixture = Fixture::new(
+        "-- MODULE.bazel --\n-- BUILD --\ncc_library(name = 'a')\n\
+         -- vendor/BUILD --\ncc_library(name = 'b', deps = ['//:other'])\n",
+    );
+    let convert = || fixture.unbazel(&["convert", "--to", "cmake", "--offline"]);
+    convert().exits(2).says("\"//vendor:all\" = \"exclude\"").says("--keep-going");
+    fixture.write("unbazel.toml", "[map]\n\"//vendor:all\" = \"exclude\"\n");
+    convert().success();
+}
+
+#[test]
+fn the_errors_of_a_workspace_inside_this_one_stop_only_what_needs_it() {
+    let fixture = Fixture::new(
+        "-- MODULE.bazel --\n-- BUILD --\ncc_library(name = 'a')\n-- vendor/MODULE.bazel --\n\
+         -- vendor/BUILD --\ncc_library(name = 'b', deps = ['//:other'])\n\
+         -- vendor/tests/BUILD --\nload('//:other.bzl', 'c')\n",
+    );
+    let convert = |pattern| fixture.unbazel(&["convert", "--to", "cmake", "--strict", pattern]);
+    convert("//vendor/...").exits(2);
+    convert("//...").success().says("vendor is a workspace of its own").says("2 excluded");
+    fixture.edit("BUILD", "'a'", "'a', deps = ['//vendor:b']");
+    convert("//...").exits(2).says("there is no target //:other");
+}
+
+#[test]
+fn a_rule_that_reads_hundreds_of_flags_converts_for_their_defaults() {
+    let rule = "load('@bazel_skylib//rules:common_settings.bzl', 'BuildSettingInfo')\n\
+        def _impl(ctx):\n    \
+            ctx.actions.write(ctx.outputs.out, str([f[BuildSettingInfo].value for f in ctx.attr.flags]))\n\
+        r = rule(_impl, attrs = {'out': attr.output(), 'flags': attr.label_list()})";
+    let build = "load('@bazel_skylib//rules:common_settings.bzl', 'bool_flag')\n\
+        NAMES = ['f%d' % index for index in range(400)]\n\
+        [bool_flag(name = name, build_setting_default = False) for name in NAMES]\n\
+        r(name = 'a', out = 'b', flags = NAMES)";
+    let module = "bazel_dep(name = 'bazel_skylib', version = '1.7.1')";
+    convert(module, rule, build).success().says("converted only for their default values");
+}
