@@ -62,7 +62,7 @@ impl Workspace {
         let named_version = major_version(&String::from_utf8_lossy(&version));
         let version = named_version.unwrap_or(NEWEST_BAZEL);
         let repositories =
-            Arc::new(ExternalRepositories::new(&options, &bazelrc, version).map_err(stop)?);
+            Arc::new(ExternalRepositories::new(&options, &files, &bazelrc, version).map_err(stop)?);
         let mut loader =
             Loader::new(options, files, bazelrc, version, repositories.clone(), &ENVIRONMENT);
         loader.preview = preview;

@@ -8,7 +8,8 @@ use unbazel_sync::Outside;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Consent {
-    /// Repository rules that are mapped to "probe" may inspect this machine and run programs
+    /// Repository rules that are mapped to "probe" may inspect this machine and run programs,
+    /// and the credential helpers of .bazelrc may run
     Probe,
     /// The output may lie in a new folder outside the workspace
     OutsideOutput,

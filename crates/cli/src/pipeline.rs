@@ -238,6 +238,7 @@ pub fn options_hiding(
     options.name = config.name.clone();
     options.identity = config.identity.clone();
     options.offline = config.offline;
+    options.may_run_programs = consent::Consent::Probe.is_given();
     options.keep_going = config.keep_going;
     options.module_overrides = folders("override_module", &config.module_overrides)?;
     options.repository_overrides = folders("override_repository", &config.repository_overrides)?;

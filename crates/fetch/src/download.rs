@@ -10,7 +10,7 @@ use tempfile::NamedTempFile;
 
 use crate::digest::Algorithm;
 use crate::http::{self, Failure, FailureKind};
-use crate::{Digest, Error, Folder, Netrc, Proxies, Request};
+use crate::{CredentialHelpers, Digest, Error, Folder, Netrc, Proxies, Request, Rewriter};
 use crate::{file_name, is_fault, local_path, public_address, without_secrets};
 
 const ATTEMPTS: u32 = 4;
@@ -31,6 +31,8 @@ pub struct Downloader {
     pub offline: bool,
     pub proxies: Proxies,
     pub netrc: Netrc,
+    pub credential_helpers: CredentialHelpers,
+    pub rewriter: Rewriter,
     /// The pause before the second attempt. Each later one is twice as long.
     pub pause: Duration,
     /// The most bytes that a server may send for one file, since it might never stop.
@@ -57,6 +59,8 @@ impl Downloader {
             offline: false,
             proxies: Proxies::default(),
             netrc: Netrc::default(),
+            credential_helpers: CredentialHelpers::default(),
+            rewriter: Rewriter::default(),
             pause: Duration::from_millis(200),
             limit: 4 << 30,
         }
@@ -73,6 +77,7 @@ impl Downloader {
             let message = format!("there is no http, https or file address among [{urls}]");
             return Err(Error::Invalid(message));
         }
+        let mirrors = self.rewriter.apply(urls.iter().map(|url| url.as_str()));
         // Without a checksum a local copy may be stale, so the server is asked first.
         if request.digest.is_some() {
             // A local file is looked at again, so that the cache cannot hide a change to it.
@@ -80,8 +85,8 @@ impl Downloader {
             if !is_local && let Some(download) = self.cached(request)? {
                 return Ok(download);
             }
-            for path in self.distdirs.iter().flat_map(|d| urls.iter().map(|u| d.join(file_name(u))))
-            {
+            let names = || urls.iter().copied().chain(&mirrors).map(|url| file_name(url));
+            for path in self.distdirs.iter().flat_map(|it| names().map(|name| it.join(name))) {
                 let staged = self.stage(|sink| self.copy(&path, sink, u64::MAX))?;
                 match staged.map(|staged| self.keep(staged, request, path.as_str())) {
                     Err(_) | Ok(Err(Error::Mismatch { .. })) => {}
@@ -90,7 +95,10 @@ impl Downloader {
             }
         }
         let (mut attempts, mut mismatch, mut is_missing) = (Vec::new(), None, true);
-        for url in urls {
+        if mirrors.is_empty() {
+            attempts.push(format!("{}: {}", public_address(urls[0]), self.rewriter.refusal()));
+        }
+        for url in &mirrors {
             let transfer = |sink: &mut File| self.transfer(request, url, sink, self.limit);
             let staged = self.retried(|| self.stage(transfer))?;
             match staged.map(|staged| self.keep(staged, request, url)) {
@@ -115,15 +123,20 @@ impl Downloader {
     /// Reads a small file that has no checksum, past the cache. `None` if the answer is that there
     /// is no such file.
     pub fn read(&self, url: &str) -> Result<Option<Vec<u8>>, Error> {
-        let attempt = || {
-            let mut bytes = Vec::new();
-            Ok(self.transfer(&Request::default(), url, &mut bytes, MAX_READ)?.map(|()| bytes))
-        };
-        match self.retried(attempt)? {
-            Ok(bytes) => Ok(Some(bytes)),
-            Err(Failure { kind: FailureKind::NotFound, .. }) => Ok(None),
-            Err(failure) => Err(Error::unreachable(vec![failure.reason], false)),
+        let (mirrors, mut attempts) = (self.rewriter.apply([url]), Vec::new());
+        attempts.extend(mirrors.is_empty().then(|| self.rewriter.refusal()));
+        for url in &mirrors {
+            let attempt = || {
+                let mut bytes = Vec::new();
+                Ok(self.transfer(&Request::default(), url, &mut bytes, MAX_READ)?.map(|()| bytes))
+            };
+            match self.retried(attempt)? {
+                Ok(bytes) => return Ok(Some(bytes)),
+                Err(Failure { kind: FailureKind::NotFound, .. }) => {}
+                Err(failure) => attempts.push(failure.reason),
+            }
         }
+        if attempts.is_empty() { Ok(None) } else { Err(Error::unreachable(attempts, false)) }
     }
 
     fn transfer(
@@ -139,10 +152,11 @@ impl Downloader {
         if self.offline {
             return Ok(Err(Failure::permanent("not tried, because of --offline")));
         }
-        let (body, length) = match http::get(request, url, &self.proxies, &self.netrc) {
-            Ok(answer) => answer,
-            Err(failure) => return Ok(Err(failure)),
-        };
+        let (body, length) =
+            match http::get(request, url, &self.proxies, &self.netrc, &self.credential_helpers) {
+                Ok(answer) => answer,
+                Err(failure) => return Ok(Err(failure)),
+            };
         Ok(self.copy_limited(url, body, length, sink, limit)?.map_err(|error| Failure {
             reason: format!("the download broke off: {error}"),
             kind: FailureKind::Transient,

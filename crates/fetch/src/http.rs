@@ -3,16 +3,21 @@
 //! Redirects are followed here and not by the client, since each host has its own proxy and login.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::io::{self, Read};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use ureq::http::Uri;
-use ureq::{Agent, Proxy};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::typestate::WithoutBody;
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{Connector, DefaultConnector};
+use ureq::{Agent, Proxy, ProxyProtocol, RequestBuilder};
 use url::Url;
 
 use crate::address::take_login;
-use crate::{Digest, Login, Netrc};
+use crate::proxy::Forwarding;
+use crate::{CredentialHelpers, Digest, Login, Netrc, Proxies};
 
 const MAX_REDIRECTS: usize = 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -27,39 +32,6 @@ pub struct Request {
     pub headers: Vec<(String, String)>,
     /// The `Authorization` header for an address, in place of the one from `.netrc`.
     pub authorization: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Proxies {
-    pub http: Option<String>,
-    pub https: Option<String>,
-    /// Hosts and domains that are reached directly, separated by commas.
-    pub no_proxy: String,
-}
-
-impl Proxies {
-    pub fn from_env() -> Self {
-        let get = |name: &str| {
-            let names = [name.to_owned(), name.to_uppercase()];
-            names.iter().find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()))
-        };
-        Self {
-            http: get("http_proxy").or_else(|| get("all_proxy")),
-            https: get("https_proxy").or_else(|| get("all_proxy")),
-            no_proxy: get("no_proxy").unwrap_or_default(),
-        }
-    }
-
-    fn for_uri(&self, uri: &Uri) -> Option<&str> {
-        let host = uri.host()?.to_ascii_lowercase();
-        let direct = self.no_proxy.to_ascii_lowercase().split(',').map(str::trim).any(|entry| {
-            let domain = entry.trim_start_matches(['*', '.']);
-            let subdomain = host.strip_suffix(domain);
-            entry == "*" || subdomain.is_some_and(|sub| sub.is_empty() || sub.ends_with('.'))
-        });
-        let proxy = if uri.scheme_str() == Some("https") { &self.https } else { &self.http };
-        proxy.as_deref().filter(|_| !direct)
-    }
 }
 
 pub(crate) struct Failure {
@@ -100,6 +72,7 @@ pub(crate) fn get(
     url: &str,
     proxies: &Proxies,
     netrc: &Netrc,
+    helpers: &CredentialHelpers,
 ) -> Result<(impl Read + use<>, Option<u64>), Failure> {
     let (address, login) = take_login(url);
     // The first request has the address as it was written, since `Url` would normalize it.
@@ -109,24 +82,10 @@ pub(crate) fn get(
     let first = Url::parse(&address).map_err(Failure::permanent)?;
     let mut current = first.clone();
     for _ in 0..=MAX_REDIRECTS {
-        let proxy = proxies.for_uri(&uri).map(Proxy::new).transpose()?;
-        let agent: Agent = Agent::config_builder()
-            .proxy(proxy)
-            .max_redirects(0)
-            .http_status_as_error(false)
-            .user_agent(concat!("unbazel/", env!("CARGO_PKG_VERSION")))
-            .accept_encoding("identity")
-            .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_per_read(Some(READ_TIMEOUT))
-            .build()
-            .into();
-        let mut call = agent.get(&uri);
+        let mut call = prepare(&uri, proxies)?;
         // The headers and the login for the first server are never sent to another one.
         let is_first = is_same_server(&first, &current);
         let headers = if is_first { request.headers.as_slice() } else { &[] };
-        for (name, value) in headers {
-            call = call.header(name, value);
-        }
         let authorization = match current.host_str() {
             _ if is_first => given.clone(),
             Some(host) if Some(host) != first.host_str() => {
@@ -134,8 +93,14 @@ pub(crate) fn get(
             }
             _ => None,
         };
-        if let Some(authorization) = authorization {
-            call = call.header("Authorization", authorization);
+        let mut headers = headers.to_vec();
+        headers.extend(authorization.map(|value| ("Authorization".to_owned(), value)));
+        // As in Bazel, the request is made even if the helper gives nothing.
+        let helped = helpers.headers(&current);
+        let own = helped.as_deref().unwrap_or_default();
+        headers.retain(|(name, _)| !own.iter().any(|(other, _)| name.eq_ignore_ascii_case(other)));
+        for (name, value) in headers.iter().chain(own) {
+            call = call.header(name, value);
         }
         let response = call.call()?;
         let status = response.status();
@@ -150,7 +115,11 @@ pub(crate) fn get(
                 408 | 429 | 500.. => FailureKind::Transient,
                 _ => FailureKind::Permanent,
             };
-            return Err(Failure { reason: status.to_string(), kind });
+            let reason = match helped {
+                Err(why) => format!("{status} ({why})"),
+                Ok(_) => status.to_string(),
+            };
+            return Err(Failure { reason, kind });
         };
         let next = current.join(location).map_err(Failure::permanent)?;
         let downgrade = current.scheme() == "https" && next.scheme() != "https";
@@ -161,6 +130,57 @@ pub(crate) fn get(
         current = next;
     }
     Err(Failure::permanent("too many redirects"))
+}
+
+/// The system's certificates, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name. A system that
+/// has none, such as a bare container, gets Mozilla's.
+static ROOTS: LazyLock<Result<RootCerts, String>> = LazyLock::new(|| {
+    let found = rustls_native_certs::load_native_certs();
+    match (found.certs.as_slice(), found.errors.first()) {
+        ([], None) => Ok(RootCerts::WebPki),
+        ([], Some(error)) => Err(format!("cannot read the trusted certificates: {error}")),
+        (all, _) => Ok(all.iter().map(|it| Certificate::from_der(it).to_owned()).into()),
+    }
+});
+
+/// A request for `uri` that has no headers of the caller's yet.
+fn prepare(uri: &Uri, proxies: &Proxies) -> Result<RequestBuilder<WithoutBody>, Failure> {
+    let address = proxies.for_uri(uri);
+    let proxy = address.map(Proxy::new).transpose()?;
+    let (is_secure, protocol) =
+        (uri.scheme_str() == Some("https"), proxy.as_ref().map(Proxy::protocol));
+    let mut config = Agent::config_builder()
+        .max_redirects(0)
+        .http_status_as_error(false)
+        .user_agent(concat!("unbazel/", env!("CARGO_PKG_VERSION")))
+        .accept_encoding("identity")
+        .timeout_connect(Some(CONNECT_TIMEOUT))
+        .timeout_per_read(Some(READ_TIMEOUT));
+    if is_secure || protocol == Some(ProxyProtocol::Https) {
+        let roots = ROOTS.clone().map_err(Failure::permanent)?;
+        config = config.tls_config(TlsConfig::builder().root_certs(roots).build());
+    }
+    let (scheme, proxy) = match (protocol, proxy) {
+        (Some(ProxyProtocol::Http), Some(proxy)) if !is_secure => ("http", proxy),
+        (Some(ProxyProtocol::Https), Some(proxy)) if !is_secure => ("https", proxy),
+        (_, proxy) => return Ok(Agent::from(config.proxy(proxy).build()).get(uri)),
+    };
+    let port = uri.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let server = format!("{}{port}", uri.host().unwrap_or_default());
+    let connector =
+        DefaultConnector::new().chain(Forwarding { origin: format!("http://{server}") });
+    let agent =
+        Agent::with_parts(config.proxy(None).build(), connector, DefaultResolver::default());
+    let path = uri.path_and_query().map_or("/", |path| path.as_str());
+    let call = agent.get(format!("{scheme}://{}:{}{path}", proxy.host(), proxy.port()));
+    let login = address.and_then(|it| {
+        take_login(&format!("x://{}", it.split_once("://").map_or(it, |it| it.1))).1
+    });
+    let login = login.map(|login| ("Proxy-Authorization", login.basic()));
+    Ok([("Host", server)]
+        .into_iter()
+        .chain(login)
+        .fold(call, |call, (name, it)| call.header(name, it)))
 }
 
 /// Whether `next` is the server of `first`, or the same host under HTTPS in place of HTTP.

@@ -19,6 +19,8 @@ pub struct Options {
     pub name: Option<String>,
     pub identity: IdentityChoices,
     pub offline: bool,
+    /// Whether the user lets the workspace run programs, such as its credential helper.
+    pub may_run_programs: bool,
     /// Turns errors in packages and targets into gaps.
     pub keep_going: bool,
     pub module_overrides: BTreeMap<String, Utf8PathBuf>,
@@ -82,6 +84,7 @@ impl Options {
             name: None,
             identity: IdentityChoices::default(),
             offline: false,
+            may_run_programs: false,
             keep_going: false,
             module_overrides: BTreeMap::new(),
             repository_overrides: BTreeMap::new(),

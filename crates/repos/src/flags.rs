@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use unbazel_fetch::{Downloader, Netrc, Proxies};
+use unbazel_fetch::{CredentialHelpers, Downloader, Netrc, Proxies, Rewriter};
 use unbazel_ir::{Code, Diagnostic};
+use unbazel_loading::Files;
 use unbazel_options::{Bazelrc, Flag, FlagName, Options};
 
 use crate::cache;
@@ -23,7 +24,12 @@ pub(crate) struct Flags {
 }
 
 impl Flags {
-    pub fn read(options: &Options, bazelrc: &Bazelrc, version: u32) -> Result<Self, Diagnostic> {
+    pub fn read(
+        options: &Options,
+        files: &Files,
+        bazelrc: &Bazelrc,
+        version: u32,
+    ) -> Result<Self, Diagnostic> {
         let netrc = if options.offline { Ok(Netrc::default()) } else { Netrc::of_user() };
         let mut flags = Self {
             module_overrides: BTreeMap::new(),
@@ -36,6 +42,12 @@ impl Flags {
                 offline: options.offline,
                 proxies: Proxies::from_env(),
                 netrc: netrc.map_err(|error| Diagnostic::error(Code::Io, error.to_string()))?,
+                credential_helpers: CredentialHelpers::new(
+                    &bazelrc.values("credential_helper"),
+                    options.root.clone(),
+                    options.may_run_programs,
+                ),
+                rewriter: rewriter(&options.root, files, bazelrc, version)?,
                 ..Downloader::new(cache::downloads(&options.cache))
             },
         };
@@ -88,4 +100,26 @@ impl Flags {
         }
         Ok(())
     }
+}
+
+/// Reads `--downloader_config`. From Bazel 9 on, every file counts and not only the last.
+fn rewriter(
+    root: &Utf8Path,
+    files: &Files,
+    bazelrc: &Bazelrc,
+    version: u32,
+) -> Result<Rewriter, Diagnostic> {
+    let flags =
+        Vec::from_iter(bazelrc.common_flags().iter().filter(|it| it.is("downloader_config")));
+    let mut rewriter = Rewriter::default();
+    for flag in &flags[if version >= 9 { 0 } else { flags.len().saturating_sub(1) }..] {
+        let Some(path) = flag.value.as_deref().filter(|path| !path.is_empty()) else {
+            return Ok(Rewriter::default());
+        };
+        let bytes = files.read(&absolute(root, &path.replace("%workspace%", root.as_str())));
+        let bytes = bytes.map_err(|error| flag.error(format!("cannot read {path}: {error}")))?;
+        let added = rewriter.add(&String::from_utf8_lossy(&bytes));
+        added.map_err(|(line, problem)| flag.error(format!("{path}:{line}: {problem}")))?;
+    }
+    Ok(rewriter)
 }

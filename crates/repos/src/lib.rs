@@ -38,7 +38,7 @@ use starlark::environment::GlobalsBuilder;
 use unbazel_dialect::Problem;
 use unbazel_fetch::CacheLock;
 use unbazel_ir::{Diagnostic, Label, PackageId, Repo, Span, Subject};
-use unbazel_loading::Loader;
+use unbazel_loading::{Files, Loader};
 use unbazel_options::{Bazelrc, Options, Reachability};
 
 use crate::catalog::{Catalog, ExtensionId};
@@ -89,8 +89,13 @@ fn repository_gap(repo: &Repo, reason: impl Into<String>) -> Problem {
 
 impl ExternalRepositories {
     /// `version` is the major version of the workspace's Bazel.
-    pub fn new(options: &Options, bazelrc: &Bazelrc, version: u32) -> Result<Self, Diagnostic> {
-        let flags = Flags::read(options, bazelrc, version)?;
+    pub fn new(
+        options: &Options,
+        files: &Files,
+        bazelrc: &Bazelrc,
+        version: u32,
+    ) -> Result<Self, Diagnostic> {
+        let flags = Flags::read(options, files, bazelrc, version)?;
         let mut redaction = Redaction::new(&options.root);
         redaction.add_passwords(flags.downloader.netrc.passwords());
         let (bzlmod, catalog, fetched, extensions, running, downloads) = Default::default();

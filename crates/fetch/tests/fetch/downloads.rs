@@ -142,6 +142,19 @@ fn a_proxy_is_used_except_for_the_hosts_of_no_proxy() {
 }
 
 #[test]
+fn plain_http_is_forwarded_by_a_proxy_and_not_tunnelled() {
+    let (_scratch, mut downloader) = setup();
+    let (proxy, server) = (Server::start(vec![ok(BODY)]), Server::start(vec![]));
+    downloader.proxies.http = Some(proxy.address.replace("://", "://user:se%63ret@"));
+    downloader.proxies.no_proxy = proxy.address.replace("http://", "");
+    assert_eq!(get(&downloader, &request(&[server.url("/a?b")])), BODY);
+    let head = &proxy.requests()[0];
+    assert!(head.starts_with(&format!("GET {} HTTP/1.1\n", server.url("/a?b"))), "{head}");
+    assert!(head.contains(&server.address.replace("http://", "host: ")), "{head}");
+    assert!(head.contains("proxy-authorization: Basic dXNlcjpzZWNyZXQ="), "{head}");
+}
+
+#[test]
 fn netrc_gives_the_login_of_the_host() {
     let (_scratch, mut downloader) = setup();
     downloader.netrc = Netrc::parse(

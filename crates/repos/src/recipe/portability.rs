@@ -46,8 +46,8 @@ impl Recipe {
         Ok(())
     }
 
-    /// The `urls` that are valid on any machine, without their secrets. If there are none, the
-    /// generated build must carry the files itself.
+    /// The `urls` that are valid on any machine, as `--downloader_config` rewrites them and without
+    /// their secrets. If there are none, the generated build must carry the files itself.
     pub(crate) fn addresses_for_build(&self, loader: &Loader, urls: &[String]) -> Vec<String> {
         let is_portable = |url: &&String| {
             let path = local_path(url).unwrap_or_else(|| url.into());
@@ -63,7 +63,13 @@ impl Recipe {
             }
             public
         };
-        urls.iter().filter(is_portable).map(public).collect()
+        let rewriter = &crate::external(loader).flags.downloader.rewriter;
+        rewriter
+            .apply(urls.iter().map(String::as_str))
+            .iter()
+            .filter(is_portable)
+            .map(public)
+            .collect()
     }
 
     fn is_of_machine(&self, real: &Utf8Path) -> bool {
