@@ -45,6 +45,35 @@ fn a_call_sees_the_workspace_of_its_macro() {
 }
 
 #[test]
+fn the_suggested_call_can_be_pasted() {
+    let alone = |text: &str| (Fixture::new(&format!("-- defs.bzl --\n{text}\n")), "defs.bzl");
+    for ((fixture, file), defined) in [
+        ((Fixture::new(WORKSPACE), "tools/macros/defs.bzl"), "service(name, port)"),
+        (
+            alone(
+                "def flags():\n    return []\n\
+                 def library(\n    name,\n    srcs,\n    copts = [],\n    **kwargs):\n    \
+                 native.cc_library(name = name, srcs = srcs, copts = copts, **kwargs)",
+            ),
+            "flags(), library(name, srcs)",
+        ),
+        (
+            alone(
+                "def _write(ctx):\n    ctx.actions.write(ctx.outputs.out, 'x' * ctx.attr.count)\n\
+                 repeat = rule(_write, attrs = {'count': attr.int(mandatory = True), \
+                 'other': attr.string(), 'out': attr.output(mandatory = True)})",
+            ),
+            "repeat(name, count, out)",
+        ),
+    ] {
+        let run = translate(&fixture, file, &[]).exits(2).says(&format!("it defines {defined}"));
+        let suggested = run.stderr.lines().find_map(|line| line.split_once("add --call "));
+        let call = shlex::split(suggested.unwrap().1).unwrap();
+        translate(&fixture, file, &["--call", &call[0]]).success().says("example");
+    }
+}
+
+#[test]
 fn a_faulty_call_is_an_error_that_says_where() {
     let fixture = Fixture::new(WORKSPACE);
     let call = |call: &[&str]| translate(&fixture, "tools/macros/defs.bzl", call).exits(2);

@@ -1,7 +1,10 @@
 //! `unbazel snapshot`, `unbazel review` and `unbazel report`.
 
+mod diff;
+mod groups;
+mod lines;
 mod report;
-mod terminal;
+pub mod terminal;
 
 use std::fs;
 

@@ -100,6 +100,33 @@ fn progress_gaps_search_and_the_graph() {
 
 #[test]
 #[ignore = "needs chromium"]
+fn gaps_have_the_order_and_the_numbers_of_the_command_line_and_targets_their_conditions() {
+    let fixture = Fixture::new(
+        r#"
+-- MODULE.bazel --
+-- .bazelrc --
+build --no_such_option_at_all
+-- BUILD --
+java_library(name = "j")
+filegroup(name = "needs_j", srcs = [":j"])
+objc_library(name = "o")
+[filegroup(name = "t%d" % i, srcs = select({"@platforms//os:macos": [":o"], "//conditions:default": []})) for i in range(3)]
+cc_library(name = "w", target_compatible_with = ["@platforms//os:windows"])
+"#,
+    );
+    let run = fixture.unbazel(&["convert", "--to=cmake"]).success();
+    run.says("Converted 4 of 7 targets").says("java_library blocks 2 targets");
+    let script = r##"
+        const seen = [texts("h2")[0], all("#gaps td:first-child").map((it) => [...it.childNodes].map((it) => it.textContent))];
+        await follow(all("#rows a").at(-1));
+        return [...seen, texts("#conditions p")[0].includes("windows")];
+    "##;
+    let numbers = json!([["2"], ["1", "3 under some conditions"], ["none"]]);
+    assert_eq!(browse(&fixture, &[], script), json!(["Converted 4 of 7 targets", numbers, true]));
+}
+
+#[test]
+#[ignore = "needs chromium"]
 fn text_from_build_files_stays_text() {
     let call =
         "filegroup(name = 'a<b>c', tags = ['</script><!--<script>', '<b>bold</b> /* data */'])";

@@ -3,11 +3,13 @@
 //! [`Workspace`] is the entry point. It joins the layers: `options`, `loading`, `repos`, `config`
 //! and `analysis`. This crate also exports what the command line needs of them.
 
+mod callables;
 mod inspect;
 mod preview;
 mod revision;
 mod workspace;
 
+pub use crate::callables::{Callable, callables};
 pub use crate::inspect::{LoadGraph, native_rules};
 pub use crate::preview::{Previewed, preview};
 pub use crate::workspace::{Workspace, threads};

@@ -95,7 +95,7 @@ fn prepare(
     let has_macros = name.ends_with(".bzl");
     let is_package = matches!(name, "BUILD" | "BUILD.bazel");
     if has_macros == calls.is_empty() {
-        return Err(misused(name, &text, has_macros));
+        return Err(misused(name, has_macros));
     }
     // An overlay describes another repository, so the surrounding workspace is ignored.
     let workspace = workspace.filter(|_| has_macros || is_package);
@@ -151,23 +151,10 @@ fn calling(file: &str, calls: &[String]) -> Result<String, Diagnostic> {
     Ok(format!("load({file:?}, {names})\n{}\n", calls.join("\n")))
 }
 
-fn misused(name: &str, text: &[u8], has_macros: bool) -> Diagnostic {
-    if !has_macros {
-        let message = format!("--call needs a .bzl file, not {name}");
-        return Diagnostic::error(Code::InvalidCall, message);
-    }
-    let text = String::from_utf8_lossy(text);
-    let defined = text.lines().filter_map(|line| match line.split_once('=') {
-        _ if line.starts_with("def ") => Some(leading_name(line[4..].trim_start())),
-        Some((name, value)) if matches!(leading_name(value.trim_start()), "rule" | "macro") => {
-            Some(leading_name(name))
-        }
-        _ => None,
-    });
-    let public: Vec<&str> = defined.filter(|name| name.starts_with(char::is_alphabetic)).collect();
-    let help = public.first().map(|first| {
-        format!("add --call '{first}(name = \"example\", ...)'; it defines {}", public.join(", "))
-    });
-    Diagnostic::error(Code::InvalidCall, format!("{name} declares no targets until it is called"))
-        .with_help(help)
+fn misused(name: &str, has_macros: bool) -> Diagnostic {
+    let message = match has_macros {
+        true => format!("{name} declares no targets until it is called"),
+        false => format!("--call needs a .bzl file, not {name}"),
+    };
+    Diagnostic::error(Code::InvalidCall, message)
 }

@@ -11,8 +11,13 @@ pub fn has_rust(project: &Project) -> bool {
 
 /// Whether a file is part of a back end's support code, which is the same in every project.
 pub fn is_support(path: &RelPath, file: &OutputFile) -> bool {
-    let mut folders = path.segments().skip_while(|name| !name.starts_with("unbazel-"));
-    file.package.is_none() && folders.nth(1) == Some("support")
+    file.package.is_none() && is_support_path(path)
+}
+
+/// Like [`is_support`], for a file that is known to belong to no package.
+pub fn is_support_path(path: &str) -> bool {
+    let names = Vec::from_iter(path.split('/'));
+    names.windows(3).any(|it| it[0].starts_with("unbazel-") && it[1] == "support")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::Serialize;
 use unbazel_bazel::{Configurable, Data, Part, Rule};
-use unbazel_ir::{Label, Name, PackageId};
+use unbazel_ir::{Label, Name, PackageId, Target, When};
 use unbazel_sync::relative_path;
 
 use crate::back_end::BackEnd;
@@ -57,6 +57,28 @@ pub fn generated<'a>(
         }
     }
     excerpts
+}
+
+/// Says under which conditions a target exists, a sentence a line. It is empty if it always does.
+pub fn existence(target: &Target) -> String {
+    let mut lines = String::new();
+    if !target.id.variant.is_default() {
+        lines += &format!("It is built in the configuration {}.\n", target.id.variant.name());
+    }
+    let When { compatible, analysable, translated, buildable } = &target.when;
+    if !buildable.is_always() {
+        lines += &format!("It can be built only if {buildable}.\n");
+    }
+    for (part, claim) in [
+        (compatible, "It is compatible"),
+        (analysable, "Bazel can analyse it"),
+        (translated, "Its own attributes are translated"),
+    ] {
+        if !part.is_always() && !part.implies(buildable) {
+            lines += &format!("{claim} only if {}.\n", part.simplified());
+        }
+    }
+    lines
 }
 
 /// A rule as one call, after its macros and globs have run.

@@ -150,6 +150,11 @@ impl Translation {
         Self { back_end, folder, files, outcomes, causes, outline, spares: emitted.spares }
     }
 
+    /// Its folder and its files.
+    pub fn located(&self) -> (&Utf8Path, &FileSet) {
+        (&self.folder, &self.files)
+    }
+
     pub fn output(&self) -> Output<'_> {
         Output {
             back_end: self.back_end.name(),

@@ -30,7 +30,7 @@ pub struct Change {
 }
 
 impl Change {
-    pub(crate) fn new(path: String, before: Option<Vec<u8>>, after: Option<Vec<u8>>) -> Self {
+    pub fn new(path: String, before: Option<Vec<u8>>, after: Option<Vec<u8>>) -> Self {
         Self { path, before, after, ..Self::default() }
     }
 

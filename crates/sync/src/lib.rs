@@ -35,7 +35,8 @@ pub use disk::{STATE_FOLDER, cache_folder, make_cache_folder, relative_path, wri
 pub use eject::{eject, eject_packages};
 pub use lock::Lock;
 pub use manifest::{RECORDS, written_files};
+pub use marks::is_mark;
 pub use output::Output;
 pub use plan::{Choices, Plan, foreign_files, generated_text, plan, plan_revision};
-pub use text::{digest, normalized, unified_diff};
+pub use text::{digest, generated_offset, normalized, unified_diff};
 pub use unmerged::sides;

@@ -93,7 +93,8 @@ pub(crate) fn split_toml(file: &[u8]) -> (&[u8], &[u8]) {
     header.map_or((b"", file), |(start, line)| (&file[..start], &file[start + line.len()..]))
 }
 
-pub(crate) fn is_mark(line: &[u8]) -> bool {
+/// Whether a line is our header or our end mark.
+pub fn is_mark(line: &[u8]) -> bool {
     comment(line, HEADER).is_some() || end_mark(line).is_some()
 }
 

@@ -64,6 +64,18 @@ pub fn unified_diff(path: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> 
     TextDiff::from_lines(&*old, &*new).unified_diff().header(&old_name, &new_name).to_string()
 }
 
+/// Where in `generated` the line of `found` with this index begins. `None` if it is not generated.
+pub fn generated_offset(found: &[u8], index: usize, generated: &[u8]) -> Option<usize> {
+    let found = normalized(found);
+    let [found, ours] = [&*found, generated].map(|text| Vec::from_iter(lines(text)));
+    let [old, new] =
+        [&found, &ours].map(|it| Vec::from_iter(it.iter().map(|it| it.trim_ascii_end())));
+    let operations = similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new);
+    let operation = operations.iter().find(|it| it.old_range().contains(&index))?;
+    let at = operation.new_range().start + index - operation.old_range().start;
+    (operation.tag() == similar::DiffTag::Equal).then(|| ours[..at].iter().map(|it| it.len()).sum())
+}
+
 /// The first line, from 1, in which two texts differ.
 pub(crate) fn first_difference(a: &[u8], b: &[u8]) -> usize {
     let (a, b) = (normalized(a), normalized(b));

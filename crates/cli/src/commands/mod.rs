@@ -1,6 +1,7 @@
 //! The command line, with a module for each command.
 
 mod convert;
+mod diff;
 mod eject;
 mod explain;
 mod flags;
@@ -67,6 +68,7 @@ enum Command {
     Explain(explain::Args),
     Flags(flags::Args),
     Query(query::Args),
+    Diff(diff::Args),
     Snapshot(snapshot::Args),
     Review(review::Args),
     Report(report::Args),
@@ -89,6 +91,7 @@ impl Cli {
             Command::Explain(args) => explain::run(args, &paths()?),
             Command::Flags(args) => flags::run(args, &paths()?),
             Command::Query(args) => query::run(args, &paths()?),
+            Command::Diff(args) => diff::run(args, &paths()?),
             Command::Snapshot(args) => snapshot::run(args, &paths()?),
             Command::Review(args) => review::run(args, &paths()?),
             Command::Report(args) => report::run(args, &paths()?),

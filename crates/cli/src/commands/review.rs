@@ -8,7 +8,7 @@ use crate::back_end::BackEnd;
 use crate::exit::{Exit, Failure, io_error};
 use crate::paths::Paths;
 use crate::pipeline::{self, Analysis};
-use crate::review::{self, Answer, Store, Verdict};
+use crate::review::{self, Answer, Batch, Store, Verdict};
 use crate::terminal;
 
 const EXAMPLES: &str = "\
@@ -55,22 +55,36 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
     // No other run should have to wait while a person thinks.
     drop(lock);
 
-    let mut verdicts = Vec::new();
-    for (index, proposal) in store.proposals.iter().enumerate() {
-        let position = format!("{}/{}", index + 1, store.proposals.len());
-        let Answer { verdict, is_for_all } = match for_the_rest {
-            Some(verdict) => Answer { verdict, is_for_all: true },
-            None => review::ask(&term, &analysis, proposal, &position)
+    let (overview, mut batches) =
+        review::gather(&analysis, &store, &Vec::from_iter(&store.proposals));
+    if !batches.is_empty() {
+        terminal::print(unbazel_bazel::without_secrets(&overview.text()));
+    }
+    let (mut verdicts, mut index) = (Vec::new(), 0);
+    while let Some(batch) = batches.get(index) {
+        let position = format!("{}/{}", index + 1, batches.len());
+        let answer = match for_the_rest {
+            Some(verdict) => Some(Answer { verdict, is_for_all: true }),
+            None => review::ask(&term, &analysis, batch, &position)
                 .map_err(|error| io_error("read from the terminal", &error))?,
+        };
+        let Some(Answer { verdict, is_for_all }) = answer else {
+            let alone = |it: &_| Batch { proposals: vec![*it], edits: batch.edits.clone() };
+            let each = Vec::from_iter(batch.proposals.iter().map(alone));
+            batches.splice(index..=index, each);
+            continue;
         };
         for_the_rest = is_for_all.then_some(verdict);
         let _lock = pipeline::lock(root)?;
-        match verdict {
-            Verdict::Accept => store.accept(proposal)?,
-            Verdict::Reject => store.reject(proposal)?,
-            Verdict::Skip => {}
+        for proposal in &batch.proposals {
+            match verdict {
+                Verdict::Accept => store.accept(proposal)?,
+                Verdict::Reject => store.reject(proposal)?,
+                Verdict::Skip => {}
+            }
+            verdicts.push(verdict);
         }
-        verdicts.push(verdict);
+        index += 1;
     }
 
     let [accepted, rejected, skipped] = [Verdict::Accept, Verdict::Reject, Verdict::Skip]

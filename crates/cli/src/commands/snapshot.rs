@@ -2,11 +2,13 @@
 
 use crate::back_end::BackEnd;
 use crate::config::SNAPSHOT_FOLDER;
+use crate::drift::MAX_ALIKE;
 use crate::exit::{Exit, Failure};
 use crate::paint::{self, BOLD};
 use crate::paths::Paths;
 use crate::pipeline::{self, Analysis};
-use crate::review::Store;
+use crate::render::printable;
+use crate::review::{self, Store};
 use crate::terminal::{self, count};
 
 const EXAMPLES: &str = "\
@@ -21,6 +23,10 @@ pub struct Args {
     /// Write nothing; print what differs, and exit with 1 if anything does
     #[arg(long)]
     check: bool,
+
+    /// Print the diff of each snapshot, even if many got the same change
+    #[arg(long, requires = "check")]
+    all_diffs: bool,
 
     /// Only this back end; may be repeated [default: those recorded, else cmake]
     #[arg(long, value_name = "BACK_END")]
@@ -38,12 +44,21 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
         changed.iter().try_for_each(|proposal| store.propose(proposal))?;
     }
 
+    let (overview, batches) = review::gather(&analysis, &store, &changed);
     let mut text = String::new();
-    for proposal in &changed {
-        text += &format!("{BOLD}{}{BOLD:#}\n", proposal.title());
-        if args.check {
-            text += &(paint::diff(&proposal.diff()) + "\n");
+    let mut show = |title: String, diff: String| {
+        text += &format!("{BOLD}{}{BOLD:#}\n", printable(&title));
+        text.extend(args.check.then(|| paint::diff(&diff) + "\n"));
+    };
+    for batch in &batches {
+        if args.all_diffs || batch.proposals.len() <= MAX_ALIKE {
+            batch.proposals.iter().for_each(|it| show(it.title(), it.diff()));
+        } else {
+            show(batch.title(), batch.proposals[0].diff());
         }
+    }
+    if !changed.is_empty() {
+        text += &format!("{}{}\n", if args.check { "" } else { "\n" }, overview.text());
     }
     let (folder, number) =
         (paths.show(&paths.root().join(SNAPSHOT_FOLDER)), count(first.len(), "snapshot"));
@@ -61,6 +76,6 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
             count(changed.len(), "change")
         );
     }
-    terminal::print(text);
+    terminal::print(unbazel_bazel::without_secrets(&text));
     Ok(if args.check && !store.proposals.is_empty() { Exit::Difference } else { Exit::Done })
 }

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_bazel::Previewed;
-use unbazel_ir::{Label, Layout, Outcome, OutputFile, Project, RelPath, Setting, Status};
+use unbazel_ir::{Code, Label, Layout, Outcome, OutputFile, Project, RelPath, Setting, Status};
 
 use crate::back_end::BackEnd;
 use crate::config::Config;
 use crate::exit::{Exit, Failure};
 use crate::paths::{existing_folder, resolve, workspace_around};
 use crate::pipeline::{self, Translation};
-use crate::{gaps, terminal};
+use crate::{gaps, suggestion, terminal};
 
 const EXAMPLES: &str = r#"Examples:
   unbazel translate net/BUILD --to cmake
@@ -42,12 +42,23 @@ pub fn run(args: Args, folder: &Utf8Path) -> Result<Exit, Failure> {
     // The file's own name and folder say what it is, so a link at that name is not followed.
     let above = resolve(&existing_folder(folder)?, args.file.parent().unwrap_or(&args.file));
     let file = above.join(args.file.file_name().unwrap_or_default());
-    let options = workspace_around(&above).map(|root| {
-        let mut config = Config::read(root)?;
-        config.offline |= args.offline;
-        pipeline::options(root, &config)
-    });
-    let previewed = unbazel_bazel::preview(&file, &args.calls, options.transpose()?)?;
+    let preview = |calls: &[String], offline: bool| {
+        let options = workspace_around(&above).map(|root| {
+            let mut config = Config::read(root)?;
+            config.offline |= offline;
+            pipeline::options(root, &config)
+        });
+        unbazel_bazel::preview(&file, calls, options.transpose().map_err(|error| vec![error])?)
+    };
+    let previewed = preview(&args.calls, args.offline).map_err(|mut errors| {
+        if let ([error], []) = (errors.as_mut_slice(), args.calls.as_slice())
+            && error.code == Code::InvalidCall
+        {
+            let works = |call: &str| preview(&[call.to_owned()], true).is_ok();
+            error.help = suggestion::for_file(&std::fs::read(&file).unwrap_or_default(), works);
+        }
+        errors
+    })?;
     terminal::report(&previewed.warnings);
 
     let layout = Layout { workspace: ".".to_owned() };

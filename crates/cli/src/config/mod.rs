@@ -78,8 +78,23 @@ pub struct FlagValue {
 impl Config {
     /// The workspace's configuration, or the defaults if it has none.
     pub fn read(root: &Utf8Path) -> Result<Self, Diagnostic> {
+        Self::read_checking(root, read::check_required_version)
+    }
+
+    /// Like [`Self::read`], whichever release of unbazel the file requires.
+    pub fn read_for_any_version(root: &Utf8Path) -> Result<Self, Diagnostic> {
+        Self::read_checking(root, |_| Ok(()))
+    }
+
+    fn read_checking(
+        root: &Utf8Path,
+        check: fn(&[u8]) -> Result<(), Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
         match unbazel_bazel::read(&root.join(FILE_NAME)) {
-            Ok(bytes) => Self::of_merge(&bytes).map_or_else(|| read::parse(&bytes), Ok),
+            Ok(bytes) => {
+                unbazel_sync::sides(&bytes).map_or_else(|| check(&bytes), |[it, _]| check(&it))?;
+                Self::of_merge(&bytes).map_or_else(|| read::parse(&bytes), Ok)
+            }
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
             Err(error) => Err(io_error(format_args!("read {FILE_NAME}"), &error)),
         }

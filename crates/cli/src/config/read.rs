@@ -14,8 +14,9 @@ use unbazel_ir::{Code, Diagnostic, RelPath, Span};
 use super::{Config, FILE_NAME, FlagValue, VERSION, yanked_version};
 use crate::back_end::BackEnd;
 
-const KEYS: [&str; 17] = [
+const KEYS: [&str; 18] = [
     "version",
+    "required_version",
     "name",
     "patterns",
     "offline",
@@ -57,6 +58,35 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Config, Diagnostic> {
     Ok(config)
 }
 
+/// Fails if the file asks for another release. Nothing else of it is read, since that release may
+/// have other keys.
+pub(super) fn check_required_version(bytes: &[u8]) -> Result<(), Diagnostic> {
+    const OWN: &str = env!("CARGO_PKG_VERSION");
+    let text = String::from_utf8_lossy(bytes);
+    let source = Source(text.trim_start_matches('\u{feff}'));
+    let Ok(document) = Document::parse(source.0) else { return Ok(()) };
+    let entries = source.entries(document.as_table());
+    let Some(entry) = entries.iter().find(|it| it.name() == "required_version") else {
+        return Ok(());
+    };
+    let required: String = entry.value()?;
+    if !required.starts_with(|c: char| c.is_ascii_digit()) {
+        return Err(
+            entry.error(format!("expected a version such as \"{OWN}\", or its first parts"))
+        );
+    }
+    if format!("{OWN}.").starts_with(&format!("{required}.")) {
+        return Ok(());
+    }
+    let help = format!(
+        "install that version; or, to move the project to this one, write \"{OWN}\" here and run \
+         `unbazel sync`"
+    );
+    Err(entry
+        .error(format!("this project needs unbazel {required}, and this is {OWN}"))
+        .with_help(help))
+}
+
 fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
     match entry.name() {
         "version" => {
@@ -66,6 +96,7 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
                 return Err(entry.error(message).with_help("install a newer unbazel".to_owned()));
             }
         }
+        "required_version" => drop(entry.value::<String>()?),
         "name" => config.name = Some(entry.plain_name()?),
         "cmake" => config.identity = identity(entry)?,
         "patterns" => {

@@ -112,14 +112,19 @@ impl<'a> LastRun<'a> {
         let now = files(&analysis.root, analysis.inputs(), config_digest(&analysis.root));
         let changed =
             now.into_iter().filter(|it| *then.get(&*it.path).unwrap_or(&None) != it.digest);
-        changed.map(|watch| watch.path.into_owned()).collect()
+        changed.map(|watch| watch.path.into_owned()).filter(|path| !is_of_git(path)).collect()
     }
 }
 
 /// The files that `analysis` read, as the cache names them.
 pub fn files_read(analysis: &Analysis) -> BTreeSet<String> {
     let files = files(&analysis.root, analysis.inputs(), None);
-    files.into_iter().map(|watch| watch.path.into_owned()).collect()
+    files.into_iter().map(|watch| watch.path.into_owned()).filter(|path| !is_of_git(path)).collect()
+}
+
+/// Git's index is read to tell whose an rc file is, and changes with every commit.
+fn is_of_git(path: &str) -> bool {
+    path.split('/').any(|segment| segment == ".git")
 }
 
 pub(super) fn files<'a>(

@@ -46,17 +46,26 @@ fn cause(kind: Kind, path: Option<&str>, message: impl Into<String>) -> Cause {
     Cause { kind, path: path.map(str::to_owned), message: message.into() }
 }
 
-pub fn explain(analysis: &Analysis, changes: &[Change], last: Option<&LastRun>) -> Vec<Drift> {
+/// The inputs that have changed since the last run, or else since the files were last committed.
+pub fn changed_inputs(
+    analysis: &Analysis,
+    changes: &[Change],
+    last: Option<&LastRun>,
+) -> BTreeSet<String> {
+    let drifted = changes.iter().map(|it| it.path.as_str());
+    match last {
+        _ if changes.is_empty() => BTreeSet::new(),
+        Some(last) => last.changed_files(analysis),
+        None => history::changed_files(&analysis.root, cache::files_read(analysis), drifted)
+            .unwrap_or_default(),
+    }
+}
+
+/// Gives each change its causes. `changed` has the inputs that are known to have changed.
+pub fn explain(analysis: &Analysis, changes: &[Change], changed: &BTreeSet<String>) -> Vec<Drift> {
     if changes.is_empty() {
         return Vec::new();
     }
-    let mut changed = match last {
-        Some(last) => last.changed_files(analysis),
-        None => history::changed_files(&analysis.root, cache::files_read(analysis), changes)
-            .unwrap_or_default(),
-    };
-    // Git's index is read to tell whose an rc file is, and changes with every commit.
-    changed.retain(|path| !path.split('/').any(|segment| segment == ".git"));
     let mut explainer = Explainer {
         analysis,
         changed,
@@ -69,7 +78,7 @@ pub fn explain(analysis: &Analysis, changes: &[Change], last: Option<&LastRun>) 
 struct Explainer<'a> {
     analysis: &'a Analysis,
     /// The inputs that are known to have changed.
-    changed: BTreeSet<String>,
+    changed: &'a BTreeSet<String>,
     packages: HashMap<String, &'a PackageId>,
     loads: LoadGraph<'a>,
 }

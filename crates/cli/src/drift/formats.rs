@@ -1,17 +1,32 @@
 //! Prints what `sync` found: for people, for GitHub Actions, and for scripts.
 
 use camino::Utf8Path;
+use itertools::Itertools;
 use serde_json::{Value, json};
 use unbazel_ir::Diagnostic;
 use unbazel_sync::{ChangeKind, relative_path};
 
-use super::Drift;
+use super::causes::Drift;
+use super::groups::Overview;
 use crate::paint::{BOLD, diff};
 use crate::paths::{Paths, existing_folder, resolve};
 use crate::terminal::count;
 
 const FIX: &str = "unbazel sync";
 const JSON_VERSION: u32 = 1;
+
+/// The most files with the same change that each get their diff.
+pub const MAX_ALIKE: usize = 3;
+/// The most of the others that are named.
+const MAX_NAMED: usize = 20;
+
+/// What a run of `sync` found.
+#[derive(Default)]
+pub struct Findings {
+    pub drifts: Vec<Drift>,
+    /// Only a check has one.
+    pub overview: Option<Overview>,
+}
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -24,17 +39,18 @@ pub enum Format {
 }
 
 impl Format {
-    /// The result of a run that only looked (`check`), or that made the changes.
-    pub fn result(self, paths: &Paths, drifts: &[Drift], check: bool) -> String {
-        match self {
-            Self::Json => {
-                let status = if check { "drift" } else { "updated" };
-                object(if drifts.is_empty() { "up-to-date" } else { status }, drifts, &[])
-            }
+    /// The result of a run that only looked, or that made the changes. With `all_diffs`, files that
+    /// got the same change each have their diff.
+    pub fn result(self, paths: &Paths, findings: &Findings, all_diffs: bool) -> String {
+        let drifts = &findings.drifts;
+        match (self, &findings.overview) {
+            (Self::Json, _) if drifts.is_empty() => object("up-to-date", findings, &[]),
+            (Self::Json, Some(_)) => object("drift", findings, &[]),
+            (Self::Json, None) => object("updated", findings, &[]),
             _ if drifts.is_empty() => "The output is up to date.\n".to_owned(),
-            _ if !check => drifts.iter().map(|drift| done(paths, drift)).collect(),
-            Self::Text => found(drifts, |drift| diff(&drift.change.diff())),
-            Self::Github => {
+            (_, None) => drifts.iter().map(|drift| done(paths, drift)).collect(),
+            (Self::Text, Some(overview)) => found(drifts, overview, all_diffs, diff),
+            (Self::Github, Some(overview)) => {
                 let annotation = |drift: &Drift| {
                     let message =
                         format!("{}.\nRun `{FIX}` and commit the result.", because(drift));
@@ -42,7 +58,7 @@ impl Format {
                     annotation(paths, Some(at), &headline(drift), &message)
                 };
                 // No text from the workspace may pass for a command to the runner.
-                let log = found(drifts, |drift| drift.change.diff());
+                let log = found(drifts, overview, all_diffs, str::to_owned);
                 let token = unbazel_sync::digest(log.as_bytes());
                 let annotations: String = drifts.iter().map(annotation).collect();
                 format!("{annotations}::stop-commands::{token}\n{log}::{token}::\n")
@@ -61,7 +77,7 @@ impl Format {
         match self {
             Self::Text => String::new(),
             Self::Github => errors.iter().map(annotation).collect(),
-            Self::Json => object("error", &[], errors),
+            Self::Json => object("error", &Findings::default(), errors),
         }
     }
 }
@@ -95,11 +111,36 @@ fn done(paths: &Paths, drift: &Drift) -> String {
     format!("{BOLD}{}{BOLD:#} {path}\n", wording(drift).done)
 }
 
-fn found(drifts: &[Drift], diff: impl Fn(&Drift) -> String) -> String {
-    let each =
-        |drift| format!("{BOLD}{}{BOLD:#}: {}\n{}\n", headline(drift), because(drift), diff(drift));
-    let all: String = drifts.iter().map(each).collect();
-    format!("{all}{} would change. To mend this, run `{FIX}`.\n", count(drifts.len(), "file"))
+/// The diffs, and then the summary, which a terminal leaves in sight.
+fn found(
+    drifts: &[Drift],
+    overview: &Overview,
+    all_diffs: bool,
+    paint: fn(&str) -> String,
+) -> String {
+    let alike = overview.edits.iter().zip(drifts).into_group_map();
+    let mut text = String::new();
+    for (edits, drift) in overview.edits.iter().zip(drifts) {
+        let others = match alike[edits].split_first() {
+            Some((first, others)) if !all_diffs && others.len() >= MAX_ALIKE => {
+                if first.change.path != drift.change.path {
+                    continue;
+                }
+                let named = others.iter().take(MAX_NAMED).map(|it| format!("  {}\n", headline(it)));
+                let more = others.get(MAX_NAMED..).filter(|rest| !rest.is_empty());
+                let more = more.map(|rest| format!("  and {} more\n", rest.len()));
+                let list: String = named.chain(more).collect();
+                format!("Likewise, with diffs that --all-diffs prints:\n{list}")
+            }
+            _ => String::new(),
+        };
+        let (headline, diff) = (headline(drift), paint(&drift.change.diff()));
+        text += &format!("{BOLD}{headline}{BOLD:#}: {}\n{diff}{others}\n", because(drift));
+    }
+    if !overview.groups.is_empty() {
+        text += &(overview.text() + "\n");
+    }
+    format!("{text}{} would change. To mend this, run `{FIX}`.\n", count(drifts.len(), "file"))
 }
 
 fn annotation(paths: &Paths, at: Option<(&str, usize)>, title: &str, message: &str) -> String {
@@ -117,7 +158,7 @@ fn annotation(paths: &Paths, at: Option<(&str, usize)>, title: &str, message: &s
     format!("::error {location}title={}::{}\n", property(title), data(message))
 }
 
-fn object(status: &str, drifts: &[Drift], errors: &[Diagnostic]) -> String {
+fn object(status: &str, Findings { drifts, overview }: &Findings, errors: &[Diagnostic]) -> String {
     let change = |drift: &Drift| {
         json!({
             "path": drift.change.path,
@@ -137,12 +178,15 @@ fn object(status: &str, drifts: &[Drift], errors: &[Diagnostic]) -> String {
             "help": error.help,
         })
     };
-    let object = json!({
+    let mut object = json!({
         "version": JSON_VERSION,
         "status": status,
         "changes": Value::from_iter(drifts.iter().map(change)),
         "errors": Value::from_iter(errors.iter().map(error)),
         "fix": (status == "drift").then_some(FIX),
     });
+    if let Some(overview) = overview.as_ref().filter(|_| !drifts.is_empty()) {
+        object["summary"] = overview.json();
+    }
     format!("{object:#}\n")
 }

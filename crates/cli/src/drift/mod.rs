@@ -2,12 +2,18 @@
 
 pub mod cache;
 mod causes;
+mod edits;
 mod formats;
-mod history;
+mod groups;
+pub mod history;
 mod recording;
 pub mod revision;
+mod sentences;
 mod watch;
 
-pub use causes::{Drift, explain};
-pub use formats::Format;
+pub use causes::{changed_inputs, explain};
+pub use edits::Edit;
+pub use formats::{Findings, Format, MAX_ALIKE};
+pub use groups::Overview;
 pub use recording::Recording;
+pub use sentences::{listed, what};

@@ -33,6 +33,11 @@ pub fn details(root: &Utf8Path, last: &LastRun, stale: &[usize]) -> Option<Store
 }
 
 impl<'a> Revision<'a> {
+    /// The folder of the output, and the files that were converted again.
+    pub fn located(&self) -> (&Utf8Path, &FileSet) {
+        (&self.folder, &self.files)
+    }
+
     /// Tries a revision. `stale` has the indices of the watches of `last` that found a change.
     pub fn new(
         root: &Utf8Path,

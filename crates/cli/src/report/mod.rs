@@ -43,6 +43,7 @@ fn data(analysis: &Analysis, translations: &[Translation]) -> Value {
     // One call of a macro can make many targets, and is stored once.
     let mut calls: HashMap<Excerpt, usize> = HashMap::new();
     let mut targets = Vec::new();
+    let variants = analysis.project.targets().into_group_map_by(|target| &target.id.label);
     for (label, kind) in kinds {
         let rule = excerpts::rule(analysis, label);
         let next = calls.len();
@@ -54,6 +55,7 @@ fn data(analysis: &Analysis, translations: &[Translation]) -> Value {
             "label": label.to_string(),
             "rule": kind,
             "call": call,
+            "conditions": String::from_iter(variants.get(label).into_iter().flatten().map(|it| excerpts::existence(it))),
             "expanded": from_macro.map(excerpts::expanded),
             "deps": rule.as_deref().map(|rule| dependencies(analysis, rule, &numbers)).unwrap_or_default(),
         }));
@@ -95,17 +97,19 @@ fn back_end(analysis: &Analysis, translation: &Translation, numbers: &Numbers) -
         })
     };
     let gap = |cause: &Cause| {
-        let targets =
-            cause.targets.iter().chain(&cause.limited).filter_map(|label| numbers.get(label));
+        let indices =
+            |labels: &[Label]| labels.iter().filter_map(|it| numbers.get(it)).collect_vec();
         json!({
             "subject": cause.subject,
             "reason": cause.reason,
             "remedy": cause.remedy.to_string(),
-            "targets": Vec::from_iter(targets),
+            "targets": indices(&cause.targets),
+            "limited": indices(&cause.limited),
         })
     };
     json!({
         "name": translation.back_end.title(),
+        "total": translation.outcomes.len(),
         "results": Value::from_iter(numbers.keys().map(result)),
         "gaps": Value::from_iter(translation.causes.iter().map(gap)),
     })

@@ -84,30 +84,41 @@ function drawRows() {
   );
 }
 
+// The gaps come ranked as on the command line, which counts those of a target's conditions apart.
 function gapTable(gaps) {
-  const row = (gap) => {
-    const blocked = new Set(gap.targets);
-    const click = () => narrow({ text: `held up by ${gap.subject}`, has: (index) => blocked.has(index) });
-    return html(
+  const listing = (indices, text, caption) => {
+    const members = new Set(indices);
+    const click = () => narrow({ text, has: (index) => members.has(index) });
+    return indices.length ? html("button", { click, title: "List these targets" }, caption) : "";
+  };
+  const row = ({ targets: blocked, limited, subject, reason, remedy }) =>
+    html(
       "tr",
       {},
-      html("td", {}, html("button", { click, title: "List these targets" }, `${gap.targets.length}`)),
-      html("td", {}, html("code", {}, gap.subject), html("p", {}, gap.reason)),
-      html("td", {}, html("code", {}, gap.remedy)),
+      html(
+        "td",
+        {},
+        listing(blocked, `blocked by ${subject}`, `${blocked.length}`),
+        listing(limited, `limited by ${subject}`, `${limited.length} under some conditions`),
+        blocked.length + limited.length ? "" : "none",
+      ),
+      html("td", {}, html("code", {}, subject), html("p", {}, reason)),
+      html("td", {}, html("code", {}, remedy)),
     );
-  };
-  const heads = ["Targets", "Cause", "Under [map] in unbazel.toml"].map((text) => html("th", {}, text));
+  const heads = ["Blocks", "Cause", "Under [map] in unbazel.toml"].map((text) => html("th", {}, text));
   return html("table", { id: "gaps" }, html("tr", {}, heads), gaps.map(row));
 }
 
 function overview() {
-  const { gaps, results } = view.backEnd;
-  const done = results.filter((result) => !["unsupported", "blocked"].includes(result.status)).length;
+  const { gaps, results, total } = view.backEnd;
+  const done = results.filter((result) => result.status === "converted").length;
+  const isOfProject = (gap) => gap.targets.length + gap.limited.length === 0;
+  const ranked = [...gaps.filter((gap) => !isOfProject(gap)), ...gaps.filter(isOfProject)];
   return [
-    html("h2", {}, `${done.toLocaleString("en")} of ${counted(targets.length, "target")} settled`),
+    html("h2", {}, `Converted ${done.toLocaleString("en")} of ${counted(total, "target")}`),
     html("p", { class: "faint" }, "Choose a target to see its Bazel source beside the text that it became."),
-    html("h3", {}, gaps.length ? "Gaps, by how many targets each holds up" : "There are no gaps."),
-    gaps.length ? gapTable(gaps) : "",
+    html("h3", {}, gaps.length ? "Gaps, by the targets that they block" : "There are no gaps."),
+    gaps.length ? gapTable(ranked) : "",
   ];
 }
 
@@ -170,10 +181,11 @@ function details(index) {
   const side = (id, title, excerpts, otherwise) =>
     html("section", { id }, html("h3", {}, title), excerpts.length ? excerpts.map(excerpt) : html("p", { class: "faint" }, otherwise));
   const bazel = [calls[target.call], target.expanded && { place: "which declares", text: target.expanded }];
-  const gaps = view.backEnd.gaps.filter((gap) => gap.targets.includes(index));
+  const gaps = view.backEnd.gaps.filter((gap) => gap.targets.includes(index) || gap.limited.includes(index));
   return [
     html("h2", { class: "label" }, target.label),
     html("p", {}, html("span", { class: `dot ${result.status}` }, result.status), html("span", { class: "faint" }, ` · ${target.rule}`)),
+    html("div", { id: "conditions" }, target.conditions.split("\n").filter(Boolean).map((line) => html("p", {}, line))),
     gaps.length ? gapTable(gaps) : html("p", {}, result.reason),
     html(
       "div",

@@ -7,7 +7,8 @@ use anstyle::Style;
 use console::{Key, Term, measure_text_width};
 use itertools::Itertools;
 
-use super::Proposal;
+use super::batches::Batch;
+use super::store::Proposal;
 use crate::paint::{BOLD, FAINT, diff_style};
 use crate::pipeline::Analysis;
 use crate::render::printable;
@@ -31,21 +32,24 @@ pub struct Answer {
     pub is_for_all: bool,
 }
 
+/// Shows the first proposal of a batch. `None` if the person wants to judge each by itself.
 pub fn ask(
     term: &Term,
     analysis: &Analysis,
-    proposal: &Proposal,
+    batch: &Batch,
     position: &str,
-) -> io::Result<Answer> {
+) -> io::Result<Option<Answer>> {
+    let (proposal, is_group) = (batch.proposals[0], batch.proposals.len() > 1);
+    let each = if is_group { format!("{BOLD}e{BOLD:#} each in turn  ") } else { String::new() };
     let diff = proposal.diff();
     let hunks: Vec<&str> = diff.lines().skip(2).collect();
     let right = hunks.iter().map(|line| (diff_style(line), (*line).to_owned())).collect();
     let columns = side_by_side(source(analysis, proposal, &hunks), right, term.size().1.into());
     terminal::print(format_args!(
         "\n{BOLD}[{position}] {}{BOLD:#}\n{columns}\n\
-         {BOLD}a{BOLD:#} accept  {BOLD}r{BOLD:#} reject  {BOLD}s{BOLD:#} skip  \
+         {BOLD}a{BOLD:#} accept  {BOLD}r{BOLD:#} reject  {BOLD}s{BOLD:#} skip  {each}\
          {BOLD}A{BOLD:#}, {BOLD}R{BOLD:#} the same for all the rest  {BOLD}q{BOLD:#} quit\n",
-        proposal.title(),
+        printable(&batch.title()),
     ));
     loop {
         let (verdict, is_for_all) = match term.read_key()? {
@@ -53,9 +57,10 @@ pub fn ask(
             Key::Char(key @ ('r' | 'R')) => (Verdict::Reject, key == 'R'),
             Key::Char('s' | ' ') => (Verdict::Skip, false),
             Key::Char('S' | 'q' | '\u{4}') | Key::Escape => (Verdict::Skip, true),
+            Key::Char('e') if is_group => return Ok(None),
             _ => continue,
         };
-        return Ok(Answer { verdict, is_for_all });
+        return Ok(Some(Answer { verdict, is_for_all }));
     }
 }
 

@@ -4,13 +4,17 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde_json::json;
-use unbazel_ir::{Code, Diagnostic, Label, PackageId, RelPath};
+use unbazel_ir::{Code, Diagnostic, Label, OutputFile, PackageId, RelPath};
 
+use crate::back_end::{is_support, is_support_path};
 use crate::gaps;
 use crate::pipeline::Translation;
 
 const VERSION: u32 = 1;
 const VERSION_KEY: &str = "unbazel_snapshot";
+
+/// The title of the section that lists a package's gaps.
+pub const GAPS: &str = "not converted in full";
 
 /// One package's translation, or with no package the files that they all share.
 #[derive(Default)]
@@ -49,9 +53,10 @@ impl Snapshot {
 pub fn take(translation: &Translation) -> BTreeMap<Option<PackageId>, Snapshot> {
     let mut snapshots: BTreeMap<Option<PackageId>, Snapshot> = BTreeMap::new();
     let list_of_gaps = gaps::list_name(translation.back_end);
-    let is_translation =
-        |path: &RelPath| *path != list_of_gaps && **path != *unbazel_sync::OWNER_NOTE;
-    for (path, file) in translation.files.iter().filter(|(path, _)| is_translation(path)) {
+    let is_translation = |(path, file): &(&RelPath, &OutputFile)| {
+        **path != list_of_gaps && ***path != *unbazel_sync::OWNER_NOTE && !is_support(path, file)
+    };
+    for (path, file) in translation.files.iter().filter(is_translation) {
         let snapshot = snapshots.entry(file.package.clone()).or_default();
         snapshot.heading(path);
         let ends: Vec<usize> =
@@ -70,7 +75,7 @@ pub fn take(translation: &Translation) -> BTreeMap<Option<PackageId>, Snapshot> 
         for (index, (outcome, reason)) in reasons.enumerate() {
             let snapshot = snapshots.entry(Some(outcome.label.package.clone())).or_default();
             if index == 0 {
-                snapshot.heading("not converted in full");
+                snapshot.heading(GAPS);
             }
             snapshot.targets.push((outcome.label.clone(), snapshot.lines..snapshot.lines + 1));
             snapshot.push(&format!("{} is {}: {reason}", outcome.label, outcome.status.name()));
@@ -79,6 +84,33 @@ pub fn take(translation: &Translation) -> BTreeMap<Option<PackageId>, Snapshot> 
     // insta drops white space at the end.
     snapshots.values_mut().for_each(|it| it.body = format!("{}\n", it.body.trim_end()));
     snapshots
+}
+
+/// The title and the text of each section of a snapshot's body.
+pub fn sections(body: &str) -> Vec<(&str, &str)> {
+    let (mut sections, mut start, mut at) = (Vec::<(&str, &str)>::new(), 0, 0);
+    for line in body.split_inclusive('\n') {
+        at += line.len();
+        match line.trim_end().strip_prefix("==> ").and_then(|it| it.strip_suffix(" <==")) {
+            Some(title) => {
+                sections.push((title, ""));
+                start = at;
+            }
+            None => sections.last_mut().into_iter().for_each(|it| it.1 = &body[start..at]),
+        }
+    }
+    sections
+}
+
+/// The body of the shared snapshot without the support files, which earlier releases recorded too.
+pub fn without_support(body: String) -> String {
+    let all = sections(&body);
+    if all.iter().all(|(title, _)| !is_support_path(title)) {
+        return body;
+    }
+    let kept = all.iter().filter(|(title, _)| !is_support_path(title));
+    let text: String = kept.map(|(title, text)| format!("==> {title} <==\n{text}")).collect();
+    format!("{}\n", text.trim_end())
 }
 
 /// The body of a stored snapshot, which insta may have rewritten.

@@ -13,7 +13,7 @@ use crate::back_end::BackEnd;
 use crate::config::SNAPSHOT_FOLDER;
 use crate::excerpts;
 use crate::exit::io_error;
-use crate::pipeline::Analysis;
+use crate::pipeline::{Analysis, Translation};
 
 const OF_PACKAGE: &str = "package.snap";
 const SHARED: &str = "shared.snap";
@@ -65,6 +65,7 @@ impl Proposal {
 pub struct Store<'a> {
     root: &'a Utf8Path,
     pub proposals: Vec<Proposal>,
+    pub(super) translations: Vec<Translation>,
     /// Pending files of changes that have since been undone.
     outdated: Vec<String>,
 }
@@ -72,7 +73,8 @@ pub struct Store<'a> {
 impl<'a> Store<'a> {
     /// Compares the snapshots on record with the translation as it is now. It reads only.
     pub fn compare(analysis: &'a Analysis, asked: &[BackEnd]) -> Result<Self, Diagnostic> {
-        let mut store = Self { root: &analysis.root, proposals: Vec::new(), outdated: Vec::new() };
+        let (proposals, translations, outdated) = Default::default();
+        let mut store = Self { root: &analysis.root, proposals, translations, outdated };
         for translation in excerpts::translations(analysis, asked) {
             let back_end = translation.back_end;
             let folder = format!("{SNAPSHOT_FOLDER}/{}", back_end.name());
@@ -115,6 +117,7 @@ impl<'a> Store<'a> {
             let proposed: Vec<String> = proposed.collect();
             store.outdated.extend(pending.into_iter().filter(|path| !proposed.contains(path)));
             store.proposals.extend(proposals);
+            store.translations.push(translation);
         }
         Ok(store)
     }
@@ -145,7 +148,8 @@ impl<'a> Store<'a> {
     fn read(&self, path: &str) -> Result<String, Diagnostic> {
         let bytes = unbazel_bazel::read(&self.root.join(path))
             .map_err(|e| io_error(format_args!("read {path}"), &e))?;
-        snapshot::body_of(path, &bytes)
+        let body = snapshot::body_of(path, &bytes)?;
+        Ok(if path.ends_with(SHARED) { snapshot::without_support(body) } else { body })
     }
 
     pub fn accept(&self, proposal: &Proposal) -> Result<(), Diagnostic> {
