@@ -20,5 +20,6 @@ mod stand_ins;
 mod structure;
 mod support;
 mod sync;
+mod teams;
 mod translate;
 mod verify;

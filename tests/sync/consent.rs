@@ -5,6 +5,7 @@ use std::os::unix::fs::symlink;
 
 use super::{WORKSPACE, append, converted};
 use crate::support::{Fixture, files_below, repository};
+use crate::teams::upstream::on_machine;
 
 /// A converted workspace to which a pull request has added a rule that runs a program.
 fn probing() -> Fixture {
@@ -72,14 +73,17 @@ fn none_takes_back_any_other_consent() {
 #[test]
 fn the_hooks_pass_over_consent_in_the_environment() {
     let hooks = fs::read_to_string(repository().join(".pre-commit-hooks.yaml")).unwrap();
-    let entries =
-        Vec::from_iter(hooks.lines().filter_map(|it| it.trim().strip_prefix("entry: unbazel ")));
+    let entries = Vec::from_iter(hooks.lines().filter_map(|it| it.trim().strip_prefix("entry: ")));
     assert_eq!(entries.len(), 2);
     let fixture = probing();
+    fixture.git(&["init"]).success();
+    fs::create_dir(fixture.path("../bin")).unwrap();
+    symlink(env!("CARGO_BIN_EXE_unbazel"), fixture.path("../bin/unbazel")).unwrap();
     for entry in entries {
-        let run =
-            fixture.run(fixture.command().env("UNBAZEL_ALLOW", "probe").args(entry.split(' ')));
-        run.exits(2).says("needs-consent");
+        let (script, arguments) = entry.split_once(' ').unwrap();
+        let mut hook = on_machine(&fixture, repository().join(script).as_str());
+        hook.env("UNBAZEL_ALLOW", "probe").args(arguments.split(' '));
+        fixture.run(&mut hook).exits(2).says("needs-consent");
     }
 }
 
