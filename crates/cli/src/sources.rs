@@ -47,7 +47,7 @@ pub fn complete(first: Analysis) -> Analysis {
         wanted.extend(more);
     }
     for key in best.iter().flat_map(|best| &best.config.chosen_sources) {
-        terminal::note(&format!(
+        terminal::note(format!(
             "{key} is converted from its source, since its substitute lacks something; see {FILE_NAME}\n"
         ));
     }
