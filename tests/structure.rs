@@ -136,6 +136,13 @@ impl Scanner {
                 {
                     rest = after_item(item);
                 }
+                // The modules in a `quote!` are those of generated code.
+                (
+                    TokenTree::Ident(word),
+                    [TokenTree::Punct(_), TokenTree::Group(_), after @ ..],
+                ) if word == "quote" => {
+                    rest = after;
+                }
                 (TokenTree::Ident(word), [TokenTree::Ident(name), body, after @ ..])
                     if word == "mod" =>
                 {

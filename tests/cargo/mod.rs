@@ -1,8 +1,14 @@
 //! What a Cargo workspace does beyond passing the conformance cases.
 
+mod adopt;
+mod bindgen;
+mod hubs;
+mod manifests;
 mod native;
 mod prost;
 mod rust;
+mod sys;
+mod windows;
 
 use crate::support::{Fixture, repository};
 

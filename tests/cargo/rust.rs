@@ -201,10 +201,11 @@ fn main() { println!("{}", digits::show()); }
     let plain = run(&fixture.flags("cargo", &["--define=digits=plain"])).says("plain 7");
     assert!(!plain.stderr.contains("Compiling itoa"), "{plain}");
     let fast = fixture.flags("cargo", &["--define=digits=fast"]);
-    assert_eq!(fast[1..], ["--no-default-features", "--features=with-itoa"]);
+    let features = ["--features=if-digits-fast", "--features=with-itoa"];
+    assert_eq!(fast, [&["--no-default-features"], &features[..]].concat());
     run(&fast).says("fast 7");
-    // The variable alone is enough, since every crate is there by default.
-    run(&fast[..1]).says("fast 7");
+    // The flag's feature alone is enough, since every crate is there by default.
+    run(&fast[1..2]).says("fast 7");
 }
 
 #[test]
@@ -236,10 +237,10 @@ fn what_cargo_cannot_express_is_a_gap() {
         r#"
 -- BUILD --
 LOAD
-config_setting(name = "safe", define_values = {"engine": "safe"})
 rust_library(name = "a", srcs = ["lib.rs"], crate_name = "engine")
 rust_library(name = "b", srcs = ["lib.rs"], crate_name = "engine")
-rust_library(name = "either", srcs = ["lib.rs"], deps = select({":safe": [":a"], "//conditions:default": [":b"]}))
+config_setting(name = "opt", values = {"compilation_mode": "opt"})
+rust_library(name = "either", srcs = ["lib.rs"], deps = select({":opt": [":a"], "//conditions:default": [":b"]}))
 rust_library(name = "tuned", srcs = ["lib.rs"], rustc_flags = ["-Ctarget-cpu=native"])
 rust_library(name = "user", srcs = ["lib.rs"], deps = [":tuned"])
 rust_library(name = "lines", srcs = ["lib.rs"], rustc_env = {"A": "a\ncargo::rustc-cfg=b"})

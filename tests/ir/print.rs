@@ -212,7 +212,7 @@ impl Printer {
     fn rust(&mut self, rust: &RustCrate) {
         #[rustfmt::skip]
         let RustCrate {
-            kind: _, root_text: _, name, edition, version, root, srcs, compile_data, deps, native_deps,
+            kind: _, root_text: _, mentions: _, lints, name, edition, version, root, srcs, compile_data, deps, native_deps,
             build_script, features, rustc_flags, rustc_env, output,
         } = rust;
         self.line(format_args!("{name} {version}, edition {edition}: {root:?} to {output:?}"));
@@ -223,6 +223,7 @@ impl Printer {
         self.list("build script", build_script, debug);
         self.list("features", features, Clone::clone);
         self.list("flags", rustc_flags, word);
+        self.each("lints", lints.iter().map(debug));
         self.list("env", rustc_env, |(name, value)| format!("{name}={}", word(value)));
     }
 

@@ -43,7 +43,7 @@ fn the_next_command_builds_with_the_settings_of_bazelrc() {
 
 #[test]
 fn a_setting_without_a_translation_is_a_gap() {
-    for flag in ["lto=fat", "clippy_flag=-Dwarnings", "not_yet_invented=1"] {
+    for flag in ["lto=fat", "no_std=alloc", "not_yet_invented=1"] {
         let fixture = Fixture::new(CRATE);
         fixture.write(".bazelrc", &format!("build --@rules_rust//rust/settings:{flag}\n"));
         strictly(&fixture, "cargo").exits(3).says(flag.split('=').next().unwrap());

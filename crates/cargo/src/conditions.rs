@@ -155,7 +155,7 @@ impl<'a> Conditions<'a> {
             ) {
                 return None;
             }
-            let default = self.settings.all.get(&atom.setting)?.info.default.iter().next_back();
+            let default = self.settings.project.setting(&atom.setting)?.default.iter().next_back();
             let value = match (configuration.get(&atom.setting), default) {
                 (None, Some(default)) if !default.when.is_always() => return None,
                 (given, default) => given.or(default.map(|default| &default.value)),
@@ -185,6 +185,21 @@ fn describe(name: &ConditionName) -> String {
         ConditionName::Buildable(id) => format!("Whether {id} can be built."),
         ConditionName::Compatible(id) => format!("Whether {id} suits the configuration."),
     }
+}
+
+/// The tests that a condition is made of.
+pub fn atoms(condition: &Condition) -> Vec<&Atom> {
+    let (mut atoms, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![condition]);
+    while let Some(next) = pending.pop() {
+        match next.expr() {
+            Expr::Atom(atom) => atoms.push(atom),
+            // The condition of a target occurs many times in those of its dependents.
+            Expr::Named(name, inner) => pending.extend(seen.insert(name).then_some(inner)),
+            Expr::Not(inner) => pending.push(inner),
+            other => pending.extend(other.parts()),
+        }
+    }
+    atoms
 }
 
 /// What the condition says of the platform alone: it holds wherever the condition may.

@@ -14,11 +14,11 @@ use unbazel_plan::edges::{self, cc_libraries};
 use unbazel_plan::{Edge, Part, Targets};
 
 use crate::manifest::join_paths;
-use crate::plan::rust::{crate_of, layout::source_path};
-use crate::plan::{Plan, only_forwards};
+use crate::plan::rust::{crate_of, needs::source_path};
+use crate::plan::{Plan, Variables, only_forwards};
 
 /// Where the Cargo workspace lies in the other output.
-const FOLDER: &str = "unbazel-rust";
+pub const FOLDER: &str = "unbazel-rust";
 
 /// The output of `emit` for the project, and beside it the Cargo workspace that it calls.
 /// `output` is the relative path from the workspace root to the output folder.
@@ -34,7 +34,7 @@ pub fn delegate(
     let targets = Targets::new(project.targets());
     let part = rust_part(project, &targets);
     let inner = Layout { workspace: join_paths(&["..", &layout.workspace]) };
-    let plan = Plan::new(&part, &inner);
+    let plan = Plan::new(&part, &inner, &Variables::All);
     let cargo = crate::emit_plan(&plan);
 
     let repo = Repo::named("unbazel_rust");
@@ -158,15 +158,17 @@ impl<'a> Caller<'a> {
         }
         let manifest = File::source(self.repo.clone(), home.package.folder.child("Cargo.toml"));
         let mut script = self.prologue(&manifest, &output);
+        let name =
+            crate_of(home.owner).map_or("", |host| self.plan.crates.name_of(home.owner, host));
         let selection = match (&rust.kind, crate_of(home.owner).map(|host| &host.kind)) {
             (CrateKind::Test { .. }, Some(CrateKind::Test { .. }))
             | (CrateKind::Test { of: None, .. }, _) => {
                 format!("--test {}", rust.name)
             }
-            (_, Some(CrateKind::Binary)) => format!("--bin {}", home.name),
+            (_, Some(CrateKind::Binary)) => format!("--bin {name}"),
             _ => "--lib".to_owned(),
         };
-        script.push(Condition::ALWAYS, commands(rust, &selection, &home.name, is_linked));
+        script.push(Condition::ALWAYS, commands(rust, &selection, name, is_linked));
         let action = Action {
             outputs: vec![output.clone()],
             inputs: self.inputs(original, manifest),

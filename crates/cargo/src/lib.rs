@@ -4,10 +4,12 @@
 //! build script hands the target's attributes to the support crate in `support/`, which is written
 //! out with the result. [`plan`] decides which packages there are, and the other modules write them.
 
+mod adopt;
 mod code;
 mod conditions;
 mod delegate;
 mod format;
+mod lock;
 mod manifest;
 mod names;
 mod plan;
@@ -16,20 +18,56 @@ mod repositories;
 mod rust;
 mod script;
 mod settings;
+mod sys;
 mod tools;
 mod workspace;
 mod wrapper;
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 use unbazel_ir::{Diagnostic, Emitted, Layout, NamedConfig, Project, RelPath};
 
-pub use crate::delegate::delegate;
-use crate::plan::Plan;
+pub use crate::adopt::{Adoption, adopt};
+pub use crate::delegate::{FOLDER as DELEGATED_FOLDER, delegate};
+pub use crate::lock::lock_file;
+pub use crate::names::is_semantic_version;
+use crate::plan::{Plan, Variables};
+pub use crate::sys::sys_crates;
 use crate::workspace::Workspace;
+
+/// The files of the Bazel workspace, for the parts of this back end that start from them. Paths are
+/// from its root.
+pub trait Sources {
+    /// The bytes of a file, and whether it is executable. `None` if there is no such file.
+    fn read(&self, path: &str) -> Result<Option<(Vec<u8>, bool)>, Diagnostic>;
+
+    /// The names in a folder, sorted. There are none if there is no such folder.
+    fn list(&self, path: &str) -> Result<Vec<String>, Diagnostic>;
+}
 
 /// The files of the Cargo workspace, and the targets that it cannot hold.
 pub fn emit(project: &Project, layout: &Layout) -> Emitted {
-    emit_plan(&Plan::new(project, layout))
+    emit_plan(&plan(project, layout))
+}
+
+/// A setting is either a feature or a variable, since the two could disagree. It is a feature unless
+/// some build script reads it, and only writing the scripts shows which they read.
+fn plan<'a>(project: &'a Project, layout: &'a Layout) -> Plan<'a> {
+    let mut read = BTreeSet::new();
+    loop {
+        let variables = Variables::Some(read.clone());
+        let trial = Plan::new(project, layout, &variables);
+        if trial.features.settings.is_empty() {
+            return trial;
+        }
+        packages(&trial);
+        let (settings, known) = (trial.features.settings.iter(), read.len());
+        read.extend(settings.filter(|it| !trial.conditions.tests_of(it).is_empty()).cloned());
+        if read.len() == known {
+            return Plan::new(project, layout, &variables);
+        }
+    }
 }
 
 fn emit_plan<'a>(plan: &'a Plan<'a>) -> Emitted {
@@ -41,7 +79,7 @@ fn emit_plan<'a>(plan: &'a Plan<'a>) -> Emitted {
     Emitted {
         files: workspace.finish(),
         shortfalls: outcomes,
-        gaps: tools::gaps(plan),
+        gaps: [tools::gaps(plan), lock::gaps(plan.project)].concat(),
         spares: Vec::new(),
     }
 }
@@ -53,6 +91,8 @@ fn packages<'a>(plan: &'a Plan<'a>) -> Workspace<'a> {
         part
     });
     let mut workspace = wrappers.reduce(empty, Workspace::with_wrappers_of);
+    (workspace.lints, workspace.pins) =
+        (plan::rust::lints::shared(plan), lock::Pins::new(plan.project));
     // Crates are written in order, because the first that asks for a key of
     // `[workspace.dependencies]` gets it.
     plan.project.targets().for_each(|target| rust::emit(plan, target, &mut workspace));
@@ -68,12 +108,12 @@ fn packages<'a>(plan: &'a Plan<'a>) -> Workspace<'a> {
 /// The arguments of `cargo build` or `cargo test` that choose this configuration.
 pub fn arguments(project: &Project, config: &NamedConfig) -> Result<Vec<String>, Diagnostic> {
     let (layout, configuration) = (Layout { workspace: ".".to_owned() }, &config.configuration);
-    let plan = Plan::new(project, &layout);
+    let plan = plan(project, &layout);
     let mut arguments = plan.conditions.settings.arguments(configuration)?;
     let variable = |(name, text): &(String, String)| {
         format!("--config=env.{name}={}", toml_edit::Value::from(text))
     };
     arguments.extend(config.environment.iter().map(variable));
-    arguments.extend(plan.optional.arguments(|when| plan.conditions.may_hold(when, configuration)));
+    arguments.extend(plan.features.arguments(|when| plan.conditions.may_hold(when, configuration)));
     Ok(arguments)
 }

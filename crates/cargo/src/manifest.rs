@@ -20,7 +20,7 @@ pub struct Manifest {
     pub package: Package,
     document: DocumentMut,
     dependencies: BTreeMap<(Section, String), Vec<Source>>,
-    /// What each feature turns on. All are default features.
+    /// What each feature turns on.
     features: BTreeMap<String, BTreeSet<String>>,
 }
 
@@ -103,8 +103,14 @@ impl Manifest {
         self.depend(section, key, inherited(), when);
     }
 
-    pub fn enable(&mut self, feature: &str, item: String) {
-        self.features.entry(feature.to_owned()).or_default().insert(item);
+    /// Declares a feature, and adds to what it turns on.
+    pub fn enable(&mut self, feature: &str, items: impl IntoIterator<Item = String>) {
+        self.features.entry(feature.to_owned()).or_default().extend(items);
+    }
+
+    /// Takes `key` of the table at `path` from the workspace.
+    pub fn inherit_key(&mut self, path: &[&str], key: &str) {
+        self.set(path, key, inherited());
     }
 
     /// Depends on the wrappers and repositories that the build script reads. `key` gives a package
@@ -115,7 +121,6 @@ impl Manifest {
         edges: &List<Edge>,
         key: impl Fn(&str) -> String,
     ) -> Vec<&'a Package> {
-        self.inherit(Section::Build, "project", &Condition::ALWAYS);
         let (mut tools, mut seen) = (BTreeMap::new(), HashSet::new());
         for edge in edges {
             let repository = edge.value.repository().and_then(|repo| plan.repositories.get(repo));
@@ -140,12 +145,12 @@ impl Manifest {
     }
 
     pub fn into_document(mut self) -> DocumentMut {
-        let features = std::mem::take(&mut self.features);
-        if !features.is_empty() {
-            self.set(&["features"], "default", Array::from_iter(features.keys()));
-        }
+        let mut features = Vec::from_iter(std::mem::take(&mut self.features));
+        features.sort_by_key(|(feature, _)| feature != "default");
         for (feature, items) in features {
-            self.set(&["features"], &feature, Array::from_iter(items));
+            let is_long = items.iter().map(|item| item.len() + 4).sum::<usize>() > 80;
+            let items = if is_long { lines(items) } else { Array::from_iter(items) };
+            self.set(&["features"], &feature, items);
         }
         let mut rows = BTreeMap::new();
         for ((section, key), sources) in self.dependencies {

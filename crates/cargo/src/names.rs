@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use proc_macro2::{Ident, Span};
 use unbazel_ir::{Label, TargetId, digest};
 
+/// rustc puts the name of a crate twice in the names of some files, which can have 255 bytes.
+const MAX_LENGTH: usize = 96;
+
 /// Names that differ only in case, or in `-` and `_`, count as one: they would share a folder on
 /// some systems, a crate name or a variable.
 #[derive(Default)]
@@ -31,6 +34,10 @@ impl Names {
             Some(prefix) if self.is_reserved(wanted) => format!("{prefix}-{wanted}"),
             _ => wanted.to_owned(),
         };
+        if name.len() > MAX_LENGTH {
+            let start: String = name.chars().take(MAX_LENGTH - 20).collect();
+            name = format!("{start}-{}", digest(owner));
+        }
         while self.is_reserved(&name) || !self.taken.insert(snake(&name)) {
             name = format!("{name}-{}", digest(owner));
         }
@@ -74,6 +81,11 @@ pub fn of_label(label: &Label) -> String {
 pub fn of_target(id: &TargetId) -> String {
     let name = of_label(&id.label).to_ascii_lowercase();
     if id.variant.is_default() { name } else { format!("{name}-{}", id.variant.name()) }
+}
+
+/// Whether Cargo takes the text as the version of a package.
+pub fn is_semantic_version(text: &str) -> bool {
+    semver::Version::parse(text).is_ok()
 }
 
 /// The identifier for a name that [`Names`] gave out.

@@ -22,12 +22,27 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
     if !workspace.uses_support {
         return;
     }
-    let (project, settings) = (plan.project, &plan.conditions.settings);
-    let summary = format!("The settings and conditions of {}", project.name);
+    let summary = format!("The settings and conditions of {}", plan.project.name);
     let mut manifest = Manifest::generated(&plan.project_crate, &summary);
     manifest.add_target("lib", crate::wrapper::library_fields("lib.rs"));
     manifest.inherit(Section::Normal, "unbazel-support", &Condition::ALWAYS);
 
+    let items = definitions(plan, &mut manifest);
+    let items = quote!(mod toolchain; pub use unbazel_support::*; #items);
+    let folder = &plan.project_crate.folder;
+    workspace.add(folder.child("lib.rs"), plan.formatter.file(&[summary + "."], items), &[]);
+    workspace.add(folder.child("toolchain.rs"), default_options(), &[]);
+    workspace.add_package(manifest, &[]);
+}
+
+/// The module `toolchain`.
+pub fn default_options() -> OutputFile {
+    OutputFile::new(include_str!("../support/toolchain.rs"), Ownership::Offered)
+}
+
+/// `PROJECT`, the settings, and the conditions used so far. The settings' features go in `manifest`.
+pub fn definitions(plan: &Plan, manifest: &mut Manifest) -> TokenStream {
+    let (project, settings) = (plan.project, &plan.conditions.settings);
     let baseline = baseline(plan, &project.baseline);
     let compilers =
         match code::runs(&plan.conditions, &project.baseline.compilers, crate::script::pair) {
@@ -40,7 +55,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
     let mut features = Names::reserving(["default"]);
     let statics = settings.all.values().zip(defaults);
     let statics: Vec<_> = statics
-        .map(|(variable, default)| setting(plan, variable, default, &mut features, &mut manifest))
+        .map(|(variable, default)| setting(plan, variable, default, &mut features, manifest))
         .collect();
     let table = settings.all.keys().map(|setting| {
         let (name, constant) = (setting.to_string(), settings.constant(setting));
@@ -54,11 +69,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
             use crate::*;
         )
     });
-    let items = quote! {
-        mod toolchain;
-
-        pub use unbazel_support::*;
-
+    quote! {
         pub static PROJECT: Project = Project {
             sources: #sources,
             workspace_name: #workspace_name,
@@ -81,15 +92,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, workspace: &mut Workspace<'a>) {
             #imports
             #(#conditions)*
         }
-    };
-    workspace.add(
-        plan.project_crate.folder.child("lib.rs"),
-        plan.formatter.file(&[summary + "."], items),
-        &[],
-    );
-    let options = OutputFile::new(include_str!("../support/toolchain.rs"), Ownership::Offered);
-    workspace.add(plan.project_crate.folder.child("toolchain.rs"), options, &[]);
-    workspace.add_package(manifest, &[]);
+    }
 }
 
 fn baseline(plan: &Plan, baseline: &Baseline) -> TokenStream {

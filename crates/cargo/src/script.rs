@@ -48,11 +48,21 @@ pub fn main(
     }
 }
 
+/// What a script does in a configuration where its target cannot be built.
+pub enum Guard {
+    /// It builds nothing, as it does where the target is not needed.
+    Skip,
+    /// It stops the build where this does not hold, since Cargo would compile the crate regardless.
+    Stop(Condition),
+}
+
 /// The script of a target, with the comment that it has in its BUILD file.
 pub fn file(
     plan: &Plan,
     target: &Target,
     tools: &[&Package],
+    attributes: TokenStream,
+    guard: Guard,
     body: TokenStream,
 ) -> unbazel_ir::OutputFile {
     let tools: Vec<_> = tools.iter().map(|package| identifier(&package.name)).collect();
@@ -62,14 +72,27 @@ pub fn file(
         let message = &it.value;
         plan.conditions.guard(&it.when, quote!(target.warn(#message);))
     };
-    let warnings = reach.gaps.messages(plan.project, target).iter().map(warn).collect();
-    let (buildable, needed) = (reach.gaps.buildable(target), reach.needed(target));
-    let main = main(plan, &label, warnings, &buildable, needed, quote!(#tools #body));
+    let mut messages = reach.gaps.messages(plan.project, target);
+    let main = match guard {
+        Guard::Skip => {
+            let (buildable, needed) = (reach.gaps.buildable(target), reach.needed(target));
+            let warnings = messages.iter().map(warn).collect();
+            main(plan, &label, warnings, &buildable, needed, quote!(#tools #body))
+        }
+        Guard::Stop(translated) => {
+            messages.retain(|message| !message.when.excludes(&!&translated));
+            let mut start: TokenStream = messages.iter().map(warn).collect();
+            if !translated.is_always() {
+                start.extend(plan.conditions.guard(&!&translated, quote!(target.stop();)));
+            }
+            main(plan, &label, start, &Condition::ALWAYS, &Condition::ALWAYS, quote!(#tools #body))
+        }
+    };
     let mut doc =
         vec![format!("{} {label}", target.provenance.generator().unwrap_or(&target.rule))];
     doc.extend(target.comment.first().map(|_| String::new()));
     doc.extend(target.comment.iter().cloned());
-    plan.formatter.file(&doc, main)
+    plan.formatter.file(&doc, quote!(#attributes #main))
 }
 
 pub fn pair((name, value): &(String, String)) -> TokenStream {

@@ -31,7 +31,7 @@ pub const ADVICE: &str =
     "To allow another, add it under [flags] in unbazel.toml and convert again.";
 
 pub struct Settings<'a> {
-    project: &'a Project,
+    pub project: &'a Project,
     pub all: BTreeMap<Setting, Variable>,
     folders: BTreeMap<&'a Repo, String>,
 }

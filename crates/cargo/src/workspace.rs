@@ -3,19 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use toml_edit::{Array, DocumentMut, InlineTable, Value, value};
-use unbazel_ir::{FileSet, Kind, OutputFile, Ownership, RelPath, RepositorySource, Step, Target};
+use unbazel_ir::{
+    CargoDependency, FileSet, GitSource, Kind, Lint, OutputFile, Ownership, RelPath,
+    RepositorySource, Step, Target,
+};
 
 use crate::conditions::cfg;
+use crate::lock::Pins;
 use crate::manifest::{Manifest, lines, table};
-use crate::plan::{Plan, generated};
+use crate::plan::rust::lints;
+use crate::plan::rust::needs::test_variables;
+use crate::plan::{FOLDER, Plan, generated};
 
 macro_rules! support_files {
     ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../support/", $path)))),*] };
 }
 
-const SUPPORT: &[(&str, &str)] = &support_files![
+pub const SUPPORT: &[(&str, &str)] = &support_files![
     "manifest.toml",
     "src/action.rs",
+    "src/bundle.rs",
     "src/compile.rs",
     "src/crate_root.rs",
     "src/enter_test.c",
@@ -25,6 +32,7 @@ const SUPPORT: &[(&str, &str)] = &support_files![
     "src/jobs.rs",
     "src/lib.rs",
     "src/link.rs",
+    "src/msvc.rs",
     "src/nested.rs",
     "src/python.sh",
     "src/record.rs",
@@ -52,7 +60,17 @@ pub struct Workspace<'a> {
     dependencies: BTreeMap<String, InlineTable>,
     profiles: BTreeMap<(Vec<String>, String), Value>,
     /// The entries of `[patch.crates-io]`.
-    pub patches: BTreeMap<String, InlineTable>,
+    patches: BTreeMap<String, InlineTable>,
+    /// The folders of packages that are no members.
+    excluded: BTreeSet<String>,
+    /// The values of `--cfg`, and the variables, that annotations give crates of crates.io.
+    cfgs: BTreeSet<String>,
+    variables: BTreeMap<String, String>,
+    /// Whether any member inherits `rust-version`.
+    has_rust_version: bool,
+    /// The lints of `[workspace.lints]`.
+    pub lints: Vec<Lint>,
+    pub pins: Pins,
     /// Whether any package has a build script of ours.
     pub uses_support: bool,
 }
@@ -68,6 +86,12 @@ impl<'a> Workspace<'a> {
             dependencies: BTreeMap::new(),
             profiles: BTreeMap::new(),
             patches: BTreeMap::new(),
+            excluded: BTreeSet::new(),
+            cfgs: BTreeSet::new(),
+            variables: BTreeMap::new(),
+            has_rust_version: false,
+            lints: Vec::new(),
+            pins: Pins::default(),
             uses_support: false,
         }
     }
@@ -106,6 +130,30 @@ impl<'a> Workspace<'a> {
         self.add(folder.child("Cargo.toml"), toml_file(&manifest.into_document()), targets);
     }
 
+    /// Adds a package that Cargo builds only where another depends on it.
+    pub fn add_outsider(&mut self, manifest: Manifest, targets: &[&'a Target]) {
+        let folder = manifest.package.folder.clone();
+        self.excluded.insert(folder.to_string());
+        self.add(folder.child("Cargo.toml"), toml_file(&manifest.into_document()), targets);
+    }
+
+    /// Offers the toolchain's version as `rust-version`. False if there is none, or if Cargo would
+    /// refuse it as older than the edition.
+    pub fn rust_version(&mut self, edition: &str) -> bool {
+        let version = self.plan.project.rust.version.as_deref().unwrap_or_default();
+        let minor = version.split('.').nth(1).and_then(|minor| minor.parse::<u32>().ok());
+        let suits = minor.is_some_and(|minor| minor >= if edition == "2024" { 85 } else { 56 });
+        self.has_rust_version |= suits;
+        suits
+    }
+
+    /// Takes over what the hub of a published crate says about all of its crates.
+    pub fn use_hub_of(&mut self, cargo: &CargoDependency, source: fn(&GitSource) -> InlineTable) {
+        self.patches.extend(cargo.patches.iter().map(|(name, git)| (name.clone(), source(git))));
+        self.cfgs.extend(cargo.cfgs.iter().cloned());
+        self.variables.extend(cargo.script_env.iter().cloned());
+    }
+
     /// Offers an entry of `[workspace.dependencies]`. False if another has its key.
     pub fn share(&mut self, key: &str, source: &InlineTable) -> bool {
         let shared = self.dependencies.entry(key.to_owned()).or_insert_with(|| source.clone());
@@ -123,11 +171,15 @@ impl<'a> Workspace<'a> {
             self.add_support();
         }
         self.add_config();
-        let workspace = table(&mut self.root, &["workspace"]);
-        workspace["resolver"] = value("3");
-        workspace["members"] = value(lines(&self.members));
-        if self.members.contains(".") {
-            workspace["default-members"] = value(lines(&self.members));
+        self.add_tool_configs();
+        self.add_members();
+        if let Some(version) =
+            self.plan.project.rust.version.as_ref().filter(|_| self.has_rust_version)
+        {
+            table(&mut self.root, &["workspace", "package"])["rust-version"] = value(version);
+        }
+        for (tool, name, level) in lints::entries(&self.lints) {
+            table(&mut self.root, &["workspace", "lints", tool])[name] = value(level);
         }
         for (key, source) in &self.dependencies {
             let version = source.get("version").filter(|_| source.len() == 1).cloned();
@@ -146,20 +198,79 @@ impl<'a> Workspace<'a> {
         self.files
     }
 
+    fn add_members(&mut self) {
+        // Cargo refuses to load a manifest below the workspace that is neither a member nor excluded.
+        let read_by_bazel = self.plan.project.rust.hub_files.iter();
+        let manifests = read_by_bazel
+            .filter(|it| it.file_name() == "Cargo.toml" && self.plan.layout.is_in_place());
+        self.excluded
+            .extend(manifests.filter_map(RelPath::parent).map(|folder| folder.to_string()));
+        let sys_crates =
+            self.plan.project.rust.choices.sys_crates.values().filter(|_| !self.plan.is_delegated);
+        self.excluded.extend(sys_crates.map(|name| generated("sys").child(name).to_string()));
+        self.excluded.retain(|folder| !folder.is_empty() && !self.members.contains(folder));
+        // A member's path overrides each exclusion below it, and a pattern that matches it does not.
+        let spelling = |member: &String| {
+            let hides = self.excluded.iter().any(|it| it.starts_with(&format!("{member}/")));
+            match member.char_indices().next_back().filter(|_| hides) {
+                Some((at, last)) => format!("{}[{last}]", &member[..at]),
+                None => member.clone(),
+            }
+        };
+        // The root package is a member without being listed.
+        let listed = self.members.iter().filter(|it| *it != "." || self.excluded.is_empty());
+        let listed = lines(listed.map(spelling));
+        let workspace = table(&mut self.root, &["workspace"]);
+        workspace["resolver"] = value("3");
+        workspace["members"] = value(listed);
+        if self.members.contains(".") {
+            workspace["default-members"] = value(lines(&self.members));
+        }
+        if !self.excluded.is_empty() {
+            workspace["exclude"] = value(lines(&self.excluded));
+        }
+    }
+
+    fn add_tool_configs(&mut self) {
+        for (name, text) in &self.plan.project.rust.tool_configs {
+            self.add(
+                RelPath::default().child(name),
+                OutputFile::new(text.clone(), Ownership::Offered),
+                &[],
+            );
+        }
+        if self.files.keys().any(|path| path.below(FOLDER).is_some() && path.extension() == "rs") {
+            // The layout of generated Rust cannot follow the `rustfmt.toml` of every project.
+            let config =
+                "# The Rust below this folder is generated.\ndisable_all_formatting = true\n";
+            self.add(generated("rustfmt.toml"), OutputFile::new(config, Ownership::Verbatim), &[]);
+        }
+    }
+
     fn add_config(&mut self) {
         let baseline = &self.plan.project.baseline;
-        let (flags, variables) = (&baseline.rustc_flags, &baseline.rustc_env);
+        let (mut flags, mut variables) = (baseline.rustc_flags.clone(), self.variables.clone());
+        flags.extend(unbazel_ir::List::always(self.cfgs.iter().map(|cfg| format!("--cfg={cfg}"))));
+        let has_tests = self
+            .plan
+            .project
+            .targets()
+            .any(|it| it.test.is_some() && matches!(it.kind, Kind::Rust(_)));
+        let of_tests = test_variables(self.plan).filter(|_| has_tests).unwrap_or_default();
+        variables
+            .extend(of_tests.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
+        variables.extend(baseline.rustc_env.iter().cloned());
         if (flags.is_empty() && variables.is_empty()) || self.plan.crates.homes.is_empty() {
             return;
         }
         // Cargo joins the tables of all the targets that match, and then ignores `[build]`.
         let mut tables: BTreeMap<String, Array> = BTreeMap::new();
-        for flag in flags {
+        for flag in &flags {
             let platform = cfg(&flag.when).unwrap_or_else(|| "cfg(all())".to_owned());
             tables.entry(platform).or_default().push(&flag.value);
         }
         let mut config = DocumentMut::new();
-        for (name, text) in variables {
+        for (name, text) in &variables {
             let entry = [("value", Value::from(text)), ("force", Value::from(true))];
             table(&mut config, &["env"])[name] = value(InlineTable::from_iter(entry));
         }
@@ -202,9 +313,6 @@ impl<'a> Workspace<'a> {
             self.set_profile(&["dev"], "debug", false.into());
             self.set_profile(&["dev"], "incremental", false.into());
         }
-        // The layout of generated Rust cannot follow the `rustfmt.toml` of every project.
-        let config = "# The Rust below this folder is generated.\ndisable_all_formatting = true\n";
-        self.add(generated("rustfmt.toml"), OutputFile::new(config, Ownership::Verbatim), &[]);
     }
 }
 

@@ -23,6 +23,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
     if plan.depended_on.contains(&target.id) || (test.is_none() && !is_program) {
         make_library(plan, &mut manifest, workspace);
     }
+    manifest.inherit(Section::Build, "project", &Condition::ALWAYS);
     let tools = manifest.supply(plan, &plan.wrapper_edges(target), str::to_owned);
     for repository in globbed_repositories(target).filter_map(|repo| plan.repositories.get(repo)) {
         manifest.depend_on(Section::Normal, &repository.name, repository, &Condition::ALWAYS);
@@ -72,7 +73,7 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
     workspace.uses_support = true;
     workspace.add(
         package.folder.child("build.rs"),
-        script::file(plan, target, &tools, body),
+        script::file(plan, target, &tools, TokenStream::new(), script::Guard::Skip, body),
         &[target],
     );
     workspace.add_package(manifest, &[target]);

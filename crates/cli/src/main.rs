@@ -1,6 +1,7 @@
 //! The `unbazel` command.
 
 mod back_end;
+mod cargo_files;
 mod commands;
 mod config;
 mod consent;

@@ -9,10 +9,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use unbazel_bazel::{CENTRAL_REGISTRY, Inputs, LOCK_FILE, Options, Workspace, with_system_options};
 use unbazel_cmake::Outline;
-use unbazel_ir::{Code, Diagnostic, FileSet, Layout, Outcome, Project, RelPath, Spare};
+use unbazel_ir::{Code, Diagnostic, Emitted, FileSet, Layout, Outcome, Project, RelPath, Spare};
 use unbazel_sync::{Choices, Lock, Output, Plan, STATE_FOLDER, relative_path};
 
 use crate::back_end::{BackEnd, is_support};
+use crate::cargo_files::{self, Edits};
 use crate::config::{self, Config};
 use crate::exit::{Failure, io_error};
 use crate::gaps::Cause;
@@ -43,6 +44,8 @@ pub struct Translation {
     /// The project's gaps and the root causes of the outcomes, ranked.
     pub causes: Vec<Cause>,
     pub outline: Option<Outline>,
+    /// An error here stops any plan.
+    pub edits: Result<Edits, Diagnostic>,
     spares: Vec<Spare>,
 }
 
@@ -66,7 +69,13 @@ impl Analysis {
         Ok(Self::new(root, config, workspace, project))
     }
 
-    pub fn new(root: &Utf8Path, config: Config, workspace: Workspace, project: Project) -> Self {
+    pub fn new(
+        root: &Utf8Path,
+        config: Config,
+        workspace: Workspace,
+        mut project: Project,
+    ) -> Self {
+        project.rust.choices = config.cargo.clone();
         Self { root: root.to_owned(), config, workspace, project, inputs: OnceLock::new() }
     }
 
@@ -86,7 +95,10 @@ impl Analysis {
 
     /// The folder that the configuration has for a back end, else the workspace itself.
     pub fn layout_of(&self, back_end: BackEnd) -> (Utf8PathBuf, Layout) {
-        let folder = self.config.outputs.get(&back_end).map_or(".", String::as_str);
+        // Adopted manifests lie where they are, whatever folder an earlier conversion had.
+        let is_adopted = back_end == BackEnd::Cargo && self.config.cargo.adopt;
+        let folder =
+            self.config.outputs.get(&back_end).filter(|_| !is_adopted).map_or(".", String::as_str);
         let folder = resolve(&self.root, folder.as_ref());
         let layout = Layout { workspace: relative_path(&folder, &self.root) };
         (folder, layout)
@@ -101,7 +113,33 @@ impl Analysis {
 
     pub fn translate(&self, back_end: BackEnd) -> Translation {
         let (folder, layout) = self.layout_of(back_end);
-        Translation::new(&self.project_for(back_end), back_end, &layout, folder)
+        let (project, output) = (self.project_for(back_end), relative_path(&self.root, &folder));
+        timings::begin(back_end.name());
+        let (made, outline) = if back_end == BackEnd::Cargo && self.config.cargo.adopt {
+            (cargo_files::adopt(&self.root, &project), None)
+        } else {
+            let (emitted, outline) = back_end.emit(&project, &layout, &output);
+            (Ok((emitted, Edits::new())), outline)
+        };
+        let made = made.and_then(|(mut emitted, mut edits)| {
+            edits.extend(cargo_files::complete(
+                &self.root,
+                &project,
+                back_end,
+                &output,
+                &mut emitted,
+            )?);
+            Ok((emitted, edits))
+        });
+        let (emitted, edits) = match made {
+            Ok((emitted, edits)) => (emitted, Ok(edits)),
+            Err(error) => (Emitted::default(), Err(error)),
+        };
+        Translation {
+            outline,
+            edits,
+            ..Translation::of(&project, back_end, &layout, folder, emitted)
+        }
     }
 
     /// Whether what was downloaded differs from what `unbazel.toml` and the lock file record.
@@ -134,6 +172,17 @@ impl Translation {
         timings::begin(back_end.name());
         let output = relative_path(&resolve(&folder, layout.workspace.as_ref()), &folder);
         let (emitted, outline) = back_end.emit(project, layout, &output);
+        Self { outline, ..Self::of(project, back_end, layout, folder, emitted) }
+    }
+
+    fn of(
+        project: &Project,
+        back_end: BackEnd,
+        layout: &Layout,
+        folder: Utf8PathBuf,
+        emitted: Emitted,
+    ) -> Self {
+        let output = relative_path(&resolve(&folder, layout.workspace.as_ref()), &folder);
         let mut outcomes = project.outcomes.par_iter().cloned().collect::<Vec<_>>();
         for changed in emitted.shortfalls {
             match outcomes.binary_search_by(|outcome| outcome.label.cmp(&changed.label)) {
@@ -147,7 +196,8 @@ impl Translation {
         if output.split('/').next() == Some("..") {
             files.extend([unbazel_sync::owner_note(&layout.workspace)]);
         }
-        Self { back_end, folder, files, outcomes, causes, outline, spares: emitted.spares }
+        let (outline, edits) = (None, Ok(Edits::new()));
+        Self { back_end, folder, files, outcomes, causes, outline, edits, spares: emitted.spares }
     }
 
     /// Its folder and its files.
@@ -183,7 +233,11 @@ pub fn plan_with(
 ) -> Result<Plan, Failure> {
     timings::begin("planning");
     let outputs: Vec<Output> = translations.iter().map(Translation::output).collect();
+    let edits = translations.iter().map(|it| it.edits.clone()).collect::<Result<Vec<_>, _>>()?;
     let mut plan = unbazel_sync::plan(root, &outputs, choices)?;
+    for (path, text) in edits.concat() {
+        plan.also_write(&path, Some(text.into_bytes()))?;
+    }
     for translation in translations.iter().filter(|it| it.back_end == BackEnd::Cmake) {
         handover::hand_over(&mut plan, &translation.output(), &translation.spares)?;
     }
@@ -260,7 +314,12 @@ pub fn options_hiding(
 fn hidden(mut hidden: BTreeSet<RelPath>, config: &Config) -> BTreeSet<RelPath> {
     let own = [config::FILE_NAME, LOCK_FILE, STATE_FOLDER, MIRROR, config::SNAPSHOT_FOLDER];
     hidden.extend(own.into_iter().filter_map(RelPath::new));
-    if let Some(folder) = config.outputs.get(&BackEnd::Cargo).and_then(|path| RelPath::new(path)) {
+    if let Some(folder) = config
+        .outputs
+        .get(&BackEnd::Cargo)
+        .filter(|_| !config.cargo.adopt)
+        .and_then(|path| RelPath::new(path))
+    {
         hidden.insert(folder.child("Cargo.lock"));
     }
     hidden

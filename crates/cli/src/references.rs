@@ -61,7 +61,8 @@ impl Manifests<'_> {
         let members = manifest.get("workspace").and_then(|it| it.get("members")?.as_array());
         let members = members.into_iter().flatten().filter_map(|member| member.as_str());
         let is_missing = |member: &&str| {
-            !member.contains('*') && self.text(&resolve(folder, member.as_ref())).is_none()
+            !member.contains(['*', '?', '['])
+                && self.text(&resolve(folder, member.as_ref())).is_none()
         };
         faults.extend(members.filter(is_missing).map(|member| format!("the member {member}")));
         faults

@@ -45,6 +45,12 @@ impl Display for Summary<'_> {
         )?;
         if let Some(file) = self.foreign_file {
             writeln!(f, "  The output has a folder of its own, because {file} is not unbazel's.")?;
+            if *back_end == crate::back_end::BackEnd::Cargo && file.as_str() == "Cargo.toml" {
+                writeln!(
+                    f,
+                    "  To keep your own manifests true to the BUILD files instead, run `unbazel convert --adopt`."
+                )?;
+            }
         }
         let limited = having(|it| matches!(it, Status::Converted { except } if !except.is_empty()));
         for (number, meaning) in [

@@ -56,7 +56,10 @@ pub use project::{NamedConfig, Package, Project, SettingInfo, StatusFile};
 pub use provenance::{BuildCall, ItemComment, NamedList, Provenance};
 pub use reach::reach;
 pub use repository::{Checksum, Contents, Repository, RepositorySource, Step};
-pub use rust::{BuildScript, CrateDep, CrateKind, GitSource, RustCrate};
+pub use rust::{
+    BuildScript, CargoChoices, CrateDep, CrateKind, GitSource, Lint, LintLevel, Mentions,
+    RustCrate, RustSetup,
+};
 pub use setting::{Configuration, Setting, SettingType, Value, Variant};
 pub use solver::Alternatives;
 pub use target::{

@@ -25,6 +25,7 @@ pub struct Project {
     /// and the compiler. The compilation mode and `test_tag_filters` are always here.
     pub settings: Vec<SettingInfo>,
     pub baseline: Baseline,
+    pub rust: crate::RustSetup,
     /// Those configurations of `.bazelrc` that keep the platform, sorted by name.
     pub configs: Vec<NamedConfig>,
     /// The packages, sorted. Each has at least one target.

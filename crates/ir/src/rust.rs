@@ -1,6 +1,8 @@
 //! The targets of rules_rust.
 
-use crate::{File, List, TargetId, Word};
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{File, Label, List, RelPath, TargetId, Word};
 
 /// One run of rustc or rustdoc. A test of another crate already has all that it inherits.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +16,7 @@ pub struct RustCrate {
     /// The text of `root`, if it is a source file that could be read. A back end that wraps it in a
     /// root of its own needs the inner attributes.
     pub root_text: Option<String>,
+    pub mentions: Mentions,
     /// Source and generated files, `compile_data` included, must share one tree during compilation.
     pub srcs: List<File>,
     pub compile_data: List<File>,
@@ -26,8 +29,89 @@ pub struct RustCrate {
     pub features: List<String>,
     pub rustc_flags: List<Word>,
     pub rustc_env: List<(String, Word)>,
+    /// The lints of its `lint_config`, from the least specific to the most.
+    pub lints: Vec<Lint>,
     /// Where the program or library must appear, if some target uses it as a file.
     pub output: File,
+}
+
+/// The words in a crate's written sources that show where Cargo's defaults would differ from Bazel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mentions {
+    /// `CARGO_PKG_NAME` or `CARGO_PKG_DESCRIPTION`.
+    pub package_name: bool,
+    /// `CARGO_MANIFEST_DIR`.
+    pub manifest_dir: bool,
+    /// A variable that Bazel gives a test, such as `TEST_TMPDIR`.
+    pub test_variable: bool,
+    /// `feature = "default"`.
+    pub default_feature: bool,
+    /// `macro_export`, by which the other words reach the crates that depend on it.
+    pub macro_export: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Lint {
+    /// As on rustc's command line: `missing_docs`, `clippy::todo`.
+    pub name: String,
+    pub level: LintLevel,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LintLevel {
+    Allow,
+    Warn,
+    Deny,
+    Forbid,
+}
+
+impl LintLevel {
+    const NAMES: [(Self, &'static str, &'static str); 4] = [
+        (Self::Allow, "allow", "-A"),
+        (Self::Warn, "warn", "-W"),
+        (Self::Deny, "deny", "-D"),
+        (Self::Forbid, "forbid", "-F"),
+    ];
+
+    /// Reads `deny`, `--deny` or `-D`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let long = text.trim_start_matches("--").trim_start_matches("force-");
+        Self::NAMES.iter().find(|it| it.1 == long || it.2 == text).map(|it| it.0)
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1
+    }
+}
+
+/// What all the Rust of a workspace shares.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RustSetup {
+    /// The stable release that the toolchain names, such as `1.89.0`.
+    pub version: Option<String>,
+    /// The text of each `Cargo.lock` from which Bazel takes the versions of crates.
+    pub locks: Vec<String>,
+    /// The manifests and lock files of the main repository that Bazel reads.
+    pub hub_files: BTreeSet<RelPath>,
+    /// The lints of clippy that `.bazelrc` gives every crate.
+    pub clippy_lints: Vec<Lint>,
+    /// `rustfmt.toml` and `clippy.toml` with their texts, where the tools would not find Bazel's.
+    pub tool_configs: Vec<(&'static str, String)>,
+    pub choices: CargoChoices,
+}
+
+/// The table `[cargo]` of `unbazel.toml`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CargoChoices {
+    /// Whether to keep the workspace's own manifests true to its BUILD files, and generate none.
+    pub adopt: bool,
+    /// The version of each package whose target has none.
+    pub version: Option<String>,
+    /// The name of a target's package.
+    pub names: BTreeMap<Label, String>,
+    pub versions: BTreeMap<Label, String>,
+    /// The C and C++ libraries that get a self-contained crate, and its name.
+    pub sys_crates: BTreeMap<Label, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -161,6 +161,10 @@ pub struct CargoDependency {
     pub git: Option<crate::GitSource>,
     /// The crates of crates.io that a fork replaces wherever they are needed, by name.
     pub patches: Vec<(String, crate::GitSource)>,
+    /// The values of `--cfg` that annotations give crates of its hub.
+    pub cfgs: Vec<String>,
+    /// The variables that annotations give the build scripts of its hub.
+    pub script_env: Vec<(String, String)>,
 }
 
 /// The files that a target needs when it, or a program that depends on it, runs.

@@ -113,7 +113,12 @@ impl Plan {
         };
         let change = Change::new(path.to_owned(), before, after);
         let manifest = self.changes.iter().position(|change| change.path == MANIFEST);
-        self.changes.insert(manifest.unwrap_or(self.changes.len()), change);
+        // A new folder is staged as a whole, so the changes in it must stay together.
+        let folder = path.rfind('/').map(|at| &path[..=at]).filter(|it| !MANIFEST.starts_with(it));
+        let neighbour =
+            folder.and_then(|it| self.changes.iter().rposition(|c| c.path.starts_with(it)));
+        let place = neighbour.map(|at| at + 1).or(manifest);
+        self.changes.insert(place.unwrap_or(self.changes.len()), change);
         Ok(())
     }
 

@@ -167,7 +167,9 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
         && !has_inner_errors
         && !analyzer.depends_on_order.get()
         && !settings.depends_on_order();
+    let mut rust = crate::rules::rust::setup(&analyzer);
     let mut packages = emitted.into_packages(analyzer);
+    crate::rules::rust::add_hubs(loader, &packages, &mut rust);
     generated_includes::complete(loader, &mut packages);
     for target in packages.iter_mut().flat_map(|package| &mut package.targets) {
         if let Some(when) = skipped.get(&target.id.label).filter(|_| target.by_default) {
@@ -193,6 +195,7 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
         repositories,
         settings: settings.infos(),
         baseline,
+        rust,
         configs: Vec::new(),
         packages,
         outcomes: Vec::new(),

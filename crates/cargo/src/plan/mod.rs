@@ -3,11 +3,11 @@
 mod reach;
 pub mod rust;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use unbazel_ir::{
     Condition, CrateKind, FastMap, FastSet, File, Kind, Layout, List, Project, RelPath, Repo,
-    RepositorySource, Target, TargetId,
+    RepositorySource, Setting, Target, TargetId,
 };
 use unbazel_plan::edges::{self, globbed_repositories, linked_repositories};
 use unbazel_plan::{Edge, Part, Targets};
@@ -17,7 +17,7 @@ use crate::format::Formatter;
 use crate::names::{self, Names, kebab};
 use reach::Reach;
 pub use reach::only_forwards;
-use rust::{layout::Crates, native::Native, optional::Optional};
+use rust::{features::Features, layout::Crates, native::Native, switches::Switchable};
 
 /// The folder of everything that does not lie beside the sources.
 pub const FOLDER: &str = "unbazel-crates";
@@ -54,6 +54,43 @@ pub fn generated(path: &str) -> RelPath {
     RelPath::default().child(FOLDER).child(path)
 }
 
+/// The settings that must have a variable. Features may stand for any other.
+pub enum Variables {
+    All,
+    Some(BTreeSet<Setting>),
+}
+
+fn used_as_files<'a>(targets: &Targets<'a>) -> FastSet<&'a TargetId> {
+    let mut used = FastSet::default();
+    if !targets.all.iter().any(|target| rust::crate_of(target).is_some()) {
+        return used;
+    }
+    let users = || targets.all.iter().filter(|it| !it.when.buildable.is_never());
+    for target in users() {
+        edges::visit(
+            target,
+            |_| true,
+            |_, edge| {
+                let other =
+                    edge.target().filter(|id| **id != target.id).and_then(|id| targets.get(id));
+                let is_read = match edge {
+                    Edge::Crate(_) | Edge::Listed(_) => false,
+                    Edge::Runfiles(_) => other.is_some_and(|it| !it.executable.is_empty()),
+                    // An alias of a crate is a library that nothing may link.
+                    Edge::Library(_) | Edge::File(_) | Edge::Tool(_) => !only_forwards(target),
+                };
+                used.extend(
+                    other.filter(|it| is_read && rust::crate_of(it).is_some()).map(|it| &it.id),
+                );
+            },
+        );
+    }
+    let compiled = users().filter(|it| it.kind.cc().is_some() && !only_forwards(it));
+    let linked = targets.closure(compiled.map(|it| &it.id), |it| edges::cc_libraries(it).collect());
+    used.extend(linked.into_iter().filter(|id| targets.get(id).and_then(rust::crate_of).is_some()));
+    used
+}
+
 pub struct Plan<'a> {
     pub project: &'a Project,
     pub layout: &'a Layout,
@@ -64,7 +101,11 @@ pub struct Plan<'a> {
     pub project_crate: Package,
     pub crates: Crates<'a>,
     pub native: Native<'a>,
-    pub optional: Optional<'a>,
+    pub features: Features<'a>,
+    /// Whether another build system calls Cargo for each target, and passes its settings as variables.
+    pub is_delegated: bool,
+    /// The Rust targets that some target reads, runs or links other than as a crate.
+    pub used_as_files: FastSet<&'a TargetId>,
     /// The packages that build something other than Rust, or hand a Rust target to such a one.
     pub wrappers: FastMap<&'a TargetId, Package>,
     pub repositories: BTreeMap<&'a Repo, Package>,
@@ -79,9 +120,11 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(project: &'a Project, layout: &'a Layout) -> Self {
+    pub fn new(project: &'a Project, layout: &'a Layout, variables: &Variables) -> Self {
         let targets = Targets::new(project.targets());
-        let reach = Reach::new(project, &targets);
+        let used_as_files = used_as_files(&targets);
+        let switchable = Switchable::new(project, &targets, &used_as_files, variables);
+        let reach = Reach::new(project, &targets, &switchable);
         let mut taken = Names::reserving(RESERVED).with_prefix(&project.name);
         let name = taken.claim(&format!("{}-project", kebab(&project.name).to_lowercase()), "");
         let local = project.repositories.iter().filter_map(|repository| match &repository.source {
@@ -89,8 +132,10 @@ impl<'a> Plan<'a> {
             _ => None,
         });
         let mut plan = Self {
-            native: Native::new(&reach.order),
-            optional: Optional::default(),
+            native: Native::new(project, &reach.order),
+            features: Features::default(),
+            is_delegated: matches!(variables, Variables::All),
+            used_as_files,
             local_repositories: local.collect(),
             project,
             layout,
@@ -106,13 +151,13 @@ impl<'a> Plan<'a> {
             artifacts: FastSet::default(),
             used_files: FastSet::default(),
         };
+        plan.features = Features::new(&plan, &switchable);
+        plan.conditions.settings.all.retain(|setting, _| !plan.features.settings.contains(setting));
         plan.crates = Crates::new(&plan, &mut taken);
-        plan.optional = Optional::new(&plan);
         let (wrapped, repos) = plan.find_wrappers();
         for target in project.targets().filter(|target| wrapped.contains(&target.id)) {
             let suffix = if matches!(target.kind, Kind::Rust(_)) { "-files" } else { "" };
-            let name =
-                taken.claim(&(names::of_target(&target.id) + suffix), &target.id.to_string());
+            let name = plan.claim_name(&mut taken, &target.id, suffix);
             plan.wrappers.insert(&target.id, Package::generated("targets", name));
         }
         for repository in project.repositories.iter().filter(|found| repos.contains(&found.repo)) {
@@ -124,6 +169,14 @@ impl<'a> Plan<'a> {
             plan.repositories.insert(repo, Package::generated("repositories", name));
         }
         plan
+    }
+
+    /// The name of a target's package: the one in `unbazel.toml`, or else one made of its label.
+    fn claim_name(&self, taken: &mut Names, id: &TargetId, suffix: &str) -> String {
+        let chosen =
+            self.project.rust.choices.names.get(&id.label).filter(|_| id.variant.is_default());
+        let name = chosen.cloned().unwrap_or_else(|| names::of_target(id));
+        taken.claim(&(name + suffix), &id.to_string())
     }
 
     /// Finds the targets and repositories that get a package. These are the targets that compile,

@@ -9,6 +9,7 @@ use unbazel_ir::{
 use unbazel_plan::{Edge, Gaps, Graph, Limits, Reasons, Targets, edges, where_needed};
 
 use super::rust::limits::RustLimits;
+use super::rust::switches::Switchable;
 
 /// A target counts as always needed if the exact condition has more atoms than this.
 const MAX_LENGTH: usize = 24;
@@ -22,9 +23,10 @@ pub struct Reach<'a> {
 }
 
 impl<'a> Reach<'a> {
-    pub fn new(project: &'a Project, targets: &Targets<'a>) -> Self {
+    pub fn new(project: &'a Project, targets: &Targets<'a>, switchable: &Switchable) -> Self {
         let (graph, all) = (Graph::new(targets, |_, _| true), &targets.all);
-        let gaps = Gaps::spread(&graph, &CargoLimits(RustLimits::new(project, targets)));
+        let gaps =
+            Gaps::spread(&graph, &CargoLimits(RustLimits::new(project, targets, switchable)));
         let buildable: Vec<_> = all.iter().map(|target| gaps.buildable(target)).collect();
         let mut needed = FastMap::default();
         let combine = |index: usize, reasons: Reasons| {
@@ -44,10 +46,6 @@ impl<'a> Reach<'a> {
 
     pub fn needed(&self, target: &Target) -> &Condition {
         self.needed.get(&target.id).unwrap_or(&Condition::ALWAYS)
-    }
-
-    pub fn is_unconditional(&self, target: &Target) -> bool {
-        self.gaps.buildable(target).is_always() && self.needed(target).is_always()
     }
 
     /// The outcomes of the targets that have gaps under Cargo.

@@ -3,5 +3,5 @@
 mod package;
 mod script;
 
-pub use package::emit;
+pub use package::{emit, registry_source};
 pub use script::artifact;

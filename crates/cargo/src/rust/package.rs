@@ -3,14 +3,21 @@
 use std::collections::{BTreeSet, HashMap};
 
 use toml_edit::{Array, InlineTable, Value};
-use unbazel_ir::{CargoDependency, CrateDep, CrateKind, File, Guarded, RustCrate, Target};
+use unbazel_ir::{
+    CargoDependency, Condition, CrateDep, CrateKind, File, Guarded, RustCrate, Target,
+};
 
 use super::script;
+use crate::conditions::platform_of;
+use crate::lock::Pins;
 use crate::manifest::{Manifest, Section, inherited, join_paths};
 use crate::names::snake;
+use crate::plan::rust::features::MANUAL;
 use crate::plan::rust::flags::Flags;
-use crate::plan::rust::layout::{Home, Script, source_path};
-use crate::plan::rust::{crate_of, extern_name, published};
+use crate::plan::rust::hosting::required_features;
+use crate::plan::rust::layout::{Home, Script};
+use crate::plan::rust::needs::{is_default, is_wanted, package_version, source_path};
+use crate::plan::rust::{crate_of, extern_name, lints, published};
 use crate::plan::{Plan, generated};
 use crate::workspace::Workspace;
 
@@ -18,81 +25,118 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
     let (Some(home), Some(rust)) = (plan.crates.homes.get(&target.id), crate_of(target)) else {
         return;
     };
-    let mut manifest =
-        Manifest::new(&home.package, &target.id.to_string(), &rust.version, &rust.edition);
-    let ours = generated("targets").child(&home.package.name);
-    if home.package.folder != ours {
+    let version = package_version(plan, target, rust);
+    let mut manifest = Manifest::new(&home.package, &target.id.to_string(), version, &rust.edition);
+    // Cargo refuses the instructions of our scripts in a package for an older Rust than they need.
+    let has_our_script = home.has_script() && !matches!(home.script, Script::Own(_));
+    if home.is_member && !has_our_script && workspace.rust_version(&rust.edition) {
+        manifest.inherit_key(&["package"], "rust-version");
+    }
+    if home.is_beside {
         // Only what a target names is built.
         for key in ["autolib", "autobins", "autoexamples", "autotests", "autobenches"] {
             manifest.set(&["package"], key, false);
         }
         manifest.set(&["package"], "build", false);
     }
-    let mut targets = [&[target], home.tests.as_slice()].concat();
-    match home.script {
-        Script::None => {}
-        Script::Own(script) => {
-            if let Some(program) = crate_of(script) {
-                manifest.set(&["package"], "build", path_to_source(plan, &manifest, &program.root));
-                for dep in &program.deps {
-                    depend(plan, &mut manifest, workspace, Section::Build, script, dep);
-                }
-            }
-            targets.push(script);
-        }
-        Script::Generated => {
-            let path = ours.child("build.rs");
-            manifest.set(&["package"], "build", manifest.path_to(&path));
-            let deps = targets
-                .iter()
-                .filter_map(|target| crate_of(target))
-                .flat_map(|rust| rust.deps.values());
-            let taken: BTreeSet<String> = deps
-                .filter_map(|dep| extern_name(&plan.targets, dep))
-                .chain([rust.name.clone()])
-                .collect();
-            let key = |name: &str| {
-                if taken.contains(&snake(name)) {
-                    format!("{name}-native")
-                } else {
-                    name.to_owned()
-                }
-            };
-            let tools = manifest.supply(plan, &plan.crates.edges(plan, target), key);
-            workspace.uses_support = true;
-            workspace.add(path, script::build_script(plan, target, rust, home, &tools), &[target]);
-        }
-    }
-    let scripts =
-        rust.build_script.values().filter_map(|id| crate_of(plan.targets.get(id)?)?.script());
-    if let Some(links) =
-        scripts.filter_map(|script| script.links.as_ref()).next().filter(|_| target.test.is_none())
-    {
-        manifest.set(&["package"], "links", links);
-    }
+    let mut targets = [&[target], home.guests.as_slice()].concat();
+    targets.extend(add_script(plan, &mut manifest, workspace, home, rust));
+    home.links.iter().for_each(|links| manifest.set(&["package"], "links", links));
 
     let root = if home.is_staged {
-        let path = ours.child("root.rs");
-        workspace.add(path.clone(), script::staged_root(plan, target, rust), &[target]);
+        let path = generated("targets").child(&home.package.name).child("root.rs");
+        let real =
+            source_path(plan, &rust.root).map(|_| path_to_source(plan, &manifest, &rust.root));
+        workspace.add(path.clone(), script::staged_root(plan, target, rust, real), &[target]);
         manifest.path_to(&path)
     } else {
         path_to_source(plan, &manifest, &rust.root)
     };
     add_targets(plan, &mut manifest, rust, home, root);
-    for dep in &rust.deps {
-        depend(plan, &mut manifest, workspace, Section::Normal, target, dep);
-    }
-    let own: HashMap<_, _> = rust.deps.iter().map(|dep| (&dep.value, &dep.when)).collect();
-    for test in &home.tests {
-        for dep in crate_of(test).into_iter().flat_map(|test| &test.deps) {
-            let is_there = own.get(&dep.value).is_some_and(|when| dep.when.implies(when));
-            if !is_there && dep.value.target != target.id {
-                depend(plan, &mut manifest, workspace, Section::Dev, test, dep);
+    add_features(plan, &mut manifest, target, rust);
+    let mut depend =
+        |section, user, dep| depend(plan, &mut manifest, workspace, home, section, user, dep);
+    let mut normal = HashMap::new();
+    for user in [&target].into_iter().chain(&home.guests) {
+        let Some(own) = crate_of(user) else { continue };
+        let is_normal = user.id == target.id || own.kind == CrateKind::Binary;
+        for dep in own.deps.iter().filter(|dep| dep.value.target != target.id) {
+            if is_normal {
+                normal.insert(&dep.value, &dep.when);
+                depend(Section::Normal, user, dep);
+            } else if !normal.get(&dep.value).is_some_and(|when| dep.when.implies(when)) {
+                depend(Section::Dev, user, dep);
             }
         }
     }
-    add_flags(&mut manifest, workspace, rust);
-    workspace.add_package(manifest, &targets);
+    add_lints(plan, &mut manifest, workspace, home);
+    add_profiles(&manifest, workspace, rust);
+    if home.is_member {
+        workspace.add_package(manifest, &targets);
+    } else {
+        workspace.add_outsider(manifest, &targets);
+    }
+}
+
+/// Gives the package its build script. Returns the `cargo_build_script` if that is used as it is.
+fn add_script<'a>(
+    plan: &'a Plan<'a>,
+    manifest: &mut Manifest,
+    workspace: &mut Workspace<'a>,
+    home: &Home<'a>,
+    rust: &'a RustCrate,
+) -> Option<&'a Target> {
+    let target = home.owner;
+    let file = match &home.script {
+        Script::Constants(constants) if constants.is_empty() => return None,
+        Script::Constants(constants) => {
+            let package =
+                File::source(target.id.label.repo().clone(), target.id.label.package.path.clone());
+            let path_to = |file: &File| path_to_source(plan, manifest, file);
+            script::constants(
+                plan,
+                home,
+                constants,
+                &path_to(&package),
+                constants.watched.iter().map(|it| path_to(it)),
+            )
+        }
+        Script::Own(script) => {
+            let program = crate_of(script)?;
+            manifest.set(&["package"], "build", path_to_source(plan, manifest, &program.root));
+            for dep in &program.deps {
+                depend(plan, manifest, workspace, home, Section::Build, script, dep);
+            }
+            return Some(script);
+        }
+        Script::Generated => {
+            let crates = [&target].into_iter().chain(&home.guests).filter_map(|it| crate_of(it));
+            let deps = crates.flat_map(|rust| rust.deps.values());
+            let names = deps.filter_map(|dep| extern_name(&plan.targets, dep));
+            let taken: BTreeSet<String> = names.chain([rust.name.clone()]).collect();
+            let key = |name: &str| match taken.contains(&snake(name)) {
+                true => format!("{name}-native"),
+                false => name.to_owned(),
+            };
+            if home.is_member {
+                manifest.inherit(Section::Build, "project", &Condition::ALWAYS);
+            } else {
+                manifest.depend_on(
+                    Section::Build,
+                    "project",
+                    &plan.project_crate,
+                    &Condition::ALWAYS,
+                );
+            }
+            let tools = manifest.supply(plan, &plan.crates.edges(plan, target), key);
+            workspace.uses_support = true;
+            script::build_script(plan, target, rust, home, &tools)
+        }
+    };
+    let path = generated("targets").child(&home.package.name).child("build.rs");
+    manifest.set(&["package"], "build", manifest.path_to(&path));
+    workspace.add(path, file, &[target]);
+    None
 }
 
 fn path_to_source(plan: &Plan, manifest: &Manifest, file: &File) -> String {
@@ -105,58 +149,102 @@ fn path_to_source(plan: &Plan, manifest: &Manifest, file: &File) -> String {
 }
 
 fn add_targets(plan: &Plan, manifest: &mut Manifest, rust: &RustCrate, home: &Home, root: String) {
-    let tests = || home.tests.iter().filter_map(|test| crate_of(test));
-    let unit_test = tests().find_map(|test| match test.kind {
-        CrateKind::Test { of: Some(_), harness } => Some(harness),
+    let guests = || home.guests.iter().filter_map(|&guest| Some((guest, crate_of(guest)?)));
+    // A staged crate is empty where it is not wanted, and another build system names each target.
+    let is_built = |target: &Target| match (home.is_staged || plan.is_delegated, home.is_member) {
+        (true, _) => true,
+        (false, true) => is_default(plan, target),
+        (false, false) => is_wanted(plan, target) || target.by_default,
+    };
+    let unit_test = guests().find_map(|(target, test)| match test.kind {
+        CrateKind::Test { of: Some(_), harness } => Some((harness, is_built(target))),
         _ => None,
     });
-    let mut fields = vec![("name", Value::from(&home.name)), ("path", root.into())];
-    let crate_type = |name: &str| ("crate-type", Array::from_iter([name]).into());
-    let kind = match &rust.kind {
-        CrateKind::Binary | CrateKind::BuildScript(_) => "bin",
-        CrateKind::Test { of, harness } => {
-            let tested = of.as_ref().and_then(|id| crate_of(plan.targets.get(id)?));
-            if tested.is_some_and(|tested| tested.kind == CrateKind::ProcMacro) {
-                fields.push(("proc-macro", true.into()));
+    let mut programs = 0;
+    for (target, own) in [(home.owner, rust)].into_iter().chain(guests()) {
+        let is_owner = target.id == home.owner.id;
+        let path = if is_owner { root.clone() } else { path_to_source(plan, manifest, &own.root) };
+        let mut fields =
+            vec![("name", Value::from(plan.crates.name_of(target, own))), ("path", path.into())];
+        let mut required = required_features(plan, home, target, own).unwrap_or_default();
+        let kind = match &own.kind {
+            CrateKind::Test { of: Some(_), .. } | CrateKind::DocTest { .. } if !is_owner => {
+                continue;
             }
+            CrateKind::Test { of, harness } => {
+                let tested = of.as_ref().and_then(|id| crate_of(plan.targets.get(id)?));
+                if tested.is_some_and(|tested| tested.kind == CrateKind::ProcMacro) {
+                    fields.push(("proc-macro", true.into()));
+                }
+                fields.extend((!harness).then(|| ("harness", false.into())));
+                fields.extend((!is_built(target)).then(|| ("test", false.into())));
+                "test"
+            }
+            CrateKind::Binary | CrateKind::BuildScript(_) => {
+                if own.kind == CrateKind::Binary && home.is_member && !is_built(target) {
+                    manifest.enable(MANUAL, []);
+                    required.push(MANUAL);
+                }
+                programs += 1;
+                "bin"
+            }
+            _ => {
+                let is_doc_test = |test: &RustCrate| matches!(test.kind, CrateKind::DocTest { .. });
+                let is_documented = is_doc_test(own) || guests().any(|it| is_doc_test(it.1));
+                fields.extend(library_fields(own, is_documented));
+                "lib"
+            }
+        };
+        if kind != "test" {
+            let (harness, is_run) = unit_test.filter(|_| is_owner).unwrap_or((true, false));
+            fields.extend((!is_run).then(|| ("test", false.into())));
             fields.extend((!harness).then(|| ("harness", false.into())));
-            "test"
         }
-        library => {
-            fields.extend(match library {
-                CrateKind::ProcMacro => Some(("proc-macro", true.into())),
-                CrateKind::StaticLibrary => Some(crate_type("staticlib")),
-                CrateKind::SharedLibrary => Some(crate_type("cdylib")),
-                _ => None,
-            });
-            let is_doc_test = |test: &RustCrate| matches!(test.kind, CrateKind::DocTest { .. });
-            let is_documented = is_doc_test(rust) || tests().any(is_doc_test);
-            if is_doc_test(rust) {
-                // It is a program, or a library for C, that is compiled again as a Rust library.
-                fields.push(("doc", false.into()));
-                manifest.set(&["lints", "rust"], "dead_code", "allow");
-            }
-            fields.extend((!is_documented).then(|| ("doctest", false.into())));
-            "lib"
-        }
-    };
-    match unit_test {
-        None if kind != "test" => fields.push(("test", false.into())),
-        Some(false) => fields.push(("harness", false.into())),
-        _ => {}
+        fields.extend(
+            (!required.is_empty())
+                .then(|| ("required-features", Array::from_iter(required).into())),
+        );
+        manifest.add_target(kind, fields);
     }
-    manifest.add_target(kind, fields);
-    for test in tests() {
-        if let CrateKind::Test { of: None, harness } = test.kind {
-            let fields = [
-                ("name", Value::from(&test.name)),
-                ("path", path_to_source(plan, manifest, &test.root).into()),
-            ];
-            manifest.add_target(
-                "test",
-                fields.into_iter().chain((!harness).then(|| ("harness", false.into()))),
-            );
+    if programs > 1 && rust.kind == CrateKind::Binary {
+        // The package is named after this program, so `cargo run -p` starts it.
+        manifest.set(&["package"], "default-run", plan.crates.name_of(home.owner, rust));
+    }
+}
+
+fn library_fields(
+    rust: &RustCrate,
+    is_documented: bool,
+) -> impl Iterator<Item = (&'static str, Value)> {
+    let crate_type = |name: &str| ("crate-type", Array::from_iter([name]).into());
+    let kind = match rust.kind {
+        CrateKind::ProcMacro => Some(("proc-macro", true.into())),
+        CrateKind::StaticLibrary => Some(crate_type("staticlib")),
+        CrateKind::SharedLibrary => Some(crate_type("cdylib")),
+        // It is a program, or a library for C, that is compiled again as a Rust library.
+        CrateKind::DocTest { .. } => Some(("doc", false.into())),
+        _ => None,
+    };
+    kind.into_iter().chain((!is_documented).then(|| ("doctest", false.into())))
+}
+
+fn add_features(plan: &Plan, manifest: &mut Manifest, target: &Target, rust: &RustCrate) {
+    for Guarded { when, value: feature } in
+        rust.features.iter().filter(|it| plan.features.is_in_manifest(target, &it.value))
+    {
+        manifest.enable(feature, []);
+        let item = Some(feature.clone()).filter(|name| name != "default");
+        match plan.features.switch_for(when) {
+            Some(switch) => enable_switch(plan, manifest, switch, item),
+            None => manifest.enable("default", item),
         }
+    }
+}
+
+fn enable_switch(plan: &Plan, manifest: &mut Manifest, switch: &str, item: Option<String>) {
+    manifest.enable(switch, item);
+    if plan.features.is_default(switch) {
+        manifest.enable("default", [switch.to_owned()]);
     }
 }
 
@@ -164,34 +252,48 @@ fn depend(
     plan: &Plan,
     manifest: &mut Manifest,
     workspace: &mut Workspace,
+    home: &Home,
     section: Section,
     user: &Target,
     dep: &Guarded<CrateDep>,
 ) {
     let (id, when) = (&dep.value.target, &dep.when);
-    if let Some(home) = plan.crates.homes.get(id) {
+    if let Some(other) = plan.crates.homes.get(id) {
         // Without an alias, Cargo gives the crate the name of its library.
-        let key = dep.value.alias.as_ref().unwrap_or(&home.package.name);
-        let mut source = manifest.path_source(key, &home.package);
-        // Dependents do not know of a build script's dependencies, so they could not pass these on.
-        for feature in plan.optional.features_of(id).filter(|_| section != Section::Build) {
-            source.insert("default-features", false.into());
-            manifest.enable(feature, format!("{key}/{feature}"));
+        let key = dep.value.alias.as_ref().unwrap_or(&other.package.name);
+        let mut source = manifest.path_source(key, &other.package);
+        let chooser = plan.features.switch_of_dep(plan, user, dep);
+        if let Some(switch) = &chooser {
+            source.insert("optional", true.into());
+            enable_switch(plan, manifest, switch, Some(format!("dep:{key}")));
         }
-        manifest.depend(section, key, source, when);
+        let separator = if chooser.is_some() { "?/" } else { "/" };
+        // Dependents do not know of a build script's dependencies, so they could not pass these on.
+        for switch in plan.features.switches_of(id).filter(|_| section != Section::Build) {
+            source.insert("default-features", false.into());
+            enable_switch(plan, manifest, switch, Some(format!("{key}{separator}{switch}")));
+        }
+        // Cargo builds the branches of every flag, and so must be kept from one for another platform.
+        let suits = platform_of(&other.owner.when.compatible);
+        let is_needless = !other.is_member && !plan.project.holds_by_default(&suits);
+        manifest.depend(
+            section,
+            key,
+            source,
+            &if is_needless { when.and(&suits) } else { when.clone() },
+        );
     } else if let Some((key, cargo)) = published(&plan.targets, &dep.value) {
-        workspace
-            .patches
-            .extend(cargo.patches.iter().map(|(name, git)| (name.clone(), git_source(git))));
-        let mut source = registry_source(key, cargo);
-        if !matches!(key, "project" | "unbazel-support") && workspace.share(key, &source) {
+        workspace.use_hub_of(cargo, git_source);
+        let mut source = registry_source(key, cargo, &workspace.pins);
+        let can_share = home.is_member && !matches!(key, "project" | "unbazel-support");
+        if can_share && workspace.share(key, &source) {
             source = inherited();
         }
-        let feature = plan.optional.feature_for(plan, user, dep);
-        if let Some(feature) = feature.filter(|_| section == Section::Normal) {
+        let switch = plan.features.switch_of_dep(plan, user, dep);
+        if let Some(switch) = switch.filter(|_| section == Section::Normal) {
             source.set_dotted(false);
             source.insert("optional", true.into());
-            manifest.enable(&feature, format!("dep:{key}"));
+            enable_switch(plan, manifest, &switch, Some(format!("dep:{key}")));
         }
         manifest.depend(section, key, source, when);
     }
@@ -202,7 +304,7 @@ fn git_source(git: &unbazel_ir::GitSource) -> InlineTable {
     [("git", git.url.as_str())].into_iter().chain(reference).collect()
 }
 
-fn registry_source(key: &str, cargo: &CargoDependency) -> InlineTable {
+pub fn registry_source(key: &str, cargo: &CargoDependency, pins: &Pins) -> InlineTable {
     let mut source = InlineTable::new();
     if key != cargo.package {
         source.insert("package", cargo.package.as_str().into());
@@ -210,7 +312,7 @@ fn registry_source(key: &str, cargo: &CargoDependency) -> InlineTable {
     if let Some(git) = &cargo.git {
         source.extend(git_source(git));
     }
-    let version = cargo.version.as_deref().or(cargo.git.is_none().then_some("*"));
+    let version = pins.requirement(cargo).or_else(|| cargo.git.is_none().then(|| "*".to_owned()));
     source.extend(version.map(|version| ("version", version)));
     if !cargo.default_features {
         source.insert("default-features", false.into());
@@ -221,16 +323,24 @@ fn registry_source(key: &str, cargo: &CargoDependency) -> InlineTable {
     source
 }
 
-fn add_flags(manifest: &mut Manifest, workspace: &mut Workspace, rust: &RustCrate) {
-    let flags = Flags::of(rust);
-    // Bazel declares no names for cfg(), so it gets no warnings about them.
-    manifest.set(&["lints", "rust"], "unexpected_cfgs", "allow");
-    for (priority, (lint, level)) in (1..).zip(&flags.lints) {
-        let (tool, lint) = lint.split_once("::").unwrap_or(("rust", lint));
-        let entry = [("level", Value::from(*level)), ("priority", Value::from(priority))];
-        manifest.set(&["lints", tool], lint, InlineTable::from_iter(entry));
+fn add_lints(plan: &Plan, manifest: &mut Manifest, workspace: &mut Workspace, home: &Home) {
+    let mut lints = lints::of_package(plan, home);
+    if crate_of(home.owner).is_some_and(|rust| matches!(rust.kind, CrateKind::DocTest { .. })) {
+        lints.push(unbazel_ir::Lint {
+            name: "dead_code".to_owned(),
+            level: unbazel_ir::LintLevel::Allow,
+        });
     }
-    for setting in flags.profiles {
+    if home.is_member && lints == workspace.lints {
+        return manifest.set(&["lints"], "workspace", true);
+    }
+    for (tool, name, value) in lints::entries(&lints) {
+        manifest.set(&["lints", tool], name, value);
+    }
+}
+
+fn add_profiles(manifest: &Manifest, workspace: &mut Workspace, rust: &RustCrate) {
+    for setting in Flags::of(rust).profiles {
         let name = manifest.package.name.as_str();
         let path = [setting.profile, "package", name];
         let is_shared = matches!(setting.key, "lto" | "panic");

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use crate::fresh::{prerequisites, refresh};
 use crate::jobs::run_all;
@@ -10,7 +11,7 @@ use crate::record::{Record, list};
 use crate::sandbox::Sandbox;
 use crate::system::{OrFail, create_parent, execute, files_below, spelling, text};
 use crate::toolchain::{command_of, driver};
-use crate::{Glob, Target};
+use crate::{Glob, Target, msvc};
 
 /// The attributes of a `cc_library` or a `cc_binary`.
 #[derive(Default)]
@@ -85,6 +86,7 @@ impl Language {
 
 struct Job<'a> {
     source: String,
+    language: Language,
     object: PathBuf,
     driver: &'a cc::Tool,
     options: Vec<&'a str>,
@@ -141,7 +143,7 @@ impl Target {
             let unreported = headers.files().filter(|it| !is_reported(it.0) && it.1.is_file());
             let unreported = unreported.map(|(_, file)| file.to_owned()).collect();
             let (source, options) = (source.clone(), options.collect());
-            jobs.push(Job { source, object, driver, options, unreported });
+            jobs.push(Job { source, language: *language, object, driver, options, unreported });
         }
         let (label, digest) = (&self.label, headers.digest());
         run_all(&jobs, |job| job.run(&root, &digest, label));
@@ -212,12 +214,18 @@ impl Target {
         let first = self.project.toolchain_options().compile_first;
         let mut options: Vec<String> = first.into_iter().map(String::from).collect();
         if language == Language::Cxx && !baseline.lacks_cxx_standard {
-            options.push(format!("-std=c++{}", self.project.cxx_standard));
+            let year = self.project.cxx_standard;
+            options.push(if msvc::is_used() {
+                msvc::standard(year)
+            } else {
+                format!("-std=c++{year}")
+            });
         }
         let toolchain = cc.toolchain.as_ref().unwrap_or(&baseline.toolchain);
         options.extend(toolchain[language as usize].iter().map(|&option| option.to_owned()));
         options.extend(defines.iter().chain(cc.local_defines).map(|name| format!("-D{name}")));
         for (option, folder) in includes(records) {
+            let option = if msvc::is_used() { "/I" } else { option };
             options.extend([option.to_owned(), folder.to_owned()]);
         }
         options.extend(
@@ -246,10 +254,17 @@ impl Job<'_> {
         reported.chain(self.unreported.iter().cloned()).collect()
     }
 
-    /// `headers` is the digest of the declared headers. One that is added may hide another.
-    fn run(&self, root: &Path, headers: &str, label: &str) {
+    fn command(&self) -> Command {
         let mut command = command_of(self.driver);
-        command.current_dir(root).args(&self.options).args(["-MD", "-MF"]).arg(self.depfile());
+        command.args(&self.options);
+        if msvc::is_used() {
+            if self.language == Language::Assembly {
+                return msvc::assembler(&self.source, &self.object);
+            }
+            msvc::compile(&mut command, &self.source, self.language == Language::Cxx, &self.object);
+            return command;
+        }
+        command.args(["-MD", "-MF"]).arg(self.depfile());
         match self.source.rsplit('.').next() {
             Some("cu" | "cl") => command.args(["-x", "c++"]),
             Some("asm") => command.args(["-x", "assembler"]),
@@ -258,6 +273,13 @@ impl Job<'_> {
         // A source whose name begins with a dash must not read as an option.
         let lead = if self.source.starts_with(['-', '@']) { "./" } else { "" };
         command.arg("-c").arg(format!("{lead}{}", self.source)).arg("-o").arg(&self.object);
+        command
+    }
+
+    /// `headers` is the digest of the declared headers. One that is added may hide another.
+    fn run(&self, root: &Path, headers: &str, label: &str) {
+        let mut command = self.command();
+        command.current_dir(root);
         let files = || [self.inputs(root), vec![self.object.clone()]].concat();
         refresh(
             &self.object.with_extension("stamp"),
@@ -267,7 +289,12 @@ impl Job<'_> {
                 create_parent(&self.object);
                 let output =
                     execute(&mut command, &format!("compiling {} for {label}", self.source));
-                for line in String::from_utf8_lossy(&output.stderr).lines() {
+                let mut messages = String::from_utf8_lossy(&output.stderr).into_owned();
+                if msvc::is_used() {
+                    let printed = String::from_utf8_lossy(&output.stdout);
+                    messages += &msvc::take_headers(&printed, &self.source, &self.depfile());
+                }
+                for line in messages.lines() {
                     println!("cargo::warning={line}");
                 }
             },

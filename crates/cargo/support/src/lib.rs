@@ -8,6 +8,7 @@
 //! Any failure is a panic, which is how build scripts and tests report one.
 
 mod action;
+mod bundle;
 mod compile;
 mod crate_root;
 mod environment;
@@ -15,6 +16,7 @@ mod fresh;
 mod glob;
 mod jobs;
 mod link;
+mod msvc;
 mod nested;
 mod record;
 mod repository;
@@ -28,6 +30,7 @@ mod target;
 mod toolchain;
 
 pub use action::{Action, Command};
+pub use bundle::Bundle;
 pub use compile::{Cc, Include, Prebuilt};
 pub use glob::Glob;
 pub use link::SystemLibrary;

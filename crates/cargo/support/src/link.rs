@@ -13,7 +13,7 @@ use crate::system::{
     OrFail, create_parent, execute, file_name, remove, spelling, text, user_variable,
 };
 use crate::toolchain::{command_of, driver};
-use crate::{Cc, Prebuilt, Target, os};
+use crate::{Cc, Prebuilt, Target, msvc, os};
 
 /// A library that the machine has.
 #[derive(Default)]
@@ -38,7 +38,11 @@ impl Target {
         if !objects.is_empty() || archive.is_some() {
             let path = self.folder().join("library.a");
             let mut command = cc::Build::new().get_archiver();
-            command.arg("qcs").arg(&path).args(&objects);
+            match msvc::is_used() {
+                true => command.arg("/nologo").arg(format!("/OUT:{}", path.display())),
+                false => command.arg("qcs").arg(&path),
+            };
+            command.args(&objects);
             self.record.extend(list::OBJECTS, objects.iter().map(|object| text(object)));
             // The objects need these options' runtime, which cannot come from the program.
             let is_needed = |it: &&&str| **it == "--coverage" || it.starts_with("-flto");
@@ -57,14 +61,18 @@ impl Target {
     }
 
     pub fn cc_binary(&mut self, cc: Cc, output: &str) {
-        self.link(&cc, output, &[]);
+        let lacks_suffix = os() == "windows" && !output.ends_with(".exe");
+        self.link(&cc, output, if lacks_suffix { ".exe" } else { "" }, &[]);
     }
 
     /// A `cc_binary` with `linkshared`.
     pub fn cc_shared_object(&mut self, cc: Cc, output: &str) {
-        let options: &[&str] =
-            if is_apple() { &["-shared", "-undefined", "dynamic_lookup"] } else { &["-shared"] };
-        self.link(&cc, output, options);
+        let options: &[&str] = match (is_apple(), msvc::is_used()) {
+            (true, _) => &["-shared", "-undefined", "dynamic_lookup"],
+            (_, true) => &["/DLL"],
+            _ => &["-shared"],
+        };
+        self.link(&cc, output, "", options);
     }
 
     pub fn system_library(&mut self, library: SystemLibrary) {
@@ -82,7 +90,7 @@ impl Target {
             let SystemLibrary { pkg_config, link } = library;
             let is_known = pkg_config.is_empty() || !link.is_empty();
             assert!(is_known, "{} needs {pkg_config:?}, which pkg-config cannot find", self.label);
-            self.record.extend(list::LINKOPTS, link.iter().map(|name| format!("-l{name}")));
+            self.record.extend(list::LINKOPTS, link.iter().map(|name| library_option(name)));
         }
         self.record.extend(list::CXX, [""]);
     }
@@ -121,12 +129,12 @@ impl Target {
         self.record.extend(list::LINK_DEPS, deps);
     }
 
-    fn link(&mut self, cc: &Cc, output: &str, options: &[&str]) {
+    fn link(&mut self, cc: &Cc, output: &str, suffix: &str, options: &[&str]) {
         let mut inputs = self.objects_of(cc);
         self.export_link(cc);
         let deps = Record::closure(self.record.values(list::LINK_DEPS), list::LINK_DEPS);
         let records: Vec<&Record> = [&self.record].into_iter().chain(&deps).collect();
-        let path = self.output_tree().join(without_root(output));
+        let path = self.output_tree().join(without_root(output).to_owned() + suffix);
         let mut arguments = Vec::from_iter(inputs.iter().map(|object| text(object)));
         let is_dynamic = !cc.linkstatic && links_dynamically();
         for record in &records {
@@ -173,8 +181,8 @@ impl Target {
         let sandbox = Sandbox::new(records.iter().flat_map(|it| it.items(list::LINKER_INPUTS)));
         sandbox.lay_out(&root);
         inputs.extend(sandbox.files().map(|(_, file)| file.to_owned()));
-        let mut command = command_of(&driver(records.iter().any(|record| record.has(list::CXX))));
-        command.current_dir(root).args(options).arg("-o").arg(output);
+        let mut command = linker(records.iter().any(|record| record.has(list::CXX)), output);
+        command.current_dir(root).args(options);
         let baseline = (self.project.baseline)();
         // Some systems drop a shared object whose symbols are unused, and with it its initialisers.
         command.args((baseline.own_toolchain && os() == "linux").then_some("-Wl,--no-as-needed"));
@@ -212,6 +220,20 @@ impl Target {
     }
 }
 
+fn linker(is_cxx: bool, output: &Path) -> Command {
+    if msvc::is_used() {
+        return msvc::linker(output);
+    }
+    let mut command = command_of(&driver(is_cxx));
+    command.arg("-o").arg(output);
+    command
+}
+
+/// The option that links a library of the machine.
+pub(crate) fn library_option(name: &str) -> String {
+    if msvc::is_used() { format!("{name}.lib") } else { format!("-l{name}") }
+}
+
 /// Whether Bazel's toolchain for the platform loads the libraries of a test as shared objects.
 fn links_dynamically() -> bool {
     let features = env::var("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
@@ -226,6 +248,8 @@ pub(crate) fn is_apple() -> bool {
 pub(crate) fn library_arguments(linkage: &str, file: &str) -> Vec<String> {
     let folder = Path::new(file).parent().map(text).unwrap_or_default();
     let arguments: &[&str] = match linkage {
+        WHOLE | WHOLE_OR_DYNAMIC if msvc::is_used() => &[&format!("/WHOLEARCHIVE:{file}")],
+        SHARED if msvc::is_used() => &[&text(&Path::new(file).with_extension("lib"))],
         WHOLE | WHOLE_OR_DYNAMIC if is_apple() => &["-Xlinker", "-force_load", "-Xlinker", file],
         WHOLE | WHOLE_OR_DYNAMIC => &["-Wl,--whole-archive", file, "-Wl,--no-whole-archive"],
         SHARED => &[file, "-Xlinker", "-rpath", "-Xlinker", &folder],

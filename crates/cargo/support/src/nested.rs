@@ -10,7 +10,7 @@ use crate::fresh::{prerequisites, refresh};
 use crate::link::is_apple;
 use crate::record::list;
 use crate::system::{OrFail, cargo_variable, create_folder, create_parent, execute, remove, text};
-use crate::{Cc, Prebuilt, Target, os};
+use crate::{Cc, Prebuilt, Target, msvc, os};
 
 /// What to build, with the name of its crate.
 #[derive(Clone, Copy)]
@@ -25,6 +25,7 @@ impl Artifact<'_> {
         match (self, os().as_str()) {
             (Self::Program(name), "windows") => format!("{name}.exe"),
             (Self::Program(name), _) => name.to_owned(),
+            (Self::StaticLibrary(name), _) if msvc::is_used() => format!("{name}.lib"),
             (Self::StaticLibrary(name), _) => format!("lib{name}.a"),
             (Self::SharedLibrary(name), "windows") => format!("{name}.dll"),
             (Self::SharedLibrary(name), _) if is_apple() => format!("lib{name}.dylib"),
@@ -124,6 +125,7 @@ impl Target {
 fn standard_libraries() -> &'static [&'static str] {
     match os().as_str() {
         "linux" => &["-lpthread", "-ldl"],
+        _ if msvc::is_used() => &["kernel32.lib", "ws2_32.lib", "userenv.lib", "ntdll.lib"],
         "windows" => &["-lws2_32", "-luserenv", "-lntdll"],
         _ => &["-lpthread"],
     }

@@ -155,7 +155,9 @@ pub fn run_test(out_dir: &str, shard: u32) {
     let shards = number("shards");
     let name = if shards > 1 { format!("{label} shard {shard}") } else { label.clone() };
     let scratch = record.folder.join(format!("shard-{shard}"));
-    let mut command = match property("run_under") {
+    // The variable takes the place of `--run_under` for one run, without building anything again.
+    let wrapper = env::var("UNBAZEL_RUN_UNDER").ok().filter(|command| !command.is_empty());
+    let mut command = match wrapper.as_deref().unwrap_or(property("run_under")) {
         "" => isolated(property("program")),
         wrapper => wrapped(wrapper, property("program")),
     };

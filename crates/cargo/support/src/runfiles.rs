@@ -66,7 +66,14 @@ impl Target {
     /// Lays out the runfiles beside the program, of which the list has one or none.
     pub fn executable(&mut self, program: &[&str]) {
         let [file] = *program else { return };
-        let (real, path) = (self.locate(file), self.program_path(file));
+        let real = self.locate(file);
+        // Windows starts only a program whose name says that it is one.
+        let is_renamed = real.extension().is_some_and(|it| it == "exe") && !file.ends_with(".exe");
+        let name = if is_renamed { format!("{file}.exe") } else { file.to_owned() };
+        let path = self.program_path(&name);
+        if is_renamed {
+            self.record.add(list::RUNFILES, &self.runfiles_path(&name), &text(&real));
+        }
         if real != path {
             remove(&path);
             symlink(&real, &path);

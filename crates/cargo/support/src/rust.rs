@@ -14,7 +14,7 @@ use crate::system::{
     empty_folder, execute, file_name, files_below, read_text, spelling, symlink, text, update,
 };
 use crate::toolchain::{command_of, driver};
-use crate::{Target, Test, os};
+use crate::{Target, Test, msvc, os};
 
 /// The variables of the caller's locale, which Bazel keeps from a test.
 const LOCALE: &str =
@@ -26,8 +26,10 @@ pub struct Crate<'a> {
     pub name: &'a str,
     /// The folder of its Bazel package, which the crate sees as `CARGO_MANIFEST_DIR`.
     pub package: &'a str,
-    /// They are set for this crate alone, where Cargo would unify them.
+    /// The features that its manifest cannot give it.
     pub features: &'a [&'a str],
+    /// Files that a procedural macro may read, which rustc does not report to Cargo.
+    pub compile_data: &'a [&'a str],
     pub cfgs: &'a [&'a str],
     pub env: &'a [(&'a str, &'a str)],
     /// Values of rustc's `-l`.
@@ -58,9 +60,23 @@ fn tell(key: &str, value: &str) {
     println!("cargo::rustc-{key}={value}");
 }
 
-/// The library that a plain `-l` option names.
+/// Which crate links the native libraries of this one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Link {
+    Here,
+    /// A dependent whose script names the same libraries again.
+    ByOurs,
+    /// A dependent that knows nothing of them.
+    ByAny,
+}
+
+/// The library that a plain option such as `-lm` or `ws2_32.lib` names.
 fn library_name(option: &str) -> Option<&str> {
-    option.strip_prefix("-l").filter(|name| !name.contains(':') && !name.is_empty())
+    let name = match msvc::is_used() {
+        true => option.trim_start_matches("-DEFAULTLIB:").strip_suffix(".lib"),
+        false => option.strip_prefix("-l"),
+    };
+    name.filter(|name| !name.contains([':', '/']) && !name.is_empty())
 }
 
 /// A linker's option for use in any folder: each path in it that `root` has is made absolute.
@@ -83,13 +99,15 @@ impl Target {
         let package: PathBuf = package.components().collect();
         let tell_all = |key, values: &[&str]| values.iter().for_each(|value| tell(key, value));
         println!("cargo::rustc-env=CARGO_PKG_NAME={}", rust.name);
+        println!("cargo::rustc-env=CARGO_PKG_DESCRIPTION=");
+        self.watch(rust.compile_data.iter().map(|file| self.locate(file)));
         println!("cargo::rustc-env=CARGO_MANIFEST_DIR={}", package.display());
         rust.env.iter().for_each(|(name, value)| tell("env", &format!("{name}={value}")));
         rust.features.iter().for_each(|name| println!("cargo::rustc-cfg=feature={name:?}"));
         tell_all("cfg", rust.cfgs);
         tell_all("link-search", rust.link_search);
         tell_all("link-lib", rust.link_libs);
-        self.link_native(rust.native_deps, rust.is_linked);
+        self.link_native(rust.native_deps, if rust.is_linked { Link::Here } else { Link::ByOurs });
         tell_all("link-arg", rust.link_args);
     }
 
@@ -111,12 +129,18 @@ impl Target {
         }
         println!("cargo::rustc-cfg=unbazel_built");
         println!("cargo::rustc-env=UNBAZEL_CRATE_ROOT={}", root.display());
+        println!("cargo::rustc-env=UNBAZEL_CRATE_FOLDER={}", root.with_file_name("").display());
     }
 
     /// Runs a build script, and passes on what it tells Cargo.
     pub fn build_script(&mut self, script: Script) {
         let package = self.locate(script.package);
         let mut command = Command::new(self.locate(script.program));
+        // The script has the features of its own rule, and not those of the package.
+        let names = std::env::vars_os().map(|(name, _)| name);
+        for name in names.filter(|name| name.to_string_lossy().starts_with("CARGO_FEATURE_")) {
+            command.env_remove(name);
+        }
         command.current_dir(&package).env("CARGO_MANIFEST_DIR", &package);
         for feature in script.features {
             command.env(format!("CARGO_FEATURE_{}", feature.to_uppercase().replace('-', "_")), "1");
@@ -135,6 +159,11 @@ impl Target {
 
     /// Links in a constructor that gives a Rust test Bazel's folder, variables and arguments.
     pub fn rust_test(&mut self, test: Test, package: &str) {
+        assert!(
+            os() != "windows",
+            "{} needs Bazel's test environment, which is only for Unix",
+            self.label
+        );
         let tree = self.folder().join("test.runfiles");
         self.lay_out(&tree);
         let in_tree = tree.join(self.runfiles_path(package));
@@ -169,9 +198,15 @@ impl Target {
         println!("cargo::rustc-link-arg={}", object.display());
     }
 
+    /// Has any crate that depends on this one link a library.
+    pub(crate) fn link_for_dependents(&self, label: &str) {
+        self.link_native(&[label], Link::ByAny);
+    }
+
     /// A library names the archives, so that any Cargo package can depend on it. What cannot be said
     /// twice or passed on, `alwayslink` and most `linkopts`, is left to the crate that is linked.
-    fn link_native(&self, labels: &[&str], is_linked: bool) {
+    fn link_native(&self, labels: &[&str], link: Link) {
+        let is_linked = link == Link::Here;
         let direct = self.records_of(labels);
         let records = Record::closure(direct.iter().map(String::as_str), list::LINK_DEPS);
         let folder = self.folder().join("lib");
@@ -184,10 +219,19 @@ impl Target {
                 let name = format!("{package}-{index}");
                 let (kind, extension) = match linkage {
                     SHARED => ("dylib", if is_apple() { "dylib" } else { "so" }),
-                    WHOLE | WHOLE_OR_DYNAMIC if is_linked => ("static:+whole-archive,-bundle", "a"),
+                    WHOLE | WHOLE_OR_DYNAMIC if link != Link::ByOurs => {
+                        ("static:+whole-archive,-bundle", "a")
+                    }
                     _ => ("static:-bundle", "a"),
                 };
-                symlink(Path::new(file), &folder.join(format!("lib{name}.{extension}")));
+                let (original, link) = match msvc::is_used() {
+                    true if linkage == SHARED => {
+                        (Path::new(file).with_extension("lib"), format!("{name}.lib"))
+                    }
+                    true => (file.into(), format!("{name}.lib")),
+                    false => (file.into(), format!("lib{name}.{extension}")),
+                };
+                symlink(&original, &folder.join(link));
                 if linkage == SHARED && is_linked {
                     library_arguments(linkage, file).iter().for_each(|word| argument(word));
                 } else {
@@ -204,9 +248,12 @@ impl Target {
             // Any other option may change what a `-l` behind it means, so all must stay in order.
             let is_plain = options.iter().all(|it| library_name(it).is_some() || is_neutral(it));
             for option in options {
-                match library_name(option).filter(|_| is_plain) {
+                match library_name(option).filter(|_| is_plain || link == Link::ByAny) {
                     Some(name) => tell("link-lib", name),
                     None if is_linked => argument(&from_root(option, &root)),
+                    None if link == Link::ByAny && option != "-pthread" => {
+                        self.warn(&format!("Cargo cannot pass on the linker option {option}"));
+                    }
                     None => {}
                 }
             }
@@ -214,7 +261,8 @@ impl Target {
         if !records.is_empty() {
             println!("cargo::rustc-link-search=native={}", folder.display());
         }
-        if records.iter().any(|record| record.has(list::CXX)) {
+        // MSVC's objects name their own runtime.
+        if records.iter().any(|record| record.has(list::CXX)) && !msvc::is_used() {
             let uses_llvm = is_apple() || matches!(os().as_str(), "freebsd" | "openbsd");
             println!("cargo::rustc-link-lib={}", if uses_llvm { "c++" } else { "stdc++" });
         }

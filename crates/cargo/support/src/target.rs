@@ -91,7 +91,6 @@ pub struct Target {
 
 impl Target {
     pub fn new(project: &'static Project, label: &str) -> Self {
-        crate::toolchain::COMPILERS.get_or_init(project.compilers);
         let package = PathBuf::from(cargo_variable("CARGO_MANIFEST_DIR"));
         let support = Path::new("unbazel-crates/support/Cargo.toml");
         let workspace = package.ancestors().find(|folder| folder.join(support).is_file());
@@ -99,22 +98,44 @@ impl Target {
         // Records hold absolute paths, so they must be written again when the workspace moves.
         println!("cargo::rerun-if-changed={}", workspace.join(support).display());
         println!("cargo::rustc-check-cfg=cfg(shard, values(any()))");
-        let sources = workspace.join(project.sources);
-        let out = PathBuf::from(cargo_variable("OUT_DIR"));
-        let mut record = Record::new(out.canonicalize().or_fail("find", &out).join(FOLDER));
-        create_folder(&record.folder);
-        record.extend(list::LABEL, [label]);
         let is_record = |name: &str| name.starts_with("DEP_") && name.ends_with("_UNBAZEL_RECORD");
         let deps = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_record));
+        let deps = Vec::from_iter(deps.map(|(_, folder)| PathBuf::from(folder)));
+        Self::at(project, label, workspace, Path::new(&cargo_variable("OUT_DIR")), &deps)
+    }
+
+    /// A target that is built below `out`, given the folders of the records of its dependencies.
+    pub(crate) fn at(
+        project: &'static Project,
+        label: &str,
+        workspace: &Path,
+        out: &Path,
+        deps: &[PathBuf],
+    ) -> Self {
+        crate::toolchain::COMPILERS.get_or_init(project.compilers);
+        let sources = workspace.join(project.sources);
+        create_folder(&out.join(FOLDER));
+        let mut record = Record::new(out.canonicalize().or_fail("find", out).join(FOLDER));
+        record.extend(list::LABEL, [label]);
         Self {
             project,
             label: label.to_owned(),
             record,
             workspace: workspace.to_owned(),
             sources: sources.canonicalize().or_fail("find", &sources),
-            deps: deps.map(|(_, folder)| labelled(Path::new(&folder))).collect(),
+            deps: deps.iter().map(|folder| labelled(folder)).collect(),
             tools: BTreeMap::new(),
         }
+    }
+
+    pub(crate) fn has_dep(&self, label: &str) -> bool {
+        self.deps.contains_key(label)
+    }
+
+    /// Scripts run on any machine, so it does not matter which one they were made for.
+    pub(crate) fn use_deps_as_tools(&mut self) {
+        let programs = self.deps.values().filter(|record| record.has(list::PROGRAM));
+        self.tools.extend(programs.map(|record| labelled(&record.folder)));
     }
 
     /// Makes build dependencies available as tools, given the `OUT_DIR` of each.
@@ -133,6 +154,11 @@ impl Target {
     /// Has Cargo show a line to whoever builds the target.
     pub fn warn(&self, message: &str) {
         println!("cargo::warning={}", message.replace('\n', " "));
+    }
+
+    /// Fails the build of a crate that would otherwise be compiled without what it lacks here.
+    pub fn stop(&self) {
+        panic!("{} cannot be built in this configuration", self.label);
     }
 
     /// Where a file of the execution root really is.

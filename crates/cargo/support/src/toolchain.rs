@@ -37,11 +37,9 @@ pub(crate) fn build(is_cxx: bool) -> cc::Build {
     build
 }
 
-/// The compiler that the `cc` crate finds, which is also the linker.
+/// The compiler that the `cc` crate finds, which is also the linker unless it is like MSVC.
 pub(crate) fn driver(is_cxx: bool) -> cc::Tool {
-    let tool = build(is_cxx).opt_level(0).debug(false).warnings(false).get_compiler();
-    assert!(!tool.is_like_msvc(), "this build needs a compiler that takes the options of GCC");
-    tool
+    build(is_cxx).opt_level(0).debug(false).warnings(false).get_compiler()
 }
 
 /// The driver with the options that choose the machine, and those of `CFLAGS` or `CXXFLAGS`.
@@ -49,7 +47,9 @@ pub(crate) fn command_of(tool: &cc::Tool) -> Command {
     let found = tool.to_command();
     let mut command = Command::new(found.get_program());
     // The `cc` crate turns every warning off unless it is asked to turn many on.
-    command.args(found.get_args().filter(|argument| *argument != "-w"));
+    command.args(found.get_args().filter(|argument| *argument != "-w" && *argument != "-W0"));
+    // MSVC finds its headers through variables.
+    command.envs(found.get_envs().filter_map(|(name, value)| Some((name, value?))));
     command
 }
 

@@ -40,6 +40,10 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: Option<Utf8PathBuf>,
 
+    /// Keep the workspace's own Cargo manifests true to its BUILD files, and generate none
+    #[arg(long, conflicts_with = "out")]
+    adopt: bool,
+
     /// Download nothing
     #[arg(long)]
     offline: bool,
@@ -104,8 +108,21 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
     if is_cmake && has_system_options(&analysis.project) {
         analysis.config.system_options.get_or_insert(true);
     }
-    let mut translations = analysis.translations();
     let mut foreign_file = BTreeMap::new();
+    // Cargo would rewrite a lock file beside its root manifest, and this one is Bazel's.
+    let hub_files = &analysis.project.rust.hub_files;
+    let at_root =
+        ["Cargo.toml", "Cargo.lock"].map(|name| hub_files.get(&RelPath::default().child(name)));
+    if let Some(file) = at_root.into_iter().flatten().next().cloned()
+        && without_folder.contains(&BackEnd::Cargo)
+        && !analysis.config.cargo.adopt
+    {
+        let folder = format!("{MIRROR}/{}", BackEnd::Cargo.name());
+        refuse_links(root, &root.join(&folder))?;
+        analysis.config.outputs.insert(BackEnd::Cargo, folder);
+        foreign_file.insert(BackEnd::Cargo, file);
+    }
+    let mut translations = analysis.translations();
     let mut plan = pipeline::plan_with(root, &translations, &choices).or_else(|failure| {
         for translation in translations.iter_mut().filter(|t| without_folder.contains(&t.back_end))
         {
@@ -162,6 +179,10 @@ fn move_to_mirror(
 impl Args {
     /// Lays the command line over what earlier runs recorded.
     fn choose(&self, config: &mut Config, paths: &Paths) -> Result<(), Diagnostic> {
+        config.cargo.adopt |= self.adopt;
+        if self.adopt {
+            config.outputs.insert(BackEnd::Cargo, ".".to_owned());
+        }
         if self.to.is_empty() && config.outputs.is_empty() {
             let message = format!("no back end is given, and {FILE_NAME} records none");
             let help = "add --to cmake or --to cargo".to_owned();

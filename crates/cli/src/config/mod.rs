@@ -31,6 +31,8 @@ pub struct Config {
     pub name: Option<String>,
     /// The table `[cmake]`.
     pub identity: IdentityChoices,
+    /// The table `[cargo]`.
+    pub cargo: unbazel_ir::CargoChoices,
     /// Absolute target patterns. An empty list means `//...`.
     pub patterns: Vec<String>,
     pub offline: bool,

@@ -9,7 +9,7 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml_edit::{Document, Item, Key, TableLike};
 use unbazel_bazel::Reachability;
 use unbazel_bazel::{IdentityChoices, MappedTo, NameRule, Pattern, did_you_mean};
-use unbazel_ir::{Code, Diagnostic, RelPath, Span};
+use unbazel_ir::{CargoChoices, Code, Diagnostic, PackageId, RelPath, Repo, Span};
 
 use super::{Config, FILE_NAME, FlagValue, VERSION, yanked_version};
 use crate::back_end::BackEnd;
@@ -27,6 +27,7 @@ const KEYS: [&str; 18] = [
     "distdirs",
     "output",
     "cmake",
+    "cargo",
     "override_module",
     "override_repository",
     "repositories",
@@ -99,6 +100,7 @@ fn set(config: &mut Config, entry: &Entry) -> Result<(), Diagnostic> {
         "required_version" => drop(entry.value::<String>()?),
         "name" => config.name = Some(entry.plain_name()?),
         "cmake" => config.identity = identity(entry)?,
+        "cargo" => config.cargo = cargo(entry)?,
         "patterns" => {
             for text in entry.value::<Vec<String>>()? {
                 let pattern = Pattern::parse(&text, &RelPath::default());
@@ -203,6 +205,45 @@ fn identity(table: &Entry) -> Result<IdentityChoices, Diagnostic> {
                 }
             }
             _ => return Err(entry.unknown(["package", "soversion", "headers", "public", "names"])),
+        }
+    }
+    Ok(choices)
+}
+
+fn cargo(table: &Entry) -> Result<CargoChoices, Diagnostic> {
+    let name = |entry: &Entry| {
+        let name = entry.plain_name()?;
+        let is_valid = name.starts_with(|c: char| c.is_ascii_alphabetic()) && !name.contains('.');
+        let problem = "the name of a package begins with a letter, and has no dot";
+        if is_valid { Ok(name) } else { Err(entry.error(problem)) }
+    };
+    let version = |entry: &Entry| {
+        let text: String = entry.value()?;
+        let is_valid = unbazel_cargo::is_semantic_version(&text);
+        if is_valid { Ok(text) } else { Err(entry.error("expected a version such as \"1.2.3\"")) }
+    };
+    let by_label = |table: &Entry, value: &dyn Fn(&Entry) -> Result<String, Diagnostic>| {
+        let pair = |entry: &Entry| {
+            let rest = entry.name().strip_prefix("//").unwrap_or("/");
+            let (path, target) =
+                rest.split_once(':').unwrap_or((rest, rest.rsplit('/').next().unwrap_or(rest)));
+            let path = if path.is_empty() { Some(RelPath::default()) } else { RelPath::new(path) };
+            let path = path.filter(|_| !matches!(target, "" | "..."));
+            let path =
+                path.ok_or_else(|| entry.error("expected a label such as \"//net:http\""))?;
+            Ok((PackageId { repo: Repo::MAIN, path }.label(target), value(entry)?))
+        };
+        table.table()?.iter().map(pair).collect::<Result<BTreeMap<_, _>, Diagnostic>>()
+    };
+    let mut choices = CargoChoices::default();
+    for entry in table.table()? {
+        match entry.name() {
+            "adopt" => choices.adopt = entry.value()?,
+            "version" => choices.version = Some(version(&entry)?),
+            "names" => choices.names = by_label(&entry, &name)?,
+            "versions" => choices.versions = by_label(&entry, &version)?,
+            "sys" => choices.sys_crates = by_label(&entry, &name)?,
+            _ => return Err(entry.unknown(["adopt", "version", "names", "versions", "sys"])),
         }
     }
     Ok(choices)

@@ -63,6 +63,10 @@ impl Config {
                 set(top, key, is);
             }
         }
+        if self.cargo.adopt && !old.cargo.adopt {
+            let cargo = top.entry("cargo").or_insert(Item::Table(Table::new()));
+            cargo.as_table_like_mut().into_iter().for_each(|cargo| set(cargo, "adopt", true));
+        }
         set_table(top, "repositories", self.downloads.iter().map(|(name, it)| (name, it.name())));
         if old.downloads != self.downloads {
             // Two branches that add to a sorted table seldom touch the same lines.

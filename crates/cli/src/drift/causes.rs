@@ -87,10 +87,12 @@ impl Explainer<'_> {
     fn causes(&mut self, change: &Change) -> Vec<Cause> {
         let only = |kind, message: &str| vec![cause(kind, None, message)];
         if change.back_end.is_none() {
-            return only(
-                Kind::Bookkeeping,
-                "it records the generated files or the repositories, and they changed",
-            );
+            let message = match change.path.rsplit('/').next() {
+                Some("Cargo.toml") => "its targets, features or dependencies are not Bazel's",
+                Some("Cargo.lock") => "it lacks the versions of Bazel's lock file",
+                _ => "it records the generated files or the repositories, and they changed",
+            };
+            return only(Kind::Bookkeeping, message);
         }
         if change.before == change.after {
             return only(Kind::Missing, "it is no longer executable");

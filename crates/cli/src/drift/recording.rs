@@ -76,14 +76,17 @@ impl Recording {
             || warnings_moved
             || analysis.config.mappings.allows_probing()
             || analysis.inputs().has_remote
+            || crate::cargo_files::reads_sources(&analysis.project)
             || names_own_output(root, translations);
         let Some(clock) = self.clock(root).filter(|_| !next_may_differ) else {
             LastRun::write(root, watches, None, None);
             return;
         };
+        let edited = translations.iter().flat_map(|it| it.edits.iter().flatten());
         let records = unbazel_sync::RECORDS
             .into_iter()
             .chain(self.records.keys().map(String::as_str))
+            .chain(edited.map(|(path, _)| path.as_str()))
             .unique();
         let outputs = translations.iter().flat_map(|it| absolute_paths(&it.folder, &it.files));
         let written: Vec<_> = outputs.chain(records.map(|path| root.join(path))).collect();

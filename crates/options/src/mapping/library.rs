@@ -70,6 +70,8 @@ impl Library {
                 targets: filled(&self.targets),
             }),
             cargo: self.cargo.as_ref().map(|package| CargoDependency {
+                cfgs: Vec::new(),
+                script_env: Vec::new(),
                 package: fill(package, label),
                 version: self.version.clone(),
                 features: self.features.clone(),

@@ -198,6 +198,9 @@ impl Catalog {
         let is_generated = self.bzlmod && name.contains(self.separator);
         let reason = reason.or(is_generated.then_some("no module at hand imports this repository"));
         let reason = reason.or(preludes::library_names(name).map(|_| "a rule set provides it"));
+        let is_canonical = self.bzlmod && name.matches(['+', '~']).count() > 1;
+        let made = "it is named by the canonical name that Bazel gives an extension's repository";
+        let reason = reason.or(is_canonical.then_some(made));
         if let Some(reason) = reason {
             return Problem::gap(Subject::Repository(repo.clone()), reason);
         }

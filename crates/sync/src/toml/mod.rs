@@ -4,6 +4,7 @@
 
 mod array;
 mod comments;
+mod lints;
 mod recall;
 
 use itertools::Itertools;
@@ -30,13 +31,15 @@ pub(crate) fn merge(base: &str, found: &[u8], new: &str) -> Merged {
     if found == base.as_bytes() || found == new.as_bytes() {
         return ours(None);
     }
-    let (mut document, base, new) = match [found, base.as_bytes(), new.as_bytes()].map(parse) {
-        [Ok(found), Ok(base), Ok(new)] => (found, base, new),
-        [Err(problem), ..] | [_, Err(problem), _] | [.., Err(problem)] => {
-            let loses_text = ![base, new].iter().any(|ours| is_within(found, ours.as_bytes()));
-            return ours(Some(Conflict { problem, loses_text }));
-        }
-    };
+    let (mut document, mut base, mut new) =
+        match [found, base.as_bytes(), new.as_bytes()].map(parse) {
+            [Ok(found), Ok(base), Ok(new)] => (found, base, new),
+            [Err(problem), ..] | [_, Err(problem), _] | [.., Err(problem)] => {
+                let loses_text = ![base, new].iter().any(|ours| is_within(found, ours.as_bytes()));
+                return ours(Some(Conflict { problem, loses_text }));
+            }
+        };
+    lints::yield_lints(&mut base, &document, &mut new);
     let before = document.to_string();
     let mut merger = Merger::default();
     merger.table("", base.as_table(), document.as_table_mut(), new.as_table());

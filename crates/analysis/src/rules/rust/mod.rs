@@ -1,11 +1,14 @@
 //! The rules of rules_rust.
 
 mod deps;
+mod lints;
 mod options;
 mod prost;
 mod registry;
+mod setup;
 
 pub(crate) use self::options::{extra_rustc_env, extra_rustc_flags};
+pub(crate) use self::setup::{add_hubs, setup};
 use unbazel_ir::{BuildScript, Condition, CrateKind, File, Kind, List, RelPath, RustCrate, Word};
 use unbazel_loading::{Attr, AttrType, Data};
 
@@ -30,11 +33,11 @@ pub(super) fn rules() -> Vec<BuiltIn> {
             each("crate_root linker_script", Attr::files(Label)),
             typed("rustc_env env", StringDict),
             typed("env_inherit", StringList),
-            typed("malloc platform", Label),
+            typed("lint_config malloc platform", Label),
             typed("alwayslink", Bool),
             // These steer only Bazel's own way of running rustc, or what it reports.
             typed(
-                "disable_pipelining experimental_use_cc_common_link lint_config out_binary \
+                "disable_pipelining experimental_use_cc_common_link out_binary \
                  require_explicit_unstable_features stamp unstable_rust_features_config",
                 Any,
             ),
@@ -52,9 +55,11 @@ pub(super) fn rules() -> Vec<BuiltIn> {
         typed("emit_warnings use_cc_toolchain use_default_shell_env", Any),
     ]);
     let dependency = [
-        each("package version git rev tag branch unsupported", Attr::new(String).fixed()),
+        each("package version git rev tag branch unsupported caveat", Attr::new(String).fixed()),
         typed("crate_features", StringList),
         each("default_features", enabled().fixed()),
+        each("cfgs", Attr::new(StringList).fixed()),
+        each("script_env", Attr::new(StringDict).fixed()),
         each("patches", Attr::new(StringListDict).fixed()),
     ];
     let crates = [
@@ -175,6 +180,8 @@ fn blank(cx: &mut Context, kind: CrateKind, name: String, root: File) -> Analysi
         edition,
         version: fixed_text(cx, "version")?.unwrap_or_else(|| "0.0.0".to_owned()),
         root_text: options::read(cx, &root),
+        mentions: Default::default(),
+        lints: Vec::new(),
         root,
         srcs: List::new(),
         compile_data: List::new(),
@@ -209,6 +216,8 @@ fn finish(cx: &mut Context, mut rust: RustCrate) -> Analysis<()> {
     deps::read(cx, &mut rust)?;
     options::read_all(cx, &mut rust)?;
     rust.compile_data = rust.compile_data.merged();
+    rust.lints = lints::of_rule(cx)?;
+    rust.mentions = options::mentions(cx, &rust);
     cx.out.target.kind = Kind::Rust(Box::new(rust));
     Ok(())
 }

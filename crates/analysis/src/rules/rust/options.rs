@@ -1,10 +1,13 @@
 //! The edition, flags and variables that rustc gets.
 
+use std::collections::BTreeMap;
+
 use unbazel_config::Definition;
 use unbazel_ir::{
-    Condition, File, Guarded, List, PackageId, Piece, RelPath, Repo, RustCrate, Setting, Word,
+    Condition, File, Guarded, List, Mentions, PackageId, Piece, RelPath, Repo, RustCrate, Setting,
+    Word,
 };
-use unbazel_loading::Data;
+use unbazel_loading::{Data, Loader};
 
 use crate::engine::{Analysis, Analyzer, Context, ListExt, Mode};
 
@@ -21,6 +24,13 @@ pub(super) fn read_all(cx: &mut Context, rust: &mut RustCrate) -> Analysis<()> {
         for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
             rust.rustc_env.push(when.clone(), (name.to_owned(), Word::text(value)));
         }
+    }
+    // The runfiles crate reads this variable, and takes the main repository if it is unset.
+    let is_runfiles = |id: &unbazel_ir::TargetId| id.label.package.path.as_str() == "rust/runfiles";
+    let repo = cx.rule.label.repo();
+    if !repo.is_main() && rust.deps.values().any(|dep| is_runfiles(&dep.target)) {
+        let variable = ("REPOSITORY_NAME".to_owned(), Word::text(repo.canonical()));
+        rust.rustc_env.push(Condition::ALWAYS, variable);
     }
     rust.rustc_env.extend(variables(cx, "rustc_env")?);
     // In a stamped crate, a `{KEY}` in a value stands for a part of the workspace status.
@@ -113,23 +123,49 @@ fn with_paths(text: &str, known: &[File]) -> Word {
 
 /// The text of a source file, if it can be read now.
 pub(super) fn read(cx: &Context, file: &File) -> Option<String> {
-    let loader = cx.analyzer.loader;
+    read_with(cx.analyzer.loader, file)
+}
+
+pub(super) fn read_with(loader: &Loader, file: &File) -> Option<String> {
     let files = loader.repo_files(&file.location.repo).ok().filter(|_| file.owner.is_none())?;
     String::from_utf8(files.read(&file.location.path).ok()?).ok()
 }
 
+/// Looks through the written sources of a crate.
+pub(super) fn mentions(cx: &Context, rust: &RustCrate) -> Mentions {
+    let mut found = Mentions::default();
+    let others = rust.srcs.values().filter(|file| **file != rust.root);
+    for text in others.filter_map(|file| read(cx, file)).chain(rust.root_text.clone()) {
+        let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
+        found.package_name |= has(&["CARGO_PKG_NAME", "CARGO_PKG_DESCRIPTION"]);
+        found.manifest_dir |= has(&["CARGO_MANIFEST_DIR"]);
+        found.test_variable |= has(&["\"TEST_", "\"RUNFILES_DIR", "\"BAZEL_TEST"]);
+        found.default_feature |= has(&["feature = \"default\"", "feature=\"default\""]);
+        found.macro_export |= has(&["macro_export"]);
+    }
+    found
+}
+
+/// The tags of the root module that declare a Rust toolchain, of rules_rust or of rules_rs.
+pub(super) fn toolchain_tags(loader: &Loader) -> Vec<BTreeMap<String, Data>> {
+    let tags = [("rust", "toolchain"), ("toolchains", "toolchain"), ("rust", "repository_set")];
+    tags.iter().flat_map(|(extension, tag)| loader.repositories.root_tags(extension, tag)).collect()
+}
+
+/// What `rust_register_toolchains` in WORKSPACE was given. See rust/repositories.bzl in the prelude.
+pub(super) fn registered(loader: &Loader, name: &str) -> Option<String> {
+    let file = File::source(Repo::named("rust_default_edition"), RelPath::default().child(name));
+    read_with(loader, &file).filter(|text| !text.is_empty())
+}
+
 /// The edition of the toolchain that the workspace declares.
 pub(super) fn default_edition(cx: &Context) -> String {
-    let repositories = &cx.analyzer.loader.repositories;
-    // See rust/repositories.bzl in the prelude.
-    let registered =
-        File::source(Repo::named("rust_default_edition"), RelPath::default().child("edition"));
-    let edition = match repositories.is_bzlmod() {
-        true => {
-            let toolchains = repositories.root_tags("rust", "toolchain");
-            toolchains.first().and_then(|tag| Some(tag.get("edition")?.as_str()?.to_owned()))
-        }
-        false => read(cx, &registered),
+    let loader = cx.analyzer.loader;
+    let edition = match loader.repositories.is_bzlmod() {
+        true => toolchain_tags(loader)
+            .iter()
+            .find_map(|tag| Some(tag.get("edition")?.as_str()?.to_owned())),
+        false => registered(loader, "edition"),
     };
     edition.unwrap_or_else(|| "2021".to_owned())
 }
@@ -158,7 +194,7 @@ pub(crate) fn extra_rustc_env(analyzer: &Analyzer) -> Vec<(String, String)> {
 }
 
 /// The items that `.bazelrc` gives one of rules_rust's settings.
-fn default_values(analyzer: &Analyzer, name: &str) -> List<String> {
+pub(super) fn default_values(analyzer: &Analyzer, name: &str) -> List<String> {
     let path = RelPath::default().child("rust/settings");
     let label = PackageId { repo: Repo::named("rules_rust"), path }.label(name);
     let mut items = List::new();

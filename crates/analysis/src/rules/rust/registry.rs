@@ -6,7 +6,9 @@ use starlark::values::dict::AllocDict;
 use starlark::values::list::AllocList;
 use starlark::values::{Heap, Value};
 use unbazel_dialect::{from_starlark, to_starlark};
-use unbazel_ir::{CargoDependency, External, GitSource, Kind, RepositorySource, Step};
+use unbazel_ir::{
+    CargoDependency, External, Gap, GitSource, Kind, RepositorySource, Step, Subject,
+};
 use unbazel_loading::Data;
 
 use crate::engine::{Analysis, Context, Role};
@@ -19,7 +21,15 @@ pub(super) fn dependency(cx: &mut Context) -> Analysis<()> {
     if let Some(reason) = text("unsupported") {
         return Err(cx.gap(reason));
     }
+    if let Some(reason) = text("caveat") {
+        let hub = Subject::Repository(rule.label.repo().clone());
+        cx.analyzer.loader.add_project_gap(Gap::new(hub, reason));
+    }
+    let owned = |data: &Data| data.as_str().map(str::to_owned);
+    let variables = rule.plain("script_env").entries().iter();
     let cargo = CargoDependency {
+        cfgs: rule.plain("cfgs").items().iter().filter_map(owned).collect(),
+        script_env: variables.filter_map(|(name, value)| owned(name).zip(owned(value))).collect(),
         package: text("package").unwrap_or_default(),
         version: text("version"),
         features: Vec::new(),

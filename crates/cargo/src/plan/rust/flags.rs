@@ -1,12 +1,20 @@
 //! `rustc_flags`, sorted by where Cargo takes each: a build script, `[lints]` or a profile.
 
 use toml_edit::Value;
-use unbazel_ir::{Condition, List, Piece, RustCrate, Setting, Word};
+use unbazel_ir::{Condition, Lint, LintLevel, List, Piece, RustCrate, Setting, Word};
 
 use crate::code;
 
 /// Cargo's profiles, and the compilation mode that each stands for.
 pub const PROFILES: [(&str, &str); 2] = [("dev", "fastbuild"), ("release", "opt")];
+
+/// Cargo caps the lints of no crate that it takes from a folder. Allowing these groups, and the usual
+/// lints outside them, leaves `#![deny(warnings)]` nothing to deny.
+const WARNINGS: &str = "warnings unused deprecated deprecated_safe future_incompatible nonstandard_style \
+    refining_impl_trait rust_2018_compatibility rust_2018_idioms rust_2021_compatibility \
+    rust_2024_compatibility improper_ctypes improper_ctypes_definitions mismatched_lifetime_syntaxes \
+    non_local_definitions private_bounds private_interfaces renamed_and_removed_lints stable_features \
+    unknown_lints";
 
 #[derive(Default)]
 pub struct Flags {
@@ -14,8 +22,10 @@ pub struct Flags {
     pub link_libs: List<Word>,
     pub link_search: List<Word>,
     pub link_args: List<Word>,
-    /// A lint and its level, in order.
-    pub lints: Vec<(String, &'static str)>,
+    /// A later one overrides an earlier.
+    pub lints: Vec<Lint>,
+    /// The level of `--cap-lints`.
+    cap: Option<LintLevel>,
     pub profiles: Vec<ProfileKey>,
     pub unsupported: List<String>,
 }
@@ -43,6 +53,12 @@ impl Flags {
                 flags.unsupported.push(when.clone(), reason);
             }
         }
+        flags.lints.extend(rust.lints.iter().cloned());
+        if let Some(cap) = flags.cap {
+            flags.lints.iter_mut().for_each(|lint| lint.level = lint.level.min(cap));
+            let allowed = |name: &str| Lint { name: name.to_owned(), level: LintLevel::Allow };
+            flags.lints.extend(WARNINGS.split(' ').filter(|_| cap < LintLevel::Deny).map(allowed));
+        }
         flags
     }
 
@@ -53,15 +69,16 @@ impl Flags {
             "-L" => return push(&mut self.link_search, when, value),
             "-C" | "--codegen" => return self.add_codegen(&value, when),
             // They change only what is reported.
-            "--cap-lints" | "--check-cfg" | "--color" => return true,
-            "-A" | "--allow" => "allow",
-            "-W" | "--warn" => "warn",
-            "-D" | "--deny" => "deny",
-            _ => "forbid",
+            "--check-cfg" | "--color" => return true,
+            "--cap-lints" => {
+                self.cap = self.cap.or(value.as_text().and_then(LintLevel::parse));
+                return true;
+            }
+            level => LintLevel::parse(level).unwrap_or(LintLevel::Forbid),
         };
         // `[lints]` has no conditions, and must not fail a build that Bazel accepts.
-        if when.is_always() || level == "allow" {
-            self.lints.push((code::word(&value).replace('-', "_"), level));
+        if when.is_always() || level == LintLevel::Allow {
+            self.lints.push(Lint { name: code::word(&value), level });
         }
         true
     }
@@ -107,12 +124,6 @@ impl Flags {
             }
         }
         true
-    }
-
-    pub fn needs_script(&self) -> bool {
-        [&self.cfgs, &self.link_libs, &self.link_search, &self.link_args]
-            .iter()
-            .any(|list| !list.is_empty())
     }
 }
 

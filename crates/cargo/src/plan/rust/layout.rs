@@ -1,44 +1,91 @@
-//! Which Rust targets share a package, where it lies, and which need a build script or a root of ours.
+//! Which Rust targets share a package, where it lies, and what kind of build script it has.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use unbazel_ir::{Condition, CrateKind, File, List, RustCrate, Target, TargetId};
+use unbazel_ir::{Condition, CrateKind, File, List, PackageId, RustCrate, Target, TargetId};
 use unbazel_plan::{Edge, Part, edges};
 
 use super::crate_of;
-use super::flags::Flags;
-use super::hosting::{Taken, host_of};
+use super::hosting::{Taken, can_join, documented_library};
+use super::native::is_linked;
+use super::needs::{
+    is_default, is_staged, needs_entry, needs_support, reads_folder, reads_name, settings,
+    source_path, unreported_files,
+};
 use crate::names::{self, Names};
 use crate::plan::{Package, Plan};
 
 #[derive(Default)]
 pub struct Crates<'a> {
     pub homes: HashMap<&'a TargetId, Home<'a>>,
-    /// The crate in whose package each test runs, if it has none of its own.
+    /// The crate in whose package each test or program lies, if it has none of its own.
     hosts: HashMap<&'a TargetId, &'a TargetId>,
+    /// Cargo puts all programs in one folder, so their names must differ.
+    programs: HashMap<&'a TargetId, String>,
 }
 
 /// The package of a crate.
 pub struct Home<'a> {
     pub owner: &'a Target,
     pub package: Package,
-    /// The name of the crate in the manifest.
-    pub name: String,
-    /// Tests that are plain enough to run as Cargo's own tests of this package.
-    pub tests: Vec<&'a Target>,
+    /// Whether the manifest lies in the folder of the Bazel package.
+    pub is_beside: bool,
+    /// Cargo builds every member of a workspace, so a library that a plain build leaves out is none.
+    pub is_member: bool,
+    /// The tests and programs that are further targets of this package.
+    pub guests: Vec<&'a Target>,
     /// Whether the crate gets a generated root, which includes the real one from a folder where the
     /// build script has gathered the written and generated sources.
     pub is_staged: bool,
     pub script: Script<'a>,
+    /// The key `links`, which no two packages may share.
+    pub links: Option<String>,
     pub taken: Taken<'a>,
 }
 
-#[derive(Clone, Copy)]
 pub enum Script<'a> {
-    None,
+    /// A script that prints only these. With nothing to print, the package has no script.
+    Constants(Constants<'a>),
     /// The crate's `cargo_build_script`, as it is.
     Own(&'a Target),
+    /// A script that uses the support crate.
     Generated,
+}
+
+#[derive(Default, PartialEq, Eq)]
+pub struct Constants<'a> {
+    /// Instructions such as `rustc-cfg=NAME`.
+    pub settings: Vec<String>,
+    /// Whether to set `CARGO_PKG_NAME` and `CARGO_PKG_DESCRIPTION` as Bazel does.
+    pub sets_name: bool,
+    /// Whether to set `CARGO_MANIFEST_DIR` to the folder of the Bazel package.
+    pub sets_folder: bool,
+    pub watched: BTreeSet<&'a File>,
+}
+
+impl<'a> Constants<'a> {
+    /// `None` if the crate needs more than constants.
+    pub fn of(plan: &Plan, target: &Target, rust: &'a RustCrate, is_beside: bool) -> Option<Self> {
+        let constants = Self {
+            settings: settings(plan, target, rust)?,
+            sets_name: reads_name(plan, target, rust),
+            sets_folder: !is_beside && reads_folder(rust),
+            watched: unreported_files(plan, rust),
+        };
+        let is_at_hand = constants.watched.iter().all(|file| source_path(plan, file).is_some())
+            && (!constants.sets_folder || target.id.label.repo().is_main());
+        (is_at_hand && !needs_support(plan, target, rust)).then_some(constants)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Home<'_> {
+    pub fn has_script(&self) -> bool {
+        !matches!(&self.script, Script::Constants(constants) if constants.is_empty())
+    }
 }
 
 impl<'a> Crates<'a> {
@@ -49,7 +96,7 @@ impl<'a> Crates<'a> {
             Some((target, crate_of(target).filter(|_| plan.is_buildable(&target.id))?))
         };
         let mut all: Vec<_> = plan.project.targets().filter_map(rust).collect();
-        // A library has the first claim to the folder, and tests join packages that exist.
+        // A library has the first claim to the folder, and other targets join packages that exist.
         all.sort_by_key(|(_, rust)| match rust.kind {
             CrateKind::Binary => 1,
             CrateKind::Test { .. } | CrateKind::DocTest { .. } => 2,
@@ -57,57 +104,101 @@ impl<'a> Crates<'a> {
             _ => 0,
         });
         let (mut occupied, mut run_by_us) = (HashSet::new(), HashSet::new());
+        let mut links = HashSet::new();
+        let mut neighbours: HashMap<&PackageId, Vec<&TargetId>> = HashMap::new();
         for (target, rust) in all {
-            let host = host_of(plan, &crates.homes, target, rust);
-            if let Some(home) = host.and_then(|host| crates.homes.get_mut(host)) {
-                home.tests.push(target);
-                home.taken.add(&plan.targets, rust);
-                crates.hosts.insert(&target.id, &home.owner.id);
+            let (id, label) = (&target.id, &target.id.label);
+            if rust.kind == CrateKind::Binary {
+                let wanted = names::kebab(rust.output.location.path.file_name());
+                crates.programs.insert(id, programs.claim(&wanted, &id.to_string()));
+            }
+            let near = neighbours.entry(&label.package).or_default();
+            if crates.join(plan, target, rust, near) {
                 continue;
             }
-            let id = &target.id;
             if rust.script().is_some() && !run_by_us.contains(id) {
                 continue;
             }
             let is_staged = is_staged(plan, target, rust);
+            let is_member = is_staged || is_member(plan, target, rust);
             let is_beside = plan.layout.is_in_place()
-                && id.label.repo().is_main()
+                && label.repo().is_main()
                 && id.variant.is_default()
+                && is_member
                 && !is_staged
                 && !matches!(rust.kind, CrateKind::BuildScript(_) | CrateKind::DocTest { .. })
-                && occupied.insert(&id.label.package);
-            let mut package =
-                Package::generated("targets", taken.claim(&names::of_target(id), &id.to_string()));
+                && occupied.insert(&label.package);
+            let mut package = Package::generated("targets", plan.claim_name(taken, id, ""));
             if is_beside {
-                package.folder = id.label.package.path.clone();
+                package.folder = label.package.path.clone();
             }
-            let script = match own_script(plan, target, rust) {
-                _ if needs_script(plan, target, rust, is_beside) => Script::Generated,
-                _ if rust.build_script.is_empty() => Script::None,
-                Some(script) if is_beside => Script::Own(script),
-                _ => Script::Generated,
-            };
+            let script = script(plan, target, rust, is_beside);
             if matches!(script, Script::Generated) {
                 run_by_us.extend(rust.build_script.values());
             }
-            // Cargo puts all programs in one folder, so their names must differ.
-            let name = match rust.kind {
-                CrateKind::Binary => programs
-                    .claim(&names::kebab(rust.output.location.path.file_name()), &id.to_string()),
-                CrateKind::BuildScript(_) => package.name.clone(),
-                _ => rust.name.clone(),
-            };
-            let (tests, mut taken) = (Vec::new(), Taken::default());
+            if rust.script().is_some() {
+                crates.programs.insert(id, package.name.clone());
+            }
+            let (guests, mut taken) = (Vec::new(), Taken::default());
             taken.add(&plan.targets, rust);
-            let home = Home { owner: target, package, name, tests, is_staged, script, taken };
+            let links = claim_links(plan, target, rust, &mut links);
+            let owner = target;
+            let home = Home {
+                owner,
+                package,
+                is_beside,
+                is_member,
+                guests,
+                is_staged,
+                script,
+                links,
+                taken,
+            };
             crates.homes.insert(id, home);
+            near.push(id);
         }
         crates
     }
 
-    /// The package that holds the target, as its crate or as one of its tests.
+    /// Makes a test or a program a target of another's package, if one suits it. `near` are the
+    /// packages of its own Bazel package.
+    fn join(
+        &mut self,
+        plan: &Plan<'a>,
+        target: &'a Target,
+        rust: &'a RustCrate,
+        near: &[&'a TargetId],
+    ) -> bool {
+        let documented = documented_library(&plan.targets, rust).map(|library| &library.id);
+        let candidates = match &rust.kind {
+            CrateKind::Test { of: Some(tested), .. } => vec![tested],
+            CrateKind::Test { of: None, .. } | CrateKind::Binary => near.to_vec(),
+            _ => Vec::new(),
+        };
+        let suits =
+            |id: &&TargetId| self.homes.get(id).is_some_and(|it| can_join(plan, it, target, rust));
+        let host = documented.or_else(|| candidates.into_iter().find(suits));
+        let Some(home) = host.and_then(|host| self.homes.get_mut(host)) else { return false };
+        home.guests.push(target);
+        home.taken.add(&plan.targets, rust);
+        let needed =
+            Constants::of(plan, target, rust, home.is_beside).filter(|_| documented.is_none());
+        if let (Script::Constants(constants), Some(needed)) = (&mut home.script, needed) {
+            constants.sets_folder |= needed.sets_folder;
+            constants.watched.extend(needed.watched);
+        }
+        self.hosts.insert(&target.id, &home.owner.id);
+        true
+    }
+
+    /// The package that holds the target, as its crate or as a further target.
     pub fn home_of(&self, target: &Target) -> Option<&Home<'a>> {
         self.homes.get(self.hosts.get(&target.id).copied().unwrap_or(&target.id))
+    }
+
+    /// The name of a target in its manifest.
+    pub fn name_of<'s>(&'s self, target: &Target, rust: &'s RustCrate) -> &'s str {
+        self.programs.get(&target.id).unwrap_or(&rust.name)
     }
 
     /// What the generated build script of a crate reads.
@@ -135,66 +226,53 @@ impl<'a> Crates<'a> {
     }
 }
 
-/// Whether the crate needs something that a manifest cannot say, its own build script aside.
-pub fn needs_script(plan: &Plan, target: &Target, rust: &RustCrate, is_beside: bool) -> bool {
-    !rust.native_deps.is_empty()
-        || (is_linked(rust) && plan.native.is_linked_with(target))
-        || is_staged(plan, target, rust)
-        || !rust.features.is_empty()
-        || !rust.rustc_env.is_empty()
-        || Flags::of(rust).needs_script()
-        // The crate may look for its `compile_data` relative to CARGO_MANIFEST_DIR.
-        || (!is_beside && !rust.compile_data.is_empty())
-        || needs_entry(plan, target)
-        || rust.root_text.as_ref().is_some_and(|text| text.contains("CARGO_PKG_NAME"))
-}
-
-/// Whether rustc links it, rather than leaving that to a dependent.
-pub fn is_linked(rust: &RustCrate) -> bool {
-    !matches!(rust.kind, CrateKind::Library | CrateKind::StaticLibrary)
-}
-
-/// Whether a test needs Bazel's folder, variables or arguments, or may be filtered by its tags.
-pub fn needs_entry(plan: &Plan, target: &Target) -> bool {
-    let (Some(test), Some(rust)) = (&target.test, crate_of(target)) else { return false };
-    if matches!(rust.kind, CrateKind::DocTest { .. }) {
-        return false;
-    }
-    const FILTERS: [&str; 4] =
-        ["test_lang_filters", "test_size_filters", "test_tag_filters", "test_timeout_filters"];
-    let has_default = |name: &&str| {
-        let defaults = plan
-            .project
-            .setting(&unbazel_ir::Setting::option(name))
-            .into_iter()
-            .flat_map(|it| it.default.values());
-        defaults.flat_map(unbazel_ir::Value::items).any(|filter| !filter.is_empty())
+/// A manifest can leave a test or a program out of a plain build, but not a library.
+fn is_member(plan: &Plan, target: &Target, rust: &RustCrate) -> bool {
+    let can_opt_out = match rust.kind {
+        CrateKind::Test { .. } => true,
+        CrateKind::Binary => !plan.used_as_files.contains(&target.id),
+        _ => false,
     };
-    let (runfiles, baseline) = (&target.runfiles, &plan.project.baseline);
-    runfiles.files.values().any(|file| *file != rust.output)
-        || !(runfiles.deps.is_empty() && runfiles.symlinks.is_empty())
-        || !(test.args.is_empty() && test.env.is_empty() && target.tags.is_empty())
-        || !(baseline.test_args.is_empty() && baseline.test_env.is_empty())
-        || !baseline.action_env.is_empty()
-        || FILTERS.iter().any(has_default)
-        || rust.root_text.as_ref().is_some_and(|text| text.contains("\"TEST_"))
+    // A build script is needed wherever a crate that lists it is compiled.
+    can_opt_out || plan.is_delegated || rust.script().is_some() || is_default(plan, target)
 }
 
-fn is_staged(plan: &Plan, target: &Target, rust: &RustCrate) -> bool {
-    !plan.reach.is_unconditional(target)
-        || source_path(plan, &rust.root).is_none()
-        || rust.srcs.values().chain(rust.compile_data.values()).any(|file| file.owner.is_some())
-}
-
-/// The relative path from the Bazel workspace to a file that exists before anything is built.
-pub fn source_path(plan: &Plan, file: &File) -> Option<String> {
-    let (repo, path) = (&file.location.repo, &file.location.path);
-    if file.owner.is_some() {
-        return None;
-    } else if repo.is_main() {
-        return Some(path.to_string());
+fn script<'a>(
+    plan: &Plan<'a>,
+    target: &Target,
+    rust: &'a RustCrate,
+    is_beside: bool,
+) -> Script<'a> {
+    let Some(constants) = Constants::of(plan, target, rust, is_beside) else {
+        return Script::Generated;
+    };
+    match own_script(plan, target, rust) {
+        _ if rust.build_script.is_empty() => Script::Constants(constants),
+        Some(script) if is_beside && constants.is_empty() => Script::Own(script),
+        _ => Script::Generated,
     }
-    plan.local_repositories.get(repo).map(|folder| format!("{folder}/{path}"))
+}
+
+/// The `links` of the crate's build script. Cargo wants each value once, and names the variables of
+/// dependents in capitals. So a second user of one value gets it in another mix of cases.
+fn claim_links(
+    plan: &Plan,
+    target: &Target,
+    rust: &RustCrate,
+    taken: &mut HashSet<String>,
+) -> Option<String> {
+    let mut scripts = rust.build_script.values().filter_map(|id| crate_of(plan.targets.get(id)?));
+    let wanted =
+        scripts.find_map(|it| it.script()?.links.as_ref()).filter(|_| target.test.is_none())?;
+    let spelling = |mut bits: u32| {
+        let mut flip = |c: char| {
+            let is_flipped = c.is_ascii_alphabetic() && bits & 1 == 1;
+            bits >>= u32::from(c.is_ascii_alphabetic());
+            if is_flipped { char::from(c as u8 ^ 0x20) } else { c }
+        };
+        wanted.chars().map(&mut flip).collect::<String>()
+    };
+    (0..1024).map(spelling).find(|links| taken.insert(links.clone()))
 }
 
 /// The crate's build script, if Cargo would run it just as Bazel does.
@@ -203,10 +281,20 @@ fn own_script<'a>(plan: &Plan<'a>, target: &Target, rust: &RustCrate) -> Option<
     let script = plan.targets.get(&only.value)?;
     let program = crate_of(script)?;
     let run = program.script()?;
+    // Cargo gives a script the features of its package, and wants one name for each dependency.
+    let mut names = Taken::default();
+    names.add(&plan.targets, rust);
+    let features = |rust: &RustCrate| {
+        HashSet::<_>::from_iter(rust.features.iter().map(|it| (it.when.clone(), it.value.clone())))
+    };
     let is_plain = script.id.label.package == target.id.label.package
         && program.edition == rust.edition
-        && program.rustc_flags.is_empty()
-        && !needs_script(plan, script, program, true)
+        && features(program) == features(rust)
+        && !names.clashes(&plan.targets, program)
+        && (program.rustc_flags.is_empty() && program.rustc_env.is_empty())
+        && !plan.native.needs_script(script)
+        && !is_staged(plan, script, program)
+        && (script.when.translated.is_always() && !plan.reach.gaps.has_any(script))
         && (run.env.is_empty() && run.tools.is_empty())
         && run.data.values().all(|file| file.owner.is_none() && file.location.repo.is_main());
     is_plain.then_some(script)

@@ -7,12 +7,14 @@ use unbazel_plan::Targets;
 
 use super::flags::{Flags, PROFILES, aborts};
 use super::hosting::documented_library;
+use super::switches::Switchable;
 use super::{crate_of, extern_name};
 use crate::code;
 use crate::conditions::platform_of;
 
 pub struct RustLimits<'a> {
     targets: &'a Targets<'a>,
+    switchable: &'a Switchable<'a, 'a>,
     /// The profiles in which every program aborts on a panic.
     aborting: HashSet<&'static str>,
     /// Where `.bazelrc` has tests run under another command.
@@ -20,7 +22,7 @@ pub struct RustLimits<'a> {
 }
 
 impl<'a> RustLimits<'a> {
-    pub fn new(project: &Project, targets: &'a Targets<'a>) -> Self {
+    pub fn new(project: &Project, targets: &'a Targets<'a>, switchable: &'a Switchable) -> Self {
         let mut aborting = HashSet::from(PROFILES.map(|(profile, _)| profile));
         for rust in project.targets().filter_map(crate_of) {
             if rust.kind == CrateKind::Binary {
@@ -29,7 +31,12 @@ impl<'a> RustLimits<'a> {
         }
         let commands = project.setting(&Setting::option("run_under")).map(|info| &info.default);
         let commands = commands.into_iter().flatten().filter(|it| !it.value.to_string().is_empty());
-        Self { targets, aborting, wrapped: Condition::any(commands.map(|it| it.when.clone())) }
+        Self {
+            targets,
+            switchable,
+            aborting,
+            wrapped: Condition::any(commands.map(|it| it.when.clone())),
+        }
     }
 
     pub fn of(&self, target: &Target) -> List<String> {
@@ -54,7 +61,7 @@ impl<'a> RustLimits<'a> {
                 limits.push(when, "Cargo cannot give rustc a text with a line break".to_owned());
             }
         }
-        limits.extend(List::always(self.ambiguities(rust)));
+        limits.extend(List::always(self.ambiguities(target, rust)));
         if documented_library(self.targets, rust).is_some_and(|library| {
             !target.by_default || !library.when.buildable.implies(&target.when.buildable)
         }) {
@@ -65,7 +72,8 @@ impl<'a> RustLimits<'a> {
     }
 
     /// On one platform, a package has one name for each dependency and one dependency for each name.
-    fn ambiguities(&self, rust: &RustCrate) -> Vec<String> {
+    fn ambiguities(&self, target: &Target, rust: &RustCrate) -> Vec<String> {
+        let chosen = self.switchable.rivals(self.targets, target, rust);
         let (mut by_name, mut by_target) = (HashMap::new(), HashMap::new());
         let mut reasons = Vec::new();
         for dep in &rust.deps {
@@ -75,7 +83,8 @@ impl<'a> RustLimits<'a> {
             for rivals in namesakes.into_iter().chain([aliases]) {
                 rivals.push(dep);
                 for other in rivals.iter().filter(|other| other.value != dep.value) {
-                    if !platform_of(&dep.when).excludes(&platform_of(&other.when)) {
+                    let is_chosen = chosen.contains(&dep) && chosen.contains(other);
+                    if !is_chosen && !platform_of(&dep.when).excludes(&platform_of(&other.when)) {
                         let (first, second) = (&other.value.target, &dep.value.target);
                         reasons.push(format!(
                             "Cargo cannot let a flag choose between {first} and {second} for one name"

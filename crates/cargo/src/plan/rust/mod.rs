@@ -1,11 +1,14 @@
 //! How Rust targets map to Cargo packages, and what Cargo cannot express about them.
 
+pub mod features;
 pub mod flags;
-mod hosting;
+pub mod hosting;
 pub mod layout;
 pub mod limits;
+pub mod lints;
 pub mod native;
-pub mod optional;
+pub mod needs;
+pub mod switches;
 
 use unbazel_ir::{CargoDependency, CrateDep, Kind, RustCrate, Target};
 use unbazel_plan::Targets;

@@ -1,15 +1,15 @@
 """crate_universe for WORKSPACE files, and for crates that `crates_vendor` has pinned."""
 
-load(":hub.bzl", "changes_crate", "crates_hub")
+load(":annotations.bzl", "annotation")
+load(":hub.bzl", "crates_hub")
 
 crates_vendor = unbazel.metadata_rule("crates_vendor")
 
 def _as_json(**kwargs):
     return json.encode({name: value for name, value in kwargs.items() if type(value) in ("bool", "list", "string")})
 
-def _annotation(crate_features = None, gen_binaries = None, **kwargs):
-    programs = gen_binaries if type(gen_binaries) == "list" else None
-    return _as_json(crate_features = crate_features, gen_binaries = programs, changed = changes_crate(kwargs.get))
+def _annotation(**kwargs):
+    return json.encode(annotation("", kwargs.get))
 
 def _nothing(**_kwargs):
     return None

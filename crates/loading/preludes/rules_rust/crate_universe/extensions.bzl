@@ -1,18 +1,14 @@
 """The `crate` extension. Each hub lists Cargo dependencies, and nothing is downloaded."""
 
-load(":hub.bzl", "changes_crate", "crates_hub")
+load(":annotations.bzl", "annotation")
+load(":hub.bzl", "crates_hub")
 
 def _spec(tag):
     fields = ["branch", "default_features", "features", "git", "package", "path", "rev", "tag", "version"]
     return {name: getattr(tag, name) for name in fields if getattr(tag, name) != ""}
 
 def _annotation(tag):
-    return {
-        "changed": changes_crate(lambda name: getattr(tag, name, None)),
-        "crate": tag.crate,
-        "crate_features": tag.crate_features,
-        "gen_binaries": tag.gen_binaries,
-    }
+    return annotation(tag.crate, lambda name: getattr(tag, name, None))
 
 def _crate_impl(ctx):
     declared = {}

@@ -6,13 +6,6 @@ cargo_dependency = unbazel.cargo_dependency
 
 _TABLES = {"build-dependencies": "build", "dependencies": "normal", "dev-dependencies": "dev"}
 
-_CHANGES = """build_script_env build_script_rustc_env deps link_deps override_target_build_script override_target_lib
-override_target_proc_macro override_targets patches proc_macro_deps rustc_env rustc_env_files rustc_flags"""
-
-def changes_crate(get):
-    """Whether an annotation makes a crate differ from the published one. `get` gives its attributes."""
-    return get("gen_build_script") in (False, "off") or any([get(name) for name in _CHANGES.replace("\n", " ").split(" ")])
-
 def _dependents(lock, package):
     """The names of the packages that need `package`, however far below. `None` if there is no lock."""
     if not lock:
@@ -27,26 +20,75 @@ def _dependents(lock, package):
             break
     return found
 
+def _normalized(parts):
+    kept = []
+    for part in parts:
+        if part == ".." and kept and kept[-1] != "..":
+            kept.pop()
+        elif part not in ("", "."):
+            kept.append(part)
+    return "/".join(kept)
+
+def _matching(package, folder, pattern):
+    """The folders that an entry of `members` or a `path` names, each with its Bazel package."""
+    folders = [(package.split("/"), folder)]
+    for segment in [part for part in pattern.split("/") if part not in ("", ".")]:
+        head, star, tail = segment.partition("*")
+        if segment == "..":
+            folders = [(parts + [segment], above.dirname) for parts, above in folders]
+        elif star:
+            folders = [
+                (parts + [child.basename], child)
+                for parts, above in folders
+                if above.is_dir
+                for child in above.readdir()
+                if child.basename.startswith(head) and child.basename.endswith(tail)
+            ]
+        else:
+            folders = [(parts + [segment], above.get_child(segment)) for parts, above in folders]
+    return [(_normalized(parts), found) for parts, found in folders]
+
+def _dependency_specs(manifest):
+    tables = [manifest] + manifest.get("target", {}).values()
+    return [(key, _as_table(spec)) for owner in tables for table in _TABLES for key, spec in owner.get(table, {}).items()]
+
+def _is_within(package, folder):
+    return not package.startswith("..") and (package + "/").startswith(folder + "/" if folder else "")
+
 def _manifests(ctx):
-    """The manifests and their workspace members, by Bazel package."""
+    """The manifests and their workspace members, by Bazel package.
+
+    As for Cargo, a path dependency in the folder of a workspace is a member unless it is excluded.
+    """
     found = {}
     for label in ctx.attr.manifests:
-        package = "/".join(([label.package] if label.package else []) + label.name.split("/")[:-1])
-        found[package] = unbazel.toml_decode(ctx.read(label))
-        for member in found[package].get("workspace", {}).get("members", []):
-            folders = [([package] if package else [], ctx.path(label).dirname)]
-            for segment in [part for part in member.split("/") if part not in ("", ".")]:
-                head, star, tail = segment.partition("*")
-                folders = [
-                    (parts + [child.basename], child)
-                    for parts, folder in folders
-                    if folder.is_dir
-                    for child in (folder.readdir() if star else [folder.get_child(segment)])
-                    if child.basename.startswith(head) and child.basename.endswith(tail)
-                ]
-            for parts, folder in folders:
-                if folder.get_child("Cargo.toml").exists:
-                    found.setdefault("/".join(parts), unbazel.toml_decode(ctx.read(folder.get_child("Cargo.toml"))))
+        root, root_folder = _normalized([label.package] + label.name.split("/")[:-1]), ctx.path(label).dirname
+        top = unbazel.toml_decode(ctx.read(label))
+        found[root] = top
+        workspace = top.get("workspace")
+        if workspace == None:
+            continue
+        listed = workspace.get("members", [])
+        below_root = lambda paths: [_normalized(root.split("/") + path.split("/")) for path in paths]
+        pending = [(root, root_folder)] + [member for pattern in listed for member in _matching(root, root_folder, pattern)]
+        seen = {}
+
+        # Starlark has no `while`, and no workspace has this many members and paths.
+        for _ in range(1000000):
+            if not pending:
+                break
+            package, folder = pending.pop(0)
+            is_in = lambda paths: any([_is_within(package, path) for path in below_root(paths)])
+            if package in seen or (package != root and is_in(workspace.get("exclude", [])) and not is_in(listed)):
+                continue
+            seen[package] = True
+            if package not in found and folder.get_child("Cargo.toml").exists:
+                found[package] = unbazel.toml_decode(ctx.read(folder.get_child("Cargo.toml")))
+            for key, spec in _dependency_specs(found.get(package, {})):
+                start = (root, root_folder) if spec.get("workspace") else (package, folder)
+                source = _as_table(workspace.get("dependencies", {}).get(key, {})) if spec.get("workspace") else spec
+                named = _matching(start[0], start[1], source["path"]) if "path" in source else []
+                pending += [member for member in named if _is_within(member[0], root)]
     return found
 
 def _as_table(spec):
@@ -111,7 +153,13 @@ def _forks(manifests, lock):
     return forks, lost
 
 def _hub_impl(ctx):
-    lock = unbazel.toml_decode(ctx.read(ctx.attr.cargo_lockfile)).get("package", []) if ctx.attr.cargo_lockfile else []
+    lock = []
+    if ctx.attr.cargo_lockfile:
+        text = ctx.read(ctx.attr.cargo_lockfile)
+        lock = unbazel.toml_decode(text).get("package", [])
+        ctx.file("Cargo.lock", text)
+    inputs = [label for label in ctx.attr.manifests + [ctx.attr.cargo_lockfile] if label and not label.repo_name]
+    ctx.file("inputs", "\n".join([_normalized([label.package, label.name]) for label in inputs]))
     manifests = _manifests(ctx)
     shared = {}
     for manifest in manifests.values():
@@ -127,6 +175,8 @@ def _hub_impl(ctx):
                 for key, spec in tables.get(table, {}).items():
                     spec = _as_table(spec)
                     if spec.get("workspace"):
+                        if key not in shared:
+                            fail("%s/Cargo.toml inherits '%s', which its workspace lacks" % (package, key))
                         base = _as_table(shared[key])
                         spec = base | {"features": base.get("features", []) + spec.get("features", [])}
                     if "path" not in spec:
@@ -141,15 +191,21 @@ def _hub_impl(ctx):
     for crate in crates.values():
         # Any crate may need the replaced one through others.
         crate.update({"unsupported": lost} if lost else {"patches": forks} if forks else {})
-    programs = {}
+    programs, unknown = {}, {}
     for note in json.decode(ctx.attr.annotations):
         own = [crate for crate in crates.values() if crate["package"] == note["crate"]]
         if note["changed"] or (note.get("crate_features") and not own):
             users = _dependents(lock, note["crate"])
 
-            # Without a lock, any crate may need one that is no direct dependency.
-            for crate in [crate for crate in crates.values() if (not own if users == None else crate["package"] in users)]:
-                crate["unsupported"] = "it may need %s, which an annotation changes" % note["crate"]
+            for crate in crates.values():
+                if users != None and crate["package"] in users:
+                    crate["unsupported"] = "it needs %s, which an annotation changes" % note["crate"]
+                elif users == None:
+                    # Without a lock, nothing says which crates need it, or whether any does.
+                    unknown[note["crate"]] = None
+        for crate in crates.values():
+            crate["cfgs"] = crate.get("cfgs", []) + note["cfgs"]
+            crate["script_env"] = crate.get("script_env", {}) | note["script_env"]
         for crate in own:
             crate["crate_features"] += [name for name in note.get("crate_features", []) if name not in crate["crate_features"]]
             for program in note.get("gen_binaries", []):
@@ -158,6 +214,8 @@ def _hub_impl(ctx):
                 }
             if note["changed"]:
                 crate["unsupported"] = "an annotation changes the crate, and Cargo would take it as it is published"
+    for crate in crates.values() if unknown else []:
+        crate["caveat"] = "its crates may need %s, which an annotation changes, and no lock file says" % " or ".join(unknown.keys())
     crates.update(programs)
 
     alias = "alias(name = %r, actual = %r, visibility = ['//visibility:public'])\n"
@@ -167,7 +225,10 @@ def _hub_impl(ctx):
     ctx.file("BUILD.bazel", "".join(build))
     for name, target in (names | {name: name for name in crates}).items():
         ctx.file(name + "/BUILD.bazel", alias % (name, "//:" + target))
+    inherited = [manifest.get("workspace", {}).get("package", {}).get("edition") for manifest in manifests.values()]
+    inherited = ([edition for edition in inherited if edition] + [None])[0]
     editions = {package: manifest.get("package", {}).get("edition") for package, manifest in manifests.items()}
+    editions = {package: inherited if type(edition) == "dict" else edition for package, edition in editions.items()}
     for file in ("crates.bzl", "defs.bzl"):
         ctx.file(file, _DEFS % (uses, editions))
 

@@ -1,4 +1,4 @@
-"""Toolchain set-up. The converted build uses the Rust that Cargo has; only `edition` is read."""
+"""Toolchain set-up. The converted build uses the Rust that Cargo has; only the edition and version are read."""
 
 def _nothing(_):
     pass
