@@ -167,7 +167,7 @@ fn under_cmake(fixture: &Fixture, case: &Case, run: &Configuration, arguments: &
 
 fn under_cargo(fixture: &Fixture, case: &Case, run: &Configuration, arguments: &[&str]) {
     let command = [&["test", "--workspace"], arguments, &["--", "--show-output"]].concat();
-    let cargo = fixture.cargo(&command).success();
+    let cargo = fixture.cargo_with_head_start(&command).success();
     let Some(functions) = &run.cargo_tests else {
         let passed = cargo.stdout.lines().filter_map(|line| line.strip_prefix("PASSED "));
         return assert_passed(case, run, passed.map(String::from));

@@ -13,6 +13,7 @@
 )]
 
 mod build_tree;
+mod compiled;
 mod platform;
 mod run;
 pub mod txtar;
