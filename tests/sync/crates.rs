@@ -173,3 +173,14 @@ fn a_change_that_would_break_a_persons_manifest_is_refused() {
         assert_eq!(fixture.tree(), before);
     }
 }
+
+#[test]
+fn a_manifest_with_lints_of_ones_own_does_not_inherit_the_workspaces() {
+    let fixture = converted("a", &[library("first", "lib")]);
+    fixture.edit("a/Cargo.toml", "[lints]\nworkspace = true", "[lints.rust]\nunsafe_code = 'deny'");
+    fixture.edit("a/BUILD", "srcs", "edition = '2018', srcs");
+    fixture.unbazel(&["sync"]).success();
+    assert!(fixture.read("a/Cargo.toml").contains("unsafe_code"));
+    fixture.cargo(&["metadata", "--no-deps", "--format-version=1"]).success().says("2018");
+    fixture.unbazel(&["sync", "--check"]).success();
+}
