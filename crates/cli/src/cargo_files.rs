@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 
 use camino::Utf8Path;
 use unbazel_cargo::Sources;
-use unbazel_ir::{Code, Diagnostic, Emitted, Project};
+use unbazel_ir::{Code, Diagnostic, Emitted, Project, RelPath};
 
 use crate::back_end::{BackEnd, has_rust};
 use crate::exit::io_error;
@@ -95,6 +95,9 @@ pub fn complete(
     let folder = match back_end {
         BackEnd::Cargo => {
             emitted.files.extend(unbazel_cargo::sys_crates(project, &Disk(root))?);
+            if let Some(output) = RelPath::new(output) {
+                unbazel_cargo::agree_with_outer_configs(&mut emitted.files, &output, &Disk(root))?;
+            }
             "."
         }
         BackEnd::Cmake => unbazel_cargo::DELEGATED_FOLDER,
