@@ -14,7 +14,7 @@ use unbazel_ir::{CargoChoices, Code, Diagnostic, PackageId, RelPath, Repo, Span}
 use super::{Config, FILE_NAME, FlagValue, VERSION, yanked_version};
 use crate::back_end::BackEnd;
 
-const KEYS: [&str; 18] = [
+const KEYS: [&str; 19] = [
     "version",
     "required_version",
     "name",
