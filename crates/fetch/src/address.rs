@@ -50,6 +50,8 @@ pub fn file_name(url: &str) -> &str {
 pub fn local_path(url: &str) -> Option<Utf8PathBuf> {
     let rest = url.strip_prefix("file:")?;
     let path = rest.strip_prefix("//").map_or(rest, |rest| rest.trim_start_matches("localhost"));
+    let has_drive = cfg!(windows) && path.as_bytes().get(2) == Some(&b':');
+    let path = if has_drive { path.trim_start_matches('/') } else { path };
     Some(percent_decode_str(path).decode_utf8_lossy().as_ref().into())
 }
 

@@ -111,6 +111,30 @@ impl Folder {
         linked.map_err(Error::io("link", path.as_ref()))
     }
 
+    /// Makes a link to the absolute `target`, or a copy of it on a Windows that allows no links.
+    /// Returns whether it made a copy.
+    pub fn link_or_copy(&self, path: &str, target: &Utf8Path) -> Result<bool, Error> {
+        let linked = self.link(path, target);
+        if !cfg!(windows) || self.locate(path)?.is_symlink() {
+            return linked.map(|()| false);
+        }
+        self.copy(path, target).map(|()| true)
+    }
+
+    fn copy(&self, path: &str, from: &Utf8Path) -> Result<(), Error> {
+        let failed = || Error::io("copy", from);
+        if from.is_file() {
+            self.write(path, File::open(from).map_err(failed())?, false)?;
+        } else if from.is_dir() && !self.root.starts_with(from) {
+            self.subfolder(path)?;
+            for entry in from.read_dir_utf8().map_err(failed())? {
+                let entry = entry.map_err(failed())?;
+                self.copy(&format!("{path}/{}", entry.file_name()), entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
     /// Removes a file, a link or a whole folder. Says whether there was one.
     pub fn delete(&self, path: &str) -> Result<bool, Error> {
         let absolute = self.locate(path)?;

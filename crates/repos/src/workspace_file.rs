@@ -13,7 +13,7 @@ use starlark::values::tuple::UnpackTuple;
 use unbazel_dialect as dialect;
 use unbazel_dialect::activity::Activity;
 use unbazel_dialect::{Exposure, FileKind, Problem, Unknown, from_starlark};
-use unbazel_ir::{Code, Diagnostic, Gap, PackageId, RelPath, Repo, Severity, Span, Subject};
+use unbazel_ir::{Code, Diagnostic, Gap, PackageId, Repo, Severity, Span, Subject};
 use unbazel_loading::{
     Keywords, LabelValue, Loader, Phase, Session, Statements, common_globals, keywords, split,
     unknown_api,
@@ -22,7 +22,7 @@ use unbazel_loading::{
 use crate::catalog::Source;
 use crate::external;
 use crate::module_graph::note_execution_platforms;
-use crate::paths::absolute;
+use crate::paths::{absolute, below};
 use crate::rule::{Declarations, Declaring, RepositoryRule, check_name};
 use crate::schema::Schema;
 
@@ -113,9 +113,8 @@ fn publish(loader: &Loader, declarations: &Declarations) {
         if rule.is_local
             && rule.name() == "local_repository"
             && let Some(path) = definition.attrs.values.get("path").and_then(|it| it.as_str())
-            && let Ok(inner) = absolute(root, path).strip_prefix(root)
         {
-            catalog.inner_roots.extend(RelPath::new(inner.as_str()));
+            catalog.inner_roots.extend(below(root, &absolute(root, path)));
         }
     }
 }

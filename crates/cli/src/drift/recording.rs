@@ -225,8 +225,8 @@ fn names_own_output(root: &Utf8Path, translations: &[Translation]) -> bool {
         let Subject::Target(label) = &gap.subject else { return false };
         let path = root.join(&*label.path());
         translations.iter().any(|translation| {
-            let below = path.strip_prefix(&translation.folder).ok().map(Utf8Path::as_str);
-            below.and_then(RelPath::new).is_some_and(|it| translation.files.contains_key(&it))
+            let below = unbazel_sync::relative_path(&translation.folder, &path);
+            RelPath::new(&below).is_some_and(|it| translation.files.contains_key(&it))
         })
     })
 }

@@ -23,7 +23,7 @@ use unbazel_loading::Loader;
 use self::reach::Downloads;
 use crate::fetched::Fetched;
 use crate::journal::{Journal, mark_fault};
-use crate::paths::{absolute, is_bazel_file};
+use crate::paths::{self, absolute, is_bazel_file};
 use crate::{external, repository_gap};
 
 pub(crate) use self::download::Unpacking;
@@ -56,7 +56,8 @@ pub(crate) struct Recipe {
     local_folders: Arc<Mutex<Vec<Utf8PathBuf>>>,
     /// Files and folders of other repositories whose state the result rests on.
     pub consulted: BTreeSet<Utf8PathBuf>,
-    /// Whether the rule has resolved a link outside its own folder. No cache can watch that.
+    /// Whether the rule has resolved a link outside its own folder, or has had to copy in place of
+    /// making one. No cache can watch that.
     pub has_resolved_link: bool,
     pub reads_environment: bool,
 }
@@ -116,7 +117,7 @@ impl Recipe {
     }
 
     fn location(&self, path: &Utf8Path) -> Location {
-        let below = |root: &Utf8Path| RelPath::new(path.strip_prefix(root).ok()?.as_str());
+        let below = |root: &Utf8Path| paths::below(root, path);
         if let Some(own) = below(self.root()) {
             return Location::Own(own);
         }
@@ -240,8 +241,11 @@ impl Recipe {
         }
         let content = if is_own { None } else { disk::read(target).ok() };
         let operation = ("link", target, &path, content.map(|content| blake3::hash(&content)));
-        self.journal.perform(operation, |folder| Ok(folder.link(&path, target)?))?;
-        self.keep_link(target, path)
+        // This comes first, since it refuses what must not be copied.
+        self.keep_link(target, path.clone())?;
+        self.has_resolved_link |=
+            self.journal.perform(operation, |folder| Ok(folder.link_or_copy(&path, target)?))?;
+        Ok(())
     }
 
     fn keep_link(&mut self, target: &Utf8Path, path: RelPath) -> Result<()> {
@@ -290,8 +294,8 @@ impl Recipe {
         }
         let names = names_in(&folder).with_context(|| format!("cannot read the folder '{path}'"));
         for name in names.map_err(mark_fault)? {
-            let linked = self.journal.folder.link(&name, &folder.join(&name));
-            linked.map_err(|error| mark_fault(error.into()))?;
+            let linked = self.journal.folder.link_or_copy(&name, &folder.join(&name));
+            self.has_resolved_link |= linked.map_err(|error| mark_fault(error.into()))?;
         }
         self.local_folders.lock().extend(folder.canonicalize_utf8());
         self.local = Some(Fetched::local(root, folder));
