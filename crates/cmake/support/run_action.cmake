@@ -10,6 +10,12 @@ set(outputs ${arg_OUTPUTS} ${arg_DIRECTORIES})
 list(GET outputs 0 first)
 set(sandbox "${UNBAZEL_OUT}/unbazel-cmake/actions/${first}.sandbox")
 
+function(locate_in_host_build variable item)
+  set(UNBAZEL_OUT "${UNBAZEL_HOST}/build")
+  _unbazel_locate(file "${item}")
+  set(${variable} "${file}" PARENT_SCOPE)
+endfunction()
+
 # As in Bazel's sandbox, the command works in a folder of its own, with a link to each file that it
 # declares. So it sees nothing else, and its scratch files reach neither the sources nor another command.
 function(link_inputs)
@@ -24,8 +30,7 @@ function(link_inputs)
     endif()
   endforeach()
   foreach(program IN LISTS host_programs)
-    set(UNBAZEL_OUT "${UNBAZEL_HOST}/build")
-    _unbazel_locate(file "${program}")
+    locate_in_host_build(file "${program}")
     list(APPEND entries "${program}//${file}" "${program}.runfiles//${file}.runfiles")
   endforeach()
   _unbazel_link_tree("${sandbox}" "${entries}")

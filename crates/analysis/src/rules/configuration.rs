@@ -205,7 +205,8 @@ pub(crate) fn of_alias(cx: &mut Context, actuals: &List<Dep>) {
     }
 }
 
-/// The C++ toolchain's Make variables. Commands find the tools on `PATH`, under their usual names.
+/// The C++ toolchain's Make variables. Each tool has its usual name, which a genrule replaces by
+/// the program of the generated build.
 pub(crate) fn cc_variables() -> List<(String, String)> {
     let tools = [
         ("CC", "cc"),

@@ -7,10 +7,13 @@ use unbazel_ir::{
 use unbazel_loading::{Attr, AttrType, Cfg, Data};
 
 use super::built_in::{BuiltIn, each, rule, typed};
-use crate::engine::{Analysis, Context, ListExt, Mode, files_of, spaced};
+use super::configuration::cc_variables;
+use crate::engine::{Analysis, Context, ListExt, Mode, files_of, programs, spaced};
 
 /// What Bazel's own setup script does before the command.
 const SETUP: &str = "set -euo pipefail\n";
+/// The variable that holds the full path of the toolchain's programs, since a command may change its folder.
+const TOOLCHAIN_FOLDER: &str = "UNBAZEL_TOOLCHAIN";
 /// What a cross build for Windows runs in place of a command that only Windows can.
 const ONLY_FOR_WINDOWS: &str = "echo 'This command runs only on Windows.' >&2; exit 1\n";
 
@@ -44,6 +47,11 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
     let toolchains = cx.files("toolchains")?;
     cx.refuse("heuristic_label_expansion")?;
     define_variables(cx, &srcs, &outputs);
+    let programs = use_programs_of_build(cx)?;
+    let setup = match programs.values().next().and_then(|it| it.exec_path().parent()) {
+        Some(folder) => format!("{SETUP}export {TOOLCHAIN_FOLDER}=\"$PWD/{folder}\"\n"),
+        None => SETUP.to_owned(),
+    };
 
     let shells = [("cmd_ps", WindowsShell::PowerShell), ("cmd_bat", WindowsShell::Batch)];
     let on_windows = match shells.into_iter().find(|(attr, _)| rule.given(attr).is_some()) {
@@ -53,7 +61,7 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
         None => None,
     };
     let script = match ["cmd_bash", "cmd"].into_iter().find(|attr| rule.given(attr).is_some()) {
-        Some(attr) => script(cx, attr, SETUP)?,
+        Some(attr) => script(cx, attr, &setup)?,
         None if on_windows.is_some() => {
             let windows = cx.expander.reader.is(&Setting::Os, "windows");
             cx.gap_when(&!windows, "it has only a cmd_bat or cmd_ps command, which needs Windows")?;
@@ -73,14 +81,40 @@ fn genrule(cx: &mut Context) -> Analysis<()> {
     let stamped = super::cc::stamp::is_stamped(cx)?;
     let status =
         cx.expander.reader.status_files(&stamped, [StatusFile::Stable, StatusFile::Volatile]);
-    let inputs =
-        List::from_guarded([srcs, tools.clone(), toolchains, status].into_iter().flatten());
+    let inputs = List::from_guarded(
+        [srcs, tools.clone(), toolchains, programs, status].into_iter().flatten(),
+    );
     let action = Action::new(outputs.clone(), inputs.merged(), Command::Shell { script });
     let environment = Environment::DefaultShell;
     let action = Action { tools: cx.tools(&tools), message, environment, on_windows, ..action };
     cx.out.target.files = List::always(outputs);
     cx.out.target.actions = List::always([action]);
-    Ok(())
+    programs::need(cx)
+}
+
+/// Makes `$(CC)` and its kin name the programs of the generated build's toolchain, which may be for
+/// another platform than the host's `cc`. Returns those that the command uses.
+fn use_programs_of_build(cx: &mut Context) -> Analysis<List<File>> {
+    let mut used = List::new();
+    if !cx.expander.variables.contains_key("CC")
+        || cx.rule.given("cmd_bat").or(cx.rule.given("cmd_ps")).is_some()
+    {
+        return Ok(used);
+    }
+    let commands = [cx.strings("cmd")?, cx.strings("cmd_bash")?];
+    for Guarded { value: (variable, name), .. } in cc_variables() {
+        let is_used =
+            commands.iter().flat_map(List::values).any(|it| it.contains(&format!("$({variable})")));
+        if let Some(Ok(values)) = cx.expander.variables.get_mut(&variable)
+            && is_used
+            && !name.is_empty()
+            && values.values().eq([&name])
+        {
+            *values = List::always([format!("\"${TOOLCHAIN_FOLDER}/{name}\"")]);
+            used.push(Condition::ALWAYS, programs::program(&name));
+        }
+    }
+    Ok(used)
 }
 
 /// The command in `attr`, with its variables expanded, after `setup`.
