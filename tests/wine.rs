@@ -4,7 +4,7 @@ mod support;
 
 use std::process::Command;
 
-use support::{Fixture, Run, repository};
+use support::{Fixture, Platform, Run, names, repository};
 
 /// A build folder that Windows' own CMake has configured.
 struct Host<'a>(&'a Fixture);
@@ -129,6 +129,28 @@ fn a_command_that_needs_bash_says_so() {
         "-- MODULE.bazel --\n-- BUILD --\ngenrule(name = 'g', outs = ['o'], cmd = 'touch $@')\n",
     );
     Host::try_configure(&fixture, "msvc", &[]).1.exits(1).says("needs Bash");
+}
+
+#[test]
+fn a_cross_built_test_finds_a_dll_among_its_runfiles() {
+    let fixture = Fixture::new(
+        r#"
+-- MODULE.bazel --
+-- lib/BUILD --
+cc_binary(name = "answer.dll", srcs = ["answer.c"], linkshared = True)
+cc_library(name = "lib", srcs = ["answer.dll"], visibility = ["//visibility:public"])
+-- lib/answer.c --
+__declspec(dllexport) int answer(void) { return 42; }
+-- BUILD --
+cc_test(name = "t", srcs = ["t.c"], deps = ["//lib"])
+-- t.c --
+int answer(void);
+int main(void) { return answer() != 42; }
+"#,
+    );
+    fixture.unbazel(&["convert", "--to", "cmake", "--offline", "--strict"]).success();
+    let tree = fixture.cmake(&[&Platform::Msvc.argument(), "-DCMAKE_CROSSCOMPILING_EMULATOR=wine"]);
+    assert_eq!(tree.passing_tests(), names(["//:t"]));
 }
 
 #[test]

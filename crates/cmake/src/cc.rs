@@ -298,7 +298,7 @@ impl<'a> Writer<'a> {
             // An assembler reports nothing that `.include` and `.incbin` read. It searches the include folders.
             let files = cc.hdrs.iter().chain(&cc.other_hdrs);
             inputs.extend(files.filter(|it| !it.value.extension().starts_with('h')).cloned());
-            needs_root |= !roots::is_plain(cx, &roots::source_root(&Repo::MAIN));
+            needs_root |= !roots::is_plain(cx, &crate::root_paths::source_root(&Repo::MAIN));
         }
         let folders = cc.srcs.filter_map(|it| it.is_directory.then(|| exec_item(it)));
         let is_needed = needs_root || !inputs.is_empty() || !folders.is_empty();

@@ -11,7 +11,8 @@ use crate::context::{Context, Scope, exec_item};
 use crate::installed::{Role, is_own};
 use crate::item;
 use crate::plan::pairs;
-use crate::roots::{self, bin_root, source_root};
+use crate::root_paths::{bin_root, source_root};
+use crate::roots;
 use crate::syntax::{Arg, Command};
 use crate::{mirror, survey};
 

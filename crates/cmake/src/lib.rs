@@ -34,6 +34,7 @@ mod presets;
 mod programs;
 mod repositories;
 mod root;
+mod root_paths;
 mod roots;
 mod settings;
 mod shared;

@@ -11,7 +11,7 @@ use unbazel_ir::{Cc, ExecPath, HEADER_EXTENSIONS, Hiding, RelPath, Repo, Root, T
 use crate::conditions::Body;
 use crate::context::Context;
 use crate::item::item;
-use crate::roots::{bin_root_of, source_root};
+use crate::root_paths::{bin_root_of, source_root};
 use crate::syntax::{Arg, Command, Node};
 use crate::views::{self, root_of};
 

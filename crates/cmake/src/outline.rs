@@ -15,7 +15,7 @@ use unbazel_ir::{
 
 use crate::context::{Context, Whole};
 use crate::root::{self, Written};
-use crate::{installed, macros, package, roots, survey};
+use crate::{installed, macros, package, survey};
 
 /// What the last whole translation found that the packages have in common. It is kept between runs,
 /// so it holds fingerprints instead of names.
@@ -257,7 +257,7 @@ fn options(cx: &Context) -> impl Iterator<Item = u64> {
 
 /// What a slice must have found out as the whole project did.
 fn facts(cx: &Context) -> impl Iterator<Item = u64> {
-    let source = roots::source_root(&Repo::MAIN);
+    let source = crate::root_paths::source_root(&Repo::MAIN);
     let roots = [ExecPath { root: Root::Bin(Default::default()), ..source.clone() }, source];
     let hiding = fingerprint((roots.map(|root| cx.project.hiding.get(&root)), &cx.project.decoys));
     let namesake = cx.survey.installed.namesake.iter().map(fingerprint);

@@ -6,26 +6,13 @@
 
 use std::collections::BTreeSet;
 
-use unbazel_ir::{ExecPath, Hiding, RelPath, Repo, Root, TargetId};
+use unbazel_ir::{ExecPath, Hiding, RelPath, Repo};
 
 use crate::context::Context;
 use crate::item::item;
 use crate::mirror;
+use crate::root_paths::{bin_root_of, source_root};
 use crate::syntax::{Arg, Command, Node, set};
-
-pub fn source_root(repo: &Repo) -> ExecPath {
-    ExecPath::source(repo.clone(), RelPath::default())
-}
-
-/// The root of the files that a target generates.
-pub fn bin_root(id: &TargetId) -> ExecPath {
-    ExecPath { root: Root::Bin(id.variant.clone()), ..source_root(id.label.repo()) }
-}
-
-/// The root of the files that a repository generates without a transition.
-pub fn bin_root_of(repo: &Repo) -> ExecPath {
-    ExecPath { root: Root::Bin(Default::default()), ..source_root(repo) }
-}
 
 /// Whether a folder can be searched for every `#include`.
 pub fn is_plain(cx: &Context, folder: &ExecPath) -> bool {

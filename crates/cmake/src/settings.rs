@@ -153,9 +153,9 @@ fn build_type(mode: &Value) -> &'static str {
 /// before `project()`, after which an empty build type that the user chose looks like none.
 pub fn default_build_type(project: &Project, compiles: bool) -> Option<Node> {
     const HELP: &str = "Debug, Release, or empty for fastbuild";
-    let defaults =
+    let mut defaults =
         project.setting(&Setting::CompilationMode).into_iter().flat_map(|it| &it.default);
-    let mode = defaults.filter(|mode| mode.when.is_always()).last();
+    let mode = defaults.rfind(|mode| mode.when.is_always());
     let Some(name) = mode.map(|it| build_type(&it.value)).filter(|name| !name.is_empty()) else {
         // Under MSVC, CMake would choose Debug.
         let text =
