@@ -11,8 +11,8 @@ use crate::disk::{EntryKind, Listing};
 use crate::files::Readers;
 
 const CMAKE_CACHE: &str = "CMakeCache.txt";
-/// The folder that our CMake output makes in each of its build trees.
-const CMAKE_STATE: &str = "unbazel-cmake";
+/// The folders that our CMake output makes in its build trees, each if the project needs it.
+const CMAKE_STATE: [&str; 2] = ["unbazel-cmake", "execroot"];
 /// Cargo writes one or both of these in its target folder.
 const CARGO_FILES: [&str; 2] = [".rustc_info.json", "CACHEDIR.TAG"];
 /// Cargo locks this file in the folder of each profile that it has built.
@@ -43,7 +43,8 @@ impl RepoFiles {
             Some(made == self.disk_path(folder)?.canonicalize().ok()?)
         };
         listing.get(CMAKE_CACHE) == Some(&EntryKind::File)
-            && (listing.contains_key(CMAKE_STATE) || names_its_folder() == Some(true))
+            && (CMAKE_STATE.iter().any(|name| listing.contains_key(*name))
+                || names_its_folder() == Some(true))
     }
 
     fn is_cargo_target(&self, folder: &RelPath, listing: &Listing) -> bool {
