@@ -1,11 +1,9 @@
 //! Planted faults. Bazel is sent to a twin of the workspace that has been changed, so the
 //! conversion is up to date with its own files and still wrong.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
-use super::bench::Bench;
+use super::bench::{Bench, differences};
 use crate::support::txtar::{Txtar, write};
 use crate::support::{Fixture, files_below};
 
@@ -38,12 +36,6 @@ const FAULTS: [(&str, &str, &str); 19] = [
     ("cat $<", "tac $<", "//:command command"),
 ];
 
-fn entries(report: &Value, list: &str, key: &str) -> BTreeSet<String> {
-    let entry =
-        |it: &Value| format!("{} {}", it["label"].as_str().unwrap(), it[key].as_str().unwrap());
-    report[list].as_array().unwrap().iter().map(entry).collect()
-}
-
 #[test]
 #[ignore = "needs Bazel"]
 fn each_planted_fault_is_found_and_nothing_else() {
@@ -56,7 +48,8 @@ fn each_planted_fault_is_found_and_nothing_else() {
         let (root, bazel) = (&bench.root, &bench.bazel);
         let extra = format!("[ \"$1\" = version ] || set -- \"$@\" {extra}");
         write(&wrapper, &format!("#!/bin/sh\n{extra}\ncd '{root}' && exec '{bazel}' \"$@\"\n"));
-        let run = bench.unbazel(fixture.root(), &["verify", "--json", "--bazel", wrapper.as_str()]);
+        let arguments = ["verify", "--json", "--analysis-only", "--bazel", wrapper.as_str()];
+        let run = bench.unbazel(fixture.root(), &arguments);
         serde_json::from_str::<Value>(&run.exits(1).stdout).unwrap()
     };
 
@@ -67,15 +60,11 @@ fn each_planted_fault_is_found_and_nothing_else() {
     fixture.edit("vendor/CMakeLists.txt", "\n\n", "\nadd_compile_options(-O3)\n\n");
     let report = verify(&twin, "");
     let planted = FAULTS.iter().flat_map(|(.., found)| found.split(", ")).chain(["//vendor drift"]);
-    assert_eq!(
-        entries(&report, "differences", "kind"),
-        planted.map(String::from).collect(),
-        "{report:#}"
-    );
+    assert_eq!(differences(&report), planted.map(String::from).collect(), "{report:#}");
 
     // An option that only Bazel gets, as from a user's own rc file, is not taken for the toolchain's.
     let report = verify(WORKSPACE, "--copt=-DPERSONAL --linkopt=-lpersonal");
-    let found = entries(&report, "differences", "kind");
+    let found = differences(&report);
     assert!(
         found.contains("//:a macros") && found.contains("//:mapped link-options"),
         "{found:#?}"

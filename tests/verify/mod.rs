@@ -1,8 +1,10 @@
 //! `unbazel verify`, against real Bazel, and the commands that describe the command line.
 
 mod bench;
+mod built;
 mod cases;
 mod faults;
+mod generator;
 mod manuals;
 mod random;
 

@@ -36,6 +36,9 @@ use crate::commands::Cli;
 use crate::exit::{Exit, Failure};
 
 fn main() -> ExitCode {
+    if let Some(code) = unbazel_verify::act_as_recorder() {
+        return code;
+    }
     timings::begin("start");
     // Starlark makes and discards many errors. Under RUST_BACKTRACE, each would walk the stack.
     if std::env::var_os("RUST_LIB_BACKTRACE").is_none() {

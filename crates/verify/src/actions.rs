@@ -7,7 +7,7 @@ use unbazel_ir::graph::pre_order;
 use unbazel_ir::{Diagnostic, Label};
 
 use crate::bazel::Bazel;
-use crate::graph::Configuration;
+use crate::graph::{Configuration, Entry};
 use crate::names::Names;
 
 pub struct Action {
@@ -19,7 +19,19 @@ pub struct Action {
     pub has_param_file: bool,
     /// The outputs, with the primary one first.
     pub outputs: Vec<String>,
+    /// The same, as Bazel's execution root has them.
+    pub real_outputs: Vec<String>,
+    /// The variables with a fixed value.
+    pub environment: BTreeMap<String, String>,
+    /// What Bazel itself writes to the file, if it runs no program.
+    pub writes: Option<Writes>,
     inputs: Vec<u32>,
+}
+
+pub enum Writes {
+    Text(String),
+    /// The action's input, with each key replaced by its value in turn.
+    Template(Vec<Entry>),
 }
 
 impl Action {
@@ -38,7 +50,8 @@ pub struct Actions {
 
 impl Actions {
     pub fn ask(bazel: &Bazel, names: &mut Names, query: &str) -> Result<Self, Diagnostic> {
-        let options = ["--output=jsonproto", "--include_param_files"];
+        let options =
+            ["--output=jsonproto", "--include_param_files", "--include_file_write_contents"];
         let answer: Answer = bazel.parse("aquery", &bazel.ask("aquery", &options, query)?)?;
         let label = |target: &Target| Some((target.id, names.label(&target.label)?));
         let labels: HashMap<_, _> = answer.targets.iter().filter_map(label).collect();
@@ -51,13 +64,14 @@ impl Actions {
             let mut segments: Vec<&str> =
                 chain.take(fragments.len()).map(|it| &*it.label).collect();
             segments.reverse();
-            (artifact.id, names.text(&segments.join("/")))
+            (artifact.id, segments.join("/"))
         };
+        let real: HashMap<u32, String> = answer.artifacts.iter().map(path).collect();
         let mut actions = Self {
             all: Vec::new(),
             by_owner: HashMap::new(),
             by_output: BTreeMap::new(),
-            artifacts: answer.artifacts.iter().map(path).collect(),
+            artifacts: real.iter().map(|(id, path)| (*id, names.text(path))).collect(),
             depsets: answer.dep_set_of_files.into_iter().map(|it| (it.id, it)).collect(),
         };
         for raw in answer.actions {
@@ -73,7 +87,17 @@ impl Actions {
                 configuration: configuration.mnemonic.clone(),
                 arguments: raw.words().map(|word| names.text(word)).collect(),
                 has_param_file: !raw.param_files.is_empty(),
+                real_outputs: ids.clone().filter_map(|id| real.get(id).cloned()).collect(),
+                environment: raw
+                    .environment_variables
+                    .iter()
+                    .map(|it| (it.key.clone(), it.value.clone()))
+                    .collect(),
                 outputs: ids.filter_map(|id| actions.artifacts.get(id).cloned()).collect(),
+                writes: match raw.mnemonic.as_str() {
+                    "TemplateExpand" => Some(Writes::Template(raw.substitutions)),
+                    _ => raw.file_contents.map(Writes::Text),
+                },
                 mnemonic: raw.mnemonic,
                 inputs: raw.input_dep_set_ids,
             });
@@ -97,6 +121,11 @@ impl Actions {
     pub fn of(&self, label: &Label, configuration: &str) -> impl Iterator<Item = &Action> {
         let indices = self.by_owner.get(label).into_iter().flatten();
         indices.map(|index| &self.all[*index]).filter(move |it| it.configuration == configuration)
+    }
+
+    /// Every file that some action reads or writes.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.artifacts.values().map(String::as_str)
     }
 
     /// The action that makes a file, in some configuration.
@@ -142,9 +171,12 @@ struct RawAction {
     mnemonic: String,
     arguments: Vec<String>,
     param_files: Vec<ParamFile>,
+    environment_variables: Vec<Entry>,
     input_dep_set_ids: Vec<u32>,
     output_ids: Vec<u32>,
     primary_output_id: u32,
+    file_contents: Option<String>,
+    substitutions: Vec<Entry>,
 }
 
 impl RawAction {

@@ -11,13 +11,19 @@ use tempfile::TempDir;
 use unbazel_bazel::Workspace;
 use unbazel_ir::{Code, Diagnostic};
 
+use crate::toolchain::PACKAGE;
+
 /// How many lines of Bazel's own messages are passed on.
 const MAX_LINES: usize = 20;
+
+/// The flags that make a query see every target, under one spelling.
+const QUERY_FLAGS: [&str; 4] =
+    ["--build_manual_tests", "--build_tag_filters=", "--noimplicit_deps", "--consistent_labels"];
 
 pub struct Bazel {
     program: Utf8PathBuf,
     root: Utf8PathBuf,
-    /// The flags of every query. They never vary, so that Bazel keeps its analysis cache.
+    /// The flags of every command. They never vary, so that Bazel keeps its analysis cache.
     flags: Vec<String>,
     /// `aquery` ignores the `test` lines of `.bazelrc`, so these flags pass them as its defaults.
     test_sections: Vec<String>,
@@ -41,10 +47,6 @@ impl Bazel {
         flags.extend(
             [
                 "--keep_going",
-                "--build_manual_tests",
-                "--build_tag_filters=",
-                "--noimplicit_deps",
-                "--consistent_labels",
                 "--experimental_convenience_symlinks=ignore",
                 "--color=no",
                 "--curses=no",
@@ -85,7 +87,7 @@ impl Bazel {
 
     /// Bazel's version, such as `7.7.1`. It is empty for a development build.
     pub fn version(&self) -> Result<String, Diagnostic> {
-        let text = self.run("version", &[], &[0])?;
+        let (text, _) = self.run("version", &[], &[0])?;
         let label = text.lines().find_map(|line| line.strip_prefix("Build label: "));
         let word = label.and_then(|label| label.split_whitespace().next());
         Ok(word.unwrap_or_default().trim_end_matches('-').to_owned())
@@ -94,10 +96,30 @@ impl Bazel {
     /// Runs `cquery` or `aquery`. Targets that Bazel cannot analyse are left out of the answer.
     pub fn ask(&self, command: &str, options: &[&str], query: &str) -> Result<String, Diagnostic> {
         let sections = if command == "aquery" { self.test_sections.as_slice() } else { &[] };
-        let flags = sections.iter().chain(&self.flags).map(String::as_str);
+        let flags = sections.iter().chain(&self.flags).map(String::as_str).chain(QUERY_FLAGS);
         let arguments: Vec<&str> = flags.chain(options.iter().copied()).chain([query]).collect();
         // With --keep_going, 1 and 3 mean that some target failed.
-        self.run(command, &arguments, &[0, 1, 3])
+        Ok(self.run(command, &arguments, &[0, 1, 3])?.0)
+    }
+
+    /// Runs `build` or `test`, and returns whether every target was built.
+    pub fn build(
+        &self,
+        command: &str,
+        options: &[&str],
+        patterns: &[String],
+    ) -> Result<bool, Diagnostic> {
+        // The pattern `//...` has our own packages too.
+        let lines = format!("{}\n-//{PACKAGE}/...\n", patterns.join("\n"));
+        let file = format!("--target_pattern_file={}", self.write("patterns", &lines)?);
+        let flags = self.flags.iter().map(String::as_str).chain([file.as_str()]);
+        // 1 means that a target failed, 3 that a test did, and 4 that there is no test.
+        let (_, code) = self.run(
+            command,
+            &flags.chain(options.iter().copied()).collect::<Vec<_>>(),
+            &[0, 1, 3, 4],
+        )?;
+        Ok(code != 1)
     }
 
     pub fn parse<T: DeserializeOwned>(&self, command: &str, json: &str) -> Result<T, Diagnostic> {
@@ -131,7 +153,13 @@ impl Bazel {
         Diagnostic::error(Code::Bazel, message.trim_end())
     }
 
-    fn run(&self, command: &str, arguments: &[&str], codes: &[i32]) -> Result<String, Diagnostic> {
+    /// Returns what Bazel printed and its exit code, which must be one of `codes`.
+    fn run(
+        &self,
+        command: &str,
+        arguments: &[&str],
+        codes: &[i32],
+    ) -> Result<(String, i32), Diagnostic> {
         let mut process = Command::new(&self.program);
         process.current_dir(&self.root).arg(command).args(arguments).stdin(Stdio::null());
         let output = process.output().map_err(|error| {
@@ -139,11 +167,10 @@ impl Bazel {
                 .with_help("name Bazel or Bazelisk with --bazel PATH".to_owned())
         })?;
         self.messages.replace(String::from_utf8_lossy(&output.stderr).into_owned());
-        if !output.status.code().is_some_and(|code| codes.contains(&code)) {
+        let Some(code) = output.status.code().filter(|code| codes.contains(code)) else {
             return Err(self.failure(format!("`{command}` ended with {}", output.status)));
-        }
-        Ok(String::from_utf8(output.stdout)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+        };
+        Ok((String::from_utf8_lossy(&output.stdout).into_owned(), code))
     }
 }
 

@@ -11,7 +11,7 @@ use unbazel_ir::{
 pub struct Chosen<'a> {
     pub project: &'a Project,
     /// The settings that the command line gives, including its additions to repeatable options.
-    given: &'a Configuration,
+    pub given: &'a Configuration,
     values: Configuration,
     index: FastMap<&'a TargetId, &'a Target>,
     variants: HashMap<&'a Label, Vec<&'a Target>>,
@@ -65,6 +65,12 @@ impl<'a> Chosen<'a> {
     /// What the command line adds to one of Bazel's repeated options.
     pub fn added(&self, option: &str) -> &[String] {
         self.given.get(&Setting::option(option)).map_or(&[], Value::items)
+    }
+
+    /// The value of one of Bazel's other options, unless it is empty.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        let items = self.values.get(&Setting::option(name))?.items();
+        items.last().map(String::as_str).filter(|text| !text.is_empty())
     }
 
     pub fn variants(&self, label: &Label) -> &[&'a Target] {

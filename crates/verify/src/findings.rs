@@ -24,6 +24,15 @@ pub enum Kind {
     Runfiles,
     Command,
     Test,
+    Environment,
+    Build,
+    Toolchain,
+    Headers,
+    Rebuild,
+    Crate,
+    Result,
+    Bytes,
+    Symbols,
 }
 
 #[derive(Serialize)]
@@ -34,6 +43,10 @@ pub struct Difference {
     pub message: String,
     pub bazel: Vec<String>,
     pub unbazel: Vec<String>,
+    /// The generated build that differs. Without one, it is the analysis.
+    pub build: Option<&'static str>,
+    /// What would most likely mend it.
+    pub fix: String,
 }
 
 impl Difference {
@@ -63,11 +76,26 @@ pub struct Counts {
     pub links: usize,
     pub commands: usize,
     pub tests: usize,
+    pub crates: usize,
+    pub results: usize,
+    pub files: usize,
+    pub programs: usize,
+}
+
+/// How much of a generated build was compared.
+#[derive(Serialize)]
+pub struct BuildCounts {
+    pub build: &'static str,
+    pub compared: Counts,
 }
 
 #[derive(Default, Serialize)]
 pub struct Findings {
+    /// What was compared in the analysis.
     pub compared: Counts,
+    pub builds: Vec<BuildCounts>,
+    /// The sorts of thing that were left out for all targets.
+    pub not_compared: Vec<String>,
     pub differences: Vec<Difference>,
     pub skipped: BTreeSet<Skipped>,
     pub notes: BTreeSet<String>,
@@ -76,7 +104,20 @@ pub struct Findings {
 impl Findings {
     pub fn differ(&mut self, label: impl Display, kind: Kind, message: impl Into<String>) {
         let (label, message) = (label.to_string(), message.into());
-        self.differences.push(Difference { label, kind, message, bazel: vec![], unbazel: vec![] });
+        self.push(label, kind, message, Default::default());
+    }
+
+    fn push(&mut self, label: String, kind: Kind, message: String, sides: [Vec<String>; 2]) {
+        let ([bazel, unbazel], fix) = (sides, String::new());
+        self.differences.push(Difference {
+            label,
+            kind,
+            message,
+            bazel,
+            unbazel,
+            build: None,
+            fix,
+        });
     }
 
     /// Compares Bazel's list with unbazel's, in order. All sources of a target tend to differ in
@@ -94,8 +135,7 @@ impl Findings {
         let label = label.to_string();
         let mut own = self.differences.iter().rev().take_while(|it| it.label == label);
         if !own.any(|it| it.kind == kind && it.bazel == bazel && it.unbazel == unbazel) {
-            let message = what.to_owned();
-            self.differences.push(Difference { label, kind, message, bazel, unbazel });
+            self.push(label, kind, what.to_owned(), [bazel, unbazel]);
         }
     }
 
@@ -109,12 +149,14 @@ impl Findings {
     }
 
     pub fn add(&mut self, other: Self) {
-        let Counts { targets, compilations, links, commands, tests } = other.compared;
+        let Counts { targets, compilations, links, commands, tests, .. } = other.compared;
         self.compared.targets += targets;
         self.compared.compilations += compilations;
         self.compared.links += links;
         self.compared.commands += commands;
         self.compared.tests += tests;
+        self.builds.extend(other.builds);
+        self.not_compared.extend(other.not_compared);
         self.differences.extend(other.differences);
         self.skipped.extend(other.skipped);
         self.notes.extend(other.notes);

@@ -8,7 +8,7 @@ use unbazel_ir::{Diagnostic, Label};
 use crate::bazel::Bazel;
 use crate::names::Names;
 
-const ATTRIBUTES: &str = "--proto:output_rule_attrs=actual,alwayslink,deps,dynamic_deps,features,\
+const ATTRIBUTES: &str = "--proto:output_rule_attrs=actual,alwayslink,deps,dynamic_deps,env,features,\
 flaky,implementation_deps,link_extra_lib,linkshared,linkstatic,malloc,roots,size,tags,timeout,toolchains";
 
 /// A rule in one configuration, with each `select()` resolved.
@@ -151,6 +151,14 @@ struct Attribute {
     r#type: String,
     string_value: Option<String>,
     string_list_value: Vec<String>,
+    string_dict_value: Vec<Entry>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Entry {
+    pub key: String,
+    pub value: String,
 }
 
 impl RawRule {
@@ -160,6 +168,10 @@ impl RawRule {
         let (mut texts, mut labels) = (HashMap::new(), HashMap::new());
         for mut attribute in self.attribute {
             attribute.string_list_value.extend(attribute.string_value);
+            let entries = attribute.string_dict_value.iter();
+            attribute
+                .string_list_value
+                .extend(entries.map(|it| format!("{}={}", it.key, it.value)));
             if attribute.r#type.starts_with("LABEL") {
                 labels.insert(attribute.name, parse(&attribute.string_list_value));
             } else {

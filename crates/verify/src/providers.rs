@@ -20,7 +20,7 @@ pub struct Provided {
     /// The path of its executable in its runfiles.
     pub program: Option<String>,
     pub runfiles: Vec<String>,
-    pub env: BTreeMap<String, String>,
+    pub env: Option<BTreeMap<String, String>>,
     /// The target's own headers, without those of its dependencies.
     pub headers: Vec<String>,
     pub supplies: Option<Supplies>,

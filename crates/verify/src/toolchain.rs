@@ -32,6 +32,16 @@ pub enum Link {
     Shared,
 }
 
+impl Link {
+    pub fn of(linkshared: bool, linkstatic: bool) -> Self {
+        match (linkshared, linkstatic) {
+            (true, _) => Self::Shared,
+            (false, true) => Self::Static,
+            (false, false) => Self::Dynamic,
+        }
+    }
+}
+
 pub fn anchor() -> Label {
     PackageId { path: RelPath::default().child(PACKAGE), ..PackageId::default() }.label("anchor")
 }

@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
+use itertools::Itertools;
 use serde::Serialize;
 use unbazel_bazel::Pattern;
-use unbazel_ir::{Configuration, NamedConfig, RelPath};
-use unbazel_verify::{Conversion, Difference, Findings, Kind, Report, Request, Skipped};
+use unbazel_ir::{Code, Configuration, Diagnostic, NamedConfig, RelPath};
+use unbazel_verify::{
+    Build, Conversion, Counts, Difference, Findings, Kind, Report, Request, Skipped, System,
+};
 
+use crate::back_end::BackEnd;
 use crate::config::Config;
 use crate::exit::{Exit, Failure};
 use crate::paint::{BOLD, diff_style};
@@ -25,10 +29,13 @@ const MAX_LABELS: usize = 3;
 const EXAMPLES: &str = "\
 Examples:
   unbazel verify
+  unbazel verify --run
   unbazel verify //net/... --bazel bazelisk -- -c opt --config=asan
   unbazel verify --json -- //... -//experimental/...";
 
 /// Compare the conversion with what your Bazel would build
+///
+/// This runs Bazel and the generated build, and so whatever the workspace tells them to run.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -39,6 +46,18 @@ pub struct Args {
     /// The Bazel to run
     #[arg(long, value_name = "PATH", default_value = "bazel")]
     bazel: Utf8PathBuf,
+
+    /// Also build and test on both sides, and compare results, generated files and symbols
+    #[arg(long)]
+    run: bool,
+
+    /// Compare only the analysis, and run neither CMake nor Cargo
+    #[arg(long, conflicts_with_all = ["run", "keep"])]
+    analysis_only: bool,
+
+    /// Leave the temporary build folders, and say where they are
+    #[arg(long)]
+    keep: bool,
 
     /// Print one JSON object
     #[arg(long)]
@@ -83,7 +102,12 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
     };
     let configuration = configuration(&analysis, &flags)?;
     let translations = analysis.translations();
-    let mut findings = drift(&analysis, &translations)?;
+    if args.run && translations.is_empty() {
+        let error = Diagnostic::error(Code::InvalidFlag, "there is no converted build to run");
+        return Err(error.with_help("run `unbazel convert` first".to_owned()).into());
+    }
+    let to_run = translations.iter().filter(|_| !args.analysis_only);
+    let builds: Vec<Build> = to_run.map(|it| build(&analysis, it)).collect();
     let outcomes = translations.first().map_or(&analysis.project.outcomes, |it| &it.outcomes);
     let conversion = Conversion {
         root: &analysis.root,
@@ -95,10 +119,17 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
         own_files: pipeline::options(&analysis.root, &analysis.config)?.hidden,
     };
     let flags = &[recorded_flags(&analysis), flags].concat();
-    let request = Request { program, patterns: &patterns, flags, configuration: &configuration };
-    let Report { bazel_version, findings: compared } =
-        unbazel_verify::compare(&conversion, request)?;
-    findings.add(compared);
+    let request = Request {
+        program,
+        patterns: &patterns,
+        flags,
+        configuration: &configuration,
+        builds: &builds,
+        is_real: args.run,
+        keeps_builds: args.keep,
+        drift: drift(&analysis, &translations)?,
+    };
+    let Report { bazel_version, mut findings } = unbazel_verify::compare(&conversion, request)?;
     findings.differences.sort_by(|a, b| (&a.label, a.kind).cmp(&(&b.label, b.kind)));
     if args.json {
         let json = Json { version: JSON_VERSION, bazel: &bazel_version, findings: &findings };
@@ -107,6 +138,23 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
         terminal::print(text(&bazel_version, &findings));
     }
     Ok(if findings.differences.is_empty() { Exit::Done } else { Exit::Difference })
+}
+
+fn build<'a>(analysis: &'a Analysis, translation: &'a Translation) -> Build<'a> {
+    let Translation { back_end, folder, files, outcomes, .. } = translation;
+    let arguments = move |configuration: &Configuration| {
+        back_end.arguments(&analysis.project, &NamedConfig::from(configuration.clone()))
+    };
+    Build {
+        system: match back_end {
+            BackEnd::Cmake => System::Cmake,
+            BackEnd::Cargo => System::Cargo,
+        },
+        folder,
+        files,
+        outcomes: outcomes.iter().map(|outcome| (&outcome.label, outcome)).collect(),
+        arguments: Box::new(arguments),
+    }
 }
 
 /// The settings that the flags give. It is an error if a converted build cannot be set up that way.
@@ -137,8 +185,7 @@ fn recorded_flags(Analysis { root, config, .. }: &Analysis) -> Vec<String> {
     flags
 }
 
-/// Reports each file on disk that differs from the conversion. The comparison with Bazel sees only
-/// the conversion in memory, so it would miss these.
+/// Reports each file on disk that differs from the conversion.
 fn drift(analysis: &Analysis, translations: &[Translation]) -> Result<Findings, Failure> {
     let mut findings = Findings::default();
     if translations.is_empty() {
@@ -146,8 +193,21 @@ fn drift(analysis: &Analysis, translations: &[Translation]) -> Result<Findings, 
         findings.notes.insert(note.to_owned());
         return Ok(findings);
     }
-    // A forced plan has an edited file as a change, where an ordinary plan would fail.
-    for change in pipeline::plan(&analysis.root, translations, true)?.changes() {
+    // A forced plan has most edited files as changes, where an ordinary plan would fail.
+    let plan = match pipeline::plan(&analysis.root, translations, true) {
+        Err(Failure(errors)) if errors.iter().all(|error| error.code == Code::EditedOutput) => {
+            for Diagnostic { span, message, .. } in errors {
+                findings.differ(
+                    span.map_or("//...".to_owned(), |it| it.file),
+                    Kind::Drift,
+                    message,
+                );
+            }
+            return Ok(findings);
+        }
+        plan => plan?,
+    };
+    for change in plan.changes() {
         let problem = match (&change.before, &change.after) {
             (None, _) => "is missing".to_owned(),
             (_, None) => "is no longer part of the conversion".to_owned(),
@@ -170,7 +230,7 @@ struct Json<'a> {
 }
 
 fn text(bazel_version: &str, findings: &Findings) -> String {
-    let Findings { compared, differences, skipped, notes } = findings;
+    let Findings { differences, skipped, notes, .. } = findings;
     let mut text: String = differences.iter().map(describe).collect();
     let mut reasons: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for Skipped { label, status, reason } in skipped {
@@ -186,24 +246,54 @@ fn text(bazel_version: &str, findings: &Findings) -> String {
         text += &printable(&format!("  {status}: {}{more} ({reason})\n", shown.join(", ")));
     }
     text.extend(notes.iter().map(|note| format!("{BOLD}note{BOLD:#}: {}\n", printable(note))));
-    text + &format!(
-        "Compared {} with Bazel {} ({}, {}, {}, {}): {}.\n",
-        count(compared.targets, "target"),
+    text + &last_line(bazel_version, findings)
+}
+
+/// Says what was compared, with what result, and what was not.
+fn last_line(bazel_version: &str, findings: &Findings) -> String {
+    let counts = |it: &Counts| {
+        let always = [
+            (it.compilations, "compilation"),
+            (it.links, "link"),
+            (it.commands, "command"),
+            (it.tests, "test"),
+        ];
+        let rest = [
+            (it.crates, "crate"),
+            (it.results, "test result"),
+            (it.files, "generated file"),
+            (it.programs, "symbol table"),
+        ];
+        let shown = always.into_iter().chain(rest.into_iter().filter(|(number, _)| *number > 0));
+        shown.map(|(number, noun)| count(number, noun)).join(", ")
+    };
+    let builds = findings
+        .builds
+        .iter()
+        .map(|it| format!(" and in the {} build ({})", it.build, counts(&it.compared)));
+    let result = match findings.differences.len() {
+        0 => "no difference".to_owned(),
+        number => count(number, "difference"),
+    };
+    let skipped = findings.skipped.iter().map(|it| &it.label).dedup().count();
+    let skipped = (skipped > 0).then(|| format!("{} named above", count(skipped, "target")));
+    let left_out = match skipped.iter().chain(&findings.not_compared).join("; ") {
+        none if none.is_empty() => "No target was left out".to_owned(),
+        some => format!("Not compared: {some}"),
+    };
+    format!(
+        "Compared {} with Bazel {}, in the analysis ({}){}: {result}. {left_out}.\n",
+        count(findings.compared.targets, "target"),
         printable(bazel_version),
-        count(compared.compilations, "compilation"),
-        count(compared.links, "link"),
-        count(compared.commands, "command"),
-        count(compared.tests, "test"),
-        match differences.len() {
-            0 => "no difference".to_owned(),
-            number => count(number, "difference"),
-        }
+        counts(&findings.compared),
+        builds.collect::<String>(),
     )
 }
 
 fn describe(difference: &Difference) -> String {
-    let Difference { label, message, bazel, unbazel, .. } = difference;
-    let mut text = format!("{BOLD}{}{BOLD:#}: {}\n", printable(label), printable(message));
+    let Difference { label, message, bazel, unbazel, build, fix, .. } = difference;
+    let place = build.map(|title| format!(", in the {title} build")).unwrap_or_default();
+    let mut text = format!("{BOLD}{}{BOLD:#}{place}: {}\n", printable(label), printable(message));
     let (only_bazel, only_unbazel) = (difference.only_bazel(), difference.only_unbazel());
     let sides = match only_bazel.is_empty() && only_unbazel.is_empty() {
         true => [("Bazel's order:  ", bazel), ("unbazel's order:", unbazel)],
@@ -214,5 +304,5 @@ fn describe(difference: &Difference) -> String {
             text += &format!("  {title} {style}{}{style:#}\n", printable(&items.join("  ")));
         }
     }
-    text
+    text + &format!("  fix: {}\n", printable(fix))
 }

@@ -54,7 +54,12 @@ impl<'a> Comparison<'a> {
             files.iter().map(|file| self.names.path(&file.location)).collect();
         let is_ours = |source: &str| sources.iter().any(|ours| ours == source);
         compiled.retain(|source, _| is_ours(source) || !self.is_an_aspects(label, source));
-        let theirs = compiled.keys().map(|source| (*source).to_owned()).collect();
+        let theirs = compiled
+            .keys()
+            .copied()
+            .chain(self.compiled_folders(pair))
+            .map(str::to_owned)
+            .collect();
         findings.set(label, Kind::Sources, "the files that it compiles", [theirs, sources.clone()]);
         compiled.retain(|source, _| is_ours(source));
         if compiled.is_empty() {
@@ -116,6 +121,17 @@ impl<'a> Comparison<'a> {
             compare(Kind::Options, "options", options);
         }
         Ok(())
+    }
+
+    /// The generated folders whose files Bazel compiles.
+    pub(super) fn compiled_folders(&self, pair: &Pair) -> Vec<&'a str> {
+        let templates = self.actions_of(pair, "CppCompileActionTemplate").into_iter();
+        let inputs: HashSet<&str> = templates.flat_map(|it| self.actions.inputs(it)).collect();
+        let files = pair.target.kind.cc().into_iter().flat_map(|cc| self.chosen.items(&cc.srcs));
+        files
+            .filter(|it| it.is_directory)
+            .filter_map(|it| inputs.get(&*self.names.path(&it.location)).copied())
+            .collect()
     }
 
     /// Whether an aspect compiles the source for the target.
@@ -182,7 +198,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// Names one of Bazel's folders of virtual includes by what is in it.
-    fn unlinked(&self, argument: Argument) -> Argument {
+    pub(super) fn unlinked(&self, argument: Argument) -> Argument {
         match argument {
             Argument::Include(kind, folder) if folder.contains("_virtual_includes") => {
                 let link = |(name, action): (&str, _)| {

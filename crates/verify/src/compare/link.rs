@@ -37,17 +37,11 @@ impl<'a> Comparison<'a> {
             _ => return Ok(()),
         };
         let output = self.names.path(&binary.output.location);
-        let Some(action) =
-            self.actions_of(pair, "CppLink").into_iter().find(|it| it.outputs.contains(&output))
-        else {
+        let Some(action) = self.link_action(pair) else {
             findings.differ(label, Kind::Files, format!("Bazel does not link {output}"));
             return Ok(());
         };
-        let link = match (binary.linkshared, self.chosen.holds(&binary.linkstatic)) {
-            (true, _) => Link::Shared,
-            (false, true) => Link::Static,
-            (false, false) => Link::Dynamic,
-        };
+        let link = Link::of(binary.linkshared, self.chosen.holds(&binary.linkstatic));
         let Some(frame) = self.toolchain.link(&pair.features, link) else {
             return Err(format!("`aquery` does not say how the toolchain links {output}"));
         };
@@ -115,6 +109,13 @@ impl<'a> Comparison<'a> {
         Ok(())
     }
 
+    /// The action with which Bazel links a program or a shared object.
+    pub(super) fn link_action(&self, pair: &Pair) -> Option<&'a Action> {
+        let TargetKind::CcBinary(binary) = &pair.target.kind else { return None };
+        let output = self.names.path(&binary.output.location);
+        self.actions_of(pair, "CppLink").into_iter().find(|it| it.outputs.contains(&output))
+    }
+
     /// What the conversion links, and the library that each ready-made object belongs to.
     fn our_inputs(&self, linked: &[&Target]) -> (Vec<Input>, HashMap<String, Label>) {
         let (mut inputs, mut objects) = (Vec::new(), HashMap::new());
@@ -135,7 +136,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// The files that a link reads, by each word that can name them.
-    fn inputs_by_word(&self, action: &Action) -> HashMap<String, String> {
+    pub(super) fn inputs_by_word(&self, action: &Action) -> HashMap<String, String> {
         let mut inputs = HashMap::new();
         for path in self.actions.inputs(action) {
             let link = self.actions.maker(path).filter(|maker| maker.mnemonic == "SolibSymlink");
@@ -155,17 +156,21 @@ impl<'a> Comparison<'a> {
         inputs
     }
 
-    fn input(&self, path: &str, objects: &HashMap<String, Label>) -> Input {
-        let is_part = |maker: &&Action| match maker.mnemonic.as_str() {
+    /// Whether an action makes a part of a library, as opposed to a file in its own right.
+    pub(super) fn is_part(&self, maker: &Action) -> bool {
+        match maker.mnemonic.as_str() {
             "CppCompile" | "CppArchive" => true,
             "CppLink" => {
                 let kind = self.graph.rule(&maker.owner).map(|rule| rule.kind.as_str());
                 !matches!(kind, Some("cc_binary" | "cc_shared_library"))
             }
             _ => false,
-        };
-        let owner =
-            objects.get(path).or(self.actions.maker(path).filter(is_part).map(|it| &it.owner));
+        }
+    }
+
+    fn input(&self, path: &str, objects: &HashMap<String, Label>) -> Input {
+        let maker = self.actions.maker(path).filter(|maker| self.is_part(maker));
+        let owner = objects.get(path).or(maker.map(|it| &it.owner));
         owner.map_or_else(|| Input::File(path.to_owned()), |owner| Input::Library(owner.clone()))
     }
 }

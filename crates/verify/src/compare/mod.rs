@@ -1,6 +1,8 @@
 //! Goes through the targets of both sides, and compares those that both build.
 
+pub mod built;
 mod compile;
+mod environment;
 mod link;
 mod results;
 
@@ -30,6 +32,9 @@ pub struct Comparison<'a> {
     pub providers: &'a Providers,
     pub actions: &'a Actions,
     pub toolchain: Toolchain<'a>,
+    pub patterns: &'a [Pattern],
+    /// The library of `--custom_malloc`, which takes the place of each program's `malloc`.
+    pub custom_malloc: Option<Label>,
 }
 
 /// One target as each side has it.
@@ -60,19 +65,19 @@ fn closest(candidates: impl IntoIterator<Item = Findings>) -> Findings {
 
 impl<'a> Comparison<'a> {
     /// Compares every target. `errors` are the messages from Bazel's analysis.
-    pub fn run(&self, patterns: &[Pattern], errors: &[String]) -> Checked<Findings> {
+    pub fn run(&self, errors: &[String]) -> Checked<Findings> {
         let parse = |text: &String| Pattern::parse(text, &RelPath::default()).ok();
         let recorded: Vec<Pattern> = self.conversion.patterns.iter().filter_map(parse).collect();
         let mut labels: BTreeSet<&Label> =
             self.graph.rules.keys().chain(&self.graph.tools).collect();
-        labels.extend(self.conversion.outcomes.keys().filter(|label| covers(patterns, label)));
+        labels.extend(self.conversion.outcomes.keys().filter(|label| self.is_named(label)));
         let is_blamed = |label: &Label| errors.iter().any(|it| it.contains(&label.to_string()));
         let reason =
             |outcome: &Outcome| (self.conversion.reason)(&outcome.status).unwrap_or_default();
         let mut findings = Findings::default();
         for label in labels {
             let rules = self.graph.rules.get(label);
-            let is_named = covers(patterns, label);
+            let is_named = self.is_named(label);
             match (self.conversion.outcomes.get(label), rules) {
                 _ if self.conversion.workspace.is_built_in(label.repo()) => {}
                 (Some(outcome), _) if self.is_stated(outcome) => {
@@ -110,6 +115,16 @@ impl<'a> Comparison<'a> {
             }
         }
         Ok(findings)
+    }
+
+    fn is_named(&self, label: &Label) -> bool {
+        covers(self.patterns, label)
+    }
+
+    /// A Starlark transition appends `-ST-` and a hash to the output folder's name. Any other
+    /// difference in the name means another toolchain or compilation mode.
+    fn has_chosen_toolchain(&self, rule: &Rule) -> bool {
+        rule.configuration.split("-ST-").next() == self.toolchain.configuration.split("-ST-").next()
     }
 
     /// Whether the conversion says that it does not build the target in this configuration.
@@ -162,9 +177,7 @@ impl<'a> Comparison<'a> {
         let variants = self.chosen.variants(label);
         let mut is_compared = variants.is_empty();
         for rule in rules.iter().filter(|_| !variants.is_empty()) {
-            // A Starlark transition appends `-ST-` and a hash to the output folder's name. Any
-            // other difference in the name means another toolchain or compilation mode.
-            if rule.configuration.split("-ST-").next() != chosen.split("-ST-").next() {
+            if !self.has_chosen_toolchain(rule) {
                 let reason = "a transition builds it with another toolchain or mode";
                 findings.skip(label, "converted", reason);
                 continue;
@@ -245,7 +258,11 @@ impl<'a> Comparison<'a> {
             ("its dependencies", public, &cc.deps),
             ("its implementation_deps", &["implementation_deps"], &cc.implementation_deps),
         ] {
-            let theirs = attributes.iter().flat_map(|name| rule.labels(name)).filter(is_library);
+            let labels = |name: &&str| match (*name, &self.custom_malloc, &target.kind) {
+                ("malloc", Some(label), TargetKind::CcBinary(_)) => std::slice::from_ref(label),
+                _ => rule.labels(name),
+            };
+            let theirs = attributes.iter().flat_map(labels).filter(is_library);
             let ours =
                 self.converted(target, self.chosen.items(deps)).into_iter().map(|id| &id.label);
             let sides = [texts(theirs), texts(ours)];
@@ -259,7 +276,7 @@ impl<'a> Comparison<'a> {
         let has_mapped = edges().any(|label| self.conversion.is_mapped(label));
         deps.retain(|id| {
             !self.conversion.is_replaced(&id.label)
-                && (!has_mapped || edges().any(|it| *it == id.label))
+                && (!has_mapped || edges().chain(&self.custom_malloc).any(|it| *it == id.label))
         });
         deps
     }

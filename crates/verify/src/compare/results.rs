@@ -1,18 +1,37 @@
 //! Compares what a target of any rule makes, and how it is run.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use unbazel_ir::{Command, File, RelPath, Repo, Target, TestRun};
+use unbazel_ir::{Command, File, RelPath, Repository, RepositorySource, Target, TestRun};
 
+use super::environment::{Variables, genrule_command};
 use super::{Comparison, Pair, texts};
+use crate::actions::Action;
 use crate::chosen::Order;
 use crate::findings::{Findings, Kind};
+use crate::graph::Rule;
 use crate::providers::Provided;
 
 /// Before Bazel 8, the runfiles of another repository have a second path, which `$(rootpath)` gives.
-fn as_runfile(theirs: &str, ours: &[String]) -> String {
+pub(super) fn as_runfile(theirs: &str, ours: &[String]) -> String {
     let same = Some(theirs.replace("external/", "../")).filter(|word| ours.contains(word));
     same.filter(|_| !ours.iter().any(|word| word == theirs)).unwrap_or_else(|| theirs.to_owned())
+}
+
+/// Bazel names the folder of a shard's log `shard_1_of_3`.
+pub(super) fn shard_count(run: &Action) -> u32 {
+    let folder = run.output().rsplit('/').nth(1).and_then(|folder| folder.strip_prefix("shard_"));
+    folder.and_then(|folder| folder.split('_').nth(2)?.parse().ok()).unwrap_or(1)
+}
+
+/// A test's time limit in seconds.
+pub(super) fn timeout(rule: &Rule) -> u32 {
+    match rule.texts("timeout").concat().as_str() {
+        "short" => 60,
+        "long" => 900,
+        "eternal" => 3600,
+        _ => 300,
+    }
 }
 
 impl<'a> Comparison<'a> {
@@ -49,7 +68,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// Respells paths, and drops the files that are internal to one of the two builds.
-    fn comparable(&self, paths: &[impl AsRef<str>]) -> Vec<String> {
+    pub(super) fn comparable(&self, paths: &[impl AsRef<str>]) -> Vec<String> {
         let is_private = |path: &String| {
             let is_ours = |path: RelPath| {
                 std::iter::successors(Some(path), RelPath::parent)
@@ -67,22 +86,36 @@ impl<'a> Comparison<'a> {
         respelled.filter(|path| !is_private(path)).collect()
     }
 
+    /// Mapped libraries and toolchains bring files of repositories that the conversion never reads.
+    pub(super) fn is_converted_file(&self, path: &str) -> bool {
+        let repo = self.names.repo_of(path);
+        let is_read = |it: &Repository| it.repo == repo && it.source != RepositorySource::Absent;
+        repo.is_main() || self.chosen.project.repositories.iter().any(is_read)
+    }
+
+    /// The words after the test's program. Those before it are Bazel's, and those of `--run_under`.
+    pub(super) fn test_arguments<'b>(&self, run: &'b Action, provided: &Provided) -> &'b [String] {
+        let program = provided.program.as_deref().map(|path| self.names.text(path));
+        let is_program = |word: &String| Some(word.trim_start_matches("./")) == program.as_deref();
+        let at = run.arguments.iter().position(is_program).unwrap_or(1);
+        run.arguments.get(at + 1..).unwrap_or_default()
+    }
+
     fn runfiles(&self, pair: &Pair<'a>, provided: &Provided, findings: &mut Findings) {
         let deps = |user: &'a Target| self.chosen.items(&user.runfiles.deps);
         let all = self.chosen.walk(pair.target, Order::Pre, deps);
         let files = all.iter().flat_map(|it| self.chosen.items(&it.runfiles.files));
         let files = files.chain(self.chosen.items(&pair.target.executable));
-        let ours = self.comparable(&self.paths(files.collect()));
-        // Mapped libraries and toolchains bring files of repositories that the conversion never reads.
-        let project = self.chosen.project.repositories.iter();
-        let converted: HashSet<&Repo> = project
-            .filter(|it| it.source != unbazel_ir::RepositorySource::Absent || it.repo.is_main())
-            .map(|it| &it.repo)
-            .collect();
+        let mut ours = self.comparable(&self.paths(files.collect()));
         let mut theirs = self.comparable(&provided.runfiles);
-        theirs.retain(|path| converted.contains(&self.names.repo_of(path)));
+        theirs.retain(|path| self.is_converted_file(path));
         // Bazel adds a program to its own runfiles only when it runs it.
         theirs.extend(self.comparable(&self.paths(self.chosen.items(&pair.target.executable))));
+        // The same goes for the program that `--run_under` names by its label.
+        let wrapper = self.chosen.option("run_under").filter(|_| pair.target.test.is_some());
+        if wrapper.is_some_and(|command| command.starts_with(['/', '@'])) {
+            ours.retain(|path| theirs.contains(path));
+        }
         findings.set(pair.label, Kind::Runfiles, "its runfiles", [theirs, ours]);
     }
 
@@ -92,34 +125,20 @@ impl<'a> Comparison<'a> {
         let Some(run) = runs.first() else { return };
         findings.compared.tests += 1;
 
-        let program = provided.program.as_deref().map(|path| self.names.text(path));
-        let at = run.arguments.iter().position(|word| Some(word) == program.as_ref()).unwrap_or(1);
         let lists = [&test.args, &self.chosen.project.baseline.test_args];
         let ours = lists
             .into_iter()
             .flat_map(|list| self.chosen.items(list))
             .chain(self.chosen.added("test_arg"));
         let ours: Vec<String> = ours.map(|word| self.names.text(word)).collect();
-        let theirs = run.arguments.iter().skip(at + 1).map(|word| as_runfile(word, &ours));
+        let theirs = self.test_arguments(run, provided).iter().map(|word| as_runfile(word, &ours));
         findings.sequence(label, Kind::Test, "its arguments", [theirs.collect(), ours]);
 
         let ours: BTreeMap<_, _> = self.chosen.items(&test.env).into_iter().cloned().collect();
-        let entry = |(name, value)| self.names.text(&format!("{name}={value}"));
-        let [theirs, ours]: [Vec<_>; 2] =
-            [&provided.env, &ours].map(|env| env.iter().map(entry).collect());
-        let theirs = theirs.iter().map(|entry| as_runfile(entry, &ours)).collect();
-        findings.set(label, Kind::Test, "its environment", [theirs, ours]);
+        let sides = self.own_variables(pair, provided).against(&ours, &[], self.names);
+        findings.set(label, Kind::Test, "its environment", sides);
 
-        // Bazel names the folder of a shard's log `shard_1_of_3`.
-        let folder =
-            run.output().rsplit('/').nth(1).and_then(|folder| folder.strip_prefix("shard_"));
-        let shards = folder.and_then(|folder| folder.split('_').nth(2)).unwrap_or("1");
-        let seconds = match rule.texts("timeout").concat().as_str() {
-            "short" => 60,
-            "long" => 900,
-            "eternal" => 3600,
-            _ => 300,
-        };
+        let (shards, seconds) = (&shard_count(run).to_string(), timeout(rule));
         let describe = |shards: &str, size: &str, seconds: u32, flaky: bool, tags: &[String]| {
             let facts = [
                 format!("shards={shards}"),
@@ -172,8 +191,8 @@ impl<'a> Comparison<'a> {
                         self.chosen.items(script).into_iter().map(ToString::to_string).collect();
                     // Skip the setup that each side puts first. A very long command cannot be
                     // compared, because Bazel moves it into a file.
-                    let command = theirs.arguments.last().and_then(|it| it.split_once(".sh; "));
-                    let Some(((_, theirs), (_, ours))) = command.zip(script.split_once('\n'))
+                    let Some((theirs, (_, ours))) =
+                        genrule_command(theirs).zip(script.split_once('\n'))
                     else {
                         continue;
                     };
@@ -195,6 +214,10 @@ impl<'a> Comparison<'a> {
             findings.compared.commands += 1;
             let what = format!("the command that makes {output}");
             findings.sequence(label, Kind::Command, &what, sides);
+            let variables = self.command_variables(ours);
+            let expected = Variables { inherited: variables.inherited, ..Variables::from(theirs) };
+            let sides = expected.against(&variables.fixed, &[], self.names);
+            findings.set(label, Kind::Environment, &format!("the variables of {what}"), sides);
             let inputs = self.comparable(&self.paths(self.chosen.items(&ours.inputs)));
             let mut lacking = self.comparable(&self.actions.inputs(theirs));
             // Bazel lists a tool's runfiles as inputs, whereas the IR keeps them with the tool.
