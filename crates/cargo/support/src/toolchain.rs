@@ -47,7 +47,12 @@ pub(crate) fn command_of(tool: &cc::Tool) -> Command {
     let found = tool.to_command();
     let mut command = Command::new(found.get_program());
     // The `cc` crate turns every warning off unless it is asked to turn many on.
-    command.args(found.get_args().filter(|argument| *argument != "-w" && *argument != "-W0"));
+    let mut arguments = Vec::from_iter(found.get_args().filter(|it| *it != "-w" && *it != "-W0"));
+    // It also names rustc's default processor, where Bazel leaves the compiler its own.
+    if let Some(at) = arguments.iter().position(|it| *it == "-march=x86-64") {
+        arguments.remove(at);
+    }
+    command.args(arguments);
     // MSVC finds its headers through variables.
     command.envs(found.get_envs().filter_map(|(name, value)| Some((name, value?))));
     command
