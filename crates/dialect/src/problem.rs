@@ -4,9 +4,6 @@ use std::sync::Arc;
 
 use unbazel_ir::{Diagnostic, Gap, Subject};
 
-use crate::values::Exposure;
-use crate::values::partial::missing_member;
-
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Problem {
     /// Bazel would reject this too.
@@ -36,21 +33,6 @@ impl Problem {
             Self::Error(error) => error.into(),
             gap => gap.into(),
         }
-    }
-
-    pub fn from_starlark(error: &starlark::Error) -> Self {
-        use starlark::ErrorKind::{Native, Other};
-        if let Native(cause) | Other(cause) = error.kind()
-            && let Some(problem) = cause.downcast_ref::<Self>()
-        {
-            return problem.clone();
-        }
-        if let Some(gap) = missing_member(&error.without_diagnostic().to_string()) {
-            // The file is then evaluated again, a statement at a time, so that only this one is lost.
-            Exposure::reach(&gap);
-            return Self::Gap(gap);
-        }
-        Self::Error(crate::errors::diagnose(error))
     }
 }
 

@@ -24,6 +24,7 @@ use starlark::values::{
 use starlark::{ErrorKind, Result};
 use unbazel_ir::{Code, Diagnostic, Gap, Subject};
 
+use super::partial::missing_member;
 use crate::problem::Problem;
 
 thread_local! {
@@ -106,6 +107,24 @@ impl Exposure {
             (Problem::Error(error), Some(gap)) if error.code != Code::Limit => gap.clone().into(),
             (problem, _) => problem,
         }
+    }
+}
+
+impl Problem {
+    /// Recovers the problem behind an error of the evaluator. A member that we lack counts as an unknown.
+    pub fn from_starlark(error: &starlark::Error) -> Self {
+        use starlark::ErrorKind::{Native, Other};
+        if let Native(cause) | Other(cause) = error.kind()
+            && let Some(problem) = cause.downcast_ref::<Self>()
+        {
+            return problem.clone();
+        }
+        if let Some(gap) = missing_member(&error.without_diagnostic().to_string()) {
+            // The file is then evaluated again, a statement at a time, so that only this one is lost.
+            Exposure::reach(&gap);
+            return Self::Gap(gap);
+        }
+        Self::Error(crate::errors::diagnose(error))
     }
 }
 
