@@ -59,9 +59,10 @@ def files() -> Iterator[tuple[str, str]]:
     """Each file of the wanted packages, with its path in its repository."""
     for entry in PLAN["files"]:
         repository, package, top = entry["workspace"], entry["package"], entry["path"]
-        if repository not in OWN_REPOSITORIES:
-            if not matches("include_external_repositories", repository):
-                continue
+        if repository not in OWN_REPOSITORIES and not matches(
+            "include_external_repositories", repository
+        ):
+            continue
         if matches("exclude_srcs_packages", package):
             continue
         if not matches("include_srcs_packages", package):
