@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::bench::{Bench, differences};
-use crate::support::names;
+use crate::support::{files_below, names};
 
 const EXACT: &str = include_str!("exact.txtar");
 
@@ -112,4 +112,27 @@ fn what_a_person_adds_is_compared_and_its_line_is_named() {
         macros.unwrap()["fix"].as_str().unwrap().starts_with(&format!("CMakeLists.txt:{line} "))
     );
     assert_eq!(differences(&bench.report(&["--analysis-only"], 0)), names([]));
+}
+
+#[test]
+#[ignore = "needs Bazel"]
+fn what_a_build_script_runs_is_compared() {
+    let bench = Bench::take();
+    bench.lay_module(SMALL);
+    bench.convert_to("cargo");
+    let faults = [
+        ("LEVEL=1", "LEVEL=2"),
+        ("\"one\"", "\"two\""),
+        ("\"K\"", "\"L\""),
+        ("echo made", "echo other"),
+    ];
+    for file in files_below(&bench.root).iter().filter(|file| file.ends_with("build.rs")) {
+        let text = fs::read_to_string(bench.root.join(file)).unwrap();
+        let planted = faults.iter().fold(text, |text, (old, new)| text.replace(old, new));
+        fs::write(bench.root.join(file), planted).unwrap();
+    }
+    let seen = ["//:lib macros", "//:check test", "//:check environment", "//:make command"];
+    let report = bench.report(&["--run"], 1);
+    has_all(&report, &seen);
+    has_all(&report, &["//:check result", "//:make bytes"]);
 }

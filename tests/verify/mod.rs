@@ -3,6 +3,7 @@
 mod bench;
 mod built;
 mod cases;
+mod crates;
 mod faults;
 mod generator;
 mod manuals;

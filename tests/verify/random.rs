@@ -1,4 +1,4 @@
-//! Random workspaces have no difference from Bazel.
+//! Random workspaces have no difference from Bazel, under each back end.
 
 use super::bench::Bench;
 use super::generator::generate;
@@ -36,6 +36,18 @@ fn cmake_runs_what_bazel_would() {
 
 #[test]
 #[ignore = "needs Bazel"]
+fn cargo_runs_what_bazel_would() {
+    agree("cargo", &[], "UNBAZEL_VERIFY_COUNT", 1);
+}
+
+#[test]
+#[ignore = "needs Bazel"]
 fn cmake_makes_what_bazel_does() {
     agree("cmake", &["--run"], "UNBAZEL_VERIFY_RUN_COUNT", 2);
+}
+
+#[test]
+#[ignore = "needs Bazel"]
+fn cargo_makes_what_bazel_does() {
+    agree("cargo", &["--run"], "UNBAZEL_VERIFY_RUN_COUNT", 1);
 }
