@@ -13,10 +13,8 @@ const SAMPLE: &str = "cc/link,cc/header_paths,repos/use_repo_rule,rules/run_args
     rules/transition_incoming,order_in,repos/external_paths.txtar,rules/wraps_programs.txtar,\
     rules/cc_common_in_aspect.txtar,trust/per_file_copt_order,trust/toolchain_features";
 
-/// The CMake builds of these differ from Bazel 7. The first is converted for the C++ standard of a
-/// later Bazel, and the second links `-lm`, which its own toolchain does not.
-const ANALYSIS_ONLY: [&str; 2] =
-    ["trust/per_file_copt_order.txtar", "trust/toolchain_features.txtar"];
+/// This is converted for the C++ standard of a later Bazel, so its CMake build differs from Bazel 7's.
+const ANALYSIS_ONLY: [&str; 1] = ["trust/per_file_copt_order.txtar"];
 
 #[derive(Deserialize)]
 struct Case {

@@ -95,13 +95,9 @@ pub fn of_project(cx: &Context) -> Vec<Node> {
     }
     nodes.extend([Node::Blank].into_iter().chain(file_macro(cx)));
     if cx.survey.has_c_sources {
-        let link = Command::new("link_libraries").arg("m");
+        let link = Command::new("link_libraries").arg(cx.variable("toolchain libs"));
         let about = Node::comment("C code gets the maths library unasked, as C++ code does.");
-        nodes.extend([
-            Node::Blank,
-            about,
-            Node::when(Test::True("UNIX".into()), vec![link.into()], Vec::new()),
-        ]);
+        nodes.extend([Node::Blank, about, link.into()]);
     }
     if let Some((when, enable)) = enable_cuda(cx) {
         nodes.push(Node::Blank);

@@ -4,6 +4,7 @@ if(MSVC)
 elseif(UNIX AND NOT EMSCRIPTEN)
   set(ACME_TOOLCHAIN_COPTS -U_FORTIFY_SOURCE -fstack-protector -Wall -Wunused-but-set-parameter -Wno-free-nonheap-object -fno-omit-frame-pointer
     -Wno-builtin-macro-redefined [[-D__DATE__=\"redacted\"]] [[-D__TIMESTAMP__=\"redacted\"]] [[-D__TIME__=\"redacted\"]])
+  set(ACME_TOOLCHAIN_LIBS m)
   # Release is Bazel's `-c opt`, unless the builder has given it other options than CMake's.
   foreach(language IN ITEMS ASM C CXX)
     if(CMAKE_${language}_FLAGS_RELEASE STREQUAL "-O3 -DNDEBUG")
