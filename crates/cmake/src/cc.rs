@@ -206,15 +206,19 @@ impl<'a> Writer<'a> {
         mirrored.unwrap_or_else(|| self.scope.short_path(&file.location))
     }
 
-    /// The files to list as the target's sources.
-    fn sources(&self) -> List<Arg> {
+    /// The sources to compile, in the order of their objects in a link.
+    fn compiled(&self) -> List<Arg> {
+        self.cc.srcs.filter_map(|it| (!it.is_directory).then(|| self.source(it))).distinct()
+    }
+
+    /// The other files to list as the target's sources.
+    fn listed(&self) -> List<Arg> {
         let cc = self.cc;
         let objects = cc.prebuilt.iter().filter(|item| item.value.linkage == Linkage::Object);
-        let headers = self.headers.sources();
-        let mut sources = cc.srcs.filter_map(|it| (!it.is_directory).then(|| self.source(it)));
         // The shared object that a test loads is made in another folder, and so needs a full path.
-        sources
-            .extend(objects.map(|it| (it.when.clone(), self.scope.path(&it.value.file.location))));
+        let mut sources: List<Arg> =
+            objects.map(|it| (it.when.clone(), self.scope.path(&it.value.file.location))).collect();
+        let headers = self.headers.sources();
         sources
             .extend(headers.map(|(when, it)| (when.clone(), self.scope.short_path(&it.location))));
         if !self.is_interface() {
@@ -229,12 +233,23 @@ impl<'a> Writer<'a> {
     }
 
     pub fn define(&self, add: Command, body: &mut Body) {
-        let mut sources = by_condition(self.sources());
-        let always = sources.shift_remove(&Condition::ALWAYS).unwrap_or_default();
+        let compiled = self.compiled();
+        let mut listed = by_condition(self.listed());
+        let mut runs = Vec::from_iter(runs(&compiled));
+        let mut first = match runs.first() {
+            Some((when, _)) if when.is_always() => runs.remove(0).1,
+            _ => Vec::new(),
+        };
+        first.extend(listed.shift_remove(&Condition::ALWAYS).unwrap_or_default());
         let is_excluded = !self.target.by_default && !self.is_interface();
-        body.then(add.flag("EXCLUDE_FROM_ALL", is_excluded).items(always));
-        for (when, files) in sources {
-            body.under(&when, self.command("target_sources", "PRIVATE").items(files));
+        body.then(add.flag("EXCLUDE_FROM_ALL", is_excluded).items(first));
+        for (when, files) in &mut runs {
+            files.extend(listed.shift_remove(when).unwrap_or_default());
+        }
+        let add = |files| self.command("target_sources", "PRIVATE").items(files);
+        body.sequence(runs.into_iter().map(|(when, files)| (when, add(files))));
+        for (when, files) in listed {
+            body.under(&when, add(files));
         }
     }
 

@@ -171,7 +171,15 @@ impl<'a> Headers<'a> {
             Some(Hiding::Files { paths, .. }) => paths.iter().all(is_declared),
             hiding => hiding.is_none(),
         };
-        (paths.prefix.is_empty() && is_harmless && self.cc.hdrs.values().all(is_inside))
+        // CMake would search such a folder once, among the system's, and so later than Bazel does.
+        let is_system = |it: &Include| it.kind == IncludeKind::System && it.folder == folder;
+        let is_late = self.cc.includes.values().any(is_system)
+            && self
+                .cc
+                .hdrs
+                .values()
+                .any(|it| self.scope.cx.survey.views.rivals.contains(&it.location));
+        (paths.prefix.is_empty() && is_harmless && !is_late && self.cc.hdrs.values().all(is_inside))
             .then_some(folder)
     }
 

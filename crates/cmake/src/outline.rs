@@ -122,7 +122,7 @@ impl Outline {
             programs: programs.map(|(name, count)| (fingerprint(name), *count)).collect(),
             variables: variables.iter().map(fingerprint).chain(options(cx)).collect(),
             macros,
-            has_rivals: cx.survey.views.has_rivals,
+            has_rivals: !cx.survey.views.rivals.is_empty(),
             demands,
         }
     }
@@ -187,7 +187,7 @@ impl Outline {
 
 impl View {
     fn of<'a>(cx: &'a Context<'a>, changed: &BTreeSet<PackageId>) -> Option<Self> {
-        ensure(!cx.survey.views.has_rivals)?;
+        ensure(cx.survey.views.rivals.is_empty())?;
         let mut emitted = root::write(cx);
         let own: Vec<RelPath> = changed.iter().map(package::path).collect();
         emitted.files.retain(|path, _| !own.contains(path));

@@ -38,8 +38,8 @@ pub struct Views<'a> {
     pub hidden: FastMap<&'a TargetId, BTreeMap<ExecPath, BTreeSet<RelPath>>>,
     /// The searched folders that some target sees through its view.
     pub folders: FastSet<ExecPath>,
-    /// Whether two headers go by one name, so that a new dependency anywhere may call for a view.
-    pub has_rivals: bool,
+    /// The headers that go by the name of another. If there is one, a new dependency anywhere may call for a view.
+    pub rivals: FastSet<&'a ExecPath>,
 }
 
 pub fn headers(cc: &Cc) -> impl Iterator<Item = &ExecPath> {
@@ -102,7 +102,8 @@ impl<'a> Views<'a> {
         let compiled =
             Vec::from_iter(targets.all.iter().filter_map(|it| Some((*it, it.kind.cc()?))));
         let rivals = rivals(&compiled);
-        let mut views = Self { has_rivals: !rivals.is_empty(), ..Self::default() };
+        let mut views =
+            Self { rivals: rivals.iter().flatten().map(|it| it.0).collect(), ..Self::default() };
         let mut of_header: FastMap<&ExecPath, Vec<&Rivals>> = FastMap::default();
         let mut searched = FastSet::default();
         for (all, (header, way)) in

@@ -19,7 +19,7 @@ macro(_unbazel_read_library)
       list(APPEND below_${name} ${library})
       set(item_${library} "${bare}")
     elseif(own_IMPORTED OR bare MATCHES "^[A-Za-z_][^/]*$|^[^-]*::")
-      continue()
+      # CMake adds a library of the system itself.
     elseif(item MATCHES "(^|:)-" OR options_${name} OR below_${name})
       string(APPEND options_${name} "\r${item}")
     else()
@@ -29,6 +29,7 @@ macro(_unbazel_read_library)
   string(APPEND entry_${name} "\t${options_${name}}")
   if(own_TYPE STREQUAL "STATIC_LIBRARY" AND NOT (own_IMPORTED OR own_UNBAZEL_LINKSTATIC OR own_CXX_VISIBILITY_PRESET))
     string(PREPEND entry_${name} ${own_NAME})
+    string(REPLACE "\r" ";" linkopts_${own_NAME} "${options_${name}}")
   endif()
 endmacro()
 
@@ -72,7 +73,7 @@ function(_unbazel_link_programs)
 endfunction()
 cmake_language(DEFER CALL _unbazel_link_programs)
 
-# Has a program load each of these static libraries as a shared object, made of the same objects. So their
+# Has a program load each of these static libraries as a shared object, made of its objects and its linker options. So their
 # initialisers run before the program's, their hidden symbols stay apart, and a plugin shares their state.
 function(_unbazel_load program)
   # With -fPIE, the program would take copies of their variables.
@@ -80,11 +81,11 @@ function(_unbazel_load program)
   foreach(library IN LISTS ARGN)
     if(NOT TARGET ${library}+shared)
       add_library(${library}+shared SHARED EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${library}> "$<FILTER:$<TARGET_PROPERTY:${library},SOURCES>,INCLUDE,\\.o$>")
-      set_target_properties(${library}+shared PROPERTIES LINKER_LANGUAGE ${language} PREFIX "" SUFFIX .so
-        OUTPUT_NAME $<TARGET_FILE_NAME:${library}> LIBRARY_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:${library}>)
+      set_target_properties(${library}+shared PROPERTIES LINKER_LANGUAGE ${language} PREFIX "" SUFFIX .so OUTPUT_NAME $<TARGET_FILE_NAME:${library}> LIBRARY_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:${library}>)
       get_property(options TARGET ${library} PROPERTY COMPILE_OPTIONS)
       string(REGEX MATCHALL "--coverage|-fprofile-(arcs|generate|instr-generate)|-flto[=a-z]*" options "${options}")
-      target_link_options(${library}+shared PRIVATE ${options})
+      string(REPLACE "\n" "\\;" options "${options};${linkopts_${library}}")
+      set_target_properties(${library}+shared PROPERTIES LINK_LIBRARIES "${options}" LINK_DEPENDS $<TARGET_PROPERTY:${library},INTERFACE_LINK_DEPENDS>)
     endif()
     add_dependencies(${program} ${library}+shared)
     set_property(TARGET ${program} APPEND PROPERTY BUILD_RPATH $<TARGET_FILE_DIR:${library}>)
