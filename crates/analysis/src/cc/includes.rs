@@ -125,8 +125,14 @@ pub(crate) fn virtual_includes(cx: &mut Context, library: &mut CcLibrary) -> Ana
             cx.error_when(&when.and(&outside.when), not_below_prefix(&outside.value, &paths))?;
         }
         add_textual_headers(cx, &when, &paths, library)?;
-        if paths.prefix.is_empty() && (has_glob || has_only_headers(cx, library, &paths.strip)) {
-            let folder = ExecPath::source(package.repo.clone(), paths.strip);
+        let folder = ExecPath::source(package.repo.clone(), paths.strip.clone());
+        // A compiler searches a folder that is also a system folder only as that, and so too late.
+        let is_system = |it: &Include| it.kind == IncludeKind::System && it.folder == folder;
+        let can_be_searched = || {
+            !library.cc.includes.values().any(is_system)
+                && has_only_headers(cx, library, &paths.strip)
+        };
+        if paths.prefix.is_empty() && (has_glob || can_be_searched()) {
             library.cc.includes.push(when, Include { kind: IncludeKind::Plain, folder });
         } else if has_glob {
             let reason = "include_prefix needs the headers' names, which only the archive has";
