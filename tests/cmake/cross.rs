@@ -92,7 +92,7 @@ fn the_windows_branches_build_with_mingw() {
     tree.build(&[]).success();
     let imports = |program| run("x86_64-w64-mingw32-objdump", &["-p", &built(&tree, program)]);
     imports("app/test.exe").says("DLL Name: WS2_32.dll");
-    imports("app/app.exe").says("DLL Name: libshared.so");
+    imports("app/app.exe").says("DLL Name: shared.dll");
     assert_eq!(read(&tree, "app/made.h"), "#define MADE_ON \"pc\"\n");
     assert_eq!(read(&tree, "app/list.txt"), "pc.txt\n");
     assert_eq!(read(&tree, "app/magic.txt"), "MZ");

@@ -17,7 +17,8 @@ macro(_unbazel_read_library)
     string(REGEX REPLACE ".*WHOLE_ARCHIVE,([^>]*)>+$" "\\1" library "${bare}")
     if(TARGET "${library}" AND NOT own_IMPORTED)
       list(APPEND below_${name} ${library})
-      set(item_${library} "${bare}")
+      # Naming a CUDA library's objects here would link them a second time, beside its archive.
+      string(REGEX REPLACE ".*\\+objects$" "" item_${library} "${bare}")
     elseif(own_IMPORTED OR bare MATCHES "^[A-Za-z_][^/]*$|^[^-]*::")
       # CMake adds a library of the system itself.
     elseif(item MATCHES "(^|:)-" OR options_${name} OR below_${name})

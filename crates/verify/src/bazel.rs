@@ -11,7 +11,8 @@ use tempfile::TempDir;
 use unbazel_bazel::Workspace;
 use unbazel_ir::{Code, Diagnostic};
 
-use crate::toolchain::PACKAGE;
+/// A package of our own, with one target that needs no toolchain. The probes are in a subpackage.
+pub const PACKAGE: &str = "unbazel-verify";
 
 /// How many lines of Bazel's own messages are passed on.
 const MAX_LINES: usize = 20;

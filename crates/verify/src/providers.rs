@@ -6,9 +6,8 @@ use serde::Deserialize;
 use serde_json::json;
 use unbazel_ir::{Diagnostic, Label};
 
-use crate::bazel::Bazel;
+use crate::bazel::{Bazel, PACKAGE};
 use crate::names::Names;
-use crate::toolchain;
 
 /// One line of `providers.star`. Paths are as Bazel spells them.
 #[derive(Default, Deserialize)]
@@ -56,7 +55,7 @@ pub fn ask(
         "{}\nSUPPLIERS = {}\nPROBES = {}\n",
         include_str!("providers.star"),
         json!(suppliers.iter().map(key).collect::<BTreeMap<_, _>>()),
-        json!(toolchain::PACKAGE),
+        json!(PACKAGE),
     );
     let file = format!("--starlark:file={}", bazel.write("providers.star", &program)?);
     let mut providers = Providers::new();

@@ -10,10 +10,8 @@ use unbazel_ir::{Diagnostic, Label, Language, PackageId, RelPath};
 
 use crate::actions::{Action, Actions};
 use crate::arguments::{Argument, parse, remove_first, remove_last};
-use crate::bazel::Bazel;
+use crate::bazel::{Bazel, PACKAGE};
 
-/// A package of our own, with one target that needs no toolchain. The probes are in a subpackage.
-pub const PACKAGE: &str = "unbazel-verify";
 pub const ANCHOR: &str = "//unbazel-verify:anchor";
 pub const PROBES: &str = "//unbazel-verify/probes:all";
 

@@ -195,12 +195,12 @@ impl Catalog {
         let reason =
             reason.or(implicit.then_some("Bazel itself provides it")).or(self.open.as_deref());
         // Only the extension itself can say which repositories it makes.
-        let is_generated = self.bzlmod && name.contains(self.separator);
-        let reason = reason.or(is_generated.then_some("no module at hand imports this repository"));
+        let is_generated =
+            self.bzlmod && (name.contains(self.separator) || name.matches(['+', '~']).count() > 1);
+        let unknown =
+            "no module at hand imports this repository, which is named by its canonical name";
+        let reason = reason.or(is_generated.then_some(unknown));
         let reason = reason.or(preludes::library_names(name).map(|_| "a rule set provides it"));
-        let is_canonical = self.bzlmod && name.matches(['+', '~']).count() > 1;
-        let made = "it is named by the canonical name that Bazel gives an extension's repository";
-        let reason = reason.or(is_canonical.then_some(made));
         if let Some(reason) = reason {
             return Problem::gap(Subject::Repository(repo.clone()), reason);
         }
