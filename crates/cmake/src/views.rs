@@ -1,4 +1,4 @@
-//! Finds the headers that a target must not see although another target declares them.
+//! Finds the headers that a target must not see although another target declares or generates them.
 //!
 //! Bazel's sandbox shows a target only the headers of its dependencies. A real folder also has those of
 //! other targets, and one of them may have the name of a header that the target needs. Such a target gets
@@ -7,7 +7,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use unbazel_ir::graph::post_order;
-use unbazel_ir::{Cc, ExecPath, FastMap, FastSet, Kind, RelPath, Root, Target, TargetId};
+use unbazel_ir::{
+    Cc, ExecPath, FastMap, FastSet, HEADER_EXTENSIONS, Kind, RelPath, Root, Target, TargetId,
+};
 use unbazel_plan::Targets;
 use unbazel_plan::edges::cc_libraries;
 
@@ -54,14 +56,18 @@ fn folder_of(file: &ExecPath) -> ExecPath {
     ExecPath { path: file.path.parent().unwrap_or_default(), ..file.clone() }
 }
 
-fn rivals<'a>(compiled: &[(&'a Target, &'a Cc)]) -> Vec<Rivals<'a>> {
+fn rivals<'a>(targets: &Targets<'a>) -> Vec<Rivals<'a>> {
+    let compiled = Vec::from_iter(targets.all.iter().filter_map(|it| Some((*it, it.kind.cc()?))));
+    let actions = targets.all.iter().flat_map(|it| it.actions.values());
+    let generated = actions.flat_map(|it| &it.outputs).map(|file| &file.location);
+    let generated = generated.filter(|it| HEADER_EXTENSIONS.contains(&it.path.extension()));
     let searched: FastSet<_> = compiled.iter().flat_map(|(_, cc)| cc.searched_folders()).collect();
     let all = || compiled.iter().flat_map(|(_, cc)| headers(cc));
     let mut by_name: FastMap<String, Rivals> = FastMap::default();
     let mut add = |name: &str, header, way| {
         by_name.entry(name.to_owned()).or_default().insert((header, way));
     };
-    for header in all() {
+    for header in all().chain(generated) {
         let above = std::iter::successors(
             Some(header).filter(|_| !searched.is_empty()).map(folder_of),
             |it| (!it.path.is_empty()).then(|| folder_of(it)),
@@ -75,7 +81,7 @@ fn rivals<'a>(compiled: &[(&'a Target, &'a Cc)]) -> Vec<Rivals<'a>> {
             add(&header.path, header, Way::Always);
         }
     }
-    for (target, cc) in compiled {
+    for (target, cc) in &compiled {
         let Kind::CcLibrary(library) = &target.kind else { continue };
         for (paths, file) in library
             .virtual_includes
@@ -99,9 +105,7 @@ fn rivals<'a>(compiled: &[(&'a Target, &'a Cc)]) -> Vec<Rivals<'a>> {
 
 impl<'a> Views<'a> {
     pub fn new(targets: &Targets<'a>) -> Self {
-        let compiled =
-            Vec::from_iter(targets.all.iter().filter_map(|it| Some((*it, it.kind.cc()?))));
-        let rivals = rivals(&compiled);
+        let rivals = rivals(targets);
         let mut views =
             Self { rivals: rivals.iter().flatten().map(|it| it.0).collect(), ..Self::default() };
         let mut of_header: FastMap<&ExecPath, Vec<&Rivals>> = FastMap::default();
