@@ -48,3 +48,58 @@ fn without_the_source_nothing_is_chosen_and_the_first_cure_keeps_the_dependency(
     let run = fixture.unbazel(&["convert", "--to", "cmake", "--offline"]).success();
     assert!(run.stdout.find("--override_module or").unwrap() < run.stdout.find("drop").unwrap());
 }
+
+/// A rules_cc with a file, a symbol and a target that the prelude lacks. Its other files fail.
+const RULES_CC: [(&str, &str); 8] = [
+    ("cc/BUILD", "cc_library(name = 'answer', srcs = ['answer.c'], deps = ['//:empty_lib'])\n"),
+    ("cc/answer.c", "int answer(void) { return ANSWER; }\n"),
+    ("cc/cc_test.bzl", "fail('the prelude has this file')\n"),
+    ("cc/common/BUILD", ""),
+    ("cc/common/cc_info.bzl", "fail('the prelude has this file')\n"),
+    ("cc/defs.bzl", "load('@rules_cc_internal//:a.bzl', 'OTHER')\nEXPECTED = 42\n"),
+    ("cc/lost.bzl", "load('@rules_cc_internal//:a.bzl', 'OTHER')\nLOST = OTHER\n"),
+    (
+        "cc/new.bzl",
+        "load(':cc_test.bzl', 'cc_test')\nload('//cc/common:cc_info.bzl', 'CcInfo')\n\
+         forward = rule(lambda ctx: [ctx.attr.dep[CcInfo]], attrs = {'dep': attr.label()})\n\
+         def answer_test(name, **more):\n    \
+             forward(name = name + '_dep', dep = Label('//cc:answer'))\n    \
+             cc_test(name = name, deps = [name + '_dep'], **more)\n",
+    ),
+];
+
+#[test]
+fn what_the_prelude_of_rules_cc_lacks_comes_from_its_source_and_the_rest_does_not() {
+    let fixture = app(
+        "rules_cc",
+        "load('@rules_cc//cc:defs.bzl', 'EXPECTED')\nload('@rules_cc//cc:new.bzl', 'answer_test')\n\
+         answer_test(name = 'test', srcs = ['test.c'], local_defines = ['EXPECTED=%d' % EXPECTED])",
+    );
+    fixture.write("test.c", "int answer(void);\nint main(void) { return answer() != EXPECTED; }\n");
+    fixture.write(".bazelrc", "build --copt=-DANSWER=42\n");
+    let registry = Registry::new(&fixture, "registry");
+    registry.publish_files("rules_cc@9.0", ")", &RULES_CC, "");
+    registry.convert(&fixture, &[]).success().says("@rules_cc gets what its prelude lacks");
+    assert!(fixture.read("unbazel.toml").contains("\"@rules_cc\" = \"supplement\""));
+    let before = fixture.tree();
+    registry.close();
+    fixture.unbazel(&["sync"]).success();
+    assert_eq!(fixture.tree(), before);
+    assert_passes(&fixture);
+
+    fixture.write("b/BUILD", "load('@rules_cc//cc:lost.bzl', 'LOST')\nLOST(name = 'b')\n");
+    fixture.unbazel(&["sync"]).success();
+    let gaps = fixture.read("unbazel-gaps-cmake.txt");
+    assert!(gaps.contains("the real rule set makes it, and its prelude does not"), "{gaps}");
+}
+
+#[test]
+fn a_rule_set_whose_source_converts_no_more_is_not_recorded() {
+    let build = "load('@rules_python//python:wheel.bzl', 'wheel')\nwheel(name = 'a')";
+    let fixture = app("rules_python", build);
+    let registry = Registry::new(&fixture, "registry");
+    let files = [("python/BUILD", ""), ("python/wheel.bzl", "wheel = 1 +\n")];
+    registry.publish_files("rules_python@9.0", ")", &files, "");
+    fixture.unbazel(&["convert", "--to", "cmake", "--registry", &registry.url]).success();
+    assert!(!fixture.read("unbazel.toml").contains("\n\"@rules_python\""));
+}

@@ -17,6 +17,7 @@ pub use unbazel_analysis::{Borders, Slice};
 pub use unbazel_dialect::{Problem, STACK_SIZE, activity};
 pub use unbazel_fetch::without_secrets;
 pub use unbazel_ir::did_you_mean;
+pub use unbazel_loading::lacking_rule_set;
 pub use unbazel_loading::{
     Call, Configurable, Data, EntryKind, FileInput, FolderInput, Inputs, Listing, Package, Part,
     Purpose, Readers, Rule, Survey, digest, is_failure, list, read, survey,

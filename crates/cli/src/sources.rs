@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use unbazel_bazel::lacking_source;
+use unbazel_bazel::{lacking_rule_set, lacking_source};
 use unbazel_ir::{Gap, Project, Status, Subject};
 
 use crate::config::FILE_NAME;
@@ -17,6 +17,34 @@ const MAX_TRIES: usize = 4;
 
 /// The analysis with the sources that are at hand, if more converts with them. Else `first`.
 pub fn complete(first: Analysis) -> Analysis {
+    let best = with_supplements(with_sources(first));
+    for (key, word) in &best.config.chosen_sources {
+        let change = match *word {
+            "source" => "is converted from its source, since its substitute lacks something",
+            _ => "gets what its prelude lacks from its source",
+        };
+        terminal::note(format!("{key} {change}; see {FILE_NAME}\n"));
+    }
+    best
+}
+
+/// Tries the source of each rule set whose prelude lacks something, behind that prelude.
+fn with_supplements(mut best: Analysis) -> Analysis {
+    for name in BTreeSet::from_iter(blocking(&best.project).filter_map(lacking_rule_set)) {
+        let mut config = best.config.clone();
+        if config.mappings.repository(name).is_none()
+            && config.choose(name, "supplement").is_ok()
+            && let Ok(analysis) = Analysis::run(&best.root, config)
+            && left_out(&analysis.project) < left_out(&best.project)
+        {
+            best = analysis;
+        }
+    }
+    best
+}
+
+/// Tries the sources of the modules that can do without their substitutes.
+fn with_sources(first: Analysis) -> Analysis {
     let open = |analysis: &Analysis| {
         let mut names = lacking(&analysis.project);
         names.retain(|name| first.config.mappings.repository(name).is_none());
@@ -26,7 +54,7 @@ pub fn complete(first: Analysis) -> Analysis {
     let mut best: Option<Analysis> = None;
     for _ in 0..MAX_TRIES {
         let mut config = first.config.clone();
-        if wanted.is_empty() || wanted.iter().any(|name| config.choose_source(name).is_err()) {
+        if wanted.is_empty() || wanted.iter().any(|name| config.choose(name, "source").is_err()) {
             break;
         }
         // An error in a source that nobody has asked for must not stop the conversion.
@@ -45,11 +73,6 @@ pub fn complete(first: Analysis) -> Analysis {
             break;
         }
         wanted.extend(more);
-    }
-    for key in best.iter().flat_map(|best| &best.config.chosen_sources) {
-        terminal::note(format!(
-            "{key} is converted from its source, since its substitute lacks something; see {FILE_NAME}\n"
-        ));
     }
     best.unwrap_or(first)
 }

@@ -237,6 +237,7 @@ pub(crate) fn error(code: Code, message: String) -> Problem {
 pub fn actual(loader: &Loader, label: &Label) -> Result<Arc<Rule>, Problem> {
     let mut current = label.clone();
     for _ in 0..MAX_ALIASES {
+        current = loader.supplemented_target(&current).unwrap_or(current);
         let package = loader.load_package(&current.package)?;
         let missing = || match &package.incomplete {
             Some(gap) => Problem::Gap(gap.clone()),

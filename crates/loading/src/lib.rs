@@ -15,6 +15,7 @@ pub mod preludes;
 mod tree;
 
 pub use crate::disk::{EntryKind, Listing, Survey, digest, is_failure, list, read, survey};
+pub use crate::eval::supplements::{lacking_rule_set, supplement_of, supplemented};
 pub use crate::eval::{
     BuildFile, Coercer, Keywords, LabelValue, Phase, RUNNING_CTX, RepositoryDeclarations, Session,
     Signature, Statements, attrs_of, common_globals, data_to_value, keywords, plain, prepare,

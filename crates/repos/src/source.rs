@@ -2,7 +2,7 @@
 
 use unbazel_dialect::Problem;
 use unbazel_ir::{Code, Diagnostic, PackageId, Repo};
-use unbazel_loading::{Data, Loader, Tree, preludes};
+use unbazel_loading::{Data, Loader, Tree, preludes, supplemented};
 use unbazel_options::{Reachability, RepositoryChoice};
 
 use crate::catalog::{Catalog, Source};
@@ -13,6 +13,9 @@ use crate::rule::{Definition, locate};
 use crate::{Result, cache, extension, external, module_graph, registry, repository_gap};
 
 pub(crate) fn source(loader: &Loader, repo: &Repo) -> Option<Source> {
+    if let Some(rule_set) = supplemented(repo) {
+        return source(loader, &Repo::named(rule_set)).or(Some(Source::Registry));
+    }
     let catalog = external(loader).catalog.read();
     let overrides = &external(loader).flags.repository_overrides;
     let overridden = overrides.iter().find(|(name, _)| is_named(&catalog, repo, name));

@@ -196,6 +196,9 @@ impl<'w> Analyzer<'w> {
         if is_external && let Some(external) = loader.installed(label) {
             return Ok(self.external(label, external));
         }
+        if is_external && let Some(other) = loader.supplemented_target(label) {
+            return self.unmapped(&other, variant, edge);
+        }
         let package = match own.map_or_else(|| loader.load_package(&label.package), Ok) {
             Ok(package) => package,
             Err(Problem::Gap(gap)) if gap.subject == Subject::Repository(label.repo().clone()) => {

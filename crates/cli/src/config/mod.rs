@@ -58,7 +58,7 @@ pub struct Config {
     pub flag_values: Vec<FlagValue>,
     pub mappings: Mappings,
     /// The keys that this run has mapped to "source", and the file does not have yet.
-    pub chosen_sources: Vec<String>,
+    pub chosen_sources: Vec<(String, &'static str)>,
     /// The first entry that maps a repository to "probe".
     probe_span: Option<Span>,
     /// Whether to ask the registries again and ignore the lock file. It is never recorded.

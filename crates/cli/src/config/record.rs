@@ -21,10 +21,10 @@ version = 1
 
 impl Config {
     /// Maps a repository to "source", in this run and in the text that it records.
-    pub fn choose_source(&mut self, repository: &str) -> Result<(), Diagnostic> {
+    pub fn choose(&mut self, repository: &str, word: &'static str) -> Result<(), Diagnostic> {
         let key = format!("@{repository}");
-        self.mappings.add(&key, MappedTo::Word("source".to_owned()), Span::default())?;
-        self.chosen_sources.push(key);
+        self.mappings.add(&key, MappedTo::Word(word.to_owned()), Span::default())?;
+        self.chosen_sources.push((key, word));
         Ok(())
     }
 
@@ -78,9 +78,9 @@ impl Config {
         set_table(top, "override_repository", &self.repository_overrides);
         set_table(top, "override_module", &self.module_overrides);
         set_table(top, "output", self.outputs.iter().map(|(to, folder)| (to.name(), folder)));
-        for key in &self.chosen_sources {
+        for (key, word) in &self.chosen_sources {
             if let Some(map) = top.entry("map").or_insert(toml_edit::table()).as_table_like_mut() {
-                set(map, key, "source");
+                set(map, key, *word);
             }
         }
 

@@ -10,6 +10,7 @@ use unbazel_ir::{
 
 use super::session::{Phase, Session};
 use super::statements::{Statements, Suspects, bound_names};
+use super::supplements::{LACKS_SYMBOL, supplemented};
 use super::unknown_call::unknown;
 use super::{constants, globals};
 use crate::disk::EntryKind;
@@ -93,6 +94,7 @@ impl Loader {
             Some(other) => self.label(&other, &PackageId::default()).map_err(invalid)?,
             None => file,
         };
+        let file = self.supplemented_file(&file).unwrap_or(file);
         let has_all = |module: &FrozenModule| symbols.iter().all(|name| module.get(name).is_ok());
         let (module, gap) = match self.load_bzl(&file) {
             Ok(module) if !self.is_prelude(&file) || has_all(&module) => return Ok(module),
@@ -101,6 +103,10 @@ impl Loader {
                 return self.guess_symbols(&file, symbols);
             }
             Err(Problem::Gap(gap)) => (None, Some(gap)),
+            // The real rule set may rely on parts of itself that the prelude has replaced.
+            Err(Problem::Error(error)) if supplemented(file.repo()).is_some() => {
+                (None, Some(Gap::new(Subject::Load(file.clone()), error.to_string())))
+            }
             // WORKSPACE must be read to its end, since packages need the later repositories.
             Err(Problem::Error(error)) if self.options.keep_going && !self.is_open => {
                 let gap = Gap::new(Subject::Load(file.clone()), error.to_string());
@@ -109,16 +115,18 @@ impl Loader {
             }
             Err(Problem::Error(error)) => return Err(error),
         };
+        let real = self.in_supplement(&file).and_then(|file| self.load_bzl(&file).ok());
         Module::with_temp_heap(|filled| {
             let suspects = Suspects::of(&filled);
             for name in symbols {
-                let known = module.as_ref().and_then(|it| Some((it, it.get(name).ok()?)));
+                let known =
+                    module.iter().chain(&real).find_map(|it| Some((it, it.get(name).ok()?)));
                 if let Some((module, value)) = known {
                     Suspects::find(module, name).inspect(|it| suspects.add(name, it));
                     filled.set(name, filled.heap().access_owned_frozen_value(&value));
                 } else {
                     let gap = gap.clone().unwrap_or_else(|| {
-                        let reason = format!("unbazel has no translation of it (from {file})");
+                        let reason = format!("{LACKS_SYMBOL}{file})");
                         Gap::new(Subject::Rule((*name).to_owned()), reason)
                     });
                     suspects.add(name, &Exposure::to(&gap));

@@ -16,6 +16,7 @@ use unbazel_ir::{
 };
 use unbazel_options::{Bazelrc, Mappings, Options};
 
+use crate::eval::supplements::supplemented;
 use crate::files::{Files, Readers};
 use crate::package::{Binding, Package};
 use crate::tree::RepoFiles;
@@ -115,7 +116,11 @@ impl Loader {
         let repo = match (label.repo, label.package) {
             // `//conditions` and `//visibility` mean the same in every repository.
             (RepoName::Current, Some("conditions" | "visibility")) => Repo::MAIN,
-            (RepoName::Current, _) => package.repo.clone(),
+            // A supplement means by `//cc:toolchain_type` what the workspace does.
+            (RepoName::Current, Some(_)) => {
+                supplemented(&package.repo).map_or_else(|| package.repo.clone(), Repo::named)
+            }
+            (RepoName::Current, None) => package.repo.clone(),
             (name, _) => self.repositories.resolve(&package.repo, name),
         };
         Ok(label.resolve(repo, package))

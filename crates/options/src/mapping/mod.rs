@@ -47,6 +47,8 @@ pub enum RepositoryChoice {
     Probe,
     /// Use the prelude or the installed library, although the workspace changes the repository.
     Substitute,
+    /// Use the prelude, and take what it lacks from the rule set's source.
+    Supplement,
     /// Run the rule without any download, to show what it would do. No entry chooses this.
     Trial,
 }
@@ -285,9 +287,10 @@ fn meaning(key: &str, value: MappedTo) -> Result<Meaning, Diagnostic> {
         ("overlay", Some(repo)) => Ok(Meaning::Repository(repo, RepositoryChoice::Overlay)),
         ("probe", Some(repo)) => Ok(Meaning::Repository(repo, RepositoryChoice::Probe)),
         ("substitute", Some(repo)) => Ok(Meaning::Repository(repo, RepositoryChoice::Substitute)),
-        (_, Some(_)) => {
-            Err(expected(&format!("\"source\", \"substitute\", \"overlay\", \"probe\", {common}")))
-        }
+        ("supplement", Some(repo)) => Ok(Meaning::Repository(repo, RepositoryChoice::Supplement)),
+        (_, Some(_)) => Err(expected(&format!(
+            "\"source\", \"substitute\", \"supplement\", \"overlay\", \"probe\", {common}"
+        ))),
         (_, None) => Err(expected(common)),
     }
 }
@@ -301,7 +304,10 @@ fn is_identifier(text: &str) -> bool {
 }
 
 fn is_keyword(word: &str) -> bool {
-    matches!(word, "drop" | "exclude" | "source" | "substitute" | "overlay" | "probe")
+    matches!(
+        word,
+        "drop" | "exclude" | "source" | "substitute" | "supplement" | "overlay" | "probe"
+    )
 }
 
 #[cfg(test)]

@@ -68,7 +68,8 @@ impl Catalog {
     pub(crate) fn prefers_source(&self, prelude: &str, change: Change) -> bool {
         match (self.choices.repository(prelude), change) {
             _ if FOUNDATIONS.contains(&prelude) => false,
-            (Some(choice), _) => choice != RepositoryChoice::Substitute,
+            (Some(RepositoryChoice::Substitute | RepositoryChoice::Supplement), _) => false,
+            (Some(_), _) => true,
             (None, Change::Forked | Change::UnknownAddress) => true,
             (None, Change::Patched | Change::Unknown) => PLAIN.contains(&prelude),
         }

@@ -10,7 +10,7 @@ use camino::Utf8PathBuf;
 use indexmap::IndexMap;
 use unbazel_dialect::Problem;
 use unbazel_ir::{Code, Diagnostic, Gap, Label, RelPath, Repo, RepoName, Subject, did_you_mean};
-use unbazel_loading::{Loader, RootModule, preludes};
+use unbazel_loading::{Loader, RootModule, preludes, supplemented};
 use unbazel_options::{Mappings, RepositoryChoice};
 
 use crate::flags::Flags;
@@ -157,6 +157,12 @@ impl Catalog {
                 let known = self.prelude(name).or_else(|| self.library(name));
                 known.unwrap_or_else(|| self.global(name))
             }
+            // The MODULE.bazel of a supplement is not read, so it has only what others have.
+            RepoName::Apparent(name) if supplemented(from).is_some() => {
+                let module = || self.modules.get(name).map(|module| module.repo.clone());
+                let known = self.prelude(name).or_else(|| self.library(name)).or_else(module);
+                known.unwrap_or_else(|| Repo::named(&format!("{}.{name}", from.canonical())))
+            }
             RepoName::Apparent(name) => {
                 // A repository that WORKSPACE declares inherits the main repository's mapping.
                 let is_legacy = from.canonical() == from.name();
@@ -200,6 +206,9 @@ impl Catalog {
         let unknown =
             "no module at hand imports this repository, which is named by its canonical name";
         let reason = reason.or(is_generated.then_some(unknown));
+        let user = name.rsplit_once('.').and_then(|(user, _)| supplemented(&Repo::named(user)));
+        let reason =
+            reason.or(user.map(|_| "the real rule set makes it, and its prelude does not"));
         let reason = reason.or(preludes::library_names(name).map(|_| "a rule set provides it"));
         if let Some(reason) = reason {
             return Problem::gap(Subject::Repository(repo.clone()), reason);

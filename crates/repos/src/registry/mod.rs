@@ -15,7 +15,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use unbazel_dialect::Problem;
 use unbazel_ir::{Code, Diagnostic, Repo, Span};
-use unbazel_loading::Loader;
+use unbazel_loading::{Loader, supplement_of, supplemented};
 use unbazel_options::{RepositoryChoice, is_well_known};
 
 use self::discovery::Discovery;
@@ -94,6 +94,12 @@ fn is_converted(loader: &Loader, name: &str) -> bool {
     }
 }
 
+/// The repository for the source of a rule set, if that is to supplement its prelude.
+fn supplement(loader: &Loader, name: &str) -> Option<Repo> {
+    let is_chosen = || loader.mappings().repository(name) == Some(RepositoryChoice::Supplement);
+    supplement_of(name).filter(|_| is_chosen())
+}
+
 /// The names of the modules in the catalog that only a registry has.
 fn registry_modules(loader: &Loader) -> Vec<String> {
     let catalog = external(loader).catalog.read();
@@ -106,7 +112,8 @@ fn registry_modules(loader: &Loader) -> Vec<String> {
 pub(crate) fn source(loader: &Loader, repo: &Repo) -> Result<Source, Problem> {
     let module = loader.repositories.module_of(repo);
     let name = module.map(|(name, _)| name).unwrap_or_default();
-    let is_wanted = !name.is_empty() && is_converted(loader, &name);
+    let is_wanted =
+        supplemented(repo).is_some() || (!name.is_empty() && is_converted(loader, &name));
     if is_wanted {
         resolve(loader)?;
     }
@@ -158,8 +165,12 @@ fn resolve(loader: &Loader) -> Result<(), Diagnostic> {
     let state = &external(loader).resolution;
     loader.exclusively(|| {
         let is_unasked = matches!(*state.lock(), State::Unasked);
-        let needed =
-            || registry_modules(loader).into_iter().find(|name| is_converted(loader, name));
+        let needed = || {
+            let all = Vec::from_iter(external(loader).catalog.read().modules.keys().cloned());
+            let converted =
+                registry_modules(loader).into_iter().find(|it| is_converted(loader, it));
+            converted.or_else(|| all.into_iter().find(|name| supplement(loader, name).is_some()))
+        };
         if is_unasked
             && loader.preview().is_none()
             && let Some(name) = needed()
@@ -221,6 +232,10 @@ fn resolve_now(loader: &Loader) -> Result<State, Diagnostic> {
             module_graph::add(loader, &id, file)?;
             versions.insert(repo, key.clone());
         }
+    }
+    for key in selection.modules.keys().filter(|key| !key.version.is_empty()) {
+        let repo = supplement(loader, &key.name).filter(|_| index.absence(key).is_none());
+        versions.extend(repo.map(|repo| (repo, key.clone())));
     }
     let selected = selection.modules.keys().cloned().collect();
     Ok(State::Resolved(Box::new(Resolved { index, versions, selected })))

@@ -14,6 +14,7 @@ objc_library = native.objc_library
 
 CcInfo = builtins.CcInfo
 CcToolchainConfigInfo = builtins.CcToolchainConfigInfo
+DebugPackageInfo = builtins.DebugPackageInfo
 cc_common = builtins.cc_common
 
 # These set up Bazel's own compiler, and build nothing.

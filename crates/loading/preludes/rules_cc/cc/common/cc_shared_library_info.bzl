@@ -1,0 +1,3 @@
+load(":builtins.bzl", "builtins")
+
+CcSharedLibraryInfo = builtins.CcSharedLibraryInfo

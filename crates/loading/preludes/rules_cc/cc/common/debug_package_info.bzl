@@ -1,0 +1,3 @@
+load(":builtins.bzl", "builtins")
+
+DebugPackageInfo = builtins.DebugPackageInfo
