@@ -4,6 +4,7 @@ mod bazel_lib;
 mod custom;
 mod foreign;
 mod graphs;
+mod jdk;
 mod newer;
 mod proto;
 mod python;

@@ -66,6 +66,7 @@ const LIBRARIES: &[&[&str]] = &[
     &["grpc", "com_github_grpc_grpc"],
     &["protobuf", "com_google_protobuf", "com_github_protocolbuffers_protobuf"],
     &["pybind11", "pybind11"],
+    &["rules_java", "rules_java"],
 ];
 
 /// All the names of the library that has this one: first its module's, then that of WORKSPACE.

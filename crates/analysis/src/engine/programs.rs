@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use unbazel_config::Reader;
 use unbazel_ir::{
     Action, Command, Condition, File, Guarded, Label, List, PackageId, RelPath, Repo, RuleSort,
     Setting, TargetId, Variant,
@@ -17,26 +18,51 @@ use super::node::{Analysis, Dep};
 
 const NAMES: [&str; 8] = ["ar", "c++", "cc", "ld", "nm", "objcopy", "objdump", "strip"];
 
-/// The target that writes the scripts.
-pub(crate) fn owner() -> TargetId {
-    let path = RelPath::default().child("tools/cpp");
-    PackageId { repo: Repo::named("bazel_tools"), path }.label("programs").into()
+/// The two sets of scripts. Each has a target of its own, so that few builds have both.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scripts {
+    Unix,
+    Windows,
 }
 
-pub(crate) fn program(name: &str) -> File {
-    File::generated(&owner(), &format!("bin/{name}"))
+impl Scripts {
+    /// The target that writes the scripts.
+    fn owner(self) -> TargetId {
+        let path = RelPath::default().child("tools/cpp");
+        let name = if self == Self::Windows { "windows_programs" } else { "programs" };
+        PackageId { repo: Repo::named("bazel_tools"), path }.label(name).into()
+    }
+
+    pub fn program(self, name: &str) -> File {
+        let ending = if self == Self::Windows { ".bat" } else { "" };
+        File::generated(&self.owner(), &format!("bin/{name}{ending}"))
+    }
+
+    fn all(self) -> List<File> {
+        List::always(NAMES.map(|name| self.program(name)))
+    }
 }
 
-pub(crate) fn all() -> List<File> {
-    List::always(NAMES.map(program))
+/// The scripts of each set, under the condition that the set is the one in use.
+pub(crate) fn all(reader: &Reader) -> List<File> {
+    let (is_windows, mut all) = (reader.is(&Setting::Os, "windows"), List::new());
+    all.extend_when(&!&is_windows, &Scripts::Unix.all());
+    all.extend_when(&is_windows, &Scripts::Windows.all());
+    all
 }
 
 /// Makes the scripts a dependency of the target, if it uses one.
 pub(crate) fn need(cx: &mut Context) -> Analysis<()> {
-    let owner = owner();
-    let is_script = |file: &File| file.owner.as_ref() == Some(&owner);
-    if *cx.id() != owner && cx.out.target.mentioned_files().into_iter().any(is_script) {
-        cx.dep(&Condition::ALWAYS, &owner.label, &owner.variant, true)?;
+    for scripts in [Scripts::Unix, Scripts::Windows] {
+        let owner = scripts.owner();
+        let is_script = |file: &File| file.owner.as_ref() == Some(&owner);
+        if *cx.id() != owner && cx.out.target.mentioned_files().into_iter().any(is_script) {
+            let when = match scripts {
+                Scripts::Unix => Condition::ALWAYS,
+                Scripts::Windows => cx.expander.reader.is(&Setting::Os, "windows"),
+            };
+            cx.dep(&when, &owner.label, &owner.variant, true)?;
+        }
     }
     Ok(())
 }
@@ -67,7 +93,7 @@ pub(super) fn stripped(
         let whole = cx.dep(&Condition::ALWAYS, &rule.label, variant, true)?;
         for Guarded { when, value: whole } in whole.iter().flat_map(|it| it.program().into_owned())
         {
-            let strip = program("strip");
+            let strip = Scripts::Unix.program("strip");
             let words = [strip.exec_text(), "-S".to_owned(), "-o".to_owned(), output.exec_text()];
             let argv = words.into_iter().chain([whole.exec_text()]).map(Into::into).collect();
             let (inputs, command) =

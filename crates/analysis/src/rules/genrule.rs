@@ -111,7 +111,7 @@ fn use_programs_of_build(cx: &mut Context) -> Analysis<List<File>> {
             && values.values().eq([&name])
         {
             *values = List::always([format!("\"${TOOLCHAIN_FOLDER}/{name}\"")]);
-            used.push(Condition::ALWAYS, programs::program(&name));
+            used.push(Condition::ALWAYS, programs::Scripts::Unix.program(&name));
         }
     }
     Ok(used)

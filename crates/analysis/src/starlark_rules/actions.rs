@@ -57,13 +57,18 @@ struct Spawn {
     env: Vec<(String, String)>,
     message: Option<String>,
     environment: Environment,
-    is_compiling: bool,
+    /// The caller's variables that it gets, whatever its environment is.
+    inherited: &'static [&'static str],
 }
 
 /// An action with this mnemonic inherits the C compiler's variables. Preludes use it.
 const COMPILING: &str = "UnbazelCompiling";
 /// One with this mnemonic is told the toolchain of the generated build.
 const WITH_TOOLCHAIN: &str = "UnbazelToolchain";
+/// So is this one, which also gets the variables that tell MSVC where its files are.
+const WITH_WINDOWS_TOOLCHAIN: &str = "UnbazelWindowsToolchain";
+/// One with this mnemonic looks for the builder's JDK.
+const WITH_JDK: &str = "UnbazelJdk";
 const COMPILER_VARIABLES: [&str; 8] =
     ["AR", "CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "LDFLAGS", "RANLIB"];
 
@@ -153,11 +158,21 @@ impl Actions {
         if get("input_manifests").is_some() {
             tools.extend(inputs.clone());
         }
+        let mnemonic = get("mnemonic").map(word_of);
         Ok(Spawn {
             message: get("progress_message").map(word_of).map(fill),
-            is_compiling: get("mnemonic").is_some_and(|it| word_of(it) == COMPILING),
+            inherited: match mnemonic.as_deref() {
+                Some(COMPILING) => &COMPILER_VARIABLES,
+                Some(WITH_WINDOWS_TOOLCHAIN) => &["INCLUDE", "LIB"],
+                Some(WITH_JDK) => &["JAVA_HOME"],
+                _ => &[],
+            },
             environment: match get("use_default_shell_env").is_some_and(Value::to_bool) {
-                _ if get("mnemonic").is_some_and(|it| word_of(it) == WITH_TOOLCHAIN) => {
+                _ if matches!(
+                    mnemonic.as_deref(),
+                    Some(WITH_TOOLCHAIN | WITH_WINDOWS_TOOLCHAIN)
+                ) =>
+                {
                     Environment::Toolchain
                 }
                 true => Environment::DefaultShell,
@@ -173,8 +188,7 @@ impl Actions {
 
     fn finish(&self, mut spawn: Spawn, command: Command) -> anyhow::Result<NoneType> {
         spawn.inputs.extend(spawn.tools.clone());
-        let inherited = COMPILER_VARIABLES.into_iter().filter(|_| spawn.is_compiling);
-        let more_env = inherited.map(str::to_owned).collect();
+        let more_env = spawn.inherited.iter().map(|name| (*name).to_owned()).collect();
         let Spawn { outputs, inputs, tools, message, environment, .. } = spawn;
         let action = Action::new(outputs, inputs.merged(), command);
         self.register(Action { message, environment, more_env, ..action }, tools)

@@ -28,7 +28,7 @@ fn all_methods(builder: &mut MethodsBuilder) {
     cc_compile::methods(builder);
     super::cc_features::methods(builder);
     super::cc_program::methods(builder);
-    super::cc_toolchain::methods(builder);
+    super::cc_command_line::methods(builder);
     super::cc_toolchain_config::methods(builder);
 }
 

@@ -1,24 +1,20 @@
-//! `CcToolchainInfo`, `ctx.fragments.cpp`, and the functions of `cc_common` that give command lines.
-//!
-//! The script of each program has the options that the generated build gives to every compilation
-//! or link. So a command line has only what the rule has asked for.
+//! `CcToolchainInfo` and `ctx.fragments.cpp`.
 
 use std::sync::atomic::Ordering;
 
 use starlark::any::ProvidesStaticType;
 use starlark::environment::{Methods, MethodsBuilder};
-use starlark::values::dict::AllocDict;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_config::{Reader, has_compiler};
 use unbazel_dialect::{Depset, Problem, oracle, simple_value, to_starlark};
 use unbazel_ir::{List, Setting};
-use unbazel_loading::{Keywords, Signature, unknown, unknown_api};
+use unbazel_loading::{Keywords, unknown, unknown_api};
 
 use super::ctx::with_running;
-use super::file::{depset_of_files, texts_of};
-use super::unpack::{keyword, unsupported};
-use crate::engine::programs;
+use super::file::depset_of_files;
+use super::unpack::unsupported;
+use crate::engine::programs::{self, Scripts};
 
 /// The values of `compiler`.
 const COMPILERS: [&str; 6] = ["gcc", "clang", "msvc-cl", "clang-cl", "mingw-gcc", "emscripten"];
@@ -37,19 +33,21 @@ pub(super) fn check_default_toolchain() -> anyhow::Result<Reader> {
     Ok(reader)
 }
 
-/// Fails where the scripts cannot stand for the toolchain.
-fn check_scripts() -> anyhow::Result<Reader> {
-    let reader = check_default_toolchain()?;
-    if oracle::decide(&reader.is(&Setting::Os, "windows")) {
-        return Err(unsupported("the programs of a C++ toolchain for Windows"));
-    }
-    Ok(reader)
+pub(super) fn is_windows() -> anyhow::Result<bool> {
+    Ok(oracle::decide(&check_default_toolchain()?.is(&Setting::Os, "windows")))
 }
 
-fn path_of(program: &str) -> anyhow::Result<String> {
-    check_scripts()?;
+/// Whether the programs take the options of MSVC, as clang-cl does too.
+pub(super) fn is_msvc() -> anyhow::Result<bool> {
+    let reader = reader()?;
+    let is = |name| reader.is(&Setting::Compiler, name);
+    Ok(is_windows()? && oracle::decide(&is("msvc-cl").or(&is("clang-cl"))))
+}
+
+pub(super) fn path_of(program: &str) -> anyhow::Result<String> {
+    let scripts = if is_windows()? { Scripts::Windows } else { Scripts::Unix };
     with_running(|inputs| inputs.map(|it| it.names_programs.store(true, Ordering::Relaxed)));
-    Ok(programs::program(program).exec_text())
+    Ok(scripts.program(program).exec_text())
 }
 
 /// The value of an attribute, which cannot fail: one that we cannot give is unknown.
@@ -74,14 +72,14 @@ impl CcToolchain {
         Ok(match name {
             "cc" => heap.alloc(Self),
             "cc_provider_in_toolchain" => Value::new_bool(true),
-            "all_files" => heap.alloc(depset_of_files(&check_scripts().map(|_| programs::all())?)),
+            "all_files" => heap.alloc(depset_of_files(&programs::all(&check_default_toolchain()?))),
             "compiler_executable" => heap.alloc(path_of("cc")?),
             "ar_executable" | "ld_executable" | "nm_executable" | "objcopy_executable"
             | "objdump_executable" | "strip_executable" => {
                 heap.alloc(path_of(name.trim_end_matches("_executable"))?)
             }
             // The scripts name the root of the system themselves.
-            "sysroot" => check_scripts().map(|_| Value::new_none())?,
+            "sysroot" => check_default_toolchain().map(|_| Value::new_none())?,
             "compiler" => {
                 let reader = reader()?;
                 let is = |name: &&str| {
@@ -127,7 +125,7 @@ fn toolchain_methods(builder: &mut MethodsBuilder) {
         #[starlark(this)] _this: Value<'v>,
         #[starlark(kwargs)] _given: Keywords<'v>,
     ) -> anyhow::Result<bool> {
-        Ok(!oracle::decide(&check_default_toolchain()?.is(&Setting::Os, "windows")))
+        Ok(!is_windows()?)
     }
 
     fn static_runtime_lib<'v>(
@@ -176,158 +174,5 @@ impl<'v> StarlarkValue<'v> for Fragments {
             (Some(fragment), _) => Err(unsupported(&format!("ctx.fragments.{fragment}.{name}"))),
         };
         Some(or_unknown(name, value, heap))
-    }
-}
-
-/// The variables of a compilation or a link, as the words that they become.
-#[derive(Default, ProvidesStaticType)]
-struct Variables {
-    compile: Vec<String>,
-    link: Vec<String>,
-    archive: Vec<String>,
-}
-
-simple_value!(Variables, |_this, f| f.write_str("<variables>"));
-
-#[starlark_value(type = "Variables")]
-impl<'v> StarlarkValue<'v> for Variables {}
-
-/// The texts of a keyword in this run, each after the words `before` and joined to `prefix`.
-fn words(
-    given: &Keywords,
-    name: &str,
-    before: &[&str],
-    prefix: &str,
-) -> anyhow::Result<Vec<String>> {
-    let texts = match keyword(given, name) {
-        Some(one) if one.unpack_str().is_some() => List::always([super::args::word_of(one)]),
-        many => texts_of(many)?,
-    };
-    let each = |text: &String| {
-        let word = format!("{prefix}{}", to_starlark(text));
-        Vec::from_iter(before.iter().map(|it| (*it).to_owned()).chain([word]))
-    };
-    Ok(oracle::pick(&texts).into_iter().flat_map(each).collect())
-}
-
-fn flag(given: &Keywords, name: &str, word: &str) -> Vec<String> {
-    Vec::from_iter(keyword(given, name).is_some_and(Value::to_bool).then(|| word.to_owned()))
-}
-
-/// The program that carries out an action, and which of the variables its command line has.
-type Tool = (&'static str, fn(&Variables) -> &Vec<String>);
-
-fn tool_for(action: &str) -> anyhow::Result<Tool> {
-    let tool: Tool = match action {
-        "c-compile" | "assemble" | "preprocess-assemble" => ("cc", |all| &all.compile),
-        "c++-compile" | "linkstamp-compile" => ("c++", |all| &all.compile),
-        "c++-link-executable" | "c++-link-dynamic-library" | "c++-link-nodeps-dynamic-library" => {
-            ("c++", |all| &all.link)
-        }
-        "c++-link-static-library" => ("ar", |all| &all.archive),
-        _ => return Err(unsupported(&format!("the C++ toolchain's action {action}"))),
-    };
-    Ok(tool)
-}
-
-#[starlark_module]
-pub(super) fn methods(builder: &mut MethodsBuilder) {
-    fn get_tool_for_action<'v>(
-        #[starlark(this)] _this: Value<'v>,
-        feature_configuration: Value<'v>,
-        action_name: &str,
-    ) -> anyhow::Result<String> {
-        let _ = feature_configuration;
-        path_of(if action_name == "strip" { "strip" } else { tool_for(action_name)?.0 })
-    }
-
-    fn action_is_enabled<'v>(
-        #[starlark(this)] _this: Value<'v>,
-        feature_configuration: Value<'v>,
-        action_name: &str,
-    ) -> anyhow::Result<bool> {
-        let _ = feature_configuration;
-        tool_for(action_name).map(|_| true)
-    }
-
-    fn empty_variables<'v>(#[starlark(this)] _this: Value<'v>) -> anyhow::Result<Variables> {
-        Ok(Variables::default())
-    }
-
-    fn create_compile_variables<'v>(
-        #[starlark(this)] _this: Value<'v>,
-        #[starlark(kwargs)] given: Keywords<'v>,
-    ) -> anyhow::Result<Variables> {
-        Signature {
-            function: "cc_common.create_compile_variables",
-            translated: "include_directories output_file preprocessor_defines \
-                quote_include_directories source_file system_include_directories use_pic \
-                user_compile_flags",
-            harmless: "add_legacy_cxx_options cc_toolchain feature_configuration",
-        }
-        .check(&given)?;
-        let compile = [
-            flag(&given, "use_pic", "-fPIC"),
-            words(&given, "preprocessor_defines", &[], "-D")?,
-            words(&given, "quote_include_directories", &["-iquote"], "")?,
-            words(&given, "include_directories", &[], "-I")?,
-            words(&given, "system_include_directories", &["-isystem"], "")?,
-            words(&given, "user_compile_flags", &[], "")?,
-            words(&given, "source_file", &["-c"], "")?,
-            words(&given, "output_file", &["-o"], "")?,
-        ];
-        Ok(Variables { compile: compile.concat(), ..Variables::default() })
-    }
-
-    fn create_link_variables<'v>(
-        #[starlark(this)] _this: Value<'v>,
-        #[starlark(kwargs)] given: Keywords<'v>,
-    ) -> anyhow::Result<Variables> {
-        Signature {
-            function: "cc_common.create_link_variables",
-            translated: "is_linking_dynamic_library library_search_directories output_file \
-                user_link_flags",
-            harmless: "cc_toolchain feature_configuration is_static_linking_mode is_using_linker \
-                must_keep_debug use_test_only_flags",
-        }
-        .check(&given)?;
-        let link = [
-            flag(&given, "is_linking_dynamic_library", "-shared"),
-            words(&given, "output_file", &["-o"], "")?,
-            words(&given, "library_search_directories", &[], "-L")?,
-            words(&given, "user_link_flags", &[], "")?,
-        ];
-        let archive = [vec!["rcs".to_owned()], words(&given, "output_file", &[], "")?];
-        Ok(Variables { link: link.concat(), archive: archive.concat(), ..Variables::default() })
-    }
-
-    fn get_memory_inefficient_command_line<'v>(
-        #[starlark(this)] _this: Value<'v>,
-        feature_configuration: Value<'v>,
-        action_name: &str,
-        variables: &Variables,
-    ) -> anyhow::Result<Vec<String>> {
-        let _ = feature_configuration;
-        let reader = check_scripts()?;
-        let mode = reader.pinned(&Setting::CompilationMode).map(ToString::to_string);
-        let mode = mode.filter(|_| action_name.ends_with("compile"));
-        let mode = mode.iter().flat_map(|mode| crate::cc::options::of_mode(mode));
-        let own = tool_for(action_name)?.1(variables).iter().cloned();
-        Ok(mode.map(|word| (*word).to_owned()).chain(own).collect())
-    }
-
-    fn get_environment_variables<'v>(
-        #[starlark(this)] _this: Value<'v>,
-        #[starlark(kwargs)] _given: Keywords<'v>,
-        heap: Heap<'v>,
-    ) -> anyhow::Result<Value<'v>> {
-        check_scripts().map(|_| heap.alloc(AllocDict::EMPTY))
-    }
-
-    fn get_execution_requirements<'v>(
-        #[starlark(this)] _this: Value<'v>,
-        #[starlark(kwargs)] _given: Keywords<'v>,
-    ) -> anyhow::Result<Vec<String>> {
-        Ok(Vec::new())
     }
 }

@@ -6,6 +6,7 @@ mod actions;
 mod args;
 mod aspect;
 mod attrs;
+mod cc_command_line;
 mod cc_common;
 mod cc_compile;
 mod cc_features;

@@ -8,6 +8,7 @@ use anyhow::{bail, ensure};
 use starlark::values::dict::DictRef;
 use starlark::values::tuple::AllocTuple;
 use starlark::values::{Heap, Value};
+use unbazel_config::Reader;
 use unbazel_config::ToolchainConfig;
 use unbazel_dialect::{Problem, Struct, Unknown};
 use unbazel_ir::{
@@ -144,8 +145,8 @@ impl Returned {
     }
 
     /// Bazel's default toolchain has absolute paths, so a rule need not declare its programs.
-    fn add_programs(&mut self, is_executable: bool) -> anyhow::Result<()> {
-        let folder = programs::program("cc").exec_path().parent().unwrap_or_default();
+    fn add_programs(&mut self, reader: &Reader, is_executable: bool) -> anyhow::Result<()> {
+        let folder = programs::Scripts::Unix.program("cc").exec_path().parent().unwrap_or_default();
         for (action, _) in &mut self.actions {
             let texts = match &action.command {
                 Command::Write { content } => vec![content],
@@ -159,7 +160,7 @@ impl Returned {
                 return Err(unsupported("the C++ toolchain's programs at run time"));
             }
             if action.command.runs_a_program() {
-                action.inputs.extend(programs::all());
+                action.inputs.extend(programs::all(reader));
                 action.inputs = std::mem::take(&mut action.inputs).merged();
             }
         }
@@ -178,7 +179,7 @@ impl Returned {
             self.link = Some(link);
         }
         if inputs.names_programs.load(Ordering::Relaxed) {
-            self.add_programs(inputs.rule.class.executable)?;
+            self.add_programs(&inputs.expander.reader, inputs.rule.class.executable)?;
         }
         let outputs = self.actions.iter().flat_map(|(action, _)| &action.outputs);
         let outputs = outputs.chain(self.link.iter().map(|link| &link.output));

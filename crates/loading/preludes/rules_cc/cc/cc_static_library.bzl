@@ -41,14 +41,16 @@ def _cc_static_library_impl(ctx):
                 prebuilt.append(label.lstrip("@") if label.lstrip("@").startswith("//") else label)
 
     folder, slash, name = ctx.label.name.rpartition("/")
-    output = ctx.actions.declare_file(folder + slash + "lib" + name + ".a")
     archives = depset(archives)
-    ctx.actions.run_shell(
-        command = _MERGE,
-        arguments = [ctx.actions.args().add(unbazel.cc_toolchain.ar_executable).add(output).add_all(archives)],
-        inputs = archives,
-        outputs = [output],
-    )
+    ar, arguments = unbazel.cc_toolchain.ar_executable, ctx.actions.args()
+    if ar.endswith(".bat") and unbazel.cc_toolchain.compiler in ["clang-cl", "msvc-cl"]:
+        output = ctx.actions.declare_file(folder + slash + name + ".lib")
+        arguments.add("-nologo").add(output, format = "-out:%s").add_all(archives)
+        ctx.actions.run(executable = ar, arguments = [arguments], inputs = archives, outputs = [output])
+    else:
+        output = ctx.actions.declare_file(folder + slash + "lib" + name + ".a")
+        arguments.add(ar).add(output).add_all(archives)
+        ctx.actions.run_shell(command = _MERGE, arguments = [arguments], inputs = archives, outputs = [output])
     return [
         DefaultInfo(files = depset([output]), runfiles = ctx.runfiles([output])),
         OutputGroupInfo(
