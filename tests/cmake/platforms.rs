@@ -203,3 +203,102 @@ fn a_universal_build_works_unless_a_select_asks_for_the_processor() {
     configure.exits(1).says("asks for the processor");
     build(&fixture, Platform::Macos, &["-DCMAKE_OSX_ARCHITECTURES=x86_64"]);
 }
+
+#[test]
+#[ignore = "needs LLVM"]
+fn objective_c_is_compiled_for_macos_and_left_out_elsewhere() {
+    let fixture = workspace(
+        "
+objc_library(
+    name = 'cocoa',
+    srcs = ['counted.m', 'mixed.mm', 'plain.c'],
+    non_arc_srcs = ['manual.m'],
+    pch = 'prefix.pch',
+    cxxopts = ['-DFOR_CXX'],
+    defines = ['HAS_COCOA'],
+    weak_sdk_frameworks = ['Security'],
+    tags = ['manual'],
+)
+cc_binary(
+    name = 'app',
+    srcs = ['main.c'],
+    deps = select({'@platforms//os:macos': [':cocoa'], '//conditions:default': [':portable']}),
+)
+cc_library(name = 'portable', srcs = ['answer.c'])
+-- prefix.pch --
+#define PREFIXED
+-- counted.m --
+#if !__has_feature(objc_arc) || !defined(OS_MACOSX) || !defined(PREFIXED) || defined(FOR_CXX) || defined(__cplusplus)
+#error
+#endif
+@protocol Counted @end
+int manual(void), mixed(void), plain(void);
+extern int SecurityVersion;
+int answer(void) { return manual() + mixed() + plain() + SecurityVersion; }
+-- manual.m --
+#if __has_feature(objc_arc) || !defined(HAS_COCOA) || !defined(DEBUG)
+#error
+#endif
+int manual(void) { return 40; }
+-- mixed.mm --
+#if !__has_feature(objc_arc) || !defined(FOR_CXX)
+#error
+#endif
+@protocol Mixed @end
+extern \"C\" int mixed() { return 1; }
+-- plain.c --
+#if defined(OS_MACOSX) || defined(__OBJC__)
+#error
+#endif
+int plain(void) { return 1; }",
+    );
+    let tree = build(&fixture, Platform::Macos, &[]);
+    inspect(&tree, "llvm-objdump", &["--macho", "--all-headers"], "app")
+        .says("LC_LOAD_WEAK_DYLIB")
+        .says("Security.framework")
+        .says("_mixed");
+    let tree = fixture.cmake(&[]);
+    tree.build(&[]).success();
+    run(&built(&tree, "app"), &[]).success();
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_rule_runs_the_programs_of_msvc_with_their_own_options() {
+    let fixture = workspace(
+        "
+load(':tools.bzl', 'by_hand')
+by_hand(name = 'made', srcs = ['answer.c', 'main.c'], outs = ['answer.obj', 'main.obj', 'answer.lib', 'by_hand.exe'])
+cc_library(name = 'inner', srcs = ['answer.c'])
+cc_static_library(name = 'merged', deps = [':inner'])
+cc_binary(name = 'app', srcs = ['main.c', ':merged'])
+-- tools.bzl --
+load('@bazel_tools//tools/cpp:toolchain_utils.bzl', 'find_cpp_toolchain', 'use_cpp_toolchain')
+
+def _impl(ctx):
+    toolchain = find_cpp_toolchain(ctx)
+    features = dict(feature_configuration = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain))
+    def run(action, create, output, inputs, more, **given):
+        variables = create(cc_toolchain = toolchain, output_file = output.path, **(features | given))
+        ctx.actions.run(
+            executable = cc_common.get_tool_for_action(action_name = action, **features),
+            arguments = cc_common.get_memory_inefficient_command_line(action_name = action, variables = variables, **features) + [file.path for file in more],
+            inputs = depset(inputs + more, transitive = [toolchain.all_files]),
+            outputs = [output],
+        )
+    answer, main, archive, program = ctx.outputs.outs
+    for source, object in zip(ctx.files.srcs, [answer, main]):
+        run('c-compile', cc_common.create_compile_variables, object, [source], [], source_file = source.path, preprocessor_defines = depset(['UNMARKED']))
+    run('c++-link-static-library', cc_common.create_link_variables, archive, [], [answer])
+    run('c++-link-executable', cc_common.create_link_variables, program, [], [main, archive])
+
+by_hand = rule(_impl, attrs = {'srcs': attr.label_list(allow_files = True), 'outs': attr.output_list()}, toolchains = use_cpp_toolchain(), fragments = ['cpp'])",
+    );
+    let tree = build(&fixture, Platform::Msvc, &[]);
+    for program in ["by_hand.exe", "app.exe"] {
+        inspect(&tree, "llvm-readobj", &["--file-headers"], program).says("COFF-x86-64");
+    }
+    let tree = fixture.cmake(&[]);
+    tree.build(&[]).success();
+    run(&built(&tree, "by_hand.exe"), &[]).success();
+}

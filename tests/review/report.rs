@@ -59,7 +59,7 @@ fn progress_gaps_search_and_the_graph() {
     let fixture = Fixture::new(WORKSPACE);
     fixture.write(
         "gaps/BUILD",
-        "objc_library(name = 'one')\njava_library(name = 'j')\nfilegroup(name = 'needs_j', srcs = [':j'])\n",
+        "objc_import(name = 'one')\njava_library(name = 'j')\nfilegroup(name = 'needs_j', srcs = [':j'])\n",
     );
     let script = r##"
         const seen = { progress: texts("#statuses button"), gaps: texts("#gaps td:nth-child(2) code") };
@@ -85,7 +85,7 @@ fn progress_gaps_search_and_the_graph() {
         seen,
         json!({
             "progress": ["2 converted", "2 unsupported", "1 blocked"],
-            "gaps": ["java_library", "objc_library"],
+            "gaps": ["java_library", "objc_import"],
             "blocked": ["//gaps:j", "//gaps:needs_j"],
             "found": ["//app:app_test"],
             "bazel": "checked_test(name = \"app_test\", deps = [\"//base\"])",
@@ -109,7 +109,7 @@ build --no_such_option_at_all
 -- BUILD --
 java_library(name = "j")
 filegroup(name = "needs_j", srcs = [":j"])
-objc_library(name = "o")
+objc_import(name = "o")
 [filegroup(name = "t%d" % i, srcs = select({"@platforms//os:macos": [":o"], "//conditions:default": []})) for i in range(3)]
 cc_library(name = "w", target_compatible_with = ["@platforms//os:windows"])
 "#,

@@ -32,7 +32,9 @@ impl Word {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Language {
+    /// C and Objective-C, which one compiler tells apart by the file's name.
     C,
+    /// C++ and Objective-C++.
     Cxx,
     /// `.S`, which is preprocessed, and `.s` and `.asm`, which are not.
     Assembly,
@@ -42,11 +44,17 @@ impl Language {
     /// The language that Bazel compiles a file of `srcs` as. `None` if it is not compiled.
     pub fn of(extension: &str) -> Option<Self> {
         match extension {
-            "c" => Some(Self::C),
-            "cc" | "cpp" | "cxx" | "c++" | "C" | "cu" | "cl" => Some(Self::Cxx),
+            "c" | "m" => Some(Self::C),
+            "cc" | "cpp" | "cxx" | "c++" | "C" | "cu" | "cl" | "mm" => Some(Self::Cxx),
             "S" | "s" | "asm" => Some(Self::Assembly),
             _ => None,
         }
+    }
+}
+
+impl File {
+    pub fn is_objective_c(&self) -> bool {
+        matches!(self.extension(), "m" | "mm")
     }
 }
 

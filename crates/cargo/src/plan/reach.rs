@@ -92,6 +92,11 @@ impl Limits for CargoLimits<'_> {
             let reason = "it is CUDA code, which only the CMake back end builds";
             gaps.push(Condition::ALWAYS, gap(target, reason));
         }
+        if let Some(cc) = target.kind.cc() {
+            let reason = "it is Objective-C, which only the CMake back end builds";
+            let sources = cc.srcs.filter_map(|it| it.is_objective_c().then_some(()));
+            gaps.push(sources.when_any(), gap(target, reason));
+        }
         gaps
     }
 

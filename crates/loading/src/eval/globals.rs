@@ -27,7 +27,7 @@ const OTHER_RULES: &str = "aar_import action_listener android_binary android_dev
     android_tools_defaults_jar apple_binary apple_static_library available_xcodes cc_proto_library \
     cc_static_library extra_action genquery j2objc_library java_binary java_import java_library \
     java_lite_proto_library java_package_configuration java_plugin java_plugins_flag_alias java_proto_library java_runtime java_test \
-    java_toolchain objc_import objc_library proto_lang_toolchain proto_library py_proto_library starlark_doc_extract";
+    java_toolchain objc_import proto_lang_toolchain proto_library py_proto_library starlark_doc_extract";
 
 /// Rules that only set up Bazel's own toolchains and environments.
 const METADATA_RULES: &str = "apple_cc_toolchain cc_libc_top_alias cc_toolchain cc_toolchain_alias cc_toolchain_suite \

@@ -1,6 +1,7 @@
 //! `cc_library`, `cc_import`, `cc_binary`, `cc_test` and `cc_shared_library`.
 
 mod cuda;
+mod objc;
 mod shared;
 pub(crate) mod stamp;
 
@@ -84,7 +85,7 @@ pub(super) fn rules() -> Vec<BuiltIn> {
         rule("cc_binary", program(enabled(), -1), binary).executable().cc().shallow(),
         rule("cc_test", program(Attr::new(Bool), 0), binary).test().cc().shallow(),
     ];
-    rules.into_iter().chain(cuda::rules()).collect()
+    rules.into_iter().chain(cuda::rules()).chain(objc::rules()).collect()
 }
 
 fn library(cx: &mut Context) -> Analysis<()> {
@@ -215,7 +216,9 @@ fn module_definition(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
 }
 
 fn common(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
-    let srcs = cx.deps("srcs")?;
+    let takes_objective_c = cx.rule.class.attrs.contains_key("non_arc_srcs");
+    let mut srcs = cx.deps("srcs")?;
+    srcs.extend(cx.deps("non_arc_srcs")?);
     cx.inherit_runfiles(&srcs);
     for Guarded { when, value: file } in files_of(&srcs) {
         let name = file.location.path.file_name();
@@ -231,6 +234,7 @@ fn common(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
         };
         match linkage {
             Some(linkage) => cc.prebuilt.push(when, Prebuilt { file, linkage }),
+            None if file.is_objective_c() && !takes_objective_c => cc.other_hdrs.push(when, file),
             None if Language::of(file.extension()).is_some() => cc.srcs.push(when, file),
             None => cc.other_hdrs.push(when, file),
         }
