@@ -146,3 +146,24 @@ fn what_only_cargo_builds_keeps_its_dependencies_and_features() {
     fixture.edit("base/Cargo.toml", "[\"std\"]", "[\"full\"]\nfull = [\"std\"]");
     fixture.unbazel(&["sync", "--check"]).success();
 }
+
+#[test]
+fn a_dependency_stays_if_it_may_serve_features_that_bazel_never_builds() {
+    let fixture = adopted();
+    fixture
+        .write("words/Cargo.toml", &(fixture.read("words/Cargo.toml") + "[features]\nstd = []\n"));
+    fixture.edit("base/Cargo.toml", "std = []", "std = [\"words/std\"]");
+    let manifest =
+        fixture.read("base/Cargo.toml") + "\n[dependencies]\nwords.path = \"../words\"\n";
+    fixture.write("base/Cargo.toml", &manifest);
+    fixture.write("base/src/lib.rs", "#[cfg(not(feature = \"std\"))]\npub use words;\n");
+    fixture.unbazel(&["sync", "--check"]).success();
+    fixture.cargo(&["check", "-p", "acme-base", "--no-default-features"]).success();
+
+    // Now Bazel builds the crate both ways, and needs `words` in neither.
+    let choice = "select({':on': ['std'], '//conditions:default': []}))\n\
+        config_setting(name = 'on', define_values = {'std': 'on'})";
+    fixture.edit("base/BUILD", "[\"std\"])", choice);
+    fixture.unbazel(&["sync"]).success();
+    assert!(!fixture.read("base/Cargo.toml").contains("words"));
+}

@@ -141,6 +141,7 @@ pub fn update(
         if entry.identity.is_some()
             && !used.iter().any(is_used)
             && has_all_users(package, placed, entry.section)
+            && !may_serve_other_features(package, placed, &entry.key)
         {
             let is_last = present.iter().filter(|other| other.key == entry.key).count() == 1;
             remove(package, entry, is_last);
@@ -168,6 +169,22 @@ fn has_all_users(package: &Package, placed: &[Placed], section: &str) -> bool {
             }
             _ => package.roots.iter().any(|(_, role)| sections(*role)[0] == section),
         }
+}
+
+/// Whether a feature names the dependency, and Bazel builds the package only with that feature or only
+/// without. The other way may then need it, as the code for `no_std` does where Bazel always sets `std`.
+fn may_serve_other_features(package: &Package, placed: &[Placed], key: &str) -> bool {
+    let names_it = |items: &Item| {
+        let mut items = items.as_array().into_iter().flatten().filter_map(|item| item.as_str());
+        items.any(|item| item.split_once('/').is_some_and(|it| it.0 == key))
+    };
+    let is_varied = |name: &str| {
+        let mut features = placed.iter().flat_map(|it| &it.rust.features);
+        features.any(|it| it.value == name && !it.when.simplified().is_always())
+    };
+    let features = package.document.get("features").and_then(Item::as_table_like);
+    let mut features = features.into_iter().flat_map(TableLike::iter);
+    features.any(|(name, items)| name != "default" && names_it(items) && !is_varied(name))
 }
 
 /// What a dependency of Bazel's is, with the key and the source that a manifest in `folder` gives it.
@@ -210,6 +227,12 @@ fn insert(
     mut source: InlineTable,
 ) -> Result<(), Diagnostic> {
     let manifest = package.folder.child("Cargo.toml");
+    // A new entry is spelled like the others.
+    let tables = [NORMAL, DEV, BUILD].map(|name| package.document.get(name)?.as_table_like());
+    let is_braced = |other: &Item| other.is_inline_table() && other.get("workspace").is_some();
+    if tables.into_iter().flatten().any(|table| table.iter().any(|it| is_braced(it.1))) {
+        source.set_dotted(false);
+    }
     let mut table: &mut dyn TableLike = package.document.as_table_mut();
     for name in path {
         let mut fresh = Table::new();
@@ -218,10 +241,6 @@ fn insert(
             let message = format!("cannot adopt {manifest}: `{name}` is not a table");
             Diagnostic::error(unbazel_ir::Code::InvalidConfiguration, message)
         })?;
-    }
-    // A new entry is spelled like its neighbours.
-    if table.iter().any(|(_, other)| other.is_inline_table() && other.get("workspace").is_some()) {
-        source.set_dotted(false);
     }
     let version = source.get("version").filter(|_| source.len() == 1).cloned();
     table.insert(key, value(version.unwrap_or(source.into())));
