@@ -166,3 +166,63 @@ fn a_tool_named_by_an_extensions_canonical_name_blocks_only_its_user() {
     fixture.unbazel(&["convert", "--to", "cargo"]).success().says("canonical name");
     assert!(fixture.path("a/Cargo.toml").exists());
 }
+
+#[test]
+fn a_command_runs_the_program_of_a_published_crate() {
+    let mut fixture = Fixture::new(&workspace(
+        r#"crate = use_extension("@rules_rust//crate_universe:extensions.bzl", "crate")
+crate.spec(package = "pulldown-cmark", version = "=0.9.6")
+crate.annotation(crate = "pulldown-cmark", gen_binaries = ["pulldown-cmark"])
+crate.from_specs()
+use_repo(crate, "crates")
+-- BUILD --
+LOAD
+TOOL = "@crates//:pulldown-cmark__pulldown-cmark"
+genrule(name = "page", srcs = ["page.md"], outs = ["page.html"], tools = [TOOL], cmd = "$(location %s) < $< > $@" % TOOL)
+sh_test(name = "check", srcs = ["check.sh"], data = ["page.html"])
+-- page.md --
+*stressed*
+-- check.sh --
+#!/bin/sh
+grep -q '<em>stressed</em>' page.html
+"#,
+    ));
+    fixture.unbazel(&["convert", "--to", "cargo", "--to", "cmake", "--strict"]).success();
+    fixture.leave_bazel();
+    fixture
+        .cargo(&["test", "--workspace", "--", "--show-output"])
+        .success()
+        .says("PASSED //:check");
+    assert!(fixture.cmake(&[]).passing_tests().iter().any(|name| name == "//:check"));
+}
+
+#[test]
+fn a_flag_chooses_the_hub_of_a_crate() {
+    let fixture = Fixture::new(&workspace(
+        r#"crate = use_extension("@rules_rust//crate_universe:extensions.bzl", "crate")
+crate.spec(package = "either", version = "=1.15.0", repositories = ["hosted"])
+crate.spec(package = "either", version = "=1.15.0", default_features = False, repositories = ["bare"])
+crate.from_specs(name = "hosted")
+crate.from_specs(name = "bare")
+use_repo(crate, "bare", "hosted")
+-- BUILD --
+LOAD
+config_setting(name = "small", define_values = {"size": "small"})
+rust_binary(
+    name = "app",
+    srcs = ["main.rs"],
+    rustc_flags = ["--print", "link-args"],
+    deps = select({":small": ["@bare//:either"], "//conditions:default": ["@hosted//:either"]}),
+)
+-- main.rs --
+fn main() {
+    let mut both: either::Either<_, std::io::Sink> = either::Left(std::io::stdout());
+    std::io::Write::write_all(&mut both, b"written").unwrap();
+}
+"#,
+    ));
+    let run = fixture.unbazel(&["convert", "--to", "cargo"]).success();
+    assert!(!run.says("features of another hub: either").stdout.contains("blocks"));
+    assert!(!fixture.tree().keys().any(|path| path.ends_with("build.rs")));
+    assert_eq!(fixture.cargo(&["run"]).success().stdout, "written");
+}

@@ -4,6 +4,7 @@ mod adopt;
 mod bindgen;
 mod hubs;
 mod manifests;
+mod names;
 mod native;
 mod prost;
 mod rust;

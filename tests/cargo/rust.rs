@@ -157,8 +157,7 @@ bazel_dep(name = "far", version = "1")
 alias(name = 'tool', actual = '@crates//:one__tool')";
     fixture.write("BUILD", &format!("{LOAD}\n{targets}\n"));
     fixture.write("main.rs", "fn main() { println!(\"{}\", one::N + two::N); }");
-    let run = fixture.unbazel(&["convert", "--to", "cargo", "--offline"]).success();
-    run.says("a program of a published crate");
+    fixture.unbazel(&["convert", "--to", "cargo", "--offline", "--strict"]).success();
     let mut cargo = std::process::Command::new("cargo");
     cargo.arg("run").current_dir(fixture.root()).env("CARGO_HOME", fixture.scratch().join("home"));
     assert_eq!(fixture.run(&mut cargo).success().stdout, "3\n");

@@ -65,8 +65,9 @@ fn trials(fixture: &Fixture, page: &str) -> Vec<Trial> {
 }
 
 /// Rules that only preludes call.
-const INTERNAL: [&str; 7] = [
+const INTERNAL: [&str; 8] = [
     "cargo_dependency",
+    "cargo_program",
     "compiler_flag",
     "cuda_runtime_flag",
     "cuda_toolkit_library",

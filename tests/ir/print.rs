@@ -212,7 +212,7 @@ impl Printer {
     fn rust(&mut self, rust: &RustCrate) {
         #[rustfmt::skip]
         let RustCrate {
-            kind: _, root_text: _, mentions: _, lints, name, edition, version, root, srcs, compile_data, deps, native_deps,
+            kind: _, root_text: _, mentions: _, is_published: _, lints, name, edition, version, root, srcs, compile_data, deps, native_deps,
             build_script, features, rustc_flags, rustc_env, output,
         } = rust;
         self.line(format_args!("{name} {version}, edition {edition}: {root:?} to {output:?}"));

@@ -168,6 +168,10 @@ impl<'a> Caller<'a> {
             (_, Some(CrateKind::Binary)) => format!("--bin {name}"),
             _ => "--lib".to_owned(),
         };
+        let selection = match crate::rust::publisher(self.plan, rust) {
+            Some(package) => format!("--package {} {selection}", quote(&package)),
+            None => selection,
+        };
         script.push(Condition::ALWAYS, commands(rust, &selection, name, is_linked));
         let action = Action {
             outputs: vec![output.clone()],

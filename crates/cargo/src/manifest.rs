@@ -51,6 +51,13 @@ impl Manifest {
         Self::new(package, description, "0.0.0", "2021")
     }
 
+    /// Takes the label out of the description, which Bazel leaves empty.
+    pub fn clear_description(&mut self) {
+        if let Some(label) = table(&mut self.document, &["package"]).remove("description") {
+            table(&mut self.document, &["package", "metadata", "bazel"])["target"] = label;
+        }
+    }
+
     pub fn set(&mut self, path: &[&str], key: &str, item: impl Into<Value>) {
         table(&mut self.document, path)[key] = value(item);
     }

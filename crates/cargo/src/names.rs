@@ -44,6 +44,11 @@ impl Names {
         name
     }
 
+    /// Whether [`Self::claim`] would give out the name as it is.
+    pub fn is_free(&self, name: &str) -> bool {
+        name.len() <= MAX_LENGTH && !self.is_reserved(name) && !self.taken.contains(&snake(name))
+    }
+
     fn is_reserved(&self, name: &str) -> bool {
         let name = snake(name);
         self.reserved.contains(&name)

@@ -57,8 +57,8 @@ pub use provenance::{BuildCall, ItemComment, NamedList, Provenance};
 pub use reach::reach;
 pub use repository::{Checksum, Contents, Repository, RepositorySource, Step};
 pub use rust::{
-    BuildScript, CargoChoices, CrateDep, CrateKind, GitSource, Lint, LintLevel, Mentions,
-    RustCrate, RustSetup,
+    BuildScript, CargoChoices, CargoVariables, CrateDep, CrateKind, GitSource, Lint, LintLevel,
+    Mentions, RustCrate, RustSetup,
 };
 pub use setting::{Configuration, Setting, SettingType, Value, Variant};
 pub use solver::Alternatives;

@@ -17,6 +17,8 @@ pub struct RustCrate {
     /// root of its own needs the inner attributes.
     pub root_text: Option<String>,
     pub mentions: Mentions,
+    /// Whether it is a program of the published crate in `deps`, and its root only a placeholder.
+    pub is_published: bool,
     /// Source and generated files, `compile_data` included, must share one tree during compilation.
     pub srcs: List<File>,
     pub compile_data: List<File>,
@@ -35,19 +37,45 @@ pub struct RustCrate {
     pub output: File,
 }
 
-/// The words in a crate's written sources that show where Cargo's defaults would differ from Bazel.
+/// What a crate may read that a plain manifest would give another value than Bazel does. A crate
+/// that reads none of it can do without a build script.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mentions {
+    /// The variables that its own sources read.
+    pub own: CargoVariables,
+    /// Those that its macros read in the crates that call them.
+    pub lent: CargoVariables,
+    /// Those that the macros of any crate below it read, since a crate can pass a macro on.
+    pub borrowed: CargoVariables,
+    /// A variable that Bazel gives a test, such as `TEST_TMPDIR`, in it or in any crate below it.
+    pub test_variable: bool,
+    /// `feature = "default"`.
+    pub default_feature: bool,
+}
+
+impl Mentions {
+    /// The variables that compiling the crate may read.
+    pub fn read(&self) -> CargoVariables {
+        self.own.or(self.borrowed)
+    }
+}
+
+/// A set of the variables that Cargo and Bazel both give rustc.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CargoVariables {
     /// `CARGO_PKG_NAME` or `CARGO_PKG_DESCRIPTION`.
     pub package_name: bool,
     /// `CARGO_MANIFEST_DIR`.
     pub manifest_dir: bool,
-    /// A variable that Bazel gives a test, such as `TEST_TMPDIR`.
-    pub test_variable: bool,
-    /// `feature = "default"`.
-    pub default_feature: bool,
-    /// `macro_export`, by which the other words reach the crates that depend on it.
-    pub macro_export: bool,
+}
+
+impl CargoVariables {
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            package_name: self.package_name || other.package_name,
+            manifest_dir: self.manifest_dir || other.manifest_dir,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

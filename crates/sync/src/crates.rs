@@ -22,12 +22,14 @@ pub(crate) struct Crate {
 }
 
 impl Crate {
-    /// `None` unless the text is that of a package whose description is a label.
+    /// `None` unless the text is that of a package whose description or metadata has a label.
     pub fn of(path: &str, text: &str) -> Option<Self> {
         let document: DocumentMut = text.parse().ok()?;
         let string = |table: &Item, key| Some(table.get(key)?.as_str()?.to_owned());
         let package = document.get("package")?;
-        let label = string(package, "description").filter(|it| it.starts_with(['/', '@']))?;
+        let label = package.get("metadata").and_then(|it| string(it.get("bazel")?, "target"));
+        let described = || string(package, "description").filter(|it| it.starts_with(['/', '@']));
+        let label = label.or_else(described)?;
         let first = |kind| document.get(kind)?.get(0);
         let target = document.get("lib").or_else(|| first("bin")).or_else(|| first("test"));
         Some(Self {

@@ -4,4 +4,4 @@ mod package;
 mod script;
 
 pub use package::{emit, registry_source};
-pub use script::artifact;
+pub use script::{artifact, publisher};

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use toml_edit::{Array, InlineTable, Value};
 use unbazel_ir::{
-    CargoDependency, Condition, CrateDep, CrateKind, File, Guarded, RustCrate, Target,
+    CargoDependency, Condition, CrateDep, CrateKind, File, Guarded, OutputFile, Ownership,
+    RustCrate, Target,
 };
 
 use super::script;
@@ -16,9 +17,11 @@ use crate::plan::rust::features::MANUAL;
 use crate::plan::rust::flags::Flags;
 use crate::plan::rust::hosting::required_features;
 use crate::plan::rust::layout::{Home, Script};
-use crate::plan::rust::needs::{is_default, is_wanted, package_version, source_path};
-use crate::plan::rust::{crate_of, extern_name, lints, published};
-use crate::plan::{Plan, generated};
+use crate::plan::rust::needs::{
+    is_default, is_inlined, is_wanted, package_version, reads_name, source_path,
+};
+use crate::plan::rust::{are_twins, crate_of, extern_name, lints, published};
+use crate::plan::{FOLDER, Plan, generated};
 use crate::workspace::Workspace;
 
 pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspace<'a>) {
@@ -32,7 +35,10 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
     if home.is_member && !has_our_script && workspace.rust_version(&rust.edition) {
         manifest.inherit_key(&["package"], "rust-version");
     }
-    if home.is_beside {
+    if home.site.is_namesake && reads_name(plan, target, rust) {
+        manifest.clear_description();
+    }
+    if home.package.folder.below(FOLDER).is_none() {
         // Only what a target names is built.
         for key in ["autolib", "autobins", "autoexamples", "autotests", "autobenches"] {
             manifest.set(&["package"], key, false);
@@ -48,6 +54,10 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
         let real =
             source_path(plan, &rust.root).map(|_| path_to_source(plan, &manifest, &rust.root));
         workspace.add(path.clone(), script::staged_root(plan, target, rust, real), &[target]);
+        manifest.path_to(&path)
+    } else if let Some(text) = rust.root_text.as_ref().filter(|_| is_inlined(plan, rust)) {
+        let path = home.package.folder.child(rust.root.location.path.file_name());
+        workspace.add(path.clone(), OutputFile::new(text.clone(), Ownership::Verbatim), &[target]);
         manifest.path_to(&path)
     } else {
         path_to_source(plan, &manifest, &rust.root)
@@ -180,6 +190,11 @@ fn add_targets(plan: &Plan, manifest: &mut Manifest, rust: &RustCrate, home: &Ho
                 fields.extend((!is_built(target)).then(|| ("test", false.into())));
                 "test"
             }
+            CrateKind::Binary if own.is_published => {
+                fields[0].1 = snake(&home.package.name).into();
+                fields.push(("doctest", false.into()));
+                "lib"
+            }
             CrateKind::Binary | CrateKind::BuildScript(_) => {
                 if own.kind == CrateKind::Binary && home.is_member && !is_built(target) {
                     manifest.enable(MANUAL, []);
@@ -284,7 +299,8 @@ fn depend(
         );
     } else if let Some((key, cargo)) = published(&plan.targets, &dep.value) {
         workspace.use_hub_of(cargo, git_source);
-        let mut source = registry_source(key, cargo, &workspace.pins);
+        let cargo = with_twins(plan, &workspace.pins, user, dep, cargo);
+        let mut source = registry_source(key, &cargo, &workspace.pins);
         let can_share = home.is_member && !matches!(key, "project" | "unbazel-support");
         if can_share && workspace.share(key, &source) {
             source = inherited();
@@ -297,6 +313,29 @@ fn depend(
         }
         manifest.depend(section, key, source, when);
     }
+}
+
+/// A published crate with the features that it has in each hub that a flag may choose in its place.
+fn with_twins(
+    plan: &Plan,
+    pins: &Pins,
+    user: &Target,
+    dep: &Guarded<CrateDep>,
+    cargo: &CargoDependency,
+) -> CargoDependency {
+    let twins = crate_of(user).into_iter().flat_map(|rust| &rust.deps).filter(|other| {
+        other.value != dep.value
+            && are_twins(&plan.targets, pins, [&dep.value, &other.value])
+            && !platform_of(&dep.when).excludes(&platform_of(&other.when))
+    });
+    let mut joined = cargo.clone();
+    for (_, twin) in twins.filter_map(|other| published(&plan.targets, &other.value)) {
+        joined.default_features |= twin.default_features;
+        joined.features.extend(twin.features.iter().cloned());
+        joined.features.sort();
+        joined.features.dedup();
+    }
+    joined
 }
 
 fn git_source(git: &unbazel_ir::GitSource) -> InlineTable {

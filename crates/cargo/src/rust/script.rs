@@ -6,11 +6,12 @@ use syn::parse::{ParseStream, Parser};
 use unbazel_ir::{CrateKind, ExecPath, LintLevel, List, OutputFile, RustCrate, Target, Word};
 
 use crate::code::{Literal, absolute_word, path, slice};
+use crate::lock::Pins;
 use crate::plan::rust::flags::Flags;
 use crate::plan::rust::layout::{Constants, Home};
 use crate::plan::rust::native::is_linked;
 use crate::plan::rust::needs::{needs_entry, translated, unreported_files, version_variables};
-use crate::plan::rust::{crate_of, lints};
+use crate::plan::rust::{crate_of, lints, published};
 use crate::plan::{Package, Plan};
 use crate::script;
 
@@ -197,6 +198,17 @@ pub fn staged_root(
     plan.formatter.file(&Vec::from_iter((!has_doc).then(|| target.id.to_string())), items)
 }
 
+/// The crate whose program a target is, as Cargo's `--package` takes it.
+pub fn publisher(plan: &Plan, rust: &RustCrate) -> Option<String> {
+    let (_, cargo) =
+        published(&plan.targets, rust.deps.values().next().filter(|_| rust.is_published)?)?;
+    let version = Pins::new(plan.project).requirement(cargo).unwrap_or_default();
+    Some(match version.strip_prefix('=') {
+        Some(version) => format!("{}@{version}", cargo.package),
+        None => cargo.package.clone(),
+    })
+}
+
 /// The statement of a wrapper that builds a Rust target as a file, if another target uses it so.
 pub fn artifact<'a>(plan: &Plan<'a>, target: &'a Target) -> Option<TokenStream> {
     let rust = crate_of(target).filter(|_| plan.artifacts.contains(&target.id))?;
@@ -208,10 +220,14 @@ pub fn artifact<'a>(plan: &Plan<'a>, target: &'a Target) -> Option<TokenStream> 
     native.retain(|_| !is_linked(rust));
     let native = slice(&plan.conditions, &native, String::clone);
     let artifact = match rust.kind {
-        CrateKind::Binary | CrateKind::BuildScript(_) => quote!(Program),
-        CrateKind::Library | CrateKind::StaticLibrary => quote!(StaticLibrary),
-        CrateKind::SharedLibrary => quote!(SharedLibrary),
+        _ if rust.is_published => {
+            let package = publisher(plan, rust)?;
+            quote!(PublishedProgram { package: #package, name: #name })
+        }
+        CrateKind::Binary | CrateKind::BuildScript(_) => quote!(Program(#name)),
+        CrateKind::Library | CrateKind::StaticLibrary => quote!(StaticLibrary(#name)),
+        CrateKind::SharedLibrary => quote!(SharedLibrary(#name)),
         _ => return None,
     };
-    Some(quote!(target.cargo(#folder, Artifact::#artifact(#name), #output, #native);))
+    Some(quote!(target.cargo(#folder, Artifact::#artifact, #output, #native);))
 }

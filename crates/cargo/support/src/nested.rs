@@ -16,6 +16,11 @@ use crate::{Cc, Prebuilt, Target, msvc, os};
 #[derive(Clone, Copy)]
 pub enum Artifact<'a> {
     Program(&'a str),
+    /// A program of a published crate that the package depends on.
+    PublishedProgram {
+        package: &'a str,
+        name: &'a str,
+    },
     StaticLibrary(&'a str),
     SharedLibrary(&'a str),
 }
@@ -23,6 +28,7 @@ pub enum Artifact<'a> {
 impl Artifact<'_> {
     fn file_name(self) -> String {
         match (self, os().as_str()) {
+            (Self::PublishedProgram { name, .. }, _) => Self::Program(name).file_name(),
             (Self::Program(name), "windows") => format!("{name}.exe"),
             (Self::Program(name), _) => name.to_owned(),
             (Self::StaticLibrary(name), _) if msvc::is_used() => format!("{name}.lib"),
@@ -76,7 +82,7 @@ impl Target {
         self.record.add(list::FILES, output, &text(&path));
 
         let (library, linkopts): (_, &[&str]) = match artifact {
-            Artifact::Program(_) => return,
+            Artifact::Program(_) | Artifact::PublishedProgram { .. } => return,
             Artifact::SharedLibrary(_) => (Prebuilt::Shared(output), &[]),
             Artifact::StaticLibrary(_) => (Prebuilt::Static(output), standard_libraries()),
         };
@@ -93,6 +99,9 @@ impl Target {
         let mut command = Command::new(cargo_variable("CARGO"));
         match artifact {
             Artifact::Program(name) => command.args(["build", "--bin", name]),
+            Artifact::PublishedProgram { package, name } => {
+                command.args(["build", "--package", package, "--bin", name])
+            }
             Artifact::StaticLibrary(_) => {
                 command.args(["rustc", "--lib", "--crate-type=staticlib"])
             }

@@ -60,10 +60,11 @@ pub fn between<'a>(old: &str, new: &str, file: Option<&'a OutputFile>) -> Vec<(E
     edits
 }
 
-/// The targets that a whole file defines, as its comments or a crate's description name them.
+/// The targets that a whole file defines, as its comments or a crate's manifest name them.
 pub fn labels_in(text: &str) -> impl Iterator<Item = &str> {
     text.lines().filter_map(|line| {
-        heading(line).or_else(|| label(line.strip_prefix("description = \"")?.split('"').next()?))
+        let value = ["description = \"", "target = \""].iter().find_map(|it| line.strip_prefix(it));
+        heading(line).or_else(|| label(value?.split('"').next()?))
     })
 }
 

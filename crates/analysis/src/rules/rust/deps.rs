@@ -2,6 +2,7 @@
 
 use unbazel_ir::{CrateDep, CrateKind, Guarded, Kind, List, RustCrate, TargetId};
 
+use super::mentions;
 use crate::engine::{Analysis, Context, Dep, Role, actuals};
 
 pub(super) fn read(cx: &mut Context, rust: &mut RustCrate) -> Analysis<()> {
@@ -38,7 +39,10 @@ pub(super) fn sort(
                 rust.build_script.push(when, target);
                 continue;
             }
-            Kind::Rust(it) if matches!(it.kind, CrateKind::Library | CrateKind::ProcMacro) => true,
+            Kind::Rust(it) if matches!(it.kind, CrateKind::Library | CrateKind::ProcMacro) => {
+                mentions::add_dependency(&mut rust.mentions, it);
+                true
+            }
             Kind::External(external) => external.cargo.is_some(),
             _ if node.is_cc_library() => false,
             _ if node.role == Role::Metadata => continue,

@@ -2,6 +2,7 @@
 
 mod deps;
 mod lints;
+mod mentions;
 mod options;
 mod prost;
 mod registry;
@@ -69,7 +70,8 @@ pub(super) fn rules() -> Vec<BuiltIn> {
             .prepare(registry::unless_published),
         prelude_rule("rust_static_library", with(&[]), |cx| compile(cx, CrateKind::StaticLibrary)),
         prelude_rule("rust_shared_library", with(&[]), |cx| compile(cx, CrateKind::SharedLibrary)),
-        prelude_rule("rust_binary", binary, rust_binary).executable(),
+        prelude_rule("rust_binary", binary.clone(), rust_binary).executable(),
+        prelude_rule("cargo_program", binary, cargo_program).executable(),
         prelude_rule("rust_test", test, rust_test).test(),
         prelude_rule("rust_doc_test", doc_test, rust_doc_test).test(),
         prelude_rule("rust_library_group", typed("deps", LabelList), deps::group),
@@ -89,6 +91,15 @@ fn rust_binary(cx: &mut Context) -> Analysis<()> {
         }
     };
     compile(cx, kind)
+}
+
+/// A program of a published crate, which an annotation's `gen_binaries` asks a hub for.
+fn cargo_program(cx: &mut Context) -> Analysis<()> {
+    compile(cx, CrateKind::Binary)?;
+    if let Kind::Rust(rust) = &mut cx.out.target.kind {
+        rust.is_published = true;
+    }
+    Ok(())
 }
 
 fn rust_test(cx: &mut Context) -> Analysis<()> {
@@ -181,6 +192,7 @@ fn blank(cx: &mut Context, kind: CrateKind, name: String, root: File) -> Analysi
         version: fixed_text(cx, "version")?.unwrap_or_else(|| "0.0.0".to_owned()),
         root_text: options::read(cx, &root),
         mentions: Default::default(),
+        is_published: false,
         lints: Vec::new(),
         root,
         srcs: List::new(),
@@ -217,7 +229,7 @@ fn finish(cx: &mut Context, mut rust: RustCrate) -> Analysis<()> {
     options::read_all(cx, &mut rust)?;
     rust.compile_data = rust.compile_data.merged();
     rust.lints = lints::of_rule(cx)?;
-    rust.mentions = options::mentions(cx, &rust);
+    mentions::add_own(cx, &mut rust);
     cx.out.target.kind = Kind::Rust(Box::new(rust));
     Ok(())
 }

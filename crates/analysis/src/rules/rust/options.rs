@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use unbazel_config::Definition;
 use unbazel_ir::{
-    Condition, File, Guarded, List, Mentions, PackageId, Piece, RelPath, Repo, RustCrate, Setting,
-    Word,
+    Condition, File, Guarded, List, PackageId, Piece, RelPath, Repo, RustCrate, Setting, Word,
 };
 use unbazel_loading::{Data, Loader};
 
@@ -129,21 +128,6 @@ pub(super) fn read(cx: &Context, file: &File) -> Option<String> {
 pub(super) fn read_with(loader: &Loader, file: &File) -> Option<String> {
     let files = loader.repo_files(&file.location.repo).ok().filter(|_| file.owner.is_none())?;
     String::from_utf8(files.read(&file.location.path).ok()?).ok()
-}
-
-/// Looks through the written sources of a crate.
-pub(super) fn mentions(cx: &Context, rust: &RustCrate) -> Mentions {
-    let mut found = Mentions::default();
-    let others = rust.srcs.values().filter(|file| **file != rust.root);
-    for text in others.filter_map(|file| read(cx, file)).chain(rust.root_text.clone()) {
-        let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
-        found.package_name |= has(&["CARGO_PKG_NAME", "CARGO_PKG_DESCRIPTION"]);
-        found.manifest_dir |= has(&["CARGO_MANIFEST_DIR"]);
-        found.test_variable |= has(&["\"TEST_", "\"RUNFILES_DIR", "\"BAZEL_TEST"]);
-        found.default_feature |= has(&["feature = \"default\"", "feature=\"default\""]);
-        found.macro_export |= has(&["macro_export"]);
-    }
-    found
 }
 
 /// The tags of the root module that declare a Rust toolchain, of rules_rust or of rules_rs.

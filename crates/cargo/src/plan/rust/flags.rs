@@ -70,6 +70,10 @@ impl Flags {
             "-C" | "--codegen" => return self.add_codegen(&value, when),
             // They change only what is reported.
             "--check-cfg" | "--color" => return true,
+            // With any other value, rustc prints and compiles nothing.
+            "--print" => {
+                return matches!(value.as_text(), Some("link-args" | "native-static-libs"));
+            }
             "--cap-lints" => {
                 self.cap = self.cap.or(value.as_text().and_then(LintLevel::parse));
                 return true;
@@ -140,12 +144,13 @@ fn push(list: &mut List<Word>, when: &Condition, word: Word) -> bool {
 
 /// An option that takes a value, and the value if it is in the same word.
 fn split(word: &Word) -> Option<(&'static str, Option<Word>)> {
-    const LONG: [&str; 9] = [
+    const LONG: [&str; 10] = [
         "--cfg",
         "--codegen",
         "--cap-lints",
         "--check-cfg",
         "--color",
+        "--print",
         "--allow",
         "--warn",
         "--deny",

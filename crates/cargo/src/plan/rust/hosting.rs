@@ -100,12 +100,21 @@ fn is_unit_test_of(
         && (&rust.features, &rust.rustc_env) == (&host.features, &host.rustc_env)
         && (&rust.srcs, &rust.compile_data, &rust.build_script)
             == (&host.srcs, &host.compile_data, &host.build_script)
-        && !rust.mentions.package_name
+        && !rust.mentions.read().package_name
         && is_staged(plan, target, rust) == home.is_staged
         && (target.when.translated.is_always()
             || target.when.translated == home.owner.when.translated)
         && (!home.is_staged
             || (is_wanted(plan, target) && buildable(home.owner).implies(&buildable(target))))
+}
+
+/// Whether a program needs a package of its own. A second run of Cargo builds one that is used as a
+/// file, and must not need its user.
+pub fn is_apart(plan: &Plan, target: &Target) -> bool {
+    plan.is_delegated
+        || plan.used_as_files.contains(&target.id)
+        || plan.project.rust.choices.names.contains_key(&target.id.label)
+        || crate_of(target).is_some_and(|rust| rust.is_published)
 }
 
 /// Whether the package is the right kind for a program, or for a test with sources of its own.
@@ -133,19 +142,14 @@ fn suits<'a>(
             && plan.targets.closure(sure(rust), below).contains(&home.owner.id)
     };
     let is_free = !home.taken.tests.contains(rust.name.as_str());
-    // A second run of Cargo builds a program that is used as a file, and must not need its user.
-    let is_apart = |target: &Target| {
-        plan.is_delegated
-            || plan.used_as_files.contains(&target.id)
-            || plan.project.rust.choices.names.contains_key(&target.id.label)
-    };
     match (&rust.kind, &host.kind) {
         (CrateKind::Test { .. }, CrateKind::Library | CrateKind::ProcMacro) => {
             is_free && (uses_host || reaches_host())
         }
         (CrateKind::Test { .. }, CrateKind::Test { of: None, .. }) => is_free,
         (CrateKind::Binary, CrateKind::Binary) => {
-            !is_apart(target)
+            !is_apart(plan, target)
+                && !host.is_published
                 && !plan.used_as_files.contains(&home.owner.id)
                 && is_default(plan, home.owner) == is_default(plan, target)
         }
@@ -156,7 +160,7 @@ fn suits<'a>(
                 dep.value.target == home.owner.id || host.deps.iter().any(|own| own == dep)
             };
             uses_host
-                && !is_apart(target)
+                && !is_apart(plan, target)
                 && root.is_some_and(|root| root == "src/main.rs" || root.starts_with("src/bin/"))
                 && rust.deps.iter().all(is_known)
         }
@@ -172,7 +176,7 @@ fn shares_script(
     target: &Target,
     rust: &RustCrate,
 ) -> bool {
-    let needed = Constants::of(plan, target, rust, home.is_beside);
+    let needed = Constants::of(plan, target, rust, home.site_of(target));
     let (Script::Constants(given), Some(needed)) = (&home.script, needed) else { return false };
     let is_library = !matches!(host.kind, CrateKind::Binary | CrateKind::Test { .. });
     let adds_nothing =

@@ -2,17 +2,20 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use unbazel_ir::{Condition, CrateKind, File, List, PackageId, RustCrate, Target, TargetId};
+use unbazel_ir::{
+    Condition, CrateKind, File, List, PackageId, RelPath, RustCrate, Target, TargetId,
+};
 use unbazel_plan::{Edge, Part, edges};
 
 use super::crate_of;
-use super::hosting::{Taken, can_join, documented_library};
+use super::hosting::{Taken, can_join, documented_library, is_apart};
+use super::naming::Namer;
 use super::native::is_linked;
 use super::needs::{
     is_default, is_staged, needs_entry, needs_support, reads_folder, reads_name, settings,
     source_path, unreported_files,
 };
-use crate::names::{self, Names};
+use crate::names::Names;
 use crate::plan::{Package, Plan};
 
 #[derive(Default)]
@@ -20,7 +23,6 @@ pub struct Crates<'a> {
     pub homes: HashMap<&'a TargetId, Home<'a>>,
     /// The crate in whose package each test or program lies, if it has none of its own.
     hosts: HashMap<&'a TargetId, &'a TargetId>,
-    /// Cargo puts all programs in one folder, so their names must differ.
     programs: HashMap<&'a TargetId, String>,
 }
 
@@ -28,8 +30,7 @@ pub struct Crates<'a> {
 pub struct Home<'a> {
     pub owner: &'a Target,
     pub package: Package,
-    /// Whether the manifest lies in the folder of the Bazel package.
-    pub is_beside: bool,
+    pub site: Site,
     /// Cargo builds every member of a workspace, so a library that a plain build leaves out is none.
     pub is_member: bool,
     /// The tests and programs that are further targets of this package.
@@ -41,6 +42,15 @@ pub struct Home<'a> {
     /// The key `links`, which no two packages may share.
     pub links: Option<String>,
     pub taken: Taken<'a>,
+}
+
+/// What Cargo itself tells a crate of a package just as Bazel does.
+#[derive(Clone, Copy, Default)]
+pub struct Site {
+    /// Whether the manifest lies in the folder of the crate's Bazel package.
+    pub is_beside: bool,
+    /// Whether the package has the name of the crate's target.
+    pub is_namesake: bool,
 }
 
 pub enum Script<'a> {
@@ -65,11 +75,11 @@ pub struct Constants<'a> {
 
 impl<'a> Constants<'a> {
     /// `None` if the crate needs more than constants.
-    pub fn of(plan: &Plan, target: &Target, rust: &'a RustCrate, is_beside: bool) -> Option<Self> {
+    pub fn of(plan: &Plan, target: &Target, rust: &'a RustCrate, site: Site) -> Option<Self> {
         let constants = Self {
             settings: settings(plan, target, rust)?,
-            sets_name: reads_name(plan, target, rust),
-            sets_folder: !is_beside && reads_folder(rust),
+            sets_name: !site.is_namesake && reads_name(plan, target, rust),
+            sets_folder: !site.is_beside && reads_folder(rust),
             watched: unreported_files(plan, rust),
         };
         let is_at_hand = constants.watched.iter().all(|file| source_path(plan, file).is_some())
@@ -83,6 +93,12 @@ impl<'a> Constants<'a> {
 }
 
 impl Home<'_> {
+    /// The site of a further target of the package.
+    pub fn site_of(&self, guest: &Target) -> Site {
+        let is_neighbour = guest.id.label.package == self.owner.id.label.package;
+        Site { is_beside: self.site.is_beside && is_neighbour, is_namesake: false }
+    }
+
     pub fn has_script(&self) -> bool {
         !matches!(&self.script, Script::Constants(constants) if constants.is_empty())
     }
@@ -91,7 +107,7 @@ impl Home<'_> {
 impl<'a> Crates<'a> {
     pub fn new(plan: &Plan<'a>, taken: &mut Names) -> Self {
         let mut crates = Self::default();
-        let mut programs = Names::reserving(["build", "deps", "examples", "incremental"]);
+        let mut namer = Namer::new(plan, taken);
         let rust = |target: &'a Target| {
             Some((target, crate_of(target).filter(|_| plan.is_buildable(&target.id))?))
         };
@@ -106,14 +122,20 @@ impl<'a> Crates<'a> {
         let (mut occupied, mut run_by_us) = (HashSet::new(), HashSet::new());
         let mut links = HashSet::new();
         let mut neighbours: HashMap<&PackageId, Vec<&TargetId>> = HashMap::new();
+        let mut examples: HashMap<PackageId, &TargetId> = HashMap::new();
         for (target, rust) in all {
             let (id, label) = (&target.id, &target.id.label);
-            if rust.kind == CrateKind::Binary {
-                let wanted = names::kebab(rust.output.location.path.file_name());
-                crates.programs.insert(id, programs.claim(&wanted, &id.to_string()));
+            if rust.is_published {
+                crates.programs.insert(id, rust.output.location.path.file_name().to_owned());
+            } else if rust.kind == CrateKind::Binary {
+                crates.programs.insert(id, namer.program(target, rust));
             }
             let near = neighbours.entry(&label.package).or_default();
-            if crates.join(plan, target, rust, near) {
+            let folder = examples_folder(plan, target, rust);
+            let shared = folder.as_ref().and_then(|folder| examples.get(folder).copied());
+            if crates.join(plan, target, rust, near)
+                || crates.join(plan, target, rust, shared.as_slice())
+            {
                 continue;
             }
             if rust.script().is_some() && !run_by_us.contains(id) {
@@ -121,18 +143,35 @@ impl<'a> Crates<'a> {
             }
             let is_staged = is_staged(plan, target, rust);
             let is_member = is_staged || is_member(plan, target, rust);
-            let is_beside = plan.layout.is_in_place()
+            let starts_examples = folder
+                .filter(|_| shared.is_none())
+                .and_then(|folder| Some((namer.shared_package(&folder)?, folder)));
+            let (name, folder) = match starts_examples {
+                Some((name, folder)) => {
+                    examples.insert(folder.clone(), id);
+                    (name, folder)
+                }
+                None => {
+                    near.push(id);
+                    (namer.package(target, rust), label.package.clone())
+                }
+            };
+            let is_in_sources = plan.layout.is_in_place()
                 && label.repo().is_main()
                 && id.variant.is_default()
                 && is_member
                 && !is_staged
                 && !matches!(rust.kind, CrateKind::BuildScript(_) | CrateKind::DocTest { .. })
-                && occupied.insert(&label.package);
-            let mut package = Package::generated("targets", plan.claim_name(taken, id, ""));
-            if is_beside {
-                package.folder = label.package.path.clone();
+                && occupied.insert(folder.clone());
+            let site = Site {
+                is_beside: is_in_sources && folder == label.package,
+                is_namesake: name == *label.name,
+            };
+            let mut package = Package::generated("targets", name);
+            if is_in_sources {
+                package.folder = folder.path;
             }
-            let script = script(plan, target, rust, is_beside);
+            let script = script(plan, target, rust, site);
             if matches!(script, Script::Generated) {
                 run_by_us.extend(rust.build_script.values());
             }
@@ -143,19 +182,9 @@ impl<'a> Crates<'a> {
             taken.add(&plan.targets, rust);
             let links = claim_links(plan, target, rust, &mut links);
             let owner = target;
-            let home = Home {
-                owner,
-                package,
-                is_beside,
-                is_member,
-                guests,
-                is_staged,
-                script,
-                links,
-                taken,
-            };
+            let home =
+                Home { owner, package, site, is_member, guests, is_staged, script, links, taken };
             crates.homes.insert(id, home);
-            near.push(id);
         }
         crates
     }
@@ -181,8 +210,8 @@ impl<'a> Crates<'a> {
         let Some(home) = host.and_then(|host| self.homes.get_mut(host)) else { return false };
         home.guests.push(target);
         home.taken.add(&plan.targets, rust);
-        let needed =
-            Constants::of(plan, target, rust, home.is_beside).filter(|_| documented.is_none());
+        let needed = Constants::of(plan, target, rust, home.site_of(target))
+            .filter(|_| documented.is_none());
         if let (Script::Constants(constants), Some(needed)) = (&mut home.script, needed) {
             constants.sets_folder |= needed.sets_folder;
             constants.watched.extend(needed.watched);
@@ -226,10 +255,28 @@ impl<'a> Crates<'a> {
     }
 }
 
+/// The folder named `examples` above a program's Bazel package. As in a workspace that people write,
+/// the programs below it share one package, if they need nothing of a package of their own.
+fn examples_folder(plan: &Plan, target: &Target, rust: &RustCrate) -> Option<PackageId> {
+    let label = &target.id.label;
+    let mut above = std::iter::successors(label.package.path.parent(), RelPath::parent);
+    let path = above.find(|folder| folder.file_name() == "examples")?;
+    let is_plain = rust.kind == CrateKind::Binary
+        && label.repo().is_main()
+        && target.id.variant.is_default()
+        && rust.build_script.is_empty()
+        && is_default(plan, target)
+        && !is_apart(plan, target)
+        && Constants::of(plan, target, rust, Site::default()).is_some_and(|it| it.is_empty());
+    is_plain.then(|| PackageId { repo: label.repo().clone(), path })
+}
+
 /// A manifest can leave a test or a program out of a plain build, but not a library.
 fn is_member(plan: &Plan, target: &Target, rust: &RustCrate) -> bool {
     let can_opt_out = match rust.kind {
         CrateKind::Test { .. } => true,
+        // The workspace's lock file must choose the versions, and nothing here compiles the program.
+        _ if rust.is_published => true,
         CrateKind::Binary => !plan.used_as_files.contains(&target.id),
         _ => false,
     };
@@ -237,18 +284,13 @@ fn is_member(plan: &Plan, target: &Target, rust: &RustCrate) -> bool {
     can_opt_out || plan.is_delegated || rust.script().is_some() || is_default(plan, target)
 }
 
-fn script<'a>(
-    plan: &Plan<'a>,
-    target: &Target,
-    rust: &'a RustCrate,
-    is_beside: bool,
-) -> Script<'a> {
-    let Some(constants) = Constants::of(plan, target, rust, is_beside) else {
+fn script<'a>(plan: &Plan<'a>, target: &Target, rust: &'a RustCrate, site: Site) -> Script<'a> {
+    let Some(constants) = Constants::of(plan, target, rust, site) else {
         return Script::Generated;
     };
     match own_script(plan, target, rust) {
         _ if rust.build_script.is_empty() => Script::Constants(constants),
-        Some(script) if is_beside && constants.is_empty() => Script::Own(script),
+        Some(script) if site.is_beside && constants.is_empty() => Script::Own(script),
         _ => Script::Generated,
     }
 }

@@ -8,9 +8,10 @@ use unbazel_plan::Targets;
 use super::flags::{Flags, PROFILES, aborts};
 use super::hosting::documented_library;
 use super::switches::Switchable;
-use super::{crate_of, extern_name};
+use super::{are_twins, crate_of, extern_name};
 use crate::code;
 use crate::conditions::platform_of;
+use crate::lock::Pins;
 
 pub struct RustLimits<'a> {
     targets: &'a Targets<'a>,
@@ -19,6 +20,7 @@ pub struct RustLimits<'a> {
     aborting: HashSet<&'static str>,
     /// Where `.bazelrc` has tests run under another command.
     wrapped: Condition,
+    pins: Pins,
 }
 
 impl<'a> RustLimits<'a> {
@@ -35,6 +37,7 @@ impl<'a> RustLimits<'a> {
             targets,
             switchable,
             aborting,
+            pins: Pins::new(project),
             wrapped: Condition::any(commands.map(|it| it.when.clone())),
         }
     }
@@ -84,7 +87,11 @@ impl<'a> RustLimits<'a> {
                 rivals.push(dep);
                 for other in rivals.iter().filter(|other| other.value != dep.value) {
                     let is_chosen = chosen.contains(&dep) && chosen.contains(other);
-                    if !is_chosen && !platform_of(&dep.when).excludes(&platform_of(&other.when)) {
+                    let is_same = are_twins(self.targets, &self.pins, [&dep.value, &other.value]);
+                    if !is_chosen
+                        && !is_same
+                        && !platform_of(&dep.when).excludes(&platform_of(&other.when))
+                    {
                         let (first, second) = (&other.value.target, &dep.value.target);
                         reasons.push(format!(
                             "Cargo cannot let a flag choose between {first} and {second} for one name"

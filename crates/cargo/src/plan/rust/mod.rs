@@ -6,12 +6,15 @@ pub mod hosting;
 pub mod layout;
 pub mod limits;
 pub mod lints;
+mod naming;
 pub mod native;
 pub mod needs;
 pub mod switches;
 
 use unbazel_ir::{CargoDependency, CrateDep, Kind, RustCrate, Target};
 use unbazel_plan::Targets;
+
+use crate::lock::Pins;
 
 pub fn crate_of(target: &Target) -> Option<&RustCrate> {
     match &target.kind {
@@ -28,6 +31,15 @@ pub fn published<'a>(
     let Kind::External(external) = &targets.get(&dep.target)?.kind else { return None };
     let cargo = external.cargo.as_ref()?;
     Some((dep.alias.as_ref().unwrap_or(&cargo.package), cargo))
+}
+
+/// Whether two dependencies are one published crate to Cargo, though they come from different hubs.
+pub fn are_twins(targets: &Targets, pins: &Pins, deps: [&CrateDep; 2]) -> bool {
+    let [first, second] = deps.map(|dep| {
+        let (key, cargo) = published(targets, dep)?;
+        Some((key, &cargo.package, &cargo.git, pins.requirement(cargo)))
+    });
+    first.is_some() && first == second
 }
 
 /// The name under which a crate's code knows a dependency.

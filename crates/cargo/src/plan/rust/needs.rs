@@ -4,7 +4,8 @@
 use std::collections::BTreeSet;
 
 use unbazel_ir::{
-    Condition, CrateKind, File, List, Piece, RustCrate, Setting, Target, Value, Word,
+    Condition, CrateKind, File, List, Piece, RepositorySource, RustCrate, Setting, Step, Target,
+    Value, Word,
 };
 
 use super::flags::Flags;
@@ -62,7 +63,7 @@ pub fn is_staged(plan: &Plan, target: &Target, rust: &RustCrate) -> bool {
     // The crate finds a file that a variable names by that path, wherever its root is.
     let is_named = |file: &File| named.contains(&&Piece::Path(file.location.clone()));
     let buildable = plan.reach.gaps.buildable(target);
-    source_path(plan, &rust.root).is_none()
+    (source_path(plan, &rust.root).is_none() && !is_inlined(plan, rust))
         || rust.srcs.values().any(|file| file.owner.is_some())
         || rust.compile_data.values().any(|file| file.owner.is_some() && !is_named(file))
         || depends_on_flags(&target.when.compatible)
@@ -70,6 +71,19 @@ pub fn is_staged(plan: &Plan, target: &Target, rust: &RustCrate) -> bool {
             && !plan.project.holds_by_default(&buildable)
             && depends_on_flags(&buildable))
         || (reads_built_files(rust) && depends_on_flags(plan.reach.needed(target)))
+}
+
+/// Whether the crate is one file that unbazel supplies, as for a prelude. Its package then holds it.
+pub fn is_inlined(plan: &Plan, rust: &RustCrate) -> bool {
+    let is_written = |source: &RepositorySource| {
+        matches!(source, RepositorySource::Steps(steps)
+            if steps.iter().all(|step| matches!(step, Step::Write { .. })))
+    };
+    let repo = &rust.root.location.repo;
+    !repo.is_main()
+        && rust.root_text.is_some()
+        && rust.files().all(|file| *file == rust.root)
+        && plan.project.repositories.iter().any(|it| it.repo == *repo && is_written(&it.source))
 }
 
 fn reads_built_files(rust: &RustCrate) -> bool {
@@ -153,21 +167,18 @@ pub fn version_variables(plan: &Plan, target: &Target, rust: &RustCrate) -> Vec<
 
 /// Whether the crate's code, or a macro that it may call, reads the name of its package.
 pub fn reads_name(plan: &Plan, target: &Target, rust: &RustCrate) -> bool {
-    let lends_macro = |dep| match published(&plan.targets, dep) {
-        Some((_, cargo)) => {
-            target.test.is_none() && NAME_READERS.split(' ').any(|name| name == cargo.package)
-        }
-        None => plan.targets.get(&dep.target).and_then(crate_of).is_some_and(|it| {
-            it.mentions.package_name
-                && (it.mentions.macro_export || it.kind == CrateKind::ProcMacro)
-        }),
-    };
-    rust.mentions.package_name || rust.deps.values().any(lends_macro)
+    rust.mentions.read().package_name || (target.test.is_none() && uses_name_reader(plan, rust))
+}
+
+pub fn uses_name_reader(plan: &Plan, rust: &RustCrate) -> bool {
+    let mut crates = rust.deps.values().filter_map(|dep| published(&plan.targets, dep));
+    !rust.is_published
+        && crates.any(|(_, cargo)| NAME_READERS.split(' ').any(|name| name == cargo.package))
 }
 
 /// Whether the crate may look for files from `CARGO_MANIFEST_DIR`.
 pub fn reads_folder(rust: &RustCrate) -> bool {
-    rust.mentions.manifest_dir || !rust.compile_data.is_empty()
+    rust.mentions.read().manifest_dir || !rust.compile_data.is_empty()
 }
 
 /// The `compile_data` that rustc may not report to Cargo, because a procedural macro reads it.

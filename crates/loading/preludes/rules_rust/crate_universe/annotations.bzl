@@ -30,6 +30,7 @@ def annotation(crate, get):
         "changed": changed,
         "crate": crate,
         "crate_features": listed("crate_features"),
+        "gen_all_binaries": True in (get("gen_all_binaries"), get("gen_binaries")),
         "gen_binaries": listed("gen_binaries"),
         "script_env": {} if changed else env,
     }

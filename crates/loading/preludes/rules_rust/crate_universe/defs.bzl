@@ -18,7 +18,7 @@ crate = struct(annotation = _annotation, select = lambda common, selects: common
 render_config = _nothing
 splicing_config = _nothing
 
-def crates_repository(name, annotations = {}, cargo_config = None, cargo_lockfile = None, manifests = [], packages = {}, **_kwargs):
+def crates_repository(name, annotations = {}, cargo_config = None, cargo_lockfile = None, generate_binaries = False, manifests = [], packages = {}, **_kwargs):
     crates_hub(
         name = name,
         annotations = json.encode([
@@ -28,6 +28,7 @@ def crates_repository(name, annotations = {}, cargo_config = None, cargo_lockfil
         ]),
         cargo_config = cargo_config,
         cargo_lockfile = cargo_lockfile,
+        generate_binaries = generate_binaries,
         manifests = manifests,
         specs = json.encode({key: json.decode(spec) for key, spec in packages.items()}),
     )

@@ -24,6 +24,7 @@ def _crate_impl(ctx):
                 annotations = json.encode([_annotation(tag) for tag in module.tags.annotation + module.tags.annotation_select if applies(tag)]),
                 cargo_config = hub.cargo_config,
                 cargo_lockfile = hub.cargo_lockfile,
+                generate_binaries = hub.generate_binaries,
                 manifests = manifests,
                 specs = json.encode({tag.package_alias or tag.package: _spec(tag) for tag in module.tags.spec if applies(tag)}),
             )

@@ -3,6 +3,7 @@
 load(":cfg.bzl", "SYSTEMS", "systems_of")
 
 cargo_dependency = unbazel.cargo_dependency
+cargo_program = unbazel.cargo_program
 
 _TABLES = {"build-dependencies": "build", "dependencies": "normal", "dev-dependencies": "dev"}
 
@@ -152,6 +153,21 @@ def _forks(manifests, lock):
                 forks[key] = [spec["git"]] + list(pins[0])
     return forks, lost
 
+def _programs(crates, annotations, generates_all):
+    """The attributes of a target for each program of a published crate that is asked for.
+
+    Only its download lists all the programs of a crate, so "all" means the one of the crate's name.
+    """
+    programs = {}
+    for target, crate in crates.items():
+        package = crate["package"]
+        notes = [note for note in annotations if note["crate"] == package]
+        wanted = [package] if generates_all or any([note["gen_all_binaries"] for note in notes]) else []
+        for program in wanted + [name for note in notes for name in note["gen_binaries"]]:
+            attrs = {"binary_name": program, "crate_name": "program", "deps": [":" + target], "edition": "2021", "srcs": ["program.rs"]}
+            programs["%s__%s" % (package, program)] = attrs
+    return programs
+
 def _hub_impl(ctx):
     lock = []
     if ctx.attr.cargo_lockfile:
@@ -191,7 +207,7 @@ def _hub_impl(ctx):
     for crate in crates.values():
         # Any crate may need the replaced one through others.
         crate.update({"unsupported": lost} if lost else {"patches": forks} if forks else {})
-    programs, unknown = {}, {}
+    unknown = {}
     for note in json.decode(ctx.attr.annotations):
         own = [crate for crate in crates.values() if crate["package"] == note["crate"]]
         if note["changed"] or (note.get("crate_features") and not own):
@@ -208,19 +224,18 @@ def _hub_impl(ctx):
             crate["script_env"] = crate.get("script_env", {}) | note["script_env"]
         for crate in own:
             crate["crate_features"] += [name for name in note.get("crate_features", []) if name not in crate["crate_features"]]
-            for program in note.get("gen_binaries", []):
-                programs["%s__%s" % (crate["package"], program)] = {
-                    "unsupported": "it is a program of a published crate, and Cargo provides only its library",
-                }
             if note["changed"]:
                 crate["unsupported"] = "an annotation changes the crate, and Cargo would take it as it is published"
     for crate in crates.values() if unknown else []:
         crate["caveat"] = "its crates may need %s, which an annotation changes, and no lock file says" % " or ".join(unknown.keys())
-    crates.update(programs)
+    programs = _programs(crates, json.decode(ctx.attr.annotations), ctx.attr.generate_binaries)
 
     alias = "alias(name = %r, actual = %r, visibility = ['//visibility:public'])\n"
-    build = ["load('@rules_rust//crate_universe:hub.bzl', 'cargo_dependency')\n"]
+    build = ["load('@rules_rust//crate_universe:hub.bzl', 'cargo_dependency', 'cargo_program')\n"]
     build += ["cargo_dependency(name = %r, visibility = ['//visibility:public'], **%r)\n" % entry for entry in crates.items()]
+    build += ["cargo_program(name = %r, visibility = ['//visibility:public'], **%r)\n" % entry for entry in programs.items()]
+    if programs:
+        ctx.file("program.rs", "//! This package only has Cargo fetch a published crate, whose program other targets run.\n")
     build += [alias % (name, ":" + target) for name, target in names.items() if name not in crates]
     ctx.file("BUILD.bazel", "".join(build))
     for name, target in (names | {name: name for name in crates}).items():
@@ -249,6 +264,7 @@ crates_hub = repository_rule(
         "annotations": attr.string(),
         "cargo_config": attr.label(),
         "cargo_lockfile": attr.label(),
+        "generate_binaries": attr.bool(),
         "manifests": attr.label_list(),
         "specs": attr.string(),
     },
