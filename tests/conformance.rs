@@ -21,6 +21,7 @@ use support::{Fixture, Platform, files_below, repository};
 struct Case {
     about: String,
     modes: Option<Vec<String>>,
+    not_cargo: Option<String>,
     #[serde(default, rename = "run")]
     runs: Vec<Configuration>,
     #[serde(default)]
@@ -55,6 +56,12 @@ fn main() -> ExitCode {
         let case: Case = toml_edit::de::from_str(&txtar.header)
             .unwrap_or_else(|error| panic!("{path}: {error}"));
         assert!(case.error.is_some() == case.runs.is_empty(), "{path}: give `run` or `error`");
+        let has_cargo =
+            case.modes.as_ref().is_none_or(|modes| modes.iter().any(|it| it == "cargo"));
+        assert!(
+            has_cargo == case.not_cargo.as_ref().is_none_or(String::is_empty),
+            "{path}: either have the mode `cargo`, or say in `not_cargo` why the case cannot"
+        );
         for (back_end, check) in BACK_ENDS {
             if case.modes.as_ref().is_some_and(|modes| !modes.iter().any(|mode| mode == back_end)) {
                 continue;
