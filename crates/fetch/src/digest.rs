@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, Read};
 
 use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
 
 use crate::Error;
 
@@ -89,7 +89,10 @@ impl Digest {
         let parse = || {
             let (name, encoded) = text.split_once('-')?;
             let algorithm = Algorithm::ALL.into_iter().find(|known| known.name() == name)?;
-            let bytes = BASE64_STANDARD.decode(encoded).ok()?;
+            // Bazel lets the padding be left out.
+            let engine =
+                if encoded.ends_with('=') { BASE64_STANDARD } else { BASE64_STANDARD_NO_PAD };
+            let bytes = engine.decode(encoded).ok()?;
             (bytes.len() == algorithm.size()).then_some(Self { algorithm, bytes })
         };
         parse().ok_or_else(|| {

@@ -234,5 +234,7 @@ fn malformed_checksums_are_refused() {
     assert!(Digest::from_sha256("abc").is_err());
     assert!(Digest::from_sha256(&"é".repeat(32)).is_err());
     assert!(Digest::from_integrity("sha256-YWJj").is_err());
+    let unpadded = Digest::from_integrity(SHA512.trim_end_matches('=')).unwrap();
+    assert!(unpadded.matches(BODY.as_bytes()));
     assert!(Digest::from_integrity(&SHA512.replace("sha512", "md5")).is_err());
 }
