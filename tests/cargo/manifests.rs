@@ -341,3 +341,31 @@ pub use a::TLS;
     fixture.cargo(&["test", "--features=if-a-tls"]).success().says("has_tls ... ok");
     fixture.cargo(&["test"]).exits(101).says("has_tls ... FAILED");
 }
+
+#[test]
+fn run_under_reaches_a_rust_test_and_costs_it_no_package() {
+    let fixture = converted(&workspace(
+        r#"
+-- .bazelrc --
+test:traced --run_under=//a:trace.sh
+test:covered --run_under=@absent//:wrapper
+-- a/trace.sh --
+-- a/BUILD --
+LOAD
+exports_files(["trace.sh"])
+rust_library(name = "a", srcs = ["lib.rs"])
+rust_test(name = "unit", crate = ":a")
+-- a/lib.rs --
+pub const CODE: &str = "TEST_COMMAND_UNKNOWN";
+#[test]
+fn is_wrapped() { assert_eq!(std::env::var("WRAPPED").as_deref(), Ok("it's so")); }
+"#,
+    ));
+    assert_eq!(generated_rust(&fixture), [""; 0]);
+    assert!(!fixture.path("unbazel-crates/targets").exists());
+    let flags = fixture.flags("cargo", &["--run_under=env WRAPPED=\"it's so\""]);
+    let arguments = ["test"].into_iter().chain(flags.iter().map(String::as_str));
+    fixture.cargo(&Vec::from_iter(arguments)).success().says("is_wrapped ... ok");
+    let by_label = fixture.unbazel(&["flags", "--to", "cargo", "--", "--config=traced"]);
+    by_label.exits(2).says("under the target //a:trace.sh");
+}

@@ -116,6 +116,7 @@ pub fn arguments(project: &Project, config: &NamedConfig) -> Result<Vec<String>,
         format!("--config=env.{name}={}", toml_edit::Value::from(text))
     };
     arguments.extend(config.environment.iter().map(variable));
+    arguments.extend(plan::rust::runner::argument(&plan, configuration)?);
     arguments.extend(plan.features.arguments(|when| plan.conditions.may_hold(when, configuration)));
     Ok(arguments)
 }

@@ -7,6 +7,7 @@ use unbazel_plan::Targets;
 
 use super::layout::{Constants, Home, Script};
 use super::needs::{is_default, is_staged, is_wanted, needs_entry, package_version};
+use super::runner::without_wrapper;
 use super::{crate_of, extern_name};
 use crate::plan::Plan;
 
@@ -102,7 +103,7 @@ fn is_unit_test_of(
             == (&host.srcs, &host.compile_data, &host.build_script)
         && !rust.mentions.read().package_name
         && is_staged(plan, target, rust) == home.is_staged
-        && (target.when.translated.is_always()
+        && (without_wrapper(&target.when.translated).is_always()
             || target.when.translated == home.owner.when.translated)
         && (!home.is_staged
             || (is_wanted(plan, target) && buildable(home.owner).implies(&buildable(target))))

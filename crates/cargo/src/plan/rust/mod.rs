@@ -9,6 +9,7 @@ pub mod lints;
 mod naming;
 pub mod native;
 pub mod needs;
+pub mod runner;
 pub mod switches;
 
 use unbazel_ir::{CargoDependency, CrateDep, Kind, RustCrate, Target};

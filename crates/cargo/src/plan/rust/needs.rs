@@ -9,6 +9,7 @@ use unbazel_ir::{
 };
 
 use super::flags::Flags;
+use super::runner::without_wrapper;
 use super::{crate_of, published};
 use crate::conditions::atoms;
 use crate::names::is_semantic_version;
@@ -105,7 +106,7 @@ pub fn translated(plan: &Plan, target: &Target, rust: &RustCrate) -> Condition {
 pub fn needs_support(plan: &Plan, target: &Target, rust: &RustCrate) -> bool {
     plan.native.needs_script(target)
         || is_staged(plan, target, rust)
-        || !target.when.translated.is_always()
+        || !without_wrapper(&target.when.translated).is_always()
         || plan.reach.gaps.has_any(target)
         || settings(plan, target, rust).is_none()
         || needs_entry(plan, target)
@@ -205,8 +206,10 @@ pub fn needs_entry(plan: &Plan, target: &Target) -> bool {
     }
     const FILTERS: [&str; 3] = ["test_lang_filters", "test_size_filters", "test_timeout_filters"];
     let (runfiles, baseline) = (&target.runfiles, &plan.project.baseline);
-    runfiles.files.values().any(|file| *file != rust.output)
-        || !(runfiles.deps.is_empty() && runfiles.symlinks.is_empty())
+    let is_used = |when: &Condition| !without_wrapper(when).is_never();
+    runfiles.files.iter().any(|file| file.value != rust.output && is_used(&file.when))
+        || runfiles.deps.iter().any(|dep| is_used(&dep.when))
+        || runfiles.symlinks.iter().any(|link| is_used(&link.when))
         || !(test.args.is_empty() && test.env.is_empty() && baseline.test_args.is_empty())
         || test_variables(plan).is_none()
         || FILTERS.iter().any(|name| default_filters(plan, name).next().is_some())
