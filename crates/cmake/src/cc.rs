@@ -83,8 +83,7 @@ pub fn name_file(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut
         .arg(scope.cx.names.target(&target.id))
         .arg("PROPERTIES");
     if let Some(File { location, .. }) = &library.archive {
-        let folder =
-            ExecPath { path: location.path.parent().unwrap_or_default(), ..location.clone() };
+        let folder = location.folder();
         // The empty generator expression keeps CMake from adding a folder for the configuration.
         let set = set.section("ARCHIVE_OUTPUT_DIRECTORY", [scope.path(&folder).then("$<0:>")]);
         let name = location.path.file_name();
@@ -267,7 +266,7 @@ impl<'a> Writer<'a> {
             toolchain::of_target(self.scope, &self.target.id, &self.name, self.cc, body);
         }
         if !self.languages.is_empty() {
-            mirror::add_views(self.scope.cx, &self.target.id, &self.name, body);
+            mirror::add_views(self.scope.cx, &self.target.id, self.cc, &self.name, body);
         }
         self.in_execution_root(body);
         self.for_windows(body);

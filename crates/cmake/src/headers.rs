@@ -50,7 +50,7 @@ impl Folder {
 
     /// Where a file or folder goes that keeps its path from its root.
     fn of(cx: &Context, file: &ExecPath) -> Self {
-        let root = ExecPath { path: RelPath::default(), ..file.clone() };
+        let root = file.root_folder();
         let repo = source_root(&file.repo).exec_path();
         if cx.project.hiding.get(&root).is_some_and(|it| it.includes(&file.path)) {
             Self::Quoted(repo)
@@ -97,11 +97,7 @@ impl<'a> Headers<'a> {
             library.map_or(Role::NotInstalled, |_| cx.survey.installed.role(cx.plan, &target.id));
         let offers_root = roots::is_plain(cx, &root)
             || roots::forwarded(cx).is_some_and(|hiding| {
-                let mut sources = cc
-                    .hdrs
-                    .values()
-                    .chain(cc.other_hdrs.values())
-                    .filter(|it| it.location.root == Root::Source);
+                let mut sources = cc.header_files().filter(|it| it.location.root == Root::Source);
                 let is_forwarded = |it: &File| {
                     is_listed(it)
                         && it.location.repo.is_main()
@@ -165,20 +161,21 @@ impl<'a> Headers<'a> {
         let is_inside =
             |file: &File| file.location.root == Root::Source && file.location.repo == folder.repo;
         let is_declared = |name: &RelPath| {
-            self.cc.hdrs.values().any(|it| paths.path_of(it).as_ref() == Some(name))
+            let mut always = self.cc.hdrs.iter().filter(|it| it.when.is_always());
+            always.any(|it| paths.path_of(&it.value).as_ref() == Some(name))
         };
         let is_harmless = match self.scope.cx.project.hiding.get(&folder) {
             Some(Hiding::Files { paths, .. }) => paths.iter().all(is_declared),
             hiding => hiding.is_none(),
         };
-        // CMake would search such a folder once, among the system's, and so later than Bazel does.
-        let is_system = |it: &Include| it.kind == IncludeKind::System && it.folder == folder;
-        let is_late = self.cc.includes.values().any(is_system)
-            && self
-                .cc
-                .hdrs
-                .values()
-                .any(|it| self.scope.cx.survey.views.rivals.contains(&it.location));
+        // A compiler searches a folder once, among the system's if any option says so. Where the order
+        // matters, or the neighbours of a header do, the prefix needs a folder of its own, as under Bazel.
+        let views = &self.scope.cx.survey.views;
+        let is_below = |it: &&ExecPath| {
+            it.root_folder() == folder.root_folder() && it.path.below(&folder.path).is_some()
+        };
+        let is_late = views.above_hidden.contains(&folder)
+            || (views.system_folders.contains(&folder) && views.rivals.iter().any(is_below));
         (paths.prefix.is_empty() && is_harmless && !is_late && self.cc.hdrs.values().all(is_inside))
             .then_some(folder)
     }
@@ -339,10 +336,11 @@ impl<'a> Headers<'a> {
                 quoted.push(self.in_build(roots::quoted(cx, mirror::quoted_root(cx, &root))));
             }
         }
-        if mirror::lacks_header_of(cx, id.label.repo(), self.cc) {
+        let has_lacking = mirror::has_lacking_header(cx, id.label.repo(), self.cc);
+        if !has_lacking.is_never() {
             let real = roots::quoted(cx, cx.path(&source_root(id.label.repo())));
             let command = Command::new("target_compile_options").arg(name).arg(public);
-            body.then(command.items([self.in_build(real)]));
+            body.then_under(&has_lacking, command.items([self.in_build(real)]));
         }
         let scope = if is_variant { public } else { "INTERFACE" };
         for (command, items) in

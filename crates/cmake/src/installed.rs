@@ -166,7 +166,7 @@ fn may_have_own_folder(project: &Project, names: &Names, target: &Target) -> boo
     let Kind::CcLibrary(library) = &target.kind else { return false };
     let cc = &library.cc;
     let is_in_folder = |name: &str| name.contains('/') && is_own(project, names, name);
-    cc.hdrs.values().chain(cc.other_hdrs.values()).any(|header| {
+    cc.header_files().any(|header| {
         let path = &header.location.path;
         let mut others =
             cc.includes.values().filter_map(|include| path.below(&include.folder.path));

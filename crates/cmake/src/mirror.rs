@@ -6,14 +6,17 @@
 
 use std::collections::BTreeSet;
 
-use unbazel_ir::{Cc, ExecPath, HEADER_EXTENSIONS, Hiding, RelPath, Repo, Root, TargetId, digest};
+use unbazel_ir::{
+    Cc, Condition, ExecPath, File, HEADER_EXTENSIONS, Hiding, List, RelPath, Repo, Root, TargetId,
+    digest,
+};
 
 use crate::conditions::Body;
 use crate::context::Context;
 use crate::item::item;
 use crate::root_paths::{bin_root_of, source_root};
 use crate::syntax::{Arg, Command, Node};
-use crate::views::{self, root_of};
+use crate::views::Lacking;
 
 /// The headers in a repository's root that hide another from a quoted include. A checked-in copy of a
 /// generated header is not among them, since the generated root is searched first.
@@ -52,12 +55,12 @@ pub fn replaces_root(cx: &Context, repo: &Repo) -> bool {
     cx.project.decoys.iter().any(has_decoy) || in_root(cx, repo).next().is_some()
 }
 
-/// Whether a target declares one of the headers that the mirror of `repo` lacks.
-pub fn lacks_header_of(cx: &Context, repo: &Repo, cc: &Cc) -> bool {
-    in_root(cx, repo).any(|path| {
-        let mut headers = cc.hdrs.values().chain(cc.other_hdrs.values());
-        headers.any(|it| it.location == ExecPath::source(repo.clone(), path.clone()))
-    })
+/// The condition under which a target declares one of the headers that the mirror of `repo` lacks.
+pub fn has_lacking_header(cx: &Context, repo: &Repo, cc: &Cc) -> Condition {
+    let lacking = in_root(cx, repo).map(|path| ExecPath::source(repo.clone(), path.clone()));
+    let lacking = Vec::from_iter(lacking);
+    let declared = cc.headers().filter(|it| lacking.contains(&it.value.location));
+    Condition::any(declared.map(|it| it.when.clone()))
 }
 
 /// The folder that quoted includes search for a root.
@@ -100,48 +103,62 @@ fn by_view(cx: &Context, folder: &ExecPath, usual: Option<Arg>) -> Option<Arg> {
     if !cx.survey.views.folders.contains(folder) {
         return usual;
     }
-    let view = Arg::from(view_property(&root_of(folder))).inside("TARGET_PROPERTY");
+    let view = Arg::from(view_property(&folder.root_folder())).inside("TARGET_PROPERTY");
     let choice = view.clone().inside("BOOL").then(",").then(in_view(view, folder)).then(",");
     Some(choice.then(usual.unwrap_or_else(|| cx.path(folder))).inside("IF"))
 }
 
-/// Targets that lack the same files of a root share a view.
-fn view_name(root: &ExecPath, paths: &BTreeSet<RelPath>) -> String {
-    let all = Vec::from_iter(paths.iter().map(RelPath::as_str)).join("\n");
-    format!("view-{}", digest(&format!("{}\n{all}", root.exec_text())))
+/// Targets that always lack the same sources share a view. Any other view is that of one target.
+fn view_name(id: &TargetId, root: &ExecPath, lacking: &Lacking) -> String {
+    let is_shared = root.root == Root::Source && lacking.values().all(Condition::is_always);
+    let content = match is_shared {
+        true => Vec::from_iter(lacking.keys().map(RelPath::as_str)).join("\n"),
+        false => id.to_string(),
+    };
+    format!("view-{}", digest(&format!("{}\n{content}", root.exec_text())))
 }
 
 /// Gives a target its views.
-pub fn add_views(cx: &Context, id: &TargetId, name: &str, body: &mut Body) {
-    for (root, paths) in cx.survey.views.hidden.get(id).into_iter().flatten() {
-        let view = view_name(root, paths);
+pub fn add_views(cx: &Context, id: &TargetId, cc: &Cc, name: &str, body: &mut Body) {
+    for (root, lacking) in cx.survey.views.hidden.get(id).into_iter().flatten() {
+        let view = view_name(id, root, lacking);
         body.then(Node::comment(
-            "Other targets have these headers, which would hide those of this one.",
+            "These headers would hide others where this target does not depend on them.",
         ));
-        if root.root == Root::Source {
-            let of_root = match cx.project.hiding.get(root) {
-                Some(Hiding::Files { paths, .. }) => paths.clone(),
-                _ => BTreeSet::new(),
-            };
-            let all = &(&hidden(cx, &root.repo) | &of_root) | paths;
-            let make =
-                Command::new("unbazel_view").arg(name).arg(&view).arg(folder_name(&root.repo));
-            body.then(make.section("WITHOUT", all.iter().map(|path| item(path))));
+        let make = |command| Command::new(command).arg(name).arg(&view);
+        let make = if root.root == Root::Source {
+            let mut always = hidden(cx, &root.repo);
+            if let Some(Hiding::Files { paths, .. }) = cx.project.hiding.get(root) {
+                always.extend(paths.iter().cloned());
+            }
+            let mut all = List::always(always.iter().map(|path| item(path)));
+            all.extend(lacking.iter().map(|(path, when)| (when.clone(), item(path))));
+            let all = body.list("without", &all.merged());
+            make("unbazel_view").arg(folder_name(&root.repo)).section("WITHOUT", all)
         } else {
-            let make = Command::new("unbazel_generated_view").arg(&view).arg(root.exec_text());
-            body.then(make.section("ONLY", others(cx, root, paths).iter().map(|path| item(path))));
-        }
+            let mut shown = List::always(others(cx, root, lacking).iter().map(|path| item(path)));
+            shown.extend(lacking.iter().map(|(path, when)| (!when, item(path))));
+            let shown = body.list("only", &shown);
+            let is_inside = |it: &File| {
+                let is_linked = || source(cx, id, cc, &it.location).is_some();
+                !it.is_directory && it.location.root_folder() == *root && is_linked()
+            };
+            let sources = cc.srcs.filter_map(|it| is_inside(it).then(|| item(&it.location.path)));
+            let sources = body.list("sources", &sources.merged());
+            let make = make("unbazel_generated_view").arg(root.exec_text());
+            make.section("ONLY", shown).section("SOURCES", sources)
+        };
+        body.then(make);
         let set = Command::new("set_target_properties").arg(name).arg("PROPERTIES");
         body.then(set.arg(view_property(root)).arg(view));
     }
 }
 
 /// The fewest files and folders that hold every header of a generated root but the `hidden` ones.
-fn others(cx: &Context, root: &ExecPath, hidden: &BTreeSet<RelPath>) -> BTreeSet<RelPath> {
-    let all = cx.plan.targets.all.iter().filter_map(|it| it.kind.cc()).flat_map(views::headers);
-    let all =
-        all.filter(|it| it.root == root.root && it.repo == root.repo && !hidden.contains(&it.path));
-    let is_whole = |folder: &RelPath| hidden.iter().all(|it| it.below(folder).is_none());
+fn others(cx: &Context, root: &ExecPath, hidden: &Lacking) -> BTreeSet<RelPath> {
+    let all = cx.survey.views.generated.iter();
+    let all = all.filter(|it| it.root_folder() == *root && !hidden.contains_key(&it.path));
+    let is_whole = |folder: &RelPath| hidden.keys().all(|it| it.below(folder).is_none());
     let outermost = |path: &RelPath| {
         let folders = std::iter::successors(Some(path.clone()), RelPath::parent);
         folders.take_while(|it| !it.is_empty() && is_whole(it)).last()
@@ -151,17 +168,20 @@ fn others(cx: &Context, root: &ExecPath, hidden: &BTreeSet<RelPath>) -> BTreeSet
 
 /// The path in the mirror of a source of `cc`, if it needs that.
 pub fn source(cx: &Context, id: &TargetId, cc: &Cc, file: &ExecPath) -> Option<Arg> {
-    let view = cx.survey.views.hidden.get(id).and_then(|it| it.get_key_value(&root_of(file)));
-    if let Some((root, paths)) = view.filter(|_| file.root == Root::Source) {
-        return Some(in_view(view_name(root, paths).into(), file));
+    let root = file.root_folder();
+    if let Some(lacking) = cx.survey.views.hidden.get(id).and_then(|it| it.get(&root)) {
+        let is_beside = || lacking.keys().any(|it| it.below(&file.folder().path).is_some());
+        if file.root == Root::Source || is_beside() {
+            return Some(in_view(view_name(id, &root, lacking).into(), file));
+        }
     }
     if file.root != Root::Source || (cx.project.decoys.is_empty() && cx.project.hiding.is_empty()) {
         return None;
     }
-    let beside = ExecPath { path: file.path.parent().unwrap_or_default(), ..file.clone() };
+    let beside = file.folder();
     let is_beside_another_targets = beside.path.is_empty()
         && in_root(cx, &file.repo).next().is_some()
-        && !lacks_header_of(cx, &file.repo, cc);
+        && has_lacking_header(cx, &file.repo, cc).is_never();
     (cx.project.decoys.contains_key(&beside) || is_beside_another_targets).then(|| path(file))
 }
 

@@ -272,7 +272,7 @@ fn header_names(target: &Target) -> Option<u64> {
         _ => Vec::new(),
     };
     let has_others = !prefixes.is_empty() || !cc.includes.is_empty() || survey::reads_generated(cc);
-    let headers = || Vec::from_iter(cc.hdrs.values().chain(cc.other_hdrs.values()));
+    let headers = || Vec::from_iter(cc.header_files());
     has_others.then(|| fingerprint((prefixes, Vec::from_iter(cc.includes.values()), headers())))
 }
 

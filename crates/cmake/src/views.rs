@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use unbazel_ir::graph::post_order;
 use unbazel_ir::{
-    Cc, ExecPath, FastMap, FastSet, HEADER_EXTENSIONS, Kind, RelPath, Root, Target, TargetId,
+    Cc, Condition, ExecPath, FastMap, FastSet, Guarded, HEADER_EXTENSIONS, IncludeKind, Kind,
+    RelPath, Root, Target, TargetId, is_system_header,
 };
 use unbazel_plan::Targets;
 use unbazel_plan::edges::cc_libraries;
@@ -20,160 +21,227 @@ enum Way {
     Searched(ExecPath),
     /// The folder of the file that includes it.
     Beside(ExecPath),
-    /// A root, or the folder of a prefix. Every target that has the header can find it there.
+    /// A root of sources, or the folder of a prefix. Every target that has the header can find it there.
     Always,
 }
 
 /// The headers that go by one name.
-type Rivals<'a> = BTreeSet<(&'a ExecPath, Way)>;
+#[derive(Default)]
+struct Rivals<'a> {
+    headers: BTreeSet<(&'a ExecPath, Way)>,
+    /// Whether a searched folder has one that hides a standard header.
+    hides_standard: bool,
+}
 
-/// Those of a target's headers and searched folders that have to do with rivals.
+/// What a target's compiler is shown, as far as that has to do with rivals.
 #[derive(Clone, Default)]
 struct Reach<'a> {
-    headers: BTreeSet<&'a ExecPath>,
-    folders: BTreeSet<&'a ExecPath>,
+    /// Each header, with the condition under which the target has it.
+    headers: BTreeMap<&'a ExecPath, Condition>,
+    searched: BTreeSet<&'a ExecPath>,
+    /// The folders of its sources and headers.
+    neighbourhood: BTreeSet<ExecPath>,
 }
+
+/// The files below one root that a view lacks, each with the condition under which it does.
+pub type Lacking = BTreeMap<RelPath, Condition>;
 
 #[derive(Default)]
 pub struct Views<'a> {
     /// For each target that has a view, the files that it lacks, by their root.
-    pub hidden: FastMap<&'a TargetId, BTreeMap<ExecPath, BTreeSet<RelPath>>>,
+    pub hidden: FastMap<&'a TargetId, BTreeMap<ExecPath, Lacking>>,
     /// The searched folders that some target sees through its view.
     pub folders: FastSet<ExecPath>,
+    /// The folders that hold a file which some view lacks.
+    pub above_hidden: FastSet<ExecPath>,
     /// The headers that go by the name of another. If there is one, a new dependency anywhere may call for a view.
     pub rivals: FastSet<&'a ExecPath>,
+    /// The folders that some target searches as a system folder, or names in an option.
+    pub system_folders: FastSet<&'a ExecPath>,
+    /// The generated headers of the project, if some view needs them.
+    pub generated: BTreeSet<&'a ExecPath>,
 }
 
-pub fn headers(cc: &Cc) -> impl Iterator<Item = &ExecPath> {
-    cc.hdrs.values().chain(cc.other_hdrs.values()).map(|file| &file.location)
+/// The folders that hold `file`, from the innermost to the last below its root, each with the file's name there.
+fn names_of(file: &ExecPath) -> impl Iterator<Item = (&str, &str)> {
+    let path = file.path.as_str();
+    path.rmatch_indices('/').map(|(at, _)| (&path[..at], &path[at + 1..]))
 }
 
-pub fn root_of(path: &ExecPath) -> ExecPath {
-    ExecPath { path: RelPath::default(), ..path.clone() }
+fn files(cc: &Cc) -> impl Iterator<Item = &ExecPath> {
+    cc.srcs.values().chain(cc.header_files()).map(|file| &file.location)
 }
 
-fn folder_of(file: &ExecPath) -> ExecPath {
-    ExecPath { path: file.path.parent().unwrap_or_default(), ..file.clone() }
-}
-
-fn rivals<'a>(targets: &Targets<'a>) -> Vec<Rivals<'a>> {
+fn rivals<'a>(targets: &Targets<'a>, searched: &FastSet<&ExecPath>) -> Vec<Rivals<'a>> {
     let compiled = Vec::from_iter(targets.all.iter().filter_map(|it| Some((*it, it.kind.cc()?))));
     let actions = targets.all.iter().flat_map(|it| it.actions.values());
     let generated = actions.flat_map(|it| &it.outputs).map(|file| &file.location);
     let generated = generated.filter(|it| HEADER_EXTENSIONS.contains(&it.path.extension()));
-    let searched: FastSet<_> = compiled.iter().flat_map(|(_, cc)| cc.searched_folders()).collect();
-    let all = || compiled.iter().flat_map(|(_, cc)| headers(cc));
-    let mut by_name: FastMap<String, Rivals> = FastMap::default();
-    let mut add = |name: &str, header, way| {
-        by_name.entry(name.to_owned()).or_default().insert((header, way));
+    let declared = compiled.iter().flat_map(|(_, cc)| cc.header_files()).map(|it| &it.location);
+    let all = Vec::from_iter(declared.chain(generated));
+    let virtual_names = Vec::from_iter(compiled.iter().flat_map(|(target, cc)| {
+        let prefixes = match &target.kind {
+            Kind::CcLibrary(library) => library.virtual_includes.iter().as_slice(),
+            _ => &[],
+        };
+        let named = |paths: &'a Guarded<unbazel_ir::VirtualIncludes>| {
+            cc.hdrs.values().filter_map(|it| Some((paths.value.path_of(it)?, &it.location)))
+        };
+        prefixes.iter().flat_map(named)
+    }));
+
+    let searched: FastSet<_> =
+        searched.iter().map(|it| (&it.root, &it.repo, it.path.as_str())).collect();
+    let mut by_name: FastMap<&str, Rivals> = FastMap::default();
+    for &header in &all {
+        let is_searched = |folder| searched.contains(&(&header.root, &header.repo, folder));
+        for (folder, name) in names_of(header).filter(|(folder, _)| is_searched(folder)) {
+            let rivals = by_name.entry(name).or_default();
+            let folder = header.with_path(RelPath::default().child(folder));
+            rivals.headers.insert((header, Way::Searched(folder)));
+            rivals.hides_standard = is_system_header(name);
+        }
+        let is_source = header.root == Root::Source;
+        let way = if is_source { Way::Always } else { Way::Searched(header.root_folder()) };
+        by_name.entry(&header.path).or_default().headers.insert((header, way));
+    }
+    for (name, header) in &virtual_names {
+        by_name.entry(name).or_default().headers.insert((header, Way::Always));
+    }
+    let includers = compiled.iter().flat_map(|(_, cc)| files(cc));
+    let occupied: FastSet<_> =
+        includers.filter_map(|it| Some((&it.root, &it.repo, names_of(it).next()?.0))).collect();
+    for &header in &all {
+        for (folder, name) in names_of(header) {
+            if let Some(rivals) = by_name.get_mut(name)
+                && occupied.contains(&(&header.root, &header.repo, folder))
+            {
+                let folder = header.with_path(RelPath::default().child(folder));
+                rivals.headers.insert((header, Way::Beside(folder)));
+            }
+        }
+    }
+    let compete = |it: &Rivals| {
+        let several = it.headers.first().map(|it| it.0) != it.headers.last().map(|it| it.0);
+        it.hides_standard || (several && it.headers.iter().any(|it| it.1 != Way::Always))
     };
-    for header in all().chain(generated) {
-        let above = std::iter::successors(
-            Some(header).filter(|_| !searched.is_empty()).map(folder_of),
-            |it| (!it.path.is_empty()).then(|| folder_of(it)),
-        );
-        for folder in above.filter(|it| searched.contains(it) && !it.path.is_empty()) {
-            add(header.path.below(&folder.path).unwrap_or_default(), header, Way::Searched(folder));
-        }
-        if header.root != Root::Source {
-            add(&header.path, header, Way::Searched(root_of(header)));
-        } else if !header.path.contains('/') {
-            add(&header.path, header, Way::Always);
-        }
-    }
-    for (target, cc) in &compiled {
-        let Kind::CcLibrary(library) = &target.kind else { continue };
-        for (paths, file) in library
-            .virtual_includes
-            .values()
-            .flat_map(|it| cc.hdrs.values().map(move |file| (it, file)))
-        {
-            paths
-                .path_of(file)
-                .into_iter()
-                .for_each(|name| add(&name, &file.location, Way::Always));
-        }
-    }
-    for header in all().filter(|it| it.root == Root::Source && it.path.contains('/')) {
-        if let Some(rivals) = by_name.get_mut(header.path.file_name()) {
-            rivals.insert((header, Way::Beside(folder_of(header))));
-        }
-    }
-    let are_several = |it: &Rivals| it.first().map(|it| it.0) != it.last().map(|it| it.0);
-    by_name.into_values().filter(are_several).collect()
+    by_name.into_values().filter(compete).collect()
 }
 
 impl<'a> Views<'a> {
     pub fn new(targets: &Targets<'a>) -> Self {
-        let rivals = rivals(targets);
-        let mut views =
-            Self { rivals: rivals.iter().flatten().map(|it| it.0).collect(), ..Self::default() };
-        let mut of_header: FastMap<&ExecPath, Vec<&Rivals>> = FastMap::default();
-        let mut searched = FastSet::default();
-        for (all, (header, way)) in
-            rivals.iter().flat_map(|all| all.iter().map(move |it| (all, it)))
-        {
-            of_header.entry(header).or_default().push(all);
-            searched.extend(if let Way::Searched(folder) = way { Some(folder) } else { None });
+        let compiled = || targets.all.iter().filter_map(|it| it.kind.cc());
+        let all_searched: FastSet<_> = compiled().flat_map(Cc::searched_folders).collect();
+        let rivals = rivals(targets, &all_searched);
+        let mut views = Self::default();
+        if rivals.is_empty() {
+            return views;
         }
-
-        let mut passed: FastMap<&TargetId, Reach> = FastMap::default();
-        let all = (0..targets.all.len()).filter(|_| !rivals.is_empty());
-        let below = |at: usize| cc_libraries(targets.all[at]).filter_map(|id| targets.index(id));
-        for target in post_order(all, below).into_iter().map(|index| targets.all[index]) {
-            let Some(cc) = target.kind.cc() else { continue };
-            let own = cc.includes.values().map(|it| &it.folder);
-            let mut reach = Reach {
-                headers: headers(cc).filter(|it| of_header.contains_key(it)).collect(),
-                folders: own.filter(|it| searched.contains(it)).collect(),
-            };
-            cc.deps.values().filter_map(|id| passed.get(id)).for_each(|it| reach.add(it));
-            let mut own = reach.clone();
-            cc.implementation_deps
-                .values()
-                .filter_map(|id| passed.get(id))
-                .for_each(|it| own.add(it));
-            own.folders.extend(cc.searched_folders());
-            passed.insert(&target.id, reach);
-            if !cc.srcs.is_empty() {
-                let all = own.headers.iter().flat_map(|it| &of_header[it]);
-                all.for_each(|rivals| views.hide(target, cc, &own, rivals));
+        let mut of_header: FastMap<&ExecPath, Vec<&Rivals>> = FastMap::default();
+        let (mut searched, mut beside) = (FastSet::default(), FastSet::default());
+        for all in &rivals {
+            for (header, way) in &all.headers {
+                views.rivals.insert(header);
+                of_header.entry(header).or_default().push(all);
+                match way {
+                    Way::Searched(folder) => searched.insert(folder),
+                    Way::Beside(folder) => beside.insert(folder),
+                    Way::Always => false,
+                };
             }
         }
+        let standard = Vec::from_iter(rivals.iter().filter(|it| it.hides_standard));
+
+        let mut passed: FastMap<&TargetId, Reach> = FastMap::default();
+        let below = |at: usize| cc_libraries(targets.all[at]).filter_map(|id| targets.index(id));
+        for index in post_order(0..targets.all.len(), below) {
+            let target = targets.all[index];
+            let Some(cc) = target.kind.cc() else { continue };
+            let includes = cc.includes.values().map(|it| &it.folder);
+            let folders = cc.header_files().map(|it| it.location.folder());
+            let mut reach = Reach {
+                headers: BTreeMap::new(),
+                searched: includes.filter(|it| searched.contains(it)).collect(),
+                neighbourhood: folders.filter(|it| beside.contains(it)).collect(),
+            };
+            for header in cc.headers().filter(|it| of_header.contains_key(&it.value.location)) {
+                reach.show(&header.value.location, header.when.clone());
+            }
+            cc.deps.iter().for_each(|dep| reach.add(&dep.when, passed.get(&dep.value)));
+            let mut own = reach.clone();
+            passed.insert(&target.id, reach);
+            if cc.srcs.is_empty() {
+                continue;
+            }
+            cc.implementation_deps.iter().for_each(|it| own.add(&it.when, passed.get(&it.value)));
+            own.searched.extend(cc.searched_folders());
+            own.neighbourhood.extend(cc.srcs.values().map(|it| it.location.folder()));
+            let all = own.headers.keys().flat_map(|it| &of_header[it]).chain(&standard);
+            all.for_each(|rivals| views.hide(target, &own, rivals));
+        }
+        views.finish(targets, &all_searched);
         views
     }
 
-    /// Hides those of `rivals` that the target would find and does not have, if it can find one that it has.
-    fn hide(&mut self, target: &'a Target, cc: &Cc, reach: &Reach, rivals: &Rivals) {
+    /// Hides each of `rivals` that the target could find where it has another but not that one.
+    fn hide(&mut self, target: &'a Target, reach: &Reach, rivals: &Rivals) {
         let is_found = |way: &Way| match way {
             Way::Searched(folder) if folder.path.is_empty() => {
                 folder.repo == *target.id.label.repo() || folder.repo.is_main()
             }
-            Way::Searched(folder) => reach.folders.contains(folder),
-            Way::Beside(folder) => {
-                let mut files = cc.srcs.values().map(|it| &it.location).chain(headers(cc));
-                files.any(|it| folder_of(it) == *folder)
-            }
+            Way::Searched(folder) => reach.searched.contains(folder),
+            Way::Beside(folder) => reach.neighbourhood.contains(folder),
             Way::Always => true,
         };
-        let found = rivals.iter().filter(|(_, way)| is_found(way));
-        let (had, others): (Vec<_>, Vec<_>) = found.partition(|it| reach.headers.contains(it.0));
-        for (header, way) in others.into_iter().filter(|it| it.1 != Way::Always && !had.is_empty())
-        {
-            let roots = self.hidden.entry(&target.id).or_default();
-            roots.entry(root_of(header)).or_default().insert(header.path.clone());
-            self.folders.extend(if let Way::Searched(folder) = way {
-                Some(folder.clone())
-            } else {
-                None
-            });
+        let found = Vec::from_iter(rivals.headers.iter().filter(|(_, way)| is_found(way)));
+        let has = |header| reach.headers.get(header).cloned().unwrap_or_else(Condition::never);
+        let has_one = Condition::any(found.iter().map(|it| has(it.0)));
+        for (header, way) in found.into_iter().filter(|it| it.1 != Way::Always) {
+            let lacks = (!has(header)).given(&target.when.buildable);
+            let hides_standard = rivals.hides_standard && matches!(way, Way::Searched(_));
+            let misleads = if hides_standard { lacks.clone() } else { lacks.and(&has_one) };
+            if !misleads.excludes(&target.when.buildable) {
+                let roots = self.hidden.entry(&target.id).or_default();
+                roots.entry(header.root_folder()).or_default().insert(header.path.clone(), lacks);
+            }
+        }
+    }
+
+    fn finish(&mut self, targets: &Targets<'a>, searched: &FastSet<&ExecPath>) {
+        // Any folder above a hidden file may lead to it, if only by way of one of its neighbours.
+        for (root, lacking) in self.hidden.values().flatten() {
+            let above =
+                lacking.keys().flat_map(|it| std::iter::successors(it.parent(), RelPath::parent));
+            self.above_hidden.extend(above.map(|path| root.with_path(path)));
+        }
+        let is_searched = |it: &&ExecPath| {
+            searched.contains(it) || (it.path.is_empty() && it.root != Root::Source)
+        };
+        self.folders = self.above_hidden.iter().filter(is_searched).cloned().collect();
+        let has_generated = self.hidden.values().flatten().any(|it| it.0.root != Root::Source);
+        for cc in targets.all.iter().filter_map(|it| it.kind.cc()) {
+            let system = cc.includes.values().filter(|it| it.kind == IncludeKind::System);
+            let named = cc.searched_folders().skip(cc.includes.len());
+            self.system_folders.extend(system.map(|it| &it.folder).chain(named));
+            let headers = cc.header_files().map(|it| &it.location);
+            self.generated.extend(headers.filter(|it| has_generated && it.root != Root::Source));
         }
     }
 }
 
-impl Reach<'_> {
-    fn add(&mut self, other: &Self) {
-        self.headers.extend(&other.headers);
-        self.folders.extend(&other.folders);
+impl<'a> Reach<'a> {
+    fn show(&mut self, header: &'a ExecPath, when: Condition) {
+        let known = self.headers.entry(header).or_insert_with(Condition::never);
+        if !known.is_always() && *known != when {
+            *known = known.or(&when).simplified();
+        }
+    }
+
+    /// Adds what a dependency passes on, under the condition of that dependency.
+    fn add(&mut self, when: &Condition, other: Option<&Self>) {
+        let Some(other) = other else { return };
+        other.headers.iter().for_each(|(header, had)| self.show(header, when.and(had)));
+        self.searched.extend(&other.searched);
+        self.neighbourhood.extend(other.neighbourhood.iter().cloned());
     }
 }

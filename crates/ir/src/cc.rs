@@ -3,7 +3,7 @@
 //! As under Bazel, each of them also searches its repository's source and generated roots for
 //! quoted includes, before any other folder, and passes both on to its dependents.
 
-use crate::{Condition, ExecPath, File, List, PackageId, RelPath, TargetId};
+use crate::{Condition, ExecPath, File, Guarded, List, PackageId, RelPath, TargetId};
 
 /// One argument of the compiler or linker.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -174,6 +174,16 @@ pub struct Cc {
 }
 
 impl Cc {
+    /// `hdrs` and `other_hdrs`: all that its dependents' compilers are shown too.
+    pub fn headers(&self) -> impl Iterator<Item = &Guarded<File>> {
+        self.hdrs.iter().chain(&self.other_hdrs)
+    }
+
+    /// The files of [`headers`](Self::headers), whatever their conditions.
+    pub fn header_files(&self) -> impl Iterator<Item = &File> {
+        self.headers().map(|it| &it.value)
+    }
+
     /// The folders in `includes`, and those that options name.
     pub fn searched_folders(&self) -> impl Iterator<Item = &ExecPath> {
         let words =

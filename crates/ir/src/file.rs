@@ -46,6 +46,21 @@ impl ExecPath {
         Self { root: Root::Source, repo, path }
     }
 
+    /// Another path below the same root.
+    pub fn with_path(&self, path: RelPath) -> Self {
+        Self { path, ..self.clone() }
+    }
+
+    /// The folder of its repository's sources or generated files, whichever it lies in.
+    pub fn root_folder(&self) -> Self {
+        self.with_path(RelPath::default())
+    }
+
+    /// The folder that holds it. That of a root is the root itself.
+    pub fn folder(&self) -> Self {
+        self.with_path(self.path.parent().unwrap_or_default())
+    }
+
     /// Its path in the execution root, as `$(execpath)` gives it.
     pub fn exec_path(&self) -> RelPath {
         if self.repo.is_main() && self.root == Root::Source {

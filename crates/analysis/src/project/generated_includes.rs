@@ -8,7 +8,7 @@ use unbazel_ir::{
 use unbazel_loading::Loader;
 
 pub(crate) fn generated_headers(cc: &Cc) -> impl Iterator<Item = &ExecPath> {
-    let headers = cc.hdrs.values().chain(cc.other_hdrs.values());
+    let headers = cc.header_files();
     headers.filter(|header| header.owner.is_some()).map(|header| &header.location)
 }
 

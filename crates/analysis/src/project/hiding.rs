@@ -40,7 +40,7 @@ pub(super) struct Found {
 
 pub(super) fn find(loader: &Loader, project: &Project) -> Found {
     let compiled = || project.targets().filter_map(|target| Some((target, target.kind.cc()?)));
-    let headers = compiled().flat_map(|(_, cc)| cc.hdrs.values().chain(cc.other_hdrs.values()));
+    let headers = compiled().flat_map(|(_, cc)| cc.header_files());
     let headers: Vec<&ExecPath> = headers.map(|file| &file.location).collect();
     let mut names = Names::default();
     let (mut repos, mut folders) = (FastSet::default(), BTreeSet::new());
@@ -107,6 +107,8 @@ pub(super) fn find(loader: &Loader, project: &Project) -> Found {
             hiding.insert(folder, Hiding::Files { paths, hides_generated });
         }
     }
+    // A quoted include tries the includer's folder before any root, so a neighbour can hide these names too.
+    headers.iter().for_each(|header| names.add(header.path.clone(), Some(header)));
     let mut found = Found { hiding, decoys: BTreeMap::new(), undeclared: BTreeSet::new() };
     add_decoys(loader, project, &searched, &names, &mut found);
     found
@@ -177,15 +179,14 @@ fn in_generated_folders(
         let outputs = target.actions.values().flat_map(|action| &action.outputs);
         let built = outputs.chain(target.executable.values()).filter(|it| it.owner.is_some());
         for file in built.map(|file| &file.location) {
-            let root = ExecPath { path: RelPath::default(), ..file.clone() };
+            let root = file.root_folder();
             if names.is_hidden_by(&root, &file.path) {
                 found.entry(root).or_default().insert(file.path.clone());
             }
             // A generated header may be meant to hide one, but a file named as <version> is not.
             let name = file.path.file_name();
             if !searched.is_empty() && !name.contains('.') && is_system_header(name) {
-                let folder =
-                    ExecPath { path: file.path.parent().unwrap_or_default(), ..file.clone() };
+                let folder = file.folder();
                 if searched.contains(&&&folder) {
                     found.entry(folder).or_default().insert(RelPath::default().child(name));
                 }

@@ -93,8 +93,7 @@ fn compile(cx: &mut Context, is_objects: bool) -> Analysis<()> {
         let is_compiled = matches!(file.extension(), "cu" | "cc" | "cpp");
         if is_compiled { &mut cc.srcs } else { &mut cc.other_hdrs }.push(when, file);
     }
-    cx.out.has_generated_headers =
-        cc.hdrs.values().chain(cc.other_hdrs.values()).any(|file| file.owner.is_some());
+    cx.out.has_generated_headers = cc.header_files().any(|file| file.owner.is_some());
     cc.deps = libraries(cx, "deps", &mut cc)?;
     cc.includes.extend(include_folders(cx, "includes", &Condition::ALWAYS)?);
 

@@ -247,8 +247,7 @@ fn common(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     cc.other_hdrs.extend(cc.compiler_inputs.clone());
     cc.other_hdrs = std::mem::take(&mut cc.other_hdrs).merged();
     cc.linker_inputs = cx.files("additional_linker_inputs")?;
-    cx.out.has_generated_headers =
-        cc.hdrs.values().chain(cc.other_hdrs.values()).any(|file| file.owner.is_some());
+    cx.out.has_generated_headers = cc.header_files().any(|file| file.owner.is_some());
     cc.deps = libraries(cx, "deps", cc)?;
     cc.implementation_deps = libraries(cx, "implementation_deps", cc)?;
     cx.data("data")?;
