@@ -180,6 +180,66 @@ fn the_maintainer_chooses_the_names() {
 }
 
 #[test]
+fn a_bundle_holds_the_code_of_its_private_libraries() {
+    let fixture = Fixture::new(KITE);
+    fixture.edit(
+        "tail/BUILD",
+        "alwayslink = True",
+        "deps = [':knot'], local_defines = ['LENGTH=2']",
+    );
+    fixture.write("tail/tail.cc", "extern int knot;\nint tail = LENGTH + knot;\n");
+    fixture.write("tail/knot.cc", "int knot = 0;\n");
+    fixture.write("tail/test.cc", "extern int tail;\nint main() { return tail != 2; }\n");
+    let more = "cc_library(name = 'knot', srcs = ['knot.cc'])\n\
+                cc_test(name = 'test', srcs = ['test.cc'], deps = [':tail'])\n";
+    fixture.write("tail/BUILD", &(fixture.read("tail/BUILD") + more));
+    fixture.write("unbazel.toml", "[cmake]\nbundles = ['//:kite']\n");
+    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
+    assert_eq!(fixture.cmake(&[]).passing_tests(), crate::support::names(["//tail:test"]));
+    for (shared, expected) in [("OFF", "lib/libkite.a"), ("ON", "lib/libkite.so")] {
+        let (_, files) = install(&fixture, &[&format!("-DBUILD_SHARED_LIBS={shared}")]);
+        let libraries = files.iter().filter(|it| it.ends_with(".a") || it.ends_with(".so"));
+        assert_eq!(Vec::from_iter(libraries), [expected]);
+        use_it(&fixture, "find_package(kite REQUIRED)", "kite::kite", USER);
+        let module = "find_package(PkgConfig REQUIRED)\npkg_check_modules(KITE REQUIRED IMPORTED_TARGET kite)";
+        use_it(&fixture, module, "PkgConfig::KITE", USER);
+    }
+
+    fixture.edit("unbazel.toml", "//:kite", "//tail");
+    fixture.unbazel(&["sync"]).success().says("//tail:tail is no public C or C++ library");
+}
+
+#[test]
+fn a_group_is_built_and_installed_only_where_its_option_is_on() {
+    let fixture = Fixture::new(KITE);
+    let tools = "cc_library(name = 'flags', srcs = ['flags.cc'])\n\
+        cc_binary(name = 'launch', deps = [':flags', '//:kite', '@absent'], visibility = ['//visibility:public'])\n";
+    fixture.write("tools/BUILD", tools);
+    fixture.write("tools/flags.cc", "int main() { return 0; }\n");
+    fixture
+        .write("../absent/AbsentConfig.cmake", "add_library(Absent::absent INTERFACE IMPORTED)\n");
+    let config = "[cmake.groups]\ntools = { targets = ['//tools/...'], default = false, help = 'Build launch' }\n\
+                  [map]\n'@absent' = { cmake = 'Absent', targets = ['Absent::absent'] }\n";
+    fixture.write("unbazel.toml", config);
+    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
+    assert!(
+        fixture
+            .read("unbazel-cmake/options.cmake")
+            .contains("option(KITE_BUILD_TOOLS \"Build launch")
+    );
+    let (_, files) = install(&fixture, &["-DCMAKE_REQUIRE_FIND_PACKAGE_Absent=ON"]);
+    assert!(
+        files.contains(&"lib/libkite.a".to_owned()) && !files.contains(&"bin/launch".to_owned())
+    );
+    let absent = format!("-DAbsent_DIR={}", fixture.scratch().join("absent"));
+    let (_, files) = install(&fixture, &["-DKITE_BUILD_TOOLS=ON", &absent]);
+    assert!(files.contains(&"bin/launch".to_owned()), "{files:?}");
+
+    fixture.edit("unbazel.toml", "tools =", "testing =");
+    fixture.unbazel(&["sync"]).exits(2).says("the build has an option build_testing already");
+}
+
+#[test]
 fn a_well_known_library_has_its_usual_names() {
     let fixture = converted(
         "-- MODULE.bazel --\nmodule(name = 'abseil-cpp')\n-- absl/flags/flag.h --\nint Flag();\n\

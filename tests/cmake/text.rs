@@ -64,6 +64,62 @@ fn names_comments_and_fan_out_are_kept() {
     assert_eq!(fixture.cmake(&[]).passing_tests(), names(tests));
 }
 
+const REPEATS: &str = r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- defs.bzl --
+def sized_test(name):
+    for size, library in [("small", "a"), ("middling", "b"), ("big", "c"), ("huge", "d")]:
+        native.cc_test(
+            name = name + "_" + size,
+            srcs = ["test.c"],
+            local_defines = ["SIZE=%d" % len(size)],
+            args = [str(len(size))],
+            deps = [":" + library],
+        )
+-- BUILD --
+load(":defs.bzl", "sized_test")
+
+COMMON_DEPS = [":a", ":b", ":c", ":d"]
+
+[cc_library(name = name, srcs = [name + ".c"]) for name in ["a", "b", "c", "d"]]
+
+cc_library(
+    name = "first",
+    linkopts = select({
+        # Windows has no such library.
+        "@platforms//os:windows": [],
+        "//conditions:default": ["-lm"],
+    }),
+    deps = COMMON_DEPS,
+)
+
+cc_library(name = "second", deps = [":first"] + COMMON_DEPS)
+
+sized_test(name = "read")
+
+sized_test(name = "write")
+-- a.c --
+int a;
+-- b.c --
+int b;
+-- c.c --
+int c;
+-- d.c --
+int d;
+-- test.c --
+#include <stdlib.h>
+int main(int argc, char** argv) { return atoi(argv[argc - 1]) != SIZE; }
+"#;
+
+#[test]
+fn what_the_build_file_says_once_is_written_once() {
+    let fixture = converted(REPEATS);
+    let text = fixture.read("CMakeLists.txt");
+    insta::assert_snapshot!(text.split_once("\n# End of").unwrap().0);
+    assert_eq!(fixture.cmake(&[]).passing_tests().len(), 8);
+}
+
 #[test]
 fn libraries_programs_and_tests_need_little_support() {
     let tree = converted(MACROS).tree();

@@ -134,7 +134,7 @@ impl Printer {
         self.each("pip", pip_requirements);
     }
 
-    fn provenance(&mut self, Provenance { call, lists }: &Provenance) {
+    fn provenance(&mut self, Provenance { call, lists, label_lists }: &Provenance) {
         if let Some(call) = call {
             let name = call.generator.iter();
             self.each("from", name.map(|name| format!("{name}(), first {}", call.first_target)));
@@ -145,18 +145,27 @@ impl Printer {
             let name = format!("{} has {} of {}", list.attribute, list.name, list.file);
             self.list(&name, &list.items, Clone::clone);
         }
+        self.each("names", label_lists.iter().map(|(name, labels)| format!("{name} = {labels:?}")));
     }
 
     fn kind(&mut self, kind: &Kind) {
         match kind {
             Kind::Files => {}
             Kind::CcLibrary(library) => self.block("C/C++ library", |out| {
-                let CcLibrary { cc, alwayslink, linkstatic, virtual_includes, archive } =
-                    &**library;
+                let CcLibrary {
+                    cc,
+                    alwayslink,
+                    linkstatic,
+                    virtual_includes,
+                    searched_prefixes,
+                    bundling: _,
+                    archive,
+                } = &**library;
                 out.cc(cc);
                 out.flag("alwayslink", alwayslink);
                 out.flag("linkstatic", linkstatic);
                 out.list("virtual includes", virtual_includes, debug);
+                out.list("searched prefixes", searched_prefixes, debug);
                 out.each("archive", archive.iter().map(debug));
             }),
             Kind::CcBinary(binary) => self.block("C/C++ program", |out| {

@@ -2,16 +2,13 @@
 
 use std::fs;
 
-use super::server::Registry;
+use super::server::{Registry, assert_passes};
 use crate::support::{BuildTree, Fixture, Run};
 
 const APP: &str = r#"
 -- MODULE.bazel --
 module(name = "app")
 bazel_dep(name = "zlib", version = "1.3")
--- unbazel.toml --
-[map]
-"@zlib" = "source"
 -- BUILD --
 cc_test(name = "test", srcs = ["test.c"], deps = ["@zlib"])
 -- test.c --
@@ -19,8 +16,8 @@ cc_test(name = "test", srcs = ["test.c"], deps = ["@zlib"])
 #include "zlib.h"
 int main(void) { printf("%s header, %s library\n", ZLIB_VERSION, zlibVersion()); }
 -- ../prefix/include/zlib.h --
-#define ZLIB_VERSION "installed"
-#define zlibVersion() ZLIB_VERSION
+#define ZLIB_VERSION "1.3.1"
+#define zlibVersion() "installed"
 -- ../prefix/lib/libz.a --
 !<arch>
 "#;
@@ -64,11 +61,11 @@ fn an_option_chooses_between_the_source_and_the_system() {
         run.success();
         output(&tree)
     };
-    switched("-DAPP_SYSTEM_ZLIB=ON").says("installed header, installed library");
+    switched("-DAPP_SYSTEM_ZLIB=ON").says("1.3.1 header, installed library");
     switched("-DAPP_SYSTEM_ZLIB=OFF").says("pinned header, pinned library");
 
     fs::remove_dir_all(fixture.scratch().join("registry.archives")).unwrap();
-    output(&fixture.cmake(&[&prefix, "-DAPP_SYSTEM_ZLIB=ON"])).says("installed header");
+    output(&fixture.cmake(&[&prefix, "-DAPP_SYSTEM_ZLIB=ON"])).says("1.3.1 header");
 }
 
 #[test]
@@ -87,7 +84,7 @@ fn a_use_that_the_installed_library_cannot_serve_leaves_no_option() {
 #[test]
 fn sync_adds_no_option_to_a_conversion_that_has_none() {
     let (fixture, registry) = unconverted();
-    fixture.edit("unbazel.toml", "[map]", "system_options = false\n[map]");
+    fixture.write("unbazel.toml", "system_options = false\n");
     registry.convert(&fixture, &[]).success();
     assert!(fixture.tree().values().all(|text| !text.contains("SYSTEM_ZLIB")));
     fixture.edit("unbazel.toml", "system_options = false\n", "");
@@ -95,9 +92,98 @@ fn sync_adds_no_option_to_a_conversion_that_has_none() {
 }
 
 #[test]
-fn a_registry_module_is_the_installed_one_unless_its_source_is_asked_for() {
+fn an_installed_library_that_is_older_than_the_pinned_one_is_refused() {
     let (fixture, registry) = unconverted();
-    fixture.write("unbazel.toml", "");
+    registry.convert(&fixture, &[]).success();
+    fixture.edit("../prefix/include/zlib.h", "1.3.1", "1.2.11");
+    let prefix = format!("-DCMAKE_PREFIX_PATH={}", fixture.scratch().join("prefix"));
+    let all = "-DAPP_USE_SYSTEM_LIBRARIES=ON";
+    fixture.try_cmake(".", &[&prefix, all]).1.exits(1).says("version 1.2.11, and app pins 1.3.");
+    output(&fixture.cmake(&[&prefix, all, "-DAPP_CHECK_VERSIONS=OFF"])).says("1.2.11 header");
+}
+
+#[test]
+fn only_convert_chooses_the_source_and_only_where_nobody_has_chosen() {
+    let (fixture, registry) = unconverted();
+    let converted = registry.convert(&fixture, &[]).success();
+    converted.says("@zlib is converted from the source that the workspace pins");
+    fixture.edit("unbazel.toml", "\"@zlib\" = \"source\"\n", "");
+    fixture.unbazel(&["sync"]).success();
+    assert!(fixture.tree().values().all(|text| !text.contains("SYSTEM_ZLIB")));
+
+    let (fixture, registry) = unconverted();
+    fixture.write("unbazel.toml", "[map]\n'@zlib' = 'substitute'\n");
     registry.convert(&fixture, &[]).success().says("on the system: ZLIB");
-    assert_eq!(registry.requests(), [""; 0]);
+    assert!(registry.requests().iter().all(|path| !path.ends_with("source.json")));
+}
+
+#[test]
+fn a_source_that_is_out_of_reach_or_has_a_gap_leaves_the_installed_library() {
+    let unsupported = "java_library(name = 'j')\n\
+        cc_library(name = 'zlib', data = [':j'], visibility = ['//visibility:public'])\n";
+    for build in [None, Some(unsupported), Some("cc_library(")] {
+        let (fixture, registry) = unconverted();
+        match build {
+            Some(text) => registry.publish_files("zlib@1.3", ")", &[("BUILD", text)], ""),
+            None => registry.close(),
+        }
+        registry.convert(&fixture, &[]).success().says("on the system: ZLIB");
+        assert!(!fixture.read("unbazel.toml").contains("\n\"@zlib\""));
+        fixture.unbazel(&["sync", "--check"]).success();
+    }
+}
+
+#[test]
+fn a_library_that_an_installed_one_links_is_not_built_a_second_time() {
+    let (fixture, registry) = unconverted();
+    fixture.edit(
+        "MODULE.bazel",
+        "bazel_dep",
+        "bazel_dep(name = 'libpng', version = '1.6')\nbazel_dep",
+    );
+    fixture.edit("BUILD", "\"@zlib\"", "\"@zlib\", \"@libpng\"");
+    fixture.write("unbazel.toml", "[map]\n'@libpng' = 'substitute'\n");
+    registry.publish("libpng@1.6", ")");
+    registry.convert(&fixture, &[]).success().says("ZLIB");
+    assert!(!fixture.read("unbazel.toml").contains("\n\"@zlib\""));
+}
+
+/// A release of GoogleTest in miniature. Only its own CMake defines `OWN_BUILD`.
+const GOOGLETEST: [(&str, &str); 3] = [
+    (
+        "BUILD",
+        "cc_library(name = 'gtest_main', srcs = ['main.c'], visibility = ['//visibility:public'])\n\
+         cc_library(name = 'extra', visibility = ['//visibility:public'])\n",
+    ),
+    ("main.c", "int main(void) { return !OWN_BUILD; }\n"),
+    (
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.10)\nproject(googletest C)\noption(INSTALL_GTEST \"\" ON)\n\
+         add_library(gmock_main main.c)\n\
+         foreach(name gmock_main gmock gtest)\nadd_library(GTest::${name} ALIAS gmock_main)\nendforeach()\n\
+         target_compile_definitions(gmock_main PRIVATE OWN_BUILD=$<NOT:$<BOOL:${INSTALL_GTEST}>>)\n",
+    ),
+];
+
+#[test]
+fn a_subproject_is_built_by_its_own_cmake_from_the_pinned_archive() {
+    let fixture = Fixture::new(
+        "-- MODULE.bazel --\nmodule(name = 'app')\nbazel_dep(name = 'googletest', version = '1.15.2')\n\
+         -- unbazel.toml --\n[cmake]\nsubprojects = ['googletest']\n-- test.c --\nint test;\n\
+         -- BUILD --\ncc_test(name = 'test', srcs = ['test.c'], deps = ['@googletest//:gtest_main'])\n",
+    );
+    let registry = Registry::new(&fixture, "registry");
+    registry.publish_files("googletest@1.15.2", ")", &GOOGLETEST, "");
+    registry.convert(&fixture, &[]).success();
+    let text = fixture.read("unbazel-cmake/subprojects.cmake");
+    assert!(text.contains("FetchContent_Declare(googletest") && text.contains("URL_HASH SHA256="));
+    assert!(!fixture.path("unbazel-cmake/external").exists());
+    assert_passes(&fixture);
+
+    fixture.edit("BUILD", "deps = [", "deps = ['@googletest//:extra', ");
+    let run = fixture.unbazel(&["sync"]).success();
+    run.says(
+        "@googletest is no subproject: the project uses a part of it that its own build lacks",
+    );
+    assert!(fixture.path("unbazel-cmake/external/googletest").exists());
 }

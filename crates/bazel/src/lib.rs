@@ -23,9 +23,8 @@ pub use unbazel_loading::{
     Purpose, Readers, Rule, Survey, digest, is_failure, list, read, survey,
 };
 pub use unbazel_options::{
-    IdentityChoices, Library, MappedTo, Mappings, NameRule, Options, Pattern, Progress,
-    Reachability, Replacement, RepositoryChoice, RuleMapping, Scope, has_system_options,
-    with_system_options,
+    Group, IdentityChoices, Library, MappedTo, Mappings, NameRule, Options, Pattern, Progress,
+    Reachability, Replacement, RepositoryChoice, RuleMapping, Scope, has_system_options, links,
 };
 pub use unbazel_repos::{CENTRAL_REGISTRY, LOCK_FILE, lacking_source, refuse_links};
 

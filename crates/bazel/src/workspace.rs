@@ -95,6 +95,7 @@ impl Workspace {
         let result = self.run(|| {
             let mut analysis = analysis::analyze(&self.loader, slice)?;
             let project = &mut analysis.project;
+            project.versions = unbazel_repos::pinned_versions(&self.loader, project);
             match unbazel_repos::pin_gaps(&self.loader, project) {
                 Ok(gaps) => project.gaps.extend(gaps),
                 Err(Problem::Gap(gap)) => project.gaps.push(gap),
@@ -110,6 +111,11 @@ impl Workspace {
         self.repositories.redaction.project(&mut project);
         *self.borders.lock() = borders;
         Ok((project, interface))
+    }
+
+    /// The well-known libraries that `project` takes from the system, each with whether its source is worth a try.
+    pub fn installed_modules(&self, project: &Project) -> BTreeMap<String, bool> {
+        unbazel_repos::installed_modules(&self.loader, project)
     }
 
     /// `None` if a slice of this workspace might not be analysed as it is in the whole.

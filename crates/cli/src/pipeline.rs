@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
-use unbazel_bazel::{CENTRAL_REGISTRY, Inputs, LOCK_FILE, Options, Workspace, with_system_options};
+use unbazel_bazel::{CENTRAL_REGISTRY, Inputs, LOCK_FILE, Options, Workspace};
 use unbazel_cmake::Outline;
 use unbazel_ir::{Code, Diagnostic, Emitted, FileSet, Layout, Outcome, Project, RelPath, Spare};
 use unbazel_sync::{Choices, Lock, Output, Plan, STATE_FOLDER, relative_path};
@@ -90,7 +90,8 @@ impl Analysis {
     }
 
     pub fn warnings(&self) -> Vec<Diagnostic> {
-        [self.workspace.warnings(), self.config.unmatched(&self.workspace)].concat()
+        let of_cmake = self.config.identity.warnings(&self.project);
+        [self.workspace.warnings(), self.config.unmatched(&self.workspace), of_cmake].concat()
     }
 
     /// The folder that the configuration has for a back end, else the workspace itself.
@@ -106,9 +107,13 @@ impl Analysis {
 
     /// The project as a back end is given it.
     pub fn project_for(&self, back_end: BackEnd) -> Cow<'_, Project> {
-        let has_options = back_end == BackEnd::Cmake && self.config.system_options == Some(true);
-        let with_options = has_options.then(|| with_system_options(&self.project)).flatten();
-        with_options.map_or(Cow::Borrowed(&self.project), Cow::Owned)
+        match back_end {
+            BackEnd::Cmake => {
+                let system_options = self.config.system_options == Some(true);
+                self.config.identity.for_cmake(&self.project, system_options)
+            }
+            BackEnd::Cargo => Cow::Borrowed(&self.project),
+        }
     }
 
     pub fn translate(&self, back_end: BackEnd) -> Translation {

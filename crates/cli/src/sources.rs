@@ -1,10 +1,12 @@
-//! Turns to the source of a module when its installed library or its prelude lacks something.
+//! Chooses the modules that are converted from their source, although something else could stand for them.
 //!
+//! A well-known library comes from the source that the workspace pins, if that is at hand and converts
+//! as well. A module whose installed library or prelude lacks something does, if more converts with it.
 //! The choice goes into `unbazel.toml`, so that `sync` repeats it and people can undo it.
 
 use std::collections::BTreeSet;
 
-use unbazel_bazel::{lacking_rule_set, lacking_source};
+use unbazel_bazel::{lacking_rule_set, lacking_source, links};
 use unbazel_ir::{Gap, Project, Status, Subject};
 
 use crate::config::FILE_NAME;
@@ -15,11 +17,14 @@ use crate::terminal;
 /// A source may lack a part of the next module, or be out of reach. Each costs an analysis.
 const MAX_TRIES: usize = 4;
 
-/// The analysis with the sources that are at hand, if more converts with them. Else `first`.
+/// The analysis with the sources that are chosen, which may be `first`.
 pub fn complete(first: Analysis) -> Analysis {
-    let best = with_supplements(with_sources(first));
-    for (key, word) in &best.config.chosen_sources {
+    let completed = with_supplements(with_lacking(first));
+    let lacking = completed.config.chosen_sources.len();
+    let best = with_pinned(completed);
+    for (index, (key, word)) in best.config.chosen_sources.iter().enumerate() {
         let change = match *word {
+            _ if index >= lacking => "is converted from the source that the workspace pins",
             "source" => "is converted from its source, since its substitute lacks something",
             _ => "gets what its prelude lacks from its source",
         };
@@ -43,8 +48,66 @@ fn with_supplements(mut best: Analysis) -> Analysis {
     best
 }
 
-/// Tries the sources of the modules that can do without their substitutes.
-fn with_sources(first: Analysis) -> Analysis {
+/// `None` if that has an error, which must not stop the conversion, since nobody has asked for those sources.
+fn with_sources<'a>(
+    first: &Analysis,
+    names: impl IntoIterator<Item = &'a String>,
+) -> Option<Analysis> {
+    let mut config = first.config.clone();
+    names.into_iter().try_for_each(|name| config.choose(name, "source")).ok()?;
+    Analysis::run(&first.root, config).ok()
+}
+
+/// The analysis with the source of each well-known library that brings no gap.
+fn with_pinned(first: Analysis) -> Analysis {
+    let mut installed = first.workspace.installed_modules(&first.project);
+    let mut best = None;
+    for _ in 0..2 * MAX_TRIES {
+        // An installed library would bring a second copy of each library that it links.
+        let is_linked =
+            |name: &str| installed.iter().any(|(it, is_open)| !is_open && links(it, name));
+        let open = installed.iter().filter(|(name, is_open)| **is_open && !is_linked(name));
+        let wanted = BTreeSet::from_iter(open.map(|(name, _)| name.clone()));
+        if wanted.is_empty() {
+            break;
+        }
+        let mut failed = BTreeSet::new();
+        if let Some(analysis) = with_sources(&first, &wanted) {
+            let known = installed.len();
+            for (name, is_open) in analysis.workspace.installed_modules(&analysis.project) {
+                failed.extend(wanted.get(&name).cloned());
+                installed.entry(name).or_insert(is_open);
+            }
+            let with_gaps =
+                analysis.project.outcomes.iter().filter(|it| !gaps_of(&it.status).is_empty());
+            failed.extend(with_gaps.filter_map(|it| wanted.get(it.label.repo().name()).cloned()));
+            if failed.is_empty() && installed.len() == known {
+                best =
+                    Some(analysis).filter(|it| shortfall(&it.project) <= shortfall(&first.project));
+                break;
+            }
+        } else {
+            let is_alone = wanted.len() == 1;
+            failed.extend(
+                wanted.into_iter().filter(|it| is_alone || with_sources(&first, [it]).is_none()),
+            );
+            if failed.is_empty() {
+                break;
+            }
+        }
+        installed.extend(failed.into_iter().map(|name| (name, false)));
+    }
+    best.unwrap_or(first)
+}
+
+/// How many gaps the project has of its own, and how many of the targets that were asked for have one.
+fn shortfall(project: &Project) -> usize {
+    let requested = project.outcomes.iter().filter(|it| it.requested);
+    project.gaps.len() + requested.filter(|it| !gaps_of(&it.status).is_empty()).count()
+}
+
+/// The analysis with the sources that have what a substitute lacks, if more converts with them.
+fn with_lacking(first: Analysis) -> Analysis {
     let open = |analysis: &Analysis| {
         let mut names = lacking(&analysis.project);
         names.retain(|name| first.config.mappings.repository(name).is_none());
@@ -53,12 +116,8 @@ fn with_sources(first: Analysis) -> Analysis {
     let (mut wanted, mut failed) = (open(&first), BTreeSet::new());
     let mut best: Option<Analysis> = None;
     for _ in 0..MAX_TRIES {
-        let mut config = first.config.clone();
-        if wanted.is_empty() || wanted.iter().any(|name| config.choose(name, "source").is_err()) {
-            break;
-        }
-        // An error in a source that nobody has asked for must not stop the conversion.
-        let Ok(analysis) = Analysis::run(&first.root, config) else { break };
+        let analysis = (!wanted.is_empty()).then(|| with_sources(&first, &wanted));
+        let Some(analysis) = analysis.flatten() else { break };
         let lost = out_of_reach(&analysis.project, &wanted);
         if !lost.is_empty() {
             wanted.retain(|name| !lost.contains(name));

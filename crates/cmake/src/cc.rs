@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use unbazel_ir::{
-    Cc, CcBinary, CcLibrary, Condition, ExecPath, File, Guarded, Kind, Language, Linkage, List,
-    Repo, Target, Word,
+    Bundling, Cc, CcBinary, CcLibrary, Condition, ExecPath, File, Guarded, Kind, Language, Linkage,
+    List, Repo, Target, Word,
 };
 use unbazel_plan::edges::cc_files;
 
@@ -16,7 +16,7 @@ use crate::item::item;
 use crate::linking::Linker;
 use crate::macros::{self, Restated};
 use crate::modes::{self, Audience};
-use crate::plan::pairs;
+use crate::plan::{is_objects, pairs};
 use crate::shared::Attribute;
 use crate::survey::languages;
 use crate::syntax::{Arg, Command, Node, Test};
@@ -64,7 +64,8 @@ pub fn aliases(
 fn compiles(library: &CcLibrary) -> bool {
     let cc = &library.cc;
     let has_objects = cc.prebuilt.values().any(|prebuilt| prebuilt.linkage == Linkage::Object);
-    !cc.srcs.is_empty() || !cc.src_globs.is_empty() || has_objects || library.archive.is_some()
+    let has_file = library.archive.is_some() || library.bundling == Bundling::Bundle;
+    !cc.srcs.is_empty() || !cc.src_globs.is_empty() || has_objects || has_file
 }
 
 /// Whether a target's own options choose a C++ standard.
@@ -106,6 +107,10 @@ pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut B
     let public = if compiles { "PUBLIC" } else { "INTERFACE" };
     let writer = Writer::new(scope, target, cc, Some(library), cx.names.target(&target.id), public);
     let name = &writer.name;
+    if library.bundling == Bundling::Objects {
+        writer.define(Command::new("add_library").arg(name).arg("OBJECT"), body);
+        return writer.describe(body);
+    }
 
     // With no type, BUILD_SHARED_LIBS decides.
     let index = cx.plan.targets.index(&target.id);
@@ -118,7 +123,10 @@ pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut B
     if compiles {
         name_file(scope, target, library, body);
         let set = Command::new("set_target_properties").arg(name).arg("PROPERTIES");
-        body.then_under(&library.linkstatic, set.clone().arg("UNBAZEL_LINKSTATIC").arg("ON"));
+        // A test cannot make a shared object of a bundle's own objects alone.
+        let linkstatic =
+            library.linkstatic.or(&Condition::constant(library.bundling == Bundling::Bundle));
+        body.then_under(&linkstatic, set.clone().arg("UNBAZEL_LINKSTATIC").arg("ON"));
         if writer.languages.contains(&Language::Assembly) {
             // CMake cannot link a shared library with the assembler.
             body.then(set.arg("LINKER_LANGUAGE").arg(if cx.uses_cxx { "CXX" } else { "C" }));
@@ -217,6 +225,12 @@ impl<'a> Writer<'a> {
         // The shared object that a test loads is made in another folder, and so needs a full path.
         let mut sources: List<Arg> =
             objects.map(|it| (it.when.clone(), self.scope.path(&it.value.file.location))).collect();
+        let (cx, is_objects) =
+            (self.scope.cx, |id| self.scope.cx.plan.targets.get(id).is_some_and(is_objects));
+        let bundled = pairs(&cc.implementation_deps).filter(|(_, id)| is_objects(id));
+        sources.extend(bundled.map(|(when, id)| {
+            (when.clone(), Arg::from(cx.names.target(id)).inside("TARGET_OBJECTS"))
+        }));
         let headers = self.headers.sources();
         sources
             .extend(headers.map(|(when, it)| (when.clone(), self.scope.short_path(&it.location))));
@@ -359,11 +373,14 @@ impl<'a> Writer<'a> {
             "PRIVATE",
             &options.spell(&restated.first.map(|it| Arg::from(it)), None),
         ));
-        for source in cc.srcs.iter().filter(|it| !it.value.is_directory) {
+        let mut last = toolchain::BySource::new();
+        for source in
+            cc.srcs.iter().filter(|it| !it.value.is_directory && !restated.last.is_empty())
+        {
             let words = restated.last.iter().map(|it| (it.when.and(&source.when), item(&it.value)));
-            let path = || toolchain::source_path(self.scope, &self.target.id, cc, &source.value);
-            toolchain::of_source(&self.name, path, &words.collect(), body);
+            last.entry(&source.value).or_default().extend(words);
         }
+        toolchain::of_sources(self.scope, &self.target.id, &self.name, cc, last, body);
         // CMake sorts definitions, so one that overrides another goes among the options, after them.
         let rivalled = macros::rivalled(&cc.local_defines);
         let overrides = |define: &str| {

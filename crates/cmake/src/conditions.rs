@@ -360,9 +360,26 @@ impl<'a> Body<'a> {
                 branches.push((self.conditions.test(&rest), body));
                 taken = taken.or(&when);
             }
-            nodes.push(Node::If { branches, otherwise });
+            nodes.push(Node::If { branches: joined(branches), otherwise });
         }
         nodes
+    }
+}
+
+/// Makes one branch of a few neighbours that have the same commands.
+fn joined(branches: Vec<(Arc<Test>, Vec<Node>)>) -> Vec<(Arc<Test>, Vec<Node>)> {
+    const MAX_TESTS: usize = 4;
+    let is_short = |test: &Test| !matches!(test, Test::All(_) | Test::Any(_));
+    let alike = branches.chunk_by(|a, b| a.1 == b.1 && is_short(&a.0) && is_short(&b.0));
+    let join = |run: &[(Arc<Test>, Vec<Node>)]| match run {
+        [only] => only.clone(),
+        _ => {
+            (Arc::new(Test::Any(run.iter().map(|it| (*it.0).clone()).collect())), run[0].1.clone())
+        }
+    };
+    match branches.windows(2).any(|pair| pair[0].1 == pair[1].1) {
+        true => alike.flat_map(|run| run.chunks(MAX_TESTS)).map(join).collect(),
+        false => branches,
     }
 }
 

@@ -1,12 +1,14 @@
 //! Finding and linking what comes from outside the build: CMake packages, pkg-config modules, programs.
 
 use indexmap::IndexMap;
-use unbazel_ir::{Condition, External, Kind, List, Spare, Target, TargetId};
+use unbazel_ir::{Condition, External, Kind, List, Repo, Setting, Spare, Target, TargetId};
 
 use crate::conditions::{Body, by_condition};
 use crate::context::{Context, exec_item};
 use crate::external::{THREADS, items, lack, library, pkg_config_prefix, source};
 use crate::names::{Names, upper};
+use crate::plan::is_objects;
+use crate::subprojects;
 use crate::syntax::{self, Arg, Command, Node, Test};
 
 /// Packages whose own configuration file, where there is one, knows of dependencies that CMake's
@@ -24,9 +26,11 @@ const INCLUDE_VARIABLES: [(&str, &[&str]); 2] =
 pub fn link_items(cx: &Context, ids: &List<TargetId>, is_installed: bool) -> List<Arg> {
     let mut list = List::new();
     for id in ids {
-        let Some(Kind::External(external)) = cx.plan.targets.get(&id.value).map(|it| &it.kind)
-        else {
-            list.push(id.when.clone(), cx.names.alias(&id.value).into());
+        let target = cx.plan.targets.get(&id.value);
+        let Some(Kind::External(external)) = target.map(|it| &it.kind) else {
+            if !target.is_some_and(is_objects) {
+                list.push(id.when.clone(), cx.names.alias(&id.value).into());
+            }
             continue;
         };
         // install(EXPORT) would want to export a target that the project's owner has made.
@@ -91,11 +95,35 @@ pub fn searches<'a>(cx: &Context<'a>, is_wanted: impl Fn(usize) -> bool) -> Vec<
 }
 
 impl Search<'_> {
+    fn repo(&self) -> &Repo {
+        self.members[0].0.id.label.repo()
+    }
+
+    /// Stops a builder who has chosen an installed library that is older than the pinned one.
+    fn version_check(&self, cx: &Context) -> Option<Command> {
+        let setting = Setting::system_library(self.repo());
+        let version = cx.project.setting(&setting).and(cx.project.versions.get(self.repo()))?;
+        let first = self.members[0].1;
+        let found = if first.cmake.is_some() {
+            self.source.clone()
+        } else {
+            pkg_config_prefix(cx.names, first)
+        };
+        let check = Command::new("unbazel_check_version").arg(found).arg(version);
+        Some(check.arg(cx.names.option(&setting)))
+    }
+
     /// The commands that search, unless an enclosing project has made the targets already. `mode` is
     /// `None` in the configuration of an installed package.
-    pub fn commands(&self, names: &Names, mode: Option<&str>) -> Vec<Node> {
-        let first = self.members[0].1;
+    pub fn commands(&self, cx: &Context, mode: Option<&str>) -> Vec<Node> {
+        let (names, first) = (cx.names, self.members[0].1);
         let mut nodes = find(names, first, mode);
+        if mode.is_some() {
+            nodes.extend(self.version_check(cx).map(Node::from));
+            let is_installed =
+                self.members.iter().any(|(it, _)| cx.survey.installed.needs(cx.plan, &it.id));
+            nodes = subprojects::or_installed(cx, self.repo(), is_installed, nodes);
+        }
         let mut targets = self.members.iter().flat_map(|(_, it)| items(names, it));
         for (_, variables) in
             INCLUDE_VARIABLES.iter().filter(|(package, _)| *package == self.source)
@@ -114,16 +142,20 @@ impl Search<'_> {
     }
 }
 
-/// The commands of `dependencies.cmake`.
-pub fn find_all(cx: &Context) -> Vec<Node> {
+/// The commands that provide the subprojects, or else all other libraries from outside.
+pub fn find_all(cx: &Context, of_subprojects: bool) -> Vec<Node> {
     // Neighbours with one condition share an `if`.
     let mut groups: Vec<(Condition, Vec<Node>)> = Vec::new();
-    for search in searches(cx, |_| true) {
+    let is_wanted = |index: usize| {
+        let repo = cx.plan.targets.all[index].id.label.repo();
+        cx.project.subprojects.contains_key(repo) == of_subprojects
+    };
+    for search in searches(cx, is_wanted) {
         let defined = |target: &Target| cx.plan.defined(&target.id);
         let when = Condition::any(search.members.iter().map(|(it, _)| defined(it))).simplified();
         let mut body = Body::new(&cx.conditions, when.clone());
         let mode = if search.source == THREADS { "REQUIRED" } else { "QUIET" };
-        search.commands(cx.names, Some(mode)).into_iter().for_each(|node| body.then(node));
+        search.commands(cx, Some(mode)).into_iter().for_each(|node| body.then(node));
         for is_installed in [true, false].into_iter().filter(|_| search.source != THREADS) {
             let (mut targets, mut variable) = (List::new(), None);
             for (target, external) in &search.members {

@@ -1,8 +1,10 @@
-//! Targets that one macro call declares, written as one loop.
+//! Targets that one macro call or comprehension declares, written as one loop.
 //!
 //! They usually have the same commands, and differ in their names and in a few items. The end of the
 //! name becomes the loop's variable, and each other difference a list that is set for each target before
-//! the loop.
+//! the loop. Calls of one macro often differ in the same ways, and then share those lists.
+
+use indexmap::IndexMap;
 
 use crate::syntax::{self, Arg, Command, Node, Section, Test, set};
 
@@ -41,34 +43,113 @@ fn has_any_order(command: &Command) -> bool {
     command.name == "unbazel_test"
 }
 
+/// What the targets of a loop differ in at one place of its commands.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Table {
+    /// The ends of the targets' names.
+    variants: Vec<String>,
+    /// What the items are, such as `libraries`.
+    word: String,
+    /// The items of each target. A table without any stands for the list of variants.
+    values: Vec<Vec<Arg>>,
+}
+
+/// The tables that several loops of a package have, which are defined once, under the name of the macro.
+#[derive(Default)]
+pub struct SharedTables(IndexMap<(String, Table), String>);
+
+impl SharedTables {
+    /// `loops` has the macro and the members of each loop. `prefix` begins the names of variables.
+    pub fn new(loops: &[(&str, Vec<Member>)], prefix: &str) -> Self {
+        let mut users: IndexMap<(String, Table), usize> = IndexMap::new();
+        let is_repeated = |name: &str| loops.iter().filter(|it| it.0 == name).count() > 1;
+        for (name, members) in loops.iter().filter(|it| !it.0.is_empty() && is_repeated(it.0)) {
+            let none = Self::default();
+            let mut merger = Merger::new(members, name, prefix, &none);
+            if merger.merge(members).is_some() {
+                let variants = merger.table("variants", Vec::new());
+                for table in merger.tables.into_iter().map(|(_, table)| table).chain([variants]) {
+                    *users.entry(((*name).to_owned(), table)).or_default() += 1;
+                }
+            }
+        }
+        let mut shared = IndexMap::new();
+        for ((name, table), _) in users.into_iter().filter(|(_, count)| *count > 1) {
+            let is_like = |(other, it): &&(String, Table)| *other == name && it.word == table.word;
+            let word = numbered(&table.word, shared.keys().filter(is_like).count());
+            let variable = format!("{prefix}{name}.{word}");
+            shared.insert((name, table), variable);
+        }
+        Self(shared)
+    }
+
+    fn get(&self, generator: &str, table: &Table) -> Option<&String> {
+        self.0.get(&(generator.to_owned(), table.clone()))
+    }
+
+    /// The commands that define those tables which `is_used` picks by their names.
+    pub fn definitions(&self, is_used: impl Fn(&str) -> bool) -> Vec<Node> {
+        let mut nodes = Vec::new();
+        for ((generator, table), name) in self.0.iter().filter(|(_, name)| is_used(name)) {
+            let Table { variants, word, values } = table;
+            nodes.extend([
+                Node::Blank,
+                Node::comment(format!("The {word} of the targets of {generator}().")),
+            ]);
+            if values.is_empty() {
+                nodes.push(set(name).items(variants).into());
+                continue;
+            }
+            let default = usual(values);
+            if !default.is_empty() {
+                let users = variants.iter().zip(values).filter(|(_, own)| *own == default);
+                let start = Command::new("foreach").arg(VARIANT).arg("IN").arg("ITEMS");
+                let variable = Arg::from(name).then(".").then(Arg::variable(VARIANT));
+                let assign = Command::new("set").arg(variable).items(default.to_vec());
+                nodes.push(Node::Foreach {
+                    start: start.items(users.map(|it| it.0)),
+                    body: vec![assign.into()],
+                });
+            }
+            for (variant, own) in variants.iter().zip(values) {
+                if own != default && !own.is_empty() {
+                    nodes.push(set(&format!("{name}.{variant}")).items(own.clone()).into());
+                }
+            }
+        }
+        nodes
+    }
+}
+
+fn numbered(word: &str, before: usize) -> String {
+    if before == 0 { word.to_owned() } else { format!("{word}_{}", before + 1) }
+}
+
 /// One loop for `members`, which are [alike](is_alike). `None` if that cannot be, or is no shorter.
 /// `prefix` begins the names of its variables.
-pub fn as_loop(members: &[Member], prefix: &str) -> Option<Vec<Node>> {
-    let names: Vec<_> = members.iter().map(|(name, _)| *name).collect();
-    let ends = names[0].match_indices(['_', '-']).map(|(at, _)| &names[0][..=at]);
-    let is_common =
-        |stem: &&str| names.iter().all(|name| name.starts_with(stem) && name.len() > stem.len());
-    let stem = ends.rev().find(is_common).unwrap_or_default();
-    let mut merger = Merger { names: &names, stem, prefix, lists: Vec::new() };
-    let commands = merger.nodes(&Vec::from_iter(members.iter().map(|(_, nodes)| *nodes)))?;
+pub fn as_loop(
+    members: &[Member],
+    generator: &str,
+    prefix: &str,
+    shared: &SharedTables,
+) -> Option<Vec<Node>> {
+    let mut merger = Merger::new(members, generator, prefix, shared);
+    let commands = merger.merge(members)?;
 
     // A list that many targets have is the default, which is stated once.
     let (mut nodes, mut body) = (Vec::new(), Vec::new());
-    let defaults = Vec::from_iter(merger.lists.iter().map(|(_, values)| usual(values)));
-    for (index, name) in names.iter().enumerate() {
-        for ((word, values), default) in merger.lists.iter().zip(&defaults) {
-            let own = &values[index];
+    let defaults = Vec::from_iter(merger.tables.iter().map(|(_, table)| usual(&table.values)));
+    for (index, name) in merger.names.iter().enumerate() {
+        for ((word, table), default) in merger.tables.iter().zip(&defaults) {
+            let own = &table.values[index];
             if own != default {
-                nodes.push(
-                    set(&format!("{prefix}{name}.{word}"))
-                        .flag("", own.is_empty())
-                        .items(own.clone())
-                        .into(),
-                );
+                let assign = set(&format!("{prefix}{name}.{word}")).flag("", own.is_empty());
+                nodes.push(assign.items(own.clone()).into());
             }
         }
     }
-    for ((word, _), default) in merger.lists.iter().zip(defaults).filter(|(_, it)| !it.is_empty()) {
+    for ((word, _), default) in merger.tables.iter().zip(defaults).filter(|(_, it)| !it.is_empty())
+    {
         let assign = Command::new("set")
             .arg(Arg::from(prefix).then(merger.name()).then(format!(".{word}")))
             .items(default.to_vec());
@@ -80,10 +161,12 @@ pub fn as_loop(members: &[Member], prefix: &str) -> Option<Vec<Node>> {
     }
     body.extend(commands);
     let start = Command::new("foreach").arg(VARIANT).arg("IN").arg("ITEMS");
-    nodes.push(Node::Foreach {
-        start: start.items(names.iter().map(|name| &name[stem.len()..])),
-        body,
-    });
+    let variants = merger.table("variants", Vec::new());
+    let start = match shared.get(generator, &variants) {
+        Some(name) => start.arg(Arg::variable(name)),
+        None => start.items(variants.variants),
+    };
+    nodes.push(Node::Foreach { start, body });
     let lines = |nodes: &[Node]| {
         let mut text = String::new();
         syntax::print(nodes, &mut text);
@@ -107,15 +190,57 @@ fn usual(values: &[Vec<Arg>]) -> &[Arg] {
 }
 
 struct Merger<'a> {
-    names: &'a [&'a str],
+    names: Vec<&'a str>,
     /// What all the names begin with.
     stem: &'a str,
+    generator: &'a str,
     prefix: &'a str,
-    /// The end of the name of each list, with its items for each target.
-    lists: Vec<(String, Vec<Vec<Arg>>)>,
+    shared: &'a SharedTables,
+    /// Its own tables, each with the end of the names of its lists.
+    tables: Vec<(String, Table)>,
 }
 
-impl Merger<'_> {
+impl<'a> Merger<'a> {
+    fn new(
+        members: &[Member<'a>],
+        generator: &'a str,
+        prefix: &'a str,
+        shared: &'a SharedTables,
+    ) -> Self {
+        let names: Vec<_> = members.iter().map(|(name, _)| *name).collect();
+        let first = names[0];
+        let ends = first.match_indices(['_', '-']).map(|(at, _)| &first[..=at]);
+        let is_common = |stem: &&str| {
+            names.iter().all(|name| name.starts_with(stem) && name.len() > stem.len())
+        };
+        let stem = ends.rev().find(is_common).unwrap_or_default();
+        Self { names, stem, generator, prefix, shared, tables: Vec::new() }
+    }
+
+    /// The commands of the loop's body.
+    fn merge(&mut self, members: &[Member]) -> Option<Vec<Node>> {
+        self.nodes(&Vec::from_iter(members.iter().map(|(_, nodes)| *nodes)))
+    }
+
+    fn table(&self, word: &str, values: Vec<Vec<Arg>>) -> Table {
+        let variants = self.names.iter().map(|name| name[self.stem.len()..].to_owned()).collect();
+        Table { variants, word: word.to_owned(), values }
+    }
+
+    /// The variable that has `values` in turn. Two places that differ in the same way have the same one.
+    fn variable(&mut self, word: &str, values: Vec<Vec<Arg>>) -> Arg {
+        let table = self.table(word, values);
+        if let Some(name) = self.shared.get(self.generator, &table) {
+            return Arg::variable(format!("{name}.${{{VARIANT}}}"));
+        }
+        let known = self.tables.iter().position(|(_, other)| other.values == table.values);
+        if known.is_none() {
+            let before = self.tables.iter().filter(|(_, other)| other.word == word).count();
+            self.tables.push((numbered(word, before), table));
+        }
+        Arg::variable(self.list(&self.tables[known.unwrap_or(self.tables.len() - 1)].0))
+    }
+
     /// The name of the target whose turn it is.
     fn name(&self) -> Arg {
         Arg::from(self.stem).then(Arg::variable(VARIANT))
@@ -205,10 +330,7 @@ impl Merger<'_> {
                 name.starts_with(char::is_lowercase) && !["src", "bin"].contains(&name)
             };
             (!rests.iter().flatten().flat_map(Arg::variables).any(is_temporary)).then_some(())?;
-            let count = self.lists.iter().filter(|(other, _)| other.starts_with(word)).count();
-            let word = if count == 0 { word.to_owned() } else { format!("{word}_{}", count + 1) };
-            items.push(Arg::variable(self.list(&word)));
-            self.lists.push((word, rests));
+            items.push(self.variable(word, rests));
         }
         items.extend(end.into_iter().rev());
         Some(items)
@@ -223,7 +345,7 @@ impl Merger<'_> {
         let with = |skipped: usize, replacement: Arg| {
             let mut general = args
                 .clone()
-                .zip(self.names)
+                .zip(&self.names)
                 .map(|(arg, name)| arg.replace(&name[skipped..], &replacement));
             let first = general.next()?;
             general.all(|arg| arg == first).then_some(first)

@@ -109,8 +109,12 @@ impl<'a> Headers<'a> {
         let has_roots = offers_root && roots::is_plain(cx, &bin_root(&target.id));
         let prefixes =
             library.iter().flat_map(|it| &it.virtual_includes).filter(|_| !cc.hdrs.is_empty());
-        let prefixes =
-            prefixes.filter(|it| !has_roots || it.value.strip != it.value.prefix).collect();
+        let prefixes = prefixes.filter(|it| !has_roots || it.value.strip != it.value.prefix);
+        let searched = library.iter().flat_map(|it| &it.searched_prefixes);
+        let is_apart = |it: &&Guarded<VirtualIncludes>| {
+            cx.survey.views.is_searched_late(&root.with_path(it.value.strip.clone()))
+        };
+        let prefixes = prefixes.chain(searched.filter(is_apart)).collect();
         let mut headers = Self { scope, target, cc, prefixes, role, offers_root, all: Vec::new() };
 
         let public = pairs(&cc.hdrs).map(|header| (header, true));
@@ -168,14 +172,8 @@ impl<'a> Headers<'a> {
             Some(Hiding::Files { paths, .. }) => paths.iter().all(is_declared),
             hiding => hiding.is_none(),
         };
-        // A compiler searches a folder once, among the system's if any option says so. Where the order
-        // matters, or the neighbours of a header do, the prefix needs a folder of its own, as under Bazel.
         let views = &self.scope.cx.survey.views;
-        let is_below = |it: &&ExecPath| {
-            it.root_folder() == folder.root_folder() && it.path.below(&folder.path).is_some()
-        };
-        let is_late = views.above_hidden.contains(&folder)
-            || (views.system_folders.contains(&folder) && views.rivals.iter().any(is_below));
+        let is_late = views.above_hidden.contains(&folder) || views.is_searched_late(&folder);
         (paths.prefix.is_empty() && is_harmless && !is_late && self.cc.hdrs.values().all(is_inside))
             .then_some(folder)
     }
@@ -251,6 +249,13 @@ impl<'a> Headers<'a> {
             let folder = &include.folder;
             folder.root != Root::Source && !folder.path.is_empty() && !roots::is_plain(cx, folder)
         };
+        let is_replaced = |Include { kind, folder }: &Include| {
+            let Kind::CcLibrary(library) = &self.target.kind else { return false };
+            let is_its = |it: &VirtualIncludes| *folder == root.with_path(it.strip.clone());
+            *kind == IncludeKind::Plain
+                && library.searched_prefixes.values().any(is_its)
+                && cx.survey.views.is_searched_late(folder)
+        };
         let directories = Command::new("target_include_directories").arg(name);
         let options = Command::new("target_compile_options").arg(name).arg(public);
         for (kind, command) in [
@@ -258,7 +263,7 @@ impl<'a> Headers<'a> {
             (IncludeKind::Plain, directories.clone().arg(public)),
             (IncludeKind::System, directories.clone().arg("SYSTEM").arg(public)),
         ] {
-            let is_wanted = |it: &Include| it.kind == kind && !has_program(it);
+            let is_wanted = |it: &Include| it.kind == kind && !has_program(it) && !is_replaced(it);
             let folders = self
                 .cc
                 .includes

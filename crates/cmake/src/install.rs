@@ -245,7 +245,7 @@ pub fn package(cx: &Context, output: &mut Output) {
         body.then_under(&when, need);
         config.push(Node::when(
             Test::True(format!("@{variable}@")),
-            search.commands(cx.names, None),
+            search.commands(cx, None),
             Vec::new(),
         ));
         for (_, external) in &search.members {

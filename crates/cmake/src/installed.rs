@@ -10,7 +10,7 @@ use unbazel_ir::{
 
 use crate::external;
 use crate::names::Names;
-use crate::plan::{Plan, closure};
+use crate::plan::{Plan, closure, is_objects};
 
 pub fn is_published(target: &Target) -> bool {
     let id = &target.id;
@@ -122,6 +122,7 @@ impl<'a> Installed<'a> {
 
     pub fn role(&self, plan: &Plan, id: &TargetId) -> Role {
         match plan.targets.index(id) {
+            Some(index) if is_objects(plan.targets.all[index]) => Role::NotInstalled,
             Some(index) if self.included.contains(&index) => Role::Included,
             Some(index) if self.libraries.contains(&index) => Role::Linked,
             _ => Role::NotInstalled,

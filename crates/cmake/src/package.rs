@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use unbazel_ir::{
-    BuildCall, Condition, ExecPath, Kind, Label, OutputFile, Ownership, Package, PackageId,
-    RelPath, Root, Target,
+    BuildCall, Condition, ExecPath, FastSet, Kind, Label, OutputFile, Ownership, Package,
+    PackageId, RelPath, Root, Target,
 };
 
 use crate::conditions::Body;
@@ -14,7 +14,9 @@ use crate::output::{Output, STANDARD};
 use crate::plan::is_for_tests;
 use crate::settings::testing;
 use crate::syntax::{self, Arg, Command, Node, Test, set};
-use crate::{actions, cc, cuda, dependencies, external, fan_out, install, programs, roots};
+use crate::{
+    actions, cc, cuda, dependencies, external, fan_out, install, label_lists, programs, roots,
+};
 
 /// How many bytes to reserve for the text of a target.
 const TYPICAL_TARGET: usize = 1024;
@@ -63,7 +65,9 @@ impl<'a> Listing<'a> {
             String::new()
         };
         let paragraphs = package.targets.iter().filter_map(|target| write_target(&scope, target));
-        let paragraphs = with_loops(paragraphs.collect(), &prefix);
+        let (mut paragraphs, tables) = with_loops(paragraphs.collect(), &prefix);
+        let commands = paragraphs.iter_mut().map(|it| (it.targets[0], it.commands.as_mut_slice()));
+        let label_lists = label_lists::share(&scope, commands.collect(), &prefix);
 
         let mut preamble = Vec::new();
         let PackageId { repo, path } = package.id.clone();
@@ -86,6 +90,7 @@ impl<'a> Listing<'a> {
         }
         let mut lists = scope.lists.definitions(cx.shared, &cx.conditions, cx.names);
         lists.extend(cx.conditions.take_mode_reader(&package.id));
+        lists.extend(label_lists.into_iter().chain(tables));
         let is_first = usize::from(preamble.is_empty() && lists.first() == Some(&Node::Blank));
         preamble.extend(lists.into_iter().skip(is_first));
         Self { preamble, paragraphs }
@@ -127,36 +132,47 @@ impl<'a> Listing<'a> {
         section(before, &mut text);
         section(&self.preamble, &mut text);
         let mut targets = Vec::new();
-        let mut paragraphs = self.paragraphs.into_iter().peekable();
-        while let Some(first) = paragraphs.next() {
-            let outer = first.outer.clone().filter(|_| first.messages.is_empty());
-            let joins = |next: &Paragraph| {
-                outer.is_some() && next.outer == outer && next.messages.is_empty()
-            };
-            let others = Vec::from_iter(std::iter::from_fn(|| paragraphs.next_if(joins)));
-            text.push_str(if text.is_empty() { "" } else { "\n" });
-            let Some(outer) = outer.filter(|_| !others.is_empty()) else {
-                first.print(0, &mut text, &mut targets);
-                continue;
-            };
-            text.push_str("if(");
-            outer.print(&mut text);
-            text.push(')');
-            for paragraph in [first].into_iter().chain(others) {
-                text.push('\n');
-                Paragraph { outer: None, ..paragraph }.print(2, &mut text, &mut targets);
-            }
-            text.push_str("endif()\n");
-        }
+        print_all(self.paragraphs, 0, &mut text, &mut targets);
         section(after, &mut text);
         let package = package.map(|package| package.id.clone());
         OutputFile { package, targets, ..OutputFile::new(text.as_str(), Ownership::Marked("#")) }
     }
 }
 
+/// Prints paragraphs, with one `if` around neighbours that have the same condition.
+fn print_all(
+    all: Vec<Paragraph>,
+    indent: usize,
+    text: &mut String,
+    ranges: &mut Vec<(Label, Range<usize>)>,
+) {
+    let mut paragraphs = all.into_iter().peekable();
+    // The first inside an `if` follows it directly.
+    let mut is_apart = indent == 0 && !text.is_empty();
+    while let Some(first) = paragraphs.next() {
+        let outer = first.outer.clone().filter(|_| first.messages.is_empty());
+        let joins =
+            |next: &Paragraph| outer.is_some() && next.outer == outer && next.messages.is_empty();
+        let others = Vec::from_iter(std::iter::from_fn(|| paragraphs.next_if(joins)));
+        text.extend(std::mem::replace(&mut is_apart, true).then_some('\n'));
+        let Some(outer) = outer.filter(|_| !others.is_empty()) else {
+            first.print(indent, text, ranges);
+            continue;
+        };
+        let margin = " ".repeat(indent);
+        text.extend([&margin, "if("]);
+        outer.print(text);
+        text.push_str(")\n");
+        let inside = [first].into_iter().chain(others);
+        let inside = inside.map(|it| Paragraph { outer: it.inner, inner: None, ..it });
+        print_all(inside.collect(), indent + 2, text, ranges);
+        text.extend([&margin, "endif()\n"]);
+    }
+}
+
 impl Paragraph<'_> {
     fn call(&self) -> Option<&Arc<BuildCall>> {
-        self.targets[0].provenance.call.as_ref().filter(|call| call.generator.is_some())
+        self.targets[0].provenance.call.as_ref()
     }
 
     fn print(self, indent: usize, text: &mut String, ranges: &mut Vec<(Label, Range<usize>)>) {
@@ -189,8 +205,8 @@ impl Paragraph<'_> {
     }
 }
 
-/// Puts the targets that one macro call fans out into loops.
-fn with_loops<'a>(paragraphs: Vec<Paragraph<'a>>, prefix: &str) -> Vec<Paragraph<'a>> {
+/// Puts the targets that one call fans out into loops. Also returns the commands that define what those share.
+fn with_loops<'a>(paragraphs: Vec<Paragraph<'a>>, prefix: &str) -> (Vec<Paragraph<'a>>, Vec<Node>) {
     let can_loop = |it: &Paragraph| {
         let id = &it.targets[0].id;
         it.call().is_some()
@@ -213,18 +229,31 @@ fn with_loops<'a>(paragraphs: Vec<Paragraph<'a>>, prefix: &str) -> Vec<Paragraph
             None => groups.push(vec![next]),
         }
     }
-    for group in groups.iter_mut().filter(|group| group.len() > 1) {
+    let loops = Vec::from_iter(groups.iter().filter(|group| group.len() > 1).map(|group| {
         let members =
             group.iter().map(|it| (&*it.targets[0].id.label.name, it.commands.as_slice()));
-        if let Some(commands) = fan_out::as_loop(&Vec::from_iter(members), prefix) {
-            for other in group.split_off(1) {
-                group[0].targets.extend(other.targets);
-                group[0].comment.extend(other.comment);
-            }
-            group[0].commands = commands;
+        (group[0].targets[0].provenance.generator().map_or("", |it| &**it), Vec::from_iter(members))
+    }));
+    let shared = fan_out::SharedTables::new(&loops, prefix);
+    let loops =
+        loops.iter().map(|(name, members)| fan_out::as_loop(members, name, prefix, &shared));
+    let (loops, mut used) = (Vec::from_iter(loops), FastSet::default());
+    for (group, commands) in groups.iter_mut().filter(|group| group.len() > 1).zip(loops) {
+        let Some(commands) = commands else { continue };
+        for other in group.split_off(1) {
+            group[0].targets.extend(other.targets);
+            group[0].comment.extend(other.comment);
         }
+        let mut note = |node: &Node| {
+            if let Node::Command(command) | Node::Foreach { start: command, .. } = node {
+                let names = command.args().flat_map(Arg::variables);
+                used.extend(names.map(|it| it.trim_end_matches(".${variant}").to_owned()));
+            }
+        };
+        commands.iter().for_each(|node| node.each(&mut note));
+        group[0].commands = commands;
     }
-    groups.into_iter().flatten().collect()
+    (groups.into_iter().flatten().collect(), shared.definitions(|name| used.contains(name)))
 }
 
 fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<Paragraph<'a>> {
@@ -302,11 +331,7 @@ fn add_item_comments(scope: &Scope, target: &Target, commands: &mut [Node]) -> V
     let mut comments = Vec::new();
     for it in written {
         let mut items = vec![Arg::from(&it.item)];
-        if let Some(label) = &it.label {
-            let ids = unbazel_ir::List::always([label.clone().into()]);
-            items.extend(dependencies::link_items(scope.cx, &ids, false).values().cloned());
-            items.extend([Arg::from(&*label.path()), Arg::variable("src").child(&label.name)]);
-        }
+        items.extend(it.label.iter().flat_map(|label| label_lists::spellings(scope, label)));
         comments.extend(items.into_iter().map(|item| (item, it.comment.clone())));
     }
     let mut placed = Vec::new();

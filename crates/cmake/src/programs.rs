@@ -10,7 +10,8 @@ use crate::syntax::{Arg, Command};
 
 /// What `unbazel_test` assumes.
 const DEFAULT_SIZE: &str = "medium";
-const DEFAULT_TIMEOUT: u32 = 300;
+const TIMEOUTS: [(&str, u32); 4] =
+    [("small", 60), ("medium", 300), ("large", 900), ("enormous", 3600)];
 
 fn owns(target: &Target, file: &File) -> bool {
     file.owner.as_ref() == Some(&target.id)
@@ -232,7 +233,10 @@ fn test_command(
         .flag("MANUAL", !target.by_default)
         .flag("FLAKY", test.flaky)
         .section("SIZE", (test.size != DEFAULT_SIZE).then_some(&test.size))
-        .section("TIMEOUT", (test.timeout != DEFAULT_TIMEOUT).then(|| test.timeout.to_string()))
+        .section(
+            "TIMEOUT",
+            (!TIMEOUTS.contains(&(&*test.size, test.timeout))).then(|| test.timeout.to_string()),
+        )
         .section("SHARDS", body.list("shards", &shards))
         .section("LANGUAGE", language)
         .section("TAGS", target.tags.iter().map(|tag| item(tag)))

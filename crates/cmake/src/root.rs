@@ -10,7 +10,7 @@ use crate::package::{self, Listing};
 use crate::syntax::{Command, Node, Test, set};
 use crate::{
     dependencies, install, migration, mirror, options, platform, presets, repositories, roots,
-    settings, toolchain,
+    settings, subprojects, toolchain,
 };
 
 /// How many packages a thread takes at a time.
@@ -137,7 +137,11 @@ fn write_shared(cx: &Context, output: &mut Output) -> (Vec<Node>, Vec<Spare>) {
     let options = options::options(cx, can_install);
     let mut repositories = repositories::repositories(cx, output);
     repositories.extend(mirror::definitions(cx));
-    let dependencies = dependencies::find_all(cx);
+    let dependencies = dependencies::find_all(cx, false);
+    let mut subprojects = dependencies::find_all(cx, true);
+    if !subprojects.is_empty() {
+        subprojects.splice(0..0, subprojects::preamble());
+    }
     // A dependency that a mode needs is found for a target that stops the build itself.
     cx.conditions.take_mode_reader(&"");
     let mut toolchain = toolchain::of_project(cx);
@@ -149,6 +153,11 @@ fn write_shared(cx: &Context, output: &mut Output) -> (Vec<Node>, Vec<Spare>) {
         ("repositories", "The other repositories, and where they come from.", repositories),
         ("dependencies", "The installed libraries that targets link.", dependencies),
         ("toolchain", "How every C and C++ target is built.", toolchain),
+        (
+            "subprojects",
+            "The libraries that their own CMake builds, with this toolchain.",
+            subprojects,
+        ),
     ];
     files.iter().for_each(|(_, _, nodes)| output.note(nodes));
     let (platform, spares) = platform::definitions(cx.names, &output.variables);

@@ -153,7 +153,7 @@ pub fn of_target(scope: &Scope, id: &TargetId, name: &str, cc: &Cc, body: &mut B
         let command = Command::new("unbazel_toolchain_options").arg("TARGET").arg(name);
         options(command, toolchain, |word| scope.word(word), body);
     }
-    let mut by_source: IndexMap<_, List<Arg>> = IndexMap::new();
+    let mut by_source = BySource::new();
     for entry in &cc.per_file_copts {
         let (source, word) = &entry.value;
         by_source
@@ -161,21 +161,30 @@ pub fn of_target(scope: &Scope, id: &TargetId, name: &str, cc: &Cc, body: &mut B
             .or_default()
             .push(entry.when.clone(), scope.word(word).map_text(item));
     }
-    for (source, words) in by_source {
-        of_source(name, || source_path(scope, id, cc, source), &words, body);
+    of_sources(scope, id, name, cc, by_source, body);
+}
+
+/// More options for each of some sources, as items.
+pub type BySource<'a> = IndexMap<&'a File, List<Arg>>;
+
+/// Gives sources of a target more options, after all others.
+pub fn of_sources(
+    scope: &Scope,
+    id: &TargetId,
+    name: &str,
+    cc: &Cc,
+    all: BySource,
+    body: &mut Body,
+) {
+    let command = Command::new("unbazel_source_options").arg(name);
+    let Some((_, first)) = all.first() else { return };
+    if cc.src_globs.is_empty() && cc.srcs.values().all(|source| all.get(source) == Some(first)) {
+        return body.sequence(calls(&command.arg("ALL"), first));
     }
-}
-
-/// The full path by which a target has one of its sources.
-pub fn source_path(scope: &Scope, id: &TargetId, cc: &Cc, source: &File) -> Arg {
-    let mirrored = mirror::source(scope.cx, id, cc, &source.location);
-    mirrored.unwrap_or_else(|| scope.path(&source.location))
-}
-
-/// Gives one source of a target more options, after all others. They are items.
-pub fn of_source(name: &str, path: impl FnOnce() -> Arg, words: &List<Arg>, body: &mut Body) {
-    if !words.is_empty() {
-        body.sequence(calls(&Command::new("unbazel_source_options").arg(name).arg(path()), words));
+    for (source, words) in all {
+        let mirrored = mirror::source(scope.cx, id, cc, &source.location);
+        let path = mirrored.unwrap_or_else(|| scope.path(&source.location));
+        body.sequence(calls(&command.clone().arg(path), &words));
     }
 }
 

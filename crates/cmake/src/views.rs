@@ -183,6 +183,15 @@ impl<'a> Views<'a> {
         views
     }
 
+    /// Whether the place of a folder among the others matters, and some target may have it searched among the
+    /// system's. A compiler searches a folder once, so a prefix then needs a folder of its own, as under Bazel.
+    pub fn is_searched_late(&self, folder: &ExecPath) -> bool {
+        let is_below = |it: &&ExecPath| {
+            it.root_folder() == folder.root_folder() && it.path.below(&folder.path).is_some()
+        };
+        self.system_folders.contains(folder) && self.rivals.iter().any(is_below)
+    }
+
     /// Hides each of `rivals` that the target could find where it has another but not that one.
     fn hide(&mut self, target: &'a Target, reach: &Reach, rivals: &Rivals) {
         let is_found = |way: &Way| match way {

@@ -3,6 +3,7 @@
 cmake_minimum_required(VERSION 3.24)
 include("${CMAKE_CURRENT_LIST_DIR}/files.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/bytes.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/read_template.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/execute.cmake")
 include("${ACTION}")
 

@@ -6,7 +6,8 @@
 #
 # Adds the test <label>, or one for each shard, unless one of the <prefix>_TEST_*_FILTERS leaves it
 # out. It runs among its DATA, with Bazel's TEST_* variables and few others. A NAME alone gives it
-# the caller's value. Its tags and size are CTest labels. A FLAKY test has three attempts.
+# the caller's value. Its tags and size are CTest labels, and its size implies a TIMEOUT.
+# A FLAKY test has three attempts.
 #
 # A compiled <target> is passed on to unbazel_cc_binary(), as DYNAMIC unless it is LINKSTATIC.
 function(unbazel_test target label)
@@ -20,7 +21,7 @@ function(unbazel_test target label)
   endif()
   # The first word of each is the value, or else the default.
   string(REGEX MATCH "[a-z]+" size "${arg_SIZE} medium")
-  string(REGEX MATCH "[0-9]+" seconds "${arg_TIMEOUT} 300")
+  string(REGEX REPLACE ".* (${size}|own)=([0-9]+).*" "\\2" seconds " small=60 medium=300 large=900 enormous=3600 own=${arg_TIMEOUT}")
   string(REGEX MATCH "[0-9]+" shards "${arg_SHARDS} 1")
   string(REPLACE "%00" "" arg_TAGS "${size};${arg_TAGS}")
 

@@ -11,14 +11,3 @@ function(unbazel_write file text)
     file(CHMOD "${path}" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   endforeach()
 endfunction()
-
-# unbazel_expand_template(<file> <template> [REPLACE <old> <new>...])
-#
-# Writes a copy of <template> in which each <old> item is replaced, one after another.
-function(unbazel_expand_template file template)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" REPLACE)
-  cmake_path(ABSOLUTE_PATH template)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${template}")
-  _unbazel_read_template(text "${template}" "${arg_REPLACE}")
-  unbazel_write("${file}" "${text}")
-endfunction()

@@ -39,9 +39,9 @@ macro(unbazel_no_mode_options)
   endforeach()
 endmacro()
 
-# unbazel_source_options(<target> <source> <item>...)
+# unbazel_source_options(<target> <source|ALL> <item>...)
 #
-# Gives one source more options, after all others, where <target> compiles it.
+# Gives one source, or each of them, more options after all others, where <target> compiles it.
 function(unbazel_source_options target source)
   foreach(item IN LISTS ARGN)
     set_property(GLOBAL APPEND PROPERTY ${UNBAZEL_PREFIX}+source_options ${target} "${source}" "${item}")
@@ -58,8 +58,13 @@ function(_unbazel_finish_sources)
     string(REPLACE "$<" "$<1:$><" word "${word}")
     string(REPLACE "\n" "$<ANGLE-R>" word "${word}")
     string(REPLACE ";" "\\;" word "${word}")
+    if(source STREQUAL "ALL")
+      get_property(source TARGET ${target} PROPERTY SOURCES)
+      get_property(folder TARGET ${target} PROPERTY SOURCE_DIR)
+      list(TRANSFORM source PREPEND "${folder}/" REGEX "^([^/$][^:]|.$)")
+    endif()
     # Other targets of the package may compile the same source.
-    set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS
+    set_property(SOURCE ${source} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS
       "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${target}>:${word}>")
   endwhile()
 endfunction()

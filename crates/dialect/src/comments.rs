@@ -36,6 +36,8 @@ pub struct Comments {
     starts_with_target: bool,
     /// The string that a comment stands beside or above, by the index of that comment.
     items: Vec<(usize, String)>,
+    /// The key of a `select()` that a comment stands beside or above, by the line of that comment.
+    keys: Vec<(usize, String)>,
 }
 
 impl Comments {
@@ -47,8 +49,11 @@ impl Comments {
         let (mut comment_line, mut line) = (line_counter(source), line_counter(source));
         let comment = |at: &Range<usize>| (comment_line(at.start), text(&source[at.clone()]));
         let commented = |(index, at)| Some((index, item(source, at)?));
+        let texts = Vec::from_iter(comments.iter().map(comment));
+        let keyed = |(at, (line, _)): (_, &(usize, _))| Some((*line, key(source, at)?));
         Self {
-            comments: comments.iter().map(comment).collect(),
+            keys: comments.iter().zip(&texts).filter_map(keyed).collect(),
+            comments: texts,
             statements: top_level.iter().map(|at| line(at.start)..=line(at.end)).collect(),
             items: comments.iter().enumerate().filter_map(commented).collect(),
             starts_with_target: top_level.first().is_some_and(|at| is_target(&source[at.clone()])),
@@ -85,8 +90,17 @@ impl Comments {
             0 if !self.starts_with_target => *lines.start(),
             _ => self.attached_from(index),
         };
-        let comments = self.on(first..lines.end() + 1);
-        tidy(comments.iter().filter_map(|(_, text)| text.as_deref()).collect())
+        let (mut texts, mut last) = (Vec::new(), None);
+        for (line, text) in self.on(first..lines.end() + 1) {
+            let Some(text) = text else { continue };
+            // Such a comment makes no sense without the branch that it is about.
+            let key =
+                self.keys.binary_search_by_key(line, |it| it.0).ok().map(|at| &self.keys[at].1);
+            let is_new = last.replace((key, *line)) != Some((key, line - 1));
+            texts.extend(key.filter(|_| is_new).map(|key| format!("For {key}:")));
+            texts.push(text.clone());
+        }
+        tidy(texts.iter().map(String::as_str).collect())
     }
 
     /// Each commented string in the top-level statement at this line, with its comments.
@@ -137,14 +151,24 @@ fn text(comment: &str) -> Option<String> {
     (!is_directive).then(|| text.strip_prefix(' ').unwrap_or(text).trim_end().to_owned())
 }
 
-/// The string that the comment at `at` is about: the one before it on its line, or else the one on
-/// the next line of code. The string must have that line to itself, as buildifier lays out a list.
-fn item(source: &str, at: &Range<usize>) -> Option<String> {
+/// The string that begins the code before the comment at `at`, or else the next line of code, and what follows it there.
+fn subject<'a>(source: &'a str, at: &Range<usize>) -> Option<(&'a str, &'a str)> {
     let before = source[..at.start].rsplit('\n').next();
     let mut lines = before.into_iter().chain(source[at.end..].lines()).map(str::trim);
     let code = lines.find(|line| !line.is_empty() && !line.starts_with('#'))?;
     let quote = code.chars().next().filter(|first| matches!(first, '"' | '\''))?;
-    let (item, rest) = code[1..].split_once(quote)?;
+    code[1..].split_once(quote)
+}
+
+/// The label that a comment is about, if that is the key of a dictionary.
+fn key(source: &str, at: &Range<usize>) -> Option<String> {
+    let (key, rest) = subject(source, at)?;
+    (key.contains(':') && rest.starts_with(':')).then(|| from_starlark(key).into_owned())
+}
+
+/// The string that a comment is about, if it has a line to itself, as buildifier lays out a list.
+fn item(source: &str, at: &Range<usize>) -> Option<String> {
+    let (item, rest) = subject(source, at)?;
     let rest = rest.trim_start_matches([',', ' ']);
     let is_alone = !item.contains('\\') && (rest.is_empty() || rest.starts_with('#'));
     is_alone.then(|| from_starlark(item).into_owned())

@@ -229,8 +229,21 @@ pub struct CcLibrary {
     /// Each entry whose condition holds applies to the `hdrs` below its `strip`. Only a custom rule
     /// that passes on the headers of other libraries has several.
     pub virtual_includes: List<VirtualIncludes>,
+    /// The `strip_include_prefix` that the folder in `includes` stands for, because it has no other headers.
+    pub searched_prefixes: List<VirtualIncludes>,
+    pub bundling: Bundling,
     /// Where the static archive must appear, if some target uses it as a file.
     pub archive: Option<File>,
+}
+
+/// What a library has to do with a bundle: a public library whose file also holds the code of private ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bundling {
+    Apart,
+    /// It has only the sources of a private library. Nothing links it, and a bundle takes its objects.
+    Objects,
+    /// It holds the objects of those `implementation_deps` that are [`Objects`](Self::Objects).
+    Bundle,
 }
 
 impl CcLibrary {
@@ -240,6 +253,8 @@ impl CcLibrary {
             alwayslink: Condition::never(),
             linkstatic: Condition::never(),
             virtual_includes: List::new(),
+            searched_prefixes: List::new(),
+            bundling: Bundling::Apart,
             archive: None,
         }
     }

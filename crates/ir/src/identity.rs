@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::Label;
+use crate::{Condition, Label, Setting};
 
 /// What the maintainer has chosen, or what a well-known library is usually called. Whatever is not
 /// given here follows from the project's name and from labels.
@@ -15,6 +15,15 @@ pub struct Identity {
     pub headers: Vec<String>,
     /// No two libraries have one alias.
     pub libraries: BTreeMap<Label, LibraryName>,
+    /// For each target that is in a group, the setting that turns the group on.
+    pub groups: BTreeMap<Label, Setting>,
+}
+
+impl Identity {
+    /// The condition under which the builder wants a target for its own sake.
+    pub fn is_wanted(&self, label: &Label) -> Condition {
+        self.groups.get(label).map_or(Condition::ALWAYS, |it| Condition::is(it.clone(), "true"))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

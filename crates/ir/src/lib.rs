@@ -36,8 +36,8 @@ pub use action::{Action, Command, Environment, WindowsScript, WindowsShell};
 pub use action_text::{ActionText, Fragment, PathRole};
 pub use baseline::Baseline;
 pub use cc::{
-    Cc, CcBinary, CcLibrary, Cuda, Glob, Include, IncludeKind, Language, Linkage, Piece, Prebuilt,
-    ToolchainOptions, VirtualIncludes, Word,
+    Bundling, Cc, CcBinary, CcLibrary, Cuda, Glob, Include, IncludeKind, Language, Linkage, Piece,
+    Prebuilt, ToolchainOptions, VirtualIncludes, Word,
 };
 pub use code::Code;
 pub use condition::{Atom, Condition, ConditionName, Expr, Test};
@@ -55,7 +55,7 @@ pub use path::RelPath;
 pub use project::{NamedConfig, Package, Project, SettingInfo, StatusFile};
 pub use provenance::{BuildCall, ItemComment, NamedList, Provenance};
 pub use reach::reach;
-pub use repository::{Checksum, Contents, Repository, RepositorySource, Step};
+pub use repository::{Checksum, Contents, Repository, RepositorySource, Step, Subproject};
 pub use rust::{
     BuildScript, CargoChoices, CargoVariables, CrateDep, CrateKind, GitSource, Lint, LintLevel,
     Mentions, RustCrate, RustSetup,

@@ -21,6 +21,10 @@ pub struct Project {
     pub cxx_standard: u8,
     /// The main repository first, then each one that a target or a later repository needs.
     pub repositories: Vec<Repository>,
+    /// The pinned version of each well-known library, where an installed one has a version to compare with it.
+    pub versions: BTreeMap<crate::Repo, String>,
+    /// The well-known libraries that their own CMake builds. Each is made of [`External`](crate::External) targets.
+    pub subprojects: BTreeMap<crate::Repo, crate::Subproject>,
     /// Every setting that a condition tests, sorted, other than the operating system, the processor
     /// and the compiler. The compilation mode and `test_tag_filters` are always here.
     pub settings: Vec<SettingInfo>,

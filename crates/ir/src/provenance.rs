@@ -7,10 +7,12 @@ use crate::{Label, List, Name};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Provenance {
-    /// `None` if the BUILD file calls the rule itself, with no comment beside any item.
+    /// `None` if the BUILD file calls the rule itself, outside any comprehension and with no comment beside any item.
     pub call: Option<Arc<BuildCall>>,
     /// The constants that its lists of strings are made of, in the order of the attributes.
     pub lists: Vec<NamedList>,
+    /// The constants of labels that its call in the BUILD file names, each with its items.
+    pub label_lists: Vec<(Name, Vec<Label>)>,
 }
 
 impl Provenance {
@@ -20,7 +22,7 @@ impl Provenance {
     }
 }
 
-/// A call in a BUILD file. All the targets that it declares share this.
+/// A call in a BUILD file. All the targets that it declares share this, even if a comprehension repeats it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct BuildCall {
     /// The macro that is called, unless it is a rule.

@@ -32,6 +32,19 @@ pub enum RepositorySource {
     Absent,
 }
 
+/// How a repository's own CMake build is added to ours, in place of a converted one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Subproject {
+    /// A folder, or the one step that fetches an unpatched release.
+    pub source: RepositorySource,
+    /// The values that its build needs in order to be a good part of another.
+    pub variables: BTreeMap<String, String>,
+    /// The option that has it install itself.
+    pub install_option: Option<String>,
+    /// The subprojects whose targets it links, which must be added first.
+    pub needs: Vec<Repo>,
+}
+
 /// One step of making a repository. Paths are relative to the repository. Steps that only serve
 /// Bazel, such as writing BUILD files, are left out.
 #[derive(Clone, Debug, PartialEq, Eq)]

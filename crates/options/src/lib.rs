@@ -8,10 +8,10 @@ mod options;
 mod pattern;
 
 pub use crate::bazelrc::{BazelOption, Bazelrc, Class, Flag, FlagName, parse_bool};
-pub use crate::identity::{IdentityChoices, NameRule};
+pub use crate::identity::{Group, IdentityChoices, NameRule};
 pub use crate::mapping::{
     Library, MappedTo, Mappings, Replacement, RepositoryChoice, RuleMapping, external_target,
-    has_system_options, is_well_known, owners_of, well_known, with_system_options,
+    has_system_options, installed_version, is_well_known, links, owners_of, well_known,
 };
 pub use crate::options::{Options, Progress, Reachability};
 pub use crate::pattern::{Pattern, Scope};

@@ -49,7 +49,7 @@ use crate::source::is_named;
 
 pub use crate::cache::refuse_links;
 pub use crate::module_file::CENTRAL_REGISTRY;
-pub use crate::pins::{lacking_source, pin_gaps};
+pub use crate::pins::{installed_modules, lacking_source, pin_gaps, pinned_versions};
 pub use crate::redaction::Redaction;
 pub use crate::registry::LOCK_FILE;
 pub use crate::workspace_file::native_functions;

@@ -133,7 +133,8 @@ pub(crate) fn virtual_includes(cx: &mut Context, library: &mut CcLibrary) -> Ana
                 && has_only_headers(cx, library, &paths.strip)
         };
         if paths.prefix.is_empty() && (has_glob || can_be_searched()) {
-            library.cc.includes.push(when, Include { kind: IncludeKind::Plain, folder });
+            library.cc.includes.push(when.clone(), Include { kind: IncludeKind::Plain, folder });
+            library.searched_prefixes.extend((!has_glob).then_some((when, paths)));
         } else if has_glob {
             let reason = "include_prefix needs the headers' names, which only the archive has";
             cx.gap_when(&when, reason)?;

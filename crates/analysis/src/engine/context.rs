@@ -61,8 +61,9 @@ impl<'a, 'w> Context<'a, 'w> {
         let expander = Expander::new(reader, id.clone(), analyzer.workspace_name.clone());
         let is_public =
             |label: &Label| label.package.path.as_str() == "visibility" && label.name == *"public";
+        let label_lists = analyzer.loader.label_lists_of(&package.constants, rule);
         let target = Target {
-            provenance: Provenance { call: rule.statement.clone(), lists: Vec::new() },
+            provenance: Provenance { call: rule.statement.clone(), lists: Vec::new(), label_lists },
             comment: rule.comment.clone(),
             rule_sort: match rule.class.starlark() {
                 Some(_) => RuleSort::Starlark,

@@ -193,6 +193,8 @@ pub fn analyze(loader: &Loader, slice: Option<&Slice>) -> Result<ProjectAnalysis
             _ => 17,
         },
         repositories,
+        versions: BTreeMap::new(),
+        subprojects: BTreeMap::new(),
         settings: settings.infos(),
         baseline,
         rust,

@@ -142,8 +142,13 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
 
 fn build<'a>(analysis: &'a Analysis, translation: &'a Translation) -> Build<'a> {
     let Translation { back_end, folder, files, outcomes, .. } = translation;
+    let project = analysis.project_for(*back_end);
     let arguments = move |configuration: &Configuration| {
-        back_end.arguments(&analysis.project, &NamedConfig::from(configuration.clone()))
+        // Bazel builds the targets of every group.
+        let mut configuration = configuration.clone();
+        configuration
+            .extend(project.identity.groups.values().map(|it| (it.clone(), "true".into())));
+        back_end.arguments(&project, &NamedConfig::from(configuration))
     };
     Build {
         system: match back_end {

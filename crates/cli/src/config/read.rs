@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml_edit::{Document, Item, Key, TableLike};
 use unbazel_bazel::Reachability;
-use unbazel_bazel::{IdentityChoices, MappedTo, NameRule, Pattern, did_you_mean};
+use unbazel_bazel::{Group, IdentityChoices, MappedTo, NameRule, Pattern, did_you_mean};
 use unbazel_ir::{CargoChoices, Code, Diagnostic, PackageId, RelPath, Repo, Span};
 
 use super::{Config, FILE_NAME, FlagValue, VERSION, yanked_version};
@@ -35,6 +35,9 @@ const KEYS: [&str; 19] = [
     "flags",
     "map",
 ];
+
+const CMAKE_KEYS: [&str; 8] =
+    ["package", "soversion", "headers", "public", "bundles", "subprojects", "names", "groups"];
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Config, Diagnostic> {
     // A byte that is not UTF-8 is read as Latin-1, so that writing the file back loses nothing.
@@ -178,6 +181,9 @@ fn identity(table: &Entry) -> Result<IdentityChoices, Diagnostic> {
         Ok(_) => Err(entry.error(format!("'{text}' is not in the main repository"))),
         Err(error) => Err(entry.error(error.message)),
     };
+    let patterns = |entry: &Entry, texts: Vec<String>| {
+        texts.iter().map(|text| pattern(entry, text)).collect::<Result<Vec<_>, _>>()
+    };
     let mut choices = IdentityChoices::default();
     for entry in table.table()? {
         match entry.name() {
@@ -187,10 +193,35 @@ fn identity(table: &Entry) -> Result<IdentityChoices, Diagnostic> {
                 choices.soversion = Some(number.unwrap_or_else(|| entry.plain_name())?);
             }
             "headers" => choices.headers = entry.value()?,
-            "public" => {
-                let texts = entry.value::<Vec<String>>()?;
-                let patterns = texts.iter().map(|text| pattern(&entry, text));
-                choices.public = Some(patterns.collect::<Result<_, _>>()?);
+            "public" => choices.public = Some(patterns(&entry, entry.value()?)?),
+            "bundles" => {
+                let all = patterns(&entry, entry.value()?)?;
+                choices.bundles = all.into_iter().map(|it| (it, entry.span())).collect();
+            }
+            "subprojects" => {
+                let named = |it: String| (it.trim_start_matches('@').to_owned(), entry.span());
+                choices.subprojects =
+                    entry.value::<Vec<String>>()?.into_iter().map(named).collect();
+            }
+            "groups" => {
+                for group in entry.table()? {
+                    let Grouping { targets, default, help } = match group.item.is_array() {
+                        true => Grouping { targets: group.value()?, default: None, help: None },
+                        false => group.value()?,
+                    };
+                    let name = group.name().to_owned();
+                    let is_plain =
+                        |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_';
+                    if name.is_empty() || !name.chars().all(is_plain) {
+                        return Err(group.error("the name of a group has only a-z, digits and _"));
+                    } else if ["testing", "tag_filters", "tests_only"].contains(&name.as_str()) {
+                        return Err(
+                            group.error(format!("the build has an option build_{name} already"))
+                        );
+                    }
+                    let (targets, default) = (patterns(&group, targets)?, default.unwrap_or(true));
+                    choices.groups.push(Group { name, targets, default, help, span: group.span() });
+                }
             }
             "names" => {
                 for name in entry.table()? {
@@ -204,7 +235,7 @@ fn identity(table: &Entry) -> Result<IdentityChoices, Diagnostic> {
                     choices.names.push(rule);
                 }
             }
-            _ => return Err(entry.unknown(["package", "soversion", "headers", "public", "names"])),
+            _ => return Err(entry.unknown(CMAKE_KEYS)),
         }
     }
     Ok(choices)
@@ -255,6 +286,15 @@ fn cargo(table: &Entry) -> Result<CargoChoices, Diagnostic> {
 struct Naming {
     alias: String,
     file: Option<String>,
+}
+
+/// The long form of an entry of `[cmake.groups]`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Grouping {
+    targets: Vec<String>,
+    default: Option<bool>,
+    help: Option<String>,
 }
 
 /// One value of a flag. That of a repeated flag is its whole sequence.

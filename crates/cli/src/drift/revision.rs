@@ -117,14 +117,14 @@ fn without<'a>(project: &'a Project, changed: &BTreeSet<PackageId>) -> impl Part
     #[rustfmt::skip]
     let Project {
         name, version, workspace_name, cxx_standard, repositories, settings, baseline, configs, packages, outcomes,
-        gaps, ignored_options, notices, identity, hiding, decoys, rust,
+        gaps, ignored_options, notices, identity, hiding, decoys, rust, versions, subprojects,
     } = project;
     let is_other = |outcome: &&Outcome| !changed.contains(&outcome.label.package);
     (
         (name, version, workspace_name, cxx_standard, repositories, settings, baseline, configs),
         Vec::from_iter(packages.iter().filter(|package| !changed.contains(&package.id))),
         Vec::from_iter(outcomes.iter().filter(is_other)),
-        (gaps, ignored_options, notices, identity, hiding, decoys, rust),
+        (gaps, ignored_options, notices, identity, hiding, decoys, rust, versions, subprojects),
     )
 }
 

@@ -12,8 +12,8 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use unbazel_ir::graph::reachable;
 use unbazel_ir::{
-    Action, Condition, ExecPath, FastMap, FastSet, File, Guarded, List, Outcome, Piece, Project,
-    Repo, Root, Status, Target, TargetId, fingerprint,
+    Action, Bundling, Condition, ExecPath, FastMap, FastSet, File, Guarded, Kind, List, Outcome,
+    Piece, Project, Repo, Root, Status, Target, TargetId, fingerprint,
 };
 use unbazel_plan::{Gaps, Graph, Part, Reasons, Targets, edges};
 
@@ -82,7 +82,7 @@ impl<'a> Plan<'a> {
         let has_host_tools = whole_has_host_tools || plan.has_host_tools();
         (plan.defined, plan.built) = rayon::join(
             || needs::defined(project, &plan, &graph),
-            || needs::built(&plan, &graph, has_host_tools),
+            || needs::built(project, &plan, &graph, has_host_tools),
         );
         plan.find_repositories(project);
         plan
@@ -295,5 +295,11 @@ pub fn is_for_tests(target: &Target) -> bool {
 
 /// Whether the user may build `target` for its own sake.
 pub fn is_asked_for(target: &Target) -> bool {
-    target.by_default || (target.id.label.repo().is_main() && target.id.variant.is_default())
+    let is_ours = target.id.label.repo().is_main() && target.id.variant.is_default();
+    target.by_default || (is_ours && !is_objects(target))
+}
+
+/// Whether it only compiles the sources of a private library for a bundle.
+pub fn is_objects(target: &Target) -> bool {
+    matches!(&target.kind, Kind::CcLibrary(library) if library.bundling == Bundling::Objects)
 }

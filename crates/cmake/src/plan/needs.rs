@@ -31,7 +31,7 @@ pub fn defined(project: &Project, plan: &Plan, graph: &Graph) -> Needs {
         true if is_for_tests(target) => testing.clone(),
         is_wanted => Condition::constant(is_wanted),
     };
-    find(plan, graph, own, |reasons| {
+    find(project, plan, graph, own, |reasons| {
         // A dependent may be disabled on the host platform, so define this tool in the host build
         // regardless.
         let mut platforms = Platforms::default();
@@ -43,7 +43,7 @@ pub fn defined(project: &Project, plan: &Plan, graph: &Graph) -> Needs {
 
 /// A target is part of `all` where a plain `bazel build` makes it. If the project has host tools,
 /// nothing is part of `all` in the host build, which makes only the tools that it is asked for.
-pub fn built(plan: &Plan, graph: &Graph, has_host_tools: bool) -> Needs {
+pub fn built(project: &Project, plan: &Plan, graph: &Graph, has_host_tools: bool) -> Needs {
     let main_build = if has_host_tools { !host_build() } else { Condition::ALWAYS };
     let (with_tests, native) = (testing().and(&main_build), !cross_compiling());
     let own = |target: &Target| {
@@ -54,7 +54,7 @@ pub fn built(plan: &Plan, graph: &Graph, has_host_tools: bool) -> Needs {
             None => when.and(&!&target.skipped),
         }
     };
-    find(plan, graph, own, |reasons| {
+    find(project, plan, graph, own, |reasons| {
         // A cross build takes this tool from the host build.
         std::mem::take(reasons).iter().for_each(|reason| reasons.add(reason.and(&native)));
     })
@@ -63,6 +63,7 @@ pub fn built(plan: &Plan, graph: &Graph, has_host_tools: bool) -> Needs {
 /// `own` gives the condition under which a target is needed for its own sake. `for_host_tool` adjusts
 /// the reasons that a host tool gets from its dependents.
 fn find(
+    project: &Project,
     plan: &Plan,
     graph: &Graph,
     own: impl Fn(&Target) -> Condition,
@@ -71,7 +72,7 @@ fn find(
     let targets = &plan.targets.all;
     let own = |target: &&Target| match target.kind {
         Kind::External(_) => Condition::never(),
-        _ => own(target),
+        _ => own(target).and(&project.identity.is_wanted(&target.id.label)),
     };
     let own: Vec<_> = targets.iter().map(own).collect();
     let buildable: Vec<_> = targets.iter().map(|target| plan.gaps.buildable(target)).collect();

@@ -175,7 +175,10 @@ impl Builder {
             });
             let (generator, item_comments) = (rule.generator().cloned(), Vec::from_iter(items));
             let first_target = rule.label.name.clone();
-            let call = (generator.is_some() || !item_comments.is_empty())
+            // Only a call inside another expression, such as a comprehension, starts within a line.
+            let before = site.file.source().as_bytes()[..site.span.begin().get() as usize].last();
+            let may_repeat = before.is_some_and(|byte| *byte != b'\n');
+            let call = (generator.is_some() || may_repeat || !item_comments.is_empty())
                 .then(|| Arc::new(BuildCall { generator, first_target, item_comments }));
             self.last_call = Some((site.clone(), call));
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use starlark::environment::FrozenModule;
 use starlark::values::Value;
 use unbazel_dialect::Exposure;
-use unbazel_ir::Label;
+use unbazel_ir::{Label, Name};
 
 use super::coerce::Coercer;
 use super::session::Session;
@@ -38,19 +38,37 @@ pub fn loaded(loader: &Loader, module: &FrozenModule, name: &str, symbol: &str) 
 /// The global in which a module keeps the name of its file.
 pub(crate) const FILE: &str = "unbazel file";
 
+/// Those constants of `package` that the call of `rule` in the BUILD file names.
+fn named_by<'a>(package: &'a [Binding], rule: &'a Rule) -> impl Iterator<Item = &'a Arc<Constant>> {
+    let text = rule.calls.first().map_or("", |call| call.site.source_span());
+    let words = move || text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let named = package.iter().filter(move |it| words().any(|word| it.local_name == *word));
+    named.map(|it| &it.constant)
+}
+
 impl Loader {
     /// The constants that the attributes of `rule` may have come from: those of `package` that its
     /// call in the BUILD file names, and all those of the files of its macros.
     pub fn constants_of(&self, package: &[Binding], rule: &Rule) -> Vec<Arc<Constant>> {
-        let Some((first, inner)) = rule.calls.split_first() else { return Vec::new() };
-        let words = || first.site.source_span().split(|c: char| !c.is_alphanumeric() && c != '_');
-        let named = package.iter().filter(|it| words().any(|word| it.local_name == *word));
-        let mut all = Vec::from_iter(named.map(|it| it.constant.clone()));
-        for call in inner {
+        let mut all = Vec::from_iter(named_by(package, rule).cloned());
+        for call in rule.calls.iter().skip(1) {
             let files = self.loaded.constants.read();
             let own = files.get(call.site.filename()).into_iter().flatten();
             all.extend(own.map(|it| it.constant.clone()));
         }
         all
+    }
+
+    /// The constants that the call of `rule` names, and whose items are labels that it depends on.
+    pub fn label_lists_of(&self, package: &[Binding], rule: &Rule) -> Vec<(Name, Vec<Label>)> {
+        let labels = |constant: &Arc<Constant>| {
+            let texts = constant.value.values().flat_map(|list| list.items());
+            let labels = texts.map(|it| self.label(it.as_str()?, &rule.label.package).ok());
+            let mut labels = labels.peekable();
+            let first = labels.peek()?.clone()?;
+            rule.dependencies().any(|it| *it == first).then_some(())?;
+            Some((constant.name.clone(), labels.collect::<Option<_>>()?))
+        };
+        named_by(package, rule).filter(|_| rule.is_cc()).filter_map(labels).collect()
     }
 }

@@ -3,6 +3,7 @@
 
 mod exclusion;
 mod library;
+mod subprojects;
 mod system;
 mod well_known;
 
@@ -16,8 +17,10 @@ use unbazel_ir::{
 use crate::pattern::{Pattern, Scope};
 
 pub use self::library::{Library, external_target};
-pub use self::system::{has_system_options, with_system_options};
-pub use self::well_known::{is_well_known, owners_of, well_known};
+pub(crate) use self::subprojects::{add_subprojects, subprojects};
+pub(crate) use self::system::add_system_options;
+pub use self::system::has_system_options;
+pub use self::well_known::{installed_version, is_well_known, links, owners_of, well_known};
 
 /// What replaces a mapped label.
 #[derive(Clone, Debug, PartialEq, Eq)]

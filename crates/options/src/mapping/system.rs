@@ -11,22 +11,17 @@ use super::library::external_target;
 use super::well_known::well_known;
 
 /// The targets of a repository that the rest of the project uses, each with its installed library.
-type Entries = BTreeMap<TargetId, External>;
+pub(super) type Entries = BTreeMap<TargetId, External>;
 
-/// Whether [`with_system_options`] would add any setting.
+/// Whether some converted library can be replaced by the installed one.
 pub fn has_system_options(project: &Project) -> bool {
     !replaceable(project).is_empty()
 }
 
-/// `project` with a setting for each repository that can be replaced as a whole, which is off by
-/// default. `None` if there is no such repository.
-pub fn with_system_options(project: &Project) -> Option<Project> {
-    let replaceable = replaceable(project);
-    if replaceable.is_empty() {
-        return None;
-    }
-    let mut project = project.clone();
-    for (repo, entries) in replaceable {
+/// Adds a setting for each repository that can be replaced as a whole, which is off by default.
+pub(crate) fn add_system_options(project: &mut Project) {
+    let subprojects = project.subprojects.keys().map(|repo| (repo.clone(), Entries::new()));
+    for (repo, entries) in BTreeMap::from_iter(subprojects.chain(replaceable(project))) {
         let setting = Setting::system_library(&repo);
         let system = Condition::is(setting.clone(), "true");
         for package in project.packages.iter_mut().filter(|package| package.id.repo == repo) {
@@ -51,8 +46,6 @@ pub fn with_system_options(project: &Project) -> Option<Project> {
             doc: vec![format!("Use the installed {}, and do not build its source.", repo.name())],
         });
     }
-    project.settings.sort_by(|a, b| a.setting.cmp(&b.setting));
-    Some(project)
 }
 
 fn installed_id(id: &TargetId) -> TargetId {
@@ -62,7 +55,7 @@ fn installed_id(id: &TargetId) -> TargetId {
 
 /// The repositories that an installed library can replace. Mixing two builds of one library in a
 /// program would be wrong, so one use that the installed library cannot serve rules it out.
-fn replaceable(project: &Project) -> BTreeMap<Repo, Entries> {
+pub(super) fn replaceable(project: &Project) -> BTreeMap<Repo, Entries> {
     if project.packages.iter().all(|package| package.id.repo.is_main()) {
         return BTreeMap::new();
     }

@@ -24,7 +24,22 @@ struct Known {
     /// For a wildcard that covers only some targets of its package, their names.
     #[serde(default)]
     only: BTreeMap<String, Vec<String>>,
+    /// The other well-known libraries that the installed one links.
+    #[serde(default)]
+    links: Vec<String>,
+    /// How many numbers of the module's version the installed library's version shares.
+    parts: Option<usize>,
+    subproject: Option<OwnBuild>,
     labels: BTreeMap<String, Library>,
+}
+
+/// What a library's own CMake needs in order to be a part of another build.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct OwnBuild {
+    #[serde(default)]
+    pub set: BTreeMap<String, String>,
+    pub install: Option<String>,
 }
 
 static TABLE: LazyLock<BTreeMap<String, Known>> = LazyLock::new(|| {
@@ -45,6 +60,25 @@ pub fn is_well_known(module: &str) -> bool {
 
 pub fn owners_of(repo_name: &str) -> &'static [String] {
     find(repo_name).map_or(&[], |known| &known.owners)
+}
+
+/// Whether the installed library of one repository links that of another.
+pub fn links(repo_name: &str, other: &str) -> bool {
+    let is_other =
+        |name: &String| find(name).zip(find(other)).is_some_and(|(a, b)| std::ptr::eq(a, b));
+    find(repo_name).is_some_and(|known| known.links.iter().any(is_other))
+}
+
+pub(crate) fn own_build(repo_name: &str) -> Option<&'static OwnBuild> {
+    find(repo_name)?.subproject.as_ref()
+}
+
+/// The version that an installed library must have in order to be no older than this version of its module.
+pub fn installed_version(repo_name: &str, module_version: &str) -> Option<String> {
+    let is_number = |part: &&str| !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit());
+    let parts =
+        module_version.split('.').take_while(is_number).take(find(repo_name)?.parts.unwrap_or(3));
+    Some(Vec::from_iter(parts).join(".")).filter(|version| !version.is_empty())
 }
 
 /// The installed library that can replace `label`.
@@ -78,6 +112,7 @@ mod tests {
         let mut names = std::collections::BTreeSet::new();
         for (name, known) in &*TABLE {
             assert!(known.aliases.iter().chain([name]).all(|name| names.insert(name)), "{name}");
+            assert!(known.links.iter().all(|other| TABLE.contains_key(other)), "{name}");
             assert!(known.only.keys().all(|key| known.labels.contains_key(key)), "{name}");
             for (key, library) in &known.labels {
                 assert!(Pattern::parse(key, &RelPath::default()).is_ok(), "{key}");
@@ -91,6 +126,14 @@ mod tests {
         assert_eq!(targets("@abseil-cpp//absl/strings").unwrap(), ["absl::strings"]);
         assert_eq!(targets("@com_google_absl//absl/flags:parse").unwrap(), ["absl::flags_parse"]);
         assert_eq!(well_known(&label("@zlib")).unwrap().link, ["z"]);
+    }
+
+    #[test]
+    fn only_the_numbers_that_an_installed_library_shares_are_compared() {
+        assert_eq!(installed_version("zlib", "1.3.1.bcr.5").unwrap(), "1.3.1");
+        assert_eq!(installed_version("com_google_absl", "20240722.1").unwrap(), "20240722");
+        assert_eq!(installed_version("re2", "2024-07-02"), None);
+        assert_eq!(installed_version("protobuf", "29.0"), None);
     }
 
     #[test]

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use unbazel_dialect::Problem;
 use unbazel_ir::{Gap, Label, Project, RelPath, Repo, Status, Subject};
 use unbazel_loading::{Loader, Tree};
-use unbazel_options::{RepositoryChoice, owners_of, well_known};
+use unbazel_options::{RepositoryChoice, installed_version, owners_of, well_known};
 
 use crate::catalog::{Change, PLAIN, Source};
 use crate::registry::INSTALLED_LACKS;
@@ -83,6 +83,35 @@ fn installed_libraries(loader: &Loader, project: &Project) -> BTreeSet<Repo> {
     };
     let fetched = external(loader).fetched.read().keys().cloned().collect::<Vec<_>>();
     fetched.into_iter().filter(|repo| mapped.iter().any(|it| serves(it, repo))).collect()
+}
+
+/// The installed libraries of a project, each with whether a registry may have the source that the
+/// workspace pins. That is false too if `unbazel.toml` has settled where the library comes from.
+pub fn installed_modules(loader: &Loader, project: &Project) -> BTreeMap<String, bool> {
+    let (options, registries) = (&loader.options, &external(loader).flags.registries);
+    let may_ask = match registries.is_empty() {
+        true => {
+            options.central_registry.iter().any(|it| !options.offline || it.starts_with("file:"))
+        }
+        false => !options.offline || registries.iter().any(|it| it.starts_with("file:")),
+    };
+    let is_open = |repo: &Repo| {
+        let is_listed = matches!(source::source(loader, repo), Some(Source::Registry));
+        let has_prelude = external(loader).catalog.read().prelude(repo.name()).is_some();
+        may_ask && is_listed && !has_prelude && loader.mappings().repository(repo.name()).is_none()
+    };
+    let installed = installed_libraries(loader, project).into_iter();
+    let is_absent = |repo: &Repo| matches!(external(loader).fetched.read().get(repo), Some(Err(_)));
+    installed.filter(is_absent).map(|repo| (repo.name().to_owned(), is_open(&repo))).collect()
+}
+
+/// This is [`Project::versions`].
+pub fn pinned_versions(loader: &Loader, project: &Project) -> BTreeMap<Repo, String> {
+    let version = |repo: &Repo| {
+        let (name, version) = loader.repositories.module_of(repo)?;
+        Some((repo.clone(), installed_version(&name, &version).filter(|_| name == repo.name())?))
+    };
+    project.repositories.iter().filter_map(|repository| version(&repository.repo)).collect()
 }
 
 fn library_reason(loader: &Loader, repo: &Repo) -> Result<Option<String>> {

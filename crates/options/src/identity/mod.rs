@@ -1,12 +1,20 @@
-//! The `[cmake]` table of `unbazel.toml`: the names under which other projects know this one.
+//! The `[cmake]` table of `unbazel.toml`: the names under which other projects know this one, and the
+//! other choices of its maintainer.
 
+mod bundles;
+mod groups;
+
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use unbazel_ir::{
     Code, Diagnostic, Identity, Kind, Label, LibraryName, PackageId, Project, Repo, Span, Target,
 };
 
-use crate::mapping::well_known;
+pub use self::groups::Group;
+use crate::mapping::{
+    add_subprojects, add_system_options, has_system_options, subprojects, well_known,
+};
 use crate::pattern::Pattern;
 
 #[derive(Clone, Debug, Default)]
@@ -18,6 +26,18 @@ pub struct IdentityChoices {
     pub public: Option<Vec<Pattern>>,
     /// The last rule that covers a library counts.
     pub names: Vec<NameRule>,
+    /// The last group that covers a target counts.
+    pub groups: Vec<Group>,
+    /// The public libraries whose files also hold the private ones that they use.
+    pub bundles: Vec<(Pattern, Span)>,
+    /// The repositories that their own CMake is to build.
+    pub subprojects: Vec<(String, Span)>,
+}
+
+/// Whether the last of `patterns` that covers a target of the main repository includes it.
+fn selects(patterns: &[Pattern], Label { package, name }: &Label) -> bool {
+    let last = patterns.iter().rfind(|it| it.covers(&package.path, name));
+    package.repo.is_main() && last.is_some_and(|pattern| !pattern.negative)
 }
 
 /// An entry of `[cmake.names]`. In its texts, `{name}` stands for a library's name, and `{path}` for
@@ -62,9 +82,7 @@ impl IdentityChoices {
         let own = project.packages.iter_mut().filter(|package| package.id.repo.is_main());
         if let Some(patterns) = &self.public {
             for target in own.flat_map(|package| &mut package.targets) {
-                let Label { package, name } = &target.id.label;
-                let last = patterns.iter().rfind(|it| it.covers(&package.path, name));
-                target.public = last.is_some_and(|pattern| !pattern.negative);
+                target.public = selects(patterns, &target.id.label);
             }
         }
         let is_chosen = self.package.is_some() || !self.names.is_empty();
@@ -73,8 +91,62 @@ impl IdentityChoices {
             false => usual_names(project),
         };
         let (soversion, headers) = (self.soversion.clone(), self.headers.clone());
-        project.identity = Identity { package, soversion, headers, libraries };
+        project.identity =
+            Identity { package, soversion, headers, libraries, ..Identity::default() };
         Ok(())
+    }
+
+    /// The project with the choices that only a CMake build follows. With `system_options`, its builder
+    /// can take well-known libraries from the system.
+    pub fn for_cmake<'a>(&self, project: &'a Project, system_options: bool) -> Cow<'a, Project> {
+        let has_choices =
+            !(self.groups.is_empty() && self.bundles.is_empty() && self.subprojects.is_empty());
+        if !has_choices && !(system_options && has_system_options(project)) {
+            return Cow::Borrowed(project);
+        }
+        let mut project = project.clone();
+        add_subprojects(&mut project, &self.subproject_names());
+        if system_options {
+            add_system_options(&mut project);
+        }
+        groups::add(&mut project, &self.groups);
+        for (pattern, _) in &self.bundles {
+            bundles::candidates(&project, pattern)
+                .iter()
+                .for_each(|id| bundles::add(&mut project, id));
+        }
+        project.settings.sort_by(|a, b| a.setting.cmp(&b.setting));
+        Cow::Owned(project)
+    }
+
+    fn subproject_names(&self) -> Vec<&str> {
+        self.subprojects.iter().map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// A warning for each choice that [`for_cmake`](Self::for_cmake) cannot follow.
+    pub fn warnings(&self, project: &Project) -> Vec<Diagnostic> {
+        let mut found = Vec::new();
+        if !self.subprojects.is_empty() {
+            let results = subprojects(project, &self.subproject_names());
+            for (name, span) in &self.subprojects {
+                let problem = results[name.as_str()].as_ref().err();
+                found.extend(problem.map(|it| (format!("@{name} is no subproject: {it}"), span)));
+            }
+        }
+        for (pattern, span) in &self.bundles {
+            let message = || (format!("{pattern} is no public C or C++ library"), span);
+            found.extend(bundles::candidates(project, pattern).is_empty().then(message));
+        }
+        for Group { name, targets, span, .. } in &self.groups {
+            let is_empty = !project.targets().any(|it| selects(targets, &it.id.label));
+            found.extend(
+                is_empty.then(|| (format!("the group {name} has no converted target"), span)),
+            );
+        }
+        let warn = |(message, span): (String, &Span)| {
+            Diagnostic::warning(Code::UnusedMapping, message).at(span.clone())
+        };
+        found.into_iter().map(warn).collect()
     }
 
     fn chosen_names(&self, project: &Project) -> Result<BTreeMap<Label, LibraryName>, Diagnostic> {

@@ -1,0 +1,63 @@
+# The steps of an unbazel_repository() that download a file.
+
+set(${UNBAZEL_PREFIX}_DISTDIR "" CACHE STRING
+  "Folders to search for archives, by file name or SHA-256 digest, before downloading them")
+
+# unbazel_step_archive(FILE <name> SHA256 <digest> URLS <url>... [STRIP_PREFIX <folder>] [INTO <folder>])
+function(unbazel_step_archive)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "FILE;SHA256;STRIP_PREFIX;INTO" URLS)
+  _unbazel_obtain(archive "${arg_FILE}" ${arg_SHA256} "${arg_URLS}")
+  file(ARCHIVE_EXTRACT INPUT "${archive}" DESTINATION "${scratch}" TOUCH)
+  _unbazel_adopt("${arg_STRIP_PREFIX}" "${arg_INTO}")
+endfunction()
+
+# unbazel_step_download(<path> SHA256 <digest> URLS <url>... [EXECUTABLE])
+function(unbazel_step_download path)
+  cmake_parse_arguments(PARSE_ARGV 1 arg EXECUTABLE SHA256 URLS)
+  cmake_path(GET path FILENAME file_name)
+  _unbazel_obtain(file "${file_name}" ${arg_SHA256} "${arg_URLS}")
+  unbazel_step_copy("${path}" "${file}")
+  _unbazel_set_mode("${path}" ${arg_EXECUTABLE})
+endfunction()
+
+# Sets <variable> to a file with the given digest: a local one, or else from the first address
+# that has it.
+function(_unbazel_obtain variable file_name sha256 urls)
+  set(download "${UNBAZEL_STATE}/downloads/${sha256}")
+  list(TRANSFORM urls REPLACE "^[^?#]*/([^/?#]*).*" "\\1" OUTPUT_VARIABLE names)
+  set(candidates "${download}")
+  foreach(folder IN LISTS ${UNBAZEL_PREFIX}_DISTDIR)
+    get_filename_component(folder "${folder}" ABSOLUTE BASE_DIR "${UNBAZEL_WORKSPACE}")
+    foreach(candidate IN LISTS file_name names sha256)
+      list(APPEND candidates "${folder}/${candidate}")
+    endforeach()
+  endforeach()
+  list(REMOVE_DUPLICATES candidates)
+
+  set(problems "")
+  foreach(source IN LISTS candidates urls)
+    set(file "${source}")
+    if(source IN_LIST urls)
+      set(file "${download}")
+      _unbazel_decode(source "${source}")
+      file(DOWNLOAD "${source}" "${file}" STATUS status TLS_VERIFY ON NETRC OPTIONAL INACTIVITY_TIMEOUT 60)
+      list(POP_FRONT status failed)
+      if(failed)
+        string(APPEND problems "\n  ${source}: ${status}")
+        continue()
+      endif()
+    elseif(NOT EXISTS "${file}" OR IS_DIRECTORY "${file}")
+      continue()
+    endif()
+    file(SHA256 "${file}" digest)
+    if(digest STREQUAL sha256)
+      set(${variable} "${file}" PARENT_SCOPE)
+      return()
+    endif()
+    string(APPEND problems "\n  ${source}: its SHA-256 digest is ${digest}")
+  endforeach()
+  file(REMOVE "${download}")
+  message(FATAL_ERROR "Cannot get ${file_name}, with the SHA-256 digest ${sha256}:${problems}\n"
+    "Put it in a folder and set ${UNBAZEL_PREFIX}_DISTDIR to that, or set ${option} to the finished "
+    "repository.")
+endfunction()
