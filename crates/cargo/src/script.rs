@@ -6,8 +6,9 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use unbazel_ir::graph::post_order;
 use unbazel_ir::{
-    Action, ActionText, Cc, Command, Condition, ExecPath, File, Glob, Guarded, Hiding, IncludeKind,
-    Kind, Linkage, List, RelPath, Root, Setting, Target, TargetId, TestRun, ToolchainOptions,
+    Action, ActionText, Cc, Command, Condition, ExecPath, File, Glob, Guarded, Hiding, Include,
+    IncludeKind, Kind, Linkage, List, RelPath, Root, Setting, Target, TargetId, TestRun,
+    ToolchainOptions,
 };
 
 use crate::code::{self, Literal, option, path, slice};
@@ -174,14 +175,17 @@ pub fn kind<'a>(plan: &'a Plan<'a>, target: &'a Target) -> TokenStream {
     match &target.kind {
         Kind::CcLibrary(library) => {
             let mut renamed = List::new();
-            for rule in &library.virtual_includes {
+            // Each prefix gets a folder of its own, since another target may make the real one a system folder.
+            let mut includes = library.cc.includes.clone();
+            includes.retain(|it| !library.stands_for_a_prefix(&it.value));
+            for rule in library.searched_prefixes.iter().chain(&library.virtual_includes) {
                 let names = library
                     .cc
                     .hdrs
                     .filter_map(|file| Some((rule.value.path_of(file)?.to_string(), path(file))));
                 renamed.extend_when(&rule.when, &names);
             }
-            let cc = cc(plan, target, &library.cc)
+            let cc = cc(plan, target, &library.cc, &includes)
                 .list("virtual_hdrs", &renamed, pair)
                 .condition("alwayslink", &library.alwayslink)
                 .condition("linkstatic", &library.linkstatic);
@@ -189,7 +193,8 @@ pub fn kind<'a>(plan: &'a Plan<'a>, target: &'a Target) -> TokenStream {
             quote!(let cc = #cc; target.cc_library(cc, #archive);)
         }
         Kind::CcBinary(binary) => {
-            let cc = cc(plan, target, &binary.cc).condition("linkstatic", &binary.linkstatic);
+            let cc = cc(plan, target, &binary.cc, &binary.cc.includes)
+                .condition("linkstatic", &binary.linkstatic);
             let output = path(&binary.output);
             let method =
                 identifier(if binary.linkshared { "cc_shared_object" } else { "cc_binary" });
@@ -213,7 +218,12 @@ pub fn kind<'a>(plan: &'a Plan<'a>, target: &'a Target) -> TokenStream {
     }
 }
 
-fn cc<'a>(plan: &'a Plan<'a>, target: &Target, cc: &'a Cc) -> Literal<'a> {
+fn cc<'a>(
+    plan: &'a Plan<'a>,
+    target: &Target,
+    cc: &'a Cc,
+    includes: &List<Include>,
+) -> Literal<'a> {
     let mut hdrs = cc.hdrs.clone();
     hdrs.extend(cc.other_hdrs.clone());
     let root = |root| {
@@ -243,7 +253,7 @@ fn cc<'a>(plan: &'a Plan<'a>, target: &Target, cc: &'a Cc) -> Literal<'a> {
         })
         .texts("defines", &cc.defines)
         .texts("local_defines", &cc.local_defines)
-        .list("includes", &cc.includes, |include| {
+        .list("includes", includes, |include| {
             let folder = code::folder(&include.folder);
             match include.kind {
                 IncludeKind::Quote => quote!(Include::Quote(#folder)),

@@ -249,12 +249,9 @@ impl<'a> Headers<'a> {
             let folder = &include.folder;
             folder.root != Root::Source && !folder.path.is_empty() && !roots::is_plain(cx, folder)
         };
-        let is_replaced = |Include { kind, folder }: &Include| {
+        let is_replaced = |it: &Include| {
             let Kind::CcLibrary(library) = &self.target.kind else { return false };
-            let is_its = |it: &VirtualIncludes| *folder == root.with_path(it.strip.clone());
-            *kind == IncludeKind::Plain
-                && library.searched_prefixes.values().any(is_its)
-                && cx.survey.views.is_searched_late(folder)
+            library.stands_for_a_prefix(it) && cx.survey.views.is_searched_late(&it.folder)
         };
         let directories = Command::new("target_include_directories").arg(name);
         let options = Command::new("target_compile_options").arg(name).arg(public);

@@ -3,7 +3,7 @@
 //! As under Bazel, each of them also searches its repository's source and generated roots for
 //! quoted includes, before any other folder, and passes both on to its dependents.
 
-use crate::{Condition, ExecPath, File, Guarded, List, PackageId, RelPath, TargetId};
+use crate::{Condition, ExecPath, File, Guarded, List, PackageId, RelPath, Root, TargetId};
 
 /// One argument of the compiler or linker.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -247,6 +247,12 @@ pub enum Bundling {
 }
 
 impl CcLibrary {
+    /// Whether one of its `includes` is the folder of one of its `searched_prefixes`.
+    pub fn stands_for_a_prefix(&self, Include { kind, folder }: &Include) -> bool {
+        let is_its = |it: &VirtualIncludes| folder.root == Root::Source && folder.path == it.strip;
+        *kind == IncludeKind::Plain && self.searched_prefixes.values().any(is_its)
+    }
+
     pub fn new(cc: Cc) -> Self {
         Self {
             cc,
