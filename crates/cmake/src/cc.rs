@@ -355,7 +355,7 @@ impl<'a> Writer<'a> {
 
     /// A compiler option. A folder that it names may be searched for headers.
     fn option(&self, word: &Word) -> Arg {
-        let mirrored = |path: &ExecPath| mirror::folder(self.scope.cx, path);
+        let mirrored = |path: &ExecPath| mirror::own_folder(self.scope.cx, &self.target.id, path);
         spell_word(word, |path| mirrored(path).unwrap_or_else(|| self.scope.path(path)))
     }
 

@@ -72,13 +72,29 @@ pub fn quoted_root(cx: &Context, root: &ExecPath) -> Arg {
     }
 }
 
-/// The path in the mirror of a folder that is searched for headers, if it needs that.
-pub fn folder(cx: &Context, folder: &ExecPath) -> Option<Arg> {
+/// The path of a searched folder in its repository's mirror, if it has a decoy.
+fn without_decoys(cx: &Context, folder: &ExecPath) -> Option<Arg> {
     let is_inside = |it: &ExecPath| {
         it.repo == folder.repo && (it.path == folder.path || it.path.below(&folder.path).is_some())
     };
     let may_need = folder.root == Root::Source && !folder.path.is_empty();
-    by_view(cx, folder, (may_need && cx.project.decoys.keys().any(is_inside)).then(|| path(folder)))
+    (may_need && cx.project.decoys.keys().any(is_inside)).then(|| path(folder))
+}
+
+/// The path in a mirror of a folder that a library has its users search, if it needs that.
+pub fn folder(cx: &Context, folder: &ExecPath) -> Option<Arg> {
+    by_view(cx, folder, without_decoys(cx, folder))
+}
+
+/// The path in a mirror of a folder that only the target `id` searches, if it needs that.
+pub fn own_folder(cx: &Context, id: &TargetId, folder: &ExecPath) -> Option<Arg> {
+    let (views, root) = (&cx.survey.views, folder.root_folder());
+    match views.hidden.get(id).and_then(|it| it.get(&root)) {
+        Some(lacking) if views.folders.contains(folder) => {
+            Some(in_view(view_name(id, &root, lacking).into(), folder))
+        }
+        _ => without_decoys(cx, folder),
+    }
 }
 
 /// The property of a target that names its view of a root.
