@@ -48,3 +48,16 @@ fn wrappers_of_static_functions_are_a_gap() {
     let files = COUNTER.replace("header =", "wrap_static_fns = True, header =");
     Fixture::new(&workspace(&files)).unbazel(&CONVERT).exits(3).says("wrap_static_fns");
 }
+
+#[test]
+fn the_lints_that_a_raw_line_allows_are_allowed() {
+    let lines =
+        "'--raw-line', '#![allow(dead_code, clippy::all)]', '--raw-line=#![allow(warnings)]', ";
+    let files = COUNTER.replace("bindgen_flags = [", &format!("bindgen_flags = [{lines}"));
+    let fixture = Fixture::new(&workspace(&files));
+    fixture.unbazel(&CONVERT).success();
+    let manifest = fixture.read("unbazel-crates/targets/counter_sys/Cargo.toml");
+    for lint in ["dead_code", "warnings", "[lints.clippy]\nall"] {
+        assert!(manifest.contains(&format!("{lint} = \"allow\"")), "{manifest}");
+    }
+}

@@ -47,6 +47,13 @@ _rust_bindgen = rule(
 def rust_bindgen(wrap_static_fns = False, **kwargs):
     (_with_thunks if wrap_static_fns else _rust_bindgen)(**kwargs)
 
+def _allowed_lints(bindgen_flags):
+    """rustc's options for each raw line `#![allow(…)]`. Under Cargo, a generated root loses its inner attributes."""
+    lines = [flag.removeprefix("--raw-line=").strip() for flag in bindgen_flags] if type(bindgen_flags) == "list" else []
+    lists = [line[len("#![allow("):-len(")]")] for line in lines if line.startswith("#![allow(") and line.endswith(")]")]
+    names = [name.strip() for names in lists for name in names.split(",")]
+    return ["--allow=" + name for name in names if name.replace("_", "").replace("::", "").isalnum()]
+
 def rust_bindgen_library(
         name,
         header,
@@ -57,6 +64,7 @@ def rust_bindgen_library(
         wrap_static_fns = False,
         merge_cc_lib_objects_into_rlib = True,
         deps = None,
+        rustc_flags = None,
         **kwargs):
     """Declares the bindings, and a crate of them that links `cc_lib`."""
     rust_bindgen(
@@ -71,4 +79,10 @@ def rust_bindgen_library(
         target_compatible_with = kwargs.get("target_compatible_with", []),
         wrap_static_fns = wrap_static_fns,
     )
-    unbazel.rust_library(name = name, srcs = [":%s__bindgen" % name], deps = (deps or []) + [cc_lib], **kwargs)
+    unbazel.rust_library(
+        name = name,
+        srcs = [":%s__bindgen" % name],
+        deps = (deps or []) + [cc_lib],
+        rustc_flags = (rustc_flags or []) + _allowed_lints(bindgen_flags),
+        **kwargs
+    )
