@@ -100,9 +100,16 @@ bazel_dep(name = "protobuf", version = "29.0")
 -- source.bzl --
 load("@protobuf//bazel/common:proto_info.bzl", "ProtoInfo")
 
+def _check(_target, ctx):
+    if (ctx.rule.attr.strip_import_prefix, ctx.rule.attr.import_prefix, ctx.rule.attr.exports) != ("/", "", []):
+        fail(ctx.label)
+    return []
+
+check = aspect(_check, attr_aspects = ["deps"])
+
 source = rule(
     lambda ctx: [DefaultInfo(files = depset(ctx.attr.proto[ProtoInfo].direct_sources))],
-    attrs = {"proto": attr.label()},
+    attrs = {"proto": attr.label(aspects = [check])},
 )
 -- BUILD --
 load(":source.bzl", "source")

@@ -118,7 +118,14 @@ def _installed_proto_library_impl(ctx):
 installed_proto_library = rule(
     doc = "A file that an installed protoc finds by itself, and whose code is in each runtime.",
     implementation = _installed_proto_library_impl,
-    attrs = {"deps": attr.label_list(providers = [ProtoInfo]), "path": attr.string()} | PROTOC,
+    attrs = {
+        "deps": attr.label_list(providers = [ProtoInfo]),
+        "path": attr.string(),
+        # Aspects read these of every proto_library.
+        "exports": attr.label_list(),
+        "import_prefix": attr.string(),
+        "strip_import_prefix": attr.string(default = "/"),
+    } | PROTOC,
 )
 
 def _proto_descriptor_set_impl(ctx):
