@@ -6,6 +6,7 @@ mod foreign;
 mod graphs;
 mod jdk;
 mod newer;
+mod perl;
 mod proto;
 mod python;
 

@@ -67,6 +67,7 @@ const LIBRARIES: &[&[&str]] = &[
     &["protobuf", "com_google_protobuf", "com_github_protocolbuffers_protobuf"],
     &["pybind11", "pybind11"],
     &["rules_java", "rules_java"],
+    &["rules_perl", "rules_perl"],
 ];
 
 /// All the names of the library that has this one: first its module's, then that of WORKSPACE.
