@@ -1,6 +1,6 @@
 //! What a later Bazel or rule set accepts may become a gap, and never stops a conversion.
 
-use crate::support::{Fixture, Run};
+use crate::support::{Fixture, Run, names};
 
 #[track_caller]
 fn convert(module: &str, bzl: &str, build: &str) -> Run {
@@ -85,4 +85,33 @@ fn a_rule_that_reads_hundreds_of_flags_converts_for_their_defaults() {
         r(name = 'a', out = 'b', flags = NAMES)";
     let module = "bazel_dep(name = 'bazel_skylib', version = '1.7.1')";
     convert(module, rule, build).success().says("converted only for their default values");
+}
+
+#[test]
+fn a_transition_that_reads_many_flags_converts_for_their_defaults() {
+    let mut fixture = Fixture::new(
+        r#"
+-- MODULE.bazel --
+bazel_dep(name = "bazel_skylib", version = "1.7.1")
+-- d.bzl --
+FLAGS = ["//:f%d" % index for index in range(12)]
+flip = transition(implementation = lambda given, _attr: {name: not given[name] for name in FLAGS}, inputs = FLAGS, outputs = FLAGS)
+flipped = rule(lambda ctx: [ctx.attr.dep[0][CcInfo]], attrs = {"dep": attr.label(cfg = flip)})
+-- BUILD --
+load("@bazel_skylib//rules:common_settings.bzl", "bool_flag")
+load(":d.bzl", "FLAGS", "flipped")
+
+[bool_flag(name = name[3:], build_setting_default = False) for name in FLAGS]
+config_setting(name = "on", flag_values = {":f7": "true"})
+cc_library(name = "lib", defines = select({":on": ["RESULT=0"], "//conditions:default": ["RESULT=1"]}))
+flipped(name = "flipped", dep = ":lib")
+cc_test(name = "t", srcs = ["t.c"], deps = [":flipped"])
+-- t.c --
+int main(void) { return RESULT; }
+"#,
+    );
+    let run = fixture.unbazel(&["convert", "--to", "cmake", "--offline"]);
+    run.success().says("converted only for their default values");
+    fixture.leave_bazel();
+    assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//:t"]));
 }

@@ -81,16 +81,31 @@ impl Facts {
 /// are left out become a gap.
 pub(crate) fn explore<T>(
     cx: &mut Context,
+    facts: Facts,
+    once: impl FnMut() -> T,
+) -> Analysis<List<T>> {
+    first_that_fits(cx, &TRIES, facts, once)
+}
+
+/// Like [`explore`], for code that is known to have too many worlds.
+pub(crate) fn explore_narrowed<T>(cx: &mut Context, once: impl FnMut() -> T) -> Analysis<List<T>> {
+    first_that_fits(cx, &TRIES[1..], Facts::default(), once)
+}
+
+const TRIES: [(Option<Narrowing>, Effort); 3] = [
+    (None, Effort::Bounded),
+    (Some(Narrowing::Flags), Effort::Bounded),
+    (Some(Narrowing::FlagsAndPlatform), Effort::Any),
+];
+
+fn first_that_fits<T>(
+    cx: &mut Context,
+    tries: &[(Option<Narrowing>, Effort)],
     mut facts: Facts,
     mut once: impl FnMut() -> T,
 ) -> Analysis<List<T>> {
     let context = cx.possible().clone();
-    let tries = [
-        (None, Effort::Bounded),
-        (Some(Narrowing::Flags), Effort::Bounded),
-        (Some(Narrowing::FlagsAndPlatform), Effort::Any),
-    ];
-    for (narrowing, effort) in tries {
+    for &(narrowing, effort) in tries {
         let explored = if narrowing.is_none() && facts.atoms.is_empty() {
             oracle::explore(&context, &mut once).map(|worlds| (worlds, Condition::ALWAYS))
         } else {

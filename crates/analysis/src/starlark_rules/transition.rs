@@ -16,7 +16,7 @@ use unbazel_loading::{AttrType, Coercer, Data, LabelValue, Phase, Session, Trans
 
 use super::attrs::{Attrs, AttrsValue, View};
 use super::ctx::setting_value;
-use crate::engine::{Analysis, Context, Failure};
+use crate::engine::{Analysis, Context, Failure, narrowing};
 
 const OPTION: &str = "//command_line_option:";
 
@@ -72,6 +72,7 @@ pub(super) fn apply(
     let attrs = Arc::new(Attrs::of_labels(cx, if is_of_rule { &changed } else { &[] })?);
     let (loader, reader) = (cx.analyzer.loader, cx.expander.reader.clone());
     let session = Session { loader, package: transition.package.clone(), phase: Phase::Analysis };
+    let rule = cx.rule.clone();
     let once = || {
         // Every target gets the user's own options anyway, so a transition starts without them.
         let read = |Definition { setting, .. }: &Definition| match setting {
@@ -88,7 +89,7 @@ pub(super) fn apply(
         let current =
             |(_, input): &(String, Definition)| Some((input.setting.clone(), read(input)?));
         let before: Configuration = inputs.iter().filter_map(current).collect();
-        let _activity = Activity::brief(cx.rule.clone());
+        let _activity = Activity::brief(rule.clone());
         unbazel_dialect::all_known(|| {
             Module::with_temp_heap(|module| {
                 let heap = module.heap();
@@ -115,8 +116,16 @@ pub(super) fn apply(
             })
         })
     };
+    // A transition reads all its inputs, so their values tell beforehand if it has too many worlds.
+    let flags = inputs.iter().filter(|(_, input)| !matches!(input.setting, Setting::Option(_)));
+    let counts = flags.map(|(_, input)| reader.values(&input.setting).len().max(1));
+    let may_fit = counts.fold(1, usize::saturating_mul) <= oracle::MAX_WORLDS;
+    let worlds = match may_fit.then(|| oracle::explore(&Condition::ALWAYS, &once)).flatten() {
+        Some(worlds) => worlds,
+        None => narrowing::explore_narrowed(cx, &once)?,
+    };
     let mut variants = List::new();
-    for Guarded { when, value } in cx.explore(&Condition::ALWAYS, once)? {
+    for Guarded { when, value } in worlds {
         match value {
             Ok(branches) => variants.extend(branches.into_iter().map(|it| (when.clone(), it))),
             Err(problem) => cx.fail(&when, problem.into())?,
