@@ -100,6 +100,7 @@ fn a_rule_set_whose_source_converts_no_more_is_not_recorded() {
     let registry = Registry::new(&fixture, "registry");
     let files = [("python/BUILD", ""), ("python/wheel.bzl", "wheel = 1 +\n")];
     registry.publish_files("rules_python@9.0", ")", &files, "");
-    fixture.unbazel(&["convert", "--to", "cmake", "--registry", &registry.url]).success();
+    let run = fixture.unbazel(&["convert", "--to", "cmake", "--registry", &registry.url]);
+    run.success().says("To keep it, try \"@rules_python\" = \"supplement\"");
     assert!(!fixture.read("unbazel.toml").contains("\n\"@rules_python\""));
 }

@@ -20,8 +20,8 @@ pub struct Cause {
     /// The targets that it keeps out of some.
     pub limited: Vec<Label>,
     pub remedy: Remedy,
-    /// Whether the better fix is to supply a copy of a repository that could not be fetched.
-    pub is_unreachable: bool,
+    /// What to try first, if the remedy would lose targets.
+    pub advice: Option<String>,
 }
 
 impl Cause {
@@ -40,7 +40,7 @@ pub struct Remedy {
 
 impl Remedy {
     /// Whether the build goes without what the entry names.
-    pub fn loses_targets(&self) -> bool {
+    fn loses_targets(&self) -> bool {
         matches!(self.value, "drop" | "exclude")
     }
 }
@@ -104,7 +104,7 @@ pub fn causes(project_gaps: &[Arc<Gap>], outcomes: &[Outcome]) -> Vec<Cause> {
         targets: Vec::new(),
         limited: Vec::new(),
         remedy: acceptance(&gap.subject),
-        is_unreachable: false,
+        advice: None,
     });
     of_project.chain(causes).collect()
 }
@@ -134,14 +134,24 @@ fn cause(hits: &[(&Gap, &Outcome)]) -> Cause {
         }
         subject => subject.clone(),
     };
+    let remedy = remedy(&subject, hits);
     Cause {
         subject: subject.to_string(),
         reason: first.reason.clone(),
         targets: labels(false),
         limited: labels(true),
-        remedy: remedy(&subject, hits),
-        is_unreachable: matches!(subject, Subject::Unreachable(_) | Subject::Repository(_)),
+        advice: advice(first).filter(|_| remedy.loses_targets()),
+        remedy,
     }
+}
+
+/// How to keep what has this gap.
+fn advice(gap: &Gap) -> Option<String> {
+    if matches!(gap.subject, Subject::Unreachable(_) | Subject::Repository(_)) {
+        return Some("name a copy with --override_module or --override_repository".to_owned());
+    }
+    let rule_set = unbazel_bazel::lacking_rule_set(gap)?;
+    Some(format!("try \"@{rule_set}\" = \"supplement\", with that rule set's source at hand"))
 }
 
 fn remedy(subject: &Subject, hits: &[(&Gap, &Outcome)]) -> Remedy {

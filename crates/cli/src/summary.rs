@@ -117,7 +117,7 @@ impl Summary<'_> {
         if !causes.is_empty() {
             writeln!(f, "\n{NOTICE}Root causes{NOTICE:#}, by the targets that they block:")?;
         }
-        for Cause { subject, reason, targets, limited, remedy, is_unreachable } in
+        for Cause { subject, reason, targets, limited, remedy, advice } in
             causes.iter().take(MAX_CAUSES)
         {
             let (labels, manner) = match targets.as_slice() {
@@ -133,11 +133,8 @@ impl Summary<'_> {
                 },
             };
             writeln!(f, "\n  {BOLD}{subject}{BOLD:#} blocks {blocked}{manner}: {reason}")?;
-            if *is_unreachable && remedy.loses_targets() {
-                writeln!(
-                    f,
-                    "    # To keep it, name a copy with --override_module or --override_repository. Or else:"
-                )?;
+            if let Some(advice) = advice {
+                writeln!(f, "    # To keep it, {advice}. Or else:")?;
             }
             writeln!(f, "    {remedy}")?;
         }
