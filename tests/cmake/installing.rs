@@ -256,6 +256,18 @@ fn a_well_known_library_has_its_usual_names() {
 }
 
 #[test]
+fn an_alias_that_is_named_like_the_project_leaves_a_library_its_usual_module() {
+    let fixture = converted(
+        "-- MODULE.bazel --\nmodule(name = 'zlib')\n-- z.c --\nint z;\n-- BUILD --\n\
+         package(default_visibility = ['//visibility:public'])\n\
+         cc_library(name = 'z', srcs = ['z.c'])\nalias(name = 'zlib', actual = ':z')\n",
+    );
+    let (prefix, _) = install(&fixture, &[]);
+    let module = fs::read_to_string(format!("{prefix}/lib/pkgconfig/zlib.pc")).unwrap();
+    assert!(module.contains(" -lz "), "{module}");
+}
+
+#[test]
 fn a_missing_package_turns_off_only_what_needs_it() {
     let fixture = Fixture::new(
         r#"

@@ -277,7 +277,11 @@ pub fn package(cx: &Context, output: &mut Output) {
     if !installed.libraries.is_empty() && cx.survey.compilers.contains(&Language::C) {
         let chosen = cx.project.identity.libraries.values();
         modules.extend(chosen.map(|it| (it.alias.clone(), vec![it.module.clone()])));
-        let namesake = installed.namesake.iter().filter(|id| cx.names.chosen(id).is_none());
+        // The library that is named like the project has the project's name, unless another has chosen it.
+        let is_free =
+            cx.project.identity.libraries.values().all(|it| it.module != cx.names.project);
+        let namesake =
+            installed.namesake.iter().filter(|id| is_free && cx.names.chosen(id).is_none());
         modules.extend(namesake.map(|id| (cx.names.alias(id), vec![cx.names.project.clone()])));
         modules.retain(|item, names| {
             *names != [item.replace("::", "_")] && item != "Threads::Threads"
