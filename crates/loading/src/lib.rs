@@ -15,13 +15,13 @@ pub mod preludes;
 mod tree;
 
 pub use crate::disk::{EntryKind, Listing, Survey, digest, is_failure, list, read, survey};
-pub use crate::eval::supplements::{lacking_rule_set, supplement_of, supplemented};
 pub use crate::eval::{
     BuildFile, Coercer, Keywords, LabelValue, Phase, RUNNING_CTX, RepositoryDeclarations, Session,
     Signature, Statements, attrs_of, common_globals, data_to_value, keywords, plain, prepare,
     split, to_value, unknown, unknown_api,
 };
 pub use crate::files::{FileInput, Files, FolderInput, Inputs, Readers};
+pub use crate::loader::supplements::{lacking_rule_set, supplement_of, supplemented};
 pub use crate::loader::{
     Builtins, Environment, Guess, Guesses, Loader, Preview, Repositories, RootModule,
     settling_environment,

@@ -10,10 +10,10 @@ use unbazel_ir::{
 
 use super::session::{Phase, Session};
 use super::statements::{Statements, Suspects, bound_names};
-use super::supplements::{LACKS_SYMBOL, supplemented};
 use super::unknown_call::unknown;
 use super::{constants, globals};
 use crate::disk::EntryKind;
+use crate::loader::supplements::{LACKS_SYMBOL, supplemented};
 use crate::loader::{Loaded, Loader};
 use crate::package::{Binding, display_name};
 use crate::preludes;
@@ -137,7 +137,7 @@ impl Loader {
         })
     }
 
-    pub(super) fn is_prelude(&self, file: &Label) -> bool {
+    pub(crate) fn is_prelude(&self, file: &Label) -> bool {
         self.repo_files(file.repo()).is_ok_and(|files| files.is_prelude())
     }
 

@@ -14,7 +14,6 @@ mod repo_file;
 mod session;
 mod sharing;
 mod statements;
-pub(crate) mod supplements;
 mod unknown_call;
 mod values;
 

@@ -4,6 +4,7 @@ mod environment;
 mod preview;
 mod repositories;
 mod stubs;
+pub(crate) mod supplements;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
@@ -16,7 +17,7 @@ use unbazel_ir::{
 };
 use unbazel_options::{Bazelrc, Mappings, Options};
 
-use crate::eval::supplements::supplemented;
+use self::supplements::supplemented;
 use crate::files::{Files, Readers};
 use crate::package::{Binding, Package};
 use crate::tree::RepoFiles;

@@ -6,8 +6,8 @@
 use unbazel_ir::{Gap, Label, PackageId, Repo, Subject};
 use unbazel_options::RepositoryChoice;
 
+use super::Loader;
 use crate::disk::EntryKind;
-use crate::loader::Loader;
 use crate::preludes;
 
 /// The rule sets that may have a supplement. Analysis relies on the other preludes being all there
@@ -27,7 +27,7 @@ const RULE_SETS: [&str; 9] = [
 const SUFFIX: &str = ".source";
 
 /// The start of the reason of a symbol that a prelude's file lacks. The file's label follows.
-pub(super) const LACKS_SYMBOL: &str = "unbazel has no translation of it (from ";
+pub(crate) const LACKS_SYMBOL: &str = "unbazel has no translation of it (from ";
 
 /// The supplement of a rule set, whether it is in use or not.
 pub fn supplement_of(rule_set: &str) -> Option<Repo> {
@@ -58,7 +58,7 @@ fn moved(label: &Label, repo: Repo) -> Label {
 
 impl Loader {
     /// `label` in the supplement of its repository, if one is in use.
-    pub(super) fn in_supplement(&self, label: &Label) -> Option<Label> {
+    pub(crate) fn in_supplement(&self, label: &Label) -> Option<Label> {
         let name = label.repo().canonical();
         let supplement = supplement_of(name)?;
         let is_chosen = self.mappings().repository(name) == Some(RepositoryChoice::Supplement);
@@ -80,7 +80,7 @@ impl Loader {
     }
 
     /// The file to load in place of one of a prelude or of its supplement.
-    pub(super) fn supplemented_file(&self, file: &Label) -> Option<Label> {
+    pub(crate) fn supplemented_file(&self, file: &Label) -> Option<Label> {
         self.other_side(file, |file| self.has_file(file))
     }
 
