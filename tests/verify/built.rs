@@ -136,3 +136,35 @@ fn what_a_build_script_runs_is_compared() {
     has_all(&report, &seen);
     has_all(&report, &["//:check result", "//:make bytes"]);
 }
+
+const GUARDED: &str = r#"-- BUILD --
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+config_setting(name = "clang", flag_values = {"@bazel_tools//tools/cpp:compiler": "clang"})
+config_setting(name = "gcc", flag_values = {"@bazel_tools//tools/cpp:compiler": "gcc"})
+
+cc_library(name = "own_zlib", hdrs = ["zlib.h"])
+cc_library(
+    name = "lib",
+    srcs = ["lib.c"],
+    local_defines = select({":clang": ["CLANG"], ":gcc": ["GCC"], "//conditions:default": []}),
+)
+-- .bazelrc --
+-- zlib.h --
+-- lib.c --
+#ifdef WITH_ZLIB
+#include "zlib.h"
+#endif
+"#;
+
+#[test]
+#[ignore = "needs Bazel, and zlib's header"]
+fn branches_that_are_not_taken_are_no_difference() {
+    let bench = Bench::take();
+    bench.lay_module(GUARDED);
+    bench.convert();
+    assert_eq!(differences(&bench.report(&[], 0)), names([]));
+    bench.append(".bazelrc", "build --copt=-DWITH_ZLIB\n");
+    bench.convert();
+    assert_eq!(differences(&bench.report(&[], 1)), names(["//:lib headers"]));
+}

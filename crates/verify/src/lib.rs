@@ -45,9 +45,6 @@ pub use crate::recorder::act as act_as_recorder;
 use crate::scope::Scope;
 use crate::toolchain::{Features, Probes, Toolchain};
 
-/// The flag whose value is the toolchain's compiler.
-const COMPILER: &str = "@bazel_tools//tools/cpp:compiler";
-
 /// What to ask Bazel.
 pub struct Request<'a> {
     /// The path or the name of Bazel.
@@ -100,13 +97,14 @@ pub fn compare(conversion: &Conversion, mut request: Request) -> Result<Report, 
         .filter(|(label, _)| !conversion.is_replaced(label))
         .flat_map(|(_, rule)| &rule.edges);
     let suppliers = used.filter(is_used).map(|label| graph.actual(label).clone()).collect();
-    let query = format!("kind(rule, {targets}) + {COMPILER}");
+    let query = format!("kind(rule, {targets})");
     let providers = providers::ask(&bazel, &mut names, &query, &suppliers)?;
-    let only = |label: Option<Label>| providers.get(&label?)?.first();
-    let Some(options) = only(Some(toolchain::anchor())).map(|it| &it.options) else {
+    let Some(options) =
+        providers.get(&toolchain::anchor()).and_then(|it| it.first()).map(|it| &it.options)
+    else {
         return Err(bazel.failure("`cquery --output=starlark` gave no answer".to_owned()));
     };
-    let compiler = only(names.label(COMPILER)).and_then(|flag| flag.value.as_deref());
+    let compiler = toolchain::compiler(&bazel)?;
 
     let mut features = BTreeSet::from([Features::new()]);
     features.extend(rules().map(|(label, rule)| conversion.features(label, rule)));
@@ -119,7 +117,7 @@ pub fn compare(conversion: &Conversion, mut request: Request) -> Result<Report, 
     let respelled = |words: &Vec<String>| words.iter().map(|word| names.text(word)).collect();
     let comparison = Comparison {
         conversion,
-        chosen: Chosen::new(conversion.project, request.configuration, compiler),
+        chosen: Chosen::new(conversion.project, request.configuration, compiler.as_deref()),
         names: &names,
         graph: &graph,
         providers: &providers,

@@ -23,8 +23,6 @@ pub struct Provided {
     /// The target's own headers, without those of its dependencies.
     pub headers: Vec<String>,
     pub supplies: Option<Supplies>,
-    /// The value of the target, if it is a build setting.
-    pub value: Option<String>,
     /// The values of `--copt`, `--linkopt` and the like, from the command line and the rc files.
     pub options: HashMap<String, Vec<String>>,
 }

@@ -47,10 +47,6 @@ def format(target):
         if label.package + ":" + label.name in SUPPLIERS:
             facts["supplies"] = _supplies(cc)
 
-    flag = _provider(target, "FeatureFlagInfo")
-    if flag != None:
-        facts["value"] = flag.value
-
     if label.package == PROBES:
         options = build_options(target)
         names = ["copt", "conlyopt", "cxxopt", "linkopt"]

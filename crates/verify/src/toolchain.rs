@@ -48,6 +48,15 @@ pub fn write_anchor(bazel: &Bazel) -> Result<(), Diagnostic> {
     bazel.write(&format!("{PACKAGE}/BUILD"), "filegroup(name = \"anchor\")\n").map(drop)
 }
 
+/// The name that `select()` has for the toolchain's compiler, such as `gcc`.
+pub fn compiler(bazel: &Bazel) -> Result<Option<String>, Diagnostic> {
+    // The flag is asked for alone, since newer versions of Bazel answer under the label of an alias.
+    let value = "--starlark:expr=providers(target)['FeatureFlagInfo'].value";
+    let answer =
+        bazel.ask("cquery", &["--output=starlark", value], "@bazel_tools//tools/cpp:compiler")?;
+    Ok(answer.lines().find(|line| !line.is_empty()).map(str::to_owned))
+}
+
 /// The arguments that the toolchain puts before and after a target's own options.
 pub struct Frame<T> {
     pub before: Vec<T>,

@@ -4,6 +4,7 @@
 //! lists of folders prove nothing, and unequal ones may do no harm. Both searches are carried out
 //! here: for each name of each declared header, and for each `#include` that the source reaches.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::process::{Command, Stdio};
@@ -93,6 +94,27 @@ fn scan(text: &str) -> Vec<Include> {
         Some(Include { name: name.to_owned(), is_quoted: rest.starts_with('"') })
     };
     text.lines().filter_map(include).collect()
+}
+
+/// The headers that a compilation really reads. `None` if the preprocessor cannot tell.
+fn headers_read(call: &Call, is_c: bool) -> Option<HashSet<Utf8PathBuf>> {
+    let mut command = Command::new(if is_c { "cc" } else { "c++" });
+    let mut words = call.arguments.iter();
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "-o" | "-MF" | "-MT" | "-MQ" => _ = words.next(),
+            "-MD" | "-MMD" | "-MP" => {}
+            _ => _ = command.arg(word),
+        }
+    }
+    command.args(["-E", "-H"]).current_dir(call.folder()).stdin(Stdio::null());
+    let output = command.stdout(Stdio::null()).output().ok().filter(|it| it.status.success())?;
+    // The option -H prints each header behind a dot for each level of inclusion.
+    let path = |line: &str| {
+        let name = line.strip_prefix('.')?.trim_start_matches('.').strip_prefix(' ')?;
+        call.folder().join(name).canonicalize_utf8().ok()
+    };
+    Some(String::from_utf8_lossy(&output.stderr).lines().filter_map(path).collect())
 }
 
 fn parent(path: &str) -> &str {
@@ -238,6 +260,12 @@ impl<'a> Built<'a> {
 
         let (mut entered, mut wrong) = (HashSet::new(), BTreeMap::new());
         let (mut asked, mut latent) = (HashSet::new(), BTreeMap::new());
+        let (is_c, read) = (compilation.source.ends_with(".c"), OnceCell::new());
+        // An `#if` often guards the headers of a library that the target does not depend on.
+        let is_read = |file: &Utf8Path| {
+            let all = read.get_or_init(|| headers_read(call, is_c)).as_ref();
+            all.zip(file.canonicalize_utf8().ok()).is_none_or(|(all, file)| all.contains(&file))
+        };
         while let Some((include, user)) = pending.pop() {
             let beside = |side: usize| user.as_ref().map(|files| parent(&files[side]));
             let folder = beside(0).filter(|_| include.is_quoted).map(str::to_owned);
@@ -276,12 +304,13 @@ impl<'a> Built<'a> {
                 {
                     [self.origin(&expected), "nothing".to_owned()]
                 }
-                (None, Some(found)) if self.hides_system_header(&include, &found, &declared) => {
+                (None, Some(found))
+                    if self.hides_system_header(&include, &found, &declared) && is_read(&found) =>
+                {
                     ["the system's header".to_owned(), self.file_name(&found)]
                 }
                 // One standard header includes another, which a file of the workspace may hide.
                 (None, None) => {
-                    let is_c = compilation.source.ends_with(".c");
                     let folders =
                         SYSTEM_FOLDERS.iter().filter(|it| !is_c || !it.as_str().contains("/c++/"));
                     for path in folders.map(|folder| folder.join(&include.name)) {
