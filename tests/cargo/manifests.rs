@@ -369,3 +369,20 @@ fn is_wrapped() { assert_eq!(std::env::var("WRAPPED").as_deref(), Ok("it's so"))
     let by_label = fixture.unbazel(&["flags", "--to", "cargo", "--", "--config=traced"]);
     by_label.exits(2).says("under the target //a:trace.sh");
 }
+
+#[test]
+fn a_feature_that_is_off_is_no_unexpected_cfg() {
+    let fixture = converted(&workspace(
+        r#"
+-- .bazelrc --
+build --@rules_rust//:extra_rustc_flag=-Dunexpected_cfgs
+-- a/BUILD --
+LOAD
+rust_library(name = "a", srcs = ["lib.rs"])
+-- a/lib.rs --
+#[cfg(feature = "off")]
+pub mod absent;
+"#,
+    ));
+    fixture.cargo(&["check"]).success();
+}

@@ -274,7 +274,13 @@ impl<'a> Workspace<'a> {
             let entry = [("value", Value::from(text)), ("force", Value::from(true))];
             table(&mut config, &["env"])[name] = value(InlineTable::from_iter(entry));
         }
-        for (platform, flags) in tables {
+        // Bazel declares no names for cfg(), so this lint finds nothing there at any level. Under Cargo
+        // it would find each feature that is off, and these options outrank `[lints]`.
+        let raises_cfgs = |flag: &str| flag.replace('-', "_").ends_with("unexpected_cfgs");
+        for (platform, mut flags) in tables {
+            if flags.iter().filter_map(Value::as_str).any(raises_cfgs) {
+                flags.push("-Aunexpected_cfgs");
+            }
             table(&mut config, &["target", &platform])["rustflags"] = value(flags);
         }
         self.add(RelPath::default().child(".cargo/config.toml"), toml_file(&config), &[]);
