@@ -259,7 +259,7 @@ int plain(void) { return 1; }",
         .says("_mixed");
     let tree = fixture.cmake(&[]);
     tree.build(&[]).success();
-    run(&built(&tree, "app"), &[]).success();
+    run(built(&tree, "app"), &[]).success();
 }
 
 #[test]
@@ -300,5 +300,5 @@ by_hand = rule(_impl, attrs = {'srcs': attr.label_list(allow_files = True), 'out
     }
     let tree = fixture.cmake(&[]);
     tree.build(&[]).success();
-    run(&built(&tree, "by_hand.exe"), &[]).success();
+    run(built(&tree, "by_hand.exe"), &[]).success();
 }

@@ -101,7 +101,7 @@ impl IdentityChoices {
     pub fn for_cmake<'a>(&self, project: &'a Project, system_options: bool) -> Cow<'a, Project> {
         let has_choices =
             !(self.groups.is_empty() && self.bundles.is_empty() && self.subprojects.is_empty());
-        if !has_choices && !(system_options && has_system_options(project)) {
+        if !(has_choices || system_options && has_system_options(project)) {
             return Cow::Borrowed(project);
         }
         let mut project = project.clone();
