@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 makes a GitHub release with a binary and a wheel for each platform.
+# A tag such as v0.2.0 makes a GitHub release with a binary and a wheel for each platform.
 name: Release
 
 on:
