@@ -18,6 +18,9 @@ use crate::{
     actions, cc, cuda, dependencies, external, fan_out, install, label_lists, programs, roots,
 };
 
+/// How many targets one loop may have. Reports and reviews show the whole loop for each of them.
+const MAX_LOOP: usize = 50;
+
 /// How many bytes to reserve for the text of a target.
 const TYPICAL_TARGET: usize = 1024;
 
@@ -224,7 +227,7 @@ fn with_loops<'a>(paragraphs: Vec<Paragraph<'a>>, prefix: &str) -> (Vec<Paragrap
             let has_conditions = (&first.outer, &first.inner) == (&next.outer, &next.inner);
             can_loop(first) && has_conditions && fan_out::is_alike(&first.commands, &next.commands)
         };
-        match of_call.into_iter().find(|group| is_like(&group[0])) {
+        match of_call.into_iter().find(|group| group.len() < MAX_LOOP && is_like(&group[0])) {
             Some(group) => group.push(next),
             None => groups.push(vec![next]),
         }
