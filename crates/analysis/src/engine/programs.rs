@@ -53,16 +53,18 @@ pub(crate) fn all(reader: &Reader) -> List<File> {
 
 /// Makes the scripts a dependency of the target, if it uses one.
 pub(crate) fn need(cx: &mut Context) -> Analysis<()> {
-    for scripts in [Scripts::Unix, Scripts::Windows] {
+    let files = cx.out.target.mentioned_files();
+    let is_used = |scripts: &Scripts| {
         let owner = scripts.owner();
-        let is_script = |file: &File| file.owner.as_ref() == Some(&owner);
-        if *cx.id() != owner && cx.out.target.mentioned_files().into_iter().any(is_script) {
-            let when = match scripts {
-                Scripts::Unix => Condition::ALWAYS,
-                Scripts::Windows => cx.expander.reader.is(&Setting::Os, "windows"),
-            };
-            cx.dep(&when, &owner.label, &owner.variant, true)?;
-        }
+        *cx.id() != owner && files.iter().any(|file| file.owner.as_ref() == Some(&owner))
+    };
+    for scripts in Vec::from_iter([Scripts::Unix, Scripts::Windows].into_iter().filter(is_used)) {
+        let when = match scripts {
+            Scripts::Unix => Condition::ALWAYS,
+            Scripts::Windows => cx.expander.reader.is(&Setting::Os, "windows"),
+        };
+        let owner = scripts.owner();
+        cx.dep(&when, &owner.label, &owner.variant, true)?;
     }
     Ok(())
 }

@@ -61,6 +61,9 @@ impl Loader {
 
     /// The constants that the call of `rule` names, and whose items are labels that it depends on.
     pub fn label_lists_of(&self, package: &[Binding], rule: &Rule) -> Vec<(Name, Vec<Label>)> {
+        if !rule.is_cc() {
+            return Vec::new();
+        }
         let labels = |constant: &Arc<Constant>| {
             let texts = constant.value.values().flat_map(|list| list.items());
             let labels = texts.map(|it| self.label(it.as_str()?, &rule.label.package).ok());
@@ -69,6 +72,6 @@ impl Loader {
             rule.dependencies().any(|it| *it == first).then_some(())?;
             Some((constant.name.clone(), labels.collect::<Option<_>>()?))
         };
-        named_by(package, rule).filter(|_| rule.is_cc()).filter_map(labels).collect()
+        named_by(package, rule).filter_map(labels).collect()
     }
 }
