@@ -36,10 +36,8 @@ pub fn complete(first: Analysis) -> Analysis {
 /// Tries the source of each rule set whose prelude lacks something, behind that prelude.
 fn with_supplements(mut best: Analysis) -> Analysis {
     for name in BTreeSet::from_iter(blocking(&best.project).filter_map(lacking_rule_set)) {
-        let mut config = best.config.clone();
-        if config.mappings.repository(name).is_none()
-            && config.choose(name, "supplement").is_ok()
-            && let Ok(analysis) = Analysis::run(&best.root, config)
+        if best.config.mappings.repository(name).is_none()
+            && let Some(analysis) = choosing(&best, [name], "supplement")
             && left_out(&analysis.project) < left_out(&best.project)
         {
             best = analysis;
@@ -48,13 +46,15 @@ fn with_supplements(mut best: Analysis) -> Analysis {
     best
 }
 
-/// `None` if that has an error, which must not stop the conversion, since nobody has asked for those sources.
-fn with_sources<'a>(
+/// The analysis with each of these repositories mapped to `word`. `None` if that has an error, which must
+/// not stop the conversion, since nobody has asked for those sources.
+fn choosing(
     first: &Analysis,
-    names: impl IntoIterator<Item = &'a String>,
+    names: impl IntoIterator<Item = impl AsRef<str>>,
+    word: &'static str,
 ) -> Option<Analysis> {
     let mut config = first.config.clone();
-    names.into_iter().try_for_each(|name| config.choose(name, "source")).ok()?;
+    names.into_iter().try_for_each(|name| config.choose(name.as_ref(), word)).ok()?;
     Analysis::run(&first.root, config).ok()
 }
 
@@ -72,7 +72,7 @@ fn with_pinned(first: Analysis) -> Analysis {
             break;
         }
         let mut failed = BTreeSet::new();
-        if let Some(analysis) = with_sources(&first, &wanted) {
+        if let Some(analysis) = choosing(&first, &wanted, "source") {
             let known = installed.len();
             for (name, is_open) in analysis.workspace.installed_modules(&analysis.project) {
                 failed.extend(wanted.get(&name).cloned());
@@ -89,7 +89,9 @@ fn with_pinned(first: Analysis) -> Analysis {
         } else {
             let is_alone = wanted.len() == 1;
             failed.extend(
-                wanted.into_iter().filter(|it| is_alone || with_sources(&first, [it]).is_none()),
+                wanted
+                    .into_iter()
+                    .filter(|it| is_alone || choosing(&first, [it], "source").is_none()),
             );
             if failed.is_empty() {
                 break;
@@ -116,7 +118,7 @@ fn with_lacking(first: Analysis) -> Analysis {
     let (mut wanted, mut failed) = (open(&first), BTreeSet::new());
     let mut best: Option<Analysis> = None;
     for _ in 0..MAX_TRIES {
-        let analysis = (!wanted.is_empty()).then(|| with_sources(&first, &wanted));
+        let analysis = (!wanted.is_empty()).then(|| choosing(&first, &wanted, "source"));
         let Some(analysis) = analysis.flatten() else { break };
         let lost = out_of_reach(&analysis.project, &wanted);
         if !lost.is_empty() {
