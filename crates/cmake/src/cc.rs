@@ -19,7 +19,7 @@ use crate::modes::{self, Audience};
 use crate::plan::{is_objects, pairs};
 use crate::shared::Attribute;
 use crate::survey::languages;
-use crate::syntax::{Arg, Command, Node, Test};
+use crate::syntax::{Arg, Command};
 use crate::words::{self, CompileOptions};
 use crate::{install, mirror, roots, toolchain};
 
@@ -42,22 +42,17 @@ pub fn aliases(
         return;
     }
     // Every object of it is linked, whether anything refers to it or not.
-    let link = |item: Arg| {
-        Node::from(Command::new("target_link_libraries").arg(&whole).arg("INTERFACE").items([item]))
-    };
     let all = Arg::from("WHOLE_ARCHIVE,").then(&name).inside("LINK_LIBRARY");
-    let node = if is_static {
-        link(scope.cx.variable("between shared").then(format!(",{name},")).then(all).inside("IF"))
-    } else {
-        let keep = Arg::from("LINKER:--no-as-needed").inside("$<NOT:$<PLATFORM_ID:Darwin>>");
-        let keep = Command::new("target_link_options").arg(&whole).arg("INTERFACE").items([keep]);
-        Node::when(
-            Test::True("BUILD_SHARED_LIBS".into()),
-            vec![link(name.into()), keep.into()],
-            vec![link(all)],
-        )
-    };
-    body.then_under(alwayslink, node);
+    let unless = scope.cx.variable(if is_static { "between shared" } else { "is shared" });
+    let link = Command::new("target_link_libraries").arg(&whole).arg("INTERFACE");
+    body.then_under(
+        alwayslink,
+        link.items([unless.then(format!(",{name},")).then(all).inside("IF")]),
+    );
+    if !is_static {
+        let keep = Command::new("target_link_options").arg(&whole).arg("INTERFACE");
+        body.then_under(alwayslink, keep.items([scope.cx.variable("no as needed")]));
+    }
 }
 
 /// Whether a library has code of its own, and not only headers and dependencies.

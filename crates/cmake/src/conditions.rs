@@ -89,11 +89,8 @@ impl<'a> Conditions<'a> {
             Expr::Never => Test::True("FALSE".into()),
             Expr::Atom(atom) => self.atom(atom),
             Expr::Named(name, inner) => self.named(name, inner),
-            Expr::Not(inner) => match self.owned_test(inner) {
-                Test::Not(test) => *test,
-                test => Test::Not(Box::new(test)),
-            },
-            Expr::All(parts) => Test::All(tests(parts)),
+            Expr::Not(inner) => self.owned_test(inner).negated(),
+            Expr::All(parts) => Test::all(tests(parts)),
             Expr::Any(parts) => Test::Any(tests(parts)),
         }
     }
@@ -320,7 +317,13 @@ impl<'a> Body<'a> {
         if found.is_none() {
             self.blocks.push((when, Vec::new()));
         }
-        self.blocks[index].1.push(node);
+        let nodes = &mut self.blocks[index].1;
+        match (nodes.last_mut(), node) {
+            (Some(Node::Command(last)), Node::Command(next)) if set_properties(last, &next) => {
+                last.head.extend(next.head.into_iter().skip(2));
+            }
+            (_, node) => nodes.push(node),
+        }
         index
     }
 
@@ -364,6 +367,12 @@ impl<'a> Body<'a> {
         }
         nodes
     }
+}
+
+/// Whether two commands only set properties of one target, and so can be one.
+fn set_properties(one: &Command, other: &Command) -> bool {
+    let is_plain = |it: &Command| it.name == "set_target_properties" && it.sections.is_empty();
+    is_plain(one) && is_plain(other) && one.head[0] == other.head[0]
 }
 
 /// Makes one branch of a few neighbours that have the same commands.

@@ -384,10 +384,10 @@ impl<'a> Headers<'a> {
         let (scope, cx) = (self.scope, self.scope.cx);
         let sets = if self.role == Role::Included { self.sets() } else { Vec::new() };
         for (set, _, headers) in &sets {
-            install = install.section(
-                "FILE_SET",
-                [Arg::from(set), "DESTINATION".into(), headers[0].folder.path(cx)],
-            );
+            // CMake's default is `include/` itself.
+            let folder = Some(&headers[0].folder).filter(|it| **it != Folder::Top);
+            let destination = folder.into_iter().flat_map(|it| ["DESTINATION".into(), it.path(cx)]);
+            install = install.section("FILE_SET", [Arg::from(set)].into_iter().chain(destination));
         }
         if sets.is_empty() {
             // This covers the headers that the project's owner may add.

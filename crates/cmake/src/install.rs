@@ -68,8 +68,7 @@ fn guard(cx: &Context, target: &Target, when: &Condition, inner: Body, body: &mu
         cx.survey.installed.lacks(cx.plan, &target.id).map(|it| Test::True(it.clone()).negated());
     let tests: Vec<_> =
         [Test::True(cx.names.variable("install"))].into_iter().chain(lacks).collect();
-    let test = if tests.len() == 1 { tests[0].clone() } else { Test::All(tests) };
-    body.then_under(when, Node::when(test, inner.finish(), Vec::new()));
+    body.then_under(when, Node::when(Test::all(tests), inner.finish(), Vec::new()));
 }
 
 /// The condition under which a plain build makes `target`.

@@ -8,6 +8,7 @@
 mod actions;
 mod byte_set;
 mod cc;
+mod comments;
 mod conditions;
 mod context;
 mod cuda;

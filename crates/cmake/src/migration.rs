@@ -6,7 +6,7 @@
 use unbazel_ir::Spare;
 
 use crate::context::Context;
-pub use crate::output::commands_in;
+pub use crate::output::{commands_in, support_of_actions};
 
 const FUNCTIONS: &str = include_str!("../templates/version_1.cmake");
 

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use unbazel_ir::{Condition, List, Setting, SettingInfo, SettingType, Value};
 
-use crate::conditions::Body;
+use crate::conditions::{Body, calls};
 use crate::context::Context;
 use crate::settings::{
     ACTION_ENV, COMPILER_OPTIONS, EXTEND, HOST_OPTIONS, TEST_OPTIONS, cache, can_be_unset,
@@ -139,8 +139,13 @@ fn declare_repeated(cx: &Context, name: &str, mut items: List<Arg>) -> Vec<Node>
     let (variable, whole) = (cx.names.option(&setting), whole_value(cx.names, &setting));
     let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
     body.then(cache(&variable, Arg::default(), &help_of(name, true)));
-    items.push(Condition::ALWAYS, Arg::variable(variable));
-    body.assign(&whole, &items);
+    if whole == variable {
+        let prepend = Command::new("list").arg("PREPEND").arg(&variable);
+        body.sequence(calls(&prepend, &items).into_iter().rev());
+    } else {
+        items.push(Condition::ALWAYS, Arg::variable(variable));
+        body.assign(&whole, &items);
+    }
     body.finish()
 }
 

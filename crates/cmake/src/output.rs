@@ -12,65 +12,72 @@ struct Module {
     companions: &'static [(&'static str, &'static str)],
     /// The modules that it needs, each of which is listed before it.
     needs: &'static [&'static str],
+    /// The keywords of [`ACTION`] that work only with it.
+    keywords: &'static [&'static str],
 }
 
 macro_rules! module {
-    ($name:literal $(with $($companion:literal)+)? $(needs $($need:literal)+)?) => {
+    ($name:literal $(with $($companion:literal)+)? $(needs $($need:literal)+)? $(for $($keyword:literal)+)?) => {
         Module {
             file: ($name, include_str!(concat!("../support/", $name))),
             companions: &[$($(($companion, include_str!(concat!("../support/", $companion)))),+)?],
             needs: &[$($($need),+)?],
+            keywords: &[$($($keyword),+)?],
         }
     };
 }
 
-/// The module that all those need which use the variables of `templates/folders.cmake`.
-pub const FILES: &str = "files.cmake";
+/// What the modules need that use the variables of `templates/folders.cmake`.
+const FOLDERS: &str = "folders.cmake";
+const ACTION: &str = "unbazel_action";
 /// The module for targets with a `-std=` option. It defines no command to call.
 pub const STANDARD: &str = "standard.cmake";
 
+/// Their deferred calls run in this order. `runfiles.cmake` adds dependencies that `dependencies.cmake` and
+/// `actions.cmake` read, and `linking.cmake` makes the lists that `dependencies.cmake` reads much longer.
 const MODULES: &[Module] = &[
-    module!("files.cmake"),
-    module!("state.cmake" with "bytes.cmake" needs "files.cmake"),
-    module!("interpreters.cmake" with "add_interpreter.cmake" needs "files.cmake"),
-    module!("scripts.cmake" needs "state.cmake"),
-    module!("texts.cmake" needs "state.cmake"),
-    module!("templates.cmake" with "read_template.cmake" needs "texts.cmake"),
+    module!("files.cmake" needs "folders.cmake"),
+    module!("texts.cmake" needs "folders.cmake"),
+    module!("interpreters.cmake" with "add_interpreter.cmake" needs "folders.cmake"),
+    module!("scripts.cmake" needs "files.cmake" "texts.cmake"),
+    module!("templates.cmake" needs "files.cmake" "texts.cmake" for "REPLACE"),
     module!("mirror.cmake" needs "files.cmake"),
-    module!("views.cmake" needs "mirror.cmake" "state.cmake"),
+    module!("views.cmake" needs "mirror.cmake"),
     module!("execution_root.cmake" with "compile.sh" needs "scripts.cmake"),
     module!("response_files.cmake" needs "files.cmake"),
     module!("words.cmake" needs "files.cmake"),
     module!("targets.cmake"),
-    module!("repositories.cmake" needs "state.cmake"),
-    module!("downloads.cmake" needs "repositories.cmake"),
-    module!("git.cmake" needs "repositories.cmake"),
+    module!("repositories.cmake" needs "files.cmake"),
+    module!("repository_files.cmake" needs "repositories.cmake"),
+    module!("downloads.cmake" needs "repository_files.cmake"),
+    module!("git.cmake" needs "repository_files.cmake"),
     module!("patches.cmake" needs "repositories.cmake"),
     module!("standard.cmake" needs "targets.cmake"),
     module!("toolchain.cmake" needs "words.cmake"),
+    module!("runfiles.cmake" with "link_runfiles.cmake" needs "files.cmake" "texts.cmake" "interpreters.cmake"),
+    module!("dependencies.cmake" needs "targets.cmake"),
     module!("linking.cmake"),
     module!("programs.cmake" with "link_data.cmake" needs "files.cmake" "linking.cmake"),
     module!("shared_objects.cmake" needs "programs.cmake"),
     module!("prebuilt.cmake"),
-    module!("virtual_includes.cmake" needs "state.cmake"),
-    module!("cuda.cmake" needs "state.cmake" "words.cmake"),
+    module!("virtual_includes.cmake" needs "files.cmake" "texts.cmake"),
+    module!("cuda.cmake" needs "texts.cmake" "words.cmake"),
     module!("glob.cmake" needs "files.cmake"),
     module!("status.cmake" with "write_status.cmake" needs "scripts.cmake"),
-    module!("actions.cmake" with "run_action.cmake" "execute.cmake" "read_template.cmake" needs "scripts.cmake" "interpreters.cmake"),
-    module!("host.cmake" with "build_host.cmake" needs "actions.cmake"),
-    module!("runfiles.cmake" with "link_runfiles.cmake" needs "scripts.cmake" "interpreters.cmake"),
-    module!("python.cmake" with "launcher.py" needs "state.cmake"),
+    module!("actions.cmake" with "run_action.cmake" "execute.cmake" needs "scripts.cmake" "interpreters.cmake"),
+    module!("windows_scripts.cmake" needs "actions.cmake" for "BATCH" "POWERSHELL"),
+    module!("host.cmake" with "build_host.cmake" needs "actions.cmake" for "COMPILED_TOOLS"),
+    module!("python.cmake" with "launcher.py" needs "files.cmake" "texts.cmake"),
     module!("tests.cmake" with "run_test.cmake" "execute.cmake" needs "programs.cmake"),
     module!("skip.cmake"),
-    module!("versions.cmake" needs "files.cmake"),
+    module!("versions.cmake" needs "folders.cmake"),
     module!("toolchain_variables.cmake"),
-    module!("dependencies.cmake" needs "targets.cmake"),
 ];
 
 #[derive(Default)]
 pub struct Output {
     pub files: FileSet,
-    /// The support functions that are called, and the modules that are asked for by name.
+    /// The support functions that are called, the keywords of actions, and the modules that are asked for by name.
     support: FastSet<&'static str>,
     /// The variables that are read.
     pub variables: FastSet<String>,
@@ -88,6 +95,8 @@ impl Output {
         let mut visit = |node: &Node| match node {
             Node::Command(command) | Node::Foreach { start: command, .. } => {
                 support.extend(Some(command.name).filter(|name| name.starts_with("unbazel_")));
+                let sections = command.sections.iter().filter(|_| command.name == ACTION);
+                support.extend(sections.filter_map(|section| section.keyword));
                 command.args().flat_map(|arg| arg.variables()).for_each(&mut read);
             }
             Node::If { branches, .. } => {
@@ -126,7 +135,7 @@ impl Output {
     /// Whether anything uses the variables of `templates/folders.cmake`. The support must be added first.
     pub fn uses_folders(&self) -> bool {
         let folders = ["UNBAZEL_BIN", "UNBAZEL_EXECROOT", "UNBAZEL_OUT"];
-        self.support.contains(FILES) || folders.iter().any(|name| self.variables.contains(*name))
+        self.support.contains(FOLDERS) || folders.iter().any(|name| self.variables.contains(*name))
     }
 
     /// Adds the support files for all that has been noted, and returns the names of the modules.
@@ -135,10 +144,9 @@ impl Output {
             self.need("mirror.cmake");
         }
         let mut included = Vec::new();
-        for Module { file: (name, text), companions, needs } in MODULES.iter().rev() {
-            if !self.support.contains(name)
-                && !commands_in(text).any(|it| self.support.contains(it))
-            {
+        for Module { file: (name, text), companions, needs, keywords } in MODULES.iter().rev() {
+            let mut uses = commands_in(text).chain(keywords.iter().copied()).chain([*name]);
+            if !uses.any(|it| self.support.contains(it)) {
                 continue;
             }
             self.support.extend(needs.iter());
@@ -156,6 +164,15 @@ impl Output {
 
 pub fn support_path(name: &str) -> String {
     format!("{OWN_FOLDER}/support/{name}")
+}
+
+/// The support files that the keywords of the actions in people's `text` need.
+pub fn support_of_actions(text: &str) -> impl Iterator<Item = String> {
+    // A script may have any word, and comes last.
+    let calls = text.split(ACTION).skip(1).filter_map(|rest| rest.split([')', '[']).next());
+    let words = FastSet::from_iter(calls.flat_map(str::split_whitespace));
+    let is_used = move |module: &&Module| module.keywords.iter().any(|it| words.contains(it));
+    MODULES.iter().filter(is_used).map(|module| support_path(module.file.0))
 }
 
 pub fn include(path: String) -> Node {

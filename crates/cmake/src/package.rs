@@ -15,7 +15,8 @@ use crate::plan::is_for_tests;
 use crate::settings::testing;
 use crate::syntax::{self, Arg, Command, Node, Test, set};
 use crate::{
-    actions, cc, cuda, dependencies, external, fan_out, install, label_lists, programs, roots,
+    actions, cc, comments, cuda, dependencies, external, fan_out, install, label_lists, programs,
+    roots,
 };
 
 /// How many targets one loop may have. Reports and reviews show the whole loop for each of them.
@@ -299,7 +300,7 @@ fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<
     if commands.is_empty() && left_out.is_empty() {
         return None;
     }
-    let placed = add_item_comments(scope, target, &mut commands);
+    let placed = comments::place(scope, target, &mut commands);
     let comment = target.comment.iter().filter(|line| !placed.contains(line)).collect();
 
     let when = defined.given(&cx.plan.uses(target.id.label.repo()));
@@ -325,25 +326,4 @@ fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<
         ));
     }
     Some(Paragraph { targets: vec![target], comment, outer, inner, commands, messages })
-}
-
-/// Keeps the comment of each dependency, file and option beside what that has become. Returns the
-/// lines that have found their items.
-fn add_item_comments(scope: &Scope, target: &Target, commands: &mut [Node]) -> Vec<String> {
-    let written = target.provenance.call.iter().flat_map(|call| &call.item_comments);
-    let mut comments = Vec::new();
-    for it in written {
-        let mut items = vec![Arg::from(&it.item)];
-        items.extend(it.label.iter().flat_map(|label| label_lists::spellings(scope, label)));
-        comments.extend(items.into_iter().map(|item| (item, it.comment.clone())));
-    }
-    let mut placed = Vec::new();
-    for node in commands.iter_mut().filter(|_| !comments.is_empty()) {
-        node.each_command_mut(&mut |command| {
-            let has = |item: &Arg| command.sections.iter().any(|it| it.items.contains(item));
-            command.comments = comments.iter().filter(|(item, _)| has(item)).cloned().collect();
-            placed.extend(command.comments.iter().flat_map(|(_, lines)| lines.clone()));
-        });
-    }
-    placed
 }

@@ -11,6 +11,7 @@ use crate::settings;
 
 /// The first version of CMake's format that has `include`.
 const VERSION: u8 = 4;
+const MAX_LINE: usize = 160;
 /// The hidden preset that the others inherit. No `--config` can have this name unquoted.
 const BASE: &str = "unbazel base";
 
@@ -87,7 +88,15 @@ pub fn write(cx: &Context, output: &mut Output) {
 
 fn json(presets: Presets) -> String {
     let text = serde_json::to_string_pretty(&Presets { version: VERSION, ..presets });
-    text.expect("every key is a string") + "\n"
+    let text = text.expect("every key is a string");
+    // A preset gets one line if that is not too long, so that the file reads as a table.
+    let lines = Vec::from_iter(text.lines());
+    let presets = lines.chunk_by(|_, next| next.starts_with("     ") || next.starts_with("    }"));
+    let join = |lines: &[&str]| {
+        let line = lines[1..].iter().fold(lines[0].to_owned(), |all, it| all + " " + it.trim());
+        (if line.len() <= MAX_LINE { line } else { lines.join("\n") }) + "\n"
+    };
+    presets.map(join).collect()
 }
 
 fn shown(name: &str, display_name: String) -> Configure {

@@ -144,7 +144,7 @@ fn write_shared(cx: &Context, output: &mut Output) -> (Vec<Node>, Vec<Spare>) {
     }
     // A dependency that a mode needs is found for a target that stops the build itself.
     cx.conditions.take_mode_reader(&"");
-    let mut toolchain = toolchain::of_project(cx);
+    let mut toolchain = toolchain::of_project(cx, &output.variables);
     toolchain.extend(cx.conditions.take_mode_reader(&"The toolchain"));
     toolchain.extend(can_install.then(|| install::settings(cx, version(cx))).into_iter().flatten());
     let mut files = vec![

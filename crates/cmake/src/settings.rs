@@ -51,10 +51,13 @@ pub fn is_detected(setting: &Setting) -> bool {
         || [Setting::CompilationMode, Setting::cross_compiling()].contains(setting)
 }
 
-/// The variable that has all of a setting's value.
+/// The variable that has all of a setting's value. A repeated option gets what `.bazelrc` says put before its own
+/// items, except for those that the host build inherits, since that adds the same again.
 pub fn whole_value(names: &Names, setting: &Setting) -> String {
     match setting {
-        Setting::Option(name) if is_repeated(setting) => names.variable(&format!("all {name}")),
+        Setting::Option(name) if name == ACTION_ENV || HOST_OPTIONS.contains(&name.as_str()) => {
+            names.variable(&format!("all {name}"))
+        }
         Setting::Option(name) if name == "cross_compiling" => "CMAKE_CROSSCOMPILING".to_owned(),
         Setting::Option(name) if name == "host_build" => "UNBAZEL_IS_HOST_BUILD".to_owned(),
         _ => names.option(setting),

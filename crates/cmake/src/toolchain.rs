@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use unbazel_ir::{
-    Cc, Condition, ExecPath, File, Kind, Language, List, RelPath, Repo, Setting, TargetId,
+    Cc, Condition, ExecPath, FastSet, File, Kind, Language, List, RelPath, Repo, Setting, TargetId,
     ToolchainOptions, Word,
 };
 
@@ -52,8 +52,8 @@ pub fn default_compilers(cx: &Context) -> Vec<Node> {
     [vec![Node::comment("This compiler is the default for a native build.")], nodes].concat()
 }
 
-/// The commands of `toolchain.cmake`.
-pub fn of_project(cx: &Context) -> Vec<Node> {
+/// The commands of `toolchain.cmake`. `used` has the variables that the packages read.
+pub fn of_project(cx: &Context, used: &FastSet<String>) -> Vec<Node> {
     if !cx.survey.compilers.contains(&Language::C) {
         return Vec::new();
     }
@@ -90,6 +90,9 @@ pub fn of_project(cx: &Context) -> Vec<Node> {
     let mut nodes = body.finish();
     nodes.extend([Node::Blank, template(include_str!("../templates/options.cmake"))]);
     nodes.extend([Node::Blank, template(include_str!("../templates/shared_libraries.cmake"))]);
+    if used.contains(&cx.names.variable("is shared")) {
+        nodes.extend([Node::Blank, template(include_str!("../templates/alwayslink.cmake"))]);
+    }
     if cx.plan.targets.all.iter().any(|target| matches!(target.kind, Kind::CcBinary(_))) {
         nodes.extend([Node::Blank, template(include_str!("../templates/shared_objects.cmake"))]);
     }

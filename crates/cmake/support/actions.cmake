@@ -1,8 +1,5 @@
 # Commands that make files.
 
-# unbazel_host_build() sets this if tools come from a second build.
-set(UNBAZEL_HOST "")
-
 # unbazel_action(<target> OUTPUTS <file>... [DIRECTORIES <folder>...] [INPUTS <file>...]
 #                [DEPENDS <target>...] [TOOLS <target>...] [COMPILED_TOOLS <target> <file>...]
 #                [COMMENT <text>] [MINIMAL_ENV | CALLERS_ENV] [ENV <NAME[=VALUE]>...] <command>)
@@ -23,23 +20,12 @@ function(unbazel_action target)
     "OUTPUTS;DIRECTORIES;INPUTS;DEPENDS;TOOLS;COMPILED_TOOLS;RUN;ENV;REPLACE")
   set(outputs ${arg_OUTPUTS} ${arg_DIRECTORIES})
   list(GET outputs 0 first)
-  set(state "${UNBAZEL_STATE}/actions/${first}")
-  set(runner "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_action.cmake")
+  set(state "${PROJECT_BINARY_DIR}/unbazel-cmake/actions/${first}")
   set(depends "${state}.cmake")
 
-  set(host_programs "")
-  while(NOT "${arg_COMPILED_TOOLS}" STREQUAL "")
-    list(POP_FRONT arg_COMPILED_TOOLS tool program)
-    if(UNBAZEL_HOST)
-      _unbazel_cross_tool(${tool} "${program}")
-      list(APPEND host_programs "${program}")
-      list(APPEND arg_DEPENDS ${tool}+host)
-      list(APPEND depends "${UNBAZEL_HOST}/${tool}.stamp")
-    else()
-      list(APPEND arg_INPUTS "${program}")
-      list(APPEND arg_TOOLS ${tool})
-    endif()
-  endwhile()
+  if(DEFINED arg_COMPILED_TOOLS)
+    _unbazel_use_compiled_tools()
+  endif()
 
   # Text is read by its position, as it could be empty or look like a keyword.
   math(EXPR last "${ARGC} - 1")
@@ -52,16 +38,9 @@ function(unbazel_action target)
     _unbazel_write("${state}.sh" "${ARGV${last}}")
     set(arg_RUN "${BASH_EXECUTABLE}" "${state}.sh")
     list(APPEND depends "${state}.sh")
-  elseif(ARGV${before_last} STREQUAL "BATCH")
-    string(REPLACE "\n" "\r\n" script "@echo off\n${ARGV${last}}\n")
-    _unbazel_write("${state}.bat" "${script}")
-    cmake_path(NATIVE_PATH state script)
-    set(arg_RUN cmd.exe /E:ON /V:ON /D /c call "${script}.bat")
-    list(APPEND depends "${state}.bat")
-  elseif(ARGV${before_last} STREQUAL "POWERSHELL")
-    _unbazel_write("${state}.ps1" "$ErrorActionPreference = 'Stop'\n$PSDefaultParameterValues['*:Encoding'] = 'utf8'\n${ARGV${last}}\n")
-    set(arg_RUN powershell.exe -NoProfile -ExecutionPolicy Bypass -File "${state}.ps1")
-    list(APPEND depends "${state}.ps1")
+  elseif(ARGV${before_last} MATCHES "^(BATCH|POWERSHELL)$")
+    _unbazel_windows_script(script arg_RUN ${CMAKE_MATCH_1} "${state}" "${ARGV${last}}")
+    list(APPEND depends "${script}")
   elseif(ARGV${before_last} STREQUAL "WRITE")
     _unbazel_write("${state}.text" "${ARGV${last}}")
     set(arg_COPY "${state}.text")
@@ -70,8 +49,7 @@ function(unbazel_action target)
   if(NOT arg_MINIMAL_ENV AND NOT arg_CALLERS_ENV AND NOT "${${UNBAZEL_PREFIX}_ALL_ACTION_ENV}" STREQUAL "")
     set(arg_ENV "${${UNBAZEL_PREFIX}_ALL_ACTION_ENV};${arg_ENV}")
   endif()
-  _unbazel_save("${state}.cmake" UNBAZEL_HOST host_programs arg_CALLERS_ENV
-    arg_OUTPUTS arg_DIRECTORIES arg_INPUTS arg_RUN arg_ENV arg_COPY arg_REPLACE)
+  _unbazel_save("${state}.cmake" _host_entries arg_CALLERS_ENV arg_OUTPUTS arg_DIRECTORIES arg_INPUTS arg_RUN arg_ENV arg_COPY arg_REPLACE)
 
   _unbazel_dependable(inputs "${arg_INPUTS}")
   foreach(tool IN LISTS arg_TOOLS)
@@ -81,12 +59,8 @@ function(unbazel_action target)
     string(REGEX REPLACE "^bazel-out/[^/]+/bin/(.*)" "Generating \\1" arg_COMMENT "${first}")
   endif()
   _unbazel_built_paths(outputs)
-  add_custom_command(
-    OUTPUT ${outputs}
-    COMMAND "${CMAKE_COMMAND}" ${UNBAZEL_FOLDERS} "-DACTION=${state}.cmake" -P "${runner}"
-    DEPENDS ${depends} ${inputs}
-    COMMENT "${arg_COMMENT}"
-    VERBATIM)
+  add_custom_command(OUTPUT ${outputs} DEPENDS ${depends} ${inputs} COMMENT "${arg_COMMENT}" VERBATIM
+    COMMAND "${CMAKE_COMMAND}" ${UNBAZEL_FOLDERS} "-DACTION=${state}.cmake" -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_action.cmake")
   target_sources(${target} PRIVATE ${outputs})
   if(DEFINED arg_DEPENDS OR DEFINED arg_TOOLS)
     add_dependencies(${target} ${arg_DEPENDS} ${arg_TOOLS})
@@ -103,3 +77,17 @@ function(_unbazel_built_paths variable)
   list(TRANSFORM ${variable} PREPEND "${UNBAZEL_OUT}/")
   set(${variable} "${${variable}}" PARENT_SCOPE)
 endfunction()
+
+# Has the runfiles tree of each tool depend on its files, so that a change to one runs the tool's commands again.
+function(_unbazel_watch_tools)
+  get_property(tools GLOBAL PROPERTY ${UNBAZEL_PREFIX}+tools)
+  foreach(target IN LISTS tools)
+    get_property(files TARGET ${target} PROPERTY UNBAZEL_FILES)
+    get_property(program TARGET ${target} PROPERTY UNBAZEL_PROGRAM)
+    list(TRANSFORM files REPLACE "^.*//(.*)" "\\1")
+    list(REMOVE_ITEM files "${program}")
+    _unbazel_dependable(files "${files}")
+    set_property(TARGET ${target} PROPERTY UNBAZEL_RUNFILES "${files}")
+  endforeach()
+endfunction()
+cmake_language(DEFER CALL _unbazel_watch_tools)

@@ -23,7 +23,7 @@ endfunction()
 # Sets <variable> to a file with the given digest: a local one, or else from the first address
 # that has it.
 function(_unbazel_obtain variable file_name sha256 urls)
-  set(download "${UNBAZEL_STATE}/downloads/${sha256}")
+  set(download "${PROJECT_BINARY_DIR}/unbazel-cmake/downloads/${sha256}")
   list(TRANSFORM urls REPLACE "^[^?#]*/([^/?#]*).*" "\\1" OUTPUT_VARIABLE names)
   set(candidates "${download}")
   foreach(folder IN LISTS ${UNBAZEL_PREFIX}_DISTDIR)

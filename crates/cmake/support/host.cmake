@@ -4,6 +4,9 @@
 # everything else is built, the tools that have compiled code or conditions on the platform come
 # from a second build of this project, which is configured and built on demand.
 
+# unbazel_host_build() sets this if tools come from a second build. An enclosing project may have its own.
+set(UNBAZEL_HOST "")
+
 # unbazel_host_build()
 #
 # Decides whether there is such a build, and says what it inherits. Call it after the options.
@@ -16,8 +19,8 @@ function(unbazel_host_build)
   set(wanted ${CMAKE_CROSSCOMPILING})
   foreach(option COPT CONLYOPT CXXOPT LINKOPT)
     if(UNBAZEL_IS_HOST_BUILD)
-      set(${prefix}_ALL_${option} "${${prefix}_ALL_HOST_${option}}" PARENT_SCOPE)
-    elseif(NOT "${${prefix}_ALL_${option}}" STREQUAL "${${prefix}_ALL_HOST_${option}}")
+      set(${prefix}_${option} "${${prefix}_ALL_HOST_${option}}" PARENT_SCOPE)
+    elseif(NOT "${${prefix}_${option}}" STREQUAL "${${prefix}_ALL_HOST_${option}}")
       set(wanted TRUE)
     endif()
   endforeach()
@@ -28,7 +31,7 @@ function(unbazel_host_build)
     set(wanted ${${prefix}_HOST_TOOLS})
   endif()
   if(wanted AND NOT UNBAZEL_IS_HOST_BUILD)
-    set(UNBAZEL_HOST "${UNBAZEL_STATE}/host" PARENT_SCOPE)
+    set(UNBAZEL_HOST "${PROJECT_BINARY_DIR}/unbazel-cmake/host" PARENT_SCOPE)
     cmake_language(DEFER CALL _unbazel_describe_host_build)
   endif()
 endfunction()
@@ -65,7 +68,7 @@ function(_unbazel_describe_host_build)
   set(cache "")
   foreach(name IN LISTS names)
     if(DEFINED ${name})
-      _unbazel_escape(value "${${name}}")
+      string(REGEX REPLACE "[\\\"$]" "\\\\\\0" value "${${name}}")
       string(APPEND cache "set(${name} \"${value}\" CACHE STRING \"\" FORCE)\n")
     endif()
   endforeach()
@@ -95,13 +98,34 @@ function(unbazel_host_tool target)
   add_dependencies(${target}+host ${target})
 endfunction()
 
-# In a cross build the tool may not even exist for the target, so its first user adds <target>+host,
-# and only the host build knows if it is up to date.
-function(_unbazel_cross_tool target program)
+# Turns the COMPILED_TOOLS of the calling unbazel_action() into its inputs and tools, or else into
+# _host_entries, which link the host's copies into its folder.
+macro(_unbazel_use_compiled_tools)
+  while(NOT "${arg_COMPILED_TOOLS}" STREQUAL "")
+    list(POP_FRONT arg_COMPILED_TOOLS tool program)
+    if(UNBAZEL_HOST)
+      _unbazel_use_host_tool(file ${tool} "${program}")
+      list(REMOVE_ITEM arg_INPUTS "${program}")
+      list(APPEND _host_entries "${program}//${file}" "${program}.runfiles//${file}.runfiles")
+      list(APPEND arg_DEPENDS ${tool}+host)
+      list(APPEND depends "${UNBAZEL_HOST}/${tool}.stamp")
+    else()
+      list(APPEND arg_INPUTS "${program}")
+      list(APPEND arg_TOOLS ${tool})
+    endif()
+  endwhile()
+endmacro()
+
+# Sets <variable> to the host's copy of <program>. In a cross build the tool may not even exist for the
+# target, so its first user adds <target>+host, and only the host build knows if it is up to date.
+function(_unbazel_use_host_tool variable target program)
   if(CMAKE_CROSSCOMPILING AND NOT TARGET ${target}+host)
     _unbazel_host_command(command ${target} "${program}")
     add_custom_target(${target}+host ${command} BYPRODUCTS "${UNBAZEL_HOST}/${target}.stamp")
   endif()
+  set(UNBAZEL_OUT "${UNBAZEL_HOST}/build")
+  _unbazel_locate(file "${program}")
+  set(${variable} "${file}" PARENT_SCOPE)
 endfunction()
 
 function(_unbazel_host_command variable target program)

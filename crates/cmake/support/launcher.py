@@ -22,11 +22,11 @@ def candidate_trees() -> Iterator[str]:
         yield os.path.abspath(os.environ["RUNFILES_DIR"])
 
 
-def launch(interpreter: str, main: str, imports: list[str]) -> None:
+def launch(interpreter: str, main: str, *imports: str) -> None:
     tree = next((t for t in candidate_trees() if os.path.exists(os.path.join(t, main))), None)
     if tree is None:
         sys.exit(f"{sys.argv[0]}: cannot find the runfiles that hold {main}")
-    folders = [tree] + [os.path.join(tree, name) for name in imports + sorted(os.listdir(tree))]
+    folders = [tree] + [os.path.join(tree, name) for name in (*imports, *sorted(os.listdir(tree)))]
     folders = [folder for folder in folders if os.path.isdir(folder)]
     folders += filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(folders))

@@ -1,17 +1,12 @@
 # Lays out one runfiles tree during the build:
-#   cmake <folders> -DSTAMP=<file> -DSTATE=<script> -DWORDS=<words> -P link_runfiles.cmake
-# <words> describe the tree, between commas, unless <script> does.
+#   cmake <folders> -DSTAMP=<file> -DLIST=<file> -P link_runfiles.cmake
 
 cmake_minimum_required(VERSION 3.24)
 include("${CMAKE_CURRENT_LIST_DIR}/files.cmake")
-if(WORDS MATCHES ",")
-  string(REPLACE "," ";" files "${WORDS}")
-  list(POP_FRONT files create_init tree program)
-else()
-  include("${STATE}")
-endif()
+file(READ "${LIST}" files)
+list(POP_FRONT files create_init tree)
+list(REMOVE_ITEM files "")
 _unbazel_locate(tree "${tree}")
-list(APPEND files "${program}")
 _unbazel_link_runfiles("${tree}" "${files}")
 
 if(create_init)

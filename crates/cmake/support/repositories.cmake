@@ -1,8 +1,7 @@
 # External repositories. Each appears at external/<name> in UNBAZEL_EXECROOT.
 
 # With the build folder in the workspace, Bazel's //... would follow the links to local repositories.
-file(WRITE
-  "${UNBAZEL_EXECROOT}/external/DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN" "")
+file(WRITE "${UNBAZEL_EXECROOT}/external/DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN" "")
 
 # unbazel_repository(<name> OPTION <variable> [PATH <folder> | STEPS <script> [INPUTS <file>...]])
 #
@@ -12,7 +11,7 @@ function(unbazel_repository name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "OPTION;PATH;STEPS" INPUTS)
   set(${arg_OPTION} "" CACHE PATH "A folder to use as the repository ${name}")
   set(root "${UNBAZEL_EXECROOT}/external/${name}")
-  set(stamp "${UNBAZEL_STATE}/repositories/${name}.stamp")
+  set(stamp "${PROJECT_BINARY_DIR}/unbazel-cmake/repositories/${name}.stamp")
   set_property(DIRECTORY APPEND PROPERTY UNBAZEL_REPOSITORIES ${arg_OPTION} "${root}")
 
   if(NOT ${arg_OPTION} STREQUAL "")
@@ -52,7 +51,7 @@ function(unbazel_repository name)
     endif()
   endif()
   message(STATUS "Fetching the repository ${name}")
-  set(scratch "${UNBAZEL_STATE}/repositories/${name}.scratch")
+  set(scratch "${PROJECT_BINARY_DIR}/unbazel-cmake/repositories/${name}.scratch")
   file(REMOVE_RECURSE "${root}" "${stamp}" "${scratch}")
   file(MAKE_DIRECTORY "${root}")
   set(option ${arg_OPTION})
@@ -68,21 +67,6 @@ function(unbazel_step_write path text)
   unbazel_step_delete("${path}")
   file(WRITE "${root}/${path}" "${text}")
   _unbazel_set_mode("${path}" ${arg_EXECUTABLE})
-endfunction()
-
-# unbazel_step_copy(<path> <file> [EXECUTABLE])
-function(unbazel_step_copy path file)
-  cmake_parse_arguments(PARSE_ARGV 2 arg EXECUTABLE "" "")
-  unbazel_step_write("${path}" "")
-  file(COPY_FILE "${file}" "${root}/${path}")
-  _unbazel_set_mode("${path}" ${arg_EXECUTABLE})
-endfunction()
-
-# unbazel_step_link(<path> <file or folder>)
-function(unbazel_step_link path target)
-  unbazel_step_delete("${path}")
-  string(REGEX REPLACE "/$" "" link "${root}/${path}")
-  _unbazel_link("${target}" "${link}")
 endfunction()
 
 # unbazel_step_delete(<path>)
@@ -115,19 +99,4 @@ function(_unbazel_set_mode path executable)
     list(APPEND permissions OWNER_EXECUTE GROUP_EXECUTE WORLD_EXECUTE)
   endif()
   file(CHMOD "${root}/${path}" PERMISSIONS ${permissions})
-endfunction()
-
-# Moves what is below <prefix> in the scratch folder to <into> in the repository.
-function(_unbazel_adopt prefix into)
-  if(NOT IS_DIRECTORY "${scratch}/${prefix}")
-    message(FATAL_ERROR "The download for the repository ${name} has no folder ${prefix}.")
-  endif()
-  _unbazel_require_own("${root}/${into}")
-  file(MAKE_DIRECTORY "${root}/${into}")
-  # Renaming replaces an empty folder only.
-  file(RENAME "${scratch}/${prefix}" "${root}/${into}" RESULT failed)
-  if(failed)
-    file(COPY "${scratch}/${prefix}/" DESTINATION "${root}/${into}")
-  endif()
-  file(REMOVE_RECURSE "${scratch}")
 endfunction()

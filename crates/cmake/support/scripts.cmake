@@ -1,11 +1,5 @@
 # What the configure step hands to the scripts that run during the build.
 
-# Sets <variable> to what stands for <text> between double quotes in a script.
-function(_unbazel_escape variable text)
-  string(REGEX REPLACE "([\\\"$])" "\\\\\\1" text "${text}")
-  set(${variable} "${text}" PARENT_SCOPE)
-endfunction()
-
 # Writes a script that gives each of the named variables its present value.
 function(_unbazel_save _file)
   # No item holds a return, so it can stand for the quotes until the rest is escaped.
@@ -28,8 +22,8 @@ function(_unbazel_dependable variable files)
     # Make and Ninja cannot name such a source, but they see its age through a link.
     if(NOT item MATCHES "^bazel-out/" AND item MATCHES "%(0A|0D|3B|5B|5C|5D)|[:|<>\"\\\t]")
       string(MD5 name "${item}")
-      _unbazel_link("${path}" "${UNBAZEL_STATE}/inputs/${name}")
-      set(path "${UNBAZEL_STATE}/inputs/${name}")
+      _unbazel_link("${path}" "${PROJECT_BINARY_DIR}/unbazel-cmake/inputs/${name}")
+      set(path "${PROJECT_BINARY_DIR}/unbazel-cmake/inputs/${name}")
     endif()
     list(APPEND paths "${path}")
   endforeach()

@@ -6,7 +6,7 @@
 # <command> is a shell command that prints more lines for them, and <label> is BUILD_EMBED_LABEL.
 # Only a change to the stable file makes the commands that read them run again.
 function(unbazel_workspace_status target command label)
-  set(state "${UNBAZEL_STATE}/status.cmake")
+  set(state "${PROJECT_BINARY_DIR}/unbazel-cmake/status.cmake")
   _unbazel_save("${state}" command label)
   set(files stable-status.txt volatile-status.txt volatile-status.h)
   list(TRANSFORM files PREPEND "${UNBAZEL_OUT}/bazel-out/")

@@ -1,6 +1,4 @@
-# Templates that are filled in when CMake configures.
-
-include("${CMAKE_CURRENT_LIST_DIR}/read_template.cmake")
+# Templates that are filled in without a change to their line ends.
 
 # unbazel_expand_template(<file> <template> [REPLACE <old> <new>...])
 #
@@ -11,4 +9,32 @@ function(unbazel_expand_template file template)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${template}")
   _unbazel_read_template(text "${template}" "${arg_REPLACE}")
   unbazel_write("${file}" "${text}")
+endfunction()
+
+# Reads <file>, and replaces the first item of each pair in <pairs> by the second.
+function(_unbazel_read_template variable file pairs)
+  file(READ "${file}" text)
+  file(SIZE "${file}" size)
+  string(LENGTH "${text}" length)
+  # file(READ) has dropped returns, so the text is made again from the codes of its bytes.
+  if(NOT length EQUAL size)
+    file(READ "${file}" digits HEX)
+    string(REGEX REPLACE ".." "x\\0;" codes "${digits}")
+    if(codes MATCHES "x00")
+      message(FATAL_ERROR "CMake cannot fill in ${file}, which has a NUL character.")
+    endif()
+    foreach(code RANGE 1 255)
+      string(ASCII ${code} byte)
+      string(HEX "${byte}" digits)
+      string(REPLACE x${digits} ${code} codes "${codes}")
+    endforeach()
+    string(ASCII ${codes} text)
+  endif()
+  while(NOT "${pairs}" STREQUAL "")
+    list(POP_FRONT pairs old new)
+    _unbazel_decode(old "${old}")
+    _unbazel_decode(new "${new}")
+    string(REPLACE "${old}" "${new}" text "${text}")
+  endwhile()
+  set(${variable} "${text}" PARENT_SCOPE)
 endfunction()

@@ -54,7 +54,7 @@ function(unbazel_test target label)
   # The script gets a line for each value, as no item holds a newline. A file would be slower to make.
   string(REPLACE ";" "%3B" texts "${${option}_FILTER}\n${${UNBAZEL_PREFIX}_RUN_UNDER}")
   string(REPLACE "$<" "$<1:$><" test "${label}\n${target}\n${arg_DATA}\n${arg_FLAKY}\n${size}\n${seconds}\n${shards}\n${texts}
-${arg_ARGS};${${UNBAZEL_PREFIX}_ALL_TEST_ARG}\n${${UNBAZEL_PREFIX}_ALL_ACTION_ENV};${${UNBAZEL_PREFIX}_ALL_TEST_ENV}\n${arg_ENV};")
+${arg_ARGS};${${UNBAZEL_PREFIX}_TEST_ARG}\n${${UNBAZEL_PREFIX}_ALL_ACTION_ENV};${${UNBAZEL_PREFIX}_TEST_ENV}\n${arg_ENV};")
   string(REGEX REPLACE "[A-Z_]+" "$<TARGET_PROPERTY:${target},\\0>" program "UNBAZEL_PROGRAM\nUNBAZEL_TREE\nCROSSCOMPILING_EMULATOR")
   string(REPLACE "$<" "$<1:$><" labels "${arg_TAGS}")
   string(REGEX MATCH ";exclusive(-if-local)?;" exclusive ";${arg_TAGS};")

@@ -2,7 +2,7 @@
 
 cmake_minimum_required(VERSION 3.24)
 include("${CMAKE_CURRENT_LIST_DIR}/files.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/state.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/texts.cmake")
 include("${STATE}")
 
 set(keys BUILD_EMBED_LABEL BUILD_HOST BUILD_USER BUILD_TIMESTAMP FORMATTED_DATE)

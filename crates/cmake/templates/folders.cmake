@@ -1,7 +1,9 @@
-# UNBAZEL_OUT is where built files go. With several configurations, each has a folder of its own.
+# UNBAZEL_OUT is where built files go. With several configurations, each has one of the folders in UNBAZEL_OUTS.
 set(UNBAZEL_OUT "${PROJECT_BINARY_DIR}")
+set(UNBAZEL_OUTS "${PROJECT_BINARY_DIR}")
 get_property(UNBAZEL_IS_MULTI_CONFIG GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
 if(UNBAZEL_IS_MULTI_CONFIG AND CMAKE_CONFIGURATION_TYPES MATCHES ";")
+  list(TRANSFORM CMAKE_CONFIGURATION_TYPES PREPEND "${UNBAZEL_OUT}/" OUTPUT_VARIABLE UNBAZEL_OUTS)
   string(APPEND UNBAZEL_OUT "/$<CONFIG>")
 endif()
 # This has the programs and the generated files.

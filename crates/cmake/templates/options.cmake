@@ -1,6 +1,6 @@
 # Each list of options becomes one line for a shell, since CMake would drop an option that is repeated.
 foreach(kind IN ITEMS COPT CONLYOPT CXXOPT LINKOPT)
-  list(TRANSFORM ACME_ALL_${kind} REPLACE "[\\\"$`]" "\\\\\\0" OUTPUT_VARIABLE line)
+  list(TRANSFORM ACME_${kind} REPLACE "[\\\"$`]" "\\\\\\0" OUTPUT_VARIABLE line)
   list(TRANSFORM line REPLACE ".*[^-A-Za-z0-9_=+/.,:@].*" "\"\\0\"")
   list(JOIN line " " line)
   if(CMAKE_CXX_STANDARD)

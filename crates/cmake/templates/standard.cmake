@@ -1,6 +1,6 @@
 # The last -std= option chooses the standard. It is a minimum, which CMAKE_CXX_STANDARD can raise.
 set(extensions OFF)
-if("${CMAKE_CXX_FLAGS} ${ACME_ALL_COPT} ${ACME_ALL_CXXOPT}" MATCHES ".*std[=:](c|gnu)\\+\\+([0-9a-z]+)")
+if("${CMAKE_CXX_FLAGS} ${ACME_COPT} ${ACME_CXXOPT}" MATCHES ".*std[=:](c|gnu)\\+\\+([0-9a-z]+)")
   string(COMPARE EQUAL ${CMAKE_MATCH_1} gnu extensions)
   string(REGEX MATCH "^(11|14|17|20|23)$" UNBAZEL_CXX_STANDARD ${CMAKE_MATCH_2})
 endif()

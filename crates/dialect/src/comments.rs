@@ -97,7 +97,7 @@ impl Comments {
             let key =
                 self.keys.binary_search_by_key(line, |it| it.0).ok().map(|at| &self.keys[at].1);
             let is_new = last.replace((key, *line)) != Some((key, line - 1));
-            texts.extend(key.filter(|_| is_new).map(|key| format!("For {key}:")));
+            texts.extend(key.filter(|_| is_new).map(|key| heading(key)));
             texts.push(text.clone());
         }
         tidy(texts.iter().map(String::as_str).collect())
@@ -116,6 +116,20 @@ impl Comments {
         runs.map(|run| (&*run[0].1, texts(run))).filter(|(_, texts)| !texts.is_empty()).collect()
     }
 
+    /// Each commented key in the top-level statement at this line, with the lines that
+    /// [`of_statement`](Self::of_statement) has for it.
+    pub fn of_keys(&self, line: usize) -> Vec<(&str, Vec<String>)> {
+        let index = self.statements.partition_point(|lines| *lines.end() < line);
+        let Some(lines) = self.statements.get(index) else { return Vec::new() };
+        let from = |limit| self.keys.partition_point(|(line, _)| *line < limit);
+        let keys = &self.keys[from(*lines.start())..from(lines.end() + 1)];
+        let runs = keys.chunk_by(|a, b| a.1 == b.1 && a.0 + 1 == b.0).map(|run| {
+            let own = self.on(run[0].0..run[0].0 + run.len()).iter().filter_map(|it| it.1.clone());
+            (&*run[0].1, Vec::from_iter([heading(&run[0].1)].into_iter().chain(own)))
+        });
+        runs.filter(|(_, texts)| texts.len() > 1).collect()
+    }
+
     fn on(&self, lines: Range<usize>) -> &[(usize, Option<String>)] {
         let from = |limit| self.comments.partition_point(|(line, _)| *line < limit);
         &self.comments[from(lines.start)..from(lines.end)]
@@ -130,6 +144,10 @@ impl Comments {
         }
         first
     }
+}
+
+fn heading(key: &str) -> String {
+    format!("For {key}:")
 }
 
 /// Returns a function from a byte offset to its line. The offsets must be passed in rising order.

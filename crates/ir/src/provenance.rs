@@ -7,7 +7,7 @@ use crate::{Label, List, Name};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Provenance {
-    /// `None` if the BUILD file calls the rule itself, outside any comprehension and with no comment beside any item.
+    /// `None` if the BUILD file calls the rule itself, outside any comprehension and with no comment beside any item or key.
     pub call: Option<Arc<BuildCall>>,
     /// The constants that its lists of strings are made of, in the order of the attributes.
     pub lists: Vec<NamedList>,
@@ -30,9 +30,11 @@ pub struct BuildCall {
     /// The name of the first target that the call declares, which identifies the call.
     pub first_target: Name,
     pub item_comments: Vec<ItemComment>,
+    /// The comments on the keys of its `select()` calls. Each begins with a line that names its key.
+    pub key_comments: Vec<ItemComment>,
 }
 
-/// A comment beside or above a string in a list.
+/// A comment beside or above a string in a list, or a key of a dictionary.
 #[derive(Debug, PartialEq, Eq)]
 pub struct ItemComment {
     /// The string as it is written.

@@ -92,6 +92,13 @@ impl<'a> Handed<'a> {
         if let Some(file) = included.into_iter().find(|it| self.generated(it).is_empty()) {
             return refuse(format!("includes {file}, which is no longer generated"));
         }
+        if let Some(file) =
+            migration::support_of_actions(text).find(|it| self.generated(it).is_empty())
+        {
+            return refuse(format!(
+                "has an action that needs {file}, which is no longer generated"
+            ));
+        }
 
         // A spare needs only earlier ones, so one pass from the end finds them all.
         let (mut used, mut handed) = (names(text), Vec::new());

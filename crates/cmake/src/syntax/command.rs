@@ -84,8 +84,11 @@ impl Command {
         };
         // The start of the last line, while that has only keywords with one short word each.
         let mut open_line = None;
+        // After a list with a line for each item, the parenthesis has its own, so that a new item is one new line.
+        let mut ends_with_column = false;
         for section in &self.sections {
             let start = out.len();
+            ends_with_column = false;
             let is_short = section.keyword.is_some()
                 && matches!(&section.items[..], [only] if only.is_short_word());
             if let Some(line) = open_line.filter(|_| is_short) {
@@ -121,6 +124,7 @@ impl Command {
                 }
                 continue;
             }
+            ends_with_column = true;
             for line in section.items.chunks(section.items_in_line) {
                 let (above, beside) = match self.comment_of(&line[0]) {
                     [only] => (&[][..], Some(only)),
@@ -135,7 +139,10 @@ impl Command {
                 out.extend(beside.into_iter().flat_map(|comment| [" # ", comment.trim()]));
             }
         }
-        new_line(0, out);
+        // The body of a loop would look like more of its items.
+        if ends_with_column || self.name == "foreach" {
+            new_line(0, out);
+        }
         out.push_str(")\n");
     }
 

@@ -46,7 +46,28 @@ pub enum Test {
 
 impl Test {
     pub fn negated(self) -> Self {
-        Self::Not(Box::new(self))
+        match self {
+            Self::Not(inner) => *inner,
+            test => Self::Not(Box::new(test)),
+        }
+    }
+
+    /// The test that all `parts` hold. Three or more negations are said once, as in `NOT (A OR B OR C)`.
+    pub fn all(parts: Vec<Self>) -> Self {
+        let is_negation = |part: &Self| matches!(part, Self::Not(_));
+        let mut parts = parts;
+        if parts.iter().filter(|part| is_negation(part)).count() > 2 {
+            let negated =
+                parts.extract_if(.., |part| is_negation(part)).flat_map(|part| {
+                    match part.negated() {
+                        Self::Any(inner) => inner,
+                        inner => vec![inner],
+                    }
+                });
+            let none = Self::Any(negated.collect()).negated();
+            parts.push(none);
+        }
+        if parts.len() == 1 { parts.remove(0) } else { Self::All(parts) }
     }
 
     /// Calls `visit` with each variable that it tests for truth.

@@ -169,17 +169,22 @@ impl Builder {
     fn statement(&mut self, rule: &Rule, loader: &Loader) -> Option<Arc<BuildCall>> {
         let site = &rule.calls.first()?.site;
         if self.last_call.as_ref().is_none_or(|(last, _)| last != site) {
-            let items = self.comments.of_items(self.line).into_iter().map(|(item, comment)| {
+            let labelled = |(item, comment): (&str, _)| {
                 let label = loader.label(item, &self.package.id).ok();
                 ItemComment { item: item.to_owned(), label, comment }
-            });
-            let (generator, item_comments) = (rule.generator().cloned(), Vec::from_iter(items));
+            };
+            let [item_comments, key_comments] =
+                [self.comments.of_items(self.line), self.comments.of_keys(self.line)]
+                    .map(|all| Vec::from_iter(all.into_iter().map(labelled)));
+            let has_comments = !item_comments.is_empty() || !key_comments.is_empty();
+            let generator = rule.generator().cloned();
             let first_target = rule.label.name.clone();
             // Only a call inside another expression, such as a comprehension, starts within a line.
             let before = site.file.source().as_bytes()[..site.span.begin().get() as usize].last();
             let may_repeat = before.is_some_and(|byte| *byte != b'\n');
-            let call = (generator.is_some() || may_repeat || !item_comments.is_empty())
-                .then(|| Arc::new(BuildCall { generator, first_target, item_comments }));
+            let call = (generator.is_some() || may_repeat || has_comments).then(|| {
+                Arc::new(BuildCall { generator, first_target, item_comments, key_comments })
+            });
             self.last_call = Some((site.clone(), call));
         }
         self.last_call.as_ref()?.1.clone()
