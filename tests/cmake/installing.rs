@@ -300,6 +300,23 @@ int main() { return 0; }
 }
 
 #[test]
+fn a_package_that_an_enclosing_project_has_missed_is_missed_here_too() {
+    let workspace = |name| {
+        format!(
+            "-- MODULE.bazel --\nmodule(name = '{name}')\n-- broken.cc --\n#include <absent.h>\n\
+             -- unbazel.toml --\n[map]\n'@absent' = {{ cmake = 'Absent', targets = ['Absent::absent'] }}\n\
+             -- BUILD --\ncc_library(name = 'bound', srcs = ['broken.cc'], deps = ['@absent'])\n"
+        )
+    };
+    let [outer, inner] = ["outer", "inner"].map(|name| converted(&workspace(name)));
+    let add = format!("add_subdirectory({} inner)\n", inner.path(""));
+    outer.write("CMakeLists.txt", &(outer.read("CMakeLists.txt") + &add));
+    let (tree, configured) = outer.try_cmake(".", &[]);
+    configured.success().says("inner.bound").says("outer.bound");
+    tree.build(&[]).success();
+}
+
+#[test]
 fn an_enclosing_project_in_c_exports_what_links_the_library() {
     let fixture = converted(
         "-- MODULE.bazel --\nmodule(name = 'acme')\n-- core.c --\nint core(void) { return 0; }\n-- core.h --\n\

@@ -120,6 +120,53 @@ fn what_the_build_file_says_once_is_written_once() {
     assert_eq!(fixture.cmake(&[]).passing_tests().len(), 8);
 }
 
+const LONG_LISTS: &str = r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- BUILD --
+-- defs.bzl --
+def checked_test(name):
+    native.cc_test(
+        name = name,
+        srcs = ["test.c"],
+        copts = ["-Ipkg/hidden"] + select({"@platforms//os:windows": [], "//conditions:default": ["-DLAST=9"]}),
+        data = [":samples"],
+        deps = [":header"],
+    )
+-- pkg/BUILD --
+load("//:defs.bzl", "checked_test")
+
+filegroup(name = "samples", srcs = glob(["samples/*"]))
+
+cc_library(name = "header", hdrs = ["hidden/name.h"])
+
+genrule(name = "joined", srcs = [":samples"], outs = ["joined.txt"], cmd = "x=':'\ncat $(locations :samples) >$@; echo \"$$x\" >>$@")
+
+checked_test(name = "one")
+
+checked_test(name = "other")
+-- pkg/hidden/name.h --
+#define NAME(digit) "pkg/samples/" #digit
+#define PATH(digit) NAME(digit)
+-- pkg/test.c --
+#include <stdio.h>
+#include "name.h"
+int main(void) { return !fopen(PATH(LAST), "r"); }
+"#;
+
+#[test]
+fn files_and_options_with_paths_that_targets_share_are_named() {
+    let fixture = Fixture::new(LONG_LISTS);
+    (1..=9).for_each(|n| fixture.write(&format!("pkg/samples/{n}"), &n.to_string()));
+    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
+    let text = fixture.read("pkg/CMakeLists.txt");
+    insta::assert_snapshot!(text.split_once("\n# End of").unwrap().0);
+    let tree = fixture.cmake(&[]);
+    assert_eq!(tree.passing_tests(), names(["//pkg:one", "//pkg:other"]));
+    let joined = std::fs::read_to_string(super::built(&tree, "pkg/joined.txt"));
+    assert_eq!(joined.unwrap(), "123456789:\n");
+}
+
 #[test]
 fn libraries_programs_and_tests_need_little_support() {
     let tree = converted(MACROS).tree();

@@ -90,6 +90,7 @@ fn text_that_cannot_be_kept_working_stops_the_sync() {
     for (line, cause) in [
         ("unbazel_install_library(acme::disk.core)\n", "calls unbazel_install_library"),
         ("include(unbazel-cmake/support/cc.cmake)\n", "includes unbazel-cmake/support/cc.cmake"),
+        ("unbazel_action(mine OUTPUTS x BATCH y)\n", "needs unbazel-cmake/support/windows_scripts"),
         ("unbazel_cc_library(other VARIANT x)\n", "built under a transition"),
     ] {
         let fixture = stored();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use unbazel_ir::{
     Bundling, Cc, CcBinary, CcLibrary, Condition, ExecPath, File, Guarded, Kind, Language, Linkage,
-    List, Repo, Target, Word,
+    List, Piece, Repo, Target, Word,
 };
 use unbazel_plan::edges::cc_files;
 
@@ -408,7 +408,13 @@ impl<'a> Writer<'a> {
         };
         let mut private = List::new();
         let (copts, mut from) = (cc.copts.iter().as_slice(), 0);
-        for (range, variable) in self.scope.lists.stretches(self.target, Attribute::Copts) {
+        // A variable has each path as it is for any target, and so not in a mirror.
+        let is_usual = |word: &Guarded<Word>| {
+            let own = |path| mirror::own_folder(self.scope.cx, &self.target.id, path);
+            word.value.0.iter().all(|it| !matches!(it, Piece::Path(path) if own(path).is_some()))
+        };
+        let stretches = self.scope.lists.stretches(self.target, Attribute::Copts).into_iter();
+        for (range, variable) in stretches.filter(|it| copts[it.0.clone()].iter().all(is_usual)) {
             private.extend(options.spell(&spell(&copts[from..range.start]), None));
             from = range.end;
             if private.is_empty()

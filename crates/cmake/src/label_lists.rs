@@ -1,17 +1,15 @@
 //! Lists of sources, headers and dependencies that keep the name of their Starlark constant.
 //!
 //! Where several targets of a package have the same run of items from one constant, the package
-//! defines a variable for it. So it does for a long list of files that they have in common, as from one
-//! `glob()` or `filegroup`.
+//! defines a variable for it.
 
 use std::ops::Range;
 
 use indexmap::IndexMap;
-use unbazel_ir::{FastMap, FastSet, Label, List, Target};
+use unbazel_ir::{FastSet, Label, List, Target};
 
 use crate::context::Scope;
 use crate::dependencies;
-use crate::fan_out::is_plain;
 use crate::syntax::{Arg, Command, Node, set};
 
 /// A shorter run is as easy to read as its name.
@@ -66,65 +64,7 @@ fn each_list(nodes: &mut [Node], visit: &mut impl FnMut(&mut Vec<Arg>)) {
 }
 
 /// Puts variables in the commands of `targets`, and returns their definitions. `prefix` begins their names.
-pub fn share(scope: &Scope, mut targets: Vec<(&Target, &mut [Node])>, prefix: &str) -> Vec<Node> {
-    let mut nodes = share_constants(scope, &mut targets, prefix);
-    nodes.extend(share_files(&mut targets, prefix));
-    nodes
-}
-
-/// Names each long list of files that is repeated for the first target that has it.
-fn share_files(targets: &mut [(&Target, &mut [Node])], prefix: &str) -> Vec<Node> {
-    const MIN_FILES: usize = 8;
-    let each_list = |nodes: &mut [Node], visit: &mut dyn FnMut(&str, &mut Vec<Arg>)| {
-        let mut of_command = |command: &mut Command| {
-            for section in command.sections.iter_mut().filter(|_| command.comments.is_empty()) {
-                match section.keyword {
-                    Some(word @ ("DATA" | "FILES" | "INPUTS"))
-                        if section.items.len() >= MIN_FILES =>
-                    {
-                        visit(word, &mut section.items)
-                    }
-                    _ => {}
-                }
-            }
-        };
-        nodes.iter_mut().for_each(|node| node.each_command_mut(&mut of_command));
-    };
-    let mut lists: IndexMap<Vec<Arg>, (String, usize)> = IndexMap::new();
-    for (target, nodes) in targets.iter_mut().filter(|it| is_plain(&it.0.id.label.name)) {
-        each_list(nodes, &mut |word, items| {
-            let name = || format!("{prefix}{}_of.{}", word.to_lowercase(), target.id.label.name);
-            lists.entry(items.clone()).or_insert_with(|| (name(), 0)).1 += 1;
-        });
-    }
-    // The list is set before the targets, so it cannot use what their commands set.
-    let is_known =
-        |name: &str| name.starts_with(char::is_uppercase) || ["src", "bin"].contains(&name);
-    let can_move = |item: &Arg| item.survives_a_list() && item.variables().all(is_known);
-    lists.retain(|items, (_, users)| *users > 1 && items.iter().all(can_move));
-    let mut taken: FastMap<String, usize> = FastMap::default();
-    for (name, _) in lists.values_mut() {
-        let count = taken.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-        name.extend((*count > 1).then(|| format!(".{count}")));
-    }
-    for (_, nodes) in targets.iter_mut().filter(|_| !lists.is_empty()) {
-        each_list(nodes, &mut |_, items| {
-            if let Some((name, _)) = lists.get(items) {
-                *items = vec![Arg::variable(name)];
-            }
-        });
-    }
-    lists
-        .into_iter()
-        .flat_map(|(items, (name, _))| [Node::Blank, set(&name).items(items).into()])
-        .collect()
-}
-
-fn share_constants(
-    scope: &Scope,
-    targets: &mut [(&Target, &mut [Node])],
-    prefix: &str,
-) -> Vec<Node> {
+pub fn share(scope: &Scope, targets: &mut [(&Target, &mut [Node])], prefix: &str) -> Vec<Node> {
     let has_constants = |it: &&mut (&Target, _)| !it.0.provenance.label_lists.is_empty();
     let mut targets = Vec::from_iter(targets.iter_mut().filter(has_constants));
     let constants = Vec::from_iter(targets.iter().map(|(target, _)| -> Constants {

@@ -15,6 +15,7 @@ mod cuda;
 mod dependencies;
 mod external;
 mod fan_out;
+mod file_lists;
 mod headers;
 mod install;
 mod installed;

@@ -5,18 +5,19 @@ use std::sync::Arc;
 
 use unbazel_ir::{
     BuildCall, Condition, ExecPath, FastSet, Kind, Label, OutputFile, Ownership, Package,
-    PackageId, RelPath, Root, Target,
+    PackageId, RelPath, Root, Setting, Target,
 };
 
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER, Scope};
+use crate::item::item;
 use crate::output::{Output, STANDARD};
 use crate::plan::is_for_tests;
 use crate::settings::testing;
 use crate::syntax::{self, Arg, Command, Node, Test, set};
 use crate::{
-    actions, cc, comments, cuda, dependencies, external, fan_out, install, label_lists, programs,
-    roots,
+    actions, cc, comments, cuda, dependencies, external, fan_out, file_lists, install, label_lists,
+    programs, roots,
 };
 
 /// How many targets one loop may have. Reports and reviews show the whole loop for each of them.
@@ -71,7 +72,9 @@ impl<'a> Listing<'a> {
         let paragraphs = package.targets.iter().filter_map(|target| write_target(&scope, target));
         let (mut paragraphs, tables) = with_loops(paragraphs.collect(), &prefix);
         let commands = paragraphs.iter_mut().map(|it| (it.targets[0], it.commands.as_mut_slice()));
-        let label_lists = label_lists::share(&scope, commands.collect(), &prefix);
+        let mut commands = Vec::from_iter(commands);
+        let mut label_lists = label_lists::share(&scope, &mut commands, &prefix);
+        label_lists.extend(file_lists::share(&mut commands, &prefix));
 
         let mut preamble = Vec::new();
         let PackageId { repo, path } = package.id.clone();
@@ -92,7 +95,7 @@ impl<'a> Listing<'a> {
             let generated = ExecPath { root: Root::Bin(Default::default()), ..source };
             preamble.push(set("bin").arg(cx.path(&generated)).into());
         }
-        let mut lists = scope.lists.definitions(cx.shared, &cx.conditions, cx.names);
+        let mut lists = scope.lists.definitions(cx.shared, cx);
         lists.extend(cx.conditions.take_mode_reader(&package.id));
         lists.extend(label_lists.into_iter().chain(tables));
         let is_first = usize::from(preamble.is_empty() && lists.first() == Some(&Node::Blank));
@@ -293,7 +296,16 @@ fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<
     }
     if !body.is_empty() && !target.skipped.is_never() {
         let skip = Command::new("unbazel_skip").arg(cx.names.target(&target.id));
-        body.then_under(&target.skipped, skip.flag("UNLESS_TESTED", target.test.is_some()));
+        let skip = skip.flag("UNLESS_TESTED", target.test.is_some());
+        // A condition would spell out each list of filters that leaves the target out.
+        match target.skipped.length() > 1
+            && cx.project.setting(&Setting::option("build_tag_filters")).is_some()
+        {
+            true => body.then(
+                skip.arg("IF_FILTERED").section("TAGS", target.tags.iter().map(|it| item(it))),
+            ),
+            false => body.then_under(&target.skipped, skip),
+        }
     }
     let mut commands = body.finish();
     let left_out = cx.plan.gaps.messages(cx.project, target);

@@ -7,10 +7,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use unbazel_ir::{
-    Condition, FastMap, FastSet, Guarded, Label, List, PackageId, Target, Word, digest, fingerprint,
+    Condition, FastMap, FastSet, Guarded, Label, PackageId, Piece, Target, Word, digest,
+    fingerprint,
 };
 
-use crate::conditions::{Body, Conditions};
+use crate::conditions::Body;
+use crate::context::Context;
 use crate::modes::{self, Audience};
 use crate::names::{Names, upper};
 use crate::syntax::{Arg, Node, set};
@@ -90,7 +92,8 @@ impl<'a> SharedOptions<'a> {
     }
 
     /// Defines the variables. One that `outer` has is defined only if it has another name there.
-    pub fn definitions(&self, outer: &Self, conditions: &Conditions, names: &Names) -> Vec<Node> {
+    pub fn definitions(&self, outer: &Self, cx: &Context) -> Vec<Node> {
+        let (conditions, names) = (&cx.conditions, cx.names);
         let sorted: BTreeMap<_, _> = self.0.iter().map(|(list, name)| (name, list)).collect();
         let mut nodes = Vec::new();
         for (name, list) in sorted {
@@ -98,7 +101,7 @@ impl<'a> SharedOptions<'a> {
                 nodes.extend((other != name).then(|| set(name).arg(Arg::variable(other)).into()));
                 continue;
             }
-            let words = spell(list.words);
+            let words = list.words.iter().map(|it| (it.when.clone(), cx.word(&it.value))).collect();
             let items = match list.attribute {
                 Attribute::Copts => {
                     modes::lift(CompileOptions::default().spell(&words, None), Audience::Own, names)
@@ -155,15 +158,15 @@ impl Options<'_> {
 
     fn digest(&self) -> String {
         let line = |word: &Guarded<Word>| {
-            format!("{}\t{}\n", word.when, word.value.as_text().unwrap_or_default())
+            let pieces = word.value.0.iter().map(|piece| match piece {
+                Piece::Text(text) => text.to_string(),
+                Piece::Path(path) => path.exec_text(),
+            });
+            format!("{}\t{}\n", word.when, String::from_iter(pieces))
         };
         let origin = self.constant.map(|(_, file)| format!("{file} {}", self.attribute as u8));
         digest(&self.words.iter().map(line).chain(origin).collect::<String>())
     }
-}
-
-fn spell(list: &[Guarded<Word>]) -> List<Arg> {
-    list.iter().filter_map(|word| Some((word.when.clone(), word.value.as_text()?.into()))).collect()
 }
 
 /// The stretches of one attribute of a target that are worth a variable, in order.
@@ -177,11 +180,18 @@ fn lists(target: &Target, attribute: Attribute) -> Vec<(Range<usize>, Options<'_
     };
     // Expanding a variable would undo the escapes that other words need.
     let is_plain = |word: &Guarded<Word>| {
-        let is_linkable =
-            |text: &str| attribute == Attribute::Copts || !words::is_slash_option(&text.into());
-        word.value
-            .as_text()
-            .is_some_and(|text| !text.contains([';', '[', ']']) && is_linkable(text))
+        let is_safe = |text: &str| !text.contains([';', '[', ']']);
+        match attribute {
+            Attribute::Copts => word.value.0.iter().all(|piece| match piece {
+                Piece::Text(text) => is_safe(text),
+                Piece::Path(path) => is_safe(&path.path),
+            }),
+            // An installed library has other paths among its linker options.
+            Attribute::Linkopts => word
+                .value
+                .as_text()
+                .is_some_and(|it| is_safe(it) && !words::is_slash_option(&it.into())),
+        }
     };
     let (mut found, mut from) = (Vec::new(), 0);
     for list in

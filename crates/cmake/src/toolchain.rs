@@ -106,7 +106,7 @@ pub fn of_project(cx: &Context, used: &FastSet<String>) -> Vec<Node> {
         nodes.push(Node::Blank);
         nodes.extend(cx.conditions.guard(&when, vec![enable.into()]));
     }
-    nodes.extend(cx.shared.definitions(&Default::default(), &cx.conditions, cx.names));
+    nodes.extend(cx.shared.definitions(&Default::default(), cx));
     nodes
 }
 
