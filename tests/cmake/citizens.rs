@@ -177,3 +177,43 @@ int main(void) { return left() + right() != 3; }
     assert_eq!(holders(" T next\n"), [false, false, true]);
     run(format!("{}/bin/app", install(&fixture, &tree)), &[]).success();
 }
+
+#[test]
+fn another_targets_header_does_not_hide_an_installed_one() {
+    let fixture = Fixture::new(
+        r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- unbazel.toml --
+[map]
+"@squash" = { cmake = "Squash", targets = ["Squash::squash"], headers = ["sq.h", "deep"] }
+-- installed/SquashConfig.cmake --
+add_library(Squash::squash INTERFACE IMPORTED)
+target_include_directories(Squash::squash INTERFACE ${CMAKE_CURRENT_LIST_DIR})
+-- installed/sq.h --
+#define INSTALLED 1
+-- installed/deep/er.h --
+#define DEEPER 1
+-- app/BUILD --
+cc_library(name = "imitation", hdrs = ["sq.h", "compat/deep/er.h"])
+cc_library(name = "compat", hdrs = ["compat/other.h"], includes = ["compat"], deps = ["@squash"])
+cc_test(name = "installed", srcs = ["installed.c"], deps = [":compat"])
+cc_test(name = "own", srcs = ["own.c"], deps = [":compat", ":imitation"])
+-- app/sq.h --
+#define INSTALLED 0
+-- app/compat/deep/er.h --
+#define DEEPER 0
+-- app/compat/other.h --
+-- app/installed.c --
+#include "sq.h"
+#include <deep/er.h>
+int main(void) { return !(INSTALLED && DEEPER); }
+-- app/own.c --
+#include "sq.h"
+int main(void) { return INSTALLED; }
+"#,
+    );
+    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
+    let tree = fixture.cmake(&[&format!("-DSquash_DIR={}", fixture.path("installed"))]);
+    assert_eq!(tree.passing_tests(), names(["//app:installed", "//app:own"]));
+}

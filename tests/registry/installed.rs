@@ -115,6 +115,9 @@ fn workspace(chosen: impl Fn(&str) -> bool) -> Fixture {
         if !libraries.is_empty() {
             let found = USES.iter().find(|(name, ..)| *name == module);
             let (_, header, code) = found.unwrap_or_else(|| panic!("USES lacks {module}"));
+            let mut stated =
+                entry["headers"].as_array().unwrap().iter().filter_map(|it| it.as_str());
+            assert!(stated.any(|it| header.starts_with(it)), "{module} does not state {header}");
             let prologue = "#define PCRE2_CODE_UNIT_WIDTH 8\n#include <cstdio>";
             let source =
                 format!("{prologue}\n#include <{header}>\nint main() {{ (void)({code}); }}\n");

@@ -1,8 +1,8 @@
 //! Finds the headers that a target must not see although another target declares or generates them.
 //!
 //! Bazel's sandbox shows a target only the headers of its dependencies. A real folder also has those of
-//! other targets, and one of them may have the name of a header that the target needs. Such a target gets
-//! a *view*: a mirror of its own that lacks those files. `mirror.rs` writes it.
+//! other targets, and one of them may have the name of a header that the target needs, even of an installed one.
+//! Such a target gets a *view*: a mirror of its own that lacks those files. `mirror.rs` writes it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,6 +13,8 @@ use unbazel_ir::{
 };
 use unbazel_plan::Targets;
 use unbazel_plan::edges::cc_libraries;
+
+use crate::external;
 
 /// How an `#include` comes to find a header.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +33,8 @@ struct Rivals<'a> {
     headers: BTreeSet<(&'a ExecPath, Way)>,
     /// Whether a searched folder has one that hides a standard header.
     hides_standard: bool,
+    /// The installed libraries that have one too.
+    libraries: Vec<&'a TargetId>,
 }
 
 /// What a target's compiler is shown, as far as that has to do with rivals.
@@ -38,6 +42,8 @@ struct Rivals<'a> {
 struct Reach<'a> {
     /// Each header, with the condition under which the target has it.
     headers: BTreeMap<&'a ExecPath, Condition>,
+    /// The same for the installed libraries.
+    libraries: BTreeMap<&'a TargetId, Condition>,
     searched: BTreeSet<&'a ExecPath>,
     /// The folders of its sources and headers.
     neighbourhood: BTreeSet<ExecPath>,
@@ -70,6 +76,26 @@ fn names_of(file: &ExecPath) -> impl Iterator<Item = (&str, &str)> {
 
 fn files(cc: &Cc) -> impl Iterator<Item = &ExecPath> {
     cc.srcs.values().chain(cc.header_files()).map(|file| &file.location)
+}
+
+/// The installed libraries that have each header or folder of headers.
+struct InstalledHeaders<'a>(FastMap<&'a str, Vec<&'a TargetId>>);
+
+impl<'a> InstalledHeaders<'a> {
+    fn new(targets: &Targets<'a>) -> Self {
+        let mut all: FastMap<_, Vec<_>> = FastMap::default();
+        for target in &targets.all {
+            for entry in external::library(target).iter().flat_map(|it| &it.headers) {
+                all.entry(entry.as_str()).or_default().push(&target.id);
+            }
+        }
+        Self(all)
+    }
+
+    fn libraries(&self, name: &str) -> impl Iterator<Item = &'a TargetId> {
+        let entries = name.match_indices('/').map(|(at, _)| &name[..at]).chain([name]);
+        entries.filter_map(|entry| self.0.get(entry)).flatten().copied()
+    }
 }
 
 fn rivals<'a>(targets: &Targets<'a>, searched: &FastSet<&ExecPath>) -> Vec<Rivals<'a>> {
@@ -111,18 +137,23 @@ fn rivals<'a>(targets: &Targets<'a>, searched: &FastSet<&ExecPath>) -> Vec<Rival
     let includers = compiled.iter().flat_map(|(_, cc)| files(cc));
     let occupied: FastSet<_> =
         includers.filter_map(|it| Some((&it.root, &it.repo, names_of(it).next()?.0))).collect();
+    let installed = InstalledHeaders::new(targets);
     for &header in &all {
         for (folder, name) in names_of(header) {
-            if let Some(rivals) = by_name.get_mut(name)
+            if (by_name.contains_key(name) || installed.libraries(name).next().is_some())
                 && occupied.contains(&(&header.root, &header.repo, folder))
             {
                 let folder = header.with_path(RelPath::default().child(folder));
-                rivals.headers.insert((header, Way::Beside(folder)));
+                by_name.entry(name).or_default().headers.insert((header, Way::Beside(folder)));
             }
         }
     }
+    by_name
+        .iter_mut()
+        .for_each(|(name, rivals)| rivals.libraries.extend(installed.libraries(name)));
     let compete = |it: &Rivals| {
         let several = it.headers.first().map(|it| it.0) != it.headers.last().map(|it| it.0);
+        let several = several || !it.libraries.is_empty();
         it.hides_standard || (several && it.headers.iter().any(|it| it.1 != Way::Always))
     };
     by_name.into_values().filter(compete).collect()
@@ -139,7 +170,9 @@ impl<'a> Views<'a> {
         }
         let mut of_header: FastMap<&ExecPath, Vec<&Rivals>> = FastMap::default();
         let (mut searched, mut beside) = (FastSet::default(), FastSet::default());
+        let mut of_library: FastMap<&TargetId, Vec<&Rivals>> = FastMap::default();
         for all in &rivals {
+            all.libraries.iter().for_each(|id| of_library.entry(id).or_default().push(all));
             for (header, way) in &all.headers {
                 views.rivals.insert(header);
                 of_header.entry(header).or_default().push(all);
@@ -156,16 +189,20 @@ impl<'a> Views<'a> {
         let below = |at: usize| cc_libraries(targets.all[at]).filter_map(|id| targets.index(id));
         for index in post_order(0..targets.all.len(), below) {
             let target = targets.all[index];
+            if of_library.contains_key(&target.id) {
+                let libraries = [(&target.id, Condition::ALWAYS)].into();
+                passed.insert(&target.id, Reach { libraries, ..Reach::default() });
+            }
             let Some(cc) = target.kind.cc() else { continue };
             let includes = cc.includes.values().map(|it| &it.folder);
             let folders = cc.header_files().map(|it| it.location.folder());
             let mut reach = Reach {
-                headers: BTreeMap::new(),
                 searched: includes.filter(|it| searched.contains(it)).collect(),
                 neighbourhood: folders.filter(|it| beside.contains(it)).collect(),
+                ..Reach::default()
             };
             for header in cc.headers().filter(|it| of_header.contains_key(&it.value.location)) {
-                reach.show(&header.value.location, header.when.clone());
+                show(&mut reach.headers, &header.value.location, header.when.clone());
             }
             cc.deps.iter().for_each(|dep| reach.add(&dep.when, passed.get(&dep.value)));
             let mut own = reach.clone();
@@ -177,6 +214,7 @@ impl<'a> Views<'a> {
             own.searched.extend(cc.searched_folders());
             own.neighbourhood.extend(cc.srcs.values().map(|it| it.location.folder()));
             let all = own.headers.keys().flat_map(|it| &of_header[it]).chain(&standard);
+            let all = all.chain(own.libraries.keys().flat_map(|it| &of_library[it]));
             all.for_each(|rivals| views.hide(target, &own, rivals));
         }
         views.finish(targets, &all_searched);
@@ -204,7 +242,8 @@ impl<'a> Views<'a> {
         };
         let found = Vec::from_iter(rivals.headers.iter().filter(|(_, way)| is_found(way)));
         let has = |header| reach.headers.get(header).cloned().unwrap_or_else(Condition::never);
-        let has_one = Condition::any(found.iter().map(|it| has(it.0)));
+        let installed = rivals.libraries.iter().filter_map(|id| reach.libraries.get(id).cloned());
+        let has_one = Condition::any(found.iter().map(|it| has(it.0)).chain(installed));
         for (header, way) in found.into_iter().filter(|it| it.1 != Way::Always) {
             let lacks = (!has(header)).given(&target.when.buildable);
             let hides_standard = rivals.hides_standard && matches!(way, Way::Searched(_));
@@ -238,18 +277,23 @@ impl<'a> Views<'a> {
     }
 }
 
-impl<'a> Reach<'a> {
-    fn show(&mut self, header: &'a ExecPath, when: Condition) {
-        let known = self.headers.entry(header).or_insert_with(Condition::never);
-        if !known.is_always() && *known != when {
-            *known = known.or(&when).simplified();
-        }
+/// Adds a condition under which a target has a header or a library.
+fn show<K: Ord>(all: &mut BTreeMap<K, Condition>, key: K, when: Condition) {
+    let known = all.entry(key).or_insert_with(Condition::never);
+    if !known.is_always() && *known != when {
+        *known = known.or(&when).simplified();
     }
+}
 
+impl Reach<'_> {
     /// Adds what a dependency passes on, under the condition of that dependency.
     fn add(&mut self, when: &Condition, other: Option<&Self>) {
         let Some(other) = other else { return };
-        other.headers.iter().for_each(|(header, had)| self.show(header, when.and(had)));
+        other
+            .headers
+            .iter()
+            .for_each(|(header, had)| show(&mut self.headers, header, when.and(had)));
+        other.libraries.iter().for_each(|(id, had)| show(&mut self.libraries, id, when.and(had)));
         self.searched.extend(&other.searched);
         self.neighbourhood.extend(other.neighbourhood.iter().cloned());
     }

@@ -131,6 +131,8 @@ pub struct External {
     pub pkg_config: Vec<String>,
     /// System libraries, as `-l` names them, for a back end that has nothing better.
     pub link: Vec<String>,
+    /// Its headers, and the folders of them, as an `#include` names them. No file of the project may hide one.
+    pub headers: Vec<String>,
     /// Set if it is an installed program, and no library. Its target's executable is then a script
     /// that runs the program of this name, and its one action writes a script that searches `PATH`.
     pub program: Option<String>,

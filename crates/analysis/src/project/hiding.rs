@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use unbazel_ir::{
-    ExecPath, External, FastMap, FastSet, HEADER_EXTENSIONS, Hiding, Kind, List, PackageId,
-    Project, RelPath, Root, SYSTEM_FOLDERS, is_system_header,
+    ExecPath, FastMap, FastSet, HEADER_EXTENSIONS, Hiding, Kind, List, PackageId, Project, RelPath,
+    Root, SYSTEM_FOLDERS, is_system_header,
 };
 use unbazel_loading::{EntryKind, Loader, Readers, RepoFiles};
 
@@ -79,10 +79,10 @@ pub(super) fn find(loader: &Loader, project: &Project) -> Found {
         Kind::External(external) if external.program.is_none() => Some(&**external),
         _ => None,
     });
-    for stem in externals.flat_map(usual_stems).collect::<BTreeSet<_>>() {
-        let ours = headers.iter().map(|it| &it.path).filter(|it| it.below(&stem).is_some());
-        let usual = [format!("{stem}.h"), format!("{stem}/{stem}.h")];
-        for name in ours.cloned().chain(usual.iter().filter_map(|it| RelPath::new(it))) {
+    for entry in externals.flat_map(|it| &it.headers).collect::<BTreeSet<_>>() {
+        let ours = headers.iter().map(|it| &it.path).filter(|it| it.below(entry).is_some());
+        let usual = if entry.contains('.') { entry.clone() } else { format!("{entry}/{entry}.h") };
+        for name in ours.cloned().chain(RelPath::new(&usual)) {
             names.add(name, None);
         }
     }
@@ -157,14 +157,6 @@ fn add_decoys(
 
 fn folder_of(path: &RelPath) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-/// The words that the headers of an installed library are likely to be named for.
-fn usual_stems(external: &External) -> impl Iterator<Item = String> {
-    let cmake = external.cmake.iter().flat_map(|it| it.package.iter().chain(&it.targets));
-    let words = cmake.chain(&external.pkg_config).chain(&external.link);
-    let words = words.filter_map(|word| word.rsplit("::").last().filter(|it| !it.is_empty()));
-    words.map(str::to_ascii_lowercase).filter(|word| word != "threads")
 }
 
 /// The generated files that hide a header, in the roots and in the `searched` folders.

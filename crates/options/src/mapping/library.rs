@@ -1,5 +1,7 @@
 //! How a library or a program outside the build is described, by users and by our own table alike.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use unbazel_ir::{
     Action, CMakePackage, CargoDependency, Command, External, File, GitSource, Kind, Label, List,
@@ -25,6 +27,7 @@ pub struct Library {
     branch: Option<String>,
     pkg_config: Vec<String>,
     link: Vec<String>,
+    headers: Vec<String>,
     /// The name of an installed program.
     program: Option<String>,
 }
@@ -63,7 +66,13 @@ impl Library {
 
     pub(super) fn external(&self, label: &Label) -> External {
         let filled = |texts: &[String]| texts.iter().map(|text| fill(text, label)).collect();
+        let names =
+            self.cmake.iter().chain(&self.targets).chain(&self.pkg_config).chain(&self.link);
         External {
+            headers: match self.headers.is_empty() {
+                true => usual_headers(names.map(|name| fill(name, label))),
+                false => filled(&self.headers),
+            },
             cmake: (!self.targets.is_empty()).then(|| CMakePackage {
                 package: self.cmake.clone(),
                 components: filled(&self.components),
@@ -89,6 +98,13 @@ impl Library {
             program: self.program.as_ref().map(|name| fill(name, label)),
         }
     }
+}
+
+/// The headers and folders that a library with these names of packages, targets and modules is likely to have.
+fn usual_headers(names: impl Iterator<Item = String>) -> Vec<String> {
+    let stems = names.filter_map(|name| Some(name.rsplit("::").last()?.to_ascii_lowercase()));
+    let stems = BTreeSet::from_iter(stems.filter(|stem| !["", "threads"].contains(&stem.as_str())));
+    stems.into_iter().flat_map(|stem| [format!("{stem}.h"), stem]).collect()
 }
 
 /// The target that stands for something outside the build.

@@ -18,6 +18,9 @@ struct Known {
     /// The accounts on GitHub or similar sites that publish the library. Any other has a fork.
     #[serde(default)]
     owners: Vec<String>,
+    /// This is [`External::headers`].
+    #[serde(default)]
+    headers: Vec<String>,
     /// The labels that the installed library calls by another name than their own.
     #[serde(default)]
     renamed: BTreeMap<String, String>,
@@ -95,7 +98,12 @@ pub fn well_known(label: &Label) -> Option<External> {
     });
     let (_, library) = covering.max_by_key(|(exact, _)| *exact)?;
     let renamed = known.renamed.get(&format!("//{}:{}", label.package.path, label.name));
-    Some(library.external(&label.package.label(renamed.map_or(&*label.name, String::as_str))))
+    let mut external =
+        library.external(&label.package.label(renamed.map_or(&*label.name, String::as_str)));
+    if !known.headers.is_empty() {
+        external.headers.clone_from(&known.headers);
+    }
+    Some(external)
 }
 
 #[cfg(test)]
