@@ -1,9 +1,11 @@
 //! Measures unbazel beside Bazel and CMake in one run, and prints the ratios. It needs Linux.
 
+mod convert;
+mod edits;
 mod measure;
-mod monorepo;
 mod shapes;
 mod tree;
+mod workload;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -12,12 +14,19 @@ use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
 use crate::tree::Tree;
+use crate::workload::Workload;
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Part {
-    /// Conversion and `sync` of the synthetic monorepo, at two sizes
+    /// Conversion of the synthetic monorepo, beside Bazel and bare I/O
     Monorepo,
-    /// Awkward workspaces, at two sizes
+    /// `sync` after edits to the monorepo, under each back end
+    MonorepoEdits,
+    /// Conversion of the workspace that is shaped like TensorFlow
+    Framework,
+    /// `sync` after edits to that workspace
+    FrameworkEdits,
+    /// Awkward workspaces, such as a wide `select()` and an aspect, at two sizes
     Shapes,
     /// CMake's time to configure the result
     Configure,
@@ -36,11 +45,15 @@ pub struct Options {
     #[arg(long, value_name = "PROGRAM")]
     unbazel: Option<PathBuf>,
 
-    /// The smaller size; the larger is ten times that
+    /// The size of the monorepo; the framework has a fifth as many
     #[arg(long, default_value_t = 1000)]
     packages: usize,
 
-    /// Each figure but Bazel's is the median of so many runs
+    /// The multiples of that size to measure at
+    #[arg(long, value_delimiter = ',', default_value = "1,10")]
+    sizes: Vec<usize>,
+
+    /// Each figure is the median of so many runs, or of at most three for Bazel's cold query
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
 }
@@ -65,15 +78,16 @@ impl Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    let wants = |part| options.parts.is_empty() || options.parts.contains(&part);
-    if wants(Part::Monorepo) {
-        monorepo::convert_and_sync(&options)?;
-    }
-    if wants(Part::Shapes) {
-        shapes::grow(&options)?;
-    }
-    if wants(Part::Configure) {
-        monorepo::configure(&options)?;
+    let parts = if options.parts.is_empty() { Part::value_variants() } else { &options.parts };
+    for part in parts {
+        match part {
+            Part::Monorepo => convert::beside_bazel(&options, Workload::Monorepo)?,
+            Part::MonorepoEdits => edits::beside_whole_runs(&options, Workload::Monorepo)?,
+            Part::Framework => convert::beside_bazel(&options, Workload::Framework)?,
+            Part::FrameworkEdits => edits::beside_whole_runs(&options, Workload::Framework)?,
+            Part::Shapes => shapes::grow(&options)?,
+            Part::Configure => convert::configure(&options)?,
+        }
     }
     Ok(())
 }

@@ -18,8 +18,11 @@ pub struct Cost {
 impl fmt::Display for Cost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:>8.3} s", self.wall)?;
+        if self.processor > 0.0 {
+            write!(f, "{:>8.3} s of CPU", self.processor)?;
+        }
         if self.mebibytes > 0.0 {
-            write!(f, "{:>8.3} s of CPU{:>6.0} MiB", self.processor, self.mebibytes)?;
+            write!(f, "{:>6.0} MiB", self.mebibytes)?;
         }
         Ok(())
     }

@@ -11,12 +11,14 @@ use crate::tree::{Tree, write};
 type Shape = fn(&Path, usize) -> Result<()>;
 
 /// Each with its larger size.
-const SHAPES: [(&str, Shape, usize); 5] = [
+const SHAPES: [(&str, Shape, usize); 7] = [
     ("A chain of dependencies", chain, 10_000),
     ("One package of many targets", one_package, 10_000),
     ("A glob of many files", glob, 100_000),
     ("Independent selects on one target", selects, 40),
     ("A custom rule over deep depsets", depsets, 10_000),
+    ("The branches of a select on 20 targets", wide_select, 1_000),
+    ("The packages that an aspect visits", aspect, 2_000),
 ];
 
 pub fn grow(options: &Options) -> Result<()> {
@@ -129,4 +131,50 @@ fn depsets(root: &Path, size: usize) -> Result<()> {
     });
     let head = "load(':gather.bzl', 'gather', 'join')\njoin(name = 'a', deps = [':t00000'])\n";
     Ok(write(&root.join("BUILD.bazel"), head.to_owned() + &targets)?)
+}
+
+fn wide_select(root: &Path, size: usize) -> Result<()> {
+    write(&root.join("a.c"), "")?;
+    let settings = repeated(size, |index| {
+        format!("config_setting(name = 'b{index}', define_values = {{'board': '{index}'}})\n")
+    });
+    let branches = repeated(size, |index| format!("':b{index}': ['-DBOARD={index}'], "));
+    let targets = repeated(20, |index| {
+        let copts = format!("select({{{branches}'//conditions:default': ['-DT={index}']}})");
+        format!("cc_library(name = 't{index}', srcs = ['a.c'], copts = {copts})\n")
+    });
+    Ok(write(&root.join("BUILD.bazel"), settings + &targets)?)
+}
+
+const LISTS: &str = "
+Lists = provider(fields = ['files'])
+
+def _list(target, ctx):
+    out = ctx.actions.declare_file(target.label.name + '.list')
+    ctx.actions.write(out, '\\n'.join([file.path for file in ctx.rule.files.srcs]))
+    return [Lists(files = depset([out], transitive = [dep[Lists].files for dep in ctx.rule.attr.deps]))]
+
+_lister = aspect(_list, attr_aspects = ['deps'])
+
+def _lists(ctx):
+    return [DefaultInfo(files = depset(transitive = [dep[Lists].files for dep in ctx.attr.deps]))]
+
+lists = rule(_lists, attrs = {'deps': attr.label_list(aspects = [_lister])})
+";
+
+/// Each package depends on the next and on one further on, and one target gathers a file of each.
+fn aspect(root: &Path, size: usize) -> Result<()> {
+    for index in 0..size {
+        let below = [index + 1, 2 * index + 2].into_iter().filter(|other| *other < size);
+        let deps: String = below.map(|other| format!("'//p{other}:lib', ")).collect();
+        let text = format!(
+            "cc_library(name = 'lib', srcs = ['a.c'], deps = [{deps}], \
+             visibility = ['//visibility:public'])\n"
+        );
+        write(&root.join(format!("p{index}/a.c")), "")?;
+        write(&root.join(format!("p{index}/BUILD.bazel")), text)?;
+    }
+    write(&root.join("lists.bzl"), LISTS)?;
+    let text = "load(':lists.bzl', 'lists')\nlists(name = 'lists', deps = ['//p0:lib'])\n";
+    Ok(write(&root.join("BUILD.bazel"), text)?)
 }
