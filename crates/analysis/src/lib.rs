@@ -10,6 +10,6 @@ mod project;
 mod rules;
 mod starlark_rules;
 
-pub use crate::project::{Borders, ProjectAnalysis, Slice, analyze};
+pub use crate::project::{Revised, analyze, revise};
 pub use crate::rules::{native_classes, prelude_functions};
 pub use crate::starlark_rules::bzl_globals;

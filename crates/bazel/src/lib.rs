@@ -13,14 +13,15 @@ pub use crate::callables::{Callable, callables};
 pub use crate::inspect::{LoadGraph, native_rules};
 pub use crate::preview::{Previewed, preview};
 pub use crate::workspace::{Workspace, threads};
-pub use unbazel_analysis::{Borders, Slice};
+pub use unbazel_analysis::Revised;
 pub use unbazel_dialect::{Problem, STACK_SIZE, activity};
 pub use unbazel_fetch::without_secrets;
 pub use unbazel_ir::did_you_mean;
+pub use unbazel_ledger::Ledger;
 pub use unbazel_loading::lacking_rule_set;
 pub use unbazel_loading::{
-    Call, Configurable, Data, EntryKind, FileInput, FolderInput, Inputs, Listing, Package, Part,
-    Purpose, Readers, Rule, Survey, digest, is_failure, list, read, survey,
+    Call, Changes, Configurable, Data, EntryKind, FileInput, FolderInput, Inputs, Listing, Package,
+    Part, Purpose, Rule, Survey, digest, is_failure, list, read, survey,
 };
 pub use unbazel_options::{
     Group, IdentityChoices, Library, MappedTo, Mappings, NameRule, Options, Pattern, Progress,

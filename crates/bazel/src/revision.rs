@@ -1,41 +1,36 @@
-//! Opens a workspace as it was in an earlier run, so that two revisions of a slice can be compared.
+//! Analyses a workspace from the ledger of an earlier run, and from what has changed since.
 
-use std::collections::BTreeSet;
-
-use camino::Utf8Path;
-use unbazel_analysis::{Borders, Slice};
-use unbazel_ir::PackageId;
-use unbazel_loading::{EntryKind, Listing, Readers, marks_folder};
+use unbazel_analysis::Revised;
+use unbazel_ir::Project;
+use unbazel_ledger::Ledger;
+use unbazel_loading::{Changes, Files};
 
 use crate::workspace::Workspace;
 
 impl Workspace {
-    /// Makes the workspace read `text` in place of a file. Call it before any package is loaded.
-    pub fn rewind_file(&self, path: &Utf8Path, text: &str) {
-        self.loader.files.rewind_file(path, text);
+    /// The recorder, which says what a change to a file or a folder means.
+    pub fn files(&self) -> &Files {
+        &self.loader.files
     }
 
-    pub fn rewind_folder(&self, path: &Utf8Path, listing: Listing) {
-        self.loader.files.rewind_folder(path, listing);
-    }
-
-    /// Whether a folder differs from an earlier listing only in files that package discovery
-    /// ignores.
-    pub fn has_same_packages(&self, path: &Utf8Path, then: &Listing) -> bool {
-        let matters =
-            |(name, kind): &(&String, &EntryKind)| **kind != EntryKind::File || marks_folder(name);
-        let now = Readers::NOBODY.charge(|| self.loader.files.list(path));
-        now.is_some_and(|now| now.iter().filter(matters).eq(then.iter().filter(matters)))
-    }
-
-    /// The slice around the packages that have `changed` since `old`. `None` if it would be too
-    /// large, or would not show all that follows from the change.
-    pub fn slice(
+    /// What [`analyze`](Self::analyze) would give. `header` is the project that came with the ledger.
+    /// `None` if only a whole analysis can tell.
+    pub fn revise(
         &self,
-        old: &Self,
-        borders: &Borders,
-        changed: BTreeSet<PackageId>,
-    ) -> Option<Slice> {
-        borders.slice(changed, [&|id| old.package(id).ok(), &|id| self.package(id).ok()])
+        ledger: Ledger,
+        header: Project,
+        changes: Changes,
+        is_needed: bool,
+    ) -> Option<Revised> {
+        let revise = || unbazel_analysis::revise(&self.loader, ledger, header, changes, is_needed);
+        let mut revised = self.run(revise).filter(|it| self.can_keep(&it.ledger))?;
+        self.repositories.redaction.project(&mut revised.project);
+        self.fatal_error().is_none().then_some(revised)
+    }
+
+    /// A ledger holds what analysis has found before anything was redacted. So one that has a secret
+    /// or a path of this machine is not kept.
+    pub(crate) fn can_keep(&self, ledger: &Ledger) -> bool {
+        !ledger.sensitive.iter().any(|text| self.repositories.redaction.changes(text))
     }
 }

@@ -6,12 +6,12 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use unbazel_analysis as analysis;
-use unbazel_analysis::{Borders, ProjectAnalysis, Slice};
 use unbazel_dialect::{Problem, STACK_SIZE};
 use unbazel_ir::{
     Code, Configuration, Diagnostic, Gap, Label, LabelError, NamedConfig, PackageId, Project, Repo,
     RepoName,
 };
+use unbazel_ledger::Ledger;
 use unbazel_loading::{Builtins, Environment, Files, Inputs, Loader, Package, Preview};
 use unbazel_options::{Bazelrc, Mappings, Options, Pattern, Reachability};
 use unbazel_repos::{ExternalRepositories, Redaction};
@@ -34,10 +34,9 @@ pub(crate) static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
 
 pub struct Workspace {
     pub(crate) loader: Loader,
-    repositories: Arc<ExternalRepositories>,
+    pub(crate) repositories: Arc<ExternalRepositories>,
     threads: &'static ThreadPool,
-    /// The dependencies between packages that the last analysis found, from which slices are cut.
-    borders: Mutex<Option<Borders>>,
+    ledger: Mutex<Option<Ledger>>,
 }
 
 impl Workspace {
@@ -52,7 +51,7 @@ impl Workspace {
     ) -> Result<Self, Vec<Diagnostic>> {
         let threads = threads().map_err(|error| vec![error])?;
         threads.spawn(|| unbazel_loading::prepare(&ENVIRONMENT));
-        let files = Arc::new(Files::default());
+        let files = Arc::new(Files::new(&options.root));
         let stop = |error| {
             vec![Redaction::new(&options.root).diagnostic(files.failure().unwrap_or(error))]
         };
@@ -67,7 +66,7 @@ impl Workspace {
             Loader::new(options, files, bazelrc, version, repositories.clone(), &ENVIRONMENT);
         loader.preview = preview;
 
-        let mut workspace = Self { loader, repositories, threads, borders: Mutex::default() };
+        let mut workspace = Self { loader, repositories, threads, ledger: Mutex::default() };
         let result = workspace.run(|| workspace.repositories.read_root(&workspace.loader));
         workspace.conclude(result).map_err(|error| vec![error])?;
         let Self { loader, repositories, .. } = &mut workspace;
@@ -87,30 +86,31 @@ impl Workspace {
 
     /// Loads and analyses what the patterns name, and all that it needs.
     pub fn analyze(&self) -> Result<Project, Vec<Diagnostic>> {
-        self.analyze_slice(None).map(|(project, _)| project)
-    }
-
-    /// Also returns a fingerprint of what other packages can see of a slice's changed packages.
-    pub fn analyze_slice(&self, slice: Option<&Slice>) -> Result<(Project, u64), Vec<Diagnostic>> {
         let result = self.run(|| {
-            let mut analysis = analysis::analyze(&self.loader, slice)?;
-            let project = &mut analysis.project;
-            project.versions = unbazel_repos::pinned_versions(&self.loader, project);
-            match unbazel_repos::pin_gaps(&self.loader, project) {
+            let (mut project, ledger) = analysis::analyze(&self.loader)?;
+            project.versions = unbazel_repos::pinned_versions(&self.loader, &project);
+            match unbazel_repos::pin_gaps(&self.loader, &project) {
                 Ok(gaps) => project.gaps.extend(gaps),
                 Err(Problem::Gap(gap)) => project.gaps.push(gap),
                 Err(Problem::Error(error)) => return Err(vec![error]),
             }
-            Ok(analysis)
+            Ok((project, ledger))
         });
-        let fatal = self.loader.files.failure().or_else(|| self.loader.runaway.get().cloned());
-        let result = fatal.map_or(result, |error| Err(vec![error]));
+        let result = self.fatal_error().map_or(result, |error| Err(vec![error]));
         let redact = |error| self.repositories.redaction.diagnostic(error);
-        let ProjectAnalysis { mut project, borders, interface } =
+        let (mut project, mut ledger) =
             result.map_err(|errors| Vec::from_iter(errors.into_iter().map(redact)))?;
         self.repositories.redaction.project(&mut project);
-        *self.borders.lock() = borders;
-        Ok((project, interface))
+        if let Some(Ledger { head, .. }) = &mut ledger {
+            (head.rest, head.bzl_files) = (self.loader.files.rest(), self.loader.bzl_traces());
+        }
+        *self.ledger.lock() = ledger.filter(|ledger| self.can_keep(ledger));
+        Ok(project)
+    }
+
+    /// An error that ends the run, whatever the work that met it went on to do.
+    pub(crate) fn fatal_error(&self) -> Option<Diagnostic> {
+        self.loader.files.failure().or_else(|| self.loader.runaway.get().cloned())
     }
 
     /// The well-known libraries that `project` takes from the system, each with whether its source is worth a try.
@@ -118,9 +118,9 @@ impl Workspace {
         unbazel_repos::installed_modules(&self.loader, project)
     }
 
-    /// `None` if a slice of this workspace might not be analysed as it is in the whole.
-    pub fn take_borders(&self) -> Option<Borders> {
-        self.borders.lock().take()
+    /// What the last analysis has left for [`revise`](Self::revise), if the options ask for that.
+    pub fn take_ledger(&self) -> Option<Ledger> {
+        self.ledger.lock().take()
     }
 
     /// What a Bazel command line sets, on this machine's operating system.

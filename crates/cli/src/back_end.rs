@@ -1,7 +1,6 @@
 //! The build systems that a workspace can be converted to.
 
 use clap::ValueEnum;
-use unbazel_cmake::Outline;
 use unbazel_ir::{Diagnostic, Emitted, Kind, Layout, NamedConfig, OutputFile, Project, RelPath};
 
 /// Whether the project has Rust targets, which a CMake build hands to Cargo.
@@ -52,22 +51,13 @@ impl BackEnd {
     }
 
     /// Generates the build. `output` is the path from the workspace root to the output folder.
-    /// There is an outline if the files of single packages can be revised later.
-    pub fn emit(
-        self,
-        project: &Project,
-        layout: &Layout,
-        output: &str,
-    ) -> (Emitted, Option<Outline>) {
+    pub fn emit(self, project: &Project, layout: &Layout, output: &str) -> Emitted {
         match self {
             Self::Cmake if has_rust(project) => {
-                (unbazel_cargo::delegate(project, layout, output, unbazel_cmake::emit), None)
+                unbazel_cargo::delegate(project, layout, output, unbazel_cmake::emit)
             }
-            Self::Cmake => {
-                let (emitted, outline) = unbazel_cmake::emit_with_outline(project, layout);
-                (emitted, Some(outline))
-            }
-            Self::Cargo => (unbazel_cargo::emit(project, layout), None),
+            Self::Cmake => unbazel_cmake::emit(project, layout),
+            Self::Cargo => unbazel_cargo::emit(project, layout),
         }
     }
 

@@ -86,6 +86,18 @@ pub fn read(
     child.wait().and(result)
 }
 
+/// Whether git may track a file below `root` whose path `is_wanted` picks, or a submodule that holds
+/// unbazel's records. The path is given in lower case, since some file systems ignore the case.
+pub fn may_track(root: &Utf8Path, is_wanted: impl Fn(&str) -> bool) -> bool {
+    let is_in_a_clone =
+        root.ancestors().any(|folder| folder.join(".git").symlink_metadata().is_ok());
+    let has_it = |listing: String| {
+        let listing = listing.to_lowercase();
+        listing.split('\0').any(|path| path == unbazel_sync::STATE_FOLDER || is_wanted(path))
+    };
+    is_in_a_clone && run(root, ["ls-files", "-z"]).map_or(true, has_it)
+}
+
 /// The files below `root` whose changes the next commit would lack. Ignored files do not count.
 pub fn unstaged(root: &Utf8Path) -> Result<BTreeSet<String>, Diagnostic> {
     let failed = |error| io_error("ask git what is staged", &error);

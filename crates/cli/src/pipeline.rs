@@ -8,7 +8,6 @@ use std::sync::OnceLock;
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use unbazel_bazel::{CENTRAL_REGISTRY, Inputs, LOCK_FILE, Options, Workspace};
-use unbazel_cmake::Outline;
 use unbazel_ir::{Code, Diagnostic, Emitted, FileSet, Layout, Outcome, Project, RelPath, Spare};
 use unbazel_sync::{Choices, Lock, Output, Plan, STATE_FOLDER, relative_path};
 
@@ -43,7 +42,6 @@ pub struct Translation {
     pub outcomes: Vec<Outcome>,
     /// The project's gaps and the root causes of the outcomes, ranked.
     pub causes: Vec<Cause>,
-    pub outline: Option<Outline>,
     /// An error here stops any plan.
     pub edits: Result<Edits, Diagnostic>,
     spares: Vec<Spare>,
@@ -120,11 +118,10 @@ impl Analysis {
         let (folder, layout) = self.layout_of(back_end);
         let (project, output) = (self.project_for(back_end), relative_path(&self.root, &folder));
         timings::begin(back_end.name());
-        let (made, outline) = if back_end == BackEnd::Cargo && self.config.cargo.adopt {
-            (cargo_files::adopt(&self.root, &project), None)
+        let made = if back_end == BackEnd::Cargo && self.config.cargo.adopt {
+            cargo_files::adopt(&self.root, &project)
         } else {
-            let (emitted, outline) = back_end.emit(&project, &layout, &output);
-            (Ok((emitted, Edits::new())), outline)
+            Ok((back_end.emit(&project, &layout, &output), Edits::new()))
         };
         let made = made.and_then(|(mut emitted, mut edits)| {
             edits.extend(cargo_files::complete(
@@ -140,11 +137,7 @@ impl Analysis {
             Ok((emitted, edits)) => (emitted, Ok(edits)),
             Err(error) => (Emitted::default(), Err(error)),
         };
-        Translation {
-            outline,
-            edits,
-            ..Translation::of(&project, back_end, &layout, folder, emitted)
-        }
+        Translation { edits, ..Translation::of(&project, back_end, &layout, folder, emitted) }
     }
 
     /// Whether what was downloaded differs from what `unbazel.toml` and the lock file record.
@@ -176,8 +169,7 @@ impl Translation {
     pub fn new(project: &Project, back_end: BackEnd, layout: &Layout, folder: Utf8PathBuf) -> Self {
         timings::begin(back_end.name());
         let output = relative_path(&resolve(&folder, layout.workspace.as_ref()), &folder);
-        let (emitted, outline) = back_end.emit(project, layout, &output);
-        Self { outline, ..Self::of(project, back_end, layout, folder, emitted) }
+        Self::of(project, back_end, layout, folder, back_end.emit(project, layout, &output))
     }
 
     fn of(
@@ -201,8 +193,8 @@ impl Translation {
         if output.split('/').next() == Some("..") {
             files.extend([unbazel_sync::owner_note(&layout.workspace)]);
         }
-        let (outline, edits) = (None, Ok(Edits::new()));
-        Self { back_end, folder, files, outcomes, causes, outline, edits, spares: emitted.spares }
+        let edits = Ok(Edits::new());
+        Self { back_end, folder, files, outcomes, causes, edits, spares: emitted.spares }
     }
 
     /// Its folder and its files.
@@ -238,16 +230,38 @@ pub fn plan_with(
 ) -> Result<Plan, Failure> {
     timings::begin("planning");
     let outputs: Vec<Output> = translations.iter().map(Translation::output).collect();
-    let edits = translations.iter().map(|it| it.edits.clone()).collect::<Result<Vec<_>, _>>()?;
-    let mut plan = unbazel_sync::plan(root, &outputs, choices)?;
-    for (path, text) in edits.concat() {
-        plan.also_write(&path, Some(text.into_bytes()))?;
+    translations.iter().try_for_each(|it| it.edits.as_ref().map(drop).map_err(Clone::clone))?;
+    complete(root, translations, unbazel_sync::plan(root, &outputs, choices)?)
+}
+
+/// Like [`plan`], if only these files of each translation differ from what the last run left on
+/// disk. `None` if it takes a look at all of them.
+pub fn plan_some(
+    root: &Utf8Path,
+    translations: &[Translation],
+    paths: &[Vec<RelPath>],
+) -> Option<Plan> {
+    let outputs: Vec<Output> = translations.iter().map(Translation::output).collect();
+    let plan = unbazel_sync::plan_some(root, &outputs, paths, &consent::outside(None))?;
+    complete(root, translations, plan).ok()
+}
+
+/// Adds what the generated files mean for those that people own.
+fn complete(
+    root: &Utf8Path,
+    translations: &[Translation],
+    mut plan: Plan,
+) -> Result<Plan, Failure> {
+    for translation in translations {
+        for (path, text) in translation.edits.clone()? {
+            plan.also_write(&path, Some(text.into_bytes()))?;
+        }
     }
     for translation in translations.iter().filter(|it| it.back_end == BackEnd::Cmake) {
         handover::hand_over(&mut plan, &translation.output(), &translation.spares)?;
     }
-    for output in outputs.iter().filter(|output| output.back_end == BackEnd::Cargo.name()) {
-        crate::references::check(root, &plan, output)?;
+    for translation in translations.iter().filter(|it| it.back_end == BackEnd::Cargo) {
+        crate::references::check(root, &plan, &translation.output())?;
     }
     Ok(plan)
 }
@@ -304,6 +318,7 @@ pub fn options_hiding(
     options.offline = config.offline;
     options.may_run_programs = consent::Consent::Probe.is_given();
     options.keep_going = config.keep_going;
+    options.keeps_ledger = config.keeps_ledger;
     options.module_overrides = folders("override_module", &config.module_overrides)?;
     options.repository_overrides = folders("override_repository", &config.repository_overrides)?;
     options.distdirs = config.distdirs.iter().map(|path| resolve(root, path.as_ref())).collect();

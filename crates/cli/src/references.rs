@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 use toml_edit::{DocumentMut, Item, TableLike};
 use unbazel_ir::{Code, Diagnostic};
-use unbazel_sync::{Output, Plan, relative_path};
+use unbazel_sync::{Change, Output, Plan, relative_path};
 
 use crate::paths::resolve;
 
@@ -69,10 +69,26 @@ impl Manifests<'_> {
     }
 }
 
+/// Whether a manifest is only generated text, and keeps the name and the shared dependencies that others
+/// may refer to. Most changes are like that, and spare reading every manifest.
+fn takes_nothing_away(change: &Change) -> bool {
+    let offered = |text: &Option<Vec<u8>>| {
+        let manifest = toml_edit::Document::parse(str::from_utf8(text.as_ref()?).ok()?).ok()?;
+        let name =
+            manifest.get("package").and_then(|it| it.get("name")?.as_str()).map(str::to_owned);
+        let shared =
+            manifest.get("workspace").and_then(|it| it.get("dependencies")?.as_table_like());
+        let keys = shared.into_iter().flat_map(TableLike::iter).map(|(key, _)| key.to_owned());
+        Some((name, Vec::from_iter(keys)))
+    };
+    change.is_reproducible
+        && offered(&change.before).is_some_and(|it| Some(it) == offered(&change.after))
+}
+
 /// Checks a plan that has the Cargo `output`. A reference that was broken already is let through.
 pub fn check(root: &Utf8Path, plan: &Plan, output: &Output) -> Result<(), Diagnostic> {
     let changes = || plan.changes().iter().filter(|change| change.path.ends_with("Cargo.toml"));
-    if changes().all(|change| change.before.is_none()) {
+    if changes().all(|it| it.before.is_none() || !plan.has_ejected() && takes_nothing_away(it)) {
         return Ok(());
     }
     let planned = changes().map(|it| (resolve(root, it.path.as_ref()), it.after.as_deref()));

@@ -44,12 +44,6 @@ impl<'a> Conditions<'a> {
         let _ = (self.used.take(), self.taken.take(), self.tests.take());
     }
 
-    /// Each name that has been used, with its variable, in the order of their first uses.
-    pub fn variables(&self) -> Vec<(ConditionName, String)> {
-        let used = self.used.borrow();
-        used.iter().map(|(name, (variable, _))| (name.clone(), variable.clone())).collect()
-    }
-
     /// Takes over the names that `other` has used. False if one of them gets another variable here,
     /// so that what was written with `other` must be written again.
     pub fn adopt(&self, other: Conditions) -> bool {

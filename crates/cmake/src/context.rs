@@ -2,10 +2,9 @@
 
 use std::cell::Cell;
 
-use serde::{Deserialize, Serialize};
 use unbazel_ir::{
-    Condition, ExecPath, FastMap, File, Language, Layout, List, Package, PackageId, Piece, Project,
-    Root, StatusFile, Word,
+    Condition, ExecPath, File, Language, Layout, List, Package, PackageId, Piece, Project, Root,
+    StatusFile, Word,
 };
 
 use crate::conditions::Conditions;
@@ -27,35 +26,21 @@ pub struct Context<'a> {
     pub conditions: Conditions<'a>,
     pub shared: &'a SharedOptions<'a>,
     pub survey: &'a Survey<'a>,
-    /// Whether the whole project has C++, even if this context is for a slice without any.
     pub uses_cxx: bool,
-}
-
-/// What a slice of a project must take from the whole project in order to be written the same.
-#[derive(Serialize, Deserialize)]
-pub struct Whole {
-    pub uses_cxx: bool,
-    pub has_host_tools: bool,
-    /// The variable of each list of options, by the fingerprint of the list.
-    pub shared: FastMap<u64, String>,
 }
 
 impl<'a> Context<'a> {
-    /// Runs `work` with the context of a project, or of a slice if `whole` is given.
+    /// Runs `work` with the context of a project.
     pub fn with<T>(
         project: &Project,
         layout: &Layout,
-        whole: Option<&Whole>,
         work: impl for<'c> FnOnce(&'c Context<'c>) -> T,
     ) -> T {
         let names = &Names::new(project);
-        let plan = &Plan::new(project, whole.is_some_and(|whole| whole.has_host_tools));
-        let shared = || match whole {
-            Some(whole) => SharedOptions::like(&plan.targets.all, names, &whole.shared),
-            None => SharedOptions::new(&plan.targets.all, names),
-        };
+        let plan = &Plan::new(project);
+        let shared = || SharedOptions::new(&plan.targets.all, names);
         let (shared, survey) = &rayon::join(shared, || Survey::new(project, plan, names));
-        let uses_cxx = whole.map_or(survey.compilers.contains(&Language::Cxx), |it| it.uses_cxx);
+        let uses_cxx = survey.compilers.contains(&Language::Cxx);
         let conditions = Conditions::new(project, names);
         work(&Context { project, layout, names, plan, conditions, shared, survey, uses_cxx })
     }

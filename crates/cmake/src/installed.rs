@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use unbazel_ir::graph::reachable;
 use unbazel_ir::{
-    FastMap, FastSet, Kind, Project, SYSTEM_FOLDERS, Target, TargetId, fingerprint,
-    is_system_header,
+    FastMap, FastSet, Kind, Project, SYSTEM_FOLDERS, Target, TargetId, is_system_header,
 };
 
 use crate::external;
@@ -145,20 +144,6 @@ impl<'a> Installed<'a> {
             .iter()
             .filter(move |(_, users)| users.contains(&index))
             .map(|(variable, _)| variable)
-    }
-
-    /// A fingerprint of all that this says of the target at `index`.
-    pub fn demands(&self, plan: &Plan, index: usize) -> u64 {
-        let id = &plan.targets.all[index].id;
-        let roles = [&self.libraries, &self.included, &self.loaded].map(|it| it.contains(&index));
-        let is_needed =
-            external::library(plan.targets.all[index]).is_some() && self.needs(plan, id);
-        fingerprint((
-            roles,
-            is_needed,
-            Vec::from_iter(self.lacks(plan, id)),
-            self.namesake.as_ref() == Some(id),
-        ))
     }
 }
 

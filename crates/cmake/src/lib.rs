@@ -28,7 +28,6 @@ mod mirror;
 mod modes;
 mod names;
 mod options;
-mod outline;
 mod output;
 mod package;
 mod plan;
@@ -51,15 +50,9 @@ mod words;
 use unbazel_ir::{Emitted, Layout, Project};
 
 use crate::context::Context;
-pub use outline::Outline;
 pub use settings::arguments;
 
 /// Translates `project` into a CMake build that will lie where `layout` says.
 pub fn emit(project: &Project, layout: &Layout) -> Emitted {
-    Context::with(project, layout, None, root::write)
-}
-
-/// Like [`emit`], and also returns the [`Outline`] with which single packages can be revised later.
-pub fn emit_with_outline(project: &Project, layout: &Layout) -> (Emitted, Outline) {
-    Context::with(project, layout, None, |cx| (root::write(cx), Outline::of(cx)))
+    Context::with(project, layout, root::write)
 }

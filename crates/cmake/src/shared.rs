@@ -8,7 +8,6 @@ use std::ops::Range;
 
 use unbazel_ir::{
     Condition, FastMap, FastSet, Guarded, Label, PackageId, Piece, Target, Word, digest,
-    fingerprint,
 };
 
 use crate::conditions::Body;
@@ -69,20 +68,6 @@ impl<'a> SharedOptions<'a> {
             })
         });
         Self(named.collect())
-    }
-
-    /// For a slice, whose lists have the variables that they have in the whole project.
-    pub fn like(targets: &[&'a Target], names: &Names, known: &FastMap<u64, String>) -> Self {
-        let mut own = Self::new(targets, names);
-        for (list, variable) in &mut own.0 {
-            known.get(&fingerprint(list)).into_iter().for_each(|name| variable.clone_from(name));
-        }
-        own
-    }
-
-    /// What [`like`](Self::like) takes.
-    pub fn known(&self) -> FastMap<u64, String> {
-        self.0.iter().map(|(list, variable)| (fingerprint(list), variable.clone())).collect()
     }
 
     /// The stretches of a target's options that have a variable, in order.

@@ -60,7 +60,7 @@ pub struct Views<'a> {
     pub folders: FastSet<ExecPath>,
     /// The folders that hold a file which some view lacks.
     pub above_hidden: FastSet<ExecPath>,
-    /// The headers that go by the name of another. If there is one, a new dependency anywhere may call for a view.
+    /// The headers that go by the name of another.
     pub rivals: FastSet<&'a ExecPath>,
     /// The folders that some target searches as a system folder, or names in an option.
     pub system_folders: FastSet<&'a ExecPath>,

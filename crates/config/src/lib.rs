@@ -22,6 +22,6 @@ pub use crate::matcher::{Entries, Matcher};
 pub use crate::named::command_line;
 pub use crate::platforms::{constraint, defaults, platform};
 pub use crate::reader::{Reader, is_large};
-pub use crate::settings::{Settings, has_compiler};
+pub use crate::settings::{Settings, has_compiler, tested_in};
 pub use crate::toolchains::{Registered, toolchain_rules};
 pub use crate::uses::configuration;

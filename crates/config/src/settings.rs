@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use indexmap::IndexSet;
 use parking_lot::Mutex;
 use unbazel_dialect::{Problem, oracle};
+use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
     Condition, Configuration, Diagnostic, Label, List, PackageId, Setting, SettingInfo,
     SettingType, Value,
@@ -34,14 +35,18 @@ pub struct Settings {
     declared: Mutex<BTreeMap<Setting, Arc<Declared>>>,
     /// The settings that the output depends on, each with whether its set of values is closed.
     used: Mutex<BTreeMap<Setting, bool>>,
-    /// Whether a rule has asked which `--define`s there are, and whether one has turned up since the start.
-    lists_defines: AtomicBool,
+    /// Whether the default build has only tests, and what they need.
+    pub builds_tests_only: bool,
+    /// Whether a `--define` has turned up since the start.
     has_late_defines: AtomicBool,
     /// Set before any target is analysed, other than those of the toolchains themselves.
     pub toolchains: OnceLock<CcToolchains>,
     /// The settings that the edge to a tool pins. This is set together with `toolchains`.
     pub exec_pins: OnceLock<Configuration>,
 }
+
+/// A value that a `config_setting` tests, with its setting and the package that it is written in.
+pub type Tested = (Setting, String, PackageId);
 
 pub struct Declared {
     pub definition: Definition,
@@ -58,9 +63,10 @@ impl Declared {
 }
 
 impl Settings {
-    /// `packages` are searched for the values that their `config_setting`s test.
-    pub fn new(loader: &Loader, packages: &[Arc<Package>]) -> Result<Self, Diagnostic> {
-        let mut settings = Self::default();
+    /// `tested` has the values that the `config_setting`s of the requested packages test.
+    pub fn new(loader: &Loader, tested: Vec<Tested>) -> Result<Self, Diagnostic> {
+        let builds_tests_only = loader.bazelrc.switch("build_tests_only") == Some(true);
+        let mut settings = Self { builds_tests_only, ..Self::default() };
         for flag in defaults(loader)? {
             let uses = match uses_of(loader, &flag.value) {
                 Ok(uses) => uses,
@@ -87,7 +93,7 @@ impl Settings {
                 settings.configs.entry(setting).or_default().push(uses);
             }
         }
-        for (setting, text, package) in packages.iter().flat_map(|package| tested_in(package)) {
+        for (setting, text, package) in tested {
             settings.tested.entry(setting).or_default().push((text, package));
         }
         let defines =
@@ -120,15 +126,14 @@ impl Settings {
         Ok(settings)
     }
 
-    /// Whether the `--define`s that a rule saw may depend on the order in which targets were
-    /// analysed.
-    pub fn depends_on_order(&self) -> bool {
-        self.lists_defines.load(Ordering::Relaxed) && self.has_late_defines.load(Ordering::Relaxed)
+    /// Whether the `--define`s that a rule sees may depend on the order in which targets are analysed.
+    pub fn has_late_defines(&self) -> bool {
+        self.has_late_defines.load(Ordering::Relaxed)
     }
 
     /// Notes that a rule acts on whether a `--define` is known.
     pub fn note_listing(&self) {
-        self.lists_defines.store(true, Ordering::Relaxed);
+        trace::note(Key::LISTS_DEFINES);
     }
 
     /// Whether `.bazelrc` or `unbazel.toml` gives it any value.
@@ -177,6 +182,12 @@ impl Settings {
         definition: Definition,
     ) -> Result<Arc<Declared>, Diagnostic> {
         let setting = &definition.setting;
+        if matches!(setting, Setting::Define(_))
+            && !self.is_mentioned(setting)
+            && !self.tested.contains_key(setting)
+        {
+            trace::note(Key::effect("define", setting));
+        }
         if let Some(known) = self.get(setting) {
             return Ok(known);
         }
@@ -246,6 +257,7 @@ impl Settings {
     /// Makes a setting an option of the converted build. A closed one takes only its named values.
     pub fn mark(&self, setting: &Setting, closed: bool) {
         if !setting.is_platform() {
+            trace::note(Key::effect("option", (setting, closed)));
             *self.used.lock().entry(setting.clone()).or_default() |= closed;
         }
     }
@@ -275,7 +287,7 @@ fn define_name(setting: &Setting) -> Option<&str> {
 }
 
 /// The flags and defines that a package's `config_setting`s test, with the values that they want.
-fn tested_in(package: &Package) -> Vec<(Setting, String, PackageId)> {
+pub fn tested_in(package: &Package) -> Vec<Tested> {
     let mut tested = Vec::new();
     for rule in package.rules.values().filter(|rule| rule.is(Purpose::ConfigSetting)) {
         for attr in ["values", "define_values", "flag_values"] {

@@ -155,6 +155,11 @@ impl Condition {
         }
     }
 
+    /// The formula whose [`expr`](Self::expr) is this, with nothing flattened or folded.
+    pub fn exactly(expr: Expr) -> Self {
+        if expr == Expr::Always { Self::ALWAYS } else { Self::new(expr) }
+    }
+
     /// Gives the formula a name, unless it is a constant.
     pub fn named(self, name: ConditionName) -> Self {
         if self.is_always() || self.is_never() { self } else { Self::new(Expr::Named(name, self)) }
@@ -321,7 +326,13 @@ impl Not for Condition {
 impl PartialEq for Condition {
     fn eq(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
-            (Some(a), Some(b)) => Arc::ptr_eq(a, b) || (a.hash == b.hash && a.expr == b.expr),
+            (Some(a), Some(b)) if Arc::ptr_eq(a, b) => true,
+            (Some(a), Some(b)) if a.hash != b.hash => false,
+            (Some(a), Some(b)) => match (&a.expr, &b.expr) {
+                // The hash covers the formula. Two copies of it, as from a cache, would be unfolded here.
+                (Expr::Named(ours, _), Expr::Named(theirs, _)) => ours == theirs,
+                (ours, theirs) => ours == theirs,
+            },
             (a, b) => a.is_none() && b.is_none(),
         }
     }

@@ -143,6 +143,13 @@ impl File {
     }
 }
 
+/// The archive that Bazel makes of the sources of a library.
+pub fn archive_file(library: &TargetId) -> File {
+    let name = library.label.name.as_str();
+    let (folder, stem) = name.split_at(name.rfind('/').map_or(0, |at| at + 1));
+    File::generated(library, &[folder, "lib", stem, ".a"].concat())
+}
+
 impl Hash for File {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.location.hash(state);

@@ -30,6 +30,7 @@ mod setting;
 mod solver;
 mod target;
 mod target_id;
+pub mod trace;
 mod values;
 
 pub use action::{Action, Command, Environment, WindowsScript, WindowsShell};
@@ -42,7 +43,7 @@ pub use cc::{
 pub use code::Code;
 pub use condition::{Atom, Condition, ConditionName, Expr, Test};
 pub use diagnostic::{Diagnostic, Frame, Severity, Span, did_you_mean};
-pub use file::{ExecPath, File, Root};
+pub use file::{ExecPath, File, Root, archive_file};
 pub use file_set::{Emitted, FileSet, Layout, OutputFile, Ownership, Spare};
 pub use guarded::{Guarded, List};
 pub use hash::{FastHasher, FastMap, FastSet, digest, fingerprint};

@@ -23,7 +23,7 @@ impl Provenance {
 }
 
 /// A call in a BUILD file. All the targets that it declares share this, even if a comprehension repeats it.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct BuildCall {
     /// The macro that is called, unless it is a rule.
     pub generator: Option<Name>,
@@ -35,7 +35,7 @@ pub struct BuildCall {
 }
 
 /// A comment beside or above a string in a list, or a key of a dictionary.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct ItemComment {
     /// The string as it is written.
     pub item: String,

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use unbazel_dialect::{Activity, Problem};
-use unbazel_ir::{Code, Diagnostic, PackageId, RelPath, Repo, RepoName};
+use unbazel_ir::{Code, Diagnostic, PackageId, RelPath, Repo, RepoName, trace};
 use unbazel_options::{Pattern, Scope};
 
 use crate::disk::EntryKind;
-use crate::files::Readers;
 use crate::loader::Loader;
 use crate::tree::RepoFiles;
 
@@ -41,7 +40,9 @@ impl Loader {
 /// The packages in and below `folder`. `links` counts the symbolic links followed to reach it.
 fn below(files: &RepoFiles, folder: RelPath, links: usize) -> Vec<RelPath> {
     let is_folder = |_: &str, kind| kind != EntryKind::File;
-    let mut folders = Readers::NOBODY.charge(|| files.entries_where(&folder, is_folder));
+    // A later run searches again if any folder or BUILD file has come or gone.
+    let look = || (files.entries_where(&folder, is_folder), files.build_file(&folder));
+    let (mut folders, build_file) = trace::unnoted(look);
     folders.retain(|(path, kind)| *kind == EntryKind::Folder || !files.is_loop(path));
     let enter = |(path, kind): (RelPath, EntryKind)| {
         let is_link = kind == EntryKind::FolderLink;
@@ -55,6 +56,6 @@ fn below(files: &RepoFiles, folder: RelPath, links: usize) -> Vec<RelPath> {
         0 | 1 => folders.into_par_iter().flat_map_iter(enter).collect(),
         _ => folders.into_iter().flat_map(enter).collect(),
     };
-    found.extend(files.build_file(&folder).map(|_| folder));
+    found.extend(build_file.map(|_| folder));
     found
 }

@@ -3,53 +3,19 @@
 //! Callers may treat any failed read as an absent file. That is safe because the recorder
 //! remembers each real failure, and the conversion then fails.
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::io;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use parking_lot::{Mutex, RwLock};
-use serde::{Deserialize, Serialize};
-use unbazel_ir::{Code, Diagnostic, FastMap, PackageId, fingerprint};
+use unbazel_ir::trace::{self, Key, Trace};
+use unbazel_ir::{Code, Diagnostic, FastMap, FastSet, fingerprint};
 
-use crate::disk::{self, Listing};
-
-/// The packages whose loading or analysis has read a file, or the files in a folder.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Readers(u64);
-
-// Reads happen in callbacks from Starlark, which cannot pass the reading package as an argument.
-thread_local!(static READING: Cell<Readers> = const { Cell::new(Readers::SEVERAL) });
-
-impl Readers {
-    /// The folder was only searched for packages.
-    pub const NOBODY: Self = Self(0);
-    /// More than one package, or something that belongs to none.
-    pub const SEVERAL: Self = Self(1);
-
-    pub fn only(package: &PackageId) -> Self {
-        Self(fingerprint(package).max(2))
-    }
-
-    pub fn and(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::NOBODY, only) | (only, Self::NOBODY) => only,
-            _ if self == other => self,
-            _ => Self::SEVERAL,
-        }
-    }
-
-    /// Runs `work`, and attributes all that it reads on this thread to these readers.
-    pub fn charge<T>(self, work: impl FnOnce() -> T) -> T {
-        let outer = READING.replace(self);
-        let result = work();
-        READING.set(outer);
-        result
-    }
-}
+use crate::disk::{self, EntryKind, Listing};
+use crate::marks;
 
 /// What a conversion read, by absolute path and in no order.
 #[derive(Clone, Debug, Default)]
@@ -64,9 +30,6 @@ pub struct Inputs {
 pub struct FileInput {
     /// The BLAKE3 digest of the file. `None` records a lookup that found nothing.
     pub digest: Option<[u8; 32]>,
-    pub readers: Readers,
-    /// The text is kept if only one package has read the file.
-    pub text: Option<Arc<str>>,
     /// The file's metadata from just before it was read.
     pub metadata: Option<Arc<Metadata>>,
 }
@@ -75,68 +38,89 @@ pub struct FileInput {
 pub struct FolderInput {
     /// `None` records a lookup that found nothing.
     pub listing: Option<Arc<Listing>>,
-    pub readers: Readers,
     pub has_links: bool,
     /// The folder's metadata from just before it was listed.
     pub metadata: Option<Arc<Metadata>>,
 }
 
+/// How much of a folder a caller depends on.
+#[derive(Clone, Copy, Hash)]
+pub(crate) enum Concern<'a> {
+    All,
+    Entry(&'a str),
+    /// Its subfolders, and the files that decide whether it is a package or is seen at all.
+    Structure,
+}
+
+/// What differs on disk from an earlier run.
+#[derive(Default)]
+pub struct Changes {
+    pub keys: FastSet<Key>,
+    /// Whether anything has come or gone.
+    pub has_other_files: bool,
+    /// Whether a package may have.
+    pub has_other_packages: bool,
+}
+
 struct Folder {
-    /// The `readers` in this are out of date: they are updated below, without the write lock.
     input: FolderInput,
-    readers: AtomicU64,
+    /// Whether its listing is from an earlier run, so that this one has not read it.
+    is_recalled: bool,
+    /// A fingerprint of its path.
+    id: u64,
 }
 
-impl Folder {
-    fn new(listing: Option<Listing>, has_links: bool, metadata: Option<Metadata>) -> Self {
-        let (listing, metadata) = (listing.map(Arc::new), metadata.map(Arc::new));
-        let input = FolderInput { listing, readers: Readers::NOBODY, has_links, metadata };
-        Self { readers: AtomicU64::new(input.readers.0), input }
-    }
-
-    fn look(&self) -> Option<Arc<Listing>> {
-        let with_ours =
-            |so_far| Some(Readers(so_far).and(READING.get()).0).filter(|it| *it != so_far);
-        let _ = self.readers.fetch_update(Ordering::Relaxed, Ordering::Relaxed, with_ours);
-        self.input.listing.clone()
-    }
-}
+type Recall = Box<dyn Fn(&Utf8Path) -> Option<Listing> + Send + Sync>;
 
 #[derive(Default)]
 pub struct Files {
+    root: Utf8PathBuf,
     files: Mutex<FastMap<Arc<str>, FileInput>>,
     folders: RwLock<FastMap<Arc<str>, Folder>>,
-    /// The contents of some files in an earlier run, which are read in place of the disk.
-    past: RwLock<FastMap<String, String>>,
+    recall: OnceLock<Recall>,
+    /// What was read outside any piece of work that can be redone by itself.
+    rest: Mutex<FastSet<Key>>,
     has_remote: AtomicBool,
     /// These are sorted, so that the one that is reported does not depend on thread timing.
     failures: Mutex<BTreeSet<Diagnostic>>,
 }
 
 impl Files {
-    pub fn read(&self, path: &Utf8Path) -> io::Result<Vec<u8>> {
-        let past = self.past.read().get(path.as_str()).cloned();
-        let mut metadata = None;
-        let from_disk = || {
-            let (bytes, found) = disk::read_with_metadata(path)?;
-            metadata = Some(Arc::new(found));
-            Ok(bytes)
-        };
-        let bytes = past.map_or_else(from_disk, |text| Ok(text.into_bytes()));
-        let bytes = bytes.inspect_err(|error| self.check("read", path, error));
-        let (found, readers) = (bytes.as_deref().ok(), READING.get());
-        let kept = found.filter(|_| readers != Readers::SEVERAL);
-        let mut input = FileInput {
-            digest: found.map(|bytes| *blake3::hash(bytes).as_bytes()),
-            readers,
-            text: kept.and_then(|bytes| str::from_utf8(bytes).ok()).map(Arc::from),
-            metadata,
-        };
-        let mut files = self.files.lock();
-        if let Some(earlier) = files.get(path.as_str()) {
-            input.readers = readers.and(earlier.readers);
+    /// `root` is the workspace's. Keys are made of paths from there, so that they suit any clone.
+    pub fn new(root: &Utf8Path) -> Self {
+        Self { root: root.to_owned(), ..Self::default() }
+    }
+
+    fn id(&self, path: &Utf8Path) -> u64 {
+        let path = path.as_str().strip_prefix(self.root.as_str()).unwrap_or(path.as_str());
+        let path = path.trim_matches(std::path::is_separator);
+        if cfg!(windows) { fingerprint(path.replace('\\', "/")) } else { fingerprint(path) }
+    }
+
+    fn key_of_file(&self, path: &Utf8Path) -> Key {
+        Key::read("file", self.id(path))
+    }
+
+    /// Notes that the work which is running depends on something, or else that the whole run does.
+    pub fn note(&self, key: Key) {
+        if !trace::note(key) {
+            self.rest.lock().insert(key);
         }
-        files.insert(path.as_str().into(), input);
+    }
+
+    /// What the whole run depends on.
+    pub fn rest(&self) -> Trace {
+        self.rest.lock().iter().copied().collect()
+    }
+
+    pub fn read(&self, path: &Utf8Path) -> io::Result<Vec<u8>> {
+        let found = disk::read_with_metadata(path).inspect_err(|it| self.check("read", path, it));
+        let (bytes, metadata) = match found {
+            Ok((bytes, metadata)) => (Ok(bytes), Some(Arc::new(metadata))),
+            Err(error) => (Err(error), None),
+        };
+        let digest = bytes.as_ref().ok().map(|bytes| *blake3::hash(bytes).as_bytes());
+        self.record(path, FileInput { digest, metadata });
         bytes
     }
 
@@ -145,7 +129,11 @@ impl Files {
         let found = disk::digest_with_metadata(path);
         let found = found.inspect_err(|error| self.check("read", path, error)).ok();
         let (digest, metadata) = found.map(|(digest, it)| (digest, Arc::new(it))).unzip();
-        let input = FileInput { digest, readers: Readers::SEVERAL, text: None, metadata };
+        self.record(path, FileInput { digest, metadata });
+    }
+
+    fn record(&self, path: &Utf8Path, input: FileInput) {
+        self.note(self.key_of_file(path));
         self.files.lock().insert(path.as_str().into(), input);
     }
 
@@ -171,32 +159,90 @@ impl Files {
 
     /// Lists a folder. The listing is cached, so the folder must not still be being filled.
     pub fn list(&self, folder: &Utf8Path) -> Option<Arc<Listing>> {
-        if let Some(known) = self.folders.read().get(folder.as_str()) {
-            return known.look();
-        }
-        let found = match disk::survey(folder).inspect_err(|it| self.check("list", folder, it)) {
-            Ok(found) => Folder::new(Some(found.listing), found.has_links, Some(found.metadata)),
-            Err(_) => Folder::new(None, false, None),
+        self.list_for(folder, Concern::All)
+    }
+
+    /// Like [`list`](Self::list), for a caller that looks only at this `concern` of the result.
+    pub(crate) fn list_for(&self, folder: &Utf8Path, concern: Concern) -> Option<Arc<Listing>> {
+        let look = |known: &Folder| {
+            self.note(Key::read("folder", (known.id, concern)));
+            known.input.listing.clone()
         };
-        self.folders.write().entry(folder.as_str().into()).or_insert(found).look()
+        if let Some(known) = self.folders.read().get(folder.as_str()) {
+            return look(known);
+        }
+        let recalled = self.recall.get().and_then(|recall| recall(folder));
+        let is_recalled = recalled.is_some();
+        let survey = || disk::survey(folder).inspect_err(|it| self.check("list", folder, it));
+        let (listing, has_links, metadata) = match recalled.ok_or(()).map_err(|()| survey()) {
+            Ok(listing) => (Some(listing), false, None),
+            Err(Ok(found)) => {
+                (Some(found.listing), found.has_links, Some(Arc::new(found.metadata)))
+            }
+            Err(Err(_)) => (None, false, None),
+        };
+        let input = FolderInput { listing: listing.map(Arc::new), has_links, metadata };
+        let found = Folder { input, is_recalled, id: self.id(folder) };
+        look(self.folders.write().entry(folder.as_str().into()).or_insert(found))
     }
 
-    pub fn rewind_file(&self, path: &Utf8Path, text: &str) {
-        self.past.write().insert(path.to_string(), text.to_owned());
+    /// Takes listings from `recall`, which has those of an earlier run that are known to hold still.
+    pub fn recall_with(&self, recall: Recall) {
+        let _ = self.recall.set(recall);
     }
 
-    pub fn rewind_folder(&self, path: &Utf8Path, listing: Listing) {
-        self.folders.write().insert(path.as_str().into(), Folder::new(Some(listing), false, None));
+    /// Adds a file whose contents have changed to `changes`, and records it as it is now.
+    pub fn add_changed_file(&self, path: &Utf8Path, changes: &mut Changes) {
+        trace::unnoted(|| self.watch(path));
+        changes.keys.insert(self.key_of_file(path));
+    }
+
+    /// The same for a folder, which had the listing `then` if it was there.
+    pub fn add_changed_folder(
+        &self,
+        path: &Utf8Path,
+        then: Option<Listing>,
+        changes: &mut Changes,
+    ) {
+        let now = trace::unnoted(|| self.list(path));
+        let mut differs =
+            |concern| changes.keys.insert(Key::read("folder", (self.id(path), concern)));
+        if then.is_some() != now.is_some() {
+            differs(Concern::All);
+            differs(Concern::Structure);
+            changes.has_other_packages = true;
+        }
+        let (then, now) = (then.unwrap_or_default(), now.unwrap_or_default());
+        let all = then.iter().chain(now.iter());
+        for (name, kind) in all.filter(|(name, _)| then.get(*name) != now.get(*name)) {
+            self.add_changed_entry(path, name, *kind, changes);
+        }
+    }
+
+    /// Adds an entry of a folder that has come or gone, or that Bazel has begun or ceased to see.
+    pub fn add_changed_entry(
+        &self,
+        folder: &Utf8Path,
+        name: &str,
+        kind: EntryKind,
+        changes: &mut Changes,
+    ) {
+        let is_structure = kind != EntryKind::File || marks::marks_folder(name);
+        let concerns = [Concern::All, Concern::Entry(name)].into_iter();
+        let concerns = concerns.chain(is_structure.then_some(Concern::Structure));
+        changes
+            .keys
+            .extend(concerns.map(|concern| Key::read("folder", (self.id(folder), concern))));
+        changes.has_other_files = true;
+        changes.has_other_packages |= is_structure;
     }
 
     pub fn inputs(&self) -> Inputs {
-        let folder = |(path, folder): (&Arc<str>, &Folder)| {
-            let readers = Readers(folder.readers.load(Ordering::Relaxed));
-            (path.clone(), FolderInput { readers, ..folder.input.clone() })
-        };
+        let folders = self.folders.read();
+        let listed = folders.iter().filter(|(_, folder)| !folder.is_recalled);
         Inputs {
             files: self.files.lock().iter().map(|(path, it)| (path.clone(), it.clone())).collect(),
-            folders: self.folders.read().iter().map(folder).collect(),
+            folders: listed.map(|(path, folder)| (path.clone(), folder.input.clone())).collect(),
             has_remote: self.has_remote.load(Ordering::Relaxed),
         }
     }

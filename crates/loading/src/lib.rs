@@ -10,6 +10,7 @@ mod eval;
 mod files;
 pub mod host;
 mod loader;
+mod marks;
 mod package;
 pub mod preludes;
 mod tree;
@@ -20,7 +21,7 @@ pub use crate::eval::{
     Signature, Statements, attrs_of, common_globals, data_to_value, keywords, plain, prepare,
     split, to_value, unknown, unknown_api,
 };
-pub use crate::files::{FileInput, Files, FolderInput, Inputs, Readers};
+pub use crate::files::{Changes, FileInput, Files, FolderInput, Inputs};
 pub use crate::loader::supplements::{lacking_rule_set, supplement_of, supplemented};
 pub use crate::loader::{
     Builtins, Environment, Guess, Guesses, Loader, Preview, Repositories, RootModule,
@@ -31,4 +32,4 @@ pub use crate::package::{
     Implementation, NativeRule, Package, Part, Purpose, Rule, RuleClass, StarlarkRule, Toolchain,
     Transition, display_name,
 };
-pub use crate::tree::{RepoFiles, Tree, marks_folder};
+pub use crate::tree::{RepoFiles, Tree};

@@ -44,6 +44,8 @@ pub struct Options {
     pub flag_values: Vec<Vec<String>>,
     /// Our own files and folders, which `glob` must not see.
     pub hidden: BTreeSet<RelPath>,
+    /// Whether analysis notes all that a later run needs in order to redo only a part of it.
+    pub keeps_ledger: bool,
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
@@ -98,6 +100,7 @@ impl Options {
             mappings: Mappings::default(),
             flag_values: Vec::new(),
             hidden: BTreeSet::new(),
+            keeps_ledger: false,
             progress: None,
         }
     }

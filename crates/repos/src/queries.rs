@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use unbazel_dialect::Problem;
+use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{Gap, Label, RelPath, Repo, RepoName, Repository, RepositorySource, Subject};
 use unbazel_loading::{Data, EntryKind, Loader, Repositories, RootModule, Tree};
 
@@ -77,7 +78,10 @@ impl Repositories for ExternalRepositories {
     }
 
     fn has_release(&self, loader: &Loader, module: &str, release: &str) -> bool {
-        Version::parse(release).is_ok_and(|it| registry::has_release(loader, module, &it))
+        // This and the search for toolchains may read more modules, which the lock file then lists.
+        trace::note(Key::effect("release", module));
+        Version::parse(release)
+            .is_ok_and(|it| trace::apart(|| registry::has_release(loader, module, &it)))
     }
 
     fn tree(&self, loader: &Loader, repo: &Repo) -> Result<Tree, Problem> {
@@ -100,7 +104,8 @@ impl Repositories for ExternalRepositories {
     }
 
     fn toolchains(&self, loader: &Loader) -> Vec<(Repo, String)> {
-        if let Err(error) = registry::read_all(loader) {
+        trace::note(Key::effect("toolchains", ()));
+        if let Err(error) = trace::apart(|| registry::read_all(loader)) {
             if loader.options.keep_going {
                 let subject = Subject::Rule("register_toolchains".to_owned());
                 let reason = format!("the toolchains of some modules are unknown: {error}");
@@ -188,6 +193,7 @@ impl Repositories for ExternalRepositories {
     }
 
     fn note_replaced_file(&self, file: &Label) {
+        trace::note(Key::effect("replaced", file));
         self.pins.replaced_files.lock().insert(file.clone());
     }
 }

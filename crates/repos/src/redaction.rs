@@ -85,6 +85,13 @@ impl Redaction {
         }
     }
 
+    /// Whether a text has anything to redact.
+    pub fn changes(&self, text: &str) -> bool {
+        let mut redacted = text.to_owned();
+        self.text(&mut redacted);
+        redacted != text
+    }
+
     pub fn diagnostic(&self, mut diagnostic: Diagnostic) -> Diagnostic {
         let Diagnostic { message, help, span, frames, .. } = &mut diagnostic;
         [message].into_iter().chain(help).for_each(|text| self.text(text));

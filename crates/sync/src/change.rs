@@ -24,7 +24,7 @@ pub struct Change {
     pub after: Option<Vec<u8>>,
     pub executable: bool,
     /// Whether `after` has nothing in it that people wrote.
-    pub(crate) is_reproducible: bool,
+    pub is_reproducible: bool,
     /// Whether its folder may have to be made.
     pub(crate) may_lack_folder: bool,
 }

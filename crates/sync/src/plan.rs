@@ -12,11 +12,10 @@ use crate::follow::{self, Follower};
 use crate::manifest::{
     self, ATTRIBUTES, ATTRIBUTES_TEXT, Claim, Journal, MANIFEST, Manifest, OutputId,
 };
-use crate::marks::Parts;
 use crate::owner::{Neighbours, Unlisted};
 use crate::record::Record;
 use crate::revise::{self, State};
-use crate::text::{is_same, normalized, with_line_ends_of};
+use crate::text::{is_same, with_line_ends_of};
 use crate::wanted::{Last, Wanted};
 use crate::{Change, Output, unmerged};
 
@@ -44,6 +43,8 @@ pub struct Plan {
     /// Where the outputs lay after the last run.
     pub(crate) origins: Vec<OutputId>,
     pub(crate) ejected: BTreeSet<String>,
+    /// The generated files that are people's, by their path from the workspace root.
+    unlisted: Vec<String>,
     /// Whether the manifest on disk already covers the files, though its text may differ.
     is_manifest_enough: bool,
 }
@@ -93,6 +94,11 @@ impl Plan {
     /// The [`digest`](crate::digest) of each generated file that it writes, by its path from the workspace root.
     pub fn digests(&self) -> impl Iterator<Item = (String, &str)> {
         self.claims.iter().map(|claim| (claim.output.path(&claim.file), claim.digest.as_str()))
+    }
+
+    /// The files of the outputs that are ejected or declined, which the manifest does not list.
+    pub fn unlisted(&self) -> &[String] {
+        &self.unlisted
     }
 
     /// Warnings about files that need a person's attention, such as those that are left behind.
@@ -198,35 +204,6 @@ pub fn plan(
     if errors.is_empty() { Ok(plan) } else { Err(errors) }
 }
 
-/// Like [`plan`], for some marked files that the manifest has already. All others are left alone.
-pub fn plan_revision(workspace: &Utf8Path, output: &Output) -> Result<Plan, Diagnostic> {
-    let (mut plan, id) = (Plan::new(workspace, None, &[]), output.id(workspace));
-    destination::require_access(workspace, &id.folder, &Outside::Nothing)?;
-    let (inspector, neighbours) = (Inspector::new(&output.folder), Neighbours::new(workspace));
-    let mut manifest = manifest::read_text(workspace, MANIFEST)?.unwrap_or_default();
-    for (path, file) in output.files {
-        destination::refuse_version_control(path)?;
-        let record = output.record(path, file, None);
-        let old = manifest::replace_record(&mut manifest, &id, path, &record)?;
-        let last = Last::Listed(&old.proof);
-        let wanted = Wanted { id: &id, path, file, record: &record, last, moved: None };
-        if let Some((claim, change)) = wanted.change(&inspector, &neighbours, false)? {
-            plan.claims.push(claim);
-            plan.changes.push(change);
-        }
-    }
-    plan.sort();
-    plan.write_manifest(manifest)?;
-    Ok(plan)
-}
-
-/// What lies between the marks of a file in an output folder.
-pub fn generated_text(folder: &Utf8Path, path: &RelPath) -> Option<Vec<u8>> {
-    let contents = disk::read_below(folder, path).ok()??;
-    let parts = Parts::of(&contents).filter(|parts| parts.end.is_some())?;
-    Some(normalized(&parts.generated()).into_owned())
-}
-
 /// The paths of a new `output` that are taken by something that this workspace did not write.
 pub fn foreign_files(workspace: &Utf8Path, output: &Output) -> Result<Vec<RelPath>, Diagnostic> {
     let ((manifest, _), id) = (Manifest::read(workspace)?, output.id(workspace));
@@ -305,9 +282,11 @@ impl<'a> Planner<'a> {
     ) -> Result<(), Diagnostic> {
         let (workspace, manifest, force) = (self.workspace, self.last, self.choices.force);
         let inspector = Inspector::new(&output.folder);
-        let files = output.files.iter().filter(|(_, file)| !manifest.is_ejected(file));
+        let (ejected, files): (Vec<_>, Vec<_>) =
+            output.files.iter().partition(|it| manifest.is_ejected(it.1));
         let (declined, files): (Vec<_>, Vec<_>) =
-            files.partition(|(path, file)| is_declined(&inspector, path, file));
+            files.into_iter().partition(|(path, file)| is_declined(&inspector, path, file));
+        self.plan.unlisted.extend(ejected.iter().chain(&declined).map(|(path, _)| id.path(path)));
         for (path, file) in declined.iter().chain(&files) {
             let reserved = self.reserve(id, path, file);
             self.errors.extend(reserved.err());

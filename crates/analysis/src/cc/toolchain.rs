@@ -36,8 +36,6 @@ pub(crate) fn resolve(analyzer: &mut Analyzer) -> CcToolchains {
     }
     let mut open = Condition::ALWAYS;
     for rule in registered(loader, &mut found) {
-        // A toolchain affects every package, so no slice of the workspace can stand for the whole.
-        analyzer.depends_on_order.set(true);
         let (mut suits, mut configs) = (Condition::ALWAYS, List::new());
         let read = |cx: &mut Context| {
             suits = suitability(cx, &rule)?;

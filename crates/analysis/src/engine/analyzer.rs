@@ -1,7 +1,6 @@
 //! The walk over the target graph: finds what a label means, and analyses each target once.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
@@ -9,15 +8,15 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use unbazel_config::{Settings, affects_compiler};
 use unbazel_dialect::{Activity, Problem, STACK_SIZE};
+use unbazel_ir::trace::{self, Key, Trace};
 use unbazel_ir::{
     Code, Diagnostic, External, FastHasher, FastMap, File, Gap, Label, Name, PackageId, Repo,
     Setting, Subject, TargetId, Variant, did_you_mean,
 };
-use unbazel_loading::{Loader, Package, Readers, Rule};
+use unbazel_loading::{Loader, Package, Rule};
 use unbazel_options::{Replacement, external_target, well_known};
 
 use super::context::Context;
-use super::crossings::{Crossings, inspects};
 use super::memo::StarlarkMemo;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
 use super::select::Selects;
@@ -48,9 +47,10 @@ pub(crate) struct Analyzer<'w> {
     pub starlark: StarlarkMemo,
     /// Whether `.bazelrc` switches off the making of `__init__.py` files.
     pub explicit_init: std::cell::OnceCell<bool>,
-    pub(crate) crossings: Crossings,
-    /// Whether some result may depend on the order in which targets were analysed.
-    pub depends_on_order: Cell<bool>,
+    /// What the analysis of each target has depended on.
+    pub traces: Vec<(TargetId, Trace)>,
+    /// The failures of an earlier run that still hold.
+    pub recalled: Done,
     /// The targets being analysed.
     stack: IndexMap<TargetId, Active, FastHasher>,
 }
@@ -59,7 +59,6 @@ struct Active {
     package: Arc<Package>,
     /// Whether the edge that led to this target is in a non-default `select()` branch.
     is_conditional: bool,
-    inspects: bool,
 }
 
 /// How a label is being used.
@@ -93,8 +92,8 @@ impl<'w> Analyzer<'w> {
             inherited: None,
             starlark: StarlarkMemo::default(),
             explicit_init: Default::default(),
-            crossings: Crossings::default(),
-            depends_on_order: Cell::new(false),
+            traces: Vec::new(),
+            recalled: Done::default(),
             stack: IndexMap::default(),
         }
     }
@@ -116,23 +115,39 @@ impl<'w> Analyzer<'w> {
             run(&mut fork, job);
             fork
         });
-        let results = forks.map(|it| {
-            (it.done, it.redirected, it.repos, it.selects, it.crossings, it.depends_on_order)
-        });
-        for (done, redirected, repos, selects, crossings, is_ordered) in Vec::from_par_iter(results)
-        {
+        let results = forks.map(|it| (it.done, it.redirected, it.repos, it.selects, it.traces));
+        for (done, redirected, repos, selects, traces) in Vec::from_par_iter(results) {
             done.into_iter().for_each(|(id, result)| _ = self.done.entry(id).or_insert(result));
             self.redirected.extend(redirected);
             self.repos.extend(repos);
             self.selects.extend(selects);
-            self.crossings.extend(crossings);
-            *self.depends_on_order.get_mut() |= is_ordered.get();
+            self.traces.extend(traces);
         }
     }
 
     /// The result for a target that has been analysed.
     pub fn known(&self, id: &TargetId) -> Option<&Analysis<Arc<Analyzed>>> {
-        self.inherited.and_then(|(done, _)| done.get(id)).or_else(|| self.done.get(id))
+        trace::note(Key::target(id));
+        let inherited = self.inherited.and_then(|(done, _)| done.get(id));
+        inherited.or_else(|| self.done.get(id)).or_else(|| self.recalled.get(id))
+    }
+
+    /// Runs `work`, which analyses a target that has no rule of its own, as a piece of work by itself.
+    /// Whoever uses the result must note the key of `id`.
+    pub(crate) fn add<T>(&mut self, id: &TargetId, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (result, trace) = trace::of(|| {
+            [Key::ADDED, Key::INSPECTS, Key::name(&id.label)]
+                .into_iter()
+                .for_each(|key| _ = trace::note(key));
+            work(self)
+        });
+        self.traces.push((id.clone(), trace));
+        result
+    }
+
+    fn redirect(&mut self, from: Label, to: String) {
+        trace::note(Key::effect("redirected", (&from, &to)));
+        self.redirected.insert(from, to);
     }
 
     /// What `label` means in a configuration. `None` if it is mapped to nothing.
@@ -145,7 +160,7 @@ impl<'w> Analyzer<'w> {
                     return Ok(Some(self.external(&label, external)));
                 }
                 Some(Replacement::Nothing) => {
-                    self.redirected.insert(label.into_owned(), "nothing".to_owned());
+                    self.redirect(label.into_owned(), "nothing".to_owned());
                     return Ok(None);
                 }
                 Some(Replacement::Label(text)) => {
@@ -156,7 +171,7 @@ impl<'w> Analyzer<'w> {
                     if other == *label {
                         return self.unmapped(&label, variant, edge).map(Some);
                     }
-                    self.redirected.insert(label.into_owned(), text);
+                    self.redirect(label.into_owned(), text);
                     label = Cow::Owned(other);
                 }
             }
@@ -166,14 +181,6 @@ impl<'w> Analyzer<'w> {
     }
 
     fn unmapped(&mut self, label: &Label, variant: &Variant, edge: Edge) -> Analysis<Dep> {
-        let dep = self.find(label, variant, edge);
-        if let Some((user, active)) = self.stack.last() {
-            self.crossings.note(&user.label, active.inspects, label, dep.as_ref().ok());
-        }
-        dep
-    }
-
-    fn find(&mut self, label: &Label, variant: &Variant, edge: Edge) -> Analysis<Dep> {
         let (loader, mappings) = (self.loader, &self.loader.options.mappings);
         let own = self.stack.last().map(|(_, active)| &active.package);
         let own = own.filter(|package| package.id == label.package).cloned();
@@ -199,6 +206,13 @@ impl<'w> Analyzer<'w> {
         if is_external && let Some(other) = loader.supplemented_target(label) {
             return self.unmapped(&other, variant, edge);
         }
+        if !self.recalled.is_empty() {
+            let id = TargetId { label: label.clone(), variant: variant.clone() };
+            if let Some(Err(failure)) = self.recalled.get(&id) {
+                trace::note(Key::target(&id));
+                return Err(failure.clone());
+            }
+        }
         let package = match own.map_or_else(|| loader.load_package(&label.package), Ok) {
             Ok(package) => package,
             Err(Problem::Gap(gap)) if gap.subject == Subject::Repository(label.repo().clone()) => {
@@ -219,13 +233,15 @@ impl<'w> Analyzer<'w> {
             }
             Err(problem) => return Err(problem.into()),
         };
-        if !self.repos.contains_key(label.repo().canonical()) {
-            self.repos.insert(label.repo().canonical().to_owned(), label.repo().clone());
-        }
+        self.note_repo(label.repo());
         let named = package.rules.get(&label.name);
+        if named.is_none() {
+            trace::note(Key::name(label));
+        }
         let generator = || package.rules.get(package.outputs.get(&label.name)?);
         let Some(rule) = named.or_else(generator) else {
             let stem = label.name.strip_suffix(".stripped");
+            stem.inspect(|stem| _ = trace::note(Key::rule(&package.id.label(stem))));
             return match stem.and_then(|stem| package.rules.get(stem)) {
                 Some(rule) if rule.is_cc() && rule.class.executable => {
                     super::programs::stripped(self, &package, rule, label, variant)
@@ -243,6 +259,15 @@ impl<'w> Analyzer<'w> {
         })
     }
 
+    fn note_repo(&mut self, repo: &Repo) {
+        if !repo.is_main() {
+            trace::note(Key::effect("analysed", repo));
+        }
+        if !self.repos.contains_key(repo.canonical()) {
+            self.repos.insert(repo.canonical().to_owned(), repo.clone());
+        }
+    }
+
     fn source(&self, package: &Package, label: &Label, edge: Edge) -> Analysis<Dep> {
         let files = self.loader.repo_files(label.repo())?;
         let path = label.path();
@@ -253,6 +278,7 @@ impl<'w> Analyzer<'w> {
         if files.kind(&path).is_some() || (files.is_overlay() && edge.takes_files) {
             return Ok(Dep::Source(label.clone(), File::source(label.repo().clone(), path)));
         }
+        trace::note(Key::all_of(&package.id));
         let gap = |reason| Err(Failure::of_target(label, reason));
         let is_implicit_output = label.name.rsplit_once('.').is_some_and(|(stem, extension)| {
             matches!(extension, "dwp" | "zip")
@@ -309,40 +335,56 @@ impl<'w> Analyzer<'w> {
         if let Some(start) = self.stack.get_index_of(&id) {
             return Err(self.cycle(start, is_conditional));
         }
+        let (result, trace) = trace::of(|| self.analyze_anew(package, rule, &id, is_conditional));
+        self.traces.push((id.clone(), trace));
+        self.done.insert(id, result.clone());
+        result
+    }
+
+    fn analyze_anew(
+        &mut self,
+        package: &Arc<Package>,
+        rule: &Arc<Rule>,
+        id: &TargetId,
+        is_conditional: bool,
+    ) -> Analysis<Arc<Analyzed>> {
+        let variant = &id.variant;
+        trace::note(Key::package(&package.id));
+        self.note_repo(&package.id.repo);
+        if inspects(rule, variant) {
+            trace::note(Key::INSPECTS);
+        }
         // A target that reads none of the pinned settings is shared with the default configuration.
         // Under `custom_malloc` that is not tried: the allocator may need this target as a tool,
         // and analysing the tool with the default allocator would close a cycle.
         let may_link = || rule.class.executable || rule.dependencies().next().is_some();
         let is_unshared = variant.get(&Setting::option("custom_malloc")).is_some() && may_link();
-        if !variant.is_default()
-            && !is_unshared
-            && !self.stack.keys().any(|active| active.label == id.label)
-            && let Ok(shared) = self.analyze(package, rule, &Variant::default(), is_conditional)
-            && !reads_pins(&shared, variant)
-        {
-            self.done.insert(id, Ok(shared.clone()));
-            return Ok(shared);
+        if !variant.is_default() && !is_unshared {
+            if self.stack.keys().any(|active| active.label == id.label) {
+                trace::note(Key::ORDERED);
+            } else if let Ok(shared) =
+                self.analyze(package, rule, &Variant::default(), is_conditional)
+                && !reads_pins(&shared, variant)
+            {
+                return Ok(shared);
+            }
         }
         if let Some(error) = self.loader.runaway.get() {
             return Err(error.clone().into());
         }
         let _activity = Activity::lengthy(rule.clone());
-        let inspects = inspects(rule, variant);
-        self.stack
-            .insert(id.clone(), Active { package: package.clone(), is_conditional, inspects });
+        self.stack.insert(id.clone(), Active { package: package.clone(), is_conditional });
         // A chain of dependencies can be of any length, and each rule on it may run Starlark.
         let result = stacker::maybe_grow(STACK_SIZE / 2, STACK_SIZE, || {
             let implementation = self.implementation;
-            let run = || Context::new(self, package, rule, id.clone()).run(implementation);
-            Readers::only(&package.id).charge(run).map(Arc::new)
+            Context::new(self, package, rule, id.clone()).run(implementation).map(Arc::new)
         });
         self.stack.pop();
-        self.done.insert(id, result.clone());
         result
     }
 
     fn cycle(&self, start: usize, closed_conditionally: bool) -> Failure {
-        self.depends_on_order.set(true);
+        trace::note(Key::ORDERED);
         let ring = &self.stack.as_slice()[start..];
         let names: Vec<String> =
             ring.keys().chain(ring.keys().take(1)).map(ToString::to_string).collect();
@@ -356,6 +398,15 @@ impl<'w> Analyzer<'w> {
             _ => Diagnostic::error(Code::DependencyCycle, message).into(),
         }
     }
+}
+
+/// Whether a target may read any detail of its transitive dependencies.
+pub(crate) fn inspects(rule: &Rule, variant: &Variant) -> bool {
+    /// Any rule reads more of the targets in these attributes.
+    const DEEP_ATTRS: [&str; 3] = ["dynamic_deps", "output_group", "toolchains"];
+    !variant.is_default()
+        || !rule.class.native().is_some_and(|rule| rule.is_shallow)
+        || DEEP_ATTRS.iter().any(|name| rule.given(name).is_some())
 }
 
 /// The cached analysis of an unmapped label, if a full lookup would give the same rule.

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use unbazel_config::Reader;
+use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
     Code, Condition, ConditionName, Diagnostic, File, Gap, Guarded, Label, List, Provenance,
     RuleSort, Subject, Target, TargetId, Variant, When,
@@ -57,6 +58,7 @@ impl<'a, 'w> Context<'a, 'w> {
         rule: &Arc<Rule>,
         id: TargetId,
     ) -> Self {
+        trace::note(Key::rule(&rule.label));
         let reader = Reader::new(analyzer.settings.clone(), id.variant.clone());
         let expander = Expander::new(reader, id.clone(), analyzer.workspace_name.clone());
         let is_public =
@@ -320,6 +322,7 @@ impl<'a, 'w> Context<'a, 'w> {
 
     /// Inherits the requirements of `other` under `when`. Returns false if it is never buildable.
     pub fn need(&mut self, when: &Condition, other: &Arc<Analyzed>) -> bool {
+        trace::note(Key::target(&other.target.id));
         self.out.below.push(other.clone());
         self.out.reaches_linkstamp |= other.reaches_linkstamp;
         let When { buildable: theirs, compatible, .. } = &other.target.when;

@@ -15,8 +15,6 @@ impl Context<'_, '_> {
         let Some(pins) = self.analyzer.settings.exec_pins.get().filter(|it| !it.is_empty()) else {
             return variant;
         };
-        // A slice of the workspace would lack the copies that other packages ask for.
-        self.analyzer.depends_on_order.set(true);
         let all = variant.pins().chain(pins);
         variant_of(all.map(|(setting, value)| (setting.clone(), value.clone())).collect())
     }

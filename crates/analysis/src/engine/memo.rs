@@ -46,7 +46,7 @@ impl Providers {
 pub(crate) struct StarlarkMemo {
     /// Build settings whose implementations have run.
     pub settings: HashMap<TargetId, Analysis<Arc<Analyzed>>>,
-    pub aspects: HashMap<AspectKey, Analysis<Arc<Analyzed>>>,
+    pub aspects: HashMap<AspectKey, (TargetId, Analysis<Arc<Analyzed>>)>,
     /// For each narrowed target, the settings that are fixed whenever it can be built.
     pub facts: HashMap<TargetId, Facts>,
     pub toolchains: Option<Arc<Registered>>,

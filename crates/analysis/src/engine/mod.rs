@@ -6,7 +6,6 @@ mod attributes;
 mod buildable;
 mod constants;
 mod context;
-mod crossings;
 mod exec;
 mod expand;
 mod lists;
@@ -18,15 +17,13 @@ pub(crate) mod reach;
 mod select;
 mod words;
 
-pub(crate) use self::analyzer::{Analyze, Analyzer, Edge, as_rule};
+pub(crate) use self::analyzer::{Analyze, Analyzer, Edge, as_rule, inspects};
 pub(crate) use self::context::Context;
-pub(crate) use self::crossings::{Crossings, inspects};
 pub(crate) use self::expand::{Expander, Location, Mode, explicit, spaced};
 pub(crate) use self::lists::ListExt;
 pub(crate) use self::memo::Providers;
 pub(crate) use self::narrowing::Facts;
-pub(crate) use self::node::{
-    Analysis, Analyzed, Dep, Failure, Python, Role, actuals, archive_file, files_of,
-};
+pub(crate) use self::node::{Analysis, Analyzed, Dep, Failure, Python, Role, actuals, files_of};
 pub(crate) use self::select::suitability;
 pub(crate) use self::words::{quote, split};
+pub(crate) use unbazel_ir::archive_file;

@@ -7,7 +7,7 @@ use unbazel_config::{Matcher, ToolchainConfig};
 use unbazel_dialect::Problem;
 use unbazel_ir::{
     Condition, Diagnostic, FastSet, File, Gap, Kind, Label, List, RelPath, Runfiles, Setting,
-    Subject, Target, TargetId,
+    Subject, Target, TargetId, archive_file,
 };
 use unbazel_loading::{Purpose, Rule};
 
@@ -48,7 +48,7 @@ pub(crate) struct Analyzed {
     pub below: Vec<Arc<Analyzed>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
     Build,
     /// The target describes the configuration or selects other targets, and emits nothing.
@@ -112,12 +112,6 @@ impl Analyzed {
         matches!(self.target.kind, Kind::CcLibrary(_) | Kind::External(_))
             || matches!(&self.target.kind, Kind::Rust(rust) if rust.is_native_library())
     }
-}
-
-pub(crate) fn archive_file(library: &TargetId) -> File {
-    let name = library.label.name.as_str();
-    let (folder, stem) = name.split_at(name.rfind('/').map_or(0, |at| at + 1));
-    File::generated(library, &[folder, "lib", stem, ".a"].concat())
 }
 
 /// What a label in an attribute turned out to be.

@@ -83,9 +83,7 @@ pub(super) fn stripped(
     if let Some(Ok(node)) = analyzer.known(&id) {
         return Ok(Dep::Output(label.clone(), output, node.clone()));
     }
-    // A slice does not see that a dependent has added a target to this package.
-    analyzer.depends_on_order.set(true);
-    let node = Context::new(analyzer, package, rule, id.clone()).run(|cx| {
+    let strip = |cx: &mut Context| {
         cx.out.rule = None;
         cx.out.target.rule = "strip".into();
         cx.out.target.rule_sort = RuleSort::Aspect;
@@ -105,7 +103,8 @@ pub(super) fn stripped(
         }
         cx.out.target.files = List::always([output.clone()]);
         need(cx)
-    });
+    };
+    let node = analyzer.add(&id, |it| Context::new(it, package, rule, id.clone()).run(strip));
     let node = Arc::new(node?);
     analyzer.done.insert(id, Ok(node.clone()));
     Ok(Dep::Output(label.clone(), output, node))

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{List, TargetId, reach};
 
 use super::node::Analyzed;
 
 /// Looks up `ids` among the direct dependencies of `node`.
 pub(crate) fn below<'a>(node: &'a Analyzed, ids: &List<TargetId>) -> List<&'a Arc<Analyzed>> {
+    trace::note(Key::INSPECTS);
     // `below` has about the same order, so each search starts where the last one ended.
     let mut start = 0;
     ids.filter_map(|id| {

@@ -7,7 +7,7 @@ use unbazel_ir::{
 };
 use unbazel_loading::Loader;
 
-pub(crate) fn generated_headers(cc: &Cc) -> impl Iterator<Item = &ExecPath> {
+fn generated_headers(cc: &Cc) -> impl Iterator<Item = &ExecPath> {
     let headers = cc.header_files();
     headers.filter(|header| header.owner.is_some()).map(|header| &header.location)
 }

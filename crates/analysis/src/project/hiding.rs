@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
 use unbazel_ir::{
-    ExecPath, FastMap, FastSet, HEADER_EXTENSIONS, Hiding, Kind, List, PackageId, Project, RelPath,
-    Root, SYSTEM_FOLDERS, is_system_header,
+    ExecPath, FastMap, FastSet, Hiding, Kind, List, Project, RelPath, Root, SYSTEM_FOLDERS,
+    is_system_header, trace,
 };
-use unbazel_loading::{EntryKind, Loader, Readers, RepoFiles};
+use unbazel_loading::{EntryKind, Loader, RepoFiles};
 
 /// The headers that go by each name other than their path from a root. Names are grouped by their
 /// first segment, so that a folder's own entries show which of them to look for.
@@ -33,9 +34,6 @@ pub(super) struct Found {
     pub hiding: BTreeMap<ExecPath, Hiding>,
     /// This is [`Project::decoys`].
     pub decoys: BTreeMap<ExecPath, BTreeSet<RelPath>>,
-    /// The undeclared headers beside compiled files. In a slice, any of them may be a decoy for a
-    /// header that the slice lacks.
-    pub undeclared: BTreeSet<ExecPath>,
 }
 
 pub(super) fn find(loader: &Loader, project: &Project) -> Found {
@@ -95,12 +93,10 @@ pub(super) fn find(loader: &Loader, project: &Project) -> Found {
             hiding.insert(folder, Hiding::Unknown);
             continue;
         };
-        let mut paths = in_source_folder(&tree, &folder, &names, Reader::ItsPackage);
+        let mut paths = in_source_folder(&tree, &folder, &names);
         let twins = generated.iter().filter(|it| it.repo == folder.repo && folder.path.is_empty());
-        let twins: Vec<_> = twins
-            .map(|it| it.path.clone())
-            .filter(|it| is_file(&tree, it, Reader::ItsPackage))
-            .collect();
+        let twins: Vec<_> =
+            twins.map(|it| it.path.clone()).filter(|it| is_file(&tree, it)).collect();
         let hides_generated = !twins.is_empty();
         paths.extend(twins);
         if !paths.is_empty() {
@@ -109,50 +105,44 @@ pub(super) fn find(loader: &Loader, project: &Project) -> Found {
     }
     // A quoted include tries the includer's folder before any root, so a neighbour can hide these names too.
     headers.iter().for_each(|header| names.add(header.path.clone(), Some(header)));
-    let mut found = Found { hiding, decoys: BTreeMap::new(), undeclared: BTreeSet::new() };
-    add_decoys(loader, project, &searched, &names, &mut found);
-    found
+    let decoys = decoys(loader, project, &searched, &names, &hiding);
+    Found { hiding, decoys }
 }
 
-/// Fills in [`Found::decoys`] and [`Found::undeclared`].
-fn add_decoys(
+fn decoys(
     loader: &Loader,
     project: &Project,
     searched: &FastSet<&ExecPath>,
     names: &Names,
-    Found { hiding, decoys, undeclared }: &mut Found,
-) {
+    hiding: &BTreeMap<ExecPath, Hiding>,
+) -> BTreeMap<ExecPath, BTreeSet<RelPath>> {
     let lists = project.targets().filter_map(|target| target.kind.cc());
     let files = lists.flat_map(|cc| [&cc.srcs, &cc.hdrs, &cc.other_hdrs]).flat_map(List::values);
     let declared: FastSet<&ExecPath> =
         files.map(|file| &file.location).filter(|it| it.root == Root::Source).collect();
     let beside: FastSet<_> = declared.iter().map(|it| (&it.repo, folder_of(&it.path))).collect();
-    let beside = beside.into_iter().map(|(repo, path)| {
-        (ExecPath::source(repo.clone(), RelPath::default().child(path)), Reader::ItsPackage)
+    let beside = beside.par_iter().map(|(repo, path)| {
+        (ExecPath::source((*repo).clone(), RelPath::default().child(path)), false)
     });
     // A root has its own check, since every target searches it.
-    let searched = searched.iter().filter(|it| it.root == Root::Source && !it.path.is_empty());
-    for (folder, reader) in beside.chain(searched.map(|it| ((*it).clone(), Reader::Everyone))) {
-        let tree = loader.opened_repo_files(&folder.repo);
-        let Some(tree) = tree.filter(|tree| !tree.is_overlay()) else { continue };
-        let inside = |path: RelPath| ExecPath { path, ..folder.clone() };
-        let is_header = |path: &RelPath| HEADER_EXTENSIONS.contains(&path.extension());
-        if reader == Reader::ItsPackage {
-            let entries = reader.read(&tree, &folder.path, || tree.entries(&folder.path));
-            let headers = entries.into_iter().map(|(path, _)| path).filter(is_header).map(inside);
-            undeclared.extend(headers.filter(|it| !declared.contains(it)));
-        }
+    let searched = searched.par_iter().filter(|it| it.root == Root::Source && !it.path.is_empty());
+    let in_folder = |(folder, is_searched): (ExecPath, bool)| {
+        let tree = loader.opened_repo_files(&folder.repo).filter(|tree| !tree.is_overlay())?;
         let mut found = match hiding.get(&folder) {
             Some(Hiding::Files { paths, .. }) => paths.clone(),
-            _ => in_source_folder(&tree, &folder, names, reader),
+            _ => trace::unnoted(|| in_source_folder(&tree, &folder, names)),
         };
         // Only a quoted include finds a neighbour, and nobody quotes a name such as <version>.
-        found.retain(|name| reader == Reader::Everyone || !name.extension().is_empty());
-        found.retain(|name| !declared.contains(&inside(folder.path.child(name))));
-        if !found.is_empty() {
-            decoys.entry(folder).or_default().extend(found);
-        }
+        found.retain(|name| is_searched || !name.extension().is_empty());
+        found.retain(|name| !declared.contains(&folder.with_path(folder.path.child(name))));
+        (!found.is_empty()).then_some((folder, found))
+    };
+    let folders = beside.chain(searched.map(|it| ((*it).clone(), true)));
+    let mut decoys: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for (folder, found) in folders.filter_map(in_folder).collect::<Vec<_>>() {
+        decoys.entry(folder).or_default().extend(found);
     }
+    decoys
 }
 
 fn folder_of(path: &RelPath) -> &str {
@@ -189,51 +179,32 @@ fn in_generated_folders(
     found.into_iter().map(|(root, paths)| (root, files(paths))).collect()
 }
 
-fn in_source_folder(
-    tree: &RepoFiles,
-    folder: &ExecPath,
-    names: &Names,
-    reader: Reader,
-) -> BTreeSet<RelPath> {
+fn in_source_folder(tree: &RepoFiles, folder: &ExecPath, names: &Names) -> BTreeSet<RelPath> {
+    let may_hide = |name: &str, kind| match kind {
+        _ if names.0.contains_key(name) => true,
+        EntryKind::File => is_system_header(name),
+        _ => SYSTEM_FOLDERS.contains(&name),
+    };
     let mut candidates = Vec::new();
-    for (path, kind) in reader.read(tree, &folder.path, || tree.entries(&folder.path)) {
+    for (path, kind) in tree.entries_where(&folder.path, may_hide) {
         let first = path.file_name();
         let name = || RelPath::default().child(first);
         if kind == EntryKind::File {
-            let may_hide = names.0.contains_key(first) || is_system_header(first);
-            candidates.extend(may_hide.then(name));
+            candidates.push(name());
             continue;
         }
         candidates.extend(names.0.get(first).into_iter().flat_map(BTreeMap::keys).cloned());
         if SYSTEM_FOLDERS.contains(&first) {
-            let entries = reader.read(tree, &path, || tree.entries(&path));
-            candidates.extend(entries.iter().map(|(path, _)| name().child(path.file_name())));
+            candidates
+                .extend(tree.entries(&path).iter().map(|(it, _)| name().child(it.file_name())));
         }
     }
     let hides = |name: &RelPath| {
-        names.is_hidden_by(folder, name) && is_file(tree, &folder.path.child(name), reader)
+        names.is_hidden_by(folder, name) && is_file(tree, &folder.path.child(name))
     };
     candidates.into_iter().filter(hides).collect()
 }
 
-fn is_file(tree: &RepoFiles, path: &RelPath, reader: Reader) -> bool {
-    let folder = path.parent().unwrap_or_default();
-    reader.read(tree, &folder, || tree.kind(path)) == Some(EntryKind::File)
-}
-
-/// Whom the reading of a folder is put down to.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Reader {
-    /// The package of the folder's name. A new file there then leads to a revision of that package,
-    /// which looks again, and not always to a whole run.
-    ItsPackage,
-    /// No one package, since a revision of the folder's might not know that another searches it.
-    Everyone,
-}
-
-impl Reader {
-    fn read<T>(self, tree: &RepoFiles, folder: &RelPath, read: impl FnOnce() -> T) -> T {
-        let package = PackageId { repo: tree.repo.clone(), path: folder.clone() };
-        if self == Self::ItsPackage { Readers::only(&package).charge(read) } else { read() }
-    }
+fn is_file(tree: &RepoFiles, path: &RelPath) -> bool {
+    tree.kind(path) == Some(EntryKind::File)
 }

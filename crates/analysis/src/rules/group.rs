@@ -46,8 +46,6 @@ fn filegroup(cx: &mut Context) -> Analysis<()> {
     let loader = cx.analyzer.loader;
     let switch = || loader.bazelrc.switch("incompatible_filegroup_runfiles_for_data");
     if is_nested && !switch().unwrap_or(loader.bazel_version >= 9) {
-        // This reads the runfiles of all that is below `data`, which no slice follows.
-        cx.analyzer.depends_on_order.set(cx.analyzer.depends_on_order.get() || !data.is_empty());
         keep_runfiles_of_srcs_from_data(&mut cx.out, &data);
     }
     Ok(())

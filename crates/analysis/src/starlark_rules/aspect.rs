@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{Condition, RuleSort, TargetId};
 use unbazel_loading::{Aspect, Data, Package, Rule, preludes};
 
@@ -64,6 +65,7 @@ impl Application {
         let aspect = &self.aspect;
         let name = aspect.name.get().map_or("aspect", |name| name.trim_start_matches('_'));
         let plain = format!("{target}_{name}");
+        trace::note(Key::name(&package.id.label(&plain)));
         if self.parameters.is_empty()
             && self.earlier.is_empty()
             && preludes::find(aspect.package.repo.canonical()).is_some()
@@ -119,10 +121,20 @@ pub(super) fn apply(
     let aspects = aspects.map(|it| Arc::as_ptr(&it.aspect) as usize).collect();
     let key = (node.target.id.clone(), aspects, application.parameters.clone());
     if !cx.analyzer.starlark.aspects.contains_key(&key) {
-        let result = analyze(cx, application, &rule, &seen);
-        cx.analyzer.starlark.aspects.insert(key.clone(), result);
+        let package = cx.analyzer.loader.load_package(&rule.label.package)?;
+        let (name, naming) = trace::of(|| application.name(&package, &rule.label.name));
+        let id =
+            TargetId { label: package.id.label(&name), variant: node.target.id.variant.clone() };
+        let result = cx.analyzer.add(&id, |analyzer| {
+            naming.keys().for_each(|key| _ = trace::note(key));
+            analyze(Context::new(analyzer, &package, &rule, id.clone()), application, &seen)
+        });
+        cx.analyzer.done.extend(result.iter().map(|added| (id.clone(), Ok(added.clone()))));
+        cx.analyzer.starlark.aspects.insert(key.clone(), (id, result));
     }
-    match cx.analyzer.starlark.aspects[&key].clone() {
+    let (id, result) = cx.analyzer.starlark.aspects[&key].clone();
+    trace::note(Key::target(&id));
+    match result {
         Ok(added) => {
             cx.need(when, &added);
             attach(target, added);
@@ -139,18 +151,13 @@ fn attach(target: &mut TargetValue, added: Arc<Analyzed>) {
 }
 
 fn analyze(
-    cx: &mut Context,
+    cx: Context,
     application: &Application,
-    rule: &Arc<Rule>,
     target: &TargetValue,
 ) -> Analysis<Arc<Analyzed>> {
     let function =
         application.aspect.function.as_ref().map_err(|gap| Failure::Blocked(vec![gap.clone()]))?;
-    let package = cx.analyzer.loader.load_package(&rule.label.package)?;
-    let variant = target.dep.owner().map(|node| node.target.id.variant.clone()).unwrap_or_default();
-    let label = package.id.label(&application.name(&package, &rule.label.name));
-    let id = TargetId { label, variant };
-    let added = Context::new(cx.analyzer, &package, rule, id.clone()).run(|cx| {
+    let added = cx.run(|cx| {
         cx.out.rule = None;
         cx.out.target.rule = "aspect".into();
         cx.out.target.rule_sort = RuleSort::Aspect;
@@ -165,7 +172,5 @@ fn analyze(
         let inputs = Inputs::new(cx, attrs, Some(rule_attrs), toolchains);
         super::run(cx, function, inputs, &|heap| Some(heap.alloc(target.clone())))
     });
-    let added = Arc::new(added?);
-    cx.analyzer.done.insert(id, Ok(added.clone()));
-    Ok(added)
+    added.map(Arc::new)
 }

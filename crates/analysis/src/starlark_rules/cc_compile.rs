@@ -40,7 +40,7 @@ pub(crate) struct Compilation {
 impl Compilation {
     /// The library of another target that has these sources already.
     fn library(&self, cx: &Context) -> Option<Arc<Analyzed>> {
-        let node = cx.analyzer.done.get(self.owner.as_ref()?)?.as_ref().ok()?;
+        let node = cx.analyzer.known(self.owner.as_ref()?)?.as_ref().ok()?;
         let compiled = &node.target.kind.cc()?.srcs;
         let is_compiled = |file: &File| compiled.values().any(|other| other == file);
         self.srcs.values().all(is_compiled).then(|| node.clone())

@@ -34,6 +34,7 @@ use starlark::environment::Module;
 use starlark::values::{Heap, Value};
 use unbazel_config::Definition;
 use unbazel_dialect::{Activity, Problem};
+use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{Condition, File, Guarded, Kind, List, Target};
 use unbazel_loading::{Handle, Phase, RUNNING_CTX, Session, StarlarkRule};
 
@@ -82,10 +83,15 @@ pub(crate) fn with_providers(
         return Ok(node.clone());
     };
     let id = &node.target.id;
+    // No target can have this name.
+    let label = id.label.package.label(&format!("{}:providers", id.label.name));
+    let run = unbazel_ir::TargetId { label, variant: id.variant.clone() };
+    trace::note(Key::target(&run));
     if !cx.analyzer.starlark.settings.contains_key(id) {
         let package = cx.analyzer.loader.load_package(&id.label.package)?;
-        let result = Context::new(cx.analyzer, &package, rule, id.clone())
-            .run(|cx| run_rule(cx, definition));
+        let result = cx.analyzer.add(&run, |analyzer| {
+            Context::new(analyzer, &package, rule, id.clone()).run(|cx| run_rule(cx, definition))
+        });
         cx.analyzer.starlark.settings.insert(id.clone(), result.map(Arc::new));
     }
     match cx.analyzer.starlark.settings[id].clone() {

@@ -9,6 +9,7 @@ use starlark::values::{Heap, Value};
 use unbazel_config::{Definition, REPEATED_OPTIONS, Syntax, platform, review, variant_of};
 use unbazel_dialect::{Activity, Problem, oracle};
 use unbazel_ir::Value::{Many, One};
+use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
     Code, Condition, Configuration, Guarded, List, PackageId, Setting, Subject, Variant,
 };
@@ -131,6 +132,7 @@ pub(super) fn apply(
             Err(problem) => cx.fail(&when, problem.into())?,
         }
     }
+    variants.values().for_each(|(_, it)| _ = trace::note(Key::effect("variant", it.name())));
     let known = &mut cx.analyzer.starlark.variants;
     known.extend(variants.values().map(|(_, variant)| variant.clone()));
     if known.len() > MAX_VARIANTS {

@@ -97,6 +97,7 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
     // Unlike `sync`, a conversion asks the registries again, and retries what was unreachable. An
     // archive that was downloaded stays pinned, so that a failed download is an error.
     config.refresh_lock = true;
+    config.keeps_ledger = true;
     config.downloads.retain(|_, it| *it == Reachability::Downloaded);
     // A back end that has no folder yet starts beside the sources.
     let without_folder: BTreeSet<BackEnd> =

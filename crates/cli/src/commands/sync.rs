@@ -8,8 +8,8 @@ use unbazel_ir::{Code, Diagnostic, FileSet, RelPath};
 use unbazel_sync::Plan;
 
 use crate::config::{Config, FILE_NAME};
-use crate::drift::cache::{LastRun, Stored};
-use crate::drift::revision::{self, Revision};
+use crate::drift::cache::LastRun;
+use crate::drift::revision::Revision;
 use crate::drift::{self, Findings, Format, Overview, Recording};
 use crate::exit::{Exit, Failure};
 use crate::paths::{Paths, resolve};
@@ -99,8 +99,7 @@ fn sync(args: &Args, paths: &Paths) -> Result<Findings, Failure> {
     let root = paths.root();
     let _lock = pipeline::lock(root)?;
     timings::begin("cache");
-    let stored = Stored::read(root);
-    let last = stored.as_ref().and_then(Stored::last_run);
+    let last = LastRun::read(root);
     let stale = last.as_ref().and_then(|last| Some((last, last.stale(root)?)));
     if let Some((last, stale)) = stale {
         let findings = match stale.is_empty() {
@@ -114,7 +113,8 @@ fn sync(args: &Args, paths: &Paths) -> Result<Findings, Failure> {
     }
 
     let mut recording = Recording::begin(root);
-    let config = Config::read(root)?;
+    let mut config = Config::read(root)?;
+    config.keeps_ledger = !args.check;
     // The last back end takes its files with it, like any other that is removed from the file.
     if config.outputs.is_empty()
         && (!config.exists() || unbazel_sync::written_files(root)?.is_empty())
@@ -142,24 +142,23 @@ fn sync(args: &Args, paths: &Paths) -> Result<Findings, Failure> {
     Ok(findings)
 }
 
-/// Updates only the packages that changed. `None` if the change needs a whole run.
+/// Analyses only what the change reaches. `None` if the change needs a whole run.
 fn revise(
     args: &Args,
     root: &Utf8Path,
-    last: &LastRun,
+    last: &LastRun<'static>,
     stale: &[usize],
 ) -> Result<Option<Findings>, Failure> {
     let mut recording = Recording::begin(root);
-    let details = revision::details(root, last, stale);
-    let Some((revision, plan)) =
-        details.as_ref().and_then(|it| Revision::new(root, last, stale, it))
-    else {
+    let Some((revision, plan)) = Revision::new(root, last, stale, args.force) else {
         return Ok(None);
     };
-    let findings = args.findings(&revision.analysis, [revision.located()], &plan, Some(last));
+    let outputs = revision.translations.iter().map(Translation::located);
+    let findings = args.findings(&revision.analysis, outputs, &plan, Some(last));
     if !args.check {
         recording.apply(plan)?;
-        recording.finish_revision(last, revision);
+        recording.finish_revision(last, &revision);
     }
+    pipeline::leak(revision);
     Ok(Some(findings))
 }

@@ -63,6 +63,8 @@ pub struct Config {
     probe_span: Option<Span>,
     /// Whether to ask the registries again and ignore the lock file. It is never recorded.
     pub refresh_lock: bool,
+    /// Whether the run will write the cache, and so needs a ledger. It is never recorded.
+    pub keeps_ledger: bool,
     /// Whether the file has git conflicts, which writing it again settles.
     pub is_unmerged: bool,
     /// The file as it was read, if there is one.

@@ -2,18 +2,19 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::sync::Arc;
 use std::time::Instant;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use rayon::prelude::*;
-use unbazel_bazel::{FolderInput, Inputs, Listing, Readers, Survey};
-use unbazel_ir::{Diagnostic, FastMap, FastSet, FileSet, RelPath, Subject};
-use unbazel_sync::{Plan, STATE_FOLDER};
+use unbazel_bazel::{FolderInput, Inputs, Listing, Survey};
+use unbazel_ir::{Diagnostic, FastMap, FastSet, OutputFile, RelPath, Subject};
+use unbazel_sync::{Plan, STATE_FOLDER, relative_path};
 
-use super::cache::{self, Details, LastRun};
+use super::cache::{self, LastRun};
 use super::revision::Revision;
-use super::watch::{Clock, Past, Role, Watch, contents_digest, listing_text, output_digest};
+use super::watch::{Clock, Role, Watch, contents_digest, find, generated_digest, output_digest};
 use crate::config::FILE_NAME;
 use crate::gaps::gaps_of;
 use crate::pipeline::{self, Analysis, Translation};
@@ -26,6 +27,8 @@ pub struct Recording {
     records: HashMap<String, Option<u64>>,
     /// The digests of the generated files that it writes, which spare reading them again.
     written: FastMap<String, u64>,
+    /// The generated files that are people's, and that the manifest does not list.
+    unlisted: FastSet<String>,
     /// The folders in or below which it writes, from the root.
     touched: FastSet<String>,
     /// Whether the plan leaves files behind, which the cache does not watch.
@@ -41,6 +44,7 @@ impl Recording {
             config: cache::config_digest(root),
             records: HashMap::new(),
             written: FastMap::default(),
+            unlisted: FastSet::default(),
             touched: FastSet::from_iter([String::new()]),
             has_leftovers: false,
         }
@@ -61,6 +65,7 @@ impl Recording {
                 }
             }
         }
+        self.unlisted = plan.unlisted().iter().cloned().collect();
         self.has_leftovers = !plan.warnings().is_empty();
         timings::begin("writing");
         plan.apply()
@@ -70,7 +75,6 @@ impl Recording {
     pub fn finish(self, analysis: &Analysis, translations: &[Translation], warnings: String) {
         timings::begin("cache");
         let root = &analysis.root;
-        let mut watches = self.files(analysis);
         let warnings_moved = self.records.contains_key(FILE_NAME) && warnings.contains(FILE_NAME);
         let next_may_differ = self.has_leftovers
             || warnings_moved
@@ -79,57 +83,108 @@ impl Recording {
             || crate::cargo_files::reads_sources(&analysis.project)
             || names_own_output(root, translations);
         let Some(clock) = self.clock(root).filter(|_| !next_may_differ) else {
-            LastRun::write(root, watches, None, None);
+            LastRun::write(root, self.files(analysis), None, None);
             return;
         };
+        let written = self.written(root, translations, None);
+        let watches = self.watches(analysis, &clock, &written, &[]);
+        let ledger = analysis.workspace.take_ledger();
+        let details = ledger.as_ref().map(|it| (it, &analysis.project, cache::remarks(analysis)));
+        LastRun::write(root, watches, Some(warnings), details);
+        pipeline::leak(written);
+    }
+
+    /// Like [`Self::finish`], after a revision, which has read and written only a part of what `last` watches.
+    pub fn finish_revision(self, last: &LastRun, revision: &Revision) -> Option<()> {
+        timings::begin("cache");
+        let Revision { analysis, translations, ledger, watches: earlier, planned, remarks } =
+            revision;
+        let root = &analysis.root;
+        let Some(clock) = self.clock(root).filter(|_| !names_own_output(root, translations)) else {
+            return LastRun::write(root, self.files(analysis), None, None);
+        };
+        let written = self.written(root, translations, planned.as_deref());
+        let new = self.watches(analysis, &clock, &written, earlier);
+        let replaced: FastSet<_> = new.iter().map(|it| (it.role, &*it.path)).collect();
+        let is_kept = |it: &&Watch| {
+            (it.role != Role::Output || planned.is_some())
+                && !replaced.contains(&(it.role, &*it.path))
+        };
+        let mut watches: Vec<Watch> = earlier.par_iter().filter(is_kept).cloned().collect();
+        watches.extend(new.iter().cloned());
+        LastRun::write(
+            root,
+            watches,
+            last.warnings.clone(),
+            Some((ledger, &analysis.project, *remarks)),
+        )
+    }
+
+    /// The files that the run has planned, each with its generated text unless it is one of our
+    /// records. `only` has those of each translation, if the run has not planned all.
+    fn written<'a>(
+        &self,
+        root: &Utf8Path,
+        translations: &'a [Translation],
+        only: Option<&[Vec<RelPath>]>,
+    ) -> Vec<(Utf8PathBuf, Option<&'a OutputFile>)> {
+        let mut written = Vec::new();
+        for (at, Translation { folder, files, .. }) in translations.iter().enumerate() {
+            let planned = match only {
+                Some(only) => {
+                    Vec::from_iter(only[at].iter().filter_map(|it| files.get_key_value(it)))
+                }
+                None => Vec::from_iter(files),
+            };
+            let located =
+                planned.into_par_iter().map(|(path, it)| (folder.join(&**path), Some(it)));
+            written.par_extend(located);
+        }
         let edited = translations.iter().flat_map(|it| it.edits.iter().flatten());
         let records = unbazel_sync::RECORDS
             .into_iter()
             .chain(self.records.keys().map(String::as_str))
             .chain(edited.map(|(path, _)| path.as_str()))
             .unique();
-        let outputs = translations.iter().flat_map(|it| absolute_paths(&it.folder, &it.files));
-        let written: Vec<_> = outputs.chain(records.map(|path| root.join(path))).collect();
-        let state = root.join(STATE_FOLDER);
-        let mut ours: FastSet<&str> =
-            written.iter().chain([&state]).map(|path| path.as_str()).collect();
-        let made = made_folders(root, analysis.inputs(), &written, &mut ours);
-        self.stamp(analysis, &clock, &ours, &mut watches);
-        watches.par_extend(written.par_iter().map(|path| self.watch_output(root, &clock, path)));
-        watches.par_extend(made.into_par_iter().map(|path| watch_new_folder(root, &clock, path)));
-        watches.extend(destinations(analysis));
-        let borders = analysis.workspace.take_borders();
-        let outline = if let [only] = translations { only.outline.as_ref() } else { None };
-        LastRun::write(root, watches, Some(warnings), borders.as_ref().zip(outline));
+        written.extend(records.map(|path| (root.join(path), None)));
+        written
     }
 
-    /// Like [`Self::finish`], after a revision, which read only a part of what `last` watches.
-    pub fn finish_revision(self, last: &LastRun, mut revision: Revision) -> Option<()> {
-        timings::begin("cache");
-        let (analysis, root) = (&revision.analysis, &revision.analysis.root);
-        let records = self.records.keys().map(|path| root.join(path));
-        let written: Vec<_> =
-            absolute_paths(&revision.folder, &revision.files).chain(records).collect();
-        let mut found = self.files(analysis);
-        let clock = self.clock(root)?;
-        self.stamp(analysis, &clock, &FastSet::default(), &mut found);
-        found.extend(written.iter().map(|path| self.watch_output(root, &clock, path)));
-        let mut found: FastMap<_, _> = found.iter().map(|it| ((it.role, &*it.path), it)).collect();
-        let mut watches = Vec::with_capacity(last.watches.len() + found.len());
-        for (watch, past) in last.watches.iter().zip(std::mem::take(&mut revision.details.pasts)) {
-            watches.push(match found.remove(&(watch.role, &*watch.path)).cloned() {
-                Some(mut now) => {
-                    now.past.readers = now.past.readers.and(past.readers);
-                    now
-                }
-                None => Watch { past, ..watch.clone() },
-            });
-        }
-        watches.extend(found.into_values().cloned());
-        let Details { borders, outline, .. } = &revision.details;
-        LastRun::write(root, watches, last.warnings.clone(), Some((borders, outline)));
-        pipeline::leak(revision);
-        Some(())
+    /// Watches all that the run has read or planned. `earlier` has the sorted watches that it builds on.
+    fn watches<'a>(
+        &self,
+        analysis: &'a Analysis,
+        clock: &Clock,
+        written: &'a [(Utf8PathBuf, Option<&OutputFile>)],
+        earlier: &'a [Watch],
+    ) -> Vec<Watch<'a>> {
+        let (root, mut watches) = (&analysis.root, self.files(analysis));
+        let listed: FastSet<&str> = analysis.inputs().folders.iter().map(|it| &*it.0).collect();
+        // The run has written in these folders, and has not listed them itself.
+        let watched = self.touched.iter().filter_map(|path| find(earlier, path, Role::Folder));
+        let watched = watched.map(|at| &earlier[at]);
+        let watched = watched.filter(|it| !listed.contains(it.absolute_path(root).as_str()));
+        let is_watched = |path: &str| {
+            listed.contains(path)
+                || find(earlier, &Watch::new(root, path, Role::Folder).path, Role::Folder).is_some()
+        };
+        let mut ours: FastSet<&str> = written.iter().map(|(path, _)| path.as_str()).collect();
+        let made = made_folders(root, is_watched, written, &mut ours);
+        self.stamp(analysis, clock, &ours, &mut watches);
+        watches.extend(watched.map(|watch| {
+            let then = FolderInput {
+                listing: watch.listing().map(Arc::new),
+                has_links: false,
+                metadata: None,
+            };
+            self.watch_folder(root, clock, &watch.path, &then, &ours)
+        }));
+        let outputs =
+            written.par_iter().map(|(path, file)| self.watch_output(root, clock, path, *file));
+        watches.par_extend(outputs);
+        watches.par_extend(made.into_par_iter().map(|path| watch_new_folder(root, clock, path)));
+        watches.extend(destinations(analysis));
+        watches
     }
 
     /// A watch for each file that was read. One that the run rewrote has its new digest.
@@ -178,30 +233,38 @@ impl Recording {
         let Some(listing) = then.listing.as_deref() else { return watch };
         let metadata = then.metadata.as_deref().filter(|_| !self.touched.contains(&*watch.path));
         let old = metadata.and_then(|it| clock.stamp_if_old(it));
-        let now = old.is_none().then(|| survey_again(path.into(), listing, ours)).flatten();
+        let again = || survey_again(&watch.absolute_path(root), listing, ours);
+        let now = old.is_none().then(again).flatten();
         // What a link leads to can change while its folder does not.
-        watch.stamp =
-            old.or_else(|| clock.stamp(&now.as_ref()?.metadata)).filter(|_| !then.has_links);
-        let text = listing_text(now.as_ref().map_or(listing, |now| &now.listing));
-        watch.digest = Some(contents_digest(text.as_bytes()));
-        if then.readers != Readers::SEVERAL {
-            watch.past = Past { readers: then.readers, text: text.into() };
-        }
+        let has_links = then.has_links || now.as_ref().is_some_and(|now| now.has_links);
+        watch.stamp = old.or_else(|| clock.stamp(&now.as_ref()?.metadata)).filter(|_| !has_links);
+        watch.set_listing(now.as_ref().map_or(listing, |now| &now.listing));
         watch
     }
 
-    fn watch_output<'a>(&self, root: &Utf8Path, clock: &Clock, path: &'a Utf8Path) -> Watch<'a> {
-        let (watch, metadata) =
+    fn watch_output<'a>(
+        &self,
+        root: &Utf8Path,
+        clock: &Clock,
+        path: &'a Utf8Path,
+        file: Option<&OutputFile>,
+    ) -> Watch<'a> {
+        let (mut watch, metadata) =
             (Watch::new(root, path.as_str(), Role::Output), Role::Output.metadata(path));
-        let digest = match self.written.get(&*watch.path).zip(metadata.as_ref()) {
+        watch.digest = match self.written.get(&*watch.path).zip(metadata.as_ref()) {
             Some((contents, metadata)) => Some(output_digest(*contents, metadata)),
             None => Role::Output.digest(path),
         };
-        Watch { stamp: metadata.and_then(|it| clock.stamp(&it)), digest, ..watch }
+        watch.stamp = metadata.and_then(|it| clock.stamp(&it));
+        let is_listed =
+            || self.unlisted.is_empty() || !self.unlisted.contains(&relative_path(root, path));
+        watch.past.generated = file.filter(|_| is_listed()).map(generated_digest);
+        watch
     }
 
     fn clock(&self, root: &Utf8Path) -> Option<Clock> {
-        let scratch = unbazel_sync::make_cache_folder(root).ok()?.join("clock");
+        unbazel_sync::make_cache_folder(root).ok()?;
+        let scratch = cache::clock_file(root);
         unbazel_sync::write_atomically(&scratch, b"").ok()?;
         Clock::new(fs::metadata(scratch).ok()?.modified().ok()?, self.started.elapsed())
     }
@@ -213,7 +276,7 @@ fn destinations(analysis: &Analysis) -> impl Iterator<Item = Watch<'_>> {
     let overrides = config.module_overrides.values().chain(config.repository_overrides.values());
     overrides.chain(config.outputs.values()).chain(&config.distdirs).map(move |path| {
         let watch = Watch::new(root, path, Role::Destination);
-        Watch { digest: watch.role.digest(&watch.absolute_path(root)), ..watch }
+        Watch { digest: watch.digest_now(root), ..watch }
     })
 }
 
@@ -225,29 +288,27 @@ fn names_own_output(root: &Utf8Path, translations: &[Translation]) -> bool {
         let Subject::Target(label) = &gap.subject else { return false };
         let path = root.join(&*label.path());
         translations.iter().any(|translation| {
-            let below = unbazel_sync::relative_path(&translation.folder, &path);
+            let below = relative_path(&translation.folder, &path);
             RelPath::new(&below).is_some_and(|it| translation.files.contains_key(&it))
         })
     })
 }
 
-fn absolute_paths(folder: &Utf8Path, files: &FileSet) -> impl Iterator<Item = Utf8PathBuf> {
-    files.keys().map(move |path| folder.join(&**path))
-}
-
 /// The folders that we made, which the next run would list. They are added to `ours`.
 fn made_folders<'a>(
     root: &Utf8Path,
-    inputs: &Inputs,
-    written: &'a [Utf8PathBuf],
+    is_watched: impl Fn(&str) -> bool,
+    written: &'a [(Utf8PathBuf, Option<&OutputFile>)],
     ours: &mut FastSet<&'a str>,
 ) -> Vec<&'a Utf8Path> {
-    let listed: FastSet<&str> = inputs.folders.iter().map(|(path, _)| &**path).collect();
     let mut made = Vec::new();
-    for file in written {
-        let unlisted = file.ancestors().skip(1).take_while(|it| !listed.contains(it.as_str()));
+    for (file, _) in written {
+        let unlisted = file.ancestors().skip(1).take_while(|it| !is_watched(it.as_str()));
         made.extend(unlisted.take_while(|it| it.starts_with(root) && ours.insert(it.as_str())));
     }
+    // No run lists the folder of our records.
+    let state = root.join(STATE_FOLDER);
+    made.retain(|folder| *folder != state);
     made
 }
 
@@ -262,7 +323,10 @@ fn survey_again(path: &Utf8Path, then: &Listing, ours: &FastSet<&str>) -> Option
 }
 
 fn watch_new_folder<'a>(root: &Utf8Path, clock: &Clock, path: &'a Utf8Path) -> Watch<'a> {
-    let stamp = Role::Folder.metadata(path).and_then(|metadata| clock.stamp(&metadata));
-    let digest = Role::Folder.digest(path);
-    Watch { stamp, digest, ..Watch::new(root, path.as_str(), Role::Folder) }
+    let mut watch = Watch::new(root, path.as_str(), Role::Folder);
+    if let Ok(Survey { listing, has_links, metadata }) = unbazel_bazel::survey(path) {
+        watch.stamp = clock.stamp(&metadata).filter(|_| !has_links);
+        watch.set_listing(&listing);
+    }
+    watch
 }

@@ -10,8 +10,8 @@ use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use unbazel_bazel::{EntryKind, Listing, Readers};
-use unbazel_ir::fingerprint;
+use unbazel_bazel::{EntryKind, Listing};
+use unbazel_ir::{OutputFile, fingerprint};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Role {
@@ -40,19 +40,14 @@ pub struct Watch<'a> {
     pub past: Past<'a>,
 }
 
-/// Which packages read a path, and what they saw. A revision uses it to limit its work.
-#[derive(Clone, Serialize, Deserialize)]
+/// What a revision needs to know of a path, beyond whether it has changed.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Past<'a> {
-    pub readers: Readers,
-    /// A file's text, or a folder's [`listing_text`], unless there are several readers.
+    /// A folder's [`listing_text`].
     #[serde(borrow)]
-    pub text: Cow<'a, str>,
-}
-
-impl Default for Past<'_> {
-    fn default() -> Self {
-        Self { readers: Readers::SEVERAL, text: "".into() }
-    }
+    pub listing: Cow<'a, str>,
+    /// The [`generated_digest`] of a file that the manifest lists.
+    pub generated: Option<u64>,
 }
 
 impl<'a> Watch<'a> {
@@ -70,7 +65,32 @@ impl<'a> Watch<'a> {
     pub fn holds(&self, root: &Utf8Path) -> bool {
         let path = self.absolute_path(root);
         let stamp = || self.role.metadata(&path).as_ref().map(stamp);
-        self.stamp.is_some() && self.stamp == stamp() || self.role.digest(&path) == self.digest
+        self.stamp.is_some() && self.stamp == stamp() || self.digest_now(root) == self.digest
+    }
+
+    /// Reads what is there now.
+    pub fn digest_now(&self, root: &Utf8Path) -> Option<u64> {
+        let path = self.absolute_path(root);
+        match self.role {
+            // Its digest is the same in every clone.
+            Role::Destination => {
+                let [root, path] = [root, &path].map(|it| it.canonicalize_utf8().ok());
+                Some(fingerprint(unbazel_sync::relative_path(&root?, &path?)))
+            }
+            role => role.digest(&path),
+        }
+    }
+
+    /// The entries that a folder had, if it was there.
+    pub fn listing(&self) -> Option<Listing> {
+        self.digest.and_then(|_| parse_listing(&self.past.listing))
+    }
+
+    /// Notes the entries of a folder.
+    pub fn set_listing(&mut self, listing: &Listing) {
+        let text = listing_text(listing);
+        self.digest = Some(contents_digest(text.as_bytes()));
+        self.past.listing = text.into();
     }
 
     pub fn absolute_path(&self, root: &Utf8Path) -> Utf8PathBuf {
@@ -80,11 +100,15 @@ impl<'a> Watch<'a> {
     }
 }
 
-impl Role {
-    pub fn is_read(self) -> bool {
-        matches!(self, Self::Input | Self::Folder)
-    }
+/// The index of a watch among those that are sorted by path.
+pub fn find(watches: &[Watch], path: &str, role: Role) -> Option<usize> {
+    let from = watches.partition_point(|watch| *watch.path < *path);
+    (from..watches.len())
+        .take_while(|at| watches[*at].path == path)
+        .find(|at| watches[*at].role == role)
+}
 
+impl Role {
     pub fn metadata(self, path: &Utf8Path) -> Option<Metadata> {
         match self {
             Self::Input | Self::Folder => path.metadata().ok(),
@@ -93,7 +117,7 @@ impl Role {
         }
     }
 
-    /// Reads what is there now.
+    /// Reads the contents of what is there now.
     pub fn digest(self, path: &Utf8Path) -> Option<u64> {
         let contents = || unbazel_bazel::digest(path).map(|digest| short(&digest));
         let digest = match self {
@@ -102,10 +126,16 @@ impl Role {
                 .map(|listing| contents_digest(listing_text(&listing).as_bytes())),
             Self::Output => contents()
                 .and_then(|contents| Ok(output_digest(contents, &path.symlink_metadata()?))),
-            Self::Destination => path.canonicalize().map(fingerprint),
+            Self::Destination => return None,
         };
         digest.map_or_else(|error| unbazel_bazel::is_failure(&error).then_some(UNREADABLE), Some)
     }
+}
+
+/// A fingerprint of a file as a back end made it, without its marks and what people have added.
+pub fn generated_digest(file: &OutputFile) -> u64 {
+    let ownership = std::mem::discriminant(&file.ownership);
+    fingerprint((&file.contents, ownership, file.executable, &file.package))
 }
 
 pub fn output_digest(contents: u64, metadata: &Metadata) -> u64 {
@@ -134,7 +164,7 @@ pub fn listing_text(listing: &Listing) -> String {
     text
 }
 
-pub fn parse_listing(text: &str) -> Option<Listing> {
+fn parse_listing(text: &str) -> Option<Listing> {
     let entry = |text: &str| {
         KINDS
             .iter()
@@ -176,7 +206,7 @@ impl Clock {
     }
 }
 
-fn stamp(metadata: &Metadata) -> u64 {
+pub fn stamp(metadata: &Metadata) -> u64 {
     #[cfg(unix)]
     let file = std::os::unix::fs::MetadataExt::ino(metadata);
     #[cfg(not(unix))]

@@ -7,7 +7,7 @@ use unbazel_sync::{Change, relative_path};
 
 use super::snapshot::{GAPS, sections};
 use super::store::{Proposal, Store};
-use crate::drift::cache::{self, Stored};
+use crate::drift::cache::{self, LastRun};
 use crate::drift::{self, Edit, Overview, history};
 use crate::pipeline::{Analysis, Translation};
 
@@ -42,7 +42,7 @@ pub fn gather<'a>(
     // Git knows when the snapshots were recorded. The cache knows only of the last `sync`.
     let paths = proposals.iter().map(|it| it.path.as_str());
     let from_git = || history::changed_files(&analysis.root, cache::files_read(analysis), paths);
-    let from_cache = || Some(Stored::read(&analysis.root)?.last_run()?.changed_files(analysis));
+    let from_cache = || Some(LastRun::read(&analysis.root)?.changed_files(analysis));
     let changed = (!all.is_empty()).then(|| from_git().or_else(from_cache)).flatten();
     let changed = changed.unwrap_or_default();
     let drifts = drift::explain(analysis, &all, &changed);

@@ -13,12 +13,12 @@ use rayon::prelude::*;
 use unbazel_ir::graph::reachable;
 use unbazel_ir::{
     Action, Bundling, Condition, ExecPath, FastMap, FastSet, File, Guarded, Kind, List, Outcome,
-    Piece, Project, Repo, Root, Status, Target, TargetId, fingerprint,
+    Piece, Project, Repo, Root, Status, Target, TargetId,
 };
 use unbazel_plan::{Gaps, Graph, Part, Reasons, Targets, edges};
 
 use crate::settings::testing;
-use needs::{Needs, normalized, short_union};
+use needs::{normalized, short_union};
 
 pub struct Plan<'a> {
     /// The project's targets, without those that a gap of this back end always blocks.
@@ -27,9 +27,9 @@ pub struct Plan<'a> {
     /// The generated files that some target reads, or that the user may ask for.
     needed_files: FastSet<&'a ExecPath>,
     /// For each target, the condition under which the build defines it.
-    defined: Needs,
+    defined: Vec<Condition>,
     /// For each target, the condition under which it is part of `all`.
-    built: Needs,
+    built: Vec<Condition>,
     /// For each external repository, the condition under which the build defines one of its targets
     /// or reads one of its files.
     used_repositories: FastMap<Repo, Condition>,
@@ -43,14 +43,11 @@ pub struct Plan<'a> {
     in_runfiles: FastSet<usize>,
     /// The targets whose runfiles another target includes.
     included: FastSet<&'a TargetId>,
-    /// A fingerprint of the reasons for which the external repositories are used.
-    pub repository_needs: u64,
     pub has_testing: bool,
 }
 
 impl<'a> Plan<'a> {
-    /// `whole_has_host_tools` is set if `project` is a slice of a project that has host tools.
-    pub fn new(project: &'a Project, whole_has_host_tools: bool) -> Self {
+    pub fn new(project: &'a Project) -> Self {
         let gaps = limits::gaps(project);
         let is_kept = |it: &&Target| !gaps.has_any(it) || !gaps.buildable(it).is_never();
         let targets = Targets::new(project.targets().filter(is_kept));
@@ -61,13 +58,12 @@ impl<'a> Plan<'a> {
             targets,
             gaps,
             needed_files: FastSet::default(),
-            defined: Needs::default(),
-            built: Needs::default(),
+            defined: Vec::new(),
+            built: Vec::new(),
             used_repositories: FastMap::default(),
             read_repositories: FastSet::default(),
             tools: FastMap::default(),
             depends_on_platform: FastMap::default(),
-            repository_needs: 0,
             included: FastSet::default(),
         };
         let users = plan.in_runfiles.iter().map(|index| plan.targets.all[*index]);
@@ -79,7 +75,7 @@ impl<'a> Plan<'a> {
         for (id, differs) in &mut plan.tools {
             *differs = plan.targets.index(id).is_some_and(|it| plan.depends_on_platform[&it]);
         }
-        let has_host_tools = whole_has_host_tools || plan.has_host_tools();
+        let has_host_tools = plan.has_host_tools();
         (plan.defined, plan.built) = rayon::join(
             || needs::defined(project, &plan, &graph),
             || needs::built(project, &plan, &graph, has_host_tools),
@@ -89,7 +85,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The outcomes of the targets that have gaps under CMake. Their causes are sorted, so that the
-    /// order of a target's dependencies makes no difference to a revision.
+    /// order of a target's dependencies makes no difference.
     pub fn outcomes(&self, project: &Project) -> Vec<Outcome> {
         let mut outcomes = self.gaps.outcomes(project, |_, _| false);
         for outcome in &mut outcomes {
@@ -100,32 +96,12 @@ impl<'a> Plan<'a> {
         outcomes
     }
 
-    /// A fingerprint of all that the rest of the project asks of the target at `index`.
-    pub fn demands(&self, index: usize) -> u64 {
-        let target = self.targets.all[index];
-        let outputs = target.actions.values().flat_map(|action| &action.outputs);
-        let needed: Vec<_> =
-            outputs.filter(|it| self.needed_files.contains(&it.location)).collect();
-        let reasons = [&self.defined, &self.built].map(|needs| needs.fingerprints[index]);
-        let as_tool = (self.tools.get(&target.id), self.depends_on_platform.get(&index));
-        fingerprint((
-            reasons,
-            needed,
-            as_tool,
-            self.in_runfiles.contains(&index),
-            target.by_default,
-            self.is_included(&target.id),
-        ))
-    }
-
     pub fn defined(&self, id: &TargetId) -> Condition {
-        self.targets
-            .index(id)
-            .map_or_else(Condition::never, |it| self.defined.conditions[it].clone())
+        self.targets.index(id).map_or_else(Condition::never, |it| self.defined[it].clone())
     }
 
     pub fn built(&self, id: &TargetId) -> Condition {
-        self.targets.index(id).map_or_else(Condition::never, |it| self.built.conditions[it].clone())
+        self.targets.index(id).map_or_else(Condition::never, |it| self.built[it].clone())
     }
 
     pub fn uses(&self, repo: &Repo) -> Condition {
@@ -212,7 +188,7 @@ impl<'a> Plan<'a> {
         let is_alone = project.repositories.iter().all(|repository| repository.repo.is_main())
             && project.packages.iter().all(|package| package.id.repo.is_main());
         for (index, target) in self.targets.all.iter().enumerate().filter(|_| !is_alone) {
-            let defined = &self.defined.conditions[index];
+            let defined = &self.defined[index];
             uses.entry(target.id.label.repo()).or_default().add(defined.clone());
             self.read_repositories.extend(edges::globbed_repositories(target).cloned());
             let (mut paths, builds) = (Vec::new(), |part: Part| self.builds(index, part));
@@ -239,8 +215,6 @@ impl<'a> Plan<'a> {
         }
         uses.remove(&Repo::MAIN);
         let testing = testing();
-        let all = uses.iter().map(|(repo, reasons)| (repo, normalized(reasons, &testing)));
-        self.repository_needs = fingerprint(Vec::from_iter(all));
         let anywhere = |it: Reasons| short_union(&normalized(&it, &testing), &Condition::ALWAYS);
         // A repository may link to the files of one that is listed before it.
         for repository in project.repositories.iter().rev().filter(|r| !r.repo.is_main()) {

@@ -2,7 +2,7 @@
 //!
 //! Both conditions end up in `if()` commands that people read, so a long one is widened.
 
-use unbazel_ir::{Condition, FastMap, Kind, Project, Target, TargetId, fingerprint};
+use unbazel_ir::{Condition, FastMap, Kind, Project, Target, TargetId};
 use unbazel_plan::{Graph, Reasons, where_needed};
 
 use super::tools::Platforms;
@@ -12,16 +12,8 @@ use crate::settings::{cross_compiling, host_build, testing};
 /// The most atoms that a condition for needing something may have before it is widened.
 const MAX_LENGTH: usize = 8;
 
-/// One condition for each target, by its index.
-#[derive(Default)]
-pub struct Needs {
-    pub conditions: Vec<Condition>,
-    /// A fingerprint of the reasons that each condition was made from.
-    pub fingerprints: Vec<u64>,
-}
-
 /// A target is defined where the user may ask for it, or where a defined target needs it.
-pub fn defined(project: &Project, plan: &Plan, graph: &Graph) -> Needs {
+pub fn defined(project: &Project, plan: &Plan, graph: &Graph) -> Vec<Condition> {
     let is_requested = |id: &TargetId| {
         let found = project.outcomes.binary_search_by(|outcome| outcome.label.cmp(&id.label));
         id.variant.is_default() && found.is_ok_and(|at| project.outcomes[at].requested)
@@ -43,7 +35,12 @@ pub fn defined(project: &Project, plan: &Plan, graph: &Graph) -> Needs {
 
 /// A target is part of `all` where a plain `bazel build` makes it. If the project has host tools,
 /// nothing is part of `all` in the host build, which makes only the tools that it is asked for.
-pub fn built(project: &Project, plan: &Plan, graph: &Graph, has_host_tools: bool) -> Needs {
+pub fn built(
+    project: &Project,
+    plan: &Plan,
+    graph: &Graph,
+    has_host_tools: bool,
+) -> Vec<Condition> {
     let main_build = if has_host_tools { !host_build() } else { Condition::ALWAYS };
     let (with_tests, native) = (testing().and(&main_build), !cross_compiling());
     let own = |target: &Target| {
@@ -68,7 +65,7 @@ fn find(
     graph: &Graph,
     own: impl Fn(&Target) -> Condition,
     for_host_tool: impl Fn(&mut Reasons),
-) -> Needs {
+) -> Vec<Condition> {
     let targets = &plan.targets.all;
     let own = |target: &&Target| match target.kind {
         Kind::External(_) => Condition::never(),
@@ -76,7 +73,7 @@ fn find(
     };
     let own: Vec<_> = targets.iter().map(own).collect();
     let buildable: Vec<_> = targets.iter().map(|target| plan.gaps.buildable(target)).collect();
-    let (testing, mut fingerprints) = (testing(), vec![0; targets.len()]);
+    let testing = testing();
     // Most targets share their reasons with many others, and shortening a formula is slow.
     let mut known: FastMap<(Vec<Condition>, Condition), Condition> = FastMap::default();
     let combine = |index: usize, mut reasons: Reasons| {
@@ -85,20 +82,17 @@ fn find(
         }
         reasons.add(own[index].clone());
         let (reasons, when) = (normalized(&reasons, &testing), &buildable[index]);
-        fingerprints[index] = fingerprint(&reasons);
         if reasons == [Condition::ALWAYS] {
             return when.clone();
         }
         let entry = known.entry((reasons, when.clone()));
         entry.or_insert_with_key(|(reasons, _)| short_union(reasons, when).and(when)).clone()
     };
-    let conditions = where_needed(graph, &buildable, |index| own[index].is_always(), combine);
-    Needs { conditions, fingerprints }
+    where_needed(graph, &buildable, |index| own[index].is_always(), combine)
 }
 
 /// The reasons in sorted order, without those that `testing` makes redundant. The result does not
-/// depend on which dependent gave which reason. So if a new reason leaves it unchanged in a slice of
-/// the project, it is unchanged in the whole project too.
+/// depend on which dependent gave which reason.
 pub fn normalized(reasons: &Reasons, testing: &Condition) -> Vec<Condition> {
     let mut reasons: Vec<Condition> = reasons.iter().cloned().collect();
     if reasons.len() > 1 {

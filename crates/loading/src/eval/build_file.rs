@@ -10,6 +10,7 @@ use starlark_syntax::syntax::ast::{AstLiteral, Expr, Stmt};
 use starlark_syntax::syntax::top_level_stmts::top_level_stmts;
 use unbazel_dialect as dialect;
 use unbazel_dialect::{Activity, Comments, Exposure, FileKind, LiteralFile, Parsed, Problem};
+use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{Code, Diagnostic, Gap, PackageId, Subject};
 
 use super::builder::Builder;
@@ -17,7 +18,6 @@ use super::literal::Program;
 use super::session::{Phase, Session};
 use super::statements::{Statements, bound_names, split};
 use super::{constants, globals};
-use crate::files::Readers;
 use crate::loader::Loader;
 use crate::package::{Binding, Call, Implementation, Package, Rule, display_name};
 use crate::tree::RepoFiles;
@@ -48,7 +48,14 @@ impl Loader {
             let literal = self.preview().is_none().then(|| file.run_literal()).flatten();
             literal.map_or_else(|| file.run_compiled(), Ok).map(Arc::new)
         };
-        cell.get_or_init(|| Readers::only(id).charge(evaluate)).clone()
+        let key = Key::package(id);
+        trace::note(key);
+        let traced = || {
+            let (package, trace) = trace::of(evaluate);
+            self.loaded.package_traces.lock().insert(key, trace);
+            package
+        };
+        cell.get_or_init(traced).clone()
     }
 }
 

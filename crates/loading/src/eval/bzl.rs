@@ -4,6 +4,7 @@ use starlark::environment::{FrozenModule, Module};
 use starlark::eval::{Evaluator, FileLoader};
 use starlark::syntax::AstModule;
 use unbazel_dialect::{self as dialect, Activity, Exposure, FileKind, Problem, from_starlark};
+use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
     Code, Diagnostic, FastMap, Gap, Label, LabelError, PackageId, Severity, Subject, did_you_mean,
 };
@@ -157,11 +158,13 @@ impl Loader {
                 return Err(cycle(&active.lock()[start..]).into());
             }
             active.lock().push(file.clone());
-            let result = self.evaluate_bzl(file);
+            let (result, trace) = trace::of(|| self.evaluate_bzl(file));
+            self.loaded.bzl_traces.lock().push((Key::bzl_file(file), trace));
             active.lock().pop();
             bzl_files.write().insert(file.clone(), result.clone());
             result
         };
+        self.files.note(Key::bzl_file(file));
         known().unwrap_or_else(|| self.exclusively(|| known().unwrap_or_else(load)))
     }
 

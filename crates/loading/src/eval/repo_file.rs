@@ -12,12 +12,12 @@ use starlark::values::Value;
 use starlark::values::list_or_tuple::UnpackListOrTuple;
 use starlark::values::none::NoneType;
 use unbazel_dialect::{self as dialect, Problem, from_starlark};
+use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{Diagnostic, PackageId, RelPath, Repo, Subject};
 
 use super::coerce::Coercer;
 use super::native::is_harmless;
 use super::session::Session;
-use crate::files::Readers;
 use crate::loader::Loader;
 use crate::package::{AttrType, display_name};
 use crate::tree::{RepoFile, RepoFiles, Tree};
@@ -32,15 +32,22 @@ impl Loader {
 
     /// The files of `repo`. The first call fetches the repository if necessary.
     pub fn repo_files(&self, repo: &Repo) -> Result<Arc<RepoFiles>, Problem> {
+        if !repo.is_main() {
+            trace::note(Key::effect("repository", repo));
+        }
         if let Some(known) = self.loaded.trees.read().get(repo) {
             return Ok(known.clone());
         }
-        Readers::SEVERAL.charge(|| self.open_repo(repo))
+        trace::apart(|| self.open_repo(repo))
     }
 
     /// The files of a repository that something has opened already. This never fetches.
     pub fn opened_repo_files(&self, repo: &Repo) -> Option<Arc<RepoFiles>> {
         self.loaded.trees.read().get(repo).cloned()
+    }
+
+    pub fn opened_repos(&self) -> Vec<Repo> {
+        self.loaded.trees.read().keys().cloned().collect()
     }
 
     fn open_repo(&self, repo: &Repo) -> Result<Arc<RepoFiles>, Problem> {

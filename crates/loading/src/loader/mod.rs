@@ -12,13 +12,14 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::{Mutex, ReentrantMutex, RwLock};
 use starlark::environment::FrozenModule;
 use unbazel_dialect::{Activity, Problem, activity};
+use unbazel_ir::trace::{self, Key, Trace};
 use unbazel_ir::{
     Code, Diagnostic, FastMap, Gap, Label, LabelError, PackageId, Repo, RepoName, UnresolvedLabel,
 };
 use unbazel_options::{Bazelrc, Mappings, Options};
 
 use self::supplements::supplemented;
-use crate::files::{Files, Readers};
+use crate::files::Files;
 use crate::package::{Binding, Package};
 use crate::tree::RepoFiles;
 
@@ -56,6 +57,8 @@ type Once<T> = Arc<OnceLock<Result<T, Problem>>>;
 #[derive(Default)]
 pub(crate) struct Loaded {
     pub packages: RwLock<FastMap<PackageId, Once<Arc<Package>>>>,
+    pub package_traces: Mutex<FastMap<Key, Trace>>,
+    pub bzl_traces: Mutex<Vec<(Key, Trace)>>,
     pub trees: RwLock<FastMap<Repo, Arc<RepoFiles>>>,
     pub bzl_files: RwLock<FastMap<Label, Result<FrozenModule, Problem>>>,
     /// The chain of .bzl files being evaluated, by the one thread that holds the loader's lock.
@@ -106,6 +109,22 @@ impl Loader {
         self.warnings.lock().iter().cloned().collect()
     }
 
+    /// Every package that has been loaded or has failed to, in no order.
+    pub fn packages(&self) -> Vec<(PackageId, Result<Arc<Package>, Problem>)> {
+        let all = self.loaded.packages.read();
+        all.iter().filter_map(|(id, cell)| Some((id.clone(), cell.get()?.clone()))).collect()
+    }
+
+    /// What the loading of a package has depended on.
+    pub fn trace_of(&self, id: &PackageId) -> Trace {
+        self.loaded.package_traces.lock().get(&Key::package(id)).cloned().unwrap_or_default()
+    }
+
+    /// The same for each .bzl file that has been evaluated.
+    pub fn bzl_traces(&self) -> Vec<(Key, Trace)> {
+        self.loaded.bzl_traces.lock().clone()
+    }
+
     /// The label that `text` means in a file of `package`.
     pub fn label(&self, text: &str, package: &PackageId) -> Result<Label, LabelError> {
         let label = UnresolvedLabel::parse(text)?;
@@ -128,11 +147,13 @@ impl Loader {
     }
 
     pub fn warn(&self, warning: Diagnostic) {
+        trace::note(Key::effect("warning", &warning));
         self.warnings.lock().insert(warning);
     }
 
     /// Records a gap that belongs to the whole project. It fails `--strict` and blocks no target.
     pub fn add_project_gap(&self, gap: Arc<Gap>) {
+        trace::note(Key::effect("gap", &gap));
         self.project_gaps.lock().insert(gap);
     }
 
@@ -154,6 +175,6 @@ impl Loader {
     pub fn exclusively<T>(&self, work: impl FnOnce() -> T) -> T {
         let _waiting = Activity::lengthy(activity::current().unwrap_or(Arc::new("a repository")));
         let _guard = self.exclusive.lock();
-        Readers::SEVERAL.charge(work)
+        trace::apart(work)
     }
 }

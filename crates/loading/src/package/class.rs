@@ -207,6 +207,8 @@ pub struct StarlarkRule {
     pub function: Handle,
     /// The package of the file that defines it.
     pub package: PackageId,
+    /// A fingerprint of the calls that made it, which tells it from another rule of the same name.
+    pub origin: u64,
     pub outputs: Outputs,
     pub build_setting: Option<BuildSetting>,
     pub transition: Option<Arc<Transition>>,

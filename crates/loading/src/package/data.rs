@@ -84,10 +84,10 @@ impl Data {
 }
 
 /// An attribute's value as it was written: a sum of plain values and selects.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Configurable(pub SmallVec<[Part; 1]>);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Part {
     Value(Data),
     /// A branch without a key is `//conditions:default`.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use starlark::codemap::FileSpan;
 use unbazel_dialect as dialect;
+use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
     BuildCall, Code, Diagnostic, FastHasher, FastMap, FastSet, Gap, Label, Name, PackageId, Span,
 };
@@ -64,7 +65,7 @@ pub struct Rule {
 }
 
 /// A global whose value is a list of strings, or a sum of such lists and of `select()`s of them.
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub struct Constant {
     pub name: Name,
     /// The file that defines it.
@@ -191,6 +192,7 @@ impl Rule {
 
     /// An error in this rule, shown at its call, with the calls that led there.
     pub fn error(&self, code: Code, message: impl Into<String>) -> Diagnostic {
+        trace::note(Key::all_of(&self.label.package));
         let error = Diagnostic::error(code, message);
         let Some((last, outer)) = self.calls.split_last() else { return error };
         outer.iter().rev().fold(error.at(last.span()), |error, call| {
@@ -200,6 +202,7 @@ impl Rule {
 
     /// Adds a frame to `error` that points at this rule's call in its BUILD file.
     pub fn note(&self, error: Diagnostic, note: impl Into<String>) -> Diagnostic {
+        trace::note(Key::all_of(&self.label.package));
         match self.calls.first() {
             Some(call) => error.with_frame(call.span(), note),
             None => error,

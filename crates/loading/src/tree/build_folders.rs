@@ -4,24 +4,11 @@
 //! a `CMakeCache.txt` too, so the name of a file proves nothing.
 
 use camino::Utf8Path;
-use unbazel_ir::RelPath;
+use unbazel_ir::{RelPath, trace};
 
 use super::RepoFiles;
 use crate::disk::{EntryKind, Listing};
-use crate::files::Readers;
-
-const CMAKE_CACHE: &str = "CMakeCache.txt";
-/// The folders that our CMake output makes in its build trees, each if the project needs it.
-const CMAKE_STATE: [&str; 2] = ["unbazel-cmake", "execroot"];
-/// Cargo writes one or both of these in its target folder.
-const CARGO_FILES: [&str; 2] = [".rustc_info.json", "CACHEDIR.TAG"];
-/// Cargo locks this file in the folder of each profile that it has built.
-const CARGO_LOCK: &str = ".cargo-lock";
-
-/// Whether a file of this name can mark its folder as the output of a build.
-pub(super) fn is_mark(name: &str) -> bool {
-    [CMAKE_CACHE, CARGO_LOCK].contains(&name) || CARGO_FILES.contains(&name)
-}
+use crate::marks::{CARGO_FILES, CARGO_LOCK, CMAKE_CACHE, CMAKE_STATE};
 
 impl RepoFiles {
     pub(super) fn is_build_folder(&self, folder: &RelPath) -> bool {
@@ -36,7 +23,7 @@ impl RepoFiles {
     fn is_cmake_tree(&self, folder: &RelPath, listing: &Listing) -> bool {
         let names_its_folder = || {
             let read = || self.read(&folder.child(CMAKE_CACHE)).ok();
-            let cache = String::from_utf8_lossy(&Readers::SEVERAL.charge(read)?).into_owned();
+            let cache = String::from_utf8_lossy(&trace::apart(read)?).into_owned();
             let key = "CMAKE_CACHEFILE_DIR:INTERNAL=";
             let made = cache.lines().find_map(|line| line.strip_prefix(key))?;
             let made = Utf8Path::new(made).canonicalize().ok()?;

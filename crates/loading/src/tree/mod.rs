@@ -9,17 +9,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use unbazel_ir::{Code, Diagnostic, FastSet, Gap, Label, PackageId, RelPath, Repo};
 
 use crate::disk::{EntryKind, Listing};
-use crate::files::{Files, Readers};
+use crate::files::{Concern, Files};
+use crate::marks::BUILD_FILES;
 use crate::preludes;
 
 pub(crate) use self::glob::{Globber, Want};
-
-const BUILD_FILES: [&str; 2] = ["BUILD.bazel", "BUILD"];
-
-/// Whether a file of this name decides if its folder is a package, or is seen at all.
-pub fn marks_folder(name: &str) -> bool {
-    BUILD_FILES.contains(&name) || build_folders::is_mark(name)
-}
 
 /// Where the files of a repository are.
 #[derive(Clone)]
@@ -94,9 +88,9 @@ impl RepoFiles {
     }
 
     /// Everything in a folder, whether Bazel sees it or not.
-    fn list(&self, folder: &str) -> Option<Arc<Listing>> {
+    fn list(&self, folder: &str, concern: Concern) -> Option<Arc<Listing>> {
         let Some((root, path)) = self.embedded(folder) else {
-            return self.disk.list(&self.disk_path(folder)?);
+            return self.disk.list_for(&self.disk_path(folder)?, concern);
         };
         let entries = if folder.is_empty() { root } else { root.get_dir(path)? }.entries().iter();
         let entries = entries.filter_map(|entry| {
@@ -106,9 +100,9 @@ impl RepoFiles {
         Some(Arc::new(entries.collect()))
     }
 
-    /// Like `list`, for callers that depend only on subfolders and [marker files](marks_folder).
+    /// Like `list`, for callers that depend only on subfolders and the files that mark it.
     fn survey(&self, folder: &str) -> Option<Arc<Listing>> {
-        Readers::NOBODY.charge(|| self.list(folder))
+        self.list(folder, Concern::Structure)
     }
 
     pub fn kind(&self, path: &RelPath) -> Option<EntryKind> {
@@ -116,7 +110,7 @@ impl RepoFiles {
             return Some(EntryKind::Folder);
         }
         let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-        self.list(folder)?.get(name).copied()
+        self.list(folder, Concern::Entry(name))?.get(name).copied()
     }
 
     /// The name of the BUILD file that makes `folder` a package.
@@ -163,7 +157,7 @@ impl RepoFiles {
         folder: &RelPath,
         wanted: impl Fn(&str, EntryKind) -> bool,
     ) -> Vec<(RelPath, EntryKind)> {
-        let Some(listing) = self.list(folder) else { return Vec::new() };
+        let Some(listing) = self.list(folder, Concern::All) else { return Vec::new() };
         let entries = listing.iter().filter(|(name, kind)| wanted(name, **kind));
         let entries = entries.map(|(name, kind)| (folder.child(name), *kind));
         entries.filter(|(path, kind)| self.is_seen(path, *kind)).collect()

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use unbazel_ir::{
-    Code, Diagnostic, External, Label, PackageId, RelPath, Repo, Span, UnresolvedLabel,
+    Code, Diagnostic, External, Label, PackageId, RelPath, Repo, Span, UnresolvedLabel, trace,
 };
 
 use crate::pattern::{Pattern, Scope};
@@ -233,6 +233,7 @@ impl Entry {
 
     fn used<T>(&self, result: T) -> T {
         self.matched.store(true, Ordering::Relaxed);
+        trace::note(trace::Key::effect("mapping", &self.key));
         result
     }
 

@@ -9,6 +9,7 @@ use std::fmt::Write;
 
 use serde::Deserialize;
 use toml_edit::Document;
+use toml_edit::de::ValueDeserializer;
 use toml_writer::{ToTomlKey, ToTomlValue};
 use unbazel_ir::{Diagnostic, RelPath};
 
@@ -106,36 +107,54 @@ impl Manifest {
             let _ = writeln!(text, "ejected = {}", Vec::from_iter(&self.ejected).to_toml_value());
         }
         for (id, records) in &self.outputs {
+            let start = output_start(id);
             add_lines(&mut text, records.iter(), |(path, record), text| {
-                writeln!(text, "\n{}{record}", line_start(id, path))
+                writeln!(text, "\n{start}{} = {record}", path.to_toml_key())
             });
         }
         text
     }
 }
 
-/// What comes before the record in the line of a file.
-fn line_start(id: &OutputId, path: &RelPath) -> String {
+/// What comes before the path in the lines of an output.
+fn output_start(id: &OutputId) -> String {
     let folder = if id.folder.is_empty() { "." } else { &id.folder };
-    let [back_end, folder, path] = [&id.back_end, folder, path].map(ToTomlKey::to_toml_key);
-    format!("{back_end}.{folder}.{path} = ")
+    format!("{}.{}.", id.back_end.to_toml_key(), folder.to_toml_key())
 }
 
-/// Replaces the record of one file in a text that [`Manifest::text`] gave, and returns the old one.
-/// The other lines are not parsed.
-pub(crate) fn replace_record(
+/// Puts the sorted `records` of an output in a text that [`Manifest::text`] gave, and returns the
+/// records that they replace. No other is parsed. `None` if that is not enough to be sure of the result.
+pub(crate) fn replace_records(
     text: &mut String,
     id: &OutputId,
-    path: &RelPath,
-    record: &Record,
-) -> Result<Record, Diagnostic> {
-    let (start, missing) = (format!("\n{}", line_start(id, path)), || {
-        damaged(MANIFEST, &format!("it does not list {}", id.path(path)))
-    });
-    let at = text.find(&start).ok_or_else(missing)? + start.len();
-    let old = text[at..].lines().next().unwrap_or_default();
-    let parsed =
-        old.parse().and_then(|it: toml_edit::de::ValueDeserializer| Record::deserialize(it));
-    text.replace_range(at..at + old.len(), &record.to_string());
-    parsed.map_err(|_| missing())
+    records: &[(&RelPath, Record)],
+) -> Option<Vec<Option<Record>>> {
+    let start = format!("\n{}", output_start(id));
+    let (mut new, mut rest) = (String::with_capacity(text.len()), &text[text.find(&start)?..]);
+    let (mut copied, mut replaced) = (0, Vec::new());
+    for (path, record) in records {
+        let mut old = None;
+        while let Some(entry) = rest.strip_prefix(&start) {
+            let line = entry.split_inclusive('\n').next()?;
+            let (key, value) = line.split_once(" = {")?;
+            let listed = key.strip_prefix('"').map_or(Some(key), |key| key.strip_suffix('"'))?;
+            (!listed.contains(['\\', '"', '\''])).then_some(())?;
+            if listed >= path.as_str() {
+                old = (listed == path.as_str())
+                    .then(|| (format!("{{{value}"), start.len() + line.len()));
+                break;
+            }
+            rest = &entry[line.len()..];
+        }
+        new += &text[copied..text.len() - rest.len()];
+        let _ = writeln!(new, "{start}{} = {record}", path.to_toml_key());
+        rest = &rest[old.as_ref().map_or(0, |(_, length)| *length)..];
+        copied = text.len() - rest.len();
+        let parse = |text: &str| {
+            Record::deserialize(text.trim_end().parse::<ValueDeserializer>().ok()?).ok()
+        };
+        replaced.push(old.map_or(Some(None), |(text, _)| parse(&text).map(Some))?);
+    }
+    *text = new + &text[copied..];
+    Some(replaced)
 }

@@ -16,7 +16,7 @@ use unbazel_ir::{Code, Diagnostic, OutputFile, RelPath};
 use crate::disk::{self, failure};
 use crate::record::Record;
 use crate::text::{has_digest, normalized};
-pub(crate) use format::{ATTRIBUTES, ATTRIBUTES_TEXT, replace_record};
+pub(crate) use format::{ATTRIBUTES, ATTRIBUTES_TEXT, replace_records};
 
 pub(crate) const MANIFEST: &str = ".unbazel/manifest.toml";
 pub(crate) const JOURNAL: &str = ".unbazel/journal.toml";

@@ -5,6 +5,7 @@ mod objc;
 mod shared;
 pub(crate) mod stamp;
 
+use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
     Cc, CcBinary, CcLibrary, Condition, File, Guarded, Kind, Language, Linkage, List, Piece,
     Prebuilt, RelPath, Setting, TargetId, Word,
@@ -272,8 +273,7 @@ fn use_programs(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     if programs.is_empty() {
         return Ok(());
     }
-    // This reads the headers of all that is below the programs, which no slice follows.
-    cx.analyzer.depends_on_order.set(true);
+    trace::note(Key::INSPECTS);
     let when = programs.when_any();
     let theirs = headers_of(cx, programs);
     if !theirs.virtual_includes.is_empty() {

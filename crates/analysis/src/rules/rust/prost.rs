@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use unbazel_dialect::Provider;
+use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
     Action, CargoDependency, Command, Condition, CrateKind, File, Guarded, Kind, Label, List,
     PackageId, RelPath, Repo, RustCrate, TargetId,
@@ -317,19 +318,22 @@ fn added_to(
     let TargetId { label, variant } = &proto.target.id;
     let label = label.package.label(&format!("{}.{suffix}", label.name));
     let package = cx.analyzer.loader.load_package(&label.package)?;
+    trace::note(Key::name(&label));
     if package.rules.contains_key(&label.name) {
         return Err(cx.gap(format!("unbazel needs the name {label} for generated code")));
     }
     let id = TargetId { label, variant: variant.clone() };
-    if !cx.analyzer.done.contains_key(&id) {
+    if cx.analyzer.known(&id).is_none() {
         let rule = proto.rule.clone().unwrap_or_else(|| cx.rule.clone());
-        let result = Context::new(cx.analyzer, &package, &rule, id.clone()).run(|cx| {
+        let run = |cx: &mut Context| {
             cx.out.rule = None;
             cx.out.target.rule = RULE.into();
             cx.out.target.comment.clear();
             cx.need(&Condition::ALWAYS, proto);
             analyze(cx)
-        });
+        };
+        let result =
+            cx.analyzer.add(&id, |it| Context::new(it, &package, &rule, id.clone()).run(run));
         cx.analyzer.done.insert(id.clone(), result.map(Arc::new));
     }
     cx.analyzer.done[&id].clone()

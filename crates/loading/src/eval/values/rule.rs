@@ -321,6 +321,7 @@ pub(crate) fn functions(builder: &mut GlobalsBuilder) {
             provides: given.provides()?,
             parent: None,
             package,
+            origin: unbazel_ir::fingerprint(eval.call_stack().to_string()),
         };
         let Some(parent) = given.get("parent") else {
             return define(Implementation::Starlark(Box::new(definition)), attrs);
