@@ -243,6 +243,7 @@ impl<'a> Headers<'a> {
             .iter()
             .any(|(_, base, all)| **base == root && all.iter().any(|it| it.when.is_always()));
         self.add_roots(name, public, has_root, body);
+        self.add_foreign_roots(name, public, body);
 
         // A generated folder with a program such as `version` is searched after the system's.
         let has_program = |include: &Include| {
@@ -357,6 +358,28 @@ impl<'a> Headers<'a> {
                         .items(items),
                 );
             }
+        }
+    }
+
+    /// Gives a target the root of each header that it declares in another repository. Under Bazel any library of
+    /// that repository passes the root on, and here only one that has headers does.
+    fn add_foreign_roots(&self, name: &str, public: &str, body: &mut Body) {
+        let cx = self.scope.cx;
+        let foreign =
+            self.all.iter().filter(|it| it.file.location.repo != *self.target.id.label.repo());
+        let all: List<_> =
+            foreign.map(|it| (it.when.clone(), it.file.location.root_folder())).collect();
+        for Guarded { when, value: root } in all.merged() {
+            let (command, item) = match roots::is_plain(cx, &root) {
+                true => ("target_include_directories", cx.path(&root)),
+                false => {
+                    ("target_compile_options", roots::quoted(cx, mirror::quoted_root(cx, &root)))
+                }
+            };
+            body.under(
+                &when,
+                Command::new(command).arg(name).arg(public).items([self.in_build(item)]),
+            );
         }
     }
 
