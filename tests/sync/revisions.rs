@@ -188,6 +188,21 @@ fn rules_and_aspects_that_read_deep_into_their_dependencies_are_run_again() {
 }
 
 #[test]
+fn a_source_beside_others_of_its_kind_may_still_change_a_shared_file() {
+    let fixture = converted(&layers(), CARGO);
+    for number in 0..3 {
+        assert!(!fixture.read("Cargo.toml").contains("parallel"));
+        fixture.write(&format!("p1/new{number}.c"), "");
+        assert_eq!(syncs_quickly(&fixture), Some(true));
+    }
+    assert!(fixture.read("Cargo.toml").contains("parallel"));
+    let fixture = converted(&layers(), CMAKE);
+    fixture.write("p1/a${b}.c", "");
+    assert_eq!(syncs_quickly(&fixture), Some(true));
+    assert!(fixture.read("unbazel-gaps-cmake.txt").contains("//p3:test"));
+}
+
+#[test]
 fn a_gap_that_names_a_line_follows_it() {
     let mut packages = layers();
     packages[0] += "cc_library(name = 'broken', deps = [':none'], copts = ['$(NONE)'])\n";

@@ -17,7 +17,7 @@ pub use unbazel_analysis::Revised;
 pub use unbazel_dialect::{Problem, STACK_SIZE, activity};
 pub use unbazel_fetch::without_secrets;
 pub use unbazel_ir::did_you_mean;
-pub use unbazel_ledger::Ledger;
+pub use unbazel_ledger::{Ledger, Touches};
 pub use unbazel_loading::lacking_rule_set;
 pub use unbazel_loading::{
     Call, Changes, Configurable, Data, EntryKind, FileInput, FolderInput, Inputs, Listing, Package,

@@ -27,7 +27,7 @@ mod wrapper;
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use unbazel_ir::{Diagnostic, Emitted, Layout, NamedConfig, Project, RelPath};
+use unbazel_ir::{Diagnostic, Emitted, FileSet, Layout, NamedConfig, Package, Project, RelPath};
 
 pub use crate::adopt::{Adoption, adopt};
 pub use crate::delegate::{FOLDER as DELEGATED_FOLDER, delegate};
@@ -51,6 +51,30 @@ pub trait Sources {
 /// The files of the Cargo workspace, and the targets that it cannot hold.
 pub fn emit(project: &Project, layout: &Layout) -> Emitted {
     emit_plan(&plan(project, layout))
+}
+
+/// The files of a few packages of `project`, as they were `earlier` and as they are, after a change to
+/// C or C++ sources that have others of their kind, or to comments outside Rust targets. `None` if other
+/// files may differ too.
+///
+/// They are what [`emit`] would give if the earlier ones are what it gave, which the caller must check.
+pub fn emit_again(project: &Project, layout: &Layout, earlier: &[Package]) -> Option<[FileSet; 2]> {
+    let plan = plan(project, layout);
+    let [mut then, mut now] = [(); 2].map(|()| Workspace::new(&plan));
+    let mut was_large = false;
+    for old in earlier.iter().flat_map(|package| &package.targets) {
+        let new = plan.targets.get(&old.id)?;
+        was_large |= workspace::is_large(old);
+        if old != new {
+            wrapper::emit(&plan, old, &mut then);
+            wrapper::emit(&plan, new, &mut now);
+        }
+    }
+    let is_untouched = |package: &&Package| earlier.iter().all(|it| it.id != package.id);
+    let others = project.packages.iter().filter(is_untouched);
+    was_large |= others.flat_map(|package| &package.targets).any(workspace::is_large);
+    let files = [then, now].map(Workspace::into_files);
+    (was_large == project.targets().any(workspace::is_large)).then_some(files)
 }
 
 /// A setting is either a feature or a variable, since the two could disagree. It is a feature unless
@@ -81,7 +105,7 @@ fn emit_plan<'a>(plan: &'a Plan<'a>) -> Emitted {
     Emitted {
         files: workspace.finish(),
         shortfalls: outcomes,
-        gaps: [tools::gaps(plan), lock::gaps(plan.project)].concat(),
+        gaps: [tools::gaps(plan), lock::gaps(plan.project, &plan.pins)].concat(),
         spares: Vec::new(),
     }
 }
@@ -93,8 +117,7 @@ fn packages<'a>(plan: &'a Plan<'a>) -> Workspace<'a> {
         part
     });
     let mut workspace = wrappers.reduce(empty, Workspace::with_wrappers_of);
-    (workspace.lints, workspace.pins) =
-        (plan::rust::lints::shared(plan), lock::Pins::new(plan.project));
+    workspace.lints = plan::rust::lints::shared(plan);
     // Crates are written in order, because the first that asks for a key of
     // `[workspace.dependencies]` gets it.
     plan.project.targets().for_each(|target| rust::emit(plan, target, &mut workspace));

@@ -86,7 +86,6 @@ fn pin(cargo: &CargoDependency) -> Option<(Series, Version)> {
 }
 
 /// The newest version that any hub pins in each series. Cargo refuses a workspace that pins two.
-#[derive(Default)]
 pub struct Pins(BTreeMap<Series, Version>);
 
 impl Pins {
@@ -112,8 +111,7 @@ impl Pins {
 }
 
 /// A gap for each hub whose crates Cargo builds with another hub's versions or features.
-pub fn gaps(project: &Project) -> Vec<Arc<Gap>> {
-    let pins = Pins::new(project);
+pub fn gaps(project: &Project, pins: &Pins) -> Vec<Arc<Gap>> {
     let mut features: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
     let key = |cargo: &CargoDependency| (cargo.package.clone(), pins.requirement(cargo));
     let asked = |cargo| {

@@ -9,7 +9,6 @@ use unbazel_ir::{
 };
 
 use crate::conditions::cfg;
-use crate::lock::Pins;
 use crate::manifest::{Manifest, lines, table};
 use crate::plan::rust::lints;
 use crate::plan::rust::needs::test_variables;
@@ -50,6 +49,11 @@ pub const SUPPORT: &[(&str, &str)] = &support_files![
 /// With fewer sources in every target, the job server's crates cost more than they save.
 const PARALLEL_SOURCES: usize = 5;
 
+/// Whether a target has so many sources that they are compiled side by side.
+pub fn is_large(target: &Target) -> bool {
+    target.kind.cc().is_some_and(|cc| cc.srcs.len() >= PARALLEL_SOURCES || !cc.src_globs.is_empty())
+}
+
 pub struct Workspace<'a> {
     plan: &'a Plan<'a>,
     files: FileSet,
@@ -70,7 +74,6 @@ pub struct Workspace<'a> {
     has_rust_version: bool,
     /// The lints of `[workspace.lints]`.
     pub lints: Vec<Lint>,
-    pub pins: Pins,
     /// Whether any package has a build script of ours.
     pub uses_support: bool,
 }
@@ -91,7 +94,6 @@ impl<'a> Workspace<'a> {
             variables: BTreeMap::new(),
             has_rust_version: false,
             lints: Vec::new(),
-            pins: Pins::default(),
             uses_support: false,
         }
     }
@@ -164,6 +166,11 @@ impl<'a> Workspace<'a> {
     pub fn set_profile(&mut self, path: &[&str], key: &str, item: Value) {
         let path = ["profile"].iter().chain(path).map(|&part| part.to_owned());
         self.profiles.insert((path.collect(), key.to_owned()), item);
+    }
+
+    /// The files so far, without those that describe the whole workspace.
+    pub fn into_files(self) -> FileSet {
+        self.files
     }
 
     pub fn finish(mut self) -> FileSet {
@@ -298,9 +305,7 @@ impl<'a> Workspace<'a> {
             plan.repositories.contains_key(&repository.repo)
                 && matches!(&repository.source, RepositorySource::Steps(steps) if steps.iter().any(is_download))
         });
-        let mut compiled = plan.project.targets().filter_map(|target| target.kind.cc());
-        let is_large =
-            compiled.any(|cc| cc.srcs.len() >= PARALLEL_SOURCES || !cc.src_globs.is_empty());
+        let is_large = plan.project.targets().any(is_large);
         let features = [("download", downloads), ("parallel", is_large)];
         let features =
             Array::from_iter(features.iter().filter(|(_, on)| *on).map(|(name, _)| *name));

@@ -1,7 +1,9 @@
 //! The build systems that a workspace can be converted to.
 
 use clap::ValueEnum;
-use unbazel_ir::{Diagnostic, Emitted, Kind, Layout, NamedConfig, OutputFile, Project, RelPath};
+use unbazel_ir::{
+    Diagnostic, Emitted, FileSet, Kind, Layout, NamedConfig, OutputFile, Package, Project, RelPath,
+};
 
 /// Whether the project has Rust targets, which a CMake build hands to Cargo.
 pub fn has_rust(project: &Project) -> bool {
@@ -58,6 +60,20 @@ impl BackEnd {
             }
             Self::Cmake => unbazel_cmake::emit(project, layout),
             Self::Cargo => unbazel_cargo::emit(project, layout),
+        }
+    }
+
+    /// The files of a few packages as they were `earlier` and as they are, if no other file differs.
+    pub fn emit_again(
+        self,
+        project: &Project,
+        layout: &Layout,
+        earlier: &[Package],
+    ) -> Option<[FileSet; 2]> {
+        match self {
+            Self::Cmake if has_rust(project) => None,
+            Self::Cmake => unbazel_cmake::emit_again(project, layout, earlier),
+            Self::Cargo => unbazel_cargo::emit_again(project, layout, earlier),
         }
     }
 

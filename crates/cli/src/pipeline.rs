@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
-use unbazel_bazel::{CENTRAL_REGISTRY, Inputs, LOCK_FILE, Options, Workspace};
+use unbazel_bazel::{CENTRAL_REGISTRY, Inputs, LOCK_FILE, Options, Touches, Workspace};
 use unbazel_ir::{Code, Diagnostic, Emitted, FileSet, Layout, Outcome, Project, RelPath, Spare};
 use unbazel_sync::{Choices, Lock, Output, Plan, STATE_FOLDER, relative_path};
 
@@ -140,6 +140,23 @@ impl Analysis {
         Translation { edits, ..Translation::of(&project, back_end, &layout, folder, emitted) }
     }
 
+    /// Translates only the packages that `touches` has, as they were and as they are. The results
+    /// have nothing but those files.
+    pub fn translate_again(
+        &self,
+        back_end: BackEnd,
+        touches: &Touches,
+    ) -> Option<[Translation; 2]> {
+        let ((folder, layout), project) = (self.layout_of(back_end), self.project_for(back_end));
+        timings::begin(back_end.name());
+        let translation = |files| {
+            let (folder, edits) = (folder.clone(), Ok(Edits::new()));
+            let (outcomes, causes, spares) = Default::default();
+            Translation { back_end, folder, files, outcomes, causes, edits, spares }
+        };
+        Some(back_end.emit_again(&project, &layout, &touches.earlier(&project))?.map(translation))
+    }
+
     /// Whether what was downloaded differs from what `unbazel.toml` and the lock file record.
     pub fn has_new_choices(&self) -> bool {
         self.config.is_unmerged
@@ -235,19 +252,20 @@ pub fn plan_with(
 }
 
 /// Like [`plan`], if only these files of each translation differ from what the last run left on
-/// disk. `None` if it takes a look at all of them.
+/// disk. `None` if it takes a look at all of them. The caller must [`complete`] the plan, unless it
+/// changes nothing that people's text could refer to.
 pub fn plan_some(
     root: &Utf8Path,
     translations: &[Translation],
     paths: &[Vec<RelPath>],
 ) -> Option<Plan> {
+    timings::begin("planning");
     let outputs: Vec<Output> = translations.iter().map(Translation::output).collect();
-    let plan = unbazel_sync::plan_some(root, &outputs, paths, &consent::outside(None))?;
-    complete(root, translations, plan).ok()
+    unbazel_sync::plan_some(root, &outputs, paths, &consent::outside(None))
 }
 
 /// Adds what the generated files mean for those that people own.
-fn complete(
+pub fn complete(
     root: &Utf8Path,
     translations: &[Translation],
     mut plan: Plan,

@@ -47,7 +47,7 @@ mod toolchain;
 mod views;
 mod words;
 
-use unbazel_ir::{Emitted, Layout, Project};
+use unbazel_ir::{Emitted, FileSet, Layout, Package, Project};
 
 use crate::context::Context;
 pub use settings::arguments;
@@ -55,4 +55,12 @@ pub use settings::arguments;
 /// Translates `project` into a CMake build that will lie where `layout` says.
 pub fn emit(project: &Project, layout: &Layout) -> Emitted {
     Context::with(project, layout, root::write)
+}
+
+/// The files of a few packages of `project`, as they were `earlier` and as they are, after a change to
+/// comments or to sources that have others of their kind. `None` if other files may differ too.
+///
+/// They are what [`emit`] would give if the earlier ones are what it gave, which the caller must check.
+pub fn emit_again(project: &Project, layout: &Layout, earlier: &[Package]) -> Option<[FileSet; 2]> {
+    Context::with(project, layout, |cx| root::write_again(cx, earlier))
 }

@@ -74,7 +74,7 @@ const MODULES: &[Module] = &[
     module!("toolchain_variables.cmake"),
 ];
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Output {
     pub files: FileSet,
     /// The support functions that are called, the keywords of actions, and the modules that are asked for by name.

@@ -1,7 +1,7 @@
 //! The top CMakeLists.txt: the project, what all packages share, and the list of them.
 
 use rayon::prelude::*;
-use unbazel_ir::{Condition, Emitted, Language, List, Package, PackageId, Repo, Spare};
+use unbazel_ir::{Condition, Emitted, FileSet, Language, List, Package, PackageId, Repo, Spare};
 
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER};
@@ -17,15 +17,15 @@ use crate::{
 const BATCH: usize = 16;
 
 /// The output of a batch of packages.
-#[derive(Default)]
-pub struct Written {
-    pub output: Output,
+#[derive(Default, PartialEq)]
+struct Written {
+    output: Output,
     /// The packages that have a CMakeLists.txt.
     packages: List<PackageId>,
 }
 
 /// Writes packages other than the root, whose commands go into the top CMakeLists.txt.
-pub fn write_packages(cx: &Context, packages: &[Package]) -> Written {
+fn write_packages(cx: &Context, packages: &[Package]) -> Written {
     let mut written = Written::default();
     for package in packages {
         let listing = Listing::new(cx, package);
@@ -39,6 +39,24 @@ pub fn write_packages(cx: &Context, packages: &[Package]) -> Written {
         }
     }
     written
+}
+
+/// See [`emit_again`](crate::emit_again).
+pub fn write_again(cx: &Context, earlier: &[Package]) -> Option<[FileSet; 2]> {
+    let (all, fork, mut files) = (&cx.project.packages, cx.forks(), <[FileSet; 2]>::default());
+    for old in earlier {
+        let new = &all[all.binary_search_by(|it| it.id.cmp(&old.id)).ok()?];
+        let [then, now] = [old, new].map(|package| {
+            let cx = fork();
+            let mut written = write_packages(&cx, std::slice::from_ref(package));
+            (std::mem::take(&mut written.output.files), written, cx.conditions.definitions())
+        });
+        // The root package's file has the whole project's commands too.
+        let shares_the_same =
+            (then.1, then.2) == (now.1, now.2) && !package::folder(&old.id).is_empty();
+        shares_the_same.then(|| (files[0].extend(then.0), files[1].extend(now.0)))?;
+    }
+    Some(files)
 }
 
 /// Writes the packages on all threads, and returns those that have a file.

@@ -10,8 +10,10 @@ mod gather;
 mod part;
 mod revision;
 mod stored;
+mod touches;
 
 pub use crate::gather::gather;
 pub use crate::part::{Asked, Listed, Node, Part, Source};
 pub use crate::revision::{Job, Revision, Round};
 pub use crate::stored::{Head, Ledger};
+pub use crate::touches::Touches;

@@ -1,9 +1,9 @@
 //! What is known of one package.
 
 use unbazel_ir::trace::{Key, Role, Trace};
-use unbazel_ir::{
-    Condition, Kind, Label, List, Name, PackageId, Provenance, Status, Target, TargetId,
-};
+use unbazel_ir::{Condition, Label, Name, PackageId, Provenance, Status, Target, TargetId};
+
+use crate::touches::sources_of;
 
 #[derive(Default)]
 pub struct Part {
@@ -97,7 +97,7 @@ impl Node {
         self.target.is_none() && !self.is_opaque
     }
 
-    fn all_but_target(&self) -> impl PartialEq {
+    pub(crate) fn all_but_target(&self) -> impl PartialEq {
         let Self { id, trace: _, target: _, rule, status, listed, builds, is_built_in, .. } = self;
         (id, rule, status, listed, builds, is_built_in, self.is_opaque, self.unkept[0])
     }
@@ -144,10 +144,6 @@ fn interface(target: &Target) -> impl PartialEq + use<'_> {
 fn inspected(target: &Target) -> impl PartialEq + use<> {
     let mut seen =
         Target { comment: Vec::new(), provenance: Provenance::default(), ..target.clone() };
-    let sources = match &mut seen.kind {
-        Kind::CcLibrary(library) => std::mem::take(&mut library.cc.srcs),
-        Kind::CcBinary(binary) => std::mem::take(&mut binary.cc.srcs),
-        _ => List::new(),
-    };
+    let sources = sources_of(&mut seen).map(std::mem::take).unwrap_or_default();
     (seen, sources.when_any())
 }

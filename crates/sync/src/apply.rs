@@ -133,7 +133,7 @@ impl Plan {
         let path = self.workspace.join(step.path);
         let folder = step.is_folder().then(|| disk::staged(&path));
         folder.iter().for_each(|_| disk::discard_staged(&path));
-        each(step.changes, |change| {
+        let stage = |change: &Change| {
             let Some(contents) = &change.after else { return Ok(()) };
             let file = match &folder {
                 Some(folder) => disk::create(
@@ -146,6 +146,18 @@ impl Plan {
             // Hand-written text must survive a power cut. Generated text can be made again.
             file.and_then(|file| if change.is_reproducible { Ok(()) } else { file.sync_data() })
                 .map_err(|error| failure("write", &change.path, &error))
+        };
+        // One thread makes a folder and its files, so that none is tried before the folder is there.
+        let is_beside =
+            |a: &Change, b: &Change| disk::parent_of(&a.path) == disk::parent_of(&b.path);
+        each(&Vec::from_iter(step.changes.chunk_by(is_beside)), |changes| {
+            if let Some(folder) = &folder {
+                // If this fails, so does the first file, with a better message.
+                let _ = fs::create_dir(
+                    folder.join(disk::parent_of(&changes[0].path[step.path.len() + 1..])),
+                );
+            }
+            changes.iter().try_for_each(stage)
         })
     }
 

@@ -159,7 +159,11 @@ impl fmt::Display for Record {
         let Written { digests, pieces } = self.proof.written();
         write!(f, "{kind} = {}", digests.join(" ").to_toml_value())?;
         if !pieces.is_empty() {
-            write!(f, ", pieces = {}", pieces.to_toml_value())?;
+            // They are in base64, unless somebody has edited the manifest, and so need no escapes.
+            match pieces.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(&byte)) {
+                true => write!(f, ", pieces = \"{pieces}\"")?,
+                false => write!(f, ", pieces = {}", pieces.to_toml_value())?,
+            }
         }
         f.write_str(" }")
     }

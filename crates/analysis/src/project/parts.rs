@@ -127,6 +127,8 @@ fn node(loader: &Loader, id: &TargetId, result: &Analysis<Arc<Analyzed>>, trace:
     let flags = (has_generated_headers, reaches_linkstamp, has_only_data_runfiles);
     let imports = python.as_ref().map(|python| &python.imports);
     let below = below.iter().fold(0, |so_far, it| fingerprint((so_far, &it.target.id)));
+    // The pass for generated include folders asks this.
+    let has_includes = rule.as_ref().is_some_and(|rule| rule.given("includes").is_some());
     let is_shallow = |rule: &Arc<Rule>| rule.class.native().is_some_and(|it| it.is_shallow);
     Node {
         rule: target.rule.clone(),
@@ -141,7 +143,13 @@ fn node(loader: &Loader, id: &TargetId, result: &Analysis<Arc<Analyzed>>, trace:
         is_opaque: actuals.is_some() || !rule.as_ref().is_some_and(is_shallow),
         unkept: [
             fingerprint((role, gaps, matcher, imports, variables, data_runfiles, flags)),
-            fingerprint((python.as_ref().map(|python| &python.srcs), linkstamp, reads, below)),
+            fingerprint((
+                python.as_ref().map(|python| &python.srcs),
+                linkstamp,
+                reads,
+                below,
+                has_includes,
+            )),
         ],
         ..blank
     }

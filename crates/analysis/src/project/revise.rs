@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use unbazel_config::Settings;
 use unbazel_ir::trace;
 use unbazel_ir::{FastSet, PackageId, Project};
-use unbazel_ledger::{Job, Ledger, Revision};
+use unbazel_ledger::{Job, Ledger, Revision, Touches};
 use unbazel_loading::{Changes, Loader};
 
 use super::parts::{self, Detail};
@@ -16,10 +16,10 @@ use crate::engine::{Edge, Failure};
 
 pub struct Revised {
     pub ledger: Ledger,
-    /// Unless it was said to be needed, it may lack its packages and outcomes if it is not different.
+    /// Unless it was said to be needed, it may lack its packages and outcomes if it is as it was.
     pub project: Project,
-    /// Whether the project may differ from the last run's.
-    pub is_different: bool,
+    /// How the project differs from the last run's. `None` if it may differ in any way.
+    pub touches: Option<Touches>,
 }
 
 /// What a whole analysis would give after `changes`. `header` is the last project without its
@@ -41,11 +41,10 @@ pub fn revise(
             revision.add(&id, parts::source(loader, &id, &loaded, None, detail));
         }
     }
-    let (ledger, parts, is_different) =
-        revision.finish(loader.bzl_traces(), &loader.files.rest())?;
-    if !(is_different || changes.has_other_files || is_needed) {
+    let (ledger, parts, touches) = revision.finish(loader.bzl_traces(), &loader.files.rest())?;
+    if touches.as_ref().is_some_and(Touches::is_empty) && !(changes.has_other_files || is_needed) {
         std::mem::forget(parts);
-        return Some(Revised { ledger, project: header, is_different });
+        return Some(Revised { ledger, project: header, touches });
     }
 
     let (mut project, head) = (header, &ledger.head);
@@ -59,8 +58,8 @@ pub fn revise(
     }
     let before = (std::mem::take(&mut project.hiding), std::mem::take(&mut project.decoys));
     super::complete(loader, &mut project).ok()?;
-    let is_different = is_different || (&before.0, &before.1) != (&project.hiding, &project.decoys);
-    Some(Revised { ledger, project, is_different })
+    let touches = touches.filter(|_| (&before.0, &before.1) == (&project.hiding, &project.decoys));
+    Some(Revised { ledger, project, touches })
 }
 
 /// Loads the packages that have read something that differs, and the new ones.

@@ -14,6 +14,7 @@ use unbazel_plan::{Edge, Part, Targets};
 
 use crate::conditions::Conditions;
 use crate::format::Formatter;
+use crate::lock::Pins;
 use crate::names::{self, Names, kebab};
 use reach::Reach;
 pub use reach::only_forwards;
@@ -96,6 +97,7 @@ pub struct Plan<'a> {
     pub layout: &'a Layout,
     pub targets: Targets<'a>,
     pub formatter: Formatter,
+    pub pins: Pins,
     pub reach: Reach<'a>,
     pub conditions: Conditions<'a>,
     pub project_crate: Package,
@@ -124,7 +126,8 @@ impl<'a> Plan<'a> {
         let targets = Targets::new(project.targets());
         let used_as_files = used_as_files(&targets);
         let switchable = Switchable::new(project, &targets, &used_as_files, variables);
-        let reach = Reach::new(project, &targets, &switchable);
+        let pins = Pins::new(project);
+        let reach = Reach::new(project, &targets, &switchable, &pins);
         let mut taken = Names::reserving(RESERVED).with_prefix(&project.name);
         let name = taken.claim(&format!("{}-project", kebab(&project.name).to_lowercase()), "");
         let local = project.repositories.iter().filter_map(|repository| match &repository.source {
@@ -141,6 +144,7 @@ impl<'a> Plan<'a> {
             layout,
             targets,
             formatter: Formatter::default(),
+            pins,
             reach,
             conditions: Conditions::new(project),
             project_crate: Package { name, folder: generated("project") },

@@ -10,6 +10,7 @@ use unbazel_plan::{Edge, Gaps, Graph, Limits, Reasons, Targets, edges, where_nee
 
 use super::rust::limits::RustLimits;
 use super::rust::switches::Switchable;
+use crate::lock::Pins;
 
 /// A target counts as always needed if the exact condition has more atoms than this.
 const MAX_LENGTH: usize = 24;
@@ -23,10 +24,15 @@ pub struct Reach<'a> {
 }
 
 impl<'a> Reach<'a> {
-    pub fn new(project: &'a Project, targets: &Targets<'a>, switchable: &Switchable) -> Self {
+    pub fn new(
+        project: &'a Project,
+        targets: &Targets<'a>,
+        switchable: &Switchable,
+        pins: &Pins,
+    ) -> Self {
         let (graph, all) = (Graph::new(targets, |_, _| true), &targets.all);
         let gaps =
-            Gaps::spread(&graph, &CargoLimits(RustLimits::new(project, targets, switchable)));
+            Gaps::spread(&graph, &CargoLimits(RustLimits::new(project, targets, switchable, pins)));
         let buildable: Vec<_> = all.iter().map(|target| gaps.buildable(target)).collect();
         let mut needed = FastMap::default();
         let combine = |index: usize, reasons: Reasons| {

@@ -20,7 +20,7 @@ use crate::plan::rust::layout::{Home, Script};
 use crate::plan::rust::needs::{
     is_default, is_inlined, is_wanted, package_version, reads_name, source_path,
 };
-use crate::plan::rust::{are_twins, crate_of, extern_name, lints, published};
+use crate::plan::rust::{Published, crate_of, extern_name, identity, lints, published};
 use crate::plan::{FOLDER, Plan, generated};
 use crate::workspace::Workspace;
 
@@ -64,18 +64,19 @@ pub fn emit<'a>(plan: &'a Plan<'a>, target: &'a Target, workspace: &mut Workspac
     };
     add_targets(plan, &mut manifest, rust, home, root);
     add_features(plan, &mut manifest, target, rust);
-    let mut depend =
-        |section, user, dep| depend(plan, &mut manifest, workspace, home, section, user, dep);
     let mut normal = HashMap::new();
     for user in [&target].into_iter().chain(&home.guests) {
         let Some(own) = crate_of(user) else { continue };
-        let is_normal = user.id == target.id || own.kind == CrateKind::Binary;
+        let user = &User::new(plan, user, own);
+        let mut depend =
+            |section, dep| depend(plan, &mut manifest, workspace, home, section, user, dep);
+        let is_normal = user.target.id == target.id || own.kind == CrateKind::Binary;
         for dep in own.deps.iter().filter(|dep| dep.value.target != target.id) {
             if is_normal {
                 normal.insert(&dep.value, &dep.when);
-                depend(Section::Normal, user, dep);
+                depend(Section::Normal, dep);
             } else if !normal.get(&dep.value).is_some_and(|when| dep.when.implies(when)) {
-                depend(Section::Dev, user, dep);
+                depend(Section::Dev, dep);
             }
         }
     }
@@ -114,8 +115,9 @@ fn add_script<'a>(
         Script::Own(script) => {
             let program = crate_of(script)?;
             manifest.set(&["package"], "build", path_to_source(plan, manifest, &program.root));
+            let user = User::new(plan, script, program);
             for dep in &program.deps {
-                depend(plan, manifest, workspace, home, Section::Build, script, dep);
+                depend(plan, manifest, workspace, home, Section::Build, &user, dep);
             }
             return Some(script);
         }
@@ -263,13 +265,32 @@ fn enable_switch(plan: &Plan, manifest: &mut Manifest, switch: &str, item: Optio
     }
 }
 
+/// A target whose dependencies go into a manifest.
+struct User<'a> {
+    target: &'a Target,
+    /// Its dependencies on published crates, by what they are to Cargo.
+    twins: HashMap<Published<'a>, Vec<&'a Guarded<CrateDep>>>,
+}
+
+impl<'a> User<'a> {
+    fn new(plan: &Plan<'a>, target: &'a Target, rust: &'a RustCrate) -> Self {
+        let mut twins: HashMap<_, Vec<_>> = HashMap::new();
+        for dep in &rust.deps {
+            if let Some(identity) = identity(&plan.targets, &plan.pins, &dep.value) {
+                twins.entry(identity).or_default().push(dep);
+            }
+        }
+        Self { target, twins }
+    }
+}
+
 fn depend(
     plan: &Plan,
     manifest: &mut Manifest,
     workspace: &mut Workspace,
     home: &Home,
     section: Section,
-    user: &Target,
+    user: &User,
     dep: &Guarded<CrateDep>,
 ) {
     let (id, when) = (&dep.value.target, &dep.when);
@@ -277,7 +298,7 @@ fn depend(
         // Without an alias, Cargo gives the crate the name of its library.
         let key = dep.value.alias.as_ref().unwrap_or(&other.package.name);
         let mut source = manifest.path_source(key, &other.package);
-        let chooser = plan.features.switch_of_dep(plan, user, dep);
+        let chooser = plan.features.switch_of_dep(plan, user.target, dep);
         if let Some(switch) = &chooser {
             source.insert("optional", true.into());
             enable_switch(plan, manifest, switch, Some(format!("dep:{key}")));
@@ -299,13 +320,13 @@ fn depend(
         );
     } else if let Some((key, cargo)) = published(&plan.targets, &dep.value) {
         workspace.use_hub_of(cargo, git_source);
-        let cargo = with_twins(plan, &workspace.pins, user, dep, cargo);
-        let mut source = registry_source(key, &cargo, &workspace.pins);
+        let cargo = with_twins(plan, user, dep, cargo);
+        let mut source = registry_source(key, &cargo, &plan.pins);
         let can_share = home.is_member && !matches!(key, "project" | "unbazel-support");
         if can_share && workspace.share(key, &source) {
             source = inherited();
         }
-        let switch = plan.features.switch_of_dep(plan, user, dep);
+        let switch = plan.features.switch_of_dep(plan, user.target, dep);
         if let Some(switch) = switch.filter(|_| section == Section::Normal) {
             source.set_dotted(false);
             source.insert("optional", true.into());
@@ -318,15 +339,13 @@ fn depend(
 /// A published crate with the features that it has in each hub that a flag may choose in its place.
 fn with_twins(
     plan: &Plan,
-    pins: &Pins,
-    user: &Target,
+    user: &User,
     dep: &Guarded<CrateDep>,
     cargo: &CargoDependency,
 ) -> CargoDependency {
-    let twins = crate_of(user).into_iter().flat_map(|rust| &rust.deps).filter(|other| {
-        other.value != dep.value
-            && are_twins(&plan.targets, pins, [&dep.value, &other.value])
-            && !platform_of(&dep.when).excludes(&platform_of(&other.when))
+    let all = identity(&plan.targets, &plan.pins, &dep.value).and_then(|it| user.twins.get(&it));
+    let twins = all.into_iter().flatten().filter(|other| {
+        other.value != dep.value && !platform_of(&dep.when).excludes(&platform_of(&other.when))
     });
     let mut joined = cargo.clone();
     for (_, twin) in twins.filter_map(|other| published(&plan.targets, &other.value)) {

@@ -6,7 +6,6 @@ use syn::parse::{ParseStream, Parser};
 use unbazel_ir::{CrateKind, ExecPath, LintLevel, List, OutputFile, RustCrate, Target, Word};
 
 use crate::code::{Literal, absolute_word, path, slice};
-use crate::lock::Pins;
 use crate::plan::rust::flags::Flags;
 use crate::plan::rust::layout::{Constants, Home};
 use crate::plan::rust::native::is_linked;
@@ -202,7 +201,7 @@ pub fn staged_root(
 pub fn publisher(plan: &Plan, rust: &RustCrate) -> Option<String> {
     let (_, cargo) =
         published(&plan.targets, rust.deps.values().next().filter(|_| rust.is_published)?)?;
-    let version = Pins::new(plan.project).requirement(cargo).unwrap_or_default();
+    let version = plan.pins.requirement(cargo).unwrap_or_default();
     Some(match version.strip_prefix('=') {
         Some(version) => format!("{}@{version}", cargo.package),
         None => cargo.package.clone(),

@@ -1,14 +1,14 @@
 //! Brings the output up to date from the ledger of the last run, without loading what has not changed.
 //!
-//! Only loading and analysis are spared. The back ends get the whole project, as in any run. Any doubt,
-//! and any error, leads to a whole run.
+//! The back ends get the whole project, as in any run. They also write all of it, unless it differs only
+//! by [`Touches`]. Any doubt, and any error, leads to a whole run.
 
 use std::collections::BTreeSet;
 
 use camino::Utf8Path;
 use rayon::prelude::*;
-use unbazel_bazel::{Changes, EntryKind, Ledger, Workspace};
-use unbazel_ir::{FastMap, RelPath};
+use unbazel_bazel::{Changes, EntryKind, Ledger, Touches, Workspace};
+use unbazel_ir::{OutputFile, RelPath};
 use unbazel_sync::Plan;
 
 use super::cache::{self, Details, LastRun};
@@ -19,7 +19,7 @@ use crate::timings;
 
 pub struct Revision {
     pub analysis: Analysis,
-    /// There are none if the project and its output are both as they were.
+    /// They may have only the files that were planned. There are none if nothing differs.
     pub translations: Vec<Translation>,
     pub(super) ledger: Ledger,
     /// The watches of the last run, with their details.
@@ -70,20 +70,70 @@ impl Revision {
         let (ledger, planned) = (revised.ledger, Some(Vec::new()));
         let mut revision =
             Self { analysis, translations: Vec::new(), ledger, watches, planned, remarks };
-        if !revised.is_different && is_output_as_left {
-            return Some((revision, Plan::default()));
+        let touches = revised.touches.filter(|_| is_output_as_left);
+        let plan = match touches.and_then(|touches| revision.plan_touched(&touches)) {
+            Some(plan) => plan,
+            None => revision.plan_all(is_output_as_left, force)?,
+        };
+        Some((revision, plan))
+    }
+
+    /// Translates only the packages that were touched.
+    fn plan_touched(&mut self, touches: &Touches) -> Option<Plan> {
+        if touches.is_empty() {
+            return Some(Plan::default());
         }
-        (cache::remarks(&revision.analysis) == remarks).then_some(())?;
-        revision.translations = revision.analysis.translations();
+        let (analysis, mut translations, mut planned) = (&self.analysis, Vec::new(), Vec::new());
+        for back_end in analysis.config.outputs.keys() {
+            let [then, now] = analysis.translate_again(*back_end, touches)?;
+            // This shows that the packages come out by themselves as they do among all others.
+            (self.differing(&then).is_empty() && then.files.keys().eq(now.files.keys()))
+                .then_some(())?;
+            planned.push(self.differing(&now));
+            translations.push(now);
+        }
+        let plan = pipeline::plan_some(&analysis.root, &translations, &planned)?;
+        (self.translations, self.planned) = (translations, Some(planned));
+        Some(plan)
+    }
+
+    fn plan_all(&mut self, is_output_as_left: bool, force: bool) -> Option<Plan> {
+        (cache::remarks(&self.analysis) == self.remarks).then_some(())?;
+        self.translations = self.analysis.translations();
         timings::begin("planning");
-        let translations = &revision.translations;
-        revision.planned =
-            is_output_as_left.then(|| differing(root, translations, watches)).flatten();
-        let few =
-            revision.planned.as_ref().and_then(|it| pipeline::plan_some(root, translations, it));
-        revision.planned.take_if(|_| few.is_none());
-        let plan = few.or_else(|| pipeline::plan(root, translations, force).ok())?;
-        plan.warnings().is_empty().then_some((revision, plan))
+        let (root, translations) = (&self.analysis.root, &self.translations);
+        let few = is_output_as_left.then(|| {
+            let planned = Vec::from_iter(translations.iter().map(|it| self.differing(it)));
+            let kept = translations.iter().zip(&planned).map(|(translation, differing)| {
+                let new =
+                    differing.iter().filter(|path| self.generated(translation, path).is_none());
+                translation.files.len() - new.count()
+            });
+            let earlier = self.watches.iter().filter(|watch| watch.past.generated.is_some());
+            (kept.sum::<usize>() == earlier.count()).then_some(())?;
+            let plan = pipeline::plan_some(root, translations, &planned)?;
+            Some((pipeline::complete(root, translations, plan).ok()?, planned))
+        });
+        let (plan, planned) = few.flatten().unzip();
+        let plan = plan.or_else(|| pipeline::plan(root, translations, force).ok())?;
+        self.planned = planned;
+        plan.warnings().is_empty().then_some(plan)
+    }
+
+    /// The digest of what the last run generated at a path of an output.
+    fn generated(&self, translation: &Translation, path: &RelPath) -> Option<u64> {
+        let path = translation.folder.join(path.as_str());
+        let path = Watch::new(&self.analysis.root, path.as_str(), Role::Output).path;
+        self.watches[find(self.watches, &path, Role::Output)?].past.generated
+    }
+
+    /// The files that the last run did not generate as they are in `translation`.
+    fn differing(&self, translation: &Translation) -> Vec<RelPath> {
+        let differs = |(path, file): &(&RelPath, &OutputFile)| {
+            self.generated(translation, path) != Some(generated_digest(file))
+        };
+        let files = Vec::from_iter(&translation.files).into_par_iter();
+        files.filter(differs).map(|(path, _)| path.clone()).collect()
     }
 }
 
@@ -129,31 +179,4 @@ fn read_as_before(analysis: &Analysis, watches: &[Watch], stale: &[usize]) -> bo
         let then = find(watches, &now.path, now.role);
         then.is_none_or(|at| watches[at].digest == now.digest || stale.binary_search(&at).is_ok())
     })
-}
-
-/// The files of each translation that the last run did not generate as they are now. `None` if it
-/// generated one that is now gone.
-fn differing(
-    root: &Utf8Path,
-    translations: &[Translation],
-    watches: &[Watch],
-) -> Option<Vec<Vec<RelPath>>> {
-    let generated = watches.iter().filter_map(|it| Some((&*it.path, it.past.generated?)));
-    let generated: FastMap<&str, u64> = generated.collect();
-    let (mut kept, mut all) = (0, Vec::new());
-    for Translation { folder, files, .. } in translations {
-        let start = Watch::new(root, folder.as_str(), Role::Output).path;
-        let then = |path: &RelPath| match &*start {
-            "" => generated.get(path.as_str()),
-            start => generated.get(&*[start, path].join("/")),
-        };
-        let differing = Vec::from_iter(files)
-            .into_par_iter()
-            .filter(|(path, file)| then(path) != Some(&generated_digest(file)));
-        let differing: Vec<RelPath> = differing.map(|(path, _)| path.clone()).collect();
-        let new = differing.iter().filter(|path| then(path).is_none()).count();
-        kept += files.len() - new;
-        all.push(differing);
-    }
-    (kept == generated.len()).then_some(all)
 }

@@ -8,12 +8,13 @@
 mod graph;
 
 use unbazel_ir::trace::{Key, Role, Trace};
-use unbazel_ir::{Condition, FastMap, FastSet, Label, Name, PackageId};
+use unbazel_ir::{Condition, FastMap, FastSet, Kind, Label, Name, PackageId};
 
 use self::graph::Graph;
 pub use self::graph::{Job, Round};
 use crate::part::{Asked, Node, Part, Source};
 use crate::stored::{Head, Ledger, chunk_of};
+use crate::touches::Touches;
 
 pub struct Revision {
     ledger: Ledger,
@@ -36,7 +37,8 @@ pub struct Revision {
     /// All that has been analysed in this run.
     fresh: FastMap<Key, Node>,
     stale_chunks: FastSet<usize>,
-    /// Whether the project that is gathered from the parts may differ.
+    touches: Touches,
+    /// Whether the project that is gathered from the parts may differ in more than those.
     is_different: bool,
 }
 
@@ -100,6 +102,7 @@ impl Revision {
             graph: None,
             fresh: FastMap::default(),
             stale_chunks: FastSet::default(),
+            touches: Touches::default(),
             is_different: false,
         })
     }
@@ -192,8 +195,11 @@ impl Revision {
                 && node.trace.has(Key::rule(&node.id.label))
                 && target.comment != *comment
             {
-                target.comment.clone_from(comment);
-                self.is_different = true;
+                self.touches.note_comment(
+                    &node.id,
+                    std::mem::replace(&mut target.comment, comment.clone()),
+                );
+                self.is_different |= matches!(target.kind, Kind::Rust(_));
             }
         }
 
@@ -220,9 +226,12 @@ impl Revision {
         }
         let order = |it: &Source| Vec::from_iter(it.rules.iter().map(|rule| rule.0.clone()));
         self.is_different |= !earlier.is_empty()
-            || (&old.build_file, &old.comment) != (&source.build_file, &source.comment)
+            || old.build_file != source.build_file
             || order(&old) != order(&source);
         Self::note_dropped(&mut self.dropped, &old.trace, &source.trace);
+        if old.comment != source.comment {
+            self.touches.note_package_comment(id, old.comment);
+        }
         part.source = Some(source);
         Some(differing)
     }
@@ -279,7 +288,13 @@ impl Revision {
                 continue;
             }
             ensure(!self.depends_on_order || node.has_same_edges(old))?;
-            self.is_different |= node.target.is_some() || !node.has_same_result(old);
+            if !node.has_same_result(old) {
+                let is_alike =
+                    node.all_but_target() == old.all_but_target() && node.unkept == old.unkept;
+                let targets = old.target.take().zip(node.target.as_ref()).filter(|_| is_alike);
+                self.is_different |=
+                    !targets.is_some_and(|(old, new)| self.touches.note_sources(old, new));
+            }
             Self::note_dropped(&mut self.dropped, &old.trace, &node.trace);
             self.stale_chunks.insert(chunk_of(&node.id.label.package));
             *old = node;
@@ -294,13 +309,13 @@ impl Revision {
         Some(())
     }
 
-    /// Returns the new ledger, its sorted parts, and whether their project may differ from the last.
+    /// Returns the new ledger, its sorted parts, and how their project differs from the last if that is only by touches.
     /// `bzl_files` and `rest` are the traces that this run has made.
     pub fn finish(
         mut self,
         bzl_files: Vec<(Key, Trace)>,
         rest: &Trace,
-    ) -> Option<(Ledger, Vec<Part>, bool)> {
+    ) -> Option<(Ledger, Vec<Part>, Option<Touches>)> {
         self.merge()?;
         let Self { mut ledger, mut parts, mut dropped, .. } = self;
         let head = &mut ledger.head;
@@ -331,6 +346,6 @@ impl Revision {
         }
         parts.sort_unstable_by(|a, b| a.id.cmp(&b.id));
         ledger.store(&parts, |chunk| self.stale_chunks.contains(&chunk));
-        Some((ledger, parts, self.is_different))
+        Some((ledger, parts, (!self.is_different).then_some(self.touches)))
     }
 }

@@ -26,22 +26,29 @@ fn kind(item: &Item) -> &'static str {
 }
 
 fn entry_piece(path: &str, kind: &str) -> String {
-    format!("{path} {kind}")
+    [path, " ", kind].concat()
 }
 
 fn value_piece(path: &str, value: &Value) -> String {
-    format!("{path} = {}", normalized(value))
+    [path, " = ", &normalized(value)].concat()
 }
 
 fn child(path: &str, name: &str) -> String {
-    format!("{path}.{name:?}")
+    // Formatting is slow, and a large workspace has millions of keys.
+    match name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+        true => [path, ".\"", name, "\""].concat(),
+        false => format!("{path}.{name:?}"),
+    }
 }
 
 /// The pieces of a generated document.
 pub(crate) fn pieces(document: &str) -> Vec<String> {
     let beside = document.lines().flat_map(|line| line.match_indices('#').map(|it| &line[it.0..]));
     let mut pieces: Vec<String> = beside.map(|comment| comment.trim().to_owned()).collect();
-    add_table(&mut pieces, "", parse(document.as_bytes()).unwrap_or_default().as_table());
+    // A document that cannot be edited is quicker to make.
+    if let Ok(document) = toml_edit::Document::parse(document) {
+        add_table(&mut pieces, "", document.as_table());
+    }
     pieces
 }
 

@@ -20,11 +20,16 @@ pub struct RustLimits<'a> {
     aborting: HashSet<&'static str>,
     /// Where `.bazelrc` has tests run under another command.
     wrapped: Condition,
-    pins: Pins,
+    pins: &'a Pins,
 }
 
 impl<'a> RustLimits<'a> {
-    pub fn new(project: &Project, targets: &'a Targets<'a>, switchable: &'a Switchable) -> Self {
+    pub fn new(
+        project: &Project,
+        targets: &'a Targets<'a>,
+        switchable: &'a Switchable,
+        pins: &'a Pins,
+    ) -> Self {
         let mut aborting = HashSet::from(PROFILES.map(|(profile, _)| profile));
         for rust in project.targets().filter_map(crate_of) {
             if rust.kind == CrateKind::Binary {
@@ -37,7 +42,7 @@ impl<'a> RustLimits<'a> {
             targets,
             switchable,
             aborting,
-            pins: Pins::new(project),
+            pins,
             wrapped: Condition::any(commands.map(|it| it.when.clone())),
         }
     }
@@ -87,7 +92,7 @@ impl<'a> RustLimits<'a> {
                 rivals.push(dep);
                 for other in rivals.iter().filter(|other| other.value != dep.value) {
                     let is_chosen = chosen.contains(&dep) && chosen.contains(other);
-                    let is_same = are_twins(self.targets, &self.pins, [&dep.value, &other.value]);
+                    let is_same = are_twins(self.targets, self.pins, [&dep.value, &other.value]);
                     if !is_chosen
                         && !is_same
                         && !platform_of(&dep.when).excludes(&platform_of(&other.when))

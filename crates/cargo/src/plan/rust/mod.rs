@@ -34,12 +34,23 @@ pub fn published<'a>(
     Some((dep.alias.as_ref().unwrap_or(&cargo.package), cargo))
 }
 
+/// What tells one published crate from another to Cargo: its key, its name, its source and its version.
+pub type Published<'a> =
+    (&'a str, &'a str, Option<(&'a str, &'a Option<(&'static str, String)>)>, Option<String>);
+
+pub fn identity<'a>(
+    targets: &Targets<'a>,
+    pins: &Pins,
+    dep: &'a CrateDep,
+) -> Option<Published<'a>> {
+    let (key, cargo) = published(targets, dep)?;
+    let git = cargo.git.as_ref().map(|git| (git.url.as_str(), &git.reference));
+    Some((key, &cargo.package, git, pins.requirement(cargo)))
+}
+
 /// Whether two dependencies are one published crate to Cargo, though they come from different hubs.
 pub fn are_twins(targets: &Targets, pins: &Pins, deps: [&CrateDep; 2]) -> bool {
-    let [first, second] = deps.map(|dep| {
-        let (key, cargo) = published(targets, dep)?;
-        Some((key, &cargo.package, &cargo.git, pins.requirement(cargo)))
-    });
+    let [first, second] = deps.map(|dep| identity(targets, pins, dep));
     first.is_some() && first == second
 }
 
