@@ -203,6 +203,46 @@ fn a_source_beside_others_of_its_kind_may_still_change_a_shared_file() {
 }
 
 #[test]
+fn a_path_into_another_repository_means_what_it_does_in_a_whole_run() {
+    // Analysis comes to the repository between the two users, and later in the middle of the first.
+    let user = |name: &str, deps: &str| {
+        format!(
+            "cc_library(name = '{name}', srcs = glob(['*.c']), copts = ['-Iexternal/dep+'], deps = [{deps}])\n"
+        )
+    };
+    let bridge = "cc_library(name = 'bridge', deps = ['//p0:early', '@dep'])\n";
+    let fixture =
+        converted(&[user("early", ""), bridge.into(), user("late", "'//p1:bridge'")], CMAKE);
+    for package in ["p0", "p2"] {
+        fixture.write(&format!("{package}/new.c"), "");
+        assert_eq!(syncs_quickly(&fixture), Some(true), "{package}");
+    }
+    fixture.edit("p0/BUILD", "deps = []", "deps = ['@dep']");
+    assert_eq!(syncs_quickly(&fixture), Some(false));
+    fixture.write("p0/other.c", "");
+    assert!(syncs_quickly(&fixture).is_some());
+}
+
+#[test]
+fn a_rule_of_the_same_name_from_another_file_is_another_rule() {
+    let fixture = converted(&layers(), CMAKE);
+    for word in ["one", "two"] {
+        let text = format!(
+            "def _say(ctx):\n    ctx.actions.write(ctx.outputs.out, 'said {word}')\n\
+             say = rule(_say, attrs = {{'out': attr.output()}})\n"
+        );
+        fixture.write(&format!("rules/{word}.bzl"), &text);
+        let call = format!("load('//rules:{word}.bzl', 'say')\nsay(name = 's', out = 's.txt')\n");
+        fixture.write(&format!("{word}/BUILD"), &call);
+        fixture.write(&format!("{word}/kept/BUILD"), &call);
+    }
+    fixture.unbazel(&["sync"]).success();
+    fixture.edit("one/BUILD", "one.bzl", "two.bzl");
+    assert_eq!(syncs_quickly(&fixture), Some(true));
+    assert!(fixture.read("one/CMakeLists.txt").contains("said two"));
+}
+
+#[test]
 fn a_gap_that_names_a_line_follows_it() {
     let mut packages = layers();
     packages[0] += "cc_library(name = 'broken', deps = [':none'], copts = ['$(NONE)'])\n";
@@ -331,7 +371,7 @@ const ATTRS: [(&str, &str, &[&str]); 15] = [
         "copts",
         &["WARNINGS", "WARNINGS + ['-O1']", "['-O2']", "only('a', ['-DA'])", "only('b', ['-DB'])"],
     ),
-    ("cc_", "copts", &["only('small', ['-Os'])"]),
+    ("cc_", "copts", &["only('small', ['-Os'])", "['-Iexternal/dep+']"]),
     ("cc_library", "hdrs", &["glob(['**/*.h'])", "['a.h']"]),
     ("cc_", "linkopts", &["['-static']", "['-lm']", "only('a', ['-lz'])"]),
     ("cc_", "defines", &["['M=1']", "['N=1']", "['N=2']"]),

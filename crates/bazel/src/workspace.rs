@@ -102,7 +102,7 @@ impl Workspace {
             result.map_err(|errors| Vec::from_iter(errors.into_iter().map(redact)))?;
         self.repositories.redaction.project(&mut project);
         if let Some(Ledger { head, .. }) = &mut ledger {
-            (head.rest, head.bzl_files) = (self.loader.files.rest(), self.loader.bzl_traces());
+            (head.rest, head.bzl_files) = (self.loader.rest(), self.loader.bzl_traces());
         }
         *self.ledger.lock() = ledger.filter(|ledger| self.can_keep(ledger));
         Ok(project)

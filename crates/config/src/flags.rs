@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use unbazel_dialect::Problem;
+use unbazel_ir::trace::Key;
 use unbazel_ir::{
     Code, Configuration, Diagnostic, Label, PackageId, Setting, SettingType, Subject, Value,
     Variant,
@@ -238,6 +239,7 @@ pub fn actual(loader: &Loader, label: &Label) -> Result<Arc<Rule>, Problem> {
     let mut current = label.clone();
     for _ in 0..MAX_ALIASES {
         current = loader.supplemented_target(&current).unwrap_or(current);
+        loader.files.note(Key::name(&current));
         let package = loader.load_package(&current.package)?;
         let missing = || match &package.incomplete {
             Some(gap) => Problem::Gap(gap.clone()),

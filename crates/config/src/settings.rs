@@ -182,11 +182,13 @@ impl Settings {
         definition: Definition,
     ) -> Result<Arc<Declared>, Diagnostic> {
         let setting = &definition.setting;
-        if matches!(setting, Setting::Define(_))
-            && !self.is_mentioned(setting)
-            && !self.tested.contains_key(setting)
-        {
-            trace::note(Key::effect("define", setting));
+        // Rules can list the `--define`s, and a named configuration sets only what is declared.
+        let is_shown = match setting {
+            Setting::Define(_) => !self.is_mentioned(setting) && !self.tested.contains_key(setting),
+            _ => self.is_configured(setting),
+        };
+        if is_shown {
+            trace::note(Key::effect("declared", setting));
         }
         if let Some(known) = self.get(setting) {
             return Ok(known);

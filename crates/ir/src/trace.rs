@@ -34,6 +34,8 @@ impl Key {
     pub const LISTS_DEFINES: Self = Self(12);
     /// The target has no rule of its own: an aspect or a dependent has added it.
     pub const ADDED: Self = Self(16);
+    /// The target has an [`answer`](Self::answer).
+    pub const ASKS_FOR_REPOS: Self = Self(20);
 
     fn new(role: Role, what: impl Hash) -> Self {
         Self(fingerprint(what) << 2 | role as u64)
@@ -72,6 +74,11 @@ impl Key {
     /// Whether a label names a rule or an output, and whose.
     pub fn name(label: &Label) -> Self {
         Self::read("name", label)
+    }
+
+    /// What a target was told when it asked whether the walk had come to a repository yet.
+    pub fn answer(canonical_name: &str, is_seen: bool) -> Self {
+        Self::read("seen", (canonical_name, is_seen))
     }
 
     /// Anything about a package, even the numbers of its lines.

@@ -108,7 +108,8 @@ impl Node {
     }
 
     pub(crate) fn has_same_edges(&self, other: &Self) -> bool {
-        self.trace.with_role(Role::Target).eq(other.trace.with_role(Role::Target))
+        self.has_failed() == other.has_failed()
+            && self.trace.with_role(Role::Target).eq(other.trace.with_role(Role::Target))
     }
 
     /// Who can tell this result from `old`, now that something that it depends on has changed.

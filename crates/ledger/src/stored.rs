@@ -27,13 +27,15 @@ pub struct Head {
     pub exec_pins: Configuration,
     /// The repositories whose files were at hand.
     pub opened: Vec<Repo>,
+    /// Those that the walk has come to.
+    pub analysed: Vec<Repo>,
     /// Whether a `--define` turned up while targets were being analysed.
     pub has_late_defines: bool,
     /// A fingerprint of all that the project's repositories, settings and gaps take from its targets.
     pub footprint: u64,
 }
 
-structs!(Head { rest bzl_files redirected tested exec_pins opened has_late_defines footprint });
+structs!(Head { rest bzl_files redirected tested exec_pins opened analysed has_late_defines footprint });
 
 pub struct Ledger {
     pub head: Head,

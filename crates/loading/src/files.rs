@@ -56,6 +56,8 @@ pub(crate) enum Concern<'a> {
 #[derive(Default)]
 pub struct Changes {
     pub keys: FastSet<Key>,
+    /// Those of the keys that stand for the contents of files.
+    pub files: Vec<Key>,
     /// Whether anything has come or gone.
     pub has_other_files: bool,
     /// Whether a package may have.
@@ -195,6 +197,7 @@ impl Files {
     pub fn add_changed_file(&self, path: &Utf8Path, changes: &mut Changes) {
         trace::unnoted(|| self.watch(path));
         changes.keys.insert(self.key_of_file(path));
+        changes.files.push(self.key_of_file(path));
     }
 
     /// The same for a folder, which had the listing `then` if it was there.

@@ -51,6 +51,10 @@ pub(crate) struct Analyzer<'w> {
     pub traces: Vec<(TargetId, Trace)>,
     /// The failures of an earlier run that still hold.
     pub recalled: Done,
+    /// Those of `repos` that an earlier run had not come to yet when a target asked for them.
+    pub unseen: FastMap<TargetId, Vec<Repo>>,
+    /// Those of `repos` that this analyzer has come to itself, in order.
+    sightings: Vec<Repo>,
     /// The targets being analysed.
     stack: IndexMap<TargetId, Active, FastHasher>,
 }
@@ -94,6 +98,8 @@ impl<'w> Analyzer<'w> {
             explicit_init: Default::default(),
             traces: Vec::new(),
             recalled: Done::default(),
+            unseen: FastMap::default(),
+            sightings: Vec::new(),
             stack: IndexMap::default(),
         }
     }
@@ -135,14 +141,34 @@ impl<'w> Analyzer<'w> {
     /// Runs `work`, which analyses a target that has no rule of its own, as a piece of work by itself.
     /// Whoever uses the result must note the key of `id`.
     pub(crate) fn add<T>(&mut self, id: &TargetId, work: impl FnOnce(&mut Self) -> T) -> T {
-        let (result, trace) = trace::of(|| {
+        self.traced(id, |analyzer| {
             [Key::ADDED, Key::INSPECTS, Key::name(&id.label)]
                 .into_iter()
                 .for_each(|key| _ = trace::note(key));
-            work(self)
-        });
+            work(analyzer)
+        })
+    }
+
+    fn traced<T>(&mut self, id: &TargetId, work: impl FnOnce(&mut Self) -> T) -> T {
+        let count = self.sightings.len();
+        let (result, mut trace) = trace::of(|| work(self));
+        // A repository that turns up meanwhile makes the answer depend on the moment of the question.
+        let is_asked_for =
+            |it: &Repo| [true, false].iter().any(|is| trace.has(Key::answer(it.canonical(), *is)));
+        if self.sightings[count..].iter().any(is_asked_for) {
+            trace = trace.keys().chain([Key::ORDERED]).collect();
+        }
         self.traces.push((id.clone(), trace));
         result
+    }
+
+    /// The repository with a canonical name, if the walk has come to it.
+    pub(super) fn seen_repo(&self, name: &str) -> Option<Repo> {
+        let unseen = self.stack.last().and_then(|(id, _)| self.unseen.get(id));
+        let repo = self.repos.get(name).filter(|it| !unseen.is_some_and(|all| all.contains(it)));
+        trace::note(Key::ASKS_FOR_REPOS);
+        trace::note(Key::answer(name, repo.is_some()));
+        repo.cloned()
     }
 
     fn redirect(&mut self, from: Label, to: String) {
@@ -265,6 +291,7 @@ impl<'w> Analyzer<'w> {
         }
         if !self.repos.contains_key(repo.canonical()) {
             self.repos.insert(repo.canonical().to_owned(), repo.clone());
+            self.sightings.push(repo.clone());
         }
     }
 
@@ -335,8 +362,7 @@ impl<'w> Analyzer<'w> {
         if let Some(start) = self.stack.get_index_of(&id) {
             return Err(self.cycle(start, is_conditional));
         }
-        let (result, trace) = trace::of(|| self.analyze_anew(package, rule, &id, is_conditional));
-        self.traces.push((id.clone(), trace));
+        let result = self.traced(&id, |it| it.analyze_anew(package, rule, &id, is_conditional));
         self.done.insert(id, result.clone());
         result
     }

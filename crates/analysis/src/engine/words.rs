@@ -1,6 +1,5 @@
 //! Splits options into words as Bazel does, and finds the paths in them.
 
-use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{ExecPath, Guarded, List, Piece, RelPath, Repo, Root, Variant, Word};
 
 /// Options whose value is a folder, joined to them or as the next word.
@@ -176,10 +175,7 @@ impl super::analyzer::Analyzer<'_> {
         let exists = move |path: &ExecPath| {
             loader.repo_files(&path.repo).is_ok_and(|files| files.kind(&path.path).is_some())
         };
-        let repo = Box::new(|name: &str| {
-            trace::note(Key::ORDERED);
-            self.repos.get(name).cloned()
-        });
+        let repo = Box::new(|name: &str| self.seen_repo(name));
         PathFinder { variant, repo, exists: Box::new(exists), known }
     }
 }

@@ -88,7 +88,9 @@ pub fn analyze(loader: &Loader) -> Result<(Project, Option<Ledger>), Vec<Diagnos
     let mut rust = crate::rules::rust::setup(&analyzer);
     let redirected = Vec::from_iter(std::mem::take(&mut analyzer.redirected));
     let (exec_pins, has_late_defines) = (exec_pins.clone(), settings.has_late_defines());
-    let head = Head { redirected, tested, exec_pins, has_late_defines, ..Head::default() };
+    let analysed = analyzer.repos.values().cloned().collect();
+    let head =
+        Head { redirected, tested, exec_pins, analysed, has_late_defines, ..Head::default() };
     let detail = match loader.options.keeps_ledger {
         false => Detail::Names,
         true if analyzer.traces.iter().any(|(_, trace)| head.is_ordered(trace)) => Detail::Order,

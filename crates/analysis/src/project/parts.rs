@@ -163,7 +163,7 @@ pub(super) fn source(
     asking: Option<&Asking>,
     detail: Detail,
 ) -> Source {
-    let (trace, is_requested) = (loader.trace_of(id), asking.is_some());
+    let (trace, is_requested) = (loader.take_trace(id), asking.is_some());
     let Ok(package) = loaded else {
         return Source { trace, is_requested, has_failed: true, ..Source::default() };
     };

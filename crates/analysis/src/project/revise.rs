@@ -31,7 +31,7 @@ pub fn revise(
     changes: Changes,
     is_needed: bool,
 ) -> Option<Revised> {
-    let mut revision = Revision::new(ledger, changes.keys)?;
+    let mut revision = Revision::new(ledger, changes.keys, &changes.files)?;
     let settings = Arc::new(Settings::new(loader, revision.head().tested.clone()).ok()?);
     let detail = if revision.depends_on_order() { Detail::Order } else { Detail::Rules };
     reload(loader, &settings, &mut revision, changes.has_other_packages, detail)?;
@@ -53,8 +53,11 @@ pub fn revise(
     let footprint = Mentions::of(&project.packages).fingerprint(&project.repositories);
     (super::settle(loader, &mut project, outcomes, footprint) == head.footprint).then_some(())?;
     // The search for files that hide headers goes by the repositories that are open.
-    for repository in project.repositories.iter().filter(|it| head.opened.contains(&it.repo)) {
-        loader.repo_files(&repository.repo).ok()?;
+    let compiled = project.targets().filter_map(|target| target.kind.cc());
+    let searched = compiled.flat_map(|cc| cc.searched_folders()).map(|folder| &folder.repo);
+    let repos = FastSet::from_iter(searched.chain(project.repositories.iter().map(|it| &it.repo)));
+    for repo in head.opened.iter().filter(|repo| repos.contains(repo)) {
+        loader.repo_files(repo).ok()?;
     }
     let before = (std::mem::take(&mut project.hiding), std::mem::take(&mut project.decoys));
     super::complete(loader, &mut project).ok()?;
@@ -117,10 +120,13 @@ fn walk(loader: &Loader, settings: &Arc<Settings>, revision: &mut Revision) -> O
         }
         round.packages.par_iter().for_each(|id| _ = trace::unnoted(|| loader.load_package(id)));
         let analyzer = analyzer.get_or_insert_with(|| {
-            let (analyzer, _) = super::start(loader, settings);
+            let (mut analyzer, _) = super::start(loader, settings);
+            let repos = revision.head().analysed.iter();
+            analyzer.repos.extend(repos.map(|repo| (repo.canonical().to_owned(), repo.clone())));
             settings.exec_pins.get_or_init(|| revision.head().exec_pins.clone());
             analyzer
         });
+        analyzer.unseen.extend(round.unseen);
         let blocked = round.blocked.into_iter();
         analyzer.recalled.extend(blocked.map(|(id, gaps)| (id, Err(Failure::Blocked(gaps)))));
         for job in round.jobs {

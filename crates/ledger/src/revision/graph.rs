@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use unbazel_ir::trace::{Key, Role, Trace};
-use unbazel_ir::{FastMap, FastSet, Gap, Label, PackageId, Status, TargetId};
+use unbazel_ir::{FastMap, FastSet, Gap, Label, PackageId, Repo, Status, TargetId};
 
 use super::{Revision, ensure, meets};
 use crate::part::{Asked, Node, Part, SeenBy};
+use crate::stored::Head;
 
 /// The index of a part, and of a node or a label in that.
 type Place = (usize, usize);
@@ -35,6 +36,8 @@ pub struct Round {
     /// The dependencies that the change does not reach, and that these gaps block. A dependent sees
     /// nothing else of such a target, so what lies below it need not be analysed.
     pub blocked: Vec<(TargetId, Vec<Arc<Gap>>)>,
+    /// The targets that have asked for repositories before the walk came to them, each with those.
+    pub unseen: Vec<(TargetId, Vec<Repo>)>,
 }
 
 #[derive(Default)]
@@ -125,7 +128,7 @@ impl Graph {
     }
 
     /// Adds what lies below some targets to a round.
-    fn prepare(&mut self, parts: &[Part], mut pending: Vec<Key>, round: &mut Round) {
+    fn prepare(&mut self, head: &Head, parts: &[Part], mut pending: Vec<Key>, round: &mut Round) {
         let mut packages = FastSet::default();
         while let Some(key) = pending.pop() {
             let Some((part, at)) = self.place(key).filter(|_| self.prepared.insert(key)) else {
@@ -138,6 +141,9 @@ impl Graph {
                 }
                 _ => {
                     packages.insert(part);
+                    let unseen = head.answers(&node.trace).filter(|(_, is_seen)| !is_seen);
+                    let unseen = Vec::from_iter(unseen.map(|(repo, _)| repo.clone()));
+                    round.unseen.extend((!unseen.is_empty()).then(|| (node.id.clone(), unseen)));
                     pending.extend(node.trace.with_role(Role::Target));
                 }
             }
@@ -209,7 +215,7 @@ impl Revision {
                 round.jobs.push(Job::Analyze(node.id.clone()));
             }
         }
-        graph.prepare(parts, roots, &mut round);
+        graph.prepare(&self.ledger.head, parts, roots, &mut round);
         Some(round)
     }
 }

@@ -8,7 +8,7 @@
 mod graph;
 
 use unbazel_ir::trace::{Key, Role, Trace};
-use unbazel_ir::{Condition, FastMap, FastSet, Kind, Label, Name, PackageId};
+use unbazel_ir::{Condition, FastMap, FastSet, Kind, Label, Name, PackageId, Repo};
 
 use self::graph::Graph;
 pub use self::graph::{Job, Round};
@@ -67,13 +67,25 @@ fn meets(trace: &Trace, keys: &FastSet<Key>) -> bool {
 impl Head {
     /// Whether the result of an analysis may depend on the targets that were analysed before it.
     pub fn is_ordered(&self, trace: &Trace) -> bool {
+        self.is_unrepeatable(trace) || self.answers(trace).next().is_some()
+    }
+
+    /// Whether it does in a way that a revision cannot repeat, even if the order is as it was.
+    fn is_unrepeatable(&self, trace: &Trace) -> bool {
         trace.has(Key::ORDERED) || self.has_late_defines && trace.has(Key::LISTS_DEFINES)
+    }
+
+    /// The [answers](Key::answer) in a trace. One about any other repository is always no.
+    fn answers(&self, trace: &Trace) -> impl Iterator<Item = (&Repo, bool)> {
+        let repos = if trace.has(Key::ASKS_FOR_REPOS) { &self.analysed[..] } else { &[] };
+        let all = repos.iter().flat_map(|repo| [(repo, true), (repo, false)]);
+        all.filter(|(repo, is_seen)| trace.has(Key::answer(repo.canonical(), *is_seen)))
     }
 }
 
 impl Revision {
-    /// `changed` has the keys of the files and folders that differ.
-    pub fn new(ledger: Ledger, mut changed: FastSet<Key>) -> Option<Self> {
+    /// `changed` has the keys of the files and folders that differ, and `files` those of the files.
+    pub fn new(ledger: Ledger, mut changed: FastSet<Key>, files: &[Key]) -> Option<Self> {
         let head = &ledger.head;
         loop {
             let is_new =
@@ -86,6 +98,13 @@ impl Revision {
         }
         ensure(!meets(&head.rest, &changed))?;
         let parts = ledger.parts()?;
+        // If no trace has a file that was read, there is no telling what it affects.
+        let mut unread = FastSet::from_iter(files.iter().copied());
+        let is_read = |trace: &Trace| {
+            trace.with_role(Role::Read).for_each(|key| _ = unread.remove(&key));
+            unread.is_empty()
+        };
+        ensure(traces(head, &parts).any(is_read))?;
         Some(Self {
             places: parts.iter().map(|part| part.id.clone()).zip(0..).collect(),
             effects: effects(head, &parts),
@@ -280,14 +299,17 @@ impl Revision {
                 continue;
             };
             let old = &mut self.parts[part].nodes[at];
-            let is_ordered = head.is_ordered(&old.trace) || head.is_ordered(&node.trace);
-            ensure(!is_ordered || !graph.may_differ(key))?;
+            let is_unrepeatable = [&old.trace, &node.trace].map(|it| head.is_unrepeatable(it));
+            ensure(is_unrepeatable == [false; 2] || !graph.may_differ(key))?;
             if !graph.settle(key) {
                 // It was analysed only for a dependent. If it differs, the traces have missed something.
                 ensure(node.has_same_result(old))?;
                 continue;
             }
             ensure(!self.depends_on_order || node.has_same_edges(old))?;
+            // In the same order, a whole run would give it the answers that it got before.
+            let earlier = Vec::from_iter(head.answers(&old.trace));
+            ensure(head.answers(&node.trace).all(|it| earlier.contains(&it)))?;
             if !node.has_same_result(old) {
                 let is_alike =
                     node.all_but_target() == old.all_but_target() && node.unkept == old.unkept;

@@ -115,9 +115,15 @@ impl Loader {
         all.iter().filter_map(|(id, cell)| Some((id.clone(), cell.get()?.clone()))).collect()
     }
 
-    /// What the loading of a package has depended on.
-    pub fn trace_of(&self, id: &PackageId) -> Trace {
-        self.loaded.package_traces.lock().get(&Key::package(id)).cloned().unwrap_or_default()
+    /// Hands over what the loading of a package has depended on.
+    pub fn take_trace(&self, id: &PackageId) -> Trace {
+        self.loaded.package_traces.lock().remove(&Key::package(id)).unwrap_or_default()
+    }
+
+    /// What the whole run depends on, with all that the packages whose traces nobody took do.
+    pub fn rest(&self) -> Trace {
+        let untaken = self.loaded.package_traces.lock();
+        self.files.rest().keys().chain(untaken.values().flat_map(Trace::keys)).collect()
     }
 
     /// The same for each .bzl file that has been evaluated.
