@@ -85,3 +85,33 @@ fn a_toolchain_that_cannot_be_read_is_a_gap_of_the_project() {
     strictly(&fixture, "cmake").exits(3).says("the options of this C++ toolchain cannot be read");
     assert!(fixture.read("CMakeLists.txt").contains("add_executable(acme.t"));
 }
+
+#[test]
+fn a_transition_can_choose_a_webassembly_platform_of_rules_rust() {
+    let keys = ["wasm32-unknown-unknown", "wasm32-wasip2", "wasm64-unknown-unknown"]
+        .map(|it| format!("@rules_rust//rust/platform:{it}"));
+    let module = "bazel_dep(name = 'rules_rust', version = '0.60.0')";
+    for (name, wanted) in [("wasm", 0), ("wasm32", 0), ("wasip2", 1), ("wasm64", 2)] {
+        let fixture = choosing(module, &keys.each_ref().map(String::as_str));
+        let rules = format!(
+            "OPTION = '//command_line_option:platforms'\n\
+             to = transition(implementation = lambda settings, attr: {{OPTION: '@rules_rust//rust/platform:{name}'}}, inputs = [], outputs = [OPTION])\n\
+             copy = rule(\n\
+                 lambda ctx: ctx.actions.symlink(output = ctx.outputs.out, target_file = ctx.files.src[0]),\n\
+                 attrs = {{'src': attr.label(cfg = to), 'out': attr.output()}})\n"
+        );
+        fixture.write("rules.bzl", &rules);
+        let build = fixture.read("BUILD");
+        fixture.write(
+            "BUILD",
+            &format!(
+                "load(':rules.bzl', 'copy')\ncopy(name = 'c', src = ':g', out = 'c.txt')\n{build}"
+            ),
+        );
+        strictly(&fixture, "cmake").success();
+        let tree = fixture.cmake(&[]);
+        tree.build(&[]).success();
+        let text = std::fs::read_to_string(tree.folder.join("bazel-bin/c.txt")).unwrap();
+        assert_eq!(Some(text.trim()), keys[wanted].rsplit(':').next(), "{name}");
+    }
+}

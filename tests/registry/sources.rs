@@ -104,3 +104,54 @@ fn a_rule_set_whose_source_converts_no_more_is_not_recorded() {
     run.success().says("To keep it, try \"@rules_python\" = \"supplement\"");
     assert!(!fixture.read("unbazel.toml").contains("\n\"@rules_python\""));
 }
+
+/// A module whose library is well known, and has a source file.
+fn publish_library(registry: &Registry, name: &str) {
+    let build = format!(
+        "cc_library(name = '{name}', srcs = ['a.c'], visibility = ['//visibility:public'])\n"
+    );
+    registry.publish_files(
+        &format!("{name}@9.0"),
+        ")",
+        &[("BUILD", &build), ("a.c", "int a;\n")],
+        "",
+    );
+}
+
+#[test]
+fn a_library_that_is_needed_as_source_takes_along_those_that_link_it_or_stays_installed() {
+    let build = "cc_static_library(name = 'all', deps = ['@zlib'])\ncc_library(name = 'png', deps = ['@libpng'])";
+    for has_libpng in [true, false] {
+        let fixture = app("zlib", build);
+        fixture.edit(
+            "MODULE.bazel",
+            "bazel_dep",
+            "bazel_dep(name = 'libpng', version = '9.0')\nbazel_dep",
+        );
+        let registry = Registry::new(&fixture, "registry");
+        publish_library(&registry, "zlib");
+        publish_library(&registry, "libpng");
+        if !has_libpng {
+            fixture.write("unbazel.toml", "[map]\n'@libpng' = 'substitute'\n");
+        }
+        let run = registry.convert(&fixture, &[]).exits(if has_libpng { 0 } else { 3 });
+        match has_libpng {
+            true => {
+                run.says("@libpng is converted from its source, since a library that it links is")
+            }
+            false => run.says("cc_static_library needs its archive").says("\"@zlib\" = \"source\""),
+        };
+        assert_eq!(fixture.read("unbazel.toml").contains("\n\"@zlib\" = \"source\""), has_libpng);
+    }
+}
+
+#[test]
+fn a_label_that_the_source_lacks_too_stays_a_gap_and_does_not_keep_the_source_out() {
+    let build = "cc_test(name = 'test', srcs = ['test.c'], deps = ['@xz//:extras'])\n\
+        cc_library(name = 'stale', deps = ['@xz//:gone'])";
+    let fixture = app("xz", build);
+    let registry = Registry::new(&fixture, "registry");
+    registry.publish_files("xz@9.0", ")", &[("BUILD", EXTRAS)], "");
+    registry.convert(&fixture, &[]).exits(3).says("the pinned source has no such target");
+    assert_passes(&fixture);
+}

@@ -1,5 +1,7 @@
 //! Rules and aspects that walk a whole graph, in which many edges have conditions.
 
+use std::process::Command;
+
 use super::{converted, passes_under_cargo, passes_under_cmake};
 use crate::support::{Fixture, names};
 
@@ -291,4 +293,134 @@ int main(void) { return one() + two(); }
 "#;
     passes_under_cmake(workspace, &["//:test"]);
     passes_under_cargo(workspace, &["//:test"]);
+}
+
+/// Each of these values would have a copy of a library's part for each of the paths to it.
+#[test]
+fn an_aspect_merges_contexts_runfiles_and_output_groups_along_every_path() {
+    let rules = r#"
+-- rules.bzl --
+MergedInfo = provider()
+
+def _merge_impl(target, ctx):
+    below = [dep[MergedInfo] for dep in ctx.rule.attr.deps]
+    headers = depset(ctx.rule.files.hdrs, transitive = [dep[OutputGroupInfo].headers for dep in ctx.rule.attr.deps])
+    return [OutputGroupInfo(headers = headers), MergedInfo(
+        cc = cc_common.merge_cc_infos(cc_infos = [target[CcInfo]] + [it.cc for it in below]),
+        runfiles = ctx.runfiles(ctx.rule.files.hdrs).merge_all([it.runfiles for it in below]),
+    )]
+
+merge = aspect(_merge_impl, attr_aspects = ["deps"])
+
+def _merged_impl(ctx):
+    merged = ctx.attr.dep[MergedInfo]
+    return [
+        DefaultInfo(files = merged.cc.compilation_context.headers),
+        OutputGroupInfo(headers = ctx.attr.dep[OutputGroupInfo].headers, runfiles = merged.runfiles.files),
+    ]
+
+merged = rule(_merged_impl, attrs = {"dep": attr.label(aspects = [merge])})
+-- BUILD --
+load(":rules.bzl", "merged")
+cc_library(name = "a0", hdrs = ["f3.h"])
+cc_library(name = "b0", hdrs = ["f38.h"])
+[cc_library(name = side + str(at + 1), deps = ["a%d" % at, "b%d" % at]) for at in range(40) for side in ["a", "b"]]
+merged(name = "merged", dep = ":a40")
+[filegroup(name = it, srcs = [":merged"], output_group = it) for it in ["headers", "runfiles"]]
+[sh_test(name = it + "_test", srcs = ["test.sh"], data = [it]) for it in ["merged", "headers", "runfiles"]]
+-- f3.h --
+-- f38.h --
+"#;
+    passes_under_cmake(
+        &format!("{LADDER}{rules}"),
+        &["//:headers_test", "//:merged_test", "//:runfiles_test"],
+    );
+}
+
+#[test]
+fn a_long_condition_is_split_and_means_the_same() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+module(name = "long")
+-- BUILD --
+load("@bazel_skylib//lib:selects.bzl", "selects")
+[config_setting(name = "p%d" % at, define_values = {"a%d" % at: "on"}) for at in range(20)]
+selects.config_setting_group(name = "any", match_any = ["p%d" % at for at in range(20)])
+sh_test(name = "with", srcs = ["test.sh"], target_compatible_with = select({"any": [], "//conditions:default": ["@platforms//:incompatible"]}))
+sh_test(name = "always", srcs = ["test.sh"])
+-- test.sh --
+#!/bin/sh
+"#,
+        "cmake",
+    );
+    let conditions = fixture.read("unbazel-cmake/conditions.cmake");
+    assert_eq!(conditions.lines().map(|line| line.matches(" OR ").count() + 1).max(), Some(8));
+    assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//:always"]));
+    for flag in ["-DLONG_DEFINE_A0=on", "-DLONG_DEFINE_A19=on"] {
+        assert_eq!(fixture.cmake(&[flag]).passing_tests(), names(["//:always", "//:with"]));
+    }
+}
+
+/// Eight packages with rules of their own above a shared one, which the aspect and the transition reach too.
+#[test]
+fn starlark_rules_of_many_packages_give_the_same_bytes_on_any_number_of_threads() {
+    let workspace = r#"
+-- MODULE.bazel --
+module(name = "wide")
+-- BUILD --
+load("@bazel_skylib//rules:common_settings.bzl", "string_flag")
+string_flag(name = "word", build_setting_default = "plain", visibility = ["//visibility:public"])
+config_setting(name = "fancy", flag_values = {":word": "fancy"})
+cc_library(name = "base", tags = ["a"], deps = select({":fancy": [":extra"], "//conditions:default": []}), visibility = ["//visibility:public"])
+cc_library(name = "extra")
+-- rules.bzl --
+NamesInfo = provider()
+
+def _names_impl(target, ctx):
+    return [NamesInfo(all = depset([target.label.name], transitive = [it[NamesInfo].all for it in ctx.rule.attr.deps]))]
+
+aspect_of_names = aspect(_names_impl, attr_aspects = ["deps"])
+
+fancy = transition(implementation = lambda settings, attr: {"//:word": attr.word}, inputs = [], outputs = ["//:word"])
+
+def _check_impl(ctx):
+    found = " ".join(ctx.attr.dep[0][NamesInfo].all.to_list())
+    ctx.actions.write(ctx.outputs.executable, '#!/bin/sh\ntest "%s" = "%s"' % (found, ctx.attr.expected))
+
+check_test = rule(_check_impl, test = True, attrs = {
+    "dep": attr.label(aspects = [aspect_of_names], cfg = fancy),
+    "expected": attr.string(),
+    "word": attr.string(),
+})
+
+def checked(word, expected):
+    native.cc_library(name = "own", deps = ["//:base"])
+    check_test(name = "test", dep = ":own", word = word, expected = expected)
+"#;
+    let convert = |threads: &str| {
+        let fixture = Fixture::new(workspace);
+        for number in 0..8 {
+            let arguments =
+                if number % 4 == 3 { "'fancy', 'extra base own'" } else { "'plain', 'base own'" };
+            fixture.write(
+                &format!("p{number}/BUILD"),
+                &format!("load('//:rules.bzl', 'checked')\nchecked({arguments})\n"),
+            );
+        }
+        // The stacks of the threads must fit in 8 GB of address space.
+        let mut command = Command::new("sh");
+        command.args([
+            "-c",
+            "ulimit -v 8000000; exec \"$0\" convert --to cmake --offline --strict",
+            env!("CARGO_BIN_EXE_unbazel"),
+        ]);
+        fixture
+            .run(command.current_dir(fixture.root()).env("RAYON_NUM_THREADS", threads))
+            .success();
+        fixture
+    };
+    let fixture = convert("32");
+    assert_eq!(fixture.tree(), convert("1").tree());
+    assert_eq!(fixture.cmake(&[]).passing_tests().len(), 8);
 }

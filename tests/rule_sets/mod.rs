@@ -9,6 +9,7 @@ mod newer;
 mod perl;
 mod proto;
 mod python;
+mod toolchain;
 
 use crate::support::{Fixture, names};
 

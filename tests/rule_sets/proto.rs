@@ -100,9 +100,11 @@ bazel_dep(name = "protobuf", version = "29.0")
 -- source.bzl --
 load("@protobuf//bazel/common:proto_info.bzl", "ProtoInfo")
 
-def _check(_target, ctx):
+def _check(target, ctx):
     if (ctx.rule.attr.strip_import_prefix, ctx.rule.attr.import_prefix, ctx.rule.attr.exports) != ("/", "", []):
         fail(ctx.label)
+    if (ctx.rule.kind, ctx.rule.files.srcs) != ("proto_library", target[ProtoInfo].direct_sources):
+        fail(ctx.rule.kind, ctx.rule.attr.srcs)
     return []
 
 check = aspect(_check, attr_aspects = ["deps"])

@@ -125,7 +125,7 @@ impl<'a> Conditions<'a> {
         let entry = |at| self.used().named.get_index(at).map(|(k, v)| (k.clone(), v.clone()));
         let mut functions = BTreeMap::new();
         while let Some((name, (function, definition))) = entry(functions.len()) {
-            let (doc, function) = (doc_line(&describe(&name)), identifier(&function));
+            let (doc, function) = (doc_line(&name.meaning()), identifier(&function));
             let mut body = self.expression(&definition);
             // These are built from one another, and can be huge when unfolded.
             if name.is_of_target() {
@@ -175,16 +175,12 @@ fn claim(taken: &mut Names, name: &ConditionName) -> String {
         ConditionName::Setting(label) => names::of_label(label),
         ConditionName::Buildable(id) => format!("can-build-{}", names::of_target(id)),
         ConditionName::Compatible(id) => format!("supports-{}", names::of_target(id)),
+        ConditionName::Filtered(tags) => {
+            format!("filters-out-{}", unbazel_ir::digest(&tags.join(",")))
+        }
+        ConditionName::Part(text) => format!("case-{}", unbazel_ir::digest(text)),
     };
-    taken.claim(&wanted, &describe(name))
-}
-
-fn describe(name: &ConditionName) -> String {
-    match name {
-        ConditionName::Setting(label) => label.to_string(),
-        ConditionName::Buildable(id) => format!("Whether {id} can be built."),
-        ConditionName::Compatible(id) => format!("Whether {id} suits the configuration."),
-    }
+    taken.claim(&wanted, &name.meaning())
 }
 
 /// The tests that a condition is made of.

@@ -7,7 +7,9 @@ use std::fmt::{self, Display, Write};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unbazel_ir::{Gap, Label, Outcome, OutputFile, Ownership, RelPath, Repo, Status, Subject};
+use unbazel_ir::{
+    Cure, Gap, Label, Outcome, OutputFile, Ownership, RelPath, Repo, Status, Subject,
+};
 
 use crate::back_end::BackEnd;
 use crate::config::FILE_NAME;
@@ -160,7 +162,7 @@ fn remedy(subject: &Subject, hits: &[(&Gap, &Outcome)]) -> Remedy {
     let drop = |key: &dyn Display| entry(key, "drop", "builds without this dependency");
     let probe =
         |repo: &Repo| entry(repo, "probe", "lets it inspect this machine, under --allow=probe");
-    let probes = hits.iter().any(|(gap, _)| gap.needs_probing);
+    let probes = hits.iter().any(|(gap, _)| gap.cure == Some(Cure::Probe));
     // A gap in the repository as a whole comes from a `load`, which dropping labels cannot mend.
     let is_loaded = hits.iter().any(|(gap, _)| matches!(gap.subject, Subject::Repository(_)));
     if let Some(repo) = hits.iter().find_map(|(gap, _)| unbazel_bazel::lacking_source(gap)) {

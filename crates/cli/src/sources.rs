@@ -3,103 +3,213 @@
 //! A well-known library comes from the source that the workspace pins, if that is at hand and converts
 //! as well. A module whose installed library or prelude lacks something does, if more converts with it.
 //! The choice goes into `unbazel.toml`, so that `sync` repeats it and people can undo it.
+//!
+//! Each try is a whole analysis. So all the sources are tried together, and usually one try is enough.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use unbazel_bazel::{lacking_rule_set, lacking_source, links};
-use unbazel_ir::{Gap, Project, Status, Subject};
+use unbazel_bazel::{Mappings, lacking_rule_set, lacking_source, links};
+use unbazel_ir::{Gap, Label, Outcome, Project, Status, Subject};
 
 use crate::config::FILE_NAME;
 use crate::gaps::gaps_of;
 use crate::pipeline::Analysis;
 use crate::terminal;
 
-/// A source may lack a part of the next module, or be out of reach. Each costs an analysis.
-const MAX_TRIES: usize = 4;
+/// A source may lack a part of the next module, or be out of reach, and each such finding costs a try.
+const MAX_TRIES: usize = 12;
+
+/// Why the source of a module is tried.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Motive {
+    /// The workspace pins it, and it is quick to build.
+    Pinned,
+    /// Its installed library or its prelude lacks something.
+    Lacking,
+    /// Its prelude lacks something, but cannot be replaced as a whole.
+    Supplement,
+    /// Its installed library would bring a second copy of a library that is lacking.
+    Linking,
+}
+
+/// The modules of one try, by name.
+type Choice = BTreeMap<String, Motive>;
 
 /// The analysis with the sources that are chosen, which may be `first`.
 pub fn complete(first: Analysis) -> Analysis {
-    let completed = with_supplements(with_lacking(first));
-    let lacking = completed.config.chosen_sources.len();
-    let best = with_pinned(completed);
-    for (index, (key, word)) in best.config.chosen_sources.iter().enumerate() {
-        let change = match *word {
-            _ if index >= lacking => "is converted from the source that the workspace pins",
-            "source" => "is converted from its source, since its substitute lacks something",
-            _ => "gets what its prelude lacks from its source",
+    let Some((analysis, choice)) = Search::new(&first).run() else { return first };
+    for (name, motive) in choice {
+        let change = match motive {
+            Motive::Pinned => "is converted from the source that the workspace pins",
+            Motive::Lacking => "is converted from its source, since its substitute lacks something",
+            Motive::Supplement => "gets what its prelude lacks from its source",
+            Motive::Linking => "is converted from its source, since a library that it links is",
         };
-        terminal::note(format!("{key} {change}; see {FILE_NAME}\n"));
+        terminal::note(format!("@{name} {change}; see {FILE_NAME}\n"));
     }
-    best
+    analysis
 }
 
-/// Tries the source of each rule set whose prelude lacks something, behind that prelude.
-fn with_supplements(mut best: Analysis) -> Analysis {
-    for name in BTreeSet::from_iter(blocking(&best.project).filter_map(lacking_rule_set)) {
-        if best.config.mappings.repository(name).is_none()
-            && let Some(analysis) = choosing(&best, [name], "supplement")
-            && left_out(&analysis.project) < left_out(&best.project)
-        {
-            best = analysis;
+/// What the tries so far have shown.
+struct Search<'a> {
+    first: &'a Analysis,
+    /// The installed libraries that some try has used, each with whether its source is worth a try in itself.
+    installed: BTreeMap<String, bool>,
+    /// The modules that lack something, each with the requested targets that it keeps out.
+    lacking: BTreeMap<String, (Motive, BTreeSet<Label>)>,
+    /// The modules whose source is out of reach, or has done harm or no good.
+    refused: BTreeSet<String>,
+}
+
+impl<'a> Search<'a> {
+    fn new(first: &'a Analysis) -> Self {
+        let (installed, lacking, refused) = Default::default();
+        let mut search = Self { first, installed, lacking, refused };
+        search.learn(first, &Choice::new());
+        search
+    }
+
+    fn run(mut self) -> Option<(Analysis, Choice)> {
+        for _ in 0..MAX_TRIES {
+            let choice = Some(self.choice()).filter(|choice| !choice.is_empty())?;
+            let culprits = match self.analyze(&choice) {
+                Some(analysis) => {
+                    self.learn(&analysis, &choice);
+                    if self.choice() != choice {
+                        continue;
+                    }
+                    let useless = self.useless(&analysis.project, &choice);
+                    if useless.is_empty() && self.is_as_good(&analysis.project) {
+                        return Some((analysis, choice));
+                    }
+                    useless
+                }
+                None => self.erring(&choice),
+            };
+            self.refuse(culprits, &choice);
         }
+        None
     }
-    best
-}
 
-/// The analysis with each of these repositories mapped to `word`. `None` if that has an error, which must
-/// not stop the conversion, since nobody has asked for those sources.
-fn choosing(
-    first: &Analysis,
-    names: impl IntoIterator<Item = impl AsRef<str>>,
-    word: &'static str,
-) -> Option<Analysis> {
-    let mut config = first.config.clone();
-    names.into_iter().try_for_each(|name| config.choose(name.as_ref(), word)).ok()?;
-    Analysis::run(&first.root, config).ok()
-}
-
-/// The analysis with the source of each well-known library that brings no gap.
-fn with_pinned(first: Analysis) -> Analysis {
-    let mut installed = first.workspace.installed_modules(&first.project);
-    let mut best = None;
-    for _ in 0..2 * MAX_TRIES {
+    /// The sources to try next.
+    fn choice(&self) -> Choice {
+        let is_free =
+            |name: &str| !self.refused.contains(name) && self.mappings().repository(name).is_none();
         // An installed library would bring a second copy of each library that it links.
-        let is_linked =
-            |name: &str| installed.iter().any(|(it, is_open)| !is_open && links(it, name));
-        let open = installed.iter().filter(|(name, is_open)| **is_open && !is_linked(name));
-        let wanted = BTreeSet::from_iter(open.map(|(name, _)| name.clone()));
-        if wanted.is_empty() {
-            break;
-        }
-        let mut failed = BTreeSet::new();
-        if let Some(analysis) = choosing(&first, &wanted, "source") {
-            let known = installed.len();
-            for (name, is_open) in analysis.workspace.installed_modules(&analysis.project) {
-                failed.extend(wanted.get(&name).cloned());
-                installed.entry(name).or_insert(is_open);
-            }
-            let with_gaps =
-                analysis.project.outcomes.iter().filter(|it| !gaps_of(&it.status).is_empty());
-            failed.extend(with_gaps.filter_map(|it| wanted.get(it.label.repo().name()).cloned()));
-            if failed.is_empty() && installed.len() == known {
-                best =
-                    Some(analysis).filter(|it| shortfall(&it.project) <= shortfall(&first.project));
-                break;
-            }
-        } else {
-            let is_alone = wanted.len() == 1;
-            failed.extend(
-                wanted
-                    .into_iter()
-                    .filter(|it| is_alone || choosing(&first, [it], "source").is_none()),
-            );
-            if failed.is_empty() {
-                break;
+        let linking =
+            |name: &'_ str| Vec::from_iter(self.installed.keys().filter(|it| links(it, name)));
+        let mut choice = Choice::new();
+        for (name, (motive, _)) in self.lacking.iter().filter(|(name, _)| is_free(name)) {
+            if linking(name).into_iter().all(|it| is_free(it)) {
+                choice.insert(name.clone(), *motive);
+                for other in linking(name) {
+                    choice.entry(other.clone()).or_insert(Motive::Linking);
+                }
             }
         }
-        installed.extend(failed.into_iter().map(|name| (name, false)));
+        let is_pinned = |name: &String| self.installed[name] && is_free(name);
+        for name in self.installed.keys().filter(|name| is_pinned(name)) {
+            if linking(name).into_iter().all(|it| is_pinned(it) || choice.contains_key(it)) {
+                choice.entry(name.clone()).or_insert(Motive::Pinned);
+            }
+        }
+        choice
     }
-    best.unwrap_or(first)
+
+    fn mappings(&self) -> &Mappings {
+        &self.first.config.mappings
+    }
+
+    /// `None` if the analysis has an error, which must not stop the conversion, since nobody has asked
+    /// for those sources.
+    fn analyze(&self, choice: &Choice) -> Option<Analysis> {
+        let mut config = self.first.config.clone();
+        for (name, motive) in choice {
+            let word = if *motive == Motive::Supplement { "supplement" } else { "source" };
+            config.choose(name, word).ok()?;
+        }
+        Analysis::run(&self.first.root, config).ok()
+    }
+
+    fn learn(&mut self, analysis: &Analysis, choice: &Choice) {
+        let project = &analysis.project;
+        for (name, is_open) in analysis.workspace.installed_modules(project) {
+            // The installed library is used in spite of the choice if its source is out of reach.
+            self.refused.extend(choice.contains_key(&name).then(|| name.clone()));
+            self.installed.entry(name).or_insert(is_open);
+        }
+        let all_gaps = project.outcomes.iter().flat_map(|it| gaps_of(&it.status));
+        let lost = all_gaps.chain(project.gaps.iter().map(AsRef::as_ref)).filter_map(out_of_reach);
+        let is_replaced =
+            |name: &&str| choice.get(*name).is_some_and(|it| *it != Motive::Supplement);
+        self.refused.extend(lost.filter(is_replaced).map(str::to_owned));
+
+        for outcome in project.outcomes.iter().filter(|it| is_left_out(&it.status)) {
+            for (name, motive) in gaps_of(&outcome.status).into_iter().filter_map(lack) {
+                let (_, labels) =
+                    self.lacking.entry(name.to_owned()).or_insert((motive, BTreeSet::new()));
+                labels.extend(outcome.requested.then(|| outcome.label.clone()));
+            }
+        }
+        // A source that is not needed must bring no gap. The next try may be without one that has a cure.
+        let is_tried = |name: &str| choice.contains_key(name) || self.refused.contains(name);
+        let is_final = |gap: &Gap| lack(gap).is_none_or(|(name, _)| is_tried(name));
+        let with_gaps =
+            project.outcomes.iter().filter(|it| gaps_of(&it.status).into_iter().any(is_final));
+        let names = with_gaps.map(|it| it.label.repo().name());
+        let names = Vec::from_iter(names.filter(|name| choice.get(*name) == Some(&Motive::Pinned)));
+        self.refused.extend(names.into_iter().map(str::to_owned));
+    }
+
+    /// The sources that were to bring targets back, and have brought none.
+    fn useless(&self, project: &Project, choice: &Choice) -> Vec<String> {
+        let left_out = BTreeSet::from_iter(left_out(project).map(|outcome| &outcome.label));
+        let is_useless = |name: &&String| {
+            let hoped_for = self.lacking.get(*name).filter(|_| choice[*name] != Motive::Pinned);
+            hoped_for.is_some_and(|(_, labels)| labels.iter().all(|it| left_out.contains(it)))
+        };
+        choice.keys().filter(is_useless).cloned().collect()
+    }
+
+    fn is_as_good(&self, project: &Project) -> bool {
+        let first = &self.first.project;
+        left_out(project).count() < left_out(first).count()
+            || shortfall(project) <= shortfall(first)
+    }
+
+    /// The sources that give an error on their own.
+    fn erring(&self, choice: &Choice) -> Vec<String> {
+        let errs = |(name, motive): &(&String, &Motive)| {
+            choice.len() == 1 || self.analyze(&[((*name).clone(), **motive)].into()).is_none()
+        };
+        choice.iter().filter(errs).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// Gives up some sources. If none is to blame, those that nothing needs go first.
+    fn refuse(&mut self, mut names: Vec<String>, choice: &Choice) {
+        if names.is_empty() {
+            names.extend(choice.iter().filter(|it| *it.1 == Motive::Pinned).map(|it| it.0.clone()));
+        }
+        if names.is_empty() {
+            names.extend(choice.keys().cloned());
+        }
+        self.refused.extend(names);
+    }
+}
+
+/// The module whose source may have what `gap` is about.
+fn lack(gap: &Gap) -> Option<(&str, Motive)> {
+    let source = lacking_source(gap).map(|repo| (repo.name(), Motive::Lacking));
+    source.or_else(|| lacking_rule_set(gap).map(|name| (name, Motive::Supplement)))
+}
+
+/// The module whose source could not be had, if that is the cause of `gap`.
+fn out_of_reach(gap: &Gap) -> Option<&str> {
+    match &gap.subject {
+        Subject::Unreachable(label) => Some(label.repo().name()),
+        Subject::Repository(repo) | Subject::Pin(repo) => Some(repo.name()),
+        _ => None,
+    }
 }
 
 /// How many gaps the project has of its own, and how many of the targets that were asked for have one.
@@ -108,59 +218,10 @@ fn shortfall(project: &Project) -> usize {
     project.gaps.len() + requested.filter(|it| !gaps_of(&it.status).is_empty()).count()
 }
 
-/// The analysis with the sources that have what a substitute lacks, if more converts with them.
-fn with_lacking(first: Analysis) -> Analysis {
-    let open = |analysis: &Analysis| {
-        let mut names = lacking(&analysis.project);
-        names.retain(|name| first.config.mappings.repository(name).is_none());
-        names
-    };
-    let (mut wanted, mut failed) = (open(&first), BTreeSet::new());
-    let mut best: Option<Analysis> = None;
-    for _ in 0..MAX_TRIES {
-        let analysis = (!wanted.is_empty()).then(|| choosing(&first, &wanted, "source"));
-        let Some(analysis) = analysis.flatten() else { break };
-        let lost = out_of_reach(&analysis.project, &wanted);
-        if !lost.is_empty() {
-            wanted.retain(|name| !lost.contains(name));
-            failed.extend(lost);
-            continue;
-        }
-        let more = &(&open(&analysis) - &failed) - &wanted;
-        if left_out(&analysis.project) < left_out(&best.as_ref().unwrap_or(&first).project) {
-            best = Some(analysis);
-        }
-        if more.is_empty() {
-            break;
-        }
-        wanted.extend(more);
-    }
-    best.unwrap_or(first)
-}
-
 fn is_left_out(status: &Status) -> bool {
     matches!(status, Status::Blocked(_) | Status::Unsupported(_))
 }
 
-fn left_out(project: &Project) -> usize {
-    project.outcomes.iter().filter(|it| it.requested && is_left_out(&it.status)).count()
-}
-
-fn blocking(project: &Project) -> impl Iterator<Item = &Gap> {
-    project.outcomes.iter().filter(|it| is_left_out(&it.status)).flat_map(|it| gaps_of(&it.status))
-}
-
-fn lacking(project: &Project) -> BTreeSet<String> {
-    blocking(project).filter_map(lacking_source).map(|repo| repo.name().to_owned()).collect()
-}
-
-/// Those of the `wanted` repositories whose source could not be had.
-fn out_of_reach(project: &Project, wanted: &BTreeSet<String>) -> BTreeSet<String> {
-    let gaps = blocking(project).chain(project.gaps.iter().map(AsRef::as_ref));
-    let repos = gaps.filter_map(|gap| match &gap.subject {
-        Subject::Unreachable(label) => Some(label.repo()),
-        Subject::Repository(repo) | Subject::Pin(repo) => Some(repo),
-        _ => None,
-    });
-    repos.map(|repo| repo.name().to_owned()).filter(|name| wanted.contains(name)).collect()
+fn left_out(project: &Project) -> impl Iterator<Item = &Outcome> {
+    project.outcomes.iter().filter(|it| it.requested && is_left_out(&it.status))
 }

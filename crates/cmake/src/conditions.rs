@@ -7,12 +7,15 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use unbazel_ir::{
     Alternatives, Atom, Condition, ConditionName, Expr, FastHasher, FastMap, List, Project,
-    Setting, SettingType, Value,
+    Setting, SettingType, Value, digest,
 };
 
 use crate::names::Names;
 use crate::syntax::{Arg, Command, Node, Test, set};
 use crate::{modes, settings};
+
+/// A longer condition is hard to read, so parts of it get variables of their own.
+const MAX_TERMS: usize = 8;
 
 /// Spells conditions, and remembers the named ones so that each is defined once.
 pub struct Conditions<'a> {
@@ -55,7 +58,7 @@ impl<'a> Conditions<'a> {
     pub fn test(&self, condition: &Condition) -> Arc<Test> {
         let known = self.tests.borrow().get(condition).cloned();
         let Spelled { test, mode_reader } = known.unwrap_or_else(|| {
-            let test = Arc::new(self.new_test(condition));
+            let test = Arc::new(self.new_test(&condition.folded(MAX_TERMS)));
             let spelled = Spelled { test, mode_reader: modes::reader(condition).map(Arc::from) };
             self.tests.borrow_mut().insert(condition.clone(), spelled.clone());
             spelled
@@ -141,8 +144,14 @@ impl<'a> Conditions<'a> {
             ConditionName::Setting(label) => format!("is {label}"),
             ConditionName::Buildable(id) => format!("can build {id}"),
             ConditionName::Compatible(id) => format!("supports {id}"),
+            ConditionName::Filtered(tags) if tags.is_empty() => "filters out untagged".to_owned(),
+            ConditionName::Filtered(tags) => format!("filters out {}", tags.join(",")),
+            ConditionName::Part(text) => format!("case {text}"),
         };
-        let stem = self.names.variable(&words);
+        let stem = match name {
+            ConditionName::Part(text) => self.names.variable(&format!("case {}", digest(text))),
+            _ => self.names.variable(&words),
+        };
         let is_taken = !self.taken.borrow_mut().insert(stem.clone());
         let variable = self.names.disambiguate(stem, &words, is_taken);
         self.used.borrow_mut().insert(name.clone(), (variable.clone(), formula.clone()));
@@ -160,27 +169,21 @@ impl<'a> Conditions<'a> {
         while let Some((condition, is_ready)) = pending.pop() {
             match condition.expr() {
                 Expr::Named(name, formula) if is_ready => {
-                    let comment = match name {
-                        ConditionName::Setting(label) => label.to_string(),
-                        ConditionName::Buildable(id) => format!("Whether {id} can be built."),
-                        ConditionName::Compatible(id) => {
-                            format!("Whether {id} suits the configuration.")
-                        }
-                    };
                     let test = self.test(formula);
                     let refusal = self.take_mode_reader(&"A target");
                     nodes.extend(refusal.filter(|_| name.is_of_target()));
                     let body = vec![set(&self.variable(name, formula)).arg("ON").into()];
                     nodes.extend([
                         Node::Blank,
-                        Node::Comment(comment),
+                        Node::Comment(name.meaning()),
                         Node::when(test, body, vec![]),
                     ]);
                     continue;
                 }
                 Expr::Named(name, _) if !seen.insert(name.clone()) => continue,
                 Expr::Named(_, formula) if self.as_variable(formula).is_none() => {
-                    pending.push((condition.clone(), true));
+                    pending.extend([(condition.clone(), true), (formula.folded(MAX_TERMS), false)]);
+                    continue;
                 }
                 _ => {}
             }

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexSet;
 use unbazel_ir::graph::post_order;
 use unbazel_ir::{Cc, Condition, FastMap, FastSet, Guarded, List, Target, TargetId};
 use unbazel_plan::Targets;
@@ -59,6 +60,17 @@ pub fn rivalled(defines: &List<String>) -> FastSet<&str> {
     found
 }
 
+/// Whether two different definitions of a macro may hold in one configuration, as those in the
+/// branches of one `select()` do not.
+fn may_meet(defines: &IndexSet<(&Condition, &String)>) -> bool {
+    const MAX_COMPARED: usize = 32;
+    let meets = |(index, (when, define)): (usize, &(&Condition, &String))| {
+        let mut rivals = defines.iter().take(index).filter(|other| other.1 != *define);
+        rivals.any(|(other, _)| index > MAX_COMPARED || !when.excludes(other))
+    };
+    defines.iter().enumerate().any(meets)
+}
+
 /// For each target, the `defines` that it passes on, in Bazel's order. Only those are here whose macro
 /// something else in the project defines or undefines too.
 pub struct Inherited<'a>(FastMap<&'a TargetId, List<&'a str>>);
@@ -77,14 +89,15 @@ pub struct Restated {
 impl<'a> Inherited<'a> {
     pub fn new(targets: &Targets<'a>) -> Self {
         let compiled = || targets.all.iter().filter_map(|target| target.kind.cc());
-        let mut first: FastMap<&str, &str> = FastMap::default();
-        let mut contested = FastSet::default();
-        for define in compiled().flat_map(|cc| cc.defines.values()) {
-            let is_rival = *first.entry(name(define)).or_insert(define) != define;
-            contested.extend(Some(name(define)).filter(|it| is_rival || OF_TOOLCHAIN.contains(it)));
+        let mut all: FastMap<&str, IndexSet<(&Condition, &String)>> = FastMap::default();
+        for (when, define) in compiled().flat_map(|cc| pairs(&cc.defines)) {
+            all.entry(name(define)).or_default().insert((when, define));
         }
-        if !first.is_empty() {
-            contested.extend(compiled().flat_map(changed_by).filter(|it| first.contains_key(it)));
+        let with_rivals =
+            all.iter().filter(|(name, all)| OF_TOOLCHAIN.contains(name) || may_meet(all));
+        let mut contested: FastSet<&str> = with_rivals.map(|(name, _)| *name).collect();
+        if !all.is_empty() {
+            contested.extend(compiled().flat_map(changed_by).filter(|it| all.contains_key(it)));
         }
         let mut inherited = Self(FastMap::default());
         let all = (0..targets.all.len()).filter(|_| !contested.is_empty());

@@ -7,8 +7,8 @@
 use std::collections::BTreeSet;
 
 use unbazel_ir::{
-    Cc, Condition, ExecPath, File, HEADER_EXTENSIONS, Hiding, List, RelPath, Repo, Root, TargetId,
-    digest,
+    Cc, Condition, ExecPath, FastSet, File, HEADER_EXTENSIONS, Hiding, List, RelPath, Repo, Root,
+    TargetId, digest,
 };
 
 use crate::conditions::Body;
@@ -171,15 +171,21 @@ pub fn add_views(cx: &Context, id: &TargetId, cc: &Cc, name: &str, body: &mut Bo
 }
 
 /// The fewest files and folders that hold every header of a generated root but the `hidden` ones.
-fn others(cx: &Context, root: &ExecPath, hidden: &Lacking) -> BTreeSet<RelPath> {
+fn others<'a>(cx: &Context<'a>, root: &ExecPath, hidden: &Lacking) -> BTreeSet<RelPath> {
     let all = cx.survey.views.generated.iter();
-    let all = all.filter(|it| it.root_folder() == *root && !hidden.contains_key(&it.path));
-    let is_whole = |folder: &RelPath| hidden.keys().all(|it| it.below(folder).is_none());
-    let outermost = |path: &RelPath| {
-        let folders = std::iter::successors(Some(path.clone()), RelPath::parent);
-        folders.take_while(|it| !it.is_empty() && is_whole(it)).last()
+    let above =
+        hidden.keys().flat_map(|it| std::iter::successors(Some(it.clone()), RelPath::parent));
+    let above: FastSet<String> = above.map(|it| it.to_string()).collect();
+    let outermost = |path: &'a str| {
+        let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+        folders.chain([path]).find(|it| !above.contains(*it))
     };
-    all.filter_map(|it| outermost(&it.path)).collect()
+    let all = all.filter(|it| it.root == root.root && it.repo == root.repo);
+    all.filter_map(|it| outermost(&it.path))
+        .collect::<FastSet<_>>()
+        .into_iter()
+        .map(|it| RelPath::default().child(it))
+        .collect()
 }
 
 /// The path in the mirror of a source of `cc`, if it needs that.

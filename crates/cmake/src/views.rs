@@ -215,6 +215,8 @@ impl<'a> Views<'a> {
             own.neighbourhood.extend(cc.srcs.values().map(|it| it.location.folder()));
             let all = own.headers.keys().flat_map(|it| &of_header[it]).chain(&standard);
             let all = all.chain(own.libraries.keys().flat_map(|it| &of_library[it]));
+            let mut seen = FastSet::default();
+            let all = all.filter(|rivals| seen.insert(std::ptr::from_ref::<Rivals>(rivals)));
             all.for_each(|rivals| views.hide(target, &own, rivals));
         }
         views.finish(targets, &all_searched);
@@ -244,11 +246,18 @@ impl<'a> Views<'a> {
         let has = |header| reach.headers.get(header).cloned().unwrap_or_else(Condition::never);
         let installed = rivals.libraries.iter().filter_map(|id| reach.libraries.get(id).cloned());
         let has_one = Condition::any(found.iter().map(|it| has(it.0)).chain(installed));
+        // Most of the headers have the same few conditions, as the copies for several variants do.
+        let mut answers = FastMap::default();
         for (header, way) in found.into_iter().filter(|it| it.1 != Way::Always) {
-            let lacks = (!has(header)).given(&target.when.buildable);
             let hides_standard = rivals.hides_standard && matches!(way, Way::Searched(_));
-            let misleads = if hides_standard { lacks.clone() } else { lacks.and(&has_one) };
-            if !misleads.excludes(&target.when.buildable) {
+            let answer =
+                answers.entry((has(header), hides_standard)).or_insert_with_key(|(has, _)| {
+                    let lacks = (!has).given(&target.when.buildable);
+                    let misleads = if hides_standard { lacks.clone() } else { lacks.and(&has_one) };
+                    let is_harmless = misleads.is_never() || (*has == has_one && !hides_standard);
+                    (!is_harmless && !misleads.excludes(&target.when.buildable)).then_some(lacks)
+                });
+            if let Some(lacks) = answer.clone() {
                 let roots = self.hidden.entry(&target.id).or_default();
                 roots.entry(header.root_folder()).or_default().insert(header.path.clone(), lacks);
             }

@@ -1,12 +1,13 @@
 //! What Bazel's flags mean: which setting each one sets, and to what.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::Mutex;
 use unbazel_dialect::Problem;
 use unbazel_ir::trace::Key;
 use unbazel_ir::{
-    Code, Configuration, Diagnostic, Label, PackageId, Setting, SettingType, Subject, Value,
-    Variant,
+    Code, Configuration, Diagnostic, FastSet, Label, PackageId, Setting, SettingType, Subject,
+    Value, Variant,
 };
 use unbazel_loading::{AttrType, Data, Implementation, Loader, Purpose, Rule};
 use unbazel_options::{BazelOption, Flag, parse_bool};
@@ -293,7 +294,13 @@ pub fn gives_options(setting: &Setting) -> bool {
 
 /// The configuration that has these pins, under a name that follows from them.
 pub fn variant_of(pins: Configuration) -> Variant {
+    // Equal variants are one allocation, so that comparing them reads no pin.
+    static KNOWN: LazyLock<Mutex<FastSet<Variant>>> = LazyLock::new(Mutex::default);
     let described: String =
         pins.iter().map(|(setting, value)| format!("{setting}={value}\n")).collect();
-    Variant::new(format!("st-{}", &blake3::hash(described.as_bytes()).to_hex()[..8]), pins)
+    let variant =
+        Variant::new(format!("st-{}", &blake3::hash(described.as_bytes()).to_hex()[..8]), pins);
+    let mut known = KNOWN.lock();
+    known.insert(variant.clone());
+    known.get(&variant).cloned().unwrap_or(variant)
 }

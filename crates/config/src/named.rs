@@ -18,7 +18,7 @@ impl Settings {
     /// that nothing has read by then is left out.
     pub fn named_configs(&self, loader: &Loader, project: &Project) -> Vec<NamedConfig> {
         let needs_toolchain = |flag: &Flag| TOOLCHAIN_OPTIONS.iter().any(|name| flag.is(name));
-        let configs = loader.bazelrc.configs().into_iter();
+        let configs = loader.bazelrc.configs().iter().cloned();
         let configs = configs.filter(|(_, flags)| !flags.iter().any(needs_toolchain));
         let config = |(name, flags): (String, Vec<Flag>)| {
             let configuration = self.set_by(loader, &flags)?;

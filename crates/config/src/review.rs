@@ -62,7 +62,7 @@ pub fn lost(loader: &Loader, project: &Project, flags: &[Flag]) -> Vec<Arc<Gap>>
     let named = project.setting(&Setting::option("run_under")).map(|_| loader.bazelrc.configs());
     let defaults = defaults(loader).unwrap_or_default();
     let known: Vec<_> =
-        named.iter().flatten().flat_map(|it| &it.1).chain(defaults.values()).collect();
+        named.into_iter().flatten().flat_map(|it| &it.1).chain(defaults.values()).collect();
     let wrappers = flags.iter().filter(|flag| {
         let is_label = |text: &str| text.starts_with("//") || text.starts_with('@');
         let is_known = || known.iter().any(|it| it.name == flag.name && it.value == flag.value);

@@ -81,7 +81,7 @@ impl Settings {
             }
         }
         let mut configs: Vec<_> =
-            loader.bazelrc.configs().into_iter().map(|(_, flags)| flags).collect();
+            loader.bazelrc.configs().iter().map(|(_, flags)| flags.clone()).collect();
         for words in &loader.options.flag_values {
             configs.push(loader.bazelrc.expand(words)?);
         }

@@ -9,7 +9,7 @@ use starlark::values::tuple::UnpackTuple;
 use starlark::values::{Heap, Value};
 use starlark::{ErrorKind, starlark_module};
 
-use crate::values::{Unknown, repr};
+use crate::values::{Deferred, Unknown, repr};
 
 #[starlark_module]
 pub(super) fn register(builder: &mut GlobalsBuilder) {
@@ -50,6 +50,7 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
         #[starlark(require = pos)] x: Value<'v>,
         heap: Heap<'v>,
     ) -> starlark::Result<Value<'v>> {
+        Deferred::inspect(x);
         Ok(if Unknown::from_value(x).is_some() { x } else { heap.alloc(repr::type_name(x)) })
     }
 

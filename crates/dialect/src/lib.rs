@@ -11,6 +11,7 @@ mod builtins;
 mod comments;
 mod errors;
 mod literal;
+pub mod merged;
 mod methods;
 mod operators;
 pub mod oracle;
@@ -20,6 +21,7 @@ mod scan;
 mod splice;
 mod text;
 mod values;
+pub mod worlds;
 
 use starlark::environment::{GlobalsBuilder, LibraryExtension};
 use starlark::eval::Evaluator;
@@ -35,15 +37,16 @@ pub use crate::problem::Problem;
 pub use crate::splice::span;
 pub use crate::text::{from_bytes, from_starlark, to_bytes, to_starlark};
 pub use crate::values::{
-    Depset, Expansion, Exposure, Item, Leaf, Provider, Struct, Unknown, all_known, bzl_globals,
-    depset_globals, equals, is_misspelling, partial_struct, to_str,
+    Deferred, Depset, Expansion, Exposure, Item, Leaf, Plain, Provider, Struct, Unknown, all_known,
+    attempt, bzl_globals, depset_globals, equals, is_misspelling, partial_struct, to_str,
 };
 
 #[cfg(test)]
 mod tests;
 
 /// The stack that a thread needs to parse and run whatever `parse` and `configure` let through.
-pub const STACK_SIZE: usize = 256 << 20;
+/// Each thread reserves this much address space, and that of 32 threads must leave most of 8 GB free.
+pub const STACK_SIZE: usize = 64 << 20;
 
 const MAX_CALL_DEPTH: usize = 1000;
 /// A tick is one call, or one round of a loop.

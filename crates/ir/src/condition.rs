@@ -62,12 +62,32 @@ pub enum ConditionName {
     Buildable(TargetId),
     /// This target is compatible with the configuration. Only long formulas get such a name.
     Compatible(TargetId),
+    /// `--build_tag_filters` leaves out the targets that have these of the tags that it can name.
+    Filtered(Vec<String>),
+    /// A part of a formula that is too long to read. This holds the part's text.
+    Part(String),
 }
 
 impl ConditionName {
     /// Whether it sums up what a target and all its dependencies need.
     pub fn is_of_target(&self) -> bool {
-        !matches!(self, Self::Setting(_))
+        matches!(self, Self::Buildable(_) | Self::Compatible(_))
+    }
+
+    /// A comment for the place where a generated build defines the name.
+    pub fn meaning(&self) -> String {
+        match self {
+            Self::Setting(label) => label.to_string(),
+            Self::Buildable(id) => format!("Whether {id} can be built."),
+            Self::Compatible(id) => format!("Whether {id} suits the configuration."),
+            Self::Filtered(tags) if tags.is_empty() => {
+                "Whether the filters leave out untagged targets.".to_owned()
+            }
+            Self::Filtered(tags) => {
+                format!("Whether the filters leave out targets tagged {}.", tags.join(", "))
+            }
+            Self::Part(_) => "A part of longer conditions.".to_owned(),
+        }
     }
 }
 
@@ -246,6 +266,34 @@ impl Condition {
         self.0.as_ref().map_or(0, |node| node.searched_size)
     }
 
+    /// The same condition, with so many of its parts named that no formula is longer than `limit`.
+    /// A name follows from its part alone, so conditions that have a part in common share it.
+    pub fn folded(&self, limit: usize) -> Self {
+        let join: fn(Vec<Self>) -> Self = match self.expr() {
+            _ if self.length() <= limit => return self.clone(),
+            Expr::All(_) => Self::all,
+            _ => Self::any,
+        };
+        let mut parts = Vec::from_iter(self.expr().parts().iter().map(|part| part.folded(limit)));
+        // Single terms say most about the whole, so they are the last to be named.
+        let mut shortest_named = 2;
+        while parts.iter().map(Self::length).sum::<usize>() > limit {
+            let (long, mut kept): (Vec<_>, Vec<_>) =
+                parts.into_iter().partition(|it| it.length() >= shortest_named);
+            let mut long = long.into_iter().peekable();
+            while long.peek().is_some() {
+                let mut room = limit;
+                let mut fits =
+                    |part: &Self| room.checked_sub(part.length()).map(|left| room = left).is_some();
+                let group = join(std::iter::from_fn(|| long.next_if(&mut fits)).collect());
+                let name = ConditionName::Part(group.to_string());
+                kept.push(if group.length() > 1 { group.named(name) } else { group });
+            }
+            (parts, shortest_named) = (kept, 1);
+        }
+        join(parts)
+    }
+
     /// Replaces atoms. A name is dropped where its formula changes.
     pub fn substitute(&self, replace: &impl Fn(&Atom) -> Option<Condition>) -> Self {
         match self.expr() {
@@ -360,6 +408,10 @@ impl fmt::Display for Condition {
             Expr::Named(ConditionName::Setting(label), _) => return label.fmt(f),
             Expr::Named(ConditionName::Buildable(id), _) => return write!(f, "buildable({id})"),
             Expr::Named(ConditionName::Compatible(id), _) => return write!(f, "compatible({id})"),
+            Expr::Named(ConditionName::Filtered(tags), _) => {
+                return write!(f, "filtered({})", tags.join(","));
+            }
+            Expr::Named(ConditionName::Part(text), _) => return write!(f, "({text})"),
             Expr::Not(inner) => return write!(f, "not {inner}"),
             Expr::All(parts) => (parts, " and "),
             Expr::Any(parts) => (parts, " or "),

@@ -47,20 +47,35 @@ pub struct Gap {
     pub subject: Subject,
     /// A clause that names no path of the machine, since lists of gaps are committed.
     pub reason: String,
-    /// Whether it would be gone if its repository's rule were allowed to look at the machine.
-    pub needs_probing: bool,
+    /// What would do away with it, where its subject does not tell.
+    pub cure: Option<Cure>,
+}
+
+/// A choice in `unbazel.toml` with which a gap may be gone.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Cure {
+    /// The rule of its repository is allowed to look at the machine.
+    Probe,
+    /// This repository is converted from its source, in place of the installed library.
+    Source(Repo),
+    /// The source of this rule set supplements its prelude.
+    Supplement(Repo),
 }
 
 impl Gap {
     pub fn new(subject: Subject, reason: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { subject, reason: reason.into(), needs_probing: false })
+        Arc::new(Self { subject, reason: reason.into(), cure: None })
+    }
+
+    pub fn with_cure(subject: Subject, reason: impl Into<String>, cure: Cure) -> Arc<Self> {
+        Arc::new(Self { subject, reason: reason.into(), cure: Some(cure) })
     }
 
     /// The gap of a repository whose rule probes the machine. `how` is a phrase like "runs
     /// python3".
     pub fn probing(repo: Repo, how: &str) -> Arc<Self> {
         let reason = format!("it would probe the machine: it {how}");
-        Arc::new(Self { subject: Subject::Repository(repo), reason, needs_probing: true })
+        Self::with_cure(Subject::Repository(repo), reason, Cure::Probe)
     }
 
     /// A gap with the same reason and another subject.

@@ -1,7 +1,9 @@
 //! The variables of a configuration: everything that `select()` or a rule can read.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::{Label, PackageId, RelPath, Repo};
@@ -137,8 +139,30 @@ pub enum SettingType {
 pub type Configuration = BTreeMap<Setting, Value>;
 
 /// The settings that a transition has pinned. The default variant pins none.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Variant(Option<Arc<(String, Configuration)>>);
+
+/// Every generated file has a variant, which may pin thousands of flags. Its name follows from those.
+impl Hash for Variant {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_ref().map(|variant| &variant.0).hash(state);
+    }
+}
+
+impl Ord for Variant {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (&self.0, &other.0) {
+            (Some(ours), Some(theirs)) if Arc::ptr_eq(ours, theirs) => Ordering::Equal,
+            (ours, theirs) => ours.cmp(theirs),
+        }
+    }
+}
+
+impl PartialOrd for Variant {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
 
 impl Variant {
     /// `name` must follow from `pins` alone, and have only letters, digits and `-`.

@@ -5,14 +5,17 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::hash::{Hash, Hasher};
 
 use foldhash::fast::FixedState;
 
-use crate::{Atom, Condition, ConditionName, Expr, FastSet, Setting, Test, Value, values};
+use crate::{
+    Atom, Condition, ConditionName, Expr, FastMap, FastSet, Setting, Test, Value, diagram, values,
+};
 
 const MAX_VISITS: u32 = 100_000;
-/// Formulas longer than this are not shortened: doing so is quadratic in their length.
+/// Shortening part by part is quadratic in the length, so a longer formula only gets a decision diagram.
 const MAX_SIMPLIFIED_LENGTH: usize = 64;
 
 /// Formulas with more parts than this are not shortened either: the search would give up.
@@ -21,8 +24,9 @@ const MAX_SIMPLIFIED_SIZE: u32 = 1_000;
 const MAX_REMEMBERED: usize = 1 << 14;
 
 thread_local! {
-    /// A cache of [`Condition::given`], since the targets of one macro ask the same questions.
+    /// Caches of [`Condition::given`] and of the search, since the targets of one macro ask the same questions.
     static SHORTENED: RefCell<HashMap<[Identical; 2], Condition, FixedState>> = RefCell::default();
+    static SATISFIABLE: RefCell<HashMap<Identical, bool, FixedState>> = RefCell::default();
 }
 
 /// Equal only to a formula whose atoms have the same domains too, so that both get the same answer.
@@ -45,8 +49,19 @@ impl Hash for Identical {
 impl Condition {
     /// False only if no configuration satisfies this.
     pub fn is_satisfiable(&self) -> bool {
-        self.is_always()
-            || values::is_satisfiable(self).unwrap_or_else(|| Search::default().satisfies(self))
+        if self.is_always() || self.is_never() {
+            return self.is_always();
+        }
+        let key = Identical(self.clone());
+        SATISFIABLE.with_borrow_mut(|known| {
+            if known.len() == MAX_REMEMBERED {
+                known.clear();
+            }
+            let search = || {
+                values::is_satisfiable(self).unwrap_or_else(|| Search::default().satisfies(self))
+            };
+            *known.entry(key).or_insert_with(search)
+        })
     }
 
     /// A setting and the value that it must have for this to hold, if the formula plainly says so.
@@ -87,9 +102,7 @@ impl Condition {
 
     /// A formula, no longer than this, that agrees with it wherever `context` holds.
     pub fn given(&self, context: &Condition) -> Condition {
-        let is_large =
-            self.length() > MAX_SIMPLIFIED_LENGTH || self.searched_size() > MAX_SIMPLIFIED_SIZE;
-        if self.is_always() || self.is_never() || is_large {
+        if self.is_always() || self.is_never() || self.length() > diagram::MAX_LENGTH {
             return self.clone();
         }
         let key = [self, context].map(|it| Identical(it.clone()));
@@ -106,6 +119,12 @@ impl Condition {
     }
 
     fn shortened(&self, context: &Condition) -> Condition {
+        if self.length() > MAX_SIMPLIFIED_LENGTH {
+            return diagram::shorter(self).map_or_else(|| self.clone(), |it| it.given(context));
+        }
+        if self.searched_size() > MAX_SIMPLIFIED_SIZE {
+            return self.clone();
+        }
         if context.excludes(self) {
             return Condition::never();
         }
@@ -148,7 +167,9 @@ impl Alternatives {
 #[derive(Default)]
 struct Search<'a> {
     unfolds: bool,
+    /// The assumptions in order, and the same by their formulas.
     assumed: Vec<Literal<'a>>,
+    truths: FastMap<&'a Condition, bool>,
     visits: u32,
 }
 
@@ -160,13 +181,6 @@ struct Literal<'a> {
     truth: bool,
 }
 
-/// An assumption that takes a formula towards the value that is wanted of it.
-struct Step<'a> {
-    literal: Literal<'a>,
-    /// Whether the formula cannot have that value without it.
-    is_forced: bool,
-}
-
 impl<'a> Search<'a> {
     fn satisfies(&mut self, formula: &'a Condition) -> bool {
         let size = if self.unfolds { formula.unfolded_size() } else { formula.searched_size() };
@@ -174,26 +188,47 @@ impl<'a> Search<'a> {
         if self.visits > MAX_VISITS {
             return true;
         }
-        let Step { literal, is_forced } = match self.evaluate(formula, true) {
-            Ok(result) => return result,
-            Err(step) => step,
-        };
-        let opposite = (!is_forced).then_some(Literal { truth: !literal.truth, ..literal });
-        [literal].into_iter().chain(opposite).any(|literal| {
-            self.assumed.push(literal);
-            let found = literal.atom.is_none_or(|atom| self.is_consistent(atom, literal.truth))
-                && self.satisfies(formula);
-            self.assumed.pop();
-            found
-        })
+        let mut forced = Vec::new();
+        match self.evaluate(formula, true, &mut forced) {
+            Ok(result) => result,
+            Err(_) if !forced.is_empty() => self.satisfies_with(&forced, formula),
+            Err(guess) => {
+                self.satisfies_with(&[guess], formula)
+                    || self.satisfies_with(&[Literal { truth: !guess.truth, ..guess }], formula)
+            }
+        }
     }
 
-    /// The formula's value under the assumptions, or a step towards `wanted`: a forced one, if any.
-    fn evaluate(&self, formula: &'a Condition, wanted: bool) -> Result<bool, Step<'a>> {
-        let unknown = |atom| {
-            let known = self.assumed.iter().find(|literal| literal.formula == formula);
+    fn satisfies_with(&mut self, literals: &[Literal<'a>], formula: &'a Condition) -> bool {
+        let before = self.assumed.len();
+        let found = literals.iter().all(|it| self.assume(*it)) && self.satisfies(formula);
+        for literal in self.assumed.drain(before..) {
+            self.truths.remove(literal.formula);
+        }
+        found
+    }
+
+    /// Adds an assumption, and returns whether it can hold together with the others.
+    fn assume(&mut self, literal: Literal<'a>) -> bool {
+        match self.truths.entry(literal.formula) {
+            Entry::Occupied(known) => return *known.get() == literal.truth,
+            Entry::Vacant(unknown) => unknown.insert(literal.truth),
+        };
+        self.assumed.push(literal);
+        literal.atom.is_none_or(|atom| self.is_consistent(atom, literal.truth))
+    }
+
+    /// The formula's value under the assumptions, or else an assumption that takes it towards `wanted`.
+    /// In that case `forced` gets those without which it cannot have that value.
+    fn evaluate(
+        &self,
+        formula: &'a Condition,
+        wanted: bool,
+        forced: &mut Vec<Literal<'a>>,
+    ) -> Result<bool, Literal<'a>> {
+        let mut unknown = |atom| {
             let literal = Literal { formula, atom, truth: wanted };
-            known.map(|known| known.truth).ok_or(Step { literal, is_forced: true })
+            self.truths.get(formula).copied().ok_or(literal).inspect_err(|it| forced.push(*it))
         };
         let (parts, decisive) = match formula.expr() {
             Expr::Always => return Ok(true),
@@ -202,23 +237,28 @@ impl<'a> Search<'a> {
             Expr::Named(..) if !self.unfolds && formula.searched_size() == 1 => {
                 return unknown(None);
             }
-            Expr::Named(_, inner) => return self.evaluate(inner, wanted),
-            Expr::Not(inner) => return self.evaluate(inner, !wanted).map(|truth| !truth),
+            Expr::Named(_, inner) => return self.evaluate(inner, wanted, forced),
+            Expr::Not(inner) => return self.evaluate(inner, !wanted, forced).map(|truth| !truth),
             Expr::All(parts) => (parts, false),
             Expr::Any(parts) => (parts, true),
         };
-        let mut open: Option<Step> = None;
+        let (before, mut first, mut has_choice) = (forced.len(), None, false);
         for part in parts {
-            match (self.evaluate(part, wanted), &mut open) {
-                (Ok(truth), _) if truth == decisive => return Ok(decisive),
-                (Ok(_), _) => {}
-                // Either of two parts would do.
-                (Err(_), Some(first)) if wanted == decisive => first.is_forced = false,
-                (Err(step), Some(first)) if first.is_forced || !step.is_forced => {}
-                (Err(step), _) => open = Some(step),
+            match self.evaluate(part, wanted, forced) {
+                Ok(truth) if truth == decisive => {
+                    forced.truncate(before);
+                    return Ok(decisive);
+                }
+                Ok(_) => {}
+                Err(_) if first.is_some() => has_choice = wanted == decisive,
+                Err(literal) => first = Some(literal),
             }
         }
-        open.map_or(Ok(!decisive), Err)
+        // Either of two parts would do.
+        if has_choice {
+            forced.truncate(before);
+        }
+        first.map_or(Ok(!decisive), Err)
     }
 
     fn is_consistent(&self, newest: &Atom, truth: bool) -> bool {
@@ -234,9 +274,9 @@ impl<'a> Search<'a> {
             (None, Some(domain)) => domain.iter().any(fits),
             (None, None) => true,
         };
-        let newest = (newest, truth);
-        has_value
-            && !assumed().any(|other| no_toolchain(newest, other) || no_toolchain(other, newest))
+        let clashes =
+            |other| no_toolchain((newest, truth), other) || no_toolchain(other, (newest, truth));
+        has_value && !(newest.setting.is_platform() && assumed().any(clashes))
     }
 }
 
@@ -315,6 +355,18 @@ mod tests {
         assert!(!Condition::are_alternatives([&board(1), &board(1)]));
     }
 
+    #[test]
+    fn a_long_formula_over_few_settings_is_shortened() {
+        let flag = |name: u8, bits: u8| {
+            if bits >> name & 1 == 1 { define(name, 1) } else { !define(name, 1) }
+        };
+        let case = |bits| Condition::all((0..7).map(|name| flag(name, bits)));
+        let cases = (0..128).filter(|bits| bits & 3 == 3 || bits & 64 == 0).map(case);
+        let expected = define(0, 1).and(&define(1, 1)).or(&!define(6, 1));
+        let short = Condition::any(cases).simplified();
+        assert!(short.length() == 3 && short.implies(&expected) && expected.implies(&short));
+    }
+
     fn formulas() -> impl Strategy<Value = Condition> {
         prop_oneof![over(1), over(3)]
     }
@@ -346,6 +398,15 @@ mod tests {
         #[test]
         fn satisfiability_agrees_with_the_truth_table(formula in formulas()) {
             prop_assert_eq!(formula.is_satisfiable(), truth_table(&formula).contains(&true));
+        }
+
+        #[test]
+        fn a_diagram_keeps_the_meaning(parts in prop::collection::vec(formulas(), 1..6)) {
+            let formula = Condition::any(parts.chunks(2).map(|it| Condition::all(it.to_vec())));
+            if let Some(short) = diagram::shorter(&formula) {
+                prop_assert!(short.length() < formula.length());
+                prop_assert_eq!(truth_table(&short), truth_table(&formula));
+            }
         }
 
         #[test]

@@ -2,7 +2,10 @@
 //!
 //! A prelude replaces a well-known rule set, so that nothing is downloaded for it.
 
+use std::sync::LazyLock;
+
 use include_dir::{Dir, include_dir};
+use unbazel_ir::FastMap;
 
 static PRELUDES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/preludes");
 
@@ -42,7 +45,10 @@ pub fn older_names(prelude: &str) -> impl Iterator<Item = &'static str> {
 
 /// The files of a prelude. Their paths begin with `<prelude>/`.
 pub fn root(prelude: &str) -> Option<&'static Dir<'static>> {
-    PRELUDES.dirs().find(|dir| dir.path().as_os_str() == prelude)
+    static BY_NAME: LazyLock<FastMap<&str, &Dir>> = LazyLock::new(|| {
+        PRELUDES.dirs().filter_map(|dir| Some((dir.path().to_str()?, dir))).collect()
+    });
+    BY_NAME.get(prelude).copied()
 }
 
 /// The public name of a package that is named by its path in Google's monorepo, such as

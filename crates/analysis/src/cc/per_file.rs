@@ -1,7 +1,10 @@
 //! `--per_file_copt=[+-]REGEX[,[+-]REGEX]...@OPTION[,OPTION]...`
 
+use std::sync::{Arc, LazyLock};
+
 use fancy_regex::Regex;
-use unbazel_ir::{Cc, File, Guarded, Label, List};
+use parking_lot::Mutex;
+use unbazel_ir::{Cc, FastMap, File, Guarded, Label, List};
 
 use super::options::with_paths;
 use crate::engine::{Analysis, Context, Dep};
@@ -20,7 +23,7 @@ pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
             let mut patterns = Vec::new();
             for pattern in split(filter) {
                 let is_wanted = !pattern.starts_with('-');
-                let Ok(regex) = Regex::new(pattern.strip_prefix(['-', '+']).unwrap_or(pattern))
+                let Some(regex) = compiled(pattern.strip_prefix(['-', '+']).unwrap_or(pattern))
                 else {
                     let reason = format!("unbazel cannot read '{pattern}' of --per_file_copt");
                     return cx.gap_when(&when, reason);
@@ -52,6 +55,17 @@ pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
         }
     }
     Ok(())
+}
+
+/// Every target asks for the same few patterns, and compiling one takes longer than analysing a target.
+fn compiled(pattern: &str) -> Option<Arc<Regex>> {
+    static KNOWN: LazyLock<Mutex<FastMap<String, Option<Arc<Regex>>>>> =
+        LazyLock::new(Mutex::default);
+    KNOWN
+        .lock()
+        .entry(pattern.to_owned())
+        .or_insert_with(|| Regex::new(pattern).ok().map(Arc::new))
+        .clone()
 }
 
 fn canonical(label: &Label) -> String {

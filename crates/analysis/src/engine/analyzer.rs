@@ -1,11 +1,12 @@
 //! The walk over the target graph: finds what a label means, and analyses each target once.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
+
 use unbazel_config::{Settings, affects_compiler};
 use unbazel_dialect::{Activity, Problem, STACK_SIZE};
 use unbazel_ir::trace::{self, Key, Trace};
@@ -17,6 +18,7 @@ use unbazel_loading::{Loader, Package, Rule};
 use unbazel_options::{Replacement, external_target, well_known};
 
 use super::context::Context;
+use super::forks::Fork;
 use super::memo::StarlarkMemo;
 use super::node::{Analysis, Analyzed, Dep, Failure, Role};
 use super::select::Selects;
@@ -27,12 +29,12 @@ const MAX_REDIRECTS: usize = 16;
 /// The implementation of a rule.
 pub(crate) type Analyze = fn(&mut Context) -> Analysis<()>;
 
-type Done = IndexMap<TargetId, Analysis<Arc<Analyzed>>, FastHasher>;
+pub(super) type Done = IndexMap<TargetId, Analysis<Arc<Analyzed>>, FastHasher>;
 
 pub(crate) struct Analyzer<'w> {
     pub loader: &'w Loader,
     /// Analyses a target of any rule.
-    implementation: Analyze,
+    pub(super) implementation: Analyze,
     pub settings: Arc<Settings>,
     pub workspace_name: Name,
     /// The finished targets, each after its dependencies.
@@ -42,8 +44,9 @@ pub(crate) struct Analyzer<'w> {
     /// The repositories that analysis has read, by canonical name.
     pub repos: FastMap<String, Repo>,
     pub(crate) selects: Selects,
-    /// In a parallel fork, the parent's results from before the fork began.
-    pub(crate) inherited: Option<(&'w Done, &'w Selects)>,
+    pub(crate) fork: Option<Fork<'w>>,
+    /// Whether this fork has needed something that only its parent may analyse.
+    pub(super) has_strayed: bool,
     pub starlark: StarlarkMemo,
     /// Whether `.bazelrc` switches off the making of `__init__.py` files.
     pub explicit_init: std::cell::OnceCell<bool>,
@@ -93,7 +96,8 @@ impl<'w> Analyzer<'w> {
             redirected: BTreeMap::new(),
             repos: FastMap::default(),
             selects: Selects::default(),
-            inherited: None,
+            fork: None,
+            has_strayed: false,
             starlark: StarlarkMemo::default(),
             explicit_init: Default::default(),
             traces: Vec::new(),
@@ -104,43 +108,21 @@ impl<'w> Analyzer<'w> {
         }
     }
 
-    /// Runs `jobs` in forks of this analyzer, and takes over their results in the order of the jobs.
-    pub(crate) fn in_parallel<J: Sync>(
-        &mut self,
-        jobs: &[J],
-        run: impl Fn(&mut Analyzer, &J) + Sync,
-    ) {
-        let Self { loader, implementation, settings, workspace_name, done, selects, repos, .. } =
-            &*self;
-        let fork = || Analyzer {
-            repos: repos.clone(),
-            inherited: Some((done, selects)),
-            ..Analyzer::new(loader, settings.clone(), workspace_name.clone(), *implementation)
-        };
-        let forks = jobs.par_iter().fold(fork, |mut fork, job| {
-            run(&mut fork, job);
-            fork
-        });
-        let results = forks.map(|it| (it.done, it.redirected, it.repos, it.selects, it.traces));
-        for (done, redirected, repos, selects, traces) in Vec::from_par_iter(results) {
-            done.into_iter().for_each(|(id, result)| _ = self.done.entry(id).or_insert(result));
-            self.redirected.extend(redirected);
-            self.repos.extend(repos);
-            self.selects.extend(selects);
-            self.traces.extend(traces);
-        }
-    }
-
     /// The result for a target that has been analysed.
     pub fn known(&self, id: &TargetId) -> Option<&Analysis<Arc<Analyzed>>> {
         trace::note(Key::target(id));
-        let inherited = self.inherited.and_then(|(done, _)| done.get(id));
+        let inherited = self.fork.and_then(|fork| fork.done.get(id));
         inherited.or_else(|| self.done.get(id)).or_else(|| self.recalled.get(id))
     }
 
     /// Runs `work`, which analyses a target that has no rule of its own, as a piece of work by itself.
     /// Whoever uses the result must note the key of `id`.
-    pub(crate) fn add<T>(&mut self, id: &TargetId, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn add<T>(
+        &mut self,
+        id: &TargetId,
+        work: impl FnOnce(&mut Self) -> Analysis<T>,
+    ) -> Analysis<T> {
+        self.stay_in(Some(&id.label.package))?;
         self.traced(id, |analyzer| {
             [Key::ADDED, Key::INSPECTS, Key::name(&id.label)]
                 .into_iter()
@@ -317,6 +299,9 @@ impl<'w> Analyzer<'w> {
             gap("unbazel has no translation of this target")
         } else if edge.takes_files && package.declares_file(label) {
             gap("the source file is missing")
+        } else if self.loader.has_chosen_source(label.repo()) {
+            // This label is a gap of the installed library too, so the choice brings no error.
+            gap("the pinned source has no such target")
         } else {
             let names = package.rules.keys().map(|name| &**name);
             let message = format!(
@@ -333,6 +318,7 @@ impl<'w> Analyzer<'w> {
         if let Some(Ok(known)) = self.known(&id) {
             return Dep::Rule(known.clone());
         }
+        self.has_strayed |= self.fork.is_some();
         let cmake = external.cmake.iter().flat_map(|package| package.targets.iter().cloned());
         let cargo =
             external.cargo.iter().map(|dependency| format!("the crate {}", dependency.package));
@@ -359,6 +345,7 @@ impl<'w> Analyzer<'w> {
         if let Some(known) = self.known(&id) {
             return known.clone();
         }
+        self.stay_in(Some(&package.id))?;
         if let Some(start) = self.stack.get_index_of(&id) {
             return Err(self.cycle(start, is_conditional));
         }
@@ -451,11 +438,12 @@ pub(crate) fn as_rule<'a>(
 }
 
 fn reads_pins(node: &Arc<Analyzed>, variant: &Variant) -> bool {
-    let changes_compilation = variant.pins().any(|(setting, _)| affects_compiler(setting));
+    let changes_compilation =
+        LazyCell::new(|| variant.pins().any(|(setting, _)| affects_compiler(setting)));
     let mut seen = HashSet::new();
     let mut pending = vec![node];
     while let Some(node) = pending.pop() {
-        if (changes_compilation && node.target.kind.cc().is_some())
+        if (node.target.kind.cc().is_some() && *changes_compilation)
             || node.reads.iter().any(|setting| variant.get(setting).is_some())
         {
             return true;

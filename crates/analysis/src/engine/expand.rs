@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use unbazel_config::Reader;
+use unbazel_ir::shell::{is_one_word, quote, split};
 use unbazel_ir::{Condition, FastMap, File, Guarded, Label, List, Name, Root, Setting, TargetId};
 use unbazel_loading::Loader;
 
 use super::context::Context;
 use super::lists::ListExt;
 use super::node::{Analysis, Dep};
-use super::words::{is_one_word, quote, split};
 
 /// How deep one variable's value may name another.
 const MAX_DEPTH: usize = 10;

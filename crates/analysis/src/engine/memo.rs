@@ -1,13 +1,13 @@
 //! The caches and providers of rules that are written in Starlark.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use starlark::values::tuple::TupleRef;
 use starlark::values::{Heap, OwnedFrozenValue, Value};
 use unbazel_config::Registered;
 use unbazel_dialect::Provider;
-use unbazel_ir::{File, List, TargetId, Variant};
+use unbazel_ir::{TargetId, Variant};
 use unbazel_loading::Data;
 
 use super::narrowing::Facts;
@@ -19,7 +19,6 @@ pub(crate) struct Providers {
     pub keys: Vec<Provider>,
     /// A tuple with the instance of each key.
     pub values: Option<OwnedFrozenValue>,
-    pub output_groups: BTreeMap<String, List<File>>,
 }
 
 impl Providers {
@@ -36,10 +35,6 @@ impl Providers {
         let values = heap.access_owned_frozen_value(self.values.as_ref()?);
         TupleRef::from_value(values)?.content().get(index).copied()
     }
-
-    pub fn output_group(&self, name: &str) -> List<File> {
-        self.output_groups.get(name).cloned().unwrap_or_default()
-    }
 }
 
 #[derive(Default)]
@@ -52,6 +47,17 @@ pub(crate) struct StarlarkMemo {
     pub toolchains: Option<Arc<Registered>>,
     /// Every configuration that a transition has led to.
     pub variants: HashSet<Variant>,
+}
+
+impl StarlarkMemo {
+    /// Takes over what a fork has added.
+    pub fn extend(&mut self, other: Self) {
+        let Self { settings, aspects, facts, variants, toolchains: _ } = other;
+        self.settings.extend(settings);
+        self.aspects.extend(aspects);
+        self.facts.extend(facts);
+        self.variants.extend(variants);
+    }
 }
 
 /// The target, the addresses of the aspect and of the earlier ones that it sees, and its parameters.

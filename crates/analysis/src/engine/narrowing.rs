@@ -78,18 +78,19 @@ impl Facts {
 }
 
 /// Runs `once` in every world. If there are too many, it narrows them, and the configurations that
-/// are left out become a gap.
+/// are left out become a gap. There is no result and no gap if the runs turn out to be void.
 pub(crate) fn explore<T>(
     cx: &mut Context,
     facts: Facts,
     once: impl FnMut() -> T,
+    is_void: impl Fn() -> bool,
 ) -> Analysis<List<T>> {
-    first_that_fits(cx, &TRIES, facts, once)
+    first_that_fits(cx, &TRIES, facts, once, is_void)
 }
 
 /// Like [`explore`], for code that is known to have too many worlds.
 pub(crate) fn explore_narrowed<T>(cx: &mut Context, once: impl FnMut() -> T) -> Analysis<List<T>> {
-    first_that_fits(cx, &TRIES[1..], Facts::default(), once)
+    first_that_fits(cx, &TRIES[1..], Facts::default(), once, || false)
 }
 
 const TRIES: [(Option<Narrowing>, Effort); 3] = [
@@ -103,6 +104,7 @@ fn first_that_fits<T>(
     tries: &[(Option<Narrowing>, Effort)],
     mut facts: Facts,
     mut once: impl FnMut() -> T,
+    is_void: impl Fn() -> bool,
 ) -> Analysis<List<T>> {
     let context = cx.possible().clone();
     for &(narrowing, effort) in tries {
@@ -117,6 +119,9 @@ fn first_that_fits<T>(
             };
             oracle::explore_fixed(&context, truth, effort, &mut once)
         };
+        if is_void() {
+            return Ok(List::new());
+        }
         let Some((worlds, assumed)) = explored else { continue };
         if let Some(narrowing) = narrowing {
             cx.gap_when(&!&assumed, narrowing.reason())?;

@@ -1,10 +1,10 @@
 //! What analysis knows of a target, beyond what the IR keeps.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use unbazel_config::{Matcher, ToolchainConfig};
-use unbazel_dialect::Problem;
+use unbazel_dialect::{Leaf, Problem};
 use unbazel_ir::{
     Condition, Diagnostic, FastSet, File, Gap, Kind, Label, List, RelPath, Runfiles, Setting,
     Subject, Target, TargetId, archive_file,
@@ -36,6 +36,8 @@ pub(crate) struct Analyzed {
     pub variables: List<(String, String)>,
     /// The `CcToolchainConfigInfo` that it returns.
     pub cc_toolchain_config: List<Arc<ToolchainConfig>>,
+    /// The headers of its `CcInfo`, once a rule has read them.
+    pub headers: OnceLock<Leaf>,
     /// Whether it or a library below it has a generated header.
     pub has_generated_headers: bool,
     /// The source that every program which links it compiles anew.
@@ -81,6 +83,7 @@ impl Analyzed {
             has_only_data_runfiles: false,
             variables: List::new(),
             cc_toolchain_config: List::new(),
+            headers: OnceLock::new(),
             has_generated_headers: false,
             linkstamp: List::new(),
             reaches_linkstamp: false,

@@ -127,7 +127,7 @@ impl Context<'_, '_> {
             let first = branches.iter().position(|(_, other)| other == value).unwrap_or(index);
             keys.push((key.as_ref().map(|key| self.key(key)).transpose()?, first));
         }
-        let inherited = self.analyzer.inherited.and_then(|(_, selects)| selects.get(&keys));
+        let inherited = self.analyzer.fork.and_then(|fork| fork.selects.get(&keys));
         let lowered = match inherited {
             Some(known) => known,
             None => self.analyzer.selects.entry(keys).or_insert_with_key(|keys| {

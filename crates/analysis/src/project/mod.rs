@@ -60,8 +60,7 @@ pub fn analyze(loader: &Loader) -> Result<(Project, Option<Ledger>), Vec<Diagnos
     let settings = Arc::new(Settings::new(loader, tested.clone()).map_err(|error| vec![error])?);
     let (mut analyzer, toolchains) = start(loader, &settings);
     let exec_pins = settings.exec_pins.get_or_init(|| exec::pins(loader, &settings, &packages));
-    // A tool's exec copy may run Starlark rules of other packages, which waves cannot foresee.
-    if loader.preview().is_none() && exec_pins.is_empty() {
+    if loader.preview().is_none() {
         waves::analyze(&mut analyzer, &packages, &targets);
     }
     let done = &analyzer.done;

@@ -1,13 +1,12 @@
 //! Analyses packages in parallel, ahead of the walk over the requested targets.
 //!
-//! A wave is the set of packages that depend only on earlier waves. A package runs in parallel if
-//! it has only simple built-in rules and its dependencies are finished, because it then reads
-//! nothing that the others write. That choice and the order of the results are deterministic.
+//! A wave is the set of packages that depend only on earlier waves. Those that declare no setting
+//! are analysed in forks. Which they are, and the order of the results, follow from the workspace alone.
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use unbazel_ir::{FastMap, FastSet, Label, PackageId, TargetId, Variant};
+use unbazel_ir::{FastMap, FastSet, Label, PackageId, Variant};
 use unbazel_loading::{Package, Purpose, Rule};
 use unbazel_options::Progress;
 
@@ -15,13 +14,13 @@ use crate::engine::{Analyzer, Edge, inspects};
 
 /// Fewer packages are not worth waking a thread for.
 const MIN_WAVE: usize = 4;
+/// How many forks a package gets, if it strays from each.
+const MAX_ROUNDS: usize = 2;
 
 struct Job<'a> {
     roots: &'a [(Label, bool)],
-    is_plain: bool,
-    /// The targets of other packages that this package depends on.
-    needs: Vec<TargetId>,
-    /// The indexes of the jobs of those packages.
+    can_fork: bool,
+    /// The indexes of the jobs of the packages that this one depends on.
     after: Vec<usize>,
 }
 
@@ -39,15 +38,15 @@ pub(crate) fn analyze(analyzer: &mut Analyzer, packages: &[Arc<Package>], roots:
     let indexes: FastMap<&PackageId, usize> = packages.iter().map(|it| &it.id).zip(0..).collect();
     let job = |package: &Arc<Package>| {
         let labels = package.rules.values().flat_map(|rule| rule.dependencies());
-        let needs: FastSet<&Label> = labels.filter(|label| label.package != package.id).collect();
+        let needs: FastSet<_> =
+            labels.map(|label| &label.package).filter(|id| **id != package.id).collect();
         let start = roots.partition_point(|(label, _)| label.package < package.id);
         let count =
             roots[start..].iter().take_while(|(label, _)| label.package == package.id).count();
         Job {
             roots: &roots[start..start + count],
-            is_plain: package.rules.values().all(|rule| is_plain(rule)),
-            after: needs.iter().filter_map(|label| indexes.get(&label.package).copied()).collect(),
-            needs: needs.into_iter().map(|label| label.clone().into()).collect(),
+            can_fork: package.rules.values().all(|rule| can_fork(rule)),
+            after: needs.iter().filter_map(|id| indexes.get(id).copied()).collect(),
         }
     };
     let jobs: Vec<Job> = packages.par_iter().map(job).collect();
@@ -61,16 +60,21 @@ pub(crate) fn analyze(analyzer: &mut Analyzer, packages: &[Arc<Package>], roots:
     while !wave.is_empty() {
         let done = analyzer.done.len().min(roots.len());
         analyzer.loader.options.report(Progress::Analysing { done, total: roots.len() });
-        let mut parallel = Vec::new();
-        for job in wave.iter().map(|index| &jobs[*index]) {
-            let is_ready = || job.needs.iter().all(|id| analyzer.done.contains_key(id));
-            if wave.len() >= MIN_WAVE && job.is_plain && is_ready() {
-                parallel.push(job);
-            } else {
-                job.run(analyzer);
+        let mut forked = Vec::new();
+        for &index in &wave {
+            match jobs[index].can_fork {
+                true => forked.push((&packages[index].id, &jobs[index])),
+                false => jobs[index].run(analyzer),
             }
         }
-        analyzer.in_parallel(&parallel, |fork, job| job.run(fork));
+        for _ in 0..MAX_ROUNDS {
+            if forked.len() >= MIN_WAVE {
+                forked = analyzer.in_parallel(forked, |fork, job| job.run(fork));
+                // Most packages stray for the same tool or toolchain, which the first one now analyses for all.
+                forked.drain(..forked.len().min(1)).for_each(|(_, job)| job.run(analyzer));
+            }
+        }
+        forked.into_iter().for_each(|(_, job)| job.run(analyzer));
         let released = wave.iter().flat_map(|index| &followers[*index]).copied().filter(|index| {
             waiting[*index] -= 1;
             waiting[*index] == 0
@@ -80,8 +84,8 @@ pub(crate) fn analyze(analyzer: &mut Analyzer, packages: &[Arc<Package>], roots:
     }
 }
 
-/// Whether its analysis runs no Starlark and declares no setting.
-fn is_plain(rule: &Rule) -> bool {
-    !inspects(rule, &Variant::default())
-        && matches!(rule.class.purpose, Purpose::Build | Purpose::Alias | Purpose::TestSuite)
+/// Whether its analysis declares no `--define`, which other rules could see.
+fn can_fork(rule: &Rule) -> bool {
+    let is_known = rule.class.starlark().is_some() || !inspects(rule, &Variant::default());
+    is_known && matches!(rule.class.purpose, Purpose::Build | Purpose::Alias | Purpose::TestSuite)
 }

@@ -172,6 +172,8 @@ fn members(cx: &mut Context, attr: &str) -> Analysis<Vec<Matcher>> {
 /// skylib's group. Like its chain of aliases, `match_any` stands for the first member that matches,
 /// and `match_all` for the last member.
 fn config_setting_group(cx: &mut Context) -> Analysis<()> {
+    /// The conditions of entries are seldom read, so those of a wide group are not worth shortening.
+    const MAX_SHORTENED: usize = 8;
     let (any, all) = (members(cx, "match_any")?, members(cx, "match_all")?);
     let mut entries = List::new();
     let when = match (any.is_empty(), all.last()) {
@@ -181,7 +183,12 @@ fn config_setting_group(cx: &mut Context) -> Analysis<()> {
             when
         }
         (false, None) => any.iter().fold(Condition::never(), |earlier, member| {
-            entries.extend_when(&!&earlier, &member.entries);
+            match earlier.length() {
+                ..=MAX_SHORTENED => entries.extend_when(&!&earlier, &member.entries),
+                _ => entries.extend(
+                    member.entries.iter().map(|it| ((!&earlier).and(&it.when), it.value.clone())),
+                ),
+            }
             earlier.or(&member.when)
         }),
         _ => return Err(cx.error("a config_setting_group needs either match_any or match_all")),

@@ -11,8 +11,10 @@ use starlark::values::dict::DictRef;
 use starlark::values::none::{NoneOr, NoneType};
 use starlark::values::{StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
-use unbazel_dialect::{Unknown, from_starlark, simple_value};
-use unbazel_ir::{Action, ActionText, Command, Condition, Environment, File, List};
+use unbazel_dialect::{Deferred, Unknown, from_starlark, simple_value};
+use unbazel_ir::{
+    Action, ActionText, Command, Condition, Environment, ExecPath, FastMap, File, List,
+};
 use unbazel_loading::{Keywords, Signature, unknown_api};
 
 use super::args::{Args, Argument, Options, word_of};
@@ -28,7 +30,9 @@ use crate::engine::{explicit, quote};
 pub(crate) struct Registered {
     pub declared: Vec<File>,
     /// Each action, with the files that it may run. Their owners become its tools.
-    pub actions: Vec<(Action, List<File>)>,
+    pub actions: List<(Action, List<File>)>,
+    /// The index in `actions` of the first that makes each file.
+    makers: FastMap<ExecPath, usize>,
     /// The compilation and the linking context of the library that an aspect has made, if any.
     pub library: Option<[CcData; 2]>,
     /// What `cc_common.link` makes, with the compilation and the linking context of that.
@@ -91,20 +95,26 @@ impl Actions {
     }
 
     fn register(&self, action: Action, tools: List<File>) -> anyhow::Result<NoneType> {
-        let mut registered = self.0.registered.lock();
-        // Bazel lets the same action be registered twice.
-        if registered.actions.iter().any(|(other, _)| *other == action) {
-            return Ok(NoneType);
-        }
-        for output in &action.outputs {
+        self.register_each(List::always([(action, tools)]))
+    }
+
+    /// Registers the alternatives of one action, which have the same outputs.
+    fn register_each(&self, alternatives: List<(Action, List<File>)>) -> anyhow::Result<NoneType> {
+        let Registered { actions, makers, .. } = &mut *self.0.registered.lock();
+        for output in alternatives.values().take(1).flat_map(|(action, _)| &action.outputs) {
             let path = &output.location.path;
             let is_own = output.owner.as_ref() == Some(&self.0.inputs.expander.id);
             ensure!(is_own, "{path} is not an output of this target");
-            let mut taken = registered.actions.iter().flat_map(|(other, _)| &other.outputs);
-            let is_taken = taken.any(|other| other.location == output.location);
-            ensure!(!is_taken, "two different actions generate {path}");
+            let index = *makers.entry(output.location.clone()).or_insert(actions.len());
+            if index < actions.len() {
+                // Bazel lets the same action be registered twice.
+                let earlier = actions.values().skip(index).take(alternatives.len());
+                let is_same = earlier.map(|it| &it.0).eq(alternatives.values().map(|it| &it.0));
+                ensure!(is_same, "two different actions generate {path}");
+                return Ok(NoneType);
+            }
         }
-        registered.actions.push((action, tools));
+        actions.extend(alternatives);
         Ok(NoneType)
     }
 
@@ -321,13 +331,18 @@ fn methods(builder: &mut MethodsBuilder) {
         Signature { function: "ctx.actions.write", translated: "content output", harmless }
             .check(&given)?;
         let content = *given.get("content").context("write() needs content")?;
-        let content = match (Args::from_value(content), content.unpack_str()) {
-            (Some(args), _) => args.0.lock().spill()?.0,
-            (_, Some(_)) => word_of(content),
+        let output = file_of(*given.get("output").context("write() needs an output")?)?;
+        let deferred = Deferred::from_value(content).and_then(Deferred::texts);
+        let contents = match (deferred, Args::from_value(content), content.unpack_str()) {
+            (Some(texts), ..) => texts.map(|text| from_starlark(text).into_owned()),
+            (_, Some(args), _) => List::always([args.0.lock().spill()?.0]),
+            (.., Some(_)) => List::always([word_of(content)]),
             _ => bail!("the content must be a string or Args, but is {}", content.get_type()),
         };
-        let output = file_of(*given.get("output").context("write() needs an output")?)?;
-        this.simple(output, None, Command::Write { content: content.into() })
+        this.register_each(contents.map(|content| {
+            let command = Command::Write { content: content.clone().into() };
+            (Action::new(vec![output.clone()], List::new(), command), List::new())
+        }))
     }
 
     fn expand_template<'v>(

@@ -120,7 +120,9 @@ pub(super) fn apply(
     let aspects = application.earlier.iter().chain([application]);
     let aspects = aspects.map(|it| Arc::as_ptr(&it.aspect) as usize).collect();
     let key = (node.target.id.clone(), aspects, application.parameters.clone());
-    if !cx.analyzer.starlark.aspects.contains_key(&key) {
+    let (id, result) = if let Some(known) = cx.analyzer.recall(|it| it.aspects.get(&key).cloned()) {
+        known
+    } else {
         let package = cx.analyzer.loader.load_package(&rule.label.package)?;
         let (name, naming) = trace::of(|| application.name(&package, &rule.label.name));
         let id =
@@ -130,9 +132,9 @@ pub(super) fn apply(
             analyze(Context::new(analyzer, &package, &rule, id.clone()), application, &seen)
         });
         cx.analyzer.done.extend(result.iter().map(|added| (id.clone(), Ok(added.clone()))));
-        cx.analyzer.starlark.aspects.insert(key.clone(), (id, result));
-    }
-    let (id, result) = cx.analyzer.starlark.aspects[&key].clone();
+        cx.analyzer.starlark.aspects.insert(key, (id.clone(), result.clone()));
+        (id, result)
+    };
     trace::note(Key::target(&id));
     match result {
         Ok(added) => {

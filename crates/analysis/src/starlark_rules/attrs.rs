@@ -162,9 +162,10 @@ impl Attrs {
         }
         // A tool may be built for another platform than its user.
         if when.is_always() && target.dep.rule().is_some_and(|it| it.target.executable.is_empty()) {
-            let facts =
-                target.nodes().filter_map(|it| cx.analyzer.starlark.facts.get(&it.target.id));
-            self.facts = facts.fold(std::mem::take(&mut self.facts), Facts::or);
+            let facts = target
+                .nodes()
+                .filter_map(|node| cx.analyzer.recall(|it| it.facts.get(&node.target.id).cloned()));
+            self.facts = facts.fold(std::mem::take(&mut self.facts), |all, more| all.or(&more));
         }
         Ok(target)
     }

@@ -8,18 +8,25 @@ use starlark::environment::MethodsBuilder;
 use starlark::starlark_module;
 use starlark::values::dict::AllocDict;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
-use unbazel_dialect::{oracle, simple_value, to_starlark};
+use unbazel_dialect::{Deferred, Plain, oracle, simple_value, to_starlark};
 use unbazel_ir::{List, Setting};
 use unbazel_loading::{Keywords, Signature};
 
-use super::cc_toolchain::{check_default_toolchain, is_msvc, is_windows, path_of};
+use super::cc_toolchain::{check_default_toolchain, deferred, is_msvc, is_windows, path_of};
 use super::file::texts_of;
 use super::unpack::{keyword, unsupported};
 use crate::cc::options::of_mode;
 
-/// The variables of a compilation or a link, as the words that they become.
+/// The variables of a compilation or a link, as the words that they become for each kind of toolchain.
 #[derive(Default, ProvidesStaticType)]
 struct Variables {
+    unix: Words,
+    windows: Words,
+    msvc: Words,
+}
+
+#[derive(Clone, Default)]
+struct Words {
     compile: Vec<String>,
     link: Vec<String>,
     archive: Vec<String>,
@@ -53,7 +60,7 @@ fn flag(given: &Keywords, name: &str, word: &str) -> Vec<String> {
 }
 
 /// The program that carries out an action, and which of the variables its command line has.
-type Tool = (&'static str, fn(&Variables) -> &Vec<String>);
+type Tool = (&'static str, fn(&Words) -> &Vec<String>);
 
 fn tool_for(action: &str) -> anyhow::Result<Tool> {
     let tool: Tool = match action {
@@ -91,9 +98,12 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
         #[starlark(this)] _this: Value<'v>,
         feature_configuration: Value<'v>,
         action_name: &str,
-    ) -> anyhow::Result<String> {
+        heap: Heap<'v>,
+    ) -> anyhow::Result<Value<'v>> {
         let _ = feature_configuration;
-        path_of(if action_name == "strip" { "strip" } else { tool_for(action_name)?.0 })
+        deferred(heap, || {
+            path_of(if action_name == "strip" { "strip" } else { tool_for(action_name)?.0 })
+        })
     }
 
     fn action_is_enabled<'v>(
@@ -121,29 +131,29 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
             harmless: "add_legacy_cxx_options cc_toolchain feature_configuration",
         }
         .check(&given)?;
-        let compile = if is_msvc()? {
-            vec![
-                words(&given, "quote_include_directories", &[], "/I")?,
-                words(&given, "include_directories", &[], "/I")?,
-                words(&given, "system_include_directories", &[], "/I")?,
-                words(&given, "preprocessor_defines", &[], "/D")?,
-                words(&given, "user_compile_flags", &[], "")?,
-                words(&given, "output_file", &[], "/Fo")?,
-                words(&given, "source_file", &["/c"], "")?,
-            ]
-        } else {
-            vec![
-                if is_windows()? { Vec::new() } else { flag(&given, "use_pic", "-fPIC") },
-                words(&given, "preprocessor_defines", &[], "-D")?,
-                words(&given, "quote_include_directories", &["-iquote"], "")?,
-                words(&given, "include_directories", &[], "-I")?,
-                words(&given, "system_include_directories", &["-isystem"], "")?,
-                words(&given, "user_compile_flags", &[], "")?,
-                words(&given, "source_file", &["-c"], "")?,
-                words(&given, "output_file", &["-o"], "")?,
-            ]
-        };
-        Ok(Variables { compile: compile.concat(), ..Variables::default() })
+        let msvc = [
+            words(&given, "quote_include_directories", &[], "/I")?,
+            words(&given, "include_directories", &[], "/I")?,
+            words(&given, "system_include_directories", &[], "/I")?,
+            words(&given, "preprocessor_defines", &[], "/D")?,
+            words(&given, "user_compile_flags", &[], "")?,
+            words(&given, "output_file", &[], "/Fo")?,
+            words(&given, "source_file", &["/c"], "")?,
+        ];
+        let windows = [
+            words(&given, "preprocessor_defines", &[], "-D")?,
+            words(&given, "quote_include_directories", &["-iquote"], "")?,
+            words(&given, "include_directories", &[], "-I")?,
+            words(&given, "system_include_directories", &["-isystem"], "")?,
+            words(&given, "user_compile_flags", &[], "")?,
+            words(&given, "source_file", &["-c"], "")?,
+            words(&given, "output_file", &["-o"], "")?,
+        ]
+        .concat();
+        let unix = [flag(&given, "use_pic", "-fPIC"), windows.clone()].concat();
+        let [unix, windows, msvc] =
+            [unix, windows, msvc.concat()].map(|compile| Words { compile, ..Words::default() });
+        Ok(Variables { unix, windows, msvc })
     }
 
     fn create_link_variables<'v>(
@@ -158,16 +168,14 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
                 must_keep_debug use_test_only_flags",
         }
         .check(&given)?;
-        if is_msvc()? {
-            let archive = words(&given, "output_file", &[], "/OUT:")?;
-            let link = [
-                flag(&given, "is_linking_dynamic_library", "/DLL"),
-                archive.clone(),
-                words(&given, "library_search_directories", &[], "/LIBPATH:")?,
-                words(&given, "user_link_flags", &[], "")?,
-            ];
-            return Ok(Variables { link: link.concat(), archive, ..Variables::default() });
-        }
+        let archive = words(&given, "output_file", &[], "/OUT:")?;
+        let link = [
+            flag(&given, "is_linking_dynamic_library", "/DLL"),
+            archive.clone(),
+            words(&given, "library_search_directories", &[], "/LIBPATH:")?,
+            words(&given, "user_link_flags", &[], "")?,
+        ];
+        let msvc = Words { link: link.concat(), archive, ..Words::default() };
         let link = [
             flag(&given, "is_linking_dynamic_library", "-shared"),
             words(&given, "output_file", &["-o"], "")?,
@@ -175,7 +183,8 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
             words(&given, "user_link_flags", &[], "")?,
         ];
         let archive = [vec!["rcs".to_owned()], words(&given, "output_file", &[], "")?];
-        Ok(Variables { link: link.concat(), archive: archive.concat(), ..Variables::default() })
+        let unix = Words { link: link.concat(), archive: archive.concat(), ..Words::default() };
+        Ok(Variables { windows: unix.clone(), unix, msvc })
     }
 
     fn get_memory_inefficient_command_line<'v>(
@@ -183,10 +192,23 @@ pub(super) fn methods(builder: &mut MethodsBuilder) {
         feature_configuration: Value<'v>,
         action_name: &str,
         variables: &Variables,
-    ) -> anyhow::Result<Vec<String>> {
+        heap: Heap<'v>,
+    ) -> anyhow::Result<Value<'v>> {
         let _ = feature_configuration;
-        let own = tool_for(action_name)?.1(variables).iter().cloned();
-        Ok(first_words(action_name)?.into_iter().map(str::to_owned).chain(own).collect())
+        Deferred::of(heap, || {
+            let Variables { unix, windows, msvc } = variables;
+            let all = if is_msvc()? {
+                msvc
+            } else if is_windows()? {
+                windows
+            } else {
+                unix
+            };
+            let own = tool_for(action_name)?.1(all).iter().cloned();
+            Ok(Plain::Words(
+                first_words(action_name)?.into_iter().map(str::to_owned).chain(own).collect(),
+            ))
+        })
     }
 
     fn get_environment_variables<'v>(

@@ -40,13 +40,14 @@ impl<'v> StarlarkValue<'v> for CcCommon {
 
     /// We cannot tell whether Bazel has a member that we lack.
     fn has_attr(&self, name: &str, heap: Heap<'v>) -> bool {
-        self.get_attr(name, heap).is_some_and(Value::to_bool)
+        self.get_attr(name, heap).is_some_and(|value| value.is_none() || value.to_bool())
     }
 
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
         Some(match name {
             "CcSharedLibraryHintInfo" => heap.alloc(Provider::builtin("CcSharedLibraryHintInfo")),
             "CcToolchainInfo" => heap.alloc(Provider::builtin("CcToolchainInfo")),
+            "do_not_use_tools_cpp_compiler_present" => Value::new_none(),
             _ => heap.alloc(unknown_api(&format!("cc_common.{name}"))),
         })
     }
@@ -84,7 +85,8 @@ fn methods(builder: &mut MethodsBuilder) {
         #[starlark(this)] _this: Value<'v>,
         #[starlark(default = Sequence::default())] compilation_contexts: Sequence<Value<'v>>,
     ) -> anyhow::Result<CcData> {
-        CcData::sum(compilation_contexts)
+        let parts = compilation_contexts.into_iter().map(|it| CcData::of_value(it).cloned());
+        parts.collect::<anyhow::Result<_>>().map(CcData::merged)
     }
 
     fn merge_cc_infos<'v>(
@@ -93,13 +95,11 @@ fn methods(builder: &mut MethodsBuilder) {
         #[starlark(default = Sequence::default())] cc_infos: Sequence<Value<'v>>,
         heap: Heap<'v>,
     ) -> anyhow::Result<Value<'v>> {
-        let [mut compilation, mut linking] = <[CcData; 2]>::default();
-        for info in direct_cc_infos.into_iter().chain(cc_infos) {
-            let [more_compilation, more_linking] = CcData::of_info(info)?;
-            compilation.include(&more_compilation);
-            linking.include(&more_linking);
-        }
-        Ok(cc_info(&compilation, &linking, heap))
+        let each =
+            |info| CcData::of_info(info).map(|[compilation, linking]| (compilation, linking));
+        let (compilation, linking) =
+            direct_cc_infos.into_iter().chain(cc_infos).map(each).collect::<anyhow::Result<_>>()?;
+        Ok(cc_info(&CcData::merged(compilation), &CcData::merged(linking), heap))
     }
 
     fn create_library_to_link<'v>(

@@ -10,6 +10,7 @@ use starlark::environment::MethodsBuilder;
 use starlark::starlark_module;
 use starlark::values::{Heap, Value};
 use unbazel_dialect::Struct;
+use unbazel_dialect::merged::Mergeable;
 use unbazel_ir::{
     Cc, CcLibrary, Condition, File, IncludeKind, Language, Linkage, List, Prebuilt, TargetId,
     VirtualIncludes,

@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 use starlark::any::ProvidesStaticType;
 use starlark::collections::StarlarkHasher;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
-use unbazel_dialect::{Depset, Item, Leaf, Provider, Struct, simple_value};
+use unbazel_dialect::merged::{Mergeable, same_parts};
+use unbazel_dialect::{Depset, Item, Leaf, Provider, STACK_SIZE, Struct, simple_value};
 use unbazel_ir::{
     Cc, CcLibrary, ExecPath, File, Guarded, Include, IncludeKind, Kind, List, Prebuilt, RelPath,
     Root, TargetId, VirtualIncludes,
@@ -37,6 +38,8 @@ pub(crate) struct CcData {
     pub compilations: Vec<Compilation>,
     pub linkopts: List<String>,
     pub linker_inputs: List<File>,
+    /// The contexts that it is merged from, and whether one of them has compilations.
+    pub parts: Option<(Arc<[Self]>, bool)>,
 }
 
 simple_value!(CcData, |_this, f| f.write_str("<C++ context>"));
@@ -52,12 +55,30 @@ pub(crate) const INCLUDES: [(&str, IncludeKind); 3] = [
     ("system_includes", IncludeKind::System),
 ];
 
+impl Mergeable for CcData {
+    fn parts(&self) -> Option<&Arc<[Self]>> {
+        self.parts.as_ref().map(|(parts, _)| parts)
+    }
+
+    fn include(&mut self, other: &Self) {
+        self.libraries.extend(other.libraries.clone());
+        self.headers.extend(other.headers.clone());
+        self.renamed.extend(other.renamed.clone());
+        self.defines.extend(other.defines.clone());
+        self.includes.extend(other.includes.clone());
+        self.prebuilt.extend(other.prebuilt.clone());
+        self.compilations.extend(other.compilations.clone());
+        self.linkopts.extend(other.linkopts.clone());
+        self.linker_inputs.extend(other.linker_inputs.clone());
+    }
+}
+
 impl CcData {
     pub fn of_target(node: &Arc<Analyzed>) -> Self {
         Self { libraries: List::always([node.clone()]), ..Self::default() }
     }
 
-    fn of_value(value: Value<'_>) -> anyhow::Result<&Self> {
+    pub fn of_value(value: Value<'_>) -> anyhow::Result<&Self> {
         let one = || LinkerInput::from_value(value).map(|input| &input.parts);
         let many = || LinkerInputs::from_value(value).map(|inputs| &inputs.0);
         Self::from_value(value).or_else(one).or_else(many).with_context(|| {
@@ -76,20 +97,21 @@ impl CcData {
         Ok([context("compilation_context")?, context("linking_context")?])
     }
 
-    pub fn include(&mut self, other: &Self) {
-        self.libraries.extend(other.libraries.clone());
-        self.headers.extend(other.headers.clone());
-        self.renamed.extend(other.renamed.clone());
-        self.defines.extend(other.defines.clone());
-        self.includes.extend(other.includes.clone());
-        self.prebuilt.extend(other.prebuilt.clone());
-        self.compilations.extend(other.compilations.clone());
-        self.linkopts.extend(other.linkopts.clone());
-        self.linker_inputs.extend(other.linker_inputs.clone());
+    /// The contexts as one, which refers to them.
+    pub fn merged(parts: Vec<Self>) -> Self {
+        let compiles = parts.iter().any(Self::compiles);
+        Self { parts: Some((parts.into(), compiles)), ..Self::default() }
+    }
+
+    pub fn compiles(&self) -> bool {
+        self.parts.as_ref().map_or(!self.compilations.is_empty(), |(_, compiles)| *compiles)
     }
 
     /// Whether two contexts are certainly equal. It may be false for contexts that are.
     pub fn is_same(&self, other: &Self) -> bool {
+        if let Some(is_same) = same_parts(self, other, Self::is_same) {
+            return is_same;
+        }
         let libraries = |data: &Self| data.libraries.map(Arc::as_ptr);
         let is_compiled = !self.compilations.is_empty() || !other.compilations.is_empty();
         (!is_compiled || std::ptr::eq(self, other))
@@ -103,7 +125,7 @@ impl CcData {
     pub fn sum<'v>(parts: impl IntoIterator<Item = Value<'v>>) -> anyhow::Result<Self> {
         let mut sum = Self::default();
         for part in parts {
-            sum.include(Self::of_value(part)?);
+            sum.include(&Self::of_value(part)?.whole());
         }
         Ok(sum)
     }
@@ -156,6 +178,20 @@ impl CcData {
         }
         flat
     }
+}
+
+/// Some headers, and those of some libraries. Each library's set is made once and refers to those below
+/// it, so an aspect can read it on every target of a large graph.
+fn with_headers_of(own: &List<File>, libraries: &List<Arc<Analyzed>>) -> Leaf {
+    let of_library = |node: &Analyzed| {
+        let Some(cc) = node.target.kind.cc() else { return leaf(List::new()) };
+        let (own, deps) = (List::from_guarded(cc.headers().cloned()), reach::below(node, &cc.deps));
+        let deps = deps.map(|node| Arc::clone(node));
+        stacker::maybe_grow(STACK_SIZE / 8, STACK_SIZE, || with_headers_of(&own, &deps))
+    };
+    let known = |node: &Analyzed| node.headers.get_or_init(|| of_library(node)).clone();
+    let below = libraries.map(|node| known(node));
+    leaf(own.map(|file| Item::File(file.clone()))).above(below)
 }
 
 /// The path of a folder in the execution root, with `.` for that root itself.
@@ -242,10 +278,13 @@ impl<'v> StarlarkValue<'v> for CcData {
     }
 
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
+        if self.parts.is_some() {
+            return self.whole().get_attr(name, heap);
+        }
         let gathered =
             |items: &dyn Fn(Self) -> List<Item>| heap.alloc(self.gathered(name, items).depset());
         Some(match name {
-            "headers" => gathered(&|all| all.headers.map(|file| Item::File(file.clone()))),
+            "headers" => heap.alloc(with_headers_of(&self.headers, &self.libraries).depset()),
             "direct_headers" => file_list(&self.flattened(false).headers, heap),
             "direct_public_headers" => {
                 let libraries = self.libraries.values().filter_map(|node| node.target.kind.cc());

@@ -4,6 +4,7 @@ use anyhow::{Context as _, bail};
 use starlark::environment::MethodsBuilder;
 use starlark::starlark_module;
 use starlark::values::{Heap, Value};
+use unbazel_dialect::merged::Mergeable;
 use unbazel_dialect::{Struct, from_starlark};
 use unbazel_ir::{Action, CcBinary, CcLibrary, Condition, File, Kind, Linkage, Prebuilt};
 use unbazel_loading::{Keywords, Signature};

@@ -7,7 +7,7 @@ use starlark::environment::{Methods, MethodsBuilder};
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_config::{Reader, has_compiler};
-use unbazel_dialect::{Depset, Problem, oracle, simple_value, to_starlark};
+use unbazel_dialect::{Deferred, Depset, Plain, Problem, oracle, simple_value, to_starlark};
 use unbazel_ir::{List, Setting};
 use unbazel_loading::{Keywords, unknown, unknown_api};
 
@@ -50,6 +50,14 @@ pub(super) fn path_of(program: &str) -> anyhow::Result<String> {
     Ok(scripts.program(program).exec_text())
 }
 
+/// A text that depends on the toolchain. A rule that only writes it to a file need not run for each toolchain.
+pub(super) fn deferred<'v>(
+    heap: Heap<'v>,
+    text: impl Fn() -> anyhow::Result<String>,
+) -> anyhow::Result<Value<'v>> {
+    Deferred::of(heap, || text().map(Plain::Text))
+}
+
 /// The value of an attribute, which cannot fail: one that we cannot give is unknown.
 fn or_unknown<'v>(name: &str, value: anyhow::Result<Value<'v>>, heap: Heap<'v>) -> Value<'v> {
     value.unwrap_or_else(|error| match error.downcast::<Problem>() {
@@ -73,10 +81,10 @@ impl CcToolchain {
             "cc" => heap.alloc(Self),
             "cc_provider_in_toolchain" => Value::new_bool(true),
             "all_files" => heap.alloc(depset_of_files(&programs::all(&check_default_toolchain()?))),
-            "compiler_executable" => heap.alloc(path_of("cc")?),
+            "compiler_executable" => deferred(heap, || path_of("cc"))?,
             "ar_executable" | "ld_executable" | "nm_executable" | "objcopy_executable"
             | "objdump_executable" | "strip_executable" => {
-                heap.alloc(path_of(name.trim_end_matches("_executable"))?)
+                deferred(heap, || path_of(name.trim_end_matches("_executable")))?
             }
             // The scripts name the root of the system themselves.
             "sysroot" => check_default_toolchain().map(|_| Value::new_none())?,
@@ -88,7 +96,9 @@ impl CcToolchain {
                 };
                 // Bazel's default toolchain calls any other one just "compiler".
                 let other = || check_default_toolchain().map(|_| "compiler");
-                heap.alloc(COMPILERS.into_iter().find(is).map_or_else(other, Ok)?)
+                deferred(heap, || {
+                    COMPILERS.into_iter().find(is).map_or_else(other, Ok).map(str::to_owned)
+                })?
             }
             "cpu" => {
                 let cpus = check_default_toolchain()?.legacy_cpus();
@@ -107,7 +117,9 @@ impl<'v> StarlarkValue<'v> for CcToolchain {
 
     /// We cannot tell whether Bazel has a member that we lack.
     fn has_attr(&self, name: &str, heap: Heap<'v>) -> bool {
-        self.get_attr(name, heap).is_some_and(|value| value.is_none() || value.to_bool())
+        self.get_attr(name, heap).is_some_and(|value| {
+            value.is_none() || Deferred::from_value(value).is_some() || value.to_bool()
+        })
     }
 
     fn get_attr(&self, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {

@@ -17,6 +17,7 @@ use starlark::values::none::NoneOr;
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_config::{Definition, Syntax};
+use unbazel_dialect::merged::Mergeable;
 use unbazel_dialect::{
     Depset, Struct, from_starlark, oracle, partial_struct, simple_value, to_starlark,
 };

@@ -17,6 +17,7 @@ mod cc_toolchain;
 mod cc_toolchain_config;
 mod ctx;
 mod file;
+
 mod modules;
 mod providers;
 mod result;
@@ -26,14 +27,14 @@ mod toolchain;
 mod transition;
 mod unpack;
 mod variables;
-mod worlds;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use starlark::environment::Module;
 use starlark::values::{Heap, Value};
 use unbazel_config::Definition;
-use unbazel_dialect::{Activity, Problem};
+use unbazel_dialect::{Activity, Problem, Provider, Struct};
 use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{Condition, File, Guarded, Kind, List, Target};
 use unbazel_loading::{Handle, Phase, RUNNING_CTX, Session, StarlarkRule};
@@ -87,14 +88,19 @@ pub(crate) fn with_providers(
     let label = id.label.package.label(&format!("{}:providers", id.label.name));
     let run = unbazel_ir::TargetId { label, variant: id.variant.clone() };
     trace::note(Key::target(&run));
-    if !cx.analyzer.starlark.settings.contains_key(id) {
+    let result = if let Some(known) = cx.analyzer.recall(|it| it.settings.get(id).cloned()) {
+        known
+    } else {
         let package = cx.analyzer.loader.load_package(&id.label.package)?;
         let result = cx.analyzer.add(&run, |analyzer| {
-            Context::new(analyzer, &package, rule, id.clone()).run(|cx| run_rule(cx, definition))
+            Context::new(analyzer, &package, rule, id.clone())
+                .run(|cx| run_rule(cx, definition))
+                .map(Arc::new)
         });
-        cx.analyzer.starlark.settings.insert(id.clone(), result.map(Arc::new));
-    }
-    match cx.analyzer.starlark.settings[id].clone() {
+        cx.analyzer.starlark.settings.insert(id.clone(), result.clone());
+        result
+    };
+    match result {
         Ok(ran) => {
             cx.need(when, &ran);
             Ok(ran)
@@ -117,7 +123,18 @@ pub fn output_group(cx: &mut Context, deps: &List<Dep>, group: &str) -> Analysis
                 cx.gap_when(&when, reason)?;
             }
             for world in &node.providers {
-                files.extend_when(&when.and(&world.when), &world.value.output_group(group));
+                let listed = Module::with_temp_heap(|module| {
+                    let groups =
+                        world.value.get(&Provider::builtin("OutputGroupInfo"), module.heap());
+                    file::files_of(groups.and_then(Struct::from_value).and_then(|it| it.get(group)))
+                });
+                let problem = |error| {
+                    cx.error(format!(
+                        "in the output group '{group}' of {}: {error}",
+                        node.target.id
+                    ))
+                };
+                files.extend_when(&when.and(&world.when), &listed.map_err(problem)?);
             }
         }
     }
@@ -132,6 +149,7 @@ fn run(
     inputs: Inputs,
     first: &dyn for<'v> Fn(Heap<'v>) -> Option<Value<'v>>,
 ) -> Analysis<()> {
+    cx.analyzer.stay_in(Some(&cx.package.id))?;
     let inputs = Arc::new(inputs);
     let loader = cx.analyzer.loader;
     let session = Session { loader, package: cx.package.id.clone(), phase: Phase::Analysis };
@@ -156,7 +174,17 @@ fn run(
             })
         })
     };
-    let worlds = narrowing::explore(cx, inputs.facts(), once)?;
+    let is_void = Cell::new(false);
+    let attempt = || {
+        let result = (!is_void.get()).then(|| unbazel_dialect::attempt(once)).flatten();
+        is_void.set(result.is_none());
+        result
+    };
+    let attempts = narrowing::explore(cx, inputs.facts(), attempt, || is_void.get())?;
+    let worlds = match is_void.get() {
+        true => narrowing::explore(cx, inputs.facts(), once, || false)?,
+        false => attempts.into_iter().filter_map(|it| Some((it.when, it.value?))).collect(),
+    };
     let everywhere = worlds.values().all(Result::is_err);
     let mut results = List::new();
     for Guarded { when, value } in worlds {

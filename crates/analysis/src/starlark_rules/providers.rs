@@ -1,15 +1,15 @@
 //! Merges the providers of an implementation's runs. Runs that differ only in their depsets become
 //! one, whose depset elements carry conditions, so a dependent can forward them in a single run.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use starlark::environment::Module;
 use starlark::values::tuple::AllocTuple;
 use starlark::values::{Heap, Value};
+use unbazel_dialect::worlds::Worlds;
 use unbazel_dialect::{Depset, Struct};
 use unbazel_ir::List;
 
-use super::worlds::{Worlds, union};
 use crate::engine::Providers;
 
 /// Merges the results of the runs into as few alternatives as possible.
@@ -71,10 +71,7 @@ fn one_of(runs: &List<Providers>) -> Option<Providers> {
         module.set_extra_value(heap.alloc(AllocTuple(instances)));
         module.freeze().ok()?.owned_extra_value()
     })?;
-    let names: BTreeSet<_> = runs.values().flat_map(|run| run.output_groups.keys()).collect();
-    let group = |name: &String| (name.clone(), union(runs, |run| run.output_group(name)));
-    let output_groups = names.into_iter().map(group).collect();
-    Some(Providers { keys: first.keys.clone(), values: Some(values), output_groups })
+    Some(Providers { keys: first.keys.clone(), values: Some(values) })
 }
 
 fn one_value<'v>(each: &[Value<'v>], worlds: &mut Worlds, heap: Heap<'v>) -> Option<Value<'v>> {

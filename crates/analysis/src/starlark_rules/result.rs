@@ -10,9 +10,12 @@ use starlark::values::tuple::AllocTuple;
 use starlark::values::{Heap, Value};
 use unbazel_config::Reader;
 use unbazel_config::ToolchainConfig;
-use unbazel_dialect::{Problem, Struct, Unknown};
+use unbazel_dialect::merged::Mergeable;
+use unbazel_dialect::worlds::{combine, union};
+use unbazel_dialect::{Depset, Problem, Struct, Unknown};
 use unbazel_ir::{
-    Action, Cc, CcLibrary, Command, File, Kind, List, RelPath, Runfiles, TestRun, ToolchainOptions,
+    Action, Cc, CcLibrary, Command, File, Guarded, Kind, List, RelPath, Runfiles, TestRun,
+    ToolchainOptions,
 };
 
 use super::cc_info::{CcData, to_library};
@@ -23,14 +26,13 @@ use super::file::{file_of, files_of, texts_of};
 use super::runfiles::{RunfilesValue, runfiles_of};
 use super::target::DefaultInfo;
 use super::unpack::{list_of, string_pairs, unsupported};
-use super::worlds::{combine, union};
 use super::{cc_compile, providers};
 use crate::engine::{Analysis, Context, Providers, Python, programs};
 
 #[derive(Default)]
 pub(crate) struct Returned {
     pub providers: Providers,
-    actions: Vec<(Action, List<File>)>,
+    actions: List<(Action, List<File>)>,
     files: Option<List<File>>,
     executable: Option<File>,
     runfiles: RunfilesValue,
@@ -119,8 +121,9 @@ impl Returned {
             "CcToolchainConfigInfo" => self.cc_toolchain_config = config_of(fields),
             "TemplateVariableInfo" => self.variables = dict("variables"),
             "OutputGroupInfo" => {
-                for (name, files) in fields.fields() {
-                    self.providers.output_groups.insert(name.to_owned(), files_of(Some(files))?);
+                // An aspect's group has the files of all below it, so it is listed only when asked for.
+                for (_, files) in fields.fields().filter(|it| Depset::from_value(it.1).is_none()) {
+                    files_of(Some(files))?;
                 }
             }
             _ => {}
@@ -133,10 +136,10 @@ impl Returned {
         self.files = get("files").map(|files| files_of(Some(files))).transpose()?;
         self.executable = get("executable").map(file_of).transpose()?;
         for runfiles in ["runfiles", "default_runfiles"].into_iter().filter_map(get) {
-            self.runfiles.include(runfiles_of(runfiles)?);
+            self.runfiles.include(&runfiles_of(runfiles)?.whole());
         }
         if let Some(runfiles) = get("data_runfiles") {
-            let mut more = runfiles_of(runfiles)?.clone();
+            let mut more = runfiles_of(runfiles)?.whole().into_owned();
             let own = &self.runfiles.targets;
             more.targets.retain(|it| !own.values().any(|node| Arc::ptr_eq(node, &it.value)));
             self.data_runfiles = more.flattened();
@@ -146,8 +149,9 @@ impl Returned {
 
     /// Bazel's default toolchain has absolute paths, so a rule need not declare its programs.
     fn add_programs(&mut self, reader: &Reader, is_executable: bool) -> anyhow::Result<()> {
+        let scripts = programs::all(reader);
         let folder = programs::Scripts::Unix.program("cc").exec_path().parent().unwrap_or_default();
-        for (action, _) in &mut self.actions {
+        for Guarded { value: (action, _), .. } in self.actions.iter_mut() {
             let texts = match &action.command {
                 Command::Write { content } => vec![content],
                 Command::Template { substitutions, .. } => {
@@ -160,7 +164,7 @@ impl Returned {
                 return Err(unsupported("the C++ toolchain's programs at run time"));
             }
             if action.command.runs_a_program() {
-                action.inputs.extend(programs::all(reader));
+                action.inputs.extend(scripts.clone());
                 action.inputs = std::mem::take(&mut action.inputs).merged();
             }
         }
@@ -171,7 +175,12 @@ impl Returned {
     fn complete(&mut self, ctx: &Ctx) -> anyhow::Result<()> {
         let (inputs, registered) = (&ctx.inputs, std::mem::take(&mut *ctx.registered.lock()));
         self.actions = registered.actions;
-        self.cc = self.cc.take().or(registered.library);
+        // Dependents get an aspect's `CcInfo` as it is, unless the aspect compiles and so is a library.
+        let is_library = |[_, linking]: &[CcData; 2]| !inputs.is_aspect() || linking.compiles();
+        let cc = self.cc.take().filter(|it| {
+            is_library(it) || registered.library.is_some() || registered.link.is_some()
+        });
+        self.cc = cc.map(|both| both.map(|it| it.whole().into_owned())).or(registered.library);
         if let Some((link, contexts)) = registered.link {
             if self.cc.replace(contexts).is_some() {
                 return Err(unsupported("cc_common.link in a rule that also returns CcInfo"));
@@ -181,7 +190,7 @@ impl Returned {
         if inputs.names_programs.load(Ordering::Relaxed) {
             self.add_programs(&inputs.expander.reader, inputs.rule.class.executable)?;
         }
-        let outputs = self.actions.iter().flat_map(|(action, _)| &action.outputs);
+        let outputs = self.actions.values().flat_map(|(action, _)| &action.outputs);
         let outputs = outputs.chain(self.link.iter().map(|link| &link.output));
         let made: HashSet<_> = outputs.map(|file| &file.location).collect();
         let predeclared: Vec<File> = inputs.predeclared().map(|(_, file)| file).collect();
@@ -241,7 +250,7 @@ fn merge_libraries(all: &List<CcLibrary>) -> CcLibrary {
 pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) -> Analysis<()> {
     let with_tools =
         |(it, programs): &(Action, _)| Action { tools: cx.tools(programs), ..it.clone() };
-    let actions = union(&worlds, |world| List::always(world.actions.iter().map(with_tools)));
+    let actions = union(&worlds, |world| world.actions.map(with_tools));
     let link = worlds.values().find_map(|world| world.link.clone());
     if worlds.values().any(|world| world.link != link) {
         return Err(cx.gap("what it links differs between configurations"));

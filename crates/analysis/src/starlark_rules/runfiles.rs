@@ -9,6 +9,7 @@ use starlark::collections::StarlarkHasher;
 use starlark::environment::{Methods, MethodsBuilder};
 use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
+use unbazel_dialect::merged::{Mergeable, same_parts};
 use unbazel_dialect::{Depset, Struct, oracle, simple_value, to_starlark};
 use unbazel_ir::{File, Guarded, List, RelPath, Runfiles};
 
@@ -23,9 +24,22 @@ pub(crate) struct RunfilesValue {
     /// The symlinks, by their paths from the root of the runfiles tree.
     pub symlinks: List<(RelPath, File)>,
     pub targets: List<Arc<Analyzed>>,
+    pub parts: Option<Arc<[Self]>>,
 }
 
 simple_value!(RunfilesValue, |_this, f| f.write_str("<runfiles>"));
+
+impl Mergeable for RunfilesValue {
+    fn parts(&self) -> Option<&Arc<[Self]>> {
+        self.parts.as_ref()
+    }
+
+    fn include(&mut self, other: &Self) {
+        self.files.extend(other.files.clone());
+        self.symlinks.extend(other.symlinks.clone());
+        self.targets.extend(other.targets.clone());
+    }
+}
 
 impl RunfilesValue {
     pub fn of_target(dep: &Dep) -> Self {
@@ -39,13 +53,19 @@ impl RunfilesValue {
         let Runfiles { files, symlinks, .. } = more.cloned().unwrap_or_default();
         let mut targets = Self::of_target(dep).targets;
         targets.retain(|node| !node.value.has_only_data_runfiles);
-        Self { files, symlinks, targets }
+        Self { files, symlinks, targets, parts: None }
     }
 
-    pub fn include(&mut self, other: &Self) {
-        self.files.extend(other.files.clone());
-        self.symlinks.extend(other.symlinks.clone());
-        self.targets.extend(other.targets.clone());
+    fn merged(parts: Vec<Self>) -> Self {
+        Self { parts: Some(parts.into()), ..Self::default() }
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        let targets = |runfiles: &Self| runfiles.targets.map(Arc::as_ptr);
+        same_parts(self, other, Self::is_same).unwrap_or_else(|| {
+            (&self.files, &self.symlinks) == (&other.files, &other.symlinks)
+                && targets(self) == targets(other)
+        })
     }
 
     pub fn to_ir(&self) -> Runfiles {
@@ -56,9 +76,10 @@ impl RunfilesValue {
 
     /// The same runfiles, without references to targets.
     pub fn flattened(&self) -> Self {
-        let mut flat = Self { targets: List::new(), ..self.clone() };
+        let mut flat = self.whole().into_owned();
+        let targets = std::mem::take(&mut flat.targets);
         let reached =
-            reach::targets(&self.targets, |node| reach::below(node, &node.target.runfiles.deps));
+            reach::targets(&targets, |node| reach::below(node, &node.target.runfiles.deps));
         for Guarded { when, value: node } in reached {
             flat.files.extend_when(&when, &node.target.runfiles.files);
             flat.symlinks.extend_when(&when, &node.target.runfiles.symlinks);
@@ -102,11 +123,7 @@ impl<'v> StarlarkValue<'v> for RunfilesValue {
     }
 
     fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
-        let targets = |runfiles: &Self| runfiles.targets.map(Arc::as_ptr);
-        Ok(Self::from_value(other).is_some_and(|other| {
-            (&self.files, &self.symlinks) == (&other.files, &other.symlinks)
-                && targets(self) == targets(other)
-        }))
+        Ok(Self::from_value(other).is_some_and(|other| self.is_same(other)))
     }
 }
 
@@ -134,19 +151,18 @@ fn methods(builder: &mut MethodsBuilder) {
     }
 
     fn merge<'v>(this: &RunfilesValue, other: Value<'v>) -> anyhow::Result<RunfilesValue> {
-        let mut merged = this.clone();
-        merged.include(runfiles_of(other)?);
-        Ok(merged)
+        Ok(RunfilesValue::merged(vec![this.clone(), runfiles_of(other)?.clone()]))
     }
 
     fn merge_all<'v>(
         this: &RunfilesValue,
         other: Sequence<Value<'v>>,
     ) -> anyhow::Result<RunfilesValue> {
-        let mut merged = this.clone();
-        for more in other {
-            merged.include(runfiles_of(more)?);
-        }
-        Ok(merged)
+        let others = other.into_iter().map(|more| runfiles_of(more).cloned());
+        [Ok(this.clone())]
+            .into_iter()
+            .chain(others)
+            .collect::<anyhow::Result<_>>()
+            .map(RunfilesValue::merged)
     }
 }

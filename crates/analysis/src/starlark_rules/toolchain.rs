@@ -33,7 +33,7 @@ pub(crate) fn resolve(cx: &mut Context, wanted: &[Toolchain]) -> Analysis<Toolch
         let found = if let Some((own, kind)) = scripted {
             Ok(resolve_one(cx, &own, &kind, *mandatory)?)
         } else if loader.repo_files(kind.repo()).is_ok_and(|files| !files.is_prelude()) {
-            let registered = registered(cx);
+            let registered = registered(cx)?;
             Ok(resolve_one(cx, &registered, kind, *mandatory)?)
         } else if let Some(own) = Registered::beside(loader, kind) {
             Ok(resolve_one(cx, &own, kind, *mandatory)?)
@@ -48,13 +48,17 @@ pub(crate) fn resolve(cx: &mut Context, wanted: &[Toolchain]) -> Analysis<Toolch
 
 /// The toolchains of a type that the workspace registers, each where it is the one chosen.
 pub(crate) fn registered_toolchains(cx: &mut Context, kind: &Label) -> Analysis<List<Dep>> {
-    let registered = registered(cx);
+    let registered = registered(cx)?;
     Ok(resolve_one(cx, &registered, kind, false)?.map(|found| found.dep.clone()))
 }
 
-fn registered(cx: &mut Context) -> Arc<Registered> {
-    let read = || Arc::new(Registered::read(cx.analyzer.loader, &cx.analyzer.settings));
-    cx.analyzer.starlark.toolchains.get_or_insert_with(read).clone()
+fn registered(cx: &mut Context) -> Analysis<Arc<Registered>> {
+    if let Some(known) = cx.analyzer.recall(|it| it.toolchains.clone()) {
+        return Ok(known);
+    }
+    cx.analyzer.stay_in(None)?;
+    let read = Arc::new(Registered::read(cx.analyzer.loader, &cx.analyzer.settings));
+    Ok(cx.analyzer.starlark.toolchains.insert(read).clone())
 }
 
 fn resolve_one(

@@ -11,7 +11,7 @@ use unbazel_dialect::{Activity, Problem, oracle};
 use unbazel_ir::Value::{Many, One};
 use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
-    Code, Condition, Configuration, Guarded, List, PackageId, Setting, Subject, Variant,
+    Code, Condition, Configuration, FastMap, Guarded, List, PackageId, Setting, Subject, Variant,
 };
 use unbazel_loading::{AttrType, Coercer, Data, LabelValue, Phase, Session, Transition};
 
@@ -134,8 +134,10 @@ pub(super) fn apply(
     }
     variants.values().for_each(|(_, it)| _ = trace::note(Key::effect("variant", it.name())));
     let known = &mut cx.analyzer.starlark.variants;
-    known.extend(variants.values().map(|(_, variant)| variant.clone()));
-    if known.len() > MAX_VARIANTS {
+    let inherited = cx.analyzer.fork.map(|fork| &fork.starlark.variants);
+    let is_new = |variant: &&Variant| inherited.is_none_or(|it| !it.contains(*variant));
+    known.extend(variants.values().map(|(_, variant)| variant).filter(is_new).cloned());
+    if known.len() + inherited.map_or(0, |it| it.len()) > MAX_VARIANTS {
         let excess = format!("transitions lead to more than {MAX_VARIANTS} configurations");
         let error = cx.rule.error(Code::Limit, format!("{excess}, which is the limit"));
         loader.note_limit(&error);
@@ -172,8 +174,9 @@ fn pin(
     let mut pins: Configuration =
         current.pins().map(|(setting, value)| (setting.clone(), value.clone())).collect();
     let coercer = Coercer::new(session, &session.package);
+    let outputs = FastMap::from_iter(outputs.iter().map(|(name, output)| (name.as_str(), output)));
     for (name, value) in DictRef::from_value(changes).iter().flat_map(|changes| changes.iter()) {
-        let Some((_, output)) = outputs.iter().find(|it| name.unpack_str() == Some(&it.0)) else {
+        let Some(output) = name.unpack_str().and_then(|name| outputs.get(name)) else {
             bail!("{name} is not among the transition's outputs");
         };
         let Definition { setting, syntax, values, .. } = output;

@@ -28,7 +28,7 @@ impl Variables {
     }
 
     fn lookup(&self, name: Value) -> Option<String> {
-        Some(to_starlark(&self.variable(name.unpack_str()?)?).into_owned())
+        Some(to_starlark(&self.variable(&name.to_str())?).into_owned())
     }
 
     fn all(&self) -> Vec<(String, String)> {

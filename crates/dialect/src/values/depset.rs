@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use allocative::Allocative;
 use anyhow::{Context, anyhow, bail, ensure};
-use starlark::coerce::Coerce;
+use starlark::coerce::{Coerce, coerce};
 use starlark::collections::{SmallSet, StarlarkHasher};
 use starlark::environment::{GlobalsBuilder, Methods, MethodsBuilder};
 use starlark::values::list_or_tuple::UnpackListOrTuple;
@@ -50,6 +50,8 @@ struct Shape {
     /// Items keep their conditions until a rule lists them, so passing a set on never branches.
     guarded: List<Item>,
     alloc_file: AllocFile,
+    /// The transitive sets of a [`Leaf`], which belong to no heap either.
+    shared: Vec<FrozenDepset>,
     /// The condition of each direct element and of each transitive set. Empty if unconditional.
     direct_when: Vec<Condition>,
     transitive_when: Vec<Condition>,
@@ -63,7 +65,16 @@ impl Shape {
     fn new(order: Order, inhabited: Option<Condition>) -> Self {
         let (guarded, direct_when, transitive_when, is_conditional) = Default::default();
         let alloc_file: AllocFile = |_, _| Value::new_none();
-        Self { order, guarded, alloc_file, direct_when, transitive_when, is_conditional, inhabited }
+        Self {
+            order,
+            guarded,
+            alloc_file,
+            shared: Vec::new(),
+            direct_when,
+            transitive_when,
+            is_conditional,
+            inhabited,
+        }
     }
 
     fn is_empty(&self) -> bool {
@@ -104,6 +115,33 @@ impl Leaf {
     pub fn new(guarded: List<Item>, alloc_file: AllocFile) -> Self {
         let shape = Shape::new(Order::Default, Some(guarded.when_any()));
         Self(Shared(Arc::new(Shape { guarded, alloc_file, ..shape })))
+    }
+
+    /// A set of this one's own items, after those of some other sets.
+    pub fn above(self, mut below: List<Leaf>) -> Self {
+        below.retain(|set| !set.value.0.0.is_empty());
+        if below.is_empty() {
+            return self;
+        }
+        let Shape { guarded, alloc_file, .. } = &*self.0.0;
+        let is_filled = self.0.0.is_never_empty()
+            || below.iter().any(|set| set.when.is_always() && set.value.0.0.is_never_empty());
+        let is_conditional =
+            below.iter().any(|set| !set.when.is_always() || set.value.0.0.is_conditional);
+        let frozen =
+            |Leaf(shape)| FrozenDepset { direct: Vec::new(), transitive: Vec::new(), shape };
+        let (transitive_when, shared) =
+            below.into_iter().map(|set| (set.when, frozen(set.value))).unzip();
+        let shape = Shape::new(Order::Default, is_filled.then_some(Condition::ALWAYS));
+        let (guarded, alloc_file) = (guarded.clone(), *alloc_file);
+        Self(Shared(Arc::new(Shape {
+            guarded,
+            alloc_file,
+            shared,
+            transitive_when,
+            is_conditional,
+            ..shape
+        })))
     }
 
     pub fn depset<'v>(&self) -> Depset<'v> {
@@ -177,10 +215,18 @@ impl<'v> Depset<'v> {
         self.direct.iter().enumerate().map(move |(index, value)| (when(index), *value))
     }
 
-    fn below(&self) -> impl DoubleEndedIterator<Item = (&Condition, &'v Self)> {
+    fn below(&self) -> impl DoubleEndedIterator<Item = (&Condition, &Self)> {
         let when = |index| self.shape.0.transitive_when.get(index).unwrap_or(&ALWAYS);
         let sets = self.transitive.iter().enumerate();
+        let shared = self
+            .shape
+            .0
+            .shared
+            .iter()
+            .enumerate()
+            .map(move |(index, set)| (when(index), coerce(set)));
         sets.filter_map(move |(index, set)| Some((when(index), Self::from_value(*set)?)))
+            .chain(shared)
     }
 
     /// This set and its transitive sets, once each, in listing order (reversed if topological).

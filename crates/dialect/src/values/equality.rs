@@ -7,6 +7,7 @@ use starlark::values::tuple::TupleRef;
 use starlark::values::{Heap, Value};
 use starlark::{Result, starlark_module};
 
+use super::deferred::{Deferred, has_deferred};
 use super::repr::MAX_NESTING;
 use super::structs::Struct;
 use super::unknown::{Exposure, Unknown};
@@ -58,6 +59,11 @@ pub(super) fn sequence<'v>(value: Value<'v>) -> Option<&'v [Value<'v>]> {
 /// An [`Unknown`] that comparing `x` with `y` would meet. Dict keys and set elements are skipped,
 /// because hashing them has already counted as a test.
 fn undecided<'v>(x: Value<'v>, y: Value<'v>, depth: usize) -> Option<&'v Unknown> {
+    if x.unpack_str().is_some() && y.unpack_str().is_some() {
+        return None;
+    }
+    Deferred::inspect(x);
+    Deferred::inspect(y);
     if let Some(unknown) = Unknown::from_value(x).or_else(|| Unknown::from_value(y)) {
         return Some(unknown);
     }
@@ -79,9 +85,11 @@ fn undecided<'v>(x: Value<'v>, y: Value<'v>, depth: usize) -> Option<&'v Unknown
 
 /// An unknown that a search for `item` in `collection` would meet.
 fn undecided_member<'v>(item: Value<'v>, collection: Value<'v>) -> Option<&'v Unknown> {
+    Deferred::inspect(item);
     let whole = Unknown::from_value(item).or_else(|| Unknown::from_value(collection));
     whole.or_else(|| {
-        Exposure::so_far().reached?;
-        sequence(collection)?.iter().find_map(|element| undecided(item, *element, 0))
+        let elements =
+            sequence(collection).filter(|_| has_deferred() || Exposure::so_far().reached.is_some());
+        elements?.iter().find_map(|element| undecided(item, *element, 0))
     })
 }

@@ -10,8 +10,10 @@ use starlark::values::dict::{AllocDict, DictRef};
 use starlark::values::float::StarlarkFloat;
 use starlark::values::{Heap, Value, ValueLike};
 
+use super::deferred::{Deferred, Plain, has_deferred};
 use super::repr::{MAX_NESTING, type_name};
 use super::structs::Struct;
+use crate::oracle;
 use crate::text::{from_starlark, to_starlark};
 
 #[starlark_module]
@@ -19,8 +21,8 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
     fn encode<'v>(
         #[starlark(require = pos)] x: Value<'v>,
         heap: Heap<'v>,
-    ) -> starlark::Result<String> {
-        encode_value(x, Keys::Sorted, 0, heap)
+    ) -> starlark::Result<Value<'v>> {
+        encoded(x, |json| json, heap)
     }
 
     fn encode_indent<'v>(
@@ -28,8 +30,8 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
         #[starlark(require = named, default = "")] prefix: &str,
         #[starlark(require = named, default = "\t")] indent: &str,
         heap: Heap<'v>,
-    ) -> starlark::Result<String> {
-        Ok(lay_out(&encode_value(x, Keys::Sorted, 0, heap)?, prefix, indent))
+    ) -> starlark::Result<Value<'v>> {
+        encoded(x, |json| lay_out(&json, prefix, indent), heap)
     }
 
     fn indent(
@@ -50,6 +52,20 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
         let mut reader = serde_json::Deserializer::from_str(&text);
         let value = Decoder(heap).deserialize(&mut reader).and_then(|v| reader.end().map(|()| v));
         value.or_else(|error| default.ok_or_else(|| invalid(error)))
+    }
+}
+
+/// The text is deferred if a part of `value` is.
+fn encoded<'v>(
+    value: Value<'v>,
+    finish: impl Fn(String) -> String,
+    heap: Heap<'v>,
+) -> starlark::Result<Value<'v>> {
+    let text = || encode_value(value, Keys::Sorted, 0, heap).map(&finish);
+    if has_deferred() {
+        Deferred::of(heap, || text().map(Plain::Text))
+    } else {
+        Ok(heap.alloc(text()?))
     }
 }
 
@@ -81,6 +97,11 @@ pub(super) fn encode_value<'v>(
     };
     if let Some(string) = value.unpack_str() {
         return Ok(quote(string));
+    }
+    if let Some(chosen) =
+        Deferred::from_value(value).and_then(|it| oracle::choose(&it.alternatives))
+    {
+        return encode_value(chosen.alloc(heap), keys, depth, heap);
     }
     if let Some(fields) = Struct::from_value(value) {
         return object(fields.fields().collect());

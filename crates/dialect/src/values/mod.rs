@@ -1,6 +1,7 @@
 //! The types and modules of Bazel's Starlark that know nothing of packages: structs, providers,
 //! depsets and unknown values, and how values are compared, printed and encoded.
 
+mod deferred;
 mod depset;
 mod equality;
 mod json;
@@ -13,6 +14,7 @@ mod unknown;
 
 use starlark::environment::GlobalsBuilder;
 
+pub use self::deferred::{Deferred, Plain, attempt};
 pub use self::depset::{Depset, Expansion, Item, Leaf, depset_globals};
 pub use self::equality::equals;
 pub use self::partial::{is_misspelling, partial_struct};

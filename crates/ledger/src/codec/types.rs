@@ -51,7 +51,7 @@ structs! {
     TargetId { label variant }
     ExecPath { root repo path }
     File { location owner is_directory }
-    Gap { subject reason needs_probing }
+    Gap { subject reason cure }
 
     Target {
         id rule rule_sort provenance comment when by_default skipped left_out testonly public tags kind
@@ -114,7 +114,8 @@ enums! {
     Listed { Never, IfInOutput, Always }
 
     Expr { Always, Never, Atom(atom), Named(name formula), Not(inner), All(parts), Any(parts) }
-    ConditionName { Setting(label), Buildable(id), Compatible(id) }
+    ConditionName { Setting(label), Buildable(id), Compatible(id), Filtered(tags), Part(text) }
+    Cure { Probe, Source(repo), Supplement(repo) }
     Test { Is(value), Has(item) }
     Setting { Os, Cpu, Compiler, CompilationMode, Constraint(label), Define(name), Flag(label), Option(name) }
     SettingType { Bool, Text, List }

@@ -6,7 +6,8 @@ use starlark::syntax::AstModule;
 use unbazel_dialect::{self as dialect, Activity, Exposure, FileKind, Problem, from_starlark};
 use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
-    Code, Diagnostic, FastMap, Gap, Label, LabelError, PackageId, Severity, Subject, did_you_mean,
+    Code, Cure, Diagnostic, FastMap, Gap, Label, LabelError, PackageId, Severity, Subject,
+    did_you_mean,
 };
 
 use super::session::{Phase, Session};
@@ -14,7 +15,7 @@ use super::statements::{Statements, Suspects, bound_names};
 use super::unknown_call::unknown;
 use super::{constants, globals};
 use crate::disk::EntryKind;
-use crate::loader::supplements::{LACKS_SYMBOL, supplemented};
+use crate::loader::supplements::supplemented;
 use crate::loader::{Loaded, Loader};
 use crate::package::{Binding, display_name};
 use crate::preludes;
@@ -127,8 +128,9 @@ impl Loader {
                     filled.set(name, filled.heap().access_owned_frozen_value(&value));
                 } else {
                     let gap = gap.clone().unwrap_or_else(|| {
-                        let reason = format!("{LACKS_SYMBOL}{file})");
-                        Gap::new(Subject::Rule((*name).to_owned()), reason)
+                        let reason = format!("unbazel has no translation of it (from {file})");
+                        let cure = Cure::Supplement(file.repo().clone());
+                        Gap::with_cure(Subject::Rule((*name).to_owned()), reason, cure)
                     });
                     suspects.add(name, &Exposure::to(&gap));
                     filled.set(name, filled.frozen_heap().alloc(unknown(*name, gap)).to_value());

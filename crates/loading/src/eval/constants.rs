@@ -41,8 +41,12 @@ pub(crate) const FILE: &str = "unbazel file";
 /// Those constants of `package` that the call of `rule` in the BUILD file names.
 fn named_by<'a>(package: &'a [Binding], rule: &'a Rule) -> impl Iterator<Item = &'a Arc<Constant>> {
     let text = rule.calls.first().map_or("", |call| call.site.source_span());
-    let words = move || text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    let named = package.iter().filter(move |it| words().any(|word| it.local_name == *word));
+    let is_inside = |c: char| c.is_alphanumeric() || c == '_';
+    let is_word = move |(at, name): (usize, &str)| {
+        !text[..at].ends_with(is_inside) && !text[at + name.len()..].starts_with(is_inside)
+    };
+    let named =
+        package.iter().filter(move |it| text.match_indices(it.local_name.as_str()).any(is_word));
     named.map(|it| &it.constant)
 }
 

@@ -12,11 +12,12 @@ use starlark::values::none::{NoneOr, NoneType};
 use starlark::values::{Heap, Value};
 use starlark_syntax::syntax::ast::{AstExpr, Expr};
 use unbazel_dialect::{self as dialect, Provider, Unknown, to_starlark};
-use unbazel_ir::{FastSet, Gap, Subject};
+use unbazel_ir::{Cure, FastSet, Gap, Subject};
+use unbazel_options::well_known;
 
 use super::session::Session;
 use super::unknown_call::{unknown, unknown_api};
-use super::values::{self, RuleValue};
+use super::values::{self, LabelValue, RuleValue};
 use super::{native, statements};
 use crate::loader::{BuildGlobals, Environment};
 use crate::package::{Data, Implementation, RuleClass};
@@ -203,6 +204,26 @@ fn prelude_functions(builder: &mut GlobalsBuilder) {
         heap: Heap<'v>,
     ) -> anyhow::Result<Value<'v>> {
         Ok(dialect::partial_struct(fields, heap))
+    }
+
+    /// The archive of the library `owner`, which has none if it is an installed one.
+    fn lacking_archive(owner: &LabelValue) -> anyhow::Result<Unknown> {
+        let label = &owner.label;
+        let gap = match well_known(label) {
+            Some(_) => {
+                let reason = "cc_static_library needs its archive, and it is an installed library";
+                Gap::with_cure(
+                    Subject::Target(label.clone()),
+                    reason,
+                    Cure::Source(label.repo().clone()),
+                )
+            }
+            None => Gap::new(
+                Subject::Target(label.clone()),
+                "cc_static_library needs its archive, and unbazel has none",
+            ),
+        };
+        Ok(unknown(label.to_string(), gap))
     }
 
     fn unavailable(name: &str) -> anyhow::Result<Unknown> {

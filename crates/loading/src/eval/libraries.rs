@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use unbazel_ir::{External, Label, PackageId, Repo};
-use unbazel_options::well_known;
+use unbazel_options::{RepositoryChoice, is_well_known, well_known};
 
 use super::values::RuleValue;
 use crate::loader::Loader;
@@ -43,6 +43,12 @@ impl Loader {
     /// The installed library that `label` means, if a prelude replaces its repository.
     pub fn installed(&self, label: &Label) -> Option<External> {
         well_known(label).filter(|_| self.is_prelude(label))
+    }
+
+    /// Whether `unbazel.toml` has this well-known library converted from its source.
+    pub fn has_chosen_source(&self, repo: &Repo) -> bool {
+        is_well_known(repo.name())
+            && self.mappings().repository(repo.name()) == Some(RepositoryChoice::Source)
     }
 
     /// The prelude's target that replaces `label` when the library's source is not available.

@@ -3,7 +3,7 @@
 //! The real files are a repository of their own, the *supplement*. The prelude comes first for
 //! both, so that real files get the prelude's `CcInfo` and `py_library`, and not second ones.
 
-use unbazel_ir::{Gap, Label, PackageId, Repo, Subject};
+use unbazel_ir::{Cure, Gap, Label, PackageId, Repo, Subject};
 use unbazel_options::RepositoryChoice;
 
 use super::Loader;
@@ -26,9 +26,6 @@ const RULE_SETS: [&str; 9] = [
 
 const SUFFIX: &str = ".source";
 
-/// The start of the reason of a symbol that a prelude's file lacks. The file's label follows.
-pub(crate) const LACKS_SYMBOL: &str = "unbazel has no translation of it (from ";
-
 /// The supplement of a rule set, whether it is in use or not.
 pub fn supplement_of(rule_set: &str) -> Option<Repo> {
     RULE_SETS.contains(&rule_set).then(|| Repo::named(&format!("{rule_set}{SUFFIX}")))
@@ -41,12 +38,10 @@ pub fn supplemented(repo: &Repo) -> Option<&'static str> {
 
 /// The rule set whose source may have what `gap` says that its prelude lacks.
 pub fn lacking_rule_set(gap: &Gap) -> Option<&'static str> {
-    let name = match &gap.subject {
-        Subject::Load(label) | Subject::Target(label) => label.repo().canonical(),
-        Subject::Package(package) => package.repo.canonical(),
-        Subject::Rule(_) => {
-            gap.reason.strip_prefix(LACKS_SYMBOL)?.trim_start_matches('@').split('/').next()?
-        }
+    let name = match (&gap.cure, &gap.subject) {
+        (Some(Cure::Supplement(repo)), _) => repo.canonical(),
+        (None, Subject::Load(label) | Subject::Target(label)) => label.repo().canonical(),
+        (None, Subject::Package(package)) => package.repo.canonical(),
         _ => return None,
     };
     RULE_SETS.into_iter().find(|rule_set| *rule_set == name)

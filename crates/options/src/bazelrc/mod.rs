@@ -7,6 +7,7 @@ mod options;
 mod spelling;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use camino::Utf8Path;
 use unbazel_ir::{Condition, Diagnostic, List, Setting, did_you_mean};
@@ -41,17 +42,21 @@ pub struct Bazelrc {
     sections: Sections,
     /// The flags that apply on every platform.
     common: Vec<Flag>,
+    /// These are asked for many times, and a large file has hundreds of configurations.
+    defaults: OnceLock<Result<List<Flag>, Diagnostic>>,
+    configs: OnceLock<Vec<(String, Vec<Flag>)>>,
 }
 
 impl Bazelrc {
     /// Reads the workspace's `.bazelrc`, if it has one, and what that imports.
     pub fn read(root: &Utf8Path, read: Read) -> Result<Self, Diagnostic> {
-        let mut bazelrc = Self { sections: file::read(root, read)?, common: Vec::new() };
+        let mut bazelrc = Self { sections: file::read(root, read)?, ..Self::default() };
         bazelrc.find_common_flags();
         Ok(bazelrc)
     }
 
     fn find_common_flags(&mut self) {
+        (self.defaults, self.configs) = Default::default();
         let defaults = self.defaults().unwrap_or_default().into_iter();
         self.common = defaults.filter(|it| it.when.is_always()).map(|it| it.value).collect();
     }
@@ -74,6 +79,10 @@ impl Bazelrc {
 
     /// What `bazel test` gets with no flags of its own.
     pub fn defaults(&self) -> Result<List<Flag>, Diagnostic> {
+        self.defaults.get_or_init(|| self.expand_defaults()).clone()
+    }
+
+    fn expand_defaults(&self) -> Result<List<Flag>, Diagnostic> {
         let flags = self.section(None)?;
         let switch = flags.iter().rposition(|flag| flag.is("enable_platform_specific_config"));
         // Bazel puts the platform's flags where the last such switch stands.
@@ -92,10 +101,12 @@ impl Bazelrc {
 
     /// Each configuration that expands, in the order of their names. Bazel does not mind a broken
     /// one until it is used.
-    pub fn configs(&self) -> Vec<(String, Vec<Flag>)> {
-        let expanded = |name: &str| self.expand(&[format!("--config={name}")]).ok();
-        let names = self.config_names().into_iter();
-        names.filter_map(|name| Some((name.to_owned(), expanded(name)?))).collect()
+    pub fn configs(&self) -> &[(String, Vec<Flag>)] {
+        self.configs.get_or_init(|| {
+            let expanded = |name: &str| self.expand(&[format!("--config={name}")]).ok();
+            let names = self.config_names().into_iter();
+            names.filter_map(|name| Some((name.to_owned(), expanded(name)?))).collect()
+        })
     }
 
     /// The flags of a command line, without the defaults.

@@ -13,7 +13,7 @@ pub(crate) fn subprojects<'a>(
     project: &Project,
     wanted: &[&'a str],
 ) -> BTreeMap<&'a str, Result<(Repo, Subproject), String>> {
-    let replaceable = replaceable(project);
+    let replaceable = if wanted.is_empty() { BTreeMap::new() } else { replaceable(project) };
     let converted =
         || project.repositories.iter().filter(|it| it.source != RepositorySource::Absent);
     let one = |name: &str| {
@@ -53,6 +53,9 @@ pub(crate) fn subprojects<'a>(
 
 /// Leaves of each repository only the targets that others use, as names from its own build.
 pub(crate) fn add_subprojects(project: &mut Project, wanted: &[&str]) {
+    if wanted.is_empty() {
+        return;
+    }
     let mut replaceable = replaceable(project);
     for (repo, subproject) in subprojects(project, wanted).into_values().flatten() {
         let entries = replaceable.remove(&repo).unwrap_or_default();

@@ -68,10 +68,13 @@ pub(super) fn replaceable(project: &Project) -> BTreeMap<Repo, Entries> {
         let files = user.mentioned_files().into_iter().map(|file| &file.location.repo);
         ruled_out.extend(files.filter(|repo| *repo != own));
         for id in user.dependencies().into_iter().filter(|id| id.label.repo() != own) {
+            let kind = index.get(id).map(|target| &target.kind);
+            if matches!(kind, Some(Kind::External(_))) || ruled_out.contains(id.label.repo()) {
+                continue;
+            }
             let installed = || well_known(&id.label).filter(|external| external.program.is_none());
             let is_name_free = || !index.contains_key(&installed_id(id));
-            match (index.get(id).map(|target| &target.kind), installed()) {
-                (Some(Kind::External(_)), _) => {}
+            match (kind, installed()) {
                 (Some(Kind::CcLibrary(_)), Some(external)) if is_name_free() => {
                     found.entry(id.label.repo().clone()).or_default().insert(id.clone(), external);
                 }

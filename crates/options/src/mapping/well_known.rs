@@ -1,10 +1,10 @@
 //! Libraries that systems commonly have installed, from the table in `well_known.toml`.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use serde::Deserialize;
-use unbazel_ir::{External, Label, RelPath};
+use unbazel_ir::{External, FastMap, Label, RelPath};
 
 use super::library::Library;
 use crate::pattern::{Pattern, Scope};
@@ -34,6 +34,9 @@ struct Known {
     parts: Option<usize>,
     subproject: Option<OwnBuild>,
     labels: BTreeMap<String, Library>,
+    /// The keys of `labels` as patterns, in the same order.
+    #[serde(skip)]
+    patterns: OnceLock<Vec<Option<Pattern>>>,
 }
 
 /// What a library's own CMake needs in order to be a part of another build.
@@ -50,11 +53,18 @@ static TABLE: LazyLock<BTreeMap<String, Known>> = LazyLock::new(|| {
     toml_edit::de::from_str(text).expect("a test reads this table")
 });
 
+/// Each library by each of its names.
+static BY_NAME: LazyLock<FastMap<&str, &Known>> = LazyLock::new(|| {
+    let names = |(name, known): (&'static String, &'static Known)| {
+        known.aliases.iter().chain([name]).map(move |name| (name.as_str(), known))
+    };
+    TABLE.iter().flat_map(names).collect()
+});
+
 fn find(repo_name: &str) -> Option<&'static Known> {
-    let aliased = || TABLE.values().find(|known| known.aliases.iter().any(|a| a == repo_name));
     // A repository that a module extension makes has the extension's name before its own.
     let toolkit = || repo_name.rsplit('.').next().filter(|name| name.starts_with("local_config_"));
-    TABLE.get(toolkit().unwrap_or(repo_name)).or_else(aliased)
+    BY_NAME.get(toolkit().unwrap_or(repo_name)).copied()
 }
 
 pub fn is_well_known(module: &str) -> bool {
@@ -87,8 +97,10 @@ pub fn installed_version(repo_name: &str, module_version: &str) -> Option<String
 /// The installed library that can replace `label`.
 pub fn well_known(label: &Label) -> Option<External> {
     let known = find(label.repo().name())?;
-    let covering = known.labels.iter().filter_map(|(key, library)| {
-        let pattern = Pattern::parse(key, &RelPath::default()).ok()?;
+    let parse = |key: &String| Pattern::parse(key, &RelPath::default()).ok();
+    let patterns = known.patterns.get_or_init(|| known.labels.keys().map(parse).collect());
+    let covering = known.labels.iter().zip(patterns).filter_map(|((key, library), pattern)| {
+        let pattern = pattern.as_ref()?;
         let exact = matches!(pattern.scope, Scope::Target(_));
         // A wildcard stands for libraries, and not for the files beside them.
         let covers = pattern.covers(&label.package.path, &label.name)

@@ -67,7 +67,7 @@ pub(crate) fn run_rule(task: &Task, call: &Definition) -> Result<Fetched> {
     let given = loader.repositories.environment();
     let first = run(task, false, members, given);
     let run = match (first, settling_environment(task.repo)) {
-        (Err(Problem::Gap(gap)), Some(settling)) if gap.needs_probing => {
+        (Err(Problem::Gap(gap)), Some(settling)) if gap.cure == Some(unbazel_ir::Cure::Probe) => {
             loader.warn_of_stub(task.repo, &gap);
             let environment = settling.clone().into_iter().chain(given.clone()).collect();
             run(task, false, members, &environment).map_err(|_| gap)?

@@ -12,12 +12,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use unbazel_dialect::Problem;
-use unbazel_ir::{Gap, Label, Project, RelPath, Repo, Status, Subject};
+use unbazel_ir::{Cure, Gap, Label, Project, RelPath, Repo, Status, Subject};
 use unbazel_loading::{Loader, Tree};
 use unbazel_options::{RepositoryChoice, installed_version, owners_of, well_known};
 
 use crate::catalog::{Change, PLAIN, Source};
-use crate::registry::INSTALLED_LACKS;
+
 use crate::{Result, external, source};
 
 /// Since Bazel 8, rules such as `cc_library` and `sh_test` come from these without any `load`.
@@ -38,11 +38,13 @@ fn gap(repo: &Repo, reason: String) -> Arc<Gap> {
 
 /// The repository whose source would have what `gap` says that its substitute lacks.
 pub fn lacking_source(gap: &Gap) -> Option<&Repo> {
-    match &gap.subject {
-        Subject::Unreachable(label) if gap.reason == INSTALLED_LACKS => Some(label.repo()),
-        Subject::Repository(repo) if gap.reason == INSTALLED_LACKS => Some(repo),
+    match (&gap.cure, &gap.subject) {
+        (Some(Cure::Source(repo)), _) => Some(repo),
+        (Some(Cure::Supplement(repo)), _) => {
+            Some(repo).filter(|repo| PLAIN.contains(&repo.canonical()))
+        }
         // The repository of a prelude has the prelude's name.
-        Subject::Load(label) | Subject::Target(label) => {
+        (None, Subject::Load(label) | Subject::Target(label)) => {
             Some(label.repo()).filter(|repo| PLAIN.contains(&repo.canonical()))
         }
         _ => None,

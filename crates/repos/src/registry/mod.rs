@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use itertools::Itertools;
 use unbazel_dialect::Problem;
-use unbazel_ir::{Code, Diagnostic, Repo, Span};
+use unbazel_ir::{Code, Cure, Diagnostic, Gap, Repo, Span, Subject};
 use unbazel_loading::{Loader, supplement_of, supplemented};
 use unbazel_options::{RepositoryChoice, is_well_known};
 
@@ -65,10 +65,6 @@ impl ExternalRepositories {
         old.as_ref().map_or(has_module, |old| *old != new).then(|| new.text())
     }
 }
-
-/// The reason of a gap in a well-known module, whose source is not asked for.
-pub(crate) const INSTALLED_LACKS: &str =
-    "the installed library stands for this module, and lacks this part";
 
 fn is_of_other_language(module: &str) -> bool {
     OTHER_LANGUAGES.split(' ').any(|other| other == module)
@@ -124,7 +120,11 @@ pub(crate) fn source(loader: &Loader, repo: &Repo) -> Result<Source, Problem> {
         return source.map_err(|error| located(loader, &key.name, error).into());
     }
     let reason = match is_wanted {
-        false if is_well_known(&name) => INSTALLED_LACKS,
+        false if is_well_known(&name) => {
+            let reason = "the installed library stands for this module, and lacks this part";
+            let (subject, cure) = (Subject::Repository(repo.clone()), Cure::Source(repo.clone()));
+            return Err(Gap::with_cure(subject, reason, cure).into());
+        }
         false if is_of_other_language(&name) => {
             "it is a rule set for another language; a program that it builds can be mapped to an \
              installed one, with { program = \"NAME\" }"

@@ -33,7 +33,7 @@ def _cc_static_library_impl(ctx):
         for library in input.libraries:
             archive = library.static_library
             if not archive and not library.dynamic_library:
-                archives.append(unbazel.unavailable("cc_static_library of an installed library or of prebuilt objects").file)
+                archives.append(unbazel.lacking_archive(input.owner).file)
             elif archive and not archive.is_source and archive.owner == input.owner:
                 archives.append(archive)
             else:

@@ -24,7 +24,9 @@ impl Signature {
     pub fn gap(&self, given: &Keywords) -> anyhow::Result<Option<Arc<Gap>>> {
         let known = || self.translated.split_whitespace().chain(self.harmless.split_whitespace());
         let is_set = |value: Value| Unknown::from_value(value).is_some() || value.to_bool();
-        for (name, value) in given.iter().filter(|(name, _)| known().all(|it| it != **name)) {
+        let is_known =
+            |name: &str| has_word(self.translated, name) || has_word(self.harmless, name);
+        for (name, value) in given.iter().filter(|(name, _)| !is_known(name)) {
             if let Some(near) = known().find(|known| strsim::osa_distance(name, known) == 1) {
                 let message = format!("{}() has no parameter '{name}'", self.function);
                 let error = Diagnostic::error(Code::UnknownParameter, message);
@@ -41,4 +43,14 @@ impl Signature {
     pub fn check(&self, given: &Keywords) -> anyhow::Result<()> {
         self.gap(given)?.map_or(Ok(()), |gap| Err(Problem::Gap(gap).raise()))
     }
+}
+
+/// This runs for each keyword of each call, and searching is much quicker than splitting.
+fn has_word(words: &str, word: &str) -> bool {
+    let is_edge = |at: Option<usize>| {
+        at.and_then(|at| words.as_bytes().get(at)).is_none_or(u8::is_ascii_whitespace)
+    };
+    words
+        .match_indices(word)
+        .any(|(at, _)| is_edge(at.checked_sub(1)) && is_edge(Some(at + word.len())))
 }

@@ -2,10 +2,10 @@
 
 load(":common.bzl", "PROTOC", "ProtoLangToolchainInfo", "proto_common")
 
-def _join(*parts):
+def join(*parts):
     return "/".join([part for part in parts if part])
 
-def _proto_info(sources, source_root, roots, deps, descriptor_set, option_deps = [], is_installed = False):
+def proto_info(sources, source_root, roots, deps, descriptor_set, option_deps = [], is_installed = False):
     imported = deps + option_deps
     all_sources = depset(sources, transitive = [dep.transitive_sources for dep in imported], order = "preorder")
     return ProtoInfo(
@@ -27,7 +27,7 @@ def _proto_info(sources, source_root, roots, deps, descriptor_set, option_deps =
         ),
     )
 
-def _declare_descriptor_set(ctx):
+def declare_descriptor_set(ctx):
     return ctx.actions.declare_file(ctx.label.name + "-descriptor-set.proto.bin")
 
 def _virtual_sources(ctx, strip):
@@ -42,7 +42,7 @@ def _virtual_sources(ctx, strip):
         path = proto_common.get_import_path(source)
         if strip and not path.startswith(strip + "/"):
             fail("%s is not below '%s', the prefix to strip" % (path, strip))
-        path = _join("_virtual_imports", ctx.label.name, ctx.attr.import_prefix, path[len(strip):].lstrip("/"))
+        path = join("_virtual_imports", ctx.label.name, ctx.attr.import_prefix, path[len(strip):].lstrip("/"))
         sources.append(ctx.actions.declare_file(path))
         ctx.actions.symlink(output = sources[-1], target_file = source)
     return sources
@@ -52,20 +52,20 @@ def _proto_library_impl(ctx):
         if source.label.package != ctx.label.package:
             fail("%s must be in the package of the proto_library that has it in srcs" % source.label)
     strip = ctx.attr.strip_import_prefix
-    strip = _join(*(strip if strip.startswith("/") else ctx.label.package + "/" + strip).split("/"))
+    strip = join(*(strip if strip.startswith("/") else ctx.label.package + "/" + strip).split("/"))
     repository = ctx.label.workspace_root
     if strip or ctx.attr.import_prefix:
         sources = _virtual_sources(ctx, strip)
-        source_root = _join(ctx.bin_dir.path, repository, ctx.label.package, "_virtual_imports", ctx.label.name)
+        source_root = join(ctx.bin_dir.path, repository, ctx.label.package, "_virtual_imports", ctx.label.name)
         roots = [source_root] if sources else []
     else:
         sources = ctx.files.srcs
         source_root = repository or "."
-        roots = [_join(source.root.path, repository) or "." for source in sources]
+        roots = [join(source.root.path, repository) or "." for source in sources]
 
-    descriptor_set = _declare_descriptor_set(ctx)
+    descriptor_set = declare_descriptor_set(ctx)
     deps, option_deps = [[dep[ProtoInfo] for dep in targets] for targets in [ctx.attr.deps, ctx.attr.option_deps]]
-    info = _proto_info(sources, source_root, roots, deps, descriptor_set, option_deps)
+    info = proto_info(sources, source_root, roots, deps, descriptor_set, option_deps)
     if sources:
         toolchain = struct(proto_compiler = ctx.executable._protoc, out_replacement_format_flag = "--descriptor_set_out=%s")
         proto_common.compile(ctx.actions, info, toolchain, [descriptor_set], plugin_output = descriptor_set)
@@ -76,56 +76,20 @@ def _proto_library_impl(ctx):
         data_runfiles = ctx.runfiles([descriptor_set], transitive_files = info.unbazel_sources),
     )]
 
+LIBRARY_ATTRS = {
+    "allow_exports": attr.label(),
+    "data": attr.label_list(allow_files = True),
+    "deps": attr.label_list(providers = [ProtoInfo]),
+    "exports": attr.label_list(providers = [ProtoInfo]),
+    "import_prefix": attr.string(),
+    "option_deps": attr.label_list(providers = [ProtoInfo]),
+    "srcs": attr.label_list(allow_files = [".proto", ".protodevel"]),
+    "strip_import_prefix": attr.string(default = "/"),
+} | PROTOC
+
 proto_library = rule(
     implementation = _proto_library_impl,
-    attrs = {
-        "allow_exports": attr.label(),
-        "data": attr.label_list(allow_files = True),
-        "deps": attr.label_list(providers = [ProtoInfo]),
-        "exports": attr.label_list(providers = [ProtoInfo]),
-        "import_prefix": attr.string(),
-        "option_deps": attr.label_list(providers = [ProtoInfo]),
-        "srcs": attr.label_list(allow_files = [".proto", ".protodevel"]),
-        "strip_import_prefix": attr.string(default = "/"),
-    } | PROTOC,
-)
-
-# Only protoc knows where its files are, and it tells that in a list of dependencies for make.
-_COPY_INSTALLED = """\
-set -eu
-"$1" --dependency_out="$3.d" --descriptor_set_out="$3.set" "$2"
-cp "$(sed -n -e 's/\\\\$//' -e 's/^.*\\.set: *//' -e 's/^ *//' -e "\\\\|/$2\\$|p" "$3.d")" "$3"
-"""
-
-def _installed_proto_library_impl(ctx):
-    descriptor_set = _declare_descriptor_set(ctx)
-    ctx.actions.run(
-        executable = ctx.executable._protoc,
-        arguments = ["--descriptor_set_out=" + descriptor_set.path, ctx.attr.path],
-        outputs = [descriptor_set],
-    )
-    root = _join(ctx.bin_dir.path, ctx.label.workspace_root, "_virtual_imports", ctx.label.name)
-    source = ctx.actions.declare_file(_join("_virtual_imports", ctx.label.name, ctx.attr.path))
-    ctx.actions.run_shell(
-        command = _COPY_INSTALLED,
-        arguments = [ctx.executable._protoc.path, ctx.attr.path, source.path],
-        tools = [ctx.executable._protoc],
-        outputs = [source],
-    )
-    info = _proto_info([source], root, [root], [dep[ProtoInfo] for dep in ctx.attr.deps], descriptor_set, is_installed = True)
-    return [info, DefaultInfo(files = depset([descriptor_set]))]
-
-installed_proto_library = rule(
-    doc = "A file that an installed protoc finds by itself, and whose code is in each runtime.",
-    implementation = _installed_proto_library_impl,
-    attrs = {
-        "deps": attr.label_list(providers = [ProtoInfo]),
-        "path": attr.string(),
-        # Aspects read these of every proto_library.
-        "exports": attr.label_list(),
-        "import_prefix": attr.string(),
-        "strip_import_prefix": attr.string(default = "/"),
-    } | PROTOC,
+    attrs = LIBRARY_ATTRS,
 )
 
 def _proto_descriptor_set_impl(ctx):

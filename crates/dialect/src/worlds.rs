@@ -10,7 +10,7 @@ use unbazel_ir::{Condition, Expr, Guarded, List};
 const MAX_UNFACTORED_LENGTH: usize = 32;
 
 /// The mutually exclusive conditions of some runs. Configurations outside all of them are ignored.
-pub(crate) struct Worlds {
+pub struct Worlds {
     whens: Vec<Condition>,
     known: HashMap<Vec<usize>, Condition>,
 }
@@ -112,7 +112,7 @@ fn occurrences<T: Eq + Hash, L: IntoIterator<Item = T>>(
 }
 
 /// Joins the list of each run, keeping each list whole. Runs with equal lists share one copy.
-pub(crate) fn combine<R, T: Clone + Eq + Hash>(
+pub fn combine<R, T: Clone + Eq + Hash>(
     results: &List<R>,
     mut of: impl FnMut(&R) -> List<T>,
 ) -> List<T> {
@@ -125,10 +125,7 @@ pub(crate) fn combine<R, T: Clone + Eq + Hash>(
 }
 
 /// Like [`combine`], for lists whose order means nothing: each item comes once.
-pub(crate) fn union<R, T: Clone + Eq + Hash>(
-    results: &List<R>,
-    of: impl FnMut(&R) -> List<T>,
-) -> List<T> {
+pub fn union<R, T: Clone + Eq + Hash>(results: &List<R>, of: impl FnMut(&R) -> List<T>) -> List<T> {
     let mut worlds = Worlds::of(results);
     let guard = |(item, chosen): (Guarded<T>, Vec<usize>)| {
         (worlds.only(&chosen).and(&item.when), item.value)
@@ -142,7 +139,7 @@ mod tests {
     use unbazel_ir::{Atom, Setting};
 
     use super::*;
-    use unbazel_dialect::oracle;
+    use crate::oracle;
 
     const FLAGS: usize = 6;
 
