@@ -115,3 +115,13 @@ int main(void) { return RESULT; }
     fixture.leave_bazel();
     assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//:t"]));
 }
+
+#[test]
+fn every_program_links_the_library_that_the_flag_link_extra_libs_names() {
+    let workspace = "-- MODULE.bazel --\n\
+        -- .bazelrc --\nbuild --@bazel_tools//tools/cpp:link_extra_libs=//:extra\n\
+        -- BUILD --\ncc_library(name = 'extra', srcs = ['extra.c'])\ncc_test(name = 'test', srcs = ['test.c'])\n\
+        -- extra.c --\nint extra(void) { return 0; }\n\
+        -- test.c --\nint extra(void);\nint main(void) { return extra(); }\n";
+    super::passes_under_cmake(workspace, &["//:test"]);
+}

@@ -58,13 +58,13 @@ impl Workspace {
         let bazelrc = Bazelrc::read(&options.root, &|path| files.read(path).ok());
         let bazelrc = files.failure().map_or(bazelrc, Err).map_err(stop)?;
         let version = files.read(&options.root.join(".bazelversion")).unwrap_or_default();
-        let named_version = major_version(&String::from_utf8_lossy(&version));
+        let (named_version, minor) = version_numbers(&String::from_utf8_lossy(&version));
         let version = named_version.unwrap_or(NEWEST_BAZEL);
         let repositories =
             Arc::new(ExternalRepositories::new(&options, &files, &bazelrc, version).map_err(stop)?);
         let mut loader =
             Loader::new(options, files, bazelrc, version, repositories.clone(), &ENVIRONMENT);
-        loader.preview = preview;
+        (loader.preview, loader.bazel_minor) = (preview, minor);
 
         let mut workspace = Self { loader, repositories, threads, ledger: Mutex::default() };
         let result = workspace.run(|| workspace.repositories.read_root(&workspace.loader));
@@ -211,9 +211,10 @@ pub fn threads() -> Result<&'static ThreadPool, Diagnostic> {
     THREADS.as_ref().map_err(failed)
 }
 
-/// Reads `7.4.1`, `8.x` or a fork's `owner/7.0.0`. `None` for `latest` and its like.
-fn major_version(text: &str) -> Option<u32> {
-    let mut lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
-    let line = lines.find(|line| !line.is_empty())?;
-    line.rsplit('/').next()?.split('.').next()?.parse().ok()
+/// The major and minor version in `7.4.1`, `8.x` or a fork's `owner/7.0.0`. `latest` and its like have none.
+fn version_numbers(text: &str) -> (Option<u32>, Option<u32>) {
+let mut lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
+    let version = lines.find(|line| !line.is_empty()).and_then(|line| line.rsplit('/').next());
+let mut numbers = version.unwrap_or_default().split('.').map_while(|it| it.parse().ok()).fuse();
+(numbers.next(), numbers.next())
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 
+use crate::hash::long_digest;
 use crate::{FastMap, Label, Setting, TargetId, Value};
 
 /// The solver treats the named condition of a target as an opaque variable if its formula is larger
@@ -64,7 +65,7 @@ pub enum ConditionName {
     Compatible(TargetId),
     /// `--build_tag_filters` leaves out the targets that have these of the tags that it can name.
     Filtered(Vec<String>),
-    /// A part of a formula that is too long to read. This holds the part's text.
+    /// A part of a formula that is too long to read, by a digest of its text.
     Part(String),
 }
 
@@ -126,7 +127,7 @@ impl Condition {
         let parts = expr.parts().iter().map(Condition::unfolded_size);
         let unfolded_size = parts.fold(1, u32::saturating_add);
         let searched_size = match &expr {
-            Expr::Named(name, _) if name.is_of_target() && unfolded_size > MAX_OPENED_SIZE => 1,
+            Expr::Named(name, _) if (name.is_of_target() || matches!(name, ConditionName::Part(_))) && unfolded_size > MAX_OPENED_SIZE => 1,
             expr => expr.parts().iter().map(Condition::searched_size).fold(1, u32::saturating_add),
         };
         let length = match &expr {
@@ -266,7 +267,13 @@ impl Condition {
         self.0.as_ref().map_or(0, |node| node.searched_size)
     }
 
-    /// The same condition, with so many of its parts named that no formula is longer than `limit`.
+    /// Gives the formula a name that follows from its text, so that others can share it and stay short.
+pub fn into_part(self) -> Self {
+let name = ConditionName::Part(long_digest(&self.to_string()));
+self.named(name)
+}
+
+/// The same condition, with so many of its parts named that no formula is longer than `limit`.
     /// A name follows from its part alone, so conditions that have a part in common share it.
     pub fn folded(&self, limit: usize) -> Self {
         let join: fn(Vec<Self>) -> Self = match self.expr() {
@@ -286,8 +293,7 @@ impl Condition {
                 let mut fits =
                     |part: &Self| room.checked_sub(part.length()).map(|left| room = left).is_some();
                 let group = join(std::iter::from_fn(|| long.next_if(&mut fits)).collect());
-                let name = ConditionName::Part(group.to_string());
-                kept.push(if group.length() > 1 { group.named(name) } else { group });
+                kept.push(if group.length() > 1 { group.into_part() } else { group });
             }
             (parts, shortest_named) = (kept, 1);
         }
@@ -411,7 +417,7 @@ impl fmt::Display for Condition {
             Expr::Named(ConditionName::Filtered(tags), _) => {
                 return write!(f, "filtered({})", tags.join(","));
             }
-            Expr::Named(ConditionName::Part(text), _) => return write!(f, "({text})"),
+            Expr::Named(ConditionName::Part(digest), _) => return write!(f, "case({digest})"),
             Expr::Not(inner) => return write!(f, "not {inner}"),
             Expr::All(parts) => (parts, " and "),
             Expr::Any(parts) => (parts, " or "),

@@ -17,6 +17,12 @@ pub fn digest(text: &str) -> String {
     format!("{:06x}", text.bytes().fold(0x811c_9dc5, step) & 0xff_ffff)
 }
 
+/// Like [`digest`], but long enough to stand for the text.
+pub(crate) fn long_digest(text: &str) -> String {
+let step = |hash: u128, byte| (hash ^ u128::from(byte)).wrapping_mul((1 << 88) + 0x13b);
+format!("{:032x}", text.bytes().fold(0x6c62_272e_07bb_0142_62b8_2175_6295_c58d, step))
+}
+
 /// A hash that identifies `value` in a cache. It is stable only within one build of unbazel.
 pub fn fingerprint(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)

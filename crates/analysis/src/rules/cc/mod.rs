@@ -8,7 +8,7 @@ pub(crate) mod stamp;
 use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
     Cc, CcBinary, CcLibrary, Condition, File, Guarded, Kind, Language, Linkage, List, Piece,
-    Prebuilt, RelPath, Setting, TargetId, Word,
+    PackageId, Repo, Prebuilt, RelPath, Setting, TargetId, Word,
 };
 use unbazel_loading::{Attr, AttrType, Data, Purpose};
 
@@ -177,7 +177,8 @@ fn binary(cx: &mut Context) -> Analysis<()> {
     let mut cc = Cc::default();
     common(cx, &mut cc)?;
     if !linkshared {
-        let extra = libraries(cx, "link_extra_lib", &mut cc)?;
+        let extra = extra_libraries(cx)?;
+let extra = as_libraries(cx, "link_extra_lib", extra, &mut cc)?;
         let allocators = allocators(cx)?;
         let allocators = as_libraries(cx, "malloc", allocators, &mut cc)?;
         cc.deps.extend(extra.into_iter().chain(allocators));
@@ -188,6 +189,18 @@ fn binary(cx: &mut Context) -> Analysis<()> {
     let linkstatic = linkstatic(cx)?;
     cx.out.target.kind = Kind::CcBinary(Box::new(CcBinary { cc, output, linkshared, linkstatic }));
     Ok(())
+}
+
+/// The attribute `link_extra_lib`. Its default is empty unless something sets the flag `link_extra_libs`.
+fn extra_libraries(cx: &mut Context) -> Analysis<List<Dep>> {
+let package = PackageId { repo: Repo::named("bazel_tools"), path: RelPath::default().child("tools/cpp") };
+let (flag, reader) = (package.label("link_extra_libs"), &cx.expander.reader);
+let setting = Setting::Flag(flag.clone());
+let is_set = reader.pinned(&setting).is_some() || reader.settings.is_mentioned(&setting);
+if !is_set || cx.rule.given("link_extra_lib").is_some() {
+return cx.deps("link_extra_lib");
+}
+Ok(List::always(cx.dep(&Condition::ALWAYS, &flag, &cx.variant(), false)?))
 }
 
 /// The library that `--custom_malloc` names, and elsewhere that of the attribute `malloc`.
