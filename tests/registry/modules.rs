@@ -53,8 +53,10 @@ fn compatibility_levels_must_agree() {
     run.says("user@1 depends on lib@1.10 with compatibility level 2, but app depends on lib@1.9");
     assert!(!fixture.path("unbazel.lock").exists());
 
-    fixture.write(".bazelversion", "9.1.0\n");
-    registry.convert(&fixture, &[]).success();
+    for version in ["8.6.0", "8.x", "9.1.0"] {
+        fixture.write(".bazelversion", version);
+        registry.convert(&fixture, &[]).success();
+    }
     std::fs::remove_file(fixture.path(".bazelversion")).unwrap();
     registry.convert(&fixture, &[]).success();
     fixture.write(".bazelversion", "7.7.1\n");

@@ -34,6 +34,13 @@ fn the_api_of_bazel_9_converts_or_is_a_gap() {
 }
 
 #[test]
+fn a_question_about_a_member_that_we_lack_is_a_gap_only_if_it_is_asked() {
+    let rule = "def f(ctx):\n  return [] if ctx.label.name == 'a' or hasattr(cc_common, 'of_tomorrow') else []\nr = rule(f)";
+    convert("", rule, "r(name = 'a')").success().says("Converted 1 of 1");
+    convert("", rule, "r(name = 'b')").success().says("cc_common.of_tomorrow");
+}
+
+#[test]
 fn a_field_that_a_prelude_lacks_is_a_gap() {
     let rule = "TYPE = '@rules_flex//flex:toolchain_type'\n\
         r = rule(lambda ctx: [ctx.toolchains[TYPE].flex_toolchain.of_tomorrow], toolchains = [TYPE])";

@@ -213,8 +213,8 @@ pub fn threads() -> Result<&'static ThreadPool, Diagnostic> {
 
 /// The major and minor version in `7.4.1`, `8.x` or a fork's `owner/7.0.0`. `latest` and its like have none.
 fn version_numbers(text: &str) -> (Option<u32>, Option<u32>) {
-let mut lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
+    let mut lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
     let version = lines.find(|line| !line.is_empty()).and_then(|line| line.rsplit('/').next());
-let mut numbers = version.unwrap_or_default().split('.').map_while(|it| it.parse().ok()).fuse();
-(numbers.next(), numbers.next())
+    let mut numbers = version.unwrap_or_default().split('.').map_while(|it| it.parse().ok()).fuse();
+    (numbers.next(), numbers.next())
 }

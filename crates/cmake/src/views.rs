@@ -288,13 +288,13 @@ impl<'a> Views<'a> {
 
 /// Adds a condition under which a target has a header or a library.
 fn show<K: Ord>(all: &mut BTreeMap<K, Condition>, key: K, when: Condition) {
-/// A condition has a term for each path to the header. Dependents share a longer one by its name.
-const MAX_UNNAMED: usize = 12;
+    /// A condition has a term for each path to the header. Dependents share a longer one by its name.
+    const MAX_UNNAMED: usize = 12;
     let known = all.entry(key).or_insert_with(Condition::never);
     if !known.is_always() && *known != when {
         let either = known.or(&when).simplified();
-*known = if either.length() > MAX_UNNAMED { either.into_part() } else { either };
-}
+        *known = if either.length() > MAX_UNNAMED { either.into_part() } else { either };
+    }
 }
 
 impl Reach<'_> {

@@ -248,10 +248,11 @@ pub fn actual(loader: &Loader, label: &Label) -> Result<Arc<Rule>, Problem> {
                 let reason = "unbazel has no translation of this target";
                 Problem::gap(Subject::Target(current.clone()), reason)
             }
-            None if loader.has_chosen_source(current.repo()) => {
-Problem::gap(Subject::Target(current.clone()), "the pinned source has no such target")
-}
-None => error(Code::MissingTarget, format!("there is no target {current}")),
+            None if loader.has_chosen_source(current.repo()) => Problem::gap(
+                Subject::Target(current.clone()),
+                "the pinned source has no such target",
+            ),
+            None => error(Code::MissingTarget, format!("there is no target {current}")),
         };
         let rule = package.rules.get(&current.name).ok_or_else(missing)?;
         if let Some(gap) = &rule.gap {

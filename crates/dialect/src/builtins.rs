@@ -54,6 +54,16 @@ pub(super) fn register(builder: &mut GlobalsBuilder) {
         Ok(if Unknown::from_value(x).is_some() { x } else { heap.alloc(repr::type_name(x)) })
     }
 
+    /// The crate's own is evaluated when a function is compiled. A member that we are unsure of would
+    /// then be a gap even in a branch that never runs.
+    fn hasattr<'v>(
+        #[starlark(require = pos)] x: Value<'v>,
+        #[starlark(require = pos)] name: &str,
+        heap: Heap<'v>,
+    ) -> starlark::Result<bool> {
+        Ok(x.has_attr(name, heap))
+    }
+
     fn enumerate<'v>(
         list: Value<'v>,
         #[starlark(default = 0)] start: i32,

@@ -127,7 +127,12 @@ impl Condition {
         let parts = expr.parts().iter().map(Condition::unfolded_size);
         let unfolded_size = parts.fold(1, u32::saturating_add);
         let searched_size = match &expr {
-            Expr::Named(name, _) if (name.is_of_target() || matches!(name, ConditionName::Part(_))) && unfolded_size > MAX_OPENED_SIZE => 1,
+            Expr::Named(name, _)
+                if (name.is_of_target() || matches!(name, ConditionName::Part(_)))
+                    && unfolded_size > MAX_OPENED_SIZE =>
+            {
+                1
+            }
             expr => expr.parts().iter().map(Condition::searched_size).fold(1, u32::saturating_add),
         };
         let length = match &expr {
@@ -268,12 +273,12 @@ impl Condition {
     }
 
     /// Gives the formula a name that follows from its text, so that others can share it and stay short.
-pub fn into_part(self) -> Self {
-let name = ConditionName::Part(long_digest(&self.to_string()));
-self.named(name)
-}
+    pub fn into_part(self) -> Self {
+        let name = ConditionName::Part(long_digest(&self.to_string()));
+        self.named(name)
+    }
 
-/// The same condition, with so many of its parts named that no formula is longer than `limit`.
+    /// The same condition, with so many of its parts named that no formula is longer than `limit`.
     /// A name follows from its part alone, so conditions that have a part in common share it.
     pub fn folded(&self, limit: usize) -> Self {
         let join: fn(Vec<Self>) -> Self = match self.expr() {

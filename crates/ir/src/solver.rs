@@ -52,18 +52,16 @@ impl Condition {
         if self.is_always() || self.is_never() {
             return self.is_always();
         }
-        let search = || values::is_satisfiable(self).unwrap_or_else(|| Search::default().satisfies(self));
-if self.length() > MAX_SIMPLIFIED_LENGTH {
-return search();
-}
-let key = Identical(self.clone());
-SATISFIABLE.with_borrow_mut(|known| {
+        let search =
+            || values::is_satisfiable(self).unwrap_or_else(|| Search::default().satisfies(self));
+        if self.length() > MAX_SIMPLIFIED_LENGTH {
+            return search();
+        }
+        let key = Identical(self.clone());
+        SATISFIABLE.with_borrow_mut(|known| {
             if known.len() == MAX_REMEMBERED {
                 known.clear();
             }
-            let search = || {
-                values::is_satisfiable(self).unwrap_or_else(|| Search::default().satisfies(self))
-            };
             *known.entry(key).or_insert_with(search)
         })
     }

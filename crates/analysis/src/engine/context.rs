@@ -6,8 +6,8 @@ use std::sync::Arc;
 use unbazel_config::Reader;
 use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
-    Code, Condition, ConditionName, Diagnostic, File, Gap, Guarded, Label, List, Provenance,
-    RuleSort, Subject, Target, TargetId, Variant, When,
+    Code, Condition, ConditionName, Diagnostic, FastSet, File, Gap, Guarded, Label, List,
+    Provenance, RuleSort, Subject, Target, TargetId, Variant, When,
 };
 use unbazel_loading::{Constant, Package, Rule};
 
@@ -384,7 +384,10 @@ impl<'a, 'w> Context<'a, 'w> {
 }
 
 fn blocked(gaps: impl Iterator<Item = Arc<Gap>>, label: &Label) -> Failure {
+    // Dependencies mostly share their gaps, and addresses are quicker to compare.
+    let mut seen = FastSet::default();
     let mut gaps: Vec<Arc<Gap>> = gaps.collect();
+    gaps.retain(|gap| seen.insert(Arc::as_ptr(gap)));
     gaps.sort();
     gaps.dedup();
     let is_own =

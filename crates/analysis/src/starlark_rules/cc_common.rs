@@ -48,6 +48,8 @@ impl<'v> StarlarkValue<'v> for CcCommon {
             "CcSharedLibraryHintInfo" => heap.alloc(Provider::builtin("CcSharedLibraryHintInfo")),
             "CcToolchainInfo" => heap.alloc(Provider::builtin("CcToolchainInfo")),
             "do_not_use_tools_cpp_compiler_present" => Value::new_none(),
+            // Only Bazel 6 had these, in place of `CcSharedLibraryHintInfo`.
+            _ if name.starts_with("CcSharedLibraryHintInfo_6_X_") => return None,
             _ => heap.alloc(unknown_api(&format!("cc_common.{name}"))),
         })
     }

@@ -35,8 +35,8 @@ pub struct Loader {
     pub bazelrc: Bazelrc,
     /// The major version of Bazel whose behaviour we follow.
     pub bazel_version: u32,
-/// Its minor version. `None` stands for the newest.
-pub bazel_minor: Option<u32>,
+    /// Its minor version. `None` stands for the newest.
+    pub bazel_minor: Option<u32>,
     /// Whether the C++ rules are those of rules_cc, as since Bazel 9, and not Bazel's own.
     pub uses_rules_cc: bool,
     pub repositories: Arc<dyn Repositories>,
@@ -88,7 +88,7 @@ impl Loader {
             repositories,
             environment,
             bazel_minor: None,
-uses_rules_cc: false,
+            uses_rules_cc: false,
             is_open: false,
             preview: None,
             runaway: OnceLock::new(),

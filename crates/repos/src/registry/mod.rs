@@ -203,7 +203,7 @@ fn resolve_now(loader: &Loader) -> Result<State, Diagnostic> {
     index.new.registries = names.into_iter().unique().chain(central).collect();
     let Discovery { mut graph, unreachable, .. } = Discovery::run(loader, &mut index)?;
     if (loader.bazel_version, loader.bazel_minor.unwrap_or(u32::MAX)) >= (8, 6) {
-// Recent releases of Bazel ignore compatibility levels.
+        // Recent releases of Bazel ignore compatibility levels.
         graph.values_mut().for_each(|node| node.level = Some(0));
     }
     let selection = selection::select(&graph, &allowed(loader, &graph)?);

@@ -7,8 +7,8 @@ pub(crate) mod stamp;
 
 use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
-    Cc, CcBinary, CcLibrary, Condition, File, Guarded, Kind, Language, Linkage, List, Piece,
-    PackageId, Repo, Prebuilt, RelPath, Setting, TargetId, Word,
+    Cc, CcBinary, CcLibrary, Condition, File, Guarded, Kind, Language, Linkage, List, PackageId,
+    Piece, Prebuilt, RelPath, Repo, Setting, TargetId, Word,
 };
 use unbazel_loading::{Attr, AttrType, Data, Purpose};
 
@@ -178,7 +178,7 @@ fn binary(cx: &mut Context) -> Analysis<()> {
     common(cx, &mut cc)?;
     if !linkshared {
         let extra = extra_libraries(cx)?;
-let extra = as_libraries(cx, "link_extra_lib", extra, &mut cc)?;
+        let extra = as_libraries(cx, "link_extra_lib", extra, &mut cc)?;
         let allocators = allocators(cx)?;
         let allocators = as_libraries(cx, "malloc", allocators, &mut cc)?;
         cc.deps.extend(extra.into_iter().chain(allocators));
@@ -193,14 +193,15 @@ let extra = as_libraries(cx, "link_extra_lib", extra, &mut cc)?;
 
 /// The attribute `link_extra_lib`. Its default is empty unless something sets the flag `link_extra_libs`.
 fn extra_libraries(cx: &mut Context) -> Analysis<List<Dep>> {
-let package = PackageId { repo: Repo::named("bazel_tools"), path: RelPath::default().child("tools/cpp") };
-let (flag, reader) = (package.label("link_extra_libs"), &cx.expander.reader);
-let setting = Setting::Flag(flag.clone());
-let is_set = reader.pinned(&setting).is_some() || reader.settings.is_mentioned(&setting);
-if !is_set || cx.rule.given("link_extra_lib").is_some() {
-return cx.deps("link_extra_lib");
-}
-Ok(List::always(cx.dep(&Condition::ALWAYS, &flag, &cx.variant(), false)?))
+    let package =
+        PackageId { repo: Repo::named("bazel_tools"), path: RelPath::default().child("tools/cpp") };
+    let (flag, reader) = (package.label("link_extra_libs"), &cx.expander.reader);
+    let setting = Setting::Flag(flag.clone());
+    let is_set = reader.pinned(&setting).is_some() || reader.settings.is_mentioned(&setting);
+    if !is_set || cx.rule.given("link_extra_lib").is_some() {
+        return cx.deps("link_extra_lib");
+    }
+    Ok(List::always(cx.dep(&Condition::ALWAYS, &flag, &cx.variant(), false)?))
 }
 
 /// The library that `--custom_malloc` names, and elsewhere that of the attribute `malloc`.
