@@ -424,3 +424,39 @@ def checked(word, expected):
     assert_eq!(fixture.tree(), convert("1").tree());
     assert_eq!(fixture.cmake(&[]).passing_tests().len(), 8);
 }
+
+#[test]
+fn an_aspect_that_compiles_passes_its_archives_up_through_every_diamond() {
+    let workspace = r#"
+-- MODULE.bazel --
+-- rules.bzl --
+WrappedInfo = provider()
+
+def _compile_impl(target, ctx):
+    below = [dep[WrappedInfo].cc for dep in ctx.rule.attr.srcs]
+    source = ctx.actions.declare_file(ctx.label.name + ".c")
+    ctx.actions.write(source, "int %s(void) { return 0; }" % ctx.label.name)
+    headers, outputs = cc_common.compile(srcs = [source], defines = ["HAS_" + ctx.label.name], compilation_contexts = [it.compilation_context for it in below])
+    context, _ = cc_common.create_linking_context_from_compilation_outputs(
+        actions = ctx.actions, compilation_outputs = outputs, linking_contexts = [it.linking_context for it in below])
+    return [WrappedInfo(cc = CcInfo(compilation_context = headers, linking_context = context))]
+
+compile = aspect(_compile_impl, attr_aspects = ["srcs"])
+
+def _unwrap_impl(ctx):
+    cc = ctx.attr.dep[WrappedInfo].cc
+    return [cc, DefaultInfo(files = depset([cc.linking_context.linker_inputs.to_list()[0].libraries[0].static_library]))]
+
+unwrap = rule(_unwrap_impl, attrs = {"dep": attr.label(aspects = [compile])})
+-- BUILD --
+load(":rules.bzl", "unwrap")
+[filegroup(name = side + str(at), srcs = ["a%d" % (at - 1), "b%d" % (at - 1)] if at else []) for at in range(26) for side in ["a", "b"]]
+unwrap(name = "all", dep = ":a25")
+cc_test(name = "test", srcs = ["test.c"], deps = [":all"])
+genrule(name = "members", srcs = [":all"], outs = ["members.txt"], cmd = "ar t $< | grep a25 > $@")
+-- test.c --
+int a25(void), b0(void);
+int main(void) { return a25() + b0() + !HAS_b0; }
+"#;
+    passes_under_cmake(workspace, &["//:test"]);
+}

@@ -22,6 +22,18 @@ fn a_member_or_an_attribute_that_we_lack_is_a_gap_unless_it_is_misspelt() {
 }
 
 #[test]
+fn the_entry_that_the_gap_of_an_unknown_attribute_offers_settles_it() {
+    let fixture = Fixture::new(
+        "-- MODULE.bazel --\n-- BUILD --\ncc_library(name = 'a', of_tomorrow = ['b'])\n",
+    );
+    let (convert, entry) =
+        (["convert", "--to", "cmake", "--strict"], "\"cc_library(of_tomorrow)\" = \"ignore\"");
+    fixture.unbazel(&convert).exits(3).says(entry);
+    fixture.write("unbazel.toml", &format!("[map]\n{entry}\n"));
+    fixture.unbazel(&convert).success();
+}
+
+#[test]
 fn the_api_of_bazel_9_converts_or_is_a_gap() {
     let setting = "r = rule(lambda ctx: [], build_setting = config.string_set(flag = True))";
     convert("", setting, "r(name = 'a', build_setting_default = set(['a']))")

@@ -158,7 +158,7 @@ impl<'a> Search<'a> {
             project.outcomes.iter().filter(|it| gaps_of(&it.status).into_iter().any(is_final));
         let names = with_gaps.map(|it| it.label.repo().name());
         let names = Vec::from_iter(names.filter(|name| choice.get(*name) == Some(&Motive::Pinned)));
-        self.refused.extend(names.into_iter().map(str::to_owned));
+        self.installed.extend(names.into_iter().map(|name| (name.to_owned(), false)));
     }
 
     /// The sources that were to bring targets back, and have brought none.

@@ -95,10 +95,13 @@ impl Summary<'_> {
 
     /// The first of `targets` whose own attributes name `subject`, which is where to look.
     fn user<'l>(&self, subject: &str, targets: &'l [Label]) -> Option<&'l Label> {
+        // Only a label has a colon, and spelling out every dependency of a large project takes a while.
+        let (_, name) = subject.split_once(':')?;
+        let is_subject = |label: &Label| label.name == *name && label.to_string() == subject;
         targets.iter().find(|target| {
             let package = self.analysis.workspace.package(&target.package).ok();
             let rule = package.as_ref().and_then(|package| package.rules.get(&target.name));
-            rule.is_some_and(|rule| rule.dependencies().any(|label| label.to_string() == subject))
+            rule.is_some_and(|rule| rule.dependencies().any(is_subject))
         })
     }
 

@@ -29,13 +29,13 @@ use crate::engine::{Analysis, Analyzed, Context};
 /// One call of `cc_common.compile`.
 #[derive(Clone)]
 pub(crate) struct Compilation {
-    srcs: List<File>,
+    pub(super) srcs: List<File>,
     /// The headers, macros and include paths that the sources are compiled with.
     context: CcData,
     options: Options,
     alwayslink: bool,
     /// The aspect that has made a library of it.
-    owner: Option<TargetId>,
+    pub(super) owner: Option<TargetId>,
 }
 
 impl Compilation {

@@ -13,8 +13,8 @@ use starlark::values::{Heap, StarlarkValue, Value, starlark_value};
 use unbazel_dialect::merged::{Mergeable, same_parts};
 use unbazel_dialect::{Depset, Item, Leaf, Provider, STACK_SIZE, Struct, simple_value};
 use unbazel_ir::{
-    Cc, CcLibrary, ExecPath, File, Guarded, Include, IncludeKind, Kind, List, Prebuilt, RelPath,
-    Root, TargetId, VirtualIncludes,
+    Cc, CcLibrary, ExecPath, FastSet, File, Guarded, Include, IncludeKind, Kind, List, Prebuilt,
+    RelPath, Root, TargetId, VirtualIncludes,
 };
 use unbazel_loading::unknown_api;
 
@@ -127,7 +127,19 @@ impl CcData {
         for part in parts {
             sum.include(&Self::of_value(part)?.whole());
         }
-        Ok(sum)
+        // What an aspect passes up through a diamond arrives twice, and would double at each level.
+        let (mut libraries, mut owners) = (FastSet::default(), FastSet::default());
+        sum.libraries.retain(|it| libraries.insert((it.when.clone(), Arc::as_ptr(&it.value))));
+        sum.compilations
+            .retain(|it| it.owner.is_none() || owners.insert((it.owner.clone(), it.srcs.clone())));
+        let (headers, renamed) = (sum.headers.distinct(), sum.renamed.distinct());
+        Ok(Self {
+            headers,
+            renamed,
+            defines: sum.defines.distinct(),
+            includes: sum.includes.distinct(),
+            ..sum
+        })
     }
 
     /// The depset in a field of the compilation context.

@@ -14,7 +14,7 @@ use unbazel_loading::{LabelValue, unknown_api};
 use super::cc_info::CcData;
 use super::ctx::with_running;
 use super::file::{FileValue, file_list};
-use crate::engine::{Analyzed, reach};
+use crate::engine::{Analyzed, archive_file, reach};
 
 /// All the linker inputs of a context, as one depset element. It is expanded only when a rule lists
 /// the depset, so forwarding it needs no extra runs.
@@ -103,8 +103,9 @@ impl LinkerInput {
     /// One value for each archive and shared library, and for each library that has no file here.
     fn libraries(&self) -> Vec<CcData> {
         let parts = &self.parts;
-        let compiled = (!parts.compilations.is_empty())
-            .then(|| CcData { compilations: parts.compilations.clone(), ..CcData::default() });
+        let compiled = parts.compilations.chunk_by(|a, b| a.owner == b.owner);
+        let compiled =
+            compiled.map(|all| CcData { compilations: all.to_vec(), ..CcData::default() });
         let targets = oracle::pick(&parts.libraries).into_iter().map(CcData::of_target);
         let files = oracle::pick(&parts.prebuilt).into_iter().map(CcData::of_library);
         files.chain(compiled).chain(targets).collect()
@@ -151,7 +152,12 @@ impl CcData {
         match self.prebuilt.values().find(|prebuilt| linkages.contains(&prebuilt.linkage)) {
             Some(prebuilt) => heap.alloc(FileValue(prebuilt.file.clone())),
             None if linkages.contains(&Linkage::Static) && !self.compilations.is_empty() => {
-                heap.alloc(unknown_api("the archive of sources that are in no target's CcInfo yet"))
+                match &self.compilations[0].owner {
+                    Some(aspect) => heap.alloc(FileValue(archive_file(aspect))),
+                    None => heap.alloc(unknown_api(
+                        "the archive of sources that are in no target's CcInfo yet",
+                    )),
+                }
             }
             None => Value::new_none(),
         }

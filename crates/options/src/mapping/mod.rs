@@ -252,7 +252,9 @@ fn meaning(key: &str, value: MappedTo) -> Result<Meaning, Diagnostic> {
         };
     }
     if !is_absolute(key) {
-        if !is_identifier(key) {
+        // The gap of an attribute or of a part of Bazel's API has a name such as `cc_binary(runtime_deps)`.
+        let is_ignored = matches!(&value, MappedTo::Word(word) if word == "ignore");
+        if !is_identifier(key) && !is_ignored {
             return Err(invalid(format!("'{key}' is neither a rule's name nor an absolute label")));
         }
         let mapping = match value {
