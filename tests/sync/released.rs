@@ -20,14 +20,20 @@ fn its_own_text_still_builds_and_installs() {
     let ejected = fixture.read("disk/CMakeLists.txt");
     let line = "add_custom_target(mine_too ALL DEPENDS ${UNBAZEL_EXECROOT}/bazel-out/default/bin/app/number.h)\n";
     append(&fixture, "app/CMakeLists.txt", line);
+    let reads_options =
+        "if(NOT -DMINE IN_LIST ACME_ALL_COPT)\n  message(FATAL_ERROR lost)\nendif()\n";
+    append(&fixture, "app/CMakeLists.txt", reads_options);
     fixture.unbazel(&["sync"]).success();
     fixture.unbazel(&["sync", "--check"]).success();
     let migrated = fixture.read("disk/CMakeLists.txt");
     assert!(ejected.lines().all(|line| migrated.contains(line)), "{migrated}");
 
     let prefix = fixture.scratch().join("prefix");
-    let tree =
-        fixture.cmake(&["-DACME_FLAG_APP_LOUD=ON", &format!("-DCMAKE_INSTALL_PREFIX={prefix}")]);
+    let tree = fixture.cmake(&[
+        "-DACME_FLAG_APP_LOUD=ON",
+        "-DACME_COPT=-DMINE",
+        &format!("-DCMAKE_INSTALL_PREFIX={prefix}"),
+    ]);
     assert_eq!(tree.passing_tests(), names(["//app:net_test"]));
     Run::of(&mut Command::new(tree.folder.join("bazel-bin/app/server"))).success().says("loud");
     tree.build(&["--target", "mine", "install"]).success();

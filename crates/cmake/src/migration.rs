@@ -6,7 +6,9 @@
 use unbazel_ir::Spare;
 
 use crate::context::Context;
+use crate::names::upper;
 pub use crate::output::{commands_in, support_of_actions};
+use crate::settings::{COMPILER_OPTIONS, TEST_OPTIONS};
 
 const FUNCTIONS: &str = include_str!("../templates/version_1.cmake");
 
@@ -30,6 +32,10 @@ pub(crate) fn add_spares(cx: &Context, has_folders: bool, spares: &mut Vec<Spare
     };
     if !has_folders && cx.layout.is_in_place() {
         add("UNBAZEL_WORKSPACE", "set(UNBAZEL_WORKSPACE ${PROJECT_SOURCE_DIR})");
+    }
+    for option in COMPILER_OPTIONS.iter().chain(&TEST_OPTIONS).map(|it| upper(it)) {
+        let whole = cx.names.variable(&format!("all {option}"));
+        add(&whole, &format!("set(ACME_ALL_{option} \"${{ACME_{option}}}\")"));
     }
     // Each function may call those that follow it in the file.
     for text in FUNCTIONS.rsplit("\n\n") {
