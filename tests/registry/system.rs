@@ -134,6 +134,20 @@ fn a_source_that_is_out_of_reach_or_has_a_gap_leaves_the_installed_library() {
 }
 
 #[test]
+fn a_gap_on_another_platform_keeps_a_source_out_only_under_strict() {
+    let build = "java_library(name = 'j')\n\
+        cc_library(name = 'zlib', visibility = ['//visibility:public'], data = select({\n\
+        '@platforms//os:fuchsia': [':j'], '//conditions:default': []}))\n";
+    for is_strict in [true, false] {
+        let (fixture, registry) = unconverted();
+        registry.publish_files("zlib@1.3", ")", &[("BUILD", build)], "");
+        let convert = ["convert", "--to", "cmake", "--registry", &registry.url, "--strict"];
+        fixture.unbazel(&convert[..5 + usize::from(is_strict)]).success();
+        assert_eq!(fixture.read("unbazel.toml").contains("\n\"@zlib\" = \"source\""), !is_strict);
+    }
+}
+
+#[test]
 fn a_library_that_an_installed_one_links_is_not_built_a_second_time() {
     let (fixture, registry) = unconverted();
     fixture.edit(

@@ -35,9 +35,9 @@ enum Motive {
 /// The modules of one try, by name.
 type Choice = BTreeMap<String, Motive>;
 
-/// The analysis with the sources that are chosen, which may be `first`.
-pub fn complete(first: Analysis) -> Analysis {
-    let Some((analysis, choice)) = Search::new(&first).run() else { return first };
+/// The analysis with the sources that are chosen, which may be `first`. `is_strict` is `--strict`.
+pub fn complete(first: Analysis, is_strict: bool) -> Analysis {
+    let Some((analysis, choice)) = Search::new(&first, is_strict).run() else { return first };
     for (name, motive) in choice {
         let change = match motive {
             Motive::Pinned => "is converted from the source that the workspace pins",
@@ -53,6 +53,7 @@ pub fn complete(first: Analysis) -> Analysis {
 /// What the tries so far have shown.
 struct Search<'a> {
     first: &'a Analysis,
+    is_strict: bool,
     /// The installed libraries that some try has used, each with whether its source is worth a try in itself.
     installed: BTreeMap<String, bool>,
     /// The modules that lack something, each with the requested targets that it keeps out.
@@ -62,9 +63,9 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(first: &'a Analysis) -> Self {
+    fn new(first: &'a Analysis, is_strict: bool) -> Self {
         let (installed, lacking, refused) = Default::default();
-        let mut search = Self { first, installed, lacking, refused };
+        let mut search = Self { first, is_strict, installed, lacking, refused };
         search.learn(first, &Choice::new());
         search
     }
@@ -154,8 +155,11 @@ impl<'a> Search<'a> {
         // A source that is not needed must bring no gap. The next try may be without one that has a cure.
         let is_tried = |name: &str| choice.contains_key(name) || self.refused.contains(name);
         let is_final = |gap: &Gap| lack(gap).is_none_or(|(name, _)| is_tried(name));
+        let short = project.outcomes.iter().filter(|it| it.requested && self.falls_short(it));
+        let felt = BTreeSet::from_iter(short.flat_map(|it| gaps_of(&it.status)));
+        let counts = |gap: &Gap| felt.contains(gap) && is_final(gap);
         let with_gaps =
-            project.outcomes.iter().filter(|it| gaps_of(&it.status).into_iter().any(is_final));
+            project.outcomes.iter().filter(|it| gaps_of(&it.status).into_iter().any(counts));
         let names = with_gaps.map(|it| it.label.repo().name());
         let names = Vec::from_iter(names.filter(|name| choice.get(*name) == Some(&Motive::Pinned)));
         self.installed.extend(names.into_iter().map(|name| (name.to_owned(), false)));
@@ -174,7 +178,19 @@ impl<'a> Search<'a> {
     fn is_as_good(&self, project: &Project) -> bool {
         let first = &self.first.project;
         left_out(project).count() < left_out(first).count()
-            || shortfall(project) <= shortfall(first)
+            || self.shortfall(project) <= self.shortfall(first)
+    }
+
+    /// Whether a target has a gap that counts against a source. One that the default options do not reach, such as
+    /// GoogleTest's under Fuchsia, counts only if it would fail the command.
+    fn falls_short(&self, outcome: &Outcome) -> bool {
+        is_left_out(&outcome.status) || (self.is_strict && !gaps_of(&outcome.status).is_empty())
+    }
+
+    /// How many gaps the project has of its own, and how many of the targets that were asked for fall short.
+    fn shortfall(&self, project: &Project) -> usize {
+        let requested = project.outcomes.iter().filter(|it| it.requested);
+        project.gaps.len() + requested.filter(|it| self.falls_short(it)).count()
     }
 
     /// The sources that give an error on their own.
@@ -210,12 +226,6 @@ fn out_of_reach(gap: &Gap) -> Option<&str> {
         Subject::Repository(repo) | Subject::Pin(repo) => Some(repo.name()),
         _ => None,
     }
-}
-
-/// How many gaps the project has of its own, and how many of the targets that were asked for have one.
-fn shortfall(project: &Project) -> usize {
-    let requested = project.outcomes.iter().filter(|it| it.requested);
-    project.gaps.len() + requested.filter(|it| !gaps_of(&it.status).is_empty()).count()
 }
 
 fn is_left_out(status: &Status) -> bool {

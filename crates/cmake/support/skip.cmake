@@ -1,31 +1,13 @@
 # Targets that --build_tag_filters leaves out.
 
-# unbazel_skip(<target> [UNLESS_TESTED] [IF_FILTERED [TAGS <tag>...]])
+# unbazel_skip(<target> [UNLESS_TESTED])
 #
 # Keeps a target, and the targets that help to make it, out of a plain build. With UNLESS_TESTED it
-# does so only if the filters have kept its test from running. With IF_FILTERED it does so only if it has
-# a tag that <prefix>_BUILD_TAG_FILTERS names with a minus, or none of those that it names without.
+# does so only if the filters have kept its test from running.
 function(unbazel_skip target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "UNLESS_TESTED;IF_FILTERED" "" TAGS)
   get_property(is_filtered TARGET ${target} PROPERTY UNBAZEL_FILTERED)
-  if(arg_UNLESS_TESTED AND NOT is_filtered)
+  if("UNLESS_TESTED" IN_LIST ARGN AND NOT is_filtered)
     return()
-  elseif(arg_IF_FILTERED)
-    set(filters "${${UNBAZEL_PREFIX}_BUILD_TAG_FILTERS}")
-    list(REMOVE_ITEM filters "" %00)
-    list(TRANSFORM filters PREPEND + REGEX "^[^-+]")
-    set(met "")
-    foreach(tag IN LISTS arg_TAGS)
-      string(REPLACE %00 "" tag "${tag}")
-      foreach(sign IN ITEMS + -)
-        if("${sign}${tag}" IN_LIST filters)
-          string(APPEND met ${sign})
-        endif()
-      endforeach()
-    endforeach()
-    if(NOT met MATCHES "-" AND (met MATCHES "\\+" OR NOT ";${filters}" MATCHES ";\\+"))
-      return()
-    endif()
   endif()
   foreach(name ${target} ${target}+inputs ${target}+outputs)
     if(TARGET ${name})

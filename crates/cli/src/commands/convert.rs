@@ -104,7 +104,7 @@ pub fn run(args: Args, paths: &Paths) -> Result<Exit, Failure> {
         args.to.iter().copied().filter(|to| !config.outputs.contains_key(to)).collect();
     config.outputs.extend(without_folder.iter().map(|to| (*to, ".".to_owned())));
 
-    let mut analysis = sources::complete(Analysis::run(root, config)?);
+    let mut analysis = sources::complete(Analysis::run(root, config)?, args.strict);
     let is_cmake = analysis.config.outputs.contains_key(&BackEnd::Cmake);
     if is_cmake && has_system_options(&analysis.project) {
         analysis.config.system_options.get_or_insert(true);
