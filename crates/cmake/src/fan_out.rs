@@ -40,7 +40,7 @@ pub fn is_alike(one: &[Node], other: &[Node]) -> bool {
 
 /// Whether a command takes its sections in any order, and any of them empty.
 fn has_any_order(command: &Command) -> bool {
-    ["unbazel_test", "unbazel_skip"].contains(&command.name)
+    command.name == "unbazel_test"
 }
 
 /// What the targets of a loop differ in at one place of its commands.

@@ -52,10 +52,10 @@ pub fn encode(text: &str) -> String {
 const KEYWORDS: &[&str] = &[
     "ARCHIVED", "ARCHS", "ARGS", "ASM", "BATCH", "C", "CALLERS_ENV", "COMMENT", "COMPILED_TOOLS", "COPY", "CREATE_INIT",
     "CUDA", "CXX", "DATA", "DEPENDS", "DEVICE_DEPS", "DIRECTORIES", "DYNAMIC", "ENV", "EXCLUDE",
-    "EXCLUDE_FROM_ALL", "FILES", "FLAKY", "FOLDERS", "HEADERS", "IF_FILTERED", "IMPORTS", "INCLUDE", "INPUTS", "LANGUAGE", "LINKOPTS",
+    "EXCLUDE_FROM_ALL", "FILES", "FLAKY", "FOLDERS", "HEADERS", "IMPORTS", "INCLUDE", "INPUTS", "LANGUAGE", "LINKOPTS",
     "LINKSTATIC", "MAIN", "MANUAL", "MINIMAL_ENV", "OBJECTS_ONLY", "OUTPUTS", "POWERSHELL", "PREFIX", "RDC", "REPLACE", "RUN",
     "SHARDS", "SHELL", "SIZE", "STRIP", "SUBPACKAGES", "SYMLINKS", "TAGS", "TARGET", "TIMEOUT", "TOOLS",
-    "UNLESS_TESTED", "WITHOUT", "WRITE",
+    "WITHOUT", "WRITE",
 ];
 
 /// An item as an argument of a support function, which must not take it for a keyword.

@@ -69,7 +69,7 @@ const MODULES: &[Module] = &[
     module!("host.cmake" with "build_host.cmake" needs "actions.cmake" for "COMPILED_TOOLS"),
     module!("python.cmake" with "launcher.py" needs "files.cmake" "texts.cmake"),
     module!("tests.cmake" with "run_test.cmake" "execute.cmake" needs "programs.cmake"),
-    module!("skip.cmake" needs "folders.cmake"),
+    module!("skip.cmake"),
     module!("versions.cmake" needs "folders.cmake"),
     module!("toolchain_variables.cmake"),
 ];

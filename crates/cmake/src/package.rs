@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use unbazel_ir::{
     BuildCall, Condition, ExecPath, FastSet, Kind, Label, OutputFile, Ownership, Package,
-    PackageId, RelPath, Root, Setting, Target,
+    PackageId, RelPath, Root, Target,
 };
 
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER, Scope};
-use crate::item::item;
 use crate::output::{Output, STANDARD};
 use crate::plan::is_for_tests;
 use crate::settings::testing;
@@ -296,16 +295,7 @@ fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<
     }
     if !body.is_empty() && !target.skipped.is_never() {
         let skip = Command::new("unbazel_skip").arg(cx.names.target(&target.id));
-        let skip = skip.flag("UNLESS_TESTED", target.test.is_some());
-        // A condition would spell out each list of filters that leaves the target out.
-        match target.skipped.length() > 1
-            && cx.project.setting(&Setting::option("build_tag_filters")).is_some()
-        {
-            true => body.then(
-                skip.arg("IF_FILTERED").section("TAGS", target.tags.iter().map(|it| item(it))),
-            ),
-            false => body.then_under(&target.skipped, skip),
-        }
+        body.then_under(&target.skipped, skip.flag("UNLESS_TESTED", target.test.is_some()));
     }
     let mut commands = body.finish();
     let left_out = cx.plan.gaps.messages(cx.project, target);
