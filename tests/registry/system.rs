@@ -201,3 +201,10 @@ fn a_subproject_is_built_by_its_own_cmake_from_the_pinned_archive() {
     );
     assert!(fixture.path("unbazel-cmake/external/googletest").exists());
 }
+
+#[test]
+fn the_flag_distdir_becomes_the_option_for_folders_of_archives() {
+    let (fixture, registry) = unconverted();
+    registry.convert(&fixture, &[]).success();
+    assert_eq!(fixture.flags("cmake", &["--distdir=/a", "--distdir=b"]), ["-DAPP_DISTDIR=/a;b"]);
+}

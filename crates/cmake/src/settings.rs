@@ -101,6 +101,10 @@ pub fn arguments(project: &Project, config: &NamedConfig) -> Result<Vec<String>,
         let variable = cache_variable(project, &names, setting, value)?;
         arguments.extend(variable.map(|(name, text)| format!("-D{name}={text}")));
     }
+    // No preset has this one, since a folder of archives belongs to one machine.
+    if let Some(folders) = config.configuration.get(&Setting::option("distdir")) {
+        arguments.push(format!("-D{}={}", names.variable("distdir"), folders.items().join(";")));
+    }
     for (name, compiler) in &config.environment {
         let language = if name == "CC" { "C" } else { "CXX" };
         arguments.push(format!("-DCMAKE_{language}_COMPILER={compiler}"));

@@ -42,7 +42,8 @@ const OPTION_DEFAULTS: [(&str, &str); 12] = [
     ("build_runfile_links", "true"),
 ];
 /// Bazel's other options that can be repeated, which transitions see as lists.
-const LIST_OPTIONS: [&str; 8] = [
+const LIST_OPTIONS: [&str; 9] = [
+    "distdir",
     "features",
     "host_features",
     "host_action_env",
