@@ -134,6 +134,24 @@ fn a_source_that_is_out_of_reach_or_has_a_gap_leaves_the_installed_library() {
 }
 
 #[test]
+fn the_installed_library_is_not_looked_for_however_many_conditions_lead_to_the_source() {
+    let (fixture, registry) = unconverted();
+    let user = |n| {
+        format!(
+            "config_setting(name = 'on{n}', define_values = {{'on{n}': '1'}})\n\
+             cc_library(name = 'user{n}', deps = select({{':on{n}': ['@zlib'], '//conditions:default': []}}))\n"
+        )
+    };
+    fixture.write("BUILD", &String::from_iter((0..12).map(user)));
+    fixture.edit("../prefix/include/zlib.h", "1.3.1", "1.2.0");
+    registry.convert(&fixture, &[]).success();
+    let prefix = format!("-DCMAKE_PREFIX_PATH={}", fixture.scratch().join("prefix"));
+    let arguments = [&*prefix, "-DAPP_DEFINE_ON3=1", "-DAPP_SYSTEM_ZLIB=ON"];
+    fixture.try_cmake(".", &arguments[..2]).1.success();
+    fixture.try_cmake(".", &arguments).1.exits(1).says("1.2.0");
+}
+
+#[test]
 fn a_gap_on_another_platform_keeps_a_source_out_only_under_strict() {
     let build = "java_library(name = 'j')\n\
         cc_library(name = 'zlib', visibility = ['//visibility:public'], data = select({\n\

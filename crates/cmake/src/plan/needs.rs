@@ -2,7 +2,7 @@
 //!
 //! Both conditions end up in `if()` commands that people read, so a long one is widened.
 
-use unbazel_ir::{Condition, FastMap, Kind, Project, Target, TargetId};
+use unbazel_ir::{Condition, FastMap, Kind, Project, Setting, Target, TargetId};
 use unbazel_plan::{Graph, Reasons, where_needed};
 
 use super::tools::Platforms;
@@ -85,8 +85,14 @@ fn find(
         if reasons == [Condition::ALWAYS] {
             return when.clone();
         }
-        let entry = known.entry((reasons, when.clone()));
-        entry.or_insert_with_key(|(reasons, _)| short_union(reasons, when).and(when)).clone()
+        // Widening must not have an installed library looked for where the builder has chosen its source.
+        let target = targets[index];
+        let chosen = matches!(target.kind, Kind::External(_))
+            .then(|| Condition::is(Setting::system_library(target.id.label.repo()), "true"))
+            .filter(|chosen| reasons.iter().all(|reason| reason.implies(chosen)));
+        let when = chosen.map_or_else(|| when.clone(), |chosen| when.and(&chosen));
+        let entry = known.entry((reasons, when));
+        entry.or_insert_with_key(|(reasons, when)| short_union(reasons, when).and(when)).clone()
     };
     where_needed(graph, &buildable, |index| own[index].is_always(), combine)
 }
