@@ -94,7 +94,8 @@ impl<'a> Listing<'a> {
             let generated = ExecPath { root: Root::Bin(Default::default()), ..source };
             preamble.push(set("bin").arg(cx.path(&generated)).into());
         }
-        let mut lists = scope.lists.definitions(cx.shared, cx);
+        let mut lists =
+            scope.lists.definitions(cx.shared, &cx.conditions, cx.names, |it| cx.word(it));
         lists.extend(cx.conditions.take_mode_reader(&package.id));
         lists.extend(label_lists.into_iter().chain(tables));
         let is_first = usize::from(preamble.is_empty() && lists.first() == Some(&Node::Blank));

@@ -10,8 +10,7 @@ use unbazel_ir::{
     Condition, FastMap, FastSet, Guarded, Label, PackageId, Piece, Target, Word, digest,
 };
 
-use crate::conditions::Body;
-use crate::context::Context;
+use crate::conditions::{Body, Conditions};
 use crate::modes::{self, Audience};
 use crate::names::{Names, upper};
 use crate::syntax::{Arg, Node, set};
@@ -77,8 +76,13 @@ impl<'a> SharedOptions<'a> {
     }
 
     /// Defines the variables. One that `outer` has is defined only if it has another name there.
-    pub fn definitions(&self, outer: &Self, cx: &Context) -> Vec<Node> {
-        let (conditions, names) = (&cx.conditions, cx.names);
+    pub fn definitions(
+        &self,
+        outer: &Self,
+        conditions: &Conditions,
+        names: &Names,
+        spell: impl Fn(&Word) -> Arg,
+    ) -> Vec<Node> {
         let sorted: BTreeMap<_, _> = self.0.iter().map(|(list, name)| (name, list)).collect();
         let mut nodes = Vec::new();
         for (name, list) in sorted {
@@ -86,7 +90,7 @@ impl<'a> SharedOptions<'a> {
                 nodes.extend((other != name).then(|| set(name).arg(Arg::variable(other)).into()));
                 continue;
             }
-            let words = list.words.iter().map(|it| (it.when.clone(), cx.word(&it.value))).collect();
+            let words = list.words.iter().map(|it| (it.when.clone(), spell(&it.value))).collect();
             let items = match list.attribute {
                 Attribute::Copts => {
                     modes::lift(CompileOptions::default().spell(&words, None), Audience::Own, names)

@@ -106,7 +106,9 @@ pub fn of_project(cx: &Context, used: &FastSet<String>) -> Vec<Node> {
         nodes.push(Node::Blank);
         nodes.extend(cx.conditions.guard(&when, vec![enable.into()]));
     }
-    nodes.extend(cx.shared.definitions(&Default::default(), cx));
+    nodes.extend(
+        cx.shared.definitions(&Default::default(), &cx.conditions, cx.names, |it| cx.word(it)),
+    );
     nodes
 }
 
