@@ -45,7 +45,8 @@ pub(crate) fn shorter(formula: &Condition) -> Option<Condition> {
     };
     diagram.find_atoms(formula)?;
     let root = diagram.node_of(formula)?;
-    diagram.formula_of(root, formula.length())
+    // A constant has the length 0, so nothing is shorter.
+    diagram.formula_of(root, formula.length()).filter(|_| formula.length() > 0)
 }
 
 impl<'a> Diagram<'a> {
