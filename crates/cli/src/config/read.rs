@@ -461,7 +461,7 @@ mod tests {
         unbazel.toml:3: unknown key '@a//:b' (a mapping belongs under [map])
         unbazel.toml:2: unknown key '@a' (a mapping belongs under [map])
         unbazel.toml:2: unknown key 'offline' ('offline' belongs above the first [table])
-        unbazel.toml:3: unknown field `target`, expected one of `cmake`, `components`, `targets`, `cargo`, `version`, `features`, `default_features`, `git`, `rev`, `tag`, `branch`, `pkg_config`, `link`, `program` ()
+        unbazel.toml:3: unknown field `target`, expected one of `cmake`, `components`, `targets`, `cargo`, `version`, `features`, `default_features`, `git`, `rev`, `tag`, `branch`, `pkg_config`, `link`, `headers`, `program` ()
         unbazel.toml:2: '//a' can be mapped to "drop", "exclude", an absolute label or a table that describes a library ()
         unbazel.toml:1: invalid type: string "//...", expected a sequence ()
         unbazel.toml:1: invalid pattern '//a/...:b': only :all, :* or :all-targets can follow '...' ()
