@@ -6,6 +6,7 @@
 
 use indexmap::IndexMap;
 
+use crate::names::FOLDER_VARIABLES;
 use crate::syntax::{self, Arg, Command, Node, Section, Test, set};
 
 const VARIANT: &str = "variant";
@@ -327,7 +328,7 @@ impl<'a> Merger<'a> {
             rests.iter().flatten().all(Arg::survives_a_list).then_some(())?;
             // The lists are set before the loop, so they cannot use what its commands set.
             let is_temporary = |name: &str| {
-                name.starts_with(char::is_lowercase) && !["src", "bin"].contains(&name)
+                name.starts_with(char::is_lowercase) && !FOLDER_VARIABLES.contains(&name)
             };
             (!rests.iter().flatten().flat_map(Arg::variables).any(is_temporary)).then_some(())?;
             items.push(self.variable(word, rests));

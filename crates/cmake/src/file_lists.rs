@@ -10,6 +10,7 @@ use itertools::Itertools;
 use unbazel_ir::{FastMap, FastSet, Target};
 
 use crate::fan_out::is_plain;
+use crate::names::FOLDER_VARIABLES;
 use crate::syntax::{Arg, Command, Node, Section, set};
 
 /// A shorter list is as easy to read as its name.
@@ -39,7 +40,7 @@ fn candidates(section: &Section) -> Vec<(Range<usize>, Option<&str>)> {
 /// Whether an item means the same in a variable that is set before all targets.
 fn can_move(item: &Arg) -> bool {
     let is_set =
-        |name: &str| name.starts_with(char::is_uppercase) || ["src", "bin"].contains(&name);
+        |name: &str| name.starts_with(char::is_uppercase) || FOLDER_VARIABLES.contains(&name);
     item.survives_a_list() && item.variables().all(is_set)
 }
 

@@ -8,6 +8,9 @@ use unbazel_ir::{Label, LibraryName, Project, Repo, Setting, TargetId, digest, f
 
 use crate::byte_set::ByteSet;
 
+/// The variables for a package's source folder and generated folder, which it sets before its targets.
+pub const FOLDER_VARIABLES: [&str; 2] = ["src", "bin"];
+
 pub struct Names {
     /// Begins the name of every target.
     pub project: String,

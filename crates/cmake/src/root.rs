@@ -52,9 +52,11 @@ pub fn write_again(cx: &Context, earlier: &[Package]) -> Option<[FileSet; 2]> {
             (std::mem::take(&mut written.output.files), written, cx.conditions.definitions())
         });
         // The root package's file has the whole project's commands too.
-        let shares_the_same =
-            (then.1, then.2) == (now.1, now.2) && !package::folder(&old.id).is_empty();
-        shares_the_same.then(|| (files[0].extend(then.0), files[1].extend(now.0)))?;
+        if (then.1, then.2) != (now.1, now.2) || package::folder(&old.id).is_empty() {
+            return None;
+        }
+        files[0].extend(then.0);
+        files[1].extend(now.0);
     }
     Some(files)
 }

@@ -1,13 +1,14 @@
 //! The macros and options of C and C++ rules.
 
 use unbazel_config::{Reader, gives_options};
+use unbazel_ir::shell::split;
 use unbazel_ir::{Cc, Condition, Guarded, IncludeKind, List, Piece, RelPath, Root, Setting, Word};
 use unbazel_loading::Data;
 
 use super::features::Features;
 use super::includes::{are_includes_system, include_folders, local_includes, searched};
 use super::toolchain;
-use crate::engine::{Analysis, Context, Dep, ListExt, Mode, split};
+use crate::engine::{Analysis, Context, Dep, ListExt, Mode};
 
 pub(crate) fn read(cx: &mut Context, cc: &mut Cc) -> Analysis<()> {
     cc.defines = defines(cx, "defines")?;

@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-
 use unbazel_config::{Settings, affects_compiler};
 use unbazel_dialect::{Activity, Problem, STACK_SIZE};
 use unbazel_ir::trace::{self, Key, Trace};

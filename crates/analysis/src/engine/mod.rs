@@ -26,5 +26,3 @@ pub(crate) use self::memo::Providers;
 pub(crate) use self::narrowing::Facts;
 pub(crate) use self::node::{Analysis, Analyzed, Dep, Failure, Python, Role, actuals, files_of};
 pub(crate) use self::select::suitability;
-pub(crate) use unbazel_ir::archive_file;
-pub(crate) use unbazel_ir::shell::{quote, split};

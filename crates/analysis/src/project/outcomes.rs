@@ -9,7 +9,7 @@ use unbazel_ledger::Asked;
 use unbazel_loading::{Loader, Rule};
 
 use super::{errors, filters};
-use crate::engine::{Analyzed, Analyzer, Dep, Edge, Failure, Role, as_rule};
+use crate::engine::{Analysis, Analyzed, Analyzer, Dep, Edge, Failure, Role, as_rule};
 
 /// A label that has no outcome yet, with `--build_tag_filters` applied. A target that is always
 /// filtered out is treated as `manual`.
@@ -68,7 +68,7 @@ pub(super) fn answer(
 pub(super) fn answer_from(
     loader: &Loader,
     label: &Label,
-    node: Option<&Finished>,
+    node: Option<&Analysis<Arc<Analyzed>>>,
     asked: &mut Asked,
 ) {
     if let Some(node) =
@@ -80,8 +80,6 @@ pub(super) fn answer_from(
         asked.root = Some(id);
     }
 }
-
-type Finished = Result<Arc<Analyzed>, Failure>;
 
 pub(super) fn rule_of(loader: &Loader, label: &Label) -> Option<Arc<Rule>> {
     loader.load_package(&label.package).ok()?.rules.get(&label.name).cloned()

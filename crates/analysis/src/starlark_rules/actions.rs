@@ -12,6 +12,7 @@ use starlark::values::none::{NoneOr, NoneType};
 use starlark::values::{StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_dialect::{Deferred, Unknown, from_starlark, simple_value};
+use unbazel_ir::shell::quote;
 use unbazel_ir::{
     Action, ActionText, Command, Condition, Environment, ExecPath, FastMap, File, List,
 };
@@ -23,7 +24,7 @@ use super::cc_program::Link;
 use super::ctx::Ctx;
 use super::file::{FileValue, file_of, files_of};
 use super::unpack::{Sequence, keyword, list_of, string_pairs, unsupported};
-use crate::engine::{explicit, quote};
+use crate::engine::explicit;
 
 /// The files and actions that one run of an implementation has registered.
 #[derive(Default)]

@@ -11,11 +11,11 @@ use starlark::eval::Evaluator;
 use starlark::values::{StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
 use unbazel_dialect::{Depset, from_starlark, simple_value, to_str};
+use unbazel_ir::shell::quote;
 use unbazel_loading::{Keywords, unknown_api};
 
 use super::file::FileValue;
 use super::unpack::{keyword, unsupported};
-use crate::engine::quote;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Argument {

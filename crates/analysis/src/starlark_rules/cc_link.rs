@@ -8,13 +8,13 @@ use starlark::any::ProvidesStaticType;
 use starlark::collections::StarlarkHasher;
 use starlark::values::{Demand, Heap, StarlarkValue, Value, starlark_value};
 use unbazel_dialect::{Expansion, oracle, simple_value, to_starlark};
-use unbazel_ir::{Kind, Label, Linkage, List, Piece, Prebuilt, Word};
+use unbazel_ir::{Kind, Label, Linkage, List, Piece, Prebuilt, Word, archive_file};
 use unbazel_loading::{LabelValue, unknown_api};
 
 use super::cc_info::CcData;
 use super::ctx::with_running;
 use super::file::{FileValue, file_list};
-use crate::engine::{Analyzed, archive_file, reach};
+use crate::engine::{Analyzed, reach};
 
 /// All the linker inputs of a context, as one depset element. It is expanded only when a rule lists
 /// the depset, so forwarding it needs no extra runs.

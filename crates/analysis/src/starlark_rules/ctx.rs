@@ -365,7 +365,7 @@ fn methods(builder: &mut MethodsBuilder) {
     }
 
     fn tokenize(#[starlark(this)] _this: &Ctx, option: &str) -> anyhow::Result<Vec<String>> {
-        crate::engine::split(option).map_err(|problem| anyhow!("{problem} in {option}"))
+        unbazel_ir::shell::split(option).map_err(|problem| anyhow!("{problem} in {option}"))
     }
 
     fn resolve_tools<'v>(

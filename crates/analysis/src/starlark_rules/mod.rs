@@ -17,7 +17,6 @@ mod cc_toolchain;
 mod cc_toolchain_config;
 mod ctx;
 mod file;
-
 mod modules;
 mod providers;
 mod result;

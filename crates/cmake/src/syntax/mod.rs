@@ -53,9 +53,8 @@ impl Test {
     }
 
     /// The test that all `parts` hold. Three or more negations are said once, as in `NOT (A OR B OR C)`.
-    pub fn all(parts: Vec<Self>) -> Self {
+    pub fn all(mut parts: Vec<Self>) -> Self {
         let is_negation = |part: &Self| matches!(part, Self::Not(_));
-        let mut parts = parts;
         if parts.iter().filter(|part| is_negation(part)).count() > 2 {
             let negated =
                 parts.extract_if(.., |part| is_negation(part)).flat_map(|part| {

@@ -3,7 +3,7 @@
 use unbazel_config::Definition;
 use unbazel_ir::{
     CMakePackage, Cc, CcLibrary, Condition, Cuda, External, Guarded, Kind, List, PackageId,
-    Setting, Value,
+    Setting, Value, archive_file,
 };
 use unbazel_loading::{Attr, AttrType, Purpose};
 
@@ -11,7 +11,7 @@ use super::libraries;
 use super::shared::nodes;
 use crate::cc::includes::include_folders;
 use crate::cc::options;
-use crate::engine::{Analysis, Analyzed, Context, Role, archive_file};
+use crate::engine::{Analysis, Analyzed, Context, Role};
 use crate::rules::built_in::{BuiltIn, each, prelude_rule, typed};
 
 /// Options that rules_cuda refuses in `copts`, since `archs` and `rdc` stand for them.

@@ -8,13 +8,13 @@ pub(crate) mod stamp;
 use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
     Cc, CcBinary, CcLibrary, Condition, File, Guarded, Kind, Language, Linkage, List, PackageId,
-    Piece, Prebuilt, RelPath, Repo, Setting, TargetId, Word,
+    Piece, Prebuilt, RelPath, Repo, Setting, TargetId, Word, archive_file,
 };
 use unbazel_loading::{Attr, AttrType, Data, Purpose};
 
 use super::built_in::{BuiltIn, each, enabled, rule, typed};
 use crate::cc::{includes, is_shared, linkstatic, options};
-use crate::engine::{Analysis, Analyzed, Context, Dep, Role, archive_file, files_of};
+use crate::engine::{Analysis, Analyzed, Context, Dep, Role, files_of};
 use crate::starlark_rules::headers_of;
 
 /// Attributes that change what is built in ways that we cannot follow.
