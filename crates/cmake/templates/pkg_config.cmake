@@ -52,7 +52,8 @@ foreach(target IN LISTS libraries)
   set_property(TARGET ${target} PROPERTY PKG_CONFIG
     "prefix=\${pcfiledir}/${up}\n\nName: ${module}\nDescription: ${name}\nVersion: ${ACME_LIBRARY_VERSION}\nRequires: ${modules}\n${text}\n")
   # file(GENERATE) could write it too, but CMake evaluates each such file again for every folder of the project.
-  set(file "${PROJECT_BINARY_DIR}/pkgconfig/${module}.pc")
-  install(CODE "file(WRITE [[${file}]] [=[$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target},PKG_CONFIG>>]=])")
+  # An earlier installation as root may have left the file, which can then be removed but not written.
+  set(file "${PROJECT_BINARY_DIR}/package/${module}.pc")
+  install(CODE "file(REMOVE [[${file}]])\nfile(WRITE [[${file}]] [=[$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target},PKG_CONFIG>>]=])")
   install(FILES "${file}" DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endforeach()
