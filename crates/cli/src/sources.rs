@@ -12,6 +12,7 @@ use unbazel_bazel::{Mappings, lacking_rule_set, lacking_source, links};
 use unbazel_ir::{Gap, Label, Outcome, Project, Status, Subject};
 
 use crate::config::FILE_NAME;
+use crate::exit::Failure;
 use crate::gaps::gaps_of;
 use crate::pipeline::Analysis;
 use crate::terminal;
@@ -74,7 +75,7 @@ impl<'a> Search<'a> {
         for _ in 0..MAX_TRIES {
             let choice = Some(self.choice()).filter(|choice| !choice.is_empty())?;
             let culprits = match self.analyze(&choice) {
-                Some(analysis) => {
+                Ok(analysis) => {
                     self.learn(&analysis, &choice);
                     if self.choice() != choice {
                         continue;
@@ -85,7 +86,7 @@ impl<'a> Search<'a> {
                     }
                     useless
                 }
-                None => self.erring(&choice),
+                Err(failure) => self.erring(&failure, &choice),
             };
             self.refuse(culprits, &choice);
         }
@@ -121,15 +122,14 @@ impl<'a> Search<'a> {
         &self.first.config.mappings
     }
 
-    /// `None` if the analysis has an error, which must not stop the conversion, since nobody has asked
-    /// for those sources.
-    fn analyze(&self, choice: &Choice) -> Option<Analysis> {
+    /// An error here must not stop the conversion, since nobody has asked for those sources.
+    fn analyze(&self, choice: &Choice) -> Result<Analysis, Failure> {
         let mut config = self.first.config.clone();
         for (name, motive) in choice {
             let word = if *motive == Motive::Supplement { "supplement" } else { "source" };
-            config.choose(name, word).ok()?;
+            config.choose(name, word)?;
         }
-        Analysis::run(&self.first.root, config).ok()
+        Analysis::run(&self.first.root, config)
     }
 
     fn learn(&mut self, analysis: &Analysis, choice: &Choice) {
@@ -193,10 +193,16 @@ impl<'a> Search<'a> {
         project.gaps.len() + requested.filter(|it| self.falls_short(it)).count()
     }
 
-    /// The sources that give an error on their own.
-    fn erring(&self, choice: &Choice) -> Vec<String> {
-        let errs = |(name, motive): &(&String, &Motive)| {
-            choice.len() == 1 || self.analyze(&[((*name).clone(), **motive)].into()).is_none()
+    /// The sources in whose files the errors lie, or else those that give an error on their own.
+    fn erring(&self, Failure(errors): &Failure, choice: &Choice) -> Vec<String> {
+        let files = errors.iter().filter_map(|error| Some(&error.span.as_ref()?.file));
+        let repos = files.filter_map(|file| Some(file.strip_prefix('@')?.split_once("//")?.0));
+        let named = BTreeSet::from_iter(repos.filter(|name| choice.contains_key(*name)));
+        let errs = |(name, motive): &(&String, &Motive)| match named.is_empty() {
+            true => {
+                choice.len() == 1 || self.analyze(&[((*name).clone(), **motive)].into()).is_err()
+            }
+            false => named.contains(name.as_str()),
         };
         choice.iter().filter(errs).map(|(name, _)| name.clone()).collect()
     }
