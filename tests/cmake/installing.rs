@@ -336,3 +336,35 @@ fn an_enclosing_project_in_c_exports_what_links_the_library() {
     configured.success();
     tree.build(&[]).success();
 }
+
+#[test]
+fn a_library_is_not_installed_if_one_of_its_many_packages_is_missing() {
+    let packages = ["A", "B", "C", "D", "E", "F", "G", "H", "I"];
+    let entries = packages.map(|it| {
+        format!("'//third_party:{it}' = {{ cmake = '{it}', targets = ['{it}::{it}'] }}\n")
+    });
+    let deps = packages.map(|it| format!("//third_party:{it}"));
+    let fixture = converted(&format!(
+        "-- MODULE.bazel --\nmodule(name = 'acme')\n-- unbazel.toml --\n[map]\n{}\
+         -- BUILD --\npackage(default_visibility = ['//visibility:public'])\n\
+         cc_library(name = 'all_of', hdrs = ['acme/all.h'], deps = {deps:?})\n\
+         cc_library(name = 'none_of', hdrs = ['acme/none.h'])\n-- acme/all.h --\n-- acme/none.h --\n",
+        entries.concat()
+    ));
+    assert!(!fixture.read("CMakeLists.txt").contains(" OR "));
+    let installs_all = |prefix: &str| {
+        let prefix = fixture.scratch().join(prefix);
+        let tree = fixture.cmake(&[&format!("-DCMAKE_PREFIX_PATH={}", fixture.path("found"))]);
+        run("cmake", &["--install", tree.folder.as_str(), "--prefix", prefix.as_str()]).success();
+        assert!(prefix.join("include/acme/none.h").exists());
+        prefix.join("include/acme/all.h").exists()
+    };
+    let provide = |it: &&str| {
+        let target = format!("add_library({it}::{it} INTERFACE IMPORTED)\n");
+        fixture.write(&format!("found/{it}Config.cmake"), &target);
+    };
+    packages[1..].iter().for_each(provide);
+    assert!(!installs_all("without"));
+    provide(&packages[0]);
+    assert!(installs_all("with"));
+}

@@ -1,6 +1,7 @@
 //! Finding and linking what comes from outside the build: CMake packages, pkg-config modules, programs.
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use unbazel_ir::{Condition, External, Kind, List, Repo, Setting, Spare, Target, TargetId};
 
 use crate::conditions::{Body, by_condition};
@@ -128,7 +129,7 @@ impl Search<'_> {
         for (_, variables) in
             INCLUDE_VARIABLES.iter().filter(|(package, _)| *package == self.source)
         {
-            for target in targets.clone() {
+            for target in targets.clone().unique() {
                 let include = Command::new("target_include_directories").arg(&target).arg("SYSTEM");
                 let include =
                     include.section("INTERFACE", variables.iter().copied().map(Arg::variable));

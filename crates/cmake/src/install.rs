@@ -64,8 +64,8 @@ fn export_name(target: &str, name: impl Into<Arg>) -> Command {
 
 /// Runs `inner` where `target` is installed.
 fn guard(cx: &Context, target: &Target, when: &Condition, inner: Body, body: &mut Body) {
-    let lacks =
-        cx.survey.installed.lacks(cx.plan, &target.id).map(|it| Test::True(it.clone()).negated());
+    let lacks = cx.survey.installed.lacks(cx.plan, cx.names, &target.id);
+    let lacks = lacks.into_iter().map(|it| Test::True(it).negated());
     let tests: Vec<_> =
         [Test::True(cx.names.variable("install"))].into_iter().chain(lacks).collect();
     body.then_under(when, Node::when(Test::all(tests), inner.finish(), Vec::new()));
@@ -199,6 +199,22 @@ pub fn program(scope: &Scope, target: &Target, binary: &CcBinary, body: &mut Bod
         ),
     );
     guard(cx, target, &when, inner, body);
+}
+
+/// The variables that say that one of the many packages which a target needs is missing.
+pub fn combined_lacks(cx: &Context) -> Vec<Node> {
+    let define = |(name, each): (String, Vec<&String>)| {
+        Node::from(set(&name).items(each.into_iter().map(Arg::variable)))
+    };
+    let mut nodes =
+        Vec::from_iter(cx.survey.installed.combined_lacks(cx.names).into_iter().map(define));
+    if !nodes.is_empty() {
+        nodes.splice(
+            ..0,
+            [Node::Blank, Node::comment("Each is true if one of its packages is missing.")],
+        );
+    }
+    nodes
 }
 
 /// The variables that the targets install themselves by.

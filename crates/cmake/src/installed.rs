@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use unbazel_ir::graph::reachable;
 use unbazel_ir::{
-    FastMap, FastSet, Kind, Project, SYSTEM_FOLDERS, Target, TargetId, is_system_header,
+    FastMap, FastSet, Kind, Project, SYSTEM_FOLDERS, Target, TargetId, digest, is_system_header,
 };
 
 use crate::external;
@@ -138,13 +139,31 @@ impl<'a> Installed<'a> {
     }
 
     /// The variables that say that a target cannot be built, because a package is missing.
-    pub fn lacks(&self, plan: &Plan, id: &TargetId) -> impl Iterator<Item = &String> {
-        let index = plan.targets.index(id).unwrap_or(usize::MAX);
-        self.lacks
-            .iter()
-            .filter(move |(_, users)| users.contains(&index))
-            .map(|(variable, _)| variable)
+    pub fn lacks(&self, plan: &Plan, names: &Names, id: &TargetId) -> Vec<String> {
+        let each = plan.targets.index(id).map(|index| self.each_lack(index)).unwrap_or_default();
+        match any_lack(names, &each) {
+            Some(variable) => vec![variable],
+            None => each.into_iter().cloned().collect(),
+        }
     }
+
+    fn each_lack(&self, index: usize) -> Vec<&String> {
+        self.lacks.iter().filter(|(_, users)| users.contains(&index)).map(|it| it.0).collect()
+    }
+
+    /// The variables that stand for several others in [`lacks`](Self::lacks), each with those.
+    pub fn combined_lacks(&self, names: &Names) -> BTreeMap<String, Vec<&String>> {
+        let installed = self.libraries.iter().chain(&self.loaded);
+        let sets = BTreeSet::from_iter(installed.map(|index| self.each_lack(*index)));
+        sets.into_iter().filter_map(|each| Some((any_lack(names, &each)?, each))).collect()
+    }
+}
+
+/// The variable that says that one of many packages is missing. A few are as easy to read by their own names.
+fn any_lack(names: &Names, each: &[&String]) -> Option<String> {
+    const MAX_NAMED: usize = 4;
+    let name = || names.variable(&format!("lacks one of {}", digest(&each.iter().join(" "))));
+    (each.len() > MAX_NAMED).then(name)
 }
 
 /// Whether a header of the library has a name, from its root or otherwise, in the project's own folder.

@@ -157,7 +157,7 @@ fn write_shared(cx: &Context, output: &mut Output) -> (Vec<Node>, Vec<Spare>) {
     let options = options::options(cx, can_install);
     let mut repositories = repositories::repositories(cx, output);
     repositories.extend(mirror::definitions(cx));
-    let dependencies = dependencies::find_all(cx, false);
+    let mut dependencies = dependencies::find_all(cx, false);
     let mut subprojects = dependencies::find_all(cx, true);
     if !subprojects.is_empty() {
         subprojects.splice(0..0, subprojects::preamble());
@@ -167,6 +167,8 @@ fn write_shared(cx: &Context, output: &mut Output) -> (Vec<Node>, Vec<Spare>) {
     let mut toolchain = toolchain::of_project(cx, &output.variables);
     toolchain.extend(cx.conditions.take_mode_reader(&"The toolchain"));
     toolchain.extend(can_install.then(|| install::settings(cx, version(cx))).into_iter().flatten());
+    let last_search = if subprojects.is_empty() { &mut dependencies } else { &mut subprojects };
+    last_search.extend(install::combined_lacks(cx));
     let mut files = vec![
         ("options", "What the user of this build can choose.", options),
         ("conditions", "The conditions that targets depend on.", cx.conditions.definitions()),
