@@ -65,6 +65,7 @@ const MODULES: &[Module] = &[
     module!("glob.cmake" needs "files.cmake"),
     module!("status.cmake" with "write_status.cmake" needs "scripts.cmake"),
     module!("actions.cmake" with "run_action.cmake" "execute.cmake" needs "scripts.cmake" "interpreters.cmake"),
+    module!("copies.cmake" needs "actions.cmake" for "COPY" "WRITE"),
     module!("windows_scripts.cmake" needs "actions.cmake" for "BATCH" "POWERSHELL"),
     module!("host.cmake" with "build_host.cmake" needs "actions.cmake" for "COMPILED_TOOLS"),
     module!("python.cmake" with "launcher.py" needs "files.cmake" "texts.cmake"),
