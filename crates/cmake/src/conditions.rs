@@ -291,6 +291,22 @@ impl<'a> Body<'a> {
         vec![Arg::variable(variable)]
     }
 
+    /// Like [`list`](Self::list), for items whose order does not matter. Those of one condition stand together.
+    pub fn set(&mut self, variable: &str, items: List<Arg>) -> Vec<Arg> {
+        if items.iter().all(|item| item.when.is_always()) {
+            return items.into_iter().map(|item| item.value).collect();
+        }
+        let mut groups: IndexMap<_, Vec<_>, FastHasher> = IndexMap::default();
+        groups.insert(Condition::ALWAYS, Vec::new());
+        for (when, items) in by_condition(items) {
+            groups.entry(when.given(&self.context)).or_default().extend(items);
+        }
+        let each = |(when, items): (Condition, Vec<Arg>)| {
+            items.into_iter().map(move |it| (when.clone(), it))
+        };
+        self.list(variable, &groups.into_iter().flat_map(each).collect())
+    }
+
     /// Sets `variable` to the list of `items`.
     pub fn assign(&mut self, variable: &str, items: &List<Arg>) {
         let mut runs = runs(items).peekable();

@@ -149,12 +149,12 @@ pub fn add_views(cx: &Context, id: &TargetId, cc: &Cc, name: &str, body: &mut Bo
             }
             let mut all = List::always(always.iter().map(|path| item(path)));
             all.extend(lacking.iter().map(|(path, when)| (when.clone(), item(path))));
-            let all = body.list("without", &all.merged());
+            let all = body.set("without", all.merged());
             make("unbazel_view").arg(folder_name(&root.repo)).section("WITHOUT", all)
         } else {
             let mut shown = List::always(others(cx, root, lacking).iter().map(|path| item(path)));
             shown.extend(lacking.iter().map(|(path, when)| (!when, item(path))));
-            let shown = body.list("only", &shown);
+            let shown = body.set("only", shown);
             let is_inside = |it: &File| {
                 let is_linked = || source(cx, id, cc, &it.location).is_some();
                 !it.is_directory && it.location.root_folder() == *root && is_linked()

@@ -9,12 +9,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use unbazel_ir::graph::post_order;
 use unbazel_ir::{
     Cc, Condition, ExecPath, FastMap, FastSet, Guarded, HEADER_EXTENSIONS, IncludeKind, Kind,
-    RelPath, Root, Target, TargetId, is_system_header,
+    RelPath, Root, Target, TargetId, Variant, is_system_header,
 };
 use unbazel_plan::Targets;
 use unbazel_plan::edges::cc_libraries;
 
 use crate::external;
+use crate::root_paths::bin_root;
 
 /// How an `#include` comes to find a header.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +46,8 @@ struct Reach<'a> {
     /// The same for the installed libraries.
     libraries: BTreeMap<&'a TargetId, Condition>,
     searched: BTreeSet<&'a ExecPath>,
+    /// The variants whose roots of generated files it may search. Every target searches the default one.
+    variants: BTreeSet<&'a Variant>,
     /// The folders of its sources and headers.
     neighbourhood: BTreeSet<ExecPath>,
 }
@@ -72,6 +75,14 @@ pub struct Views<'a> {
 fn names_of(file: &ExecPath) -> impl Iterator<Item = (&str, &str)> {
     let path = file.path.as_str();
     path.rmatch_indices('/').map(|(at, _)| (&path[..at], &path[at + 1..]))
+}
+
+/// The variant of a file that is generated under a transition.
+fn variant_of(path: &ExecPath) -> Option<&Variant> {
+    match &path.root {
+        Root::Bin(variant) if !variant.is_default() => Some(variant),
+        _ => None,
+    }
 }
 
 fn files(cc: &Cc) -> impl Iterator<Item = &ExecPath> {
@@ -201,6 +212,9 @@ impl<'a> Views<'a> {
                 neighbourhood: folders.filter(|it| beside.contains(it)).collect(),
                 ..Reach::default()
             };
+            reach.variants.insert(&target.id.variant);
+            let used = cc.header_files().map(|it| &it.location).chain(cc.searched_folders());
+            reach.variants.extend(used.filter_map(variant_of));
             for header in cc.headers().filter(|it| of_header.contains_key(&it.value.location)) {
                 show(&mut reach.headers, &header.value.location, header.when.clone());
             }
@@ -236,7 +250,8 @@ impl<'a> Views<'a> {
     fn hide(&mut self, target: &'a Target, reach: &Reach, rivals: &Rivals) {
         let is_found = |way: &Way| match way {
             Way::Searched(folder) if folder.path.is_empty() => {
-                folder.repo == *target.id.label.repo() || folder.repo.is_main()
+                (folder.repo == *target.id.label.repo() || folder.repo.is_main())
+                    && variant_of(folder).is_none_or(|it| reach.variants.contains(it))
             }
             Way::Searched(folder) => reach.searched.contains(folder),
             Way::Beside(folder) => reach.neighbourhood.contains(folder),
@@ -245,10 +260,25 @@ impl<'a> Views<'a> {
         let found = Vec::from_iter(rivals.headers.iter().filter(|(_, way)| is_found(way)));
         let has = |header| reach.headers.get(header).cloned().unwrap_or_else(Condition::never);
         let installed = rivals.libraries.iter().filter_map(|id| reach.libraries.get(id).cloned());
-        let has_one = Condition::any(found.iter().map(|it| has(it.0)).chain(installed));
+        // A header beside the including file is found first, and from there alone, so nothing hides it.
+        let hideable = found.iter().filter(|it| !matches!(it.1, Way::Beside(_)));
+        let has_one = Condition::any(hideable.map(|it| has(it.0)).chain(installed));
+        // Under a transition, a target searches its own root of generated files before any other.
+        let own_root = Way::Searched(bin_root(&target.id));
+        let in_own_root = found.iter().find(|it| it.1 == own_root && variant_of(it.0).is_some());
+        let is_shadowed = in_own_root.is_some_and(|it| has(it.0) == has_one);
+        let may_hide = |way: &Way| match way {
+            Way::Searched(_) if rivals.hides_standard => true,
+            Way::Searched(folder) => !(is_shadowed && folder.path.is_empty() && *way != own_root),
+            Way::Beside(_) => true,
+            Way::Always => false,
+        };
+        if has_one.is_never() && !rivals.hides_standard {
+            return;
+        }
         // Most of the headers have the same few conditions, as the copies for several variants do.
         let mut answers = FastMap::default();
-        for (header, way) in found.into_iter().filter(|it| it.1 != Way::Always) {
+        for (header, way) in found.into_iter().filter(|it| may_hide(&it.1)) {
             let hides_standard = rivals.hides_standard && matches!(way, Way::Searched(_));
             let answer =
                 answers.entry((has(header), hides_standard)).or_insert_with_key(|(has, _)| {
@@ -307,6 +337,7 @@ impl Reach<'_> {
             .for_each(|(header, had)| show(&mut self.headers, header, when.and(had)));
         other.libraries.iter().for_each(|(id, had)| show(&mut self.libraries, id, when.and(had)));
         self.searched.extend(&other.searched);
+        self.variants.extend(&other.variants);
         self.neighbourhood.extend(other.neighbourhood.iter().cloned());
     }
 }
