@@ -188,6 +188,8 @@ pub fn list_name(back_end: BackEnd) -> RelPath {
 
 /// The list that is committed with the output, so that a new gap is drift. `None` without gaps.
 pub fn list(back_end: BackEnd, causes: &[Cause]) -> Option<(RelPath, OutputFile)> {
+    /// A gap in one branch of a basic library limits nearly every target of a large workspace.
+    const MAX_LIMITED: usize = 100;
     let mut causes = Vec::from_iter(causes);
     // Unlike the ranking, this order stays put when a target is added.
     causes.sort_by(|a, b| a.subject.cmp(&b.subject));
@@ -199,7 +201,11 @@ pub fn list(back_end: BackEnd, causes: &[Cause]) -> Option<(RelPath, OutputFile)
     for Cause { subject, reason, targets, limited, remedy, .. } in &causes {
         let _ = writeln!(text, "\n{subject}: {reason}\n  {remedy}");
         text.extend(targets.iter().map(|label| format!("    {label}\n")));
-        text.extend(limited.iter().map(|label| format!("    {label} (under some conditions)\n")));
+        let named = limited.iter().take(MAX_LIMITED);
+        text.extend(named.map(|label| format!("    {label} (under some conditions)\n")));
+        if limited.len() > MAX_LIMITED {
+            text.push_str("    and others under some conditions, which `unbazel status` lists\n");
+        }
     }
     let file = OutputFile::new(text, Ownership::Marked("#"));
     (!causes.is_empty()).then(|| (list_name(back_end), file))
