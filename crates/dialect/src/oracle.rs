@@ -4,10 +4,9 @@
 //! [`explore`] reruns the code until every branch has been taken. One such run is a *world*.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 
 use indexmap::IndexSet;
-use unbazel_ir::{Atom, Condition, List};
+use unbazel_ir::{Atom, Condition, FastHasher, FastMap, List};
 
 /// The most times that one rule implementation is run.
 pub const MAX_WORLDS: usize = 1024;
@@ -21,9 +20,10 @@ const MAX_WAITING: usize = 16;
 const MAX_LISTED: usize = 1 << 20;
 
 /// Whether to give up because the runs would take long, or only because they are many.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Effort {
     Bounded,
+    #[default]
     Any,
 }
 
@@ -42,9 +42,16 @@ struct World {
     /// The answers, in order. A rerun replays them up to the last one, which has been flipped.
     script: Vec<Answer>,
     asked: usize,
+    /// How many branches of the script are still to be tried.
+    waiting: usize,
+    /// Whether [`choose_each`] has found that the runs must exceed [`MAX_WORLDS`].
+    has_too_many: bool,
+    effort: Effort,
     /// The answers of this run by condition, so that a repeated question does not branch again.
-    told: HashMap<Condition, bool>,
+    told: FastMap<Condition, bool>,
+    /// How many elements this run has listed, and how many the earlier ones have.
     listed: usize,
+    listed_before: usize,
     fixed: Option<Fixed>,
 }
 
@@ -55,8 +62,8 @@ type Truth = Box<dyn Fn(&Atom) -> Option<bool>>;
 struct Fixed {
     truth: Truth,
     /// The fixed values that the answers so far depend on.
-    assumed: RefCell<IndexSet<Condition>>,
-    reduced: HashMap<Condition, Condition>,
+    assumed: RefCell<IndexSet<Condition, FastHasher>>,
+    reduced: FastMap<Condition, Condition>,
 }
 
 impl Fixed {
@@ -77,9 +84,12 @@ thread_local! {
 }
 
 impl World {
-    /// How many branches are still to be tried.
-    fn waiting(&self) -> usize {
-        self.script.iter().filter(|answer| answer.is_open).count()
+    /// Whether the exploration is sure to end after this run, and to drop its results.
+    fn is_given_up(&self) -> bool {
+        let expected = || self.listed_before + self.listed + (self.listed << self.waiting);
+        self.waiting > MAX_WAITING
+            || self.has_too_many
+            || (self.waiting > 0 && self.effort == Effort::Bounded && expected() > MAX_LISTED)
     }
 
     fn answer(&mut self, condition: &Condition) -> bool {
@@ -98,15 +108,15 @@ impl World {
                 false
             }
             Some(answer) => answer.holds,
-            // The exploration ends after this run, whose result is dropped. Keeping the path short
-            // keeps the solver quick for a rule that reads thousands of flags.
-            None if self.waiting() > MAX_WAITING => !self.path.excludes(condition),
+            // Keeping the path short keeps the solver quick for a rule that reads thousands of flags.
+            None if self.is_given_up() => !self.path.excludes(condition),
             None => {
                 let holds = !self.path.excludes(condition);
                 let is_open = holds && !self.path.implies(condition);
                 self.script.push(Answer { holds, is_open, before: self.path.clone() });
                 if is_open {
                     self.path = self.path.and(condition);
+                    self.waiting += 1;
                 }
                 holds
             }
@@ -128,9 +138,14 @@ pub fn decide(condition: &Condition) -> bool {
     })
 }
 
-/// Counts depset elements that this run has listed against [`MAX_LISTED`].
+/// Counts depset elements that this run has listed, or has given to an action, against [`MAX_LISTED`].
 pub fn count_listed(elements: usize) {
     WORLD.with_borrow_mut(|world| world.listed += elements);
+}
+
+/// Whether the result of this run will be dropped, so that it may as well stop.
+pub fn is_given_up() -> bool {
+    WORLD.with_borrow(World::is_given_up)
 }
 
 /// The items that the list has in this run.
@@ -142,6 +157,27 @@ pub fn pick<T>(list: &List<T>) -> Vec<&T> {
 /// The first of some alternatives that holds in this run.
 pub fn choose<T>(alternatives: &List<T>) -> Option<&T> {
     alternatives.iter().find(|item| decide(&item.when)).map(|item| &item.value)
+}
+
+/// What [`choose`] gives for each of `lists`, such as the operands of `select(..) + select(..)`.
+///
+/// Every run makes all of these choices. So those that do not decide each other multiply the runs, and
+/// the first run can tell that there would be too many.
+pub fn choose_each<T>(lists: &[List<T>]) -> Vec<&T> {
+    let most = MAX_WORLDS.ilog2() as usize;
+    let (mut chosen, mut forks, mut others) = (Vec::new(), 0, Condition::ALWAYS);
+    for list in lists {
+        let waiting = || WORLD.with_borrow(|world| world.waiting);
+        let before = (lists.len() > most).then(waiting);
+        let Some(item) = list.iter().find(|item| decide(&item.when)) else { continue };
+        chosen.push(&item.value);
+        let is_free = || !others.excludes(&item.when) && !others.implies(&item.when);
+        if before.is_some_and(|before| waiting() > before) && is_free() {
+            (forks, others) = (forks + 1, others.and(&!&item.when));
+            WORLD.with_borrow_mut(|world| world.has_too_many |= forks > most);
+        }
+    }
+    chosen
 }
 
 /// Every result of `run` where `context` holds, with the condition that leads to it. `None` if
@@ -174,29 +210,23 @@ fn explore_from<T>(
 ) -> Option<List<T>> {
     let outer = WORLD.take();
     let mut results = List::new();
-    let mut script = Vec::new();
-    let mut listed = 0;
+    let (mut script, mut listed_before) = (Vec::<Answer>::new(), 0);
     let complete = loop {
-        WORLD.set(World { path: context.clone(), script, fixed: fixed.take(), ..World::default() });
+        let (path, waiting) = (context.clone(), script.iter().filter(|it| it.is_open).count());
+        let start = World { path, script, waiting, effort, listed_before, ..World::default() };
+        WORLD.set(World { fixed: fixed.take(), ..start });
         let result = run();
         let world = WORLD.take();
-        results.push(world.path.given(context), result);
-        let waiting = world.waiting();
-        (script, *fixed) = (world.script, world.fixed);
-        listed += world.listed;
-        let expected = listed + (world.listed << waiting.min(MAX_WAITING));
-        let is_too_much = results.len() >= MAX_WORLDS
-            || waiting > MAX_WAITING
-            || (effort == Effort::Bounded && expected > MAX_LISTED);
-        // Search depth first: flip the last open "yes" to "no", and forget the later answers.
-        match script.iter().rposition(|answer| answer.is_open) {
-            None => break true,
-            Some(_) if is_too_much => break false,
-            Some(last) => {
-                script.truncate(last + 1);
-                (script[last].holds, script[last].is_open) = (false, false);
-            }
+        if world.is_given_up() || (world.waiting > 0 && results.len() + 1 >= MAX_WORLDS) {
+            break false;
         }
+        results.push(world.path.given(context), result);
+        (script, *fixed) = (world.script, world.fixed);
+        listed_before += world.listed;
+        // Search depth first: flip the last open "yes" to "no", and forget the later answers.
+        let Some(last) = script.iter().rposition(|answer| answer.is_open) else { break true };
+        script.truncate(last + 1);
+        (script[last].holds, script[last].is_open) = (false, false);
     };
     WORLD.set(outer);
     complete.then_some(results)
@@ -230,6 +260,25 @@ mod tests {
         let flag = |index: usize| Condition::is(Setting::Define(index.to_string()), "1");
         let run = || (0..11).filter(|index| decide(&flag(*index))).count();
         assert!(explore(&Condition::ALWAYS, run).is_none());
+    }
+
+    /// How many worlds a sum of selects on `conditions` has, and how many runs it takes to find that.
+    fn worlds_of_selects(conditions: Vec<Condition>) -> (Option<usize>, usize) {
+        let select = |when: Condition| List::from_iter([(when.clone(), true), (!when, false)]);
+        let (selects, mut runs) = (Vec::from_iter(conditions.into_iter().map(select)), 0);
+        let worlds = explore(&Condition::ALWAYS, || (choose_each(&selects), runs += 1));
+        (worlds.map(|it| it.len()), runs)
+    }
+
+    #[test]
+    fn too_many_selects_are_refused_at_once_unless_they_decide_each_other() {
+        let flag = |index: usize| Condition::is(Setting::Define(index.to_string()), "1");
+        assert_eq!(worlds_of_selects((0..11).map(flag).collect()), (None, 1));
+        let level = |index: usize| Condition::is(Setting::Cpu, index.to_string().as_str());
+        let at_least = |index: usize| Condition::any((index..12).map(level));
+        assert_eq!(worlds_of_selects((0..12).map(at_least).collect()), (Some(13), 13));
+        let twice = (0..10).chain(0..10).map(flag).collect();
+        assert_eq!(worlds_of_selects(twice), (Some(1024), 1024));
     }
 
     #[test]

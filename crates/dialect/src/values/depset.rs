@@ -1,6 +1,5 @@
 //! `depset`, which can also hold items that exist only under a condition.
 
-use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::hash::Hash;
 use std::sync::Arc;
@@ -17,7 +16,7 @@ use starlark::values::{
     starlark_value,
 };
 use starlark::{methods_static, starlark_complex_value, starlark_module};
-use unbazel_ir::{Condition, File, List, reach};
+use unbazel_ir::{Condition, FastMap, FastSet, File, List, reach};
 
 use crate::oracle;
 use crate::text::{from_starlark, to_starlark};
@@ -233,7 +232,7 @@ impl<'v> Depset<'v> {
     /// `follows` is given the condition of each edge, and says whether to follow that edge.
     fn nodes(&self, follows: impl Fn(&Condition) -> bool) -> Vec<&Self> {
         let order = self.shape.0.order;
-        let (mut listed, mut seen) = (Vec::new(), HashSet::new());
+        let (mut listed, mut seen) = (Vec::new(), FastSet::default());
         let mut pending = vec![(self, false)];
         while let Some((node, expanded)) = pending.pop() {
             if expanded {
@@ -320,7 +319,7 @@ impl<'v> Depset<'v> {
     pub fn items(&self) -> anyhow::Result<List<Item>> {
         let reached = self.shape.0.is_conditional.then(|| self.reached());
         let key = |set: &Self| Arc::as_ptr(&set.shape.0);
-        let whens: Option<HashMap<_, _>> =
+        let whens: Option<FastMap<_, _>> =
             reached.map(|sets| sets.into_iter().map(|set| (key(set.value), set.when)).collect());
         let never = Condition::never();
         let own = |node: &Self| {
@@ -345,7 +344,7 @@ impl<'v> Depset<'v> {
 }
 
 fn unique<'v>(values: Vec<Value<'v>>) -> Vec<Value<'v>> {
-    let mut seen = SmallSet::new();
+    let mut seen = SmallSet::with_capacity(values.len());
     let is_new = |value: &Value<'v>| value.get_hashed().map_or(true, |it| seen.insert_hashed(it));
     values.into_iter().filter(is_new).collect()
 }
@@ -405,6 +404,7 @@ where
 #[starlark_module]
 fn methods(builder: &mut MethodsBuilder) {
     fn to_list<'v>(this: &'v Depset<'v>, heap: Heap<'v>) -> anyhow::Result<Vec<Value<'v>>> {
+        ensure!(!oracle::is_given_up(), "the rule reads too many settings");
         Ok(this.to_list(heap))
     }
 }
