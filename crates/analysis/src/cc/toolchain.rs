@@ -16,7 +16,7 @@ use unbazel_ir::{
     Variant, Word,
 };
 use unbazel_loading::{Implementation, Loader, Purpose, Rule, preludes};
-use unbazel_options::Pattern;
+use unbazel_options::{Flag, Pattern};
 
 use super::features::Features;
 use crate::engine::{Analysis, Analyzer, Context, Dep, Failure, ListExt, suitability};
@@ -150,12 +150,20 @@ fn installed_compiler(config: &ToolchainConfig) -> Option<&str> {
     config.compiler.as_deref().filter(|path| path.starts_with('/'))
 }
 
-/// The compilers that the toolchain for Linux names.
-pub(crate) fn compilers(settings: &Settings) -> List<(String, String)> {
+/// `CC` and `CXX`, where the workspace's toolchain for Linux or one of its default `flags` names them.
+pub(crate) fn compilers(settings: &Settings, flags: &List<Flag>) -> List<(String, String)> {
     let usual = settings.cc_toolchains().iter().find(|it| settings.holds_by_default(&it.when));
     let compiler = usual.and_then(|it| installed_compiler(&it.value));
+    let on_linux = Condition::is(Setting::Os, "linux");
     let variables = compiler.into_iter().flat_map(|cc| variables::compilers(cc, None));
-    variables.map(|variable| (Condition::is(Setting::Os, "linux"), variable)).collect()
+    let mut compilers: List<_> = variables.map(|variable| (on_linux.clone(), variable)).collect();
+    let is_default_toolchain = !on_linux.and(&Condition::constant(usual.is_some()));
+    for Guarded { when, value: cc } in variables::values(flags, "CC") {
+        let cxx = variables::values(flags, "CXX").into_iter().find(|cxx| when.implies(&cxx.when));
+        let both = List::always(variables::compilers(cc, cxx.map(|cxx| cxx.value)));
+        compilers.extend_when(&when.and(&is_default_toolchain), &both);
+    }
+    compilers
 }
 
 /// What the toolchains give a target that asks for no features of its own.

@@ -1,7 +1,7 @@
 //! What `.bazelrc` and the C++ toolchain give every target.
 
 use unbazel_config::{defaults, variables};
-use unbazel_ir::{Baseline, Condition, Diagnostic, Guarded, List, Setting, Variant};
+use unbazel_ir::{Baseline, Diagnostic, Guarded, List, Variant};
 
 use crate::cc;
 use crate::engine::{Analyzer, ListExt};
@@ -40,15 +40,6 @@ pub(crate) fn baseline(analyzer: &Analyzer) -> Result<Baseline, Diagnostic> {
         words(&all)
     };
 
-    let mut compilers = cc::toolchain::compilers(settings);
-    let is_default_toolchain = !Condition::is(Setting::Os, "linux")
-        .and(&Condition::constant(settings.holds_by_default(&own_toolchain)));
-    for Guarded { when, value: cc } in variables::values(&flags, "CC") {
-        let cxx = variables::values(&flags, "CXX").into_iter().find(|cxx| when.implies(&cxx.when));
-        let both = List::always(variables::compilers(cc, cxx.map(|cxx| cxx.value)));
-        compilers.extend_when(&when.and(&is_default_toolchain), &both);
-    }
-
     let [host_copts, host_conlyopts, host_cxxopts] =
         ["host_copt", "host_conlyopt", "host_cxxopt"].map(options);
     Ok(Baseline {
@@ -57,7 +48,7 @@ pub(crate) fn baseline(analyzer: &Analyzer) -> Result<Baseline, Diagnostic> {
             .or(&variables::values(&flags, "BAZEL_CXXOPTS").when_any()),
         own_toolchain: own_toolchain.clone(),
         toolchain,
-        compilers,
+        compilers: cc::toolchain::compilers(settings, &flags),
         macos_minimum_os: on_macos(&settings.baseline("macos_minimum_os")),
         copts: options("copt"),
         conlyopts: options("conlyopt"),

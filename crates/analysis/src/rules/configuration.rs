@@ -1,7 +1,9 @@
 //! The rules that describe the configuration: the keys of `select()`, platforms and toolchains.
 
-use unbazel_config::{Definition, Entries, Matcher, REPEATED_OPTIONS, constraint, has_compiler};
-use unbazel_ir::{Condition, ConditionName, Label, List, Setting, SettingType, Test};
+use unbazel_config::{
+    Definition, Entries, Matcher, REPEATED_OPTIONS, constraint, defaults, has_compiler,
+};
+use unbazel_ir::{Condition, ConditionName, Guarded, Label, List, Setting, SettingType, Test};
 use unbazel_loading::{Attr, AttrType, Purpose};
 
 use super::built_in::{BuiltIn, each, prelude_rule, rule, typed};
@@ -33,7 +35,7 @@ pub(super) fn rules() -> Vec<BuiltIn> {
     let default = each("build_setting_default", Attr::files(Label).fixed().mandatory());
     let label_setting = [default, fixed("help scope", String)].concat();
     let group = fixed("match_any match_all", LabelList);
-    let defaults = fixed("default_constraint_value refines_constraint_value", Label);
+    let of_setting = fixed("default_constraint_value refines_constraint_value", Label);
     vec![
         rule("config_setting", setting.concat(), config_setting)
             .shallow()
@@ -41,7 +43,7 @@ pub(super) fn rules() -> Vec<BuiltIn> {
         prelude_rule("config_setting_group", group, config_setting_group)
             .shallow()
             .purpose(Purpose::ConfigSettingGroup),
-        rule("constraint_setting", defaults, describes)
+        rule("constraint_setting", of_setting, describes)
             .shallow()
             .purpose(Purpose::ConstraintSetting),
         rule("constraint_value", needed("constraint_setting", Label), constraint_value)
@@ -182,15 +184,24 @@ fn config_setting_group(cx: &mut Context) -> Analysis<()> {
             entries.extend_when(&when, &last.entries);
             when
         }
-        (false, None) => any.iter().fold(Condition::never(), |earlier, member| {
-            match earlier.length() {
-                ..=MAX_SHORTENED => entries.extend_when(&!&earlier, &member.entries),
-                _ => entries.extend(
-                    member.entries.iter().map(|it| ((!&earlier).and(&it.when), it.value.clone())),
-                ),
+        (false, None) => {
+            let mut earlier = Condition::never();
+            for (index, member) in any.iter().enumerate() {
+                if index <= MAX_SHORTENED {
+                    entries.extend_when(&!&earlier, &member.entries);
+                } else {
+                    let first =
+                        |it: &Guarded<Entries>| ((!&earlier).and(&it.when), it.value.clone());
+                    entries.extend(member.entries.iter().map(first));
+                }
+                earlier = earlier.or(&member.when);
+                // Each entry would otherwise have its own copy of all the members before it.
+                if earlier.length() > MAX_SHORTENED {
+                    earlier = earlier.into_part();
+                }
             }
-            earlier.or(&member.when)
-        }),
+            Condition::any(any.iter().map(|member| member.when.clone()))
+        }
         _ => return Err(cx.error("a config_setting_group needs either match_any or match_all")),
     };
     finish(cx, when.simplified(), entries);
@@ -212,25 +223,30 @@ pub(crate) fn of_alias(cx: &mut Context, actuals: &List<Dep>) {
     }
 }
 
-/// The C++ toolchain's Make variables. Each tool has its usual name, which a genrule replaces by
-/// the program of the generated build.
-pub(crate) fn cc_variables() -> List<(String, String)> {
-    let tools = [
-        ("CC", "cc"),
-        ("AR", "ar"),
-        ("LD", "ld"),
-        ("NM", "nm"),
-        ("OBJCOPY", "objcopy"),
-        ("STRIP", "strip"),
-        ("CC_FLAGS", ""),
-        ("STACK_FRAME_UNLIMITED", ""),
-    ];
-    List::always(tools.map(|(name, value)| (name.to_owned(), value.to_owned())))
+/// The C++ toolchain's Make variables for its programs, each with the usual name of that program.
+pub(crate) const CC_PROGRAMS: [(&str, &str); 6] = [
+    ("CC", "cc"),
+    ("AR", "ar"),
+    ("LD", "ld"),
+    ("NM", "nm"),
+    ("OBJCOPY", "objcopy"),
+    ("STRIP", "strip"),
+];
+
+/// The C++ toolchain's Make variables. Of the values of one, the first that holds counts. A genrule
+/// replaces each program by that of the generated build.
+pub(crate) fn cc_variables(cx: &Context) -> Analysis<List<(String, String)>> {
+    let flags = defaults(cx.analyzer.loader)?;
+    let mut variables = crate::cc::toolchain::compilers(&cx.analyzer.settings, &flags);
+    variables.retain(|it| it.value.0 == "CC");
+    let usual = CC_PROGRAMS.into_iter().chain([("CC_FLAGS", ""), ("STACK_FRAME_UNLIMITED", "")]);
+    variables.extend(List::always(usual.map(|(name, value)| (name.to_owned(), value.to_owned()))));
+    Ok(variables)
 }
 
 fn toolchain_variables(cx: &mut Context) -> Analysis<()> {
     cx.out.role = Role::Configuration;
-    cx.out.variables = cc_variables();
+    cx.out.variables = cc_variables(cx)?;
     for name in ["clang", "clang-cl", "gcc", "mingw-gcc", "msvc-cl"] {
         let when = Condition::is(Setting::Compiler, name);
         cx.out.variables.push(when, ("C_COMPILER".to_owned(), name.to_owned()));

@@ -7,7 +7,7 @@ use unbazel_ir::{
 use unbazel_loading::{Attr, AttrType, Cfg, Data};
 
 use super::built_in::{BuiltIn, each, rule, typed};
-use super::configuration::cc_variables;
+use super::configuration::{CC_PROGRAMS, cc_variables};
 use crate::engine::{Analysis, Context, ListExt, Mode, files_of, programs, spaced};
 
 /// What Bazel's own setup script does before the command.
@@ -102,16 +102,19 @@ fn use_programs_of_build(cx: &mut Context) -> Analysis<List<File>> {
         return Ok(used);
     }
     let commands = [cx.strings("cmd")?, cx.strings("cmd_bash")?];
-    for Guarded { value: (variable, name), .. } in cc_variables() {
+    let of_toolchain = cc_variables(cx)?;
+    for (variable, name) in CC_PROGRAMS {
         let is_used =
             commands.iter().flat_map(List::values).any(|it| it.contains(&format!("$({variable})")));
-        if let Some(Ok(values)) = cx.expander.variables.get_mut(&variable)
+        // Another target in `toolchains` may define a variable of the same name.
+        let is_of_toolchain =
+            |value: &String| of_toolchain.values().any(|it| it.0 == variable && it.1 == *value);
+        if let Some(Ok(values)) = cx.expander.variables.get_mut(variable)
             && is_used
-            && !name.is_empty()
-            && values.values().eq([&name])
+            && values.values().all(is_of_toolchain)
         {
             *values = List::always([format!("\"${TOOLCHAIN_FOLDER}/{name}\"")]);
-            used.push(Condition::ALWAYS, programs::Scripts::Unix.program(&name));
+            used.push(Condition::ALWAYS, programs::Scripts::Unix.program(name));
         }
     }
     Ok(used)

@@ -100,7 +100,7 @@ fn read_variables(cx: &mut Context) -> Analysis<()> {
     }
     // C++ rules get the toolchain's variables without listing it in `toolchains`.
     if cx.rule.is_cc() && cx.rule.attrs.iter().any(|(_, value)| value.values().any(has_dollar)) {
-        variables.extend(cc_variables());
+        variables.extend(cc_variables(cx)?);
     }
     for Guarded { when, value: (name, value) } in variables {
         if let Ok(values) = cx.expander.variables.entry(name).or_insert(Ok(List::new())) {
