@@ -48,7 +48,7 @@ pub fn delegate(
     }
     outer.packages.retain(|package| !package.targets.is_empty());
     let source = RepositorySource::Local(join_paths(&[output, FOLDER]));
-    outer.repositories.push(Repository { repo: repo.clone(), source, mapping: Default::default() });
+    outer.repositories.push(Repository::new(repo.clone(), source));
 
     let mut emitted = emit(&outer, layout);
     for (path, file) in cargo.files {

@@ -6,7 +6,7 @@ use unbazel_ir::{
 
 use crate::context::{Context, OWN_FOLDER};
 use crate::item::item;
-use crate::output::Output;
+use crate::output::{Output, include};
 use crate::syntax::{Arg, Command, Node};
 
 /// Provides each repository whose files are read, and states what runfiles libraries call them.
@@ -19,7 +19,7 @@ pub fn repositories(cx: &Context, output: &mut Output) -> Vec<Node> {
             continue;
         }
         nodes.extend([Node::Blank, Node::comment(repo.to_string())]);
-        let mut provided = vec![provide(cx, repository, output).into()];
+        let mut provided = vec![provide(cx, repository, output)];
         let system = Setting::system_library(repo);
         if cx.project.settings.iter().any(|info| info.setting == system) {
             // Headers that an earlier configuration has left would hide the installed ones.
@@ -56,24 +56,38 @@ fn repo_mapping(cx: &Context) -> Command {
     Command::new("file").arg("WRITE").arg(file).flag("", lines.is_empty()).items(lines)
 }
 
-fn provide(cx: &Context, repository: &Repository, output: &mut Output) -> Command {
+fn provide(cx: &Context, repository: &Repository, output: &mut Output) -> Node {
     let command = Command::new("unbazel_repository")
         .arg(repository.repo.canonical())
         .section("OPTION", [cx.names.repository(&repository.repo)]);
     let steps = match &repository.source {
-        RepositorySource::Local(path) => return command.section("PATH", [path]),
-        RepositorySource::Absent => return command,
+        RepositorySource::Local(path) => return command.section("PATH", [path]).into(),
+        RepositorySource::Absent => return command.into(),
         RepositorySource::Steps(steps) => steps,
     };
-    let mut script = Script { cx, output, repo: &repository.repo, inputs: Vec::new() };
+    let path = format!("{OWN_FOLDER}/repositories/{}.cmake", repository.repo.name());
     let mut nodes = vec![Node::comment(format!("Makes {}.", repository.repo))];
+    let writes = steps.iter().map(|step| write_own(cx, repository, step));
+    if let Some(writes) = writes.collect::<Option<Vec<_>>>().filter(|it| !it.is_empty()) {
+        nodes.extend(writes.into_iter().flat_map(|write| [Node::Blank, write.into()]));
+        output.script(&path, &nodes);
+        return include(path);
+    }
+    let mut script = Script { cx, output, repo: &repository.repo, inputs: Vec::new() };
     for (index, step) in steps.iter().enumerate() {
         nodes.extend([Node::Blank, script.step(index + 1, step).into()]);
     }
     let inputs = script.inputs;
-    let path = format!("{OWN_FOLDER}/repositories/{}.cmake", repository.repo.name());
     output.script(&path, &nodes);
-    command.section("STEPS", [own_file(&path)]).section("INPUTS", inputs)
+    command.section("STEPS", [own_file(&path)]).section("INPUTS", inputs).into()
+}
+
+/// Writes a text of a prelude, which needs none of the support for fetching and replacing repositories.
+fn write_own(cx: &Context, repository: &Repository, step: &Step) -> Option<Command> {
+    let Step::Write { path, content, .. } = step else { return None };
+    let text = str::from_utf8(content).ok().filter(|_| repository.is_prelude)?;
+    let file = cx.path(&ExecPath::source(repository.repo.clone(), path.clone()));
+    Some(Command::new("unbazel_write").arg(file).arg(Arg::block(text)))
 }
 
 fn own_file(path: &str) -> Arg {

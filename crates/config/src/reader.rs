@@ -70,7 +70,10 @@ impl Reader {
 
     /// The value that a transition has given the setting.
     pub fn pinned(&self, setting: &Setting) -> Option<&Value> {
-        self.reads.lock().insert(setting.clone());
+        let mut reads = self.reads.lock();
+        if !reads.contains(setting) {
+            reads.insert(setting.clone());
+        }
         self.variant.get(setting)
     }
 

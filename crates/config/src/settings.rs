@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use unbazel_dialect::{Problem, oracle};
 use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
-    Condition, Configuration, Diagnostic, Label, List, PackageId, Setting, SettingInfo,
-    SettingType, Value,
+    Atom, Condition, Configuration, Diagnostic, Expr, FastMap, Label, List, PackageId, Setting,
+    SettingInfo, SettingType, Truths, Value,
 };
 use unbazel_loading::{Data, Loader, Package, Purpose};
 
@@ -32,9 +32,11 @@ pub struct Settings {
     configs: HashMap<Setting, Vec<Vec<Use>>>,
     /// The values that `config_setting`s test, each with its package.
     tested: HashMap<Setting, Vec<(String, PackageId)>>,
-    declared: Mutex<BTreeMap<Setting, Arc<Declared>>>,
+    declared: Mutex<FastMap<Setting, Arc<Declared>>>,
     /// The settings that the output depends on, each with whether its set of values is closed.
     used: Mutex<BTreeMap<Setting, bool>>,
+    /// The answers of [`Settings::holds_by_default`].
+    by_default: Mutex<Truths>,
     /// Whether the default build has only tests, and what they need.
     pub builds_tests_only: bool,
     /// Whether a `--define` has turned up since the start.
@@ -173,7 +175,9 @@ impl Settings {
     /// The names that `--define` is given for anywhere in the workspace.
     pub fn defines(&self) -> Vec<String> {
         self.note_listing();
-        self.declared.lock().keys().filter_map(define_name).map(str::to_owned).collect()
+        let declared = self.declared.lock();
+        let names = BTreeSet::from_iter(declared.keys().filter_map(define_name));
+        names.into_iter().map(str::to_owned).collect()
     }
 
     pub fn declare(
@@ -244,16 +248,21 @@ impl Settings {
     /// Whether a plain `bazel build` on Linux satisfies `condition`. The platform is fixed, so that
     /// the answer is the same on every machine.
     pub fn holds_by_default(&self, condition: &Condition) -> bool {
-        condition.holds(&|atom| {
-            let default = || {
-                let declared = self.get(&atom.setting)?;
-                let last =
-                    declared.default.iter().rfind(|value| self.holds_by_default(&value.when));
-                last.map(|value| value.value.clone())
-            };
-            let value = atom.setting.usual_value().map(Value::from).or_else(default);
-            value.is_some_and(|value| atom.holds_for(&value))
-        })
+        let truth = |atom: &Atom| self.is_default(atom);
+        match condition.expr() {
+            Expr::Always | Expr::Never | Expr::Atom(_) => condition.holds(&truth),
+            _ => condition.holds_knowing(&truth, &mut self.by_default.lock()),
+        }
+    }
+
+    fn is_default(&self, atom: &Atom) -> bool {
+        let default = || {
+            let declared = self.get(&atom.setting)?;
+            let holds = |when: &Condition| when.holds(&|atom| self.is_default(atom));
+            declared.default.iter().rfind(|it| holds(&it.when)).map(|it| it.value.clone())
+        };
+        let value = atom.setting.usual_value().map(Value::from).or_else(default);
+        value.is_some_and(|value| atom.holds_for(&value))
     }
 
     /// Makes a setting an option of the converted build. A closed one takes only its named values.

@@ -321,31 +321,34 @@ impl Condition {
 
     /// Evaluates the formula, given the truth of each atom.
     pub fn holds(&self, truth: &impl Fn(&Atom) -> bool) -> bool {
-        self.holds_knowing(truth, &mut FastMap::default())
+        self.holds_knowing(truth, &mut Truths::default())
     }
 
-    /// The named condition of a target occurs many times, so its value is cached in `known`.
-    fn holds_knowing<'a>(
-        &'a self,
-        truth: &impl Fn(&Atom) -> bool,
-        known: &mut FastMap<&'a Condition, bool>,
-    ) -> bool {
-        match self.expr() {
+    /// Like [`holds`](Self::holds). The conditions of a large graph share most of their parts, so the
+    /// value of each large part is kept in `known`, which serves any call with the same `truth`.
+    pub fn holds_knowing(&self, truth: &impl Fn(&Atom) -> bool, known: &mut Truths) -> bool {
+        /// A smaller formula is as quick to evaluate as to look up.
+        const MAX_UNKEPT_SIZE: u32 = 3;
+        let is_kept = self.unfolded_size() > MAX_UNKEPT_SIZE;
+        if let Some(holds) = is_kept.then(|| known.get(self)).flatten() {
+            return *holds;
+        }
+        let holds = match self.expr() {
             Expr::Always => true,
             Expr::Never => false,
             Expr::Atom(atom) => truth(atom),
-            Expr::Named(ConditionName::Setting(_), inner) => inner.holds_knowing(truth, known),
-            Expr::Named(_, inner) => known.get(self).copied().unwrap_or_else(|| {
-                let holds = inner.holds_knowing(truth, known);
-                known.insert(self, holds);
-                holds
-            }),
+            Expr::Named(_, inner) => inner.holds_knowing(truth, known),
             Expr::Not(inner) => !inner.holds_knowing(truth, known),
             Expr::All(parts) => parts.iter().all(|part| part.holds_knowing(truth, known)),
             Expr::Any(parts) => parts.iter().any(|part| part.holds_knowing(truth, known)),
-        }
+        };
+        known.extend(is_kept.then(|| (self.clone(), holds)));
+        holds
     }
 }
+
+/// The values that some formulas have in one configuration.
+pub type Truths = FastMap<Condition, bool>;
 
 impl Expr {
     /// The formulas directly inside this one, a name's definition included.

@@ -43,7 +43,7 @@ pub use cc::{
     Prebuilt, ToolchainOptions, VirtualIncludes, Word,
 };
 pub use code::Code;
-pub use condition::{Atom, Condition, ConditionName, Expr, Test};
+pub use condition::{Atom, Condition, ConditionName, Expr, Test, Truths};
 pub use diagnostic::{Diagnostic, Frame, Severity, Span, did_you_mean};
 pub use file::{ExecPath, File, Root, archive_file};
 pub use file_set::{Emitted, FileSet, Layout, OutputFile, Ownership, Spare};

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::{
-    Baseline, Condition, Configuration, ExecPath, FastMap, File, Gap, Hiding, Identity, List,
+    Atom, Baseline, Condition, Configuration, ExecPath, FastMap, File, Gap, Hiding, Identity, List,
     Outcome, OutputFile, Ownership, PackageId, RelPath, Repo, Repository, Setting, SettingType,
-    Status, Subject, Target, TargetId, Value,
+    Status, Subject, Target, TargetId, Truths, Value,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -142,21 +142,25 @@ impl Project {
     /// Whether `condition` holds for a builder who chooses nothing. The platform is always the same
     /// one, so that a conversion counts alike on every machine.
     pub fn holds_by_default(&self, condition: &Condition) -> bool {
-        condition.holds(&|atom| {
-            let default = || {
-                let mut values = self.setting(&atom.setting)?.default.iter();
-                values.rfind(|value| self.holds_by_default(&value.when)).map(|it| it.value.clone())
-            };
-            let value = atom.setting.usual_value().map(Value::from).or_else(default);
-            value.is_some_and(|value| atom.holds_for(&value))
-        })
+        condition.holds(&|atom| self.is_default(atom))
+    }
+
+    fn is_default(&self, atom: &Atom) -> bool {
+        let default = || {
+            let mut values = self.setting(&atom.setting)?.default.iter();
+            values.rfind(|value| self.holds_by_default(&value.when)).map(|it| it.value.clone())
+        };
+        let value = atom.setting.usual_value().map(Value::from).or_else(default);
+        value.is_some_and(|value| atom.holds_for(&value))
     }
 
     /// The outcome to report: a target does not count as converted if the default options lead into
-    /// one of its gaps. Its translation stays, for the options that avoid them.
-    pub fn counted(&self, mut outcome: Outcome) -> Outcome {
+    /// one of its gaps. Its translation stays, for the options that avoid them. `known` is a cache for
+    /// the outcomes of this project.
+    pub fn counted(&self, mut outcome: Outcome, known: &mut Truths) -> Outcome {
         let Status::Converted { except } = &outcome.status else { return outcome };
-        let met = except.iter().filter(|gap| self.holds_by_default(&gap.when));
+        let truth = |atom: &Atom| self.is_default(atom);
+        let met = except.iter().filter(|gap| gap.when.holds_knowing(&truth, known));
         let mut met: Vec<_> = met.map(|gap| gap.value.clone()).collect();
         met.sort();
         met.dedup();

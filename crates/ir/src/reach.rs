@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::{Condition, List};
+use crate::{Condition, FastHasher, List};
 
 /// Each node of an acyclic graph that `roots` lead to, in depth-first order, with the condition
 /// under which some path leads to it. Nodes are told apart by the `Arc` that `identity` gives.
@@ -14,7 +14,7 @@ pub fn reach<'a, N, I>(
     mut edges: impl FnMut(&'a N) -> List<&'a N>,
 ) -> List<&'a N> {
     let key = |node: &N| Arc::as_ptr(identity(node));
-    let mut nodes: IndexMap<*const I, (&N, List<&N>)> = IndexMap::default();
+    let mut nodes: IndexMap<*const I, (&N, List<&N>), FastHasher> = IndexMap::default();
     let mut finished = Vec::new();
     let mut pending: Vec<_> = roots.iter().rev().map(|root| (root.value, None)).collect();
     while let Some((node, expanded)) = pending.pop() {

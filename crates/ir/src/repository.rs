@@ -18,6 +18,15 @@ pub struct Repository {
     pub source: RepositorySource,
     /// The repository mapping, for the `_repo_mapping` of runfiles. It is empty under WORKSPACE.
     pub mapping: BTreeMap<String, Repo>,
+    /// Whether its files are unbazel's own, so that no folder of the builder's could take their place.
+    pub is_prelude: bool,
+}
+
+impl Repository {
+    /// One of the workspace's, with no mapping.
+    pub fn new(repo: Repo, source: RepositorySource) -> Self {
+        Self { repo, source, mapping: BTreeMap::new(), is_prelude: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use unbazel_ir::graph::pre_order;
 use unbazel_ir::{
     Condition, FastMap, Gap, Guarded, Label, List, Outcome, Project, Status, Subject, Target,
-    TargetId,
+    TargetId, Truths,
 };
 
 use crate::{Dependency, Edge, Graph};
@@ -109,6 +109,7 @@ impl<'a> Gaps<'a> {
         }
         let mut by_label: FastMap<&Label, Vec<&Target>> = FastMap::default();
         project.targets().for_each(|it| by_label.entry(&it.id.label).or_default().push(it));
+        let mut known = Truths::default();
         let replace = |outcome: &Outcome| {
             let variants = by_label.get(&outcome.label)?;
             let entries = || variants.iter().filter_map(|target| self.0.get(&target.id));
@@ -137,7 +138,7 @@ impl<'a> Gaps<'a> {
                 Status::Unsupported(_) | Status::Blocked(_) => return None,
                 Status::Mapped(_) | Status::Excluded(_) => Status::Converted { except: gaps },
             };
-            Some(project.counted(Outcome { status, ..outcome.clone() }))
+            Some(project.counted(Outcome { status, ..outcome.clone() }, &mut known))
         };
         project.outcomes.iter().filter_map(replace).collect()
     }

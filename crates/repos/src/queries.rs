@@ -95,7 +95,7 @@ impl Repositories for ExternalRepositories {
             _ => RepositorySource::Absent,
         };
         let mapping = self.is_bzlmod().then(|| self.catalog.read().mapping(repo).clone());
-        Repository { repo: repo.clone(), source, mapping: mapping.unwrap_or_default() }
+        Repository { mapping: mapping.unwrap_or_default(), ..Repository::new(repo.clone(), source) }
     }
 
     fn is_left_out(&self, repo: &Repo, path: &RelPath) -> bool {

@@ -123,10 +123,8 @@ mod tests {
 
     #[test]
     fn every_version_of_bazel_gets_one_spelling() {
-        let repository = |canonical, short| Repository {
-            repo: Repo::new(canonical, short),
-            source: RepositorySource::Absent,
-            mapping: Default::default(),
+        let repository = |canonical, short| {
+            Repository::new(Repo::new(canonical, short), RepositorySource::Absent)
         };
         let repositories = vec![repository("zlib+", "zlib"), repository("+deps+png", "png")];
         let mut names = Names::new(&Project { repositories, ..Project::default() });

@@ -22,7 +22,7 @@ use unbazel_dialect::Problem;
 use unbazel_ir::trace::{self, Trace};
 use unbazel_ir::{
     Code, Condition, Diagnostic, File, Gap, Kind, Label, Outcome, Package, PackageId, Project,
-    Repo, Repository, RepositorySource, Status, Step, Subject, TargetId, fingerprint,
+    Repo, Repository, RepositorySource, Status, Step, Subject, TargetId, Truths, fingerprint,
 };
 use unbazel_ledger::{Asked, Head, Ledger, Part};
 use unbazel_loading::Loader;
@@ -189,7 +189,8 @@ fn gather(
 
 /// Gives a project its outcomes. Returns [`Head::footprint`], of which `mentions` is a part.
 fn settle(loader: &Loader, project: &mut Project, outcomes: Vec<Outcome>, mentions: u64) -> u64 {
-    let settled = outcomes.into_iter().map(|it| project.counted(loader.mappings().settled(it)));
+    let (settled, known) = (|it| loader.mappings().settled(it), &mut Truths::default());
+    let settled = outcomes.into_iter().map(|it| project.counted(settled(it), known));
     let (outcomes, used_mappings): (Vec<_>, _) = trace::of(|| settled.collect());
     project.outcomes = outcomes;
     let mapped = project.outcomes.iter().filter(|it| matches!(it.status, Status::Mapped(_)));
@@ -216,8 +217,8 @@ fn complete(loader: &Loader, project: &mut Project) -> Result<(), Diagnostic> {
 fn note_preempted(loader: &Loader, repositories: &[Repository]) {
     let mut by_cause: BTreeMap<Subject, Vec<String>> = BTreeMap::new();
     for repository in repositories.iter().filter(|it| it.source != RepositorySource::Absent) {
-        let is_ours = loader.repo_files(&repository.repo).is_ok_and(|files| files.is_prelude());
-        if let Some(gap) = loader.repositories.preempted(&repository.repo).filter(|_| !is_ours) {
+        let gap = loader.repositories.preempted(&repository.repo);
+        if let Some(gap) = gap.filter(|_| !repository.is_prelude) {
             by_cause.entry(gap.subject.clone()).or_default().push(repository.repo.to_string());
         }
     }
@@ -268,8 +269,8 @@ impl<'a> Mentions<'a> {
             describe(loader, repo, &self.sources, &mut ordered, 0);
         }
         for (repo, _) in &self.mapped {
-            let (repo, source, mapping) = (repo.clone(), RepositorySource::Absent, BTreeMap::new());
-            ordered.entry(repo.clone()).or_insert(Repository { repo, source, mapping });
+            let absent = Repository::new(repo.clone(), RepositorySource::Absent);
+            ordered.entry(repo.clone()).or_insert(absent);
         }
         ordered.into_values().collect()
     }
@@ -298,7 +299,8 @@ fn describe(
     let mut repository = loader.repositories.describe(repo);
     if let Ok(files) = loader.repo_files(repo) {
         if files.is_prelude() {
-            repository.source = RepositorySource::Steps(Vec::new());
+            (repository.source, repository.is_prelude) =
+                (RepositorySource::Steps(Vec::new()), true);
         }
         // A prelude's files and Bazel-only files are written only if a target needs them.
         let lacks = |file: &&&File| {

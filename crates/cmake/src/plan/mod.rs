@@ -173,10 +173,15 @@ impl<'a> Plan<'a> {
         };
         let roots: Vec<_> =
             self.targets.all.par_iter().enumerate().flat_map_iter(used_by).collect();
+        // An action with thousands of outputs is followed once.
+        let (mut running, mut seen) = (Vec::<&Action>::new(), FastSet::default());
         self.needed_files = reachable(roots, |path| {
-            actions[path].iter().flat_map(|action| action.inputs.values()).filter_map(made)
+            let start = running.len();
+            running.extend(actions[path].iter().filter(|it| seen.insert(std::ptr::from_ref(**it))));
+            let inputs = running[start..].iter().flat_map(|action| action.inputs.values());
+            Vec::from_iter(inputs.filter_map(made))
         });
-        let running = self.needed_files.iter().flat_map(|path| &actions[path]);
+        let running = running.iter();
         let tools = running.flat_map(|it| it.tools.values()).filter_map(|id| self.targets.get(id));
         // A tool that forwards another target's program runs in that target's runfiles tree.
         let programs = tools.flat_map(|tool| tool.executable.values());

@@ -108,7 +108,7 @@ pub fn shell(script: &str) -> Command {
 }
 
 pub fn repository(repo: Repo, source: RepositorySource) -> Repository {
-    Repository { repo, source, mapping: Default::default() }
+    Repository::new(repo, source)
 }
 
 pub fn project(targets: impl IntoIterator<Item = Target>) -> Project {

@@ -100,7 +100,7 @@ structs! {
         hiding decoys gaps ignored_options notices;
         packages outcomes identity subprojects
     }
-    Repository { repo source mapping }
+    Repository { repo source mapping is_prelude }
     SettingInfo { setting kind default allowed extensible doc }
     NamedConfig { name configuration environment lost }
     RustSetup { version locks hub_files clippy_lints tool_configs; choices }
