@@ -222,3 +222,74 @@ proptest! {
         prop_assert_eq!(Vec::from_iter(changed.filter(|path| !path.starts_with(".unbazel/"))), ["app/CMakeLists.txt"]);
     }
 }
+
+#[test]
+fn an_action_has_its_words_once_whatever_selects_are_among_them() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+-- r.bzl --
+def _impl(ctx):
+    ctx.actions.run(executable = "touch", arguments = ctx.attr.words, outputs = [ctx.outputs.out])
+
+r = rule(_impl, attrs = {"out": attr.output(), "words": attr.string_list()})
+-- BUILD --
+load(":r.bzl", "r")
+
+[config_setting(name = name, define_values = {name: "1"}) for name in ["a", "b"]]
+r(
+    name = "r",
+    out = "out",
+    words = select({":a": ["for_a"], "//conditions:default": []}) + ["word%d" % index for index in range(60)] +
+            select({":b": ["for_b"], "//conditions:default": []}),
+)
+"#,
+    );
+    let text = fixture.read("CMakeLists.txt");
+    let counts = ["unbazel_action(", "for_a", "word59", "for_b"].map(|it| text.matches(it).count());
+    assert_eq!(counts, [1; 4], "{text}");
+}
+
+#[test]
+fn headers_of_one_name_that_cannot_hide_each_other_need_no_mirror() {
+    let mut fixture = converted(
+        r##"
+-- MODULE.bazel --
+-- BUILD --
+load(":t.bzl", "optimised")
+
+cc_library(name = "a", hdrs = ["a/util.h"])
+cc_library(name = "b", hdrs = ["b/b.h"])
+cc_library(name = "b_util", hdrs = ["b/util.h"])
+cc_library(name = "searched", hdrs = ["c/util.h"], includes = ["c"])
+genrule(name = "mode", outs = ["mode.h"], cmd = select({":opt": "echo 1 > $@", "//conditions:default": "echo 0 > $@"}))
+config_setting(name = "opt", values = {"compilation_mode": "opt"})
+cc_library(name = "lib", srcs = ["lib.c", "mode.h"], deps = [":a", ":b"])
+optimised(name = "optimised", dep = ":lib")
+cc_test(name = "plain_test", srcs = ["test.c"], deps = [":lib"], local_defines = ["MODE=0"])
+cc_test(name = "optimised_test", srcs = ["test.c"], deps = [":optimised"], local_defines = ["MODE=1"])
+-- t.bzl --
+MODE = "//command_line_option:compilation_mode"
+opt = transition(implementation = lambda _given, _attr: {MODE: "opt"}, inputs = [], outputs = [MODE])
+optimised = rule(lambda ctx: [ctx.attr.dep[0][CcInfo]], attrs = {"dep": attr.label(cfg = opt)})
+-- a/util.h --
+-- b/b.h --
+-- b/util.h --
+-- c/util.h --
+-- lib.c --
+#include "a/util.h"
+#include "b/b.h"
+const int mode =
+#include "mode.h"
+;
+-- test.c --
+extern const int mode;
+int main(void) { return mode != MODE; }
+"##,
+    );
+    let text = fixture.read("CMakeLists.txt");
+    let viewers = text.lines().filter(|line| line.contains("_view("));
+    assert!(viewers.clone().all(|line| line.contains("optimised_test")), "{text}");
+    fixture.leave_bazel();
+    assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//:optimised_test", "//:plain_test"]));
+}

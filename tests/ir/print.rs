@@ -250,13 +250,13 @@ impl Printer {
         match command {
             Command::Shell { script } => self.list("shell", script, text),
             Command::Run { argv, env } => {
-                self.each("run", argv.iter().map(text));
+                self.list("run", argv, text);
                 self.each("env", env.iter().map(pair));
             }
             Command::Write { content } => self.each("write", [text(content)]),
             Command::Template { template, substitutions } => {
                 self.each("template", [debug(template)]);
-                self.each("replace", substitutions.iter().map(pair));
+                self.list("replace", substitutions, pair);
             }
             Command::Symlink { target } => self.each("link to", [debug(target)]),
         }

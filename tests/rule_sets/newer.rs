@@ -144,3 +144,81 @@ fn every_program_links_the_library_that_the_flag_link_extra_libs_names() {
         -- test.c --\nint extra(void);\nint main(void) { return extra(); }\n";
     super::passes_under_cmake(workspace, &["//:test"]);
 }
+
+/// A rule that writes the values of its flags, and a transition that negates some.
+const FLAG_READERS: &str = r#"
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+
+def _impl(ctx):
+    ctx.actions.write(ctx.outputs.out, "values " + str([it[BuildSettingInfo].value for it in ctx.attr.flags]))
+
+r = rule(_impl, attrs = {"out": attr.output(), "flags": attr.label_list(), "srcs": attr.label_list()})
+
+def flipping(flags):
+    flip = transition(implementation = lambda given, _attr: {it: not given[it] for it in flags}, inputs = flags, outputs = flags)
+    return rule(lambda ctx: [], attrs = {"dep": attr.label(cfg = flip)})
+
+flips_four = flipping(["//:f%d" % index for index in range(4)])
+flips_five = flipping(["//:f%d" % index for index in range(5)])
+"#;
+
+fn with_flags(targets: &str) -> Fixture {
+    Fixture::new(&format!(
+        "-- MODULE.bazel --\nbazel_dep(name = 'bazel_skylib', version = '1.7.1')\n-- r.bzl --{FLAG_READERS}\
+         -- BUILD --\nload('@bazel_skylib//rules:common_settings.bzl', 'bool_flag')\n\
+         load(':r.bzl', 'flips_five', 'flips_four', 'r')\nNAMES = ['f%d' % index for index in range(20)]\n\
+         [bool_flag(name = name, build_setting_default = False) for name in NAMES]\n{targets}\n"
+    ))
+}
+
+#[test]
+fn a_transition_that_would_make_many_copies_converts_for_the_default_flags() {
+    let convert = |rule: &str| {
+        let fixture = with_flags(&format!("filegroup(name = 'a')\n{rule}(name = 'b', dep = ':a')"));
+        fixture.unbazel(&["convert", "--to", "cmake", "--offline", "--strict"])
+    };
+    convert("flips_four").success();
+    convert("flips_five").exits(3).says("converted only for their default values");
+}
+
+#[test]
+fn a_rule_above_a_narrowed_one_has_no_branches_that_cannot_be_built() {
+    let fixture = with_flags(
+        "r(name = 'narrowed', out = 'a', flags = NAMES)\nfilegroup(name = 'between', srcs = ['a'])\n\
+         r(name = 'above', out = 'b', flags = NAMES[:3], srcs = ['between'])",
+    );
+    fixture.unbazel(&["convert", "--to", "cmake", "--offline"]).success();
+    let text = fixture.read("CMakeLists.txt");
+    assert!(text.contains("values [False, False, False]") && !text.contains("True"), "{text}");
+}
+
+#[test]
+fn the_list_of_gaps_does_not_name_every_target_that_one_branch_limits() {
+    let fixture = Fixture::new(
+        "-- MODULE.bazel --\n-- BUILD --\nconfig_setting(name = 'on', define_values = {'on': '1'})\n\
+         exports_files(['gone'])\nfilegroup(name = 'base', srcs = select({':on': ['gone'], '//conditions:default': []}))\n\
+         [filegroup(name = 'user%d' % index, srcs = ['base']) for index in range(150)]\n",
+    );
+    fixture.unbazel(&["convert", "--to", "cmake"]).success();
+    let list = fixture.read("unbazel-gaps-cmake.txt");
+    assert_eq!(list.matches("(under some conditions)").count(), 100);
+    assert!(list.contains("and others under some conditions"));
+    fixture.unbazel(&["status"]).success().says("//:user99");
+}
+
+#[test]
+fn the_make_variable_for_the_compiler_is_the_one_that_bazelrc_names() {
+    let workspace = r#"
+-- MODULE.bazel --
+-- .bazelrc --
+build --repo_env=CC=gcc
+-- BUILD --
+cc_test(name = "test", srcs = ["test.c"], args = ["$(CC)"])
+genrule(name = "gen", outs = ["version"], cmd = "$(CC) --version > $@", toolchains = ["@bazel_tools//tools/cpp:current_cc_toolchain"])
+-- test.c --
+#include <string.h>
+int main(int count, char **words) { return count != 2 || strcmp(words[1], "gcc"); }
+"#;
+    let fixture = super::passes_under_cmake(workspace, &["//:test"]);
+    assert!(!fixture.read("CMakeLists.txt").contains("gcc --version"));
+}

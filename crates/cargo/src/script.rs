@@ -150,16 +150,17 @@ fn action<'a>(plan: &Plan<'a>, action: &'a Action) -> TokenStream {
             quote!(Command::Shell(#pieces))
         }
         Command::Run { argv, env } => {
-            let (argv, env) = (argv.iter().map(ToString::to_string), env.iter().map(pair));
-            quote!(Command::Run { argv: &[#(#argv),*], env: &[#(#env),*] })
+            let (argv, env) =
+                (slice(&plan.conditions, argv, ToString::to_string), env.iter().map(pair));
+            quote!(Command::Run { argv: #argv, env: &[#(#env),*] })
         }
         Command::Write { content } => {
             let content = content.to_string();
             quote!(Command::Write(#content))
         }
         Command::Template { template, substitutions } => {
-            let (template, pairs) = (path(template), substitutions.iter().map(pair));
-            quote!(Command::Template { template: #template, substitutions: &[#(#pairs),*] })
+            let (template, pairs) = (path(template), slice(&plan.conditions, substitutions, pair));
+            quote!(Command::Template { template: #template, substitutions: #pairs })
         }
         Command::Symlink { target } => {
             let original = path(target);

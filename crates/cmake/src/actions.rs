@@ -47,8 +47,26 @@ pub fn actions<'a>(scope: &Scope<'a>, target: &'a Target, body: &mut Body) {
         if !write_stock(scope, &maker, &action.value, &mut inner) {
             write_action(cx, &maker, &action.value, &mut inner);
         }
-        inner.finish().into_iter().for_each(|node| body.then_under(&action.when, node));
+        let nodes = unless_shared(cx, target, &maker, &action.value, inner.finish());
+        nodes.into_iter().for_each(|node| body.then_under(&action.when, node));
     }
+}
+
+/// Leaves an action to an earlier target that has it too, if that is defined. A file can have only one command.
+fn unless_shared(
+    cx: &Context,
+    target: &Target,
+    maker: &str,
+    action: &Action,
+    own: Vec<Node>,
+) -> Vec<Node> {
+    let all = action.outputs.first().and_then(|file| cx.survey.makers.get(&file.location));
+    let earlier = all.into_iter().flatten().take_while(|(id, _)| **id != target.id);
+    let branches = Vec::from_iter(earlier.map(|(_, other)| {
+        let depend = Command::new("add_dependencies").arg(maker).arg(other);
+        (Test::Target(other.clone()).into(), vec![depend.into()])
+    }));
+    if branches.is_empty() { own } else { vec![Node::If { branches, otherwise: own }] }
 }
 
 fn write(scope: &Scope, output: &File, text: &str) -> Command {
@@ -69,8 +87,11 @@ fn write(scope: &Scope, output: &File, text: &str) -> Command {
         .items((!is_compiled).then(|| scope.cx.variable("executable file")))
 }
 
-fn replacements(substitutions: &[(String, ActionText)]) -> impl Iterator<Item = Arg> {
-    substitutions.iter().flat_map(|(old, new)| [item(old), item(&new.to_string())])
+fn replacements(substitutions: &List<(String, ActionText)>, body: &mut Body) -> Vec<Arg> {
+    let words = pairs(substitutions).flat_map(|(when, (old, new))| {
+        [item(old), item(&new.to_string())].map(|word| (when.clone(), word))
+    });
+    body.list("replacements", &words.collect())
 }
 
 /// Writes, fills in or copies a file without the runner of commands. Returns false if that would not be exact.
@@ -91,7 +112,8 @@ fn write_stock(scope: &Scope, maker: &str, action: &Action, body: &mut Body) -> 
         {
             let expand = Command::new("unbazel_expand_template").arg(scope.path(&output.location));
             let expand = expand.arg(scope.short_path(&template.location));
-            body.then(expand.pairs("REPLACE", replacements(substitutions)));
+            let expand = expand.pairs("REPLACE", replacements(substitutions, body));
+            body.then(expand);
         }
         unbazel_ir::Command::Symlink { target } if is_plain(output) && is_plain(target) => {
             let [from, to] = [target, output].map(|file| scope.path(&file.location));
@@ -145,9 +167,9 @@ fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
         .arg(maker)
         .section("OUTPUTS", outputs(false).map(exec_item))
         .section("DIRECTORIES", outputs(true).map(exec_item))
-        .section("INPUTS", body.list("inputs", &inputs.map(exec_item)))
-        .section("DEPENDS", body.list("depends", &depends))
-        .section("TOOLS", body.list("tools", &tools))
+        .section("INPUTS", body.set("inputs", inputs.map(exec_item)))
+        .section("DEPENDS", body.set("depends", depends))
+        .section("TOOLS", body.set("tools", tools))
         .pairs("COMPILED_TOOLS", body.list("compiled_tools", &compiled))
         .section("COMMENT", action.message.as_deref().and_then(comment))
         .flag("MINIMAL_ENV", runs && action.environment == Environment::Minimal)
@@ -164,14 +186,14 @@ fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {
             command.section("SHELL", [shell("script", &script.map(ToString::to_string), body)])
         }
         unbazel_ir::Command::Run { argv, env } => command
-            .section("RUN", argv.iter().map(|word| item(&word.to_string())))
+            .section("RUN", body.list("words", &argv.map(|word| item(&word.to_string()))))
             .section("ENV", env.iter().map(|(name, value)| item(&format!("{name}={value}")))),
         unbazel_ir::Command::Write { content } => {
             command.section("WRITE", [Arg::block(&content.to_string())])
         }
         unbazel_ir::Command::Template { template, substitutions } => command
             .section("COPY", [exec_item(template)])
-            .pairs("REPLACE", replacements(substitutions)),
+            .pairs("REPLACE", replacements(substitutions, body)),
         unbazel_ir::Command::Symlink { target } => command.section("COPY", [exec_item(target)]),
     };
     match on_windows {

@@ -86,8 +86,9 @@ impl<'a> Context<'a> {
             return Some(self.status_target());
         }
         let owner = self.plan.targets.get(file.owner.as_ref()?)?;
-        let maker = self.survey.makers.get(&file.location).cloned();
-        Some(maker.unwrap_or_else(|| self.names.target(&owner.id)))
+        let all = self.survey.makers.get(&file.location).map_or(&[][..], Vec::as_slice);
+        let maker = all.iter().find(|(id, _)| **id == owner.id).or(all.first());
+        Some(maker.map_or_else(|| self.names.target(&owner.id), |(_, name)| name.clone()))
     }
 
     /// The target that brings the workspace status up to date.

@@ -47,15 +47,15 @@ pub fn encode(text: &str) -> String {
     item
 }
 
-/// The keywords of the support functions that take items.
+/// The keywords of the support functions that take items, and those of `set()`.
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
-    "ARCHIVED", "ARCHS", "ARGS", "ASM", "BATCH", "C", "CALLERS_ENV", "COMMENT", "COMPILED_TOOLS", "COPY", "CREATE_INIT",
+    "ARCHIVED", "ARCHS", "ARGS", "ASM", "BATCH", "C", "CACHE", "CALLERS_ENV", "COMMENT", "COMPILED_TOOLS", "COPY", "CREATE_INIT",
     "CUDA", "CXX", "DATA", "DEPENDS", "DEVICE_DEPS", "DIRECTORIES", "DYNAMIC", "ENV", "EXCLUDE",
     "EXCLUDE_FROM_ALL", "FILES", "FLAKY", "FOLDERS", "HEADERS", "IMPORTS", "INCLUDE", "INPUTS", "LANGUAGE", "LINKOPTS",
-    "LINKSTATIC", "MAIN", "MANUAL", "MINIMAL_ENV", "OBJECTS_ONLY", "OUTPUTS", "POWERSHELL", "PREFIX", "RDC", "REPLACE", "RUN",
-    "SHARDS", "SHELL", "SIZE", "STRIP", "SUBPACKAGES", "SYMLINKS", "TAGS", "TARGET", "TIMEOUT", "TOOLS",
-    "WITHOUT", "WRITE",
+    "LINKSTATIC", "MAIN", "MANUAL", "MINIMAL_ENV", "OBJECTS_ONLY", "OUTPUTS", "PARENT_SCOPE", "POWERSHELL", "PREFIX", "RDC",
+    "REPLACE", "RUN", "SHARDS", "SHELL", "SIZE", "STRIP", "SUBPACKAGES", "SYMLINKS", "TAGS",
+    "TARGET", "TIMEOUT", "TOOLS", "WITHOUT", "WRITE",
 ];
 
 /// An item as an argument of a support function, which must not take it for a keyword.

@@ -15,9 +15,12 @@ use crate::names::Names;
 use crate::plan::{Plan, actions_by_output};
 use crate::views::Views;
 
+/// The custom target that makes each output of an action, beside the target that has the action. Bazel
+/// lets several targets have one and the same action. Those are in the order of their definitions.
+pub type Makers<'a> = FastMap<&'a ExecPath, Vec<(&'a TargetId, String)>>;
+
 pub struct Survey<'a> {
-    /// The custom target that makes each output of an action.
-    pub makers: FastMap<&'a ExecPath, String>,
+    pub makers: Makers<'a>,
     pub macros: Inherited<'a>,
     pub views: Views<'a>,
     /// The indexes of the libraries that stay static under `BUILD_SHARED_LIBS`.
@@ -128,8 +131,8 @@ fn archives(plan: &Plan) -> FastSet<usize> {
 
 /// The custom target for each output. It is the Bazel target's own, unless that is a library or a
 /// program: then `+inputs` makes what it is built from, and `+outputs` the rest.
-fn makers<'a>(plan: &Plan<'a>, names: &Names) -> FastMap<&'a ExecPath, String> {
-    let mut makers = FastMap::default();
+fn makers<'a>(plan: &Plan<'a>, names: &Names) -> Makers<'a> {
+    let mut makers = Makers::default();
     for target in plan.targets.all.iter().filter(|target| !target.actions.is_empty()) {
         let name = names.target(&target.id);
         let before = made_before_compiling(target);
@@ -140,7 +143,11 @@ fn makers<'a>(plan: &Plan<'a>, names: &Names) -> FastMap<&'a ExecPath, String> {
                 Some(_) if outputs.clone().any(|path| before.contains(path)) => "+inputs",
                 Some(_) => "+outputs",
             };
-            makers.extend(outputs.map(|path| (path, format!("{name}{suffix}"))));
+            for path in outputs {
+                let all = makers.entry(path).or_default();
+                all.retain(|(id, _)| **id != target.id);
+                all.push((&target.id, format!("{name}{suffix}")));
+            }
         }
     }
     makers

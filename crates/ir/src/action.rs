@@ -51,11 +51,14 @@ impl Action {
         match &mut self.command {
             Command::Shell { script } => script.iter_mut().for_each(|it| mark(&mut it.value)),
             Command::Run { argv, env } => {
-                argv.iter_mut().chain(env.iter_mut().map(|(_, value)| value)).for_each(mark);
+                argv.iter_mut()
+                    .map(|it| &mut it.value)
+                    .chain(env.iter_mut().map(|(_, value)| value))
+                    .for_each(mark);
             }
             Command::Write { content } => mark(content),
             Command::Template { substitutions, .. } => {
-                substitutions.iter_mut().for_each(|(_, value)| mark(value));
+                substitutions.iter_mut().for_each(|it| mark(&mut it.value.1));
             }
             Command::Symlink { .. } => {}
         }
@@ -98,11 +101,11 @@ pub enum Command {
     Shell { script: List<ActionText> },
     /// A program with its words, which no shell may see. The first word is a path in the execution
     /// root, an absolute path, or a name to find on `PATH`.
-    Run { argv: Vec<ActionText>, env: Vec<(String, ActionText)> },
+    Run { argv: List<ActionText>, env: Vec<(String, ActionText)> },
     /// Writes the only output.
     Write { content: ActionText },
     /// Copies `template` to the only output, replacing literal text, one pair after another.
-    Template { template: File, substitutions: Vec<(String, ActionText)> },
+    Template { template: File, substitutions: List<(String, ActionText)> },
     /// Makes the only output a link to `target`, or a copy of it.
     Symlink { target: File },
 }

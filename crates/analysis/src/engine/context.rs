@@ -12,9 +12,9 @@ use unbazel_ir::{
 use unbazel_loading::{Constant, Package, Rule};
 
 use super::analyzer::{Analyzer, Edge};
-use super::buildable;
 use super::expand::Expander;
 use super::node::{Analysis, Analyzed, Dep, Failure};
+use super::{buildable, narrowing};
 
 /// A longer buildability condition gets a name, so that dependents need not repeat it.
 const MAX_UNNAMED_LENGTH: usize = 4;
@@ -325,6 +325,10 @@ impl<'a, 'w> Context<'a, 'w> {
         trace::note(Key::target(&other.target.id));
         self.out.below.push(other.clone());
         self.out.reaches_linkstamp |= other.reaches_linkstamp;
+        // A tool may be built for another platform than its user.
+        if when.is_always() && other.target.executable.is_empty() {
+            narrowing::inherit(&mut self.out.facts, &other.facts);
+        }
         let When { buildable: theirs, compatible, .. } = &other.target.when;
         if theirs.is_never() {
             self.restrict_to(&!when);

@@ -10,7 +10,6 @@ use unbazel_dialect::Provider;
 use unbazel_ir::{TargetId, Variant};
 use unbazel_loading::Data;
 
-use super::narrowing::Facts;
 use super::node::{Analysis, Analyzed};
 
 /// The providers that one run of an implementation returned, except those that the IR models.
@@ -42,8 +41,6 @@ pub(crate) struct StarlarkMemo {
     /// Build settings whose implementations have run.
     pub settings: HashMap<TargetId, Analysis<Arc<Analyzed>>>,
     pub aspects: HashMap<AspectKey, (TargetId, Analysis<Arc<Analyzed>>)>,
-    /// For each narrowed target, the settings that are fixed whenever it can be built.
-    pub facts: HashMap<TargetId, Facts>,
     pub toolchains: Option<Arc<Registered>>,
     /// Every configuration that a transition has led to.
     pub variants: HashSet<Variant>,
@@ -52,10 +49,9 @@ pub(crate) struct StarlarkMemo {
 impl StarlarkMemo {
     /// Takes over what a fork has added.
     pub fn extend(&mut self, other: Self) {
-        let Self { settings, aspects, facts, variants, toolchains: _ } = other;
+        let Self { settings, aspects, variants, toolchains: _ } = other;
         self.settings.extend(settings);
         self.aspects.extend(aspects);
-        self.facts.extend(facts);
         self.variants.extend(variants);
     }
 }

@@ -23,6 +23,5 @@ pub(crate) use self::context::Context;
 pub(crate) use self::expand::{Expander, Location, Mode, explicit, spaced};
 pub(crate) use self::lists::ListExt;
 pub(crate) use self::memo::Providers;
-pub(crate) use self::narrowing::Facts;
 pub(crate) use self::node::{Analysis, Analyzed, Dep, Failure, Python, Role, actuals, files_of};
 pub(crate) use self::select::suitability;

@@ -42,8 +42,8 @@ impl Narrowing {
 /// they hold, so it need not branch on the same settings again.
 #[derive(Clone, Default)]
 pub(crate) struct Facts {
-    atoms: Arc<FastMap<Atom, bool>>,
-    values: Arc<FastMap<Setting, Value>>,
+    atoms: FastMap<Atom, bool>,
+    values: FastMap<Setting, Value>,
 }
 
 impl Facts {
@@ -57,23 +57,26 @@ impl Facts {
         match assumed.expr() {
             Expr::All(parts) => parts.iter().for_each(|part| self.learn(part)),
             Expr::Atom(atom) => {
-                Arc::make_mut(&mut self.atoms).insert(atom.clone(), true);
+                self.atoms.insert(atom.clone(), true);
                 if let Test::Is(value) = &atom.test {
-                    Arc::make_mut(&mut self.values).insert(atom.setting.clone(), value.clone());
+                    self.values.insert(atom.setting.clone(), value.clone());
                 }
             }
             Expr::Not(inner) => {
                 if let Expr::Atom(atom) = inner.expr() {
-                    Arc::make_mut(&mut self.atoms).insert(atom.clone(), false);
+                    self.atoms.insert(atom.clone(), false);
                 }
             }
             _ => {}
         }
     }
+}
 
-    /// Both sets of facts hold, so keep the larger one.
-    pub fn or(self, other: &Self) -> Self {
-        if other.atoms.len() > self.atoms.len() { other.clone() } else { self }
+/// Both sets of facts hold, so `ours` becomes the larger one.
+pub(super) fn inherit(ours: &mut Option<Arc<Facts>>, theirs: &Option<Arc<Facts>>) {
+    let count = |facts: &Option<Arc<Facts>>| facts.as_ref().map(|it| it.atoms.len());
+    if count(theirs) > count(ours) {
+        ours.clone_from(theirs);
     }
 }
 
@@ -81,16 +84,15 @@ impl Facts {
 /// are left out become a gap. There is no result and no gap if the runs turn out to be void.
 pub(crate) fn explore<T>(
     cx: &mut Context,
-    facts: Facts,
     once: impl FnMut() -> T,
     is_void: impl Fn() -> bool,
 ) -> Analysis<List<T>> {
-    first_that_fits(cx, &TRIES, facts, once, is_void)
+    first_that_fits(cx, &TRIES, once, is_void)
 }
 
 /// Like [`explore`], for code that is known to have too many worlds.
 pub(crate) fn explore_narrowed<T>(cx: &mut Context, once: impl FnMut() -> T) -> Analysis<List<T>> {
-    first_that_fits(cx, &TRIES[1..], Facts::default(), once, || false)
+    first_that_fits(cx, &TRIES[1..], once, || false)
 }
 
 const TRIES: [(Option<Narrowing>, Effort); 3] = [
@@ -102,20 +104,19 @@ const TRIES: [(Option<Narrowing>, Effort); 3] = [
 fn first_that_fits<T>(
     cx: &mut Context,
     tries: &[(Option<Narrowing>, Effort)],
-    mut facts: Facts,
     mut once: impl FnMut() -> T,
     is_void: impl Fn() -> bool,
 ) -> Analysis<List<T>> {
     let context = cx.possible().clone();
     for &(narrowing, effort) in tries {
-        let explored = if narrowing.is_none() && facts.atoms.is_empty() {
+        let explored = if narrowing.is_none() && cx.out.facts.is_none() {
             oracle::explore(&context, &mut once).map(|worlds| (worlds, Condition::ALWAYS))
         } else {
-            let (settings, known) = (cx.analyzer.settings.clone(), facts.clone());
+            let (settings, known) = (cx.analyzer.settings.clone(), cx.out.facts.clone());
             let truth = move |atom: &Atom| {
                 let is_fixed = narrowing.is_some_and(|it| it.fixes(&atom.setting));
                 let default = || settings.holds_by_default(&Condition::atom(atom.clone()));
-                known.truth(atom).or_else(|| is_fixed.then(default))
+                known.as_ref().and_then(|it| it.truth(atom)).or_else(|| is_fixed.then(default))
             };
             oracle::explore_fixed(&context, truth, effort, &mut once)
         };
@@ -125,11 +126,7 @@ fn first_that_fits<T>(
         let Some((worlds, assumed)) = explored else { continue };
         if let Some(narrowing) = narrowing {
             cx.gap_when(&!&assumed, narrowing.reason())?;
-            facts.learn(&assumed);
-        }
-        if !facts.atoms.is_empty() {
-            let id = cx.id().clone();
-            cx.analyzer.starlark.facts.insert(id, facts);
+            Arc::make_mut(cx.out.facts.get_or_insert_default()).learn(&assumed);
         }
         return Ok(worlds);
     }

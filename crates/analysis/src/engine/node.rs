@@ -12,6 +12,7 @@ use unbazel_ir::{
 use unbazel_loading::{Purpose, Rule};
 
 use super::memo::Providers;
+use super::narrowing::Facts;
 
 pub(crate) struct Analyzed {
     pub target: Target,
@@ -28,6 +29,8 @@ pub(crate) struct Analyzed {
     pub python: Option<Python>,
     /// What a Starlark implementation returned, in each of its runs.
     pub providers: List<Providers>,
+    /// The settings that are fixed wherever it can be built, if it or a dependency was narrowed.
+    pub facts: Option<Arc<Facts>>,
     /// The extra runfiles that the target adds when it is in `data`. Their `deps` is empty.
     pub data_runfiles: Option<Box<Runfiles>>,
     /// Whether `data` takes only its `data_runfiles`, and not those of its target too.
@@ -38,6 +41,8 @@ pub(crate) struct Analyzed {
     pub cc_toolchain_config: List<Arc<ToolchainConfig>>,
     /// The headers of its `CcInfo`, once a rule has read them.
     pub headers: OnceLock<Leaf>,
+    /// The indexes in `below` of the libraries that it brings to a link, once a rule has listed them.
+    pub linked: OnceLock<List<usize>>,
     /// Whether it or a library below it has a generated header.
     pub has_generated_headers: bool,
     /// The source that every program which links it compiles anew.
@@ -79,11 +84,13 @@ impl Analyzed {
             matcher: None,
             python: None,
             providers: List::new(),
+            facts: None,
             data_runfiles: None,
             has_only_data_runfiles: false,
             variables: List::new(),
             cc_toolchain_config: List::new(),
             headers: OnceLock::new(),
+            linked: OnceLock::new(),
             has_generated_headers: false,
             linkstamp: List::new(),
             reaches_linkstamp: false,

@@ -95,7 +95,7 @@ pub(super) fn stripped(
         {
             let strip = Scripts::Unix.program("strip");
             let words = [strip.exec_text(), "-S".to_owned(), "-o".to_owned(), output.exec_text()];
-            let argv = words.into_iter().chain([whole.exec_text()]).map(Into::into).collect();
+            let argv = List::always(words.into_iter().chain([whole.exec_text()]).map(Into::into));
             let (inputs, command) =
                 (List::always([strip, whole]), Command::Run { argv, env: Vec::new() });
             let action = Action::new(vec![output.clone()], inputs, command);

@@ -11,7 +11,7 @@ use starlark::values::dict::DictRef;
 use starlark::values::none::{NoneOr, NoneType};
 use starlark::values::{StarlarkValue, Value, starlark_value};
 use starlark::{methods_static, starlark_module};
-use unbazel_dialect::{Deferred, Unknown, from_starlark, simple_value};
+use unbazel_dialect::{Deferred, Unknown, from_starlark, oracle, simple_value};
 use unbazel_ir::shell::quote;
 use unbazel_ir::{
     Action, ActionText, Command, Condition, Environment, ExecPath, FastMap, File, List,
@@ -201,6 +201,7 @@ impl Actions {
         spawn.inputs.extend(spawn.tools.clone());
         let more_env = spawn.inherited.iter().map(|name| (*name).to_owned()).collect();
         let Spawn { outputs, inputs, tools, message, environment, .. } = spawn;
+        oracle::count_listed(inputs.len());
         let action = Action::new(outputs, inputs.merged(), command);
         self.register(Action { message, environment, more_env, ..action }, tools)
     }
@@ -360,7 +361,8 @@ fn methods(builder: &mut MethodsBuilder) {
         let mut substitutions = string_pairs(given.get("substitutions").map(dict).transpose()?);
         let computed = keyword(&given, "computed_substitutions").and_then(TemplateDict::from_value);
         substitutions.extend(computed.into_iter().flat_map(|dict| dict.0.lock().clone()));
-        let (template, substitutions) = (file_of(template)?, with_texts(substitutions));
+        let (template, substitutions) =
+            (file_of(template)?, List::always(with_texts(substitutions)));
         let input = Some(template.clone());
         this.simple(file_of(output)?, input, Command::Template { template, substitutions })
     }
@@ -392,7 +394,7 @@ fn methods(builder: &mut MethodsBuilder) {
             explicit(file.exec_text())
         };
         let argv = [Some(&*program)].into_iter().chain(spawn.arguments.iter().map(Argument::word));
-        let command = match argv.map(|word| Some(word?.to_owned().into())).collect() {
+        let command = match argv.map(|word| Some((Condition::ALWAYS, word?.into()))).collect() {
             Some(argv) => Command::Run { argv, env: with_texts(spawn.env.clone()) },
             None => spawn.script(&format!("exec {} \"$@\"\n", quote(&program)))?,
         };

@@ -17,7 +17,7 @@ use super::aspect::{self, Application};
 use super::file::{FileValue, file_or_none};
 use super::target::TargetValue;
 use super::transition;
-use crate::engine::{Analysis, Context, Dep, Facts};
+use crate::engine::{Analysis, Context, Dep};
 
 pub(super) struct Input {
     attr: Attr,
@@ -30,8 +30,6 @@ pub(super) struct Input {
 pub(crate) struct Attrs {
     inputs: IndexMap<String, Input>,
     bzlmod: bool,
-    /// What narrowing has assumed for the dependencies that apply in every configuration.
-    pub facts: Facts,
 }
 
 impl Attrs {
@@ -146,7 +144,7 @@ impl Attrs {
     }
 
     fn target(
-        &mut self,
+        &self,
         cx: &mut Context,
         when: &Condition,
         dep: Dep,
@@ -159,13 +157,6 @@ impl Attrs {
         let mut target = TargetValue { dep, aspects: Vec::new(), bzlmod: self.bzlmod };
         for application in aspects {
             aspect::apply(cx, when, application, &mut target)?;
-        }
-        // A tool may be built for another platform than its user.
-        if when.is_always() && target.dep.rule().is_some_and(|it| it.target.executable.is_empty()) {
-            let facts = target
-                .nodes()
-                .filter_map(|node| cx.analyzer.recall(|it| it.facts.get(&node.target.id).cloned()));
-            self.facts = facts.fold(std::mem::take(&mut self.facts), |all, more| all.or(&more));
         }
         Ok(target)
     }
@@ -234,7 +225,7 @@ fn has_ending(file: &File, endings: &[String]) -> bool {
 
 impl Input {
     fn value(&self) -> Data {
-        self.parts.iter().filter_map(oracle::choose).fold(Data::None, Data::joined)
+        Data::joined(oracle::choose_each(&self.parts))
     }
 
     fn targets(&self, data: &Data) -> Vec<&(Option<String>, TargetValue)> {

@@ -143,7 +143,7 @@ fn methods(builder: &mut MethodsBuilder) {
         let linker_inputs = files_of(get("additional_inputs"))?;
         let parts = CcData { linkopts, linker_inputs, ..libraries };
         let owner = get("owner").and_then(LabelValue::from_value).map(|it| it.label.clone());
-        Ok(LinkerInput { owner, parts })
+        Ok(LinkerInput::new(owner, parts))
     }
 
     fn create_linking_context<'v>(

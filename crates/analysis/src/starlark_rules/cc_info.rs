@@ -79,7 +79,7 @@ impl CcData {
     }
 
     pub fn of_value(value: Value<'_>) -> anyhow::Result<&Self> {
-        let one = || LinkerInput::from_value(value).map(|input| &input.parts);
+        let one = || LinkerInput::from_value(value).map(LinkerInput::parts);
         let many = || LinkerInputs::from_value(value).map(|inputs| &inputs.0);
         Self::from_value(value).or_else(one).or_else(many).with_context(|| {
             format!("expected a compilation or linking context, but got {}", value.get_type())

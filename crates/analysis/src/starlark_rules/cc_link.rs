@@ -1,14 +1,14 @@
 //! `LinkerInput` and `LibraryToLink`.
 
-use std::collections::HashSet;
 use std::hash::Hash;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use starlark::any::ProvidesStaticType;
 use starlark::collections::StarlarkHasher;
 use starlark::values::{Demand, Heap, StarlarkValue, Value, starlark_value};
 use unbazel_dialect::{Expansion, oracle, simple_value, to_starlark};
-use unbazel_ir::{Kind, Label, Linkage, List, Piece, Prebuilt, Word, archive_file};
+use unbazel_ir::trace::{self, Key};
+use unbazel_ir::{FastSet, Kind, Label, Linkage, List, Piece, Prebuilt, Word, archive_file};
 use unbazel_loading::{LabelValue, unknown_api};
 
 use super::cc_info::CcData;
@@ -40,14 +40,14 @@ impl LinkerInputs {
     /// The linker inputs in the current run, each before its dependencies.
     pub fn each<'v>(&self, heap: Heap<'v>) -> Vec<Value<'v>> {
         let own = CcData { libraries: List::new(), ..self.0.clone() };
-        let own =
-            (!own.is_same(&CcData::default())).then(|| LinkerInput { owner: None, parts: own });
+        let own = (!own.is_same(&CcData::default())).then(|| LinkerInput::new(None, own));
         let inherited = self.linked().into_iter().flat_map(LinkerInput::of_target);
         own.into_iter().chain(inherited).map(|input| heap.alloc(input)).collect()
     }
 
     fn linked(&self) -> Vec<&Arc<Analyzed>> {
-        let (mut listed, mut seen) = (Vec::new(), HashSet::new());
+        let (mut listed, mut seen) = (Vec::new(), FastSet::default());
+        trace::note(Key::INSPECTS);
         let mut pending: Vec<_> =
             oracle::pick(&self.0.libraries).into_iter().map(|node| (node, false)).collect();
         while let Some((node, is_expanded)) = pending.pop() {
@@ -56,8 +56,9 @@ impl LinkerInputs {
             } else if seen.insert(Arc::as_ptr(node)) {
                 pending.push((node, true));
                 if matches!(node.target.kind, Kind::CcLibrary(_)) {
-                    let deps = reach::linked(node);
-                    pending.extend(oracle::pick(&deps).into_iter().map(|dep| (*dep, false)));
+                    let deps = reach::linked_indexes(node).iter();
+                    let deps = deps.filter(|dep| oracle::decide(&dep.when));
+                    pending.extend(deps.map(|dep| (&node.below[dep.value], false)));
                 }
             }
         }
@@ -69,40 +70,85 @@ impl LinkerInputs {
 /// What one target gives the linker, without its dependencies.
 #[derive(ProvidesStaticType)]
 pub(crate) struct LinkerInput {
-    pub owner: Option<Label>,
-    pub parts: CcData,
+    owner: Option<Label>,
+    /// The library that it is a share of. A rule may list thousands of inputs and look into few, so
+    /// their `parts` are made only then.
+    origin: Option<(Arc<Analyzed>, Share)>,
+    parts: OnceLock<Box<CcData>>,
+}
+
+/// As under Bazel, the libraries among `srcs` are an input of their own if a target also compiles something.
+#[derive(Clone, Copy, PartialEq)]
+enum Share {
+    Whole,
+    Prebuilt,
+    Compiled,
 }
 
 simple_value!(LinkerInput, |_this, f| f.write_str("<LinkerInput>"));
 
 impl LinkerInput {
-    /// As under Bazel, the libraries among its `srcs` are an input of their own, which comes first.
-    fn of_target(node: &Arc<Analyzed>) -> Vec<Self> {
-        let input = |parts| Self { owner: Some(node.target.id.label.clone()), parts };
-        let Kind::CcLibrary(library) = &node.target.kind else {
-            return Vec::from_iter(node.is_cc_library().then(|| input(CcData::of_target(node))));
+    pub fn new(owner: Option<Label>, parts: CcData) -> Self {
+        Self { owner, origin: None, parts: Box::new(parts).into() }
+    }
+
+    fn of_target(node: &Arc<Analyzed>) -> impl Iterator<Item = Self> {
+        let has = |when| oracle::decide(&when);
+        let shares: &[Share] = match &node.target.kind {
+            Kind::CcLibrary(library)
+                if !library.cc.prebuilt.is_empty()
+                    && has(library.cc.prebuilt.when_any())
+                    && has(library.cc.srcs.when_any()) =>
+            {
+                &[Share::Prebuilt, Share::Compiled]
+            }
+            _ if node.is_cc_library() => &[Share::Whole],
+            _ => &[],
         };
-        let mut own = CcData::default();
-        if let Some(file) = oracle::choose(&node.archive()) {
-            let is_kept = oracle::decide(&library.alwayslink);
-            let linkage = if is_kept { Linkage::WholeArchive } else { Linkage::Static };
-            own = CcData::of_library(&Prebuilt { file: file.clone(), linkage });
-        }
-        own.linkopts = library.cc.linkopts.map(text);
-        own.linker_inputs = library.cc.linker_inputs.clone();
-        if !oracle::decide(&library.cc.prebuilt.when_any()) {
-            return vec![input(own)];
-        }
-        let prebuilt = library.cc.prebuilt.clone();
-        match own.prebuilt.is_empty() {
-            true => vec![input(CcData { prebuilt, ..own })],
-            false => vec![input(CcData { prebuilt, ..CcData::default() }), input(own)],
+        shares.iter().map(|share| Self {
+            owner: Some(node.target.id.label.clone()),
+            origin: Some((node.clone(), *share)),
+            parts: OnceLock::new(),
+        })
+    }
+
+    /// Its libraries and options, each with its condition, since the value can outlive this run.
+    pub fn parts(&self) -> &CcData {
+        self.parts.get_or_init(|| {
+            let Some((node, share)) = &self.origin else { return Box::default() };
+            let Kind::CcLibrary(library) = &node.target.kind else {
+                return Box::new(CcData::of_target(node));
+            };
+            let mut parts = CcData::default();
+            if *share != Share::Compiled {
+                parts.prebuilt = library.cc.prebuilt.clone();
+            }
+            if *share != Share::Prebuilt {
+                let kept = &library.alwayslink;
+                for (when, linkage) in [(kept, Linkage::WholeArchive), (&!kept, Linkage::Static)] {
+                    if !when.is_never() {
+                        let archive =
+                            node.archive().map(|it| Prebuilt { file: it.clone(), linkage });
+                        parts.prebuilt.extend_when(when, &archive);
+                    }
+                }
+                parts.linkopts = library.cc.linkopts.map(text);
+                parts.linker_inputs = library.cc.linker_inputs.clone();
+            }
+            Box::new(parts)
+        })
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        match (&self.origin, &other.origin) {
+            (Some((ours, a)), Some((theirs, b))) if Arc::ptr_eq(ours, theirs) => a == b,
+            _ => self.owner == other.owner && self.parts().is_same(other.parts()),
         }
     }
 
     /// One value for each archive and shared library, and for each library that has no file here.
     fn libraries(&self) -> Vec<CcData> {
-        let parts = &self.parts;
+        let parts = self.parts();
         let compiled = parts.compilations.chunk_by(|a, b| a.owner == b.owner);
         let compiled =
             compiled.map(|all| CcData { compilations: all.to_vec(), ..CcData::default() });
@@ -123,10 +169,10 @@ impl<'v> StarlarkValue<'v> for LinkerInput {
             ("owner", None) => heap.alloc(unknown_api("the owner of a merged LinkerInput")),
             ("libraries", _) => heap.alloc(self.libraries()),
             ("user_link_flags", _) => {
-                let flags = oracle::pick(&self.parts.linkopts).into_iter();
+                let flags = oracle::pick(&self.parts().linkopts).into_iter();
                 heap.alloc(flags.map(|flag| to_starlark(flag).into_owned()).collect::<Vec<_>>())
             }
-            ("additional_inputs", _) => file_list(&self.parts.linker_inputs, heap),
+            ("additional_inputs", _) => file_list(&self.parts().linker_inputs, heap),
             _ => return None,
         })
     }
@@ -137,8 +183,7 @@ impl<'v> StarlarkValue<'v> for LinkerInput {
     }
 
     fn equals(&self, other: Value<'v>) -> starlark::Result<bool> {
-        Ok(Self::from_value(other)
-            .is_some_and(|other| self.owner == other.owner && self.parts.is_same(&other.parts)))
+        Ok(Self::from_value(other).is_some_and(|other| self.is_same(other)))
     }
 }
 

@@ -35,7 +35,7 @@ use super::target::{ConstraintValue, TargetValue};
 use super::toolchain::{self, Toolchains};
 use super::unpack::{Sequence, list_of};
 use super::variables::Variables;
-use crate::engine::{Analysis, Context, Dep, Expander, Facts, Location, Mode};
+use crate::engine::{Analysis, Context, Dep, Expander, Location, Mode};
 
 /// What every run of one implementation starts from.
 pub(crate) struct Inputs {
@@ -87,10 +87,6 @@ impl Inputs {
             cx.expander.know_output(label, File::generated(&cx.out.target.id, &label.name));
         }
         Ok(Self::new(cx, attrs, None, toolchains))
-    }
-
-    pub fn facts(&self) -> Facts {
-        self.rule_attrs.iter().map(|attrs| &attrs.facts).fold(self.attrs.facts.clone(), Facts::or)
     }
 
     pub fn is_aspect(&self) -> bool {

@@ -3,6 +3,7 @@
 //! target.
 
 mod actions;
+mod alternatives;
 mod args;
 mod aspect;
 mod attrs;
@@ -179,9 +180,9 @@ fn run(
         is_void.set(result.is_none());
         result
     };
-    let attempts = narrowing::explore(cx, inputs.facts(), attempt, || is_void.get())?;
+    let attempts = narrowing::explore(cx, attempt, || is_void.get())?;
     let worlds = match is_void.get() {
-        true => narrowing::explore(cx, inputs.facts(), once, || false)?,
+        true => narrowing::explore(cx, once, || false)?,
         false => attempts.into_iter().filter_map(|it| Some((it.when, it.value?))).collect(),
     };
     let everywhere = worlds.values().all(Result::is_err);

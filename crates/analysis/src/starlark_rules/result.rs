@@ -26,7 +26,7 @@ use super::file::{file_of, files_of, texts_of};
 use super::runfiles::{RunfilesValue, runfiles_of};
 use super::target::DefaultInfo;
 use super::unpack::{list_of, string_pairs, unsupported};
-use super::{cc_compile, providers};
+use super::{alternatives, cc_compile, providers};
 use crate::engine::{Analysis, Context, Providers, Python, programs};
 
 #[derive(Default)]
@@ -155,7 +155,7 @@ impl Returned {
             let texts = match &action.command {
                 Command::Write { content } => vec![content],
                 Command::Template { substitutions, .. } => {
-                    substitutions.iter().map(|(_, text)| text).collect()
+                    substitutions.values().map(|(_, text)| text).collect()
                 }
                 _ => Vec::new(),
             };
@@ -250,7 +250,7 @@ fn merge_libraries(all: &List<CcLibrary>) -> CcLibrary {
 pub(super) fn merge(cx: &mut Context, worlds: List<Returned>) -> Analysis<()> {
     let with_tools =
         |(it, programs): &(Action, _)| Action { tools: cx.tools(programs), ..it.clone() };
-    let actions = union(&worlds, |world| world.actions.map(with_tools));
+    let actions = alternatives::merged(worlds.map(|world| world.actions.map(with_tools)));
     let link = worlds.values().find_map(|world| world.link.clone());
     if worlds.values().any(|world| world.link != link) {
         return Err(cx.gap("what it links differs between configurations"));

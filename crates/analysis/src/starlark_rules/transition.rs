@@ -11,7 +11,8 @@ use unbazel_dialect::{Activity, Problem, oracle};
 use unbazel_ir::Value::{Many, One};
 use unbazel_ir::trace::{self, Key};
 use unbazel_ir::{
-    Code, Condition, Configuration, FastMap, Guarded, List, PackageId, Setting, Subject, Variant,
+    Code, Condition, Configuration, FastMap, FastSet, Guarded, List, PackageId, Setting, Subject,
+    Variant,
 };
 use unbazel_loading::{AttrType, Coercer, Data, LabelValue, Phase, Session, Transition};
 
@@ -23,6 +24,13 @@ const OPTION: &str = "//command_line_option:";
 
 /// A target that depends on itself through a transition can get a new configuration each time.
 const MAX_VARIANTS: usize = 10_000;
+
+/// Each configuration is a copy of all that lies behind the transition. One whose flags lead to more
+/// is converted for their default values.
+const MAX_COPIES: usize = 16;
+
+/// The values of a transition's inputs in one run.
+type Before<'a> = FastMap<&'a Setting, &'a unbazel_ir::Value>;
 
 /// Applies a transition on the rule itself to the rest of its analysis.
 pub(crate) fn apply_rule_transition(cx: &mut Context) -> Analysis<()> {
@@ -74,27 +82,31 @@ pub(super) fn apply(
     let (loader, reader) = (cx.analyzer.loader, cx.expander.reader.clone());
     let session = Session { loader, package: transition.package.clone(), phase: Phase::Analysis };
     let rule = cx.rule.clone();
-    let once = || {
-        // Every target gets the user's own options anyway, so a transition starts without them.
-        let read = |Definition { setting, .. }: &Definition| match setting {
-            Setting::Option(name)
-                if name == "platforms" || REPEATED_OPTIONS.contains(&name.as_str()) =>
-            {
-                Some(reader.pinned(setting).cloned().unwrap_or(Many(Vec::new())))
-            }
-            Setting::Option(name) if name == "cpu" => {
-                oracle::choose(&reader.legacy_cpus()).map(|cpu| cpu.as_str().into())
-            }
-            _ => oracle::choose(&reader.values(setting)).cloned(),
-        };
-        let current =
-            |(_, input): &(String, Definition)| Some((input.setting.clone(), read(input)?));
-        let before: Configuration = inputs.iter().filter_map(current).collect();
+    // Every target gets the user's own options anyway, so a transition starts without them.
+    let alternatives = |(_, Definition { setting, .. }): &(String, Definition)| match setting {
+        Setting::Option(name)
+            if name == "platforms" || REPEATED_OPTIONS.contains(&name.as_str()) =>
+        {
+            List::always([reader.pinned(setting).cloned().unwrap_or(Many(Vec::new()))])
+        }
+        Setting::Option(name) if name == "cpu" => reader.legacy_cpus().map(|it| it.as_str().into()),
+        _ => reader.values(setting),
+    };
+    let alternatives = Vec::from_iter(inputs.iter().map(alternatives));
+    let by_name = FastMap::from_iter(outputs.iter().map(|(name, it)| (name.as_str(), it)));
+    let once = |is_narrowed: bool| {
+        let current = inputs.iter().zip(&alternatives);
+        let before: Before = current
+            .filter_map(|((_, it), all)| Some((&it.setting, oracle::choose(all)?)))
+            .collect();
         let _activity = Activity::brief(rule.clone());
         unbazel_dialect::all_known(|| {
             Module::with_temp_heap(|module| {
                 let heap = module.heap();
-                let value = |input: &Definition| match (before.get(&input.setting), input.syntax) {
+                let value = |input: &Definition| match (
+                    before.get(&input.setting).copied(),
+                    input.syntax,
+                ) {
                     (Some(text), Syntax::Label) => {
                         let label = loader.label(&text.to_string(), &PackageId::default());
                         label
@@ -110,20 +122,33 @@ pub(super) fn apply(
                     session.evaluator(&module).eval_function(function.get(heap)?, &args, &[])?;
                 let mut variants = Vec::new();
                 for (key, changes) in branches(result, heap)? {
-                    variants
-                        .push((key, pin(&session, &reader.variant, &before, &outputs, changes)?));
+                    let mut pins = pin(&session, &reader.variant, &before, &by_name, changes)?;
+                    // The flags have no other values here, so nothing behind the transition needs branches for them.
+                    if is_narrowed && pins.iter().ne(reader.variant.pins()) {
+                        let flags = before.iter().filter(|it| matches!(it.0, Setting::Flag(_)));
+                        for (&flag, &value) in flags {
+                            pins.entry(flag.clone()).or_insert_with(|| value.clone());
+                        }
+                    }
+                    variants.push((key, variant_of(pins)));
                 }
                 Ok(variants)
             })
         })
     };
     // A transition reads all its inputs, so their values tell beforehand if it has too many worlds.
-    let flags = inputs.iter().filter(|(_, input)| !matches!(input.setting, Setting::Option(_)));
-    let counts = flags.map(|(_, input)| reader.values(&input.setting).len().max(1));
-    let may_fit = counts.fold(1, usize::saturating_mul) <= oracle::MAX_WORLDS;
-    let worlds = match may_fit.then(|| oracle::explore(&Condition::ALWAYS, &once)).flatten() {
+    let flags = inputs.iter().zip(&alternatives);
+    let flags = flags.filter(|((_, input), _)| !matches!(input.setting, Setting::Option(_)));
+    let count = flags.map(|(_, all)| all.len().max(1)).fold(1, usize::saturating_mul);
+    let worlds =
+        (count <= oracle::MAX_WORLDS).then(|| oracle::explore(&Condition::ALWAYS, || once(false)));
+    let are_few = |worlds: &List<Result<Vec<(Option<String>, Variant)>, Problem>>| {
+        let variants = worlds.values().flatten().flatten().map(|(_, variant)| variant);
+        count == 1 || FastSet::from_iter(variants).len() <= MAX_COPIES
+    };
+    let worlds = match worlds.flatten().filter(are_few) {
         Some(worlds) => worlds,
-        None => narrowing::explore_narrowed(cx, &once)?,
+        None => narrowing::explore_narrowed(cx, || once(true))?,
     };
     let mut variants = List::new();
     for Guarded { when, value } in worlds {
@@ -164,17 +189,17 @@ fn branches<'v>(result: Value<'v>, heap: Heap<'v>) -> starlark::Result<Vec<Branc
     Ok(if branches.is_empty() { vec![(None, Value::new_none())] } else { branches })
 }
 
+/// The pins of `current`, with those that one dict of changes adds.
 fn pin(
     session: &Session,
     current: &Variant,
-    before: &Configuration,
-    outputs: &[(String, Definition)],
+    before: &Before,
+    outputs: &FastMap<&str, &Definition>,
     changes: Value,
-) -> anyhow::Result<Variant> {
+) -> anyhow::Result<Configuration> {
     let mut pins: Configuration =
         current.pins().map(|(setting, value)| (setting.clone(), value.clone())).collect();
     let coercer = Coercer::new(session, &session.package);
-    let outputs = FastMap::from_iter(outputs.iter().map(|(name, output)| (name.as_str(), output)));
     for (name, value) in DictRef::from_value(changes).iter().flat_map(|changes| changes.iter()) {
         let Some(output) = name.unpack_str().and_then(|name| outputs.get(name)) else {
             bail!("{name} is not among the transition's outputs");
@@ -200,7 +225,7 @@ fn pin(
         let is_allowed = values.as_ref().is_none_or(|values| values.contains(&value));
         ensure!(is_allowed, "{setting} cannot be '{value}'");
         // A setting that the transition returns unchanged is not pinned.
-        if before.get(setting) != Some(&value) {
+        if before.get(setting) != Some(&&value) {
             if let Setting::Option(name) = setting
                 && let Some(gap) = review::unpinnable(name, &value.to_string())
             {
@@ -209,5 +234,5 @@ fn pin(
             pins.insert(setting.clone(), value);
         }
     }
-    Ok(variant_of(pins))
+    Ok(pins)
 }

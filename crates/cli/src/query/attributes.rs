@@ -66,7 +66,7 @@ fn combinations(value: &Configurable) -> Vec<Data> {
         }
         sums = sums
             .iter()
-            .flat_map(|sum| choices.iter().map(|next| sum.clone().joined(next)))
+            .flat_map(|sum| choices.iter().map(move |next| Data::joined([sum, next])))
             .collect();
     }
     sums

@@ -170,10 +170,9 @@ fn text_reaches_commands_and_tests() {
         .map(String::from)
         .into_iter()
         .chain(texts.clone())
-        .map(Into::into)
-        .collect();
+        .map(Into::into);
     let run = Command::Run {
-        argv,
+        argv: List::always(argv),
         env: env("bazel-out/default/bin/run")
             .into_iter()
             .map(|(name, value)| (name, value.into()))
@@ -192,7 +191,7 @@ fn text_reaches_commands_and_tests() {
     let template = (0..texts.len()).map(|index| format!("KEY{index}.")).collect::<String>();
     let expand = Command::Template {
         template: source("//:template"),
-        substitutions: substitutions.map(|(old, new)| (old, new.into())).collect(),
+        substitutions: List::always(substitutions.map(|(old, new)| (old, new.into()))),
     };
     let mut targets = vec![
         script,

@@ -68,17 +68,22 @@ impl Data {
         }
     }
 
-    /// What `+` or `|` makes of two parts of one attribute.
-    pub fn joined(self, next: &Data) -> Data {
-        match (self, next) {
-            (Self::Str(text), Self::Str(more)) => Self::Str(text + more),
-            (Self::List(items), Self::List(more)) => Self::List([items.as_slice(), more].concat()),
-            (Self::Dict(entries), Self::Dict(more)) => {
-                let merged: indexmap::IndexMap<_, _> =
-                    entries.into_iter().chain(more.iter().cloned()).collect();
-                Self::Dict(merged.into_iter().collect())
+    /// What `+` or `|` makes of the parts of one attribute.
+    pub fn joined<'a>(parts: impl IntoIterator<Item = &'a Data>) -> Data {
+        let sum = parts.into_iter().fold(Self::None, |mut sum, next| {
+            match (&mut sum, next) {
+                (Self::Str(text), Self::Str(more)) => text.push_str(more),
+                (Self::List(items), Self::List(more)) => items.extend_from_slice(more),
+                (Self::Dict(entries), Self::Dict(more)) => entries.extend_from_slice(more),
+                _ => return next.clone(),
             }
-            (_, next) => next.clone(),
+            sum
+        });
+        match sum {
+            Self::Dict(entries) => {
+                Self::Dict(indexmap::IndexMap::<_, _>::from_iter(entries).into_iter().collect())
+            }
+            sum => sum,
         }
     }
 }

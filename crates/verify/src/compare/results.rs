@@ -199,8 +199,12 @@ impl<'a> Comparison<'a> {
                     [vec![theirs.to_owned()], vec![self.names.text(ours)]]
                 }
                 Command::Run { argv, .. } if !has_param_file && !theirs.arguments.is_empty() => {
-                    let mut ours: Vec<_> =
-                        argv.iter().map(|word| self.names.text(&word.to_string())).collect();
+                    let mut ours: Vec<_> = self
+                        .chosen
+                        .items(argv)
+                        .into_iter()
+                        .map(|word| self.names.text(&word.to_string()))
+                        .collect();
                     // The converted build finds its shell on the PATH.
                     if let Some(program) = ours.first_mut().filter(|program| *program == "bash")
                         && theirs.arguments[0].ends_with("/bash")

@@ -72,7 +72,7 @@ pub(super) fn compile(cx: &mut Context, cc: &mut Cc, program: &File) -> Analysis
         );
         let action = |inputs, command| Action::new(vec![source.clone()], inputs, command);
         let redacted = Command::Write { content: format!("{REDACTED}{rest}\n").into() };
-        let substitutions = vec![(StatusFile::END_OF_HEADER.to_owned(), rest.into())];
+        let substitutions = List::always([(StatusFile::END_OF_HEADER.to_owned(), rest.into())]);
         let real = Command::Template { template: StatusFile::Header.file(), substitutions };
         cx.out.target.actions.extend([
             (when.and(&stamped), action(inputs.clone(), real)),
