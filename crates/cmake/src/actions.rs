@@ -61,10 +61,12 @@ fn unless_shared(
     own: Vec<Node>,
 ) -> Vec<Node> {
     let all = action.outputs.first().and_then(|file| cx.survey.makers.get(&file.location));
-    let earlier = all.into_iter().flatten().take_while(|(id, _)| **id != target.id);
-    let branches = Vec::from_iter(earlier.map(|(_, other)| {
-        let depend = Command::new("add_dependencies").arg(maker).arg(other);
-        (Test::Target(other.clone()).into(), vec![depend.into()])
+    let earlier = all.into_iter().flatten().take_while(|it| *it.owner != target.id);
+    let branches = Vec::from_iter(earlier.map(|other| {
+        let mut tests = vec![Test::Target(other.name.clone())];
+        tests.extend((!other.when.is_always()).then(|| (*cx.conditions.test(&other.when)).clone()));
+        let depend = Command::new("add_dependencies").arg(maker).arg(&other.name);
+        (Test::all(tests).into(), vec![depend.into()])
     }));
     if branches.is_empty() { own } else { vec![Node::If { branches, otherwise: own }] }
 }

@@ -87,8 +87,8 @@ impl<'a> Context<'a> {
         }
         let owner = self.plan.targets.get(file.owner.as_ref()?)?;
         let all = self.survey.makers.get(&file.location).map_or(&[][..], Vec::as_slice);
-        let maker = all.iter().find(|(id, _)| **id == owner.id).or(all.first());
-        Some(maker.map_or_else(|| self.names.target(&owner.id), |(_, name)| name.clone()))
+        let maker = all.iter().find(|it| *it.owner == owner.id).or(all.first());
+        Some(maker.map_or_else(|| self.names.target(&owner.id), |it| it.name.clone()))
     }
 
     /// The target that brings the workspace status up to date.

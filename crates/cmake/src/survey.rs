@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use unbazel_ir::graph::reachable;
 use unbazel_ir::{
-    Cc, ExecPath, FastMap, FastSet, IncludeKind, Kind, Language, List, Project, Repo, Root, Target,
-    TargetId, Word,
+    Cc, Condition, ExecPath, FastMap, FastSet, IncludeKind, Kind, Language, List, Project, Repo,
+    Root, Target, TargetId, Word,
 };
 use unbazel_plan::edges::cc_files;
 
@@ -15,9 +15,16 @@ use crate::names::Names;
 use crate::plan::{Plan, actions_by_output};
 use crate::views::Views;
 
-/// The custom target that makes each output of an action, beside the target that has the action. Bazel
-/// lets several targets have one and the same action. Those are in the order of their definitions.
-pub type Makers<'a> = FastMap<&'a ExecPath, Vec<(&'a TargetId, String)>>;
+/// The custom target that makes an output of an action.
+pub struct Maker<'a> {
+    pub name: String,
+    /// The target that has the action, and the condition under which it does.
+    pub owner: &'a TargetId,
+    pub when: Condition,
+}
+
+/// Bazel lets several targets have one and the same action. Those are in the order of their definitions.
+pub type Makers<'a> = FastMap<&'a ExecPath, Vec<Maker<'a>>>;
 
 pub struct Survey<'a> {
     pub makers: Makers<'a>,
@@ -145,8 +152,9 @@ fn makers<'a>(plan: &Plan<'a>, names: &Names) -> Makers<'a> {
             };
             for path in outputs {
                 let all = makers.entry(path).or_default();
-                all.retain(|(id, _)| **id != target.id);
-                all.push((&target.id, format!("{name}{suffix}")));
+                let earlier = all.pop_if(|it| *it.owner == target.id);
+                let when = earlier.map_or(action.when.clone(), |it| it.when.or(&action.when));
+                all.push(Maker { name: format!("{name}{suffix}"), owner: &target.id, when });
             }
         }
     }

@@ -29,6 +29,9 @@ const MAX_VARIANTS: usize = 10_000;
 /// is converted for their default values.
 const MAX_COPIES: usize = 16;
 
+/// A configuration that a transition leads to, with its key if the transition splits.
+type Keyed = (Option<String>, Variant);
+
 /// The values of a transition's inputs in one run.
 type Before<'a> = FastMap<&'a Setting, &'a unbazel_ir::Value>;
 
@@ -61,12 +64,12 @@ fn definition(cx: &mut Context, name: &str, package: &PackageId) -> Analysis<Def
     Ok(definition)
 }
 
-/// The configurations that a transition leads to, each with its key if the transition splits.
+/// The configurations that a transition leads to.
 pub(super) fn apply(
     cx: &mut Context,
     transition: &Transition,
     is_of_rule: bool,
-) -> Analysis<List<(Option<String>, Variant)>> {
+) -> Analysis<List<Keyed>> {
     let function =
         transition.function.as_ref().map_err(|gap| Failure::Blocked(vec![gap.clone()]))?;
     let mut definitions = |names: &[String]| {
@@ -142,7 +145,7 @@ pub(super) fn apply(
     let count = flags.map(|(_, all)| all.len().max(1)).fold(1, usize::saturating_mul);
     let worlds =
         (count <= oracle::MAX_WORLDS).then(|| oracle::explore(&Condition::ALWAYS, || once(false)));
-    let are_few = |worlds: &List<Result<Vec<(Option<String>, Variant)>, Problem>>| {
+    let are_few = |worlds: &List<Result<Vec<Keyed>, Problem>>| {
         let variants = worlds.values().flatten().flatten().map(|(_, variant)| variant);
         count == 1 || FastSet::from_iter(variants).len() <= MAX_COPIES
     };
