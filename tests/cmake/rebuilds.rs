@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use super::{built, converted, run};
+use crate::support::names;
 
 const COMPILED: &str = r##"
 -- MODULE.bazel --
@@ -176,4 +177,43 @@ fn each_input_of_a_command_runs_it_again() {
 fn make_sees_the_same_edits() {
     each_edit_shows(COMPILED, "Unix Makefiles");
     each_edit_shows(GENERATED, "Unix Makefiles");
+}
+
+#[test]
+fn equal_views_are_one_folder_until_an_option_sets_them_apart() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- BUILD --
+cc_library(name = "base", hdrs = ["first/base.h"], includes = ["first"])
+cc_library(name = "rival", hdrs = ["first/value.h"])
+cc_library(name = "usual", hdrs = ["second/value.h"], includes = ["second"])
+
+[config_setting(name = name + "_on", define_values = {name: "1"}) for name in ["a", "b"]]
+[cc_test(
+    name = name,
+    srcs = ["test.c"],
+    local_defines = select({name + "_on": ["EXPECTED=1"], "//conditions:default": ["EXPECTED=2"]}),
+    deps = [":base", ":usual"] + select({name + "_on": [":rival"], "//conditions:default": []}),
+) for name in ["a", "b"]]
+-- first/base.h --
+-- first/value.h --
+#define VALUE 1
+-- second/value.h --
+#define VALUE 2
+-- test.c --
+#include "value.h"
+int main(void) { return VALUE != EXPECTED; }
+"#,
+    );
+    let tree = fixture.cmake(&[]);
+    for (a, b, links) in [("", "", 1), ("1", "", 0), ("", "1", 0)] {
+        let defines = [format!("-DACME_DEFINE_A={a}"), format!("-DACME_DEFINE_B={b}")];
+        run("cmake", &[&defines[0], &defines[1], tree.folder.as_str()]).success();
+        assert_eq!(tree.passing_tests(), names(["//:a", "//:b"]));
+        let views = std::fs::read_dir(tree.folder.join("unbazel-cmake/mirror")).unwrap();
+        let linked = views.filter(|view| view.as_ref().unwrap().path().join("main").is_symlink());
+        assert_eq!(linked.count(), links);
+    }
 }
