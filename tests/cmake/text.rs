@@ -288,8 +288,8 @@ int main(void) { return mode != MODE; }
 "##,
     );
     let text = fixture.read("CMakeLists.txt");
-    let viewers = text.lines().filter(|line| line.contains("_view("));
-    assert!(viewers.clone().all(|line| line.contains("optimised_test")), "{text}");
+    let mut viewers = text.lines().filter(|line| line.contains("_view("));
+    assert!(viewers.all(|line| line.contains("optimised_test")), "{text}");
     fixture.leave_bazel();
     assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//:optimised_test", "//:plain_test"]));
 }

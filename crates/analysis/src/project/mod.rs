@@ -189,8 +189,9 @@ fn gather(
 
 /// Gives a project its outcomes. Returns [`Head::footprint`], of which `mentions` is a part.
 fn settle(loader: &Loader, project: &mut Project, outcomes: Vec<Outcome>, mentions: u64) -> u64 {
-    let (settled, known) = (|it| loader.mappings().settled(it), &mut Truths::default());
-    let settled = outcomes.into_iter().map(|it| project.counted(settled(it), known));
+    let known = &mut Truths::default();
+    let settled = (outcomes.into_iter())
+        .map(|outcome| project.counted(loader.mappings().settled(outcome), known));
     let (outcomes, used_mappings): (Vec<_>, _) = trace::of(|| settled.collect());
     project.outcomes = outcomes;
     let mapped = project.outcomes.iter().filter(|it| matches!(it.status, Status::Mapped(_)));

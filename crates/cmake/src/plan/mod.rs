@@ -181,8 +181,8 @@ impl<'a> Plan<'a> {
             let inputs = running[start..].iter().flat_map(|action| action.inputs.values());
             Vec::from_iter(inputs.filter_map(made))
         });
-        let running = running.iter();
-        let tools = running.flat_map(|it| it.tools.values()).filter_map(|id| self.targets.get(id));
+        let tools = running.iter().flat_map(|action| action.tools.values());
+        let tools = tools.filter_map(|id| self.targets.get(id));
         // A tool that forwards another target's program runs in that target's runfiles tree.
         let programs = tools.flat_map(|tool| tool.executable.values());
         self.tools = programs.filter_map(|it| Some((it.owner.as_ref()?, false))).collect();
