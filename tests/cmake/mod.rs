@@ -6,6 +6,7 @@ mod cuda;
 mod features;
 mod generators;
 mod installing;
+mod parts;
 mod platforms;
 mod presets;
 mod rebuilds;

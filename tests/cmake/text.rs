@@ -192,7 +192,7 @@ fn names_too_long_for_a_file_system_stay_distinct() {
 proptest! {
     #![proptest_config(ProptestConfig::with_cases(24))]
 
-    /// A target that uses only what the project has already changes the file of its own package alone.
+    /// A new target changes the file of its own package alone. Only the first of its kind may add to the support.
     #[test]
     fn a_new_target_changes_no_other_file(
         rule in "cc_library|cc_binary|cc_test",
@@ -213,13 +213,17 @@ proptest! {
             fixture.write(path, text);
         }
         fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
-        let added = (0..count).map(|n| format!("{rule}(name = 'new{n}', srcs = ['x.c', 'x.h'], {})\n", attributes.join(", ")));
-        fixture.write("app/BUILD", &(start.to_owned() + &added.collect::<String>()));
-        let before = fixture.tree();
-        fixture.unbazel(&["sync"]).success();
-        let after = fixture.tree();
-        let changed = after.iter().filter(|(path, text)| before.get(*path) != Some(text)).map(|(path, _)| path);
-        prop_assert_eq!(Vec::from_iter(changed.filter(|path| !path.starts_with(".unbazel/"))), ["app/CMakeLists.txt"]);
+        let mut build = start.to_owned();
+        for (first, count) in [(true, count), (false, 1)] {
+            build.extend((0..count).map(|n| format!("{rule}(name = 'new_{first}{n}', srcs = ['x.c', 'x.h'], {})\n", attributes.join(", "))));
+            fixture.write("app/BUILD", &build);
+            let before = fixture.tree();
+            fixture.unbazel(&["sync"]).success();
+            let after = fixture.tree();
+            let changed = after.iter().filter(|(path, text)| before.get(*path) != Some(text)).map(|(path, _)| path);
+            let may_change = |path: &str| path.starts_with(".unbazel/") || (first && path.starts_with("unbazel-cmake/support/"));
+            prop_assert_eq!(Vec::from_iter(changed.filter(|path| !may_change(path))), ["app/CMakeLists.txt"]);
+        }
     }
 }
 

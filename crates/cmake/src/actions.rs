@@ -2,14 +2,16 @@
 
 use indexmap::IndexSet;
 use unbazel_ir::{
-    Action, ActionText, Condition, Environment, File, Fragment, Guarded, HEADER_EXTENSIONS,
-    Language, List, Root, StatusFile, Target, WindowsScript, WindowsShell,
+    Action, ActionText, Condition, Environment, File, Fragment, Guarded, List, Target,
+    WindowsScript, WindowsShell,
 };
 
 use crate::conditions::{Body, runs};
 use crate::context::{Context, Scope, exec_item};
 use crate::item::item;
-use crate::plan::{is_asked_for, pairs};
+use crate::plan::runfiles::has_tree;
+use crate::plan::{is_asked_for, is_source_or_header, pairs};
+use crate::survey::{is_plain, is_written};
 use crate::syntax::{Arg, Command, Node, Test, set};
 
 /// Defines the custom target that stands for a target which is not compiled, if there is anything
@@ -19,7 +21,7 @@ pub fn custom_target<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) 
     let files = pairs(&target.files).filter(|_| is_asked_for(target));
     let makers = cx.makers_of(files, &name);
     let has_actions = cx.plan.actions(target).next().is_some();
-    if has_actions || !makers.is_empty() || crate::programs::has_tree(target) {
+    if has_actions || !makers.is_empty() || has_tree(target) {
         body.then(Command::new("add_custom_target").arg(&name).flag("ALL", target.by_default));
         body.depend(&name, makers);
     }
@@ -73,20 +75,51 @@ fn unless_shared(
 
 fn write(scope: &Scope, output: &File, text: &str) -> Command {
     let path = scope.path(&output.location);
-    // CMake would evaluate a generator expression, drop a return, take a keyword for its own, and end the last line.
+    // CMake would evaluate a generator expression, drop a return, and take a keyword for its own. It
+    // writes the same line ends on every host only if it may also end the last line.
     let is_keyword = !text.is_empty() && text.chars().all(|c| c == '_' || c.is_uppercase());
-    let has_lines = text.contains('\n');
-    if text.contains("$<") || text.contains('\r') || is_keyword || has_lines != text.ends_with('\n')
-    {
+    let is_unended = text.contains('\n') && !text.ends_with('\n');
+    let is_inexact = is_unended && !scope.cx.plan.is_only_compiled(output);
+    if text.contains("$<") || text.contains('\r') || is_keyword || is_inexact {
         return Command::new("unbazel_write").arg(path).arg(Arg::block(text));
     }
-    let ending = output.extension();
-    let is_compiled = Language::of(ending).is_some() || HEADER_EXTENSIONS.contains(&ending);
-    let generate = Command::new("file").arg("GENERATE").arg("OUTPUT").arg(path);
-    generate
-        .section("CONTENT", [Arg::block(text)])
-        .section("NEWLINE_STYLE", has_lines.then_some("UNIX"))
-        .items((!is_compiled).then(|| scope.cx.variable("executable file")))
+    generate(path, Arg::block(text))
+        .section("NEWLINE_STYLE", text.ends_with('\n').then_some("UNIX"))
+        .items((!is_source_or_header(output)).then(|| scope.cx.variable("executable file")))
+}
+
+fn generate(path: Arg, content: Arg) -> Command {
+    Command::new("file").arg("GENERATE").arg("OUTPUT").arg(path).section("CONTENT", [content])
+}
+
+/// Fills in a template that is a source file.
+fn expand(
+    scope: &Scope,
+    [template, output]: [&File; 2],
+    substitutions: &List<(String, ActionText)>,
+    body: &mut Body,
+) {
+    let (from, to) = (scope.short_path(&template.location), scope.path(&output.location));
+    // CMake's own commands read a return and a newline as a newline.
+    let sees_line_ends = substitutions.values().any(|(old, _)| old.contains(['\r', '\n']));
+    if sees_line_ends || !scope.cx.plan.is_only_compiled(output) {
+        let expand = Command::new("unbazel_expand_template").arg(to).arg(from);
+        let expand = expand.pairs("REPLACE", replacements(substitutions, body));
+        return body.then(expand);
+    }
+    let text = || Arg::variable("text").quoted();
+    let replace = |old: &str, new: &str| {
+        let command = Command::new("string").arg("REPLACE");
+        command.args_from([old, new].map(|it| Arg::from(it).quoted())).arg("text").arg(text())
+    };
+    let watch = ["DIRECTORY", "APPEND", "PROPERTY", "CMAKE_CONFIGURE_DEPENDS"];
+    body.then(Command::new("set_property").args_from(watch).arg(from.clone()));
+    body.then(Command::new("file").arg("READ").arg(from).arg("text"));
+    for (when, (old, new)) in pairs(substitutions) {
+        body.then_under(when, replace(old, &new.to_string()));
+    }
+    body.then(replace("$<", "$<1:$><"));
+    body.then(generate(to, text()));
 }
 
 fn replacements(substitutions: &List<(String, ActionText)>, body: &mut Body) -> Vec<Arg> {
@@ -98,24 +131,13 @@ fn replacements(substitutions: &List<(String, ActionText)>, body: &mut Body) -> 
 
 /// Writes, fills in or copies a file without the runner of commands. Returns false if that would not be exact.
 fn write_stock(scope: &Scope, maker: &str, action: &Action, body: &mut Body) -> bool {
-    let is_plain = |file: &File| {
-        let is_usual = |byte: u8| byte.is_ascii_alphanumeric() || b"+-./_~ ".contains(&byte);
-        !file.is_directory
-            && file.exec_text().bytes().all(is_usual)
-            && StatusFile::of(file).is_none()
-    };
     let [output] = action.outputs.as_slice() else { return false };
     match &action.command {
-        unbazel_ir::Command::Write { content } if is_plain(output) => {
+        unbazel_ir::Command::Write { content } if is_written(action) => {
             body.then(write(scope, output, &content.to_string()));
         }
-        unbazel_ir::Command::Template { template, substitutions }
-            if is_plain(output) && is_plain(template) && template.location.root == Root::Source =>
-        {
-            let expand = Command::new("unbazel_expand_template").arg(scope.path(&output.location));
-            let expand = expand.arg(scope.short_path(&template.location));
-            let expand = expand.pairs("REPLACE", replacements(substitutions, body));
-            body.then(expand);
+        unbazel_ir::Command::Template { template, substitutions } if is_written(action) => {
+            expand(scope, [template, output], substitutions, body);
         }
         unbazel_ir::Command::Symlink { target } if is_plain(output) && is_plain(target) => {
             let [from, to] = [target, output].map(|file| scope.path(&file.location));

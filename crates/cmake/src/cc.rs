@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use unbazel_ir::{
     Bundling, Cc, CcBinary, CcLibrary, Condition, ExecPath, File, Guarded, Kind, Language, Linkage,
-    List, Piece, Repo, Target, Word,
+    List, Piece, Repo, Target, TargetId, Word,
 };
 use unbazel_plan::edges::cc_files;
 
@@ -61,6 +61,13 @@ fn compiles(library: &CcLibrary) -> bool {
     let has_objects = cc.prebuilt.values().any(|prebuilt| prebuilt.linkage == Linkage::Object);
     let has_file = library.archive.is_some() || library.bundling == Bundling::Bundle;
     !cc.srcs.is_empty() || !cc.src_globs.is_empty() || has_objects || has_file
+}
+
+/// Whether the users of a library need the project's C++ standard for its headers.
+fn has_cxx_headers(cc: &Cc) -> bool {
+    let languages = languages(cc);
+    let has_cxx = languages.contains(&Language::Cxx) || languages.is_empty();
+    has_cxx && (!cc.hdrs.is_empty() || !cc.other_hdrs.is_empty())
 }
 
 /// Whether a target's own options choose a C++ standard.
@@ -264,9 +271,16 @@ impl<'a> Writer<'a> {
     pub fn describe(&self, body: &mut Body) {
         self.unusual_sources(body);
         self.headers.describe(&self.name, self.public, body);
-        let has_cxx = self.languages.contains(&Language::Cxx) || self.languages.is_empty();
-        let has_headers = !self.cc.hdrs.is_empty() || !self.cc.other_hdrs.is_empty();
-        if self.public != "PRIVATE" && self.scope.cx.uses_cxx && has_cxx && has_headers {
+        let is_inherited = |dep: &Guarded<TargetId>| {
+            let kind = self.scope.cx.plan.targets.get(&dep.value).map(|it| &it.kind);
+            let is_plain =
+                |it: &CcLibrary| it.cc.cuda.is_none() && it.bundling != Bundling::Objects;
+            dep.when.is_always()
+                && matches!(kind, Some(Kind::CcLibrary(it)) if is_plain(it) && has_cxx_headers(&it.cc))
+        };
+        let needs_standard =
+            self.public != "PRIVATE" && self.scope.cx.uses_cxx && has_cxx_headers(self.cc);
+        if needs_standard && !self.cc.deps.iter().any(is_inherited) {
             let features = self.scope.cx.variable("cxx features");
             body.then(self.command("target_compile_features", self.public).items([features]));
         }
@@ -284,7 +298,12 @@ impl<'a> Writer<'a> {
         let is_installed = self.headers.role != Role::NotInstalled;
         Linker { scope, target, cc, name, public, is_installed }.write(body);
         let cx = self.scope.cx;
-        let makers = cx.makers_of(cc_files(self.cc), &cx.names.target(&self.target.id));
+        let is_written = |file: &File| {
+            let makers = cx.survey.makers.get(&file.location);
+            makers.is_some_and(|all| all.iter().all(|it| it.is_written))
+        };
+        let built = cc_files(self.cc).filter(|(_, file)| file.owner.is_some() && !is_written(file));
+        let makers = cx.makers_of(built, &cx.names.target(&self.target.id));
         body.depend(&self.name, makers);
     }
 

@@ -7,6 +7,7 @@ use unbazel_ir::{Condition, External, Kind, List, Repo, Setting, Spare, Target, 
 use crate::conditions::{Body, by_condition};
 use crate::context::{Context, exec_item};
 use crate::external::{THREADS, items, lack, library, pkg_config_prefix, source};
+use crate::missing::Users;
 use crate::names::{Names, upper};
 use crate::plan::is_objects;
 use crate::subprojects;
@@ -114,18 +115,28 @@ impl Search<'_> {
         Some(check.arg(cx.names.option(&setting)))
     }
 
-    /// The commands that search, unless an enclosing project has made the targets already. `mode` is
-    /// `None` in the configuration of an installed package.
-    pub fn commands(&self, cx: &Context, mode: Option<&str>) -> Vec<Node> {
-        let (names, first) = (cx.names, self.members[0].1);
-        let mut nodes = find(names, first, mode);
-        if mode.is_some() {
-            nodes.extend(self.version_check(cx).map(Node::from));
-            let is_installed =
-                self.members.iter().any(|(it, _)| cx.survey.installed.needs(cx.plan, &it.id));
-            nodes = subprojects::or_installed(cx, self.repo(), is_installed, nodes);
-        }
-        let mut targets = self.members.iter().flat_map(|(_, it)| items(names, it));
+    /// The commands that search in the build.
+    fn find_package(&self, cx: &Context) -> Vec<Node> {
+        let mode = if self.source == THREADS { "REQUIRED" } else { "QUIET" };
+        let mut nodes = find(cx.names, self.members[0].1, Some(mode));
+        nodes.extend(self.version_check(cx).map(Node::from));
+        let is_installed =
+            self.members.iter().any(|(it, _)| cx.survey.installed.needs(cx.plan, &it.id));
+        self.unless_made(
+            cx,
+            Vec::new(),
+            subprojects::or_installed(cx, self.repo(), is_installed, nodes),
+        )
+    }
+
+    /// The commands that search in the configuration of an installed package, if all `tests` hold.
+    pub fn find_dependency(&self, cx: &Context, tests: Vec<Test>) -> Vec<Node> {
+        self.unless_made(cx, tests, find(cx.names, self.members[0].1, None))
+    }
+
+    /// Runs the `nodes` of a search if all `tests` hold, unless an enclosing project has made the targets already.
+    fn unless_made(&self, cx: &Context, mut tests: Vec<Test>, mut nodes: Vec<Node>) -> Vec<Node> {
+        let mut targets = self.members.iter().flat_map(|(_, it)| items(cx.names, it));
         for (_, variables) in
             INCLUDE_VARIABLES.iter().filter(|(package, _)| *package == self.source)
         {
@@ -136,10 +147,8 @@ impl Search<'_> {
                 nodes.push(Node::when(Test::Target(target), vec![include.into()], Vec::new()));
             }
         }
-        match targets.next() {
-            Some(target) => vec![Node::when(Test::Target(target).negated(), nodes, Vec::new())],
-            None => nodes,
-        }
+        tests.extend(targets.next().map(|target| Test::Target(target).negated()));
+        if tests.is_empty() { nodes } else { vec![Node::when(Test::all(tests), nodes, Vec::new())] }
     }
 }
 
@@ -147,6 +156,11 @@ impl Search<'_> {
 pub fn find_all(cx: &Context, of_subprojects: bool) -> Vec<Node> {
     // Neighbours with one condition share an `if`.
     let mut groups: Vec<(Condition, Vec<Node>)> = Vec::new();
+    let mut add = |when: Condition, nodes: Vec<Node>| match groups.last_mut() {
+        _ if when.is_never() => {}
+        Some((last, earlier)) if *last == when => earlier.extend(nodes),
+        _ => groups.push((when, nodes)),
+    };
     let is_wanted = |index: usize| {
         let repo = cx.plan.targets.all[index].id.label.repo();
         cx.project.subprojects.contains_key(repo) == of_subprojects
@@ -154,9 +168,7 @@ pub fn find_all(cx: &Context, of_subprojects: bool) -> Vec<Node> {
     for search in searches(cx, is_wanted) {
         let defined = |target: &Target| cx.plan.defined(&target.id);
         let when = Condition::any(search.members.iter().map(|(it, _)| defined(it))).simplified();
-        let mut body = Body::new(&cx.conditions, when.clone());
-        let mode = if search.source == THREADS { "REQUIRED" } else { "QUIET" };
-        search.commands(cx, Some(mode)).into_iter().for_each(|node| body.then(node));
+        add(when.clone(), [vec![Node::Blank], search.find_package(cx)].concat());
         for is_installed in [true, false].into_iter().filter(|_| search.source != THREADS) {
             let (mut targets, mut variable) = (List::new(), None);
             for (target, external) in &search.members {
@@ -167,24 +179,26 @@ pub fn find_all(cx: &Context, of_subprojects: bool) -> Vec<Node> {
                     );
                 }
             }
-            for (when, targets) in by_condition(targets.merged()) {
-                let require = Command::new("unbazel_require").arg(&search.source);
-                body.then_under(
-                    &when,
-                    require.section("ELSE_SET", variable.clone()).section("TARGETS", targets),
-                );
+            for (also, targets) in by_condition(targets.merged()) {
+                let require = match cx.survey.users {
+                    Users::Direct => {
+                        Command::new("list").arg("APPEND").arg("UNBAZEL_OPTIONAL").items(targets)
+                    }
+                    _ => Command::new("unbazel_require")
+                        .arg(&search.source)
+                        .args_from(variable.iter().flat_map(|it| ["ELSE_SET", it]))
+                        .arg("TARGETS")
+                        .items(targets),
+                };
+                let is_same = also.given(&when).is_always();
+                add(if is_same { when.clone() } else { also }, vec![require.into()]);
             }
-        }
-        match groups.last_mut() {
-            _ if when.is_never() => {}
-            Some((last, nodes)) if *last == when => {
-                nodes.extend([Node::Blank].into_iter().chain(body.finish()));
-            }
-            _ => groups.push((when, body.finish())),
         }
     }
-    let guarded =
-        |(when, nodes)| [Node::Blank].into_iter().chain(cx.conditions.guard(&when, nodes));
+    let guarded = |(when, mut nodes): (Condition, Vec<Node>)| {
+        nodes.splice(..usize::from(nodes[0] == Node::Blank), []);
+        [Node::Blank].into_iter().chain(cx.conditions.guard(&when, nodes))
+    };
     groups.into_iter().flat_map(guarded).collect()
 }
 

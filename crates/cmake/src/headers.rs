@@ -318,7 +318,7 @@ impl<'a> Headers<'a> {
         let (cx, id) = (self.scope.cx, &self.target.id);
         let is_variant = !id.variant.is_default();
         // The headers of a repository that was not at hand are not known.
-        let has_headers = !self.all.is_empty()
+        let has_headers = self.all.iter().any(|it| it.file.location.root == Root::Source)
             || cx.project.hiding.get(&source_root(id.label.repo())) == Some(&Hiding::Unknown);
         let mut passed = Vec::new();
         if is_variant || (public != "PRIVATE" && has_headers && !has_source_root) {

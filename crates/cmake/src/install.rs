@@ -10,7 +10,7 @@ use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER, Scope};
 use crate::headers::Headers;
 use crate::installed::{Role, is_published};
-use crate::names::upper;
+use crate::names::{OF_NINJA, upper};
 use crate::output::Output;
 use crate::plan::pairs;
 use crate::settings::host_build;
@@ -18,20 +18,6 @@ use crate::syntax::{self, Arg, Command, Node, Test, set};
 use crate::{dependencies, external, programs};
 
 pub const FILE: &str = "unbazel-cmake/install.cmake";
-
-/// The names that Ninja has a use for. `unbazel_cc_binary` gives such a program a file name that goes
-/// through its package's folder, and so it is installed in that folder too.
-const OF_NINJA: [&str; 9] = [
-    "all",
-    "clean",
-    "edit_cache",
-    "help",
-    "install",
-    "package",
-    "package_source",
-    "rebuild_cache",
-    "test",
-];
 
 /// Where a file that is linked as it is goes, from the prefix.
 fn linked_folder(cx: &Context, path: &ExecPath) -> Arg {
@@ -243,6 +229,11 @@ pub fn settings(cx: &Context, version: Option<&str>) -> Vec<Node> {
     ]
 }
 
+/// The test of a variable in the template of the package's configuration.
+fn filled_in(variable: &str) -> Test {
+    Test::True(format!("\"@{variable}@\""))
+}
+
 /// Writes `install.cmake` and the template of the package's configuration.
 pub fn package(cx: &Context, output: &mut Output) {
     let installed = &cx.survey.installed;
@@ -252,17 +243,16 @@ pub fn package(cx: &Context, output: &mut Output) {
     let mut modules = indexmap::IndexMap::new();
     for search in dependencies::searches(cx, |index| installed.libraries.contains(&index)) {
         let when = Condition::any(search.members.iter().map(|(it, _)| built(cx, it))).simplified();
-        let variable = format!("needs_{}", upper(&search.source).to_ascii_lowercase());
-        let mut need = Node::from(set(&variable).arg("ON"));
-        if let Some(lack) = external::lack(cx.names, search.members[0].1) {
-            need = Node::when(Test::True(lack).negated(), vec![need], Vec::new());
+        let mut tests = Vec::new();
+        if !when.is_always() {
+            let variable = format!("needs_{}", upper(&search.source).to_ascii_lowercase());
+            body.then_under(&when, set(&variable).arg("ON"));
+            tests.push(filled_in(&variable));
         }
-        body.then_under(&when, need);
-        config.push(Node::when(
-            Test::True(format!("@{variable}@")),
-            search.commands(cx, None),
-            Vec::new(),
-        ));
+        tests.extend(
+            external::lack(cx.names, search.members[0].1).map(|it| filled_in(&it).negated()),
+        );
+        config.extend(search.find_dependency(cx, tests));
         for (_, external) in &search.members {
             let items = external::items(cx.names, external);
             modules.extend(items.into_iter().map(|item| (item, external.pkg_config.clone())));
@@ -272,7 +262,7 @@ pub fn package(cx: &Context, output: &mut Output) {
     if all().any(|it| it.kind.cc().is_some_and(|cc| cc.cuda.is_some())) {
         body.then(set("has_cuda").arg(Arg::variable("CMAKE_CUDA_COMPILER_LOADED")));
         let find = Command::new("find_dependency").arg("CUDAToolkit");
-        config.push(Node::when(Test::True("@has_cuda@".into()), vec![find.into()], Vec::new()));
+        config.push(Node::when(filled_in("has_cuda"), vec![find.into()], Vec::new()));
     }
     let targets = format!("\"${{CMAKE_CURRENT_LIST_DIR}}/{}Targets.cmake\"", cx.names.package);
     config.extend([Node::Blank, Node::Text(format!("include({targets})"))]);
@@ -306,7 +296,9 @@ pub fn package(cx: &Context, output: &mut Output) {
             Node::from(set(&format!("module_of_{item}")).flag("", names.is_empty()).items(names))
         };
         nodes.extend(modules.into_iter().map(state));
-        nodes.push(Node::Text(cx.names.fill(include_str!("../templates/pkg_config.cmake"))));
+        nodes.push(Node::Text(
+            cx.names.fill(&output.used_parts(include_str!("../templates/pkg_config.cmake"))),
+        ));
     }
     output.script(FILE, &nodes);
 }

@@ -138,11 +138,19 @@ impl Linker<'_> {
         let shared = pairs(&cc.prebuilt).filter(|(_, it)| it.linkage == Linkage::Shared);
         let mut commands =
             Vec::from_iter(shared.map(|(when, it)| (when.clone(), self.shared(&it.file))));
-        for (visibility, items) in
-            [(self.public, &items), ("PRIVATE", &hidden), (self.public, &last)]
+        let command = |visibility| self.command("target_link_libraries", visibility);
+        let mut public = calls(&command(self.public), &items);
+        // One call has the public and the private libraries, as people write it.
+        if let Some((when, first)) = public.last_mut()
+            && when.is_always()
+            && hidden.iter().all(|it| it.when.is_always())
         {
-            commands.extend(calls(&self.command("target_link_libraries", visibility), items));
+            *first =
+                first.clone().section("PRIVATE", std::mem::take(&mut hidden).values().cloned());
         }
+        commands.extend(public);
+        commands.extend(calls(&command("PRIVATE"), &hidden));
+        commands.extend(calls(&command(self.public), &last));
         body.sequence(commands);
         self.write_inputs(body);
     }

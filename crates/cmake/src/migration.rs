@@ -8,6 +8,7 @@ use unbazel_ir::Spare;
 use crate::context::Context;
 use crate::names::upper;
 pub use crate::output::{commands_in, support_of_actions};
+pub use crate::parts::lacking_test_argument;
 use crate::settings::{COMPILER_OPTIONS, TEST_OPTIONS};
 
 const FUNCTIONS: &str = include_str!("../templates/version_1.cmake");

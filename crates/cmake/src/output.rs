@@ -3,6 +3,7 @@
 use unbazel_ir::{FastSet, FileSet, OutputFile, Ownership, RelPath};
 
 use crate::context::OWN_FOLDER;
+use crate::parts;
 use crate::syntax::{self, Command, Node};
 
 /// A support file that the project includes.
@@ -54,7 +55,7 @@ const MODULES: &[Module] = &[
     module!("patches.cmake" needs "repositories.cmake"),
     module!("standard.cmake" needs "targets.cmake"),
     module!("toolchain.cmake" needs "words.cmake"),
-    module!("runfiles.cmake" with "link_runfiles.cmake" needs "files.cmake" "texts.cmake" "interpreters.cmake"),
+    module!("runfiles.cmake" with "link_runfiles.cmake" "link_data.cmake" needs "files.cmake" "texts.cmake" "interpreters.cmake"),
     module!("dependencies.cmake" needs "targets.cmake"),
     module!("linking.cmake"),
     module!("programs.cmake" with "link_data.cmake" needs "files.cmake" "linking.cmake"),
@@ -68,7 +69,7 @@ const MODULES: &[Module] = &[
     module!("copies.cmake" needs "actions.cmake" for "COPY" "WRITE"),
     module!("windows_scripts.cmake" needs "actions.cmake" for "BATCH" "POWERSHELL"),
     module!("host.cmake" with "build_host.cmake" needs "actions.cmake" for "COMPILED_TOOLS"),
-    module!("python.cmake" with "launcher.py" needs "files.cmake" "texts.cmake"),
+    module!("python.cmake" with "launcher.py" "link_data.cmake" needs "files.cmake"),
     module!("tests.cmake" with "run_test.cmake" "execute.cmake" needs "programs.cmake"),
     module!("skip.cmake"),
     module!("versions.cmake" needs "folders.cmake"),
@@ -78,7 +79,8 @@ const MODULES: &[Module] = &[
 #[derive(Default, PartialEq)]
 pub struct Output {
     pub files: FileSet,
-    /// The support functions that are called, the keywords of actions, and the modules that are asked for by name.
+    /// The support functions that are called, the keywords of actions, the modules that are asked for by
+    /// name, and the facts that [`parts`] are named for.
     support: FastSet<&'static str>,
     /// The variables that are read.
     pub variables: FastSet<String>,
@@ -110,6 +112,11 @@ impl Output {
 
     pub fn need(&mut self, module: &'static str) {
         self.support.insert(module);
+    }
+
+    /// `text` with only the parts that the project needs.
+    pub fn used_parts(&self, text: &str) -> String {
+        parts::keep(text, |name| self.support.contains(name))
     }
 
     pub fn append(&mut self, other: Output) {
@@ -145,21 +152,23 @@ impl Output {
             self.need("mirror.cmake");
         }
         let mut included = Vec::new();
-        for Module { file: (name, text), companions, needs, keywords } in MODULES.iter().rev() {
+        for module @ Module { file: (name, text), needs, keywords, .. } in MODULES.iter().rev() {
             let mut uses = commands_in(text).chain(keywords.iter().copied()).chain([*name]);
-            if !uses.any(|it| self.support.contains(it)) {
-                continue;
-            }
-            self.support.extend(needs.iter());
-            included.insert(0, *name);
-            for (name, text) in [(*name, *text)].iter().chain(*companions) {
-                let is_script = name.ends_with(".cmake");
-                let ownership =
-                    if is_script { Ownership::Marked("#") } else { Ownership::Verbatim };
-                self.add(&support_path(name), OutputFile::new(*text, ownership));
+            if uses.any(|it| self.support.contains(it)) {
+                self.support.extend(needs.iter().chain([name]));
+                included.insert(0, module);
             }
         }
-        included
+        for (name, text) in
+            included.iter().flat_map(|it| [&it.file].into_iter().chain(it.companions))
+        {
+            let file = match name.ends_with(".cmake") {
+                true => OutputFile::new(self.used_parts(text), Ownership::Marked("#")),
+                false => OutputFile::new(*text, Ownership::Verbatim),
+            };
+            self.add(&support_path(name), file);
+        }
+        included.iter().map(|module| module.file.0).collect()
     }
 }
 

@@ -75,6 +75,8 @@ impl<'a> Listing<'a> {
         let mut label_lists = label_lists::share(&scope, &mut commands, &prefix);
         label_lists.extend(file_lists::share(&mut commands, &prefix));
 
+        gather_installations(cx, &mut paragraphs);
+
         let mut preamble = Vec::new();
         let PackageId { repo, path } = package.id.clone();
         if !repo.is_main() && package.targets.iter().any(|target| target.kind.cc().is_some()) {
@@ -144,6 +146,30 @@ impl<'a> Listing<'a> {
         let package = package.map(|package| package.id.clone());
         OutputFile { package, targets, ..OutputFile::new(text.as_str(), Ownership::Marked("#")) }
     }
+}
+
+/// Moves the commands that install targets to the end of the package, where one `if` covers them.
+fn gather_installations<'a>(cx: &Context, paragraphs: &mut Vec<Paragraph<'a>>) {
+    let option = cx.names.variable("install");
+    let is_installation = |node: &Node| {
+        let Node::If { branches, otherwise } = node else { return false };
+        let mut found = false;
+        branches[0].0.each_variable(&mut |name| found |= name == option);
+        found && branches.len() == 1 && otherwise.is_empty()
+    };
+    let can_move =
+        |it: &Paragraph| it.outer.is_none() && it.commands.last().is_some_and(is_installation);
+    if paragraphs.iter().filter(|it| can_move(it)).count() < 2 {
+        return;
+    }
+    let take = |it: &mut Paragraph<'a>| {
+        let Node::If { mut branches, .. } = it.commands.pop()? else { return None };
+        let (test, commands) = branches.pop()?;
+        let (targets, comment, messages) = (it.targets.clone(), Vec::new(), Vec::new());
+        Some(Paragraph { targets, comment, outer: Some(test), inner: None, commands, messages })
+    };
+    let moved = Vec::from_iter(paragraphs.iter_mut().filter(|it| can_move(it)).filter_map(take));
+    paragraphs.extend(moved);
 }
 
 /// Prints paragraphs, with one `if` around neighbours that have the same condition.

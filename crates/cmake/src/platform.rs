@@ -1,8 +1,10 @@
 //! `platform.cmake`: variables that are defined only if some generated text uses them.
 
+use itertools::Itertools;
 use unbazel_ir::{FastSet, Spare};
 
 use crate::names::Names;
+use crate::parts;
 
 /// The names that each text defines, as a [`Spare`] has them.
 const DEFINITIONS: [(&[&str], &str); 12] = [
@@ -79,13 +81,18 @@ pub fn definitions(names: &Names, used: &FastSet<String>) -> (Vec<String>, Vec<S
     let (mut needed, mut spares) = (Vec::new(), Vec::new());
     for (defined, text) in DEFINITIONS {
         let text = names.fill(text);
-        let own = defined.iter().map(|name| Spare { name: names.fill(name), text: text.clone() });
-        let own: Vec<_> = own.collect();
-        if own.iter().any(|spare| used.iter().any(|name| spare.defines(name))) {
-            needed.push(text);
-        } else {
+        let whole = parts::keep(&text, |_| true);
+        let spare = |name: String| Spare { name, text: whole.clone() };
+        let own = Vec::from_iter(defined.iter().map(|name| spare(names.fill(name))));
+        if !own.iter().any(|spare| used.iter().any(|name| spare.defines(name))) {
             spares.extend(own);
+            continue;
         }
+        let kept = parts::keep(&text, |name| used.contains(name));
+        let is_lost =
+            |name: &&str| kept != parts::keep(&text, |it| it == *name || used.contains(it));
+        spares.extend(parts::names(&text).unique().filter(is_lost).map(|it| spare(it.to_owned())));
+        needed.push(kept);
     }
     (needed, spares)
 }

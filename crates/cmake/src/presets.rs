@@ -11,16 +11,14 @@ use crate::settings;
 
 /// The first version of CMake's format that has `include`.
 const VERSION: u8 = 4;
-const MAX_LINE: usize = 160;
+const MAX_LINE: usize = 170;
 /// The hidden preset that the others inherit. No `--config` can have this name unquoted.
 const BASE: &str = "unbazel base";
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Presets {
     version: u8,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    include: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     configure_presets: Vec<Configure>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -76,18 +74,18 @@ pub fn write(cx: &Context, output: &mut Output) {
     presets.insert(0, base);
     let path = format!("{OWN_FOLDER}/presets.json");
     let ours = Presets {
+        version: VERSION,
         configure_presets: presets,
         build_presets: steps.clone(),
         test_presets: if cx.plan.has_testing { steps } else { Vec::new() },
-        ..Presets::default()
     };
-    output.verbatim(&path, json(ours).as_bytes());
-    let top = json(Presets { include: vec![path], ..Presets::default() });
+    output.verbatim(&path, json(&ours).as_bytes());
+    let top = format!("{{\n  \"version\": {VERSION},\n  \"include\": [\"{path}\"]\n}}\n");
     output.add("CMakePresets.json", OutputFile::new(top, Ownership::Offered));
 }
 
-fn json(presets: Presets) -> String {
-    let text = serde_json::to_string_pretty(&Presets { version: VERSION, ..presets });
+fn json(presets: &Presets) -> String {
+    let text = serde_json::to_string_pretty(presets);
     let text = text.expect("every key is a string");
     // A preset gets one line if that is not too long, so that the file reads as a table.
     let lines = Vec::from_iter(text.lines());

@@ -6,6 +6,7 @@ use crate::conditions::{Body, by_condition};
 use crate::context::{Context, exec_item};
 use crate::item::item;
 use crate::plan::pairs;
+use crate::plan::runfiles::{has_tree, is_bare, owns, test_run};
 use crate::syntax::{Arg, Command};
 
 /// What `unbazel_test` assumes.
@@ -13,45 +14,25 @@ const DEFAULT_SIZE: &str = "medium";
 const TIMEOUTS: [(&str, u32); 4] =
     [("small", 60), ("medium", 300), ("large", 900), ("enormous", 3600)];
 
-fn owns(target: &Target, file: &File) -> bool {
-    file.owner.as_ref() == Some(&target.id)
-}
-
-/// A test that a transition made for another target is not run for its own sake.
-fn test_run(target: &Target) -> Option<&TestRun> {
-    target.test.as_ref().filter(|_| target.by_default || target.id.variant.is_default())
-}
-
-/// Whether `target` is a program with a runfiles tree of its own.
-pub fn has_tree(target: &Target) -> bool {
-    test_run(target).is_some() || target.executable.values().any(|file| owns(target, file))
-}
-
-/// Whether its runfiles are no more than its program.
-fn is_bare(target: &Target) -> bool {
-    let runfiles = &target.runfiles;
-    let is_program = |file| target.executable.values().any(|program| program == file);
-    runfiles.deps.is_empty()
-        && runfiles.symlinks.is_empty()
-        && runfiles.files.values().all(is_program)
-}
-
 /// The condition under which a program has libraries, and loads them as shared objects.
 pub fn is_dynamic(binary: &CcBinary) -> Condition {
     Condition::constant(!binary.cc.deps.is_empty()).and(&!&binary.linkstatic)
 }
 
-pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
+pub fn programs<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
     if target.executable.is_empty() && target.runfiles.is_empty() && target.test.is_none() {
         return;
     }
     let name = cx.names.target(&target.id);
     let (is_tool, test) = (cx.plan.is_tool(&target.id), test_run(target));
-    let has_runfiles = cx.plan.needs_runfiles(&target.id) && !is_bare(target);
-    let data = data(cx, target);
+    let (has_set, files) = (cx.plan.has_runfiles_set(target), cx.plan.data(target));
+    let mut data =
+        files.as_ref().map_or(Vec::new(), |it| body.set("data", it.map(|it| exec_item(it))));
+    let made = files.iter().flatten().map(|it| (&it.when, it.value));
+    body.depend(&name, cx.makers_of(made, &name));
     let mut linkstatic = None;
     match &target.kind {
-        Kind::PyBinary(binary) => python(cx, &name, binary, body),
+        Kind::PyBinary(binary) => python(cx, &name, binary, std::mem::take(&mut data), body),
         Kind::CcBinary(binary) => {
             let dynamic = is_dynamic(binary);
             let output = &binary.output.location;
@@ -61,12 +42,11 @@ pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
                 && !is_tool
                 && is_usual
                 && output.path == target.id.label.path()
-                && (data.is_some() || !has_runfiles)
+                && !has_set
             {
                 linkstatic = Some(Condition::constant(!binary.cc.deps.is_empty()).and(&!&dynamic));
             } else {
                 let path = if is_usual { item(&output.path) } else { exec_item(&binary.output) };
-                let data = data.iter().flatten().filter(|_| test.is_none()).cloned();
                 let stem = target.id.label.path();
                 let place = match output.path.file_name() == format!("lib{}.so", stem.file_name()) {
                     true => Command::new("unbazel_shared_object")
@@ -75,8 +55,9 @@ pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
                         .arg(stem.file_name()),
                     false => Command::new("unbazel_cc_binary").arg(&name).arg(path),
                 };
-                let place = place.section("DATA", data);
-                body.either(&dynamic, |dynamic| place.clone().flag("DYNAMIC", dynamic));
+                let place = place.section("DATA", data.extract_if(.., |_| test.is_none()));
+                body.then_under(&dynamic, place.clone().arg("DYNAMIC"));
+                body.then_under(&!&dynamic, place);
             }
         }
         _ if has_tree(target) => {
@@ -92,17 +73,11 @@ pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
         }
         _ => {}
     }
-    let has_runfiles = has_runfiles && data.is_none();
-    if has_runfiles {
+    if has_set {
         runfiles(cx, &name, target, body);
-    } else if data.is_some() {
-        body.depend(
-            &name,
-            cx.makers_of(own_files(cx, target).iter().map(|it| (&ALWAYS, it.value)), &name),
-        );
     }
     // A script has a tree even without runfiles. That of a `manual` test shows whether it has been built.
-    let is_bare_script = target.kind.cc().is_none() && !has_runfiles;
+    let is_bare_script = target.kind.cc().is_none() && !has_set && files.is_none();
     if has_tree(target) && (is_tool || is_bare_script) {
         body.then(Command::new("unbazel_runfiles_tree").arg(&name).flag("TOOL", is_tool));
         if cx.plan.is_host_tool(&target.id) {
@@ -110,47 +85,14 @@ pub fn programs(cx: &Context, target: &Target, body: &mut Body) {
         }
     }
     if let Some(test) = test {
-        let command =
-            test_command(cx, &name, target, test, body).section("DATA", data.into_iter().flatten());
+        let command = test_command(cx, &name, target, test, body).section("DATA", data);
         let linkstatic = linkstatic.unwrap_or_else(Condition::never);
         body.then_under(&linkstatic, command.clone().arg("LINKSTATIC"));
         body.then_under(&!&linkstatic, command);
     }
 }
 
-/// The files among a target's runfiles that it names itself, or that are bare programs.
-fn own_files<'a>(cx: &Context<'a>, target: &'a Target) -> List<&'a File> {
-    let mut files: List<&File> =
-        pairs(&target.runfiles.files).map(|(when, f)| (when.clone(), f)).collect();
-    for (when, id) in pairs(&target.runfiles.deps) {
-        for dep in cx.plan.targets.get(id).filter(|dep| is_bare(dep)).into_iter() {
-            files.extend(pairs(&dep.runfiles.files).map(|(also, file)| (when.and(also), file)));
-        }
-    }
-    files.merged()
-}
-
-/// The runfiles of a compiled program beside itself, if they are a plain list that nothing else uses.
-fn data(cx: &Context, target: &Target) -> Option<Vec<Arg>> {
-    /// The list has to fit on a command line.
-    const MAX_LENGTH: usize = 4000;
-    let Kind::CcBinary(binary) = &target.kind else { return None };
-    let is_flat =
-        target.runfiles.deps.values().all(|id| cx.plan.targets.get(id).is_some_and(is_bare));
-    let is_alone = !cx.plan.is_tool(&target.id) && !cx.plan.is_included(&target.id);
-    let files = own_files(cx, target);
-    let paths: Vec<_> =
-        files.values().filter(|it| ***it != binary.output).map(|it| it.exec_text()).collect();
-    let is_plain = |path: &String| {
-        path.bytes().all(|it| it.is_ascii_alphanumeric() || b"+-./_~".contains(&it))
-    };
-    let fits =
-        paths.iter().map(String::len).sum::<usize>() < MAX_LENGTH && paths.iter().all(is_plain);
-    let is_list = target.runfiles.symlinks.is_empty() && files.iter().all(|it| it.when.is_always());
-    (is_flat && is_alone && fits && is_list).then(|| paths.iter().map(|path| item(path)).collect())
-}
-
-fn python(cx: &Context, name: &str, binary: &PyBinary, body: &mut Body) {
+fn python(cx: &Context, name: &str, binary: &PyBinary, data: Vec<Arg>, body: &mut Body) {
     let main =
         binary.main.map(|file| item(&file.location.runfiles_path(&cx.project.workspace_name)));
     let imports = binary.imports.filter_map(|folder| (!folder.is_empty()).then(|| item(folder)));
@@ -159,7 +101,8 @@ fn python(cx: &Context, name: &str, binary: &PyBinary, body: &mut Body) {
         .arg(binary.launcher.exec_text())
         .flag("CREATE_INIT", binary.create_init)
         .section("MAIN", body.list("main", &main))
-        .section("IMPORTS", body.list("imports", &imports));
+        .section("IMPORTS", body.list("imports", &imports))
+        .section("DATA", data);
     body.then(command);
 }
 
@@ -169,7 +112,7 @@ enum Entry<'a> {
     Include(String),
 }
 
-fn runfiles(cx: &Context, name: &str, target: &Target, body: &mut Body) {
+fn runfiles<'a>(cx: &Context<'a>, name: &str, target: &'a Target, body: &mut Body) {
     let mut entries = List::new();
     for (when, id) in pairs(&target.runfiles.deps) {
         if !cx.plan.targets.get(id).is_some_and(is_bare) {
@@ -177,7 +120,7 @@ fn runfiles(cx: &Context, name: &str, target: &Target, body: &mut Body) {
         }
     }
     // A program's tree has the program anyway, so only a set that others include has to name it.
-    let mut files = own_files(cx, target);
+    let mut files = cx.plan.own_runfiles(target);
     let is_program =
         |file: &File| owns(target, file) && target.executable.values().any(|it| it == file);
     files.retain(|file| cx.plan.is_included(&target.id) || !is_program(file.value));

@@ -9,8 +9,8 @@ use crate::output::{Output, include, support_path};
 use crate::package::{self, Listing};
 use crate::syntax::{Command, Node, Test, set};
 use crate::{
-    dependencies, install, migration, mirror, options, platform, presets, repositories, roots,
-    settings, subprojects, toolchain,
+    dependencies, install, migration, mirror, options, parts, platform, presets, repositories,
+    roots, settings, subprojects, toolchain,
 };
 
 /// How many packages a thread takes at a time.
@@ -90,6 +90,7 @@ fn write_lists<'a>(cx: &'a Context<'a>, output: &mut Output) -> Vec<Spare> {
     };
     let listing = root.map(|root| Listing::new(cx, root)).unwrap_or_default();
     listing.note(output);
+    parts::facts(cx).for_each(|fact| output.need(fact));
     let ids = write_batches(cx, packages, output);
     let add_folders = |is_main: bool| {
         let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
@@ -108,8 +109,7 @@ fn write_lists<'a>(cx: &'a Context<'a>, output: &mut Output) -> Vec<Spare> {
         paragraphs.push(roots::of_folder(cx, &Repo::MAIN));
     }
     if cx.plan.has_testing {
-        let enable = vec![Command::new("enable_testing").into()];
-        paragraphs.insert(0, cx.conditions.guard(&settings::testing(), enable));
+        paragraphs.insert(0, vec![Command::new("enable_testing").into()]);
     }
     let mut tail = add_folders(true);
     let forwarding = roots::forwarding(cx);
@@ -217,7 +217,7 @@ fn support(cx: &Context, modules: &[&str], output: &mut Output) -> Vec<Node> {
             ),
             set("UNBAZEL_PREFIX").arg(&cx.names.prefix).into(),
             set("UNBAZEL_NAME").arg(&cx.project.workspace_name).into(),
-            Node::Text(include_str!("../templates/folders.cmake").to_owned()),
+            Node::Text(output.used_parts(include_str!("../templates/folders.cmake"))),
         ];
         output.script(&path, &folders);
         nodes.push(include(path));

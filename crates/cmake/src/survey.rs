@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use unbazel_ir::graph::reachable;
 use unbazel_ir::{
-    Cc, Condition, ExecPath, FastMap, FastSet, IncludeKind, Kind, Language, List, Project, Repo,
-    Root, Target, TargetId, Word,
+    Action, Cc, Command, Condition, ExecPath, FastMap, FastSet, File, IncludeKind, Kind, Language,
+    List, Project, Repo, Root, StatusFile, Target, TargetId, Word,
 };
 use unbazel_plan::edges::cc_files;
 
 use crate::installed::Installed;
 use crate::macros::Inherited;
+use crate::missing::Users;
 use crate::names::Names;
 use crate::plan::{Plan, actions_by_output};
 use crate::views::Views;
@@ -21,6 +22,8 @@ pub struct Maker<'a> {
     /// The target that has the action, and the condition under which it does.
     pub owner: &'a TargetId,
     pub when: Condition,
+    /// Whether CMake [writes the file](is_written) when it configures, so that nothing has to wait for it.
+    pub is_written: bool,
 }
 
 /// Bazel lets several targets have one and the same action. Those are in the order of their definitions.
@@ -33,6 +36,7 @@ pub struct Survey<'a> {
     /// The indexes of the libraries that stay static under `BUILD_SHARED_LIBS`.
     pub archives: FastSet<usize>,
     pub installed: Installed<'a>,
+    pub users: Users,
     /// The languages that the project needs a compiler for.
     pub compilers: BTreeSet<Language>,
     pub has_c_sources: bool,
@@ -69,6 +73,7 @@ impl<'a> Survey<'a> {
             views,
             archives,
             installed,
+            users: Users::new(plan, names),
             compilers,
             has_c_sources: compiled().any(|(_, cc)| languages(cc).contains(&Language::C)),
             has_external_code: compiled().any(|(id, _)| !id.label.repo().is_main()),
@@ -153,12 +158,37 @@ fn makers<'a>(plan: &Plan<'a>, names: &Names) -> Makers<'a> {
             for path in outputs {
                 let all = makers.entry(path).or_default();
                 let earlier = all.pop_if(|it| *it.owner == target.id);
+                let is_written =
+                    is_written(&action.value) && earlier.as_ref().is_none_or(|it| it.is_written);
                 let when = earlier.map_or(action.when.clone(), |it| it.when.or(&action.when));
-                all.push(Maker { name: format!("{name}{suffix}"), owner: &target.id, when });
+                all.push(Maker {
+                    name: format!("{name}{suffix}"),
+                    owner: &target.id,
+                    when,
+                    is_written,
+                });
             }
         }
     }
     makers
+}
+
+/// Whether CMake's own commands can name a file.
+pub fn is_plain(file: &File) -> bool {
+    let is_usual = |byte: u8| byte.is_ascii_alphanumeric() || b"+-./_~ ".contains(&byte);
+    !file.is_directory && file.exec_text().bytes().all(is_usual) && StatusFile::of(file).is_none()
+}
+
+/// Whether an action only writes a text or fills in a source, which CMake does when it configures.
+pub fn is_written(action: &Action) -> bool {
+    let has_text = match &action.command {
+        Command::Write { .. } => true,
+        Command::Template { template, .. } => {
+            template.location.root == Root::Source && is_plain(template)
+        }
+        _ => false,
+    };
+    has_text && matches!(action.outputs.as_slice(), [output] if is_plain(output))
 }
 
 fn made_before_compiling(target: &Target) -> FastSet<&ExecPath> {

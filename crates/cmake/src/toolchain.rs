@@ -120,7 +120,10 @@ fn file_macro(cx: &Context) -> [Node; 2] {
         folders.push((Arg::variable("UNBAZEL_EXECROOT"), ""));
     }
     if !cx.survey.generating.is_empty() {
-        folders.push((Arg::variable("UNBAZEL_OUT").child("bazel-out"), "bazel-out/"));
+        let has_variants = cx.plan.targets.all.iter().any(|it| !it.id.variant.is_default());
+        folders.extend(
+            has_variants.then(|| (Arg::variable("UNBAZEL_OUT").child("bazel-out"), "bazel-out/")),
+        );
         folders.push((Arg::variable("UNBAZEL_BIN"), "bazel-out/default/bin/"));
     }
     for repo in mirror::repositories(cx) {

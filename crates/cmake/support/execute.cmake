@@ -10,8 +10,9 @@ endif()
 # Runs <command> in <folder>, and sets <status> to 0 if it succeeds. Each item of <environment> is NAME=VALUE,
 # NAME for the caller's value, or =NAME to take the variable away. Of the items for one name, the last counts.
 function(_unbazel_execute status folder environment command)
-  # Only a project that has scripts has this file.
-  include("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/add_interpreter.cmake" OPTIONAL)
+#if interpreters.cmake
+  include("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/add_interpreter.cmake")
+#endif
   execute_process(COMMAND "${CMAKE_COMMAND}" -E environment OUTPUT_VARIABLE all)
   string(REGEX MATCHALL "\n[^]=;\n[]+=" changes "\n${all}")
   list(TRANSFORM changes REPLACE "\n(.*)=" "=\\1")

@@ -13,10 +13,12 @@ function(unbazel_cc_binary target path)
   # The empty generator expression keeps CMake from adding a folder for the configuration.
   set_target_properties(${target} PROPERTIES UNBAZEL_PROGRAM "${program}" UNBAZEL_DYNAMIC ${arg_DYNAMIC} DEFINE_SYMBOL "" PREFIX "" SUFFIX ""
     RUNTIME_OUTPUT_DIRECTORY "${CMAKE_MATCH_1}$<0:>" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_MATCH_1}$<0:>" OUTPUT_NAME "${CMAKE_MATCH_2}")
+#if names_of_ninja
   # Ninja gets a target for each file name, which must not be one of CMake's own.
   if(file MATCHES "([^/]+)/(all|clean|help|install|package|package_source|test|edit_cache|rebuild_cache)$")
     set_property(TARGET ${target} PROPERTY PREFIX "../${CMAKE_MATCH_1}/")
   endif()
+#endif
   # Commands and runfiles know a program by its name on Linux. On Windows its DLLs must lie beside it.
   if(CMAKE_EXECUTABLE_SUFFIX AND NOT file MATCHES "\\.(dll|dylib|pyd|so(\\.[0-9][^/]*)?)$")
     set_property(TARGET ${target} PROPERTY SUFFIX "${CMAKE_EXECUTABLE_SUFFIX}")

@@ -1,30 +1,39 @@
+#if unusual_tests
 # Runs one shard of an unbazel_test():
-#   cmake <folders> -DTEST=<lines> -DSHARD=<number, from 1> -P run_test.cmake
+#   cmake <folders> -DTEST=<lines> -DSHARD=<number, from 1> -DSHARDS=<count> -DFLAKY=<bool> -P run_test.cmake
+#else
+# Runs an unbazel_test():
+#   cmake <folders> -DTEST=<lines> -P run_test.cmake
+#endif
 
 cmake_minimum_required(VERSION 3.24)
 include("${CMAKE_CURRENT_LIST_DIR}/files.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/execute.cmake")
 
-foreach(name program built_tree emulator label target data is_flaky size seconds shards filter run_under args common_env own_env)
-  string(REGEX MATCH "^([^\n]*)\n?(.*)" matched "${TEST}\n")
-  set(${name} "${CMAKE_MATCH_1}")
-  set(TEST "${CMAKE_MATCH_2}")
-endforeach()
+string(REPLACE ";" "\\;" lines "${TEST}")
+string(REPLACE "\n" ";" lines "${lines}")
+list(POP_FRONT lines program data built_tree emulator label target size seconds filter run_under args common_env own_env)
 
 set(logs "${UNBAZEL_OUT}/testlogs/${target}")
-if(shards GREATER 1)
-  string(APPEND logs "/shard_${SHARD}_of_${shards}")
+#if unusual_tests
+if(SHARDS GREATER 1)
+  string(APPEND logs "/shard_${SHARD}_of_${SHARDS}")
   math(EXPR index "${SHARD} - 1")
   # GoogleTest reads each of these under a name that begins with G.
-  string(REGEX REPLACE "[^;]+" "\\0;G\\0" sharding "TEST_TOTAL_SHARDS=${shards};TEST_SHARD_INDEX=${index};TEST_SHARD_STATUS_FILE=${logs}/test.shard")
+  string(REGEX REPLACE "[^;]+" "\\0;G\\0" environment "TEST_TOTAL_SHARDS=${SHARDS};TEST_SHARD_INDEX=${index};TEST_SHARD_STATUS_FILE=${logs}/test.shard")
 endif()
-# A test whose runfiles the build has not laid out gets new ones for each attempt.
+#endif
+_unbazel_locate(file "${program}")
 set(tree "${logs}/test.runfiles")
+#if runfiles.cmake python.cmake
+# A test whose runfiles the build has not laid out gets new ones for each attempt.
 if(built_tree)
   _unbazel_locate(tree "${built_tree}")
 endif()
-_unbazel_locate(file "${program}")
 if(NOT EXISTS "${file}" OR (built_tree AND NOT EXISTS "${tree}"))
+#else
+if(NOT EXISTS "${file}")
+#endif
   message(FATAL_ERROR "Not built yet: ${label}")
 endif()
 set(folder "${tree}/${UNBAZEL_NAME}")
@@ -32,7 +41,7 @@ string(REGEX REPLACE "^(bazel-out/[^/]+/bin/)?(.+)" "\\2" binary "${program}")
 string(REGEX REPLACE "^external/(.+/.+)" "../\\1" binary "${binary}")
 
 string(REGEX REPLACE ".+" "TESTBRIDGE_TEST_ONLY=\\0%00" filter "${filter}")
-set(environment LOGNAME USER ${sharding} BAZEL_TEST=1 TZ=UTC "PWD=${folder}" "TEST_WORKSPACE=${UNBAZEL_NAME}" "HOME=${logs}/tmp" "TEST_TMPDIR=${logs}/tmp"
+list(APPEND environment LOGNAME USER BAZEL_TEST=1 TZ=UTC "PWD=${folder}" "TEST_WORKSPACE=${UNBAZEL_NAME}" "HOME=${logs}/tmp" "TEST_TMPDIR=${logs}/tmp"
   "GTEST_TMP_DIR=${logs}/tmp" "XML_OUTPUT_FILE=${logs}/test.xml" "RUNFILES_DIR=${tree}" "TEST_SRCDIR=${tree}" "JAVA_RUNFILES=${tree}" "PYTHON_RUNFILES=${tree}"
   "TEST_BINARY=${binary}" "TEST_SIZE=${size}" "TEST_TARGET=${label}" "TEST_TIMEOUT=${seconds}" "TEST_WARNINGS_OUTPUT_FILE=${logs}/test.warnings"
   "TEST_INFRASTRUCTURE_FAILURE_FILE=${logs}/test.infrastructure_failure" "TEST_PREMATURE_EXIT_FILE=${logs}/test.exited_prematurely"
@@ -47,21 +56,29 @@ endif()
 string(REGEX REPLACE "^(/.*)" ".:\\1" path "$ENV{PATH}")
 set(ENV{PATH} "${path}")
 
-foreach(attempt RANGE 1 3)
-  # The last run may have left folders that cannot be written to.
-  execute_process(COMMAND chmod -R u+rwx "${logs}" ERROR_QUIET)
-  file(REMOVE_RECURSE "${logs}")
-  file(MAKE_DIRECTORY "${logs}/tmp" "${logs}/test.outputs" "${logs}/test.outputs_manifest")
-  if(NOT built_tree)
-    _unbazel_link_runfiles("${tree}" "${program};${data}")
-  elseif(NOT IS_SYMLINK "${folder}/${binary}" OR EXISTS "${file}.exe")
-    _unbazel_link("${file}" "${folder}/${binary}")
+# The last run may have left folders that cannot be written to.
+execute_process(COMMAND chmod -R u+rwx "${logs}" ERROR_QUIET)
+file(REMOVE_RECURSE "${logs}")
+file(MAKE_DIRECTORY "${logs}/tmp" "${logs}/test.outputs" "${logs}/test.outputs_manifest")
+#if runfiles.cmake python.cmake
+if(NOT built_tree)
+  _unbazel_link_runfiles("${tree}" "${program};${data}")
+elseif(NOT IS_SYMLINK "${folder}/${binary}" OR EXISTS "${file}.exe")
+  _unbazel_link("${file}" "${folder}/${binary}")
+endif()
+#else
+_unbazel_link_runfiles("${tree}" "${program};${data}")
+#endif
+_unbazel_execute(status "${folder}" "${environment}" "${command}")
+if(NOT status EQUAL 0 OR EXISTS "${logs}/test.exited_prematurely")
+#if unusual_tests
+  # A flaky test starts again, until it has failed three times.
+  math(EXPR failures "${failures} + 1")
+  if(FLAKY AND failures LESS 3)
+    include("${CMAKE_CURRENT_LIST_FILE}")
+    return()
   endif()
-  _unbazel_execute(status "${folder}" "${environment}" "${command}")
-  if(status EQUAL 0 AND NOT EXISTS "${logs}/test.exited_prematurely")
-    break()
-  elseif(attempt EQUAL 3 OR NOT is_flaky)
-    string(REGEX REPLACE "^0$" "it exited prematurely" status "${status}")
-    message(FATAL_ERROR "${label} failed (${status}). It ran in ${folder}")
-  endif()
-endforeach()
+#endif
+  string(REGEX REPLACE "^0$" "it exited prematurely" status "${status}")
+  message(FATAL_ERROR "${label} failed (${status}). It ran in ${folder}")
+endif()

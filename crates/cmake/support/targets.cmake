@@ -3,10 +3,9 @@
 # Sets <variable> to the targets of the current folder and of those that it has added.
 function(_unbazel_targets variable)
   get_directory_property(folders SUBDIRECTORIES)
-  set(all "")
   foreach(folder IN LISTS CMAKE_CURRENT_SOURCE_DIR folders)
     get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
-    list(APPEND all ${targets})
+    list(APPEND _all ${targets})
   endforeach()
-  set(${variable} "${all}" PARENT_SCOPE)
+  set(${variable} "${_all}" PARENT_SCOPE)
 endfunction()

@@ -1,19 +1,21 @@
-# The compiler sets one variable, such as ACME_COMPILER_GCC or ACME_COMPILER_MSVC_CL.
+# The compiler sets a variable such as ACME_COMPILER_MSVC_CL, if some target asks for its kind.
 set(ACME_COMPILER "" CACHE STRING "The kind of compiler, such as gcc, clang or msvc-cl. Empty to detect it")
 if(ACME_COMPILER)
   string(MAKE_C_IDENTIFIER "ACME_COMPILER_${ACME_COMPILER}" name)
   string(TOUPPER ${name} name)
   set(${name} ON)
-elseif(EMSCRIPTEN)
-  set(ACME_COMPILER_EMSCRIPTEN ON)
-elseif(CMAKE_C_COMPILER_ID MATCHES "Clang|LLVM" AND MSVC)
+elseif(MSVC AND CMAKE_C_COMPILER_ID MATCHES "Clang|LLVM")
   set(ACME_COMPILER_CLANG_CL ON)
-elseif(CMAKE_C_COMPILER_ID MATCHES "Clang|LLVM")
-  set(ACME_COMPILER_CLANG ON)
 elseif(MSVC)
   set(ACME_COMPILER_MSVC_CL ON)
+#if ACME_COMPILER_CLANG ACME_COMPILER_EMSCRIPTEN ACME_COMPILER_GCC ACME_COMPILER_MINGW_GCC
+elseif(EMSCRIPTEN)
+  set(ACME_COMPILER_EMSCRIPTEN ON)
+elseif(CMAKE_C_COMPILER_ID MATCHES "Clang|LLVM")
+  set(ACME_COMPILER_CLANG ON)
 elseif(MINGW)
   set(ACME_COMPILER_MINGW_GCC ON)
 else()
   set(ACME_COMPILER_GCC ON)
+#endif
 endif()

@@ -1,9 +1,13 @@
-# UNBAZEL_OUT is where built files go. With several configurations, each has one of the folders in UNBAZEL_OUTS.
+# UNBAZEL_OUT is where built files go. With several configurations, each has a folder of its own.
 set(UNBAZEL_OUT "${PROJECT_BINARY_DIR}")
+#if execution_root.cmake python.cmake texts.cmake views.cmake
 set(UNBAZEL_OUTS "${PROJECT_BINARY_DIR}")
+#endif
 get_property(UNBAZEL_IS_MULTI_CONFIG GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
 if(UNBAZEL_IS_MULTI_CONFIG AND CMAKE_CONFIGURATION_TYPES MATCHES ";")
+#if execution_root.cmake python.cmake texts.cmake views.cmake
   list(TRANSFORM CMAKE_CONFIGURATION_TYPES PREPEND "${UNBAZEL_OUT}/" OUTPUT_VARIABLE UNBAZEL_OUTS)
+#endif
   string(APPEND UNBAZEL_OUT "/$<CONFIG>")
 endif()
 # This has the programs and the generated files.

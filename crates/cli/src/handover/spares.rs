@@ -8,8 +8,14 @@ use unbazel_sync::{Output, OwnText, Plan};
 
 const SUPPORT: &str = "unbazel-cmake/support/";
 
-/// The shared files whose definitions are spares once they are no longer generated.
-const WATCHED: [&str; 2] = ["unbazel-cmake/platform.cmake", "CMakeLists.txt"];
+const TESTS: &str = "unbazel-cmake/support/tests.cmake";
+
+/// The files that can lose what people's text relies on, each with how the lines that say so begin.
+const WATCHED: [(&str, &[&str]); 3] = [
+    ("unbazel-cmake/platform.cmake", &[""]),
+    (TESTS, &["#"]),
+    ("CMakeLists.txt", &["include(", "set("]),
+];
 
 pub struct Handed<'a> {
     output: &'a Output<'a>,
@@ -42,10 +48,9 @@ impl<'a> Handed<'a> {
         let functions = texts.flat_map(migration::commands_in).collect();
         let mut handed =
             Self { output, spares, functions, is_version_1, has_lost_any: is_version_1 };
-        for path in WATCHED {
+        for (path, starts) in WATCHED {
             let (old, new) = (plan.last_generated(output, path)?, handed.generated(path));
-            let is_definition =
-                |line: &&str| line.starts_with("include(") || line.starts_with("set(");
+            let is_definition = |line: &&str| starts.iter().any(|start| line.starts_with(start));
             handed.has_lost_any |=
                 old.lines().filter(is_definition).any(|line| !new.contains(line));
         }
@@ -98,6 +103,9 @@ impl<'a> Handed<'a> {
             return refuse(format!(
                 "has an action that needs {file}, which is no longer generated"
             ));
+        }
+        if let Some(word) = migration::lacking_test_argument(text, self.generated(TESTS)) {
+            return refuse(format!("has a test with {word}, which no generated test needs"));
         }
 
         // A spare needs only earlier ones, so one pass from the end finds them all.

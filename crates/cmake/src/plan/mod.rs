@@ -5,6 +5,7 @@
 
 mod limits;
 mod needs;
+pub mod runfiles;
 mod tools;
 
 use std::collections::BTreeMap;
@@ -12,13 +13,14 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use unbazel_ir::graph::reachable;
 use unbazel_ir::{
-    Action, Bundling, Condition, ExecPath, FastMap, FastSet, File, Guarded, Kind, List, Outcome,
-    Piece, Project, Repo, Root, Status, Target, TargetId,
+    Action, Bundling, Condition, ExecPath, FastMap, FastSet, File, Guarded, HEADER_EXTENSIONS,
+    Kind, Language, List, Outcome, Piece, Project, Repo, Root, Runfiles, Status, Target, TargetId,
 };
 use unbazel_plan::{Gaps, Graph, Part, Reasons, Targets, edges};
 
 use crate::settings::testing;
 use needs::{normalized, short_union};
+use runfiles::{has_tree, is_bare};
 
 pub struct Plan<'a> {
     /// The project's targets, without those that a gap of this back end always blocks.
@@ -41,6 +43,10 @@ pub struct Plan<'a> {
     depends_on_platform: FastMap<usize, bool>,
     /// The indexes of the targets whose runfiles are part of some program's.
     in_runfiles: FastSet<usize>,
+    /// Those of them that have a named set, since some program does not simply [list](Self::data) their files.
+    with_sets: FastSet<usize>,
+    /// The generated files that anything but a compiler reads, so that their line ends matter.
+    read_as_bytes: FastSet<&'a ExecPath>,
     /// The targets whose runfiles another target includes.
     included: FastSet<&'a TargetId>,
     pub has_testing: bool,
@@ -64,11 +70,15 @@ impl<'a> Plan<'a> {
             read_repositories: FastSet::default(),
             tools: FastMap::default(),
             depends_on_platform: FastMap::default(),
+            with_sets: FastSet::default(),
+            read_as_bytes: FastSet::default(),
             included: FastSet::default(),
         };
         let users = plan.in_runfiles.iter().map(|index| plan.targets.all[*index]);
         plan.included = users.flat_map(|target| target.runfiles.deps.values()).collect();
         plan.find_needed_files();
+        let has_set = |target: &'a Target| has_tree(target) && plan.data(target).is_none();
+        plan.with_sets = closure(&plan.targets, has_set, |target| target.runfiles.deps.values());
         let graph = Graph::new(&plan.targets, |index, part| plan.builds(index, part));
         let tools = plan.tools.keys().filter_map(|id| plan.targets.index(id));
         plan.depends_on_platform = tools::depend_on_platform(&graph, tools);
@@ -129,8 +139,14 @@ impl<'a> Plan<'a> {
         self.included.contains(id)
     }
 
-    pub fn needs_runfiles(&self, id: &TargetId) -> bool {
-        self.targets.index(id).is_some_and(|index| self.in_runfiles.contains(&index))
+    pub fn has_runfiles_set(&self, target: &Target) -> bool {
+        let index = self.targets.index(&target.id);
+        !is_bare(target) && index.is_some_and(|index| self.with_sets.contains(&index))
+    }
+
+    /// Whether it is a generated source or header that only compilers read. They take any line end alike.
+    pub fn is_only_compiled(&self, file: &File) -> bool {
+        is_source_or_header(file) && !self.read_as_bytes.contains(&file.location)
     }
 
     /// The indexes of the targets that `is_root` picks, and of all the libraries that those link.
@@ -181,6 +197,18 @@ impl<'a> Plan<'a> {
             let inputs = running[start..].iter().flat_map(|action| action.inputs.values());
             Vec::from_iter(inputs.filter_map(made))
         });
+        let of_target = |(index, target): (usize, &&'a Target)| {
+            let of_compiler =
+                target.kind.cc().into_iter().flat_map(|cc| cc.compiler_inputs.values());
+            let Runfiles { files, symlinks, .. } = &target.runfiles;
+            let runfiles = files.values().chain(symlinks.values().map(|(_, file)| file));
+            let is_laid_out = self.in_runfiles.contains(&index);
+            of_compiler.chain(runfiles.filter(move |_| is_laid_out))
+        };
+        let inputs = running.iter().flat_map(|action| action.inputs.values());
+        let read = self.targets.all.iter().enumerate().flat_map(of_target).chain(inputs);
+        let read = read.filter(|file| file.owner.is_some() && is_source_or_header(file));
+        self.read_as_bytes = read.map(|file| &file.location).collect();
         let tools = running.iter().flat_map(|action| action.tools.values());
         let tools = tools.filter_map(|id| self.targets.get(id));
         // A tool that forwards another target's program runs in that target's runfiles tree.
@@ -243,7 +271,7 @@ impl<'a> Plan<'a> {
 /// The indexes of the targets that `is_root` picks, and of all that `successors` leads to from them.
 pub fn closure<'a, I: Iterator<Item = &'a TargetId>>(
     targets: &Targets<'a>,
-    is_root: impl Fn(&Target) -> bool,
+    is_root: impl Fn(&'a Target) -> bool,
     successors: impl Fn(&'a Target) -> I,
 ) -> FastSet<usize> {
     let roots = (0..targets.all.len()).filter(|index| is_root(targets.all[*index]));
@@ -266,6 +294,10 @@ pub fn actions_by_output<'a>(
 
 pub fn pairs<T>(list: &List<T>) -> impl Iterator<Item = (&Condition, &T)> {
     list.iter().map(|item| (&item.when, &item.value))
+}
+
+pub fn is_source_or_header(file: &File) -> bool {
+    Language::of(file.extension()).is_some() || HEADER_EXTENSIONS.contains(&file.extension())
 }
 
 pub fn is_for_tests(target: &Target) -> bool {

@@ -2,7 +2,11 @@
 
 use super::{Arg, WIDTH, print_indent};
 
-/// A call. When it is too long for a line, the head stays on the first and each section gets its own.
+/// The commands whose items run on from the first line, as they do in handwritten CMake.
+const RUNNING: [&str; 3] = ["add_compile_options", "target_link_libraries", "unbazel_require"];
+
+/// A call. When it is too long for a line, the head stays on the first. The sections share a second
+/// if they fit, and else each gets its own.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Command {
     pub name: &'static str,
@@ -69,12 +73,12 @@ impl Command {
     }
 
     pub(super) fn print(&self, indent: usize, out: &mut String) {
-        let start = out.len();
+        let first_line = out.len();
         print_indent(indent, out);
         out.extend([self.name, "("]);
         print_spaced(&self.head, out);
         let head_end = out.len();
-        if self.sections.is_empty() || self.fits_in_line(&self.sections, start, out) {
+        if self.sections.is_empty() || self.fits_in_line(&self.sections, first_line, out) {
             return out.push_str(")\n");
         }
         out.truncate(head_end);
@@ -82,6 +86,13 @@ impl Command {
             out.push('\n');
             print_indent(indent + deeper, out);
         };
+        if !RUNNING.contains(&self.name) {
+            new_line(2, out);
+            if self.fits_in_line(&self.sections, head_end + 1, out) && self.name != "foreach" {
+                return out.push_str(")\n");
+            }
+            out.truncate(head_end);
+        }
         // The start of the last line, while that has only keywords with one short word each.
         let mut open_line = None;
         // After a list with a line for each item, the parenthesis has its own, so that a new item is one new line.
@@ -98,6 +109,18 @@ impl Command {
                 out.truncate(start);
             }
             open_line = is_short.then_some(start + 1);
+            if RUNNING.contains(&self.name) {
+                let line = match section.keyword {
+                    Some(keyword) => {
+                        new_line(2, out);
+                        out.push_str(keyword);
+                        start + 1
+                    }
+                    None => first_line,
+                };
+                ends_with_column = self.print_filled(&section.items, Some(line), indent + 2, out);
+                continue;
+            }
             new_line(2, out);
             let is_single = section.items.len() == 1 && self.comments.is_empty();
             if self.fits_in_line(std::slice::from_ref(section), start + 1, out) || is_single {
@@ -110,33 +133,13 @@ impl Command {
             }
             let deeper = if section.keyword.is_some() { 4 } else { 2 };
             if self.is_filled(section) {
-                let mut line = None;
-                for item in &section.items {
-                    let end = out.len();
-                    out.push(' ');
-                    item.print(out);
-                    if line.is_none_or(|start| out.len() - start > WIDTH) {
-                        out.truncate(end);
-                        line = Some(end + 1);
-                        new_line(deeper, out);
-                        item.print(out);
-                    }
-                }
+                let line = section.keyword.map(|_| start + 1);
+                ends_with_column = self.print_filled(&section.items, line, indent + deeper, out);
                 continue;
             }
             ends_with_column = true;
             for line in section.items.chunks(section.items_in_line) {
-                let (above, beside) = match self.comment_of(&line[0]) {
-                    [only] => (&[][..], Some(only)),
-                    lines => (lines, None),
-                };
-                for comment in above {
-                    new_line(deeper, out);
-                    out.push_str(format!("# {}", comment.trim()).trim_end());
-                }
-                new_line(deeper, out);
-                print_spaced(line, out);
-                out.extend(beside.into_iter().flat_map(|comment| [" # ", comment.trim()]));
+                self.print_line(line, indent + deeper, out);
             }
         }
         // The body of a loop would look like more of its items.
@@ -146,19 +149,53 @@ impl Command {
         out.push_str(")\n");
     }
 
-    /// Whether a section's lines have as many items as fit. Files get a line each, as people add those most.
+    /// Whether a section's lines have as many items as fit. Sources get a line each, as people add those most.
     fn is_filled(&self, section: &Section) -> bool {
-        const OF_WORDS: [&str; 6] = [
-            "foreach",
-            "list",
-            "set",
-            "target_compile_options",
-            "target_link_libraries",
-            "unbazel_require",
-        ];
-        let has_words = OF_WORDS.contains(&self.name)
-            || matches!(section.keyword, Some("ARGS" | "COMMAND" | "RUN" | "TAGS"));
-        has_words && self.comments.is_empty()
+        const OF_WORDS: [&str; 5] = ["file", "foreach", "list", "set", "target_compile_options"];
+        let is_file_set = self.name == "target_sources" && section.keyword.is_some();
+        OF_WORDS.contains(&self.name)
+            || is_file_set
+            || matches!(section.keyword, Some("ARGS" | "COMMAND" | "RUN" | "TAGS"))
+    }
+
+    /// Puts as many items on each line as fit, and one that has a comment on its own. The first go on the line
+    /// that begins at `line`, if one is open. Returns whether the last line is such an item's.
+    fn print_filled(
+        &self,
+        items: &[Arg],
+        mut line: Option<usize>,
+        indent: usize,
+        out: &mut String,
+    ) -> bool {
+        for item in items {
+            let end = out.len();
+            out.extend((!out.ends_with('(')).then_some(' '));
+            item.print(out);
+            let is_alone = !self.comment_of(item).is_empty();
+            if is_alone || line.is_none_or(|start| out.len() - start > WIDTH) {
+                out.truncate(end);
+                line = (!is_alone).then_some(end + 1);
+                self.print_line(std::slice::from_ref(item), indent, out);
+            }
+        }
+        line.is_none()
+    }
+
+    /// Starts a line with some items, and adds the comment of the first.
+    fn print_line(&self, items: &[Arg], indent: usize, out: &mut String) {
+        let (above, beside) = match self.comment_of(&items[0]) {
+            [only] => (&[][..], Some(only)),
+            lines => (lines, None),
+        };
+        for comment in above {
+            out.push('\n');
+            print_indent(indent, out);
+            out.push_str(format!("# {}", comment.trim()).trim_end());
+        }
+        out.push('\n');
+        print_indent(indent, out);
+        print_spaced(items, out);
+        out.extend(beside.into_iter().flat_map(|comment| [" # ", comment.trim()]));
     }
 
     fn comment_of(&self, item: &Arg) -> &[String] {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 pub use arg::Arg;
 pub use command::{Command, Section};
 
-pub const WIDTH: usize = 100;
+pub const WIDTH: usize = 120;
 
 fn print_indent(indent: usize, out: &mut String) {
     (0..indent).for_each(|_| out.push(' '));
