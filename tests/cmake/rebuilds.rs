@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use super::{built, converted, run};
-use crate::support::names;
+use crate::support::{Fixture, names};
 
 const COMPILED: &str = r##"
 -- MODULE.bazel --
@@ -179,10 +179,7 @@ fn make_sees_the_same_edits() {
     each_edit_shows(GENERATED, "Unix Makefiles");
 }
 
-#[test]
-fn equal_views_are_one_folder_until_an_option_sets_them_apart() {
-    let fixture = converted(
-        r#"
+const RIVALS: &str = r#"
 -- MODULE.bazel --
 module(name = "acme")
 -- BUILD --
@@ -205,8 +202,11 @@ cc_library(name = "usual", hdrs = ["second/value.h"], includes = ["second"])
 -- test.c --
 #include "value.h"
 int main(void) { return VALUE != EXPECTED; }
-"#,
-    );
+"#;
+
+#[test]
+fn equal_views_are_one_folder_until_an_option_sets_them_apart() {
+    let fixture = converted(RIVALS);
     let tree = fixture.cmake(&[]);
     for (a, b, links) in [("", "", 1), ("1", "", 0), ("", "1", 0)] {
         let defines = [format!("-DACME_DEFINE_A={a}"), format!("-DACME_DEFINE_B={b}")];
@@ -215,5 +215,17 @@ int main(void) { return VALUE != EXPECTED; }
         let views = std::fs::read_dir(tree.folder.join("unbazel-cmake/mirror")).unwrap();
         let linked = views.filter(|view| view.as_ref().unwrap().path().join("main").is_symlink());
         assert_eq!(linked.count(), links);
+    }
+}
+
+#[test]
+fn targets_with_one_view_state_it_once() {
+    let fixture = Fixture::new(&RIVALS.replace("select({name + \"_on\"", "select({\"a_on\""));
+    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
+    let text = fixture.read("CMakeLists.txt");
+    assert_eq!(text.matches("list(APPEND view-").count(), 1, "{text}");
+    for value in ["", "1"] {
+        let tree = fixture.cmake(&[&format!("-DACME_DEFINE_A={value}")]);
+        assert_eq!(tree.passing_tests(), names(["//:a", "//:b"]));
     }
 }

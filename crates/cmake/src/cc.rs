@@ -21,7 +21,7 @@ use crate::shared::Attribute;
 use crate::survey::languages;
 use crate::syntax::{Arg, Command};
 use crate::words::{self, CompileOptions};
-use crate::{install, mirror, roots, toolchain};
+use crate::{install, mirror, roots, toolchain, view_commands};
 
 /// Defines the names by which others link a library.
 pub fn aliases(
@@ -289,7 +289,7 @@ impl<'a> Writer<'a> {
             toolchain::of_target(self.scope, &self.target.id, &self.name, self.cc, body);
         }
         if !self.languages.is_empty() {
-            mirror::add_views(self.scope.cx, &self.target.id, self.cc, &self.name, body);
+            view_commands::add(self.scope, &self.target.id, self.cc, &self.name, body);
         }
         self.in_execution_root(body);
         self.for_windows(body);

@@ -296,6 +296,11 @@ impl<'a> Body<'a> {
         if items.iter().all(|item| item.when.is_always()) {
             return items.into_iter().map(|item| item.value).collect();
         }
+        self.list(variable, &self.grouped(items))
+    }
+
+    /// The items, with those of one condition together and the unconditional ones first.
+    pub fn grouped(&self, items: List<Arg>) -> List<Arg> {
         let mut groups: IndexMap<_, Vec<_>, FastHasher> = IndexMap::default();
         groups.insert(Condition::ALWAYS, Vec::new());
         for (when, items) in by_condition(items) {
@@ -304,7 +309,7 @@ impl<'a> Body<'a> {
         let each = |(when, items): (Condition, Vec<Arg>)| {
             items.into_iter().map(move |it| (when.clone(), it))
         };
-        self.list(variable, &groups.into_iter().flat_map(each).collect())
+        groups.into_iter().flat_map(each).collect()
     }
 
     /// Sets `variable` to the list of `items`.

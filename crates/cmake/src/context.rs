@@ -1,7 +1,9 @@
 //! What every part of the emitter shares, and how a CMakeLists.txt spells paths.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use unbazel_ir::{
     Condition, ExecPath, File, Language, Layout, List, Package, PackageId, Piece, Project, Root,
     StatusFile, Word,
@@ -9,11 +11,13 @@ use unbazel_ir::{
 
 use crate::conditions::Conditions;
 use crate::item::item;
+use crate::modes;
 use crate::names::Names;
 use crate::plan::Plan;
 use crate::shared::SharedOptions;
 use crate::survey::Survey;
 use crate::syntax::Arg;
+use crate::views::View;
 
 /// Our folder in the output, for all that belongs to no package of the main repository.
 pub const OWN_FOLDER: &str = "unbazel-cmake";
@@ -125,6 +129,8 @@ pub struct Scope<'a> {
     pub cx: &'a Context<'a>,
     pub package: &'a PackageId,
     pub lists: SharedOptions<'a>,
+    /// The views that several of its targets have, by name, each with its root.
+    pub shared_views: BTreeMap<&'a str, (&'a ExecPath, &'a View)>,
     pub uses_src: Cell<bool>,
     pub uses_bin: Cell<bool>,
 }
@@ -132,11 +138,17 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     pub fn new(cx: &'a Context<'a>, package: &'a Package) -> Self {
         let defined = package.targets.iter().filter(|it| !cx.plan.defined(&it.id).is_never());
-        let lists = SharedOptions::of_package(defined, cx.names);
+        let lists = SharedOptions::of_package(defined.clone(), cx.names);
+        let views = defined.filter_map(|it| cx.survey.views.hidden.get(&it.id)).flatten();
+        let repeated = views.duplicates_by(|(_, view)| &view.name);
+        // Only a target that is defined may refuse a build with several configurations.
+        let repeated = repeated
+            .filter(|(_, view)| view.lacking.values().all(|it| modes::reader(it).is_none()));
         Self {
             cx,
             package: &package.id,
             lists,
+            shared_views: repeated.map(|(root, view)| (&*view.name, (root, view))).collect(),
             uses_src: Cell::new(false),
             uses_bin: Cell::new(false),
         }

@@ -46,6 +46,7 @@ mod subprojects;
 mod survey;
 mod syntax;
 mod toolchain;
+mod view_commands;
 mod views;
 mod words;
 

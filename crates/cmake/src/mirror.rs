@@ -7,16 +7,14 @@
 use std::collections::BTreeSet;
 
 use unbazel_ir::{
-    Cc, Condition, ExecPath, FastSet, File, HEADER_EXTENSIONS, Hiding, List, RelPath, Repo, Root,
-    TargetId, digest,
+    Cc, Condition, ExecPath, HEADER_EXTENSIONS, Hiding, RelPath, Repo, Root, TargetId, digest,
 };
 
-use crate::conditions::Body;
 use crate::context::Context;
 use crate::item::item;
 use crate::root_paths::{bin_root_of, source_root};
 use crate::syntax::{Arg, Command, Node};
-use crate::views::Lacking;
+use crate::views::View;
 
 /// The headers in a repository's root that hide another from a quoted include. A checked-in copy of a
 /// generated header is not among them, since the generated root is searched first.
@@ -33,13 +31,13 @@ fn in_root<'a>(cx: &Context<'a>, repo: &Repo) -> impl Iterator<Item = &'a RelPat
 }
 
 /// The files that the mirror of `repo` lacks.
-fn hidden(cx: &Context, repo: &Repo) -> BTreeSet<RelPath> {
+pub fn hidden(cx: &Context, repo: &Repo) -> BTreeSet<RelPath> {
     let decoys = cx.project.decoys.iter().filter(|(folder, _)| folder.repo == *repo);
     let decoys = decoys.flat_map(|(folder, names)| names.iter().map(|it| folder.path.child(it)));
     decoys.chain(in_root(cx, repo).cloned()).collect()
 }
 
-fn folder_name(repo: &Repo) -> String {
+pub fn folder_name(repo: &Repo) -> String {
     if repo.is_main() { "main".to_owned() } else { source_root(repo).exec_text() }
 }
 
@@ -90,15 +88,13 @@ pub fn folder(cx: &Context, folder: &ExecPath) -> Option<Arg> {
 pub fn own_folder(cx: &Context, id: &TargetId, folder: &ExecPath) -> Option<Arg> {
     let (views, root) = (&cx.survey.views, folder.root_folder());
     match views.hidden.get(id).and_then(|it| it.get(&root)) {
-        Some(lacking) if views.folders.contains(folder) => {
-            Some(in_view(view_name(id, &root, lacking).into(), folder))
-        }
+        Some(view) if views.folders.contains(folder) => Some(in_view((&view.name).into(), folder)),
         _ => without_decoys(cx, folder),
     }
 }
 
 /// The property of a target that names its view of a root.
-fn view_property(root: &ExecPath) -> String {
+pub fn view_property(root: &ExecPath) -> String {
     format!("UNBAZEL_VIEW_{}", digest(&root.exec_text()))
 }
 
@@ -124,77 +120,15 @@ fn by_view(cx: &Context, folder: &ExecPath, usual: Option<Arg>) -> Option<Arg> {
     Some(choice.then(usual.unwrap_or_else(|| cx.path(folder))).inside("IF"))
 }
 
-/// Targets that always lack the same sources share a view. Any other view is that of one target.
-fn view_name(id: &TargetId, root: &ExecPath, lacking: &Lacking) -> String {
-    let is_shared = root.root == Root::Source && lacking.values().all(Condition::is_always);
-    let content = match is_shared {
-        true => Vec::from_iter(lacking.keys().map(RelPath::as_str)).join("\n"),
-        false => id.to_string(),
-    };
-    format!("view-{}", digest(&format!("{}\n{content}", root.exec_text())))
-}
-
-/// Gives a target its views.
-pub fn add_views(cx: &Context, id: &TargetId, cc: &Cc, name: &str, body: &mut Body) {
-    for (root, lacking) in cx.survey.views.hidden.get(id).into_iter().flatten() {
-        let view = view_name(id, root, lacking);
-        body.then(Node::comment(
-            "These headers would hide others where this target does not depend on them.",
-        ));
-        let make = |command| Command::new(command).arg(name).arg(&view);
-        let make = if root.root == Root::Source {
-            let mut always = hidden(cx, &root.repo);
-            if let Some(Hiding::Files { paths, .. }) = cx.project.hiding.get(root) {
-                always.extend(paths.iter().cloned());
-            }
-            let mut all = List::always(always.iter().map(|path| item(path)));
-            all.extend(lacking.iter().map(|(path, when)| (when.clone(), item(path))));
-            let all = body.set("without", all.merged());
-            make("unbazel_view").arg(folder_name(&root.repo)).section("WITHOUT", all)
-        } else {
-            let mut shown = List::always(others(cx, root, lacking).iter().map(|path| item(path)));
-            shown.extend(lacking.iter().map(|(path, when)| (!when, item(path))));
-            let shown = body.set("only", shown);
-            let is_inside = |it: &File| {
-                let is_linked = || source(cx, id, cc, &it.location).is_some();
-                !it.is_directory && it.location.root_folder() == *root && is_linked()
-            };
-            let sources = cc.srcs.filter_map(|it| is_inside(it).then(|| item(&it.location.path)));
-            let sources = body.list("sources", &sources.merged());
-            let make = make("unbazel_generated_view").arg(root.exec_text());
-            make.section("ONLY", shown).section("SOURCES", sources)
-        };
-        body.then(make);
-        let set = Command::new("set_target_properties").arg(name).arg("PROPERTIES");
-        body.then(set.arg(view_property(root)).arg(view));
-    }
-}
-
-/// The fewest files and folders that hold every header of a generated root but the `hidden` ones.
-fn others<'a>(cx: &Context<'a>, root: &ExecPath, hidden: &Lacking) -> BTreeSet<RelPath> {
-    let all = cx.survey.views.generated.iter();
-    let above =
-        hidden.keys().flat_map(|it| std::iter::successors(Some(it.clone()), RelPath::parent));
-    let above: FastSet<String> = above.map(|it| it.to_string()).collect();
-    let outermost = |path: &'a str| {
-        let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-        folders.chain([path]).find(|it| !above.contains(*it))
-    };
-    let all = all.filter(|it| it.root == root.root && it.repo == root.repo);
-    all.filter_map(|it| outermost(&it.path))
-        .collect::<FastSet<_>>()
-        .into_iter()
-        .map(|it| RelPath::default().child(it))
-        .collect()
-}
-
 /// The path in the mirror of a source of `cc`, if it needs that.
 pub fn source(cx: &Context, id: &TargetId, cc: &Cc, file: &ExecPath) -> Option<Arg> {
     let root = file.root_folder();
-    if let Some(lacking) = cx.survey.views.hidden.get(id).and_then(|it| it.get(&root)) {
+    if let Some(View { name, lacking }) =
+        cx.survey.views.hidden.get(id).and_then(|it| it.get(&root))
+    {
         let is_beside = || lacking.keys().any(|it| it.below(&file.folder().path).is_some());
         if file.root == Root::Source || is_beside() {
-            return Some(in_view(view_name(id, &root, lacking).into(), file));
+            return Some(in_view(name.into(), file));
         }
     }
     if file.root != Root::Source || (cx.project.decoys.is_empty() && cx.project.hiding.is_empty()) {

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use unbazel_ir::{
-    BuildCall, Condition, ExecPath, FastSet, Kind, Label, OutputFile, Ownership, Package,
-    PackageId, RelPath, Root, Target,
+    BuildCall, Condition, ConditionName, ExecPath, Expr, FastSet, Kind, Label, OutputFile,
+    Ownership, Package, PackageId, RelPath, Root, Target,
 };
 
 use crate::conditions::Body;
@@ -16,7 +16,7 @@ use crate::settings::testing;
 use crate::syntax::{self, Arg, Command, Node, Test, set};
 use crate::{
     actions, cc, comments, cuda, dependencies, external, fan_out, file_lists, install, label_lists,
-    programs, roots,
+    programs, roots, view_commands,
 };
 
 /// How many targets one loop may have. Reports and reviews show the whole loop for each of them.
@@ -98,6 +98,7 @@ impl<'a> Listing<'a> {
         }
         let mut lists =
             scope.lists.definitions(cx.shared, &cx.conditions, cx.names, |it| cx.word(it));
+        lists.extend(view_commands::shared_paths(&scope));
         lists.extend(cx.conditions.take_mode_reader(&package.id));
         lists.extend(label_lists.into_iter().chain(tables));
         let is_first = usize::from(preamble.is_empty() && lists.first() == Some(&Node::Blank));
@@ -289,6 +290,19 @@ fn with_loops<'a>(paragraphs: Vec<Paragraph<'a>>, prefix: &str) -> (Vec<Paragrap
     (groups.into_iter().flatten().collect(), shared.definitions(|name| used.contains(name)))
 }
 
+/// The formula behind a test's own name. Hardly anything needs a test, and the tests of one macro call mostly
+/// have the same formula, so that they can then share an `if` and a loop.
+fn without_own_name(target: &Target, when: Condition) -> Condition {
+    match when.expr() {
+        Expr::Named(ConditionName::Buildable(id), formula)
+            if *id == target.id && target.test.is_some() =>
+        {
+            formula.clone()
+        }
+        _ => when,
+    }
+}
+
 fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<Paragraph<'a>> {
     let cx = scope.cx;
     let defined = cx.plan.defined(&target.id);
@@ -337,7 +351,7 @@ fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<
         (!when.is_always() && !commands.is_empty()).then(|| cx.conditions.test(&when))
     };
     let (outer, inner) = match is_for_tests(target) && when.implies(&testing()) {
-        true => (test(testing()), test(when.given(&testing()))),
+        true => (test(testing()), test(without_own_name(target, when.given(&testing())))),
         false => (test(when), None),
     };
     let mut messages = Body::new(&cx.conditions, Condition::ALWAYS);

@@ -2,14 +2,17 @@
 //!
 //! Bazel's sandbox shows a target only the headers of its dependencies. A real folder also has those of
 //! other targets, and one of them may have the name of a header that the target needs, even of an installed one.
-//! Such a target gets a *view*: a mirror of its own that lacks those files. `mirror.rs` writes it.
+//! Such a target gets a *view*: a mirror of its own that lacks those files. `view_commands.rs` writes it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::hash::Hash;
 
+use rayon::prelude::*;
 use unbazel_ir::graph::post_order;
 use unbazel_ir::{
     Cc, Condition, ExecPath, FastMap, FastSet, Guarded, HEADER_EXTENSIONS, IncludeKind, Kind,
-    RelPath, Root, Target, TargetId, Variant, is_system_header,
+    RelPath, Root, Target, TargetId, Variant, is_system_header, long_digest,
 };
 use unbazel_plan::Targets;
 use unbazel_plan::edges::cc_libraries;
@@ -42,23 +45,48 @@ struct Rivals<'a> {
 #[derive(Clone, Default)]
 struct Reach<'a> {
     /// Each header, with the condition under which the target has it.
-    headers: BTreeMap<&'a ExecPath, Condition>,
+    headers: FastMap<&'a ExecPath, Condition>,
     /// The same for the installed libraries.
-    libraries: BTreeMap<&'a TargetId, Condition>,
-    searched: BTreeSet<&'a ExecPath>,
+    libraries: FastMap<&'a TargetId, Condition>,
+    searched: FastSet<&'a ExecPath>,
     /// The variants whose roots of generated files it may search. Every target searches the default one.
-    variants: BTreeSet<&'a Variant>,
+    variants: FastSet<&'a Variant>,
     /// The folders of its sources and headers.
-    neighbourhood: BTreeSet<ExecPath>,
+    neighbourhood: FastSet<ExecPath>,
 }
 
 /// The files below one root that a view lacks, each with the condition under which it does.
 pub type Lacking = BTreeMap<RelPath, Condition>;
 
+pub struct View {
+    /// The name of its folder. Targets that lack the same files under the same conditions have the same one.
+    pub name: String,
+    pub lacking: Lacking,
+}
+
+impl View {
+    fn new(id: &TargetId, cc: &Cc, root: &ExecPath, lacking: Lacking) -> Self {
+        /// A large project has thousands of views, and no two may get one name.
+        const DIGITS: usize = 12;
+        let mut content = root.exec_text();
+        for (path, when) in &lacking {
+            let _ = write!(content, "\n{path}\t{when}");
+        }
+        // The build links a target's generated sources into its view, and only one target can do so.
+        if root.root != Root::Source
+            && cc.srcs.values().any(|it| it.location.root_folder() == *root)
+        {
+            let _ = write!(content, "\n{id}");
+        }
+        let digest = long_digest(&content);
+        Self { name: format!("view-{}", &digest[digest.len() - DIGITS..]), lacking }
+    }
+}
+
 #[derive(Default)]
 pub struct Views<'a> {
-    /// For each target that has a view, the files that it lacks, by their root.
-    pub hidden: FastMap<&'a TargetId, BTreeMap<ExecPath, Lacking>>,
+    /// The views of each target that has some, by their root.
+    pub hidden: FastMap<&'a TargetId, BTreeMap<ExecPath, View>>,
     /// The searched folders that some target sees through its view.
     pub folders: FastSet<ExecPath>,
     /// The folders that hold a file which some view lacks.
@@ -201,7 +229,7 @@ impl<'a> Views<'a> {
         for index in post_order(0..targets.all.len(), below) {
             let target = targets.all[index];
             if of_library.contains_key(&target.id) {
-                let libraries = [(&target.id, Condition::ALWAYS)].into();
+                let libraries = FastMap::from_iter([(&target.id, Condition::ALWAYS)]);
                 passed.insert(&target.id, Reach { libraries, ..Reach::default() });
             }
             let Some(cc) = target.kind.cc() else { continue };
@@ -219,20 +247,25 @@ impl<'a> Views<'a> {
                 show(&mut reach.headers, &header.value.location, header.when.clone());
             }
             cc.deps.iter().for_each(|dep| reach.add(&dep.when, passed.get(&dep.value)));
-            let mut own = reach.clone();
             passed.insert(&target.id, reach);
-            if cc.srcs.is_empty() {
-                continue;
-            }
+        }
+        let hidden_from = |target: &&'a Target| {
+            let cc = target.kind.cc().filter(|cc| !cc.srcs.is_empty())?;
+            let mut own = passed[&target.id].clone();
             cc.implementation_deps.iter().for_each(|it| own.add(&it.when, passed.get(&it.value)));
             own.searched.extend(cc.searched_folders());
             own.neighbourhood.extend(cc.srcs.values().map(|it| it.location.folder()));
             let all = own.headers.keys().flat_map(|it| &of_header[it]).chain(&standard);
             let all = all.chain(own.libraries.keys().flat_map(|it| &of_library[it]));
-            let mut seen = FastSet::default();
+            let (mut seen, mut roots) = (FastSet::default(), BTreeMap::new());
             let all = all.filter(|rivals| seen.insert(std::ptr::from_ref::<Rivals>(rivals)));
-            all.for_each(|rivals| views.hide(target, &own, rivals));
-        }
+            all.for_each(|rivals| own.hide(target, rivals, &mut roots));
+            let view = |(root, lacking): (ExecPath, _)| {
+                (root.clone(), View::new(&target.id, cc, &root, lacking))
+            };
+            (!roots.is_empty()).then(|| (&target.id, roots.into_iter().map(view).collect()))
+        };
+        views.hidden = targets.all.par_iter().filter_map(hidden_from).collect();
         views.finish(targets, &all_searched);
         views
     }
@@ -246,20 +279,57 @@ impl<'a> Views<'a> {
         self.system_folders.contains(folder) && self.rivals.iter().any(is_below)
     }
 
-    /// Hides each of `rivals` that the target could find where it has another but not that one.
-    fn hide(&mut self, target: &'a Target, reach: &Reach, rivals: &Rivals) {
+    fn finish(&mut self, targets: &Targets<'a>, searched: &FastSet<&ExecPath>) {
+        // Any folder above a hidden file may lead to it, if only by way of one of its neighbours.
+        let all = self.hidden.values().flatten();
+        let files = all.flat_map(|(root, view)| view.lacking.keys().map(move |path| (root, path)));
+        for (root, path) in FastSet::from_iter(files) {
+            let above = std::iter::successors(path.parent(), RelPath::parent);
+            self.above_hidden.extend(above.map(|path| root.with_path(path)));
+        }
+        let is_searched = |it: &&ExecPath| {
+            searched.contains(it) || (it.path.is_empty() && it.root != Root::Source)
+        };
+        self.folders = self.above_hidden.iter().filter(is_searched).cloned().collect();
+        let has_generated = self.hidden.values().flatten().any(|it| it.0.root != Root::Source);
+        for cc in targets.all.iter().filter_map(|it| it.kind.cc()) {
+            let system = cc.includes.values().filter(|it| it.kind == IncludeKind::System);
+            let named = cc.searched_folders().skip(cc.includes.len());
+            self.system_folders.extend(system.map(|it| &it.folder).chain(named));
+            let headers = cc.header_files().map(|it| &it.location);
+            self.generated.extend(headers.filter(|it| has_generated && it.root != Root::Source));
+        }
+    }
+}
+
+/// Adds a condition under which a target has a header or a library.
+fn show<K: Eq + Hash>(all: &mut FastMap<K, Condition>, key: K, when: Condition) {
+    /// A condition has a term for each path to the header. Dependents share a longer one by its name.
+    const MAX_UNNAMED: usize = 12;
+    let known = all.entry(key).or_insert_with(Condition::never);
+    if when.is_always() {
+        *known = when;
+    } else if !known.is_always() && *known != when {
+        let either = known.or(&when).simplified();
+        *known = if either.length() > MAX_UNNAMED { either.into_part() } else { either };
+    }
+}
+
+impl Reach<'_> {
+    /// Adds to `roots` each of `rivals` that the target could find where it has another but not that one.
+    fn hide(&self, target: &Target, rivals: &Rivals, roots: &mut BTreeMap<ExecPath, Lacking>) {
         let is_found = |way: &Way| match way {
             Way::Searched(folder) if folder.path.is_empty() => {
                 (folder.repo == *target.id.label.repo() || folder.repo.is_main())
-                    && variant_of(folder).is_none_or(|it| reach.variants.contains(it))
+                    && variant_of(folder).is_none_or(|it| self.variants.contains(it))
             }
-            Way::Searched(folder) => reach.searched.contains(folder),
-            Way::Beside(folder) => reach.neighbourhood.contains(folder),
+            Way::Searched(folder) => self.searched.contains(folder),
+            Way::Beside(folder) => self.neighbourhood.contains(folder),
             Way::Always => true,
         };
         let found = Vec::from_iter(rivals.headers.iter().filter(|(_, way)| is_found(way)));
-        let has = |header| reach.headers.get(header).cloned().unwrap_or_else(Condition::never);
-        let installed = rivals.libraries.iter().filter_map(|id| reach.libraries.get(id).cloned());
+        let has = |header| self.headers.get(header).cloned().unwrap_or_else(Condition::never);
+        let installed = rivals.libraries.iter().filter_map(|id| self.libraries.get(id).cloned());
         // A header beside the including file is found first, and from there alone, so nothing hides it.
         let hideable = found.iter().filter(|it| !matches!(it.1, Way::Beside(_)));
         let has_one = Condition::any(hideable.map(|it| has(it.0)).chain(installed));
@@ -288,56 +358,40 @@ impl<'a> Views<'a> {
                     (!is_harmless && !misleads.excludes(&target.when.buildable)).then_some(lacks)
                 });
             if let Some(lacks) = answer.clone() {
-                let roots = self.hidden.entry(&target.id).or_default();
                 roots.entry(header.root_folder()).or_default().insert(header.path.clone(), lacks);
             }
         }
     }
 
-    fn finish(&mut self, targets: &Targets<'a>, searched: &FastSet<&ExecPath>) {
-        // Any folder above a hidden file may lead to it, if only by way of one of its neighbours.
-        for (root, lacking) in self.hidden.values().flatten() {
-            let above =
-                lacking.keys().flat_map(|it| std::iter::successors(it.parent(), RelPath::parent));
-            self.above_hidden.extend(above.map(|path| root.with_path(path)));
-        }
-        let is_searched = |it: &&ExecPath| {
-            searched.contains(it) || (it.path.is_empty() && it.root != Root::Source)
-        };
-        self.folders = self.above_hidden.iter().filter(is_searched).cloned().collect();
-        let has_generated = self.hidden.values().flatten().any(|it| it.0.root != Root::Source);
-        for cc in targets.all.iter().filter_map(|it| it.kind.cc()) {
-            let system = cc.includes.values().filter(|it| it.kind == IncludeKind::System);
-            let named = cc.searched_folders().skip(cc.includes.len());
-            self.system_folders.extend(system.map(|it| &it.folder).chain(named));
-            let headers = cc.header_files().map(|it| &it.location);
-            self.generated.extend(headers.filter(|it| has_generated && it.root != Root::Source));
-        }
-    }
-}
-
-/// Adds a condition under which a target has a header or a library.
-fn show<K: Ord>(all: &mut BTreeMap<K, Condition>, key: K, when: Condition) {
-    /// A condition has a term for each path to the header. Dependents share a longer one by its name.
-    const MAX_UNNAMED: usize = 12;
-    let known = all.entry(key).or_insert_with(Condition::never);
-    if !known.is_always() && *known != when {
-        let either = known.or(&when).simplified();
-        *known = if either.length() > MAX_UNNAMED { either.into_part() } else { either };
-    }
-}
-
-impl Reach<'_> {
     /// Adds what a dependency passes on, under the condition of that dependency.
     fn add(&mut self, when: &Condition, other: Option<&Self>) {
         let Some(other) = other else { return };
-        other
-            .headers
-            .iter()
-            .for_each(|(header, had)| show(&mut self.headers, header, when.and(had)));
-        other.libraries.iter().for_each(|(id, had)| show(&mut self.libraries, id, when.and(had)));
+        // Most of what it passes on has the same few conditions.
+        let mut conjunctions = FastMap::default();
+        let mut with = |had| conjunctions.entry(had).or_insert_with(|| when.and(had)).clone();
+        other.headers.iter().for_each(|(header, had)| show(&mut self.headers, header, with(had)));
+        other.libraries.iter().for_each(|(id, had)| show(&mut self.libraries, id, with(had)));
         self.searched.extend(&other.searched);
         self.variants.extend(&other.variants);
         self.neighbourhood.extend(other.neighbourhood.iter().cloned());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use unbazel_ir::{PackageId, Repo};
+
+    use super::*;
+
+    #[test]
+    fn each_of_many_views_has_a_name_of_its_own() {
+        const COUNT: usize = 50_000;
+        let (id, cc) = (PackageId::default().label("user").into(), Cc::default());
+        let root = ExecPath::source(Repo::MAIN, RelPath::default());
+        let name = |number: usize| {
+            let header = RelPath::default().child(&format!("folder{number}/value.h"));
+            View::new(&id, &cc, &root, [(header, Condition::ALWAYS)].into()).name
+        };
+        assert_eq!(FastSet::from_iter((0..COUNT).map(name)).len(), COUNT);
     }
 }

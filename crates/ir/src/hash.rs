@@ -18,7 +18,7 @@ pub fn digest(text: &str) -> String {
 }
 
 /// Like [`digest`], but long enough to stand for the text.
-pub(crate) fn long_digest(text: &str) -> String {
+pub fn long_digest(text: &str) -> String {
     let step = |hash: u128, byte| (hash ^ u128::from(byte)).wrapping_mul((1 << 88) + 0x13b);
     format!("{:032x}", text.bytes().fold(0x6c62_272e_07bb_0142_62b8_2175_6295_c58d, step))
 }

@@ -48,7 +48,7 @@ pub use diagnostic::{Diagnostic, Frame, Severity, Span, did_you_mean};
 pub use file::{ExecPath, File, Root, archive_file};
 pub use file_set::{Emitted, FileSet, Layout, OutputFile, Ownership, Spare};
 pub use guarded::{Guarded, List};
-pub use hash::{FastHasher, FastMap, FastSet, digest, fingerprint};
+pub use hash::{FastHasher, FastMap, FastSet, digest, fingerprint, long_digest};
 pub use headers::{HEADER_EXTENSIONS, Hiding, SYSTEM_FOLDERS, is_system_header};
 pub use identity::{Identity, LibraryName};
 pub use label::{Label, LabelError, PackageId, Repo, RepoName, UnresolvedLabel};
