@@ -232,6 +232,29 @@ fn changes_to_one_package_merge_as_cleanly_as_its_build_file() {
     assert_like_fresh(&fixture);
 }
 
+#[test]
+fn branches_that_need_other_parts_of_one_support_file_merge() {
+    let fixture = repository();
+    append(&fixture, "base/BUILD", "cc_test(name = 'plain', srcs = ['base.cc'])\n");
+    fixture.unbazel(&["sync"]).success();
+    fixture.commit();
+    let tests = [
+        "cc_test(name = 't', srcs = ['leaf.cc'], flaky = True)\n",
+        "py_test(name = 't', srcs = ['t.py'])\n",
+    ];
+    for (index, test) in tests.into_iter().enumerate() {
+        branch(&fixture, index, &[]);
+        append(&fixture, &format!("leaf{index}/BUILD"), test);
+        fixture.write(&format!("leaf{index}/t.py"), "");
+        fixture.unbazel(&["sync"]).success();
+        fixture.commit();
+    }
+    fixture.git(&["merge", "b0"]);
+    fixture.edit("leaf0/BUILD", "flaky = True", "");
+    fixture.unbazel(&["sync"]).success();
+    assert_like_fresh(&fixture);
+}
+
 /// Some hosts of repositories pass over `.gitattributes` when they merge.
 #[test]
 fn a_merge_without_the_attributes_is_clean_for_neighbours_and_mended_otherwise() {

@@ -10,7 +10,7 @@ pub fn has_rust(project: &Project) -> bool {
     project.targets().any(|target| matches!(target.kind, Kind::Rust(_)))
 }
 
-/// Whether a file is part of a back end's support code, which is the same in every project.
+/// Whether a file is part of a back end's support code, which translates nothing of the project's.
 pub fn is_support(path: &RelPath, file: &OutputFile) -> bool {
     file.package.is_none() && is_support_path(path)
 }

@@ -224,7 +224,8 @@ impl Translation {
             back_end: self.back_end.name(),
             folder: self.folder.clone(),
             files: &self.files,
-            is_support,
+            // CMake's support has only the parts that the project uses.
+            is_fixed: if self.back_end == BackEnd::Cargo { is_support } else { |_, _| false },
         }
     }
 }

@@ -30,13 +30,14 @@ macro(_unbazel_read_library)
 #if link_items
       string(REPLACE ":" "/" key ${library})
       # Naming a CUDA library's objects here would link them a second time, beside its archive.
-      string(REGEX REPLACE ".*\\+objects>$" "" item_${key} "$<LINK_ONLY:${bare}>")
+      string(REGEX REPLACE ".*\\+objects$" "" item_${key} "${bare}")
     elseif(own_IMPORTED OR bare MATCHES "^[A-Za-z_][^/]*$|^[^-]*::")
       # CMake adds a library of the system itself.
     elseif(item MATCHES "(^|:)-" OR options_${name} OR below_${name})
       string(APPEND options_${name} ";${item}")
     else()
-      string(APPEND files_${name} ";${item}")
+      # A file may have a comma, so it stands outside the LINK_ONLY that holds the targets.
+      string(APPEND files_${name} ">;${item};$<LINK_ONLY:")
 #endif
     endif()
   endforeach()
@@ -84,9 +85,9 @@ function(_unbazel_link_programs)
     string(REPLACE ":" "/" keys "${order_${name}}")
     string(REGEX REPLACE "[^;]+" "@item_\\0@@files_\\0@" files "${keys}")
     string(REGEX REPLACE "([^;]+);*" "@options_\\1@" options "${keys}")
-    string(CONFIGURE "${name}${files}${options}" line @ONLY)
+    string(CONFIGURE "${name};$<LINK_ONLY:${files}>${options}" line @ONLY)
 #else
-    string(REGEX REPLACE ";([^;]+)" ";$<LINK_ONLY:\\1>" line "${order_${name}}")
+    string(REGEX REPLACE ";(.+)" ";$<LINK_ONLY:\\1>" line "${order_${name}}")
 #endif
     set_target_properties(${program} PROPERTIES LINK_LIBRARIES "${line};${${UNBAZEL_PREFIX}_TOOLCHAIN_LIBS}" LINKER_LANGUAGE ${language})
     target_link_options(${program} PRIVATE $<$<STREQUAL:${CMAKE_EXECUTABLE_FORMAT},ELF>:LINKER:--no-as-needed>)

@@ -236,7 +236,7 @@ mod tests {
                 back_end: "test",
                 folder: root.into(),
                 files: &files,
-                is_support: |_, _| false,
+                is_fixed: |_, _| false,
             }],
             &Choices::default(),
         )

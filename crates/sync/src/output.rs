@@ -14,7 +14,7 @@ pub struct Output<'a> {
     pub folder: Utf8PathBuf,
     pub files: &'a FileSet,
     /// Whether a file has text that depends only on the version of unbazel.
-    pub is_support: fn(&RelPath, &OutputFile) -> bool,
+    pub is_fixed: fn(&RelPath, &OutputFile) -> bool,
 }
 
 impl Output<'_> {
@@ -25,7 +25,7 @@ impl Output<'_> {
         file: &OutputFile,
         last: Option<&Record>,
     ) -> Record {
-        Record::of(file, (self.is_support)(path, file), last)
+        Record::of(file, (self.is_fixed)(path, file), last)
     }
 
     pub(crate) fn id(&self, workspace: &Utf8Path) -> OutputId {

@@ -68,10 +68,10 @@ impl Proof {
 
 impl Record {
     /// The record of a file that is written now. `last` spares the work if the text is unchanged.
-    /// A support file needs no fingerprints, since no branch changes its text.
-    pub fn of(file: &OutputFile, is_support: bool, last: Option<&Self>) -> Self {
+    /// A fixed file needs no fingerprints, since no branch changes its text.
+    pub fn of(file: &OutputFile, is_fixed: bool, last: Option<&Self>) -> Self {
         let of_lines = |text: &[u8], last: Option<&Written>| match last {
-            _ if is_support => Written::new(text, [b""; 0]),
+            _ if is_fixed => Written::new(text, [b""; 0]),
             Some(last) if last.is_only(text) && !last.pieces.is_empty() => last.clone(),
             _ => Written::new(text, lines_as_pieces(text)),
         };

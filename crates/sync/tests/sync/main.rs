@@ -82,7 +82,7 @@ impl Workspace {
             back_end: "test",
             folder: self.root.join(folder),
             files: &files,
-            is_support: |_, _| false,
+            is_fixed: |_, _| false,
         };
         unbazel_sync::plan(&self.root, &[output], choices)
     }

@@ -24,7 +24,7 @@ fn a_foreign_file_is_never_overwritten() {
             back_end: "test",
             folder: workspace.root.clone(),
             files: &file_set(FILES),
-            is_support: |_, _| false,
+            is_fixed: |_, _| false,
         };
         assert_eq!(foreign_files(&workspace.root, &output).unwrap()[0].as_str(), *path);
     }
