@@ -119,6 +119,21 @@ fn the_standard_is_a_minimum_that_the_builder_can_raise() {
 }
 
 #[test]
+fn the_standard_of_the_toolchain_is_a_minimum_too() {
+    let fixture = converted(
+        "-- MODULE.bazel --\nmodule(name = 'acme')\n\
+         -- .bazelrc --\nbuild --repo_env=BAZEL_CXXOPTS=-std=c++14\n\
+         -- BUILD --\ncc_binary(name = 'year', srcs = ['main.cc'])\n\
+         -- main.cc --\nint main() { return __cplusplus / 100 % 100; }\n",
+    );
+    for (chosen, year) in [("", 14), ("11", 14), ("20", 20)] {
+        let tree = fixture.cmake(&[&format!("-DCMAKE_CXX_STANDARD={chosen}")]);
+        tree.build(&[]).success();
+        run(super::built(&tree, "year"), &[]).exits(year);
+    }
+}
+
+#[test]
 fn a_library_of_assembly_alone_can_be_shared() {
     let fixture = converted(
         "-- MODULE.bazel --\nmodule(name = 'acme')\n-- BUILD --\ncc_library(name = 'table', srcs = ['table.S'])\n\

@@ -6,6 +6,7 @@ use unbazel_ir::{
     ToolchainOptions, Word,
 };
 
+use crate::cc::standard_of;
 use crate::conditions::{Body, calls};
 use crate::context::{Context, Scope};
 use crate::item::item;
@@ -52,6 +53,12 @@ pub fn default_compilers(cx: &Context) -> Vec<Node> {
     [vec![Node::comment("This compiler is the default for a native build.")], nodes].concat()
 }
 
+/// The C++ standards that the toolchain's own options choose, each with its condition.
+pub fn standards<'a>(cx: &Context<'a>) -> Vec<(&'a Condition, &'a str)> {
+    let options = cx.project.baseline.toolchain.cxx.iter().filter(|_| cx.uses_cxx);
+    options.filter_map(|it| Some((&it.when, standard_of(&it.value)?))).collect()
+}
+
 /// The commands of `toolchain.cmake`. `used` has the variables that the packages read.
 pub fn of_project(cx: &Context, used: &FastSet<String>) -> Vec<Node> {
     if !cx.survey.compilers.contains(&Language::C) {
@@ -70,6 +77,9 @@ pub fn of_project(cx: &Context, used: &FastSet<String>) -> Vec<Node> {
         body.either(&baseline.lacks_cxx_standard, |lacks| {
             set("UNBAZEL_CXX_STANDARD").arg(if lacks { "" } else { &standard })
         });
+        for (when, standard) in standards(cx) {
+            body.then_under(when, set("UNBAZEL_CXX_STANDARD").arg(standard));
+        }
         body.then(template(include_str!("../templates/standard.cmake")));
     }
     body.then(Node::Blank);

@@ -1,4 +1,4 @@
-# The C++ standard of a target that has a -std= option of its own.
+# The C++ standard of a target that has a -std= option of its own, or one from the workspace's toolchain.
 #
 # Before 3.26, CMake puts its own choice of a standard after a target's options. The options of a
 # source come later still, so the target's is repeated there, or the builder's if that is higher. A target
