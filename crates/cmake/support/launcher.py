@@ -4,7 +4,8 @@
 import os
 import sys
 
-INTERPRETER, MAIN, *IMPORTS = ["@words@"]
+WORDS = ["@words@"]
+INTERPRETER, MAIN, *IMPORTS = WORDS
 
 
 def find_tree() -> str:
