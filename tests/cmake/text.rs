@@ -176,6 +176,24 @@ fn libraries_programs_and_tests_need_little_support() {
     assert!((1..=300).contains(&count), "{count}");
 }
 
+// Bazel 7.7.1 builds either side alone, and reports an ArtifactPrefixConflictException for both.
+#[test]
+fn a_file_that_another_target_needs_as_a_folder_is_a_gap() {
+    let fixture = Fixture::new(
+        "-- MODULE.bazel --\nmodule(name = 'acme')\n-- BUILD --\n\
+         py_binary(name = 'io', srcs = ['main.py'], main = 'main.py', tags = ['manual'])\n\
+         py_test(name = 'net', srcs = ['main.py'], main = 'main.py')\n-- main.py --\n\
+         -- io/BUILD --\npy_test(name = 't', srcs = ['t.py'])\n-- io/t.py --\n\
+         -- net/deep/BUILD --\n\
+         genrule(name = 'g', outs = ['g.txt'], cmd = 'touch $@', tags = ['manual'])\n",
+    );
+    fixture.unbazel(&["convert", "--to", "cmake"]).success();
+    let gaps = fixture.read("unbazel-gaps-cmake.txt");
+    assert!(gaps.contains("with //io:t, since 'io' would be a file and a folder"), "{gaps}");
+    assert!(gaps.contains("with //:net, since 'net' would be a file and a folder"), "{gaps}");
+    assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//:net", "//io:t"]));
+}
+
 #[test]
 fn names_too_long_for_a_file_system_stay_distinct() {
     let package = ["folder"; 40].join("/");

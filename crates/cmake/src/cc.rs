@@ -74,13 +74,8 @@ fn has_cxx_headers(cc: &Cc) -> bool {
 pub fn has_own_standard(cc: &Cc) -> bool {
     let toolchain = cc.toolchain.iter().flat_map(|it| it.cxx.values());
     let mut words = cc.copts.values().chain(cc.cxxopts.values()).chain(toolchain);
-    words.any(|word| standard_of(word).is_some()) && languages(cc).contains(&Language::Cxx)
-}
-
-/// The C++ standard that an option chooses, such as the `20` of `-std=gnu++20`.
-pub fn standard_of(option: &Word) -> Option<&str> {
-    let (name, standard) = option.as_text()?.split_once("++")?;
-    (name.contains("std=") || name.contains("std:")).then_some(standard)
+    words.any(|word| toolchain::standard_of(word).is_some())
+        && languages(cc).contains(&Language::Cxx)
 }
 
 /// Names the file of a library, if it is not named for its target or must lie at a certain path.

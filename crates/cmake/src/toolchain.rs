@@ -6,7 +6,6 @@ use unbazel_ir::{
     ToolchainOptions, Word,
 };
 
-use crate::cc::standard_of;
 use crate::conditions::{Body, calls};
 use crate::context::{Context, Scope};
 use crate::item::item;
@@ -51,6 +50,12 @@ pub fn default_compilers(cx: &Context) -> Vec<Node> {
     // `CMAKE_SYSTEM_NAME` is defined at this point only in a cross build or an enclosing project.
     let nodes = unless(&["CMAKE_CXX_COMPILER", "CMAKE_TOOLCHAIN_FILE", "CMAKE_SYSTEM_NAME"], nodes);
     [vec![Node::comment("This compiler is the default for a native build.")], nodes].concat()
+}
+
+/// The C++ standard that an option chooses, such as the `20` of `-std=gnu++20`.
+pub fn standard_of(option: &Word) -> Option<&str> {
+    let (name, standard) = option.as_text()?.split_once("++")?;
+    (name.contains("std=") || name.contains("std:")).then_some(standard)
 }
 
 /// The C++ standards that the toolchain's own options choose, each with its condition.
