@@ -8,6 +8,7 @@ use unbazel_ir::{
 };
 use unbazel_plan::{Gaps, Graph, Limits, Targets};
 
+use super::runfiles::owns;
 use crate::item;
 
 struct CMakeLimits<'a> {
@@ -38,7 +39,7 @@ fn prefix_conflicts(project: &Project) -> FastMap<&TargetId, Arc<Gap>> {
         project.targets().flat_map(|target| {
             let outputs = target.actions.values().flat_map(|action| &action.outputs);
             let files = target.executable.values().chain(outputs);
-            files.filter(|it| it.owner.as_ref() == Some(&target.id)).map(move |it| (it, target))
+            files.filter(|it| owns(target, it)).map(move |it| (it, target))
         })
     };
     let mut makers: FastMap<&str, Vec<(&ExecPath, &Target)>> = FastMap::default();
