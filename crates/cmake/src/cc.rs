@@ -18,6 +18,7 @@ use crate::macros::{self, Restated};
 use crate::modes::{self, Audience};
 use crate::plan::{is_objects, pairs};
 use crate::shared::Attribute;
+use crate::source_options::{self, BySource};
 use crate::survey::languages;
 use crate::syntax::{Arg, Command};
 use crate::words::{self, CompileOptions};
@@ -68,14 +69,6 @@ fn has_cxx_headers(cc: &Cc) -> bool {
     let languages = languages(cc);
     let has_cxx = languages.contains(&Language::Cxx) || languages.is_empty();
     has_cxx && (!cc.hdrs.is_empty() || !cc.other_hdrs.is_empty())
-}
-
-/// Whether a target's own options choose a C++ standard.
-pub fn has_own_standard(cc: &Cc) -> bool {
-    let toolchain = cc.toolchain.iter().flat_map(|it| it.cxx.values());
-    let mut words = cc.copts.values().chain(cc.cxxopts.values()).chain(toolchain);
-    words.any(|word| toolchain::standard_of(word).is_some())
-        && languages(cc).contains(&Language::Cxx)
 }
 
 /// Names the file of a library, if it is not named for its target or must lie at a certain path.
@@ -282,14 +275,17 @@ impl<'a> Writer<'a> {
             let features = self.scope.cx.variable("cxx features");
             body.then(self.command("target_compile_features", self.public).items([features]));
         }
-        self.options(body);
-        if !self.is_interface() {
-            toolchain::of_target(self.scope, &self.target.id, &self.name, self.cc, body);
+        let last = self.options(body);
+        if let Some(own) = self.cc.toolchain.as_ref().filter(|_| !self.is_interface()) {
+            toolchain::of_target(self.scope, &self.name, own, body);
         }
         if !self.languages.is_empty() {
             view_commands::add(self.scope, &self.target.id, self.cc, &self.name, body);
         }
         self.in_execution_root(body);
+        if !self.is_interface() {
+            source_options::write(self.scope, &self.target.id, &self.name, self.cc, last, body);
+        }
         self.for_windows(body);
         let (scope, target, cc, name, public) =
             (self.scope, self.target, self.cc, &*self.name, self.public);
@@ -371,7 +367,8 @@ impl<'a> Writer<'a> {
         spell_word(word, |path| mirrored(path).unwrap_or_else(|| self.scope.path(path)))
     }
 
-    fn options(&self, body: &mut Body) {
+    /// Writes the target's macros and options, and returns the words that its sources need after all of those.
+    fn options(&self, body: &mut Body) -> BySource<'a> {
         let cc = self.cc;
         let mut options = CompileOptions::default();
         let mut commands = Vec::new();
@@ -385,14 +382,14 @@ impl<'a> Writer<'a> {
             "PRIVATE",
             &options.spell(&restated.first.map(|it| Arg::from(it)), None),
         ));
-        let mut last = toolchain::BySource::new();
+        let mut last = BySource::default();
         for source in
             cc.srcs.iter().filter(|it| !it.value.is_directory && !restated.last.is_empty())
         {
-            let words = restated.last.iter().map(|it| (it.when.and(&source.when), item(&it.value)));
+            let words =
+                restated.last.iter().map(|it| (it.when.and(&source.when), Arg::from(&it.value)));
             last.entry(&source.value).or_default().extend(words);
         }
-        toolchain::of_sources(self.scope, &self.target.id, &self.name, cc, last, body);
         // CMake sorts definitions, so one that overrides another goes among the options, after them.
         let rivalled = macros::rivalled(&cc.local_defines);
         let overrides = |define: &str| {
@@ -467,5 +464,6 @@ impl<'a> Writer<'a> {
             commands.extend(calls("PRIVATE", &private));
         }
         body.sequence(commands);
+        last
     }
 }

@@ -1,12 +1,12 @@
 //! What every part of the emitter shares, and how a CMakeLists.txt spells paths.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use unbazel_ir::{
-    Condition, ExecPath, File, Language, Layout, List, Package, PackageId, Piece, Project, Root,
-    StatusFile, Word,
+    Condition, ExecPath, FastSet, File, Language, Layout, List, Package, PackageId, Piece, Project,
+    Root, StatusFile, Target, Word,
 };
 
 use crate::conditions::Conditions;
@@ -131,6 +131,9 @@ pub struct Scope<'a> {
     pub lists: SharedOptions<'a>,
     /// The views that several of its targets have, by name, each with its root.
     pub shared_views: BTreeMap<&'a str, (&'a ExecPath, &'a View)>,
+    targets: &'a [Target],
+    /// The sources that several of those have, or `None` if a glob may find any.
+    shared_sources: OnceCell<Option<FastSet<File>>>,
     pub uses_src: Cell<bool>,
     pub uses_bin: Cell<bool>,
 }
@@ -149,9 +152,23 @@ impl<'a> Scope<'a> {
             package: &package.id,
             lists,
             shared_views: repeated.map(|(root, view)| (&*view.name, (root, view))).collect(),
+            targets: &package.targets,
+            shared_sources: OnceCell::new(),
             uses_src: Cell::new(false),
             uses_bin: Cell::new(false),
         }
+    }
+
+    /// Whether more than one target of the package may compile `source`.
+    pub fn shares_source(&self, source: &File) -> bool {
+        let find = || {
+            let all = self.targets.iter().filter_map(|it| it.kind.cc());
+            let sources = all.clone().flat_map(|cc| cc.srcs.values().unique());
+            all.clone()
+                .all(|cc| cc.src_globs.is_empty())
+                .then(|| sources.duplicates().cloned().collect())
+        };
+        self.shared_sources.get_or_init(find).as_ref().is_none_or(|it| it.contains(source))
     }
 
     fn in_package<'p>(&self, path: &'p ExecPath) -> Option<&'p str> {

@@ -50,8 +50,8 @@ pub fn encode(text: &str) -> String {
 /// The keywords of the support functions that take items, and those of `set()`.
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
-    "ARCHIVED", "ARCHS", "ARGS", "ASM", "BATCH", "C", "CACHE", "CALLERS_ENV", "COMMENT", "COMPILED_TOOLS", "COPY", "CREATE_INIT",
-    "CUDA", "CXX", "DATA", "DEPENDS", "DEVICE_DEPS", "DIRECTORIES", "DYNAMIC", "ENV", "EXCLUDE",
+    "ARCHIVED", "ARCHS", "ARGS", "BATCH", "CACHE", "CALLERS_ENV", "COMMENT", "COMPILED_TOOLS", "COPY", "CREATE_INIT",
+    "CUDA", "DATA", "DEPENDS", "DEVICE_DEPS", "DIRECTORIES", "DYNAMIC", "ENV", "EXCLUDE",
     "EXCLUDE_FROM_ALL", "FILES", "FLAKY", "FOLDERS", "HEADERS", "IMPORTS", "INCLUDE", "INPUTS", "LANGUAGE", "LINKOPTS",
     "LINKSTATIC", "MAIN", "MANUAL", "MINIMAL_ENV", "OBJECTS_ONLY", "OUTPUTS", "PARENT_SCOPE", "POWERSHELL", "PREFIX", "RDC",
     "REPLACE", "RUN", "SHARDS", "SHELL", "SIZE", "STRIP", "SUBPACKAGES", "SYMLINKS", "TAGS",

@@ -42,6 +42,7 @@ mod root_paths;
 mod roots;
 mod settings;
 mod shared;
+mod source_options;
 mod subprojects;
 mod survey;
 mod syntax;

@@ -31,8 +31,6 @@ macro_rules! module {
 /// What the modules need that use the variables of `templates/folders.cmake`.
 const FOLDERS: &str = "folders.cmake";
 const ACTION: &str = "unbazel_action";
-/// The module for targets with a `-std=` option. It defines no command to call.
-pub const STANDARD: &str = "standard.cmake";
 
 /// Their deferred calls run in this order. `runfiles.cmake` adds dependencies that `dependencies.cmake` and
 /// `actions.cmake` read, and `linking.cmake` makes the lists that `dependencies.cmake` reads much longer.
@@ -46,22 +44,19 @@ const MODULES: &[Module] = &[
     module!("views.cmake" needs "mirror.cmake"),
     module!("execution_root.cmake" with "compile.sh" needs "scripts.cmake"),
     module!("response_files.cmake" needs "files.cmake"),
-    module!("words.cmake" needs "files.cmake"),
-    module!("targets.cmake"),
     module!("repositories.cmake" needs "files.cmake"),
     module!("repository_files.cmake" needs "repositories.cmake"),
     module!("downloads.cmake" needs "repository_files.cmake"),
     module!("git.cmake" needs "repository_files.cmake"),
     module!("patches.cmake" needs "repositories.cmake"),
-    module!("standard.cmake" needs "targets.cmake"),
-    module!("toolchain.cmake" needs "words.cmake"),
     module!("runfiles.cmake" with "link_runfiles.cmake" "link_data.cmake" needs "files.cmake" "texts.cmake" "interpreters.cmake"),
-    module!("dependencies.cmake" needs "targets.cmake"),
+    module!("dependencies.cmake"),
     module!("linking.cmake"),
     module!("programs.cmake" with "link_data.cmake" needs "files.cmake" "linking.cmake"),
     module!("shared_objects.cmake" needs "programs.cmake"),
     module!("prebuilt.cmake"),
     module!("virtual_includes.cmake" needs "files.cmake" "texts.cmake"),
+    module!("words.cmake" needs "files.cmake"),
     module!("cuda.cmake" needs "texts.cmake" "words.cmake"),
     module!("glob.cmake" needs "files.cmake"),
     module!("status.cmake" with "write_status.cmake" needs "scripts.cmake"),

@@ -10,7 +10,7 @@ use unbazel_ir::{
 
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER, Scope};
-use crate::output::{Output, STANDARD};
+use crate::output::Output;
 use crate::plan::is_for_tests;
 use crate::settings::testing;
 use crate::syntax::{self, Arg, Command, Node, Test, set};
@@ -117,9 +117,6 @@ impl<'a> Listing<'a> {
                 .note(&Vec::from_iter(tests.map(|test| Node::when(test.clone(), vec![], vec![]))));
             output.note(&paragraph.commands);
             output.note(&paragraph.messages);
-            if paragraph.targets.iter().filter_map(|it| it.kind.cc()).any(cc::has_own_standard) {
-                output.need(STANDARD);
-            }
         }
     }
 

@@ -11,7 +11,7 @@ const DEFINITIONS: [(&[&str], &str); 12] = [
     (
         &["ACME_DOT_ASM"],
         r#"# The properties of a source that ends in .asm.
-set(ACME_DOT_ASM LANGUAGE ASM COMPILE_OPTIONS -xassembler)
+set(ACME_DOT_ASM LANGUAGE ASM COMPILE_FLAGS -xassembler)
 if(MSVC)
   enable_language(ASM_MASM)
   set(ACME_DOT_ASM LANGUAGE ASM_MASM)

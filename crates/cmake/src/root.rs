@@ -5,7 +5,7 @@ use unbazel_ir::{Condition, Emitted, FileSet, Language, List, Package, PackageId
 
 use crate::conditions::Body;
 use crate::context::{Context, OWN_FOLDER};
-use crate::output::{Output, STANDARD, include, support_path};
+use crate::output::{Output, include, support_path};
 use crate::package::{self, Listing};
 use crate::syntax::{Command, Node, Test, set};
 use crate::{
@@ -165,8 +165,10 @@ fn write_shared(cx: &Context, output: &mut Output) -> (Vec<Node>, Vec<Spare>) {
     // A dependency that a mode needs is found for a target that stops the build itself.
     cx.conditions.take_mode_reader(&"");
     let mut toolchain = toolchain::of_project(cx, &output.variables);
-    if !toolchain::standards(cx).is_empty() {
-        output.need(STANDARD);
+    if toolchain::has_standard_options(cx) {
+        let text = cx.names.fill(include_str!("../templates/standards.cmake"));
+        let about = "The C++ standard of each target that has a -std= option, of its own or from the toolchain.";
+        output.script(toolchain::STANDARDS, &[Node::comment(about), Node::Blank, Node::Text(text)]);
     }
     toolchain.extend(cx.conditions.take_mode_reader(&"The toolchain"));
     toolchain.extend(can_install.then(|| install::settings(cx, version(cx))).into_iter().flatten());

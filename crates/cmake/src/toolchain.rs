@@ -1,16 +1,20 @@
 //! The choice of a compiler, and the options that it gets apart from those of rules.
 
-use indexmap::IndexMap;
 use unbazel_ir::{
-    Cc, Condition, ExecPath, FastSet, File, Kind, Language, List, RelPath, Repo, Setting, TargetId,
+    Cc, Condition, ExecPath, FastSet, Kind, Language, List, RelPath, Repo, Setting,
     ToolchainOptions, Word,
 };
 
-use crate::conditions::{Body, calls};
+use crate::conditions::Body;
 use crate::context::{Context, Scope};
-use crate::item::item;
-use crate::mirror;
+use crate::survey::languages;
 use crate::syntax::{Arg, Command, Node, Test, set};
+use crate::{mirror, words};
+
+/// The file that keeps the `-std=` options of targets in force.
+pub const STANDARDS: &str = "unbazel-cmake/standards.cmake";
+/// The project's variable for the options of the workspace's own toolchain.
+const OPTIONS: &str = "workspace toolchain";
 
 /// The operating systems that `.bazelrc` can tell apart, by Bazel's names and by CMake's.
 const HOSTS: [(&str, &str); 5] = [
@@ -53,15 +57,28 @@ pub fn default_compilers(cx: &Context) -> Vec<Node> {
 }
 
 /// The C++ standard that an option chooses, such as the `20` of `-std=gnu++20`.
-pub fn standard_of(option: &Word) -> Option<&str> {
-    let (name, standard) = option.as_text()?.split_once("++")?;
+pub fn standard_in(option: &str) -> Option<&str> {
+    let (name, standard) = option.split_once("++")?;
     (name.contains("std=") || name.contains("std:")).then_some(standard)
 }
 
-/// The C++ standards that the toolchain's own options choose, each with its condition.
-pub fn standards<'a>(cx: &Context<'a>) -> Vec<(&'a Condition, &'a str)> {
-    let options = cx.project.baseline.toolchain.cxx.iter().filter(|_| cx.uses_cxx);
-    options.filter_map(|it| Some((&it.when, standard_of(&it.value)?))).collect()
+/// The C++ standards that some options choose, each with its condition.
+fn standards(options: &List<Word>) -> impl Iterator<Item = (&Condition, &str)> {
+    options.iter().filter_map(|it| Some((&it.when, standard_in(it.value.as_text()?)?)))
+}
+
+/// Whether the toolchain, or some target's own options, choose a C++ standard.
+pub fn has_standard_options(cx: &Context) -> bool {
+    let chooses = |options| standards(options).next().is_some();
+    let has_own = |cc: &Cc| {
+        let toolchain = cc.toolchain.as_ref().map(|it| &it.cxx);
+        let mut lists = [&cc.copts, &cc.cxxopts].into_iter().chain(toolchain);
+        lists.any(|it| standards(it).next().is_some()) && languages(cc).contains(&Language::Cxx)
+    };
+    let defined = cx.plan.targets.all.iter().filter(|it| !cx.plan.defined(&it.id).is_never());
+    cx.uses_cxx
+        && (chooses(&cx.project.baseline.toolchain.cxx)
+            || defined.filter_map(|it| it.kind.cc()).any(has_own))
 }
 
 /// The commands of `toolchain.cmake`. `used` has the variables that the packages read.
@@ -82,8 +99,14 @@ pub fn of_project(cx: &Context, used: &FastSet<String>) -> Vec<Node> {
         body.either(&baseline.lacks_cxx_standard, |lacks| {
             set("UNBAZEL_CXX_STANDARD").arg(if lacks { "" } else { &standard })
         });
-        for (when, standard) in standards(cx) {
+        for (when, standard) in standards(&baseline.toolchain.cxx) {
             body.then_under(when, set("UNBAZEL_CXX_STANDARD").arg(standard));
+        }
+        if has_standard_options(cx) {
+            let builders = Arg::variable("CMAKE_CXX_STANDARD").quoted();
+            body.then(set(&cx.names.variable("builders standard")).arg(builders));
+            let defer = Command::new("cmake_language").args_from(["DEFER", "CALL", "include"]);
+            body.then(defer.arg(STANDARDS));
         }
         body.then(template(include_str!("../templates/standard.cmake")));
     }
@@ -92,14 +115,18 @@ pub fn of_project(cx: &Context, used: &FastSet<String>) -> Vec<Node> {
         &!&baseline.own_toolchain,
         template(include_str!("../templates/default_options.cmake")),
     );
-    body.then_under(&baseline.own_toolchain, Command::new("unbazel_no_mode_options"));
+    body.then_under(
+        &baseline.own_toolchain,
+        template(include_str!("../templates/no_mode_options.cmake")),
+    );
     if baseline.toolchain != ToolchainOptions::default() {
+        let variable = cx.names.variable(OPTIONS);
         body.then(Node::Blank);
-        options(
-            Command::new("unbazel_toolchain_options"),
-            &baseline.toolchain,
-            |word| cx.word(word),
-            &mut body,
+        body.then(Node::comment("The workspace's toolchain puts these options before all others."));
+        body.assign(&variable, &options(&baseline.toolchain, |word| cx.word(word)));
+        let is_usual = "$<NOT:$<BOOL:$<TARGET_PROPERTY:HAS_OWN_TOOLCHAIN>>>";
+        body.then(
+            Command::new("add_compile_options").arg(Arg::variable(variable).inside(is_usual)),
         );
     }
     let mut nodes = body.finish();
@@ -170,59 +197,25 @@ fn file_macro(cx: &Context) -> [Node; 2] {
     ]
 }
 
-/// Adds what the features of one target, and `--per_file_copt`, change for it.
-pub fn of_target(scope: &Scope, id: &TargetId, name: &str, cc: &Cc, body: &mut Body) {
-    if let Some(toolchain) = &cc.toolchain {
-        let command = Command::new("unbazel_toolchain_options").arg("TARGET").arg(name);
-        options(command, toolchain, |word| scope.word(word), body);
-    }
-    let mut by_source = BySource::new();
-    for entry in &cc.per_file_copts {
-        let (source, word) = &entry.value;
-        by_source
-            .entry(source)
-            .or_default()
-            .push(entry.when.clone(), scope.word(word).map_text(item));
-    }
-    of_sources(scope, id, name, cc, by_source, body);
-}
-
-/// More options for each of some sources, as items.
-pub type BySource<'a> = IndexMap<&'a File, List<Arg>>;
-
-/// Gives sources of a target more options, after all others.
-pub fn of_sources(
-    scope: &Scope,
-    id: &TargetId,
-    name: &str,
-    cc: &Cc,
-    all: BySource,
-    body: &mut Body,
-) {
-    let command = Command::new("unbazel_source_options").arg(name);
-    let Some((_, first)) = all.first() else { return };
-    if cc.src_globs.is_empty() && cc.srcs.values().all(|source| all.get(source) == Some(first)) {
-        return body.sequence(calls(&command.arg("ALL"), first));
-    }
-    for (source, words) in all {
-        let mirrored = mirror::source(scope.cx, id, cc, &source.location);
-        let path = mirrored.unwrap_or_else(|| scope.path(&source.location));
-        body.sequence(calls(&command.clone().arg(path), &words));
+/// Gives one target, whose features change the toolchain's options, its own in place of the project's.
+pub fn of_target(scope: &Scope, name: &str, own: &ToolchainOptions, body: &mut Body) {
+    let set = Command::new("set_target_properties").arg(name).arg("PROPERTIES");
+    body.then(set.arg("HAS_OWN_TOOLCHAIN").arg("ON"));
+    let own = body.list("toolchain", &options(own, |word| scope.word(word)));
+    if !own.is_empty() {
+        body.then(
+            Command::new("target_compile_options")
+                .args_from([name, "BEFORE", "PRIVATE"])
+                .items(own),
+        );
     }
 }
 
-fn options(
-    mut command: Command,
-    toolchain: &ToolchainOptions,
-    spell: impl Fn(&Word) -> Arg,
-    body: &mut Body,
-) {
-    let names = [("C", "c_options"), ("CXX", "cxx_options"), ("ASM", "asm_options")];
-    for ((keyword, variable), words) in names.into_iter().zip(toolchain.by_language()) {
-        command = command
-            .section(keyword, body.list(variable, &words.map(|word| spell(word).map_text(item))));
-    }
-    body.then(command);
+/// The options of a toolchain, as items for `COMPILE_OPTIONS`.
+fn options(toolchain: &ToolchainOptions, spell: impl Fn(&Word) -> Arg) -> List<Arg> {
+    let of_language = |(name, list): (_, &List<Word>)| words::groups(&list.map(&spell), name);
+    let all = ["C", "CXX", "ASM"].into_iter().zip(toolchain.by_language()).flat_map(of_language);
+    all.map(|item| (item.when, item.value)).collect()
 }
 
 /// The flag of rules_cuda that says whether the machine has the toolkit.

@@ -127,6 +127,40 @@ impl CompileOptions {
     }
 }
 
+/// Words for the sources of one language, as a `SHELL:` group for each run. The items survive a variable, and
+/// begin with blanks that make them differ from all others, since CMake would drop a repeat.
+pub fn groups(words: &List<Arg>, language: &str) -> List<Arg> {
+    let mut seen = CompileOptions::default();
+    let group = |(when, run): (Condition, Vec<Arg>)| {
+        let start = format!("SHELL:  {}", " ".repeat(seen.count(&run, &when)));
+        let lasting = |text: &str| element(text, true).replace(";", &"$<SEMICOLON>".into());
+        let line = Arg::from(start).then(shell_line(&run, "-I").map_text(lasting));
+        (when, line.inside(format!("$<COMPILE_LANGUAGE:{language}>")))
+    };
+    runs(words).map(group).collect()
+}
+
+/// Whether `set_property()` can make `word` one item of a list, whatever follows it.
+pub fn fits_a_list(word: &Arg) -> bool {
+    !["", "APPEND", "APPEND_STRING", "PROPERTY"].iter().any(|it| *word == Arg::from(it))
+        && bracket_balance(word) == 0
+        && !word.texts().any(|it| it.ends_with('\\') || it.contains("\\;"))
+}
+
+/// A word that [fits a list](fits_a_list), as an item of a source's `COMPILE_OPTIONS`.
+pub fn list_item(word: &Arg, in_expression: bool) -> Arg {
+    word.map_text(|text| element(text, in_expression))
+}
+
+/// Words for a source's `COMPILE_FLAGS`, which Ninja or Make and then a shell read as they are.
+pub fn flags_line(words: &[Arg]) -> Arg {
+    let escape = |text: &str| {
+        let text = text.replace('>', "\0").replace('$', "$<1:$$>");
+        text.replace('\0', "$<ANGLE-R>").into()
+    };
+    Arg::from(" ").then(shell_line(words, "-I").map_text(escape))
+}
+
 fn is_safe_alone(word: &Arg) -> bool {
     word.start().starts_with(['-', '/', '@'])
         && bracket_balance(word) == 0

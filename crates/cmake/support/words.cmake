@@ -1,4 +1,4 @@
-# Shell words, for the support files that make compiler options of items.
+# Shell words, for the compiler options that cuda.cmake makes of items.
 
 # Joins items into one list element of shell words, safe inside a generator expression. Lone
 # brackets would join it to the next element, so a search <flag> for no real folder balances them.

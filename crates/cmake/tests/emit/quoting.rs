@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
-use unbazel_ir::{Cc, Command, Configuration, List, Setting, Value};
+use unbazel_ir::{Cc, Command, Configuration, List, Setting, ToolchainOptions, Value};
 
 use crate::support::*;
 
@@ -95,14 +95,23 @@ fn assert_same(found: &[&str], expected: &[String], generator: &str) {
 #[test]
 fn words_reach_the_compiler_and_the_linker() {
     let repeats = ["-DXa", "-DXb", "-DXa", "-DXa"].map(String::from).to_vec();
-    let copts = [flags("copt"), repeats].concat();
+    let copts = [flags("copt"), repeats.clone()].concat();
     let dep = Cc {
         defines: strings(&numbered("define")),
         linkopts: words(&flags("dep")),
         ..cc(&["//:c.c"], &[])
     };
     let hider = Cc { implementation_deps: ids(&["//:dep"]), ..cc(&["//:c.c"], &[]) };
+    let per_file = [flags("file"), repeats.clone()].concat();
+    let listed = flags("listed").into_iter().filter(|it| !it.contains(['[', ']', '\\']));
+    let listed = Vec::from_iter(listed);
+    let of_file = |file, flags: &[String]| words(flags).map(|word| (source(file), word.clone()));
+    let toolchain = |family| ToolchainOptions { cxx: words(&flags(family)), ..Default::default() };
+    let mut per_file_copts = of_file("//:main.cc", &per_file);
+    per_file_copts.extend(of_file("//:c.c", &listed));
     let main = Cc {
+        per_file_copts,
+        toolchain: Some(Box::new(toolchain("feature"))),
         copts: words(&copts),
         cxxopts: words(&flags("cxxopt")),
         linkopts: words(&flags("own")),
@@ -113,6 +122,7 @@ fn words_reach_the_compiler_and_the_linker() {
         library("//:hider", hider),
         binary("//:main", main, true),
     ]);
+    project.baseline.toolchain = toolchain("replaced");
     project.baseline.copts = words(&flags("base"));
     let user = |name: &str| (Setting::option(name), Value::Many(flags(&format!("user_{name}"))));
     let configuration = Configuration::from([user("cxxopt"), user("linkopt")]);
@@ -140,11 +150,13 @@ fn words_reach_the_compiler_and_the_linker() {
         let compiled = read("compiled");
         let (mut defines, options): (Vec<_>, Vec<_>) =
             compiled.lines().partition(|word| word.starts_with("-DXdefine"));
-        assert_same(
-            &options,
-            &[flags("base"), flags("user_cxxopt"), copts.clone(), flags("cxxopt")].concat(),
-            generator,
-        );
+        let first = [flags("feature"), flags("base"), flags("user_cxxopt")].concat();
+        let expected = [first, copts.clone(), flags("cxxopt"), per_file.clone()].concat();
+        assert_same(&options, &expected, generator);
+        // Three targets compile this source, and only one of them has these words.
+        let of_c = read("c");
+        let found = Vec::from_iter(of_c.lines().filter(|word| word.starts_with("-DXlisted")));
+        assert_same(&found, &listed, generator);
         let mut expected = flags("define");
         expected.sort();
         defines.sort();
