@@ -3,6 +3,7 @@
 mod citizens;
 mod cross;
 mod cuda;
+mod data;
 mod features;
 mod generators;
 mod installing;

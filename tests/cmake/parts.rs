@@ -196,3 +196,52 @@ fn own_text_keeps_a_processor_that_no_target_asks_for_any_more() {
     let arguments = ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=arm64"];
     fixture.try_cmake(".", &arguments).1.success().says("arm is ON.");
 }
+
+/// The lines of the support that are neither blank nor comments.
+fn support_lines(fixture: &Fixture) -> usize {
+    let tree = fixture.tree();
+    let support = tree.iter().filter(|(path, _)| path.starts_with("unbazel-cmake/support/"));
+    let lines = support.flat_map(|(_, text)| text.lines().map(str::trim));
+    lines.filter(|line| !line.is_empty() && !line.starts_with('#')).count()
+}
+
+#[test]
+fn libraries_need_no_support_and_programs_and_tests_little() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- .bazelrc --
+build --per_file_copt=low.cc@-O3
+-- lib/BUILD --
+package(default_visibility = ["//visibility:public"])
+
+cc_library(
+    name = "low",
+    srcs = ["low.cc"],
+    hdrs = ["include/low.h"],
+    copts = ["-std=c++20"],
+    data = ["some data.txt"],
+    defines = ["LEVEL=1"],
+    linkopts = select({"@platforms//os:linux": ["-lm"], "//conditions:default": []}),
+    strip_include_prefix = "include",
+    alwayslink = True,
+)
+
+cc_library(name = "high", srcs = ["high.cc"], local_defines = ["LEVEL=2"], deps = [":low"])
+-- lib/low.cc --
+-- lib/high.cc --
+-- lib/include/low.h --
+-- lib/some data.txt --
+-- app/main.cc --
+int main() { return 0; }
+"#,
+    );
+    assert_eq!(support_lines(&fixture), 0);
+    let programs = "cc_binary(name = 'server', srcs = ['main.cc'], deps = ['//lib:high'])\n\
+                    cc_test(name = 't', srcs = ['main.cc'], data = [':server'], flaky = True, deps = ['//lib:high'])\n";
+    fixture.write("app/BUILD", programs);
+    fixture.unbazel(&["sync"]).success();
+    assert!((1..=300).contains(&support_lines(&fixture)), "{}", support_lines(&fixture));
+    assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//app:t"]));
+}

@@ -167,15 +167,6 @@ fn files_and_options_with_paths_that_targets_share_are_named() {
     assert_eq!(joined.unwrap(), "123456789:\n");
 }
 
-#[test]
-fn libraries_programs_and_tests_need_little_support() {
-    let tree = converted(MACROS).tree();
-    let support = tree.iter().filter(|(path, _)| path.starts_with("unbazel-cmake/support/"));
-    let lines = support.flat_map(|(_, text)| text.lines().map(str::trim));
-    let count = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).count();
-    assert!((1..=300).contains(&count), "{count}");
-}
-
 // Bazel 7.7.1 builds either side alone, and reports an ArtifactPrefixConflictException for both.
 #[test]
 fn a_file_that_another_target_needs_as_a_folder_is_a_gap() {

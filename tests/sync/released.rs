@@ -54,6 +54,39 @@ fn its_own_text_still_builds_and_installs() {
 }
 
 #[test]
+fn its_runfiles_and_the_generated_ones_include_each_other() {
+    for has_other_sets in [false, true] {
+        let fixture = stored();
+        for package in ["disk", "net"] {
+            fixture.write(&format!("{package}/table.txt"), "");
+            fixture.edit(&format!("{package}/BUILD"), "copts =", "data = ['table.txt'], copts =");
+        }
+        append(&fixture, "net/BUILD", "cc_library(name = 'outer', deps = [':core'])\n");
+        if has_other_sets {
+            fixture.write("net/run.sh", "");
+            append(
+                &fixture,
+                "net/BUILD",
+                "sh_binary(name = 'run', srcs = ['run.sh'], data = ['core.h'])\n",
+            );
+        }
+        fixture.write("disk/main.c", "int main(void) { return 0; }\n");
+        let text = "unbazel_runfiles(acme.disk.core FILES disk/table.txt)\nadd_executable(acme.disk.main main.c)\n\
+                    target_link_libraries(acme.disk.main PRIVATE acme::net.outer)\n\
+                    unbazel_cc_binary(acme.disk.main disk/main)\nunbazel_runfiles(acme.disk.main INCLUDE acme.net.outer)\n";
+        append(&fixture, "disk/CMakeLists.txt", text);
+        fixture.unbazel(&["sync"]).success();
+        let tree = fixture.cmake(&[]);
+        tree.build(&[]).success();
+        for path in
+            ["app/server.runfiles/_main/disk/table.txt", "disk/main.runfiles/_main/net/table.txt"]
+        {
+            assert!(tree.folder.join("bazel-bin").join(path).exists(), "{path} {has_other_sets}");
+        }
+    }
+}
+
+#[test]
 fn its_bookkeeping_is_migrated() {
     let fixture = stored();
     let before = fixture.read(".unbazel/manifest.toml");

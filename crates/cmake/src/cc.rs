@@ -22,7 +22,7 @@ use crate::source_options::{self, BySource};
 use crate::survey::languages;
 use crate::syntax::{Arg, Command};
 use crate::words::{self, CompileOptions};
-use crate::{install, mirror, roots, toolchain, view_commands};
+use crate::{install, mirror, programs, roots, toolchain, view_commands};
 
 /// Defines the names by which others link a library.
 pub fn aliases(
@@ -126,6 +126,7 @@ pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut B
         }
     }
     writer.describe(body);
+    programs::library_data(cx, target, body);
     let names = vec![name.clone()];
     let installed = install::Library {
         names,

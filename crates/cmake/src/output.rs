@@ -54,6 +54,7 @@ const MODULES: &[Module] = &[
     module!("linking.cmake"),
     module!("programs.cmake" with "link_data.cmake" needs "files.cmake" "linking.cmake"),
     module!("shared_objects.cmake" needs "programs.cmake"),
+    module!("loaded.cmake" needs "programs.cmake"),
     module!("prebuilt.cmake"),
     module!("virtual_includes.cmake" needs "files.cmake" "texts.cmake"),
     module!("words.cmake" needs "files.cmake"),

@@ -15,7 +15,8 @@ use crate::plan::runfiles::test_run;
 /// Finds out whether a fact holds for a project.
 type Check = fn(&Context) -> bool;
 
-const FACTS: [(&str, Check); 6] = [
+const FACTS: [(&str, Check); 7] = [
+    ("data_lists", |cx| cx.plan.has_data_lists()),
     ("direct_users", |cx| cx.survey.users == Users::Direct),
     ("link_items", |cx| any(cx, links_more_than_targets)),
     ("names_of_ninja", |cx| any(cx, has_name_of_ninja)),

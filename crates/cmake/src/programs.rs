@@ -6,7 +6,7 @@ use crate::conditions::{Body, by_condition};
 use crate::context::{Context, exec_item};
 use crate::item::item;
 use crate::plan::pairs;
-use crate::plan::runfiles::{has_tree, is_bare, owns, test_run};
+use crate::plan::runfiles::{Data, has_tree, is_bare, owns, test_run};
 use crate::syntax::{Arg, Command};
 
 /// What `unbazel_test` assumes.
@@ -19,17 +19,30 @@ pub fn is_dynamic(binary: &CcBinary) -> Condition {
     Condition::constant(!binary.cc.deps.is_empty()).and(&!&binary.linkstatic)
 }
 
+/// Gives a library the files that the programs which link it have among their runfiles.
+pub fn library_data<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
+    let Some(files) = cx.plan.library_data(target).filter(|it| !it.is_empty()) else { return };
+    let name = cx.names.target(&target.id);
+    let append = Command::new("set_property").args_from(["TARGET", &name, "APPEND", "PROPERTY"]);
+    body.unordered(&append.arg("UNBAZEL_DATA"), files.map(|it| exec_item(it)));
+    body.depend(&name, cx.makers_of(files.iter().map(|it| (&it.when, it.value)), &name));
+}
+
 pub fn programs<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
     if target.executable.is_empty() && target.runfiles.is_empty() && target.test.is_none() {
         return;
     }
     let name = cx.names.target(&target.id);
     let (is_tool, test) = (cx.plan.is_tool(&target.id), test_run(target));
-    let (has_set, files) = (cx.plan.has_runfiles_set(target), cx.plan.data(target));
-    let mut data =
-        files.as_ref().map_or(Vec::new(), |it| body.set("data", it.map(|it| exec_item(it))));
-    let made = files.iter().flatten().map(|it| (&it.when, it.value));
-    body.depend(&name, cx.makers_of(made, &name));
+    let (has_set, listed) = (cx.plan.has_runfiles_set(target), cx.plan.data(target));
+    let (mut data, mut data_of) = (Vec::new(), Vec::new());
+    if let Some(Data { files, of }) = listed {
+        data = body.set("data", files.map(|it| exec_item(it)));
+        data_of = body.set("data_of", of.map(|id| cx.names.target(id).into()));
+        let is_program = |id| cx.plan.targets.get(id).is_some_and(has_tree);
+        body.depend(&name, of.filter_map(|id| is_program(id).then(|| cx.names.target(id).into())));
+        body.depend(&name, cx.makers_of(files.iter().map(|it| (&it.when, it.value)), &name));
+    }
     let mut linkstatic = None;
     match &target.kind {
         Kind::PyBinary(binary) => python(cx, &name, binary, std::mem::take(&mut data), body),
@@ -55,7 +68,8 @@ pub fn programs<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
                         .arg(stem.file_name()),
                     false => Command::new("unbazel_cc_binary").arg(&name).arg(path),
                 };
-                let place = place.section("DATA", data.extract_if(.., |_| test.is_none()));
+                let place = place.section("DATA", data.clone());
+                let place = place.section("DATA_OF", std::mem::take(&mut data_of));
                 body.then_under(&dynamic, place.clone().arg("DYNAMIC"));
                 body.then_under(&!&dynamic, place);
             }
@@ -77,7 +91,7 @@ pub fn programs<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
         runfiles(cx, &name, target, body);
     }
     // A script has a tree even without runfiles. That of a `manual` test shows whether it has been built.
-    let is_bare_script = target.kind.cc().is_none() && !has_set && files.is_none();
+    let is_bare_script = target.kind.cc().is_none() && !has_set && listed.is_none();
     if has_tree(target) && (is_tool || is_bare_script) {
         body.then(Command::new("unbazel_runfiles_tree").arg(&name).flag("TOOL", is_tool));
         if cx.plan.is_host_tool(&target.id) {
@@ -86,6 +100,7 @@ pub fn programs<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
     }
     if let Some(test) = test {
         let command = test_command(cx, &name, target, test, body).section("DATA", data);
+        let command = command.section("DATA_OF", data_of);
         let linkstatic = linkstatic.unwrap_or_else(Condition::never);
         body.then_under(&linkstatic, command.clone().arg("LINKSTATIC"));
         body.then_under(&!&linkstatic, command);
@@ -128,6 +143,10 @@ fn runfiles<'a>(cx: &Context<'a>, name: &str, target: &'a Target, body: &mut Bod
     let symlinks = pairs(&target.runfiles.symlinks);
     entries.extend(symlinks.map(|(when, (path, file))| (when.clone(), Entry::Symlink(path, file))));
 
+    // A library without a set would stand for the data of all that it links.
+    if matches!(target.kind, Kind::CcLibrary(_)) && !entries.iter().any(|it| it.when.is_always()) {
+        body.under(&Condition::ALWAYS, Command::new("unbazel_runfiles").arg(name));
+    }
     for (when, entries) in by_condition(entries) {
         let (mut files, mut symlinks, mut included, mut all) = (vec![], vec![], vec![], vec![]);
         for entry in entries {

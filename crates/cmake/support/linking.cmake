@@ -74,10 +74,21 @@ function(_unbazel_link_programs)
         list(APPEND pending ${name} ${below_${name}})
       elseif(NOT DEFINED order_${name})
         set(order_${name} ${name})
+#if data_lists
+        get_property(data_${name} TARGET ${name} PROPERTY UNBAZEL_DATA)
+#endif
         foreach(other IN LISTS below_${name})
           list(PREPEND order_${name} "${order_${other}}")
+#if data_lists
+          list(APPEND data_${name} ${data_${other}})
+#endif
         endforeach()
         list(REMOVE_DUPLICATES order_${name})
+#if data_lists
+        # A program that names this library in DATA_OF gets these files.
+        list(REMOVE_DUPLICATES data_${name})
+        set_property(TARGET ${name} APPEND PROPERTY UNBAZEL_ALL_DATA ${data_${name}})
+#endif
       endif()
     endwhile()
     list(REVERSE order_${name})

@@ -12,7 +12,12 @@ include("${CMAKE_CURRENT_LIST_DIR}/execute.cmake")
 
 string(REPLACE ";" "\\;" lines "${TEST}")
 string(REPLACE "\n" ";" lines "${lines}")
+#if data_lists
+list(POP_FRONT lines program built_tree emulator label target size seconds filter run_under args common_env own_env)
+file(READ "${UNBAZEL_OUT}/unbazel-cmake/runfiles/${target}.data" data)
+#else
 list(POP_FRONT lines program data built_tree emulator label target size seconds filter run_under args common_env own_env)
+#endif
 
 set(logs "${UNBAZEL_OUT}/testlogs/${target}")
 #if unusual_tests

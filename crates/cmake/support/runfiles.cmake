@@ -5,6 +5,9 @@
 #
 # Adds files to a set of runfiles. DEPENDS names the targets that make them, and INCLUDE other sets,
 # which may be stated later. A program's set has the name of its target, and is laid out when that is built.
+#if data_lists
+# INCLUDE may also name a library or a compiled program that has no set, as DATA_OF does.
+#endif
 function(unbazel_runfiles name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FILES;SYMLINKS;DEPENDS;INCLUDE")
   while(NOT "${arg_SYMLINKS}" STREQUAL "")
@@ -14,7 +17,13 @@ function(unbazel_runfiles name)
   foreach(part IN ITEMS FILES DEPENDS INCLUDE)
     set_property(GLOBAL APPEND PROPERTY UNBAZEL_${part}_${name} ${arg_${part}})
   endforeach()
+#if data_lists
+  set_property(GLOBAL PROPERTY UNBAZEL_HAS_SET_${name} TRUE)
+#endif
   if(TARGET ${name})
+#if data_lists
+    set_property(TARGET ${name} APPEND PROPERTY UNBAZEL_DATA ${arg_FILES})
+#endif
     unbazel_runfiles_tree(${name})
   endif()
 endfunction()
@@ -53,6 +62,31 @@ function(unbazel_runfiles_tree target)
   endif()
 endfunction()
 
+#if data_lists
+# States the set of a target that has none, from its data and from what it links.
+function(_unbazel_imply_set name)
+  get_property(has_set GLOBAL PROPERTY UNBAZEL_HAS_SET_${name})
+  if(has_set OR NOT TARGET ${name})
+    return()
+  endif()
+  foreach(property IN ITEMS NAME UNBAZEL_DATA UNBAZEL_DATA_OF INTERFACE_LINK_LIBRARIES)
+    get_property(own_${property} TARGET ${name} PROPERTY ${property})
+  endforeach()
+  set_property(GLOBAL PROPERTY UNBAZEL_HAS_SET_${name} TRUE)
+  # An alias stands for its target.
+  if(NOT name STREQUAL own_NAME)
+    set_property(GLOBAL PROPERTY UNBAZEL_INCLUDE_${name} ${own_NAME})
+    return()
+  endif()
+  string(REGEX MATCHALL "[-+.A-Za-z0-9_]+(::[-+.A-Za-z0-9_]+)?" libraries "${own_INTERFACE_LINK_LIBRARIES}")
+  set_property(GLOBAL PROPERTY UNBAZEL_INCLUDE_${name} ${own_UNBAZEL_DATA_OF} ${libraries})
+  if(NOT "${own_UNBAZEL_DATA}" STREQUAL "")
+    set_property(GLOBAL PROPERTY UNBAZEL_FILES_${name} ${own_UNBAZEL_DATA})
+    set_property(GLOBAL PROPERTY UNBAZEL_DEPENDS_${name} ${name})
+  endif()
+endfunction()
+
+#endif
 # This waits until all sets are stated, and writes the list of each program's files.
 function(_unbazel_finish_runfiles)
   get_property(targets GLOBAL PROPERTY ${UNBAZEL_PREFIX}+trees)
@@ -60,6 +94,9 @@ function(_unbazel_finish_runfiles)
   set(pending "${targets}")
   while(pending)
     list(POP_BACK pending name)
+#if data_lists
+    _unbazel_imply_set(${name})
+#endif
     get_property(included GLOBAL PROPERTY UNBAZEL_INCLUDE_${name})
     if(included AND NOT is_entered_${name})
       set(is_entered_${name} TRUE)
@@ -85,6 +122,9 @@ function(_unbazel_finish_runfiles)
     endforeach()
     _unbazel_write("${PROJECT_BINARY_DIR}/unbazel-cmake/runfiles/${target}.txt" "${CREATE_INIT};${TREE};${PROGRAM};${FILES_${target}}")
     set_property(TARGET ${target} PROPERTY UNBAZEL_FILES "${FILES_${target}}")
+#if data_lists
+    set_property(TARGET ${target} PROPERTY UNBAZEL_ALL_DATA "${PROGRAM};${FILES_${target}}")
+#endif
   endforeach()
 endfunction()
 cmake_language(DEFER CALL _unbazel_finish_runfiles)

@@ -18,11 +18,14 @@
 #endif
 #
 # A compiled <target> is passed on to unbazel_cc_binary(), as DYNAMIC unless it is LINKSTATIC.
+#if data_lists
+# The test may have the DATA_OF that is described there.
+#endif
 function(unbazel_test target label)
 #if unusual_tests
-  cmake_parse_arguments(PARSE_ARGV 2 arg "MANUAL;FLAKY;LINKSTATIC" "SIZE;TIMEOUT;SHARDS;LANGUAGE" "TAGS;ARGS;ENV;DATA")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "MANUAL;FLAKY;LINKSTATIC" "SIZE;TIMEOUT;SHARDS;LANGUAGE" "TAGS;ARGS;ENV;DATA;DATA_OF")
 #else
-  cmake_parse_arguments(PARSE_ARGV 2 arg LINKSTATIC "SIZE;TIMEOUT;LANGUAGE" "TAGS;ARGS;ENV;DATA")
+  cmake_parse_arguments(PARSE_ARGV 2 arg LINKSTATIC "SIZE;TIMEOUT;LANGUAGE" "TAGS;ARGS;ENV;DATA;DATA_OF")
   if(";${ARGN};" MATCHES ";(FLAKY|MANUAL|SHARDS);" OR ";${arg_TAGS};" MATCHES ";(exclusive(-if-local)?|cpu:[0-9]+);")
     message(FATAL_ERROR "${label} is FLAKY or MANUAL, or has SHARDS or a tag for scheduling. No converted test needs that, so use CTest's own properties.")
   endif()
@@ -32,9 +35,16 @@ function(unbazel_test target label)
     string(REGEX MATCHALL "[^/:]+" path "${label}")
     list(JOIN path "/" path)
     string(REPLACE FALSE DYNAMIC linkage ${arg_LINKSTATIC})
-    unbazel_cc_binary(${target} "${path}" ${linkage} DATA ${arg_DATA})
+    unbazel_cc_binary(${target} "${path}" ${linkage} DATA ${arg_DATA} DATA_OF ${arg_DATA_OF})
   endif()
+#if data_lists
+  set_property(TARGET ${target} APPEND PROPERTY UNBAZEL_ALL_DATA ${arg_DATA})
+  # The files may be too many for a command line. A test whose tree runfiles.cmake lays out needs no list.
+  file(GENERATE OUTPUT "${UNBAZEL_OUT}/unbazel-cmake/runfiles/${target}.data"
+    CONTENT "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:UNBAZEL_RUNFILES_STAMP>>>:$<REMOVE_DUPLICATES:$<GENEX_EVAL:$<TARGET_PROPERTY:UNBAZEL_ALL_DATA>>>>" TARGET ${target})
+#else
   set_property(TARGET ${target} APPEND PROPERTY UNBAZEL_DATA ${arg_DATA})
+#endif
   # The first word of each is the value, or else the default.
   string(REGEX MATCH "[a-z]+" size "${arg_SIZE} medium")
   string(REGEX REPLACE ".* (${size}|own)=([0-9]+).*" "\\2" seconds " small=60 medium=300 large=900 enormous=3600 own=${arg_TIMEOUT}")
@@ -76,7 +86,11 @@ function(unbazel_test target label)
   string(REPLACE ";" "%3B" texts "${${option}_FILTER}\n${${UNBAZEL_PREFIX}_RUN_UNDER}")
   string(REPLACE "$<" "$<1:$><" test "${label}\n${target}\n${size}\n${seconds}\n${texts}
 ${arg_ARGS};${${UNBAZEL_PREFIX}_TEST_ARG}\n${${UNBAZEL_PREFIX}_ALL_ACTION_ENV};${${UNBAZEL_PREFIX}_TEST_ENV}\n${arg_ENV};")
+#if data_lists
+  string(REGEX REPLACE "[A-Z_]+" "$<TARGET_PROPERTY:${target},\\0>" program "UNBAZEL_PROGRAM\nUNBAZEL_TREE\nCROSSCOMPILING_EMULATOR")
+#else
   string(REGEX REPLACE "[A-Z_]+" "$<TARGET_PROPERTY:${target},\\0>" program "UNBAZEL_PROGRAM\nUNBAZEL_DATA\nUNBAZEL_TREE\nCROSSCOMPILING_EMULATOR")
+#endif
   string(REPLACE "$<" "$<1:$><" labels "${arg_TAGS}")
   set(properties TIMEOUT ${seconds} DISABLED "$<BOOL:$<TARGET_PROPERTY:${target},UNBAZEL_LEFT_OUT>>")
 #if unusual_tests

@@ -43,6 +43,9 @@ function(unbazel_runfiles name)
   foreach(part IN ITEMS FILES DEPENDS INCLUDE)
     set_property(GLOBAL APPEND PROPERTY UNBAZEL_${part}_${name} ${arg_${part}})
   endforeach()
+  if(TARGET ${name})
+    set_property(TARGET ${name} APPEND PROPERTY UNBAZEL_DATA ${arg_FILES})
+  endif()
   cmake_language(EVAL CODE "cmake_language(DEFER CALL _unbazel_lay_out ${name})")
 endfunction()
 
@@ -68,9 +71,11 @@ function(_unbazel_lay_out target)
   endif()
   if(program AND NOT is_done)
     _unbazel_locate(tree "${program}.runfiles")
-    set_target_properties(${target} PROPERTIES UNBAZEL_TREE "${program}.runfiles" UNBAZEL_DATA "${_FILES}")
+    # Generated targets have no set, and keep their files in properties.
+    list(TRANSFORM _INCLUDE REPLACE ".+" "$<$<TARGET_EXISTS:\\0>:$<TARGET_PROPERTY:\\0,UNBAZEL_DATA>;$<GENEX_EVAL:$<TARGET_PROPERTY:\\0,UNBAZEL_ALL_DATA>>>")
+    set_target_properties(${target} PROPERTIES UNBAZEL_TREE "${program}.runfiles" UNBAZEL_DATA "${_FILES}" UNBAZEL_ALL_DATA "${program};${_FILES};${_INCLUDE}")
     add_custom_command(TARGET ${target} POST_BUILD VERBATIM COMMAND "${CMAKE_COMMAND}" ${UNBAZEL_FOLDERS} "-DTREE=${tree}"
-      "-DFILES=${program};${_FILES}" -DCREATE_INIT=${create_init} -P "${PROJECT_SOURCE_DIR}/unbazel-cmake/support/link_data.cmake")
+      "-DFILES=${program};${_FILES};${_INCLUDE}" -DCREATE_INIT=${create_init} -P "${PROJECT_SOURCE_DIR}/unbazel-cmake/support/link_data.cmake")
   endif()
 endfunction()
 

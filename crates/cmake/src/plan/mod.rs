@@ -20,7 +20,7 @@ use unbazel_plan::{Gaps, Graph, Part, Reasons, Targets, edges};
 
 use crate::settings::testing;
 use needs::{normalized, short_union};
-use runfiles::{has_tree, is_bare};
+use runfiles::Forms;
 
 pub struct Plan<'a> {
     /// The project's targets, without those that a gap of this back end always blocks.
@@ -43,8 +43,7 @@ pub struct Plan<'a> {
     depends_on_platform: FastMap<usize, bool>,
     /// The indexes of the targets whose runfiles are part of some program's.
     in_runfiles: FastSet<usize>,
-    /// Those of them that have a named set, since some program does not simply [list](Self::data) their files.
-    with_sets: FastSet<usize>,
+    forms: Forms<'a>,
     /// The generated files that anything but a compiler reads, so that their line ends matter.
     read_as_bytes: FastSet<&'a ExecPath>,
     /// The targets whose runfiles another target includes.
@@ -70,15 +69,14 @@ impl<'a> Plan<'a> {
             read_repositories: FastSet::default(),
             tools: FastMap::default(),
             depends_on_platform: FastMap::default(),
-            with_sets: FastSet::default(),
+            forms: Forms::default(),
             read_as_bytes: FastSet::default(),
             included: FastSet::default(),
         };
         let users = plan.in_runfiles.iter().map(|index| plan.targets.all[*index]);
         plan.included = users.flat_map(|target| target.runfiles.deps.values()).collect();
         plan.find_needed_files();
-        let has_set = |target: &'a Target| has_tree(target) && plan.data(target).is_none();
-        plan.with_sets = closure(&plan.targets, has_set, |target| target.runfiles.deps.values());
+        plan.find_forms();
         let graph = Graph::new(&plan.targets, |index, part| plan.builds(index, part));
         let tools = plan.tools.keys().filter_map(|id| plan.targets.index(id));
         plan.depends_on_platform = tools::depend_on_platform(&graph, tools);
@@ -137,11 +135,6 @@ impl<'a> Plan<'a> {
 
     pub fn is_included(&self, id: &TargetId) -> bool {
         self.included.contains(id)
-    }
-
-    pub fn has_runfiles_set(&self, target: &Target) -> bool {
-        let index = self.targets.index(&target.id);
-        !is_bare(target) && index.is_some_and(|index| self.with_sets.contains(&index))
     }
 
     /// Whether it is a generated source or header that only compilers read. They take any line end alike.
