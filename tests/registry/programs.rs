@@ -115,10 +115,23 @@ fn a_label_can_be_mapped_to_a_program() {
 }
 
 #[test]
-fn a_missing_program_stops_the_configuration() {
+fn a_missing_program_turns_off_only_what_needs_it() {
     let fixture = Fixture::new(&MAPPED.replace(r#""tr""#, r#""no-such-tool""#));
-    fixture.unbazel(&["convert", "--to", "cmake", "--offline"]).success();
-    fixture.try_cmake(".", &[]).1.exits(1).says("NO_SUCH_TOOL_EXECUTABLE");
+    let others = "cc_test(name = 'free', deps = [':plain'])\n\
+                  cc_library(name = 'plain', srcs = ['free.c'], visibility = ['//visibility:public'])\n\
+                  genrule(name = 'made', outs = ['made.c'], cmd = '$(location @tools//:shout) > $@', tools = ['@tools//:shout'])\n\
+                  cc_library(name = 'lib', srcs = ['made.c'], visibility = ['//visibility:public'])\n";
+    fixture.write("more/BUILD", others);
+    fixture.write("more/free.c", "int main(void) { return 0; }\n");
+    fixture.unbazel(&["convert", "--to", "cmake", "--offline", "--strict"]).success();
+    let prefix = format!("-DCMAKE_INSTALL_PREFIX={}", fixture.scratch().join("prefix"));
+    let (tree, configured) = fixture.try_cmake(".", &[&prefix]);
+    configured.success().says("did not find NO_SUCH_TOOL_EXECUTABLE");
+    assert_eq!(tree.passing_tests(), names(["//more:free"]));
+    tree.build(&["--target", "install"]).success();
+
+    let required = ["-DCMAKE_REQUIRE_FIND_PACKAGE_no-such-tool=ON"];
+    fixture.try_cmake(".", &required).1.exits(1).says("NO_SUCH_TOOL_EXECUTABLE");
 }
 
 #[test]

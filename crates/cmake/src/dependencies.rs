@@ -6,7 +6,7 @@ use unbazel_ir::{Condition, External, Kind, List, Repo, Setting, Spare, Target, 
 
 use crate::conditions::{Body, by_condition};
 use crate::context::{Context, exec_item};
-use crate::external::{THREADS, items, lack, library, pkg_config_prefix, source};
+use crate::external::{self, THREADS, items, lack, library, pkg_config_prefix, source};
 use crate::missing::Users;
 use crate::names::{Names, upper};
 use crate::plan::is_objects;
@@ -48,17 +48,44 @@ pub fn link_items(cx: &Context, ids: &List<TargetId>, is_installed: bool) -> Lis
     list
 }
 
-/// CMake searches the prefixes that it takes libraries from, so that a generator matches its library.
+/// The variable that has the path of an installed program. An imported target of that name says that it was found.
+fn executable(program: &str) -> String {
+    format!("{}_EXECUTABLE", upper(program))
+}
+
+/// The searches for programs, each with its condition.
+fn find_programs(cx: &Context) -> Vec<(Condition, Vec<Node>)> {
+    let mut all: IndexMap<_, Vec<_>> = IndexMap::new();
+    for target in &cx.plan.targets.all {
+        if let Some(program) = external::program(target) {
+            all.entry(program).or_default().push(*target);
+        }
+    }
+    let search = |(program, members): (&str, Vec<&Target>)| {
+        let name = executable(program);
+        // CMake searches the prefixes that it takes libraries from, so that a generator matches its library.
+        let find =
+            Command::new("find_program").args_from([&name, program, "NO_CMAKE_FIND_ROOT_PATH"]);
+        let is_new = vec![Test::True(name.clone()), Test::Target(name.clone()).negated()];
+        let add = Command::new("add_executable").arg(&name).arg("IMPORTED");
+        let installed = members.iter().find(|it| cx.survey.installed.needs(cx.plan, &it.id));
+        let require = Command::new("unbazel_require")
+            .arg(program)
+            .section("ELSE_SET", installed.and_then(|it| lack(cx.names, it)))
+            .section("TARGETS", [name]);
+        let found = Node::when(Test::All(is_new), vec![add.into()], Vec::new());
+        let when = Condition::any(members.iter().map(|it| cx.plan.defined(&it.id))).simplified();
+        (when, vec![Node::Blank, find.into(), found, require.into()])
+    };
+    all.into_iter().map(search).collect()
+}
+
+/// Gives an installed program the path that commands know it by.
 pub fn program(cx: &Context, target: &Target, program: &str, body: &mut Body) {
-    let name = cx.names.target(&target.id);
-    let variable = format!("{}_EXECUTABLE", upper(program));
-    let find = Command::new("find_program").arg(&variable).arg(program);
-    let find = find.arg("NO_CMAKE_FIND_ROOT_PATH");
-    let required = cx.plan.built(&target.id).given(&cx.plan.defined(&target.id));
-    body.then_under(&required, find.clone().arg("REQUIRED"));
-    body.then_under(&!&required, find);
-    let script = Arg::from("#!/bin/sh\nexec \"").then(Arg::variable(variable)).then("\" \"$@\"\n");
+    let (name, variable) = (cx.names.target(&target.id), executable(program));
+    let script = Arg::from("#!/bin/sh\nexec \"").then(Arg::variable(&variable)).then("\" \"$@\"\n");
     body.then(Command::new("add_custom_target").arg(&name));
+    body.then(Command::new("add_dependencies").arg(&name).arg(variable));
     body.then(
         Command::new("unbazel_action")
             .arg(name)
@@ -173,7 +200,7 @@ pub fn find_all(cx: &Context, of_subprojects: bool) -> Vec<Node> {
             let (mut targets, mut variable) = (List::new(), None);
             for (target, external) in &search.members {
                 if cx.survey.installed.needs(cx.plan, &target.id) == is_installed {
-                    variable = lack(cx.names, external).filter(|_| is_installed);
+                    variable = lack(cx.names, target).filter(|_| is_installed);
                     targets.extend(
                         items(cx.names, external).into_iter().map(|it| (defined(target), it)),
                     );
@@ -194,6 +221,9 @@ pub fn find_all(cx: &Context, of_subprojects: bool) -> Vec<Node> {
                 add(if is_same { when.clone() } else { also }, vec![require.into()]);
             }
         }
+    }
+    if !of_subprojects {
+        find_programs(cx).into_iter().for_each(|(when, nodes)| add(when, nodes));
     }
     let guarded = |(when, mut nodes): (Condition, Vec<Node>)| {
         nodes.splice(..usize::from(nodes[0] == Node::Blank), []);

@@ -1,4 +1,4 @@
-//! What a library from outside the build is called in CMake.
+//! What a library or a program from outside the build is called in CMake.
 
 use unbazel_ir::{External, Kind, Target};
 
@@ -23,9 +23,17 @@ pub fn source(external: &External) -> Option<String> {
     }
 }
 
-/// The variable that is set if what is installed cannot get all that it needs of the library.
-pub fn lack(names: &Names, external: &External) -> Option<String> {
-    source(external).filter(|it| it != THREADS).map(|it| names.variable(&format!("lacks {it}")))
+/// The name of the program that a target stands for, if it comes from outside.
+pub fn program(target: &Target) -> Option<&str> {
+    let Kind::External(external) = &target.kind else { return None };
+    external.program.as_deref()
+}
+
+/// The variable that is set if what is installed cannot get all that it needs of this library or program.
+pub fn lack(names: &Names, target: &Target) -> Option<String> {
+    let of_library = || source(library(target)?).filter(|it| it != THREADS);
+    let name = program(target).map(|it| format!("{it} program")).or_else(of_library)?;
+    Some(names.variable(&format!("lacks {name}")))
 }
 
 /// What stands for the library among link items.

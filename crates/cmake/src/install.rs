@@ -250,7 +250,7 @@ pub fn package(cx: &Context, output: &mut Output) {
             tests.push(filled_in(&variable));
         }
         tests.extend(
-            external::lack(cx.names, search.members[0].1).map(|it| filled_in(&it).negated()),
+            external::lack(cx.names, search.members[0].0).map(|it| filled_in(&it).negated()),
         );
         config.extend(search.find_dependency(cx, tests));
         for (_, external) in &search.members {

@@ -98,7 +98,7 @@ impl<'a> Installed<'a> {
         let namesake = namesakes.min_by_key(|it| it.kind.cc().is_some_and(|cc| cc.srcs.is_empty()));
         let has_own_folder =
             included.iter().any(|index| may_have_own_folder(project, names, all[*index]));
-        let has_packages = all.iter().any(|it| external::library(it).is_some());
+        let has_packages = all.iter().any(|it| matches!(it.kind, Kind::External(_)));
         let needed = closure(
             targets,
             |it| has_packages && is_published(it),
@@ -192,7 +192,7 @@ fn users_of_packages(
         for used in target.dependencies().into_iter().filter_map(|id| plan.targets.index(id)) {
             users.entry(used).or_default().push(index);
         }
-        if let Some(variable) = external::library(target).and_then(|it| external::lack(names, it)) {
+        if let Some(variable) = external::lack(names, target) {
             members.entry(variable).or_default().insert(index);
         }
     }

@@ -1,4 +1,4 @@
-//! What is left out of a build when a package that it searches for is missing.
+//! What is left out of a build when a package or a program that it searches for is missing.
 
 use unbazel_ir::{FastSet, Kind, Target, TargetId};
 
@@ -20,9 +20,7 @@ pub enum Users {
 impl Users {
     pub fn new(plan: &Plan, names: &Names) -> Self {
         let all = &plan.targets.all;
-        let may_be_missing = |target: &&&Target| {
-            external::library(target).and_then(|it| external::lack(names, it)).is_some()
-        };
+        let may_be_missing = |target: &&&Target| external::lack(names, target).is_some();
         let users_of = |used: FastSet<&TargetId>| {
             let uses = |it: &&&Target| it.dependencies().iter().any(|id| used.contains(id));
             Vec::from_iter(all.iter().filter(|_| !used.is_empty()).filter(uses).copied())
@@ -31,8 +29,10 @@ impl Users {
             matches!(it.kind, Kind::CcBinary(_)) && it.actions.is_empty() && !is_published(it)
         };
         let libraries = Vec::from_iter(all.iter().filter(may_be_missing));
-        // A mapped label of the main repository is itself a target that links the library.
-        let has_wrappers = libraries.iter().any(|it| it.id.label.repo().is_main());
+        // A mapped label of the main repository is itself a target that links the library, and a program has one too.
+        let is_wrapper =
+            |it: &&&Target| it.id.label.repo().is_main() || external::program(it).is_some();
+        let has_wrappers = libraries.iter().any(is_wrapper);
         let users = users_of(libraries.iter().map(|it| &it.id).collect());
         if libraries.is_empty() {
             Self::None

@@ -178,7 +178,7 @@ fn write_shared(cx: &Context, output: &mut Output) -> (Vec<Node>, Vec<Spare>) {
         ("options", "What the user of this build can choose.", options),
         ("conditions", "The conditions that targets depend on.", cx.conditions.definitions()),
         ("repositories", "The other repositories, and where they come from.", repositories),
-        ("dependencies", "The installed libraries that targets link.", dependencies),
+        ("dependencies", "The installed libraries and programs that targets use.", dependencies),
         ("toolchain", "How every C and C++ target is built.", toolchain),
         (
             "subprojects",

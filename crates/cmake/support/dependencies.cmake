@@ -1,13 +1,15 @@
-# What happens when a package that the project uses is not installed.
+# What happens when a package or a program that the project uses is not installed.
 
 # unbazel_require(<package> [ELSE_SET <variable>] TARGETS <target>...)
 #
-# Leaves whatever links a missing target out of the build and the tests, and says so. Building such a
+# Leaves whatever needs a missing target out of the build and the tests, and says so. Building such a
 # thing by name fails. To make a missing package an error, set CMAKE_REQUIRE_FIND_PACKAGE_<package>.
 function(unbazel_require package)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" ELSE_SET TARGETS)
   foreach(target IN LISTS arg_TARGETS)
-    if(NOT TARGET ${target})
+    if(NOT TARGET ${target} AND "${CMAKE_REQUIRE_FIND_PACKAGE_${package}}")
+      message(SEND_ERROR "CMake did not find ${target} of ${package}.")
+    elseif(NOT TARGET ${target})
       string(REPLACE ":" "_" stop ${PROJECT_NAME}.${target}+missing)
       add_custom_target(${stop} "${CMAKE_COMMAND}" -E echo "CMake did not find ${target} of ${package}." COMMAND "${CMAKE_COMMAND}" -E false VERBATIM)
       add_library(${target} INTERFACE IMPORTED)
