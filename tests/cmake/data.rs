@@ -63,9 +63,11 @@ sh_test(name = "script", srcs = ["//:check.sh"], data = ["//lib:server", "//lib:
 /// More files than a command line has room for, with names that a shell would split.
 const MANY: usize = 3000;
 
-fn workspace() -> Fixture {
+fn workspace(samples: usize) -> Fixture {
     let fixture = Fixture::new(WORKSPACE);
-    (0..MANY).for_each(|n| fixture.write(&format!("lib/many/one of very many samples, é {n}"), ""));
+    (0..samples).for_each(|n| {
+        fixture.write(&format!("lib/many/one of very many samples, é $<x> @y@ {n}"), "")
+    });
     super::run("chmod", &["+x", fixture.path("check.sh").as_str()]).success();
     fixture.unbazel(&["convert", "--to", "cmake", "--offline", "--strict"]).success();
     fixture
@@ -73,7 +75,7 @@ fn workspace() -> Fixture {
 
 #[test]
 fn data_follows_the_links_between_libraries() {
-    let fixture = workspace();
+    let fixture = workspace(MANY);
     assert!(!fixture.path("unbazel-cmake/support/runfiles.cmake").exists());
     let tree = fixture.cmake(&[]);
     tree.build(&["--target", "acme.app.middle"]).success();
@@ -90,9 +92,7 @@ fn data_follows_the_links_between_libraries() {
 
 #[test]
 fn named_sets_include_it_under_every_generator() {
-    let fixture = workspace();
-    std::fs::remove_dir_all(fixture.path("lib/many")).unwrap();
-    fixture.write("lib/many/one", "");
+    let fixture = workspace(1);
     fixture.write("sets/BUILD", SETS);
     fixture.write("sets/behind.txt", "");
     let rule =
@@ -123,4 +123,16 @@ fn a_library_that_people_add_can_have_data() {
     let tree = fixture.cmake(&[]);
     tree.build(&[]).success();
     assert!(std::fs::exists(built(&tree, "t.runfiles/_main/b.txt")).unwrap());
+}
+
+#[test]
+fn a_converted_project_inside_it_changes_nothing() {
+    let fixture = workspace(1);
+    let inner = converted(
+        "-- MODULE.bazel --\nmodule(name = 'inner')\n-- main.c --\nint main(void) { return 0; }\n\
+         -- BUILD --\ncc_test(name = 't', srcs = ['main.c'])\n",
+    );
+    let own = format!("add_subdirectory({} inner)\n", inner.root());
+    fixture.write("CMakeLists.txt", &(fixture.read("CMakeLists.txt") + &own));
+    assert_eq!(fixture.cmake(&["-DINNER_BUILD_TESTING=ON"]).passing_tests().len(), 5);
 }

@@ -4,9 +4,15 @@
 #else
 #   cmake <folders> -DTREE=<folder> -DFILES=<files> -P link_data.cmake
 #endif
+#if data_lists
+# With -DNAME=<target>, it adds the files in that program's list.
+#endif
 
 cmake_minimum_required(VERSION 3.24)
 include("${CMAKE_CURRENT_LIST_DIR}/files.cmake")
+#if data_lists
+include("${UNBAZEL_LISTS}/${NAME}.cmake" OPTIONAL)
+#endif
 _unbazel_link_runfiles("${TREE}" "${FILES}")
 #if python.cmake
 

@@ -5,16 +5,28 @@
 # The linker options of each library follow all libraries.
 #endif
 # CMake adds what imported libraries need at the end.
+#
+# The names here begin with the project's prefix, so that a converted project inside this one does not replace them.
 
 # Sets below_<name> to the targets that the library in `name` links.
 #if link_items
 # It also sets the parts of a link line: item_, files_ and options_, each followed by the name with / for each colon.
 #endif
-macro(_unbazel_read_library)
+macro(${UNBAZEL_PREFIX}_read_library)
+#if data_lists
+  foreach(property IN ITEMS TYPE IMPORTED UNBAZEL_LINKSTATIC CXX_VISIBILITY_PRESET INTERFACE_LINK_LIBRARIES UNBAZEL_DATA UNBAZEL_DATA_OF)
+#else
   foreach(property IN ITEMS TYPE IMPORTED UNBAZEL_LINKSTATIC CXX_VISIBILITY_PRESET INTERFACE_LINK_LIBRARIES)
+#endif
     get_property(own_${property} TARGET ${name} PROPERTY ${property})
   endforeach()
+#if data_lists
+  # The walk gathers runfiles too. For that, a program has below it the targets whose data it has.
+  set(data_${name} "${own_UNBAZEL_DATA}")
+  set(below_${name} "${own_UNBAZEL_DATA_OF}")
+#else
   set(below_${name} "")
+#endif
   foreach(item IN LISTS own_INTERFACE_LINK_LIBRARIES)
     string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" library "${item}")
 #if link_items
@@ -47,7 +59,7 @@ macro(_unbazel_read_library)
 endmacro()
 
 # This waits until each target has all its libraries.
-function(_unbazel_link_programs)
+function(${UNBAZEL_PREFIX}_link_programs)
   get_property(programs GLOBAL PROPERTY ${UNBAZEL_PREFIX}+programs)
   # Bazel always links the C++ runtime.
   string(REPLACE 1 XX language "C${CMAKE_CXX_COMPILER_LOADED}")
@@ -66,17 +78,18 @@ function(_unbazel_link_programs)
 #endif
     set_property(TARGET ${program}+libraries PROPERTY INTERFACE_LINK_LIBRARIES "${libraries}")
     # This walk finds, once for each library, those at and below it, last first.
+#if data_lists
+    set(pending ${program}+libraries ${program})
+#else
     set(pending ${program}+libraries)
+#endif
     while(pending)
       list(POP_BACK pending name)
-      if(NOT DEFINED below_${name})
-        _unbazel_read_library()
+      if(NOT DEFINED below_${name} AND TARGET ${name})
+        cmake_language(CALL ${UNBAZEL_PREFIX}_read_library)
         list(APPEND pending ${name} ${below_${name}})
       elseif(NOT DEFINED order_${name})
         set(order_${name} ${name})
-#if data_lists
-        get_property(data_${name} TARGET ${name} PROPERTY UNBAZEL_DATA)
-#endif
         foreach(other IN LISTS below_${name})
           list(PREPEND order_${name} "${order_${other}}")
 #if data_lists
@@ -85,12 +98,13 @@ function(_unbazel_link_programs)
         endforeach()
         list(REMOVE_DUPLICATES order_${name})
 #if data_lists
-        # A program that names this library in DATA_OF gets these files.
         list(REMOVE_DUPLICATES data_${name})
-        set_property(TARGET ${name} APPEND PROPERTY UNBAZEL_ALL_DATA ${data_${name}})
 #endif
       endif()
     endwhile()
+#if data_lists
+    file(CONFIGURE OUTPUT "${UNBAZEL_LISTS}/${program}.cmake" CONTENT "list(APPEND FILES [=[@data_${program}@]=])" @ONLY)
+#endif
     list(REVERSE order_${name})
 #if link_items
     string(REPLACE ":" "/" keys "${order_${name}}")
@@ -140,4 +154,4 @@ function(_unbazel_link_programs)
 #endif
   endforeach()
 endfunction()
-cmake_language(DEFER CALL _unbazel_link_programs)
+cmake_language(DEFER CALL ${UNBAZEL_PREFIX}_link_programs)

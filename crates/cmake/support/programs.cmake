@@ -9,8 +9,8 @@
 # Puts a program or shared object at <path> in bazel-bin, and has it link its libraries in Bazel's
 # order. With DYNAMIC it loads them as shared objects. Building it lays out DATA in <path>.runfiles.
 #if data_lists
-# DATA_OF adds the runfiles of other programs, and of libraries that it links. Those of a library are the
-# files in the property UNBAZEL_DATA of that library, and of all that it links in turn.
+# DATA_OF gives a program the runfiles of other programs and of libraries. Those of a library are the
+# files in the property UNBAZEL_DATA of that library, and of all that it links.
 #endif
 function(unbazel_cc_binary target path)
   cmake_parse_arguments(PARSE_ARGV 2 arg DYNAMIC "" "DATA;DATA_OF")
@@ -35,13 +35,12 @@ function(unbazel_cc_binary target path)
       COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${file}" "$<TARGET_RUNTIME_DLLS:${target}>" "$<TARGET_FILE_DIR:${target}>")
   endif()
 #if data_lists
-  list(TRANSFORM arg_DATA_OF REPLACE ".+" "$<GENEX_EVAL:$<TARGET_PROPERTY:\\0,UNBAZEL_ALL_DATA>>" OUTPUT_VARIABLE others)
-  set_target_properties(${target} PROPERTIES UNBAZEL_DATA "${program};${arg_DATA}" UNBAZEL_DATA_OF "${arg_DATA_OF}" UNBAZEL_ALL_DATA "${program};${arg_DATA};${others}")
-  # The files may be too many for a command line, so a script names them.
+  # linking.cmake gathers the files in a list, since a command line may be too short for them.
+  set_target_properties(${target} PROPERTIES UNBAZEL_DATA "${program};${arg_DATA}" UNBAZEL_DATA_OF "${arg_DATA_OF}")
   if(DEFINED arg_DATA OR DEFINED arg_DATA_OF)
-    file(GENERATE OUTPUT ${target}+data.cmake CONTENT "set(FILES [=[${program};${arg_DATA};${others}]=])\ninclude([=[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/link_data.cmake]=])\n")
-    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/${target}+data.cmake")
-    add_custom_command(TARGET ${target} POST_BUILD VERBATIM COMMAND "${CMAKE_COMMAND}" ${UNBAZEL_FOLDERS} "-DTREE=${file}.runfiles" -P "${CMAKE_CURRENT_BINARY_DIR}/${target}+data.cmake")
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${UNBAZEL_LISTS}/${target}.cmake")
+    add_custom_command(TARGET ${target} POST_BUILD VERBATIM COMMAND "${CMAKE_COMMAND}" ${UNBAZEL_FOLDERS}
+      "-DTREE=${file}.runfiles" -DNAME=${target} -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/link_data.cmake")
   endif()
 #else
   if(DEFINED arg_DATA)

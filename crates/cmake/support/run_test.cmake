@@ -14,9 +14,9 @@ string(REPLACE ";" "\\;" lines "${TEST}")
 string(REPLACE "\n" ";" lines "${lines}")
 #if data_lists
 list(POP_FRONT lines program built_tree emulator label target size seconds filter run_under args common_env own_env)
-file(READ "${UNBAZEL_OUT}/unbazel-cmake/runfiles/${target}.data" data)
+include("${UNBAZEL_LISTS}/${target}.cmake" OPTIONAL)
 #else
-list(POP_FRONT lines program data built_tree emulator label target size seconds filter run_under args common_env own_env)
+list(POP_FRONT lines program FILES built_tree emulator label target size seconds filter run_under args common_env own_env)
 #endif
 
 set(logs "${UNBAZEL_OUT}/testlogs/${target}")
@@ -67,12 +67,12 @@ file(REMOVE_RECURSE "${logs}")
 file(MAKE_DIRECTORY "${logs}/tmp" "${logs}/test.outputs" "${logs}/test.outputs_manifest")
 #if runfiles.cmake python.cmake
 if(NOT built_tree)
-  _unbazel_link_runfiles("${tree}" "${program};${data}")
+  _unbazel_link_runfiles("${tree}" "${program};${FILES}")
 elseif(NOT IS_SYMLINK "${folder}/${binary}" OR EXISTS "${file}.exe")
   _unbazel_link("${file}" "${folder}/${binary}")
 endif()
 #else
-_unbazel_link_runfiles("${tree}" "${program};${data}")
+_unbazel_link_runfiles("${tree}" "${program};${FILES}")
 #endif
 _unbazel_execute(status "${folder}" "${environment}" "${command}")
 if(NOT status EQUAL 0 OR EXISTS "${logs}/test.exited_prematurely")

@@ -87,8 +87,9 @@ function(_unbazel_imply_set name)
 endfunction()
 
 #endif
-# This waits until all sets are stated, and writes the list of each program's files.
-function(_unbazel_finish_runfiles)
+# This waits until all sets are stated, and writes the list of each program's files. Its name begins with
+# the project's prefix, so that a converted project inside this one does not replace it.
+function(${UNBAZEL_PREFIX}_finish_runfiles)
   get_property(targets GLOBAL PROPERTY ${UNBAZEL_PREFIX}+trees)
   # This walk adds to each set all that it includes. Sets nest as deeply as targets do, so it does not recurse.
   set(pending "${targets}")
@@ -122,9 +123,18 @@ function(_unbazel_finish_runfiles)
     endforeach()
     _unbazel_write("${PROJECT_BINARY_DIR}/unbazel-cmake/runfiles/${target}.txt" "${CREATE_INIT};${TREE};${PROGRAM};${FILES_${target}}")
     set_property(TARGET ${target} PROPERTY UNBAZEL_FILES "${FILES_${target}}")
-#if data_lists
-    set_property(TARGET ${target} PROPERTY UNBAZEL_ALL_DATA "${PROGRAM};${FILES_${target}}")
-#endif
   endforeach()
+#if data_lists
+  # A program with a set passes on all of it to one that names it in DATA_OF.
+  get_property(programs GLOBAL PROPERTY ${UNBAZEL_PREFIX}+programs)
+  foreach(program IN LISTS programs)
+    get_property(others TARGET ${program} PROPERTY UNBAZEL_DATA_OF)
+    foreach(other IN LISTS others)
+      if(other IN_LIST targets)
+        set_property(TARGET ${other} APPEND PROPERTY UNBAZEL_DATA ${FILES_${other}})
+      endif()
+    endforeach()
+  endforeach()
+#endif
 endfunction()
-cmake_language(DEFER CALL _unbazel_finish_runfiles)
+cmake_language(DEFER CALL ${UNBAZEL_PREFIX}_finish_runfiles)

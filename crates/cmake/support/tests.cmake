@@ -37,14 +37,7 @@ function(unbazel_test target label)
     string(REPLACE FALSE DYNAMIC linkage ${arg_LINKSTATIC})
     unbazel_cc_binary(${target} "${path}" ${linkage} DATA ${arg_DATA} DATA_OF ${arg_DATA_OF})
   endif()
-#if data_lists
-  set_property(TARGET ${target} APPEND PROPERTY UNBAZEL_ALL_DATA ${arg_DATA})
-  # The files may be too many for a command line. A test whose tree runfiles.cmake lays out needs no list.
-  file(GENERATE OUTPUT "${UNBAZEL_OUT}/unbazel-cmake/runfiles/${target}.data"
-    CONTENT "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:UNBAZEL_RUNFILES_STAMP>>>:$<REMOVE_DUPLICATES:$<GENEX_EVAL:$<TARGET_PROPERTY:UNBAZEL_ALL_DATA>>>>" TARGET ${target})
-#else
   set_property(TARGET ${target} APPEND PROPERTY UNBAZEL_DATA ${arg_DATA})
-#endif
   # The first word of each is the value, or else the default.
   string(REGEX MATCH "[a-z]+" size "${arg_SIZE} medium")
   string(REGEX REPLACE ".* (${size}|own)=([0-9]+).*" "\\2" seconds " small=60 medium=300 large=900 enormous=3600 own=${arg_TIMEOUT}")

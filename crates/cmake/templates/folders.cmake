@@ -16,3 +16,8 @@ set(UNBAZEL_BIN "${UNBAZEL_OUT}/bazel-bin")
 set(UNBAZEL_EXECROOT "${PROJECT_BINARY_DIR}/execroot")
 # Scripts that run during the build get the folders through these arguments.
 set(UNBAZEL_FOLDERS "-DUNBAZEL_WORKSPACE=${UNBAZEL_WORKSPACE}" "-DUNBAZEL_NAME=${UNBAZEL_NAME}" "-DUNBAZEL_EXECROOT=${UNBAZEL_EXECROOT}" "-DUNBAZEL_OUT=${UNBAZEL_OUT}")
+#if data_lists
+# This has a list of runfiles for each compiled program.
+set(UNBAZEL_LISTS "${PROJECT_BINARY_DIR}/unbazel-cmake/runfiles")
+list(APPEND UNBAZEL_FOLDERS "-DUNBAZEL_LISTS=${UNBAZEL_LISTS}")
+#endif

@@ -71,11 +71,15 @@ function(_unbazel_lay_out target)
   endif()
   if(program AND NOT is_done)
     _unbazel_locate(tree "${program}.runfiles")
-    # Generated targets have no set, and keep their files in properties.
-    list(TRANSFORM _INCLUDE REPLACE ".+" "$<$<TARGET_EXISTS:\\0>:$<TARGET_PROPERTY:\\0,UNBAZEL_DATA>;$<GENEX_EVAL:$<TARGET_PROPERTY:\\0,UNBAZEL_ALL_DATA>>>")
-    set_target_properties(${target} PROPERTIES UNBAZEL_TREE "${program}.runfiles" UNBAZEL_DATA "${_FILES}" UNBAZEL_ALL_DATA "${program};${_FILES};${_INCLUDE}")
+    set_target_properties(${target} PROPERTIES UNBAZEL_TREE "${program}.runfiles" UNBAZEL_DATA "${program};${_FILES}")
+    # A generated library has no set, and passes on its data in this way.
+    get_property(type TARGET ${target} PROPERTY TYPE)
+    if(type STREQUAL "EXECUTABLE" AND DEFINED UNBAZEL_LISTS)
+      set_property(TARGET ${target} APPEND PROPERTY UNBAZEL_DATA_OF ${_INCLUDE})
+      set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${UNBAZEL_LISTS}/${target}.cmake")
+    endif()
     add_custom_command(TARGET ${target} POST_BUILD VERBATIM COMMAND "${CMAKE_COMMAND}" ${UNBAZEL_FOLDERS} "-DTREE=${tree}"
-      "-DFILES=${program};${_FILES};${_INCLUDE}" -DCREATE_INIT=${create_init} -P "${PROJECT_SOURCE_DIR}/unbazel-cmake/support/link_data.cmake")
+      "-DFILES=${program};${_FILES}" -DNAME=${target} -DCREATE_INIT=${create_init} -P "${PROJECT_SOURCE_DIR}/unbazel-cmake/support/link_data.cmake")
   endif()
 endfunction()
 

@@ -156,8 +156,13 @@ impl<'a> Plan<'a> {
         if self.is_tool(&target.id) {
             return None;
         }
+        // What a shared object named would be linked into the programs that link the shared object.
+        let is_shared = matches!(&target.kind, Kind::CcBinary(it) if it.linkshared);
         let can_name = |when: &Condition, dep: &Target| {
-            let (Some(cc), Some(index)) = (cc, self.targets.index(&dep.id)) else { return false };
+            let (Some(cc), Some(index)) = (cc.filter(|_| !is_shared), self.targets.index(&dep.id))
+            else {
+                return false;
+            };
             let mut links = pairs(&cc.deps).chain(pairs(&cc.implementation_deps));
             match dep.kind {
                 Kind::CcBinary(_) => forms.listed.contains_key(&index),
@@ -204,7 +209,7 @@ fn fits_a_command_line(files: &List<&File>) -> bool {
         && paths.iter().all(|path| path.bytes().all(is_plain))
 }
 
-/// Whether the paths come through generator expressions, and can stand in CMake's long brackets.
+/// Whether the paths can stand in CMake's long brackets.
 fn fits_a_script(files: &List<&File>) -> bool {
-    files.values().map(|it| it.exec_text()).all(|it| !it.contains("$<") && !it.contains("]="))
+    files.values().all(|it| !it.location.path.contains("]="))
 }
