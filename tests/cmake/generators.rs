@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use super::{converted, run};
-use crate::support::Run;
+use crate::support::{Fixture, Run};
 
 const MULTI: [&str; 2] = ["-G", "Ninja Multi-Config"];
 
@@ -141,4 +141,29 @@ fn a_library_of_assembly_alone_can_be_shared() {
          -- table.S --\n.data\n.globl zero\n.type zero,%object\n.size zero,4\nzero: .long 0\n",
     );
     assert_eq!(fixture.cmake(&["-DBUILD_SHARED_LIBS=ON"]).passing_tests().len(), 1);
+}
+
+#[test]
+fn options_of_sources_come_last_and_only_in_their_own_target() {
+    let fixture = Fixture::new(
+        r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- .bazelrc --
+build --per_file_copt=//:group@-DMANY --per_file_copt=own.cc@-std=c++17
+-- BUILD --
+filegroup(name = "group", srcs = ["%d.cc" % n for n in range(5)])
+cc_library(name = "many", srcs = [":group"])
+cc_library(name = "same", srcs = ["0.cc"], local_defines = ["SAME"])
+cc_library(name = "newer", srcs = ["own.cc", "newer.cc"], copts = ["-std=c++20"])
+-- own.cc --
+static_assert(__cplusplus == 201703L);
+-- newer.cc --
+static_assert(__cplusplus > 201703L);
+"#,
+    );
+    let text = "#if defined(MANY) == defined(SAME)\n#error\n#endif\n";
+    (0..5).for_each(|n| fixture.write(&format!("{n}.cc"), text));
+    fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
+    fixture.cmake(&[]).build(&[]).success();
 }
