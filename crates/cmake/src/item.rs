@@ -55,7 +55,7 @@ const KEYWORDS: &[&str] = &[
     "EXCLUDE_FROM_ALL", "FILES", "FLAKY", "FOLDERS", "HEADERS", "IMPORTS", "INCLUDE", "INPUTS", "LANGUAGE", "LINKOPTS",
     "LINKSTATIC", "MAIN", "MANUAL", "MINIMAL_ENV", "OBJECTS_ONLY", "OUTPUTS", "PARENT_SCOPE", "POWERSHELL", "PREFIX", "RDC",
     "REPLACE", "RUN", "SHARDS", "SHELL", "SIZE", "STRIP", "SUBPACKAGES", "SYMLINKS", "TAGS",
-    "TARGET", "TIMEOUT", "TOOLS", "WITHOUT", "WRITE",
+    "TIMEOUT", "TOOLS", "WITHOUT", "WRITE",
 ];
 
 /// An item as an argument of a support function, which must not take it for a keyword.

@@ -28,13 +28,13 @@ impl Users {
         let is_plain = |it: &&Target| {
             matches!(it.kind, Kind::CcBinary(_)) && it.actions.is_empty() && !is_published(it)
         };
-        let libraries = Vec::from_iter(all.iter().filter(may_be_missing));
+        let optional = Vec::from_iter(all.iter().filter(may_be_missing));
         // A mapped label of the main repository is itself a target that links the library, and a program has one too.
         let is_wrapper =
             |it: &&&Target| it.id.label.repo().is_main() || external::program(it).is_some();
-        let has_wrappers = libraries.iter().any(is_wrapper);
-        let users = users_of(libraries.iter().map(|it| &it.id).collect());
-        if libraries.is_empty() {
+        let has_wrappers = optional.iter().any(is_wrapper);
+        let users = users_of(optional.iter().map(|it| &it.id).collect());
+        if optional.is_empty() {
             Self::None
         } else if !has_wrappers
             && users.iter().all(is_plain)

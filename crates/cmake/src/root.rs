@@ -164,12 +164,7 @@ fn write_shared(cx: &Context, output: &mut Output) -> (Vec<Node>, Vec<Spare>) {
     }
     // A dependency that a mode needs is found for a target that stops the build itself.
     cx.conditions.take_mode_reader(&"");
-    let mut toolchain = toolchain::of_project(cx, &output.variables);
-    if toolchain::has_standard_options(cx) {
-        let text = cx.names.fill(include_str!("../templates/standards.cmake"));
-        let about = "The C++ standard of each target that has a -std= option, of its own or from the toolchain.";
-        output.script(toolchain::STANDARDS, &[Node::comment(about), Node::Blank, Node::Text(text)]);
-    }
+    let mut toolchain = toolchain::of_project(cx, output);
     toolchain.extend(cx.conditions.take_mode_reader(&"The toolchain"));
     toolchain.extend(can_install.then(|| install::settings(cx, version(cx))).into_iter().flatten());
     let last_search = if subprojects.is_empty() { &mut dependencies } else { &mut subprojects };

@@ -1,18 +1,18 @@
 //! The choice of a compiler, and the options that it gets apart from those of rules.
 
 use unbazel_ir::{
-    Cc, Condition, ExecPath, FastSet, Kind, Language, List, RelPath, Repo, Setting,
-    ToolchainOptions, Word,
+    Cc, Condition, ExecPath, Kind, Language, List, RelPath, Repo, Setting, ToolchainOptions, Word,
 };
 
 use crate::conditions::Body;
 use crate::context::{Context, Scope};
+use crate::output::Output;
 use crate::survey::languages;
 use crate::syntax::{Arg, Command, Node, Test, set};
 use crate::{mirror, words};
 
 /// The file that keeps the `-std=` options of targets in force.
-pub const STANDARDS: &str = "unbazel-cmake/standards.cmake";
+const STANDARDS: &str = "unbazel-cmake/standards.cmake";
 /// The project's variable for the options of the workspace's own toolchain.
 const OPTIONS: &str = "workspace toolchain";
 
@@ -68,21 +68,20 @@ fn standards(options: &List<Word>) -> impl Iterator<Item = (&Condition, &str)> {
 }
 
 /// Whether the toolchain, or some target's own options, choose a C++ standard.
-pub fn has_standard_options(cx: &Context) -> bool {
-    let chooses = |options| standards(options).next().is_some();
+fn has_standard_options(cx: &Context) -> bool {
+    let chooses = |options: &List<Word>| standards(options).next().is_some();
     let has_own = |cc: &Cc| {
         let toolchain = cc.toolchain.as_ref().map(|it| &it.cxx);
         let mut lists = [&cc.copts, &cc.cxxopts].into_iter().chain(toolchain);
-        lists.any(|it| standards(it).next().is_some()) && languages(cc).contains(&Language::Cxx)
+        lists.any(chooses) && languages(cc).contains(&Language::Cxx)
     };
     let defined = cx.plan.targets.all.iter().filter(|it| !cx.plan.defined(&it.id).is_never());
-    cx.uses_cxx
-        && (chooses(&cx.project.baseline.toolchain.cxx)
-            || defined.filter_map(|it| it.kind.cc()).any(has_own))
+    chooses(&cx.project.baseline.toolchain.cxx)
+        || defined.filter_map(|it| it.kind.cc()).any(has_own)
 }
 
-/// The commands of `toolchain.cmake`. `used` has the variables that the packages read.
-pub fn of_project(cx: &Context, used: &FastSet<String>) -> Vec<Node> {
+/// The commands of `toolchain.cmake`. `output` has all packages, and gets the file that those commands include.
+pub fn of_project(cx: &Context, output: &mut Output) -> Vec<Node> {
     if !cx.survey.compilers.contains(&Language::C) {
         return Vec::new();
     }
@@ -107,6 +106,9 @@ pub fn of_project(cx: &Context, used: &FastSet<String>) -> Vec<Node> {
             body.then(set(&cx.names.variable("builders standard")).arg(builders));
             let defer = Command::new("cmake_language").args_from(["DEFER", "CALL", "include"]);
             body.then(defer.arg(STANDARDS));
+            let about = "The C++ standard of each target that has a -std= option, of its own or from the toolchain.";
+            let text = template(include_str!("../templates/standards.cmake"));
+            output.script(STANDARDS, &[Node::comment(about), Node::Blank, text]);
         }
         body.then(template(include_str!("../templates/standard.cmake")));
     }
@@ -132,7 +134,7 @@ pub fn of_project(cx: &Context, used: &FastSet<String>) -> Vec<Node> {
     let mut nodes = body.finish();
     nodes.extend([Node::Blank, template(include_str!("../templates/options.cmake"))]);
     nodes.extend([Node::Blank, template(include_str!("../templates/shared_libraries.cmake"))]);
-    if used.contains(&cx.names.variable("is shared")) {
+    if output.variables.contains(&cx.names.variable("is shared")) {
         nodes.extend([Node::Blank, template(include_str!("../templates/alwayslink.cmake"))]);
     }
     if cx.plan.targets.all.iter().any(|target| matches!(target.kind, Kind::CcBinary(_))) {

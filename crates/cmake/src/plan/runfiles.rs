@@ -9,7 +9,7 @@ use unbazel_ir::{
 };
 use unbazel_plan::edges;
 
-use super::{Plan, pairs};
+use super::{Plan, is_objects, pairs};
 
 /// A longer list does not fit on a command line.
 const MAX_LENGTH: usize = 4000;
@@ -109,7 +109,8 @@ impl<'a> Plan<'a> {
         let is_library = |index: &usize| matches!(all[*index].kind, Kind::CcLibrary(_));
         let with_runfiles = (0..all.len()).filter(is_library).filter(|it| !is_bare(all[*it]));
         let linked = |index: usize| indexes(&mut edges::cc_libraries(all[index]));
-        let has_bundles = all.iter().any(|it| bundling(it) == Bundling::Bundle);
+        let is_bundle = |it: &&Target| matches!(&it.kind, Kind::CcLibrary(it) if it.bundling == Bundling::Bundle);
+        let has_bundles = all.iter().any(is_bundle);
         for index in post_order(with_runfiles, linked) {
             let is_known =
                 |it: &usize| forms.linked.contains(it) || (!is_library(it) && is_bare(all[*it]));
@@ -138,8 +139,7 @@ impl<'a> Plan<'a> {
         // The library waits for its generated data, which could be a circle if that links a bundle.
         let may_wait = !has_bundles || files.values().all(|it| it.owner.is_none());
         target.runfiles.symlinks.is_empty()
-            && (is_bare(target)
-                || (library.bundling != Bundling::Objects && library.cc.cuda.is_none()))
+            && (is_bare(target) || (!is_objects(target) && library.cc.cuda.is_none()))
             && with_runfiles(&target.runfiles.deps) == with_runfiles(&library.cc.deps)
             && with_runfiles(&library.cc.implementation_deps).is_empty()
             && may_wait
@@ -196,10 +196,6 @@ impl<'a> Plan<'a> {
         let fits = if cc.is_some() { fits_a_script(&files) } else { fits_a_command_line(&files) };
         (is_short && fits).then(|| Data { files, of: of.merged() })
     }
-}
-
-fn bundling(target: &Target) -> Bundling {
-    if let Kind::CcLibrary(library) = &target.kind { library.bundling } else { Bundling::Apart }
 }
 
 fn fits_a_command_line(files: &List<&File>) -> bool {
