@@ -77,7 +77,7 @@ fn recursion_and_nesting_have_limits() {
 #[test]
 fn a_value_that_is_deeper_than_the_stack_is_an_error() {
     let fixture = calling("x = ()\nfor _ in range(6000000):\n    x = (x,)\nreturn x");
-    fixture.write("defs.bzl", &(fixture.read("defs.bzl") + "DEEP = f()\n"));
+    fixture.append("defs.bzl", "DEEP = f()\n");
     assert_stops(&fixture, &[], &["defs.bzl", "which is the limit"]);
 }
 

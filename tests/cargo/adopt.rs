@@ -150,8 +150,7 @@ fn what_only_cargo_builds_keeps_its_dependencies_and_features() {
 #[test]
 fn a_dependency_stays_if_it_may_serve_features_that_bazel_never_builds() {
     let fixture = adopted();
-    fixture
-        .write("words/Cargo.toml", &(fixture.read("words/Cargo.toml") + "[features]\nstd = []\n"));
+    fixture.append("words/Cargo.toml", "[features]\nstd = []\n");
     fixture.edit("base/Cargo.toml", "std = []", "std = [\"words/std\"]");
     let manifest =
         fixture.read("base/Cargo.toml") + "\n[dependencies]\nwords.path = \"../words\"\n";

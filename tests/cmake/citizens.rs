@@ -105,7 +105,7 @@ int main(void) { return MADE != 1; }
                export(TARGETS acme.lib.whole FILE own.cmake)\n\
                install(TARGETS acme.lib.whole EXPORT own FILE_SET HEADERS)\n\
                install(EXPORT own DESTINATION lib)\n";
-    fixture.write("lib/CMakeLists.txt", &(fixture.read("lib/CMakeLists.txt") + own));
+    fixture.append("lib/CMakeLists.txt", own);
     let tree = fixture.cmake(&[]);
     tree.build(&[]).success();
     run(tree.folder.join("lib/program"), &[]).success();

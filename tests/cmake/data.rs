@@ -85,7 +85,9 @@ fn data_follows_the_links_between_libraries() {
     assert_eq!(files_below(&many).len(), MANY);
 
     // Only the list has changed, and the tree follows it.
-    let tree = fixture.cmake(&["-DACME_DEFINE_LOUD=1"]);
+    let (tree, configured) =
+        BuildTree::configure(fixture.root(), tree.folder, &["-DACME_DEFINE_LOUD=1"]);
+    configured.success();
     tree.build(&[]).success();
     assert!(std::fs::exists(built(&tree, "app/high.runfiles/_main/lib/loud.txt")).unwrap());
 }
@@ -119,7 +121,7 @@ fn a_library_that_people_add_can_have_data() {
     );
     let own = "add_library(b INTERFACE)\nset_property(TARGET b PROPERTY UNBAZEL_DATA b.txt)\n\
                target_link_libraries(acme.a INTERFACE b)\n";
-    fixture.write("CMakeLists.txt", &(fixture.read("CMakeLists.txt") + own));
+    fixture.append("CMakeLists.txt", own);
     let tree = fixture.cmake(&[]);
     tree.build(&[]).success();
     assert!(std::fs::exists(built(&tree, "t.runfiles/_main/b.txt")).unwrap());
@@ -133,6 +135,6 @@ fn a_converted_project_inside_it_changes_nothing() {
          -- BUILD --\ncc_test(name = 't', srcs = ['main.c'])\n",
     );
     let own = format!("add_subdirectory({} inner)\n", inner.root());
-    fixture.write("CMakeLists.txt", &(fixture.read("CMakeLists.txt") + &own));
+    fixture.append("CMakeLists.txt", &own);
     assert_eq!(fixture.cmake(&["-DINNER_BUILD_TESTING=ON"]).passing_tests().len(), 5);
 }

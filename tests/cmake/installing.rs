@@ -192,7 +192,7 @@ fn a_bundle_holds_the_code_of_its_private_libraries() {
     fixture.write("tail/test.cc", "extern int tail;\nint main() { return tail != 2; }\n");
     let more = "cc_library(name = 'knot', srcs = ['knot.cc'])\n\
                 cc_test(name = 'test', srcs = ['test.cc'], deps = [':tail'])\n";
-    fixture.write("tail/BUILD", &(fixture.read("tail/BUILD") + more));
+    fixture.append("tail/BUILD", more);
     fixture.write("unbazel.toml", "[cmake]\nbundles = ['//:kite']\n");
     fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
     assert_eq!(fixture.cmake(&[]).passing_tests(), crate::support::names(["//tail:test"]));
@@ -310,7 +310,7 @@ fn a_package_that_an_enclosing_project_has_missed_is_missed_here_too() {
     };
     let [outer, inner] = ["outer", "inner"].map(|name| converted(&workspace(name)));
     let add = format!("add_subdirectory({} inner)\n", inner.path(""));
-    outer.write("CMakeLists.txt", &(outer.read("CMakeLists.txt") + &add));
+    outer.append("CMakeLists.txt", &add);
     let (tree, configured) = outer.try_cmake(".", &[]);
     configured.success().says("inner.bound").says("outer.bound");
     tree.build(&[]).success();

@@ -8,10 +8,6 @@ fn support(fixture: &Fixture) -> Vec<String> {
     names.filter_map(|it| Some(it.strip_prefix("unbazel-cmake/support/")?.to_owned())).collect()
 }
 
-fn add_text(fixture: &Fixture, path: &str, text: &str) {
-    fixture.write(path, &(fixture.read(path) + text));
-}
-
 const WITH_PACKAGE: &str = r#"
 -- MODULE.bazel --
 module(name = "acme")
@@ -44,11 +40,7 @@ fn programs_that_link_a_missing_package_are_left_out_without_a_search() {
 #[test]
 fn what_needs_such_a_program_is_left_out_too() {
     let fixture = converted(WITH_PACKAGE);
-    add_text(
-        &fixture,
-        "BUILD",
-        "cc_test(name = 'user', deps = [':free'], data = [':bound_test'])\n",
-    );
+    fixture.append("BUILD", "cc_test(name = 'user', deps = [':free'], data = [':bound_test'])\n");
     fixture.unbazel(&["sync"]).success();
     assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//:free_test"]));
 }
@@ -59,13 +51,9 @@ fn an_argument_that_no_converted_test_needs_is_refused_by_name() {
         "-- MODULE.bazel --\nmodule(name = 'acme')\n-- main.c --\nint main(void) { return 0; }\n\
          -- BUILD --\ncc_test(name = 'test', srcs = ['main.c'])\n",
     );
-    add_text(
-        &fixture,
-        "CMakeLists.txt",
-        "unbazel_test(acme.test //:again TAGS a ARGS exclusive)\n",
-    );
+    fixture.append("CMakeLists.txt", "unbazel_test(acme.test //:again TAGS a ARGS exclusive)\n");
     let mine = "add_executable(mine main.c)\nunbazel_test(mine //:mine DATA main.c SHARDS 2)\n";
-    add_text(&fixture, "CMakeLists.txt", mine);
+    fixture.append("CMakeLists.txt", mine);
     fixture.try_cmake(".", &[]).1.exits(1).says("//:mine is FLAKY or MANUAL, or has SHARDS");
 
     fixture.edit("BUILD", "srcs", "flaky = True, srcs");
@@ -117,8 +105,7 @@ fn stock_commands_make_the_headers_that_only_compilers_read() {
     run(built(&tree, "show"), &[]).success().says("edited 3");
 
     // A command can tell line ends apart.
-    add_text(
-        &fixture,
+    fixture.append(
         "BUILD",
         "genrule(name = 'copy', srcs = ['filled.h'], outs = ['copied'], cmd = 'cp $< $@')\n",
     );
@@ -169,9 +156,7 @@ fn own_text_keeps_its_sets_of_runfiles_when_the_generated_text_has_none() {
     fixture.write("other/BUILD", "py_test(name = 't', srcs = ['t.py'], deps = ['//app:words'])\n");
     fixture.write("other/t.py", "");
     fixture.unbazel(&["convert", "--to", "cmake", "--offline", "--strict"]).success();
-    add_text(
-        &fixture,
-        "app/CMakeLists.txt",
+    fixture.append("app/CMakeLists.txt",
         "add_custom_target(mine ALL)\n\
          unbazel_py_binary(mine bazel-out/default/bin/app/mine CREATE_INIT MAIN _main/app/main.py)\n\
          unbazel_runfiles(mine FILES app/main.py INCLUDE my_words)\nunbazel_test(mine //app:mine)\n\
@@ -189,7 +174,7 @@ fn own_text_keeps_a_processor_that_no_target_asks_for_any_more() {
         "-- MODULE.bazel --\nmodule(name = 'acme')\n-- a.c --\n-- BUILD --\ncc_library(name = 'a', srcs = ['a.c'], defines = \
          select({'@platforms//cpu:aarch64': ['A'], '@platforms//cpu:riscv64': ['R'], '//conditions:default': []}))\n",
     );
-    add_text(&fixture, "CMakeLists.txt", "message(\"arm is ${ACME_CPU_AARCH64}.\")\n");
+    fixture.append("CMakeLists.txt", "message(\"arm is ${ACME_CPU_AARCH64}.\")\n");
     fixture.edit("BUILD", "'@platforms//cpu:aarch64': ['A'], ", "");
     fixture.unbazel(&["sync"]).success();
     assert!(!fixture.read("unbazel-cmake/platform.cmake").contains("ARM64"));

@@ -115,6 +115,11 @@ impl Fixture {
         txtar::write(&self.path(path), text);
     }
 
+    #[track_caller]
+    pub fn append(&self, path: &str, text: &str) {
+        self.write(path, &(self.read(path) + text));
+    }
+
     /// Replaces the first `old` in a file, which must hold it.
     #[track_caller]
     pub fn edit(&self, path: &str, old: &str, new: &str) {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use super::{WORKSPACE, append, converted};
+use super::{WORKSPACE, converted};
 use crate::support::{Fixture, files_below, repository};
 use crate::teams::upstream::on_machine;
 
@@ -16,9 +16,9 @@ fn probing() -> Fixture {
         fixture.scratch()
     );
     fixture.write("r.bzl", &rule);
-    append(&fixture, "MODULE.bazel", "use_repo_rule('//:r.bzl', 'r')(name = 'r')\n");
+    fixture.append("MODULE.bazel", "use_repo_rule('//:r.bzl', 'r')(name = 'r')\n");
     fixture.write("BUILD", "load('@r//:x.bzl', 'X')\nfilegroup(name = 'x%d' % X)\n");
-    append(&fixture, "unbazel.toml", "'@r' = 'probe'\n");
+    fixture.append("unbazel.toml", "'@r' = 'probe'\n");
     fixture
 }
 

@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use super::append;
 use crate::support::Fixture;
 
 const LOAD: &str = "load('@rules_rust//rust:defs.bzl', 'rust_binary', 'rust_library')\n";
@@ -71,7 +70,7 @@ fn keys_stay_when_targets_are_added_and_reordered() {
             ["first", "second"].map(|name| format!("//{package}:{name}"));
         let fixture = converted(package, std::slice::from_ref(&first));
         publish(&fixture, &first_label, "1.4.0");
-        append(&fixture, "Cargo.toml", "\n[profile.mine]\ninherits = \"dev\"\n");
+        fixture.append("Cargo.toml", "\n[profile.mine]\ninherits = \"dev\"\n");
 
         declare(&fixture, package, &[second.clone(), first.clone()]);
         fixture.unbazel(&["sync"]).success();
@@ -132,7 +131,7 @@ fn keys_never_pass_to_an_unrelated_crate() {
 fn a_rename_that_cannot_be_proved_is_refused() {
     let fixture = converted("a", &[library("kept", "lib")]);
     fixture.write("a/a.c", "");
-    append(&fixture, "a/BUILD", "cc_library(name = 'old', srcs = ['a.c'])\n");
+    fixture.append("a/BUILD", "cc_library(name = 'old', srcs = ['a.c'])\n");
     fixture.unbazel(&["sync"]).success();
     publish(&fixture, "//a:old", "1.4.0");
     fixture.edit("a/BUILD", "old", "new");
@@ -147,7 +146,7 @@ fn keys_and_their_paths_follow_the_output() {
     fixture.write("mine/src/lib.rs", "");
     fixture.edit("Cargo.toml", "[workspace]\n", "[workspace]\nexclude = ['mine']\n");
     let dependencies = "\n[dependencies]\nmine.path = '../mine'\na-second.path = '../unbazel-crates/targets/a-second'\n";
-    append(&fixture, "a/Cargo.toml", dependencies);
+    fixture.append("a/Cargo.toml", dependencies);
 
     fixture.unbazel(&["convert", "--out", "out"]).success();
     assert_published(&fixture, "out/", "//a:first", "1.4.0");

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{BOTH, WORKSPACE, append, clone_of, converted, git};
+use super::{BOTH, WORKSPACE, clone_of, converted, git};
 use crate::support::{Fixture, Run, files_below};
 
 const CHECK: &[&str] = &["sync", "--check"];
@@ -46,8 +46,8 @@ fn drift_has_a_diff_a_cause_and_a_cure() {
 #[test]
 fn an_edit_that_changes_no_output_is_no_drift() {
     let fixture = converted();
-    append(&fixture, "macros.bzl", "# A remark.\n");
-    append(&fixture, "base/base.cc", "// Another.\n");
+    fixture.append("macros.bzl", "# A remark.\n");
+    fixture.append("base/base.cc", "// Another.\n");
     fixture.write("base/notes.md", "");
     fixture.unbazel(CHECK).success();
 }
@@ -108,7 +108,7 @@ fn json_for_scripts() {
         json!([{ "path": "base/CMakeLists.txt", "change": "update", "back_end": "cmake", "package": "//base", "causes": [cause], "diff": null }]),
     );
 
-    append(&fixture, "app/BUILD", "oops(\n");
+    fixture.append("app/BUILD", "oops(\n");
     assert_eq!(object(2)["errors"][0]["path"], "app/BUILD");
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{WORKSPACE, append, converted};
+use super::{WORKSPACE, converted};
 use crate::support::Fixture;
 
 #[test]
@@ -25,7 +25,7 @@ fn untouched_files_keep_their_timestamps() {
 fn an_edit_to_generated_text_stops_everything_until_forced() {
     let fixture = converted();
     fixture.edit("base/CMakeLists.txt", "base.cc", "mine.cc");
-    append(&fixture, "base/CMakeLists.txt", "message(tail)\n");
+    fixture.append("base/CMakeLists.txt", "message(tail)\n");
     fixture.edit("macros.bzl", "LEVEL=1", "LEVEL=2");
     let before = fixture.tree();
     for arguments in [&["sync"][..], &["sync", "--check"], &["convert"]] {
@@ -45,7 +45,7 @@ fn an_edit_to_generated_text_stops_everything_until_forced() {
 #[test]
 fn the_output_of_a_removed_package_goes_only_if_unedited() {
     let fixture = converted();
-    append(&fixture, "base/CMakeLists.txt", "message(tail)\n");
+    fixture.append("base/CMakeLists.txt", "message(tail)\n");
     for path in ["app/BUILD", "base/BUILD"] {
         fs::remove_file(fixture.path(path)).unwrap();
     }
@@ -82,7 +82,7 @@ fn additions_to_a_cargo_manifest_survive() {
         "members = [",
         &format!("{}members = [{}", additions[0], additions[1]),
     );
-    append(&fixture, "Cargo.toml", additions[2]);
+    fixture.append("Cargo.toml", additions[2]);
     fixture.unbazel(&["sync", "--check"]).success();
 
     fixture.write("extra/BUILD", "cc_library(name = 'extra', srcs = ['extra.cc'])\n");
@@ -114,7 +114,7 @@ fn a_vendored_conversion_sends_the_output_to_the_mirror_folder() {
 #[test]
 fn additions_follow_an_output_that_is_moved_in_the_configuration() {
     let fixture = converted();
-    append(&fixture, "base/CMakeLists.txt", "message(\"my tail\")\n");
+    fixture.append("base/CMakeLists.txt", "message(\"my tail\")\n");
     fixture.edit("unbazel.toml", "cmake = \".\"", "cmake = \"out\"");
     fixture.unbazel(&["sync"]).success().says("Deleted base/CMakeLists.txt");
     fixture.try_cmake("out", &[]).1.success().says("my tail");

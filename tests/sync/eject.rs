@@ -1,6 +1,6 @@
 //! A full `eject` ends the migration, so it refuses while the build lacks anything.
 
-use super::{append, converted};
+use super::converted;
 
 #[test]
 fn gaps_are_named_and_stop_a_full_eject() {
@@ -27,7 +27,7 @@ fn a_settled_gap_counts_until_the_output_is_synced() {
     let fixture = converted();
     fixture.write("java/BUILD", "java_library(name = 'j')\n");
     fixture.unbazel(&["sync"]).success();
-    append(&fixture, "unbazel.toml", "java_library = 'ignore'\n");
+    fixture.append("unbazel.toml", "java_library = 'ignore'\n");
     fixture.unbazel(&["eject"]).exits(2).says("unbazel-gaps-cmake.txt").says("`unbazel sync`");
     fixture.unbazel(&["sync"]).success();
     fixture.unbazel(&["eject"]).success();

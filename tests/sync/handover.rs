@@ -1,6 +1,5 @@
 //! A generated CMake variable that people's text uses does not vanish from under it.
 
-use super::append;
 use crate::support::{Fixture, names};
 
 const TOOLCHAIN: &str = "unbazel-cmake/toolchain.cmake";
@@ -33,7 +32,7 @@ fn an_ejected_package_and_an_addition_keep_a_shared_list() {
     let fixture = sharing();
     let list = "OPTS";
     fixture.unbazel(&["eject", "//net"]).success();
-    append(&fixture, "base/CMakeLists.txt", &format!("message(\"mine: ${{{list}}}\")\n"));
+    fixture.append("base/CMakeLists.txt", &format!("message(\"mine: ${{{list}}}\")\n"));
     stop_sharing(&fixture);
     fixture.unbazel(&["sync", "--check"]).exits(1).says("net/CMakeLists.txt");
     fixture.unbazel(&["sync"]).success().says("Updated net/CMakeLists.txt");
@@ -71,7 +70,7 @@ fn a_condition_comes_with_the_option_that_it_tests() {
 fn a_change_to_a_shared_list_cannot_be_handed_over() {
     let fixture = sharing();
     let list = "OPTS";
-    append(&fixture, TOOLCHAIN, &format!("list(APPEND {list} -Werror)\n"));
+    fixture.append(TOOLCHAIN, &format!("list(APPEND {list} -Werror)\n"));
     stop_sharing(&fixture);
     fixture.unbazel(&["sync", "--force"]).exits(2).says(&format!("{TOOLCHAIN} changes {list}"));
 }

@@ -21,7 +21,7 @@ fn pending() -> (Fixture, Tree) {
     };
     (0..PACKAGES).for_each(add);
     fixture.unbazel(&["convert", "--to", "cmake"]).success();
-    super::append(&fixture, "p01/CMakeLists.txt", &"# People's text.\n".repeat(4000));
+    fixture.append("p01/CMakeLists.txt", &"# People's text.\n".repeat(4000));
     fixture.edit("defs.bzl", "OLD", "NEW");
     fixture.write("p07/BUILD", "");
     add(PACKAGES);

@@ -7,7 +7,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{append, fresh_conversion};
+use super::fresh_conversion;
 use crate::support::Fixture;
 
 const CONVERT: &[&str] = &["convert", "--to", "cmake", "--to", "cargo", "--offline"];
@@ -114,7 +114,7 @@ impl Edit {
             Self::MoveLeaf | Self::RemoveLeaf if !fixture.path(&leaf).exists() => {}
             Self::MoveLeaf => fs::rename(fixture.path(&leaf), fixture.path(name)).unwrap(),
             Self::RemoveLeaf => fs::remove_dir_all(fixture.path(&leaf)).unwrap(),
-            Self::OwnLine => append(fixture, "base/CMakeLists.txt", &format!("# own_{name}\n")),
+            Self::OwnLine => fixture.append("base/CMakeLists.txt", &format!("# own_{name}\n")),
             Self::OwnKey => {
                 fixture.edit("rust/Cargo.toml", "edition =", &format!("own_{name} = 1\nedition ="));
             }
@@ -235,7 +235,7 @@ fn changes_to_one_package_merge_as_cleanly_as_its_build_file() {
 #[test]
 fn branches_that_need_other_parts_of_one_support_file_merge() {
     let fixture = repository();
-    append(&fixture, "base/BUILD", "cc_test(name = 'plain', srcs = ['base.cc'])\n");
+    fixture.append("base/BUILD", "cc_test(name = 'plain', srcs = ['base.cc'])\n");
     fixture.unbazel(&["sync"]).success();
     fixture.commit();
     let tests = [
@@ -244,7 +244,7 @@ fn branches_that_need_other_parts_of_one_support_file_merge() {
     ];
     for (index, test) in tests.into_iter().enumerate() {
         branch(&fixture, index, &[]);
-        append(&fixture, &format!("leaf{index}/BUILD"), test);
+        fixture.append(&format!("leaf{index}/BUILD"), test);
         fixture.write(&format!("leaf{index}/t.py"), "");
         fixture.unbazel(&["sync"]).success();
         fixture.commit();
@@ -306,10 +306,10 @@ fn a_conflict_in_peoples_text_is_left_to_them() {
 fn a_conflict_among_the_recorded_downloads_is_mended() {
     let fixture = repository();
     let archive = "use_repo_rule('@bazel_tools//tools/build_defs/repo:http.bzl', 'http_archive')";
-    append(&fixture, "MODULE.bazel", &format!("archive = {archive}\n"));
+    fixture.append("MODULE.bazel", &format!("archive = {archive}\n"));
     for name in ["r0", "r1"] {
         let call = format!("archive(name = '{name}', url = 'http://127.0.0.1/{name}.zip')\n");
-        append(&fixture, "MODULE.bazel", &call);
+        fixture.append("MODULE.bazel", &call);
     }
     fixture.unbazel(&["sync"]).success();
     fixture.commit();
@@ -339,7 +339,7 @@ fn a_package_that_moves_with_its_output_is_no_edit() {
 #[test]
 fn a_back_end_that_is_removed_takes_its_unedited_files() {
     let fixture = repository();
-    append(&fixture, "base/CMakeLists.txt", "# Mine.\n");
+    fixture.append("base/CMakeLists.txt", "# Mine.\n");
     fixture.edit("unbazel.toml", "cmake = \".\"\n", "");
     fixture.unbazel(&["sync", "--check"]).exits(1).says("leaf0/CMakeLists.txt is no longer");
     fixture

@@ -79,10 +79,6 @@ fn fresh_conversion(fixture: &Fixture, arguments: &[&str]) -> BTreeMap<String, S
     fresh.tree()
 }
 
-fn append(fixture: &Fixture, path: &str, text: &str) {
-    fixture.write(path, &(fixture.read(path) + text));
-}
-
 fn git(fixture: &Fixture, arguments: &[&str]) {
     fixture.git(arguments).success();
 }

@@ -2,7 +2,6 @@
 
 use std::process::Command;
 
-use super::append;
 use crate::support::{Fixture, Run, names, repository};
 
 fn stored() -> Fixture {
@@ -19,10 +18,10 @@ fn its_own_text_still_builds_and_installs() {
     let fixture = stored();
     let ejected = fixture.read("disk/CMakeLists.txt");
     let line = "add_custom_target(mine_too ALL DEPENDS ${UNBAZEL_EXECROOT}/bazel-out/default/bin/app/number.h)\n";
-    append(&fixture, "app/CMakeLists.txt", line);
+    fixture.append("app/CMakeLists.txt", line);
     let reads_options =
         "if(NOT -DMINE IN_LIST ACME_ALL_COPT)\n  message(FATAL_ERROR lost)\nendif()\n";
-    append(&fixture, "app/CMakeLists.txt", reads_options);
+    fixture.append("app/CMakeLists.txt", reads_options);
     fixture.unbazel(&["sync"]).success();
     fixture.unbazel(&["sync", "--check"]).success();
     let migrated = fixture.read("disk/CMakeLists.txt");
@@ -61,11 +60,10 @@ fn its_runfiles_and_the_generated_ones_include_each_other() {
             fixture.write(&format!("{package}/table.txt"), "");
             fixture.edit(&format!("{package}/BUILD"), "copts =", "data = ['table.txt'], copts =");
         }
-        append(&fixture, "net/BUILD", "cc_library(name = 'outer', deps = [':core'])\n");
+        fixture.append("net/BUILD", "cc_library(name = 'outer', deps = [':core'])\n");
         if has_other_sets {
             fixture.write("net/run.sh", "");
-            append(
-                &fixture,
+            fixture.append(
                 "net/BUILD",
                 "sh_binary(name = 'run', srcs = ['run.sh'], data = ['core.h'])\n",
             );
@@ -74,7 +72,7 @@ fn its_runfiles_and_the_generated_ones_include_each_other() {
         let text = "unbazel_runfiles(acme.disk.core FILES disk/table.txt)\nadd_executable(acme.disk.main main.c)\n\
                     target_link_libraries(acme.disk.main PRIVATE acme::net.outer)\n\
                     unbazel_cc_binary(acme.disk.main disk/main)\nunbazel_runfiles(acme.disk.main INCLUDE acme.net.outer)\n";
-        append(&fixture, "disk/CMakeLists.txt", text);
+        fixture.append("disk/CMakeLists.txt", text);
         fixture.unbazel(&["sync"]).success();
         let tree = fixture.cmake(&[]);
         tree.build(&[]).success();
@@ -113,7 +111,7 @@ fn a_branch_from_before_the_migration_merges() {
     let migrated = fixture.tree();
     fixture.git(&["checkout", "old"]).success();
     let entry = "\"gone/CMakeLists.txt\" = { package = \"//gone\", proof = \"marks\" }\n";
-    append(&fixture, ".unbazel/manifest.toml", entry);
+    fixture.append(".unbazel/manifest.toml", entry);
     fixture.commit();
     for (ours, theirs) in [("new", "old"), ("old", "new")] {
         fixture.git(&["checkout", "--force", "--detach", ours]).success();
@@ -133,7 +131,7 @@ fn text_that_cannot_be_kept_working_stops_the_sync() {
         ("unbazel_cc_library(other VARIANT x)\n", "built under a transition"),
     ] {
         let fixture = stored();
-        append(&fixture, "disk/CMakeLists.txt", line);
+        fixture.append("disk/CMakeLists.txt", line);
         let before = fixture.tree();
         fixture.unbazel(&["sync"]).exits(2).says(cause).says("eject the package again");
         assert_eq!(fixture.tree(), before);

@@ -6,7 +6,7 @@ use std::fs;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{append, clone_of, git};
+use super::{clone_of, git};
 use crate::support::Fixture;
 
 const SHARED: &str = r#"
@@ -119,11 +119,11 @@ fn everyday_edits_need_no_whole_run() {
         let fixture = converted(&layers(), arguments);
         let edits: [&dyn Fn(); 17] = [
             &|| fixture.edit("p0/BUILD", "LEVEL=1", "LEVEL=2"),
-            &|| append(&fixture, "p1/BUILD", "# A comment.\n"),
+            &|| fixture.append("p1/BUILD", "# A comment.\n"),
             &|| fixture.edit("p1/BUILD", "cc_test(", "# About the test.\ncc_test("),
             &|| fixture.write("p0/new.c", ""),
             &|| fixture.write("rest/notes.md", ""),
-            &|| append(&fixture, "p1/BUILD", "cc_library(name = 'new', srcs = ['a.c'])\n"),
+            &|| fixture.append("p1/BUILD", "cc_library(name = 'new', srcs = ['a.c'])\n"),
             &|| fixture.edit("p3/BUILD", "'//p2:lib'", "'//p2:lib', '//p0:lib'"),
             &|| fixture.edit("p2/BUILD", "'//p1:lib'", ""),
             &|| fs::remove_file(fixture.path("p0/b.c")).unwrap(),
@@ -307,7 +307,7 @@ fn the_cache_of_another_folder_says_nothing_about_what_lies_beside_this_one() {
 #[test]
 fn a_revision_names_its_cause_and_keeps_what_people_added() {
     let fixture = converted(&layers(), CMAKE);
-    append(&fixture, "p1/CMakeLists.txt", "# Mine.\n");
+    fixture.append("p1/CMakeLists.txt", "# Mine.\n");
     fixture.unbazel(&["sync"]).success();
     fixture.edit("p1/BUILD", "LEVEL=1", "LEVEL=2");
     let before = fixture.tree();

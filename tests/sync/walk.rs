@@ -1,6 +1,6 @@
 //! One repository, from its conversion to the end of its migration.
 
-use super::{WORKSPACE, append, fresh_conversion};
+use super::{WORKSPACE, fresh_conversion};
 use crate::support::{Fixture, names};
 
 #[test]
@@ -14,7 +14,7 @@ fn from_convert_to_eject() {
     fixture.write("base/twice.cc", "int twice(int x) { return 2 * x; }\n");
     fixture
         .write("app/twice_test.cc", "int twice(int);\nint main() { return twice(LEVEL) - 2; }\n");
-    append(&fixture, "app/BUILD", "\nchecked_test(name = \"twice_test\", deps = [\"//base\"])\n");
+    fixture.append("app/BUILD", "\nchecked_test(name = \"twice_test\", deps = [\"//base\"])\n");
     fixture
         .unbazel(&["sync", "--check"])
         .exits(1)
@@ -44,11 +44,7 @@ fn from_convert_to_eject() {
     fixture.unbazel(&["snapshot", "--check"]).success();
 
     // People add to the output, then edit it, then take a package over.
-    append(
-        &fixture,
-        "app/CMakeLists.txt",
-        "add_test(NAME mine COMMAND ${CMAKE_COMMAND} -E true)\n",
-    );
+    fixture.append("app/CMakeLists.txt", "add_test(NAME mine COMMAND ${CMAKE_COMMAND} -E true)\n");
     fixture.edit("base/CMakeLists.txt", "twice.cc", "double.cc");
     fixture.write("base/double.cc", &fixture.read("base/twice.cc"));
     fixture.unbazel(&["sync"]).exits(2).says("unbazel eject //base");

@@ -29,7 +29,7 @@ fn a_release_is_downloaded_once_and_checked() {
     hook(&second, &["sync", "--check"]).exits(2).says("does not match its checksum");
 
     // Only the hook's arguments give consent.
-    first.write("unbazel.toml", &(first.read("unbazel.toml") + "'@local' = 'probe'\n"));
+    first.append("unbazel.toml", "'@local' = 'probe'\n");
     hook(&first, &["sync"]).exits(2).says("needs-consent");
     hook(&first, &["sync", "--allow=probe"]).success();
 }

@@ -95,7 +95,7 @@ fn two_branches_pass_the_hooks_the_action_review_and_a_merge() {
         .says("not staged")
         .says("more/CMakeLists.txt");
     second.unbazel(&["review", "--accept"]).success();
-    second.write("base/CMakeLists.txt", &(second.read("base/CMakeLists.txt") + "# Ours.\n"));
+    second.append("base/CMakeLists.txt", "# Ours.\n");
     git(&second, "add --all").success();
     git(&second, "commit --message=Synced").success();
 
