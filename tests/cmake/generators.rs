@@ -77,18 +77,23 @@ fn a_mode_that_changes_the_graph_needs_one_configuration() {
     tree.build(&[]).success().says("a.c");
 }
 
+/// A function that runs a program which cannot make symbolic links.
+#[cfg(target_os = "linux")]
+pub(super) fn without_links(fixture: &Fixture) -> impl Fn(&str, &[&str]) -> Run {
+    let refusal = "#include <errno.h>\nint symlink() { errno = EPERM; return -1; }\nint symlinkat() { return symlink(); }\n";
+    fixture.write("../refuse.c", refusal);
+    let [source, library] = ["refuse.c", "refuse.so"].map(|it| fixture.scratch().join(it));
+    run("cc", &["-shared", "-fPIC", source.as_str(), "-o", library.as_str()]).success();
+    move |program, arguments| {
+        Run::of(Command::new(program).args(arguments).env("LD_PRELOAD", &library))
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_project_without_shell_commands_needs_no_symbolic_link() {
     let fixture = converted(WORKSPACE);
-    let refusal = "#include <errno.h>\nint symlink() { errno = EPERM; return -1; }\nint symlinkat() { return symlink(); }\n";
-    fixture.write("../refuse.c", refusal);
-    let [source, library, build] =
-        ["refuse.c", "refuse.so", "build"].map(|it| fixture.scratch().join(it));
-    run("cc", &["-shared", "-fPIC", source.as_str(), "-o", library.as_str()]).success();
-    let refused = |program: &str, arguments: &[&str]| {
-        Run::of(Command::new(program).args(arguments).env("LD_PRELOAD", &library))
-    };
+    let (refused, build) = (without_links(&fixture), fixture.scratch().join("build"));
     refused("cmake", &["-GNinja", "-S", fixture.root().as_str(), "-B", build.as_str()]).success();
     for (data, code, outcome) in
         [("a", 0, "100% tests passed"), ("b", 8, "2 tests failed out of 2")]

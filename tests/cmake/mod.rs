@@ -9,6 +9,7 @@ mod generators;
 mod installing;
 mod parts;
 mod platforms;
+mod prefixes;
 mod presets;
 mod rebuilds;
 mod stamping;

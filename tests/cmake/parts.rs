@@ -213,7 +213,18 @@ cc_library(
     alwayslink = True,
 )
 
-cc_library(name = "high", srcs = ["high.cc"], local_defines = ["LEVEL=2"], deps = [":low"])
+cc_library(
+    name = "high",
+    srcs = ["high.cc"],
+    hdrs = ["high.h"],
+    include_prefix = "acme",
+    local_defines = ["LEVEL=2"],
+    deps = [":low"],
+)
+
+cc_import(name = "bought", shared_library = "libbought.so")
+-- lib/libbought.so --
+-- lib/high.h --
 -- lib/low.cc --
 -- lib/high.cc --
 -- lib/include/low.h --

@@ -136,6 +136,8 @@ pub struct Scope<'a> {
     shared_sources: OnceCell<Option<FastSet<File>>>,
     pub uses_src: Cell<bool>,
     pub uses_bin: Cell<bool>,
+    /// Whether it makes links for [prefixes](crate::prefixes).
+    pub has_prefixes: Cell<bool>,
 }
 
 impl<'a> Scope<'a> {
@@ -156,6 +158,7 @@ impl<'a> Scope<'a> {
             shared_sources: OnceCell::new(),
             uses_src: Cell::new(false),
             uses_bin: Cell::new(false),
+            has_prefixes: Cell::new(false),
         }
     }
 

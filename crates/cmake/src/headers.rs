@@ -7,10 +7,11 @@ use unbazel_ir::{
 };
 
 use crate::conditions::{Body, by_condition};
-use crate::context::{Context, Scope, exec_item};
+use crate::context::{Context, Scope};
 use crate::installed::{Role, is_own};
 use crate::item;
 use crate::plan::pairs;
+use crate::prefixes::Library;
 use crate::root_paths::{bin_root, source_root};
 use crate::roots;
 use crate::syntax::{Arg, Command};
@@ -281,7 +282,7 @@ impl<'a> Headers<'a> {
                     when,
                     directories.clone().arg(public).arg(self.folder(&folder, IncludeKind::Plain)),
                 ),
-                None => self.add_virtual(name, public, when, paths, body),
+                None => Library { cc: self.cc, name, public }.add(scope, when, paths, body),
             }
         }
         add_sets(false, body);
@@ -381,25 +382,6 @@ impl<'a> Headers<'a> {
                 Command::new(command).arg(name).arg(public).items([self.in_build(item)]),
             );
         }
-    }
-
-    fn add_virtual(
-        &self,
-        name: &str,
-        public: &str,
-        when: &Condition,
-        paths: &VirtualIncludes,
-        body: &mut Body,
-    ) {
-        let headers = self.cc.hdrs.filter_map(|file| paths.path_of(file).map(|_| exec_item(file)));
-        let headers = body.list("headers", &headers);
-        let folder = |path: &str| (!path.is_empty()).then(|| Arg::from(path));
-        let command = Command::new("unbazel_virtual_includes").arg(name).arg(public);
-        let command =
-            command.section("STRIP", folder(&paths.strip)).section("PREFIX", folder(&paths.prefix));
-        let makers = self.scope.cx.makers_of(pairs(&self.cc.hdrs), name);
-        let makers = body.list("makers", &makers);
-        body.then_under(when, command.section("HEADERS", headers).section("DEPENDS", makers));
     }
 
     /// Installs the headers that are in no file set, and returns `install` with the file sets.

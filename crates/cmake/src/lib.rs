@@ -34,6 +34,7 @@ mod package;
 mod parts;
 mod plan;
 mod platform;
+mod prefixes;
 mod presets;
 mod programs;
 mod repositories;

@@ -2,6 +2,7 @@
 
 use unbazel_ir::{
     Cc, Condition, ExecPath, File, Guarded, Kind, Linkage, List, Piece, Prebuilt, Target, Word,
+    digest,
 };
 
 use crate::conditions::{Body, calls};
@@ -9,7 +10,7 @@ use crate::context::{Scope, exec_item, spell_word};
 use crate::modes::{self, Audience};
 use crate::plan::pairs;
 use crate::shared::Attribute;
-use crate::syntax::{Arg, Command};
+use crate::syntax::{Arg, Command, Node, Test};
 use crate::{dependencies, install, words};
 
 pub struct Linker<'a> {
@@ -96,20 +97,71 @@ impl Linker<'_> {
         self.lift(list, self.public)
     }
 
-    /// The call that links a shared library as a file.
-    fn shared(&self, file: &File) -> Command {
-        let (cx, path) = (self.scope.cx, &file.location);
+    /// The commands that link a shared library as a file, so that programs find it wherever they run.
+    fn shared(&self, file: &File) -> Vec<Node> {
+        let (cx, at, path) = (self.scope.cx, &file.location, self.scope.path(&file.location));
+        let installed = self.is_installed.then(|| install::linked_path(cx, at));
         let owner = file.owner.as_ref().and_then(|id| cx.plan.targets.get(id));
-        let owner = owner.filter(|it| matches!(&it.kind, Kind::CcBinary(it) if it.output == *file));
-        let is_import_library = |it: &&Prebuilt| {
-            it.linkage == Linkage::Static && it.file.extension() == "lib" && owner.is_none()
+        if let Some(owner) =
+            owner.filter(|it| matches!(&it.kind, Kind::CcBinary(it) if it.output == *file))
+        {
+            let call = self.command("unbazel_link_shared", self.public).items([path]);
+            let call = call.section("MADE_BY", [cx.names.target(&owner.id)]);
+            return vec![call.section("INSTALLED", installed).into()];
+        }
+        let in_build = |it: Arg| if self.is_installed { it.inside("BUILD_INTERFACE") } else { it };
+        let call = |name, built: Arg, installed: Option<Arg>| {
+            let installed = installed.map(|it| it.inside("INSTALL_INTERFACE"));
+            Node::from(
+                self.command(name, self.public)
+                    .items([in_build(built)].into_iter().chain(installed)),
+            )
         };
-        let import_library = self.cc.prebuilt.values().find(is_import_library);
-        self.command("unbazel_link_shared", self.public)
-            .items([self.scope.path(path)])
-            .section("INSTALLED", self.is_installed.then(|| install::linked_path(cx, path)))
-            .section("MADE_BY", owner.map(|it| cx.names.target(&it.id)))
-            .section("IMPORT_LIBRARY", import_library.map(|it| self.scope.path(&it.file.location)))
+        if file.extension() == "dll" {
+            let (name, mut nodes) = self.imported_dll(file);
+            nodes.push(call("target_link_libraries", name, installed));
+            return nodes;
+        }
+        let folder = self.scope.path(&at.folder());
+        let by_path = vec![
+            call("target_link_options", Arg::from("LINKER:-rpath,").then(folder.clone()), None),
+            call("target_link_libraries", path.clone(), installed),
+        ];
+        if file.extension() == "dylib" {
+            return by_path;
+        }
+        // Without a soname, a program would know the library by the path that the linker was given.
+        let installed = self.is_installed.then(|| install::linked_path(cx, &at.folder()));
+        let link = self.command("target_link_libraries", self.public);
+        let link = link.items([format!("-l:{}", at.path.file_name())]);
+        let mut by_name = vec![call("target_link_directories", folder, installed), link.into()];
+        let own = (self.public != "INTERFACE").then(|| ("LINK_DEPENDS", path.clone()));
+        let inherited =
+            (self.public != "PRIVATE").then(|| ("INTERFACE_LINK_DEPENDS", in_build(path)));
+        for (property, path) in own.into_iter().chain(inherited) {
+            by_name.push(self.append(property).items([path]).into());
+        }
+        let (variable, text) = ("CMAKE_EXECUTABLE_FORMAT".to_owned(), "ELF".to_owned());
+        vec![Node::when(Test::Equals { variable, text }, by_name, by_path)]
+    }
+
+    /// A target for a DLL, and the commands that define it. CMake then knows the DLL, and `unbazel_cc_binary`
+    /// copies it to each program's folder.
+    fn imported_dll(&self, file: &File) -> (Arg, Vec<Node>) {
+        let is_import_library =
+            |it: &&Prebuilt| it.linkage == Linkage::Static && it.file.extension() == "lib";
+        let linked = self.cc.prebuilt.values().find(is_import_library).map_or(file, |it| &it.file);
+        let name = Arg::from(format!("{}+dll-{}", self.name, digest(&file.exec_text())));
+        let add = Command::new("add_library").arg(name.clone());
+        let set = Command::new("set_target_properties").arg(name.clone()).arg("PROPERTIES");
+        let set = set.section("IMPORTED_LOCATION", [self.scope.path(&file.location)]);
+        let set = set.section("IMPORTED_IMPLIB", [self.scope.path(&linked.location)]);
+        (name, vec![add.args_from(["SHARED", "IMPORTED", "GLOBAL"]).into(), set.into()])
+    }
+
+    fn append(&self, property: &str) -> Command {
+        Command::new("set_property")
+            .args_from(["TARGET", self.name, "APPEND", "PROPERTY", property])
     }
 
     pub fn write(&self, body: &mut Body) {
@@ -136,8 +188,10 @@ impl Linker<'_> {
             items.extend(std::mem::take(&mut last));
         }
         let shared = pairs(&cc.prebuilt).filter(|(_, it)| it.linkage == Linkage::Shared);
-        let mut commands =
-            Vec::from_iter(shared.map(|(when, it)| (when.clone(), self.shared(&it.file))));
+        let mut nodes = Vec::new();
+        for (when, it) in shared {
+            nodes.extend(self.shared(&it.file).into_iter().map(|node| (when.clone(), node)));
+        }
         let command = |visibility| self.command("target_link_libraries", visibility);
         let mut public = calls(&command(self.public), &items);
         // One call has the public and the private libraries, as people write it.
@@ -148,10 +202,10 @@ impl Linker<'_> {
             *first =
                 first.clone().section("PRIVATE", std::mem::take(&mut hidden).values().cloned());
         }
-        commands.extend(public);
-        commands.extend(calls(&command("PRIVATE"), &hidden));
-        commands.extend(calls(&command(self.public), &last));
-        body.sequence(commands);
+        let commands =
+            [public, calls(&command("PRIVATE"), &hidden), calls(&command(self.public), &last)];
+        nodes.extend(commands.into_iter().flatten().map(|(when, it)| (when, it.into())));
+        body.sequence(nodes);
         self.write_inputs(body);
     }
 
@@ -178,11 +232,10 @@ impl Linker<'_> {
         }
 
         let property = if is_library { "INTERFACE_LINK_DEPENDS" } else { "LINK_DEPENDS" };
-        let append = Command::new("set_property").arg("TARGET").arg(self.name).arg("APPEND");
         let inputs = cc.linker_inputs.map(|file| match scope.path(&file.location) {
             path if self.is_installed => path.inside("BUILD_INTERFACE"),
             path => path,
         });
-        body.unordered(&append.arg("PROPERTY").arg(property), inputs);
+        body.unordered(&self.append(property), inputs);
     }
 }

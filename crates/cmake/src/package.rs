@@ -16,7 +16,7 @@ use crate::settings::testing;
 use crate::syntax::{self, Arg, Command, Node, Test, set};
 use crate::{
     actions, cc, comments, cuda, dependencies, external, fan_out, file_lists, install, label_lists,
-    programs, roots, view_commands,
+    prefixes, programs, roots, view_commands,
 };
 
 /// How many targets one loop may have. Reports and reviews show the whole loop for each of them.
@@ -57,6 +57,8 @@ pub struct Listing<'a> {
     /// The commands that set the variables which the targets use.
     preamble: Vec<Node>,
     paragraphs: Vec<Paragraph<'a>>,
+    /// The commands that follow all targets.
+    ending: Option<Node>,
 }
 
 impl<'a> Listing<'a> {
@@ -96,6 +98,7 @@ impl<'a> Listing<'a> {
             let generated = ExecPath { root: Root::Bin(Default::default()), ..source };
             preamble.push(set("bin").arg(cx.path(&generated)).into());
         }
+        preamble.extend(scope.has_prefixes.get().then(prefixes::start).into_iter().flatten());
         let mut lists =
             scope.lists.definitions(cx.shared, &cx.conditions, cx.names, |it| cx.word(it));
         lists.extend(view_commands::shared_paths(&scope));
@@ -103,7 +106,7 @@ impl<'a> Listing<'a> {
         lists.extend(label_lists.into_iter().chain(tables));
         let is_first = usize::from(preamble.is_empty() && lists.first() == Some(&Node::Blank));
         preamble.extend(lists.into_iter().skip(is_first));
-        Self { preamble, paragraphs }
+        Self { preamble, paragraphs, ending: scope.has_prefixes.get().then(prefixes::end) }
     }
 
     /// Notes the support files and the variables that it uses.
@@ -140,6 +143,7 @@ impl<'a> Listing<'a> {
         section(&self.preamble, &mut text);
         let mut targets = Vec::new();
         print_all(self.paragraphs, 0, &mut text, &mut targets);
+        section(self.ending.as_slice(), &mut text);
         section(after, &mut text);
         let package = package.map(|package| package.id.clone());
         OutputFile { package, targets, ..OutputFile::new(text.as_str(), Ownership::Marked("#")) }

@@ -9,6 +9,7 @@ pub mod runfiles;
 mod tools;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use unbazel_ir::graph::reachable;
@@ -98,7 +99,7 @@ impl<'a> Plan<'a> {
         let mut outcomes = self.gaps.outcomes(project, |_, _| false);
         for outcome in &mut outcomes {
             if let Status::Blocked(causes) = &mut outcome.status {
-                causes.sort();
+                Arc::make_mut(causes).sort();
             }
         }
         outcomes

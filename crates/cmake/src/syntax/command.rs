@@ -61,6 +61,11 @@ impl Command {
         self.add(Some(keyword), items.into_iter().collect(), 2)
     }
 
+    /// [`items`](Self::items) that come in twos.
+    pub fn in_twos(self, items: impl IntoIterator<Item = Arg>) -> Self {
+        self.add(None, items.into_iter().collect(), 2)
+    }
+
     fn add(mut self, keyword: Option<&'static str>, items: Vec<Arg>, items_in_line: usize) -> Self {
         if !items.is_empty() {
             self.sections.push(Section { keyword, items, items_in_line });
@@ -153,7 +158,7 @@ impl Command {
     fn is_filled(&self, section: &Section) -> bool {
         const OF_WORDS: [&str; 5] = ["file", "foreach", "list", "set", "target_compile_options"];
         let is_file_set = self.name == "target_sources" && section.keyword.is_some();
-        OF_WORDS.contains(&self.name)
+        (OF_WORDS.contains(&self.name) && section.items_in_line == 1)
             || is_file_set
             || matches!(section.keyword, Some("ARGS" | "COMMAND" | "RUN" | "TAGS"))
     }
