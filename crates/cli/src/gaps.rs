@@ -1,14 +1,13 @@
 //! Root causes: what keeps targets from being converted, and the `unbazel.toml` entry that fixes
 //! it.
 
-use std::collections::BTreeMap;
 use std::fmt::{self, Display, Write};
-
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 use unbazel_ir::{
-    Cure, Gap, Label, Outcome, OutputFile, Ownership, RelPath, Repo, Status, Subject,
+    Cure, FastMap, Gap, Label, Outcome, OutputFile, Ownership, RelPath, Repo, Status, Subject,
 };
 
 use crate::back_end::BackEnd;
@@ -55,15 +54,7 @@ impl Display for Remedy {
 
 /// The gaps that keep a target out, wholly or under some conditions.
 pub fn gaps_of(status: &Status) -> Vec<&Gap> {
-    let mut gaps: Vec<&Gap> = match status {
-        Status::Converted { except } => except.values().map(AsRef::as_ref).collect(),
-        Status::Unsupported(gap) => vec![gap],
-        Status::Blocked(gaps) => gaps.iter().map(AsRef::as_ref).collect(),
-        Status::Mapped(_) | Status::Excluded(_) => Vec::new(),
-    };
-    gaps.sort();
-    gaps.dedup();
-    gaps
+    status.gaps().map(AsRef::as_ref).sorted().dedup().collect()
 }
 
 /// Why a target has this status. `None` if it was converted in full.
@@ -79,26 +70,54 @@ pub fn reason(status: &Status) -> Option<String> {
 }
 
 /// What gaps are grouped by. All labels of an unreachable repository share one fix, so one group.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Group<'a> {
     Repository(&'a Repo),
     Single(&'a Subject),
 }
 
-/// The project's own gaps, then the root causes of `outcomes`, those that block the most first.
-pub fn causes(project_gaps: &[Arc<Gap>], outcomes: &[Outcome]) -> Vec<Cause> {
-    let mut groups: BTreeMap<Group, Vec<(&Gap, &Outcome)>> = BTreeMap::new();
-    for outcome in outcomes {
-        for gap in gaps_of(&outcome.status) {
-            let group = match &gap.subject {
-                Subject::Unreachable(label) => Group::Repository(label.repo()),
-                Subject::Repository(repo) => Group::Repository(repo),
-                subject => Group::Single(subject),
-            };
-            groups.entry(group).or_default().push((gap, outcome));
+impl<'a> Group<'a> {
+    fn of(gap: &'a Gap) -> Self {
+        match &gap.subject {
+            Subject::Unreachable(label) => Self::Repository(label.repo()),
+            Subject::Repository(repo) => Self::Repository(repo),
+            subject => Self::Single(subject),
         }
     }
-    let mut causes: Vec<Cause> = groups.values().map(|hits| cause(hits)).collect();
+}
+
+/// The gaps of one group, and the outcomes that have any of them. Both are in the order of the outcomes.
+#[derive(Default)]
+struct Hits<'a> {
+    gaps: Vec<&'a Gap>,
+    outcomes: Vec<&'a Outcome>,
+}
+
+/// The hits of each group, in the order of the groups. A large workspace has few gaps, and names them
+/// a million times. So a gap that has been seen is found by its address.
+fn hits(outcomes: &[Outcome]) -> Vec<Hits<'_>> {
+    let (mut groups, mut known) = (IndexMap::<Group, Hits>::new(), FastMap::default());
+    for outcome in outcomes {
+        let new = outcome.status.gaps().filter(|gap| !known.contains_key(&Arc::as_ptr(gap)));
+        for gap in new.sorted() {
+            let group = groups.entry(Group::of(gap));
+            known.insert(Arc::as_ptr(gap), group.index());
+            group.or_default().gaps.push(gap);
+        }
+        for gap in outcome.status.gaps() {
+            let hit = &mut groups[known[&Arc::as_ptr(gap)]].outcomes;
+            if !hit.last().is_some_and(|last| std::ptr::eq(*last, outcome)) {
+                hit.push(outcome);
+            }
+        }
+    }
+    groups.sort_keys();
+    groups.into_values().collect()
+}
+
+/// The project's own gaps, then the root causes of `outcomes`, those that block the most first.
+pub fn causes(project_gaps: &[Arc<Gap>], outcomes: &[Outcome]) -> Vec<Cause> {
+    let mut causes: Vec<Cause> = hits(outcomes).iter().map(cause).collect();
     causes.sort_by_key(|cause| std::cmp::Reverse((cause.targets.len(), cause.limited.len())));
     let of_project = project_gaps.iter().map(|gap| Cause {
         subject: gap.subject.to_string(),
@@ -122,16 +141,16 @@ fn acceptance(subject: &Subject) -> Remedy {
     Remedy { key, value, effect: "builds without it" }
 }
 
-/// Sums up one group of gaps. `hits` is not empty, and is in the order of the outcomes.
-fn cause(hits: &[(&Gap, &Outcome)]) -> Cause {
+/// Sums up one group of gaps.
+fn cause(hits: &Hits) -> Cause {
     let labels = |converted: bool| {
-        let hit = hits.iter().map(|(_, outcome)| outcome);
+        let hit = hits.outcomes.iter();
         let hit = hit.filter(|o| matches!(o.status, Status::Converted { .. }) == converted);
         hit.map(|outcome| &outcome.label).dedup().cloned().collect()
     };
-    let (first, _) = hits[0];
+    let first = hits.gaps[0];
     let subject = match &first.subject {
-        Subject::Unreachable(label) if hits.iter().any(|(gap, _)| gap.subject != first.subject) => {
+        Subject::Unreachable(label) if hits.gaps.iter().any(|gap| gap.subject != first.subject) => {
             Subject::Repository(label.repo().clone())
         }
         subject => subject.clone(),
@@ -156,16 +175,16 @@ fn advice(gap: &Gap) -> Option<String> {
     Some(format!("try \"@{rule_set}\" = \"supplement\", with that rule set's source at hand"))
 }
 
-fn remedy(subject: &Subject, hits: &[(&Gap, &Outcome)]) -> Remedy {
+fn remedy(subject: &Subject, hits: &Hits) -> Remedy {
     let entry = |key: &dyn Display, value, effect| Remedy { key: key.to_string(), value, effect };
     let exclude = |key: &dyn Display| entry(key, "exclude", "leaves out all that needs it");
     let drop = |key: &dyn Display| entry(key, "drop", "builds without this dependency");
     let probe =
         |repo: &Repo| entry(repo, "probe", "lets it inspect this machine, under --allow=probe");
-    let probes = hits.iter().any(|(gap, _)| gap.cure == Some(Cure::Probe));
+    let probes = hits.gaps.iter().any(|gap| gap.cure == Some(Cure::Probe));
     // A gap in the repository as a whole comes from a `load`, which dropping labels cannot mend.
-    let is_loaded = hits.iter().any(|(gap, _)| matches!(gap.subject, Subject::Repository(_)));
-    if let Some(repo) = hits.iter().find_map(|(gap, _)| unbazel_bazel::lacking_source(gap)) {
+    let is_loaded = hits.gaps.iter().any(|gap| matches!(gap.subject, Subject::Repository(_)));
+    if let Some(repo) = hits.gaps.iter().find_map(|gap| unbazel_bazel::lacking_source(gap)) {
         return entry(repo, "source", "builds it from its source, if that is at hand");
     }
     match subject {
@@ -173,7 +192,9 @@ fn remedy(subject: &Subject, hits: &[(&Gap, &Outcome)]) -> Remedy {
         Subject::Repository(repo) if probes => probe(repo),
         Subject::Repository(repo) if is_loaded => exclude(repo),
         Subject::Repository(repo) => drop(repo),
-        Subject::Target(label) if hits.iter().any(|(_, hit)| hit.label == *label) => exclude(label),
+        Subject::Target(label) if hits.outcomes.iter().any(|hit| hit.label == *label) => {
+            exclude(label)
+        }
         Subject::Unreachable(label) | Subject::Target(label) => drop(label),
         Subject::Load(file) => exclude(file),
         Subject::Rule(rule) => entry(rule, "ignore", "leaves out such targets"),
@@ -200,7 +221,7 @@ pub fn list(back_end: BackEnd, causes: &[Cause]) -> Option<(RelPath, OutputFile)
     );
     for Cause { subject, reason, targets, limited, remedy, .. } in &causes {
         let _ = writeln!(text, "\n{subject}: {reason}\n  {remedy}");
-        text.extend(targets.iter().map(|label| format!("    {label}\n")));
+        targets.iter().for_each(|label| _ = writeln!(text, "    {label}"));
         let named = limited.iter().take(MAX_LIMITED);
         text.extend(named.map(|label| format!("    {label} (under some conditions)\n")));
         if limited.len() > MAX_LIMITED {

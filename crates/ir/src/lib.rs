@@ -53,7 +53,7 @@ pub use headers::{HEADER_EXTENSIONS, Hiding, SYSTEM_FOLDERS, is_system_header};
 pub use identity::{Identity, LibraryName};
 pub use label::{Label, LabelError, PackageId, Repo, RepoName, UnresolvedLabel};
 pub use name::Name;
-pub use outcome::{Cure, Gap, Outcome, Status, Subject};
+pub use outcome::{Cure, Gap, Outcome, Status, Subject, shared_gaps};
 pub use path::RelPath;
 pub use project::{NamedConfig, Package, Project, SettingInfo, StatusFile};
 pub use provenance::{BuildCall, ItemComment, NamedList, Provenance};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Label, List, Name, PackageId, Repo};
+use crate::{FastSet, Label, List, Name, PackageId, Repo};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
@@ -25,8 +25,9 @@ pub enum Status {
     Excluded(String),
     /// The gap is in the target itself.
     Unsupported(Arc<Gap>),
-    /// It needs something that has these gaps. Never empty.
-    Blocked(Vec<Arc<Gap>>),
+    /// It needs something that has these gaps. The list is never empty. It is shared, because thousands
+    /// of targets may have the same long one.
+    Blocked(Arc<[Arc<Gap>]>),
 }
 
 impl Status {
@@ -39,6 +40,24 @@ impl Status {
             Self::Blocked(_) => "blocked",
         }
     }
+
+    /// The gaps that keep the target out, wholly or under some conditions. One may come twice.
+    pub fn gaps(&self) -> impl Iterator<Item = &Arc<Gap>> {
+        let (except, whole) = match self {
+            Self::Converted { except } => (Some(except), &[][..]),
+            Self::Unsupported(gap) => (None, std::slice::from_ref(gap)),
+            Self::Blocked(gaps) => (None, &gaps[..]),
+            Self::Mapped(_) | Self::Excluded(_) => (None, &[][..]),
+        };
+        except.into_iter().flat_map(List::values).chain(whole)
+    }
+}
+
+/// The gaps of `outcomes`. One that many of them share comes once.
+pub fn shared_gaps(outcomes: &[Outcome]) -> impl Iterator<Item = &Arc<Gap>> {
+    let mut seen = FastSet::default();
+    let all = outcomes.iter().flat_map(|outcome| outcome.status.gaps());
+    all.filter(move |gap| seen.insert(Arc::as_ptr(gap)))
 }
 
 /// A root cause: something that Bazel accepts and we cannot translate.

@@ -169,7 +169,7 @@ impl Project {
             [own] if own.subject == Subject::Target(outcome.label.clone()) => {
                 Status::Unsupported(own.clone())
             }
-            _ => Status::Blocked(met),
+            _ => Status::Blocked(met.into()),
         };
         outcome
     }

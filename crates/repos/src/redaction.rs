@@ -8,7 +8,7 @@ use std::sync::Arc;
 use camino::Utf8Path;
 use unbazel_dialect::Problem;
 use unbazel_fetch::without_secrets;
-use unbazel_ir::{Diagnostic, Gap, Kind, Project, Status};
+use unbazel_ir::{Diagnostic, Gap, Kind, Project, Status, shared_gaps};
 
 /// A shorter password is too likely to be an ordinary word of the message.
 const MIN_PASSWORD_LENGTH: usize = 8;
@@ -138,13 +138,16 @@ impl Redaction {
                 cargo.git.iter_mut().chain(forks).for_each(|source| self.secrets(&mut source.url));
             }
         }
+        if !shared_gaps(&project.outcomes).any(|gap| self.changes(&gap.reason)) {
+            return;
+        }
         for outcome in &mut project.outcomes {
             match &mut outcome.status {
                 Status::Converted { except } => {
                     except.iter_mut().for_each(|it| redact(&mut it.value))
                 }
                 Status::Unsupported(gap) => redact(gap),
-                Status::Blocked(gaps) => gaps.iter_mut().for_each(redact),
+                Status::Blocked(gaps) => Arc::make_mut(gaps).iter_mut().for_each(redact),
                 Status::Mapped(_) | Status::Excluded(_) => {}
             }
         }

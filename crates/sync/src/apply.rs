@@ -48,9 +48,10 @@ impl Step<'_> {
 }
 
 impl Plan {
-    pub fn apply(self) -> Result<(), Diagnostic> {
+    /// Returns the new folders, each with the changes that have made all of its files.
+    pub fn apply(&self) -> Result<Vec<(&str, &[Change])>, Diagnostic> {
         if self.changes.is_empty() && self.interrupted.is_none() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         for path in self.interrupted.iter().flat_map(|journal| &journal.staged) {
             disk::discard_staged(&self.workspace.join(path));
@@ -62,7 +63,8 @@ impl Plan {
             return Err(error.with_help("nothing was changed".to_owned()));
         }
         self.commit(&steps)
-            .map_err(|error| error.with_help("run the command again to finish".to_owned()))
+            .map_err(|error| error.with_help("run the command again to finish".to_owned()))?;
+        Ok(steps.iter().filter(|it| it.is_folder()).map(|it| (it.path, it.changes)).collect())
     }
 
     fn steps(&self) -> Vec<Step<'_>> {

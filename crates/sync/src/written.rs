@@ -4,6 +4,8 @@
 //! wrote, out of pieces that we did write on two branches. So each piece, which is a line or a TOML
 //! entry, also has a short fingerprint.
 
+use std::cell::RefCell;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use itertools::Itertools;
@@ -39,6 +41,23 @@ impl Pieces {
 }
 
 fn fingerprint(piece: &[u8]) -> Fingerprint {
+    const SLOTS: usize = 1 << 10;
+    thread_local! {
+        /// Generated files have most of their lines in common, and finding one here is quicker than BLAKE3.
+        static RECENT: RefCell<Vec<(Vec<u8>, Fingerprint)>> =
+            RefCell::new(vec![(Vec::new(), new_fingerprint(b"")); SLOTS]);
+    }
+    RECENT.with_borrow_mut(|recent| {
+        let (text, known) = &mut recent[unbazel_ir::fingerprint(piece) as usize % SLOTS];
+        if text != piece {
+            piece.clone_into(text);
+            *known = new_fingerprint(piece);
+        }
+        *known
+    })
+}
+
+fn new_fingerprint(piece: &[u8]) -> Fingerprint {
     let mut fingerprint = [0; WIDTH];
     // Three bytes always fit in four characters.
     let _ = BASE64_STANDARD.encode_slice(&blake3::hash(piece).as_bytes()[..3], &mut fingerprint);

@@ -103,7 +103,7 @@ pub(super) fn status(label: &Label, result: Result<&Arc<Analyzed>, &Failure>) ->
             Status::Unsupported(Gap::new(Subject::Target(label.clone()), error.to_string()))
         }
         Err(Failure::Unsupported(gap)) => Status::Unsupported(gap.clone()),
-        Err(Failure::Blocked(gaps)) => Status::Blocked(gaps.clone()),
+        Err(Failure::Blocked(gaps)) => Status::Blocked(gaps[..].into()),
         Err(Failure::Excluded(gap)) => Status::Excluded(gap.reason.clone()),
     }
 }

@@ -8,15 +8,14 @@ use std::time::Instant;
 use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use rayon::prelude::*;
-use unbazel_bazel::{FolderInput, Inputs, Listing, Survey};
-use unbazel_ir::{Diagnostic, FastMap, FastSet, OutputFile, RelPath, Subject};
+use unbazel_bazel::{EntryKind, FolderInput, Inputs, Listing, Survey};
+use unbazel_ir::{Diagnostic, FastMap, FastSet, OutputFile, RelPath, Subject, shared_gaps};
 use unbazel_sync::{Plan, STATE_FOLDER, relative_path};
 
 use super::cache::{self, LastRun};
 use super::revision::Revision;
 use super::watch::{Clock, Role, Watch, contents_digest, find, generated_digest, output_digest};
 use crate::config::FILE_NAME;
-use crate::gaps::gaps_of;
 use crate::pipeline::{self, Analysis, Translation};
 use crate::timings;
 
@@ -31,6 +30,8 @@ pub struct Recording {
     unlisted: FastSet<String>,
     /// The folders in or below which it writes, from the root.
     touched: FastSet<String>,
+    /// What the folders that it makes have, by their path from the root. That spares listing them.
+    made: FastMap<String, Listing>,
     /// Whether the plan leaves files behind, which the cache does not watch.
     has_leftovers: bool,
 }
@@ -46,6 +47,7 @@ impl Recording {
             written: FastMap::default(),
             unlisted: FastSet::default(),
             touched: FastSet::from_iter([String::new()]),
+            made: FastMap::default(),
             has_leftovers: false,
         }
     }
@@ -68,14 +70,31 @@ impl Recording {
         self.unlisted = plan.unlisted().iter().cloned().collect();
         self.has_leftovers = !plan.warnings().is_empty();
         timings::begin("writing");
-        plan.apply()
+        for (folder, changes) in plan.apply()? {
+            changes.iter().for_each(|change| self.note_made(folder, &change.path, EntryKind::File));
+        }
+        pipeline::leak(plan);
+        Ok(())
+    }
+
+    /// Adds `path` to the listing of its folder, which lies at or below the new folder `top`.
+    fn note_made(&mut self, top: &str, path: &str, kind: EntryKind) {
+        let Some((folder, name)) = path.rsplit_once('/').filter(|_| path != top) else { return };
+        if !self.made.contains_key(folder) {
+            self.note_made(top, folder, EntryKind::Folder);
+        }
+        self.made.entry(folder.to_owned()).or_default().insert(name.to_owned(), kind);
     }
 
     /// Writes the cache, after the plan is applied. A failure is ignored, since it only costs time.
     pub fn finish(self, analysis: &Analysis, translations: &[Translation], warnings: String) {
         timings::begin("cache");
         let root = &analysis.root;
-        let warnings_moved = self.records.contains_key(FILE_NAME) && warnings.contains(FILE_NAME);
+        // A warning shows its line, which may have moved if the run has rewritten the file.
+        let is_in_config =
+            |it: &Diagnostic| it.span.as_ref().is_some_and(|it| it.file == FILE_NAME);
+        let warnings_moved =
+            self.records.contains_key(FILE_NAME) && analysis.warnings().iter().any(is_in_config);
         let next_may_differ = self.has_leftovers
             || warnings_moved
             || analysis.config.mappings.allows_probing()
@@ -91,7 +110,7 @@ impl Recording {
         let ledger = analysis.workspace.take_ledger();
         let details = ledger.as_ref().map(|it| (it, &analysis.project, cache::remarks(analysis)));
         LastRun::write(root, watches, Some(warnings), details);
-        pipeline::leak(written);
+        pipeline::leak((self, written));
     }
 
     /// Like [`Self::finish`], after a revision, which has read and written only a part of what `last` watches.
@@ -182,7 +201,8 @@ impl Recording {
         let outputs =
             written.par_iter().map(|(path, file)| self.watch_output(root, clock, path, *file));
         watches.par_extend(outputs);
-        watches.par_extend(made.into_par_iter().map(|path| watch_new_folder(root, clock, path)));
+        watches
+            .par_extend(made.into_par_iter().map(|path| self.watch_new_folder(root, clock, path)));
         watches.extend(destinations(analysis));
         watches
     }
@@ -242,6 +262,24 @@ impl Recording {
         watch
     }
 
+    /// A folder with our files that the run has not listed.
+    fn watch_new_folder<'a>(
+        &self,
+        root: &Utf8Path,
+        clock: &Clock,
+        path: &'a Utf8Path,
+    ) -> Watch<'a> {
+        let mut watch = Watch::new(root, path.as_str(), Role::Folder);
+        if let Some(listing) = self.made.get(&*watch.path) {
+            watch.stamp = Role::Folder.metadata(path).and_then(|it| clock.stamp(&it));
+            watch.set_listing(listing);
+        } else if let Ok(Survey { listing, has_links, metadata }) = unbazel_bazel::survey(path) {
+            watch.stamp = clock.stamp(&metadata).filter(|_| !has_links);
+            watch.set_listing(&listing);
+        }
+        watch
+    }
+
     fn watch_output<'a>(
         &self,
         root: &Utf8Path,
@@ -282,9 +320,7 @@ fn destinations(analysis: &Analysis) -> impl Iterator<Item = Watch<'_>> {
 
 /// Whether a source file that was missing is one that we have written, so that a second run differs.
 fn names_own_output(root: &Utf8Path, translations: &[Translation]) -> bool {
-    let outcomes = translations.iter().flat_map(|it| &it.outcomes);
-    let mut gaps = outcomes.flat_map(|outcome| gaps_of(&outcome.status));
-    gaps.any(|gap| {
+    translations.iter().flat_map(|it| shared_gaps(&it.outcomes)).any(|gap| {
         let Subject::Target(label) = &gap.subject else { return false };
         let path = root.join(&*label.path());
         translations.iter().any(|translation| {
@@ -320,13 +356,4 @@ fn survey_again(path: &Utf8Path, then: &Listing, ours: &FastSet<&str>) -> Option
     };
     let now = unbazel_bazel::survey(path).ok()?;
     (only_ours_differ(then, &now.listing) && only_ours_differ(&now.listing, then)).then_some(now)
-}
-
-fn watch_new_folder<'a>(root: &Utf8Path, clock: &Clock, path: &'a Utf8Path) -> Watch<'a> {
-    let mut watch = Watch::new(root, path.as_str(), Role::Folder);
-    if let Ok(Survey { listing, has_links, metadata }) = unbazel_bazel::survey(path) {
-        watch.stamp = clock.stamp(&metadata).filter(|_| !has_links);
-        watch.set_listing(&listing);
-    }
-    watch
 }

@@ -21,6 +21,7 @@ pub(super) struct Indexes {
     calls: Addresses,
     conditions: Addresses,
     repos: FastMap<Repo, usize>,
+    gap_lists: FastMap<Vec<usize>, usize>,
 }
 
 #[derive(Default)]
@@ -33,6 +34,7 @@ pub(super) struct Tables {
     calls: Vec<Arc<BuildCall>>,
     conditions: Vec<Condition>,
     repos: Vec<Repo>,
+    gap_lists: Vec<Arc<[Arc<Gap>]>>,
 }
 
 fn address<T: ?Sized>(value: &T) -> usize {
@@ -91,6 +93,28 @@ shared!(
     },
     |from| Variant::new(Code::get(from)?, Code::get(from)?)
 );
+
+/// Targets come by equal lists of gaps separately, so these are told apart by their items.
+impl Code for Arc<[Arc<Gap>]> {
+    fn put(&self, writer: &mut Writer) {
+        let count = writer.indexes.gap_lists.len();
+        let items = self.iter().map(|gap| address(&**gap)).collect();
+        let index = *writer.indexes.gap_lists.entry(items).or_insert(count);
+        writer.number(index);
+        if index == count {
+            writer.all(self.iter());
+        }
+    }
+
+    fn get(reader: &mut Reader) -> Option<Self> {
+        let index = reader.number()?;
+        if index == reader.tables.gap_lists.len() {
+            let gaps = Vec::get(reader)?;
+            reader.tables.gap_lists.push(gaps.into());
+        }
+        reader.tables.gap_lists.get(index).cloned()
+    }
+}
 
 impl Code for Repo {
     fn put(&self, writer: &mut Writer) {

@@ -137,7 +137,7 @@ impl Graph {
             let node = &parts[part].nodes[at];
             match &node.status {
                 Status::Blocked(gaps) if node.has_failed() && !self.may_differ(key) => {
-                    round.blocked.push((node.id.clone(), gaps.clone()));
+                    round.blocked.push((node.id.clone(), gaps.to_vec()));
                 }
                 _ => {
                     packages.insert(part);

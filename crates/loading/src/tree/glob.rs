@@ -76,9 +76,11 @@ impl Globber<'_> {
             }
             self.walk(folder, after, visited, found)?;
         }
+        // In a large folder, the start of the pattern rules out most names.
+        let start = first.split('*').next().unwrap_or_default();
         let may_match = |name: &str, kind| match first {
             "**" => kind != EntryKind::File || after.is_empty(),
-            _ => matches_name(first, name),
+            _ => name.starts_with(start) && matches_name(first, name),
         };
         for (path, kind) in self.files.entries_where(folder, may_match) {
             let is_folder = kind != EntryKind::File;

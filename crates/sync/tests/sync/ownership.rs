@@ -123,7 +123,7 @@ fn a_file_of_ours_that_a_vendored_conversion_replaced_is_left_alone() {
         match step {
             "update" => assert!(workspace.refusal(&ours).ends_with("the conversion in lib")),
             "retire" => workspace.force(TOP),
-            _ => eject(&workspace.root, &Outside::Nothing).unwrap().apply().unwrap(),
+            _ => _ = eject(&workspace.root, &Outside::Nothing).unwrap().apply().unwrap(),
         }
         assert_eq!(workspace.read("lib/list.txt"), theirs, "{step}");
     }
