@@ -144,6 +144,22 @@ fn an_error_changes_nothing_unless_it_is_made_a_gap() {
 }
 
 #[test]
+fn a_target_with_an_error_is_the_one_cause_of_all_that_it_blocks() {
+    let fixture = Fixture::new(WORKSPACE);
+    fixture.write(
+        "other/BUILD",
+        "genrule(name = 'wrong', outs = ['out'], cmd = '$(location :absent)')\n\
+         filegroup(name = 'near', srcs = ['out'])\nfilegroup(name = 'far', srcs = [':near'])\n",
+    );
+    fixture.unbazel(&CONVERT).exits(2).says("other/BUILD:1");
+    fixture.unbazel(&convert_with(&["--keep-going"])).success().says("2 blocked");
+    let gaps = fixture.read("unbazel-gaps-cmake.txt");
+    let causes =
+        Vec::from_iter(gaps.lines().filter_map(|it| it.strip_prefix("//")?.split(": ").next()));
+    assert_eq!(causes, ["other:wrong"], "{gaps}");
+}
+
+#[test]
 fn status_accounts_for_every_target() {
     let fixture = Fixture::new(WORKSPACE);
     fixture.write("unbazel.toml", "[map]\n'//other/...' = 'exclude'\n");

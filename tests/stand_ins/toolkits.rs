@@ -53,6 +53,15 @@ int main() {
 }
 
 #[test]
+fn the_whole_cuda_toolkit_is_one_library() {
+    let fixture =
+        probing("-- BUILD --\ncc_library(name = 'op', deps = ['@local_config_cuda//cuda'])\n");
+    convert(&fixture);
+    assert_eq!(status(&fixture, "//:op"), "converted");
+    assert!(fixture.read("unbazel-cmake/dependencies.cmake").contains("CUDA::cufft"));
+}
+
+#[test]
 fn a_program_uses_the_rocm_packages_if_rocm_is_configured() {
     let mut fixture = probing(
         r#"

@@ -259,7 +259,17 @@ impl<'w> Analyzer<'w> {
         if [Some(rule), generator()].iter().flatten().any(|it| mappings.excludes(&it.label)) {
             return Err(Failure::Excluded(excluded()));
         }
-        let node = self.analyze(&package, rule, variant, edge.is_conditional)?;
+        let node = match self.analyze(&package, rule, variant, edge.is_conditional) {
+            // A run that goes on must name the target with the error as the cause, and not each dependent.
+            Err(Failure::Error(error))
+                if loader.options.keep_going
+                    && !self.stack.is_empty()
+                    && !matches!(error.code, Code::DependencyCycle | Code::Limit) =>
+            {
+                return Err(Failure::of_target(&rule.label, error.to_string()));
+            }
+            result => result?,
+        };
         Ok(match named {
             Some(_) => Dep::Rule(node),
             None => Dep::Output(label.clone(), File::generated(&node.target.id, &label.name), node),
