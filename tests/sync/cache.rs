@@ -82,6 +82,20 @@ fn the_first_check_after_a_conversion_is_warm() {
     fixture.unbazel(&["sync", "--check"]).exits(1);
 }
 
+#[test]
+fn a_warning_that_only_mentions_the_configuration_leaves_the_first_check_warm() {
+    let fixture = Fixture::new(
+        "-- WORKSPACE --\nload(':probe.bzl', 'configure')\nconfigure(name = 'llvm-project')\n\
+         -- probe.bzl --\nconfigure = repository_rule(lambda ctx: ctx.which('compiler'))\n\
+         -- BUILD --\nload('@llvm-project//mlir:tblgen.bzl', 'td_library')\ntd_library(name = 'ops')\n",
+    );
+    fixture
+        .unbazel(&["convert", "--to", "cmake", "--offline"])
+        .success()
+        .says("until unbazel.toml");
+    assert!(skips_its_work(&fixture));
+}
+
 /// Those keep the stamps from when they were read, and are not looked at again after the writing.
 #[test]
 fn a_change_among_inputs_older_than_the_run_is_noticed() {

@@ -51,13 +51,12 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn new(project: &Project, plan: &Plan<'a>, names: &Names) -> Self {
         let targets = &plan.targets.all;
-        let ((makers, archives, macros), (installed, compilers, views)) = rayon::join(
-            || (makers(plan, names), archives(plan), Inherited::new(&plan.targets)),
+        let (views, ((makers, archives, macros), (installed, compilers))) = rayon::join(
+            || Views::new(&plan.targets),
             || {
-                (
-                    Installed::new(project, plan, names),
-                    compilers(targets),
-                    Views::new(&plan.targets),
+                rayon::join(
+                    || (makers(plan, names), archives(plan), Inherited::new(&plan.targets)),
+                    || (Installed::new(project, plan, names), compilers(targets)),
                 )
             },
         );

@@ -204,7 +204,9 @@ impl Condition {
             parts.into_iter().filter(|part| !if all { part.is_always() } else { part.is_never() });
         let Some(first) = parts.next() else { return Self::constant(all) };
         let Some(second) = parts.next() else { return first };
-        let mut kept = indexmap::IndexSet::with_hasher(FixedState::default());
+        let capacity = 2 + first.expr().parts().len() + second.expr().parts().len();
+        let mut kept =
+            indexmap::IndexSet::with_capacity_and_hasher(capacity, FixedState::default());
         for part in [first, second].into_iter().chain(parts) {
             match (part.expr(), all) {
                 (Expr::Always, false) | (Expr::Never, true) => return part,

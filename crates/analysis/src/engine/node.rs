@@ -43,6 +43,8 @@ pub(crate) struct Analyzed {
     pub headers: OnceLock<Leaf>,
     /// The indexes in `below` of the libraries that it brings to a link, once a rule has listed them.
     pub linked: OnceLock<List<usize>>,
+    /// What [`archive`](Self::archive) gives. A rule that splits a link asks for it thousands of times.
+    pub archive: OnceLock<List<File>>,
     /// Whether it or a library below it has a generated header.
     pub has_generated_headers: bool,
     /// The source that every program which links it compiles anew.
@@ -91,6 +93,7 @@ impl Analyzed {
             cc_toolchain_config: List::new(),
             headers: OnceLock::new(),
             linked: OnceLock::new(),
+            archive: OnceLock::new(),
             has_generated_headers: false,
             linkstamp: List::new(),
             reaches_linkstamp: false,
@@ -109,13 +112,13 @@ impl Analyzed {
     }
 
     /// The archive of a library's own sources, where it has any.
-    pub fn archive(&self) -> List<File> {
-        match &self.target.kind {
+    pub fn archive(&self) -> &List<File> {
+        self.archive.get_or_init(|| match &self.target.kind {
             Kind::CcLibrary(library) if !library.cc.srcs.is_empty() => {
                 List::from_iter([(library.cc.srcs.when_any(), archive_file(&self.target.id))])
             }
             _ => List::new(),
-        }
+        })
     }
 
     pub fn is_cc_library(&self) -> bool {

@@ -123,7 +123,7 @@ fn node(loader: &Loader, id: &TargetId, result: &Analysis<Arc<Analyzed>>, trace:
     let Analyzed {
         target, rule, role, gaps, actuals, matcher, python, variables, has_generated_headers, reaches_linkstamp,
         data_runfiles, has_only_data_runfiles, linkstamp, reads, below, providers, cc_toolchain_config: _,
-        headers: _, linked: _, facts: _,
+        headers: _, linked: _, archive: _, facts: _,
     } = &**node;
     let flags = (has_generated_headers, reaches_linkstamp, has_only_data_runfiles);
     let imports = python.as_ref().map(|python| &python.imports);

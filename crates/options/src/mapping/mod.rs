@@ -8,10 +8,11 @@ mod system;
 mod well_known;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use unbazel_ir::{
-    Code, Diagnostic, External, Label, PackageId, RelPath, Repo, Span, UnresolvedLabel, trace,
+    Code, Diagnostic, External, FastMap, Label, PackageId, RelPath, Repo, Span, UnresolvedLabel,
+    trace,
 };
 
 use crate::pattern::{Pattern, Scope};
@@ -90,6 +91,8 @@ struct Entry {
 #[derive(Clone, Debug, Default)]
 pub struct Mappings {
     entries: Vec<Arc<Entry>>,
+    /// What [`near`](Self::near) has found, since analysis asks about every edge.
+    by_package: Arc<RwLock<FastMap<PackageId, Vec<usize>>>>,
 }
 
 impl Mappings {
@@ -98,6 +101,7 @@ impl Mappings {
         let meaning = meaning(key, value).map_err(|error| error.at(span.clone()))?;
         let (repo, matched) = Default::default();
         self.entries.push(Arc::new(Entry { key: key.to_owned(), meaning, span, repo, matched }));
+        self.by_package = Arc::default();
         Ok(())
     }
 
@@ -119,6 +123,7 @@ impl Mappings {
                 entry.repo.get_or_init(|| resolve(name));
             }
         }
+        self.by_package.write().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
     pub fn label(&self, label: &Label) -> Option<Replacement> {
@@ -186,8 +191,11 @@ impl Mappings {
 
     /// Of the entries that cover a target or a whole package, the one that covers least.
     fn narrowest(&self, package: &PackageId, name: Option<&str>) -> Option<&Entry> {
-        let covering = self.entries.iter().filter_map(|entry| {
-            let pattern = entry.targets().filter(|_| entry.is_about(&package.repo))?;
+        if self.entries.is_empty() {
+            return None;
+        }
+        let covering = self.near(package).into_iter().filter_map(|index| {
+            let (entry, pattern) = (&self.entries[index], self.entries[index].targets()?);
             let covers = match name {
                 Some(name) => pattern.covers(&package.path, name),
                 None => pattern.covers_package(&package.path),
@@ -200,6 +208,23 @@ impl Mappings {
             covers.then_some(((rank, pattern.package.len()), &**entry))
         });
         covering.max_by_key(|(rank, _)| *rank).map(|(_, entry)| entry)
+    }
+
+    /// The indexes of the entries whose patterns begin at `package` or above it. Most packages have none.
+    fn near(&self, package: &PackageId) -> Vec<usize> {
+        let known = self.by_package.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(indexes) = known.get(package) {
+            return indexes.clone();
+        }
+        drop(known);
+        let is_near = |entry: &Entry| {
+            entry.targets().is_some_and(|it| package.path.starts_with(it.package.as_str()))
+                && entry.is_about(&package.repo)
+        };
+        let indexes =
+            Vec::from_iter((0..self.entries.len()).filter(|at| is_near(&self.entries[*at])));
+        let mut known = self.by_package.write().unwrap_or_else(PoisonError::into_inner);
+        known.entry(package.clone()).or_insert(indexes).clone()
     }
 }
 

@@ -94,7 +94,7 @@ fn below(cx: &Context, cc: &Cc) -> (List<File>, List<File>) {
     for Guarded { when, value: node } in reached {
         linkstamps.extend_when(&when, &node.linkstamp);
         if when.is_always() {
-            archives.extend(node.archive());
+            archives.extend(node.archive().clone());
         }
     }
     (linkstamps.merged(), archives)
