@@ -45,7 +45,7 @@ cc_binary(name = "server", srcs = ["//:check.c"], data = ["server.txt"], deps = 
 -- app/own.txt --
 "#;
 
-/// These need named sets, which include the libraries and programs above.
+/// Most of these need named sets, which include the libraries and programs above.
 const SETS: &str = r#"
 load(":rules.bzl", "only_code")
 

@@ -241,3 +241,55 @@ int main() { return 0; }
     assert!((1..=300).contains(&support_lines(&fixture)), "{}", support_lines(&fixture));
     assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//app:t"]));
 }
+
+#[test]
+fn the_data_of_a_private_dependency_follows_the_links_too() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- lib/BUILD --
+cc_library(name = "first", srcs = ["first.c"])
+cc_library(name = "second", srcs = ["second.c"], data = ["second.txt"])
+cc_library(name = "both", srcs = ["both.c"], implementation_deps = [":first", ":second"], visibility = ["//app:__pkg__"])
+-- lib/first.c --
+int number(void) { return 1; }
+-- lib/second.c --
+int number(void) { return 2; }
+-- lib/second.txt --
+-- lib/both.c --
+int number(void);
+int chosen(void) { return number(); }
+-- app/BUILD --
+cc_test(name = "t", srcs = ["t.c"], deps = ["//lib:both"])
+-- app/t.c --
+#include <stdio.h>
+int chosen(void);
+int main(void) { return chosen() != 1 || !fopen("lib/second.txt", "r"); }
+"#,
+    );
+    assert!(support_lines(&fixture) <= 300);
+    for option in ["-DBUILD_SHARED_LIBS=OFF", "-DBUILD_SHARED_LIBS=ON"] {
+        assert_eq!(fixture.cmake(&[option]).passing_tests(), names(["//app:t"]));
+    }
+}
+
+#[test]
+fn the_option_for_tests_does_not_lengthen_a_full_condition() {
+    let needs = |n| {
+        format!("select({{':on{n}': [], '//conditions:default': ['@platforms//:incompatible']}})")
+    };
+    let settings = (0..8)
+        .map(|n| format!("config_setting(name = 'on{n}', define_values = {{'d{n}': '1'}})\n"));
+    let fixture = converted(&format!(
+        "-- MODULE.bazel --\nmodule(name = 'acme')\n-- t.c --\nint main(void) {{ return 0; }}\n-- BUILD --\n{}\
+         cc_test(name = 't', srcs = ['t.c'], target_compatible_with = {})\n",
+        String::from_iter(settings),
+        Vec::from_iter((0..8).map(needs)).join(" + "),
+    ));
+    let longest = fixture.read("CMakeLists.txt").lines().map(|it| it.split(" AND ").count()).max();
+    assert_eq!(longest, Some(8));
+    let options = Vec::from_iter((0..8).map(|n| format!("-DACME_DEFINE_D{n}=1")));
+    let options = Vec::from_iter(options.iter().map(String::as_str));
+    assert_eq!(fixture.cmake(&options).passing_tests(), names(["//:t"]));
+}

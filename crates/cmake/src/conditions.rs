@@ -15,7 +15,7 @@ use crate::syntax::{Arg, Command, Node, Test, set};
 use crate::{modes, settings};
 
 /// A longer condition is hard to read, so parts of it get variables of their own.
-const MAX_TERMS: usize = 8;
+pub const MAX_TERMS: usize = 8;
 
 /// Spells conditions, and remembers the named ones so that each is defined once.
 pub struct Conditions<'a> {

@@ -8,7 +8,7 @@ use unbazel_ir::{
     Ownership, Package, PackageId, RelPath, Root, Target,
 };
 
-use crate::conditions::Body;
+use crate::conditions::{Body, MAX_TERMS};
 use crate::context::{Context, OWN_FOLDER, Scope};
 use crate::output::Output;
 use crate::plan::is_for_tests;
@@ -218,17 +218,20 @@ impl Paragraph<'_> {
         );
         origin.extend(first.provenance.generator().iter().flat_map(|name| [", from ", name, "()"]));
         let comments = self.comment.into_iter().map(Node::comment);
-        let test = match (self.outer, self.inner) {
-            (Some(outer), Some(inner)) => Some(Arc::new(match Arc::unwrap_or_clone(inner) {
-                Test::All(parts) => Test::All([vec![(*outer).clone()], parts].concat()),
-                inner => Test::All(vec![(*outer).clone(), inner]),
-            })),
-            (outer, inner) => outer.or(inner),
+        let tests = match (self.outer, self.inner) {
+            (Some(outer), Some(inner)) if outer.terms() + inner.terms() <= MAX_TERMS => {
+                vec![Arc::new(match Arc::unwrap_or_clone(inner) {
+                    Test::All(parts) => Test::All([vec![(*outer).clone()], parts].concat()),
+                    inner => Test::All(vec![(*outer).clone(), inner]),
+                })]
+            }
+            (outer, inner) => outer.into_iter().chain(inner).collect(),
         };
-        let commands = match test.filter(|_| !self.commands.is_empty()) {
-            Some(test) => vec![Node::when(test, self.commands, Vec::new())],
-            None => self.commands,
+        let guard = |commands: Vec<Node>, test| match commands.is_empty() {
+            true => commands,
+            false => vec![Node::when(test, commands, Vec::new())],
         };
+        let commands = tests.into_iter().rfold(self.commands, guard);
         let nodes = [Node::Comment(origin)]
             .into_iter()
             .chain(comments)

@@ -21,10 +21,11 @@ pub fn is_dynamic(binary: &CcBinary) -> Condition {
 
 /// Gives a library the files that the programs which link it have among their runfiles.
 pub fn library_data<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
-    let Some(files) = cx.plan.library_data(target).filter(|it| !it.is_empty()) else { return };
+    let Some(Data { files, of }) = cx.plan.library_data(target) else { return };
     let name = cx.names.target(&target.id);
     let append = Command::new("set_property").args_from(["TARGET", &name, "APPEND", "PROPERTY"]);
-    body.unordered(&append.arg("UNBAZEL_DATA"), files.map(|it| exec_item(it)));
+    body.unordered(&append.clone().arg("UNBAZEL_DATA"), files.map(|it| exec_item(it)));
+    body.ordered(&append.arg("UNBAZEL_DATA_OF"), &of.map(|id| cx.names.target(id).into()));
     body.depend(&name, cx.makers_of(files.iter().map(|it| (&it.when, it.value)), &name));
 }
 

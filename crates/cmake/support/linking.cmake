@@ -21,7 +21,7 @@ macro(${UNBAZEL_PREFIX}_read_library)
     get_property(own_${property} TARGET ${name} PROPERTY ${property})
   endforeach()
 #if data_lists
-  # The walk gathers runfiles too. For that, a program has below it the targets whose data it has.
+  # The walk gathers runfiles too. For that, a target has below it those whose data it has.
   set(data_${name} "${own_UNBAZEL_DATA}")
   set(below_${name} "${own_UNBAZEL_DATA_OF}")
 #else

@@ -10,7 +10,7 @@
 # order. With DYNAMIC it loads them as shared objects. Building it lays out DATA in <path>.runfiles.
 #if data_lists
 # DATA_OF gives a program the runfiles of other programs and of libraries. Those of a library are the
-# files in the property UNBAZEL_DATA of that library, and of all that it links.
+# files in the property UNBAZEL_DATA of that library, of all that it links, and of those in its UNBAZEL_DATA_OF.
 #endif
 function(unbazel_cc_binary target path)
   cmake_parse_arguments(PARSE_ARGV 2 arg DYNAMIC "" "DATA;DATA_OF")

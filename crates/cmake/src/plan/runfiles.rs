@@ -18,7 +18,7 @@ const MAX_REPEATED: usize = 4;
 /// The search for those files gives up after this many targets.
 const MAX_VISITED: usize = 8;
 
-/// The runfiles of a compiled or Python program, beside the program itself.
+/// The runfiles of a library, or those of a compiled or Python program beside the program itself.
 pub struct Data<'a> {
     pub files: List<&'a File>,
     /// The libraries and programs whose runfiles it has too.
@@ -76,12 +76,25 @@ impl<'a> Plan<'a> {
         self.forms.listed.get(&self.targets.index(&target.id)?)
     }
 
-    /// The files that a library keeps in its property. The build makes none for a library that nothing runs with.
-    pub fn library_data(&self, target: &'a Target) -> Option<List<&'a File>> {
+    /// What a library keeps in its properties: its files, and its private dependencies if they have some, since a shared
+    /// library does not pass those on. The build makes no file for a library that nothing runs with.
+    pub fn library_data(&self, target: &'a Target) -> Option<Data<'a>> {
         let index = self.targets.index(&target.id).filter(|it| self.forms.linked.contains(it))?;
         let files = self.own_runfiles(target);
         let is_there = |file: &&File| file.owner.is_none() && file.location.repo.is_main();
-        (self.in_runfiles.contains(&index) || files.values().all(is_there)).then_some(files)
+        let private = pairs(&target.kind.cc()?.implementation_deps)
+            .filter_map(|(when, id)| Some((when, self.targets.get(id)?)))
+            .filter(|(_, it)| matches!(it.kind, Kind::CcLibrary(_)) && !is_objects(it));
+        let private = Vec::from_iter(private);
+        // Programs link what is named here, so all are named if one is, to keep their order.
+        let has_data = private.iter().any(|(_, it)| !is_bare(it));
+        let of = private
+            .into_iter()
+            .filter(|_| has_data)
+            .map(|(when, it)| (when.clone(), &it.id))
+            .collect();
+        (self.in_runfiles.contains(&index) || files.values().all(is_there))
+            .then_some(Data { files, of })
     }
 
     pub fn has_runfiles_set(&self, target: &Target) -> bool {
@@ -129,7 +142,7 @@ impl<'a> Plan<'a> {
         self.forms = forms;
     }
 
-    /// Whether the runfiles that a library has from others come from just the libraries that it links publicly.
+    /// Whether the runfiles that a library has from others come from just the libraries that it links.
     fn follows_links(&self, target: &'a Target, has_bundles: bool) -> bool {
         let Kind::CcLibrary(library) = &target.kind else { return false };
         let with_runfiles = |ids: &'a List<TargetId>| -> FastSet<_> {
@@ -140,8 +153,9 @@ impl<'a> Plan<'a> {
         let may_wait = !has_bundles || files.values().all(|it| it.owner.is_none());
         target.runfiles.symlinks.is_empty()
             && (is_bare(target) || (!is_objects(target) && library.cc.cuda.is_none()))
-            && with_runfiles(&target.runfiles.deps) == with_runfiles(&library.cc.deps)
-            && with_runfiles(&library.cc.implementation_deps).is_empty()
+            && with_runfiles(&target.runfiles.deps)
+                == &with_runfiles(&library.cc.deps)
+                    | &with_runfiles(&library.cc.implementation_deps)
             && may_wait
             && fits_a_script(&files)
     }

@@ -69,6 +69,15 @@ impl Test {
         if parts.len() == 1 { parts.remove(0) } else { Self::All(parts) }
     }
 
+    /// How many single tests it has.
+    pub fn terms(&self) -> usize {
+        match self {
+            Self::Not(inner) => inner.terms(),
+            Self::All(parts) | Self::Any(parts) => parts.iter().map(Self::terms).sum(),
+            _ => 1,
+        }
+    }
+
     /// Calls `visit` with each variable that it tests for truth.
     pub fn each_variable(&self, visit: &mut impl FnMut(&str)) {
         match self {
