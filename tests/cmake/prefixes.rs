@@ -67,11 +67,9 @@ fn without_links_an_edit_shows_and_configuring_again_compiles_nothing() {
     let refused = super::generators::without_links(&fixture);
     let build = fixture.scratch().join("build");
     let configure = ["-GNinja", "-S", fixture.root().as_str(), "-B", build.as_str()];
+    refused("cmake", &configure).success();
     for word in ["old", "edited"] {
         fixture.write("lib/old/deep/a word.h", &format!("#define WORD \"{word}\"\n"));
-        if word == "old" {
-            refused("cmake", &configure).success();
-        }
         refused("cmake", &["--build", build.as_str()]).success();
         run(build.join("bazel-bin/lib/show"), &[]).success().says(word);
     }

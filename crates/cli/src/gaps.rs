@@ -146,7 +146,7 @@ fn cause(hits: &Hits) -> Cause {
     let labels = |converted: bool| {
         let hit = hits.outcomes.iter();
         let hit = hit.filter(|o| matches!(o.status, Status::Converted { .. }) == converted);
-        hit.map(|outcome| &outcome.label).dedup().cloned().collect()
+        hit.map(|outcome| outcome.label.clone()).collect()
     };
     let first = hits.gaps[0];
     let subject = match &first.subject {

@@ -14,7 +14,7 @@ use crate::names::{OF_NINJA, upper};
 use crate::output::Output;
 use crate::plan::pairs;
 use crate::settings::host_build;
-use crate::syntax::{self, Arg, Command, Node, Test, set};
+use crate::syntax::{self, Arg, Command, Node, Test, append_property, set};
 use crate::{dependencies, external, programs};
 
 pub const FILE: &str = "unbazel-cmake/install.cmake";
@@ -175,8 +175,7 @@ pub fn program(scope: &Scope, target: &Target, binary: &CcBinary, body: &mut Bod
             libraries.clone().child(&cx.names.package).child(&path.exec_path()),
         );
     }
-    let append = Command::new("set_property").arg("TARGET").arg(&name).arg("APPEND");
-    inner.unordered(&append.arg("PROPERTY").arg("INSTALL_RPATH"), searched);
+    inner.unordered(&append_property(&name, "INSTALL_RPATH"), searched);
     let top = if binary.linkshared { "CMAKE_INSTALL_LIBDIR" } else { "CMAKE_INSTALL_BINDIR" };
     inner.then(
         install.section(

@@ -10,7 +10,7 @@ use crate::context::{Scope, exec_item, spell_word};
 use crate::modes::{self, Audience};
 use crate::plan::pairs;
 use crate::shared::Attribute;
-use crate::syntax::{Arg, Command, Node, Test};
+use crate::syntax::{Arg, Command, Node, Test, append_property};
 use crate::{dependencies, install, words};
 
 pub struct Linker<'a> {
@@ -109,12 +109,11 @@ impl Linker<'_> {
             let call = call.section("MADE_BY", [cx.names.target(&owner.id)]);
             return vec![call.section("INSTALLED", installed).into()];
         }
-        let in_build = |it: Arg| if self.is_installed { it.inside("BUILD_INTERFACE") } else { it };
         let call = |name, built: Arg, installed: Option<Arg>| {
             let installed = installed.map(|it| it.inside("INSTALL_INTERFACE"));
             Node::from(
                 self.command(name, self.public)
-                    .items([in_build(built)].into_iter().chain(installed)),
+                    .items([self.in_build(built)].into_iter().chain(installed)),
             )
         };
         if file.extension() == "dll" {
@@ -137,9 +136,9 @@ impl Linker<'_> {
         let mut by_name = vec![call("target_link_directories", folder, installed), link.into()];
         let own = (self.public != "INTERFACE").then(|| ("LINK_DEPENDS", path.clone()));
         let inherited =
-            (self.public != "PRIVATE").then(|| ("INTERFACE_LINK_DEPENDS", in_build(path)));
+            (self.public != "PRIVATE").then(|| ("INTERFACE_LINK_DEPENDS", self.in_build(path)));
         for (property, path) in own.into_iter().chain(inherited) {
-            by_name.push(self.append(property).items([path]).into());
+            by_name.push(append_property(self.name, property).items([path]).into());
         }
         let (variable, text) = ("CMAKE_EXECUTABLE_FORMAT".to_owned(), "ELF".to_owned());
         vec![Node::when(Test::Equals { variable, text }, by_name, by_path)]
@@ -159,9 +158,9 @@ impl Linker<'_> {
         (name, vec![add.args_from(["SHARED", "IMPORTED", "GLOBAL"]).into(), set.into()])
     }
 
-    fn append(&self, property: &str) -> Command {
-        Command::new("set_property")
-            .args_from(["TARGET", self.name, "APPEND", "PROPERTY", property])
+    /// An item that holds only in the build. An installed target has to say so.
+    fn in_build(&self, item: Arg) -> Arg {
+        if self.is_installed { item.inside("BUILD_INTERFACE") } else { item }
     }
 
     pub fn write(&self, body: &mut Body) {
@@ -232,10 +231,7 @@ impl Linker<'_> {
         }
 
         let property = if is_library { "INTERFACE_LINK_DEPENDS" } else { "LINK_DEPENDS" };
-        let inputs = cc.linker_inputs.map(|file| match scope.path(&file.location) {
-            path if self.is_installed => path.inside("BUILD_INTERFACE"),
-            path => path,
-        });
-        body.unordered(&self.append(property), inputs);
+        let inputs = cc.linker_inputs.map(|file| self.in_build(scope.path(&file.location)));
+        body.unordered(&append_property(self.name, property), inputs);
     }
 }

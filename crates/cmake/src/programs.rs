@@ -7,7 +7,7 @@ use crate::context::{Context, exec_item};
 use crate::item::item;
 use crate::plan::pairs;
 use crate::plan::runfiles::{Data, has_tree, is_bare, owns, test_run};
-use crate::syntax::{Arg, Command};
+use crate::syntax::{Arg, Command, append_property};
 
 /// What `unbazel_test` assumes.
 const DEFAULT_SIZE: &str = "medium";
@@ -23,9 +23,11 @@ pub fn is_dynamic(binary: &CcBinary) -> Condition {
 pub fn library_data<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
     let Some(Data { files, of }) = cx.plan.library_data(target) else { return };
     let name = cx.names.target(&target.id);
-    let append = Command::new("set_property").args_from(["TARGET", &name, "APPEND", "PROPERTY"]);
-    body.unordered(&append.clone().arg("UNBAZEL_DATA"), files.map(|it| exec_item(it)));
-    body.ordered(&append.arg("UNBAZEL_DATA_OF"), &of.map(|id| cx.names.target(id).into()));
+    body.unordered(&append_property(&name, "UNBAZEL_DATA"), files.map(|it| exec_item(it)));
+    body.ordered(
+        &append_property(&name, "UNBAZEL_DATA_OF"),
+        &of.map(|id| cx.names.target(id).into()),
+    );
     body.depend(&name, cx.makers_of(files.iter().map(|it| (&it.when, it.value)), &name));
 }
 

@@ -234,3 +234,8 @@ pub fn print(nodes: &[Node], out: &mut String) {
 pub fn set(variable: &str) -> Command {
     Command::new("set").arg(variable)
 }
+
+/// The command that adds items to a property of a target.
+pub fn append_property(target: &str, property: &str) -> Command {
+    Command::new("set_property").args_from(["TARGET", target, "APPEND", "PROPERTY", property])
+}

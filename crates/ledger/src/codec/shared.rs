@@ -41,17 +41,17 @@ fn address<T: ?Sized>(value: &T) -> usize {
     std::ptr::from_ref(value).addr()
 }
 
-/// Codes a type that never holds another of its kind, through its table. Two values are one if `identity` lies at the same address.
+/// Codes a type that never holds another of its kind, through its table. Two values are one if they have the same `identity`.
 macro_rules! shared {
     ($type:ty, $table:ident, |$this:ident| $identity:expr, |$writer:ident| $put:expr, |$reader:ident| $get:expr) => {
         impl Code for $type {
             fn put(&self, $writer: &mut Writer) {
                 let $this = self;
-                let (address, indexes) = (address($identity), &mut $writer.indexes.$table);
-                let (count, index) = (indexes.len(), indexes.get(&address).copied());
+                let (identity, indexes) = ($identity, &mut $writer.indexes.$table);
+                let (count, index) = (indexes.len(), indexes.get(&identity).copied());
                 $writer.number(index.map_or(0, |index| index + 1));
                 if index.is_none() {
-                    $writer.indexes.$table.insert(address, count);
+                    $writer.indexes.$table.insert(identity, count);
                     $put;
                 }
             }
@@ -68,53 +68,42 @@ macro_rules! shared {
     };
 }
 
-shared!(Name, names, |it| it.as_str(), |to| to.slice(it.as_bytes()), |from| from.text()?.into());
-shared!(RelPath, paths, |it| it.as_str(), |to| to.slice(it.as_bytes()), |from| {
+shared!(Name, names, |it| address(it.as_str()), |to| to.slice(it.as_bytes()), |from| from
+    .text()?
+    .into());
+shared!(RelPath, paths, |it| address(it.as_str()), |to| to.slice(it.as_bytes()), |from| {
     RelPath::default().child(from.text()?)
 });
-shared!(Arc<[Value]>, domains, |it| &**it, |to| to.all(it.iter()), |from| Vec::get(from)?.into());
-shared!(Arc<BuildCall>, calls, |it| &**it, |to| BuildCall::put(it, to), |from| {
+shared!(Arc<[Value]>, domains, |it| address(&**it), |to| to.all(it.iter()), |from| Vec::get(from)?
+    .into());
+shared!(Arc<BuildCall>, calls, |it| address(&**it), |to| BuildCall::put(it, to), |from| {
     Arc::new(BuildCall::get(from)?)
 });
 shared!(
     Arc<Gap>,
     gaps,
-    |it| &**it,
+    |it| address(&**it),
     |to| (to.sensitive.push(it.reason.clone()), Gap::put(it, to)),
     |from| Arc::new(Gap::get(from)?)
 );
 shared!(
     Variant,
     variants,
-    |it| it.name(),
+    |it| address(it.name()),
     |to| {
         let pins = it.pins().map(|(setting, value)| (setting.clone(), value.clone()));
         (it.name().to_owned(), Vec::from_iter(pins)).put(to)
     },
     |from| Variant::new(Code::get(from)?, Code::get(from)?)
 );
-
-/// Targets come by equal lists of gaps separately, so these are told apart by their items.
-impl Code for Arc<[Arc<Gap>]> {
-    fn put(&self, writer: &mut Writer) {
-        let count = writer.indexes.gap_lists.len();
-        let items = self.iter().map(|gap| address(&**gap)).collect();
-        let index = *writer.indexes.gap_lists.entry(items).or_insert(count);
-        writer.number(index);
-        if index == count {
-            writer.all(self.iter());
-        }
-    }
-
-    fn get(reader: &mut Reader) -> Option<Self> {
-        let index = reader.number()?;
-        if index == reader.tables.gap_lists.len() {
-            let gaps = Vec::get(reader)?;
-            reader.tables.gap_lists.push(gaps.into());
-        }
-        reader.tables.gap_lists.get(index).cloned()
-    }
-}
+// Targets come by equal lists of gaps separately, so these are told apart by their items.
+shared!(
+    Arc<[Arc<Gap>]>,
+    gap_lists,
+    |it| Vec::from_iter(it.iter().map(|gap| address(&**gap))),
+    |to| to.all(it.iter()),
+    |from| Vec::get(from)?.into()
+);
 
 impl Code for Repo {
     fn put(&self, writer: &mut Writer) {
