@@ -76,6 +76,11 @@ pub fn plain_folder(folder: &str) -> String {
 pub fn parse(words: impl IntoIterator<Item = String>) -> Vec<Argument> {
     let (mut words, mut arguments) = (words.into_iter(), Vec::new());
     while let Some(word) = words.next() {
+        // The next word is the assembler's, even if it looks like an include folder or a macro.
+        if word == "-Xassembler" {
+            arguments.push(Argument::Option(format!("-Wa,{}", words.next().unwrap_or_default())));
+            continue;
+        }
         let mut value = |flag: &str| match word.strip_prefix(flag)? {
             "" => words.next(),
             joined => Some(joined.to_owned()),
@@ -149,7 +154,7 @@ pub fn effective_options(arguments: &[Argument]) -> Vec<String> {
         match word.as_str() {
             _ if FILE_OPTIONS.contains(&word.as_str()) => _ = words.next(),
             "-include" | "-imacros" | "-idirafter" | "-isysroot" | "-Xclang" | "-mllvm"
-            | "--param" | "-Xassembler" | "-Xpreprocessor" => {
+            | "--param" | "-Xpreprocessor" => {
                 kept.push(format!("{word} {}", words.next().unwrap_or_default()));
             }
             _ if word == "SOURCE" || is_inert(&word) => {}
@@ -214,6 +219,14 @@ mod tests {
         assert_eq!(macros(&arguments), ["-DA", "-DB=2", "-DB=1"]);
         assert_eq!(includes(&arguments), ["-iquote .", "-Ia", "-isystem s"]);
         assert_eq!(options(&arguments), ["-Wall", "-O2"]);
+    }
+
+    #[test]
+    fn a_folder_of_the_assembler_is_no_include_folder() {
+        let line = "-Xassembler -Iroot -Wall -Xassembler --noexecstack -Ia";
+        let arguments = parse(line.split(' ').map(String::from));
+        assert_eq!(includes(&arguments), ["-Ia"]);
+        assert_eq!(effective_options(&arguments), ["-Wall", "-Wa,--noexecstack"]);
     }
 
     #[test]
