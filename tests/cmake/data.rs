@@ -35,17 +35,37 @@ cc_binary(name = "server", srcs = ["//:check.c"], data = ["server.txt"], deps = 
 -- lib/loud.txt --
 -- lib/server.txt --
 -- lib/unused.txt --
+-- group/BUILD --
+package(default_visibility = ["//visibility:public"])
+
+filegroup(name = "inner", srcs = ["inner.txt"], data = ["beside.txt"])
+filegroup(name = "outer", data = [":inner", "//lib:server"])
+alias(name = "server", actual = "//lib:server")
+cc_library(name = "runner", srcs = ["//:empty.c"], data = [":outer"])
+cc_library(name = "unlinked", srcs = ["twin.c"], data = ["unlinked.txt"], alwayslink = True)
+cc_library(name = "shipper", data = [":unlinked"])
+cc_binary(name = "plugin.so", data = [":inner"], linkshared = True, deps = ["//lib:middle"])
+-- group/twin.c --
+int main(void) { return 1; }
+-- group/inner.txt --
+-- group/beside.txt --
+-- group/unlinked.txt --
 -- app/BUILD --
 [cc_test(name = name, srcs = ["//:check.c"], data = ["//:check.sh"] + data, deps = deps, env = {"WANTED": wanted}) for name, deps, data, wanted in [
     ("none", [], [], ""),
     ("high", ["//lib:high"], ["own.txt"], "headers low own"),
     ("middle", ["//lib:middle", "//lib:helped"], [], "low"),
     ("client", [], ["//lib:server"], "low server"),
+    ("aliased", [], ["//group:server"], "low server"),
+    ("grouped", [], ["//group:outer"], "beside inner low server"),
+    ("runner", ["//group:runner"], [], "beside inner low server"),
+    ("shipper", ["//group:shipper"], [], "unlinked"),
+    ("plugin", [], ["//group:plugin.so"], "beside inner low"),
 ]]
 -- app/own.txt --
 "#;
 
-/// Most of these need named sets, which include the libraries and programs above.
+/// Some of these need named sets, which include the libraries and programs above.
 const SETS: &str = r#"
 load(":rules.bzl", "only_code")
 
@@ -58,6 +78,7 @@ cc_library(name = "behind", deps = [":only_code"], data = ["behind.txt"])
     ("unlinked", [], ["//lib:high"], "headers low"),
 ]]
 sh_test(name = "script", srcs = ["//:check.sh"], data = ["//lib:server", "//lib:headers"], env = {"WANTED": "headers low server"})
+sh_test(name = "grouped", srcs = ["//:check.sh"], data = ["//group:outer"], env = {"WANTED": "beside inner low server"})
 "#;
 
 /// More files than a command line has room for, with names that a shell would split.
@@ -80,7 +101,9 @@ fn data_follows_the_links_between_libraries() {
     let tree = fixture.cmake(&[]);
     tree.build(&["--target", "acme.app.middle"]).success();
     assert!(std::fs::exists(built(&tree, "app/middle.runfiles/_main/lib/helper")).unwrap());
-    assert_eq!(tree.passing_tests().len(), 4);
+    tree.build(&["--target", "acme.app.runner"]).success();
+    assert!(std::fs::exists(built(&tree, "app/runner.runfiles/_main/lib/server")).unwrap());
+    assert_eq!(tree.passing_tests().len(), 9);
     let many = tree.folder.join("bazel-bin/lib/server.runfiles/_main/lib/many");
     assert_eq!(files_below(&many).len(), MANY);
 
@@ -109,7 +132,7 @@ fn named_sets_include_it_under_every_generator() {
         let (tree, configured) = BuildTree::configure(fixture.root(), folder, arguments);
         configured.success();
         tree.build(&["--config", "Debug"]).success();
-        tree.ctest(&["-C", "Debug"]).success().says(" out of 8\n");
+        tree.ctest(&["-C", "Debug"]).success().says(" out of 14\n");
     }
 }
 
@@ -136,5 +159,5 @@ fn a_converted_project_inside_it_changes_nothing() {
     );
     let own = format!("add_subdirectory({} inner)\n", inner.root());
     fixture.append("CMakeLists.txt", &own);
-    assert_eq!(fixture.cmake(&["-DINNER_BUILD_TESTING=ON"]).passing_tests().len(), 5);
+    assert_eq!(fixture.cmake(&["-DINNER_BUILD_TESTING=ON"]).passing_tests().len(), 10);
 }

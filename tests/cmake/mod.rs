@@ -5,6 +5,7 @@ mod cross;
 mod cuda;
 mod data;
 mod features;
+mod filters;
 mod generators;
 mod installing;
 mod parts;
@@ -13,6 +14,7 @@ mod prefixes;
 mod presets;
 mod rebuilds;
 mod stamping;
+mod support_size;
 mod text;
 
 use std::process::Command;

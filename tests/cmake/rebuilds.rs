@@ -208,13 +208,13 @@ int main(void) { return VALUE != EXPECTED; }
 fn equal_views_are_one_folder_until_an_option_sets_them_apart() {
     let fixture = converted(RIVALS);
     let tree = fixture.cmake(&[]);
-    for (a, b, links) in [("", "", 1), ("1", "", 0), ("", "1", 0)] {
+    for (a, b, folders) in [("", "", 1), ("1", "", 2), ("", "1", 2)] {
         let defines = [format!("-DACME_DEFINE_A={a}"), format!("-DACME_DEFINE_B={b}")];
         run("cmake", &[&defines[0], &defines[1], tree.folder.as_str()]).success();
         assert_eq!(tree.passing_tests(), names(["//:a", "//:b"]));
         let views = std::fs::read_dir(tree.folder.join("unbazel-cmake/mirror")).unwrap();
-        let linked = views.filter(|view| view.as_ref().unwrap().path().join("main").is_symlink());
-        assert_eq!(linked.count(), links);
+        let views = views.filter(|view| view.as_ref().unwrap().path().join("main").exists());
+        assert_eq!(views.count(), folders);
     }
 }
 
@@ -223,7 +223,7 @@ fn targets_with_one_view_state_it_once() {
     let fixture = Fixture::new(&RIVALS.replace("select({name + \"_on\"", "select({\"a_on\""));
     fixture.unbazel(&["convert", "--to", "cmake", "--strict"]).success();
     let text = fixture.read("CMakeLists.txt");
-    assert_eq!(text.matches("list(APPEND view-").count(), 1, "{text}");
+    assert_eq!(text.matches("list(APPEND without").count(), 1, "{text}");
     for value in ["", "1"] {
         let tree = fixture.cmake(&[&format!("-DACME_DEFINE_A={value}")]);
         assert_eq!(tree.passing_tests(), names(["//:a", "//:b"]));

@@ -301,7 +301,7 @@ int main(void) { return mode != MODE; }
 "##,
     );
     let text = fixture.read("CMakeLists.txt");
-    let mut viewers = text.lines().filter(|line| line.contains("_view("));
+    let mut viewers = text.lines().filter(|line| line.contains("PROPERTIES UNBAZEL_VIEW_"));
     assert!(viewers.all(|line| line.contains("optimised_test")), "{text}");
     fixture.leave_bazel();
     assert_eq!(fixture.cmake(&[]).passing_tests(), names(["//:optimised_test", "//:plain_test"]));

@@ -24,7 +24,20 @@ pub fn custom_target<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) 
     if has_actions || !makers.is_empty() || has_tree(target) {
         body.then(Command::new("add_custom_target").arg(&name).flag("ALL", target.by_default));
         body.depend(&name, makers);
+    } else if cx.plan.kept_data(target).is_some() {
+        // It only has properties, and a custom target would cost time when CMake configures.
+        body.then(Command::new("add_library").arg(name).arg("INTERFACE"));
     }
+}
+
+fn maker(cx: &Context, action: &Guarded<Action>) -> Option<String> {
+    cx.maker(action.value.outputs.first()?)
+}
+
+/// The custom targets that own the actions of a library or a compiled program.
+pub fn helpers<'a>(cx: &Context<'a>, target: &'a Target) -> IndexSet<String> {
+    let actions = cx.plan.actions(target).filter(|_| target.kind.cc().is_some());
+    actions.filter_map(|action| maker(cx, action)).collect()
 }
 
 pub fn actions<'a>(scope: &Scope<'a>, target: &'a Target, body: &mut Body) {
@@ -32,10 +45,7 @@ pub fn actions<'a>(scope: &Scope<'a>, target: &'a Target, body: &mut Body) {
     if target.actions.is_empty() {
         return;
     }
-    let maker =
-        |action: &Guarded<Action>| action.value.outputs.first().and_then(|file| cx.maker(file));
-    let helpers: IndexSet<_> = cx.plan.actions(target).filter_map(maker).collect();
-    for helper in helpers.into_iter().filter(|_| target.kind.cc().is_some()) {
+    for helper in helpers(cx, target) {
         let is_default = target.files.values().any(|file| cx.maker(file).as_ref() == Some(&helper));
         body.then(
             Command::new("add_custom_target")
@@ -44,7 +54,7 @@ pub fn actions<'a>(scope: &Scope<'a>, target: &'a Target, body: &mut Body) {
         );
     }
     for action in cx.plan.actions(target) {
-        let Some(maker) = maker(action) else { continue };
+        let Some(maker) = maker(cx, action) else { continue };
         let mut inner = Body::new(&cx.conditions, target.when.buildable.and(&action.when));
         if !write_stock(scope, &maker, &action.value, &mut inner) {
             write_action(cx, &maker, &action.value, &mut inner);

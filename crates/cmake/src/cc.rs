@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use unbazel_ir::{
     Bundling, Cc, CcBinary, CcLibrary, Condition, ExecPath, File, Guarded, Kind, Language, Linkage,
-    List, Piece, Repo, Target, TargetId, Word,
+    List, Piece, Target, TargetId, Word,
 };
 use unbazel_plan::edges::cc_files;
 
 use crate::conditions::{Body, by_condition, runs};
-use crate::context::{Scope, exec_item, spell_word};
+use crate::context::{Scope, spell_word};
 use crate::headers::Headers;
 use crate::installed::Role;
 use crate::item::item;
@@ -22,7 +22,7 @@ use crate::source_options::{self, BySource};
 use crate::survey::languages;
 use crate::syntax::{Arg, Command};
 use crate::words::{self, CompileOptions};
-use crate::{install, mirror, programs, roots, toolchain, view_commands};
+use crate::{compiler_inputs, install, mirror, programs, toolchain, view_commands};
 
 /// Defines the names by which others link a library.
 pub fn aliases(
@@ -126,7 +126,7 @@ pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut B
         }
     }
     writer.describe(body);
-    programs::library_data(cx, target, body);
+    programs::kept_data(cx, target, body);
     let names = vec![name.clone()];
     let installed = install::Library {
         names,
@@ -203,8 +203,7 @@ impl<'a> Writer<'a> {
     }
 
     fn source(&self, file: &File) -> Arg {
-        let mirrored = mirror::source(self.scope.cx, &self.target.id, self.cc, &file.location);
-        mirrored.unwrap_or_else(|| self.scope.short_path(&file.location))
+        mirror::source_path(self.scope, &self.target.id, self.cc, &file.location)
     }
 
     /// The sources to compile, in the order of their objects in a link.
@@ -283,7 +282,9 @@ impl<'a> Writer<'a> {
         if !self.languages.is_empty() {
             view_commands::add(self.scope, &self.target.id, self.cc, &self.name, body);
         }
-        self.in_execution_root(body);
+        if !self.languages.is_empty() && self.cc.cuda.is_none() {
+            compiler_inputs::write(self.scope, &self.target.id, self.cc, &self.name, body);
+        }
         if !self.is_interface() {
             source_options::write(self.scope, &self.target.id, &self.name, self.cc, last, body);
         }
@@ -323,28 +324,6 @@ impl<'a> Writer<'a> {
                 .section("EXCLUDE", glob.exclude.iter().map(|pattern| item(pattern)))
                 .section("SUBPACKAGES", glob.subpackages.iter().map(|folder| item(folder)));
             body.under(when, command);
-        }
-    }
-
-    /// Has the compiler run where Bazel's does, if it may read a file by a path that we cannot respell.
-    fn in_execution_root(&self, body: &mut Body) {
-        let (cc, cx) = (self.cc, self.scope.cx);
-        let mut inputs = cc.compiler_inputs.clone();
-        let mut needs_root = cc.has_relative_paths;
-        if cc.srcs.values().any(|it| Language::of(it.extension()) == Some(Language::Assembly)) {
-            // An assembler reports nothing that `.include` and `.incbin` read. It searches the include folders.
-            let files = cc.hdrs.iter().chain(&cc.other_hdrs);
-            inputs.extend(files.filter(|it| !it.value.extension().starts_with('h')).cloned());
-            needs_root |= !roots::is_plain(cx, &crate::root_paths::source_root(&Repo::MAIN));
-        }
-        let folders = cc.srcs.filter_map(|it| it.is_directory.then(|| exec_item(it)));
-        let is_needed = needs_root || !inputs.is_empty() || !folders.is_empty();
-        if is_needed && !self.languages.is_empty() && cc.cuda.is_none() {
-            let command = Command::new("unbazel_compile_in_root")
-                .arg(&self.name)
-                .section("INPUTS", body.list("inputs", &inputs.merged().map(exec_item)))
-                .section("FOLDERS", body.list("folders", &folders));
-            body.then(command);
         }
     }
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use unbazel_ir::{
-    Alternatives, Atom, Condition, ConditionName, Expr, FastHasher, FastMap, List, Project,
-    Setting, SettingType, Value, digest,
+    Alternatives, Atom, Condition, ConditionName, Expr, FastHasher, FastMap, FastSet, List,
+    Project, Setting, SettingType, Value, digest,
 };
 
 use crate::names::Names;
@@ -211,11 +211,14 @@ pub struct Body<'a> {
     blocks: Vec<(Condition, Vec<Node>)>,
     /// The index of the first block that a new node may join.
     floor: usize,
+    /// What each target has been made to wait for so far.
+    awaited: FastSet<(String, Condition, Arg)>,
 }
 
 impl<'a> Body<'a> {
     pub fn new(conditions: &'a Conditions<'a>, context: Condition) -> Self {
-        Self { conditions, context, blocks: vec![(Condition::ALWAYS, Vec::new())], floor: 0 }
+        let blocks = vec![(Condition::ALWAYS, Vec::new())];
+        Self { conditions, context, blocks, floor: 0, awaited: FastSet::default() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -275,7 +278,8 @@ impl<'a> Body<'a> {
     }
 
     /// Has the target `name` built after `makers`.
-    pub fn depend(&mut self, name: &str, makers: List<Arg>) {
+    pub fn depend(&mut self, name: &str, mut makers: List<Arg>) {
+        makers.retain(|it| self.awaited.insert((name.into(), it.when.clone(), it.value.clone())));
         if !makers.is_empty() {
             self.unordered(&Command::new("add_dependencies").arg(name), makers);
         }
@@ -340,6 +344,9 @@ impl<'a> Body<'a> {
             (Some(Node::Command(last)), Node::Command(next)) if set_properties(last, &next) => {
                 last.head.extend(next.head.into_iter().skip(2));
             }
+            (Some(Node::Command(last)), Node::Command(next)) if add_dependencies(last, &next) => {
+                last.sections[0].items.extend(next.sections.into_iter().flat_map(|it| it.items));
+            }
             (_, node) => nodes.push(node),
         }
         index
@@ -391,6 +398,12 @@ impl<'a> Body<'a> {
 fn set_properties(one: &Command, other: &Command) -> bool {
     let is_plain = |it: &Command| it.name == "set_target_properties" && it.sections.is_empty();
     is_plain(one) && is_plain(other) && one.head[0] == other.head[0]
+}
+
+/// Whether two commands add lists of dependencies to one target, and so can be one.
+fn add_dependencies(one: &Command, other: &Command) -> bool {
+    let has_list = |it: &Command| it.name == "add_dependencies" && it.sections.len() == 1;
+    has_list(one) && has_list(other) && one.head == other.head
 }
 
 /// Makes one branch of a few neighbours that have the same commands.

@@ -11,7 +11,6 @@ use unbazel_ir::{
 
 use crate::conditions::Conditions;
 use crate::item::item;
-use crate::modes;
 use crate::names::Names;
 use crate::plan::Plan;
 use crate::shared::SharedOptions;
@@ -129,8 +128,8 @@ pub struct Scope<'a> {
     pub cx: &'a Context<'a>,
     pub package: &'a PackageId,
     pub lists: SharedOptions<'a>,
-    /// The views that several of its targets have, by name, each with its root.
-    pub shared_views: BTreeMap<&'a str, (&'a ExecPath, &'a View)>,
+    /// The views of sources, and the others that several of its targets have, by name and with their roots.
+    pub stated_views: BTreeMap<&'a str, (&'a ExecPath, &'a View)>,
     targets: &'a [Target],
     /// The sources that several of those have, or `None` if a glob may find any.
     shared_sources: OnceCell<Option<FastSet<File>>>,
@@ -145,15 +144,13 @@ impl<'a> Scope<'a> {
         let defined = package.targets.iter().filter(|it| !cx.plan.defined(&it.id).is_never());
         let lists = SharedOptions::of_package(defined.clone(), cx.names);
         let views = defined.filter_map(|it| cx.survey.views.hidden.get(&it.id)).flatten();
-        let repeated = views.duplicates_by(|(_, view)| &view.name);
-        // Only a target that is defined may refuse a build with several configurations.
-        let repeated = repeated
-            .filter(|(_, view)| view.lacking.values().all(|it| modes::reader(it).is_none()));
+        let of_sources = views.clone().filter(|(root, _)| root.root == Root::Source);
+        let stated = of_sources.chain(views.duplicates_by(|(_, view)| &view.name));
         Self {
             cx,
             package: &package.id,
             lists,
-            shared_views: repeated.map(|(root, view)| (&*view.name, (root, view))).collect(),
+            stated_views: stated.map(|(root, view)| (&*view.name, (root, view))).collect(),
             targets: &package.targets,
             shared_sources: OnceCell::new(),
             uses_src: Cell::new(false),

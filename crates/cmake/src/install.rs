@@ -162,7 +162,9 @@ pub fn program(scope: &Scope, target: &Target, binary: &CcBinary, body: &mut Bod
     let loaded: Vec<_> = loaded.map(|(when, it)| (when, &it.file)).collect();
     linked_files(scope, loaded.iter().copied(), &mut inner);
     let dynamic = programs::is_dynamic(binary);
-    inner.under(&dynamic, Command::new("unbazel_install_loaded").arg(&name));
+    let objects = Arg::from(format!("{name},UNBAZEL_LOADED")).inside("TARGET_PROPERTY");
+    let objects = Command::new("install").arg("FILES").arg(objects.inside("GENEX_EVAL"));
+    inner.under(&dynamic, objects.section("DESTINATION", [Arg::variable("CMAKE_INSTALL_LIBDIR")]));
     let mut searched = List::new();
     searched.push(dynamic.or(&Condition::constant(!folder.is_empty())), libraries.clone());
     for (when, file) in loaded {

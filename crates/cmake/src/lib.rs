@@ -9,6 +9,7 @@ mod actions;
 mod byte_set;
 mod cc;
 mod comments;
+mod compiler_inputs;
 mod conditions;
 mod context;
 mod cuda;

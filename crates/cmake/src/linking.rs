@@ -102,13 +102,7 @@ impl Linker<'_> {
         let (cx, at, path) = (self.scope.cx, &file.location, self.scope.path(&file.location));
         let installed = self.is_installed.then(|| install::linked_path(cx, at));
         let owner = file.owner.as_ref().and_then(|id| cx.plan.targets.get(id));
-        if let Some(owner) =
-            owner.filter(|it| matches!(&it.kind, Kind::CcBinary(it) if it.output == *file))
-        {
-            let call = self.command("unbazel_link_shared", self.public).items([path]);
-            let call = call.section("MADE_BY", [cx.names.target(&owner.id)]);
-            return vec![call.section("INSTALLED", installed).into()];
-        }
+        let maker = owner.filter(|it| matches!(&it.kind, Kind::CcBinary(it) if it.output == *file));
         let call = |name, built: Arg, installed: Option<Arg>| {
             let installed = installed.map(|it| it.inside("INSTALL_INTERFACE"));
             Node::from(
@@ -116,17 +110,23 @@ impl Linker<'_> {
                     .items([self.in_build(built)].into_iter().chain(installed)),
             )
         };
-        if file.extension() == "dll" {
+        if maker.is_none() && file.extension() == "dll" {
             let (name, mut nodes) = self.imported_dll(file);
             nodes.push(call("target_link_libraries", name, installed));
             return nodes;
         }
         let folder = self.scope.path(&at.folder());
-        let by_path = vec![
-            call("target_link_options", Arg::from("LINKER:-rpath,").then(folder.clone()), None),
-            call("target_link_libraries", path.clone(), installed),
-        ];
-        if file.extension() == "dylib" {
+        let run_path = Arg::from("LINKER:-rpath,").then(folder.clone());
+        let by_path = match maker {
+            Some(it) => {
+                vec![call("target_link_libraries", cx.names.target(&it.id).into(), installed)]
+            }
+            None => vec![
+                call("target_link_options", run_path, None),
+                call("target_link_libraries", path.clone(), installed),
+            ],
+        };
+        if maker.is_none() && file.extension() == "dylib" {
             return by_path;
         }
         // Without a soname, a program would know the library by the path that the linker was given.

@@ -1,20 +1,24 @@
 //! Keeps a compiler from finding a file in place of a header, where Bazel's sandbox would not show it.
 //!
 //! A repository with such a file gets a mirror without it. Only the sources beside the file, and the
-//! include folders above it, take their paths from there. See `support/mirror.cmake`. A target with a
-//! [view](crate::views) has a mirror of its own.
+//! include folders above it, take their paths from there. A target with a [view](crate::views)
+//! has a mirror of its own. `templates/mirrors.cmake` fills them all, after the last package.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use unbazel_ir::{
     Cc, Condition, ExecPath, HEADER_EXTENSIONS, Hiding, RelPath, Repo, Root, TargetId, digest,
 };
 
-use crate::context::Context;
+use crate::context::{Context, Scope};
 use crate::item::item;
+use crate::output::Output;
 use crate::root_paths::{bin_root_of, source_root};
-use crate::syntax::{Arg, Command, Node};
+use crate::syntax::{Arg, Command, Node, Test, set};
 use crate::views::View;
+
+/// The file that fills the mirrors.
+const FILE: &str = "unbazel-cmake/mirrors.cmake";
 
 /// The headers in a repository's root that hide another from a quoted include. A checked-in copy of a
 /// generated header is not among them, since the generated root is searched first.
@@ -88,7 +92,9 @@ pub fn folder(cx: &Context, folder: &ExecPath) -> Option<Arg> {
 pub fn own_folder(cx: &Context, id: &TargetId, folder: &ExecPath) -> Option<Arg> {
     let (views, root) = (&cx.survey.views, folder.root_folder());
     match views.hidden.get(id).and_then(|it| it.get(&root)) {
-        Some(view) if views.folders.contains(folder) => Some(in_view((&view.name).into(), folder)),
+        Some(view) if views.folders.contains(folder) => {
+            Some(in_view(view_folder(&root, view), folder))
+        }
         _ => without_decoys(cx, folder),
     }
 }
@@ -96,6 +102,17 @@ pub fn own_folder(cx: &Context, id: &TargetId, folder: &ExecPath) -> Option<Arg>
 /// The property of a target that names its view of a root.
 pub fn view_property(root: &ExecPath) -> String {
     format!("UNBAZEL_VIEW_{}", digest(&root.exec_text()))
+}
+
+/// Whether the name of a view's folder is the digest of its content, in a variable of the package. So equal views
+/// share a folder, and a target compiles again when another configuration shows it other headers.
+pub fn is_named_by_content(root: &ExecPath, view: &View) -> bool {
+    root.root == Root::Source && !view.lacking.values().all(Condition::is_always)
+}
+
+/// The name of the folder that has a view of `root`.
+pub fn view_folder(root: &ExecPath, view: &View) -> Arg {
+    if is_named_by_content(root, view) { Arg::variable(&view.name) } else { Arg::from(&view.name) }
 }
 
 fn in_view(view: Arg, path: &ExecPath) -> Arg {
@@ -120,15 +137,18 @@ fn by_view(cx: &Context, folder: &ExecPath, usual: Option<Arg>) -> Option<Arg> {
     Some(choice.then(usual.unwrap_or_else(|| cx.path(folder))).inside("IF"))
 }
 
+/// The path by which a package's commands name a source of `cc`. A source's properties hold only under that path.
+pub fn source_path(scope: &Scope, id: &TargetId, cc: &Cc, file: &ExecPath) -> Arg {
+    source(scope.cx, id, cc, file).unwrap_or_else(|| scope.short_path(file))
+}
+
 /// The path in the mirror of a source of `cc`, if it needs that.
 pub fn source(cx: &Context, id: &TargetId, cc: &Cc, file: &ExecPath) -> Option<Arg> {
     let root = file.root_folder();
-    if let Some(View { name, lacking }) =
-        cx.survey.views.hidden.get(id).and_then(|it| it.get(&root))
-    {
-        let is_beside = || lacking.keys().any(|it| it.below(&file.folder().path).is_some());
+    if let Some(view) = cx.survey.views.hidden.get(id).and_then(|it| it.get(&root)) {
+        let is_beside = || view.lacking.keys().any(|it| it.below(&file.folder().path).is_some());
         if file.root == Root::Source || is_beside() {
-            return Some(in_view(name.into(), file));
+            return Some(in_view(view_folder(&root, view), file));
         }
     }
     if file.root != Root::Source || (cx.project.decoys.is_empty() && cx.project.hiding.is_empty()) {
@@ -148,17 +168,64 @@ pub fn repositories<'a>(cx: &Context<'a>) -> BTreeSet<&'a Repo> {
     repos.into_iter().filter(|repo| !hidden(cx, repo).is_empty()).collect()
 }
 
-/// The commands that make the mirrors.
-pub fn definitions(cx: &Context) -> Vec<Node> {
-    let mut nodes = Vec::new();
-    for repo in repositories(cx).into_iter().filter(|repo| !cx.plan.uses(repo).is_never()) {
-        let make = Command::new("unbazel_mirror").arg(folder_name(repo));
-        let make = make.section("WITHOUT", hidden(cx, repo).iter().map(|path| item(path)));
+/// The roots of sources that some target has a view of. The last is searched first.
+fn viewed_roots<'a>(cx: &Context<'a>) -> BTreeSet<&'a ExecPath> {
+    let roots = cx.survey.views.hidden.values().flat_map(BTreeMap::keys);
+    roots.filter(|root| root.root == Root::Source).collect()
+}
+
+/// For each of those roots, a text that holds only for a target with a view of it. `text` is given the view.
+pub fn for_viewers(cx: &Context, text: impl Fn(&Repo, Arg) -> Arg) -> Vec<Arg> {
+    let of_root = |root: &ExecPath| {
+        let view = Arg::from(view_property(root)).inside("TARGET_PROPERTY");
+        text(&root.repo, in_view(view.clone(), root)).inside(view.inside("BOOL"))
+    };
+    viewed_roots(cx).into_iter().rev().map(of_root).collect()
+}
+
+/// The commands that ask for a mirror of `repo`, in the folder of a view or else in none.
+pub fn request(cx: &Context, view: Option<Arg>, repo: &Repo, without: Vec<Arg>) -> [Node; 2] {
+    let name = view.map_or_else(Arg::default, |it| it.then("/")).then(folder_name(repo));
+    let set = Command::new("set_property").arg("GLOBAL");
+    let add = set.clone().args_from(["APPEND", "PROPERTY"]).arg(cx.names.variable("mirrors"));
+    let property = Arg::from(cx.names.variable("mirror")).then("_").then(name.clone());
+    let describe = set.arg("PROPERTY").arg(property).arg(cx.path(&source_root(repo)));
+    [add.arg(name).into(), describe.items(without).into()]
+}
+
+/// The commands of `toolchain.cmake` for the mirrors, if there are any. `output` gets the file that fills them.
+pub fn definitions(cx: &Context, output: &mut Output) -> Vec<Node> {
+    let repos = repositories(cx);
+    if repos.is_empty() && viewed_roots(cx).is_empty() {
+        return Vec::new();
+    }
+    let about = "Bazel's sandbox shows a compiler only the files that are declared. Where another file would be found in\n\
+                 place of a header, the compiler works from a mirror of the repository that lacks it.";
+    let text = Node::Text(cx.names.fill(include_str!("../templates/mirrors.cmake")));
+    output.script(FILE, &[Node::comment("This fills the mirrors."), Node::Blank, text]);
+    let folder = Arg::variable("PROJECT_BINARY_DIR").child("unbazel-cmake/mirror");
+    let defer = Command::new("cmake_language").args_from(["DEFER", "CALL", "include", FILE]);
+    let mut nodes = vec![
+        Node::Blank,
+        Node::comment(about),
+        set("UNBAZEL_MIRROR").arg(folder).into(),
+        defer.into(),
+    ];
+    for repo in repos.into_iter().filter(|repo| !cx.plan.uses(repo).is_never()) {
+        let without = hidden(cx, repo).iter().map(|path| item(path)).collect();
+        nodes.extend(
+            cx.conditions.guard(&cx.plan.uses(repo), request(cx, None, repo, without).into()),
+        );
+    }
+    let folders = for_viewers(cx, |_, folder| folder);
+    if !folders.is_empty() {
+        let options = for_viewers(cx, |_, folder| Arg::from("-iquote").then(folder));
+        let include = Command::new("include_directories").arg("BEFORE").items(folders);
+        let quote = Command::new("add_compile_options").items(options);
         nodes.extend([
-            Node::Blank,
-            Node::comment("These files would be found in place of other headers."),
+            Node::comment("A target may name a mirror of its own in a property, and then searches that first."),
+            Node::when(Test::True("MSVC".into()), vec![include.into()], vec![quote.into()]),
         ]);
-        nodes.extend(cx.conditions.guard(&cx.plan.uses(repo), vec![make.into()]));
     }
     nodes
 }

@@ -11,7 +11,7 @@ use crate::byte_set::ByteSet;
 /// The variables for a package's source folder and generated folder, which it sets before its targets.
 pub const FOLDER_VARIABLES: [&str; 2] = ["src", "bin"];
 
-/// The names that Ninja has a use for. `unbazel_cc_binary` gives such a program a file name that goes
+/// The names that Ninja has a use for. Such a program gets a file name that goes
 /// through its package's folder, and so it is installed in that folder too.
 pub const OF_NINJA: [&str; 9] = [
     "all",

@@ -40,8 +40,7 @@ const MODULES: &[Module] = &[
     module!("interpreters.cmake" with "add_interpreter.cmake" needs "folders.cmake"),
     module!("scripts.cmake" needs "files.cmake" "texts.cmake"),
     module!("templates.cmake" needs "files.cmake" "texts.cmake" for "REPLACE"),
-    module!("mirror.cmake" needs "files.cmake"),
-    module!("views.cmake" needs "mirror.cmake"),
+    module!("views.cmake" needs "files.cmake"),
     module!("execution_root.cmake" with "compile.sh" needs "scripts.cmake"),
     module!("response_files.cmake" needs "files.cmake"),
     module!("repositories.cmake" needs "files.cmake"),
@@ -53,9 +52,6 @@ const MODULES: &[Module] = &[
     module!("dependencies.cmake"),
     module!("linking.cmake"),
     module!("programs.cmake" with "link_data.cmake" needs "files.cmake" "linking.cmake"),
-    module!("shared_objects.cmake" needs "programs.cmake"),
-    module!("loaded.cmake" needs "programs.cmake"),
-    module!("prebuilt.cmake"),
     module!("virtual_includes.cmake" needs "files.cmake" "texts.cmake"),
     module!("words.cmake" needs "files.cmake"),
     module!("cuda.cmake" needs "texts.cmake" "words.cmake"),
@@ -67,7 +63,6 @@ const MODULES: &[Module] = &[
     module!("host.cmake" with "build_host.cmake" needs "actions.cmake" for "COMPILED_TOOLS"),
     module!("python.cmake" with "launcher.py" "link_data.cmake" needs "files.cmake"),
     module!("tests.cmake" with "run_test.cmake" "execute.cmake" needs "programs.cmake"),
-    module!("skip.cmake"),
     module!("versions.cmake" needs "folders.cmake"),
     module!("toolchain_variables.cmake"),
 ];
@@ -144,9 +139,6 @@ impl Output {
 
     /// Adds the support files for all that has been noted, and returns the names of the modules.
     pub fn add_support(&mut self) -> Vec<&'static str> {
-        if self.variables.contains("UNBAZEL_MIRROR") {
-            self.need("mirror.cmake");
-        }
         let mut included = Vec::new();
         for module @ Module { file: (name, text), needs, keywords, .. } in MODULES.iter().rev() {
             let mut uses = commands_in(text).chain(keywords.iter().copied()).chain([*name]);
@@ -192,4 +184,22 @@ pub fn commands_in(text: &str) -> impl Iterator<Item = &str> {
         .map(str::trim_start)
         .filter_map(|it| it.strip_prefix("function(").or(it.strip_prefix("macro(")));
     starts.filter_map(|rest| rest.split([' ', ')']).next())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn programs_and_tests_with_every_part_have_at_most_300_lines_of_support() {
+        let mut output = Output::default();
+        output.need("tests.cmake");
+        // That fact is about installed packages.
+        parts::all_facts().filter(|it| *it != "direct_users").for_each(|fact| output.need(fact));
+        output.add_support();
+        let texts = output.files.values().map(|it| str::from_utf8(&it.contents).unwrap());
+        let lines = texts.flat_map(str::lines).map(str::trim);
+        let count = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).count();
+        assert!((200..=300).contains(&count), "{count}");
+    }
 }

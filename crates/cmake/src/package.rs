@@ -101,8 +101,8 @@ impl<'a> Listing<'a> {
         preamble.extend(scope.has_prefixes.get().then(prefixes::start).into_iter().flatten());
         let mut lists =
             scope.lists.definitions(cx.shared, &cx.conditions, cx.names, |it| cx.word(it));
-        lists.extend(view_commands::shared_paths(&scope));
         lists.extend(cx.conditions.take_mode_reader(&package.id));
+        lists.extend(view_commands::preamble(&scope));
         lists.extend(label_lists.into_iter().chain(tables));
         let is_first = usize::from(preamble.is_empty() && lists.first() == Some(&Node::Blank));
         preamble.extend(lists.into_iter().skip(is_first));
@@ -307,6 +307,18 @@ fn without_own_name(target: &Target, when: Condition) -> Condition {
     }
 }
 
+/// Keeps a target that `--build_tag_filters` leaves out, and those that help to make it, out of a plain build.
+fn skip<'a>(cx: &Context<'a>, target: &'a Target) -> Command {
+    let name = cx.names.target(&target.id);
+    let all = [name.clone()].into_iter().chain(actions::helpers(cx, target));
+    let set = Command::new("set_property").arg("TARGET");
+    match target.test {
+        // Bazel builds a test that it runs, and only `unbazel_test` knows whether the filters let it run.
+        Some(_) => set.arg(&name).arg("PROPERTY").arg("UNBAZEL_UNLESS_TESTED").items(all),
+        None => set.args_from(all).args_from(["PROPERTY", "EXCLUDE_FROM_ALL", "TRUE"]),
+    }
+}
+
 fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<Paragraph<'a>> {
     let cx = scope.cx;
     let defined = cx.plan.defined(&target.id);
@@ -331,16 +343,16 @@ fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<
             actions::custom_target(cx, target, &mut body)
         }
     }
+    let is_in_cmake = !body.is_empty();
     if !matches!(target.kind, Kind::External(_)) {
         actions::actions(scope, target, &mut body);
+    }
+    if is_in_cmake && !target.skipped.is_never() {
+        body.then_under(&target.skipped, skip(cx, target));
     }
     programs::programs(cx, target, &mut body);
     if let Kind::CcBinary(binary) = &target.kind {
         install::program(scope, target, binary, &mut body);
-    }
-    if !body.is_empty() && !target.skipped.is_never() {
-        let skip = Command::new("unbazel_skip").arg(cx.names.target(&target.id));
-        body.then_under(&target.skipped, skip.flag("UNLESS_TESTED", target.test.is_some()));
     }
     let mut commands = body.finish();
     let left_out = cx.plan.gaps.messages(cx.project, target);

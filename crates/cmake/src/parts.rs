@@ -8,19 +8,21 @@ use unbazel_ir::{Cc, Kind, Linkage, Target, TestRun};
 
 use crate::context::Context;
 use crate::external;
+use crate::installed::is_published;
 use crate::missing::Users;
-use crate::names::OF_NINJA;
 use crate::plan::runfiles::test_run;
+use crate::programs::is_dynamic;
 
 /// Finds out whether a fact holds for a project.
 type Check = fn(&Context) -> bool;
 
-const FACTS: [(&str, Check); 7] = [
+const FACTS: [(&str, Check); 8] = [
     ("data_lists", |cx| cx.plan.has_data_lists()),
     ("direct_users", |cx| cx.survey.users == Users::Direct),
+    ("installed_dynamic", |cx| any(cx, |it| is_published(it) && is_dynamic_program(it))),
     ("link_items", |cx| any(cx, links_more_than_targets)),
-    ("names_of_ninja", |cx| any(cx, has_name_of_ninja)),
     ("prebuilt_inputs", |cx| any(cx, |it| it.kind.cc().is_some_and(has_linked_files))),
+    ("skipped_tests", |cx| any(cx, |it| it.test.is_some() && !it.skipped.is_never())),
     ("unusual_tests", |cx| any(cx, is_unusual_test)),
     ("whole_archives", |cx| any(cx, is_linked_whole)),
 ];
@@ -28,6 +30,11 @@ const FACTS: [(&str, Check); 7] = [
 /// The facts that hold for the project.
 pub fn facts<'a>(cx: &'a Context) -> impl Iterator<Item = &'static str> + 'a {
     FACTS.iter().filter(|(_, holds)| holds(cx)).map(|(name, _)| *name)
+}
+
+#[cfg(test)]
+pub fn all_facts() -> impl Iterator<Item = &'static str> {
+    FACTS.iter().map(|(name, _)| *name)
 }
 
 /// `text` with only the parts that have a name which is used.
@@ -51,6 +58,10 @@ pub fn names(text: &str) -> impl Iterator<Item = &str> {
 
 fn any(cx: &Context, holds: fn(&Target) -> bool) -> bool {
     cx.plan.targets.all.iter().any(|target| holds(target))
+}
+
+fn is_dynamic_program(target: &Target) -> bool {
+    matches!(&target.kind, Kind::CcBinary(it) if !is_dynamic(it).is_never())
 }
 
 fn is_linked_whole(target: &Target) -> bool {
@@ -95,11 +106,6 @@ pub fn lacking_test_argument<'a>(text: &'a str, tests: &str) -> Option<&'a str> 
     calls.filter(|_| !tests.contains("[SHARDS")).find_map(unusual)
 }
 
-fn has_name_of_ninja(target: &Target) -> bool {
-    let Kind::CcBinary(binary) = &target.kind else { return false };
-    OF_NINJA.contains(&binary.output.location.path.file_name())
-}
-
 #[cfg(test)]
 mod tests {
     use unbazel_ir::FastSet;
@@ -122,7 +128,7 @@ mod tests {
         let (files, facts): (Vec<_>, Vec<_>) = names(&text)
             .filter(|name| !name.starts_with("ACME_"))
             .partition(|name| name.ends_with(".cmake"));
-        assert_eq!(FastSet::from_iter(facts), FACTS.iter().map(|(name, _)| *name).collect());
+        assert_eq!(FastSet::from_iter(facts), all_facts().collect());
         for name in files {
             assert!(std::fs::exists(folder(&format!("support/{name}"))).unwrap(), "{name}");
         }

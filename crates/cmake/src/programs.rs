@@ -1,13 +1,17 @@
 //! What it takes to run a target: runfiles, Python launchers and tests.
 
-use unbazel_ir::{CcBinary, Condition, File, Kind, List, PyBinary, Setting, Target, TestRun};
+use unbazel_ir::{
+    CcBinary, Condition, ExecPath, File, Kind, List, PyBinary, Root, Setting, Target, TargetId,
+    TestRun,
+};
 
 use crate::conditions::{Body, by_condition};
 use crate::context::{Context, exec_item};
 use crate::item::item;
+use crate::names::OF_NINJA;
 use crate::plan::pairs;
 use crate::plan::runfiles::{Data, has_tree, is_bare, owns, test_run};
-use crate::syntax::{Arg, Command, append_property};
+use crate::syntax::{Arg, Command, Node, Test, append_property};
 
 /// What `unbazel_test` assumes.
 const DEFAULT_SIZE: &str = "medium";
@@ -19,16 +23,25 @@ pub fn is_dynamic(binary: &CcBinary) -> Condition {
     Condition::constant(!binary.cc.deps.is_empty()).and(&!&binary.linkstatic)
 }
 
-/// Gives a library the files that the programs which link it have among their runfiles.
-pub fn library_data<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
-    let Some(Data { files, of }) = cx.plan.library_data(target) else { return };
+/// Gives a library or a group of files the runfiles that it passes on to programs.
+pub fn kept_data<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
+    let Some(data @ Data { files, of }) = cx.plan.kept_data(target) else { return };
     let name = cx.names.target(&target.id);
     body.unordered(&append_property(&name, "UNBAZEL_DATA"), files.map(|it| exec_item(it)));
-    body.ordered(
-        &append_property(&name, "UNBAZEL_DATA_OF"),
-        &of.map(|id| cx.names.target(id).into()),
-    );
-    body.depend(&name, cx.makers_of(files.iter().map(|it| (&it.when, it.value)), &name));
+    body.unordered(&append_property(&name, "UNBAZEL_DATA_OF"), target_names(cx, of));
+    await_data(cx, target, data, body);
+}
+
+fn target_names(cx: &Context, ids: &List<&TargetId>) -> List<Arg> {
+    ids.map(|id| cx.names.target(id).into())
+}
+
+/// Has a target built after the programs and the generated files in its data.
+fn await_data<'a>(cx: &Context<'a>, target: &Target, data: &Data<'a>, body: &mut Body) {
+    let name = cx.names.target(&target.id);
+    let mut makers = target_names(cx, &cx.plan.awaited(target, data));
+    makers.extend(cx.makers_of(data.files.iter().map(|it| (&it.when, it.value)), &name));
+    body.depend(&name, makers);
 }
 
 pub fn programs<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
@@ -39,12 +52,10 @@ pub fn programs<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
     let (is_tool, test) = (cx.plan.is_tool(&target.id), test_run(target));
     let (has_set, listed) = (cx.plan.has_runfiles_set(target), cx.plan.data(target));
     let (mut data, mut data_of) = (Vec::new(), Vec::new());
-    if let Some(Data { files, of }) = listed {
-        data = body.set("data", files.map(|it| exec_item(it)));
-        data_of = body.set("data_of", of.map(|id| cx.names.target(id).into()));
-        let is_program = |id| cx.plan.targets.get(id).is_some_and(has_tree);
-        body.depend(&name, of.filter_map(|id| is_program(id).then(|| cx.names.target(id).into())));
-        body.depend(&name, cx.makers_of(files.iter().map(|it| (&it.when, it.value)), &name));
+    if let Some(listed) = listed {
+        data = body.set("data", listed.files.map(|it| exec_item(it)));
+        data_of = body.set("data_of", target_names(cx, &listed.of));
+        await_data(cx, target, listed, body);
     }
     let mut linkstatic = None;
     match &target.kind {
@@ -63,14 +74,7 @@ pub fn programs<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
                 linkstatic = Some(Condition::constant(!binary.cc.deps.is_empty()).and(&!&dynamic));
             } else {
                 let path = if is_usual { item(&output.path) } else { exec_item(&binary.output) };
-                let stem = target.id.label.path();
-                let place = match output.path.file_name() == format!("lib{}.so", stem.file_name()) {
-                    true => Command::new("unbazel_shared_object")
-                        .arg(&name)
-                        .arg(path)
-                        .arg(stem.file_name()),
-                    false => Command::new("unbazel_cc_binary").arg(&name).arg(path),
-                };
+                let place = Command::new("unbazel_cc_binary").arg(&name).arg(path);
                 let place = place.section("DATA", data.clone());
                 let place = place.section("DATA_OF", std::mem::take(&mut data_of));
                 body.then_under(&dynamic, place.clone().arg("DYNAMIC"));
@@ -88,6 +92,7 @@ pub fn programs<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
             let makers = cx.makers_of(pairs(&target.executable), &name);
             body.depend(&name, makers);
         }
+        Kind::Files => kept_data(cx, target, body),
         _ => {}
     }
     if has_set {
@@ -108,6 +113,46 @@ pub fn programs<'a>(cx: &Context<'a>, target: &'a Target, body: &mut Body) {
         body.then_under(&linkstatic, command.clone().arg("LINKSTATIC"));
         body.then_under(&!&linkstatic, command);
     }
+    if let Kind::CcBinary(binary) = &target.kind {
+        rename(cx, target, &binary.output.location, body);
+    }
+}
+
+/// Gives a compiled program another file name where the one at `output` will not do.
+fn rename(cx: &Context, target: &Target, output: &ExecPath, body: &mut Body) {
+    let (name, label) = (cx.names.target(&target.id), target.id.label.path());
+    if output.path.file_name() == format!("lib{}.so", label.file_name()) {
+        body.then(other_names(&name, label.file_name(), cx.path(output)));
+    } else if OF_NINJA.contains(&output.path.file_name()) {
+        let folder = output.folder().exec_path();
+        let is_top = folder == Root::Bin(Default::default()).path();
+        let prefix = format!("../{}/", if is_top { "bazel-bin" } else { folder.file_name() });
+        let set = Command::new("set_target_properties").arg(name).arg("PROPERTIES");
+        body.then(Node::comment(
+            "Ninja gets a target for each file name, which must not be one of CMake's own.",
+        ));
+        body.then(set.arg("PREFIX").arg(prefix));
+    }
+}
+
+/// Names the shared object lib`stem`.so as Bazel does on Windows and macOS. A copy lies at `path`, by which
+/// commands and runfiles know it.
+fn other_names(name: &str, stem: &str, path: Arg) -> Node {
+    let prefix = Arg::from("lib").inside(Arg::variable("APPLE").inside("BOOL"));
+    let set = Command::new("set_target_properties").arg(name).arg("PROPERTIES");
+    let set = set.section("OUTPUT_NAME", [prefix.then(stem)]);
+    let set = set.section("SUFFIX", [Arg::variable("CMAKE_SHARED_LIBRARY_SUFFIX")]);
+    let copy = [Arg::variable("CMAKE_COMMAND"), "-E".into(), "copy".into()];
+    let copy = copy.into_iter().chain([Arg::from(name).inside("TARGET_FILE"), path.clone()]);
+    let after =
+        Command::new("add_custom_command").args_from(["TARGET", name, "POST_BUILD", "VERBATIM"]);
+    let after = after.section("BYPRODUCTS", [path]).section("COMMAND", copy);
+    let is_other = Test::Any(["WIN32", "APPLE"].map(|it| Test::True(it.into())).into());
+    Node::when(
+        is_other,
+        vec![set.section("ARCHIVE_OUTPUT_NAME", [name]).into(), after.into()],
+        Vec::new(),
+    )
 }
 
 fn python(cx: &Context, name: &str, binary: &PyBinary, data: Vec<Arg>, body: &mut Body) {

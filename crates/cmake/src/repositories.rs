@@ -1,7 +1,8 @@
 //! External repositories: where the build finds each, or how it makes it.
 
 use unbazel_ir::{
-    Condition, Contents, ExecPath, Repo, Repository, RepositorySource, Setting, Step,
+    Condition, Contents, ExecPath, HEADER_EXTENSIONS, Language, Repo, Repository, RepositorySource,
+    Setting, Step,
 };
 
 use crate::context::{Context, OWN_FOLDER};
@@ -87,7 +88,16 @@ fn write_own(cx: &Context, repository: &Repository, step: &Step) -> Option<Comma
     let Step::Write { path, content, .. } = step else { return None };
     let text = str::from_utf8(content).ok().filter(|_| repository.is_prelude)?;
     let file = cx.path(&ExecPath::source(repository.repo.clone(), path.clone()));
-    Some(Command::new("unbazel_write").arg(file).arg(Arg::block(text)))
+    // CMake's own command would fill in variables, and cannot make a script executable.
+    let has_variables = text.contains('@') || text.contains("cmakedefine");
+    if has_variables
+        || !HEADER_EXTENSIONS.contains(&path.extension())
+            && Language::of(path.extension()).is_none()
+    {
+        return Some(Command::new("unbazel_write").arg(file).arg(Arg::block(text)));
+    }
+    let write = Command::new("file").args_from(["CONFIGURE", "OUTPUT"]).arg(file).arg("@ONLY");
+    Some(write.section("CONTENT", [Arg::block(text)]))
 }
 
 fn own_file(path: &str) -> Arg {

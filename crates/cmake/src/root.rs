@@ -9,8 +9,8 @@ use crate::output::{Output, include, support_path};
 use crate::package::{self, Listing};
 use crate::syntax::{Command, Node, Test, set};
 use crate::{
-    dependencies, install, migration, mirror, options, parts, platform, presets, repositories,
-    roots, settings, subprojects, toolchain,
+    dependencies, install, migration, options, parts, platform, presets, repositories, roots,
+    settings, subprojects, toolchain,
 };
 
 /// How many packages a thread takes at a time.
@@ -155,8 +155,7 @@ fn write_lists<'a>(cx: &'a Context<'a>, output: &mut Output) -> Vec<Spare> {
 fn write_shared(cx: &Context, output: &mut Output) -> (Vec<Node>, Vec<Spare>) {
     let can_install = cx.survey.installed.has_any();
     let options = options::options(cx, can_install);
-    let mut repositories = repositories::repositories(cx, output);
-    repositories.extend(mirror::definitions(cx));
+    let repositories = repositories::repositories(cx, output);
     let mut dependencies = dependencies::find_all(cx, false);
     let mut subprojects = dependencies::find_all(cx, true);
     if !subprojects.is_empty() {

@@ -38,11 +38,7 @@ pub fn write<'a>(
             body.then(Command::new("get_target_property").arg("sources").arg(name).arg("SOURCES"));
             vec![Arg::variable("sources")]
         } else {
-            let path = |file: &&File| {
-                let mirrored = mirror::source(scope.cx, id, cc, &file.location);
-                mirrored.unwrap_or_else(|| scope.short_path(&file.location))
-            };
-            sources.iter().map(path).collect()
+            sources.iter().map(|file| mirror::source_path(scope, id, cc, &file.location)).collect()
         };
         // A source has its properties in all targets of the package.
         let is_shared = asks || sources.iter().any(|it| scope.shares_source(it));

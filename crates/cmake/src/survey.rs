@@ -14,6 +14,7 @@ use crate::macros::Inherited;
 use crate::missing::Users;
 use crate::names::Names;
 use crate::plan::{Plan, actions_by_output};
+use crate::root_paths::source_root;
 use crate::views::Views;
 
 /// The custom target that makes an output of an action.
@@ -46,6 +47,8 @@ pub struct Survey<'a> {
     pub generating: BTreeSet<&'a Repo>,
     /// Whether some folder is given with `-iquote`, which puts it before all include folders.
     pub has_quoted_folders: bool,
+    /// Whether some target names the main repository's root as an include folder, which may make it a system folder.
+    pub has_root_in_includes: bool,
 }
 
 impl<'a> Survey<'a> {
@@ -66,6 +69,7 @@ impl<'a> Survey<'a> {
         let is_quoted = |(id, cc): (&TargetId, &Cc)| {
             !id.variant.is_default() || cc.includes.values().any(|it| it.kind == IncludeKind::Quote)
         };
+        let root = source_root(&Repo::MAIN);
         Self {
             makers,
             macros,
@@ -80,6 +84,8 @@ impl<'a> Survey<'a> {
             has_quoted_folders: project.hiding.keys().any(|it| it.path.is_empty())
                 || !project.decoys.is_empty()
                 || compiled().any(is_quoted),
+            has_root_in_includes: compiled()
+                .any(|(_, cc)| cc.includes.values().any(|it| it.folder == root)),
         }
     }
 }

@@ -90,6 +90,7 @@ pub fn of_project(cx: &Context, output: &mut Output) -> Vec<Node> {
     let position_independent = set("CMAKE_POSITION_INDEPENDENT_CODE").arg("ON");
     let template = |text| Node::Text(cx.names.fill(text));
     let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
+    mirror::definitions(cx, output).into_iter().for_each(|node| body.then(node));
     body.then(Node::Blank);
     body.then(Node::when(unset, vec![position_independent.into()], Vec::new()));
     if cx.uses_cxx {
@@ -180,7 +181,14 @@ fn file_macro(cx: &Context) -> [Node; 2] {
         let option = Arg::from("-fmacro-prefix-map=").then(folder).then("/=").then(name);
         option.inside("$<COMPILE_LANGUAGE:C,CXX>")
     };
-    let add = Command::new("add_compile_options").items(folders.into_iter().map(option));
+    let of_views = mirror::for_viewers(cx, |repo, folder| {
+        option((
+            folder,
+            &if repo.is_main() { String::new() } else { mirror::folder_name(repo) + "/" },
+        ))
+    });
+    let add =
+        Command::new("add_compile_options").items(folders.into_iter().map(option).chain(of_views));
     let compiler = |variable: &str, pattern: &str| Test::Matches {
         variable: variable.into(),
         pattern: pattern.into(),

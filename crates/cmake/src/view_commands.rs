@@ -7,52 +7,71 @@ use unbazel_ir::{Cc, Condition, ExecPath, FastSet, File, Hiding, List, RelPath, 
 use crate::conditions::Body;
 use crate::context::{Context, Scope};
 use crate::item::item;
-use crate::mirror;
 use crate::syntax::{Arg, Command, Node};
 use crate::views::{Lacking, View};
+use crate::{mirror, modes};
 
-const ABOUT: &str = "These headers would hide others where this target does not depend on them.";
+const ABOUT: &str = "These headers would hide others where a target does not depend on them.";
 
 /// Gives a target its views.
 pub fn add(scope: &Scope, id: &TargetId, cc: &Cc, name: &str, body: &mut Body) {
     let cx = scope.cx;
     for (root, view) in cx.survey.views.hidden.get(id).into_iter().flatten() {
-        body.then(Node::comment(ABOUT));
-        let is_source = root.root == Root::Source;
-        let paths = match scope.shared_views.contains_key(&*view.name) {
-            true => vec![Arg::variable(variable(view))],
-            false => {
-                body.set(if is_source { "without" } else { "only" }, paths(cx, root, &view.lacking))
-            }
-        };
-        let make = |command| Command::new(command).arg(name).arg(&view.name);
-        let make = if is_source {
-            make("unbazel_view").arg(mirror::folder_name(&root.repo)).section("WITHOUT", paths)
-        } else {
+        // The package may state the view, but only a target that is defined may refuse several configurations.
+        for when in view.lacking.values().filter(|it| modes::reader(it).is_some()) {
+            cx.conditions.test(when);
+        }
+        if root.root != Root::Source {
+            body.then(Node::comment(ABOUT));
+            let paths = match scope.stated_views.contains_key(&*view.name) {
+                true => vec![Arg::variable(variable(view))],
+                false => body.set("only", paths(cx, root, &view.lacking)),
+            };
             let is_inside = |it: &File| {
                 let is_linked = || mirror::source(cx, id, cc, &it.location).is_some();
                 !it.is_directory && it.location.root_folder() == *root && is_linked()
             };
             let sources = cc.srcs.filter_map(|it| is_inside(it).then(|| item(&it.location.path)));
             let sources = body.list("sources", &sources.merged());
-            let make = make("unbazel_generated_view").arg(root.exec_text());
-            make.section("ONLY", paths).section("SOURCES", sources)
-        };
-        body.then(make);
+            let make = Command::new("unbazel_generated_view").args_from([
+                name,
+                &view.name,
+                &root.exec_text(),
+            ]);
+            body.then(make.section("ONLY", paths).section("SOURCES", sources));
+        }
         let set = Command::new("set_target_properties").arg(name).arg("PROPERTIES");
-        body.then(set.arg(mirror::view_property(root)).arg(&view.name));
+        body.then(set.arg(mirror::view_property(root)).arg(mirror::view_folder(root, view)));
     }
 }
 
-/// The commands that state the paths of each view which several targets of the package have.
-pub fn shared_paths(scope: &Scope) -> Vec<Node> {
+/// The commands that come before the package's targets. They ask for each view of sources, and state the paths
+/// of each other view which several targets have.
+pub fn preamble(scope: &Scope) -> Vec<Node> {
+    let cx = scope.cx;
     let define = |(root, view): &(&ExecPath, &View)| {
-        let mut body = Body::new(&scope.cx.conditions, Condition::ALWAYS);
-        let paths = body.grouped(paths(scope.cx, root, &view.lacking));
-        body.assign(&variable(view), &paths);
+        let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
+        let paths = body.grouped(paths(cx, root, &view.lacking));
+        if root.root != Root::Source {
+            body.assign(&variable(view), &paths);
+            return [Node::Blank].into_iter().chain(body.finish());
+        }
+        body.then(Node::comment(ABOUT));
+        let without = body.list("without", &paths);
+        if mirror::is_named_by_content(root, view) {
+            let content =
+                without.iter().fold(Arg::default(), |all, it| all.then(it.clone()).then(";"));
+            body.then(Command::new("string").arg("MD5").arg(&view.name).arg(content.quoted()));
+        }
+        let request =
+            mirror::request(cx, Some(mirror::view_folder(root, view)), &root.repo, without);
+        request.into_iter().for_each(|node| body.then(node));
         [Node::Blank].into_iter().chain(body.finish())
     };
-    scope.shared_views.values().flat_map(define).collect()
+    let nodes = scope.stated_views.values().flat_map(define).collect();
+    // The targets have seen to that.
+    cx.conditions.take_mode_reader(&"");
+    nodes
 }
 
 fn variable(view: &View) -> String {

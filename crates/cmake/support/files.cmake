@@ -63,11 +63,3 @@ function(_unbazel_link_tree tree entries)
     endif()
   endforeach()
 endfunction()
-
-# Fills the new folder <tree> with <files> as Bazel lays out runfiles. One that is PATH//FILE lies at PATH.
-function(_unbazel_link_runfiles tree files)
-  list(TRANSFORM files REPLACE "^(bazel-out/[^/]+/bin/)?(.+)" "${UNBAZEL_NAME}/\\2//\\0" REGEX "^([^/]|/[^/])*$")
-  list(TRANSFORM files REPLACE "^${UNBAZEL_NAME}/external/(.*[^/]//.+)" "\\1")
-  _unbazel_link_tree("${tree}" "${files};_repo_mapping//external/_repo_mapping")
-  file(MAKE_DIRECTORY "${tree}/${UNBAZEL_NAME}")
-endfunction()

@@ -1,4 +1,4 @@
-# Lays out the runfiles of a program during the build:
+# Lays out the runfiles of a program as Bazel does, during the build or before a test:
 #if runfiles.cmake python.cmake
 #   cmake <folders> -DTREE=<folder> -DFILES=<files> [-DCREATE_INIT=ON] [-DSTAMP=<file>] -P link_data.cmake
 #else
@@ -13,14 +13,16 @@ include("${CMAKE_CURRENT_LIST_DIR}/files.cmake")
 #if data_lists
 include("${UNBAZEL_LISTS}/${NAME}.cmake" OPTIONAL)
 #endif
-_unbazel_link_runfiles("${TREE}" "${FILES}")
+# One of the files that is PATH//FILE lies at PATH. The others lie at their own paths.
+list(TRANSFORM FILES REPLACE "^(bazel-out/[^/]+/bin/)?(.+)" "${UNBAZEL_NAME}/\\2//\\0" REGEX "^([^/]|/[^/])*$")
+list(TRANSFORM FILES REPLACE "^${UNBAZEL_NAME}/external/(.*[^/]//.+)" "\\1")
+_unbazel_link_tree("${TREE}" "${FILES};_repo_mapping//external/_repo_mapping")
+file(MAKE_DIRECTORY "${TREE}/${UNBAZEL_NAME}")
 #if python.cmake
 
 # Each folder above a Python module gets the __init__.py that it lacks.
-list(FILTER FILES INCLUDE REGEX "\\.(py|pyc|so)(//|$)")
-list(TRANSFORM FILES REPLACE "^(bazel-out/[^/]+/bin/)?(.+)" "${UNBAZEL_NAME}/\\2" REGEX "^([^/]|/[^/])*$")
-list(TRANSFORM FILES REPLACE "^${UNBAZEL_NAME}/external/(.+/.+)" "\\1")
 list(TRANSFORM FILES REPLACE "//.*" "" OUTPUT_VARIABLE paths)
+list(FILTER paths INCLUDE REGEX "\\.(py|pyc|so)$")
 file(REAL_PATH "${TREE}" tree)
 while(CREATE_INIT AND NOT paths STREQUAL "")
   list(FILTER paths INCLUDE REGEX "/")

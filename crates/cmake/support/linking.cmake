@@ -14,20 +14,15 @@
 #endif
 macro(${UNBAZEL_PREFIX}_read_library)
 #if data_lists
+  # The walk gathers runfiles too, from the targets below and from those whose data it has.
   foreach(property IN ITEMS TYPE IMPORTED UNBAZEL_LINKSTATIC CXX_VISIBILITY_PRESET INTERFACE_LINK_LIBRARIES UNBAZEL_DATA UNBAZEL_DATA_OF)
 #else
   foreach(property IN ITEMS TYPE IMPORTED UNBAZEL_LINKSTATIC CXX_VISIBILITY_PRESET INTERFACE_LINK_LIBRARIES)
 #endif
-    get_property(own_${property} TARGET ${name} PROPERTY ${property})
+    get_property(${name}.${property} TARGET ${name} PROPERTY ${property})
   endforeach()
-#if data_lists
-  # The walk gathers runfiles too. For that, a target has below it those whose data it has.
-  set(data_${name} "${own_UNBAZEL_DATA}")
-  set(below_${name} "${own_UNBAZEL_DATA_OF}")
-#else
   set(below_${name} "")
-#endif
-  foreach(item IN LISTS own_INTERFACE_LINK_LIBRARIES)
+  foreach(item IN LISTS ${name}.INTERFACE_LINK_LIBRARIES)
     string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" library "${item}")
 #if link_items
     set(bare "${library}")
@@ -36,14 +31,14 @@ macro(${UNBAZEL_PREFIX}_read_library)
 #if whole_archives
     string(REGEX REPLACE ".*WHOLE_ARCHIVE,([^>]*)>+$" "\\1" library "${bare}")
 #endif
-    if(TARGET "${library}" AND NOT own_IMPORTED)
+    if(TARGET "${library}" AND NOT ${name}.IMPORTED)
       get_property(library TARGET ${library} PROPERTY NAME)
       list(APPEND below_${name} ${library})
 #if link_items
       string(REPLACE ":" "/" key ${library})
       # Naming a CUDA library's objects here would link them a second time, beside its archive.
       string(REGEX REPLACE ".*\\+objects$" "" item_${key} "${bare}")
-    elseif(own_IMPORTED OR bare MATCHES "^[A-Za-z_][^/]*$|^[^-]*::")
+    elseif(${name}.IMPORTED OR bare MATCHES "^[A-Za-z_][^/]*$|^[^-]*::")
       # CMake adds a library of the system itself.
     elseif(item MATCHES "(^|:)-" OR options_${name} OR below_${name})
       string(APPEND options_${name} ";${item}")
@@ -53,7 +48,7 @@ macro(${UNBAZEL_PREFIX}_read_library)
 #endif
     endif()
   endforeach()
-  if(NOT own_TYPE STREQUAL "STATIC_LIBRARY" OR own_IMPORTED OR own_UNBAZEL_LINKSTATIC OR own_CXX_VISIBILITY_PRESET)
+  if(NOT ${name}.TYPE STREQUAL "STATIC_LIBRARY" OR ${name}.IMPORTED OR ${name}.UNBAZEL_LINKSTATIC OR ${name}.CXX_VISIBILITY_PRESET)
     list(APPEND _never_loaded ${name})
   endif()
 endmacro()
@@ -87,23 +82,27 @@ function(${UNBAZEL_PREFIX}_link_programs)
       list(POP_BACK pending name)
       if(NOT DEFINED below_${name} AND TARGET ${name})
         cmake_language(CALL ${UNBAZEL_PREFIX}_read_library)
+#if data_lists
+        list(APPEND pending ${name} ${below_${name}} ${${name}.UNBAZEL_DATA_OF})
+#else
         list(APPEND pending ${name} ${below_${name}})
+#endif
       elseif(NOT DEFINED order_${name})
         set(order_${name} ${name})
         foreach(other IN LISTS below_${name})
           list(PREPEND order_${name} "${order_${other}}")
-#if data_lists
-          list(APPEND data_${name} ${data_${other}})
-#endif
         endforeach()
         list(REMOVE_DUPLICATES order_${name})
 #if data_lists
-        list(REMOVE_DUPLICATES data_${name})
+        foreach(other IN LISTS below_${name} ${name}.UNBAZEL_DATA_OF)
+          list(APPEND ${name}.UNBAZEL_DATA ${${other}.UNBAZEL_DATA})
+        endforeach()
+        list(REMOVE_DUPLICATES ${name}.UNBAZEL_DATA)
 #endif
       endif()
     endwhile()
 #if data_lists
-    file(CONFIGURE OUTPUT "${UNBAZEL_LISTS}/${program}.cmake" CONTENT "list(APPEND FILES [=[@data_${program}@]=])" @ONLY)
+    file(CONFIGURE OUTPUT "${UNBAZEL_LISTS}/${program}.cmake" CONTENT "list(APPEND FILES [=[@${program}.UNBAZEL_DATA@]=])" @ONLY)
 #endif
     list(REVERSE order_${name})
 #if link_items
@@ -126,7 +125,13 @@ function(${UNBAZEL_PREFIX}_link_programs)
       string(JOIN "," override shared_object ${order_${name}})
       list(TRANSFORM order_${name} REPLACE ".+" "$<TARGET_FILE_DIR:\\0>" OUTPUT_VARIABLE folders)
       set_property(TARGET ${program} APPEND PROPERTY BUILD_RPATH ${folders})
+#if installed_dynamic
+      # The files in UNBAZEL_LOADED are installed with the program.
+      list(TRANSFORM order_${name} REPLACE ".+" "$<TARGET_FILE:\\0+shared>" OUTPUT_VARIABLE files)
+      set_target_properties(${program} PROPERTIES LINK_LIBRARY_OVERRIDE ${override} UNBAZEL_LOADED "${files}")
+#else
       set_property(TARGET ${program} PROPERTY LINK_LIBRARY_OVERRIDE ${override})
+#endif
       list(TRANSFORM order_${name} APPEND +shared)
       add_dependencies(${program} ${name} ${order_${name}})
     endif()

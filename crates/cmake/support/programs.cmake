@@ -9,8 +9,8 @@
 # Puts a program or shared object at <path> in bazel-bin, and has it link its libraries in Bazel's
 # order. With DYNAMIC it loads them as shared objects. Building it lays out DATA in <path>.runfiles.
 #if data_lists
-# DATA_OF gives a program the runfiles of other programs and of libraries. Those of a library are the
-# files in the property UNBAZEL_DATA of that library, of all that it links, and of those in its UNBAZEL_DATA_OF.
+# DATA_OF gives a program the runfiles of other targets. Those of a library or a group of files are the files in
+# its property UNBAZEL_DATA, and the runfiles of all that it links and of the targets in its UNBAZEL_DATA_OF.
 #endif
 function(unbazel_cc_binary target path)
   cmake_parse_arguments(PARSE_ARGV 2 arg DYNAMIC "" "DATA;DATA_OF")
@@ -21,12 +21,6 @@ function(unbazel_cc_binary target path)
   # The empty generator expression keeps CMake from adding a folder for the configuration.
   set_target_properties(${target} PROPERTIES UNBAZEL_PROGRAM "${program}" UNBAZEL_DYNAMIC ${arg_DYNAMIC} DEFINE_SYMBOL "" PREFIX "" SUFFIX ""
     RUNTIME_OUTPUT_DIRECTORY "${CMAKE_MATCH_1}$<0:>" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_MATCH_1}$<0:>" OUTPUT_NAME "${CMAKE_MATCH_2}")
-#if names_of_ninja
-  # Ninja gets a target for each file name, which must not be one of CMake's own.
-  if(file MATCHES "([^/]+)/(all|clean|help|install|package|package_source|test|edit_cache|rebuild_cache)$")
-    set_property(TARGET ${target} PROPERTY PREFIX "../${CMAKE_MATCH_1}/")
-  endif()
-#endif
   # Commands and runfiles know a program by its name on Linux. On Windows its DLLs must lie beside it.
   if(CMAKE_EXECUTABLE_SUFFIX AND NOT file MATCHES "\\.(dll|dylib|pyd|so(\\.[0-9][^/]*)?)$")
     set_property(TARGET ${target} PROPERTY SUFFIX "${CMAKE_EXECUTABLE_SUFFIX}")

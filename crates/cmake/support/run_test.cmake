@@ -12,14 +12,9 @@ include("${CMAKE_CURRENT_LIST_DIR}/execute.cmake")
 
 string(REPLACE ";" "\\;" lines "${TEST}")
 string(REPLACE "\n" ";" lines "${lines}")
-#if data_lists
-list(POP_FRONT lines program built_tree emulator label target size seconds filter run_under args common_env own_env)
-include("${UNBAZEL_LISTS}/${target}.cmake" OPTIONAL)
-#else
-list(POP_FRONT lines program FILES built_tree emulator label target size seconds filter run_under args common_env own_env)
-#endif
+list(POP_FRONT lines program FILES built_tree emulator label NAME size seconds filter run_under args common_env own_env)
 
-set(logs "${UNBAZEL_OUT}/testlogs/${target}")
+set(logs "${UNBAZEL_OUT}/testlogs/${NAME}")
 #if unusual_tests
 if(SHARDS GREATER 1)
   string(APPEND logs "/shard_${SHARD}_of_${SHARDS}")
@@ -29,25 +24,25 @@ if(SHARDS GREATER 1)
 endif()
 #endif
 _unbazel_locate(file "${program}")
-set(tree "${logs}/test.runfiles")
+set(TREE "${logs}/test.runfiles")
 #if runfiles.cmake python.cmake
 # A test whose runfiles the build has not laid out gets new ones for each attempt.
 if(built_tree)
-  _unbazel_locate(tree "${built_tree}")
+  _unbazel_locate(TREE "${built_tree}")
 endif()
-if(NOT EXISTS "${file}" OR (built_tree AND NOT EXISTS "${tree}"))
+if(NOT EXISTS "${file}" OR (built_tree AND NOT EXISTS "${TREE}"))
 #else
 if(NOT EXISTS "${file}")
 #endif
   message(FATAL_ERROR "Not built yet: ${label}")
 endif()
-set(folder "${tree}/${UNBAZEL_NAME}")
+set(folder "${TREE}/${UNBAZEL_NAME}")
 string(REGEX REPLACE "^(bazel-out/[^/]+/bin/)?(.+)" "\\2" binary "${program}")
 string(REGEX REPLACE "^external/(.+/.+)" "../\\1" binary "${binary}")
 
 string(REGEX REPLACE ".+" "TESTBRIDGE_TEST_ONLY=\\0%00" filter "${filter}")
 list(APPEND environment LOGNAME USER BAZEL_TEST=1 TZ=UTC "PWD=${folder}" "TEST_WORKSPACE=${UNBAZEL_NAME}" "HOME=${logs}/tmp" "TEST_TMPDIR=${logs}/tmp"
-  "GTEST_TMP_DIR=${logs}/tmp" "XML_OUTPUT_FILE=${logs}/test.xml" "RUNFILES_DIR=${tree}" "TEST_SRCDIR=${tree}" "JAVA_RUNFILES=${tree}" "PYTHON_RUNFILES=${tree}"
+  "GTEST_TMP_DIR=${logs}/tmp" "XML_OUTPUT_FILE=${logs}/test.xml" "RUNFILES_DIR=${TREE}" "TEST_SRCDIR=${TREE}" "JAVA_RUNFILES=${TREE}" "PYTHON_RUNFILES=${TREE}"
   "TEST_BINARY=${binary}" "TEST_SIZE=${size}" "TEST_TARGET=${label}" "TEST_TIMEOUT=${seconds}" "TEST_WARNINGS_OUTPUT_FILE=${logs}/test.warnings"
   "TEST_INFRASTRUCTURE_FAILURE_FILE=${logs}/test.infrastructure_failure" "TEST_PREMATURE_EXIT_FILE=${logs}/test.exited_prematurely"
   "TEST_UNDECLARED_OUTPUTS_DIR=${logs}/test.outputs" "TEST_UNDECLARED_OUTPUTS_ANNOTATIONS_DIR=${logs}/test.outputs_manifest" ${common_env} ${filter} ${own_env})
@@ -67,12 +62,12 @@ file(REMOVE_RECURSE "${logs}")
 file(MAKE_DIRECTORY "${logs}/tmp" "${logs}/test.outputs" "${logs}/test.outputs_manifest")
 #if runfiles.cmake python.cmake
 if(NOT built_tree)
-  _unbazel_link_runfiles("${tree}" "${program};${FILES}")
+  include("${CMAKE_CURRENT_LIST_DIR}/link_data.cmake")
 elseif(NOT IS_SYMLINK "${folder}/${binary}" OR EXISTS "${file}.exe")
   _unbazel_link("${file}" "${folder}/${binary}")
 endif()
 #else
-_unbazel_link_runfiles("${tree}" "${program};${FILES}")
+include("${CMAKE_CURRENT_LIST_DIR}/link_data.cmake")
 #endif
 _unbazel_execute(status "${folder}" "${environment}" "${command}")
 if(NOT status EQUAL 0 OR EXISTS "${logs}/test.exited_prematurely")

@@ -6,7 +6,7 @@
 # Adds files to a set of runfiles. DEPENDS names the targets that make them, and INCLUDE other sets,
 # which may be stated later. A program's set has the name of its target, and is laid out when that is built.
 #if data_lists
-# INCLUDE may also name a library or a compiled program that has no set, as DATA_OF does.
+# INCLUDE may also name a target that has no set, as DATA_OF does.
 #endif
 function(unbazel_runfiles name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FILES;SYMLINKS;DEPENDS;INCLUDE")

@@ -63,8 +63,10 @@ function(unbazel_test target label)
     list(REMOVE_ITEM unmatched "" ${values})
     list(REMOVE_ITEM filters "" ${unmatched})
     if(";${filters}" MATCHES ";-" OR (";${unmatched}" MATCHES ";\\+" AND filters STREQUAL ""))
-#if skip.cmake
-      set_property(TARGET ${target} PROPERTY UNBAZEL_FILTERED TRUE)
+#if skipped_tests
+      # These targets are built only for the sake of the test.
+      get_property(skipped TARGET ${target} PROPERTY UNBAZEL_UNLESS_TESTED)
+      set_property(TARGET ${skipped} PROPERTY EXCLUDE_FROM_ALL TRUE)
 #endif
       return()
     endif()
@@ -80,16 +82,15 @@ function(unbazel_test target label)
   string(REPLACE "$<" "$<1:$><" test "${label}\n${target}\n${size}\n${seconds}\n${texts}
 ${arg_ARGS};${${UNBAZEL_PREFIX}_TEST_ARG}\n${${UNBAZEL_PREFIX}_ALL_ACTION_ENV};${${UNBAZEL_PREFIX}_TEST_ENV}\n${arg_ENV};")
 #if data_lists
-  string(REGEX REPLACE "[A-Z_]+" "$<TARGET_PROPERTY:${target},\\0>" program "UNBAZEL_PROGRAM\nUNBAZEL_TREE\nCROSSCOMPILING_EMULATOR")
+  string(REGEX REPLACE "[A-Z_]+" "$<TARGET_PROPERTY:${target},\\0>" program "UNBAZEL_PROGRAM\nUNBAZEL_PROGRAM\nUNBAZEL_TREE\nCROSSCOMPILING_EMULATOR")
 #else
-  string(REGEX REPLACE "[A-Z_]+" "$<TARGET_PROPERTY:${target},\\0>" program "UNBAZEL_PROGRAM\nUNBAZEL_DATA\nUNBAZEL_TREE\nCROSSCOMPILING_EMULATOR")
+  string(REGEX REPLACE "[A-Z_]+" "$<TARGET_PROPERTY:${target},\\0>" program "UNBAZEL_PROGRAM\nUNBAZEL_PROGRAM;UNBAZEL_DATA\nUNBAZEL_TREE\nCROSSCOMPILING_EMULATOR")
 #endif
   string(REPLACE "$<" "$<1:$><" labels "${arg_TAGS}")
-  set(properties TIMEOUT ${seconds} DISABLED "$<BOOL:$<TARGET_PROPERTY:${target},UNBAZEL_LEFT_OUT>>")
 #if unusual_tests
   string(REGEX MATCH ";exclusive(-if-local)?;" exclusive ";${arg_TAGS};")
   string(REGEX MATCH ";cpu:([0-9]+);" cores ";${arg_TAGS};cpu:1;")
-  list(APPEND properties PROCESSORS ${CMAKE_MATCH_1})
+  set(properties TIMEOUT ${seconds} PROCESSORS ${CMAKE_MATCH_1} DISABLED "$<BOOL:$<TARGET_PROPERTY:${target},UNBAZEL_LEFT_OUT>>")
   set(runner ${UNBAZEL_FOLDERS} -DFLAKY=${arg_FLAKY} -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_test.cmake")
   # Under a multi-configuration generator, ctest -C is taken. There a MANUAL test runs once it is built.
   if(arg_MANUAL AND UNBAZEL_IS_MULTI_CONFIG)
@@ -105,6 +106,6 @@ ${arg_ARGS};${${UNBAZEL_PREFIX}_TEST_ARG}\n${${UNBAZEL_PREFIX}_ALL_ACTION_ENV};$
   endforeach()
 #else
   add_test(NAME "${label}" COMMAND "${CMAKE_COMMAND}" "-DTEST=${program}\n${test}" ${UNBAZEL_FOLDERS} -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_test.cmake")
-  set_tests_properties("${label}" PROPERTIES LABELS "${labels}" ${properties})
+  set_tests_properties("${label}" PROPERTIES LABELS "${labels}" TIMEOUT ${seconds} DISABLED "$<BOOL:$<TARGET_PROPERTY:${target},UNBAZEL_LEFT_OUT>>")
 #endif
 endfunction()

@@ -1,16 +1,5 @@
-# A target may find another target's header in place of its own. It then gets a view: a mirror that lacks that
-# header. A folder with such headers is searched in the view that a property of the compiled target names.
-
-# Has the target's quoted includes search <folder> first. The digest of the view's content is among the
-# options, so that the target compiles again when another configuration shows it other headers.
-function(_unbazel_search_view target folder content)
-  string(MD5 digest "${content}")
-  if(MSVC)
-    target_include_directories(${target} BEFORE PRIVATE "${folder}" "${folder}/.${digest}")
-  else()
-    target_compile_options(${target} BEFORE PRIVATE "-iquote${folder}" "-fdebug-prefix-map=${digest}=")
-  endif()
-endfunction()
+# A target may find another target's generated header in place of its own. It then gets a view: a folder that lacks
+# that header. A folder with such headers is searched in the view that a property of the compiled target names.
 
 # A large project has thousands of views and few that differ. So <folder> becomes a link to an earlier one
 # with the same <content>, where that is possible. Sets <variable> to whether it has to be filled itself.
@@ -34,21 +23,6 @@ function(_unbazel_share_view variable folder content)
   endif()
 endfunction()
 
-# unbazel_view(<target> <view> <main|external/NAME> WITHOUT <path>...)
-#
-# Makes the view of a repository's sources.
-function(unbazel_view target view repository)
-  set(folder "${UNBAZEL_MIRROR}/${view}")
-  _unbazel_share_view(is_own "${folder}/${repository}" "${repository};${ARGN}")
-  if(is_own)
-    unbazel_mirror("${repository}" VIEW ${view} ${ARGN})
-  endif()
-  _unbazel_search_view(${target} "${folder}/${repository}" "${ARGN}")
-  if(NOT MSVC)
-    target_compile_options(${target} PRIVATE "-fmacro-prefix-map=${folder}/=" "-fmacro-prefix-map=${folder}/main/=")
-  endif()
-endfunction()
-
 # unbazel_generated_view(<target> <view> <root> [ONLY <path>...] [SOURCES <path>...])
 #
 # Makes the view of a root of generated files. It has a link to each of the files and folders in ONLY. The
@@ -56,8 +30,13 @@ endfunction()
 function(unbazel_generated_view target view root)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "ONLY;SOURCES")
   set(folder "unbazel-cmake/views/${view}/${root}")
+  # The digest is among the options, so that the target compiles again when another configuration shows it other headers.
   string(MD5 digest "${ARGN}")
-  _unbazel_search_view(${target} "${UNBAZEL_OUT}/${folder}" "${ARGN}")
+  if(MSVC)
+    target_include_directories(${target} BEFORE PRIVATE "${UNBAZEL_OUT}/${folder}" "${UNBAZEL_OUT}/${folder}/.${digest}")
+  else()
+    target_compile_options(${target} BEFORE PRIVATE "-iquote${UNBAZEL_OUT}/${folder}" "-fdebug-prefix-map=${digest}=")
+  endif()
   foreach(path IN LISTS arg_SOURCES)
     _unbazel_locate(file "${root}/${path}")
     cmake_path(GET path PARENT_PATH parent)
