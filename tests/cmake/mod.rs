@@ -8,6 +8,7 @@ mod features;
 mod filters;
 mod generators;
 mod installing;
+mod nesting;
 mod parts;
 mod platforms;
 mod prefixes;

@@ -190,6 +190,31 @@ pub fn commands_in(text: &str) -> impl Iterator<Item = &str> {
 mod tests {
     use super::*;
 
+    /// CMake keeps a function that is defined again under its name with `_` in front, and a second project defines all again.
+    #[test]
+    fn no_function_has_the_name_of_another_with_an_underscore_in_front() {
+        let texts = MODULES.iter().map(|it| it.file.1);
+        let texts = texts.chain([include_str!("../templates/version_1.cmake")]);
+        let names = FastSet::from_iter(texts.flat_map(commands_in));
+        assert!(names.contains("unbazel_write"));
+        for name in &names {
+            assert!(!names.contains(&*format!("_{name}")), "{name}");
+        }
+    }
+
+    /// `templates/folders.cmake` restores those two files for an enclosing project.
+    #[test]
+    fn only_the_functions_of_programs_and_tests_differ_between_projects() {
+        let restored = ["programs.cmake", "tests.cmake"];
+        for (name, text) in MODULES.iter().map(|it| it.file).filter(|it| !restored.contains(&it.0))
+        {
+            let shared = text.split("\nfunction(").skip(1).filter(|it| !it.starts_with("${"));
+            for function in shared.filter_map(|it| it.split("\nendfunction()").next()) {
+                assert_eq!(parts::names(function).next(), None, "{name}");
+            }
+        }
+    }
+
     #[test]
     fn programs_and_tests_with_every_part_have_at_most_300_lines_of_support() {
         let mut output = Output::default();

@@ -63,8 +63,9 @@ function(${UNBAZEL_PREFIX}_link_programs)
     get_property(libraries TARGET ${program} PROPERTY LINK_LIBRARIES)
 #if direct_users
     # If it links a library that is not installed, it is left out, and building it by name fails.
+    # An enclosing converted project may have a stand-in for that library, and lists it as missing.
     foreach(library IN LISTS UNBAZEL_OPTIONAL)
-      if(library IN_LIST libraries AND NOT TARGET ${library})
+      if(library IN_LIST libraries AND (NOT TARGET ${library} OR library IN_LIST UNBAZEL_MISSING))
         list(REMOVE_ITEM libraries ${library})
         set_target_properties(${program} PROPERTIES EXCLUDE_FROM_ALL TRUE UNBAZEL_LEFT_OUT TRUE LINK_OPTIONS "CMake did not find ${library}")
         string(APPEND _left_out "\n  ${program}: CMake did not find ${library}")

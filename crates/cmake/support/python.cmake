@@ -23,7 +23,7 @@ function(unbazel_py_binary target launcher)
   string(REPLACE ";" "\", \"" words "${words}")
   foreach(UNBAZEL_OUT IN LISTS UNBAZEL_OUTS)
     _unbazel_locate(file "${launcher}")
-    configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/launcher.py" "${file}" @ONLY NEWLINE_STYLE UNIX
+    configure_file("${UNBAZEL_SUPPORT}/launcher.py" "${file}" @ONLY NEWLINE_STYLE UNIX
       FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   endforeach()
   set_target_properties(${target} PROPERTIES UNBAZEL_PROGRAM "${launcher}" UNBAZEL_CREATE_INIT ${arg_CREATE_INIT})
@@ -31,7 +31,7 @@ function(unbazel_py_binary target launcher)
     _unbazel_locate(tree "${launcher}.runfiles")
     set(stamp "${UNBAZEL_OUT}/unbazel-cmake/runfiles/${target}.stamp")
     add_custom_command(OUTPUT "${stamp}" VERBATIM COMMAND "${CMAKE_COMMAND}" ${UNBAZEL_FOLDERS} "-DTREE=${tree}" "-DSTAMP=${stamp}"
-      "-DFILES=${launcher};${arg_DATA}" -DCREATE_INIT=${arg_CREATE_INIT} -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/link_data.cmake")
+      "-DFILES=${launcher};${arg_DATA}" -DCREATE_INIT=${arg_CREATE_INIT} -P "${UNBAZEL_SUPPORT}/link_data.cmake")
     target_sources(${target} PRIVATE "${stamp}")
     set_property(TARGET ${target} PROPERTY UNBAZEL_TREE "${launcher}.runfiles")
   endif()

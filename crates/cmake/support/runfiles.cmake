@@ -17,13 +17,9 @@ function(unbazel_runfiles name)
   foreach(part IN ITEMS FILES DEPENDS INCLUDE)
     set_property(GLOBAL APPEND PROPERTY UNBAZEL_${part}_${name} ${arg_${part}})
   endforeach()
-#if data_lists
   set_property(GLOBAL PROPERTY UNBAZEL_HAS_SET_${name} TRUE)
-#endif
   if(TARGET ${name})
-#if data_lists
     set_property(TARGET ${name} APPEND PROPERTY UNBAZEL_DATA ${arg_FILES})
-#endif
     unbazel_runfiles_tree(${name})
   endif()
 endfunction()
@@ -54,7 +50,7 @@ function(unbazel_runfiles_tree target)
     set(stamp "${UNBAZEL_OUT}/unbazel-cmake/runfiles/${target}.stamp")
     set(list "${PROJECT_BINARY_DIR}/unbazel-cmake/runfiles/${target}.txt")
     add_custom_command(OUTPUT "${stamp}" COMMENT "Linking the runfiles of ${target}" VERBATIM
-      COMMAND "${CMAKE_COMMAND}" ${UNBAZEL_FOLDERS} "-DSTAMP=${stamp}" "-DLIST=${list}" -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/link_runfiles.cmake"
+      COMMAND "${CMAKE_COMMAND}" ${UNBAZEL_FOLDERS} "-DSTAMP=${stamp}" "-DLIST=${list}" -P "${UNBAZEL_SUPPORT}/link_runfiles.cmake"
       DEPENDS "${list}" "$<GENEX_EVAL:$<TARGET_PROPERTY:${target},UNBAZEL_RUNFILES>>")
     target_sources(${target} PRIVATE "${stamp}")
     set_target_properties(${target} PROPERTIES UNBAZEL_TREE "${tree}" UNBAZEL_RUNFILES_STAMP "${stamp}")
@@ -121,7 +117,7 @@ function(${UNBAZEL_PREFIX}_finish_runfiles)
     foreach(property IN ITEMS CREATE_INIT TREE PROGRAM)
       get_property(${property} TARGET ${target} PROPERTY UNBAZEL_${property})
     endforeach()
-    _unbazel_write("${PROJECT_BINARY_DIR}/unbazel-cmake/runfiles/${target}.txt" "${CREATE_INIT};${TREE};${PROGRAM};${FILES_${target}}")
+    _unbazel_write_text("${PROJECT_BINARY_DIR}/unbazel-cmake/runfiles/${target}.txt" "${CREATE_INIT};${TREE};${PROGRAM};${FILES_${target}}")
     set_property(TARGET ${target} PROPERTY UNBAZEL_FILES "${FILES_${target}}")
   endforeach()
 #if data_lists

@@ -9,7 +9,7 @@ function(_unbazel_save _file)
   string(REPLACE "\"" "\\\"" _script "${_script}")
   string(REPLACE "$" "\\$" _script "${_script}")
   string(REPLACE "\r" "\"" _script "${_script}")
-  _unbazel_write("${_file}" "${_script}")
+  _unbazel_write_text("${_file}" "${_script}")
 endfunction()
 
 # Sets <variable> to the paths by which a command depends on <files>. The volatile status is left out,

@@ -1,7 +1,7 @@
 # Text files that are made when CMake configures. CMake's own commands would change their line ends.
 
 # Writes exactly <text>, and only if that changes the file, so that what depends on it is not rebuilt.
-function(_unbazel_write file text)
+function(_unbazel_write_text file text)
   string(MD5 new "${text}")
   if(EXISTS "${file}")
     file(MD5 "${file}" _old)
@@ -23,7 +23,7 @@ endfunction()
 function(unbazel_write file text)
   foreach(out IN LISTS UNBAZEL_OUTS)
     string(REPLACE "${UNBAZEL_OUT}" "${out}" path "${file}")
-    _unbazel_write("${path}" "${text}")
+    _unbazel_write_text("${path}" "${text}")
     # Bazel lets anyone run a generated file.
     file(CHMOD "${path}" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   endforeach()

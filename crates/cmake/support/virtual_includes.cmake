@@ -46,7 +46,7 @@ function(unbazel_virtual_includes target scope)
         # This header may include a generated neighbour, which lies beside only a copy.
         configure_file("${file}" "${out}/${name}" COPYONLY)
       else()
-        _unbazel_write("${out}/${name}" "#include \"${file}\"\n")
+        _unbazel_write_text("${out}/${name}" "#include \"${file}\"\n")
       endif()
     endforeach()
     file(TOUCH "${out}/${folder}/.${digest}")

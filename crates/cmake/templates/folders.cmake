@@ -21,3 +21,14 @@ set(UNBAZEL_FOLDERS "-DUNBAZEL_WORKSPACE=${UNBAZEL_WORKSPACE}" "-DUNBAZEL_NAME=$
 set(UNBAZEL_LISTS "${PROJECT_BINARY_DIR}/unbazel-cmake/runfiles")
 list(APPEND UNBAZEL_FOLDERS "-DUNBAZEL_LISTS=${UNBAZEL_LISTS}")
 #endif
+#if actions.cmake python.cmake runfiles.cmake
+# This has the scripts. A function cannot look beside itself, since another converted project may have defined it last.
+set(UNBAZEL_SUPPORT "${PROJECT_SOURCE_DIR}/unbazel-cmake/support")
+#endif
+#if programs.cmake
+# The functions in these files differ between converted projects. If another has added this one, it gets its own back.
+foreach(file IN LISTS UNBAZEL_OWN_FUNCTIONS)
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL include [==[${file}]==] OPTIONAL)")
+endforeach()
+set(UNBAZEL_OWN_FUNCTIONS "${PROJECT_SOURCE_DIR}/unbazel-cmake/support/programs.cmake" "${PROJECT_SOURCE_DIR}/unbazel-cmake/support/tests.cmake")
+#endif
