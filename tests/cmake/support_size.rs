@@ -133,7 +133,11 @@ module(name = "acme")
 -- app/BUILD --
 cc_library(name = "assembled", srcs = ["assembled.S"], additional_compiler_inputs = ["first.txt"])
 cc_library(name = "main", srcs = ["show.c"], additional_compiler_inputs = ["second.txt"], deps = [":assembled"])
-cc_binary(name = "show", deps = [":main"])
+cc_library(name = "ending", srcs = ["ending.cc"], additional_compiler_inputs = ["third.txt"])
+cc_binary(name = "show", deps = [":ending", ":main"], linkopts = ["-Wl,-u,third"])
+-- app/ending.cc --
+asm(".pushsection .rodata\n.globl third\nthird: .incbin \"app/third.txt\"\n.byte 0\n.popsection");
+-- app/third.txt --
 -- app/assembled.S --
 .section .rodata
 .globl first
@@ -143,8 +147,8 @@ first: .incbin "app/first.txt"
 -- app/show.c --
 #include <stdio.h>
 __asm__(".pushsection .rodata\nsecond: .incbin \"app/second.txt\"\n.byte 0\n.popsection");
-extern const char first[], second[] __attribute__((visibility("hidden")));
-int main(void) { return printf("%s%s", first, second) < 0; }
+extern const char first[], second[] __attribute__((visibility("hidden"))), third[];
+int main(void) { return printf("%s%s%s", first, second, third) < 0; }
 -- app/first.txt --
 -- app/second.txt --
 "#;
@@ -152,13 +156,14 @@ int main(void) { return printf("%s%s", first, second) < 0; }
 /// Asserts that an assembler finds declared files by their paths, and that an edit to one reaches the program.
 fn embeds_files(arguments: &[&str]) {
     // A file named `version` would hide a standard header, and so keeps the root from being an include folder.
-    for (stray, launchers) in [("README", 0), ("version", 1)] {
+    // One named `stdio.h` would hide it from a quoted include too, and so takes a mirror.
+    for stray in ["README", "version", "stdio.h"] {
         let fixture = converted(&format!("{EMBEDDED}-- {stray} --\n"));
         let text = fixture.read("app/CMakeLists.txt");
-        assert_eq!(text.matches("unbazel_compile_in_root").count(), launchers, "{text}");
+        assert!(!text.contains("unbazel_compile_in_root"), "{text}");
         let tree = fixture.cmake(arguments);
         tree.build(&[]).success();
-        for file in ["first", "second"] {
+        for file in ["first", "second", "third"] {
             // The edit must be newer than the last output, on a clock that ticks slowly.
             std::thread::sleep(Duration::from_millis(50));
             fixture.write(&format!("app/{file}.txt"), file);
@@ -180,6 +185,7 @@ fn clang_embeds_them_too_under_make() {
         "-G",
         "Unix Makefiles",
         &format!("-DCMAKE_C_COMPILER={}", Platform::tool("clang")),
+        &format!("-DCMAKE_CXX_COMPILER={}", Platform::tool("clang++")),
     ]);
 }
 

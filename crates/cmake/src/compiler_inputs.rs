@@ -32,12 +32,11 @@ pub fn write(scope: &Scope, id: &TargetId, cc: &Cc, name: &str, body: &mut Body)
     if !has_assembly && inputs.is_empty() && folders.is_empty() && !cc.has_relative_paths {
         return;
     }
-    let has_root = searches_root(cx, id);
-    // Only an assembler can get the root for itself. In a C file, Clang would search that for headers too.
     let is_read_from_c =
         !cc.compiler_inputs.is_empty() && !cc.srcs.values().all(|it| is_assembly(&it));
     let is_found = |file: &File| match file.location.repo.is_main() {
-        true => has_root || !is_read_from_c,
+        // Clang reads the assembly in a C file itself, and searches only the target's include folders, quoted ones too.
+        true => id.label.repo().is_main() || !is_read_from_c,
         false => cx.survey.has_external_code,
     };
     let is_usual = |it: &File| it.location.root == Root::Source && is_plain(it) && is_found(it);
@@ -55,10 +54,16 @@ pub fn write(scope: &Scope, id: &TargetId, cc: &Cc, name: &str, body: &mut Body)
     }
     let needs_root =
         id.label.repo().is_main() || inputs.values().any(|it| it.location.repo.is_main());
-    if has_assembly && needs_root && !has_root {
+    if needs_root && !searches_root(cx, id) {
+        // In a C file, Clang would search an assembler's folder for headers too.
+        let readers = [
+            (has_assembly, "$<COMPILE_LANG_AND_ID:ASM,GNU,Clang,AppleClang>"),
+            (is_read_from_c, "$<OR:$<COMPILE_LANG_AND_ID:C,GNU>,$<COMPILE_LANG_AND_ID:CXX,GNU>>"),
+        ];
         let option = Arg::from("SHELL:-Xassembler \"-I").then(cx.path(&source_root(&Repo::MAIN)));
-        let option = option.then("\"").inside("$<COMPILE_LANG_AND_ID:ASM,GNU,Clang,AppleClang>");
-        body.then(Command::new("target_compile_options").arg(name).arg("PRIVATE").items([option]));
+        let options = readers.into_iter().filter(|(reads, _)| *reads);
+        let options = options.map(|(_, language)| option.clone().then("\"").inside(language));
+        body.then(Command::new("target_compile_options").arg(name).arg("PRIVATE").items(options));
     }
     if !inputs.is_empty() {
         let path = |file: &File| mirror::source_path(scope, id, cc, &file.location);
