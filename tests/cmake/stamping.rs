@@ -105,6 +105,37 @@ fn each_program_compiles_the_linkstamps_below_it() {
 }
 
 #[test]
+fn a_linkstamp_follows_the_option_both_ways_without_the_runner_of_commands() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- lib/BUILD --
+cc_library(name = "version", linkstamp = "version.cc", visibility = ["//app:__pkg__"])
+-- lib/version.cc --
+const char* version() { return BUILD_EMBED_LABEL; }
+-- app/BUILD --
+cc_binary(name = "show", srcs = ["show.cc"], deps = ["//lib:version"])
+-- app/show.cc --
+#include <stdio.h>
+const char* version();
+int main() { fputs(version(), stdout); }
+"#,
+    );
+    assert!(!fixture.tree().contains_key("unbazel-cmake/support/actions.cmake"));
+    let label = r#"@text@ ${a} $<b> #cmakedefine c; ["\"#;
+    let stamp = fixture.flags("cmake", &["--stamp", &format!("--embed_label={label}")]);
+    for generator in ["Ninja", "Unix Makefiles"] {
+        let tree = fixture.cmake(&["-G", generator, &stamp[0], &stamp[1]]);
+        for (value, expected) in [("ON", label), ("OFF", "redacted"), ("ON", label)] {
+            run("cmake", &[tree.folder.as_str(), &format!("-DACME_STAMP={value}")]).success();
+            tree.build(&[]).success();
+            assert_eq!(run(built(&tree, "app/show"), &[]).success().stdout, expected);
+        }
+    }
+}
+
+#[test]
 fn the_status_is_a_gap_under_cargo() {
     let fixture = converted(WORKSPACE);
     fixture

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 use unbazel_ir::{
-    Action, ActionText, Condition, Environment, File, Fragment, Guarded, List, Target,
+    Action, ActionText, Condition, Environment, File, Fragment, Guarded, List, StatusFile, Target,
     WindowsScript, WindowsShell,
 };
 
@@ -149,24 +149,30 @@ fn write_stock(scope: &Scope, maker: &str, action: &Action, body: &mut Body) -> 
         unbazel_ir::Command::Template { template, substitutions } if is_written(action) => {
             expand(scope, [template, output], substitutions, body);
         }
-        unbazel_ir::Command::Symlink { target } if is_plain(output) && is_plain(target) => {
-            let [from, to] = [target, output].map(|file| scope.path(&file.location));
-            let copy = [
-                Arg::variable("CMAKE_COMMAND"),
-                "-E".into(),
-                "copy".into(),
-                from.clone(),
-                to.clone(),
-            ];
-            let add =
-                Command::new("add_custom_command").arg("OUTPUT").arg(to.clone()).arg("VERBATIM");
-            body.then(add.section("COMMAND", copy).section("DEPENDS", [from]));
-            body.then(Command::new("target_sources").arg(maker).arg("PRIVATE").items([to]));
-            body.depend(maker, scope.cx.makers_of([(&Condition::ALWAYS, target)], maker));
+        unbazel_ir::Command::Symlink { target } if is_plain(output) => {
+            let mut inputs = List::always([target.clone()]);
+            inputs.extend(action.inputs.clone());
+            if !inputs.values().all(|it| is_plain(it) || StatusFile::of(it).is_some()) {
+                return false;
+            }
+            copy(scope, maker, [target, output], &inputs.merged(), body);
         }
         _ => return false,
     }
     true
+}
+
+/// Copies a file whenever one of `inputs` has changed, other than the volatile status.
+fn copy(scope: &Scope, maker: &str, files: [&File; 2], inputs: &List<File>, body: &mut Body) {
+    let [from, to] = files.map(|file| scope.path(&file.location));
+    let is_watched = |it: &File| StatusFile::of(it).is_none_or(|it| it == StatusFile::Stable);
+    let watched = inputs.filter_map(|it| is_watched(it).then(|| scope.path(&it.location)));
+    let watched = body.set("inputs", watched);
+    let copy = [Arg::variable("CMAKE_COMMAND"), "-E".into(), "copy".into(), from, to.clone()];
+    let add = Command::new("add_custom_command").arg("OUTPUT").arg(to.clone()).arg("VERBATIM");
+    body.then(add.section("COMMAND", copy).section("DEPENDS", watched));
+    body.then(Command::new("target_sources").arg(maker).arg("PRIVATE").items([to]));
+    body.depend(maker, scope.cx.makers_of(pairs(inputs), maker));
 }
 
 fn write_action(cx: &Context, maker: &str, action: &Action, body: &mut Body) {

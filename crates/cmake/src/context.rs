@@ -172,7 +172,9 @@ impl<'a> Scope<'a> {
     }
 
     fn in_package<'p>(&self, path: &'p ExecPath) -> Option<&'p str> {
-        path.path.below(&self.package.path).filter(|_| path.repo == self.package.repo)
+        // The files of the workspace status count as sources, but lie in the build folder.
+        let is_own = path.repo == self.package.repo && !path.path.starts_with("bazel-out/");
+        path.path.below(&self.package.path).filter(|_| is_own)
     }
 
     /// The full path of a file or folder.

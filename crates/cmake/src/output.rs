@@ -56,7 +56,7 @@ const MODULES: &[Module] = &[
     module!("words.cmake" needs "files.cmake"),
     module!("cuda.cmake" needs "texts.cmake" "words.cmake"),
     module!("glob.cmake" needs "files.cmake"),
-    module!("status.cmake" with "write_status.cmake" needs "scripts.cmake"),
+    module!("status.cmake" with "write_status.cmake" needs "files.cmake"),
     module!("actions.cmake" with "run_action.cmake" "execute.cmake" needs "scripts.cmake" "interpreters.cmake"),
     module!("copies.cmake" needs "actions.cmake" for "COPY" "WRITE"),
     module!("windows_scripts.cmake" needs "actions.cmake" for "BATCH" "POWERSHELL"),

@@ -1,12 +1,9 @@
-# Writes the workspace status during the build: cmake <folders> -DSTATE=<file> -P write_status.cmake
+# Writes the workspace status during the build: cmake <folders> -DSTATE=<folder> -P write_status.cmake
 
 cmake_minimum_required(VERSION 3.24)
-include("${CMAKE_CURRENT_LIST_DIR}/files.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/texts.cmake")
-include("${STATE}")
 
 set(keys BUILD_EMBED_LABEL BUILD_HOST BUILD_USER BUILD_TIMESTAMP FORMATTED_DATE)
-_unbazel_decode(value_BUILD_EMBED_LABEL "${label}")
+file(READ "${STATE}/label" value_BUILD_EMBED_LABEL)
 cmake_host_system_information(RESULT value_BUILD_HOST QUERY HOSTNAME)
 if(CMAKE_HOST_UNIX)
   execute_process(COMMAND id -un OUTPUT_VARIABLE value_BUILD_USER OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -17,7 +14,7 @@ string(TIMESTAMP value_BUILD_TIMESTAMP "%s" UTC)
 string(TIMESTAMP value_FORMATTED_DATE "%Y %b %d %H %M %S %a" UTC)
 set(value_BUILD_SCM_REVISION 0)
 
-_unbazel_decode(command "${command}")
+file(READ "${STATE}/command" command)
 set(output "")
 if(NOT command STREQUAL "")
   if(CMAKE_HOST_UNIX)
@@ -55,6 +52,10 @@ foreach(key BUILD_EMBED_LABEL BUILD_HOST BUILD_SCM_REVISION BUILD_SCM_STATUS BUI
   string(REGEX REPLACE "([\\\"])" "\\\\\\1" text "${value_${key}}")
   string(APPEND header "#define ${key} \"${text}\"\n")
 endforeach()
-_unbazel_write_text("${UNBAZEL_OUT}/bazel-out/stable-status.txt" "${stable}")
-_unbazel_write_text("${UNBAZEL_OUT}/bazel-out/volatile-status.txt" "${volatile}")
-_unbazel_write_text("${UNBAZEL_OUT}/bazel-out/volatile-status.h" "${header}// End of the status.\n")
+# This command ends the last line itself, and leaves a file alone that has the text already.
+foreach(pair IN ITEMS stable=stable-status.txt volatile=volatile-status.txt header=volatile-status.h)
+  string(REGEX MATCH "(.*)=(.*)" pair "${pair}")
+  set(file "${UNBAZEL_OUT}/bazel-out/${CMAKE_MATCH_2}")
+  string(REGEX REPLACE "\n$" "" text "${${CMAKE_MATCH_1}}")
+  file(CONFIGURE OUTPUT "${file}" CONTENT "@text@" @ONLY NEWLINE_STYLE UNIX)
+endforeach()

@@ -91,13 +91,11 @@ pub enum StatusFile {
     Stable,
     /// A change to this file or to [`StatusFile::Header`] makes no action run again.
     Volatile,
-    /// The `BUILD_*` macros of a stamped linkstamp, then the line [`StatusFile::END_OF_HEADER`].
+    /// The `BUILD_*` macros of a stamped linkstamp.
     Header,
 }
 
 impl StatusFile {
-    pub const END_OF_HEADER: &str = "// End of the status.";
-
     fn path(self) -> &'static str {
         match self {
             Self::Stable => "bazel-out/stable-status.txt",

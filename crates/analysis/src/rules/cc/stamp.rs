@@ -51,12 +51,17 @@ pub(super) fn compile(cx: &mut Context, cc: &mut Cc, program: &File) -> Analysis
     if linkstamps.is_empty() {
         return Ok(());
     }
-    // As under Bazel, the volatile values are read again whenever the program is linked again.
+    // As under Bazel, the volatile values are read again whenever the program is linked again. So it has its own copy.
     inputs.extend(cc.srcs.iter().chain(&cc.other_hdrs).cloned());
     let stamped = is_stamped(cx)?;
     let status =
         cx.expander.reader.status_files(&stamped, [StatusFile::Stable, StatusFile::Header]);
     inputs.extend(List::always(status.values().cloned()));
+    let header = File::generated(cx.id(), &format!("_objs/{}/build_info.h", cx.rule.label.name));
+    let is_read = stamped.and(&Condition::any(linkstamps.iter().map(|it| it.when.clone())));
+    let copy = Command::Symlink { target: StatusFile::Header.file() };
+    cx.out.target.actions.push(is_read.clone(), Action::new(vec![header.clone()], inputs, copy));
+    cc.other_hdrs.push(is_read, header.clone());
     for Guarded { when, value: linkstamp } in linkstamps {
         // The wrapper needs another name than the linkstamp, or it would include itself.
         let path = linkstamp.exec_path();
@@ -70,13 +75,13 @@ pub(super) fn compile(cx: &mut Context, cc: &mut Cc, program: &File) -> Analysis
             program.exec_path().as_str(),
             linkstamp.location.path,
         );
-        let action = |inputs, command| Action::new(vec![source.clone()], inputs, command);
-        let redacted = Command::Write { content: format!("{REDACTED}{rest}\n").into() };
-        let substitutions = List::always([(StatusFile::END_OF_HEADER.to_owned(), rest.into())]);
-        let real = Command::Template { template: StatusFile::Header.file(), substitutions };
+        let write = |macros: &str| {
+            let content = format!("{macros}{rest}\n").into();
+            Action::new(vec![source.clone()], List::new(), Command::Write { content })
+        };
         cx.out.target.actions.extend([
-            (when.and(&stamped), action(inputs.clone(), real)),
-            (when.and(&!&stamped), action(List::new(), redacted)),
+            (when.and(&stamped), write(&format!("#include \"{}\"\n", header.location.path))),
+            (when.and(&!&stamped), write(REDACTED)),
         ]);
         if linkstamp.location.repo != cx.package.id.repo {
             let folder = ExecPath { path: RelPath::default(), ..linkstamp.location.clone() };
