@@ -77,6 +77,49 @@ fn a_mode_that_changes_the_graph_needs_one_configuration() {
     tree.build(&[]).success().says("a.c");
 }
 
+#[test]
+fn several_configurations_are_refused_only_where_the_mode_changes_the_graph() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- a.c --
+-- b.c --
+-- BUILD --
+config_setting(name = "dbg", values = {"compilation_mode": "dbg"})
+config_setting(name = "traced_dbg", define_values = {"trace": "1"}, values = {"compilation_mode": "dbg"})
+config_setting(name = "tuned_opt", define_values = {"tune": "1"}, values = {"compilation_mode": "opt"})
+config_setting(name = "extra", define_values = {"extra": "1"})
+config_setting(name = "strict_opt", define_values = {"strict": "1"}, values = {"compilation_mode": "opt"})
+
+cc_library(
+    name = "lib",
+    srcs = select({":traced_dbg": ["a.c"], "//conditions:default": []}) + select({":tuned_opt": ["b.c"], "//conditions:default": []}),
+)
+cc_library(
+    name = "optional",
+    srcs = select({":dbg": ["a.c"], "//conditions:default": ["b.c"]}),
+    target_compatible_with = select({":extra": [], "//conditions:default": ["@platforms//:incompatible"]}),
+)
+cc_library(
+    name = "lax",
+    srcs = ["a.c"],
+    target_compatible_with = select({":strict_opt": ["@platforms//:incompatible"], "//conditions:default": []}),
+)
+cc_library(name = "user", srcs = ["b.c"], deps = [":lax"])
+"#,
+    );
+    fixture.cmake(&MULTI).build(&["--config", "Release"]).success();
+    for (option, message) in [
+        ("-DACME_DEFINE_TRACE=1", "//:lib has a select() on //:traced_dbg"),
+        ("-DACME_DEFINE_TUNE=1", "//:lib has a select() on //:tuned_opt"),
+        ("-DACME_DEFINE_EXTRA=1", "//:optional has a select() on //:dbg"),
+        ("-DACME_DEFINE_STRICT=1", "has a select() on //:strict_opt"),
+    ] {
+        fixture.try_cmake(".", &[&MULTI[..], &[option]].concat()).1.exits(1).says(message);
+    }
+}
+
 /// A function that runs a program which cannot make symbolic links.
 #[cfg(target_os = "linux")]
 pub(super) fn without_links(fixture: &Fixture) -> impl Fn(&str, &[&str]) -> Run {

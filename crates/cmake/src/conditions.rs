@@ -10,9 +10,10 @@ use unbazel_ir::{
     Project, Setting, SettingType, Value, digest,
 };
 
+use crate::modes::Dependence;
 use crate::names::Names;
+use crate::settings;
 use crate::syntax::{Arg, Command, Node, Test, set};
-use crate::{modes, settings};
 
 /// A longer condition is hard to read, so parts of it get variables of their own.
 pub const MAX_TERMS: usize = 8;
@@ -26,20 +27,20 @@ pub struct Conditions<'a> {
     taken: RefCell<HashSet<String>>,
     /// Most targets have the same few conditions.
     tests: RefCell<FastMap<Condition, Spelled>>,
-    /// What a test since the last [`take_mode_reader`](Self::take_mode_reader) knows of the compilation mode by.
-    mode_reader: RefCell<Option<Arc<str>>>,
+    /// How the tests since the last [`take_refusals`](Self::take_refusals) depend on the compilation mode, by reader.
+    dependences: RefCell<Vec<Dependence>>,
 }
 
 #[derive(Clone)]
 struct Spelled {
     test: Arc<Test>,
-    mode_reader: Option<Arc<str>>,
+    dependence: Option<Dependence>,
 }
 
 impl<'a> Conditions<'a> {
     pub fn new(project: &'a Project, names: &'a Names) -> Self {
-        let (used, taken, tests, mode_reader) = Default::default();
-        Self { project, names, used, taken, tests, mode_reader }
+        let (used, taken, tests, dependences) = Default::default();
+        Self { project, names, used, taken, tests, dependences }
     }
 
     /// Forgets every name, so that the project can be written again.
@@ -57,22 +58,42 @@ impl<'a> Conditions<'a> {
 
     pub fn test(&self, condition: &Condition) -> Arc<Test> {
         let known = self.tests.borrow().get(condition).cloned();
-        let Spelled { test, mode_reader } = known.unwrap_or_else(|| {
+        let Spelled { test, dependence } = known.unwrap_or_else(|| {
+            // The whole may matter in fewer cases than its parts do.
+            let earlier = self.dependences.take();
             let test = Arc::new(self.new_test(&condition.folded(MAX_TERMS)));
-            let spelled = Spelled { test, mode_reader: modes::reader(condition).map(Arc::from) };
+            self.dependences.replace(earlier);
+            let spelled = Spelled { test, dependence: Dependence::of(condition) };
             self.tests.borrow_mut().insert(condition.clone(), spelled.clone());
             spelled
         });
-        if mode_reader.is_some() {
-            self.mode_reader.replace(mode_reader);
+        if let Some(new) = dependence {
+            let mut all = self.dependences.borrow_mut();
+            match all.iter_mut().find(|it| it.reader == new.reader) {
+                Some(old) => old.matters = old.matters.or(&new.matters),
+                None => all.push(new),
+            }
         }
         test
     }
 
-    /// The commands that stop a build with several configurations, if a test since the last call has
-    /// depended on the compilation mode. `subject` is what those tests were for.
-    pub fn take_mode_reader(&self, subject: &dyn std::fmt::Display) -> Option<Node> {
-        Some(modes::refusal(self.names, subject, &self.mode_reader.take()?))
+    /// The commands that stop a build with several configurations, where a test since the last call
+    /// depends on the compilation mode. `subject` is what those tests were for.
+    pub fn take_refusals(&self, subject: &dyn std::fmt::Display) -> Vec<Node> {
+        let all = self.dependences.take();
+        let needed =
+            all.iter().find(|it| it.matters.is_always()).map_or(&*all, std::slice::from_ref);
+        needed.iter().map(|it| it.refusal(self, self.names, subject)).collect()
+    }
+
+    /// Notes that the tests since the last [`take_refusals`](Self::take_refusals) are reached only under `context`.
+    pub fn confine_modes(&self, context: impl Fn() -> Condition) {
+        self.dependences.borrow_mut().iter_mut().for_each(|it| it.confine(&context()));
+    }
+
+    /// Forgets how the tests since the last [`take_refusals`](Self::take_refusals) depend on the compilation mode.
+    pub fn forget_modes(&self) {
+        self.dependences.take();
     }
 
     fn owned_test(&self, condition: &Condition) -> Test {
@@ -170,8 +191,10 @@ impl<'a> Conditions<'a> {
             match condition.expr() {
                 Expr::Named(name, formula) if is_ready => {
                     let test = self.test(formula);
-                    let refusal = self.take_mode_reader(&"A target");
-                    nodes.extend(refusal.filter(|_| name.is_of_target()));
+                    if name.is_of_target() {
+                        nodes.extend(self.take_refusals(&"A target"));
+                    }
+                    self.forget_modes();
                     let body = vec![set(&self.variable(name, formula)).arg("ON").into()];
                     nodes.extend([
                         Node::Blank,

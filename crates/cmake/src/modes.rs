@@ -4,14 +4,18 @@
 //! depends on the mode becomes a generator expression. Anything else that does needs a single one.
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 use unbazel_ir::{Atom, Condition, ConditionName, Expr, List, Setting};
 
+use crate::conditions::{Conditions, MAX_TERMS};
 use crate::names::Names;
 use crate::syntax::{Arg, Command, Node, Test};
 
 const MODES: [&str; 3] = ["dbg", "opt", "fastbuild"];
 const OPTIMISED: &str = "Release,RelWithDebInfo,MinSizeRel";
+/// The conditions of targets nest deeply, and it would take too long to put each mode into a larger one.
+const MAX_UNFOLDED: u32 = 256;
 
 /// What `condition` knows the mode by, if it depends on it: a `config_setting`, or the mode itself.
 /// The named condition of a target is checked where it is defined.
@@ -28,18 +32,59 @@ pub fn reader(condition: &Condition) -> Option<String> {
     }
 }
 
-/// Stops a build that has several configurations.
-pub fn refusal(names: &Names, subject: &dyn Display, reader: &str) -> Node {
-    let message = [
-        format!("{subject} has a select() on {reader} that changes more than its options. "),
-        "Choose one configuration, as in -DCMAKE_CONFIGURATION_TYPES=Release.".to_owned(),
-    ];
-    let stop = Command::new("message").arg("FATAL_ERROR").items(message);
-    Node::when(
-        Test::True(names.variable("has several configurations")),
-        vec![stop.into()],
-        Vec::new(),
-    )
+/// What `condition` comes to in each of the [`MODES`].
+fn in_each_mode(condition: &Condition) -> [Condition; 3] {
+    let is_mode = |atom: &Atom| atom.setting == Setting::CompilationMode;
+    MODES.map(|mode| {
+        condition.substitute(&|atom| {
+            is_mode(atom).then(|| Condition::constant(atom.holds_for(&mode.into())))
+        })
+    })
+}
+
+/// How an `if()` depends on the mode.
+#[derive(Clone)]
+pub struct Dependence {
+    /// See [`reader`].
+    pub reader: Arc<str>,
+    /// Elsewhere, all modes give the same answer. A setting for debug builds on Windows matters only on Windows.
+    pub matters: Condition,
+}
+
+impl Dependence {
+    pub fn of(condition: &Condition) -> Option<Self> {
+        let reader = Arc::from(reader(condition)?);
+        if condition.unfolded_size() > MAX_UNFOLDED {
+            return Some(Self { reader, matters: Condition::ALWAYS });
+        }
+        let rests = in_each_mode(condition);
+        let matters = Condition::any(rests.clone()).and(&!Condition::all(rests));
+        Some(Self { reader, matters })
+    }
+
+    /// Takes into account that the `if()` is reached only where `context` holds, in whichever mode.
+    pub fn confine(&mut self, context: &Condition) {
+        if context.unfolded_size() <= MAX_UNFOLDED {
+            self.matters = self.matters.and(&Condition::any(in_each_mode(context)));
+        }
+    }
+
+    /// Stops a build that has several configurations, where the mode matters. `subject` is what the `if()` is for.
+    pub fn refusal(&self, conditions: &Conditions, names: &Names, subject: &dyn Display) -> Node {
+        let reader = &self.reader;
+        let message = [
+            format!("{subject} has a select() on {reader} that changes more than its options. "),
+            "Choose one configuration, as in -DCMAKE_CONFIGURATION_TYPES=Release.".to_owned(),
+        ];
+        let stop = Command::new("message").arg("FATAL_ERROR").items(message);
+        let mut tests = vec![Test::True(names.variable("has several configurations"))];
+        let matters = self.matters.simplified();
+        // A longer condition would need variables of its own, and it is safe to refuse more builds.
+        if !matters.is_always() && matters.length() < MAX_TERMS {
+            tests.push(Arc::unwrap_or_clone(conditions.test(&matters)));
+        }
+        Node::when(Test::all(tests), vec![stop.into()], Vec::new())
+    }
 }
 
 /// Who gets a list of options.
@@ -65,12 +110,7 @@ pub fn lift(items: List<Arg>, audience: Audience, names: &Names) -> List<Arg> {
             lifted.extend(run.iter().cloned());
             continue;
         }
-        let rests = MODES.map(|mode| {
-            let is_mode = |atom: &Atom| atom.setting == Setting::CompilationMode;
-            when.substitute(&|atom| {
-                is_mode(atom).then(|| Condition::constant(atom.holds_for(&mode.into())))
-            })
-        });
+        let rests = in_each_mode(when);
         for (index, rest) in rests.iter().enumerate().filter(|(at, it)| !rests[..*at].contains(it))
         {
             let others: Vec<_> = (0..MODES.len()).filter(|other| rests[*other] != *rest).collect();

@@ -101,7 +101,7 @@ impl<'a> Listing<'a> {
         preamble.extend(scope.has_prefixes.get().then(prefixes::start).into_iter().flatten());
         let mut lists =
             scope.lists.definitions(cx.shared, &cx.conditions, cx.names, |it| cx.word(it));
-        lists.extend(cx.conditions.take_mode_reader(&package.id));
+        lists.extend(cx.conditions.take_refusals(&package.id));
         lists.extend(view_commands::preamble(&scope));
         lists.extend(label_lists.into_iter().chain(tables));
         let is_first = usize::from(preamble.is_empty() && lists.first() == Some(&Node::Blank));
@@ -363,6 +363,8 @@ fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<
     let comment = target.comment.iter().filter(|line| !placed.contains(line)).collect();
 
     let when = defined.given(&cx.plan.uses(target.id.label.repo()));
+    let wanted = if is_for_tests(target) { testing() } else { Condition::ALWAYS };
+    cx.conditions.confine_modes(|| without_own_name(target, when.given(&wanted)));
     let test = |when: Condition| {
         (!when.is_always() && !commands.is_empty()).then(|| cx.conditions.test(&when))
     };
@@ -378,11 +380,6 @@ fn write_target<'a: 's, 's>(scope: &'s Scope<'s>, target: &'a Target) -> Option<
         );
     }
     let mut messages = messages.finish();
-    if let Some(refusal) = cx.conditions.take_mode_reader(&target.id) {
-        messages.extend(cx.conditions.guard(
-            &if is_for_tests(target) { testing() } else { Condition::ALWAYS },
-            vec![refusal],
-        ));
-    }
+    messages.extend(cx.conditions.guard(&wanted, cx.conditions.take_refusals(&target.id)));
     Some(Paragraph { targets: vec![target], comment, outer, inner, commands, messages })
 }

@@ -162,9 +162,9 @@ fn write_shared(cx: &Context, output: &mut Output) -> (Vec<Node>, Vec<Spare>) {
         subprojects.splice(0..0, subprojects::preamble());
     }
     // A dependency that a mode needs is found for a target that stops the build itself.
-    cx.conditions.take_mode_reader(&"");
+    cx.conditions.forget_modes();
     let mut toolchain = toolchain::of_project(cx, output);
-    toolchain.extend(cx.conditions.take_mode_reader(&"The toolchain"));
+    toolchain.extend(cx.conditions.take_refusals(&"The toolchain"));
     toolchain.extend(can_install.then(|| install::settings(cx, version(cx))).into_iter().flatten());
     let last_search = if subprojects.is_empty() { &mut dependencies } else { &mut subprojects };
     last_search.extend(install::combined_lacks(cx));

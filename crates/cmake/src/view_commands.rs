@@ -70,7 +70,7 @@ pub fn preamble(scope: &Scope) -> Vec<Node> {
     };
     let nodes = scope.stated_views.values().flat_map(define).collect();
     // The targets have seen to that.
-    cx.conditions.take_mode_reader(&"");
+    cx.conditions.forget_modes();
     nodes
 }
 
