@@ -38,7 +38,7 @@ const USER: &str =
     "#include <kite/kite.h>\nint main() { return Fly() != 3 || sizeof WIND != 7; }\n";
 
 /// Builds and installs the project, and returns the prefix with the files in it.
-fn install(fixture: &Fixture, arguments: &[&str]) -> (String, Vec<String>) {
+pub(super) fn install(fixture: &Fixture, arguments: &[&str]) -> (String, Vec<String>) {
     let tree = fixture.cmake(&[arguments, &["-DCMAKE_INSTALL_LIBDIR=lib"]].concat());
     tree.build(&[]).success();
     let prefix = fixture.scratch().join("prefix");

@@ -7,6 +7,7 @@ mod data;
 mod features;
 mod filters;
 mod generators;
+mod installed_options;
 mod installing;
 mod nesting;
 mod parts;

@@ -15,7 +15,7 @@ use crate::output::Output;
 use crate::plan::pairs;
 use crate::settings::host_build;
 use crate::syntax::{self, Arg, Command, Node, Test, append_property, set};
-use crate::{dependencies, external, programs};
+use crate::{dependencies, external, parts, programs};
 
 pub const FILE: &str = "unbazel-cmake/install.cmake";
 
@@ -267,6 +267,10 @@ pub fn package(cx: &Context, output: &mut Output) {
     }
     let targets = format!("\"${{CMAKE_CURRENT_LIST_DIR}}/{}Targets.cmake\"", cx.names.package);
     config.extend([Node::Blank, Node::Text(format!("include({targets})"))]);
+    if parts::has_link_dollars(cx) {
+        let text = cx.names.fill(include_str!("../templates/link_dollars.cmake"));
+        config.extend([Node::Blank, Node::Text(text)]);
+    }
     let mut text = String::new();
     syntax::print(&config, &mut text);
     let path = format!("{OWN_FOLDER}/{}Config.cmake.in", cx.names.package);
@@ -279,7 +283,8 @@ pub fn package(cx: &Context, output: &mut Output) {
         Node::Blank,
     ];
     nodes.extend(body.finish());
-    nodes.push(Node::Text(cx.names.fill(include_str!("../templates/package.cmake"))));
+    let template = |text| Node::Text(cx.names.fill(&output.used_parts(text)));
+    nodes.push(template(include_str!("../templates/package.cmake")));
     if !installed.libraries.is_empty() && cx.survey.compilers.contains(&Language::C) {
         let chosen = cx.project.identity.libraries.values();
         modules.extend(chosen.map(|it| (it.alias.clone(), vec![it.module.clone()])));
@@ -297,9 +302,7 @@ pub fn package(cx: &Context, output: &mut Output) {
             Node::from(set(&format!("module_of_{item}")).flag("", names.is_empty()).items(names))
         };
         nodes.extend(modules.into_iter().map(state));
-        nodes.push(Node::Text(
-            cx.names.fill(&output.used_parts(include_str!("../templates/pkg_config.cmake"))),
-        ));
+        nodes.push(template(include_str!("../templates/pkg_config.cmake")));
     }
     output.script(FILE, &nodes);
 }

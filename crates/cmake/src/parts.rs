@@ -4,7 +4,7 @@
 //! support file or of a variable of the platform, or one of the [`FACTS`]. A project that has none of them gets the text without that
 //! part, so its maintainer reads no machinery that nothing uses.
 
-use unbazel_ir::{Cc, Kind, Linkage, Target, TestRun};
+use unbazel_ir::{Cc, Kind, Linkage, Piece, Target, TestRun, Word};
 
 use crate::context::Context;
 use crate::external;
@@ -12,15 +12,21 @@ use crate::installed::is_published;
 use crate::missing::Users;
 use crate::plan::runfiles::test_run;
 use crate::programs::is_dynamic;
+use crate::words::{is_library_option, is_simple_define};
 
 /// Finds out whether a fact holds for a project.
 type Check = fn(&Context) -> bool;
 
-const FACTS: [(&str, Check); 8] = [
+const FACTS: [(&str, Check); 11] = [
     ("data_lists", |cx| cx.plan.has_data_lists()),
+    ("defines_as_options", |cx| {
+        any_installed(cx, |it| !it.defines.values().all(|it| is_simple_define(it)))
+    }),
     ("direct_users", |cx| cx.survey.users == Users::Direct),
     ("installed_dynamic", |cx| any(cx, |it| is_published(it) && is_dynamic_program(it))),
+    ("link_dollars", has_link_dollars),
     ("link_items", |cx| any(cx, links_more_than_targets)),
+    ("link_phrases", |cx| any_installed(cx, |it| !it.linkopts.values().all(is_library))),
     ("prebuilt_inputs", |cx| any(cx, |it| it.kind.cc().is_some_and(has_linked_files))),
     ("skipped_tests", |cx| any(cx, |it| it.test.is_some() && !it.skipped.is_never())),
     ("unusual_tests", |cx| any(cx, is_unusual_test)),
@@ -58,6 +64,23 @@ pub fn names(text: &str) -> impl Iterator<Item = &str> {
 
 fn any(cx: &Context, holds: fn(&Target) -> bool) -> bool {
     cx.plan.targets.all.iter().any(|target| holds(target))
+}
+
+fn any_installed(cx: &Context, holds: fn(&Cc) -> bool) -> bool {
+    let libraries = cx.survey.installed.libraries.iter();
+    libraries.filter_map(|index| cx.plan.targets.all[*index].kind.cc()).any(holds)
+}
+
+/// Whether an installed library has a linker option with a dollar sign, as in `-Wl,-rpath,$ORIGIN`.
+pub fn has_link_dollars(cx: &Context) -> bool {
+    any_installed(cx, |cc| {
+        let mut pieces = cc.linkopts.values().flat_map(|word| &word.0);
+        pieces.any(|it| matches!(it, Piece::Text(text) if text.contains('$')))
+    })
+}
+
+fn is_library(word: &Word) -> bool {
+    word.as_text().is_some_and(is_library_option)
 }
 
 fn is_dynamic_program(target: &Target) -> bool {

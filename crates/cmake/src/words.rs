@@ -173,14 +173,15 @@ pub fn is_slash_option(word: &Arg) -> bool {
     name.is_some_and(|name| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric()))
 }
 
+/// Whether a linker option only names a library, and so does not depend on its neighbours.
+pub fn is_library_option(word: &str) -> bool {
+    is_plain(word) && (word.len() > 2 && word.starts_with("-l") || word == "-pthread")
+}
+
 /// Items for `target_link_libraries`. CMake merges and reorders the items of different targets, so
 /// words that may depend on their neighbours stay together in one.
 pub fn link_items(words: &List<Arg>) -> List<Arg> {
-    let stands_alone = |word: &Arg| {
-        let text = word.start();
-        let is_library = text.len() > 2 && text.starts_with("-l");
-        !word.has_variable() && is_plain(text) && (is_library || text == "-pthread")
-    };
+    let stands_alone = |word: &Arg| !word.has_variable() && is_library_option(word.start());
     let mut items = List::new();
     for (when, mut run) in alternatives(words).unwrap_or_else(|| runs(words).collect()) {
         // CMake passes on unchanged only what begins with a dash. What comes before is a file.

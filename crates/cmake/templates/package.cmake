@@ -1,5 +1,8 @@
 # The targets that have an EXPORT_NAME make up the package.
 set(exported "")
+#if link_dollars
+set(export_names "")
+#endif
 get_directory_property(folders SUBDIRECTORIES)
 foreach(folder IN LISTS CMAKE_CURRENT_SOURCE_DIR folders)
   get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
@@ -7,6 +10,10 @@ foreach(folder IN LISTS CMAKE_CURRENT_SOURCE_DIR folders)
     get_property(is_exported TARGET ${target} PROPERTY EXPORT_NAME SET)
     if(is_exported)
       list(APPEND exported ${target})
+#if link_dollars
+      get_property(name TARGET ${target} PROPERTY EXPORT_NAME)
+      list(APPEND export_names ${name})
+#endif
     endif()
   endforeach()
 endforeach()

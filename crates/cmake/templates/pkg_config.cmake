@@ -11,12 +11,21 @@ endif()
 foreach(target IN LISTS exported)
   foreach(kind IN ITEMS COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_DIRECTORIES LINK_LIBRARIES)
     get_property(${kind} TARGET ${target} PROPERTY INTERFACE_${kind})
+#if defines_as_options
+    string(REPLACE "\\;" "$<SEMICOLON>" ${kind} "${${kind}}")
+#endif
     list(FILTER ${kind} EXCLUDE REGEX "BUILD_INTERFACE")
     list(TRANSFORM ${kind} REPLACE "^\\$<(INSTALL_INTERFACE|LINK_ONLY):(.*)>$" "\\2")
   endforeach()
   list(TRANSFORM COMPILE_DEFINITIONS REPLACE "[\" ']" "\\\\\\0")
   list(TRANSFORM COMPILE_DEFINITIONS REPLACE ".+" "$<$<NOT:$<STREQUAL:$<1:\\0>,>>:-D\\0>" REGEX "^\\$<")
   list(TRANSFORM COMPILE_DEFINITIONS PREPEND -D REGEX "^[^$]")
+#if defines_as_options
+  # An option after SHELL: has its quotes already. pkg-config would take # for a comment, and ${ for a variable.
+  list(TRANSFORM COMPILE_OPTIONS REPLACE "[\" ']" "\\\\\\0" REGEX "^(\\$<.*>:)?-D")
+  string(REPLACE "#" "\\#" COMPILE_OPTIONS "${COMPILE_OPTIONS}")
+  string(REPLACE "\${" "$\"\"{" COMPILE_OPTIONS "${COMPILE_OPTIONS}")
+#endif
   list(PREPEND INCLUDE_DIRECTORIES ${CMAKE_INSTALL_INCLUDEDIR} ${ACME_INSTALL_INCLUDEDIR})
   list(TRANSFORM INCLUDE_DIRECTORIES PREPEND "$<INSTALL_PREFIX>/" REGEX "^[^/]")
   list(TRANSFORM INCLUDE_DIRECTORIES PREPEND -I)
@@ -39,6 +48,21 @@ foreach(target IN LISTS exported)
       list(APPEND modules ${module})
     else()
       string(REGEX REPLACE "^[A-Za-z].*" "-l\\0" item "${item}")
+#if link_dollars
+      string(REGEX REPLACE [[\\[$][$]?]] [[$""]] item "${item}")
+#endif
+#if link_phrases
+      # pkg-config drops a word that comes again, so the words that belong together become one.
+      while(item MATCHES "^(.*)-Xlinker ([^ ,]+( .*)?)$")
+        set(item "${CMAKE_MATCH_1}-Wl,${CMAKE_MATCH_2}")
+      endwhile()
+      string(REGEX REPLACE "(^|[ :])(-[euz]) " "\\1-Wl,\\2," item "${item}")
+      string(REGEX REPLACE "(^|[ :])(-[LTl]) " "\\1\\2" item "${item}")
+      while(item MATCHES "^(.*-Wl,[^ ]*)(( (-l|[^- \"])[^ \"]*| \"[^ \"]*\")*) -Wl,(.*)$")
+        string(REPLACE " " "," between "${CMAKE_MATCH_2}")
+        set(item "${CMAKE_MATCH_1}${between},${CMAKE_MATCH_5}")
+      endwhile()
+#endif
       list(APPEND libs "${item}")
     endif()
   endforeach()
