@@ -1,5 +1,6 @@
 //! What users of a generated CMake project rely on: packages, presets, stamping, CUDA, cross builds.
 
+mod builders;
 mod citizens;
 mod cross;
 mod cuda;

@@ -89,6 +89,10 @@ pub fn name_file(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut
                 .section("PREFIX", [prefix])
                 .section("SUFFIX", [suffix]),
         );
+        // `templates/placed.cmake` reads this list.
+        let list = format!("{}+archives", scope.cx.names.prefix);
+        let add = Command::new("set_property").args_from(["GLOBAL", "APPEND", "PROPERTY", &list]);
+        body.then(add.arg(scope.cx.names.target(&target.id)));
     } else if let Some(name) = install::file_name(scope.cx, target) {
         body.then(set.arg("OUTPUT_NAME").arg(name));
     }

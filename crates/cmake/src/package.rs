@@ -38,6 +38,8 @@ pub fn path(id: &PackageId) -> RelPath {
     folder(id).child("CMakeLists.txt")
 }
 
+const END_IF: &str = "endif()\n";
+
 /// The text of one target, or of several that share a loop.
 struct Paragraph<'a> {
     targets: Vec<&'a Target>,
@@ -127,6 +129,15 @@ impl<'a> Listing<'a> {
         self.paragraphs.is_empty()
     }
 
+    /// The commands of `after`, if they have the condition of the `if` that the last paragraphs share.
+    fn continued_by<'n>(&self, after: &'n [Node]) -> Option<&'n [Node]> {
+        let [Node::If { branches, otherwise }] = after else { return None };
+        let [(test, commands)] = branches.as_slice() else { return None };
+        let has_it = |it: &Paragraph| it.outer.as_ref() == Some(test) && it.messages.is_empty();
+        let is_shared = self.paragraphs.last_chunk::<2>()?.iter().all(has_it);
+        (is_shared && otherwise.is_empty() && self.ending.is_none()).then_some(commands)
+    }
+
     /// The file, with `before` and `after` around the package's own commands.
     pub fn print(self, package: Option<&Package>, before: &[Node], after: &[Node]) -> OutputFile {
         let mut text = String::with_capacity(TYPICAL_TARGET * self.paragraphs.len());
@@ -142,9 +153,17 @@ impl<'a> Listing<'a> {
         section(before, &mut text);
         section(&self.preamble, &mut text);
         let mut targets = Vec::new();
+        let continued = self.continued_by(after);
         print_all(self.paragraphs, 0, &mut text, &mut targets);
         section(self.ending.as_slice(), &mut text);
-        section(after, &mut text);
+        if let Some(commands) = continued {
+            let end = text.split_off(text.len() - END_IF.len());
+            text.push('\n');
+            commands.iter().for_each(|node| node.print(2, &mut text));
+            text.push_str(&end);
+        } else {
+            section(after, &mut text);
+        }
         let package = package.map(|package| package.id.clone());
         OutputFile { package, targets, ..OutputFile::new(text.as_str(), Ownership::Marked("#")) }
     }
@@ -201,7 +220,7 @@ fn print_all(
         let inside = [first].into_iter().chain(others);
         let inside = inside.map(|it| Paragraph { outer: it.inner, inner: None, ..it });
         print_all(inside.collect(), indent + 2, text, ranges);
-        text.extend([&margin, "endif()\n"]);
+        text.extend([&margin, END_IF]);
     }
 }
 

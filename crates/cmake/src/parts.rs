@@ -4,7 +4,7 @@
 //! support file or of a variable of the platform, or one of the [`FACTS`]. A project that has none of them gets the text without that
 //! part, so its maintainer reads no machinery that nothing uses.
 
-use unbazel_ir::{Cc, Kind, Linkage, Piece, Target, TestRun, Word};
+use unbazel_ir::{Cc, Kind, Language, Linkage, Piece, Target, TestRun, Word};
 
 use crate::context::Context;
 use crate::external;
@@ -17,7 +17,8 @@ use crate::words::{is_library_option, is_simple_define};
 /// Finds out whether a fact holds for a project.
 type Check = fn(&Context) -> bool;
 
-const FACTS: [(&str, Check); 11] = [
+const FACTS: [(&str, Check); 13] = [
+    ("assembly", |cx| cx.survey.compilers.contains(&Language::Assembly)),
     ("data_lists", |cx| cx.plan.has_data_lists()),
     ("defines_as_options", |cx| {
         any_installed(cx, |it| !it.defines.values().all(|it| is_simple_define(it)))
@@ -27,6 +28,7 @@ const FACTS: [(&str, Check); 11] = [
     ("link_dollars", has_link_dollars),
     ("link_items", |cx| any(cx, links_more_than_targets)),
     ("link_phrases", |cx| any_installed(cx, |it| !it.linkopts.values().all(is_library))),
+    ("placed_archives", |cx| any(cx, has_placed_archive)),
     ("prebuilt_inputs", |cx| any(cx, |it| it.kind.cc().is_some_and(has_linked_files))),
     ("skipped_tests", |cx| any(cx, |it| it.test.is_some() && !it.skipped.is_never())),
     ("unusual_tests", |cx| any(cx, is_unusual_test)),
@@ -85,6 +87,11 @@ fn is_library(word: &Word) -> bool {
 
 fn is_dynamic_program(target: &Target) -> bool {
     matches!(&target.kind, Kind::CcBinary(it) if !is_dynamic(it).is_never())
+}
+
+/// Whether a library's archive is used as a file, and so lies at Bazel's path.
+pub fn has_placed_archive(target: &Target) -> bool {
+    matches!(&target.kind, Kind::CcLibrary(it) if it.archive.is_some())
 }
 
 fn is_linked_whole(target: &Target) -> bool {

@@ -9,7 +9,7 @@ use crate::context::{Context, Scope};
 use crate::output::Output;
 use crate::survey::languages;
 use crate::syntax::{Arg, Command, Node, Test, set};
-use crate::{mirror, words};
+use crate::{mirror, parts, words};
 
 /// The file that keeps the `-std=` options of targets in force.
 const STANDARDS: &str = "unbazel-cmake/standards.cmake";
@@ -114,10 +114,8 @@ pub fn of_project(cx: &Context, output: &mut Output) -> Vec<Node> {
         body.then(template(include_str!("../templates/standard.cmake")));
     }
     body.then(Node::Blank);
-    body.then_under(
-        &!&baseline.own_toolchain,
-        template(include_str!("../templates/default_options.cmake")),
-    );
+    let defaults = output.used_parts(include_str!("../templates/default_options.cmake"));
+    body.then_under(&!&baseline.own_toolchain, Node::Text(cx.names.fill(&defaults)));
     body.then_under(
         &baseline.own_toolchain,
         template(include_str!("../templates/no_mode_options.cmake")),
@@ -138,8 +136,14 @@ pub fn of_project(cx: &Context, output: &mut Output) -> Vec<Node> {
     if output.variables.contains(&cx.names.variable("is shared")) {
         nodes.extend([Node::Blank, template(include_str!("../templates/alwayslink.cmake"))]);
     }
-    if cx.plan.targets.all.iter().any(|target| matches!(target.kind, Kind::CcBinary(_))) {
+    let all = &cx.plan.targets.all;
+    let has_programs = all.iter().any(|target| matches!(target.kind, Kind::CcBinary(_)));
+    if has_programs {
         nodes.extend([Node::Blank, template(include_str!("../templates/shared_objects.cmake"))]);
+    }
+    if has_programs || all.iter().any(|target| parts::has_placed_archive(target)) {
+        let text = output.used_parts(include_str!("../templates/placed.cmake"));
+        nodes.extend([Node::Blank, Node::Text(cx.names.fill(&text))]);
     }
     nodes.extend([Node::Blank].into_iter().chain(file_macro(cx)));
     if cx.survey.has_c_sources {

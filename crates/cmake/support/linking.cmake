@@ -129,9 +129,9 @@ function(${UNBAZEL_PREFIX}_link_programs)
 #if installed_dynamic
       # The files in UNBAZEL_LOADED are installed with the program.
       list(TRANSFORM order_${name} REPLACE ".+" "$<TARGET_FILE:\\0+shared>" OUTPUT_VARIABLE files)
-      set_target_properties(${program} PROPERTIES LINK_LIBRARY_OVERRIDE ${override} UNBAZEL_LOADED "${files}")
+      set_target_properties(${program} PROPERTIES LINK_LIBRARY_OVERRIDE ${override} BUILD_WITH_INSTALL_RPATH OFF SKIP_BUILD_RPATH OFF UNBAZEL_LOADED "${files}")
 #else
-      set_property(TARGET ${program} PROPERTY LINK_LIBRARY_OVERRIDE ${override})
+      set_target_properties(${program} PROPERTIES LINK_LIBRARY_OVERRIDE ${override} BUILD_WITH_INSTALL_RPATH OFF SKIP_BUILD_RPATH OFF)
 #endif
       list(TRANSFORM order_${name} APPEND +shared)
       add_dependencies(${program} ${name} ${order_${name}})
@@ -149,6 +149,8 @@ function(${UNBAZEL_PREFIX}_link_programs)
     add_library(${library}+shared SHARED EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${library}>)
     set_target_properties(${library}+shared PROPERTIES LINKER_LANGUAGE ${language} PREFIX "" SUFFIX .so LINK_LIBRARIES ""
       OUTPUT_NAME $<TARGET_FILE_NAME:${library}> LIBRARY_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:${library}>)
+    # toolchain.cmake keeps the names and places of all in this list.
+    set_property(GLOBAL APPEND PROPERTY ${UNBAZEL_PREFIX}+programs ${library}+shared)
 #if link_items
     get_property(options TARGET ${library} PROPERTY COMPILE_OPTIONS)
     string(REGEX MATCHALL "--coverage|-fprofile-(arcs|generate|instr-generate)|-flto[=a-z]*" options "${options}")

@@ -15,6 +15,8 @@ elseif(UNIX AND NOT EMSCRIPTEN)
   endif()
 endif()
 list(JOIN ACME_TOOLCHAIN_COPTS " " line)
+#if assembly
 string(PREPEND CMAKE_ASM_FLAGS "${line} ")
+#endif
 string(PREPEND CMAKE_C_FLAGS "${line} ")
 string(PREPEND CMAKE_CXX_FLAGS "${line} ")

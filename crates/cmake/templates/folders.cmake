@@ -27,8 +27,6 @@ set(UNBAZEL_SUPPORT "${PROJECT_SOURCE_DIR}/unbazel-cmake/support")
 #endif
 #if programs.cmake
 # The functions in these files differ between converted projects. If another has added this one, it gets its own back.
-foreach(file IN LISTS UNBAZEL_OWN_FUNCTIONS)
-  cmake_language(EVAL CODE "cmake_language(DEFER CALL include [==[${file}]==] OPTIONAL)")
-endforeach()
-set(UNBAZEL_OWN_FUNCTIONS "${PROJECT_SOURCE_DIR}/unbazel-cmake/support/programs.cmake" "${PROJECT_SOURCE_DIR}/unbazel-cmake/support/tests.cmake")
+cmake_language(EVAL CODE "${UNBAZEL_RESTORE}")
+set(UNBAZEL_RESTORE "cmake_language(DEFER CALL include [==[${CMAKE_CURRENT_LIST_DIR}/support/programs.cmake]==])\ncmake_language(DEFER CALL include [==[${CMAKE_CURRENT_LIST_DIR}/support/tests.cmake]==] OPTIONAL)")
 #endif
