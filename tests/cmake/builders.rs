@@ -65,3 +65,40 @@ fn tests_find_their_libraries_whatever_is_said_of_run_paths() {
         run(prefix.join("bin/tool"), &[]).success();
     }
 }
+
+#[test]
+fn the_launcher_works_with_long_commands_and_unity_builds() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- rules.bzl --
+def _impl(ctx):
+    folder = ctx.actions.declare_directory("made.c")
+    ctx.actions.run_shell(outputs = [folder], command = "echo 'int made = STEP;' > %s/made.c" % folder.path)
+    return [DefaultInfo(files = depset([folder]))]
+
+sources = rule(_impl)
+-- app/BUILD --
+load("//:rules.bzl", "sources")
+
+sources(name = "sources")
+cc_test(
+    name = "test",
+    srcs = ["test.c", ":sources"],
+    additional_compiler_inputs = ["flags.txt"],
+    copts = ["@app/flags.txt"],
+)
+-- app/flags.txt --
+-DSTEP=2
+-- app/test.c --
+extern int made;
+int main(void) { return made + STEP != 4; }
+"#,
+    );
+    for name in ["NINJA_FORCE_RESPONSE_FILE", "UNITY_BUILD"] {
+        let tree = fixture.cmake(&[&format!("-DCMAKE_{name}=ON")]);
+        assert_eq!(tree.passing_tests(), names(["//app:test"]), "{name}");
+        tree.build(&[]).success().says("no work to do");
+    }
+}

@@ -15,6 +15,8 @@ for word; do
     -MF:*) depfile=$path ;;
     -c:*) source=$path ;;
     @/*) responses="$responses $(printf %s "${word#@}" | sed 's/ /\\ /g')" && set -- "$@" "$word" ;;
+    # Ninja puts the options of a long command in a file of the build folder.
+    @*CMakeFiles/*.rsp) set -- "$@" "@$PWD/${word#@}" ;;
     *) set -- "$@" "$word" ;;
   esac
   option=''
