@@ -368,3 +368,32 @@ fn a_library_is_not_installed_if_one_of_its_many_packages_is_missing() {
     provide(&packages[0]);
     assert!(installs_all("with"));
 }
+
+#[test]
+fn a_shared_object_holds_its_private_libraries_and_loads_the_public_ones() {
+    let fixture = converted(
+        r#"
+-- MODULE.bazel --
+module(name = "acme")
+-- BUILD --
+cc_library(name = "api", srcs = ["api.c"], visibility = ["//visibility:public"])
+cc_library(name = "glue", srcs = ["glue.c"], deps = [":api"])
+cc_binary(name = "binding.so", srcs = ["binding.c"], linkshared = True, visibility = ["//visibility:public"], deps = [":glue"])
+-- api.c --
+int api(void) { return 7; }
+-- glue.c --
+int api(void);
+int glue(void) { return api(); }
+-- binding.c --
+int glue(void);
+int entry(void) { return glue(); }
+"#,
+    );
+    let (prefix, files) = install(&fixture, &["-DBUILD_SHARED_LIBS=ON"]);
+    assert!(!files.iter().any(|it| it.contains("glue")), "{files:?}");
+    run("ldd", &[&format!("{prefix}/lib/binding.so")])
+        .success()
+        .says("prefix/lib/libacme.api.so.0");
+    let user = "extern \"C\" int entry();\nint main() { return entry() != 7; }\n";
+    use_it(&fixture, "find_package(acme REQUIRED)", "acme::binding+.so", user);
+}

@@ -110,9 +110,7 @@ pub fn library(scope: &Scope, target: &Target, library: &CcLibrary, body: &mut B
     }
 
     // With no type, BUILD_SHARED_LIBS decides.
-    let index = cx.plan.targets.index(&target.id);
-    let is_archive = index.is_some_and(|index| cx.survey.archives.contains(&index));
-    let is_static = !library.linkstatic.is_never() || is_archive;
+    let is_static = cx.survey.stays_static(cx.plan, target);
     let add = Command::new("add_library").arg(name);
     writer.define(add.flag("INTERFACE", !compiles).flag("STATIC", compiles && is_static), body);
     let alwayslink = if compiles { library.alwayslink.clone() } else { Condition::never() };

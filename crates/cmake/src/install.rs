@@ -82,7 +82,8 @@ pub fn library(scope: &Scope, target: &Target, cc: &Cc, library: &Library, body:
         properties.extend(["EXCLUDE_FROM_ALL", "OFF"].map(Arg::from));
     }
     if library.headers.role == Role::NotInstalled {
-        if library.has_file && cx.survey.installed.is_loaded(cx.plan, &target.id) {
+        let may_be_shared = library.has_file && !cx.survey.stays_static(cx.plan, target);
+        if may_be_shared && cx.survey.installed.is_loaded(cx.plan, &target.id) {
             let install = Command::new("install").arg("TARGETS").arg(own);
             inner.then(Node::when(
                 Test::True("BUILD_SHARED_LIBS".into()),

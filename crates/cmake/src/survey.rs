@@ -35,7 +35,7 @@ pub struct Survey<'a> {
     pub macros: Inherited<'a>,
     pub views: Views<'a>,
     /// The indexes of the libraries that stay static under `BUILD_SHARED_LIBS`.
-    pub archives: FastSet<usize>,
+    archives: FastSet<usize>,
     pub installed: Installed<'a>,
     pub users: Users,
     /// The languages that the project needs a compiler for.
@@ -54,11 +54,11 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn new(project: &Project, plan: &Plan<'a>, names: &Names) -> Self {
         let targets = &plan.targets.all;
-        let (views, ((makers, archives, macros), (installed, compilers))) = rayon::join(
+        let (views, ((makers, macros), (installed, compilers))) = rayon::join(
             || Views::new(&plan.targets),
             || {
                 rayon::join(
-                    || (makers(plan, names), archives(plan), Inherited::new(&plan.targets)),
+                    || (makers(plan, names), Inherited::new(&plan.targets)),
                     || (Installed::new(project, plan, names), compilers(targets)),
                 )
             },
@@ -74,7 +74,7 @@ impl<'a> Survey<'a> {
             makers,
             macros,
             views,
-            archives,
+            archives: archives(plan, &installed),
             installed,
             users: Users::new(plan, names),
             compilers,
@@ -87,6 +87,12 @@ impl<'a> Survey<'a> {
             has_root_in_includes: compiled()
                 .any(|(_, cc)| cc.includes.values().any(|it| it.folder == root)),
         }
+    }
+
+    /// Whether a library is static even under `BUILD_SHARED_LIBS`.
+    pub fn stays_static(&self, plan: &Plan, target: &Target) -> bool {
+        matches!(&target.kind, Kind::CcLibrary(it) if !it.linkstatic.is_never())
+            || plan.targets.index(&target.id).is_some_and(|it| self.archives.contains(&it))
     }
 }
 
@@ -129,13 +135,15 @@ fn compilers(targets: &[&Target]) -> BTreeSet<Language> {
     found
 }
 
-/// The libraries that cannot be shared: those that are used as files or hide their symbols, and
-/// those of a fully static program.
-fn archives(plan: &Plan) -> FastSet<usize> {
+/// The libraries that cannot be shared: those that are used as files or hide their symbols, and those of a fully
+/// static program. Nor can the private ones of a shared object, since CMake exports that only with all that it loads.
+fn archives(plan: &Plan, installed: &Installed) -> FastSet<usize> {
     let has =
         |words: &List<Word>, option| words.values().any(|word| word.as_text() == Some(option));
     let mut found =
         plan.linked_by(|it| it.kind.cc().is_some_and(|cc| has(&cc.linkopts, "-static")));
+    let held = plan.linked_by(|it| matches!(&it.kind, Kind::CcBinary(it) if it.linkshared));
+    found.extend(held.difference(&installed.libraries));
     for (index, target) in plan.targets.all.iter().enumerate() {
         if let Kind::CcLibrary(library) = &target.kind
             && (library.archive.is_some() || has(&library.cc.copts, "-fvisibility=hidden"))
