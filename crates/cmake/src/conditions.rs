@@ -83,7 +83,13 @@ impl<'a> Conditions<'a> {
         let all = self.dependences.take();
         let needed =
             all.iter().find(|it| it.matters.is_always()).map_or(&*all, std::slice::from_ref);
-        needed.iter().map(|it| it.refusal(self, self.names, subject)).collect()
+        let refuse = |dependence: &Dependence| {
+            // A longer condition would need variables of its own, and it is safe to refuse more builds.
+            let is_usable = |it: &Condition| !it.is_always() && it.length() < MAX_TERMS;
+            let matters = Some(dependence.matters.simplified()).filter(is_usable);
+            dependence.refusal(self.names, subject, matters.map(|it| self.owned_test(&it)))
+        };
+        needed.iter().map(refuse).collect()
     }
 
     /// Notes that the tests since the last [`take_refusals`](Self::take_refusals) are reached only under `context`.

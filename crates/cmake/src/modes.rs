@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use unbazel_ir::{Atom, Condition, ConditionName, Expr, List, Setting};
 
-use crate::conditions::{Conditions, MAX_TERMS};
 use crate::names::Names;
 use crate::syntax::{Arg, Command, Node, Test};
 
@@ -69,8 +68,8 @@ impl Dependence {
         }
     }
 
-    /// Stops a build that has several configurations, where the mode matters. `subject` is what the `if()` is for.
-    pub fn refusal(&self, conditions: &Conditions, names: &Names, subject: &dyn Display) -> Node {
+    /// Stops a build that has several configurations, if `also` holds. `subject` is what the `if()` is for.
+    pub fn refusal(&self, names: &Names, subject: &dyn Display, also: Option<Test>) -> Node {
         let reader = &self.reader;
         let message = [
             format!("{subject} has a select() on {reader} that changes more than its options. "),
@@ -78,11 +77,7 @@ impl Dependence {
         ];
         let stop = Command::new("message").arg("FATAL_ERROR").items(message);
         let mut tests = vec![Test::True(names.variable("has several configurations"))];
-        let matters = self.matters.simplified();
-        // A longer condition would need variables of its own, and it is safe to refuse more builds.
-        if !matters.is_always() && matters.length() < MAX_TERMS {
-            tests.push(Arc::unwrap_or_clone(conditions.test(&matters)));
-        }
+        tests.extend(also);
         Node::when(Test::all(tests), vec![stop.into()], Vec::new())
     }
 }
