@@ -12,7 +12,7 @@ use crate::item::item;
 use crate::plan::runfiles::has_tree;
 use crate::plan::{is_asked_for, is_source_or_header, pairs};
 use crate::survey::{is_plain, is_written};
-use crate::syntax::{Arg, Command, Node, Test, set};
+use crate::syntax::{Arg, Command, Node, Test, copy_file, set};
 
 /// Defines the custom target that stands for a target which is not compiled, if there is anything
 /// for it to do.
@@ -168,9 +168,8 @@ fn copy(scope: &Scope, maker: &str, files: [&File; 2], inputs: &List<File>, body
     let is_watched = |it: &File| StatusFile::of(it).is_none_or(|it| it == StatusFile::Stable);
     let watched = inputs.filter_map(|it| is_watched(it).then(|| scope.path(&it.location)));
     let watched = body.set("inputs", watched);
-    let copy = [Arg::variable("CMAKE_COMMAND"), "-E".into(), "copy".into(), from, to.clone()];
     let add = Command::new("add_custom_command").arg("OUTPUT").arg(to.clone()).arg("VERBATIM");
-    body.then(add.section("COMMAND", copy).section("DEPENDS", watched));
+    body.then(add.section("COMMAND", copy_file(from, to.clone())).section("DEPENDS", watched));
     body.then(Command::new("target_sources").arg(maker).arg("PRIVATE").items([to]));
     body.depend(maker, scope.cx.makers_of(pairs(inputs), maker));
 }

@@ -15,7 +15,7 @@ use crate::output::Output;
 use crate::plan::pairs;
 use crate::settings::host_build;
 use crate::syntax::{self, Arg, Command, Node, Test, append_property, set};
-use crate::{dependencies, external, parts, programs};
+use crate::{dependencies, external, programs};
 
 pub const FILE: &str = "unbazel-cmake/install.cmake";
 
@@ -268,9 +268,9 @@ pub fn package(cx: &Context, output: &mut Output) {
     }
     let targets = format!("\"${{CMAKE_CURRENT_LIST_DIR}}/{}Targets.cmake\"", cx.names.package);
     config.extend([Node::Blank, Node::Text(format!("include({targets})"))]);
-    if parts::has_link_dollars(cx) {
-        let text = cx.names.fill(include_str!("../templates/link_dollars.cmake"));
-        config.extend([Node::Blank, Node::Text(text)]);
+    if output.has_part("link_dollars") {
+        let text = include_str!("../templates/link_dollars.cmake");
+        config.extend([Node::Blank, output.template(cx.names, text)]);
     }
     let mut text = String::new();
     syntax::print(&config, &mut text);
@@ -284,8 +284,7 @@ pub fn package(cx: &Context, output: &mut Output) {
         Node::Blank,
     ];
     nodes.extend(body.finish());
-    let template = |text| Node::Text(cx.names.fill(&output.used_parts(text)));
-    nodes.push(template(include_str!("../templates/package.cmake")));
+    nodes.push(output.template(cx.names, include_str!("../templates/package.cmake")));
     if !installed.libraries.is_empty() && cx.survey.compilers.contains(&Language::C) {
         let chosen = cx.project.identity.libraries.values();
         modules.extend(chosen.map(|it| (it.alias.clone(), vec![it.module.clone()])));
@@ -303,7 +302,7 @@ pub fn package(cx: &Context, output: &mut Output) {
             Node::from(set(&format!("module_of_{item}")).flag("", names.is_empty()).items(names))
         };
         nodes.extend(modules.into_iter().map(state));
-        nodes.push(template(include_str!("../templates/pkg_config.cmake")));
+        nodes.push(output.template(cx.names, include_str!("../templates/pkg_config.cmake")));
     }
     output.script(FILE, &nodes);
 }

@@ -12,7 +12,7 @@ use unbazel_ir::{
 
 use crate::context::{Context, Scope};
 use crate::item::item;
-use crate::output::Output;
+use crate::output::{Output, include_last};
 use crate::root_paths::{bin_root_of, source_root};
 use crate::syntax::{Arg, Command, Node, Test, set};
 use crate::views::View;
@@ -168,19 +168,16 @@ pub fn repositories<'a>(cx: &Context<'a>) -> BTreeSet<&'a Repo> {
     repos.into_iter().filter(|repo| !hidden(cx, repo).is_empty()).collect()
 }
 
-/// The roots of sources that some target has a view of. The last is searched first.
-fn viewed_roots<'a>(cx: &Context<'a>) -> BTreeSet<&'a ExecPath> {
-    let roots = cx.survey.views.hidden.values().flat_map(BTreeMap::keys);
-    roots.filter(|root| root.root == Root::Source).collect()
-}
-
-/// For each of those roots, a text that holds only for a target with a view of it. `text` is given the view.
+/// For each root of sources that some target has a view of, a text that holds only for such a target. `text` is
+/// given the view. The last root is searched first.
 pub fn for_viewers(cx: &Context, text: impl Fn(&Repo, Arg) -> Arg) -> Vec<Arg> {
     let of_root = |root: &ExecPath| {
         let view = Arg::from(view_property(root)).inside("TARGET_PROPERTY");
         text(&root.repo, in_view(view.clone(), root)).inside(view.inside("BOOL"))
     };
-    viewed_roots(cx).into_iter().rev().map(of_root).collect()
+    let roots = cx.survey.views.hidden.values().flat_map(BTreeMap::keys);
+    let roots = BTreeSet::from_iter(roots.filter(|root| root.root == Root::Source));
+    roots.into_iter().rev().map(of_root).collect()
 }
 
 /// The commands that ask for a mirror of `repo`, in the folder of a view or else in none.
@@ -195,21 +192,20 @@ pub fn request(cx: &Context, view: Option<Arg>, repo: &Repo, without: Vec<Arg>) 
 
 /// The commands of `toolchain.cmake` for the mirrors, if there are any. `output` gets the file that fills them.
 pub fn definitions(cx: &Context, output: &mut Output) -> Vec<Node> {
-    let repos = repositories(cx);
-    if repos.is_empty() && viewed_roots(cx).is_empty() {
+    let (repos, folders) = (repositories(cx), for_viewers(cx, |_, folder| folder));
+    if repos.is_empty() && folders.is_empty() {
         return Vec::new();
     }
     let about = "Bazel's sandbox shows a compiler only the files that are declared. Where another file would be found in\n\
                  place of a header, the compiler works from a mirror of the repository that lacks it.";
-    let text = Node::Text(cx.names.fill(include_str!("../templates/mirrors.cmake")));
+    let text = output.template(cx.names, include_str!("../templates/mirrors.cmake"));
     output.script(FILE, &[Node::comment("This fills the mirrors."), Node::Blank, text]);
     let folder = Arg::variable("PROJECT_BINARY_DIR").child("unbazel-cmake/mirror");
-    let defer = Command::new("cmake_language").args_from(["DEFER", "CALL", "include", FILE]);
     let mut nodes = vec![
         Node::Blank,
         Node::comment(about),
         set("UNBAZEL_MIRROR").arg(folder).into(),
-        defer.into(),
+        include_last(FILE),
     ];
     for repo in repos.into_iter().filter(|repo| !cx.plan.uses(repo).is_never()) {
         let without = hidden(cx, repo).iter().map(|path| item(path)).collect();
@@ -217,7 +213,6 @@ pub fn definitions(cx: &Context, output: &mut Output) -> Vec<Node> {
             cx.conditions.guard(&cx.plan.uses(repo), request(cx, None, repo, without).into()),
         );
     }
-    let folders = for_viewers(cx, |_, folder| folder);
     if !folders.is_empty() {
         let options = for_viewers(cx, |_, folder| Arg::from("-iquote").then(folder));
         let include = Command::new("include_directories").arg("BEFORE").items(folders);

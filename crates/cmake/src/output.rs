@@ -3,6 +3,7 @@
 use unbazel_ir::{FastSet, FileSet, OutputFile, Ownership, RelPath};
 
 use crate::context::OWN_FOLDER;
+use crate::names::Names;
 use crate::parts;
 use crate::syntax::{self, Command, Node};
 
@@ -105,9 +106,19 @@ impl Output {
         self.support.insert(module);
     }
 
+    /// Whether the project has the support file or the fact that a [part](parts) is named for.
+    pub fn has_part(&self, name: &str) -> bool {
+        self.support.contains(name)
+    }
+
     /// `text` with only the parts that the project needs.
     pub fn used_parts(&self, text: &str) -> String {
-        parts::keep(text, |name| self.support.contains(name))
+        parts::keep(text, |name| self.has_part(name))
+    }
+
+    /// The same for a template, with the project's names filled in.
+    pub fn template(&self, names: &Names, text: &str) -> Node {
+        Node::Text(names.fill(&self.used_parts(text)))
     }
 
     pub fn append(&mut self, other: Output) {
@@ -175,6 +186,11 @@ pub fn support_of_actions(text: &str) -> impl Iterator<Item = String> {
 
 pub fn include(path: String) -> Node {
     Command::new("include").arg(path).into()
+}
+
+/// Includes a file once all packages have defined their targets.
+pub fn include_last(path: &str) -> Node {
+    Command::new("cmake_language").args_from(["DEFER", "CALL", "include", path]).into()
 }
 
 /// The functions and macros that a script defines.

@@ -74,7 +74,7 @@ fn any_installed(cx: &Context, holds: fn(&Cc) -> bool) -> bool {
 }
 
 /// Whether an installed library has a linker option with a dollar sign, as in `-Wl,-rpath,$ORIGIN`.
-pub fn has_link_dollars(cx: &Context) -> bool {
+fn has_link_dollars(cx: &Context) -> bool {
     any_installed(cx, |cc| {
         let mut pieces = cc.linkopts.values().flat_map(|word| &word.0);
         pieces.any(|it| matches!(it, Piece::Text(text) if text.contains('$')))
@@ -90,7 +90,7 @@ fn is_dynamic_program(target: &Target) -> bool {
 }
 
 /// Whether a library's archive is used as a file, and so lies at Bazel's path.
-pub fn has_placed_archive(target: &Target) -> bool {
+fn has_placed_archive(target: &Target) -> bool {
     matches!(&target.kind, Kind::CcLibrary(it) if it.archive.is_some())
 }
 

@@ -11,7 +11,7 @@ use crate::item::item;
 use crate::names::OF_NINJA;
 use crate::plan::pairs;
 use crate::plan::runfiles::{Data, has_tree, is_bare, owns, test_run};
-use crate::syntax::{Arg, Command, Node, Test, append_property};
+use crate::syntax::{Arg, Command, Node, Test, append_property, copy_file};
 
 /// What `unbazel_test` assumes.
 const DEFAULT_SIZE: &str = "medium";
@@ -142,8 +142,7 @@ fn other_names(name: &str, stem: &str, path: Arg) -> Node {
     let set = Command::new("set_target_properties").arg(name).arg("PROPERTIES");
     let set = set.section("OUTPUT_NAME", [prefix.then(stem)]);
     let set = set.section("SUFFIX", [Arg::variable("CMAKE_SHARED_LIBRARY_SUFFIX")]);
-    let copy = [Arg::variable("CMAKE_COMMAND"), "-E".into(), "copy".into()];
-    let copy = copy.into_iter().chain([Arg::from(name).inside("TARGET_FILE"), path.clone()]);
+    let copy = copy_file(Arg::from(name).inside("TARGET_FILE"), path.clone());
     let after =
         Command::new("add_custom_command").args_from(["TARGET", name, "POST_BUILD", "VERBATIM"]);
     let after = after.section("BYPRODUCTS", [path]).section("COMMAND", copy);

@@ -1,13 +1,13 @@
 //! External repositories: where the build finds each, or how it makes it.
 
 use unbazel_ir::{
-    Condition, Contents, ExecPath, HEADER_EXTENSIONS, Language, Repo, Repository, RepositorySource,
-    Setting, Step,
+    Condition, Contents, ExecPath, File, Repo, Repository, RepositorySource, Setting, Step,
 };
 
 use crate::context::{Context, OWN_FOLDER};
 use crate::item::item;
 use crate::output::{Output, include};
+use crate::plan::is_source_or_header;
 use crate::syntax::{Arg, Command, Node};
 
 /// Provides each repository whose files are read, and states what runfiles libraries call them.
@@ -87,13 +87,11 @@ fn provide(cx: &Context, repository: &Repository, output: &mut Output) -> Node {
 fn write_own(cx: &Context, repository: &Repository, step: &Step) -> Option<Command> {
     let Step::Write { path, content, .. } = step else { return None };
     let text = str::from_utf8(content).ok().filter(|_| repository.is_prelude)?;
-    let file = cx.path(&ExecPath::source(repository.repo.clone(), path.clone()));
+    let source = File::source(repository.repo.clone(), path.clone());
+    let file = cx.path(&source.location);
     // CMake's own command would fill in variables, and cannot make a script executable.
     let has_variables = text.contains('@') || text.contains("cmakedefine");
-    if has_variables
-        || !HEADER_EXTENSIONS.contains(&path.extension())
-            && Language::of(path.extension()).is_none()
-    {
+    if has_variables || !is_source_or_header(&source) {
         return Some(Command::new("unbazel_write").arg(file).arg(Arg::block(text)));
     }
     let write = Command::new("file").args_from(["CONFIGURE", "OUTPUT"]).arg(file).arg("@ONLY");

@@ -6,10 +6,10 @@ use unbazel_ir::{
 
 use crate::conditions::Body;
 use crate::context::{Context, Scope};
-use crate::output::Output;
+use crate::output::{Output, include_last};
 use crate::survey::languages;
 use crate::syntax::{Arg, Command, Node, Test, set};
-use crate::{mirror, parts, words};
+use crate::{mirror, words};
 
 /// The file that keeps the `-std=` options of targets in force.
 const STANDARDS: &str = "unbazel-cmake/standards.cmake";
@@ -88,7 +88,6 @@ pub fn of_project(cx: &Context, output: &mut Output) -> Vec<Node> {
     let baseline = &cx.project.baseline;
     let unset = Test::Defined("CMAKE_POSITION_INDEPENDENT_CODE".into()).negated();
     let position_independent = set("CMAKE_POSITION_INDEPENDENT_CODE").arg("ON");
-    let template = |text| Node::Text(cx.names.fill(text));
     let mut body = Body::new(&cx.conditions, Condition::ALWAYS);
     mirror::definitions(cx, output).into_iter().for_each(|node| body.then(node));
     body.then(Node::Blank);
@@ -105,17 +104,19 @@ pub fn of_project(cx: &Context, output: &mut Output) -> Vec<Node> {
         if has_standard_options(cx) {
             let builders = Arg::variable("CMAKE_CXX_STANDARD").quoted();
             body.then(set(&cx.names.variable("builders standard")).arg(builders));
-            let defer = Command::new("cmake_language").args_from(["DEFER", "CALL", "include"]);
-            body.then(defer.arg(STANDARDS));
+            body.then(include_last(STANDARDS));
             let about = "The C++ standard of each target that has a -std= option, of its own or from the toolchain.";
-            let text = template(include_str!("../templates/standards.cmake"));
+            let text = output.template(cx.names, include_str!("../templates/standards.cmake"));
             output.script(STANDARDS, &[Node::comment(about), Node::Blank, text]);
         }
-        body.then(template(include_str!("../templates/standard.cmake")));
+        body.then(output.template(cx.names, include_str!("../templates/standard.cmake")));
     }
+    let template = |text| output.template(cx.names, text);
     body.then(Node::Blank);
-    let defaults = output.used_parts(include_str!("../templates/default_options.cmake"));
-    body.then_under(&!&baseline.own_toolchain, Node::Text(cx.names.fill(&defaults)));
+    body.then_under(
+        &!&baseline.own_toolchain,
+        template(include_str!("../templates/default_options.cmake")),
+    );
     body.then_under(
         &baseline.own_toolchain,
         template(include_str!("../templates/no_mode_options.cmake")),
@@ -136,14 +137,13 @@ pub fn of_project(cx: &Context, output: &mut Output) -> Vec<Node> {
     if output.variables.contains(&cx.names.variable("is shared")) {
         nodes.extend([Node::Blank, template(include_str!("../templates/alwayslink.cmake"))]);
     }
-    let all = &cx.plan.targets.all;
-    let has_programs = all.iter().any(|target| matches!(target.kind, Kind::CcBinary(_)));
+    let has_programs =
+        cx.plan.targets.all.iter().any(|target| matches!(target.kind, Kind::CcBinary(_)));
     if has_programs {
         nodes.extend([Node::Blank, template(include_str!("../templates/shared_objects.cmake"))]);
     }
-    if has_programs || all.iter().any(|target| parts::has_placed_archive(target)) {
-        let text = output.used_parts(include_str!("../templates/placed.cmake"));
-        nodes.extend([Node::Blank, Node::Text(cx.names.fill(&text))]);
+    if has_programs || output.has_part("placed_archives") {
+        nodes.extend([Node::Blank, template(include_str!("../templates/placed.cmake"))]);
     }
     nodes.extend([Node::Blank].into_iter().chain(file_macro(cx)));
     if cx.survey.has_c_sources {

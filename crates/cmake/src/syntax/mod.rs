@@ -239,3 +239,8 @@ pub fn set(variable: &str) -> Command {
 pub fn append_property(target: &str, property: &str) -> Command {
     Command::new("set_property").args_from(["TARGET", target, "APPEND", "PROPERTY", property])
 }
+
+/// The words of a `COMMAND` that copies a file.
+pub fn copy_file(from: Arg, to: Arg) -> [Arg; 5] {
+    [Arg::variable("CMAKE_COMMAND"), "-E".into(), "copy".into(), from, to]
+}
